@@ -1,0 +1,1 @@
+"""Learn programs people can read from examples of sequences."""

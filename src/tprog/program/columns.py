@@ -1,0 +1,73 @@
+"""A variable's values over a whole batch, stored as small codes into a list of the distinct values."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tprog.program.values import Mark, Value
+
+Integers = NDArray[np.intp]
+Mask = NDArray[np.bool_]
+
+_DENSE_CODES = 1 << 18
+_SAFE_INTEGER = 1 << 40
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    codes: Integers  # [example, position]
+    values: tuple[Value, ...]  # distinct, though not all need occur
+
+    def row(self, example: int) -> list[Value]:
+        return [self.values[code] for code in self.codes[example].tolist()]
+
+    def numbers(self) -> NDArray[Any]:
+        """The values as exact numbers, with 0 for a mark."""
+        return exact_array([0 if isinstance(value, Mark) else value for value in self.values])[self.codes]
+
+
+def exact_array(numbers: Sequence[Any]) -> NDArray[Any]:
+    """Machine integers where a sum of them cannot overflow, and Python's own numbers otherwise."""
+    array = np.array(numbers, dtype=object)
+    fits = all(type(number) is int and abs(number) < _SAFE_INTEGER for number in array.flat)
+    return array.astype(np.int64) if fits else array
+
+
+def encode(values: Iterable[Value]) -> tuple[Integers, tuple[Value, ...]]:
+    codes: dict[Value, int] = {}
+    encoded = np.array([codes.setdefault(value, len(codes)) for value in values], dtype=np.intp)
+    return encoded, tuple(codes)
+
+
+def column_of(numbers: NDArray[Any]) -> Column:
+    if numbers.dtype == object:
+        codes, values = encode(int(number) if number.denominator == 1 else number for number in numbers.flat)
+        return Column(codes.reshape(numbers.shape), values)
+    distinct, codes = _distinct(numbers)
+    return Column(codes, tuple(distinct.tolist()))
+
+
+def combine(columns: Sequence[Column], shape: tuple[int, ...], function: Callable[..., Value]) -> Column:
+    """`function` of the columns' values at every position, called once for each combination that occurs."""
+    joint = np.zeros(shape, dtype=np.intp)
+    combinations: list[tuple[Value, ...]] = [()]
+    for column in columns:
+        width = len(column.values)
+        distinct, joint = _distinct(joint * width + column.codes)
+        combinations = [(*combinations[code // width], column.values[code % width]) for code in distinct.tolist()]
+    codes, values = encode(function(*combination) for combination in combinations)
+    return Column(codes[joint], values)
+
+
+def _distinct(numbers: Integers) -> tuple[Integers, Integers]:
+    """`np.unique` with its inverse, by counting instead of sorting where the range allows."""
+    low = int(numbers.min())
+    if int(numbers.max()) - low > _DENSE_CODES:
+        distinct, inverse = np.unique(numbers, return_inverse=True)
+        return distinct, inverse.reshape(numbers.shape)
+    shifted = numbers - low
+    occurs = np.bincount(shifted.ravel()) > 0
+    return np.flatnonzero(occurs) + low, (np.cumsum(occurs) - 1)[shifted]

@@ -1,0 +1,211 @@
+"""The reference semantics, run over a batch of inputs at once."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tprog.errors import TprogError
+from tprog.program.columns import Column, Integers, Mask, column_of, combine, encode, exact_array
+from tprog.program.definition import Program, Tokens
+from tprog.program.expressions import ARITHMETIC, evaluate, variables_in
+from tprog.program.layout import Layout
+from tprog.program.operations import (
+    POSITIONS,
+    TOKENS,
+    Copy,
+    Head,
+    Map,
+    Operation,
+    Sum,
+    WordClass,
+    closeness_rank,
+)
+from tprog.program.readout import Readout, Slope, Votes
+from tprog.program.selectors import And, Not, Or, Predicate, Relation, Selector
+from tprog.program.values import BLANK, Value, spell
+
+Columns = Mapping[str, Column]
+Slots = list[str | None]
+"""An output before its blanks, shown as None, are dropped."""
+
+MAX_POSITIONS = 10_000
+_PAIRS_PER_BATCH = 1 << 20
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """Inputs padded to one size. Padding is never a key, so what variables hold there means nothing."""
+
+    layout: Layout
+    tokens: Column
+    lengths: Integers  # tokens in each input
+    sizes: Integers  # positions of each input
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.tokens.codes.shape
+
+    def input_columns(self) -> dict[str, Column]:
+        size = self.shape[1]
+        positions = Column(np.broadcast_to(np.arange(size), self.shape), tuple(range(size)))
+        return {TOKENS: self.tokens, POSITIONS: positions}
+
+    @cached_property
+    def visible(self) -> Mask:
+        """[example, query, key]: the keys that exist and, in a causal layout, do not follow the query."""
+        size = self.shape[1]
+        exists = np.arange(size) < self.sizes[:, None, None]
+        return exists & (np.tri(size, dtype=bool) | (not self.layout.causal))
+
+    @cached_property
+    def slot_mask(self) -> Mask:
+        positions = np.arange(self.shape[1])
+        return (positions >= 1) & (positions <= self.layout.stretch * self.lengths[:, None] + self.layout.extra)
+
+
+def make_batch(layout: Layout, inputs: Sequence[Sequence[Value]]) -> Batch:
+    rows = [layout.arrange(values) for values in inputs]
+    size = max(map(len, rows))
+    if size > MAX_POSITIONS:
+        raise TprogError(f"An input takes {size:,} positions, and the limit is {MAX_POSITIONS:,}. Split it.")
+    codes, values = encode(value for row in rows for value in row + [BLANK] * (size - len(row)))
+    tokens = Column(codes.reshape(len(rows), size), values)
+    return Batch(layout, tokens, np.array([len(values) for values in inputs]), np.array([len(row) for row in rows]))
+
+
+def execute(program: Program, batch: Batch) -> dict[str, Column]:
+    """Every variable of the program."""
+    columns = batch.input_columns()
+    for operation in program.operations:
+        columns[operation.name] = apply(operation, columns, batch)
+    return columns
+
+
+def apply(operation: Operation, columns: Columns, batch: Batch) -> Column:
+    if isinstance(operation, Map):
+        expression, names = operation.expression, variables_in(operation.expression)
+        inputs = [columns[name] for name in names]
+        return combine(inputs, batch.shape, lambda *values: evaluate(expression, dict(zip(names, values))))
+    if isinstance(operation, WordClass):
+        return combine([columns[TOKENS]], batch.shape, operation.classify)
+    matches = matching_keys(operation, columns, batch)
+    if isinstance(operation, Copy):
+        source = columns[operation.values]
+        return Column(np.take_along_axis(source.codes, closest_keys(matches), axis=1), source.values)
+    added = np.ones(batch.shape, dtype=np.int64) if operation.values is None else columns[operation.values].numbers()
+    totals = column_of((matches @ added[:, :, None])[:, :, 0])
+    if isinstance(operation, Sum):
+        return totals
+    default, counts = operation.default, column_of(matches.sum(axis=2))
+    return combine([totals, counts], batch.shape, lambda total, n: ARITHMETIC["/"](total, n) if n else default)
+
+
+def matching_keys(head: Head, columns: Columns, batch: Batch) -> Mask:
+    """[example, query, key]"""
+    matches = _select(head.selector, columns) & batch.visible
+    matches[:, :, 0] &= head.sees_start
+    return matches
+
+
+def closest_keys(matches: Mask) -> Integers:
+    """[example, query]. A row with no match is all zeros, whose argmax is position 0."""
+    return (matches * closeness(matches.shape[-1])).argmax(axis=-1)
+
+
+@lru_cache(maxsize=64)
+def closeness(size: int) -> NDArray[np.int16]:
+    """[query, key]: positive, and higher for a key that `Copy` tries sooner."""
+    by_offset = np.array([closeness_rank(0, offset, size) for offset in range(1 - size, size)], dtype=np.int16)
+    return np.lib.stride_tricks.sliding_window_view(2 * size + 1 - by_offset, size)[::-1]
+
+
+def _select(selector: Selector, columns: Columns) -> Any:
+    match selector:
+        case And(parts) | Or(parts):
+            everything = isinstance(selector, And)
+            matches: Any = np.bool_(everything)
+            for part in parts:
+                matches = matches & _select(part, columns) if everything else matches | _select(part, columns)
+            return matches
+        case Not(part):
+            return ~_select(part, columns)
+    keys, queries = columns[selector.keys], columns[selector.queries]
+    if isinstance(selector, Relation) and selector.comparison in ("==", "!="):
+        shifted = [ARITHMETIC["+"](q, selector.offset) if selector.offset else q for q in queries.values]
+        equal = _equal_keys(keys, queries, shifted)
+        return equal if selector.comparison == "==" else ~equal
+    if not isinstance(selector, Relation) and len(wanted := {q: k for k, q in selector.pairs}) == len(selector.pairs):
+        return _equal_keys(keys, queries, [wanted.get(query) for query in queries.values])
+    return _tabulated_keys(selector, keys, queries)
+
+
+def _equal_keys(keys: Column, queries: Column, wanted: Sequence[Value | None]) -> Mask:
+    code_of: dict[Value | None, int] = {value: code for code, value in enumerate(keys.values)}
+    narrow = np.min_scalar_type(len(code_of))
+    wanted_codes = np.array([code_of.get(value, len(code_of)) for value in wanted], dtype=narrow)
+    return wanted_codes[queries.codes][:, :, None] == keys.codes.astype(narrow)[:, None, :]
+
+
+def _tabulated_keys(predicate: Predicate, keys: Column, queries: Column) -> Mask:
+    table = np.array([[predicate.holds(key, query) for key in keys.values] for query in queries.values])
+    return table[queries.codes[:, :, None], keys.codes[:, None, :]]
+
+
+def term_scores(term: Votes | Slope, column: Column, classes: int) -> NDArray[Any]:
+    """[example, position, class]"""
+    rows: dict[Value, Sequence[int]]
+    if isinstance(term, Slope):
+        rows = {value: [value * score for score in term.scores] for value in column.values if isinstance(value, int)}
+    else:
+        rows = dict(term.rows)
+    return exact_array([rows.get(value, [0] * classes) for value in column.values])[column.codes]
+
+
+def readout_scores(readout: Readout, columns: Columns, batch: Batch) -> NDArray[Any]:
+    """[example, position, class]"""
+    totals = np.broadcast_to(exact_array(readout.bias), (*batch.shape, len(readout.classes)))
+    for term in readout.terms:
+        totals = totals + term_scores(term, columns[term.variable], len(readout.classes))
+    return totals
+
+
+def output_column(output: str | Readout, columns: Columns, batch: Batch) -> Column:
+    """The output at every position. A pooled answer stands at all of them."""
+    if isinstance(output, str):
+        return columns[output]
+    scores = readout_scores(output, columns, batch)
+    if batch.layout.answer == "pooled":
+        scores = (scores * batch.slot_mask[:, :, None]).sum(axis=1, keepdims=True)
+    return Column(np.broadcast_to(scores.argmax(axis=2), batch.shape), output.classes)
+
+
+def read_slots(output: Column, batch: Batch) -> list[Slots]:
+    spelled = np.array([spell(value) for value in output.values], dtype=object)[output.codes].tolist()
+    slots = [batch.layout.slots(length) if length else 0 for length in batch.lengths.tolist()]
+    if batch.layout.answer == "each":
+        return [row[1 : count + 1] for row, count in zip(spelled, slots)]
+    return [[row[count]] if count else [] for row, count in zip(spelled, slots)]
+
+
+def batches_by_length(layout: Layout, inputs: Sequence[Sequence[Value]]) -> Iterator[tuple[list[int], Batch]]:
+    """Batches of bounded memory and little padding, each with the indices of its inputs."""
+    order = sorted(range(len(inputs)), key=lambda index: -len(inputs[index]))
+    done = 0
+    while done < len(order):
+        size = max(8, layout.size(len(inputs[order[done]])))
+        chosen = order[done : done + max(1, _PAIRS_PER_BATCH // size**2)]
+        yield chosen, make_batch(layout, [inputs[index] for index in chosen])
+        done += len(chosen)
+
+
+def predict(program: Program, inputs: Sequence[Tokens | str]) -> list[Slots]:
+    outputs: list[Slots] = [[] for _ in inputs]
+    for indices, batch in batches_by_length(program.layout, [program.read(tokens) for tokens in inputs]):
+        output = output_column(program.output, execute(program, batch), batch)
+        for index, slots in zip(indices, read_slots(output, batch)):
+            outputs[index] = slots
+    return outputs

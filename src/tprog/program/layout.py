@@ -1,0 +1,40 @@
+"""How an input is laid out over positions, and where the output is read."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from tprog.program.values import BLANK, END, START, Value
+
+
+@dataclass(frozen=True)
+class Layout:
+    """`START`, the tokens, `END` if `end_marker`, then as many `BLANK`s as the output slots need.
+
+    An input of n tokens has `stretch * n + extra` output slots, at positions 1 and up. The answer is `"each"`
+    slot's value, the `"last"` slot's alone, or the one class whose readout scores are highest when `"pooled"` over
+    the slots. In a `causal` layout no head sees a key after its query.
+    """
+
+    answer: Literal["each", "last", "pooled"] = "each"
+    causal: bool = False
+    end_marker: bool = False
+    stretch: int = 1
+    extra: int = 0
+
+    def slots(self, length: int) -> int:
+        return self.stretch * length + self.extra
+
+    def size(self, length: int) -> int:
+        """The number of positions that an input of this many tokens takes."""
+        return 1 + max(length + self.end_marker, self.slots(length))
+
+    def arrange(self, tokens: Sequence[Value]) -> list[Value]:
+        row: list[Value] = [START, *tokens, END] if self.end_marker else [START, *tokens]
+        return row + [BLANK] * (self.size(len(tokens)) - len(row))
+
+    @property
+    def marks(self) -> tuple[Value, ...]:
+        """The marks that can occur among the tokens."""
+        has_blanks = self.stretch > 1 or self.extra > self.end_marker
+        return (START,) + (END,) * self.end_marker + (BLANK,) * has_blanks

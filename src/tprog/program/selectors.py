@@ -1,0 +1,80 @@
+"""Selectors: which key positions each query position matches."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from tprog.program.expressions import ARITHMETIC, COMPARISONS
+from tprog.program.values import Value
+
+
+@dataclass(frozen=True)
+class Relation:
+    """`key <comparison> query + offset`, where `keys` and `queries` name variables."""
+
+    keys: str
+    queries: str
+    comparison: str = "=="
+    offset: int = 0
+
+    def holds(self, key: Value, query: Value) -> bool:
+        shifted = ARITHMETIC["+"](query, self.offset) if self.offset else query
+        return bool(COMPARISONS[self.comparison](key, shifted))
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """A table of the (key, query) values that match. In the paper's, each query value appears once."""
+
+    keys: str
+    queries: str
+    pairs: tuple[tuple[Value, Value], ...]
+
+    @cached_property
+    def _matching(self) -> frozenset[tuple[Value, Value]]:
+        return frozenset(self.pairs)
+
+    def holds(self, key: Value, query: Value) -> bool:
+        return (key, query) in self._matching
+
+
+@dataclass(frozen=True)
+class And:
+    parts: tuple["Selector", ...]
+
+
+@dataclass(frozen=True)
+class Or:
+    parts: tuple["Selector", ...]
+
+
+@dataclass(frozen=True)
+class Not:
+    part: "Selector"
+
+
+Predicate = Relation | Pairs
+Selector = Relation | Pairs | And | Or | Not
+
+EVERYTHING = And(())
+
+
+def predicates_in(selector: Selector) -> Iterator[Predicate]:
+    match selector:
+        case And(parts) | Or(parts):
+            for part in parts:
+                yield from predicates_in(part)
+        case Not(part):
+            yield from predicates_in(part)
+        case _:
+            yield selector
+
+
+def rewrite_predicates(selector: Selector, rewrite: Callable[[Predicate], Selector]) -> Selector:
+    match selector:
+        case And(parts) | Or(parts):
+            return type(selector)(tuple(rewrite_predicates(part, rewrite) for part in parts))
+        case Not(part):
+            return Not(rewrite_predicates(part, rewrite))
+        case _:
+            return rewrite(selector)

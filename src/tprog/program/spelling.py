@@ -1,0 +1,47 @@
+"""Tokenizers and spelling features. Emitted programs carry these functions' source, so each stands alone."""
+
+import re
+from collections.abc import Callable
+
+
+def split_on_spaces(text: str) -> list[str]:
+    return re.findall(r"[^ \t\r\n]+", text)
+
+
+def split_into_characters(text: str) -> list[str]:
+    return list(text)
+
+
+def split_into_words(text: str) -> list[str]:
+    return re.findall(r"\w+(?:[-'’.]\w+)*|\S", text)
+
+
+def word(token: str) -> str:
+    return re.sub(r"\d", "0", token)
+
+
+def lowercase(token: str) -> str:
+    return re.sub(r"\d", "0", token.lower())
+
+
+def shape(token: str) -> str:
+    kinds = "".join("X" if c.isupper() else "x" if c.isalpha() else "0" if c.isdigit() else c for c in token)
+    return re.sub(r"(.)\1\1+", r"\1\1", kinds)
+
+
+def prefix(token: str) -> str:
+    return re.sub(r"\d", "0", token.lower()[:3])
+
+
+def suffix(token: str) -> str:
+    return re.sub(r"\d", "0", token.lower()[-3:])
+
+
+TOKENIZERS: dict[str, Callable[[str], list[str]]] = {
+    "spaces": split_on_spaces,
+    "characters": split_into_characters,
+    "words": split_into_words,
+}
+FEATURES: dict[str, Callable[[str], str]] = {
+    feature.__name__: feature for feature in (word, lowercase, shape, prefix, suffix)
+}

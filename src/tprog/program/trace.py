@@ -1,0 +1,57 @@
+"""Everything that the interpreter computes for one input, as plain Python values."""
+
+from dataclasses import dataclass
+
+from tprog.program.definition import Program, Tokens
+from tprog.program.interpreter import (
+    Slots,
+    closest_keys,
+    execute,
+    make_batch,
+    matching_keys,
+    output_column,
+    read_slots,
+    readout_scores,
+    term_scores,
+)
+from tprog.program.operations import Copy, Head
+from tprog.program.readout import Readout
+from tprog.program.values import Value
+
+
+@dataclass(frozen=True)
+class Attention:
+    """For each query position, the keys that match, and those that the head reads."""
+
+    matches: list[list[int]]
+    reads: list[list[int]]
+
+
+@dataclass(frozen=True)
+class Trace:
+    program: Program
+    variables: dict[str, list[Value]]  # by position, from position 0
+    attention: dict[str, Attention]
+    term_scores: list[list[list[int]]]  # [readout term, position, class]
+    scores: list[list[int]]  # [position, class], with the bias; empty without a readout
+    slots: Slots
+
+
+def trace(program: Program, tokens: Tokens | str) -> Trace:
+    batch = make_batch(program.layout, [program.read(tokens)])
+    columns = execute(program, batch)
+    attention = {}
+    for head in program.operations:
+        if isinstance(head, Head):
+            matrix = matching_keys(head, columns, batch)
+            matches = [row.nonzero()[0].tolist() for row in matrix[0]]
+            reads = closest_keys(matrix)[0, :, None].tolist() if isinstance(head, Copy) else matches
+            attention[head.name] = Attention(matches, reads)
+    terms, scores = [], []
+    if isinstance(readout := program.output, Readout):
+        classes = len(readout.classes)
+        terms = [term_scores(term, columns[term.variable], classes)[0].tolist() for term in readout.terms]
+        scores = readout_scores(readout, columns, batch)[0].tolist()
+    variables = {name: column.row(0) for name, column in columns.items()}
+    slots = read_slots(output_column(program.output, columns, batch), batch)[0]
+    return Trace(program, variables, attention, terms, scores, slots)

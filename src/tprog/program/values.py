@@ -1,0 +1,54 @@
+"""What a variable can hold at a position: a symbol, a number, or one of three marks."""
+
+import enum
+import re
+from fractions import Fraction
+from numbers import Integral
+
+from tprog.errors import TprogError
+
+
+class Mark(enum.Enum):
+    """A value that no token can spell. It is false, unordered, and turns arithmetic into `BLANK`."""
+
+    START = "<s>"
+    END = "</s>"
+    BLANK = "<blank>"
+
+    def __repr__(self) -> str:
+        return self.name
+
+    def __bool__(self) -> bool:
+        return False
+
+
+START, END, BLANK = Mark.START, Mark.END, Mark.BLANK
+
+Value = str | int | Fraction | Mark
+
+INTEGER_PATTERN = "0|-?[1-9][0-9]{0,17}"
+_INTEGER = re.compile(INTEGER_PATTERN)
+
+
+def value_of(token: object) -> str | int:
+    """A token as programs see it: `"12"` and `12` are the integer, `"007"` and `"+1"` stay symbols."""
+    if not isinstance(token, str | Integral) or isinstance(token, bool):
+        raise TprogError(f"The token {token!r} is neither a string nor an integer. Pass it as a string.")
+    text = str(token)
+    return int(text) if _INTEGER.fullmatch(text) else text
+
+
+def spell(value: Value) -> str | None:
+    """A value as an output token. Marks have no spelling: they are the blanks that `run` drops."""
+    return None if isinstance(value, Mark) else str(value)
+
+
+def is_number(value: Value) -> bool:
+    return isinstance(value, int | Fraction)
+
+
+def sort_key(value: Value) -> tuple[int, int | Fraction, str]:
+    """Marks, then numbers, then symbols: an order for listing values, which programs cannot see."""
+    if isinstance(value, Mark):
+        return 0, list(Mark).index(value), ""
+    return (2, 0, value) if isinstance(value, str) else (1, value, "")

@@ -1,0 +1,40 @@
+"""How a learner reports what it is doing, and learns that it must stop."""
+
+import math
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Update:
+    """One point of a learning curve. `accuracy` is the best discrete program's so far, per token."""
+
+    stage: str
+    step: int = 0
+    steps: int | None = None
+    accuracy: float | None = None
+    operations: int | None = None
+    loss: float | None = None
+    temperature: float | None = None
+
+
+@dataclass
+class Monitor:
+    """A learner calls `report` now and then, and returns its best as soon as `expired` is true."""
+
+    report: Callable[[Update], None] = lambda update: None
+    say: Callable[[str], None] = lambda message: None
+    deadline: float = math.inf
+    interrupted: threading.Event = field(default_factory=threading.Event)
+
+    def seconds_left(self) -> float:
+        return 0.0 if self.interrupted.is_set() else max(0.0, self.deadline - time.monotonic())
+
+    def expired(self) -> bool:
+        return self.seconds_left() == 0
+
+    def within(self, seconds: float) -> "Monitor":
+        """The same monitor, for a stage that may take at most this long."""
+        return Monitor(self.report, self.say, min(self.deadline, time.monotonic() + seconds), self.interrupted)
