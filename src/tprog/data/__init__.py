@@ -1,0 +1,1 @@
+"""Examples, where they come from, and how predictions are scored against them."""

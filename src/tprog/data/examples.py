@@ -1,0 +1,72 @@
+"""Examples and data sets: all that a learner is ever shown."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from tprog.program import BLANK, Layout, Value
+from tprog.program.values import sort_key, value_of
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    """None in `output` is an unscored position. An example with one label has an output of length 1."""
+
+    tokens: tuple[str, ...]
+    output: tuple[str | None, ...]
+
+
+Examples = tuple[Example, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """What a learner may use. The test examples are kept apart, in `Splits`."""
+
+    train: Examples
+    validation: Examples
+    layout: Layout
+    vocabulary: tuple[str | int, ...] | None  # None for natural language, where any word may come
+    max_length: int  # the most tokens in an input
+    tokenizer: str = "spaces"
+
+    @cached_property
+    def classes(self) -> tuple[Value, ...]:
+        """Every value that a training target takes, with `BLANK` if an output is shorter than its slots."""
+        rows = (target_slots(example, self.layout) for example in self.train)
+        return tuple(sorted({value for row in rows for value in row if value is not None}, key=sort_key))
+
+
+@dataclass(frozen=True, eq=False)
+class Splits:
+    dataset: Dataset
+    test: Examples
+    notes: tuple[str, ...] = ()  # what was read or drawn, and what was left out and why
+
+
+def target_slots(example: Example, layout: Layout) -> list[Value | None]:
+    """The value wanted in each output slot, or the one label; None where nothing is scored."""
+    wanted: list[Value | None] = [None if token is None else value_of(token) for token in example.output]
+    if layout.answer != "each":
+        return wanted
+    return wanted + [BLANK] * (layout.slots(len(example.tokens)) - len(wanted))
+
+
+def vocabulary_of(tokens: Iterable[str]) -> tuple[str | int, ...]:
+    return tuple(sorted(map(value_of, set(tokens)), key=sort_key))
+
+
+def fit_layout(examples: Sequence[Example], *, labelled: bool, causal: bool, end_marker: bool) -> Layout:
+    """The layout with the fewest slots, over the lengths seen, in which every output fits."""
+    if labelled:
+        return Layout("last", causal, end_marker)
+    longest: dict[int, int] = {}
+    for example in examples:
+        longest[len(example.tokens)] = max(len(example.output), longest.get(len(example.tokens), 0))
+    steepest = max(math.ceil(output / length) for length, output in longest.items())
+    options = [
+        Layout("each", causal, end_marker, stretch, max(0, *(out - stretch * n for n, out in longest.items())))
+        for stretch in range(max(1, steepest), 0, -1)
+    ]
+    return min(options, key=lambda layout: sum(layout.slots(length) for length in longest))

@@ -1,0 +1,107 @@
+"""Drawing a task's examples."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from random import Random
+
+from tprog.data.examples import Dataset, Example, Examples, Splits, fit_layout, vocabulary_of
+from tprog.data.tasks import Task
+from tprog.errors import TprogError
+
+DEFAULT_EXAMPLES = 20_000
+MIN_EXAMPLES = 3
+MAX_EXAMPLES = 2_000_000
+MAX_VOCAB_SIZE = 100_000
+MAX_LENGTH = 1_024
+
+_REPEATS_BEFORE_LISTING = 200
+_MAX_LISTED = 5_000_000
+
+
+@dataclass(frozen=True)
+class SizedTask:
+    """A task at one |V| and N, as the symbols and the most tokens that those leave for an input."""
+
+    task: Task
+    symbols: tuple[str, ...]
+    longest: int
+
+    def example(self, tokens: Sequence[str]) -> Example:
+        answer = self.task.answer(tokens)
+        return Example(tuple(tokens), (answer,) if isinstance(answer, str) else tuple(answer))
+
+    def every_input(self, shortest: int = 1) -> Iterator[tuple[str, ...]]:
+        for length in range(shortest, self.longest + 1):
+            yield from filter(self.task.well_formed, itertools.product(self.symbols, repeat=length))
+
+    def fresh_examples(self, count: int, seed: int) -> Examples:
+        """Examples spread evenly over all lengths. Short ones repeat, and may have been trained on."""
+        random = Random(f"fresh {seed}")
+        lengths = itertools.islice(itertools.cycle(range(1, self.longest + 1)), count)
+        return tuple(self.example(self.task.draw(random, self.symbols, length)) for length in lengths)
+
+
+def size_task(task: Task, vocab_size: int | None = None, max_length: int | None = None) -> SizedTask:
+    vocab_size = task.vocab_size if vocab_size is None else vocab_size
+    max_length = task.max_length if max_length is None else max_length
+    marks = 1 + task.end_marker
+    if vocab_size > MAX_VOCAB_SIZE or max_length > MAX_LENGTH:
+        raise TprogError(f"The limits are --vocab-size {MAX_VOCAB_SIZE} and --max-length {MAX_LENGTH}. Ask for less.")
+    symbols = task.symbols(max(0, vocab_size - marks - 1))
+    if not symbols:
+        least = next(size for size in itertools.count(1) if task.symbols(size)) + marks + 1
+        raise TprogError(
+            f"--vocab-size {vocab_size} leaves {task.name} no symbols, because it also counts {marks + 1} "
+            f"special tokens. Use at least {least}."
+        )
+    if max_length <= marks:
+        raise TprogError(
+            f"--max-length {max_length} leaves {task.name} no room for a token, because it also counts the "
+            f"special tokens. Use at least {marks + 1}."
+        )
+    return SizedTask(task, tuple(symbols), max_length - marks)
+
+
+def draw_splits(sized: SizedTask, count: int | None = None, seed: int = 0) -> Splits:
+    """`count` distinct inputs, or all that exist, split 8:1:1."""
+    count = DEFAULT_EXAMPLES if count is None else count
+    if not MIN_EXAMPLES <= count <= MAX_EXAMPLES:
+        raise TprogError(f"--examples is {count}. Use {MIN_EXAMPLES} to {MAX_EXAMPLES:,}.")
+    task, random = sized.task, Random(seed)
+    inputs, complete = _distinct_inputs(sized, count, random)
+    if len(inputs) < MIN_EXAMPLES:
+        raise TprogError(f"{task.name} has only {len(inputs)} inputs at this size. Raise --vocab-size or --max-length.")
+    examples = [sized.example(tokens) for tokens in inputs]
+    train, validation, test = split_examples(examples, random)
+    labelled = isinstance(task.answer(inputs[0]), str)
+    layout = fit_layout(examples, labelled=labelled, causal=task.causal, end_marker=task.end_marker)
+    lengths = f"{sized.longest}" if task.full_length else f"1 to {sized.longest}"
+    notes = [f"Drew {len(inputs):,} distinct inputs of {lengths} tokens over {len(sized.symbols):,} symbols."]
+    if len(inputs) < count:
+        notes.append(f"Asked for {count:,} examples, but no more {'exist' if complete else 'could be found'}.")
+    dataset = Dataset(train, validation, layout, vocabulary_of(sized.symbols), sized.longest)
+    return Splits(dataset, test, tuple(notes))
+
+
+def split_examples(examples: Sequence[Example], random: Random) -> tuple[Examples, Examples, Examples]:
+    """Training, validation and test examples, 8:1:1."""
+    shuffled = tuple(random.sample(examples, len(examples)))
+    tenth = max(1, len(shuffled) // 10)
+    return shuffled[2 * tenth :], shuffled[:tenth], shuffled[tenth : 2 * tenth]
+
+
+def _distinct_inputs(sized: SizedTask, count: int, random: Random) -> tuple[list[tuple[str, ...]], bool]:
+    """The inputs, and whether every one that exists was considered."""
+    shortest = sized.longest if sized.task.full_length else 1
+    possible = sum(len(sized.symbols) ** length for length in range(shortest, sized.longest + 1))
+    found: dict[tuple[str, ...], None] = {}
+    repeats = 0
+    while len(found) < count < possible and repeats < _REPEATS_BEFORE_LISTING:
+        tokens = tuple(sized.task.draw(random, sized.symbols, random.randint(shortest, sized.longest)))
+        repeats = repeats + 1 if tokens in found else 0
+        found[tokens] = None
+    if len(found) == count or possible > _MAX_LISTED:
+        return list(found), False
+    rest = [tokens for tokens in sized.every_input(shortest) if tokens not in found]
+    return [*found, *random.sample(rest, min(len(rest), count - len(found)))], True

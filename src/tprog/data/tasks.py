@@ -1,0 +1,120 @@
+"""The built-in tasks: their symbols, how their inputs are drawn, and their published sizes."""
+
+import itertools
+import string
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from random import Random
+
+from tprog.data import answers
+
+Symbols = Sequence[str]
+
+
+def numerals(count: int) -> list[str]:
+    return [str(number) for number in range(count)]
+
+
+def letters(count: int) -> list[str]:
+    """a, b, …, z, aa, ab, …"""
+    words = (word for size in itertools.count(1) for word in itertools.product(string.ascii_lowercase, repeat=size))
+    return ["".join(word) for word in itertools.islice(words, count)]
+
+
+def draw_uniformly(random: Random, symbols: Symbols, length: int) -> list[str]:
+    return random.choices(symbols, k=length)
+
+
+def draw_runs(random: Random, symbols: Symbols, length: int) -> list[str]:
+    """A uniform number of runs, cut at uniform places."""
+    cuts = sorted(random.sample(range(1, length), random.randrange(length)))
+    tokens: list[str] = []
+    for end in [*cuts, length]:
+        others = [symbol for symbol in symbols if symbol not in tokens[-1:]] or symbols
+        tokens += [random.choice(others)] * (end - len(tokens))
+    return tokens
+
+
+def draw_brackets(random: Random, symbols: Symbols, length: int) -> list[str]:
+    """Half are uniform; half start with a balanced string, grown by appending a pair or wrapping in one."""
+    tokens: list[str] = []
+    if random.random() < 0.5:
+        for _ in range(random.randint(1, (length + 1) // 2)):
+            opening = random.choice(symbols[::2])
+            closing = answers.BRACKETS[opening]
+            tokens = [*tokens, opening, closing] if random.random() < 0.5 else [opening, *tokens, closing]
+    return (tokens + random.choices(symbols, k=length))[:length]
+
+
+def draw_pairs(random: Random, symbols: Symbols, length: int) -> list[str]:
+    """Letters, each always followed by the same number; half start with a stray number."""
+    keys, numbers = symbols[: len(symbols) // 2], symbols[len(symbols) // 2 :]
+    partner = {key: random.choice(numbers) for key in keys}
+    tokens = [random.choice(numbers)] if random.random() < 0.5 else []
+    for key in random.choices(keys, k=length):
+        tokens += [key, partner[key]]
+    return tokens[:length]
+
+
+def is_paired(tokens: Sequence[str]) -> bool:
+    partner: dict[str, str] = {}
+    return all(
+        first.isdigit() != second.isdigit() and (first.isdigit() or partner.setdefault(first, second) == second)
+        for first, second in itertools.pairwise(tokens)
+    )
+
+
+@dataclass(frozen=True)
+class Task:
+    """`vocab_size` and `max_length` are the published |V| and N, which count padding and the marks."""
+
+    name: str
+    summary: str
+    example: str
+    answer: Callable[[Sequence[str]], Sequence[str | None] | str]  # a single string is the sequence's label
+    symbols: Callable[[int], list[str]] = numerals
+    draw: Callable[[Random, Symbols, int], list[str]] = draw_uniformly
+    well_formed: Callable[[Sequence[str]], bool] = lambda tokens: True
+    vocab_size: int = 8
+    max_length: int = 8
+    end_marker: bool = False
+    causal: bool = False
+    full_length: bool = False  # every example has the most tokens allowed
+
+
+def _dyck(name: str, brackets: str) -> Task:
+    summary = f"per prefix over {brackets}: T balanced, P can still be, F cannot"
+    return Task(
+        name, summary, "( ) ) (", answers.dyck, lambda _: list(brackets), draw_brackets,
+        vocab_size=len(brackets) + 2, max_length=16, causal=True, full_length=True,
+    )  # fmt: skip
+
+
+_INDUCTION = Task(
+    "induction", "the number that followed this letter before", "a 1 b 2 b 2 a", answers.induction,
+    lambda count: letters(count // 2) + numerals(count // 2), draw_pairs, is_paired,
+    vocab_size=10, max_length=10, causal=True, full_length=True,
+)  # fmt: skip
+
+
+def _both_cases(count: int) -> list[str]:
+    return [cased for letter in letters(count // 2) for cased in (letter, letter.upper())]
+
+
+TASKS = {
+    task.name: task
+    for task in (
+        Task("reverse", "the tokens in reverse order", "0 1 1 3", answers.reverse, end_marker=True),
+        Task("hist", "how often each token occurs", "0 1 0", answers.hist),
+        Task("double-hist", "how many symbols occur as often as this one", "0 1 1 2", answers.double_hist),
+        Task("sort", "the tokens in rising order", "2 4 1", answers.sort, end_marker=True),
+        Task("most-freq", "the distinct symbols, commonest first", "0 1 1 2", answers.most_freq),
+        _dyck("dyck1", "()"),
+        _dyck("dyck2", "(){}"),
+        _INDUCTION,
+        Task("shift", "the first token moved to the end", "a b c d", answers.shift, letters),
+        Task("swap-case", "each letter in its other case", "a B c", answers.swap_case, _both_cases),
+        Task("rle", "each run as its symbol and its length", "a a a b c c", answers.rle, letters, draw_runs),
+        Task("rle-runs", "each run as one token", "a a a b c c", answers.rle_runs, letters, draw_runs),
+    )
+}
