@@ -1,0 +1,57 @@
+"""`FILE.py:NAME`, the one way in which tprog runs a user's own code."""
+
+import contextlib
+import re
+import sys
+import traceback
+from collections.abc import Iterator
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from tprog.errors import TprogError, suggest
+
+_REFERENCE = re.compile(r"(.+\.py):([^:/\\]*)")
+
+
+def is_reference(text: object) -> bool:
+    return isinstance(text, str) and _REFERENCE.fullmatch(text) is not None
+
+
+def load_attribute(reference: str) -> Any:
+    match = _REFERENCE.fullmatch(reference)
+    if match is None:
+        raise TprogError(f"{reference!r} does not name something in a Python file. Write FILE.py:NAME.")
+    path, name = Path(match[1]), match[2]
+    names = run_file(path)
+    if name not in names:
+        public = [known for known in names if not known.startswith("_")]
+        raise TprogError(f"{path} defines no {name!r}.{suggest(name, public)} Write FILE.py:NAME.")
+    return names[name]
+
+
+def run_file(path: Path) -> dict[str, Any]:
+    """The names that a Python file defines. What it prints goes to standard error, to keep results clean."""
+    if not path.is_file():
+        raise TprogError(f"There is no file {path}. Check the path.")
+    module = sys.modules["tprog_user_code"] = ModuleType("tprog_user_code")
+    module.__file__ = str(path)
+    try:
+        with _importing_from(path.resolve().parent), contextlib.redirect_stdout(sys.stderr):
+            # Not imported, because a cached .pyc can outlive an edit made within the same second.
+            exec(compile(path.read_bytes(), str(path), "exec"), vars(module))
+    except (Exception, SystemExit) as error:
+        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
+        where = f"{path}, line {lines[-1]}" if lines else path
+        cause = str(error) if isinstance(error, TprogError) else f"{type(error).__name__}: {error}. Fix the file."
+        raise TprogError(f"{where}: {cause}") from error
+    return vars(module)
+
+
+@contextlib.contextmanager
+def _importing_from(folder: Path) -> Iterator[None]:
+    sys.path.insert(0, str(folder))
+    try:
+        yield
+    finally:
+        sys.path.remove(str(folder))
