@@ -13,7 +13,17 @@ def split_into_characters(text: str) -> list[str]:
 
 
 def split_into_words(text: str) -> list[str]:
-    return re.findall(r"\w+(?:[-'’.]\w+)*|\S", text)
+    """Parts punctuation and clitics from words, and leaves text that is already split as it is."""
+    pattern = r"""
+        (?<!\S) [^\w\s]+ (?!\S)                              # -- and ... between spaces
+        | (?:https?://|www\.) \S* [\w/]
+        | (?:[^\W\d]{1,2}\.){2,} (?!\w)                      # U.S. and a.m.
+        | (?:[A-Z]|Mrs?|Ms|Dr|St|Jr|Inc|Corp|Co|Ltd|No|Gen|Sen|Rep|Gov|Jan|Feb|Aug|Sept|Oct|Nov|Dec) \. (?=[ ,])
+        | (?i: \w+? (?=n['’]t\b) | n['’]t\b | ['’] (?:s|d|m|re|ve|ll) \b )
+        | (?:(?<!\S)[@\#+-])? \w+ (?: (?:[-./&]|(?<=\d)[,:](?=\d)|['’](?!(?i:s|d|m|re|ve|ll)\b)) \w+ )*
+        | \.{2,} | -{2,} | \S
+    """
+    return re.findall(pattern, text, re.VERBOSE)
 
 
 def word(token: str) -> str:
