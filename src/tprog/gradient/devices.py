@@ -1,0 +1,37 @@
+"""Choosing where to train, and running the parts of a batch side by side."""
+
+import contextlib
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+
+import torch
+
+from tprog.errors import TprogError
+
+
+def choose_device(name: str = "auto") -> torch.device:
+    """A CUDA GPU if there is one, and otherwise the CPU. Any other PyTorch device can be named."""
+    if name == "auto":
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    try:
+        device = torch.device(name)
+        torch.Generator(device)
+        torch.zeros(1, device=device).cpu()
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise TprogError(f"PyTorch cannot use the device {name!r} here. Use --device auto or cpu.") from error
+    return device
+
+
+@contextlib.contextmanager
+def single_threaded_workers(count: int) -> Iterator[ThreadPoolExecutor]:
+    """These tensors are too small for PyTorch to spread over cores, so each core takes a part of the batch instead.
+
+    That also makes a result independent of the number of cores. Low temperatures make denormal floats, which are slow.
+    """
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        with ThreadPoolExecutor(count, initializer=torch.set_flush_denormal, initargs=(True,)) as pool:
+            yield pool
+    finally:
+        torch.set_num_threads(before)

@@ -1,0 +1,114 @@
+"""Reading a discretised transformer off as operations and a readout."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import cast
+
+import torch
+from torch import Tensor
+
+from tprog.gradient.layers import Heads, Mlps
+from tprog.gradient.model import Layer, Transformer
+from tprog.program import (
+    Constant, Copy, Expression, Lookup, Map, Operation, Pairs, Readout, Slope, Sum, Value, Variable, Votes, call,
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Categorical:
+    name: str
+    values: Sequence[Value]  # what each of its one-hot places stands for; later places are never used
+
+
+@dataclass(frozen=True)
+class Numerical:
+    name: str | None  # None for the variable of all ones
+    largest: int
+
+
+def extract(
+    model: Transformer, inputs: Sequence[Categorical], classes: Sequence[Value], size: int
+) -> tuple[list[Operation], Readout]:
+    """`model` is discretised, and `size` is the most positions that it will be given."""
+    reader = _StreamReader(list(inputs), [Numerical(None, 1)], [], size, model.k)
+    for number, layer in enumerate(cast(Sequence[Layer], model.layers)):
+        if layer.heads is not None:
+            reader.add_heads(layer.heads, number)
+        for mlps in cast(Sequence[Mlps], layer.mlps):
+            reader.add_mlps(mlps, number)
+    votes = [
+        Votes(variable.name, tuple(zip(variable.values, map(tuple, rows))))
+        for variable, rows in zip(reader.categorical, model.votes.long().tolist(), strict=True)
+    ]
+    bias, *rows = map(tuple, model.slopes.long().tolist())
+    slopes = [Slope(str(variable.name), row) for variable, row in zip(reader.numerical[1:], rows, strict=True)]
+    return reader.operations, Readout(tuple(classes), bias, (*votes, *slopes))
+
+
+def _chosen(logits: Tensor) -> list[int]:
+    return logits.argmax(-1).tolist()
+
+
+@dataclass
+class _StreamReader:
+    categorical: list[Categorical]
+    numerical: list[Numerical]
+    operations: list[Operation]
+    size: int
+    k: int
+
+    def add_heads(self, heads: Heads, layer: int) -> None:
+        queries, keys, values = (
+            [self.categorical[i] for i in _chosen(rows)] for rows in heads.split_reads(heads.reads)
+        )
+        selectors = [
+            Pairs(
+                key.name,
+                query.name,
+                tuple((key.values[i], value) for value, i in zip(query.values, _chosen(rows)) if i < len(key.values)),
+            )
+            for query, key, rows in zip(queries, keys, heads.predicates)
+        ]
+        for head, (selector, value) in enumerate(zip(selectors, values)):
+            name = f"copy_{layer}_{head}"
+            self.operations.append(Copy(name, selector, value.name, sees_start=True))
+            self.categorical.append(Categorical(name, value.values))
+        for head, (selector, index) in enumerate(zip(selectors[len(values) :], _chosen(heads.number_reads))):
+            name, added = f"sum_{layer}_{head}", self.numerical[index]
+            self.operations.append(Sum(name, selector, added.name, sees_start=True))
+            self.numerical.append(Numerical(name, added.largest * self.size))
+
+    def add_mlps(self, mlps: Mlps, layer: int) -> None:
+        firsts, seconds = map(_chosen, mlps.reads.chunk(2))
+        inputs = [self._mlp_input(mlps, index) for index in (*firsts, *seconds)]
+        tables = _tabulate(mlps, max(len(values) for _, values in inputs) if mlps.numerical else self.k)
+        for number, (table, first, second) in enumerate(zip(tables, inputs, inputs[len(firsts) :])):
+            cells = {
+                (a, b): result
+                for i, (a, row) in enumerate(zip(first[1], table))
+                for j, (b, result) in enumerate(zip(second[1], row))
+                if i == j or first[0] != second[0]
+            }
+            default = Counter(cells.values()).most_common(1)[0][0]
+            rows = tuple((cell, result) for cell, result in cells.items() if result != default)
+            name = f"{'bin' if mlps.numerical else 'map'}_{layer}_{number}"
+            self.operations.append(Map(name, Lookup((first[0], second[0]), rows, default)))
+            self.categorical.append(Categorical(name, range(self.k)))
+
+    def _mlp_input(self, mlps: Mlps, index: int) -> tuple[Expression, Sequence[Value]]:
+        if not mlps.numerical:
+            return Variable(self.categorical[index].name), self.categorical[index].values
+        variable, limit = self.numerical[index], mlps.number_limit
+        key: Expression = Constant(1) if variable.name is None else Variable(variable.name)
+        if variable.largest > limit:
+            return call("min", key, Constant(limit)), range(limit + 1)
+        return key, range(variable.largest + 1)
+
+
+def _tabulate(mlps: Mlps, width: int) -> list[list[list[int]]]:
+    """[MLP, first input, second input]"""
+    count = len(mlps.hidden)
+    cases = torch.arange(width, dtype=torch.double) if mlps.numerical else torch.eye(width, dtype=torch.double)
+    seconds = cases.expand(count, *cases.shape)
+    return torch.stack([mlps.logits(case.expand_as(seconds), seconds).argmax(-1) for case in cases], 1).tolist()

@@ -1,0 +1,55 @@
+"""Training the one-hot model on a data set, and storing the result."""
+
+from pathlib import Path
+
+from torch import Tensor
+
+from tprog.data.examples import Dataset
+from tprog.gradient.checkpoints import load_state, load_tensors, save_tensors
+from tprog.gradient.choices import Gumbel
+from tprog.gradient.encoding import cross_entropy, encode_examples
+from tprog.gradient.one_hot import Blueprint, OneHotModel
+from tprog.gradient.settings import Shape
+from tprog.gradient.training import Plan, Trained, train
+from tprog.program.serialization import from_plain, to_plain
+from tprog.progress import Monitor
+
+
+class OneHotObjective:
+    def __init__(self, dataset: Dataset, blueprint: Blueprint) -> None:
+        self.blueprint = blueprint
+        self.train, self.validation = (
+            encode_examples(sorted(part, key=lambda e: len(e.tokens)), dataset.layout, blueprint.codes, dataset.classes)
+            for part in (dataset.train, dataset.validation)
+        )
+        self.sizes = self.train.exists.sum(1)
+
+    def build(self) -> OneHotModel:
+        return OneHotModel(self.blueprint)
+
+    def loss(self, model: OneHotModel, rows: Tensor, choose: Gumbel) -> Tensor:
+        batch = self.train[rows].to(model.transformer.votes.device)
+        return cross_entropy(model(batch, choose), batch.targets)
+
+    def validate(self, model: OneHotModel) -> float:
+        return model.discretised().accuracy(self.validation)
+
+    def fits_training_data(self, model: OneHotModel) -> bool:
+        return model.discretised().accuracy(self.train) == 1
+
+
+def train_one_hot(dataset: Dataset, shape: Shape, plan: Plan, monitor: Monitor) -> Trained[OneHotModel]:
+    """The best model on validation data, discretised."""
+    trained = train(OneHotObjective(dataset, Blueprint.of(dataset, shape, plan.recipe)), plan, monitor)
+    return Trained(trained.model.discretised(), trained.accuracy, trained.finished)
+
+
+def save_model(model: OneHotModel, path: Path) -> None:
+    save_tensors(path, "model", model.state_dict(), {"blueprint": to_plain(model.blueprint)})
+
+
+def load_model(path: Path) -> OneHotModel:
+    tensors, header = load_tensors(path, "model")
+    model = OneHotModel(from_plain(header.get("blueprint"), Blueprint, path)).discretised()
+    load_state(model, tensors, path)
+    return model

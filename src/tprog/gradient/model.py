@@ -1,0 +1,69 @@
+"""The constrained transformer: layers over a disentangled residual stream, and a linear readout."""
+
+import copy
+from typing import Self
+
+import torch
+from torch import Tensor, nn
+
+from tprog.gradient.choices import Choose
+from tprog.gradient.layers import Heads, Mlps, Stream, random_parameter
+from tprog.gradient.settings import Recipe, Shape
+
+SCORE_SCALE = 1000  # a discretised readout counts in thousandths of a logit
+
+
+class Layer(nn.Module):
+    """Heads read the stream as it was before the layer; MLPs also see those heads."""
+
+    def __init__(self, variables: tuple[int, int], shape: Shape, k: int, recipe: Recipe) -> None:
+        super().__init__()
+        self.heads = Heads(*shape.head_split, variables, k, recipe) if shape.heads else None
+        categorical, numerical = variables[0] + shape.head_split[0], variables[1] + shape.head_split[1]
+        kinds = zip(shape.mlp_split, (categorical, numerical), (False, True))
+        self.mlps = nn.ModuleList(
+            Mlps(count, inputs, k, recipe, numerical=kind) for count, inputs, kind in kinds if count
+        )
+        self.variables_after = (categorical + shape.mlps, numerical)
+
+    def forward(self, stream: Stream, choose: Choose) -> Stream:
+        if self.heads is not None:
+            stream = self.heads(stream, choose)
+        return stream.extended([mlps(stream, choose) for mlps in self.mlps], [])
+
+
+class Transformer(nn.Module):
+    """From `inputs` categorical variables, and a numerical one of all ones, to class scores at each position."""
+
+    number_scale: Tensor
+
+    def __init__(self, inputs: int, k: int, classes: int, shape: Shape, recipe: Recipe) -> None:
+        super().__init__()
+        self.k = k
+        self.layers = nn.ModuleList()
+        variables = (inputs, 1)
+        for _ in range(shape.layers):
+            self.layers.append(layer := Layer(variables, shape, k, recipe))
+            variables = layer.variables_after
+        self.votes = random_parameter(variables[0], k, classes, scale=classes)
+        self.slopes = random_parameter(variables[1], classes, scale=classes)
+        # Sums of sums grow as k to the power of their layer, and would drown the categorical variables.
+        depths = torch.tensor([0] + [1 + layer for layer in range(shape.layers) for _ in range(shape.head_split[1])])
+        self.register_buffer("number_scale", float(k) ** -depths if recipe.thermometer else torch.ones(len(depths)))
+
+    def forward(self, inputs: Tensor, exists: Tensor, causal: bool, choose: Choose) -> Tensor:
+        """[V, B, T, k] inputs give [B, T, classes]."""
+        stream = Stream(inputs, torch.ones_like(exists)[None], exists, causal)
+        for layer in self.layers:
+            stream = layer(stream, choose)
+        votes = stream.categorical.permute(1, 2, 0, 3).flatten(2) @ self.votes.flatten(0, 1)
+        return votes + stream.numerical.permute(1, 2, 0) @ (self.slopes * self.number_scale[:, None])
+
+    @torch.no_grad()
+    def discretised(self) -> Self:
+        """A copy to run with `Argmax`. Its readout is in integers, which double precision adds exactly."""
+        model = copy.deepcopy(self).cpu().double().requires_grad_(False)
+        model.votes.mul_(SCORE_SCALE).round_()
+        model.slopes.mul_(model.number_scale[:, None] * SCORE_SCALE).round_()
+        model.number_scale.fill_(1)
+        return model

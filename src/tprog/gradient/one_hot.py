@@ -1,0 +1,115 @@
+"""The model for a closed vocabulary: fixed one-hot tokens and positions under the transformer."""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import torch
+from torch import Tensor, nn
+
+from tprog.data.examples import Dataset
+from tprog.errors import TprogError
+from tprog.gradient.choices import Argmax, Choose
+from tprog.gradient.encoding import UNSCORED, Encoded, encode_batch
+from tprog.gradient.extraction import Categorical, extract
+from tprog.gradient.model import Transformer
+from tprog.gradient.settings import MAX_CARDINALITY, Recipe, Shape
+from tprog.program import POSITIONS, TOKENS, Layout, Program, Value
+from tprog.program.columns import Column
+from tprog.program.definition import Tokens
+from tprog.program.interpreter import Slots, batches_by_length, read_slots
+from tprog.program.values import value_of
+
+_POSITIONS_PER_PASS = 4096
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    """All that it takes to build the model again, apart from its weights."""
+
+    vocabulary: tuple[str | int, ...]
+    classes: tuple[Value, ...]
+    max_length: int
+    layout: Layout
+    tokenizer: str
+    shape: Shape
+    recipe: Recipe
+
+    @classmethod
+    def of(cls, dataset: Dataset, shape: Shape, recipe: Recipe) -> "Blueprint":
+        assert dataset.vocabulary is not None
+        vocabulary, layout = dataset.vocabulary, dataset.layout
+        return cls(vocabulary, dataset.classes, dataset.max_length, layout, dataset.tokenizer, shape, recipe)
+
+    @property
+    def codes(self) -> dict[Value, int]:
+        return {value: code for code, value in enumerate(self.token_values)}
+
+    @property
+    def token_values(self) -> tuple[Value, ...]:
+        return (*self.layout.marks, *self.vocabulary)
+
+    @property
+    def size(self) -> int:
+        return self.layout.size(self.max_length)
+
+    @property
+    def cardinality(self) -> int:
+        least = max(len(self.token_values), self.size)
+        needs = f"{len(self.token_values):,} token values and {self.size:,} positions"
+        if least > MAX_CARDINALITY:
+            raise TprogError(
+                f"The examples need {needs}, and a one-hot variable holds at most {MAX_CARDINALITY}. "
+                "Use --method search, or fewer symbols and shorter inputs."
+            )
+        if self.shape.cardinality is not None and self.shape.cardinality < least:
+            raise TprogError(f"--cardinality {self.shape.cardinality} cannot hold {needs}. Use at least {least}.")
+        return self.shape.cardinality or least
+
+
+class OneHotModel(nn.Module):
+    def __init__(self, blueprint: Blueprint) -> None:
+        super().__init__()
+        self.blueprint = blueprint
+        self.transformer = Transformer(
+            2, blueprint.cardinality, len(blueprint.classes), blueprint.shape, blueprint.recipe
+        )
+
+    def forward(self, batch: Encoded, choose: Choose) -> Tensor:
+        """[B, T, classes]"""
+        weights = self.transformer.votes
+        one_hot = torch.eye(self.transformer.k, dtype=weights.dtype, device=weights.device)
+        tokens = nn.functional.embedding(batch.tokens, one_hot)
+        inputs = torch.stack([tokens, one_hot[: tokens.shape[1]].expand_as(tokens)])
+        return self.transformer(inputs, batch.exists.to(weights.dtype), self.blueprint.layout.causal, choose)
+
+    def discretised(self) -> Self:
+        return copy.deepcopy(self, {id(self.transformer): self.transformer.discretised()})
+
+    # The methods below are for a discretised model.
+
+    def classify(self, examples: Encoded) -> Tensor:
+        """[B, T] classes."""
+        rows = max(1, _POSITIONS_PER_PASS // examples.tokens.shape[1])
+        starts = range(0, len(examples), rows)
+        return torch.cat([self(examples[start : start + rows], Argmax()).argmax(-1) for start in starts])
+
+    def accuracy(self, examples: Encoded) -> float:
+        right = int((self.classify(examples) == examples.targets).sum())
+        return right / max(1, int((examples.targets != UNSCORED).sum()))
+
+    def predict(self, inputs: Sequence[Tokens]) -> list[Slots]:
+        outputs: list[Slots] = [[] for _ in inputs]
+        values = [[value_of(token) for token in tokens] for tokens in inputs]
+        for indices, batch in batches_by_length(self.blueprint.layout, values):
+            classes = Column(self.classify(encode_batch(batch, self.blueprint.codes)).numpy(), self.blueprint.classes)
+            for index, slots in zip(indices, read_slots(classes, batch)):
+                outputs[index] = slots
+        return outputs
+
+    def program(self) -> Program:
+        plan = self.blueprint
+        inputs = [Categorical(TOKENS, plan.token_values), Categorical(POSITIONS, range(plan.size))]
+        operations, readout = extract(self.transformer, inputs, plan.classes, plan.size)
+        return Program(tuple(operations), readout, plan.vocabulary, plan.max_length, plan.layout, plan.tokenizer)
