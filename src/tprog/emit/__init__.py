@@ -1,0 +1,5 @@
+"""A `Program` as one Python file that needs only the standard library."""
+
+from tprog.emit.source import OUTPUT, Source, emit_python
+
+__all__ = ["OUTPUT", "Source", "emit_python"]

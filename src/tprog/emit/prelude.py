@@ -1,0 +1,158 @@
+"""The prelude: the helpers that a program's logic calls, and no others."""
+
+import ast
+import inspect
+import re
+from collections.abc import Callable
+from functools import lru_cache
+
+from tprog.emit.helpers import HELPERS, MAIN
+from tprog.emit.text import collection, indented, literal
+from tprog.program import Layout, Program
+from tprog.program.spelling import FEATURES, TOKENIZERS
+from tprog.program.values import INTEGER_PATTERN
+
+RELATIONS = {"==": "equal", "!=": "unequal", "<": "less", "<=": "at_most", ">": "greater", ">=": "at_least"}
+
+_IMPORTS = {
+    "re": "import re",
+    "sys": "import sys",
+    "bisect_left": "from bisect import bisect_left, bisect_right",
+    "bisect_right": "from bisect import bisect_left, bisect_right",
+    "Fraction": "from fractions import Fraction",
+    "Integral": "from numbers import Integral",
+}
+_BUILTINS = (
+    "abs bool enumerate filter int isinstance len list map max min print range set sorted str sum zip ValueError"
+)
+_SPELLING: dict[object, str] = {
+    function: inspect.getsource(function) for function in (*FEATURES.values(), *TOKENIZERS.values())
+}
+_MARKS, _FIXED = HELPERS.strip().split("\n\n\n")[:2], HELPERS.strip().split("\n\n\n")[2:]
+
+RESERVED_NAMES = frozenset(
+    [
+        *re.findall(r"^(?:def|class) (\w+)", HELPERS, re.MULTILINE),
+        *_IMPORTS,
+        *_BUILTINS.split(),
+        *RELATIONS.values(),
+        *(f"{feature}_of" for feature in FEATURES),
+        *(tokenizer.__name__ for tokenizer in TOKENIZERS.values()),
+        *("START", "END", "BLANK", "VOCABULARY", "run", "read", "start", "finish", "select", "select_all", "pool"),
+        *("scores", "output_classes", "output_bias", "token", "position", "key", "query"),
+    ]
+)
+
+
+def write_prelude(program: Program, logic: str, sees_start: bool) -> list[str]:
+    """The lines of every helper that `logic` needs, directly or not. `sees_start` is what `select` assumes."""
+    blocks = [
+        *_MARKS,
+        *_input_helpers(program),
+        *_output_helpers(program.layout),
+        *_selection_helpers(program.layout.causal, sees_start),
+        *(f"def {name}(key, query):\n    return key {symbol} query" for symbol, name in RELATIONS.items()),
+        *_FIXED,
+        *(_carried(feature, f"{name}_of") for name, feature in FEATURES.items()),
+    ]
+    needed = {"sys", "START", *_names(logic)[1]}
+    if "classify" in needed:
+        needed.add("by_member")
+    used: list[str] = []
+    while used != (used := [block for block in blocks if _cached_names(block)[0] & needed]):
+        needed.update(*(_cached_names(block)[1] for block in used))
+    imports = dict.fromkeys(line for name, line in _IMPORTS.items() if name in needed)
+    heading = "# The prelude: what the words above mean. A variable is a list with one value for each position.\n\n"
+    return "\n\n\n".join([heading + "\n".join(imports), *used]).split("\n")
+
+
+def write_main(program: Program) -> list[str]:
+    return MAIN.format(separator=literal("" if program.tokenizer == "characters" else " ")).strip().split("\n")
+
+
+def _names(code: str) -> tuple[set[str], set[str]]:
+    """The names that the code defines at its top level, and those that it reads."""
+    module = ast.parse(code)
+    defined = {node.name for node in module.body if isinstance(node, ast.FunctionDef | ast.ClassDef)}
+    targets = [node.targets[0] for node in module.body if isinstance(node, ast.Assign)]
+    defined |= {node.id for target in targets for node in ast.walk(target) if isinstance(node, ast.Name)}
+    return defined, {node.id for node in ast.walk(module) if isinstance(node, ast.Name)}
+
+
+_cached_names = lru_cache(maxsize=256)(_names)
+
+
+def _carried(function: Callable[..., object], name: str) -> str:
+    return _SPELLING[function].replace(f"def {function.__name__}(", f"def {name}(", 1).strip()
+
+
+def _input_helpers(program: Program) -> list[str]:
+    tokenizer = TOKENIZERS[program.tokenizer]
+    read = f'''def read(token):
+    """A token as the program sees it: "12" and 12 are the integer, "007" stays a symbol."""
+    if not isinstance(token, (str, Integral)) or isinstance(token, bool):
+        raise ValueError(f"The token {{token!r}} is neither a string nor an integer. Pass it as a string.")
+    return int(token) if re.fullmatch("{INTEGER_PATTERN}", str(token)) else str(token)'''
+    body = [
+        '"""The tokens laid out over positions, with START at position 0, and the positions."""',
+        f"tokens = [read(token) for token in ({tokenizer.__name__}(tokens) if isinstance(tokens, str) else tokens)]",
+        *_input_checks(program),
+        *_arrangement(program.layout),
+        "return row, list(range(len(row)))",
+    ]
+    vocabulary = collection("VOCABULARY = {", [literal(token) for token in program.vocabulary or ()], "}", 0)
+    start = "\n".join(["def start(tokens):", *indented(body)])
+    return ["\n".join(vocabulary), _carried(tokenizer, tokenizer.__name__), read, start]
+
+
+def _input_checks(program: Program) -> list[str]:
+    lines = []
+    if (limit := program.max_length) is not None:
+        message = f"The input has {{len(tokens)}} tokens, and this program's limit is {limit}. Shorten it."
+        lines += [f"if len(tokens) > {limit}:", f'    raise ValueError(f"{message}")']
+    if program.vocabulary is not None:
+        message = "Unknown token {str(token)!r}. Use the tokens in this program's VOCABULARY."
+        lines += ["for token in tokens:", "    if token not in VOCABULARY:", f'        raise ValueError(f"{message}")']
+    return lines
+
+
+def _arrangement(layout: Layout) -> list[str]:
+    """An empty input is laid out as START alone, so that it has no output slots."""
+    row = "row = [START, *tokens, END] if tokens else [START]" if layout.end_marker else "row = [START, *tokens]"
+    if layout.stretch == 1 and layout.extra <= layout.end_marker:
+        return [row]
+    size = f"{1 + layout.extra} + {f'{layout.stretch} * ' * (layout.stretch > 1)}len(tokens)"
+    return [row, "if tokens:", f"    row += [BLANK] * ({size} - len(row))"]
+
+
+def _output_helpers(layout: Layout) -> list[str]:
+    slots = "[1:-1]" if layout.end_marker and layout.slots(1) == 1 else "[1:]"
+    which, answer = ("output slots", slots) if layout.answer == "each" else ("last output slot", slots + "[-1:]")
+    finish = f'''def finish(values):
+    """The {which}, spelled out, without marks."""
+    return [spell(value) for value in values{answer} if not isinstance(value, Mark)]'''
+    pool = f'''def pool(scores):
+    """The totals over all output slots, at every position."""
+    return [list(map(sum, zip(*scores{slots}))) or scores[0]] * len(scores)'''
+    return [finish, pool]
+
+
+def _selection_helpers(causal: bool, sees_start: bool) -> list[str]:
+    rows = "[matches[query] for query in queries]"
+    everything = "[range(0 if sees_start else 1, len(keys))] * len(keys)"
+    if causal:
+        rows = "[matches[query][: bisect_right(matches[query], i)] for i, query in enumerate(queries)]"
+        everything = "[range(0 if sees_start else 1, i + 1) for i in range(len(keys))]"
+    select = f'''def select(keys, queries, predicate, sees_start={sees_start}):
+    """For each query, the positions of the keys that match it{" and do not come after it" * causal}."""
+    places = {{}}
+    for position in range(0 if sees_start else 1, len(keys)):
+        places.setdefault(keys[position], []).append(position)
+    matches = {{query: [] for query in queries}}
+    for query, found in matches.items():
+        for key in (query,) if predicate is equal else places:
+            if predicate(key, query):
+                found += places.get(key, ())
+        found.sort()
+    return {rows}'''
+    return [select, f"def select_all(keys, sees_start={sees_start}):\n    return {everything}"]

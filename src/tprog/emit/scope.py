@@ -1,0 +1,58 @@
+"""What the parts of one emitted file share: its identifiers, and what is known of each variable."""
+
+import itertools
+import keyword
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from tprog.emit.prelude import RESERVED_NAMES
+from tprog.program import POSITIONS, TOKENS, Head, Program
+from tprog.program.domains import variable_domains
+from tprog.program.validation import variable_kinds
+
+_MAX_NAME = 40
+_ELEMENTS = {TOKENS: "token", POSITIONS: "i", "length": "n"}
+
+
+@dataclass
+class Passage:
+    """The code of one variable, or of the output."""
+
+    statement: list[str] = field(default_factory=list)  # inside `run`
+    definitions: list[list[str]] = field(default_factory=list)  # after `run`
+    word_list: list[str] = field(default_factory=list)  # after the prelude
+
+
+class Scope:
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        self.domains = variable_domains(program)
+        self.kinds = variable_kinds(program)
+        self._taken = {*RESERVED_NAMES, *keyword.kwlist}
+        self.identifiers = {name: self.fresh(name) for name in self.kinds}
+        heads = [operation for operation in program.operations if isinstance(operation, Head)]
+        self.usually_sees_start = 2 * sum(head.sees_start for head in heads) > len(heads)
+
+    def fresh(self, wanted: str) -> str:
+        """An ASCII identifier like `wanted` that nothing else in the file has."""
+        stem = re.sub(r"[^A-Za-z0-9_]+", "_", wanted)[:_MAX_NAME].strip("_")
+        stem = stem if stem[:1].isalpha() else "v" + stem
+        name = first_free([stem, stem + "_"], stem + "_", self._taken)
+        self._taken.add(name)
+        return name
+
+    def elements(self, variables: Sequence[str]) -> dict[str, str]:
+        """For each variable, a short name for its value at one position."""
+        names: dict[str, str] = {}
+        for variable in variables:
+            initials = [word[0].lower() for word in re.findall("[A-Za-z]+", self.identifiers[variable])]
+            letters = [letter for letter in (*reversed(initials), *"abcxyz") if letter not in "ilo"]
+            wishes = [_ELEMENTS[variable], *letters] if variable in _ELEMENTS else letters
+            names[variable] = first_free(wishes, "x", self._taken | set(names.values()))
+        return names
+
+
+def first_free(wishes: Iterable[str], stem: str, taken: set[str]) -> str:
+    numbered = (f"{stem}{number}" for number in itertools.count(2))
+    return next(name for name in itertools.chain(wishes, numbered) if name not in taken)

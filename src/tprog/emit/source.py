@@ -1,0 +1,65 @@
+"""The emitted file: `run`, its tables, the prelude, then word lists."""
+
+from dataclasses import dataclass
+
+from tprog.emit.prelude import write_main, write_prelude
+from tprog.emit.scope import Passage, Scope
+from tprog.emit.statements import write_operation, write_output
+from tprog.emit.text import docstring, indented
+from tprog.program import POSITIONS, TOKENS, Head, Program
+
+OUTPUT = "<output>"
+"""The entry of `Source.lines` for the return statement and, with a readout, its scores."""
+
+
+@dataclass(frozen=True)
+class Source:
+    text: str
+    lines: dict[str, list[int]]  # for each variable and for OUTPUT, the lines that compute it, counted from 1
+    logic_lines: int  # how many lines stand above the prelude
+
+
+def emit_python(program: Program) -> Source:
+    scope = Scope(program)
+    passages = _passages(program, scope)
+    file = _File({name: [] for name in (*scope.identifiers, OUTPUT)})
+    file.add(["def run(tokens):", *docstring(program.description)])
+    file.add(indented(["tokens, positions = start(tokens)"]), TOKENS, POSITIONS)
+    for owners, passage in passages:
+        file.add(indented(passage.statement), *owners)
+    for owners, passage in passages:
+        for definition in passage.definitions:
+            file.add_apart(definition, *owners)
+    logic_lines = len(file.lines)
+    file.add_apart(write_prelude(program, "\n".join(file.lines), scope.usually_sees_start))
+    for owners, passage in passages:
+        if passage.word_list:
+            file.add_apart(passage.word_list, *owners)
+    file.add_apart(write_main(program))
+    return Source("\n".join(file.lines) + "\n", file.owned, logic_lines)
+
+
+def _passages(program: Program, scope: Scope) -> list[tuple[tuple[str, ...], Passage]]:
+    """Each piece of code with the variables that it computes. A final head named `output` needs no line of its own."""
+    passages: list[tuple[tuple[str, ...], Passage]] = []
+    for operation in program.operations:
+        is_result = operation is program.operations[-1] and operation.name == program.output == "output"
+        if is_result and isinstance(operation, Head):
+            return [*passages, ((operation.name, OUTPUT), write_operation(operation, scope, returned=True))]
+        passages.append(((operation.name,), write_operation(operation, scope)))
+    return [*passages, ((OUTPUT,), write_output(program.output, scope))]
+
+
+class _File:
+    def __init__(self, owned: dict[str, list[int]]) -> None:
+        self.lines: list[str] = []
+        self.owned = owned
+
+    def add(self, lines: list[str], *owners: str) -> None:
+        for owner in owners:
+            self.owned[owner] += range(len(self.lines) + 1, len(self.lines) + len(lines) + 1)
+        self.lines += lines
+
+    def add_apart(self, lines: list[str], *owners: str) -> None:
+        self.add(["", ""])
+        self.add(lines, *owners)

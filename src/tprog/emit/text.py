@@ -1,0 +1,100 @@
+"""Literals, docstrings and wrapped lines, laid out so that `ruff format` has nothing to change."""
+
+import re
+import textwrap
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+
+from tprog.errors import printable
+from tprog.program import Mark, Value
+
+WIDTH = 120
+INDENT = "    "
+KEEP_LAYOUT = "  # fmt: skip"
+
+_WORD = re.compile(r"""(?:"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\S)+""")
+
+
+@dataclass(frozen=True)
+class Invocation:
+    """A call that is written on one line if it fits, and otherwise with one argument a line."""
+
+    function: str
+    arguments: Sequence["Invocation | str"]
+
+    def __str__(self) -> str:
+        return f"{self.function}({', '.join(map(str, self.arguments))})"
+
+
+def literal(value: Value) -> str:
+    if isinstance(value, Mark):
+        return value.name
+    if isinstance(value, Fraction):
+        return f"Fraction({value.numerator}, {value.denominator})"
+    if isinstance(value, int):
+        return str(value)
+    quote = "'" if value.count('"') > value.count("'") else '"'
+    return quote + printable(value.replace("\\", "\\\\").replace(quote, "\\" + quote)) + quote
+
+
+def docstring(text: str) -> list[str]:
+    escaped = [printable(line.replace("\\", "\\\\").replace('"', '\\"')) for line in text.strip().split("\n")]
+    width = WIDTH - len(INDENT) - 6
+    lines = [
+        part.strip()
+        for line in escaped
+        for part in textwrap.wrap(line, width, break_long_words=False, break_on_hyphens=False) or [""]
+    ]
+    if len(lines) == 1:
+        return [f'{INDENT}"""{lines[0]}"""'] if lines[0] else []
+    return indented(['"""' + lines[0], *lines[1:], '"""'])
+
+
+def indented(lines: Iterable[str]) -> list[str]:
+    return [INDENT + line if line else "" for line in lines]
+
+
+def fits(line: str, depth: int) -> bool:
+    return len(INDENT) * depth + len(line) <= WIDTH
+
+
+def filled(pieces: Iterable[str], depth: int) -> list[str]:
+    """The pieces, as many to a line as fit at this depth."""
+    lines: list[str] = []
+    for piece in pieces:
+        if lines and fits(f"{lines[-1]} {piece}", depth):
+            lines[-1] += " " + piece
+        else:
+            lines.append(piece)
+    return lines
+
+
+def collection(opening: str, items: Sequence[str], closing: str, depth: int) -> list[str]:
+    line = opening + ", ".join(items) + ("," if len(items) == 1 and opening.endswith("(") else "") + closing
+    if fits(line, depth):
+        return [line]
+    return [opening, *indented(filled((item + "," for item in items), depth + 1)), closing + KEEP_LAYOUT]
+
+
+def clause(keyword: str, expression: str, ending: str, depth: int) -> list[str]:
+    """`return EXPRESSION` or `if EXPRESSION:`."""
+    if fits(line := f"{keyword} {expression}{ending}", depth):
+        return [line]
+    return [f"{keyword} (", *indented(filled(_WORD.findall(expression), depth + 1)), f"){ending}{KEEP_LAYOUT}"]
+
+
+def comprehension(opening: str, element: str, loop: str, depth: int) -> list[str]:
+    if fits(line := f"{opening}[{element} {loop}]", depth):
+        return [line]
+    parts = [filled(_WORD.findall(part), depth + 1) for part in (element, loop)]
+    body = [f"{element} {loop}"] if fits(f"{element} {loop}", depth + 1) else [*parts[0], *parts[1]]
+    return [opening + "[", *indented(body), "]" + KEEP_LAYOUT * (len(body) > 2)]
+
+
+def invocation(opening: str, code: Invocation | str, ending: str, depth: int) -> list[str]:
+    line = f"{opening}{code}{ending}"
+    if isinstance(code, str) or fits(line, depth):
+        return [line]
+    body = [line for argument in code.arguments for line in invocation("", argument, ",", depth + 1)]
+    return [f"{opening}{code.function}(", *indented(body), ")" + ending]

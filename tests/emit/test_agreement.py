@@ -1,0 +1,52 @@
+"""The emitted file against the interpreter, on random programs."""
+
+from contextlib import suppress
+from dataclasses import replace
+from random import Random
+
+import pytest
+from random_programs import random_inputs, random_program
+
+from tprog.emit import emit_python
+from tprog.errors import TprogError
+from tprog.program.interpreter import predict
+
+
+def assert_agrees(program, inputs):
+    namespace = {"__name__": "program"}
+    exec(emit_python(program).text, namespace)
+    for tokens, slots in zip(inputs, predict(program, inputs)):
+        assert namespace["run"](tokens) == [token for token in slots if token is not None], (program, tokens)
+
+
+@pytest.mark.parametrize("first", range(0, 400, 100))
+def test_random_programs(first):
+    for seed in range(first, first + 100):
+        program = random_program(seed)
+        assert_agrees(program, [[], *random_inputs(program, seed)])
+
+
+def test_every_variable_of_random_programs():
+    for seed in range(1000, 1060):
+        program = random_program(seed)
+        for operation in program.operations:
+            shown = replace(program, output=operation.name, layout=replace(program.layout, answer="each"))
+            assert_agrees(shown, random_inputs(program, seed, 10))
+
+
+def test_open_vocabularies():
+    tried = 0
+    for seed in range(3000, 3200):
+        program = random_program(seed)
+        with suppress(TprogError):
+            opened = replace(program, vocabulary=None, max_length=None)
+            assert_agrees(opened, [*random_inputs(program, seed, 10), ["never", "Seen", "12"]])
+            tried += 1
+    assert tried > 50
+
+
+def test_length_64_without_a_limit():
+    for seed in range(2000, 2080):
+        program = replace(random_program(seed), max_length=None)
+        tokens = [str(token) for token in program.vocabulary]
+        assert_agrees(program, [Random(seed).choices(tokens, k=length) for length in (64, 33, 1)])
