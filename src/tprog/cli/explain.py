@@ -1,0 +1,27 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tprog.cli.output import AsJson, print_json
+from tprog.runs import load
+
+CONTEXT = {"ignore_unknown_options": True}  # so that -1 is a token
+
+
+def command(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A run's folder.")],
+    tokens: Annotated[list[str], typer.Argument(metavar="TOKEN...", help="The input.")],
+    position: Annotated[
+        int | None, typer.Option(metavar="N", help="Show what produced the output at this position, from 1.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show every variable at every position for one input."""
+    from tprog.view import explain
+
+    explanation = explain(load(folder), tokens[0] if len(tokens) == 1 else tokens, position)
+    if as_json:
+        print_json(explanation.to_json())
+    else:
+        print(explanation)

@@ -1,0 +1,143 @@
+"""A program as a graph laid out by layer, from the input at the top to the output at the bottom."""
+
+import itertools
+from dataclasses import dataclass
+from statistics import fmean
+
+from rich.cells import cell_len
+
+from tprog.program import POSITIONS, TOKENS, Head, Operation, Program, Readout
+from tprog.program.operations import inputs_of
+from tprog.view.stages import Kind, Stage, stages_of
+from tprog.view.wording import counted, describe, kind_of, shortened, visible
+
+NODE_HEIGHT = 40
+_MARGIN = 78  # for the stages' titles
+_CHARACTER = 7.3
+_WIRE = 7
+_NODE_GAP = 12
+_MOST_READOUT_EDGES = 6
+
+Point = tuple[float, float]
+_Item = str | None
+"""A variable, or None for the output."""
+
+
+@dataclass(frozen=True)
+class Node:
+    variable: _Item
+    kind: Kind
+    label: str
+    caption: str
+    description: str
+    x: float  # of the centre
+    y: float
+    width: float
+
+
+@dataclass(frozen=True)
+class Edge:
+    """`points` come in pairs: each two are joined by a curve, and each pair to the next by a vertical line."""
+
+    source: str
+    target: _Item
+    carries: bool  # false where the target only selects by the source
+    points: list[Point]
+
+
+@dataclass(frozen=True)
+class Circuit:
+    stages: list[tuple[Stage, float]]  # each with the height of its row
+    nodes: list[Node]
+    edges: list[Edge]
+    width: float
+    height: float
+    scored: tuple[str, ...]  # the variables of a readout that has too many to draw an edge from each
+
+
+def circuit_of(program: Program) -> Circuit:
+    stages = [*stages_of(program), Stage("output", 0, ())]
+    operations = {operation.name: operation for operation in program.operations}
+    scored = program.output_variables if len(program.output_variables) > _MOST_READOUT_EDGES else ()
+    reads: dict[_Item, tuple[str, ...]] = {name: inputs_of(operation) for name, operation in operations.items()}
+    reads |= {TOKENS: (), POSITIONS: (), None: () if scored else program.output_variables}
+    row_of: dict[_Item, int] = {name: row for row, stage in enumerate(stages) for name in stage.variables}
+    row_of[None] = len(stages) - 1
+    words = {name: _words(program, name, operations.get(name or ""), scored) for name in row_of}
+    widths = {name: max(_CHARACTER * cell_len(a), 6 * len(b), 40) + 18 for name, (a, b, _) in words.items()}
+    places, span = _arrange(reads, row_of, widths)
+    pitch = NODE_HEIGHT + (30 if len(row_of) <= 14 else 58)
+    heights = [NODE_HEIGHT / 2 + 8 + row * pitch for row in range(len(stages))]
+    nodes = [
+        Node(name, stages[row].kind, *words[name], places[row][name], heights[row], widths[name])
+        for name, row in row_of.items()
+    ]
+    edges = []
+    for target, sources in reads.items():
+        last = row_of[target]
+        for port, source in enumerate(sorted(sources, key=lambda name: places[last - 1][name])):
+            across = [places[row][source] for row in range(row_of[source], last)]
+            across.append(places[last][target] + (port - (len(sources) - 1) / 2) * min(14, 44 / len(sources)))
+            points = []
+            for row, (upper, lower) in enumerate(itertools.pairwise(across), row_of[source]):
+                points += [(upper, heights[row] + NODE_HEIGHT / 2), (lower, heights[row + 1] - NODE_HEIGHT / 2)]
+            operation = operations.get(target) if target is not None else None
+            edges.append(Edge(source, target, not isinstance(operation, Head) or operation.values == source, points))
+    height = heights[-1] + NODE_HEIGHT / 2 + 8
+    return Circuit(list(zip(stages, heights)), nodes, edges, _MARGIN + span + 8, height, scored)
+
+
+def _words(program: Program, name: _Item, operation: Operation | None, scored: tuple[str, ...]) -> tuple[str, str, str]:
+    """A node's label, its caption and its longer description."""
+    if name is None:
+        if not isinstance(program.output, Readout):
+            return "output", "", f"the output is {visible(program.output)}"
+        variables = counted(len(program.output_variables), "variable")
+        caption = f"scores the {variables} marked Σ" if scored else "readout"
+        return "output", caption, f"the class with the highest score, from {variables}"
+    caption = (kind_of(operation) if operation else "") + " Σ" * (name in scored)
+    description = f"{visible(name)}: {describe(operation)}" if operation else name
+    return shortened(visible(name), 28), caption.strip(), description
+
+
+def _arrange(
+    reads: dict[_Item, tuple[str, ...]], row_of: dict[_Item, int], widths: dict[_Item, float]
+) -> tuple[list[dict[_Item, float]], float]:
+    """Where each row has its nodes, and the wires of the variables that pass through it on their way down."""
+    needed_until = dict(row_of)
+    for target, sources in reads.items():
+        for source in sources:
+            needed_until[source] = max(needed_until[source], row_of[target] - 1)
+    rows = [
+        {name: widths[name] + _NODE_GAP if row_of[name] == row else _WIRE for name in row_of
+         if row_of[name] <= row <= needed_until[name]}
+        for row in range(row_of[None] + 1)
+    ]  # fmt: skip
+    span = max(sum(row.values()) for row in rows) + 24
+    places: list[dict[_Item, float]] = []
+    for row, rooms in enumerate(rows):
+        above = [(name, reads[name] if row_of[name] == row else (name,)) for name in rooms]
+        wishes = {name: fmean([places[-1][s] for s in sources] or [_MARGIN + span / 2]) for name, sources in above}
+        places.append(_spread(wishes, rooms, span))
+    return places, span
+
+
+def _spread(wishes: dict[_Item, float], rooms: dict[_Item, float], span: float) -> dict[_Item, float]:
+    """Centres as near to those wished for as is possible without overlap: neighbours that collide move as one."""
+    blocks: list[tuple[float, float, list[_Item]]] = []  # left edge, width, members
+    for name in sorted(wishes, key=lambda name: wishes[name]):
+        left, width, members = wishes[name] - rooms[name] / 2, rooms[name], [name]
+        while True:
+            left = min(max(left, _MARGIN), _MARGIN + span - width)
+            if not blocks or blocks[-1][0] + blocks[-1][1] <= left:
+                break
+            earlier_left, earlier_width, earlier = blocks.pop()
+            left = fmean([earlier_left, left - earlier_width], [len(earlier), len(members)])
+            width, members = earlier_width + width, earlier + members
+        blocks.append((left, width, members))
+    places = {}
+    for left, _, members in blocks:
+        for name in members:
+            places[name] = round(left + rooms[name] / 2, 1)
+            left += rooms[name]
+    return places

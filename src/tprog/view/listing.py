@@ -1,0 +1,55 @@
+"""The emitted program as highlighted lines, each knowing the variables that it defines."""
+
+from dataclasses import dataclass
+
+from markupsafe import Markup, escape
+from pygments.lexers.python import PythonLexer
+from pygments.token import Token
+
+from tprog.emit import OUTPUT, emit_python
+from tprog.program import Program
+from tprog.view.wording import visible
+
+_HIGHLIGHTED_CHARACTERS = 120_000  # past these come only word lists and scores, which would be slow to colour
+_STYLES = (
+    (Token.Comment, "c"),
+    (Token.String.Doc, "c"),
+    (Token.String, "s"),
+    (Token.Number, "d"),
+    (Token.Keyword, "k"),
+    (Token.Operator.Word, "k"),
+    (Token.Name.Function, "f"),
+)
+
+
+@dataclass(frozen=True)
+class Listing:
+    lines: list[Markup]
+    logic_lines: int  # those above the prelude
+    definitions: dict[str | None, list[int]]  # line numbers from 1, by variable, and under None for the output
+
+
+def listing_of(program: Program) -> Listing:
+    source = emit_python(program)
+    plain = [visible(line) for line in source.text.rstrip("\n").split("\n")]
+    coloured = "\n".join(plain)[:_HIGHLIGHTED_CHARACTERS].count("\n") + 1
+    definitions = {None if name == OUTPUT else name: numbers for name, numbers in source.lines.items() if numbers}
+    lines = [*_highlight("\n".join(plain[:coloured])), *map(escape, plain[coloured:])]
+    return Listing(lines, source.logic_lines, definitions)
+
+
+def _highlight(text: str) -> list[Markup]:
+    spans: list[tuple[str, list[str]]] = []
+    for _, token, piece in PythonLexer().get_tokens_unprocessed(text):
+        style = next((style for kind, style in _STYLES if token in kind), "")
+        if not spans or spans[-1][0] != style:
+            spans.append((style, []))
+        spans[-1][1].append(piece)
+    html = "".join(
+        "\n".join(
+            f'<span class="{style}">{escape(line)}</span>' if style and line else escape(line)
+            for line in "".join(pieces).split("\n")
+        )
+        for style, pieces in spans
+    )
+    return [Markup(line) for line in html.split("\n")]

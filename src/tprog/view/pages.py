@@ -1,0 +1,77 @@
+"""The templates, and the fragments of HTML that notebooks show: no script, no id, and styles under one class."""
+
+from collections.abc import Sequence
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+import jinja2
+from markupsafe import Markup
+
+from tprog.errors import TprogError
+from tprog.program import Mark, Program, Value
+from tprog.program.trace import Trace
+from tprog.view import causes, charts, circuit, grids, panels, stages, wording
+from tprog.view.grid_svg import grid_svg
+from tprog.view.listing import listing_of
+
+_NOTEBOOK_LINES = 400
+
+
+def render(template: str, **context: Any) -> str:
+    return _environment().get_template(template).render(context)
+
+
+def program_html(program: Program) -> str:
+    """The program's code and its circuit."""
+    return render("notebook.html", program=program, listing=listing_of(program), most_lines=_NOTEBOOK_LINES)
+
+
+def trace_html(trace: Trace, why: causes.Causes | None = None) -> str:
+    """Every variable, each head's attention and the residual stream; with `why`, one output's causes marked."""
+    return render("notebook.html", trace=trace, why=why)
+
+
+def selector_html(key_labels: Sequence[Value], query_labels: Sequence[Value], matrix: Sequence[Sequence[Any]]) -> str:
+    """A selector as a grid, where `matrix[query][key]` is true if the query matches the key."""
+    if len(matrix) != len(query_labels) or any(len(row) != len(key_labels) for row in matrix):
+        raise TprogError("The matrix does not fit its labels. Give one row a query, and one column a key.")
+    limit = grids.DRAWN_POSITIONS
+    grid = grids.Grid(
+        grids.Axis("query", [wording.show(label) for label in query_labels[:limit]], numbered=False),
+        grids.Axis("key", [wording.show(label) for label in key_labels[:limit]], numbered=False),
+        [[key for key, matches in enumerate(row[:limit]) if matches] for row in matrix[:limit]],
+    )
+    cut = max(len(key_labels), len(query_labels)) > limit
+    return render("notebook.html", selector=grid_svg(grid, "The keys that each query matches"), cut=cut)
+
+
+@cache
+def _asset(name: str) -> Markup:
+    return Markup((files("tprog.view") / "templates" / name).read_text(encoding="utf-8"))
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("tprog.view"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    environment.filters |= {"show": wording.show, "visible": wording.visible, "counted": wording.counted}
+    environment.tests["mark"] = lambda value: isinstance(value, Mark)
+    environment.globals |= {
+        "asset": _asset,
+        "causes": causes,
+        "charts": charts,
+        "circuit": circuit,
+        "grids": grids,
+        "panels": panels,
+        "stages": stages,
+        "wording": wording,
+    }
+    return environment

@@ -1,0 +1,94 @@
+"""A trace, arranged for the templates."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from markupsafe import Markup
+
+from tprog.program import BLANK, Head, Pairs, Value
+from tprog.program.selectors import predicates_in
+from tprog.program.trace import Trace
+from tprog.view.causes import Causes, Scores, causes_of, last_slot, output_positions
+from tprog.view.grid_svg import grid_svg
+from tprog.view.grids import DRAWN_POSITIONS, attention_grid, drawn_size, residual_grid, table_rows
+from tprog.view.stages import stages_of
+from tprog.view.wording import action_of, kind_of, selector_text, visible
+
+
+@dataclass(frozen=True)
+class Output:
+    value: Value
+    expected: Value | None  # None where nothing is known or scored
+    wrong: bool
+
+
+@dataclass(frozen=True)
+class HeadPanel:
+    name: str
+    caption: str
+    action: str
+    predicate: str
+    tables: list[tuple[Pairs, list[tuple[Value, list[Value]]]]]
+    picture: Markup
+
+
+def outputs_of(trace: Trace, expected: tuple[str | None, ...] | None, wrong: bool) -> dict[int, Output]:
+    """By position. What is expected is set against the outputs as `score` does it: slot by slot, unless all agree."""
+    wanted: list[Value | None] = [None] * len(trace.slots)
+    if expected is not None and wrong:
+        wanted = [*expected, *[BLANK] * len(trace.slots)]
+    elif expected is not None:
+        remaining = iter(expected)
+        wanted = [BLANK if token is None else next(remaining) for token in trace.slots]
+    values: list[Value] = [BLANK if token is None else token for token in trace.slots]
+    return {
+        position: Output(value, target, target not in (None, value))
+        for position, value, target in zip(output_positions(trace), values, wanted)
+    }
+
+
+def drawn_causes(trace: Trace) -> list[Causes]:
+    single = trace.program.layout.answer != "each"
+    return [causes_of(trace, at) for at in output_positions(trace) if single or at < drawn_size(trace)]
+
+
+def numbered_causes(causes: Causes, numbers: dict[str, int]) -> dict[str, object]:
+    """What the report's script marks. It knows variables by number, so no name of a user's reaches it."""
+    roles = {"carried": causes.carried, "steering": causes.steering}
+    return {"positions": _drawn(causes.positions)} | {
+        role: {numbers[name]: _drawn(cells) for name, cells in variables.items()} for role, variables in roles.items()
+    }
+
+
+def _drawn(positions: Iterable[int]) -> list[int]:
+    return sorted(position for position in positions if position < DRAWN_POSITIONS)
+
+
+def pooled_leads(trace: Trace, scores: Scores | None) -> dict[int, int]:
+    """By position, how much it adds to a pooled label's lead over the next best class."""
+    readout = trace.program.output
+    if isinstance(readout, str) or trace.program.layout.answer != "pooled" or not scores or len(scores.classes) < 2:
+        return {}
+    first, second = map(readout.classes.index, scores.classes[:2])
+    return {at: trace.scores[at][first] - trace.scores[at][second] for at in range(1, last_slot(trace) + 1)}
+
+
+def head_panels(trace: Trace) -> list[HeadPanel]:
+    operations = {operation.name: operation for operation in trace.program.operations}
+    return [
+        HeadPanel(
+            name,
+            f"Layer {stage.layer} · {kind_of(head)}",
+            action_of(head),
+            selector_text(head.selector),
+            [(table, table_rows(trace, table)) for table in predicates_in(head.selector) if isinstance(table, Pairs)],
+            grid_svg(attention_grid(trace, head), f"The attention matrix of {visible(name)}"),
+        )
+        for stage in stages_of(trace.program)
+        for name in stage.variables
+        if isinstance(head := operations.get(name), Head)
+    ]
+
+
+def residual_block(trace: Trace, name: str) -> Markup:
+    return grid_svg(residual_grid(trace, name), f"{visible(name)}, one-hot at each position", compact=True)

@@ -1,0 +1,52 @@
+"""`report.html`: one page, with nothing to fetch, that shows how a run's program works."""
+
+from collections.abc import Sequence
+from pathlib import Path, PurePath
+
+from tprog.errors import TprogError
+from tprog.program import POSITIONS, TOKENS, Program, WordClass
+from tprog.program.definition import Tokens
+from tprog.runs import METRICS, REPORT, TEST_EXAMPLES, PathLike, Run
+from tprog.storage import write_atomically
+from tprog.view.listing import listing_of
+from tprog.view.pages import render
+from tprog.view.specimens import Outcome, choose_specimens, try_examples
+from tprog.view.summary import summarize
+
+_SENTENCES = 6  # of the right ones, and of the wrong
+
+
+def write_report(folder: PathLike, examples: Sequence[Tokens | str] = ()) -> Path:
+    """Write `report.html` into a run's folder. It traces `examples` first, then some of the run's test examples."""
+    run = Run.open(folder)
+    program = run.program()
+    metrics = run.metrics() if (run.folder / METRICS).exists() else {}
+    test = run.test_examples() if (run.folder / TEST_EXAMPLES).exists() else ()
+    try:
+        summary = summarize(program, metrics)
+    except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
+        raise TprogError(f"{run.folder / METRICS} is damaged ({error!r}). Restore it or make it again.") from error
+    outcomes = try_examples(program, test)
+    listing = listing_of(program)
+    numbers = {name: n for n, name in enumerate([TOKENS, POSITIONS, *(op.name for op in program.operations)])}
+    page = render(
+        "report.html",
+        title=PurePath(str(metrics.get("source") or run.folder.resolve())).name,
+        program=program,
+        summary=summary,
+        listing=listing,
+        numbers=numbers,
+        lines={"output" if name is None else str(numbers[name]): at for name, at in listing.definitions.items()},
+        specimens=choose_specimens(program, [examples] if isinstance(examples, str) else examples, outcomes, test),
+        word_classes=[operation for operation in program.operations if isinstance(operation, WordClass)],
+        sentences=_sentences(program, outcomes),
+    )
+    write_atomically(run.folder / REPORT, page)
+    return run.folder / REPORT
+
+
+def _sentences(program: Program, outcomes: Sequence[Outcome]) -> list[Outcome]:
+    """For a program over natural language, some sentences of each verdict."""
+    if program.vocabulary is not None or (program.layout.answer == "each" and program.layout.slots(1) > 1):
+        return []
+    return [o for right in (True, False) for o in [o for o in outcomes if o.right == right][:_SENTENCES]]

@@ -1,0 +1,96 @@
+"""The examples that a report shows: the user's own, and test examples that the program gets right and wrong."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from random import Random
+
+from tprog.data.examples import Example
+from tprog.data.scoring import is_right
+from tprog.errors import TprogError
+from tprog.program import Program, WordClass
+from tprog.program.definition import Tokens
+from tprog.program.interpreter import Slots, predict
+from tprog.program.trace import Trace, trace
+from tprog.view.grids import DRAWN_POSITIONS
+
+MOST_POSITIONS = 2_000
+_TRACED = 3  # of the right examples, and of the wrong
+_CHUNK, _MOST_TRIED = 400, 4_000
+_LEGIBLE_LENGTH = 8
+
+
+@dataclass(frozen=True)
+class Specimen:
+    origin: str  # "yours", "right", "wrong" or "sample"
+    trace: Trace
+    expected: tuple[str | None, ...] | None = None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    example: Example
+    slots: Slots
+    right: bool
+
+
+def bounded_trace(program: Program, tokens: Tokens | str) -> Trace:
+    """A trace lists every pair of positions that a head joins, so it has a lower limit than running has."""
+    size = program.layout.size(len(program.read(tokens)))
+    if size > MOST_POSITIONS:
+        raise TprogError(f"The input takes {size:,} positions, and a trace's limit is {MOST_POSITIONS:,}. Shorten it.")
+    return trace(program, tokens)
+
+
+def try_examples(program: Program, examples: Sequence[Example]) -> list[Outcome]:
+    """Enough of the examples to find some of each verdict, those that make the best pictures first."""
+    fitting = [example for example in examples if program.layout.size(len(example.tokens)) <= DRAWN_POSITIONS]
+    fitting.sort(key=_awkwardness)
+    outcomes: list[Outcome] = []
+    for start in range(0, min(len(fitting), _MOST_TRIED), _CHUNK):
+        chunk = [example for example in fitting[start : start + _CHUNK] if _admits(program, example)]
+        predictions = predict(program, [example.tokens for example in chunk])
+        outcomes += [Outcome(example, slots, is_right(slots, example)) for example, slots in zip(chunk, predictions)]
+        if _TRACED <= sum(outcome.right for outcome in outcomes) <= len(outcomes) - _TRACED:
+            break
+    return outcomes
+
+
+def _awkwardness(example: Example) -> tuple[int, int]:
+    """Prefers a length that fits on a screen, then varied outputs."""
+    return abs(len(example.tokens) - _LEGIBLE_LENGTH) // 3, -min(4, len(set(example.output)))
+
+
+def _admits(program: Program, example: Example) -> bool:
+    try:
+        return bool(program.read(example.tokens))
+    except TprogError:
+        return False
+
+
+def choose_specimens(
+    program: Program, own: Sequence[Tokens | str], outcomes: Sequence[Outcome], test: Sequence[Example]
+) -> list[Specimen]:
+    specimens = [Specimen("yours", _trace_own(program, tokens, number)) for number, tokens in enumerate(own, 1)]
+    for origin, right in (("right", True), ("wrong", False)):
+        chosen = list(dict.fromkeys(outcome.example for outcome in outcomes if outcome.right == right))[:_TRACED]
+        specimens += [Specimen(origin, trace(program, example.tokens), example.output) for example in chosen]
+    return specimens or [Specimen("sample", trace(program, _sample(program, test)))]
+
+
+def _trace_own(program: Program, tokens: Tokens | str, number: int) -> Trace:
+    try:
+        return bounded_trace(program, tokens)
+    except TprogError as error:
+        raise TprogError(f"Example {number}: {error}") from error
+
+
+def _sample(program: Program, test: Sequence[Example]) -> Tokens:
+    """An input for a program that has no test example short enough to draw."""
+    length = min(6, program.max_length or 6)
+    if test and _admits(program, start := Example(test[0].tokens[: min(16, program.max_length or 16)], ())):
+        return start.tokens
+    classes = [members for op in program.operations if isinstance(op, WordClass) for members in op.classes]
+    symbols = program.vocabulary or [members[0] for members in classes if members] or list("abc")
+    random = Random(0)
+    draws = [random.choices(symbols[:50], k=length) for _ in range(20)]
+    return max(draws, key=lambda tokens: min(len(set(tokens)), length - 2))

@@ -1,0 +1,43 @@
+"""Which layer of a transformer computes each variable."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from tprog.program import POSITIONS, TOKENS, Head, Map, Program
+from tprog.program.operations import inputs_of
+
+Kind = Literal["input", "embedding", "attention", "mlp", "output"]
+
+
+@dataclass(frozen=True)
+class Stage:
+    kind: Kind
+    layer: int
+    variables: tuple[str, ...]
+
+    @property
+    def title(self) -> str:
+        if not self.layer:
+            return self.kind.capitalize()
+        return f"Layer {self.layer} {'MLP' if self.kind == 'mlp' else self.kind}"
+
+
+def stages_of(program: Program) -> list[Stage]:
+    """Each operation in the earliest layer that can hold it. A layer's MLPs see its heads."""
+    depths = {TOKENS: -1, POSITIONS: -1}  # embeddings are 0, layer 1's heads 1, its MLPs 2, and so on
+    for operation in program.operations:
+        after = max([0, *(depths[name] for name in inputs_of(operation))])
+        if isinstance(operation, Head | Map):
+            depths[operation.name] = after + 1 + (after % 2 == isinstance(operation, Head))
+        else:
+            depths[operation.name] = 0
+    return [
+        Stage(_kind_at(depth), (depth + 1) // 2, tuple(name for name in depths if depths[name] == depth))
+        for depth in sorted(set(depths.values()))
+    ]
+
+
+def _kind_at(depth: int) -> Kind:
+    if depth <= 0:
+        return "input" if depth else "embedding"
+    return "attention" if depth % 2 else "mlp"
