@@ -4,7 +4,9 @@ import math
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+
+from tprog.program import Program
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class Monitor:
     say: Callable[[str], None] = lambda message: None
     deadline: float = math.inf
     interrupted: threading.Event = field(default_factory=threading.Event)
+    show: Callable[[Program], None] = lambda program: None  # the best so far, when it changes
 
     def seconds_left(self) -> float:
         return 0.0 if self.interrupted.is_set() else max(0.0, self.deadline - time.monotonic())
@@ -37,4 +40,4 @@ class Monitor:
 
     def within(self, seconds: float) -> "Monitor":
         """The same monitor, for a stage that may take at most this long."""
-        return Monitor(self.report, self.say, min(self.deadline, time.monotonic() + seconds), self.interrupted)
+        return replace(self, deadline=min(self.deadline, time.monotonic() + seconds))

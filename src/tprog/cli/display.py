@@ -1,0 +1,81 @@
+"""Progress on standard error: a live display on a terminal, plain lines anywhere else."""
+
+import contextlib
+import math
+import time
+from collections.abc import Iterator
+
+from rich.console import Console, Group
+from rich.live import Live
+from rich.text import Text
+
+from tprog.errors import printable
+from tprog.program import Program
+from tprog.progress import Monitor, Update
+
+_SECONDS_BETWEEN_LINES = 5
+_PROGRAM_LINES = 16
+
+
+@contextlib.contextmanager
+def progress_display() -> Iterator[Monitor]:
+    console = Console(stderr=True, highlight=False, soft_wrap=True)
+    display = _Display(console)
+    if not console.is_interactive:
+        yield display.monitor
+        return
+    with Live(console=console, get_renderable=display.render, transient=True, refresh_per_second=4):
+        yield display.monitor
+
+
+class _Display:
+    def __init__(self, console: Console) -> None:
+        self.console = console
+        self.monitor = Monitor(report=self.report, say=self.say, show=self.show)
+        self.line = ""
+        self.first: tuple[Update, float] | None = None  # of the current stage
+        self.printed = -math.inf
+        self.unseen: Program | None = None
+        self.code = ""
+
+    def say(self, message: str) -> None:
+        self.console.print(Text(printable(message)))
+
+    def show(self, program: Program) -> None:
+        self.unseen = program
+
+    def report(self, update: Update) -> None:
+        now = time.monotonic()
+        if self.first is None or self.first[0].stage != update.stage:
+            self.first, self.printed = (update, now), -math.inf
+        self.line = self._describe(update, update.step - self.first[0].step, now - self.first[1])
+        if not self.console.is_interactive and now - self.printed >= _SECONDS_BETWEEN_LINES:
+            self.printed = now
+            self.say(self.line)
+
+    def _describe(self, update: Update, steps_taken: int, seconds: float) -> str:
+        parts = [f"{update.stage}: step {update.step:,}" + (f"/{update.steps:,}" if update.steps else "")]
+        for name, value, style in (
+            ("loss", update.loss, ".3f"),
+            ("temperature", update.temperature, ".2f"),
+            ("best", update.accuracy, ".2%"),
+            ("operations", update.operations, "d"),
+        ):
+            if value is not None:
+                parts.append(f"{name} {value:{style}}")
+        left = self.monitor.seconds_left()
+        if update.steps and steps_taken:
+            left = min(left, (update.steps - update.step) * seconds / steps_taken)
+        if left < math.inf:
+            parts.append(f"{int(left) // 60}:{int(left) % 60:02} left")
+        return "  ".join(parts)
+
+    def render(self) -> Group:
+        from tprog.emit import emit_python
+
+        program, self.unseen = self.unseen, None
+        if program is not None:
+            text = emit_python(program).text
+            lines = text[text.index("def run(") :].split("\n\n\n")[0].split("\n")
+            self.code = "\n".join(map(printable, lines[:_PROGRAM_LINES]))
+        return Group(Text(self.line), Text(self.code, style="dim", no_wrap=True, overflow="ellipsis"))

@@ -1,0 +1,135 @@
+"""Turning a SOURCE (a task's name, `FILE.py:FUNCTION`, or data) into examples."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from numbers import Number
+from pathlib import Path
+from random import Random
+from typing import Any
+
+from tprog.data.examples import Splits
+from tprog.data.reading import ReadOptions, Source, read_splits
+from tprog.data.sampling import SizedTask, draw_splits, size_task
+from tprog.data.tasks import TASKS, Task, numerals
+from tprog.data.user_code import is_reference, load_attribute
+from tprog.errors import TprogError, suggest
+
+
+@dataclass(frozen=True)
+class SourceOptions:
+    vocab_size: int | None = None
+    max_length: int | None = None
+    examples: int | None = None
+    data_seed: int = 0
+    validation: Source | None = None
+    test: Source | None = None
+    causal: bool = False
+    symbols: Sequence[str | int] | None = None
+    reading: ReadOptions = field(default_factory=ReadOptions)
+
+
+def load_source(source: Source | Callable[..., Any], options: SourceOptions) -> Splits:
+    if options.examples is not None and options.examples < 1:
+        raise TprogError(f"--examples is {options.examples}. Use 1 or more.")
+    if (sized := find_task(source, options)) is not None:
+        return _draw(sized, options)
+    if options.vocab_size is not None or options.symbols is not None:
+        raise TprogError(
+            "--vocab-size and --symbols say what to draw, but data bring their own tokens. Leave them out."
+        )
+    splits = read_splits(
+        source,
+        validation=options.validation,
+        test=options.test,
+        options=options.reading,
+        seed=options.data_seed,
+        causal=options.causal,
+        max_length=options.max_length,
+    )
+    train = splits.dataset.train
+    if options.examples is None:
+        return splits
+    if options.examples >= len(train):
+        return replace(splits, notes=(*splits.notes, f"Training uses all {len(train):,} examples: no more exist."))
+    kept = tuple(Random(options.data_seed).sample(train, options.examples))
+    note = f"Training uses {len(kept):,} of its {len(train):,} examples, as asked."
+    return Splits(replace(splits.dataset, train=kept), splits.test, (*splits.notes, note))
+
+
+def find_task(source: object, options: SourceOptions) -> SizedTask | None:
+    """The task that a name or a function stands for, or None if the source is data."""
+    if isinstance(source, str) and source in TASKS:
+        if options.symbols is not None:
+            raise TprogError(f"{source} has its own symbols. Leave out --symbols, and use --vocab-size.")
+        task = TASKS[source]
+    elif is_reference(source) or callable(source):
+        task = _function_task(source if callable(source) else load_attribute(str(source)), source, options.symbols)
+    else:
+        _refuse_unknown(source)
+        return None
+    return size_task(replace(task, causal=task.causal or options.causal), options.vocab_size, options.max_length)
+
+
+def describe_source(source: object) -> str:
+    if isinstance(source, str | os.PathLike):
+        return os.fspath(source)
+    return getattr(source, "__name__", f"a {type(source).__name__}")
+
+
+def _refuse_unknown(source: object) -> None:
+    if not isinstance(source, str) or source.startswith("hf:"):
+        return
+    path = Path(source)
+    if path.suffix == ".py":
+        raise TprogError(f"{source} is a Python file. Name the function to learn, as {source}:FUNCTION.")
+    if path.name == source and not path.suffix and not os.path.lexists(source):
+        raise TprogError(f"There is no task or file {source!r}.{suggest(source, TASKS)} `tprog tasks` lists the tasks.")
+
+
+def _draw(sized: SizedTask, options: SourceOptions) -> Splits:
+    if options.validation is not None or options.test is not None:
+        raise TprogError("--validation and --test go with a data file; a task draws its own. Leave them out.")
+    splits = draw_splits(sized, options.examples, options.data_seed)
+    if isinstance(sized.task.answer, _CheckedFunction) and not sized.task.causal:
+        layout = replace(splits.dataset.layout, end_marker=True)
+        return replace(splits, dataset=replace(splits.dataset, layout=layout))
+    return splits
+
+
+def _function_task(function: Any, source: object, symbols: Iterable[str | int] | None) -> Task:
+    name = describe_source(source)
+    if not callable(function):
+        raise TprogError(f"{name} is not a function. Name one that takes a list of tokens and returns one.")
+    if symbols is None:
+        symbols = getattr(function, "__globals__", {}).get("SYMBOLS")
+    listed = None if symbols is None else list(dict.fromkeys(map(str, symbols)))
+    if listed is not None and (not listed or "" in listed):
+        raise TprogError(f"The symbols of {name} are empty. List at least one, such as --symbols 'a b c'.")
+    return Task(name, "", "", _CheckedFunction(function, name), numerals if listed is None else lambda _: listed)
+
+
+@dataclass
+class _CheckedFunction:
+    function: Callable[[list[str]], Any]
+    name: str
+    labels: bool | None = None  # whether it has so far returned single labels
+
+    def __call__(self, tokens: Sequence[str]) -> list[str | None] | str:
+        try:
+            result = self.function(list(tokens))
+            is_label = isinstance(result, str | Number)
+            parts = [result] if is_label else list(result)
+        except Exception as error:
+            raise TprogError(
+                f"{self.name} failed on {list(tokens)}: {type(error).__name__}: {error}. It must take a list of "
+                "strings and return a list of tokens, or one label; --symbols says which strings."
+            ) from error
+        if not all(part is None or (isinstance(part, str | Number) and part != "") for part in parts):
+            raise TprogError(
+                f"{self.name} returned {result!r} for {list(tokens)}. Return strings or numbers as tokens."
+            )
+        if self.labels not in (None, is_label):
+            raise TprogError(f"{self.name} returns a list for some inputs and a label for others. Return one kind.")
+        self.labels = is_label
+        return str(result) if is_label else [None if part is None else str(part) for part in parts]
