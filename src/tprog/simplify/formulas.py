@@ -1,0 +1,176 @@
+"""Finding a short formula that gives a table's results.
+
+A formula is a few `term if test else ...` steps. A set of cells is one integer, with a bit for each cell.
+"""
+
+import itertools
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property, reduce
+
+import numpy as np
+
+from tprog.program import Call, Constant, Expression, Value, Variable, call
+from tprog.program.expressions import FUNCTIONS
+from tprog.program.validation import Kinds
+from tprog.simplify.folding import Cells
+from tprog.simplify.size import expression_size
+
+MAX_CELLS = 5_000
+MAX_KEYS = 4
+_MAX_TESTS = 3
+_CELLS_PER_TEST = 2  # with fewer, a formula only recites the table
+_MAX_CONSTANTS = 40
+_LARGEST_NUMBER = 1 << 20
+
+
+class FormulaSearch:
+    def __init__(self, keys: Sequence[Expression], kinds: Sequence[Kinds], cells: Cells) -> None:
+        self.keys, self.kinds = keys, kinds
+        self.results = list(cells.values())
+        self.everything = (1 << len(cells)) - 1
+        self.numbers = [key for key, kind in zip(keys, kinds) if kind <= {int}]
+        self._columns: dict[Expression, list[Value]] = dict(zip(keys, map(list, zip(*cells))))
+
+    def exact(self) -> Expression | None:
+        """The formula with the fewest tests that gives every cell's result."""
+        for tests in range(_MAX_TESTS + 1):
+            if tests and len(self.results) < _CELLS_PER_TEST * tests + 1:
+                break
+            if (formula := self._cover(self.everything, tests)) is not None:
+                return formula
+        return None
+
+    def nearest(self) -> Expression:
+        """The single term that gives the most cells' results."""
+        return max(self._terms, key=lambda term: term[1].bit_count())[0]
+
+    def _cover(self, cells: int, tests: int) -> Expression | None:
+        if not tests:
+            return next((term for term, right in self._terms if not cells & ~right), None)
+        terms = sorted(self._terms, key=lambda term: -(term[1] & cells).bit_count())
+        steps = []
+        for test, passing in self._tests:
+            if (taken := passing & cells) and taken != cells:
+                term = next((term for term, right in self._terms if not taken & ~right), None)
+                if term is not None and (tests > 1 or any(not cells & ~taken & ~right for _, right in terms)):
+                    steps.append((test, term, cells & ~taken))
+        if tests > 1:
+            steps = sorted(steps, key=lambda step: step[2].bit_count())[:4]
+        formulas = [
+            _choice(test, term, rest)
+            for test, term, left in steps
+            if (rest := self._cover(left, tests - 1)) is not None
+        ]
+        return min(formulas, key=_complexity, default=None)
+
+    @cached_property
+    def _terms(self) -> list[tuple[Expression, int]]:
+        """Each term with the cells where it is right, simplest first, leaving out any that a simpler one covers."""
+        constants = [Constant(value) for value, _ in Counter(self.results).most_common(_MAX_CONSTANTS)]
+        terms: list[tuple[Expression, int]] = []
+        for term in sorted([*constants, *self.keys, *self._arithmetic(), *self._joins()], key=_complexity):
+            right = _bits(value == result for value, result in zip(self._column(term), self.results))
+            enough = not isinstance(term, Call) or right.bit_count() > min(2, len(self.results) - 1)
+            if enough and all(right & ~other for _, other in terms):
+                terms.append((term, right))
+        return terms
+
+    @cached_property
+    def _tests(self) -> list[tuple[Expression, int]]:
+        tests: dict[int, Expression] = {}
+        for test in sorted(self._comparisons(), key=_complexity):
+            tests.setdefault(_bits(map(bool, self._column(test))), test)
+        return [(test, passing) for passing, test in tests.items()]
+
+    def _comparisons(self) -> Iterator[Expression]:
+        for key in self.keys:
+            values = sorted(dict.fromkeys(self._columns[key]), key=lambda value: _complexity(Constant(value)))
+            for value in values[:_MAX_CONSTANTS]:
+                ordered = key in self.numbers and isinstance(value, int)
+                yield from (call(symbol, key, Constant(value)) for symbol in ("==", "!=", *("<", ">") * ordered))
+        for key in self.numbers:
+            yield from (call("==", call("%", key, Constant(2)), Constant(parity)) for parity in (0, 1))
+        for left, right in itertools.combinations(self.keys, 2):
+            if left in self.numbers and right in self.numbers:
+                for symbol, offset in itertools.product(("==", "!=", "<", ">", "<=", ">="), (0, 1, -1)):
+                    yield call(symbol, left, _linear([(1, right)], offset))
+            else:
+                yield from (call(symbol, left, right) for symbol in ("==", "!="))
+
+    def _joins(self) -> Iterator[Expression]:
+        if any(isinstance(result, str) for result in self.results):
+            yield from (call("join", *pair) for pair in itertools.permutations(self.keys, 2))
+
+    def _arithmetic(self) -> Iterator[Expression]:
+        """Small combinations of the integer keys, each plus the constant that makes it right most often."""
+        results = _integers(self.results)
+        if np.isnan(results).all():
+            return
+        columns = np.array([_integers(self._columns[key]) for key in self.numbers]).reshape(-1, len(results))
+        factors = (0, 1, -1, 2, -2) if len(self.numbers) <= 2 else (0, 1, -1)
+        for choice in itertools.product(factors, repeat=len(self.numbers)):
+            used = np.flatnonzero(choice)
+            parts = [(choice[index], self.numbers[index]) for index in used]
+            if parts:
+                yield from (_linear(parts, c) for c in _commonest(results - np.array(choice)[used] @ columns[used]))
+        for base in self._nonlinear():
+            yield from (_linear([(1, base)], c) for c in _commonest(results - _integers(self._column(base)))[:1])
+
+    def _nonlinear(self) -> Iterator[Expression]:
+        for key in self.numbers:
+            yield from (call("abs", key), call("//", _linear([(1, key)], 1), Constant(2)))
+            yield from (call(symbol, key, Constant(divisor)) for symbol in ("//", "%") for divisor in (2, 3))
+        for left, right in itertools.permutations(self.numbers, 2):
+            yield from (call(symbol, left, right) for symbol in ("//", "%"))
+        for left, right in itertools.combinations(self.numbers, 2):
+            yield from (call(symbol, left, right) for symbol in ("*", "min", "max"))
+            yield call("abs", call("-", left, right))
+
+    def _column(self, expression: Expression) -> list[Value]:
+        if expression not in self._columns:
+            if isinstance(expression, Constant):
+                return [expression.value] * len(self.results)
+            assert isinstance(expression, Call)
+            arguments = list(zip(*map(self._column, expression.arguments)))
+            results = {case: FUNCTIONS[expression.function](*case) for case in set(arguments)}
+            self._columns[expression] = [results[case] for case in arguments]
+        return self._columns[expression]
+
+
+def _choice(test: Expression, then: Expression, otherwise: Expression) -> Expression:
+    return test if (then, otherwise) == (Constant(1), Constant(0)) else call("if", test, then, otherwise)
+
+
+def _linear(parts: Sequence[tuple[int, Expression]], constant: int) -> Expression:
+    """What is added, then what is taken away: `length + 1 - position`."""
+    scaled = [(factor, key if abs(factor) == 1 else call("*", Constant(abs(factor)), key)) for factor, key in parts]
+    signed = [*scaled, (constant, Constant(abs(constant)))]
+    added = [part for sign, part in signed if sign > 0] or [Constant(0)]
+    total = reduce(lambda left, right: call("+", left, right), added)
+    return reduce(lambda left, right: call("-", left, right), [part for sign, part in signed if sign < 0], total)
+
+
+def _complexity(expression: Expression) -> float:
+    """Its size, with large constants costing more: they are likelier to belong to one length only."""
+    match expression:
+        case Constant(int(value)):
+            return 1 + min(abs(value), 20) / 4
+        case Constant() | Variable():
+            return 1
+        case Call(function, arguments):
+            return (2 if function in ("%", "//") else 1.1 if function == "!=" else 1) + sum(map(_complexity, arguments))
+    return expression_size(expression)
+
+
+def _integers(values: Sequence[Value]) -> np.ndarray:
+    return np.array([v if isinstance(v, int) and abs(v) < _LARGEST_NUMBER else np.nan for v in values], dtype=float)
+
+
+def _commonest(numbers: np.ndarray) -> list[int]:
+    values, counts = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
+    return [int(values[index]) for index in np.argsort(-counts, kind="stable")[:2] if counts[index] > 1]
+
+
+def _bits(flags: Iterable[bool]) -> int:
+    return int.from_bytes(np.packbits(np.fromiter(flags, dtype=bool), bitorder="little").tobytes(), "little")

@@ -1,0 +1,171 @@
+"""Names that say what variables compute, as far as their definitions show it."""
+
+import itertools
+from collections.abc import Iterator
+
+from tprog.program import (
+    EVERYTHING,
+    POSITIONS,
+    TOKENS,
+    And,
+    Call,
+    Constant,
+    Copy,
+    Expression,
+    Head,
+    Lookup,
+    Map,
+    Mean,
+    Operation,
+    Pairs,
+    Program,
+    Relation,
+    Selector,
+    Sum,
+    Variable,
+    WordClass,
+)  # fmt: skip
+from tprog.program.definition import rename_variables
+from tprog.program.domains import variable_domains
+from tprog.program.expressions import COMPARISONS
+from tprog.program.selectors import predicates_in
+
+_LONGEST = 26
+_ADJECTIVES = {"==": "same", "!=": "other", "<": "smaller", "<=": "no_larger", ">": "larger", ">=": "no_smaller"}
+_DIRECTIONS = {"<": "earlier", "<=": "running", ">": "later", ">=": "remaining", "!=": "other"}
+_NEIGHBOURS = {-2: "second_previous", -1: "previous", 1: "next", 2: "second_next"}
+_VERBS = {"+": "plus", "-": "minus", "*": "times", "/": "over", "//": "over", "%": "mod", "and": "and", "or": "or"}
+_TESTS = {"==": "is", "!=": "is_not", "<": "below", "<=": "at_most", ">": "above", ">=": "at_least"}
+_RESULTS = {"+": "total", "-": "difference", "*": "product", "/": "ratio", "//": "ratio", "%": "rest", "if": "case"}
+
+
+def name_variables(program: Program) -> Program:
+    """Word classes keep their names, and a variable that is the output is called `output`."""
+    namer = _Namer(program)
+    names = {operation.name: operation.name for operation in program.operations if isinstance(operation, WordClass)}
+    for operation in program.operations:
+        if operation.name not in names:
+            wishes = ["output"] if operation.name == program.output else list(namer.wishes(operation))
+            fitting = [wish for wish in wishes if len(wish) <= _LONGEST and wish.isidentifier() and wish.isascii()]
+            stem = fitting[0] if fitting else "value"
+            options = itertools.chain([stem], (f"{stem}_{number}" for number in itertools.count(2)))
+            names[operation.name] = next(n for n in options if n not in (*names.values(), TOKENS, POSITIONS))
+        namer.nouns[operation.name] = names[operation.name]
+    return rename_variables(program, names)
+
+
+class _Namer:
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        self.domains = variable_domains(program)
+        self.nouns = {TOKENS: "token", POSITIONS: "position"}
+
+    def wishes(self, operation: Operation) -> Iterator[str]:
+        """Names for it, the most telling first."""
+        if isinstance(operation, Map):
+            yield from self._map_names(operation)
+        elif isinstance(operation, Copy):
+            yield from self._copy_names(operation)
+        elif isinstance(operation, Sum | Mean):
+            yield from self._total_names(operation)
+
+    def _copy_names(self, head: Copy) -> Iterator[str]:
+        copied = self.nouns[head.values]
+        match head.selector:
+            case Relation("positions", "positions", "==", offset) if offset in _NEIGHBOURS:
+                yield from (f"{_NEIGHBOURS[offset]}_{noun}" for noun in (copied, copied.split("_")[-1]))
+            case Relation("positions", "positions", "<" | ">" as comparison, 0):
+                yield f"{'previous' if comparison == '<' else 'next'}_{copied}"
+            case Relation("positions", queries, "==", 0) if queries != POSITIONS:
+                yield f"{copied}_at_{self.nouns[queries]}"
+        if words := self._qualifiers(head.selector):
+            yield from (f"{noun}_at_{'_'.join(words)}" for noun in (copied, copied.split("_")[-1]))
+        yield from (f"nearest_{copied.removeprefix('nearest_')}", "nearest_value")
+
+    def _total_names(self, head: Sum | Mean) -> Iterator[str]:
+        layout = self.program.layout
+        if head.values is None and head.selector == EVERYTHING and not layout.causal:
+            yield "length" if layout.size(1) == 2 and not head.sees_start else "size"
+        if head.values is None and self._counts_tokens(head):
+            yield "length"
+        words = self._qualifiers(head.selector)
+        words = ["running", *words] if layout.causal and not set(words) & set(_DIRECTIONS.values()) else words
+        kind = "count" if head.values is None else "sum" if isinstance(head, Sum) else "mean"
+        if head.values is not None:
+            yield "_".join([*words, self.nouns[head.values], kind])
+        elif words:
+            yield "_".join([*(word.removesuffix("_token") for word in words), kind])
+            yield "_".join([*(word.split("_")[0] for word in words), kind])
+        yield f"match_{kind}"
+
+    def _counts_tokens(self, head: Head) -> bool:
+        """Whether it matches every token and no mark, for every query that is a token."""
+        selector, vocabulary = head.selector, self.program.vocabulary
+        if not isinstance(selector, Pairs) or selector.keys != TOKENS or vocabulary is None:
+            return False
+        return not self.program.layout.causal and set(self._fixed_keys(selector) or ()) == set(vocabulary)
+
+    def _fixed_keys(self, predicate: Pairs) -> list[object] | None:
+        """The key values that match, if they are the same for every query."""
+        keys: list[object] = list(dict.fromkeys(key for key, _ in predicate.pairs))
+        return keys if len(predicate.pairs) == len(keys) * len(self.domains[predicate.queries] or ()) else None
+
+    def _qualifiers(self, selector: Selector) -> list[str]:
+        """Words for the keys that match, such as `earlier` and `same_token`; none unless all parts have some."""
+        words: list[str] = []
+        for part in selector.parts if isinstance(selector, And) else [selector]:
+            match part:
+                case Relation("positions", "positions", comparison, 0) if comparison in _DIRECTIONS:
+                    words.insert(0, _DIRECTIONS[comparison])
+                case Relation(keys, queries, comparison, 0) if keys == queries:
+                    words.append(f"{_ADJECTIVES[comparison]}_{self.nouns[keys].removeprefix('same_')}")
+                case Relation(keys, _, "==", _) | Pairs(keys):
+                    words.append(self.nouns[keys] if keys not in (TOKENS, POSITIONS) else "chosen")
+                case _:
+                    return []
+        return words
+
+    def _map_names(self, operation: Map) -> Iterator[str]:
+        expression = operation.expression
+        if self._is_mirror(expression):
+            yield "mirror"
+        if (keys := self._keys_asked_of(operation.name)) is not None:
+            yield from (f"wanted_{self.nouns.get(keys, 'key')}", "wanted_key")
+        match expression:
+            case Constant(value):
+                yield from (f"always_{value}", "constant")
+            case Lookup((Variable(name),), rows, default):
+                results = {default, *(result for _, result in rows)}
+                yield f"{self.nouns[name]}_{'sign' if results - {0} == {-1, 1} else 'class'}"
+            case Lookup((Variable(first), Variable(second))):
+                yield f"{self.nouns[first]}_and_{self.nouns[second]}"
+            case Call(function, (left, right)) if function in _VERBS or function in _TESTS:
+                if (first := self._word(left)) and (second := self._word(right)):
+                    yield f"{first}_{(_VERBS | _TESTS)[function]}_{second}"
+            case Call("if", (Call(_, (Variable(name), *_)), *_)):
+                yield f"{self.nouns[name]}_case"
+        if isinstance(expression, Call):
+            function = expression.function
+            yield "test" if function in (*COMPARISONS, "and", "or", "not") else _RESULTS.get(function, "value")
+        yield "group"
+
+    def _word(self, expression: Expression) -> str:
+        if isinstance(expression, Constant):
+            return repr(expression.value).strip("'").lower()
+        return self.nouns[expression.name] if isinstance(expression, Variable) else ""
+
+    def _is_mirror(self, expression: Expression) -> bool:
+        match expression:
+            case Call("-", (Call("+", (Variable(name), Constant(1))), Variable("positions"))):
+                return self.nouns[name] == "length"
+            case Call("-", (Variable(name), Variable("positions"))):
+                return self.nouns[name] == "size"
+        return False
+
+    def _keys_asked_of(self, name: str) -> str | None:
+        """The keys that a head compares with this variable, to find an equal one."""
+        heads = [operation for operation in self.program.operations if isinstance(operation, Copy)]
+        for part in (part for head in heads for part in predicates_in(head.selector)):
+            if isinstance(part, Relation) and part.comparison == "==" and part.queries == name != part.keys:
+                return part.keys
+        return None

@@ -1,0 +1,78 @@
+"""Which cells of a map can be reached at a position where its result is read."""
+
+import itertools
+import math
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from tprog.program import POSITIONS, Map, Program, Value, WordClass
+from tprog.program.columns import Column, Mask
+from tprog.program.domains import variable_domains
+from tprog.program.interpreter import Batch, apply, make_batch
+from tprog.program.operations import inputs_of
+from tprog.program.selectors import predicates_in
+from tprog.simplify.facts import Facts
+from tprog.simplify.formulas import MAX_CELLS
+
+_MAX_SIZE = 100
+
+
+def distinct_cells(columns: Sequence[Column], where: Mask) -> list[tuple[Value, ...]]:
+    joint = np.zeros(int(where.sum()), dtype=np.intp)
+    for column in columns:
+        _, first, joint = np.unique(
+            joint * len(column.values) + column.codes[where], return_index=True, return_inverse=True
+        )
+    return list(zip(*([column.values[code] for code in column.codes[where][first].tolist()] for column in columns)))
+
+
+def existing_positions(batch: Batch) -> Mask:
+    return np.arange(batch.shape[1]) < batch.sizes[:, None]
+
+
+class Reach:
+    """Variables that do not depend on the tokens are run at every length, so `position <= length` is known."""
+
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        self.facts = Facts.of(program, variable_domains(program))
+
+    def cells(self, operation: Map) -> list[tuple[Value, ...]] | None:
+        """Every combination of the map's inputs that can matter, and perhaps more; None if they are too many."""
+        names, slots_only = inputs_of(operation), operation.name not in self._read_elsewhere
+        if self._token_free is not None and set(names) <= set(self._token_free[1]):
+            batch, columns = self._token_free
+            where = batch.slot_mask if slots_only else existing_positions(batch)
+            return distinct_cells([columns[name] for name in names], where)
+        domains = [self.facts.slot_domain(name) if slots_only else self.facts.domains[name] for name in names]
+        known = [domain for domain in domains if domain is not None]
+        if len(known) < len(names) or math.prod(map(len, known)) > MAX_CELLS:
+            return None
+        return list(itertools.product(*known))
+
+    @cached_property
+    def _read_elsewhere(self) -> set[str]:
+        """The variables whose values outside the output slots can matter."""
+        read: set[str] = set()
+        for operation in reversed(self.program.operations):
+            names: Iterable[str | None] = ()
+            if operation.name in read:
+                names = inputs_of(operation)
+            elif not isinstance(operation, Map | WordClass):
+                names = [operation.values, *(part.keys for part in predicates_in(operation.selector))]
+            read.update(name for name in names if name is not None)
+        return read
+
+    @cached_property
+    def _token_free(self) -> tuple[Batch, dict[str, Column]] | None:
+        program = self.program
+        if program.max_length is None or program.layout.size(program.max_length) > _MAX_SIZE:
+            return None
+        batch = make_batch(program.layout, [[0] * length for length in range(1, program.max_length + 1)])
+        columns = {POSITIONS: batch.input_columns()[POSITIONS]}
+        for operation in program.operations:
+            if set(inputs_of(operation)) <= set(columns):
+                columns[operation.name] = apply(operation, columns, batch)
+        return batch, columns

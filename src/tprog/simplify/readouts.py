@@ -1,0 +1,88 @@
+"""A readout without the scores that cannot change its answer."""
+
+from collections.abc import Iterable, Sequence
+
+from tprog.program import Expression, Readout, Slope, Value, Variable, Votes
+from tprog.simplify.facts import Facts
+from tprog.simplify.folding import table_of
+
+Scores = tuple[int, ...]
+Term = Votes | Slope
+
+
+def fold_readout(readout: Readout, facts: Facts) -> Readout:
+    """Adding one number to every class changes nothing, so each row is shifted to have many zeros."""
+    bias, terms = readout.bias, []
+    for term in _merged(readout.terms):
+        domain = facts.slot_domain(term.variable)
+        if isinstance(term, Votes):
+            rows = [(value, _shifted(scores)) for value, scores in term.rows if domain is None or value in domain]
+            term = Votes(term.variable, tuple(row for row in rows if any(row[1])))
+        else:
+            term = Slope(term.variable, _shifted(term.scores))
+        if domain is not None and len(distinct := set(_scores_by_value(term, domain, len(bias)))) == 1:
+            bias = _total([bias, *distinct])
+        elif any(term.rows if isinstance(term, Votes) else term.scores):
+            terms.append(term)
+    return Readout(readout.classes, _shifted(bias), tuple(terms))
+
+
+def deciding_table(readout: Readout, facts: Facts) -> Expression | None:
+    """The answer as a table of one variable, if no scores of the others can outweigh that variable's."""
+    size = len(readout.classes)
+    domains = [domain for term in readout.terms if (domain := facts.slot_domain(term.variable)) is not None]
+    if len(domains) < len(readout.terms):
+        return None
+    if not readout.terms:
+        return table_of((), {(): readout.classes[readout.bias.index(max(readout.bias))]})
+    tables = [_scores_by_value(term, domain, size) for term, domain in zip(readout.terms, domains)]
+    for index, (term, domain) in enumerate(zip(readout.terms, domains)):
+        others = tables[:index] + tables[index + 1 :]
+        cells: dict[tuple[Value, ...], Value] = {}
+        for value, scores in zip(domain, tables[index]):
+            if (winner := _certain_winner(_total([readout.bias, scores]), others)) is None:
+                break
+            cells[(value,)] = readout.classes[winner]
+        else:
+            return table_of([Variable(term.variable)], cells)
+    return None
+
+
+def _certain_winner(scores: Scores, others: list[list[Scores]]) -> int | None:
+    one_case = _total([scores, *(rows[0] for rows in others)])
+    winner = one_case.index(max(one_case))
+    for rival in range(len(scores)):
+        least_lead = sum(min(row[winner] - row[rival] for row in rows) for rows in ([scores], *others))
+        if least_lead < (rival < winner):
+            return None
+    return winner
+
+
+def _merged(terms: Sequence[Term]) -> list[Term]:
+    merged: dict[tuple[str, type], Term] = {}
+    for term in terms:
+        earlier = merged.get((term.variable, type(term)))
+        if isinstance(earlier, Slope) and isinstance(term, Slope):
+            term = Slope(term.variable, _total([earlier.scores, term.scores]))
+        elif isinstance(earlier, Votes) and isinstance(term, Votes):
+            rows = dict(earlier.rows)
+            rows |= {value: _total([rows[value], scores]) if value in rows else scores for value, scores in term.rows}
+            term = Votes(term.variable, tuple(rows.items()))
+        merged[term.variable, type(term)] = term
+    return list(merged.values())
+
+
+def _scores_by_value(term: Term, domain: Sequence[Value], size: int) -> list[Scores]:
+    if isinstance(term, Slope):
+        return [tuple(value * score if isinstance(value, int) else 0 for score in term.scores) for value in domain]
+    rows = dict(term.rows)
+    return [rows.get(value, (0,) * size) for value in domain]
+
+
+def _total(rows: Iterable[Scores]) -> Scores:
+    return tuple(map(sum, zip(*rows)))
+
+
+def _shifted(scores: Scores) -> Scores:
+    commonest = max(scores, key=lambda score: (scores.count(score), score == 0, -score))
+    return tuple(score - commonest for score in scores)

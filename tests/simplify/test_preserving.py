@@ -1,0 +1,75 @@
+"""`prune` and `simplify` never change an output, and `generalize` changes none on its examples."""
+
+import itertools
+from dataclasses import replace
+from random import Random
+
+import pytest
+from random_programs import random_inputs, random_program
+
+from tprog.data.examples import Example
+from tprog.program import Lookup, Map, Pairs
+from tprog.program.domains import variable_domains
+from tprog.program.expressions import Variable, evaluate, variables_in
+from tprog.program.interpreter import predict
+from tprog.program.operations import Head
+from tprog.program.selectors import rewrite_predicates
+from tprog.simplify import generalize, program_size, prune, simplify
+
+
+def tabulated(program):
+    """The same program with every formula and relation spelled out as a table."""
+    domains = variable_domains(program)
+
+    def pairs(part):
+        cases = itertools.product(domains[part.keys], domains[part.queries])
+        return Pairs(part.keys, part.queries, tuple(case for case in cases if part.holds(*case)))
+
+    def table(operation):
+        if isinstance(operation, Head):
+            return replace(operation, selector=rewrite_predicates(operation.selector, pairs))
+        if not isinstance(operation, Map):
+            return operation
+        names = variables_in(operation.expression)
+        cells = itertools.product(*(domains[name] for name in names))
+        rows = tuple((cell, evaluate(operation.expression, dict(zip(names, cell)))) for cell in cells)
+        return Map(operation.name, Lookup(tuple(map(Variable, names)), rows, rows[0][1]))
+
+    return replace(program, operations=tuple(map(table, program.operations)))
+
+
+@pytest.mark.parametrize("rewrite", [prune, simplify])
+def test_outputs_stay_the_same(rewrite):
+    for seed in range(250):
+        program = random_program(seed, 6, 20)
+        inputs = random_inputs(program, seed)
+        expected = predict(program, inputs)
+        for form in (program, tabulated(program)):
+            assert predict(rewrite(form), inputs) == expected, seed
+
+
+@pytest.mark.parametrize("rewrite", [prune, simplify])
+def test_outputs_stay_the_same_without_a_limit(rewrite):
+    for seed in range(1000, 1100):
+        program = replace(random_program(seed), max_length=None)
+        inputs = [Random(seed).choices(program.vocabulary, k=length) for length in (1, 4, 30)]
+        assert predict(rewrite(program), inputs) == predict(program, inputs), seed
+
+
+def test_pruning_adds_no_operation_but_a_table_for_a_readout():
+    for seed in range(100):
+        program = random_program(seed)
+        pruned = prune(program)
+        assert len(pruned.operations) <= len(program.operations) + (type(pruned.output) is not type(program.output))
+        assert program_size(prune(pruned)) <= program_size(pruned)
+
+
+def test_generalizing_keeps_the_answers_on_its_examples():
+    lifted = 0
+    for seed in range(2000, 2150):
+        program = tabulated(random_program(seed, 5, 20))
+        inputs = list(filter(None, random_inputs(program, seed)))
+        general = generalize(program, [Example(tuple(tokens), tuple(program(tokens))) for tokens in inputs])
+        assert predict(general, inputs) == predict(program, inputs), seed
+        lifted += general.max_length is None
+    assert 50 < lifted < 150
