@@ -11,6 +11,7 @@ from tprog.program import (
     Layout,
     Lookup,
     Map,
+    Pairs,
     Program,
     Readout,
     Relation,
@@ -35,6 +36,15 @@ REVERSE = Program(
 )
 IDENTITY = Program((), "tokens", None)
 SAME_TOKEN = Program((Copy("twin", Relation("tokens", "tokens"), "positions"),), "twin", None)
+BRANCHING = Program(
+    (
+        *SAME_TOKEN.operations,
+        Sum("length", EVERYTHING),
+        Map("either", call("if", call("==", Variable("tokens"), Constant("a")), Variable("twin"), Variable("length"))),
+    ),
+    "either",
+    ("a", "b"),
+)
 
 TAGGER = Program(
     (
@@ -95,3 +105,19 @@ def make_run(folder, program, examples=None, **metrics):
         test = split_metrics(predict(program, [example.tokens for example in examples]), examples, program.layout)
         run.save_metrics({"operations": len(program.operations), "seconds": 1.5, "test": test} | metrics)
     return folder
+
+
+def wide_program(operations=36):
+    """Three layers of heads that look up tables, all read by a readout, as training makes them."""
+    random, names, steps = Random(0), ["tokens"], []
+    symbols = tuple("abcde")
+    for index in range(operations):
+        keys, queries, values = (random.choice(names[: 1 + index // 12 * 12]) for _ in range(3))
+        table = Pairs(keys, queries, tuple((random.choice(symbols), query) for query in symbols))
+        steps.append(Copy(f"head_{index}", table, values))
+        names.append(f"head_{index}")
+    terms = tuple(
+        Votes(name, tuple((symbol, tuple(random.randint(-99, 99) for _ in symbols)) for symbol in symbols))
+        for name in names
+    )
+    return Program(tuple(steps), Readout(symbols, (3, 1, 4, 1, 5), terms), symbols)

@@ -1,7 +1,18 @@
 """Pictures of a program: the report, the trace in a terminal, notebook views and Matplotlib figures."""
 
 from tprog.view.explanation import Explanation, explain
+from tprog.view.figures import attention_figure, circuit_figure, residual_figure
 from tprog.view.pages import program_html, selector_html, trace_html
 from tprog.view.report import write_report
 
-__all__ = ["Explanation", "explain", "program_html", "selector_html", "trace_html", "write_report"]
+__all__ = [
+    "Explanation",
+    "attention_figure",
+    "circuit_figure",
+    "explain",
+    "program_html",
+    "residual_figure",
+    "selector_html",
+    "trace_html",
+    "write_report",
+]

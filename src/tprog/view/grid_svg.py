@@ -17,8 +17,9 @@ _LONGEST_LABEL = 24
 
 def grid_svg(grid: Grid, description: str, compact: bool = False) -> Markup:
     rows, columns = len(grid.rows.labels), len(grid.columns.labels)
-    cell = 14 if compact else 22 if max(rows, columns) <= 10 else 17 if max(rows, columns) <= 20 else 15
-    numbers = round(_CHARACTER * len(str(rows - 1))) + _GAP if grid.rows.numbered else 0
+    size = max(rows, columns)
+    cell = (17 if rows <= 12 else 14) if compact else 24 if size <= 10 else 18 if size <= 20 else 15
+    numbers = round(_CHARACTER * len(str(rows - 1))) + _GAP + 3 * (not compact) if grid.rows.numbered else 0
     left = _TITLE * bool(grid.rows.title) + _extent(grid.rows) + numbers
     # Blocks that stand side by side keep their rows level, so their labels hang below.
     top = 0 if compact else _TITLE * bool(grid.columns.title) + _extent(grid.columns, cell) + 15 * grid.columns.numbered
@@ -32,6 +33,8 @@ def grid_svg(grid: Grid, description: str, compact: bool = False) -> Markup:
         *_row_labels(grid.rows, left, top, cell, numbers),
         *_column_labels(grid.columns, left, top + rows * cell if compact else top, cell, compact),
     ]
+    if grid.rows.numbered and grid.columns.numbered:
+        parts.append(f'<text class="n end" x="{left - 5}" y="{top - 9}">pos</text>')
     return Markup(
         f'<svg class="grid" role="img" aria-label="{escape(description)}" width="{width}" height="{height}" '
         f'viewBox="0 0 {width} {height}">{"".join(parts)}</svg>'

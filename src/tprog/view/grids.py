@@ -55,7 +55,7 @@ def _axis(trace: Trace, role: str, compared: list[str]) -> Axis:
     """Positions are always numbered, so where nothing else is compared the tokens stand beside them."""
     names = list(dict.fromkeys(name for name in compared if name != POSITIONS))
     columns = [trace.variables[name][: drawn_size(trace)] for name in names or [TOKENS]]
-    title = f"{role}: {', '.join(map(visible, names or [POSITIONS]))}"
+    title = f"{role}: {', '.join(map(visible, names))}" if names else f"{role}'s token"
     return Axis(title, [show_all(values, ",") if len(values) > 1 else show(values[0]) for values in zip(*columns)])
 
 

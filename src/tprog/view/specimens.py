@@ -33,11 +33,11 @@ class Outcome:
     right: bool
 
 
-def bounded_trace(program: Program, tokens: Tokens | str) -> Trace:
+def bounded_trace(program: Program, tokens: Tokens | str, limit: int = MOST_POSITIONS) -> Trace:
     """A trace lists every pair of positions that a head joins, so it has a lower limit than running has."""
     size = program.layout.size(len(program.read(tokens)))
-    if size > MOST_POSITIONS:
-        raise TprogError(f"The input takes {size:,} positions, and a trace's limit is {MOST_POSITIONS:,}. Shorten it.")
+    if size > limit:
+        raise TprogError(f"The input takes {size:,} positions, and this view's limit is {limit:,}. Shorten it.")
     return trace(program, tokens)
 
 

@@ -7,12 +7,13 @@ from typing import Any
 from tprog.program import Head, Program
 from tprog.view.charts import Chart, line_chart
 from tprog.view.stages import stages_of
-from tprog.view.wording import counted, visible
+from tprog.view.wording import counted, show, visible
 
 Metrics = dict[str, Any]
 
 _METHODS = {"search": "Found by search", "gradient": "Trained by gradient descent"}
 _MOST_DISAGREEING = 20
+_MOST_CONFUSED = 20
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ def summarize(program: Program, metrics: Metrics) -> Summary:
         _tiles(program, metrics),
         [visible(str(note)) for note in metrics.get("notes") or ()],
         [chart for chart in charts if chart],
-        [table for table in (_accuracy(program, metrics), _entity_types(metrics)) if table.rows],
+        [table for table in (_accuracy(program, metrics), _entity_types(metrics), _confusion(metrics)) if table.rows],
         [
             [_listed(row[part]) for part in ("input", "output", "predicted")]
             for row in (metrics.get("disagreeing") or [])[:_MOST_DISAGREEING]
@@ -152,3 +153,10 @@ def _entity_types(metrics: Metrics) -> Table:
         [visible(name), *(percent(part[key]) for key in ("precision", "recall", "f1"))] for name, part in types.items()
     ]
     return Table("Test entities by type", ["", "Precision", "Recall", "F1"], rows)
+
+
+def _confusion(metrics: Metrics) -> Table:
+    confusion = (metrics.get("test") or {}).get("confusion") or {"labels": [], "counts": []}
+    labels = [show(label) for label in confusion["labels"]]
+    rows = [[label, *(f"{count:,}" for count in counts)] for label, counts in zip(labels, confusion["counts"])]
+    return Table("Test labels given, by true label", ["True", *labels], rows if len(labels) <= _MOST_CONFUSED else [])

@@ -20,7 +20,7 @@ function clearOutput() {
   all(".why .shown").forEach((shown) => shown.remove());
 }
 
-function selectOutput(button) {
+function selectOutput(button, byReader = true) {
   clearOutput();
   const example = button.closest(".example");
   const template = example.querySelector(`template[data-position="${button.dataset.position}"]`);
@@ -30,7 +30,7 @@ function selectOutput(button) {
   for (const role of ["carried", "steering"]) {
     for (const [variable, positions] of Object.entries(causes[role])) markVariable(example, variable, positions, role);
   }
-  linesOf("output").forEach((line) => line.classList.add("cause"));
+  if (byReader) ["output", ...Object.keys(causes.carried), ...Object.keys(causes.steering)].forEach(markCode);
   const header = all("tr.positions td", example);
   causes.positions.forEach((position) => header[position].classList.add("touched"));
   showReasons(example, template);
@@ -40,8 +40,7 @@ function markVariable(example, variable, positions, role) {
   const named = `[data-variable="${variable}"]`;
   const cells = all(`tr${named} td`, example);
   positions.forEach((position) => cells[position].classList.add(role));
-  const marked = [...all(`:is(tr, figure)${named}`, example), ...all(`.node${named}`), ...linesOf(variable)];
-  marked.forEach((element) => element.classList.add("cause"));
+  example.querySelector(`tr${named}`).classList.add("cause");
   for (const grid of all(`figure.head${named} .cells`, example)) {
     for (const position of positions) {
       const band = document.createElementNS(grid.namespaceURI, "rect");
@@ -50,6 +49,11 @@ function markVariable(example, variable, positions, role) {
       grid.append(band);
     }
   }
+}
+
+function markCode(variable) {
+  const marked = [...all(`.node[data-variable="${variable}"]`), ...linesOf(variable)];
+  marked.forEach((element) => element.classList.add("cause"));
 }
 
 function showReasons(example, template) {
@@ -74,7 +78,7 @@ function selectExample(tab) {
   }
   const outputs = all("button[data-position]", panelOf(tab));
   const first = outputs.find((button) => button.matches(".wrong")) ?? outputs[0];
-  if (first) selectOutput(first);
+  if (first) selectOutput(first, false);
   else clearOutput();
 }
 

@@ -1,0 +1,167 @@
+import html
+import json
+import re
+import subprocess
+import sys
+from dataclasses import replace
+
+import pytest
+from random_programs import random_inputs, random_program
+from view import samples
+from view.samples import REVERSE, make_run, reversals
+
+from tprog.data.examples import Example
+from tprog.emit import emit_python
+from tprog.errors import TprogError
+from tprog.program import BLANK, Layout
+from tprog.program.trace import trace
+from tprog.view import explain, program_html, selector_html, trace_html, write_report
+from tprog.view.charts import BOTTOM, LEFT, RIGHT, TOP, line_chart
+from tprog.view.listing import listing_of
+from tprog.view.panels import outputs_of
+from tprog.view.summary import percent
+
+
+def text_of(markup):
+    return html.unescape(re.sub(r"<[^>]*>", "", str(markup)))
+
+
+def page_of(folder, examples=()):
+    return write_report(folder, examples).read_text(encoding="utf-8")
+
+
+def tabs_of(page):
+    return [text_of(tab) for tab in re.findall(r'<button[^>]*role="tab".*?</button>', page)]
+
+
+def test_the_command_traces_own_examples_then_right_and_wrong_ones(tmp_path, cli):
+    folder = make_run(tmp_path, REVERSE, reversals())
+    result = cli("report", folder, "--example", "a b c", "--example", "e e", "--json")
+    assert json.loads(result.out) == {"report": str(folder / "report.html")}
+    tabs = tabs_of((folder / "report.html").read_text(encoding="utf-8"))
+    assert tabs[:2] == ["yoursa b c", "yourse e"]
+    assert [tab[:7] for tab in tabs[2:]] == ["✓ right"] * 3 + ["✗ wrong"] * 3
+
+
+def test_a_rare_wrong_example_is_found(tmp_path):
+    examples = (*reversals(1500, wrong=0), Example(("a",), ("b",)))
+    assert tabs_of(page_of(make_run(tmp_path, REVERSE, examples)))[-1] == "✗ wronga"
+
+
+def test_metrics_become_figures_charts_and_tables(tmp_path):
+    metrics = {
+        "exact": False,
+        "method": "search",
+        "curve": [
+            {"stage": "search", "seconds": 0.1, "accuracy": None, "loss": None},
+            {"stage": "train", "seconds": 2.0, "accuracy": 0.5, "loss": 1.5},
+            {"stage": "train", "seconds": 3.0, "accuracy": 0.9, "loss": float("nan")},
+        ],
+        "front": [{"operations": n, "size": 2 * n, "accuracy": n / 3, "picked": n == 3} for n in (0, 3)],
+        "baselines": {"most_common": {"token_accuracy": 0.256, "sequence_accuracy": 0}},
+        "disagreeing": [{"input": ["a", "b"], "output": ["e", None], "predicted": ["b", "a"]}],
+    }
+    text = text_of(page_of(make_run(tmp_path, REVERSE, reversals(50, wrong=5), **metrics)))
+    for words in (
+        "Not exact", "90.0% of sequences right", "accuracy by length", "train: 90% at 3", "train: 1.5 at 2",
+        "against size", "this program", "25.6%", "a be –b a",
+    ):  # fmt: skip
+        assert words in text
+
+
+def test_a_tagger_shows_entity_scores_word_classes_and_sentences(tmp_path):
+    text = text_of(page_of(make_run(tmp_path, samples.TAGGER, samples.TAGGED)))
+    assert "88.9% entity F1" in text and "LOC100%50.0%66.7%" in text
+    assert "1Ada Alan" in text and "OsloO✗ B-LOC" in text
+
+
+def test_a_classifier_shows_its_confusions_and_each_words_lead(tmp_path):
+    examples = (Example(("a", "good", "film"), ("pos",)), Example(("not", "good"), ("neg",)))
+    text = text_of(page_of(make_run(tmp_path, samples.CLASSIFIER, examples)))
+    assert "50.0% of labels right" in text and "neg01pos01" in text.replace("\n", "")
+    assert re.search(r"lead over neg\s*-1\+4-1", text)
+
+
+def test_test_examples_that_cannot_be_drawn_give_way_to_a_sample(tmp_path):
+    long = tuple("abcde" * 40)
+    assert tabs_of(page_of(make_run(tmp_path, REVERSE, (Example(long, long[::-1]),)))) == [
+        "sample" + " ".join(long[:16])
+    ]
+
+
+@pytest.mark.parametrize("seed", range(0, 60, 10))
+def test_every_view_of_random_programs_has_the_interpreters_output(tmp_path, seed):
+    for program in map(random_program, range(seed, seed + 10)):
+        tokens = max(random_inputs(program, seed, 3), key=len)
+        page = page_of(make_run(tmp_path, program), [tokens])
+        buttons = re.findall(r"<button[^>]*data-position[^>]*>(.*?)</button>", page)
+        assert [text_of(button) for button in buttons if 'class="mark"' not in button] == program(tokens)
+        explanation = explain(program, tokens, 1 if tokens else None)
+        assert json.loads(json.dumps(explanation.to_json()))["output"] == program(tokens)
+        assert "Output" in str(explanation)
+        for view in (explanation._repr_html_(), trace_html(explanation.trace), program_html(program)):
+            assert all(operation.name in view for operation in program.operations)
+
+
+def test_the_listing_is_the_emitted_file_line_for_line():
+    for program in (samples.TAGGER, samples.AWKWARD_PROGRAM):
+        assert list(map(text_of, listing_of(program).lines)) == emit_python(program).text.rstrip("\n").split("\n")
+
+
+def test_blanks_line_up_with_what_is_expected():
+    padded = trace(replace(samples.IDENTITY, layout=Layout(extra=1)), "a b")
+    right, wrong = outputs_of(padded, ("a", None), False), outputs_of(padded, ("a", "b", "c"), True)
+    assert [(o.expected, o.wrong) for o in right.values()] == [("a", False), (None, False), (BLANK, False)]
+    assert [(o.expected, o.wrong) for o in wrong.values()] == [("a", False), ("b", False), ("c", True)]
+
+
+@pytest.mark.parametrize(
+    "points", [[(1, 1.0)], [(0, 0.0)], [(3, 0.9999), (4, 1.0)], [(n, n / 999) for n in range(999)]]
+)
+def test_a_chart_holds_its_points_and_keeps_the_last(points):
+    chart = line_chart("", "", {"a": points})
+    drawn = [(float(x), float(y)) for x, y in re.findall(r"[ML](\S+) ([\d.]+)", chart.lines[0].path)]
+    assert all(LEFT <= x <= RIGHT and TOP <= y <= BOTTOM for x, y in drawn) and len(drawn) <= 300
+    assert drawn[-1][1] == pytest.approx(TOP if points[-1][1] > 0.99 else BOTTOM, abs=1)
+    assert len({text for _, text in chart.y_ticks}) == len(chart.y_ticks)
+
+
+def test_nearly_all_is_never_shown_as_all():
+    assert [percent(fraction) for fraction in (0.999999, 1, 0.5)] == ["99.99%", "100%", "50.0%"]
+
+
+def test_a_selector_must_fit_its_labels():
+    with pytest.raises(TprogError, match="one row a query"):
+        selector_html("ab", "abc", [[1, 0, 1], [0, 1, 0]])
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("program.json", '{"format": "tprog-pro', "program.json is cut short"),
+        ("metrics.json", '{"format": "tprog-metrics", "version": 99}', "Upgrade tprog"),
+        ("metrics.json", '{"format": "tprog-metrics", "version": 1, "test": [1]}', "metrics.json is damaged"),
+        ("metrics.json", '{"format": "tprog-metrics", "version": 1, "seconds": "x"}', "metrics.json is damaged"),
+        ("test-examples.json", '{"format": "tprog-examples", "version": 1}', "test-examples.json is damaged"),
+    ],
+)
+def test_a_damaged_folder_gets_a_message_and_keeps_its_report(tmp_path, cli, name, content, message):
+    (make_run(tmp_path, REVERSE, reversals(5)) / name).write_text(content)
+    (tmp_path / "report.html").write_text("earlier")
+    result = cli("report", tmp_path)
+    assert result.status == 2 and message in result.err
+    assert (tmp_path / "report.html").read_text() == "earlier"
+
+
+def test_a_missing_folder_and_a_bad_example_get_messages(tmp_path, cli):
+    assert "There is no folder" in cli("report", tmp_path / "absent").err
+    assert "holds no program.json" in cli("explain", tmp_path, "a").err
+    result = cli("report", make_run(tmp_path, REVERSE), "--example", "a", "--example", "z")
+    assert result.status == 2 and "Example 2: Unknown token 'z'" in result.err
+
+
+def test_a_report_loads_nothing_heavy(tmp_path):
+    script = "import sys, tprog.view; tprog.view.write_report(sys.argv[1]); print(*sys.modules)"
+    command = [sys.executable, "-c", script, str(make_run(tmp_path, REVERSE, reversals(5)))]
+    loaded = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
+    assert "jinja2" in loaded and not {"torch", "numba", "matplotlib"} & set(loaded)
