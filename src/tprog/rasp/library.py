@@ -1,0 +1,195 @@
+"""Programs written in RASP: the built-in tasks, and counterparts of Tracr's library."""
+
+import functools
+import operator
+from collections.abc import Callable, Iterable, Sequence
+
+from tprog.errors import TprogError
+from tprog.program import Layout
+from tprog.rasp.language import (
+    EQ,
+    GT,
+    LEQ,
+    LT,
+    aggregate,
+    aggregate_sum,
+    indices,
+    join,
+    length,
+    select,
+    select_all,
+    select_closest,
+    selector_width,
+    table,
+    tokens,
+    where,
+)
+from tprog.rasp.nodes import Expression, Selector
+
+before = select(indices, indices, LT)
+so_far = select(indices, indices, LEQ)
+
+
+def keys_where(condition: Expression) -> Selector:
+    return select(condition, True, EQ)
+
+
+def at_index(index: object, values: Expression = tokens) -> Expression:
+    return aggregate(select(indices, index, EQ), values)
+
+
+def shift_by(offset: int, values: Expression = tokens) -> Expression:
+    """The values moved right by `offset`, with None in the gap."""
+    return at_index(indices - offset, values).named(f"shifted_{offset}".replace("-", "minus_"))
+
+
+def prefix_sum(values: Expression = tokens) -> Expression:
+    return aggregate_sum(so_far, values).named("prefix_sum")
+
+
+def frac_prevs(condition: Expression) -> Expression:
+    """The fraction of the positions so far at which the condition holds."""
+    return aggregate(so_far, condition, default=0).named("frac_prevs")
+
+
+def count(token: object, values: Expression = tokens) -> Expression:
+    return selector_width(keys_where(values == token)).named("count")
+
+
+def hist(values: Expression = tokens) -> Expression:
+    return selector_width(select(values, values, EQ)).named("hist")
+
+
+def is_first(values: Expression = tokens) -> Expression:
+    """Whether this is its value's first occurrence."""
+    return (selector_width(select(values, values, EQ) & before).named("earlier") == 0).named("is_first")
+
+
+def count_less_freq(most: int) -> Expression:
+    """How many positions hold a token that occurs at most this often."""
+    return selector_width(keys_where(hist() <= most)).named("count_less_freq")
+
+
+def double_hist() -> Expression:
+    return selector_width(select(hist(), hist(), EQ) & keys_where(is_first())).named("double_hist")
+
+
+def reverse(values: Expression = tokens) -> Expression:
+    return at_index((length - 1 - indices).named("mirror"), values).named("reverse")
+
+
+def shift() -> Expression:
+    """The first token moved to the end."""
+    return at_index(where(indices == length - 1, 0, indices + 1).named("next_index")).named("shift")
+
+
+def swap_case() -> Expression:
+    return tokens.map(lambda token: str(token).swapcase()).named("swap_case")
+
+
+def move_to(targets: Expression, values: Expression = tokens) -> Expression:
+    """Each value at the index that is its target, and None at the indices that nothing moves to."""
+    return aggregate(select_closest(targets, indices, EQ), values, default=None)
+
+
+def sort_unique(values: Expression = tokens, keys: Expression = tokens) -> Expression:
+    """The values in the rising order of keys that all differ."""
+    return move_to(selector_width(select(keys, keys, LT)).named("rank"), values).named("sort")
+
+
+def sort(values: Expression = tokens, keys: Expression = tokens) -> Expression:
+    """The values in the rising order of their keys. Those with equal keys keep their order."""
+    ahead = select(keys, keys, LT) | (select(keys, keys, EQ) & before)
+    return move_to(selector_width(ahead).named("rank"), values).named("sort")
+
+
+def sort_freq() -> Expression:
+    """All the tokens, commonest first."""
+    return sort(tokens, -hist())
+
+
+def most_freq() -> Expression:
+    """The distinct tokens, commonest first."""
+    counts, first = hist(), is_first()
+    ahead = (select(counts, counts, GT) | (select(counts, counts, EQ) & before)) & keys_where(first)
+    rank = selector_width(ahead).named("rank")
+    return aggregate(select_closest(select(rank, indices, EQ) & keys_where(first)), tokens).named("most_freq")
+
+
+def detect_pattern(pattern: Sequence[object], values: Expression = tokens) -> Expression:
+    """Whether the pattern ends here."""
+    found = [shift_by(back, values == item) if back else values == item for back, item in enumerate(pattern[::-1])]
+    return _every(found, "pattern").named("detect_pattern")
+
+
+def _step(opening: object, closing: object, values: Expression) -> Expression:
+    return table(values, {opening: 1, closing: -1}, default=0).named("step")
+
+
+def pair_balance(opening: object, closing: object, values: Expression = tokens) -> Expression:
+    """The fraction of the tokens so far that open, less the fraction that close."""
+    return aggregate(so_far, _step(opening, closing, values), default=0).named("pair_balance")
+
+
+def shuffle_dyck(pairs: Iterable[Sequence[str]] = ("()", "{}")) -> Expression:
+    """Whether each kind of bracket is balanced over the whole input, however the kinds interleave."""
+    steps = [_step(opening, closing, tokens) for opening, closing in pairs]
+    never_negative = _every([prefix_sum(step).named("depth") >= 0 for step in steps], "list of pairs")
+    ends_closed = _every([aggregate_sum(select_all, step).named("final_depth") == 0 for step in steps], "list of pairs")
+    return (ends_closed & (selector_width(keys_where(~never_negative)).named("negatives") == 0)).named("shuffle_dyck")
+
+
+def dyck(pairs: Iterable[Sequence[str]] = ("()", "{}")) -> Expression:
+    """For each prefix: T if it is balanced, P if it can still be, F if it cannot."""
+    closer_of = {opening: closing for opening, closing in pairs}  # noqa: C416
+    closes = (table(tokens, closer_of) == None).named("closes")  # noqa: E711
+    depth = prefix_sum(where(closes, -1, 1).named("step")).named("depth")
+    level = (depth + closes).named("level")
+    opener = aggregate(select_closest(select(level, level, EQ) & before), tokens).named("opener")
+    mismatch = (closes & (table(opener, closer_of) != tokens)).named("mismatch")
+    return where(prefix_sum(mismatch).named("mismatches") > 0, "F", where(depth == 0, "T", "P")).named("dyck")
+
+
+def induction() -> Expression:
+    """The token that last followed this one, or `unk`."""
+    followed = select_closest(select(shift_by(1), tokens, EQ) & so_far)
+    return aggregate(followed, tokens, default="unk").named("induction")
+
+
+def _run(wanted: Expression) -> tuple[Expression, Expression]:
+    """The symbol and the length of the run with the wanted number, counted from 1; None and 0 past the last."""
+    run = prefix_sum(tokens != shift_by(1)).named("run")
+    members = select(run, wanted, EQ) & keys_where(tokens != None)  # noqa: E711
+    return aggregate(select_closest(members), tokens).named("symbol"), selector_width(members).named("run_length")
+
+
+def rle() -> Expression:
+    symbol, run_length = _run((indices // 2 + 1).named("wanted"))
+    output = where(indices % 2 == 0, symbol, where(run_length > 0, run_length, None))
+    return output.named("rle").with_layout(Layout(stretch=2))
+
+
+def rle_runs() -> Expression:
+    return join(*_run(indices + 1)).named("rle_runs")
+
+
+def _every(conditions: Sequence[Expression], what: str) -> Expression:
+    if not conditions:
+        raise TprogError(f"The {what} is empty. Give it at least one item.")
+    return functools.reduce(operator.and_, conditions)
+
+
+TASKS: dict[str, Callable[[], Expression]] = {
+    "reverse": reverse,
+    "hist": hist,
+    "double-hist": double_hist,
+    "sort": sort,
+    "most-freq": most_freq,
+    "dyck1": functools.partial(dyck, ["()"]),
+    "dyck2": dyck,
+    "induction": induction,
+    "shift": shift,
+    "swap-case": swap_case,
+    "rle": rle,
+    "rle-runs": rle_runs,
+}

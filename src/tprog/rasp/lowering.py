@@ -1,0 +1,241 @@
+"""From RASP expressions to a `Program`'s operations."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from typing import Any
+
+from tprog import program as core
+from tprog.errors import TprogError
+from tprog.program import BLANK, EVERYTHING, POSITIONS, TOKENS, Call, Constant, Lookup, Mark, Program, Value, Variable
+from tprog.program.expressions import COMPARISONS, subexpressions
+from tprog.program.validation import expression_kinds, variable_kinds
+from tprog.rasp import nodes
+from tprog.rasp.nodes import Expression, Selector, is_boolean, to_value
+
+Cells = Mapping[tuple[Value, ...], bool]
+"""Combinations of values, each with whether it can occur after position 0."""
+
+CellFinder = Callable[[Program, Sequence[str], bool], Cells]
+"""Takes variables, and whether they are read at one position. It says what to call a Python function on."""
+
+_LARGEST_INLINED = 40  # nodes; without a bound, an expression that reuses its parts would grow exponentially
+_IS_START = core.call("==", Variable(POSITIONS), Constant(0))
+
+
+@dataclass(frozen=True)
+class Lowered:
+    """Programs have no booleans, so this remembers which 0s and 1s stand for them."""
+
+    expression: core.Expression
+    boolean: bool = False
+
+    @property
+    def keeps_boolean(self) -> bool:
+        return self.boolean or (isinstance(self.expression, Constant) and isinstance(self.expression.value, Mark))
+
+
+class Lowering:
+    """Adds operations to `frame`, a program that has none yet."""
+
+    def __init__(
+        self, frame: Program, layout: core.Layout, cells: CellFinder, names: Mapping[Expression, str] | None = None
+    ) -> None:
+        self.frame, self.layout, self.cells, self.names = frame, layout, cells, names or {}
+        self.operations: dict[core.Operation, core.Operation] = {}  # by the same operation without its name
+        self.assumed_alike: list[core.Copy] = []  # each stands for a mean of symbols, which must not differ
+        self._lowered: dict[Expression, Lowered] = {}
+
+    def program(self, output: str | core.Readout | None = None) -> Program:
+        layout = replace(self.layout, answer="each") if output is None else self.layout
+        return replace(self.frame, operations=tuple(self.operations.values()), output=output or TOKENS, layout=layout)
+
+    def output(self, expression: Expression) -> tuple[str | core.Readout, bool]:
+        if not isinstance(node := expression.node, nodes.Scored):
+            lowered = self.lower(expression)
+            return self.variable(lowered, "output"), lowered.boolean
+        terms: list[core.Votes | core.Slope] = []
+        for values, scores in node.terms:
+            name = self.variable(self.lower(values))
+            terms.append(
+                core.Votes(name, tuple(scores.items())) if isinstance(scores, dict) else core.Slope(name, scores)
+            )
+        return core.Readout(node.classes, node.bias, tuple(terms)), False
+
+    def variable(self, lowered: Lowered, name: str = "map") -> str:
+        if isinstance(lowered.expression, Variable):
+            return lowered.expression.name
+        return self._add(core.Map(name, lowered.expression)).name
+
+    def _add(self, operation: core.Operation) -> core.Operation:
+        if (unnamed := replace(operation, name="")) not in self.operations:
+            taken = {TOKENS, POSITIONS, *(known.name for known in self.operations.values())}
+            numbered = (f"{operation.name}_{number}" for number in range(2, len(taken) + 2))
+            name = next(name for name in (operation.name, *numbered) if name not in taken)
+            self.operations[unnamed] = replace(operation, name=name)
+        return self.operations[unnamed]
+
+    def lower(self, expression: Expression) -> Lowered:
+        if expression not in self._lowered:
+            name = expression.name or self.names.get(expression)
+            lowered = self._node(expression.node, name)
+            if name or sum(1 for _ in subexpressions(lowered.expression)) > _LARGEST_INLINED:
+                lowered = Lowered(Variable(self.variable(lowered, name or "map")), lowered.boolean)
+            self._lowered[expression] = lowered
+        return self._lowered[expression]
+
+    def _node(self, node: nodes.Node, name: str | None) -> Lowered:
+        match node:
+            case nodes.Input("length"):
+                return Lowered(Variable(self._length(name or "length")))
+            case nodes.Input(variable):
+                return Lowered(Variable(variable))
+            case nodes.Fixed(value, boolean):
+                return Lowered(Constant(value), boolean)
+            case nodes.Numeric(argument):
+                return Lowered(self.lower(argument).expression)
+            case nodes.Applied(function, arguments):
+                return _call(function, *map(self.lower, arguments))
+            case nodes.Table(keys, rows, default, boolean):
+                return Lowered(
+                    Lookup(tuple(self.lower(k).expression for k in keys), tuple(rows.items()), default), boolean
+                )
+            case nodes.Mapped(function, arguments):
+                names, results = self._tabulate(function, arguments, same_position=True)
+                rows = {cell: to_value(result) for cell, result in results.items() if result is not None}
+                boolean = all(result is None or is_boolean(result) for result in results.values())
+                return Lowered(Lookup(tuple(map(Variable, names)), tuple(rows.items()), BLANK), boolean)
+            case nodes.Classified(feature, classes, number):
+                return Lowered(Variable(self._add(core.WordClass(name or feature, feature, classes, number)).name))
+            case nodes.Aggregated():
+                return self._aggregate(node, name)
+        raise TprogError("A readout can only be a program's output. Move what follows it into its terms.")
+
+    def _length(self, name: str) -> str:
+        marks, counted = self.layout.marks, None
+        if len(marks) > 1:
+            is_token = Lookup((Variable(TOKENS),), tuple(((mark,), 0) for mark in marks), 1)
+            counted = self.variable(Lowered(is_token), "is_token")
+        return self._add(core.Sum(name, EVERYTHING, counted)).name
+
+    def _aggregate(self, node: nodes.Aggregated, name: str | None) -> Lowered:
+        selector, sees_start = self.selector(node.selector), node.selector.sees_start
+        values = None if node.values is None else self.lower(node.values)
+        if values is None or node.kind == "sum":
+            added = values and self.variable(values)
+            head = core.Sum(name or ("sum" if added else "count"), selector, added, sees_start)
+            return Lowered(Variable(self._add(head).name))
+        selects_one = node.selector.closest or _selects_one_position(selector)
+        if node.kind == "mean" or not (selects_one or self._holds_symbols(values)):
+            assert node.default is not None
+            mean = core.Mean(name or "mean", selector, self.variable(values), node.default.value, sees_start)
+            return Lowered(Variable(self._add(mean).name))
+        return self._copy(core.Copy(name or "copy", selector, "", sees_start), values, node.default, selects_one)
+
+    def _copy(self, copy: core.Copy, values: Lowered, default: nodes.Fixed | None, selects_one: bool) -> Lowered:
+        """A copy falls back to position 0, so a default is put there, unless that position is also a key."""
+        fallback = None if default is None else self._node(default, None)
+        if fallback == Lowered(Constant(BLANK)) and values.expression == Variable(TOKENS):
+            fallback = None
+        if fallback and not copy.sees_start:
+            values, fallback = _call("if", Lowered(_IS_START), fallback, values), None
+        head = self._add(replace(copy, values=self.variable(values, f"{copy.name}_source")))
+        if not selects_one and isinstance(head, core.Copy):
+            self.assumed_alike.append(head)
+        copied = Lowered(Variable(head.name), values.boolean)
+        if fallback is None:
+            return copied
+        matches = self._add(core.Sum(f"{copy.name}_matches", copy.selector, None, copy.sees_start))
+        return _call("if", Lowered(Variable(matches.name)), copied, fallback)
+
+    def _holds_symbols(self, lowered: Lowered) -> bool:
+        kinds = variable_kinds(self.program())
+        return str in expression_kinds(lowered.expression, kinds, "an expression")
+
+    def selector(self, selector: Selector) -> core.Selector:
+        if isinstance(node := selector.node, nodes.Combined):
+            parts = [self.selector(part) for part in node.parts]
+            if node.function == "not":
+                return core.Not(parts[0])
+            kind = core.And if node.function == "and" else core.Or
+            flat = [inner for part in parts for inner in (part.parts if isinstance(part, kind) else [part])]  # type: ignore[union-attr]
+            return kind(tuple(flat))
+        if isinstance(node.predicate, str):
+            return self._relation(node.keys, node.queries, node.predicate)
+        if isinstance(node.predicate, tuple):
+            keys, queries = (self.variable(self.lower(side)) for side in (node.keys, node.queries))
+            return core.Pairs(keys, queries, node.predicate)
+        (keys, queries), results = self._tabulate(node.predicate, (node.keys, node.queries), same_position=False)
+        return core.Pairs(keys, queries, tuple((key, query) for (key, query), holds in results.items() if holds))
+
+    def _relation(self, keys: Expression, queries: Expression, comparison: str) -> core.Relation:
+        """Constants added to positions, or to the queries, become the relation's offset."""
+        (base, key_offset), (query, offset) = _without_offset(keys), _without_offset(queries)
+        if (queries.name or queries in self.names) and not _is_positions(query):
+            query, offset = queries, 0
+        lowered = self.lower(query)
+        if _is_positions(base) and not self._holds_symbols(lowered):
+            return core.Relation(POSITIONS, self.variable(lowered, "query"), comparison, offset - key_offset)
+        key = self.variable(self.lower(keys), "key")
+        return core.Relation(key, self.variable(lowered, "query"), comparison, offset)
+
+    def _tabulate(
+        self, function: Callable[..., object], arguments: Sequence[Expression], same_position: bool
+    ) -> tuple[list[str], dict[tuple[Value, ...], object]]:
+        lowered = [self.lower(argument) for argument in arguments]
+        names = [self.variable(argument) for argument in lowered]
+        results = {}
+        for cell, occurs in self.cells(self.program(), names, same_position).items():
+            if any(isinstance(value, Mark) for value in cell):
+                continue
+            given: list[Any] = [bool(value) if side.boolean else value for value, side in zip(cell, lowered)]
+            try:
+                results[cell] = function(*given)
+            except ZeroDivisionError:
+                continue
+            except Exception as error:
+                if occurs:
+                    raise TprogError(_failure(function, given, error)) from error
+        return names, results
+
+
+def _failure(function: Callable[..., object], given: Sequence[object], error: Exception) -> str:
+    code = getattr(function, "__code__", None)
+    which = f"The function at {code.co_filename}, line {code.co_firstlineno}," if code else repr(function)
+    shown = ", ".join(str(value) if isinstance(value, Fraction) else repr(value) for value in given)
+    return (
+        f"{which} failed on ({shown}): {type(error).__name__}: {error}. "
+        "Make it handle those values; it may return None for ones that cannot occur."
+    )
+
+
+def _call(function: str, *arguments: Lowered) -> Lowered:
+    boolean = function in COMPARISONS or function in ("and", "or", "not")
+    if function in ("if", "min", "max"):
+        boolean = any(a.boolean for a in arguments[-2:]) and all(a.keeps_boolean for a in arguments[-2:])
+    return Lowered(Call(function, tuple(argument.expression for argument in arguments)), boolean)
+
+
+def _is_positions(expression: Expression) -> bool:
+    return isinstance(expression.node, nodes.Input) and expression.node.name == POSITIONS
+
+
+def _without_offset(expression: Expression) -> tuple[Expression, int]:
+    """An expression and an integer whose sum is this one."""
+    node = expression.node
+    if isinstance(node, nodes.Applied) and node.function in ("+", "-"):
+        first, second = node.arguments
+        if isinstance(second.node, nodes.Fixed) and isinstance(added := second.node.value, int):
+            added = added if node.function == "+" else -added
+            base, offset = _without_offset(first)
+            if _is_positions(base):
+                return base, offset + added
+            if added:
+                return first, added
+    return expression, 0
+
+
+def _selects_one_position(selector: core.Selector) -> bool:
+    if isinstance(selector, core.And):
+        return any(map(_selects_one_position, selector.parts))
+    return isinstance(selector, core.Relation) and (selector.keys, selector.comparison) == (POSITIONS, "==")

@@ -1,0 +1,133 @@
+"""A RASP expression as a `Program`, and the `Program` that a command's target names."""
+
+import itertools
+import math
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from random import Random
+
+from tprog import runs
+from tprog.data.user_code import is_reference, load_attribute
+from tprog.errors import TprogError
+from tprog.program import BLANK, POSITIONS, START, TOKENS, Layout, Lookup, Map, Program, Value, Variable
+from tprog.program.definition import needed_operations
+from tprog.program.domains import MAX_COMBINATIONS, Domain, expression_domain, variable_domains
+from tprog.program.values import value_of
+from tprog.rasp.lowering import Cells, Lowered, Lowering
+from tprog.rasp.nodes import Expression
+from tprog.rasp.running import check_symbols
+
+Vocabulary = Iterable[str | int] | str
+Target = runs.PathLike | Program | Expression
+
+_CHECKED_INPUTS = 256
+_CHECKED_LENGTH = 16
+
+
+def to_program(
+    output: Expression,
+    *,
+    vocabulary: Vocabulary | None = None,
+    max_length: int | None = None,
+    layout: Layout | None = None,
+    tokenizer: str = "spaces",
+    names: Mapping[str, object] | None = None,
+) -> Program:
+    """The program that computes `output`. With `names=globals()`, its variables take their Python names.
+
+    Only Python functions, which become tables, and arithmetic on tokens need a vocabulary or a length.
+    """
+    if not isinstance(output, Expression):
+        raise TprogError(f"{output!r} is not a RASP expression. Build one from tokens, indices and length.")
+    frame = Program((), TOKENS, read_vocabulary(vocabulary), max_length, tokenizer=tokenizer)
+    named = {item: name for name, item in reversed(list((names or {}).items())) if isinstance(item, Expression)}
+    lowering = Lowering(frame, layout or output.layout or Layout(), _possible_cells, named)
+    try:
+        result, boolean = lowering.output(output)
+        if boolean and isinstance(result, str):
+            spelled = Lookup((Variable(result),), (((0,), "False"), ((1,), "True")), BLANK)
+            result = lowering.variable(Lowered(spelled), "answer")
+        program = lowering.program(result)
+    except RecursionError as error:
+        raise TprogError("The expression is nested too deeply to lower. Use fewer steps in a row.") from error
+    except TprogError as error:
+        if vocabulary is None and "not valid" in str(error) and "symbols" in str(error):
+            raise TprogError(f"{error} If the tokens are numbers, state the vocabulary.") from error
+        raise
+    check_symbols(program, lowering.assumed_alike, _sample_inputs(program))
+    return replace(program, operations=needed_operations(program.operations, program.output_variables))
+
+
+def load_target(target: Target, *, vocabulary: Vocabulary | None = None, max_length: int | None = None) -> Program:
+    """The program in a run's folder, a `program.json`, or `FILE.py:NAME`.
+
+    The vocabulary and the length serve to lower a bare RASP expression. A `Program` keeps its own.
+    """
+    found = find_target(target)
+    return found if isinstance(found, Program) else to_program(found, vocabulary=vocabulary, max_length=max_length)
+
+
+def find_target(target: Target) -> Program | Expression:
+    if isinstance(target, Program | Expression):
+        return target
+    path = os.fspath(target)
+    if path.endswith(".py"):
+        raise TprogError(f"{path} is a Python file. Name the RASP expression or program in it, as {path}:NAME.")
+    if not is_reference(path):
+        return runs.load(path)
+    found = load_attribute(path)
+    if not isinstance(found, Program | Expression):
+        raise TprogError(
+            f"{path} is a {type(found).__name__}, not a RASP expression or a Program. "
+            "Name one built with tprog.rasp, such as `output = aggregate(...)`."
+        )
+    return found
+
+
+def read_vocabulary(vocabulary: Vocabulary | None) -> tuple[str | int, ...] | None:
+    """A string is split on spaces."""
+    if vocabulary is None:
+        return None
+    listed = vocabulary.split() if isinstance(vocabulary, str) else vocabulary
+    values = tuple(dict.fromkeys(map(value_of, sorted(listed, key=str) if isinstance(listed, set) else listed)))
+    if not values:
+        raise TprogError("The vocabulary is empty. List its tokens, such as --vocabulary 'a b c'.")
+    return values
+
+
+def _sample_inputs(program: Program) -> list[list[Value]]:
+    random, longest = Random(0), min(program.max_length or _CHECKED_LENGTH, _CHECKED_LENGTH)
+    lengths = sorted(itertools.islice(itertools.cycle(range(1, longest + 1)), _CHECKED_INPUTS))
+    return [random.choices(program.vocabulary or "abc", k=length) for length in lengths]
+
+
+def _possible_cells(program: Program, names: Sequence[str], same_position: bool) -> Cells:
+    program = replace(program, operations=needed_operations(program.operations, names))
+    anywhere = variable_domains(program)
+    domains = [domain for name in names if (domain := anywhere[name]) is not None]
+    if len(domains) < len(names) or math.prod(map(len, domains)) > MAX_COMBINATIONS:
+        unstated = program.vocabulary is None or program.max_length is None
+        raise TprogError(
+            f"A Python function of {', '.join(map(repr, names))} must become a table, but has "
+            + ("no bound on its values. State the vocabulary and the length (--vocabulary, --max-length)" * unstated)
+            + (
+                f"too many values for one (the limit is {MAX_COMBINATIONS:,}). Ask for a shorter length"
+                * (not unstated)
+            )
+            + ", or write it with RASP's own operators."
+        )
+    later = _after_start(program, anywhere)
+    occurring = [set(later[name] or domain) for name, domain in zip(names, domains)]
+    return {cell: all(v in values for v, values in zip(cell, occurring)) for cell in itertools.product(*domains)}
+
+
+def _after_start(program: Program, anywhere: Mapping[str, Domain]) -> dict[str, Domain]:
+    """Domains without what only position 0 holds, such as an index of -1."""
+    domains = dict(anywhere)
+    for name, at_start in ((TOKENS, START), (POSITIONS, 0)):
+        domains[name] = tuple(value for value in anywhere[name] or () if value != at_start) or None
+    for operation in program.operations:
+        if isinstance(operation, Map):
+            domains[operation.name] = expression_domain(operation.expression, domains)
+    return domains
