@@ -10,6 +10,7 @@ from rich.cells import cell_len
 from tprog.errors import printable
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+Target = Annotated[str, typer.Argument(metavar="DIR", help="A run's folder, a program.json, or RASP as FILE.py:NAME.")]
 
 
 def print_json(result: Any) -> None:
@@ -21,3 +22,8 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     widths = [max(map(cell_len, column)) for column in zip(*lines)]
     for line in lines:
         print("  ".join(cell + " " * (width - cell_len(cell)) for cell, width in zip(line, widths)).rstrip())
+
+
+def tokens_text(tokens: Iterable[str | None]) -> str:
+    """An unscored position shows as a dash."""
+    return printable(" ".join("–" if token is None else token for token in tokens))

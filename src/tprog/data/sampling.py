@@ -74,6 +74,8 @@ def draw_splits(sized: SizedTask, count: int | None = None, seed: int = 0) -> Sp
         raise TprogError(f"{task.name} has only {len(inputs)} inputs at this size. Raise --vocab-size or --max-length.")
     examples = [sized.example(tokens) for tokens in inputs]
     train, validation, test = split_examples(examples, random)
+    if all(token is None for example in train for token in example.output):
+        raise TprogError(f"Every output of {task.name} is empty or unscored, so there is nothing to learn. Check it.")
     labelled = isinstance(task.answer(inputs[0]), str)
     layout = fit_layout(examples, labelled=labelled, causal=task.causal, end_marker=task.end_marker)
     lengths = f"{sized.longest}" if task.full_length else f"1 to {sized.longest}"

@@ -1,5 +1,6 @@
 """Token and whole-sequence accuracy, the same for every learner and every form of a program."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -81,3 +82,8 @@ def score_by_length(predictions: Sequence[Slots], examples: Sequence[Example]) -
 
 def score_program(program: Program, examples: Sequence[Example]) -> Score:
     return score(predict(program, [example.tokens for example in examples]), examples)
+
+
+def percent(fraction: float) -> str:
+    """Rounded down, so that only a perfect score reads 100%."""
+    return "100%" if fraction == 1 else f"{math.floor(round(fraction * 10_000, 6)) / 100:.2f}%"

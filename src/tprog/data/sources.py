@@ -71,6 +71,10 @@ def find_task(source: object, options: SourceOptions) -> SizedTask | None:
     return size_task(replace(task, causal=task.causal or options.causal), options.vocab_size, options.max_length)
 
 
+def is_function(task: Task) -> bool:
+    return isinstance(task.answer, _CheckedFunction)
+
+
 def describe_source(source: object) -> str:
     if isinstance(source, str | os.PathLike):
         return os.fspath(source)
@@ -91,7 +95,7 @@ def _draw(sized: SizedTask, options: SourceOptions) -> Splits:
     if options.validation is not None or options.test is not None:
         raise TprogError("--validation and --test go with a data file; a task draws its own. Leave them out.")
     splits = draw_splits(sized, options.examples, options.data_seed)
-    if isinstance(sized.task.answer, _CheckedFunction) and not sized.task.causal:
+    if is_function(sized.task) and not sized.task.causal:
         layout = replace(splits.dataset.layout, end_marker=True)
         return replace(splits, dataset=replace(splits.dataset, layout=layout))
     return splits

@@ -5,6 +5,7 @@ import string
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from random import Random
+from typing import Any
 
 from tprog.data import answers
 
@@ -118,3 +119,19 @@ TASKS = {
         Task("rle-runs", "each run as one token", "a a a b c c", answers.rle_runs, letters, draw_runs),
     )
 }
+
+
+def tasks() -> list[dict[str, Any]]:
+    """Each built-in task's name, summary, example and published size."""
+    return [
+        {
+            "name": task.name,
+            "summary": task.summary,
+            "input": task.example.split(),
+            "output": list(task.answer(task.example.split())),
+            "vocab_size": task.vocab_size,
+            "max_length": task.max_length,
+            "causal": task.causal,
+        }
+        for task in TASKS.values()
+    ]

@@ -1,17 +1,14 @@
-"""Training the one-hot model on a data set, and storing the result."""
+"""Training the one-hot model on a data set."""
 
-from pathlib import Path
 
 from torch import Tensor
 
 from tprog.data.examples import Dataset
-from tprog.gradient.checkpoints import load_state, load_tensors, save_tensors
 from tprog.gradient.choices import Gumbel
 from tprog.gradient.encoding import cross_entropy, encode_examples
 from tprog.gradient.one_hot import Blueprint, OneHotModel
 from tprog.gradient.settings import Shape
 from tprog.gradient.training import Plan, Trained, train
-from tprog.program.serialization import from_plain, to_plain
 from tprog.progress import Monitor
 
 
@@ -42,14 +39,3 @@ def train_one_hot(dataset: Dataset, shape: Shape, plan: Plan, monitor: Monitor) 
     """The best model on validation data, discretised."""
     trained = train(OneHotObjective(dataset, Blueprint.of(dataset, shape, plan.recipe)), plan, monitor)
     return Trained(trained.model.discretised(), trained.accuracy, trained.finished)
-
-
-def save_model(model: OneHotModel, path: Path) -> None:
-    save_tensors(path, "model", model.state_dict(), {"blueprint": to_plain(model.blueprint)})
-
-
-def load_model(path: Path) -> OneHotModel:
-    tensors, header = load_tensors(path, "model")
-    model = OneHotModel(from_plain(header.get("blueprint"), Blueprint, path)).discretised()
-    load_state(model, tensors, path)
-    return model

@@ -9,12 +9,11 @@ import torch
 from torch import Tensor, nn
 
 from tprog.data.examples import Dataset
-from tprog.errors import TprogError
 from tprog.gradient.choices import Argmax, Choose
 from tprog.gradient.encoding import UNSCORED, Encoded, encode_batch
 from tprog.gradient.extraction import Categorical, extract
 from tprog.gradient.model import Transformer
-from tprog.gradient.settings import MAX_CARDINALITY, Recipe, Shape
+from tprog.gradient.settings import Recipe, Shape
 from tprog.program import POSITIONS, TOKENS, Layout, Program, Value
 from tprog.program.columns import Column
 from tprog.program.definition import Tokens
@@ -33,14 +32,24 @@ class Blueprint:
     max_length: int
     layout: Layout
     tokenizer: str
+    cardinality: int
     shape: Shape
-    recipe: Recipe
+    published: bool
 
     @classmethod
     def of(cls, dataset: Dataset, shape: Shape, recipe: Recipe) -> "Blueprint":
         assert dataset.vocabulary is not None
-        vocabulary, layout = dataset.vocabulary, dataset.layout
-        return cls(vocabulary, dataset.classes, dataset.max_length, layout, dataset.tokenizer, shape, recipe)
+        vocabulary, layout, k = dataset.vocabulary, dataset.layout, shape.cardinality_for(dataset)
+        return cls(
+            vocabulary,
+            dataset.classes,
+            dataset.max_length,
+            layout,
+            dataset.tokenizer,
+            k,
+            shape,
+            recipe.published_layers,
+        )
 
     @property
     def codes(self) -> dict[Value, int]:
@@ -54,26 +63,13 @@ class Blueprint:
     def size(self) -> int:
         return self.layout.size(self.max_length)
 
-    @property
-    def cardinality(self) -> int:
-        least = max(len(self.token_values), self.size)
-        needs = f"{len(self.token_values):,} token values and {self.size:,} positions"
-        if least > MAX_CARDINALITY:
-            raise TprogError(
-                f"The examples need {needs}, and a one-hot variable holds at most {MAX_CARDINALITY}. "
-                "Use --method search, or fewer symbols and shorter inputs."
-            )
-        if self.shape.cardinality is not None and self.shape.cardinality < least:
-            raise TprogError(f"--cardinality {self.shape.cardinality} cannot hold {needs}. Use at least {least}.")
-        return self.shape.cardinality or least
-
 
 class OneHotModel(nn.Module):
     def __init__(self, blueprint: Blueprint) -> None:
         super().__init__()
         self.blueprint = blueprint
         self.transformer = Transformer(
-            2, blueprint.cardinality, len(blueprint.classes), blueprint.shape, blueprint.recipe
+            2, blueprint.cardinality, len(blueprint.classes), blueprint.shape, blueprint.published
         )
 
     def forward(self, batch: Encoded, choose: Choose) -> Tensor:

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 
+from tprog.data.examples import Dataset
 from tprog.errors import TprogError, suggest
 
 MAX_LAYERS = 12
@@ -35,6 +36,20 @@ class Shape:
         if self.heads + self.mlps == 0:
             raise TprogError("With --heads 0 and --mlps 0 a layer is empty. Give it at least one of either.")
 
+    def cardinality_for(self, dataset: Dataset) -> int:
+        """k for one-hot tokens and positions."""
+        tokens = len(dataset.vocabulary or ()) + len(dataset.layout.marks)
+        positions = dataset.layout.size(dataset.max_length)
+        least, needs = max(tokens, positions), f"{tokens:,} token values and {positions:,} positions"
+        if least > MAX_CARDINALITY:
+            raise TprogError(
+                f"The examples need {needs}, and a one-hot variable holds at most {MAX_CARDINALITY}. "
+                "Use --method search, or fewer symbols and shorter inputs."
+            )
+        if self.cardinality is not None and self.cardinality < least:
+            raise TprogError(f"--cardinality {self.cardinality} cannot hold {needs}. Use at least {least}.")
+        return self.cardinality or least
+
     @property
     def head_split(self) -> tuple[int, int]:
         """Categorical, then numerical."""
@@ -56,21 +71,17 @@ class Recipe:
     batch_size: int = 512
     learning_rate: float = 0.05
     final_learning_rate: float = 0.05
+    beta2: float = 0.999
+    slower_parameters: tuple[tuple[str, float], ...] = ()  # part of a parameter's name, and a factor on its rate
     first_temperature: float = 3.0
     last_temperature: float = 0.01
-    hidden_units: int = 64
+    parameter_noise: float = 1.0
+    activation_noise: float = 1.0
+    noise_fades: tuple[float, float] | None = None  # to nothing, between these fractions of the run
+    length_balance: float = 0.0  # an example is drawn in proportion to its length's frequency to minus this power
     validations: int = 250
     stops_when_exact: bool = False
-    thermometer: bool = False  # numerical MLPs see "at least 1", "at least 2", … instead of the raw number
-    closeness_gain: float = 1.0  # on the attention bias
-    sharpness: float | None = None
-    noise: float = 1.0
-    choice_noise: float = 1.0
-    soft_fallback: bool = False
-    beta2: float = 0.999
-    mlp_rate: float = 1.0
-    clip: float = 0.0
-    length_balance: float = 0.0
+    published_layers: bool = True
 
     def total_steps(self, examples: int) -> int:
         return self.steps or self.epochs * math.ceil(examples / self.batch_size)
@@ -79,15 +90,35 @@ class Recipe:
         return self.learning_rate * (self.final_learning_rate / self.learning_rate) ** progress
 
     def rate_of(self, parameter: str) -> float:
-        """A factor on the learning rate, by the parameter's name."""
-        return self.mlp_rate if ".mlps." in parameter and not parameter.endswith(".reads") else 1.0
+        return next((factor for part, factor in self.slower_parameters if part in parameter), 1.0)
 
     def temperature(self, progress: float) -> float:
         return self.first_temperature * (self.last_temperature / self.first_temperature) ** progress
 
+    def noise(self, progress: float) -> tuple[float, float]:
+        """The scale of the Gumbel noise on parameters, and on activations."""
+        start, end = self.noise_fades or (1, 2)
+        left = min(1.0, max(0.0, (end - progress) / (end - start)))
+        return self.parameter_noise * left, self.activation_noise * left
+
 
 RECIPES = {
-    "default": Recipe(steps=3000, batch_size=64, validations=20, stops_when_exact=True, thermometer=True),
+    "default": Recipe(
+        steps=3000,
+        batch_size=64,
+        final_learning_rate=0.04,
+        beta2=0.99,
+        slower_parameters=((".categorical.network.", 0.25), (".numerical.network.", 0.05)),
+        first_temperature=1.0,
+        last_temperature=0.07,
+        parameter_noise=0.4,
+        activation_noise=0.7,
+        noise_fades=(0.7, 0.92),
+        length_balance=0.5,
+        validations=20,
+        stops_when_exact=True,
+        published_layers=False,
+    ),
     "paper": Recipe(),
 }
 

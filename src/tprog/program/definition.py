@@ -40,6 +40,11 @@ class Program:
 
         return [token for token in predict(self, [tokens])[0] if token is not None]
 
+    def _repr_html_(self) -> str:
+        from tprog.view import program_html
+
+        return program_html(self)
+
     def read(self, tokens: Tokens | str) -> list[Value]:
         """An input as values, refusing unknown tokens and lengths past the limit."""
         values: list[Value] = [
@@ -55,6 +60,11 @@ class Program:
             listed = " ".join(map(str, self.vocabulary[:30])) + (" …" if len(self.vocabulary) > 30 else "")
             raise TprogError(f"Unknown token {str(unknown)!r}. Use tokens that this program knows: {listed}")
         return values
+
+    def split_arguments(self, arguments: Sequence[str]) -> list[str]:
+        """Command-line arguments as tokens: each is a token of the vocabulary, or text for the tokenizer."""
+        split = TOKENIZERS[self.tokenizer]
+        return [token for text in arguments for token in ([text] if value_of(text) in self._known else split(text))]
 
     @cached_property
     def _known(self) -> frozenset[Value]:

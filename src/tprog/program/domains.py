@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 from typing import cast
 
@@ -57,6 +57,8 @@ def operation_domain(operation: Operation, domains: Mapping[str, Domain], marks:
 
 def expression_domain(expression: Expression, domains: Mapping[str, Domain]) -> Domain:
     names = variables_in(expression)
+    if isinstance(expression, Lookup) and sum(len(variables_in(key)) for key in expression.keys) == len(names):
+        return _table_domain(expression, [expression_domain(key, domains) for key in expression.keys])
     inputs = [domain for name in names if (domain := domains[name]) is not None]
     if len(inputs) == len(names) and math.prod(map(len, inputs)) <= MAX_COMBINATIONS:
         return _listed(evaluate(expression, dict(zip(names, values))) for values in itertools.product(*inputs))
@@ -69,6 +71,18 @@ def expression_domain(expression: Expression, domains: Mapping[str, Domain]) -> 
             first, second = expression_domain(then, domains), expression_domain(otherwise, domains)
             return None if first is None or second is None else _listed(first + second)
     return None
+
+
+def _table_domain(table: Lookup, keys: Sequence[Domain]) -> Domain:
+    """For keys that share no variable, so that every combination of their values can occur."""
+    allowed = [None if domain is None else set(domain) for domain in keys]
+    results = [
+        result
+        for row, result in table.rows
+        if all(values is None or value in values for value, values in zip(row, allowed))
+    ]
+    covered = None not in allowed and len(results) == math.prod(len(values or ()) for values in allowed)
+    return _listed(results if covered else [*results, table.default])
 
 
 def _aggregate_domain(head: Sum | Mean, added: tuple[Value, ...], keys: int) -> Domain:

@@ -36,6 +36,11 @@ class Trace:
     scores: list[list[int]]  # [position, class], with the bias; empty without a readout
     slots: Slots
 
+    def _repr_html_(self) -> str:
+        from tprog.view import trace_html
+
+        return trace_html(self)
+
 
 def trace(program: Program, tokens: Tokens | str) -> Trace:
     batch = make_batch(program.layout, [program.read(tokens)])

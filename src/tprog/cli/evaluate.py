@@ -1,0 +1,41 @@
+from typing import Annotated
+
+from typer import Argument, Option
+
+from tprog.cli.output import AsJson, Target, print_json
+from tprog.cli.scores import named_baselines, print_details, print_failures, print_scores
+from tprog.cli.source_options import MaxLength, VocabSize, flags_for, read_options
+from tprog.data.reading import ReadOptions
+from tprog.errors import printable
+
+
+@flags_for("reading", read_options)
+def command(
+    target: Target,
+    source: Annotated[
+        str | None, Argument(help="A task, data or FILE.py:FUNCTION; by default the run's test examples.")
+    ] = None,
+    vocab_size: VocabSize = None,
+    max_length: MaxLength = None,
+    examples: Annotated[int | None, Option(help="How many fresh inputs to draw (10,000).")] = None,
+    data_seed: Annotated[int, Option(help="Seeds the drawing of inputs.")] = 0,
+    as_json: AsJson = False,
+    *,
+    reading: ReadOptions,
+) -> None:
+    """Score a program, in all and by length, and show its shortest failures."""
+    from tprog.verification.evaluation import evaluate
+
+    scores = evaluate(
+        target, source, vocab_size=vocab_size, max_length=max_length, examples=examples, data_seed=data_seed,
+        reading=reading,
+    )  # fmt: skip
+    if as_json:
+        print_json(scores)
+        return
+    print(*map(printable, scores["notes"]), "", sep="\n")
+    print_scores("", {"program": scores, **named_baselines(scores)})
+    print_details(scores)
+    print()
+    print_scores("length", scores["by_length"])
+    print_failures("The shortest inputs that it gets wrong:", scores["failures"])

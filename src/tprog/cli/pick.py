@@ -1,0 +1,35 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from tprog.cli.learn import print_result
+from tprog.cli.output import AsJson, print_json, print_table
+from tprog.data.scoring import percent
+from tprog.errors import TprogError
+from tprog.runs import Run
+
+
+def command(
+    folder: Annotated[Path, Argument(metavar="DIR", help="A run's folder.")],
+    number: Annotated[int | None, Argument(help="The program to take. Without it, the front is listed.")] = None,
+    out: Annotated[Path | None, Option(help="The folder for the new run.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """List a run's front of accuracy against size, or take another program from it."""
+    if (number is None) != (out is None):
+        raise TprogError("To take a program, give both its number and --out. To list the front, give neither.")
+    if number is not None and out is not None:
+        from tprog.learning.picking import pick
+
+        print_result(pick(folder, number, out), as_json)
+        return
+    front = Run.open(folder).metrics().get("front", [])
+    if as_json:
+        print_json(front)
+        return
+    rows = (
+        (index, point["operations"], point["size"], percent(point["accuracy"]), "picked" * point["picked"])
+        for index, point in enumerate(front)
+    )
+    print_table(("number", "operations", "size", "validation tokens", ""), rows)

@@ -1,0 +1,52 @@
+import json
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from tprog.cli.output import AsJson, tokens_text
+from tprog.cli.source_options import flags_for, read_options
+from tprog.data.reading import ReadOptions, read_inputs
+from tprog.errors import TprogError
+from tprog.program import Program
+from tprog.program.interpreter import predict
+from tprog.runs import load
+
+CONTEXT = {"ignore_unknown_options": True}  # so that -1 is a token
+
+
+@flags_for("reading", read_options)
+def command(
+    folder: Annotated[Path, Argument(metavar="DIR", help="A run's folder, or a program.json.")],
+    tokens: Annotated[list[str] | None, Argument(metavar="TOKEN...", help="Tokens, or text in quotes.")] = None,
+    file: Annotated[Path | None, Option(help="Run on every input of a text or data file.")] = None,
+    as_json: AsJson = False,
+    *,
+    reading: ReadOptions,
+) -> None:
+    """Print a program's output. With no tokens and no --file, read one input a line from standard input."""
+    program = load(folder)
+    outputs: Iterable[list[str]]
+    if file is not None and tokens:
+        raise TprogError("Both tokens and --file were given. Give one.")
+    if file is not None:
+        inputs = read_inputs(file, reading, program.tokenizer)
+        for number, row in enumerate(inputs, 1):
+            _read(program, row, f"{file}, input {number}")
+        outputs = ([token for token in slots if token is not None] for slots in predict(program, inputs))
+    elif tokens:
+        outputs = [program(program.split_arguments(tokens))]
+    else:
+        lines = enumerate(sys.stdin, 1)
+        outputs = (program(_read(program, line.rstrip("\r\n"), f"Line {number}")) for number, line in lines)
+    for output in outputs:
+        print(json.dumps(output) if as_json else tokens_text(output), flush=file is None)
+
+
+def _read(program: Program, tokens: tuple[str, ...] | str, where: str) -> list[str]:
+    try:
+        return [str(value) for value in program.read(tokens)]
+    except TprogError as error:
+        raise TprogError(f"{where}: {error}") from error

@@ -1,0 +1,32 @@
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from tprog.cli.output import AsJson, Target, print_json, print_table, tokens_text
+
+
+def command(
+    target: Target,
+    quick: Annotated[bool, typer.Option("--quick", help="Compare on about a thousand inputs.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Check that every form of a program gives the same outputs. This runs DIR/program.py."""
+    from tprog.verification.verifying import verify
+
+    result = verify(target, quick=quick)
+    if as_json:
+        print_json({"agree": result.agree, **asdict(result)})
+    elif result.counterexample is not None:
+        print(f"The forms differ on: {tokens_text(result.counterexample.input) or '(the empty input)'}")
+        outputs = result.counterexample.outputs.items()
+        print_table(
+            ("form", "output"), ((name, out if isinstance(out, str) else " ".join(out)) for name, out in outputs)
+        )
+    else:
+        listed = f"every input of up to {result.exhaustive_length} tokens" * (result.exhaustive_length > 0)
+        sampled = f"a sample of up to {result.longest} tokens" * (result.longest > result.exhaustive_length)
+        print(f"All forms agree on {' and on '.join(filter(None, (listed, sampled)))}.")
+        print_table(("form", "inputs"), ((name, f"{count:,}") for name, count in result.forms.items()))
+    if not result.agree:
+        raise typer.Exit(1)

@@ -1,0 +1,20 @@
+"""The discretised model that a run keeps, so that `verify` can hold the program to it."""
+
+from pathlib import Path
+
+from tprog.gradient.checkpoints import load_state, load_tensors, save_tensors
+from tprog.gradient.one_hot import Blueprint, OneHotModel
+from tprog.program.serialization import from_plain, to_plain
+
+TrainedModel = OneHotModel
+
+
+def save_model(model: TrainedModel, path: Path) -> None:
+    save_tensors(path, "model", model.state_dict(), {"blueprint": to_plain(model.blueprint)})
+
+
+def load_model(path: Path) -> TrainedModel:
+    tensors, header = load_tensors(path, "model")
+    model = OneHotModel(from_plain(header.get("blueprint"), Blueprint, path)).discretised()
+    load_state(model, tensors, path)
+    return model

@@ -1,0 +1,1 @@
+"""From examples to a run's folder. `pipeline` is the list of steps."""

@@ -1,0 +1,131 @@
+"""Running the learners that the settings ask for, within the time limit."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tprog.data.examples import Dataset, Examples
+from tprog.data.scoring import score_program
+from tprog.errors import TprogError
+from tprog.gradient.settings import Shape, recipe_named
+from tprog.learning.settings import Settings
+from tprog.program import Program
+from tprog.program.serialization import load_program, save_program
+from tprog.progress import Monitor
+from tprog.simplify import generalize, program_size, prune, simplify
+
+if TYPE_CHECKING:
+    from tprog.gradient.stored import TrainedModel
+
+SEARCH_SECONDS = 300  # search has no last step of its own, so it needs a limit when the user gives none
+_SEARCH_SHARE = 0.5
+_TRAINING_SHARE = 0.7
+
+
+@dataclass(frozen=True)
+class Resources:
+    threads: int
+    device: str
+    checkpoints: Path
+
+
+@dataclass(frozen=True)
+class Outcome:
+    method: str
+    program: Program
+    others: tuple[Program, ...] = ()  # other trade-offs of accuracy against size
+    is_rule: bool = True  # False for a fit that may only have memorised the examples
+    disagreeing: Examples = ()
+    model: "TrainedModel | None" = None
+    unrefined: Program | None = None
+    finished: bool = True  # False if there is training left to resume
+
+
+def choose_method(dataset: Dataset, settings: Settings) -> str:
+    """Refuses at once what could only fail later."""
+    is_language = dataset.vocabulary is None
+    if is_language and settings.method == "search":
+        raise TprogError("These examples are natural language. Use --method gradient, or --no-language to search them.")
+    if settings.vectors is not None and not is_language:
+        raise TprogError("--vectors are for data in natural language. Leave them out, or read a file with --language.")
+    return "gradient" if is_language or settings.asks_for_training else settings.method
+
+
+def run_learners(method: str, dataset: Dataset, settings: Settings, resources: Resources, monitor: Monitor) -> Outcome:
+    if method == "gradient":
+        return _train(dataset, settings, resources, monitor)
+    if monitor.seconds_left() == float("inf"):
+        monitor = monitor.within(SEARCH_SECONDS)
+    if method == "search" or not _can_train(dataset):
+        return _search(dataset, settings, resources, monitor)
+    saved = resources.checkpoints / "searched.json"
+    if saved.exists():
+        searched = Outcome("search", load_program(saved), is_rule=False)
+    else:
+        searched = _search(dataset, settings, resources, monitor.within(monitor.seconds_left() * _SEARCH_SHARE))
+        if searched.is_rule or monitor.expired():
+            return searched
+        save_program(searched.program, saved)
+        monitor.say("Search found no exact program. Training and refining instead.")
+    trained = _train(dataset, settings, resources, monitor)
+    best, other = sorted((searched, trained), key=lambda outcome: _rank(outcome.program, dataset))
+    return replace(best, others=(*best.others, other.program, *other.others), finished=trained.finished)
+
+
+def _rank(program: Program, dataset: Dataset) -> tuple[float, int]:
+    return -score_program(program, dataset.validation).token_accuracy, program_size(program)
+
+
+def _can_train(dataset: Dataset) -> bool:
+    try:
+        return bool(Shape().cardinality_for(dataset))
+    except TprogError:
+        return False
+
+
+def _tidy(program: Program, dataset: Dataset) -> Program:
+    return simplify(generalize(program, (*dataset.train, *dataset.validation)))
+
+
+def _search(dataset: Dataset, settings: Settings, resources: Resources, monitor: Monitor) -> Outcome:
+    from tprog.search import search
+
+    found = search(dataset, monitor, seed=settings.seed, threads=resources.threads)
+    others = tuple(simplify(program) for program in found.front if program != found.best)
+    is_rule = found.exact or found.noisy
+    return Outcome("search", _tidy(found.best, dataset), others, is_rule, tuple(found.disagreeing) if is_rule else ())
+
+
+def _train(dataset: Dataset, settings: Settings, resources: Resources, monitor: Monitor) -> Outcome:
+    if dataset.vocabulary is not None:
+        (settings.shape or Shape()).cardinality_for(dataset)
+    from tprog.gradient.devices import choose_device
+    from tprog.gradient.learner import train_one_hot
+    from tprog.gradient.training import Plan
+
+    plan = Plan(
+        settings.lengthened(recipe_named(settings.recipe)),
+        settings.seed,
+        settings.restarts,
+        resources.threads,
+        choose_device(resources.device),
+        resources.checkpoints / "training.safetensors",
+    )
+    if dataset.vocabulary is None:
+        raise NotImplementedError
+    share = _TRAINING_SHARE if settings.refine else 1
+    trained = train_one_hot(dataset, settings.shape or Shape(), plan, monitor.within(monitor.seconds_left() * share))
+    program = prune(trained.model.program())
+    if not settings.refine or monitor.expired():
+        return Outcome("gradient", simplify(program), model=trained.model, finished=trained.finished)
+    from tprog.simplify import refine
+
+    refined, *others = refine(program, dataset, monitor, seed=settings.seed)
+    return Outcome(
+        "gradient",
+        _tidy(refined, dataset),
+        tuple(map(prune, others)),
+        model=trained.model,
+        unrefined=program,
+        finished=trained.finished and not monitor.expired(),
+    )

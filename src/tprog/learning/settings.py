@@ -1,0 +1,51 @@
+"""What decides a run's result, apart from its examples and its time limit."""
+
+from dataclasses import dataclass, replace
+
+from tprog.errors import TprogError, suggest
+from tprog.gradient.settings import Recipe, Shape, recipe_named
+
+METHODS = ("auto", "search", "gradient")
+
+
+@dataclass(frozen=True)
+class Settings:
+    method: str = "auto"
+    seed: int = 0
+    recipe: str = "default"
+    shape: Shape | None = None
+    steps: int | None = None
+    epochs: int | None = None
+    restarts: int = 1
+    refine: bool = True
+    vectors: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.method not in METHODS:
+            raise TprogError(
+                f"There is no method {self.method!r}.{suggest(self.method, METHODS)} Use one of: {', '.join(METHODS)}."
+            )
+        recipe_named(self.recipe)
+        for name, least in (("seed", 0), ("steps", 1), ("epochs", 1), ("restarts", 1)):
+            if (value := getattr(self, name)) is not None and value < least:
+                raise TprogError(f"--{name} is {value}. Use {least} or more.")
+        if self.steps is not None and self.epochs is not None:
+            raise TprogError("--steps and --epochs both set how long training lasts. Give one.")
+        if self.method == "search" and self.asks_for_training:
+            raise TprogError(
+                "--method search trains nothing. Leave out the training options, or use --method gradient."
+            )
+
+    @property
+    def asks_for_training(self) -> bool:
+        """Whether any option that only gradient training reads was set."""
+        return any(
+            getattr(self, name) != getattr(Settings, name)
+            for name in ("recipe", "shape", "steps", "epochs", "restarts", "refine", "vectors")
+        )
+
+    def lengthened(self, recipe: Recipe) -> Recipe:
+        """The recipe, lasting as long as the user asked."""
+        if self.epochs is not None:
+            return replace(recipe, epochs=self.epochs, steps=None, validations=self.epochs)
+        return recipe if self.steps is None else replace(recipe, steps=self.steps)

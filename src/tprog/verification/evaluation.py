@@ -1,0 +1,105 @@
+"""`evaluate`: how often is a program right, and where is it wrong?"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from tprog import runs
+from tprog.data.baselines import baselines
+from tprog.data.examples import Example, Examples
+from tprog.data.metrics import split_metrics
+from tprog.data.reading import ReadOptions, Source, read_examples
+from tprog.data.sampling import MAX_EXAMPLES, SizedTask
+from tprog.data.scoring import is_right
+from tprog.data.sources import SourceOptions, describe_source, find_task, is_function
+from tprog.errors import TprogError
+from tprog.program import Program
+from tprog.program.interpreter import Slots, predict
+from tprog.rasp import load_target
+
+FRESH_EXAMPLES = 10_000
+FAILURES_SHOWN = 5
+
+
+def evaluate(
+    target: runs.PathLike | Program,
+    source: Source | Callable[..., Any] | None = None,
+    *,
+    vocab_size: int | None = None,
+    max_length: int | None = None,
+    examples: int | None = None,
+    data_seed: int = 0,
+    reading: ReadOptions | None = None,
+) -> dict[str, Any]:
+    """Accuracy on the run's test examples, on all of a data file, or on fresh inputs of a task or function."""
+    program = load_target(target if isinstance(target, Program) else str(target))
+    run = runs.Run.open(target) if not isinstance(target, Program) and Path(target).is_dir() else None
+    options = SourceOptions(vocab_size, max_length, examples, data_seed, reading=reading or ReadOptions())
+    if source is not None:
+        cases, notes = _examples_from(source, options, program, run.trained_length() if run else None)
+        trivial = {"most_common": baselines(cases, cases, program.layout)["most_common"]}
+    elif run is None or not run.holds(runs.TEST_EXAMPLES):
+        raise TprogError("This program has no test examples of its own. Name a task or a data file to evaluate on.")
+    elif options != SourceOptions():
+        raise TprogError("Those options say how to draw or read examples. Name a task or a data file as well.")
+    else:
+        cases, notes = run.test_examples(), ("The run's test examples.",)
+        trivial = run.metrics().get("baselines", {})
+    predictions = predict(program, [example.tokens for example in cases])
+    return split_metrics(predictions, cases, program.layout) | {
+        "baselines": trivial,
+        "failures": shortest_failures(predictions, cases, FAILURES_SHOWN),
+        "notes": list(notes),
+    }
+
+
+def shortest_failures(predictions: Sequence[Slots], examples: Sequence[Example], count: int) -> list[dict[str, Any]]:
+    wrong = {example: slots for slots, example in zip(predictions, examples) if not is_right(slots, example)}
+    return [
+        {
+            "input": list(example.tokens),
+            "output": list(example.output),
+            "predicted": [token for token in wrong[example] if token is not None],
+        }
+        for example in sorted(wrong, key=lambda example: len(example.tokens))[:count]
+    ]
+
+
+def _examples_from(
+    source: Any, options: SourceOptions, program: Program, trained_length: int | None
+) -> tuple[Examples, Sequence[str]]:
+    if (sized := find_task(source, options)) is not None:
+        count = FRESH_EXAMPLES if options.examples is None else options.examples
+        if not 1 <= count <= MAX_EXAMPLES:
+            raise TprogError(f"--examples is {count}. Use 1 to {MAX_EXAMPLES:,}.")
+        sized = _fit_to_program(sized, options, program, trained_length)
+        note = f"{count:,} fresh inputs of 1 to {sized.longest} tokens over {len(sized.symbols):,} symbols."
+        return sized.fresh_examples(count, options.data_seed), (note,)
+    if options.vocab_size is not None or options.examples is not None:
+        raise TprogError("--vocab-size and --examples say what to draw, but data are used whole. Leave them out.")
+    examples, notes = read_examples(source, options.reading, program)
+    if options.max_length is not None:
+        kept = tuple(example for example in examples if len(example.tokens) <= options.max_length)
+        if not kept:
+            raise TprogError(f"No example is as short as --max-length {options.max_length}. Raise it.")
+        examples, notes = kept, (*notes, f"Left out {len(examples) - len(kept):,} examples past --max-length.")
+    for number, example in enumerate(examples, 1):
+        try:
+            program.read(example.tokens)
+        except TprogError as error:
+            raise TprogError(f"{describe_source(source)}, example {number}: {error}") from error
+    return examples, notes
+
+
+def _fit_to_program(sized: SizedTask, options: SourceOptions, program: Program, length: int | None) -> SizedTask:
+    """Where the user named no size, use the program's own."""
+    if options.max_length is None:
+        sized = replace(sized, longest=length or program.max_length or sized.longest)
+    if options.vocab_size is None and program.vocabulary is not None:
+        known = tuple(map(str, program.vocabulary))
+        if is_function(sized.task):
+            return replace(sized, symbols=known)
+        if set(own := sized.task.symbols(len(known))) == set(known):
+            return replace(sized, symbols=tuple(own))
+    return sized

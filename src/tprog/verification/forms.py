@@ -1,0 +1,57 @@
+"""The forms that a program takes, each as a function from inputs to what `run` returns."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from tprog.program import Program
+from tprog.program.interpreter import Slots, predict
+from tprog.verification.inputs import Input
+
+Output = list[str] | str
+"""Output tokens, or the text of an error."""
+
+
+@dataclass(frozen=True)
+class Form:
+    name: str
+    run: Callable[[Sequence[Input]], Sequence[Output]]
+    admits: Callable[[Input], bool] = lambda tokens: True
+
+
+class Model(Protocol):
+    def predict(self, inputs: Sequence[Input], /) -> list[Slots]: ...
+
+
+def _without_blanks(outputs: list[Slots]) -> list[Output]:
+    return [[token for token in slots if token is not None] for slots in outputs]
+
+
+def interpreter_form(program: Program, name: str = "interpreter") -> Form:
+    return Form(name, lambda inputs: _without_blanks(predict(program, inputs)))
+
+
+def model_form(model: Model, name: str, max_length: int | None, vocabulary: Sequence[str | int] | None = None) -> Form:
+    known = None if vocabulary is None else set(map(str, vocabulary))
+    return Form(
+        name,
+        lambda inputs: _without_blanks(model.predict(inputs)),
+        lambda tokens: (max_length is None or len(tokens) <= max_length) and (known is None or known >= set(tokens)),
+    )
+
+
+def python_form(run: Callable[[list[str]], Any]) -> Form:
+    def attempt(tokens: Input) -> Output:
+        try:
+            return run(list(tokens))
+        except Exception as error:
+            return f"{type(error).__name__}: {error}"
+
+    return Form("emitted Python", lambda inputs: [attempt(tokens) for tokens in inputs])
+
+
+def emitted_form(source: str) -> Form:
+    """For text that the emitter has just written."""
+    names: dict[str, Any] = {"__name__": "emitted"}
+    exec(compile(source, "program.py", "exec"), names)
+    return python_form(names["run"])

@@ -1,0 +1,55 @@
+"""The inputs on which forms are compared, shortest first."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from random import Random
+
+from tprog.program import Program, WordClass
+
+Input = tuple[str, ...]
+
+UNBOUNDED_LENGTH = 64
+_UNKNOWN_WORDS = ("Zqxj", "zqxj", "1999", "<s>", "é-ß", '"')
+
+
+@dataclass(frozen=True)
+class InputPlan:
+    """Every input of up to `listed_length` tokens, then `samples` spread over the other lengths up to `longest`."""
+
+    symbols: tuple[str, ...]
+    listed_length: int
+    longest: int
+    samples: int
+    known: Sequence[Input] = ()  # real inputs, tried as well
+
+    def __iter__(self) -> Iterator[Input]:
+        for length in range(self.listed_length + 1):
+            yield from itertools.product(self.symbols, repeat=length)
+        random = Random(0)
+        lengths = range(self.listed_length + 1, self.longest + 1)
+        drawn = [self._draw(random, length) for length in itertools.islice(itertools.cycle(lengths), self.samples)]
+        known = [tokens for tokens in self.known if len(tokens) > self.listed_length]
+        yield from sorted(dict.fromkeys([*known, *drawn]), key=len)
+
+    def _draw(self, random: Random, length: int) -> Input:
+        """Half use few symbols, because uniform inputs seldom reach the large counts."""
+        symbols = self.symbols if random.random() < 0.5 else random.choices(self.symbols, k=random.randint(1, 3))
+        return tuple(random.choices(symbols, k=length))
+
+
+def plan_inputs(
+    program: Program, length: int | None, listed: int, samples: int, known: Sequence[Input] = ()
+) -> InputPlan:
+    """All inputs of up to `length` tokens if there are at most `listed`; otherwise the shortest and a sample."""
+    longest = program.max_length or max(UNBOUNDED_LENGTH, length or 0)
+    if program.vocabulary is None:
+        classes = (members for step in program.operations if isinstance(step, WordClass) for members in step.classes)
+        words = [*_UNKNOWN_WORDS, *(word for members in classes for word in members[:50])]
+        return InputPlan(tuple(dict.fromkeys(words)), 0, longest, samples // 10, known)
+    symbols = tuple(map(str, program.vocabulary))
+    length = min(length or longest, longest)
+    totals = list(itertools.accumulate(len(symbols) ** size for size in range(1, length + 1)))
+    if totals[-1] <= listed:
+        return InputPlan(symbols, length, longest, samples // 10, known)
+    return InputPlan(symbols, sum(total <= samples // 2 for total in totals), longest, samples, known)

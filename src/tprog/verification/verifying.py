@@ -1,0 +1,101 @@
+"""`verify`: do all the forms of a program give the same outputs?"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from tprog import runs
+from tprog.data.user_code import is_reference, run_file
+from tprog.emit import emit_python
+from tprog.errors import TprogError
+from tprog.program import Program
+from tprog.rasp import load_target
+from tprog.verification.comparison import Counterexample, compare
+from tprog.verification.forms import Form, Model, emitted_form, interpreter_form, model_form, python_form
+from tprog.verification.inputs import Input, InputPlan, plan_inputs
+from tprog.weights.files import CONFIG, WEIGHTS
+
+MAX_LISTED = 1_000_000
+SAMPLES = 20_000
+QUICK_INPUTS = 1_000
+
+
+@dataclass(frozen=True)
+class Verification:
+    forms: dict[str, int]  # each form that was compared, and on how many inputs
+    exhaustive_length: int  # every input of up to this many tokens was among them
+    longest: int
+    counterexample: Counterexample | None  # the shortest found
+
+    @property
+    def agree(self) -> bool:
+        return self.counterexample is None
+
+
+def verify(target: runs.PathLike | Program, *, quick: bool = False) -> Verification:
+    """Compare the interpreter, the emitted Python, and the trained model and the weights where a folder has them.
+
+    The target is a run's folder, a `program.json`, RASP as `FILE.py:NAME`, or a `Program`.
+    """
+    listed, samples = (QUICK_INPUTS, QUICK_INPUTS) if quick else (MAX_LISTED, SAMPLES)
+    if isinstance(target, Program) or is_reference(target) or Path(target).is_file():
+        program = load_target(target if isinstance(target, Program) else str(target))
+        forms = [interpreter_form(program), emitted_form(emit_python(program).text)]
+        return _compare_groups([forms], plan_inputs(program, None, listed, samples))
+    run = runs.Run.open(target)
+    program = run.program()
+    model = None
+    if run.holds(runs.TRAINED_MODEL):
+        from tprog.gradient.stored import load_model
+
+        model = load_model(run.folder / runs.TRAINED_MODEL)
+    unrefined = runs.load(run.folder / runs.UNREFINED) if run.holds(runs.UNREFINED) else None
+    groups = _groups(program, _stored_python(run), model, unrefined)
+    length = run.trained_length()
+    if run.holds(WEIGHTS) or run.holds(CONFIG):
+        from tprog.weights import load_weights
+
+        weights = load_weights(run.folder)
+        groups[0].append(model_form(weights, "weights", weights.max_length, weights.vocabulary))
+        length = length or weights.max_length
+    known = [example.tokens for example in run.test_examples()] if run.holds(runs.TEST_EXAMPLES) else []
+    return _compare_groups(groups, plan_inputs(program, length, listed, samples, known[:samples]))
+
+
+def verify_before_saving(
+    program: Program, source: str, model: Model | None, unrefined: Program | None, known: Sequence[Input], length: int
+) -> Verification:
+    plan = plan_inputs(program, length, QUICK_INPUTS, QUICK_INPUTS // 2, known[: QUICK_INPUTS // 2])
+    return _compare_groups(_groups(program, emitted_form(source), model, unrefined), plan)
+
+
+def _stored_python(run: runs.Run) -> Form:
+    path = run.folder / runs.SOURCE
+    function = run_file(path).get("run")
+    if not callable(function):
+        raise TprogError(f"{path} defines no function `run`. Restore it or make it again.")
+    return python_form(function)
+
+
+def _groups(program: Program, python: Form, model: Model | None, unrefined: Program | None) -> list[list[Form]]:
+    """Refinement changes what a program computes, so a model is held to the program that was read off it."""
+    forms = [interpreter_form(program), python]
+    if model is None:
+        return [forms]
+    if unrefined is None:
+        return [[*forms, model_form(model, "trained model", program.max_length)]]
+    length = unrefined.max_length
+    own = interpreter_form(unrefined, "unrefined program")
+    trained = model_form(model, "trained model", length)
+    return [forms, [Form(own.name, own.run, trained.admits), trained]]
+
+
+def _compare_groups(groups: Sequence[Sequence[Form]], plan: InputPlan) -> Verification:
+    comparisons = [compare(forms, plan) for forms in groups]
+    found = [comparison.counterexample for comparison in comparisons if comparison.counterexample is not None]
+    return Verification(
+        {name: count for comparison in comparisons for name, count in comparison.inputs.items()},
+        plan.listed_length,
+        max([plan.longest, *map(len, plan.known)]),
+        min(found, key=lambda counterexample: len(counterexample.input), default=None),
+    )

@@ -1,0 +1,63 @@
+"""Runs the examples of each page, in order, in a folder of its own.
+
+A block with `title="FILE"` is written to that file. A `python` block runs, as a doctest if it has prompts. In a
+`console` block each `$ tprog` line runs, and the lines under it must occur in its output; `...` matches anything.
+"""
+
+import doctest
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+BLOCK = re.compile(r'^```(\w*)(?: title="([^"]+)")?\n(.*?)^```$', re.MULTILINE | re.DOTALL)
+
+
+def shows(expected, output):
+    output = " ".join(output.split())
+    patterns = (".*".join(map(re.escape, " ".join(line.split()).split("..."))) for line in expected)
+    return all(re.search(pattern, output) for pattern in patterns)
+
+
+def run_console(block, cli):
+    for command in re.split(r"^\$ ", block, flags=re.MULTILINE)[1:]:
+        line, *expected = command.replace("\\\n", " ").splitlines()
+        program, *arguments = shlex.split(line, comments=True)
+        assert program == "tprog"
+        outcome = cli(*arguments)
+        assert outcome.status == 0, f"{line}\n{outcome.err}"
+        assert shows(expected, outcome.err + outcome.out), f"{line}\n{outcome.err}{outcome.out}"
+
+
+def run_python(block, names, page):
+    if ">>>" not in block:
+        exec(compile(block, page.name, "exec"), names)
+        return
+    test = doctest.DocTestParser().get_doctest(block, names, page.name, None, 0)
+    runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)
+    assert runner.run(test, clear_globs=False).failed == 0
+    names.update(test.globs)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_examples(page, cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {"__name__": "example"}
+    for language, title, block in BLOCK.findall(page.read_text(encoding="utf-8")):
+        if title:
+            Path(title).parent.mkdir(parents=True, exist_ok=True)
+            Path(title).write_text(block, encoding="utf-8")
+        elif language == "console":
+            run_console(block, cli)
+        elif language == "python":
+            run_python(block, names, page)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    prose = BLOCK.sub("", page.read_text(encoding="utf-8"))
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", prose)
+    assert [target for target in targets if not (page.parent / target).exists()] == []
