@@ -88,8 +88,11 @@ class OneHotModel(nn.Module):
     def classify(self, examples: Encoded) -> Tensor:
         """[B, T] classes."""
         rows = max(1, _POSITIONS_PER_PASS // examples.tokens.shape[1])
-        starts = range(0, len(examples), rows)
-        return torch.cat([self(examples[start : start + rows], Argmax()).argmax(-1) for start in starts])
+        classes = torch.zeros_like(examples.targets)
+        for start in range(0, len(examples), rows):
+            part = examples[start : start + rows]
+            classes[start : start + rows, : part.tokens.shape[1]] = self(part, Argmax()).argmax(-1)
+        return classes
 
     def accuracy(self, examples: Encoded) -> float:
         right = int((self.classify(examples) == examples.targets).sum())
