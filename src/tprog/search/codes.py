@@ -1,0 +1,67 @@
+"""Values as 16-bit codes: marks lowest, then small integers as themselves, then all other symbols in order."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tprog.program import BLANK as BLANK_VALUE
+from tprog.program import START as START_VALUE
+from tprog.program import Value
+from tprog.program.values import sort_key
+
+Codes = NDArray[np.int16]
+Indices = NDArray[np.intp]
+Mask = NDArray[np.bool_]
+Floats = NDArray[np.float64]
+
+PAD, START, BLANK = -32768, -32767, -32766
+"""`PAD` fills the cells past an example's end. Every code up to `BLANK` is a mark."""
+UNSCORED = START
+"""In a target: a slot that may hold anything but a mark. `PAD` there is no slot at all."""
+
+LARGEST_NUMBER = 15_000
+FIRST_SYMBOL, LAST_SYMBOL = 16_000, 32_767
+
+
+class Codebook:
+    """Symbols past the last code share it, which `lossless` reports."""
+
+    def __init__(self, values: Iterable[Value]) -> None:
+        self.symbols = sorted({value for value in values if not _is_small(value)}, key=sort_key)
+        self.lossless = FIRST_SYMBOL + len(self.symbols) <= LAST_SYMBOL
+        self._codes = {value: min(code, LAST_SYMBOL) for code, value in enumerate(self.symbols, FIRST_SYMBOL)}
+        self._codes |= {START_VALUE: START, BLANK_VALUE: BLANK}
+
+    def code(self, value: Value) -> int:
+        return value if isinstance(value, int) and _is_small(value) else self._codes[value]
+
+    def value(self, code: int) -> Value:
+        if code <= BLANK:
+            return START_VALUE if code == START else BLANK_VALUE
+        return code if code < FIRST_SYMBOL else self.symbols[code - FIRST_SYMBOL]
+
+
+def _is_small(value: Value) -> bool:
+    return isinstance(value, int) and abs(value) <= LARGEST_NUMBER
+
+
+def is_number(codes: Codes) -> Mask:
+    return (codes > BLANK) & (codes < FIRST_SYMBOL)
+
+
+def distinct(codes: Codes) -> tuple[Codes, Indices, Indices]:
+    """The distinct codes in order, each cell's index among them, and how often each occurs."""
+    if codes.size < 4096:
+        return np.unique(codes, return_inverse=True, return_counts=True)
+    shifted = codes.astype(np.intp) - PAD
+    counts = np.bincount(shifted.ravel())
+    present = np.flatnonzero(counts)
+    index = np.empty(len(counts), dtype=np.intp)
+    index[present] = np.arange(len(present))
+    return (present + PAD).astype(np.int16), index[shifted], counts[present]
+
+
+def commonest(codes: Codes, most: int) -> list[int]:
+    values, _, counts = distinct(codes)
+    return values[np.argsort(-counts, kind="stable")[:most]].tolist()
