@@ -1,20 +1,30 @@
-"""Programs as the weights of a plain transformer. PyTorch is imported only to run or to train one."""
+"""Programs as the weights of a plain transformer. Names load on first use, and PyTorch only to run or train one."""
 
+import importlib
 from pathlib import Path
-from typing import TYPE_CHECKING
-
-from tprog.runs import PathLike
-from tprog.weights.compilation import Compilation, compile_program
-from tprog.weights.files import CONFIG, WEIGHTS, read_weights
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from tprog.runs import PathLike
+    from tprog.weights.baseline import train_baseline as train_baseline
+    from tprog.weights.compilation import compile_program as compile_program
+    from tprog.weights.files import CONFIG as CONFIG
+    from tprog.weights.files import WEIGHTS as WEIGHTS
     from tprog.weights.model import CompiledModel
 
-__all__ = ["CONFIG", "WEIGHTS", "Compilation", "compile_program", "load_weights"]
+_HOMES = {"CONFIG": "files", "WEIGHTS": "files", "compile_program": "compilation", "train_baseline": "baseline"}
 
 
-def load_weights(folder: PathLike) -> "CompiledModel":
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'tprog.weights' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"tprog.weights.{_HOMES[name]}"), name)
+
+
+def load_weights(folder: "PathLike") -> "CompiledModel":
     """The transformer that `tprog compile` or `tprog baseline` wrote. Loading executes nothing."""
+    from tprog.weights.files import read_weights
+
     config, tensors = read_weights(Path(folder))
     from tprog.weights.model import CompiledModel
 

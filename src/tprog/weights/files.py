@@ -19,6 +19,7 @@ from tprog.storage import read_stamped, stamp, write_atomically
 WEIGHTS = "model.safetensors"
 CONFIG = "config.json"
 VERSION = 1
+MAX_PARAMETERS = 200_000_000
 
 Tensors = dict[str, NDArray[np.float32]]
 

@@ -8,9 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from tprog.weights.circuit import Activated, Attended, Circuit, Dimension, Embedded, Form, Head, Neuron, too_large
-from tprog.weights.files import Architecture, Tensors
-
-MAX_PARAMETERS = 200_000_000
+from tprog.weights.files import MAX_PARAMETERS, Architecture, Tensors
 
 _COLD = 128  # exp(-128) is exactly 0 in float32
 # Near this, float32 holds whole numbers only. A head's output bias adds it, and the next MLP's takes it away.

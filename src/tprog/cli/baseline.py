@@ -1,0 +1,53 @@
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+from typer import Exit, Option
+
+from tprog.cli.output import AsJson, print_json
+from tprog.cli.scores import named_baselines, print_details, print_scores
+from tprog.cli.source_options import SourceArgument, with_source_flags
+from tprog.data.reading import ReadOptions
+from tprog.data.sources import SourceOptions
+from tprog.errors import printable
+from tprog.weights.settings import Settings
+
+_INTERRUPTED = 130
+
+
+@with_source_flags
+def command(
+    source: SourceArgument,
+    out: Annotated[Path, Option(help="The folder for its weights and metrics.")],
+    layers: Annotated[int, Option(help="Transformer blocks.")] = Settings.layers,
+    heads: Annotated[int, Option(help="Attention heads in a layer.")] = Settings.heads,
+    width: Annotated[int, Option(help="The residual stream's width; the MLPs' is four times that.")] = Settings.width,
+    steps: Annotated[int, Option(help="Training steps, of 64 examples each.")] = Settings.steps,
+    seed: Annotated[int, Option(help="Seeds the training.")] = 0,
+    time_limit: Annotated[float | None, Option(help="Stop after this many seconds, and keep the best.")] = None,
+    device: Annotated[str, Option(help="Where to train: auto, cpu, cuda, ...")] = "auto",
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace the baseline in --out.")] = False,
+    as_json: AsJson = False,
+    *,
+    options: SourceOptions,
+    reading: ReadOptions,
+) -> None:
+    """Train a standard transformer, to compare with."""
+    from tprog.cli.display import progress_display
+    from tprog.weights.baseline import train_baseline
+
+    with progress_display() as monitor:
+        metrics = train_baseline(
+            source, out, layers=layers, heads=heads, width=width, steps=steps, seed=seed, time_limit=time_limit,
+            device=device, overwrite=overwrite, monitor=monitor, **vars(replace(options, reading=reading)),
+        ).metrics  # fmt: skip
+    if as_json:
+        print_json(metrics)
+    else:
+        print_scores("", {name: metrics[name] for name in ("train", "validation", "test")} | named_baselines(metrics))
+        print_details(metrics["test"])
+        stopped = "" if metrics["finished"] else ", stopped early"
+        print(f"\n{metrics['parameters']:,} parameters, trained in {metrics['seconds']:.1f} s{stopped}.")
+        print(printable(f"Wrote metrics.json and model.safetensors in {out}"))
+    if monitor.interrupted.is_set():
+        raise Exit(_INTERRUPTED)

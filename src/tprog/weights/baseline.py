@@ -1,0 +1,112 @@
+"""`tprog baseline`: the same transformer, with layer norm, trained in the ordinary way."""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from tprog import runs
+from tprog.data.baselines import baselines
+from tprog.data.metrics import split_metrics
+from tprog.data.reading import ReadOptions, Source
+from tprog.data.sources import SourceOptions, describe_source, load_source
+from tprog.errors import TprogError
+from tprog.gradient.devices import choose_device
+from tprog.progress import Monitor
+from tprog.weights.files import CONFIG, WEIGHTS, save_weights
+from tprog.weights.model import CompiledModel
+from tprog.weights.settings import Settings
+from tprog.weights.training import train
+
+METHOD = "baseline"
+
+_SCORED_TRAINING_EXAMPLES = 20_000
+
+
+@dataclass(frozen=True)
+class Baseline:
+    model: CompiledModel
+    metrics: dict[str, Any]
+
+
+def train_baseline(
+    source: Source | Callable[..., Any],
+    out: runs.PathLike | None = None,
+    *,
+    layers: int = Settings.layers,
+    heads: int = Settings.heads,
+    width: int = Settings.width,
+    steps: int = Settings.steps,
+    seed: int = 0,
+    time_limit: float | None = None,
+    device: str = "auto",
+    overwrite: bool = False,
+    monitor: Monitor | None = None,
+    vocab_size: int | None = None,
+    max_length: int | None = None,
+    examples: int | None = None,
+    data_seed: int = 0,
+    validation: Source | None = None,
+    test: Source | None = None,
+    causal: bool = False,
+    symbols: Sequence[str | int] | None = None,
+    reading: ReadOptions | None = None,
+) -> Baseline:
+    """Train a standard transformer, keep its best weights on validation, and write them to `out` if given.
+
+    The keywords from `vocab_size` on say how to draw or read examples, as in `learn`.
+    """
+    began, monitor = time.monotonic(), monitor or Monitor()
+    settings, processor = Settings(layers, heads, width, steps, seed), choose_device(device)
+    if time_limit is not None and not time_limit > 0:
+        raise TprogError(f"--time-limit is {time_limit}. Give a number of seconds above 0.")
+    if out is not None:
+        _check_folder(Path(out), overwrite)
+    reading = reading or ReadOptions()
+    options = SourceOptions(vocab_size, max_length, examples, data_seed, validation, test, causal, symbols, reading)
+    splits = load_source(source, options)
+    dataset, layout = splits.dataset, splits.dataset.layout
+    for note in splits.notes:
+        monitor.say(note)
+    longest = max([dataset.max_length, *(len(example.tokens) for example in (*dataset.validation, *splits.test))])
+    seconds_left = math.inf if time_limit is None else time_limit - (time.monotonic() - began)
+    model, curve = train(replace(dataset, max_length=longest), settings, processor, monitor.within(seconds_left))
+    scored = {"train": dataset.train[:_SCORED_TRAINING_EXAMPLES], "validation": dataset.validation, "test": splits.test}
+    metrics: dict[str, Any] = {
+        name: split_metrics(model.predict([example.tokens for example in part]), part, layout)
+        for name, part in scored.items()
+    }
+    metrics = {
+        "source": describe_source(source),
+        "method": METHOD,
+        "seed": seed,
+        "operations": None,
+        "parameters": model.config.architecture.parameters,
+        "settings": asdict(settings),
+        "seconds": time.monotonic() - began,
+        "exact": all(part["sequence_accuracy"] == 1 for part in metrics.values()),
+        "finished": bool(curve) and curve[-1]["step"] == steps,
+        "notes": list(splits.notes),
+        **metrics,
+        "baselines": baselines(dataset.train, splits.test, layout),
+        "curve": curve,
+    }
+    if out is not None:
+        runs.Run(Path(out)).save_metrics(metrics)
+        tensors = {name: tensor.numpy() for name, tensor in model.transformer.state_dict().items()}
+        save_weights(Path(out), model.config, tensors)
+    return Baseline(model, metrics)
+
+
+def _check_folder(folder: Path, overwrite: bool) -> None:
+    if folder.exists() and not folder.is_dir():
+        raise TprogError(f"{folder} is a file. Name a folder with --out.")
+    held = [name for name in (runs.PROGRAM, runs.METRICS, CONFIG, WEIGHTS) if (folder / name).exists()]
+    if not held:
+        return
+    if held[0] != runs.METRICS or runs.Run(folder).metrics().get("method") != METHOD:
+        raise TprogError(f"{folder} holds a {held[0]} that `tprog baseline` did not write. Choose another --out.")
+    if not overwrite:
+        raise TprogError(f"{folder} already holds a baseline. Choose another --out, or pass --overwrite to replace it.")
