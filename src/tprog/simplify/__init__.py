@@ -2,7 +2,8 @@
 
 from tprog.simplify.generalizing import generalize
 from tprog.simplify.pruning import prune
+from tprog.simplify.refining import refine
 from tprog.simplify.simplifying import simplify
 from tprog.simplify.size import program_size
 
-__all__ = ["generalize", "program_size", "prune", "simplify"]
+__all__ = ["generalize", "program_size", "prune", "refine", "simplify"]

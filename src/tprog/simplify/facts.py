@@ -1,11 +1,12 @@
 """What holds of a program's variables on every input that it admits."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from tprog.program import END, POSITIONS, START, TOKENS, Expression, Layout, Program, Value
-from tprog.program.domains import Domain, expression_domain
+from tprog.program import END, POSITIONS, START, TOKENS, Expression, Layout, Lookup, Map, Operation, Program, Value
+from tprog.program.domains import Domain, expression_domain, operation_domain, variable_domains
 from tprog.program.validation import Kinds, expression_kinds, variable_kinds
+from tprog.program.values import sort_key
 
 AT_START: Mapping[str, Value] = {TOKENS: START, POSITIONS: 0}
 """The inputs' values at position 0, which they have nowhere else."""
@@ -18,8 +19,23 @@ class Facts:
     kinds: dict[str, Kinds]
 
     @classmethod
-    def of(cls, program: Program, domains: dict[str, Domain]) -> "Facts":
-        return cls(program.layout, domains, variable_kinds(program))
+    def of_inputs(cls, program: Program) -> "Facts":
+        bare = replace(program, operations=(), output=TOKENS, layout=replace(program.layout, answer="each"))
+        return cls(program.layout, variable_domains(bare), variable_kinds(program))
+
+    @classmethod
+    def of(cls, program: Program) -> "Facts":
+        facts = cls.of_inputs(program)
+        for operation in program.operations:
+            facts.add(operation)
+        return facts
+
+    def add(self, operation: Operation) -> None:
+        """A table is taken to reach all its results, as a pruned one does. That saves evaluating every cell."""
+        if isinstance(operation, Map) and isinstance(table := operation.expression, Lookup):
+            self.domains[operation.name] = tuple(sorted({table.default, *table.results.values()}, key=sort_key))
+        else:
+            self.domains[operation.name] = operation_domain(operation, self.domains, self.layout.marks)
 
     def domain_of(self, expression: Expression) -> Domain:
         return expression_domain(expression, self.domains)

@@ -27,8 +27,9 @@ from tprog.program import (
     call,
 )  # fmt: skip
 from tprog.program.columns import Mask
+from tprog.program.definition import needed_operations
 from tprog.program.expressions import COMPARISONS, evaluate
-from tprog.program.interpreter import Batch, batches_by_length, execute, output_column
+from tprog.program.interpreter import Batch, apply, batches_by_length, execute, output_column
 from tprog.program.operations import inputs_of
 from tprog.program.selectors import predicates_in, rewrite_predicates
 from tprog.program.validation import variable_kinds
@@ -43,6 +44,7 @@ from tprog.simplify.size import tables_in
 
 _LARGEST_CAP = 4  # `min(count, 4)` is a rule; `min(count, 64)` only keeps a table finite
 _FIRST_CHECK = 200
+_MAX_FAILURES = 2  # one already means that the length limit stays
 
 
 def generalize(program: Program, examples: Sequence[Example]) -> Program:
@@ -53,16 +55,27 @@ def generalize(program: Program, examples: Sequence[Example]) -> Program:
     program = prune(program)
     if program.max_length is None or not examples:
         return program
-    evidence = None
-    for name in [operation.name for operation in program.operations]:
-        operation = next(operation for operation in program.operations if operation.name == name)
-        for _ in range(_bound_tables(operation, _growing(program))):
-            evidence = evidence or _Evidence(program, examples)
-            rewrites = (with_operations(program, name, *new) for new in _rewrites(program, name, evidence))
-            program = next((new for new in rewrites if new is not None and evidence.agrees(new)), program)
+    general = _with_rules(program, examples) if is_length_bound(program) else program
     # Pruning within the limit would now fold away cases that only longer inputs reach.
-    unlimited = prune(replace(program, max_length=None))
-    return prune(program) if is_length_bound(unlimited) else unlimited
+    unlimited = prune(replace(general, max_length=None))
+    if not is_length_bound(unlimited):
+        return unlimited
+    general = prune(general)
+    return general if len(general.operations) <= len(program.operations) else program
+
+
+def _with_rules(program: Program, examples: Sequence[Example]) -> Program:
+    evidence, failures = _Evidence(program, examples), 0
+    for operation in program.operations:
+        for _ in range(_bound_tables(operation, _growing(program))):
+            rewrites = (
+                with_operations(program, operation.name, *new) for new in _rewrites(program, operation.name, evidence)
+            )
+            if (rewritten := next((new for new in rewrites if new and evidence.agrees(new)), None)) is not None:
+                program = rewritten
+            elif (failures := failures + 1) == _MAX_FAILURES:
+                return program
+    return program
 
 
 def is_length_bound(program: Program) -> bool:
@@ -120,8 +133,11 @@ class _Evidence:
     def cells(self, program: Program, names: Sequence[str]) -> list[list[tuple[Value, ...]]]:
         """The variables' joint values: at scored slots; at positions 1 and up; and at all positions."""
         found: list[set[tuple[Value, ...]]] = [set(), set(), set()]
+        operations = needed_operations(program.operations, names)
         for batch, scored in self.batches:
-            columns, existing = execute(program, batch), existing_positions(batch)
+            columns, existing = batch.input_columns(), existing_positions(batch)
+            for operation in operations:
+                columns[operation.name] = apply(operation, columns, batch)
             for cells, where in zip(found, (scored, existing & (np.arange(batch.shape[1]) > 0), existing)):
                 cells.update(distinct_cells([columns[name] for name in names], where))
         return [sorted(cells, key=lambda cell: list(map(sort_key, cell))) for cells in found]

@@ -26,9 +26,9 @@ from tprog.program import (
     WordClass,
 )  # fmt: skip
 from tprog.program.definition import rename_variables
-from tprog.program.domains import variable_domains
 from tprog.program.expressions import COMPARISONS
 from tprog.program.selectors import predicates_in
+from tprog.simplify.facts import Facts
 
 _LONGEST = 26
 _ADJECTIVES = {"==": "same", "!=": "other", "<": "smaller", "<=": "no_larger", ">": "larger", ">=": "no_smaller"}
@@ -57,7 +57,7 @@ def name_variables(program: Program) -> Program:
 class _Namer:
     def __init__(self, program: Program) -> None:
         self.program = program
-        self.domains = variable_domains(program)
+        self.domains = Facts.of(program).domains
         self.nouns = {TOKENS: "token", POSITIONS: "position"}
 
     def wishes(self, operation: Operation) -> Iterator[str]:

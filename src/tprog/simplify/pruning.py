@@ -4,7 +4,6 @@ import itertools
 from dataclasses import replace
 
 from tprog.program import (
-    TOKENS,
     Constant,
     Copy,
     Head,
@@ -18,7 +17,6 @@ from tprog.program import (
     Variable,
 )  # fmt: skip
 from tprog.program.definition import needed_operations
-from tprog.program.domains import operation_domain, variable_domains
 from tprog.program.operations import rename_inputs
 from tprog.simplify.facts import AT_START, Facts
 from tprog.simplify.folding import NOTHING, fold_expression, fold_selector
@@ -27,8 +25,7 @@ from tprog.simplify.readouts import deciding_table, fold_readout
 
 def prune(program: Program) -> Program:
     """The same output on every admitted input, without unreachable rows or constant, repeated and unused variables."""
-    bare = replace(program, operations=(), output=TOKENS, layout=replace(program.layout, answer="each"))
-    facts = Facts.of(program, variable_domains(bare))
+    facts = Facts.of_inputs(program)
     folder = _Folder(facts)
     for operation in needed_operations(program.operations, program.output_variables):
         folder.add(operation)
@@ -76,7 +73,7 @@ class _Folder:
         elif (twin := self._names.setdefault(replace(operation, name=""), name)) != name:
             self._aliases[name] = twin
         else:
-            facts.domains[name] = operation_domain(operation, facts.domains, facts.layout.marks)
+            facts.add(operation)
             self.operations.append(operation)
 
 

@@ -9,7 +9,6 @@ import numpy as np
 
 from tprog.program import POSITIONS, Map, Program, Value, WordClass
 from tprog.program.columns import Column, Mask
-from tprog.program.domains import variable_domains
 from tprog.program.interpreter import Batch, apply, make_batch
 from tprog.program.operations import inputs_of
 from tprog.program.selectors import predicates_in
@@ -37,7 +36,7 @@ class Reach:
 
     def __init__(self, program: Program) -> None:
         self.program = program
-        self.facts = Facts.of(program, variable_domains(program))
+        self.facts = Facts.of(program)
 
     def cells(self, operation: Map) -> list[tuple[Value, ...]] | None:
         """Every combination of the map's inputs that can matter, and perhaps more; None if they are too many."""

@@ -22,8 +22,11 @@ _LARGEST_INLINED = 11
 def simplify(program: Program) -> Program:
     """The same output on every admitted input, with tables as relations and arithmetic, and variables named."""
     program = _with_relations(prune(program))
-    for name in [operation.name for operation in program.operations if isinstance(operation, Map)]:
-        program = _with_formula(program, name)
+    reach = Reach(program)
+    for operation in program.operations:
+        if isinstance(operation, Map) and (rewritten := _with_formula(program, operation, reach)) is not None:
+            # A formula can give new values where nothing reads it, so what was known does not carry over.
+            program, reach = rewritten, Reach(rewritten)
     return name_variables(prune(_inlined(_with_offsets(prune(program)))))
 
 
@@ -36,22 +39,19 @@ def with_operations(program: Program, name: str, *operations: Operation) -> Prog
         return None
 
 
-def _with_formula(program: Program, name: str) -> Program:
-    operation = next(operation for operation in program.operations if operation.name == name)
-    assert isinstance(operation, Map)
-    names, tables = inputs_of(operation), tables_in(operation.expression)
-    if not tables or not 0 < len(names) <= MAX_KEYS or sum(len(table.rows) for table in tables) > MAX_CELLS:
-        return program
-    reach = Reach(program)  # a rewritten map can take new values where nothing reads it, so facts do not carry over
+def _with_formula(program: Program, operation: Map, reach: Reach) -> Program | None:
+    names = inputs_of(operation)
+    if not tables_in(operation.expression) or not 0 < len(names) <= MAX_KEYS:
+        return None
     if (reached := reach.cells(operation)) is None or len(reached) > MAX_CELLS:
-        return program
+        return None
     cells = {cell: evaluate(operation.expression, dict(zip(names, cell))) for cell in reached}
     formula = FormulaSearch(list(map(Variable, names)), [reach.facts.kinds[name] for name in names], cells).exact()
-    return (formula is not None and with_operations(program, name, Map(name, formula))) or program
+    return None if formula is None else with_operations(program, operation.name, Map(operation.name, formula))
 
 
 def _with_relations(program: Program) -> Program:
-    facts = Reach(program).facts
+    facts = Facts.of(program)
     operations = [_related(head, facts) if isinstance(head, Head) else head for head in program.operations]
     return replace(program, operations=tuple(operations))
 

@@ -1,0 +1,60 @@
+"""`refine`: from a trained program to the front of accuracy against size."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from tprog.data.examples import Dataset
+from tprog.data.scoring import score_program
+from tprog.program import Program
+from tprog.progress import Monitor
+from tprog.simplify.ablation import ablations
+from tprog.simplify.pruning import prune
+from tprog.simplify.simplifying import simplify
+from tprog.simplify.size import program_size
+
+_FEWEST_ALLOWED = 8  # half of a small model's operations may be too few for its task
+_TOLERANCE = 0.05  # the pick may make this share more errors than the most accurate program
+
+
+@dataclass(frozen=True)
+class _Member:
+    program: Program
+    size: int
+    errors: int
+
+
+def refine(program: Program, dataset: Dataset, monitor: Monitor, *, seed: int = 0) -> tuple[Program, ...]:
+    """Simplified programs, none both larger and less accurate than another: the default pick, then by falling size.
+
+    The pick is at least as accurate on the validation examples as `program`. Unless the monitor expires, a seed
+    repeats its result.
+    """
+    if monitor.expired():
+        return (program,)
+    from tprog.simplify.refinement import search_nearby
+
+    pruned = prune(program)
+    most = max(_FEWEST_ALLOWED, len(program.operations) // 2)
+    found: Iterable[Program] | None = search_nearby(pruned, dataset, most, monitor, seed)
+    members = []
+    for candidate in (pruned, *(ablations(pruned, dataset, monitor, seed) if found is None else found)):
+        score = score_program(candidate, dataset.validation or dataset.train)
+        members.append(_Member(candidate, program_size(candidate), score.tokens - score.tokens_right))
+    front = _front(_simplified(member, monitor) for member in _front(members))
+    allowed = min(members[0].errors, front[-1].errors * (1 + _TOLERANCE))
+    pick = next(member for member in front if member.errors <= allowed)
+    return (pick.program, *(member.program for member in reversed(front) if member is not pick))
+
+
+def _simplified(member: _Member, monitor: Monitor) -> _Member:
+    program = member.program if monitor.expired() else simplify(member.program)
+    return _Member(program, program_size(program), member.errors)
+
+
+def _front(members: Iterable[_Member]) -> list[_Member]:
+    """By rising size, those with fewer errors than every smaller one."""
+    front: list[_Member] = []
+    for member in sorted(members, key=lambda member: (member.size, member.errors)):
+        if not front or member.errors < front[-1].errors:
+            front.append(member)
+    return front
