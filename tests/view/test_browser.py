@@ -52,9 +52,9 @@ def test_the_keyboard_reaches_examples_outputs_and_layers(reverse_page):
     page.focus("#tab1")
     page.keyboard.press("End")
     assert "wrong" in page.inner_text("[aria-selected=true]")
-    assert page.inner_text(f"{SHOWN} td.wrong") == "✗ e"
+    assert page.inner_text(f"{SHOWN} td.wrong") == "✗ e" and page.locator(".wrong[aria-pressed=true]").count() == 1
     page.keyboard.press("Home")
-    for key in ("Tab", "Tab", "ArrowRight", "ArrowRight"):
+    for key in ("Tab", "Tab", "Home", "ArrowRight", "ArrowRight"):
         page.keyboard.press(key)
     assert ("tokens", 2) in cells(page, "carried") and output(page, 3).get_attribute("aria-pressed") == "true"
     page.keyboard.press("Escape")
@@ -137,6 +137,7 @@ def test_empty_and_long_examples_work(tmp_path, visit):
     page = visit(write_report(make_run(tmp_path, REVERSE), ["", "a b c " * 100]))
     assert "no output" in page.inner_text(f"{SHOWN} .why")
     page.click("#tab2")
+    output(page, 1).click()
     assert "copies tokens[300]" in page.inner_text(f"{SHOWN} .why")
     assert "The first 128 of 301 positions" in page.inner_text(SHOWN)
 

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from random import Random
 
 import pytest
@@ -36,6 +37,14 @@ def test_scores_rank_classes_and_terms():
     scores = explain(TAGGER, "Ada Alan", 2).causes.scores
     assert (scores.classes[:2], scores.totals[:2]) == (["I-PER", "B-PER"], [6, 5])
     assert [term.variable for term in scores.terms] == ["before", "kind"]
+
+
+def test_a_word_class_is_explained_by_its_members():
+    reasons = [explain(TAGGER, "Ada Oslo Rome", position).causes.steps for position in (1, 3)]
+    assert "the spelling Ada is in the class of Ada, Alan" in [step.reason for step in reasons[0]]
+    assert "the spelling Rome is in the class of Paris, Rome" in [step.reason for step in reasons[1]]
+    unlisted = replace(TAGGER, output="kind")
+    assert "no class lists the spelling Oslo" in explain(unlisted, "Oslo", 1).causes.steps[0].reason
 
 
 def test_pooled_scores_count_every_token_and_its_bias():

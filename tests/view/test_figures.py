@@ -34,7 +34,7 @@ def test_attention_fills_the_cells_that_are_read():
     figure = attention_figure(REVERSE, "a b c", ["flipped"])
     ground, filled = ([tuple(p.vertices[0]) for p in c.get_paths()] for c in figure.axes[0].collections[:2])
     assert [divmod(ground.index(corner), 4) for corner in filled] == [(1, 3), (2, 2), (3, 1)]
-    assert "positions[key] == mirror[query]" in texts(figure) and "every key" not in texts(figure)
+    assert "positions[key] == mirror[query]" in texts(figure) and "the number of keys" not in texts(figure)
     assert figure._repr_png_().startswith(b"\x89PNG")
 
 
@@ -58,7 +58,7 @@ def test_random_programs_fit_their_figures(seed):
 
 
 def test_the_identity_is_drawn():
-    assert {"tokens", "output"} <= texts(circuit_figure(IDENTITY))
+    assert {"tokens", "return"} <= texts(circuit_figure(IDENTITY))
     assert {"tokens", "a"} <= texts(residual_figure(IDENTITY, "a"))
     with pytest.raises(TprogError, match="no attention head"):
         attention_figure(IDENTITY, "a")

@@ -19,7 +19,6 @@ from tprog.view import explain, program_html, selector_html, trace_html, write_r
 from tprog.view.charts import BOTTOM, LEFT, RIGHT, TOP, line_chart
 from tprog.view.listing import listing_of
 from tprog.view.panels import outputs_of
-from tprog.view.summary import percent
 
 
 def text_of(markup):
@@ -63,22 +62,22 @@ def test_metrics_become_figures_charts_and_tables(tmp_path):
     }
     text = text_of(page_of(make_run(tmp_path, REVERSE, reversals(50, wrong=5), **metrics)))
     for words in (
-        "Not exact", "90.0% of sequences right", "accuracy by length", "train: 90% at 3", "train: 1.5 at 2",
-        "against size", "this program", "25.6%", "a be –b a",
+        "Not exact", "90.00% of sequences right", "accuracy by length", "train: 90% at 3", "train: 1.5 at 2",
+        "against size", "this program", "25.60%", "a be –b a",
     ):  # fmt: skip
         assert words in text
 
 
 def test_a_tagger_shows_entity_scores_word_classes_and_sentences(tmp_path):
     text = text_of(page_of(make_run(tmp_path, samples.TAGGER, samples.TAGGED)))
-    assert "88.9% entity F1" in text and "LOC100%50.0%66.7%" in text
+    assert "88.88% entity F1" in text and "LOC100%50.00%66.66%" in text
     assert "1Ada Alan" in text and "OsloO✗ B-LOC" in text
 
 
 def test_a_classifier_shows_its_confusions_and_each_words_lead(tmp_path):
     examples = (Example(("a", "good", "film"), ("pos",)), Example(("not", "good"), ("neg",)))
     text = text_of(page_of(make_run(tmp_path, samples.CLASSIFIER, examples)))
-    assert "50.0% of labels right" in text and "neg01pos01" in text.replace("\n", "")
+    assert "50.00% of labels right" in text and "neg01pos01" in text.replace("\n", "")
     assert re.search(r"lead over neg\s*-1\+4-1", text)
 
 
@@ -126,10 +125,6 @@ def test_a_chart_holds_its_points_and_keeps_the_last(points):
     assert len({text for _, text in chart.y_ticks}) == len(chart.y_ticks)
 
 
-def test_nearly_all_is_never_shown_as_all():
-    assert [percent(fraction) for fraction in (0.999999, 1, 0.5)] == ["99.99%", "100%", "50.0%"]
-
-
 def test_a_selector_must_fit_its_labels():
     with pytest.raises(TprogError, match="one row a query"):
         selector_html("ab", "abc", [[1, 0, 1], [0, 1, 0]])
@@ -143,6 +138,7 @@ def test_a_selector_must_fit_its_labels():
         ("metrics.json", '{"format": "tprog-metrics", "version": 1, "test": [1]}', "metrics.json is damaged"),
         ("metrics.json", '{"format": "tprog-metrics", "version": 1, "seconds": "x"}', "metrics.json is damaged"),
         ("test-examples.json", '{"format": "tprog-examples", "version": 1}', "test-examples.json is damaged"),
+        ("test-examples.json", '{"format": "tprog-examples", "version": 1, "examples": [[["a"], [[]]]]}', "damaged"),
     ],
 )
 def test_a_damaged_folder_gets_a_message_and_keeps_its_report(tmp_path, cli, name, content, message):

@@ -11,7 +11,7 @@ CONTEXT = {"ignore_unknown_options": True}  # so that -1 is a token
 
 def command(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A run's folder.")],
-    tokens: Annotated[list[str], typer.Argument(metavar="TOKEN...", help="The input.")],
+    tokens: Annotated[list[str], typer.Argument(metavar="TOKEN...", help="Tokens, or text in quotes.")],
     position: Annotated[
         int | None, typer.Option(metavar="N", help="Show what produced the output at this position, from 1.")
     ] = None,
@@ -20,7 +20,8 @@ def command(
     """Show every variable at every position for one input."""
     from tprog.view import explain
 
-    explanation = explain(load(folder), tokens[0] if len(tokens) == 1 else tokens, position)
+    program = load(folder)
+    explanation = explain(program, program.split_arguments(tokens), position)
     if as_json:
         print_json(explanation.to_json())
     else:

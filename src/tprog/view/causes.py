@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from tprog.program import TOKENS, Call, Copy, Expression, Head, Map, Mean, Operation, Readout, Value, WordClass
 from tprog.program.expressions import evaluate, variables_in
 from tprog.program.selectors import predicates_in
+from tprog.program.spelling import FEATURES
 from tprog.program.trace import Trace
-from tprog.view.wording import counted, describe, isolated, ranges, selector_text, show, show_all, visible
+from tprog.view.wording import counted, describe, feature_name, isolated, ranges, selector_text, show, show_all, visible
 
 Cells = dict[str, set[int]]
 """Positions, by variable."""
@@ -36,7 +37,6 @@ class Step:
     """One variable's part in an output."""
 
     variable: str
-    positions: list[int]
     subject: str
     reason: str
 
@@ -82,7 +82,7 @@ def causes_of(trace: Trace, position: int) -> Causes:
                 touched.update(trace.attention[operation.name].reads[at])
     operations = {operation.name: operation for operation in reversed(program.operations)}
     steps = [
-        _step(trace, operations[name], sorted(cells))
+        _step(trace, operations[name], read_at if name in outputs else sorted(cells))
         for name in dict.fromkeys([*outputs, *operations])
         if name in operations and (cells := carried[name] | steering[name])
     ]
@@ -128,9 +128,9 @@ def _variables_used(expression: Expression, here: Mapping[str, Value]) -> Iterat
 def _step(trace: Trace, operation: Operation, positions: list[int]) -> Step:
     name = operation.name
     if len(positions) > 1:
-        return Step(name, positions, f"{visible(name)}[{ranges(positions)}]", describe(operation))
+        return Step(name, f"{visible(name)}[{ranges(positions)}]", describe(operation))
     at = positions[0]
-    return Step(name, positions, _cell(trace, name, at), _reason(trace, operation, at))
+    return Step(name, _cell(trace, name, at), _reason(trace, operation, at))
 
 
 def _cell(trace: Trace, name: str, at: int) -> str:
@@ -138,7 +138,9 @@ def _cell(trace: Trace, name: str, at: int) -> str:
 
 
 def _reason(trace: Trace, operation: Operation, at: int) -> str:
-    if not isinstance(operation, Head):
+    if isinstance(operation, WordClass):
+        return _class_reason(operation, trace.variables[TOKENS][at], trace.variables[operation.name][at])
+    if isinstance(operation, Map):
         inputs = dict.fromkeys(_cell(trace, name, at) for name, _, _ in _sources(trace, operation, at))
         return describe(operation) + (f", with {', '.join(inputs)}" if inputs else "")
     attention = trace.attention[operation.name]
@@ -156,6 +158,17 @@ def _reason(trace: Trace, operation: Operation, at: int) -> str:
     added = show_all([trace.variables[operation.values][key] for key in keys[:12]], ", ") + ", …" * (len(keys) > 12)
     verb = "averages" if isinstance(operation, Mean) else "adds"
     return f"{verb} {visible(operation.values)}[{ranges(keys)}] ({added}){where}"
+
+
+def _class_reason(operation: WordClass, token: Value, number: Value) -> str:
+    if not isinstance(number, int):
+        return "a mark stays a mark"
+    spelling = FEATURES[operation.feature](str(token))
+    members = operation.classes[number] if 0 <= number < len(operation.classes) else ()
+    subject = f"the {feature_name(operation)} {show_all([spelling])}"
+    if spelling not in members:
+        return f"no class lists {subject}, so it takes the default"
+    return f"{subject} is in the class of {show_all(members[:5], ', ')}" + ", …" * (len(members) > 5)
 
 
 def _scores(trace: Trace, readout: Readout, positions: list[int]) -> Scores:

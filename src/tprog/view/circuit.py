@@ -91,10 +91,10 @@ def _words(program: Program, name: _Item, operation: Operation | None, scored: t
     """A node's label, its caption and its longer description."""
     if name is None:
         if not isinstance(program.output, Readout):
-            return "output", "", f"the output is {visible(program.output)}"
+            return "return", "", f"the output is {visible(program.output)}"
         variables = counted(len(program.output_variables), "variable")
         caption = f"scores the {variables} marked Σ" if scored else "readout"
-        return "output", caption, f"the class with the highest score, from {variables}"
+        return "return", caption, f"the class with the highest score, from {variables}"
     caption = (kind_of(operation) if operation else "") + " Σ" * (name in scored)
     description = f"{visible(name)}: {describe(operation)}" if operation else name
     return shortened(visible(name), 28), caption.strip(), description

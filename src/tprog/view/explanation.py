@@ -1,5 +1,6 @@
 """`explain`: one input's trace, and the causes of one of its outputs, as tables and as JSON."""
 
+import textwrap
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from shutil import get_terminal_size
@@ -55,7 +56,7 @@ class Explanation:
         elif self.trace.program.operations:
             if self.trace.attention:
                 parts.append(_wrapped(_attention_rows(self.trace), 1, width))
-            parts.append(_aligned([visible(op.name), describe(op)] for op in self.trace.program.operations))
+            parts.append(_glossary([(visible(op.name), describe(op)) for op in self.trace.program.operations], width))
         return "\n\n".join(parts)
 
     def _repr_html_(self) -> str:
@@ -140,7 +141,7 @@ def _causes_text(trace: Trace, causes: Causes, width: int) -> list[str]:
     if causes.scores:
         parts.append(_wrapped(_score_rows(causes.scores), 1, width))
     if causes.steps:
-        parts.append(_aligned([step.subject, step.reason] for step in causes.steps))
+        parts.append(_glossary([(step.subject, step.reason) for step in causes.steps], width))
     return parts
 
 
@@ -161,6 +162,15 @@ def _aligned(rows: Iterable[Sequence[str]]) -> str:
     widths = [max(map(cell_len, column)) for column in zip(*lines)]
     return "\n".join(
         "  ".join(cell + " " * (width - cell_len(cell)) for cell, width in zip(line, widths)).rstrip() for line in lines
+    )
+
+
+def _glossary(entries: list[tuple[str, str]], width: int) -> str:
+    room = max(40, width - 2 - max(cell_len(subject) for subject, _ in entries))
+    return _aligned(
+        ("" if index else subject, line)
+        for subject, words in entries
+        for index, line in enumerate(textwrap.wrap(words, room, break_long_words=False, break_on_hyphens=False))
     )
 
 

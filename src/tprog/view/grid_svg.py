@@ -92,11 +92,12 @@ def _column_labels(axis: Axis, left: int, edge: int, cell: int, below: bool) -> 
     parts = [f'<text class="title" x="{left}" y="7">{escape(axis.title)}</text>' if axis.title else ""]
     parts.append('<g class="middles">')
     near = edge + 4 if below else edge - 4 - 15 * axis.numbered
+    upright = axis.upright(lambda label: _width(label) <= cell)
     for index, label in enumerate(axis.labels):
         x = left + index * cell + cell // 2
         if axis.numbered and (index < 100 or index % 2 == 0):
             parts.append(f'<text class="n" x="{x}" y="{edge - 9}">{index}</text>')
-        if _width(label) <= cell:
+        if upright[index]:
             parts.append(_label(label, f'x="{x}" y="{near + 6 if below else near - 6}"'))
         else:
             parts.append(_label(label, f'transform="translate({x} {near})rotate(-90)"', "end" if below else "start"))

@@ -1,5 +1,6 @@
 """A trace, arranged for the templates."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -12,7 +13,7 @@ from tprog.view.causes import Causes, Scores, causes_of, last_slot, output_posit
 from tprog.view.grid_svg import grid_svg
 from tprog.view.grids import DRAWN_POSITIONS, attention_grid, drawn_size, residual_grid, table_rows
 from tprog.view.stages import stages_of
-from tprog.view.wording import action_of, kind_of, selector_text, visible
+from tprog.view.wording import head_words, kind_of, visible
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,17 @@ def drawn_causes(trace: Trace) -> list[Causes]:
     return [causes_of(trace, at) for at in output_positions(trace) if single or at < drawn_size(trace)]
 
 
+def most_telling(whys: list[Causes], outputs: dict[int, Output]) -> int | None:
+    """The position to explain first: a wrong one, or else a scored one with an unusual value and many steps."""
+    counts = Counter(output.value for output in outputs.values())
+
+    def interest(why: Causes) -> tuple[bool, bool, bool, int, int]:
+        output = outputs[why.position]
+        return output.wrong, output.expected is not None, output.value != BLANK, -counts[output.value], len(why.steps)
+
+    return max(whys, key=interest).position if whys else None
+
+
 def numbered_causes(causes: Causes, numbers: dict[str, int]) -> dict[str, object]:
     """What the report's script marks. It knows variables by number, so no name of a user's reaches it."""
     roles = {"carried": causes.carried, "steering": causes.steering}
@@ -79,8 +91,7 @@ def head_panels(trace: Trace) -> list[HeadPanel]:
         HeadPanel(
             name,
             f"Layer {stage.layer} · {kind_of(head)}",
-            action_of(head),
-            selector_text(head.selector),
+            *head_words(head),
             [(table, table_rows(trace, table)) for table in predicates_in(head.selector) if isinstance(table, Pairs)],
             grid_svg(attention_grid(trace, head), f"The attention matrix of {visible(name)}"),
         )

@@ -15,7 +15,7 @@ from tprog.view.circuit import NODE_HEIGHT, Circuit, Edge
 from tprog.view.grids import Axis, Grid, attention_grid, residual_grid, table_rows
 from tprog.view.sheet import INK, SOFT, Sheet, text_width
 from tprog.view.stages import stages_of
-from tprog.view.wording import action_of, selector_text, shortened, show_all, visible
+from tprog.view.wording import head_words, shortened, show_all, visible
 
 _TONES = {
     "input": (SOFT, "#eef0f3"),
@@ -39,7 +39,7 @@ def plot_attention(trace: Trace, names: Sequence[str]) -> Figure:
     left = 42 + max(_extent(grid.rows) for grid in grids)
     width = max(left + size * cell, 300)
     captions = [_caption(trace, head, int(width / 6.8)) for head in heads]
-    top = 68 + 16 * max(map(len, captions)) + max(_extent(grid.columns, cell) for grid in grids)
+    top = 72 + 16 * max(map(len, captions)) + max(_extent(grid.columns, cell) for grid in grids)
     across = min(len(heads), max(1, int(_ROW_WIDTH // width)))
     tall = max(size * cell, *(text_width(shortened(grid.rows.title, 30)) for grid in grids))
     sheet, pitch = Sheet(), top + tall + 30
@@ -51,12 +51,12 @@ def plot_attention(trace: Trace, names: Sequence[str]) -> Figure:
         _cells(sheet, grid, x + left, y + top, cell, _TONES["attention"][0])
         _attention_labels(sheet, grid, x + left, y + top, cell)
     height = -(-len(heads) // across) * pitch - 12
-    sheet.write(0, height, _legend(grids), mono=False, color=SOFT)
+    sheet.write(0, height, _legend(grids), mono=False, color=_TONES["attention"][0])
     return sheet.finish(max(across * (width + 30) - 30, 6 * len(_legend(grids))), height + 4)
 
 
 def _caption(trace: Trace, head: Head, characters: int) -> list[str]:
-    lines = [*textwrap.wrap(action_of(head), characters), *textwrap.wrap(selector_text(head.selector), characters)]
+    lines = [line for words in head_words(head) for line in textwrap.wrap(words, characters)]
     for table in predicates_in(head.selector):
         if isinstance(table, Pairs):
             rows = [f"{show_all([query])}→{show_all(keys, ',') or '∅'}" for query, keys in table_rows(trace, table)]
@@ -72,16 +72,17 @@ def _legend(grids: Sequence[Grid]) -> str:
 
 
 def _attention_labels(sheet: Sheet, grid: Grid, left: float, top: float, cell: int) -> None:
+    upright = grid.columns.upright(lambda label: _width(label) <= cell)
     for index, (query, key) in enumerate(zip(grid.rows.labels, grid.columns.labels)):
         x, y = left + (index + 0.5) * cell, top + (index + 0.5) * cell
         _number(sheet, left - 5, y, index, "right")
         _number(sheet, x, top - 8, index, "center")
         _label(sheet, left - 24, y, query, ha="right")
-        if _width(key) <= cell:
+        if upright[index]:
             _label(sheet, x, top - 24, key, ha="center")
         else:
             _label(sheet, x, top - 18, key, rotation=90)
-    sheet.write(left, top - 28 - _extent(grid.columns, cell), shortened(grid.columns.title, 36), color=SOFT)
+    sheet.write(left, top - 32 - _extent(grid.columns, cell), shortened(grid.columns.title, 36), color=SOFT)
     sheet.write(
         left - 36 - _extent(grid.rows), top, shortened(grid.rows.title, 30), color=SOFT, rotation=90, ha="right"
     )
@@ -113,8 +114,9 @@ def plot_residual(trace: Trace) -> Figure:
 
 
 def _value_labels(sheet: Sheet, axis: Axis, left: float, bottom: float, cell: int) -> None:
+    upright = axis.upright(lambda label: _width(label) <= cell)
     for index, label in enumerate(axis.labels):
-        if _width(label) <= cell:
+        if upright[index]:
             _label(sheet, left + (index + 0.5) * cell, bottom + 10, label, ha="center")
         else:
             _label(sheet, left + (index + 0.5) * cell, bottom + 4, label, rotation=90, ha="right")

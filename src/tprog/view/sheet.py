@@ -24,7 +24,8 @@ class _Picture(Figure):
 
 class Sheet:
     def __init__(self) -> None:
-        self.figure = _Picture(dpi=100, facecolor="white", layout="none")
+        self.figure = _Picture(dpi=100, facecolor="white")
+        self.figure.set_layout_engine("none")
         self.axes = self.figure.add_axes((0, 0, 1, 1))
         self.axes.set_axis_off()
 

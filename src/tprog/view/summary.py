@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, field
 from typing import Any
 
+from tprog.data.scoring import percent
 from tprog.program import Head, Program
 from tprog.view.charts import Chart, line_chart
 from tprog.view.stages import stages_of
@@ -51,11 +52,8 @@ def summarize(program: Program, metrics: Metrics) -> Summary:
     )
 
 
-def percent(fraction: float | None) -> str:
-    """Never rounded up to 100%."""
-    if fraction is None:
-        return "–"
-    return "100%" if fraction == 1 else f"{min(100 * fraction, 99.99):.{2 if fraction > 0.99 else 1}f}%"
+def _percent(fraction: float | None) -> str:
+    return "–" if fraction is None else percent(fraction)
 
 
 def _listed(tokens: Any) -> list[Any]:
@@ -94,8 +92,8 @@ def _tiles(program: Program, metrics: Metrics) -> list[tuple[str, str, str]]:
     tiles.append((f"{operations:,}", "operation" if operations == 1 else "operations", layers))
     if (seconds := metrics.get("seconds")) is not None:
         time = f"{seconds:.{1 if seconds < 10 else 0}f} s" if seconds < 120 else f"{seconds / 60:.1f} min"
-        examples = (metrics.get("train") or {}).get("examples")
-        tiles.append((time, "to learn", f"from {counted(examples, 'example')}" if examples else ""))
+        given = (metrics.get("train") or {}).get("examples")
+        tiles.append((time, "to learn", f"from {counted(given, 'example')}" if given else ""))
     return tiles
 
 
@@ -134,14 +132,16 @@ def _front(metrics: Metrics) -> Chart | None:
 def _accuracy(program: Program, metrics: Metrics) -> Table:
     parts = {split.capitalize(): metrics.get(split) for split in ("train", "validation", "test")}
     parts["Test, before refinement"] = (metrics.get("before_refinement") or {}).get("test")
-    parts |= {f"Baseline: {visible(name)}": part for name, part in (metrics.get("baselines") or {}).items()}
+    parts |= {
+        f"Baseline: {visible(name).replace('_', ' ')}": part for name, part in (metrics.get("baselines") or {}).items()
+    }
     found = {name: part for name, part in parts.items() if part}
     columns = {"Tokens": "token_accuracy", "Sequences": "sequence_accuracy"}
     columns = columns if program.layout.answer == "each" else {"Labels": "sequence_accuracy"}
     tagged = any(part.get("entities") for part in found.values())
     rows = [
-        [name, *(percent(part.get(key)) for key in columns.values())]
-        + [percent((part.get("entities") or {}).get("f1"))] * tagged
+        [name, *(_percent(part.get(key)) for key in columns.values())]
+        + [_percent((part.get("entities") or {}).get("f1"))] * tagged
         for name, part in found.items()
     ]
     return Table("Accuracy", ["", *columns, *["Entity F1"] * tagged], rows)

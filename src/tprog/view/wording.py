@@ -7,11 +7,13 @@ from collections.abc import Iterable, Iterator
 from rich.cells import cell_len
 
 from tprog.program import (
+    EVERYTHING,
     And,
     Call,
     Constant,
     Copy,
     Expression,
+    Head,
     Lookup,
     Map,
     Mark,
@@ -100,20 +102,21 @@ def describe(operation: Operation) -> str:
         return expression_text(operation.expression)
     if isinstance(operation, WordClass):
         return f"the class of the token's {feature_name(operation)}"
-    everything = operation.selector == And(())
-    where = "" if everything else f" where {selector_text(operation.selector)}"
-    return action_of(operation) + where
+    return " ".join(filter(None, head_words(operation)))
 
 
 def feature_name(operation: WordClass) -> str:
     return {"word": "spelling", "lowercase": "lowercase spelling"}.get(operation.feature, operation.feature)
 
 
-def action_of(head: Operation) -> str:
-    values = isolated(visible(getattr(head, "values", None) or ""))
+def head_words(head: Head) -> tuple[str, str]:
+    """What a head computes, and the predicate that ends the sentence. A head that takes every key has none."""
+    values = isolated(visible(head.values or ""))
     if isinstance(head, Copy):
-        return f"{values} at the closest key"
-    return "the number of keys" if kind_of(head) == "count" else f"the {kind_of(head)} of {values} over the keys"
+        action = f"{values} at the closest key"
+    else:
+        action = "the number of keys" if head.values is None else f"the {kind_of(head)} of {values} over the keys"
+    return (action, "") if head.selector == EVERYTHING else (f"{action} where", selector_text(head.selector))
 
 
 def selector_text(selector: Selector, nested: bool = False) -> str:

@@ -64,7 +64,8 @@ function showReasons(example, template) {
     if (!number) continue;
     const quote = Object.assign(document.createElement("a"), { className: "quote", href: `#L${number}` });
     quote.dataset.variable = step.dataset.variable;
-    quote.textContent = `line ${number}: ${lineAt(number).textContent.trim()}`;
+    const statement = index.lines[step.dataset.variable].filter((line, offset) => line === number + offset);
+    quote.textContent = `line ${number}: ${statement.map((line) => lineAt(line).textContent.trim()).join(" ")}`;
     step.append(quote);
   }
   example.querySelector(".why").prepend(shown);
@@ -76,8 +77,7 @@ function selectExample(tab) {
     other.tabIndex = other === tab ? 0 : -1;
     panelOf(other).hidden = other !== tab;
   }
-  const outputs = all("button[data-position]", panelOf(tab));
-  const first = outputs.find((button) => button.matches(".wrong")) ?? outputs[0];
+  const first = panelOf(tab).querySelector(`button[data-position="${panelOf(tab).dataset.opening}"]`);
   if (first) selectOutput(first, false);
   else clearOutput();
 }
