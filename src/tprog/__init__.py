@@ -7,18 +7,23 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from tprog.data.reading import ReadOptions as ReadOptions
-    from tprog.data.tasks import tasks as tasks
-    from tprog.errors import TprogError as TprogError
-    from tprog.gradient.settings import Shape as Shape
-    from tprog.learning.picking import pick as pick
-    from tprog.learning.pipeline import learn as learn
-    from tprog.learning.saving import Result as Result
-    from tprog.program import Program as Program
-    from tprog.runs import load as load
-    from tprog.runs import run as run
-    from tprog.verification.evaluation import evaluate as evaluate
-    from tprog.verification.verifying import verify as verify
+    from tprog.data.reading import ReadOptions
+    from tprog.data.tasks import tasks
+    from tprog.errors import TprogError
+    from tprog.gradient.settings import Shape
+    from tprog.learning.picking import pick
+    from tprog.learning.pipeline import learn
+    from tprog.learning.saving import Result
+    from tprog.program import Program
+    from tprog.rasp import export_rasp as export
+    from tprog.runs import load, run
+    from tprog.verification.evaluation import evaluate
+    from tprog.verification.verifying import verify
+    from tprog.view import attention_figure, circuit_figure, explain, residual_figure
+    from tprog.view import write_report as report
+    from tprog.weights import compile_program as compile
+    from tprog.weights import load_weights
+    from tprog.weights import train_baseline as baseline
 
 _HOMES = {
     "Program": "program:Program",
@@ -27,11 +32,15 @@ _HOMES = {
     "Shape": "gradient.settings:Shape",
     "TprogError": "errors:TprogError",
     "attention_figure": "view:attention_figure",
+    "baseline": "weights:train_baseline",
     "circuit_figure": "view:circuit_figure",
+    "compile": "weights:compile_program",
     "evaluate": "verification.evaluation:evaluate",
     "explain": "view:explain",
+    "export": "rasp:export_rasp",
     "learn": "learning.pipeline:learn",
     "load": "runs:load",
+    "load_weights": "weights:load_weights",
     "pick": "learning.picking:pick",
     "report": "view:write_report",
     "residual_figure": "view:residual_figure",
@@ -39,7 +48,10 @@ _HOMES = {
     "tasks": "data.tasks:tasks",
     "verify": "verification.verifying:verify",
 }
-__all__ = list(_HOMES)
+__all__ = [
+    "Program", "ReadOptions", "Result", "Shape", "TprogError", "attention_figure", "baseline", "circuit_figure", "compile", "evaluate",
+    "explain", "export", "learn", "load", "load_weights", "pick", "report", "residual_figure", "run", "tasks", "verify",
+]  # fmt: skip
 
 
 def __getattr__(name: str) -> Any:

@@ -28,7 +28,7 @@ def weights_of(dataset, plan, monitor=None):
 
 def test_the_paper_recipe_is_the_published_one():
     recipe = RECIPES["paper"]
-    assert (recipe.total_steps(16_000), recipe.batch_size, recipe.hidden_units) == (250 * 32, 512, 64)
+    assert (recipe.total_steps(16_000), recipe.for_size(16).batch_size, recipe.auditions) == (250 * 32, 512, 1)
     assert recipe.rate_at(0) == recipe.rate_at(1) == 0.05
     assert [recipe.temperature(progress) for progress in (0, 0.5, 1)] == pytest.approx([3, 0.03**0.5, 0.01])
 
@@ -40,14 +40,14 @@ def test_a_seed_repeats_on_any_number_of_cores(dataset):
     assert not torch.equal(first, weights_of(dataset, replace(plan, seed=2)))
 
 
-@pytest.mark.parametrize("stop_at", [11, 30, 41])
-def test_a_resumed_run_equals_an_unbroken_one(dataset, tmp_path, stop_at):
+@pytest.mark.parametrize(("stop_at", "resumes_at"), [(4, 1), (18, 19), (38, 39), (41, 39), (57, 58)])
+def test_a_resumed_run_equals_an_unbroken_one(dataset, tmp_path, stop_at, resumes_at):
     plan = Plan(BRIEF, restarts=2, checkpoint=tmp_path / "checkpoint")
     monitor = Monitor(report=lambda update: update.step >= stop_at and monitor.interrupted.set())
     assert not train_one_hot(dataset, SMALL, plan, monitor).finished
     steps = []
     resumed = weights_of(dataset, plan, Monitor(report=lambda update: steps.append(update.step)))
-    assert min(steps) > stop_at
+    assert min(steps) >= resumes_at
     assert torch.equal(resumed, weights_of(dataset, replace(plan, checkpoint=None)))
 
 

@@ -11,7 +11,20 @@ from torch import Tensor
 from tprog.gradient.layers import Heads, Mlps
 from tprog.gradient.model import Layer, Transformer
 from tprog.program import (
-    Constant, Copy, Expression, Lookup, Map, Operation, Pairs, Readout, Slope, Sum, Value, Variable, Votes, call,
+    Constant,
+    Copy,
+    Expression,
+    Lookup,
+    Map,
+    Operation,
+    Pairs,
+    Readout,
+    Slope,
+    Sum,
+    Value,
+    Variable,
+    Votes,
+    call,
 )  # fmt: skip
 
 
@@ -35,7 +48,7 @@ def extract(
     for number, layer in enumerate(cast(Sequence[Layer], model.layers)):
         if layer.heads is not None:
             reader.add_heads(layer.heads, number)
-        for mlps in cast(Sequence[Mlps], layer.mlps):
+        for mlps in cast(Sequence[Mlps], layer.mlps.values()):
             reader.add_mlps(mlps, number)
     votes = [
         Votes(variable.name, tuple(zip(variable.values, map(tuple, rows))))
@@ -108,7 +121,6 @@ class _StreamReader:
 
 def _tabulate(mlps: Mlps, width: int) -> list[list[list[int]]]:
     """[MLP, first input, second input]"""
-    count = len(mlps.hidden)
     cases = torch.arange(width, dtype=torch.double) if mlps.numerical else torch.eye(width, dtype=torch.double)
-    seconds = cases.expand(count, *cases.shape)
+    seconds = cases.expand(mlps.count, *cases.shape)
     return torch.stack([mlps.logits(case.expand_as(seconds), seconds).argmax(-1) for case in cases], 1).tolist()

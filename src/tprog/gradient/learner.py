@@ -1,5 +1,6 @@
 """Training the one-hot model on a data set."""
 
+from dataclasses import replace
 
 from torch import Tensor
 
@@ -37,5 +38,7 @@ class OneHotObjective:
 
 def train_one_hot(dataset: Dataset, shape: Shape, plan: Plan, monitor: Monitor) -> Trained[OneHotModel]:
     """The best model on validation data, discretised."""
-    trained = train(OneHotObjective(dataset, Blueprint.of(dataset, shape, plan.recipe)), plan, monitor)
+    blueprint = Blueprint.of(dataset, shape, plan.recipe)
+    plan = replace(plan, recipe=plan.recipe.for_size(blueprint.size))
+    trained = train(OneHotObjective(dataset, blueprint), plan, monitor)
     return Trained(trained.model.discretised(), trained.accuracy, trained.finished)

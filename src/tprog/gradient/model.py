@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from tprog.gradient.choices import Choose
 from tprog.gradient.layers import Heads, Mlps, Stream, random_parameter
-from tprog.gradient.settings import Recipe, Shape
+from tprog.gradient.settings import Shape
 
 SCORE_SCALE = 1000  # a discretised readout counts in thousandths of a logit
 
@@ -16,20 +16,20 @@ SCORE_SCALE = 1000  # a discretised readout counts in thousandths of a logit
 class Layer(nn.Module):
     """Heads read the stream as it was before the layer; MLPs also see those heads."""
 
-    def __init__(self, variables: tuple[int, int], shape: Shape, k: int, recipe: Recipe) -> None:
+    def __init__(self, variables: tuple[int, int], shape: Shape, k: int, published: bool) -> None:
         super().__init__()
-        self.heads = Heads(*shape.head_split, variables, k, recipe) if shape.heads else None
+        self.heads = Heads(*shape.head_split, variables, k, published) if shape.heads else None
         categorical, numerical = variables[0] + shape.head_split[0], variables[1] + shape.head_split[1]
-        kinds = zip(shape.mlp_split, (categorical, numerical), (False, True))
-        self.mlps = nn.ModuleList(
-            Mlps(count, inputs, k, recipe, numerical=kind) for count, inputs, kind in kinds if count
-        )
+        self.mlps = nn.ModuleDict()
+        for kind, count, inputs in zip(("categorical", "numerical"), shape.mlp_split, (categorical, numerical)):
+            if count:
+                self.mlps[kind] = Mlps(count, inputs, k, published, numerical=kind == "numerical")
         self.variables_after = (categorical + shape.mlps, numerical)
 
     def forward(self, stream: Stream, choose: Choose) -> Stream:
         if self.heads is not None:
             stream = self.heads(stream, choose)
-        return stream.extended([mlps(stream, choose) for mlps in self.mlps], [])
+        return stream.extended([mlps(stream, choose) for mlps in self.mlps.values()], [])
 
 
 class Transformer(nn.Module):
@@ -37,19 +37,22 @@ class Transformer(nn.Module):
 
     number_scale: Tensor
 
-    def __init__(self, inputs: int, k: int, classes: int, shape: Shape, recipe: Recipe) -> None:
+    def __init__(self, inputs: int, k: int, classes: int, shape: Shape, published: bool) -> None:
         super().__init__()
         self.k = k
         self.layers = nn.ModuleList()
         variables = (inputs, 1)
         for _ in range(shape.layers):
-            self.layers.append(layer := Layer(variables, shape, k, recipe))
+            self.layers.append(layer := Layer(variables, shape, k, published))
             variables = layer.variables_after
         self.votes = random_parameter(variables[0], k, classes, scale=classes)
         self.slopes = random_parameter(variables[1], classes, scale=classes)
-        # Sums of sums grow as k to the power of their layer, and would drown the categorical variables.
-        depths = torch.tensor([0] + [1 + layer for layer in range(shape.layers) for _ in range(shape.head_split[1])])
-        self.register_buffer("number_scale", float(k) ** -depths if recipe.thermometer else torch.ones(len(depths)))
+        self.register_buffer("number_scale", torch.ones(variables[1]))
+        if not published:
+            self.votes.data *= 0.1
+            self.slopes.data *= 0.1
+            # Sums of sums grow as k to the power of their layer, and would drown the categorical variables.
+            self.number_scale[1:] = float(k) ** -torch.arange(shape.layers).repeat_interleave(shape.head_split[1])
 
     def forward(self, inputs: Tensor, exists: Tensor, causal: bool, choose: Choose) -> Tensor:
         """[V, B, T, k] inputs give [B, T, classes]."""

@@ -1,7 +1,7 @@
 """The shape of a model and the recipes that train it. Importing this does not import PyTorch."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tprog.data.examples import Dataset
 from tprog.errors import TprogError, suggest
@@ -69,6 +69,7 @@ class Recipe:
     epochs: int = 250
     steps: int | None = None
     batch_size: int = 512
+    batch_positions: int | None = None  # long examples come in smaller batches, of about this many positions
     learning_rate: float = 0.05
     final_learning_rate: float = 0.05
     beta2: float = 0.999
@@ -79,9 +80,15 @@ class Recipe:
     activation_noise: float = 1.0
     noise_fades: tuple[float, float] | None = None  # to nothing, between these fractions of the run
     length_balance: float = 0.0  # an example is drawn in proportion to its length's frequency to minus this power
+    auditions: int = 1  # models that each take the first fifteenth of the steps; the best takes the rest
     validations: int = 250
     stops_when_exact: bool = False
     published_layers: bool = True
+
+    def for_size(self, positions: int) -> "Recipe":
+        if self.batch_positions is None:
+            return self
+        return replace(self, batch_size=min(self.batch_size, max(16, self.batch_positions // positions)))
 
     def total_steps(self, examples: int) -> int:
         return self.steps or self.epochs * math.ceil(examples / self.batch_size)
@@ -106,16 +113,17 @@ RECIPES = {
     "default": Recipe(
         steps=3000,
         batch_size=64,
+        batch_positions=576,
         final_learning_rate=0.04,
         beta2=0.99,
-        slower_parameters=((".categorical.network.", 0.25), (".numerical.network.", 0.05)),
+        slower_parameters=((".categorical.network.", 0.3), (".numerical.network.", 0.05)),
         first_temperature=1.0,
-        last_temperature=0.07,
-        parameter_noise=0.4,
-        activation_noise=0.7,
-        noise_fades=(0.7, 0.92),
+        last_temperature=0.03,
+        parameter_noise=0.35,
+        noise_fades=(0.8, 0.95),
         length_balance=0.5,
-        validations=20,
+        auditions=5,
+        validations=15,
         stops_when_exact=True,
         published_layers=False,
     ),

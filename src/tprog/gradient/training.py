@@ -74,55 +74,85 @@ class _Trainer(Generic[Model]):
     def __init__(self, objective: Objective[Model], plan: Plan, monitor: Monitor, pool: Executor) -> None:
         self.objective, self.plan, self.monitor, self.pool = objective, plan, monitor, pool
         self.steps = plan.recipe.total_steps(len(objective.sizes))
-        self.done = 0  # steps, over all restarts
+        self.audition_steps = self.steps // 15 if plan.recipe.auditions > 1 else 0
         self.best_accuracy, self.exact = -1.0, False
-        self._start(0)
+        self._start(restart=0, candidate=0)
         self.best = copy.deepcopy(self.model)
         if plan.checkpoint is not None and plan.checkpoint.exists():
             self._restore(plan.checkpoint)
+        self.saved = time.monotonic()
 
     def run(self) -> Trained[Model]:
-        recipe, total = self.plan.recipe, self.steps * self.plan.restarts
-        saved = time.monotonic()
-        while self.done < total and not self.exact and not self.monitor.expired():
-            restart, step = divmod(self.done, self.steps)
-            if restart != self.restart:
-                self._start(restart)
-            progress = step / max(1, self.steps - 1)
-            loss = self._step(step, progress)
-            self.done += 1
-            if due := (step + 1) * recipe.validations // self.steps > step * recipe.validations // self.steps:
-                self._validate()
-            if due or step % _STEPS_BETWEEN_REPORTS == 0:
-                accuracy = self.best_accuracy if self.best_accuracy >= 0 else None
-                self.monitor.report(
-                    Update("training", self.done, total, accuracy, None, float(loss), recipe.temperature(progress))
-                )
-            if time.monotonic() - saved > _SECONDS_BETWEEN_CHECKPOINTS:
-                self._save()
-                saved = time.monotonic()
+        while not self._stopped() and not self._finished():
+            if self.step == self.steps:
+                self._start(self.restart + 1, 0)
+            if self.step < self.audition_steps:
+                self._audition()
+            self._train_until(self.steps)
         self._save()
-        finished = self.exact or self.done == total
+        finished = self._finished()
         if not finished:
             self._validate()
         return Trained(self.best, self.best_accuracy, finished)
 
-    def _seed(self, *purpose: int) -> int:
-        return int(np.random.SeedSequence(self.plan.seed, spawn_key=(self.restart, *purpose)).generate_state(1)[0])
+    def _stopped(self) -> bool:
+        return self.exact or self.monitor.expired()
 
-    def _start(self, restart: int) -> None:
-        self.restart = restart
+    def _finished(self) -> bool:
+        return self.exact or (self.restart + 1, self.step) == (self.plan.restarts, self.steps)
+
+    def _audition(self) -> None:
+        """Whether a model finds a good circuit is mostly settled in its first steps, so several get to try."""
+        tried = []
+        for candidate in range(self.plan.recipe.auditions):
+            self._start(self.restart, candidate)
+            self._train_until(self.audition_steps)
+            if self._stopped():
+                return
+            tried.append((self.accuracy, self.model, self.optimiser))
+        _, self.model, self.optimiser = max(tried, key=lambda entry: entry[0])
+        self.auditioning = False
+
+    def _train_until(self, end: int) -> None:
+        recipe = self.plan.recipe
+        while self.step < end and not self._stopped():
+            step, progress = self.step, self.step / max(1, self.steps - 1)
+            loss = self._step(step, progress)
+            self.step += 1
+            due = self.step == end or self.step * recipe.validations % self.steps < recipe.validations
+            if due:
+                self._validate()
+            if due or step % _STEPS_BETWEEN_REPORTS == 0:
+                self._report(float(loss), recipe.temperature(progress))
+            if time.monotonic() - self.saved > _SECONDS_BETWEEN_CHECKPOINTS:
+                self._save()
+
+    def _report(self, loss: float, temperature: float) -> None:
+        each = self.steps + (self.plan.recipe.auditions - 1) * self.audition_steps
+        done = self.restart * each + self.candidate * self.audition_steps + self.step
+        accuracy = self.best_accuracy if self.best_accuracy >= 0 else None
+        self.monitor.report(Update("training", done, each * self.plan.restarts, accuracy, None, loss, temperature))
+
+    def _seed(self, *purpose: int) -> int:
+        key = (self.restart, self.candidate, *purpose)
+        return int(np.random.SeedSequence(self.plan.seed, spawn_key=key).generate_state(1)[0])
+
+    def _start(self, restart: int, candidate: int) -> None:
+        self.restart, self.candidate, self.step = restart, candidate, 0
+        self.auditioning = self.audition_steps > 0
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(self._seed())
             self.model = self.objective.build().to(self.plan.device)
-        self.parameters = {name: value for name, value in self.model.named_parameters() if value.requires_grad}
         recipe = self.plan.recipe
         groups = [
-            {"params": [value for name, value in self.parameters.items() if recipe.rate_of(name) == rate], "rate": rate}
-            for rate in sorted(set(map(recipe.rate_of, self.parameters)))
+            {"params": [value for name, value in self._parameters() if recipe.rate_of(name) == rate], "rate": rate}
+            for rate in sorted({recipe.rate_of(name) for name, _ in self._parameters()})
         ]
         self.optimiser = torch.optim.Adam(groups, betas=(0.9, recipe.beta2), fused=True)
         self.epoch: tuple[int, Tensor] = (-1, torch.empty(0))
+
+    def _parameters(self) -> list[tuple[str, nn.Parameter]]:
+        return [(name, value) for name, value in self.model.named_parameters() if value.requires_grad]
 
     def _batch(self, step: int) -> Tensor:
         sizes, recipe = self.objective.sizes, self.plan.recipe
@@ -137,7 +167,7 @@ class _Trainer(Generic[Model]):
         return self.epoch[1][batch * recipe.batch_size : (batch + 1) * recipe.batch_size]
 
     def _step(self, step: int, progress: float) -> Tensor:
-        recipe, device, parameters = self.plan.recipe, self.plan.device, list(self.parameters.values())
+        recipe, device, parameters = self.plan.recipe, self.plan.device, [value for _, value in self._parameters()]
         rows = self._batch(step)
         sizes = self.objective.sizes[rows]
         count = 1 if device.type != "cpu" else math.ceil(len(rows) * int(sizes.max()) / _POSITIONS_PER_PART)
@@ -145,7 +175,7 @@ class _Trainer(Generic[Model]):
 
         def gradients(number: int) -> tuple[Tensor, ...]:
             shared, own = (torch.Generator(device).manual_seed(self._seed(step, part)) for part in (0, 1 + number))
-            choose = Gumbel(recipe.temperature(progress), shared, own, recipe.choice_noise, recipe.noise)
+            choose = Gumbel(recipe.temperature(progress), shared, own, *recipe.noise(progress))
             loss = self.objective.loss(self.model, parts[number], choose) * (len(parts[number]) / len(rows))
             return loss.detach(), *torch.autograd.grad(loss, parameters, materialize_grads=True)
 
@@ -158,21 +188,24 @@ class _Trainer(Generic[Model]):
         return loss
 
     def _validate(self) -> None:
-        accuracy = self.objective.validate(self.model)
+        self.accuracy = accuracy = self.objective.validate(self.model)
         if accuracy >= self.best_accuracy:
             self.best, self.best_accuracy = copy.deepcopy(self.model), accuracy
         if accuracy == 1 and self.plan.recipe.stops_when_exact:
             self.exact = self.objective.fits_training_data(self.model)
 
     def _save(self) -> None:
+        """Auditions are brief, so a run stopped during them takes them again."""
+        self.saved = time.monotonic()
         if self.plan.checkpoint is None:
             return
         tensors = {f"model/{name}": value for name, value in self.model.state_dict().items()}
         tensors |= {f"best/{name}": value for name, value in self.best.state_dict().items()}
-        for name, parameter in self.parameters.items():
+        for name, parameter in self._parameters():
             tensors |= {f"adam/{name}/{key}": value for key, value in self.optimiser.state[parameter].items()}
-        header = {"done": self.done, "restart": self.restart, "accuracy": self.best_accuracy, "exact": self.exact}
-        save_tensors(self.plan.checkpoint, "checkpoint", tensors, header)
+        place = {"restart": self.restart, "candidate": self.candidate, "step": 0 if self.auditioning else self.step}
+        found = {"accuracy": self.best_accuracy, "exact": self.exact}
+        save_tensors(self.plan.checkpoint, "checkpoint", tensors, {**place, **found})
 
     def _restore(self, path: Path) -> None:
         tensors, header = load_tensors(path, "checkpoint")
@@ -181,11 +214,12 @@ class _Trainer(Generic[Model]):
             return {name.removeprefix(prefix): value for name, value in tensors.items() if name.startswith(prefix)}
 
         try:
-            self.done, self.best_accuracy, self.exact = header["done"], header["accuracy"], header["exact"]
-            self._start(header["restart"])
+            self._start(header["restart"], header["candidate"])
+            self.step, self.best_accuracy, self.exact = header["step"], header["accuracy"], header["exact"]
+            self.auditioning &= self.step == 0
         except KeyError as error:
             raise damaged(path, f"no {error}") from error
         load_state(self.model, under("model/"), path)
         load_state(self.best, under("best/"), path)
-        for name, parameter in self.parameters.items():
+        for name, parameter in self._parameters():
             self.optimiser.state[parameter] = {k: v.to(parameter.device) for k, v in under(f"adam/{name}/").items()}

@@ -12,7 +12,7 @@ from tprog.learning.settings import Settings
 from tprog.program import Program
 from tprog.program.serialization import load_program, save_program
 from tprog.progress import Monitor
-from tprog.simplify import generalize, program_size, prune, simplify
+from tprog.simplify import generalize, program_size, prune, refine, simplify
 
 if TYPE_CHECKING:
     from tprog.gradient.stored import TrainedModel
@@ -115,17 +115,21 @@ def _train(dataset: Dataset, settings: Settings, resources: Resources, monitor: 
         raise NotImplementedError
     share = _TRAINING_SHARE if settings.refine else 1
     trained = train_one_hot(dataset, settings.shape or Shape(), plan, monitor.within(monitor.seconds_left() * share))
-    program = prune(trained.model.program())
+    program = trained.model.program()
     if not settings.refine or monitor.expired():
         return Outcome("gradient", simplify(program), model=trained.model, finished=trained.finished)
-    from tprog.simplify import refine
-
-    refined, *others = refine(program, dataset, monitor, seed=settings.seed)
+    refined, *others = refine_and_tidy(program, dataset, monitor, settings.seed)
     return Outcome(
         "gradient",
-        _tidy(refined, dataset),
-        tuple(map(prune, others)),
+        refined,
+        tuple(others),
         model=trained.model,
-        unrefined=program,
+        unrefined=prune(program),
         finished=trained.finished and not monitor.expired(),
     )
+
+
+def refine_and_tidy(program: Program, dataset: Dataset, monitor: Monitor, seed: int) -> list[Program]:
+    """The default pick, then the rest of the front."""
+    refined, *others = refine(program, dataset, monitor, seed=seed)
+    return [_tidy(refined, dataset), *others]
