@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 
 def split_on_spaces(text: str) -> list[str]:
-    return re.findall(r"[^ \t\r\n]+", text)
+    return text.split()
 
 
 def split_into_characters(text: str) -> list[str]:
@@ -23,7 +23,8 @@ def split_into_words(text: str) -> list[str]:
         | (?:(?<!\S)[@\#+-])? \w+ (?: (?:[-./&]|(?<=\d)[,:](?=\d)|['’](?!(?i:s|d|m|re|ve|ll)\b)) \w+ )*
         | \.{2,} | -{2,} | \S
     """
-    return re.findall(pattern, text, re.VERBOSE)
+    letters = r"[\w\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u0900-\u0963\u0966-\u0dff\u0e31-\u0e4e\u200c]+"
+    return re.findall(pattern.replace(r"\w+", letters), text, re.VERBOSE)  # \w alone lacks accents and vowel signs
 
 
 def word(token: str) -> str:

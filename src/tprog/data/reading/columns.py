@@ -78,7 +78,7 @@ def _by_content(chosen: Columns, names: Sequence[str], rows: Sequence[Row], wher
         for index in range(len(names))
         if index not in inputs and index != output
     }
-    if len(names) > 2 or inputs:
+    if len(names) > 2 or inputs or output is not None:
         free = {index: cells for index, cells in free.items() if any(cells) and not _numbers_the_rows(cells)}
     classes = [index for index, cells in free.items() if _holds_classes(cells)]
     if output is None and len(classes) == 1 and (inputs or len(free) > 1):

@@ -13,7 +13,7 @@ from tprog.errors import TprogError
 
 _CONLLU_COLUMNS = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
 _CONLLU_LINE = re.compile(r"\d+([-.]\d+)?(\t[^\t]*){9}")
-_TREC_LINE = re.compile(r"([A-Z]+):([a-z]+)[ \t]+(\S.*)")
+_TREC_LINE = re.compile(r"([A-Z]+):([a-z]+)\s+(\S.*)")
 _COMMENT = re.compile(r"# ?(newdoc|newpar|[\w.]+ = |[\w.]+=)|# \w+: ")
 _DOCUMENT_START = "-DOCSTART-"
 _SAMPLE = 2000

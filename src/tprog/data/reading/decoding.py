@@ -65,7 +65,7 @@ def open_text(path: Path, encoding: str | None) -> TextFile:
     if "\0" in text:
         raise TprogError(f"{path} is not a text file. Save it as UTF-8, or name its encoding with --encoding.")
     # Not `splitlines`, which also breaks at U+0085 and U+2028.
-    lines = re.sub("\r\r?\n?", "\n", text).removesuffix("\n").split("\n")
+    lines = re.sub("\r\r\n|\r\n?", "\n", text).removesuffix("\n").split("\n")
     return TextFile(str(path), encoding, [line.lstrip("\ufeff") for line in lines])
 
 

@@ -1,0 +1,52 @@
+"""Weighted k-means."""
+
+import torch
+from torch import Tensor
+
+from tprog.gradient.language.lexicon import UNKNOWN_ID
+
+_ROUNDS = 15
+_CANDIDATES = 4
+
+
+def group(points: Tensor, weights: Tensor, count: int, usual: int, generator: torch.Generator) -> Tensor:
+    """Each point's class. Class 0 holds the point `usual`, and the others follow by falling weight."""
+    centres = _spread_centres(points, weights, count, usual, generator)
+    for _ in range(_ROUNDS):
+        classes = _distances(points, centres).argmin(1)
+        means, masses = class_means(points, weights, classes, len(centres))
+        centres = torch.where(masses[:, None] > 0, means, centres)
+    masses[classes[usual]] = torch.inf
+    return masses.argsort(descending=True, stable=True).argsort()[classes]
+
+
+def group_words(points: Tensor, weights: Tensor, count: int, generator: torch.Generator) -> Tensor:
+    """Each id's code: 0 for the start alone, and 1 for the class of unknown words."""
+    classes = group(points[UNKNOWN_ID:], weights[UNKNOWN_ID:], count, 0, generator)
+    return torch.cat([classes.new_zeros(UNKNOWN_ID), 1 + classes])
+
+
+def class_means(points: Tensor, weights: Tensor, classes: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """Each class's weighted mean, and its total weight."""
+    masses = weights.new_zeros(count).index_add_(0, classes, weights)
+    totals = points.new_zeros(count, points.shape[1]).index_add_(0, classes, points * weights[:, None])
+    return totals / masses.clamp(min=1e-20)[:, None], masses
+
+
+def _distances(points: Tensor, centres: Tensor) -> Tensor:
+    """Squared, and without each point's own squared length, which no choice of centre changes."""
+    return torch.addmm(centres.square().sum(1), points, centres.T, alpha=-2)
+
+
+def _spread_centres(points: Tensor, weights: Tensor, count: int, first: int, generator: torch.Generator) -> Tensor:
+    """Greedy k-means++, which stops early when every point is a centre."""
+    chosen, lengths = [first], points.square().sum(1, keepdim=True)
+    nearest = (points - points[first]).square().sum(1)
+    least = 1e-6 * (nearest @ weights)
+    while len(chosen) < count and nearest @ weights > least:
+        candidates = torch.multinomial(nearest * weights, _CANDIDATES, replacement=True, generator=generator)
+        outcomes = torch.minimum(nearest[:, None], (_distances(points, points[candidates]) + lengths).clamp_(min=0))
+        best = (weights @ outcomes).argmin()
+        chosen.append(int(candidates[best]))
+        nearest = outcomes[:, best]
+    return points[chosen]

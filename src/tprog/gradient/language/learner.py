@@ -1,0 +1,62 @@
+"""Training a model on natural language, by the default recipe or the paper's."""
+
+import math
+from collections import Counter
+from itertools import chain
+
+from tprog.data.examples import Dataset
+from tprog.errors import TprogError
+from tprog.gradient.devices import single_threaded_workers
+from tprog.gradient.language.models import LanguageModel
+from tprog.gradient.language.paper import check_lengths, train_as_published
+from tprog.gradient.language.staged import train_in_stages
+from tprog.gradient.language.vectors import WordVectors, load_vectors
+from tprog.gradient.settings import Recipe, Shape, recipe_named
+from tprog.gradient.training import Plan, Trained
+from tprog.progress import Monitor
+
+_BATCH_SIZE = 64
+_EPOCHS = 8
+_LEAST_STEPS = 200
+_PUBLISHED_TAGGING = Recipe(epochs=50, batch_size=32, learning_rate=0.01, final_learning_rate=0.01, validations=10)
+_PUBLISHED_CLASSIFICATION = Recipe(epochs=10, batch_size=128, validations=10)
+
+
+def language_recipe(name: str, dataset: Dataset) -> Recipe:
+    if recipe_named(name).published_layers:
+        return _PUBLISHED_TAGGING if dataset.layout.answer == "each" else _PUBLISHED_CLASSIFICATION
+    return Recipe(
+        steps=max(_LEAST_STEPS, _EPOCHS * math.ceil(len(dataset.train) / _BATCH_SIZE)),
+        batch_size=_BATCH_SIZE,
+        learning_rate=0.02,
+        final_learning_rate=0.001,
+        validations=1,
+        published_layers=False,
+    )
+
+
+def train_language(
+    dataset: Dataset, plan: Plan, monitor: Monitor, *, vectors: str | None = None, shape: Shape | None = None
+) -> Trained[LanguageModel]:
+    """A discretised model, and its accuracy per token on validation data. `plan` has a `language_recipe`."""
+    if plan.recipe.published_layers:
+        check_lengths(dataset)
+    elif shape is not None:
+        raise TprogError(
+            "For natural language, --layers, --heads, --mlps and --cardinality shape the paper's model. "
+            "Add --recipe paper, or leave them out."
+        )
+    words = Counter(chain.from_iterable(example.tokens for example in dataset.train))
+    loaded = None if vectors is None else _load(vectors, words, monitor)
+    with single_threaded_workers(1):  # what runs between the steps must not depend on the number of cores either
+        if plan.recipe.published_layers:
+            return train_as_published(dataset, words, loaded, shape, plan, monitor)
+        return train_in_stages(dataset, words, loaded, plan, monitor)
+
+
+def _load(source: str, words: Counter[str], monitor: Monitor) -> WordVectors:
+    monitor.say(f"Loading vectors from {source}.")
+    vectors = load_vectors(source, words)
+    found = sum(word in vectors.rows for word in words)
+    monitor.say(f"Found vectors of {vectors.matrix.shape[1]} numbers for {found:,} of {len(words):,} training words.")
+    return vectors

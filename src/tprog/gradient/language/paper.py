@@ -1,0 +1,154 @@
+"""The paper's language model: learned categorical variables for each word, under the constrained transformer."""
+
+import copy
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Self
+
+import torch
+from torch import Tensor, nn
+
+from tprog.data.examples import Dataset
+from tprog.errors import TprogError
+from tprog.gradient.choices import Argmax, Choose, Gumbel
+from tprog.gradient.encoding import UNSCORED
+from tprog.gradient.extraction import Categorical, extract
+from tprog.gradient.language.corpus import Sentences
+from tprog.gradient.language.lexicon import START_ID, build_lexicon
+from tprog.gradient.language.models import Judge, LanguageModel, Problem
+from tprog.gradient.language.vectors import WordVectors
+from tprog.gradient.model import Transformer
+from tprog.gradient.settings import Shape
+from tprog.gradient.training import Plan, Trained, train
+from tprog.program import POSITIONS, START, Constant, Map, Program, Variable, call
+from tprog.program.interpreter import MAX_POSITIONS
+from tprog.progress import Monitor, Update
+
+WORDS = 10_000
+WORD_VARIABLES = 4
+MAX_TRAINING_LENGTH = 256
+
+_FEATURE = "word"
+_PLACE = "place"
+
+
+@dataclass(frozen=True)
+class PaperBlueprint:
+    problem: Problem
+    shape: Shape
+    cardinality: int
+
+
+class PaperModel(LanguageModel):
+    """Code 0 of a word variable is the start. Positions past the last code share it, so any length can be run."""
+
+    blueprint: PaperBlueprint
+
+    def __init__(self, blueprint: PaperBlueprint) -> None:
+        super().__init__()
+        self.blueprint, problem, k = blueprint, blueprint.problem, blueprint.cardinality
+        logits = torch.randn(len(problem.lexicon(_FEATURE)), WORD_VARIABLES, k - 1)
+        self.words = nn.Parameter(logits / (WORD_VARIABLES * k) ** 0.5)
+        self.transformer = Transformer(WORD_VARIABLES + 1, k, len(problem.classes), blueprint.shape, published=True)
+
+    @torch.no_grad()
+    def start_from(self, vectors: Tensor) -> None:
+        """A random projection of the vectors, for the words that have one."""
+        has_one = vectors.any(1)
+        projected = vectors[has_one] @ torch.randn(vectors.shape[1], self.words[0].numel())
+        self.words[has_one] = 0.5 * projected.view(-1, *self.words.shape[1:])
+
+    def forward(self, batch: Sentences, choose: Choose) -> Tensor:
+        """[P, classes]. Only the batch's own words are sampled."""
+        k, size = self.blueprint.cardinality, int(batch.lengths.max()) + 1
+        padded = batch.sentence * size + batch.positions
+        distinct, inverse = batch.ids[_FEATURE].unique(return_inverse=True)
+        is_start = (distinct == START_ID)[:, None, None].to(self.words.dtype).expand(-1, WORD_VARIABLES, 1)
+        sampled = torch.cat([is_start, choose.parameter(self.words.index_select(0, distinct)) * (1 - is_start)], 2)
+        rows = inverse.new_zeros(len(batch.lengths) * size).index_copy_(0, padded, inverse)
+        words = sampled.transpose(0, 1).index_select(1, rows).unflatten(1, (-1, size))  # [V, B, T, k]
+        positions = torch.arange(size, device=rows.device)
+        places = nn.functional.one_hot(positions.clamp(max=k - 1), k).to(words.dtype).expand_as(words[:1])
+        exists = (positions <= batch.lengths[:, None]).to(words.dtype)
+        scores = self.transformer(torch.cat([words, places]), exists, self.blueprint.problem.layout.causal, choose)
+        return scores.flatten(0, 1).index_select(0, padded)
+
+    def discretised(self) -> Self:
+        shared = {id(self.transformer): self.transformer.discretised(), id(self.blueprint): self.blueprint}
+        return copy.deepcopy(self, shared).cpu().double().requires_grad_(False)
+
+    def scores(self, batch: Sentences) -> Tensor:
+        return self(batch, Argmax())
+
+    def program(self) -> Program:
+        problem, k = self.blueprint.problem, self.blueprint.cardinality
+        classes = [
+            problem.lexicon(_FEATURE).word_class(f"word_class_{number}", codes, k - 1)
+            for number, codes in enumerate((1 + self.words.argmax(2)).T.tolist())
+        ]
+        inputs = [Categorical(each.name, (START, *range(k - 1))) for each in classes] + [Categorical(_PLACE, range(k))]
+        operations, readout = extract(self.transformer, inputs, problem.classes, MAX_POSITIONS)
+        place = Map(_PLACE, call("min", Variable(POSITIONS), Constant(k - 1)))
+        return problem.program([*classes, place, *operations], readout)
+
+
+class _Objective:
+    def __init__(self, dataset: Dataset, shape: Shape, words: Mapping[str, int], vectors: WordVectors | None) -> None:
+        lexicon, evidence = build_lexicon(_FEATURE, words, vectors, WORDS, list_unseen=False)
+        problem = Problem.of(dataset, [lexicon])
+        self.blueprint = PaperBlueprint(problem, shape, shape.cardinality or (64 if problem.labelled else 32))
+        self.vectors = evidence.vectors
+        self.train, self.judge = problem.corpus(dataset.train), Judge(problem, dataset.validation)
+        self.sizes = self.train.lengths + 1
+
+    def build(self) -> PaperModel:
+        model = PaperModel(self.blueprint)
+        if self.vectors.numel():
+            model.start_from(self.vectors)
+        return model
+
+    def loss(self, model: PaperModel, rows: Tensor, choose: Gumbel) -> Tensor:
+        batch = self.train[rows].to(model.words.device)
+        scores = model(batch, choose)
+        if self.blueprint.problem.labelled:
+            return batch.loss(batch.pooled(scores) / batch.lengths[:, None])
+        losses = nn.functional.cross_entropy(scores, batch.targets, ignore_index=UNSCORED, reduction="none")
+        return (losses / batch.lengths[batch.sentence]).sum() / len(rows)
+
+    def validate(self, model: PaperModel) -> float:
+        return self.judge(model.discretised().scores)
+
+    def fits_training_data(self, model: PaperModel) -> bool:
+        return False
+
+
+def check_lengths(dataset: Dataset) -> None:
+    """Attention over all pairs of positions is what a long sentence costs here."""
+    longest = max(len(example.tokens) for example in (*dataset.train, *dataset.validation))
+    if longest > MAX_TRAINING_LENGTH:
+        raise TprogError(
+            f"An example has {longest:,} tokens, and the paper's model trains on at most {MAX_TRAINING_LENGTH}. "
+            "Leave long ones out with --max-length, or use the default recipe."
+        )
+
+
+def train_as_published(
+    dataset: Dataset,
+    words: Mapping[str, int],
+    vectors: WordVectors | None,
+    shape: Shape | None,
+    plan: Plan,
+    monitor: Monitor,
+) -> Trained[LanguageModel]:
+    heads = 8 if dataset.layout.answer == "each" else 4
+    shape = shape or Shape(layers=2, heads=heads, mlps=1, numerical_heads=0, numerical_mlps=0)
+    objective = _Objective(dataset, shape, words, vectors)
+    accuracy_at = objective.judge.accuracy_at
+
+    def report(update: Update) -> None:
+        monitor.report(replace(update, accuracy=None if update.accuracy is None else accuracy_at.get(update.accuracy)))
+
+    trained = train(objective, plan, replace(monitor, report=report))
+    model = trained.model.discretised()
+    score = trained.accuracy if trained.accuracy in accuracy_at else objective.judge(model.scores)
+    return Trained(model, accuracy_at[score], trained.finished)

@@ -1,0 +1,117 @@
+"""The default recipe: train a relaxed circuit, then sort a few variables at a time and let the rest adjust."""
+
+import copy
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+import torch
+from torch import Tensor
+
+from tprog.data.examples import Dataset
+from tprog.gradient.choices import Gumbel
+from tprog.gradient.language.circuits import Classes, Design, Table, design_for
+from tprog.gradient.language.corpus import Sentences
+from tprog.gradient.language.leaning import with_leaning
+from tprog.gradient.language.lexicon import build_lexicon
+from tprog.gradient.language.models import Judge, LanguageModel, Problem
+from tprog.gradient.language.relaxed import Relaxed
+from tprog.gradient.language.sorting import sort_variables
+from tprog.gradient.language.vectors import WordVectors
+from tprog.gradient.training import Plan, Trained, train
+from tprog.progress import Monitor, Update
+
+MAX_ENTRIES = 30_000  # of one feature, from the training data
+
+_ADJUSTING_SHARE = 0.2  # of the first stage's steps, after each round of sorting
+_ADJUSTING_RATE = 0.4
+_POSITIONS_FOR_SORTING = 150_000
+_SENTENCES_PER_PASS = 256
+
+
+class _Objective:
+    def __init__(self, dataset: Dataset, design: Design, words: Mapping[str, int], vectors: WordVectors | None) -> None:
+        features = dict.fromkeys(step.feature for step in design.circuit if isinstance(step, Classes))
+        built = [build_lexicon(feature, words, vectors, MAX_ENTRIES, list_unseen=True) for feature in features]
+        self.design, self.problem = design, Problem.of(dataset, [lexicon for lexicon, _ in built])
+        self.evidence = {lexicon.feature: evidence for lexicon, evidence in built}
+        self.train, self.judge = self.problem.corpus(dataset.train), Judge(self.problem, dataset.validation)
+        self.sizes = torch.ones(len(self.train), dtype=torch.long)  # nothing is padded, so no batch needs splitting
+        self.start: Relaxed | None = None
+
+    def build(self) -> Relaxed:
+        return Relaxed(self.design, self.problem, self.evidence) if self.start is None else copy.deepcopy(self.start)
+
+    def loss(self, model: Relaxed, rows: Tensor, choose: Gumbel) -> Tensor:
+        noise = choose.activation_noise
+        batch = self._with_words_forgotten(rows, noise)
+        scores = model.scores(model.variables(batch, self.evidence, noise), noise)
+        return batch.loss(batch.logits(scores, self.problem.labelled)) + model.penalty()
+
+    def validate(self, model: Relaxed) -> float:
+        return self.judge(lambda batch: model.scores(model.variables(batch, self.evidence)))
+
+    def fits_training_data(self, model: Relaxed) -> bool:
+        return False
+
+    def _with_words_forgotten(self, rows: Tensor, generator: torch.Generator) -> Sentences:
+        """So that training meets new words about as often as the finished program will."""
+        batch = self.train[rows]
+        draws = torch.rand(len(batch.positions), generator=generator)
+        ids = {name: self.evidence[name].forget(ids, draws, self.design.forgetting) for name, ids in batch.ids.items()}
+        return replace(batch, ids=ids)
+
+    def sample(self, generator: torch.Generator) -> Iterator[Sentences]:
+        positions = 0
+        for _ in range(3):
+            for rows in torch.randperm(len(self.train), generator=generator).split(_SENTENCES_PER_PASS):
+                yield (batch := self._with_words_forgotten(rows, generator))
+                if (positions := positions + len(batch.positions)) > _POSITIONS_FOR_SORTING:
+                    return
+
+
+def train_in_stages(
+    dataset: Dataset, words: Mapping[str, int], vectors: WordVectors | None, plan: Plan, monitor: Monitor
+) -> Trained[LanguageModel]:
+    """When the monitor stops it, the variables that are left are sorted at once, with no adjusting."""
+    layout = dataset.layout
+    design = design_for(len(dataset.classes), labelled=layout.answer != "each", causal=layout.causal)
+    objective = _Objective(dataset, design, words, vectors)
+    problem, generator = objective.problem, torch.Generator().manual_seed(plan.seed)
+    plan = replace(plan, threads=1, device=torch.device("cpu"))
+    first = plan.recipe.total_steps(len(dataset.train))
+    done, each = first * plan.restarts, max(1, round(first * _ADJUSTING_SHARE))
+    total = done + each * len(design.rounds)
+
+    trained = train(objective, plan, _staged(monitor, "training", 0, total))
+    model, finished = trained.model, trained.finished
+    for number, names in enumerate(design.rounds):
+        steps = [step for step in design.circuit if step.name in names and isinstance(step, Classes | Table)]
+        sort_variables(model, steps, objective.sample(generator), objective.evidence, problem.labelled, generator)
+        if finished:
+            objective.start = model
+            watching = _staged(monitor, "sorting into classes", done + number * each, total)
+            trained = train(objective, _adjusting(plan, number + 1, each), watching)
+            model, finished = trained.model, trained.finished
+    rules = model.rules(problem)
+    if problem.labelled:
+        rules = with_leaning(rules, objective.train, objective.judge.corpus, generator)
+    score = objective.judge(rules.scores)
+    accuracy = objective.judge.accuracy_at[score]
+    monitor.report(Update("sorting into classes", total, total, accuracy, len(rules.blueprint.circuit)))
+    return Trained(rules, accuracy, finished)
+
+
+def _adjusting(plan: Plan, stage: int, steps: int) -> Plan:
+    rates = (rate * _ADJUSTING_RATE for rate in (plan.recipe.learning_rate, plan.recipe.final_learning_rate))
+    recipe = replace(
+        plan.recipe, steps=steps, learning_rate=next(rates), final_learning_rate=next(rates), validations=1
+    )
+    checkpoint = plan.checkpoint and plan.checkpoint.with_stem(f"{plan.checkpoint.stem}-{stage}")
+    return replace(plan, recipe=recipe, seed=plan.seed + 1_000_003 * stage, restarts=1, checkpoint=checkpoint)
+
+
+def _staged(monitor: Monitor, stage: str, before: int, total: int) -> Monitor:
+    """Counts steps across stages. There is no discrete program yet, and so no accuracy to show."""
+    return replace(
+        monitor, report=lambda update: monitor.report(Update(stage, before + update.step, total, loss=update.loss))
+    )

@@ -1,0 +1,181 @@
+"""Pretrained word vectors, from a GloVe or word2vec text file or from a Hugging Face model's input embeddings."""
+
+import json
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors
+from numpy.typing import NDArray
+
+from tprog.errors import TprogError
+
+MAX_COMMON_WORDS = 25_000
+
+Matrix = NDArray[np.float32]
+
+_EMBEDDINGS = re.compile(r"(^|\.)(word_embeddings|wte|embed_tokens|embed_in|shared|tok_embeddings)\.weight$")
+_MODEL_NAME = re.compile(r"[\w.-]+(/[\w.-]+)?")
+_FILE_SUFFIXES = (".txt", ".vec", ".bin", ".gz", ".zip", ".vectors", ".emb")
+
+
+@dataclass(frozen=True, eq=False)
+class WordVectors:
+    rows: dict[str, int]
+    matrix: Matrix
+    common: tuple[str, ...]  # the source's own first words, which a program can list though training never saw them
+
+
+def load_vectors(source: str, words: Collection[str]) -> WordVectors:
+    """Vectors for those of `words` that have one, in some case, and for the source's commonest words."""
+    path = Path(source).expanduser()
+    if path.is_file():
+        vectors = _from_text(path, words)
+    elif path.is_dir() or _could_name_a_model(source):
+        vectors = _from_model(source, words)
+    else:
+        raise TprogError(f"There is no vectors file {source}. Name a text file, or a Hugging Face model or its folder.")
+    if not any(word in vectors.rows for word in words):
+        raise TprogError(f"{source} has a vector for none of the training words. Use vectors for their language.")
+    return vectors
+
+
+def _could_name_a_model(source: str) -> bool:
+    in_local_folder = "/" in source and Path(source).parent.is_dir()
+    return bool(_MODEL_NAME.fullmatch(source)) and not in_local_folder and not source.endswith(_FILE_SUFFIXES)
+
+
+def _spellings(word: str) -> tuple[str, ...]:
+    return word, word.capitalize(), word.lower()
+
+
+def _from_text(path: Path, words: Collection[str]) -> WordVectors:
+    wanted = {spelling for word in words for spelling in _spellings(word)}
+    found: dict[str, Matrix] = {}
+    common: list[str] = []
+    for number, word, numbers in _vector_lines(path):
+        is_common = len(common) < MAX_COMMON_WORDS and word.isalpha()
+        if word in found or not (is_common or word in wanted):
+            continue
+        try:
+            found[word] = np.array(numbers.split(), dtype=np.float32)
+            if not np.isfinite(found[word]).all():
+                raise ValueError
+        except ValueError:
+            raise TprogError(f"{path}, line {number} has something that is not a number. Correct it.") from None
+        common += [word] * is_common
+    if not found:
+        raise TprogError(f"{path} holds no word vectors. Each line must be a word and then its numbers.")
+    for word in words:
+        if spelling := next((spelling for spelling in _spellings(word) if spelling in found), None):
+            found[word] = found[spelling]
+    return WordVectors({word: row for row, word in enumerate(found)}, np.stack(list(found.values())), tuple(common))
+
+
+def _vector_lines(path: Path) -> Iterator[tuple[int, str, str]]:
+    """Each line's number, word and numbers. The word2vec header is skipped, and so are words that hold spaces."""
+    width = 0
+    try:
+        with path.open(encoding="utf-8-sig", errors="replace", newline="\n") as file:
+            for number, line in enumerate(file, 1):
+                if "\0" in line:
+                    raise TprogError(f"{path} is not UTF-8 text. Unpack it, or save the vectors in text format.")
+                word, _, numbers = line.rstrip().replace("\t", " ").partition(" ")
+                if not (word or numbers) or (number == 1 and word.isdecimal() and numbers.isdecimal()):
+                    continue
+                count = numbers.count(" ") + bool(numbers)
+                width = width or count
+                if count > width and not re.match(r"-?\.?\d[\d.e+-]* ", numbers):
+                    continue
+                if count != width or not count:
+                    raise TprogError(
+                        f"{path}, line {number} has {count} numbers after its word, and {width or 'some'} are "
+                        "expected. Correct it, or fetch the file again if it was cut short."
+                    )
+                yield number, word, numbers
+    except OSError as error:
+        raise TprogError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+
+
+def _from_model(source: str, words: Collection[str]) -> WordVectors:
+    """A word that is not a whole entry of the model's vocabulary gets the mean of its pieces."""
+    tokenizer, embeddings = _tokenizer(source), _embeddings(source)
+    size = min(tokenizer.get_vocab_size(), len(embeddings))
+    entries = (text.strip() for text in tokenizer.decode_batch([[number] for number in range(size)]))
+    candidates = list(dict.fromkeys(word for word in entries if word.isalpha()))
+    spellings = list(dict.fromkeys([*candidates, *(spelling for word in words for spelling in _spellings(word))]))
+    encodings = tokenizer.encode_batch([f" {spelling}" for spelling in spellings], add_special_tokens=False)
+    unknown = {tokenizer.token_to_id(name) for name in ("[UNK]", "<unk>")}
+    pieces = {
+        spelling: [piece for piece in encoding.ids if piece not in unknown and piece < size]
+        for spelling, encoding in zip(spellings, encodings)
+    }
+    common = [word for word in candidates if len(pieces[word]) == 1][:MAX_COMMON_WORDS]
+    chosen = {word: pieces[word] for word in common}
+    for word in words:
+        if fewest := min((pieces[spelling] for spelling in _spellings(word)), key=len):
+            chosen[word] = fewest if len(fewest) == 1 or word.isupper() else pieces[word]
+    matrix = np.array([embeddings[numbers].mean(axis=0) for numbers in chosen.values()], dtype=np.float32)
+    return WordVectors({word: row for row, word in enumerate(chosen)}, matrix, tuple(common))
+
+
+def _tokenizer(source: str) -> Any:
+    try:
+        from tokenizers import Tokenizer
+    except ImportError as error:
+        raise _needs_extra(source) from error
+    path = _model_file(source, "tokenizer.json")
+    if path is None:
+        raise TprogError(f"{source} has no tokenizer.json. Save the model with its fast tokenizer, or name another.")
+    try:
+        tokenizer = Tokenizer.from_file(str(path))
+    except Exception as error:  # the library raises nothing narrower
+        raise TprogError(f"{path} is cut short or damaged ({error}). Fetch it again.") from error
+    tokenizer.no_padding()
+    return tokenizer
+
+
+def _embeddings(source: str) -> Matrix:
+    """Only the input embeddings are read, and only from safetensors, which execute nothing."""
+    path = _model_file(source, "model.safetensors")
+    try:
+        if path is None and (index := _model_file(source, "model.safetensors.index.json")):
+            shards = json.loads(index.read_bytes())["weight_map"]
+            path = next((_model_file(source, shards[name]) for name in shards if _EMBEDDINGS.search(name)), None)
+        if path is None:
+            raise TprogError(f"{source} has no model.safetensors. Save the model in that format, or name another.")
+        with safetensors.safe_open(path, framework="pt") as file:
+            for name in filter(_EMBEDDINGS.search, file.keys()):
+                return file.get_tensor(name).float().numpy()
+    except TprogError:
+        raise
+    except (OSError, ValueError, KeyError, safetensors.SafetensorError) as error:
+        raise TprogError(f"The weights of {source} are cut short or damaged ({error}). Fetch them again.") from error
+    raise TprogError(f"{path} holds no input embeddings under a usual name. Name a text model.")
+
+
+def _model_file(source: str, name: str) -> Path | None:
+    if (folder := Path(source).expanduser()).is_dir():
+        return folder / name if (folder / name).is_file() else None
+    try:
+        from huggingface_hub import errors, hf_hub_download
+    except ImportError as error:
+        raise _needs_extra(source) from error
+    try:
+        return Path(hf_hub_download(source, name))
+    except Exception as error:  # a different class for each way in which a connection can fail
+        if isinstance(error, errors.EntryNotFoundError) and not isinstance(error, errors.LocalEntryNotFoundError):
+            return None
+        raise TprogError(
+            f"There is no vectors file or folder {source}, and no model of that name could be fetched from "
+            f"Hugging Face ({type(error).__name__}). Check the name and the connection."
+        ) from error
+
+
+def _needs_extra(source: str) -> TprogError:
+    return TprogError(
+        f"{source} is not a vectors file, and reading it as a model needs tprog's `hf` extra. Install it."
+    )
