@@ -1,7 +1,7 @@
 """Small line charts, as coordinates for the page's template to draw."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 WIDTH, HEIGHT = 340, 200
@@ -31,7 +31,7 @@ class Chart:
 def line_chart(
     title: str,
     x_title: str,
-    series: dict[str, Points],
+    series: Mapping[str, Points],
     *,
     percent: bool = True,
     whole_x: bool = True,

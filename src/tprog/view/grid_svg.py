@@ -18,7 +18,7 @@ _LONGEST_LABEL = 24
 def grid_svg(grid: Grid, description: str, compact: bool = False) -> Markup:
     rows, columns = len(grid.rows.labels), len(grid.columns.labels)
     size = max(rows, columns)
-    cell = (17 if rows <= 12 else 14) if compact else 24 if size <= 10 else 18 if size <= 20 else 15
+    cell = (18 if rows <= 12 else 16) if compact else 24 if size <= 10 else 18 if size <= 20 else 16
     numbers = round(_CHARACTER * len(str(rows - 1))) + _GAP + 3 * (not compact) if grid.rows.numbered else 0
     left = _TITLE * bool(grid.rows.title) + _extent(grid.rows) + numbers
     # Blocks that stand side by side keep their rows level, so their labels hang below.

@@ -1,5 +1,6 @@
 """The emitted program as highlighted lines, each knowing the variables that it defines."""
 
+import re
 from dataclasses import dataclass
 
 from markupsafe import Markup, escape
@@ -11,6 +12,7 @@ from tprog.program import Program
 from tprog.view.wording import visible
 
 _HIGHLIGHTED_CHARACTERS = 120_000  # past these come only word lists and scores, which would be slow to colour
+_RIGHT_TO_LEFT_WORD = re.compile("(?:[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]\u200c?)+")
 _STYLES = (
     (Token.Comment, "c"),
     (Token.String.Doc, "c"),
@@ -34,8 +36,13 @@ def listing_of(program: Program) -> Listing:
     plain = [visible(line) for line in source.text.rstrip("\n").split("\n")]
     coloured = "\n".join(plain)[:_HIGHLIGHTED_CHARACTERS].count("\n") + 1
     definitions = {None if name == OUTPUT else name: numbers for name, numbers in source.lines.items() if numbers}
-    lines = [*_highlight("\n".join(plain[:coloured])), *map(escape, plain[coloured:])]
+    lines = [*_highlight("\n".join(plain[:coloured])), *map(_escaped, plain[coloured:])]
     return Listing(lines, source.logic_lines, definitions)
+
+
+def _escaped(code: str) -> Markup:
+    """Each right-to-left word is set apart, or a list of them would be shown backwards."""
+    return Markup(_RIGHT_TO_LEFT_WORD.sub(r"<bdi>\g<0></bdi>", str(escape(code))))
 
 
 def _highlight(text: str) -> list[Markup]:
@@ -47,7 +54,7 @@ def _highlight(text: str) -> list[Markup]:
         spans[-1][1].append(piece)
     html = "".join(
         "\n".join(
-            f'<span class="{style}">{escape(line)}</span>' if style and line else escape(line)
+            f'<span class="{style}">{_escaped(line)}</span>' if style and line else _escaped(line)
             for line in "".join(pieces).split("\n")
         )
         for style, pieces in spans

@@ -44,7 +44,8 @@ def bounded_trace(program: Program, tokens: Tokens | str, limit: int = MOST_POSI
 def try_examples(program: Program, examples: Sequence[Example]) -> list[Outcome]:
     """Enough of the examples to find some of each verdict, those that make the best pictures first."""
     fitting = [example for example in examples if program.layout.size(len(example.tokens)) <= DRAWN_POSITIONS]
-    fitting.sort(key=_awkwardness)
+    Random(0).shuffle(fitting)  # neighbours in a file are often alike
+    fitting.sort(key=lambda example: _awkwardness(example, prose=program.vocabulary is None))
     outcomes: list[Outcome] = []
     for start in range(0, min(len(fitting), _MOST_TRIED), _CHUNK):
         chunk = [example for example in fitting[start : start + _CHUNK] if _admits(program, example)]
@@ -55,9 +56,11 @@ def try_examples(program: Program, examples: Sequence[Example]) -> list[Outcome]
     return outcomes
 
 
-def _awkwardness(example: Example) -> tuple[int, int]:
-    """Prefers a length that fits on a screen, then varied outputs."""
-    return abs(len(example.tokens) - _LEGIBLE_LENGTH) // 3, -min(4, len(set(example.output)))
+def _awkwardness(example: Example, prose: bool) -> tuple[bool, int, int]:
+    """Prefers sentences to headlines and tables of figures, then a length that fits a screen, then varied outputs."""
+    tokens = example.tokens
+    tabular = prose and 2 * sum(map(str.islower, tokens)) < len(tokens)
+    return tabular, abs(len(tokens) - _LEGIBLE_LENGTH) // (5 if prose else 3), -min(4, len(set(example.output)))
 
 
 def _admits(program: Program, example: Example) -> bool:

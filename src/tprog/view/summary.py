@@ -37,7 +37,7 @@ class Summary:
 
 def summarize(program: Program, metrics: Metrics) -> Summary:
     exact = metrics.get("exact")
-    charts = [_by_length(metrics), *_curves(metrics), _front(metrics)]
+    charts = [_by_length(program, metrics), *_curves(metrics), _front(metrics)]
     return Summary(
         None if exact is None else ("right", "✓ Exact") if exact else ("neutral", "Not exact"),
         _facts(program, metrics),
@@ -97,13 +97,14 @@ def _tiles(program: Program, metrics: Metrics) -> list[tuple[str, str, str]]:
     return tiles
 
 
-def _by_length(metrics: Metrics) -> Chart | None:
+def _by_length(program: Program, metrics: Metrics) -> Chart | None:
     lengths = (metrics.get("test") or {}).get("by_length") or {}
     tokens, sequences = (
         [(int(length), float(part[key])) for length, part in lengths.items()]
         for key in ("token_accuracy", "sequence_accuracy")
     )
-    return line_chart("Test accuracy by length", "tokens in the input", {"tokens": tokens, "sequences": sequences})
+    series = {"tokens": tokens, "sequences": sequences} if program.layout.answer == "each" else {"labels": sequences}
+    return line_chart("Test accuracy by length", "tokens in the input", series)
 
 
 def _curves(metrics: Metrics) -> list[Chart | None]:

@@ -78,8 +78,10 @@ function selectExample(tab) {
     panelOf(other).hidden = other !== tab;
   }
   const first = panelOf(tab).querySelector(`button[data-position="${panelOf(tab).dataset.opening}"]`);
-  if (first) selectOutput(first, false);
-  else clearOutput();
+  if (!first) return clearOutput();
+  selectOutput(first, false);
+  const frame = first.closest(".scroll");
+  frame.scrollLeft += Math.max(0, first.getBoundingClientRect().right + 24 - frame.getBoundingClientRect().right);
 }
 
 function showCode(link) {
