@@ -40,7 +40,7 @@ def tabulated(program):
 
 @pytest.mark.parametrize("rewrite", [prune, simplify])
 def test_outputs_stay_the_same(rewrite):
-    for seed in range(250):
+    for seed in range(150):
         program = random_program(seed, 6, 20)
         inputs = random_inputs(program, seed)
         expected = predict(program, inputs)

@@ -133,6 +133,17 @@ def test_generalizing_pairs_of_positions():
     assert generalize(program, examples_of(program))(["a", "b"] * 10) == ["b"] * 10
 
 
+def test_a_formula_that_holds_only_at_the_limit_keeps_it():
+    program = pointer(lambda n, i: 7 - i)
+    assert generalize(program, examples_of(program)).max_length == 6
+
+
+def test_tables_that_only_feed_a_table_are_fused():
+    first = table("x", ["tokens", "same"], lambda t, c: (ord(t) * c * c) % 5, itertools.product(LETTERS, range(7)))
+    program = program_of(SAME, first, table("y", ["x"], lambda x: "vwxyz"[x], [(x,) for x in range(5)]))
+    assert len(simplify(program).operations) == 2
+
+
 def test_a_memorised_table_keeps_the_limit():
     random = Random(0)
     program = pointer(lambda n, i: random.randint(1, n))

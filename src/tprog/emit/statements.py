@@ -92,7 +92,7 @@ def _map(opening: str, operation: Map, scope: Scope, passage: Passage) -> list[s
 
 def _classify(operation: WordClass, scope: Scope, passage: Passage) -> Invocation:
     name = scope.identifiers[operation.name]
-    constant = scope.fresh(f"{name.upper()}_CLASSES")
+    constant = scope.fresh(f"{name.upper().removesuffix('_CLASS')}_CLASSES")
     body = []
     for number, members in enumerate(operation.classes):
         if members:
@@ -147,7 +147,7 @@ def _selection(selector: Selector, negated: bool, head: Head, scope: Scope, pass
         # Text can be long, and `equal` finds its keys without trying each one.
         queries, predicate = f"[{wanted} for query in {queries}]", "equal"
     elif isinstance(selector, Pairs):
-        function = define_predicate(selector, head.name, scope, passage)
+        function = define_predicate(selector, head.name, scope, passage, may_inline=not negated)
         predicate = f"lambda key, query: not {function}(key, query)" if negated else function
     else:
         predicate = _relation(selector, negated)

@@ -19,6 +19,8 @@ _SHORTEST_RANGE = 3
 _MOST_RANGES = 3
 _FEWEST_BRANCHES_FOR_DICT = 4
 _LARGEST_INLINE_DICT = 32
+_MOST_LISTED_CELLS = 64
+_LONGEST_LAMBDA = 40
 
 
 @dataclass(frozen=True)
@@ -81,11 +83,15 @@ def define_lookup(lookup: Lookup, owner: str, scope: Scope, passage: Passage) ->
     writer = _BranchWriter(function, literal(lookup.default), scope)
     header = collection(f"def {function}(", [axis.name for axis in axes], "):", 0)
     body = writer.branches(axes, cells, 1)
+    if len(axes) > 1 and len(cells) <= _MOST_LISTED_CELLS and not writer.constants:
+        listing = _listing(axes, cells, writer.default)
+        body = listing if len(listing) < 2 * len(body) / 3 else body
     passage.definitions += [[header[0].replace(",)", ")"), *header[1:], *indented(body)], *writer.constants]
     return function
 
 
-def define_predicate(predicate: Pairs, owner: str, scope: Scope, passage: Passage) -> str:
+def define_predicate(predicate: Pairs, owner: str, scope: Scope, passage: Passage, *, may_inline: bool) -> str:
+    """Adds the predicate's function to the passage and returns its name, or returns a short one as a lambda."""
     key, query = _axis("key", Variable(predicate.keys), scope), _axis("query", Variable(predicate.queries), scope)
     matching: dict[Value, set[Value]] = defaultdict(set)
     for key_value, query_value in predicate.pairs:
@@ -94,8 +100,10 @@ def define_predicate(predicate: Pairs, owner: str, scope: Scope, passage: Passag
     cells: dict[tuple[Value, ...], str] = {(value,): key.condition(keys) for value, keys in matching.items()}
     if len(itself := [value for value, keys in matching.items() if keys == {value}]) >= _SHORTEST_RANGE:
         cells |= {(value,): "key == query" for value in itself}
+    body = _BranchWriter("", "False", scope, constant_results=False).branches([query], cells, 1)
+    if len(body) == 1 and len(body[0]) <= _LONGEST_LAMBDA and may_inline:
+        return f"lambda key, query: {body[0].removeprefix('return ')}"
     function = scope.fresh(f"{scope.identifiers[owner]}_matches")
-    body = _BranchWriter(function, "False", scope, constant_results=False).branches([query], cells, 1)
     passage.definitions.append([f"def {function}(key, query):", *indented(body)])
     return function
 
@@ -108,6 +116,18 @@ def define_wanted_key(predicate: Pairs, owner: str, scope: Scope, passage: Passa
     body = writer.branches([query], cells, 1)
     passage.definitions += [[f"def {writer.function}(query):", *indented(body)], *writer.constants]
     return writer.function
+
+
+def _listing(axes: Sequence[Axis], cells: Cells, default: str) -> list[str]:
+    """One branch for each result, listing its cells. That is shorter than nested branches when they are scattered."""
+    rows: dict[str, list[str]] = defaultdict(list)
+    for row, result in cells.items():
+        if result != default:
+            rows[result].append(f"({', '.join(map(literal, row))})")
+    keys, lines = ", ".join(axis.name for axis in axes), []
+    for result, listed in rows.items():
+        lines += [*collection(f"if ({keys}) in {{", listed, "}:", 1), *indented([f"return {result}"])]
+    return [*lines, f"return {default}"]
 
 
 def _axis(name: str, key: Expression, scope: Scope) -> Axis:

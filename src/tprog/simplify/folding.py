@@ -77,7 +77,7 @@ def _fold_lookup(lookup: Lookup, facts: Facts) -> Expression:
 
 
 def _reachable_rows(
-    lookup: Lookup, folded: list[Expression], keys: list[Expression], domains: Sequence[Sequence[Value] | None]
+    lookup: Lookup, folded: list[Expression], keys: Sequence[Expression], domains: Sequence[Sequence[Value] | None]
 ) -> dict[tuple[Value, ...], Value]:
     """The rows that can be reached and differ from the default, over the distinct keys that are not constant."""
     rows = [row for row in lookup.rows if row[1] != lookup.default]

@@ -95,6 +95,8 @@ class FormulaSearch:
             if left in self.numbers and right in self.numbers:
                 for symbol, offset in itertools.product(("==", "!=", "<", ">", "<=", ">="), (0, 1, -1)):
                     yield call(symbol, left, _linear([(1, right)], offset))
+                    yield call(symbol, left, _linear([(2, right)], offset))
+                    yield call(symbol, right, _linear([(2, left)], offset))
             else:
                 yield from (call(symbol, left, right) for symbol in ("==", "!="))
 

@@ -1,6 +1,8 @@
 """Names that say what variables compute, as far as their definitions show it."""
 
 import itertools
+import re
+import unicodedata
 from collections.abc import Iterator
 
 from tprog.program import (
@@ -15,6 +17,7 @@ from tprog.program import (
     Head,
     Lookup,
     Map,
+    Mark,
     Mean,
     Operation,
     Pairs,
@@ -22,6 +25,7 @@ from tprog.program import (
     Relation,
     Selector,
     Sum,
+    Value,
     Variable,
     WordClass,
 )  # fmt: skip
@@ -47,11 +51,19 @@ def name_variables(program: Program) -> Program:
         if operation.name not in names:
             wishes = ["output"] if operation.name == program.output else list(namer.wishes(operation))
             fitting = [wish for wish in wishes if len(wish) <= _LONGEST and wish.isidentifier() and wish.isascii()]
-            stem = fitting[0] if fitting else "value"
+            stem = next((wish for wish in fitting if not wish[-1].isdigit()), fitting[0] if fitting else "value")
             options = itertools.chain([stem], (f"{stem}_{number}" for number in itertools.count(2)))
             names[operation.name] = next(n for n in options if n not in (*names.values(), TOKENS, POSITIONS))
-        namer.nouns[operation.name] = names[operation.name]
+        namer.learn(operation, names[operation.name])
     return rename_variables(program, names)
+
+
+def _spoken(value: Value) -> str:
+    """A value as part of a name: `)` is `right_parenthesis`."""
+    text = value.name.lower() if isinstance(value, Mark) else str(value).replace("-", "minus_", isinstance(value, int))
+    if len(text) == 1 and not text.isalnum():
+        return re.sub(r"\W", "_", unicodedata.name(text, "symbol").lower())
+    return text
 
 
 class _Namer:
@@ -59,6 +71,14 @@ class _Namer:
         self.program = program
         self.domains = Facts.of(program).domains
         self.nouns = {TOKENS: "token", POSITIONS: "position"}
+        self.short_nouns = dict(self.nouns)
+
+    def learn(self, operation: Operation, name: str) -> None:
+        self.nouns[operation.name] = name
+        if isinstance(operation, Copy):
+            self.short_nouns[operation.name] = self.short_nouns[operation.values]
+        else:
+            self.short_nouns[operation.name] = "count" if isinstance(operation, Sum) else "group"
 
     def wishes(self, operation: Operation) -> Iterator[str]:
         """Names for it, the most telling first."""
@@ -70,17 +90,20 @@ class _Namer:
             yield from self._total_names(operation)
 
     def _copy_names(self, head: Copy) -> Iterator[str]:
-        copied = self.nouns[head.values]
+        copied, short = self.nouns[head.values], self.short_nouns[head.values]
         match head.selector:
             case Relation("positions", "positions", "==", offset) if offset in _NEIGHBOURS:
-                yield from (f"{_NEIGHBOURS[offset]}_{noun}" for noun in (copied, copied.split("_")[-1]))
+                yield from (f"{_NEIGHBOURS[offset]}_{noun}" for noun in (copied, short))
             case Relation("positions", "positions", "<" | ">" as comparison, 0):
                 yield f"{'previous' if comparison == '<' else 'next'}_{copied}"
             case Relation("positions", queries, "==", 0) if queries != POSITIONS:
                 yield f"{copied}_at_{self.nouns[queries]}"
-        if words := self._qualifiers(head.selector):
-            yield from (f"{noun}_at_{'_'.join(words)}" for noun in (copied, copied.split("_")[-1]))
-        yield from (f"nearest_{copied.removeprefix('nearest_')}", "nearest_value")
+            case Pairs("positions") as pairs if self._fixed_keys(pairs) == [1]:
+                yield f"first_{copied}"
+        reads_its_keys = all(part.keys == head.values for part in predicates_in(head.selector))
+        if not reads_its_keys and (words := self._qualifiers(head.selector)):
+            yield from (f"{noun}_at_{'_'.join(words)}" for noun in (copied, short))
+        yield from (f"nearest_{noun}" for noun in (copied, short) if not noun.startswith("nearest_"))
 
     def _total_names(self, head: Sum | Mean) -> Iterator[str]:
         layout = self.program.layout
@@ -93,9 +116,10 @@ class _Namer:
         kind = "count" if head.values is None else "sum" if isinstance(head, Sum) else "mean"
         if head.values is not None:
             yield "_".join([*words, self.nouns[head.values], kind])
-        elif words:
+        elif words and kind not in words:
             yield "_".join([*(word.removesuffix("_token") for word in words), kind])
-            yield "_".join([*(word.split("_")[0] for word in words), kind])
+            yield "_".join([*(word for word in words if word != "running"), kind])
+            yield "_".join([*dict.fromkeys(word.split("_")[0] for word in words), kind])
         yield f"match_{kind}"
 
     def _counts_tokens(self, head: Head) -> bool:
@@ -105,9 +129,9 @@ class _Namer:
             return False
         return not self.program.layout.causal and set(self._fixed_keys(selector) or ()) == set(vocabulary)
 
-    def _fixed_keys(self, predicate: Pairs) -> list[object] | None:
+    def _fixed_keys(self, predicate: Pairs) -> list[Value] | None:
         """The key values that match, if they are the same for every query."""
-        keys: list[object] = list(dict.fromkeys(key for key, _ in predicate.pairs))
+        keys: list[Value] = list(dict.fromkeys(key for key, _ in predicate.pairs))
         return keys if len(predicate.pairs) == len(keys) * len(self.domains[predicate.queries] or ()) else None
 
     def _qualifiers(self, selector: Selector) -> list[str]:
@@ -119,8 +143,10 @@ class _Namer:
                     words.insert(0, _DIRECTIONS[comparison])
                 case Relation(keys, queries, comparison, 0) if keys == queries:
                     words.append(f"{_ADJECTIVES[comparison]}_{self.nouns[keys].removeprefix('same_')}")
-                case Relation(keys, _, "==", _) | Pairs(keys):
-                    words.append(self.nouns[keys] if keys not in (TOKENS, POSITIONS) else "chosen")
+                case Pairs(keys) if len(fixed := self._fixed_keys(part) or []) == 1 and keys == TOKENS:
+                    words.append(_spoken(fixed[0]) if isinstance(fixed[0], str) else f"token_{_spoken(fixed[0])}")
+                case Relation(keys, _, "==", _) | Pairs(keys) if keys not in (TOKENS, POSITIONS):
+                    words.append(self.nouns[keys] if self.nouns[keys].count("_") < 2 else self.short_nouns[keys])
                 case _:
                     return []
         return words
@@ -139,6 +165,8 @@ class _Namer:
                 yield f"{self.nouns[name]}_{'sign' if results - {0} == {-1, 1} else 'class'}"
             case Lookup((Variable(first), Variable(second))):
                 yield f"{self.nouns[first]}_and_{self.nouns[second]}"
+                if (shorts := [self.short_nouns[first], self.short_nouns[second]])[0] != shorts[1]:
+                    yield "_and_".join(shorts)
             case Call(function, (left, right)) if function in _VERBS or function in _TESTS:
                 if (first := self._word(left)) and (second := self._word(right)):
                     yield f"{first}_{(_VERBS | _TESTS)[function]}_{second}"
@@ -151,7 +179,7 @@ class _Namer:
 
     def _word(self, expression: Expression) -> str:
         if isinstance(expression, Constant):
-            return repr(expression.value).strip("'").lower()
+            return _spoken(expression.value)
         return self.nouns[expression.name] if isinstance(expression, Variable) else ""
 
     def _is_mirror(self, expression: Expression) -> bool:

@@ -7,8 +7,9 @@ from functools import cached_property
 
 import numpy as np
 
-from tprog.program import POSITIONS, Map, Program, Value, WordClass
+from tprog.program import POSITIONS, Map, Operation, Program, Value, WordClass
 from tprog.program.columns import Column, Mask
+from tprog.program.domains import Domain
 from tprog.program.interpreter import Batch, apply, make_batch
 from tprog.program.operations import inputs_of
 from tprog.program.selectors import predicates_in
@@ -38,6 +39,10 @@ class Reach:
         self.program = program
         self.facts = Facts.of(program)
 
+    def domain_for(self, operation: Operation, name: str) -> Domain:
+        """A variable's values at the positions where the operation's result is read."""
+        return self.facts.domains[name] if operation.name in self._read_elsewhere else self.facts.slot_domain(name)
+
     def cells(self, operation: Map) -> list[tuple[Value, ...]] | None:
         """Every combination of the map's inputs that can matter, and perhaps more; None if they are too many."""
         names, slots_only = inputs_of(operation), operation.name not in self._read_elsewhere
@@ -45,7 +50,7 @@ class Reach:
             batch, columns = self._token_free
             where = batch.slot_mask if slots_only else existing_positions(batch)
             return distinct_cells([columns[name] for name in names], where)
-        domains = [self.facts.slot_domain(name) if slots_only else self.facts.domains[name] for name in names]
+        domains = [self.domain_for(operation, name) for name in names]
         known = [domain for domain in domains if domain is not None]
         if len(known) < len(names) or math.prod(map(len, known)) > MAX_CELLS:
             return None

@@ -8,11 +8,14 @@ from tprog.data.scoring import score_program
 from tprog.program import Program
 from tprog.progress import Monitor
 from tprog.simplify.ablation import ablations
+from tprog.simplify.generalizing import tidy
 from tprog.simplify.pruning import prune
 from tprog.simplify.simplifying import simplify
 from tprog.simplify.size import program_size
 
 _FEWEST_ALLOWED = 8  # half of a small model's operations may be too few for its task
+_TIDYING_EXAMPLES = 16_000
+_MOST_TIDIED = 12  # operations; in larger programs few tables turn out to be rules
 _TOLERANCE = 0.05  # the pick may make this share more errors than the most accurate program
 
 
@@ -36,14 +39,21 @@ def refine(program: Program, dataset: Dataset, monitor: Monitor, *, seed: int = 
     pruned = prune(program)
     most = max(_FEWEST_ALLOWED, len(program.operations) // 2)
     found: Iterable[Program] | None = search_nearby(pruned, dataset, most, monitor, seed)
-    members = []
-    for candidate in (pruned, *(ablations(pruned, dataset, monitor, seed) if found is None else found)):
-        score = score_program(candidate, dataset.validation or dataset.train)
-        members.append(_Member(candidate, program_size(candidate), score.tokens - score.tokens_right))
+    candidates = (pruned, *(ablations(pruned, dataset, monitor, seed) if found is None else found))
+    members = [_scored(candidate, dataset) for candidate in candidates]
+    most_errors = members[0].errors
+    best = _front(members)[-1]
+    if found is not None and len(best.program.operations) <= _MOST_TIDIED and not monitor.expired():
+        members.insert(0, _scored(tidy(best.program, dataset.train[:_TIDYING_EXAMPLES], monitor), dataset))
     front = _front(_simplified(member, monitor) for member in _front(members))
-    allowed = min(members[0].errors, front[-1].errors * (1 + _TOLERANCE))
+    allowed = min(most_errors, front[-1].errors * (1 + _TOLERANCE))
     pick = next(member for member in front if member.errors <= allowed)
     return (pick.program, *(member.program for member in reversed(front) if member is not pick))
+
+
+def _scored(program: Program, dataset: Dataset) -> _Member:
+    score = score_program(program, dataset.validation or dataset.train)
+    return _Member(program, program_size(program), score.tokens - score.tokens_right)
 
 
 def _simplified(member: _Member, monitor: Monitor) -> _Member:

@@ -1,33 +1,30 @@
 """`simplify`: the same outputs, said with relations, arithmetic and names."""
 
-from collections import Counter
 from dataclasses import replace
 
 from tprog.errors import TprogError
-from tprog.program import Call, Constant, Head, Map, Operation, Pairs, Program, Relation, Variable
-from tprog.program.expressions import evaluate, subexpressions, substitute
+from tprog.program import Head, Map, Operation, Pairs, Program, Variable
+from tprog.program.expressions import evaluate
 from tprog.program.operations import inputs_of
 from tprog.program.selectors import Predicate, rewrite_predicates
-from tprog.simplify.facts import Facts
 from tprog.simplify.formulas import MAX_CELLS, MAX_KEYS, FormulaSearch
+from tprog.simplify.inlining import with_formulas_inlined, with_offsets, with_tables_fused
 from tprog.simplify.naming import name_variables
 from tprog.simplify.pruning import prune
 from tprog.simplify.reach import Reach
 from tprog.simplify.relations import ranked_relations
-from tprog.simplify.size import expression_size, tables_in
-
-_LARGEST_INLINED = 11
+from tprog.simplify.size import tables_in
 
 
 def simplify(program: Program) -> Program:
     """The same output on every admitted input, with tables as relations and arithmetic, and variables named."""
-    program = _with_relations(prune(program))
+    program = _with_relations(with_tables_fused(prune(program)))
     reach = Reach(program)
     for operation in program.operations:
         if isinstance(operation, Map) and (rewritten := _with_formula(program, operation, reach)) is not None:
             # A formula can give new values where nothing reads it, so what was known does not carry over.
             program, reach = rewritten, Reach(rewritten)
-    return name_variables(prune(_inlined(_with_offsets(prune(program)))))
+    return name_variables(prune(with_formulas_inlined(with_offsets(prune(program)))))
 
 
 def with_operations(program: Program, name: str, *operations: Operation) -> Program | None:
@@ -51,59 +48,19 @@ def _with_formula(program: Program, operation: Map, reach: Reach) -> Program | N
 
 
 def _with_relations(program: Program) -> Program:
-    facts = Facts.of(program)
-    operations = [_related(head, facts) if isinstance(head, Head) else head for head in program.operations]
+    reach = Reach(program)
+    operations = [_related(head, reach) if isinstance(head, Head) else head for head in program.operations]
     return replace(program, operations=tuple(operations))
 
 
-def _related(head: Head, facts: Facts) -> Head:
+def _related(head: Head, reach: Reach) -> Head:
+    facts = reach.facts
+
     def rewrite(predicate: Predicate) -> Predicate:
-        keys, queries = facts.key_domain(predicate.keys, head.sees_start), facts.domains[predicate.queries]
+        keys, queries = facts.key_domain(predicate.keys, head.sees_start), reach.domain_for(head, predicate.queries)
         if not isinstance(predicate, Pairs) or keys is None or queries is None:
             return predicate
         wrong, relation = ranked_relations(predicate, keys, queries, facts.kinds)[0]
         return predicate if wrong else relation
 
     return replace(head, selector=rewrite_predicates(head.selector, rewrite))
-
-
-def _with_offsets(program: Program) -> Program:
-    """A query `x + 1` becomes the query `x` of a relation with an offset."""
-    shifts = {}
-    for operation in program.operations:
-        match operation:
-            case Map(name, Call("+" | "-" as sign, (Variable(source), Constant(int(amount))))) if amount:
-                shifts[name] = source, amount if sign == "+" else -amount
-
-    def rewrite(predicate: Predicate) -> Predicate:
-        if not isinstance(predicate, Relation) or predicate.offset or predicate.queries not in shifts:
-            return predicate
-        source, offset = shifts[predicate.queries]
-        return replace(predicate, queries=source, offset=offset)
-
-    operations = [
-        replace(head, selector=rewrite_predicates(head.selector, rewrite)) if isinstance(head, Head) else head
-        for head in program.operations
-    ]
-    return replace(program, operations=tuple(operations))
-
-
-def _inlined(program: Program) -> Program:
-    """A formula that one other formula reads once moves into it, while that stays short."""
-    uses = Counter(program.output_variables)
-    for operation in program.operations:
-        parts = (
-            subexpressions(operation.expression) if isinstance(operation, Map) else map(Variable, inputs_of(operation))
-        )
-        uses.update(part.name for part in parts if isinstance(part, Variable))
-    formulas, operations = {}, []
-    for operation in program.operations:
-        if isinstance(operation, Map) and not tables_in(expression := operation.expression):
-            for name in inputs_of(operation):
-                if uses[name] == 1 and name in formulas:
-                    merged = substitute(expression, {name: formulas[name]})
-                    expression = merged if expression_size(merged) <= _LARGEST_INLINED else expression
-            formulas[operation.name] = expression
-            operation = Map(operation.name, expression)
-        operations.append(operation)
-    return replace(program, operations=tuple(operations))

@@ -73,7 +73,7 @@ class Polisher:
             old, best_change, best_row = row.copy(), 0.0, None
             for option in _row_options(old, self._some(keys), single=node.kind == COPY or old.sum() <= 1):
                 row[:] = option
-                change = self._change(index, examples, np.count_nonzero(option) - np.count_nonzero(old))
+                change = self._change(index, examples, int(option.sum()) - int(old.sum()))
                 if change < best_change:
                     best_change, best_row = change, option
             row[:] = old if best_row is None else best_row

@@ -87,7 +87,10 @@ class _Run:
                 break
             most = int(_DESCENT * whole.operations) if whole.error > 1e-4 else whole.operations - 1
             state = climber.resample(whole)
-            whole = State.of(climber.polish(climber.shrink(state, most, _price(state))).circuit, climber.train)
+            state = climber.shrink(state, most, _price(state))
+            if most and state.error:
+                state = climber.shrink(climber.grow(state, _price(state)), most, _price(state))
+            whole = State.of(climber.polish(state).circuit, climber.train)
 
     def _try_plain_answer(self, sample: State, whole: State) -> None:
         answer = best_plain_answer(sample, whole)

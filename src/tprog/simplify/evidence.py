@@ -1,0 +1,67 @@
+"""What a program does on some examples, for checking rewrites that hold only there."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from tprog.data.examples import Example
+from tprog.program import Operation, Program, Value
+from tprog.program.columns import Mask
+from tprog.program.definition import needed_operations
+from tprog.program.interpreter import Batch, apply, batches_by_length, execute, output_column
+from tprog.program.values import sort_key, spell
+from tprog.simplify.reach import distinct_cells, existing_positions
+from tprog.simplify.simplifying import with_operations
+
+_FIRST_CHECK = 200  # most wrong rewrites fail on these few
+
+
+class Evidence:
+    """The examples in batches, with the answers that the original program gives on them."""
+
+    def __init__(self, program: Program, examples: Sequence[Example]) -> None:
+        self.batches: list[tuple[Batch, Mask]] = []
+        for part in (examples[:_FIRST_CHECK], examples[_FIRST_CHECK:]):
+            for indices, batch in batches_by_length(program.layout, [program.read(e.tokens) for e in part]):
+                self.batches.append((batch, _scored(batch, [part[index] for index in indices])))
+        self.answers = [_answers(program, *batch) for batch in self.batches]
+
+    def agrees(self, program: Program) -> bool:
+        return all((_answers(program, *batch) == answers).all() for batch, answers in zip(self.batches, self.answers))
+
+    def first_agreeing(self, program: Program, name: str, rewrites: Iterable[list[Operation]]) -> Program | None:
+        """The program with the first rewrite of the named operation that changes no answer."""
+        candidates = (with_operations(program, name, *operations) for operations in rewrites)
+        return next((new for new in candidates if new is not None and self.agrees(new)), None)
+
+    def cells(self, program: Program, names: Sequence[str]) -> list[list[tuple[Value, ...]]]:
+        """The variables' joint values: at scored slots; at positions 1 and up; and at all positions."""
+        found: list[set[tuple[Value, ...]]] = [set(), set(), set()]
+        operations = needed_operations(program.operations, names)
+        for batch, scored in self.batches:
+            columns, existing = batch.input_columns(), existing_positions(batch)
+            for operation in operations:
+                columns[operation.name] = apply(operation, columns, batch)
+            for cells, where in zip(found, (scored, existing & (np.arange(batch.shape[1]) > 0), existing)):
+                cells.update(distinct_cells([columns[name] for name in names], where))
+        return [sorted(cells, key=lambda cell: list(map(sort_key, cell))) for cells in found]
+
+
+def _scored(batch: Batch, examples: Sequence[Example]) -> Mask:
+    scored = batch.slot_mask.copy()
+    if batch.layout.answer != "each":
+        scored[:, :-1] &= ~scored[:, 1:]
+        return scored
+    for row, example in enumerate(examples):
+        if None in example.output:
+            scored[row, 1 : 1 + len(example.output)] &= np.array([token is not None for token in example.output])
+    return scored
+
+
+def _answers(program: Program, batch: Batch, scored: Mask) -> np.ndarray:
+    """The scored slots' outputs. Of the other slots only the blanks count, since `run` drops those."""
+    output = output_column(program.output, execute(program, batch), batch)
+    spelled = np.array([spell(value) for value in output.values], dtype=object)
+    blank = np.array([token is None for token in spelled])
+    others = batch.slot_mask & ~scored & (batch.layout.answer == "each")
+    return np.concatenate([spelled[output.codes[scored]], blank[output.codes[others]]])
