@@ -47,6 +47,12 @@ def test_a_rare_wrong_example_is_found(tmp_path):
     assert tabs_of(page_of(make_run(tmp_path, REVERSE, examples)))[-1] == "✗ wronga"
 
 
+def test_a_large_program_on_long_inputs_traces_fewer_examples(tmp_path):
+    program, inputs = samples.wide_program(), [tuple("abcde" * 8 + last) for last in "abcde"]
+    examples = tuple(Example(x, tuple(program(x)) if x[-1] in "abc" else x) for x in inputs)
+    assert [tab[:7] for tab in tabs_of(page_of(make_run(tmp_path, program, examples)))] == ["✓ right", "✗ wrong"]
+
+
 def test_metrics_become_figures_charts_and_tables(tmp_path):
     metrics = {
         "exact": False,

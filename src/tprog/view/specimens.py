@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from random import Random
 
 from tprog.data.examples import Example
@@ -15,6 +16,7 @@ from tprog.view.grids import DRAWN_POSITIONS
 
 MOST_POSITIONS = 2_000
 _TRACED = 3  # of the right examples, and of the wrong
+_MOST_CELLS = 2_400  # operations times positions, over the examples of one verdict: about a megabyte of page
 _CHUNK, _MOST_TRIED = 400, 4_000
 _LEGIBLE_LENGTH = 8
 
@@ -76,6 +78,8 @@ def choose_specimens(
     specimens = [Specimen("yours", _trace_own(program, tokens, number)) for number, tokens in enumerate(own, 1)]
     for origin, right in (("right", True), ("wrong", False)):
         chosen = list(dict.fromkeys(outcome.example for outcome in outcomes if outcome.right == right))[:_TRACED]
+        cells = accumulate(program.layout.size(len(e.tokens)) * len(program.operations) for e in chosen)
+        chosen = chosen[: max(1, sum(total <= _MOST_CELLS for total in cells))]
         specimens += [Specimen(origin, trace(program, example.tokens), example.output) for example in chosen]
     return specimens or [Specimen("sample", trace(program, _sample(program, test)))]
 
