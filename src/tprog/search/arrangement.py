@@ -24,7 +24,8 @@ from tprog.search.screens import Screen
 
 _MOSTLY = 0.7  # the share of examples that must fit, leaving room for wrong labels
 _MISS_BITS = 4.0
-_PAIRS = 400
+_CLOSE_BITS = 16.0
+_PAIRS = 256
 _ORDERS = (k.LESS, k.GREATER, k.LESS | k.LATER_WINS, k.GREATER | k.LATER_WINS)
 
 
@@ -68,6 +69,10 @@ class Arranger:
                 self._ordering.append(Screen(partial(_disorder_of_batch, pairs), 8))
         return [self._keeping, *self._ordering] if self._keeping else self._ordering
 
+    def leads(self) -> list[list[Node]]:
+        """The variables that came closest to telling which positions are kept, and their order."""
+        return [screen.found(3) for screen in (*self._ordering, self._keeping) if screen]
+
     def plans(self, variables: Sequence[Node], grid: Grid) -> list[Plan]:
         """Plans keep their goals from round to round."""
         if self._keeping:
@@ -100,7 +105,8 @@ class Arranger:
                     shares = [_aligned_share(grid, times, stream, False) for stream in self._streams(width)]
                     misses = (~counted).sum() + (1 - max(shares)) * grid.width / 4
                     scored.append((nodes.bits(times) + _MISS_BITS * misses, selection))
-        return [selection for _, selection in sorted(scored, key=lambda entry: entry[0])[:4]]
+        scored.sort(key=lambda entry: entry[0])
+        return [selection for bits, selection in scored[:4] if bits < scored[0][0] + _CLOSE_BITS]
 
     def _on_tokens(self, times: Node, grid: Grid) -> Node:
         if not (_amounts(grid, times) * (grid.tokens == BLANK)).any():
@@ -127,7 +133,10 @@ class Arranger:
         sources = _sources(grid, selection.times, stream, False).T
         cells = sources * grid.width + np.arange(grid.width)[:, None]
         both = (sources[:, :-1] > 0) & (sources[:, 1:] > 0)
-        return np.stack([cells[:, :-1][both], cells[:, 1:][both]])[:, : 4 * _PAIRS] if both.any() else None
+        pairs = np.stack([cells[:, :-1][both], cells[:, 1:][both]])
+        # Which of several equal tokens went where is a guess, so the pairs with the fewest such rivals come first.
+        rivals = ((grid.tokens[:, None] == grid.tokens) & (grid.values(selection.times) > 0)).sum(axis=1).ravel()
+        return pairs[:, np.argsort(rivals[pairs].sum(axis=0), kind="stable")[: 2 * _PAIRS]] if both.any() else None
 
     def _ends(self, selection: Selection, variables: Sequence[Node], grid: Grid) -> list[Node]:
         """Variables that give each kept position its place among the items, counting from 1."""

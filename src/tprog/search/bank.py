@@ -21,6 +21,7 @@ Recipes = NDArray[np.int32]
 BANK_BYTES = 400 << 20
 _BATCH_BYTES, _BATCH_PAIRS = 8 << 20, 1 << 28
 _HIGHEST_COST = 40
+_MOST_TWINS = 40
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,8 @@ class Bank:
     ) -> None:
         self.grid, self.grammar, self.random, self.workers = grid, grammar, random, workers
         self.tried = 0
+        self.twins: dict[Node, list[Node]] = {}
+        self._watched: dict[int, Node] = {}
         self._multipliers = np.random.default_rng(0).integers(1 << 32, size=grid.tokens.size // 2, dtype=np.uint32)
         self._multipliers[: grid.width // 2] = 0  # variables that differ only at position 0 count as alike
         self._seen: set[int] = set()
@@ -49,17 +52,24 @@ class Bank:
         self._members: dict[tuple[int, int], Indices] = {}
         self._count = 0
 
+    def watch(self, originals: Sequence[Node]) -> None:
+        """Collects in `twins` other ways to make these variables. Batches leave them out as repeats."""
+        prints = self._fingerprints(np.stack([self.grid.values(node).ravel() for node in originals]))
+        self._watched = dict(zip(prints.tolist(), originals))
+        self.twins = {node: [] for node in originals}
+
     def batches(self, given: Mapping[Node, int], budget: int) -> Iterator[Batch]:
         """The given variables at their costs, and what `budget` recipes make of them."""
         fixed = [argument for rule in self.grammar for argument in rule.arguments if isinstance(argument, Node)]
         self._allocate(list(dict.fromkeys([*fixed, *given])), budget)
-        self._fresh(self._columns[[self._rows[node] for node in fixed if node.op == nodes.CONSTANT]], 0)
+        constants = [self._rows[node] for node in fixed if node.op == nodes.CONSTANT]
+        self._fresh(self._fingerprints(self._columns[constants]), 0)
         cells = self.grid.tokens.size
         step = max(2, min(_BATCH_BYTES // (2 * cells), _BATCH_PAIRS // (cells * self.grid.size)))
         for cost in range(1, _HIGHEST_COST):
             first = self._count
             rows = np.array([self._rows[node] for node in given if given[node] == cost], dtype=np.intp)
-            rows = rows[self._fresh(self._columns[rows], self._traits[rows])]
+            rows = rows[self._fresh(self._fingerprints(self._columns[rows]), self._traits[rows])]
             if len(rows):
                 yield Batch(self._columns[rows], self._traits[rows], cost, self._getter(rows))
             recipes = self._recipes_costing(cost)
@@ -92,7 +102,11 @@ class Bank:
         )
         self.tried += len(recipes)
         traits = nodes.result_traits(recipes[:, 0], self._traits[recipes[:, 2]], self._traits[recipes[:, 3]])
-        fresh = self._fresh(results, traits)
+        prints = self._fingerprints(results)
+        for index in np.flatnonzero(np.isin(prints, list(self._watched))).tolist():
+            if len(twins := self.twins[self._watched[prints[index]]]) < _MOST_TWINS:
+                twins.append(self._build(recipes[index]))
+        fresh = self._fresh(prints, traits)
         results, traits, recipes = results[fresh], traits[fresh], recipes[fresh]
         kept = min(len(fresh), len(self._columns) - self._count)
         rows = slice(self._count, self._count + kept)
@@ -100,12 +114,15 @@ class Bank:
         self._count += kept
         return Batch(results, traits, cost, lambda index: self._build(recipes[index]))
 
-    def _fresh(self, columns: Codes, traits: Indices | int) -> Indices:
-        """The columns not seen before. Tokens that spell numbers are not the same variable as those numbers."""
+    def _fingerprints(self, columns: Codes) -> Indices:
         prints = np.empty(len(columns), dtype=np.uint64)
         fingerprint(columns.view(np.uint32), self._multipliers, prints)
+        return prints.view(np.int64)
+
+    def _fresh(self, prints: Indices, traits: Indices | int) -> Indices:
+        """The columns not seen before. Tokens that spell numbers are not the same variable as those numbers."""
         seen, fresh = self._seen, []
-        for index, mark in enumerate((prints.view(np.int64) ^ (traits & nodes.TOKEN)).tolist()):
+        for index, mark in enumerate((prints ^ (traits & nodes.TOKEN)).tolist()):
             if mark not in seen:
                 seen.add(mark)
                 fresh.append(index)

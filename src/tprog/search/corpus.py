@@ -60,6 +60,7 @@ class Corpus:
         has_blanks = self.layout.stretch > 1 or self.layout.extra > 0
         self.present = make(k.NE, self.tokens, constant(BLANK)) if has_blanks else constant(1)
         self.length = make(k.TOTAL, self.present, mode=k.ALL)
+        self.from_end = make(k.TOTAL, self.present, mode=k.ONWARD)
         self.numeric: Node | None = None
         small = sorted(number for number in numbers if abs(number) <= LARGEST_NUMBER)
         if ordered and len(small) == len(self.token_values):

@@ -76,15 +76,35 @@ def _ones(word: Any) -> Any:
     return np.int64((word * np.uint64(0x0101010101010101)) >> np.uint64(56))
 
 
-@kernel("void(u8[:, ::1], u8[::1], u8[::1], i8[:, ::1])")
-def overlaps(sets: Any, first: Any, second: Any, out: Any) -> None:
-    """How many members each bit set shares with `first`, in out[0], and with `second`, in out[1]."""
+@inner
+def _shared(first: Any, second: Any) -> int:
+    count = 0
+    for i in range(len(first)):
+        count += _ones(first[i] & second[i])
+    return count
+
+
+@kernel("UniTuple(i8, 2)(u8[:, ::1], f8[::1], u8[::1], u8[::1], f8, f8)")
+def best_tests(sets: Any, prices: Any, good: Any, bad: Any, worth: float, penalty: float) -> tuple[int, int]:
+    """The test that best completes a rule, and the one that best narrows it (FOIL's gain) while still impure.
+
+    Each is twice the index of its bit set, plus one if negated, or -1 if there is none.
+    """
+    all_good, all_bad = _shared(good, good), _shared(bad, bad)
+    before = np.log2((all_good + 1e-9) / (all_good + all_bad))
+    final, narrowing, best_value, best_gain = -1, -1, -10.0, 0.0
     for index in range(len(sets)):
-        members, with_first, with_second = sets[index], 0, 0
-        for i in range(len(first)):
-            with_first += _ones(members[i] & first[i])
-            with_second += _ones(members[i] & second[i])
-        out[0, index], out[1, index] = with_first, with_second
+        kept, mistaken = _shared(sets[index], good), _shared(sets[index], bad)
+        for negated in range(2):
+            price = prices[index] + negated
+            if kept * worth - penalty * mistaken - price > best_value:
+                final, best_value = 2 * index + negated, kept * worth - penalty * mistaken - price
+            if -kept * before - price > best_gain:
+                gain = kept * (np.log2(kept / (kept + mistaken + 1)) - before) - price
+                if gain > best_gain:
+                    narrowing, best_gain = 2 * index + negated if mistaken else -1, gain
+            kept, mistaken = all_good - kept, all_bad - mistaken
+    return final, narrowing
 
 
 @inner

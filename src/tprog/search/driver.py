@@ -27,7 +27,7 @@ _TOO_SHORT_TO_SHRINK = 30.0
 _LONGEST_PLAIN_RULE = 400.0
 _FRONT_SIZE = 8
 _FED_BACK = 64
-_INTERPRETED_PAIRS = 8_000_000
+_INTERPRETED_PAIRS = 300_000
 
 
 @dataclass(frozen=True)
@@ -72,11 +72,16 @@ def _schedule() -> Iterator[Recipe]:
             yield Recipe(min(_LARGEST_BUDGET // 8, 25_000 * (1 + cycle)), grow=True, shake=True)
 
 
+def _binds_length(candidate: Candidate) -> bool:
+    return any(map(nodes.binds_length, nodes.parts(candidate.node)))
+
+
 class _Run:
     def __init__(self, searcher: Searcher) -> None:
         self.searcher, self.judge = searcher, searcher.judge
         self.corpus, self.monitor = searcher.corpus, searcher.monitor
         self._checked: dict[nodes.Node, bool] = {}
+        self._shown: Program | None = None
 
     def finish(self) -> Found:
         idle, noisy = 0, False
@@ -84,7 +89,8 @@ class _Run:
             if self.monitor.expired():
                 break
             before = self.judge.best
-            self.searcher.run(replace(recipe, budget=min(recipe.budget, _SHRINKING_BUDGET)) if self._fits() else recipe)
+            shrinking = self._fits() and not _binds_length(before)
+            self.searcher.run(replace(recipe, budget=min(recipe.budget, _SHRINKING_BUDGET)) if shrinking else recipe)
             best = self.judge.best
             idle = 0 if best.bits < before.bits - 3 or best.errors < before.errors * 0.9 else idle + 1
             self._report(step)
@@ -97,14 +103,18 @@ class _Run:
     def _report(self, step: int) -> None:
         best = self.judge.best
         accuracy = max(0.0, 1 - best.errors / max(1, self.corpus.pool.scored))
-        self.monitor.report(Update("search", step, None, accuracy, len(lower(best.node, self.corpus).operations)))
+        program = lower(best.node, self.corpus)
+        self.monitor.report(Update("search", step, None, accuracy, len(program.operations)))
+        if program != self._shown:
+            self._shown = program
+            self.monitor.show(program)
 
     @staticmethod
     def _patience(best: Candidate) -> int:
         """How many rounds without a shorter program end the search."""
-        if any(map(nodes.binds_length, nodes.parts(best.node))):
-            return 10
-        return 0 if best.size < _TOO_SHORT_TO_SHRINK else 2 if best.size < 120 else 4
+        if _binds_length(best):
+            return 8
+        return 0 if best.size < _TOO_SHORT_TO_SHRINK else 2 if best.size < 140 else 4
 
     def _fits(self) -> bool:
         """Whether the best program is right on all examples. Those that it fails outside the pool join the pool."""

@@ -5,11 +5,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from tprog.search import nodes
 from tprog.search.codes import BLANK, UNSCORED, Codes, Indices, Mask, distinct
 from tprog.search.grid import Grid
 from tprog.search.nodes import Node
-from tprog.search.tables import error_bits
+from tprog.search.tables import total_bits
 
 Target = Callable[[Grid], Codes]
 """[position, example], with `PAD` or `UNSCORED` where anything will do."""
@@ -46,7 +45,7 @@ class Goal:
         rivals = dict.fromkeys([*([self.best] if self.best else []), *candidates])
         errors = {node: int(self.wrong(node, pool, target).sum()) for node in rivals}
         if errors:
-            self.best = min(errors, key=lambda n: nodes.bits(n, known) + error_bits(errors[n], len(wanted), labels))
+            self.best = min(errors, key=lambda n: total_bits(n, errors[n], len(wanted), labels, known))
             self.error_rate = errors[self.best] / len(wanted)
 
 

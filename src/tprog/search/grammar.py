@@ -30,10 +30,12 @@ class Production:
 
 def starting_variables(corpus: Corpus) -> dict[Node, int]:
     costs = {corpus.tokens: 1, POSITION: 2}
+    before, after = (make(op, POSITION, constant(1)) for op in (k.SUB, k.ADD))
+    costs |= {before: 4, after: 5, make(k.DIV, after, constant(2)): 7}  # ahead of the heads that compute the same
     if corpus.numeric is not None:
         costs[corpus.numeric] = 2
     if not corpus.layout.causal:
-        costs |= {corpus.length: 3, make(k.TOTAL, corpus.present, mode=k.ONWARD): 4}
+        costs |= {corpus.length: 3, corpus.from_end: 4}
     return costs
 
 
@@ -93,9 +95,10 @@ def _arithmetic(corpus: Corpus) -> Iterator[Production]:
 
 def _heads(corpus: Corpus) -> Iterator[Production]:
     everywhere = k.UP_TO if corpus.layout.causal else k.ALL
-    for cost, distance in ((2, -1), (3, 1), (4, -2), (5, 2), (6, -3), (7, 3)):
+    for cost, distance in ((2, -1), (3, 1), (3, -2), (4, 2), (4, -3), (6, 3)):
         yield Production(cost, k.SHIFT, (ANY,), distance)
-    for cost, scope in ((3, k.UP_TO), (3, k.ALL), (5, k.BEFORE), (5, k.ONWARD), (6, k.AFTER)):
+    summary = 2 if corpus.labelled else 3  # one label for a whole input is nearly always made by gathering from it
+    for cost, scope in ((summary, k.UP_TO), (3, k.ALL), (5, k.BEFORE), (5, k.ONWARD), (6, k.AFTER)):
         yield Production(cost, k.TOTAL, (_AMOUNT,), scope)
     for cost, scope in ((3, k.ALL), (3, k.BEFORE), (4, k.UP_TO), (5, k.AFTER)):
         yield Production(cost, k.COUNT, (_DATA, AGAIN), scope | k.EQUAL)
@@ -106,26 +109,32 @@ def _heads(corpus: Corpus) -> Iterator[Production]:
     for cost, scope in ((4, k.BEFORE), (5, k.AFTER)):
         yield Production(cost, k.FIND, (_DATA, _DATA, AGAIN), scope | k.EQUAL)
         yield Production(cost + 1, k.FIND, (_DATA, _DATA, AGAIN), scope | k.DIFFERENT)
+    for cost, scope in ((5, k.UP_TO), (6, k.ONWARD)):
+        yield Production(cost, k.FIND, (_DATA, _DATA, AGAIN), scope | k.EQUAL | k.FARTHEST)
     yield Production(3, k.FIND, (_DATA, POSITION, NUMBER), everywhere | k.EQUAL)
     yield Production(4, k.FIND, (_DATA, POSITION, constant(1)), everywhere | k.EQUAL)
+    if not corpus.layout.causal:
+        yield Production(5, k.FIND, (_DATA, NUMBER, POSITION), k.ALL | k.EQUAL)
+        for index in (corpus.length, corpus.from_end):
+            yield Production(4, k.FIND, (_DATA, POSITION, index), k.ALL | k.EQUAL)
     for extra, kind in ((0, TOKEN), (2, NUMBER)):
         for scope in (k.ALL, k.BEFORE):
             yield Production(5 + extra, k.FIND, (_DATA, kind, kind), scope | k.EQUAL)
             yield Production(6 + extra, k.COUNT, (kind, kind), scope | k.EQUAL)
     for relation in (k.LESS, k.GREATER):
-        yield from _ordered_heads(relation, everywhere)
+        yield from _ordered_heads(relation, everywhere, summary)
 
 
-def _ordered_heads(relation: int, everywhere: int) -> Iterator[Production]:
+def _ordered_heads(relation: int, everywhere: int, summary: int) -> Iterator[Production]:
     for cost, scope in ((4, k.ALL), (5, k.BEFORE), (6, k.AFTER)):
         yield Production(cost, k.COUNT, (ORDERED, AGAIN), scope | relation)
     yield Production(8, k.COUNT, (NUMBER, NUMBER), everywhere | relation)
     for scope in (k.BEFORE, k.AFTER):
         yield Production(7, k.FIND, (_DATA, ORDERED, AGAIN), scope | relation)
-    for cost, scope in ((4, k.ALL), (4, k.UP_TO), (6, k.ONWARD)):
+    for cost, scope in ((4, k.ALL), (summary + 1, k.UP_TO), (6, k.ONWARD)):
         yield Production(cost, k.BEST, (ORDERED, AGAIN), scope | relation)
     for scope in (k.ALL, k.UP_TO):
         yield Production(6, k.BEST, (_DATA, ORDERED), scope | relation)
         yield Production(8, k.BEST, (_DATA, ORDERED), scope | relation | k.LATER_WINS)
     if everywhere == k.ALL:
-        yield Production(7, k.RANK, (constant(1), ORDERED, POSITION), relation)
+        yield Production(6, k.RANK, (constant(1), ORDERED, POSITION), relation)

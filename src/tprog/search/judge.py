@@ -12,7 +12,7 @@ from tprog.search.corpus import Corpus
 from tprog.search.grid import Grid
 from tprog.search.lowering import lower
 from tprog.search.nodes import Node, choose, constant, make
-from tprog.search.tables import error_bits, surprise
+from tprog.search.tables import surprise, total_bits
 
 _REMEMBERED = 2000
 
@@ -41,7 +41,7 @@ class Judge:
 
     def measure(self, node: Node, grid: Grid) -> Candidate:
         size, errors = nodes.bits(node), int(grid.errors(node).sum())
-        return Candidate(node, size, errors, size + error_bits(errors, grid.scored, self.labels))
+        return Candidate(node, size, errors, total_bits(node, errors, grid.scored, self.labels))
 
     def consider(self, node: Node) -> Candidate | None:
         """None if the nodes make no valid program."""

@@ -20,7 +20,7 @@ SHIFT, TOTAL, COUNT, GROUP_TOTAL, FIND, NEAREST, BEST, RANK = range(17, 25)
 # A head's mode: the keys that it may see, how they must compare to the query, and how ties fall.
 BEFORE, SELF, AFTER = 1, 2, 4
 EQUAL, LESS, GREATER, DIFFERENT = 8, 16, 32, 64
-LATER_WINS = 128
+LATER_WINS, FARTHEST = 128, 256
 UP_TO, ONWARD, ALL = BEFORE | SELF, SELF | AFTER, BEFORE | SELF | AFTER
 
 
@@ -150,14 +150,14 @@ def _add_matches(mode: int, amounts: Any, keys: Any, queries: Any, out: Any, wid
 
 @inner
 def _find(mode: int, values: Any, keys: Any, queries: Any, out: Any, width: int) -> None:
-    """Keys are visited from the least preferred to the closest, each overwriting the last."""
+    """Keys are visited from the least preferred to the most, each overwriting the last."""
     size = len(out) // width
     _repeat_row(values, out, width)
     for step in range(2 * size - 1):
-        far = size - (step + 1) // 2
+        far = (step + 1) // 2 if mode & FARTHEST else size - (step + 1) // 2
         q, k, cells = _reach(mode, 0 if step == 0 else far if step & 1 else -far, size, width)
         value, key, query, found = values[k:], keys[k:], queries[q:], out[q:]
-        if mode & ~ALL == EQUAL:
+        if mode & EQUAL:
             for i in range(cells):
                 new, old = value[i], found[i]
                 found[i] = new if key[i] == query[i] else old

@@ -104,7 +104,7 @@ class _Writer:
         return p.EVERYTHING if implied else _by_position(_SCOPES[scope])
 
     def _relation(self, key: Node, query: Node, mode: int) -> Selector:
-        return Relation(self.variable(key), self.variable(query), _RELATIONS[mode & ~k.ALL & ~k.LATER_WINS])
+        return Relation(self.variable(key), self.variable(query), _RELATIONS[mode & sum(_RELATIONS)])
 
     def _head(self, node: Node) -> str:
         mode, (a, b, c) = node.mode, (node.arguments * 3)[:3]
@@ -117,6 +117,8 @@ class _Writer:
                 return self._sum(_all(self._relation(a, b, mode), self._scope(mode)))
             case k.GROUP_TOTAL:
                 return self._sum(_all(self._relation(b, b, mode), self._scope(mode)), a)
+            case k.FIND if mode & k.FARTHEST:
+                return self._farthest(a, b, c, mode)
             case k.FIND:
                 return self._copy(_all(self._relation(b, c, mode), self._scope(mode)), a)
             case k.NEAREST:
@@ -134,6 +136,11 @@ class _Writer:
             return other
         here = call("==", p.Variable(flags), p.Constant(wanted))
         return self._map(call("if", here, p.Variable(self.variable(value)), p.Variable(other)))
+
+    def _farthest(self, value: Node, key: Node, query: Node, mode: int) -> str:
+        beyond = self._sum(_all(self._relation(key, key, mode), self._scope(mode & ~k.SELF)))
+        scope = p.EVERYTHING if key == query == self.corpus.tokens else self._scope(mode)
+        return self._copy(_all(self._relation(key, query, mode), Relation(beyond, self.variable(_ZERO)), scope), value)
 
     def _best(self, value: Node, key: Node, mode: int) -> str:
         keys, beats = self.variable(key), ">" if mode & k.GREATER else "<"

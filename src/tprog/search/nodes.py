@@ -4,7 +4,7 @@ SHIFT(value)                   the value `mode` positions away
 TOTAL(amount)                  the sum over a scope
 COUNT(key, query)              how many keys in a scope stand in a relation to the query
 GROUP_TOTAL(amount, group)     the sum over the positions of the same group
-FIND(value, key, query)        the value at the closest key that stands in a relation to the query
+FIND(value, key, query)        the value at the closest key in a relation to the query, or the `FARTHEST` equal one
 NEAREST(value, flag)           the value at the nearest flagged position on one side
 BEST(value, key)               the value at the least or greatest key
 RANK(amount, key, tie)         the sum over all positions up to this one, in a stable order by key and then tie
@@ -12,7 +12,7 @@ IF(then, otherwise, condition)
 """
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -31,19 +31,20 @@ LENGTH_BOUND_BITS = 60.0
 
 # operation: (bits, traits of its own, traits taken from its first argument, and from its second)
 _RULES = {
-    **dict.fromkeys((k.EQ, k.NE, k.LT, k.AND, k.OR), (5, FLAG, 0, 0)),
-    k.NOT: (3, FLAG, 0, 0),
+    **dict.fromkeys((k.EQ, k.NE, k.LT, k.AND), (4, FLAG, 0, 0)),
+    k.OR: (5, FLAG, 0, 0),
+    k.NOT: (2, FLAG, 0, 0),
     k.ODD: (6, FLAG, 0, 0),
-    k.IF: (5, 0, UNBOUNDED, UNBOUNDED),
-    **dict.fromkeys((k.ADD, k.SUB), (6, _INTEGER, UNBOUNDED, UNBOUNDED)),
-    **dict.fromkeys((k.MUL, k.DIV), (8, _INTEGER, UNBOUNDED, UNBOUNDED)),
-    k.MOD: (8, _INTEGER, 0, UNBOUNDED),
-    **dict.fromkeys((k.MIN, k.MAX), (8, 0, _KINDS | UNBOUNDED, UNBOUNDED)),
+    k.IF: (4, 0, UNBOUNDED, UNBOUNDED),
+    **dict.fromkeys((k.ADD, k.SUB), (5, _INTEGER, UNBOUNDED, UNBOUNDED)),
+    **dict.fromkeys((k.MUL, k.DIV), (6, _INTEGER, UNBOUNDED, UNBOUNDED)),
+    k.MOD: (6, _INTEGER, 0, UNBOUNDED),
+    **dict.fromkeys((k.MIN, k.MAX), (7, 0, _KINDS | UNBOUNDED, UNBOUNDED)),
     **dict.fromkeys((k.ABS, k.SIGN), (5, _INTEGER, UNBOUNDED, 0)),
-    **dict.fromkeys((k.SHIFT, k.FIND, k.NEAREST), (9, 0, _KINDS | UNBOUNDED, 0)),
-    k.BEST: (13, 0, _KINDS | UNBOUNDED, 0),
-    **dict.fromkeys((k.TOTAL, k.COUNT), (9, _INTEGER | UNBOUNDED, 0, 0)),
-    **dict.fromkeys((k.GROUP_TOTAL, k.RANK), (11, _INTEGER | UNBOUNDED, 0, 0)),
+    **dict.fromkeys((k.SHIFT, k.FIND, k.NEAREST), (12, 0, _KINDS | UNBOUNDED, 0)),
+    k.BEST: (21, 0, _KINDS | UNBOUNDED, 0),
+    **dict.fromkeys((k.TOTAL, k.COUNT), (12, _INTEGER | UNBOUNDED, 0, 0)),
+    **dict.fromkeys((k.GROUP_TOTAL, k.RANK), (14, _INTEGER | UNBOUNDED, 0, 0)),
 }
 _OWN, _FROM_FIRST, _FROM_SECOND = (np.array([_RULES[op][part] for op in range(TOKENS)]) for part in (1, 2, 3))
 _ARGUMENT_BITS = 1.5
@@ -65,16 +66,15 @@ class Node:
     mode: int = 0
     traits: int = ANY
     table: Table | None = None
+    own_bits: float = field(init=False, compare=False, repr=False)
     _hash: int = field(init=False, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "_hash", hash((self.op, self.arguments, self.mode, self.table or 0)))
+        object.__setattr__(self, "own_bits", _own_bits(self))
 
     def __hash__(self) -> int:
         return self._hash
-
-
-POSITION = Node(POSITIONS, traits=ANY | _INTEGER | UNBOUNDED)
 
 
 def result_traits(op: Any, first: Any, second: Any) -> Any:
@@ -141,21 +141,51 @@ def binds_length(node: Node) -> bool:
 
 
 def constant_bits(code: int) -> float:
-    return 1 + 2 * math.log2(1 + abs(code)) if BLANK < code < FIRST_SYMBOL else 2.0 if code <= BLANK else 4.0
+    return 2 * math.log2(1 + abs(code)) + (code <= 0) if BLANK < code < FIRST_SYMBOL else 2.0 if code <= BLANK else 4.0
 
 
-def own_bits(node: Node) -> float:
+def _own_bits(node: Node) -> float:
+    """What a node adds to a description. Whatever takes a reader longer to follow costs more."""
     if node.op == CONSTANT:
         return constant_bits(node.mode)
     if node.op in (TOKENS, POSITIONS, AS_NUMBER):
-        return float(node.op == AS_NUMBER)
-    wiring = _ARGUMENT_BITS * len(set(node.arguments))
+        return 0.0
+    variables = [argument for argument in dict.fromkeys(node.arguments) if argument.op != CONSTANT]
+    wiring = _ARGUMENT_BITS * len(variables)
     if node.table is not None:
-        return 6 + wiring + node.table.bits + LENGTH_BOUND_BITS * binds_length(node)
-    return _RULES[node.op][0] + wiring + (abs(node.mode) - 1 if node.op == k.SHIFT else 0)
+        return 4 * len(variables) + wiring + node.table.bits + LENGTH_BOUND_BITS * binds_length(node)
+    return _RULES[node.op][0] + wiring + _detail_bits(node, len(variables))
 
 
-def bits(root: Node, known: Iterable[Node] = ()) -> float:
+def _detail_bits(node: Node, variables: int) -> float:
+    mode, first = node.mode, node.arguments[0]
+    one_sided = mode & k.ALL != k.ALL
+    match node.op:
+        case k.MUL | k.DIV | k.MOD:
+            return 4 * (variables - 1)
+        case k.SHIFT:
+            return abs(mode) - 1 + 12 * _is_positional(first)
+        case k.TOTAL:
+            return one_sided + (10 * _is_positional(first) if variables else -3)
+        case k.NEAREST:
+            return 10 if mode & k.SELF else 6
+        case k.COUNT | k.FIND | k.GROUP_TOTAL:
+            return 2 * one_sided + 2 * (not mode & k.EQUAL) + 12 * bool(mode & k.FARTHEST)
+        case k.BEST:
+            return 7 * one_sided + 4 * (first != node.arguments[1])
+        case k.RANK:
+            return 14 * sum(key.op != POSITIONS for key in node.arguments[1:])
+    return 0
+
+
+def _is_positional(node: Node) -> bool:
+    """A head over such a variable is a riddle for what arithmetic could say."""
+    return node.op in (POSITIONS, CONSTANT) or (node.op < k.SHIFT and all(map(_is_positional, node.arguments)))
+
+
+def bits(root: Node, known: Container[Node] = ()) -> float:
     """The length of the node's description, given the known nodes."""
-    free = known if isinstance(known, set | frozenset) else set(known)
-    return sum(own_bits(node) for node in parts(root) if node not in free)
+    return sum(node.own_bits for node in parts(root) if node not in known)
+
+
+POSITION = Node(POSITIONS, traits=ANY | _INTEGER | UNBOUNDED)

@@ -8,7 +8,7 @@ import numpy as np
 from tprog.program.values import value_of
 from tprog.search import kernels as k
 from tprog.search import nodes
-from tprog.search.codes import BLANK, LARGEST_NUMBER, PAD, UNSCORED, Codes, Indices, Mask, commonest, is_number
+from tprog.search.codes import BLANK, LARGEST_NUMBER, PAD, START, UNSCORED, Codes, Indices, Mask, commonest, is_number
 from tprog.search.corpus import Corpus
 from tprog.search.goals import Goal, Plan, Target
 from tprog.search.grid import Grid
@@ -25,7 +25,7 @@ def first_plans(corpus: Corpus) -> list[Plan]:
         plans.append(Plan([Goal(half) for half in halves(corpus, labels)], lambda pair: [glue(corpus, *pair)]))
     if not corpus.labelled:
         plans += [*_latches(corpus.pool), *_running_totals(corpus)]
-    return plans
+    return [*plans, *_picks(corpus)]
 
 
 def _glued_rows(corpus: Corpus) -> tuple[tuple[tuple[int, ...], int], ...]:
@@ -50,7 +50,7 @@ def glue(corpus: Corpus, head: Node, tail: Node) -> Node:
     """A pair that no label has is glued to a number that no label is."""
     assert corpus.gluing
     tails = dict.fromkeys(pair[1] for pair, _ in _glued_rows(corpus))
-    blanks = tuple(((mark, tail), BLANK) for mark in (BLANK, UNSCORED) for tail in (*tails, 0, BLANK, UNSCORED))
+    blanks = tuple(((mark, tail), BLANK) for mark in (BLANK, START) for tail in (*tails, 0, BLANK, START))
     table = Table(tuple(dict(blanks + _glued_rows(corpus)).items()), -LARGEST_NUMBER, 0.0)
     return Node(nodes.JOIN, (head, tail), corpus.codebook.code(corpus.gluing.between), table=table)
 
@@ -127,6 +127,32 @@ def _steps(modulus: int | None, grid: Grid) -> Codes:
 def _totals(modulus: int | None, solutions: Sequence[Node]) -> Iterator[Node]:
     total = make(k.TOTAL, solutions[0], mode=k.UP_TO)
     yield make(k.MOD, total, constant(modulus)) if modulus else total
+
+
+def _picks(corpus: Corpus) -> Iterator[Plan]:
+    """One label for a whole input that is one of its tokens: which tokens are that label."""
+    pool = corpus.pool
+    label = pool.target.max(axis=0)
+    uniform = ((pool.target == label) | (pool.target <= UNSCORED)).all(axis=0)
+    copied = (pool.tokens == label).any(axis=0)
+    by_chance = (pool.tokens == np.roll(label, 1)).any(axis=0)
+    if uniform.mean() > 0.7 and (~copied).mean() < 0.5 * (~by_chance).mean():
+        yield Plan([Goal(_is_label)], partial(_pick, corpus, commonest(label[~copied], 1)))
+
+
+def _is_label(grid: Grid) -> Codes:
+    return _only(grid.has_token, grid.tokens == grid.target.max(axis=0))
+
+
+def _pick(corpus: Corpus, fallbacks: Sequence[int], solutions: Sequence[Node]) -> Iterator[Node]:
+    tokens, scope = corpus.tokens, k.UP_TO if corpus.layout.causal else k.ALL
+    for picked in (
+        make(k.FIND, tokens, solutions[0], constant(1), mode=scope | k.EQUAL),
+        make(k.BEST, tokens, solutions[0], mode=scope | k.GREATER),
+        make(k.NEAREST, tokens, solutions[0], mode=k.UP_TO),
+    ):
+        yield picked
+        yield from (choose(make(k.EQ, picked, constant(START)), constant(label), picked) for label in fallbacks)
 
 
 def _only(scored: Mask, values: Codes | Mask) -> Codes:

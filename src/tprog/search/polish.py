@@ -83,9 +83,10 @@ def _tweaks(part: Node, corpus: Corpus) -> Iterator[Node]:
             yield make(part.op, *part.arguments[:index], other, *part.arguments[index + 1 :], mode=part.mode)
     if part.op == k.IF and (negated := nodes.negate(part.arguments[2])).op != k.NOT:
         yield nodes.choose(negated, part.arguments[1], part.arguments[0])
-    if part.op in (k.TOTAL, k.COUNT, k.GROUP_TOTAL, k.NEAREST, k.FIND):
+    if part.op in (k.TOTAL, k.COUNT, k.GROUP_TOTAL, k.NEAREST, k.FIND, k.BEST) and not part.mode & k.FARTHEST:
         for scope in _SCOPES[part.mode & k.ALL]:
-            if scope != k.ALL or not (corpus.layout.causal or part.op == k.NEAREST):
+            impossible = scope == k.ALL and (corpus.layout.causal or part.op == k.NEAREST)
+            if not impossible and (part.op != k.BEST or scope & k.SELF):
                 yield make(part.op, *part.arguments, mode=part.mode & ~k.ALL | scope)
     if part.op in (k.BEST, k.RANK):
         yield make(part.op, *part.arguments, mode=part.mode ^ k.LATER_WINS)

@@ -1,4 +1,4 @@
-"""Solves a goal from a few hundred variables, as a decision list that ends in a variable, a constant or a table."""
+"""Solves a goal from a few hundred variables, as a decision list that ends in a variable, a sum or a table."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 from tprog.search import kernels as k
 from tprog.search import nodes
 from tprog.search.codes import BLANK, UNSCORED, Codes, Floats, Indices, Mask, commonest, distinct, is_number
-from tprog.search.counting import overlaps
+from tprog.search.counting import best_tests
 from tprog.search.goals import Goal
 from tprog.search.grid import Grid
+from tprog.search.linear import linear_fits
 from tprog.search.nodes import Node, constant, make
 from tprog.search.screens import matches
 from tprog.search.tables import TableScorer, error_bits, joined, surprise, tabulate
@@ -24,7 +25,7 @@ Bits = NDArray[np.uint64]
 _CELLS, _TABLE_CELLS = 2048, 1024
 _MOST_RULES, _MOST_CONJUNCTS, _BEAM = 6, 3, 3
 _MISTAKE_BITS = 6.0
-_EASY_BITS = 30.0  # an exact solution this short is not worth a search for another
+_EASY_BITS = 25.0  # an exact solution this short is not worth a search for another
 
 
 @dataclass(frozen=True)
@@ -74,22 +75,22 @@ class Fitter:
         self.is_constant = np.array([node.op == nodes.CONSTANT for node in self.variables])
         self.columns = np.frombuffer(bytearray().join(data for data, _ in kept), np.int16).reshape(len(kept), -1)
 
-    def solve(self, pool: Grid, workers: Workers) -> list[Node]:
-        """The most promising solutions, with their tables fitted to the whole pool."""
+    def solve(self, pool: Grid, longest: float, workers: Workers, *, thorough: bool) -> list[Node]:
+        """The most promising solutions, of up to about `longest` bits, with their tables fitted to the pool."""
         beam = [_List((), np.ones(len(self.wanted), dtype=bool), 0)]
         solutions = [self._end_plainly(beam[0])]
-        for depth in range(_MOST_RULES + 1):
+        for depth in range(_MOST_RULES + 1 if thorough else 1):
             if solutions[0].errors == 0 and solutions[0].bits < _EASY_BITS:
                 break
             for start in beam[: 2 if depth == 1 else 1 if depth < 4 else 0]:
-                solutions += self._end_in_tables(start, workers)
-            bound = min(solution.bits for solution in solutions)
+                solutions += [*self._end_in_tables(start, workers), *self._end_in_sums(start)]
+            bound = min(longest, *(solution.bits for solution in solutions))
             longer = [self._end_plainly(grown) for start in beam for grown in self._extend(start, bound)]
             solutions = sorted(solutions + longer, key=lambda solution: solution.bits)
             different = {grown.start.remaining.tobytes(): grown for grown in sorted(longer, key=self._promise)[::-1]}
             beam = [grown.start for grown in sorted(different.values(), key=self._promise) if grown.errors][:_BEAM]
         fewest_errors = min(solutions, key=lambda solution: solution.errors)
-        chosen = {(s.start.rules, s.last): s for s in [*solutions[:4], fewest_errors]}
+        chosen = {(s.start.rules, s.last): s for s in ([*solutions[:3], fewest_errors] if thorough else solutions[:1])}
         return [self._refit(solution, pool) for solution in chosen.values()]
 
     def _solution(self, start: _List, last: Node, errors: int) -> _Solution:
@@ -105,6 +106,15 @@ class Fitter:
         wrong = start.remaining.sum() - matches(self.columns, self.wanted, start.remaining[None].astype(np.int16))[:, 0]
         best = int((self.prices + _MISTAKE_BITS * wrong).argmin())
         return self._solution(start, self.variables[best], int(wrong[best]))
+
+    def _end_in_sums(self, start: _List) -> Iterator[_Solution]:
+        cells = self.random.permutation(np.flatnonzero(start.remaining))
+        if self.labels > 2 and is_number(self.wanted[cells]).all():
+            rows = np.flatnonzero((self.traits & (nodes.NUMBER | nodes.FLAG) > 0) & ~self.is_constant)
+            rows = rows[(self.columns[rows] > BLANK).all(axis=1, where=start.remaining)]
+            variables, columns = [self.variables[row] for row in rows], self.columns[rows].take(cells, axis=1)
+            for formula, errors in linear_fits(variables, columns, self.wanted[cells]) if variables else ():
+                yield self._solution(start, formula, errors)
 
     def _end_in_tables(self, start: _List, workers: Workers) -> Iterator[_Solution]:
         """Keys are added one at a time, to the best single key and to the cheapest."""
@@ -139,7 +149,7 @@ class Fitter:
         return solution.start.ending_in(last)
 
     def _extend(self, start: _List, bound: float) -> Iterator[_List]:
-        if start.rules and nodes.bits(start.ending_in(start.rules[0][1]), self.known) + 8 > bound:
+        if start.rules and self._solution(start, start.rules[0][1], 0).bits + 12 > bound:
             return
         worth = np.zeros(len(self.wanted))
         worth[start.remaining] = surprise(self.wanted[start.remaining])
@@ -187,10 +197,9 @@ class _Tests:
         groups = [(op, code, rows[used], sets[used]) for op, code, rows, sets in groups for used in [sets.any(axis=1)]]
         self._sets = np.concatenate([sets for *_, sets in groups])
         self._recipes = np.concatenate([np.column_stack(np.broadcast_arrays(*group[:3])) for group in groups])
-        price = np.concatenate(
-            [prices[rows] + (8 + nodes.constant_bits(code)) * (op >= 0) for op, code, rows, _ in groups]
+        self._prices = np.concatenate(
+            [prices[rows] + (5.5 + nodes.constant_bits(code)) * (op >= 0) for op, code, rows, _ in groups]
         )
-        self._prices = np.stack([price, price + 1])
 
     def conditions(self, good: Mask, bad: Mask, worth: float) -> Iterator[tuple[Node, Mask]]:
         """Conditions that hold on good cells and hardly on bad ones: the best single test, and a conjunction."""
@@ -200,27 +209,16 @@ class _Tests:
         condition: Node | None = None
         holds = np.ones(self._cells, dtype=bool)
         for _ in range(_MOST_CONJUNCTS):
-            kept, mistaken = self._split(wanted, unwanted)
-            purity = np.log2((kept + 1e-9) / (kept + mistaken + 1))
-            gains = kept * (purity - np.log2(kept[:, 0].sum() / (kept + mistaken)[:, 0].sum())) - self._prices
-            final = kept * worth - _MISTAKE_BITS * mistaken - self._prices
-            if final.max() > -10:
-                yield self._narrow(condition, holds, int(final.argmax()))
-            place = int(gains.argmax())
-            if gains.flat[place] <= 0 or not mistaken.flat[place]:
+            final, narrowing = best_tests(self._sets, self._prices, wanted, unwanted, worth, _MISTAKE_BITS)
+            if final >= 0:
+                yield self._narrow(condition, holds, final)
+            if narrowing < 0:
                 return
-            condition, holds = self._narrow(condition, holds, place)
+            condition, holds = self._narrow(condition, holds, narrowing)
             wanted, unwanted = wanted & _pack(holds), unwanted & _pack(holds)
 
-    def _split(self, first: Bits, second: Bits) -> tuple[Indices, Indices]:
-        """[(test holds, test fails), test]: how many cells of each set."""
-        counts = np.empty((2, len(self._sets)), dtype=np.int64)
-        overlaps(self._sets, first, second, counts)
-        totals = int(np.bitwise_count(first).sum()), int(np.bitwise_count(second).sum())
-        return np.stack([counts[0], totals[0] - counts[0]]), np.stack([counts[1], totals[1] - counts[1]])
-
     def _narrow(self, condition: Node | None, holds: Mask, place: int) -> tuple[Node, Mask]:
-        negated, index = divmod(place, len(self._sets))
+        index, negated = divmod(place, 2)
         op, code, row = self._recipes[index].tolist()
         test = self._variables[row] if op < 0 else _compare(self._variables[row], op, code, bool(negated))
         test = nodes.negate(test) if negated and op < 0 else test

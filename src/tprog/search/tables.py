@@ -1,17 +1,18 @@
 """Code lengths of labels, and tables fitted by counting."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 import numpy as np
 
 from tprog.search.codes import Codes, Floats, Indices, distinct
 from tprog.search.counting import MAX_VALUES, table_bits
-from tprog.search.nodes import Table
+from tprog.search.nodes import Node, Table, parts
 from tprog.search.workers import Workers
 
 _MAX_CONTEXTS, _MAX_LABELS = 64, 48
 _ROW_BITS = 1.5  # beyond its information, a row takes a reader's time
+_NOISE, _OPERATION_BITS, _DOUBLING_BITS = 0.03, 30.0, 1000.0
 _NOVELTY = 0.5  # how many observations the labels' overall frequencies are worth within one cell
 
 
@@ -25,6 +26,18 @@ def error_bits(errors: int, cells: int, labels: int) -> float:
     if errors > cells * (1 - 1 / max(2, labels)):  # worse than guessing, which the code must not reward
         return cells * math.log2(max(2, labels)) + errors - cells * (1 - 1 / max(2, labels)) + 20
     return choice_bits(errors, cells) + errors * math.log2(max(1, labels - 1)) + 8 * (errors > 0)
+
+
+def total_bits(node: Node, errors: int, cells: int, labels: int, known: Container[Node] = ()) -> float:
+    """The code length of the labels by way of the node.
+
+    While far more is wrong than noise would explain, an operation has to remove a share of the errors, not just a
+    number of them. With many examples, any patch would otherwise pay, and the best guess would be unreadable.
+    """
+    sizes = [part.own_bits for part in parts(node) if part not in known]
+    mistakes = error_bits(errors, cells, labels)
+    excess = max(0.0, mistakes - error_bits(round(_NOISE * cells), cells, labels))
+    return sum(sizes) + mistakes + sum(min(size, _OPERATION_BITS) for size in sizes) * excess / _DOUBLING_BITS
 
 
 def surprise(labels: Codes) -> Floats:

@@ -36,7 +36,8 @@ def is_rule(candidate: Candidate, judge: Judge) -> bool:
         return False
     if not candidate.node.arguments and not candidate.errors:
         return True
-    return _COMPRESSION * candidate.size + _SPARE_BITS < judge.label_bits - (candidate.bits - candidate.size)
+    mistakes = error_bits(candidate.errors, judge.corpus.pool.scored, judge.labels)
+    return _COMPRESSION * candidate.size + _SPARE_BITS < judge.label_bits - mistakes
 
 
 def has_few_errors(candidate: Candidate, judge: Judge) -> bool:
