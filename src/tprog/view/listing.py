@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from markupsafe import Markup, escape
 from pygments.lexers.python import PythonLexer
-from pygments.token import Token
+from pygments.token import Token, is_token_subtype
 
 from tprog.emit import OUTPUT, emit_python
 from tprog.program import Program
@@ -48,7 +48,7 @@ def _escaped(code: str) -> Markup:
 def _highlight(text: str) -> list[Markup]:
     spans: list[tuple[str, list[str]]] = []
     for _, token, piece in PythonLexer().get_tokens_unprocessed(text):
-        style = next((style for kind, style in _STYLES if token in kind), "")
+        style = next((style for kind, style in _STYLES if is_token_subtype(token, kind)), "")
         if not spans or spans[-1][0] != style:
             spans.append((style, []))
         spans[-1][1].append(piece)
