@@ -122,7 +122,7 @@ class Lowering:
         selector, sees_start = self.selector(node.selector), node.selector.sees_start
         values = None if node.values is None else self.lower(node.values)
         if values is None or node.kind == "sum":
-            added = values and self.variable(values)
+            added = None if values is None else self.variable(values)
             head = core.Sum(name or ("sum" if added else "count"), selector, added, sees_start)
             return Lowered(Variable(self._add(head).name))
         selects_one = node.selector.closest or _selects_one_position(selector)
@@ -158,7 +158,7 @@ class Lowering:
             if node.function == "not":
                 return core.Not(parts[0])
             kind = core.And if node.function == "and" else core.Or
-            flat = [inner for part in parts for inner in (part.parts if isinstance(part, kind) else [part])]  # type: ignore[union-attr]
+            flat = [inner for part in parts for inner in (part.parts if isinstance(part, kind) else [part])]
             return kind(tuple(flat))
         if isinstance(node.predicate, str):
             return self._relation(node.keys, node.queries, node.predicate)

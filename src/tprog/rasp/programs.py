@@ -55,7 +55,8 @@ def to_program(
         if vocabulary is None and "not valid" in str(error) and "symbols" in str(error):
             raise TprogError(f"{error} If the tokens are numbers, state the vocabulary.") from error
         raise
-    check_symbols(program, lowering.assumed_alike, _sample_inputs(program))
+    if lowering.assumed_alike:
+        check_symbols(program, lowering.assumed_alike, _sample_inputs(program))
     return replace(program, operations=needed_operations(program.operations, program.output_variables))
 
 

@@ -13,7 +13,7 @@ from typing import Literal
 from tprog.errors import TprogError
 
 EXACT = 1 << 24
-MAX_WIDTH = 16_384
+MAX_WIDTH = 8192
 MAX_NEURONS = 65_536
 
 _serials = itertools.count()

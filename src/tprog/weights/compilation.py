@@ -70,12 +70,12 @@ def compile_program(
         check_positions(found.layout, max_length)
         program = to_program(found, vocabulary=tokens, max_length=max_length)
     folder = Path(out if out is not None else run or "")
-    keeps_program = _check_folder(folder, (own, program), overwrite)
+    kept = _check_folder(folder, (own, program), overwrite)
     config, tensors = compile_weights(program)
-    if not keeps_program:
-        source = emit_python(program).text
+    if kept is None:
         save_program(program, folder / runs.PROGRAM)
-        write_atomically(folder / runs.SOURCE, source)
+    if kept is None or not (folder / runs.SOURCE).exists():
+        write_atomically(folder / runs.SOURCE, emit_python(kept or program).text)
     save_weights(folder, config, tensors)
     return Compilation(folder, program, config, tuple(notes))
 
@@ -118,8 +118,8 @@ def _settle_length(program: Program | None, asked: int | None, examples: Example
     return chosen
 
 
-def _check_folder(folder: Path, programs: tuple[Program | None, ...], overwrite: bool) -> bool:
-    """Refuses to replace what the user did not ask to. Returns whether the folder's own program stays."""
+def _check_folder(folder: Path, programs: tuple[Program | None, ...], overwrite: bool) -> Program | None:
+    """Refuses to replace what the user did not ask to. Returns the folder's own program if that stays."""
     if folder.exists() and not folder.is_dir():
         raise TprogError(f"{folder} is a file. Name a folder with --out.")
     held = load_program(folder / runs.PROGRAM) if (folder / runs.PROGRAM).exists() else None
@@ -133,4 +133,4 @@ def _check_folder(folder: Path, programs: tuple[Program | None, ...], overwrite:
         raise TprogError(f"{folder} holds another program. Choose another --out, or pass --overwrite to replace it.")
     if not overwrite and (folder / WEIGHTS).exists():
         raise TprogError(f"{folder} already holds weights. Choose another --out, or pass --overwrite to replace them.")
-    return keeps
+    return held if keeps else None

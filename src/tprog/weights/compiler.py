@@ -4,35 +4,20 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from tprog.errors import TprogError
-from tprog.program import (
-    POSITIONS,
-    TOKENS,
-    Call,
-    Constant,
-    Copy,
-    Layout,
-    Map,
-    Operation,
-    Program,
-    Variable,
-    WordClass,
-    call,
-)
+from tprog.program import POSITIONS, TOKENS, Layout, Map, Program, WordClass
 from tprog.program.definition import needed_operations
-from tprog.program.operations import inputs_of
-from tprog.program.selectors import predicates_in
 from tprog.weights.aggregates import Aggregate
 from tprog.weights.circuit import Circuit
 from tprog.weights.files import Config, Tensors
 from tprog.weights.maps import compile_expression
 from tprog.weights.outputs import readout_logits, variable_logits
+from tprog.weights.passes import merge_means, read_at_start
 from tprog.weights.signals import Signal, Source, Tokens
 from tprog.weights.tensors import Plan
 
 MAX_POSITIONS = 512
 
 _ONE_HOT_TOKENS = 128
-_IS_START = call("==", Variable(POSITIONS), Constant(0))
 
 
 def compile_weights(program: Program) -> tuple[Config, Tensors]:
@@ -42,8 +27,8 @@ def compile_weights(program: Program) -> tuple[Config, Tensors]:
     check_positions(layout, program.max_length)
     circuit = Circuit(layout.size(program.max_length), layout.causal)
     signals = _input_signals(circuit, tokens)
-    operations = needed_operations(program.operations, program.output_variables)
-    read_at_start = _read_at_start(operations)
+    operations = needed_operations(merge_means(program.operations), program.output_variables)
+    read = read_at_start(operations)
     for operation in operations:
         name = operation.name
         if isinstance(operation, Map):
@@ -51,7 +36,7 @@ def compile_weights(program: Program) -> tuple[Config, Tensors]:
         elif isinstance(operation, WordClass):
             signals[name] = signals[TOKENS].map(operation.classify, name)
         else:
-            signals[name] = Aggregate(circuit, operation, signals, isolated=name not in read_at_start).compile()
+            signals[name] = Aggregate(circuit, operation, signals, isolated=name not in read).compile()
     if isinstance(program.output, str):
         logits = variable_logits(signals[program.output])
     else:
@@ -83,23 +68,3 @@ def _input_signals(circuit: Circuit, tokens: Sequence[object]) -> dict[str, Sign
     if len(tokens) <= _ONE_HOT_TOKENS:
         signal.source.indicators(signal)
     return {TOKENS: signal, POSITIONS: Signal(POSITIONS, Source(circuit.positions), range(circuit.size))}
-
-
-def _read_at_start(operations: Sequence[Operation]) -> set[str]:
-    """The variables whose value at position 0 can reach the output."""
-    read: set[str] = set()
-    for operation in reversed(operations):
-        match operation:
-            case Map(_, Call("if", (condition, Constant(), _))) if condition == _IS_START:
-                pass
-            case Map() | WordClass():
-                read.update(inputs_of(operation) if operation.name in read else ())
-            case _:
-                predicates = list(predicates_in(operation.selector))
-                if operation.name in read:
-                    read.update(predicate.queries for predicate in predicates)
-                if operation.sees_start:
-                    read.update(predicate.keys for predicate in predicates)
-                if operation.values and (operation.sees_start or isinstance(operation, Copy)):
-                    read.add(operation.values)
-    return read

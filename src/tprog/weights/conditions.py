@@ -59,7 +59,7 @@ def disjoint_terms(name: str, selector: Selector, signals: Mapping[str, Signal])
     return [tuple(_reduced(*pair, holds) for pair, holds in tables.items()) for tables in expand(selector, True)]
 
 
-def _joint(signals: Sequence[Signal]) -> dict[Signal, tuple[Signal, Sequence[Any]]]:
+def _joint(signals: Sequence[Signal]) -> dict[Signal, tuple[Signal, tuple[Any, ...]]]:
     """For each signal, one that joins all of its source, and its own value for each of that one's values."""
     joints = {}
     for group in by_source(signals):

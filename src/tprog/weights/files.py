@@ -12,7 +12,7 @@ import safetensors.numpy
 from numpy.typing import NDArray
 
 from tprog.errors import TprogError
-from tprog.program import Layout, Mark
+from tprog.program import Layout, Value
 from tprog.program.serialization import from_plain, to_plain
 from tprog.storage import read_stamped, stamp, write_atomically
 
@@ -65,7 +65,7 @@ class Config:
     """`tokens` and `classes` name the embedding's and the classifier's rows. A class of None is a blank."""
 
     architecture: Architecture
-    tokens: tuple[Mark | str | int | None, ...]  # None stands for every token that is not listed
+    tokens: tuple[Value | None, ...]  # None stands for every token that is not listed
     classes: tuple[str | None, ...]
     max_length: int
     layout: Layout  # a "pooled" answer here is the mean of the logits over the slots
@@ -94,8 +94,13 @@ def read_weights(folder: Path) -> tuple[Config, Tensors]:
         raise TprogError(
             f"{folder / WEIGHTS} is cut short or damaged ({error}). Restore it or make it again."
         ) from error
+    if any(tensor.dtype != np.float32 for tensor in tensors.values()):
+        raise TprogError(f"{folder / WEIGHTS} holds tensors that are not float32. Save them as float32.")
     shapes = {name: tensor.shape for name, tensor in tensors.items()}
-    if checksum not in (None, _checksum(config)) or shapes != config.architecture.shapes():
+    sizes = config.architecture
+    listed = (len(config.tokens), len(config.classes), config.layout.size(config.max_length))
+    fits = listed == (sizes.d_vocab, sizes.d_vocab_out, sizes.n_ctx) and sizes.n_layers < len(shapes)
+    if checksum not in (None, _checksum(config)) or not fits or shapes != sizes.shapes():
         raise TprogError(f"{folder / WEIGHTS} does not belong with the {CONFIG} beside it. Make both again.")
     return config, tensors
 

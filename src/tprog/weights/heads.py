@@ -17,7 +17,7 @@ from tprog.program import Mark, Value
 from tprog.program.expressions import ARITHMETIC
 from tprog.program.operations import closeness_rank
 from tprog.program.values import is_number
-from tprog.weights.circuit import EXACT, ONE, Attended, Circuit, Dimension, Form, Head, total, weighted_sum
+from tprog.weights.circuit import EXACT, ONE, Attended, Circuit, Dimension, Form, Head, too_large, total, weighted_sum
 from tprog.weights.conditions import Term
 from tprog.weights.signals import MAX_STATES, Scalar, Signal, Source, check_width, common_denominator
 
@@ -180,6 +180,8 @@ class Attention:
     ) -> Head:
         check_width(self.name, max(len(costs), len(values)))
         forms = [*values, *(form for pair in costs for form in pair), *(form for form, _ in anchor)]
+        if any(value.magnitude >= EXACT for value in values):
+            raise too_large(self.name, "reads numbers that float32 cannot keep exact")
         return Head(label, (max(form.ready for form in forms) + 1) // 2, tuple(costs), anchor)
 
     def _write(self, label: str, writer: Attended, limits: tuple[int, int], **fields: Any) -> Form:

@@ -42,7 +42,10 @@ def compile_expression(circuit: Circuit, name: str, expression: Expression, sign
             leaves[key := str(len(leaves))] = build(part)
             return Variable(key)
         inner = tuple(with_leaves(child, leaves) for child in _children(part))
-        return replace(part, arguments=inner) if isinstance(part, Call) else replace(part, keys=inner)  # type: ignore[call-arg]
+        if isinstance(part, Lookup):
+            return replace(part, keys=inner)
+        assert isinstance(part, Call)
+        return replace(part, arguments=inner)
 
     def build(part: Expression, label: str = "") -> Signal:
         if isinstance(part, Variable):

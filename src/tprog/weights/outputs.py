@@ -104,9 +104,11 @@ def _shortfalls(circuit: Circuit, names: Sequence[str], scores: Sequence[Form]) 
     losses: list[dict[Neuron, int]] = [{} for _ in scores]
     for first, second in itertools.combinations(range(len(scores)), 2):
         lead = scores[second] - scores[first]
-        base = _largest_base(lead, EXACT // 4)
+        base = 1 << (lead.magnitude // (EXACT // 2)).bit_length()
         coarse, fine = lead.split(base)
-        if coarse.magnitude:
+        if fine.magnitude >= EXACT // 4:
+            raise too_large(_READOUT, "has scores that float32 cannot keep exact")
+        if base > 1:
             neurons = {circuit.neuron(_READOUT, coarse): 1, circuit.neuron(_READOUT, coarse * -1): -1}
             label = f"({names[second]} - {names[first]}) / {base}"
             lead = circuit.activate(_READOUT, label, neurons, limits=coarse.limits) * base + fine

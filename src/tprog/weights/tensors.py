@@ -104,10 +104,11 @@ class Plan:
                 tensors[f"{block}.mlp.out.bias"][column] = -_ROUNDING_OFFSET * dimension.unit
 
     def _write_row(self, tensors: Tensors, linear: str, row: int, form: Form, factor: float = 1) -> None:
-        columns = [self.index[dimension] for dimension in form.weights]
-        weights = [factor * weight / dimension.unit for dimension, weight in form.weights.items()]
-        tensors[f"{linear}.weight"][row, columns] += weights
-        tensors[f"{linear}.bias"][row] += factor * form.constant
+        weights = tensors[f"{linear}.weight"][row]
+        for dimension, weight in form.weights.items():
+            weights[self.index[dimension]] += factor * weight / dimension.unit
+        if form.constant:
+            tensors[f"{linear}.bias"][row] += factor * form.constant
 
 
 def _needed(forms: Sequence[Form]) -> set[Dimension]:

@@ -1,0 +1,130 @@
+import json
+import subprocess
+import sys
+from dataclasses import replace
+
+import pytest
+import safetensors.numpy
+
+from tprog.data.examples import Example
+from tprog.errors import TprogError
+from tprog.program.serialization import save_program
+from tprog.rasp import library, to_program
+from tprog.runs import Run
+from tprog.weights import CONFIG, WEIGHTS, compile_program, load_weights
+
+REVERSE = to_program(library.reverse(), vocabulary="a b c")
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "mine.py").write_text("from tprog.rasp import *\nback = library.reverse()\nhist = library.hist()\n")
+    save_program(REVERSE, tmp_path / "run/program.json")
+    Run(tmp_path / "run").save_metrics({})
+    return tmp_path
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_a_run_gets_weights_in_its_own_folder(cli, folder):
+    before = contents(folder)
+    outcome = cli("compile", "run")
+    assert outcome.status == 0
+    assert "up to 32 tokens" in outcome.out
+    assert before.items() <= contents(folder).items()
+    model = load_weights("run")
+    assert (model.vocabulary, model.max_length, model("a b c c")) == (("a", "b", "c"), 32, list("ccba"))
+
+
+def test_a_fresh_folder_runs_and_verifies(cli):
+    summary = json.loads(
+        cli("compile", "mine.py:back", "--out", "w", "--vocabulary", "x y", "--max-length", 4, "--json").out
+    )
+    assert (summary["max_length"], summary["vocabulary_size"], summary["n_layers"]) == (4, 2, 3)
+    assert cli("run", "w", "x", "y").out.split() == ["y", "x"]
+    verified = cli("verify", "w")
+    assert verified.status == 0
+    assert "weights" in verified.out
+
+
+def test_verify_finds_edited_weights(cli, folder):
+    compile_program(REVERSE, "w", max_length=3)
+    tensors = safetensors.numpy.load_file(folder / "w" / WEIGHTS)
+    tensors["unembed.bias"] = tensors["unembed.bias"] + [0, 5, 0, 0]
+    safetensors.numpy.save_file({name: tensor.astype("float32") for name, tensor in tensors.items()}, f"w/{WEIGHTS}")
+    assert cli("verify", "w").status == 1
+
+
+def test_an_open_vocabulary_takes_the_test_examples_tokens(folder):
+    save_program(replace(REVERSE, vocabulary=None), folder / "run/program.json")
+    Run(folder / "run").save_test_examples((Example(("the", "cat") * 20, ()),))
+    result = compile_program("run")
+    assert (result.program.vocabulary, result.program.max_length, len(result.notes)) == (("cat", "the"), 40, 2)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("mine.py:back --vocabulary a", "--out"),
+        ("mine.py:back --out new", "--vocabulary"),
+        ("mine.py --out new", "mine.py:NAME"),
+        ("mine.py:bakc --out new", "Did you mean 'back'"),
+        ("mine.py:select_all --out new", "not a RASP expression"),
+        ("missing", "no folder"),
+        ("run --vocabulary z", "Unknown token 'z'"),
+        ("run --max-length 0", "1 or more"),
+        ("run --max-length 100000", "limit is 512"),
+        ("w --max-length 9 --out new", "up to 3 tokens"),
+        ("w", "already holds weights"),
+        ("mine.py:hist --vocabulary a --out w", "another program"),
+        ("mine.py:hist --vocabulary a --out run --overwrite", "learned another program"),
+        ("run --out mine.py", "is a file"),
+        ("run --out other --overwrite", "did not write"),
+    ],
+)
+def test_mistakes_are_explained_and_harm_nothing(cli, folder, arguments, message):
+    compile_program(REVERSE, "w", max_length=3)
+    (folder / "other").mkdir()
+    (folder / "other" / CONFIG).write_text("{}")
+    before = contents(folder)
+    outcome = cli("compile", *arguments.split())
+    assert (outcome.status, message in outcome.err) == (2, True), outcome.err
+    assert contents(folder) == before
+
+
+def test_overwrite_replaces_a_compiled_folder(cli):
+    compile_program(REVERSE, "w", max_length=3)
+    assert cli("compile", "mine.py:hist", "--vocabulary", "a b", "--out", "w", "--overwrite").status == 0
+    assert load_weights("w")("a b a") == cli("run", "w", "a", "b", "a").out.split() == ["2", "1", "2"]
+
+
+def test_compiling_again_can_raise_the_length():
+    compile_program("run", "w", max_length=3)
+    assert compile_program("run", "w", max_length=5, overwrite=True).config.max_length == 5
+
+
+@pytest.mark.parametrize(
+    ("name", "damage", "message"),
+    [
+        (WEIGHTS, lambda data: data[:-20], "cut short or damaged"),
+        (CONFIG, lambda data: data[:-20], "cut short or damaged"),
+        (CONFIG, lambda data: data.replace(b'"version": 1', b'"version": 9'), "Upgrade tprog"),
+        (CONFIG, lambda data: data.replace(b'"n_layers": 3', b'"n_layers": 2'), "does not belong"),
+        (CONFIG, lambda data: data.replace(b'"max_length": 3', b'"max_length": 30'), "does not belong"),
+        (CONFIG, lambda data: data.replace(b'"c"', b'"d"'), "does not belong"),
+    ],
+)
+def test_damaged_files_are_refused(folder, name, damage, message):
+    compile_program(REVERSE, "w", max_length=3)
+    path = folder / "w" / name
+    path.write_bytes(damage(path.read_bytes()))
+    with pytest.raises(TprogError, match=message):
+        load_weights("w")
+
+
+def test_compiling_needs_no_pytorch():
+    code = "import sys; from tprog import weights; weights.compile_program('run'); assert 'torch' not in sys.modules"
+    subprocess.run([sys.executable, "-c", code], check=True)

@@ -1,0 +1,47 @@
+import sys
+
+import pytest
+import torch
+
+from tprog.errors import TprogError
+from tprog.rasp import Layout, library, to_program
+from tprog.weights import compile_program, load_weights, train_baseline
+
+
+def loaded(folder, expression, **options):
+    compile_program(to_program(expression, **options), folder, vocabulary="( ) { }", max_length=8)
+    return load_weights(folder)
+
+
+@pytest.fixture
+def lens():
+    pytest.importorskip("transformer_lens")
+
+
+@pytest.mark.parametrize(
+    ("expression", "causal"), [(library.most_freq(), False), (library.dyck(), True), (library.tokens, False)]
+)
+def test_its_logits_are_ours(lens, tmp_path, expression, causal):
+    model = loaded(tmp_path, expression, layout=Layout(causal=causal))
+    ids = torch.tensor([model.ids("( { } ) ) ( ( {"), model.ids("} } { ( ) ( ) }")])
+    assert torch.equal(model.to_transformer_lens()(ids), model.transformer(ids))
+
+
+def test_its_cache_shows_the_program_s_attention(lens, tmp_path):
+    model = loaded(tmp_path, library.reverse())
+    logits, cache = model.to_transformer_lens().run_with_cache(torch.tensor([model.ids("( ) {")]))
+    assert [model.config.classes[index] for index in logits[0, 1:].argmax(-1)] == ["{", ")", "("]
+    assert model.config.heads[2] == ("reverse",)
+    assert torch.equal(cache["blocks.2.attn.hook_pattern"][0, 0, 1:, 1:], torch.eye(3).flip(0))
+
+
+def test_the_baseline_loads_too(lens):
+    model = train_baseline("hist", examples=30, steps=2).model
+    ids = torch.tensor([model.ids("0 1 0")])
+    assert torch.allclose(model.to_transformer_lens()(ids), model.transformer(ids), atol=1e-5)
+
+
+def test_a_missing_package_names_the_extra(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "transformer_lens.model_bridge", None)
+    with pytest.raises(TprogError, match="`lens` extra"):
+        loaded(tmp_path, library.reverse()).to_transformer_lens()
