@@ -63,7 +63,8 @@ class Design:
     own_gain: float  # how quickly a word's own vector moves
     pretrained_gain: float  # and the projection of its pretrained one
     forgetting: float  # a word seen n times passes for unseen with probability forgetting / (forgetting + n)
-    dropout: float = 0.0  # of a variable's vote at a position
+    silent: tuple[str, ...] = ()  # variables that only heads and tables read
+    dropout: tuple[tuple[str, float], ...] = ()  # how often a variable's vote is lost, so that others stand alone
     noise: float = 0.0
     own_decay: float = 0.0
     pretrained_decay: float = 0.0
@@ -71,14 +72,14 @@ class Design:
 
 _TAGGER = Design(
     (
-        Classes("word_class", "word", 32),
-        Classes("lowercase_class", "lowercase", 32),
-        Classes("shape_class", "shape", 12),
-        Classes("prefix_class", "prefix", 8),
-        Classes("suffix_class", "suffix", 16),
+        Classes("word_kind", "word", 32),
+        Classes("lowercase_kind", "lowercase", 32),
+        Classes("shape_kind", "shape", 12),
+        Classes("prefix_kind", "prefix", 8),
+        Classes("suffix_kind", "suffix", 16),
         Classes("left_cue", "lowercase", 24),
         Classes("right_cue", "lowercase", 24),
-        Table("role", "word_class", "shape_class", 24),
+        Table("role", "word_kind", "shape_kind", 24),
         Neighbour("previous_role", "role", -1),
         Neighbour("next_role", "role", 1),
         Neighbour("cue_before", "left_cue", -1),
@@ -91,37 +92,40 @@ _TAGGER = Design(
         Neighbour("pair_after", "right_pair", 1),
     ),
     rounds=(
-        ("shape_class", "prefix_class", "suffix_class", "left_cue", "right_cue"),
-        ("word_class",),
+        ("shape_kind", "prefix_kind", "suffix_kind", "left_cue", "right_cue"),
+        ("word_kind",),
         ("role",),
         ("left_pair", "right_pair"),
-        ("lowercase_class",),
+        ("lowercase_kind",),
     ),
     width=12,
     own_gain=1.0,
     pretrained_gain=1.0,
     forgetting=1.0,
+    silent=("left_cue", "right_cue"),
+    dropout=(("lowercase_kind", 0.25), ("prefix_kind", 0.15), ("suffix_kind", 0.15)),
 )
 
+_CLASSIFYING = (
+    Classes("word_kind", "lowercase", 48),
+    Classes("cue", "lowercase", 24),
+    Classes("topic", "lowercase", 48),
+    Classes("partner", "lowercase", 40),
+    Place("place"),
+    Neighbour("cue_before", "cue", -1),
+    First("first_cue", "cue", "place"),
+    Table("with_previous", "cue_before", "partner", 24),
+    Table("with_first", "first_cue", "topic", 24),
+    Table("with_place", "place", "topic", 24),
+)
 _CLASSIFIER = Design(
-    (
-        Classes("word_class", "lowercase", 32),
-        Classes("cue", "lowercase", 24),
-        Classes("topic", "lowercase", 32),
-        Classes("partner", "lowercase", 32),
-        Place("place"),
-        Neighbour("cue_before", "cue", -1),
-        First("first_cue", "cue", "place"),
-        Table("with_previous", "cue_before", "partner", 16),
-        Table("with_first", "first_cue", "topic", 16),
-        Table("with_place", "place", "topic", 16),
-    ),
-    rounds=(("cue",), ("topic", "partner"), ("with_previous", "with_first", "with_place"), ("word_class",)),
+    _CLASSIFYING,
+    rounds=(("cue", "partner"), ("with_previous", "topic"), ("with_first", "with_place"), ("word_kind",)),
     width=8,
     own_gain=0.3,
     pretrained_gain=0.5,
     forgetting=2.0,
-    dropout=0.15,
+    dropout=tuple((step.name, 0.15) for step in _CLASSIFYING),
     noise=0.1,
     own_decay=1e-4,
     pretrained_decay=3e-5,

@@ -1,4 +1,4 @@
-"""Weighted k-means."""
+"""Weighted k-means, for words and for the cells of tables."""
 
 import torch
 from torch import Tensor
@@ -7,6 +7,7 @@ from tprog.gradient.language.lexicon import UNKNOWN_ID
 
 _ROUNDS = 15
 _CANDIDATES = 4
+_SLACK = 0.3  # the error that shortening a table may add, as a share of the error that its classes already make
 
 
 def group(points: Tensor, weights: Tensor, count: int, usual: int, generator: torch.Generator) -> Tensor:
@@ -24,6 +25,21 @@ def group_words(points: Tensor, weights: Tensor, count: int, generator: torch.Ge
     """Each id's code: 0 for the start alone, and 1 for the class of unknown words."""
     classes = group(points[UNKNOWN_ID:], weights[UNKNOWN_ID:], count, 0, generator)
     return torch.cat([classes.new_zeros(UNKNOWN_ID), 1 + classes])
+
+
+def shortened(points: Tensor, weights: Tensor, classes: Tensor, rows: int) -> Tensor:
+    """A table's classes as one for each row, or for each column, with only the exceptions that earn their place."""
+    centres = class_means(points, weights, classes, int(classes.max()) + 1)[0]
+    costs = (_distances(points, centres) + points.square().sum(1, keepdim=True)) * weights[:, None]
+    own = costs.gather(1, classes[:, None])[:, 0]
+    tables = []
+    for axis in (0, 1):
+        grid = costs.unflatten(0, (rows, -1))
+        usual = grid.sum(axis, keepdim=True).argmin(2).expand(grid.shape[:2]).flatten()
+        savings, order = (costs.gather(1, usual[:, None])[:, 0] - own).sort(stable=True)
+        needless = order[savings.cumsum(0) <= _SLACK * own.sum()]
+        tables.append((len(needless), classes.index_copy(0, needless, usual[needless])))
+    return max(tables, key=lambda table: table[0])[1]
 
 
 def class_means(points: Tensor, weights: Tensor, classes: Tensor, count: int) -> tuple[Tensor, Tensor]:

@@ -22,7 +22,7 @@ from tprog.gradient.language.circuits import (
     origins,
 )  # fmt: skip
 from tprog.gradient.language.corpus import Sentences
-from tprog.gradient.language.lexicon import RESERVED, Evidence
+from tprog.gradient.language.lexicon import RESERVED, START_ID, Evidence
 from tprog.gradient.language.models import Problem
 from tprog.gradient.language.rules import SCORE_SCALE, Rules, RulesBlueprint
 
@@ -110,7 +110,9 @@ class Relaxed(nn.Module):
             elif isinstance(step, Place):
                 self.learned[step.name] = places = Learned(count, count, width)
                 places.settle(torch.arange(count), torch.zeros(count, width))
-        self.readout = _dense(len(design.circuit), design.width, len(problem.classes), spread=0.1)
+        self.voters = [step.name for step in design.circuit if step.name not in design.silent]
+        self.keeping = torch.tensor([[1 - dict(design.dropout).get(name, 0.0)] for name in self.voters])
+        self.readout = _dense(len(self.voters), design.width, len(problem.classes), spread=0.1)
         self.bias = nn.Parameter(torch.zeros(len(problem.classes)))
 
     def source(self, name: str) -> Learned:
@@ -153,9 +155,10 @@ class Relaxed(nn.Module):
 
     def scores(self, variables: Variables, noise: torch.Generator | None = None) -> Tensor:
         """[P, classes]"""
-        stream = torch.stack(list(variables.vectors.values()), 1)
-        if noise is not None and (dropout := self.design.dropout):
-            stream = stream * ((torch.rand(*stream.shape[:2], 1, generator=noise) > dropout) / (1 - dropout))
+        stream = torch.stack([variables.vectors[name] for name in self.voters], 1)
+        if noise is not None:
+            kept = torch.rand(*stream.shape[:2], 1, generator=noise) < self.keeping
+            stream = stream * (kept / self.keeping)
         return torch.addmm(self.bias, stream.flatten(1), self.readout.flatten(0, 1), alpha=_DENSE_GAIN)
 
     def penalty(self) -> Tensor | int:
@@ -166,13 +169,15 @@ class Relaxed(nn.Module):
     def rules(self, problem: Problem) -> Rules:
         """Every variable must be sorted. Its usual value votes 0, so that votes show what is out of the ordinary."""
         rules, bias = Rules(RulesBlueprint(problem, self.design.circuit)), self.bias.clone()
-        for step, weights in zip(self.design.circuit, self.readout * _DENSE_GAIN):
-            module = self.source(step.name)
-            logits = module.centres @ weights
-            usual = logits[int(isinstance(module, Words))]
-            bias += usual
-            rules.set_votes(step.name, logits - usual)
+        for step in self.design.circuit:
             if isinstance(step, Classes | Table):
-                rules.codes(step.name).copy_(module.codes[: len(rules.codes(step.name))])
+                rules.codes(step.name).copy_(self.source(step.name).codes[: len(rules.codes(step.name))])
+        for name, weights in zip(self.voters, self.readout * _DENSE_GAIN):
+            logits = self.source(name).centres @ weights
+            usual = logits[int(isinstance(self.source(name), Words))].clone()
+            if isinstance(self.source(name), Words) and name in self.learned:
+                logits[START_ID] = usual  # no output is read at the start
+            bias += usual
+            rules.set_votes(name, logits - usual)
         rules.bias.copy_(((bias - bias.median()) * SCORE_SCALE).round())
         return rules

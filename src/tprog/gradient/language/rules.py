@@ -121,8 +121,17 @@ class Rules(LanguageModel):
                 return Copy(name, Relation(POSITIONS, POSITIONS, "==", offset), source)
             case First(name, source, place):
                 return Copy(name, Pairs(place, place, tuple((1, query) for query in self._values(place))), source)
-        results = self.codes(step.name).tolist()
+        return Map(step.name, self._lookup(step))
+
+    def _lookup(self, table: Table) -> Lookup:
+        """The variable that decides most goes first, so that the table is written as rules with exceptions."""
+        grid = self.codes(table.name).view(self.counts[table.first], -1)
+        options = ((table.first, table.second, grid), (table.second, table.first, grid.T))
+        first, second, grid = max(
+            options, key=lambda option: int((option[2] == option[2].mode().values[:, None]).sum())
+        )
+        results = grid.flatten().tolist()
         default = Counter(results).most_common(1)[0][0]
-        cells = zip(product(self._values(step.first), self._values(step.second)), results)
+        cells = zip(product(self._values(first), self._values(second)), results)
         rows = tuple((cell, result) for cell, result in cells if result != default)
-        return Map(step.name, Lookup((Variable(step.first), Variable(step.second)), rows, default))
+        return Lookup((Variable(first), Variable(second)), rows, default)

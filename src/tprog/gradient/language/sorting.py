@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from tprog.gradient.encoding import UNSCORED
 from tprog.gradient.language.circuits import Classes, Table
 from tprog.gradient.language.corpus import Sentences
-from tprog.gradient.language.grouping import class_means, group, group_words
+from tprog.gradient.language.grouping import class_means, group, group_words, shortened
 from tprog.gradient.language.lexicon import Evidence
 from tprog.gradient.language.relaxed import Relaxed
 
@@ -62,7 +62,8 @@ def sort_variables(
                 firsts, seconds = model.source(step.first).centres, model.source(step.second).centres
                 vectors = module(firsts.repeat_interleave(len(seconds), 0), seconds.repeat(len(firsts), 1))
                 usual = int(sensitivity.counts.argmax())
-                codes = group(vectors @ sensitivity.metric, weights, step.count, usual, generator)
+                points = vectors @ sensitivity.metric
+                codes = shortened(points, weights, group(points, weights, step.count, usual, generator), len(firsts))
             module.settle(codes, class_means(vectors, weights, codes, len(module.centres))[0])
 
 
