@@ -144,6 +144,15 @@ def test_tables_that_only_feed_a_table_are_fused():
     assert len(simplify(program).operations) == 2
 
 
+def test_a_constant_query_needs_no_variable():
+    program = program_of(Map("one", Constant(1)), Copy("x", Relation("positions", "one"), "tokens"))
+    general = simplify(generalize(program, examples_of(program)))
+    assert general.max_length is None
+    assert statements(general) == [
+        "return finish(aggregate(select_closest(positions, tokens, lambda key, query: key == 1), tokens))"
+    ]
+
+
 def test_a_memorised_table_keeps_the_limit():
     random = Random(0)
     program = pointer(lambda n, i: random.randint(1, n))

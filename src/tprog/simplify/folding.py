@@ -17,6 +17,7 @@ from tprog.program import (
     Not,
     Or,
     Pairs,
+    Relation,
     Selector,
     Value,
     Variable,
@@ -29,6 +30,7 @@ from tprog.simplify.facts import Facts
 Cells = Mapping[tuple[Value, ...], Value]
 
 NOTHING = Or(())
+_MOST_STAND_INS = 64
 
 
 def fold_expression(expression: Expression, facts: Facts) -> Expression:
@@ -41,11 +43,17 @@ def fold_expression(expression: Expression, facts: Facts) -> Expression:
                 return arguments[1 if arguments[0].value else 2]
             if function == "if" and arguments[1] == arguments[2]:
                 return arguments[1]
+            if function == "==" and arguments[1] == Constant(1) and _is_flag(arguments[0], facts):
+                return arguments[0]
             expression = Call(function, arguments)
             if all(isinstance(argument, Constant) for argument in arguments):
                 return Constant(evaluate(expression, {}))
     domain = facts.domain_of(expression)
     return Constant(domain[0]) if domain is not None and len(domain) == 1 else expression
+
+
+def _is_flag(expression: Expression, facts: Facts) -> bool:
+    return facts.kinds_of(expression) == {int} and facts.domain_of(expression) == (0, 1)
 
 
 def table_of(keys: Sequence[Expression], cells: Cells) -> Lookup:
@@ -122,6 +130,9 @@ def fold_selector(selector: Selector, sees_start: bool, facts: Facts) -> Selecto
 
 def _fold_predicate(predicate: Predicate, sees_start: bool, facts: Facts) -> Selector:
     keys, queries = facts.key_domain(predicate.keys, sees_start), facts.domains[predicate.queries]
+    if isinstance(predicate, Relation) and queries is not None and len(queries) == 1:
+        predicate = _without_constant_query(predicate, queries[0], facts)
+        queries = facts.domains[predicate.queries]
     if keys is None or queries is None or len(keys) * len(queries) > MAX_COMBINATIONS:
         return predicate
     pairs = tuple((key, query) for query in queries for key in keys if predicate.holds(key, query))
@@ -139,6 +150,14 @@ def _fold_predicate(predicate: Predicate, sees_start: bool, facts: Facts) -> Sel
         values = facts.key_domain(name, sees_start) or ()
         return Pairs(name, predicate.queries, tuple((k, q) for q in asking for k in values))
     return Pairs(predicate.keys, predicate.queries, pairs)
+
+
+def _without_constant_query(relation: Relation, query: Value, facts: Facts) -> Predicate:
+    """`key == constant` as pairs that every token asks for, so that the constant needs no variable."""
+    tokens = facts.domains[TOKENS]
+    if (relation.comparison, relation.offset) != ("==", 0) or tokens is None or len(tokens) > _MOST_STAND_INS:
+        return relation
+    return Pairs(relation.keys, TOKENS, tuple((query, token) for token in tokens))
 
 
 def _stand_in(other_side: str, facts: Facts) -> str:

@@ -31,12 +31,14 @@ def is_length_bound(program: Program) -> bool:
 
 
 def mentions_limit(program: Program) -> bool:
-    """Whether a formula sets a growing variable against the length limit itself, as `16 - position` does."""
+    """Whether a rule sets a growing variable against the length limit itself, as `16 - position` does."""
     if program.max_length is None or program.max_length <= LARGEST_CAP:
         return False
     growing, limits = growing_variables(program), range(program.max_length, program.layout.size(program.max_length) + 1)
     formulas = [operation.expression for operation in program.operations if isinstance(operation, Map)]
-    return any(
+    heads = [operation for operation in program.operations if isinstance(operation, Head)]
+    tables = [part for head in heads for part in predicates_in(head.selector) if isinstance(part, Pairs)]
+    return any(key in limits for part in tables if part.keys in growing for key, _ in part.pairs) or any(
         any(isinstance(argument, Constant) and argument.value in limits for argument in part.arguments)
         and any(_grows(argument, growing) for argument in part.arguments)
         for formula in formulas
@@ -74,4 +76,9 @@ def has_bound_table(operation: Operation, growing: set[str]) -> bool:
 
 def bound_pairs(head: Head, growing: set[str]) -> list[Pairs]:
     parts = predicates_in(head.selector)
-    return [part for part in parts if isinstance(part, Pairs) and (part.keys in growing or part.queries in growing)]
+    return [part for part in parts if isinstance(part, Pairs) and _lists_growing_values(part, growing)]
+
+
+def _lists_growing_values(predicate: Pairs, growing: set[str]) -> bool:
+    """One fixed key, as in `key == 1`, is a rule."""
+    return predicate.queries in growing or (predicate.keys in growing and len({key for key, _ in predicate.pairs}) > 1)
