@@ -185,6 +185,24 @@ def test_wide_variables(name):
     assert_same(program, samples(program, 6))
 
 
+@pytest.mark.parametrize("longest", [7, 64, 300])
+def test_sums_are_exact_up_to_the_largest_that_one_head_takes(longest):
+    largest = 2**22 // (longest * (longest + 24))
+    total = Sum("total", Relation("tokens", "tokens", ">="), "tokens")
+    readout = Readout(("x", "y"), (0, 0), (Slope("total", (0, 1)),))
+    program = Program((total,), readout, (-largest, 1, largest - 1, largest), longest)
+    model = compiled(program)
+    assert model.config.architecture.n_layers == 2
+    for example in samples(program, 6):
+        logits = model.transformer(torch.tensor([model.ids(example)]))
+        assert logits[0, 1:, 1].tolist() == [sum(key for key in example if key >= query) for query in example]
+
+
+def test_sums_of_sums_of_sums_at_length_15():
+    program = replace(paper_shaped(0, Layout(), 10**4), max_length=15)
+    assert_same(program, samples(program, 50))
+
+
 def test_exact_in_any_order_of_addition():
     """Shuffling the neurons and the residual stream changes the order in which matrix products add."""
     program = to_program(library.most_freq(), vocabulary="a b c d", max_length=48)

@@ -16,7 +16,7 @@ from tprog.weights.circuit import too_large
 from tprog.weights.signals import Signal, by_source, join
 
 MAX_TERMS = 64
-MAX_PAIRS = 1 << 25
+MAX_PAIRS = 1 << 23
 
 
 @dataclass(frozen=True, eq=False)

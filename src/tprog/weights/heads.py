@@ -184,12 +184,20 @@ class Attention:
             raise too_large(self.name, "reads numbers that float32 cannot keep exact")
         return Head(label, (max(form.ready for form in forms) + 1) // 2, tuple(costs), anchor)
 
-    def _write(self, label: str, writer: Attended, limits: tuple[int, int], **fields: Any) -> Form:
-        start = fields.pop("start", None)
+    def _write(
+        self,
+        label: str,
+        writer: Attended,
+        limits: tuple[int, int],
+        start: int | None = None,
+        group: object = None,
+        unit: float = 1,
+    ) -> Form:
+        """A new dimension. `start` is its value at position 0 when that attends only to itself."""
         if start is None and writer.value.start is not None:
             start = round(writer.value.start * writer.gain)
         only_start = self.isolated or self.circuit.causal
-        return Dimension(self.name, label, writer, *limits, start if only_start else None, **fields).form
+        return Dimension(self.name, label, writer, *limits, start if only_start else None, group, unit).form
 
 
 def _power_of_two(least: float) -> int:
