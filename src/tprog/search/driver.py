@@ -18,13 +18,15 @@ from tprog.search.corpus import Corpus
 from tprog.search.judge import Candidate
 from tprog.search.lowering import lower
 from tprog.search.rounds import Recipe, Searcher
-from tprog.search.verdict import FEWEST_EXAMPLES, errors_look_random, failures, has_few_errors, is_rule
+from tprog.search.verdict import FEWEST_EXAMPLES, explained_share, failures, has_few_errors, is_rule
 from tprog.search.workers import Workers
 
 _LARGEST_BUDGET = 1_500_000
 _SHRINKING_BUDGET = 40_000
 _TOO_SHORT_TO_SHRINK = 30.0
 _LONGEST_PLAIN_RULE = 400.0
+_EXPLAINED_PER_ROUND, _MOST_EXPLAINED = 0.007, 0.3
+_BITS_PER_IDLE_ROUND = 16  # a long program is more likely a patchwork that has not yet met the rule
 _FRONT_SIZE = 8
 _FED_BACK = 64
 _INTERPRETED_PAIRS = 300_000
@@ -72,10 +74,6 @@ def _schedule() -> Iterator[Recipe]:
             yield Recipe(min(_LARGEST_BUDGET // 8, 25_000 * (1 + cycle)), grow=True, shake=True)
 
 
-def _binds_length(candidate: Candidate) -> bool:
-    return any(map(nodes.binds_length, nodes.parts(candidate.node)))
-
-
 class _Run:
     def __init__(self, searcher: Searcher) -> None:
         self.searcher, self.judge = searcher, searcher.judge
@@ -89,14 +87,14 @@ class _Run:
             if self.monitor.expired():
                 break
             before = self.judge.best
-            shrinking = self._fits() and not _binds_length(before)
+            shrinking = self._fits() and not nodes.binds_length(before.node)
             self.searcher.run(replace(recipe, budget=min(recipe.budget, _SHRINKING_BUDGET)) if shrinking else recipe)
             best = self.judge.best
-            idle = 0 if best.bits < before.bits - 3 or best.errors < before.errors * 0.9 else idle + 1
+            idle = 0 if best.bits < before.bits - 3 else idle + 1
             self._report(step)
             if self._fits() and idle >= self._patience(best):
                 break
-            if idle >= 4 and idle % 2 == 0 and (noisy := self._under_noise(best)):
+            if idle >= max(4, best.size / _BITS_PER_IDLE_ROUND) and (noisy := self._under_noise(best, idle)):
                 break
         return self._found(noisy)
 
@@ -112,7 +110,7 @@ class _Run:
     @staticmethod
     def _patience(best: Candidate) -> int:
         """How many rounds without a shorter program end the search."""
-        if _binds_length(best):
+        if nodes.binds_length(best.node):
             return 8
         return 0 if best.size < _TOO_SHORT_TO_SHRINK else 2 if best.size < 140 else 4
 
@@ -132,14 +130,16 @@ class _Run:
                     self.judge.learn_from(failed[np.argsort(corpus.sizes[failed], kind="stable")[:_FED_BACK]])
         return self._checked[best.node]
 
-    def _under_noise(self, best: Candidate) -> bool:
+    def _under_noise(self, best: Candidate, idle: int) -> bool:
+        """The longer nothing better turns up, the more pattern its mistakes may show and still pass for noise."""
         if not best.errors or not is_rule(best, self.judge) or not has_few_errors(best, self.judge):
             return False
         held_out = failures(best.node, self.corpus, self.corpus.validation, self.monitor)
         expected = (self.corpus.pool.errors(best.node) > 0).mean() * len(self.corpus.validation)
         if held_out is None or len(held_out) > expected + 4 * expected**0.5 + 2:
             return False
-        return errors_look_random(best.node, self.corpus, self.searcher.variables, self.searcher.workers)
+        explained = explained_share(best.node, self.corpus, self.searcher.variables, self.searcher.workers)
+        return explained < min(_MOST_EXPLAINED, _EXPLAINED_PER_ROUND * idle)
 
     def _found(self, noisy: bool) -> Found:
         corpus, judge = self.corpus, self.judge

@@ -25,7 +25,7 @@ def lower(root: Node, corpus: Corpus) -> Program:
     writer = _Writer(root, corpus)
     output = writer.variable(root)
     dataset = corpus.dataset
-    limit = dataset.max_length if any(map(nodes.binds_length, nodes.parts(root))) else None
+    limit = dataset.max_length if nodes.binds_length(root) else None
     return Program(tuple(writer.operations), output, dataset.vocabulary, limit, corpus.layout, dataset.tokenizer)
 
 
@@ -94,8 +94,8 @@ class _Writer:
         if node.op == k.LT and isinstance(arguments[0], p.Constant):
             return call(">", arguments[1], arguments[0])
         if node.op == k.NOT and isinstance(test := arguments[0], p.Call) and test.function in ("<", ">"):
-            if not any(self._has_marks(side, 0) for side in node.arguments[0].arguments):
-                return call(">=" if test.function == "<" else "<=", *test.arguments)
+            unordered = any(self._has_marks(side, 0) for side in node.arguments[0].arguments)
+            return call("not", test) if unordered else call(">=" if test.function == "<" else "<=", *test.arguments)
         return call(_FUNCTIONS[node.op], *arguments)
 
     def _scope(self, mode: int) -> Selector:

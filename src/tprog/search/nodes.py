@@ -28,6 +28,7 @@ ANY, FLAG, NUMBER, TOKEN, ORDERED, UNBOUNDED = 1, 2, 4, 8, 16, 32
 _KINDS = FLAG | NUMBER | TOKEN | ORDERED
 _INTEGER = NUMBER | ORDERED
 LENGTH_BOUND_BITS = 60.0
+_CASES_OF_A_TABLE = 3
 
 # operation: (bits, traits of its own, traits taken from its first argument, and from its second)
 _RULES = {
@@ -136,8 +137,19 @@ def substitute(root: Node, replacements: Mapping[Node, Node]) -> Node:
     return new[root]
 
 
-def binds_length(node: Node) -> bool:
+def _tabulates_unbounded(node: Node) -> bool:
     return node.op == TABLE and any(key.traits & UNBOUNDED for key in node.arguments)
+
+
+def binds_length(root: Node) -> bool:
+    """Whether it holds a table over values that grow with the length, be it spelled as a run of tests."""
+    every = parts(root)
+    tests = [part.arguments for part in every if part.op in (k.EQ, k.NE, k.LT)]
+    cases = sum(
+        any(side.traits & UNBOUNDED for side in test) and any(side.op == CONSTANT and side.mode > 2 for side in test)
+        for test in tests
+    )
+    return cases >= _CASES_OF_A_TABLE or any(map(_tabulates_unbounded, every))
 
 
 def constant_bits(code: int) -> float:
@@ -153,7 +165,7 @@ def _own_bits(node: Node) -> float:
     variables = [argument for argument in dict.fromkeys(node.arguments) if argument.op != CONSTANT]
     wiring = _ARGUMENT_BITS * len(variables)
     if node.table is not None:
-        return 4 * len(variables) + wiring + node.table.bits + LENGTH_BOUND_BITS * binds_length(node)
+        return 4 * len(variables) + wiring + node.table.bits + LENGTH_BOUND_BITS * _tabulates_unbounded(node)
     return _RULES[node.op][0] + wiring + _detail_bits(node, len(variables))
 
 

@@ -25,7 +25,7 @@ def first_plans(corpus: Corpus) -> list[Plan]:
         plans.append(Plan([Goal(half) for half in halves(corpus, labels)], lambda pair: [glue(corpus, *pair)]))
     if not corpus.labelled:
         plans += [*_latches(corpus.pool), *_running_totals(corpus)]
-    return [*plans, *_picks(corpus)]
+    return [*plans, *_picks(corpus), *_pointers(corpus)]
 
 
 def _glued_rows(corpus: Corpus) -> tuple[tuple[tuple[int, ...], int], ...]:
@@ -153,6 +153,34 @@ def _pick(corpus: Corpus, fallbacks: Sequence[int], solutions: Sequence[Node]) -
     ):
         yield picked
         yield from (choose(make(k.EQ, picked, constant(START)), constant(label), picked) for label in fallbacks)
+
+
+def _pointers(corpus: Corpus) -> Iterator[Plan]:
+    """Labels that are tokens of the input: the position of each, wherever it occurs there just once."""
+    pool = corpus.pool
+    copies = (_occurrences(pool)[0] > 0)[pool.target > BLANK]
+    if copies.size and copies.mean() > 0.9:
+        yield Plan([Goal(_source_positions)], partial(_point, corpus))
+
+
+def _occurrences(grid: Grid) -> tuple[Codes, Codes]:
+    """How often each label occurs among its example's tokens, and the sum of those positions."""
+    counts, positions = np.zeros_like(grid.target), np.zeros_like(grid.target)
+    for position in np.flatnonzero(grid.has_token.any(axis=1)).tolist():
+        here = grid.target == grid.tokens[position]
+        counts += here
+        positions += here * np.int16(position)
+    return counts, positions
+
+
+def _source_positions(grid: Grid) -> Codes:
+    counts, positions = _occurrences(grid)
+    return _only((grid.target > BLANK) & (counts == 1), positions)
+
+
+def _point(corpus: Corpus, solutions: Sequence[Node]) -> Iterator[Node]:
+    scope = k.UP_TO if corpus.layout.causal else k.ALL
+    yield make(k.FIND, corpus.tokens, nodes.POSITION, solutions[0], mode=scope | k.EQUAL)
 
 
 def _only(scored: Mask, values: Codes | Mask) -> Codes:

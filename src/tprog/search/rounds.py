@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tprog.progress import Monitor
+from tprog.search import kernels as k
 from tprog.search import nodes
 from tprog.search.arrangement import Arranger
 from tprog.search.bank import Bank
@@ -185,8 +186,10 @@ class Searcher:
             for variant in variants(lead, grid.values(lead).take(cells), wanted)
         ]
         own = self.corpus.numeric or self.corpus.tokens
-        changed += [node for lead in goal.leads[:6] for node in relations(lead, own)]
-        changed += [node for pair in itertools.combinations(goal.leads[:4], 2) for node in relations(*pair)]
+        heads = [part for part in nodes.parts(goal.best) if k.SHIFT <= part.op <= k.RANK] if goal.best else []
+        pairs = [(lead, own) for lead in goal.leads[:6]]
+        pairs += [pair for group in (goal.leads[:4], heads[-4:]) for pair in itertools.combinations(group, 2)]
+        changed += [node for pair in pairs for node in relations(*pair)]
         fitter = Fitter(goal, [*self.variables, *changed], grid, known, self.random)
         goal.choose(
             fitter.solve(self.corpus.pool, self.judge.best.bits, self.workers, thorough=thorough),

@@ -22,7 +22,8 @@ def variants(variable: Node, column: Codes, wanted: Codes) -> Iterator[Node]:
         _, label, counts = distinct(wanted)
         votes = [np.bincount(column % n + n * label, minlength=n * len(counts)).reshape(-1, n) for n in _PERIODS]
         period = _PERIODS[int(np.argmax([table.max(axis=0).sum() - n for table, n in zip(votes, _PERIODS)]))]
-        yield make(k.ODD, variable) if period == 2 else make(k.MOD, variable, constant(period))
+        if np.ptp(column) >= 2 * period:  # a cycle seen only once would pass a table off as right at any length
+            yield make(k.ODD, variable) if period == 2 else make(k.MOD, variable, constant(period))
     if (numeric := is_number(wanted)).mean() > 0.5:
         yield from _formulas(variable, column[numeric].astype(np.intp), wanted[numeric].astype(np.intp))
 
@@ -33,8 +34,8 @@ def relations(first: Node, second: Node) -> Iterator[Node]:
     if shared & (nodes.TOKEN | nodes.NUMBER):
         yield make(k.EQ, first, second)
     if shared & nodes.NUMBER:
-        yield from (make(op, *pair) for op in (k.LT, k.SUB) for pair in ((first, second), (second, first)))
-        yield make(k.ADD, first, second)
+        yield from (make(op, *pair) for op in (k.LT, k.SUB, k.DIV, k.MOD) for pair in ((first, second), (second, first)))
+        yield from (make(op, first, second) for op in (k.ADD, k.MUL))
 
 
 def _formulas(variable: Node, x: Codes, y: Codes) -> Iterator[Node]:

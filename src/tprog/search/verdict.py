@@ -16,7 +16,7 @@ FEWEST_EXAMPLES = 10
 _COMPRESSION = 2.5
 _SPARE_BITS = 20
 _MOST_WRONG_TOKENS, _MOST_WRONG_EXAMPLES = 0.05, 0.06
-_MOST_EXPLAINED = 0.2
+_LUCKY_BITS = 8
 _INSPECTED_CELLS = 30_000
 
 
@@ -48,8 +48,11 @@ def has_few_errors(candidate: Candidate, judge: Judge) -> bool:
     return candidate.errors < _MOST_WRONG_TOKENS * pool.scored or bool(wrong_examples < _MOST_WRONG_EXAMPLES)
 
 
-def errors_look_random(node: Node, corpus: Corpus, variables: Sequence[Node], workers: Workers) -> bool:
-    """Wrong labels fall anywhere, while a flawed program's mistakes go with some variable or with its own output."""
+def explained_share(node: Node, corpus: Corpus, variables: Sequence[Node], workers: Workers) -> float:
+    """How much of where the node's mistakes fall some variable can tell, given the node's own output.
+
+    Wrong labels fall anywhere, while a flawed program's mistakes go with something that it overlooks.
+    """
     grid = corpus.grid(corpus.pool.examples[: max(8, 4 * _INSPECTED_CELLS // corpus.pool.size)])
     failed = grid.errors(node) > 0
     output = np.maximum(grid.values(node), BLANK)
@@ -60,9 +63,9 @@ def errors_look_random(node: Node, corpus: Corpus, variables: Sequence[Node], wo
     else:  # the program leaves blanks between its outputs, so only whole examples can be compared
         cells, wrong = (corpus.lengths[grid.examples] * grid.width + np.arange(grid.width)), failed
     if not wrong.any():
-        return False
+        return 0.0
     labels, nothing = wrong.astype(np.int16), np.zeros(len(cells), dtype=np.int16)
     scorer = TableScorer(cells, [(nothing, labels), (output.ravel()[cells], labels)])
     unexplained = scorer(np.zeros((1, grid.tokens.size), dtype=np.int16), workers)[0, 0]
     least = min(scorer(grid.values(variable).reshape(1, -1), workers).min() for variable in variables)
-    return bool(unexplained - least < max(_MOST_EXPLAINED * unexplained, 12))
+    return float(max(0, unexplained - least - _LUCKY_BITS) / unexplained)
