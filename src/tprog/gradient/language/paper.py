@@ -30,6 +30,7 @@ MAX_TRAINING_LENGTH = 256
 
 _FEATURE = "word"
 _PLACE = "place"
+_POSITIONS_WORTH_A_PASS = 100
 
 
 @dataclass(frozen=True)
@@ -60,18 +61,27 @@ class PaperModel(LanguageModel):
 
     def forward(self, batch: Sentences, choose: Choose) -> Tensor:
         """[P, classes]. Only the batch's own words are sampled."""
-        k, size = self.blueprint.cardinality, int(batch.lengths.max()) + 1
-        padded = batch.sentence * size + batch.positions
         distinct, inverse = batch.ids[_FEATURE].unique(return_inverse=True)
         is_start = (distinct == START_ID)[:, None, None].to(self.words.dtype).expand(-1, WORD_VARIABLES, 1)
         sampled = torch.cat([is_start, choose.parameter(self.words.index_select(0, distinct)) * (1 - is_start)], 2)
-        rows = inverse.new_zeros(len(batch.lengths) * size).index_copy_(0, padded, inverse)
-        words = sampled.transpose(0, 1).index_select(1, rows).unflatten(1, (-1, size))  # [V, B, T, k]
-        positions = torch.arange(size, device=rows.device)
-        places = nn.functional.one_hot(positions.clamp(max=k - 1), k).to(words.dtype).expand_as(words[:1])
-        exists = (positions <= batch.lengths[:, None]).to(words.dtype)
-        scores = self.transformer(torch.cat([words, places]), exists, self.blueprint.problem.layout.causal, choose)
-        return scores.flatten(0, 1).index_select(0, padded)
+        groups = batch.lengths.split(_group_sizes(batch.lengths.tolist()))
+        state = choose.parameter_noise.get_state() if isinstance(choose, Gumbel) else None
+        scores = []
+        for lengths, words in zip(groups, inverse.split([int((lengths + 1).sum()) for lengths in groups])):
+            if isinstance(choose, Gumbel) and state is not None:
+                choose.parameter_noise.set_state(state)  # all groups see one sample of the parameters
+            scores.append(self._padded_scores(sampled.transpose(0, 1), words, lengths, choose))
+        return torch.cat(scores)
+
+    def _padded_scores(self, sampled: Tensor, words: Tensor, lengths: Tensor, choose: Choose) -> Tensor:
+        """`sampled` is [V, distinct words, k], and `words` has the one at each position of these sentences."""
+        k, positions = self.blueprint.cardinality, torch.arange(int(lengths.max()) + 1, device=words.device)
+        exists = positions <= lengths[:, None]
+        padded = words.new_zeros(exists.shape).masked_scatter_(exists, words)
+        inputs = sampled.index_select(1, padded.flatten()).unflatten(1, exists.shape)  # [V, B, T, k]
+        places = nn.functional.one_hot(positions.clamp(max=k - 1), k).to(inputs.dtype).expand_as(inputs[:1])
+        causal = self.blueprint.problem.layout.causal
+        return self.transformer(torch.cat([inputs, places]), exists.to(inputs.dtype), causal, choose)[exists]
 
     def discretised(self) -> Self:
         shared = {id(self.transformer): self.transformer.discretised(), id(self.blueprint): self.blueprint}
@@ -90,6 +100,15 @@ class PaperModel(LanguageModel):
         operations, readout = extract(self.transformer, inputs, problem.classes, MAX_POSITIONS)
         place = Map(_PLACE, call("min", Variable(POSITIONS), Constant(k - 1)))
         return problem.program([*classes, place, *operations], readout)
+
+
+def _group_sizes(lengths: list[int]) -> list[int]:
+    """Cuts sentences, which come longest first, wherever the padding saved is worth another pass."""
+    savings = [(len(lengths) - cut) * (lengths[0] - length) for cut, length in enumerate(lengths)]
+    cut = savings.index(max(savings))
+    if savings[cut] < _POSITIONS_WORTH_A_PASS:
+        return [len(lengths)]
+    return _group_sizes(lengths[:cut]) + _group_sizes(lengths[cut:])
 
 
 class _Objective:
