@@ -58,7 +58,10 @@ def run_once(study, seed, arguments, folder):
     dataset = splits.dataset
     checkpoint = folder / "training.safetensors"
     resumed = checkpoint.exists()
-    plan = Plan(language_recipe(study.recipe, dataset), seed, threads=arguments.threads, checkpoint=checkpoint)
+    recipe = language_recipe(study.recipe, dataset)
+    if arguments.epochs:
+        recipe = replace(recipe, epochs=arguments.epochs, steps=None, validations=min(5, recipe.validations))
+    plan = Plan(recipe, seed, threads=arguments.threads, checkpoint=checkpoint)
     trained = train_language(dataset, plan, Monitor(), vectors=arguments.vectors if study.vectors else None)
     program = trained.model.program()
     source = emit_python(program)
@@ -85,7 +88,8 @@ def run_once(study, seed, arguments, folder):
 
 def result_of(name, seed, arguments):
     """Each run has a process of its own, so that its peak memory is its own."""
-    folder = arguments.out / f"{name}-data{arguments.data_seed}-seed{seed}"
+    length = f"-epochs{arguments.epochs}" if arguments.epochs else ""
+    folder = arguments.out / f"{name}{length}-data{arguments.data_seed}-seed{seed}"
     if not (folder / "result.json").exists():
         with multiprocessing.get_context("spawn").Pool(1) as pool:
             pool.apply(run_once, (STUDIES[name], seed, arguments, folder))
@@ -115,6 +119,7 @@ def main():
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
     parser.add_argument("--data-seed", type=int, default=0, help="chooses the tenths that are held out")
     parser.add_argument("--vectors", default="google-bert/bert-base-cased")
+    parser.add_argument("--epochs", type=int, help="instead of the recipe's own number")
     parser.add_argument("--threads", type=int, default=1)
     arguments = parser.parse_args()
     print("| Data | Validation | Test | Whole test | Baseline | Seconds | CPU seconds | Peak MB | Lines | Tokens/s |")

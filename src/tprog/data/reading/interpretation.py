@@ -40,7 +40,9 @@ def interpret(reading: Reading, options: ReadOptions) -> Interpretation:
 
 def _unspaced(records: Sequence[Record]) -> bool:
     texts = [record.input.strip() for record in records if isinstance(record.input, str)]
-    return sum(" " in text for text in texts) <= len(texts) / 50 and any(len(text) > 1 for text in texts)
+    return sum(len(split_on_spaces(text)) > 1 for text in texts) <= len(texts) / 50 and any(
+        len(text) > 1 for text in texts
+    )
 
 
 def _labelled(reading: Reading, inputs: Sequence[Sequence[str]], sample: Sequence[Record], tokenizer: str) -> bool:

@@ -140,7 +140,7 @@ def _fitted(row: TextRow, width: int, separator: str) -> TextRow:
 def _starts_with_header(rows: Sequence[TextRow]) -> bool:
     """Whether the first row is short names, one of them unlike a column whose own values recur."""
     top = [cell for cell in rows[0][1] if cell]
-    if not all(re.fullmatch(r"[^\W\d][\w-]+( [\w-]+){0,2}", cell) for cell in top):
+    if not all(re.fullmatch(r"[^\W\d][\w-]*( [\w-]+){0,2}", cell) for cell in top):
         return False
     if any(plain_name(cell) in INPUT_NAMES for cell in top):
         return True

@@ -63,7 +63,6 @@ class Design:
     own_gain: float  # how quickly a word's own vector moves
     pretrained_gain: float  # and the projection of its pretrained one
     forgetting: float  # a word seen n times passes for unseen with probability forgetting / (forgetting + n)
-    silent: tuple[str, ...] = ()  # variables that only heads and tables read
     dropout: tuple[tuple[str, float], ...] = ()  # how often a variable's vote is lost, so that others stand alone
     noise: float = 0.0
     own_decay: float = 0.0
@@ -102,7 +101,6 @@ _TAGGER = Design(
     own_gain=1.0,
     pretrained_gain=1.0,
     forgetting=1.0,
-    silent=("left_cue", "right_cue"),
     dropout=(("lowercase_kind", 0.25), ("prefix_kind", 0.15), ("suffix_kind", 0.15)),
 )
 
@@ -151,7 +149,9 @@ def _looking_back(circuit: Circuit) -> Circuit:
             continue
         if not isinstance(step, Table) or (step.first in kept and step.second in kept):
             kept[step.name] = step
-    return tuple(kept.values())
+    unread = {step.source for step in circuit if isinstance(step, Neighbour)}
+    unread -= {step.source for step in kept.values() if isinstance(step, Neighbour)}
+    return tuple(step for step in kept.values() if step.name not in unread)
 
 
 def origins(circuit: Circuit) -> dict[str, Classes | Place | Table]:

@@ -17,7 +17,7 @@ from tprog.progress import Monitor
 
 _BATCH_SIZE = 64
 _EPOCHS = 8
-_LEAST_STEPS = 200
+_LEAST_STEPS = 400
 _PUBLISHED_TAGGING = Recipe(epochs=50, batch_size=32, learning_rate=0.01, final_learning_rate=0.01, validations=10)
 _PUBLISHED_CLASSIFICATION = Recipe(epochs=10, batch_size=128, validations=10)
 

@@ -110,9 +110,8 @@ class Relaxed(nn.Module):
             elif isinstance(step, Place):
                 self.learned[step.name] = places = Learned(count, count, width)
                 places.settle(torch.arange(count), torch.zeros(count, width))
-        self.voters = [step.name for step in design.circuit if step.name not in design.silent]
-        self.keeping = torch.tensor([[1 - dict(design.dropout).get(name, 0.0)] for name in self.voters])
-        self.readout = _dense(len(self.voters), design.width, len(problem.classes), spread=0.1)
+        self.keeping = torch.tensor([[1 - dict(design.dropout).get(name, 0.0)] for name in self.counts])
+        self.readout = _dense(len(design.circuit), design.width, len(problem.classes), spread=0.1)
         self.bias = nn.Parameter(torch.zeros(len(problem.classes)))
 
     def source(self, name: str) -> Learned:
@@ -155,7 +154,7 @@ class Relaxed(nn.Module):
 
     def scores(self, variables: Variables, noise: torch.Generator | None = None) -> Tensor:
         """[P, classes]"""
-        stream = torch.stack([variables.vectors[name] for name in self.voters], 1)
+        stream = torch.stack(list(variables.vectors.values()), 1)
         if noise is not None:
             kept = torch.rand(*stream.shape[:2], 1, generator=noise) < self.keeping
             stream = stream * (kept / self.keeping)
@@ -172,7 +171,7 @@ class Relaxed(nn.Module):
         for step in self.design.circuit:
             if isinstance(step, Classes | Table):
                 rules.codes(step.name).copy_(self.source(step.name).codes[: len(rules.codes(step.name))])
-        for name, weights in zip(self.voters, self.readout * _DENSE_GAIN):
+        for name, weights in zip(self.counts, self.readout * _DENSE_GAIN):
             logits = self.source(name).centres @ weights
             usual = logits[int(isinstance(self.source(name), Words))].clone()
             if isinstance(self.source(name), Words) and name in self.learned:

@@ -116,8 +116,8 @@ def _from_model(source: str, words: Collection[str]) -> WordVectors:
     common = [word for word in candidates if len(pieces[word]) == 1][:MAX_COMMON_WORDS]
     chosen = {word: pieces[word] for word in common}
     for word in words:
-        if fewest := min((pieces[spelling] for spelling in _spellings(word)), key=len):
-            chosen[word] = fewest if len(fewest) == 1 or word.isupper() else pieces[word]
+        if fewest := min(filter(None, map(pieces.get, _spellings(word))), key=len, default=None):
+            chosen[word] = fewest if len(fewest) == 1 or word.isupper() else pieces[word] or fewest
     matrix = np.array([embeddings[numbers].mean(axis=0) for numbers in chosen.values()], dtype=np.float32)
     return WordVectors({word: row for row, word in enumerate(chosen)}, matrix, tuple(common))
 

@@ -1,0 +1,121 @@
+from dataclasses import replace
+from functools import cache
+from random import Random
+
+import pytest
+
+from tprog.data.reading import ReadOptions, read_splits
+from tprog.data.scoring import score_program
+from tprog.emit import emit_python
+from tprog.errors import TprogError
+from tprog.gradient.language import LanguageBlueprint, empty_model, language_recipe, train_language
+from tprog.gradient.settings import Shape
+from tprog.gradient.training import Plan
+from tprog.program.serialization import from_plain, to_plain
+from tprog.progress import Monitor
+
+FILLERS = ["we", "saw", "the", "old", "road", "today", "12", "and"]
+ODD_INPUTS = [[], ["<s>"], [7, "007", '"', "\\", "</script>", "é", ""], ["in", "Zed", "Mr", "Qux", "not", "good"] * 15]
+
+
+def name(random):
+    return "".join(random.choices("bdglmnaeiou", k=6)).capitalize()
+
+
+def tagged(random):
+    """Names never repeat, so only their shape and the word before them tell what they are."""
+    pairs = [(random.choice(FILLERS), "O") for _ in range(random.randint(1, 5))]
+    cue, kind = random.choice([("in", "LOC"), ("Mr", "PER")])
+    at = random.randint(0, len(pairs))
+    pairs[at:at] = [(cue, "O"), (name(random), f"B-{kind}"), *[(name(random), f"I-{kind}")] * random.randint(0, 1)]
+    return [word for word, _ in pairs], [tag for _, tag in pairs]
+
+
+def negated(random):
+    """No bag of words can do this."""
+    negation, word = random.choice(["not", "so"]), random.choice(["good", "bad"])
+    words = [*random.choices(FILLERS, k=random.randint(0, 3)), negation, word, *random.choices(FILLERS, k=2)]
+    return words, "yes" if (negation == "so") == (word == "good") else "no"
+
+
+@cache
+def splits_of(draw, causal=False):
+    random = Random(0)
+    return read_splits([draw(random) for _ in range(300)], options=ReadOptions(language=True), causal=causal)
+
+
+def learn(dataset, steps, recipe="default", monitor=None, vectors=None, shape=None, **plan):
+    schedule = replace(language_recipe(recipe, dataset), steps=steps, validations=1)
+    return train_language(dataset, Plan(schedule, **plan), monitor or Monitor(), vectors=vectors, shape=shape)
+
+
+def assert_forms_agree(model, examples):
+    inputs = [*ODD_INPUTS, *(list(example.tokens) for example in examples)]
+    program, emitted = model.program(), {"__name__": "program"}
+    exec(emit_python(program).text, emitted)
+    reloaded = empty_model(from_plain(to_plain(model.blueprint), LanguageBlueprint, "the blueprint"))
+    reloaded.load_state_dict(model.state_dict())
+    expected = [program(tokens) for tokens in inputs]
+    assert len({label for output in expected for label in output}) > 1
+    assert expected == model.predict(inputs) == reloaded.predict(inputs) == list(map(emitted["run"], inputs))
+
+
+@pytest.mark.parametrize(("draw", "causal", "steps"), [(tagged, False, 80), (tagged, True, 80), (negated, False, 300)])
+def test_the_default_recipe_learns_from_context_and_spelling(draw, causal, steps):
+    splits = splits_of(draw, causal)
+    trained = learn(splits.dataset, steps)
+    assert trained.finished
+    assert score_program(trained.model.program(), splits.test).token_accuracy > 0.95
+    assert trained.accuracy == score_program(trained.model.program(), splits.dataset.validation).token_accuracy
+    assert_forms_agree(trained.model, splits.test)
+
+
+@pytest.mark.parametrize(
+    ("draw", "causal", "shape"),
+    [(tagged, False, Shape(2, 2, 1, 0, 0, 8)), (tagged, True, Shape(2, 2, 2, cardinality=4)), (negated, False, None)],
+)
+def test_the_papers_model_equals_its_program_at_any_length(draw, causal, shape):
+    splits = splits_of(draw, causal)
+    assert_forms_agree(learn(splits.dataset, 3, "paper", shape=shape).model, splits.test)
+
+
+@pytest.fixture
+def moods(tmp_path):
+    """Words that only their vectors tell apart, of which the last of each mood is never trained on."""
+    random = Random(0)
+    words = {sign: [name(random).lower() for _ in range(30)] for sign in (-1, 1)}
+    lines = (f"{word} {sign + random.gauss(0, 0.1)} {random.random()}\n" for sign in words for word in words[sign])
+    (tmp_path / "vectors.txt").write_text("".join(lines))
+    pairs = [([random.choice(FILLERS), word], str(sign)) for sign in words for word in words[sign][:-1] * 4]
+    return read_splits(pairs, options=ReadOptions(language=True)).dataset, str(tmp_path / "vectors.txt"), words
+
+
+def test_vectors_place_words_that_training_never_saw(moods):
+    dataset, vectors, words = moods
+    program = learn(dataset, 60, vectors=vectors).model.program()
+    assert [program(["we", words[sign][-1]]) for sign in (-1, 1)] == [["-1"], ["1"]]
+
+
+def test_the_papers_model_learns_from_vectors(moods):
+    dataset, vectors, _ = moods
+    assert learn(dataset, 60, "paper", vectors=vectors, shape=Shape(1, 1, 0, 0, 0, 8)).accuracy > 0.8
+
+
+@pytest.mark.parametrize("stop_at", [11, 38])
+def test_a_stopped_run_gives_a_program_and_resumes_to_the_same_result(tmp_path, stop_at):
+    splits, monitor = splits_of(tagged), Monitor()
+    monitor.report = lambda update: update.step >= stop_at and monitor.interrupted.set()
+    stopped = learn(splits.dataset, 30, monitor=monitor, checkpoint=tmp_path / "training.safetensors")
+    assert not stopped.finished
+    assert len(stopped.model.program()(["in", "Oslo"])) == 2
+    resumed = learn(splits.dataset, 30, checkpoint=tmp_path / "training.safetensors")
+    assert resumed.model.program() == learn(splits.dataset, 30).model.program()
+
+
+def test_what_cannot_be_trained_is_refused_first():
+    dataset = splits_of(tagged).dataset
+    with pytest.raises(TprogError, match="Add --recipe paper"):
+        learn(dataset, 1, shape=Shape())
+    long = read_splits([([f"w{n}"] * 300, "x") for n in range(5)], options=ReadOptions(language=True)).dataset
+    with pytest.raises(TprogError, match="300 tokens"):
+        learn(long, 1, "paper")
