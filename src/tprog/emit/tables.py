@@ -148,8 +148,10 @@ class _BranchWriter:
     def branches(self, axes: Sequence[Axis], cells: Cells, depth: int) -> list[str]:
         if not axes:
             return clause("return", cells.get((), self.default), "", depth)
-        *groups, (_, otherwise) = self._groups(axes[0], cells)
+        *groups, (usual, otherwise) = self._groups(axes[0], cells)
         if len(axes) == 1 and self.constant_results and _reads_better_as_dict([values for values, _ in groups]):
+            if len(unmarked := _without_marks(usual)) == 1:
+                groups.append((unmarked, otherwise))  # it is no commoner than the others
             results = {value: rest.get((), self.default) for values, rest in groups for value in values}
             return self._dictionary(axes[0].name, results, otherwise.get((), self.default), depth)
         lines = []
@@ -186,6 +188,10 @@ class _BranchWriter:
         constant = self.scope.fresh(self.function.upper())
         self.constants.append(collection(f"{constant} = {{", list(items.values()), "}", 0))
         return [*lines, f"return {constant}.get({name}, {otherwise})"]
+
+
+def _without_marks(values: Iterable[Value]) -> list[Value]:
+    return [value for value in values if not isinstance(value, Mark)]
 
 
 def _reads_better_as_dict(groups: Sequence[Sequence[Value]]) -> bool:

@@ -21,9 +21,9 @@ from tprog.program import (
     Selector,
     Value,
     Variable,
+    call,
 )  # fmt: skip
 from tprog.program.domains import MAX_COMBINATIONS
-from tprog.program.expressions import evaluate
 from tprog.program.selectors import Predicate
 from tprog.simplify.facts import Facts
 
@@ -34,22 +34,28 @@ _MOST_STAND_INS = 64
 
 
 def fold_expression(expression: Expression, facts: Facts) -> Expression:
-    match expression:
-        case Lookup():
-            return _fold_lookup(expression, facts)
-        case Call(function, arguments):
-            arguments = tuple(fold_expression(argument, facts) for argument in arguments)
-            if function == "if" and isinstance(arguments[0], Constant):
-                return arguments[1 if arguments[0].value else 2]
-            if function == "if" and arguments[1] == arguments[2]:
-                return arguments[1]
-            if function == "==" and arguments[1] == Constant(1) and _is_flag(arguments[0], facts):
-                return arguments[0]
-            expression = Call(function, arguments)
-            if all(isinstance(argument, Constant) for argument in arguments):
-                return Constant(evaluate(expression, {}))
+    if isinstance(expression, Lookup):
+        return _fold_lookup(expression, facts)
+    if isinstance(expression, Call):
+        arguments = tuple(fold_expression(argument, facts) for argument in expression.arguments)
+        expression = _fold_call(Call(expression.function, arguments), facts)
     domain = facts.domain_of(expression)
     return Constant(domain[0]) if domain is not None and len(domain) == 1 else expression
+
+
+def _fold_call(expression: Call, facts: Facts) -> Expression:
+    match expression:
+        case Call("if", (Constant(condition), then, otherwise)):
+            return then if condition else otherwise
+        case Call("if", (_, then, otherwise)) if then == otherwise:
+            return then
+        case Call("if", (condition, Constant(1), flag)) if _is_flag(flag, facts):
+            return call("or", condition, flag)
+        case Call("==", (flag, Constant(1))) if _is_flag(flag, facts):
+            return flag
+        case Call("-", (Call("*", (Constant(2), flag)), Constant(1))) if _is_flag(flag, facts):
+            return call("if", flag, Constant(1), Constant(-1))
+    return expression
 
 
 def _is_flag(expression: Expression, facts: Facts) -> bool:
@@ -81,7 +87,11 @@ def _fold_lookup(lookup: Lookup, facts: Facts) -> Expression:
         return Constant(cells[()])
     table = table_of(keys, cells)
     is_identity = all(cell == (result,) for cell, result in cells.items())
-    return keys[0] if is_identity and facts.kinds_of(keys[0]) <= facts.kinds_of(table) else table
+    if is_identity and facts.kinds_of(keys[0]) <= facts.kinds_of(table):
+        return keys[0]
+    if len(keys) == 1 and _is_flag(keys[0], facts):
+        return call("if", keys[0], Constant(cells[(1,)]), Constant(cells[(0,)]))
+    return table
 
 
 def _reachable_rows(

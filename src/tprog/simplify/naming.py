@@ -20,6 +20,7 @@ from tprog.program import (
     Mark,
     Mean,
     Operation,
+    Or,
     Pairs,
     Program,
     Relation,
@@ -40,6 +41,7 @@ _DIRECTIONS = {"<": "earlier", "<=": "running", ">": "later", ">=": "remaining",
 _NEIGHBOURS = {-2: "second_previous", -1: "previous", 1: "next", 2: "second_next"}
 _VERBS = {"+": "plus", "-": "minus", "*": "times", "/": "over", "//": "over", "%": "mod", "and": "and", "or": "or"}
 _TESTS = {"==": "is", "!=": "is_not", "<": "below", "<=": "at_most", ">": "above", ">=": "at_least"}
+_NUMERALS: dict[Value, str] = dict(enumerate(["zero", "one", "two", "three"]))
 _RESULTS = {"+": "total", "-": "difference", "*": "product", "/": "ratio", "//": "ratio", "%": "rest", "if": "case"}
 
 
@@ -60,10 +62,40 @@ def name_variables(program: Program) -> Program:
 
 def _spoken(value: Value) -> str:
     """A value as part of a name: `)` is `right_parenthesis`."""
+    if value in _NUMERALS:
+        return _NUMERALS[value]
     text = value.name.lower() if isinstance(value, Mark) else str(value).replace("-", "minus_", isinstance(value, int))
     if len(text) == 1 and not text.isalnum():
         return re.sub(r"\W", "_", unicodedata.name(text, "symbol").lower())
     return text
+
+
+def _word(expression: Expression, nouns: dict[str, str]) -> str:
+    if isinstance(expression, Constant):
+        return _spoken(expression.value)
+    return nouns[expression.name] if isinstance(expression, Variable) else ""
+
+
+def _kind_of(operation: Operation) -> str:
+    """One word for what it holds."""
+    match operation:
+        case Sum(_, _, values):
+            return "count" if values is None else "sum"
+        case Mean():
+            return "mean"
+        case Map(_, Call("if", (_, Constant(1), Constant(-1)))):
+            return "step"
+        case Map(_, Call(function)):
+            return "flag" if function in (*COMPARISONS, "and", "or", "not") else _RESULTS.get(function, "value")
+    return "group"
+
+
+def _is_rank(selector: Selector) -> bool:
+    """Whether it matches the keys that come first in some order, with a rule for ties."""
+    match selector:
+        case Or((Relation(keys, queries, "<" | ">"), And((Relation(tied, _, "=="), *_)))):
+            return keys == queries == tied
+    return False
 
 
 class _Namer:
@@ -75,10 +107,11 @@ class _Namer:
 
     def learn(self, operation: Operation, name: str) -> None:
         self.nouns[operation.name] = name
-        if isinstance(operation, Copy):
-            self.short_nouns[operation.name] = self.short_nouns[operation.values]
-        else:
-            self.short_nouns[operation.name] = "count" if isinstance(operation, Sum) else "group"
+        match operation:
+            case Copy(_, _, source) | Map(_, Call("if", (_, Variable(source), Constant()))):
+                self.short_nouns[operation.name] = self.short_nouns[source]
+            case _:
+                self.short_nouns[operation.name] = _kind_of(operation)
 
     def wishes(self, operation: Operation) -> Iterator[str]:
         """Names for it, the most telling first."""
@@ -111,11 +144,16 @@ class _Namer:
             yield "length" if layout.size(1) == 2 and not head.sees_start else "size"
         if head.values is None and self._counts_tokens(head):
             yield "length"
+        if _is_rank(head.selector):
+            yield "rank"
         words = self._qualifiers(head.selector)
         words = ["running", *words] if layout.causal and not set(words) & set(_DIRECTIONS.values()) else words
-        kind = "count" if head.values is None else "sum" if isinstance(head, Sum) else "mean"
+        adds_flags = isinstance(head, Sum) and head.values is not None and self.domains[head.values] == (0, 1)
+        kind = "count" if adds_flags else _kind_of(head)
+        if adds_flags and head.values is not None and words in ([], ["running"]):
+            yield f"{self.nouns[head.values]}_count"
         if head.values is not None:
-            yield "_".join([*words, self.nouns[head.values], kind])
+            yield from ("_".join([*words, nouns[head.values], kind]) for nouns in (self.nouns, self.short_nouns))
         elif words and kind not in words:
             yield "_".join([*(word.removesuffix("_token") for word in words), kind])
             yield "_".join([*(word for word in words if word != "running"), kind])
@@ -156,10 +194,12 @@ class _Namer:
         if self._is_mirror(expression):
             yield "mirror"
         if (keys := self._keys_asked_of(operation.name)) is not None:
-            yield from (f"wanted_{self.nouns.get(keys, 'key')}", "wanted_key")
+            yield from (f"wanted_{nouns.get(keys, 'key')}" for nouns in (self.nouns, self.short_nouns))
         match expression:
+            case Call("==", (Variable(name), Constant(0))) if self.nouns[name] == "earlier_same_count":
+                yield "is_first"
             case Constant(value):
-                yield from (f"always_{value}", "constant")
+                yield from (f"always_{_spoken(value)}", "constant")
             case Lookup((Variable(name),), rows, default):
                 results = {default, *(result for _, result in rows)}
                 yield f"{self.nouns[name]}_{'sign' if results - {0} == {-1, 1} else 'class'}"
@@ -168,19 +208,16 @@ class _Namer:
                 if (shorts := [self.short_nouns[first], self.short_nouns[second]])[0] != shorts[1]:
                     yield "_and_".join(shorts)
             case Call(function, (left, right)) if function in _VERBS or function in _TESTS:
-                if (first := self._word(left)) and (second := self._word(right)):
-                    yield f"{first}_{(_VERBS | _TESTS)[function]}_{second}"
+                for nouns in (self.nouns, self.short_nouns):
+                    if (first := _word(left, nouns)) and (second := _word(right, nouns)):
+                        yield f"{first}_{(_VERBS | _TESTS)[function]}_{second}"
+            case Call("if", (_, Constant(1), Constant(-1))):
+                yield "step"
+            case Call("if", (_, Variable(name), Constant(value))):
+                yield from (f"{nouns[name]}_or_{_spoken(value)}" for nouns in (self.nouns, self.short_nouns))
             case Call("if", (Call(_, (Variable(name), *_)), *_)):
                 yield f"{self.nouns[name]}_case"
-        if isinstance(expression, Call):
-            function = expression.function
-            yield "test" if function in (*COMPARISONS, "and", "or", "not") else _RESULTS.get(function, "value")
-        yield "group"
-
-    def _word(self, expression: Expression) -> str:
-        if isinstance(expression, Constant):
-            return _spoken(expression.value)
-        return self.nouns[expression.name] if isinstance(expression, Variable) else ""
+        yield _kind_of(operation)
 
     def _is_mirror(self, expression: Expression) -> bool:
         match expression:

@@ -21,6 +21,11 @@ _REWIRINGS = 6
 _TRIALS = 3  # proposals of each size that are really tried
 
 
+def node_price(state: State) -> float:
+    """What a node must take off the loss to earn its place."""
+    return 2e-4 + 0.01 * state.loss
+
+
 class Climber:
     def __init__(self, train: Cells, classes: Sequence[Value], monitor: Monitor, seed: int) -> None:
         self.train, self.classes, self.monitor = train, classes, monitor
@@ -38,7 +43,7 @@ class Climber:
     def settle(self, whole: State) -> State:
         """With only the readout terms that earn their place, fitted to a larger sample."""
         state = self.resample(whole)
-        price = (2e-4 + 0.01 * state.loss) / 2
+        price = node_price(state) / 2
         for index in sorted(range(TOKEN, len(state.circuit)), key=lambda index: state.circuit[index].scores.std()):
             if state.circuit[index].votes and not self.monitor.expired():
                 trial = muted(state, index).fitted(2)

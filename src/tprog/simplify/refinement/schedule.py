@@ -9,7 +9,7 @@ from tprog.progress import Monitor, Update
 from tprog.simplify.refinement import kernels
 from tprog.simplify.refinement.cells import Cells
 from tprog.simplify.refinement.circuit import TOKEN, Circuit, State
-from tprog.simplify.refinement.climbing import Climber
+from tprog.simplify.refinement.climbing import Climber, node_price
 from tprog.simplify.refinement.conversion import MAX_CODES, to_circuit
 from tprog.simplify.refinement.finishing import best_plain_answer, with_plain_answer, with_readout
 
@@ -38,11 +38,6 @@ def search_nearby(program: Program, dataset: Dataset, most: int, monitor: Monito
     return [found for found in run.found if len(found.operations) <= most]
 
 
-def _price(state: State) -> float:
-    """What a node must take off the loss to earn its place."""
-    return 2e-4 + 0.01 * state.loss
-
-
 @dataclass
 class _Run:
     climber: Climber
@@ -58,10 +53,10 @@ class _Run:
         state, best, accuracy = climber.first_sample(circuit), None, 0.0
         for number in range(ROUNDS):
             for _ in range(2):
-                state = climber.grow(state, _price(state))
+                state = climber.grow(state, node_price(state))
             if state.error < 1e-3:
                 self._try_plain_answer(state, State.of(state.circuit, climber.train))
-            state = climber.polish(climber.rewire(climber.shrink(state, self.most, _price(state))))
+            state = climber.polish(climber.rewire(climber.shrink(state, self.most, node_price(state))))
             if monitor.expired():
                 break
             whole = State.of(state.circuit, climber.train)
@@ -72,7 +67,7 @@ class _Run:
             monitor.report(Update("refining", number + 1, ROUNDS, accuracy, best.operations, best.loss))
             if not whole.error or not self.plain_error:
                 return whole
-            state = climber.resample(whole if whole.loss < _SETBACK * best.loss + _price(best) else best)
+            state = climber.resample(whole if whole.loss < _SETBACK * best.loss + node_price(best) else best)
         return best
 
     def descend(self, whole: State) -> None:
@@ -87,9 +82,9 @@ class _Run:
                 break
             most = int(_DESCENT * whole.operations) if whole.error > 1e-4 else whole.operations - 1
             state = climber.resample(whole)
-            state = climber.shrink(state, most, _price(state))
+            state = climber.shrink(state, most, node_price(state))
             if most and state.error:
-                state = climber.shrink(climber.grow(state, _price(state)), most, _price(state))
+                state = climber.shrink(climber.grow(state, node_price(state)), most, node_price(state))
             whole = State.of(climber.polish(state).circuit, climber.train)
 
     def _try_plain_answer(self, sample: State, whole: State) -> None:
