@@ -49,8 +49,9 @@ _HOMES = {
     "verify": "verification.verifying:verify",
 }
 __all__ = [
-    "Program", "ReadOptions", "Result", "Shape", "TprogError", "attention_figure", "baseline", "circuit_figure", "compile", "evaluate",
-    "explain", "export", "learn", "load", "load_weights", "pick", "report", "residual_figure", "run", "tasks", "verify",
+    "Program", "ReadOptions", "Result", "Shape", "TprogError", "attention_figure", "baseline", "circuit_figure",
+    "compile", "evaluate", "explain", "export", "learn", "load", "load_weights", "pick", "report", "residual_figure",
+    "run", "tasks", "verify",
 ]  # fmt: skip
 
 

@@ -40,7 +40,7 @@ def test_a_seed_repeats_on_any_number_of_cores(dataset):
     assert not torch.equal(first, weights_of(dataset, replace(plan, seed=2)))
 
 
-@pytest.mark.parametrize(("stop_at", "resumes_at"), [(4, 1), (18, 19), (38, 39), (41, 39), (57, 58)])
+@pytest.mark.parametrize(("stop_at", "resumes_at"), [(4, 1), (22, 23), (42, 43), (45, 43), (64, 65)])
 def test_a_resumed_run_equals_an_unbroken_one(dataset, tmp_path, stop_at, resumes_at):
     plan = Plan(BRIEF, restarts=2, checkpoint=tmp_path / "checkpoint")
     monitor = Monitor(report=lambda update: update.step >= stop_at and monitor.interrupted.set())

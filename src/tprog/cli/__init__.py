@@ -1,7 +1,6 @@
 """The `tprog` command. Each subcommand is the function `command` of the module with its name."""
 
 import importlib
-import importlib.util
 import os
 import sys
 
@@ -19,14 +18,8 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for _name in COMMANDS:
-    if importlib.util.find_spec(f"tprog.cli.{_name}"):
-        _module = importlib.import_module(f"tprog.cli.{_name}")
-        app.command(_name, context_settings=getattr(_module, "CONTEXT", None))(_module.command)
-
-
-@app.callback()
-def _root() -> None:
-    pass
+    _module = importlib.import_module(f"tprog.cli.{_name}")
+    app.command(_name, context_settings=getattr(_module, "CONTEXT", None))(_module.command)
 
 
 def main() -> None:

@@ -57,9 +57,8 @@ class Heads(nn.Module):
         self.number_reads = random_parameter(numerical, variables[1], scale=variables[1])
         self.predicates = random_parameter(heads, k, k, scale=k)  # [H, query value, key value]
         if not published:
-            # Every other head leans towards equality, and sums lean towards counting.
-            for predicates in self.predicates.data.split(self.split):
-                predicates[::2] += torch.eye(k)
+            # Numerical heads lean towards counting, and every other one towards equality.
+            self.predicates.data[categorical::2] += torch.eye(k)
             self.number_reads.data[:, 0] += 1
 
     def split_reads(self, rows: Tensor) -> tuple[Tensor, ...]:
@@ -121,9 +120,9 @@ class Mlps(nn.Module):
         self.number_limit = k if self.thermometer else RAW_NUMBER_LIMIT
         self.reads = random_parameter(2 * count, variables, scale=variables)  # all first inputs, then all second
         width, hidden = 1 if numerical and published else k, 64 if published else max(32, 2 * k)
-        self.network = _Networks(count, 2 * width, hidden, k)
-        if self.thermometer:
-            self.network.start_as_identity(k)
+        self.network = Networks(count, 2 * width, hidden, k)
+        if not numerical and not published:
+            self.network.start_selective()
 
     def forward(self, stream: Stream, choose: Choose) -> Tensor:
         variables = stream.numerical if self.numerical else stream.categorical
@@ -141,7 +140,7 @@ class Mlps(nn.Module):
         return self.network(nn.functional.hardtanh(numbers[..., None] - thresholds, 0, 1).flatten(2))
 
 
-class _Networks(nn.Module):
+class Networks(nn.Module):
     def __init__(self, count: int, inputs: int, hidden: int, outputs: int) -> None:
         super().__init__()
         self.hidden = random_parameter(count, inputs, hidden, scale=hidden)
@@ -152,6 +151,13 @@ class _Networks(nn.Module):
     def forward(self, inputs: Tensor) -> Tensor:
         hidden = torch.baddbmm(self.hidden_bias, inputs, self.hidden).relu_()
         return torch.baddbmm(self.output_bias, hidden, self.output)
+
+    @torch.no_grad()
+    def start_selective(self) -> None:
+        """Hidden units that fire for few pairs of inputs learn a function of both sooner."""
+        self.hidden *= 4
+        self.hidden_bias -= 0.5
+        self.output *= 0.5
 
     @torch.no_grad()
     def start_as_identity(self, k: int) -> None:

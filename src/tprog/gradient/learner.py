@@ -12,6 +12,8 @@ from tprog.gradient.settings import Shape
 from tprog.gradient.training import Plan, Trained, train
 from tprog.progress import Monitor
 
+_IDENTITY_RATE = 0.05  # any faster, and MLPs that start as the identity merge the rare counts
+
 
 class OneHotObjective:
     def __init__(self, dataset: Dataset, blueprint: Blueprint) -> None:
@@ -39,6 +41,9 @@ class OneHotObjective:
 def train_one_hot(dataset: Dataset, shape: Shape, plan: Plan, monitor: Monitor) -> Trained[OneHotModel]:
     """The best model on validation data, discretised."""
     blueprint = Blueprint.of(dataset, shape, plan.recipe)
-    plan = replace(plan, recipe=plan.recipe.for_size(blueprint.size))
-    trained = train(OneHotObjective(dataset, blueprint), plan, monitor)
+    recipe = plan.recipe.for_size(blueprint.size)
+    if not recipe.published_layers:
+        identities = (f"layers.{shape.layers - 1}.mlps.numerical.network.", _IDENTITY_RATE)
+        recipe = replace(recipe, slower_parameters=(identities, *recipe.slower_parameters))
+    trained = train(OneHotObjective(dataset, blueprint), replace(plan, recipe=recipe), monitor)
     return Trained(trained.model.discretised(), trained.accuracy, trained.finished)

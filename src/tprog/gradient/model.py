@@ -1,7 +1,7 @@
 """The constrained transformer: layers over a disentangled residual stream, and a linear readout."""
 
 import copy
-from typing import Self
+from typing import Self, cast
 
 import torch
 from torch import Tensor, nn
@@ -49,10 +49,12 @@ class Transformer(nn.Module):
         self.slopes = random_parameter(variables[1], classes, scale=classes)
         self.register_buffer("number_scale", torch.ones(variables[1]))
         if not published:
-            self.votes.data *= 0.1
-            self.slopes.data *= 0.1
+            if shape.mlp_split[1]:
+                # These feed the readout alone, which does best with each count kept apart.
+                cast(Mlps, layer.mlps["numerical"]).network.start_as_identity(k)
             # Sums of sums grow as k to the power of their layer, and would drown the categorical variables.
-            self.number_scale[1:] = float(k) ** -torch.arange(shape.layers).repeat_interleave(shape.head_split[1])
+            depths = torch.arange(1, shape.layers + 1).repeat_interleave(shape.head_split[1])
+            self.number_scale[1:] = float(k) ** -depths
 
     def forward(self, inputs: Tensor, exists: Tensor, causal: bool, choose: Choose) -> Tensor:
         """[V, B, T, k] inputs give [B, T, classes]."""

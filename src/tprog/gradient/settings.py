@@ -3,12 +3,17 @@
 import math
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from tprog.data.examples import Dataset
 from tprog.errors import TprogError, suggest
 
 MAX_LAYERS = 12
 MAX_MODULES = 64
 MAX_CARDINALITY = 512
+
+Schedule = tuple[tuple[float, float], ...]
+"""Values at fractions of the run, joined by straight lines."""
 
 
 @dataclass(frozen=True)
@@ -76,11 +81,10 @@ class Recipe:
     slower_parameters: tuple[tuple[str, float], ...] = ()  # part of a parameter's name, and a factor on its rate
     first_temperature: float = 3.0
     last_temperature: float = 0.01
-    parameter_noise: float = 1.0
-    activation_noise: float = 1.0
-    noise_fades: tuple[float, float] | None = None  # to nothing, between these fractions of the run
+    parameter_noise: Schedule = ((0, 1),)
+    activation_noise: Schedule = ((0, 1),)
     length_balance: float = 0.0  # an example is drawn in proportion to its length's frequency to minus this power
-    auditions: int = 1  # models that each take the first fifteenth of the steps; the best takes the rest
+    auditions: int = 1  # models that each take the first tenth of the steps; the best takes the rest
     validations: int = 250
     stops_when_exact: bool = False
     published_layers: bool = True
@@ -104,9 +108,11 @@ class Recipe:
 
     def noise(self, progress: float) -> tuple[float, float]:
         """The scale of the Gumbel noise on parameters, and on activations."""
-        start, end = self.noise_fades or (1, 2)
-        left = min(1.0, max(0.0, (end - progress) / (end - start)))
-        return self.parameter_noise * left, self.activation_noise * left
+        return _follow(self.parameter_noise, progress), _follow(self.activation_noise, progress)
+
+
+def _follow(schedule: Schedule, progress: float) -> float:
+    return float(np.interp(progress, [at for at, _ in schedule], [value for _, value in schedule]))
 
 
 RECIPES = {
@@ -116,14 +122,14 @@ RECIPES = {
         batch_positions=576,
         final_learning_rate=0.04,
         beta2=0.99,
-        slower_parameters=((".categorical.network.", 0.3), (".numerical.network.", 0.05)),
+        slower_parameters=((".network.", 0.45),),
         first_temperature=1.0,
         last_temperature=0.03,
-        parameter_noise=0.35,
-        noise_fades=(0.8, 0.95),
+        parameter_noise=((0.8, 0.35), (0.95, 0)),
+        activation_noise=((0.2, 0.6), (0.4, 1), (0.8, 1), (0.95, 0)),
         length_balance=0.5,
         auditions=5,
-        validations=15,
+        validations=10,
         stops_when_exact=True,
         published_layers=False,
     ),

@@ -3,10 +3,11 @@
 from pathlib import Path
 
 from tprog.gradient.checkpoints import load_state, load_tensors, save_tensors
+from tprog.gradient.language import LanguageBlueprint, LanguageModel, empty_model
 from tprog.gradient.one_hot import Blueprint, OneHotModel
 from tprog.program.serialization import from_plain, to_plain
 
-TrainedModel = OneHotModel
+TrainedModel = OneHotModel | LanguageModel
 
 
 def save_model(model: TrainedModel, path: Path) -> None:
@@ -15,6 +16,7 @@ def save_model(model: TrainedModel, path: Path) -> None:
 
 def load_model(path: Path) -> TrainedModel:
     tensors, header = load_tensors(path, "model")
-    model = OneHotModel(from_plain(header.get("blueprint"), Blueprint, path)).discretised()
+    blueprint = from_plain(header.get("blueprint"), Blueprint | LanguageBlueprint, path)
+    model = OneHotModel(blueprint).discretised() if isinstance(blueprint, Blueprint) else empty_model(blueprint)
     load_state(model, tensors, path)
     return model

@@ -74,7 +74,7 @@ class _Trainer(Generic[Model]):
     def __init__(self, objective: Objective[Model], plan: Plan, monitor: Monitor, pool: Executor) -> None:
         self.objective, self.plan, self.monitor, self.pool = objective, plan, monitor, pool
         self.steps = plan.recipe.total_steps(len(objective.sizes))
-        self.audition_steps = self.steps // 15 if plan.recipe.auditions > 1 else 0
+        self.audition_steps = self.steps // 10 if plan.recipe.auditions > 1 else 0
         self.best_accuracy, self.exact = -1.0, False
         self._start(restart=0, candidate=0)
         self.best = copy.deepcopy(self.model)

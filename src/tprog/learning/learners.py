@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from tprog.data.examples import Dataset, Examples
 from tprog.data.scoring import score_program
 from tprog.errors import TprogError
-from tprog.gradient.settings import Shape, recipe_named
+from tprog.gradient.settings import Recipe, Shape, recipe_named
 from tprog.learning.settings import Settings
 from tprog.program import Program
 from tprog.program.serialization import load_program, save_program
@@ -16,6 +16,7 @@ from tprog.simplify import generalize, program_size, prune, refine, simplify
 
 if TYPE_CHECKING:
     from tprog.gradient.stored import TrainedModel
+    from tprog.gradient.training import Plan
 
 SEARCH_SECONDS = 300  # search has no last step of its own, so it needs a limit when the user gives none
 _SEARCH_SHARE = 0.5
@@ -48,10 +49,15 @@ def choose_method(dataset: Dataset, settings: Settings) -> str:
         raise TprogError("These examples are natural language. Use --method gradient, or --no-language to search them.")
     if settings.vectors is not None and not is_language:
         raise TprogError("--vectors are for data in natural language. Leave them out, or read a file with --language.")
-    return "gradient" if is_language or settings.asks_for_training else settings.method
+    method = "gradient" if is_language or settings.asks_for_training else settings.method
+    if method == "gradient" and not is_language:
+        (settings.shape or Shape()).cardinality_for(dataset)
+    return method
 
 
 def run_learners(method: str, dataset: Dataset, settings: Settings, resources: Resources, monitor: Monitor) -> Outcome:
+    if dataset.vocabulary is None:
+        return _train_language(dataset, settings, resources, monitor)
     if method == "gradient":
         return _train(dataset, settings, resources, monitor)
     if monitor.seconds_left() == float("inf"):
@@ -96,23 +102,26 @@ def _search(dataset: Dataset, settings: Settings, resources: Resources, monitor:
     return Outcome("search", _tidy(found.best, dataset), others, is_rule, tuple(found.disagreeing) if is_rule else ())
 
 
-def _train(dataset: Dataset, settings: Settings, resources: Resources, monitor: Monitor) -> Outcome:
-    if dataset.vocabulary is not None:
-        (settings.shape or Shape()).cardinality_for(dataset)
+def _plan(recipe: Recipe, settings: Settings, resources: Resources) -> "Plan":
     from tprog.gradient.devices import choose_device
-    from tprog.gradient.learner import train_one_hot
     from tprog.gradient.training import Plan
 
-    plan = Plan(
-        settings.lengthened(recipe_named(settings.recipe)),
-        settings.seed,
-        settings.restarts,
-        resources.threads,
-        choose_device(resources.device),
-        resources.checkpoints / "training.safetensors",
-    )
-    if dataset.vocabulary is None:
-        raise NotImplementedError
+    device, checkpoint = choose_device(resources.device), resources.checkpoints / "training.safetensors"
+    return Plan(settings.lengthened(recipe), settings.seed, settings.restarts, resources.threads, device, checkpoint)
+
+
+def _train_language(dataset: Dataset, settings: Settings, resources: Resources, monitor: Monitor) -> Outcome:
+    from tprog.gradient.language import language_recipe, train_language
+
+    plan = _plan(language_recipe(settings.recipe, dataset), settings, resources)
+    trained = train_language(dataset, plan, monitor, vectors=settings.vectors, shape=settings.shape)
+    return Outcome("gradient", prune(trained.model.program()), model=trained.model, finished=trained.finished)
+
+
+def _train(dataset: Dataset, settings: Settings, resources: Resources, monitor: Monitor) -> Outcome:
+    from tprog.gradient.learner import train_one_hot
+
+    plan = _plan(recipe_named(settings.recipe), settings, resources)
     share = _TRAINING_SHARE if settings.refine else 1
     trained = train_one_hot(dataset, settings.shape or Shape(), plan, monitor.within(monitor.seconds_left() * share))
     program = trained.model.program()
