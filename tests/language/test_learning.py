@@ -112,6 +112,12 @@ def test_a_stopped_run_gives_a_program_and_resumes_to_the_same_result(tmp_path, 
     assert resumed.model.program() == learn(splits.dataset, 30).model.program()
 
 
+@pytest.mark.parametrize("output", ["x", ["x", None]])
+def test_three_examples_of_one_label_give_a_constant_program(output):
+    dataset = read_splits([([word, "b"], output) for word in "abc"], options=ReadOptions(language=True)).dataset
+    assert set(learn(dataset, 2).model.program()(["new", "words"])) == {"x"}
+
+
 def test_what_cannot_be_trained_is_refused_first():
     dataset = splits_of(tagged).dataset
     with pytest.raises(TprogError, match="Add --recipe paper"):

@@ -1,5 +1,6 @@
 """Examples held as dicts or pairs: JSON, JSON Lines, lists, pandas frames and Hugging Face data sets."""
 
+import importlib
 import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -167,7 +168,7 @@ def _named_classes(data: Any) -> list[dict[str, Any]]:
 def load_hugging_face(name: str) -> Any:
     """`NAME` or `NAME:CONFIG`, from the hub or a folder."""
     try:
-        import datasets
+        datasets = importlib.import_module("datasets")
     except ImportError as error:
         raise TprogError(f"Reading hf:{name} needs the `datasets` package. Install tprog's `hf` extra.") from error
     path, _, config = (name, "", "") if Path(name).exists() else name.partition(":")

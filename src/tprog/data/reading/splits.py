@@ -14,7 +14,7 @@ from tprog.data.reading.options import ReadOptions
 from tprog.data.reading.records import Reading, counted, left_out, listing
 from tprog.data.reading.sources import Source, read_source
 from tprog.errors import TprogError
-from tprog.program import Layout, Program
+from tprog.program import Layout, Program, WordClass
 
 _DEFAULTS = ReadOptions()
 _HELD_OUT = ("test", "validation")
@@ -64,9 +64,9 @@ def read_examples(
     if program is None:
         meaning = interpret(reading, options)
     else:
-        language, labelled = program.vocabulary is None, program.layout.answer != "each"
-        aligned = language and not labelled and interpret(reading, options).aligned
-        meaning = Interpretation(options.tokenizer or program.tokenizer, aligned or labelled, labelled, aligned)
+        language = any(isinstance(operation, WordClass) for operation in program.operations)
+        labelled = program.layout.answer != "each"
+        meaning = Interpretation(options.tokenizer or program.tokenizer, language, labelled, language and not labelled)
     notes: list[str] = []
     return tuple(example for _, example in _examples(reading, meaning, options, None, notes)), tuple(notes)
 

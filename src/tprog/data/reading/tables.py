@@ -5,6 +5,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import Literal
 
 from tprog.data.reading.columns import (
     INPUT_NAMES,
@@ -110,7 +111,7 @@ def _rows(file: TextFile, start: int, separator: str) -> list[TextRow]:
 
 def _parsed(file: TextFile, start: int, separator: str, quoted: bool) -> Iterator[TextRow]:
     lines = (line.rstrip(" ") + "\n" for line in file.lines[start:])
-    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
     reader = csv.reader(lines, delimiter=separator, quoting=quoting, skipinitialspace=True, strict=True)
     index = start
     try:
