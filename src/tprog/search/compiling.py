@@ -10,11 +10,12 @@ from tprog.progress import Monitor
 _KERNELS: list[tuple[Any, str]] = []
 # Kernels allocate nothing. Without reference counts a slice is free, and threads do not contend for one array.
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
+_NO_WRAPPERS: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 
 def inner(function: Callable[..., Any]) -> Any:
     """A function that only kernels call."""
-    return numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    return numba.njit(**_OPTIONS, **_NO_WRAPPERS)(function)
 
 
 def kernel(signature: str) -> Callable[[Callable[..., Any]], Any]:

@@ -68,9 +68,9 @@ def _schedule() -> Iterator[Recipe]:
     """Rounds from scratch go ever deeper. Between them, ever more rounds build on the best so far."""
     yield from (Recipe(3_000), Recipe(12_000, grow=True))
     for cycle in itertools.count():
-        yield Recipe(min(_LARGEST_BUDGET, 50_000 * 3**cycle), shake=cycle > 3)
+        yield Recipe(min(_LARGEST_BUDGET, 50_000 * 3**cycle), shake=cycle > 4)
         yield Recipe(min(_LARGEST_BUDGET, 50_000 * 2**cycle), grow=True)
-        for _ in range(min(12, 2 + 2 * cycle)):
+        for _ in range(min(16, 3 + 3 * cycle)):
             yield Recipe(min(_LARGEST_BUDGET // 8, 25_000 * (1 + cycle)), grow=True, shake=True)
 
 

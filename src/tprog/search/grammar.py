@@ -41,7 +41,13 @@ def starting_variables(corpus: Corpus) -> dict[Node, int]:
 
 def productions(corpus: Corpus) -> list[Production]:
     heads = [head for head in _heads(corpus) if not corpus.layout.causal or not _looks_ahead(head)]
-    return [*_tests(corpus), *_arithmetic(corpus), *heads]
+    # Of all that a head could copy, the tokens are by far the likeliest.
+    of_tokens = [
+        replace(head, cost=head.cost - 1, arguments=(corpus.tokens, *head.arguments[1:]))
+        for head in heads
+        if head.op in (k.FIND, k.NEAREST, k.BEST) and head.arguments[0] == _DATA and head.arguments[1] != POSITION
+    ]
+    return [*_tests(corpus), *_arithmetic(corpus), *of_tokens, *heads]
 
 
 def shaken(grammar: list[Production], random: np.random.Generator) -> list[Production]:

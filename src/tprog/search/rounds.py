@@ -27,15 +27,17 @@ from tprog.search.variants import relations, variants
 from tprog.search.workers import Workers
 
 _SCREEN_CELLS, _FIT_CELLS, _STATISTICS_CELLS = 1536, 4096, 60_000
+_STATISTICS_EXAMPLES = 4000
+_PAIRS_PER_CELL = 4000  # long inputs get fewer examples, since a head costs the square of the length
 _ALWAYS_OFFERED = 200
 _LOOKALIKE_BUDGET = 30_000
-_MOST_GROWN_FROM = 10
+_TINY_BITS, _SHORT_BITS, _CLEAN_BITS = 16.0, 65.0, 90.0
 _NEARLY_SOLVED = 0.04
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """How many variables a round tries, and whether it builds on what earlier rounds found."""
+    """How many variables a round tries, whether it builds on earlier rounds, and whether it varies at random."""
 
     budget: int
     grow: bool = False
@@ -52,15 +54,16 @@ class Searcher:
         self._arranger = Arranger(corpus)
         self._first_plans = first_plans(corpus)
         self._plans: dict[Plan, Candidate | None] = dict.fromkeys(self._first_plans)
-        self._proposer = Proposer(
-            corpus, corpus.grid(corpus.pool.examples[: max(8, _STATISTICS_CELLS // corpus.pool.size)])
-        )
-        self._polished: set[Node] = set()
+        examples = min(_STATISTICS_EXAMPLES, max(8, _STATISTICS_CELLS // corpus.pool.size))
+        self._proposer = Proposer(corpus, corpus.grid(corpus.pool.examples[:examples]))
+        self._polished: Node | None = None
 
     def run(self, recipe: Recipe) -> None:
-        focus = self._focus(recipe)
+        plans = self._studied(recipe)
+        focus = (len(plans) == 1 and self._plans[plans[0]]) or self.judge.best
         narrow, wide = self._sample(_SCREEN_CELLS, focus), self._sample(_FIT_CELLS, focus)
-        goals = self._open_goals()
+        goals = [goal for plan in plans for goal in plan.goals if self._is_open(goal)]
+        goals += filter(self._is_open, self._arranger.goals)
         screens = {
             goal: goal_screen(goal, narrow, self._contexts(goal, recipe), self.random, self.workers) for goal in goals
         }
@@ -72,27 +75,36 @@ class Searcher:
         found = [node for screen in watching for node in screen.found()]
         solved = nodes.parts(focus.node, *(goal.best for goal in goals if goal.best))
         self.variables = [n for n in dict.fromkeys([*given, *cheapest, *found, *solved]) if n.op != nodes.CONSTANT]
-        self._solve(wide, recipe)
-        self._polish(wide, stand_ins)
+        self._solve(wide, plans)
+        best = self.judge.best
+        if best.node != self._polished or not recipe.shake or not best.errors:
+            self._polished = polish(best, self.judge, wide, stand_ins, self.monitor).node
 
     def _given(self, recipe: Recipe, focus: Candidate, goals: Sequence[Goal]) -> dict[Node, int]:
         given = self._proposer.variables(goals) | starting_variables(self.corpus)
         if recipe.grow:
-            given |= {node: min(2, given.get(node, 2)) for node in self._footholds(focus, goals, recipe.shake)}
+            for place, node in enumerate(self._footholds(focus, goals, recipe.shake)):
+                given[node] = min(2 + (place > 2) + (place > 6), given.get(node, 4))
         return given
 
-    def _focus(self, recipe: Recipe) -> Candidate:
-        """The program whose mistakes this round studies: the best, or now and then another plan's."""
-        leaders = [leader for leader in self._plans.values() if leader]
-        if recipe.shake and leaders and self.random.random() < 0.4:
-            return leaders[self.random.integers(len(leaders))]
-        return self.judge.best
+    def _studied(self, recipe: Recipe) -> list[Plan]:
+        """All plans but the weaker arrangements. A varied round takes just one, most often the leading one."""
+        ranked = sorted(self._plans, key=lambda plan: leader.bits if (leader := self._plans[plan]) else np.inf)
+        weaker = [plan for plan in ranked if plan not in self._first_plans][2:]
+        ranked = [plan for plan in ranked if plan not in weaker]
+        return [ranked[(self.random.geometric(0.6) - 1) % len(ranked)]] if recipe.shake else ranked
+
+    def _is_open(self, goal: Goal) -> bool:
+        """A goal with a short solution rests until the whole program is right, and one with a tiny one for good."""
+        if goal.best is None or goal.error_rate > 0:
+            return True
+        return nodes.bits(goal.best) > (_SHORT_BITS if self.judge.best.errors else _TINY_BITS)
 
     def _sample(self, cells: int, focus: Candidate) -> Grid:
         """Random examples, of which up to a quarter are ones that the focus gets wrong."""
         pool = self.corpus.pool
         count = cells * (3 if self.corpus.labelled else 1) // min(pool.size, 24)
-        count = min(count, max(2, 8 * cells // pool.size), pool.width + 1)
+        count = min(count, max(2, _PAIRS_PER_CELL * cells // pool.size**2), pool.width + 1)
         count -= count % (32 if count > 64 and count < pool.width else 2)
         failures = self.random.permutation(np.flatnonzero(pool.errors(focus.node)))
         repeats = 3 if count < pool.width else 0
@@ -101,33 +113,28 @@ class Searcher:
 
     def _balanced(self, pool: Grid) -> Indices:
         """The pool in a random order that, with one label an example, favours the rare labels."""
-        keys = self.random.exponential(size=pool.width)
+        keys = self.random.exponential(np.ones(pool.width))
         if self.corpus.labelled:
             _, label, counts = np.unique(pool.target.max(axis=0), return_inverse=True, return_counts=True)
-            keys *= np.sqrt(counts[label])
+            return np.argsort(keys * np.sqrt(counts[label]))
         return np.argsort(keys)
 
-    def _open_goals(self) -> list[Goal]:
-        arranged = [plan for plan in self._plans if plan not in self._first_plans]
-        arranged.sort(key=lambda plan: leader.bits if (leader := self._plans[plan]) else np.inf)
-        goals = [goal for plan in (*self._first_plans, *arranged[:2]) for goal in plan.goals]
-        return [goal for goal in (*goals, *self._arranger.goals) if not _settled(goal)]
-
     def _footholds(self, focus: Candidate, goals: Sequence[Goal], shake: bool) -> list[Node]:
-        """Variables to build on: parts of what works, and those that said most about a goal."""
-        every_goal = [goal for plan in self._plans for goal in plan.goals]
-        sure = nodes.parts(*(goal.best for goal in every_goal if goal.best and goal.error_rate < _NEARLY_SOLVED))
+        """Variables to build on, the likeliest first: parts of what works, and those that said most about a goal."""
+        solved = [(goal.error_rate, goal.best) for plan in self._plans for goal in plan.goals if goal.best]
+        solved = [(rate, node) for rate, node in solved if rate < _NEARLY_SOLVED and nodes.bits(node) < _CLEAN_BITS]
+        sure = nodes.parts(*(node for _, node in sorted(solved, key=lambda entry: entry[0])[:2]))
         lists = [*self._arranger.leads(), *(goal.leads for goal in goals)]
         leads = [node for rank in itertools.zip_longest(*lists) for node in rank if node]
         groups = [sure, nodes.parts(focus.node), nodes.parts(*leads) if shake else leads]
-        groups = [[node for node in group if node.arguments and node.op != nodes.AS_NUMBER] for group in groups]
+        groups = [[node for node in group if _is_costly(node)] for group in groups]
+        groups[0] = sorted(groups[0][:6], key=lambda node: not k.SHIFT <= node.op <= k.RANK)
         if shake:
-            groups = [[group[i] for i in self.random.permutation(len(group))] for group in groups]
-            shares = self.random.integers(0, 5, size=3) + np.array([1, 0, 1])
-        else:
-            shares = np.array([6, 6, 4])
-        chosen = dict.fromkeys(node for group, share in zip(groups, shares) for node in group[:share])
-        return list(chosen)[-_MOST_GROWN_FROM - 4 :]
+            groups[1:] = [[group[i] for i in self.random.permutation(len(group))] for group in groups[1:]]
+        shares = self.random.integers([2, 0, 1], [6, 4, 4]) if shake else (4, 4, 4)
+        sure, *others = (group[:share] for group, share in zip(groups, shares))
+        mixed = [node for rank in itertools.zip_longest(*others[::-1]) for node in rank if node]
+        return list(dict.fromkeys([*sure, *mixed]))
 
     def _contexts(self, goal: Goal, recipe: Recipe) -> list[Node]:
         options = [*goal.leads, *(nodes.parts(goal.best) if goal.best else ())]
@@ -140,7 +147,7 @@ class Searcher:
         self, recipe: Recipe, given: dict[Node, int], grid: Grid, screens: Sequence[Screen]
     ) -> tuple[list[Node], dict[Node, list[Node]]]:
         """Shows every new variable to the screens. Returns the cheapest, and stand-ins for the best program's parts."""
-        grammar = shaken(self._grammar, self.random) if recipe.shake else self._grammar
+        grammar = shaken(self._grammar, self.random) if recipe.shake and self.random.random() < 0.5 else self._grammar
         bank = Bank(grid, grammar, self.random, self.workers)
         originals = [part for part in nodes.parts(self.judge.best.node) if part.arguments][-16:] or [self.corpus.tokens]
         bank.watch(originals)
@@ -156,8 +163,12 @@ class Searcher:
         twins = {node: sorted(found, key=nodes.bits)[:6] for node, found in bank.twins.items()}
         return cheapest, {node: [*twins[node], *alike.ranked(index)] for index, node in enumerate(originals)}
 
-    def _solve(self, grid: Grid, recipe: Recipe) -> None:
+    def _solve(self, grid: Grid, studied: Sequence[Plan]) -> None:
         """Arrangements come first. They are quick, and a plan far behind the best program gets only a glance."""
+        for variable in self.variables:  # on long inputs this is the slow part, so time is checked throughout
+            if self.monitor.expired():
+                return
+            grid.values(variable)
         for goal in self._arranger.goals:
             self._fit(goal, grid, set(), thorough=self.judge.best.errors > 0)
         if self.monitor.expired():
@@ -168,9 +179,9 @@ class Searcher:
         }
         for plan, leader in self._plans.items():
             best = self.judge.best
-            behind = leader.bits > 3 * best.bits if leader else not best.errors
-            thorough = not behind or (best.errors > 0 and recipe.shake and self.random.random() < 0.5)
-            for goal in plan.goals:
+            behind = leader.bits > 3 * best.bits or leader.errors > 2 * best.errors if leader else not best.errors
+            thorough = not behind or (best.errors > 0 and len(studied) == 1)
+            for goal in plan.goals if plan in studied or not leader else ():
                 others = [other.best for other in plan.goals if other is not goal and other.best]
                 self._fit(goal, grid, set(nodes.parts(*others)), thorough=thorough)
             rivals = map(self.judge.consider, [*([leader.node] if leader else []), *plan.outputs()])
@@ -178,7 +189,7 @@ class Searcher:
 
     def _fit(self, goal: Goal, grid: Grid, known: set[Node], *, thorough: bool) -> None:
         cells, wanted = goal.sample(grid, 1000, self.random)
-        if self.monitor.expired() or _settled(goal) or not len(cells):
+        if self.monitor.expired() or not self._is_open(goal) or not len(cells):
             return
         changed = [
             variant
@@ -197,11 +208,8 @@ class Searcher:
             known,
         )
 
-    def _polish(self, grid: Grid, lookalikes: dict[Node, list[Node]]) -> None:
-        best = self.judge.best
-        if best.node not in self._polished or best.errors == 0:
-            self._polished.add(polish(best, self.judge, grid, lookalikes, self.monitor).node)
 
-
-def _settled(goal: Goal) -> bool:
-    return goal.best is not None and goal.error_rate == 0 and nodes.bits(goal.best) < 16
+def _is_costly(node: Node) -> bool:
+    """Whether having it at hand saves much. A test, for one, is quickly made again from what it tests."""
+    is_test = node.op in (k.EQ, k.NE, k.LT, k.NOT) and any(part.op == nodes.CONSTANT for part in node.arguments)
+    return bool(node.arguments) and node.op != nodes.AS_NUMBER and (not is_test or nodes.bits(node) < _TINY_BITS)

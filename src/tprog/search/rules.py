@@ -9,7 +9,18 @@ from numpy.typing import NDArray
 
 from tprog.search import kernels as k
 from tprog.search import nodes
-from tprog.search.codes import BLANK, UNSCORED, Codes, Floats, Indices, Mask, commonest, distinct, is_number
+from tprog.search.codes import (
+    BLANK,
+    FIRST_SYMBOL,
+    UNSCORED,
+    Codes,
+    Floats,
+    Indices,
+    Mask,
+    commonest,
+    distinct,
+    is_number,
+)
 from tprog.search.counting import best_tests
 from tprog.search.goals import Goal
 from tprog.search.grid import Grid
@@ -117,12 +128,13 @@ class Fitter:
                 yield self._solution(start, formula, errors)
 
     def _end_in_tables(self, start: _List, workers: Workers) -> Iterator[_Solution]:
-        """Keys are added one at a time, to the best single key and to the cheapest."""
+        """Keys are added one at a time, to the best single keys and to the tokens."""
         everywhere = np.flatnonzero(start.remaining)
         cells = self.random.permutation(everywhere)[:_TABLE_CELLS]
         wanted = self.wanted[cells]
         prices = self.prices + nodes.LENGTH_BOUND_BITS * (self.traits & nodes.UNBOUNDED > 0)
         prices[self.is_constant] = np.inf
+        tokens = [(index,) for index, node in enumerate(self.variables) if node.op == nodes.TOKENS]
         contexts: list[tuple[int, ...]] = [()]
         for size in (1, 2, 3):
             questions = [(joined([self.columns[key, cells] for key in keys], len(cells)), wanted) for keys in contexts]
@@ -134,7 +146,7 @@ class Fitter:
                 if np.isfinite(prices[list(keys)].sum()):
                     table, errors = tabulate([self.columns[key, everywhere] for key in keys], self.wanted[everywhere])
                     yield self._solution(start, nodes.lookup(tuple(self.variables[key] for key in keys), table), errors)
-            contexts = [*grown[:2], (int(prices.argmin()),)] if size == 1 else grown[:1]
+            contexts = list(dict.fromkeys([*grown[:2], *tokens])) if size == 1 else grown[:1]
 
     def _refit(self, solution: _Solution, pool: Grid) -> Node:
         last = solution.last
@@ -192,7 +204,7 @@ class _Tests:
         compared, ordered = columns[others], columns[numbers]
         for code in commonest(compared[:, ::8].ravel(), 48):
             groups.append((k.EQ, code, others, _pack(compared == code)))
-            if is_number(np.int16(code)):
+            if BLANK < code < FIRST_SYMBOL:
                 groups.append((k.LT, code, numbers, _pack(ordered > code)))
         groups = [(op, code, rows[used], sets[used]) for op, code, rows, sets in groups for used in [sets.any(axis=1)]]
         self._sets = np.concatenate([sets for *_, sets in groups])

@@ -14,7 +14,7 @@ _PERIODS = range(2, 13)
 
 
 def variants(variable: Node, column: Codes, wanted: Codes) -> Iterator[Node]:
-    """Formulas of the variable that could stand in for a table of it. `column` holds its values beside `wanted`."""
+    """Formulas that could stand in for a table of the variable. `column` holds its values beside `wanted`."""
     if not variable.traits & (nodes.NUMBER | nodes.FLAG) or not (known := is_number(column)).any():
         return
     column, wanted = column[known], wanted[known]
@@ -34,7 +34,9 @@ def relations(first: Node, second: Node) -> Iterator[Node]:
     if shared & (nodes.TOKEN | nodes.NUMBER):
         yield make(k.EQ, first, second)
     if shared & nodes.NUMBER:
-        yield from (make(op, *pair) for op in (k.LT, k.SUB, k.DIV, k.MOD) for pair in ((first, second), (second, first)))
+        yield from (
+            make(op, *pair) for op in (k.LT, k.SUB, k.DIV, k.MOD) for pair in ((first, second), (second, first))
+        )
         yield from (make(op, first, second) for op in (k.ADD, k.MUL))
 
 

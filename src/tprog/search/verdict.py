@@ -8,16 +8,16 @@ from tprog.progress import Monitor
 from tprog.search.codes import BLANK, UNSCORED, Indices
 from tprog.search.corpus import Corpus
 from tprog.search.judge import Candidate, Judge
-from tprog.search.nodes import Node
+from tprog.search.nodes import Node, parts
 from tprog.search.tables import TableScorer, error_bits
 from tprog.search.workers import Workers
 
 FEWEST_EXAMPLES = 10
-_COMPRESSION = 2.5
+_TABLE_FACTOR, _OPERATION_FACTOR = 3.0, 1.5
 _SPARE_BITS = 20
 _MOST_WRONG_TOKENS, _MOST_WRONG_EXAMPLES = 0.05, 0.06
 _LUCKY_BITS = 8
-_INSPECTED_CELLS = 30_000
+_INSPECTED = 500
 
 
 def failures(node: Node, corpus: Corpus, examples: Indices, monitor: Monitor) -> Indices | None:
@@ -37,7 +37,11 @@ def is_rule(candidate: Candidate, judge: Judge) -> bool:
     if not candidate.node.arguments and not candidate.errors:
         return True
     mistakes = error_bits(candidate.errors, judge.corpus.pool.scored, judge.labels)
-    return _COMPRESSION * candidate.size + _SPARE_BITS < judge.label_bits - mistakes
+    tables = sum(part.table.bits for part in parts(candidate.node) if part.table)
+    return (
+        _TABLE_FACTOR * tables + _OPERATION_FACTOR * (candidate.size - tables) + _SPARE_BITS
+        < judge.label_bits - mistakes
+    )
 
 
 def has_few_errors(candidate: Candidate, judge: Judge) -> bool:
@@ -53,17 +57,22 @@ def explained_share(node: Node, corpus: Corpus, variables: Sequence[Node], worke
 
     Wrong labels fall anywhere, while a flawed program's mistakes go with something that it overlooks.
     """
-    grid = corpus.grid(corpus.pool.examples[: max(8, 4 * _INSPECTED_CELLS // corpus.pool.size)])
+    grid = corpus.pool
     failed = grid.errors(node) > 0
     output = np.maximum(grid.values(node), BLANK)
     slot_by_slot = (output != grid.target) & (grid.target > UNSCORED)
     if (slot_by_slot.any(axis=0) == failed).all():
-        cells = np.flatnonzero(grid.target > BLANK)[:_INSPECTED_CELLS]
+        cells = np.flatnonzero(grid.target > BLANK)
         wrong = slot_by_slot.ravel()[cells]
     else:  # the program leaves blanks between its outputs, so only whole examples can be compared
         cells, wrong = (corpus.lengths[grid.examples] * grid.width + np.arange(grid.width)), failed
-    if not wrong.any():
-        return 0.0
+    if not wrong.any() or wrong.all():
+        return 1.0
+    inspected = [
+        group[np.linspace(0, len(group) - 1, min(most, len(group)), dtype=np.intp)]
+        for group, most in ((np.flatnonzero(wrong), _INSPECTED), (np.flatnonzero(~wrong), 20 * _INSPECTED))
+    ]
+    cells, wrong = cells[np.concatenate(inspected)], wrong[np.concatenate(inspected)]
     labels, nothing = wrong.astype(np.int16), np.zeros(len(cells), dtype=np.int16)
     scorer = TableScorer(cells, [(nothing, labels), (output.ravel()[cells], labels)])
     unexplained = scorer(np.zeros((1, grid.tokens.size), dtype=np.int16), workers)[0, 0]

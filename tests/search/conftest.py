@@ -1,0 +1,10 @@
+import pytest
+
+from tprog.progress import Monitor
+from tprog.search.compiling import compile_kernels
+
+
+@pytest.fixture(autouse=True, scope="package")
+def _compiled():
+    """So that no test's time limit is spent on compiling."""
+    compile_kernels(Monitor())
