@@ -23,7 +23,7 @@ from tprog.search.workers import Workers
 
 _LARGEST_BUDGET = 1_500_000
 _SHRINKING_BUDGET = 40_000
-_TOO_SHORT_TO_SHRINK = 30.0
+_TOO_SHORT_TO_SHRINK, _BITS_PER_SHRINKING_ROUND = 30.0, 35.0
 _LONGEST_PLAIN_RULE = 400.0
 _EXPLAINED_PER_ROUND, _MOST_EXPLAINED = 0.007, 0.3
 _BITS_PER_IDLE_ROUND = 16  # a long program is more likely a patchwork that has not yet met the rule
@@ -112,7 +112,7 @@ class _Run:
         """How many rounds without a shorter program end the search."""
         if nodes.binds_length(best.node):
             return 8
-        return 0 if best.size < _TOO_SHORT_TO_SHRINK else 2 if best.size < 140 else 4
+        return 0 if best.size < _TOO_SHORT_TO_SHRINK else max(2, int(best.size / _BITS_PER_SHRINKING_ROUND))
 
     def _fits(self) -> bool:
         """Whether the best program is right on all examples. Those that it fails outside the pool join the pool."""

@@ -32,6 +32,9 @@ def starting_variables(corpus: Corpus) -> dict[Node, int]:
     costs = {corpus.tokens: 1, POSITION: 2}
     before, after = (make(op, POSITION, constant(1)) for op in (k.SUB, k.ADD))
     costs |= {before: 4, after: 5, make(k.DIV, after, constant(2)): 7}  # ahead of the heads that compute the same
+    for relation in (k.EQUAL, k.DIFFERENT):  # the distances to the last equal token, and to the last other one
+        last = make(k.FIND, POSITION, corpus.tokens, corpus.tokens, mode=k.BEFORE | relation)
+        costs[make(k.SUB, POSITION, last)] = 9
     if corpus.numeric is not None:
         costs[corpus.numeric] = 2
     if not corpus.layout.causal:
