@@ -63,13 +63,14 @@ def test_metrics_become_figures_charts_and_tables(tmp_path):
             {"stage": "train", "seconds": 3.0, "accuracy": 0.9, "loss": float("nan")},
         ],
         "front": [{"operations": n, "size": 2 * n, "accuracy": n / 3, "picked": n == 3} for n in (0, 3)],
+        "before_refinement": {"operations": 36, "test": {"token_accuracy": 0.75, "sequence_accuracy": 0.5}},
         "baselines": {"most_common": {"token_accuracy": 0.256, "sequence_accuracy": 0}},
         "disagreeing": [{"input": ["a", "b"], "output": ["e", None], "predicted": ["b", "a"]}],
     }
     text = text_of(page_of(make_run(tmp_path, REVERSE, reversals(50, wrong=5), **metrics)))
     for words in (
         "Not exact", "90.00% of sequences right", "accuracy by length", "train: 90% at 3", "train: 1.5 at 2",
-        "against size", "this program", "25.60%", "a be –b a",
+        "against size", "before refinement75.00%", "this program", "25.60%", "a be –b a",
     ):  # fmt: skip
         assert words in text
 
