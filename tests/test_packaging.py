@@ -1,0 +1,26 @@
+import os
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import tprog
+
+ROOT = Path(__file__).parent.parent
+
+
+def test_the_wheel_learns_outside_the_checkout(tmp_path):
+    build = [sys.executable, "-m", "hatchling", "build", "--target", "wheel", "--directory", tmp_path]
+    subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
+    zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path / "installed")
+    code = "import tprog; print(tprog.__file__); tprog.learn('sort', 'run', examples=50, steps=5, refine=False)"
+    environment = os.environ | {"PYTHONPATH": str(tmp_path / "installed")}
+    done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.startswith(str(tmp_path / "installed"))
+    assert (tmp_path / "run" / "report.html").exists()
+
+
+def test_every_public_name_loads():
+    assert sorted(tprog.__all__) == sorted(tprog._HOMES)
+    assert all(callable(getattr(tprog, name)) for name in tprog.__all__)
