@@ -157,3 +157,20 @@ def test_a_memorised_table_keeps_the_limit():
     random = Random(0)
     program = pointer(lambda n, i: random.randint(1, n))
     assert generalize(program, examples_of(program)).max_length == 6
+
+
+@pytest.mark.parametrize(
+    ("changes", "code"),
+    [
+        ({START: "unk"}, '"unk" if t == START else t'),
+        ({START: "unk", 3: "x"}, '"unk" if t == START else "x" if t == 3 else t'),
+        ({START: "unk", 3: "x", 2: "y"}, "output_of(t)"),
+    ],
+)
+def test_a_table_that_passes_nearly_every_scored_value_on_becomes_a_test(changes, code):
+    previous = Copy("x", Relation("positions", "positions", "==", -1), "tokens")
+    label = table("y", ["x"], lambda x: changes.get(x, x), [(START,), (1,), (2,), (3,), (4,)], default=0)
+    program = Program((previous, label), "y", (0, 1, 2, 3, 4, *LETTERS))
+    inputs = [("a", str(digit), "b") for digit in range(5)]
+    examples = [Example(tokens, (program(tokens)[0], None, program(tokens)[2])) for tokens in inputs]
+    assert f"output = [{code} for t in previous_token]" in statements(simplify(generalize(program, examples)))

@@ -5,15 +5,16 @@ from dataclasses import replace
 
 from tprog.data.examples import Example
 from tprog.data.scoring import is_right
-from tprog.program import Head, Map, Operation, Pairs, Program
+from tprog.program import Head, Lookup, Map, Operation, Pairs, Program
 from tprog.program.interpreter import predict
+from tprog.program.operations import inputs_of
 from tprog.program.selectors import predicates_in
 from tprog.progress import Monitor
 from tprog.simplify.evidence import Evidence
 from tprog.simplify.growth import bound_pairs, growing_variables, has_bound_table, is_length_bound, mentions_limit
 from tprog.simplify.inlining import with_tables_fused
 from tprog.simplify.pruning import prune
-from tprog.simplify.rules import fixed_key_rules, map_rules, query_rules, relation_rules
+from tprog.simplify.rules import fixed_key_rules, identity_rules, map_rules, query_rules, relation_rules
 from tprog.simplify.size import tables_in
 
 _MAX_FAILURES = 2  # one already means that the length limit stays
@@ -22,10 +23,13 @@ _MAX_FAILURES = 2  # one already means that the length limit stays
 def generalize(program: Program, examples: Sequence[Example]) -> Program:
     """The same answers at the examples' scored positions, with length-bound tables as arithmetic where some fits.
 
-    If none is left, the result has no length limit.
+    If none is left, the result has no length limit. A table that passes nearly every value on becomes a formula.
     """
     program = prune(program)
-    if program.max_length is None or not examples:
+    if not examples:
+        return program
+    program = _without_identity_tables(program, examples)
+    if program.max_length is None:
         return program
     general = _without_bound_tables(with_tables_fused(program), examples) if is_length_bound(program) else program
     # Pruning within the limit would now fold away cases that only longer inputs reach.
@@ -51,6 +55,26 @@ def tidy(program: Program, examples: Sequence[Example], monitor: Monitor) -> Pro
         program = (
             evidence.first_agreeing(program, operation.name, _tidier(program, operation.name, evidence)) or program
         )
+    return prune(program)
+
+
+def _without_identity_tables(program: Program, examples: Sequence[Example]) -> Program:
+    growing = growing_variables(program)
+    tables = [
+        operation
+        for operation in program.operations
+        if isinstance(operation, Map)
+        and isinstance(table := operation.expression, Lookup)
+        and len(inputs_of(operation)) == 1
+        and inputs_of(operation)[0] not in growing
+        and any(cell == (result,) for cell, result in table.rows)
+    ]
+    if not tables:
+        return program
+    evidence = Evidence(program, examples)
+    for operation in tables:
+        rewrites = identity_rules(program, operation, evidence)
+        program = evidence.first_agreeing(program, operation.name, rewrites) or program
     return prune(program)
 
 

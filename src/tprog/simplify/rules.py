@@ -31,6 +31,7 @@ from tprog.simplify.pruning import unused_name
 from tprog.simplify.relations import ranked_relations
 
 _RELATIONS_TRIED = 3
+_MAX_EXCEPTIONS = 2
 
 
 def map_rules(program: Program, operation: Map, evidence: Evidence) -> Iterator[list[Operation]]:
@@ -40,6 +41,20 @@ def map_rules(program: Program, operation: Map, evidence: Evidence) -> Iterator[
             for cells in evidence.cells(program, names)
         ]
         for formula in _formulas(program, names, tables):
+            yield [Map(operation.name, formula)]
+
+
+def identity_rules(program: Program, operation: Map, evidence: Evidence) -> Iterator[list[Operation]]:
+    """A one-key table's key itself, but for the one or two values that the table changes."""
+    (name,) = inputs_of(operation)
+    key = Variable(name)
+    for cells in evidence.cells(program, [name]):
+        results = {value: evaluate(operation.expression, {name: value}) for (value,) in cells}
+        changed = [(value, result) for value, result in results.items() if value != result]
+        if len(changed) <= _MAX_EXCEPTIONS and len(results) - len(changed) > max(1, len(changed)):
+            formula: Expression = key
+            for value, result in reversed(changed):
+                formula = call("if", call("==", key, Constant(value)), Constant(result), formula)
             yield [Map(operation.name, formula)]
 
 
