@@ -1,8 +1,10 @@
 """Atomic writes, and the version stamp that every stored file carries."""
 
+import contextlib
 import json
 import os
 import uuid
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,14 +12,25 @@ from tprog.errors import TprogError
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:
-    """Leave either the old file or the whole new one, whenever the process is killed."""
+    with replacing(path) as draft:
+        draft.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A draft to write. Leaves either the old file or the whole new one, whenever the process is killed."""
+    if not path.name:
+        raise TprogError(f"Cannot write {path}: it is a folder. Name a file.")
     draft = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.tmp")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            with draft.open("wb") as file:
-                file.write(content.encode() if isinstance(content, str) else content)
-                file.flush()
+            draft.touch()
+            mode = draft.stat().st_mode
+            yield draft
+            if draft.stat().st_mode != mode:  # a library may put a private temporary file in the draft's place
+                draft.chmod(mode)
+            with draft.open("rb+") as file:
                 os.fsync(file.fileno())
             draft.replace(path)
         finally:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from tprog.errors import TprogError
 from tprog.program import Layout, Value
 from tprog.program.serialization import from_plain, to_plain
-from tprog.storage import read_stamped, stamp, write_atomically
+from tprog.storage import read_stamped, replacing, stamp, write_atomically
 
 WEIGHTS = "model.safetensors"
 CONFIG = "config.json"
@@ -76,7 +76,11 @@ class Config:
 
 def save_weights(folder: Path, config: Config, tensors: Tensors) -> None:
     text = json.dumps(stamp("weights", VERSION, to_plain(config)), indent=1) + "\n"
-    write_atomically(folder / WEIGHTS, safetensors.numpy.save(tensors, {"config": _checksum(config)}))
+    with replacing(folder / WEIGHTS) as draft:
+        try:  # straight to the file, since making its bytes first takes twice their size again
+            safetensors.numpy.save_file(tensors, draft, {"config": _checksum(config)})
+        except safetensors.SafetensorError as error:
+            raise TprogError(f"Cannot write {folder / WEIGHTS}: {error}. Choose another place.") from error
     write_atomically(folder / CONFIG, text)
 
 
