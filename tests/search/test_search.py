@@ -47,9 +47,10 @@ def assert_learns(task, rounds=16, **sizes):
     return found.best
 
 
-@pytest.mark.parametrize("name", [name for name in TASKS if name != "dyck2"])
+@pytest.mark.parametrize("name", TASKS)
 def test_built_in_tasks_are_right_on_longer_inputs(name):
-    assert len(assert_learns(TASKS[name], rounds=3).operations) <= 14
+    sizes = {"examples": 4000, "max_length": 16} if name == "dyck2" else {}
+    assert len(assert_learns(TASKS[name], rounds=4 if name in ("dyck2", "rle") else 2, **sizes).operations) <= 14
 
 
 @pytest.mark.parametrize(
@@ -65,7 +66,7 @@ def test_built_in_tasks_are_right_on_longer_inputs(name):
     ],
 )
 def test_other_kinds_of_rule(answer):
-    assert_learns(task(answer), rounds=3)
+    assert_learns(task(answer), rounds=2)
 
 
 def test_awkward_spellings_are_ordinary_tokens():
@@ -103,7 +104,17 @@ def test_wrong_labels_give_the_clean_rule_and_are_listed():
 
 
 def test_a_rare_exception_is_learned_and_not_called_noise():
-    assert_learns(task(lambda x: ["!" if x[i - 1 : i + 1] == ("c", "f") else x[i] for i in range(len(x))]), rounds=4)
+    assert_learns(task(lambda x: ["!" if i and x[i - 1] + x[i] == "cf" else x[i] for i in range(len(x))]), rounds=2)
+
+
+def test_a_failure_outside_the_pool_is_fed_back():
+    def answer(x):
+        return [str(min(x.count(token), 4)) for token in x]
+
+    inputs = [x for x, _ in random_pairs(300, "abcdefgh", 6, "x") if max(map(x.count, x)) <= 4] + ["aaaaab", "cccccc"]
+    found = run(from_pairs((x, answer(x)) for x in inputs), 6)
+    assert found.exact
+    assert found.best(list("dddddd")) == ["4"] * 6
 
 
 def test_a_table_of_positions_states_its_length_limit():

@@ -136,7 +136,7 @@ class Arranger:
         pairs = np.stack([cells[:, :-1][both], cells[:, 1:][both]])
         # Which of several equal tokens went where is a guess, so the pairs with the fewest such rivals come first.
         rivals = ((grid.tokens[:, None] == grid.tokens) & (grid.values(selection.times) > 0)).sum(axis=1).ravel()
-        return pairs[:, np.argsort(rivals[pairs].sum(axis=0), kind="stable")[: 2 * _PAIRS]] if both.any() else None
+        return pairs[:, np.argsort(rivals[pairs].sum(axis=0), kind="stable")] if both.any() else None
 
     def _ends(self, selection: Selection, variables: Sequence[Node], grid: Grid) -> list[Node]:
         """Variables that give each kept position its place among the items, counting from 1."""
@@ -147,7 +147,8 @@ class Arranger:
         assert stream is not None
         keys = [node for node in variables if node.traits & (nodes.ORDERED | nodes.FLAG)]
         scored = {}
-        for end in _rankings(times, keys, grid, pairs):
+        rankings = (end for some in _samples(pairs, 2 * _PAIRS) for end in _rankings(times, keys, grid, some))
+        for end in dict.fromkeys(rankings):
             wanted = _at_sources(times, end, stream, grid)
             scored[end] = nodes.bits(end) + _MISS_BITS * ((wanted != grid.tokens) & (wanted != PAD)).sum()
         return sorted(scored, key=scored.__getitem__)[:1]
@@ -212,9 +213,14 @@ def _disorder(keys: Codes, later: Codes) -> Floats:
     return np.stack([falling + backward, rising + backward, falling + ties - backward, rising + ties - backward], 1)
 
 
+def _samples(pairs: Indices, count: int) -> tuple[Indices, Indices]:
+    """The surest pairs, and a cross-section, which alone shows an order that turns on repeated tokens."""
+    return pairs[:, :count], pairs[:, :: 1 + pairs.shape[1] // count]
+
+
 def _disorder_of_batch(pairs: Indices, batch: Batch) -> Floats:
-    pairs = pairs[:, :_PAIRS]
-    return _MISS_BITS * _disorder(batch.columns.take(pairs, axis=1), pairs[0] > pairs[1]).min(axis=1, keepdims=True)
+    scores = [_disorder(batch.columns.take(some, axis=1), some[0] > some[1]) for some in _samples(pairs, _PAIRS)]
+    return _MISS_BITS * np.stack(scores, axis=1).min(axis=2)
 
 
 def _filled(grid: Grid) -> Indices:

@@ -127,7 +127,7 @@ class _Run:
                 # A large table could take in validation examples without becoming any more right on new ones.
                 failed = failed if best.size < _LONGEST_PLAIN_RULE else failed[failed < len(corpus.train)]
                 if len(failed):
-                    self.judge.learn_from(failed[np.argsort(corpus.sizes[failed], kind="stable")[:_FED_BACK]])
+                    self.searcher.learn_from(failed[np.argsort(corpus.sizes[failed], kind="stable")[:_FED_BACK]])
         return self._checked[best.node]
 
     def _under_noise(self, best: Candidate, idle: int) -> bool:

@@ -80,6 +80,12 @@ class Searcher:
         if best.node != self._polished or not recipe.shake or not best.errors:
             self._polished = polish(best, self.judge, wide, stand_ins, self.monitor).node
 
+    def learn_from(self, examples: Indices) -> None:
+        """Adds counterexamples to the pool, after which no goal counts as solved until it is fitted again."""
+        self.judge.learn_from(examples)
+        for goal in (*self._arranger.goals, *(goal for plan in self._plans for goal in plan.goals)):
+            goal.error_rate = max(goal.error_rate, 1e-9)
+
     def _given(self, recipe: Recipe, focus: Candidate, goals: Sequence[Goal]) -> dict[Node, int]:
         given = self._proposer.variables(goals) | starting_variables(self.corpus)
         if recipe.grow:

@@ -12,7 +12,7 @@ from tprog.search.workers import Workers
 
 _MAX_CONTEXTS, _MAX_LABELS = 64, 48
 _ROW_BITS = 1.5  # beyond its information, a row takes a reader's time
-_NOISE, _OPERATION_BITS, _DOUBLING_BITS = 0.03, 30.0, 1000.0
+_NOISE, _OPERATION_BITS, _DOUBLING_BITS = 0.03, 30.0, 350.0
 _NOVELTY = 0.5  # how many observations the labels' overall frequencies are worth within one cell
 
 
@@ -37,7 +37,8 @@ def total_bits(node: Node, errors: int, cells: int, labels: int, known: Containe
     sizes = [part.own_bits for part in parts(node) if part not in known]
     mistakes = error_bits(errors, cells, labels)
     excess = max(0.0, mistakes - error_bits(round(_NOISE * cells), cells, labels))
-    return sum(sizes) + mistakes + sum(min(size, _OPERATION_BITS) for size in sizes) * excess / _DOUBLING_BITS
+    doublings = sum(min(size, _OPERATION_BITS) for size in sizes) / _DOUBLING_BITS
+    return sum(sizes) + mistakes + excess * (2**doublings - 1)
 
 
 def surprise(labels: Codes) -> Floats:
