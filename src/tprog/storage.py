@@ -43,6 +43,15 @@ def stamp(kind: str, version: int, body: dict[str, Any]) -> dict[str, Any]:
     return {"format": f"tprog-{kind}", "version": version, **body}
 
 
+def is_stamped(path: Path) -> bool:
+    """Whether the file starts as tprog's own do, even if the rest is damaged."""
+    try:
+        with path.open("rb") as file:
+            return b'"tprog-' in file.read(100)
+    except OSError:
+        return False
+
+
 def parse_stamped(text: str | bytes, kind: str, version: int, origin: object) -> dict[str, Any]:
     """The JSON object in `text`, if it is of this kind and no newer than `version`."""
     try:

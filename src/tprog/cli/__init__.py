@@ -1,6 +1,7 @@
 """The `tprog` command. Each subcommand is the function `command` of the module with its name."""
 
 import importlib
+import io
 import os
 import sys
 
@@ -23,11 +24,21 @@ for _name in COMMANDS:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a terminal that lacks a character still gets the rest
     try:
         app(prog_name="tprog")
     except TprogError as error:
-        print("Error:", "\n".join(map(printable, str(error).split("\n"))), file=sys.stderr)
-        sys.exit(2)
+        _fail(str(error))
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)
+    except OSError as error:
+        if error.filename is None:
+            raise
+        _fail(f"Cannot use {error.filename}: {error.strerror}. Check the path.")
+
+
+def _fail(message: str) -> None:
+    print("Error:", "\n".join(map(printable, message.split("\n"))), file=sys.stderr)
+    sys.exit(2)

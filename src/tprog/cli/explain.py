@@ -1,16 +1,14 @@
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from tprog.cli.output import AsJson, print_json
-from tprog.runs import load
+from tprog.cli.output import AsJson, Target, print_json
 
 CONTEXT = {"ignore_unknown_options": True}  # so that -1 is a token
 
 
 def command(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A run's folder.")],
+    target: Target,
     tokens: Annotated[list[str], typer.Argument(metavar="TOKEN...", help="Tokens, or text in quotes.")],
     position: Annotated[
         int | None, typer.Option(metavar="N", help="Show what produced the output at this position, from 1.")
@@ -18,9 +16,10 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Show every variable at every position for one input."""
+    from tprog.rasp import load_target
     from tprog.view import explain
 
-    program = load(folder)
+    program = load_target(target)
     explanation = explain(program, program.split_arguments(tokens), position)
     if as_json:
         print_json(explanation.to_json())

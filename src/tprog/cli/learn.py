@@ -12,6 +12,7 @@ from tprog.data.sources import SourceOptions
 from tprog.errors import printable
 from tprog.gradient.settings import Shape
 from tprog.learning.settings import Settings
+from tprog.runs import agreeing_forms
 
 if TYPE_CHECKING:
     from tprog.learning.saving import Result
@@ -66,7 +67,8 @@ def command(
     from tprog.learning.pipeline import run_pipeline
     from tprog.learning.workspace import Workspace, default_folder
 
-    workspace = Workspace(out or default_folder(source, resume or overwrite), resume=resume, overwrite=overwrite)
+    folder = out or default_folder(source, resume=resume, overwrite=overwrite)
+    workspace = Workspace(folder, resume=resume, overwrite=overwrite)
     options = replace(options, reading=reading)
     with progress_display() as monitor:
         result = run_pipeline(source, options, settings, workspace, monitor, time_limit, device, threads)
@@ -93,11 +95,12 @@ def print_result(result: "Result", as_json: bool) -> None:
     limit = result.program.max_length
     print(f"\n{result.program.description}")
     print(
-        f"{metrics['operations']} operations in {metrics['lines']:,} lines, by {metrics['method']} in "
-        f"{metrics['seconds']:.1f} s. It takes {'any number of' if limit is None else f'up to {limit}'} tokens."
+        f"{metrics['operations']} operation{'s' * (metrics['operations'] != 1)} in {metrics['lines']:,} lines, "
+        f"by {metrics['method']} in {metrics['seconds']:.1f} s. "
+        f"It takes {'any number of' if limit is None else f'up to {limit}'} tokens."
     )
     verified = metrics["verified"]
-    print(f"Its forms agree on {verified['inputs']:,} inputs: {', '.join(verified['forms'])}.")
+    print(f"Its forms agree on {verified['inputs']:,} inputs: {agreeing_forms(verified['forms'])}.")
     print(printable(f"Wrote program.py and report.html in {result.folder}"))
     if not metrics["finished"]:
         print("It was stopped early. Repeat the command with --resume to continue.")

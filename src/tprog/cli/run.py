@@ -1,25 +1,24 @@
 import json
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from tprog.cli.output import AsJson, tokens_text
+from tprog.cli.output import AsJson, Target, tokens_text
 from tprog.cli.source_options import flags_for, read_options
 from tprog.data.reading import ReadOptions, read_inputs
 from tprog.errors import TprogError
 from tprog.program import Program
 from tprog.program.interpreter import predict
-from tprog.runs import load
 
 CONTEXT = {"ignore_unknown_options": True}  # so that -1 is a token
 
 
 @flags_for("reading", read_options)
 def command(
-    folder: Annotated[Path, Argument(metavar="DIR", help="A run's folder, or a program.json.")],
+    target: Target,
     tokens: Annotated[list[str] | None, Argument(metavar="TOKEN...", help="Tokens, or text in quotes.")] = None,
     file: Annotated[Path | None, Option(help="Run on every input of a text or data file.")] = None,
     as_json: AsJson = False,
@@ -27,7 +26,9 @@ def command(
     reading: ReadOptions,
 ) -> None:
     """Print a program's output. With no tokens and no --file, read one input a line from standard input."""
-    program = load(folder)
+    from tprog.rasp import load_target
+
+    program = load_target(target)
     outputs: Iterable[list[str]]
     if file is not None and tokens:
         raise TprogError("Both tokens and --file were given. Give one.")
@@ -39,10 +40,21 @@ def command(
     elif tokens:
         outputs = [program(program.split_arguments(tokens))]
     else:
-        lines = enumerate(sys.stdin, 1)
-        outputs = (program(_read(program, line.rstrip("\r\n"), f"Line {number}")) for number, line in lines)
+        outputs = (program(_read(program, line, f"Line {number}")) for number, line in enumerate(_lines(), 1))
     for output in outputs:
         print(json.dumps(output) if as_json else tokens_text(output), flush=file is None)
+
+
+def _lines() -> Iterator[str]:
+    if sys.stdin is None:
+        raise TprogError("There are no tokens, and standard input is closed. Give tokens, or --file.")
+    if sys.stdin.isatty():
+        print("Type one input a line. Ctrl-D ends.", file=sys.stderr)
+    try:
+        for line in sys.stdin:
+            yield line.rstrip("\r\n").removeprefix("\ufeff")
+    except UnicodeDecodeError as error:
+        raise TprogError(f"Standard input is not {error.encoding} text. Use --file with --encoding.") from error
 
 
 def _read(program: Program, tokens: tuple[str, ...] | str, where: str) -> list[str]:

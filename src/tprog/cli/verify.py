@@ -4,6 +4,7 @@ from typing import Annotated
 import typer
 
 from tprog.cli.output import AsJson, Target, print_json, print_table, tokens_text
+from tprog.runs import UNREFINED_FORM
 
 
 def command(
@@ -28,5 +29,9 @@ def command(
         sampled = f"a sample of up to {result.longest} tokens" * (result.longest > result.exhaustive_length)
         print(f"All forms agree on {' and on '.join(filter(None, (listed, sampled)))}.")
         print_table(("form", "inputs"), ((name, f"{count:,}") for name, count in result.forms.items()))
+        if len(set(result.forms.values())) > 1:
+            print("A form with fewer inputs was run on those of its own lengths and tokens.")
+        if UNREFINED_FORM in result.forms:
+            print("Refinement changed the program, so the trained model was compared with the unrefined one only.")
     if not result.agree:
         raise typer.Exit(1)

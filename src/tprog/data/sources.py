@@ -1,7 +1,7 @@
 """Turning a SOURCE (a task's name, `FILE.py:FUNCTION`, or data) into examples."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from numbers import Number
 from pathlib import Path
@@ -68,6 +68,9 @@ def find_task(source: object, options: SourceOptions) -> SizedTask | None:
     else:
         _refuse_unknown(source)
         return None
+    if given := [name for name, value in vars(options.reading).items() if value is not None and name != "language"]:
+        flag = given[0].replace("_", "-")
+        raise TprogError(f"--{flag} says how to read a data file, but {task.name} has its inputs drawn. Leave it out.")
     return size_task(replace(task, causal=task.causal or options.causal), options.vocab_size, options.max_length)
 
 
@@ -107,6 +110,8 @@ def _function_task(function: Any, source: object, symbols: Iterable[str | int] |
         raise TprogError(f"{name} is not a function. Name one that takes a list of tokens and returns one.")
     if symbols is None:
         symbols = getattr(function, "__globals__", {}).get("SYMBOLS")
+    if isinstance(symbols, str) and any(map(str.isspace, symbols)):
+        symbols = symbols.split()
     listed = None if symbols is None else list(dict.fromkeys(map(str, symbols)))
     if listed is not None and (not listed or "" in listed):
         raise TprogError(f"The symbols of {name} are empty. List at least one, such as --symbols 'a b c'.")
@@ -129,6 +134,8 @@ class _CheckedFunction:
                 f"{self.name} failed on {list(tokens)}: {type(error).__name__}: {error}. It must take a list of "
                 "strings and return a list of tokens, or one label; --symbols says which strings."
             ) from error
+        if isinstance(result, Set | Mapping):
+            raise TprogError(f"{self.name} returned a {type(result).__name__}, not a sequence. Return a list.")
         if not all(part is None or (isinstance(part, str | Number) and part != "") for part in parts):
             raise TprogError(
                 f"{self.name} returned {result!r} for {list(tokens)}. Return strings or numbers as tokens."

@@ -8,7 +8,7 @@ from tprog.learning.saving import Result, check_and_write, read_result
 from tprog.learning.summary import measure
 from tprog.learning.workspace import Workspace
 from tprog.program.serialization import load_program
-from tprog.runs import PathLike, Run
+from tprog.runs import CHECKPOINT, METRICS, PROGRAM, PathLike, Run
 from tprog.simplify import simplify
 from tprog.view import write_report
 
@@ -17,11 +17,15 @@ _SHARED_METRICS = ("source", "seed", "method", "seconds", "max_length", "baselin
 
 def pick(folder: PathLike, number: int, out: PathLike) -> Result:
     """`number` counts from 0 along the run's `metrics["front"]`, which starts with the smallest program."""
-    run, workspace = Run.open(folder), Workspace(Path(out))
+    run = Run.open(folder)
+    if (Path(out) / PROGRAM).exists() or (Path(out) / METRICS).exists() or (Path(out) / CHECKPOINT).exists():
+        raise TprogError(f"{out} already holds a run. Use another --out.")
+    workspace = Workspace(Path(out))
     stored, test = run.metrics(), run.test_examples()
     points = stored.get("front", [])
     if not 0 <= number < len(points):
         raise TprogError(f"The front of {folder} has no program {number}. `tprog pick {folder}` lists those it has.")
+    run.require(stored, "method", "seconds", "max_length")
     front = [load_program(run.front_file(index)) for index in range(len(points))]
     program = simplify(front[number])
     metrics = {name: stored[name] for name in _SHARED_METRICS if name in stored}

@@ -73,4 +73,6 @@ def check_and_write(
 
 def read_result(folder: Path) -> Result:
     run = runs.Run.open(folder)
-    return Result(run.program(), run.metrics(), folder)
+    metrics = run.metrics()
+    run.require(metrics, "method", "operations", "lines", "seconds", "finished", "test", "verified")
+    return Result(run.program(), metrics, folder)

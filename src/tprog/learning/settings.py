@@ -26,6 +26,8 @@ class Settings:
                 f"There is no method {self.method!r}.{suggest(self.method, METHODS)} Use one of: {', '.join(METHODS)}."
             )
         recipe_named(self.recipe)
+        if not isinstance(self.shape, Shape | None):
+            raise TprogError(f"The shape is {self.shape!r}. Pass tprog.Shape(layers, heads, mlps).")
         for name, least in (("seed", 0), ("steps", 1), ("epochs", 1), ("restarts", 1)):
             if (value := getattr(self, name)) is not None and value < least:
                 raise TprogError(f"--{name} is {value}. Use {least} or more.")

@@ -11,10 +11,10 @@ from typing import Any
 
 from tprog import runs
 from tprog.errors import TprogError
-from tprog.storage import read_stamped, stamp, write_atomically
+from tprog.runs import CHECKPOINT
+from tprog.storage import is_stamped, read_stamped, stamp, write_atomically
 from tprog.weights.files import CONFIG, WEIGHTS
 
-CHECKPOINT = "unfinished"
 _STATE = "state.json"
 _STATE_VERSION = 1
 # program.json is last, because a folder counts as a run once it has that.
@@ -35,6 +35,11 @@ class Workspace:
         taken = [name for name in (*_RUN_FILES, CHECKPOINT) if (folder / name).exists()]
         self.is_unfinished = (self.checkpoint / _STATE).exists()
         self.is_finished = not self.is_unfinished and runs.METRICS in taken and runs.PROGRAM in taken
+        if foreign := self._foreign(taken):
+            raise TprogError(
+                f"{folder} holds {foreign[0]!r}, which tprog did not write and a run would replace. "
+                "Use another --out, or move that away."
+            )
         if (
             taken
             and not overwrite
@@ -46,10 +51,23 @@ class Workspace:
                 f"{folder} already holds {held}. Use {resuming}another --out, or --overwrite to replace it."
             )
 
+    def _foreign(self, taken: list[str]) -> list[str]:
+        """What has the name of a run's file but is the user's own, so that not even --overwrite may delete it."""
+        is_run = any(is_stamped(self.folder / name) for name in (runs.PROGRAM, runs.METRICS, runs.TEST_EXAMPLES))
+        own = set(taken) - {CONFIG, WEIGHTS, CHECKPOINT} if is_run else set()
+        if is_stamped(self.folder / CONFIG) or (is_run and CONFIG not in taken):
+            own |= {CONFIG, WEIGHTS}
+        if self.is_unfinished or (self.checkpoint.is_dir() and not any(self.checkpoint.glob("[!.]*"))):
+            own.add(CHECKPOINT)
+        if is_stamped(self.checkpoint / "draft" / runs.PROGRAM):  # killed while it moved its files in
+            own |= {CHECKPOINT, *set(taken) - {CONFIG}}
+        return [name for name in taken if name not in own]
+
     def begin(self, identity: dict[str, Any]) -> dict[str, Any]:
         """What an interrupted run with this identity had saved, if this one continues it."""
         if self.resume and self.is_unfinished:
             state = read_stamped(self.checkpoint / _STATE, "state", _STATE_VERSION)
+            runs.check_fields(state, self.checkpoint / _STATE)
             self.check_same_run(state.get("identity", {}), identity)
             return state
         _remove(self.checkpoint)
@@ -104,8 +122,12 @@ def _remove(path: Path) -> None:
         path.unlink(missing_ok=True)
 
 
-def default_folder(source: str, reuse: bool) -> Path:
-    """`runs/NAME`, or unless it is to be reused, the first of `runs/NAME-2`, … that is free."""
+def default_folder(source: str, *, resume: bool, overwrite: bool) -> Path:
+    """The first of `runs/NAME`, `runs/NAME-2`, … that is free; the first, to overwrite; the latest, to resume."""
     name = re.sub(r"[^\w.-]+", "-", Path(source).name).strip(".-") or "run"
     folders = (Path("runs", name if number == 1 else f"{name}-{number}") for number in itertools.count(1))
-    return next(folder for folder in folders if reuse or not folder.exists())
+    taken = []
+    while (folder := next(folders)).exists() and not overwrite:
+        taken.append(folder)
+    unfinished = [held for held in taken if (held / CHECKPOINT / _STATE).exists()]
+    return (unfinished or taken)[-1] if resume and taken else folder

@@ -28,6 +28,7 @@ def validate(program: "Program") -> None:
     layout = program.layout
     _require(program.tokenizer in TOKENIZERS, f"there is no tokenizer {program.tokenizer!r}")
     _require(program.max_length is None or program.max_length >= 1, "its length limit is below 1")
+    _require(layout.answer in ("each", "last", "pooled"), "its layout's answer must be 'each', 'last' or 'pooled'")
     _require(
         1 <= layout.stretch <= MAX_SLOTS_ADDED and 0 <= layout.extra <= MAX_SLOTS_ADDED,
         f"its layout must have a stretch of 1 to {MAX_SLOTS_ADDED} and 0 to {MAX_SLOTS_ADDED} extra slots",

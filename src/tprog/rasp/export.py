@@ -12,7 +12,7 @@ from tprog.errors import TprogError
 from tprog.program import POSITIONS, TOKENS, Call, Constant, Lookup, Mark, Program, Value, Variable
 from tprog.program.expressions import ARITHMETIC
 from tprog.rasp.programs import Target, load_target
-from tprog.runs import PathLike
+from tprog.runs import PROGRAM, SOURCE, PathLike
 from tprog.storage import write_atomically
 
 _WIDTH = 100
@@ -34,6 +34,8 @@ def export_rasp(target: Target, out: PathLike | None = None, *, overwrite: bool 
         path = Path(out)
         if path.suffix != ".py":
             raise TprogError(f"--out is {path}, but RASP source is a Python file. End its name with .py.")
+        if path.name == SOURCE and path.with_name(PROGRAM).exists():
+            raise TprogError(f"{path} is that run's own Python file. Choose another name.")
         if path.exists() and not overwrite:
             raise TprogError(f"{path} exists. Choose another name, or pass --overwrite to replace it.")
         write_atomically(path, source)

@@ -5,7 +5,9 @@ import math
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from random import Random
+from typing import Protocol, runtime_checkable
 
 from tprog import runs
 from tprog.data.user_code import is_reference, load_attribute
@@ -18,8 +20,17 @@ from tprog.rasp.lowering import Cells, Lowered, Lowering
 from tprog.rasp.nodes import Expression
 from tprog.rasp.running import check_symbols
 
+
+@runtime_checkable
+class Holder(Protocol):
+    """What `learn`, `pick` and `compile` return."""
+
+    @property
+    def program(self) -> Program: ...
+
+
 Vocabulary = Iterable[str | int] | str
-Target = runs.PathLike | Program | Expression
+Target = runs.PathLike | Program | Expression | Holder
 
 _CHECKED_INPUTS = 256
 _CHECKED_LENGTH = 16
@@ -72,7 +83,15 @@ def load_target(target: Target, *, vocabulary: Vocabulary | None = None, max_len
 def find_target(target: Target) -> Program | Expression:
     if isinstance(target, Program | Expression):
         return target
+    if isinstance(target, Holder):
+        return target.program
+    if not isinstance(target, str | os.PathLike):
+        raise TprogError(
+            f"A {type(target).__name__} is not a program. Pass a run's folder, a Program or a RASP expression."
+        )
     path = os.fspath(target)
+    if Path(path).name == runs.SOURCE and (folder := Path(path).parent).joinpath(runs.PROGRAM).exists():
+        raise TprogError(f"{path} is a run's Python file. Name its folder instead: {folder}")
     if path.endswith(".py"):
         raise TprogError(f"{path} is a Python file. Name the RASP expression or program in it, as {path}:NAME.")
     if not is_reference(path):
@@ -84,6 +103,11 @@ def find_target(target: Target) -> Program | Expression:
             "Name one built with tprog.rasp, such as `output = aggregate(...)`."
         )
     return found
+
+
+def find_run(target: Target) -> runs.Run | None:
+    """The run, if the target is a folder."""
+    return runs.Run.open(target) if isinstance(target, str | os.PathLike) and Path(target).is_dir() else None
 
 
 def read_vocabulary(vocabulary: Vocabulary | None) -> tuple[str | int, ...] | None:

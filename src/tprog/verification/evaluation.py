@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from tprog import runs
@@ -16,14 +15,14 @@ from tprog.data.sources import SourceOptions, describe_source, find_task, is_fun
 from tprog.errors import TprogError
 from tprog.program import Program
 from tprog.program.interpreter import Slots, predict
-from tprog.rasp import load_target
+from tprog.rasp.programs import Target, find_run, load_target
 
 FRESH_EXAMPLES = 10_000
 FAILURES_SHOWN = 5
 
 
 def evaluate(
-    target: runs.PathLike | Program,
+    target: Target,
     source: Source | Callable[..., Any] | None = None,
     *,
     vocab_size: int | None = None,
@@ -33,8 +32,7 @@ def evaluate(
     reading: ReadOptions | None = None,
 ) -> dict[str, Any]:
     """Accuracy on the run's test examples, on all of a data file, or on fresh inputs of a task or function."""
-    program = load_target(target if isinstance(target, Program) else str(target))
-    run = runs.Run.open(target) if not isinstance(target, Program) and Path(target).is_dir() else None
+    program, run = load_target(target), find_run(target)
     options = SourceOptions(vocab_size, max_length, examples, data_seed, reading=reading or ReadOptions())
     if source is not None:
         cases, notes = _examples_from(source, options, program, run.trained_length() if run else None)
@@ -74,8 +72,10 @@ def _examples_from(
         if not 1 <= count <= MAX_EXAMPLES:
             raise TprogError(f"--examples is {count}. Use 1 to {MAX_EXAMPLES:,}.")
         sized = _fit_to_program(sized, options, program, trained_length)
-        note = f"{count:,} fresh inputs of 1 to {sized.longest} tokens over {len(sized.symbols):,} symbols."
-        return sized.fresh_examples(count, options.data_seed), (note,)
+        drawn = sized.fresh_examples(count, options.data_seed)
+        longest = max(len(example.tokens) for example in drawn)
+        _check_fit(sized, longest, program)
+        return drawn, (f"{count:,} fresh inputs of 1 to {longest} tokens over {len(sized.symbols):,} symbols.",)
     if options.vocab_size is not None or options.examples is not None:
         raise TprogError("--vocab-size and --examples say what to draw, but data are used whole. Leave them out.")
     examples, notes = read_examples(source, options.reading, program)
@@ -90,6 +90,19 @@ def _examples_from(
         except TprogError as error:
             raise TprogError(f"{describe_source(source)}, example {number}: {error}") from error
     return examples, notes
+
+
+def _check_fit(sized: SizedTask, longest: int, program: Program) -> None:
+    name = sized.task.name
+    if program.max_length is not None and longest > program.max_length:
+        raise TprogError(
+            f"At this size {name} has inputs of {longest} tokens, and this program's limit is {program.max_length}. "
+            "Lower --max-length or leave it out."
+        )
+    try:
+        replace(program, max_length=None).read(sized.symbols)
+    except TprogError as error:
+        raise TprogError(f"{name} draws other tokens than the program's; check it and --vocab-size. {error}") from error
 
 
 def _fit_to_program(sized: SizedTask, options: SourceOptions, program: Program, length: int | None) -> SizedTask:

@@ -43,9 +43,11 @@ def model_form(model: Model, name: str, max_length: int | None, vocabulary: Sequ
 def python_form(run: Callable[[list[str]], Any]) -> Form:
     def attempt(tokens: Input) -> Output:
         try:
-            return run(list(tokens))
-        except Exception as error:
+            output = run(list(tokens))
+        except (Exception, SystemExit) as error:
             return f"{type(error).__name__}: {error}"
+        is_tokens = isinstance(output, list) and all(isinstance(token, str) for token in output)
+        return output if is_tokens else f"{output!r}, which is not a list of strings"
 
     return Form("emitted Python", lambda inputs: [attempt(tokens) for tokens in inputs])
 

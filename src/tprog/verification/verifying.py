@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from tprog import runs
-from tprog.data.user_code import is_reference, run_file
+from tprog.data.user_code import run_file
 from tprog.emit import emit_python
 from tprog.errors import TprogError
 from tprog.program import Program
-from tprog.rasp import load_target
+from tprog.rasp.programs import Target, find_run, load_target
 from tprog.verification.comparison import Counterexample, compare
 from tprog.verification.forms import Form, Model, emitted_form, interpreter_form, model_form, python_form
 from tprog.verification.inputs import Input, InputPlan, plan_inputs
@@ -32,17 +31,16 @@ class Verification:
         return self.counterexample is None
 
 
-def verify(target: runs.PathLike | Program, *, quick: bool = False) -> Verification:
+def verify(target: Target, *, quick: bool = False) -> Verification:
     """Compare the interpreter, the emitted Python, and the trained model and the weights where a folder has them.
 
-    The target is a run's folder, a `program.json`, RASP as `FILE.py:NAME`, or a `Program`.
+    The target is a run's folder, a `program.json`, RASP as `FILE.py:NAME`, a `Program` or a RASP expression.
     """
     listed, samples = (QUICK_INPUTS, QUICK_INPUTS) if quick else (MAX_LISTED, SAMPLES)
-    if isinstance(target, Program) or is_reference(target) or Path(target).is_file():
-        program = load_target(target if isinstance(target, Program) else str(target))
+    if (run := find_run(target)) is None:
+        program = load_target(target)
         forms = [interpreter_form(program), emitted_form(emit_python(program).text)]
         return _compare_groups([forms], plan_inputs(program, None, listed, samples))
-    run = runs.Run.open(target)
     program = run.program()
     model = None
     if run.holds(runs.TRAINED_MODEL):
@@ -85,7 +83,7 @@ def _groups(program: Program, python: Form, model: Model | None, unrefined: Prog
     if unrefined is None:
         return [[*forms, model_form(model, "trained model", program.max_length)]]
     length = unrefined.max_length
-    own = interpreter_form(unrefined, "unrefined program")
+    own = interpreter_form(unrefined, runs.UNREFINED_FORM)
     trained = model_form(model, "trained model", length)
     return [forms, [Form(own.name, own.run, trained.admits), trained]]
 

@@ -9,11 +9,11 @@ from typing import Any
 from rich.cells import cell_len
 
 from tprog.errors import TprogError
-from tprog.program import BLANK, POSITIONS, TOKENS, Program, Value
+from tprog.program import BLANK, POSITIONS, TOKENS, Value
 from tprog.program.definition import Tokens
 from tprog.program.serialization import to_plain
 from tprog.program.trace import Trace
-from tprog.runs import PathLike, load
+from tprog.rasp.programs import Target, load_target
 from tprog.view.causes import Causes, Scores, causes_of, input_tokens, last_slot, output_positions
 from tprog.view.pages import trace_html
 from tprog.view.specimens import bounded_trace
@@ -63,12 +63,12 @@ class Explanation:
         return trace_html(self.trace, self.causes)
 
 
-def explain(program: Program | PathLike, tokens: Tokens | str, position: int | None = None) -> Explanation:
+def explain(program: Target, tokens: Tokens | str, position: int | None = None) -> Explanation:
     """Every variable of a program, or of a run's folder, on one input; with `position`, that output's causes.
 
     The first token is at position 1. For a program that gives one label, any token's position explains the label.
     """
-    trace = bounded_trace(as_program(program), tokens)
+    trace = bounded_trace(load_target(program), tokens)
     if position is None:
         return Explanation(trace)
     last = last_slot(trace)
@@ -77,10 +77,6 @@ def explain(program: Program | PathLike, tokens: Tokens | str, position: int | N
     if not 1 <= position <= last:
         raise TprogError(f"There is no output at position {position}. Choose a position from 1 to {last}.")
     return Explanation(trace, causes_of(trace, position if trace.program.layout.answer == "each" else last))
-
-
-def as_program(program: Program | PathLike) -> Program:
-    return program if isinstance(program, Program) else load(program)
 
 
 def _causes_json(causes: Causes) -> dict[str, Any]:

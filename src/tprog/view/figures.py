@@ -4,12 +4,10 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from tprog.errors import TprogError, suggest
-from tprog.program import Program
 from tprog.program.definition import Tokens
 from tprog.program.trace import Trace
-from tprog.runs import PathLike
+from tprog.rasp.programs import Target, load_target
 from tprog.view.circuit import circuit_of
-from tprog.view.explanation import as_program
 from tprog.view.grids import DRAWN_POSITIONS
 from tprog.view.specimens import bounded_trace
 
@@ -17,7 +15,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-def attention_figure(program: Program | PathLike, tokens: Tokens | str, heads: Sequence[str] | None = None) -> "Figure":
+def attention_figure(program: Target, tokens: Tokens | str, heads: Sequence[str] | None = None) -> "Figure":
     """The attention matrix of each head, or of the named ones, under its predicate."""
     from tprog.view.plotting import plot_attention
 
@@ -32,19 +30,19 @@ def attention_figure(program: Program | PathLike, tokens: Tokens | str, heads: S
     return plot_attention(trace, names)
 
 
-def residual_figure(program: Program | PathLike, tokens: Tokens | str) -> "Figure":
+def residual_figure(program: Target, tokens: Tokens | str) -> "Figure":
     """Every variable as a block of one-hot dimensions, in the order in which the layers write them."""
     from tprog.view.plotting import plot_residual
 
     return plot_residual(_drawable_trace(program, tokens))
 
 
-def circuit_figure(program: Program | PathLike) -> "Figure":
+def circuit_figure(program: Target) -> "Figure":
     """The program's operations as a graph, layer by layer."""
     from tprog.view.plotting import plot_circuit
 
-    return plot_circuit(circuit_of(as_program(program)))
+    return plot_circuit(circuit_of(load_target(program)))
 
 
-def _drawable_trace(program: Program | PathLike, tokens: Tokens | str) -> Trace:
-    return bounded_trace(as_program(program), tokens, DRAWN_POSITIONS)
+def _drawable_trace(program: Target, tokens: Tokens | str) -> Trace:
+    return bounded_trace(load_target(program), tokens, DRAWN_POSITIONS)

@@ -6,6 +6,7 @@ from typing import Any
 
 from tprog.data.scoring import percent
 from tprog.program import Head, Program
+from tprog.runs import agreeing_forms
 from tprog.view.charts import Chart, line_chart
 from tprog.view.stages import stages_of
 from tprog.view.wording import counted, show, visible
@@ -71,7 +72,7 @@ def _facts(program: Program, metrics: Metrics) -> list[str]:
         facts.append("Causal")
     if verified := metrics.get("verified"):
         inputs = "all " * bool(verified["exhaustive"]) + counted(verified["inputs"], "input")
-        facts.append(visible(f"Its forms ({', '.join(verified['forms'])}) agree on {inputs}"))
+        facts.append(visible(f"Its forms agree on {inputs}: {agreeing_forms(verified['forms'])}"))
     return facts
 
 

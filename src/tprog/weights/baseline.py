@@ -1,6 +1,7 @@
 """`tprog baseline`: the same transformer, with layer norm, trained in the ordinary way."""
 
 import math
+import os
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -103,6 +104,9 @@ def train_baseline(
 def _check_folder(folder: Path, overwrite: bool) -> None:
     if folder.exists() and not folder.is_dir():
         raise TprogError(f"{folder} is a file. Name a folder with --out.")
+    parent = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if not parent.is_dir() or not os.access(parent, os.W_OK):
+        raise TprogError(f"Cannot write in {parent}. Choose another --out.")
     held = [name for name in (runs.PROGRAM, runs.METRICS, CONFIG, WEIGHTS) if (folder / name).exists()]
     if not held:
         return

@@ -73,6 +73,8 @@ def compile_program(
     kept = _check_folder(folder, (own, program), overwrite)
     config, tensors = compile_weights(program)
     if kept is None:
+        if (folder / runs.PROGRAM).exists():
+            (folder / runs.REPORT).unlink(missing_ok=True)  # it shows the program that is being replaced
         save_program(program, folder / runs.PROGRAM)
     if kept is None or not (folder / runs.SOURCE).exists():
         write_atomically(folder / runs.SOURCE, emit_python(kept or program).text)
@@ -93,6 +95,10 @@ def _settle_vocabulary(
     if asked is not None:
         if program is not None:
             replace(program, max_length=None).read(asked)
+        if len(asked) == 1:
+            notes.append(
+                f"The weights take only the token {str(asked[0])!r}. Put spaces between tokens (--vocabulary)."
+            )
         return asked
     if program is not None and program.vocabulary is not None:
         return program.vocabulary
