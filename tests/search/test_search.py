@@ -59,6 +59,7 @@ def test_built_in_tasks_are_right_on_longer_inputs(name):
         pytest.param(lambda x: sorted(x, key="fcahdbge".index), id="a hidden order"),
         pytest.param(lambda x: [token for token in x if token in "bcg"], id="a hidden class"),
         pytest.param(lambda x: str(sum({"a": 2, "d": -1, "e": 3}.get(token, 0) for token in x)), id="hidden weights"),
+        pytest.param(lambda x: [t for t in x for _ in range(1 + (t == "a"))], id="outputs that grow now and then"),
         pytest.param(lambda x: max(x, key=x.count), id="one label, picked from the input"),
         pytest.param(lambda x: [str(n % 5) for n in accumulate(token in "ab" for token in x)], id="a cycle"),
         pytest.param(lambda x: ["odd" if i % 2 else "even" for i in range(len(x))], id="position only"),

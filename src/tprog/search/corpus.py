@@ -1,12 +1,14 @@
 """A data set in codes, and the variables that every search starts from."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from tprog.data.examples import Dataset
+from tprog.data.examples import Dataset, Example
+from tprog.program import Layout
+from tprog.program.validation import MAX_SLOTS_ADDED
 from tprog.program.values import value_of
 from tprog.search import kernels as k
 from tprog.search import nodes
@@ -18,15 +20,27 @@ from tprog.search.nodes import Node, Table, constant, lookup, make
 _POOL_CELLS, _POOL_PAIRS = 300_000, 20_000_000
 
 
+def _with_room(layout: Layout, examples: Sequence[Example]) -> Layout:
+    """Extra slots that the shortest inputs never fill stand for growth with the length, and would run out."""
+    shortest = min(len(example.tokens) for example in examples)
+    needed = max(len(example.output) for example in examples if len(example.tokens) == shortest)
+    if layout.answer != "each" or not layout.extra or needed >= layout.slots(shortest):
+        return layout
+    stretch = min(layout.stretch + 1, MAX_SLOTS_ADDED)
+    extra = max(len(example.output) - stretch * len(example.tokens) for example in examples)
+    return replace(layout, stretch=stretch, extra=max(0, extra))
+
+
 class Corpus:
     """Training examples come first, then validation examples. Empty inputs teach nothing and are left out."""
 
     def __init__(self, dataset: Dataset, random: np.random.Generator) -> None:
         self.dataset = dataset
         self.labelled = dataset.layout.answer != "each"
-        self.layout = replace(dataset.layout, end_marker=False, answer="last" if self.labelled else "each")
         train = [example for example in dataset.train if example.tokens]
         self.examples = train + [example for example in dataset.validation if example.tokens]
+        layout = replace(dataset.layout, end_marker=False, answer="last" if self.labelled else "each")
+        self.layout = _with_room(layout, self.examples)
         self.train = np.arange(len(train))
         self.validation = np.arange(len(train), len(self.examples))
         self._encode()

@@ -91,6 +91,7 @@ def _arithmetic(corpus: Corpus) -> Iterator[Production]:
         yield Production(5, k.MOD, (NUMBER, constant(modulus)))
     yield Production(4, k.ABS, (NUMBER,))
     yield Production(3, k.SIGN, (FLAG,))
+    yield Production(5, k.ADD, (FLAG, constant(1)))
     for cost, op in ((4, k.ADD), (6, k.MUL), (6, k.MIN), (6, k.MAX)):
         yield Production(cost, op, (NUMBER, NUMBER), symmetric=True)
     for cost, op in ((4, k.SUB), (6, k.DIV), (6, k.MOD)):
