@@ -70,7 +70,9 @@ def test_ranks_by_two_keys_agree_with_the_interpreter(order):
         assert_agrees(nodes.make(k.RANK, corpus.present, key, tie, mode=order), corpus)
 
 
-def test_a_fitted_table_reproduces_its_labels_and_agrees_with_the_interpreter():
+@pytest.mark.parametrize("dense_limit", [0, 1 << 18])
+def test_a_fitted_table_reproduces_its_labels_and_agrees_with_the_interpreter(dense_limit, monkeypatch):
+    monkeypatch.setattr("tprog.search.grid._DENSE_LIMIT", dense_limit)
     corpus = corpus_of(*CASES["numbers"])
     pool, keys = corpus.pool, (corpus.tokens, nodes.make(k.SHIFT, corpus.tokens, mode=1), nodes.POSITION)
     columns = [pool.values(key)[pool.has_token] for key in keys]

@@ -11,6 +11,7 @@ from tprog.search.kernels import run_recipes
 from tprog.search.nodes import Node, Table
 
 _CACHE_BYTES = 48 << 20
+_DENSE_LIMIT = 1 << 18
 
 
 class Grid:
@@ -69,6 +70,16 @@ class Grid:
         return np.where(self.tokens == PAD, np.int16(PAD), values)
 
 
+def _places(listed: Indices, numbers: Indices, limit: int) -> Indices:
+    """Each number's place in a sorted list, counting from 1, or 0. All are below the limit."""
+    if limit > _DENSE_LIMIT:
+        places = np.searchsorted(listed, numbers, side="right")
+        return places * (listed[places - 1] == numbers)
+    places = np.zeros(limit, dtype=np.intp)
+    places[listed] = np.arange(1, len(listed) + 1)
+    return places[numbers]
+
+
 def _look_up(table: Table, columns: list[Codes]) -> Codes:
     """Keys are numbered one column at a time, so the work never depends on the product of their ranges."""
     keys = np.array([key for key, _ in table.rows], dtype=np.int16).reshape(-1, len(columns))
@@ -80,10 +91,8 @@ def _look_up(table: Table, columns: list[Codes]) -> Codes:
         numbering[known.view(np.uint16)] = np.arange(1, len(known) + 1)
         base = len(known) + 1
         joint, rows = np.unique(rows * base + index + 1, return_inverse=True)
-        renumber = np.zeros((count + 1) * base, dtype=np.intp)
-        count = len(joint)
-        renumber[joint] = np.arange(1, count + 1)
-        rows, cells = rows + 1, renumber[cells * base + numbering[column.view(np.uint16)]]
+        cells = _places(joint, cells * base + numbering[column.view(np.uint16)], (count + 1) * base)
+        rows, count = rows + 1, len(joint)
     results = np.full(len(keys) + 1, table.default, dtype=np.int16)
     results[rows] = [result for _, result in table.rows]
     return results[cells]
