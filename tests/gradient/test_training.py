@@ -13,7 +13,7 @@ from tprog.gradient.training import Plan
 from tprog.progress import Monitor
 
 SMALL = Shape(1, 2, 2)
-BRIEF = replace(RECIPES["default"], steps=30, validations=3)
+BRIEF = replace(RECIPES["default"], steps=30, validations=3, refits_readout=False)
 
 
 @pytest.fixture(scope="module")
@@ -70,3 +70,12 @@ def test_training_leaves_pytorch_as_it_was(dataset):
     weights_of(dataset, Plan(BRIEF, threads=2))
     assert torch.get_num_threads() == threads
     assert torch.equal(torch.get_rng_state(), state)
+
+
+def test_refitting_improves_the_readout_and_changes_no_operation(dataset):
+    plain, refitted = (
+        train_one_hot(dataset, SMALL, Plan(replace(BRIEF, refits_readout=refit)), Monitor()) for refit in (False, True)
+    )
+    assert refitted.model.program().operations == plain.model.program().operations
+    assert score_program(refitted.model.program(), dataset.validation).token_accuracy == refitted.accuracy
+    assert refitted.accuracy > plain.accuracy

@@ -1,6 +1,6 @@
 """Examples as tensors, and the loss on them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +14,7 @@ from tprog.program.values import value_of
 
 UNSCORED = -1
 _UNKNOWN_CLASS = -2
+_POSITIONS_PER_PART = 4096
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,12 @@ class Encoded:
         """These examples, with no more padding than the longest of them needs."""
         size = int(self.exists[rows].sum(1).max())
         return Encoded(*(tensor[rows, :size] for tensor in (self.tokens, self.exists, self.slots, self.targets)))
+
+    def parts(self) -> Iterator[tuple[slice, "Encoded"]]:
+        """Runs of examples that fit a processor's cache."""
+        count = max(1, _POSITIONS_PER_PART // self.tokens.shape[1])
+        for start in range(0, len(self), count):
+            yield (rows := slice(start, start + count)), self[rows]
 
     def to(self, device: torch.device) -> "Encoded":
         return Encoded(*(tensor.to(device) for tensor in (self.tokens, self.exists, self.slots, self.targets)))

@@ -8,6 +8,7 @@ from tprog.data.examples import Dataset
 from tprog.gradient.choices import Gumbel
 from tprog.gradient.encoding import cross_entropy, encode_examples
 from tprog.gradient.one_hot import Blueprint, OneHotModel
+from tprog.gradient.refitting import refit_readout
 from tprog.gradient.settings import Shape
 from tprog.gradient.training import Plan, Trained, train
 from tprog.progress import Monitor
@@ -45,5 +46,11 @@ def train_one_hot(dataset: Dataset, shape: Shape, plan: Plan, monitor: Monitor) 
     if not recipe.published_layers:
         identities = (f"layers.{shape.layers - 1}.mlps.numerical.network.", _IDENTITY_RATE)
         recipe = replace(recipe, slower_parameters=(identities, *recipe.slower_parameters))
-    trained = train(OneHotObjective(dataset, blueprint), replace(plan, recipe=recipe), monitor)
-    return Trained(trained.model.discretised(), trained.accuracy, trained.finished)
+    objective = OneHotObjective(dataset, blueprint)
+    trained = train(objective, replace(plan, recipe=recipe), monitor)
+    trained = replace(trained, model=trained.model.discretised())
+    if recipe.refits_readout and trained.finished and trained.accuracy < 1:
+        refitted = refit_readout(trained.model, objective.train)
+        if (accuracy := refitted.accuracy(objective.validation)) > trained.accuracy:
+            return replace(trained, model=refitted, accuracy=accuracy)
+    return trained

@@ -58,11 +58,17 @@ class Transformer(nn.Module):
 
     def forward(self, inputs: Tensor, exists: Tensor, causal: bool, choose: Choose) -> Tensor:
         """[V, B, T, k] inputs give [B, T, classes]."""
+        return self.read_out(*self.features(inputs, exists, causal, choose))
+
+    def features(self, inputs: Tensor, exists: Tensor, causal: bool, choose: Choose) -> tuple[Tensor, Tensor]:
+        """The final stream: categorical variables as [B, T, V·k], and numerical ones as [B, T, V]."""
         stream = Stream(inputs, torch.ones_like(exists)[None], exists, causal)
         for layer in self.layers:
             stream = layer(stream, choose)
-        votes = stream.categorical.permute(1, 2, 0, 3).flatten(2) @ self.votes.flatten(0, 1)
-        return votes + stream.numerical.permute(1, 2, 0) @ (self.slopes * self.number_scale[:, None])
+        return stream.categorical.permute(1, 2, 0, 3).flatten(2), stream.numerical.permute(1, 2, 0)
+
+    def read_out(self, categorical: Tensor, numerical: Tensor) -> Tensor:
+        return categorical @ self.votes.flatten(0, 1) + numerical @ (self.slopes * self.number_scale[:, None])
 
     @torch.no_grad()
     def discretised(self) -> Self:

@@ -20,8 +20,6 @@ from tprog.program.definition import Tokens
 from tprog.program.interpreter import Slots, batches_by_length, read_slots
 from tprog.program.values import value_of
 
-_POSITIONS_PER_PASS = 4096
-
 
 @dataclass(frozen=True)
 class Blueprint:
@@ -74,11 +72,14 @@ class OneHotModel(nn.Module):
 
     def forward(self, batch: Encoded, choose: Choose) -> Tensor:
         """[B, T, classes]"""
+        return self.transformer.read_out(*self.features(batch, choose))
+
+    def features(self, batch: Encoded, choose: Choose) -> tuple[Tensor, Tensor]:
         weights = self.transformer.votes
         one_hot = torch.eye(self.transformer.k, dtype=weights.dtype, device=weights.device)
         tokens = nn.functional.embedding(batch.tokens, one_hot)
         inputs = torch.stack([tokens, one_hot[: tokens.shape[1]].expand_as(tokens)])
-        return self.transformer(inputs, batch.exists.to(weights.dtype), self.blueprint.layout.causal, choose)
+        return self.transformer.features(inputs, batch.exists.to(weights.dtype), self.blueprint.layout.causal, choose)
 
     def discretised(self) -> Self:
         return copy.deepcopy(self, {id(self.transformer): self.transformer.discretised()})
@@ -87,11 +88,9 @@ class OneHotModel(nn.Module):
 
     def classify(self, examples: Encoded) -> Tensor:
         """[B, T] classes."""
-        rows = max(1, _POSITIONS_PER_PASS // examples.tokens.shape[1])
         classes = torch.zeros_like(examples.targets)
-        for start in range(0, len(examples), rows):
-            part = examples[start : start + rows]
-            classes[start : start + rows, : part.tokens.shape[1]] = self(part, Argmax()).argmax(-1)
+        for rows, part in examples.parts():
+            classes[rows, : part.tokens.shape[1]] = self(part, Argmax()).argmax(-1)
         return classes
 
     def accuracy(self, examples: Encoded) -> float:

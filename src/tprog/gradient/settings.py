@@ -87,6 +87,7 @@ class Recipe:
     auditions: int = 1  # models that each take the first tenth of the steps; the best takes the rest
     validations: int = 250
     stops_when_exact: bool = False
+    refits_readout: bool = False
     published_layers: bool = True
 
     def for_size(self, positions: int) -> "Recipe":
@@ -131,6 +132,7 @@ RECIPES = {
         auditions=5,
         validations=10,
         stops_when_exact=True,
+        refits_readout=True,
         published_layers=False,
     ),
     "paper": Recipe(),
