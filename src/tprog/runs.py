@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from types import NoneType
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 from tprog.data.examples import Example, Examples
 from tprog.errors import TprogError
@@ -34,6 +34,7 @@ EXAMPLES_VERSION = 1
 PathLike = str | os.PathLike[str]
 
 _NUMBER = (int, float)
+_SCORES = {"token_accuracy": _NUMBER, "sequence_accuracy": _NUMBER}
 # What commands rely on in a stored field: types, [the form of each item], {fields}, or {str: the form of each value}.
 _FIELDS = {
     "max_length": (int, NoneType),
@@ -41,9 +42,21 @@ _FIELDS = {
     "settings": dict,
     "identity": dict,
     "curve": [dict],
-    "baselines": {str: {"token_accuracy": _NUMBER, "sequence_accuracy": _NUMBER}},
+    "baselines": {str: _SCORES},
+    **dict.fromkeys(("train", "validation", "test"), _SCORES),
+    "lines": int,
+    "verified": {"forms": [str], "inputs": int},
+    "disagreeing": [dict],
     "front": [{"operations": int, "size": int, "accuracy": _NUMBER, "picked": bool}],
 }
+
+
+@runtime_checkable
+class Holder(Protocol):
+    """What `learn`, `pick` and `compile` return."""
+
+    @property
+    def program(self) -> Program: ...
 
 
 @dataclass(frozen=True)

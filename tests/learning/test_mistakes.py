@@ -58,6 +58,7 @@ def test_resume_without_out_finds_the_run_that_was_stopped(run):
         ("run shift a", "Did you mean runs"),
         ("run runs a", "such as runs"),
         ("run runs/shift/program.py a", "Name its folder"),
+        ("learn runs/shift", "is a run's folder"),
         ("report runs/shift/program.json", "is a file"),
         ("pick runs/shift 0 --out runs/shift", "Use another --out.\n"),
         ("export runs/shift --out runs/shift/program.py --overwrite", "run's own"),
@@ -76,6 +77,7 @@ def test_a_wrong_path_or_flag_is_named(cli, run, arguments, message):
     ("change", "arguments"),
     [
         ({"front": [{"size": 1}]}, ["pick"]),
+        ({"test": "good"}, ["evaluate"]),
         ({"front": None}, ["pick"]),
         ({"max_length": "7"}, ["verify", "--quick"]),
         ({"baselines": {"mine": 0.5}}, ["evaluate"]),
@@ -100,9 +102,8 @@ def test_a_refined_program_is_not_said_to_agree_with_its_trained_model(cli, run)
     assert "with the unrefined one only" in cli("verify", run, "--quick").out
 
 
-def test_results_and_rasp_expressions_are_taken_wherever_a_program_is(cli, result, run):
-    for target in (result, library.shift()):
-        output = tprog.explain(target, "a b").output
+def test_results_and_rasp_expressions_stand_for_their_programs(cli, result, run):
+    for target, output in ((result, tprog.explain(result, "a b").output), (library.shift(), ["b", "a"])):
         assert tprog.verify(target, quick=True).agree
         assert tprog.evaluate(target, [(["a", "b"], output)])["sequence_accuracy"] == 1
     (run / "mine.py").write_text("from tprog.rasp import library\nreverse = library.reverse()\n")
@@ -114,6 +115,7 @@ def test_results_and_rasp_expressions_are_taken_wherever_a_program_is(cli, resul
     ("call", "message"),
     [
         (lambda: tprog.compile(library.reverse, "out"), "A function is not a program"),
+        (lambda: tprog.circuit_figure(tokens), "to_program makes one"),
         (lambda: tprog.load(None), "named by its folder"),
         (lambda: tprog.learn("hist", shape=(1, 2, 2)), "tprog.Shape"),
         (lambda: tprog.learn(set), "returned a set"),
@@ -146,3 +148,15 @@ def test_compiling_another_program_into_a_folder_leaves_no_report_of_the_old_one
     report = tprog.report(tmp_path)
     assert "only the token 'ab'" in tprog.compile(tokens, tmp_path, vocabulary="ab", overwrite=True).notes[0]
     assert not report.exists()
+
+
+def test_an_expression_takes_its_vocabulary_from_the_examples_that_evaluate_it():
+    assert tprog.evaluate(tokens.map(str.swapcase), "swap-case", examples=50)["sequence_accuracy"] == 1
+    assert tprog.evaluate(tokens - 1, [(["0", "1", "2"], ["-1", "0", "1"])])["sequence_accuracy"] == 1
+
+
+def test_a_long_verification_shows_its_progress(cli, tmp_path):
+    tprog.compile(tokens, tmp_path, vocabulary="a b c d", max_length=6)
+    outcome = cli("verify", tmp_path, "--json")
+    assert "comparing: step 4,096/" in outcome.err
+    assert json.loads(outcome.out)["agree"]

@@ -1,6 +1,6 @@
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Exit, Option
 
@@ -84,7 +84,7 @@ def print_result(result: "Result", as_json: bool) -> None:
         return
     if metrics["lines"] <= _LINES_SHOWN:
         print("\n".join(map(printable, result.python.split("\n")[: metrics["lines"]])).strip(), end="\n\n")
-    scores = {name: metrics[name] for name in ("train", "validation", "test") if name in metrics}
+    scores: dict[str, Any] = {name: metrics[name] for name in ("train", "validation", "test") if name in metrics}
     if before := metrics.get("before_refinement"):
         scores[f"test, unrefined ({before['operations']} operations)"] = before["test"]
     print_scores("", scores | named_baselines(metrics))

@@ -13,9 +13,11 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Check that every form of a program gives the same outputs. This runs DIR/program.py."""
-    from tprog.verification.verifying import verify
+    from tprog.cli.display import progress_display
+    from tprog.verification.verifying import verify_with_progress
 
-    result = verify(target, quick=quick)
+    with progress_display() as monitor:
+        result = verify_with_progress(target, quick, monitor)
     if as_json:
         print_json({"agree": result.agree, **asdict(result)})
     elif result.counterexample is not None:

@@ -14,6 +14,7 @@ from tprog.data.sampling import SizedTask, draw_splits, size_task
 from tprog.data.tasks import TASKS, Task, numerals
 from tprog.data.user_code import is_reference, load_attribute
 from tprog.errors import TprogError, suggest
+from tprog.storage import is_stamped
 
 
 @dataclass(frozen=True)
@@ -90,6 +91,8 @@ def _refuse_unknown(source: object) -> None:
     path = Path(source)
     if path.suffix == ".py":
         raise TprogError(f"{source} is a Python file. Name the function to learn, as {source}:FUNCTION.")
+    if is_stamped(path / "program.json"):
+        raise TprogError(f"{source} is a run's folder. Name a task or data; to continue the run, repeat its command.")
     if path.name == source and not path.suffix and not os.path.lexists(source):
         raise TprogError(f"There is no task or file {source!r}.{suggest(source, TASKS)} `tprog tasks` lists the tasks.")
 
@@ -131,8 +134,9 @@ class _CheckedFunction:
             parts = [result] if is_label else list(result)
         except Exception as error:
             raise TprogError(
-                f"{self.name} failed on {list(tokens)}: {type(error).__name__}: {error}. It must take a list of "
-                "strings and return a list of tokens, or one label; --symbols says which strings."
+                f"{self.name} failed on {list(tokens)}: {type(error).__name__}: {str(error).rstrip('.')}. "
+                "It must take a list of strings and return a list of tokens, or one label; "
+                "--symbols says which strings."
             ) from error
         if isinstance(result, Set | Mapping):
             raise TprogError(f"{self.name} returned a {type(result).__name__}, not a sequence. Return a list.")

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from random import Random
-from typing import Protocol, runtime_checkable
 
 from tprog import runs
 from tprog.data.user_code import is_reference, load_attribute
@@ -20,20 +19,12 @@ from tprog.rasp.lowering import Cells, Lowered, Lowering
 from tprog.rasp.nodes import Expression
 from tprog.rasp.running import check_symbols
 
-
-@runtime_checkable
-class Holder(Protocol):
-    """What `learn`, `pick` and `compile` return."""
-
-    @property
-    def program(self) -> Program: ...
-
-
 Vocabulary = Iterable[str | int] | str
-Target = runs.PathLike | Program | Expression | Holder
+Target = runs.PathLike | Program | Expression | runs.Holder
 
 _CHECKED_INPUTS = 256
 _CHECKED_LENGTH = 16
+_STATING = "to_program's vocabulary and max_length, or compile's --vocabulary and --max-length"
 
 
 def to_program(
@@ -64,7 +55,7 @@ def to_program(
         raise TprogError("The expression is nested too deeply to lower. Use fewer steps in a row.") from error
     except TprogError as error:
         if vocabulary is None and "not valid" in str(error) and "symbols" in str(error):
-            raise TprogError(f"{error} If the tokens are numbers, state the vocabulary.") from error
+            raise TprogError(f"{error} If the tokens are numbers, state the vocabulary ({_STATING}).") from error
         raise
     if lowering.assumed_alike:
         check_symbols(program, lowering.assumed_alike, _sample_inputs(program))
@@ -83,7 +74,7 @@ def load_target(target: Target, *, vocabulary: Vocabulary | None = None, max_len
 def find_target(target: Target) -> Program | Expression:
     if isinstance(target, Program | Expression):
         return target
-    if isinstance(target, Holder):
+    if isinstance(target, runs.Holder):
         return target.program
     if not isinstance(target, str | os.PathLike):
         raise TprogError(
@@ -135,7 +126,7 @@ def _possible_cells(program: Program, names: Sequence[str], same_position: bool)
         unstated = program.vocabulary is None or program.max_length is None
         raise TprogError(
             f"A Python function of {', '.join(map(repr, names))} must become a table, but has "
-            + ("no bound on its values. State the vocabulary and the length (--vocabulary, --max-length)" * unstated)
+            + (f"no bound on its values. State the vocabulary and the length ({_STATING})" * unstated)
             + (
                 f"too many values for one (the limit is {MAX_COMBINATIONS:,}). Ask for a shorter length"
                 * (not unstated)

@@ -6,16 +6,16 @@ from typing import Any
 
 from tprog import runs
 from tprog.data.baselines import baselines
-from tprog.data.examples import Example, Examples
+from tprog.data.examples import Example, Examples, vocabulary_of
 from tprog.data.metrics import split_metrics
 from tprog.data.reading import ReadOptions, Source, read_examples
 from tprog.data.sampling import MAX_EXAMPLES, SizedTask
 from tprog.data.scoring import is_right
 from tprog.data.sources import SourceOptions, describe_source, find_task, is_function
 from tprog.errors import TprogError
-from tprog.program import Program
+from tprog.program import TOKENS, Layout, Program
 from tprog.program.interpreter import Slots, predict
-from tprog.rasp.programs import Target, find_run, load_target
+from tprog.rasp.programs import Target, find_run, find_target, to_program
 
 FRESH_EXAMPLES = 10_000
 FAILURES_SHOWN = 5
@@ -32,10 +32,15 @@ def evaluate(
     reading: ReadOptions | None = None,
 ) -> dict[str, Any]:
     """Accuracy on the run's test examples, on all of a data file, or on fresh inputs of a task or function."""
-    program, run = load_target(target), find_run(target)
+    found, run = find_target(target), find_run(target)
+    # An expression is lowered once the examples have given it a vocabulary and a length.
+    program = found if isinstance(found, Program) else Program((), TOKENS, None, layout=found.layout or Layout())
     options = SourceOptions(vocab_size, max_length, examples, data_seed, reading=reading or ReadOptions())
     if source is not None:
         cases, notes = _examples_from(source, options, program, run.trained_length() if run else None)
+        if not isinstance(found, Program):
+            vocabulary = vocabulary_of(token for example in cases for token in example.tokens)
+            program = to_program(found, vocabulary=vocabulary, max_length=max(len(case.tokens) for case in cases))
         trivial = {"most_common": baselines(cases, cases, program.layout)["most_common"]}
     elif run is None or not run.holds(runs.TEST_EXAMPLES):
         raise TprogError("This program has no test examples of its own. Name a task or a data file to evaluate on.")
@@ -43,6 +48,8 @@ def evaluate(
         raise TprogError("Those options say how to draw or read examples. Name a task or a data file as well.")
     else:
         cases, notes = run.test_examples(), ("The run's test examples.",)
+        if not cases:
+            raise TprogError(f"{run.folder / runs.TEST_EXAMPLES} holds no examples. Name a task or a data file.")
         trivial = run.metrics().get("baselines", {})
     predictions = predict(program, [example.tokens for example in cases])
     return split_metrics(predictions, cases, program.layout) | {

@@ -32,6 +32,12 @@ class InputPlan:
         known = [tokens for tokens in self.known if len(tokens) > self.listed_length]
         yield from sorted(dict.fromkeys([*known, *drawn]), key=len)
 
+    @property
+    def most(self) -> int:
+        """A bound on the number of inputs; repeats are left out."""
+        listed = sum(len(self.symbols) ** length for length in range(self.listed_length + 1))
+        return listed + self.samples + len(self.known)
+
     def _draw(self, random: Random, length: int) -> Input:
         """Half use few symbols, because uniform inputs seldom reach the large counts."""
         symbols = self.symbols if random.random() < 0.5 else random.choices(self.symbols, k=random.randint(1, 3))

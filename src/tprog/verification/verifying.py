@@ -1,6 +1,6 @@
 """`verify`: do all the forms of a program give the same outputs?"""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from tprog import runs
@@ -8,6 +8,7 @@ from tprog.data.user_code import run_file
 from tprog.emit import emit_python
 from tprog.errors import TprogError
 from tprog.program import Program
+from tprog.progress import Monitor, Update
 from tprog.rasp.programs import Target, find_run, load_target
 from tprog.verification.comparison import Counterexample, compare
 from tprog.verification.forms import Form, Model, emitted_form, interpreter_form, model_form, python_form
@@ -17,6 +18,8 @@ from tprog.weights.files import CONFIG, WEIGHTS
 MAX_LISTED = 1_000_000
 SAMPLES = 20_000
 QUICK_INPUTS = 1_000
+
+_INPUTS_BETWEEN_REPORTS = 4096
 
 
 @dataclass(frozen=True)
@@ -36,11 +39,15 @@ def verify(target: Target, *, quick: bool = False) -> Verification:
 
     The target is a run's folder, a `program.json`, RASP as `FILE.py:NAME`, a `Program` or a RASP expression.
     """
+    return verify_with_progress(target, quick, Monitor())
+
+
+def verify_with_progress(target: Target, quick: bool, monitor: Monitor) -> Verification:
     listed, samples = (QUICK_INPUTS, QUICK_INPUTS) if quick else (MAX_LISTED, SAMPLES)
     if (run := find_run(target)) is None:
         program = load_target(target)
         forms = [interpreter_form(program), emitted_form(emit_python(program).text)]
-        return _compare_groups([forms], plan_inputs(program, None, listed, samples))
+        return _compare_groups([forms], plan_inputs(program, None, listed, samples), monitor)
     program = run.program()
     model = None
     if run.holds(runs.TRAINED_MODEL):
@@ -57,14 +64,14 @@ def verify(target: Target, *, quick: bool = False) -> Verification:
         groups[0].append(model_form(weights, "weights", weights.max_length, weights.vocabulary))
         length = length or weights.max_length
     known = [example.tokens for example in run.test_examples()] if run.holds(runs.TEST_EXAMPLES) else []
-    return _compare_groups(groups, plan_inputs(program, length, listed, samples, known[:samples]))
+    return _compare_groups(groups, plan_inputs(program, length, listed, samples, known[:samples]), monitor)
 
 
 def verify_before_saving(
     program: Program, source: str, model: Model | None, unrefined: Program | None, known: Sequence[Input], length: int
 ) -> Verification:
     plan = plan_inputs(program, length, QUICK_INPUTS, QUICK_INPUTS // 2, known[: QUICK_INPUTS // 2])
-    return _compare_groups(_groups(program, emitted_form(source), model, unrefined), plan)
+    return _compare_groups(_groups(program, emitted_form(source), model, unrefined), plan, Monitor())
 
 
 def _stored_python(run: runs.Run) -> Form:
@@ -88,8 +95,16 @@ def _groups(program: Program, python: Form, model: Model | None, unrefined: Prog
     return [forms, [Form(own.name, own.run, trained.admits), trained]]
 
 
-def _compare_groups(groups: Sequence[Sequence[Form]], plan: InputPlan) -> Verification:
-    comparisons = [compare(forms, plan) for forms in groups]
+def _compare_groups(groups: Sequence[Sequence[Form]], plan: InputPlan, monitor: Monitor) -> Verification:
+    most = plan.most
+
+    def counted(group: int) -> Iterator[Input]:
+        for number, tokens in enumerate(plan, 1):
+            if number % _INPUTS_BETWEEN_REPORTS == 0:
+                monitor.report(Update("comparing", group * most + number, len(groups) * most))
+            yield tokens
+
+    comparisons = [compare(forms, counted(group)) for group, forms in enumerate(groups)]
     found = [comparison.counterexample for comparison in comparisons if comparison.counterexample is not None]
     return Verification(
         {name: count for comparison in comparisons for name, count in comparison.inputs.items()},

@@ -1,5 +1,6 @@
 """`explain`: one input's trace, and the causes of one of its outputs, as tables and as JSON."""
 
+import os
 import textwrap
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -9,16 +10,18 @@ from typing import Any
 from rich.cells import cell_len
 
 from tprog.errors import TprogError
-from tprog.program import BLANK, POSITIONS, TOKENS, Value
+from tprog.program import BLANK, POSITIONS, TOKENS, Program, Value
 from tprog.program.definition import Tokens
 from tprog.program.serialization import to_plain
 from tprog.program.trace import Trace
-from tprog.rasp.programs import Target, load_target
+from tprog.runs import Holder, PathLike, load
 from tprog.view.causes import Causes, Scores, causes_of, input_tokens, last_slot, output_positions
 from tprog.view.pages import trace_html
 from tprog.view.specimens import bounded_trace
 from tprog.view.stages import stages_of
 from tprog.view.wording import describe, isolated, ranges, shortened, show, visible
+
+Target = Program | PathLike | Holder
 
 _MOST_CLASSES = 8
 _LONGEST_KEY_LIST = 11
@@ -68,7 +71,7 @@ def explain(program: Target, tokens: Tokens | str, position: int | None = None) 
 
     The first token is at position 1. For a program that gives one label, any token's position explains the label.
     """
-    trace = bounded_trace(load_target(program), tokens)
+    trace = bounded_trace(as_program(program), tokens)
     if position is None:
         return Explanation(trace)
     last = last_slot(trace)
@@ -77,6 +80,17 @@ def explain(program: Target, tokens: Tokens | str, position: int | None = None) 
     if not 1 <= position <= last:
         raise TprogError(f"There is no output at position {position}. Choose a position from 1 to {last}.")
     return Explanation(trace, causes_of(trace, position if trace.program.layout.answer == "each" else last))
+
+
+def as_program(target: Target) -> Program:
+    if isinstance(target, str | os.PathLike):
+        return load(target)
+    if isinstance(program := target.program if isinstance(target, Holder) else target, Program):
+        return program
+    raise TprogError(
+        f"Cannot draw this {type(target).__name__}. Pass a run's folder or a Program; "
+        "tprog.rasp.to_program makes one of a RASP expression."
+    )
 
 
 def _causes_json(causes: Causes) -> dict[str, Any]:

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 from tprog.errors import TprogError, suggest
 from tprog.program.definition import Tokens
 from tprog.program.trace import Trace
-from tprog.rasp.programs import Target, load_target
 from tprog.view.circuit import circuit_of
+from tprog.view.explanation import Target, as_program
 from tprog.view.grids import DRAWN_POSITIONS
 from tprog.view.specimens import bounded_trace
 
@@ -41,8 +41,8 @@ def circuit_figure(program: Target) -> "Figure":
     """The program's operations as a graph, layer by layer."""
     from tprog.view.plotting import plot_circuit
 
-    return plot_circuit(circuit_of(load_target(program)))
+    return plot_circuit(circuit_of(as_program(program)))
 
 
 def _drawable_trace(program: Target, tokens: Tokens | str) -> Trace:
-    return bounded_trace(load_target(program), tokens, DRAWN_POSITIONS)
+    return bounded_trace(as_program(program), tokens, DRAWN_POSITIONS)
