@@ -1,0 +1,27 @@
+import runpy
+from pathlib import Path
+
+import pytest
+
+import tprog
+from tprog.data.sampling import size_task
+from tprog.data.scoring import score_program
+from tprog.data.tasks import TASKS
+from tprog.emit import emit_python
+
+GALLERY = Path(__file__).parent.parent / "gallery"
+
+
+@pytest.mark.parametrize("name", TASKS)
+def test_each_program_is_short_exact_and_current(name):
+    program = tprog.load(GALLERY / name)
+    source = emit_python(program)
+    assert (GALLERY / name / "program.py").read_text(encoding="utf-8") == source.text
+    assert source.logic_lines <= 40
+    assert f"tprog learn {name} " in (GALLERY / "README.md").read_text(encoding="utf-8")
+
+    examples = size_task(TASKS[name], 16, 16).fresh_examples(1000, seed=7)
+    examples += size_task(TASKS[name], 16, 64).fresh_examples(126, seed=7)
+    assert score_program(program, examples).exact
+    run = runpy.run_path(str(GALLERY / name / "program.py"))["run"]
+    assert [run(list(example.tokens)) for example in examples[::10]] == [program(e.tokens) for e in examples[::10]]
