@@ -21,8 +21,8 @@ from tprog.data.sampling import size_task
 from tprog.data.tasks import TASKS
 from tprog.program.interpreter import predict
 from tprog.program.serialization import save_program
-from tprog.rasp import length, library, load_target, to_program, tokens
-from tprog.rasp.programs import read_vocabulary
+from tprog.rasp import length, library, to_program, tokens
+from tprog.rasp.programs import load_target, read_vocabulary
 from tprog.weights import load_weights
 from tprog.weights.compiler import compile_weights
 

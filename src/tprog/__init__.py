@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from tprog.learning.pipeline import learn
     from tprog.learning.saving import Result
     from tprog.program import Program
-    from tprog.rasp import export_rasp as export
+    from tprog.rasp.export import export_rasp as export
     from tprog.runs import load, run
     from tprog.verification.evaluation import evaluate
     from tprog.verification.verifying import verify
@@ -37,7 +37,7 @@ _HOMES = {
     "compile": "weights:compile_program",
     "evaluate": "verification.evaluation:evaluate",
     "explain": "view:explain",
-    "export": "rasp:export_rasp",
+    "export": "rasp.export:export_rasp",
     "learn": "learning.pipeline:learn",
     "load": "runs:load",
     "load_weights": "weights:load_weights",
@@ -56,6 +56,8 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
+    if name == "rasp":
+        return importlib.import_module("tprog.rasp")
     if name not in _HOMES:
         raise AttributeError(f"module 'tprog' has no attribute {name!r}")
     module, attribute = _HOMES[name].split(":")

@@ -40,14 +40,14 @@ def test_a_seed_repeats_on_any_number_of_cores(dataset):
     assert not torch.equal(first, weights_of(dataset, replace(plan, seed=2)))
 
 
-@pytest.mark.parametrize(("stop_at", "resumes_at"), [(4, 1), (22, 23), (42, 43), (45, 43), (64, 65)])
-def test_a_resumed_run_equals_an_unbroken_one(dataset, tmp_path, stop_at, resumes_at):
+@pytest.mark.parametrize("stop_at", [1, 4, 6, 22, 42, 45, 64])
+def test_a_resumed_run_equals_an_unbroken_one(dataset, tmp_path, stop_at):
     plan = Plan(BRIEF, restarts=2, checkpoint=tmp_path / "checkpoint")
     monitor = Monitor(report=lambda update: update.step >= stop_at and monitor.interrupted.set())
     assert not train_one_hot(dataset, SMALL, plan, monitor).finished
     steps = []
     resumed = weights_of(dataset, plan, Monitor(report=lambda update: steps.append(update.step)))
-    assert min(steps) >= resumes_at
+    assert min(steps) > stop_at
     assert torch.equal(resumed, weights_of(dataset, replace(plan, checkpoint=None)))
 
 

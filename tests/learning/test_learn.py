@@ -69,7 +69,7 @@ def test_run_reads_arguments_lines_and_files(cli, trained, tmp_path, monkeypatch
     assert cli("run", trained, "a", "b", "c").out == cli("run", trained, "a b c").out == "b c a\n"
     (tmp_path / "inputs.txt").write_text("a b\nc d a\n")
     assert cli("run", trained, "--file", tmp_path / "inputs.txt").out == "b a\nd a c\n"
-    monkeypatch.setattr(sys, "stdin", io.StringIO('a b\r\n\na z\n'))
+    monkeypatch.setattr(sys, "stdin", io.StringIO("a b\r\n\na z\n"))
     outcome = cli("run", trained, "--json")
     assert (outcome.status, outcome.out) == (2, '["b", "a"]\n[]\n')
     assert "Line 3: Unknown token 'z'" in outcome.err
@@ -199,7 +199,6 @@ def test_a_time_limit_leaves_a_program_and_a_way_to_go_on(cli, tmp_path):
 @pytest.mark.parametrize("stop", ["SIGINT", "SIGKILL"])
 def test_a_stopped_process_resumes(cli, tmp_path, stop):
     arguments = ["learn", "sort", "--out", tmp_path, *TINY, "--steps", 10**7, "--no-refine"]
-    arguments += ["--recipe", "paper"]  # the default's trial models, here millions of steps, are not resumed
     checkpoint = tmp_path / "unfinished" / "training.safetensors"
     with subprocess.Popen([sys.executable, "-m", "tprog", *map(str, arguments)], stderr=subprocess.PIPE) as process:
         while not checkpoint.exists() and process.poll() is None:

@@ -7,7 +7,9 @@ from tprog.program import And, Constant, Layout, Lookup, Map, Not, Or, Program, 
 from tprog.program.definition import rename_variables
 from tprog.program.interpreter import predict
 from tprog.program.serialization import save_program
-from tprog.rasp import export_rasp, library, load_target, to_program
+from tprog.rasp import library, to_program
+from tprog.rasp.export import export_rasp
+from tprog.rasp.programs import load_target
 
 
 def loaded_back(program):

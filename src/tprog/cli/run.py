@@ -26,7 +26,7 @@ def command(
     reading: ReadOptions,
 ) -> None:
     """Print a program's output. With no tokens and no --file, read one input a line from standard input."""
-    from tprog.rasp import load_target
+    from tprog.rasp.programs import load_target
 
     program = load_target(target)
     outputs: Iterable[list[str]]

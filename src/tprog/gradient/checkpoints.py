@@ -29,12 +29,12 @@ def load_tensors(path: Path, kind: str) -> tuple[dict[str, Tensor], dict[str, An
         raise damaged(path, error) from error
 
 
-def load_state(model: nn.Module, tensors: Mapping[str, Tensor], path: Path) -> None:
+def load_state(model: nn.Module, tensors: Mapping[str, Tensor], path: Path | None) -> None:
     try:
         model.load_state_dict(tensors)
     except RuntimeError as error:
         raise damaged(path, "its tensors do not fit its model") from error
 
 
-def damaged(path: Path, cause: object) -> TprogError:
+def damaged(path: Path | None, cause: object) -> TprogError:
     return TprogError(f"{path} is cut short or damaged ({cause}). Restore it, or learn again with --overwrite.")

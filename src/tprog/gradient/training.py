@@ -6,6 +6,7 @@ Every random draw is a function of the seed, the restart and the step, so a resu
 import copy
 import math
 import time
+from collections.abc import Mapping
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -76,6 +77,8 @@ class _Trainer(Generic[Model]):
         self.steps = plan.recipe.total_steps(len(objective.sizes))
         self.audition_steps = self.steps // 10 if plan.recipe.auditions > 1 else 0
         self.best_accuracy, self.exact = -1.0, False
+        self.accuracy = -1.0  # of the model in training, when last validated
+        self.leader: tuple[float, dict[str, Tensor]] = (-1.0, {})  # the best audition so far, and its state
         self._start(restart=0, candidate=0)
         self.best = copy.deepcopy(self.model)
         if plan.checkpoint is not None and plan.checkpoint.exists():
@@ -86,9 +89,10 @@ class _Trainer(Generic[Model]):
         while not self._stopped() and not self._finished():
             if self.step == self.steps:
                 self._start(self.restart + 1, 0)
-            if self.step < self.audition_steps:
-                self._audition()
-            self._train_until(self.steps)
+            auditioning = self.step < self.audition_steps
+            self._train_until(self.audition_steps if auditioning else self.steps)
+            if auditioning and self.step == self.audition_steps:
+                self._judge_audition()
         self._save()
         finished = self._finished()
         if not finished:
@@ -101,17 +105,15 @@ class _Trainer(Generic[Model]):
     def _finished(self) -> bool:
         return self.exact or (self.restart + 1, self.step) == (self.plan.restarts, self.steps)
 
-    def _audition(self) -> None:
+    def _judge_audition(self) -> None:
         """Whether a model finds a good circuit is mostly settled in its first steps, so several get to try."""
-        tried = []
-        for candidate in range(self.plan.recipe.auditions):
-            self._start(self.restart, candidate)
-            self._train_until(self.audition_steps)
-            if self._stopped():
-                return
-            tried.append((self.accuracy, self.model, self.optimiser))
-        _, self.model, self.optimiser = max(tried, key=lambda entry: entry[0])
-        self.auditioning = False
+        if self.accuracy > self.leader[0]:
+            self.leader = self.accuracy, self._state()
+        if self.candidate + 1 < self.plan.recipe.auditions:
+            self._start(self.restart, self.candidate + 1)
+        else:
+            self._load(self.leader[1])
+            self.leader = -1.0, {}
 
     def _train_until(self, end: int) -> None:
         recipe = self.plan.recipe
@@ -124,7 +126,7 @@ class _Trainer(Generic[Model]):
                 self._validate()
             if due or step % _STEPS_BETWEEN_REPORTS == 0:
                 self._report(float(loss), recipe.temperature(progress))
-            if time.monotonic() - self.saved > _SECONDS_BETWEEN_CHECKPOINTS:
+            if self.step < end and time.monotonic() - self.saved > _SECONDS_BETWEEN_CHECKPOINTS:
                 self._save()
 
     def _report(self, loss: float, temperature: float) -> None:
@@ -139,7 +141,6 @@ class _Trainer(Generic[Model]):
 
     def _start(self, restart: int, candidate: int) -> None:
         self.restart, self.candidate, self.step = restart, candidate, 0
-        self.auditioning = self.audition_steps > 0
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(self._seed())
             self.model = self.objective.build().to(self.plan.device)
@@ -194,32 +195,43 @@ class _Trainer(Generic[Model]):
         if accuracy == 1 and self.plan.recipe.stops_when_exact:
             self.exact = self.objective.fits_training_data(self.model)
 
+    def _state(self) -> dict[str, Tensor]:
+        """The model in training and its optimiser."""
+        tensors = _prefixed("model/", self.model.state_dict())
+        for name, parameter in self._parameters():
+            tensors |= _prefixed(f"adam/{name}/", self.optimiser.state[parameter])
+        return {name: tensor.clone() for name, tensor in tensors.items()}
+
+    def _load(self, tensors: Mapping[str, Tensor]) -> None:
+        load_state(self.model, _under("model/", tensors), self.plan.checkpoint)
+        for name, parameter in self._parameters():
+            moments = _under(f"adam/{name}/", tensors)
+            self.optimiser.state[parameter] = {key: value.to(parameter.device) for key, value in moments.items()}
+
     def _save(self) -> None:
-        """Auditions are brief, so a run stopped during them takes them again."""
         self.saved = time.monotonic()
         if self.plan.checkpoint is None:
             return
-        tensors = {f"model/{name}": value for name, value in self.model.state_dict().items()}
-        tensors |= {f"best/{name}": value for name, value in self.best.state_dict().items()}
-        for name, parameter in self._parameters():
-            tensors |= {f"adam/{name}/{key}": value for key, value in self.optimiser.state[parameter].items()}
-        place = {"restart": self.restart, "candidate": self.candidate, "step": 0 if self.auditioning else self.step}
-        found = {"accuracy": self.best_accuracy, "exact": self.exact}
+        tensors = self._state() | _prefixed("best/", self.best.state_dict()) | _prefixed("leader/", self.leader[1])
+        place = {"restart": self.restart, "candidate": self.candidate, "step": self.step}
+        found = {"accuracy": self.best_accuracy, "leader_accuracy": self.leader[0], "exact": self.exact}
         save_tensors(self.plan.checkpoint, "checkpoint", tensors, {**place, **found})
 
     def _restore(self, path: Path) -> None:
         tensors, header = load_tensors(path, "checkpoint")
-
-        def under(prefix: str) -> dict[str, Tensor]:
-            return {name.removeprefix(prefix): value for name, value in tensors.items() if name.startswith(prefix)}
-
         try:
             self._start(header["restart"], header["candidate"])
             self.step, self.best_accuracy, self.exact = header["step"], header["accuracy"], header["exact"]
-            self.auditioning &= self.step == 0
+            self.leader = header["leader_accuracy"], _under("leader/", tensors)
         except KeyError as error:
             raise damaged(path, f"no {error}") from error
-        load_state(self.model, under("model/"), path)
-        load_state(self.best, under("best/"), path)
-        for name, parameter in self._parameters():
-            self.optimiser.state[parameter] = {k: v.to(parameter.device) for k, v in under(f"adam/{name}/").items()}
+        self._load(tensors)
+        load_state(self.best, _under("best/", tensors), path)
+
+
+def _prefixed(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    return {prefix + name: tensor for name, tensor in tensors.items()}
+
+
+def _under(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    return {name.removeprefix(prefix): tensor for name, tensor in tensors.items() if name.startswith(prefix)}
