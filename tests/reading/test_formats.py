@@ -156,7 +156,7 @@ def test_quotes_in_a_tsv_file_can_be_ordinary_characters(saved):
         (JSONL + '{"input": [null], "output": []}\n', {}, "line 5 has null among"),
         (JSONL + '{"input": ["\\ud800"], "output": []}\n', {}, "line 5 holds half"),
         ('[\n{"input": "a b", "label": "x"},\n\n{"input": "a"}\n]', {}, "line 4 has no 'label'"),
-        ('{"tokens": ["a", "b"], "tags": ["O", "O"]}\n{"tokens": ["a"], "tags": []}', {}, "line 2 has 1 tokens and 0"),
+        ('{"tokens": ["a", "b"], "tags": ["O", "O"]}\n{"tokens": ["a"], "tags": []}', {}, "line 2 has 1 token and 0"),
         (CONLL + "oops O\n", {}, "line 10 has 2 columns"),
         (CONLL * 5 + "oops X B_PER\n", {}, "the tag 'B_PER' among entity tags"),
         ("HUM:ind Who ?\nLOC:city Where ?\nWhat ?\n", {}, "line 3"),
@@ -200,3 +200,42 @@ def test_an_unknown_option_value_is_refused(options):
 )
 def test_inputs_are_read_with_or_without_outputs(saved, content, name, inputs):
     assert read_inputs(saved(content, name), tokenizer="words") == inputs
+
+
+@pytest.mark.parametrize(
+    ("cells", "outputs"),
+    [
+        (["['a', 'b']", "[]"], [("a", "b"), ()]),
+        (["[None, 'b']", "[null, 1]"], [(None, "b"), (None, "1")]),
+        (["[True, False]", "[true, false]"], [("true", "false")] * 2),
+        (["[ 1 10]", "[0.50, -2.]"], [("1", "10"), ("0.50", "-2.")]),
+        (["['a' 'b c']", r"""['it\'s', ""\ud83d\ude00""]"""], [("a", "b c"), ("it's", "😀")]),
+        (["[ 1 ]", "[ ]"], [("[", "1", "]"), ("[", "]")]),
+    ],
+)
+def test_printed_lists_are_read_whatever_they_hold(saved, cells, outputs):
+    content = "input,output\n" + "".join(f'a {number},"{cell}"\n' for number, cell in enumerate(cells))
+    assert [example.output for example in read_examples(saved(content))[0]] == outputs
+
+
+def test_one_damaged_list_is_named(saved):
+    content = "input,output\n" + "a b,\"['b', 'a']\"\n" * 20 + "a c,\"['c', 'a'\"\n"
+    with pytest.raises(TprogError, match=r"line 22 .* in a column of lists"):
+        read_examples(saved(content))
+
+
+def test_one_label_of_two_words_is_pointed_out(saved):
+    content = "input,output\n" + "a a,same\na b,other\n" * 10 + "b a c,not same\n"
+    assert any("not labels" in note and "line 22" in note for note in read_examples(saved(content))[1])
+
+
+@pytest.mark.parametrize(
+    ("content", "name"),
+    [("a b c\nb c a\n\nc a b\na a b\n\nb b b\nc c c\n", "in.txt"), ("{\n{ }\n", "in.txt"), ("a b\nb c\n", "in.csv")],
+)
+def test_lines_of_inputs_are_not_taken_for_another_format(saved, content, name):
+    assert read_inputs(saved(content, name)) == [tuple(line.split()) for line in content.splitlines()]
+
+
+def test_inputs_are_read_from_columns_of_any_tags(saved):
+    assert read_inputs(saved("We PRP\nmet VBD\n. .\n\n" * 3)) == [("We", "met", ".")] * 3

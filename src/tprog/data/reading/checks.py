@@ -94,4 +94,10 @@ def oddities(examples: Sequence[Located], labelled: bool) -> list[str]:
     uneven = [place for place, example in examples if len(example.output) != len(example.tokens)]
     if 0 < len(uneven) <= len(examples) / 50:
         return [f"Outputs are as long as inputs, except in {counted(len(uneven), 'example')}: check {uneven[0]}."]
+    several = [place for place, example in examples if len(example.output) != 1]
+    if 0 < len(several) <= len(examples) / 10 and len(uneven) > len(examples) / 2:
+        return [
+            f"Outputs are read as sequences, not labels, because of {counted(len(several), 'example')} without "
+            f"exactly one output token: check {several[0]}."
+        ]
     return []

@@ -50,7 +50,11 @@ def is_conll(file: TextFile, need_output: bool) -> bool:
         return False
     sentences = len(re.findall("x+", "".join("x" if line.strip() else " " for line in file.lines[:_SAMPLE])))
     grouped = sentences >= (2 if need_output else 3) and 1.5 < len(rows) / sentences < _LONGEST_USUAL_SENTENCE
-    return grouped and (width > 1 or not need_output)
+    if need_output or width == 1:
+        return grouped and (width > 1 or not need_output)
+    # Paragraphs of equally long inputs have this shape too, but their lines end in the tokens that they start with.
+    last = {row[-1] for row in rows}
+    return grouped and len(last - {row[0] for row in rows}) > len(last) / 2
 
 
 def read_conll(file: TextFile, options: ReadOptions, need_output: bool) -> Reading:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from tprog.data.entities import are_entity_tags
 from tprog.data.examples import Example
 from tprog.data.reading.options import ReadOptions
-from tprog.data.reading.records import Cell, Reading, Record
+from tprog.data.reading.records import Cell, Reading, Record, counted
 from tprog.errors import TprogError
 from tprog.program.spelling import TOKENIZERS, split_on_spaces
 
@@ -113,7 +113,8 @@ def to_example(record: Record, meaning: Interpretation) -> Example:
         spaced = split_input(record, "spaces")
         tokens = tokens if len(tokens) == len(output) != len(spaced) else spaced
     if meaning.aligned and len(tokens) != len(output):
-        raise TprogError(f"{record.place} has {len(tokens)} tokens and {len(output)} tags. Give each token one tag.")
+        counts = f"{counted(len(tokens), 'token')} and {counted(len(output), 'tag')}"
+        raise TprogError(f"{record.place} has {counts}. Give each token one tag.")
     if meaning.labelled and len(output) != 1:
         raise TprogError(f"{record.place} has {len(output)} outputs where one label is expected. Give it one.")
     return Example(tokens, output)

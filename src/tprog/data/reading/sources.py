@@ -98,7 +98,8 @@ def _read_file(path: Path, options: ReadOptions, need_output: bool) -> Reading:
 def _detect_format(file: TextFile, options: ReadOptions, need_output: bool) -> str:
     """Without `need_output`, plain sentences are likely, and their commas do not make a table."""
     first = next(line for line in file.lines if line.strip())
-    if _JSON_START.match(first[:1000]) or (
+    only_brackets = not any(re.search(r'["\d]', line) for line in file.lines[:100])
+    if (_JSON_START.match(first[:1000]) and not only_brackets) or (
         file.suffix in (".json", ".jsonl") and any(line.lstrip().startswith(("[", "{")) for line in file.lines[:5])
     ):
         return "json"

@@ -1,7 +1,9 @@
 """CSV and TSV, as people and spreadsheets save them."""
 
 import ast
+import contextlib
 import csv
+import json
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -19,15 +21,17 @@ from tprog.data.reading.columns import (
 )
 from tprog.data.reading.decoding import TextFile
 from tprog.data.reading.options import ReadOptions
-from tprog.data.reading.records import Place, Reading, counted, left_out
+from tprog.data.reading.records import Place, Reading, counted, excerpt, left_out
 from tprog.errors import TprogError
 
 TextRow = tuple[Place, list[str]]
 
 _FORMATS = {"\t": "TSV", ",": "CSV", ";": "CSV with semicolons", "|": "CSV with bars"}
 _MAX_TITLE_LINES = 30
+_SAMPLE = 2000
 _SEPARATOR_HINT = re.compile(r'"?sep=(.)"?', re.IGNORECASE)
-_LIST = re.compile(r"\[(['\"].*['\"]|-?\d+(, *-?\d+)*)\]")
+_ITEM = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|-?\d+(?:\.\d*)?|None|null|[Tt]rue|[Ff]alse""")
+_LIST = re.compile(rf"\[\s*(?:(?:{_ITEM.pattern})(?:(?:\s*,\s*|\s+)(?:{_ITEM.pattern}))*\s*)?\]")
 
 
 def find_header(file: TextFile, options: ReadOptions) -> tuple[int, str] | None:
@@ -91,7 +95,7 @@ def read_table(file: TextFile, options: ReadOptions, need_output: bool) -> Readi
         raise unclear_columns(names, where)
     chosen = chosen if need_output else Columns(chosen.inputs, None)
     format_name = _FORMATS[separator] + ("" if has_header else " without a header")
-    reading = read_columns(file.name, format_name, names, _with_lists(body, width), chosen)
+    reading = read_columns(file.name, format_name, names, _with_lists(body, chosen), chosen)
     reading.notes += left_out(titles, "line", "above the table") + left_out(repeats, "repeat", "of the header")
     return reading
 
@@ -145,6 +149,8 @@ def _starts_with_header(rows: Sequence[TextRow]) -> bool:
         return False
     if any(plain_name(cell) in INPUT_NAMES for cell in top):
         return True
+    if len(top) == 1 and " " in top[0]:  # a lone column of inputs, whose first is short
+        return False
     for index, name in enumerate(rows[0][1]):
         cells = [row[index] for _, row in rows[1:] if index < len(row)]
         words = [word for cell in cells for word in cell.split()]
@@ -154,21 +160,42 @@ def _starts_with_header(rows: Sequence[TextRow]) -> bool:
     return False
 
 
-def _with_lists(rows: Sequence[TextRow], width: int) -> Sequence[Row]:
-    """With each column of printed lists, such as pandas saves, as the lists themselves."""
-    listed = [index for index in range(width) if all(_LIST.fullmatch(cells[index]) for _, cells in rows)]
+def _with_lists(rows: Sequence[TextRow], chosen: Columns) -> Sequence[Row]:
+    """With each column of lists, as Python, JSON or NumPy prints them, as the lists themselves."""
+    used = [index for index in (*chosen.inputs, chosen.output) if index is not None]
+    listed = [index for index in used if _holds_lists([cells[index] for _, cells in rows])]
     if not listed:
         return rows
     return [
-        (place, [_literal(cell, place) if index in listed else cell for index, cell in enumerate(cells)])
+        (place, [_items(cell, place) if index in listed else cell for index, cell in enumerate(cells)])
         for place, cells in rows
     ]
 
 
-def _literal(cell: str, place: Place) -> object:
+def _holds_lists(cells: Sequence[str]) -> bool:
+    """By most cells, so that a damaged one is an error. `[]` tells nothing, and `[ 1 ]` has brackets for tokens."""
+    telling = [cell for cell in cells[:_SAMPLE] if cell.strip("[ ]")]
+    lists = [cell for cell in telling if _LIST.fullmatch(cell) and not cell.endswith(" ]")]
+    return len(lists) > 0.9 * len(telling)
+
+
+def _items(cell: str, place: Place) -> list[str | None] | None:
     try:
-        if re.search(r"^\[('[^']*'|\"[^\"]*\")\s+['\"]", cell):  # Python would run these strings together
-            raise SyntaxError
-        return ast.literal_eval(cell)
-    except (ValueError, SyntaxError, RecursionError) as error:
-        raise TprogError(f"{place} holds a list that cannot be read. Separate its tokens by spaces alone.") from error
+        if cell and not _LIST.fullmatch(cell):
+            raise ValueError
+        return [_item(text) for text in _ITEM.findall(cell)] if cell else None
+    except (ValueError, SyntaxError) as error:
+        raise TprogError(
+            f"{place} has {excerpt(cell)!r} in a column of lists. Write it like the others, as in ['a', 'b']."
+        ) from error
+
+
+def _item(text: str) -> str | None:
+    """Numbers stay as they were spelled."""
+    if text[0] not in "'\"":
+        return None if text in ("None", "null") else text.lower()
+    if "\\" not in text:
+        return text[1:-1]
+    with contextlib.suppress(ValueError):  # JSON writes an emoji as two escapes, which Python would keep apart
+        return str(json.loads(text))
+    return str(ast.literal_eval(text))
