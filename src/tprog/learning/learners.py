@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 SEARCH_SECONDS = 300  # search has no last step of its own, so it needs a limit when the user gives none
 _SEARCH_SHARE = 0.5
+_LEAST_SECONDS_TO_TRAIN = 10  # in less, PyTorch barely loads
 _TRAINING_SHARE = 0.7
 
 
@@ -62,9 +63,10 @@ def run_learners(method: str, dataset: Dataset, settings: Settings, resources: R
         return _train(dataset, settings, resources, monitor)
     if monitor.seconds_left() == float("inf"):
         monitor = monitor.within(SEARCH_SECONDS)
-    if method == "search" or not _can_train(dataset):
-        return _search(dataset, settings, resources, monitor)
     saved = resources.checkpoints / "searched.json"
+    too_brief = monitor.seconds_left() * (1 - _SEARCH_SHARE) < _LEAST_SECONDS_TO_TRAIN and not saved.exists()
+    if method == "search" or too_brief or not _can_train(dataset):
+        return _search(dataset, settings, resources, monitor)
     if saved.exists():
         searched = Outcome("search", load_program(saved), is_rule=False)
     else:
