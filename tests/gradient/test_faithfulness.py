@@ -14,7 +14,8 @@ from tprog.gradient.one_hot import Blueprint, OneHotModel
 from tprog.gradient.settings import Shape
 from tprog.gradient.stored import load_model, save_model
 from tprog.program import BLANK, Layout
-from tprog.simplify import simplify
+from tprog.simplify import prune, simplify
+from tprog.simplify.refinement.conversion import to_circuit
 from tprog.verification.comparison import compare
 from tprog.verification.forms import emitted_form, interpreter_form, model_form
 from tprog.verification.inputs import plan_inputs
@@ -48,6 +49,12 @@ def test_random_models_equal_their_programs_on_every_input(seed):
         emitted_form(emit_python(simplify(program)).text),
     ]
     assert compare(forms, plan_inputs(program, None, 1000, 0)).counterexample is None
+
+
+def test_refinement_can_take_up_any_trained_program():
+    for seed in range(60):
+        program = prune(random_model(seed).program())
+        assert to_circuit(program, (BLANK, 1, "x")) is not None, seed
 
 
 def test_a_stored_model_loads_unchanged(tmp_path):

@@ -29,7 +29,7 @@ from tprog.program import (
 from tprog.program.domains import Domain
 from tprog.program.expressions import evaluate
 from tprog.program.operations import inputs_of
-from tprog.program.selectors import EVERYTHING, Predicate
+from tprog.program.selectors import EVERYTHING, Or, Predicate
 from tprog.simplify.facts import Facts
 from tprog.simplify.folding import table_of
 from tprog.simplify.refinement.cells import Array
@@ -77,8 +77,8 @@ def _node(operation: Operation, nodes: list[Node], numbers: dict[str | None, int
     if isinstance(selector, Predicate):
         queries, keys = numbers[selector.queries], numbers[selector.keys]
         matches = [[selector.holds(key, query) for key in nodes[keys].domain] for query in nodes[queries].domain]
-    elif selector == EVERYTHING:
-        queries, keys, matches = ONE, ONE, [[True]]
+    elif selector in (EVERYTHING, Or(())):
+        queries, keys, matches = ONE, ONE, [[selector == EVERYTHING]]
     else:
         return None
     if isinstance(operation, Copy):
