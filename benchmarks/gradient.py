@@ -97,8 +97,9 @@ def default_time(options):
 
 def epoch(options):
     print("| task | seconds an epoch: median (least–most) |\n|---|---|")
-    for task, size in (("sort", 8), ("reverse", 16)):
-        dataset = draw_splits(size_task(TASKS[task], size, size)).dataset
+    # Asked for 20,000 inputs of sort, the authors' code draws 14,124.
+    for task, size, count in (("sort", 8, 14_124), ("sort", 8, 19_530), ("reverse", 16, 20_000)):
+        dataset = draw_splits(size_task(TASKS[task], size, size), count).dataset
         recipe = replace(RECIPES["paper"], epochs=6, validations=6)
         steps, ends = recipe.total_steps(len(dataset.train)) // 6, []
 
@@ -108,7 +109,8 @@ def epoch(options):
 
         train_one_hot(dataset, shape_of(task), Plan(recipe, threads=os.cpu_count()), Monitor(report=note))
         seconds = [end - start for start, end in zip(ends, ends[1:])]  # noqa: RUF007
-        print(f"| {task} {size}/{size} | {statistics.median(seconds):.2f} ({min(seconds):.2f}–{max(seconds):.2f}) |")
+        spread = f"{statistics.median(seconds):.2f} ({min(seconds):.2f}–{max(seconds):.2f})"
+        print(f"| {task} {size}/{size}, {count:,} examples | {spread} |")
 
 
 def memory(options):

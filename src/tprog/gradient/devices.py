@@ -28,6 +28,8 @@ def single_threaded_workers(count: int) -> Iterator[ThreadPoolExecutor]:
 
     That also makes a result independent of the number of cores. Low temperatures make denormal floats, which are slow.
     """
+    # Once it has freed a block this large, glibc keeps its heap between steps instead of faulting it in again.
+    torch.empty(30 << 20, dtype=torch.uint8)
     before = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
