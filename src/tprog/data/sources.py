@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from numbers import Number
 from pathlib import Path
 from random import Random
-from typing import Any
+from typing import Any, cast
 
 from tprog.data.examples import Splits
 from tprog.data.reading import ReadOptions, Source, read_splits
@@ -40,7 +40,7 @@ def load_source(source: Source | Callable[..., Any], options: SourceOptions) -> 
             "--vocab-size and --symbols say what to draw, but data bring their own tokens. Leave them out."
         )
     splits = read_splits(
-        source,
+        cast(Source, source),
         validation=options.validation,
         test=options.test,
         options=options.reading,

@@ -155,14 +155,14 @@ class Networks(nn.Module):
     @torch.no_grad()
     def start_selective(self) -> None:
         """Hidden units that fire for few pairs of inputs learn a function of both sooner."""
-        self.hidden *= 4
-        self.hidden_bias -= 0.5
-        self.output *= 0.5
+        self.hidden.mul_(4)
+        self.hidden_bias.sub_(0.5)
+        self.output.mul_(0.5)
 
     @torch.no_grad()
     def start_as_identity(self, k: int) -> None:
         """Hidden unit n fires, and favours output n, where the first thermometer reads n."""
-        self.output *= 0.3
+        self.output.mul_(0.3)
         self.output[:, :k] = 3 * torch.eye(k)
         self.hidden[:, :, :k] = 0
         self.hidden[:, :k, :k] = torch.diag(torch.ones(k - 1), 1) - torch.diag((torch.arange(k) < k - 1).float())
