@@ -92,12 +92,12 @@ class Heads(nn.Module):
         unmatched = 1e-10 / (total.detach() + 1e-10) if self.published else (1 - total).relu()
         floor = (unmatched * (torch.arange(size, device=matches.device) == 0)).add_(_NO_MATCH)
         weight = 1 / math.sqrt(k) if self.published else 1.0
-        bias = (1 - visible) * _UNSEEN + _distance_bias(size, k, self.published, matches.device) * weight
+        bias = (1 - visible) * _UNSEEN + distance_bias(size, k, self.published, matches.device) * weight
         return choose.activation(torch.add(bias, (matches + floor).log(), alpha=weight))
 
 
 @lru_cache(maxsize=256)
-def _distance_bias(size: int, k: int, published: bool, device: torch.device) -> Tensor:
+def distance_bias(size: int, k: int, published: bool, device: torch.device) -> Tensor:
     """0 for neighbours, falling to about -1 for the farthest key, and -2 for the query itself.
 
     The paper's is the same to the left and the right. The default follows the discrete order, which is not.

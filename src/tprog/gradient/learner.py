@@ -7,6 +7,7 @@ from torch import Tensor
 from tprog.data.examples import Dataset
 from tprog.gradient.choices import Gumbel
 from tprog.gradient.encoding import cross_entropy, encode_examples
+from tprog.gradient.fused import fused_scores, is_cached
 from tprog.gradient.one_hot import Blueprint, OneHotModel
 from tprog.gradient.refitting import refit_readout
 from tprog.gradient.settings import Shape
@@ -30,7 +31,10 @@ class OneHotObjective:
 
     def loss(self, model: OneHotModel, rows: Tensor, choose: Gumbel) -> Tensor:
         batch = self.train[rows].to(model.transformer.votes.device)
-        return cross_entropy(model(batch, choose), batch.targets)
+        if batch.tokens.device.type != "cpu":
+            return cross_entropy(model(batch, choose), batch.targets)
+        scores = fused_scores(model.transformer, batch, self.blueprint.layout.causal, choose)
+        return cross_entropy(scores, batch.targets)
 
     def validate(self, model: OneHotModel) -> float:
         return model.discretised().accuracy(self.validation)
@@ -46,6 +50,8 @@ def train_one_hot(dataset: Dataset, shape: Shape, plan: Plan, monitor: Monitor) 
     if not recipe.published_layers:
         identities = (f"layers.{shape.layers - 1}.mlps.numerical.network.", _IDENTITY_RATE)
         recipe = replace(recipe, slower_parameters=(identities, *recipe.slower_parameters))
+    if plan.device.type == "cpu" and not is_cached():
+        monitor.say("Compiling training for this machine. Only the first run has to wait for this.")
     objective = OneHotObjective(dataset, blueprint)
     trained = train(objective, replace(plan, recipe=recipe), monitor)
     trained = replace(trained, model=trained.model.discretised())

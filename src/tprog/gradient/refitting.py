@@ -22,8 +22,8 @@ def refit_readout(model: OneHotModel, examples: Encoded) -> OneHotModel:
     votes, slopes = model.transformer.votes, model.transformer.slopes
     weights = torch.cat([votes.flatten(0, 1), slopes]).float() / SCORE_SCALE
     stride = 1 + int((examples.targets >= 0).sum()) * sum(weights.shape) // _MOST_NUMBERS
-    with single_threaded_workers(1):
-        weights, bias = _fit(*_scored_features(model, examples[::stride]), weights)
+    with single_threaded_workers(1) as worker:
+        weights, bias = worker.submit(_fit, *_scored_features(model, examples[::stride]), weights).result()
     votes.copy_((weights[: -len(slopes)] * SCORE_SCALE).round().view_as(votes))
     weights[-len(slopes)] += bias  # the first numerical variable is all ones
     slopes.copy_((weights[-len(slopes) :] * SCORE_SCALE).round())
@@ -40,13 +40,13 @@ def _scored_features(model: OneHotModel, examples: Encoded) -> tuple[Tensor, Ten
 def _fit(features: Tensor, targets: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
     """Logistic regression from the given weights, on standardised features, where it converges far sooner."""
     mean, spread = features.mean(0), features.std(0, correction=0).clamp(min=_LEAST_SPREAD)
-    features = features.sub_(mean).div_(spread)
+    features = features.sub_(mean).div_(spread).T.contiguous()  # twice as quick with positions last
     bias, scaled = (mean @ weights).requires_grad_(), (weights * spread[:, None]).requires_grad_()
     optimiser = torch.optim.LBFGS([scaled, bias], max_iter=_ITERATIONS, line_search_fn="strong_wolfe")
 
     def loss() -> Tensor:
         optimiser.zero_grad()
-        value = nn.functional.cross_entropy(torch.addmm(bias, features, scaled), targets)
+        value = nn.functional.cross_entropy(torch.addmm(bias[:, None], scaled.T, features)[None], targets[None])
         value.backward()
         return value
 

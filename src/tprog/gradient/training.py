@@ -144,16 +144,14 @@ class _Trainer(Generic[Model]):
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(self._seed())
             self.model = self.objective.build().to(self.plan.device)
+        self.parameters = [(name, value) for name, value in self.model.named_parameters() if value.requires_grad]
         recipe = self.plan.recipe
         groups = [
-            {"params": [value for name, value in self._parameters() if recipe.rate_of(name) == rate], "rate": rate}
-            for rate in sorted({recipe.rate_of(name) for name, _ in self._parameters()})
+            {"params": [value for name, value in self.parameters if recipe.rate_of(name) == rate], "rate": rate}
+            for rate in sorted({recipe.rate_of(name) for name, _ in self.parameters})
         ]
         self.optimiser = torch.optim.Adam(groups, betas=(0.9, recipe.beta2), fused=True)
         self.epoch: tuple[int, Tensor] = (-1, torch.empty(0))
-
-    def _parameters(self) -> list[tuple[str, nn.Parameter]]:
-        return [(name, value) for name, value in self.model.named_parameters() if value.requires_grad]
 
     def _batch(self, step: int) -> Tensor:
         sizes, recipe = self.objective.sizes, self.plan.recipe
@@ -168,7 +166,7 @@ class _Trainer(Generic[Model]):
         return self.epoch[1][batch * recipe.batch_size : (batch + 1) * recipe.batch_size]
 
     def _step(self, step: int, progress: float) -> Tensor:
-        recipe, device, parameters = self.plan.recipe, self.plan.device, [value for _, value in self._parameters()]
+        recipe, device, parameters = self.plan.recipe, self.plan.device, [value for _, value in self.parameters]
         rows = self._batch(step)
         sizes = self.objective.sizes[rows]
         count = 1 if device.type != "cpu" else math.ceil(len(rows) * int(sizes.max()) / _POSITIONS_PER_PART)
@@ -198,13 +196,13 @@ class _Trainer(Generic[Model]):
     def _state(self) -> dict[str, Tensor]:
         """The model in training and its optimiser."""
         tensors = _prefixed("model/", self.model.state_dict())
-        for name, parameter in self._parameters():
+        for name, parameter in self.parameters:
             tensors |= _prefixed(f"adam/{name}/", self.optimiser.state[parameter])
         return {name: tensor.clone() for name, tensor in tensors.items()}
 
     def _load(self, tensors: Mapping[str, Tensor]) -> None:
         load_state(self.model, _under("model/", tensors), self.plan.checkpoint)
-        for name, parameter in self._parameters():
+        for name, parameter in self.parameters:
             moments = _under(f"adam/{name}/", tensors)
             self.optimiser.state[parameter] = {key: value.to(parameter.device) for key, value in moments.items()}
 

@@ -35,19 +35,28 @@ def language_recipe(name: str, dataset: Dataset) -> Recipe:
     )
 
 
-def train_language(
-    dataset: Dataset, plan: Plan, monitor: Monitor, *, vectors: str | None = None, shape: Shape | None = None
-) -> Trained[LanguageModel]:
-    """A discretised model, and its accuracy per token on validation data. `plan` has a `language_recipe`."""
-    if plan.recipe.published_layers:
+def check_language_model(dataset: Dataset, recipe: Recipe, shape: Shape | None) -> None:
+    if recipe.published_layers:
         check_lengths(dataset)
     elif shape is not None:
         raise TprogError(
             "For natural language, --layers, --heads, --mlps and --cardinality shape the paper's model. "
             "Add --recipe paper, or leave them out."
         )
+
+
+def train_language(
+    dataset: Dataset,
+    plan: Plan,
+    monitor: Monitor,
+    *,
+    vectors: str | WordVectors | None = None,
+    shape: Shape | None = None,
+) -> Trained[LanguageModel]:
+    """A discretised model, and its accuracy per token on validation data. `plan` has a `language_recipe`."""
+    check_language_model(dataset, plan.recipe, shape)
     words = Counter(chain.from_iterable(example.tokens for example in dataset.train))
-    loaded = None if vectors is None else _load(vectors, words, monitor)
+    loaded = _load(vectors, words, monitor) if isinstance(vectors, str) else vectors
     with single_threaded_workers(1):  # what runs between the steps must not depend on the number of cores either
         if plan.recipe.published_layers:
             return train_as_published(dataset, words, loaded, shape, plan, monitor)
