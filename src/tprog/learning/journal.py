@@ -27,6 +27,11 @@ class Journal:
     def seconds(self) -> float:
         return round(time.monotonic() - self.started, 2)
 
+    def follow(self, metrics: dict[str, Any]) -> None:
+        """Counts the time and the curve of a finished run as this one's beginning."""
+        self.started -= metrics["seconds"]
+        self.curve = [*metrics["curve"], *self.curve]
+
     def record(self, update: Update) -> None:
         if len(self.curve) >= _CURVE_POINTS:
             del self.curve[1:-1:2]

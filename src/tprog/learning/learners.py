@@ -15,6 +15,7 @@ from tprog.progress import Monitor
 from tprog.simplify import generalize, program_size, prune, refine, simplify
 
 if TYPE_CHECKING:
+    from tprog.gradient.language.vectors import WordVectors
     from tprog.gradient.stored import TrainedModel
     from tprog.gradient.training import Plan
 
@@ -29,6 +30,8 @@ class Resources:
     threads: int
     device: str
     checkpoints: Path
+    trained: "TrainedModel | None" = None  # what these settings train, if another run has done so already
+    vectors: "WordVectors | None" = None  # those that the settings name, if they are loaded already
 
 
 @dataclass(frozen=True)
@@ -116,28 +119,26 @@ def _train_language(dataset: Dataset, settings: Settings, resources: Resources, 
     from tprog.gradient.language import language_recipe, train_language
 
     plan = _plan(language_recipe(settings.recipe, dataset), settings, resources)
-    trained = train_language(dataset, plan, monitor, vectors=settings.vectors, shape=settings.shape)
+    vectors = resources.vectors or settings.vectors
+    trained = train_language(dataset, plan, monitor, vectors=vectors, shape=settings.shape)
     return Outcome("gradient", prune(trained.model.program()), model=trained.model, finished=trained.finished)
 
 
 def _train(dataset: Dataset, settings: Settings, resources: Resources, monitor: Monitor) -> Outcome:
     from tprog.gradient.learner import train_one_hot
 
-    plan = _plan(recipe_named(settings.recipe), settings, resources)
-    share = _TRAINING_SHARE if settings.refine else 1
-    trained = train_one_hot(dataset, settings.shape or Shape(), plan, monitor.within(monitor.seconds_left() * share))
-    program = trained.model.program()
+    model, finished = resources.trained, True
+    if model is None:
+        plan = _plan(recipe_named(settings.recipe), settings, resources)
+        seconds = monitor.seconds_left() * (_TRAINING_SHARE if settings.refine else 1)
+        trained = train_one_hot(dataset, settings.shape or Shape(), plan, monitor.within(seconds))
+        model, finished = trained.model, trained.finished
+    program = model.program()
     if not settings.refine or monitor.expired():
-        return Outcome("gradient", simplify(program), model=trained.model, finished=trained.finished)
+        return Outcome("gradient", simplify(program), model=model, finished=finished)
     refined, *others = refine_and_tidy(program, dataset, monitor, settings.seed)
-    return Outcome(
-        "gradient",
-        refined,
-        tuple(others),
-        model=trained.model,
-        unrefined=prune(program),
-        finished=trained.finished and not monitor.expired(),
-    )
+    finished = finished and not monitor.expired()
+    return Outcome("gradient", refined, tuple(others), model=model, unrefined=prune(program), finished=finished)
 
 
 def refine_and_tidy(program: Program, dataset: Dataset, monitor: Monitor, seed: int) -> list[Program]:

@@ -82,13 +82,13 @@ def run_pipeline(
     threads: int | None = None,
 ) -> Result:
     started = time.monotonic()
-    resources = Resources(_thread_count(threads), device, workspace.checkpoint)
+    resources = Resources(thread_count(threads), device, workspace.checkpoint)
     monitor.deadline = started + _checked_limit(time_limit)
     if settings.vectors is not None and options.reading.language is None:
         options = replace(options, reading=replace(options.reading, language=True))
     splits = load_source(source, options)
-    method = choose_method(splits.dataset, settings)
-    identity = asdict(settings) | {"examples": _fingerprint(splits)}
+    choose_method(splits.dataset, settings)
+    identity = identity_of(settings, splits)
     if workspace.resume and workspace.is_finished:
         result = read_result(workspace.folder)
         workspace.check_same_run(result.metrics.get("settings", {}), identity)
@@ -99,20 +99,32 @@ def run_pipeline(
 
     journal = Journal(workspace, identity, started)
     with workspace.abandoned_on_mistake(), stopping_on_interrupt(monitor):
-        outcome = run_learners(method, splits.dataset, settings, resources, _recording(monitor, journal))
-        if monitor.interrupted.is_set():
-            outcome = replace(outcome, finished=False)
-        journal.save()
-        front = front_of(outcome.program, outcome.others, splits.dataset.validation)
-        metrics = {"source": describe_source(source), "seed": settings.seed, **summarise(outcome, splits)}
-        metrics |= {"seconds": journal.seconds, "notes": list(splits.notes), "settings": identity}
-        metrics |= {"front": [point for _, point in front], "curve": journal.curve}
-        with workspace.publishing() as draft:
-            check_and_write(draft, outcome, metrics, splits.test, [program for program, _ in front])
-        if outcome.finished:
-            workspace.finish()
+        learn_and_save(describe_source(source), splits, settings, resources, journal, monitor)
         write_report(workspace.folder)
     return read_result(workspace.folder)
+
+
+def learn_and_save(
+    source: str, splits: Splits, settings: Settings, resources: Resources, journal: Journal, monitor: Monitor
+) -> None:
+    """Writes the run, all but its report, in the journal's workspace."""
+    method = choose_method(splits.dataset, settings)
+    outcome = run_learners(method, splits.dataset, settings, resources, _recording(monitor, journal))
+    if monitor.interrupted.is_set():
+        outcome = replace(outcome, finished=False)
+    journal.save()
+    front = front_of(outcome.program, outcome.others, splits.dataset.validation)
+    metrics = {"source": source, "seed": settings.seed, **summarise(outcome, splits)}
+    metrics |= {"seconds": journal.seconds, "notes": list(splits.notes), "settings": journal.identity}
+    metrics |= {"front": [point for _, point in front], "curve": journal.curve}
+    with journal.workspace.publishing() as draft:
+        check_and_write(draft, outcome, metrics, splits.test, [program for program, _ in front])
+    if outcome.finished:
+        journal.workspace.finish()
+
+
+def identity_of(settings: Settings, splits: Splits) -> dict[str, Any]:
+    return asdict(settings) | {"examples": _fingerprint(splits)}
 
 
 def _recording(monitor: Monitor, journal: Journal) -> Monitor:
@@ -129,7 +141,7 @@ def _checked_limit(seconds: float | None) -> float:
     return math.inf if seconds is None else seconds
 
 
-def _thread_count(threads: int | None) -> int:
+def thread_count(threads: int | None) -> int:
     if threads is not None and threads < 1:
         raise TprogError(f"--threads is {threads}. Use 1 or more.")
     return threads or (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)

@@ -8,8 +8,11 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import torch
+
 from tprog import runs
 from tprog.data.baselines import baselines
+from tprog.data.examples import Splits
 from tprog.data.metrics import split_metrics
 from tprog.data.reading import ReadOptions, Source
 from tprog.data.sources import SourceOptions, describe_source, load_source
@@ -30,6 +33,11 @@ _SCORED_TRAINING_EXAMPLES = 20_000
 class Baseline:
     model: CompiledModel
     metrics: dict[str, Any]
+
+    def save(self, folder: Path) -> None:
+        runs.Run(folder).save_metrics(self.metrics)
+        tensors = {name: tensor.numpy() for name, tensor in self.model.transformer.state_dict().items()}
+        save_weights(folder, self.model.config, tensors)
 
 
 def train_baseline(
@@ -68,36 +76,41 @@ def train_baseline(
     reading = reading or ReadOptions()
     options = SourceOptions(vocab_size, max_length, examples, data_seed, validation, test, causal, symbols, reading)
     splits = load_source(source, options)
-    dataset, layout = splits.dataset, splits.dataset.layout
     for note in splits.notes:
         monitor.say(note)
-    longest = max([dataset.max_length, *(len(example.tokens) for example in (*dataset.validation, *splits.test))])
     seconds_left = math.inf if time_limit is None else time_limit - (time.monotonic() - began)
-    model, curve = train(replace(dataset, max_length=longest), settings, processor, monitor.within(seconds_left))
+    trained = fit_baseline(describe_source(source), splits, settings, processor, monitor.within(seconds_left), began)
+    if out is not None:
+        trained.save(Path(out))
+    return trained
+
+
+def fit_baseline(
+    source: str, splits: Splits, settings: Settings, device: torch.device, monitor: Monitor, began: float
+) -> Baseline:
+    dataset, layout = splits.dataset, splits.dataset.layout
+    longest = max([dataset.max_length, *(len(example.tokens) for example in (*dataset.validation, *splits.test))])
+    model, curve, finished = train(replace(dataset, max_length=longest), settings, device, monitor)
     scored = {"train": dataset.train[:_SCORED_TRAINING_EXAMPLES], "validation": dataset.validation, "test": splits.test}
     metrics: dict[str, Any] = {
         name: split_metrics(model.predict([example.tokens for example in part]), part, layout)
         for name, part in scored.items()
     }
     metrics = {
-        "source": describe_source(source),
+        "source": source,
         "method": METHOD,
-        "seed": seed,
+        "seed": settings.seed,
         "operations": None,
         "parameters": model.config.architecture.parameters,
         "settings": asdict(settings),
         "seconds": time.monotonic() - began,
         "exact": all(part["sequence_accuracy"] == 1 for part in metrics.values()),
-        "finished": bool(curve) and curve[-1]["step"] == steps,
+        "finished": finished,
         "notes": list(splits.notes),
         **metrics,
         "baselines": baselines(dataset.train, splits.test, layout),
         "curve": curve,
     }
-    if out is not None:
-        runs.Run(Path(out)).save_metrics(metrics)
-        tensors = {name: tensor.numpy() for name, tensor in model.transformer.state_dict().items()}
-        save_weights(Path(out), model.config, tensors)
     return Baseline(model, metrics)
 
 

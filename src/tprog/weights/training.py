@@ -38,8 +38,11 @@ _IGNORED = -100
 
 def train(
     dataset: Dataset, settings: Settings, device: torch.device, monitor: Monitor
-) -> tuple[CompiledModel, list[dict[str, Any]]]:
-    """The best model and the learning curve. Ctrl-C, like the time limit, ends with the best so far."""
+) -> tuple[CompiledModel, list[dict[str, Any]], bool]:
+    """The best model, the learning curve, and whether training reached its end or an exact fit.
+
+    Ctrl-C, like the time limit, ends with the best so far.
+    """
     model = _untrained(dataset, settings)
     transformer, began = model.transformer.to(device), time.monotonic()
     rate = _LEARNING_RATE * min(1, 64 / settings.width)
@@ -48,6 +51,7 @@ def train(
     best, best_score = copy.deepcopy(transformer.state_dict()), (-1.0, 0.0)
     curve: list[dict[str, Any]] = []
     losses: list[float] = []
+    finished = False
     try:
         for step in range(1, settings.steps + 1):
             progress = step / (settings.steps + 1)
@@ -58,21 +62,23 @@ def train(
             nn.utils.clip_grad_norm_(transformer.parameters(), 1.0)
             optimizer.step()
             losses.append(loss.item())
-            stopping = step == settings.steps or monitor.expired()
+            finished = step == settings.steps
+            stopping = finished or monitor.expired()
             if stopping or step % math.ceil(settings.steps / _CHECKS) == 0:
                 if (score := _validate(model, dataset.validation[:_CHECKED_EXAMPLES])) >= best_score:
                     best, best_score = copy.deepcopy(transformer.state_dict()), score
+                finished |= score[1] == 1 and _validate(model, dataset.train[:_CHECKED_EXAMPLES])[1] == 1
                 update = Update("baseline", step, settings.steps, best_score[1], loss=sum(losses) / len(losses))
                 curve.append(asdict(update) | {"seconds": time.monotonic() - began})
                 monitor.report(update)
                 losses.clear()
-            if stopping:
+            if stopping or finished:
                 break
     except KeyboardInterrupt:
         monitor.interrupted.set()
     transformer.load_state_dict(best)
     transformer.cpu()
-    return model, curve
+    return model, curve, finished
 
 
 def _untrained(dataset: Dataset, settings: Settings) -> CompiledModel:
