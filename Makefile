@@ -10,7 +10,7 @@ demo: .venv/.product
 	$(BIN)/tprog verify runs/demo-gradient
 
 test: lint
-	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadgroup
 
 lint: .venv/.tools
 	$(BIN)/ruff check .
@@ -26,5 +26,5 @@ $(BIN)/pip:
 	touch $@
 
 .venv/.tools: .venv/.product requirements-dev.txt
-	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable ".[hf,lens]" --requirement requirements-dev.txt
+	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable ".[dask,hf,lens]" --requirement requirements-dev.txt
 	touch $@

@@ -5,12 +5,19 @@ import pytest
 
 from tprog.cli import main
 
+pytest_plugins = ["browsing"]
+
 
 @dataclass
 class Outcome:
     status: int
     out: str
     err: str
+
+
+@pytest.fixture(autouse=True)
+def wide_terminal(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "120")
 
 
 @pytest.fixture

@@ -14,11 +14,13 @@ def test_the_wheel_learns_outside_the_checkout(tmp_path):
     subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
     zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path / "installed")
     code = "import tprog; print(tprog.__file__); tprog.learn('sort', 'run', examples=50, steps=5, refine=False)"
+    code += "; tprog.reproduce('table-1', 'table', method='search', source='hist', workers=1)"
     environment = os.environ | {"PYTHONPATH": str(tmp_path / "installed")}
     done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert done.stdout.startswith(str(tmp_path / "installed"))
     assert (tmp_path / "run" / "report.html").exists()
+    assert "Paper" in (tmp_path / "table" / "results.html").read_text(encoding="utf-8")
 
 
 def test_every_public_name_loads():

@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from tprog.data.reading import ReadOptions
     from tprog.data.tasks import tasks
     from tprog.errors import TprogError
+    from tprog.experiments.reproducing import reproduce
+    from tprog.experiments.sweeping import sweep
     from tprog.gradient.settings import Shape
     from tprog.learning.picking import pick
     from tprog.learning.pipeline import learn
@@ -43,15 +45,17 @@ _HOMES = {
     "load_weights": "weights:load_weights",
     "pick": "learning.picking:pick",
     "report": "view:write_report",
+    "reproduce": "experiments.reproducing:reproduce",
     "residual_figure": "view:residual_figure",
     "run": "runs:run",
+    "sweep": "experiments.sweeping:sweep",
     "tasks": "data.tasks:tasks",
     "verify": "verification.verifying:verify",
 }
 __all__ = [
     "Program", "ReadOptions", "Result", "Shape", "TprogError", "attention_figure", "baseline", "circuit_figure",
-    "compile", "evaluate", "explain", "export", "learn", "load", "load_weights", "pick", "report", "residual_figure",
-    "run", "tasks", "verify",
+    "compile", "evaluate", "explain", "export", "learn", "load", "load_weights", "pick", "report", "reproduce",
+    "residual_figure", "run", "sweep", "tasks", "verify",
 ]  # fmt: skip
 
 

@@ -9,7 +9,10 @@ import typer
 
 from tprog.errors import TprogError, printable
 
-COMMANDS = ("tasks", "learn", "run", "evaluate", "verify", "pick", "explain", "report", "export", "compile", "baseline")
+COMMANDS = (
+    "tasks", "learn", "run", "evaluate", "verify", "pick", "explain", "report", "export", "compile", "baseline",
+    "sweep", "reproduce",
+)  # fmt: skip
 
 app = typer.Typer(
     help="Learn programs people can read from examples of sequences.",

@@ -63,11 +63,15 @@ def size_task(task: Task, vocab_size: int | None = None, max_length: int | None 
     return SizedTask(task, tuple(symbols), max_length - marks)
 
 
+def check_example_count(count: int) -> None:
+    if not MIN_EXAMPLES <= count <= MAX_EXAMPLES:
+        raise TprogError(f"--examples is {count}. Use {MIN_EXAMPLES} to {MAX_EXAMPLES:,}.")
+
+
 def draw_splits(sized: SizedTask, count: int | None = None, seed: int = 0) -> Splits:
     """`count` distinct inputs, or all that exist, split 8:1:1."""
     count = DEFAULT_EXAMPLES if count is None else count
-    if not MIN_EXAMPLES <= count <= MAX_EXAMPLES:
-        raise TprogError(f"--examples is {count}. Use {MIN_EXAMPLES} to {MAX_EXAMPLES:,}.")
+    check_example_count(count)
     task, random = sized.task, Random(seed)
     inputs, complete = _distinct_inputs(sized, count, random)
     if len(inputs) < MIN_EXAMPLES:

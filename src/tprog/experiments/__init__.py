@@ -1,0 +1,1 @@
+"""Sweeps over many runs, their results, and the published experiments."""

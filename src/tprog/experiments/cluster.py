@@ -1,0 +1,112 @@
+"""Workers on a Dask cluster. Each is given one job at a time, however many threads it has."""
+
+import contextlib
+import logging
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
+from importlib.metadata import PackageNotFoundError, version
+from typing import Any
+
+from tprog.errors import TprogError
+from tprog.experiments.jobs import Delivery, Job, perform
+
+try:
+    import dask
+    import distributed
+    from distributed.client import ClosedClientError
+except ImportError as error:
+    raise TprogError('--cluster needs Dask. In tprog\'s source folder, run: pip install ".[dask]"') from error
+
+_LOG = logging.getLogger("distributed.client")
+_SECONDS_TO_CONNECT = 5
+_SECONDS_TO_FETCH = 300
+
+
+class ClusterPool:
+    def __init__(self, address: str, say: Callable[[str], None]) -> None:
+        self.address, self.say = address, say
+        self.workers: set[str] = set()
+        self.busy: dict[Any, tuple[Job, str]] = {}  # by future: its job, and the worker that it was meant for
+        self.is_waiting = False
+        self.log_level = _LOG.level
+        _LOG.setLevel(logging.CRITICAL)  # Dask logs a traceback for what becomes a plain message here
+        try:
+            self.client = distributed.Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
+        except (OSError, ValueError, RuntimeError) as error:
+            _LOG.setLevel(self.log_level)
+            raise TprogError(
+                f"No Dask scheduler answers at {address} ({str(error).rstrip('.')}). "
+                "Start one with `dask scheduler`, and give the address that it prints, such as tcp://HOST:8786."
+            ) from error
+
+    def size(self) -> int:
+        return len(self.workers)
+
+    def has_room(self) -> bool:
+        self._count_workers()
+        return len(self.busy) < len(self.workers)
+
+    def submit(self, job: Job) -> None:
+        with self._connected(), dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):
+            running = {worker for worker, keys in self.client.processing().items() if keys}
+            free = self.workers - {worker for _, worker in self.busy.values()}
+            worker = min(free - running or free)
+            future = self.client.submit(_perform_here, job, pure=False, workers=[worker], allow_other_workers=True)
+        self.busy[future] = job, worker
+
+    def collect(self, seconds: float) -> list[tuple[Job, Delivery | None]]:
+        self._count_workers()
+        deadline = time.monotonic() + seconds
+        while not (done := [future for future in self.busy if future.done()]) and time.monotonic() < deadline:
+            time.sleep(0.02)
+        return [(self.busy.pop(future)[0], self._delivery(future)) for future in done]
+
+    def close(self) -> None:
+        self.client.close()
+        _LOG.setLevel(self.log_level)
+
+    def _delivery(self, future: Any) -> Delivery | None:
+        try:
+            return future.result(timeout=_SECONDS_TO_FETCH)
+        except (distributed.KilledWorker, CancelledError, TimeoutError):
+            self._count_workers()
+            return None
+        except Exception as error:
+            raise TprogError(
+                f"The cluster at {self.address} cannot do a run ({type(error).__name__}: {error}). "
+                "Install the same tprog and Dask for the scheduler and the workers."
+            ) from error
+
+    def _count_workers(self) -> None:
+        with self._connected():
+            present = set(self.client.nthreads())
+            if joined := sorted(present - self.workers):
+                self._check_versions(joined)
+        if not present and not self.is_waiting:
+            self.say(f"The scheduler at {self.address} has no workers yet. Waiting for one.")
+        self.workers, self.is_waiting = present, not present
+
+    def _check_versions(self, workers: list[str]) -> None:
+        found = self.client.run(version, "tprog", workers=workers, on_error="return")
+        for worker, theirs in found.items():
+            if isinstance(theirs, PackageNotFoundError) or (isinstance(theirs, str) and theirs != version("tprog")):
+                held = f"tprog {theirs}" if isinstance(theirs, str) else "no tprog"
+                raise TprogError(f"The worker {worker} has {held}. Install tprog {version('tprog')} there.")
+
+    @contextlib.contextmanager
+    def _connected(self) -> Iterator[None]:
+        lost = TprogError(
+            f"The scheduler at {self.address} stopped answering. The finished runs are kept: "
+            "start it again, and repeat the command."
+        )
+        if self.client.status != "running":
+            raise lost
+        try:
+            yield
+        except (OSError, RuntimeError, CancelledError, ClosedClientError) as error:
+            raise lost from error
+
+
+def _perform_here(job: Job) -> Delivery:
+    return perform(job, distributed.get_worker().local_directory)

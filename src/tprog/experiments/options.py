@@ -1,0 +1,26 @@
+"""What does not change a run's result: which runs to do now, where, and with what."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from tprog.errors import TprogError
+from tprog.runs import PathLike
+
+
+@dataclass(frozen=True)
+class Options:
+    method: str | Sequence[str] = ()
+    source: str | Sequence[str] = ()
+    workers: int | None = None
+    threads: int = 1
+    device: str = "auto"
+    cluster: str | None = None
+    runs: PathLike | None = None
+    dry_run: bool = False
+
+    def __post_init__(self) -> None:
+        for flag, count in (("workers", self.workers), ("threads", self.threads)):
+            if count is not None and count < 1:
+                raise TprogError(f"--{flag} is {count}. Use 1 or more.")
+        if self.workers is not None and self.cluster is not None:
+            raise TprogError("--workers starts local processes, and --cluster uses the cluster's own. Give one.")

@@ -1,0 +1,41 @@
+"""The figures that others have published, to set beside a sweep's.
+
+`paper` is Friedman, Wettig and Chen (2023). The ablations are those of group 13 in TU Delft's course CS4240.
+"""
+
+import csv
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+
+STUDIES = {"paper": "Paper", **{f"ablation-{number}": f"Delft {number}" for number in (1, 2, 3)}}
+
+_Place = tuple[str, int | None, int | None, int | None]
+
+
+@dataclass(frozen=True)
+class Published:
+    study: str
+    model: str  # a Transformer Program, or a standard transformer
+    score: float
+    lines: int | None
+
+    @property
+    def label(self) -> str:
+        return STUDIES[self.study] + "'s transformer" * (self.model == "transformer")
+
+
+def published_for(name: str, vocab_size: int | None, max_length: int | None, examples: int | None) -> list[Published]:
+    return _figures().get((name, vocab_size, max_length, examples), [])
+
+
+@cache
+def _figures() -> dict[_Place, list[Published]]:
+    figures: dict[_Place, list[Published]] = {}
+    for row in csv.DictReader((files("tprog.experiments") / "published.csv").read_text().splitlines()):
+        size, length, count, lines = (
+            int(row[key]) if row[key] else None for key in ("vocab_size", "max_length", "examples", "lines")
+        )
+        figure = Published(row["study"], row["model"], float(row["percent"]) / 100, lines)
+        figures.setdefault((row["name"], size, length, count), []).append(figure)
+    return figures

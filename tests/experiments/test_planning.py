@@ -1,0 +1,141 @@
+import json
+import tomllib
+
+import pytest
+
+import tprog
+from tprog.experiments.reproducing import EXPERIMENTS
+
+SORT = 'source = "sort"\nmethod = "gradient"\n'
+
+
+@pytest.fixture
+def plan(tmp_path):
+    def rows(text, encoding="utf-8", **options):
+        (tmp_path / "sweep.toml").write_text(text, encoding=encoding)
+        return tprog.sweep(tmp_path / "sweep.toml", tmp_path / "out", dry_run=True, **options)
+
+    return rows
+
+
+def write_examples(path, count=40):
+    lines = [json.dumps({"input": list(f"{n:06b}"), "output": list(f"{n:06b}")[::-1]}) for n in range(count)]
+    path.write_text("\n".join(lines))
+
+
+def test_lists_multiply_and_a_method_ignores_what_it_does_not_read(plan):
+    rows = plan('source = "sort"\nmethod = ["gradient", "search", "transformer"]\nmlps = [2, 4]\nseed = [0, 1]')
+    assert [(row["method"], row["mlps"], row["seed"]) for row in rows] == [
+        *(("gradient", mlps, seed) for mlps in (2, 4) for seed in (0, 1)),
+        *((method, None, seed) for method in ("search", "transformer") for seed in (0, 1)),
+    ]
+    assert len({row["folder"] for row in rows}) == 8
+
+
+def test_each_sets_keys_together_and_skip_leaves_runs_out(plan):
+    rows = plan(
+        SORT + "seed = [0, 1]\nskip = [{seed = 1, max_length = 16}]\n[each]\n"
+        "size = [{vocab-size = 8, max-length = 8}, {vocab_size = 12, max_length = 16, method = 'search'}]"
+    )
+    found = [(row["vocab_size"], row["max_length"], row["method"], row["seed"]) for row in rows]
+    assert found == [(8, 8, "gradient", 0), (8, 8, "gradient", 1), (12, 16, "search", 0)]
+
+
+def test_writing_out_a_default_or_a_name_keeps_the_folder(plan):
+    spelled = 'name = "mine"\nvocab_size = 8\nexamples = 20000\nlayers = 3\nrestarts = 1\ncausal = false\nwidth = 32'
+    assert plan(SORT)[0]["folder"] == plan(SORT + spelled)[0]["folder"] != plan(SORT + "data_seed = 1")[0]["folder"]
+
+
+def test_a_data_file_may_move_but_an_edit_makes_new_runs(plan, tmp_path):
+    (tmp_path / "moved").mkdir()
+    for path in (tmp_path / "bits.jsonl", tmp_path / "moved" / "bits.jsonl"):
+        write_examples(path)
+    folder = plan('source = "bits.jsonl"\nmethod = "search"')[0]["folder"]
+    assert plan('source = "moved/bits.jsonl"\nmethod = "search"')[0]["folder"] == folder
+    write_examples(tmp_path / "bits.jsonl", 41)
+    assert plan('source = "bits.jsonl"\nmethod = "search"')[0]["folder"] != folder
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_file_reads_however_it_was_saved(plan, encoding):
+    assert plan(f'{SORT}name = "trié"'.replace("\n", "\r\n"), encoding)[0]["name"] == "trié"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (SORT + "seeds = [0]", "no key 'seeds'. Did you mean 'seed'?"),
+        (SORT + "L = 2", "Did you mean 'layers'?"),
+        (SORT + "[each]\nsize = [{max_lenght = 8}]", "Did you mean 'max_length'?"),
+        (SORT + "[each]\nseed = [0, 1]", "must be a list of tables"),
+        (SORT + "layers = [2, 0]", "for sort by gradient: layers 0 is impossible"),
+        (SORT + 'layers = "2"', "layers is '2'. Use a whole number"),
+        (SORT + "layers = true", "layers is True"),
+        (SORT + "layers = []", "empty list"),
+        (SORT + "seed = [0, -1]", "seed is -1"),
+        (SORT + "vocab_size = [8, 3]", "vocab_size 3 leaves sort no symbols"),
+        (SORT + "examples = [100, 2]", "examples is 2"),
+        (SORT + "max_length = 600", "holds at most 512"),
+        (SORT + "cardinality = 4", "cardinality 4 cannot hold"),
+        (SORT + "steps = 5\nepochs = 5", "Give one"),
+        (SORT + "time_limit = nan", "above 0"),
+        (SORT + 'recipe = "papre"', "Did you mean 'paper'?"),
+        (SORT + 'vectors = "glove.txt"', "vectors are for data in natural language"),
+        (SORT + "skip = [{layers = 9}]", "matches no run"),
+        (SORT + "skip = [{source = 'sort'}]", "leaves out every run"),
+        (SORT + "version = 2", "Upgrade tprog"),
+        (SORT + "published = 'papers'", "Did you mean 'paper'?"),
+        (SORT + "seed = [0", "not valid TOML"),
+        (SORT + f"seed = {list(range(500))}\ndata_seed = {list(range(500))}", "more than 200,000 runs"),
+        ('source = "srot"\nmethod = "search"', "Did you mean 'sort'?"),
+        ('source = "gone.csv"\nmethod = "search"', "There is no file"),
+        ('source = "sort"\nmethod = "baseline"', "Did you mean 'transformer'?"),
+        ('source = "sort"\nmethod = "transformer"\nheads = 5', "width 64 cannot be shared by 5 heads"),
+        ('source = "sort"', "has no method"),
+        ('source = "bits.jsonl"\nmethod = "search"\nlanguage = true', "natural language"),
+        ('source = "bits.jsonl"\nmethod = "gradient"\nvectors = "gone.txt"', "no vectors file"),
+        ('source = "bits.jsonl"\nmethod = "search"\nvocab_size = 8', "data bring their own tokens"),
+    ],
+    ids=lambda value: value[-30:],
+)
+def test_a_mistake_is_reported_before_anything_runs(cli, tmp_path, text, message):
+    write_examples(tmp_path / "bits.jsonl")
+    (tmp_path / "sweep.toml").write_text(text)
+    outcome = cli("sweep", tmp_path / "sweep.toml", "--out", tmp_path / "out")
+    assert (outcome.status, outcome.out) == (2, "")
+    assert message in outcome.err and "sweep.toml" in outcome.err
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_dry_run_lists_the_chosen_runs_and_writes_nothing(cli, tmp_path):
+    out = cli("reproduce", "ablation-1", "--method", "search", "--source", "hist", "--dry-run", "--out", tmp_path).out
+    assert "hist 16 16 20000 search 0 2 pending" in " ".join(out.split())
+    assert out.endswith("9 runs: 9 pending.\n")
+    assert not any(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(("experiment", "runs"), list(zip(EXPERIMENTS, (285, 15, 71, 180))))
+def test_the_published_protocols_have_their_runs(experiment, runs, tmp_path):
+    rows = tprog.reproduce(experiment, tmp_path, recipe="paper", dry_run=True)
+    assert len(rows) == runs
+    assert {(row["method"], row["recipe"]) for row in rows} == {("gradient", "paper")}
+
+
+@pytest.mark.parametrize("experiment", EXPERIMENTS[:-1])
+def test_a_copied_experiment_plans_the_same_runs(experiment, cli, plan, tmp_path):
+    assert plan(cli("reproduce", experiment, "--show").out) == tprog.reproduce(experiment, tmp_path, dry_run=True)
+
+
+def test_the_language_experiment_needs_only_the_data_that_is_chosen(cli, tmp_path):
+    (tmp_path / "mr").mkdir()
+    for label in ("pos", "neg"):
+        lines = (f"film number {n} is {label} , says critic{n}" for n in range(30))
+        (tmp_path / "mr" / f"reviews.{label}").write_text("\n".join(lines))
+    assert "--data" in cli("reproduce", "language").err
+    assert "eng.train" in cli("reproduce", "language", "--data", tmp_path, "--dry-run").err
+    rows = tprog.reproduce("language", tmp_path, data=tmp_path, source="MR", method="transformer", dry_run=True)
+    assert {row["name"] for row in rows} == {"MR"}
+    default, paper = (
+        tomllib.loads(cli("reproduce", "language", "--show", "--recipe", r).out) for r in ("default", "paper")
+    )
+    assert default["each"]["data"] == paper["each"]["data"]

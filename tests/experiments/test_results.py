@@ -1,0 +1,102 @@
+"""The tables, files and page, from made-up records."""
+
+import csv
+import json
+from xml.etree import ElementTree
+
+import pytest
+
+from tprog.experiments.comparison import compare
+from tprog.experiments.planning import plan_sweep
+from tprog.experiments.results import row_of, write_results
+from tprog.experiments.sweep_file import parse_sweep
+from tprog.experiments.tables import all_tables
+from tprog.experiments.tally import Listener, Tally
+
+AWKWARD = ["=1+1", " @SUM(A1)", "-2", "</script><b>", "$x^$", "\x1b[31m", "שלום 🙂"]
+
+
+def record(validation, test, lines=10):
+    figures = {f"validation_{unit}_accuracy": validation for unit in ("token", "sequence")}
+    figures |= {f"test_{unit}_accuracy": test for unit in ("token", "sequence")}
+    figures |= {"exact": test == 1, "operations": 2, "lines": lines, "seconds": 3.0, "cpu_seconds": 2.5}
+    return {"status": "finished", "figures": figures, "by_length": {"1": 1.0, "2": test}}
+
+
+def planned(text, folder):
+    file = parse_sweep(text, "sweep.toml", folder)
+    return file, plan_sweep(file).specs
+
+
+def tables_of(text, folder, records):
+    file, specs = planned(text, folder)
+    cells = compare([row_of(spec, one) for spec, one in zip(specs, records, strict=True)], file.published)
+    return {
+        table.title: [dict(zip(table.header, row, strict=True)) for row in table.rows] for table in all_tables(cells)
+    }
+
+
+def test_choices_go_by_validation_and_never_by_test(tmp_path):
+    records = [record(0.9, 0.5), record(0.5, 0.99), record(0.8, 0.6), record(0.8, 0.7)]
+    tables = tables_of('source = "sort"\nmethod = "gradient"\nlayers = [1, 2]\nseed = [0, 1]', tmp_path, records)
+    assert tables["Best by validation"] == [
+        {"Data": "sort", "V/N": "8/8", "Paper": "99.83", "Delft 1": "99.98", "Delft 2": "99.99", "Gradient": "50.00"}
+    ]
+    assert tables["Mean over seeds"][0]["Gradient"] == "65.00 ± 7.07"
+
+
+def test_a_tie_goes_to_the_shorter_program_and_only_perfect_reads_100(tmp_path):
+    records = [record(1, 1, lines=30), record(1, 0.999999, lines=9)]
+    tables = tables_of('source = "hist"\nmethod = "search"\nseed = [0, 1]\npublished = []', tmp_path, records)
+    assert tables["Best by validation"] == [{"Data": "hist", "V/N": "8/8", "Search": "99.99"}]
+
+
+def test_other_data_and_other_recipes_are_never_pooled(tmp_path):
+    text = 'source = "hist"\nmethod = "gradient"\ncausal = [false, true]\nrecipe = ["default", "paper"]'
+    rows = tables_of(text, tmp_path, [record(1, test) for test in (0.1, 0.2, 0.3, 0.4)])["Best by validation"]
+    assert [(row["Data"], row["Gradient"], row["Gradient, paper recipe"], row["Paper"]) for row in rows] == [
+        ("hist", "10.00", "20.00", "100"),
+        ("hist (causal=True)", "30.00", "40.00", ""),
+    ]
+
+
+@pytest.fixture
+def awkward(tmp_path):
+    entries = ", ".join(
+        f"{{name = {json.dumps(name, ensure_ascii=False)}, seed = {n}}}" for n, name in enumerate(AWKWARD)
+    )
+    text = f'title = "<i>=t"\nsource = "hist"\nmethod = "search"\nexamples = [5000, 10000]\n[each]\nname = [{entries}]'
+    file, specs = planned(text, tmp_path)
+    write_results(tmp_path, file, specs, {spec.folder_name: record(0.9, 0.8) for spec in specs})
+    return tmp_path
+
+
+def test_names_stay_text_in_the_csv_the_json_and_the_plots(awkward):
+    with (awkward / "results.csv").open(encoding="utf-8-sig", newline="") as file:
+        rows = list(csv.DictReader(file))[::2]
+    assert [row["name"] for row in rows] == ["'=1+1", "' @SUM(A1)", "'-2", *AWKWARD[3:]]
+    assert rows[0]["test_token_accuracy"] == "0.8"
+    assert [row["name"] for row in json.loads((awkward / "results.json").read_text())["runs"]][::2] == AWKWARD
+    drawn = "".join(ElementTree.parse(awkward / "plots" / "examples.svg").getroot().itertext())
+    assert all(text in drawn for text in ("</script><b>", "$x^$", "\\x1b[31m", "שלום 🙂", "Delft 2"))
+
+
+def test_the_page_shows_names_as_text_and_draws_its_plots(awkward, visit):
+    page = visit(awkward / "results.html")
+    assert page.inner_text("h1") == "<i>=t"
+    assert "</script><b>" in page.locator("td").all_inner_texts()
+    assert page.eval_on_selector_all("img", "images => images.map(image => image.naturalWidth > 0)") == [True] * 5
+
+
+def test_time_left_goes_by_each_methods_own_runs(tmp_path, monkeypatch):
+    now, standings = [0.0], []
+    monkeypatch.setattr("tprog.experiments.tally.time", type("Clock", (), {"monotonic": lambda: now[0]}))
+    _, specs = planned('source = "hist"\nmethod = ["gradient", "search"]\nseed = [0, 1, 2]', tmp_path)
+    tally = Tally(7, specs, Listener(report=standings.append))
+    for spec, seconds in ((specs[0], 100), (specs[3], 10)):
+        tally.report(2)
+        tally.start(spec)
+        now[0] += seconds
+        tally.end(spec, record(1, 1))
+    tally.report(2)
+    assert [(standing.finished, standing.seconds_left) for standing in standings] == [(1, None), (2, 250), (3, 110)]
