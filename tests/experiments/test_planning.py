@@ -91,6 +91,7 @@ def test_a_file_reads_however_it_was_saved(plan, encoding):
         ('source = "gone.csv"\nmethod = "search"', "There is no file"),
         ('source = "sort"\nmethod = "baseline"', "Did you mean 'transformer'?"),
         ('source = "sort"\nmethod = "transformer"\nheads = 5', "width 64 cannot be shared by 5 heads"),
+        ('source = "sort"\nmethod = "transformer"\nwidth = 4096', "over 200,000,000 parameters"),
         ('source = "sort"', "has no method"),
         ('source = "bits.jsonl"\nmethod = "search"\nlanguage = true', "natural language"),
         ('source = "bits.jsonl"\nmethod = "gradient"\nvectors = "gone.txt"', "no vectors file"),

@@ -20,7 +20,7 @@ def record(validation, test, lines=10):
     figures = {f"validation_{unit}_accuracy": validation for unit in ("token", "sequence")}
     figures |= {f"test_{unit}_accuracy": test for unit in ("token", "sequence")}
     figures |= {"exact": test == 1, "operations": 2, "lines": lines, "seconds": 3.0, "cpu_seconds": 2.5}
-    return {"status": "finished", "figures": figures, "by_length": {"1": 1.0, "2": test}}
+    return {"status": "finished", "figures": figures, "by_length": {"1": 1.0, "2": test}, "notes": []}
 
 
 def planned(text, folder):
@@ -57,6 +57,18 @@ def test_other_data_and_other_recipes_are_never_pooled(tmp_path):
     assert [(row["Data"], row["Gradient"], row["Gradient, paper recipe"], row["Paper"]) for row in rows] == [
         ("hist", "10.00", "20.00", "100"),
         ("hist (causal=True)", "30.00", "40.00", ""),
+    ]
+
+
+def test_a_data_set_with_no_program_has_no_panel_of_program_size(tmp_path):
+    runs = '{source = "hist", method = "search"}, {source = "shift", method = "transformer"}'
+    file, (searched, standard) = planned(f"examples = 200\n[each]\nrun = [{runs}]", tmp_path)
+    records = {searched.folder_name: record(1, 1), standard.folder_name: record(1, 1, lines=None)}
+    records[standard.folder_name]["figures"]["parameters"] = 1000
+    write_results(tmp_path, file, (searched, standard), records)
+    assert ["shift" in (tmp_path / "plots" / f"{name}.svg").read_text() for name in ("program-size", "time")] == [
+        False,
+        True,
     ]
 
 

@@ -156,6 +156,13 @@ def test_a_failed_run_is_recorded_the_rest_go_on_and_it_is_tried_again(cli, tmp_
     assert [row["status"] for row in outcome_of(tmp_path / "out")[0]] == ["finished"] * 2
 
 
+def test_too_little_data_and_too_little_time_are_told(cli, tmp_path):
+    (tmp_path / "s.toml").write_text('source = "most-freq"\nmethod = "search"\nmax_length = 4\ntime_limit = 0.001')
+    outcome = cli("sweep", tmp_path / "s.toml", "--out", tmp_path, "--json")
+    assert "most-freq: Asked for 20,000 examples, but no more exist." in outcome.err
+    assert [(row["training_examples"], row["stopped_early"]) for row in json.loads(outcome.out)] == [(208, True)]
+
+
 def test_nothing_of_the_users_or_of_another_sweep_is_harmed(file, unbroken, tmp_path, cli):
     (tmp_path / "results.csv").write_text("mine")
     assert "which tprog did not write" in cli("sweep", file, "--out", tmp_path).err

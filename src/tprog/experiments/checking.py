@@ -14,6 +14,7 @@ from tprog.experiments.specs import Spec
 from tprog.experiments.sweep_file import SweepFile
 from tprog.gradient.settings import recipe_named
 from tprog.learning.learners import choose_method
+from tprog.weights.files import MAX_PARAMETERS
 
 _TRIAL_EXAMPLES = 50
 
@@ -41,6 +42,8 @@ def _trial(spec: Spec, trials: dict[tuple[object, ...], Dataset]) -> Dataset:
 
 def _check_method(spec: Spec, dataset: Dataset, loader: Loader) -> None:
     if spec.method == "transformer":
+        if 12 * spec.values["layers"] * spec.values["width"] ** 2 > MAX_PARAMETERS:  # those of its blocks alone
+            raise TprogError(f"It would have over {MAX_PARAMETERS:,} parameters. Use fewer layers or a smaller width.")
         return
     is_language = dataset.vocabulary is None
     if is_language and spec.method != "gradient":

@@ -20,7 +20,7 @@ except ImportError as error:
 
 _LOG = logging.getLogger("distributed.client")
 _SECONDS_TO_CONNECT = 5
-_SECONDS_TO_FETCH = 300
+_SECONDS_TO_ANSWER = 120
 
 
 class ClusterPool:
@@ -63,13 +63,16 @@ class ClusterPool:
         return [(self.busy.pop(future)[0], self._delivery(future)) for future in done]
 
     def close(self) -> None:
-        self.client.close()
+        with contextlib.suppress(OSError):
+            self.client.close()
         _LOG.setLevel(self.log_level)
 
     def _delivery(self, future: Any) -> Delivery | None:
         try:
-            return future.result(timeout=_SECONDS_TO_FETCH)
-        except (distributed.KilledWorker, CancelledError, TimeoutError):
+            return future.result(timeout=_SECONDS_TO_ANSWER)
+        except distributed.KilledWorker:  # Dask has already tried it on several
+            return Delivery(error="Every worker that tried it died. If memory ran out, give the workers more.")
+        except (CancelledError, TimeoutError):
             self._count_workers()
             return None
         except Exception as error:
@@ -80,7 +83,7 @@ class ClusterPool:
 
     def _count_workers(self) -> None:
         with self._connected():
-            present = set(self.client.nthreads())
+            present = set(self.client.nthreads(callback_timeout=_SECONDS_TO_ANSWER))
             if joined := sorted(present - self.workers):
                 self._check_versions(joined)
         if not present and not self.is_waiting:

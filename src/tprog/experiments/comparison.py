@@ -49,7 +49,7 @@ class Entry:
     @cached_property
     def configurations(self) -> dict[str, list[Row]]:
         """Runs that differ only in their seeds, under the settings that they share."""
-        shown = [key for key in CONFIGURATION if key in _LETTERS or _varies(self.rows, key)]
+        shown = [key for key in (*CONFIGURATION, "language") if key in _LETTERS or _varies(self.rows, key)]
         return grouped(self.rows, lambda row: _describe(row, shown))
 
     @cached_property

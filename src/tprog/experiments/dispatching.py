@@ -1,7 +1,7 @@
 """Keeping every worker busy until each run has a record."""
 
 from collections import Counter, deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from tprog.errors import TprogError
 from tprog.experiments.jobs import Delivery, Job
@@ -23,8 +23,8 @@ class Dispatcher:
         self.waiting: dict[str, Spec] = {}  # a refinement, under the folder name of the training that it needs
         self.deaths: Counter[str] = Counter()
 
-    def run(self, specs: Sequence[Spec], pool: Pool, records: dict[str, Record]) -> None:
-        """Adds to `records` as runs end."""
+    def run(self, specs: Sequence[Spec], pool: Pool, records: dict[str, Record]) -> Iterator[None]:
+        """Adds to `records` as runs end, and yields whenever all workers have been given something to do."""
         names = {spec.folder_name for spec in specs}
         for spec in grouped_by_data(specs):
             if (training := spec.unrefined()) is not None and training.folder_name in names:
@@ -35,6 +35,7 @@ class Dispatcher:
             while self.ready and pool.has_room():
                 self._start(self.ready.popleft(), pool, records)
             self.tally.report(pool.size())
+            yield
             for job, delivery in pool.collect(1):
                 self._end(job.spec, delivery, records)
 

@@ -42,6 +42,7 @@ class Job:
 class Delivery:
     files: Files = field(default_factory=dict)
     cpu_seconds: float = 0
+    training_examples: int = 0
     error: str | None = None
     traceback: str | None = None
 
@@ -62,13 +63,13 @@ def perform(job: Job, scratch: str) -> Delivery:
             (_train_transformer if job.spec.method == "transformer" else _learn)(job, splits, folder)
             files = [path for path in folder.rglob("*") if path.is_file()]
             content = {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
-            return Delivery(content, job.earlier_cpu_seconds + time.process_time() - began)
+            return Delivery(content, job.earlier_cpu_seconds + time.process_time() - began, len(splits.dataset.train))
         except Exception as error:
             return Delivery.of_failure(error)
 
 
 def _load_libraries(job: Job) -> None:
-    """Before the clock starts, so that a worker's first run takes no longer than its others."""
+    """Before the clock starts, so that a worker's first run is not charged for it."""
     if job.spec.method == "search":
         from tprog.search.compiling import compile_kernels
 

@@ -73,6 +73,8 @@ def check_value(key: str, value: Any) -> None:
         raise TprogError(f"{key} is {value!r}. Use {_KINDS[types[0]]}, or a list of those.")
     if key == "method":
         check_method(value)
+    if key in REPEATS and value < 0:
+        raise TprogError(f"{key} is {value}. Use 0 or more.")
     if key == "time_limit" and not 0 < value < math.inf:
         raise TprogError(f"time_limit is {value}. Give a number of seconds above 0.")
 

@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import json
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -78,7 +79,7 @@ def _find_input(key: str, written: str, folder: Path) -> Input | None:
     if key == "source" and written in TASKS:
         return None
     name, colon, function = written.rpartition(":") if is_reference(written) else (written, "", "")
-    path = folder / Path(name).expanduser()
+    path = folder / os.path.expanduser(name)  # noqa: PTH111 - Path's raises for an unknown user
     if path.exists():
         return Input(f"{path.absolute()}{colon}{function}", f"{_digest(path)}{colon}{function}")
     if key == "vectors" or written.startswith(HUGGING_FACE):

@@ -1,7 +1,7 @@
 """What each plot shows: a panel for each data set, and in it a series for each method and published study."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from statistics import fmean
 
 from tprog.experiments.comparison import Cell, grouped, score
@@ -67,7 +67,8 @@ def plots_of(cells: Sequence[Cell], by_length: ByLength) -> list[Plot]:
         Plot("program-size", "By program size", each, "lines", by_lines, joined=False, logarithmic=True),
         Plot("time", "By time", each, "processor seconds", by_time, joined=False, logarithmic=True),
     ]  # fmt: skip
-    return [plot for plot in plots if any(any(panel.ours.values()) for panel in plot.panels)]
+    plots = [replace(plot, panels=[panel for panel in plot.panels if any(panel.ours.values())]) for plot in plots]
+    return [plot for plot in plots if plot.panels]
 
 
 def _at_usual_count(cells: Sequence[Cell]) -> list[Cell]:

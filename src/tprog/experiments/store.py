@@ -15,6 +15,7 @@ from tprog import runs
 from tprog.errors import TprogError
 from tprog.experiments.jobs import Delivery, Files
 from tprog.experiments.specs import Spec
+from tprog.learning.learners import SEARCH_SECONDS
 from tprog.storage import read_stamped, stamp, write_atomically
 
 RECORD = "run.json"
@@ -24,8 +25,8 @@ _ACCURACIES = (
     "validation_token_accuracy", "validation_sequence_accuracy", "test_token_accuracy", "test_sequence_accuracy",
 )  # fmt: skip
 FIGURES = (
-    *_ACCURACIES, "validation_f1", "test_f1", "exact", "operations", "lines", "parameters", "seconds", "cpu_seconds",
-    "stopped_early",
+    "training_examples", *_ACCURACIES, "validation_f1", "test_f1", "exact", "operations", "lines", "parameters",
+    "seconds", "cpu_seconds", "stopped_early",
 )  # fmt: skip
 
 Record = dict[str, Any]
@@ -42,7 +43,9 @@ class Store:
         try:
             lock = filelock.FileLock(self.folder / ".lock").acquire(blocking=False)
         except filelock.Timeout:
-            raise TprogError(f"Another sweep is running in {self.folder}. Wait for it, or use another --out.") from None
+            raise TprogError(
+                f"Another sweep is running in {self.folder}. Wait for it, or keep this one's runs elsewhere."
+            ) from None
         with lock:
             shutil.rmtree(self.scratch, ignore_errors=True)
             self.scratch.mkdir(exist_ok=True)
@@ -83,8 +86,8 @@ class Store:
         if delivery.error is None:
             metrics = runs.Run(draft).metrics()
             by_length = {length: part["token_accuracy"] for length, part in metrics["test"]["by_length"].items()}
-            figures = _figures(metrics) | {"cpu_seconds": round(delivery.cpu_seconds, 2)}
-            record |= {"status": "finished", "figures": figures, "by_length": by_length}
+            figures = _figures(spec, metrics, delivery)
+            record |= {"status": "finished", "figures": figures, "by_length": by_length, "notes": metrics["notes"]}
         else:
             record |= {"status": "failed", "error": delivery.error, "traceback": delivery.traceback}
         write_atomically(draft / RECORD, json.dumps(stamp("sweep-run", VERSION, record), indent=2) + "\n")
@@ -94,15 +97,20 @@ class Store:
         return record
 
 
-def _figures(metrics: dict[str, Any]) -> dict[str, Any]:
+def _figures(spec: Spec, metrics: dict[str, Any], delivery: Delivery) -> dict[str, Any]:
     figures: dict[str, Any] = {}
     for split in ("validation", "test"):
         scores = metrics[split]
         figures |= {f"{split}_{name}": scores[name] for name in ("token_accuracy", "sequence_accuracy")}
         figures[f"{split}_f1"] = scores.get("entities", {}).get("f1")
     figures |= {name: metrics.get(name) for name in ("exact", "operations", "lines", "parameters")}
-    figures["stopped_early"] = not metrics["finished"]
-    return figures | {"seconds": round(metrics["seconds"], 2)}
+    used_its_time = spec.method == "search" and metrics["seconds"] >= spec.values.get("time_limit", SEARCH_SECONDS)
+    return figures | {
+        "training_examples": delivery.training_examples,
+        "seconds": round(metrics["seconds"], 2),
+        "cpu_seconds": round(delivery.cpu_seconds, 2),
+        "stopped_early": used_its_time or not metrics["finished"],
+    }
 
 
 def _is_whole(record: Record) -> bool:

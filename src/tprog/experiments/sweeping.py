@@ -1,6 +1,7 @@
 """`sweep`: plan the runs, check them, run those that have not finished, and write the results."""
 
 import contextlib
+import time
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -17,6 +18,8 @@ from tprog.experiments.sweep_file import SweepFile, read_sweep_file
 from tprog.experiments.tally import Listener, Tally
 from tprog.learning.pipeline import thread_count
 from tprog.runs import PathLike
+
+_SECONDS_BETWEEN_RESULTS = 300
 
 
 def sweep(
@@ -54,8 +57,12 @@ def run_sweep(file: SweepFile, out: Path, options: Options, listener: Listener) 
             records |= store.records(pending)  # another sweep may have finished some since
             pending = _unfinished(pending, records)
             tally = Tally(len(plan.chosen), pending, listener)
+            dispatcher, written = Dispatcher(store, loader, tally, options.threads, options.device), time.monotonic()
             try:
-                Dispatcher(store, loader, tally, options.threads, options.device).run(pending, pool, records)
+                for _ in dispatcher.run(pending, pool, records):
+                    if time.monotonic() - written > _SECONDS_BETWEEN_RESULTS:
+                        write_results(out, file, plan.specs, records)
+                        written = time.monotonic()
             finally:
                 pool.close()
                 write_results(out, file, plan.specs, records)

@@ -1,11 +1,13 @@
 """How far a sweep has come, and how long the rest should take."""
 
+import sys
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
+from tprog.errors import printable
 from tprog.experiments.specs import Spec
 from tprog.experiments.store import Record
 
@@ -22,7 +24,7 @@ class Standing:
 
 @dataclass(frozen=True)
 class Listener:
-    say: Callable[[str], None] = lambda message: None
+    say: Callable[[str], None] = lambda message: print(printable(message), file=sys.stderr)
     report: Callable[[Standing], None] = lambda standing: None
 
 
@@ -30,6 +32,7 @@ class Tally:
     def __init__(self, runs: int, pending: Sequence[Spec], listener: Listener) -> None:
         self.runs, self.finished, self.failed = runs, runs - len(pending), 0
         self.listener = listener
+        self.noted: set[tuple[str, str]] = set()
         self.queued = Counter(spec.method for spec in pending)
         self.running: dict[str, tuple[str, float]] = {}  # each run's method and start, by its folder name
         self.durations: dict[str, list[float]] = defaultdict(list)
@@ -51,6 +54,10 @@ class Tally:
         else:
             self.finished += 1
             self.durations[spec.method].append(time.monotonic() - started)
+            for note in record["notes"]:
+                if (spec.name, note) not in self.noted:
+                    self.noted.add((spec.name, note))
+                    self.listener.say(f"{spec.name}: {note}")
 
     def report(self, workers: int) -> None:
         left = self._seconds_left(workers) if workers and self.durations else None

@@ -4,10 +4,11 @@ from dataclasses import replace
 
 from torch import Tensor
 
+from tprog.compiled import is_compiled
 from tprog.data.examples import Dataset
 from tprog.gradient.choices import Gumbel
 from tprog.gradient.encoding import cross_entropy, encode_examples
-from tprog.gradient.fused import fused_scores, is_cached
+from tprog.gradient.fused import fused_scores, kernels
 from tprog.gradient.one_hot import Blueprint, OneHotModel
 from tprog.gradient.refitting import refit_readout
 from tprog.gradient.settings import Shape
@@ -50,7 +51,7 @@ def train_one_hot(dataset: Dataset, shape: Shape, plan: Plan, monitor: Monitor) 
     if not recipe.published_layers:
         identities = (f"layers.{shape.layers - 1}.mlps.numerical.network.", _IDENTITY_RATE)
         recipe = replace(recipe, slower_parameters=(identities, *recipe.slower_parameters))
-    if plan.device.type == "cpu" and not is_cached():
+    if plan.device.type == "cpu" and not is_compiled(kernels.mix):
         monitor.say("Compiling training for this machine. Only the first run has to wait for this.")
     objective = OneHotObjective(dataset, blueprint)
     trained = train(objective, replace(plan, recipe=recipe), monitor)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numba
 
+from tprog.compiled import cached_jit
 from tprog.progress import Monitor
 
 _KERNELS: list[tuple[Any, str]] = []
@@ -20,10 +21,7 @@ def inner(function: Callable[..., Any]) -> Any:
 
 def kernel(signature: str) -> Callable[[Callable[..., Any]], Any]:
     def register(function: Callable[..., Any]) -> Any:
-        try:
-            compiled = numba.njit(cache=True, **_OPTIONS)(function)
-        except RuntimeError:  # no folder that a cache could be written to
-            compiled = numba.njit(**_OPTIONS)(function)
+        compiled = cached_jit(function, **_OPTIONS)
         _KERNELS.append((compiled, signature))
         return compiled
 

@@ -23,7 +23,7 @@ _TOLERANCE = 0.05  # the pick may make this share more errors than the most accu
 class _Member:
     program: Program
     size: int
-    errors: int
+    errors: float  # tokens wrong on validation; if none, the share that is wrong in training
 
 
 def refine(program: Program, dataset: Dataset, monitor: Monitor, *, seed: int = 0) -> tuple[Program, ...]:
@@ -53,7 +53,10 @@ def refine(program: Program, dataset: Dataset, monitor: Monitor, *, seed: int = 
 
 def _scored(program: Program, dataset: Dataset) -> _Member:
     score = score_program(program, dataset.validation or dataset.train)
-    return _Member(program, program_size(program), score.tokens - score.tokens_right)
+    errors: float = score.tokens - score.tokens_right
+    if not errors:
+        errors = 1 - score_program(program, dataset.train[:_TIDYING_EXAMPLES]).token_accuracy
+    return _Member(program, program_size(program), errors)
 
 
 def _simplified(member: _Member, monitor: Monitor) -> _Member:

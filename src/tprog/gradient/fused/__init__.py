@@ -3,7 +3,6 @@
 `model.py` and `layers.py` define the model. This computes the same scores and gradients, and tests hold it to them.
 """
 
-from tprog.gradient.fused.kernels import is_cached
 from tprog.gradient.fused.passes import fused_scores
 
-__all__ = ["fused_scores", "is_cached"]
+__all__ = ["fused_scores"]

@@ -6,20 +6,17 @@ Tile t has the items from `tiles[t]` up to `tiles[t + 1]`.
 """
 
 import math
-from pathlib import Path
+from functools import partial
 
 from numba import njit
 
+from tprog.compiled import cached_jit
 from tprog.gradient.fused.lanes import exceeds, exp, filled, in_lanes, larger, log, total, uniform
 
-_kernel = njit(cache=True, nogil=True, error_model="numpy")
+_kernel = partial(cached_jit, nogil=True, error_model="numpy")
 
 _TINY = 1e-20
 _UNSEEN = -1e30
-
-
-def is_cached() -> bool:
-    return any(Path(mix.stats.cache_path).glob("kernels.attend_back-*.nbi"))
 
 
 @_kernel

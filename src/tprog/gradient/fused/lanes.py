@@ -2,6 +2,7 @@
 """A Numba type for sixteen floats that one instruction works on, so that a kernel reads as the code for one example.
 
 Numba's own vectoriser needs long loops and has no `exp` or `log`, and a sequence is short.
+Its cache does not see an edit here: save `kernels.py` too.
 """
 
 import math

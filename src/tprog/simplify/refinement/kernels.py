@@ -4,12 +4,13 @@ Examples lie end to end, one cell a position, and `bounds[e] : bounds[e + 1]` ar
 a row of small codes. `odds` [cell, class] are the readout's class probabilities, up to a factor for each cell.
 """
 
-from collections.abc import Callable
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 import numba
 import numpy as np
+
+from tprog.compiled import cached_jit
 
 INPUT, MAP, COPY, SUM = range(4)
 KIND, FIRST, SECOND, SOURCE, LOWEST_KEY, LARGEST = range(6)  # the columns of a wiring row
@@ -22,18 +23,7 @@ _LONGEST_STEP = 2.0
 _FIRST_LOOK = 12  # examples tried before an edit can be given up
 
 
-def _compiled(function: Callable[..., Any]) -> Any:
-    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": True}
-    try:
-        return numba.njit(cache=True, **options)(function)
-    except RuntimeError:  # no folder that a cache could be written to
-        return numba.njit(**options)(function)
-
-
-def is_cached() -> bool:
-    """Whether the kernels can run without being compiled first."""
-    folder = try_edit.stats.cache_path
-    return bool(try_edit.signatures) or (folder is not None and any(Path(folder).glob("kernels.try_edit-*.nbi")))
+_compiled = partial(cached_jit, nogil=True, error_model="numpy", fastmath=True)
 
 
 @numba.njit(inline="always")

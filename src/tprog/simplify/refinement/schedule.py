@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from random import Random
 
+from tprog.compiled import is_compiled
 from tprog.data.examples import Dataset
 from tprog.program import Program
 from tprog.progress import Monitor, Update
@@ -30,7 +31,7 @@ def search_nearby(program: Program, dataset: Dataset, most: int, monitor: Monito
         Cells.of(part, program, circuit[TOKEN].domain, classes)
         for part in (examples, dataset.validation[:count] or examples)
     )
-    if not kernels.is_cached():
+    if not is_compiled(kernels.try_edit):
         monitor.say("Compiling refinement for this machine. Only the first run has to wait for this.")
     run = _Run(Climber(train, classes, monitor, seed), validation, program, most)
     if (best := run.climb(circuit)) is not None:
