@@ -81,12 +81,17 @@ def _find_input(key: str, written: str, folder: Path) -> Input | None:
     name, colon, function = written.rpartition(":") if is_reference(written) else (written, "", "")
     path = folder / os.path.expanduser(name)  # noqa: PTH111 - Path's raises for an unknown user
     if path.exists():
-        return Input(f"{path.absolute()}{colon}{function}", f"{_digest(path)}{colon}{function}")
+        return Input(f"{_spelled(path)}{colon}{function}", f"{_digest(path)}{colon}{function}")
     if key == "vectors" or written.startswith(HUGGING_FACE):
         return Input(written, written)
     if key == "source" and not Path(name).suffix and Path(name).name == name:
         raise TprogError(f"There is no task or file {name!r}.{suggest(name, TASKS)} `tprog tasks` lists the tasks.")
     raise TprogError(f"There is no file {path}. Check the path, which starts from {folder.absolute()}.")
+
+
+def _spelled(path: Path) -> str:
+    """A file is never mistaken for the task of its name."""
+    return f"./{path}" if str(path) in TASKS else str(path)
 
 
 def _digest(path: Path) -> str:

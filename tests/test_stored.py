@@ -1,0 +1,47 @@
+"""What each released format version wrote must keep opening. Never make an archive in `stored/` again: add one."""
+
+import json
+import zipfile
+from pathlib import Path
+
+import pytest
+
+import tprog
+
+ARCHIVES = sorted((Path(__file__).parent / "stored").glob("*.zip"))
+
+
+@pytest.fixture(params=ARCHIVES, ids=lambda path: path.stem)
+def outputs(request, tmp_path, monkeypatch):
+    """For each folder, an input and what it gave when it was written."""
+    zipfile.ZipFile(request.param).extractall(tmp_path)
+    monkeypatch.chdir(tmp_path)
+    return json.loads(Path("outputs.json").read_text())
+
+
+@pytest.mark.parametrize("folder", ["searched", "trained", "classifier", "tagger", "paper-tagger"])
+def test_a_run_opens_whole(outputs, folder, cli):
+    tokens, output = outputs[folder]
+    assert tprog.run(folder, tokens) == output
+    for command in (["verify", "--quick"], ["evaluate"], ["pick"], ["report"]):
+        assert cli(command[0], folder, *command[1:]).status == 0, command
+
+
+@pytest.mark.parametrize("folder", ["searched", "standard"])
+def test_weights_give_what_they_gave(outputs, folder):
+    tokens, output = outputs[folder]
+    assert tprog.load_weights(folder)(tokens.split()) == output
+
+
+def test_a_stopped_run_resumes(outputs):
+    sizes = {"vocab_size": 5, "max_length": 5, "examples": 100, "shape": tprog.Shape(1, 2, 2)}
+    earlier = json.loads(Path("stopped/metrics.json").read_text())
+    resumed = tprog.learn("hist", "stopped", steps=40, refine=False, resume=True, **sizes).metrics
+    assert (earlier["finished"], resumed["finished"]) == (False, True)
+    assert resumed["curve"][0] == earlier["curve"][0]
+
+
+def test_a_sweep_finds_its_finished_runs(outputs):
+    stored = json.loads(Path("swept/results.json").read_text())["runs"]
+    rows = tprog.sweep("sweep.toml", "swept", dry_run=True)
+    assert [{key: row[key] for key in run} for row, run in zip(rows, stored, strict=True)] == stored
