@@ -128,6 +128,7 @@ def _fit_y(axes: Axes) -> None:
     """At least two points tall, so that a hundredth of a point does not look like a gulf."""
     low, high = max(0, axes.dataLim.y0), min(100, axes.dataLim.y1)
     low = min(low, high - 2)
+    axes.yaxis.set_major_formatter("{x:g}")
     axes.set_ylim(low - 0.08 * (high - low), high + 0.08 * (high - low))
     axes.set_yticks(
         [tick for tick in MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(low, high) if low <= tick <= high]

@@ -106,6 +106,6 @@ def _runs(cell: Cell, x: Callable[[Row], float | None], sized: bool = False) -> 
 def _lengths(cell: Cell, by_length: ByLength) -> Panel:
     panel = Panel(f"{cell.name} {cell.size}")
     for method, entry in cell.entries.items():
-        scores = by_length[entry.best["folder"]]
-        panel.ours[method] = [Point(int(length), scores[length]) for length in sorted(scores, key=int)]
+        if len(scores := by_length[entry.best["folder"]]) > 1:
+            panel.ours[method] = [Point(int(length), scores[length]) for length in sorted(scores, key=int)]
     return panel
