@@ -44,7 +44,7 @@ def accuracy(cells):
         best = f"{percent(score(entry.best, 'test'))} / {whole(entry.best)}"
         if entry.best["test_f1"] is None and not entry.best["vocab_size"]:  # a sequence has one label
             best = percent(score(entry.best, "test"))
-        return f"{best} ({100 * fmean(scores):.2f} ± {100 * stdev(scores):.2f})" if len(set(scores)) > 1 else best
+        return f"{best} ({percent(fmean(scores))} ± {100 * stdev(scores):.2f})" if len(set(scores)) > 1 else best
 
     return by_method(cells, lambda cell: {figure.label: percent(figure.score) for figure in cell.published}, show)
 

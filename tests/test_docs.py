@@ -6,6 +6,7 @@ A block with `title="FILE"` is written to that file. A `python` block runs, as a
 
 import doctest
 import re
+import runpy
 import shlex
 from pathlib import Path
 
@@ -61,3 +62,10 @@ def test_links_lead_somewhere(page):
     prose = BLOCK.sub("", page.read_text(encoding="utf-8"))
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", prose)
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_results_page_shows_the_committed_results():
+    script = runpy.run_path(str(ROOT / "benchmarks" / "results_page.py"))
+    page = (ROOT / "docs" / "results.md").read_text(encoding="utf-8")
+    assert script["BLOCK"].search(page)
+    assert script["rewritten"](page) == page

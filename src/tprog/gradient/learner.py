@@ -15,6 +15,7 @@ from tprog.gradient.settings import Shape
 from tprog.gradient.training import Plan, Trained, train
 from tprog.progress import Monitor
 
+_FEW_MODULES = 2  # with none to spare, a start is both cheap and unlikely to succeed
 _IDENTITY_RATE = 0.05  # any faster, and MLPs that start as the identity merge the rare counts
 
 
@@ -48,6 +49,8 @@ def train_one_hot(dataset: Dataset, shape: Shape, plan: Plan, monitor: Monitor) 
     """The best model on validation data, discretised."""
     blueprint = Blueprint.of(dataset, shape, plan.recipe)
     recipe = plan.recipe.for_size(blueprint.size)
+    if recipe.auditions > 1 and shape.layers * (shape.heads + shape.mlps) <= _FEW_MODULES:
+        recipe = replace(recipe, auditions=4 * recipe.auditions)
     if not recipe.published_layers:
         identities = (f"layers.{shape.layers - 1}.mlps.numerical.network.", _IDENTITY_RATE)
         recipe = replace(recipe, slower_parameters=(identities, *recipe.slower_parameters))
