@@ -56,8 +56,8 @@ if __name__ == "__main__":
     modes = {"throughput": throughput, "planning": planning}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("mode", choices=modes)
-    parser.add_argument("--runs", type=int, default=4)
-    parser.add_argument("--steps", type=int, default=3000)
+    parser.add_argument("--runs", type=int, default=8)
+    parser.add_argument("--steps", type=int, default=1500)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:
         modes[arguments.mode](Path(temporary), arguments)
