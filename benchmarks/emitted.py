@@ -8,8 +8,8 @@ from random import Random
 
 from tprog.emit import emit_python
 from tprog.program import Copy, Lookup, Map, Pairs, Program, Readout, Variable, Votes, WordClass
-from tprog.program.domains import variable_domains
-from tprog.program.serialization import load_program
+from tprog.program.variables import variable_domains
+from tprog.store.program_json import load_program
 
 
 def grow(program, random, heads, maps, classes, readable):

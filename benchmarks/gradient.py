@@ -16,12 +16,12 @@ import time
 from dataclasses import replace
 
 import tprog
-from tprog.data.sampling import draw_splits, size_task
+from tprog.data.samples import draw_splits, size_task
 from tprog.data.tasks import TASKS
 from tprog.gradient.learner import train_one_hot
 from tprog.gradient.settings import RECIPES
-from tprog.gradient.training import Plan
 from tprog.progress import Monitor
+from tprog.training.loop import Plan
 
 SHAPES = {"reverse": tprog.Shape(3, 8, 2), "sort": tprog.Shape(3, 8, 4)}
 

@@ -14,11 +14,11 @@ from pathlib import Path
 
 from tprog.data.baselines import baselines
 from tprog.data.metrics import overall_metrics
-from tprog.data.reading import read_examples, read_splits
+from tprog.data.readers import read_examples, read_splits
 from tprog.emit import emit_python
-from tprog.program.serialization import save_program
 from tprog.progress import Monitor
-from tprog.storage import write_atomically
+from tprog.store.atomic import write_atomically
+from tprog.store.program_json import save_program
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def headline(metrics):
 
 def run_once(study, seed, arguments, folder):
     from tprog.gradient.language import language_recipe, train_language
-    from tprog.gradient.training import Plan
+    from tprog.training.loop import Plan
 
     began = time.monotonic()
     train, validation, test = (name and arguments.data / name for name in (study.train, study.validation, study.test))

@@ -12,7 +12,7 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
-from tprog.data.reading import read_examples, read_splits
+from tprog.data.readers import read_examples, read_splits
 from tprog.emit import emit_python
 from tprog.progress import Monitor
 
@@ -31,7 +31,7 @@ def write_corpus(source, copies, path):
 def measure(path, validation, recipe_name, arguments):
     """Times some steps in the middle of a short run, and scales them to an epoch."""
     from tprog.gradient.language import language_recipe, train_language
-    from tprog.gradient.training import Plan
+    from tprog.training.loop import Plan
 
     clock = time.process_time if arguments.cpu_time else time.monotonic
     began = clock()

@@ -4,13 +4,14 @@ import argparse
 import time
 from pathlib import Path
 
-from tprog.data.sampling import draw_splits, size_task
-from tprog.data.scoring import score_program
+from tprog.data.samples import draw_splits, size_task
+from tprog.data.scores import score_program
 from tprog.data.tasks import TASKS
 from tprog.emit import emit_python
-from tprog.program.serialization import load_program
+from tprog.program.variables import program_size
 from tprog.progress import Monitor
-from tprog.simplify import program_size, refine
+from tprog.search.local.refine import refine
+from tprog.store.program_json import load_program
 
 
 def main():

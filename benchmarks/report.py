@@ -12,7 +12,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from tprog.runs import REPORT, load
+from tprog.store.runs import REPORT, load
 
 TPROG = [sys.executable, "-m", "tprog"]
 

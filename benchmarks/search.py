@@ -15,15 +15,16 @@ from random import Random
 from further_tasks import HELD_OUT, TUNING
 
 from tprog.data.examples import Example
-from tprog.data.sampling import draw_splits, size_task
-from tprog.data.scoring import score_program
+from tprog.data.samples import draw_splits, size_task
+from tprog.data.scores import score_program
 from tprog.data.tasks import TASKS
 from tprog.emit import emit_python
 from tprog.program import Program
 from tprog.progress import Monitor
-from tprog.search import search
-from tprog.search.compiling import compile_kernels
-from tprog.simplify import generalize, simplify
+from tprog.search.core.kernel_registry import compile_kernels
+from tprog.search.search import search
+from tprog.simplify.generalize import generalize
+from tprog.simplify.simplify import simplify
 
 SETS = {"built-in": TASKS, "tuning": TUNING, "held-out": HELD_OUT}
 EVERY_TASK = TASKS | TUNING | HELD_OUT

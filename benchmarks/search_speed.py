@@ -17,7 +17,7 @@ from concurrent.futures import ProcessPoolExecutor
 
 def compilation():
     from tprog.progress import Monitor
-    from tprog.search.compiling import compile_kernels
+    from tprog.search.core.kernel_registry import compile_kernels
 
     start, used = time.monotonic(), time.process_time()
     compile_kernels(Monitor())
@@ -27,10 +27,10 @@ def compilation():
 def throughput(seconds, threads):
     from search import with_wrong_labels
 
-    from tprog.data.sampling import draw_splits, size_task
+    from tprog.data.samples import draw_splits, size_task
     from tprog.data.tasks import TASKS
     from tprog.progress import Monitor
-    from tprog.search import search
+    from tprog.search.search import search
 
     compilation()
     dataset = with_wrong_labels(draw_splits(size_task(TASKS["shift"], 16, 16)).dataset, 13 / 14, 0)

@@ -17,14 +17,14 @@ from dataclasses import replace
 from pathlib import Path
 from random import Random
 
-from tprog.data.sampling import size_task
+from tprog.compiler.weights import compile_weights
+from tprog.data.samples import size_task
 from tprog.data.tasks import TASKS
-from tprog.program.interpreter import predict
-from tprog.program.serialization import save_program
 from tprog.rasp import length, library, to_program, tokens
-from tprog.rasp.programs import load_target, read_vocabulary
-from tprog.weights import load_weights
-from tprog.weights.compiler import compile_weights
+from tprog.rasp.programs import read_vocabulary
+from tprog.store.program_json import save_program
+from tprog.targets import load_target
+from tprog.transformer.load import load_weights
 
 ROOT = Path(__file__).resolve().parent.parent
 LONG = 64
@@ -64,13 +64,13 @@ def programs(names, vocab_size, longest=None):
 
 
 def built(program):
-    from tprog.weights.model import CompiledModel
+    from tprog.transformer.model import CompiledModel
 
     return CompiledModel.from_tensors(*compile_weights(program))
 
 
 def disagreements(model, program, inputs):
-    return sum(ours != theirs for ours, theirs in zip(model.predict(inputs), predict(program, inputs), strict=True))
+    return sum(ours != theirs for ours, theirs in zip(model.predict(inputs), program.predict(inputs), strict=True))
 
 
 def sizes(model):

@@ -30,9 +30,9 @@ from tprog.program import (
     Votes,
     WordClass,
 )  # fmt: skip
-from tprog.program.domains import variable_domains
 from tprog.program.expressions import ARITY, COMPARISONS
 from tprog.program.spelling import FEATURES
+from tprog.program.variables import variable_domains
 
 VOCABULARIES = [
     ("a", "b", "c"),

@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 import tprog
-from tprog.data.sampling import size_task
-from tprog.data.scoring import score_program
+from tprog.data.samples import size_task
+from tprog.data.scores import score_program
 from tprog.data.tasks import TASKS
 from tprog.emit import emit_python
 

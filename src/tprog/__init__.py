@@ -6,51 +6,53 @@ The public API is the names below and `tprog.rasp`. Each loads on first use, whi
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from tprog.notebook import Drawable as _Drawable
+
 if TYPE_CHECKING:
-    from tprog.data.reading import ReadOptions
+    from tprog.data.readers import ReadOptions
     from tprog.data.tasks import tasks
     from tprog.errors import TprogError
     from tprog.experiments.reproducing import reproduce
     from tprog.experiments.sweeping import sweep
+    from tprog.exporters.rasp import export_rasp as export
+    from tprog.exporters.weights import compile_program as compile
     from tprog.gradient.settings import Shape
-    from tprog.learning.picking import pick
-    from tprog.learning.pipeline import learn
-    from tprog.learning.saving import Result
+    from tprog.learning.baseline import train_baseline as baseline
+    from tprog.learning.learn import learn
+    from tprog.learning.pick import pick
+    from tprog.learning.result import Result
     from tprog.program import Program
-    from tprog.rasp.export import export_rasp as export
-    from tprog.runs import load, run
-    from tprog.verification.evaluation import evaluate
-    from tprog.verification.verifying import verify
+    from tprog.store.runs import load, run
+    from tprog.transformer.load import load_weights
+    from tprog.verification.evaluate import evaluate
+    from tprog.verification.verify import verify
     from tprog.view import attention_figure, circuit_figure, explain, residual_figure
     from tprog.view import write_report as report
-    from tprog.weights import compile_program as compile
-    from tprog.weights import load_weights
-    from tprog.weights import train_baseline as baseline
 
 _HOMES = {
     "Program": "program:Program",
-    "ReadOptions": "data.reading:ReadOptions",
-    "Result": "learning.saving:Result",
+    "ReadOptions": "data.readers:ReadOptions",
+    "Result": "learning.result:Result",
     "Shape": "gradient.settings:Shape",
     "TprogError": "errors:TprogError",
     "attention_figure": "view:attention_figure",
-    "baseline": "weights:train_baseline",
+    "baseline": "learning.baseline:train_baseline",
     "circuit_figure": "view:circuit_figure",
-    "compile": "weights:compile_program",
-    "evaluate": "verification.evaluation:evaluate",
+    "compile": "exporters.weights:compile_program",
+    "evaluate": "verification.evaluate:evaluate",
     "explain": "view:explain",
-    "export": "rasp.export:export_rasp",
-    "learn": "learning.pipeline:learn",
-    "load": "runs:load",
-    "load_weights": "weights:load_weights",
-    "pick": "learning.picking:pick",
+    "export": "exporters.rasp:export_rasp",
+    "learn": "learning.learn:learn",
+    "load": "store.runs:load",
+    "load_weights": "transformer.load:load_weights",
+    "pick": "learning.pick:pick",
     "report": "view:write_report",
     "reproduce": "experiments.reproducing:reproduce",
     "residual_figure": "view:residual_figure",
-    "run": "runs:run",
+    "run": "store.runs:run",
     "sweep": "experiments.sweeping:sweep",
     "tasks": "data.tasks:tasks",
-    "verify": "verification.verifying:verify",
+    "verify": "verification.verify:verify",
 }
 __all__ = [
     "Program", "ReadOptions", "Result", "Shape", "TprogError", "attention_figure", "baseline", "circuit_figure",
@@ -70,3 +72,12 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return __all__
+
+
+def _draw(shown: Any) -> str:
+    from tprog.view.pages import notebook_html
+
+    return notebook_html(shown)
+
+
+_Drawable.draw = _draw

@@ -17,3 +17,8 @@ def suggest(word: str, known: Iterable[str]) -> str:
 def printable(text: str) -> str:
     """The text with control characters spelled out, so that a terminal shows them instead of obeying them."""
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    """`1 token`, `2,000 tokens`."""
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

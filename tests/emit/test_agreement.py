@@ -9,13 +9,12 @@ from random_programs import random_inputs, random_program
 
 from tprog.emit import emit_python
 from tprog.errors import TprogError
-from tprog.program.interpreter import predict
 
 
 def assert_agrees(program, inputs):
     namespace = {"__name__": "program"}
     exec(emit_python(program).text, namespace)
-    for tokens, slots in zip(inputs, predict(program, inputs)):
+    for tokens, slots in zip(inputs, program.predict(inputs)):
         assert namespace["run"](tokens) == [token for token in slots if token is not None], (program, tokens)
 
 

@@ -30,7 +30,7 @@ from tprog.program import (
     WordClass,
     call,
 )
-from tprog.program.definition import rename_variables
+from tprog.program.variables import rename_variables
 
 TOKEN, POSITION = Variable("tokens"), Variable("positions")
 LETTERS, DIGITS = ("a", "b", "c"), (0, 1, 2, 3)

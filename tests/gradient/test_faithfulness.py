@@ -10,12 +10,13 @@ from hypothesis import strategies as st
 from tprog.emit import emit_python
 from tprog.gradient.choices import Argmax, Gumbel
 from tprog.gradient.layers import Heads, Stream
+from tprog.gradient.model_file import load_model, save_model
 from tprog.gradient.one_hot import Blueprint, OneHotModel
 from tprog.gradient.settings import Shape
-from tprog.gradient.stored import load_model, save_model
 from tprog.program import BLANK, Layout
-from tprog.simplify import prune, simplify
-from tprog.simplify.refinement.conversion import to_circuit
+from tprog.search.local.conversion import to_circuit
+from tprog.simplify.prune import prune
+from tprog.simplify.simplify import simplify
 from tprog.verification.comparison import compare
 from tprog.verification.forms import emitted_form, interpreter_form, model_form
 from tprog.verification.inputs import plan_inputs

@@ -6,12 +6,12 @@ import pytest
 import torch
 from numba import njit
 
-from tprog.data.sampling import draw_splits, size_task
+from tprog.data.samples import draw_splits, size_task
 from tprog.data.tasks import TASKS
 from tprog.gradient.choices import Gumbel
+from tprog.gradient.cpu import fused_scores, kernels
+from tprog.gradient.cpu.lanes import exp, in_lanes, log
 from tprog.gradient.encoding import cross_entropy
-from tprog.gradient.fused import fused_scores, kernels
-from tprog.gradient.fused.lanes import exp, in_lanes, log
 from tprog.gradient.learner import OneHotObjective
 from tprog.gradient.one_hot import Blueprint
 from tprog.gradient.settings import RECIPES, Shape

@@ -3,14 +3,14 @@ from dataclasses import replace
 import pytest
 import torch
 
-from tprog.data.sampling import draw_splits, size_task
-from tprog.data.scoring import score_program
+from tprog.data.samples import draw_splits, size_task
+from tprog.data.scores import score_program
 from tprog.data.tasks import TASKS
 from tprog.errors import TprogError
 from tprog.gradient.learner import train_one_hot
 from tprog.gradient.settings import RECIPES, Shape
-from tprog.gradient.training import Plan
 from tprog.progress import Monitor
+from tprog.training.loop import Plan
 
 SMALL = Shape(1, 2, 2)
 BRIEF = replace(RECIPES["default"], steps=30, validations=3, refits_readout=False)

@@ -11,7 +11,7 @@ import time
 import pytest
 
 import tprog
-from tprog.learning import saving
+from tprog.learning import result as saving
 
 TINY = ["--examples", 300, "--layers", 1, "--heads", 2, "--mlps", 2]
 BRIEF = [*TINY, "--steps", 20, "--no-refine"]

@@ -9,8 +9,8 @@ import sys
 import pytest
 
 import tprog
-from tprog.learning.workspace import default_folder
 from tprog.rasp import Layout, library, to_program, tokens
+from tprog.store.workspace import default_folder
 
 BRIEF = {"examples": 100, "steps": 2, "shape": tprog.Shape(1, 2, 1), "threads": 1}
 

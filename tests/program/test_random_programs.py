@@ -2,10 +2,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from random_programs import random_inputs, random_program
 
-from tprog.program.domains import variable_domains
-from tprog.program.interpreter import predict
-from tprog.program.serialization import from_json, to_json
 from tprog.program.trace import trace
+from tprog.program.variables import variable_domains
+from tprog.store.program_json import from_json, to_json
 
 seeded = settings(max_examples=150, derandomize=True, deadline=None)
 seeds = st.integers(0, 10**6)
@@ -23,7 +22,7 @@ def test_json_round_trip(seed):
 def test_padding_and_batch_mates_change_nothing(seed):
     program = random_program(seed)
     inputs = random_inputs(program, seed, 8)
-    assert predict(program, inputs) == [trace(program, tokens).slots for tokens in inputs]
+    assert program.predict(inputs) == [trace(program, tokens).slots for tokens in inputs]
 
 
 @seeded

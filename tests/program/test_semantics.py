@@ -23,8 +23,8 @@ from tprog.program import (
     call,
 )  # fmt: skip
 from tprog.program.operations import closeness_rank
-from tprog.program.serialization import from_json, to_json
 from tprog.program.trace import trace
+from tprog.store.program_json import from_json, to_json
 
 LETTERS, DIGITS = ("a", "b", "c"), (0, 1, 2, 3)
 SAME = Relation("tokens", "tokens")

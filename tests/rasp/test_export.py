@@ -3,13 +3,12 @@ from dataclasses import replace
 import pytest
 from random_programs import random_inputs, random_program
 
+from tprog.exporters.rasp import export_rasp
 from tprog.program import And, Constant, Layout, Lookup, Map, Not, Or, Program, Sum, Variable, call
-from tprog.program.definition import rename_variables
-from tprog.program.interpreter import predict
-from tprog.program.serialization import save_program
+from tprog.program.variables import rename_variables
 from tprog.rasp import library, to_program
-from tprog.rasp.export import export_rasp
-from tprog.rasp.programs import load_target
+from tprog.store.program_json import save_program
+from tprog.targets import load_target
 
 
 def loaded_back(program):
@@ -23,7 +22,7 @@ def test_random_programs_come_back_the_same(first):
     for seed in range(first, first + 100):
         program = random_program(seed)
         again, inputs = loaded_back(program), random_inputs(program, seed, 10)
-        assert predict(again, inputs) == predict(program, inputs), seed
+        assert again.predict(inputs) == program.predict(inputs), seed
         assert (again.vocabulary, again.max_length, again.layout) == (
             program.vocabulary,
             program.max_length,

@@ -2,8 +2,8 @@ from fractions import Fraction
 
 import pytest
 
-from tprog.data.sampling import size_task
-from tprog.data.scoring import score_program
+from tprog.data.samples import size_task
+from tprog.data.scores import score_program
 from tprog.data.tasks import TASKS
 from tprog.rasp import indices, library, to_program, tokens
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from tprog.data.examples import Example
-from tprog.data.reading import ReadOptions, read_examples, read_inputs
+from tprog.data.readers import ReadOptions, read_examples, read_inputs
 from tprog.errors import TprogError
 
 ROWS = [("NA null 007", "007 null NA"), ("é a", "a é"), ("1 11", "11 1"), ("11 1", "1 11")]

@@ -5,7 +5,7 @@ from random import Random
 import pytest
 
 from tprog.data.examples import Example
-from tprog.data.reading import ReadOptions, read_examples, read_splits
+from tprog.data.readers import ReadOptions, read_examples, read_splits
 from tprog.errors import TprogError
 from tprog.program import TOKENS, Layout, Program
 from tprog.program.spelling import split_into_words

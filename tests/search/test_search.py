@@ -8,12 +8,12 @@ from random import Random
 import pytest
 
 from tprog.data.examples import Dataset, Example, fit_layout, vocabulary_of
-from tprog.data.sampling import draw_splits, size_task
-from tprog.data.scoring import score_program
+from tprog.data.samples import draw_splits, size_task
+from tprog.data.scores import score_program
 from tprog.data.tasks import TASKS, Task, letters
 from tprog.program import Layout
 from tprog.progress import Monitor
-from tprog.search import search
+from tprog.search.search import search
 
 
 def run(dataset, rounds=16, seed=0, threads=1):

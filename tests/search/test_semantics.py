@@ -8,15 +8,15 @@ import pytest
 from tprog.data.examples import Dataset, Example, vocabulary_of
 from tprog.program import Layout
 from tprog.program.interpreter import execute, make_batch
-from tprog.search import kernels as k
-from tprog.search import nodes
-from tprog.search.bank import Bank
-from tprog.search.codes import PAD
-from tprog.search.corpus import Corpus
-from tprog.search.grammar import AGAIN, productions, starting_variables
-from tprog.search.lowering import lower
-from tprog.search.tables import tabulate
-from tprog.search.workers import Workers
+from tprog.search.core import kernels as k
+from tprog.search.core import nodes
+from tprog.search.core.codes import PAD
+from tprog.search.core.corpus import Corpus
+from tprog.search.core.lower import lower
+from tprog.search.core.tables import tabulate
+from tprog.search.core.workers import Workers
+from tprog.search.enumeration.bank import Bank
+from tprog.search.enumeration.grammar import AGAIN, productions, starting_variables
 
 CASES = {
     "numbers": (["-2", "0", "1", "3"], Layout()),
@@ -36,7 +36,7 @@ def corpus_of(symbols, layout):
 def assert_agrees(node, corpus):
     pool, program = corpus.pool, lower(node, corpus)
     batch = make_batch(program.layout, [program.read(corpus.examples[index].tokens) for index in pool.examples])
-    column = execute(program, batch)[program.output]
+    column = execute(program.operations, batch)[program.output]
     for example, codes in enumerate(pool.values(node).T.tolist()):
         computed = [corpus.codebook.value(code) for code in codes if code != PAD]
         assert computed == column.row(example)[: batch.sizes[example]], program
@@ -72,7 +72,7 @@ def test_ranks_by_two_keys_agree_with_the_interpreter(order):
 
 @pytest.mark.parametrize("dense_limit", [0, 1 << 18])
 def test_a_fitted_table_reproduces_its_labels_and_agrees_with_the_interpreter(dense_limit, monkeypatch):
-    monkeypatch.setattr("tprog.search.grid._DENSE_LIMIT", dense_limit)
+    monkeypatch.setattr("tprog.search.core.grid._DENSE_LIMIT", dense_limit)
     corpus = corpus_of(*CASES["numbers"])
     pool, keys = corpus.pool, (corpus.tokens, nodes.make(k.SHIFT, corpus.tokens, mode=1), nodes.POSITION)
     columns = [pool.values(key)[pool.has_token] for key in keys]

@@ -9,12 +9,13 @@ from random_programs import random_inputs, random_program
 
 from tprog.data.examples import Example
 from tprog.program import Lookup, Map, Pairs
-from tprog.program.domains import variable_domains
 from tprog.program.expressions import Variable, evaluate, variables_in
-from tprog.program.interpreter import predict
 from tprog.program.operations import Head
 from tprog.program.selectors import rewrite_predicates
-from tprog.simplify import generalize, program_size, prune, simplify
+from tprog.program.variables import program_size, variable_domains
+from tprog.simplify.generalize import generalize
+from tprog.simplify.prune import prune
+from tprog.simplify.simplify import simplify
 
 
 def tabulated(program):
@@ -43,9 +44,9 @@ def test_outputs_stay_the_same(rewrite):
     for seed in range(150):
         program = random_program(seed, 6, 20)
         inputs = random_inputs(program, seed)
-        expected = predict(program, inputs)
+        expected = program.predict(inputs)
         for form in (program, tabulated(program)):
-            assert predict(rewrite(form), inputs) == expected, seed
+            assert rewrite(form).predict(inputs) == expected, seed
 
 
 @pytest.mark.parametrize("rewrite", [prune, simplify])
@@ -53,7 +54,7 @@ def test_outputs_stay_the_same_without_a_limit(rewrite):
     for seed in range(1000, 1100):
         program = replace(random_program(seed), max_length=None)
         inputs = [Random(seed).choices(program.vocabulary, k=length) for length in (1, 4, 30)]
-        assert predict(rewrite(program), inputs) == predict(program, inputs), seed
+        assert rewrite(program).predict(inputs) == program.predict(inputs), seed
 
 
 def test_pruning_adds_no_operation_but_a_table_for_a_readout():
@@ -70,6 +71,6 @@ def test_generalizing_keeps_the_answers_on_its_examples():
         program = tabulated(random_program(seed, 5, 20))
         inputs = list(filter(None, random_inputs(program, seed)))
         general = generalize(program, [Example(tuple(tokens), tuple(program(tokens))) for tokens in inputs])
-        assert predict(general, inputs) == predict(program, inputs), seed
+        assert general.predict(inputs) == program.predict(inputs), seed
         lifted += general.max_length is None
     assert 50 < lifted < 150

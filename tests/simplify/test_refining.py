@@ -10,16 +10,16 @@ import pytest
 from random_programs import random_program
 
 from tprog.data.examples import Dataset, Example
-from tprog.data.scoring import score_program
+from tprog.data.scores import score_program
 from tprog.program import Copy, Layout, Lookup, Map, Pairs, Program, Readout, Sum, Variable, Votes, WordClass
-from tprog.program.domains import variable_domains
 from tprog.program.trace import trace
+from tprog.program.variables import program_size, variable_domains
 from tprog.progress import Monitor
-from tprog.simplify import program_size, refine
-from tprog.simplify.refinement.cells import Cells
-from tprog.simplify.refinement.circuit import INPUTS, TOKEN, State
-from tprog.simplify.refinement.conversion import to_circuit
-from tprog.simplify.refinement.polishing import Polisher
+from tprog.search.local.cells import Cells
+from tprog.search.local.circuit import INPUTS, TOKEN, State
+from tprog.search.local.conversion import to_circuit
+from tprog.search.local.polisher import Polisher
+from tprog.search.local.refine import refine
 
 LETTERS = ("p", "q", "r", "s")
 

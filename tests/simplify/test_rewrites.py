@@ -27,7 +27,10 @@ from tprog.program import (
     Votes,
     call,
 )  # fmt: skip
-from tprog.simplify import generalize, program_size, prune, simplify
+from tprog.program.variables import program_size
+from tprog.simplify.generalize import generalize
+from tprog.simplify.prune import prune
+from tprog.simplify.simplify import simplify
 
 LETTERS = ("a", "b", "c")
 LENGTH, SAME = Sum("n", EVERYTHING), Sum("same", Relation("tokens", "tokens"))

@@ -21,9 +21,8 @@ from tprog.program import (
     WordClass,
     call,
 )
-from tprog.program.interpreter import predict
-from tprog.program.serialization import save_program
-from tprog.runs import Run
+from tprog.store.program_json import save_program
+from tprog.store.runs import Run
 
 REVERSE = Program(
     (
@@ -102,7 +101,7 @@ def make_run(folder, program, examples=None, **metrics):
     if examples is not None:
         run = Run(folder)
         run.save_test_examples(examples)
-        test = split_metrics(predict(program, [example.tokens for example in examples]), examples, program.layout)
+        test = split_metrics(program.predict([example.tokens for example in examples]), examples, program.layout)
         run.save_metrics({"operations": len(program.operations), "seconds": 1.5, "test": test} | metrics)
     return folder
 

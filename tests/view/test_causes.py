@@ -6,7 +6,6 @@ from random_programs import random_inputs, random_program
 from view.samples import BRANCHING, CLASSIFIER, SAME_TOKEN, TAGGER, wide_program
 
 from tprog.program import Copy, Head, Map, Program, Relation, Variable
-from tprog.program.operations import inputs_of
 from tprog.program.trace import trace
 from tprog.view import explain
 from tprog.view.causes import causes_of, output_positions
@@ -91,7 +90,7 @@ def test_a_layers_mlps_see_its_heads_and_chained_mlps_take_a_layer_each():
 @pytest.mark.parametrize("program", [wide_program(), *(random_program(seed, 12) for seed in range(12))])
 def test_a_circuit_has_every_edge_and_nothing_overlaps(program):
     circuit = circuit_of(program)
-    wanted = {(name, operation.name) for operation in program.operations for name in inputs_of(operation)}
+    wanted = {(name, operation.name) for operation in program.operations for name in operation.inputs}
     assert {(edge.source, edge.target) for edge in circuit.edges if edge.target} == wanted
     heads = {operation.name for operation in program.operations if isinstance(operation, Head)}
     assert {node.variable for node in circuit.nodes if node.kind == "attention"} == heads

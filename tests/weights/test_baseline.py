@@ -3,9 +3,10 @@ from random import Random
 
 import pytest
 
-from tprog.data.reading import ReadOptions
+from tprog.data.readers import ReadOptions
+from tprog.learning.baseline import train_baseline
 from tprog.progress import Monitor
-from tprog.weights import load_weights, train_baseline
+from tprog.transformer.load import load_weights
 
 SMALL = {"layers": 1, "width": 32, "steps": 100}
 

@@ -8,10 +8,11 @@ import safetensors.numpy
 
 from tprog.data.examples import Example
 from tprog.errors import TprogError
-from tprog.program.serialization import save_program
+from tprog.exporters.weights import compile_program
 from tprog.rasp import library, to_program
-from tprog.runs import Run
-from tprog.weights import CONFIG, WEIGHTS, compile_program, load_weights
+from tprog.store.program_json import save_program
+from tprog.store.runs import CONFIG, WEIGHTS, Run
+from tprog.transformer.load import load_weights
 
 REVERSE = to_program(library.reverse(), vocabulary="a b c")
 

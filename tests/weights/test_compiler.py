@@ -7,7 +7,8 @@ import pytest
 import torch
 from random_programs import random_inputs, random_program
 
-from tprog.data.sampling import size_task
+from tprog.compiler.weights import compile_weights
+from tprog.data.samples import size_task
 from tprog.data.tasks import TASKS
 from tprog.errors import TprogError
 from tprog.program import (
@@ -32,8 +33,7 @@ from tprog.program import (
     WordClass,
     call,
 )  # fmt: skip
-from tprog.program.definition import rename_variables
-from tprog.program.interpreter import predict
+from tprog.program.variables import rename_variables
 from tprog.rasp import (
     EQ,
     GT,
@@ -53,8 +53,7 @@ from tprog.rasp import (
     tokens,
     where,
 )  # fmt: skip
-from tprog.weights.compiler import compile_weights
-from tprog.weights.model import CompiledModel
+from tprog.transformer.model import CompiledModel
 
 
 def compiled(program):
@@ -63,7 +62,7 @@ def compiled(program):
 
 def assert_same(program, inputs):
     model = compiled(program)
-    assert model.predict(inputs) == predict(program, inputs)
+    assert model.predict(inputs) == program.predict(inputs)
     return model
 
 
@@ -85,7 +84,7 @@ def test_random_programs(first):
     for seed in range(first, first + 50):
         program = random_program(seed, operations=5 if seed % 5 else 10)
         inputs = random_inputs(program, seed)
-        assert compiled(program).predict(inputs) == predict(program, inputs), seed
+        assert compiled(program).predict(inputs) == program.predict(inputs), seed
 
 
 @pytest.mark.parametrize("name", TASKS)

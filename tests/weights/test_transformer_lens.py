@@ -4,8 +4,10 @@ import pytest
 import torch
 
 from tprog.errors import TprogError
+from tprog.exporters.weights import compile_program
+from tprog.learning.baseline import train_baseline
 from tprog.rasp import Layout, library, to_program
-from tprog.weights import compile_program, load_weights, train_baseline
+from tprog.transformer.load import load_weights
 
 
 def loaded(folder, expression, **options):

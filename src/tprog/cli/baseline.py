@@ -7,10 +7,10 @@ from typer import Exit, Option
 from tprog.cli.output import AsJson, print_json
 from tprog.cli.scores import named_baselines, print_details, print_scores
 from tprog.cli.source_options import SourceArgument, with_source_flags
-from tprog.data.reading import ReadOptions
+from tprog.data.readers import ReadOptions
 from tprog.data.sources import SourceOptions
 from tprog.errors import printable
-from tprog.weights.settings import Settings
+from tprog.transformer.settings import Settings
 
 _INTERRUPTED = 130
 
@@ -34,7 +34,7 @@ def command(
 ) -> None:
     """Train a standard transformer, to compare with."""
     from tprog.cli.display import progress_display
-    from tprog.weights.baseline import train_baseline
+    from tprog.learning.baseline import train_baseline
 
     with progress_display() as monitor:
         metrics = train_baseline(

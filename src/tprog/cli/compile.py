@@ -18,7 +18,8 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Compile a program to transformer weights."""
-    from tprog.weights import CONFIG, WEIGHTS, compile_program
+    from tprog.exporters.weights import compile_program
+    from tprog.store.runs import CONFIG, WEIGHTS
 
     result = compile_program(target, out, vocabulary=vocabulary, max_length=max_length, overwrite=overwrite)
     if as_json:

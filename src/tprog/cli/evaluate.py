@@ -5,7 +5,7 @@ from typer import Argument, Option
 from tprog.cli.output import AsJson, Target, print_json
 from tprog.cli.scores import named_baselines, print_details, print_failures, print_scores
 from tprog.cli.source_options import MaxLength, VocabSize, flags_for, read_options
-from tprog.data.reading import ReadOptions
+from tprog.data.readers import ReadOptions
 from tprog.errors import printable
 
 
@@ -24,7 +24,7 @@ def command(
     reading: ReadOptions,
 ) -> None:
     """Score a program, in all and by length, and show its shortest failures."""
-    from tprog.verification.evaluation import evaluate
+    from tprog.verification.evaluate import evaluate
 
     scores = evaluate(
         target, source, vocab_size=vocab_size, max_length=max_length, examples=examples, data_seed=data_seed,

@@ -16,7 +16,7 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Show every variable at every position for one input."""
-    from tprog.rasp.programs import load_target
+    from tprog.targets import load_target
     from tprog.view import explain
 
     program = load_target(target)

@@ -12,7 +12,7 @@ def command(
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the file if it exists.")] = False,
 ) -> None:
     """Write a program as RASP source, to edit."""
-    from tprog.rasp.export import export_rasp
+    from tprog.exporters.rasp import export_rasp
 
     source = export_rasp(target, out, overwrite=overwrite)
     if out is None:

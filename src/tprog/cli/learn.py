@@ -7,15 +7,15 @@ from typer import Exit, Option
 from tprog.cli.output import AsJson, print_json
 from tprog.cli.scores import named_baselines, print_details, print_failures, print_scores
 from tprog.cli.source_options import SourceArgument, flags_for, with_source_flags
-from tprog.data.reading import ReadOptions
+from tprog.data.readers import ReadOptions
 from tprog.data.sources import SourceOptions
 from tprog.errors import printable
 from tprog.gradient.settings import Shape
 from tprog.learning.settings import Settings
-from tprog.runs import agreeing_forms
+from tprog.store.runs import agreeing_forms
 
 if TYPE_CHECKING:
-    from tprog.learning.saving import Result
+    from tprog.learning.result import Result
 
 _LINES_SHOWN = 50
 _DISAGREEING_SHOWN = 10
@@ -64,8 +64,8 @@ def command(
 ) -> None:
     """Learn a program from examples."""
     from tprog.cli.display import progress_display
-    from tprog.learning.pipeline import run_pipeline
-    from tprog.learning.workspace import Workspace, default_folder
+    from tprog.learning.learn import run_pipeline
+    from tprog.store.workspace import Workspace, default_folder
 
     folder = out or default_folder(source, resume=resume, overwrite=overwrite)
     workspace = Workspace(folder, resume=resume, overwrite=overwrite)

@@ -5,9 +5,9 @@ from typer import Argument, Option
 
 from tprog.cli.learn import print_result
 from tprog.cli.output import AsJson, print_json, print_table
-from tprog.data.scoring import percent
+from tprog.data.scores import percent
 from tprog.errors import TprogError
-from tprog.runs import Run
+from tprog.store.runs import Run
 
 
 def command(
@@ -20,7 +20,7 @@ def command(
     if (number is None) != (out is None):
         raise TprogError("To take a program, give both its number and --out. To list the front, give neither.")
     if number is not None and out is not None:
-        from tprog.learning.picking import pick
+        from tprog.learning.pick import pick
 
         print_result(pick(folder, number, out), as_json)
         return

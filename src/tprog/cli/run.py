@@ -8,10 +8,9 @@ from typer import Argument, Option
 
 from tprog.cli.output import AsJson, Target, tokens_text
 from tprog.cli.source_options import flags_for, read_options
-from tprog.data.reading import ReadOptions, read_inputs
+from tprog.data.readers import ReadOptions, read_inputs
 from tprog.errors import TprogError
 from tprog.program import Program
-from tprog.program.interpreter import predict
 
 CONTEXT = {"ignore_unknown_options": True}  # so that -1 is a token
 
@@ -26,7 +25,7 @@ def command(
     reading: ReadOptions,
 ) -> None:
     """Print a program's output. With no tokens and no --file, read one input a line from standard input."""
-    from tprog.rasp.programs import load_target
+    from tprog.targets import load_target
 
     program = load_target(target)
     outputs: Iterable[list[str]]
@@ -36,7 +35,7 @@ def command(
         inputs = read_inputs(file, reading, program.tokenizer)
         for number, row in enumerate(inputs, 1):
             _read(program, row, f"{file}, input {number}")
-        outputs = ([token for token in slots if token is not None] for slots in predict(program, inputs))
+        outputs = ([token for token in slots if token is not None] for slots in program.predict(inputs))
     elif tokens:
         outputs = [program(program.split_arguments(tokens))]
     else:

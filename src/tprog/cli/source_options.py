@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from tprog.data.reading import ReadOptions
+from tprog.data.readers import ReadOptions
 from tprog.data.sources import SourceOptions
 
 SourceArgument = Annotated[

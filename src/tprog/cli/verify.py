@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from tprog.cli.output import AsJson, Target, print_json, print_table, tokens_text
-from tprog.runs import UNREFINED_FORM
+from tprog.store.runs import UNREFINED_FORM
 
 
 def command(
@@ -14,7 +14,7 @@ def command(
 ) -> None:
     """Check that every form of a program gives the same outputs. This runs DIR/program.py."""
     from tprog.cli.display import progress_display
-    from tprog.verification.verifying import verify_with_progress
+    from tprog.verification.verify import verify_with_progress
 
     with progress_display() as monitor:
         result = verify_with_progress(target, quick, monitor)

@@ -6,7 +6,7 @@ from typing import Any
 
 from tprog.data.entities import are_entity_tags, entity_scores
 from tprog.data.examples import Example
-from tprog.data.scoring import score, score_by_length
+from tprog.data.scores import score, score_by_length
 from tprog.program import Layout
 from tprog.program.interpreter import Slots
 from tprog.program.values import sort_key, value_of

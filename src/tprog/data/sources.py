@@ -9,12 +9,11 @@ from random import Random
 from typing import Any, cast
 
 from tprog.data.examples import Splits
-from tprog.data.reading import ReadOptions, Source, read_splits
-from tprog.data.sampling import SizedTask, draw_splits, size_task
+from tprog.data.readers import ReadOptions, Source, read_splits
+from tprog.data.samples import SizedTask, draw_splits, size_task
 from tprog.data.tasks import TASKS, Task, numerals
 from tprog.data.user_code import is_reference, load_attribute
 from tprog.errors import TprogError, suggest
-from tprog.storage import is_stamped
 
 
 @dataclass(frozen=True)
@@ -91,7 +90,7 @@ def _refuse_unknown(source: object) -> None:
     path = Path(source)
     if path.suffix == ".py":
         raise TprogError(f"{source} is a Python file. Name the function to learn, as {source}:FUNCTION.")
-    if is_stamped(path / "program.json"):
+    if (path / "program.json").is_file() and (path / "program.py").is_file():
         raise TprogError(f"{source} is a run's folder. Name a task or data; to continue the run, repeat its command.")
     if path.name == source and not path.suffix and not os.path.lexists(source):
         raise TprogError(f"There is no task or file {source!r}.{suggest(source, TASKS)} `tprog tasks` lists the tasks.")

@@ -8,8 +8,7 @@ from dataclasses import dataclass, field
 
 from tprog.emit.prelude import RESERVED_NAMES
 from tprog.program import POSITIONS, TOKENS, Head, Program
-from tprog.program.domains import variable_domains
-from tprog.program.validation import variable_kinds
+from tprog.program.variables import variable_domains, variable_kinds
 
 _MAX_NAME = 40
 _ELEMENTS = {TOKENS: "token", POSITIONS: "i", "length": "n"}

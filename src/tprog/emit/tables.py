@@ -9,7 +9,7 @@ from tprog.emit.scope import Passage, Scope, first_free
 from tprog.emit.text import clause, collection, indented, literal
 from tprog.program import POSITIONS, TOKENS, Expression, Lookup, Mark, Pairs, Value, Variable
 from tprog.program.domains import Domain, expression_domain
-from tprog.program.validation import expression_kinds
+from tprog.program.kinds import expression_kinds
 from tprog.program.values import sort_key
 
 Cells = Mapping[tuple[Value, ...], str]

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from tprog.data.examples import Dataset
-from tprog.data.sampling import check_example_count
+from tprog.data.samples import check_example_count
 from tprog.data.sources import load_source
 from tprog.errors import TprogError
 from tprog.experiments.keys import REPEATS
@@ -14,7 +14,7 @@ from tprog.experiments.specs import Spec
 from tprog.experiments.sweep_file import SweepFile
 from tprog.gradient.settings import recipe_named
 from tprog.learning.learners import choose_method
-from tprog.weights.files import MAX_PARAMETERS
+from tprog.transformer.files import MAX_PARAMETERS
 
 _TRIAL_EXAMPLES = 50
 

@@ -9,13 +9,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tprog import runs
 from tprog.data.examples import Splits
 from tprog.errors import TprogError
 from tprog.experiments.keys import in_file_terms
 from tprog.experiments.loading import Loader
 from tprog.experiments.specs import Spec
 from tprog.progress import Monitor
+from tprog.store import runs
 
 if TYPE_CHECKING:
     from tprog.gradient.language.vectors import WordVectors
@@ -71,7 +71,7 @@ def perform(job: Job, scratch: str) -> Delivery:
 def _load_libraries(job: Job) -> None:
     """Before the clock starts, so that a worker's first run is not charged for it."""
     if job.spec.method == "search":
-        from tprog.search.compiling import compile_kernels
+        from tprog.search.core.kernel_registry import compile_kernels
 
         compile_kernels(Monitor())
     else:
@@ -86,8 +86,8 @@ def _monitor(job: Job) -> Monitor:
 
 
 def _train_transformer(job: Job, splits: Splits, folder: Path) -> None:
-    from tprog.gradient.devices import choose_device
-    from tprog.weights.baseline import fit_baseline
+    from tprog.learning.baseline import fit_baseline
+    from tprog.training.devices import choose_device
 
     settings, device = job.spec.transformer_settings(), choose_device(job.device)
     fit_baseline(job.spec.values["source"], splits, settings, device, _monitor(job), time.monotonic()).save(folder)
@@ -95,14 +95,14 @@ def _train_transformer(job: Job, splits: Splits, folder: Path) -> None:
 
 def _learn(job: Job, splits: Splits, folder: Path) -> None:
     from tprog.learning.journal import Journal
+    from tprog.learning.learn import identity_of, learn_and_save
     from tprog.learning.learners import Resources
-    from tprog.learning.pipeline import identity_of, learn_and_save
-    from tprog.learning.workspace import Workspace
+    from tprog.store.workspace import Workspace
 
     settings, workspace, trained = job.spec.learner_settings(), Workspace(folder), None
     journal = Journal(workspace, identity_of(settings, splits), time.monotonic())
     if job.unrefined:
-        from tprog.gradient.stored import load_model
+        from tprog.gradient.model_file import load_model
 
         for name, content in job.unrefined.items():
             (folder.parent / name).write_bytes(content)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tprog.errors import TprogError
-from tprog.runs import PathLike
+from tprog.store.runs import PathLike
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from tprog.experiments.results import Row
 from tprog.experiments.series import MOST_PANELS, ByLength, plots_of
 from tprog.experiments.sweep_file import SweepFile
 from tprog.experiments.tables import all_tables, details
-from tprog.storage import write_atomically
+from tprog.store.atomic import write_atomically
 
 _PLOT_NAMES = ("overview", "task-size", "examples", "length", "program-size", "time")
 _MOST_FAILURES = 100

@@ -11,7 +11,7 @@ from tprog.experiments.sweep_file import SweepFile, parse_sweep
 from tprog.experiments.sweeping import run_sweep
 from tprog.experiments.tally import Listener
 from tprog.gradient.settings import recipe_named
-from tprog.runs import PathLike
+from tprog.store.runs import PathLike
 
 EXPERIMENTS = ("table-1", "ablation-1", "ablation-2", "ablation-3", "language")
 

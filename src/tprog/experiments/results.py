@@ -12,7 +12,8 @@ from tprog.experiments.keys import KEYS
 from tprog.experiments.specs import Spec
 from tprog.experiments.store import FIGURES, Record
 from tprog.experiments.sweep_file import SweepFile
-from tprog.storage import is_stamped, read_stamped, stamp, write_atomically
+from tprog.store.atomic import write_atomically
+from tprog.store.stamps import is_stamped, read_stamped, stamp
 
 CSV, JSON, PAGE, PLOTS = "results.csv", "results.json", "results.html", "plots"
 VERSION = 1

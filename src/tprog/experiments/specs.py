@@ -7,15 +7,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from tprog.data.reading import ReadOptions
-from tprog.data.sampling import DEFAULT_EXAMPLES
+from tprog.data.readers import ReadOptions
+from tprog.data.samples import DEFAULT_EXAMPLES
 from tprog.data.sources import SourceOptions
 from tprog.data.tasks import TASKS, Task
 from tprog.data.user_code import is_reference
 from tprog.experiments.keys import DRAWING, KEYS, READING, SHAPE, Values
 from tprog.gradient.settings import Shape
 from tprog.learning.settings import Settings
-from tprog.weights.settings import Settings as TransformerSettings
+from tprog.transformer.settings import Settings as TransformerSettings
 
 _TRANSFORMER = ("layers", "heads", "width", "steps")
 _IN_FOLDER_NAME = {"vocab_size": "v", "max_length": "n", "layers": "l", "heads": "h", "mlps": "m", "seed": "seed"}

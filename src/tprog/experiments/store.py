@@ -11,12 +11,13 @@ from typing import Any
 
 import filelock
 
-from tprog import runs
 from tprog.errors import TprogError
 from tprog.experiments.jobs import Delivery, Files
 from tprog.experiments.specs import Spec
 from tprog.learning.learners import SEARCH_SECONDS
-from tprog.storage import read_stamped, stamp, write_atomically
+from tprog.store import runs
+from tprog.store.atomic import write_atomically
+from tprog.store.stamps import read_stamped, stamp
 
 RECORD = "run.json"
 VERSION = 1

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from tprog.data.reading.decoding import open_text
+from tprog.data.readers.text_file import open_text
 from tprog.errors import TprogError, suggest
 from tprog.experiments.keys import KEYS, Values, check_value, checked_key
 from tprog.experiments.published import STUDIES

@@ -16,8 +16,8 @@ from tprog.experiments.specs import Spec
 from tprog.experiments.store import Record, Store
 from tprog.experiments.sweep_file import SweepFile, read_sweep_file
 from tprog.experiments.tally import Listener, Tally
-from tprog.learning.pipeline import thread_count
-from tprog.runs import PathLike
+from tprog.learning.learn import thread_count
+from tprog.store.runs import PathLike
 
 _SECONDS_BETWEEN_RESULTS = 300
 
@@ -85,7 +85,7 @@ def _pool(options: Options, store: Store, listener: Listener) -> Pool:
     from tprog.experiments.local import LocalPool
 
     if options.device != "auto":
-        from tprog.gradient.devices import choose_device
+        from tprog.training.devices import choose_device
 
         choose_device(options.device)
     return LocalPool(options.workers or max(1, thread_count(None) // options.threads), options.threads, store.scratch)

@@ -4,16 +4,16 @@ from dataclasses import replace
 
 from torch import Tensor
 
-from tprog.compiled import is_compiled
 from tprog.data.examples import Dataset
 from tprog.gradient.choices import Gumbel
+from tprog.gradient.cpu import fused_scores, kernels
 from tprog.gradient.encoding import cross_entropy, encode_examples
-from tprog.gradient.fused import fused_scores, kernels
 from tprog.gradient.one_hot import Blueprint, OneHotModel
-from tprog.gradient.refitting import refit_readout
+from tprog.gradient.readout import refit_readout
 from tprog.gradient.settings import Shape
-from tprog.gradient.training import Plan, Trained, train
+from tprog.jit import is_compiled
 from tprog.progress import Monitor
+from tprog.training.loop import Plan, Trained, train
 
 _FEW_MODULES = 2  # with none to spare, a start is both cheap and unlikely to succeed
 _IDENTITY_RATE = 0.05  # any faster, and MLPs that start as the identity merge the rare counts

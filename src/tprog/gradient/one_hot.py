@@ -16,8 +16,8 @@ from tprog.gradient.model import Transformer
 from tprog.gradient.settings import Recipe, Shape
 from tprog.program import POSITIONS, TOKENS, Layout, Program, Value
 from tprog.program.columns import Column
-from tprog.program.definition import Tokens
 from tprog.program.interpreter import Slots, batches_by_length, read_slots
+from tprog.program.program import Tokens
 from tprog.program.values import value_of
 
 

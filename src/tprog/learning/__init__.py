@@ -1,1 +1,1 @@
-"""From examples to a run's folder. `pipeline` is the list of steps."""
+"""The pipelines that turn examples into a run's folder: `learn`, `pick` and `baseline`."""

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
-from tprog.learning.workspace import Workspace
 from tprog.progress import Monitor, Update
+from tprog.store.workspace import Workspace
 
 _SECONDS_BETWEEN_SAVES = 5
 _CURVE_POINTS = 400

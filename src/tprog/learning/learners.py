@@ -5,19 +5,23 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tprog.data.examples import Dataset, Examples
-from tprog.data.scoring import score_program
+from tprog.data.scores import score_program
 from tprog.errors import TprogError
 from tprog.gradient.settings import Recipe, Shape, recipe_named
 from tprog.learning.settings import Settings
 from tprog.program import Program
-from tprog.program.serialization import load_program, save_program
+from tprog.program.variables import program_size
 from tprog.progress import Monitor
-from tprog.simplify import generalize, program_size, prune, refine, simplify
+from tprog.search.local.refine import refine
+from tprog.simplify.generalize import generalize
+from tprog.simplify.prune import prune
+from tprog.simplify.simplify import simplify
+from tprog.store.program_json import load_program, save_program
 
 if TYPE_CHECKING:
     from tprog.gradient.language.vectors import WordVectors
-    from tprog.gradient.stored import TrainedModel
-    from tprog.gradient.training import Plan
+    from tprog.gradient.model_file import TrainedModel
+    from tprog.training.loop import Plan
 
 SEARCH_SECONDS = 300  # search has no last step of its own, so it needs a limit when the user gives none
 _SEARCH_SHARE = 0.5
@@ -99,7 +103,7 @@ def _tidy(program: Program, dataset: Dataset) -> Program:
 
 
 def _search(dataset: Dataset, settings: Settings, resources: Resources, monitor: Monitor) -> Outcome:
-    from tprog.search import search
+    from tprog.search.search import search
 
     found = search(dataset, monitor, seed=settings.seed, threads=resources.threads)
     others = tuple(simplify(program) for program in found.front if program != found.best)
@@ -108,8 +112,8 @@ def _search(dataset: Dataset, settings: Settings, resources: Resources, monitor:
 
 
 def _plan(recipe: Recipe, settings: Settings, resources: Resources) -> "Plan":
-    from tprog.gradient.devices import choose_device
-    from tprog.gradient.training import Plan
+    from tprog.training.devices import choose_device
+    from tprog.training.loop import Plan
 
     device, checkpoint = choose_device(resources.device), resources.checkpoints / "training.safetensors"
     return Plan(settings.lengthened(recipe), settings.seed, settings.restarts, resources.threads, device, checkpoint)

@@ -6,25 +6,24 @@ from typing import Any
 from tprog.data.baselines import baselines
 from tprog.data.examples import Examples, Splits
 from tprog.data.metrics import split_metrics
-from tprog.data.scoring import percent
+from tprog.data.scores import percent
 from tprog.learning.learners import Outcome
 from tprog.program import Program
-from tprog.program.interpreter import predict
-from tprog.simplify import program_size
-from tprog.verification.evaluation import shortest_failures
+from tprog.program.variables import program_size
+from tprog.verification.evaluate import shortest_failures
 
 _DISAGREEING_LISTED = 1000
 
 
 def measure(program: Program, examples: Examples) -> dict[str, Any]:
-    return split_metrics(predict(program, [example.tokens for example in examples]), examples, program.layout)
+    return split_metrics(program.predict([example.tokens for example in examples]), examples, program.layout)
 
 
 def summarise(outcome: Outcome, splits: Splits) -> dict[str, Any]:
     program, dataset = outcome.program, splits.dataset
     held_out = {"validation": dataset.validation, "test": splits.test}
     scores = {name: measure(program, examples) for name, examples in {"train": dataset.train, **held_out}.items()}
-    predictions = predict(program, [example.tokens for example in outcome.disagreeing])
+    predictions = program.predict([example.tokens for example in outcome.disagreeing])
     summary = {
         "method": outcome.method,
         "operations": len(program.operations),

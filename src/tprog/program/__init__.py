@@ -1,9 +1,9 @@
-"""`Program`, its semantics and its file format."""
+"""`Program`, its operations and its interpreter."""
 
-from tprog.program.definition import Program
 from tprog.program.expressions import Call, Constant, Expression, Lookup, Variable, call
 from tprog.program.layout import Layout
 from tprog.program.operations import POSITIONS, TOKENS, Copy, Head, Map, Mean, Operation, Sum, WordClass
+from tprog.program.program import Program
 from tprog.program.readout import Readout, Slope, Votes
 from tprog.program.selectors import EVERYTHING, And, Not, Or, Pairs, Relation, Selector
 from tprog.program.values import BLANK, END, START, Mark, Value

@@ -1,22 +1,22 @@
-"""A superset of the values that each variable can take, found without running the program."""
+"""Supersets of the values that expressions and heads can give, found without running a program."""
 
 import itertools
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from fractions import Fraction
-from typing import cast
+from typing import assert_never, cast
 
-from tprog.program.definition import Program
 from tprog.program.expressions import (
     ARITHMETIC,
-    COMPARISONS,
+    TESTS,
     Call,
+    Constant,
     Expression,
     Lookup,
+    Variable,
     evaluate,
     variables_in,
 )
-from tprog.program.operations import POSITIONS, TOKENS, Copy, Map, Mean, Operation, Sum, WordClass
 from tprog.program.values import Mark, Value, sort_key
 
 Domain = tuple[Value, ...] | None
@@ -24,35 +24,12 @@ Domain = tuple[Value, ...] | None
 
 MAX_VALUES = 100_000
 MAX_COMBINATIONS = 300_000
+LARGEST_CAP = 4  # `min(count, 4)` is part of a rule, while `min(count, 64)` only keeps a table finite
 
 
-def variable_domains(program: Program) -> dict[str, Domain]:
-    layout, vocabulary = program.layout, program.vocabulary
-    size = None if program.max_length is None else layout.size(program.max_length)
-    domains = {
-        TOKENS: None if vocabulary is None else _listed([*layout.marks, *vocabulary]),
-        POSITIONS: None if size is None or size > MAX_VALUES else tuple(range(size)),
-    }
-    for operation in program.operations:
-        domains[operation.name] = operation_domain(operation, domains, layout.marks)
-    return domains
-
-
-def operation_domain(operation: Operation, domains: Mapping[str, Domain], marks: Iterable[Value]) -> Domain:
-    match operation:
-        case Map(_, expression):
-            return expression_domain(expression, domains)
-        case WordClass(_, _, classes, default):
-            if (tokens := domains[TOKENS]) is not None:
-                return _listed(map(operation.classify, tokens))
-            return _listed([*marks, default, *(number for number, members in enumerate(classes) if members)])
-        case Copy(_, _, values):
-            return domains[values]
-    added = (1,) if operation.values is None else domains[operation.values]
-    positions = domains[POSITIONS]
-    if added is None or positions is None:
-        return None
-    return _aggregate_domain(operation, added, len(positions) - (not operation.sees_start))
+def domain_of(values: Iterable[Value]) -> Domain:
+    distinct = set(values)
+    return tuple(sorted(distinct, key=sort_key)) if len(distinct) <= MAX_VALUES else None
 
 
 def expression_domain(expression: Expression, domains: Mapping[str, Domain]) -> Domain:
@@ -61,20 +38,23 @@ def expression_domain(expression: Expression, domains: Mapping[str, Domain]) -> 
         return _table_domain(expression, [expression_domain(key, domains) for key in expression.keys])
     inputs = [domain for name in names if (domain := domains[name]) is not None]
     if len(inputs) == len(names) and math.prod(map(len, inputs)) <= MAX_COMBINATIONS:
-        return _listed(evaluate(expression, dict(zip(names, values))) for values in itertools.product(*inputs))
+        return domain_of(evaluate(expression, dict(zip(names, values))) for values in itertools.product(*inputs))
     match expression:
         case Lookup(_, rows, default):
-            return _listed([default, *(result for _, result in rows)])
-        case Call(function) if function in COMPARISONS or function in ("and", "or", "not"):
+            return domain_of([default, *(result for _, result in rows)])
+        case Call(function) if function in TESTS:
             return (0, 1)
         case Call("if", (_, then, otherwise)):
             first, second = expression_domain(then, domains), expression_domain(otherwise, domains)
-            return None if first is None or second is None else _listed(first + second)
-    return None
+            return None if first is None or second is None else domain_of(first + second)
+        case Variable() | Constant() | Call():
+            return None
+        case _:
+            assert_never(expression)
 
 
 def _table_domain(table: Lookup, keys: Sequence[Domain]) -> Domain:
-    """For keys that share no variable, so that every combination of their values can occur."""
+    """The domain of a table whose keys share no variable, so that every combination of their values can occur."""
     allowed = [None if domain is None else set(domain) for domain in keys]
     results = [
         result
@@ -82,26 +62,51 @@ def _table_domain(table: Lookup, keys: Sequence[Domain]) -> Domain:
         if all(values is None or value in values for value, values in zip(row, allowed))
     ]
     covered = None not in allowed and len(results) == math.prod(len(values or ()) for values in allowed)
-    return _listed(results if covered else [*results, table.default])
+    return domain_of(results if covered else [*results, table.default])
 
 
-def _aggregate_domain(head: Sum | Mean, added: tuple[Value, ...], keys: int) -> Domain:
-    numbers = {0 if isinstance(value, Mark) else value for value in added if not isinstance(value, str)}
-    if isinstance(head, Sum) and all(isinstance(number, int) for number in numbers):
+def sum_domain(added: Iterable[Value], keys: int) -> Domain:
+    """Of a sum of up to `keys` of these values."""
+    numbers = _numbers(added)
+    if all(isinstance(number, int) for number in numbers):
         step = math.gcd(*cast(set[int], numbers)) or 1
         low, high = int(min(0, *numbers)) * keys, int(max(0, *numbers)) * keys
         if (high - low) // step <= min(MAX_VALUES, 2 * keys * len(numbers)):
             return tuple(range(low, high + 1, step))
+    return _enumerated_totals(numbers, keys, 0, averaged=False)
+
+
+def mean_domain(added: Iterable[Value], keys: int, default: Value) -> Domain:
+    """Of a mean of up to `keys` of these values, which is `default` for none."""
+    return _enumerated_totals(_numbers(added), keys, default, averaged=True)
+
+
+def _numbers(values: Iterable[Value]) -> set[int | Fraction]:
+    return {0 if isinstance(value, Mark) else value for value in values if not isinstance(value, str)}
+
+
+def _enumerated_totals(numbers: set[int | Fraction], keys: int, of_none: Value, *, averaged: bool) -> Domain:
     totals: set[int | Fraction] = {0}
-    reached: set[Value] = {head.default} if isinstance(head, Mean) else {0}
+    reached = {of_none}
     for count in range(1, keys + 1):
         if len(totals) * len(numbers) > MAX_COMBINATIONS or len(reached) > MAX_VALUES:
             return None
         totals = {total + number for total in totals for number in numbers}
-        reached.update(ARITHMETIC["/"](total, count if isinstance(head, Mean) else 1) for total in totals)
-    return _listed(reached)
+        reached.update(ARITHMETIC["/"](total, count if averaged else 1) for total in totals)
+    return domain_of(reached)
 
 
-def _listed(values: Iterable[Value]) -> Domain:
-    distinct = set(values)
-    return tuple(sorted(distinct, key=sort_key)) if len(distinct) <= MAX_VALUES else None
+def expression_grows(expression: Expression, growing: Container[str]) -> bool:
+    """Whether longer inputs give it ever more distinct values, given the variables of which that is true."""
+    match expression:
+        case Variable(name):
+            return name in growing
+        case Constant() | Lookup():
+            return False
+        case Call("%" | "min", (_, Constant(int(cap)))) if cap <= LARGEST_CAP:
+            return False
+        case Call(function, arguments):
+            results = arguments[1:] if function == "if" else arguments
+            return function not in TESTS and any(expression_grows(argument, growing) for argument in results)
+        case _:
+            assert_never(expression)

@@ -1,13 +1,16 @@
 """Position-wise expressions, and the single definition of what each function computes."""
 
 import operator
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal, assert_never
 
 from tprog.program.values import BLANK, Mark, Value, value_of
+
+Comparison = Literal["==", "!=", "<", "<=", ">", ">="]
+Function = Literal["+", "-", "*", "/", "//", "%", "abs", Comparison, "min", "max", "and", "or", "not", "if", "join"]
 
 
 @dataclass(frozen=True)
@@ -24,7 +27,7 @@ class Constant:
 class Call:
     """One of `FUNCTIONS`. The arguments of `if` are the condition, then the two results."""
 
-    function: str
+    function: Function
     arguments: tuple["Expression", ...]
 
 
@@ -45,6 +48,8 @@ Expression = Variable | Constant | Call | Lookup
 
 
 def _arithmetic(function: Callable[..., Any]) -> Callable[..., Value]:
+    """The function made total: a mark among its arguments, or a division by zero, gives `BLANK`."""
+
     def total(*values: Value) -> Value:
         if any(isinstance(value, Mark) for value in values):
             return BLANK
@@ -61,7 +66,7 @@ def _ordering(compare: Callable[[Any, Any], bool]) -> Callable[[Value, Value], i
     return lambda a, b: int(not isinstance(a, Mark) and not isinstance(b, Mark) and compare(a, b))
 
 
-ARITHMETIC: dict[str, Callable[..., Value]] = {
+ARITHMETIC: dict[Function, Callable[..., Value]] = {
     "+": _arithmetic(operator.add),
     "-": _arithmetic(operator.sub),
     "*": _arithmetic(operator.mul),
@@ -70,7 +75,7 @@ ARITHMETIC: dict[str, Callable[..., Value]] = {
     "%": _arithmetic(operator.mod),
     "abs": _arithmetic(abs),
 }
-COMPARISONS: dict[str, Callable[[Value, Value], int]] = {
+COMPARISONS: dict[Comparison, Callable[[Value, Value], int]] = {
     "==": lambda a, b: int(a == b),
     "!=": lambda a, b: int(a != b),
     "<": _ordering(operator.lt),
@@ -78,10 +83,10 @@ COMPARISONS: dict[str, Callable[[Value, Value], int]] = {
     ">": _ordering(operator.gt),
     ">=": _ordering(operator.ge),
 }
-FUNCTIONS: dict[str, Callable[..., Value]] = {
+FUNCTIONS: dict[Function, Callable[..., Value]] = {
     **ARITHMETIC,
-    **COMPARISONS,
-    # As Python's own: the first argument wins unless the second compares beyond it, which a mark never does.
+    **{symbol: compare for symbol, compare in COMPARISONS.items()},  # noqa: C416 - this widens the keys' type
+    # As in Python, the first argument wins unless the second is strictly beyond it. A mark never is.
     "min": lambda a, b: b if COMPARISONS["<"](b, a) else a,
     "max": lambda a, b: b if COMPARISONS[">"](b, a) else a,
     "and": lambda a, b: int(bool(a and b)),
@@ -90,10 +95,12 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
     "if": lambda condition, then, otherwise: then if condition else otherwise,
     "join": lambda a, b: BLANK if isinstance(a, Mark) or isinstance(b, Mark) else value_of(f"{a}{b}"),
 }
-ARITY = dict.fromkeys(FUNCTIONS, 2) | {"abs": 1, "not": 1, "if": 3}
+ARITY: dict[Function, int] = {**dict.fromkeys(FUNCTIONS, 2), "abs": 1, "not": 1, "if": 3}
+TESTS: tuple[Function, ...] = (*COMPARISONS, "and", "or", "not")
+"""The functions whose result is always 0 or 1."""
 
 
-def call(function: str, *arguments: Expression) -> Call:
+def call(function: Function, *arguments: Expression) -> Call:
     return Call(function, arguments)
 
 
@@ -107,26 +114,56 @@ def evaluate(expression: Expression, variables: Mapping[str, Value]) -> Value:
             return FUNCTIONS[function](*(evaluate(argument, variables) for argument in arguments))
         case Lookup(keys, _, default):
             return expression.results.get(tuple(evaluate(key, variables) for key in keys), default)
+        case _:
+            assert_never(expression)
+
+
+def children(expression: Expression) -> tuple[Expression, ...]:
+    """The expressions directly inside it. Every traversal goes through this and `with_children`."""
+    match expression:
+        case Variable() | Constant():
+            return ()
+        case Call():
+            return expression.arguments
+        case Lookup():
+            return expression.keys
+        case _:
+            assert_never(expression)
+
+
+def with_children(expression: Expression, new: Iterable[Expression]) -> Expression:
+    match expression:
+        case Variable() | Constant():
+            return expression
+        case Call():
+            return Call(expression.function, tuple(new))
+        case Lookup():
+            return replace(expression, keys=tuple(new))
+        case _:
+            assert_never(expression)
 
 
 def subexpressions(expression: Expression) -> Iterator[Expression]:
     """The expression itself and everything inside it."""
     yield expression
-    if isinstance(expression, Call | Lookup):
-        for child in expression.arguments if isinstance(expression, Call) else expression.keys:
-            yield from subexpressions(child)
+    for child in children(expression):
+        yield from subexpressions(child)
+
+
+def expression_size(expression: Expression) -> int:
+    return sum(1 for _ in subexpressions(expression))
 
 
 def variables_in(expression: Expression) -> tuple[str, ...]:
     return tuple(dict.fromkeys(part.name for part in subexpressions(expression) if isinstance(part, Variable)))
 
 
+def tables_in(expression: Expression) -> list[Lookup]:
+    return [part for part in subexpressions(expression) if isinstance(part, Lookup)]
+
+
 def substitute(expression: Expression, replacements: Mapping[str, Expression]) -> Expression:
-    match expression:
-        case Variable(name):
-            return replacements.get(name, expression)
-        case Call(function, arguments):
-            return Call(function, tuple(substitute(argument, replacements) for argument in arguments))
-        case Lookup(keys):
-            return replace(expression, keys=tuple(substitute(key, replacements) for key in keys))
-    return expression
+    """The expression with each listed variable replaced."""
+    if isinstance(expression, Variable):
+        return replacements.get(expression.name, expression)
+    return with_children(expression, [substitute(child, replacements) for child in children(expression)])

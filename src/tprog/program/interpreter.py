@@ -1,31 +1,20 @@
 """The reference semantics, run over a batch of inputs at once."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, assert_never
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tprog.errors import TprogError
 from tprog.program.columns import Column, Integers, Mask, column_of, combine, encode, exact_array
-from tprog.program.definition import Program, Tokens
-from tprog.program.expressions import ARITHMETIC, evaluate, variables_in
+from tprog.program.expressions import ARITHMETIC, evaluate
 from tprog.program.layout import Layout
-from tprog.program.operations import (
-    POSITIONS,
-    TOKENS,
-    Copy,
-    Head,
-    Map,
-    Operation,
-    Sum,
-    WordClass,
-    closeness_rank,
-)
+from tprog.program.operations import POSITIONS, TOKENS, Copy, Head, Map, Mean, Operation, Sum, WordClass, closeness_rank
 from tprog.program.readout import Readout, Slope, Votes
-from tprog.program.selectors import And, Not, Or, Predicate, Relation, Selector
+from tprog.program.selectors import And, Not, Or, Pairs, Predicate, Relation, Selector
 from tprog.program.values import BLANK, Value, spell
 
 Columns = Mapping[str, Column]
@@ -63,6 +52,7 @@ class Batch:
 
     @cached_property
     def slot_mask(self) -> Mask:
+        """[example, position]: true at the output slots."""
         positions = np.arange(self.shape[1])
         return (positions >= 1) & (positions <= self.layout.stretch * self.lengths[:, None] + self.layout.extra)
 
@@ -77,48 +67,56 @@ def make_batch(layout: Layout, inputs: Sequence[Sequence[Value]]) -> Batch:
     return Batch(layout, tokens, np.array([len(values) for values in inputs]), np.array([len(row) for row in rows]))
 
 
-def execute(program: Program, batch: Batch) -> dict[str, Column]:
-    """Every variable of the program."""
+def execute(operations: Iterable[Operation], batch: Batch) -> dict[str, Column]:
+    """The input variables, and the variable that each operation writes."""
     columns = batch.input_columns()
-    for operation in program.operations:
+    for operation in operations:
         columns[operation.name] = apply(operation, columns, batch)
     return columns
 
 
 def apply(operation: Operation, columns: Columns, batch: Batch) -> Column:
-    if isinstance(operation, Map):
-        expression, names = operation.expression, variables_in(operation.expression)
-        inputs = [columns[name] for name in names]
-        return combine(inputs, batch.shape, lambda *values: evaluate(expression, dict(zip(names, values))))
-    if isinstance(operation, WordClass):
-        return combine([columns[TOKENS]], batch.shape, operation.classify)
-    matches = matching_keys(operation, columns, batch)
-    if isinstance(operation, Copy):
-        source = columns[operation.values]
-        return Column(np.take_along_axis(source.codes, closest_keys(matches), axis=1), source.values)
-    added = np.ones(batch.shape, dtype=np.int64) if operation.values is None else columns[operation.values].numbers()
-    totals = column_of((matches @ added[:, :, None])[:, :, 0])
-    if isinstance(operation, Sum):
-        return totals
-    default, counts = operation.default, column_of(matches.sum(axis=2))
-    return combine([totals, counts], batch.shape, lambda total, n: ARITHMETIC["/"](total, n) if n else default)
+    """The variable that one operation writes. Every other form of a program is tested against this."""
+    match operation:
+        case Map(_, expression):
+            names = operation.inputs
+            inputs = [columns[name] for name in names]
+            return combine(inputs, batch.shape, lambda *values: evaluate(expression, dict(zip(names, values))))
+        case WordClass():
+            return combine([columns[TOKENS]], batch.shape, operation.classify)
+        case Copy():
+            source, chosen = columns[operation.values], closest_keys(matching_keys(operation, columns, batch))
+            return Column(np.take_along_axis(source.codes, chosen, axis=1), source.values)
+        case Sum():
+            added = np.ones(batch.shape, np.int64) if operation.values is None else columns[operation.values].numbers()
+            return _totals(matching_keys(operation, columns, batch), added)
+        case Mean(default=default):
+            matches = matching_keys(operation, columns, batch)
+            totals, counts = _totals(matches, columns[operation.values].numbers()), column_of(matches.sum(axis=2))
+            return combine([totals, counts], batch.shape, lambda total, n: ARITHMETIC["/"](total, n) if n else default)
+        case _:
+            assert_never(operation)
+
+
+def _totals(matches: Mask, added: NDArray[Any]) -> Column:
+    return column_of((matches @ added[:, :, None])[:, :, 0])
 
 
 def matching_keys(head: Head, columns: Columns, batch: Batch) -> Mask:
-    """[example, query, key]"""
+    """[example, query, key]: true where the query can see the key and the head's selector matches it."""
     matches = _select(head.selector, columns) & batch.visible
     matches[:, :, 0] &= head.sees_start
     return matches
 
 
 def closest_keys(matches: Mask) -> Integers:
-    """[example, query]. A row with no match is all zeros, whose argmax is position 0."""
+    """[example, query]: the key that `Copy` reads. A row with no match is all zeros, so its argmax is position 0."""
     return (matches * closeness(matches.shape[-1])).argmax(axis=-1)
 
 
 @lru_cache(maxsize=64)
 def closeness(size: int) -> NDArray[np.int16]:
-    """[query, key]: positive, and higher for a key that `Copy` tries sooner."""
+    """[query, key]: a positive score, which is higher for a key that `Copy` tries sooner."""
     by_offset = np.array([closeness_rank(0, offset, size) for offset in range(1 - size, size)], dtype=np.int16)
     return np.lib.stride_tricks.sliding_window_view(2 * size + 1 - by_offset, size)[::-1]
 
@@ -133,17 +131,20 @@ def _select(selector: Selector, columns: Columns) -> Any:
             return matches
         case Not(part):
             return ~_select(part, columns)
-    keys, queries = columns[selector.keys], columns[selector.queries]
-    if isinstance(selector, Relation) and selector.comparison in ("==", "!="):
-        shifted = [ARITHMETIC["+"](q, selector.offset) if selector.offset else q for q in queries.values]
-        equal = _equal_keys(keys, queries, shifted)
-        return equal if selector.comparison == "==" else ~equal
-    if not isinstance(selector, Relation) and len(wanted := {q: k for k, q in selector.pairs}) == len(selector.pairs):
-        return _equal_keys(keys, queries, [wanted.get(query) for query in queries.values])
-    return _tabulated_keys(selector, keys, queries)
+        case Relation(keys, queries, "==" | "!=" as comparison, offset):
+            shifted = [ARITHMETIC["+"](query, offset) if offset else query for query in columns[queries].values]
+            equal = _equal_keys(columns[keys], columns[queries], shifted)
+            return equal if comparison == "==" else ~equal
+        case Pairs(keys, queries, pairs) if len(wanted := {query: key for key, query in pairs}) == len(pairs):
+            return _equal_keys(columns[keys], columns[queries], list(map(wanted.get, columns[queries].values)))
+        case Relation(keys, queries) | Pairs(keys, queries):
+            return _tabulated_keys(selector, columns[keys], columns[queries])
+        case _:
+            assert_never(selector)
 
 
 def _equal_keys(keys: Column, queries: Column, wanted: Sequence[Value | None]) -> Mask:
+    """The fast case, in which each query value matches one key value: the one at its code in `wanted`."""
     code_of: dict[Value | None, int] = {value: code for code, value in enumerate(keys.values)}
     narrow = np.min_scalar_type(len(code_of))
     wanted_codes = np.array([code_of.get(value, len(code_of)) for value in wanted], dtype=narrow)
@@ -156,17 +157,20 @@ def _tabulated_keys(predicate: Predicate, keys: Column, queries: Column) -> Mask
 
 
 def term_scores(term: Votes | Slope, column: Column, classes: int) -> NDArray[Any]:
-    """[example, position, class]"""
+    """[example, position, class]: what one term adds to a readout's scores."""
     rows: dict[Value, Sequence[int]]
-    if isinstance(term, Slope):
-        rows = {value: [value * score for score in term.scores] for value in column.values if isinstance(value, int)}
-    else:
-        rows = dict(term.rows)
+    match term:
+        case Slope(_, scores):
+            rows = {value: [value * score for score in scores] for value in column.values if isinstance(value, int)}
+        case Votes():
+            rows = dict(term.rows)
+        case _:
+            assert_never(term)
     return exact_array([rows.get(value, [0] * classes) for value in column.values])[column.codes]
 
 
 def readout_scores(readout: Readout, columns: Columns, batch: Batch) -> NDArray[Any]:
-    """[example, position, class]"""
+    """[example, position, class]: the bias plus all terms."""
     totals = np.broadcast_to(exact_array(readout.bias), (*batch.shape, len(readout.classes)))
     for term in readout.terms:
         totals = totals + term_scores(term, columns[term.variable], len(readout.classes))
@@ -174,7 +178,7 @@ def readout_scores(readout: Readout, columns: Columns, batch: Batch) -> NDArray[
 
 
 def output_column(output: str | Readout, columns: Columns, batch: Batch) -> Column:
-    """The output at every position. A pooled answer stands at all of them."""
+    """The output at every position. A pooled answer is repeated at all of them."""
     if isinstance(output, str):
         return columns[output]
     scores = readout_scores(output, columns, batch)
@@ -184,6 +188,7 @@ def output_column(output: str | Readout, columns: Columns, batch: Batch) -> Colu
 
 
 def read_slots(output: Column, batch: Batch) -> list[Slots]:
+    """Each input's output slots, spelled as tokens."""
     spelled = np.array([spell(value) for value in output.values], dtype=object)[output.codes].tolist()
     slots = [batch.layout.slots(length) if length else 0 for length in batch.lengths.tolist()]
     if batch.layout.answer == "each":
@@ -200,12 +205,3 @@ def batches_by_length(layout: Layout, inputs: Sequence[Sequence[Value]]) -> Iter
         chosen = order[done : done + max(1, _PAIRS_PER_BATCH // size**2)]
         yield chosen, make_batch(layout, [inputs[index] for index in chosen])
         done += len(chosen)
-
-
-def predict(program: Program, inputs: Sequence[Tokens | str]) -> list[Slots]:
-    outputs: list[Slots] = [[] for _ in inputs]
-    for indices, batch in batches_by_length(program.layout, [program.read(tokens) for tokens in inputs]):
-        output = output_column(program.output, execute(program, batch), batch)
-        for index, slots in zip(indices, read_slots(output, batch)):
-            outputs[index] = slots
-    return outputs

@@ -1,66 +1,243 @@
-"""The steps of a program. Each writes one variable, and is one attention head, one MLP or one embedding.
+"""The operations that a program is made of, each with the facts that all back ends share.
 
-A head's candidate keys are positions 1 and up. With `sees_start`, position 0 is a candidate too, as in the paper.
+An operation writes one variable, and is one attention head, one MLP or one embedding. A head's candidate keys are
+positions 1 and up. With `sees_start`, position 0 is a candidate too, as in the paper.
 """
 
-from collections.abc import Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Literal, Self
 
-from tprog.program.expressions import Expression, Variable, substitute, variables_in
-from tprog.program.selectors import Predicate, Selector, predicates_in, rewrite_predicates
+from tprog.program.domains import Domain, domain_of, expression_domain, expression_grows, mean_domain, sum_domain
+from tprog.program.expressions import Expression, Variable, substitute, tables_in, variables_in
+from tprog.program.kinds import (
+    INTEGER,
+    NUMBER,
+    Kinds,
+    check_predicate,
+    expression_kinds,
+    is_distinct,
+    kinds_of,
+    require,
+)
+from tprog.program.selectors import Pairs, Predicate, Selector, predicates_in, rewrite_predicates
 from tprog.program.spelling import FEATURES
 from tprog.program.values import BLANK, Mark, Value
 
 TOKENS = "tokens"
 POSITIONS = "positions"
 
+Sublayer = Literal["embedding", "attention", "mlp"]
+
 
 @dataclass(frozen=True)
-class Copy:
+class Read:
+    """One use of a variable by an operation, to compute its result at one position."""
+
+    variable: str
+    where: Literal["same position", "any token", "any position"]  # "any position" includes position 0
+    carried: bool = True  # False if the value only decides which positions are read, as keys and queries do
+
+
+@dataclass(frozen=True)
+class _Operation(ABC):
+    name: str  # of the variable that it writes
+
+    @property
+    @abstractmethod
+    def sublayer(self) -> Sublayer:
+        """The part of a transformer that computes it."""
+
+    @property
+    @abstractmethod
+    def reads(self) -> tuple[Read, ...]:
+        """The variables that it reads, and where."""
+
+    @property
+    @abstractmethod
+    def parts(self) -> tuple[Expression | Predicate, ...]:
+        """The expressions and predicates that it holds. Their tables can tie a program to a length limit."""
+
+    @property
+    @abstractmethod
+    def size(self) -> int:
+        """How much there is to read: 1, plus 1 for each table row or word that it lists."""
+
+    @abstractmethod
+    def with_inputs(self, names: Mapping[str, str]) -> Self:
+        """The same operation, reading `names[old]` in place of each variable `old` that is listed there."""
+
+    @abstractmethod
+    def kinds(self, kinds: Mapping[str, Kinds]) -> Kinds:
+        """The types of its results, given those of its inputs. Raises `TprogError` if the inputs do not suit it."""
+
+    @abstractmethod
+    def domain(self, domains: Mapping[str, Domain], marks: Iterable[Value]) -> Domain:
+        """A superset of its results, given the inputs' domains and the marks that can occur among the tokens."""
+
+    @abstractmethod
+    def grows(self, growing: Container[str]) -> bool:
+        """Whether longer inputs bring ever more distinct results, given the variables of which that is true."""
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        """The distinct variables that it reads."""
+        return tuple(dict.fromkeys(read.variable for read in self.reads))
+
+
+@dataclass(frozen=True)
+class _Head(_Operation):
+    selector: Selector
+    values: str | None
+
+    @property
+    def sublayer(self) -> Sublayer:
+        return "attention"
+
+    @property
+    def parts(self) -> tuple[Predicate, ...]:
+        return tuple(predicates_in(self.selector))
+
+    @property
+    def size(self) -> int:
+        return 1 + sum(len(part.pairs) for part in self.parts if isinstance(part, Pairs))
+
+    def with_inputs(self, names: Mapping[str, str]) -> Self:
+        def rename(part: Predicate) -> Predicate:
+            return replace(part, keys=names.get(part.keys, part.keys), queries=names.get(part.queries, part.queries))
+
+        values = None if self.values is None else names.get(self.values, self.values)
+        return replace(self, selector=rewrite_predicates(self.selector, rename), values=values)
+
+    def _reads(self, *, keys_at_start: bool, values_at_start: bool) -> tuple[Read, ...]:
+        reads = []
+        for part in self.parts:
+            reads.append(Read(part.keys, "any position" if keys_at_start else "any token", carried=False))
+            reads.append(Read(part.queries, "same position", carried=False))
+        if self.values is not None:
+            reads.append(Read(self.values, "any position" if values_at_start else "any token"))
+        return tuple(reads)
+
+    def _value_kinds(self, kinds: Mapping[str, Kinds], *, adds: bool) -> Kinds:
+        for predicate in self.parts:
+            check_predicate(predicate, kinds, self.name)
+        values = INTEGER if self.values is None else kinds[self.values]
+        require(not adds or str not in values, f"{self.name!r} adds up symbols; map them to numbers first")
+        return values
+
+
+@dataclass(frozen=True)
+class Copy(_Head):
     """`select_closest` and `aggregate`: the value at the closest matching key, or at position 0 if none matches."""
 
-    name: str
-    selector: Selector
     values: str
     sees_start: bool = False
 
+    @property
+    def reads(self) -> tuple[Read, ...]:
+        return self._reads(keys_at_start=self.sees_start, values_at_start=True)
+
+    def kinds(self, kinds: Mapping[str, Kinds]) -> Kinds:
+        return self._value_kinds(kinds, adds=False)
+
+    def domain(self, domains: Mapping[str, Domain], marks: Iterable[Value]) -> Domain:
+        return domains[self.values]
+
+    def grows(self, growing: Container[str]) -> bool:
+        return self.values in growing
+
 
 @dataclass(frozen=True)
-class Sum:
+class Sum(_Head):
     """The total of `values` over the matching keys, marks adding nothing. Without `values`, their count."""
 
-    name: str
-    selector: Selector
     values: str | None = None
     sees_start: bool = False
 
+    @property
+    def reads(self) -> tuple[Read, ...]:
+        return self._reads(keys_at_start=self.sees_start, values_at_start=self.sees_start)
+
+    def kinds(self, kinds: Mapping[str, Kinds]) -> Kinds:
+        return self._value_kinds(kinds, adds=True) | INTEGER
+
+    def domain(self, domains: Mapping[str, Domain], marks: Iterable[Value]) -> Domain:
+        added, positions = (1,) if self.values is None else domains[self.values], domains[POSITIONS]
+        return None if added is None or positions is None else sum_domain(added, len(positions) - (not self.sees_start))
+
+    def grows(self, growing: Container[str]) -> bool:
+        return True
+
 
 @dataclass(frozen=True)
-class Mean:
+class Mean(_Head):
     """The `Sum` of `values` over the count of matching keys, as an exact fraction; `default` if none matches."""
 
-    name: str
-    selector: Selector
     values: str
     default: Value = BLANK
     sees_start: bool = False
 
+    @property
+    def reads(self) -> tuple[Read, ...]:
+        return self._reads(keys_at_start=self.sees_start, values_at_start=self.sees_start)
+
+    def kinds(self, kinds: Mapping[str, Kinds]) -> Kinds:
+        return self._value_kinds(kinds, adds=True) | NUMBER | kinds_of([self.default])
+
+    def domain(self, domains: Mapping[str, Domain], marks: Iterable[Value]) -> Domain:
+        added, positions = domains[self.values], domains[POSITIONS]
+        if added is None or positions is None:
+            return None
+        return mean_domain(added, len(positions) - (not self.sees_start), self.default)
+
+    def grows(self, growing: Container[str]) -> bool:
+        return True
+
 
 @dataclass(frozen=True)
-class Map:
-    name: str
+class Map(_Operation):
+    """An expression of other variables, evaluated at each position by itself."""
+
     expression: Expression
 
+    @property
+    def sublayer(self) -> Sublayer:
+        return "mlp"
+
+    @property
+    def reads(self) -> tuple[Read, ...]:
+        return tuple(Read(name, "same position") for name in variables_in(self.expression))
+
+    @property
+    def parts(self) -> tuple[Expression, ...]:
+        return (self.expression,)
+
+    @property
+    def size(self) -> int:
+        return 1 + sum(len(table.rows) for table in tables_in(self.expression))
+
+    def with_inputs(self, names: Mapping[str, str]) -> Self:
+        return replace(self, expression=substitute(self.expression, {old: Variable(new) for old, new in names.items()}))
+
+    def kinds(self, kinds: Mapping[str, Kinds]) -> Kinds:
+        return expression_kinds(self.expression, kinds, self.name)
+
+    def domain(self, domains: Mapping[str, Domain], marks: Iterable[Value]) -> Domain:
+        return expression_domain(self.expression, domains)
+
+    def grows(self, growing: Container[str]) -> bool:
+        return expression_grows(self.expression, growing)
+
 
 @dataclass(frozen=True)
-class WordClass:
+class WordClass(_Operation):
     """The number of the class that lists a feature of the token's spelling, or `default`. Marks stay marks.
 
-    Each class lists its commonest members first.
+    `feature` names one of `spelling.FEATURES`. Each class lists its commonest members first.
     """
 
-    name: str
     feature: str
     classes: tuple[tuple[str, ...], ...]
     default: int
@@ -74,6 +251,38 @@ class WordClass:
             return token
         return self._numbers.get(FEATURES[self.feature](str(token)), self.default)
 
+    @property
+    def sublayer(self) -> Sublayer:
+        return "embedding"
+
+    @property
+    def reads(self) -> tuple[Read, ...]:
+        return (Read(TOKENS, "same position"),)
+
+    @property
+    def parts(self) -> tuple[()]:
+        return ()
+
+    @property
+    def size(self) -> int:
+        return 1 + sum(map(len, self.classes))
+
+    def with_inputs(self, names: Mapping[str, str]) -> Self:
+        return self
+
+    def kinds(self, kinds: Mapping[str, Kinds]) -> Kinds:
+        require(self.feature in FEATURES, f"{self.name!r} uses the unknown feature {self.feature!r}")
+        require(is_distinct(m for members in self.classes for m in members), f"{self.name!r} lists a member twice")
+        return INTEGER
+
+    def domain(self, domains: Mapping[str, Domain], marks: Iterable[Value]) -> Domain:
+        if (tokens := domains[TOKENS]) is not None:
+            return domain_of(map(self.classify, tokens))
+        return domain_of([*marks, self.default, *(number for number, members in enumerate(self.classes) if members)])
+
+    def grows(self, growing: Container[str]) -> bool:
+        return False
+
 
 Head = Copy | Sum | Mean
 Operation = Copy | Sum | Mean | Map | WordClass
@@ -82,28 +291,3 @@ Operation = Copy | Sum | Mean | Map | WordClass
 def closeness_rank(query: int, key: int, size: int) -> int:
     """The order in which `Copy` tries keys, lowest first: i-1, i+1, i-2, i+2, …, and i itself last."""
     return 2 * size if key == query else 2 * abs(key - query) - (key < query)
-
-
-def inputs_of(operation: Operation) -> tuple[str, ...]:
-    if isinstance(operation, Map):
-        return variables_in(operation.expression)
-    if isinstance(operation, WordClass):
-        return (TOKENS,)
-    names = [name for part in predicates_in(operation.selector) for name in (part.keys, part.queries)]
-    return tuple(dict.fromkeys(names if operation.values is None else [*names, operation.values]))
-
-
-def rename_inputs(operation: Operation, names: Mapping[str, str]) -> Operation:
-    if isinstance(operation, Map):
-        variables = {old: Variable(new) for old, new in names.items()}
-        return replace(operation, expression=substitute(operation.expression, variables))
-    if isinstance(operation, WordClass):
-        return operation
-
-    def rename(part: Predicate) -> Predicate:
-        return replace(part, keys=names.get(part.keys, part.keys), queries=names.get(part.queries, part.queries))
-
-    operation = replace(operation, selector=rewrite_predicates(operation.selector, rename))
-    if operation.values is None:
-        return operation
-    return replace(operation, values=names.get(operation.values, operation.values))

@@ -28,3 +28,11 @@ class Readout:
     classes: tuple[Value, ...]
     bias: tuple[int, ...]
     terms: tuple[Votes | Slope, ...]
+
+    @property
+    def size(self) -> int:
+        """The number of its scores that are not 0."""
+        rows = [self.bias]
+        for term in self.terms:
+            rows += [term.scores] if isinstance(term, Slope) else [scores for _, scores in term.rows]
+        return sum(score != 0 for row in rows for score in row)

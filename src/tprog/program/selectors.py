@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import assert_never
 
-from tprog.program.expressions import ARITHMETIC, COMPARISONS
+from tprog.program.expressions import ARITHMETIC, COMPARISONS, Comparison
 from tprog.program.values import Value
 
 
@@ -14,7 +15,7 @@ class Relation:
 
     keys: str
     queries: str
-    comparison: str = "=="
+    comparison: Comparison = "=="
     offset: int = 0
 
     def holds(self, key: Value, query: Value) -> bool:
@@ -24,7 +25,7 @@ class Relation:
 
 @dataclass(frozen=True)
 class Pairs:
-    """A table of the (key, query) values that match. In the paper's, each query value appears once."""
+    """A table of the (key, query) values that match. In the paper's model, each query value has one pair."""
 
     keys: str
     queries: str
@@ -57,6 +58,7 @@ Predicate = Relation | Pairs
 Selector = Relation | Pairs | And | Or | Not
 
 EVERYTHING = And(())
+NOTHING = Or(())
 
 
 def predicates_in(selector: Selector) -> Iterator[Predicate]:
@@ -66,8 +68,10 @@ def predicates_in(selector: Selector) -> Iterator[Predicate]:
                 yield from predicates_in(part)
         case Not(part):
             yield from predicates_in(part)
-        case _:
+        case Relation() | Pairs():
             yield selector
+        case _:
+            assert_never(selector)
 
 
 def rewrite_predicates(selector: Selector, rewrite: Callable[[Predicate], Selector]) -> Selector:
@@ -76,5 +80,7 @@ def rewrite_predicates(selector: Selector, rewrite: Callable[[Predicate], Select
             return type(selector)(tuple(rewrite_predicates(part, rewrite) for part in parts))
         case Not(part):
             return Not(rewrite_predicates(part, rewrite))
-        case _:
+        case Relation() | Pairs():
             return rewrite(selector)
+        case _:
+            assert_never(selector)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from tprog.program.definition import Program, Tokens
+from tprog.notebook import Drawable
 from tprog.program.interpreter import (
     Slots,
     closest_keys,
@@ -15,6 +15,7 @@ from tprog.program.interpreter import (
     term_scores,
 )
 from tprog.program.operations import Copy, Head
+from tprog.program.program import Program, Tokens
 from tprog.program.readout import Readout
 from tprog.program.values import Value
 
@@ -28,7 +29,9 @@ class Attention:
 
 
 @dataclass(frozen=True)
-class Trace:
+class Trace(Drawable):
+    """One run of a program, with every intermediate value."""
+
     program: Program
     variables: dict[str, list[Value]]  # by position, from position 0
     attention: dict[str, Attention]
@@ -36,15 +39,10 @@ class Trace:
     scores: list[list[int]]  # [position, class], with the bias; empty without a readout
     slots: Slots
 
-    def _repr_html_(self) -> str:
-        from tprog.view import trace_html
-
-        return trace_html(self)
-
 
 def trace(program: Program, tokens: Tokens | str) -> Trace:
     batch = make_batch(program.layout, [program.read(tokens)])
-    columns = execute(program, batch)
+    columns = execute(program.operations, batch)
     attention = {}
     for head in program.operations:
         if isinstance(head, Head):

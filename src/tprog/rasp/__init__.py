@@ -2,7 +2,9 @@
 
 from tprog.program import BLANK, END, START, Layout
 from tprog.rasp import library
-from tprog.rasp.language import (
+from tprog.rasp.nodes import Expression, Selector
+from tprog.rasp.programs import to_program
+from tprog.rasp.words import (
     EQ,
     GEQ,
     GT,
@@ -31,8 +33,6 @@ from tprog.rasp.language import (
     where,
     word_class,
 )
-from tprog.rasp.nodes import Expression, Selector
-from tprog.rasp.programs import to_program
 
 __all__ = [
     "BLANK", "END", "EQ", "GEQ", "GT", "LEQ", "LT", "NEQ", "START", "Expression", "Layout", "Selector",

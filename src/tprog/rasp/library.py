@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable, Sequence
 
 from tprog.errors import TprogError
 from tprog.program import Layout
-from tprog.rasp.language import (
+from tprog.rasp.nodes import Expression, Selector
+from tprog.rasp.words import (
     EQ,
     GT,
     LEQ,
@@ -24,7 +25,6 @@ from tprog.rasp.language import (
     tokens,
     where,
 )
-from tprog.rasp.nodes import Expression, Selector
 
 before = select(indices, indices, LT)
 so_far = select(indices, indices, LEQ)

@@ -8,8 +8,9 @@ from typing import Any
 from tprog import program as core
 from tprog.errors import TprogError
 from tprog.program import BLANK, EVERYTHING, POSITIONS, TOKENS, Call, Constant, Lookup, Mark, Program, Value, Variable
-from tprog.program.expressions import COMPARISONS, subexpressions
-from tprog.program.validation import expression_kinds, variable_kinds
+from tprog.program.expressions import COMPARISONS, Comparison, Function, subexpressions
+from tprog.program.kinds import expression_kinds
+from tprog.program.variables import variable_kinds
 from tprog.rasp import nodes
 from tprog.rasp.nodes import Expression, Selector, is_boolean, to_value
 
@@ -168,7 +169,7 @@ class Lowering:
         (keys, queries), results = self._tabulate(node.predicate, (node.keys, node.queries), same_position=False)
         return core.Pairs(keys, queries, tuple((key, query) for (key, query), holds in results.items() if holds))
 
-    def _relation(self, keys: Expression, queries: Expression, comparison: str) -> core.Relation:
+    def _relation(self, keys: Expression, queries: Expression, comparison: Comparison) -> core.Relation:
         """Constants added to positions, or to the queries, become the relation's offset."""
         (base, key_offset), (query, offset) = _without_offset(keys), _without_offset(queries)
         if (queries.name or queries in self.names) and not _is_positions(query):
@@ -209,7 +210,7 @@ def _failure(function: Callable[..., object], given: Sequence[object], error: Ex
     )
 
 
-def _call(function: str, *arguments: Lowered) -> Lowered:
+def _call(function: Function, *arguments: Lowered) -> Lowered:
     boolean = function in COMPARISONS or function in ("and", "or", "not")
     if function in ("if", "min", "max"):
         boolean = any(a.boolean for a in arguments[-2:]) and all(a.keeps_boolean for a in arguments[-2:])

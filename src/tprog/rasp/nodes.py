@@ -11,11 +11,12 @@ import numpy as np
 
 from tprog.errors import TprogError
 from tprog.program import BLANK, END, START, Layout, Mark, Value
-from tprog.program.definition import Tokens
+from tprog.program.expressions import Comparison, Function
+from tprog.program.program import Tokens
 from tprog.program.values import value_of
 
 if TYPE_CHECKING:
-    from tprog.rasp.running import Grid
+    from tprog.rasp.evaluation import SelectorGrid
 
 _FLOAT_DENOMINATOR = 10**6
 
@@ -46,11 +47,11 @@ def lift(item: object) -> "Expression":
     return item if isinstance(item, Expression) else Expression(Fixed(to_value(item), is_boolean(item)))
 
 
-def applied(function: str, *arguments: object) -> "Expression":
+def applied(function: Function, *arguments: object) -> "Expression":
     return Expression(Applied(function, tuple(map(lift, arguments))))
 
 
-def _operator(function: str, reflected: bool = False) -> Callable[["Expression", object], "Expression"]:
+def _operator(function: Function, reflected: bool = False) -> Callable[["Expression", object], "Expression"]:
     return lambda self, other: applied(function, other, self) if reflected else applied(function, self, other)
 
 
@@ -99,7 +100,7 @@ class Expression:
         )
 
     def __call__(self, tokens: Tokens | str) -> list[Any]:
-        from tprog.rasp.running import run
+        from tprog.rasp.evaluation import run
 
         return run(self, tokens)
 
@@ -138,8 +139,8 @@ class Selector:
     def __bool__(self) -> NoReturn:
         raise TprogError("A selector is neither true nor false. Combine selectors with &, | and ~.")
 
-    def __call__(self, tokens: Tokens | str) -> "Grid":
-        from tprog.rasp.running import grid
+    def __call__(self, tokens: Tokens | str) -> "SelectorGrid":
+        from tprog.rasp.evaluation import grid
 
         return grid(self, tokens)
 
@@ -163,7 +164,7 @@ def _combine(function: Literal["and", "or", "not"], *parts: Selector) -> Selecto
 class Compared:
     keys: Expression
     queries: Expression
-    predicate: str | tuple[tuple[Value, Value], ...] | Callable[[Any, Any], object]  # a relation, pairs, or any test
+    predicate: Comparison | tuple[tuple[Value, Value], ...] | Callable[[Any, Any], object]
 
 
 @dataclass(frozen=True, eq=False)
@@ -185,7 +186,7 @@ class Fixed:
 
 @dataclass(frozen=True, eq=False)
 class Applied:
-    function: str
+    function: Function
     arguments: tuple[Expression, ...]
 
 

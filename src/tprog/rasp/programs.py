@@ -1,26 +1,21 @@
-"""A RASP expression as a `Program`, and the `Program` that a command's target names."""
+"""`to_program`: a RASP expression as a `Program`."""
 
 import itertools
 import math
-import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 from random import Random
 
-from tprog import runs
-from tprog.data.user_code import is_reference, load_attribute
 from tprog.errors import TprogError
 from tprog.program import BLANK, POSITIONS, START, TOKENS, Layout, Lookup, Map, Program, Value, Variable
-from tprog.program.definition import needed_operations
-from tprog.program.domains import MAX_COMBINATIONS, Domain, expression_domain, variable_domains
+from tprog.program.domains import MAX_COMBINATIONS, Domain, expression_domain
 from tprog.program.values import value_of
+from tprog.program.variables import needed_operations, variable_domains
+from tprog.rasp.evaluation import check_symbols
 from tprog.rasp.lowering import Cells, Lowered, Lowering
 from tprog.rasp.nodes import Expression
-from tprog.rasp.running import check_symbols
 
 Vocabulary = Iterable[str | int] | str
-Target = runs.PathLike | Program | Expression | runs.Holder
 
 _CHECKED_INPUTS = 256
 _CHECKED_LENGTH = 16
@@ -60,45 +55,6 @@ def to_program(
     if lowering.assumed_alike:
         check_symbols(program, lowering.assumed_alike, _sample_inputs(program))
     return replace(program, operations=needed_operations(program.operations, program.output_variables))
-
-
-def load_target(target: Target, *, vocabulary: Vocabulary | None = None, max_length: int | None = None) -> Program:
-    """The program in a run's folder, a `program.json`, or `FILE.py:NAME`.
-
-    The vocabulary and the length serve to lower a bare RASP expression. A `Program` keeps its own.
-    """
-    found = find_target(target)
-    return found if isinstance(found, Program) else to_program(found, vocabulary=vocabulary, max_length=max_length)
-
-
-def find_target(target: Target) -> Program | Expression:
-    if isinstance(target, Program | Expression):
-        return target
-    if isinstance(target, runs.Holder):
-        return target.program
-    if not isinstance(target, str | os.PathLike):
-        raise TprogError(
-            f"A {type(target).__name__} is not a program. Pass a run's folder, a Program or a RASP expression."
-        )
-    path = os.fspath(target)
-    if Path(path).name == runs.SOURCE and (folder := Path(path).parent).joinpath(runs.PROGRAM).exists():
-        raise TprogError(f"{path} is a run's Python file. Name its folder instead: {folder}")
-    if path.endswith(".py"):
-        raise TprogError(f"{path} is a Python file. Name the RASP expression or program in it, as {path}:NAME.")
-    if not is_reference(path):
-        return runs.load(path)
-    found = load_attribute(path)
-    if not isinstance(found, Program | Expression):
-        raise TprogError(
-            f"{path} is a {type(found).__name__}, not a RASP expression or a Program. "
-            "Name one built with tprog.rasp, such as `output = aggregate(...)`."
-        )
-    return found
-
-
-def find_run(target: Target) -> runs.Run | None:
-    """The run, if the target is a folder."""
-    return runs.Run.open(target) if isinstance(target, str | os.PathLike) and Path(target).is_dir() else None
 
 
 def read_vocabulary(vocabulary: Vocabulary | None) -> tuple[str | int, ...] | None:

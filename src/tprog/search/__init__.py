@@ -1,5 +1,1 @@
-"""The search learner: the shortest program that explains the examples."""
-
-from tprog.search.driver import Found, search
-
-__all__ = ["Found", "search"]
+"""Learning a program by search: from nothing, or by refining a trained one."""

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from tprog.progress import Monitor
-from tprog.search import kernels as k
-from tprog.search import nodes
-from tprog.search.codes import BLANK, FIRST_SYMBOL
-from tprog.search.corpus import Corpus
-from tprog.search.grid import Grid
-from tprog.search.judge import Candidate, Judge
-from tprog.search.nodes import Node, constant, make
+from tprog.search.core import kernels as k
+from tprog.search.core import nodes
+from tprog.search.core.codes import BLANK, FIRST_SYMBOL
+from tprog.search.core.corpus import Corpus
+from tprog.search.core.grid import Grid
+from tprog.search.core.judge import Candidate, Judge
+from tprog.search.core.nodes import Node, constant, make
 
 _MOST_TRIALS, _MOST_CONFIRMATIONS = 1500, 40
 _EDITED_TOKENS = 64

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from tprog.progress import Monitor
-from tprog.search.codes import BLANK, UNSCORED, Indices
-from tprog.search.corpus import Corpus
-from tprog.search.judge import Candidate, Judge
-from tprog.search.nodes import Node, parts
-from tprog.search.tables import TableScorer, error_bits
-from tprog.search.workers import Workers
+from tprog.search.core.codes import BLANK, UNSCORED, Indices
+from tprog.search.core.corpus import Corpus
+from tprog.search.core.judge import Candidate, Judge
+from tprog.search.core.nodes import Node, parts
+from tprog.search.core.tables import TableScorer, error_bits
+from tprog.search.core.workers import Workers
 
 FEWEST_EXAMPLES = 10
 _TABLE_FACTOR, _OPERATION_FACTOR = 3.0, 1.5

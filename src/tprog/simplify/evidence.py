@@ -7,11 +7,10 @@ import numpy as np
 from tprog.data.examples import Example
 from tprog.program import Operation, Program, Value
 from tprog.program.columns import Mask
-from tprog.program.definition import needed_operations
 from tprog.program.interpreter import Batch, apply, batches_by_length, execute, output_column
 from tprog.program.values import sort_key, spell
+from tprog.program.variables import needed_operations, with_operations
 from tprog.simplify.reach import distinct_cells, existing_positions
-from tprog.simplify.simplifying import with_operations
 
 _FIRST_CHECK = 200  # most wrong rewrites fail on these few
 
@@ -60,7 +59,7 @@ def _scored(batch: Batch, examples: Sequence[Example]) -> Mask:
 
 def _answers(program: Program, batch: Batch, scored: Mask) -> np.ndarray:
     """The scored slots' outputs. Of the other slots only the blanks count, since `run` drops those."""
-    output = output_column(program.output, execute(program, batch), batch)
+    output = output_column(program.output, execute(program.operations, batch), batch)
     spelled = np.array([spell(value) for value in output.values], dtype=object)
     blank = np.array([token is None for token in spelled])
     others = batch.slot_mask & ~scored & (batch.layout.answer == "each")

@@ -1,12 +1,13 @@
 """What holds of a program's variables on every input that it admits."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from tprog.program import END, POSITIONS, START, TOKENS, Expression, Layout, Lookup, Map, Operation, Program, Value
-from tprog.program.domains import Domain, expression_domain, operation_domain, variable_domains
-from tprog.program.validation import Kinds, expression_kinds, variable_kinds
+from tprog.program.domains import Domain, expression_domain
+from tprog.program.kinds import Kinds, expression_kinds
 from tprog.program.values import sort_key
+from tprog.program.variables import input_domains, variable_kinds
 
 AT_START: Mapping[str, Value] = {TOKENS: START, POSITIONS: 0}
 """The inputs' values at position 0, which they have nowhere else."""
@@ -20,8 +21,7 @@ class Facts:
 
     @classmethod
     def of_inputs(cls, program: Program) -> "Facts":
-        bare = replace(program, operations=(), output=TOKENS, layout=replace(program.layout, answer="each"))
-        return cls(program.layout, variable_domains(bare), variable_kinds(program))
+        return cls(program.layout, input_domains(program), variable_kinds(program))
 
     @classmethod
     def of(cls, program: Program) -> "Facts":
@@ -35,7 +35,7 @@ class Facts:
         if isinstance(operation, Map) and isinstance(table := operation.expression, Lookup):
             self.domains[operation.name] = tuple(sorted({table.default, *table.results.values()}, key=sort_key))
         else:
-            self.domains[operation.name] = operation_domain(operation, self.domains, self.layout.marks)
+            self.domains[operation.name] = operation.domain(self.domains, self.layout.marks)
 
     def domain_of(self, expression: Expression) -> Domain:
         return expression_domain(expression, self.domains)

@@ -11,10 +11,9 @@ from functools import cached_property, reduce
 import numpy as np
 
 from tprog.program import Call, Constant, Expression, Value, Variable, call
-from tprog.program.expressions import FUNCTIONS
-from tprog.program.validation import Kinds
-from tprog.simplify.folding import Cells
-from tprog.simplify.size import expression_size
+from tprog.program.expressions import FUNCTIONS, Comparison, expression_size
+from tprog.program.kinds import Kinds
+from tprog.simplify.fold import Cells
 
 MAX_CELLS = 5_000
 MAX_KEYS = 4
@@ -22,6 +21,7 @@ _MAX_TESTS = 3
 _CELLS_PER_TEST = 2  # with fewer, a formula only recites the table
 _MAX_CONSTANTS = 40
 _LARGEST_NUMBER = 1 << 20
+_COMPARISONS: tuple[Comparison, ...] = ("==", "!=", "<", ">", "<=", ">=")  # in order of preference
 
 
 class FormulaSearch:
@@ -88,12 +88,13 @@ class FormulaSearch:
             values = sorted(dict.fromkeys(self._columns[key]), key=lambda value: _complexity(Constant(value)))
             for value in values[:_MAX_CONSTANTS]:
                 ordered = key in self.numbers and isinstance(value, int)
-                yield from (call(symbol, key, Constant(value)) for symbol in ("==", "!=", *("<", ">") * ordered))
+                symbols: tuple[Comparison, ...] = ("==", "!=", "<", ">") if ordered else ("==", "!=")
+                yield from (call(symbol, key, Constant(value)) for symbol in symbols)
         for key in self.numbers:
             yield from (call("==", call("%", key, Constant(2)), Constant(parity)) for parity in (0, 1))
         for left, right in itertools.combinations(self.keys, 2):
             if left in self.numbers and right in self.numbers:
-                for symbol, offset in itertools.product(("==", "!=", "<", ">", "<=", ">="), (0, 1, -1)):
+                for symbol, offset in itertools.product(_COMPARISONS, (0, 1, -1)):
                     yield call(symbol, left, _linear([(1, right)], offset))
                     yield call(symbol, left, _linear([(2, right)], offset))
                     yield call(symbol, right, _linear([(2, left)], offset))

@@ -11,7 +11,6 @@ from tprog.program import POSITIONS, Map, Operation, Program, Value, WordClass
 from tprog.program.columns import Column, Mask
 from tprog.program.domains import Domain
 from tprog.program.interpreter import Batch, apply, make_batch
-from tprog.program.operations import inputs_of
 from tprog.program.selectors import predicates_in
 from tprog.simplify.facts import Facts
 from tprog.simplify.formulas import MAX_CELLS
@@ -45,7 +44,7 @@ class Reach:
 
     def cells(self, operation: Map) -> list[tuple[Value, ...]] | None:
         """Every combination of the map's inputs that can matter, and perhaps more; None if they are too many."""
-        names, slots_only = inputs_of(operation), operation.name not in self._read_elsewhere
+        names, slots_only = operation.inputs, operation.name not in self._read_elsewhere
         if self._token_free is not None and set(names) <= set(self._token_free[1]):
             batch, columns = self._token_free
             where = batch.slot_mask if slots_only else existing_positions(batch)
@@ -63,7 +62,7 @@ class Reach:
         for operation in reversed(self.program.operations):
             names: Iterable[str | None] = ()
             if operation.name in read:
-                names = inputs_of(operation)
+                names = operation.inputs
             elif not isinstance(operation, Map | WordClass):
                 names = [operation.values, *(part.keys for part in predicates_in(operation.selector))]
             read.update(name for name in names if name is not None)
@@ -77,6 +76,6 @@ class Reach:
         batch = make_batch(program.layout, [[0] * length for length in range(1, program.max_length + 1)])
         columns = {POSITIONS: batch.input_columns()[POSITIONS]}
         for operation in program.operations:
-            if set(inputs_of(operation)) <= set(columns):
+            if set(operation.inputs) <= set(columns):
                 columns[operation.name] = apply(operation, columns, batch)
         return batch, columns

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from tprog.program import Expression, Readout, Slope, Value, Variable, Votes
 from tprog.simplify.facts import Facts
-from tprog.simplify.folding import table_of
+from tprog.simplify.fold import table_of
 
 Scores = tuple[int, ...]
 Term = Votes | Slope

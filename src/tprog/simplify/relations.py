@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from tprog.program import Pairs, Relation, Value
-from tprog.program.validation import Kinds
+from tprog.program.expressions import Comparison
+from tprog.program.kinds import Kinds
 
 _MAX_CASES = 5_000
 
@@ -23,9 +24,9 @@ def ranked_relations(
     return sorted(zip(wrong, candidates), key=lambda ranked: ranked[0])
 
 
-def _forms(predicate: Pairs, kinds: Mapping[str, Kinds]) -> list[tuple[str, int]]:
+def _forms(predicate: Pairs, kinds: Mapping[str, Kinds]) -> list[tuple[Comparison, int]]:
     compared = kinds[predicate.keys] | kinds[predicate.queries]
-    forms = [("==", 0), ("!=", 0)]
+    forms: list[tuple[Comparison, int]] = [("==", 0), ("!=", 0)]
     if str not in compared or compared == {str}:
         forms += [(comparison, 0) for comparison in ("<", ">", "<=", ">=")]
     if str not in compared:

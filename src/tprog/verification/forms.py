@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from tprog.program import Program
-from tprog.program.interpreter import Slots, predict
+from tprog.program.interpreter import Slots
 from tprog.verification.inputs import Input
 
 Output = list[str] | str
@@ -28,7 +28,7 @@ def _without_blanks(outputs: list[Slots]) -> list[Output]:
 
 
 def interpreter_form(program: Program, name: str = "interpreter") -> Form:
-    return Form(name, lambda inputs: _without_blanks(predict(program, inputs)))
+    return Form(name, lambda inputs: _without_blanks(program.predict(inputs)))
 
 
 def model_form(model: Model, name: str, max_length: int | None, vocabulary: Sequence[str | int] | None = None) -> Form:

@@ -4,12 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+from tprog.errors import counted
 from tprog.program import TOKENS, Call, Copy, Expression, Head, Map, Mean, Operation, Readout, Value, WordClass
 from tprog.program.expressions import evaluate, variables_in
 from tprog.program.selectors import predicates_in
 from tprog.program.spelling import FEATURES
 from tprog.program.trace import Trace
-from tprog.view.wording import counted, describe, feature_name, isolated, ranges, selector_text, show, show_all, visible
+from tprog.view.wording import describe, feature_name, isolated, ranges, selector_text, show, show_all, visible
 
 Cells = dict[str, set[int]]
 """Positions, by variable."""

@@ -6,10 +6,10 @@ from statistics import fmean
 
 from rich.cells import cell_len
 
+from tprog.errors import counted
 from tprog.program import POSITIONS, TOKENS, Head, Operation, Program, Readout
-from tprog.program.operations import inputs_of
 from tprog.view.stages import Kind, Stage, stages_of
-from tprog.view.wording import counted, describe, kind_of, shortened, visible
+from tprog.view.wording import describe, kind_of, shortened, visible
 
 NODE_HEIGHT = 40
 _MARGIN = 78  # for the stages' titles
@@ -59,7 +59,7 @@ def circuit_of(program: Program) -> Circuit:
     stages = [*stages_of(program), Stage("output", 0, ())]
     operations = {operation.name: operation for operation in program.operations}
     scored = program.output_variables if len(program.output_variables) > _MOST_READOUT_EDGES else ()
-    reads: dict[_Item, tuple[str, ...]] = {name: inputs_of(operation) for name, operation in operations.items()}
+    reads: dict[_Item, tuple[str, ...]] = {name: operation.inputs for name, operation in operations.items()}
     reads |= {TOKENS: (), POSITIONS: (), None: () if scored else program.output_variables}
     row_of: dict[_Item, int] = {name: row for row, stage in enumerate(stages) for name in stage.variables}
     row_of[None] = len(stages) - 1

@@ -11,10 +11,10 @@ from rich.cells import cell_len
 
 from tprog.errors import TprogError
 from tprog.program import BLANK, POSITIONS, TOKENS, Program, Value
-from tprog.program.definition import Tokens
-from tprog.program.serialization import to_plain
+from tprog.program.program import Tokens
 from tprog.program.trace import Trace
-from tprog.runs import Holder, PathLike, load
+from tprog.store.program_json import to_plain
+from tprog.store.runs import Holder, PathLike, load
 from tprog.view.causes import Causes, Scores, causes_of, input_tokens, last_slot, output_positions
 from tprog.view.pages import trace_html
 from tprog.view.specimens import bounded_trace

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from tprog.errors import TprogError, suggest
-from tprog.program.definition import Tokens
+from tprog.program.program import Tokens
 from tprog.program.trace import Trace
 from tprog.view.circuit import circuit_of
 from tprog.view.explanation import Target, as_program
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 def attention_figure(program: Target, tokens: Tokens | str, heads: Sequence[str] | None = None) -> "Figure":
     """The attention matrix of each head, or of the named ones, under its predicate."""
-    from tprog.view.plotting import plot_attention
+    from tprog.view.drawings import plot_attention
 
     trace = _drawable_trace(program, tokens)
     if not trace.attention:
@@ -32,14 +32,14 @@ def attention_figure(program: Target, tokens: Tokens | str, heads: Sequence[str]
 
 def residual_figure(program: Target, tokens: Tokens | str) -> "Figure":
     """Every variable as a block of one-hot dimensions, in the order in which the layers write them."""
-    from tprog.view.plotting import plot_residual
+    from tprog.view.drawings import plot_residual
 
     return plot_residual(_drawable_trace(program, tokens))
 
 
 def circuit_figure(program: Target) -> "Figure":
     """The program's operations as a graph, layer by layer."""
-    from tprog.view.plotting import plot_circuit
+    from tprog.view.drawings import plot_circuit
 
     return plot_circuit(circuit_of(as_program(program)))
 

@@ -3,14 +3,15 @@
 from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
-from typing import Any
+from typing import Any, assert_never
 
 import jinja2
 from markupsafe import Markup
 
-from tprog.errors import TprogError
+from tprog.errors import TprogError, counted
 from tprog.program import Mark, Program, Value
 from tprog.program.trace import Trace
+from tprog.rasp.evaluation import SelectorGrid
 from tprog.view import causes, charts, circuit, grids, panels, stages, wording
 from tprog.view.grid_svg import grid_svg
 from tprog.view.listing import listing_of
@@ -20,6 +21,19 @@ _NOTEBOOK_LINES = 400
 
 def render(template: str, **context: Any) -> str:
     return _environment().get_template(template).render(context)
+
+
+def notebook_html(shown: Program | Trace | SelectorGrid) -> str:
+    """The HTML of an object that is `Drawable`."""
+    match shown:
+        case Program():
+            return program_html(shown)
+        case Trace():
+            return trace_html(shown)
+        case SelectorGrid(keys, queries, rows):
+            return selector_html(keys, queries, rows)
+        case _:
+            assert_never(shown)
 
 
 def program_html(program: Program) -> str:
@@ -62,7 +76,7 @@ def _environment() -> jinja2.Environment:
         auto_reload=False,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    environment.filters |= {"show": wording.show, "visible": wording.visible, "counted": wording.counted}
+    environment.filters |= {"show": wording.show, "visible": wording.visible, "counted": counted}
     environment.tests["mark"] = lambda value: isinstance(value, Mark)
     environment.globals |= {
         "asset": _asset,

@@ -5,9 +5,9 @@ from pathlib import Path, PurePath
 
 from tprog.errors import TprogError
 from tprog.program import POSITIONS, TOKENS, Program, WordClass
-from tprog.program.definition import Tokens
-from tprog.runs import METRICS, REPORT, TEST_EXAMPLES, PathLike, Run
-from tprog.storage import write_atomically
+from tprog.program.program import Tokens
+from tprog.store.atomic import write_atomically
+from tprog.store.runs import METRICS, REPORT, TEST_EXAMPLES, PathLike, Run
 from tprog.view.listing import listing_of
 from tprog.view.pages import render
 from tprog.view.specimens import Outcome, choose_specimens, try_examples

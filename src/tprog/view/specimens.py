@@ -6,11 +6,11 @@ from itertools import accumulate
 from random import Random
 
 from tprog.data.examples import Example
-from tprog.data.scoring import is_right
+from tprog.data.scores import is_right
 from tprog.errors import TprogError
 from tprog.program import Program, WordClass
-from tprog.program.definition import Tokens
-from tprog.program.interpreter import Slots, predict
+from tprog.program.interpreter import Slots
+from tprog.program.program import Tokens
 from tprog.program.trace import Trace, trace
 from tprog.view.grids import DRAWN_POSITIONS
 
@@ -51,7 +51,7 @@ def try_examples(program: Program, examples: Sequence[Example]) -> list[Outcome]
     outcomes: list[Outcome] = []
     for start in range(0, min(len(fitting), _MOST_TRIED), _CHUNK):
         chunk = [example for example in fitting[start : start + _CHUNK] if _admits(program, example)]
-        predictions = predict(program, [example.tokens for example in chunk])
+        predictions = program.predict([example.tokens for example in chunk])
         outcomes += [Outcome(example, slots, is_right(slots, example)) for example, slots in zip(chunk, predictions)]
         if _TRACED <= sum(outcome.right for outcome in outcomes) <= len(outcomes) - _TRACED:
             break

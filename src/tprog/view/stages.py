@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Literal
 
 from tprog.program import POSITIONS, TOKENS, Head, Map, Program
-from tprog.program.operations import inputs_of
 
 Kind = Literal["input", "embedding", "attention", "mlp", "output"]
 
@@ -26,7 +25,7 @@ def stages_of(program: Program) -> list[Stage]:
     """Each operation in the earliest layer that can hold it. A layer's MLPs see its heads."""
     depths = {TOKENS: -1, POSITIONS: -1}  # embeddings are 0, layer 1's heads 1, its MLPs 2, and so on
     for operation in program.operations:
-        after = max([0, *(depths[name] for name in inputs_of(operation))])
+        after = max([0, *(depths[name] for name in operation.inputs)])
         if isinstance(operation, Head | Map):
             depths[operation.name] = after + 1 + (after % 2 == isinstance(operation, Head))
         else:

@@ -4,12 +4,13 @@ import math
 from dataclasses import dataclass, field
 from typing import Any
 
-from tprog.data.scoring import percent
+from tprog.data.scores import percent
+from tprog.errors import counted
 from tprog.program import Head, Program
-from tprog.runs import agreeing_forms
+from tprog.store.runs import agreeing_forms
 from tprog.view.charts import Chart, line_chart
 from tprog.view.stages import stages_of
-from tprog.view.wording import counted, show, visible
+from tprog.view.wording import show, visible
 
 Metrics = dict[str, Any]
 

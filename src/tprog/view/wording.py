@@ -70,10 +70,6 @@ def shortened(text: str, cells: int) -> str:
     return text + "…"
 
 
-def counted(number: int, noun: str, plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
-
-
 def runs(numbers: Iterable[int]) -> Iterator[tuple[int, int]]:
     """The first and last of each stretch of consecutive numbers."""
     for _, group in itertools.groupby(enumerate(sorted(numbers)), lambda pair: pair[1] - pair[0]):

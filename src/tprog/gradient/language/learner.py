@@ -6,14 +6,14 @@ from itertools import chain
 
 from tprog.data.examples import Dataset
 from tprog.errors import TprogError
-from tprog.gradient.devices import single_threaded_workers
 from tprog.gradient.language.models import LanguageModel
 from tprog.gradient.language.paper import check_lengths, train_as_published
 from tprog.gradient.language.staged import train_in_stages
 from tprog.gradient.language.vectors import WordVectors, load_vectors
 from tprog.gradient.settings import Recipe, Shape, recipe_named
-from tprog.gradient.training import Plan, Trained
 from tprog.progress import Monitor
+from tprog.training.devices import single_threaded_workers
+from tprog.training.loop import Plan, Trained
 
 _BATCH_SIZE = 64
 _EPOCHS = 8

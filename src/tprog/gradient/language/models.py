@@ -13,8 +13,8 @@ from tprog.data.metrics import overall_metrics
 from tprog.gradient.language.corpus import Corpus, Sentences
 from tprog.gradient.language.lexicon import Lexicon
 from tprog.program import Layout, Operation, Program, Readout, Value
-from tprog.program.definition import Tokens
 from tprog.program.interpreter import Slots
+from tprog.program.program import Tokens
 from tprog.program.values import spell
 
 Scorer = Callable[[Sentences], Tensor]

@@ -19,10 +19,10 @@ from tprog.gradient.language.models import Judge, LanguageModel, Problem
 from tprog.gradient.language.vectors import WordVectors
 from tprog.gradient.model import Transformer
 from tprog.gradient.settings import Shape
-from tprog.gradient.training import Plan, Trained, train
 from tprog.program import POSITIONS, START, Constant, Map, Program, Variable, call
 from tprog.program.interpreter import MAX_POSITIONS
 from tprog.progress import Monitor, Update
+from tprog.training.loop import Plan, Trained, train
 
 WORDS = 10_000
 WORD_VARIABLES = 4

@@ -11,14 +11,14 @@ from tprog.data.examples import Dataset
 from tprog.gradient.choices import Gumbel
 from tprog.gradient.language.circuits import Classes, Design, Table, design_for
 from tprog.gradient.language.corpus import Sentences
-from tprog.gradient.language.leaning import with_leaning
+from tprog.gradient.language.discretisation import sort_variables
 from tprog.gradient.language.lexicon import build_lexicon
 from tprog.gradient.language.models import Judge, LanguageModel, Problem
+from tprog.gradient.language.naive_bayes import with_leaning
 from tprog.gradient.language.relaxed import Relaxed
-from tprog.gradient.language.sorting import sort_variables
 from tprog.gradient.language.vectors import WordVectors
-from tprog.gradient.training import Plan, Trained, train
 from tprog.progress import Monitor, Update
+from tprog.training.loop import Plan, Trained, train
 
 MAX_ENTRIES = 30_000  # of one feature, from the training data
 

@@ -1,0 +1,125 @@
+"""A selector as terms that never match the same key, each of which one softmax head can test."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from tprog.compiler.circuit import too_large
+from tprog.compiler.signals import Signal, by_source, join
+from tprog.program import And, Mark, Not, Or, Relation, Selector
+from tprog.program.columns import Mask
+from tprog.program.expressions import ARITHMETIC, COMPARISONS
+from tprog.program.selectors import Predicate, predicates_in
+from tprog.program.values import sort_key
+
+MAX_TERMS = 64
+MAX_PAIRS = 1 << 23
+
+
+@dataclass(frozen=True, eq=False)
+class Condition:
+    keys: Signal
+    queries: Signal
+    holds: Mask  # [key, query], by distinct value
+
+
+Term = tuple[Condition, ...]
+"""Conditions that must all hold."""
+
+_Tables = dict[tuple[Signal, Signal], Mask]
+
+
+def disjoint_terms(name: str, selector: Selector, signals: Mapping[str, Signal]) -> list[Term]:
+    predicates = list(predicates_in(selector))
+    keys = _joint([signals[predicate.keys] for predicate in predicates])
+    queries = _joint([signals[predicate.queries] for predicate in predicates])
+
+    @cache
+    def expand(part: Selector, wanted: bool) -> list[_Tables]:
+        if isinstance(part, Not):
+            return expand(part.part, not wanted)
+        if not isinstance(part, And | Or):
+            (key, key_values), (query, query_values) = keys[signals[part.keys]], queries[signals[part.queries]]
+            if len(key_values) * len(query_values) > MAX_PAIRS:
+                raise too_large(name, f"compares {len(key_values):,} values with {len(query_values):,}")
+            return _both([{}], [{(key, query): _matrix(part, key_values, query_values) == wanted}], name)
+        # The first part that is true decides an Or, and the first that is false an And.
+        deciding = isinstance(part, Or)
+        decided: list[_Tables] = []
+        undecided: list[_Tables] = [{}]
+        for inner in part.parts:
+            if wanted == deciding:
+                decided += _both(undecided, expand(inner, deciding), name)
+            undecided = _both(undecided, expand(inner, not deciding), name)
+        return _merged(decided if wanted == deciding else undecided)
+
+    return [tuple(_reduced(*pair, holds) for pair, holds in tables.items()) for tables in expand(selector, True)]
+
+
+def _joint(signals: Sequence[Signal]) -> dict[Signal, tuple[Signal, tuple[Any, ...]]]:
+    """For each signal, one that joins all of its source, and its own value for each of that one's values."""
+    joints = {}
+    for group in by_source(signals):
+        joint = join(group)
+        joints.update({signal: (joint, values) for signal, values in zip(group, zip(*joint.distinct))})
+    return joints
+
+
+def _matrix(predicate: Predicate, keys: Sequence[Any], queries: Sequence[Any]) -> Mask:
+    if isinstance(predicate, Relation) and predicate.offset:
+        queries = [ARITHMETIC["+"](query, predicate.offset) for query in queries]
+    rank = {value: index for index, value in enumerate(sorted({*keys, *queries}, key=sort_key))}
+    key, query = np.array([rank[value] for value in keys])[:, None], np.array([rank[value] for value in queries])
+    if not isinstance(predicate, Relation):
+        pairs = [rank[k] * len(rank) + rank[q] for k, q in predicate.pairs if k in rank and q in rank]
+        return np.isin(key * len(rank) + query, pairs)
+    by_sign = np.array([COMPARISONS[predicate.comparison](sign, 0) for sign in (-1, 0, 1)], dtype=bool)
+    holds: Mask = by_sign[(key >= query).astype(np.int8) + (key > query)]
+    if predicate.comparison not in ("==", "!="):
+        marks = sum(isinstance(value, Mark) for value in rank)
+        holds &= (key >= marks) & (query >= marks)
+    return holds
+
+
+def _both(firsts: list[_Tables], seconds: list[_Tables], name: str) -> list[_Tables]:
+    terms = []
+    for first in firsts:
+        for second in seconds:
+            tables = first | {pair: holds & first.get(pair, True) for pair, holds in second.items()}
+            if all(holds.any() for holds in tables.values()):
+                terms.append({pair: holds for pair, holds in tables.items() if not holds.all()})
+    if len(terms) > MAX_TERMS:
+        raise too_large(name, f"has a selector that needs over {MAX_TERMS} heads")
+    return terms
+
+
+def _merged(terms: list[_Tables]) -> list[_Tables]:
+    """Two terms that differ in one table are one term."""
+    merged: list[_Tables] = []
+    for term in terms:
+        for index, other in enumerate(merged):
+            differing = [pair for pair in term | other if not np.array_equal(term.get(pair, ()), other.get(pair, ()))]
+            if len(differing) == 1:
+                either = term[differing[0]] | other[differing[0]]
+                merged[index] = {
+                    pair: holds for pair, holds in (term | {differing[0]: either}).items() if not holds.all()
+                }
+                break
+        else:
+            merged.append(term)
+    return merged
+
+
+def _reduced(keys: Signal, queries: Signal, holds: Mask) -> Condition:
+    """The condition over groups of the values that it treats alike."""
+    (keys, rows), (queries, columns) = _alike(keys, holds), _alike(queries, holds.T)
+    return Condition(keys, queries, holds[np.ix_(rows, columns)])
+
+
+def _alike(signal: Signal, rows: Mask) -> tuple[Signal, list[int]]:
+    index = {value: number for number, value in enumerate(signal.distinct)}
+    grouped = signal.grouped(lambda value: rows[index[value]].tobytes())
+    return grouped, [index[next(iter(group))] for group in grouped.distinct]

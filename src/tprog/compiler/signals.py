@@ -1,0 +1,237 @@
+"""How a variable lies in the residual stream.
+
+A source is in one of a list of states at each position, and a signal gives each state a value. So a function of one
+source costs nothing, and dimensions are spent only on the distinctions that some later step reads.
+"""
+
+import itertools
+import math
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+from tprog.compiler.circuit import (
+    EXACT,
+    MAX_WIDTH,
+    ONE,
+    Circuit,
+    Dimension,
+    Embedded,
+    Form,
+    Neuron,
+    too_large,
+    total,
+    weighted_sum,
+)
+from tprog.program import Mark
+
+MAX_STATES = 300_000
+
+
+@dataclass(frozen=True, eq=False)
+class Signal:
+    name: str
+    source: "Source"
+    values: Sequence[Any]  # by state
+
+    @cached_property
+    def distinct(self) -> list[Any]:
+        return list(dict.fromkeys(self.values))
+
+    @cached_property
+    def codes(self) -> list[int]:
+        """Each state's index in `distinct`."""
+        index = {value: code for code, value in enumerate(self.distinct)}
+        return [index[value] for value in self.values]
+
+    @property
+    def is_constant(self) -> bool:
+        return len(self.distinct) == 1
+
+    @cached_property
+    def indicators(self) -> dict[Any, Form]:
+        """For each value, a form that is 1 where the signal has it and 0 elsewhere."""
+        return dict(zip(self.distinct, [ONE] if self.is_constant else self.source.indicators(self)))
+
+    def number(self, of: Callable[[Any], int]) -> Form:
+        """An integer function of the value."""
+        numbers = self.map(of)
+        return ONE * numbers.values[0] if numbers.is_constant else self.source.number(self, numbers.values)
+
+    def map(self, function: Callable[[Any], Hashable], name: str | None = None) -> "Signal":
+        results = [function(value) for value in self.distinct]
+        return Signal(name or self.name, self.source, [results[code] for code in self.codes])
+
+    def grouped(self, key: Callable[[Any], Hashable]) -> "Signal":
+        """The signal whose value is the set of this one's values that share a key."""
+        members: dict[Hashable, list[Any]] = {}
+        for value in self.distinct:
+            members.setdefault(key(value), []).append(value)
+        groups = map(frozenset, members.values())
+        return self.map({value: group for group in groups for value in group}.__getitem__)
+
+    def label(self, value: Any) -> str:
+        return f"{self.name}={describe(value)}"
+
+
+def describe(value: Any) -> str:
+    if isinstance(value, frozenset):
+        members = sorted(map(describe, value), key=lambda text: (len(text), text))
+        return "|".join(members if len(members) <= 6 else [*members[:4], "…", members[-1]])
+    if isinstance(value, tuple):
+        return ",".join(map(describe, value))
+    return value.value if isinstance(value, Mark) else repr(value) if isinstance(value, str) else str(value)
+
+
+def common_denominator(values: Iterable[Any]) -> int:
+    return math.lcm(*(value.denominator for value in values if isinstance(value, Fraction)))
+
+
+def check_width(name: str, values: int) -> None:
+    if values > MAX_WIDTH:
+        raise too_large(name, f"has {values:,} values to tell apart, and the limit is {MAX_WIDTH:,}")
+
+
+class Source:
+    """States that have a form each, which is 1 in that state alone."""
+
+    def __init__(self, forms: Sequence[Form] = ()) -> None:
+        self._partitions: list[tuple[Sequence[int], Sequence[Form]]] = [(range(len(forms)), forms)] if forms else []
+
+    @cached_property
+    def start(self) -> int | None:
+        """The state at position 0, where no input changes that."""
+        return next((state for state, form in enumerate(self._partitions[0][1]) if form.start == 1), None)
+
+    def indicators(self, signal: Signal) -> Sequence[Form]:
+        for codes, forms in self._partitions:
+            pairs = dict.fromkeys(zip(codes, signal.codes))
+            if len(pairs) == len(forms):
+                parts: list[list[Form]] = [[] for _ in signal.distinct]
+                for finer, code in pairs:
+                    parts[code].append(forms[finer])
+                return [total(part) for part in parts]
+        check_width(signal.name, len(signal.distinct))
+        self._partitions.append((signal.codes, self._write(signal)))
+        return self._partitions[-1][1]
+
+    def number(self, signal: Signal, numbers: Sequence[int]) -> Form:
+        by_value = dict(zip(signal.values, numbers))
+        return weighted_sum((by_value[value], form) for value, form in signal.indicators.items())
+
+    def _write(self, signal: Signal) -> list[Form]:
+        raise AssertionError("every signal of a source that lists its states is a sum of their forms")
+
+
+_CONSTANT = Source([ONE])
+
+
+def constant(value: Hashable) -> Signal:
+    return Signal(describe(value), _CONSTANT, [value])
+
+
+class Tokens(Source):
+    """The embedding writes any function of the token, so a large vocabulary needs no dimension per word."""
+
+    start = 0
+
+    def __init__(self, circuit: Circuit) -> None:
+        super().__init__()
+        self._is_start = circuit.is_start
+
+    def _write(self, signal: Signal) -> list[Form]:
+        rows: list[list[int]] = [[] for _ in signal.distinct]
+        for state, code in enumerate(signal.codes[1:], 1):
+            rows[code].append(state)
+        group = object()
+        forms = [
+            Dimension(signal.name, signal.label(value), Embedded("embed", members), start=0, group=group).form
+            * bool(members)
+            for value, members in zip(signal.distinct, rows)
+        ]
+        return [forms[0] + self._is_start, *forms[1:]]
+
+
+class Scalar(Source):
+    """States told apart by one form, which lies within `slack` of the state's point. Points rise."""
+
+    def __init__(self, circuit: Circuit, label: str, form: Form, points: Sequence[int], slack: int = 0) -> None:
+        super().__init__()
+        self.circuit, self.label, self.form, self.points, self.slack = circuit, label, form, points, slack
+        self._numbers: dict[tuple[int, ...], Form] = {}
+
+    @cached_property
+    def thresholds(self) -> list[int]:
+        """The least value of the form that is past each state but the last."""
+        return [(below + above + 1) // 2 for below, above in itertools.pairwise(self.points)]
+
+    @cached_property
+    def start(self) -> int | None:
+        value = self.form.start
+        return None if value is None else sum(threshold <= value for threshold in self.thresholds)
+
+    def number(self, signal: Signal, numbers: Sequence[int]) -> Form:
+        slope = (numbers[1] - numbers[0]) // (self.points[1] - self.points[0])
+        offset = numbers[0] - slope * self.points[0]
+        if not self.slack and all(number == slope * point + offset for number, point in zip(numbers, self.points)):
+            return self.form * slope + offset
+        if (key := tuple(numbers)) not in self._numbers:
+            steps = [(state, after - before) for state, (before, after) in enumerate(itertools.pairwise(numbers))]
+            label = signal.name if list(signal.values) == list(numbers) else f"{signal.name}, coded as a number"
+            form = self._staircase(signal.name, label, numbers[0], steps, (min(numbers), max(numbers)))
+            self._numbers[key] = form or super().number(signal, numbers)
+        return self._numbers[key]
+
+    def _write(self, signal: Signal) -> list[Form]:
+        steps: list[list[tuple[int, int]]] = [[] for _ in signal.distinct]
+        for state, (before, after) in enumerate(itertools.pairwise(signal.codes)):
+            if before != after:
+                steps[before].append((state, -1))
+                steps[after].append((state, 1))
+        group, forms = object(), []
+        for code, value in enumerate(signal.distinct):
+            form = self._staircase(signal.name, signal.label(value), int(code == 0), steps[code], (0, 1), group)
+            if form is None:
+                raise too_large(signal.name, "has more values than float32 can tell apart")
+            forms.append(form)
+        return forms
+
+    def _staircase(
+        self,
+        variable: str,
+        label: str,
+        first: int,
+        steps: Iterable[tuple[int, int]],
+        limits: tuple[int, int],
+        group: object = None,
+    ) -> Form | None:
+        """A dimension that holds `first` and rises by each step's height after its state; None if not exact."""
+        ramps: Counter[int] = Counter()
+        for state, height in steps:
+            ramps[self.thresholds[state] - 1] += height
+            ramps[self.thresholds[state]] -= height
+        top = self.points[-1] + self.slack
+        if abs(first) + sum(abs(weight) * (top - knee) for knee, weight in ramps.items()) >= EXACT:
+            return None
+        neurons: dict[Neuron, int] = {
+            self.circuit.neuron(variable, self.form - knee): weight
+            for knee, weight in ramps.items()
+            if weight and knee < top
+        }
+        return self.circuit.activate(variable, label, neurons, first, limits, group)
+
+
+def join(signals: Sequence[Signal]) -> Signal:
+    """Signals of one source as one signal of tuples."""
+    name = ",".join(signal.name for signal in signals)
+    return Signal(name, signals[0].source, list(zip(*(signal.values for signal in signals))))
+
+
+def by_source(signals: Iterable[Signal]) -> list[list[Signal]]:
+    groups: dict[Source, list[Signal]] = {}
+    for signal in dict.fromkeys(signals):
+        groups.setdefault(signal.source, []).append(signal)
+    return list(groups.values())

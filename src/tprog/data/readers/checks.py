@@ -1,0 +1,103 @@
+"""What is refused, or pointed out, before any learning starts."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from tprog.data.entities import is_entity_tag
+from tprog.data.examples import Example
+from tprog.data.readers.records import Place, excerpt, listing
+from tprog.data.samples import MAX_LENGTH
+from tprog.errors import TprogError, counted
+
+Located = tuple[Place, Example]
+
+MAX_WORDS = 5_000
+MAX_LABELS = 1_000
+TOLERATED_CONTRADICTIONS = 0.05
+
+
+def check_limits(examples: Sequence[Located], language: bool) -> None:
+    limit = MAX_WORDS if language else MAX_LENGTH
+    labels: set[str | None] = {None}
+    for place, example in examples:
+        if (length := max(len(example.tokens), len(example.output))) > limit:
+            raise TprogError(
+                f"{place} has {length:,} tokens, and the limit is {limit:,}. "
+                "Split it, or leave long examples out with --max-length."
+            )
+        try:
+            "".join([*example.tokens, *filter(None, example.output)]).encode()
+        except UnicodeEncodeError:
+            raise TprogError(f"{place} holds half of a surrogate pair, which is not text. Remove it.") from None
+        labels.update(example.output)
+        if language and len(labels) > MAX_LABELS + 1:
+            raise TprogError(
+                f"{place} brings the number of labels past the limit of {MAX_LABELS:,}. "
+                "Check that --output-column names the labels."
+            )
+
+
+def check_contradictions(examples: Sequence[Located], language: bool) -> list[str]:
+    """A few are noise, which learners tolerate. Many mean that the output is no function of the input."""
+    groups: dict[tuple[str, ...], list[Located]] = defaultdict(list)
+    for located in examples:
+        groups[located[1].tokens].append(located)
+    clashes = [clash for group in groups.values() if len(group) > 1 for clash in _clashes(group)]
+    if not clashes:
+        return []
+    (first, example), (second, other) = clashes[0]
+    where = f"{first} and {f'{second.unit} {second.number}' if second.origin == first.origin else second}"
+    outputs = f"{_shown(example.output)} and {_shown(other.output)}"
+    fault = f"{where} give the input {_shown(example.tokens)} the outputs {outputs}"
+    if not language and len(clashes) > TOLERATED_CONTRADICTIONS * len(examples):
+        more = f" In all, {len(clashes):,} examples contradict others." if len(clashes) > 1 else ""
+        raise TprogError(f"{fault}, and no program can give both.{more} Correct or remove one.")
+    return [f"Kept {counted(len(clashes), 'example')} that others contradict: {fault}."]
+
+
+def _clashes(group: Sequence[Located]) -> list[tuple[Located, Located]]:
+    """Each example that disagrees with the commonest output for its input, beside one that has that output."""
+    usual = Counter(example.output for _, example in group).most_common(1)[0][0]
+    reference = next(located for located in group if located[1].output == usual)
+    return [
+        (reference, located) if reference[0] <= located[0] else (located, reference)
+        for located in group
+        if len(located[1].output) != len(usual)
+        or any(a != b and None not in (a, b) for a, b in zip(located[1].output, usual))
+    ]
+
+
+def _shown(tokens: Sequence[str | None]) -> str:
+    return repr(excerpt(" ".join("null" if token is None else token for token in tokens), 40))
+
+
+def check_tags(examples: Sequence[Located]) -> None:
+    """One mistyped entity tag would otherwise turn entity scoring off without a word."""
+    counts = Counter(tag for _, example in examples for tag in example.output if tag is not None)
+    odd = {tag for tag in counts if not is_entity_tag(tag)}
+    typed = sum(count for tag, count in counts.items() if tag not in odd and tag != "O")
+    if odd and sum(counts[tag] for tag in odd) < typed / 10:
+        place, tag = next((place, tag) for place, example in examples for tag in example.output if tag in odd)
+        raise TprogError(
+            f"The sentence at {place} has the tag {tag!r} among entity tags. "
+            "Write it as O, B-TYPE or I-TYPE, or keep it with --keep-labels."
+        )
+
+
+def oddities(examples: Sequence[Located], labelled: bool) -> list[str]:
+    """Notes on what is allowed, and yet looks like a slip."""
+    if labelled:
+        labels = {str(example.output[0]) for _, example in examples}
+        folded = Counter(label.casefold() for label in labels)
+        alike = sorted(label for label in labels if folded[label.casefold()] > 1 and len(label) > 1)
+        return [f"These labels differ only in case, and are kept apart: {listing(alike)}."] if alike else []
+    uneven = [place for place, example in examples if len(example.output) != len(example.tokens)]
+    if 0 < len(uneven) <= len(examples) / 50:
+        return [f"Outputs are as long as inputs, except in {counted(len(uneven), 'example')}: check {uneven[0]}."]
+    several = [place for place, example in examples if len(example.output) != 1]
+    if 0 < len(several) <= len(examples) / 10 and len(uneven) > len(examples) / 2:
+        return [
+            f"Outputs are read as sequences, not labels, because of {counted(len(several), 'example')} without "
+            f"exactly one output token: check {several[0]}."
+        ]
+    return []

@@ -1,0 +1,78 @@
+"""What every reader returns: examples as they were written, each with the place that it came from."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from numbers import Real
+from typing import Any, Literal, NamedTuple
+
+from tprog.errors import TprogError, counted
+
+Cell = str | tuple[str | None, ...]
+"""Text that is still to be split, or tokens."""
+
+OutputKind = Literal["label", "tags", "any"]
+"""One label for an input, one tag for each token, or whatever the data turn out to hold."""
+
+
+class Place(NamedTuple):
+    origin: str
+    unit: str
+    number: int
+
+    def __str__(self) -> str:
+        return f"{self.origin}, {self.unit} {self.number}"
+
+
+class Record(NamedTuple):
+    place: Place
+    input: Cell
+    output: Cell | None
+
+
+@dataclass
+class Reading:
+    origin: str
+    format: str
+    records: list[Record]
+    output: OutputKind = "any"
+    prose: bool = False  # the format, or a column's name, says that this is natural language
+    notes: list[str] = field(default_factory=list)
+
+
+def cell_of(value: Any, place: Place) -> Cell | None:
+    """A value from JSON or Python. None where it is missing."""
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, list | tuple):
+        return tuple([item if type(item) is str else _spelled(item, place) for item in value])
+    return _spelled(value, place)
+
+
+def _spelled(value: Any, place: Place) -> str | None:
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return None
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, str | Real):
+        return str(value)
+    raise TprogError(f"{place}: {excerpt(repr(value))} is not a token. Use strings or numbers, in one flat list.")
+
+
+def excerpt(text: str, limit: int = 60) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def listing(items: Iterable[object], limit: int = 12) -> str:
+    shown = [excerpt(str(item), 30) for item in items]
+    return ", ".join(shown[:limit]) + (", …" if len(shown) > limit else "")
+
+
+def left_out(places: Sequence[Place], noun: str, reason: str) -> list[str]:
+    """A note on what was not read, if anything."""
+    if not places:
+        return []
+    first = "" if len(places) == 1 else "the first at "
+    return [f"Left out {counted(len(places), noun)} {reason} ({first}{places[0]})."]

@@ -1,0 +1,43 @@
+"""`export`: a program as RASP source, in a file that a person can edit and load back."""
+
+from pathlib import Path
+
+from tprog.errors import TprogError
+from tprog.rasp.source import rasp_source
+from tprog.store.atomic import write_atomically
+from tprog.store.runs import PROGRAM, SOURCE, PathLike
+from tprog.targets import Target, load_target
+
+
+def export_rasp(target: Target, out: PathLike | None = None, *, overwrite: bool = False) -> str:
+    """Write a program as `tprog.rasp` source, which defines `program`.
+
+    Args:
+        target: A run's folder, a `program.json`, `FILE.py:NAME`, a `Program`, a result or a RASP expression.
+        out: A `.py` file to write the source to. Without it, nothing is written.
+        overwrite: Whether to replace `out` if it exists.
+
+    Returns:
+        The source.
+
+    Raises:
+        TprogError: If the target holds no program, or `out` exists or is not a `.py` file.
+
+    Example:
+        >>> print(tprog.export("runs/hist"))
+        ...  # doctest: +ELLIPSIS
+        "...
+        output = selector_width(select(tokens, tokens, EQ))
+        ...
+    """
+    source = rasp_source(load_target(target))
+    if out is not None:
+        path = Path(out)
+        if path.suffix != ".py":
+            raise TprogError(f"--out is {path}, but RASP source is a Python file. End its name with .py.")
+        if path.name == SOURCE and path.with_name(PROGRAM).exists():
+            raise TprogError(f"{path} is that run's own Python file. Choose another name.")
+        if path.exists() and not overwrite:
+            raise TprogError(f"{path} exists. Choose another name, or pass --overwrite to replace it.")
+        write_atomically(path, source)
+    return source

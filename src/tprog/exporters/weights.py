@@ -1,0 +1,144 @@
+"""`tprog compile`: settle the vocabulary and the length, compile, and write the folder."""
+
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from tprog.compiler.weights import check_positions, compile_weights
+from tprog.data.examples import Examples, vocabulary_of
+from tprog.data.user_code import is_reference
+from tprog.emit import emit_python
+from tprog.errors import TprogError
+from tprog.program import Program
+from tprog.rasp.programs import Vocabulary, read_vocabulary, to_program
+from tprog.store import runs
+from tprog.store.atomic import write_atomically
+from tprog.store.program_json import load_program, save_program
+from tprog.store.runs import CONFIG, WEIGHTS
+from tprog.targets import Target, find_target
+from tprog.transformer.files import Config, save_weights
+
+DEFAULT_LENGTH = 32
+
+
+@dataclass(frozen=True)
+class Compilation:
+    """`program` states the vocabulary and the length that the weights in `folder` take."""
+
+    folder: Path
+    program: Program
+    config: Config
+    notes: tuple[str, ...]
+
+    def summary(self) -> dict[str, Any]:
+        sizes = self.config.architecture
+        return {
+            "out": str(self.folder),
+            "operations": len(self.program.operations),
+            "vocabulary_size": len(self.program.vocabulary or ()),
+            "max_length": self.config.max_length,
+            **{name: getattr(sizes, name) for name in ("n_layers", "n_heads", "d_model", "d_head", "d_mlp")},
+            "parameters": sizes.parameters,
+            "notes": list(self.notes),
+        }
+
+
+def compile_program(
+    target: Target,
+    out: runs.PathLike | None = None,
+    *,
+    vocabulary: Vocabulary | None = None,
+    max_length: int | None = None,
+    overwrite: bool = False,
+) -> Compilation:
+    """Write a program's weights to `out`, by default the run's own folder. `max_length` counts input tokens.
+
+    The target is a run's folder, a `program.json`, `FILE.py:NAME`, a `Program` or a RASP expression.
+    """
+    found, run = find_target(target), _run_folder(target)
+    if out is None and run is None:
+        raise TprogError("There is no run's folder to put these weights in. Name a folder with --out.")
+    if max_length is not None and max_length < 1:
+        raise TprogError(f"--max-length is {max_length}. Use 1 or more.")
+    own = found if isinstance(found, Program) else None
+    examples = runs.Run(run).test_examples() if run and (run / runs.TEST_EXAMPLES).exists() else ()
+    notes: list[str] = []
+    tokens = _settle_vocabulary(own, read_vocabulary(vocabulary), examples, notes)
+    max_length = _settle_length(own, max_length, examples, notes)
+    if isinstance(found, Program):
+        program = replace(found, vocabulary=tokens, max_length=max_length)
+    else:
+        check_positions(found.layout, max_length)
+        program = to_program(found, vocabulary=tokens, max_length=max_length)
+    folder = Path(out if out is not None else run or "")
+    kept = _check_folder(folder, (own, program), overwrite)
+    config, tensors = compile_weights(program)
+    if kept is None:
+        if (folder / runs.PROGRAM).exists():
+            (folder / runs.REPORT).unlink(missing_ok=True)  # it shows the program that is being replaced
+        save_program(program, folder / runs.PROGRAM)
+    if kept is None or not (folder / runs.SOURCE).exists():
+        write_atomically(folder / runs.SOURCE, emit_python(kept or program).text)
+    save_weights(folder, config, tensors)
+    return Compilation(folder, program, config, tuple(notes))
+
+
+def _run_folder(target: Target) -> Path | None:
+    if not isinstance(target, str | os.PathLike) or is_reference(os.fspath(target)):
+        return None
+    path = Path(target)
+    return path if path.is_dir() else path.parent if path.name == runs.PROGRAM else None
+
+
+def _settle_vocabulary(
+    program: Program | None, asked: tuple[str | int, ...] | None, examples: Examples, notes: list[str]
+) -> tuple[str | int, ...]:
+    if asked is not None:
+        if program is not None:
+            replace(program, max_length=None).read(asked)
+        if len(asked) == 1:
+            notes.append(
+                f"The weights take only the token {str(asked[0])!r}. Put spaces between tokens (--vocabulary)."
+            )
+        return asked
+    if program is not None and program.vocabulary is not None:
+        return program.vocabulary
+    if not examples:
+        raise TprogError("Weights need a fixed list of tokens, and this program has none. Pass --vocabulary 'a b c'.")
+    seen = vocabulary_of(token for example in examples for token in example.tokens)
+    notes.append(
+        f"The program takes any token; the weights take the {len(seen):,} of its test examples (--vocabulary)."
+    )
+    return seen
+
+
+def _settle_length(program: Program | None, asked: int | None, examples: Examples, notes: list[str]) -> int:
+    limit = program.max_length if program else None
+    if asked and limit and asked > limit:
+        raise TprogError(
+            f"--max-length is {asked}, but this program is defined for up to {limit} tokens. Ask for less."
+        )
+    if stated := asked or limit:
+        return stated
+    chosen = max([DEFAULT_LENGTH, *(len(example.tokens) for example in examples)])
+    notes.append(f"The program takes inputs of any length; the weights take up to {chosen} tokens (--max-length).")
+    return chosen
+
+
+def _check_folder(folder: Path, programs: tuple[Program | None, ...], overwrite: bool) -> Program | None:
+    """Refuses to replace what the user did not ask to. Returns the folder's own program if that stays."""
+    if folder.exists() and not folder.is_dir():
+        raise TprogError(f"{folder} is a file. Name a folder with --out.")
+    held = load_program(folder / runs.PROGRAM) if (folder / runs.PROGRAM).exists() else None
+    is_run = (folder / runs.METRICS).exists()
+    if held is None and (stray := [n for n in (runs.METRICS, runs.SOURCE, CONFIG, WEIGHTS) if (folder / n).exists()]):
+        raise TprogError(f"{folder} holds a {stray[0]} that `tprog compile` did not write. Choose another --out.")
+    keeps = held is not None and held in programs
+    if is_run and not keeps:
+        raise TprogError(f"{folder} holds a run that learned another program. Choose another --out.")
+    if not overwrite and held is not None and not keeps:
+        raise TprogError(f"{folder} holds another program. Choose another --out, or pass --overwrite to replace it.")
+    if not overwrite and (folder / WEIGHTS).exists():
+        raise TprogError(f"{folder} already holds weights. Choose another --out, or pass --overwrite to replace them.")
+    return held if keeps else None

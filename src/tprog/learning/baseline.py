@@ -1,0 +1,130 @@
+"""`tprog baseline`: the same transformer, with layer norm, trained in the ordinary way."""
+
+import math
+import os
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from tprog.data.baselines import baselines
+from tprog.data.examples import Splits
+from tprog.data.metrics import split_metrics
+from tprog.data.readers import ReadOptions, Source
+from tprog.data.sources import SourceOptions, describe_source, load_source
+from tprog.errors import TprogError
+from tprog.progress import Monitor
+from tprog.store import runs
+from tprog.store.runs import CONFIG, WEIGHTS
+from tprog.training.devices import choose_device
+from tprog.transformer.files import save_weights
+from tprog.transformer.model import CompiledModel
+from tprog.transformer.objective import train
+from tprog.transformer.settings import Settings
+
+METHOD = "baseline"
+
+_SCORED_TRAINING_EXAMPLES = 20_000
+
+
+@dataclass(frozen=True)
+class Baseline:
+    model: CompiledModel
+    metrics: dict[str, Any]
+
+    def save(self, folder: Path) -> None:
+        runs.Run(folder).save_metrics(self.metrics)
+        tensors = {name: tensor.numpy() for name, tensor in self.model.transformer.state_dict().items()}
+        save_weights(folder, self.model.config, tensors)
+
+
+def train_baseline(
+    source: Source | Callable[..., Any],
+    out: runs.PathLike | None = None,
+    *,
+    layers: int = Settings.layers,
+    heads: int = Settings.heads,
+    width: int = Settings.width,
+    steps: int = Settings.steps,
+    seed: int = 0,
+    time_limit: float | None = None,
+    device: str = "auto",
+    overwrite: bool = False,
+    monitor: Monitor | None = None,
+    vocab_size: int | None = None,
+    max_length: int | None = None,
+    examples: int | None = None,
+    data_seed: int = 0,
+    validation: Source | None = None,
+    test: Source | None = None,
+    causal: bool = False,
+    symbols: Sequence[str | int] | None = None,
+    reading: ReadOptions | None = None,
+) -> Baseline:
+    """Train a standard transformer, keep its best weights on validation, and write them to `out` if given.
+
+    The keywords from `vocab_size` on say how to draw or read examples, as in `learn`.
+    """
+    began, monitor = time.monotonic(), monitor or Monitor()
+    settings, processor = Settings(layers, heads, width, steps, seed), choose_device(device)
+    if time_limit is not None and not time_limit > 0:
+        raise TprogError(f"--time-limit is {time_limit}. Give a number of seconds above 0.")
+    if out is not None:
+        _check_folder(Path(out), overwrite)
+    reading = reading or ReadOptions()
+    options = SourceOptions(vocab_size, max_length, examples, data_seed, validation, test, causal, symbols, reading)
+    splits = load_source(source, options)
+    for note in splits.notes:
+        monitor.say(note)
+    seconds_left = math.inf if time_limit is None else time_limit - (time.monotonic() - began)
+    trained = fit_baseline(describe_source(source), splits, settings, processor, monitor.within(seconds_left), began)
+    if out is not None:
+        trained.save(Path(out))
+    return trained
+
+
+def fit_baseline(
+    source: str, splits: Splits, settings: Settings, device: torch.device, monitor: Monitor, began: float
+) -> Baseline:
+    dataset, layout = splits.dataset, splits.dataset.layout
+    longest = max([dataset.max_length, *(len(example.tokens) for example in (*dataset.validation, *splits.test))])
+    model, curve, finished = train(replace(dataset, max_length=longest), settings, device, monitor)
+    scored = {"train": dataset.train[:_SCORED_TRAINING_EXAMPLES], "validation": dataset.validation, "test": splits.test}
+    metrics: dict[str, Any] = {
+        name: split_metrics(model.predict([example.tokens for example in part]), part, layout)
+        for name, part in scored.items()
+    }
+    metrics = {
+        "source": source,
+        "method": METHOD,
+        "seed": settings.seed,
+        "operations": None,
+        "parameters": model.config.architecture.parameters,
+        "settings": asdict(settings),
+        "seconds": time.monotonic() - began,
+        "exact": all(part["sequence_accuracy"] == 1 for part in metrics.values()),
+        "finished": finished,
+        "notes": list(splits.notes),
+        **metrics,
+        "baselines": baselines(dataset.train, splits.test, layout),
+        "curve": curve,
+    }
+    return Baseline(model, metrics)
+
+
+def _check_folder(folder: Path, overwrite: bool) -> None:
+    if folder.exists() and not folder.is_dir():
+        raise TprogError(f"{folder} is a file. Name a folder with --out.")
+    parent = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if not parent.is_dir() or not os.access(parent, os.W_OK):
+        raise TprogError(f"Cannot write in {parent}. Choose another --out.")
+    held = [name for name in (runs.PROGRAM, runs.METRICS, CONFIG, WEIGHTS) if (folder / name).exists()]
+    if not held:
+        return
+    if held[0] != runs.METRICS or runs.Run(folder).metrics().get("method") != METHOD:
+        raise TprogError(f"{folder} holds a {held[0]} that `tprog baseline` did not write. Choose another --out.")
+    if not overwrite:
+        raise TprogError(f"{folder} already holds a baseline. Choose another --out, or pass --overwrite to replace it.")

@@ -1,0 +1,40 @@
+"""`pick`: make a run of another program on a run's front of accuracy against size."""
+
+from pathlib import Path
+
+from tprog.errors import TprogError
+from tprog.learning.learners import Outcome
+from tprog.learning.result import Result, check_and_write, read_result
+from tprog.learning.summary import measure
+from tprog.simplify.simplify import simplify
+from tprog.store.program_json import load_program
+from tprog.store.runs import CHECKPOINT, METRICS, PROGRAM, PathLike, Run
+from tprog.store.workspace import Workspace
+from tprog.view import write_report
+
+_SHARED_METRICS = ("source", "seed", "method", "seconds", "max_length", "baselines", "notes", "curve")
+
+
+def pick(folder: PathLike, number: int, out: PathLike) -> Result:
+    """`number` counts from 0 along the run's `metrics["front"]`, which starts with the smallest program."""
+    run = Run.open(folder)
+    if (Path(out) / PROGRAM).exists() or (Path(out) / METRICS).exists() or (Path(out) / CHECKPOINT).exists():
+        raise TprogError(f"{out} already holds a run. Use another --out.")
+    workspace = Workspace(Path(out))
+    stored, test = run.metrics(), run.test_examples()
+    points = stored.get("front", [])
+    if not 0 <= number < len(points):
+        raise TprogError(f"The front of {folder} has no program {number}. `tprog pick {folder}` lists those it has.")
+    run.require(stored, "method", "seconds", "max_length")
+    front = [load_program(run.front_file(index)) for index in range(len(points))]
+    program = simplify(front[number])
+    metrics = {name: stored[name] for name in _SHARED_METRICS if name in stored}
+    metrics |= {"operations": len(program.operations), "exact": False, "finished": True, "test": measure(program, test)}
+    if points[number]["picked"]:
+        metrics |= {name: stored[name] for name in ("exact", "train", "validation") if name in stored}
+    metrics["front"] = [point | {"picked": index == number} for index, point in enumerate(points)]
+    with workspace.publishing() as draft:
+        check_and_write(draft, Outcome(stored["method"], program), metrics, test, front)
+    workspace.finish()
+    write_report(out)
+    return read_result(Path(out))

@@ -1,0 +1,115 @@
+"""`Program`: the frozen, typed data that every learner makes and every back end reads."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from tprog.errors import TprogError, counted
+from tprog.notebook import Drawable
+from tprog.program.interpreter import Slots, batches_by_length, execute, output_column, read_slots
+from tprog.program.kinds import require
+from tprog.program.layout import Layout
+from tprog.program.operations import Operation
+from tprog.program.readout import Readout
+from tprog.program.spelling import TOKENIZERS
+from tprog.program.validation import check_layout, check_operations, check_readout
+from tprog.program.values import Value, value_of
+
+Tokens = Sequence[str | int]
+
+
+@dataclass(frozen=True, repr=False)
+class Program(Drawable):
+    """Operations over the variables `tokens` and `positions`, and an output. Call it to run it.
+
+    Programs usually come from `tprog.learn`, `tprog.load` or `tprog.rasp.to_program`.
+
+    Args:
+        operations: The steps in order. Each writes one variable.
+        output: The name of the variable to return, or a linear readout of several.
+        vocabulary: The tokens that it takes, or None for any.
+        max_length: The most tokens in an input, or None for any number.
+        layout: How tokens are laid out over positions, and where the output is read.
+        tokenizer: How an input given as one string is split: `spaces`, `characters` or `words`.
+        description: What was checked. It takes no part in equality.
+
+    Raises:
+        TprogError: If an operation reads an undefined variable, or one of a type that does not suit it.
+
+    Example:
+        >>> program = rasp.to_program(rasp.library.hist(), vocabulary="a b", max_length=8)
+        >>> program
+        <Program of 1 operation, for up to 8 tokens from a vocabulary of 2>
+        >>> program("a b a")
+        ['2', '1', '2']
+    """
+
+    operations: tuple[Operation, ...]
+    output: str | Readout
+    vocabulary: tuple[str | int, ...] | None
+    max_length: int | None = None
+    layout: Layout = field(default_factory=Layout)
+    tokenizer: str = "spaces"
+    description: str = field(default="", compare=False)
+
+    def __post_init__(self) -> None:
+        require(self.tokenizer in TOKENIZERS, f"there is no tokenizer {self.tokenizer!r}")
+        require(self.max_length is None or self.max_length >= 1, "its length limit is below 1")
+        check_layout(self.layout)
+        kinds = check_operations(self.operations, self.vocabulary)
+        for name in self.output_variables:
+            require(name in kinds, f"its output reads {name!r}, which is not defined")
+        if isinstance(self.output, Readout):
+            check_readout(self.output, kinds)
+        else:
+            require(self.layout.answer != "pooled", "a pooled answer needs a readout")
+
+    def __repr__(self) -> str:
+        length = "any number of tokens" if self.max_length is None else f"up to {counted(self.max_length, 'token')}"
+        vocabulary = "an open vocabulary" if self.vocabulary is None else f"a vocabulary of {len(self.vocabulary):,}"
+        return f"<Program of {counted(len(self.operations), 'operation')}, for {length} from {vocabulary}>"
+
+    def __call__(self, tokens: Tokens | str) -> list[str]:
+        """The output tokens for a list of tokens, or for a string, which the program's tokenizer splits."""
+        return [token for token in self.predict([tokens])[0] if token is not None]
+
+    def predict(self, inputs: Sequence[Tokens | str]) -> list[Slots]:
+        """The output slots for many inputs at once, with None for each blank that a call would drop."""
+        outputs: list[Slots] = [[] for _ in inputs]
+        for indices, batch in batches_by_length(self.layout, [self.read(tokens) for tokens in inputs]):
+            output = output_column(self.output, execute(self.operations, batch), batch)
+            for index, slots in zip(indices, read_slots(output, batch)):
+                outputs[index] = slots
+        return outputs
+
+    def read(self, tokens: Tokens | str) -> list[Value]:
+        """An input as values, refusing unknown tokens and lengths past the limit."""
+        values: list[Value] = [
+            value_of(token) for token in (TOKENIZERS[self.tokenizer](tokens) if isinstance(tokens, str) else tokens)
+        ]
+        if self.max_length is not None and len(values) > self.max_length:
+            raise TprogError(
+                f"The input has {len(values)} tokens, and this program's limit is {self.max_length}. "
+                "Shorten it, or learn from longer examples."
+            )
+        if self.vocabulary is not None and not self._known.issuperset(values):
+            unknown = next(value for value in values if value not in self._known)
+            listed = " ".join(map(str, self.vocabulary[:30])) + (" …" if len(self.vocabulary) > 30 else "")
+            raise TprogError(f"Unknown token {str(unknown)!r}. Use tokens that this program knows: {listed}")
+        return values
+
+    def split_arguments(self, arguments: Sequence[str]) -> list[str]:
+        """Command-line arguments as tokens: each is a token of the vocabulary, or text for the tokenizer."""
+        split = TOKENIZERS[self.tokenizer]
+        return [token for text in arguments for token in ([text] if value_of(text) in self._known else split(text))]
+
+    @cached_property
+    def _known(self) -> frozenset[Value]:
+        return frozenset(self.vocabulary or ())
+
+    @property
+    def output_variables(self) -> tuple[str, ...]:
+        """The variables that the output reads."""
+        if isinstance(self.output, str):
+            return (self.output,)
+        return tuple(dict.fromkeys(term.variable for term in self.output.terms))

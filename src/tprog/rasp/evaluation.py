@@ -1,0 +1,100 @@
+"""Running an expression or a selector on one example, through the interpreter."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from rich.cells import cell_len
+
+from tprog.errors import TprogError, printable
+from tprog.notebook import Drawable
+from tprog.program import TOKENS, Copy, Layout, Mark, Program, Value
+from tprog.program.interpreter import closest_keys, execute, make_batch, matching_keys, output_column
+from tprog.program.program import Tokens
+from tprog.program.values import value_of
+from tprog.rasp.lowering import Cells, Lowering
+from tprog.rasp.nodes import Expression, Selector
+
+
+@dataclass(frozen=True, repr=False)
+class SelectorGrid(Drawable):
+    """`rows[query][key]` is true where the selector matches."""
+
+    keys: list[str]
+    queries: list[str]
+    rows: list[list[bool]]
+
+    def __repr__(self) -> str:
+        lines = [["", *self.keys]]
+        lines += [[query, *("1" if on else "." for on in row)] for query, row in zip(self.queries, self.rows)]
+        cells = [[printable(cell) for cell in line] for line in lines]
+        widths = [max(map(cell_len, column)) for column in zip(*cells)]
+        return "\n".join(" ".join(" " * (n - cell_len(cell)) + cell for cell, n in zip(line, widths)) for line in cells)
+
+
+def run(expression: Expression, tokens: Tokens | str) -> list[Any]:
+    if not (example := _read(tokens)):
+        return []
+    layout = expression.layout or Layout()
+    lowering = _lowering(example, layout)
+    output, boolean = lowering.output(expression)
+    program, batch = lowering.program(output), make_batch(layout, [example])
+    check_symbols(program, lowering.assumed_alike, [example])
+    slots = output_column(output, execute(program.operations, batch), batch).row(0)[1 : layout.slots(len(example)) + 1]
+    values = [None if isinstance(value, Mark) else bool(value) if boolean else value for value in slots]
+    return values if layout.answer == "each" else values[-1:]
+
+
+def grid(selector: Selector, tokens: Tokens | str) -> SelectorGrid:
+    if not (example := _read(tokens)):
+        return SelectorGrid([], [], [])
+    lowering = _lowering(example, Layout())
+    head = Copy("a selector", lowering.selector(selector), TOKENS, selector.sees_start)
+    program, batch = lowering.program(), make_batch(Layout(), [example])
+    program = replace(program, operations=(*program.operations, head))
+    check_symbols(program, lowering.assumed_alike, [example])
+    matches = matching_keys(head, execute(program.operations, batch), batch)
+    if selector.closest:
+        matches &= closest_keys(matches)[:, :, None] == range(len(example) + 1)
+    labels = [str(token) for token in example]
+    first = int(not selector.sees_start)
+    return SelectorGrid([Mark.START.value, *labels][first:], labels, matches[0, 1:, first:].tolist())
+
+
+def check_symbols(program: Program, copies: Sequence[Copy], inputs: Sequence[Sequence[Value]]) -> None:
+    """Refuses the first of the inputs on which one of these copies stands for a mean of different symbols."""
+    if not copies:
+        return
+    batch = make_batch(program.layout, inputs)
+    columns = execute(program.operations, batch)
+    for copy in copies:
+        values, copied = columns[copy.values], columns[copy.name]
+        differs = matching_keys(copy, columns, batch) & (values.codes[:, None, :] != copied.codes[:, :, None])
+        for example, query, key in zip(*(differs & batch.slot_mask[:, :, None]).nonzero()):
+            first, second = copied.row(example)[query], values.row(example)[key]
+            raise TprogError(
+                f"aggregate cannot average the symbols {first!r} and {second!r}, which it selects at index "
+                f"{query - 1} of {' '.join(map(str, inputs[example]))!r}. Use select_closest to take one of them, "
+                "or map them to numbers."
+                + " If the tokens are numbers, state the vocabulary."
+                * (not program.vocabulary)
+            )
+
+
+def _read(tokens: Tokens | str) -> list[str | int]:
+    return [value_of(token) for token in tokens]
+
+
+def _lowering(example: Sequence[str | int], layout: Layout) -> Lowering:
+    """Python functions are called on just the values that this example gives them."""
+
+    def cells(program: Program, names: Sequence[str], same_position: bool) -> Cells:
+        columns = execute(program.operations, make_batch(layout, [example]))
+        rows = [columns[name].row(0) for name in names]
+        if same_position:
+            return {tuple(row[at] for row in rows): at > 0 for at in range(layout.size(len(example)))}
+        every = dict.fromkeys(itertools.product(*map(dict.fromkeys, rows)), False)
+        return every | dict.fromkeys(itertools.product(*(dict.fromkeys(row[1:]) for row in rows)), True)
+
+    return Lowering(Program((), TOKENS, tuple(dict.fromkeys(example)), len(example)), layout, cells)

@@ -1,0 +1,98 @@
+"""Some examples side by side, and the values of nodes on them."""
+
+from functools import cached_property
+
+import numpy as np
+
+from tprog.search.core import nodes
+from tprog.search.core.codes import BLANK, PAD, UNSCORED, Codes, Indices, Mask
+from tprog.search.core.kernels import run_recipes
+from tprog.search.core.nodes import Node, Table
+from tprog.search.core.score_kernels import mark_errors
+
+_CACHE_BYTES = 48 << 20
+_DENSE_LIMIT = 1 << 18
+
+
+class Grid:
+    """Every array is [position, example]. `examples` are indices into the corpus."""
+
+    def __init__(self, tokens: Codes, target: Codes, examples: Indices) -> None:
+        self.tokens, self.target, self.examples = tokens, target, examples
+        self.size, self.width = tokens.shape
+        self._cache: dict[Node, Codes] = {}
+
+    @cached_property
+    def has_token(self) -> Mask:
+        return self.tokens > BLANK
+
+    @cached_property
+    def scored(self) -> int:
+        return int((self.target > UNSCORED).sum())
+
+    def values(self, node: Node) -> Codes:
+        found = self._cache.get(node)
+        if found is None:
+            found = self._compute(node, [self.values(argument) for argument in node.arguments])
+            if len(self._cache) * (found.nbytes + 1000) > _CACHE_BYTES:
+                self.forget()
+            self._cache[node] = found
+        return found
+
+    def forget(self) -> None:
+        self._cache = {}
+
+    def errors(self, output: Node) -> Indices:
+        """For each example, the number of slots that the output gets wrong."""
+        errors = np.empty(self.width, dtype=np.intp)
+        mark_errors(self.values(output), self.target, errors)
+        return errors
+
+    def spare(self) -> Codes:
+        return np.empty(self.tokens.size + self.width, dtype=np.int16)
+
+    def _compute(self, node: Node, arguments: list[Codes]) -> Codes:
+        if node.op < nodes.TOKENS:
+            last = len(arguments) - 1
+            recipe = np.array([[node.op, node.mode, 0, min(1, last), last]], dtype=np.int32)
+            columns = np.concatenate(arguments).reshape(len(arguments), -1)
+            result = np.empty((1, self.tokens.size), dtype=np.int16)
+            run_recipes(recipe, columns, self.tokens.ravel(), result, self.spare(), self.width)
+            return result.reshape(self.tokens.shape)
+        if node.op == nodes.TOKENS:
+            return self.tokens
+        if node.op == nodes.AS_NUMBER:
+            return arguments[0]
+        if node.table is not None:
+            values = _look_up(node.table, arguments)
+        else:
+            values = np.array(np.arange(self.size)[:, None] if node.op == nodes.POSITIONS else node.mode, np.int16)
+        return np.where(self.tokens == PAD, np.int16(PAD), values)
+
+
+def _places(listed: Indices, numbers: Indices, limit: int) -> Indices:
+    """Each number's place in a sorted list, counting from 1, or 0. All are below the limit."""
+    if limit > _DENSE_LIMIT:
+        places = np.searchsorted(listed, numbers, side="right")
+        return places * (listed[places - 1] == numbers)
+    places = np.zeros(limit, dtype=np.intp)
+    places[listed] = np.arange(1, len(listed) + 1)
+    return places[numbers]
+
+
+def _look_up(table: Table, columns: list[Codes]) -> Codes:
+    """Keys are numbered one column at a time, so the work never depends on the product of their ranges."""
+    keys = np.array([key for key, _ in table.rows], dtype=np.int16).reshape(-1, len(columns))
+    rows, cells = np.zeros(len(keys), dtype=np.intp), np.zeros(columns[0].shape, dtype=np.intp)
+    count = 0
+    for key, column in zip(keys.T, columns):
+        known, index = np.unique(key, return_inverse=True)
+        numbering = np.zeros(1 << 16, dtype=np.uint16)
+        numbering[known.view(np.uint16)] = np.arange(1, len(known) + 1)
+        base = len(known) + 1
+        joint, rows = np.unique(rows * base + index + 1, return_inverse=True)
+        cells = _places(joint, cells * base + numbering[column.view(np.uint16)], (count + 1) * base)
+        rows, count = rows + 1, len(joint)
+    results = np.full(len(keys) + 1, table.default, dtype=np.int16)
+    results[rows] = [result for _, result in table.rows]
+    return results[cells]

@@ -1,0 +1,1 @@
+"""Filling one goal with a formula, a table or a decision list over candidate variables."""

@@ -1,0 +1,1 @@
+"""Refinement: local search around a trained program, for a smaller and more accurate one."""

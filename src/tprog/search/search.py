@@ -1,0 +1,160 @@
+"""The search from start to finish: rounds of growing size, until a rule stops getting shorter or time runs out."""
+
+import itertools
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tprog.data.examples import Dataset, Examples
+from tprog.data.scores import score_program
+from tprog.program import Constant, Map, Program
+from tprog.program.values import value_of
+from tprog.progress import Monitor, Update
+from tprog.search.core import nodes
+from tprog.search.core.corpus import Corpus
+from tprog.search.core.judge import Candidate
+from tprog.search.core.kernel_registry import compile_kernels
+from tprog.search.core.lower import lower
+from tprog.search.core.workers import Workers
+from tprog.search.searcher import Recipe, Searcher
+from tprog.search.verdict import FEWEST_EXAMPLES, explained_share, failures, has_few_errors, is_rule
+
+_LARGEST_BUDGET = 1_500_000
+_SHRINKING_BUDGET = 40_000
+_TOO_SHORT_TO_SHRINK, _BITS_PER_SHRINKING_ROUND = 30.0, 35.0
+_LONGEST_PLAIN_RULE = 400.0
+_EXPLAINED_PER_ROUND, _MOST_EXPLAINED = 0.007, 0.3
+_BITS_PER_IDLE_ROUND = 16  # a long program is more likely a patchwork that has not yet met the rule
+_FRONT_SIZE = 8
+_FED_BACK = 64
+_INTERPRETED_PAIRS = 300_000
+
+
+@dataclass(frozen=True)
+class Found:
+    """`exact`: a rule that is right on every training and validation example. `noisy`: a rule that is right but
+    for a few labels that look wrong; `disagreeing` then lists those training examples. Either ends the search.
+    """
+
+    best: Program
+    front: tuple[Program, ...]  # from the smallest to the most accurate
+    exact: bool = False
+    noisy: bool = False
+    disagreeing: Examples = ()
+    candidates: int = 0  # variables computed on a sample and, unless they repeated an earlier one, scored
+
+
+def search(dataset: Dataset, monitor: Monitor, *, seed: int, threads: int) -> Found:
+    """The program with the shortest code for the training examples. The same seed gives the same program."""
+    usable = any(example.tokens and any(label is not None for label in example.output) for example in dataset.train)
+    if not usable or not compile_kernels(monitor):
+        fallback = _commonest_label(dataset)
+        return Found(fallback, (fallback,))
+    random = np.random.default_rng(seed)
+    with Workers(threads) as workers:
+        return _Run(Searcher(Corpus(dataset, random), random, workers, monitor)).finish()
+
+
+def _commonest_label(dataset: Dataset) -> Program:
+    counts = Counter(label for example in dataset.train[:1000] for label in example.output if label is not None)
+    label = value_of(max(counts, key=counts.__getitem__, default="0"))
+    layout = replace(dataset.layout, end_marker=False, answer="each" if dataset.layout.answer == "each" else "last")
+    return Program((Map("label", Constant(label)),), "label", dataset.vocabulary, None, layout, dataset.tokenizer)
+
+
+def _schedule() -> Iterator[Recipe]:
+    """Rounds from scratch go ever deeper. Between them, ever more rounds build on the best so far."""
+    yield from (Recipe(3_000), Recipe(12_000, grow=True))
+    for cycle in itertools.count():
+        yield Recipe(min(_LARGEST_BUDGET, 50_000 * 3**cycle), shake=cycle > 4)
+        yield Recipe(min(_LARGEST_BUDGET, 50_000 * 2**cycle), grow=True)
+        for _ in range(min(16, 3 + 3 * cycle)):
+            yield Recipe(min(_LARGEST_BUDGET // 8, 25_000 * (1 + cycle)), grow=True, shake=True)
+
+
+class _Run:
+    def __init__(self, searcher: Searcher) -> None:
+        self.searcher, self.judge = searcher, searcher.judge
+        self.corpus, self.monitor = searcher.corpus, searcher.monitor
+        self._checked: dict[nodes.Node, bool] = {}
+        self._shown: Program | None = None
+
+    def finish(self) -> Found:
+        idle, noisy = 0, False
+        for step, recipe in enumerate(_schedule(), start=1):
+            if self.monitor.expired():
+                break
+            before = self.judge.best
+            shrinking = self._fits() and not nodes.binds_length(before.node)
+            self.searcher.run(replace(recipe, budget=min(recipe.budget, _SHRINKING_BUDGET)) if shrinking else recipe)
+            best = self.judge.best
+            idle = 0 if best.bits < before.bits - 3 else idle + 1
+            self._report(step)
+            if self._fits() and idle >= self._patience(best):
+                break
+            if idle >= max(4, best.size / _BITS_PER_IDLE_ROUND) and (noisy := self._under_noise(best, idle)):
+                break
+        return self._found(noisy)
+
+    def _report(self, step: int) -> None:
+        best = self.judge.best
+        accuracy = max(0.0, 1 - best.errors / max(1, self.corpus.pool.scored))
+        program = lower(best.node, self.corpus)
+        self.monitor.report(Update("search", step, None, accuracy, len(program.operations)))
+        if program != self._shown:
+            self._shown = program
+            self.monitor.show(program)
+
+    @staticmethod
+    def _patience(best: Candidate) -> int:
+        """How many rounds without a shorter program end the search."""
+        if nodes.binds_length(best.node):
+            return 8
+        return 0 if best.size < _TOO_SHORT_TO_SHRINK else max(2, int(best.size / _BITS_PER_SHRINKING_ROUND))
+
+    def _fits(self) -> bool:
+        """Whether the best program is right on all examples. Those that it fails outside the pool join the pool."""
+        best, corpus = self.judge.best, self.corpus
+        if best.errors or not (is_rule(best, self.judge) or len(corpus.train) < FEWEST_EXAMPLES):
+            return False
+        if best.node not in self._checked:
+            rest = np.setdiff1d(np.arange(len(corpus.examples)), corpus.pool.examples)
+            failed = failures(best.node, corpus, rest, self.monitor)
+            self._checked[best.node] = failed is not None and not len(failed)
+            if failed is not None:
+                # A large table could take in validation examples without becoming any more right on new ones.
+                failed = failed if best.size < _LONGEST_PLAIN_RULE else failed[failed < len(corpus.train)]
+                if len(failed):
+                    self.searcher.learn_from(failed[np.argsort(corpus.sizes[failed], kind="stable")[:_FED_BACK]])
+        return self._checked[best.node]
+
+    def _under_noise(self, best: Candidate, idle: int) -> bool:
+        """The longer nothing better turns up, the more pattern its mistakes may show and still pass for noise."""
+        if not best.errors or not is_rule(best, self.judge) or not has_few_errors(best, self.judge):
+            return False
+        held_out = failures(best.node, self.corpus, self.corpus.validation, self.monitor)
+        expected = (self.corpus.pool.errors(best.node) > 0).mean() * len(self.corpus.validation)
+        if held_out is None or len(held_out) > expected + 4 * expected**0.5 + 2:
+            return False
+        explained = explained_share(best.node, self.corpus, self.searcher.variables, self.searcher.workers)
+        return explained < min(_MOST_EXPLAINED, _EXPLAINED_PER_ROUND * idle)
+
+    def _found(self, noisy: bool) -> Found:
+        corpus, judge = self.corpus, self.judge
+        fits = self._fits()
+        best = lower(judge.best.node, corpus)
+        exact = fits and is_rule(judge.best, judge) and self._interpreter_agrees(best)
+        smaller = [entry for entry in judge.front if entry.size < judge.best.size]
+        spread = smaller[:: max(1, -(-len(smaller) // (_FRONT_SIZE - 1)))]
+        front = tuple(dict.fromkeys([*(lower(entry.node, corpus) for entry in spread), best]))
+        wrong = failures(judge.best.node, corpus, corpus.train, self.monitor) if noisy else None
+        disagreeing = () if wrong is None else tuple(corpus.examples[index] for index in wrong)
+        return Found(best, front, exact, wrong is not None, disagreeing, self.searcher.tried)
+
+    def _interpreter_agrees(self, program: Program) -> bool:
+        """The kernels have checked every example. The reference semantics checks as many as is quick."""
+        work = np.cumsum(self.corpus.sizes[::-1] ** 2)
+        count = max(1, int(np.searchsorted(work, _INTERPRETED_PAIRS, side="right")))
+        return self.corpus.codebook.lossless and score_program(program, self.corpus.examples[-count:]).exact

@@ -1,0 +1,174 @@
+"""Expressions and selectors without the parts that cannot matter."""
+
+import itertools
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import cast
+
+from tprog.program import (
+    EVERYTHING,
+    TOKENS,
+    And,
+    Call,
+    Constant,
+    Expression,
+    Lookup,
+    Not,
+    Or,
+    Pairs,
+    Relation,
+    Selector,
+    Value,
+    Variable,
+    call,
+)  # fmt: skip
+from tprog.program.domains import MAX_COMBINATIONS
+from tprog.program.selectors import NOTHING, Predicate
+from tprog.simplify.facts import Facts
+
+Cells = Mapping[tuple[Value, ...], Value]
+
+_MOST_STAND_INS = 64
+
+
+def fold_expression(expression: Expression, facts: Facts) -> Expression:
+    if isinstance(expression, Lookup):
+        return _fold_lookup(expression, facts)
+    if isinstance(expression, Call):
+        arguments = tuple(fold_expression(argument, facts) for argument in expression.arguments)
+        expression = _fold_call(Call(expression.function, arguments), facts)
+    domain = facts.domain_of(expression)
+    return Constant(domain[0]) if domain is not None and len(domain) == 1 else expression
+
+
+def _fold_call(expression: Call, facts: Facts) -> Expression:
+    match expression:
+        case Call("if", (Constant(condition), then, otherwise)):
+            return then if condition else otherwise
+        case Call("if", (_, then, otherwise)) if then == otherwise:
+            return then
+        case Call("if", (condition, Constant(1), flag)) if _is_flag(flag, facts):
+            return call("or", condition, flag)
+        case Call("==", (flag, Constant(1))) if _is_flag(flag, facts):
+            return flag
+        case Call("-", (Call("*", (Constant(2), flag)), Constant(1))) if _is_flag(flag, facts):
+            return call("if", flag, Constant(1), Constant(-1))
+    return expression
+
+
+def _is_flag(expression: Expression, facts: Facts) -> bool:
+    return facts.kinds_of(expression) == {int} and facts.domain_of(expression) == (0, 1)
+
+
+def table_of(keys: Sequence[Expression], cells: Cells) -> Lookup:
+    """A table with these cells, whose default is their commonest result."""
+    default = Counter(cells.values()).most_common(1)[0][0]
+    return Lookup(tuple(keys), tuple(row for row in cells.items() if row[1] != default), default)
+
+
+def _fold_lookup(lookup: Lookup, facts: Facts) -> Expression:
+    folded = [fold_expression(key, facts) for key in lookup.keys]
+    keys = list(dict.fromkeys(key for key in folded if not isinstance(key, Constant)))
+    domains = [facts.domain_of(key) for key in keys]
+    listed = _reachable_rows(lookup, folded, keys, domains)
+    if not listed:
+        return Constant(lookup.default)
+    known = [domain for domain in domains if domain is not None]
+    if len(known) < len(keys) or math.prod(map(len, known)) > MAX_COMBINATIONS:
+        return Lookup(tuple(keys), tuple(listed.items()), lookup.default)
+    cells = {cell: listed.get(cell, lookup.default) for cell in itertools.product(*known)}
+    for index in reversed(range(len(keys))):
+        if (narrower := _without_key(cells, index)) is not None:
+            cells = narrower
+            del keys[index]
+    if not keys:
+        return Constant(cells[()])
+    table = table_of(keys, cells)
+    is_identity = all(cell == (result,) for cell, result in cells.items())
+    if is_identity and facts.kinds_of(keys[0]) <= facts.kinds_of(table):
+        return keys[0]
+    if len(keys) == 1 and _is_flag(keys[0], facts):
+        return call("if", keys[0], Constant(cells[(1,)]), Constant(cells[(0,)]))
+    return table
+
+
+def _reachable_rows(
+    lookup: Lookup, folded: list[Expression], keys: Sequence[Expression], domains: Sequence[Sequence[Value] | None]
+) -> dict[tuple[Value, ...], Value]:
+    """The rows that can be reached and differ from the default, over the distinct keys that are not constant."""
+    rows = [row for row in lookup.rows if row[1] != lookup.default]
+    for index, key in enumerate(folded):
+        if isinstance(key, Constant):
+            rows = [row for row in rows if row[0][index] == key.value]
+        elif (first := folded.index(key)) < index:
+            rows = [row for row in rows if row[0][index] == row[0][first]]
+        elif (domain := domains[keys.index(key)]) is not None:
+            possible = set(domain)
+            rows = [row for row in rows if row[0][index] in possible]
+    kept = [folded.index(key) for key in keys]
+    return {tuple(cell[index] for index in kept): result for cell, result in rows}
+
+
+def _without_key(cells: Cells, index: int) -> dict[tuple[Value, ...], Value] | None:
+    narrower: dict[tuple[Value, ...], Value] = {}
+    for cell, result in cells.items():
+        if narrower.setdefault(cell[:index] + cell[index + 1 :], result) != result:
+            return None
+    return narrower
+
+
+def fold_selector(selector: Selector, sees_start: bool, facts: Facts) -> Selector:
+    match selector:
+        case Not(part):
+            part = fold_selector(part, sees_start, facts)
+            if part in (EVERYTHING, NOTHING):
+                return NOTHING if part == EVERYTHING else EVERYTHING
+            return part.part if isinstance(part, Not) else Not(part)
+        case And(parts) | Or(parts):
+            kind = type(selector)
+            flat: list[Selector] = []
+            for part in (fold_selector(part, sees_start, facts) for part in parts):
+                flat += cast(And, part).parts if isinstance(part, kind) else [part]
+            if (decisive := NOTHING if kind is And else EVERYTHING) in flat:
+                return decisive
+            distinct = tuple(dict.fromkeys(flat))
+            return distinct[0] if len(distinct) == 1 else kind(distinct)
+    return _fold_predicate(selector, sees_start, facts)
+
+
+def _fold_predicate(predicate: Predicate, sees_start: bool, facts: Facts) -> Selector:
+    keys, queries = facts.key_domain(predicate.keys, sees_start), facts.domains[predicate.queries]
+    if isinstance(predicate, Relation) and queries is not None and len(queries) == 1:
+        predicate = _without_constant_query(predicate, queries[0], facts)
+        queries = facts.domains[predicate.queries]
+    if keys is None or queries is None or len(keys) * len(queries) > MAX_COMBINATIONS:
+        return predicate
+    pairs = tuple((key, query) for query in queries for key in keys if predicate.holds(key, query))
+    if len(pairs) in (0, len(keys) * len(queries)):
+        return EVERYTHING if pairs else NOTHING
+    if not isinstance(predicate, Pairs):
+        return predicate
+    wanted_keys, asking = list(dict.fromkeys(k for k, _ in pairs)), list(dict.fromkeys(q for _, q in pairs))
+    # A side that makes no difference may as well read a variable that is there anyway.
+    if len(pairs) == len(wanted_keys) * len(queries):
+        name = _stand_in(predicate.keys, facts)
+        return Pairs(predicate.keys, name, tuple((k, q) for q in facts.domains[name] or () for k in wanted_keys))
+    if len(pairs) == len(keys) * len(asking):
+        name = _stand_in(predicate.queries, facts)
+        values = facts.key_domain(name, sees_start) or ()
+        return Pairs(name, predicate.queries, tuple((k, q) for q in asking for k in values))
+    return Pairs(predicate.keys, predicate.queries, pairs)
+
+
+def _without_constant_query(relation: Relation, query: Value, facts: Facts) -> Predicate:
+    """`key == constant` as pairs that every token asks for, so that the constant needs no variable."""
+    tokens = facts.domains[TOKENS]
+    if (relation.comparison, relation.offset) != ("==", 0) or tokens is None or len(tokens) > _MOST_STAND_INS:
+        return relation
+    return Pairs(relation.keys, TOKENS, tuple((query, token) for token in tokens))
+
+
+def _stand_in(other_side: str, facts: Facts) -> str:
+    tokens, others = facts.domain_of(Variable(TOKENS)), facts.domains[other_side] or ()
+    return TOKENS if tokens is not None and len(tokens) < len(others) else other_side

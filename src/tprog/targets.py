@@ -1,0 +1,52 @@
+"""The program that a command's target names: a run's folder, a `program.json`, `FILE.py:NAME`, or an object."""
+
+import os
+from pathlib import Path
+
+from tprog.data.user_code import is_reference, load_attribute
+from tprog.errors import TprogError
+from tprog.program import Program
+from tprog.rasp import Expression, to_program
+from tprog.rasp.programs import Vocabulary
+from tprog.store import runs
+
+Target = runs.PathLike | Program | Expression | runs.Holder
+
+
+def load_target(target: Target, *, vocabulary: Vocabulary | None = None, max_length: int | None = None) -> Program:
+    """The program in a run's folder, a `program.json`, or `FILE.py:NAME`.
+
+    The vocabulary and the length serve to lower a bare RASP expression. A `Program` keeps its own.
+    """
+    found = find_target(target)
+    return found if isinstance(found, Program) else to_program(found, vocabulary=vocabulary, max_length=max_length)
+
+
+def find_target(target: Target) -> Program | Expression:
+    if isinstance(target, Program | Expression):
+        return target
+    if isinstance(target, runs.Holder):
+        return target.program
+    if not isinstance(target, str | os.PathLike):
+        raise TprogError(
+            f"A {type(target).__name__} is not a program. Pass a run's folder, a Program or a RASP expression."
+        )
+    path = os.fspath(target)
+    if Path(path).name == runs.SOURCE and (folder := Path(path).parent).joinpath(runs.PROGRAM).exists():
+        raise TprogError(f"{path} is a run's Python file. Name its folder instead: {folder}")
+    if path.endswith(".py"):
+        raise TprogError(f"{path} is a Python file. Name the RASP expression or program in it, as {path}:NAME.")
+    if not is_reference(path):
+        return runs.load(path)
+    found = load_attribute(path)
+    if not isinstance(found, Program | Expression):
+        raise TprogError(
+            f"{path} is a {type(found).__name__}, not a RASP expression or a Program. "
+            "Name one built with tprog.rasp, such as `output = aggregate(...)`."
+        )
+    return found
+
+
+def find_run(target: Target) -> runs.Run | None:
+    """The run, if the target is a folder."""
+    return runs.Run.open(target) if isinstance(target, str | os.PathLike) and Path(target).is_dir() else None

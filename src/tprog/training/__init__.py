@@ -1,0 +1,1 @@
+"""The training loop that every model shares, with its checkpoints and devices."""

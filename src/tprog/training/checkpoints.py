@@ -1,0 +1,41 @@
+"""Tensors and a versioned JSON header in one safetensors file, which loads without executing anything."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import safetensors
+import safetensors.torch
+from torch import Tensor, nn
+
+from tprog.errors import TprogError
+from tprog.store.atomic import write_atomically
+from tprog.store.stamps import parse_stamped, stamp
+
+VERSION = 1
+
+
+def save_tensors(path: Path, kind: str, tensors: Mapping[str, Tensor], header: dict[str, Any]) -> None:
+    stored = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
+    write_atomically(path, safetensors.torch.save(stored, {"tprog": json.dumps(stamp(kind, VERSION, header))}))
+
+
+def load_tensors(path: Path, kind: str) -> tuple[dict[str, Tensor], dict[str, Any]]:
+    try:
+        with safetensors.safe_open(path, framework="pt") as file:
+            header = parse_stamped((file.metadata() or {}).get("tprog", "{}"), kind, VERSION, path)
+            return {name: file.get_tensor(name).clone() for name in file.keys()}, header  # noqa: SIM118
+    except (OSError, safetensors.SafetensorError) as error:
+        raise damaged(path, error) from error
+
+
+def load_state(model: nn.Module, tensors: Mapping[str, Tensor], path: Path | None) -> None:
+    try:
+        model.load_state_dict(tensors)
+    except RuntimeError as error:
+        raise damaged(path, "its tensors do not fit its model") from error
+
+
+def damaged(path: Path | None, cause: object) -> TprogError:
+    return TprogError(f"{path} is cut short or damaged ({cause}). Restore it, or learn again with --overwrite.")

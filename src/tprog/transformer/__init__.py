@@ -1,0 +1,1 @@
+"""The plain transformer that compiled programs and the baseline share: its module, files and training."""

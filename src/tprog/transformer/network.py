@@ -1,0 +1,63 @@
+"""A plain transformer. Compiled programs and the trained baseline are both this module."""
+
+import math
+from collections import OrderedDict
+
+import torch
+from torch import Tensor, nn
+
+from tprog.transformer.files import Architecture
+
+
+def _norm(sizes: Architecture) -> nn.Module:
+    return nn.LayerNorm(sizes.d_model) if sizes.layer_norm else nn.Identity()
+
+
+class Attention(nn.Module):
+    def __init__(self, sizes: Architecture) -> None:
+        super().__init__()
+        self.heads = (sizes.n_heads, sizes.d_head)
+        self.q, self.k, self.v = (nn.Linear(sizes.d_model, sizes.n_heads * sizes.d_head) for _ in range(3))
+        self.o = nn.Linear(sizes.n_heads * sizes.d_head, sizes.d_model)
+
+    def forward(self, x: Tensor, hidden: Tensor | None) -> Tensor:
+        q, k, v = (part(x).unflatten(-1, self.heads).transpose(1, 2) for part in (self.q, self.k, self.v))
+        scores = q @ k.transpose(-2, -1) / math.sqrt(self.heads[1])  # [batch, head, query, key]
+        if hidden is not None:
+            scores = scores.masked_fill(hidden, -math.inf)
+        return self.o((scores.softmax(-1) @ v).transpose(1, 2).flatten(-2))
+
+
+class Block(nn.Module):
+    def __init__(self, sizes: Architecture) -> None:
+        super().__init__()
+        self.ln1, self.attn, self.ln2 = _norm(sizes), Attention(sizes), _norm(sizes)
+        into, out = nn.Linear(sizes.d_model, sizes.d_mlp), nn.Linear(sizes.d_mlp, sizes.d_model)
+        self.mlp = nn.Sequential(OrderedDict({"in": into, "relu": nn.ReLU(), "out": out}))
+
+    def forward(self, x: Tensor, hidden: Tensor | None) -> Tensor:
+        x = x + self.attn(self.ln1(x), hidden)
+        return x + self.mlp(self.ln2(x))
+
+
+class Transformer(nn.Module):
+    def __init__(self, sizes: Architecture) -> None:
+        super().__init__()
+        self.causal = sizes.causal
+        self.embed = nn.Embedding(sizes.d_vocab, sizes.d_model)
+        self.pos_embed = nn.Embedding(sizes.n_ctx, sizes.d_model)
+        self.blocks = nn.ModuleList(Block(sizes) for _ in range(sizes.n_layers))
+        self.ln_final = _norm(sizes)
+        self.unembed = nn.Linear(sizes.d_model, sizes.d_vocab_out)
+
+    def forward(self, ids: Tensor, padding: Tensor | None = None) -> Tensor:
+        """Logits [batch, position, class] for ids [batch, position]. No query sees a key where `padding` is true."""
+        positions = torch.arange(ids.shape[1], device=ids.device)
+        hidden = None if padding is None else padding[:, None, None, :]
+        if self.causal:
+            later = positions > positions[:, None]
+            hidden = later if hidden is None else hidden | later
+        x = self.embed(ids) + self.pos_embed(positions)
+        for block in self.blocks:
+            x = block(x, hidden)
+        return self.unembed(self.ln_final(x))

@@ -1,0 +1,126 @@
+"""`evaluate`: how often is a program right, and where is it wrong?"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from tprog.data.baselines import baselines
+from tprog.data.examples import Example, Examples, vocabulary_of
+from tprog.data.metrics import split_metrics
+from tprog.data.readers import ReadOptions, Source, read_examples
+from tprog.data.samples import MAX_EXAMPLES, SizedTask
+from tprog.data.scores import is_right
+from tprog.data.sources import SourceOptions, describe_source, find_task, is_function
+from tprog.errors import TprogError
+from tprog.program import TOKENS, Layout, Program
+from tprog.program.interpreter import Slots
+from tprog.rasp.programs import to_program
+from tprog.store import runs
+from tprog.targets import Target, find_run, find_target
+
+FRESH_EXAMPLES = 10_000
+FAILURES_SHOWN = 5
+
+
+def evaluate(
+    target: Target,
+    source: Source | Callable[..., Any] | None = None,
+    *,
+    vocab_size: int | None = None,
+    max_length: int | None = None,
+    examples: int | None = None,
+    data_seed: int = 0,
+    reading: ReadOptions | None = None,
+) -> dict[str, Any]:
+    """Accuracy on the run's test examples, on all of a data file, or on fresh inputs of a task or function."""
+    found, run = find_target(target), find_run(target)
+    # An expression is lowered once the examples have given it a vocabulary and a length.
+    program = found if isinstance(found, Program) else Program((), TOKENS, None, layout=found.layout or Layout())
+    options = SourceOptions(vocab_size, max_length, examples, data_seed, reading=reading or ReadOptions())
+    if source is not None:
+        cases, notes = _examples_from(source, options, program, run.trained_length() if run else None)
+        if not isinstance(found, Program):
+            vocabulary = vocabulary_of(token for example in cases for token in example.tokens)
+            program = to_program(found, vocabulary=vocabulary, max_length=max(len(case.tokens) for case in cases))
+        trivial = {"most_common": baselines(cases, cases, program.layout)["most_common"]}
+    elif run is None or not run.holds(runs.TEST_EXAMPLES):
+        raise TprogError("This program has no test examples of its own. Name a task or a data file to evaluate on.")
+    elif options != SourceOptions():
+        raise TprogError("Those options say how to draw or read examples. Name a task or a data file as well.")
+    else:
+        cases, notes = run.test_examples(), ("The run's test examples.",)
+        if not cases:
+            raise TprogError(f"{run.folder / runs.TEST_EXAMPLES} holds no examples. Name a task or a data file.")
+        trivial = run.metrics().get("baselines", {})
+    predictions = program.predict([example.tokens for example in cases])
+    return split_metrics(predictions, cases, program.layout) | {
+        "baselines": trivial,
+        "failures": shortest_failures(predictions, cases, FAILURES_SHOWN),
+        "notes": list(notes),
+    }
+
+
+def shortest_failures(predictions: Sequence[Slots], examples: Sequence[Example], count: int) -> list[dict[str, Any]]:
+    wrong = {example: slots for slots, example in zip(predictions, examples) if not is_right(slots, example)}
+    return [
+        {
+            "input": list(example.tokens),
+            "output": list(example.output),
+            "predicted": [token for token in wrong[example] if token is not None],
+        }
+        for example in sorted(wrong, key=lambda example: len(example.tokens))[:count]
+    ]
+
+
+def _examples_from(
+    source: Any, options: SourceOptions, program: Program, trained_length: int | None
+) -> tuple[Examples, Sequence[str]]:
+    if (sized := find_task(source, options)) is not None:
+        count = FRESH_EXAMPLES if options.examples is None else options.examples
+        if not 1 <= count <= MAX_EXAMPLES:
+            raise TprogError(f"--examples is {count}. Use 1 to {MAX_EXAMPLES:,}.")
+        sized = _fit_to_program(sized, options, program, trained_length)
+        drawn = sized.fresh_examples(count, options.data_seed)
+        longest = max(len(example.tokens) for example in drawn)
+        _check_fit(sized, longest, program)
+        return drawn, (f"{count:,} fresh inputs of 1 to {longest} tokens over {len(sized.symbols):,} symbols.",)
+    if options.vocab_size is not None or options.examples is not None:
+        raise TprogError("--vocab-size and --examples say what to draw, but data are used whole. Leave them out.")
+    examples, notes = read_examples(source, options.reading, program)
+    if options.max_length is not None:
+        kept = tuple(example for example in examples if len(example.tokens) <= options.max_length)
+        if not kept:
+            raise TprogError(f"No example is as short as --max-length {options.max_length}. Raise it.")
+        examples, notes = kept, (*notes, f"Left out {len(examples) - len(kept):,} examples past --max-length.")
+    for number, example in enumerate(examples, 1):
+        try:
+            program.read(example.tokens)
+        except TprogError as error:
+            raise TprogError(f"{describe_source(source)}, example {number}: {error}") from error
+    return examples, notes
+
+
+def _check_fit(sized: SizedTask, longest: int, program: Program) -> None:
+    name = sized.task.name
+    if program.max_length is not None and longest > program.max_length:
+        raise TprogError(
+            f"At this size {name} has inputs of {longest} tokens, and this program's limit is {program.max_length}. "
+            "Lower --max-length or leave it out."
+        )
+    try:
+        replace(program, max_length=None).read(sized.symbols)
+    except TprogError as error:
+        raise TprogError(f"{name} draws other tokens than the program's; check it and --vocab-size. {error}") from error
+
+
+def _fit_to_program(sized: SizedTask, options: SourceOptions, program: Program, length: int | None) -> SizedTask:
+    """Where the user named no size, use the program's own."""
+    if options.max_length is None:
+        sized = replace(sized, longest=length or program.max_length or sized.longest)
+    if options.vocab_size is None and program.vocabulary is not None:
+        known = tuple(map(str, program.vocabulary))
+        if is_function(sized.task):
+            return replace(sized, symbols=known)
+        if set(own := sized.task.symbols(len(known))) == set(known):
+            return replace(sized, symbols=tuple(own))
+    return sized
