@@ -13,7 +13,7 @@ from tprog.data.scores import score_program
 from tprog.data.tasks import TASKS, Task, letters
 from tprog.program import Layout
 from tprog.progress import Monitor
-from tprog.search.search import search
+from tprog.search.search import StopReason, search
 
 
 def run(dataset, rounds=16, seed=0, threads=1):
@@ -86,6 +86,7 @@ def test_it_returns_by_itself_and_shows_its_progress():
     updates, shown = [], []
     found = search(dataset_of(TASKS["hist"]), Monitor(updates.append, show=shown.append), seed=0, threads=1)
     assert (updates[-1].accuracy, updates[-1].operations, shown[-1]) == (1.0, 1, found.best)
+    assert found.stop_reason is StopReason.FITS
 
 
 def test_wrong_labels_give_the_clean_rule_and_are_listed():
@@ -99,7 +100,7 @@ def test_wrong_labels_give_the_clean_rule_and_are_listed():
 
     train = tuple(spoil(example) if example in spoiled else example for example in clean.train)
     found = run(replace(clean, train=train), 8)
-    assert found.noisy and not found.exact
+    assert found.noisy and not found.exact and found.stop_reason is StopReason.NOISE
     assert {example.tokens for example in found.disagreeing} == {example.tokens for example in spoiled}
     assert score_program(found.best, clean.train).exact
 
@@ -152,6 +153,7 @@ def test_no_rule_is_claimed_without_evidence(pairs):
 def test_a_limit_that_has_passed_still_gives_a_program():
     found = search(dataset_of(TASKS["sort"]), Monitor(deadline=time.monotonic()), seed=0, threads=1)
     assert not found.exact and found.candidates == 0
+    assert found.stop_reason is StopReason.OUT_OF_TIME
     assert len(found.best(["2", "1"])) == 2
 
 
@@ -159,3 +161,4 @@ def test_a_causal_layout_never_looks_ahead():
     dataset = replace(dataset_of(task(lambda x: [*x[1:], "end"])), layout=Layout(causal=True))
     found = run(dataset, 1)
     assert not found.exact and found.best.layout.causal
+    assert found.stop_reason is StopReason.INTERRUPTED

@@ -48,6 +48,7 @@ class Outcome:
     model: "TrainedModel | None" = None
     unrefined: Program | None = None
     finished: bool = True  # False if there is training left to resume
+    search_timed_out: bool = False  # True if this program comes from a search that its time limit cut short
 
 
 def choose_method(dataset: Dataset, settings: Settings) -> str:
@@ -103,12 +104,13 @@ def _tidy(program: Program, dataset: Dataset) -> Program:
 
 
 def _search(dataset: Dataset, settings: Settings, resources: Resources, monitor: Monitor) -> Outcome:
-    from tprog.search.search import search
+    from tprog.search.search import StopReason, search
 
     found = search(dataset, monitor, seed=settings.seed, threads=resources.threads)
     others = tuple(simplify(program) for program in found.front if program != found.best)
     is_rule = found.exact or found.noisy
-    return Outcome("search", _tidy(found.best, dataset), others, is_rule, tuple(found.disagreeing) if is_rule else ())
+    disagreeing, timed_out = tuple(found.disagreeing) if is_rule else (), found.stop_reason is StopReason.OUT_OF_TIME
+    return Outcome("search", _tidy(found.best, dataset), others, is_rule, disagreeing, search_timed_out=timed_out)
 
 
 def _plan(recipe: Recipe, settings: Settings, resources: Resources) -> "Plan":

@@ -4,6 +4,7 @@ import itertools
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from enum import Enum, auto
 
 import numpy as np
 
@@ -32,6 +33,16 @@ _FED_BACK = 64
 _INTERPRETED_PAIRS = 300_000
 
 
+class StopReason(Enum):
+    """Why a search ended."""
+
+    FITS = auto()  # a program is right on every example, and further rounds found no shorter one
+    NOISE = auto()  # a program is right on all but a few examples, whose labels look wrong
+    NO_EXAMPLES = auto()  # no training example has both an input and a label
+    OUT_OF_TIME = auto()
+    INTERRUPTED = auto()
+
+
 @dataclass(frozen=True)
 class Found:
     """`exact`: a rule that is right on every training and validation example. `noisy`: a rule that is right but
@@ -40,6 +51,7 @@ class Found:
 
     best: Program
     front: tuple[Program, ...]  # from the smallest to the most accurate
+    stop_reason: StopReason
     exact: bool = False
     noisy: bool = False
     disagreeing: Examples = ()
@@ -51,10 +63,14 @@ def search(dataset: Dataset, monitor: Monitor, *, seed: int, threads: int) -> Fo
     usable = any(example.tokens and any(label is not None for label in example.output) for example in dataset.train)
     if not usable or not compile_kernels(monitor):
         fallback = _commonest_label(dataset)
-        return Found(fallback, (fallback,))
+        return Found(fallback, (fallback,), _why_expired(monitor) if usable else StopReason.NO_EXAMPLES)
     random = np.random.default_rng(seed)
     with Workers(threads) as workers:
         return _Run(Searcher(Corpus(dataset, random), random, workers, monitor)).finish()
+
+
+def _why_expired(monitor: Monitor) -> StopReason:
+    return StopReason.INTERRUPTED if monitor.interrupted.is_set() else StopReason.OUT_OF_TIME
 
 
 def _commonest_label(dataset: Dataset) -> Program:
@@ -143,6 +159,9 @@ class _Run:
 
     def _found(self, noisy: bool) -> Found:
         corpus, judge = self.corpus, self.judge
+        reason = (
+            _why_expired(self.monitor) if self.monitor.expired() else StopReason.NOISE if noisy else StopReason.FITS
+        )
         fits = self._fits()
         best = lower(judge.best.node, corpus)
         exact = fits and is_rule(judge.best, judge) and self._interpreter_agrees(best)
@@ -151,7 +170,7 @@ class _Run:
         front = tuple(dict.fromkeys([*(lower(entry.node, corpus) for entry in spread), best]))
         wrong = failures(judge.best.node, corpus, corpus.train, self.monitor) if noisy else None
         disagreeing = () if wrong is None else tuple(corpus.examples[index] for index in wrong)
-        return Found(best, front, exact, wrong is not None, disagreeing, self.searcher.tried)
+        return Found(best, front, reason, exact, wrong is not None, disagreeing, self.searcher.tried)
 
     def _interpreter_agrees(self, program: Program) -> bool:
         """The kernels have checked every example. The reference semantics checks as many as is quick."""
