@@ -16,7 +16,7 @@ import time
 from dataclasses import replace
 
 import tprog
-from tprog.data.samples import draw_splits, size_task
+from tprog.data.task_examples import draw_splits, size_task
 from tprog.data.tasks import TASKS
 from tprog.gradient.learner import train_one_hot
 from tprog.gradient.settings import RECIPES

@@ -4,8 +4,8 @@ import argparse
 import time
 from pathlib import Path
 
-from tprog.data.samples import draw_splits, size_task
-from tprog.data.scores import score_program
+from tprog.data.metrics import score_program
+from tprog.data.task_examples import draw_splits, size_task
 from tprog.data.tasks import TASKS
 from tprog.emit import emit_python
 from tprog.program.variables import program_size

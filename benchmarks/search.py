@@ -15,8 +15,8 @@ from random import Random
 from further_tasks import HELD_OUT, TUNING
 
 from tprog.data.examples import Example
-from tprog.data.samples import draw_splits, size_task
-from tprog.data.scores import score_program
+from tprog.data.metrics import score_program
+from tprog.data.task_examples import draw_splits, size_task
 from tprog.data.tasks import TASKS
 from tprog.emit import emit_python
 from tprog.program import Program

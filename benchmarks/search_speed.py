@@ -27,7 +27,7 @@ def compilation():
 def throughput(seconds, threads):
     from search import with_wrong_labels
 
-    from tprog.data.samples import draw_splits, size_task
+    from tprog.data.task_examples import draw_splits, size_task
     from tprog.data.tasks import TASKS
     from tprog.progress import Monitor
     from tprog.search.search import search

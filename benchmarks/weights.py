@@ -18,7 +18,7 @@ from pathlib import Path
 from random import Random
 
 from tprog.compiler.weights import compile_weights
-from tprog.data.samples import size_task
+from tprog.data.task_examples import size_task
 from tprog.data.tasks import TASKS
 from tprog.rasp import length, library, to_program, tokens
 from tprog.rasp.programs import read_vocabulary

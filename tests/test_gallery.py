@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 import tprog
-from tprog.data.samples import size_task
-from tprog.data.scores import score_program
+from tprog.data.metrics import score_program
+from tprog.data.task_examples import size_task
 from tprog.data.tasks import TASKS
 from tprog.emit import emit_python
 

@@ -1,9 +1,9 @@
 import pytest
 
 from tprog.data.examples import Example, fit_layout
-from tprog.data.samples import draw_splits, size_task
-from tprog.data.scores import percent, score
+from tprog.data.metrics import percent, score
 from tprog.data.sources import SourceOptions, load_source
+from tprog.data.task_examples import draw_splits, size_task
 from tprog.data.tasks import TASKS
 from tprog.errors import TprogError
 

@@ -6,7 +6,7 @@ import pytest
 import torch
 from numba import njit
 
-from tprog.data.samples import draw_splits, size_task
+from tprog.data.task_examples import draw_splits, size_task
 from tprog.data.tasks import TASKS
 from tprog.gradient.choices import Gumbel
 from tprog.gradient.cpu import fused_scores, kernels

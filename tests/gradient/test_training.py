@@ -3,8 +3,8 @@ from dataclasses import replace
 import pytest
 import torch
 
-from tprog.data.samples import draw_splits, size_task
-from tprog.data.scores import score_program
+from tprog.data.metrics import score_program
+from tprog.data.task_examples import draw_splits, size_task
 from tprog.data.tasks import TASKS
 from tprog.errors import TprogError
 from tprog.gradient.learner import train_one_hot

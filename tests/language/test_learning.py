@@ -4,8 +4,8 @@ from random import Random
 
 import pytest
 
+from tprog.data.metrics import score_program
 from tprog.data.readers import ReadOptions, read_splits
-from tprog.data.scores import score_program
 from tprog.emit import emit_python
 from tprog.errors import TprogError
 from tprog.gradient.language import LanguageBlueprint, empty_model, language_recipe, train_language

@@ -2,8 +2,8 @@ from fractions import Fraction
 
 import pytest
 
-from tprog.data.samples import size_task
-from tprog.data.scores import score_program
+from tprog.data.metrics import score_program
+from tprog.data.task_examples import size_task
 from tprog.data.tasks import TASKS
 from tprog.rasp import indices, library, to_program, tokens
 

@@ -10,7 +10,7 @@ import pytest
 from random_programs import random_program
 
 from tprog.data.examples import Dataset, Example
-from tprog.data.scores import score_program
+from tprog.data.metrics import score_program
 from tprog.program import Copy, Layout, Lookup, Map, Pairs, Program, Readout, Sum, Variable, Votes, WordClass
 from tprog.program.trace import trace
 from tprog.program.variables import program_size, variable_domains

@@ -8,8 +8,8 @@ from random import Random
 import pytest
 
 from tprog.data.examples import Dataset, Example, fit_layout, vocabulary_of
-from tprog.data.samples import draw_splits, size_task
-from tprog.data.scores import score_program
+from tprog.data.metrics import score_program
+from tprog.data.task_examples import draw_splits, size_task
 from tprog.data.tasks import TASKS, Task, letters
 from tprog.program import Layout
 from tprog.progress import Monitor

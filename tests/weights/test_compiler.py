@@ -8,7 +8,7 @@ import torch
 from random_programs import random_inputs, random_program
 
 from tprog.compiler.weights import compile_weights
-from tprog.data.samples import size_task
+from tprog.data.task_examples import size_task
 from tprog.data.tasks import TASKS
 from tprog.errors import TprogError
 from tprog.program import (

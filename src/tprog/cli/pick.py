@@ -5,7 +5,7 @@ from typer import Argument, Option
 
 from tprog.cli.learn import print_result
 from tprog.cli.output import AsJson, print_json, print_table
-from tprog.data.scores import percent
+from tprog.data.metrics import percent
 from tprog.errors import TprogError
 from tprog.store.runs import Run
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tprog.cli.output import print_table, tokens_text
-from tprog.data.scores import percent
+from tprog.data.metrics import percent
 
 _WIDEST_CONFUSION = 20
 

@@ -10,7 +10,7 @@ from typing import Any, cast
 
 from tprog.data.examples import Splits
 from tprog.data.readers import ReadOptions, Source, read_splits
-from tprog.data.samples import SizedTask, draw_splits, size_task
+from tprog.data.task_examples import SizedTask, draw_splits, size_task
 from tprog.data.tasks import TASKS, Task, numerals
 from tprog.data.user_code import is_reference, load_attribute
 from tprog.errors import TprogError, suggest

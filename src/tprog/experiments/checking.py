@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from tprog.data.examples import Dataset
-from tprog.data.samples import check_example_count
 from tprog.data.sources import load_source
+from tprog.data.task_examples import check_example_count
 from tprog.errors import TprogError
 from tprog.experiments.keys import REPEATS
 from tprog.experiments.loading import Loader

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from tprog.data.readers import ReadOptions
-from tprog.data.samples import DEFAULT_EXAMPLES
 from tprog.data.sources import SourceOptions
+from tprog.data.task_examples import DEFAULT_EXAMPLES
 from tprog.data.tasks import TASKS, Task
 from tprog.data.user_code import is_reference
 from tprog.experiments.keys import DRAWING, KEYS, READING, SHAPE, Values

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tprog.data.examples import Dataset, Examples
-from tprog.data.scores import score_program
+from tprog.data.metrics import score_program
 from tprog.errors import TprogError
 from tprog.gradient.settings import Recipe, Shape, recipe_named
 from tprog.learning.settings import Settings

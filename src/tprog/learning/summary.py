@@ -5,8 +5,7 @@ from typing import Any
 
 from tprog.data.baselines import baselines
 from tprog.data.examples import Examples, Splits
-from tprog.data.metrics import split_metrics
-from tprog.data.scores import percent
+from tprog.data.metrics import percent, split_metrics
 from tprog.learning.learners import Outcome
 from tprog.program import Program
 from tprog.program.variables import program_size

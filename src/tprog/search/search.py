@@ -9,7 +9,7 @@ from enum import Enum, auto
 import numpy as np
 
 from tprog.data.examples import Dataset, Examples
-from tprog.data.scores import score_program
+from tprog.data.metrics import score_program
 from tprog.program import Constant, Map, Program
 from tprog.program.values import value_of
 from tprog.progress import Monitor, Update

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from tprog.data.examples import Example
-from tprog.data.scores import is_right
+from tprog.data.metrics import is_right
 from tprog.program import Head, Lookup, Map, Operation, Pairs, Program
 from tprog.program.expressions import tables_in
 from tprog.program.lengths import growing_variables, is_length_bound, length_bound_parts, mentions_limit

@@ -6,11 +6,10 @@ from typing import Any
 
 from tprog.data.baselines import baselines
 from tprog.data.examples import Example, Examples, vocabulary_of
-from tprog.data.metrics import split_metrics
+from tprog.data.metrics import is_right, split_metrics
 from tprog.data.readers import ReadOptions, Source, read_examples
-from tprog.data.samples import MAX_EXAMPLES, SizedTask
-from tprog.data.scores import is_right
 from tprog.data.sources import SourceOptions, describe_source, find_task, is_function
+from tprog.data.task_examples import MAX_EXAMPLES, SizedTask
 from tprog.errors import TprogError
 from tprog.program import TOKENS, Layout, Program
 from tprog.program.interpreter import Slots

@@ -6,7 +6,7 @@ from itertools import accumulate
 from random import Random
 
 from tprog.data.examples import Example
-from tprog.data.scores import is_right
+from tprog.data.metrics import is_right
 from tprog.errors import TprogError
 from tprog.program import Program, WordClass
 from tprog.program.interpreter import Slots

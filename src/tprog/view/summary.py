@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field
 from typing import Any
 
-from tprog.data.scores import percent
+from tprog.data.metrics import percent
 from tprog.errors import counted
 from tprog.program import Head, Program
 from tprog.store.runs import agreeing_forms

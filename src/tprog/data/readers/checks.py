@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from tprog.data.entities import is_entity_tag
 from tprog.data.examples import Example
 from tprog.data.readers.records import Place, excerpt, listing
-from tprog.data.samples import MAX_LENGTH
+from tprog.data.task_examples import MAX_LENGTH
 from tprog.errors import TprogError, counted
 
 Located = tuple[Place, Example]

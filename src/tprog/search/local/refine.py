@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from tprog.data.examples import Dataset
-from tprog.data.scores import score_program
+from tprog.data.metrics import score_program
 from tprog.program import Program
 from tprog.program.variables import program_size
 from tprog.progress import Monitor
