@@ -43,6 +43,7 @@ class Splits:
     dataset: Dataset
     test: Examples
     notes: tuple[str, ...] = ()  # what was read or drawn, and what was left out and why
+    source: str = ""  # the task, function or file that they came from, as `metrics.json` names it
 
 
 def target_slots(example: Example, layout: Layout) -> list[Value | None]:

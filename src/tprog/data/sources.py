@@ -18,6 +18,8 @@ from tprog.errors import TprogError, suggest
 
 @dataclass(frozen=True)
 class SourceOptions:
+    """How to draw or read a source's examples. `tprog.learn` describes each field."""
+
     vocab_size: int | None = None
     max_length: int | None = None
     examples: int | None = None
@@ -30,31 +32,12 @@ class SourceOptions:
 
 
 def load_source(source: Source | Callable[..., Any], options: SourceOptions) -> Splits:
+    """The source's examples, drawn from a task or function or read from data. Nothing later needs the source itself."""
     if options.examples is not None and options.examples < 1:
         raise TprogError(f"--examples is {options.examples}. Use 1 or more.")
-    if (sized := find_task(source, options)) is not None:
-        return _draw(sized, options)
-    if options.vocab_size is not None or options.symbols is not None:
-        raise TprogError(
-            "--vocab-size and --symbols say what to draw, but data bring their own tokens. Leave them out."
-        )
-    splits = read_splits(
-        cast(Source, source),
-        validation=options.validation,
-        test=options.test,
-        options=options.reading,
-        seed=options.data_seed,
-        causal=options.causal,
-        max_length=options.max_length,
-    )
-    train = splits.dataset.train
-    if options.examples is None:
-        return splits
-    if options.examples >= len(train):
-        return replace(splits, notes=(*splits.notes, f"Training uses all {len(train):,} examples: no more exist."))
-    kept = tuple(Random(options.data_seed).sample(train, options.examples))
-    note = f"Training uses {len(kept):,} of its {len(train):,} examples, as asked."
-    return Splits(replace(splits.dataset, train=kept), splits.test, (*splits.notes, note))
+    sized = find_task(source, options)
+    splits = _read(cast(Source, source), options) if sized is None else _draw(sized, options)
+    return replace(splits, source=describe_source(source))
 
 
 def find_task(source: object, options: SourceOptions) -> SizedTask | None:
@@ -75,6 +58,7 @@ def find_task(source: object, options: SourceOptions) -> SizedTask | None:
 
 
 def is_function(task: Task) -> bool:
+    """Whether the task is a user's function, not a built-in one."""
     return isinstance(task.answer, _CheckedFunction)
 
 
@@ -85,6 +69,7 @@ def describe_source(source: object) -> str:
 
 
 def _refuse_unknown(source: object) -> None:
+    """Raises for a name that cannot be data, and was probably meant as a task, a function or a run."""
     if not isinstance(source, str) or source.startswith("hf:"):
         return
     path = Path(source)
@@ -94,6 +79,30 @@ def _refuse_unknown(source: object) -> None:
         raise TprogError(f"{source} is a run's folder. Name a task or data; to continue the run, repeat its command.")
     if path.name == source and not path.suffix and not os.path.lexists(source):
         raise TprogError(f"There is no task or file {source!r}.{suggest(source, TASKS)} `tprog tasks` lists the tasks.")
+
+
+def _read(source: Source, options: SourceOptions) -> Splits:
+    if options.vocab_size is not None or options.symbols is not None:
+        raise TprogError(
+            "--vocab-size and --symbols say what to draw, but data bring their own tokens. Leave them out."
+        )
+    splits = read_splits(
+        source,
+        validation=options.validation,
+        test=options.test,
+        options=options.reading,
+        seed=options.data_seed,
+        causal=options.causal,
+        max_length=options.max_length,
+    )
+    train = splits.dataset.train
+    if options.examples is None:
+        return splits
+    if options.examples >= len(train):
+        return replace(splits, notes=(*splits.notes, f"Training uses all {len(train):,} examples: no more exist."))
+    kept = tuple(Random(options.data_seed).sample(train, options.examples))
+    note = f"Training uses {len(kept):,} of its {len(train):,} examples, as asked."
+    return Splits(replace(splits.dataset, train=kept), splits.test, (*splits.notes, note))
 
 
 def _draw(sized: SizedTask, options: SourceOptions) -> Splits:
@@ -122,9 +131,11 @@ def _function_task(function: Any, source: object, symbols: Iterable[str | int] |
 
 @dataclass
 class _CheckedFunction:
+    """A user's function, with its errors and malformed results turned into messages."""
+
     function: Callable[[list[str]], Any]
     name: str
-    labels: bool | None = None  # whether it has so far returned single labels
+    returns_labels: bool | None = None  # None until its first call
 
     def __call__(self, tokens: Sequence[str]) -> list[str | None] | str:
         try:
@@ -143,7 +154,7 @@ class _CheckedFunction:
             raise TprogError(
                 f"{self.name} returned {result!r} for {list(tokens)}. Return strings or numbers as tokens."
             )
-        if self.labels not in (None, is_label):
+        if self.returns_labels not in (None, is_label):
             raise TprogError(f"{self.name} returns a list for some inputs and a label for others. Return one kind.")
-        self.labels = is_label
+        self.returns_labels = is_label
         return str(result) if is_label else [None if part is None else str(part) for part in parts]

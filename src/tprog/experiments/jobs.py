@@ -90,13 +90,13 @@ def _train_transformer(job: Job, splits: Splits, folder: Path) -> None:
     from tprog.training.devices import choose_device
 
     settings, device = job.spec.transformer_settings(), choose_device(job.device)
-    fit_baseline(job.spec.values["source"], splits, settings, device, _monitor(job), time.monotonic()).save(folder)
+    fit_baseline(splits, settings, device, _monitor(job), time.monotonic()).save(folder)
 
 
 def _learn(job: Job, splits: Splits, folder: Path) -> None:
-    from tprog.learning.journal import Journal
-    from tprog.learning.learn import identity_of, learn_and_save
-    from tprog.learning.learners import Resources
+    from tprog.learning.journal import Journal, identity_of
+    from tprog.learning.learners import Resources, choose_method, run_learners
+    from tprog.learning.result import save_run
     from tprog.store.workspace import Workspace
 
     settings, workspace, trained = job.spec.learner_settings(), Workspace(folder), None
@@ -107,7 +107,8 @@ def _learn(job: Job, splits: Splits, folder: Path) -> None:
         for name, content in job.unrefined.items():
             (folder.parent / name).write_bytes(content)
         trained = load_model(folder.parent / runs.TRAINED_MODEL)
-        journal.follow(runs.Run(folder.parent).metrics())
+        journal.prepend(runs.Run(folder.parent).metrics())
     resources = Resources(job.threads, job.device, workspace.checkpoint, trained, job.vectors)
-    learn_and_save(job.spec.values["source"], splits, settings, resources, journal, _monitor(job))
+    method, monitor = choose_method(splits.dataset, settings), journal.recording(_monitor(job))
+    save_run(run_learners(method, splits.dataset, settings, resources, monitor), splits, journal)
     workspace.finish()

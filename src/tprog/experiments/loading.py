@@ -1,5 +1,6 @@
 """Reading a run's examples and vectors. Runs on the same data follow each other, so only the last are kept."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from tprog.data.examples import Splits
@@ -18,7 +19,7 @@ class Loader:
     def splits(self, spec: Spec) -> Splits:
         if spec.data not in self._splits:
             self._splits, self._vectors = {spec.data: load_source(spec.source, spec.source_options())}, {}
-        return self._splits[spec.data]
+        return replace(self._splits[spec.data], source=spec.values["source"])
 
     def vectors(self, spec: Spec) -> "WordVectors | None":
         if (location := spec.location("vectors")) is None:

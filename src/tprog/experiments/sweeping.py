@@ -16,7 +16,7 @@ from tprog.experiments.specs import Spec
 from tprog.experiments.store import Record, Store
 from tprog.experiments.sweep_file import SweepFile, read_sweep_file
 from tprog.experiments.tally import Listener, Tally
-from tprog.learning.learn import thread_count
+from tprog.learning.learners import thread_count
 from tprog.store.runs import PathLike
 
 _SECONDS_BETWEEN_RESULTS = 300

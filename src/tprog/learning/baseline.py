@@ -14,7 +14,7 @@ from tprog.data.baselines import baselines
 from tprog.data.examples import Splits
 from tprog.data.metrics import split_metrics
 from tprog.data.readers import ReadOptions, Source
-from tprog.data.sources import SourceOptions, describe_source, load_source
+from tprog.data.sources import SourceOptions, load_source
 from tprog.errors import TprogError
 from tprog.progress import Monitor
 from tprog.store import runs
@@ -80,15 +80,13 @@ def train_baseline(
     for note in splits.notes:
         monitor.say(note)
     seconds_left = math.inf if time_limit is None else time_limit - (time.monotonic() - began)
-    trained = fit_baseline(describe_source(source), splits, settings, processor, monitor.within(seconds_left), began)
+    trained = fit_baseline(splits, settings, processor, monitor.within(seconds_left), began)
     if out is not None:
         trained.save(Path(out))
     return trained
 
 
-def fit_baseline(
-    source: str, splits: Splits, settings: Settings, device: torch.device, monitor: Monitor, began: float
-) -> Baseline:
+def fit_baseline(splits: Splits, settings: Settings, device: torch.device, monitor: Monitor, began: float) -> Baseline:
     dataset, layout = splits.dataset, splits.dataset.layout
     longest = max([dataset.max_length, *(len(example.tokens) for example in (*dataset.validation, *splits.test))])
     model, curve, finished = train(replace(dataset, max_length=longest), settings, device, monitor)
@@ -98,7 +96,7 @@ def fit_baseline(
         for name, part in scored.items()
     }
     metrics = {
-        "source": source,
+        "source": splits.source,
         "method": METHOD,
         "seed": settings.seed,
         "operations": None,

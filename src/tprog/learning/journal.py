@@ -1,13 +1,12 @@
-"""A run's clock and learning curve, which carry over a kill, and its reaction to Ctrl-C."""
+"""What a run saves as it goes, so that `--resume` can continue it: its identity, its time and its learning curve."""
 
-import contextlib
-import signal
-import threading
+import hashlib
 import time
-from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
+from tprog.data.examples import Splits
+from tprog.learning.settings import Settings
 from tprog.progress import Monitor, Update
 from tprog.store.workspace import Workspace
 
@@ -15,7 +14,19 @@ _SECONDS_BETWEEN_SAVES = 5
 _CURVE_POINTS = 400
 
 
+def identity_of(settings: Settings, splits: Splits) -> dict[str, Any]:
+    """The settings and a digest of the examples. A run resumes only if these are unchanged."""
+    digest = hashlib.sha256(ascii(asdict(splits.dataset.layout)).encode())
+    for part in (splits.dataset.train, splits.dataset.validation, splits.test):
+        for example in part:
+            digest.update(ascii((example.tokens, example.output)).encode())
+        digest.update(b"\n")
+    return asdict(settings) | {"examples": digest.hexdigest()[:16]}
+
+
 class Journal:
+    """The elapsed time and the learning curve of a run, including those of earlier attempts that it resumes."""
+
     def __init__(self, workspace: Workspace, identity: dict[str, Any], started: float) -> None:
         state = workspace.begin(identity)
         self.workspace, self.identity = workspace, identity
@@ -27,36 +38,24 @@ class Journal:
     def seconds(self) -> float:
         return round(time.monotonic() - self.started, 2)
 
-    def follow(self, metrics: dict[str, Any]) -> None:
+    def prepend(self, metrics: dict[str, Any]) -> None:
         """Counts the time and the curve of a finished run as this one's beginning."""
         self.started -= metrics["seconds"]
         self.curve = [*metrics["curve"], *self.curve]
 
-    def record(self, update: Update) -> None:
-        if len(self.curve) >= _CURVE_POINTS:
-            del self.curve[1:-1:2]
-        self.curve.append(asdict(update) | {"seconds": self.seconds})
-        if time.monotonic() - self.saved > _SECONDS_BETWEEN_SAVES:
-            self.save()
+    def recording(self, monitor: Monitor) -> Monitor:
+        """A monitor like this one that also adds each update to the curve."""
+
+        def report(update: Update) -> None:
+            if len(self.curve) >= _CURVE_POINTS:
+                del self.curve[1:-1:2]
+            self.curve.append(asdict(update) | {"seconds": self.seconds})
+            if time.monotonic() - self.saved > _SECONDS_BETWEEN_SAVES:
+                self.save()
+            monitor.report(update)
+
+        return replace(monitor, report=report)
 
     def save(self) -> None:
         self.workspace.save_state({"identity": self.identity, "seconds": self.seconds, "curve": self.curve})
         self.saved = time.monotonic()
-
-
-@contextlib.contextmanager
-def stopping_on_interrupt(monitor: Monitor) -> Iterator[None]:
-    """The first Ctrl-C asks the learner for its best so far, and a second one stops at once."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-
-    def interrupt(*_: object) -> None:
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-        monitor.interrupted.set()
-
-    previous = signal.signal(signal.SIGINT, interrupt)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, previous)

@@ -1,27 +1,24 @@
-"""`learn`: read examples, learn a program, check its forms, and write the run."""
+"""`learn`: read examples, learn a program, check that its forms agree, and write the run."""
 
 import contextlib
-import hashlib
 import math
 import os
 import tempfile
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from tprog.data.examples import Splits
 from tprog.data.readers import ReadOptions, Source
-from tprog.data.sources import SourceOptions, describe_source, load_source
+from tprog.data.sources import SourceOptions, load_source
 from tprog.errors import TprogError
 from tprog.gradient.settings import Shape
-from tprog.learning.journal import Journal, stopping_on_interrupt
-from tprog.learning.learners import Resources, choose_method, run_learners
-from tprog.learning.result import Result, check_and_write, read_result
+from tprog.learning.journal import Journal, identity_of
+from tprog.learning.learners import Resources, choose_method, run_learners, thread_count
+from tprog.learning.result import Result, read_result, save_run
 from tprog.learning.settings import Settings
-from tprog.learning.summary import front_of, summarise
-from tprog.progress import Monitor, Update
+from tprog.progress import Monitor
 from tprog.store.runs import PathLike
 from tprog.store.workspace import Workspace
 from tprog.view import write_report
@@ -55,9 +52,40 @@ def learn(
     resume: bool = False,
     overwrite: bool = False,
 ) -> Result:
-    """Learn a program from a task's name, a function, a file or examples in memory; `out` is the run's folder.
+    """Learn a program from examples. The keywords are the flags of `tprog learn`.
 
-    The keywords are the flags of `tprog learn`.
+    Args:
+        source: A task's name, a function from tokens to tokens, a data file or folder, or examples in memory.
+        out: The folder for the run. Without it, nothing is kept on disk.
+        method: "search", "gradient", or "auto", which searches and then trains if the result is not exact.
+        seed, data_seed: The seeds of the learner, and of drawing and splitting the examples.
+        time_limit: Seconds after which the learner returns its best program so far.
+        vocab_size, max_length: A task's |V| and N, which count the special tokens. For data, `max_length` leaves
+            out longer inputs.
+        examples: How many to draw (20,000), or how many of the data to train on.
+        validation, test: Held-out data. By default each is a tenth of the source.
+        causal: Let no position see a later one.
+        symbols: The tokens that a function's inputs are made of.
+        reading: How to read data, where the file does not make that plain.
+        recipe: How to train: "default" or "paper". Setting any option of training makes "auto" skip the search.
+        shape: The layers, heads and MLPs of the trained model.
+        steps, epochs: How long to train. Give at most one.
+        restarts: How many models to train. The best on validation data is kept.
+        refine: Shrink and repair the trained program by local search.
+        vectors: Word vectors for natural language: a text file, or a model's name or folder.
+        device, threads: Where to train, and how many cores to use (all).
+        resume, overwrite: Continue the unfinished run in `out`, or replace the run there.
+
+    Returns:
+        The program, with its metrics and its folder.
+
+    Raises:
+        TprogError: If a setting is invalid, the source cannot be read, or `out` already holds a run.
+
+    Example:
+        >>> result = tprog.learn("reverse", examples=300)
+        >>> result("3 1 2"), result.metrics["exact"]
+        (['2', '1', '3'], True)
     """
     vectors = None if vectors is None else os.fspath(vectors)
     settings = Settings(method, seed, recipe, shape, steps, epochs, restarts, refine, vectors)
@@ -81,76 +109,39 @@ def run_pipeline(
     device: str = "auto",
     threads: int | None = None,
 ) -> Result:
+    """The steps of `learn`, which the command shares."""
     started = time.monotonic()
     resources = Resources(thread_count(threads), device, workspace.checkpoint)
     monitor.deadline = started + _checked_limit(time_limit)
     if settings.vectors is not None and options.reading.language is None:
         options = replace(options, reading=replace(options.reading, language=True))
+
     splits = load_source(source, options)
-    choose_method(splits.dataset, settings)
+    method = choose_method(splits.dataset, settings)
     identity = identity_of(settings, splits)
     if workspace.resume and workspace.is_finished:
-        result = read_result(workspace.folder)
-        workspace.check_same_run(result.metrics.get("settings", {}), identity)
-        monitor.say("That run had already finished.")
-        return result
+        return _finished_result(workspace, identity, monitor)
     for note in splits.notes:
         monitor.say(note)
 
     journal = Journal(workspace, identity, started)
-    with workspace.abandoned_on_mistake(), stopping_on_interrupt(monitor):
-        learn_and_save(describe_source(source), splits, settings, resources, journal, monitor)
+    with workspace.abandoned_on_mistake(), monitor.catching_ctrl_c():
+        outcome = run_learners(method, splits.dataset, settings, resources, journal.recording(monitor))
+        if monitor.interrupted.is_set():
+            outcome = replace(outcome, finished=False)
+        save_run(outcome, splits, journal)
         write_report(workspace.folder)
     return read_result(workspace.folder)
 
 
-def learn_and_save(
-    source: str, splits: Splits, settings: Settings, resources: Resources, journal: Journal, monitor: Monitor
-) -> None:
-    """Writes the run, all but its report, in the journal's workspace."""
-    method = choose_method(splits.dataset, settings)
-    outcome = run_learners(method, splits.dataset, settings, resources, _recording(monitor, journal))
-    if monitor.interrupted.is_set():
-        outcome = replace(outcome, finished=False)
-    journal.save()
-    front = front_of(outcome.program, outcome.others, splits.dataset.validation)
-    metrics = {"source": source, "seed": settings.seed, **summarise(outcome, splits)}
-    metrics |= {"seconds": journal.seconds, "notes": list(splits.notes), "settings": journal.identity}
-    metrics |= {"front": [point for _, point in front], "curve": journal.curve}
-    with journal.workspace.publishing() as draft:
-        check_and_write(draft, outcome, metrics, splits.test, [program for program, _ in front])
-    if outcome.finished:
-        journal.workspace.finish()
-
-
-def identity_of(settings: Settings, splits: Splits) -> dict[str, Any]:
-    return asdict(settings) | {"examples": _fingerprint(splits)}
-
-
-def _recording(monitor: Monitor, journal: Journal) -> Monitor:
-    def report(update: Update) -> None:
-        journal.record(update)
-        monitor.report(update)
-
-    return replace(monitor, report=report)
+def _finished_result(workspace: Workspace, identity: dict[str, Any], monitor: Monitor) -> Result:
+    result = read_result(workspace.folder)
+    workspace.check_same_run(result.metrics.get("settings", {}), identity)
+    monitor.say("That run had already finished.")
+    return result
 
 
 def _checked_limit(seconds: float | None) -> float:
     if seconds is not None and not seconds > 0:
         raise TprogError(f"--time-limit is {seconds:g}. Give a number of seconds above 0.")
     return math.inf if seconds is None else seconds
-
-
-def thread_count(threads: int | None) -> int:
-    if threads is not None and threads < 1:
-        raise TprogError(f"--threads is {threads}. Use 1 or more.")
-    return threads or (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
-
-
-def _fingerprint(splits: Splits) -> str:
-    digest = hashlib.sha256(ascii(asdict(splits.dataset.layout)).encode())
-    for part in (splits.dataset.train, splits.dataset.validation, splits.test):
-        for example in part:
-            digest.update(ascii((example.tokens, example.output)).encode())
-        digest.update(b"\n")
-    return digest.hexdigest()[:16]

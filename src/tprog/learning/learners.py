@@ -1,5 +1,6 @@
 """Running the learners that the settings ask for, within the time limit."""
 
+import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -51,8 +52,15 @@ class Outcome:
     search_timed_out: bool = False  # True if this program comes from a search that its time limit cut short
 
 
+def thread_count(threads: int | None) -> int:
+    """The number asked for, or else that of the cores that this process may use."""
+    if threads is not None and threads < 1:
+        raise TprogError(f"--threads is {threads}. Use 1 or more.")
+    return threads or (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
+
+
 def choose_method(dataset: Dataset, settings: Settings) -> str:
-    """Refuses at once what could only fail later."""
+    """The method to run: "auto", "search" or "gradient". Raises if the settings do not suit the examples."""
     is_language = dataset.vocabulary is None
     if is_language and settings.method == "search":
         raise TprogError("These examples are natural language. Use --method gradient, or --no-language to search them.")
@@ -60,7 +68,7 @@ def choose_method(dataset: Dataset, settings: Settings) -> str:
         raise TprogError("--vectors are for data in natural language. Leave them out, or read a file with --language.")
     method = "gradient" if is_language or settings.asks_for_training else settings.method
     if method == "gradient" and not is_language:
-        (settings.shape or Shape()).cardinality_for(dataset)
+        (settings.shape or Shape()).cardinality_for(dataset)  # raises if the model cannot hold the examples
     return method
 
 

@@ -16,9 +16,27 @@ _SHARED_METRICS = ("source", "seed", "method", "seconds", "max_length", "baselin
 
 
 def pick(folder: PathLike, number: int, out: PathLike) -> Result:
-    """`number` counts from 0 along the run's `metrics["front"]`, which starts with the smallest program."""
+    """Make a new run of another program on a run's Pareto front of accuracy against size.
+
+    Args:
+        folder: The run whose `metrics["front"]` lists the programs.
+        number: The place in that list, from 0 for the smallest.
+        out: The folder for the new run.
+
+    Returns:
+        That program, scored on the first run's test examples.
+
+    Raises:
+        TprogError: If `folder` is not a run, the front has no such program, or `out` already holds a run.
+
+    Example:
+        >>> best = tprog.learn("reverse", "runs/reverse", examples=300)
+        >>> smallest = tprog.pick("runs/reverse", 0, "runs/smallest")
+        >>> len(smallest.program.operations) < len(best.program.operations)
+        True
+    """
     run = Run.open(folder)
-    if (Path(out) / PROGRAM).exists() or (Path(out) / METRICS).exists() or (Path(out) / CHECKPOINT).exists():
+    if any(Path(out, name).exists() for name in (PROGRAM, METRICS, CHECKPOINT)):
         raise TprogError(f"{out} already holds a run. Use another --out.")
     workspace = Workspace(Path(out))
     stored, test = run.metrics(), run.test_examples()

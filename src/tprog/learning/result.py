@@ -1,14 +1,17 @@
-"""Checking a program's forms against each other, and writing its run."""
+"""`Result`, and the writing of the run that it is read from. A run is written only if its program's forms agree."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from tprog.data.examples import Examples
+from tprog.data.examples import Examples, Splits
+from tprog.data.metrics import percent
 from tprog.emit import emit_python
+from tprog.errors import counted
+from tprog.learning.journal import Journal
 from tprog.learning.learners import Outcome
-from tprog.learning.summary import describe
+from tprog.learning.summary import describe, front_of, summarise
 from tprog.program import Program
 from tprog.program.program import Tokens
 from tprog.store import runs
@@ -19,11 +22,29 @@ from tprog.verification.verify import verify_before_saving
 
 @dataclass(frozen=True)
 class Result:
-    """A learned program and its figures. Calling the result calls the program."""
+    """What `learn` and `pick` return. Calling it runs the program.
 
-    program: Program = field(repr=False)
-    metrics: dict[str, Any] = field(repr=False)
+    Args:
+        program: The learned program.
+        metrics: The content of the run's `metrics.json`.
+        folder: The run's folder, or None if nothing was kept on disk.
+
+    Example:
+        >>> result = tprog.learn("swap-case", "runs/swap", examples=300)
+        >>> result
+        <Result of search: 1 operation, 100% of test tokens right, in runs/swap>
+        >>> result("a B")
+        ['A', 'b']
+    """
+
+    program: Program
+    metrics: dict[str, Any]
     folder: Path | None
+
+    def __repr__(self) -> str:
+        size, accuracy = counted(len(self.program.operations), "operation"), self.metrics["test"]["token_accuracy"]
+        place = "" if self.folder is None else f", in {self.folder}"
+        return f"<Result of {self.metrics['method']}: {size}, {percent(accuracy)} of test tokens right{place}>"
 
     def __call__(self, tokens: Tokens | str) -> list[str]:
         return self.program(tokens)
@@ -41,9 +62,23 @@ class ExportError(RuntimeError):
     """A fault of tprog's own: two forms of a learned program disagree, so it was not saved."""
 
 
+def save_run(outcome: Outcome, splits: Splits, journal: Journal) -> None:
+    """Scores the outcome, and writes all of its run but the report in the journal's workspace."""
+    journal.save()
+    front = front_of(outcome.program, outcome.others, splits.dataset.validation)
+    metrics = {"source": splits.source, "seed": journal.identity["seed"], **summarise(outcome, splits)}
+    metrics |= {"seconds": journal.seconds, "notes": list(splits.notes), "settings": journal.identity}
+    metrics |= {"front": list(front.values()), "curve": journal.curve}
+    with journal.workspace.publishing() as draft:
+        check_and_write(draft, outcome, metrics, splits.test, list(front))
+    if outcome.finished:
+        journal.workspace.finish()
+
+
 def check_and_write(
     run: runs.Run, outcome: Outcome, metrics: dict[str, Any], test: Examples, front: Sequence[Program]
 ) -> None:
+    """Writes the run's files, after checking that the interpreter, the Python and any trained model agree."""
     program = replace(outcome.program, description=describe(metrics))
     source = emit_python(program)
     inputs = [example.tokens for example in test]

@@ -10,6 +10,8 @@ METHODS = ("auto", "search", "gradient")
 
 @dataclass(frozen=True)
 class Settings:
+    """`tprog.learn` describes each field. They are stored in `metrics.json`, and compared when a run resumes."""
+
     method: str = "auto"
     seed: int = 0
     recipe: str = "default"

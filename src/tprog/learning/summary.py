@@ -5,7 +5,8 @@ from typing import Any
 
 from tprog.data.baselines import baselines
 from tprog.data.examples import Examples, Splits
-from tprog.data.metrics import percent, split_metrics
+from tprog.data.metrics import percent, score_program, split_metrics
+from tprog.front import pareto_front
 from tprog.learning.learners import Outcome
 from tprog.program import Program
 from tprog.program.variables import program_size
@@ -19,6 +20,7 @@ def measure(program: Program, examples: Examples) -> dict[str, Any]:
 
 
 def summarise(outcome: Outcome, splits: Splits) -> dict[str, Any]:
+    """The part of `metrics.json` that scores the program on each split, beside the baselines."""
     program, dataset = outcome.program, splits.dataset
     held_out = {"validation": dataset.validation, "test": splits.test}
     scores = {name: measure(program, examples) for name, examples in {"train": dataset.train, **held_out}.items()}
@@ -39,20 +41,25 @@ def summarise(outcome: Outcome, splits: Splits) -> dict[str, Any]:
     return summary
 
 
-def front_of(picked: Program, others: Sequence[Program], validation: Examples) -> list[tuple[Program, dict[str, Any]]]:
-    """The picked program, and each other that no smaller one matches on validation data, smallest first."""
-    front, best = [], -1.0
-    for program in sorted(dict.fromkeys([picked, *others]), key=program_size):
-        accuracy = measure(program, validation)["token_accuracy"]
-        if accuracy > best or program is picked:
-            point = {"operations": len(program.operations), "size": program_size(program), "accuracy": accuracy}
-            front.append((program, point | {"picked": program is picked}))
-            best = max(best, accuracy)
-    return front
+def front_of(picked: Program, others: Sequence[Program], validation: Examples) -> dict[Program, dict[str, Any]]:
+    """The Pareto front of size against validation accuracy, plus `picked`: each program's figures, smallest first."""
+    programs = sorted(dict.fromkeys([picked, *others]), key=program_size)
+    accuracy = {program: score_program(program, validation).token_accuracy for program in programs}
+    kept = {picked, *pareto_front(programs, program_size, lambda program: -accuracy[program])}
+    return {
+        program: {
+            "operations": len(program.operations),
+            "size": program_size(program),
+            "accuracy": accuracy[program],
+            "picked": program is picked,
+        }
+        for program in programs
+        if program in kept
+    }
 
 
 def describe(summary: dict[str, Any]) -> str:
-    """What was checked, on how many inputs, and no more."""
+    """The program's docstring: how many examples it is right on, with no claim about other inputs."""
     test = summary["test"]
     if summary["exact"]:
         parts = [summary[name] for name in ("train", "validation", "test")]
