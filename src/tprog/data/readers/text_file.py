@@ -1,31 +1,31 @@
-"""From a file's bytes to its lines, however it was saved."""
+"""`TextFile`: a user's file as lines of text, whatever its encoding and line endings."""
 
-import codecs
+import math
 import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from tprog.data.readers.records import Place
-from tprog.errors import TprogError, counted
+from tprog.errors import TprogError
 
 MAX_FILE_BYTES = 1_000_000_000
 MAX_LINE_CHARACTERS = 100_000
 
-_MARKED = (
-    (codecs.BOM_UTF32_LE, "UTF-32"),
-    (codecs.BOM_UTF32_BE, "UTF-32"),
-    (codecs.BOM_UTF16_LE, "UTF-16"),
-    (codecs.BOM_UTF16_BE, "UTF-16"),
-)
+# By charset-normalizer's name, in order of preference. Its own ranking misreads one tiny file in twenty, UTF-8 included.
+_ENCODINGS = {
+    "utf_32": "UTF-32",
+    "utf_16": "UTF-16",
+    "utf_8": "UTF-8",
+    "cp1252": "cp1252",
+    "utf_16_le": "UTF-16-LE",
+    "utf_16_be": "UTF-16-BE",
+}
 _NOT_TEXT = {
     b"PK\x03\x04": "is a spreadsheet or a zip archive. Save it as CSV, or unpack it",
     b"\xd0\xcf\x11\xe0": "is a spreadsheet. Save it as CSV",
     b"\x1f\x8b": "is compressed. Unpack it with gunzip",
     b"PAR1\x15": "is a Parquet file. Pass it from Python as a pandas frame, or save it as JSON Lines",
 }
-_STRAY_BYTE = re.compile("[\udc80-\udcff]")
-# Windows reads the five bytes that cp1252 leaves undefined as the control characters with the same numbers.
-_CP1252 = {0xDC00 + byte: bytes([byte]).decode("cp1252", "ignore") or chr(byte) for byte in range(0x80, 0x100)}
 
 
 @dataclass(frozen=True)
@@ -51,6 +51,7 @@ class TextFile:
 
 
 def open_text(path: Path, encoding: str | None) -> TextFile:
+    """The file in the named encoding, or else in the one that it appears to have."""
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise TprogError(f"{path} is larger than the limit of {MAX_FILE_BYTES:,} bytes. Use a part of it.")
@@ -60,8 +61,14 @@ def open_text(path: Path, encoding: str | None) -> TextFile:
     for signature, fault in _NOT_TEXT.items():
         if content.startswith(signature):
             raise TprogError(f"{path} {fault}.")
-    text, encoding = _decode(content, encoding or _wide_encoding(content), path)
-    text = text.removesuffix("\x1a")  # the end-of-file mark that `copy` appends on Windows
+    encoding = encoding or _detect_encoding(content)
+    try:
+        text = content.decode(encoding).removesuffix("\x1a")  # the end-of-file mark that `copy` appends on Windows
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise TprogError(
+            f"{path}, line {line} is not {encoding}. Name its encoding with --encoding, or correct that line."
+        ) from error
     if "\0" in text:
         raise TprogError(f"{path} is not a text file. Save it as UTF-8, or name its encoding with --encoding.")
     # Not `splitlines`, which also breaks at U+0085 and U+2028.
@@ -69,28 +76,25 @@ def open_text(path: Path, encoding: str | None) -> TextFile:
     return TextFile(str(path), encoding, [line.lstrip("\ufeff") for line in lines])
 
 
-def _wide_encoding(content: bytes) -> str | None:
-    for mark, encoding in _MARKED:
-        if content.startswith(mark):
-            return encoding
-    even, odd = content[0:2000:2], content[1:2000:2]
-    if odd.count(0) > len(odd) / 2 and 0 not in even:
-        return "UTF-16-LE"
-    return "UTF-16-BE" if even.count(0) > len(even) / 2 and 0 not in odd else None
+def _detect_encoding(content: bytes) -> str:
+    """The first of `_ENCODINGS` that gives plausible text. Where none does, the file is refused as faulty UTF-8."""
+    from charset_normalizer import from_bytes  # here, to keep it out of every command's start-up
+
+    matches = from_bytes(content, cp_isolation=list(_ENCODINGS), threshold=math.inf, preemptive_behaviour=False)
+    valid = {codec for match in matches for codec in match.could_be_from_charset}
+    return next((name for codec, name in _ENCODINGS.items() if codec in valid and _is_text(content, name)), "UTF-8")
 
 
-def _decode(content: bytes, encoding: str | None, path: Path) -> tuple[str, str]:
-    try:
-        return content.decode(encoding or "UTF-8"), encoding or "UTF-8"
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        fault = TprogError(f"{path}, line {line} is not {encoding or 'UTF-8'}. Name its encoding with --encoding.")
-        if encoding is not None:
-            raise fault from error
-    text = content.decode("UTF-8", "surrogateescape")
-    stray = len(_STRAY_BYTE.findall(text))
-    if stray > len(content) / 5:  # accents are never this dense: it is Cyrillic, Greek or an East Asian script
-        raise fault
-    if len(text) - len(text.encode("ascii", "ignore")) > 2 * stray:
-        return text.translate(_CP1252), f"UTF-8 with {counted(stray, 'byte')} of cp1252"
-    return content.decode("ascii", "surrogateescape").translate(_CP1252), "cp1252"
+def _is_text(content: bytes, encoding: str) -> bool:
+    """Nearly any bytes are valid as cp1252 or as UTF-16 without a mark, so those must look like a Western language."""
+    text = content.decode(encoding)
+    if "\0" in text:
+        return False
+    if encoding in ("UTF-16-LE", "UTF-16-BE"):
+        return sum(char <= "\xff" for char in text[:1000]) > len(text[:1000]) / 2
+    if encoding == "cp1252":
+        as_utf8 = content.decode("UTF-8", "ignore")
+        garbled = len(as_utf8) - len(as_utf8.encode("ascii", "ignore"))  # UTF-8's characters: `é` would read as `Ã©`
+        accents = len(content) - len(as_utf8.encode())
+        return garbled <= accents <= len(content) / 5  # any denser, and it is Cyrillic, Greek or an East Asian script
+    return True
