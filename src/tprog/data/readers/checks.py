@@ -1,4 +1,4 @@
-"""What is refused, or pointed out, before any learning starts."""
+"""The checks on a user's examples before learning starts. Each raises an error, or returns notes to show."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -38,7 +38,7 @@ def check_limits(examples: Sequence[Located], language: bool) -> None:
 
 
 def check_contradictions(examples: Sequence[Located], language: bool) -> list[str]:
-    """A few are noise, which learners tolerate. Many mean that the output is no function of the input."""
+    """Notes examples that give one input different outputs, and refuses many: no function could fit them."""
     groups: dict[tuple[str, ...], list[Located]] = defaultdict(list)
     for located in examples:
         groups[located[1].tokens].append(located)
@@ -72,7 +72,7 @@ def _shown(tokens: Sequence[str | None]) -> str:
 
 
 def check_tags(examples: Sequence[Located]) -> None:
-    """One mistyped entity tag would otherwise turn entity scoring off without a word."""
+    """Refuses a few odd tags among entity tags, since one typing error would silently turn entity scoring off."""
     counts = Counter(tag for _, example in examples for tag in example.output if tag is not None)
     odd = {tag for tag in counts if not is_entity_tag(tag)}
     typed = sum(count for tag, count in counts.items() if tag not in odd and tag != "O")
@@ -84,8 +84,8 @@ def check_tags(examples: Sequence[Located]) -> None:
         )
 
 
-def oddities(examples: Sequence[Located], labelled: bool) -> list[str]:
-    """Notes on what is allowed, and yet looks like a slip."""
+def likely_slips(examples: Sequence[Located], labelled: bool) -> list[str]:
+    """Notes on what is allowed but probably unintended."""
     if labelled:
         labels = {str(example.output[0]) for _, example in examples}
         folded = Counter(label.casefold() for label in labels)

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
-from tprog.data.readers.options import ReadOptions
-from tprog.data.readers.records import Cell, OutputKind, Place, Reading, Record, cell_of, listing
+from tprog.data.readers.records import Cell, OutputKind, Place, Reading, Record, Request, cell_of, listing
+from tprog.data.readers.text_file import SAMPLED_LINES
 from tprog.errors import TprogError, suggest
 
 _PROSE_NAMES = ("text", "sentence", "words", "question", "review", "tweet", "message", "content")
@@ -25,6 +25,8 @@ Row = tuple[Place, Sequence[Any]]
 
 @dataclass(frozen=True)
 class Columns:
+    """The indices of the columns to read. Several inputs are joined."""
+
     inputs: tuple[int, ...]
     output: int | None
 
@@ -49,29 +51,41 @@ def find_column(wanted: str | int, names: Sequence[str], where: object) -> int:
     )
 
 
-def choose_columns(names: Sequence[str], rows: Sequence[Row], options: ReadOptions, where: object) -> Columns:
-    """By the options, else by the usual names, else by content. The output is None if nothing can be it."""
+def choose_columns(names: Sequence[str], rows: Sequence[Row], request: Request, where: object) -> Columns:
+    """The columns that the request names, else those with the usual names, else those whose content fits."""
     inputs: tuple[int, ...] = ()
-    if options.input_column is not None:
-        whole = plain_name(options.input_column) in map(plain_name, names)
-        parts = [options.input_column] if whole else str(options.input_column).split(",")
+    if request.input_column is not None:
+        whole = plain_name(request.input_column) in map(plain_name, names)
+        parts = [request.input_column] if whole else str(request.input_column).split(",")
         inputs = tuple(find_column(part, names, where) for part in parts)
-    output = None if options.output_column is None else find_column(options.output_column, names, where)
+    output = None if request.output_column is None else find_column(request.output_column, names, where)
     if output in inputs:
-        raise TprogError(f"{where}: the input and the output are the same column. Choose two different ones.")
+        raise same_column(where)
     if not inputs:
-        inputs = _named(INPUT_NAMES, names, (output,), where)
+        inputs = _by_name(INPUT_NAMES, names, (output,), where)
     if output is None:
-        output = next(iter(_named(tuple(OUTPUT_NAMES), names, inputs, where)), None)
-    return _by_content(Columns(inputs, output), names, rows[:: 1 + len(rows) // 2000], where)
+        output = next(iter(_by_name(tuple(OUTPUT_NAMES), names, inputs, where)), None)
+    chosen = _by_content(Columns(inputs, output), names, rows[:: 1 + len(rows) // SAMPLED_LINES])
+    if not chosen.inputs or (request.need_output and chosen.output is None):
+        known = f"The columns are {listing(names)}" if any(names) else f"There are {len(names)} columns, without names"
+        raise TprogError(
+            f"{where}: cannot tell which column is the input and which the output. {known}. "
+            "Name them `input` and `output` (or `label`), or choose with --input-column and --output-column."
+        )
+    return chosen if request.need_output else Columns(chosen.inputs, None)
 
 
-def _named(usual: Sequence[str], names: Sequence[str], taken: Sequence[int | None], where: object) -> tuple[int, ...]:
+def same_column(where: object) -> TprogError:
+    return TprogError(f"{where}: the input and the output are the same column. Choose two different ones.")
+
+
+def _by_name(usual: Sequence[str], names: Sequence[str], taken: Sequence[int | None], where: object) -> tuple[int, ...]:
     free = {plain_name(name) for index, name in enumerate(names) if index not in taken}
     return tuple(find_column(name, names, where) for name in [name for name in usual if name in free][:1])
 
 
-def _by_content(chosen: Columns, names: Sequence[str], rows: Sequence[Row], where: object) -> Columns:
+def _by_content(chosen: Columns, names: Sequence[str], rows: Sequence[Row]) -> Columns:
+    """Fills in what is not yet chosen. A column of a few short values is the label; of two, the first is the input."""
     inputs, output = chosen.inputs, chosen.output
     free = {
         index: [str(cells[index]) for _, cells in rows]
@@ -79,7 +93,7 @@ def _by_content(chosen: Columns, names: Sequence[str], rows: Sequence[Row], wher
         if index not in inputs and index != output
     }
     if len(names) > 2 or inputs or output is not None:
-        free = {index: cells for index, cells in free.items() if any(cells) and not _numbers_the_rows(cells)}
+        free = {index: cells for index, cells in free.items() if any(cells) and not _is_row_index(cells)}
     classes = [index for index, cells in free.items() if _holds_classes(cells)]
     if output is None and len(classes) == 1 and (inputs or len(free) > 1):
         output = classes[0]
@@ -88,20 +102,10 @@ def _by_content(chosen: Columns, names: Sequence[str], rows: Sequence[Row], wher
     rest = tuple(index for index in free if index != output)
     if not inputs and (len(rest) == 1 or (output in classes and all(" " in "".join(free[index]) for index in rest))):
         inputs = rest
-    if not inputs:
-        raise unclear_columns(names, where)
     return Columns(inputs, output)
 
 
-def unclear_columns(names: Sequence[str], where: object) -> TprogError:
-    known = f"The columns are {listing(names)}" if any(names) else f"There are {len(names)} columns, without names"
-    return TprogError(
-        f"{where}: cannot tell which column is the input and which the output. {known}. "
-        "Name them `input` and `output` (or `label`), or choose with --input-column and --output-column."
-    )
-
-
-def _numbers_the_rows(cells: Sequence[str]) -> bool:
+def _is_row_index(cells: Sequence[str]) -> bool:
     numbers = [int(cell) for cell in cells if cell.isdecimal() and len(cell) < 19]
     return len(numbers) == len(cells) > 2 and all(a < b for a, b in pairwise(numbers))
 

@@ -1,4 +1,4 @@
-"""Deciding what the data are (symbols or language, labels or sequences) and splitting them into tokens."""
+"""`Interpretation`: whether records are symbols or language, and labels or sequences; and how they become tokens."""
 
 import sys
 from collections import Counter
@@ -18,8 +18,8 @@ _SAMPLE = 5000
 @dataclass(frozen=True)
 class Interpretation:
     tokenizer: str
-    language: bool
-    labelled: bool
+    language: bool  # inputs are natural language, not symbols of a closed vocabulary
+    labelled: bool  # each input has one label, not a sequence of outputs
     aligned: bool  # each token must have one output
 
 
@@ -39,6 +39,7 @@ def interpret(reading: Reading, options: ReadOptions) -> Interpretation:
 
 
 def _unspaced(records: Sequence[Record]) -> bool:
+    """Whether nearly all inputs are strings without spaces, such as `abc`."""
     texts = [record.input.strip() for record in records if isinstance(record.input, str)]
     return sum(len(split_on_spaces(text)) > 1 for text in texts) <= len(texts) / 50 and any(
         len(text) > 1 for text in texts
@@ -46,6 +47,7 @@ def _unspaced(records: Sequence[Record]) -> bool:
 
 
 def _labelled(reading: Reading, inputs: Sequence[Sequence[str]], sample: Sequence[Record], tokenizer: str) -> bool:
+    """Whether each output is one label, going by its column's name, its length and how few distinct ones there are."""
     if reading.output == "tags":
         return False
     cells = [record.output or () for record in sample]
@@ -66,7 +68,7 @@ def _labelled(reading: Reading, inputs: Sequence[Sequence[str]], sample: Sequenc
 
 
 def _is_language(inputs: Sequence[Sequence[str]], prose: bool) -> bool:
-    """Mostly words, and, unless the format says prose, a few common ones and many rare ones."""
+    """Whether the tokens are words and, unless the format already says prose, a few are common and many rare."""
     counts = Counter(token for tokens in inputs for token in tokens)
     words = sum(n for token, n in counts.items() if token[:2].isalpha() and (len(token) > 1 or token >= "\u0e00"))
     if words <= counts.total() / 3:

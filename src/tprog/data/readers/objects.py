@@ -8,9 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from tprog.data.examples import Example
-from tprog.data.readers.columns import Columns, Row, choose_columns, plain_name, read_columns, unclear_columns
-from tprog.data.readers.options import ReadOptions
-from tprog.data.readers.records import Place, Reading, excerpt, listing
+from tprog.data.readers.columns import Columns, Row, choose_columns, plain_name, read_columns
+from tprog.data.readers.records import Place, Reading, Request, excerpt, listing
 from tprog.data.readers.text_file import TextFile
 from tprog.errors import TprogError
 
@@ -18,19 +17,28 @@ Item = tuple[Place, Any]
 
 # Numbers stay as they were spelled, so `1.10` and `1.1` are two tokens.
 _JSON = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str)
+_JSON_START = re.compile(r'\s*(\{\s*("|$)|\[\s*(\{\s*("|$)|\[*\s*"|\[*\s*-?\d+\s*[,\]]|$))')
 _BETWEEN_ITEMS = re.compile(r"[\s,]*")
 _ABSENT = object()
 
 
-def read_json(file: TextFile, options: ReadOptions, need_output: bool) -> Reading:
+def is_json(file: TextFile, request: Request) -> bool:
+    """Brackets alone, without a string or a number, are the tokens of a bracket language."""
+    first = next(line for line in file.lines if line.strip())
+    if _JSON_START.match(first[:1000]) and any(re.search(r'["\d]', line) for line in file.lines[:100]):
+        return True
+    return file.suffix in (".json", ".jsonl") and any(line.lstrip().startswith(("[", "{")) for line in file.lines[:5])
+
+
+def read_json(file: TextFile, request: Request) -> Reading:
     filled = [(index, line) for index, line in enumerate(file.lines) if line.strip()]
     first = filled[0][1].strip()
     whole_line = first[0] + first[-1] in ("{}", "[]") or first.startswith('{"') or file.suffix == ".jsonl"
     if len(filled) > 1 and whole_line and first[-1] not in "[{" and filled[1][1].lstrip()[0] not in '",':
         file.check_line_lengths()
         items = [(file.place(index), _parse(line, file, index)) for index, line in filled]
-        return read_items(file.name, "JSON Lines", items, options, need_output)
-    return read_items(file.name, "JSON", _document_items(file), options, need_output)
+        return _read_items(file.name, "JSON Lines", items, request)
+    return _read_items(file.name, "JSON", _document_items(file), request)
 
 
 def _parse(text: str, file: TextFile, index: int) -> Any:
@@ -64,6 +72,7 @@ def _document_items(file: TextFile) -> list[Item]:
 
 
 def _item_places(text: str, count: int, file: TextFile) -> Iterable[Place]:
+    """The line on which each item of a JSON list starts, or its number if all are on one line."""
     if "\n" not in text.strip():
         yield from (Place(file.name, "item", number + 1) for number in range(count))
         return
@@ -87,22 +96,16 @@ def _transposed(columns: Mapping[Any, Any], origin: str) -> list[dict[Any, Any]]
         raise TprogError(f"The columns of {origin} are not lists of one length. Give each one value a row.") from error
 
 
-def read_items(
-    origin: str, format_name: str, items: Sequence[Item], options: ReadOptions, need_output: bool
-) -> Reading:
+def _read_items(origin: str, format_name: str, items: Sequence[Item], request: Request) -> Reading:
     if not items:
         return Reading(origin, format_name, [])
     if isinstance(items[0][1], Mapping):
         names, rows = _keyed_rows(items)
-        chosen = choose_columns(names, rows, options, items[0][0])
-    elif need_output:
+        chosen = choose_columns(names, rows, request, items[0][0])
+    elif request.need_output:
         names, rows, chosen = ["", ""], [(place, _pair(item, place)) for place, item in items], Columns((0,), 1)
     else:
         names, rows, chosen = [""], [(place, [_input_alone(item)]) for place, item in items], Columns((0,), None)
-    if not need_output:
-        chosen = Columns(chosen.inputs, None)
-    elif chosen.output is None:
-        raise unclear_columns(names, items[0][0])
     for index in (*chosen.inputs, *([] if chosen.output is None else [chosen.output])):
         for place, cells in rows:
             if cells[index] is _ABSENT:
@@ -137,8 +140,8 @@ def _input_alone(item: Any) -> Any:
     return item[0] if isinstance(item, list) and len(item) == 2 and isinstance(item[0], list) else item
 
 
-def read_object(source: Any, origin: str, options: ReadOptions, need_output: bool) -> Reading:
-    """Rows are numbered from 0, as Python indexes them."""
+def read_object(source: Any, origin: str, request: Request) -> Reading:
+    """Reads a list, a frame, a data set or a dict of columns. Rows are numbered from 0, as Python indexes them."""
     if hasattr(source, "features") and hasattr(source, "with_format"):
         kind, rows = "Hugging Face data set", _named_classes(source)
     elif hasattr(source, "iloc") and hasattr(source, "columns"):
@@ -151,7 +154,7 @@ def read_object(source: Any, origin: str, options: ReadOptions, need_output: boo
         kind, rows = "list", list(source)
     else:
         raise TprogError(f"Cannot read examples from {excerpt(repr(source))}. Pass a path, a list or a frame.")
-    return read_items(origin, kind, _numbered(rows, origin, "row", 0), options, need_output)
+    return _read_items(origin, kind, _numbered(rows, origin, "row", 0), request)
 
 
 def _named_classes(data: Any) -> list[dict[str, Any]]:
@@ -166,7 +169,7 @@ def _named_classes(data: Any) -> list[dict[str, Any]]:
 
 
 def load_hugging_face(name: str) -> Any:
-    """`NAME` or `NAME:CONFIG`, from the hub or a folder."""
+    """The data set `NAME` or `NAME:CONFIG`, from the hub or a folder."""
     try:
         datasets = importlib.import_module("datasets")
     except ImportError as error:

@@ -1,32 +1,40 @@
-"""What a user can say about a data file, where its content leaves doubt."""
+"""`ReadOptions`: what a user can say about a data file, where its content leaves doubt."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from tprog.data.readers.formats import FORMATS
 from tprog.errors import TprogError, suggest
 from tprog.program.spelling import TOKENIZERS
-
-FORMATS = ("json", "csv", "tsv", "conll", "conllu", "trec", "text")
 
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """Each field left as None is decided from the data."""
+    """How to read data. Each option that is left as None is decided from the data.
+
+    Args:
+        format: `json` (JSON Lines too), `csv`, `tsv`, `conll`, `conllu`, `trec`, or `text` for one input a line.
+        encoding: A codec's name, such as `cp1251`.
+        input_column, output_column: A column or key, by name or by number from 1. `"title,body"` joins two inputs.
+        tokenizer: How text is split: `spaces`, `characters` or `words`.
+        language: Whether inputs are natural language, in which any word may come, or symbols of a closed vocabulary.
+        keep_labels: Keep TREC's fine labels and the file's own entity scheme, instead of coarse labels and IOB2.
+
+    Raises:
+        TprogError: If there is no such format, encoding or tokenizer.
+
+    Example:
+        >>> tprog.ReadOptions(format="csv", output_column="tag")
+        ReadOptions(format='csv', output_column='tag')
+    """
 
     format: str | None = None
-    """One of `FORMATS`. `json` covers JSON Lines, and `text` is inputs alone, one a line."""
     encoding: str | None = None
-    """A codec's name, such as `cp1251`."""
     input_column: str | int | None = None
-    """The input's column or key, by name or by number from 1. Several, separated by commas, are joined."""
     output_column: str | int | None = None
-    """The output's or label's column or key, by name or by number from 1."""
     tokenizer: str | None = None
-    """How text is split: `spaces`, `characters` or `words`."""
     language: bool | None = None
-    """Whether inputs are natural language, in which any word may come, or symbols of a closed vocabulary."""
     keep_labels: bool | None = None
-    """Keep TREC's fine labels and the file's own entity scheme, instead of coarse labels and IOB2."""
 
     def __post_init__(self) -> None:
         _check_choice("format", self.format, FORMATS)
@@ -35,6 +43,10 @@ class ReadOptions:
             "".encode(self.encoding or "utf-8")
         except LookupError:
             raise TprogError(f"There is no encoding {self.encoding!r}. Name one such as utf-8 or cp1252.") from None
+
+    def __repr__(self) -> str:
+        given = [f"{name}={value!r}" for name, value in vars(self).items() if value is not None]
+        return f"ReadOptions({', '.join(given)})"
 
 
 def _check_choice(name: str, chosen: str | None, known: Collection[str]) -> None:

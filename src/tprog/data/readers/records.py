@@ -1,4 +1,4 @@
-"""What every reader returns: examples as they were written, each with the place that it came from."""
+"""What every reader is given, a `Request`, and returns: a `Reading` of examples as they were written."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -15,7 +15,20 @@ OutputKind = Literal["label", "tags", "any"]
 """One label for an input, one tag for each token, or whatever the data turn out to hold."""
 
 
+@dataclass(frozen=True)
+class Request:
+    """The `ReadOptions` that concern a reader, and whether the caller needs outputs or only inputs."""
+
+    format: str | None
+    input_column: str | int | None
+    output_column: str | int | None
+    keep_labels: bool | None
+    need_output: bool
+
+
 class Place(NamedTuple):
+    """Where something was read, such as `a.csv, line 3`."""
+
     origin: str
     unit: str
     number: int
@@ -32,6 +45,8 @@ class Record(NamedTuple):
 
 @dataclass
 class Reading:
+    """The records of one file or object. `format` and `notes` are for telling the user what was read."""
+
     origin: str
     format: str
     records: list[Record]
@@ -41,7 +56,7 @@ class Reading:
 
 
 def cell_of(value: Any, place: Place) -> Cell | None:
-    """A value from JSON or Python. None where it is missing."""
+    """A value from JSON, Python or NumPy as a cell, or None where it is missing."""
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, list | tuple):
@@ -71,7 +86,7 @@ def listing(items: Iterable[object], limit: int = 12) -> str:
 
 
 def left_out(places: Sequence[Place], noun: str, reason: str) -> list[str]:
-    """A note on what was not read, if anything."""
+    """A list of one note, on what was left out at these places and why; or of none, if nothing was."""
     if not places:
         return []
     first = "" if len(places) == 1 else "the first at "

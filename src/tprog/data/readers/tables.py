@@ -9,38 +9,34 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
-from tprog.data.readers.columns import (
-    INPUT_NAMES,
-    OUTPUT_NAMES,
-    Columns,
-    Row,
-    choose_columns,
-    plain_name,
-    read_columns,
-    unclear_columns,
-)
-from tprog.data.readers.options import ReadOptions
-from tprog.data.readers.records import Place, Reading, excerpt, left_out
-from tprog.data.readers.text_file import TextFile
+from tprog.data.readers.columns import INPUT_NAMES, OUTPUT_NAMES, Columns, Row, choose_columns, plain_name, read_columns
+from tprog.data.readers.records import Place, Reading, Request, excerpt, left_out
+from tprog.data.readers.text_file import SAMPLED_LINES, TextFile
 from tprog.errors import TprogError, counted
 
 TextRow = tuple[Place, list[str]]
 
-_FORMATS = {"\t": "TSV", ",": "CSV", ";": "CSV with semicolons", "|": "CSV with bars"}
+_FORMAT_NAMES = {"\t": "TSV", ",": "CSV", ";": "CSV with semicolons", "|": "CSV with bars"}
 _MAX_TITLE_LINES = 30
-_SAMPLE = 2000
 _SEPARATOR_HINT = re.compile(r'"?sep=(.)"?', re.IGNORECASE)
 _ITEM = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|-?\d+(?:\.\d*)?|None|null|[Tt]rue|[Ff]alse""")
 _LIST = re.compile(rf"\[\s*(?:(?:{_ITEM.pattern})(?:(?:\s*,\s*|\s+)(?:{_ITEM.pattern}))*\s*)?\]")
 
 
-def find_header(file: TextFile, options: ReadOptions) -> tuple[int, str] | None:
+def is_table(file: TextFile, request: Request) -> bool:
+    """Where outputs are not needed, the file may well be plain sentences, so commas alone do not make a table."""
+    if find_header(file, request) or file.suffix in (".csv", ".tsv"):
+        return True
+    return request.need_output and _guess_separator(file, request) is not None
+
+
+def find_header(file: TextFile, request: Request) -> tuple[int, str] | None:
     """The index and the separator of the line that names the most known columns, if any names one."""
-    chosen = [options.output_column, *str(options.input_column or "").split(",")]
+    chosen = [request.output_column, *str(request.input_column or "").split(",")]
     known = {*INPUT_NAMES, *OUTPUT_NAMES, *(plain_name(name) for name in chosen if name and not str(name).isdecimal())}
     best, most, data_seen = None, 0, 0
     for index, line in enumerate(file.lines[:_MAX_TITLE_LINES]):
-        splits = {separator: _split(line, separator) for separator in _separators(options)}
+        splits = {separator: _split(line, separator) for separator in _separators(request)}
         for separator, cells in splits.items():
             # Further down, one known name is more likely a word or a label than a header.
             hits = len(known.intersection(map(plain_name, cells)))
@@ -50,51 +46,48 @@ def find_header(file: TextFile, options: ReadOptions) -> tuple[int, str] | None:
     return best
 
 
-def _separators(options: ReadOptions) -> Sequence[str]:
-    return "\t" if options.format == "tsv" else tuple(_FORMATS)
+def _separators(request: Request) -> Sequence[str]:
+    return "\t" if request.format == "tsv" else tuple(_FORMAT_NAMES)
 
 
 def _split(line: str, separator: str) -> list[str]:
     return [cell.strip() for cell in next(csv.reader([line[:10_000]], delimiter=separator, skipinitialspace=True), [])]
 
 
-def guess_separator(file: TextFile, options: ReadOptions) -> str | None:
-    """The one that splits most lines into the same number of cells."""
+def _guess_separator(file: TextFile, request: Request) -> str | None:
+    """The separator that splits most lines into the same number of cells."""
     lines = [line for line in file.lines[:300] if line.strip()]
-    if (hint := _SEPARATOR_HINT.fullmatch(lines[0].strip())) and hint[1] in _FORMATS:
+    if (hint := _SEPARATOR_HINT.fullmatch(lines[0].strip())) and hint[1] in _FORMAT_NAMES:
         return hint[1]
 
     def agreement(separator: str) -> int:
         widths = Counter(len(_split(line, separator)) for line in lines)
         return max((count for width, count in widths.items() if width > 1), default=0)
 
-    best = max(_separators(options), key=agreement)
+    best = max(_separators(request), key=agreement)
     return best if agreement(best) > len(lines) / 2 else None
 
 
-def read_table(file: TextFile, options: ReadOptions, need_output: bool) -> Reading:
-    header = find_header(file, options)
-    start, separator = header or (0, guess_separator(file, options) or ("\t" if options.format == "tsv" else ","))
+def read_table(file: TextFile, request: Request) -> Reading:
+    header = find_header(file, request)
+    start, separator = header or (0, _guess_separator(file, request) or ("\t" if request.format == "tsv" else ","))
     rows = _rows(file, start, separator)
     titles = [file.place(index) for index in range(start) if file.lines[index].strip(f' "{separator}')]
     if header is None:
         first = next((n for n, (_, cells) in enumerate(rows[:_MAX_TITLE_LINES]) if sum(map(bool, cells)) > 1), 0)
         titles, rows = [place for place, _ in rows[:first]], rows[first:]
     if not rows:
-        return Reading(file.name, _FORMATS[separator], [])
+        return Reading(file.name, _FORMAT_NAMES[separator], [])
     where, top = rows[0]
     has_header = header is not None or _starts_with_header(rows)
-    width = _used(top) if has_header else Counter(_used(cells) for _, cells in rows).most_common(1)[0][0]
+    width = _width(top) if has_header else Counter(_width(cells) for _, cells in rows).most_common(1)[0][0]
     names = top[:width] if has_header else [""] * width
     repeats = [place for place, cells in rows[1:] if has_header and cells == top]
     body = [_fitted(row, width, separator) for row in rows if not (has_header and row[1] == top)]
     if not body:
-        return Reading(file.name, _FORMATS[separator], [])
-    chosen = choose_columns(names, body, options, where)
-    if need_output and chosen.output is None:
-        raise unclear_columns(names, where)
-    chosen = chosen if need_output else Columns(chosen.inputs, None)
-    format_name = _FORMATS[separator] + ("" if has_header else " without a header")
+        return Reading(file.name, _FORMAT_NAMES[separator], [])
+    chosen = choose_columns(names, body, request, where)
+    format_name = _FORMAT_NAMES[separator] + ("" if has_header else " without a header")
     reading = read_columns(file.name, format_name, names, _with_lists(body, chosen), chosen)
     reading.notes += left_out(titles, "line", "above the table") + left_out(repeats, "repeat", "of the header")
     return reading
@@ -130,7 +123,8 @@ def _parsed(file: TextFile, start: int, separator: str, quoted: bool) -> Iterato
         ) from error
 
 
-def _used(cells: Sequence[str]) -> int:
+def _width(cells: Sequence[str]) -> int:
+    """The number of cells up to the last that is not empty."""
     return max(index for index, cell in enumerate(cells) if cell) + 1
 
 
@@ -143,7 +137,7 @@ def _fitted(row: TextRow, width: int, separator: str) -> TextRow:
 
 
 def _starts_with_header(rows: Sequence[TextRow]) -> bool:
-    """Whether the first row is short names, one of them unlike a column whose own values recur."""
+    """Whether the first row is all short names, and one of them does not look like the values below it."""
     top = [cell for cell in rows[0][1] if cell]
     if not all(re.fullmatch(r"[^\W\d][\w-]*( [\w-]+){0,2}", cell) for cell in top):
         return False
@@ -161,7 +155,7 @@ def _starts_with_header(rows: Sequence[TextRow]) -> bool:
 
 
 def _with_lists(rows: Sequence[TextRow], chosen: Columns) -> Sequence[Row]:
-    """With each column of lists, as Python, JSON or NumPy prints them, as the lists themselves."""
+    """The rows, with columns of lists parsed. A list may be written as Python, JSON or NumPy prints it."""
     used = [index for index in (*chosen.inputs, chosen.output) if index is not None]
     listed = [index for index in used if _holds_lists([cells[index] for _, cells in rows])]
     if not listed:
@@ -173,8 +167,8 @@ def _with_lists(rows: Sequence[TextRow], chosen: Columns) -> Sequence[Row]:
 
 
 def _holds_lists(cells: Sequence[str]) -> bool:
-    """By most cells, so that a damaged one is an error. `[]` tells nothing, and `[ 1 ]` has brackets for tokens."""
-    telling = [cell for cell in cells[:_SAMPLE] if cell.strip("[ ]")]
+    """Most cells decide, so that a damaged list is an error. `[]` could be either, and `[ 1 ]` is three tokens."""
+    telling = [cell for cell in cells[:SAMPLED_LINES] if cell.strip("[ ]")]
     lists = [cell for cell in telling if _LIST.fullmatch(cell) and not cell.endswith(" ]")]
     return len(lists) > 0.9 * len(telling)
 
@@ -191,7 +185,7 @@ def _items(cell: str, place: Place) -> list[str | None] | None:
 
 
 def _item(text: str) -> str | None:
-    """Numbers stay as they were spelled."""
+    """The token that an item of a list stands for. Numbers stay as they were spelled."""
     if text[0] not in "'\"":
         return None if text in ("None", "null") else text.lower()
     if "\\" not in text:

@@ -10,8 +10,9 @@ from tprog.errors import TprogError
 
 MAX_FILE_BYTES = 1_000_000_000
 MAX_LINE_CHARACTERS = 100_000
+SAMPLED_LINES = 2000  # how many lines or rows decide a guess about a whole file
 
-# By charset-normalizer's name, in order of preference. Its own ranking misreads one tiny file in twenty, UTF-8 included.
+# By the library's names, in order of preference. Its own ranking misreads one tiny file in twenty, UTF-8 included.
 _ENCODINGS = {
     "utf_32": "UTF-32",
     "utf_16": "UTF-16",
