@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from tprog.data.readers.sources import HUGGING_FACE
+from tprog.data.readers.datasets import HUGGING_FACE
 from tprog.data.tasks import TASKS
 from tprog.data.user_code import is_reference
 from tprog.errors import TprogError, suggest
