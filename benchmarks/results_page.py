@@ -6,8 +6,8 @@ from pathlib import Path
 from statistics import fmean, median, stdev
 
 from tprog.experiments.comparison import compare, grouped, methods_of, score
-from tprog.experiments.results import COLUMNS
-from tprog.experiments.tables import percent
+from tprog.experiments.records import COLUMNS
+from tprog.experiments.tables import points
 
 ROOT = Path(__file__).parent.parent
 PAGE = ROOT / "docs" / "results.md"
@@ -15,67 +15,74 @@ BLOCK = re.compile(r"(<!-- ([a-z_]+) ([\w-]+) -->\n).*?(<!-- end -->)", re.DOTAL
 STUDIES = {"table-1": ["paper"], "language": ["paper"], "paper-recipe": ["paper", "ablation-1"]}
 
 
-def cells_of(experiment):
+def problems_of(experiment):
     runs = json.loads((ROOT / "results" / experiment / "results.json").read_text())["runs"]
     return compare([dict.fromkeys(COLUMNS) | run for run in runs], STUDIES.get(experiment, [experiment]))
 
 
+def brief(fraction):
+    """With one decimal, still rounded down."""
+    return "100" if fraction == 1 else points(fraction)[:-1]
+
+
 def whole(row):
-    return "100" if row["test_sequence_accuracy"] == 1 else f"{min(99.9, 100 * row['test_sequence_accuracy']):.1f}"
+    return brief(row["test_sequence_accuracy"])
 
 
-def by_method(cells, others, show):
-    methods = methods_of(cells)
-    sized = len({cell.name for cell in cells}) < len(cells)
-    columns = dict.fromkeys(name for cell in cells for name in others(cell))
+def method_columns(problems, others, show):
+    methods = methods_of(problems)
+    sized = len({problem.name for problem in problems}) < len(problems)
+    columns = dict.fromkeys(name for problem in problems for name in others(problem))
     yield ["", *columns, *map(str.capitalize, methods)]
-    for cell in cells:
-        published = [others(cell).get(column, "") for column in columns]
+    for problem in problems:
+        published = [others(problem).get(column, "") for column in columns]
         yield [
-            f"{cell.name} {cell.size}" if sized else cell.name,
+            f"{problem.name} {problem.size}" if sized else problem.name,
             *published,
-            *(show(cell.entries[m]) for m in methods),
+            *(show(problem.by_method[m]) for m in methods),
         ]
 
 
-def accuracy(cells):
-    def show(entry):
-        scores = [score(row, "test") for row in entry.best_configuration]
-        best = f"{percent(score(entry.best, 'test'))} / {whole(entry.best)}"
-        if entry.best["test_f1"] is None and not entry.best["vocab_size"]:  # a sequence has one label
-            best = percent(score(entry.best, "test"))
-        return f"{best} ({percent(fmean(scores))} ± {100 * stdev(scores):.2f})" if len(set(scores)) > 1 else best
+def accuracy(problems):
+    def show(runs):
+        scores = [score(row, "test") for row in runs.best_configuration]
+        best = f"{points(score(runs.best, 'test'))} / {whole(runs.best)}"
+        if runs.best["test_f1"] is None and not runs.best["vocab_size"]:  # a sequence has one label
+            best = points(score(runs.best, "test"))
+        return f"{best} ({points(fmean(scores))} ± {100 * stdev(scores):.2f})" if len(set(scores)) > 1 else best
 
-    return by_method(cells, lambda cell: {figure.label: percent(figure.score) for figure in cell.published}, show)
+    return method_columns(
+        problems, lambda problem: {figure.label: points(figure.score) for figure in problem.published}, show
+    )
 
 
-def cost(cells):
-    def show(entry):
-        seconds = f"{median(row['cpu_seconds'] or row['seconds'] for row in entry.rows):.0f} s"
-        best = entry.best
+def cost(problems):
+    def show(runs):
+        seconds = f"{median(row['cpu_seconds'] for row in runs.rows):.0f} s"
+        best = runs.best
         return seconds if best["lines"] is None else f"{best['operations']} / {best['lines']:,}, {seconds}"
 
-    def published(cell):
-        return next(({"Paper's lines": str(figure.lines)} for figure in cell.published if figure.lines), {})
+    def published(problem):
+        return next(({"Paper's lines": str(figure.lines)} for figure in problem.published if figure.lines), {})
 
-    return by_method(cells, published, show)
+    return method_columns(problems, published, show)
 
 
-def shapes(cells):
-    tables = [cell.entries["gradient"].configurations for cell in cells]
-    yield ["", *(cell.name for cell in cells)]
+def shapes(problems):
+    tables = [problem.by_method["gradient"].configurations for problem in problems]
+    yield ["", *(problem.name for problem in problems)]
     for shape in tables[0]:
-        yield [shape, *(percent(fmean(score(row, "test") for row in table[shape])) for table in tables)]
+        yield [shape, *(points(fmean(score(row, "test") for row in table[shape])) for table in tables)]
 
 
-def by_examples(cells):
-    counts = sorted({cell.examples for cell in cells})
+def by_examples(problems):
+    counts = sorted({problem.examples for problem in problems})
     yield ["", *(f"{count:,}" for count in counts)]
-    for name, members in grouped(cells, lambda cell: f"{cell.name} {cell.size}").items():
+    for name, members in grouped(problems, lambda problem: f"{problem.name} {problem.size}").items():
         found = {
-            cell.examples: f"{100 * cell.published[0].score:.1f} · {100 * score(best, 'test'):.1f} / {whole(best)}"
-            for cell in members
-            for best in [cell.entries["gradient"].best]
+            problem.examples: f"{brief(problem.published[0].score)} · {brief(score(best, 'test'))} / {whole(best)}"
+            for problem in members
+            for best in [problem.by_method["gradient"].best]
         }
         yield [name, *(found.get(count, "") for count in counts)]
 
@@ -83,7 +90,7 @@ def by_examples(cells):
 def rewritten(page):
     def table(match):
         kinds = {kind.__name__: kind for kind in (accuracy, cost, shapes, by_examples)}
-        header, *rows = kinds[match[2]](cells_of(match[3]))
+        header, *rows = kinds[match[2]](problems_of(match[3]))
         lines = [f"| {' | '.join(row)} |\n" for row in (header, *rows)]
         return "".join([match[1], lines[0], "|---" * len(header) + "|\n", *lines[1:], match[4]])
 

@@ -12,8 +12,7 @@ if TYPE_CHECKING:
     from tprog.data.readers import ReadOptions
     from tprog.data.tasks import tasks
     from tprog.errors import TprogError
-    from tprog.experiments.reproducing import reproduce
-    from tprog.experiments.sweeping import sweep
+    from tprog.experiments.sweep import reproduce, sweep
     from tprog.exporters.rasp import export_rasp as export
     from tprog.exporters.weights import compile_program as compile
     from tprog.gradient.settings import Shape
@@ -47,10 +46,10 @@ _HOMES = {
     "load_weights": "transformer.load:load_weights",
     "pick": "learning.pick:pick",
     "report": "view:write_report",
-    "reproduce": "experiments.reproducing:reproduce",
+    "reproduce": "experiments.sweep:reproduce",
     "residual_figure": "view:residual_figure",
     "run": "store.runs:run",
-    "sweep": "experiments.sweeping:sweep",
+    "sweep": "experiments.sweep:sweep",
     "tasks": "data.tasks:tasks",
     "verify": "verification.verify:verify",
 }

@@ -4,7 +4,7 @@ import tomllib
 import pytest
 
 import tprog
-from tprog.experiments.reproducing import EXPERIMENTS
+from tprog.experiments.sweep import EXPERIMENTS
 
 SORT = 'source = "sort"\nmethod = "gradient"\n'
 

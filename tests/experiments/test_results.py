@@ -7,11 +7,12 @@ from xml.etree import ElementTree
 import pytest
 
 from tprog.experiments.comparison import compare
-from tprog.experiments.planning import plan_sweep
-from tprog.experiments.results import row_of, write_results
+from tprog.experiments.dispatcher import Listener, Tally
+from tprog.experiments.plan import plan_sweep
+from tprog.experiments.records import row_of
+from tprog.experiments.results import write_results
 from tprog.experiments.sweep_file import parse_sweep
 from tprog.experiments.tables import all_tables
-from tprog.experiments.tally import Listener, Tally
 
 AWKWARD = ["=1+1", " @SUM(A1)", "-2", "</script><b>", "$x^$", "\x1b[31m", "שלום 🙂"]
 
@@ -102,7 +103,7 @@ def test_the_page_shows_names_as_text_and_draws_its_plots(awkward, visit):
 
 def test_time_left_goes_by_each_methods_own_runs(tmp_path, monkeypatch):
     now, standings = [0.0], []
-    monkeypatch.setattr("tprog.experiments.tally.time", type("Clock", (), {"monotonic": lambda: now[0]}))
+    monkeypatch.setattr("tprog.experiments.dispatcher.time", type("Clock", (), {"monotonic": lambda: now[0]}))
     _, specs = planned('source = "hist"\nmethod = ["gradient", "search"]\nseed = [0, 1, 2]', tmp_path)
     tally = Tally(7, specs, Listener(report=standings.append))
     for spec, seconds in ((specs[0], 100), (specs[3], 10)):

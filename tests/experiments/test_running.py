@@ -15,7 +15,7 @@ import psutil
 import pytest
 
 import tprog
-from tprog.experiments.store import Store
+from tprog.experiments.records import RunStore
 
 SWEEP = """
 examples = 60
@@ -168,7 +168,7 @@ def test_nothing_of_the_users_or_of_another_sweep_is_harmed(file, unbroken, tmp_
     assert "which tprog did not write" in cli("sweep", file, "--out", tmp_path).err
     assert (tmp_path / "results.csv").read_text() == "mine"
     out = shutil.copytree(unbroken, tmp_path / "out")
-    with Store(out / "runs").locked():
+    with RunStore(out / "runs").locked():
         assert "Another sweep is running" in cli("sweep", file, "--out", out).err
     record = next(out.glob("runs/*/run.json"))
     record.write_text(record.read_text()[:50])
@@ -217,12 +217,12 @@ def test_a_cluster_gives_the_same_results_though_it_loses_a_worker(file, unbroke
 
 
 def test_a_job_needs_no_file_of_the_callers(file, tmp_path):
-    from tprog.experiments.jobs import Job, perform
-    from tprog.experiments.loading import Loader
-    from tprog.experiments.planning import plan_sweep
+    from tprog.experiments.plan import plan_sweep
+    from tprog.experiments.spec import DataCache
     from tprog.experiments.sweep_file import read_sweep_file
+    from tprog.experiments.workers import Job, perform
 
-    folder, loader = shutil.copytree(file.parent, tmp_path / "inputs"), Loader()
+    folder, loader = shutil.copytree(file.parent, tmp_path / "inputs"), DataCache()
     specs = [spec for spec in plan_sweep(read_sweep_file(folder / file.name)).specs if not spec.is_built_in]
     jobs = [Job(spec, 1, "cpu", loader.splits(spec), loader.vectors(spec)) for spec in specs]
     shutil.rmtree(folder)

@@ -1,21 +1,17 @@
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 from typer import Exit, Option
 
-from tprog.cli.output import AsJson, print_json
+from tprog.cli.flags import AsJson, Device, SourceArgument, flags_for, source_options
+from tprog.cli.output import INTERRUPTED, print_json
 from tprog.cli.scores import named_baselines, print_details, print_scores
-from tprog.cli.source_options import SourceArgument, with_source_flags
-from tprog.data.readers import ReadOptions
 from tprog.data.sources import SourceOptions
 from tprog.errors import printable
 from tprog.transformer.settings import Settings
 
-_INTERRUPTED = 130
 
-
-@with_source_flags
+@flags_for("options", source_options)
 def command(
     source: SourceArgument,
     out: Annotated[Path, Option(help="The folder for its weights and metrics.")],
@@ -25,12 +21,11 @@ def command(
     steps: Annotated[int, Option(help="Training steps, of 64 examples each.")] = Settings.steps,
     seed: Annotated[int, Option(help="Seeds the training.")] = 0,
     time_limit: Annotated[float | None, Option(help="Stop after this many seconds, and keep the best.")] = None,
-    device: Annotated[str, Option(help="Where to train: auto, cpu, cuda, ...")] = "auto",
+    device: Device = "auto",
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the baseline in --out.")] = False,
     as_json: AsJson = False,
     *,
     options: SourceOptions,
-    reading: ReadOptions,
 ) -> None:
     """Train a standard transformer, to compare with."""
     from tprog.cli.display import progress_display
@@ -39,7 +34,7 @@ def command(
     with progress_display() as monitor:
         metrics = train_baseline(
             source, out, layers=layers, heads=heads, width=width, steps=steps, seed=seed, time_limit=time_limit,
-            device=device, overwrite=overwrite, monitor=monitor, **vars(replace(options, reading=reading)),
+            device=device, overwrite=overwrite, monitor=monitor, **vars(options),
         ).metrics  # fmt: skip
     if as_json:
         print_json(metrics)
@@ -50,4 +45,4 @@ def command(
         print(f"\n{metrics['parameters']:,} parameters, trained in {metrics['seconds']:.1f} s{stopped}.")
         print(printable(f"Wrote metrics.json and model.safetensors in {out}"))
     if monitor.interrupted.is_set():
-        raise Exit(_INTERRUPTED)
+        raise Exit(INTERRUPTED)

@@ -3,7 +3,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from tprog.cli.output import AsJson, print_json
+from tprog.cli.flags import AsJson
+from tprog.cli.output import print_json
 from tprog.errors import printable
 
 

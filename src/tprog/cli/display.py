@@ -9,17 +9,28 @@ from rich.console import Console, Group
 from rich.live import Live
 from rich.text import Text
 
+from tprog.data.metrics import percent
 from tprog.errors import printable
 from tprog.program import Program
 from tprog.progress import Monitor, Update
 
-_SECONDS_BETWEEN_LINES = 5
+SECONDS_BETWEEN_LINES = 5
 _PROGRAM_LINES = 16
+
+
+class ErrorConsole(Console):
+    def __init__(self) -> None:
+        super().__init__(stderr=True, highlight=False, soft_wrap=True)
+
+    def say(self, message: str) -> None:
+        """Prints the text as it is: neither Rich's markup nor a control character has any effect."""
+        self.print(Text(printable(message)))
 
 
 @contextlib.contextmanager
 def progress_display() -> Iterator[Monitor]:
-    console = Console(stderr=True, highlight=False, soft_wrap=True)
+    """A monitor that shows a learner's latest update and, on a terminal, its best program so far."""
+    console = ErrorConsole()
     display = _Display(console)
     if not console.is_interactive:
         yield display.monitor
@@ -29,17 +40,14 @@ def progress_display() -> Iterator[Monitor]:
 
 
 class _Display:
-    def __init__(self, console: Console) -> None:
+    def __init__(self, console: ErrorConsole) -> None:
         self.console = console
-        self.monitor = Monitor(report=self.report, say=self.say, show=self.show)
+        self.monitor = Monitor(report=self.report, say=console.say, show=self.show)
         self.line = ""
-        self.first: tuple[Update, float] | None = None  # of the current stage
+        self.first: tuple[Update, float] | None = None  # the current stage's first update, and its time
         self.printed = -math.inf
-        self.unseen: Program | None = None
+        self.unseen: Program | None = None  # turned into code only when the display is next drawn
         self.code = ""
-
-    def say(self, message: str) -> None:
-        self.console.print(Text(printable(message)))
 
     def show(self, program: Program) -> None:
         self.unseen = program
@@ -49,16 +57,16 @@ class _Display:
         if self.first is None or self.first[0].stage != update.stage:
             self.first, self.printed = (update, now), -math.inf
         self.line = self._describe(update, update.step - self.first[0].step, now - self.first[1])
-        if not self.console.is_interactive and now - self.printed >= _SECONDS_BETWEEN_LINES:
+        if not self.console.is_interactive and now - self.printed >= SECONDS_BETWEEN_LINES:
             self.printed = now
-            self.say(self.line)
+            self.console.say(self.line)
 
     def _describe(self, update: Update, steps_taken: int, seconds: float) -> str:
         parts = [f"{update.stage}: step {update.step:,}" + (f"/{update.steps:,}" if update.steps else "")]
         for name, value, style in (
             ("loss", update.loss, ".3f"),
             ("temperature", update.temperature, ".2f"),
-            ("best", update.accuracy, ".2%"),
+            ("best", None if update.accuracy is None else percent(update.accuracy), "s"),
             ("operations", update.operations, "d"),
         ):
             if value is not None:

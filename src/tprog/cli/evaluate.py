@@ -2,9 +2,16 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from tprog.cli.output import AsJson, Target, print_json
+from tprog.cli.flags import (
+    AsJson,
+    MaxLength,
+    Target,
+    VocabSize,
+    flags_for,
+    read_options,
+)
+from tprog.cli.output import print_json
 from tprog.cli.scores import named_baselines, print_details, print_failures, print_scores
-from tprog.cli.source_options import MaxLength, VocabSize, flags_for, read_options
 from tprog.data.readers import ReadOptions
 from tprog.errors import printable
 

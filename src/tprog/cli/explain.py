@@ -2,7 +2,8 @@ from typing import Annotated
 
 import typer
 
-from tprog.cli.output import AsJson, Target, print_json
+from tprog.cli.flags import AsJson, Target
+from tprog.cli.output import print_json
 
 CONTEXT = {"ignore_unknown_options": True}  # so that -1 is a token
 

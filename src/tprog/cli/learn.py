@@ -1,25 +1,14 @@
-from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 from typer import Exit, Option
 
-from tprog.cli.output import AsJson, print_json
-from tprog.cli.scores import named_baselines, print_details, print_failures, print_scores
-from tprog.cli.source_options import SourceArgument, flags_for, with_source_flags
-from tprog.data.readers import ReadOptions
+from tprog.cli.flags import AsJson, Device, SourceArgument, flags_for, source_options
+from tprog.cli.output import INTERRUPTED
+from tprog.cli.scores import print_result
 from tprog.data.sources import SourceOptions
-from tprog.errors import printable
 from tprog.gradient.settings import Shape
 from tprog.learning.settings import Settings
-from tprog.store.runs import agreeing_forms
-
-if TYPE_CHECKING:
-    from tprog.learning.result import Result
-
-_LINES_SHOWN = 50
-_DISAGREEING_SHOWN = 10
-_INTERRUPTED = 130
 
 
 def _settings(
@@ -44,7 +33,7 @@ def _settings(
     return Settings(method, seed, recipe, Shape(**given) if given else None, steps, epochs, restarts, refine, vectors)
 
 
-@with_source_flags
+@flags_for("options", source_options)
 @flags_for("settings", _settings)
 def command(
     source: SourceArgument,
@@ -54,13 +43,12 @@ def command(
     ] = None,
     resume: Annotated[bool, Option("--resume", help="Continue the unfinished run in --out.")] = False,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the run in --out.")] = False,
-    device: Annotated[str, Option(help="Where to train: auto, cpu, cuda, ...")] = "auto",
+    device: Device = "auto",
     threads: Annotated[int | None, Option(help="Cores to use; by default all.")] = None,
     as_json: AsJson = False,
     *,
     settings: Settings,
     options: SourceOptions,
-    reading: ReadOptions,
 ) -> None:
     """Learn a program from examples."""
     from tprog.cli.display import progress_display
@@ -69,38 +57,8 @@ def command(
 
     folder = out or default_folder(source, resume=resume, overwrite=overwrite)
     workspace = Workspace(folder, resume=resume, overwrite=overwrite)
-    options = replace(options, reading=reading)
     with progress_display() as monitor:
         result = run_pipeline(source, options, settings, workspace, monitor, time_limit, device, threads)
     print_result(result, as_json)
     if monitor.interrupted.is_set():
-        raise Exit(_INTERRUPTED)
-
-
-def print_result(result: "Result", as_json: bool) -> None:
-    metrics = result.metrics
-    if as_json:
-        print_json(metrics)
-        return
-    if metrics["lines"] <= _LINES_SHOWN:
-        print("\n".join(map(printable, result.python.split("\n")[: metrics["lines"]])).strip(), end="\n\n")
-    scores: dict[str, Any] = {name: metrics[name] for name in ("train", "validation", "test") if name in metrics}
-    if before := metrics.get("before_refinement"):
-        scores[f"test, unrefined ({before['operations']} operations)"] = before["test"]
-    print_scores("", scores | named_baselines(metrics))
-    print_details(metrics["test"])
-    if disagreeing := metrics.get("disagreeing"):
-        title = f"These training examples disagree with the rule; metrics.json lists {len(disagreeing):,}:"
-        print_failures(title, disagreeing[:_DISAGREEING_SHOWN])
-    limit = result.program.max_length
-    print(f"\n{result.program.description}")
-    print(
-        f"{metrics['operations']} operation{'s' * (metrics['operations'] != 1)} in {metrics['lines']:,} lines, "
-        f"by {metrics['method']} in {metrics['seconds']:.1f} s. "
-        f"It takes {'any number of' if limit is None else f'up to {limit}'} tokens."
-    )
-    verified = metrics["verified"]
-    print(f"Its forms agree on {verified['inputs']:,} inputs: {agreeing_forms(verified['forms'])}.")
-    print(printable(f"Wrote program.py and report.html in {result.folder}"))
-    if not metrics["finished"]:
-        print("It was stopped early. Repeat the command with --resume to continue.")
+        raise Exit(INTERRUPTED)

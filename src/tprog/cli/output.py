@@ -1,16 +1,14 @@
-"""Printing results, so that users' text is shown and never interpreted."""
+"""Printing tables, tokens and JSON. Control characters in a user's text are spelled out, never obeyed."""
 
 import json
 from collections.abc import Iterable, Sequence
-from typing import Annotated, Any
+from typing import Any
 
-import typer
 from rich.cells import cell_len
 
 from tprog.errors import printable
 
-AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
-Target = Annotated[str, typer.Argument(metavar="DIR", help="A run's folder, a program.json, or RASP as FILE.py:NAME.")]
+INTERRUPTED = 130  # the exit status after Ctrl-C
 
 
 def print_json(result: Any) -> None:
@@ -25,5 +23,5 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
 
 
 def tokens_text(tokens: Iterable[str | None]) -> str:
-    """An unscored position shows as a dash."""
+    """The tokens joined by spaces, with a dash for an unscored position."""
     return printable(" ".join("–" if token is None else token for token in tokens))

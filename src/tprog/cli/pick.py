@@ -3,15 +3,16 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from tprog.cli.learn import print_result
-from tprog.cli.output import AsJson, print_json, print_table
+from tprog.cli.flags import AsJson, Folder
+from tprog.cli.output import print_json, print_table
+from tprog.cli.scores import print_result
 from tprog.data.metrics import percent
 from tprog.errors import TprogError
 from tprog.store.runs import Run
 
 
 def command(
-    folder: Annotated[Path, Argument(metavar="DIR", help="A run's folder.")],
+    folder: Folder,
     number: Annotated[int | None, Argument(help="The program to take. Without it, the front is listed.")] = None,
     out: Annotated[Path | None, Option(help="The folder for the new run.")] = None,
     as_json: AsJson = False,

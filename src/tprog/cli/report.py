@@ -1,14 +1,14 @@
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from tprog.cli.output import AsJson, print_json
+from tprog.cli.flags import AsJson, Folder
+from tprog.cli.output import print_json
 from tprog.errors import printable
 
 
 def command(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A run's folder.")],
+    folder: Folder,
     example: Annotated[
         list[str] | None,
         typer.Option(metavar="TEXT", help='An input of your own to trace, such as "a b c". Repeatable.'),

@@ -1,12 +1,12 @@
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from tprog.cli.output import AsJson
-from tprog.cli.source_options import flags_for
-from tprog.cli.sweeping import carry_out, sweep_options
-from tprog.experiments.options import Options
+from tprog.cli.flags import AsJson, flags_for, sweep_options
+
+if TYPE_CHECKING:
+    from tprog.experiments.sweep import Options
 
 
 @flags_for("options", sweep_options)
@@ -18,13 +18,14 @@ def command(
     show: Annotated[bool, Option("--show", help="Print the experiment's sweep file, to copy and edit.")] = False,
     as_json: AsJson = False,
     *,
-    options: Options,
+    options: "Options",
 ) -> None:
     """Run a published experiment, and set the results beside its figures."""
-    from tprog.experiments.reproducing import experiment_file, experiment_text
+    from tprog.cli.sweep_output import run_and_print
+    from tprog.experiments.sweep import experiment_file, experiment_text
 
     if show:
         print(experiment_text(experiment, recipe), end="")
         return
     folder = out or Path("runs", experiment if recipe == "default" else f"{experiment}-{recipe}")
-    carry_out(experiment_file(experiment, recipe, data), folder, options, as_json)
+    run_and_print(experiment_file(experiment, recipe, data), folder, options, as_json)

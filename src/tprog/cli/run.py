@@ -6,8 +6,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from tprog.cli.output import AsJson, Target, tokens_text
-from tprog.cli.source_options import flags_for, read_options
+from tprog.cli.flags import AsJson, Target, flags_for, read_options
+from tprog.cli.output import tokens_text
 from tprog.data.readers import ReadOptions, read_inputs
 from tprog.errors import TprogError
 from tprog.program import Program

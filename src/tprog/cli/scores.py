@@ -1,12 +1,48 @@
-"""Printing the figures that `learn` and `evaluate` share."""
+"""Printing the scores of a program or a model, and the summary of a run."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from tprog.cli.output import print_table, tokens_text
+from tprog.cli.output import print_json, print_table, tokens_text
 from tprog.data.metrics import percent
+from tprog.errors import counted, printable
+from tprog.store.runs import agreeing_forms
 
+if TYPE_CHECKING:
+    from tprog.learning.result import Result
+
+_LINES_SHOWN = 50
+_DISAGREEING_SHOWN = 10
 _WIDEST_CONFUSION = 20
+
+
+def print_result(result: "Result", as_json: bool) -> None:
+    metrics = result.metrics
+    if as_json:
+        print_json(metrics)
+        return
+    if metrics["lines"] <= _LINES_SHOWN:
+        print("\n".join(map(printable, result.python.split("\n")[: metrics["lines"]])).strip(), end="\n\n")
+    scores: dict[str, Any] = {name: metrics[name] for name in ("train", "validation", "test") if name in metrics}
+    if before := metrics.get("before_refinement"):
+        scores[f"test, unrefined ({before['operations']} operations)"] = before["test"]
+    print_scores("", scores | named_baselines(metrics))
+    print_details(metrics["test"])
+    if disagreeing := metrics.get("disagreeing"):
+        title = f"These training examples disagree with the rule; metrics.json lists {len(disagreeing):,}:"
+        print_failures(title, disagreeing[:_DISAGREEING_SHOWN])
+    limit = result.program.max_length
+    print(f"\n{result.program.description}")
+    print(
+        f"{counted(metrics['operations'], 'operation')} in {metrics['lines']:,} lines, "
+        f"by {metrics['method']} in {metrics['seconds']:.1f} s. "
+        f"It takes {'any number of' if limit is None else f'up to {limit}'} tokens."
+    )
+    verified = metrics["verified"]
+    print(f"Its forms agree on {verified['inputs']:,} inputs: {agreeing_forms(verified['forms'])}.")
+    print(printable(f"Wrote program.py and report.html in {result.folder}"))
+    if not metrics["finished"]:
+        print("It was stopped early. Repeat the command with --resume to continue.")
 
 
 def print_scores(title: str, scores: Mapping[str, Mapping[str, Any]]) -> None:

@@ -1,4 +1,5 @@
-from tprog.cli.output import AsJson, print_json, print_table, tokens_text
+from tprog.cli.flags import AsJson
+from tprog.cli.output import print_json, print_table, tokens_text
 from tprog.data.tasks import tasks
 
 

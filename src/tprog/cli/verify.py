@@ -3,7 +3,8 @@ from typing import Annotated
 
 import typer
 
-from tprog.cli.output import AsJson, Target, print_json, print_table, tokens_text
+from tprog.cli.flags import AsJson, Target
+from tprog.cli.output import print_json, print_table, tokens_text
 from tprog.store.runs import UNREFINED_FORM
 
 

@@ -9,7 +9,7 @@ from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
 from tprog.errors import TprogError
-from tprog.experiments.jobs import Delivery, Job, perform
+from tprog.experiments.workers import Job, JobResult, perform
 
 try:
     import dask
@@ -24,6 +24,8 @@ _SECONDS_TO_ANSWER = 120
 
 
 class ClusterPool:
+    """The `Pool` of the workers that a scheduler has. They may join and leave at any time."""
+
     def __init__(self, address: str, say: Callable[[str], None]) -> None:
         self.address, self.say = address, say
         self.workers: set[str] = set()
@@ -55,23 +57,23 @@ class ClusterPool:
             future = self.client.submit(_perform_here, job, pure=False, workers=[worker], allow_other_workers=True)
         self.busy[future] = job, worker
 
-    def collect(self, seconds: float) -> list[tuple[Job, Delivery | None]]:
+    def collect(self, seconds: float) -> list[tuple[Job, JobResult | None]]:
         self._count_workers()
         deadline = time.monotonic() + seconds
         while not (done := [future for future in self.busy if future.done()]) and time.monotonic() < deadline:
             time.sleep(0.02)
-        return [(self.busy.pop(future)[0], self._delivery(future)) for future in done]
+        return [(self.busy.pop(future)[0], self._result(future)) for future in done]
 
     def close(self) -> None:
         with contextlib.suppress(OSError):
             self.client.close()
         _LOG.setLevel(self.log_level)
 
-    def _delivery(self, future: Any) -> Delivery | None:
+    def _result(self, future: Any) -> JobResult | None:
         try:
             return future.result(timeout=_SECONDS_TO_ANSWER)
         except distributed.KilledWorker:  # Dask has already tried it on several
-            return Delivery(error="Every worker that tried it died. If memory ran out, give the workers more.")
+            return JobResult(error="Every worker that tried it died. If memory ran out, give the workers more.")
         except (CancelledError, TimeoutError):
             self._count_workers()
             return None
@@ -111,5 +113,5 @@ class ClusterPool:
             raise lost from error
 
 
-def _perform_here(job: Job) -> Delivery:
+def _perform_here(job: Job) -> JobResult:
     return perform(job, distributed.get_worker().local_directory)

@@ -7,9 +7,9 @@ from statistics import fmean
 from typing import TypeVar
 
 from tprog.data.tasks import TASKS
-from tprog.experiments.keys import CONFIGURATION, DRAWING, METHODS, READING
 from tprog.experiments.published import Published, published_for
-from tprog.experiments.results import Row
+from tprog.experiments.records import Row
+from tprog.experiments.sweep_file import DRAWING, HYPERPARAMETERS, METHODS, READING
 
 _SIZES = ("vocab_size", "max_length", "examples")
 _DATA = ("name", *DRAWING, *READING)
@@ -27,7 +27,7 @@ def score(row: Row, split: str) -> float:
 
 
 def _merit(rows: Sequence[Row]) -> tuple[float, ...]:
-    """Between equals, the shorter program."""
+    """What "best" means: the higher validation score, then more whole sequences right, then the smaller size."""
     return (
         fmean(score(row, "validation") for row in rows),
         fmean(row["validation_sequence_accuracy"] for row in rows),
@@ -36,8 +36,8 @@ def _merit(rows: Sequence[Row]) -> tuple[float, ...]:
 
 
 @dataclass(frozen=True)
-class Entry:
-    """One method on one data set."""
+class MethodRuns:
+    """The runs of one method on one problem."""
 
     method: str
     rows: list[Row]
@@ -49,7 +49,7 @@ class Entry:
     @cached_property
     def configurations(self) -> dict[str, list[Row]]:
         """Runs that differ only in their seeds, under the settings that they share."""
-        shown = [key for key in (*CONFIGURATION, "language") if key in _LETTERS or _varies(self.rows, key)]
+        shown = [key for key in (*HYPERPARAMETERS, "language") if key in _LETTERS or _varies(self.rows, key)]
         return grouped(self.rows, lambda row: _describe(row, shown))
 
     @cached_property
@@ -58,14 +58,14 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Cell:
-    """One data set, at one size."""
+class Problem:
+    """One data set or task at one size, with each method's runs on it and the figures published for it."""
 
     name: str
     vocab_size: int | None
     max_length: int | None
     examples: int | None
-    entries: Mapping[str, Entry]
+    by_method: Mapping[str, MethodRuns]
     published: Sequence[Published]
 
     @property
@@ -75,18 +75,21 @@ class Cell:
         return f"{self.vocab_size}/{self.max_length}"
 
 
-def compare(rows: Iterable[Row], studies: Sequence[str]) -> list[Cell]:
+def compare(rows: Iterable[Row], studies: Sequence[str]) -> list[Problem]:
+    """The finished runs by problem. Runs that share a name but see different data are never pooled."""
     finished = [row for row in rows if row["status"] == "finished"]
-    cells = []
+    problems = []
     for name, named in grouped(finished, lambda row: row["name"]).items():
         told_apart = [key for key in _DATA if key not in _SIZES and key != "language" and _varies(named, key)]
         groups = grouped(named, partial(_data_of, told_apart))
         for (variant, size, length, count), members in sorted(groups.items(), key=_by_sizes):
             members = sorted(members, key=lambda row: (METHODS.index(row["method"]), row["recipe"] or ""))
-            entries = {method: Entry(method, own) for method, own in grouped(members, _method_label).items()}
+            by_method = {method: MethodRuns(method, own) for method, own in grouped(members, _method_label).items()}
             published = [figure for figure in _published(members[0]) if figure.study in studies]
-            cells.append(Cell(f"{name} ({variant})" if variant else name, size, length, count, entries, published))
-    return cells
+            problems.append(
+                Problem(f"{name} ({variant})" if variant else name, size, length, count, by_method, published)
+            )
+    return problems
 
 
 def _data_of(told_apart: Sequence[str], row: Row) -> _Data:
@@ -98,13 +101,13 @@ def _by_sizes(group: tuple[_Data, object]) -> list[int]:
 
 
 def _published(row: Row) -> list[Published]:
-    """A built-in task is known by itself, and a data set by the name that the sweep file gives it."""
+    """The published figures for a run: a task's are found by its source, and a data set's by its name in the sweep."""
     name = row["source"] if row["source"] in TASKS or row["name"] in TASKS else row["name"]
     return [] if row["causal"] else published_for(name, *(row[key] for key in _SIZES))
 
 
-def methods_of(cells: Iterable[Cell]) -> list[str]:
-    labels = {method for cell in cells for method in cell.entries}
+def methods_of(problems: Iterable[Problem]) -> list[str]:
+    labels = {method for problem in problems for method in problem.by_method}
     return sorted(labels, key=lambda label: (METHODS.index(label.split(",")[0]), label))
 
 

@@ -16,7 +16,7 @@ _Place = tuple[str, int | None, int | None, int | None]
 @dataclass(frozen=True)
 class Published:
     study: str
-    model: str  # a Transformer Program, or a standard transformer
+    model: str  # "program" for a Transformer Program, or "transformer" for a standard one
     score: float
     lines: int | None
 

@@ -65,16 +65,15 @@ def _asset(name: str) -> Markup:
     return Markup((files("tprog.view") / "templates" / name).read_text(encoding="utf-8"))
 
 
+def template_environment(package: str, **options: Any) -> jinja2.Environment:
+    """Jinja for a package's `templates` folder. Every value is escaped, and an undefined name is an error."""
+    strict = {"autoescape": True, "undefined": jinja2.StrictUndefined, "trim_blocks": True, "lstrip_blocks": True}
+    return jinja2.Environment(loader=jinja2.PackageLoader(package), **(options | strict))
+
+
 @cache
 def _environment() -> jinja2.Environment:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("tprog.view"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        auto_reload=False,
-    )
+    environment = template_environment("tprog.view", auto_reload=False)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     environment.filters |= {"show": wording.show, "visible": wording.visible, "counted": counted}
     environment.tests["mark"] = lambda value: isinstance(value, Mark)

@@ -1,21 +1,26 @@
-"""One run of a sweep: its settings with the defaults filled in, and the folder name that they give it."""
+"""The specification of one run of a sweep: its settings, its folder's name, and the data that it refers to."""
 
 import hashlib
 import json
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
+from tprog.data.examples import Splits
 from tprog.data.readers import ReadOptions
-from tprog.data.sources import SourceOptions
+from tprog.data.sources import SourceOptions, load_source
 from tprog.data.task_examples import DEFAULT_EXAMPLES
 from tprog.data.tasks import TASKS, Task
 from tprog.data.user_code import is_reference
-from tprog.experiments.keys import DRAWING, KEYS, READING, SHAPE, Values
+from tprog.experiments.sweep_file import DRAWING, KEYS, READING, SHAPE, Values
 from tprog.gradient.settings import Shape
 from tprog.learning.settings import Settings
 from tprog.transformer.settings import Settings as TransformerSettings
+
+if TYPE_CHECKING:
+    from tprog.gradient.language.vectors import WordVectors
 
 _TRANSFORMER = ("layers", "heads", "width", "steps")
 _IN_FOLDER_NAME = {"vocab_size": "v", "max_length": "n", "layers": "l", "heads": "h", "mlps": "m", "seed": "seed"}
@@ -23,14 +28,16 @@ _IN_FOLDER_NAME = {"vocab_size": "v", "max_length": "n", "layers": "l", "heads":
 
 @dataclass(frozen=True)
 class Input:
-    """A file, folder or name that a setting refers to."""
+    """A file, a folder or a name on the Hugging Face hub that a setting refers to."""
 
     location: str
-    identity: str  # a digest of its content, so that it may be moved but not edited
+    identity: str  # a digest of a file's content, so that moving the file keeps its runs and editing it does not
 
 
 @dataclass(frozen=True, eq=False)
 class Spec:
+    """One run. Specs with the same `folder_name` are the same run."""
+
     name: str  # what the results call its source
     values: Values
     inputs: Mapping[str, Input]  # by key; a built-in task has none
@@ -47,20 +54,16 @@ class Spec:
     def is_drawn(self) -> bool:
         return self.is_built_in or is_reference(self.values["source"])
 
-    @property
-    def source(self) -> str:
-        return self.location("source") or ""
-
     @cached_property
     def folder_name(self) -> str:
-        """Stored sweeps are found by this, so a setting added later must stay out of it unless it is given."""
+        """Ends in a hash of the settings. Stored runs are found by it, so a new key must get no default value here."""
         digest = hashlib.sha256(json.dumps(self._identity(), sort_keys=True).encode()).hexdigest()[:12]
         source = re.sub(r"[^a-z0-9]+", "-", re.split(r"[/\\]", self.values["source"].rstrip("/\\"))[-1].lower())
         sizes = (f"{letter}{self.values[key]}" for key, letter in _IN_FOLDER_NAME.items() if key in self.values)
         return "-".join([source[:40].strip("-") or "data", self.method, *sizes, digest])
 
     @cached_property
-    def data(self) -> tuple[object, ...]:
+    def data_key(self) -> tuple[object, ...]:
         """Equal for runs that see the same examples."""
         identity = self._identity()
         return tuple(identity.get(key) for key in (*DRAWING, *READING, "data_seed"))
@@ -71,26 +74,24 @@ class Spec:
     def location(self, key: str) -> str | None:
         return self.inputs[key].location if key in self.inputs else self.values.get(key)
 
-    def unrefined(self) -> "Spec | None":
-        """The run whose model this one refines. Under a time limit, each trains for its own share of it."""
+    def training_run(self) -> "Spec | None":
+        """The run whose model this one refines. None under a time limit, where a refined run trains for less time."""
         if self.method != "refined" or "time_limit" in self.values:
             return None
         return Spec(self.name, self.values | {"method": "gradient"}, self.inputs)
 
-    def source_options(self) -> SourceOptions:
+    def load_examples(self) -> Splits:
         given = self.values.get
-        symbols = given("symbols")
-        return SourceOptions(
-            given("vocab_size"),
-            given("max_length"),
-            given("examples"),
-            self.values["data_seed"],
-            self.location("validation"),
-            self.location("test"),
-            given("causal", False),
-            None if symbols is None else symbols.split(),
-            ReadOptions(**{key: given(key) for key in READING}),
+        options = SourceOptions(
+            **{key: given(key) for key in ("vocab_size", "max_length", "examples")},
+            data_seed=self.values["data_seed"],
+            validation=self.location("validation"),
+            test=self.location("test"),
+            causal=given("causal", False),
+            symbols=self.values["symbols"].split() if "symbols" in self.values else None,
+            reading=ReadOptions(**{key: given(key) for key in READING}),
         )
+        return load_source(self.location("source") or "", options)
 
     def learner_settings(self) -> Settings:
         if self.method == "search":
@@ -108,8 +109,8 @@ class Spec:
         return TransformerSettings(**{key: self.values[key] for key in (*_TRANSFORMER, "seed")})
 
 
-def complete(written: Values) -> Values:
-    """Only what the run's method reads, so that a grid over L does not repeat a search."""
+def with_defaults(written: Values) -> Values:
+    """The settings that the run's method reads, defaults included. So a grid over `layers` searches only once."""
     source, method = written["source"], written["method"]
     values: Values = {"seed": 0, "data_seed": 0, "recipe": "default"}
     is_drawn = source in TASKS or is_reference(source)
@@ -130,3 +131,27 @@ def complete(written: Values) -> Values:
             del values[key]
     values.pop("name", None)
     return {key: values[key] for key in KEYS if key in values and method in KEYS[key].methods}
+
+
+class DataCache:
+    """The examples and word vectors that were last asked for. Runs on the same data are done one after another."""
+
+    def __init__(self) -> None:
+        self._splits: dict[tuple[object, ...], Splits] = {}
+        self._vectors: dict[str, WordVectors] = {}
+
+    def splits(self, spec: Spec) -> Splits:
+        if spec.data_key not in self._splits:
+            self._splits, self._vectors = {spec.data_key: spec.load_examples()}, {}
+        return replace(self._splits[spec.data_key], source=spec.values["source"])
+
+    def vectors(self, spec: Spec) -> "WordVectors | None":
+        if (location := spec.location("vectors")) is None:
+            return None
+        from tprog.gradient.language.vectors import load_vectors
+
+        train = self.splits(spec).dataset.train
+        if location not in self._vectors:
+            words = dict.fromkeys(word for example in train for word in example.tokens)
+            self._vectors = {location: load_vectors(location, words)}
+        return self._vectors[location]

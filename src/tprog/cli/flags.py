@@ -1,16 +1,23 @@
-"""The flags that say how to draw or read examples, shared by the commands that take a SOURCE."""
+"""The arguments and flags that several commands share."""
 
 import functools
 import inspect
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from tprog.data.readers import ReadOptions
 from tprog.data.sources import SourceOptions
 
+if TYPE_CHECKING:
+    from tprog.experiments.sweep import Options
+
+AsJson = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+Device = Annotated[str, Option(help="Where to train: auto, cpu, cuda, ...")]
+Folder = Annotated[Path, Argument(metavar="DIR", help="A run's folder.")]
+Target = Annotated[str, Argument(metavar="DIR", help="A run's folder, a program.json, or RASP as FILE.py:NAME.")]
 SourceArgument = Annotated[
     str, Argument(metavar="SOURCE", help="A task's name, a data file or folder, hf:NAME, or FILE.py:FUNCTION.")
 ]
@@ -20,15 +27,15 @@ MaxLength = Annotated[
 ]
 
 
-def flags_for(parameter: str, build: Callable[..., Any]) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Give a command the parameters of `build` as flags, and pass it `build`'s result as `parameter`."""
+def flags_for(parameter: str, build: Callable[..., Any]) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """A decorator that gives a command the parameters of `build` as flags, and passes their result as `parameter`."""
     flags = inspect.signature(build).parameters
 
-    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(command)
-        def with_flags(**given: Any) -> None:
+        def with_flags(**given: Any) -> Any:
             built = build(**{name: given.pop(name) for name in flags})
-            command(**given, **{parameter: built})
+            return command(**given, **{parameter: built})
 
         own = [value for name, value in inspect.signature(command).parameters.items() if name != parameter]
         merged = [value.replace(kind=inspect.Parameter.KEYWORD_ONLY) for value in (*own, *flags.values())]
@@ -53,7 +60,8 @@ def read_options(
     return ReadOptions(format, encoding, input_column, output_column, tokenizer, language, keep_labels or None)
 
 
-def _source_options(
+@flags_for("reading", read_options)
+def source_options(
     vocab_size: VocabSize = None,
     max_length: MaxLength = None,
     examples: Annotated[int | None, Option(help="How many to draw (20,000), or to train on from data.")] = None,
@@ -62,11 +70,26 @@ def _source_options(
     test: Annotated[Path | None, Option(help="Test data; by default a tenth of SOURCE.")] = None,
     causal: Annotated[bool, Option("--causal", help="Let no position see a later one.")] = False,
     symbols: Annotated[str | None, Option(help="The tokens to give a FUNCTION, such as 'a b c'.")] = None,
+    *,
+    reading: ReadOptions,
 ) -> SourceOptions:
     listed = None if symbols is None else symbols.split()
-    return SourceOptions(vocab_size, max_length, examples, data_seed, validation, test, causal, listed)
+    return SourceOptions(vocab_size, max_length, examples, data_seed, validation, test, causal, listed, reading)
 
 
-def with_source_flags(command: Callable[..., None]) -> Callable[..., None]:
-    """For a command with the parameters `options: SourceOptions` and `reading: ReadOptions`."""
-    return flags_for("reading", read_options)(flags_for("options", _source_options)(command))
+def sweep_options(
+    method: Annotated[
+        list[str] | None, Option(help="Only gradient, refined, search or transformer; repeatable.")
+    ] = None,
+    source: Annotated[list[str] | None, Option(help="Only the source of this name; repeatable.")] = None,
+    workers: Annotated[int | None, Option(help="Local processes; by default as many as fit the cores.")] = None,
+    threads: Annotated[int, Option(help="Cores for each run.")] = 1,
+    device: Device = "auto",
+    cluster: Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler, on a trusted network.")] = None,
+    runs: Annotated[Path | None, Option(help="Keep the runs here, to share them between sweeps.")] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Check the sweep and list its runs.")] = False,
+) -> "Options":
+    from tprog.experiments.sweep import Options
+
+    methods = [name.strip() for names in method or () for name in names.split(",")]
+    return Options(methods, source or (), workers, threads, device, cluster, runs, dry_run)

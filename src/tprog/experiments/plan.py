@@ -1,0 +1,139 @@
+"""A sweep's plan: the distinct runs in its file's grid, and the checks that are made before any starts."""
+
+import contextlib
+import hashlib
+import json
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+
+from tprog.data.examples import Dataset
+from tprog.data.readers.datasets import HUGGING_FACE
+from tprog.data.task_examples import check_example_count
+from tprog.data.tasks import TASKS
+from tprog.data.user_code import is_reference
+from tprog.errors import TprogError, suggest
+from tprog.experiments.spec import DataCache, Input, Spec, with_defaults
+from tprog.experiments.sweep_file import SEEDS, SweepFile, Values, check_method, flags_as_keys
+from tprog.gradient.settings import recipe_named
+from tprog.learning.learners import choose_method
+from tprog.transformer.files import MAX_PARAMETERS
+
+_INPUTS = ("source", "validation", "test", "vectors")
+_TRIAL_EXAMPLES = 50
+
+
+@dataclass(frozen=True)
+class Plan:
+    specs: tuple[Spec, ...]  # in the file's order; the results cover all of these that have run
+    chosen: tuple[Spec, ...]  # those that this call is to run
+
+
+def plan_sweep(file: SweepFile, methods: Sequence[str] = (), sources: Sequence[str] = ()) -> Plan:
+    """`methods` and `sources`, where given, choose among the runs. One not chosen is dropped if a file is missing."""
+    for method in methods:
+        check_method(method)
+    names = dict.fromkeys(_name(written) for written in file.grid)
+    for source in sources:
+        if source not in names:
+            raise TprogError(
+                f"{file.origin} has no source {source!r}.{suggest(source, names)} Choose from: {', '.join(names)}."
+            )
+    find = cache(lambda key, written: _find_input(key, written, file.folder))
+    specs: dict[str, Spec] = {}
+    chosen: dict[str, Spec] = {}
+    for written in file.grid:
+        name, values = _name(written), with_defaults(written)
+        is_chosen = (not methods or values["method"] in methods) and (not sources or name in sources)
+        with contextlib.nullcontext() if is_chosen else contextlib.suppress(TprogError), _naming_run(file, values):
+            inputs = {key: found for key in _INPUTS if key in values and (found := find(key, values[key]))}
+            spec = Spec(name, values, inputs)
+            spec = specs.setdefault(spec.folder_name, spec)
+            if is_chosen:
+                chosen[spec.folder_name] = spec
+    if not chosen:
+        held = ", ".join(dict.fromkeys(written["method"] for written in file.grid))
+        raise TprogError(f"No run of {file.origin} fits --method and --source. Its methods are: {held}.")
+    return Plan(tuple(specs.values()), tuple(chosen.values()))
+
+
+def check_runs(file: SweepFile, specs: Iterable[Spec], data: DataCache) -> None:
+    """Reads each data file, and draws a few examples of each task, and raises if a run's settings do not suit them."""
+    checked: set[tuple[object, ...]] = set()
+    trials: dict[tuple[object, ...], Dataset] = {}
+    for spec in specs:
+        with _naming_run(file, spec.values):
+            settings = spec.transformer_settings() if spec.method == "transformer" else spec.learner_settings()
+            unseeded = (replace(settings, seed=0), *(item for item in spec.values.items() if item[0] not in SEEDS))
+            if unseeded not in checked:
+                checked.add(unseeded)
+                _check_run(spec, _trial(spec, trials) if spec.is_drawn else data.splits(spec).dataset, data)
+
+
+def _trial(spec: Spec, trials: dict[tuple[object, ...], Dataset]) -> Dataset:
+    check_example_count(spec.values["examples"])
+    small = replace(spec, values=spec.values | {"examples": _TRIAL_EXAMPLES, "data_seed": 0})
+    if small.data_key not in trials:
+        trials[small.data_key] = small.load_examples().dataset
+    return trials[small.data_key]
+
+
+def _check_run(spec: Spec, dataset: Dataset, data: DataCache) -> None:
+    if spec.method == "transformer":
+        if 12 * spec.values["layers"] * spec.values["width"] ** 2 > MAX_PARAMETERS:  # those of its blocks alone
+            raise TprogError(f"It would have over {MAX_PARAMETERS:,} parameters. Use fewer layers or a smaller width.")
+        return
+    is_language = dataset.vocabulary is None
+    if is_language and spec.method != "gradient":
+        raise TprogError("These examples are natural language. Use the methods gradient and transformer on them.")
+    settings = spec.learner_settings()
+    choose_method(dataset, settings)
+    if is_language:
+        from tprog.gradient.language.learner import check_language_model
+
+        check_language_model(dataset, recipe_named(settings.recipe), settings.shape)
+        data.vectors(spec)
+
+
+@contextlib.contextmanager
+def _naming_run(file: SweepFile, values: Values) -> Iterator[None]:
+    """Makes an error in the block say which run it concerns."""
+    try:
+        yield
+    except TprogError as error:
+        where = f"{file.origin}, for {values['source']} by {values['method']}"
+        raise TprogError(f"{where}: {flags_as_keys(str(error))}") from error
+
+
+def _name(written: Values) -> str:
+    return written.get("name") or written["source"]
+
+
+def _find_input(key: str, written: str, folder: Path) -> Input | None:
+    if key == "source" and written in TASKS:
+        return None
+    name, colon, function = written.rpartition(":") if is_reference(written) else (written, "", "")
+    path = folder / os.path.expanduser(name)  # noqa: PTH111 - Path's raises for an unknown user
+    if path.exists():
+        return Input(f"{_location(path)}{colon}{function}", f"{_digest(path)}{colon}{function}")
+    if key == "vectors" or written.startswith(HUGGING_FACE):
+        return Input(written, written)
+    if key == "source" and not Path(name).suffix and Path(name).name == name:
+        raise TprogError(f"There is no task or file {name!r}.{suggest(name, TASKS)} `tprog tasks` lists the tasks.")
+    raise TprogError(f"There is no file {path}. Check the path, which starts from {folder.absolute()}.")
+
+
+def _location(path: Path) -> str:
+    """The path, with `./` in front if it would otherwise be read as a task's name."""
+    return f"./{path}" if str(path) in TASKS else str(path)
+
+
+def _digest(path: Path) -> str:
+    """The SHA-256 of a file's content, or of the files directly in a folder."""
+    if not path.is_dir():
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    files = sorted(file for file in path.iterdir() if file.is_file() and not file.name.startswith("."))
+    return hashlib.sha256(json.dumps([(file.name, _digest(file)) for file in files]).encode()).hexdigest()

@@ -1,0 +1,206 @@
+"""Workers: the job that one is sent, how it does it, what it sends back, and a pool of them on this machine."""
+
+import os
+import signal
+import tempfile
+import threading
+import time
+import traceback
+from collections.abc import Mapping, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
+
+import loky
+
+from tprog.data.examples import Splits
+from tprog.errors import TprogError
+from tprog.experiments.spec import DataCache, Spec
+from tprog.experiments.sweep_file import flags_as_keys
+from tprog.learning.journal import Journal, identity_of
+from tprog.progress import Monitor
+from tprog.store import runs
+from tprog.store.workspace import Workspace
+
+if TYPE_CHECKING:
+    from tprog.gradient.language.vectors import WordVectors
+
+Files = Mapping[str, bytes]
+"""A folder's content, by relative path."""
+
+_ONE_AT_A_TIME = threading.Lock()  # PyTorch's seed and thread count belong to the whole process
+_TASK_EXAMPLES = DataCache()
+_THREAD_LIMITS = (
+    "OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "NUMBA_NUM_THREADS",
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Job:
+    """A run and its data, so that a worker on another machine needs none of the caller's files."""
+
+    spec: Spec
+    threads: int
+    device: str
+    splits: Splits | None = None  # None for a built-in task, whose examples the worker draws itself
+    vectors: "WordVectors | None" = None
+    training_files: Files = field(default_factory=dict)  # of the finished run whose model this one refines
+    training_cpu_seconds: float = 0
+
+
+@dataclass(frozen=True)
+class JobResult:
+    """The files of a finished run, or the error of a failed one."""
+
+    files: Files = field(default_factory=dict)
+    cpu_seconds: float = 0
+    training_examples: int = 0
+    search_timed_out: bool = False
+    error: str | None = None
+    traceback: str | None = None
+
+    @classmethod
+    def of_failure(cls, error: BaseException) -> "JobResult":
+        if isinstance(error, TprogError):
+            return cls(error=flags_as_keys(str(error)))
+        return cls(error=f"{type(error).__name__}: {error}", traceback="".join(traceback.format_exception(error)))
+
+
+def perform(job: Job, scratch: str) -> JobResult:
+    """Does the job in a temporary folder under `scratch`. An exception becomes a failed result."""
+    with _ONE_AT_A_TIME, tempfile.TemporaryDirectory(dir=scratch) as temporary:
+        try:
+            folder = Path(temporary, "run")
+            splits = job.splits or _TASK_EXAMPLES.splits(job.spec)
+            _load_libraries(job)
+            began = time.process_time()
+            timed_out = (_train_transformer if job.spec.method == "transformer" else _learn)(job, splits, folder)
+            paths = [path for path in folder.rglob("*") if path.is_file()]
+            files = {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
+            cpu_seconds = job.training_cpu_seconds + time.process_time() - began
+            return JobResult(files, cpu_seconds, len(splits.dataset.train), bool(timed_out))
+        except Exception as error:
+            return JobResult.of_failure(error)
+
+
+def _load_libraries(job: Job) -> None:
+    """Loads what the job needs before its clock starts, so that a worker's first run is not charged for that."""
+    if job.spec.method == "search":
+        from tprog.search.core.kernel_registry import compile_kernels
+
+        compile_kernels(Monitor())
+    else:
+        import torch
+
+        torch.set_num_threads(job.threads)
+        torch.optim.Adam([torch.zeros(1)])  # the first optimiser imports much of PyTorch
+
+
+def _monitor(job: Job) -> Monitor:
+    return Monitor().within(job.spec.values.get("time_limit", float("inf")))
+
+
+def _train_transformer(job: Job, splits: Splits, folder: Path) -> None:
+    from tprog.learning.baseline import fit_baseline
+    from tprog.training.devices import choose_device
+
+    settings, device = job.spec.transformer_settings(), choose_device(job.device)
+    fit_baseline(splits, settings, device, _monitor(job), time.monotonic()).save(folder)
+
+
+def _learn(job: Job, splits: Splits, folder: Path) -> bool:
+    """Writes the run as `learn` does, but for its report. Returns whether time cut a search short."""
+    from tprog.learning.learners import Resources, choose_method, run_learners
+    from tprog.learning.result import save_run
+
+    settings, workspace, trained = job.spec.learner_settings(), Workspace(folder), None
+    journal = Journal(workspace, identity_of(settings, splits), time.monotonic())
+    if job.training_files:
+        from tprog.gradient.model_file import load_model
+
+        for name, content in job.training_files.items():
+            (folder.parent / name).write_bytes(content)
+        trained = load_model(folder.parent / runs.TRAINED_MODEL)
+        journal.prepend(runs.Run(folder.parent).metrics())
+    resources = Resources(job.threads, job.device, workspace.checkpoint, trained, job.vectors)
+    method, monitor = choose_method(splits.dataset, settings), journal.recording(_monitor(job))
+    outcome = run_learners(method, splits.dataset, settings, resources, monitor)
+    save_run(outcome, splits, journal)
+    workspace.finish()
+    return outcome.search_timed_out
+
+
+class Pool(Protocol):
+    """A set of workers, on this machine or on a cluster."""
+
+    def size(self) -> int:
+        """How many workers there are now."""
+
+    def has_room(self) -> bool: ...
+
+    def submit(self, job: Job) -> None: ...
+
+    def collect(self, seconds: float) -> Sequence[tuple[Job, JobResult | None]]:
+        """The jobs that end within that time. None stands for a worker that died."""
+
+    def close(self) -> None:
+        """Abandons the jobs under way. May be called twice."""
+
+
+class LocalPool:
+    """Worker processes on this machine. Each has its own executor, so that its death does not break the others."""
+
+    def __init__(self, workers: int, threads: int, scratch: Path) -> None:
+        self.workers, self.scratch = workers, str(scratch.absolute())
+        self.environment = dict.fromkeys(_THREAD_LIMITS, str(threads))
+        self.environment["LOKY_MAX_MEMORY_LEAK_SIZE"] = "1e15"  # or loky restarts a worker whose memory has grown
+        self.idle: list[loky.ProcessPoolExecutor] = []
+        self.busy: dict[Future[JobResult], tuple[Job, loky.ProcessPoolExecutor]] = {}
+
+    def size(self) -> int:
+        return self.workers
+
+    def has_room(self) -> bool:
+        return len(self.busy) < self.workers
+
+    def submit(self, job: Job) -> None:
+        worker = self.idle.pop() if self.idle else self._start()
+        try:
+            self.busy[worker.submit(perform, job, self.scratch)] = job, worker
+        except loky.BrokenProcessPool:  # it died while idle
+            self.submit(job)
+
+    def collect(self, seconds: float) -> list[tuple[Job, JobResult | None]]:
+        ended: list[tuple[Job, JobResult | None]] = []
+        for future in wait(self.busy, seconds, FIRST_COMPLETED).done:
+            job, worker = self.busy.pop(future)
+            if isinstance(error := future.exception(), loky.BrokenProcessPool):
+                worker.shutdown(kill_workers=True)
+                ended.append((job, None))
+            else:
+                self.idle.append(worker)
+                ended.append((job, future.result() if error is None else JobResult.of_failure(error)))
+        return ended
+
+    def close(self) -> None:
+        for worker in (*self.idle, *(worker for _, worker in self.busy.values())):
+            worker.shutdown(kill_workers=True)
+
+    def _start(self) -> loky.ProcessPoolExecutor:
+        return loky.ProcessPoolExecutor(
+            1, initializer=_initialise_worker, initargs=(os.getpid(),), env=self.environment
+        )
+
+
+def _initialise_worker(parent: int) -> None:
+    """Leaves Ctrl-C to the parent process, and makes the worker exit when its parent is gone."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    if os.name == "posix":  # elsewhere a process keeps its dead parent's number
+        threading.Thread(target=watch, daemon=True).start()
