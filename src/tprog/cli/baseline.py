@@ -5,7 +5,7 @@ from typer import Exit, Option
 
 from tprog.cli.flags import AsJson, Device, SourceArgument, flags_for, source_options
 from tprog.cli.output import INTERRUPTED, print_json
-from tprog.cli.scores import named_baselines, print_details, print_scores
+from tprog.cli.scores import print_splits
 from tprog.data.sources import SourceOptions
 from tprog.errors import printable
 from tprog.transformer.settings import Settings
@@ -39,8 +39,7 @@ def command(
     if as_json:
         print_json(metrics)
     else:
-        print_scores("", {name: metrics[name] for name in ("train", "validation", "test")} | named_baselines(metrics))
-        print_details(metrics["test"])
+        print_splits(metrics)
         stopped = "" if metrics["finished"] else ", stopped early"
         print(f"\n{metrics['parameters']:,} parameters, trained in {metrics['seconds']:.1f} s{stopped}.")
         print(printable(f"Wrote metrics.json and model.safetensors in {out}"))

@@ -2,14 +2,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from tprog.cli.flags import (
-    AsJson,
-    MaxLength,
-    Target,
-    VocabSize,
-    flags_for,
-    read_options,
-)
+from tprog.cli.flags import AsJson, MaxLength, Target, VocabSize, flags_for, read_options
 from tprog.cli.output import print_json
 from tprog.cli.scores import named_baselines, print_details, print_failures, print_scores
 from tprog.data.readers import ReadOptions

@@ -23,11 +23,7 @@ def print_result(result: "Result", as_json: bool) -> None:
         return
     if metrics["lines"] <= _LINES_SHOWN:
         print("\n".join(map(printable, result.python.split("\n")[: metrics["lines"]])).strip(), end="\n\n")
-    scores: dict[str, Any] = {name: metrics[name] for name in ("train", "validation", "test") if name in metrics}
-    if before := metrics.get("before_refinement"):
-        scores[f"test, unrefined ({before['operations']} operations)"] = before["test"]
-    print_scores("", scores | named_baselines(metrics))
-    print_details(metrics["test"])
+    print_splits(metrics)
     if disagreeing := metrics.get("disagreeing"):
         title = f"These training examples disagree with the rule; metrics.json lists {len(disagreeing):,}:"
         print_failures(title, disagreeing[:_DISAGREEING_SHOWN])
@@ -43,6 +39,15 @@ def print_result(result: "Result", as_json: bool) -> None:
     print(printable(f"Wrote program.py and report.html in {result.folder}"))
     if not metrics["finished"]:
         print("It was stopped early. Repeat the command with --resume to continue.")
+
+
+def print_splits(metrics: Mapping[str, Any]) -> None:
+    """A run's scores on each split, beside the baselines."""
+    scores: dict[str, Any] = {name: metrics[name] for name in ("train", "validation", "test") if name in metrics}
+    if before := metrics.get("before_refinement"):
+        scores[f"test, unrefined ({before['operations']} operations)"] = before["test"]
+    print_scores("", scores | named_baselines(metrics))
+    print_details(metrics["test"])
 
 
 def print_scores(title: str, scores: Mapping[str, Mapping[str, Any]]) -> None:

@@ -1,21 +1,19 @@
-"""Grouping finished runs by their data and their method, and choosing among them on validation data alone."""
+"""Finished runs grouped by problem and method. The best among them is chosen on validation data alone."""
 
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from statistics import fmean
 from typing import TypeVar
 
 from tprog.data.tasks import TASKS
-from tprog.experiments.published import Published, published_for
+from tprog.experiments.published import Published, published_figures
 from tprog.experiments.records import Row
 from tprog.experiments.sweep_file import DRAWING, HYPERPARAMETERS, METHODS, READING
 
 _SIZES = ("vocab_size", "max_length", "examples")
-_DATA = ("name", *DRAWING, *READING)
 _LETTERS = {"layers": "L", "heads": "H", "mlps": "M", "cardinality": "k"}
 
-_Data = tuple[str, int | None, int | None, int | None]
 _Item = TypeVar("_Item")
 _Key = TypeVar("_Key", bound=Hashable)
 
@@ -39,7 +37,6 @@ def _merit(rows: Sequence[Row]) -> tuple[float, ...]:
 class MethodRuns:
     """The runs of one method on one problem."""
 
-    method: str
     rows: list[Row]
 
     @cached_property
@@ -62,14 +59,15 @@ class Problem:
     """One data set or task at one size, with each method's runs on it and the figures published for it."""
 
     name: str
+    by_method: Mapping[str, MethodRuns]
+    published: Sequence[Published]
     vocab_size: int | None
     max_length: int | None
     examples: int | None
-    by_method: Mapping[str, MethodRuns]
-    published: Sequence[Published]
 
     @property
     def size(self) -> str:
+        """V/N, such as 8/16."""
         if self.vocab_size is None:
             return "" if self.max_length is None else f"–/{self.max_length}"
         return f"{self.vocab_size}/{self.max_length}"
@@ -78,32 +76,25 @@ class Problem:
 def compare(rows: Iterable[Row], studies: Sequence[str]) -> list[Problem]:
     """The finished runs by problem. Runs that share a name but see different data are never pooled."""
     finished = [row for row in rows if row["status"] == "finished"]
-    problems = []
-    for name, named in grouped(finished, lambda row: row["name"]).items():
-        told_apart = [key for key in _DATA if key not in _SIZES and key != "language" and _varies(named, key)]
-        groups = grouped(named, partial(_data_of, told_apart))
-        for (variant, size, length, count), members in sorted(groups.items(), key=_by_sizes):
-            members = sorted(members, key=lambda row: (METHODS.index(row["method"]), row["recipe"] or ""))
-            by_method = {method: MethodRuns(method, own) for method, own in grouped(members, _method_label).items()}
-            published = [figure for figure in _published(members[0]) if figure.study in studies]
-            problems.append(
-                Problem(f"{name} ({variant})" if variant else name, size, length, count, by_method, published)
-            )
-    return problems
+    by_name = grouped(finished, lambda row: row["name"])
+    return [problem for name, named in by_name.items() for problem in _problems(name, named, studies)]
 
 
-def _data_of(told_apart: Sequence[str], row: Row) -> _Data:
-    return _describe(row, told_apart), row["vocab_size"], row["max_length"], row["examples"]
-
-
-def _by_sizes(group: tuple[_Data, object]) -> list[int]:
-    return [size or 0 for size in group[0][1:]]
+def _problems(name: str, rows: Sequence[Row], studies: Sequence[str]) -> Iterator[Problem]:
+    """The problems among runs of one name, smallest first. Data settings that vary are added to the name."""
+    varying = [key for key in (*DRAWING, *READING) if key not in (*_SIZES, "language") and _varies(rows, key)]
+    groups = grouped(rows, lambda row: (_describe(row, varying), tuple(row[key] for key in _SIZES)))
+    for variant, sizes in sorted(groups, key=lambda group: [size or 0 for size in group[1]]):
+        members = sorted(groups[variant, sizes], key=lambda row: (METHODS.index(row["method"]), row["recipe"] or ""))
+        by_method = {method: MethodRuns(own) for method, own in grouped(members, _method_label).items()}
+        published = [figure for figure in _published(members[0]) if figure.study in studies]
+        yield Problem(f"{name} ({variant})" if variant else name, by_method, published, *sizes)
 
 
 def _published(row: Row) -> list[Published]:
     """The published figures for a run: a task's are found by its source, and a data set's by its name in the sweep."""
     name = row["source"] if row["source"] in TASKS or row["name"] in TASKS else row["name"]
-    return [] if row["causal"] else published_for(name, *(row[key] for key in _SIZES))
+    return [] if row["causal"] else published_figures().get((name, *(row[key] for key in _SIZES)), [])
 
 
 def methods_of(problems: Iterable[Problem]) -> list[str]:

@@ -70,8 +70,8 @@ class Plot:
     note: str
     x_title: str
     panels: list[Panel]
-    joined: bool = True
-    logarithmic: bool = False
+    joined: bool = True  # whether a line joins the points of a series
+    logarithmic: bool = False  # in x
     across: int | None = None  # panels in a row, where the data suggest a number
 
 
@@ -80,11 +80,9 @@ def plots_of(problems: Sequence[Problem], records: Mapping[str, Record]) -> list
     means = "Means over seeds, with bars from the least to the most, at the settings that were best on validation."
     usual = _at_usual_count(problems)
     plots = []
-    if any(len(group) > 1 for group in grouped(problems, lambda problem: (problem.name, problem.size)).values()):
+    if any(len(group) > 1 for group in grouped(problems, _title).values()):
         counted = [problem for problem in problems if problem.examples is not None]
-        panels = _mean_panels(
-            counted, lambda problem: f"{problem.name} {problem.size}", lambda problem: problem.examples
-        )
+        panels = _mean_panels(counted, _title, lambda problem: problem.examples)
         across = len({problem.size for problem in problems})
         plots.append(Plot("examples", "By data set size", means, "examples", panels, True, True, across))
     if len(usual) > len({problem.name for problem in usual}):
@@ -107,6 +105,10 @@ def plots_of(problems: Sequence[Problem], records: Mapping[str, Record]) -> list
     ]  # fmt: skip
     plots = [replace(plot, panels=[panel for panel in plot.panels if any(panel.ours.values())]) for plot in plots]
     return [plot for plot in plots if plot.panels]
+
+
+def _title(problem: Problem) -> str:
+    return f"{problem.name} {problem.size}"
 
 
 def _at_usual_count(problems: Sequence[Problem]) -> list[Problem]:
@@ -134,7 +136,7 @@ def _mean_panels(
 
 
 def _run_panel(problem: Problem, x: Callable[[Row], float | None], sized: bool = False) -> Panel:
-    panel = Panel(f"{problem.name} {problem.size}")
+    panel = Panel(_title(problem))
     for method, runs in problem.by_method.items():
         rows = runs.rows[:: 1 + len(runs.rows) // _MOST_POINTS]
         panel.ours[method] = [Point(x(row), score(row, "test")) for row in rows if x(row)]
@@ -144,7 +146,7 @@ def _run_panel(problem: Problem, x: Callable[[Row], float | None], sized: bool =
 
 
 def _length_panel(problem: Problem, records: Mapping[str, Record]) -> Panel:
-    panel = Panel(f"{problem.name} {problem.size}")
+    panel = Panel(_title(problem))
     for method, runs in problem.by_method.items():
         if len(scores := records[runs.best["folder"]]["by_length"]) > 1:
             panel.ours[method] = [Point(int(length), scores[length]) for length in sorted(scores, key=int)]

@@ -10,8 +10,6 @@ from importlib.resources import files
 
 STUDIES = {"paper": "Paper", **{f"ablation-{number}": f"Delft {number}" for number in (1, 2, 3)}}
 
-_Place = tuple[str, int | None, int | None, int | None]
-
 
 @dataclass(frozen=True)
 class Published:
@@ -25,13 +23,10 @@ class Published:
         return STUDIES[self.study] + "'s transformer" * (self.model == "transformer")
 
 
-def published_for(name: str, vocab_size: int | None, max_length: int | None, examples: int | None) -> list[Published]:
-    return _figures().get((name, vocab_size, max_length, examples), [])
-
-
 @cache
-def _figures() -> dict[_Place, list[Published]]:
-    figures: dict[_Place, list[Published]] = {}
+def published_figures() -> dict[tuple[object, ...], list[Published]]:
+    """By the data's name, vocabulary size, length and number of examples."""
+    figures: dict[tuple[object, ...], list[Published]] = {}
     for row in csv.DictReader((files("tprog.experiments") / "published.csv").read_text().splitlines()):
         size, length, count, lines = (
             int(row[key]) if row[key] else None for key in ("vocab_size", "max_length", "examples", "lines")

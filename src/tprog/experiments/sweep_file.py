@@ -99,7 +99,8 @@ class _Table(pydantic.BaseModel, strict=True, extra="forbid"):
             return table
         spelled = {}
         for written, value in table.items():
-            if (key := written.replace("-", "_")) in spelled:
+            key = written.replace("-", "_")
+            if key in spelled and key in KEYS:
                 raise TprogError(f"{key} is set twice. Keep one, with a list of its values.")
             spelled[key if key in KEYS else written] = value
         return spelled

@@ -58,17 +58,17 @@ def details(problems: Sequence[Problem]) -> Table:
     rows = [
         [
             *label,
-            runs.method,
+            method,
             settings,
             str(len(seeds)),
             *(_spread([score(row, split) for row in seeds]) for split in ("validation", "test")),
             _spread([row["test_sequence_accuracy"] for row in seeds]),
             f"{sum(bool(row['exact']) for row in seeds)}",
-            _size(MethodRuns(runs.method, seeds).best),
+            _size(MethodRuns(seeds).best),
             _seconds(seeds),
         ]
         for problem, label in zip(problems, labels)
-        for runs in problem.by_method.values()
+        for method, runs in problem.by_method.items()
         for settings, seeds in runs.configurations.items()
     ]
     figures = ["Runs", "Validation", "Test", "Whole sequences", "Exact", "Best's size", "Seconds"]

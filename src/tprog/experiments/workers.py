@@ -75,11 +75,15 @@ def perform(job: Job, scratch: str) -> JobResult:
             splits = job.splits or _TASK_EXAMPLES.splits(job.spec)
             _load_libraries(job)
             began = time.process_time()
-            timed_out = (_train_transformer if job.spec.method == "transformer" else _learn)(job, splits, folder)
+            timed_out = False
+            if job.spec.method == "transformer":
+                _train_transformer(job, splits, folder)
+            else:
+                timed_out = _learn(job, splits, folder)
             paths = [path for path in folder.rglob("*") if path.is_file()]
             files = {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
             cpu_seconds = job.training_cpu_seconds + time.process_time() - began
-            return JobResult(files, cpu_seconds, len(splits.dataset.train), bool(timed_out))
+            return JobResult(files, cpu_seconds, len(splits.dataset.train), timed_out)
         except Exception as error:
             return JobResult.of_failure(error)
 
@@ -188,12 +192,10 @@ class LocalPool:
             worker.shutdown(kill_workers=True)
 
     def _start(self) -> loky.ProcessPoolExecutor:
-        return loky.ProcessPoolExecutor(
-            1, initializer=_initialise_worker, initargs=(os.getpid(),), env=self.environment
-        )
+        return loky.ProcessPoolExecutor(1, initializer=_tie_to_parent, initargs=(os.getpid(),), env=self.environment)
 
 
-def _initialise_worker(parent: int) -> None:
+def _tie_to_parent(parent: int) -> None:
     """Leaves Ctrl-C to the parent process, and makes the worker exit when its parent is gone."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 

@@ -1,4 +1,4 @@
-"""Running the learners that the settings ask for, within the time limit."""
+"""The learners behind `learn` (search, training and refinement), and how they share its time limit."""
 
 import os
 from dataclasses import dataclass, replace
@@ -24,14 +24,16 @@ if TYPE_CHECKING:
     from tprog.gradient.model_file import TrainedModel
     from tprog.training.loop import Plan
 
-SEARCH_SECONDS = 300  # search has no last step of its own, so it needs a limit when the user gives none
-_SEARCH_SHARE = 0.5
-_LEAST_SECONDS_TO_TRAIN = 10  # in less, PyTorch barely loads
-_TRAINING_SHARE = 0.7
+_SEARCH_SECONDS = 300  # search has no last step of its own, so it needs a limit when the user gives none
+_SEARCH_SHARE = 0.5  # of the time, when training may follow
+_LEAST_SECONDS_TO_TRAIN = 10  # with less, loading PyTorch would take most of it
+_TRAINING_SHARE = 0.7  # of the time, when refinement follows
 
 
 @dataclass(frozen=True)
 class Resources:
+    """What a learner runs on, and earlier work that it may reuse."""
+
     threads: int
     device: str
     checkpoints: Path
@@ -41,13 +43,15 @@ class Resources:
 
 @dataclass(frozen=True)
 class Outcome:
+    """What a learner found."""
+
     method: str
     program: Program
     others: tuple[Program, ...] = ()  # other trade-offs of accuracy against size
     is_rule: bool = True  # False for a fit that may only have memorised the examples
-    disagreeing: Examples = ()
+    disagreeing: Examples = ()  # training examples that contradict the rule, and are probably mislabelled
     model: "TrainedModel | None" = None
-    unrefined: Program | None = None
+    unrefined: Program | None = None  # the model's own program, if `program` is a refinement of it
     finished: bool = True  # False if there is training left to resume
     search_timed_out: bool = False  # True if this program comes from a search that its time limit cut short
 
@@ -73,13 +77,14 @@ def choose_method(dataset: Dataset, settings: Settings) -> str:
 
 
 def run_learners(method: str, dataset: Dataset, settings: Settings, resources: Resources, monitor: Monitor) -> Outcome:
+    """Runs the method. "auto" searches, trains if that finds no rule, and keeps the better on validation data."""
     if dataset.vocabulary is None:
         return _train_language(dataset, settings, resources, monitor)
     if method == "gradient":
         return _train(dataset, settings, resources, monitor)
     if monitor.seconds_left() == float("inf"):
-        monitor = monitor.within(SEARCH_SECONDS)
-    saved = resources.checkpoints / "searched.json"
+        monitor = monitor.within(_SEARCH_SECONDS)
+    saved = resources.checkpoints / "searched.json"  # so that a resumed run does not search again
     too_brief = monitor.seconds_left() * (1 - _SEARCH_SHARE) < _LEAST_SECONDS_TO_TRAIN and not saved.exists()
     if method == "search" or too_brief or not _can_train(dataset):
         return _search(dataset, settings, resources, monitor)
@@ -150,12 +155,7 @@ def _train(dataset: Dataset, settings: Settings, resources: Resources, monitor: 
     program = model.program()
     if not settings.refine or monitor.expired():
         return Outcome("gradient", simplify(program), model=model, finished=finished)
-    refined, *others = refine_and_tidy(program, dataset, monitor, settings.seed)
+    refined, *others = refine(program, dataset, monitor, seed=settings.seed)
+    refined = _tidy(refined, dataset)
     finished = finished and not monitor.expired()
     return Outcome("gradient", refined, tuple(others), model=model, unrefined=prune(program), finished=finished)
-
-
-def refine_and_tidy(program: Program, dataset: Dataset, monitor: Monitor, seed: int) -> list[Program]:
-    """The default pick, then the rest of the front."""
-    refined, *others = refine(program, dataset, monitor, seed=seed)
-    return [_tidy(refined, dataset), *others]
