@@ -15,7 +15,7 @@ STUDIES = {"paper": "Paper", **{f"ablation-{number}": f"Delft {number}" for numb
 class Published:
     study: str
     model: str  # "program" for a Transformer Program, or "transformer" for a standard one
-    score: float
+    score: float  # rounded to the nearest shown digit, so that a table never understates another's figure
     lines: int | None
 
     @property
@@ -31,6 +31,6 @@ def published_figures() -> dict[tuple[object, ...], list[Published]]:
         size, length, count, lines = (
             int(row[key]) if row[key] else None for key in ("vocab_size", "max_length", "examples", "lines")
         )
-        figure = Published(row["study"], row["model"], float(row["percent"]) / 100, lines)
+        figure = Published(row["study"], row["model"], round(float(row["percent"]), 2) / 100, lines)
         figures.setdefault((row["name"], size, length, count), []).append(figure)
     return figures
