@@ -1,7 +1,6 @@
 """`Copy`, `Sum` and `Mean` from heads and MLPs. A selector that one head cannot test takes one head for each term."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -11,7 +10,7 @@ from tprog.compiler.conditions import Condition, Term, disjoint_terms
 from tprog.compiler.heads import Attention
 from tprog.compiler.maps import apply, tabulate
 from tprog.compiler.signals import Signal, constant
-from tprog.program import BLANK, POSITIONS, Copy, Head, Mark, Mean, Value
+from tprog.program import BLANK, POSITIONS, Head, Mark, Value
 from tprog.program.expressions import Function
 from tprog.program.operations import closeness_rank
 
@@ -19,29 +18,18 @@ _NOTHING: Term = (Condition(constant(0), constant(0), np.zeros((1, 1), dtype=boo
 
 
 class Aggregate:
-    """One of a program's heads. It is `isolated` if nothing reads its value at position 0."""
+    """Compiles one of a program's heads. It is `isolated` if nothing reads its value at position 0."""
 
     def __init__(self, circuit: Circuit, head: Head, signals: Mapping[str, Signal], isolated: bool) -> None:
         self.circuit, self.head, self.name, self.isolated = circuit, head, head.name, isolated
         self.positions = signals[POSITIONS]
-        self.values = None if head.values is None else signals[head.values]
         self.terms = disjoint_terms(head.name, head.selector, signals) or [_NOTHING]
-
-    def compile(self) -> Signal:
-        if self.values is None:
-            result = self._count(self.name)
-        elif isinstance(self.head, Copy):
-            result = self._copy(self.values)
-        elif isinstance(self.head, Mean):
-            result = self._mean(self.values, self.head.default)
-        else:
-            result = self._sum(self.name, self.values)
-        return replace(result, name=self.name)
 
     def _attention(self, name: str, term: Term) -> Attention:
         return Attention(self.circuit, name, self.positions, term, self.isolated)
 
     def _parts(self, name: str) -> list[Attention]:
+        """One softmax head for each term of the selector."""
         if len(self.terms) == 1:
             return [self._attention(f"{name} (after position 0)" if self.head.sees_start else name, self.terms[0])]
         return [self._attention(f"{name} (term {number})", term) for number, term in enumerate(self.terms, 1)]
@@ -64,7 +52,7 @@ class Aggregate:
 
     @cached_property
     def _start_matches(self) -> Signal:
-        """1 where position 0 counts as a match. The anchor cannot be one, so an MLP tests it."""
+        """1 where position 0 counts as a match. Heads use that position as their anchor, so an MLP tests it."""
         if not self.head.sees_start:
             return constant(0)
         terms = [self._fold("start meets", "and", [constant(1), *map(self._start_meets, term)]) for term in self.terms]
@@ -76,10 +64,10 @@ class Aggregate:
         name, key = f"{self.name} (start meets)", self._at_start(condition.keys)
         return tabulate(self.circuit, name, lambda k, q: int(rows[k][columns[q]]), key, condition.queries)
 
-    def _count(self, name: str) -> Signal:
+    def count(self, name: str) -> Signal:
         return self._fold("subtotal", "+", [*(part.count for part in self._parts(name)), self._start_matches])
 
-    def _sum(self, name: str, values: Signal) -> Signal:
+    def sum(self, name: str, values: Signal) -> Signal:
         values = values.map(lambda value: 0 if isinstance(value, Mark) else value)
         subtotals = [subtotal for part in self._parts(name) for subtotal in self._subtotals(part, values)]
         if self.head.sees_start:
@@ -100,18 +88,18 @@ class Aggregate:
             subtotals.append(apply(self.circuit, part.name, "*", count, constant(addend)))
         return subtotals
 
-    def _mean(self, values: Signal, default: Value) -> Signal:
+    def mean(self, values: Signal, default: Value) -> Signal:
         if (
             len(self.terms) == 1
             and not self.head.sees_start
             and (mean := self._parts(self.name)[0].mean(values, default))
         ):
             return mean
-        added, count = self._sum(f"{self.name} (sum)", values), self._count(f"{self.name} (count)")
+        added, count = self.sum(f"{self.name} (sum)", values), self.count(f"{self.name} (count)")
         quotient = apply(self.circuit, self.name, "/", added, count)
         return quotient.map(lambda value: default if value is BLANK else value)
 
-    def _copy(self, values: Signal) -> Signal:
+    def copy(self, values: Signal) -> Signal:
         if len(self.terms) == 1:
             return self._attention(self.name, self.terms[0]).closest(values, self.head.sees_start)
         target = self._apply("target", "+", self.positions, self._closest_offset(self._parts(self.name)))

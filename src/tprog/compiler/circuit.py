@@ -54,6 +54,7 @@ class Form:
 
     @cached_property
     def limits(self) -> tuple[int, int]:
+        """Its least and greatest possible values."""
         low: dict[object, int] = {}
         high: dict[object, int] = {}
         for dimension, weight in self.weights.items():
@@ -76,6 +77,7 @@ class Form:
 
     @property
     def start(self) -> int | None:
+        """Its value at position 0, if no input changes that."""
         low, high = self.start_limits
         return low if low == high else None
 
@@ -128,6 +130,8 @@ class Head:
 
 @dataclass(frozen=True)
 class Embedded:
+    """1 in these rows of the token or position embedding."""
+
     table: Literal["embed", "pos_embed"]
     rows: Sequence[int]
 
@@ -144,12 +148,16 @@ class Attended:
 
 @dataclass(frozen=True)
 class Activated:
+    """A weighted sum of neurons, plus a bias."""
+
     neurons: Mapping[Neuron, int]
     bias: int
 
 
 @dataclass(frozen=True, eq=False)
 class Dimension:
+    """One dimension of the residual stream, which holds whole numbers from `low` to `high`."""
+
     variable: str
     label: str
     writer: Embedded | Attended | Activated
@@ -179,7 +187,7 @@ class Dimension:
 
 
 class Circuit:
-    """Makes neurons, each in the first layer that can compute it, and none twice."""
+    """The transformer being built. It puts each new neuron in the first layer that can compute it, and none twice."""
 
     def __init__(self, size: int, causal: bool) -> None:
         self.size = size

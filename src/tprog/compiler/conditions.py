@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, assert_never
 
 import numpy as np
 
 from tprog.compiler.circuit import too_large
 from tprog.compiler.signals import Signal, by_source, join
-from tprog.program import And, Mark, Not, Or, Relation, Selector
+from tprog.program import And, Mark, Not, Or, Pairs, Relation, Selector
 from tprog.program.columns import Mask
 from tprog.program.expressions import ARITHMETIC, COMPARISONS
 from tprog.program.selectors import Predicate, predicates_in
@@ -21,6 +21,8 @@ MAX_PAIRS = 1 << 23
 
 @dataclass(frozen=True, eq=False)
 class Condition:
+    """A test of one signal at the key against one at the query."""
+
     keys: Signal
     queries: Signal
     holds: Mask  # [key, query], by distinct value
@@ -33,34 +35,40 @@ _Tables = dict[tuple[Signal, Signal], Mask]
 
 
 def disjoint_terms(name: str, selector: Selector, signals: Mapping[str, Signal]) -> list[Term]:
+    """The selector as a union of terms, no two of which match the same key."""
     predicates = list(predicates_in(selector))
     keys = _joint([signals[predicate.keys] for predicate in predicates])
     queries = _joint([signals[predicate.queries] for predicate in predicates])
 
     @cache
     def expand(part: Selector, wanted: bool) -> list[_Tables]:
-        if isinstance(part, Not):
-            return expand(part.part, not wanted)
-        if not isinstance(part, And | Or):
-            (key, key_values), (query, query_values) = keys[signals[part.keys]], queries[signals[part.queries]]
-            if len(key_values) * len(query_values) > MAX_PAIRS:
-                raise too_large(name, f"compares {len(key_values):,} values with {len(query_values):,}")
-            return _both([{}], [{(key, query): _matrix(part, key_values, query_values) == wanted}], name)
-        # The first part that is true decides an Or, and the first that is false an And.
-        deciding = isinstance(part, Or)
-        decided: list[_Tables] = []
-        undecided: list[_Tables] = [{}]
-        for inner in part.parts:
-            if wanted == deciding:
-                decided += _both(undecided, expand(inner, deciding), name)
-            undecided = _both(undecided, expand(inner, not deciding), name)
-        return _merged(decided if wanted == deciding else undecided)
+        """The terms of the part, or of its negation if it is not `wanted`."""
+        match part:
+            case Not(inner):
+                return expand(inner, not wanted)
+            case Relation() | Pairs():
+                (key, key_values), (query, query_values) = keys[signals[part.keys]], queries[signals[part.queries]]
+                if len(key_values) * len(query_values) > MAX_PAIRS:
+                    raise too_large(name, f"compares {len(key_values):,} values with {len(query_values):,}")
+                return _both([{}], [{(key, query): _matrix(part, key_values, query_values) == wanted}], name)
+            case And(parts) | Or(parts):
+                # The first part that is true decides an Or, and the first that is false an And.
+                deciding = isinstance(part, Or)
+                decided: list[_Tables] = []
+                undecided: list[_Tables] = [{}]
+                for inner in parts:
+                    if wanted == deciding:
+                        decided += _both(undecided, expand(inner, deciding), name)
+                    undecided = _both(undecided, expand(inner, not deciding), name)
+                return _merged(decided if wanted == deciding else undecided)
+            case _:
+                assert_never(part)
 
     return [tuple(_reduced(*pair, holds) for pair, holds in tables.items()) for tables in expand(selector, True)]
 
 
 def _joint(signals: Sequence[Signal]) -> dict[Signal, tuple[Signal, tuple[Any, ...]]]:
-    """For each signal, one that joins all of its source, and its own value for each of that one's values."""
+    """For each signal: the join of all those that share its source, and its own value in each joint value."""
     joints = {}
     for group in by_source(signals):
         joint = join(group)
@@ -69,11 +77,12 @@ def _joint(signals: Sequence[Signal]) -> dict[Signal, tuple[Signal, tuple[Any, .
 
 
 def _matrix(predicate: Predicate, keys: Sequence[Any], queries: Sequence[Any]) -> Mask:
+    """[key, query]: where the predicate holds."""
     if isinstance(predicate, Relation) and predicate.offset:
         queries = [ARITHMETIC["+"](query, predicate.offset) for query in queries]
     rank = {value: index for index, value in enumerate(sorted({*keys, *queries}, key=sort_key))}
     key, query = np.array([rank[value] for value in keys])[:, None], np.array([rank[value] for value in queries])
-    if not isinstance(predicate, Relation):
+    if isinstance(predicate, Pairs):
         pairs = [rank[k] * len(rank) + rank[q] for k, q in predicate.pairs if k in rank and q in rank]
         return np.isin(key * len(rank) + query, pairs)
     by_sign = np.array([COMPARISONS[predicate.comparison](sign, 0) for sign in (-1, 0, 1)], dtype=bool)
@@ -85,6 +94,7 @@ def _matrix(predicate: Predicate, keys: Sequence[Any], queries: Sequence[Any]) -
 
 
 def _both(firsts: list[_Tables], seconds: list[_Tables], name: str) -> list[_Tables]:
+    """The conjunction of two unions of terms."""
     terms = []
     for first in firsts:
         for second in seconds:
@@ -97,7 +107,7 @@ def _both(firsts: list[_Tables], seconds: list[_Tables], name: str) -> list[_Tab
 
 
 def _merged(terms: list[_Tables]) -> list[_Tables]:
-    """Two terms that differ in one table are one term."""
+    """The terms, with any two that differ in only one table joined."""
     merged: list[_Tables] = []
     for term in terms:
         for index, other in enumerate(merged):
@@ -114,7 +124,7 @@ def _merged(terms: list[_Tables]) -> list[_Tables]:
 
 
 def _reduced(keys: Signal, queries: Signal, holds: Mask) -> Condition:
-    """The condition over groups of the values that it treats alike."""
+    """The condition, with the values that it treats alike grouped, so that it takes fewer dimensions."""
     (keys, rows), (queries, columns) = _alike(keys, holds), _alike(queries, holds.T)
     return Condition(keys, queries, holds[np.ix_(rows, columns)])
 

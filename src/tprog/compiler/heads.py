@@ -27,7 +27,7 @@ _UNITS_PER_GAP = 8
 
 @dataclass(frozen=True, eq=False)
 class Attention:
-    """If `isolated`, the query at position 0 matches no other key, so that the result there is known."""
+    """A softmax head over one term. If `isolated`, position 0 attends only to itself, so its result is known."""
 
     circuit: Circuit
     name: str
@@ -36,6 +36,7 @@ class Attention:
     isolated: bool
 
     def closest(self, values: Signal, sees_start: bool = False) -> Signal:
+        """The values at the closest matching key, or at position 0."""
         if values.is_constant:
             return values
         size = self.circuit.size
@@ -63,7 +64,7 @@ class Attention:
 
     @cached_property
     def count(self) -> Signal:
-        """The matches after position 0. The anchor is left with 1 / (1 + count) of the attention."""
+        """The number of matches after position 0. The anchor is left with 1 / (1 + count) of the attention."""
         if (by_position := self._count_by_position) is not None:
             return Signal(self.name, self.positions.source, by_position)
         counts, is_start = range(self.most + 1), self.circuit.is_start
@@ -76,7 +77,7 @@ class Attention:
 
     @property
     def largest_addend(self) -> int:
-        """Past this, the rounding errors of a softmax and its weighted sum could change a total."""
+        """The largest value that can be summed before the softmax's rounding errors could change a total."""
         return EXACT // (4 * max(1, self.most) * (self.most + 24))
 
     def totals(self, addends: Sequence[tuple[str, Form]]) -> list[Form]:
@@ -93,7 +94,7 @@ class Attention:
         return sums
 
     def sum(self, values: Signal) -> Signal | None:
-        """None where the values are too large, or too finely spaced, for one head."""
+        """The sum over the matches, or None if the values are too large or too finely spaced for one head."""
         scale, numbers = _whole_numbers(values)
         if max(map(abs, numbers.values())) > self.largest_addend:
             return None
@@ -106,7 +107,7 @@ class Attention:
         return Signal(self.name, Scalar(self.circuit, label, form, points), sums)
 
     def mean(self, values: Signal, default: Value) -> Signal | None:
-        """None where the means are too many, or too finely spaced, for one head."""
+        """The mean over the matches, or None if the means are too many or too finely spaced for one head."""
         scale, numbers = _whole_numbers(values)
         is_whole = isinstance(default, int | Fraction) and (default * scale).denominator == 1
         unmatched = int(Fraction(default) * scale) if is_whole else min(numbers.values()) - 1  # type: ignore[arg-type]

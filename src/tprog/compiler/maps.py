@@ -5,7 +5,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, assert_never
 
 import numpy as np
 
@@ -21,8 +21,8 @@ from tprog.compiler.signals import (
     constant,
     join,
 )
-from tprog.program import Call, Expression, Lookup, Mark, Variable
-from tprog.program.expressions import COMPARISONS, FUNCTIONS, Function, evaluate, variables_in
+from tprog.program import Call, Constant, Expression, Lookup, Mark, Variable
+from tprog.program.expressions import COMPARISONS, FUNCTIONS, Function, children, evaluate, variables_in, with_children
 from tprog.program.values import sort_key
 
 _FUSED_CELLS = 256  # a nested expression this small is one table, which saves a layer for each level
@@ -32,6 +32,7 @@ _LINEAR_RANGE = 1 << 18
 
 
 def compile_expression(circuit: Circuit, name: str, expression: Expression, signals: Mapping[str, Signal]) -> Signal:
+    """The signal of an expression. A *leaf* is a part that reads one source at most, and so needs no neuron."""
     numbers = itertools.count(1)
 
     def is_leaf(part: Expression) -> bool:
@@ -41,36 +42,28 @@ def compile_expression(circuit: Circuit, name: str, expression: Expression, sign
         if is_leaf(part):
             leaves[key := str(len(leaves))] = build(part)
             return Variable(key)
-        inner = tuple(with_leaves(child, leaves) for child in _children(part))
-        if isinstance(part, Lookup):
-            return replace(part, keys=inner)
-        assert isinstance(part, Call)
-        return replace(part, arguments=inner)
+        return with_children(part, [with_leaves(child, leaves) for child in children(part)])
 
     def build(part: Expression, label: str = "") -> Signal:
         if isinstance(part, Variable):
             return signals[part.name]
         label = label or f"{name} (part {next(numbers)})"
-        if is_leaf(part):
+        if isinstance(part, Constant) or is_leaf(part):
             return _evaluated(circuit, label, part, {v: signals[v] for v in variables_in(part)})
-        if not all(map(is_leaf, _children(part))):
+        if not all(map(is_leaf, children(part))):
             leaves: dict[str, Signal] = {}
             outline = with_leaves(part, leaves)
             if math.prod(len(join(group).distinct) for group in by_source(leaves.values())) <= _FUSED_CELLS:
                 return _evaluated(circuit, label, outline, leaves)
-        arguments = [build(child) for child in _children(part)]
-        if isinstance(part, Call):
-            return apply(circuit, label, part.function, *arguments)
-        assert isinstance(part, Lookup)
-        return _table(circuit, label, arguments, part.results, part.default)
+        match part:
+            case Call(function, arguments):
+                return apply(circuit, label, function, *map(build, arguments))
+            case Lookup(keys, _, default):
+                return _table(circuit, label, [build(key) for key in keys], part.results, default)
+            case _:
+                assert_never(part)
 
-    return replace(build(expression, name), name=name)
-
-
-def _children(expression: Expression) -> tuple[Expression, ...]:
-    if isinstance(expression, Call):
-        return expression.arguments
-    return expression.keys if isinstance(expression, Lookup) else ()
+    return build(expression, name)
 
 
 def _evaluated(circuit: Circuit, name: str, expression: Expression, inputs: Mapping[str, Signal]) -> Signal:
@@ -78,7 +71,7 @@ def _evaluated(circuit: Circuit, name: str, expression: Expression, inputs: Mapp
 
 
 def apply(circuit: Circuit, name: str, function: Function, *arguments: Signal) -> Signal:
-    """One of the program's `FUNCTIONS`."""
+    """The signal of one of the program's `FUNCTIONS`: on one axis where that is possible, or else as a table."""
     if function in ("and", "or"):
         arguments = tuple(argument.map(bool) for argument in arguments)
     if len(by_source(argument for argument in arguments if not argument.is_constant)) > 1:
@@ -94,6 +87,7 @@ def apply(circuit: Circuit, name: str, function: Function, *arguments: Signal) -
 
 
 def tabulate(circuit: Circuit, name: str, function: Callable[..., Any], *arguments: Signal) -> Signal:
+    """The signal of any Python function, as a table over every combination of its arguments' values."""
     groups = by_source(argument for argument in arguments if not argument.is_constant)
     known = {argument: argument.values[0] for argument in arguments}
 
@@ -155,7 +149,7 @@ def _one_hot(circuit: Circuit, name: str, cases: Sequence[tuple[Any, Form]], def
 
 
 def _linear(circuit: Circuit, name: str, function: Function, first: Signal, second: Signal) -> Signal | None:
-    """The function as a signal of the sum or difference of two codes, which is all that it depends on."""
+    """A sum, difference or comparison, read off one number: the sum or difference of the sides' codes."""
     codes = _codes(function, first, second)
     if codes is None or len(first.distinct) * len(second.distinct) > _LINEAR_CELLS:
         return None
@@ -192,6 +186,7 @@ def _codes(function: Function, first: Signal, second: Signal) -> tuple[dict[Any,
 
 
 def _choose(circuit: Circuit, name: str, condition: Signal, then: Signal, otherwise: Signal) -> Signal:
+    """The signal of `then if condition else otherwise`."""
     truth = condition.map(bool)
     if truth.is_constant:
         return then if truth.values[0] else otherwise

@@ -19,6 +19,7 @@ _READOUT = "readout"
 
 
 def variable_logits(signal: Signal) -> Logits:
+    """Each output token with its logit, for a program that returns a variable."""
     merged = signal.grouped(spell)
     if any(isinstance(value, Fraction) for value in signal.distinct) and (forms := _nearest_point(merged)):
         return [(spell(next(iter(group))), form) for group, form in zip(merged.distinct, forms)]
@@ -40,6 +41,7 @@ def _nearest_point(signal: Signal) -> list[Form] | None:
 
 
 def readout_logits(circuit: Circuit, readout: Readout, layout: Layout, signals: Mapping[str, Signal]) -> Logits:
+    """Each class with its logit, for a program that has a readout."""
     parts = [(readout.bias, ONE)]
     for term in readout.terms:
         parts += _scored_forms(term, signals[term.variable])
@@ -62,7 +64,7 @@ def _scored_forms(term: Votes | Slope, signal: Signal) -> list[tuple[tuple[int, 
 
 
 def _slots(layout: Layout, tokens: Signal) -> Term:
-    """Every position after 0 is a slot, except an end marker with no slot under it."""
+    """The term that matches the output slots: every position after 0, except an end marker that is no slot."""
     if not layout.end_marker or layout.slots(1) > 1:
         return ()
     keys = tokens.grouped(lambda token: token is END)

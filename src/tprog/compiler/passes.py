@@ -1,30 +1,15 @@
-"""What the compiler does with a program's operations before it builds anything."""
+"""Passes over a program's operations, made before the circuit is built."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
-from tprog.program import (
-    POSITIONS,
-    Call,
-    Constant,
-    Copy,
-    Expression,
-    Lookup,
-    Map,
-    Mean,
-    Operation,
-    Variable,
-    WordClass,
-    call,
-)
-from tprog.program.expressions import FUNCTIONS
-from tprog.program.selectors import predicates_in
-
-_IS_START = call("==", Variable(POSITIONS), Constant(0))
+from tprog.program import Call, Constant, Expression, Map, Mean, Operation, Variable, call
+from tprog.program.expressions import FUNCTIONS, children, with_children
+from tprog.program.operations import IS_START
 
 
 def merge_means(operations: Sequence[Operation]) -> list[Operation]:
-    """A sum or difference of two means over one selector as one mean, which has far fewer values than all pairs."""
+    """Rewrites a sum or difference of two means over one selector as one mean, which has far fewer values."""
     done: dict[str, Operation] = {}
     taken = {operation.name for operation in operations}
 
@@ -39,20 +24,14 @@ def merge_means(operations: Sequence[Operation]) -> list[Operation]:
         return mean_of(writer.expression) if isinstance(writer, Map) else writer if isinstance(writer, Mean) else None
 
     def merged(expression: Expression) -> Expression:
-        if isinstance(expression, Lookup):
-            return replace(expression, keys=tuple(map(merged, expression.keys)))
-        if not isinstance(expression, Call):
+        expression = with_children(expression, map(merged, children(expression)))
+        if not isinstance(expression, Call) or (function := expression.function) not in ("+", "-"):
             return expression
-        function, arguments = expression.function, tuple(map(merged, expression.arguments))
-        first, second = mean_of(arguments[0]), mean_of(arguments[-1])
-        if function not in ("+", "-") or not first or not second:
-            return Call(function, arguments)
-        if (first.selector, first.sees_start) != (second.selector, second.sees_start):
-            return Call(function, arguments)
-        name, values = (
-            fresh(f"{first.name} {function} {second.name}"),
-            fresh(f"{first.values} {function} {second.values}"),
-        )
+        first, second = map(mean_of, expression.arguments)
+        if not first or not second or (first.selector, first.sees_start) != (second.selector, second.sees_start):
+            return expression
+        name = fresh(f"{first.name} {function} {second.name}")
+        values = fresh(f"{first.values} {function} {second.values}")
         addends = (call("if", Variable(mean.values), Variable(mean.values), Constant(0)) for mean in (first, second))
         done[values] = Map(values, call(function, *addends))  # a mark is false, so it adds 0 here too
         done[name] = replace(
@@ -68,19 +47,11 @@ def merge_means(operations: Sequence[Operation]) -> list[Operation]:
 
 def read_at_start(operations: Sequence[Operation]) -> set[str]:
     """The variables whose value at position 0 can reach the output."""
-    read: set[str] = set()
+    needed: set[str] = set()
     for operation in reversed(operations):
         match operation:
-            case Map(_, Call("if", (condition, Constant(), _))) if condition == _IS_START:
-                pass
-            case Map() | WordClass():
-                read.update(operation.inputs if operation.name in read else ())
-            case _:
-                predicates = list(predicates_in(operation.selector))
-                if operation.name in read:
-                    read.update(predicate.queries for predicate in predicates)
-                if operation.sees_start:
-                    read.update(predicate.keys for predicate in predicates)
-                if operation.values and (operation.sees_start or isinstance(operation, Copy)):
-                    read.add(operation.values)
-    return read
+            case Map(_, Call("if", (condition, Constant(), _))) if condition == IS_START:
+                continue  # it is a constant at position 0
+        places = ("any position", "same position") if operation.name in needed else ("any position",)
+        needed.update(read.variable for read in operation.reads if read.where in places)
+    return needed

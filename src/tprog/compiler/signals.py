@@ -33,6 +33,8 @@ MAX_STATES = 300_000
 
 @dataclass(frozen=True, eq=False)
 class Signal:
+    """A variable in the residual stream: a source, and the value that each of its states stands for."""
+
     name: str
     source: "Source"
     values: Sequence[Any]  # by state
@@ -57,7 +59,7 @@ class Signal:
         return dict(zip(self.distinct, [ONE] if self.is_constant else self.source.indicators(self)))
 
     def number(self, of: Callable[[Any], int]) -> Form:
-        """An integer function of the value."""
+        """A form that holds an integer function of the value."""
         numbers = self.map(of)
         return ONE * numbers.values[0] if numbers.is_constant else self.source.number(self, numbers.values)
 
@@ -96,7 +98,7 @@ def check_width(name: str, values: int) -> None:
 
 
 class Source:
-    """States that have a form each, which is 1 in that state alone."""
+    """Where a signal's state is stored. This base kind has one form for each state, which is 1 in that state alone."""
 
     def __init__(self, forms: Sequence[Form] = ()) -> None:
         self._partitions: list[tuple[Sequence[int], Sequence[Form]]] = [(range(len(forms)), forms)] if forms else []
@@ -107,6 +109,7 @@ class Source:
         return next((state for state, form in enumerate(self._partitions[0][1]) if form.start == 1), None)
 
     def indicators(self, signal: Signal) -> Sequence[Form]:
+        """A form for each of the signal's values: sums of existing forms if possible, or else new dimensions."""
         for codes, forms in self._partitions:
             pairs = dict.fromkeys(zip(codes, signal.codes))
             if len(pairs) == len(forms):
@@ -134,7 +137,7 @@ def constant(value: Hashable) -> Signal:
 
 
 class Tokens(Source):
-    """The embedding writes any function of the token, so a large vocabulary needs no dimension per word."""
+    """The token as a source. The embedding writes any function of it, so no word needs a dimension of its own."""
 
     start = 0
 
@@ -156,7 +159,7 @@ class Tokens(Source):
 
 
 class Scalar(Source):
-    """States told apart by one form, which lies within `slack` of the state's point. Points rise."""
+    """A source stored as one number: `form` lies within `slack` of the state's entry in `points`, which rise."""
 
     def __init__(self, circuit: Circuit, label: str, form: Form, points: Sequence[int], slack: int = 0) -> None:
         super().__init__()

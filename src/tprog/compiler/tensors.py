@@ -1,4 +1,4 @@
-"""A circuit's matrices. Only what the classifier depends on gets a place in them."""
+"""A circuit written out as weight matrices. Only what the logits depend on gets a place in them."""
 
 import math
 from collections import Counter
@@ -21,7 +21,7 @@ class Layer:
     neurons: dict[Neuron, int] = field(default_factory=dict)  # with each one's index
 
 
-class Plan:
+class Placement:
     """Where each needed dimension, head and neuron goes."""
 
     def __init__(self, circuit: Circuit, logits: Sequence[Form], tokens: int) -> None:

@@ -1,7 +1,8 @@
 """From a `Program` to the tensors of a transformer that computes it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import assert_never
 
 from tprog.compiler.aggregates import Aggregate
 from tprog.compiler.circuit import Circuit
@@ -9,9 +10,9 @@ from tprog.compiler.maps import compile_expression
 from tprog.compiler.outputs import readout_logits, variable_logits
 from tprog.compiler.passes import merge_means, read_at_start
 from tprog.compiler.signals import Signal, Source, Tokens
-from tprog.compiler.tensors import Plan
+from tprog.compiler.tensors import Placement
 from tprog.errors import TprogError
-from tprog.program import POSITIONS, TOKENS, Layout, Map, Program, WordClass
+from tprog.program import POSITIONS, TOKENS, Copy, Layout, Map, Mean, Operation, Program, Sum, WordClass
 from tprog.program.variables import needed_operations
 from tprog.transformer.files import Config, Tensors
 
@@ -30,32 +31,46 @@ def compile_weights(program: Program) -> tuple[Config, Tensors]:
     operations = needed_operations(merge_means(program.operations), program.output_variables)
     read = read_at_start(operations)
     for operation in operations:
-        name = operation.name
-        if isinstance(operation, Map):
-            signals[name] = compile_expression(circuit, name, operation.expression, signals)
-        elif isinstance(operation, WordClass):
-            signals[name] = signals[TOKENS].map(operation.classify, name)
-        else:
-            signals[name] = Aggregate(circuit, operation, signals, isolated=name not in read).compile()
+        signals[operation.name] = compile_operation(circuit, operation, signals, operation.name not in read)
     if isinstance(program.output, str):
         logits = variable_logits(signals[program.output])
     else:
         logits = readout_logits(circuit, program.output, layout, signals)
-    plan = Plan(circuit, [form for _, form in logits], len(tokens))
+    placement = Placement(circuit, [form for _, form in logits], len(tokens))
     config = Config(
-        plan.architecture,
+        placement.architecture,
         tokens,
         tuple(token for token, _ in logits),
         program.max_length,
         replace(layout, answer="last") if layout.answer == "pooled" else layout,  # a head has done the pooling
         program.tokenizer,
-        residual=tuple(dimension.label for dimension in plan.dimensions),
-        heads=tuple(tuple(head.label for head in layer.heads) for layer in plan.layers),
+        residual=tuple(dimension.label for dimension in placement.dimensions),
+        heads=tuple(tuple(head.label for head in layer.heads) for layer in placement.layers),
     )
-    return config, plan.tensors()
+    return config, placement.tensors()
+
+
+def compile_operation(circuit: Circuit, operation: Operation, signals: Mapping[str, Signal], isolated: bool) -> Signal:
+    """Adds what computes the operation to the circuit. It is `isolated` if nothing reads its value at position 0."""
+    match operation:
+        case Map(name, expression):
+            result = compile_expression(circuit, name, expression, signals)
+        case WordClass():
+            result = signals[TOKENS].map(operation.classify)
+        case Copy(values=values):
+            result = Aggregate(circuit, operation, signals, isolated).copy(signals[values])
+        case Sum(name, values=values):
+            head = Aggregate(circuit, operation, signals, isolated)
+            result = head.count(name) if values is None else head.sum(name, signals[values])
+        case Mean(values=values, default=default):
+            result = Aggregate(circuit, operation, signals, isolated).mean(signals[values], default)
+        case _:
+            assert_never(operation)
+    return replace(result, name=operation.name)
 
 
 def check_positions(layout: Layout | None, max_length: int) -> None:
+    """Refuses a length that needs more than `MAX_POSITIONS`."""
     if (size := (layout or Layout()).size(max_length)) > MAX_POSITIONS:
         raise TprogError(
             f"The program is too large to compile: {max_length:,} tokens take {size:,} 'positions', "

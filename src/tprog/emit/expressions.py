@@ -2,23 +2,22 @@
 
 from collections.abc import Callable, Mapping
 from enum import IntEnum
+from typing import assert_never
 
 from tprog.emit.text import literal
 from tprog.program import Call, Constant, Expression, Lookup, Variable
-from tprog.program.expressions import COMPARISONS
+from tprog.program.expressions import TESTS, Function
 
 
 class Binding(IntEnum):
-    """How tightly a piece of Python holds together."""
+    """Python's operator precedence, loosest first."""
 
     CONDITIONAL, OR, AND, NOT, COMPARISON, SUM, PRODUCT, ATOM = range(8)
 
 
-_OPERATORS = {"+": Binding.SUM, "-": Binding.SUM, "*": Binding.PRODUCT, "//": Binding.PRODUCT, "%": Binding.PRODUCT}
-_DIVISIONS = {"/": "divide", "//": "quotient", "%": "remainder"}
-
-
 class ExpressionWriter:
+    """`elements` names each variable's value at one position. `define_table` adds a table's function and names it."""
+
     def __init__(self, elements: Mapping[str, str], define_table: Callable[[Lookup], str]) -> None:
         self.elements, self.define_table = elements, define_table
         self._tables: dict[Lookup, str] = {}
@@ -38,34 +37,38 @@ class ExpressionWriter:
                 if expression not in self._tables:
                     self._tables[expression] = self.define_table(expression)
                 return self._call(self._tables[expression], keys)
-            case Call("if", (condition, then, otherwise)):
-                test = self.write(condition, Binding.OR, as_test=True)
-                return f"{self.write(then, Binding.OR)} if {test} else {self.write(otherwise)}", Binding.CONDITIONAL
-            case Call("not", (argument,)):
-                return f"not {self.write(argument, Binding.NOT, as_test=True)}", Binding.NOT
-            case Call("and" | "or" as function, arguments):
+            case Call(function, arguments):
+                return self._function(function, arguments, as_test)
+            case _:
+                assert_never(expression)
+
+    def _function(self, function: Function, arguments: tuple[Expression, ...], as_test: bool) -> tuple[str, Binding]:
+        first, last = arguments[0], arguments[-1]
+        match function:
+            case "if":
+                test = self.write(first, Binding.OR, as_test=True)
+                return f"{self.write(arguments[1], Binding.OR)} if {test} else {self.write(last)}", Binding.CONDITIONAL
+            case "not":
+                return f"not {self.write(first, Binding.NOT, as_test=True)}", Binding.NOT
+            case "and" | "or":
                 binding = Binding[function.upper()]
                 code = f" {function} ".join(self.write(argument, binding, as_test=True) for argument in arguments)
-                return (
-                    (code, binding) if as_test or all(map(_is_boolean, arguments)) else (f"bool({code})", Binding.ATOM)
-                )
-            case Call(function, (left, right)) if function in COMPARISONS:
-                return (
-                    f"{self.write(left, Binding.SUM)} {function} {self.write(right, Binding.SUM)}",
-                    Binding.COMPARISON,
-                )
-            case Call(function, (left, right)) if function in _OPERATORS and not _may_divide_by_zero(function, right):
-                binding = _OPERATORS[function]
-                return f"{self.write(left, binding)} {function} {self.write(right, binding + 1)}", binding
-        return self._call(_DIVISIONS.get(expression.function, expression.function), expression.arguments)
+                all_tests = all(isinstance(argument, Call) and argument.function in TESTS for argument in arguments)
+                return (code, binding) if as_test or all_tests else (f"bool({code})", Binding.ATOM)
+            case "==" | "!=" | "<" | "<=" | ">" | ">=":
+                left, right = self.write(first, Binding.SUM), self.write(last, Binding.SUM)
+                return f"{left} {function} {right}", Binding.COMPARISON
+            case "//" | "%" if not (isinstance(last, Constant) and last.value):  # the divisor may be 0
+                return self._call("quotient" if function == "//" else "remainder", arguments)
+            case "+" | "-" | "*" | "//" | "%":
+                binding = Binding.SUM if function in ("+", "-") else Binding.PRODUCT
+                return f"{self.write(first, binding)} {function} {self.write(last, binding + 1)}", binding
+            case "/":
+                return self._call("divide", arguments)
+            case "abs" | "min" | "max" | "join":
+                return self._call(function, arguments)
+            case _:
+                assert_never(function)
 
     def _call(self, function: str, arguments: tuple[Expression, ...]) -> tuple[str, Binding]:
         return f"{function}({', '.join(map(self.write, arguments))})", Binding.ATOM
-
-
-def _is_boolean(expression: Expression) -> bool:
-    return isinstance(expression, Call) and expression.function in (*COMPARISONS, "and", "or", "not")
-
-
-def _may_divide_by_zero(function: str, divisor: Expression) -> bool:
-    return function in _DIVISIONS and not (isinstance(divisor, Constant) and divisor.value)

@@ -53,7 +53,7 @@ def write_prelude(program: Program, logic: str, sees_start: bool) -> list[str]:
         *_selection_helpers(program.layout.causal, sees_start),
         *(f"def {name}(key, query):\n    return key {symbol} query" for symbol, name in RELATIONS.items()),
         *_FIXED,
-        *(_carried(feature, f"{name}_of") for name, feature in FEATURES.items()),
+        *(_renamed_source(feature, f"{name}_of") for name, feature in FEATURES.items()),
     ]
     needed = {"sys", "START", *_names(logic)[1]}
     if "classify" in needed:
@@ -82,7 +82,7 @@ def _names(code: str) -> tuple[set[str], set[str]]:
 _cached_names = lru_cache(maxsize=256)(_names)
 
 
-def _carried(function: Callable[..., object], name: str) -> str:
+def _renamed_source(function: Callable[..., object], name: str) -> str:
     return _SPELLING[function].replace(f"def {function.__name__}(", f"def {name}(", 1).strip()
 
 
@@ -102,7 +102,7 @@ def _input_helpers(program: Program) -> list[str]:
     ]
     vocabulary = collection("VOCABULARY = {", [literal(token) for token in program.vocabulary or ()], "}", 0)
     start = "\n".join(["def start(tokens):", *indented(body)])
-    return ["\n".join(vocabulary), _carried(tokenizer, tokenizer.__name__), read, start]
+    return ["\n".join(vocabulary), _renamed_source(tokenizer, tokenizer.__name__), read, start]
 
 
 def _input_checks(program: Program) -> list[str]:

@@ -24,6 +24,8 @@ class Passage:
 
 
 class Scope:
+    """The identifiers in use, and the domain and types of each variable."""
+
     def __init__(self, program: Program) -> None:
         self.program = program
         self.domains = variable_domains(program)
@@ -53,5 +55,6 @@ class Scope:
 
 
 def first_free(wishes: Iterable[str], stem: str, taken: set[str]) -> str:
+    """The first of the wishes, and then of `stem2`, `stem3`, …, that is not taken."""
     numbered = (f"{stem}{number}" for number in itertools.count(2))
     return next(name for name in itertools.chain(wishes, numbered) if name not in taken)

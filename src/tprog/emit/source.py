@@ -14,12 +14,15 @@ OUTPUT = "<output>"
 
 @dataclass(frozen=True)
 class Source:
+    """The text of `program.py`, and which of its lines compute what."""
+
     text: str
     lines: dict[str, list[int]]  # for each variable and for OUTPUT, the lines that compute it, counted from 1
     logic_lines: int  # how many lines stand above the prelude
 
 
 def emit_python(program: Program) -> Source:
+    """The program as one Python file that defines `run(tokens)` and needs only the standard library."""
     scope = Scope(program)
     passages = _passages(program, scope)
     file = _File({name: [] for name in (*scope.identifiers, OUTPUT)})
@@ -51,6 +54,8 @@ def _passages(program: Program, scope: Scope) -> list[tuple[tuple[str, ...], Pas
 
 
 class _File:
+    """Lines of code, with the numbers of those that each variable owns."""
+
     def __init__(self, owned: dict[str, list[int]]) -> None:
         self.lines: list[str] = []
         self.owned = owned

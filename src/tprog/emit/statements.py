@@ -1,5 +1,7 @@
 """The code of each operation, and of the output."""
 
+from typing import assert_never
+
 from tprog.emit.expressions import ExpressionWriter
 from tprog.emit.prelude import RELATIONS
 from tprog.emit.scope import Passage, Scope
@@ -21,24 +23,40 @@ from tprog.program import (
     Relation,
     Selector,
     Slope,
+    Sum,
     Votes,
     WordClass,
 )
-from tprog.program.expressions import variables_in
+from tprog.program.kinds import is_distinct
+from tprog.program.selectors import Predicate
 
-_MEMBERS_INTRODUCED = 8
+_MEMBERS_IN_HEADING = 8
 
 
 def write_operation(operation: Operation, scope: Scope, *, returned: bool = False) -> Passage:
-    """A `returned` head is written inside `run`'s return statement."""
-    passage = Passage()
-    opening = f"{scope.identifiers[operation.name]} = "
-    if isinstance(operation, Map):
-        passage.statement = _map(opening, operation, scope, passage)
-        return passage
-    code = (
-        _classify(operation, scope, passage) if isinstance(operation, WordClass) else _head(operation, scope, passage)
-    )
+    """The code of one operation. A `returned` head is written inside `run`'s return statement."""
+    passage, opening = Passage(), f"{scope.identifiers[operation.name]} = "
+    match operation:
+        case Map():
+            passage.statement = _map(opening, operation, scope, passage)
+            return passage
+        case WordClass():
+            code = _classify(operation, scope, passage)
+        case Copy(values=values):
+            selection = _selection(operation.selector, False, operation, scope, passage)
+            simple = selection.function == "select"
+            chosen = Invocation("select_closest", selection.arguments) if simple else Invocation("closest", [selection])
+            code = Invocation("aggregate", [chosen, scope.identifiers[values]])
+        case Sum(values=values):
+            selection = _selection(operation.selector, False, operation, scope, passage)
+            added = [] if values is None else [scope.identifiers[values]]
+            code = Invocation("aggregate_sum" if added else "count", [selection, *added])
+        case Mean(values=values, default=default):
+            selection = _selection(operation.selector, False, operation, scope, passage)
+            option = [] if default is BLANK else [f"default={literal(default)}"]
+            code = Invocation("aggregate_mean", [selection, scope.identifiers[values], *option])
+        case _:
+            assert_never(operation)
     if returned:
         opening, code = "return ", Invocation("finish", [code])
     passage.statement = invocation(opening, code, "", 1)
@@ -46,6 +64,7 @@ def write_operation(operation: Operation, scope: Scope, *, returned: bool = Fals
 
 
 def write_output(output: str | Readout, scope: Scope) -> Passage:
+    """The return statement of `run` and, for a readout, its scores."""
     if isinstance(output, str):
         return Passage([f"return finish({scope.identifiers[output]})"])
     passage = Passage()
@@ -68,22 +87,25 @@ def _function(name: str, body: list[str]) -> list[str]:
 def _term(term: Votes | Slope, scope: Scope, passage: Passage) -> str:
     variable = scope.identifiers[term.variable]
     function = scope.fresh(f"{variable}_scores")
-    if isinstance(term, Slope):
-        body = collection("return (", [str(score) for score in term.scores], ")", 1)
-    else:
-        rows = [
-            line
-            for value, scores in term.rows
-            if any(scores)
-            for line in collection(f"{literal(value)}: (", [str(score) for score in scores], "),", 2)
-        ]
-        body = ["return {", *indented(rows), "}"] if rows else ["return {}"]
+    match term:
+        case Slope(_, scores):
+            helper, body = "slope", collection("return (", [str(score) for score in scores], ")", 1)
+        case Votes():
+            rows = [
+                line
+                for value, scores in term.rows
+                if any(scores)
+                for line in collection(f"{literal(value)}: (", [str(score) for score in scores], "),", 2)
+            ]
+            helper, body = "votes", ["return {", *indented(rows), "}"] if rows else ["return {}"]
+        case _:
+            assert_never(term)
     passage.definitions.append(_function(function, body))
-    return f"{'slope' if isinstance(term, Slope) else 'votes'}({variable}, {function}())"
+    return f"{helper}({variable}, {function}())"
 
 
 def _map(opening: str, operation: Map, scope: Scope, passage: Passage) -> list[str]:
-    elements = scope.elements(variables_in(operation.expression))
+    elements = scope.elements(operation.inputs)
     writer = ExpressionWriter(elements, lambda lookup: define_lookup(lookup, operation.name, scope, passage))
     variables = ", ".join(scope.identifiers[name] for name in elements) or POSITIONS
     loop = f"for {', '.join(elements.values()) or '_'} in {f'zip({variables})' if len(elements) > 1 else variables}"
@@ -97,7 +119,7 @@ def _classify(operation: WordClass, scope: Scope, passage: Passage) -> Invocatio
     for number, members in enumerate(operation.classes):
         if members:
             listed = [literal(member) for member in members]
-            heading = f"# Class {number}, {len(members):,} in all: {', '.join(listed[:_MEMBERS_INTRODUCED])}"
+            heading = f"# Class {number}, {len(members):,} in all: {', '.join(listed[:_MEMBERS_IN_HEADING])}"
             body += [
                 heading[: WIDTH - 4].rstrip(),
                 f"{number}: (",
@@ -111,21 +133,6 @@ def _classify(operation: WordClass, scope: Scope, passage: Passage) -> Invocatio
         "})  # fmt: skip",
     ]
     return Invocation("classify", ["tokens", f"{operation.feature}_of", constant, f"default={operation.default}"])
-
-
-def _head(head: Head, scope: Scope, passage: Passage) -> Invocation:
-    selection = _selection(head.selector, False, head, scope, passage)
-    if head.values is None:
-        return Invocation("count", [selection])
-    values = scope.identifiers[head.values]
-    if isinstance(head, Copy):
-        simple = selection.function == "select"
-        chosen = Invocation("select_closest", selection.arguments) if simple else Invocation("closest", [selection])
-        return Invocation("aggregate", [chosen, values])
-    if isinstance(head, Mean):
-        default = [] if head.default is BLANK else [f"default={literal(head.default)}"]
-        return Invocation("aggregate_mean", [selection, values, *default])
-    return Invocation("aggregate_sum", [selection, values])
 
 
 def _selection(selector: Selector, negated: bool, head: Head, scope: Scope, passage: Passage) -> Invocation:
@@ -142,25 +149,30 @@ def _selection(selector: Selector, negated: bool, head: Head, scope: Scope, pass
             if not selections:
                 return Invocation("select", ["tokens", "tokens", "lambda key, query: False"])
             return Invocation("all_of" if conjunction else "any_of", selections) if parts[1:] else selections[0]
-    keys, queries = scope.identifiers[selector.keys], scope.identifiers[selector.queries]
-    if scope.program.vocabulary is None and not negated and (wanted := _wanted_key(selector, head, scope, passage)):
-        # Text can be long, and `equal` finds its keys without trying each one.
-        queries, predicate = f"[{wanted} for query in {queries}]", "equal"
-    elif isinstance(selector, Pairs):
-        function = define_predicate(selector, head.name, scope, passage, may_inline=not negated)
-        predicate = f"lambda key, query: not {function}(key, query)" if negated else function
-    else:
-        predicate = _relation(selector, negated)
-    return Invocation("select", [keys, queries, predicate, *option])
+        case Relation() | Pairs():
+            return Invocation("select", [*_select_arguments(selector, negated, head, scope, passage), *option])
+        case _:
+            assert_never(selector)
 
 
-def _wanted_key(predicate: Relation | Pairs, head: Head, scope: Scope, passage: Passage) -> str | None:
-    """The code of the one key value that `query` matches, where there is only one and it is not `query` itself."""
-    if isinstance(predicate, Relation):
-        return f"query{_signed(predicate.offset)}" if predicate.comparison == "==" and predicate.offset else None
-    if len({query for _, query in predicate.pairs}) < len(predicate.pairs):
-        return None
-    return f"{define_wanted_key(predicate, head.name, scope, passage)}(query)"
+def _select_arguments(predicate: Predicate, negated: bool, head: Head, scope: Scope, passage: Passage) -> list[str]:
+    """The code of `select`'s keys, queries and predicate."""
+    keys, queries = scope.identifiers[predicate.keys], scope.identifiers[predicate.queries]
+    # Natural-language inputs can be long, and `equal` finds its keys without trying each one.
+    by_equality = scope.program.vocabulary is None and not negated
+    match predicate:
+        case Relation(_, _, "==", offset) if by_equality and offset:
+            return [keys, f"[query{predicate.signed_offset} for query in {queries}]", "equal"]
+        case Relation():
+            return [keys, queries, _relation(predicate, negated)]
+        case Pairs(_, _, pairs) if by_equality and is_distinct(query for _, query in pairs):
+            function = define_wanted_key(predicate, head.name, scope, passage)
+            return [keys, f"[{function}(query) for query in {queries}]", "equal"]
+        case Pairs():
+            function = define_predicate(predicate, head.name, scope, passage, may_inline=not negated)
+            return [keys, queries, f"lambda key, query: not {function}(key, query)" if negated else function]
+        case _:
+            assert_never(predicate)
 
 
 def _relation(relation: Relation, negated: bool) -> str:
@@ -169,8 +181,4 @@ def _relation(relation: Relation, negated: bool) -> str:
         comparison, negated = "!=" if comparison == "==" else "==", False
     if not relation.offset and not negated:
         return RELATIONS[comparison]
-    return f"lambda key, query: {'not ' * negated}key {comparison} query{_signed(relation.offset)}"
-
-
-def _signed(offset: int) -> str:
-    return f" {'-' if offset < 0 else '+'} {abs(offset)}" if offset else ""
+    return f"lambda key, query: {'not ' * negated}key {comparison} query{relation.signed_offset}"

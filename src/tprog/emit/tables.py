@@ -44,6 +44,7 @@ class Axis:
         return self.domain is None or value in self._possible
 
     def condition(self, values: Iterable[Value]) -> str:
+        """The code of a test that the parameter is one of these values."""
         wanted = set(values)
         if self.domain is not None and len(wanted) > 1:
             if not (others := self._possible - wanted):
@@ -141,6 +142,8 @@ def _parameter_names(key: Expression, scope: Scope) -> list[str]:
 
 
 class _BranchWriter:
+    """Writes a table as nested `if` statements, one level for each key, or as a dictionary."""
+
     def __init__(self, function: str, default: str, scope: Scope, constant_results: bool = True) -> None:
         self.function, self.default, self.scope, self.constant_results = function, default, scope, constant_results
         self.constants: list[list[str]] = []

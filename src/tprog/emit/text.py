@@ -71,6 +71,7 @@ def filled(pieces: Iterable[str], depth: int) -> list[str]:
 
 
 def collection(opening: str, items: Sequence[str], closing: str, depth: int) -> list[str]:
+    """The lines of a tuple, set or dictionary that stands `depth` indents deep."""
     line = opening + ", ".join(items) + ("," if len(items) == 1 and opening.endswith("(") else "") + closing
     if fits(line, depth):
         return [line]

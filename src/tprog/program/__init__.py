@@ -1,4 +1,4 @@
-"""`Program`, its operations and its interpreter."""
+"""`Program`, its operations and its interpreter. Every learner makes a `Program`, and every back end reads one."""
 
 from tprog.program.expressions import Call, Constant, Expression, Lookup, Variable, call
 from tprog.program.layout import Layout

@@ -1,7 +1,7 @@
 """Position-wise expressions, and the single definition of what each function computes."""
 
 import operator
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
@@ -116,6 +116,13 @@ def evaluate(expression: Expression, variables: Mapping[str, Value]) -> Value:
             return expression.results.get(tuple(evaluate(key, variables) for key in keys), default)
         case _:
             assert_never(expression)
+
+
+def tabulate_expression(
+    expression: Expression, names: Sequence[str], cells: Iterable[tuple[Value, ...]]
+) -> dict[tuple[Value, ...], Value]:
+    """The result for each cell, which holds one value for each of the named variables."""
+    return {cell: evaluate(expression, dict(zip(names, cell))) for cell in cells}
 
 
 def children(expression: Expression) -> tuple[Expression, ...]:

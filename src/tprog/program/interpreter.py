@@ -158,15 +158,7 @@ def _tabulated_keys(predicate: Predicate, keys: Column, queries: Column) -> Mask
 
 def term_scores(term: Votes | Slope, column: Column, classes: int) -> NDArray[Any]:
     """[example, position, class]: what one term adds to a readout's scores."""
-    rows: dict[Value, Sequence[int]]
-    match term:
-        case Slope(_, scores):
-            rows = {value: [value * score for score in scores] for value in column.values if isinstance(value, int)}
-        case Votes():
-            rows = dict(term.rows)
-        case _:
-            assert_never(term)
-    return exact_array([rows.get(value, [0] * classes) for value in column.values])[column.codes]
+    return exact_array(term.scores_for(column.values, classes))[column.codes]
 
 
 def readout_scores(readout: Readout, columns: Columns, batch: Batch) -> NDArray[Any]:

@@ -9,11 +9,18 @@ from tprog.program.values import BLANK, END, START, Value
 
 @dataclass(frozen=True)
 class Layout:
-    """`START`, the tokens, `END` if `end_marker`, then as many `BLANK`s as the output slots need.
+    """How an input is laid out: `START`, the tokens, perhaps `END`, then as many `BLANK`s as the output slots need.
 
-    An input of n tokens has `stretch * n + extra` output slots, at positions 1 and up. The answer is `"each"`
-    slot's value, the `"last"` slot's alone, or the one class whose readout scores are highest when `"pooled"` over
-    the slots. In a `causal` layout no head sees a key after its query.
+    Args:
+        answer: The output is `"each"` slot's value, the `"last"` slot's alone, or the one class whose readout scores
+            are highest when `"pooled"` over the slots.
+        causal: Whether heads see only the keys up to their query.
+        end_marker: Whether `END` follows the tokens.
+        stretch, extra: An input of n tokens has `stretch * n + extra` output slots, at positions 1 and up.
+
+    Example:
+        >>> rasp.Layout(end_marker=True, stretch=2).arrange(["a", "b"])
+        [START, 'a', 'b', END, BLANK]
     """
 
     answer: Literal["each", "last", "pooled"] = "each"

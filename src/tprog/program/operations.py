@@ -8,10 +8,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal, Self
+from typing import Literal, Self, assert_never
 
 from tprog.program.domains import Domain, domain_of, expression_domain, expression_grows, mean_domain, sum_domain
-from tprog.program.expressions import Expression, Variable, substitute, tables_in, variables_in
+from tprog.program.expressions import Constant, Expression, Variable, call, substitute, tables_in, variables_in
 from tprog.program.kinds import (
     INTEGER,
     NUMBER,
@@ -28,6 +28,7 @@ from tprog.program.values import BLANK, Mark, Value
 
 TOKENS = "tokens"
 POSITIONS = "positions"
+IS_START = call("==", Variable(POSITIONS), Constant(0))
 
 Sublayer = Literal["embedding", "attention", "mlp"]
 
@@ -286,6 +287,17 @@ class WordClass(_Operation):
 
 Head = Copy | Sum | Mean
 Operation = Copy | Sum | Mean | Map | WordClass
+
+
+def reads_one_key(head: Head) -> bool:
+    """Whether the head reads only its closest match, and position 0 if there is none, instead of every match."""
+    match head:
+        case Copy():
+            return True
+        case Sum() | Mean():
+            return False
+        case _:
+            assert_never(head)
 
 
 def closeness_rank(query: int, key: int, size: int) -> int:

@@ -1,8 +1,12 @@
 """The paper's linear readout, in integers so that no form of a program can round it differently."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from tprog.program.values import Value
+
+Scores = tuple[int, ...]
+"""One score for each class."""
 
 
 @dataclass(frozen=True)
@@ -10,7 +14,16 @@ class Votes:
     """One score per class for each listed value of a variable. Other values score nothing."""
 
     variable: str
-    rows: tuple[tuple[Value, tuple[int, ...]], ...]
+    rows: tuple[tuple[Value, Scores], ...]
+
+    @property
+    def listed_scores(self) -> list[Scores]:
+        return [scores for _, scores in self.rows]
+
+    def scores_for(self, values: Iterable[Value], classes: int) -> list[Scores]:
+        """What the term adds for each of these values of its variable."""
+        rows = dict(self.rows)
+        return [rows.get(value, (0,) * classes) for value in values]
 
 
 @dataclass(frozen=True)
@@ -18,7 +31,15 @@ class Slope:
     """One score per class, multiplied by an integer variable. Marks score nothing."""
 
     variable: str
-    scores: tuple[int, ...]
+    scores: Scores
+
+    @property
+    def listed_scores(self) -> list[Scores]:
+        return [self.scores]
+
+    def scores_for(self, values: Iterable[Value], classes: int) -> list[Scores]:
+        """What the term adds for each of these values of its variable."""
+        return [tuple(value * score if isinstance(value, int) else 0 for score in self.scores) for value in values]
 
 
 @dataclass(frozen=True)
@@ -26,13 +47,9 @@ class Readout:
     """The class with the highest total of `bias` and all terms; of equal totals, the first."""
 
     classes: tuple[Value, ...]
-    bias: tuple[int, ...]
+    bias: Scores
     terms: tuple[Votes | Slope, ...]
 
     @property
-    def size(self) -> int:
-        """The number of its scores that are not 0."""
-        rows = [self.bias]
-        for term in self.terms:
-            rows += [term.scores] if isinstance(term, Slope) else [scores for _, scores in term.rows]
-        return sum(score != 0 for row in rows for score in row)
+    def listed_scores(self) -> list[Scores]:
+        return [self.bias, *(scores for term in self.terms for scores in term.listed_scores)]

@@ -18,6 +18,11 @@ class Relation:
     comparison: Comparison = "=="
     offset: int = 0
 
+    @property
+    def signed_offset(self) -> str:
+        """The offset as it is written after the query: ` + 1`, ` - 2`, or nothing."""
+        return f" {'-' if self.offset < 0 else '+'} {abs(self.offset)}" if self.offset else ""
+
     def holds(self, key: Value, query: Value) -> bool:
         shifted = ARITHMETIC["+"](query, self.offset) if self.offset else query
         return bool(COMPARISONS[self.comparison](key, shifted))

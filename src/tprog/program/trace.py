@@ -14,7 +14,7 @@ from tprog.program.interpreter import (
     readout_scores,
     term_scores,
 )
-from tprog.program.operations import Copy, Head
+from tprog.program.operations import Head, reads_one_key
 from tprog.program.program import Program, Tokens
 from tprog.program.readout import Readout
 from tprog.program.values import Value
@@ -48,7 +48,7 @@ def trace(program: Program, tokens: Tokens | str) -> Trace:
         if isinstance(head, Head):
             matrix = matching_keys(head, columns, batch)
             matches = [row.nonzero()[0].tolist() for row in matrix[0]]
-            reads = closest_keys(matrix)[0, :, None].tolist() if isinstance(head, Copy) else matches
+            reads = closest_keys(matrix)[0, :, None].tolist() if reads_one_key(head) else matches
             attention[head.name] = Attention(matches, reads)
     terms, scores = [], []
     if isinstance(readout := program.output, Readout):

@@ -36,18 +36,16 @@ def check_operations(operations: Sequence[Operation], vocabulary: Sequence[str |
 def check_readout(readout: Readout, kinds: Mapping[str, Kinds]) -> None:
     kinds_of(readout.classes)
     require(len(readout.classes) > 0 and is_distinct(readout.classes), "its readout needs distinct classes")
-    scores = [readout.bias]
     for term in readout.terms:
         match term:
-            case Slope(variable, row):
+            case Slope(variable):
                 require(kinds[variable] <= INTEGER, f"its readout multiplies {variable!r}, not an integer")
-                scores.append(row)
             case Votes(variable, rows):
                 kinds_of(value for value, _ in rows)
                 require(is_distinct(value for value, _ in rows), f"its readout scores a {variable!r} twice")
-                scores.extend(row for _, row in rows)
             case _:
                 assert_never(term)
+    scores = readout.listed_scores
     require(
         all(len(row) == len(readout.classes) and all(type(score) is int for score in row) for row in scores),
         "its readout needs one integer score per class",

@@ -38,8 +38,8 @@ def variable_domains(program: Program) -> dict[str, Domain]:
 
 def program_size(program: Program) -> int:
     """Operations, plus table rows, predicate pairs and listed words, plus readout scores other than 0."""
-    scores = program.output.size if isinstance(program.output, Readout) else 0
-    return scores + sum(operation.size for operation in program.operations)
+    rows = program.output.listed_scores if isinstance(program.output, Readout) else []
+    return sum(score != 0 for row in rows for score in row) + sum(operation.size for operation in program.operations)
 
 
 def needed_operations(operations: Sequence[Operation], wanted: Iterable[str]) -> tuple[Operation, ...]:
