@@ -1,18 +1,27 @@
 """What a program does on some examples, for checking rewrites that hold only there."""
 
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from tprog.data.examples import Example
 from tprog.program import Operation, Program, Value
 from tprog.program.columns import Mask
-from tprog.program.interpreter import Batch, apply, batches_by_length, execute, output_column
+from tprog.program.interpreter import Batch, batches_by_length, execute, output_column
 from tprog.program.values import sort_key, spell
 from tprog.program.variables import needed_operations, with_operations
 from tprog.simplify.reach import distinct_cells, existing_positions
 
 _FIRST_CHECK = 200  # most wrong rewrites fail on these few
+
+
+class Reached(NamedTuple):
+    """The combinations of values that some variables take on the examples, at more and more positions."""
+
+    scored: list[tuple[Value, ...]]
+    after_start: list[tuple[Value, ...]]
+    anywhere: list[tuple[Value, ...]]
 
 
 class Evidence:
@@ -33,17 +42,14 @@ class Evidence:
         candidates = (with_operations(program, name, *operations) for operations in rewrites)
         return next((new for new in candidates if new is not None and self.agrees(new)), None)
 
-    def cells(self, program: Program, names: Sequence[str]) -> list[list[tuple[Value, ...]]]:
-        """The variables' joint values: at scored slots; at positions 1 and up; and at all positions."""
+    def cells(self, program: Program, names: Sequence[str]) -> Reached:
         found: list[set[tuple[Value, ...]]] = [set(), set(), set()]
         operations = needed_operations(program.operations, names)
         for batch, scored in self.batches:
-            columns, existing = batch.input_columns(), existing_positions(batch)
-            for operation in operations:
-                columns[operation.name] = apply(operation, columns, batch)
+            columns, existing = execute(operations, batch), existing_positions(batch)
             for cells, where in zip(found, (scored, existing & (np.arange(batch.shape[1]) > 0), existing)):
                 cells.update(distinct_cells([columns[name] for name in names], where))
-        return [sorted(cells, key=lambda cell: list(map(sort_key, cell))) for cells in found]
+        return Reached(*(sorted(cells, key=lambda cell: list(map(sort_key, cell))) for cells in found))
 
 
 def _scored(batch: Batch, examples: Sequence[Example]) -> Mask:

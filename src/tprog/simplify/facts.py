@@ -15,6 +15,8 @@ AT_START: Mapping[str, Value] = {TOKENS: START, POSITIONS: 0}
 
 @dataclass
 class Facts:
+    """The domain and the types of each variable so far."""
+
     layout: Layout
     domains: dict[str, Domain]
     kinds: dict[str, Kinds]
@@ -31,7 +33,7 @@ class Facts:
         return facts
 
     def add(self, operation: Operation) -> None:
-        """A table is taken to reach all its results, as a pruned one does. That saves evaluating every cell."""
+        """Records its variable's domain. A table is taken to reach all its results, which saves evaluating it."""
         if isinstance(operation, Map) and isinstance(table := operation.expression, Lookup):
             self.domains[operation.name] = tuple(sorted({table.default, *table.results.values()}, key=sort_key))
         else:
@@ -44,12 +46,14 @@ class Facts:
         return expression_kinds(expression, self.kinds, "")
 
     def key_domain(self, name: str, sees_start: bool) -> Domain:
+        """The variable's values at the positions that a head can select."""
         domain = self.domains[name]
         if domain is None or sees_start or name not in AT_START:
             return domain
         return tuple(value for value in domain if value != AT_START[name])
 
     def slot_domain(self, name: str) -> Domain:
+        """The variable's values at the output slots."""
         domain = self.key_domain(name, sees_start=False)
         if domain is None or name != TOKENS or self.layout.slots(1) > 1:
             return domain

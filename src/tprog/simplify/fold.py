@@ -1,10 +1,10 @@
-"""Expressions and selectors without the parts that cannot matter."""
+"""Constant folding of expressions and selectors."""
 
 import itertools
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import cast
+from typing import assert_never, cast
 
 from tprog.program import (
     EVERYTHING,
@@ -33,11 +33,16 @@ _MOST_STAND_INS = 64
 
 
 def fold_expression(expression: Expression, facts: Facts) -> Expression:
-    if isinstance(expression, Lookup):
-        return _fold_lookup(expression, facts)
-    if isinstance(expression, Call):
-        arguments = tuple(fold_expression(argument, facts) for argument in expression.arguments)
-        expression = _fold_call(Call(expression.function, arguments), facts)
+    """The same values, without unreachable table rows, keys that change nothing, or constant parts."""
+    match expression:
+        case Lookup():
+            return _fold_lookup(expression, facts)
+        case Call(function, arguments):
+            expression = _fold_call(call(function, *(fold_expression(part, facts) for part in arguments)), facts)
+        case Variable() | Constant():
+            pass
+        case _:
+            assert_never(expression)
     domain = facts.domain_of(expression)
     return Constant(domain[0]) if domain is not None and len(domain) == 1 else expression
 
@@ -119,6 +124,7 @@ def _without_key(cells: Cells, index: int) -> dict[tuple[Value, ...], Value] | N
 
 
 def fold_selector(selector: Selector, sees_start: bool, facts: Facts) -> Selector:
+    """The same matches, without parts that always or never hold."""
     match selector:
         case Not(part):
             part = fold_selector(part, sees_start, facts)
@@ -134,7 +140,10 @@ def fold_selector(selector: Selector, sees_start: bool, facts: Facts) -> Selecto
                 return decisive
             distinct = tuple(dict.fromkeys(flat))
             return distinct[0] if len(distinct) == 1 else kind(distinct)
-    return _fold_predicate(selector, sees_start, facts)
+        case Relation() | Pairs():
+            return _fold_predicate(selector, sees_start, facts)
+        case _:
+            assert_never(selector)
 
 
 def _fold_predicate(predicate: Predicate, sees_start: bool, facts: Facts) -> Selector:
@@ -150,7 +159,7 @@ def _fold_predicate(predicate: Predicate, sees_start: bool, facts: Facts) -> Sel
     if not isinstance(predicate, Pairs):
         return predicate
     wanted_keys, asking = list(dict.fromkeys(k for k, _ in pairs)), list(dict.fromkeys(q for _, q in pairs))
-    # A side that makes no difference may as well read a variable that is there anyway.
+    # A side that makes no difference reads the tokens or the other side instead, which may free a variable.
     if len(pairs) == len(wanted_keys) * len(queries):
         name = _stand_in(predicate.keys, facts)
         return Pairs(predicate.keys, name, tuple((k, q) for q in facts.domains[name] or () for k in wanted_keys))
@@ -162,7 +171,7 @@ def _fold_predicate(predicate: Predicate, sees_start: bool, facts: Facts) -> Sel
 
 
 def _without_constant_query(relation: Relation, query: Value, facts: Facts) -> Predicate:
-    """`key == constant` as pairs that every token asks for, so that the constant needs no variable."""
+    """`key == constant` as pairs that hold for every query token, so that the constant needs no variable."""
     tokens = facts.domains[TOKENS]
     if (relation.comparison, relation.offset) != ("==", 0) or tokens is None or len(tokens) > _MOST_STAND_INS:
         return relation

@@ -7,10 +7,11 @@ import itertools
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, reduce
+from typing import assert_never
 
 import numpy as np
 
-from tprog.program import Call, Constant, Expression, Value, Variable, call
+from tprog.program import Call, Constant, Expression, Lookup, Value, Variable, call
 from tprog.program.expressions import FUNCTIONS, Comparison, expression_size
 from tprog.program.kinds import Kinds
 from tprog.simplify.fold import Cells
@@ -25,6 +26,8 @@ _COMPARISONS: tuple[Comparison, ...] = ("==", "!=", "<", ">", "<=", ">=")  # in 
 
 
 class FormulaSearch:
+    """Searches for formulas of the `keys` that give the results in `cells`."""
+
     def __init__(self, keys: Sequence[Expression], kinds: Sequence[Kinds], cells: Cells) -> None:
         self.keys, self.kinds = keys, kinds
         self.results = list(cells.values())
@@ -46,6 +49,7 @@ class FormulaSearch:
         return max(self._terms, key=lambda term: term[1].bit_count())[0]
 
     def _cover(self, cells: int, tests: int) -> Expression | None:
+        """The simplest formula with this many tests that is right on these cells."""
         if not tests:
             return next((term for term, right in self._terms if not cells & ~right), None)
         terms = sorted(self._terms, key=lambda term: -(term[1] & cells).bit_count())
@@ -146,7 +150,7 @@ def _choice(test: Expression, then: Expression, otherwise: Expression) -> Expres
 
 
 def _linear(parts: Sequence[tuple[int, Expression]], constant: int) -> Expression:
-    """What is added, then what is taken away: `length + 1 - position`."""
+    """A sum of multiples and a constant, with the positive terms first: `length + 1 - position`."""
     scaled = [(factor, key if abs(factor) == 1 else call("*", Constant(abs(factor)), key)) for factor, key in parts]
     signed = [*scaled, (constant, Constant(abs(constant)))]
     added = [part for sign, part in signed if sign > 0] or [Constant(0)]
@@ -163,7 +167,10 @@ def _complexity(expression: Expression) -> float:
             return 1
         case Call(function, arguments):
             return (2 if function in ("%", "//") else 1.1 if function == "!=" else 1) + sum(map(_complexity, arguments))
-    return expression_size(expression)
+        case Lookup():
+            return expression_size(expression)
+        case _:
+            assert_never(expression)
 
 
 def _integers(values: Sequence[Value]) -> np.ndarray:

@@ -1,27 +1,26 @@
 """`generalize` and `tidy`: rewrites that keep a program's answers on some examples, perhaps not elsewhere."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from tprog.data.examples import Example
 from tprog.data.metrics import is_right
-from tprog.program import Head, Lookup, Map, Operation, Pairs, Program
-from tprog.program.expressions import tables_in
+from tprog.program import Head, Lookup, Map, Operation, Program
 from tprog.program.lengths import growing_variables, is_length_bound, length_bound_parts, mentions_limit
-from tprog.program.selectors import predicates_in
 from tprog.progress import Monitor
 from tprog.simplify.evidence import Evidence
 from tprog.simplify.inline import with_tables_fused
+from tprog.simplify.operations import table_rewrites
 from tprog.simplify.prune import prune
-from tprog.simplify.table_rules import fixed_key_rules, identity_rules, map_rules, query_rules, relation_rules
+from tprog.simplify.table_rules import TableRules, identity_rules
 
 _MAX_FAILURES = 2  # one already means that the length limit stays
 
 
 def generalize(program: Program, examples: Sequence[Example]) -> Program:
-    """The same answers at the examples' scored positions, with length-bound tables as arithmetic where some fits.
+    """The program with arithmetic in place of the tables that tie it to a length, keeping its answers on the examples.
 
-    If none is left, the result has no length limit. A table that passes nearly every value on becomes a formula.
+    If no such table is left, the result has no length limit. A table that is nearly the identity becomes a formula.
     """
     program = prune(program)
     if not examples:
@@ -39,7 +38,7 @@ def generalize(program: Program, examples: Sequence[Example]) -> Program:
 
 
 def tidy(program: Program, examples: Sequence[Example], monitor: Monitor) -> Program:
-    """Right on the examples that the program is right on, with any table as a rule where one fits."""
+    """The program with a rule in place of any table, where that keeps it right on the examples that it gets right."""
     predictions = program.predict([example.tokens for example in examples])
     if not (examples := [example for slots, example in zip(predictions, examples) if is_right(slots, example)]):
         return program
@@ -50,9 +49,7 @@ def tidy(program: Program, examples: Sequence[Example], monitor: Monitor) -> Pro
         if isinstance(operation, Head) and operation.sees_start:
             rewrites: list[list[Operation]] = [[replace(operation, sees_start=False)]]
             program = evidence.first_agreeing(program, operation.name, rewrites) or program
-        program = (
-            evidence.first_agreeing(program, operation.name, _tidier(program, operation.name, evidence)) or program
-        )
+        program = _with_rule(program, operation.name, evidence, bound_only=False) or program
     return prune(program)
 
 
@@ -80,7 +77,7 @@ def _without_bound_tables(program: Program, examples: Sequence[Example]) -> Prog
     evidence, failures = Evidence(program, examples), 0
     for name in [operation.name for operation in program.operations]:
         while length_bound_parts(_named(program, name), growing_variables(program)):
-            if (rewritten := evidence.first_agreeing(program, name, _unbound(program, name, evidence))) is None:
+            if (rewritten := _with_rule(program, name, evidence, bound_only=True)) is None:
                 failures += 1
                 break
             program = rewritten
@@ -89,26 +86,10 @@ def _without_bound_tables(program: Program, examples: Sequence[Example]) -> Prog
     return program
 
 
-def _unbound(program: Program, name: str, evidence: Evidence) -> Iterator[list[Operation]]:
-    operation = _named(program, name)
-    if isinstance(operation, Map):
-        yield from map_rules(program, operation, evidence)
-    elif isinstance(operation, Head):
-        for predicate in length_bound_parts(operation, growing_variables(program)):
-            assert isinstance(predicate, Pairs)
-            yield from relation_rules(program, operation, predicate, evidence)
-            yield from query_rules(program, operation, predicate, evidence)
-
-
-def _tidier(program: Program, name: str, evidence: Evidence) -> Iterator[list[Operation]]:
-    operation = _named(program, name)
-    if isinstance(operation, Map) and tables_in(operation.expression):
-        yield from map_rules(program, operation, evidence)
-    elif isinstance(operation, Head):
-        for predicate in predicates_in(operation.selector):
-            if isinstance(predicate, Pairs):
-                yield from relation_rules(program, operation, predicate, evidence)
-                yield from fixed_key_rules(program, operation, predicate)
+def _with_rule(program: Program, name: str, evidence: Evidence, *, bound_only: bool) -> Program | None:
+    """The program with a rule in place of one of the named operation's tables, if one changes no answer."""
+    rewrites = table_rewrites(_named(program, name), TableRules(program, evidence, bound_only))
+    return evidence.first_agreeing(program, name, rewrites)
 
 
 def _named(program: Program, name: str) -> Operation:

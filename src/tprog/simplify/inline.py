@@ -1,4 +1,4 @@
-"""Moving a map into the one operation that reads it."""
+"""Inlining: rewrites that move a map into the operation that reads it."""
 
 import itertools
 import math
@@ -6,7 +6,14 @@ from collections import Counter
 from dataclasses import replace
 
 from tprog.program import Call, Constant, Expression, Head, Lookup, Map, Program, Relation, Value, Variable
-from tprog.program.expressions import evaluate, expression_size, subexpressions, substitute, tables_in, variables_in
+from tprog.program.expressions import (
+    expression_size,
+    subexpressions,
+    substitute,
+    tables_in,
+    tabulate_expression,
+    variables_in,
+)
 from tprog.program.selectors import Predicate, rewrite_predicates
 from tprog.simplify.facts import Facts
 from tprog.simplify.fold import table_of
@@ -37,6 +44,7 @@ def with_tables_fused(program: Program) -> Program:
 
 
 def _without_synonyms(inner: Lookup, name: str, reader: Lookup) -> Lookup:
+    """The inner table, with one result for all those that its reader treats alike."""
     if [key for key in reader.keys if name in variables_in(key)] != [Variable(name)]:
         return inner
     index = reader.keys.index(Variable(name))
@@ -55,7 +63,7 @@ def _fused(outer: Lookup, name: str, inner: Lookup, facts: Facts) -> Lookup:
     few_keys = len(domains) == len(names) <= max(len(outer.keys), len(inner.keys))
     if not few_keys or math.prod(map(len, domains)) > MAX_CELLS:
         return outer
-    cells = {cell: evaluate(nested, dict(zip(names, cell))) for cell in itertools.product(*domains)}
+    cells = tabulate_expression(nested, names, itertools.product(*domains))
     return table_of(list(map(Variable, names)), cells)
 
 

@@ -1,9 +1,9 @@
 """Names that say what variables compute, as far as their definitions show it."""
 
-import itertools
 import re
 import unicodedata
 from collections.abc import Iterator
+from typing import assert_never
 
 from tprog.program import (
     EVERYTHING,
@@ -19,7 +19,6 @@ from tprog.program import (
     Map,
     Mark,
     Mean,
-    Operation,
     Or,
     Pairs,
     Program,
@@ -28,36 +27,18 @@ from tprog.program import (
     Sum,
     Value,
     Variable,
-    WordClass,
 )  # fmt: skip
-from tprog.program.expressions import COMPARISONS
+from tprog.program.expressions import TESTS
 from tprog.program.selectors import predicates_in
-from tprog.program.variables import rename_variables
 from tprog.simplify.facts import Facts
 
-_LONGEST = 26
 _ADJECTIVES = {"==": "same", "!=": "other", "<": "smaller", "<=": "no_larger", ">": "larger", ">=": "no_smaller"}
 _DIRECTIONS = {"<": "earlier", "<=": "running", ">": "later", ">=": "remaining", "!=": "other"}
 _NEIGHBOURS = {-2: "second_previous", -1: "previous", 1: "next", 2: "second_next"}
 _VERBS = {"+": "plus", "-": "minus", "*": "times", "/": "over", "//": "over", "%": "mod", "and": "and", "or": "or"}
-_TESTS = {"==": "is", "!=": "is_not", "<": "below", "<=": "at_most", ">": "above", ">=": "at_least"}
+_TEST_WORDS = {"==": "is", "!=": "is_not", "<": "below", "<=": "at_most", ">": "above", ">=": "at_least"}
 _NUMERALS: dict[Value, str] = dict(enumerate(["zero", "one", "two", "three"]))
 _RESULTS = {"+": "total", "-": "difference", "*": "product", "/": "ratio", "//": "ratio", "%": "rest", "if": "case"}
-
-
-def name_variables(program: Program) -> Program:
-    """Word classes keep their names, and a variable that is the output is called `output`."""
-    namer = _Namer(program)
-    names = {operation.name: operation.name for operation in program.operations if isinstance(operation, WordClass)}
-    for operation in program.operations:
-        if operation.name not in names:
-            wishes = ["output"] if operation.name == program.output else list(namer.wishes(operation))
-            fitting = [wish for wish in wishes if len(wish) <= _LONGEST and wish.isidentifier() and wish.isascii()]
-            stem = next((wish for wish in fitting if not wish[-1].isdigit()), fitting[0] if fitting else "value")
-            options = itertools.chain([stem], (f"{stem}_{number}" for number in itertools.count(2)))
-            names[operation.name] = next(n for n in options if n not in (*names.values(), TOKENS, POSITIONS))
-        namer.learn(operation, names[operation.name])
-    return rename_variables(program, names)
 
 
 def _spoken(value: Value) -> str:
@@ -76,18 +57,16 @@ def _word(expression: Expression, nouns: dict[str, str]) -> str:
     return nouns[expression.name] if isinstance(expression, Variable) else ""
 
 
-def _kind_of(operation: Operation) -> str:
-    """One word for what it holds."""
-    match operation:
-        case Sum(_, _, values):
-            return "count" if values is None else "sum"
-        case Mean():
-            return "mean"
-        case Map(_, Call("if", (_, Constant(1), Constant(-1)))):
+def _result_noun(expression: Expression) -> str:
+    match expression:
+        case Call("if", (_, Constant(1), Constant(-1))):
             return "step"
-        case Map(_, Call(function)):
-            return "flag" if function in (*COMPARISONS, "and", "or", "not") else _RESULTS.get(function, "value")
-    return "group"
+        case Call(function):
+            return "flag" if function in TESTS else _RESULTS.get(function, "value")
+        case Variable() | Constant() | Lookup():
+            return "group"
+        case _:
+            assert_never(expression)
 
 
 def _is_rank(selector: Selector) -> bool:
@@ -98,31 +77,22 @@ def _is_rank(selector: Selector) -> bool:
     return False
 
 
-class _Namer:
+class Namer:
+    """Proposes names for an operation, the best first, from the names and `short_nouns` of the variables before it."""
+
     def __init__(self, program: Program) -> None:
         self.program = program
         self.domains = Facts.of(program).domains
         self.nouns = {TOKENS: "token", POSITIONS: "position"}
         self.short_nouns = dict(self.nouns)
 
-    def learn(self, operation: Operation, name: str) -> None:
-        self.nouns[operation.name] = name
-        match operation:
-            case Copy(_, _, source) | Map(_, Call("if", (_, Variable(source), Constant()))):
-                self.short_nouns[operation.name] = self.short_nouns[source]
-            case _:
-                self.short_nouns[operation.name] = _kind_of(operation)
+    def map_noun(self, operation: Map) -> str:
+        match operation.expression:
+            case Call("if", (_, Variable(source), Constant())):
+                return self.short_nouns[source]
+        return _result_noun(operation.expression)
 
-    def wishes(self, operation: Operation) -> Iterator[str]:
-        """Names for it, the most telling first."""
-        if isinstance(operation, Map):
-            yield from self._map_names(operation)
-        elif isinstance(operation, Copy):
-            yield from self._copy_names(operation)
-        elif isinstance(operation, Sum | Mean):
-            yield from self._total_names(operation)
-
-    def _copy_names(self, head: Copy) -> Iterator[str]:
+    def copy_names(self, head: Copy) -> Iterator[str]:
         copied, short = self.nouns[head.values], self.short_nouns[head.values]
         match head.selector:
             case Relation("positions", "positions", "==", offset) if offset in _NEIGHBOURS:
@@ -138,7 +108,7 @@ class _Namer:
             yield from (f"{noun}_at_{'_'.join(words)}" for noun in (copied, short))
         yield from (f"nearest_{noun}" for noun in (copied, short) if not noun.startswith("nearest_"))
 
-    def _total_names(self, head: Sum | Mean) -> Iterator[str]:
+    def total_names(self, head: Sum | Mean, noun: str) -> Iterator[str]:
         layout = self.program.layout
         if head.values is None and head.selector == EVERYTHING and not layout.causal:
             yield "length" if layout.size(1) == 2 and not head.sees_start else "size"
@@ -149,7 +119,7 @@ class _Namer:
         words = self._qualifiers(head.selector)
         words = ["running", *words] if layout.causal and not set(words) & set(_DIRECTIONS.values()) else words
         adds_flags = isinstance(head, Sum) and head.values is not None and self.domains[head.values] == (0, 1)
-        kind = "count" if adds_flags else _kind_of(head)
+        kind = "count" if adds_flags else noun
         if adds_flags and head.values is not None and words in ([], ["running"]):
             yield f"{self.nouns[head.values]}_count"
         if head.values is not None:
@@ -189,7 +159,7 @@ class _Namer:
                     return []
         return words
 
-    def _map_names(self, operation: Map) -> Iterator[str]:
+    def map_names(self, operation: Map) -> Iterator[str]:
         expression = operation.expression
         if self._is_mirror(expression):
             yield "mirror"
@@ -207,17 +177,17 @@ class _Namer:
                 yield f"{self.nouns[first]}_and_{self.nouns[second]}"
                 if (shorts := [self.short_nouns[first], self.short_nouns[second]])[0] != shorts[1]:
                     yield "_and_".join(shorts)
-            case Call(function, (left, right)) if function in _VERBS or function in _TESTS:
+            case Call(function, (left, right)) if function in _VERBS or function in _TEST_WORDS:
                 for nouns in (self.nouns, self.short_nouns):
                     if (first := _word(left, nouns)) and (second := _word(right, nouns)):
-                        yield f"{first}_{(_VERBS | _TESTS)[function]}_{second}"
+                        yield f"{first}_{(_VERBS | _TEST_WORDS)[function]}_{second}"
             case Call("if", (_, Constant(1), Constant(-1))):
                 yield "step"
             case Call("if", (_, Variable(name), Constant(value))):
                 yield from (f"{nouns[name]}_or_{_spoken(value)}" for nouns in (self.nouns, self.short_nouns))
             case Call("if", (Call(_, (Variable(name), *_)), *_)):
                 yield f"{self.nouns[name]}_case"
-        yield _kind_of(operation)
+        yield _result_noun(expression)
 
     def _is_mirror(self, expression: Expression) -> bool:
         match expression:

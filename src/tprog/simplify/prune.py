@@ -2,23 +2,10 @@
 
 from dataclasses import replace
 
-from tprog.program import (
-    Constant,
-    Copy,
-    Head,
-    Map,
-    Mark,
-    Mean,
-    Operation,
-    Program,
-    Readout,
-    Sum,
-    Variable,
-)  # fmt: skip
-from tprog.program.selectors import NOTHING
+from tprog.program import Map, Operation, Program, Readout, Variable
 from tprog.program.variables import needed_operations, unused_name
-from tprog.simplify.facts import AT_START, Facts
-from tprog.simplify.fold import fold_expression, fold_selector
+from tprog.simplify.facts import Facts
+from tprog.simplify.operations import fold_operation
 from tprog.simplify.readouts import deciding_table, fold_readout
 
 
@@ -56,11 +43,7 @@ class _Folder:
 
     def add(self, operation: Operation) -> None:
         name, facts = operation.name, self.facts
-        operation = operation.with_inputs(self._aliases)
-        if isinstance(operation, Map):
-            operation = Map(name, fold_expression(operation.expression, facts))
-        elif isinstance(operation, Head):
-            operation = _fold_head(operation, facts)
+        operation = fold_operation(operation.with_inputs(self._aliases), facts)
         if isinstance(operation, Map) and isinstance(operation.expression, Variable):
             self._aliases[name] = operation.expression.name
         elif (twin := self._names.setdefault(replace(operation, name=""), name)) != name:
@@ -68,17 +51,3 @@ class _Folder:
         else:
             facts.add(operation)
             self.operations.append(operation)
-
-
-def _fold_head(head: Head, facts: Facts) -> Operation:
-    head = replace(head, selector=fold_selector(head.selector, head.sees_start, facts))
-    values = None if head.values is None else facts.domains[head.values]
-    only = values[0] if values is not None and len(values) == 1 else None
-    if isinstance(head, Mean):
-        return Map(head.name, Constant(head.default)) if head.selector == NOTHING else head
-    if isinstance(head, Copy):
-        only = AT_START.get(head.values, only) if head.selector == NOTHING else only
-        return head if only is None else Map(head.name, Constant(only))
-    if head.selector == NOTHING or only == 0 or isinstance(only, Mark):
-        return Map(head.name, Constant(0))
-    return Sum(head.name, head.selector, None, head.sees_start) if only == 1 else head

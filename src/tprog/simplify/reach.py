@@ -2,16 +2,15 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 
-from tprog.program import POSITIONS, Map, Operation, Program, Value, WordClass
+from tprog.program import POSITIONS, Map, Operation, Program, Value
 from tprog.program.columns import Column, Mask
 from tprog.program.domains import Domain
 from tprog.program.interpreter import Batch, apply, make_batch
-from tprog.program.selectors import predicates_in
 from tprog.simplify.facts import Facts
 from tprog.simplify.formulas import MAX_CELLS
 
@@ -19,6 +18,7 @@ _MAX_SIZE = 100
 
 
 def distinct_cells(columns: Sequence[Column], where: Mask) -> list[tuple[Value, ...]]:
+    """The combinations of values that the columns have at the masked positions."""
     joint = np.zeros(int(where.sum()), dtype=np.intp)
     for column in columns:
         _, first, joint = np.unique(
@@ -32,7 +32,10 @@ def existing_positions(batch: Batch) -> Mask:
 
 
 class Reach:
-    """Variables that do not depend on the tokens are run at every length, so `position <= length` is known."""
+    """The values that can matter to each operation.
+
+    Variables that do not depend on the tokens are run at every length, so facts such as `position <= length` count.
+    """
 
     def __init__(self, program: Program) -> None:
         self.program = program
@@ -58,15 +61,11 @@ class Reach:
     @cached_property
     def _read_elsewhere(self) -> set[str]:
         """The variables whose values outside the output slots can matter."""
-        read: set[str] = set()
+        needed: set[str] = set()
         for operation in reversed(self.program.operations):
-            names: Iterable[str | None] = ()
-            if operation.name in read:
-                names = operation.inputs
-            elif not isinstance(operation, Map | WordClass):
-                names = [operation.values, *(part.keys for part in predicates_in(operation.selector))]
-            read.update(name for name in names if name is not None)
-        return read
+            anywhere = operation.name in needed
+            needed.update(read.variable for read in operation.reads if anywhere or read.where != "same position")
+        return needed
 
     @cached_property
     def _token_free(self) -> tuple[Batch, dict[str, Column]] | None:

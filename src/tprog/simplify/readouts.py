@@ -3,15 +3,15 @@
 from collections.abc import Iterable, Sequence
 
 from tprog.program import Expression, Readout, Slope, Value, Variable, Votes
+from tprog.program.readout import Scores
 from tprog.simplify.facts import Facts
 from tprog.simplify.fold import table_of
 
-Scores = tuple[int, ...]
 Term = Votes | Slope
 
 
 def fold_readout(readout: Readout, facts: Facts) -> Readout:
-    """Adding one number to every class changes nothing, so each row is shifted to have many zeros."""
+    """The same readout without constant terms, and with each row of scores shifted to have many zeros."""
     bias, terms = readout.bias, []
     for term in _merged(readout.terms):
         domain = facts.slot_domain(term.variable)
@@ -20,7 +20,7 @@ def fold_readout(readout: Readout, facts: Facts) -> Readout:
             term = Votes(term.variable, tuple(row for row in rows if any(row[1])))
         else:
             term = Slope(term.variable, _shifted(term.scores))
-        if domain is not None and len(distinct := set(_scores_by_value(term, domain, len(bias)))) == 1:
+        if domain is not None and len(distinct := set(term.scores_for(domain, len(bias)))) == 1:
             bias = _total([bias, *distinct])
         elif any(term.rows if isinstance(term, Votes) else term.scores):
             terms.append(term)
@@ -35,7 +35,7 @@ def deciding_table(readout: Readout, facts: Facts) -> Expression | None:
         return None
     if not readout.terms:
         return table_of((), {(): readout.classes[readout.bias.index(max(readout.bias))]})
-    tables = [_scores_by_value(term, domain, size) for term, domain in zip(readout.terms, domains)]
+    tables = [term.scores_for(domain, size) for term, domain in zip(readout.terms, domains)]
     for index, (term, domain) in enumerate(zip(readout.terms, domains)):
         others = tables[:index] + tables[index + 1 :]
         cells: dict[tuple[Value, ...], Value] = {}
@@ -70,13 +70,6 @@ def _merged(terms: Sequence[Term]) -> list[Term]:
             term = Votes(term.variable, tuple(rows.items()))
         merged[term.variable, type(term)] = term
     return list(merged.values())
-
-
-def _scores_by_value(term: Term, domain: Sequence[Value], size: int) -> list[Scores]:
-    if isinstance(term, Slope):
-        return [tuple(value * score if isinstance(value, int) else 0 for score in term.scores) for value in domain]
-    rows = dict(term.rows)
-    return [rows.get(value, (0,) * size) for value in domain]
 
 
 def _total(rows: Iterable[Scores]) -> Scores:

@@ -1,4 +1,4 @@
-"""Finding the relation that a table of pairs spells out."""
+"""Finding the relation that is nearest to a table of pairs."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence

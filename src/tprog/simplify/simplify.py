@@ -1,17 +1,20 @@
-"""`simplify`: the same outputs, said with relations, arithmetic and names."""
+"""`simplify`: the same program with relations, arithmetic and names in place of tables and numbers."""
 
 from dataclasses import replace
 
-from tprog.program import Head, Map, Pairs, Program, Variable
-from tprog.program.expressions import evaluate, tables_in
+from tprog.program import POSITIONS, TOKENS, Head, Map, Pairs, Program, Variable
+from tprog.program.expressions import tables_in, tabulate_expression
 from tprog.program.selectors import Predicate, rewrite_predicates
-from tprog.program.variables import with_operations
+from tprog.program.variables import rename_variables, unused_name, with_operations
 from tprog.simplify.formulas import MAX_CELLS, MAX_KEYS, FormulaSearch
 from tprog.simplify.inline import with_formulas_inlined, with_offsets, with_tables_fused
-from tprog.simplify.names import name_variables
+from tprog.simplify.names import Namer
+from tprog.simplify.operations import name_wishes
 from tprog.simplify.prune import prune
 from tprog.simplify.reach import Reach
 from tprog.simplify.relations import ranked_relations
+
+_LONGEST_NAME = 26
 
 
 def simplify(program: Program) -> Program:
@@ -22,21 +25,23 @@ def simplify(program: Program) -> Program:
         if isinstance(operation, Map) and (rewritten := _with_formula(program, operation, reach)) is not None:
             # A formula can give new values where nothing reads it, so what was known does not carry over.
             program, reach = rewritten, Reach(rewritten)
-    return name_variables(prune(with_formulas_inlined(with_offsets(prune(program)))))
+    return _with_names(prune(with_formulas_inlined(with_offsets(prune(program)))))
 
 
 def _with_formula(program: Program, operation: Map, reach: Reach) -> Program | None:
+    """The program with a formula in place of this table, if one fits every cell that can matter."""
     names = operation.inputs
     if not tables_in(operation.expression) or not 0 < len(names) <= MAX_KEYS:
         return None
     if (reached := reach.cells(operation)) is None or len(reached) > MAX_CELLS:
         return None
-    cells = {cell: evaluate(operation.expression, dict(zip(names, cell))) for cell in reached}
+    cells = tabulate_expression(operation.expression, names, reached)
     formula = FormulaSearch(list(map(Variable, names)), [reach.facts.kinds[name] for name in names], cells).exact()
     return None if formula is None else with_operations(program, operation.name, Map(operation.name, formula))
 
 
 def _with_relations(program: Program) -> Program:
+    """The program with a relation, such as `<`, in place of each table of pairs that spells one out."""
     reach = Reach(program)
     operations = [_related(head, reach) if isinstance(head, Head) else head for head in program.operations]
     return replace(program, operations=tuple(operations))
@@ -53,3 +58,18 @@ def _related(head: Head, reach: Reach) -> Head:
         return predicate if wrong else relation
 
     return replace(head, selector=rewrite_predicates(head.selector, rewrite))
+
+
+def _with_names(program: Program) -> Program:
+    """The program with variables named for what they compute. One that is the output is called `output`."""
+    namer = Namer(program)
+    names = {op.name: op.name for op in program.operations if op.sublayer == "embedding"}  # their learner named them
+    for operation in program.operations:
+        wishes, noun = name_wishes(operation, namer)
+        if operation.name not in names:
+            wishes = ["output"] if operation.name == program.output else wishes
+            fitting = [wish for wish in wishes if len(wish) <= _LONGEST_NAME and wish.isidentifier() and wish.isascii()]
+            stem = next((wish for wish in fitting if not wish[-1].isdigit()), fitting[0] if fitting else "value")
+            names[operation.name] = unused_name(stem, {*names.values(), TOKENS, POSITIONS})
+        namer.nouns[operation.name], namer.short_nouns[operation.name] = names[operation.name], noun
+    return rename_variables(program, names)

@@ -2,26 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from tprog.program import (
-    Constant,
-    Expression,
-    Head,
-    Lookup,
-    Map,
-    Operation,
-    Pairs,
-    Program,
-    Relation,
-    Selector,
-    Variable,
-    call,
-)  # fmt: skip
+from tprog.program import Constant, Expression, Head, Lookup, Map, Operation, Pairs, Program, Relation, Variable, call
 from tprog.program.domains import LARGEST_CAP
-from tprog.program.expressions import evaluate
-from tprog.program.lengths import growing_variables
-from tprog.program.selectors import rewrite_predicates
+from tprog.program.expressions import evaluate, tables_in, tabulate_expression
+from tprog.program.lengths import growing_variables, length_bound_parts
+from tprog.program.selectors import Predicate, rewrite_predicates
 from tprog.program.variables import unused_name, variable_kinds
 from tprog.simplify.evidence import Evidence
 from tprog.simplify.facts import Facts
@@ -33,18 +20,34 @@ _RELATIONS_TRIED = 3
 _MAX_EXCEPTIONS = 2
 
 
-def map_rules(program: Program, operation: Map, evidence: Evidence) -> Iterator[list[Operation]]:
-    if 0 < len(names := operation.inputs) <= MAX_KEYS:
-        tables = [
-            {cell: evaluate(operation.expression, dict(zip(names, cell))) for cell in cells}
-            for cells in evidence.cells(program, names)
-        ]
-        for formula in _formulas(program, names, tables):
-            yield [Map(operation.name, formula)]
+@dataclass(frozen=True)
+class TableRules:
+    """Proposes rules for tables. With `bound_only`, just for those that tie the program to a length limit."""
+
+    program: Program
+    evidence: Evidence
+    bound_only: bool
+
+    def for_map(self, operation: Map) -> Iterator[list[Operation]]:
+        if tables_in(operation.expression) and 0 < len(names := operation.inputs) <= MAX_KEYS:
+            reached = self.evidence.cells(self.program, names)
+            tables = [tabulate_expression(operation.expression, names, cells) for cells in reached]
+            for formula in _formulas(self.program, names, tables):
+                yield [Map(operation.name, formula)]
+
+    def for_head(self, head: Head) -> Iterator[list[Operation]]:
+        program = self.program
+        for predicate in length_bound_parts(head, growing_variables(program)) if self.bound_only else head.parts:
+            if isinstance(predicate, Pairs):
+                yield from _relation_rules(program, head, predicate, self.evidence)
+                if self.bound_only:
+                    yield from _query_rules(program, head, predicate, self.evidence)
+                else:
+                    yield from _fixed_key_rules(program, head, predicate)
 
 
 def identity_rules(program: Program, operation: Map, evidence: Evidence) -> Iterator[list[Operation]]:
-    """A one-key table's key itself, but for the one or two values that the table changes."""
+    """For a table that changes only one or two of its key's values, the key with those exceptions."""
     (name,) = operation.inputs
     key = Variable(name)
     for cells in evidence.cells(program, [name]):
@@ -57,25 +60,27 @@ def identity_rules(program: Program, operation: Map, evidence: Evidence) -> Iter
             yield [Map(operation.name, formula)]
 
 
-def relation_rules(program: Program, head: Head, predicate: Pairs, evidence: Evidence) -> Iterator[list[Operation]]:
-    seen = evidence.cells(program, [predicate.keys, predicate.queries])[2 if head.sees_start else 1]
+def _relation_rules(program: Program, head: Head, predicate: Pairs, evidence: Evidence) -> Iterator[list[Operation]]:
+    """The relations, such as `<`, that come nearest to the pairs."""
+    reached = evidence.cells(program, [predicate.keys, predicate.queries])
+    seen = reached.anywhere if head.sees_start else reached.after_start
     keys, queries = (list(dict.fromkeys(side)) for side in zip(*seen))
     for _, relation in ranked_relations(predicate, keys, queries, variable_kinds(program))[:_RELATIONS_TRIED]:
         yield [_replacing(head, predicate, relation)]
 
 
-def query_rules(program: Program, head: Head, predicate: Pairs, evidence: Evidence) -> Iterator[list[Operation]]:
+def _query_rules(program: Program, head: Head, predicate: Pairs, evidence: Evidence) -> Iterator[list[Operation]]:
     """A formula for the one key that each query wants, and a head that looks for a key equal to it."""
     if len({query for _, query in predicate.pairs}) == len(predicate.pairs):
-        seen = set(evidence.cells(program, [predicate.queries])[2])
+        seen = set(evidence.cells(program, [predicate.queries]).anywhere)
         wanted: Cells = {(query,): key for key, query in predicate.pairs if (query,) in seen}
         name = unused_name(f"{head.name}_query", variable_kinds(program))
         for formula in _formulas(program, [predicate.queries], [wanted]):
             yield [Map(name, formula), _replacing(head, predicate, Relation(predicate.keys, name))]
 
 
-def fixed_key_rules(program: Program, head: Head, predicate: Pairs) -> Iterator[list[Operation]]:
-    """The keys that most queries match, for every query."""
+def _fixed_key_rules(program: Program, head: Head, predicate: Pairs) -> Iterator[list[Operation]]:
+    """The head in which every query matches the keys that most queries match now."""
     rows = {query: tuple(key for key, other in predicate.pairs if other == query) for _, query in predicate.pairs}
     if rows and (queries := Facts.of(program).domains[predicate.queries]) is not None:
         keys = Counter(rows.values()).most_common(1)[0][0]
@@ -83,7 +88,7 @@ def fixed_key_rules(program: Program, head: Head, predicate: Pairs) -> Iterator[
         yield [_replacing(head, predicate, fixed)]
 
 
-def _replacing(head: Head, predicate: Pairs, new: Selector) -> Head:
+def _replacing(head: Head, predicate: Pairs, new: Predicate) -> Head:
     return replace(head, selector=rewrite_predicates(head.selector, lambda old: new if old == predicate else old))
 
 
@@ -104,7 +109,7 @@ def _formulas(program: Program, names: Sequence[str], tables: Sequence[Cells]) -
 
 
 def _coarser_table(names: Sequence[str], growing: set[str], cells: Cells) -> Lookup | None:
-    """The table over a test, a parity or a small cap of each growing key, if nothing more of it matters."""
+    """The table with each growing key replaced by a test, its parity or a small cap, if that loses nothing."""
     keys: list[Expression] = []
     for index, name in enumerate(names):
         key = Variable(name)

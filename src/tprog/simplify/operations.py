@@ -1,0 +1,71 @@
+"""All that the simplifier knows of each kind of operation: how to fold it, rewrite its tables, and name it."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import assert_never
+
+from tprog.program import Constant, Copy, Map, Mark, Mean, Operation, Sum, Value, WordClass
+from tprog.program.selectors import NOTHING
+from tprog.simplify.facts import AT_START, Facts
+from tprog.simplify.fold import fold_expression, fold_selector
+from tprog.simplify.names import Namer
+from tprog.simplify.table_rules import TableRules
+
+
+def fold_operation(operation: Operation, facts: Facts) -> Operation:
+    """The same results on every admitted input, without the parts that cannot matter."""
+    match operation:
+        case Map(name, expression):
+            return Map(name, fold_expression(expression, facts))
+        case WordClass():
+            return operation
+        case Copy(name, selector, values, sees_start):
+            selector, only = fold_selector(selector, sees_start, facts), _only_value(values, facts)
+            only = AT_START.get(values, only) if selector == NOTHING else only
+            return replace(operation, selector=selector) if only is None else Map(name, Constant(only))
+        case Sum(name, selector, values, sees_start):
+            selector, only = fold_selector(selector, sees_start, facts), _only_value(values, facts)
+            if selector == NOTHING or only == 0 or isinstance(only, Mark):
+                return Map(name, Constant(0))
+            return Sum(name, selector, None if only == 1 else values, sees_start)
+        case Mean(name, selector, _, default, sees_start):
+            selector = fold_selector(selector, sees_start, facts)
+            return Map(name, Constant(default)) if selector == NOTHING else replace(operation, selector=selector)
+        case _:
+            assert_never(operation)
+
+
+def table_rewrites(operation: Operation, rules: TableRules) -> Iterator[list[Operation]]:
+    """Candidates to take its place, with a rule for one of its tables. The caller checks each on examples."""
+    match operation:
+        case Map():
+            yield from rules.for_map(operation)
+        case Copy() | Sum() | Mean():
+            yield from rules.for_head(operation)
+        case WordClass():
+            pass
+        case _:
+            assert_never(operation)
+
+
+def name_wishes(operation: Operation, namer: Namer) -> tuple[Iterable[str], str]:
+    """Names for its variable, the best first, and one word that stands for it in the names of others."""
+    match operation:
+        case Map():
+            return namer.map_names(operation), namer.map_noun(operation)
+        case Copy(values=values):
+            return namer.copy_names(operation), namer.short_nouns[values]
+        case Sum(values=values):
+            noun = "count" if values is None else "sum"
+            return namer.total_names(operation, noun), noun
+        case Mean():
+            return namer.total_names(operation, "mean"), "mean"
+        case WordClass():
+            return [operation.name], "group"
+        case _:
+            assert_never(operation)
+
+
+def _only_value(name: str | None, facts: Facts) -> Value | None:
+    domain = None if name is None else facts.domains[name]
+    return domain[0] if domain is not None and len(domain) == 1 else None
