@@ -22,7 +22,7 @@ class _Picture(Figure):
         return buffer.getvalue()
 
 
-class Sheet:
+class Canvas:
     def __init__(self) -> None:
         self.figure = _Picture(dpi=100, facecolor="white")
         self.figure.set_layout_engine("none")

@@ -1,16 +1,12 @@
 """What produced one output: a walk backwards through the interpreter's trace."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from tprog.errors import counted
-from tprog.program import TOKENS, Call, Copy, Expression, Head, Map, Mean, Operation, Readout, Value, WordClass
-from tprog.program.expressions import evaluate, variables_in
-from tprog.program.selectors import predicates_in
-from tprog.program.spelling import FEATURES
+from tprog.program import TOKENS, Head, Operation, Readout, Value
 from tprog.program.trace import Trace
-from tprog.view.wording import describe, feature_name, isolated, ranges, selector_text, show, show_all, visible
+from tprog.view.operations import caption_of, cell_text, reason_at, sources_at
+from tprog.view.wording import ranges, visible
 
 Cells = dict[str, set[int]]
 """Positions, by variable."""
@@ -18,6 +14,8 @@ Cells = dict[str, set[int]]
 
 @dataclass(frozen=True)
 class Term:
+    """What one variable adds to each class's score."""
+
     variable: str
     value: Value | None  # None where the scores are pooled over positions
     scores: list[int]
@@ -44,6 +42,8 @@ class Step:
 
 @dataclass(frozen=True)
 class Causes:
+    """All that produced the output at one position."""
+
     position: int
     carried: Cells  # values that flow into the output
     steering: Cells  # values that only decide where a head looks, or which branch is taken
@@ -67,6 +67,7 @@ def last_slot(trace: Trace) -> int:
 
 
 def causes_of(trace: Trace, position: int) -> Causes:
+    """Follows the output at this position back through each operation to the inputs."""
     program = trace.program
     read_at = list(range(1, position + 1)) if program.layout.answer == "pooled" else [position]
     scores = _scores(trace, program.output, read_at) if isinstance(program.output, Readout) else None
@@ -77,7 +78,7 @@ def causes_of(trace: Trace, position: int) -> Causes:
     for operation in reversed(program.operations):
         for at in carried[operation.name] | steering[operation.name]:
             onward = carried if at in carried[operation.name] else steering
-            for name, positions, carries in _sources(trace, operation, at):
+            for name, positions, carries in sources_at(trace, operation, at):
                 (onward if carries else steering)[name].update(positions)
             if isinstance(operation, Head):
                 touched.update(trace.attention[operation.name].reads[at])
@@ -97,79 +98,12 @@ def causes_of(trace: Trace, position: int) -> Causes:
     )
 
 
-def _sources(trace: Trace, operation: Operation, at: int) -> Iterator[tuple[str, list[int], bool]]:
-    """The variables that an operation reads to write one position: where, and whether it carries their value."""
-    if isinstance(operation, WordClass):
-        yield TOKENS, [at], True
-    elif isinstance(operation, Map):
-        here = {name: trace.variables[name][at] for name in variables_in(operation.expression)}
-        yield from ((name, [at], carries) for name, carries in _variables_used(operation.expression, here))
-    else:
-        attention = trace.attention[operation.name]
-        for predicate in predicates_in(operation.selector):
-            yield predicate.queries, [at], False
-            if attention.matches[at]:
-                yield predicate.keys, attention.reads[at], False
-        if operation.values is not None:
-            yield operation.values, attention.reads[at], True
-
-
-def _variables_used(expression: Expression, here: Mapping[str, Value]) -> Iterator[tuple[str, bool]]:
-    match expression:
-        case Call("if", (condition, then, otherwise)):
-            yield from ((name, False) for name, _ in _variables_used(condition, here))
-            yield from _variables_used(then if evaluate(condition, here) else otherwise, here)
-        case Call(_, arguments):
-            for argument in arguments:
-                yield from _variables_used(argument, here)
-        case _:
-            yield from ((name, True) for name in variables_in(expression))
-
-
 def _step(trace: Trace, operation: Operation, positions: list[int]) -> Step:
     name = operation.name
     if len(positions) > 1:
-        return Step(name, f"{visible(name)}[{ranges(positions)}]", describe(operation))
+        return Step(name, f"{visible(name)}[{ranges(positions)}]", caption_of(operation).text)
     at = positions[0]
-    return Step(name, _cell(trace, name, at), _reason(trace, operation, at))
-
-
-def _cell(trace: Trace, name: str, at: int) -> str:
-    return f"{visible(name)}[{at}] = {isolated(show(trace.variables[name][at]))}"
-
-
-def _reason(trace: Trace, operation: Operation, at: int) -> str:
-    if isinstance(operation, WordClass):
-        return _class_reason(operation, trace.variables[TOKENS][at], trace.variables[operation.name][at])
-    if isinstance(operation, Map):
-        inputs = dict.fromkeys(_cell(trace, name, at) for name, _, _ in _sources(trace, operation, at))
-        return describe(operation) + (f", with {', '.join(inputs)}" if inputs else "")
-    attention = trace.attention[operation.name]
-    keys, condition = attention.reads[at], selector_text(operation.selector)
-    where = f" where {condition}" if any(predicates_in(operation.selector)) else ""
-    if not attention.matches[at]:
-        if isinstance(operation, Copy):
-            return f"there is no key{where}, so it copies {visible(operation.values)}[0]"
-        return f"there is no key{where}" + (", so it takes its default" if isinstance(operation, Mean) else "")
-    if isinstance(operation, Copy):
-        which = "only" if len(attention.matches[at]) == 1 else "closest"
-        return f"copies {visible(operation.values)}[{keys[0]}], at the {which} key{where}"
-    if operation.values is None:
-        return f"counts {counted(len(keys), 'key')} (at {ranges(keys)}){where}"
-    added = show_all([trace.variables[operation.values][key] for key in keys[:12]], ", ") + ", …" * (len(keys) > 12)
-    verb = "averages" if isinstance(operation, Mean) else "adds"
-    return f"{verb} {visible(operation.values)}[{ranges(keys)}] ({added}){where}"
-
-
-def _class_reason(operation: WordClass, token: Value, number: Value) -> str:
-    if not isinstance(number, int):
-        return "a mark stays a mark"
-    spelling = FEATURES[operation.feature](str(token))
-    members = operation.classes[number] if 0 <= number < len(operation.classes) else ()
-    subject = f"the {feature_name(operation)} {show_all([spelling])}"
-    if spelling not in members:
-        return f"no class lists {subject}, so it takes the default"
-    return f"{subject} is in the class of {show_all(members[:5], ', ')}" + ", …" * (len(members) > 5)
+    return Step(name, cell_text(trace, name, at), reason_at(trace, operation, at))
 
 
 def _scores(trace: Trace, readout: Readout, positions: list[int]) -> Scores:

@@ -7,9 +7,10 @@ from statistics import fmean
 from rich.cells import cell_len
 
 from tprog.errors import counted
-from tprog.program import POSITIONS, TOKENS, Head, Operation, Program, Readout
+from tprog.program import POSITIONS, TOKENS, Operation, Program, Readout
+from tprog.view.operations import caption_of
 from tprog.view.stages import Kind, Stage, stages_of
-from tprog.view.wording import describe, kind_of, shortened, visible
+from tprog.view.wording import shortened, visible
 
 NODE_HEIGHT = 40
 _MARGIN = 78  # for the stages' titles
@@ -56,6 +57,7 @@ class Circuit:
 
 
 def circuit_of(program: Program) -> Circuit:
+    """The graph with its coordinates, in pixels, for SVG and Matplotlib alike."""
     stages = [*stages_of(program), Stage("output", 0, ())]
     operations = {operation.name: operation for operation in program.operations}
     scored = program.output_variables if len(program.output_variables) > _MOST_READOUT_EDGES else ()
@@ -82,7 +84,8 @@ def circuit_of(program: Program) -> Circuit:
             for row, (upper, lower) in enumerate(itertools.pairwise(across), row_of[source]):
                 points += [(upper, heights[row] + NODE_HEIGHT / 2), (lower, heights[row + 1] - NODE_HEIGHT / 2)]
             operation = operations.get(target) if target is not None else None
-            edges.append(Edge(source, target, not isinstance(operation, Head) or operation.values == source, points))
+            carries = not operation or any(read.carried for read in operation.reads if read.variable == source)
+            edges.append(Edge(source, target, carries, points))
     height = heights[-1] + NODE_HEIGHT / 2 + 8
     return Circuit(list(zip(stages, heights)), nodes, edges, _MARGIN + span + 8, height, scored)
 
@@ -95,8 +98,8 @@ def _words(program: Program, name: _Item, operation: Operation | None, scored: t
         variables = counted(len(program.output_variables), "variable")
         caption = f"scores the {variables} marked Σ" if scored else "readout"
         return "return", caption, f"the class with the highest score, from {variables}"
-    caption = (kind_of(operation) if operation else "") + " Σ" * (name in scored)
-    description = f"{visible(name)}: {describe(operation)}" if operation else name
+    caption = (caption_of(operation).kind if operation else "") + " Σ" * (name in scored)
+    description = f"{visible(name)}: {caption_of(operation).text}" if operation else name
     return shortened(visible(name), 28), caption.strip(), description
 
 

@@ -9,13 +9,13 @@ from matplotlib.patches import FancyBboxPatch, PathPatch
 from matplotlib.path import Path
 
 from tprog.program import Head, Mark, Pairs
-from tprog.program.selectors import predicates_in
 from tprog.program.trace import Trace
+from tprog.view.canvas import INK, SOFT, Canvas, text_width
 from tprog.view.circuit import NODE_HEIGHT, Circuit, Edge
 from tprog.view.grids import Axis, Grid, attention_grid, residual_grid, table_rows
-from tprog.view.sheet import INK, SOFT, Sheet, text_width
+from tprog.view.operations import caption_of
 from tprog.view.stages import stages_of
-from tprog.view.wording import head_words, shortened, show_all, visible
+from tprog.view.wording import shortened, show_all, visible
 
 _TONES = {
     "input": (SOFT, "#eef0f3"),
@@ -42,22 +42,23 @@ def plot_attention(trace: Trace, names: Sequence[str]) -> Figure:
     top = 72 + 16 * max(map(len, captions)) + max(_extent(grid.columns, cell) for grid in grids)
     across = min(len(heads), max(1, int(_ROW_WIDTH // width)))
     tall = max(size * cell, *(text_width(shortened(grid.rows.title, 30)) for grid in grids))
-    sheet, pitch = Sheet(), top + tall + 30
+    canvas, pitch = Canvas(), top + tall + 30
     for index, (head, grid, caption) in enumerate(zip(heads, grids, captions)):
         x, y = index % across * (width + 30), index // across * pitch
-        sheet.write(x, y + 7, shortened(f"Layer {layers[head.name]}: {visible(head.name)}", 36), 13, weight="bold")
+        canvas.write(x, y + 7, shortened(f"Layer {layers[head.name]}: {visible(head.name)}", 36), 13, weight="bold")
         for number, line in enumerate(caption):
-            sheet.write(x, y + 27 + 16 * number, line)
-        _cells(sheet, grid, x + left, y + top, cell, _TONES["attention"][0])
-        _attention_labels(sheet, grid, x + left, y + top, cell)
+            canvas.write(x, y + 27 + 16 * number, line)
+        _cells(canvas, grid, x + left, y + top, cell, _TONES["attention"][0])
+        _attention_labels(canvas, grid, x + left, y + top, cell)
     height = -(-len(heads) // across) * pitch - 12
-    sheet.write(0, height, _legend(grids), mono=False, color=_TONES["attention"][0])
-    return sheet.finish(max(across * (width + 30) - 30, 6 * len(_legend(grids))), height + 4)
+    canvas.write(0, height, _legend(grids), mono=False, color=_TONES["attention"][0])
+    return canvas.finish(max(across * (width + 30) - 30, 6 * len(_legend(grids))), height + 4)
 
 
 def _caption(trace: Trace, head: Head, characters: int) -> list[str]:
-    lines = [line for words in head_words(head) for line in textwrap.wrap(words, characters)]
-    for table in predicates_in(head.selector):
+    caption = caption_of(head)
+    lines = [line for words in (caption.action, caption.predicate) for line in textwrap.wrap(words, characters)]
+    for table in head.parts:
         if isinstance(table, Pairs):
             rows = [f"{show_all([query])}→{show_all(keys, ',') or '∅'}" for query, keys in table_rows(trace, table)]
             lines += textwrap.wrap(f"table: {'  '.join(rows)}", characters, max_lines=4, placeholder=" …")
@@ -71,25 +72,25 @@ def _legend(grids: Sequence[Grid]) -> str:
     return "    ".join(parts)
 
 
-def _attention_labels(sheet: Sheet, grid: Grid, left: float, top: float, cell: int) -> None:
+def _attention_labels(canvas: Canvas, grid: Grid, left: float, top: float, cell: int) -> None:
     upright = grid.columns.upright(lambda label: _width(label) <= cell)
     for index, (query, key) in enumerate(zip(grid.rows.labels, grid.columns.labels)):
         x, y = left + (index + 0.5) * cell, top + (index + 0.5) * cell
-        _number(sheet, left - 5, y, index, "right")
-        _number(sheet, x, top - 8, index, "center")
-        _label(sheet, left - 24, y, query, ha="right")
+        _number(canvas, left - 5, y, index, "right")
+        _number(canvas, x, top - 8, index, "center")
+        _label(canvas, left - 24, y, query, ha="right")
         if upright[index]:
-            _label(sheet, x, top - 24, key, ha="center")
+            _label(canvas, x, top - 24, key, ha="center")
         else:
-            _label(sheet, x, top - 18, key, rotation=90)
-    sheet.write(left, top - 32 - _extent(grid.columns, cell), shortened(grid.columns.title, 36), color=SOFT)
-    sheet.write(
+            _label(canvas, x, top - 18, key, rotation=90)
+    canvas.write(left, top - 32 - _extent(grid.columns, cell), shortened(grid.columns.title, 36), color=SOFT)
+    canvas.write(
         left - 36 - _extent(grid.rows), top, shortened(grid.rows.title, 30), color=SOFT, rotation=90, ha="right"
     )
 
 
 def plot_residual(trace: Trace) -> Figure:
-    sheet, cell = Sheet(), 16
+    canvas, cell = Canvas(), 16
     x = y = widest = tallest = 0.0
     for stage in stages_of(trace.program):
         for index, name in enumerate(stage.variables):
@@ -101,28 +102,28 @@ def plot_residual(trace: Trace) -> Figure:
             if not x:
                 x = 20
                 for row in range(rows):
-                    _number(sheet, x - 6, y + 42 + (row + 0.5) * cell, row, "right")
+                    _number(canvas, x - 6, y + 42 + (row + 0.5) * cell, row, "right")
             tone = _TONES[stage.kind][0]
-            sheet.write(x, y + 6, title, mono=False, color=SOFT)
-            sheet.axes.plot([x, x + width], [y + 18] * 2, color=tone, linewidth=1.2, solid_capstyle="butt")
-            sheet.write(x, y + 30, label, 12)
-            _cells(sheet, grid, x, y + 42, cell, tone)
-            _value_labels(sheet, grid.columns, x, y + 42 + rows * cell, cell)
+            canvas.write(x, y + 6, title, mono=False, color=SOFT)
+            canvas.axes.plot([x, x + width], [y + 18] * 2, color=tone, linewidth=1.2, solid_capstyle="butt")
+            canvas.write(x, y + 30, label, 12)
+            _cells(canvas, grid, x, y + 42, cell, tone)
+            _value_labels(canvas, grid.columns, x, y + 42 + rows * cell, cell)
             widest, tallest = max(widest, x + width), max(tallest, 46 + rows * cell + _extent(grid.columns, cell))
             x += width + 16
-    return sheet.finish(widest, y + tallest)
+    return canvas.finish(widest, y + tallest)
 
 
-def _value_labels(sheet: Sheet, axis: Axis, left: float, bottom: float, cell: int) -> None:
+def _value_labels(canvas: Canvas, axis: Axis, left: float, bottom: float, cell: int) -> None:
     upright = axis.upright(lambda label: _width(label) <= cell)
     for index, label in enumerate(axis.labels):
         if upright[index]:
-            _label(sheet, left + (index + 0.5) * cell, bottom + 10, label, ha="center")
+            _label(canvas, left + (index + 0.5) * cell, bottom + 10, label, ha="center")
         else:
-            _label(sheet, left + (index + 0.5) * cell, bottom + 4, label, rotation=90, ha="right")
+            _label(canvas, left + (index + 0.5) * cell, bottom + 4, label, rotation=90, ha="right")
 
 
-def _cells(sheet: Sheet, grid: Grid, left: float, top: float, cell: int, tone: str) -> None:
+def _cells(canvas: Canvas, grid: Grid, left: float, top: float, cell: int, tone: str) -> None:
     def boxes(chosen: Sequence[Sequence[int]], low: float, high: float) -> list[list[tuple[float, float]]]:
         corners = ((low, low), (high, low), (high, high), (low, high))
         return [
@@ -133,11 +134,11 @@ def _cells(sheet: Sheet, grid: Grid, left: float, top: float, cell: int, tone: s
 
     ground = [range(row + 1 if grid.causal else len(grid.columns.labels)) for row in range(len(grid.filled))]
     for chosen, colour in ((ground, _GROUND), (grid.filled, tone)):
-        sheet.axes.add_collection(PolyCollection(boxes(chosen, 0.04, 0.96), facecolors=colour, linewidths=0))
+        canvas.axes.add_collection(PolyCollection(boxes(chosen, 0.04, 0.96), facecolors=colour, linewidths=0))
     crosses = [line for a, b, c, d in boxes(grid.crossed, 0.3, 0.7) for line in ((a, c), (b, d))]
-    sheet.axes.add_collection(LineCollection(crosses, colors=tone, linewidths=1.3))
+    canvas.axes.add_collection(LineCollection(crosses, colors=tone, linewidths=1.3))
     if dots := [corners[0] for corners in boxes(grid.dotted, 0.5, 0.5)]:
-        sheet.axes.plot(*zip(*dots), marker="o", linestyle="none", color=tone, markersize=0.18 * cell)
+        canvas.axes.plot(*zip(*dots), marker="o", linestyle="none", color=tone, markersize=0.18 * cell)
 
 
 def _width(label: str) -> float:
@@ -149,34 +150,34 @@ def _extent(axis: Axis, upright_within: int = 0) -> float:
     return widest if widest > upright_within else 12
 
 
-def _label(sheet: Sheet, x: float, y: float, label: str, **style: object) -> None:
+def _label(canvas: Canvas, x: float, y: float, label: str, **style: object) -> None:
     size, colour = (8.5, SOFT) if label in Mark.__members__ else (11, INK)
-    sheet.write(x, y, shortened(label, _LONGEST_LABEL), size, mono=True, color=colour, **style)
+    canvas.write(x, y, shortened(label, _LONGEST_LABEL), size, mono=True, color=colour, **style)
 
 
-def _number(sheet: Sheet, x: float, y: float, position: int, align: str) -> None:
-    sheet.write(x, y, str(position), 9 if position < 100 else 7, mono=False, color=SOFT, ha=align, style="italic")
+def _number(canvas: Canvas, x: float, y: float, position: int, align: str) -> None:
+    canvas.write(x, y, str(position), 9 if position < 100 else 7, mono=False, color=SOFT, ha=align, style="italic")
 
 
 def plot_circuit(circuit: Circuit) -> Figure:
-    sheet = Sheet()
+    canvas = Canvas()
     for stage, y in circuit.stages:
         title = "\n".join(stage.title.rsplit(" ", 1))
-        sheet.write(0, y, title, mono=False, color=SOFT, va="center")
+        canvas.write(0, y, title, mono=False, color=SOFT, va="center")
     for edge in circuit.edges:
         dashes = "solid" if edge.carries else "dashed"
-        sheet.axes.add_patch(PathPatch(_curve(edge), fill=False, edgecolor=_WIRE, linewidth=0.9, linestyle=dashes))
+        canvas.axes.add_patch(PathPatch(_curve(edge), fill=False, edgecolor=_WIRE, linewidth=0.9, linestyle=dashes))
     for node in circuit.nodes:
         tone, wash = _TONES[node.kind]
         corner = (node.x - node.width / 2, node.y - NODE_HEIGHT / 2)
         shape = f"round,pad=0,rounding_size={18 if node.kind == 'attention' else 6}"
-        sheet.axes.add_patch(FancyBboxPatch(corner, node.width, NODE_HEIGHT, shape, fc=wash, ec=tone, linewidth=0.8))
-        sheet.write(node.x, node.y - 7 * bool(node.caption), node.label, 12, ha="center")
-        sheet.write(node.x, node.y + 9, node.caption, 10, mono=False, color=SOFT, ha="center")
+        canvas.axes.add_patch(FancyBboxPatch(corner, node.width, NODE_HEIGHT, shape, fc=wash, ec=tone, linewidth=0.8))
+        canvas.write(node.x, node.y - 7 * bool(node.caption), node.label, 12, ha="center")
+        canvas.write(node.x, node.y + 9, node.caption, 10, mono=False, color=SOFT, ha="center")
     if all(edge.carries for edge in circuit.edges):
-        return sheet.finish(circuit.width, circuit.height)
-    sheet.write(0, circuit.height + 12, "solid: value    dashed: key or query", mono=False, color=SOFT)
-    return sheet.finish(circuit.width, circuit.height + 16)
+        return canvas.finish(circuit.width, circuit.height)
+    canvas.write(0, circuit.height + 12, "solid: value    dashed: key or query", mono=False, color=SOFT)
+    return canvas.finish(circuit.width, circuit.height + 16)
 
 
 def _curve(edge: Edge) -> Path:

@@ -22,7 +22,7 @@ _LEGIBLE_LENGTH = 8
 
 
 @dataclass(frozen=True)
-class Specimen:
+class TracedExample:
     origin: str  # "yours", "right", "wrong" or "sample"
     trace: Trace
     expected: tuple[str | None, ...] | None = None
@@ -72,16 +72,16 @@ def _admits(program: Program, example: Example) -> bool:
         return False
 
 
-def choose_specimens(
+def choose_examples(
     program: Program, own: Sequence[Tokens | str], outcomes: Sequence[Outcome], test: Sequence[Example]
-) -> list[Specimen]:
-    specimens = [Specimen("yours", _trace_own(program, tokens, number)) for number, tokens in enumerate(own, 1)]
+) -> list[TracedExample]:
+    traced = [TracedExample("yours", _trace_own(program, tokens, number)) for number, tokens in enumerate(own, 1)]
     for origin, right in (("right", True), ("wrong", False)):
         chosen = list(dict.fromkeys(outcome.example for outcome in outcomes if outcome.right == right))[:_TRACED]
         cells = accumulate(program.layout.size(len(e.tokens)) * len(program.operations) for e in chosen)
         chosen = chosen[: max(1, sum(total <= _MOST_CELLS for total in cells))]
-        specimens += [Specimen(origin, trace(program, example.tokens), example.output) for example in chosen]
-    return specimens or [Specimen("sample", trace(program, _sample(program, test)))]
+        traced += [TracedExample(origin, trace(program, example.tokens), example.output) for example in chosen]
+    return traced or [TracedExample("sample", trace(program, _sample(program, test)))]
 
 
 def _trace_own(program: Program, tokens: Tokens | str, number: int) -> Trace:

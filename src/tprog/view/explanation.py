@@ -1,6 +1,5 @@
 """`explain`: one input's trace, and the causes of one of its outputs, as tables and as JSON."""
 
-import os
 import textwrap
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -10,18 +9,17 @@ from typing import Any
 from rich.cells import cell_len
 
 from tprog.errors import TprogError
-from tprog.program import BLANK, POSITIONS, TOKENS, Program, Value
+from tprog.program import BLANK, POSITIONS, TOKENS, Value
 from tprog.program.program import Tokens
 from tprog.program.trace import Trace
 from tprog.store.program_json import to_plain
-from tprog.store.runs import Holder, PathLike, load
+from tprog.targets import Target, load_target
 from tprog.view.causes import Causes, Scores, causes_of, input_tokens, last_slot, output_positions
+from tprog.view.examples import bounded_trace
+from tprog.view.operations import caption_of
 from tprog.view.pages import trace_html
-from tprog.view.specimens import bounded_trace
 from tprog.view.stages import stages_of
-from tprog.view.wording import describe, isolated, ranges, shortened, show, visible
-
-Target = Program | PathLike | Holder
+from tprog.view.wording import isolated, ranges, shortened, show, visible
 
 _MOST_CLASSES = 8
 _LONGEST_KEY_LIST = 11
@@ -29,7 +27,7 @@ _LONGEST_KEY_LIST = 11
 
 @dataclass(frozen=True, repr=False)
 class Explanation:
-    """Prints as tables, draws itself in a notebook, and gives `to_json()`."""
+    """A program's trace on one input. It prints as tables, draws itself in a notebook, and gives `to_json()`."""
 
     trace: Trace
     causes: Causes | None = None
@@ -59,7 +57,8 @@ class Explanation:
         elif self.trace.program.operations:
             if self.trace.attention:
                 parts.append(_wrapped(_attention_rows(self.trace), 1, width))
-            parts.append(_glossary([(visible(op.name), describe(op)) for op in self.trace.program.operations], width))
+            captions = [(visible(op.name), caption_of(op).text) for op in self.trace.program.operations]
+            parts.append(_glossary(captions, width))
         return "\n\n".join(parts)
 
     def _repr_html_(self) -> str:
@@ -67,11 +66,25 @@ class Explanation:
 
 
 def explain(program: Target, tokens: Tokens | str, position: int | None = None) -> Explanation:
-    """Every variable of a program, or of a run's folder, on one input; with `position`, that output's causes.
+    """Show every variable of a program on one input and, with `position`, what produced that output.
 
-    The first token is at position 1. For a program that gives one label, any token's position explains the label.
+    Args:
+        program: A run's folder, a `Program` or a result.
+        tokens: The input, as a list or as a string for the program's tokenizer.
+        position: The output to explain, counted from 1. For a program that gives one label, any token's position.
+
+    Returns:
+        An explanation, which prints as tables, draws itself in a notebook, and has `output` and `to_json()`.
+
+    Raises:
+        TprogError: If the program refuses the input, it takes over 2,000 positions, or there is no such output.
+
+    Example:
+        >>> tprog.explain(rasp.to_program(rasp.library.hist()), "a b a", position=1)
+        Input ...
+        hist[1] = 2  counts 2 keys (at 1, 3) where tokens[key] == tokens[query]
     """
-    trace = bounded_trace(as_program(program), tokens)
+    trace = bounded_trace(load_target(program), tokens)
     if position is None:
         return Explanation(trace)
     last = last_slot(trace)
@@ -80,17 +93,6 @@ def explain(program: Target, tokens: Tokens | str, position: int | None = None) 
     if not 1 <= position <= last:
         raise TprogError(f"There is no output at position {position}. Choose a position from 1 to {last}.")
     return Explanation(trace, causes_of(trace, position if trace.program.layout.answer == "each" else last))
-
-
-def as_program(target: Target) -> Program:
-    if isinstance(target, str | os.PathLike):
-        return load(target)
-    if isinstance(program := target.program if isinstance(target, Holder) else target, Program):
-        return program
-    raise TprogError(
-        f"Cannot draw this {type(target).__name__}. Pass a run's folder or a Program; "
-        "tprog.rasp.to_program makes one of a RASP expression."
-    )
 
 
 def _causes_json(causes: Causes) -> dict[str, Any]:

@@ -6,17 +6,32 @@ from typing import TYPE_CHECKING
 from tprog.errors import TprogError, suggest
 from tprog.program.program import Tokens
 from tprog.program.trace import Trace
+from tprog.targets import Target, load_target
 from tprog.view.circuit import circuit_of
-from tprog.view.explanation import Target, as_program
+from tprog.view.examples import bounded_trace
 from tprog.view.grids import DRAWN_POSITIONS
-from tprog.view.specimens import bounded_trace
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
 def attention_figure(program: Target, tokens: Tokens | str, heads: Sequence[str] | None = None) -> "Figure":
-    """The attention matrix of each head, or of the named ones, under its predicate."""
+    """Draw each head's attention matrix on one input, under its predicate.
+
+    Args:
+        program: A run's folder, a `Program` or a result.
+        tokens: The input, as a list or as a string for the program's tokenizer.
+        heads: The names of the heads to draw. The default is all.
+
+    Returns:
+        A Matplotlib figure.
+
+    Raises:
+        TprogError: If the program has no such head, or refuses the input, or that takes over 128 positions.
+
+    Example:
+        >>> tprog.attention_figure(rasp.to_program(rasp.library.reverse()), "c a b").savefig("attention.png")
+    """
     from tprog.view.drawings import plot_attention
 
     trace = _drawable_trace(program, tokens)
@@ -31,18 +46,45 @@ def attention_figure(program: Target, tokens: Tokens | str, heads: Sequence[str]
 
 
 def residual_figure(program: Target, tokens: Tokens | str) -> "Figure":
-    """Every variable as a block of one-hot dimensions, in the order in which the layers write them."""
+    """Draw every variable on one input as a block of one-hot dimensions, in the order of the layers.
+
+    Args:
+        program: A run's folder, a `Program` or a result.
+        tokens: The input, as a list or as a string for the program's tokenizer.
+
+    Returns:
+        A Matplotlib figure.
+
+    Raises:
+        TprogError: If the program refuses the input, or that takes over 128 positions.
+
+    Example:
+        >>> tprog.residual_figure(rasp.to_program(rasp.library.reverse()), "c a b").savefig("residual.png")
+    """
     from tprog.view.drawings import plot_residual
 
     return plot_residual(_drawable_trace(program, tokens))
 
 
 def circuit_figure(program: Target) -> "Figure":
-    """The program's operations as a graph, layer by layer."""
+    """Draw a program's operations as a graph, layer by layer.
+
+    Args:
+        program: A run's folder, a `Program` or a result.
+
+    Returns:
+        A Matplotlib figure.
+
+    Raises:
+        TprogError: If the folder holds no program.
+
+    Example:
+        >>> tprog.circuit_figure(rasp.to_program(rasp.library.reverse())).savefig("circuit.png")
+    """
     from tprog.view.drawings import plot_circuit
 
-    return plot_circuit(circuit_of(as_program(program)))
+    return plot_circuit(circuit_of(load_target(program)))
 
 
 def _drawable_trace(program: Target, tokens: Tokens | str) -> Trace:
-    return bounded_trace(as_program(program), tokens, DRAWN_POSITIONS)
+    return bounded_trace(load_target(program), tokens, DRAWN_POSITIONS)

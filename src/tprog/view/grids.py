@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from tprog.program import POSITIONS, TOKENS, Copy, Head, Mark, Pairs, Value
-from tprog.program.selectors import predicates_in
+from tprog.program import POSITIONS, TOKENS, Head, Mark, Pairs, Value
+from tprog.program.operations import reads_one_key
 from tprog.program.trace import Trace
 from tprog.program.values import sort_key
 from tprog.view.wording import show, show_all, visible
@@ -26,7 +26,7 @@ class Axis:
 
 @dataclass(frozen=True)
 class Grid:
-    """Each of the three kinds of cell is given as the columns that hold it, row by row."""
+    """A labelled matrix. `filled`, `dotted` and `crossed` list, for each row, the columns that are drawn that way."""
 
     rows: Axis
     columns: Axis
@@ -41,9 +41,10 @@ def drawn_size(trace: Trace) -> int:
 
 
 def attention_grid(trace: Trace, head: Head) -> Grid:
+    """One row for each query, and one column for each key."""
     size, attention = drawn_size(trace), trace.attention[head.name]
     matches, reads = attention.matches[:size], attention.reads[:size]
-    copies, predicates = isinstance(head, Copy), list(predicates_in(head.selector))
+    copies, predicates = reads_one_key(head), head.parts
     return Grid(
         _axis(trace, "query", [predicate.queries for predicate in predicates]),
         _axis(trace, "key", [predicate.keys for predicate in predicates]),
@@ -57,7 +58,7 @@ def attention_grid(trace: Trace, head: Head) -> Grid:
 
 
 def _axis(trace: Trace, role: str, compared: list[str]) -> Axis:
-    """Positions are always numbered, so where nothing else is compared the tokens stand beside them."""
+    """An axis labelled with the compared variables' values, or with the tokens if only positions are compared."""
     names = list(dict.fromkeys(name for name in compared if name != POSITIONS))
     columns = [trace.variables[name][: drawn_size(trace)] for name in names or [TOKENS]]
     title = f"{role}: {', '.join(map(visible, names))}" if names else f"{role}'s token"

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from markupsafe import Markup
 
 from tprog.program import BLANK, Head, Pairs, Value
-from tprog.program.selectors import predicates_in
 from tprog.program.trace import Trace
 from tprog.view.causes import Causes, Scores, causes_of, last_slot, output_positions
 from tprog.view.grid_svg import grid_svg
 from tprog.view.grids import DRAWN_POSITIONS, attention_grid, drawn_size, residual_grid, table_rows
+from tprog.view.operations import Caption, caption_of
 from tprog.view.stages import stages_of
-from tprog.view.wording import head_words, kind_of, visible
+from tprog.view.wording import visible
 
 
 @dataclass(frozen=True)
@@ -26,15 +26,14 @@ class Output:
 @dataclass(frozen=True)
 class HeadPanel:
     name: str
-    caption: str
-    action: str
-    predicate: str
+    layer: int
+    caption: Caption
     tables: list[tuple[Pairs, list[tuple[Value, list[Value]]]]]
     picture: Markup
 
 
 def outputs_of(trace: Trace, expected: tuple[str | None, ...] | None, wrong: bool) -> dict[int, Output]:
-    """By position. What is expected is set against the outputs as `score` does it: slot by slot, unless all agree."""
+    """The output at each position, beside the expected one. A right answer's blanks are not counted against it."""
     wanted: list[Value | None] = [None] * len(trace.slots)
     if expected is not None and wrong:
         wanted = [*expected, *[BLANK] * len(trace.slots)]
@@ -53,7 +52,7 @@ def drawn_causes(trace: Trace) -> list[Causes]:
     return [causes_of(trace, at) for at in output_positions(trace) if single or at < drawn_size(trace)]
 
 
-def most_telling(whys: list[Causes], outputs: dict[int, Output]) -> int | None:
+def opening_position(whys: list[Causes], outputs: dict[int, Output]) -> int | None:
     """The position to explain first: a wrong one, or else a scored one with an unusual value and many steps."""
     counts = Counter(output.value for output in outputs.values())
 
@@ -90,9 +89,9 @@ def head_panels(trace: Trace) -> list[HeadPanel]:
     return [
         HeadPanel(
             name,
-            f"Layer {stage.layer} · {kind_of(head)}",
-            *head_words(head),
-            [(table, table_rows(trace, table)) for table in predicates_in(head.selector) if isinstance(table, Pairs)],
+            stage.layer,
+            caption_of(head),
+            [(table, table_rows(trace, table)) for table in head.parts if isinstance(table, Pairs)],
             grid_svg(attention_grid(trace, head), f"The attention matrix of {visible(name)}"),
         )
         for stage in stages_of(trace.program)

@@ -8,16 +8,32 @@ from tprog.program import POSITIONS, TOKENS, Program, WordClass
 from tprog.program.program import Tokens
 from tprog.store.atomic import write_atomically
 from tprog.store.runs import METRICS, REPORT, TEST_EXAMPLES, PathLike, Run
+from tprog.view.examples import Outcome, choose_examples, try_examples
 from tprog.view.listing import listing_of
 from tprog.view.pages import render
-from tprog.view.specimens import Outcome, choose_specimens, try_examples
 from tprog.view.summary import summarize
 
 _SENTENCES = 6  # of the right ones, and of the wrong
 
 
 def write_report(folder: PathLike, examples: Sequence[Tokens | str] = ()) -> Path:
-    """Write `report.html` into a run's folder. It traces `examples` first, then some of the run's test examples."""
+    """Write `report.html`, one self-contained page that shows how a run's program works.
+
+    Args:
+        folder: A run's folder, or any that holds a `program.json`.
+        examples: Inputs to trace, before some of the run's test examples.
+
+    Returns:
+        The path of the page, which is in `folder`.
+
+    Raises:
+        TprogError: If the folder holds no program, a file in it is damaged, or the program refuses an example.
+
+    Example:
+        >>> _ = tprog.compile(rasp.library.hist(), "hist", vocabulary="a b", max_length=4)
+        >>> tprog.report("hist", ["a b a"]).name
+        'report.html'
+    """
     run = Run.open(folder)
     program = run.program()
     metrics = run.metrics() if (run.folder / METRICS).exists() else {}
@@ -37,7 +53,7 @@ def write_report(folder: PathLike, examples: Sequence[Tokens | str] = ()) -> Pat
         listing=listing,
         numbers=numbers,
         lines={"output" if name is None else str(numbers[name]): at for name, at in listing.definitions.items()},
-        specimens=choose_specimens(program, [examples] if isinstance(examples, str) else examples, outcomes, test),
+        examples=choose_examples(program, [examples] if isinstance(examples, str) else examples, outcomes, test),
         word_classes=[operation for operation in program.operations if isinstance(operation, WordClass)],
         sentences=_sentences(program, outcomes),
     )

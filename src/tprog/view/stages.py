@@ -1,15 +1,17 @@
 """Which layer of a transformer computes each variable."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, assert_never
 
-from tprog.program import POSITIONS, TOKENS, Head, Map, Program
+from tprog.program import POSITIONS, TOKENS, Program
 
 Kind = Literal["input", "embedding", "attention", "mlp", "output"]
 
 
 @dataclass(frozen=True)
 class Stage:
+    """One sublayer, with the variables that it writes."""
+
     kind: Kind
     layer: int
     variables: tuple[str, ...]
@@ -26,10 +28,15 @@ def stages_of(program: Program) -> list[Stage]:
     depths = {TOKENS: -1, POSITIONS: -1}  # embeddings are 0, layer 1's heads 1, its MLPs 2, and so on
     for operation in program.operations:
         after = max([0, *(depths[name] for name in operation.inputs)])
-        if isinstance(operation, Head | Map):
-            depths[operation.name] = after + 1 + (after % 2 == isinstance(operation, Head))
-        else:
-            depths[operation.name] = 0
+        match operation.sublayer:
+            case "embedding":
+                depths[operation.name] = 0
+            case "attention":
+                depths[operation.name] = after + 1 + after % 2
+            case "mlp":
+                depths[operation.name] = after + 2 - after % 2
+            case _:
+                assert_never(operation.sublayer)
     return [
         Stage(_kind_at(depth), (depth + 1) // 2, tuple(name for name in depths if depths[name] == depth))
         for depth in sorted(set(depths.values()))

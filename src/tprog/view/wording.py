@@ -1,33 +1,28 @@
-"""How values, operations and positions are put into words, the same in every view."""
+"""How values, positions, selectors and expressions are put into words, the same in every view."""
 
 import itertools
 import unicodedata
 from collections.abc import Iterable, Iterator
+from typing import assert_never
 
 from rich.cells import cell_len
 
 from tprog.program import (
-    EVERYTHING,
     And,
     Call,
     Constant,
-    Copy,
     Expression,
-    Head,
     Lookup,
-    Map,
     Mark,
-    Mean,
     Not,
-    Operation,
     Or,
     Pairs,
     Relation,
     Selector,
     Value,
     Variable,
-    WordClass,
 )
+from tprog.program.expressions import Function
 
 _JOINERS = "\u200c\u200d"  # parts of emoji and of Persian words, as are the tag characters in flags
 _LEFT_TO_RIGHT_MARK = "\u200e"
@@ -82,44 +77,10 @@ def ranges(numbers: Iterable[int]) -> str:
     return ", ".join(str(first) if first == last else f"{first}–{last}" for first, last in runs(numbers))
 
 
-def kind_of(operation: Operation) -> str:
-    if isinstance(operation, WordClass):
-        return "word class"
-    if isinstance(operation, Map):
-        return "table" if isinstance(operation.expression, Lookup) else "map"
-    if isinstance(operation, Copy | Mean):
-        return type(operation).__name__.lower()
-    return "count" if operation.values is None else "sum"
-
-
-def describe(operation: Operation) -> str:
-    """What an operation computes, in a line."""
-    if isinstance(operation, Map):
-        return expression_text(operation.expression)
-    if isinstance(operation, WordClass):
-        return f"the class of the token's {feature_name(operation)}"
-    return " ".join(filter(None, head_words(operation)))
-
-
-def feature_name(operation: WordClass) -> str:
-    return {"word": "spelling", "lowercase": "lowercase spelling"}.get(operation.feature, operation.feature)
-
-
-def head_words(head: Head) -> tuple[str, str]:
-    """What a head computes, and the predicate that ends the sentence. A head that takes every key has none."""
-    values = isolated(visible(head.values or ""))
-    if isinstance(head, Copy):
-        action = f"{values} at the closest key"
-    else:
-        action = "the number of keys" if head.values is None else f"the {kind_of(head)} of {values} over the keys"
-    return (action, "") if head.selector == EVERYTHING else (f"{action} where", selector_text(head.selector))
-
-
 def selector_text(selector: Selector, nested: bool = False) -> str:
     match selector:
-        case Relation(keys, queries, comparison, offset):
-            shift = f" {'+' if offset > 0 else '-'} {abs(offset)}" if offset else ""
-            return f"{visible(keys)}[key] {comparison} {visible(queries)}[query]{shift}"
+        case Relation(keys, queries, comparison):
+            return f"{visible(keys)}[key] {comparison} {visible(queries)}[query]{selector.signed_offset}"
         case Pairs(keys, queries):
             return f"{visible(keys)}[key] in table({visible(queries)}[query])"
         case Not(part):
@@ -130,6 +91,8 @@ def selector_text(selector: Selector, nested: bool = False) -> str:
                 return "every key" if both else "no key"
             text = (" and " if both else " or ").join(selector_text(part, True) for part in parts)
             return f"({text})" if nested and len(parts) > 1 else text
+        case _:
+            assert_never(selector)
 
 
 def expression_text(expression: Expression, nested: bool = False) -> str:
@@ -140,11 +103,23 @@ def expression_text(expression: Expression, nested: bool = False) -> str:
             return f'"{isolated(visible(value))}"' if isinstance(value, str) else show(value)
         case Lookup(keys):
             return f"table({', '.join(map(expression_text, keys))})"
-        case Call("abs" | "min" | "max" | "join" as function, arguments):
+        case Call(function, arguments):
+            return _call_text(function, arguments, nested)
+        case _:
+            assert_never(expression)
+
+
+def _call_text(function: Function, arguments: tuple[Expression, ...], nested: bool) -> str:
+    parts = (expression_text(argument, True) for argument in arguments)
+    match function:
+        case "abs" | "min" | "max" | "join":
             return f"{function}({', '.join(map(expression_text, arguments))})"
-    parts = [expression_text(argument, True) for argument in expression.arguments]
-    if expression.function == "if":
-        text = f"{parts[1]} if {parts[0]} else {parts[2]}"
-    else:
-        text = f"not {parts[0]}" if expression.function == "not" else f" {expression.function} ".join(parts)
+        case "if":
+            text = "{1} if {0} else {2}".format(*parts)
+        case "not":
+            text = f"not {next(parts)}"
+        case "+" | "-" | "*" | "/" | "//" | "%" | "==" | "!=" | "<" | "<=" | ">" | ">=" | "and" | "or":
+            text = f" {function} ".join(parts)
+        case _:
+            assert_never(function)
     return f"({text})" if nested else text
