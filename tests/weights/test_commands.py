@@ -127,5 +127,5 @@ def test_damaged_files_are_refused(folder, name, damage, message):
 
 
 def test_compiling_needs_no_pytorch():
-    code = "import sys; from tprog import weights; weights.compile_program('run'); assert 'torch' not in sys.modules"
+    code = "import sys, tprog; tprog.compile('run'); assert 'torch' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True)

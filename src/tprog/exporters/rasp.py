@@ -24,10 +24,9 @@ def export_rasp(target: Target, out: PathLike | None = None, *, overwrite: bool 
         TprogError: If the target holds no program, or `out` exists or is not a `.py` file.
 
     Example:
-        >>> print(tprog.export("runs/hist"))
-        ...  # doctest: +ELLIPSIS
+        >>> print(tprog.export(rasp.library.hist()))
         "...
-        output = selector_width(select(tokens, tokens, EQ))
+        hist = selector_width(select(tokens, tokens, EQ))
         ...
     """
     source = rasp_source(load_target(target))

@@ -9,7 +9,7 @@ from tprog.compiler.weights import check_positions, compile_weights
 from tprog.data.examples import Examples, vocabulary_of
 from tprog.data.user_code import is_reference
 from tprog.emit import emit_python
-from tprog.errors import TprogError
+from tprog.errors import TprogError, counted
 from tprog.program import Program
 from tprog.rasp.programs import Vocabulary, read_vocabulary, to_program
 from tprog.store import runs
@@ -22,14 +22,19 @@ from tprog.transformer.files import Config, save_weights
 DEFAULT_LENGTH = 32
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Compilation:
-    """`program` states the vocabulary and the length that the weights in `folder` take."""
+    """What `compile` wrote. `program` states the vocabulary and the length that the weights in `folder` take."""
 
     folder: Path
     program: Program
     config: Config
     notes: tuple[str, ...]
+
+    def __repr__(self) -> str:
+        sizes = self.config.architecture
+        size = f"{counted(sizes.n_layers, 'layer')}, {counted(sizes.parameters, 'parameter')}"
+        return f"<Weights in {self.folder}: {size}, for up to {counted(self.config.max_length, 'token')}>"
 
     def summary(self) -> dict[str, Any]:
         sizes = self.config.architecture
@@ -52,9 +57,24 @@ def compile_program(
     max_length: int | None = None,
     overwrite: bool = False,
 ) -> Compilation:
-    """Write a program's weights to `out`, by default the run's own folder. `max_length` counts input tokens.
+    """Compile a program to the weights of a plain transformer that gives the same outputs.
 
-    The target is a run's folder, a `program.json`, `FILE.py:NAME`, a `Program` or a RASP expression.
+    Args:
+        target: A run's folder, a `program.json`, `FILE.py:NAME`, a `Program`, a result or a RASP expression.
+        out: The folder to write. The default is the run's own.
+        vocabulary: The tokens that the weights take. The default is the program's, or those of its test examples.
+        max_length: The most tokens in an input. The default is the program's limit, or else at least 32.
+        overwrite: Whether to replace the weights, or a compiled program, in `out`.
+
+    Returns:
+        The `folder`, the `program` as compiled, the model's `config`, and `notes` on the defaults that were taken.
+
+    Raises:
+        TprogError: If the weights would be too large, no vocabulary is known, or `out` holds something else.
+
+    Example:
+        >>> tprog.compile(rasp.library.hist(), "hist", vocabulary="a b", max_length=4)
+        <Weights in hist: 1 layer, ... parameters, for up to 4 tokens>
     """
     found, run = find_target(target), _run_folder(target)
     if out is None and run is None:

@@ -1,42 +1,12 @@
 """RASP in Python. Expressions run on an example at once, and lower to a `Program`."""
 
 from tprog.program import BLANK, END, START, Layout
-from tprog.rasp import library
-from tprog.rasp.nodes import Expression, Selector
+from tprog.rasp import heads, library, words
+from tprog.rasp.expression import Expression, Selector
+from tprog.rasp.heads import *  # noqa: F403
 from tprog.rasp.programs import to_program
-from tprog.rasp.words import (
-    EQ,
-    GEQ,
-    GT,
-    LEQ,
-    LT,
-    NEQ,
-    aggregate,
-    aggregate_mean,
-    aggregate_sum,
-    constant,
-    indices,
-    join,
-    length,
-    map,
-    maximum,
-    minimum,
-    number,
-    positions,
-    readout,
-    select,
-    select_all,
-    select_closest,
-    selector_width,
-    table,
-    tokens,
-    where,
-    word_class,
-)
+from tprog.rasp.words import *  # noqa: F403
 
-__all__ = [
-    "BLANK", "END", "EQ", "GEQ", "GT", "LEQ", "LT", "NEQ", "START", "Expression", "Layout", "Selector",
-    "aggregate", "aggregate_mean", "aggregate_sum", "constant", "indices", "join", "length", "library",
-    "map", "maximum", "minimum", "number", "positions", "readout", "select", "select_all",
-    "select_closest", "selector_width", "table", "to_program", "tokens", "where", "word_class",
-]  # fmt: skip
+__all__ = ["BLANK", "END", "START", "Expression", "Layout", "Selector", "library", "to_program"]
+__all__ += heads.__all__
+__all__ += words.__all__

@@ -14,7 +14,7 @@ from tprog.program.interpreter import closest_keys, execute, make_batch, matchin
 from tprog.program.program import Tokens
 from tprog.program.values import value_of
 from tprog.rasp.lowering import Cells, Lowering
-from tprog.rasp.nodes import Expression, Selector
+from tprog.rasp.nodes import Selection, Term
 
 
 @dataclass(frozen=True, repr=False)
@@ -33,7 +33,8 @@ class SelectorGrid(Drawable):
         return "\n".join(" ".join(" " * (n - cell_len(cell)) + cell for cell, n in zip(line, widths)) for line in cells)
 
 
-def run(expression: Expression, tokens: Tokens | str) -> list[Any]:
+def values_on(expression: Term, tokens: Tokens | str) -> list[Any]:
+    """The value at each output slot, with None for marks."""
     if not (example := _read(tokens)):
         return []
     layout = expression.layout or Layout()
@@ -46,7 +47,7 @@ def run(expression: Expression, tokens: Tokens | str) -> list[Any]:
     return values if layout.answer == "each" else values[-1:]
 
 
-def grid(selector: Selector, tokens: Tokens | str) -> SelectorGrid:
+def grid_on(selector: Selection, tokens: Tokens | str) -> SelectorGrid:
     if not (example := _read(tokens)):
         return SelectorGrid([], [], [])
     lowering = _lowering(example, Layout())
@@ -87,7 +88,7 @@ def _read(tokens: Tokens | str) -> list[str | int]:
 
 
 def _lowering(example: Sequence[str | int], layout: Layout) -> Lowering:
-    """Python functions are called on just the values that this example gives them."""
+    """A lowering that calls Python functions on just the values that this example gives them."""
 
     def cells(program: Program, names: Sequence[str], same_position: bool) -> Cells:
         columns = execute(program.operations, make_batch(layout, [example]))

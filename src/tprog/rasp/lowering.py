@@ -3,30 +3,30 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import Any
+from typing import Any, assert_never
 
 from tprog import program as core
 from tprog.errors import TprogError
 from tprog.program import BLANK, EVERYTHING, POSITIONS, TOKENS, Call, Constant, Lookup, Mark, Program, Value, Variable
-from tprog.program.expressions import COMPARISONS, Comparison, Function, subexpressions
+from tprog.program.expressions import TESTS, Comparison, Function, expression_size
 from tprog.program.kinds import expression_kinds
-from tprog.program.variables import variable_kinds
+from tprog.program.operations import IS_START
+from tprog.program.variables import unused_name, variable_kinds
 from tprog.rasp import nodes
-from tprog.rasp.nodes import Expression, Selector, is_boolean, to_value
+from tprog.rasp.nodes import Selection, Term, is_boolean, to_value
 
 Cells = Mapping[tuple[Value, ...], bool]
 """Combinations of values, each with whether it can occur after position 0."""
 
 CellFinder = Callable[[Program, Sequence[str], bool], Cells]
-"""Takes variables, and whether they are read at one position. It says what to call a Python function on."""
+"""Gives the values to call a Python function on, from its variables and whether all are read at one position."""
 
 _LARGEST_INLINED = 40  # nodes; without a bound, an expression that reuses its parts would grow exponentially
-_IS_START = core.call("==", Variable(POSITIONS), Constant(0))
 
 
 @dataclass(frozen=True)
 class Lowered:
-    """Programs have no booleans, so this remembers which 0s and 1s stand for them."""
+    """A program's expression, and whether its 0s and 1s stand for booleans, which programs do not have."""
 
     expression: core.Expression
     boolean: bool = False
@@ -37,21 +37,21 @@ class Lowered:
 
 
 class Lowering:
-    """Adds operations to `frame`, a program that has none yet."""
+    """Collects the operations that RASP expressions need. `frame` is a program with none, for its vocabulary."""
 
     def __init__(
-        self, frame: Program, layout: core.Layout, cells: CellFinder, names: Mapping[Expression, str] | None = None
+        self, frame: Program, layout: core.Layout, cells: CellFinder, names: Mapping[Term, str] | None = None
     ) -> None:
         self.frame, self.layout, self.cells, self.names = frame, layout, cells, names or {}
         self.operations: dict[core.Operation, core.Operation] = {}  # by the same operation without its name
         self.assumed_alike: list[core.Copy] = []  # each stands for a mean of symbols, which must not differ
-        self._lowered: dict[Expression, Lowered] = {}
+        self._lowered: dict[Term, Lowered] = {}
 
     def program(self, output: str | core.Readout | None = None) -> Program:
         layout = replace(self.layout, answer="each") if output is None else self.layout
         return replace(self.frame, operations=tuple(self.operations.values()), output=output or TOKENS, layout=layout)
 
-    def output(self, expression: Expression) -> tuple[str | core.Readout, bool]:
+    def output(self, expression: Term) -> tuple[str | core.Readout, bool]:
         if not isinstance(node := expression.node, nodes.Scored):
             lowered = self.lower(expression)
             return self.variable(lowered, "output"), lowered.boolean
@@ -71,16 +71,14 @@ class Lowering:
     def _add(self, operation: core.Operation) -> core.Operation:
         if (unnamed := replace(operation, name="")) not in self.operations:
             taken = {TOKENS, POSITIONS, *(known.name for known in self.operations.values())}
-            numbered = (f"{operation.name}_{number}" for number in range(2, len(taken) + 2))
-            name = next(name for name in (operation.name, *numbered) if name not in taken)
-            self.operations[unnamed] = replace(operation, name=name)
+            self.operations[unnamed] = replace(operation, name=unused_name(operation.name, taken))
         return self.operations[unnamed]
 
-    def lower(self, expression: Expression) -> Lowered:
+    def lower(self, expression: Term) -> Lowered:
         if expression not in self._lowered:
             name = expression.name or self.names.get(expression)
             lowered = self._node(expression.node, name)
-            if name or sum(1 for _ in subexpressions(lowered.expression)) > _LARGEST_INLINED:
+            if name or expression_size(lowered.expression) > _LARGEST_INLINED:
                 lowered = Lowered(Variable(self.variable(lowered, name or "map")), lowered.boolean)
             self._lowered[expression] = lowered
         return self._lowered[expression]
@@ -106,11 +104,15 @@ class Lowering:
                 rows = {cell: to_value(result) for cell, result in results.items() if result is not None}
                 boolean = all(result is None or is_boolean(result) for result in results.values())
                 return Lowered(Lookup(tuple(map(Variable, names)), tuple(rows.items()), BLANK), boolean)
-            case nodes.Classified(feature, classes, number):
-                return Lowered(Variable(self._add(core.WordClass(name or feature, feature, classes, number)).name))
+            case nodes.Primitive(build, arguments, default_name):
+                inputs = [self.variable(self.lower(argument)) for argument in arguments]
+                return Lowered(Variable(self._add(build(name or default_name, *inputs)).name))
             case nodes.Aggregated():
                 return self._aggregate(node, name)
-        raise TprogError("A readout can only be a program's output. Move what follows it into its terms.")
+            case nodes.Scored():
+                raise TprogError("A readout can only be a program's output. Move what follows it into its terms.")
+            case _:
+                assert_never(node)
 
     def _length(self, name: str) -> str:
         marks, counted = self.layout.marks, None
@@ -134,12 +136,12 @@ class Lowering:
         return self._copy(core.Copy(name or "copy", selector, "", sees_start), values, node.default, selects_one)
 
     def _copy(self, copy: core.Copy, values: Lowered, default: nodes.Fixed | None, selects_one: bool) -> Lowered:
-        """A copy falls back to position 0, so a default is put there, unless that position is also a key."""
+        """A copy with a default. A copy falls back to position 0, so the default goes there, unless that is a key."""
         fallback = None if default is None else self._node(default, None)
         if fallback == Lowered(Constant(BLANK)) and values.expression == Variable(TOKENS):
             fallback = None
         if fallback and not copy.sees_start:
-            values, fallback = _call("if", Lowered(_IS_START), fallback, values), None
+            values, fallback = _call("if", Lowered(IS_START), fallback, values), None
         head = self._add(replace(copy, values=self.variable(values, f"{copy.name}_source")))
         if not selects_one and isinstance(head, core.Copy):
             self.assumed_alike.append(head)
@@ -153,7 +155,7 @@ class Lowering:
         kinds = variable_kinds(self.program())
         return str in expression_kinds(lowered.expression, kinds, "an expression")
 
-    def selector(self, selector: Selector) -> core.Selector:
+    def selector(self, selector: Selection) -> core.Selector:
         if isinstance(node := selector.node, nodes.Combined):
             parts = [self.selector(part) for part in node.parts]
             if node.function == "not":
@@ -169,8 +171,8 @@ class Lowering:
         (keys, queries), results = self._tabulate(node.predicate, (node.keys, node.queries), same_position=False)
         return core.Pairs(keys, queries, tuple((key, query) for (key, query), holds in results.items() if holds))
 
-    def _relation(self, keys: Expression, queries: Expression, comparison: Comparison) -> core.Relation:
-        """Constants added to positions, or to the queries, become the relation's offset."""
+    def _relation(self, keys: Term, queries: Term, comparison: Comparison) -> core.Relation:
+        """A relation, whose offset takes up the constants that are added to positions or to the queries."""
         (base, key_offset), (query, offset) = _without_offset(keys), _without_offset(queries)
         if (queries.name or queries in self.names) and not _is_positions(query):
             query, offset = queries, 0
@@ -181,7 +183,7 @@ class Lowering:
         return core.Relation(key, self.variable(lowered, "query"), comparison, offset)
 
     def _tabulate(
-        self, function: Callable[..., object], arguments: Sequence[Expression], same_position: bool
+        self, function: Callable[..., object], arguments: Sequence[Term], same_position: bool
     ) -> tuple[list[str], dict[tuple[Value, ...], object]]:
         lowered = [self.lower(argument) for argument in arguments]
         names = [self.variable(argument) for argument in lowered]
@@ -211,17 +213,17 @@ def _failure(function: Callable[..., object], given: Sequence[object], error: Ex
 
 
 def _call(function: Function, *arguments: Lowered) -> Lowered:
-    boolean = function in COMPARISONS or function in ("and", "or", "not")
+    boolean = function in TESTS
     if function in ("if", "min", "max"):
         boolean = any(a.boolean for a in arguments[-2:]) and all(a.keeps_boolean for a in arguments[-2:])
     return Lowered(Call(function, tuple(argument.expression for argument in arguments)), boolean)
 
 
-def _is_positions(expression: Expression) -> bool:
+def _is_positions(expression: Term) -> bool:
     return isinstance(expression.node, nodes.Input) and expression.node.name == POSITIONS
 
 
-def _without_offset(expression: Expression) -> tuple[Expression, int]:
+def _without_offset(expression: Term) -> tuple[Term, int]:
     """An expression and an integer whose sum is this one."""
     node = expression.node
     if isinstance(node, nodes.Applied) and node.function in ("+", "-"):

@@ -12,8 +12,9 @@ from tprog.program.domains import MAX_COMBINATIONS, Domain, expression_domain
 from tprog.program.values import value_of
 from tprog.program.variables import needed_operations, variable_domains
 from tprog.rasp.evaluation import check_symbols
+from tprog.rasp.expression import Expression
 from tprog.rasp.lowering import Cells, Lowered, Lowering
-from tprog.rasp.nodes import Expression
+from tprog.rasp.nodes import Term
 
 Vocabulary = Iterable[str | int] | str
 
@@ -31,14 +32,31 @@ def to_program(
     tokenizer: str = "spaces",
     names: Mapping[str, object] | None = None,
 ) -> Program:
-    """The program that computes `output`. With `names=globals()`, its variables take their Python names.
+    """Lower a RASP expression to a `Program`.
 
-    Only Python functions, which become tables, and arithmetic on tokens need a vocabulary or a length.
+    Args:
+        output: The expression that the program returns.
+        vocabulary: The tokens that it takes, as a list or separated by spaces. The default is any token.
+        max_length: The most tokens in an input. The default is any number.
+        layout: Where the output is read. The default is the expression's own, or one slot for each token.
+        tokenizer: How an input given as one string is split: `spaces`, `characters` or `words`.
+        names: Names for the variables, such as `globals()`.
+
+    Returns:
+        The program. Python functions in the expression become tables.
+
+    Raises:
+        TprogError: If a Python function, or arithmetic on tokens, needs a vocabulary or a length that is not given,
+            or if the expression averages symbols.
+
+    Example:
+        >>> rasp.to_program(rasp.tokens + 1, vocabulary=range(10))("1 2 9")
+        ['2', '3', '10']
     """
     if not isinstance(output, Expression):
         raise TprogError(f"{output!r} is not a RASP expression. Build one from tokens, indices and length.")
     frame = Program((), TOKENS, read_vocabulary(vocabulary), max_length, tokenizer=tokenizer)
-    named = {item: name for name, item in reversed(list((names or {}).items())) if isinstance(item, Expression)}
+    named = {item: name for name, item in reversed(list((names or {}).items())) if isinstance(item, Term)}
     lowering = Lowering(frame, layout or output.layout or Layout(), _possible_cells, named)
     try:
         result, boolean = lowering.output(output)
@@ -58,7 +76,7 @@ def to_program(
 
 
 def read_vocabulary(vocabulary: Vocabulary | None) -> tuple[str | int, ...] | None:
-    """A string is split on spaces."""
+    """The distinct tokens, as programs see them. A string is split on spaces."""
     if vocabulary is None:
         return None
     listed = vocabulary.split() if isinstance(vocabulary, str) else vocabulary

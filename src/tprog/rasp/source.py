@@ -5,10 +5,12 @@ import re
 from collections.abc import Iterable
 from dataclasses import fields
 from fractions import Fraction
+from typing import assert_never
 
 from tprog import program as core
 from tprog.program import POSITIONS, TOKENS, Call, Constant, Lookup, Mark, Program, Value, Variable
-from tprog.program.expressions import ARITHMETIC
+from tprog.program.expressions import TESTS, Function
+from tprog.program.selectors import Predicate
 
 _WIDTH = 100
 _RELATIONS = {"==": "EQ", "!=": "NEQ", "<": "LT", "<=": "LEQ", ">": "GT", ">=": "GEQ"}
@@ -27,9 +29,12 @@ def rasp_source(program: Program) -> str:
 
 
 class _Writer:
+    """Writes the source, and collects in `words` what it must import."""
+
     def __init__(self, program: Program, imported: set[str]) -> None:
         self.program = program
         self.words: set[str] = set()
+        self.booleans: set[str] = set()
         self.names: dict[str, str] = {}
         taken = {*imported, *_ALSO_TAKEN, *keyword.kwlist}
         for operation in program.operations:
@@ -70,7 +75,7 @@ class _Writer:
         output = self.program.output
         if isinstance(output, str):
             name = self.variable(output)
-            return f"{self.word('number')}({name})" if self.may_be_boolean(Variable(output)) else name
+            return self.call("number", name) if output in self.booleans else name
         parts = [self.values(output.classes), self.values(output.bias)]
         for term in output.terms:
             if isinstance(term, core.Slope):
@@ -82,21 +87,24 @@ class _Writer:
 
     def may_be_boolean(self, expression: core.Expression) -> bool:
         """Whether RASP could show its 0s and 1s as False and True, which the program does not."""
-        if isinstance(expression, Call):
-            if expression.function in ("if", "min", "max"):
-                return any(map(self.may_be_boolean, expression.arguments[-2:]))
-            return expression.function not in (*ARITHMETIC, "join")
-        if isinstance(expression, Variable):
-            writer = next((known for known in self.program.operations if known.name == expression.name), None)
-            if isinstance(writer, core.Map | core.Copy):
-                return self.may_be_boolean(
-                    writer.expression if isinstance(writer, core.Map) else Variable(writer.values)
-                )
-        return False
+        match expression:
+            case Call("if" | "min" | "max", arguments):
+                return any(map(self.may_be_boolean, arguments[-2:]))
+            case Call(function):
+                return function in TESTS
+            case Variable(name):
+                return name in self.booleans
+            case Constant() | Lookup():
+                return False
+            case _:
+                assert_never(expression)
 
     def word(self, word: str) -> str:
         self.words.add(word)
         return word
+
+    def call(self, word: str, *arguments: str) -> str:
+        return f"{self.word(word)}({', '.join(arguments)})"
 
     def variable(self, name: str) -> str:
         return self.word(name) if name in (TOKENS, POSITIONS) else self.names[name]
@@ -113,62 +121,86 @@ class _Writer:
         return _tuple([self.value(value) for value in values])
 
     def operation(self, operation: core.Operation) -> str:
-        if isinstance(operation, core.Map):
-            return self.lifted(operation.expression)
-        if isinstance(operation, core.WordClass):
-            classes = "".join(f"    {_indented(self.values(members))},\n" for members in operation.classes)
-            return f"{self.word('word_class')}({operation.feature!r}, [\n{classes}], default={operation.default})"
-        simple = isinstance(operation.selector, core.Relation | core.Pairs)
-        if isinstance(operation, core.Copy):
-            inside = self.comparison(operation.selector) if simple else self.selector(operation.selector)  # type: ignore[arg-type]
-            selector = f"{self.word('select_closest')}({inside})"
-        else:
-            selector = self.selector(operation.selector, bracketed=operation.sees_start)
-        selector += ".with_start()" * operation.sees_start
-        if operation.values is None:
-            return f"{self.word('selector_width')}({selector})"
-        word = {core.Copy: "aggregate", core.Sum: "aggregate_sum", core.Mean: "aggregate_mean"}[type(operation)]
-        default = f", default={self.value(operation.default)}" if isinstance(operation, core.Mean) else ""
-        return f"{self.word(word)}({selector}, {self.variable(operation.values)}{default})"
+        """The source of its expression. If RASP could show its values as booleans, it joins `booleans`."""
+        match operation:
+            case core.Map(name, expression):
+                self.booleans |= {name} if self.may_be_boolean(expression) else set()
+                return self.lifted(expression)
+            case core.WordClass(_, feature, classes, number):
+                listed = "".join(f"    {_indented(self.values(members))},\n" for members in classes)
+                return self.call("word_class", repr(feature), f"[\n{listed}]", f"default={number}")
+            case core.Copy(name, selector, values, sees_start):
+                self.booleans |= {name} if values in self.booleans else set()
+                inside = self.comparison(selector) if isinstance(selector, Predicate) else self.selector(selector)
+                closest = self.call("select_closest", inside) + ".with_start()" * sees_start
+                return self.call("aggregate", closest, self.variable(values))
+            case core.Sum(values=values):
+                if values is None:
+                    return self.call("selector_width", self.matches(operation))
+                return self.call("aggregate_sum", self.matches(operation), self.variable(values))
+            case core.Mean(values=values, default=default):
+                unmatched = f"default={self.value(default)}"
+                return self.call("aggregate_mean", self.matches(operation), self.variable(values), unmatched)
+            case _:
+                assert_never(operation)
+
+    def matches(self, head: core.Head) -> str:
+        return self.selector(head.selector, bracketed=head.sees_start) + ".with_start()" * head.sees_start
 
     def selector(self, selector: core.Selector, bracketed: bool = False) -> str:
-        if isinstance(selector, core.Relation | core.Pairs):
-            return f"{self.word('select')}({self.comparison(selector)})"
-        if isinstance(selector, core.Not):
-            text = f"~{self.selector(selector.part, bracketed=True)}"
-        elif selector.parts:
-            sign = " & " if isinstance(selector, core.And) else " | "
-            text = sign.join(self.selector(part, bracketed=not isinstance(part, core.Not)) for part in selector.parts)
-        elif isinstance(selector, core.And):
-            return self.word("select_all")
-        else:
-            text = f"~{self.word('select_all')}"
+        match selector:
+            case core.Relation() | core.Pairs():
+                return self.call("select", self.comparison(selector))
+            case core.And(()):
+                return self.word("select_all")
+            case core.Or(()):
+                text = f"~{self.word('select_all')}"
+            case core.Not(part):
+                text = f"~{self.selector(part, bracketed=True)}"
+            case core.And(parts) | core.Or(parts):
+                sign = " & " if isinstance(selector, core.And) else " | "
+                text = sign.join(self.selector(part, bracketed=not isinstance(part, core.Not)) for part in parts)
+            case _:
+                assert_never(selector)
         return f"({text})" if bracketed else text
 
-    def comparison(self, predicate: core.Relation | core.Pairs) -> str:
+    def comparison(self, predicate: Predicate) -> str:
+        """The three arguments of `select`."""
         sides = f"{self.variable(predicate.keys)}, {self.variable(predicate.queries)}"
         if isinstance(predicate, core.Pairs):
             return f"{sides}, {_listing('[]', [self.cell(pair) for pair in predicate.pairs])}"
-        offset = f" {'+' if predicate.offset > 0 else '-'} {abs(predicate.offset)}" if predicate.offset else ""
-        return f"{sides}{offset}, {self.word(_RELATIONS[predicate.comparison])}"
+        return f"{sides}{predicate.signed_offset}, {self.word(_RELATIONS[predicate.comparison])}"
 
     def lifted(self, expression: core.Expression) -> str:
         """Source whose value is a RASP expression, even for a constant."""
         text = self.expression(expression)
-        return f"{self.word('constant')}({text})" if isinstance(expression, Constant) else text
+        return self.call("constant", text) if isinstance(expression, Constant) else text
 
     def expression(self, expression: core.Expression) -> str:
-        if isinstance(expression, Variable):
-            return self.variable(expression.name)
-        if isinstance(expression, Constant):
-            return self.value(expression.value)
-        if isinstance(expression, Lookup):
-            return self.table(expression)
-        function, arguments = expression.function, expression.arguments
-        if function in _WORDS:
-            return f"{self.word(_WORDS[function])}({', '.join(map(self.expression, arguments))})"
-        if function == "abs":
-            return f"abs({self.lifted(arguments[0])})"
+        match expression:
+            case Variable(name):
+                return self.variable(name)
+            case Constant(value):
+                return self.value(value)
+            case Lookup():
+                return self.table(expression)
+            case Call(function, arguments):
+                return self.function(function, arguments)
+            case _:
+                assert_never(expression)
+
+    def function(self, function: Function, arguments: tuple[core.Expression, ...]) -> str:
+        match function:
+            case "if" | "min" | "max" | "join":
+                return self.call(_WORDS[function], *map(self.expression, arguments))
+            case "abs":
+                return f"abs({self.lifted(arguments[0])})"
+            case "+" | "-" | "*" | "/" | "//" | "%" | "==" | "!=" | "<" | "<=" | ">" | ">=" | "and" | "or" | "not":
+                return self.operator(function, arguments)
+            case _:
+                assert_never(function)
+
+    def operator(self, function: Function, arguments: tuple[core.Expression, ...]) -> str:
         level = _PRECEDENCE.get(function)
         alone = all(isinstance(argument, Constant) for argument in arguments)
         first = self.lifted(arguments[0]) if alone else self.operand(arguments[0], function, level)
@@ -177,7 +209,7 @@ class _Writer:
         return f"{first} {_SIGNS.get(function, function)} {self.operand(arguments[1], function, level and level + 1)}"
 
     def operand(self, expression: core.Expression, outer: str, least: int | None) -> str:
-        """In brackets, unless it is arithmetic that binds tightly enough for any reader to see so."""
+        """An operand's source: in brackets, unless it is arithmetic that plainly binds more tightly."""
         text = self.expression(expression)
         if not isinstance(expression, Call) or expression.function in (*_WORDS, "abs", "not"):
             return text
@@ -191,7 +223,7 @@ class _Writer:
             f"{self.value(cell[0]) if single else self.cell(cell)}: {self.value(item)}" for cell, item in lookup.rows
         ]
         listed = keys[0] if single else _tuple(keys)
-        return f"{self.word('table')}({listed}, {_listing('{}', rows)}, default={self.value(lookup.default)})"
+        return self.call("table", listed, _listing("{}", rows), f"default={self.value(lookup.default)}")
 
 
 def _tuple(items: list[str]) -> str:

@@ -1,106 +1,83 @@
-"""RASP's words. Wherever one takes an expression, a plain value stands for that value at every position."""
+"""RASP's inputs and position-wise words. A plain value can stand for an expression in any of them."""
 
-import operator
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 from tprog.errors import TprogError
-from tprog.program import Value
-from tprog.rasp.nodes import (
-    Aggregated,
-    Classified,
-    Combined,
-    Compared,
-    Expression,
-    Fixed,
-    Input,
-    Mapped,
-    Numeric,
-    Scored,
-    Selector,
-    Table,
-    applied,
-    is_boolean,
-    lift,
-    to_value,
-)
+from tprog.program import Value, WordClass
+from tprog.rasp.expression import Expression, Selector, applied, lift
+from tprog.rasp.nodes import Input, Mapped, Numeric, Primitive, Scored, Table, is_boolean, to_value
 
-Predicate = Callable[[Any, Any], object] | Iterable[tuple[object, object]]
-
-EQ, NEQ, LT, LEQ, GT, GEQ = operator.eq, operator.ne, operator.lt, operator.le, operator.gt, operator.ge
-RELATIONS = {"==": EQ, "!=": NEQ, "<": LT, "<=": LEQ, ">": GT, ">=": GEQ}
+__all__ = [
+    "constant", "indices", "join", "length", "map", "maximum", "minimum", "number", "positions", "readout", "table",
+    "tokens", "where", "word_class",
+]  # fmt: skip
 
 tokens = Expression(Input("tokens"))
 positions = Expression(Input("positions"))
 indices = (positions - 1).named("indices")
 length = Expression(Input("length"), "length")
-select_all = Selector(Combined("and", ()))
-
-_UNSET: Any = object()
 
 
 def constant(value: object) -> Expression:
+    """The same value at every position.
+
+    Args:
+        value: A string, a number, a boolean or None.
+
+    Returns:
+        An expression.
+
+    Raises:
+        TprogError: If the value is of another type.
+
+    Example:
+        >>> rasp.constant("x")("ab")
+        ['x', 'x']
+    """
     return lift(value)
 
 
-def select(keys: object, queries: object, predicate: Predicate) -> Selector:
-    """The keys for which `predicate(key, query)` is true. A list of (key, query) pairs also serves as one."""
-    test: Any = next((name for name, relation in RELATIONS.items() if relation is predicate), None)
-    if test is None and callable(predicate) and not isinstance(predicate, Expression | Selector):
-        test = predicate
-    elif test is None:
-        pairs = list(predicate) if isinstance(predicate, Iterable) else [None]
-        if not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in pairs):
-            raise TprogError(
-                f"{predicate!r} is not a predicate. Pass EQ, NEQ, LT, LEQ, GT, GEQ, a function of (key, query), "
-                "or a list of (key, query) pairs."
-            )
-        test = tuple((to_value(key), to_value(query)) for key, query in pairs)  # type: ignore[misc]
-    return Selector(Compared(lift(keys), lift(queries), test))
-
-
-def select_closest(keys: object, queries: object = _UNSET, predicate: Predicate = _UNSET) -> Selector:
-    """Of a selector's matches, or of `select(keys, queries, predicate)`'s, the first of i-1, i+1, i-2, …, i."""
-    whole = queries is _UNSET and predicate is _UNSET
-    if not whole and (queries is _UNSET or predicate is _UNSET):
-        raise TprogError("select_closest takes one selector, or keys, queries and a predicate. Pass either.")
-    return replace(_selector(keys, "select_closest") if whole else select(keys, queries, predicate), closest=True)
-
-
-def aggregate(selector: Selector, values: object, default: object = _UNSET) -> Expression:
-    """The mean of the selected numbers, or the selected symbol; `default` where nothing is selected.
-
-    Without a default, that is None, or after `select_closest` the value at position 0.
-    """
-    if default is _UNSET and _selector(selector, "aggregate").closest:
-        return Expression(Aggregated("any", selector, lift(values)))
-    fixed = _fixed(None if default is _UNSET else default)
-    return Expression(Aggregated("any", _selector(selector, "aggregate"), lift(values), fixed))
-
-
-def aggregate_sum(selector: Selector, values: object) -> Expression:
-    return Expression(Aggregated("sum", _all_matches(selector, "aggregate_sum"), lift(values)))
-
-
-def aggregate_mean(selector: Selector, values: object, default: object = None) -> Expression:
-    """Always the sum over the count, with None adding nothing, even where one key is selected."""
-    return Expression(Aggregated("mean", _all_matches(selector, "aggregate_mean"), lift(values), _fixed(default)))
-
-
-def selector_width(selector: Selector) -> Expression:
-    return Expression(Aggregated("sum", _all_matches(selector, "selector_width"), None))
-
-
 def map(function: Callable[..., object], *arguments: object) -> Expression:
-    """`function` of the arguments' values at each position. Where one of them is None, so is the result."""
+    """Apply a Python function at each position.
+
+    Args:
+        function: It takes one value from each argument. In a program it becomes a table.
+        *arguments: Expressions.
+
+    Returns:
+        An expression, which is None wherever an argument is.
+
+    Raises:
+        TprogError: If the first argument is not a function.
+
+    Example:
+        >>> rasp.map(str.upper, rasp.tokens)("ab")
+        ['A', 'B']
+    """
     if not callable(function) or isinstance(function, Expression | Selector):
         raise TprogError("map takes a function first, then the expressions to give it. Write map(function, tokens).")
     return Expression(Mapped(function, tuple(lift(argument) for argument in arguments)))
 
 
 def table(keys: object, rows: Mapping[Any, object], default: object = None) -> Expression:
-    """A dictionary looked up at each position. For a tuple of keys, the dictionary's keys are tuples."""
+    """Look up a dictionary at each position.
+
+    Args:
+        keys: An expression, or a tuple of them.
+        rows: The result for each value, or for each tuple of values.
+        default: The result for anything that is not listed.
+
+    Returns:
+        An expression.
+
+    Raises:
+        TprogError: If a row does not have one value for each key.
+
+    Example:
+        >>> rasp.table(rasp.tokens, {"(": 1, ")": -1}, default=0)("(a)")
+        [1, 0, -1]
+    """
     several = isinstance(keys, tuple | list)
     listed = tuple(lift(key) for key in (keys if isinstance(keys, tuple | list) else [keys]))
     if several and not all(isinstance(cell, tuple) and len(cell) == len(listed) for cell in rows):
@@ -111,38 +88,121 @@ def table(keys: object, rows: Mapping[Any, object], default: object = None) -> E
 
 
 def where(condition: object, then: object, otherwise: object) -> Expression:
+    """Choose between two values at each position.
+
+    Args:
+        condition: An expression. None and 0 are false.
+        then, otherwise: The results where it is true, and where it is false.
+
+    Returns:
+        An expression.
+
+    Example:
+        >>> rasp.where(rasp.indices == 0, "x", rasp.tokens)("ab")
+        ['x', 'b']
+    """
     return applied("if", condition, then, otherwise)
 
 
 def minimum(first: object, second: object) -> Expression:
+    """The lesser of two values at each position.
+
+    Args:
+        first, second: Two expressions of numbers, or two of symbols.
+
+    Returns:
+        An expression, which is `first` wherever either is None.
+
+    Example:
+        >>> rasp.minimum(rasp.indices, 1)("abc")
+        [0, 1, 1]
+    """
     return applied("min", first, second)
 
 
 def maximum(first: object, second: object) -> Expression:
+    """The greater of two values at each position.
+
+    Args:
+        first, second: Two expressions of numbers, or two of symbols.
+
+    Returns:
+        An expression, which is `first` wherever either is None.
+
+    Example:
+        >>> rasp.maximum(rasp.indices, 1)("abc")
+        [1, 1, 2]
+    """
     return applied("max", first, second)
 
 
 def join(first: object, second: object) -> Expression:
-    """The two values spelled as one token."""
+    """Spell two values as one token at each position.
+
+    Args:
+        first, second: Expressions.
+
+    Returns:
+        An expression, which is None wherever either is.
+
+    Example:
+        >>> rasp.join(rasp.tokens, rasp.indices)("ab")
+        ['a0', 'b1']
+    """
     return applied("join", first, second)
 
 
 def number(values: object) -> Expression:
-    """Booleans as 0 and 1, and anything else as it is."""
+    """Turn booleans into 0 and 1.
+
+    Args:
+        values: An expression.
+
+    Returns:
+        An expression, in which anything but a boolean is unchanged.
+
+    Example:
+        >>> rasp.number(rasp.tokens == "a")("ab")
+        [1, 0]
+    """
     return Expression(Numeric(lift(values)))
 
 
 def word_class(feature: str, classes: Iterable[Iterable[str]], default: int) -> Expression:
-    """The number of the class that lists this feature of the token: word, lowercase, shape, prefix or suffix."""
-    return Expression(Classified(feature, tuple(tuple(members) for members in classes), default))
+    """Classify each token by a feature of its spelling.
+
+    Args:
+        feature: `word`, `lowercase`, `shape`, `prefix` or `suffix`.
+        classes: For each class, the values of the feature that belong to it.
+        default: The number for a token that no class lists.
+
+    Returns:
+        An expression of class numbers, which count from 0.
+
+    Example:
+        >>> rasp.word_class("shape", [["Xxx"]], default=1)(["Paris", "is"])
+        [0, 1]
+    """
+    listed = tuple(tuple(members) for members in classes)
+    return Expression(Primitive(lambda name: WordClass(name, feature, listed, default), (), feature))
 
 
 def readout(
     classes: Sequence[object], bias: Sequence[int], *terms: tuple[object, Mapping[Any, Sequence[int]] | Sequence[int]]
 ) -> Expression:
-    """The first class with the highest total of integer scores. It can only be a program's output.
+    """Choose the class with the highest total of integer scores, or the first of several.
 
-    A term is an expression with a dictionary of scores by value, or with scores that its value multiplies.
+    Args:
+        classes: The values to choose from.
+        bias: A score for each class.
+        *terms: Each is `(expression, {value: scores})`, or `(expression, scores)` for scores that it multiplies.
+
+    Returns:
+        An expression that can only be a program's output.
+
+    Example:
+        >>> rasp.readout(["no", "yes"], [1, 0], (rasp.tokens, {"a": [0, 2]}))("ab")
+        ['yes', 'no']
     """
     scored: list[tuple[Expression, dict[Value, tuple[int, ...]] | tuple[int, ...]]] = []
     for values, scores in terms:
@@ -151,21 +211,3 @@ def readout(
         else:
             scored.append((lift(values), tuple(scores)))
     return Expression(Scored(tuple(to_value(label) for label in classes), tuple(bias), tuple(scored)))
-
-
-def _fixed(default: object) -> Fixed:
-    return Fixed(to_value(default), is_boolean(default))
-
-
-def _selector(candidate: object, caller: str) -> Selector:
-    if not isinstance(candidate, Selector):
-        raise TprogError(
-            f"{caller} takes a selector first, not {candidate!r}. Make one with select(keys, queries, EQ)."
-        )
-    return candidate
-
-
-def _all_matches(candidate: object, caller: str) -> Selector:
-    if (selector := _selector(candidate, caller)).closest:
-        raise TprogError(f"{caller} reads every match, but select_closest keeps one. Use select, or aggregate.")
-    return selector
