@@ -69,11 +69,12 @@ def sources_at(trace: Trace, operation: Operation, at: int) -> Iterator[tuple[st
             yield TOKENS, [at], True
         case Copy() | Sum() | Mean():
             attention = trace.attention[operation.name]
-            for read in operation.reads:
-                if read.where == "same position":
-                    yield read.variable, [at], read.carried
-                elif read.carried or attention.matches[at]:
-                    yield read.variable, attention.reads[at], read.carried
+            for predicate in operation.parts:
+                yield predicate.queries, [at], False
+                if attention.matches[at]:
+                    yield predicate.keys, attention.reads[at], False
+            if operation.values is not None:
+                yield operation.values, attention.reads[at], True
         case _:
             assert_never(operation)
 
