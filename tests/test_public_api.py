@@ -1,22 +1,26 @@
-"""Every public name is documented, and its example runs."""
+"""Every public name keeps working, is documented, and has an example that runs."""
 
 import doctest
 import inspect
 import re
+from pathlib import Path
 
 import pytest
+from interface import current_interface, public_names
 
 import tprog
 from tprog import rasp
 
-PUBLIC = {f"tprog.{name}": getattr(tprog, name) for name in tprog.__all__}
-PUBLIC |= {f"rasp.{name}": getattr(rasp, name) for name in rasp.__all__}
-DOCUMENTED = {name: thing for name, thing in PUBLIC.items() if inspect.isfunction(thing) or inspect.isclass(thing)}
-EXEMPLIFIED = DOCUMENTED | {
-    f"library.{name}": function
-    for name, function in inspect.getmembers(rasp.library, inspect.isfunction)
-    if function.__module__ == rasp.library.__name__ and not name.startswith("_")
+RELEASED = sorted((Path(__file__).parent / "stored").glob("interface-*.txt"))
+EXEMPLIFIED = {
+    name: thing for name, thing in public_names().items() if inspect.isfunction(thing) or inspect.isclass(thing)
 }
+DOCUMENTED = {name: thing for name, thing in EXEMPLIFIED.items() if not name.startswith("library.")}
+
+
+@pytest.mark.parametrize("path", RELEASED, ids=lambda path: path.stem)
+def test_every_released_name_argument_and_flag_remains(path):
+    assert set(path.read_text(encoding="utf-8").splitlines()) - current_interface() == set()
 
 
 @pytest.mark.parametrize("name", DOCUMENTED)

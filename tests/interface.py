@@ -1,0 +1,81 @@
+"""What users' programs can rely on, as plain data. `python tests/interface.py FILE` records it for a release."""
+
+import dataclasses
+import inspect
+import sys
+from pathlib import Path
+
+import typer
+
+import tprog
+from tprog import rasp
+from tprog.cli import app
+
+
+def public_names():
+    library = {name: thing for name, thing in vars(rasp.library).items() if _is_in_library(name, thing)}
+    return (
+        {f"tprog.{name}": getattr(tprog, name) for name in tprog.__all__}
+        | {f"rasp.{name}": getattr(rasp, name) for name in rasp.__all__}
+        | {f"library.{name}": thing for name, thing in library.items()}
+    )
+
+
+def _is_in_library(name, thing):
+    defined_there = inspect.isfunction(thing) and thing.__module__ == rasp.library.__name__
+    return (defined_there and not name.startswith("_")) or name in ("TASKS", "before", "so_far")
+
+
+def current_interface():
+    """A set of facts, each a line of text. A later release may add facts, and must keep all of these."""
+    facts = set()
+    for name, thing in public_names().items():
+        facts.add(name)
+        if inspect.isclass(thing):
+            facts |= _members(name, thing)
+        if inspect.isfunction(thing) or (dataclasses.is_dataclass(thing) and inspect.isclass(thing)):
+            facts |= _parameters(name, thing)
+        if inspect.isfunction(thing) and name.startswith("tprog."):
+            facts |= _members(f"{name}()", _result_class(thing))
+    for name, command in typer.main.get_command(app).commands.items():
+        for option in command.params:
+            spellings = [*option.opts, *option.secondary_opts] if option.param_type_name == "option" else ["ARGUMENT"]
+            facts |= {f"$ tprog {name} {spelling} default={_shown(option.default)}" for spelling in spellings}
+    return facts
+
+
+def _result_class(function):
+    result = function.__annotations__["return"]
+    return result if inspect.isclass(result) and result.__module__.startswith("tprog") else None
+
+
+def _members(name, cls):
+    if cls is None:
+        return set()
+    own = [base for base in cls.__mro__ if base.__module__.startswith("tprog")]
+    members = {member for base in own for member in [*vars(base), *inspect.get_annotations(base)]}
+    facts = set()
+    for member in members:
+        if not member.startswith("_"):
+            facts.add(f"{name}.{member}")
+            if inspect.isfunction(method := getattr(cls, member, None)):
+                facts |= _parameters(f"{name}.{member}", method)
+    return facts
+
+
+def _parameters(name, function):
+    facts = set()
+    for place, parameter in enumerate(inspect.signature(function).parameters.values()):
+        default = "" if parameter.default is parameter.empty else f"={_shown(parameter.default)}"
+        facts.add(f"{name}({parameter.name}{default})")
+        if parameter.kind is not parameter.KEYWORD_ONLY:
+            facts.add(f"{name}({place}: {parameter.name})")
+    return facts
+
+
+def _shown(default):
+    return repr(default) if isinstance(default, str | int | float | tuple | None) else "..."
+
+
+if __name__ == "__main__":
+    Path(sys.argv[1]).write_text("".join(f"{fact}\n" for fact in sorted(current_interface())), encoding="utf-8")
