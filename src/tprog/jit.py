@@ -8,6 +8,7 @@ import numba
 
 
 def cached_jit(function: Callable[..., Any], **options: Any) -> Any:
+    """`numba.njit` with a disk cache, where one can be written."""
     try:
         return numba.njit(cache=True, **options)(function)
     except RuntimeError:  # no folder that a cache could be written to

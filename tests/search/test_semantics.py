@@ -1,5 +1,6 @@
 """The kernels compute what the interpreter does on the lowered program, for every production of the grammar."""
 
+import itertools
 from random import Random
 
 import numpy as np
@@ -8,12 +9,13 @@ import pytest
 from tprog.data.examples import Dataset, Example, vocabulary_of
 from tprog.program import Layout
 from tprog.program.interpreter import execute, make_batch
+from tprog.program.lengths import growing_variables
 from tprog.search.core import kernels as k
 from tprog.search.core import nodes
+from tprog.search.core.code_lengths import tabulate
 from tprog.search.core.codes import PAD
 from tprog.search.core.corpus import Corpus
-from tprog.search.core.lower import lower
-from tprog.search.core.tables import tabulate
+from tprog.search.core.program_writer import lower
 from tprog.search.core.workers import Workers
 from tprog.search.enumeration.bank import Bank
 from tprog.search.enumeration.grammar import AGAIN, productions, starting_variables
@@ -94,3 +96,20 @@ def test_the_bank_makes_each_variable_once_and_knows_how_it_made_it():
     assert bank.tried == 2000
     assert len({(node.traits & nodes.TOKEN, column.tobytes()) for node, column in made}) == len(made) > 500
     assert all((corpus.pool.values(node).ravel() == column).all() for node, column in made)
+
+
+def test_a_node_grows_with_the_length_just_if_its_variable_does():
+    """Remainders are left out: the search takes any to be as bounded as its divisor."""
+    corpus = corpus_of(*CASES["numbers"])
+    flag = nodes.make(k.ODD, nodes.POSITION)
+    for rule in (rule for rule in productions(corpus) if rule.op != k.MOD):
+        for numbers in itertools.product((corpus.numeric, nodes.POSITION), repeat=len(rule.arguments)):
+            arguments = []
+            for wanted, number in zip(rule.arguments, numbers):
+                if isinstance(wanted, nodes.Node) or wanted == AGAIN:
+                    arguments.append(wanted or arguments[-1])
+                else:
+                    arguments.append(next(node for node in (number, flag, corpus.tokens) if node.traits & wanted))
+            node = nodes.make(rule.op, *arguments, mode=rule.mode)
+            program = lower(node, corpus)
+            assert bool(node.traits & nodes.GROWS) == (program.output in growing_variables(program)), program

@@ -1,1 +1,1 @@
-"""Learning a program by search: from nothing, or by refining a trained one."""
+"""Learning a program by discrete search: from nothing (`search`), or from a trained program (`local`)."""

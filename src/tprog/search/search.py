@@ -17,20 +17,11 @@ from tprog.search.core import nodes
 from tprog.search.core.corpus import Corpus
 from tprog.search.core.judge import Candidate
 from tprog.search.core.kernel_registry import compile_kernels
-from tprog.search.core.lower import lower
+from tprog.search.core.program_writer import lower
 from tprog.search.core.workers import Workers
-from tprog.search.searcher import Recipe, Searcher
-from tprog.search.verdict import FEWEST_EXAMPLES, explained_share, failures, has_few_errors, is_rule
-
-_LARGEST_BUDGET = 1_500_000
-_SHRINKING_BUDGET = 40_000
-_TOO_SHORT_TO_SHRINK, _BITS_PER_SHRINKING_ROUND = 30.0, 35.0
-_LONGEST_PLAIN_RULE = 400.0
-_EXPLAINED_PER_ROUND, _MOST_EXPLAINED = 0.007, 0.3
-_BITS_PER_IDLE_ROUND = 16  # a long program is more likely a patchwork that has not yet met the rule
-_FRONT_SIZE = 8
-_FED_BACK = 64
-_INTERPRETED_PAIRS = 300_000
+from tprog.search.rounds import RoundSpec, Searcher
+from tprog.search.settings import SETTINGS
+from tprog.search.verdict import explained_share, failures, has_few_errors, is_rule
 
 
 class StopReason(Enum):
@@ -45,21 +36,22 @@ class StopReason(Enum):
 
 @dataclass(frozen=True)
 class Found:
-    """`exact`: a rule that is right on every training and validation example. `noisy`: a rule that is right but
-    for a few labels that look wrong; `disagreeing` then lists those training examples. Either ends the search.
-    """
+    """The result of a search. A program that fits too few examples to be trusted is neither exact nor noisy."""
 
     best: Program
     front: tuple[Program, ...]  # from the smallest to the most accurate
     stop_reason: StopReason
-    exact: bool = False
-    noisy: bool = False
-    disagreeing: Examples = ()
+    exact: bool = False  # `best` is a rule that is right on every training and validation example
+    noisy: bool = False  # `best` is a rule that is right but for a few labels that look wrong
+    disagreeing: Examples = ()  # the training examples with those labels
     candidates: int = 0  # variables computed on a sample and, unless they repeated an earlier one, scored
 
 
 def search(dataset: Dataset, monitor: Monitor, *, seed: int, threads: int) -> Found:
-    """The program with the shortest code for the training examples. The same seed gives the same program."""
+    """Finds the program that describes the training examples in the fewest bits.
+
+    The same seed gives the same program on any number of threads, unless the monitor expires.
+    """
     usable = any(example.tokens and any(label is not None for label in example.output) for example in dataset.train)
     if not usable or not compile_kernels(monitor):
         fallback = _commonest_label(dataset)
@@ -80,17 +72,20 @@ def _commonest_label(dataset: Dataset) -> Program:
     return Program((Map("label", Constant(label)),), "label", dataset.vocabulary, None, layout, dataset.tokenizer)
 
 
-def _schedule() -> Iterator[Recipe]:
+def _schedule() -> Iterator[RoundSpec]:
     """Rounds from scratch go ever deeper. Between them, ever more rounds build on the best so far."""
-    yield from (Recipe(3_000), Recipe(12_000, grow=True))
+    largest = SETTINGS.largest_budget
+    yield from (RoundSpec(3_000), RoundSpec(12_000, builds_on_best=True))
     for cycle in itertools.count():
-        yield Recipe(min(_LARGEST_BUDGET, 50_000 * 3**cycle), shake=cycle > 4)
-        yield Recipe(min(_LARGEST_BUDGET, 50_000 * 2**cycle), grow=True)
+        yield RoundSpec(min(largest, 50_000 * 3**cycle), randomized=cycle > 4)
+        yield RoundSpec(min(largest, 50_000 * 2**cycle), builds_on_best=True)
         for _ in range(min(16, 3 + 3 * cycle)):
-            yield Recipe(min(_LARGEST_BUDGET // 8, 25_000 * (1 + cycle)), grow=True, shake=True)
+            yield RoundSpec(min(largest // 8, 25_000 * (1 + cycle)), builds_on_best=True, randomized=True)
 
 
 class _Run:
+    """Runs the schedule, and decides after each round whether to stop."""
+
     def __init__(self, searcher: Searcher) -> None:
         self.searcher, self.judge = searcher, searcher.judge
         self.corpus, self.monitor = searcher.corpus, searcher.monitor
@@ -98,19 +93,19 @@ class _Run:
         self._shown: Program | None = None
 
     def finish(self) -> Found:
-        idle, noisy = 0, False
-        for step, recipe in enumerate(_schedule(), start=1):
+        idle, noisy = 0, False  # `idle` counts the rounds since the last improvement
+        for step, spec in enumerate(_schedule(), start=1):
             if self.monitor.expired():
                 break
             before = self.judge.best
-            shrinking = self._fits() and not nodes.binds_length(before.node)
-            self.searcher.run(replace(recipe, budget=min(recipe.budget, _SHRINKING_BUDGET)) if shrinking else recipe)
+            shrinking = self._fits() and not nodes.needs_length_limit(before.node)
+            self.searcher.run(replace(spec, budget=min(spec.budget, SETTINGS.shrinking_budget)) if shrinking else spec)
             best = self.judge.best
             idle = 0 if best.bits < before.bits - 3 else idle + 1
             self._report(step)
             if self._fits() and idle >= self._patience(best):
                 break
-            if idle >= max(4, best.size / _BITS_PER_IDLE_ROUND) and (noisy := self._under_noise(best, idle)):
+            if noisy := self._errors_are_noise(best, idle):
                 break
         return self._found(noisy)
 
@@ -123,17 +118,18 @@ class _Run:
             self._shown = program
             self.monitor.show(program)
 
-    @staticmethod
-    def _patience(best: Candidate) -> int:
+    def _patience(self, best: Candidate) -> int:
         """How many rounds without a shorter program end the search."""
-        if nodes.binds_length(best.node):
-            return 8
-        return 0 if best.size < _TOO_SHORT_TO_SHRINK else max(2, int(best.size / _BITS_PER_SHRINKING_ROUND))
+        if nodes.needs_length_limit(best.node):
+            return SETTINGS.length_bound_rounds
+        if best.size < SETTINGS.short_program_bits:
+            return 0
+        return max(2, int(best.size / SETTINGS.bits_per_shrinking_round))
 
     def _fits(self) -> bool:
         """Whether the best program is right on all examples. Those that it fails outside the pool join the pool."""
         best, corpus = self.judge.best, self.corpus
-        if best.errors or not (is_rule(best, self.judge) or len(corpus.train) < FEWEST_EXAMPLES):
+        if best.errors or not (is_rule(best, self.judge) or len(corpus.train) < SETTINGS.fewest_examples):
             return False
         if best.node not in self._checked:
             rest = np.setdiff1d(np.arange(len(corpus.examples)), corpus.pool.examples)
@@ -141,13 +137,16 @@ class _Run:
             self._checked[best.node] = failed is not None and not len(failed)
             if failed is not None:
                 # A large table could take in validation examples without becoming any more right on new ones.
-                failed = failed if best.size < _LONGEST_PLAIN_RULE else failed[failed < len(corpus.train)]
+                failed = failed if best.size < SETTINGS.longest_plain_rule else failed[failed < len(corpus.train)]
                 if len(failed):
-                    self.searcher.learn_from(failed[np.argsort(corpus.sizes[failed], kind="stable")[:_FED_BACK]])
+                    shortest_first = failed[np.argsort(corpus.sizes[failed], kind="stable")]
+                    self.searcher.learn_from(shortest_first[: SETTINGS.fed_back_examples])
         return self._checked[best.node]
 
-    def _under_noise(self, best: Candidate, idle: int) -> bool:
-        """The longer nothing better turns up, the more pattern its mistakes may show and still pass for noise."""
+    def _errors_are_noise(self, best: Candidate, idle: int) -> bool:
+        """Whether its errors look like wrong labels. The longer the search is idle, the more pattern they may show."""
+        if idle < max(4, best.size / SETTINGS.bits_per_idle_round):
+            return False
         if not best.errors or not is_rule(best, self.judge) or not has_few_errors(best, self.judge):
             return False
         held_out = failures(best.node, self.corpus, self.corpus.validation, self.monitor)
@@ -155,25 +154,24 @@ class _Run:
         if held_out is None or len(held_out) > expected + 4 * expected**0.5 + 2:
             return False
         explained = explained_share(best.node, self.corpus, self.searcher.variables, self.searcher.workers)
-        return explained < min(_MOST_EXPLAINED, _EXPLAINED_PER_ROUND * idle)
+        return explained < min(SETTINGS.most_explained, SETTINGS.explained_per_round * idle)
 
     def _found(self, noisy: bool) -> Found:
         corpus, judge = self.corpus, self.judge
-        reason = (
-            _why_expired(self.monitor) if self.monitor.expired() else StopReason.NOISE if noisy else StopReason.FITS
-        )
+        finished = StopReason.NOISE if noisy else StopReason.FITS
+        reason = _why_expired(self.monitor) if self.monitor.expired() else finished
         fits = self._fits()
         best = lower(judge.best.node, corpus)
         exact = fits and is_rule(judge.best, judge) and self._interpreter_agrees(best)
         smaller = [entry for entry in judge.front if entry.size < judge.best.size]
-        spread = smaller[:: max(1, -(-len(smaller) // (_FRONT_SIZE - 1)))]
+        spread = smaller[:: max(1, -(-len(smaller) // (SETTINGS.front_size - 1)))]
         front = tuple(dict.fromkeys([*(lower(entry.node, corpus) for entry in spread), best]))
         wrong = failures(judge.best.node, corpus, corpus.train, self.monitor) if noisy else None
         disagreeing = () if wrong is None else tuple(corpus.examples[index] for index in wrong)
         return Found(best, front, reason, exact, wrong is not None, disagreeing, self.searcher.tried)
 
     def _interpreter_agrees(self, program: Program) -> bool:
-        """The kernels have checked every example. The reference semantics checks as many as is quick."""
+        """Whether the interpreter confirms the kernels' verdict, on as many examples as it can check quickly."""
         work = np.cumsum(self.corpus.sizes[::-1] ** 2)
-        count = max(1, int(np.searchsorted(work, _INTERPRETED_PAIRS, side="right")))
+        count = max(1, int(np.searchsorted(work, SETTINGS.interpreted_pairs, side="right")))
         return self.corpus.codebook.lossless and score_program(program, self.corpus.examples[-count:]).exact

@@ -1,1 +1,1 @@
-"""What all of the search shares: its encoding of examples, its graph of nodes, and their prices in bits."""
+"""What the parts of the search share: examples as codes, programs as nodes, their kernels and their code lengths."""

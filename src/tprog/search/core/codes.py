@@ -25,15 +25,15 @@ FIRST_SYMBOL, LAST_SYMBOL = 16_000, 32_767
 
 
 class Codebook:
-    """Symbols past the last code share it, which `lossless` reports."""
+    """Translates between values and codes. With too many symbols, the last share a code and it is not `lossless`."""
 
     def __init__(self, values: Iterable[Value]) -> None:
         self.symbols = sorted({value for value in values if not _is_small(value)}, key=sort_key)
         self.lossless = FIRST_SYMBOL + len(self.symbols) <= LAST_SYMBOL
-        self._codes = {value: min(code, LAST_SYMBOL) for code, value in enumerate(self.symbols, FIRST_SYMBOL)}
-        self._codes |= {START_VALUE: START, BLANK_VALUE: BLANK}
+        self._codes: dict[Value | None, int] = {START_VALUE: START, BLANK_VALUE: BLANK, None: UNSCORED}
+        self._codes |= {value: min(code, LAST_SYMBOL) for code, value in enumerate(self.symbols, FIRST_SYMBOL)}
 
-    def code(self, value: Value) -> int:
+    def code(self, value: Value | None) -> int:
         return value if isinstance(value, int) and _is_small(value) else self._codes[value]
 
     def value(self, code: int) -> Value:
@@ -63,5 +63,12 @@ def distinct(codes: Codes) -> tuple[Codes, Indices, Indices]:
 
 
 def commonest(codes: Codes, most: int) -> list[int]:
+    """Up to `most` codes, by falling frequency."""
     values, _, counts = distinct(codes)
     return values[np.argsort(-counts, kind="stable")[:most]].tolist()
+
+
+def frequency_ranks(codes: Codes, most: int) -> Indices:
+    """0 for the commonest code, 1 for the next, and so on; the rarest share `most - 1`."""
+    _, index, counts = distinct(codes)
+    return np.minimum(np.argsort(np.argsort(-counts, kind="stable")), most - 1)[index]

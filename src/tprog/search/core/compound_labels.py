@@ -12,19 +12,20 @@ _LABELS_TRIED, _LONGEST_LABEL = 5000, 40
 
 
 @dataclass(frozen=True)
-class Gluing:
-    between: str
-    halves: dict[str, tuple[str, str]]
+class CompoundLabels:
+    between: str  # the separator, often empty
+    halves: dict[str, tuple[str, str]]  # for each label that splits
 
 
-def find_gluing(labels: Sequence[str], tokens: Collection[str]) -> Gluing | None:
+def find_compound_labels(labels: Sequence[str], tokens: Collection[str]) -> CompoundLabels | None:
     """How nearly all labels split into tokens and numbers, if they do."""
     if not 4 <= len(labels) <= _LABELS_TRIED:
         return None
     splits = {label: dict(_splits(label, tokens)) for label in labels}
     for between, count in Counter(between for found in splits.values() for between in found).most_common(1):
         if count >= 0.9 * len(labels):
-            return Gluing(between, {label: found[between] for label, found in splits.items() if between in found})
+            halves = {label: found[between] for label, found in splits.items() if between in found}
+            return CompoundLabels(between, halves)
     return None
 
 

@@ -1,27 +1,27 @@
 """A data set in codes, and the variables that every search starts from."""
 
-import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
+from tprog.data.encoding import EncodedExamples, encode_examples
 from tprog.data.examples import Dataset, Example
 from tprog.program import Layout
 from tprog.program.validation import MAX_SLOTS_ADDED
 from tprog.program.values import value_of
 from tprog.search.core import kernels as k
 from tprog.search.core import nodes
-from tprog.search.core.codes import BLANK, LARGEST_NUMBER, PAD, START, UNSCORED, Codebook, Indices, commonest, is_number
-from tprog.search.core.compound_labels import find_gluing
+from tprog.search.core.codes import BLANK, LARGEST_NUMBER, PAD, Codebook, Indices, commonest, is_number
+from tprog.search.core.compound_labels import find_compound_labels
 from tprog.search.core.grid import Grid
 from tprog.search.core.nodes import Node, Table, constant, lookup, make
-
-_POOL_CELLS, _POOL_PAIRS = 300_000, 20_000_000
+from tprog.search.settings import SETTINGS
 
 
 def _with_room(layout: Layout, examples: Sequence[Example]) -> Layout:
-    """Extra slots that the shortest inputs never fill stand for growth with the length, and would run out."""
+    """The layout with more slots for each token, if only long inputs fill its extra slots: those would run out."""
     shortest = min(len(example.tokens) for example in examples)
     needed = max(len(example.output) for example in examples if len(example.tokens) == shortest)
     if layout.answer != "each" or not layout.extra or needed >= layout.slots(shortest):
@@ -31,42 +31,44 @@ def _with_room(layout: Layout, examples: Sequence[Example]) -> Layout:
     return replace(layout, stretch=stretch, extra=max(0, extra))
 
 
+def _pool_width(size: int) -> int:
+    """How many examples of this many positions are quick to run on."""
+    return max(8, min(SETTINGS.pool_cells // size, SETTINGS.pool_pairs // size**2))
+
+
 class Corpus:
-    """Training examples come first, then validation examples. Empty inputs teach nothing and are left out."""
+    """`examples` holds the training and then the validation examples, without empty inputs, which teach nothing.
+
+    The *pool* is the subset on which whole programs are judged.
+    """
 
     def __init__(self, dataset: Dataset, random: np.random.Generator) -> None:
         self.dataset = dataset
-        self.labelled = dataset.layout.answer != "each"
+        self.labelled = dataset.layout.answer != "each"  # one label for each input
         train = [example for example in dataset.train if example.tokens]
         self.examples = train + [example for example in dataset.validation if example.tokens]
         layout = replace(dataset.layout, end_marker=False, answer="last" if self.labelled else "each")
         self.layout = _with_room(layout, self.examples)
         self.train = np.arange(len(train))
         self.validation = np.arange(len(train), len(self.examples))
-        self._encode()
-        self.sizes = 1 + self.layout.stretch * self.lengths + self.layout.extra
+        self.widest_scope = k.UP_TO if layout.causal else k.ALL
+        self._encoded = self._encode()
+        self.sizes = self._encoded.sizes
         self.pool = self.grid(self._affordable(random.permutation(self.train)))
         self.common_tokens = commonest(self.pool.tokens[self.pool.has_token], 256)
-        self._name_variables()
+        self._define_variables()
 
-    def _encode(self) -> None:
-        inputs = list(itertools.chain.from_iterable(example.tokens for example in self.examples))
-        outputs = list(itertools.chain.from_iterable(example.output for example in self.examples))
-        tokens = {text: value_of(text) for text in dict.fromkeys(inputs)}
-        labels = {text: value_of(text) for text in dict.fromkeys(outputs) if text is not None}
-        self.token_values = {*tokens.values(), *(self.dataset.vocabulary or ())}
-        self.gluing = find_gluing(list(labels), tokens.keys())
-        between = [self.gluing.between] if self.gluing else []
-        self.codebook = Codebook([*self.token_values, *labels.values(), *between])
-        code = {None: UNSCORED} | {text: self.codebook.code(value) for text, value in (tokens | labels).items()}
-        self._inputs = np.fromiter(map(code.__getitem__, [*inputs, None]), dtype=np.int16)
-        self._outputs = np.fromiter(map(code.__getitem__, [*outputs, None]), dtype=np.int16)
-        self.lengths = np.array([len(example.tokens) for example in self.examples])
-        self._output_lengths = np.array([len(example.output) for example in self.examples])
-        self._input_starts = np.cumsum(self.lengths) - self.lengths
-        self._output_starts = np.cumsum(self._output_lengths) - self._output_lengths
+    def _encode(self) -> EncodedExamples:
+        tokens = set(chain.from_iterable(example.tokens for example in self.examples))
+        outputs = dict.fromkeys(chain.from_iterable(example.output for example in self.examples))
+        labels = [label for label in outputs if label is not None]
+        self.token_values = {*map(value_of, tokens), *(self.dataset.vocabulary or ())}
+        self.compound_labels = find_compound_labels(labels, tokens)
+        between = [self.compound_labels.between] if self.compound_labels else []
+        self.codebook = Codebook([*self.token_values, *map(value_of, labels), *between])
+        return encode_examples(self.examples, self.layout, self.codebook.code, self.codebook.code, PAD, np.int16)
 
-    def _name_variables(self) -> None:
+    def _define_variables(self) -> None:
         numbers = [value for value in self.token_values if isinstance(value, int)]
         ordered = not numbers or (len(numbers) == len(self.token_values) and min(numbers) >= -LARGEST_NUMBER)
         ordered &= self.dataset.vocabulary is not None
@@ -75,42 +77,27 @@ class Corpus:
         self.present = make(k.NE, self.tokens, constant(BLANK)) if has_blanks else constant(1)
         self.length = make(k.TOTAL, self.present, mode=k.ALL)
         self.from_end = make(k.TOTAL, self.present, mode=k.ONWARD)
-        self.numeric: Node | None = None
+        self.numeric: Node | None = None  # the tokens as numbers, if they spell any
         small = sorted(number for number in numbers if abs(number) <= LARGEST_NUMBER)
         if ordered and len(small) == len(self.token_values):
-            self.numeric = Node(nodes.AS_NUMBER, (self.tokens,), traits=nodes.POSITION.traits & ~nodes.UNBOUNDED)
+            self.numeric = Node(nodes.AS_NUMBER, (self.tokens,), traits=nodes.ANY | nodes.INTEGER)
         elif 1 < len(small) <= 100:
             self.numeric = lookup((self.tokens,), Table(tuple(((n,), n) for n in small if n), 0, 8.0))
 
     def _affordable(self, examples: Indices) -> Indices:
-        """A leading share that is quick to run on, without the very longest if they would make up most of the work."""
+        """As many of the first examples as fit in a pool, without very long ones, which would take most of the time."""
         examples = examples[self.sizes[examples] <= max(66, np.quantile(self.sizes[examples], 0.5))]
-        return examples[: self._fitting(int(self.sizes[examples].max()))]
-
-    @staticmethod
-    def _fitting(size: int) -> int:
-        return max(8, min(_POOL_CELLS // size, _POOL_PAIRS // size**2))
+        return examples[: _pool_width(int(self.sizes[examples].max()))]
 
     def grid(self, examples: Indices) -> Grid:
-        sizes = self.sizes[examples]
-        slot = np.arange(-1, sizes.max() - 1)[:, None]
-        tokens = self._inputs.take(self._input_starts[examples] + slot, mode="clip")
-        tokens[slot >= self.lengths[examples]] = BLANK
-        tokens[0] = START
-        if self.labelled:
-            target = np.where(slot == sizes - 2, self._outputs[self._output_starts[examples]], np.int16(PAD))
-        else:
-            target = self._outputs.take(self._output_starts[examples] + slot, mode="clip")
-            target[slot >= self._output_lengths[examples]] = BLANK
-            target[0] = PAD
-        tokens[slot >= sizes - 1] = target[slot >= sizes - 1] = PAD
-        return Grid(tokens, target, examples)
+        tokens, target = self._encoded.padded(examples, PAD, PAD)
+        return Grid(tokens.T.copy(), target.T.copy(), examples)
 
     def grids(self, examples: Indices) -> Iterator[Grid]:
-        """The examples in pieces of bounded work."""
+        """The examples in grids no larger than a pool, the longest first."""
         examples = examples[np.argsort(-self.sizes[examples], kind="stable")]
         while len(examples):
-            count = self._fitting(int(self.sizes[examples[0]]))
+            count = _pool_width(int(self.sizes[examples[0]]))
             yield self.grid(examples[:count])
             examples = examples[count:]
 

@@ -1,28 +1,27 @@
-"""A goal is a column that some part of the program must compute. A plan puts solved goals together."""
+"""Goals, which are values that some part of the program must compute, and plans, which combine their solutions."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from tprog.search.core.codes import BLANK, UNSCORED, Codes, Indices, Mask, distinct
+from tprog.search.core.code_lengths import total_bits
+from tprog.search.core.codes import UNSCORED, Codes, Indices, distinct
 from tprog.search.core.grid import Grid
 from tprog.search.core.nodes import Node
-from tprog.search.core.tables import total_bits
 
 Target = Callable[[Grid], Codes]
-"""[position, example], with `PAD` or `UNSCORED` where anything will do."""
+"""Gives the wanted values as [position, example], with `PAD` or `UNSCORED` where anything will do."""
 
 
 @dataclass(eq=False)
 class Goal:
+    """A target, with its best solution so far and that solution's error rate on the pool."""
+
     target: Target
     best: Node | None = None
     error_rate: float = 1.0
-    leads: list[Node] = field(default_factory=list)  # the variables that said most about it in the last round
-
-    def wrong(self, node: Node, grid: Grid, target: Codes) -> Mask:
-        return (target > UNSCORED) & (np.maximum(grid.values(node), BLANK) != target)
+    leads: list[Node] = field(default_factory=list)  # the variables that predicted it best in the last round
 
     def sample(self, grid: Grid, most: int, random: np.random.Generator) -> tuple[Indices, Codes]:
         """Some scored cells and their labels. If the best solution's mistakes are few, all are among them."""
@@ -30,20 +29,20 @@ class Goal:
         cells = np.flatnonzero(target > UNSCORED)
         if len(cells) > most:
             priority = random.random(len(cells))
-            if self.best is not None and (wrong := self.wrong(self.best, grid, target).ravel()[cells]).sum() < most / 4:
+            if self.best is not None and (wrong := grid.wrong(self.best, target).ravel()[cells]).sum() < most / 4:
                 priority -= wrong
             cells = cells[np.sort(np.argsort(priority)[:most])]
         return cells, target.ravel()[cells]
 
     def choose(self, candidates: Iterable[Node], pool: Grid, known: set[Node]) -> None:
-        """Keeps the candidate, or the solution it has, with the shortest code on the pool."""
+        """Sets `best` to whichever of it and the candidates has the shortest code, the `known` nodes being free."""
         target = self.target(pool)
         wanted = target[target > UNSCORED]
         if not len(wanted):
             return
         labels = len(distinct(wanted)[0])
         rivals = dict.fromkeys([*([self.best] if self.best else []), *candidates])
-        errors = {node: int(self.wrong(node, pool, target).sum()) for node in rivals}
+        errors = {node: int(pool.wrong(node, target).sum()) for node in rivals}
         if errors:
             self.best = min(errors, key=lambda n: total_bits(n, errors[n], len(wanted), labels, known))
             self.error_rate = errors[self.best] / len(wanted)
@@ -56,9 +55,6 @@ class Plan:
     goals: Sequence[Goal]
     assemble: Callable[[Sequence[Node]], Iterable[Node]]
 
-    def solutions(self) -> list[Node]:
-        return [goal.best for goal in self.goals if goal.best is not None]
-
     def outputs(self) -> Iterable[Node]:
-        solutions = self.solutions()
+        solutions = [goal.best for goal in self.goals if goal.best]
         return self.assemble(solutions) if len(solutions) == len(self.goals) else ()

@@ -1,4 +1,4 @@
-"""Some examples side by side, and the values of nodes on them."""
+"""A batch of encoded examples, which evaluates nodes and caches their values."""
 
 from functools import cached_property
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from tprog.search.core import nodes
 from tprog.search.core.codes import BLANK, PAD, UNSCORED, Codes, Indices, Mask
-from tprog.search.core.kernels import run_recipes
+from tprog.search.core.kernels import run_instructions
 from tprog.search.core.nodes import Node, Table
 from tprog.search.core.score_kernels import mark_errors
 
@@ -19,7 +19,7 @@ class Grid:
 
     def __init__(self, tokens: Codes, target: Codes, examples: Indices) -> None:
         self.tokens, self.target, self.examples = tokens, target, examples
-        self.size, self.width = tokens.shape
+        self.size, self.width = tokens.shape  # positions, examples
         self._cache: dict[Node, Codes] = {}
 
     @cached_property
@@ -30,17 +30,25 @@ class Grid:
     def scored(self) -> int:
         return int((self.target > UNSCORED).sum())
 
+    @cached_property
+    def output_lengths(self) -> Indices:
+        return (self.target > BLANK).sum(axis=0)
+
     def values(self, node: Node) -> Codes:
         found = self._cache.get(node)
         if found is None:
             found = self._compute(node, [self.values(argument) for argument in node.arguments])
             if len(self._cache) * (found.nbytes + 1000) > _CACHE_BYTES:
-                self.forget()
+                self._cache = {}
             self._cache[node] = found
         return found
 
-    def forget(self) -> None:
-        self._cache = {}
+    def outputs(self, node: Node) -> Codes:
+        """The node's values as a target spells them: every mark is a blank."""
+        return np.maximum(self.values(node), BLANK)
+
+    def wrong(self, node: Node, target: Codes) -> Mask:
+        return (target > UNSCORED) & (self.outputs(node) != target)
 
     def errors(self, output: Node) -> Indices:
         """For each example, the number of slots that the output gets wrong."""
@@ -48,16 +56,17 @@ class Grid:
         mark_errors(self.values(output), self.target, errors)
         return errors
 
-    def spare(self) -> Codes:
+    def scratch(self) -> Codes:
+        """Working memory for `run_instructions`."""
         return np.empty(self.tokens.size + self.width, dtype=np.int16)
 
     def _compute(self, node: Node, arguments: list[Codes]) -> Codes:
         if node.op < nodes.TOKENS:
             last = len(arguments) - 1
-            recipe = np.array([[node.op, node.mode, 0, min(1, last), last]], dtype=np.int32)
+            instruction = np.array([[node.op, node.mode, 0, min(1, last), last]], dtype=np.int32)
             columns = np.concatenate(arguments).reshape(len(arguments), -1)
             result = np.empty((1, self.tokens.size), dtype=np.int16)
-            run_recipes(recipe, columns, self.tokens.ravel(), result, self.spare(), self.width)
+            run_instructions(instruction, columns, self.tokens.ravel(), result, self.scratch(), self.width)
             return result.reshape(self.tokens.shape)
         if node.op == nodes.TOKENS:
             return self.tokens
@@ -81,7 +90,7 @@ def _places(listed: Indices, numbers: Indices, limit: int) -> Indices:
 
 
 def _look_up(table: Table, columns: list[Codes]) -> Codes:
-    """Keys are numbered one column at a time, so the work never depends on the product of their ranges."""
+    """The table's results. Keys are numbered a column at a time, to avoid an array as large as their product."""
     keys = np.array([key for key, _ in table.rows], dtype=np.int16).reshape(-1, len(columns))
     rows, cells = np.zeros(len(keys), dtype=np.intp), np.zeros(columns[0].shape, dtype=np.intp)
     count = 0

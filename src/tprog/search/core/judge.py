@@ -1,24 +1,27 @@
-"""Scores whole programs by code length on the pool of training examples, and keeps those worth keeping."""
+"""Scoring whole programs by minimum description length on the pool."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from tprog.errors import TprogError
+from tprog.front import pareto_front
 from tprog.search.core import kernels as k
 from tprog.search.core import nodes
+from tprog.search.core.code_lengths import surprise, total_bits
 from tprog.search.core.codes import BLANK, START, UNSCORED, Indices, commonest, distinct
 from tprog.search.core.corpus import Corpus
 from tprog.search.core.grid import Grid
-from tprog.search.core.lower import lower
 from tprog.search.core.nodes import Node, choose, constant, make
-from tprog.search.core.tables import surprise, total_bits
+from tprog.search.core.program_writer import lower
 
-_REMEMBERED = 2000
+_CACHED_SCORES = 2000
 
 
 @dataclass(frozen=True)
 class Candidate:
+    """A whole program, as its output node, with its score."""
+
     node: Node
     size: float  # bits of the program
     errors: int
@@ -26,11 +29,13 @@ class Candidate:
 
 
 class Judge:
+    """Keeps the `best` program that it was shown, and the `front` of size against total bits."""
+
     def __init__(self, corpus: Corpus) -> None:
         self.corpus = corpus
         wanted = corpus.pool.target[corpus.pool.target > UNSCORED]
         self.labels = len(distinct(wanted)[0])
-        self.label_bits = float(surprise(wanted).sum())
+        self.label_bits = float(surprise(wanted).sum())  # of the labels with no program
         self._filler = constant([*commonest(wanted[wanted > BLANK], 1), 0][0])
         self._has_unscored = bool((corpus.pool.target == UNSCORED).any())
         self._scores: dict[Node, Candidate | None] = {}
@@ -44,10 +49,10 @@ class Judge:
         return Candidate(node, size, errors, total_bits(node, errors, grid.scored, self.labels))
 
     def consider(self, node: Node) -> Candidate | None:
-        """None if the nodes make no valid program."""
+        """Scores a program on the pool and keeps it if it is good. None if the nodes make no valid program."""
         node = self._filled(node)
         if node not in self._scores:
-            if len(self._scores) > _REMEMBERED:
+            if len(self._scores) > _CACHED_SCORES:
                 self._scores.clear()
             self._scores[node] = self._admit(self.measure(node, self.corpus.pool))
         return self._scores[node]
@@ -59,15 +64,11 @@ class Judge:
             return None
         if candidate.bits < self.best.bits:
             self.best = candidate
-        front: list[Candidate] = []
-        for entry in sorted([*self.front, candidate], key=lambda entry: (entry.size, entry.errors)):
-            if not front or entry.bits < front[-1].bits:
-                front.append(entry)
-        self.front = front
+        self.front = pareto_front([*self.front, candidate], lambda c: (c.size, c.errors), lambda c: c.bits)
         return candidate
 
     def _filled(self, node: Node) -> Node:
-        """A mark at an unscored position would be dropped, and shift the rest of the output."""
+        """The node with a label for any mark at an unscored position, which `run` would drop, shifting the rest."""
         pool = self.corpus.pool
         for mark in (START, BLANK) if self._has_unscored else ():
             if ((pool.values(node) == mark) & (pool.target == UNSCORED)).any():

@@ -15,11 +15,13 @@ _NO_WRAPPERS: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": 
 
 
 def inner(function: Callable[..., Any]) -> Any:
-    """A function that only kernels call."""
+    """Decorates a function that only kernels call."""
     return numba.njit(**_OPTIONS, **_NO_WRAPPERS)(function)
 
 
 def kernel(signature: str) -> Callable[[Callable[..., Any]], Any]:
+    """Decorates a function that Python calls, and lists it for `compile_kernels`."""
+
     def register(function: Callable[..., Any]) -> Any:
         compiled = cached_jit(function, **_OPTIONS)
         _KERNELS.append((compiled, signature))
@@ -29,7 +31,7 @@ def kernel(signature: str) -> Callable[[Callable[..., Any]], Any]:
 
 
 def compile_kernels(monitor: Monitor) -> bool:
-    """Whether all kernels were ready before time ran out."""
+    """Compiles or loads the kernels that are not ready. False if time ran out first."""
     announced = False
     for compiled, signature in sorted(_KERNELS, key=lambda entry: len(entry[0].py_func.__code__.co_code)):
         if compiled.signatures:

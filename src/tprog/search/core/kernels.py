@@ -2,7 +2,7 @@
 
 A head visits one distance between query and key at a time, so its inner loop is one long run over all positions and
 examples, which vectorises. `width` is the number of examples. The results equal the interpreter's on what
-`lowering` makes of the same node, except that a number past `LARGEST_NUMBER` becomes a blank.
+`lower` makes of the same node, except that a number past `LARGEST_NUMBER` becomes a blank.
 """
 
 from typing import Any
@@ -265,11 +265,11 @@ def _head(op: int, mode: int, a: Any, b: Any, c: Any, out: Any, spare: Any, widt
 
 
 @kernel("void(i4[:, ::1], i2[:, ::1], i2[::1], i2[:, ::1], i2[::1], i8)")
-def run_recipes(recipes: Any, columns: Any, tokens: Any, results: Any, spare: Any, width: int) -> None:
-    """A recipe is an operation, its mode and three rows of `columns`. `spare` holds a column and a row."""
-    for index in range(len(recipes)):
-        op, mode = np.int64(recipes[index, 0]), np.int64(recipes[index, 1])
-        a, b, c = columns[recipes[index, 2]], columns[recipes[index, 3]], columns[recipes[index, 4]]
+def run_instructions(instructions: Any, columns: Any, tokens: Any, results: Any, spare: Any, width: int) -> None:
+    """An instruction is an operation, its mode and three rows of `columns`. `spare` has room for a column and a row."""
+    for index in range(len(instructions)):
+        op, mode = np.int64(instructions[index, 0]), np.int64(instructions[index, 1])
+        a, b, c = columns[instructions[index, 2]], columns[instructions[index, 3]], columns[instructions[index, 4]]
         out = results[index]
         if op <= IF:
             _logic(op, a, b, c, out)
@@ -284,6 +284,7 @@ def run_recipes(recipes: Any, columns: Any, tokens: Any, results: Any, spare: An
 
 @kernel("void(u4[:, ::1], u4[::1], u8[::1])")
 def fingerprint(columns: Any, multipliers: Any, out: Any) -> None:
+    """A 64-bit hash of each column."""
     for index in range(len(columns)):
         column, total = columns[index], np.uint64(0)
         for i in range(len(multipliers)):

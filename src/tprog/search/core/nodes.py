@@ -12,55 +12,82 @@ IF(then, otherwise, condition)
 """
 
 import math
-from collections.abc import Container, Mapping
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
+from tprog.program.domains import expression_grows
+from tprog.program.expressions import Constant, Expression, Function, Variable, call
 from tprog.search.core import kernels as k
 from tprog.search.core.codes import BLANK, FIRST_SYMBOL
+from tprog.search.settings import SETTINGS
 
 TOKENS, POSITIONS, AS_NUMBER, CONSTANT, TABLE, JOIN = range(k.RANK + 1, k.RANK + 7)
 
-# Traits. UNBOUNDED marks values that grow with the input's length, so that a table of them binds that length.
-ANY, FLAG, NUMBER, TOKEN, ORDERED, UNBOUNDED = 1, 2, 4, 8, 16, 32
+# Traits say what a variable can be used as. GROWS marks one that takes ever more values as inputs get longer.
+ANY, FLAG, NUMBER, TOKEN, ORDERED, GROWS = 1, 2, 4, 8, 16, 32
+INTEGER = NUMBER | ORDERED
 _KINDS = FLAG | NUMBER | TOKEN | ORDERED
-_INTEGER = NUMBER | ORDERED
-LENGTH_BOUND_BITS = 60.0
-_CASES_OF_A_TABLE = 3
 
-# operation: (bits, traits of its own, traits taken from its first argument, and from its second)
+_FUNCTIONS: dict[int, Function] = {
+    k.EQ: "==", k.NE: "!=", k.LT: "<", k.AND: "and", k.OR: "or", k.NOT: "not", k.ADD: "+", k.SUB: "-", k.MUL: "*",
+    k.DIV: "//", k.MOD: "%", k.MIN: "min", k.MAX: "max", k.ABS: "abs",
+}  # fmt: skip
+
+# Each operation's price in bits, and the traits of its result. With none, it passes on its first argument's values.
 _RULES = {
-    **dict.fromkeys((k.EQ, k.NE, k.LT, k.AND), (4, FLAG, 0, 0)),
-    k.OR: (5, FLAG, 0, 0),
-    k.NOT: (2, FLAG, 0, 0),
-    k.ODD: (6, FLAG, 0, 0),
-    k.IF: (4, 0, UNBOUNDED, UNBOUNDED),
-    **dict.fromkeys((k.ADD, k.SUB), (5, _INTEGER, UNBOUNDED, UNBOUNDED)),
-    **dict.fromkeys((k.MUL, k.DIV), (6, _INTEGER, UNBOUNDED, UNBOUNDED)),
-    k.MOD: (6, _INTEGER, 0, UNBOUNDED),
-    **dict.fromkeys((k.MIN, k.MAX), (7, 0, _KINDS | UNBOUNDED, UNBOUNDED)),
-    **dict.fromkeys((k.ABS, k.SIGN), (5, _INTEGER, UNBOUNDED, 0)),
-    **dict.fromkeys((k.SHIFT, k.FIND, k.NEAREST), (12, 0, _KINDS | UNBOUNDED, 0)),
-    k.BEST: (21, 0, _KINDS | UNBOUNDED, 0),
-    **dict.fromkeys((k.TOTAL, k.COUNT), (12, _INTEGER | UNBOUNDED, 0, 0)),
-    **dict.fromkeys((k.GROUP_TOTAL, k.RANK), (14, _INTEGER | UNBOUNDED, 0, 0)),
+    **dict.fromkeys((k.EQ, k.NE, k.LT, k.AND), (4, FLAG)),
+    k.OR: (5, FLAG),
+    k.NOT: (2, FLAG),
+    k.ODD: (6, FLAG),
+    k.IF: (4, 0),
+    **dict.fromkeys((k.ADD, k.SUB, k.ABS, k.SIGN), (5, INTEGER)),
+    **dict.fromkeys((k.MUL, k.DIV, k.MOD), (6, INTEGER)),
+    **dict.fromkeys((k.MIN, k.MAX), (7, 0)),
+    **dict.fromkeys((k.SHIFT, k.FIND, k.NEAREST), (12, 0)),
+    k.BEST: (21, 0),
+    **dict.fromkeys((k.TOTAL, k.COUNT), (12, INTEGER | GROWS)),
+    **dict.fromkeys((k.GROUP_TOTAL, k.RANK), (14, INTEGER | GROWS)),
 }
-_OWN, _FROM_FIRST, _FROM_SECOND = (np.array([_RULES[op][part] for op in range(TOKENS)]) for part in (1, 2, 3))
-_ARGUMENT_BITS = 1.5
+
+
+def formula(op: int, arguments: Sequence[Expression]) -> Expression:
+    """A position-wise operation as an expression of a `Program`."""
+    if op == k.IF:
+        return call("if", arguments[2], arguments[0], arguments[1])
+    if op == k.ODD:
+        return call("%", arguments[0], Constant(2))
+    if op == k.SIGN:
+        return call("-", call("*", Constant(2), arguments[0]), Constant(1))
+    return call(_FUNCTIONS[op], *arguments)
+
+
+def _inherited(op: int) -> list[int]:
+    """The traits that a result takes from its first argument, and from its second."""
+    if op >= k.SHIFT:
+        grows = [True, False]
+    elif op == k.MOD:  # `expression_grows` distrusts divisors above 4, but a cycle of labels can be longer
+        grows = [False, True]
+    else:
+        grows = [expression_grows(formula(op, [*map(Variable, "abc")]), {name}) for name in "ab"]
+    return [GROWS * grows[0] | _KINDS * (not _RULES[op][1] and op != k.IF), GROWS * grows[1]]
+
+
+_OWN, _FROM_FIRST, _FROM_SECOND = np.array([(_RULES[op][1], *_inherited(op)) for op in range(TOKENS)]).T
 
 
 @dataclass(frozen=True)
 class Table:
-    rows: tuple[tuple[tuple[int, ...], int], ...]
+    rows: tuple[tuple[tuple[int, ...], int], ...]  # (keys, result), as codes
     default: int
     bits: float
 
 
 @dataclass(frozen=True, slots=True)
 class Node:
-    """`mode` is a head's mode, a constant's code, or the code of what a join puts between its parts."""
+    """One variable. `mode` is a head's mode, a constant's code, or the code of a join's separator."""
 
     op: int
     arguments: tuple["Node", ...] = ()
@@ -77,9 +104,13 @@ class Node:
     def __hash__(self) -> int:
         return self._hash
 
+    @property
+    def is_head(self) -> bool:
+        return k.SHIFT <= self.op <= k.RANK
+
 
 def result_traits(op: Any, first: Any, second: Any) -> Any:
-    """For single operations or arrays of them."""
+    """The traits of a result, from those of its first two arguments. Takes numbers or arrays of them."""
     shared = (op == k.IF) * (first & second & _KINDS)
     return ANY | _OWN[op] | first & _FROM_FIRST[op] | second & _FROM_SECOND[op] | shared
 
@@ -90,7 +121,7 @@ def make(op: int, *arguments: Node, mode: int = 0) -> Node:
 
 
 def constant(code: int) -> Node:
-    return Node(CONSTANT, mode=int(code), traits=ANY | (_INTEGER if BLANK < code < FIRST_SYMBOL else 0))
+    return Node(CONSTANT, mode=int(code), traits=ANY | (INTEGER if BLANK < code < FIRST_SYMBOL else 0))
 
 
 def choose(condition: Node, then: Node, otherwise: Node) -> Node:
@@ -106,7 +137,7 @@ def negate(flag: Node) -> Node:
 def lookup(keys: tuple[Node, ...], table: Table) -> Node:
     results = {table.default, *(result for _, result in table.rows)}
     numbers = all(BLANK < result < FIRST_SYMBOL for result in results)
-    return Node(TABLE, keys, 0, ANY | (FLAG if results <= {0, 1} else _INTEGER if numbers else 0), table)
+    return Node(TABLE, keys, 0, ANY | (FLAG if results <= {0, 1} else INTEGER if numbers else 0), table)
 
 
 def parts(*roots: Node) -> list[Node]:
@@ -124,8 +155,8 @@ def parts(*roots: Node) -> list[Node]:
     return list(found)
 
 
-def substitute(root: Node, replacements: Mapping[Node, Node]) -> Node:
-    new = dict(replacements)
+def substitute(root: Node, old: Node, replacement: Node) -> Node:
+    new = {old: replacement}
     for node in parts(root):
         if node not in new:
             arguments = tuple(new[argument] for argument in node.arguments)
@@ -137,19 +168,22 @@ def substitute(root: Node, replacements: Mapping[Node, Node]) -> Node:
     return new[root]
 
 
-def _tabulates_unbounded(node: Node) -> bool:
-    return node.op == TABLE and any(key.traits & UNBOUNDED for key in node.arguments)
+def _lists_growing_values(node: Node) -> bool:
+    return node.op == TABLE and any(key.traits & GROWS for key in node.arguments)
 
 
-def binds_length(root: Node) -> bool:
-    """Whether it holds a table over values that grow with the length, be it spelled as a run of tests."""
+def needs_length_limit(root: Node) -> bool:
+    """Whether it pays for a table of growing values, or spells one out as several tests.
+
+    `simplify.generalize` later lifts the limit wherever `program.lengths` finds no need for it.
+    """
     every = parts(root)
     tests = [part.arguments for part in every if part.op in (k.EQ, k.NE, k.LT)]
     cases = sum(
-        any(side.traits & UNBOUNDED for side in test) and any(side.op == CONSTANT and side.mode > 2 for side in test)
+        any(side.traits & GROWS for side in test) and any(side.op == CONSTANT and side.mode > 2 for side in test)
         for test in tests
     )
-    return cases >= _CASES_OF_A_TABLE or any(map(_tabulates_unbounded, every))
+    return cases >= SETTINGS.cases_of_a_table or any(map(_lists_growing_values, every))
 
 
 def constant_bits(code: int) -> float:
@@ -163,13 +197,14 @@ def _own_bits(node: Node) -> float:
     if node.op in (TOKENS, POSITIONS, AS_NUMBER):
         return 0.0
     variables = [argument for argument in dict.fromkeys(node.arguments) if argument.op != CONSTANT]
-    wiring = _ARGUMENT_BITS * len(variables)
+    wiring = SETTINGS.argument_bits * len(variables)
     if node.table is not None:
-        return 4 * len(variables) + wiring + node.table.bits + LENGTH_BOUND_BITS * _tabulates_unbounded(node)
+        return 4 * len(variables) + wiring + node.table.bits + SETTINGS.length_bound_bits * _lists_growing_values(node)
     return _RULES[node.op][0] + wiring + _detail_bits(node, len(variables))
 
 
 def _detail_bits(node: Node, variables: int) -> float:
+    """The surcharge for an operation's less common forms."""
     mode, first = node.mode, node.arguments[0]
     one_sided = mode & k.ALL != k.ALL
     match node.op:
@@ -191,13 +226,13 @@ def _detail_bits(node: Node, variables: int) -> float:
 
 
 def _is_positional(node: Node) -> bool:
-    """A head over such a variable is a riddle for what arithmetic could say."""
+    """Whether it depends on the position alone. A head over it costs more, since arithmetic says the same plainly."""
     return node.op in (POSITIONS, CONSTANT) or (node.op < k.SHIFT and all(map(_is_positional, node.arguments)))
 
 
 def bits(root: Node, known: Container[Node] = ()) -> float:
-    """The length of the node's description, given the known nodes."""
+    """The description length of the node and all its parts, the `known` ones being free."""
     return sum(node.own_bits for node in parts(root) if node not in known)
 
 
-POSITION = Node(POSITIONS, traits=ANY | _INTEGER | UNBOUNDED)
+POSITION = Node(POSITIONS, traits=ANY | INTEGER | GROWS)

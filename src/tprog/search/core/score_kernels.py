@@ -8,7 +8,7 @@ from tprog.search.core.codes import BLANK, PAD, UNSCORED
 from tprog.search.core.kernel_registry import inner, kernel
 
 MAX_VALUES = 64
-"""A table's score tells this many values of a column apart. Further ones count as the last."""
+"""`table_bits` distinguishes this many values of a column. Further ones count as the last."""
 
 
 @inner
@@ -69,7 +69,7 @@ def matched_weight(columns: Any, target: Any, weights: Any, out: Any) -> None:
 
 @inner
 def _ones(word: Any) -> Any:
-    """LLVM turns this into one instruction."""
+    """The number of set bits. LLVM turns this into one instruction."""
     word -= (word >> np.uint64(1)) & np.uint64(0x5555555555555555)
     word = (word & np.uint64(0x3333333333333333)) + ((word >> np.uint64(2)) & np.uint64(0x3333333333333333))
     word = (word + (word >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)

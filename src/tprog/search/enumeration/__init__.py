@@ -1,1 +1,1 @@
-"""Making candidate variables in order of cost, and keeping those that look useful."""
+"""Bottom-up enumeration: making candidate variables in order of cost, and keeping those that look useful."""

@@ -10,16 +10,16 @@ from tprog.search.core import kernels as k
 from tprog.search.core.codes import START
 from tprog.search.core.corpus import Corpus
 from tprog.search.core.nodes import ANY, FLAG, NUMBER, ORDERED, POSITION, TOKEN, Node, constant, make
+from tprog.search.settings import SETTINGS
 
 AGAIN = 0
 """In place of an argument's traits: the argument before it, once more."""
 _AMOUNT, _DATA = FLAG | NUMBER, TOKEN | NUMBER
-_NAMED_TOKENS = 32
 
 
 @dataclass(frozen=True)
 class Production:
-    """Each argument is a fixed node, `AGAIN`, or traits of which a variable needs one."""
+    """A rule of the grammar. Each argument is a fixed node, `AGAIN`, or traits of which a variable needs one."""
 
     cost: int
     op: int
@@ -29,6 +29,7 @@ class Production:
 
 
 def starting_variables(corpus: Corpus) -> dict[Node, int]:
+    """The variables that every round starts from, with their costs."""
     costs = {corpus.tokens: 1, POSITION: 2}
     before, after = (make(op, POSITION, constant(1)) for op in (k.SUB, k.ADD))
     costs |= {before: 4, after: 5, make(k.DIV, after, constant(2)): 7}  # ahead of the heads that compute the same
@@ -53,7 +54,7 @@ def productions(corpus: Corpus) -> list[Production]:
     return [*_tests(corpus), *_arithmetic(corpus), *of_tokens, *heads]
 
 
-def shaken(grammar: list[Production], random: np.random.Generator) -> list[Production]:
+def with_random_costs(grammar: list[Production], random: np.random.Generator) -> list[Production]:
     """The grammar with some operations made cheaper and others dearer, so that a round reaches other variables."""
     change = random.choice([-1, 0, 0, 2, 5], size=k.RANK + 1)
     return [replace(rule, cost=max(2, rule.cost + int(change[rule.op]))) for rule in grammar]
@@ -64,7 +65,7 @@ def _looks_ahead(head: Production) -> bool:
 
 
 def _tests(corpus: Corpus) -> Iterator[Production]:
-    named = corpus.common_tokens[:_NAMED_TOKENS]
+    named = corpus.common_tokens[: SETTINGS.named_tokens]
     for rank, token in enumerate(named):
         yield Production(1 + round(math.log2(max(2, rank + 1, min(len(named), 12)))), k.EQ, (TOKEN, constant(token)))
     yield Production(5, k.EQ, (TOKEN, constant(START)))
@@ -104,7 +105,7 @@ def _arithmetic(corpus: Corpus) -> Iterator[Production]:
 
 
 def _heads(corpus: Corpus) -> Iterator[Production]:
-    everywhere = k.UP_TO if corpus.layout.causal else k.ALL
+    everywhere = corpus.widest_scope
     for cost, distance in ((2, -1), (3, 1), (3, -2), (4, 2), (4, -3), (6, 3)):
         yield Production(cost, k.SHIFT, (ANY,), distance)
     summary = 2 if corpus.labelled else 3  # one label for a whole input is nearly always made by gathering from it

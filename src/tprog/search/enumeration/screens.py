@@ -1,36 +1,35 @@
-"""Screens watch every variable that a round makes, and remember the few that look useful."""
+"""Screens score every variable that a round makes, and remember the best few."""
 
+import itertools
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from tprog.search.core import nodes
-from tprog.search.core.codes import BLANK, PAD, Codes, Floats
+from tprog.search.core.code_lengths import TableScorer, matches, surprise
+from tprog.search.core.codes import PAD, Floats
 from tprog.search.core.goals import Goal
 from tprog.search.core.grid import Grid
 from tprog.search.core.nodes import Node
-from tprog.search.core.score_kernels import matched_weight
-from tprog.search.core.tables import TableScorer, surprise
 from tprog.search.core.workers import Workers
 from tprog.search.enumeration.bank import Batch
+from tprog.search.settings import SETTINGS
 
-_CELLS = 640
-_BITS_PER_COST = 2.0
 _WEIGHT_UNIT = 4  # weights are integers, in quarters of a bit
 
 
 class Screen:
-    """Keeps the best variables under each of `score`'s columns, which are in bits and lower when better.
+    """Keeps the `keep` best variables for each question. `score` gives bits as [variable, question]; fewer is better.
 
-    With `varied`, only the cheapest of variables with the very same score is kept: they say the same thing.
+    With `varied`, only the cheapest of variables with the very same score is kept: they likely say the same thing.
     """
 
-    def __init__(self, score: Callable[[Batch], Floats], keep: int = 14, *, varied: bool = True) -> None:
+    def __init__(self, score: Callable[[Batch], Floats], keep: int, *, varied: bool = True) -> None:
         self._score, self._keep, self._varied = score, keep, varied
         self._lists: dict[int, list[tuple[float, float, Node]]] = {}
 
     def see(self, batch: Batch) -> None:
-        price = _BITS_PER_COST * batch.cost
+        price = SETTINGS.bits_per_cost * batch.cost
         for question, scores in enumerate(self._score(batch).T):
             kept = self._lists.setdefault(question, [])
             hopeful = np.flatnonzero(scores + price < (kept[-1][0] if len(kept) == self._keep else np.inf))
@@ -46,29 +45,27 @@ class Screen:
         return [node for _, _, node in self._lists.get(question, [])]
 
     def found(self, each: int | None = None) -> list[Node]:
-        """The best of every question first, then the second best, and so on."""
-        places = range(each or self._keep)
-        return list(dict.fromkeys(kept[i][2] for i in places for kept in self._lists.values() if i < len(kept)))
+        """The best variables of all questions, or the first `each` of each, best first."""
+        return list(dict.fromkeys(interleaved([self.ranked(question)[:each] for question in self._lists])))
 
 
-def matches(columns: Codes, target: Codes, weights: Codes) -> Floats:
-    out = np.empty((len(columns), len(weights)))
-    matched_weight(columns, target, weights, out)
-    return out
+def interleaved(lists: Sequence[Sequence[Node]]) -> list[Node]:
+    """The first of each list, then the second of each, and so on."""
+    return [node for rank in itertools.zip_longest(*lists) for node in rank if node]
 
 
 def goal_screen(
     goal: Goal, grid: Grid, contexts: Sequence[Node], random: np.random.Generator, workers: Workers
 ) -> Screen | None:
     """Looks for variables that predict the goal, that equal it, and that do so where its best solution fails."""
-    cells, wanted = goal.sample(grid, _CELLS, random)
+    cells, wanted = goal.sample(grid, SETTINGS.screen_cells, random)
     if not len(cells):
         return None
     nothing = np.zeros_like(wanted)
     questions = [(nothing, wanted), *((grid.values(context).ravel()[cells], wanted) for context in contexts)]
     weights = [np.ceil(_WEIGHT_UNIT * surprise(wanted))]
     if goal.best is not None:
-        predicted = np.maximum(grid.values(goal.best).ravel()[cells], BLANK)
+        predicted = grid.outputs(goal.best).ravel()[cells]
         wrong = predicted != wanted
         if wrong.any():
             few_labels = len(np.unique(wanted)) <= 4
@@ -79,14 +76,14 @@ def goal_screen(
     target[cells], spread[:, cells] = wanted, weights
 
     def score(batch: Batch) -> Floats:
-        predicting = scorer(batch.columns, workers) + 8 * (batch.traits[:, None] & nodes.UNBOUNDED > 0)
+        predicting = scorer(batch.columns, workers) + 8 * (batch.traits[:, None] & nodes.GROWS > 0)
         return np.hstack([-matches(batch.columns, target, spread) / _WEIGHT_UNIT, predicting])
 
-    return Screen(score)
+    return Screen(score, SETTINGS.screened_variables)
 
 
 def lookalike_screen(originals: Sequence[Node], grid: Grid) -> Screen:
     """Question i finds variables that nearly equal `originals[i]`."""
-    targets = [np.maximum(grid.values(node).ravel(), BLANK) for node in originals]
+    targets = [grid.outputs(node).ravel() for node in originals]
     weights = grid.has_token.reshape(1, -1).astype(np.int16)
     return Screen(lambda batch: -np.hstack([matches(batch.columns, target, weights) for target in targets]), 5)

@@ -1,1 +1,1 @@
-"""Filling one goal with a formula, a table or a decision list over candidate variables."""
+"""Solving one goal with a formula, a table or a decision list over the candidate variables."""

@@ -5,38 +5,17 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
-from tprog.search.core import kernels as k
 from tprog.search.core import nodes
-from tprog.search.core.codes import (
-    BLANK,
-    FIRST_SYMBOL,
-    UNSCORED,
-    Codes,
-    Floats,
-    Indices,
-    Mask,
-    commonest,
-    distinct,
-    is_number,
-)
+from tprog.search.core.code_lengths import TableScorer, error_bits, joined, matches, surprise, tabulate
+from tprog.search.core.codes import BLANK, UNSCORED, Floats, Mask, commonest, distinct, is_number
 from tprog.search.core.goals import Goal
 from tprog.search.core.grid import Grid
-from tprog.search.core.nodes import Node, constant, make
-from tprog.search.core.score_kernels import best_tests
-from tprog.search.core.tables import TableScorer, error_bits, joined, surprise, tabulate
+from tprog.search.core.nodes import Node, constant
 from tprog.search.core.workers import Workers
-from tprog.search.enumeration.screens import matches
-from tprog.search.holes.linear import linear_fits
-
-Bits = NDArray[np.uint64]
-"""Sets of cells, 64 to a word."""
-
-_CELLS, _TABLE_CELLS = 2048, 1024
-_MOST_RULES, _MOST_CONJUNCTS, _BEAM = 6, 3, 3
-_MISTAKE_BITS = 6.0
-_EASY_BITS = 25.0  # an exact solution this short is not worth a search for another
+from tprog.search.holes.conditions import Conditions
+from tprog.search.holes.weighted_sums import weighted_sums
+from tprog.search.settings import SETTINGS
 
 
 @dataclass(frozen=True)
@@ -55,25 +34,22 @@ class _List:
 
 @dataclass(frozen=True)
 class _Solution:
+    """A list of rules, and the `last` result, for the cells that they leave."""
+
     start: _List
     last: Node
     errors: int
     bits: float
 
 
-def _pack(masks: Mask) -> Bits:
-    packed = np.packbits(masks, axis=-1)
-    padded = np.zeros((*packed.shape[:-1], -(-packed.shape[-1] // 8) * 8), dtype=np.uint8)
-    padded[..., : packed.shape[-1]] = packed
-    return padded.view(np.uint64)
+class DecisionListSolver:
+    """A beam search that adds one rule at a time. Nodes in `known` are free: other goals' solutions use them."""
 
-
-class Fitter:
     def __init__(
         self, goal: Goal, variables: Sequence[Node], grid: Grid, known: set[Node], random: np.random.Generator
     ) -> None:
         self.goal, self.known, self.random = goal, known, random
-        cells, self.wanted = goal.sample(grid, _CELLS, random)
+        cells, self.wanted = goal.sample(grid, SETTINGS.list_cells, random)
         self.labels = len(distinct(self.wanted)[0])
         constants = [constant(label) for label in commonest(self.wanted, 8)]
         priced = sorted(((nodes.bits(node, known), node) for node in [*constants, *variables]), key=lambda p: p[0])
@@ -89,17 +65,18 @@ class Fitter:
     def solve(self, pool: Grid, longest: float, workers: Workers, *, thorough: bool) -> list[Node]:
         """The most promising solutions, of up to about `longest` bits, with their tables fitted to the pool."""
         beam = [_List((), np.ones(len(self.wanted), dtype=bool), 0)]
-        solutions = [self._end_plainly(beam[0])]
-        for depth in range(_MOST_RULES + 1 if thorough else 1):
-            if solutions[0].errors == 0 and solutions[0].bits < _EASY_BITS:
+        solutions = [self._end_in_variable(beam[0])]
+        for depth in range(SETTINGS.most_rules + 1 if thorough else 1):
+            if solutions[0].errors == 0 and solutions[0].bits < SETTINGS.easy_bits:
                 break
             for start in beam[: 2 if depth == 1 else 1 if depth < 4 else 0]:
                 solutions += [*self._end_in_tables(start, workers), *self._end_in_sums(start)]
             bound = min(longest, *(solution.bits for solution in solutions))
-            longer = [self._end_plainly(grown) for start in beam for grown in self._extend(start, bound)]
+            longer = [self._end_in_variable(grown) for start in beam for grown in self._extend(start, bound)]
             solutions = sorted(solutions + longer, key=lambda solution: solution.bits)
-            different = {grown.start.remaining.tobytes(): grown for grown in sorted(longer, key=self._promise)[::-1]}
-            beam = [grown.start for grown in sorted(different.values(), key=self._promise) if grown.errors][:_BEAM]
+            different = {grown.start.remaining.tobytes(): grown for grown in sorted(longer, key=self._beam_score)[::-1]}
+            beam = [grown.start for grown in sorted(different.values(), key=self._beam_score) if grown.errors]
+            del beam[SETTINGS.beam_width :]
         fewest_errors = min(solutions, key=lambda solution: solution.errors)
         chosen = {(s.start.rules, s.last): s for s in ([*solutions[:3], fewest_errors] if thorough else solutions[:1])}
         return [self._refit(solution, pool) for solution in chosen.values()]
@@ -109,13 +86,13 @@ class Fitter:
         size = nodes.bits(start.ending_in(last), self.known)
         return _Solution(start, last, errors, size + error_bits(errors, len(self.wanted), self.labels))
 
-    def _promise(self, solution: _Solution) -> float:
-        """Mistakes that a rule has made are final, while those of the ending may yet be mended."""
-        return solution.bits + _MISTAKE_BITS * solution.start.errors
+    def _beam_score(self, solution: _Solution) -> float:
+        """Its rank in the beam. A rule's mistakes count extra, since further rules cannot mend them."""
+        return solution.bits + SETTINGS.mistake_bits * solution.start.errors
 
-    def _end_plainly(self, start: _List) -> _Solution:
+    def _end_in_variable(self, start: _List) -> _Solution:
         wrong = start.remaining.sum() - matches(self.columns, self.wanted, start.remaining[None].astype(np.int16))[:, 0]
-        best = int((self.prices + _MISTAKE_BITS * wrong).argmin())
+        best = int((self.prices + SETTINGS.mistake_bits * wrong).argmin())
         return self._solution(start, self.variables[best], int(wrong[best]))
 
     def _end_in_sums(self, start: _List) -> Iterator[_Solution]:
@@ -124,15 +101,15 @@ class Fitter:
             rows = np.flatnonzero((self.traits & (nodes.NUMBER | nodes.FLAG) > 0) & ~self.is_constant)
             rows = rows[(self.columns[rows] > BLANK).all(axis=1, where=start.remaining)]
             variables, columns = [self.variables[row] for row in rows], self.columns[rows].take(cells, axis=1)
-            for formula, errors in linear_fits(variables, columns, self.wanted[cells]) if variables else ():
+            for formula, errors in weighted_sums(variables, columns, self.wanted[cells]) if variables else ():
                 yield self._solution(start, formula, errors)
 
     def _end_in_tables(self, start: _List, workers: Workers) -> Iterator[_Solution]:
-        """Keys are added one at a time, to the best single keys and to the tokens."""
+        """Tables of up to three keys, chosen greedily, the tokens always being tried as a first key."""
         everywhere = np.flatnonzero(start.remaining)
-        cells = self.random.permutation(everywhere)[:_TABLE_CELLS]
+        cells = self.random.permutation(everywhere)[: SETTINGS.table_cells]
         wanted = self.wanted[cells]
-        prices = self.prices + nodes.LENGTH_BOUND_BITS * (self.traits & nodes.UNBOUNDED > 0)
+        prices = self.prices + SETTINGS.length_bound_bits * (self.traits & nodes.GROWS > 0)
         prices[self.is_constant] = np.inf
         tokens = [(index,) for index, node in enumerate(self.variables) if node.op == nodes.TOKENS]
         contexts: list[tuple[int, ...]] = [()]
@@ -149,6 +126,7 @@ class Fitter:
             contexts = list(dict.fromkeys([*grown[:2], *tokens])) if size == 1 else grown[:1]
 
     def _refit(self, solution: _Solution, pool: Grid) -> Node:
+        """The solution as a node, with its final table fitted to the whole pool."""
         last = solution.last
         if last.op == nodes.TABLE and last not in self.variables:
             target = self.goal.target(pool)
@@ -161,6 +139,7 @@ class Fitter:
         return solution.start.ending_in(last)
 
     def _extend(self, start: _List, bound: float) -> Iterator[_List]:
+        """The list with one more rule, in several ways, unless that must take more than `bound` bits."""
         if start.rules and self._solution(start, start.rules[0][1], 0).bits + 12 > bound:
             return
         worth = np.zeros(len(self.wanted))
@@ -169,13 +148,13 @@ class Fitter:
             right = np.maximum(self.columns[result], BLANK) == self.wanted
             if not (good := start.remaining & right).any() or not (bad := start.remaining & ~right).any():
                 continue
-            for condition, holds in self._tests.conditions(good, bad, max(0.3, float(worth[good].mean()))):
+            for condition, holds in self._conditions.separating(good, bad, max(0.3, float(worth[good].mean()))):
                 rules = (*start.rules, (condition, self.variables[result]))
                 if (start.remaining & ~holds).any():
                     yield _List(rules, start.remaining & ~holds, start.errors + int((bad & holds).sum()))
 
     def _results(self, remaining: Mask, worth: Floats) -> list[int]:
-        """The commonest labels, and variables that are often right, each where those before it are not."""
+        """Results to try for the next rule: the commonest labels, and variables that are right on many cells."""
         weights = np.ceil(4 * worth + remaining).astype(np.int16)[None]
         gains = matches(self.columns, self.wanted, weights)[:, 0] / 4
         chosen = [index for index in np.argsort(-gains, kind="stable").tolist() if self.is_constant[index]][:3]
@@ -188,56 +167,5 @@ class Fitter:
         return list(dict.fromkeys(chosen))
 
     @cached_property
-    def _tests(self) -> "_Tests":
-        return _Tests(self.variables, self.columns, self.traits, self.prices)
-
-
-class _Tests:
-    """Every flag, and every other variable compared with the constants that it takes, as bit sets."""
-
-    def __init__(self, variables: Sequence[Node], columns: Codes, traits: Indices, prices: Floats) -> None:
-        self._variables, self._cells = variables, columns.shape[1]
-        flags = np.flatnonzero(traits & nodes.FLAG)
-        others = np.flatnonzero(traits & nodes.FLAG == 0)
-        numbers = np.flatnonzero(traits & nodes.NUMBER)
-        groups = [(-1, 0, flags, _pack(columns[flags] == 1))]
-        compared, ordered = columns[others], columns[numbers]
-        for code in commonest(compared[:, ::8].ravel(), 48):
-            groups.append((k.EQ, code, others, _pack(compared == code)))
-            if BLANK < code < FIRST_SYMBOL:
-                groups.append((k.LT, code, numbers, _pack(ordered > code)))
-        groups = [(op, code, rows[used], sets[used]) for op, code, rows, sets in groups for used in [sets.any(axis=1)]]
-        self._sets = np.concatenate([sets for *_, sets in groups])
-        self._recipes = np.concatenate([np.column_stack(np.broadcast_arrays(*group[:3])) for group in groups])
-        self._prices = np.concatenate(
-            [prices[rows] + (5.5 + nodes.constant_bits(code)) * (op >= 0) for op, code, rows, _ in groups]
-        )
-
-    def conditions(self, good: Mask, bad: Mask, worth: float) -> Iterator[tuple[Node, Mask]]:
-        """Conditions that hold on good cells and hardly on bad ones: the best single test, and a conjunction."""
-        if not len(self._sets):
-            return
-        wanted, unwanted = _pack(good), _pack(bad)
-        condition: Node | None = None
-        holds = np.ones(self._cells, dtype=bool)
-        for _ in range(_MOST_CONJUNCTS):
-            final, narrowing = best_tests(self._sets, self._prices, wanted, unwanted, worth, _MISTAKE_BITS)
-            if final >= 0:
-                yield self._narrow(condition, holds, final)
-            if narrowing < 0:
-                return
-            condition, holds = self._narrow(condition, holds, narrowing)
-            wanted, unwanted = wanted & _pack(holds), unwanted & _pack(holds)
-
-    def _narrow(self, condition: Node | None, holds: Mask, place: int) -> tuple[Node, Mask]:
-        index, negated = divmod(place, 2)
-        op, code, row = self._recipes[index].tolist()
-        test = self._variables[row] if op < 0 else _compare(self._variables[row], op, code, bool(negated))
-        test = nodes.negate(test) if negated and op < 0 else test
-        members = np.unpackbits(self._sets[index].view(np.uint8), count=self._cells) != negated
-        return test if condition is None else make(k.AND, condition, test), holds & members
-
-
-def _compare(variable: Node, op: int, code: int, negated: bool) -> Node:
-    test = make(op, variable, constant(code)) if op == k.EQ else make(op, constant(code), variable)
-    return nodes.negate(test) if negated else test
+    def _conditions(self) -> Conditions:
+        return Conditions(self.variables, self.columns, self.traits, self.prices)

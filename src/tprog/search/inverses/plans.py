@@ -5,69 +5,32 @@ from functools import partial
 
 import numpy as np
 
-from tprog.program.values import value_of
 from tprog.search.core import kernels as k
 from tprog.search.core import nodes
-from tprog.search.core.codes import (
-    BLANK,
-    LARGEST_NUMBER,
-    PAD,
-    START,
-    UNSCORED,
-    Codes,
-    Indices,
-    Mask,
-    commonest,
-    is_number,
-)
+from tprog.search.core.codes import BLANK, PAD, START, UNSCORED, Codes, Indices, Mask, commonest, is_number
 from tprog.search.core.corpus import Corpus
-from tprog.search.core.goals import Goal, Plan, Target
+from tprog.search.core.goals import Goal, Plan
 from tprog.search.core.grid import Grid
-from tprog.search.core.nodes import Node, Table, choose, constant, make
+from tprog.search.core.nodes import Node, choose, constant, make
+from tprog.search.inverses.halves import halves, join
 
 
 def labels(grid: Grid) -> Codes:
     return grid.target
 
 
-def first_plans(corpus: Corpus) -> list[Plan]:
+def fixed_plans(corpus: Corpus) -> list[Plan]:
+    """The plans that the examples alone suggest. The first has the labels themselves as its goal."""
     plans = [Plan([Goal(labels)], list)]
-    if corpus.gluing:
-        plans.append(Plan([Goal(half) for half in halves(corpus, labels)], lambda pair: [glue(corpus, *pair)]))
+    if corpus.compound_labels:
+        plans.append(Plan([Goal(half) for half in halves(corpus, labels)], lambda pair: [join(corpus, *pair)]))
     if not corpus.labelled:
         plans += [*_latches(corpus.pool), *_running_totals(corpus)]
     return [*plans, *_picks(corpus), *_pointers(corpus)]
 
 
-def _glued_rows(corpus: Corpus) -> tuple[tuple[tuple[int, ...], int], ...]:
-    assert corpus.gluing
-
-    def code(text: str) -> int:
-        return corpus.codebook.code(value_of(text))
-
-    return tuple(((code(head), code(tail)), code(label)) for label, (head, tail) in corpus.gluing.halves.items())
-
-
-def halves(corpus: Corpus, target: Target) -> list[Target]:
-    """The first and the second part of each label. Only the first must be blank where the label is."""
-    parts = np.full((2, 1 << 16), PAD, dtype=np.int16)
-    parts[0, BLANK] = BLANK
-    for pair, label in _glued_rows(corpus):
-        parts[:, label] = pair
-    return [lambda grid: parts[0][target(grid)], lambda grid: parts[1][target(grid)]]
-
-
-def glue(corpus: Corpus, head: Node, tail: Node) -> Node:
-    """A pair that no label has is glued to a number that no label is."""
-    assert corpus.gluing
-    tails = dict.fromkeys(pair[1] for pair, _ in _glued_rows(corpus))
-    blanks = tuple(((mark, tail), BLANK) for mark in (BLANK, START) for tail in (*tails, 0, BLANK, START))
-    table = Table(tuple(dict(blanks + _glued_rows(corpus)).items()), -LARGEST_NUMBER, 0.0)
-    return Node(nodes.JOIN, (head, tail), corpus.codebook.code(corpus.gluing.between), table=table)
-
-
 def _latches(pool: Grid) -> Iterator[Plan]:
-    """A label that stays once it appears: what sets it off, and what the labels are until then."""
+    """For a label that stays once it appears. The goals: where it first appears, and the labels until then."""
     now, then = pool.target[:-1], pool.target[1:]
     both = (now > BLANK) & (then > BLANK)
     for label in commonest(now[both], 4):
@@ -101,7 +64,7 @@ def _latch(label: int, solutions: Sequence[Node]) -> Iterator[Node]:
 
 
 def _running_totals(corpus: Corpus) -> Iterator[Plan]:
-    """Labels that move by steps that are easier to tell than the labels are, perhaps around a cycle."""
+    """For numbers, perhaps modulo some m, or for two labels. The goal: the step from each label to the next."""
     target = corpus.pool.target
     seen = commonest(target[target > UNSCORED], 3)
     if BLANK in seen or corpus.pool.size < 3:
@@ -141,7 +104,7 @@ def _totals(modulus: int | None, solutions: Sequence[Node]) -> Iterator[Node]:
 
 
 def _picks(corpus: Corpus) -> Iterator[Plan]:
-    """One label for a whole input that is one of its tokens: which tokens are that label."""
+    """For one label that is a token of the input. The goal: which tokens equal it."""
     pool = corpus.pool
     label = pool.target.max(axis=0)
     uniform = ((pool.target == label) | (pool.target <= UNSCORED)).all(axis=0)
@@ -156,7 +119,7 @@ def _is_label(grid: Grid) -> Codes:
 
 
 def _pick(corpus: Corpus, fallbacks: Sequence[int], solutions: Sequence[Node]) -> Iterator[Node]:
-    tokens, scope = corpus.tokens, k.UP_TO if corpus.layout.causal else k.ALL
+    tokens, scope = corpus.tokens, corpus.widest_scope
     for picked in (
         make(k.FIND, tokens, solutions[0], constant(1), mode=scope | k.EQUAL),
         make(k.BEST, tokens, solutions[0], mode=scope | k.GREATER),
@@ -167,7 +130,7 @@ def _pick(corpus: Corpus, fallbacks: Sequence[int], solutions: Sequence[Node]) -
 
 
 def _pointers(corpus: Corpus) -> Iterator[Plan]:
-    """Labels that are tokens of the input: the position of each, wherever it occurs there just once."""
+    """For labels that are tokens of the input. The goal: the position of each that occurs there just once."""
     pool = corpus.pool
     copies = (_occurrences(pool)[0] > 0)[pool.target > BLANK]
     if copies.size and copies.mean() > 0.9:
@@ -190,9 +153,9 @@ def _source_positions(grid: Grid) -> Codes:
 
 
 def _point(corpus: Corpus, solutions: Sequence[Node]) -> Iterator[Node]:
-    scope = k.UP_TO if corpus.layout.causal else k.ALL
-    yield make(k.FIND, corpus.tokens, nodes.POSITION, solutions[0], mode=scope | k.EQUAL)
+    yield make(k.FIND, corpus.tokens, nodes.POSITION, solutions[0], mode=corpus.widest_scope | k.EQUAL)
 
 
 def _only(scored: Mask, values: Codes | Mask) -> Codes:
+    """A target that wants the values in the scored cells, and anything elsewhere."""
     return np.where(scored, values, np.int16(PAD)).astype(np.int16)

@@ -1,22 +1,22 @@
-"""Code lengths of labels, and tables fitted by counting."""
+"""Code lengths in bits: of a program's errors, of a table fitted by counting, and of labels given a variable."""
 
 import math
 from collections.abc import Container, Sequence
 
 import numpy as np
 
-from tprog.search.core.codes import Codes, Floats, Indices, distinct
+from tprog.search.core.codes import Codes, Floats, Indices, distinct, frequency_ranks
 from tprog.search.core.nodes import Node, Table, parts
-from tprog.search.core.score_kernels import MAX_VALUES, table_bits
+from tprog.search.core.score_kernels import MAX_VALUES, matched_weight, table_bits
 from tprog.search.core.workers import Workers
+from tprog.search.settings import SETTINGS
 
 _MAX_CONTEXTS, _MAX_LABELS = 64, 48
-_ROW_BITS = 1.5  # beyond its information, a row takes a reader's time
-_NOISE, _OPERATION_BITS, _DOUBLING_BITS = 0.03, 30.0, 350.0
-_NOVELTY = 0.5  # how many observations the labels' overall frequencies are worth within one cell
+_PRIOR_COUNT = 0.5  # how many observations the labels' overall frequencies are worth within one table row
 
 
 def choice_bits(chosen: int, among: int) -> float:
+    """log2 of the binomial coefficient."""
     return (math.lgamma(among + 1) - math.lgamma(chosen + 1) - math.lgamma(among - chosen + 1)) / math.log(2)
 
 
@@ -29,15 +29,15 @@ def error_bits(errors: int, cells: int, labels: int) -> float:
 
 
 def total_bits(node: Node, errors: int, cells: int, labels: int, known: Container[Node] = ()) -> float:
-    """The code length of the labels by way of the node.
+    """The description length that the search minimises: the node's bits plus those that correct its errors.
 
     While far more is wrong than noise would explain, an operation has to remove a share of the errors, not just a
     number of them. With many examples, any patch would otherwise pay, and the best guess would be unreadable.
     """
     sizes = [part.own_bits for part in parts(node) if part not in known]
     mistakes = error_bits(errors, cells, labels)
-    excess = max(0.0, mistakes - error_bits(round(_NOISE * cells), cells, labels))
-    doublings = sum(min(size, _OPERATION_BITS) for size in sizes) / _DOUBLING_BITS
+    excess = max(0.0, mistakes - error_bits(round(SETTINGS.noise_rate * cells), cells, labels))
+    doublings = sum(min(size, SETTINGS.most_operation_bits) for size in sizes) / SETTINGS.doubling_bits
     return sum(sizes) + mistakes + excess * (2**doublings - 1)
 
 
@@ -63,7 +63,8 @@ def tabulate(keys: Sequence[Codes], wanted: Codes) -> tuple[Table, int]:
     listed = winners[result[winners] != default]
     indices = np.unravel_index(cell[listed], [len(values) for values in domains])
     row_keys = zip(*(values[index].tolist() for values, index in zip(domains, indices)))
-    size = choice_bits(len(listed), len(winners)) + len(listed) * (_ROW_BITS + math.log2(max(1, len(labels) - 1)))
+    row_bits = SETTINGS.row_bits + math.log2(max(1, len(labels) - 1))
+    size = choice_bits(len(listed), len(winners)) + len(listed) * row_bits
     rows = tuple(zip(row_keys, labels[result[listed]].tolist()))
     return Table(rows, int(labels[default]), size + 4), len(wanted) - int(votes[winners].sum())
 
@@ -77,21 +78,25 @@ def _tally(numbers: Indices) -> tuple[Indices, Indices]:
 
 
 def joined(columns: Sequence[Codes], cells: int) -> Codes:
-    """One column that tells apart all that these do."""
+    """One column with a code for each distinct combination of these columns' values."""
     joint = np.zeros(cells, dtype=np.intp)
     for column in columns:
         joint = np.unique(joint << 16 | column.view(np.uint16), return_inverse=True)[1]
     return joint.astype(np.int16)
 
 
-def _ranked(codes: Codes, most: int) -> Indices:
-    """0 for the commonest code, 1 for the next, and so on; the rarest share one number."""
-    _, index, counts = distinct(codes)
-    return np.minimum(np.argsort(np.argsort(-counts, kind="stable")), most - 1)[index]
+def matches(columns: Codes, target: Codes, weights: Codes) -> Floats:
+    """[column, weighting]: the total weight of the cells in which the column equals the target."""
+    out = np.empty((len(columns), len(weights)))
+    matched_weight(columns, target, weights, out)
+    return out
 
 
 class TableScorer:
-    """Scores columns by what they add to a context in predicting labels, for several (context, labels) at once."""
+    """Estimates the bits that labels take given a column and a context, as if coded with a table of the two.
+
+    Each *question* is a pair (context, labels) of arrays over `cells`.
+    """
 
     def __init__(self, cells: Indices, questions: Sequence[tuple[Codes, Codes]]) -> None:
         self._cells = cells.astype(np.uint32)
@@ -99,16 +104,16 @@ class TableScorer:
         self._strides = np.empty(len(questions), dtype=np.int64)
         self._priors = np.empty((len(questions), len(cells)), dtype=np.float32)
         for index, (contexts, labels) in enumerate(questions):
-            context, label = _ranked(contexts, _MAX_CONTEXTS), _ranked(labels, _MAX_LABELS)
+            context, label = frequency_ranks(contexts, _MAX_CONTEXTS), frequency_ranks(labels, _MAX_LABELS)
             block = label.max() + 2
             self._offsets[index] = context * block, context * block + 1 + label
             self._strides[index] = (context.max() + 1) * block
-            self._priors[index] = np.log2(_NOVELTY * np.bincount(label)[label] / len(cells))
+            self._priors[index] = np.log2(_PRIOR_COUNT * np.bincount(label)[label] / len(cells))
         visits = np.arange(len(cells) + 1)
-        self._logs = np.log2([visits + _NOVELTY, visits + 1e-9]).astype(np.float32)
+        self._logs = np.log2([visits + _PRIOR_COUNT, visits + 1e-9]).astype(np.float32)
 
     def __call__(self, columns: Codes, workers: Workers) -> Floats:
-        """[column, question]"""
+        """Bits, as [column, question]."""
         out = np.empty((len(columns), len(self._strides)))
         room = (1 << 16) + MAX_VALUES * (1 + int(self._strides.max())) + len(self._cells)
 

@@ -1,26 +1,29 @@
-"""Classes, weights and orders of tokens, read off statistics of the examples. `polish` corrects their cells later."""
+"""Classes, weights and orders of tokens, estimated from statistics of the examples. `polish` corrects them later."""
 
 import itertools
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from tprog.search.core import nodes
-from tprog.search.core.codes import BLANK, UNSCORED, Codes, Floats, Indices, Mask, commonest, is_number
+from tprog.search.core.code_lengths import choice_bits
+from tprog.search.core.codes import BLANK, UNSCORED, Floats, Indices, Mask, commonest, frequency_ranks, is_number
 from tprog.search.core.corpus import Corpus
 from tprog.search.core.goals import Goal
 from tprog.search.core.grid import Grid
 from tprog.search.core.nodes import Node, Table
-from tprog.search.core.tables import choice_bits
+from tprog.search.settings import SETTINGS
 
-_MOST_PROPOSALS = 8
-_ALL_CLASSES_UP_TO = 5  # with this few tokens, every class is tried
-_FEATURE_VALUES = 24
+_FEATURE_VALUES = 25  # distinct values of a label or feature; the rarest share the last
 
 
-class Proposer:
-    """Statistics are over token numbers: places in `corpus.common_tokens`, with one more for everything else."""
+class TokenTables:
+    """Tokens are numbered by their place in `codes`, with one more number for all others.
+
+    Each estimate comes as (confidence up to 1, node).
+    """
 
     def __init__(self, corpus: Corpus, grid: Grid) -> None:
         self.corpus, self.grid = corpus, grid
@@ -33,18 +36,15 @@ class Proposer:
         self._fixed = [*self._orders(), *self._from_counts()] if self.size > 2 else []
 
     def variables(self, goals: Sequence[Goal]) -> dict[Node, int]:
-        """Each with its cost in the grammar."""
-        if self.size <= _ALL_CLASSES_UP_TO:
-            pairs = itertools.combinations(range(self.size), 2)
-            every = {self._class(np.isin(np.arange(self.size), pair)): 4 for pair in pairs if self.size > 3}
-        else:
-            every = {}
+        """The likeliest tables, each with its cost in the grammar."""
+        pairs = itertools.combinations(range(self.size), 2) if 3 < self.size <= SETTINGS.all_classes_up_to else ()
+        every = {self._class(np.isin(np.arange(self.size), pair)): 4 for pair in pairs}
         found = [*self._fixed, *(entry for goal in goals for entry in self._from_goal(goal))]
         ranked = dict.fromkeys(node for _, node in sorted(found, key=lambda entry: -entry[0]))
-        return every | {node: 3 + (place > 2) for place, node in enumerate(list(ranked)[:_MOST_PROPOSALS])}
+        return every | {node: 3 + (place > 2) for place, node in enumerate(list(ranked)[: SETTINGS.most_token_tables])}
 
     def _histogram(self, numbers: Indices) -> Floats:
-        """[example, token]"""
+        """How often each token occurs, as [example, token]."""
         cells = np.arange(self.grid.width) * (self.size + 1) + numbers
         counts = np.bincount(cells.ravel(), minlength=self.grid.width * (self.size + 1))
         return counts.reshape(self.grid.width, -1)[:, :-1].astype(float)
@@ -61,21 +61,21 @@ class Proposer:
         return self._table(weights.tolist(), 0, self.size * math.log2(2 + np.ptp(weights)))
 
     def _from_goal(self, goal: Goal) -> Iterator[tuple[float, Node]]:
-        """Tokens of one class tend to meet the same labels, changes of label, and mistakes."""
+        """Classes of tokens that occur at or beside the same labels, changes of label, or mistakes."""
         target = goal.target(self.grid)
         scored, previous = target > UNSCORED, np.roll(target, 1, axis=0)
         features = [(target, scored), (target == self.grid.tokens, scored)]
         features.append((target == previous, scored & (previous > UNSCORED)))
         features.append((target * 31 + previous, scored & (previous > UNSCORED)))
         if goal.best is not None and goal.error_rate > 0:
-            features.append((goal.wrong(goal.best, self.grid, target), scored))
+            features.append((self.grid.wrong(goal.best, target), scored))
         for feature, known in features:
-            values = _numbered(feature[known].astype(np.int16))
+            values = frequency_ranks(feature[known].astype(np.int16), _FEATURE_VALUES)
             for shift in (0, 1, -1):
                 yield from self._from_contingency(np.roll(self.tokens, shift, axis=0)[known], values)
 
     def _from_contingency(self, tokens: Indices, values: Indices) -> Iterator[tuple[float, Node]]:
-        width = _FEATURE_VALUES + 1
+        width = _FEATURE_VALUES
         table = np.bincount(tokens * width + values, minlength=(self.size + 1) * width).reshape(-1, width)[:-1]
         table = table[:, table.any(axis=0)]
         if table.shape[1] > 1:
@@ -84,17 +84,17 @@ class Proposer:
             yield from self._clusters(profiles, visits + 1e-9, 30 + 2 * self.size)
 
     def _from_counts(self) -> Iterator[tuple[float, Node]]:
-        """What each token adds to an example's last label and to its output's length; and which tokens are output."""
+        """Weights and classes from regressing the last label and the output's length on the counts of tokens."""
         grid, lengths = self.grid, self.counts.sum(axis=1)
         last_slot = grid.size - 1 - (grid.target > UNSCORED)[::-1].argmax(axis=0)
         last = grid.target[last_slot, np.arange(grid.width)]
-        responses = [(grid.target > BLANK).sum(axis=0), *([last] if is_number(last).all() else [])]
+        responses = [grid.output_lengths, *([last] if is_number(last).all() else [])]
         for response in responses:
             weights = np.linalg.lstsq(self.counts, response.astype(float))[0]
             rounded = np.rint(weights).astype(np.intp)
             if np.abs(weights - rounded).max() < 0.25 and np.ptp(rounded) > 1 and np.abs(rounded).max() < 1000:
                 yield 1.0, self._weights(rounded)
-        one_hot = np.eye(_FEATURE_VALUES + 1)[_numbered(last)]
+        one_hot = np.eye(_FEATURE_VALUES)[frequency_ranks(last, _FEATURE_VALUES)]
         shortest = np.argsort(lengths, kind="stable")
         design = np.column_stack([self.counts, np.ones(grid.width)])
         for columns in (one_hot, *(response[:, None].astype(float) for response in responses)):
@@ -105,7 +105,7 @@ class Proposer:
         yield from self._clusters(written[:, None], np.ones(self.size), 0.01)
 
     def _clusters(self, profiles: Floats, weights: Floats, least_spread: float) -> Iterator[tuple[float, Node]]:
-        """Splits the tokens along their main direction of spread, in two or three, if that explains most of it."""
+        """Two or three classes along the profiles' first principal component, if they explain most of the variance."""
         centred = profiles - np.average(profiles, axis=0, weights=weights)
         spread = float(weights @ (centred**2).sum(axis=1))
         if spread < least_spread or self.size < 4:
@@ -126,6 +126,7 @@ class Proposer:
             yield from ((explained.max() - 0.1, self._class(group)) for group in groups if group.sum() > 1)
 
     def _orders(self) -> Iterator[tuple[float, Node]]:
+        """Tables that rank the tokens, where nearly all pairs of some kind agree on an order."""
         for first, second, counted in self._precedences():
             cells = np.broadcast_arrays(first * (self.size + 1) + second, counted)
             wins = np.bincount(cells[0][cells[1]], minlength=(self.size + 1) ** 2).reshape(self.size + 1, -1)[:-1, :-1]
@@ -137,14 +138,11 @@ class Proposer:
             natural = self.corpus.tokens.traits & nodes.ORDERED and (np.abs(np.diff(ranks)) == 1).all()
             if agreeing > 0.9 and not natural:
                 ranks = ranks if ranks[0] < ranks[-1] else self.size - 1 - ranks
-                table = self._table((ranks + 1).tolist(), BLANK, math.lgamma(self.size + 1) / math.log(2)).table
-                yield (
-                    agreeing,
-                    Node(nodes.TABLE, (self.corpus.tokens,), 0, nodes.POSITION.traits & ~nodes.UNBOUNDED, table),
-                )
+                table = self._table((ranks + 1).tolist(), BLANK, math.lgamma(self.size + 1) / math.log(2))
+                yield agreeing, replace(table, traits=nodes.ANY | nodes.INTEGER)
 
     def _precedences(self) -> Iterator[tuple[Indices, Indices, Mask]]:
-        """Pairs of tokens, and which pairs count, that would all point one way if some order were at work."""
+        """Kinds of pairs in which a hidden order would put one token before the other: (first, second, which count)."""
         target, tokens = self.grid.target[:24], self.tokens[:24]
         written, scored = self._numbering[target], target > BLANK
         earlier = np.tri(len(target), k=-1, dtype=bool).T[:, :, None]
@@ -156,13 +154,6 @@ class Proposer:
             chosen = (target == label).any(axis=0) if self.corpus.labelled else target == label
             for shift in (1, -1):
                 yield np.roll(tokens, shift, axis=0), tokens, chosen
-
-
-def _numbered(codes: Codes) -> Indices:
-    numbering = np.full(1 << 16, _FEATURE_VALUES)
-    common = commonest(codes, _FEATURE_VALUES)
-    numbering[common] = np.arange(len(common))
-    return numbering[codes]
 
 
 def _ranks(wins: Indices) -> Indices:

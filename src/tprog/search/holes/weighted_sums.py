@@ -7,22 +7,22 @@ import numpy as np
 from tprog.search.core import kernels as k
 from tprog.search.core.codes import Codes, Floats, Indices
 from tprog.search.core.nodes import Node, constant, make
+from tprog.search.settings import SETTINGS
 
-_MOST_TERMS, _LARGEST_WEIGHT = 4, 1000
-_CHEAPEST = (12, 60, None)
-_CELLS = 400
+_CHEAPEST = (12, 60, None)  # a fit is made from each of these numbers of the cheapest variables
 
 
-def linear_fits(variables: Sequence[Node], columns: Codes, wanted: Codes) -> Iterator[tuple[Node, int]]:
+def weighted_sums(variables: Sequence[Node], columns: Codes, wanted: Codes) -> Iterator[tuple[Node, int]]:
     """Formulas with their numbers of wrong cells. The variables are numbers, the cheapest first."""
+    some = slice(-SETTINGS.sum_cells, None)
     for count in _CHEAPEST:
-        terms = _pursue(columns[:count, -_CELLS:].astype(float), wanted[-_CELLS:].astype(float))
+        terms = _pursue(columns[:count, some].astype(float), wanted[some].astype(float))
         design = np.vstack([columns[terms], np.ones(len(wanted))]).T
         weights = np.linalg.lstsq(design, wanted)[0]
         close = np.argsort(np.abs(design @ weights - wanted))[: 1 + 9 * len(wanted) // 10]  # leaves out wrong labels
         weights = np.rint(np.linalg.lstsq(design[close], wanted[close])[0]).astype(np.intp)
         errors = int((design @ weights != wanted).sum())
-        if weights[:-1].any() and np.abs(weights).max() <= _LARGEST_WEIGHT and errors < len(wanted) / 2:
+        if weights[:-1].any() and np.abs(weights).max() <= SETTINGS.largest_weight and errors < len(wanted) / 2:
             yield weighted_sum([variables[term] for term in terms], weights[:-1].tolist(), int(weights[-1])), errors
 
 
@@ -30,7 +30,7 @@ def _pursue(columns: Floats, wanted: Floats) -> Indices:
     """Orthogonal matching pursuit: each step takes the column that explains most of what is left."""
     columns, left = columns - columns.mean(axis=1, keepdims=True), wanted - wanted.mean()
     terms: list[int] = []
-    for _ in range(_MOST_TERMS):
+    for _ in range(SETTINGS.most_terms):
         norms = (columns**2).sum(axis=1) + 1e-6
         gains = (columns @ left) ** 2 / norms
         best = int(np.argmax(gains >= 0.999 * gains.max()))
@@ -43,7 +43,7 @@ def _pursue(columns: Floats, wanted: Floats) -> Indices:
 
 
 def weighted_sum(variables: Sequence[Node], weights: Sequence[int], offset: int) -> Node:
-    """Added terms come first, so that the formula starts with a minus only if it must."""
+    """The sum as a node. Added terms come first, so that it starts with a minus only if it must."""
     terms = [
         (weight, variable if abs(weight) == 1 else make(k.MUL, constant(abs(weight)), variable))
         for variable, weight in zip(variables, weights)

@@ -1,32 +1,28 @@
-"""From nodes to `Program`."""
+"""Writes a graph of nodes as a `Program`. Some of the search's heads take several of a program's operations."""
 
 from collections import Counter
 from collections.abc import Callable
 
 from tprog import program as p
 from tprog.program import Expression, Program, Relation, Selector, call
-from tprog.program.expressions import Comparison, Function
+from tprog.program.expressions import Comparison
 from tprog.search.core import kernels as k
 from tprog.search.core import nodes
 from tprog.search.core.codes import BLANK, PAD
 from tprog.search.core.corpus import Corpus
 from tprog.search.core.nodes import POSITION, Node, constant
 
-_FUNCTIONS: dict[int, Function] = {
-    k.EQ: "==", k.NE: "!=", k.LT: "<", k.AND: "and", k.OR: "or", k.NOT: "not", k.ADD: "+", k.SUB: "-", k.MUL: "*",
-    k.DIV: "//", k.MOD: "%", k.MIN: "min", k.MAX: "max", k.ABS: "abs",
-}  # fmt: skip
 _RELATIONS: dict[int, Comparison] = {k.EQUAL: "==", k.LESS: "<", k.GREATER: ">", k.DIFFERENT: "!="}
 _SCOPES: dict[int, Comparison] = {k.BEFORE: "<", k.UP_TO: "<=", k.AFTER: ">", k.ONWARD: ">="}
 _ONE, _ZERO = constant(1), constant(0)
 
 
 def lower(root: Node, corpus: Corpus) -> Program:
-    """Raises `TprogError` if the nodes apply arithmetic or an order to values that have none."""
+    """The program that outputs the node. Raises `TprogError` if its types are wrong, as in a sum of symbols."""
     writer = _Writer(root, corpus)
     output = writer.variable(root)
     dataset = corpus.dataset
-    limit = dataset.max_length if nodes.binds_length(root) else None
+    limit = dataset.max_length if nodes.needs_length_limit(root) else None
     return Program(tuple(writer.operations), output, dataset.vocabulary, limit, corpus.layout, dataset.tokenizer)
 
 
@@ -51,10 +47,11 @@ class _Writer:
         self._uses = Counter(argument for node in nodes.parts(root) for argument in node.arguments)
 
     def variable(self, node: Node) -> str:
+        """The name of the node's variable, after writing any operations that it still needs."""
         if node.op == nodes.AS_NUMBER:
             return self.variable(node.arguments[0])
         if node not in self._names:
-            self._names[node] = self._head(node) if k.SHIFT <= node.op <= k.RANK else self._map(self._formula(node))
+            self._names[node] = self._head(node) if node.is_head else self._map(self._formula(node))
         return self._names[node]
 
     def _add(self, operation: Callable[[str], p.Operation]) -> str:
@@ -83,25 +80,17 @@ class _Writer:
         if node.op == nodes.CONSTANT:
             return p.Constant(value(node.mode))
         if node.op == nodes.JOIN:
-            between = value(node.mode)
-            return call(
-                "join", call("join", arguments[0], p.Constant(between)) if between else arguments[0], arguments[1]
-            )
+            (head, tail), between = arguments, value(node.mode)
+            return call("join", call("join", head, p.Constant(between)) if between else head, tail)
         if node.table is not None:
             rows = tuple((tuple(map(value, key)), value(result)) for key, result in node.table.rows)
             return p.Lookup(tuple(arguments), rows, value(node.table.default))
-        if node.op == k.IF:
-            return call("if", arguments[2], arguments[0], arguments[1])
-        if node.op == k.ODD:
-            return call("%", arguments[0], p.Constant(2))
-        if node.op == k.SIGN:
-            return call("-", call("*", p.Constant(2), arguments[0]), p.Constant(1))
         if node.op == k.LT and isinstance(arguments[0], p.Constant):
             return call(">", arguments[1], arguments[0])
         if node.op == k.NOT and isinstance(test := arguments[0], p.Call) and test.function in ("<", ">"):
             unordered = any(self._has_marks(side, 0) for side in node.arguments[0].arguments)
             return call("not", test) if unordered else call(">=" if test.function == "<" else "<=", *test.arguments)
-        return call(_FUNCTIONS[node.op], *arguments)
+        return nodes.formula(node.op, arguments)
 
     def _scope(self, mode: int) -> Selector:
         scope = mode & k.ALL
@@ -130,7 +119,9 @@ class _Writer:
                 return self._nearest(a, self.variable(b), 1, mode)
             case k.BEST:
                 return self._best(a, b, mode)
-        return self._sum(self._ordering(b, c, mode), a)
+            case k.RANK:
+                return self._sum(self._ordering(b, c, mode), a)
+        raise AssertionError(f"Operation {node.op} is not a head")
 
     def _nearest(self, value: Node, flags: str, wanted: int, mode: int) -> str:
         flagged = Relation(flags, self.variable(constant(wanted)))
@@ -143,11 +134,13 @@ class _Writer:
         return self._map(call("if", here, p.Variable(self.variable(value)), p.Variable(other)))
 
     def _farthest(self, value: Node, key: Node, query: Node, mode: int) -> str:
+        """Copies from the matching key that has no equal key beyond it."""
         beyond = self._sum(_all(self._relation(key, key, mode), self._scope(mode & ~k.SELF)))
         scope = p.EVERYTHING if key == query == self.corpus.tokens else self._scope(mode)
         return self._copy(_all(self._relation(key, query, mode), Relation(beyond, self.variable(_ZERO)), scope), value)
 
     def _best(self, value: Node, key: Node, mode: int) -> str:
+        """Counts the keys that beat each key, and copies from the nearest position where that count is 0."""
         keys, beats = self.variable(key), _order(mode & k.GREATER)
         strict = value == key or bool(mode & k.LATER_WINS)
         if mode & k.ALL != k.ALL:
@@ -166,6 +159,7 @@ class _Writer:
         return self._nearest(value, beaten, 0, mode)
 
     def _ordering(self, key: Node, tie: Node, mode: int) -> Selector:
+        """Selects the positions that sort no later than the query."""
         keys, ties = self.variable(key), self.variable(tie)
         ahead, tie_ahead = _order(mode & k.GREATER), _order(mode & k.LATER_WINS)
         if key == POSITION:

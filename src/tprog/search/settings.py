@@ -1,0 +1,118 @@
+"""The numbers that search and refinement were tuned with. To try others, change `SETTINGS` at the end of this file.
+
+A *cell* is one position of one example. Two tables of prices stay beside the operations that they price: bits in
+`core/nodes.py`, and the order of enumeration in `enumeration/grammar.py`.
+"""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class SearchSettings:
+    # Code length: what makes one program better than another.
+    argument_bits: float = 1.5  # for each variable that an operation reads, which a reader has to look up
+    row_bits: float = 1.5  # for each table row, beyond its information, since it takes a reader's time
+    length_bound_bits: float = 60.0  # for a table over positions or counts, which fails on longer inputs
+    cases_of_a_table: int = 3  # this many tests of positions or counts against constants are such a table too
+    noise_rate: float = 0.03  # above this error rate, an operation must remove a share of the errors to pay
+    doubling_bits: float = 350.0  # so many bits of operations must halve the errors above that rate
+    most_operation_bits: float = 30.0  # a large table counts as no more than this towards that doubling
+    mistake_bits: float = 6.0  # a quick estimate of one wrong cell, for ranking the rules of a decision list
+
+    # When to stop.
+    short_program_bits: float = 30.0  # an exact program this short ends the search at once
+    bits_per_shrinking_round: float = 35.0  # a longer one gets a round for each so many bits to find a shorter one
+    length_bound_rounds: int = 8  # one that needs a length limit gets more, as a general rule may yet exist
+    bits_per_idle_round: float = 16.0  # a long inexact program waits longer, being more likely a pile of patches
+    fewest_examples: int = 10  # fewer are no evidence of a rule
+    table_factor: float = 3.0  # a rule's tables must explain so many times their own bits, as tables can memorise
+    operation_factor: float = 1.5  # its operations, which memorise less easily, so many times theirs
+    spare_bits: float = 20.0  # and this many more, so that a tiny program does not pass by luck
+    most_wrong_tokens: float = 0.05  # errors can pass for wrong labels if they are below this share of the tokens,
+    most_wrong_examples: float = 0.06  # or this share of the examples,
+    explained_per_round: float = 0.007  # and no variable explains this share of them for each idle round,
+    most_explained: float = 0.3  # up to this share
+    lucky_bits: float = 8.0  # the best of a few hundred variables explains about this much by chance
+    longest_plain_rule: float = 400.0  # a program of more bits could memorise validation examples, so it gets none
+    front_size: int = 8  # programs returned; each is simplified and scored afterwards
+
+    # Examples used at each step, which trade time against evidence.
+    pool_cells: int = 300_000  # to judge whole programs
+    pool_pairs: int = 20_000_000  # of query and key in the pool, since a head costs the square of the length
+    fed_back_examples: int = 64  # that join the pool when a program fails outside it
+    enumeration_cells: int = 1536  # on which every new variable is computed, which is most of the search's work
+    screen_cells: int = 640  # of those, on which it is scored against a goal
+    screen_pairs: int = 256  # of successive outputs, on which it is scored as a sort key
+    fit_cells: int = 4096  # to solve goals and try edits, where far fewer variables are left
+    pairs_per_cell: int = 4000  # so that long inputs get fewer examples in those samples
+    list_cells: int = 2048  # to choose the rules of a decision list
+    table_cells: int = 1024  # to choose a table's keys; its rows are then fitted to the pool
+    sum_cells: int = 400  # to choose the terms of a weighted sum
+    statistics_cells: int = 60_000  # to estimate classes, weights and orders of tokens,
+    statistics_examples: int = 4000  # but from no more examples than this, as each is a row of a regression
+    inspected_errors: int = 500  # to tell wrong labels from a flaw in the program
+    interpreted_pairs: int = 300_000  # for the last check of an exact program, by the slower interpreter
+
+    # Enumeration.
+    largest_budget: int = 1_500_000  # variables in one round, so that results are judged at regular intervals
+    shrinking_budget: int = 40_000  # in a round that only looks for a shorter exact program
+    bank_bytes: int = 400 << 20  # of stored variables, which bounds the search's memory
+    named_tokens: int = 32  # the commonest tokens that get an `==` test, as each multiplies the variables
+    most_token_tables: int = 8  # estimated tables that a round starts from, for the same reason
+    all_classes_up_to: int = 5  # with this few tokens, every class is cheap enough to try
+    bits_per_cost: float = 2.0  # what a screen charges for a unit of grammar cost, so that it prefers simple variables
+    screened_variables: int = 14  # kept under each score of a goal; solving takes time in proportion
+    always_offered: int = 200  # the cheapest variables reach every goal, since some are useful only in combination
+    lookalike_budget: int = 30_000  # variables past this many are too costly to replace a part of the best program
+
+    # Solving goals.
+    tiny_bits: float = 16.0  # a goal with an exact solution this short is done
+    easy_bits: float = 25.0  # with one this short, no longer decision list is tried
+    short_bits: float = 65.0  # with one this short, it is set aside until the whole program is right
+    reusable_bits: float = 90.0  # later rounds build on the parts of a solution this short,
+    reusable_error_rate: float = 0.04  # if it is this nearly right
+    most_rules: int = 6  # in a decision list; a longer one reads worse than a table
+    most_conjuncts: int = 3  # tests in a rule's condition
+    beam_width: int = 3  # partial lists kept, as the best first rule may not start the best list
+    most_terms: int = 4  # in a weighted sum
+    largest_weight: int = 1000  # a larger one comes from an ill-conditioned fit
+    periods: range = range(2, 13)  # divisors tried for `%` and `//`, where the grammar has only the smallest
+    shape_share: float = 0.93  # of the examples must have a shape for it to be assumed, allowing for wrong labels
+    selection_share: float = 0.7  # must have the output length that a filter predicts, for it to be tried
+    misplaced_bits: float = 4.0  # a quick estimate of one wrong output length or swapped pair
+    close_bits: float = 16.0  # filters this close to the best are tried too
+    most_edits: int = 1500  # of the best program that a round tries on its sample
+    most_confirmations: int = 40  # of those, that it checks on the pool, which is far larger
+    edited_tokens: int = 64  # the commonest tokens whose table rows are edited
+
+    # Refinement. Prices are in nats for each token, like the loss.
+    refinement_rounds: int = 10  # a fixed number, so that a seed repeats its result
+    fewest_allowed: int = 8  # operations; half of a small model's may be too few for its task
+    refinement_scores: int = 3_000_000  # cells times classes over the examples used, which bounds time and memory
+    refinement_cells: int = 12_000  # in the sample on which a round compares its moves
+    gate_price: float = 2e-4  # what an operation must take off the loss to be kept,
+    gate_price_share: float = 0.01  # plus this share of the loss, so that a poor program does not gather patches
+    entry_price: float = 4e-6  # what a table entry must take off it, which keeps tables sparse
+    setback: float = 1.1  # a round may end at this multiple of the best loss, to escape a local minimum
+    descent: float = 0.7  # each smaller member of the front keeps this share of the operations or readout terms
+    probes: int = 1500  # misclassified cells on which a proposed operation is rated
+    random_heads: int = 120  # proposed at each step, beside the fixed ones
+    signals: int = 30  # pairs of variables proposed for a map that marks where a class is certain
+    pointers: int = 60  # heads proposed that copy the answer from a token
+    trials: int = 3  # of the best-rated proposals of each size are fitted, which is far slower than rating
+    rewirings: int = 6  # random ones tried in a round
+    largest_table: int = 600  # cells in a new map; a larger one would overfit the sample
+    most_results: int = 24  # distinct values of a new map, so that tables that read it stay small
+    purity: float = 0.995  # a table cell is certain of a class that has this share of its weight
+    edited_rows: int = 100  # of one table are edited in a round,
+    edit_options: int = 16  # each in this many ways, which bounds the time for a large table
+    rounding_loss: float = 0.005  # the share of further errors that smaller integer scores may bring
+    tables_checked: int = 4  # on all examples, of those that could replace the readout
+    most_tidied: int = 12  # operations; in larger programs few tables turn out to be formulas
+    tidying_examples: int = 16_000  # on which such a formula must agree with its table
+    tolerance: float = 0.05  # the default pick may make this share more errors than the most accurate program
+    ablation_scores: int = 8_000_000  # held in memory when only readout terms are dropped,
+    ablation_examples: int = 3000  # from at most this many examples
+
+
+SETTINGS = SearchSettings()
