@@ -2,54 +2,65 @@
 
 import copy
 
+import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from tprog.gradient.choices import Argmax
 from tprog.gradient.encoding import Encoded
 from tprog.gradient.model import SCORE_SCALE
 from tprog.gradient.one_hot import OneHotModel
-from tprog.training.devices import single_threaded_workers
+from tprog.regression import Array, class_odds, fit_scores, fit_slopes
 
-_ITERATIONS = 60
+_PASSES = 20
+_MOMENTUM = 0.85  # many variables are near copies of each other, and steps on one at a time would crawl
+_RIDGE = 1e-7
 _MOST_NUMBERS = 30_000_000  # in the features and scores of the positions that are used
-_LEAST_SPREAD = 0.3
 
 
 def refit_readout(model: OneHotModel, examples: Encoded) -> OneHotModel:
-    """A copy of a discretised model."""
+    """A copy of a discretised model, with its readout fitted to its own variables by logistic regression."""
     model = copy.deepcopy(model)
-    votes, slopes = model.transformer.votes, model.transformer.slopes
-    weights = torch.cat([votes.flatten(0, 1), slopes]).float() / SCORE_SCALE
-    stride = 1 + int((examples.targets >= 0).sum()) * sum(weights.shape) // _MOST_NUMBERS
-    with single_threaded_workers(1) as worker:
-        weights, bias = worker.submit(_fit, *_scored_features(model, examples[::stride]), weights).result()
-    votes.copy_((weights[: -len(slopes)] * SCORE_SCALE).round().view_as(votes))
-    weights[-len(slopes)] += bias  # the first numerical variable is all ones
-    slopes.copy_((weights[-len(slopes) :] * SCORE_SCALE).round())
+    votes, slopes = model.transformer.votes.numpy(), model.transformer.slopes.numpy()
+    per_position = len(votes) * model.transformer.k + sum(slopes.shape)
+    examples = examples[:: 1 + int((examples.targets >= 0).sum()) * per_position // _MOST_NUMBERS]
+    parts = [_scored_positions(model, part) for _, part in examples.parts()]
+    codes, numbers, targets = (torch.cat(tensors).numpy() for tensors in zip(*parts))
+
+    # The fit needs numbers from -1 to 1. The first variable is all ones, so its slope absorbs the others' means.
+    mean = np.append(0, numbers[:, 1:].mean(0))
+    spread = np.abs(numbers - mean).max(0).clip(min=1)
+    slopes[0] += mean @ slopes
+    start = votes / SCORE_SCALE, slopes * spread[:, None] / SCORE_SCALE
+    scores, scaled = _fit(codes.T.copy(), ((numbers - mean) / spread).T, targets, *start)
+    votes[:], slopes[:] = (scores * SCORE_SCALE).round(), (scaled / spread[:, None] * SCORE_SCALE).round()
+    slopes[0] -= (mean @ slopes).round()
     return model
 
 
-def _scored_features(model: OneHotModel, examples: Encoded) -> tuple[Tensor, Tensor]:
-    features = [
-        torch.cat(model.features(part, Argmax()), -1)[part.targets >= 0].float() for _, part in examples.parts()
-    ]
-    return torch.cat(features), examples.targets[examples.targets >= 0].long()
+def _scored_positions(model: OneHotModel, examples: Encoded) -> tuple[Tensor, Tensor, Tensor]:
+    """Categorical codes [position, V], numbers [position, V] and targets [position]."""
+    scored = examples.targets >= 0
+    one_hots, numbers = (features[scored] for features in model.features(examples, Argmax()))
+    return one_hots.unflatten(1, (-1, model.transformer.k)).argmax(-1).int(), numbers, examples.targets[scored]
 
 
-def _fit(features: Tensor, targets: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
-    """Logistic regression from the given weights, on standardised features, where it converges far sooner."""
-    mean, spread = features.mean(0), features.std(0, correction=0).clamp(min=_LEAST_SPREAD)
-    features = features.sub_(mean).div_(spread).T.contiguous()  # twice as quick with positions last
-    bias, scaled = (mean @ weights).requires_grad_(), (weights * spread[:, None]).requires_grad_()
-    optimiser = torch.optim.LBFGS([scaled, bias], max_iter=_ITERATIONS, line_search_fn="strong_wolfe")
+def _fit(codes: Array, numbers: Array, targets: Array, scores: Array, slopes: Array) -> tuple[Array, Array]:
+    """Better `scores` [V, k, classes] and `slopes` [V, classes], for `codes` and `numbers` [V, position]."""
+    distinct, inverses = zip(*(np.unique(row, return_inverse=True) for row in numbers))
+    levels = np.array([np.resize(row, max(map(len, distinct))) for row in distinct])  # [V, distinct number]
+    level_codes, newest_first = np.array(inverses, np.int32), np.arange(len(scores))[::-1].copy()
+    weights, last_scores, last_slopes = np.full(len(targets), 1 / len(targets)), scores, slopes
+    for _ in range(_PASSES):
+        scores, last_scores = scores + _MOMENTUM * (scores - last_scores), scores
+        slopes, last_slopes = slopes + _MOMENTUM * (slopes - last_slopes), slopes
+        odds = _odds(codes, scores) * _odds(level_codes, levels[:, :, None] * slopes[:, None])
+        fit_scores(codes, scores, newest_first, targets, weights, odds, _RIDGE, 0.0)
+        fit_slopes(level_codes, levels, slopes, targets, weights, odds, _RIDGE)
+    return scores, slopes
 
-    def loss() -> Tensor:
-        optimiser.zero_grad()
-        value = nn.functional.cross_entropy(torch.addmm(bias[:, None], scaled.T, features)[None], targets[None])
-        value.backward()
-        return value
 
-    optimiser.step(loss)
-    weights = scaled.detach() / spread[:, None]
-    return weights, bias.detach() - mean @ weights
+def _odds(codes: Array, scores: Array) -> Array:
+    odds = np.empty((codes.shape[1], scores.shape[2]))
+    class_odds(codes, np.exp(scores - scores.mean(2, keepdims=True)), odds)
+    return odds

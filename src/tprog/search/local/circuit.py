@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from tprog.program import Value
+from tprog.regression import class_odds, fit_scores
 from tprog.search.local import kernels
 from tprog.search.local.cells import Array, Cells
 from tprog.search.local.kernels import COPY, INPUT, MAP, SUM
@@ -128,7 +129,7 @@ class State:
         """[scored cell, class]"""
         factors = factors_of(pack_scores(self.circuit))
         odds = np.empty((len(self.targets), factors.shape[2]))
-        kernels.class_odds(self.scored_values, factors, odds)
+        class_odds(self.scored_values, factors, odds)
         return odds
 
     @cached_property
@@ -149,7 +150,7 @@ class State:
         voters = [index for index, node in reversed(list(enumerate(self.circuit))) if node.votes]
         order = np.array(voters[:newest] * 3 + voters * passes, np.int64)
         scores, odds = pack_scores(self.circuit), self.odds.copy()
-        kernels.fit_scores(self.scored_values, scores, order, self.targets, self.weights, odds, _RIDGE, _LASSO)
+        fit_scores(self.scored_values, scores, order, self.targets, self.weights, odds, _RIDGE, _LASSO)
         circuit = tuple(replace(node, scores=rows[: len(node.domain)]) for node, rows in zip(self.circuit, scores))
         state = State(circuit, self.cells, self.values)
         state.__dict__.update(odds=odds, scored_values=self.scored_values, targets=self.targets, weights=self.weights)

@@ -18,8 +18,6 @@ KIND, FIRST, SECOND, SOURCE, LOWEST_KEY, LARGEST = range(6)  # the columns of a 
 Array = Any
 
 _SMALLEST_CHANCE = 1e-12
-_DAMPING = 0.6  # all classes of a row move at once, so a full Newton step would overshoot
-_LONGEST_STEP = 2.0
 _FIRST_LOOK = 12  # examples tried before an edit can be given up
 
 
@@ -62,52 +60,6 @@ def run_nodes(wiring: Array, tables: Array, nodes: Array, values: Array, bounds:
             _run(wiring, tables, node, values, out, low, high, causal)
             for cell in range(low, high):
                 values[node, cell] = out[cell - low]
-
-
-@_compiled
-def class_odds(values: Array, factors: Array, odds: Array) -> None:
-    """`factors` [variable, value, class] are the exponentials of the readout's scores."""
-    odds[:] = 1.0
-    for variable in range(len(values)):
-        for cell in range(values.shape[1]):
-            value = values[variable, cell]
-            for label in range(odds.shape[1]):
-                odds[cell, label] *= factors[variable, value, label]
-
-
-@_compiled
-def fit_scores(
-    values: Array, scores: Array, order: Array, targets: Array, weights: Array, odds: Array, ridge: float, lasso: float
-) -> None:
-    """Logistic regression by one damped Newton step for each variable in `order`. It updates `scores` and `odds`."""
-    _, width, classes = scores.shape
-    slope, curve, factor = np.empty((width, classes)), np.empty((width, classes)), np.ones((width, classes))
-    previous = order[0]
-    for variable in order:
-        slope[:], curve[:] = 0.0, 0.0
-        for cell in range(len(targets)):
-            total, value, moved = 0.0, values[variable, cell], values[previous, cell]
-            for label in range(classes):
-                odds[cell, label] *= factor[moved, label]
-                total += odds[cell, label]
-            scale, weight = 1.0 / total, weights[cell]
-            for label in range(classes):
-                chance = odds[cell, label] * scale
-                slope[value, label] += weight * chance
-                curve[value, label] += weight * chance * (1.0 - chance)
-            slope[value, targets[cell]] -= weight
-        for value in range(width):
-            for label in range(classes):
-                old, stiffness = scores[variable, value, label], curve[value, label] / _DAMPING + 2 * ridge
-                new = old - (slope[value, label] + ridge * old) / stiffness
-                new = max(new - lasso / stiffness, 0.0) + min(new + lasso / stiffness, 0.0)
-                new = min(max(new, old - _LONGEST_STEP), old + _LONGEST_STEP)
-                scores[variable, value, label] = new
-                factor[value, label] = np.exp(new - old) if new != old else 1.0
-        previous = variable
-    for cell in range(len(targets)):
-        for label in range(classes):
-            odds[cell, label] *= factor[values[previous, cell], label]
 
 
 @_compiled
