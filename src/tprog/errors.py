@@ -5,7 +5,13 @@ from collections.abc import Iterable
 
 
 class TprogError(ValueError):
-    """A mistake in what the user gave. The message says what is wrong, where, and what to do."""
+    """A mistake in what the user gave. The message says what is wrong, where, and what to do.
+
+    Example:
+        >>> tprog.load("nowhere")
+        Traceback (most recent call last):
+        tprog.errors.TprogError: There is no folder nowhere. Name one that `tprog learn --out` wrote.
+    """
 
 
 def suggest(word: str, known: Iterable[str]) -> str:

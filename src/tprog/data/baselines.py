@@ -1,4 +1,4 @@
-"""What simple counting scores, to put a program's figures in proportion."""
+"""The scores of trivial predictors, to compare a program's with."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -37,14 +37,14 @@ def _commonest_output(train: Sequence[Example], layout: Layout) -> str | None:
 
 
 def _unigram(train: Sequence[Example], test: Sequence[Example], unseen: str | None) -> list[Slots]:
-    """Each token's commonest output."""
+    """Predicts for each token the output that it had most often in training."""
     pairs = Counter(chain.from_iterable(zip_longest(example.tokens, example.output) for example in train))
     best = {token: output for (token, output), _ in reversed(pairs.most_common()) if output is not None}
     return [[best.get(token, unseen) for token in example.tokens] for example in test]
 
 
 def _naive_bayes(train: Sequence[Example], test: Sequence[Example]) -> list[Slots]:
-    """Multinomial, with add-one smoothing. Nothing, where its table would not fit in memory."""
+    """Multinomial naive Bayes with add-one smoothing. It predicts nothing if its table would not fit in memory."""
     texts: dict[str | None, list[tuple[str, ...]]] = {}
     for example in train:
         texts.setdefault(example.output[0], []).append(example.tokens)

@@ -42,6 +42,7 @@ def spans(tags: Tags) -> list[Span]:
 
 
 def to_iob2(tags: Tags) -> tuple[str | None, ...]:
+    """The same entities, each starting with `B-`. An `I-` after an unscored position may continue one, and stays."""
     rewritten = list(tags)
     for kind, start, end in spans(tags):
         after_unscored = start > 0 and tags[start - 1] is None and tags[start] == f"I-{kind}"

@@ -1,4 +1,4 @@
-"""Examples and data sets: all that a learner is ever shown."""
+"""`Example`, and the collections of examples that are passed down to the learners."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -11,7 +11,7 @@ from tprog.program.values import sort_key, value_of
 
 @dataclass(frozen=True, slots=True)
 class Example:
-    """None in `output` is an unscored position. An example with one label has an output of length 1."""
+    """An input and its right output. None is an unscored position, and a single label is an output of length 1."""
 
     tokens: tuple[str, ...]
     output: tuple[str | None, ...]
@@ -22,7 +22,7 @@ Examples = tuple[Example, ...]
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """What a learner may use. The test examples are kept apart, in `Splits`."""
+    """All that a learner is shown."""
 
     train: Examples
     validation: Examples
@@ -40,6 +40,8 @@ class Dataset:
 
 @dataclass(frozen=True, eq=False)
 class Splits:
+    """All of a source's examples: a `Dataset` for the learner, and the test examples that it never sees."""
+
     dataset: Dataset
     test: Examples
     notes: tuple[str, ...] = ()  # what was read or drawn, and what was left out and why

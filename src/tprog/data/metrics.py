@@ -17,6 +17,8 @@ MAX_CONFUSION_LABELS = 100
 
 @dataclass(frozen=True)
 class Score:
+    """Counts of the examples and output slots that were scored, and of those that were right."""
+
     examples: int = 0
     examples_right: int = 0
     tokens: int = 0  # scored slots, with the blanks after a short output

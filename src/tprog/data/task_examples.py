@@ -1,4 +1,4 @@
-"""Drawing a task's examples."""
+"""A task at a chosen size, and the random examples that are drawn from it."""
 
 import itertools
 from collections.abc import Iterator, Sequence
@@ -21,7 +21,7 @@ _MAX_LISTED = 5_000_000
 
 @dataclass(frozen=True)
 class SizedTask:
-    """A task at one |V| and N, as the symbols and the most tokens that those leave for an input."""
+    """A task with its symbols and its `longest` input: the published sizes, less padding and the marks."""
 
     task: Task
     symbols: tuple[str, ...]
@@ -69,7 +69,7 @@ def check_example_count(count: int) -> None:
 
 
 def draw_splits(sized: SizedTask, count: int | None = None, seed: int = 0) -> Splits:
-    """`count` distinct inputs, or all that exist, split 8:1:1."""
+    """Examples with `count` distinct inputs, or all that exist, split 8:1:1 for training, validation and test."""
     count = DEFAULT_EXAMPLES if count is None else count
     check_example_count(count)
     task, random = sized.task, Random(seed)
@@ -77,7 +77,8 @@ def draw_splits(sized: SizedTask, count: int | None = None, seed: int = 0) -> Sp
     if len(inputs) < MIN_EXAMPLES:
         raise TprogError(f"{task.name} has only {len(inputs)} inputs at this size. Raise --vocab-size or --max-length.")
     examples = [sized.example(tokens) for tokens in inputs]
-    train, validation, test = split_examples(examples, random)
+    shuffled, tenth = tuple(random.sample(examples, len(examples))), max(1, len(examples) // 10)
+    validation, test, train = shuffled[:tenth], shuffled[tenth : 2 * tenth], shuffled[2 * tenth :]
     if all(token is None for example in train for token in example.output):
         raise TprogError(f"Every output of {task.name} is empty or unscored, so there is nothing to learn. Check it.")
     labelled = isinstance(task.answer(inputs[0]), str)
@@ -90,15 +91,8 @@ def draw_splits(sized: SizedTask, count: int | None = None, seed: int = 0) -> Sp
     return Splits(dataset, test, tuple(notes))
 
 
-def split_examples(examples: Sequence[Example], random: Random) -> tuple[Examples, Examples, Examples]:
-    """Training, validation and test examples, 8:1:1."""
-    shuffled = tuple(random.sample(examples, len(examples)))
-    tenth = max(1, len(shuffled) // 10)
-    return shuffled[2 * tenth :], shuffled[:tenth], shuffled[tenth : 2 * tenth]
-
-
 def _distinct_inputs(sized: SizedTask, count: int, random: Random) -> tuple[list[tuple[str, ...]], bool]:
-    """The inputs, and whether every one that exists was considered."""
+    """The inputs, drawn until repeats prevail and then taken from a list of all; and whether that list was used."""
     shortest = sized.longest if sized.task.full_length else 1
     possible = sum(len(sized.symbols) ** length for length in range(shortest, sized.longest + 1))
     found: dict[tuple[str, ...], None] = {}

@@ -27,7 +27,7 @@ def draw_uniformly(random: Random, symbols: Symbols, length: int) -> list[str]:
 
 
 def draw_runs(random: Random, symbols: Symbols, length: int) -> list[str]:
-    """A uniform number of runs, cut at uniform places."""
+    """Runs of equal symbols. How many there are, and where they end, are both uniform."""
     cuts = sorted(random.sample(range(1, length), random.randrange(length)))
     tokens: list[str] = []
     for end in [*cuts, length]:
@@ -58,6 +58,7 @@ def draw_pairs(random: Random, symbols: Symbols, length: int) -> list[str]:
 
 
 def is_paired(tokens: Sequence[str]) -> bool:
+    """Whether `draw_pairs` could have drawn these tokens."""
     partner: dict[str, str] = {}
     return all(
         first.isdigit() != second.isdigit() and (first.isdigit() or partner.setdefault(first, second) == second)
@@ -67,7 +68,7 @@ def is_paired(tokens: Sequence[str]) -> bool:
 
 @dataclass(frozen=True)
 class Task:
-    """`vocab_size` and `max_length` are the published |V| and N, which count padding and the marks."""
+    """A function to learn, and its inputs. The sizes are the paper's |V| and N, which count padding and the marks."""
 
     name: str
     summary: str
@@ -122,7 +123,16 @@ TASKS = {
 
 
 def tasks() -> list[dict[str, Any]]:
-    """Each built-in task's name, summary, example and published size."""
+    """List the built-in tasks, whose names `learn`, `evaluate` and `baseline` take as a source.
+
+    Returns:
+        For each task its `name`, a `summary`, an example `input` and `output`, the published `vocab_size` and
+        `max_length`, and whether it is `causal`.
+
+    Example:
+        >>> [task["name"] for task in tprog.tasks()[:3]]
+        ['reverse', 'hist', 'double-hist']
+    """
     return [
         {
             "name": task.name,

@@ -4,7 +4,6 @@ import contextlib
 import re
 import sys
 import traceback
-from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -19,6 +18,7 @@ def is_reference(text: object) -> bool:
 
 
 def load_attribute(reference: str) -> Any:
+    """Runs the file of `FILE.py:NAME`, and returns what it defines under that name."""
     match = _REFERENCE.fullmatch(reference)
     if match is None:
         raise TprogError(f"{reference!r} does not name something in a Python file. Write FILE.py:NAME.")
@@ -36,8 +36,10 @@ def run_file(path: Path) -> dict[str, Any]:
         raise TprogError(f"There is no file {path}. Check the path.")
     module = sys.modules["tprog_user_code"] = ModuleType("tprog_user_code")
     module.__file__ = str(path)
+    folder = str(path.resolve().parent)
+    sys.path.insert(0, folder)  # so that it can import the files beside it
     try:
-        with _importing_from(path.resolve().parent), contextlib.redirect_stdout(sys.stderr):
+        with contextlib.redirect_stdout(sys.stderr):
             # Not imported, because a cached .pyc can outlive an edit made within the same second.
             exec(compile(path.read_bytes(), str(path), "exec"), vars(module))
     except (Exception, SystemExit) as error:
@@ -45,13 +47,6 @@ def run_file(path: Path) -> dict[str, Any]:
         where = f"{path}, line {lines[-1]}" if lines else path
         cause = str(error) if isinstance(error, TprogError) else f"{type(error).__name__}: {error}. Fix the file."
         raise TprogError(f"{where}: {cause}") from error
-    return vars(module)
-
-
-@contextlib.contextmanager
-def _importing_from(folder: Path) -> Iterator[None]:
-    sys.path.insert(0, str(folder))
-    try:
-        yield
     finally:
-        sys.path.remove(str(folder))
+        sys.path.remove(folder)
+    return vars(module)

@@ -1,4 +1,4 @@
-"""`program.json`. A node is an object with its class in `"type"` and its fields by name, so those are the format."""
+"""`program.json`, and the JSON form of any frozen dataclass: its class under `"type"`, and its fields by name."""
 
 import dataclasses
 import json
@@ -8,13 +8,18 @@ from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
-from tprog.errors import TprogError
 from tprog.program.program import Program
 from tprog.program.values import Mark
 from tprog.store.atomic import write_atomically
-from tprog.store.stamps import parse_stamped, read_stamped, stamp
+from tprog.store.stamps import damaged, parse_stamped, read_stamped, stamp, unstamped
 
 VERSION = 1
+
+# The stored classes that are not dataclasses: how each is built, and the types of its stored fields.
+_SPECIAL: dict[type, Any] = {
+    Mark: (lambda name: Mark[name], {"name": str}),
+    Fraction: (lambda ratio: Fraction(*ratio), {"ratio": tuple[int, int]}),
+}
 
 
 def to_json(program: Program) -> str:
@@ -26,7 +31,7 @@ def to_json(program: Program) -> str:
 
 
 def from_json(text: str, origin: object = "The program") -> Program:
-    return _program_from(parse_stamped(text, "program", VERSION, origin), origin)
+    return from_plain(unstamped(parse_stamped(text, "program", VERSION, origin)), Program, origin)
 
 
 def save_program(program: Program, path: Path) -> None:
@@ -34,11 +39,7 @@ def save_program(program: Program, path: Path) -> None:
 
 
 def load_program(path: Path) -> Program:
-    return _program_from(read_stamped(path, "program", VERSION), path)
-
-
-def _program_from(document: dict[str, Any], origin: object) -> Program:
-    return from_plain({k: v for k, v in document.items() if k not in ("format", "version")}, Program, origin)
+    return from_plain(unstamped(read_stamped(path, "program", VERSION)), Program, path)
 
 
 def to_plain(node: Any) -> Any:
@@ -57,37 +58,63 @@ def to_plain(node: Any) -> Any:
 
 def from_plain(data: Any, expected: Any, origin: object) -> Any:
     """The inverse of `to_plain`. It builds only the classes that the annotations under `expected` name."""
+    from pydantic_core import ValidationError
+
+    validator = _validator(expected)
     try:
-        return _decode(data, expected)
-    except (ValueError, TypeError, KeyError, ZeroDivisionError, RecursionError) as error:
-        raise TprogError(f"{origin} is damaged ({error}). Restore it or make it again.") from error
+        return validator.validate_python(data)
+    except ValidationError as error:
+        fault = max(error.errors(), key=lambda fault: len(fault["loc"]))  # of a union's options, the closest
+        if fault["type"] == "value_error":  # raised by the class itself
+            raise damaged(origin, fault["ctx"]["error"]) from error
+        found = fault["loc"][-1] if fault["type"] == "extra_forbidden" else fault["input"]
+        raise damaged(origin, f"{json.dumps(found)[:60]} is out of place") from error
+    except (TypeError, KeyError, ZeroDivisionError, RecursionError) as error:
+        raise damaged(origin, error) from error
 
 
 @cache
-def _options(expected: Any) -> tuple[Any, ...]:
-    return get_args(expected) if get_origin(expected) in (Union, UnionType) else (expected,)
+def _validator(expected: Any) -> Any:
+    """Built on pydantic's core, because importing and using `TypeAdapter` would add half to `tprog run`'s time."""
+    from pydantic_core import SchemaValidator
+    from pydantic_core import core_schema as core
+
+    classes: dict[str, Any] = {}  # defined once and referred to by name, since expressions and selectors nest
+
+    def schema(kind: Any) -> Any:
+        origin, arguments = get_origin(kind), get_args(kind)
+        if kind in (str, int, float, bool):
+            return {"type": kind.__name__, "strict": True}
+        if kind is NoneType:
+            return core.none_schema()
+        if origin is Literal:
+            return core.literal_schema(list(arguments))
+        if origin is tuple:
+            items = [schema(item) for item in arguments if item is not ...]
+            return core.tuple_schema(items, variadic_item_index=0 if ... in arguments else None)
+        options = arguments if origin in (Union, UnionType) else (kind,)
+        tagged = {option.__name__: reference(option) for option in options if _has_tag(option)}
+        others = [schema(option) for option in arguments if not _has_tag(option)]
+        return core.union_schema([*others, core.tagged_union_schema(tagged, "type")] if tagged else others)
+
+    def reference(kind: type) -> Any:
+        if (name := kind.__name__) not in classes:
+            classes[name] = None
+            build, types = _SPECIAL.get(kind) or (kind, _field_types(kind))
+            fields = {key: core.typed_dict_field(schema(hint)) for key, hint in {**types, "type": str}.items()}
+            stored = core.typed_dict_schema(fields, total=kind in _SPECIAL, extra_behavior="forbid")
+            classes[name] = core.no_info_after_validator_function(
+                lambda data: build(**{key: data[key] for key in data if key != "type"}), stored, ref=name
+            )
+        return core.definition_reference_schema(name)
+
+    return SchemaValidator(core.definitions_schema(schema(expected), list(classes.values())))
 
 
-_field_types = cache(get_type_hints)
+def _has_tag(kind: Any) -> bool:
+    return kind in _SPECIAL or dataclasses.is_dataclass(kind)
 
 
-def _decode(data: Any, expected: Any) -> Any:
-    options = _options(expected)
-    if type(data) in (str, int, float, bool, NoneType) and type(data) in options:
-        return data
-    for option in options:
-        if get_origin(option) is Literal and data in get_args(option):
-            return data
-        if get_origin(option) is tuple and isinstance(data, list):
-            items = get_args(option)
-            items = items[:1] * len(data) if items[-1] is ... else items
-            return tuple(_decode(item, kind) for item, kind in zip(data, items, strict=True))
-        if isinstance(data, dict) and data.get("type") == getattr(option, "__name__", ""):
-            if option is Mark:
-                return Mark[data["name"]]
-            if option is Fraction:
-                return Fraction(*_decode(data["ratio"], tuple[int, int]))
-            if isinstance(option, type) and dataclasses.is_dataclass(option):
-                types = _field_types(option)
-                return option(**{key: _decode(item, types[key]) for key, item in data.items() if key != "type"})
-    raise ValueError(f"{json.dumps(data)[:60]} is out of place")
+def _field_types(kind: type) -> dict[str, Any]:
+    hints = get_type_hints(kind)
+    return {field.name: hints[field.name] for field in dataclasses.fields(kind)}

@@ -1,12 +1,10 @@
 """A run's folder: the names of its files, and how each is read and written."""
 
 import json
-import math
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from types import NoneType
 from typing import Any, Protocol, runtime_checkable
 
 from tprog.data.examples import Example, Examples
@@ -14,8 +12,8 @@ from tprog.errors import TprogError
 from tprog.program import Program
 from tprog.program.program import Tokens
 from tprog.store.atomic import write_atomically
-from tprog.store.program_json import load_program
-from tprog.store.stamps import read_stamped, stamp
+from tprog.store.program_json import from_plain, load_program
+from tprog.store.stamps import damaged, read_stamped, stamp, validated
 
 PROGRAM = "program.json"
 SOURCE = "program.py"
@@ -29,34 +27,17 @@ WEIGHTS = "model.safetensors"
 CONFIG = "config.json"
 CHECKPOINT = "unfinished"
 
-UNREFINED_FORM = "unrefined program"
+UNREFINED_FORM = "unrefined program"  # as `verify` and `metrics.json` name it
 
 METRICS_VERSION = 1
 EXAMPLES_VERSION = 1
 
 PathLike = str | os.PathLike[str]
 
-_NUMBER = (int, float)
-_SCORES = {"token_accuracy": _NUMBER, "sequence_accuracy": _NUMBER}
-# What commands rely on in a stored field: types, [the form of each item], {fields}, or {str: the form of each value}.
-_FIELDS = {
-    "max_length": (int, NoneType),
-    "seconds": _NUMBER,
-    "settings": dict,
-    "identity": dict,
-    "curve": [dict],
-    "baselines": {str: _SCORES},
-    **dict.fromkeys(("train", "validation", "test"), _SCORES),
-    "lines": int,
-    "verified": {"forms": [str], "inputs": int},
-    "disagreeing": [dict],
-    "front": [{"operations": int, "size": int, "accuracy": _NUMBER, "picked": bool}],
-}
-
 
 @runtime_checkable
 class Holder(Protocol):
-    """What `learn`, `pick` and `compile` return."""
+    """Anything that holds a program, such as what `learn`, `pick` and `compile` return."""
 
     @property
     def program(self) -> Program: ...
@@ -64,6 +45,8 @@ class Holder(Protocol):
 
 @dataclass(frozen=True)
 class Run:
+    """A run's folder. `Run.open` also checks that it holds a program."""
+
     folder: Path
 
     @classmethod
@@ -88,16 +71,17 @@ class Run:
         return load_program(self.folder / PROGRAM)
 
     def metrics(self) -> dict[str, Any]:
+        from tprog.store.schemas import MetricsFile  # here, to keep pydantic out of the start-up of `tprog run`
+
         metrics = read_stamped(self.folder / METRICS, "metrics", METRICS_VERSION)
-        check_fields(metrics, self.folder / METRICS)
+        validated(metrics, MetricsFile, self.folder / METRICS)
         return metrics
 
     def require(self, metrics: dict[str, Any], *names: str) -> None:
+        """Refuses metrics that lack a field which the caller needs, and which not every kind of run has."""
         for name in names:
             if metrics.get(name) is None:
-                raise TprogError(
-                    f"{self.folder / METRICS} is damaged (it has no {name!r}). Restore it or make it again."
-                )
+                raise damaged(self.folder / METRICS, f"it has no {name!r}")
 
     def holds(self, name: str) -> bool:
         return (self.folder / name).exists()
@@ -116,16 +100,9 @@ class Run:
 
     def test_examples(self) -> Examples:
         path = self.folder / TEST_EXAMPLES
-        document = read_stamped(path, "examples", EXAMPLES_VERSION)
-        try:
-            examples = tuple(Example(tuple(tokens), tuple(output)) for tokens, output in document["examples"])
-            if not all(
-                isinstance(t, str) for e in examples for t in (*e.tokens, *(o for o in e.output if o is not None))
-            ):
-                raise TypeError("a token is not a string")
-        except (KeyError, TypeError, ValueError) as error:
-            raise TprogError(f"{path} is damaged ({error}). Restore it or make it again.") from error
-        return examples
+        stored = read_stamped(path, "examples", EXAMPLES_VERSION).get("examples")
+        pairs = from_plain(stored, tuple[tuple[tuple[str, ...], tuple[str | None, ...]], ...], path)
+        return tuple(Example(tokens, output) for tokens, output in pairs)
 
     def save_test_examples(self, examples: Examples) -> None:
         body = {"examples": [[example.tokens, example.output] for example in examples]}
@@ -133,7 +110,22 @@ class Run:
 
 
 def load(path: PathLike) -> Program:
-    """The program in a run's folder, or in a `program.json`. Loading executes nothing."""
+    """Load a stored program. No code in the folder is executed.
+
+    Args:
+        path: A run's folder, or a `program.json`.
+
+    Returns:
+        The program, which can be called on an input.
+
+    Raises:
+        TprogError: If there is no program there, or its file is damaged or from a newer tprog.
+
+    Example:
+        >>> _ = tprog.compile(rasp.library.hist(), "hist", vocabulary="0 1", max_length=4)
+        >>> tprog.load("hist")("0 1 0")
+        ['2', '1', '2']
+    """
     file = _path_of(path)
     if file.suffix == ".py":
         raise TprogError(f"{file} is a Python file. Name the run's folder, or its {PROGRAM}.")
@@ -141,34 +133,32 @@ def load(path: PathLike) -> Program:
 
 
 def run(path: PathLike, tokens: Tokens | str) -> list[str]:
-    """The output of the stored program. To run it more than once, `load` it."""
+    """Run a stored program on one input. For many inputs, `load` it once.
+
+    Args:
+        path: A run's folder, or a `program.json`.
+        tokens: A list of tokens, or a string for the program's tokenizer to split.
+
+    Returns:
+        The output tokens.
+
+    Raises:
+        TprogError: If `load` fails, or the input is too long or has a token that the program does not know.
+
+    Example:
+        >>> _ = tprog.compile(rasp.library.hist(), "hist", vocabulary="0 1", max_length=4)
+        >>> tprog.run("hist", [0, 1, 0])
+        ['2', '1', '2']
+    """
     return load(path)(tokens)
 
 
 def agreeing_forms(forms: Sequence[str]) -> str:
-    """Which of the checked forms were held to which: a refined program is not what its trained model computes."""
+    """The verified forms in words. After refinement the trained model agrees only with the unrefined program."""
     if UNREFINED_FORM not in forms:
         return ", ".join(forms)
     own = ", ".join(form for form in forms if form not in (UNREFINED_FORM, "trained model"))
     return f"{own}; and, apart from those, the trained model with its program before refinement"
-
-
-def check_fields(document: dict[str, Any], origin: Path) -> None:
-    """Refuses a file in which a field that commands compute with was edited into something else."""
-    for name, form in _FIELDS.items():
-        if name in document and not _fits(document[name], form):
-            raise TprogError(f"{origin} is damaged (its {name!r} is malformed). Restore it or make it again.")
-
-
-def _fits(value: Any, form: Any) -> bool:
-    if isinstance(form, list):
-        return isinstance(value, list) and all(_fits(item, form[0]) for item in value)
-    if isinstance(form, dict):
-        if not isinstance(value, dict):
-            return False
-        fields = dict.fromkeys(value, form[str]) if str in form else form
-        return all(_fits(value.get(name), part) for name, part in fields.items())
-    return isinstance(value, form) and (not isinstance(value, float) or math.isfinite(value))
 
 
 def _path_of(path: object) -> Path:

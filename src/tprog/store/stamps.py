@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Mapping
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -57,21 +56,14 @@ def read_stamped(path: Path, kind: str, version: int) -> dict[str, Any]:
 
 
 def validated(data: Any, schema: Any, origin: object) -> Any:
-    """The data as pydantic reads it for a type, such as a `TypedDict`. No value is converted to fit."""
+    """The data as pydantic reads it for a type, such as a `BaseModel`. No value is converted to fit."""
     import pydantic  # here, to keep it out of the start-up of commands that read no file
 
     try:
-        return _adapter(schema).validate_python(data, strict=True)
+        return pydantic.TypeAdapter(schema).validate_python(data, strict=True)
     except pydantic.ValidationError as error:
         fault = error.errors()[0]
         field = str(fault["loc"][0]) if fault["loc"] else "content"
         if fault["type"] == "missing" and len(fault["loc"]) == 1:
             raise damaged(origin, f"it has no {field!r}") from error
         raise damaged(origin, f"its {field!r} is malformed") from error
-
-
-@cache
-def _adapter(schema: Any) -> Any:
-    import pydantic
-
-    return pydantic.TypeAdapter(schema)

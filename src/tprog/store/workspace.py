@@ -1,4 +1,4 @@
-"""The output folder while a run is under way. Nothing in it changes until the new run is whole and checked."""
+"""`Workspace`: a run's folder while it learns. An earlier run stays until the new one is whole and checked."""
 
 import contextlib
 import itertools
@@ -13,7 +13,7 @@ from tprog.errors import TprogError
 from tprog.store import runs
 from tprog.store.atomic import write_atomically
 from tprog.store.runs import CHECKPOINT, CONFIG, WEIGHTS
-from tprog.store.stamps import is_stamped, read_stamped, stamp
+from tprog.store.stamps import is_stamped, read_stamped, stamp, validated
 
 _STATE = "state.json"
 _STATE_VERSION = 1
@@ -25,6 +25,8 @@ _RUN_FILES = (
 
 
 class Workspace:
+    """Making one refuses a folder that is taken, unless `resume` or `overwrite` allows it. Nothing is written yet."""
+
     def __init__(self, folder: Path, *, resume: bool = False, overwrite: bool = False) -> None:
         self.folder, self.checkpoint = folder, folder / CHECKPOINT
         self.resume, self.is_new = resume, not folder.exists()
@@ -40,11 +42,8 @@ class Workspace:
                 f"{folder} holds {foreign[0]!r}, which tprog did not write and a run would replace. "
                 "Use another --out, or move that away."
             )
-        if (
-            taken
-            and not overwrite
-            and not (resume and (self.is_unfinished or self.is_finished or taken == [CHECKPOINT]))
-        ):
+        resumable = self.is_unfinished or self.is_finished or taken == [CHECKPOINT]
+        if taken and not overwrite and not (resume and resumable):
             held = "an unfinished run" if self.is_unfinished else "a run" if self.is_finished else taken[-1]
             resuming = "--resume to continue it, " if self.is_unfinished else ""
             raise TprogError(
@@ -52,22 +51,24 @@ class Workspace:
             )
 
     def _foreign(self, taken: list[str]) -> list[str]:
-        """What has the name of a run's file but is the user's own, so that not even --overwrite may delete it."""
+        """Those of the names whose files are the user's own, which not even --overwrite may delete."""
         is_run = any(is_stamped(self.folder / name) for name in (runs.PROGRAM, runs.METRICS, runs.TEST_EXAMPLES))
         own = set(taken) - {CONFIG, WEIGHTS, CHECKPOINT} if is_run else set()
         if is_stamped(self.folder / CONFIG) or (is_run and CONFIG not in taken):
             own |= {CONFIG, WEIGHTS}
         if self.is_unfinished or (self.checkpoint.is_dir() and not any(self.checkpoint.glob("[!.]*"))):
             own.add(CHECKPOINT)
-        if is_stamped(self.checkpoint / "draft" / runs.PROGRAM):  # killed while it moved its files in
+        if is_stamped(self.checkpoint / "draft" / runs.PROGRAM):  # a run was killed while publishing
             own |= {CHECKPOINT, *set(taken) - {CONFIG}}
         return [name for name in taken if name not in own]
 
     def begin(self, identity: dict[str, Any]) -> dict[str, Any]:
-        """What an interrupted run with this identity had saved, if this one continues it."""
+        """The saved state of the run being resumed, or {} for a new one. `identity` is what must not change."""
         if self.resume and self.is_unfinished:
+            from tprog.store.schemas import StateFile
+
             state = read_stamped(self.checkpoint / _STATE, "state", _STATE_VERSION)
-            runs.check_fields(state, self.checkpoint / _STATE)
+            validated(state, StateFile, self.checkpoint / _STATE)
             self.check_same_run(state.get("identity", {}), identity)
             return state
         _remove(self.checkpoint)
@@ -88,7 +89,7 @@ class Workspace:
 
     @contextlib.contextmanager
     def abandoned_on_mistake(self) -> Iterator[None]:
-        """A run that is refused before it has learned anything must not block the corrected command."""
+        """Cleans up if the run is refused before it has learned anything, so that a corrected command can start."""
         try:
             yield
         except TprogError:

@@ -16,7 +16,7 @@ from tprog.program import Layout, Value
 from tprog.store.atomic import replacing, write_atomically
 from tprog.store.program_json import from_plain, to_plain
 from tprog.store.runs import CONFIG, WEIGHTS
-from tprog.store.stamps import read_stamped, stamp
+from tprog.store.stamps import read_stamped, stamp, unstamped
 
 VERSION = 1
 MAX_PARAMETERS = 200_000_000
@@ -88,8 +88,7 @@ def read_weights(folder: Path) -> tuple[Config, Tensors]:
     if not (folder / WEIGHTS).is_file():
         raise TprogError(f"{folder} holds no {WEIGHTS}. Name a folder that `tprog compile` or `tprog baseline` wrote.")
     document = read_stamped(folder / CONFIG, "weights", VERSION)
-    body = {key: value for key, value in document.items() if key not in ("format", "version")}
-    config: Config = from_plain(body, Config, folder / CONFIG)
+    config: Config = from_plain(unstamped(document), Config, folder / CONFIG)
     try:
         file: Any
         with safetensors.safe_open(folder / WEIGHTS, "numpy") as file:

@@ -1,4 +1,4 @@
-"""Running forms side by side until two of them differ."""
+"""`compare`: runs forms on the same inputs until two of them differ."""
 
 import itertools
 from collections import Counter
@@ -14,7 +14,7 @@ _INPUTS_AT_A_TIME = 4096
 @dataclass(frozen=True)
 class Counterexample:
     input: Input
-    outputs: dict[str, Output]
+    outputs: dict[str, Output]  # by form
 
 
 @dataclass(frozen=True)

@@ -31,7 +31,27 @@ def evaluate(
     data_seed: int = 0,
     reading: ReadOptions | None = None,
 ) -> dict[str, Any]:
-    """Accuracy on the run's test examples, on all of a data file, or on fresh inputs of a task or function."""
+    """Score a program on a run's test examples, on all of some data, or on fresh inputs of a task or function.
+
+    Args:
+        target: A run's folder, a `program.json`, RASP as `FILE.py:NAME`, a `Program` or a RASP expression.
+        source: Anything that `learn` takes. By default, the run's own test examples.
+        vocab_size, max_length: The size of a task, counted as in `learn`; by default the program's own. For data,
+            `max_length` leaves out longer examples.
+        examples, data_seed: How many inputs to draw (10,000 by default), and with which seed.
+        reading: How to read data.
+
+    Returns:
+        `token_accuracy` and `sequence_accuracy`, in all and `by_length`; `entities` or `confusion` where they apply;
+        trivial `baselines`; the five shortest `failures`; and `notes` on the examples.
+
+    Raises:
+        TprogError: If the target or the source cannot be read, or the program does not take the source's inputs.
+
+    Example:
+        >>> tprog.evaluate(rasp.library.hist(), "hist", examples=100)["sequence_accuracy"]
+        1.0
+    """
     found, run = find_target(target), find_run(target)
     # An expression is lowered once the examples have given it a vocabulary and a length.
     program = found if isinstance(found, Program) else Program((), TOKENS, None, layout=found.layout or Layout())
@@ -113,7 +133,7 @@ def _check_fit(sized: SizedTask, longest: int, program: Program) -> None:
 
 
 def _fit_to_program(sized: SizedTask, options: SourceOptions, program: Program, length: int | None) -> SizedTask:
-    """Where the user named no size, use the program's own."""
+    """The task at the program's own length and vocabulary, except where the options name a size."""
     if options.max_length is None:
         sized = replace(sized, longest=length or program.max_length or sized.longest)
     if options.vocab_size is None and program.vocabulary is not None:

@@ -14,6 +14,8 @@ Output = list[str] | str
 
 @dataclass(frozen=True)
 class Form:
+    """`run` gives the outputs for many inputs at once. It is given only those that the form `admits`."""
+
     name: str
     run: Callable[[Sequence[Input]], Sequence[Output]]
     admits: Callable[[Input], bool] = lambda tokens: True
@@ -23,24 +25,23 @@ class Model(Protocol):
     def predict(self, inputs: Sequence[Input], /) -> list[Slots]: ...
 
 
-def _without_blanks(outputs: list[Slots]) -> list[Output]:
-    return [[token for token in slots if token is not None] for slots in outputs]
-
-
-def interpreter_form(program: Program, name: str = "interpreter") -> Form:
-    return Form(name, lambda inputs: _without_blanks(program.predict(inputs)))
-
-
 def model_form(model: Model, name: str, max_length: int | None, vocabulary: Sequence[str | int] | None = None) -> Form:
+    """The form of anything with `predict`, for inputs within its length limit and its vocabulary."""
     known = None if vocabulary is None else set(map(str, vocabulary))
     return Form(
         name,
-        lambda inputs: _without_blanks(model.predict(inputs)),
+        lambda inputs: [[token for token in slots if token is not None] for slots in model.predict(inputs)],
         lambda tokens: (max_length is None or len(tokens) <= max_length) and (known is None or known >= set(tokens)),
     )
 
 
+def interpreter_form(program: Program) -> Form:
+    return model_form(program, "interpreter", None)
+
+
 def python_form(run: Callable[[list[str]], Any]) -> Form:
+    """The form of a `program.py`'s `run`. The file may have been edited, so an error counts as an output."""
+
     def attempt(tokens: Input) -> Output:
         try:
             output = run(list(tokens))
@@ -53,7 +54,7 @@ def python_form(run: Callable[[list[str]], Any]) -> Form:
 
 
 def emitted_form(source: str) -> Form:
-    """For text that the emitter has just written."""
+    """The form of Python source that the emitter has just written."""
     names: dict[str, Any] = {"__name__": "emitted"}
     exec(compile(source, "program.py", "exec"), names)
     return python_form(names["run"])

@@ -39,7 +39,7 @@ class InputPlan:
         return listed + self.samples + len(self.known)
 
     def _draw(self, random: Random, length: int) -> Input:
-        """Half use few symbols, because uniform inputs seldom reach the large counts."""
+        """Half of the inputs use at most three symbols, because uniform inputs seldom reach the large counts."""
         symbols = self.symbols if random.random() < 0.5 else random.choices(self.symbols, k=random.randint(1, 3))
         return tuple(random.choices(symbols, k=length))
 

@@ -24,6 +24,8 @@ _INPUTS_BETWEEN_REPORTS = 4096
 
 @dataclass(frozen=True)
 class Verification:
+    """What `verify` compared, and whether the forms `agree`."""
+
     forms: dict[str, int]  # each form that was compared, and on how many inputs
     exhaustive_length: int  # every input of up to this many tokens was among them
     longest: int
@@ -33,11 +35,29 @@ class Verification:
     def agree(self) -> bool:
         return self.counterexample is None
 
+    def __repr__(self) -> str:
+        if self.counterexample is not None:
+            return f"<Verification: the forms differ on {list(self.counterexample.input)}>"
+        return f"<Verification: {len(self.forms)} forms agree on {max(self.forms.values()):,} inputs>"
+
 
 def verify(target: Target, *, quick: bool = False) -> Verification:
     """Compare the interpreter, the emitted Python, and the trained model and the weights where a folder has them.
 
-    The target is a run's folder, a `program.json`, RASP as `FILE.py:NAME`, a `Program` or a RASP expression.
+    Args:
+        target: A run's folder, whose `program.py` is executed; a `program.json`; RASP as `FILE.py:NAME`; a `Program`;
+            or a RASP expression.
+        quick: Compare on about a thousand inputs, instead of up to a million.
+
+    Returns:
+        Whether the forms `agree`, on which inputs they were compared, and the shortest `counterexample` found.
+
+    Raises:
+        TprogError: If the target names no program, or one of its files is damaged.
+
+    Example:
+        >>> tprog.verify(rasp.to_program(rasp.library.hist(), vocabulary="a b", max_length=4))
+        <Verification: 2 forms agree on 31 inputs>
     """
     return verify_with_progress(target, quick, Monitor())
 
@@ -70,6 +90,7 @@ def verify_with_progress(target: Target, quick: bool, monitor: Monitor) -> Verif
 def verify_before_saving(
     program: Program, source: str, model: Model | None, unrefined: Program | None, known: Sequence[Input], length: int
 ) -> Verification:
+    """A quick check of a program that has just been learned, on its `known` test inputs among others."""
     plan = plan_inputs(program, length, QUICK_INPUTS, QUICK_INPUTS // 2, known[: QUICK_INPUTS // 2])
     return _compare_groups(_groups(program, emitted_form(source), model, unrefined), plan, Monitor())
 
@@ -83,28 +104,26 @@ def _stored_python(run: runs.Run) -> Form:
 
 
 def _groups(program: Program, python: Form, model: Model | None, unrefined: Program | None) -> list[list[Form]]:
-    """Refinement changes what a program computes, so a model is held to the program that was read off it."""
+    """The groups of forms that must agree. Refinement changes a program, so the model goes with the unrefined one."""
     forms = [interpreter_form(program), python]
     if model is None:
         return [forms]
     if unrefined is None:
         return [[*forms, model_form(model, "trained model", program.max_length)]]
-    length = unrefined.max_length
-    own = interpreter_form(unrefined, runs.UNREFINED_FORM)
-    trained = model_form(model, "trained model", length)
-    return [forms, [Form(own.name, own.run, trained.admits), trained]]
+    before = ((unrefined, runs.UNREFINED_FORM), (model, "trained model"))
+    return [forms, [model_form(form, name, unrefined.max_length) for form, name in before]]
 
 
 def _compare_groups(groups: Sequence[Sequence[Form]], plan: InputPlan, monitor: Monitor) -> Verification:
     most = plan.most
 
-    def counted(group: int) -> Iterator[Input]:
+    def with_progress(group: int) -> Iterator[Input]:
         for number, tokens in enumerate(plan, 1):
             if number % _INPUTS_BETWEEN_REPORTS == 0:
                 monitor.report(Update("comparing", group * most + number, len(groups) * most))
             yield tokens
 
-    comparisons = [compare(forms, counted(group)) for group, forms in enumerate(groups)]
+    comparisons = [compare(forms, with_progress(group)) for group, forms in enumerate(groups)]
     found = [comparison.counterexample for comparison in comparisons if comparison.counterexample is not None]
     return Verification(
         {name: count for comparison in comparisons for name, count in comparison.inputs.items()},

@@ -1,0 +1,43 @@
+"""The stored fields that commands compute with, so that an edited file is refused. Other fields pass unchecked."""
+
+from typing import Any
+
+from pydantic import BaseModel, FiniteFloat
+
+_OPTIONAL: Any = None  # the default of a field that may be absent, but not null
+
+
+class _Accuracy(BaseModel):
+    token_accuracy: FiniteFloat
+    sequence_accuracy: FiniteFloat
+
+
+class _Verified(BaseModel):
+    forms: list[str]
+    inputs: int
+
+
+class _FrontPoint(BaseModel):
+    operations: int
+    size: int
+    accuracy: FiniteFloat
+    picked: bool
+
+
+class StateFile(BaseModel):
+    identity: dict[str, Any] = _OPTIONAL
+    seconds: FiniteFloat = _OPTIONAL
+    curve: list[dict[str, Any]] = _OPTIONAL
+
+
+class MetricsFile(StateFile):
+    max_length: int | None = None
+    settings: dict[str, Any] = _OPTIONAL
+    train: _Accuracy = _OPTIONAL
+    validation: _Accuracy = _OPTIONAL
+    test: _Accuracy = _OPTIONAL
+    baselines: dict[str, _Accuracy] = _OPTIONAL
+    lines: int = _OPTIONAL
+    verified: _Verified = _OPTIONAL
+    disagreeing: list[dict[str, Any]] = _OPTIONAL
+    front: list[_FrontPoint] = _OPTIONAL
