@@ -18,8 +18,8 @@ from tprog.progress import Monitor
 from tprog.search.local.cells import Cells
 from tprog.search.local.circuit import INPUTS, TOKEN, State
 from tprog.search.local.conversion import to_circuit
-from tprog.search.local.polisher import Polisher
-from tprog.search.local.refine import refine
+from tprog.search.local.refinement import refine
+from tprog.search.local.table_editor import TableEditor
 
 LETTERS = ("p", "q", "r", "s")
 
@@ -116,7 +116,7 @@ def test_the_kernels_compute_what_the_interpreter_does():
         if (circuit := to_circuit(program, ["x"])) is not None:
             tokens = tuple(map(str, Random(compared).choices(program.vocabulary, k=program.max_length)))
             state = State.of(circuit, Cells.of([Example(tokens, ())], program, circuit[TOKEN].domain, ["x"]))
-            computed = [[node.domain[code] for code in row] for node, row in zip(circuit, state.values)]
+            computed = [[gate.domain[code] for code in row] for gate, row in zip(circuit, state.values)]
             assert computed[TOKEN:] == list(trace(program, tokens).variables.values())
             compared += 1
     assert compared > 30
@@ -127,10 +127,10 @@ def test_polishing_lowers_the_loss_and_keeps_its_values_true():
     program = untrained(dataset)
     circuit = to_circuit(program, dataset.classes)
     state = State.of(circuit, Cells.of(dataset.train, program, circuit[TOKEN].domain, dataset.classes)).fitted(5)
-    polisher = Polisher(state, 1e-6, np.random.default_rng(0))
+    editor = TableEditor(state, 1e-6, np.random.default_rng(0))
     for index in range(INPUTS, len(circuit)):
-        polisher.polish(index)
-    polished = polisher.result()
+        editor.edit(index)
+    polished = editor.result()
     assert polished.loss < state.loss
     assert (polished.values == State.of(polished.circuit, state.cells).values).all()
 

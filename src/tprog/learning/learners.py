@@ -13,7 +13,7 @@ from tprog.learning.settings import Settings
 from tprog.program import Program
 from tprog.program.variables import program_size
 from tprog.progress import Monitor
-from tprog.search.local.refine import refine
+from tprog.search.local.refinement import refine
 from tprog.simplify.generalize import generalize
 from tprog.simplify.prune import prune
 from tprog.simplify.simplify import simplify

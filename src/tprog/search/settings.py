@@ -93,6 +93,8 @@ class SearchSettings:
     gate_price: float = 2e-4  # what an operation must take off the loss to be kept,
     gate_price_share: float = 0.01  # plus this share of the loss, so that a poor program does not gather patches
     entry_price: float = 4e-6  # what a table entry must take off it, which keeps tables sparse
+    ridge: float = 2e-6  # on the readout's scores, which keeps them finite where the classes are separable
+    lasso: float = 1e-6  # likewise, and makes most of them 0
     setback: float = 1.1  # a round may end at this multiple of the best loss, to escape a local minimum
     descent: float = 0.7  # each smaller member of the front keeps this share of the operations or readout terms
     probes: int = 1500  # misclassified cells on which a proposed operation is rated

@@ -3,22 +3,16 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from random import Random
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from tprog.data.encoding import Array
 from tprog.data.examples import Dataset, Example, target_slots
 from tprog.program import Program, Readout
 from tprog.program.interpreter import batches_by_length, execute, term_scores
 from tprog.progress import Monitor
+from tprog.search.settings import SETTINGS
 from tprog.simplify.prune import prune
-
-Array = NDArray[Any]
-
-_MOST_SCORES = 8_000_000
-_MOST_EXAMPLES = 3_000
-_STEP = 0.7  # each program has at most this share of the terms of the one before
 
 
 def ablations(program: Program, dataset: Dataset, monitor: Monitor, seed: int) -> Iterator[Program]:
@@ -26,7 +20,7 @@ def ablations(program: Program, dataset: Dataset, monitor: Monitor, seed: int) -
     if not isinstance(readout := program.output, Readout) or len(readout.terms) < 2:
         return
     per_example = len(readout.terms) * len(readout.classes) * np.mean([len(e.output) for e in dataset.train])
-    count = min(len(dataset.train), _MOST_EXAMPLES, int(_MOST_SCORES / per_example) + 1)
+    count = min(len(dataset.train), SETTINGS.ablation_examples, int(SETTINGS.ablation_scores / per_example) + 1)
     scores, slots, targets = _answer_scores(program, readout, Random(seed).sample(dataset.train, count))
     means = np.round(scores.sum(axis=1) / max(1, slots.sum()))
     totals = scores.sum(axis=0) + slots * np.array(readout.bias, dtype=float)
@@ -38,7 +32,7 @@ def ablations(program: Program, dataset: Dataset, monitor: Monitor, seed: int) -
         totals -= scores[dropped]
         bias += [int(mean) for mean in means[dropped]]
         if len(kept) <= next_size:
-            next_size = _STEP * len(kept)
+            next_size = SETTINGS.descent * len(kept)
             terms = tuple(readout.terms[term] for term in kept)
             yield prune(replace(program, output=Readout(readout.classes, tuple(bias), terms)))
 

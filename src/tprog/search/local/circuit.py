@@ -1,28 +1,33 @@
-"""The program under refinement: a list of nodes over small codes, each with its readout scores."""
+"""A program under refinement, as a *circuit*: a list of gates, each one variable with a table and readout scores."""
 
+import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
+from tprog.data.encoding import Array
 from tprog.program import Value
 from tprog.regression import class_odds, fit_scores
 from tprog.search.local import kernels
-from tprog.search.local.cells import Array, Cells
+from tprog.search.local.cells import Cells
 from tprog.search.local.kernels import COPY, INPUT, MAP, SUM
+from tprog.search.settings import SETTINGS
 
 ONE, TOKEN, POSITION = range(3)
-"""The input nodes. ONE is constant: its scores are the bias, and a sum of it is a count."""
+"""The input gates. ONE is constant: its scores are the bias, and a sum of it is a count."""
 INPUTS = 3
 
-_RIDGE = 2e-6
-_LASSO = 1e-6
 _LOWEST_SCORE = -30.0  # relative to a row's highest, so that products of odds stay within a float
 
 
 @dataclass(frozen=True, eq=False)
-class Node:
-    """A map's `table` is [first, second]. A head's is [query, key], and it copies or sums `source`."""
+class Gate:
+    """One variable. `first`, `second` and `source` are the indices of earlier gates.
+
+    `table` is [first, second]. A map's holds its result. A head's says which queries (first) match which keys
+    (second), and the head copies or sums `source`.
+    """
 
     kind: int
     domain: tuple[Value, ...]  # what each code stands for
@@ -32,30 +37,31 @@ class Node:
     second: int = ONE
     source: int = ONE
     sees_start: bool = False
-    votes: bool = True
+    votes: bool = True  # whether the readout uses it
 
     @property
     def inputs(self) -> tuple[int, int, int]:
         return self.first, self.second, self.source
 
 
-Circuit = tuple[Node, ...]
+Circuit = tuple[Gate, ...]
 
 
 def pack(circuit: Circuit) -> tuple[Array, Array]:
     """The wiring rows and the tables, as the kernels take them."""
-    width = max(len(node.domain) for node in circuit)
-    wiring = np.array([(n.kind, *n.inputs, not n.sees_start, len(n.domain) - 1) for n in circuit], np.int64)
+    width = max(len(gate.domain) for gate in circuit)
+    wiring = np.array([(g.kind, *g.inputs, not g.sees_start, len(g.domain) - 1) for g in circuit], np.int64)
     tables = np.zeros((len(circuit), width, width), np.uint8)
-    for table, node in zip(tables, circuit):
-        table[: node.table.shape[0], : node.table.shape[1]] = node.table
+    for table, gate in zip(tables, circuit):
+        table[: gate.table.shape[0], : gate.table.shape[1]] = gate.table
     return wiring, tables
 
 
 def pack_scores(circuit: Circuit) -> Array:
-    scores = np.zeros((len(circuit), max(len(node.domain) for node in circuit), circuit[ONE].scores.shape[1]))
-    for rows, node in zip(scores, circuit):
-        rows[: len(node.scores)] = node.scores
+    """[gate, code, class]"""
+    scores = np.zeros((len(circuit), max(len(gate.domain) for gate in circuit), circuit[ONE].scores.shape[1]))
+    for rows, gate in zip(scores, circuit):
+        rows[: len(gate.scores)] = gate.scores
     return scores
 
 
@@ -65,11 +71,11 @@ def factors_of(scores: Array) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class State:
-    """A circuit, run on some examples."""
+    """A circuit with its values on some examples. `targets`, `weights` and `losses` cover the scored cells only."""
 
     circuit: Circuit
     cells: Cells
-    values: Array  # [node, cell]
+    values: Array  # [gate, cell]
 
     @classmethod
     def of(cls, circuit: Circuit, cells: Cells) -> "State":
@@ -77,21 +83,21 @@ class State:
         values[TOKEN], values[POSITION] = cells.tokens, cells.positions
         return cls(circuit, cells, values)._rerun(list(range(INPUTS, len(circuit))))
 
-    def _rerun(self, nodes: list[int]) -> "State":
+    def _rerun(self, gates: list[int]) -> "State":
         cells = self.cells
-        kernels.run_nodes(*pack(self.circuit), np.array(nodes, np.int64), self.values, cells.bounds, cells.causal)
+        kernels.run_gates(*pack(self.circuit), np.array(gates, np.int64), self.values, cells.bounds, cells.causal)
         return self
 
     @property
     def operations(self) -> int:
         return len(self.circuit) - INPUTS
 
-    def extended(self, *nodes: Node) -> "State":
-        values = np.concatenate([self.values, np.empty((len(nodes), self.values.shape[1]), np.uint8)])
-        return State((*self.circuit, *nodes), self.cells, values)._rerun(list(range(len(self.circuit), len(values))))
+    def extended(self, *gates: Gate) -> "State":
+        values = np.concatenate([self.values, np.empty((len(gates), self.values.shape[1]), np.uint8)])
+        return State((*self.circuit, *gates), self.cells, values)._rerun(list(range(len(self.circuit), len(values))))
 
     def edited(self, circuit: Circuit, removed: int | None = None) -> "State":
-        """The state of a circuit of the same nodes, some changed, without the `removed` one that none reads."""
+        """The state after some gates were changed, as in `circuit`. `removed` is a gate that none reads any more."""
         stale: list[int] = []
         for index, (old, new) in enumerate(zip(self.circuit, circuit)):
             differs = old.table is not new.table or old.inputs != new.inputs or old.kind != new.kind
@@ -100,15 +106,10 @@ class State:
         state = State(circuit, self.cells, self.values.copy())._rerun(stale)
         if removed is None:
             return state
+        new_index = [index - (index > removed) for index in range(len(circuit))]
         moved = [
-            replace(
-                n,
-                first=n.first - (n.first > removed),
-                second=n.second - (n.second > removed),
-                source=n.source - (n.source > removed),
-            )
-            for index, n in enumerate(circuit)
-            if index != removed
+            replace(gate, first=new_index[gate.first], second=new_index[gate.second], source=new_index[gate.source])
+            for gate in circuit[:removed] + circuit[removed + 1 :]
         ]
         return State(tuple(moved), self.cells, np.delete(state.values, removed, axis=0))
 
@@ -126,7 +127,7 @@ class State:
 
     @cached_property
     def odds(self) -> Array:
-        """[scored cell, class]"""
+        """[scored cell, class]: the readout's probabilities, up to a factor for each cell."""
         factors = factors_of(pack_scores(self.circuit))
         odds = np.empty((len(self.targets), factors.shape[2]))
         class_odds(self.scored_values, factors, odds)
@@ -145,31 +146,37 @@ class State:
     def error(self) -> float:
         return float((self.odds.argmax(axis=1) != self.targets) @ self.weights)
 
+    def class_counts(self, first: int, second: int) -> Array:
+        """[code of first, code of second, class]: the weight of the scored cells."""
+        shape = len(self.circuit[first].domain), *self.circuit[second].scores.shape
+        rows = self.scored_values[first].astype(np.intp) * shape[1] + self.scored_values[second]
+        return np.bincount(rows * shape[2] + self.targets, self.weights, math.prod(shape)).reshape(shape)
+
     def fitted(self, passes: int, newest: int = 0) -> "State":
-        """With the readout refitted. The `newest` nodes get extra steps first."""
-        voters = [index for index, node in reversed(list(enumerate(self.circuit))) if node.votes]
+        """With the readout refitted. The `newest` gates get extra steps first."""
+        voters = [index for index, gate in reversed(list(enumerate(self.circuit))) if gate.votes]
         order = np.array(voters[:newest] * 3 + voters * passes, np.int64)
         scores, odds = pack_scores(self.circuit), self.odds.copy()
-        fit_scores(self.scored_values, scores, order, self.targets, self.weights, odds, _RIDGE, _LASSO)
-        circuit = tuple(replace(node, scores=rows[: len(node.domain)]) for node, rows in zip(self.circuit, scores))
+        fit_scores(self.scored_values, scores, order, self.targets, self.weights, odds, SETTINGS.ridge, SETTINGS.lasso)
+        circuit = tuple(replace(gate, scores=rows[: len(gate.domain)]) for gate, rows in zip(self.circuit, scores))
         state = State(circuit, self.cells, self.values)
         state.__dict__.update(odds=odds, scored_values=self.scored_values, targets=self.targets, weights=self.weights)
         return state
 
 
-def new_map(circuit: Circuit, first: int, second: int, table: Array) -> Node:
+def new_map(circuit: Circuit, first: int, second: int, table: Array) -> Gate:
     width = int(table.max()) + 1
-    return Node(MAP, tuple(range(width)), _no_scores(circuit, width), table.astype(np.uint8), first, second)
+    return Gate(MAP, tuple(range(width)), _no_scores(circuit, width), table.astype(np.uint8), first, second)
 
 
-def new_copy(circuit: Circuit, queries: int, keys: int, table: Array, source: int) -> Node:
+def new_copy(circuit: Circuit, queries: int, keys: int, table: Array, source: int) -> Gate:
     domain = circuit[source].domain
-    return Node(COPY, domain, _no_scores(circuit, len(domain)), table.astype(np.uint8), queries, keys, source)
+    return Gate(COPY, domain, _no_scores(circuit, len(domain)), table.astype(np.uint8), queries, keys, source)
 
 
-def new_count(circuit: Circuit, queries: int, keys: int, table: Array) -> Node:
+def new_count(circuit: Circuit, queries: int, keys: int, table: Array) -> Gate:
     width = len(circuit[POSITION].domain) + 1
-    return Node(SUM, tuple(range(width)), _no_scores(circuit, width), table.astype(np.uint8), queries, keys)
+    return Gate(SUM, tuple(range(width)), _no_scores(circuit, width), table.astype(np.uint8), queries, keys)
 
 
 def _no_scores(circuit: Circuit, width: int) -> Array:

@@ -1,75 +1,74 @@
-"""The hot loops of refinement.
+"""The Numba kernels of refinement.
 
-Examples lie end to end, one cell a position, and `bounds[e] : bounds[e + 1]` are example e's cells. A variable is
-a row of small codes. `odds` [cell, class] are the readout's class probabilities, up to a factor for each cell.
+Examples lie end to end, as in `Cells`. `values` is [gate, cell], `wiring` and `tables` come from `circuit.pack`, and
+`odds` [cell, class] are the readout's class probabilities, up to a factor for each cell.
 """
 
 from functools import partial
-from typing import Any
 
 import numba
 import numpy as np
 
+from tprog.data.encoding import Array
 from tprog.jit import cached_jit
 
 INPUT, MAP, COPY, SUM = range(4)
 KIND, FIRST, SECOND, SOURCE, LOWEST_KEY, LARGEST = range(6)  # the columns of a wiring row
 
-Array = Any
-
 _SMALLEST_CHANCE = 1e-12
-_FIRST_LOOK = 12  # examples tried before an edit can be given up
+_FIRST_LOOK = 12  # examples tried before an edit can be given up; compiled in, so not among the settings
 
 
 _compiled = partial(cached_jit, nogil=True, error_model="numpy", fastmath=True)
 
 
 @numba.njit(inline="always")
-def _run(wiring: Array, tables: Array, node: int, values: Array, out: Array, low: int, high: int, causal: bool) -> None:
-    """One node over one example's cells, into `out` from index 0. Heads' tables are [query, key]."""
-    kind, first, second, source = wiring[node, KIND], wiring[node, FIRST], wiring[node, SECOND], wiring[node, SOURCE]
-    lowest = low + wiring[node, LOWEST_KEY]
+def _run(wiring: Array, tables: Array, gate: int, values: Array, out: Array, low: int, high: int, causal: bool) -> None:
+    """One gate over one example's cells, into `out` from index 0. Heads' tables are [query, key]."""
+    kind, first, second, source = wiring[gate, KIND], wiring[gate, FIRST], wiring[gate, SECOND], wiring[gate, SOURCE]
+    lowest = low + wiring[gate, LOWEST_KEY]
     for cell in range(low, high):
         query, end = values[first, cell], cell + 1 if causal else high
         if kind == MAP:
-            out[cell - low] = tables[node, query, values[second, cell]]
+            out[cell - low] = tables[gate, query, values[second, cell]]
         elif kind == SUM:
             total = 0
             for key in range(lowest, end):
-                total += tables[node, query, values[second, key]] * max(values[source, key], source == 0)
-            out[cell - low] = min(total, wiring[node, LARGEST])
+                total += tables[gate, query, values[second, key]] * max(values[source, key], source == 0)
+            out[cell - low] = min(total, wiring[gate, LARGEST])
         else:
-            chosen = cell if cell >= lowest and tables[node, query, values[second, cell]] else low
+            chosen = cell if cell >= lowest and tables[gate, query, values[second, cell]] else low
             for distance in range(1, max(cell - lowest, end - 1 - cell) + 1):
-                if cell - distance >= lowest and tables[node, query, values[second, cell - distance]]:
+                if cell - distance >= lowest and tables[gate, query, values[second, cell - distance]]:
                     chosen = cell - distance
                     break
-                if cell + distance < end and tables[node, query, values[second, cell + distance]]:
+                if cell + distance < end and tables[gate, query, values[second, cell + distance]]:
                     chosen = cell + distance
                     break
             out[cell - low] = values[source, chosen]
 
 
 @_compiled
-def run_nodes(wiring: Array, tables: Array, nodes: Array, values: Array, bounds: Array, causal: bool) -> None:
-    """Computes the given nodes' rows of `values`, in order."""
+def run_gates(wiring: Array, tables: Array, gates: Array, values: Array, bounds: Array, causal: bool) -> None:
+    """Computes the given gates' rows of `values`, in order."""
     out = np.empty(256, np.uint8)
-    for node in nodes:
+    for gate in gates:
         for example in range(len(bounds) - 1):
             low, high = bounds[example], bounds[example + 1]
-            _run(wiring, tables, node, values, out, low, high, causal)
+            _run(wiring, tables, gate, values, out, low, high, causal)
             for cell in range(low, high):
-                values[node, cell] = out[cell - low]
+                values[gate, cell] = out[cell - low]
 
 
 @_compiled
 def try_edit(
-    wiring: Array, tables: Array, node: int, examples: Array, values: Array, edited: Array, bounds: Array,
+    wiring: Array, tables: Array, gate: int, examples: Array, values: Array, edited: Array, bounds: Array,
     causal: bool, factors: Array, targets: Array, weights: Array, odds: Array, losses: Array, allowance: float,
     keep: bool,
 ) -> float:  # fmt: skip
-    """The change of loss over `examples` now that `node`'s table differs, or infinity once that looks hopeless.
+    """The change of loss over `examples` now that `gate`'s table differs, or a huge number once that looks hopeless.
 
+    It is hopeless when it exceeds `allowance` and is two standard errors above 0.
     `edited` is a copy of `values` to work in. With `keep`, the change is written to `values`, `odds` and `losses`.
     """
     out, changed, row = np.empty(256, np.uint8), np.zeros(len(wiring), np.bool_), np.empty(odds.shape[1])
@@ -78,9 +77,9 @@ def try_edit(
     for index in range(len(examples)):
         low, high = bounds[examples[index]], bounds[examples[index] + 1]
         count, before = 0, change
-        for later in range(node, len(wiring)):
+        for later in range(gate, len(wiring)):
             reads = changed[wiring[later, FIRST]] or changed[wiring[later, SECOND]] or changed[wiring[later, SOURCE]]
-            if later == node or reads:
+            if later == gate or reads:
                 _run(wiring, tables, later, edited, out, low, high, causal)
                 for cell in range(low, high):
                     changed[later] |= out[cell - low] != values[later, cell]
@@ -128,8 +127,8 @@ def joint_gains(
 ) -> Array:
     """For each variable, how much of the readout's error a table of it and `feature` could explain.
 
-    Each probe pushes its `right` class up and a `wrong` one down. Pushes that agree within a cell count, less what
-    chance would give.
+    Each *probe* is a sampled error, which pushes its `right` class up and a `wrong` one down by its `mass`. A table
+    entry gains as far as the pushes on it agree, less what chance would give.
     """
     gains = np.zeros(len(values))
     sums = np.empty((width * widths.max() * classes, 3))
@@ -152,17 +151,10 @@ def joint_gains(
 
 @_compiled
 def pointer_votes(
-    queries: Array,
-    keys: Array,
-    sources: Array,
-    wanted: Array,
-    weights: Array,
-    bounds: Array,
-    causal: bool,
-    votes: Array,
+    queries: Array, keys: Array, sources: Array, wanted: Array, weights: Array, bounds: Array, causal: bool, out: Array
 ) -> None:
-    """Adds to `votes` [query, key] each cell's weight if the closest such key holds the value that the cell wants."""
-    seen = np.full(votes.shape[1], -1)
+    """Adds to `out` [query, key] each cell's weight if the closest such key holds the value that the cell wants."""
+    seen = np.full(out.shape[1], -1)
     for example in range(len(bounds) - 1):
         low, high = bounds[example], bounds[example + 1]
         for cell in range(low, high):
@@ -171,4 +163,4 @@ def pointer_votes(
                 key = cell if step == 2 * (high - low) else cell + (step // 2 + 1) * (1 if step % 2 else -1)
                 if low < key < end and seen[keys[key]] != cell:
                     seen[keys[key]] = cell
-                    votes[queries[cell], keys[key]] += weights[cell] * (sources[key] == wanted[cell])
+                    out[queries[cell], keys[key]] += weights[cell] * (sources[key] == wanted[cell])

@@ -5,18 +5,15 @@ from dataclasses import dataclass
 
 from tprog.data.examples import Dataset
 from tprog.data.metrics import score_program
+from tprog.front import pareto_front
 from tprog.program import Program
 from tprog.program.variables import program_size
 from tprog.progress import Monitor
 from tprog.search.local.ablation import ablations
+from tprog.search.settings import SETTINGS
 from tprog.simplify.generalize import tidy
 from tprog.simplify.prune import prune
 from tprog.simplify.simplify import simplify
-
-_FEWEST_ALLOWED = 8  # half of a small model's operations may be too few for its task
-_TIDYING_EXAMPLES = 16_000
-_MOST_TIDIED = 12  # operations; in larger programs few tables turn out to be rules
-_TOLERANCE = 0.05  # the pick may make this share more errors than the most accurate program
 
 
 @dataclass(frozen=True)
@@ -34,19 +31,19 @@ def refine(program: Program, dataset: Dataset, monitor: Monitor, *, seed: int = 
     """
     if monitor.expired():
         return (program,)
-    from tprog.search.local.schedule import search_nearby
+    from tprog.search.local.schedule import search_nearby  # Numba is slow to load
 
     pruned = prune(program)
-    most = max(_FEWEST_ALLOWED, len(program.operations) // 2)
-    found: Iterable[Program] | None = search_nearby(pruned, dataset, most, monitor, seed)
+    most = max(SETTINGS.fewest_allowed, len(program.operations) // 2)
+    found = search_nearby(pruned, dataset, most, monitor, seed)
     candidates = (pruned, *(ablations(pruned, dataset, monitor, seed) if found is None else found))
     members = [_scored(candidate, dataset) for candidate in candidates]
     most_errors = members[0].errors
     best = _front(members)[-1]
-    if found is not None and len(best.program.operations) <= _MOST_TIDIED and not monitor.expired():
-        members.insert(0, _scored(tidy(best.program, dataset.train[:_TIDYING_EXAMPLES], monitor), dataset))
+    if found is not None and len(best.program.operations) <= SETTINGS.most_tidied and not monitor.expired():
+        members.insert(0, _scored(tidy(best.program, dataset.train[: SETTINGS.tidying_examples], monitor), dataset))
     front = _front(_simplified(member, monitor) for member in _front(members))
-    allowed = min(most_errors, front[-1].errors * (1 + _TOLERANCE))
+    allowed = min(most_errors, front[-1].errors * (1 + SETTINGS.tolerance))
     pick = next(member for member in front if member.errors <= allowed)
     return (pick.program, *(member.program for member in reversed(front) if member is not pick))
 
@@ -55,7 +52,7 @@ def _scored(program: Program, dataset: Dataset) -> _Member:
     score = score_program(program, dataset.validation or dataset.train)
     errors: float = score.tokens - score.tokens_right
     if not errors:
-        errors = 1 - score_program(program, dataset.train[:_TIDYING_EXAMPLES]).token_accuracy
+        errors = 1 - score_program(program, dataset.train[: SETTINGS.tidying_examples]).token_accuracy
     return _Member(program, program_size(program), errors)
 
 
@@ -65,9 +62,4 @@ def _simplified(member: _Member, monitor: Monitor) -> _Member:
 
 
 def _front(members: Iterable[_Member]) -> list[_Member]:
-    """By rising size, those with fewer errors than every smaller one."""
-    front: list[_Member] = []
-    for member in sorted(members, key=lambda member: (member.size, member.errors)):
-        if not front or member.errors < front[-1].errors:
-            front.append(member)
-    return front
+    return pareto_front(members, lambda member: (member.size, member.errors), lambda member: member.errors)

@@ -1,4 +1,4 @@
-"""Proposing the heads and maps that would best explain the remaining errors."""
+"""Proposes heads and maps to add to a circuit, and estimates how much of its remaining error each would explain."""
 
 import itertools
 from collections.abc import Iterator, Sequence
@@ -7,37 +7,35 @@ from functools import cached_property
 
 import numpy as np
 
+from tprog.data.encoding import Array
 from tprog.program import Value
 from tprog.search.local import kernels
-from tprog.search.local.cells import Array, inclusion_chances
-from tprog.search.local.circuit import ONE, POSITION, TOKEN, Circuit, Node, State, new_copy, new_count, new_map
+from tprog.search.local.cells import inclusion_chances
+from tprog.search.local.circuit import ONE, POSITION, TOKEN, Circuit, Gate, State, new_copy, new_count, new_map
 from tprog.search.local.kernels import SUM
-from tprog.search.local.stand_ins import joint_counts
-
-_PROBES = 1_500
-_LARGEST_TABLE = 600
-_MOST_RESULTS = 24
-_PURE = 0.995
+from tprog.search.settings import SETTINGS
 
 
 @dataclass(frozen=True)
 class Proposal:
-    """New nodes and, unless `partner` is ONE, a new map of the last of them and the partner."""
+    """New gates and, unless `partner` is ONE, a new map of the last of them and the partner."""
 
     gain: float
-    nodes: tuple[Node, ...]
+    gates: tuple[Gate, ...]
     last: int
     partner: int
 
 
-class Grower:
+class Proposer:
+    """Proposals are rated on *probes*: cells drawn in proportion to the probability that they give to wrong classes."""
+
     def __init__(self, state: State, classes: Sequence[Value], random: np.random.Generator) -> None:
         self.state, self.classes, self.random = state, classes, random
-        self.widths = np.array([len(node.domain) for node in state.circuit])
+        self.widths = np.array([len(gate.domain) for gate in state.circuit])
         rivals = state.odds / state.odds.sum(axis=1, keepdims=True)
         rivals[np.arange(len(rivals)), state.targets] = 0
         mass = rivals.sum(axis=1) * state.weights
-        chances = inclusion_chances(mass, _PROBES)
+        chances = inclusion_chances(mass, SETTINGS.probes)
         probes = np.flatnonzero(random.random(len(mass)) < chances)
         cumulative = rivals[probes].cumsum(axis=1)
         wrong = (cumulative < random.random((len(probes), 1)) * cumulative[:, -1:]).sum(axis=1)
@@ -55,27 +53,28 @@ class Grower:
                 proposals.append(Proposal(gains[partner], (), index, partner))
         return proposals
 
-    def rate(self, nodes: tuple[Node, ...]) -> list[Proposal]:
-        """The nodes by themselves, and with the best map of the last one and an existing variable."""
-        grown = self.state.extended(*nodes)
-        gains = self._gains(grown.values[-1, self._cells], len(nodes[-1].domain))
+    def rate(self, gates: tuple[Gate, ...]) -> list[Proposal]:
+        """The gates by themselves, and with the best map of the last one and an existing variable."""
+        grown = self.state.extended(*gates)
+        gains = self._gains(grown.values[-1, self._cells], len(gates[-1].domain))
         return [
-            Proposal(gains[partner], nodes, len(grown.circuit) - 1, partner) for partner in {ONE, int(gains.argmax())}
+            Proposal(gains[partner], gates, len(grown.circuit) - 1, partner) for partner in {ONE, int(gains.argmax())}
         ]
 
     def _gains(self, feature: Array, width: int) -> Array:
         gains = kernels.joint_gains(self._values, self.widths, feature, width, *self._pushes)
-        return np.where(self.widths * width > _LARGEST_TABLE, 0, gains)
+        return np.where(self.widths * width > SETTINGS.largest_table, 0, gains)
 
     def build(self, proposal: Proposal) -> State:
-        state = self.state.extended(*proposal.nodes)
+        """The state with the proposal's gates added, as yet without scores."""
+        state = self.state.extended(*proposal.gates)
         if proposal.partner == ONE:
             return state
-        counts = class_counts(state, proposal.last, proposal.partner)
+        counts = state.class_counts(proposal.last, proposal.partner)
         return state.extended(new_map(state.circuit, proposal.last, proposal.partner, _verdicts(counts)))
 
-    def plain_heads(self) -> Iterator[tuple[Node, ...]]:
-        """Counts of equal, smaller and larger values and of each value, and copies from the neighbours."""
+    def plain_heads(self) -> Iterator[tuple[Gate, ...]]:
+        """The length, counts of equal, smaller and larger values, and copies from the neighbours."""
         circuit, size = self.state.circuit, self.widths[POSITION]
         yield (new_count(circuit, ONE, ONE, np.ones((1, 1))),)
         for index in range(TOKEN, len(circuit)):
@@ -87,7 +86,7 @@ class Grower:
             for offset in (-1,) if self.state.cells.causal else (-1, 1):
                 yield (new_copy(circuit, POSITION, POSITION, np.eye(size, k=offset), index),)
 
-    def random_head(self) -> tuple[Node, ...]:
+    def random_head(self) -> tuple[Gate, ...]:
         circuit, random = self.state.circuit, self.random
         queries, keys, source = (self._variable() for _ in range(3))
         roll = random.random()
@@ -105,21 +104,22 @@ class Grower:
         return TOKEN if self.random.random() < 0.2 else int(self.random.integers(TOKEN, len(self.widths)))
 
     def _some_values(self, index: int) -> Array:
+        """A random mask over a gate's codes: a few that occur or, for a count, all up to one."""
         codes = np.arange(self.widths[index])
         drawn = self.random.choice(self.state.values[index], self.random.choice([1, 1, 2, 3]))
         return codes <= drawn[0] if self.state.circuit[index].kind == SUM and len(drawn) > 1 else np.isin(codes, drawn)
 
-    def signals(self, count: int) -> Iterator[tuple[Node, ...]]:
+    def signals(self, count: int) -> Iterator[tuple[Gate, ...]]:
         """A map that marks the places where a class is certain, and a head that looks for the nearest mark."""
         pairs = list(itertools.combinations(range(TOKEN, len(self.widths)), 2))
         for choice in self.random.permutation(len(pairs))[:count]:
-            if self.widths[list(pairs[choice])].prod() <= _LARGEST_TABLE:
+            if self.widths[list(pairs[choice])].prod() <= SETTINGS.largest_table:
                 yield from self.signal_of(self.state, *pairs[choice])
 
-    def signal_of(self, state: State, first: int, second: int) -> Iterator[tuple[Node, ...]]:
-        counts = class_counts(state, first, second)
+    def signal_of(self, state: State, first: int, second: int) -> Iterator[tuple[Gate, ...]]:
+        counts = state.class_counts(first, second)
         totals = counts.sum(axis=2, keepdims=True)
-        certain = (counts >= _PURE * totals) & (totals > 0)
+        certain = (counts >= SETTINGS.purity * totals) & (totals > 0)
         label = int((certain * counts).sum(axis=(0, 1)).argmax())
         if certain[:, :, label].any():
             mark = new_map(state.circuit, first, second, certain[:, :, label])
@@ -127,21 +127,21 @@ class Grower:
             head = new_copy(circuit, ONE, index, np.array([[0, 1]]), index)
             yield (*state.circuit[len(self.widths) :], mark, head)
 
-    def pointers(self, count: int) -> Iterator[tuple[Node, ...]]:
-        """Heads that copy the answer from a token, their predicates chosen by vote."""
+    def pointers(self, count: int) -> Iterator[tuple[Gate, ...]]:
+        """Heads that copy the answer from a token, each query matching the key that most often holds its answer."""
         for _ in range(count if self._answers_are_tokens else 0):
             keys, first = (POSITION if self.random.random() < 0.5 else self._variable() for _ in range(2))
             second = ONE if self.random.random() < 0.3 else self._variable()
-            if self.widths[first] * self.widths[second] <= _LARGEST_TABLE:
+            if self.widths[first] * self.widths[second] <= SETTINGS.largest_table:
                 yield self._pointer(self.state, first, second, keys)
 
-    def pointers_through(self, heads: Sequence[tuple[Node, ...]]) -> Iterator[tuple[Node, ...]]:
+    def pointers_through(self, heads: Sequence[tuple[Gate, ...]]) -> Iterator[tuple[Gate, ...]]:
         """Pointers that use a new head over the inputs, as their key or in their query."""
-        for nodes in heads if self._answers_are_tokens else ():
-            if max(nodes[-1].inputs) <= POSITION:
-                grown, new = self.state.extended(*nodes), len(self.widths)
+        for gates in heads if self._answers_are_tokens else ():
+            if max(gates[-1].inputs) <= POSITION:
+                grown, new = self.state.extended(*gates), len(self.widths)
                 for wiring in ((POSITION, ONE, new), (TOKEN, ONE, new), (POSITION, new, POSITION)):
-                    yield (*nodes, *self._pointer(grown, *wiring))
+                    yield (*gates, *self._pointer(grown, *wiring))
 
     @cached_property
     def _wanted_tokens(self) -> Array:
@@ -152,22 +152,13 @@ class Grower:
     def _answers_are_tokens(self) -> bool:
         return self.state.cells.weights[self._wanted_tokens >= 0].sum() > 0.25
 
-    def _pointer(self, state: State, first: int, second: int, keys: int) -> tuple[Node, ...]:
+    def _pointer(self, state: State, first: int, second: int, keys: int) -> tuple[Gate, ...]:
         cells, circuit = state.cells, state.circuit
         rows, columns, width = (len(circuit[index].domain) for index in (first, second, keys))
-        queries, votes = (
-            state.values[first].astype(np.intp) * columns + state.values[second],
-            np.zeros((rows * columns, width)),
-        )
+        queries = state.values[first].astype(np.intp) * columns + state.values[second]
+        votes, wanted = np.zeros((rows * columns, width)), self._wanted_tokens
         kernels.pointer_votes(
-            queries,
-            state.values[keys],
-            cells.tokens,
-            self._wanted_tokens,
-            cells.weights,
-            cells.bounds,
-            cells.causal,
-            votes,
+            queries, state.values[keys], cells.tokens, wanted, cells.weights, cells.bounds, cells.causal, votes
         )
         chosen = votes.argmax(axis=1)
         if second == ONE:
@@ -180,16 +171,9 @@ def _equality(circuit: Circuit, queries: int, keys: int) -> Array:
     return np.array([[key == query for key in circuit[keys].domain] for query in circuit[queries].domain])
 
 
-def class_counts(state: State, first: int, second: int) -> Array:
-    """[first, second, class]: the weight of the scored cells."""
-    rows, columns, classes = len(state.circuit[first].domain), *state.circuit[second].scores.shape
-    joint = state.scored_values[first].astype(np.intp) * columns + state.scored_values[second]
-    return joint_counts(joint, state.targets, (rows * columns, classes), state.weights).reshape(rows, columns, classes)
-
-
 def _verdicts(counts: Array) -> Array:
-    """A code for each cell, from its commonest class and whether that is certain."""
-    verdicts = 2 * counts.argmax(axis=2) + (counts.max(axis=2) < _PURE * counts.sum(axis=2))
+    """A new map's table: one code for each commonest class, and another where that class is not certain."""
+    verdicts = 2 * counts.argmax(axis=2) + (counts.max(axis=2) < SETTINGS.purity * counts.sum(axis=2))
     mass = np.bincount(verdicts.ravel(), counts.sum(axis=2).ravel())
     ranks = np.argsort(np.argsort(-mass, kind="stable"))
-    return np.where(counts.any(axis=2) & (ranks[verdicts] < _MOST_RESULTS), ranks[verdicts], 0)
+    return np.where(counts.any(axis=2) & (ranks[verdicts] < SETTINGS.most_results), ranks[verdicts], 0)
