@@ -21,7 +21,7 @@ from tprog.data.tasks import TASKS
 from tprog.emit import emit_python
 from tprog.program import Program
 from tprog.progress import Monitor
-from tprog.search.core.kernel_registry import compile_kernels
+from tprog.search.core.compilation import compile_kernels
 from tprog.search.search import search
 from tprog.simplify.generalize import generalize
 from tprog.simplify.simplify import simplify

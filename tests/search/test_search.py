@@ -1,5 +1,7 @@
 """The search as its caller sees it. Time limits here are counted in rounds, so that no test depends on speed."""
 
+import subprocess
+import sys
 import time
 from dataclasses import replace
 from itertools import accumulate
@@ -162,3 +164,12 @@ def test_a_causal_layout_never_looks_ahead():
     found = run(dataset, 1)
     assert not found.exact and found.best.layout.causal
     assert found.stop_reason is StopReason.INTERRUPTED
+
+
+def test_kernels_can_be_compiled_before_the_search_is_imported():
+    code = (
+        "from tprog.progress import Monitor; from tprog.search.core.compilation import compile_kernels;"
+        "compile_kernels(Monitor()); from tprog.search.core import kernels, score_kernels;"
+        "assert kernels.run_instructions.signatures and score_kernels.table_bits.signatures"
+    )
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -91,7 +91,7 @@ def perform(job: Job, scratch: str) -> JobResult:
 def _load_libraries(job: Job) -> None:
     """Loads what the job needs before its clock starts, so that a worker's first run is not charged for that."""
     if job.spec.method == "search":
-        from tprog.search.core.kernel_registry import compile_kernels
+        from tprog.search.core.compilation import compile_kernels
 
         compile_kernels(Monitor())
     else:

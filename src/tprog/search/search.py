@@ -14,9 +14,9 @@ from tprog.program import Constant, Map, Program
 from tprog.program.values import value_of
 from tprog.progress import Monitor, Update
 from tprog.search.core import nodes
+from tprog.search.core.compilation import compile_kernels
 from tprog.search.core.corpus import Corpus
 from tprog.search.core.judge import Candidate
-from tprog.search.core.kernel_registry import compile_kernels
 from tprog.search.core.program_writer import lower
 from tprog.search.core.workers import Workers
 from tprog.search.rounds import RoundSpec, Searcher
