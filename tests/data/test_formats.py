@@ -164,7 +164,6 @@ def test_quotes_in_a_tsv_file_can_be_ordinary_characters(saved):
         (CONLL * 5 + "oops X B_PER\n", {}, "the tag 'B_PER' among entity tags"),
         ("HUM:ind Who ?\nLOC:city Where ?\nWhat ?\n", {}, "line 3"),
         ("input,label\nпривет мир,да\n".encode("cp1251"), {}, "line 2 is not UTF-8"),
-        ((CSV * 2).encode() + "é b,b a\n".encode("cp1252"), {}, "line 11 is not UTF-8"),
         (CSV.encode("cp1252") + b"\x81,b\n", {"encoding": "cp1252"}, "line 6 is not cp1252"),
         (b"PK\x03\x04rest", {}, "spreadsheet"),
         ("just some words\nand more\n", {}, "no outputs"),
@@ -193,6 +192,11 @@ def test_valid_utf8_is_read_as_utf8_however_short(saved, text):
 def test_short_files_are_read_in_their_own_encoding(saved, text, encoding):
     file = open_text(saved(text.encode(encoding)), None)
     assert (file.encoding, file.lines) == (encoding, [text])
+
+
+def test_stray_cp1252_bytes_are_read_and_counted(saved):
+    file = open_text(saved("déjà vu ж\n".encode() + "it’s ".encode("cp1252") + b"\x81 odd"), None)
+    assert (file.encoding, file.lines) == ("UTF-8 with 2 bytes of cp1252", ["déjà vu ж", "it’s \x81 odd"])
 
 
 def test_a_named_encoding_is_used(saved):

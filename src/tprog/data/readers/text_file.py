@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tprog.data.readers.records import Place
-from tprog.errors import TprogError
+from tprog.errors import TprogError, counted
 
 MAX_FILE_BYTES = 1_000_000_000
 MAX_LINE_CHARACTERS = 100_000
 SAMPLED_LINES = 2000  # how many lines or rows decide a guess about a whole file
 
+_MOST_ACCENTS = 0.2  # of a file's bytes; any denser, and it is Cyrillic, Greek or an East Asian script
 # By the library's names, in order of preference. Its own ranking misreads one tiny file in twenty, UTF-8 included.
 _ENCODINGS = {
     "utf_32": "UTF-32",
@@ -62,14 +63,8 @@ def open_text(path: Path, encoding: str | None) -> TextFile:
     for signature, fault in _NOT_TEXT.items():
         if content.startswith(signature):
             raise TprogError(f"{path} {fault}.")
-    encoding = encoding or _detect_encoding(content)
-    try:
-        text = content.decode(encoding).removesuffix("\x1a")  # the end-of-file mark that `copy` appends on Windows
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise TprogError(
-            f"{path}, line {line} is not {encoding}. Name its encoding with --encoding, or correct that line."
-        ) from error
+    text, encoding = _decode(content, encoding, path)
+    text = text.removesuffix("\x1a")  # the end-of-file mark that `copy` appends on Windows
     if "\0" in text:
         raise TprogError(f"{path} is not a text file. Save it as UTF-8, or name its encoding with --encoding.")
     # Not `splitlines`, which also breaks at U+0085 and U+2028.
@@ -77,8 +72,27 @@ def open_text(path: Path, encoding: str | None) -> TextFile:
     return TextFile(str(path), encoding, [line.lstrip("\ufeff") for line in lines])
 
 
+def _decode(content: bytes, named: str | None, path: Path) -> tuple[str, str]:
+    """The text, and the encoding to print."""
+    encoding = named or _detect_encoding(content)
+    try:
+        return content.decode(encoding), encoding
+    except UnicodeDecodeError as error:
+        # A corpus joined from several files can hold two encodings, which no codec reads.
+        text, strays = re.subn("[\udc80-\udcff]", _as_cp1252, content.decode("UTF-8", "surrogateescape"))
+        if not named and strays <= len(content) * _MOST_ACCENTS:
+            return text, f"UTF-8 with {counted(strays, 'byte')} of cp1252"
+        line = content.count(b"\n", 0, error.start) + 1
+        raise TprogError(f"{path}, line {line} is not {encoding}. Name its encoding with --encoding.") from error
+
+
+def _as_cp1252(stray: re.Match[str]) -> str:
+    byte = stray[0].encode("UTF-8", "surrogateescape")
+    return byte.decode("cp1252", "ignore") or byte.decode("latin-1")
+
+
 def _detect_encoding(content: bytes) -> str:
-    """The first of `_ENCODINGS` that gives plausible text. Where none does, the file is refused as faulty UTF-8."""
+    """The first of `_ENCODINGS` that gives plausible text. Where none does, the file is taken for faulty UTF-8."""
     from charset_normalizer import from_bytes  # here, to keep it out of every command's start-up
 
     matches = from_bytes(content, cp_isolation=list(_ENCODINGS), threshold=math.inf, preemptive_behaviour=False)
@@ -97,5 +111,5 @@ def _is_text(content: bytes, encoding: str) -> bool:
         as_utf8 = content.decode("UTF-8", "ignore")
         garbled = len(as_utf8) - len(as_utf8.encode("ascii", "ignore"))  # UTF-8's characters: `é` would read as `Ã©`
         accents = len(content) - len(as_utf8.encode())
-        return garbled <= accents <= len(content) / 5  # any denser, and it is Cyrillic, Greek or an East Asian script
+        return garbled <= accents <= len(content) * _MOST_ACCENTS
     return True
