@@ -10,7 +10,8 @@ from tprog.rasp import Expression, to_program
 from tprog.rasp.programs import Vocabulary
 from tprog.store import runs
 
-Target = runs.PathLike | Program | Expression | runs.Holder
+Stored = runs.PathLike | Program | runs.Holder
+Target = Stored | Expression
 
 
 def load_target(target: Target, *, vocabulary: Vocabulary | None = None, max_length: int | None = None) -> Program:
@@ -22,7 +23,20 @@ def load_target(target: Target, *, vocabulary: Vocabulary | None = None, max_len
     return found if isinstance(found, Program) else to_program(found, vocabulary=vocabulary, max_length=max_length)
 
 
+def stored_program(target: Stored) -> Program:
+    """The program in a run's folder or an object. Views take these, as they have no vocabulary to lower RASP with."""
+    if isinstance(target, str | os.PathLike):
+        return runs.load(target)
+    if isinstance(program := target.program if isinstance(target, runs.Holder) else target, Program):
+        return program
+    raise TprogError(
+        f"Cannot draw this {type(target).__name__}. Pass a run's folder or a Program; "
+        "tprog.rasp.to_program makes one of a RASP expression."
+    )
+
+
 def find_target(target: Target) -> Program | Expression:
+    """The program or the RASP expression that the target names. `FILE.py:NAME` runs that file."""
     if isinstance(target, Program | Expression):
         return target
     if isinstance(target, runs.Holder):

@@ -13,7 +13,7 @@ from tprog.program import BLANK, POSITIONS, TOKENS, Value
 from tprog.program.program import Tokens
 from tprog.program.trace import Trace
 from tprog.store.program_json import to_plain
-from tprog.targets import Target, load_target
+from tprog.targets import Stored, stored_program
 from tprog.view.causes import Causes, Scores, causes_of, input_tokens, last_slot, output_positions
 from tprog.view.examples import bounded_trace
 from tprog.view.operations import caption_of
@@ -65,7 +65,7 @@ class Explanation:
         return trace_html(self.trace, self.causes)
 
 
-def explain(program: Target, tokens: Tokens | str, position: int | None = None) -> Explanation:
+def explain(program: Stored, tokens: Tokens | str, position: int | None = None) -> Explanation:
     """Show every variable of a program on one input and, with `position`, what produced that output.
 
     Args:
@@ -84,7 +84,7 @@ def explain(program: Target, tokens: Tokens | str, position: int | None = None) 
         Input ...
         hist[1] = 2  counts 2 keys (at 1, 3) where tokens[key] == tokens[query]
     """
-    trace = bounded_trace(load_target(program), tokens)
+    trace = bounded_trace(stored_program(program), tokens)
     if position is None:
         return Explanation(trace)
     last = last_slot(trace)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from tprog.errors import TprogError, suggest
 from tprog.program.program import Tokens
 from tprog.program.trace import Trace
-from tprog.targets import Target, load_target
+from tprog.targets import Stored, stored_program
 from tprog.view.circuit import circuit_of
 from tprog.view.examples import bounded_trace
 from tprog.view.grids import DRAWN_POSITIONS
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-def attention_figure(program: Target, tokens: Tokens | str, heads: Sequence[str] | None = None) -> "Figure":
+def attention_figure(program: Stored, tokens: Tokens | str, heads: Sequence[str] | None = None) -> "Figure":
     """Draw each head's attention matrix on one input, under its predicate.
 
     Args:
@@ -45,7 +45,7 @@ def attention_figure(program: Target, tokens: Tokens | str, heads: Sequence[str]
     return plot_attention(trace, names)
 
 
-def residual_figure(program: Target, tokens: Tokens | str) -> "Figure":
+def residual_figure(program: Stored, tokens: Tokens | str) -> "Figure":
     """Draw every variable on one input as a block of one-hot dimensions, in the order of the layers.
 
     Args:
@@ -66,7 +66,7 @@ def residual_figure(program: Target, tokens: Tokens | str) -> "Figure":
     return plot_residual(_drawable_trace(program, tokens))
 
 
-def circuit_figure(program: Target) -> "Figure":
+def circuit_figure(program: Stored) -> "Figure":
     """Draw a program's operations as a graph, layer by layer.
 
     Args:
@@ -83,8 +83,8 @@ def circuit_figure(program: Target) -> "Figure":
     """
     from tprog.view.drawings import plot_circuit
 
-    return plot_circuit(circuit_of(load_target(program)))
+    return plot_circuit(circuit_of(stored_program(program)))
 
 
-def _drawable_trace(program: Target, tokens: Tokens | str) -> Trace:
-    return bounded_trace(load_target(program), tokens, DRAWN_POSITIONS)
+def _drawable_trace(program: Stored, tokens: Tokens | str) -> Trace:
+    return bounded_trace(stored_program(program), tokens, DRAWN_POSITIONS)

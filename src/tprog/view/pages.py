@@ -67,8 +67,8 @@ def _asset(name: str) -> Markup:
 
 def template_environment(package: str, **options: Any) -> jinja2.Environment:
     """Jinja for a package's `templates` folder. Every value is escaped, and an undefined name is an error."""
-    strict = {"autoescape": True, "undefined": jinja2.StrictUndefined, "trim_blocks": True, "lstrip_blocks": True}
-    return jinja2.Environment(loader=jinja2.PackageLoader(package), **(options | strict))
+    options |= {"autoescape": True, "undefined": jinja2.StrictUndefined, "trim_blocks": True, "lstrip_blocks": True}
+    return jinja2.Environment(loader=jinja2.PackageLoader(package), **options)
 
 
 @cache
