@@ -20,8 +20,8 @@ from tprog.data.task_examples import draw_splits, size_task
 from tprog.data.tasks import TASKS
 from tprog.gradient.learner import train_one_hot
 from tprog.gradient.settings import RECIPES
+from tprog.gradient.trainer import Plan
 from tprog.progress import Monitor
-from tprog.training.loop import Plan
 
 SHAPES = {"reverse": tprog.Shape(3, 8, 2), "sort": tprog.Shape(3, 8, 4)}
 

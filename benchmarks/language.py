@@ -50,7 +50,7 @@ def headline(metrics):
 
 def run_once(study, seed, arguments, folder):
     from tprog.gradient.language import language_recipe, train_language
-    from tprog.training.loop import Plan
+    from tprog.gradient.trainer import Plan
 
     began = time.monotonic()
     train, validation, test = (name and arguments.data / name for name in (study.train, study.validation, study.test))

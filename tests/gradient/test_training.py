@@ -9,8 +9,8 @@ from tprog.data.tasks import TASKS
 from tprog.errors import TprogError
 from tprog.gradient.learner import train_one_hot
 from tprog.gradient.settings import RECIPES, Shape
+from tprog.gradient.trainer import Plan
 from tprog.progress import Monitor
-from tprog.training.loop import Plan
 
 SMALL = Shape(1, 2, 2)
 BRIEF = replace(RECIPES["default"], steps=30, validations=3, refits_readout=False)

@@ -10,9 +10,9 @@ from tprog.emit import emit_python
 from tprog.errors import TprogError
 from tprog.gradient.language import LanguageBlueprint, empty_model, language_recipe, train_language
 from tprog.gradient.settings import Shape
+from tprog.gradient.trainer import Plan
 from tprog.progress import Monitor
 from tprog.store.program_json import from_plain, to_plain
-from tprog.training.loop import Plan
 
 FILLERS = ["we", "saw", "the", "old", "road", "today", "12", "and"]
 ODD_INPUTS = [[], ["<s>"], [7, "007", '"', "\\", "</script>", "é", ""], ["in", "Zed", "Mr", "Qux", "not", "good"] * 15]

@@ -7,23 +7,24 @@ from torch import Tensor
 from tprog.data.examples import Dataset
 from tprog.gradient.choices import Gumbel
 from tprog.gradient.cpu import fused_scores, kernels
-from tprog.gradient.encoding import cross_entropy, encode_examples
+from tprog.gradient.encoding import cross_entropy
 from tprog.gradient.one_hot import Blueprint, OneHotModel
 from tprog.gradient.readout import refit_readout
 from tprog.gradient.settings import Shape
+from tprog.gradient.trainer import Objective, Plan, Trained, train
 from tprog.jit import is_compiled
 from tprog.progress import Monitor
-from tprog.training.loop import Plan, Trained, train
+from tprog.training.loop import Validation
 
 _FEW_MODULES = 2  # with none to spare, a start is both cheap and unlikely to succeed
 _IDENTITY_RATE = 0.05  # any faster, and MLPs that start as the identity merge the rare counts
 
 
-class OneHotObjective:
+class OneHotObjective(Objective[OneHotModel]):
     def __init__(self, dataset: Dataset, blueprint: Blueprint) -> None:
         self.blueprint = blueprint
         self.train, self.validation = (
-            encode_examples(sorted(part, key=lambda e: len(e.tokens)), dataset.layout, blueprint.codes, dataset.classes)
+            blueprint.encode(sorted(part, key=lambda example: len(example.tokens)))
             for part in (dataset.train, dataset.validation)
         )
         self.sizes = self.train.exists.sum(1)
@@ -38,8 +39,9 @@ class OneHotObjective:
         scores = fused_scores(model.transformer, batch, self.blueprint.layout.causal, choose)
         return cross_entropy(scores, batch.targets)
 
-    def validate(self, model: OneHotModel) -> float:
-        return model.discretised().accuracy(self.validation)
+    def validate(self, model: OneHotModel) -> Validation:
+        accuracy = model.discretised().accuracy(self.validation)
+        return Validation(accuracy, accuracy)
 
     def fits_training_data(self, model: OneHotModel) -> bool:
         return model.discretised().accuracy(self.train) == 1

@@ -8,17 +8,16 @@ from typing import Self
 import torch
 from torch import Tensor, nn
 
-from tprog.data.examples import Dataset
+from tprog.data.examples import Dataset, Example
 from tprog.gradient.choices import Argmax, Choose
-from tprog.gradient.encoding import UNSCORED, Encoded, encode_batch
+from tprog.gradient.encoding import UNSCORED, Padded
 from tprog.gradient.extraction import Categorical, extract
 from tprog.gradient.model import Transformer
 from tprog.gradient.settings import Recipe, Shape
 from tprog.program import POSITIONS, TOKENS, Layout, Program, Value
-from tprog.program.columns import Column
-from tprog.program.interpreter import Slots, batches_by_length, read_slots
+from tprog.program.interpreter import Slots
 from tprog.program.program import Tokens
-from tprog.program.values import value_of
+from tprog.program.values import spell
 
 
 @dataclass(frozen=True)
@@ -50,16 +49,15 @@ class Blueprint:
         )
 
     @property
-    def codes(self) -> dict[Value, int]:
-        return {value: code for code, value in enumerate(self.token_values)}
-
-    @property
     def token_values(self) -> tuple[Value, ...]:
         return (*self.layout.marks, *self.vocabulary)
 
     @property
     def size(self) -> int:
         return self.layout.size(self.max_length)
+
+    def encode(self, examples: Sequence[Example]) -> Padded:
+        return Padded.of(examples, self.layout, self.token_values, self.classes)
 
 
 class OneHotModel(nn.Module):
@@ -70,11 +68,11 @@ class OneHotModel(nn.Module):
             2, blueprint.cardinality, len(blueprint.classes), blueprint.shape, blueprint.published
         )
 
-    def forward(self, batch: Encoded, choose: Choose) -> Tensor:
+    def forward(self, batch: Padded, choose: Choose) -> Tensor:
         """[B, T, classes]"""
         return self.transformer.read_out(*self.features(batch, choose))
 
-    def features(self, batch: Encoded, choose: Choose) -> tuple[Tensor, Tensor]:
+    def features(self, batch: Padded, choose: Choose) -> tuple[Tensor, Tensor]:
         weights = self.transformer.votes
         one_hot = torch.eye(self.transformer.k, dtype=weights.dtype, device=weights.device)
         tokens = nn.functional.embedding(batch.tokens, one_hot)
@@ -86,24 +84,26 @@ class OneHotModel(nn.Module):
 
     # The methods below are for a discretised model.
 
-    def classify(self, examples: Encoded) -> Tensor:
+    def classify(self, examples: Padded) -> Tensor:
         """[B, T] classes."""
         classes = torch.zeros_like(examples.targets)
         for rows, part in examples.parts():
             classes[rows, : part.tokens.shape[1]] = self(part, Argmax()).argmax(-1)
         return classes
 
-    def accuracy(self, examples: Encoded) -> float:
+    def accuracy(self, examples: Padded) -> float:
         right = int((self.classify(examples) == examples.targets).sum())
         return right / max(1, int((examples.targets != UNSCORED).sum()))
 
     def predict(self, inputs: Sequence[Tokens]) -> list[Slots]:
         outputs: list[Slots] = [[] for _ in inputs]
-        values = [[value_of(token) for token in tokens] for tokens in inputs]
-        for indices, batch in batches_by_length(self.blueprint.layout, values):
-            classes = Column(self.classify(encode_batch(batch, self.blueprint.codes)).numpy(), self.blueprint.classes)
-            for index, slots in zip(indices, read_slots(classes, batch)):
-                outputs[index] = slots
+        layout, labels = self.blueprint.layout, list(map(spell, self.blueprint.classes))
+        order = sorted((row for row in range(len(inputs)) if inputs[row]), key=lambda row: len(inputs[row]))
+        if order:
+            encoded = self.blueprint.encode([Example(tuple(map(str, inputs[row])), ()) for row in order])
+            for row, classes in zip(order, self.classify(encoded).tolist()):
+                slots = classes[1 : layout.slots(len(inputs[row])) + 1]
+                outputs[row] = [labels[number] for number in (slots if layout.answer == "each" else slots[-1:])]
         return outputs
 
     def program(self) -> Program:

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from tprog.gradient.choices import Argmax
-from tprog.gradient.encoding import Encoded
+from tprog.gradient.encoding import Padded
 from tprog.gradient.model import SCORE_SCALE
 from tprog.gradient.one_hot import OneHotModel
 from tprog.regression import Array, class_odds, fit_scores, fit_slopes
@@ -18,7 +18,7 @@ _RIDGE = 1e-7
 _MOST_NUMBERS = 30_000_000  # in the features and scores of the positions that are used
 
 
-def refit_readout(model: OneHotModel, examples: Encoded) -> OneHotModel:
+def refit_readout(model: OneHotModel, examples: Padded) -> OneHotModel:
     """A copy of a discretised model, with its readout fitted to its own variables by logistic regression."""
     model = copy.deepcopy(model)
     votes, slopes = model.transformer.votes.numpy(), model.transformer.slopes.numpy()
@@ -38,7 +38,7 @@ def refit_readout(model: OneHotModel, examples: Encoded) -> OneHotModel:
     return model
 
 
-def _scored_positions(model: OneHotModel, examples: Encoded) -> tuple[Tensor, Tensor, Tensor]:
+def _scored_positions(model: OneHotModel, examples: Padded) -> tuple[Tensor, Tensor, Tensor]:
     """Categorical codes [position, V], numbers [position, V] and targets [position]."""
     scored = examples.targets >= 0
     one_hots, numbers = (features[scored] for features in model.features(examples, Argmax()))

@@ -101,7 +101,7 @@ class Recipe:
     def rate_at(self, progress: float) -> float:
         return self.learning_rate * (self.final_learning_rate / self.learning_rate) ** progress
 
-    def rate_of(self, parameter: str) -> float:
+    def rate_factor(self, parameter: str) -> float:
         return next((factor for part, factor in self.slower_parameters if part in parameter), 1.0)
 
     def temperature(self, progress: float) -> float:

@@ -22,8 +22,8 @@ from tprog.store.runs import CONFIG, WEIGHTS
 from tprog.training.devices import choose_device
 from tprog.transformer.files import save_weights
 from tprog.transformer.model import CompiledModel
-from tprog.transformer.objective import train
 from tprog.transformer.settings import Settings
+from tprog.transformer.trainer import train
 
 METHOD = "baseline"
 

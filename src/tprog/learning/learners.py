@@ -22,7 +22,7 @@ from tprog.store.program_json import load_program, save_program
 if TYPE_CHECKING:
     from tprog.gradient.language.vectors import WordVectors
     from tprog.gradient.model_file import TrainedModel
-    from tprog.training.loop import Plan
+    from tprog.gradient.trainer import Plan
 
 _SEARCH_SECONDS = 300  # search has no last step of its own, so it needs a limit when the user gives none
 _SEARCH_SHARE = 0.5  # of the time, when training may follow
@@ -127,8 +127,8 @@ def _search(dataset: Dataset, settings: Settings, resources: Resources, monitor:
 
 
 def _plan(recipe: Recipe, settings: Settings, resources: Resources) -> "Plan":
+    from tprog.gradient.trainer import Plan
     from tprog.training.devices import choose_device
-    from tprog.training.loop import Plan
 
     device, checkpoint = choose_device(resources.device), resources.checkpoints / "training.safetensors"
     return Plan(settings.lengthened(recipe), settings.seed, settings.restarts, resources.threads, device, checkpoint)

@@ -1,4 +1,4 @@
-"""Choosing where to train, and running the parts of a batch side by side."""
+"""Where training runs: PyTorch's device, its threads and its global seed."""
 
 import contextlib
 from collections.abc import Iterator
@@ -23,10 +23,19 @@ def choose_device(name: str = "auto") -> torch.device:
 
 
 @contextlib.contextmanager
-def single_threaded_workers(count: int) -> Iterator[ThreadPoolExecutor]:
-    """These tensors are too small for PyTorch to spread over cores, so each core takes a part of the batch instead.
+def seeded(seed: int) -> Iterator[None]:
+    """Seeds PyTorch's global generator, and gives the caller's state back afterwards."""
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        yield
 
-    That also makes a result independent of the number of cores. Low temperatures make denormal floats, which are slow.
+
+@contextlib.contextmanager
+def single_threaded_workers(count: int) -> Iterator[ThreadPoolExecutor]:
+    """A pool of `count` threads, while PyTorch itself uses one.
+
+    Our tensors are too small for PyTorch to spread over cores, so each thread takes a part of the batch instead, which
+    also makes results independent of the number of cores. The threads flush the slow denormals of low temperatures.
     """
     # Once it has freed a block this large, glibc keeps its heap between steps instead of faulting it in again.
     torch.empty(30 << 20, dtype=torch.uint8)

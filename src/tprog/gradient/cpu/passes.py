@@ -14,18 +14,18 @@ from tprog.gradient.choices import Gumbel
 from tprog.gradient.cpu import kernels
 from tprog.gradient.cpu.lanes import LANES
 from tprog.gradient.cpu.tape import Floats, Tape, Tracked
-from tprog.gradient.encoding import Encoded
+from tprog.gradient.encoding import Padded
 from tprog.gradient.layers import Heads, Mlps, distance_bias
 from tprog.gradient.model import Layer, Transformer
 
 
-def fused_scores(model: Transformer, batch: Encoded, causal: bool, choose: Gumbel) -> Tensor:
+def fused_scores(model: Transformer, batch: Padded, causal: bool, choose: Gumbel) -> Tensor:
     """[B, T, classes], from one-hot tokens and positions. It is quickest when the batch is sorted by length."""
     return _Pass(model, batch, causal, choose).scores()
 
 
 class _Pass:
-    def __init__(self, model: Transformer, batch: Encoded, causal: bool, choose: Gumbel) -> None:
+    def __init__(self, model: Transformer, batch: Padded, causal: bool, choose: Gumbel) -> None:
         self.model, self.tape, self.k = model, Tape(), model.k
         self.gumbel, self.temperature = choose, float(choose.temperature)
         self.parameter_noise = np.random.default_rng(choose.parameter_noise.initial_seed())

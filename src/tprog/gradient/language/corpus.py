@@ -2,17 +2,15 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
+from tprog.data.encoding import encode_examples
 from tprog.data.examples import Example
 from tprog.gradient.encoding import UNSCORED
 from tprog.gradient.language.lexicon import START_ID, Lexicon
-from tprog.program import Value
-from tprog.program.values import value_of
+from tprog.program import START, Layout, Value
 
 _POSITIONS_PER_PASS = 4096
 _PAIRS_PER_PASS = 1 << 18
@@ -58,43 +56,34 @@ class Sentences:
 
 
 class Corpus:
-    def __init__(self, inputs: Sequence[Sequence[str]], lexicons: Sequence[Lexicon]) -> None:
-        numbers: dict[str | None, int] = {None: 0}
-        flat = chain.from_iterable((None, *tokens) for tokens in inputs)
-        self.words = torch.from_numpy(np.fromiter((numbers.setdefault(word, len(numbers)) for word in flat), np.int32))
-        spellings = [word for word in numbers if word is not None]
-        self.ids = {each.feature: torch.cat([torch.tensor([START_ID]), each.ids(spellings)]) for each in lexicons}
-        self.lengths = torch.tensor([len(tokens) for tokens in inputs], dtype=torch.long)
-        self.starts = (self.lengths + 1).cumsum(0) - self.lengths - 1
-        self.labelled = True
-        self.targets = torch.full((len(inputs),), UNSCORED)
+    """Encoded examples. Indexing it by rows gives a batch."""
 
-    @classmethod
-    def of(
-        cls, examples: Sequence[Example], lexicons: Sequence[Lexicon], classes: Sequence[Value], labelled: bool
-    ) -> "Corpus":
-        corpus = cls([example.tokens for example in examples], lexicons)
-        outputs = [example.output if labelled else (None, *example.output) for example in examples]
-        numbers = {value: number for number, value in enumerate(classes)}
-        codes = {
-            label: UNSCORED if label is None else numbers.get(value_of(label), UNSCORED)
-            for label in set(chain.from_iterable(outputs))
-        }
-        corpus.labelled = labelled
-        corpus.targets = torch.from_numpy(np.fromiter(map(codes.__getitem__, chain.from_iterable(outputs)), np.int32))
-        return corpus
+    def __init__(
+        self, examples: Sequence[Example], lexicons: Sequence[Lexicon], classes: Sequence[Value], labelled: bool
+    ) -> None:
+        words: dict[Value, int] = {START: 0}
+        numbers: dict[Value | None, int] = {value: number for number, value in enumerate(classes)}
+        self.encoded = encode_examples(
+            examples,
+            Layout("last" if labelled else "each"),
+            lambda word: words.setdefault(word, len(words)),
+            lambda target: numbers.get(target, UNSCORED),
+            UNSCORED,
+        )
+        spellings = [str(word) for word in words][1:]
+        self.ids = {each.feature: torch.cat([torch.tensor([START_ID]), each.ids(spellings)]) for each in lexicons}
+        self.examples, self.labelled, self.lengths = examples, labelled, torch.from_numpy(self.encoded.sizes - 1)
 
     def __len__(self) -> int:
-        return len(self.lengths)
+        return len(self.examples)
 
     def __getitem__(self, rows: Tensor) -> Sentences:
-        lengths = self.lengths[rows]
-        sentence = torch.repeat_interleave(lengths + 1)
-        positions = torch.arange(len(sentence)) - ((lengths + 1).cumsum(0) - lengths - 1)[sentence]
-        places = self.starts[rows][sentence] + positions
-        words = self.words[places]
+        lengths, starts = self.lengths[rows], torch.from_numpy(self.encoded.bounds)[rows]
+        cells, sentence = torch.from_numpy(self.encoded.cells_of(rows.numpy())), torch.repeat_interleave(lengths + 1)
+        words = torch.from_numpy(self.encoded.tokens)[cells]
+        targets = torch.from_numpy(self.encoded.targets)[starts + lengths if self.labelled else cells]
         ids = {feature: table[words] for feature, table in self.ids.items()}
-        return Sentences(ids, positions, sentence, lengths, self.targets[rows if self.labelled else places].long())
+        return Sentences(ids, cells - starts[sentence], sentence, lengths, targets.long())
 
     def by_length(self) -> Iterator[Tensor]:
         """The rows of all sentences, longest first, in batches that stay small even when padded."""

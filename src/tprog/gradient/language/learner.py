@@ -11,9 +11,9 @@ from tprog.gradient.language.paper import check_lengths, train_as_published
 from tprog.gradient.language.staged import train_in_stages
 from tprog.gradient.language.vectors import WordVectors, load_vectors
 from tprog.gradient.settings import Recipe, Shape, recipe_named
+from tprog.gradient.trainer import Plan, Trained
 from tprog.progress import Monitor
 from tprog.training.devices import single_threaded_workers
-from tprog.training.loop import Plan, Trained
 
 _BATCH_SIZE = 64
 _EPOCHS = 8

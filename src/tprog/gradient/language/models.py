@@ -16,6 +16,7 @@ from tprog.program import Layout, Operation, Program, Readout, Value
 from tprog.program.interpreter import Slots
 from tprog.program.program import Tokens
 from tprog.program.values import spell
+from tprog.training.loop import Validation
 
 Scorer = Callable[[Sentences], Tensor]
 """[P, classes] scores."""
@@ -42,7 +43,7 @@ class Problem:
         return next(lexicon for lexicon in self.lexicons if lexicon.feature == feature)
 
     def corpus(self, examples: Sequence[Example]) -> Corpus:
-        return Corpus.of(examples, self.lexicons, self.classes, self.labelled)
+        return Corpus(examples, self.lexicons, self.classes, self.labelled)
 
     def program(self, operations: Sequence[Operation], readout: Readout) -> Program:
         return Program(tuple(operations), readout, None, None, self.layout, self.tokenizer)
@@ -62,19 +63,8 @@ class Problem:
                 start += 1 + length
         return outputs
 
-
-class Judge:
-    """Scores models on validation data: by entity F1 where there are entities, and otherwise by accuracy."""
-
-    def __init__(self, problem: Problem, examples: Sequence[Example]) -> None:
-        self.problem, self.examples, self.corpus = problem, examples, problem.corpus(examples)
-        self.accuracy_at: dict[float, float] = {}  # the accuracy per token that went with each score
-
-    def __call__(self, scorer: Scorer) -> float:
-        metrics = overall_metrics(self.problem.answers(scorer, self.corpus), self.examples, self.problem.layout)
-        score = metrics["entities"]["f1"] if "entities" in metrics else metrics["token_accuracy"]
-        self.accuracy_at[score] = metrics["token_accuracy"]
-        return score
+    def validate(self, scorer: Scorer, corpus: Corpus) -> Validation:
+        return Validation.of(overall_metrics(self.answers(scorer, corpus), corpus.examples, self.layout))
 
 
 class LanguageModel(nn.Module, ABC):
@@ -91,4 +81,4 @@ class LanguageModel(nn.Module, ABC):
 
     def predict(self, inputs: Sequence[Tokens]) -> list[Slots]:
         problem: Problem = self.blueprint.problem
-        return problem.answers(self.scores, Corpus([list(map(str, tokens)) for tokens in inputs], problem.lexicons))
+        return problem.answers(self.scores, problem.corpus([Example(tuple(map(str, row)), ()) for row in inputs]))

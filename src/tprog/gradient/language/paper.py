@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import torch
@@ -15,14 +15,15 @@ from tprog.gradient.encoding import UNSCORED
 from tprog.gradient.extraction import Categorical, extract
 from tprog.gradient.language.corpus import Sentences
 from tprog.gradient.language.lexicon import START_ID, build_lexicon
-from tprog.gradient.language.models import Judge, LanguageModel, Problem
+from tprog.gradient.language.models import LanguageModel, Problem
 from tprog.gradient.language.vectors import WordVectors
 from tprog.gradient.model import Transformer
 from tprog.gradient.settings import Shape
+from tprog.gradient.trainer import Objective, Plan, Trained, train
 from tprog.program import POSITIONS, START, Constant, Map, Program, Variable, call
 from tprog.program.interpreter import MAX_POSITIONS
-from tprog.progress import Monitor, Update
-from tprog.training.loop import Plan, Trained, train
+from tprog.progress import Monitor
+from tprog.training.loop import Validation
 
 WORDS = 10_000
 WORD_VARIABLES = 4
@@ -111,13 +112,13 @@ def _group_sizes(lengths: list[int]) -> list[int]:
     return _group_sizes(lengths[:cut]) + _group_sizes(lengths[cut:])
 
 
-class _Objective:
+class _Objective(Objective[PaperModel]):
     def __init__(self, dataset: Dataset, shape: Shape, words: Mapping[str, int], vectors: WordVectors | None) -> None:
         lexicon, evidence = build_lexicon(_FEATURE, words, vectors, WORDS, list_unseen=False)
         problem = Problem.of(dataset, [lexicon])
         self.blueprint = PaperBlueprint(problem, shape, shape.cardinality or (64 if problem.labelled else 32))
         self.vectors = evidence.vectors
-        self.train, self.judge = problem.corpus(dataset.train), Judge(problem, dataset.validation)
+        self.train, self.validation = problem.corpus(dataset.train), problem.corpus(dataset.validation)
         self.sizes = self.train.lengths + 1
 
     def build(self) -> PaperModel:
@@ -134,11 +135,8 @@ class _Objective:
         losses = nn.functional.cross_entropy(scores, batch.targets, ignore_index=UNSCORED, reduction="none")
         return (losses / batch.lengths[batch.sentence]).sum() / len(rows)
 
-    def validate(self, model: PaperModel) -> float:
-        return self.judge(model.discretised().scores)
-
-    def fits_training_data(self, model: PaperModel) -> bool:
-        return False
+    def validate(self, model: PaperModel) -> Validation:
+        return self.blueprint.problem.validate(model.discretised().scores, self.validation)
 
 
 def check_lengths(dataset: Dataset) -> None:
@@ -161,13 +159,5 @@ def train_as_published(
 ) -> Trained[LanguageModel]:
     heads = 8 if dataset.layout.answer == "each" else 4
     shape = shape or Shape(layers=2, heads=heads, mlps=1, numerical_heads=0, numerical_mlps=0)
-    objective = _Objective(dataset, shape, words, vectors)
-    accuracy_at = objective.judge.accuracy_at
-
-    def report(update: Update) -> None:
-        monitor.report(replace(update, accuracy=None if update.accuracy is None else accuracy_at.get(update.accuracy)))
-
-    trained = train(objective, plan, replace(monitor, report=report))
-    model = trained.model.discretised()
-    score = trained.accuracy if trained.accuracy in accuracy_at else objective.judge(model.scores)
-    return Trained(model, accuracy_at[score], trained.finished)
+    trained = train(_Objective(dataset, shape, words, vectors), plan, monitor)
+    return Trained(trained.model.discretised(), trained.accuracy, trained.finished)

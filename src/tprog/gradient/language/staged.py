@@ -13,12 +13,13 @@ from tprog.gradient.language.circuits import Classes, Design, Table, design_for
 from tprog.gradient.language.corpus import Sentences
 from tprog.gradient.language.discretisation import sort_variables
 from tprog.gradient.language.lexicon import build_lexicon
-from tprog.gradient.language.models import Judge, LanguageModel, Problem
+from tprog.gradient.language.models import LanguageModel, Problem
 from tprog.gradient.language.naive_bayes import with_leaning
 from tprog.gradient.language.relaxed import Relaxed
 from tprog.gradient.language.vectors import WordVectors
+from tprog.gradient.trainer import Objective, Plan, Trained, train
 from tprog.progress import Monitor, Update
-from tprog.training.loop import Plan, Trained, train
+from tprog.training.loop import Validation
 
 MAX_ENTRIES = 30_000  # of one feature, from the training data
 
@@ -28,13 +29,13 @@ _POSITIONS_FOR_SORTING = 150_000
 _SENTENCES_PER_PASS = 256
 
 
-class _Objective:
+class _Objective(Objective[Relaxed]):
     def __init__(self, dataset: Dataset, design: Design, words: Mapping[str, int], vectors: WordVectors | None) -> None:
         features = dict.fromkeys(step.feature for step in design.circuit if isinstance(step, Classes))
         built = [build_lexicon(feature, words, vectors, MAX_ENTRIES, list_unseen=True) for feature in features]
         self.design, self.problem = design, Problem.of(dataset, [lexicon for lexicon, _ in built])
         self.evidence = {lexicon.feature: evidence for lexicon, evidence in built}
-        self.train, self.judge = self.problem.corpus(dataset.train), Judge(self.problem, dataset.validation)
+        self.train, self.validation = self.problem.corpus(dataset.train), self.problem.corpus(dataset.validation)
         self.sizes = torch.ones(len(self.train), dtype=torch.long)  # nothing is padded, so no batch needs splitting
         self.start: Relaxed | None = None
 
@@ -47,11 +48,8 @@ class _Objective:
         scores = model.scores(model.variables(batch, self.evidence, noise), noise)
         return batch.loss(batch.logits(scores, self.problem.labelled)) + model.penalty()
 
-    def validate(self, model: Relaxed) -> float:
-        return self.judge(lambda batch: model.scores(model.variables(batch, self.evidence)))
-
-    def fits_training_data(self, model: Relaxed) -> bool:
-        return False
+    def validate(self, model: Relaxed) -> Validation:
+        return self.problem.validate(lambda batch: model.scores(model.variables(batch, self.evidence)), self.validation)
 
     def _with_words_forgotten(self, rows: Tensor, generator: torch.Generator) -> Sentences:
         """So that training meets new words about as often as the finished program will."""
@@ -94,9 +92,8 @@ def train_in_stages(
             model, finished = trained.model, trained.finished
     rules = model.rules(problem)
     if problem.labelled:
-        rules = with_leaning(rules, objective.train, objective.judge.corpus, generator)
-    score = objective.judge(rules.scores)
-    accuracy = objective.judge.accuracy_at[score]
+        rules = with_leaning(rules, objective.train, objective.validation, generator)
+    accuracy = problem.validate(rules.scores, objective.validation).accuracy
     monitor.report(Update("sorting into classes", total, total, accuracy, len(rules.blueprint.circuit)))
     return Trained(rules, accuracy, finished)
 
