@@ -1,7 +1,8 @@
 """The numbers that search and refinement were tuned with. To try others, change `SETTINGS` at the end of this file.
 
 A *cell* is one position of one example. Two tables of prices stay beside the operations that they price: bits in
-`core/nodes.py`, and the order of enumeration in `enumeration/grammar.py`.
+`core/nodes.py`, and the order of enumeration in `enumeration/grammar.py`. Small numbers that have a meaning only
+inside one heuristic stay in its code.
 """
 
 from dataclasses import dataclass
@@ -18,6 +19,9 @@ class SearchSettings:
     doubling_bits: float = 350.0  # so many bits of operations must halve the errors above that rate
     most_operation_bits: float = 30.0  # a large table counts as no more than this towards that doubling
     mistake_bits: float = 6.0  # a quick estimate of one wrong cell, for ranking the rules of a decision list
+    most_contexts: int = 64  # distinct values of a context that a table's estimate separates,
+    most_labels: int = 48  # and of the labels, which keeps its counts in the processor's cache
+    prior_count: float = 0.5  # observations that the labels' overall frequencies are worth in one row of that estimate
 
     # When to stop.
     short_program_bits: float = 30.0  # an exact program this short ends the search at once
@@ -59,11 +63,13 @@ class SearchSettings:
     bank_bytes: int = 400 << 20  # of stored variables, which bounds the search's memory
     named_tokens: int = 32  # the commonest tokens that get an `==` test, as each multiplies the variables
     most_token_tables: int = 8  # estimated tables that a round starts from, for the same reason
+    feature_values: int = 25  # distinct labels from which those are estimated; rarer ones say too little
     all_classes_up_to: int = 5  # with this few tokens, every class is cheap enough to try
     bits_per_cost: float = 2.0  # what a screen charges for a unit of grammar cost, so that it prefers simple variables
     screened_variables: int = 14  # kept under each score of a goal; solving takes time in proportion
     always_offered: int = 200  # the cheapest variables reach every goal, since some are useful only in combination
     lookalike_budget: int = 30_000  # variables past this many are too costly to replace a part of the best program
+    most_equivalents: int = 40  # other ways to compute such a part that are collected, cheapest first
 
     # Solving goals.
     tiny_bits: float = 16.0  # a goal with an exact solution this short is done
@@ -75,8 +81,11 @@ class SearchSettings:
     most_conjuncts: int = 3  # tests in a rule's condition
     beam_width: int = 3  # partial lists kept, as the best first rule may not start the best list
     most_terms: int = 4  # in a weighted sum
+    sum_variables: tuple[int | None, ...] = (12, 60, None)  # one fit from each so many of the cheapest, to favour those
     largest_weight: int = 1000  # a larger one comes from an ill-conditioned fit
     periods: range = range(2, 13)  # divisors tried for `%` and `//`, where the grammar has only the smallest
+    most_compound_labels: int = 5000  # more distinct labels,
+    longest_compound_label: int = 40  # or longer ones, are too slow to try splitting in two
     shape_share: float = 0.93  # of the examples must have a shape for it to be assumed, allowing for wrong labels
     selection_share: float = 0.7  # must have the output length that a filter predicts, for it to be tried
     misplaced_bits: float = 4.0  # a quick estimate of one wrong output length or swapped pair
@@ -108,6 +117,8 @@ class SearchSettings:
     purity: float = 0.995  # a table cell is certain of a class that has this share of its weight
     edited_rows: int = 100  # of one table are edited in a round,
     edit_options: int = 16  # each in this many ways, which bounds the time for a large table
+    largest_sum: int = 64  # larger sums share one code, so that tables that read them stay small
+    score_scales: tuple[float, ...] = (0.5, 1, 2, 4, 8, 16, 32)  # integer steps for each nat, the most readable first
     rounding_loss: float = 0.005  # the share of further errors that smaller integer scores may bring
     tables_checked: int = 4  # on all examples, of those that could replace the readout
     most_tidied: int = 12  # operations; in larger programs few tables turn out to be formulas

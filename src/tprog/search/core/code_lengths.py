@@ -11,9 +11,6 @@ from tprog.search.core.score_kernels import MAX_VALUES, matched_weight, table_bi
 from tprog.search.core.workers import Workers
 from tprog.search.settings import SETTINGS
 
-_MAX_CONTEXTS, _MAX_LABELS = 64, 48
-_PRIOR_COUNT = 0.5  # how many observations the labels' overall frequencies are worth within one table row
-
 
 def choice_bits(chosen: int, among: int) -> float:
     """log2 of the binomial coefficient."""
@@ -104,13 +101,14 @@ class TableScorer:
         self._strides = np.empty(len(questions), dtype=np.int64)
         self._priors = np.empty((len(questions), len(cells)), dtype=np.float32)
         for index, (contexts, labels) in enumerate(questions):
-            context, label = frequency_ranks(contexts, _MAX_CONTEXTS), frequency_ranks(labels, _MAX_LABELS)
+            context = frequency_ranks(contexts, SETTINGS.most_contexts)
+            label = frequency_ranks(labels, SETTINGS.most_labels)
             block = label.max() + 2
             self._offsets[index] = context * block, context * block + 1 + label
             self._strides[index] = (context.max() + 1) * block
-            self._priors[index] = np.log2(_PRIOR_COUNT * np.bincount(label)[label] / len(cells))
+            self._priors[index] = np.log2(SETTINGS.prior_count * np.bincount(label)[label] / len(cells))
         visits = np.arange(len(cells) + 1)
-        self._logs = np.log2([visits + _PRIOR_COUNT, visits + 1e-9]).astype(np.float32)
+        self._logs = np.log2([visits + SETTINGS.prior_count, visits + 1e-9]).astype(np.float32)
 
     def __call__(self, columns: Codes, workers: Workers) -> Floats:
         """Bits, as [column, question]."""

@@ -6,9 +6,9 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from tprog.program.values import value_of
+from tprog.search.settings import SETTINGS
 
 _SMALL_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,3}")
-_LABELS_TRIED, _LONGEST_LABEL = 5000, 40
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class CompoundLabels:
 
 def find_compound_labels(labels: Sequence[str], tokens: Collection[str]) -> CompoundLabels | None:
     """How nearly all labels split into tokens and numbers, if they do."""
-    if not 4 <= len(labels) <= _LABELS_TRIED:
+    if not 4 <= len(labels) <= SETTINGS.most_compound_labels:
         return None
     splits = {label: dict(_splits(label, tokens)) for label in labels}
     for between, count in Counter(between for found in splits.values() for between in found).most_common(1):
@@ -33,7 +33,7 @@ def _splits(label: str, tokens: Collection[str]) -> Iterator[tuple[str, tuple[st
     def is_value(text: str) -> bool:
         return text in tokens or bool(_SMALL_NUMBER.fullmatch(text))
 
-    if label in tokens or len(label) > _LONGEST_LABEL:
+    if label in tokens or len(label) > SETTINGS.longest_compound_label:
         return
     for cut in range(len(label) - 1, 0, -1):
         for gap in (0, 1, 2):

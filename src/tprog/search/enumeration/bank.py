@@ -22,7 +22,6 @@ Instructions = NDArray[np.int32]
 
 _BATCH_BYTES, _BATCH_PAIRS = 8 << 20, 1 << 28
 _HIGHEST_COST = 40
-_MOST_EQUIVALENTS = 40
 
 
 @dataclass(frozen=True)
@@ -105,7 +104,7 @@ class Bank:
         traits = nodes.result_traits(instructions[:, 0], *self._traits[instructions[:, 2:4]].T)
         prints = self._fingerprints(results)
         for index in np.flatnonzero(np.isin(prints, list(self._watched))).tolist():
-            if len(equivalents := self.equivalents[self._watched[prints[index]]]) < _MOST_EQUIVALENTS:
+            if len(equivalents := self.equivalents[self._watched[prints[index]]]) < SETTINGS.most_equivalents:
                 equivalents.append(self._build(instructions[index]))
         fresh = self._fresh(prints, traits)
         results, traits, instructions = results[fresh], traits[fresh], instructions[fresh]

@@ -16,8 +16,6 @@ from tprog.search.core.grid import Grid
 from tprog.search.core.nodes import Node, Table
 from tprog.search.settings import SETTINGS
 
-_FEATURE_VALUES = 25  # distinct values of a label or feature; the rarest share the last
-
 
 class TokenTables:
     """Tokens are numbered by their place in `codes`, with one more number for all others.
@@ -70,12 +68,12 @@ class TokenTables:
         if goal.best is not None and goal.error_rate > 0:
             features.append((self.grid.wrong(goal.best, target), scored))
         for feature, known in features:
-            values = frequency_ranks(feature[known].astype(np.int16), _FEATURE_VALUES)
+            values = frequency_ranks(feature[known].astype(np.int16), SETTINGS.feature_values)
             for shift in (0, 1, -1):
                 yield from self._from_contingency(np.roll(self.tokens, shift, axis=0)[known], values)
 
     def _from_contingency(self, tokens: Indices, values: Indices) -> Iterator[tuple[float, Node]]:
-        width = _FEATURE_VALUES
+        width = SETTINGS.feature_values
         table = np.bincount(tokens * width + values, minlength=(self.size + 1) * width).reshape(-1, width)[:-1]
         table = table[:, table.any(axis=0)]
         if table.shape[1] > 1:
@@ -94,7 +92,7 @@ class TokenTables:
             rounded = np.rint(weights).astype(np.intp)
             if np.abs(weights - rounded).max() < 0.25 and np.ptp(rounded) > 1 and np.abs(rounded).max() < 1000:
                 yield 1.0, self._weights(rounded)
-        one_hot = np.eye(_FEATURE_VALUES)[frequency_ranks(last, _FEATURE_VALUES)]
+        one_hot = np.eye(SETTINGS.feature_values)[frequency_ranks(last, SETTINGS.feature_values)]
         shortest = np.argsort(lengths, kind="stable")
         design = np.column_stack([self.counts, np.ones(grid.width)])
         for columns in (one_hot, *(response[:, None].astype(float) for response in responses)):

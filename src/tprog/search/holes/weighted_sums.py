@@ -9,13 +9,11 @@ from tprog.search.core.codes import Codes, Floats, Indices
 from tprog.search.core.nodes import Node, constant, make
 from tprog.search.settings import SETTINGS
 
-_CHEAPEST = (12, 60, None)  # a fit is made from each of these numbers of the cheapest variables
-
 
 def weighted_sums(variables: Sequence[Node], columns: Codes, wanted: Codes) -> Iterator[tuple[Node, int]]:
     """Formulas with their numbers of wrong cells. The variables are numbers, the cheapest first."""
     some = slice(-SETTINGS.sum_cells, None)
-    for count in _CHEAPEST:
+    for count in SETTINGS.sum_variables:
         terms = _pursue(columns[:count, some].astype(float), wanted[some].astype(float))
         design = np.vstack([columns[terms], np.ones(len(wanted))]).T
         weights = np.linalg.lstsq(design, wanted)[0]

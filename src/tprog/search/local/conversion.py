@@ -13,11 +13,11 @@ from tprog.program.expressions import Constant, Expression, Lookup, Variable, ca
 from tprog.program.selectors import EVERYTHING, NOTHING, Predicate
 from tprog.search.local.circuit import INPUTS, ONE, POSITION, Circuit, Gate, State
 from tprog.search.local.kernels import COPY, INPUT, MAP, SUM
+from tprog.search.settings import SETTINGS
 from tprog.simplify.facts import Facts
 from tprog.simplify.fold import table_of
 
 MAX_CODES = 128  # distinct values of a variable, which the kernels hold in a byte
-_LARGEST_SUM = 64  # larger sums share one code
 
 
 def to_circuit(program: Program, classes: Sequence[Value]) -> Circuit | None:
@@ -65,7 +65,8 @@ def _gate(operation: Operation, gates: list[Gate], numbers: dict[str | None, int
         kind, domain = COPY, gates[source].domain
     elif source in (ONE, POSITION) or gates[source].kind == SUM:
         size = len(gates[POSITION].domain)
-        kind, domain = SUM, tuple(range(1 + min(max(size, _LARGEST_SUM), size * max(1, len(gates[source].domain) - 1))))
+        largest = min(max(size, SETTINGS.largest_sum), size * max(1, len(gates[source].domain) - 1))
+        kind, domain = SUM, tuple(range(1 + largest))
     else:
         return None
     return Gate(kind, domain, np.zeros(0), np.array(matches, np.uint8), queries, keys, source, operation.sees_start)

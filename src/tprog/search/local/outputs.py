@@ -13,8 +13,6 @@ from tprog.search.local.conversion import occurring_codes, to_lookup, to_program
 from tprog.search.settings import SETTINGS
 from tprog.simplify.prune import prune
 
-_SCALES = (0.5, 1, 2, 4, 8, 16, 32)  # integer steps for each nat of score
-
 
 def with_answer_table(
     sample: State, whole: State, classes: Sequence[Value], template: Program
@@ -37,7 +35,8 @@ def _table_error(state: State, pair: tuple[int, int]) -> float:
 
 def with_readout(whole: State, classes: Sequence[Value], template: Program) -> Program:
     """The program whose readout has the smallest integer scores that do about as well as the circuit's."""
-    scale = next((scale for scale in _SCALES if _survives_rounding(whole, scale)), _SCALES[-1])
+    *coarser, finest = SETTINGS.score_scales
+    scale = next((scale for scale in coarser if _survives_rounding(whole, scale)), finest)
     terms = []
     for index, gate in enumerate(whole.circuit):
         scores, codes = _rounded(gate.scores, scale).astype(int).tolist(), occurring_codes(whole.scored_values[index])
