@@ -49,7 +49,7 @@ def headline(metrics):
 
 
 def run_once(study, seed, arguments, folder):
-    from tprog.gradient.language import language_recipe, train_language
+    from tprog.gradient.language.learner import language_recipe, train_language
     from tprog.gradient.trainer import Plan
 
     began = time.monotonic()

@@ -10,7 +10,10 @@ _TINY = 1e-20
 
 @dataclass(frozen=True)
 class Gumbel:
-    """The parts of one batch share a seed for `parameter_noise`, so that they see one sample of the parameters."""
+    """Samples over the last axis of logits, which are a parameter (such as a head's query) or an activation.
+
+    The parts of one batch share a seed for `parameter_noise`, so that they see one sample of the parameters.
+    """
 
     temperature: float
     parameter_noise: torch.Generator
@@ -31,6 +34,8 @@ class Gumbel:
 
 
 class Argmax:
+    """The one-hot of the largest logit."""
+
     def parameter(self, logits: Tensor) -> Tensor:
         return torch.zeros_like(logits).scatter_(-1, logits.argmax(-1, keepdim=True), 1.0)
 

@@ -1,7 +1,7 @@
-"""Reading a discretised transformer off as operations and a readout."""
+"""Extracting a program's operations and readout from a discretised transformer."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import cast
 
@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from tprog.gradient.layers import Heads, Mlps
-from tprog.gradient.model import Layer, Transformer
+from tprog.gradient.model import ConstrainedTransformer, Layer
 from tprog.program import (
     Constant,
     Copy,
@@ -30,8 +30,10 @@ from tprog.program import (
 
 @dataclass(frozen=True)
 class Categorical:
+    """A one-hot variable of the stream, and the values that its codes stand for. Higher codes never occur."""
+
     name: str
-    values: Sequence[Value]  # what each of its one-hot places stands for; later places are never used
+    values: Sequence[Value]
 
 
 @dataclass(frozen=True)
@@ -41,22 +43,28 @@ class Numerical:
 
 
 def extract(
-    model: Transformer, inputs: Sequence[Categorical], classes: Sequence[Value], size: int
+    model: ConstrainedTransformer, inputs: Sequence[Categorical], classes: Sequence[Value], size: int
 ) -> tuple[list[Operation], Readout]:
     """`model` is discretised, and `size` is the most positions that it will be given."""
-    reader = _StreamReader(list(inputs), [Numerical(None, 1)], [], size, model.k)
+    extractor = _Extractor(list(inputs), [Numerical(None, 1)], [], size, model.k)
     for number, layer in enumerate(cast(Sequence[Layer], model.layers)):
         if layer.heads is not None:
-            reader.add_heads(layer.heads, number)
+            extractor.add_heads(layer.heads, number)
         for mlps in cast(Sequence[Mlps], layer.mlps.values()):
-            reader.add_mlps(mlps, number)
+            extractor.add_mlps(mlps, number)
     votes = [
         Votes(variable.name, tuple(zip(variable.values, map(tuple, rows))))
-        for variable, rows in zip(reader.categorical, model.votes.long().tolist(), strict=True)
+        for variable, rows in zip(extractor.categorical, model.votes.long().tolist(), strict=True)
     ]
     bias, *rows = map(tuple, model.slopes.long().tolist())
-    slopes = [Slope(str(variable.name), row) for variable, row in zip(reader.numerical[1:], rows, strict=True)]
-    return reader.operations, Readout(tuple(classes), bias, (*votes, *slopes))
+    slopes = [Slope(str(variable.name), row) for variable, row in zip(extractor.numerical[1:], rows, strict=True)]
+    return extractor.operations, Readout(tuple(classes), bias, (*votes, *slopes))
+
+
+def lookup_of(keys: tuple[Expression, ...], cells: Mapping[tuple[Value, Value], int]) -> Lookup:
+    """A full table as its commonest result and the exceptions to that."""
+    default = Counter(cells.values()).most_common(1)[0][0]
+    return Lookup(keys, tuple((cell, result) for cell, result in cells.items() if result != default), default)
 
 
 def _chosen(logits: Tensor) -> list[int]:
@@ -64,7 +72,9 @@ def _chosen(logits: Tensor) -> list[int]:
 
 
 @dataclass
-class _StreamReader:
+class _Extractor:
+    """The stream's variables so far, and the operations that write them."""
+
     categorical: list[Categorical]
     numerical: list[Numerical]
     operations: list[Operation]
@@ -103,13 +113,12 @@ class _StreamReader:
                 for j, (b, result) in enumerate(zip(second[1], row))
                 if i == j or first[0] != second[0]
             }
-            default = Counter(cells.values()).most_common(1)[0][0]
-            rows = tuple((cell, result) for cell, result in cells.items() if result != default)
             name = f"{'bin' if mlps.numerical else 'map'}_{layer}_{number}"
-            self.operations.append(Map(name, Lookup((first[0], second[0]), rows, default)))
+            self.operations.append(Map(name, lookup_of((first[0], second[0]), cells)))
             self.categorical.append(Categorical(name, range(self.k)))
 
     def _mlp_input(self, mlps: Mlps, index: int) -> tuple[Expression, Sequence[Value]]:
+        """The table's key for the stream's variable `index`, and the values that it can take."""
         if not mlps.numerical:
             return Variable(self.categorical[index].name), self.categorical[index].values
         variable, limit = self.numerical[index], mlps.number_limit
@@ -120,7 +129,7 @@ class _StreamReader:
 
 
 def _tabulate(mlps: Mlps, width: int) -> list[list[list[int]]]:
-    """[MLP, first input, second input]"""
+    """Each MLP's output for all inputs below `width`, as [MLP, first input, second input]."""
     cases = torch.arange(width, dtype=torch.double) if mlps.numerical else torch.eye(width, dtype=torch.double)
     seconds = cases.expand(mlps.count, *cases.shape)
     return torch.stack([mlps.logits(case.expand_as(seconds), seconds).argmax(-1) for case in cases], 1).tolist()

@@ -1,7 +1,7 @@
 """One layer of a Transformer Program. All its heads run as one batched product, and so do its MLPs of each kind.
 
 Shapes: V variables, H heads, M MLPs, B examples, T positions, k values of a categorical variable.
-`published` picks the paper's parametrisation over the default's. Both discretise to the same kind of program.
+`published` picks the paper's parametrisation over the default recipe's. Both discretise to the same kind of program.
 """
 
 import math
@@ -15,8 +15,8 @@ from tprog.gradient.choices import Argmax, Choose
 from tprog.program.interpreter import closeness
 
 RAW_NUMBER_LIMIT = 256  # a numerical MLP saturates here, which keeps its table finite
-_NO_MATCH = 1e-20
-_UNSEEN = -1e30
+_NO_MATCH = 1e-20  # keeps the logarithm of a match score finite
+_MASKED = -1e30  # the attention logit of a key that the query cannot see
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,7 @@ class Stream:
 
 
 def random_parameter(*shape: int, scale: int) -> nn.Parameter:
+    """Normal values of variance 1 / `scale`."""
     return nn.Parameter(torch.randn(shape) / math.sqrt(scale))
 
 
@@ -57,7 +58,7 @@ class Heads(nn.Module):
         self.number_reads = random_parameter(numerical, variables[1], scale=variables[1])
         self.predicates = random_parameter(heads, k, k, scale=k)  # [H, query value, key value]
         if not published:
-            # Numerical heads lean towards counting, and every other one towards equality.
+            # Numerical heads start biased towards counting, and every other one towards matching equal values.
             self.predicates.data[categorical::2] += torch.eye(k)
             self.number_reads.data[:, 0] += 1
 
@@ -88,19 +89,20 @@ class Heads(nn.Module):
             matches = matches * visible
         if isinstance(choose, Argmax):
             return choose.activation(matches * matches.new_tensor(closeness(size).copy()))
+        # A query with no match attends to position 0.
         total = matches.sum(-1, keepdim=True)
         unmatched = 1e-10 / (total.detach() + 1e-10) if self.published else (1 - total).relu()
         floor = (unmatched * (torch.arange(size, device=matches.device) == 0)).add_(_NO_MATCH)
         weight = 1 / math.sqrt(k) if self.published else 1.0
-        bias = (1 - visible) * _UNSEEN + distance_bias(size, k, self.published, matches.device) * weight
+        bias = (1 - visible) * _MASKED + distance_bias(size, k, self.published, matches.device) * weight
         return choose.activation(torch.add(bias, (matches + floor).log(), alpha=weight))
 
 
 @lru_cache(maxsize=256)
 def distance_bias(size: int, k: int, published: bool, device: torch.device) -> Tensor:
-    """0 for neighbours, falling to about -1 for the farthest key, and -2 for the query itself.
+    """[query, key] logits: 0 for neighbours, falling to about -1 for the farthest key, and -2 for the query itself.
 
-    The paper's is the same to the left and the right. The default follows the discrete order, which is not.
+    The paper's bias is symmetric. The default recipe's follows the exact order of `Copy`, which prefers the left.
     """
     positions = torch.arange(size, device=device)
     distance = (positions[:, None] - positions).abs()
@@ -116,7 +118,7 @@ class Mlps(nn.Module):
     def __init__(self, count: int, variables: int, k: int, published: bool, *, numerical: bool) -> None:
         super().__init__()
         self.count, self.numerical = count, numerical
-        self.thermometer = numerical and not published  # a number enters as "at least 1", …, "at least k"
+        self.thermometer = numerical and not published  # the code of a number is "at least 1", …, "at least k"
         self.number_limit = k if self.thermometer else RAW_NUMBER_LIMIT
         self.reads = random_parameter(2 * count, variables, scale=variables)  # all first inputs, then all second
         width, hidden = 1 if numerical and published else k, 64 if published else max(32, 2 * k)
@@ -141,6 +143,8 @@ class Mlps(nn.Module):
 
 
 class Networks(nn.Module):
+    """`count` networks of one hidden layer, from [count, cases, inputs] to [count, cases, outputs]."""
+
     def __init__(self, count: int, inputs: int, hidden: int, outputs: int) -> None:
         super().__init__()
         self.hidden = random_parameter(count, inputs, hidden, scale=hidden)
@@ -161,7 +165,7 @@ class Networks(nn.Module):
 
     @torch.no_grad()
     def start_as_identity(self, k: int) -> None:
-        """Hidden unit n fires, and favours output n, where the first thermometer reads n."""
+        """Makes the output equal the first input: hidden unit n fires where that number is n, and favours output n."""
         self.output.mul_(0.3)
         self.output[:, :k] = 3 * torch.eye(k)
         self.hidden[:, :, :k] = 0

@@ -6,7 +6,8 @@ from torch import Tensor
 
 from tprog.data.examples import Dataset
 from tprog.gradient.choices import Gumbel
-from tprog.gradient.cpu import fused_scores, kernels
+from tprog.gradient.cpu import kernels
+from tprog.gradient.cpu.passes import fused_scores
 from tprog.gradient.encoding import cross_entropy
 from tprog.gradient.one_hot import Blueprint, OneHotModel
 from tprog.gradient.readout import refit_readout
@@ -16,11 +17,13 @@ from tprog.jit import is_compiled
 from tprog.progress import Monitor
 from tprog.training.loop import Validation
 
-_FEW_MODULES = 2  # with none to spare, a start is both cheap and unlikely to succeed
-_IDENTITY_RATE = 0.05  # any faster, and MLPs that start as the identity merge the rare counts
+_FEW_MODULES = 2  # a model this small gets more auditions: each is cheap, and few succeed
+_IDENTITY_RATE = 0.05  # of the learning rate; any faster, and MLPs that start as the identity merge the rare counts
 
 
 class OneHotObjective(Objective[OneHotModel]):
+    """Cross-entropy of the one-hot model. Examples are sorted by length, so that runs of them need little padding."""
+
     def __init__(self, dataset: Dataset, blueprint: Blueprint) -> None:
         self.blueprint = blueprint
         self.train, self.validation = (
@@ -48,7 +51,7 @@ class OneHotObjective(Objective[OneHotModel]):
 
 
 def train_one_hot(dataset: Dataset, shape: Shape, plan: Plan, monitor: Monitor) -> Trained[OneHotModel]:
-    """The best model on validation data, discretised."""
+    """The best model on validation data, discretised, and with its readout refitted if the recipe says so."""
     blueprint = Blueprint.of(dataset, shape, plan.recipe)
     recipe = plan.recipe.for_size(blueprint.size)
     if recipe.auditions > 1 and shape.layers * (shape.heads + shape.mlps) <= _FEW_MODULES:
@@ -56,7 +59,7 @@ def train_one_hot(dataset: Dataset, shape: Shape, plan: Plan, monitor: Monitor) 
     if not recipe.published_layers:
         identities = (f"layers.{shape.layers - 1}.mlps.numerical.network.", _IDENTITY_RATE)
         recipe = replace(recipe, slower_parameters=(identities, *recipe.slower_parameters))
-    if plan.device.type == "cpu" and not is_compiled(kernels.mix):
+    if plan.device.type == "cpu" and not is_compiled(kernels.matmul):
         monitor.say("Compiling training for this machine. Only the first run has to wait for this.")
     objective = OneHotObjective(dataset, blueprint)
     trained = train(objective, replace(plan, recipe=recipe), monitor)

@@ -14,7 +14,7 @@ SCORE_SCALE = 1000  # a discretised readout counts in thousandths of a logit
 
 
 class Layer(nn.Module):
-    """Heads read the stream as it was before the layer; MLPs also see those heads."""
+    """Heads, then MLPs that can also read them. `variables` counts the categorical and numerical ones before it."""
 
     def __init__(self, variables: tuple[int, int], shape: Shape, k: int, published: bool) -> None:
         super().__init__()
@@ -32,8 +32,11 @@ class Layer(nn.Module):
         return stream.extended([mlps(stream, choose) for mlps in self.mlps.values()], [])
 
 
-class Transformer(nn.Module):
-    """From `inputs` categorical variables, and a numerical one of all ones, to class scores at each position."""
+class ConstrainedTransformer(nn.Module):
+    """From `inputs` categorical variables, and a numerical one of all ones, to class scores at each position.
+
+    The readout is `votes` [V, k, classes] for categorical variables and `slopes` [V, classes] for numerical ones.
+    """
 
     number_scale: Tensor
 
@@ -50,7 +53,7 @@ class Transformer(nn.Module):
         self.register_buffer("number_scale", torch.ones(variables[1]))
         if not published:
             if shape.mlp_split[1]:
-                # These feed the readout alone, which does best with each count kept apart.
+                # Only the readout reads the last layer's MLPs, and it does best if each count keeps a value of its own.
                 cast(Mlps, layer.mlps["numerical"]).network.start_as_identity(k)
             # Sums of sums grow as k to the power of their layer, and would drown the categorical variables.
             depths = torch.arange(1, shape.layers + 1).repeat_interleave(shape.head_split[1])

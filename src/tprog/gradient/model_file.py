@@ -1,13 +1,16 @@
-"""The discretised model that a run keeps, so that `verify` can hold the program to it."""
+"""The discretised model that a run keeps, so that `verify` can compare the program with it."""
 
 from pathlib import Path
 
-from tprog.gradient.language import LanguageBlueprint, LanguageModel, empty_model
+from tprog.gradient.language.model import LanguageModel
+from tprog.gradient.language.paper import PaperBlueprint, PaperModel
+from tprog.gradient.language.rules import RulesBlueprint, RulesModel
 from tprog.gradient.one_hot import Blueprint, OneHotModel
 from tprog.store.program_json import from_plain, to_plain
 from tprog.training.checkpoints import load_state, load_tensors, save_tensors
 
 TrainedModel = OneHotModel | LanguageModel
+AnyBlueprint = Blueprint | RulesBlueprint | PaperBlueprint
 
 
 def save_model(model: TrainedModel, path: Path) -> None:
@@ -16,7 +19,13 @@ def save_model(model: TrainedModel, path: Path) -> None:
 
 def load_model(path: Path) -> TrainedModel:
     tensors, header = load_tensors(path, "model")
-    blueprint = from_plain(header.get("blueprint"), Blueprint | LanguageBlueprint, path)
-    model = OneHotModel(blueprint).discretised() if isinstance(blueprint, Blueprint) else empty_model(blueprint)
+    model = empty_model(from_plain(header.get("blueprint"), AnyBlueprint, path))
     load_state(model, tensors, path)
     return model
+
+
+def empty_model(blueprint: AnyBlueprint) -> TrainedModel:
+    """A discretised model to load stored weights into."""
+    if isinstance(blueprint, RulesBlueprint):
+        return RulesModel(blueprint)
+    return (OneHotModel(blueprint) if isinstance(blueprint, Blueprint) else PaperModel(blueprint)).discretised()

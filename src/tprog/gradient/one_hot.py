@@ -12,7 +12,7 @@ from tprog.data.examples import Dataset, Example
 from tprog.gradient.choices import Argmax, Choose
 from tprog.gradient.encoding import UNSCORED, Padded
 from tprog.gradient.extraction import Categorical, extract
-from tprog.gradient.model import Transformer
+from tprog.gradient.model import ConstrainedTransformer
 from tprog.gradient.settings import Recipe, Shape
 from tprog.program import POSITIONS, TOKENS, Layout, Program, Value
 from tprog.program.interpreter import Slots
@@ -31,22 +31,13 @@ class Blueprint:
     tokenizer: str
     cardinality: int
     shape: Shape
-    published: bool
+    published: bool  # see layers.py
 
     @classmethod
     def of(cls, dataset: Dataset, shape: Shape, recipe: Recipe) -> "Blueprint":
         assert dataset.vocabulary is not None
-        vocabulary, layout, k = dataset.vocabulary, dataset.layout, shape.cardinality_for(dataset)
-        return cls(
-            vocabulary,
-            dataset.classes,
-            dataset.max_length,
-            layout,
-            dataset.tokenizer,
-            k,
-            shape,
-            recipe.published_layers,
-        )
+        data = dataset.vocabulary, dataset.classes, dataset.max_length, dataset.layout, dataset.tokenizer
+        return cls(*data, shape.cardinality_for(dataset), shape, recipe.published_layers)
 
     @property
     def token_values(self) -> tuple[Value, ...]:
@@ -54,6 +45,7 @@ class Blueprint:
 
     @property
     def size(self) -> int:
+        """The most positions that an input takes."""
         return self.layout.size(self.max_length)
 
     def encode(self, examples: Sequence[Example]) -> Padded:
@@ -61,10 +53,12 @@ class Blueprint:
 
 
 class OneHotModel(nn.Module):
+    """`classify`, `accuracy`, `predict` and `program` are for the copy that `discretised` gives."""
+
     def __init__(self, blueprint: Blueprint) -> None:
         super().__init__()
         self.blueprint = blueprint
-        self.transformer = Transformer(
+        self.transformer = ConstrainedTransformer(
             2, blueprint.cardinality, len(blueprint.classes), blueprint.shape, blueprint.published
         )
 
@@ -81,8 +75,6 @@ class OneHotModel(nn.Module):
 
     def discretised(self) -> Self:
         return copy.deepcopy(self, {id(self.transformer): self.transformer.discretised()})
-
-    # The methods below are for a discretised model.
 
     def classify(self, examples: Padded) -> Tensor:
         """[B, T] classes."""
@@ -107,7 +99,8 @@ class OneHotModel(nn.Module):
         return outputs
 
     def program(self) -> Program:
-        plan = self.blueprint
-        inputs = [Categorical(TOKENS, plan.token_values), Categorical(POSITIONS, range(plan.size))]
-        operations, readout = extract(self.transformer, inputs, plan.classes, plan.size)
-        return Program(tuple(operations), readout, plan.vocabulary, plan.max_length, plan.layout, plan.tokenizer)
+        blueprint = self.blueprint
+        inputs = [Categorical(TOKENS, blueprint.token_values), Categorical(POSITIONS, range(blueprint.size))]
+        operations, readout = extract(self.transformer, inputs, blueprint.classes, blueprint.size)
+        inputs_taken = blueprint.vocabulary, blueprint.max_length, blueprint.layout, blueprint.tokenizer
+        return Program(tuple(operations), readout, *inputs_taken)

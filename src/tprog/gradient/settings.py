@@ -13,19 +13,33 @@ MAX_MODULES = 64
 MAX_CARDINALITY = 512
 
 Schedule = tuple[tuple[float, float], ...]
-"""Values at fractions of the run, joined by straight lines."""
+"""(fraction of the run, value) pairs, between which values are interpolated linearly."""
 
 
 @dataclass(frozen=True)
 class Shape:
-    """L, H, M and k. Of the H heads and M MLPs in a layer, half are numerical unless stated otherwise."""
+    """The size of the model that gradient training learns: the paper's L, H, M and k.
+
+    Args:
+        layers: The number of layers.
+        heads, mlps: How many attention heads and MLPs each layer has.
+        numerical_heads, numerical_mlps: How many of those are numerical. By default half, rounded down.
+        cardinality: The values of a categorical variable. By default the fewest that hold every token and position.
+
+    Raises:
+        TprogError: If a number is out of range, or a layer would be empty.
+
+    Example:
+        >>> tprog.Shape(2, heads=4, mlps=2)
+        Shape(layers=2, heads=4, mlps=2, numerical_heads=None, numerical_mlps=None, cardinality=None)
+    """
 
     layers: int = 3
     heads: int = 8
     mlps: int = 4
     numerical_heads: int | None = None
     numerical_mlps: int | None = None
-    cardinality: int | None = None  # by default, the least that holds every token and position
+    cardinality: int | None = None
 
     def __post_init__(self) -> None:
         for flag, value, least, most in (
@@ -42,7 +56,7 @@ class Shape:
             raise TprogError("With --heads 0 and --mlps 0 a layer is empty. Give it at least one of either.")
 
     def cardinality_for(self, dataset: Dataset) -> int:
-        """k for one-hot tokens and positions."""
+        """k, the number of values of a categorical variable, for one-hot tokens and positions."""
         tokens = len(dataset.vocabulary or ()) + len(dataset.layout.marks)
         positions = dataset.layout.size(dataset.max_length)
         least, needs = max(tokens, positions), f"{tokens:,} token values and {positions:,} positions"
@@ -57,7 +71,7 @@ class Shape:
 
     @property
     def head_split(self) -> tuple[int, int]:
-        """Categorical, then numerical."""
+        """The numbers of categorical and of numerical heads in a layer."""
         numerical = self.heads // 2 if self.numerical_heads is None else self.numerical_heads
         return self.heads - numerical, numerical
 
@@ -69,7 +83,7 @@ class Shape:
 
 @dataclass(frozen=True)
 class Recipe:
-    """The defaults are the paper's. Training lasts `steps` steps if that is set, and otherwise `epochs` epochs."""
+    """Hyperparameters, with the paper's as defaults. Training lasts `steps` if that is set, or else `epochs`."""
 
     epochs: int = 250
     steps: int | None = None
@@ -85,10 +99,10 @@ class Recipe:
     activation_noise: Schedule = ((0, 1),)
     length_balance: float = 0.0  # an example is drawn in proportion to its length's frequency to minus this power
     auditions: int = 1  # models that each take the first tenth of the steps; the best takes the rest
-    validations: int = 250
-    stops_when_exact: bool = False
-    refits_readout: bool = False
-    published_layers: bool = True
+    validations: int = 250  # spread evenly over the steps
+    stops_when_exact: bool = False  # right on all validation and training data
+    refits_readout: bool = False  # see readout.py
+    published_layers: bool = True  # the paper's parametrisation of heads and MLPs; see layers.py
 
     def for_size(self, positions: int) -> "Recipe":
         if self.batch_positions is None:
@@ -109,10 +123,10 @@ class Recipe:
 
     def noise(self, progress: float) -> tuple[float, float]:
         """The scale of the Gumbel noise on parameters, and on activations."""
-        return _follow(self.parameter_noise, progress), _follow(self.activation_noise, progress)
+        return _value_at(self.parameter_noise, progress), _value_at(self.activation_noise, progress)
 
 
-def _follow(schedule: Schedule, progress: float) -> float:
+def _value_at(schedule: Schedule, progress: float) -> float:
     return float(np.interp(progress, [at for at, _ in schedule], [value for _, value in schedule]))
 
 

@@ -1,4 +1,4 @@
-"""`tprog baseline`: the same transformer, with layer norm, trained in the ordinary way."""
+"""`tprog baseline`: a standard transformer, trained on the same examples, to compare programs with."""
 
 import math
 import os
@@ -12,7 +12,7 @@ import torch
 
 from tprog.data.baselines import baselines
 from tprog.data.examples import Splits
-from tprog.data.metrics import split_metrics
+from tprog.data.metrics import percent, split_metrics
 from tprog.data.readers import ReadOptions, Source
 from tprog.data.sources import SourceOptions, load_source
 from tprog.errors import TprogError
@@ -32,8 +32,14 @@ _SCORED_TRAINING_EXAMPLES = 20_000
 
 @dataclass(frozen=True)
 class Baseline:
+    """A trained standard transformer, and what its `metrics.json` holds."""
+
     model: CompiledModel
     metrics: dict[str, Any]
+
+    def __repr__(self) -> str:
+        accuracy = percent(self.metrics["test"]["token_accuracy"])
+        return f"<Baseline: {self.metrics['parameters']:,} parameters, {accuracy} of test tokens right>"
 
     def save(self, folder: Path) -> None:
         runs.Run(folder).save_metrics(self.metrics)
@@ -64,9 +70,30 @@ def train_baseline(
     symbols: Sequence[str | int] | None = None,
     reading: ReadOptions | None = None,
 ) -> Baseline:
-    """Train a standard transformer, keep its best weights on validation, and write them to `out` if given.
+    """Train a standard transformer, and keep the weights that do best on validation data.
 
-    The keywords from `vocab_size` on say how to draw or read examples, as in `learn`.
+    Args:
+        source: A task's name, a function from tokens to tokens, a data file or folder, or examples in memory.
+        out: The folder for the weights and metrics. Without it, nothing is kept on disk.
+        layers, heads, width: The number of blocks, the heads in each, and the width of the residual stream.
+        steps: Training steps, of 64 examples each. Training stops sooner if the model is exact.
+        seed: The seed of the initial weights and of the order of examples.
+        time_limit: Seconds after which training stops with its best weights so far.
+        device: A PyTorch device, or "auto" for a CUDA GPU if there is one.
+        overwrite: Replace a baseline that `out` already holds.
+        monitor: Receives notes and progress.
+        vocab_size, max_length, examples, data_seed: How to draw or split the examples, as in `learn`.
+        validation, test, causal, symbols, reading: The other data, and how to read it, as in `learn`.
+
+    Returns:
+        The `model`, which can be called on tokens, and its `metrics`.
+
+    Raises:
+        TprogError: If an option is out of range, the examples cannot be read, or `out` holds something else.
+
+    Example:
+        >>> tprog.baseline("sort", examples=50, steps=2)
+        <Baseline: ... parameters, ...% of test tokens right>
     """
     began, monitor = time.monotonic(), monitor or Monitor()
     settings, processor = Settings(layers, heads, width, steps, seed), choose_device(device)
@@ -87,6 +114,7 @@ def train_baseline(
 
 
 def fit_baseline(splits: Splits, settings: Settings, device: torch.device, monitor: Monitor, began: float) -> Baseline:
+    """Trains on examples that are already read, and scores every split. Seconds count from the time `began`."""
     dataset, layout = splits.dataset, splits.dataset.layout
     longest = max([dataset.max_length, *(len(example.tokens) for example in (*dataset.validation, *splits.test))])
     model, curve, finished = train(replace(dataset, max_length=longest), settings, device, monitor)

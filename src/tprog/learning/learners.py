@@ -135,7 +135,7 @@ def _plan(recipe: Recipe, settings: Settings, resources: Resources) -> "Plan":
 
 
 def _train_language(dataset: Dataset, settings: Settings, resources: Resources, monitor: Monitor) -> Outcome:
-    from tprog.gradient.language import language_recipe, train_language
+    from tprog.gradient.language.learner import language_recipe, train_language
 
     plan = _plan(language_recipe(settings.recipe, dataset), settings, resources)
     vectors = resources.vectors or settings.vectors

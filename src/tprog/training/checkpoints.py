@@ -31,6 +31,7 @@ def load_tensors(path: Path, kind: str) -> tuple[dict[str, Tensor], dict[str, An
 
 
 def load_state(model: nn.Module, tensors: Mapping[str, Tensor], path: Path | None) -> None:
+    """`load_state_dict`, blaming the file `path` if the tensors do not fit."""
     try:
         model.load_state_dict(tensors)
     except RuntimeError as error:

@@ -1,4 +1,4 @@
-"""`config.json` and `model.safetensors`. Neither needs PyTorch."""
+"""Reading and writing a transformer's `config.json` and `model.safetensors`, without PyTorch."""
 
 import json
 import math
@@ -26,7 +26,7 @@ Tensors = dict[str, NDArray[np.float32]]
 
 @dataclass(frozen=True)
 class Architecture:
-    """Sizes, and with `shapes` the tensors, under TransformerLens's names."""
+    """The sizes of a transformer. They and its tensors have TransformerLens's names."""
 
     n_layers: int
     n_heads: int

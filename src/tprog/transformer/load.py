@@ -11,7 +11,22 @@ if TYPE_CHECKING:
 
 
 def load_weights(folder: PathLike) -> "CompiledModel":
-    """The transformer that `tprog compile` or `tprog baseline` wrote. Loading executes nothing."""
+    """Load a stored transformer. Loading executes nothing from the files.
+
+    Args:
+        folder: Where `tprog compile` or `tprog baseline` wrote `model.safetensors` and `config.json`.
+
+    Returns:
+        A model to call on tokens. Its `transformer` is the PyTorch module.
+
+    Raises:
+        TprogError: If a file is missing or damaged, or the two do not belong together.
+
+    Example:
+        >>> _ = tprog.baseline("sort", "standard", examples=50, steps=1)
+        >>> tprog.load_weights("standard")
+        <CompiledModel: 2 layers, 4 heads, width 64, ... parameters>
+    """
     config, tensors = read_weights(Path(folder))
     from tprog.transformer.model import CompiledModel  # PyTorch loads only once the files have proved sound
 

@@ -1,4 +1,4 @@
-"""A transformer with what it needs to read tokens and spell its output."""
+"""`CompiledModel`: a transformer that takes tokens and gives tokens."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -18,7 +18,10 @@ _FLOATS_PER_BATCH = 1 << 20
 
 
 class CompiledModel:
-    """`transformer` is the PyTorch module, and `config` labels its tokens, classes, heads and residual stream."""
+    """A compiled program or a trained baseline. Call it on tokens, as you would a program.
+
+    `transformer` is the PyTorch module, and `config` labels its tokens, classes, heads and residual stream.
+    """
 
     def __init__(self, config: Config, transformer: Transformer) -> None:
         self.config, self.transformer, self.max_length = config, transformer, config.max_length
@@ -29,10 +32,15 @@ class CompiledModel:
 
     @classmethod
     def from_tensors(cls, config: Config, tensors: Tensors) -> "CompiledModel":
-        with torch.device("meta"):
+        with torch.device("meta"):  # allocates nothing, as every tensor is about to be replaced
             transformer = Transformer(config.architecture)
         transformer.load_state_dict({name: torch.from_numpy(array) for name, array in tensors.items()}, assign=True)
         return cls(config, transformer.eval())
+
+    def __repr__(self) -> str:
+        sizes = self.config.architecture
+        shape = f"{sizes.n_layers} layers, {sizes.n_heads} heads, width {sizes.d_model}"
+        return f"<CompiledModel: {shape}, {sizes.parameters:,} parameters>"
 
     def __call__(self, tokens: Tokens | str) -> list[str]:
         return [token for token in self.predict([tokens])[0] if token is not None]
@@ -47,7 +55,7 @@ class CompiledModel:
 
     @torch.inference_mode()
     def predict(self, inputs: Sequence[Tokens | str]) -> list[Slots]:
-        """Inputs of one length share a batch, so none is padded."""
+        """Each input's output, with None for a blank. Inputs of one length share a batch, so none is padded."""
         rows = [self._reader.read(tokens) for tokens in inputs]
         by_length: dict[int, list[int]] = defaultdict(list)
         for index, row in enumerate(rows):
@@ -69,6 +77,7 @@ class CompiledModel:
         return max(1, _FLOATS_PER_BATCH // (positions * widest))
 
     def _answers(self, logits: Tensor, length: int) -> Tensor:
+        """From [example, position, class] to [example, output, class]."""
         layout = self.config.layout
         slots = logits[:, 1 : layout.slots(length) + 1]
         if layout.answer == "each":

@@ -20,11 +20,11 @@ class Attention(nn.Module):
         self.q, self.k, self.v = (nn.Linear(sizes.d_model, sizes.n_heads * sizes.d_head) for _ in range(3))
         self.o = nn.Linear(sizes.n_heads * sizes.d_head, sizes.d_model)
 
-    def forward(self, x: Tensor, hidden: Tensor | None) -> Tensor:
+    def forward(self, x: Tensor, mask: Tensor | None) -> Tensor:
         q, k, v = (part(x).unflatten(-1, self.heads).transpose(1, 2) for part in (self.q, self.k, self.v))
         scores = q @ k.transpose(-2, -1) / math.sqrt(self.heads[1])  # [batch, head, query, key]
-        if hidden is not None:
-            scores = scores.masked_fill(hidden, -math.inf)
+        if mask is not None:
+            scores = scores.masked_fill(mask, -math.inf)
         return self.o((scores.softmax(-1) @ v).transpose(1, 2).flatten(-2))
 
 
@@ -35,8 +35,8 @@ class Block(nn.Module):
         into, out = nn.Linear(sizes.d_model, sizes.d_mlp), nn.Linear(sizes.d_mlp, sizes.d_model)
         self.mlp = nn.Sequential(OrderedDict({"in": into, "relu": nn.ReLU(), "out": out}))
 
-    def forward(self, x: Tensor, hidden: Tensor | None) -> Tensor:
-        x = x + self.attn(self.ln1(x), hidden)
+    def forward(self, x: Tensor, mask: Tensor | None) -> Tensor:
+        x = x + self.attn(self.ln1(x), mask)
         return x + self.mlp(self.ln2(x))
 
 
@@ -53,11 +53,12 @@ class Transformer(nn.Module):
     def forward(self, ids: Tensor, padding: Tensor | None = None) -> Tensor:
         """Logits [batch, position, class] for ids [batch, position]. No query sees a key where `padding` is true."""
         positions = torch.arange(ids.shape[1], device=ids.device)
-        hidden = None if padding is None else padding[:, None, None, :]
+        # True where a query may not see a key; it broadcasts to [batch, head, query, key].
+        mask = None if padding is None else padding[:, None, None, :]
         if self.causal:
             later = positions > positions[:, None]
-            hidden = later if hidden is None else hidden | later
+            mask = later if mask is None else mask | later
         x = self.embed(ids) + self.pos_embed(positions)
         for block in self.blocks:
-            x = block(x, hidden)
+            x = block(x, mask)
         return self.unembed(self.ln_final(x))

@@ -25,13 +25,13 @@ from tprog.transformer.model import CompiledModel
 from tprog.transformer.network import Transformer
 from tprog.transformer.settings import Settings
 
-MAX_WORDS = 20_000
+MAX_WORDS = 20_000  # of natural language; rarer words are unknown
 
 _BATCH = 64
 _PAIRS_PER_BATCH = 1 << 22  # long inputs get smaller batches
 _BATCHES_SORTED_TOGETHER = 8
 _LEARNING_RATE = 3e-3  # at a width of 64
-_WARMUP = 0.05
+_WARMUP = 0.05  # of the steps
 _EMBEDDING_SCALE = 0.1
 _WORD_DROPOUT = 0.15
 _VALIDATIONS = 20

@@ -1,8 +1,4 @@
-"""The training pass of `model.py`, compiled for CPUs, where PyTorch spends its time between such small operations.
+"""The forward and backward pass of `model.py` in Numba, for CPUs, where PyTorch's overhead would dominate a step.
 
-`model.py` and `layers.py` define the model. This computes the same scores and gradients, and tests hold it to them.
+`model.py` and `layers.py` define the model. This computes the same scores and gradients, which tests check.
 """
-
-from tprog.gradient.cpu.passes import fused_scores
-
-__all__ = ["fused_scores"]

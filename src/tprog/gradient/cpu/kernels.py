@@ -1,8 +1,9 @@
 # mypy: ignore-errors
-"""The arithmetic of a training pass. Each `…_back` takes the gradient of a result, `d…`, to those of its inputs.
+"""The Numba kernels of a training pass. `f_backward` takes the gradient `dy` of f's result to those of its inputs.
 
-The last axis of an array runs over cells: for each tile of sixteen examples, for each position, one item of lanes.
-Tile t has the items from `tiles[t]` up to `tiles[t + 1]`.
+A *cell* is one position of one example, and the last axis of an array runs over cells. Examples come in *tiles* of
+sixteen, whose cells at one position are adjacent and make one `Lanes` item. Tile t has the items from `tiles[t]` up
+to `tiles[t + 1]`.
 """
 
 import math
@@ -16,11 +17,11 @@ from tprog.jit import cached_jit
 _kernel = partial(cached_jit, nogil=True, error_model="numpy")
 
 _TINY = 1e-20
-_UNSEEN = -1e30
+_MASKED = -1e30
 
 
 @_kernel
-def mix(weights, inputs, outputs, adds):
+def matmul(weights, inputs, outputs, adds):
     """Puts weights[group] @ inputs[group] in outputs[group], or adds it, four rows at a time."""
     x, y = in_lanes(inputs), in_lanes(outputs)
     groups, rows, columns = weights.shape
@@ -41,7 +42,7 @@ def mix(weights, inputs, outputs, adds):
 
 
 @_kernel
-def correlate(doutputs, inputs, dweights):
+def weight_gradient(doutputs, inputs, dweights):
     """dweights[group] = doutputs[group] @ inputs[group].T, in blocks of four rows and two columns."""
     dy, x = in_lanes(doutputs), in_lanes(inputs)
     groups, rows, columns = dweights.shape
@@ -66,7 +67,7 @@ def correlate(doutputs, inputs, dweights):
 def _sample(x, g, count, n, noise):
     """Turns the logits x[g, :count, n] into a Gumbel-softmax sample."""
     seed, scale, temperature = noise
-    counter, top, mass = seed + (g * x.shape[2] + n) * x.shape[1], filled(_UNSEEN), filled(_TINY)
+    counter, top, mass = seed + (g * x.shape[2] + n) * x.shape[1], filled(_MASKED), filled(_TINY)
     for i in range(count):
         x[g, i, n] -= scale * log(_TINY - log(uniform(counter + i)))
         top = larger(top, x[g, i, n])
@@ -79,7 +80,7 @@ def _sample(x, g, count, n, noise):
 
 
 @njit(error_model="numpy")
-def _sample_back(y, dy, g, count, n, temperature):
+def _sample_backward(y, dy, g, count, n, temperature):
     mean = filled(0)
     for i in range(count):
         mean += y[g, i, n] * dy[g, i, n]
@@ -89,6 +90,7 @@ def _sample_back(y, dy, g, count, n, temperature):
 
 @_kernel
 def sample(logits, noise):
+    """Replaces logits [group, choice, cell] with samples. `noise` is a seed, a scale and a temperature."""
     x = in_lanes(logits)
     for g in range(x.shape[0]):
         for n in range(x.shape[2]):
@@ -96,11 +98,11 @@ def sample(logits, noise):
 
 
 @_kernel
-def sample_back(samples, dsamples, temperature):
+def sample_backward(samples, dsamples, temperature):
     y, dy = in_lanes(samples), in_lanes(dsamples)
     for g in range(y.shape[0]):
         for n in range(y.shape[2]):
-            _sample_back(y, dy, g, y.shape[1], n, temperature)
+            _sample_backward(y, dy, g, y.shape[1], n, temperature)
 
 
 @_kernel
@@ -120,7 +122,7 @@ def choose(logits, gumbel, temperature):
 
 
 @_kernel
-def choose_back(chances, dchances, temperature, dlogits):
+def choose_backward(chances, dchances, temperature, dlogits):
     for r in range(len(chances)):
         mean = 0.0
         for i in range(chances.shape[1]):
@@ -131,7 +133,10 @@ def choose_back(chances, dchances, temperature, dlogits):
 
 @_kernel
 def attend(batch, style, wanted, keys, values, matches, attention, unmatched, copied):
-    """Categorical heads. `matches` and `attention` are [head, key position, query cell]."""
+    """Categorical heads, as `Heads._attention` defines them. `wanted`, `keys` and `values` are [head, k, cell].
+
+    It keeps `matches` and `attention` [head, key position, query cell] and `unmatched` for the backward pass.
+    """
     tiles, exists, causal = batch
     bias, weight, published, noise = style
     seen, w, k, v = in_lanes(exists), in_lanes(wanted), in_lanes(keys), in_lanes(values)
@@ -150,7 +155,7 @@ def attend(batch, style, wanted, keys, values, matches, attention, unmatched, co
                 lack[h, q] = 1e-10 / (found + 1e-10) if published else larger(1 - found, 0)
                 m[h, 0, q] += lack[h, q]
                 for s in range(count):
-                    a[h, s, q] = (log(m[h, s, q]) + bias[q - first, s]) * weight + (1 - seen[first + s]) * _UNSEEN
+                    a[h, s, q] = (log(m[h, s, q]) + bias[q - first, s]) * weight + (1 - seen[first + s]) * _MASKED
                 _sample(a, h, count, q, noise)
                 for j in range(w.shape[1]):
                     value = filled(0)
@@ -160,7 +165,7 @@ def attend(batch, style, wanted, keys, values, matches, attention, unmatched, co
 
 
 @_kernel
-def attend_back(batch, style, wanted, keys, values, matches, attention, unmatched, dcopied, scratch, gradients):
+def attend_backward(batch, style, wanted, keys, values, matches, attention, unmatched, dcopied, scratch, gradients):
     tiles, exists, causal = batch
     _, weight, published, (_, _, temperature) = style
     seen, w, k, v, dout = in_lanes(exists), in_lanes(wanted), in_lanes(keys), in_lanes(values), in_lanes(dcopied)
@@ -177,7 +182,7 @@ def attend_back(batch, style, wanted, keys, values, matches, attention, unmatche
                         change += dout[h, j, q] * v[h, j, first + s]
                         dv[h, j, first + s] += share * dout[h, j, q]
                     da[h, s, q] = change
-                _sample_back(a, da, h, count, q, temperature)
+                _sample_backward(a, da, h, count, q, temperature)
                 dlack = filled(0) if published else exceeds(lack[h, q], 0) * da[h, 0, q] / m[h, 0, q]
                 for s in range(count):
                     da[h, s, q] = (da[h, s, q] / m[h, s, q] - dlack) * weight * seen[first + s]
@@ -189,41 +194,33 @@ def attend_back(batch, style, wanted, keys, values, matches, attention, unmatche
                     dw[h, j, q] = change
 
 
-@njit
-def _sum_over_matches(tiles, causal, w, k, v, out):
+@_kernel
+def sum_matches(batch, wanted, keys, values, totals, sums):
+    """Numerical heads. `values` are 0 on padding. `totals` get their sums by key value, over the keys a query sees."""
+    tiles, _, causal = batch
+    w, k, v, by_key, out = in_lanes(wanted), in_lanes(keys), in_lanes(values), in_lanes(totals), in_lanes(sums)
     for h in range(w.shape[0]):
         for t in range(len(tiles) - 1):
             for j in range(w.shape[1]):
                 running = filled(0)
                 for q in range(tiles[t], tiles[t + 1]):
                     running += k[h, j, q] * v[h, q]
-                    out[h, j, q] = running
-                if not causal:
-                    for q in range(tiles[t], tiles[t + 1]):
-                        out[h, j, q] = running
+                    by_key[h, j, q] = running
+                for q in range(tiles[t], tiles[t + 1]):
+                    if not causal:
+                        by_key[h, j, q] = running
+                    out[h, q] += w[h, j, q] * by_key[h, j, q]
 
 
 @_kernel
-def add_up(batch, wanted, keys, values, totals, sums):
-    """Numerical heads. `values` are 0 on padding, and `totals` are theirs by key value, as each query sees them."""
-    tiles, _, causal = batch
-    w, by_key, out = in_lanes(wanted), in_lanes(totals), in_lanes(sums)
-    _sum_over_matches(tiles, causal, w, in_lanes(keys), in_lanes(values), by_key)
-    for h in range(w.shape[0]):
-        for j in range(w.shape[1]):
-            for q in range(w.shape[2]):
-                out[h, q] += w[h, j, q] * by_key[h, j, q]
-
-
-@_kernel
-def add_up_back(batch, wanted, keys, values, totals, dsums, dwanted, dkeys, dvalues):
+def sum_matches_backward(batch, wanted, keys, values, totals, dsums, dwanted, dkeys, dvalues):
     tiles, _, causal = batch
     w, k, v, by_key, dout = in_lanes(wanted), in_lanes(keys), in_lanes(values), in_lanes(totals), in_lanes(dsums)
     dw, dk, dv = in_lanes(dwanted), in_lanes(dkeys), in_lanes(dvalues)
     for h in range(w.shape[0]):
         for t in range(len(tiles) - 1):
             for j in range(w.shape[1]):
-                asking = filled(0)  # the queries that see a key
+                asking = filled(0)  # the gradient from all queries that see this key and want value j
                 for q in range(tiles[t], tiles[t + 1]):
                     dw[h, j, q] = dout[h, q] * by_key[h, j, q]
                     if not causal:

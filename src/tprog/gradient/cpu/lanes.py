@@ -2,7 +2,7 @@
 """A Numba type for sixteen floats that one instruction works on, so that a kernel reads as the code for one example.
 
 Numba's own vectoriser needs long loops and has no `exp` or `log`, and a sequence is short.
-Its cache does not see an edit here: save `kernels.py` too.
+Numba's cache does not see an edit here, so touch `kernels.py` after one.
 """
 
 import math
@@ -36,6 +36,7 @@ class _Model(models.PrimitiveModel):
 
 
 def _spread(context, builder, value, kind):
+    """Lanes as they are, or a number copied to every lane."""
     if kind == Lanes:
         return value
     single = context.cast(builder, value, kind, types.float32)
@@ -56,6 +57,16 @@ def _binary(emit):
     return function
 
 
+def _unary(emit):
+    """A function of one operand, which is lanes or one number for them all."""
+
+    @intrinsic
+    def function(typing, operand):
+        return Lanes(operand), lambda context, builder, _, xs: emit(builder, _spread(context, builder, xs[0], operand))
+
+    return function
+
+
 def _define(instruction, *operators):
     function = _binary(lambda builder, a, b: getattr(builder, instruction)(a, b, flags=("contract",)))
     for symbol in operators:
@@ -68,15 +79,14 @@ _define("fmul", operator.mul, operator.imul)
 _define("fdiv", operator.truediv)
 larger = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
 exceeds = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), _FLOATS(1.0), _FLOATS(0.0)))
-
-
-@intrinsic
-def filled(typing, number):
-    return Lanes(number), lambda context, builder, signature, values: _spread(context, builder, values[0], number)
+filled = _unary(lambda builder, x: x)
+_whole_part = _unary(lambda builder, x: builder.sitofp(builder.fptosi(x, _INTEGERS), _FLOATS))
 
 
 @intrinsic
 def total(typing, lanes):
+    """The sum of the sixteen numbers."""
+
     def generate(context, builder, signature, values):
         value, step = values[0], LANES
         while step := step // 2:
@@ -95,10 +105,8 @@ def in_lanes(typing, array):
     viewed = types.Array(Lanes, array.ndim, "C", aligned=False)
 
     def generate(context, builder, signature, values):
-        source, view = (
-            context.make_array(array)(context, builder, values[0]),
-            context.make_array(viewed)(context, builder),
-        )
+        source = context.make_array(array)(context, builder, values[0])
+        view = context.make_array(viewed)(context, builder)
         shape, strides = (cgutils.unpack_tuple(builder, part) for part in (source.shape, source.strides))
         width = context.get_constant(types.intp, LANES)
         shape[-1], strides[-1] = builder.udiv(shape[-1], width), builder.mul(strides[-1], width)
@@ -109,30 +117,16 @@ def in_lanes(typing, array):
     return viewed(array), generate
 
 
-@intrinsic
-def _whole_part(typing, lanes):
-    def generate(context, builder, signature, values):
-        return builder.sitofp(builder.fptosi(values[0], _INTEGERS), _FLOATS)
-
-    return Lanes(lanes), generate
+@_unary
+def _power_of_two(builder, whole):
+    exponent = builder.add(builder.fptosi(whole, _INTEGERS), _INTEGERS(_EXPONENT_BIAS))
+    return builder.bitcast(builder.shl(exponent, _INTEGERS(_MANTISSA_BITS)), _FLOATS)
 
 
-@intrinsic
-def _power_of_two(typing, whole):
-    def generate(context, builder, signature, values):
-        exponent = builder.add(builder.fptosi(values[0], _INTEGERS), _INTEGERS(_EXPONENT_BIAS))
-        return builder.bitcast(builder.shl(exponent, _INTEGERS(_MANTISSA_BITS)), _FLOATS)
-
-    return Lanes(whole), generate
-
-
-@intrinsic
-def _exponent(typing, positive):
-    def generate(context, builder, signature, values):
-        biased = builder.lshr(builder.bitcast(values[0], _INTEGERS), _INTEGERS(_MANTISSA_BITS))
-        return builder.sitofp(builder.sub(biased, _INTEGERS(_EXPONENT_BIAS)), _FLOATS)
-
-    return Lanes(positive), generate
+@_unary
+def _exponent(builder, positive):
+    biased = builder.lshr(builder.bitcast(positive, _INTEGERS), _INTEGERS(_MANTISSA_BITS))
+    return builder.sitofp(builder.sub(biased, _INTEGERS(_EXPONENT_BIAS)), _FLOATS)
 
 
 @intrinsic

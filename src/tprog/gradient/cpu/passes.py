@@ -1,4 +1,4 @@
-"""A batch's way through the layers, each step recording its way back.
+"""The forward pass through the layers, in which each step records its backward step on a tape.
 
 Variables are [V, k, cells] or [V, cells]; `kernels.py` says how cells are laid out.
 """
@@ -16,16 +16,16 @@ from tprog.gradient.cpu.lanes import LANES
 from tprog.gradient.cpu.tape import Floats, Tape, Tracked
 from tprog.gradient.encoding import Padded
 from tprog.gradient.layers import Heads, Mlps, distance_bias
-from tprog.gradient.model import Layer, Transformer
+from tprog.gradient.model import ConstrainedTransformer, Layer
 
 
-def fused_scores(model: Transformer, batch: Padded, causal: bool, choose: Gumbel) -> Tensor:
+def fused_scores(model: ConstrainedTransformer, batch: Padded, causal: bool, choose: Gumbel) -> Tensor:
     """[B, T, classes], from one-hot tokens and positions. It is quickest when the batch is sorted by length."""
     return _Pass(model, batch, causal, choose).scores()
 
 
 class _Pass:
-    def __init__(self, model: Transformer, batch: Padded, causal: bool, choose: Gumbel) -> None:
+    def __init__(self, model: ConstrainedTransformer, batch: Padded, causal: bool, choose: Gumbel) -> None:
         self.model, self.tape, self.k = model, Tape(), model.k
         self.gumbel, self.temperature = choose, float(choose.temperature)
         self.parameter_noise = np.random.default_rng(choose.parameter_noise.initial_seed())
@@ -45,7 +45,7 @@ class _Pass:
         self.categorical.value[1, positions, cells] = 1
         self.numerical = Tracked.zeros(len(model.slopes), self.cells)
         self.numerical.value[0] = 1
-        self.written = 2, 1
+        self.written = 2, 1  # the numbers of categorical and of numerical variables so far
 
     def scores(self) -> Tensor:
         model = self.model
@@ -56,7 +56,7 @@ class _Pass:
             for mlps in cast(list[Mlps], layer.mlps.values()):
                 self._mlps(mlps, readable[mlps.numerical])
         classes = model.votes.shape[2]
-        by_cell = self.tape.passing("scores", 1, classes, self.cells)
+        by_cell = self.tape.temporary("scores", 1, classes, self.cells)
         votes, slopes = self.tape.leaf(model.votes), self.tape.leaf(model.slopes * model.number_scale[:, None])
         self.tape.product(
             votes.reshape(1, -1, classes).transposed(), self.categorical.reshape(1, -1, self.cells), by_cell
@@ -66,7 +66,7 @@ class _Pass:
         scores.value[self.places] = by_cell.value[0].T[self.cell_of]
         places, cell_of = self.places, self.cell_of
 
-        @self.tape.on_way_back
+        @self.tape.on_backward
         def _() -> None:
             by_cell.gradient[0].T[cell_of] = scores.gradient[places]
 
@@ -84,17 +84,19 @@ class _Pass:
         return self.activation_noise.getrandbits(32), float(self.gumbel.activation_scale), self.temperature
 
     def _choose(self, parameter: Tensor) -> Tracked:
+        """As `Gumbel.parameter`."""
         logits, temperature = self.tape.leaf(parameter).reshape(-1, parameter.shape[-1]), self.temperature
         noise = self.parameter_noise.gumbel(0, self.gumbel.parameter_scale, logits.value.shape).astype(np.float32)
         chances = Tracked(kernels.choose(logits.value, noise, temperature), np.empty_like(noise))
-        self.tape.on_way_back(
-            lambda: kernels.choose_back(chances.value, chances.gradient, temperature, logits.gradient)
+        self.tape.on_backward(
+            lambda: kernels.choose_backward(chances.value, chances.gradient, temperature, logits.gradient)
         )
         return chances.reshape(*parameter.shape)
 
     def _read(self, role: str, choices: Tracked, variables: Tracked) -> Tracked:
+        """As `layers.read`."""
         rows, count = len(choices.value), len(variables.value)
-        read = self.tape.passing(role, rows, *variables.value.shape[1:])
+        read = self.tape.temporary(role, rows, *variables.value.shape[1:])
         self.tape.product(choices[None], variables.reshape(1, count, -1), read.reshape(1, rows, -1))
         return read
 
@@ -102,7 +104,7 @@ class _Pass:
         copying, count = heads.split[0], sum(heads.split)
         categorical, numerical = self._readable()
         read = self._read("heads", self._choose(heads.reads), categorical)
-        wanted = self.tape.passing("wanted", count, self.k, self.cells)
+        wanted = self.tape.temporary("wanted", count, self.k, self.cells)
         self.tape.product(self._choose(heads.predicates).transposed(), read[:count], wanted)
         keys, values = read[count : 2 * count], read[2 * count :]
         copied, sums = self._append(*heads.split)
@@ -110,7 +112,7 @@ class _Pass:
             self._attend(heads.published, wanted[:copying], keys[:copying], values, copied)
         if count > copying:
             numbers = self._read("summed", self._choose(heads.number_reads), numerical)
-            self._add_up(wanted[copying:], keys[copying:], numbers, sums)
+            self._sum_matches(wanted[copying:], keys[copying:], numbers, sums)
 
     def _attend(self, published: bool, wanted: Tracked, keys: Tracked, values: Tracked, copied: Tracked) -> None:
         bias = distance_bias(self.size, self.k, published, torch.device("cpu")).numpy()
@@ -120,19 +122,19 @@ class _Pass:
         kept = np.empty(shape, np.float32), np.empty(shape, np.float32), np.empty(shape[::2], np.float32)
         kernels.attend(*inputs, *kept, copied.value)
 
-        @self.tape.on_way_back
+        @self.tape.on_backward
         def _() -> None:
             gradients = wanted.gradient, keys.gradient, values.gradient
-            kernels.attend_back(*inputs, *kept, copied.gradient, np.empty(shape, np.float32), gradients)
+            kernels.attend_backward(*inputs, *kept, copied.gradient, np.empty(shape, np.float32), gradients)
 
-    def _add_up(self, wanted: Tracked, keys: Tracked, numbers: Tracked, sums: Tracked) -> None:
+    def _sum_matches(self, wanted: Tracked, keys: Tracked, numbers: Tracked, sums: Tracked) -> None:
         exists = self.exists
         inputs = self.batch, wanted.value, keys.value, numbers.value * exists, np.zeros_like(keys.value)
-        kernels.add_up(*inputs, sums.value)
+        kernels.sum_matches(*inputs, sums.value)
 
-        @self.tape.on_way_back
+        @self.tape.on_backward
         def _() -> None:
-            kernels.add_up_back(*inputs, sums.gradient, wanted.gradient, keys.gradient, numbers.gradient)
+            kernels.sum_matches_backward(*inputs, sums.gradient, wanted.gradient, keys.gradient, numbers.gradient)
             np.multiply(numbers.gradient, exists, out=numbers.gradient)
 
     def _mlps(self, mlps: Mlps, variables: Tracked) -> None:
@@ -141,25 +143,25 @@ class _Pass:
         if mlps.numerical:
             steps = np.arange(self.k if mlps.thermometer else 1, dtype=np.float32)
             inputs = self._clipped(inputs, steps, 1 if mlps.thermometer else mlps.number_limit)
-        hidden = tape.passing("hidden", mlps.count, network.hidden.shape[2], self.cells)
+        hidden = tape.temporary("hidden", mlps.count, network.hidden.shape[2], self.cells)
         tape.affine(network.hidden, network.hidden_bias, inputs.reshape(mlps.count, -1, self.cells), hidden)
         np.maximum(hidden.value, 0, out=hidden.value)
 
-        @tape.on_way_back
+        @tape.on_backward
         def _() -> None:
             np.multiply(hidden.gradient, hidden.value > 0, out=hidden.gradient)
 
         outputs = self._append(mlps.count, 0)[0]
         tape.affine(network.output, network.output_bias, hidden, outputs)
         kernels.sample(outputs.value, self._noise())
-        tape.on_way_back(lambda: kernels.sample_back(outputs.value, outputs.gradient, temperature))
+        tape.on_backward(lambda: kernels.sample_backward(outputs.value, outputs.gradient, temperature))
 
     def _in_pairs(self, choices: Tracked) -> Tracked:
         """From all first inputs and then all second ones, to each MLP's two together."""
         order = np.arange(len(choices.value)).reshape(2, -1).T.ravel()
         pairs = Tracked(choices.value[order], np.empty_like(choices.value))
 
-        @self.tape.on_way_back
+        @self.tape.on_backward
         def _() -> None:
             choices.gradient[order] = pairs.gradient
 
@@ -170,7 +172,7 @@ class _Pass:
         value = (numbers.value[:, None] - steps[:, None]).clip(0, limit)
         clipped = Tracked(value, np.zeros_like(value))
 
-        @self.tape.on_way_back
+        @self.tape.on_backward
         def _() -> None:
             (clipped.gradient * ((value > 0) & (value < limit))).sum(1, out=numbers.gradient)
 

@@ -36,9 +36,11 @@ class Tracked:
 
 
 class Tape:
+    """The parameters that a forward pass read, and the steps that its backward pass will run in reverse order."""
+
     def __init__(self) -> None:
         self.leaves: list[tuple[Tensor, Floats]] = []
-        self.steps_back: list[Callable[[], None]] = []
+        self.backward_steps: list[Callable[[], None]] = []
         self.gradients: dict[tuple[object, ...], Floats] = {}
 
     def leaf(self, tensor: Tensor) -> Tracked:
@@ -46,27 +48,27 @@ class Tape:
         self.leaves.append((tensor, gradient := np.zeros(value.shape, np.float32)))
         return Tracked(value, gradient)
 
-    def on_way_back(self, step: Callable[[], None]) -> None:
-        self.steps_back.append(step)
+    def on_backward(self, step: Callable[[], None]) -> None:
+        self.backward_steps.append(step)
 
-    def passing(self, role: str, *shape: int) -> Tracked:
-        """An array to fill and use within one module. Those with a role share a gradient, which so stays in cache."""
+    def temporary(self, role: str, *shape: int) -> Tracked:
+        """An array to fill and use within one module. Those of one role share a gradient buffer, to stay in cache."""
         if (gradient := self.gradients.get((role, shape))) is None:
             gradient = self.gradients[role, shape] = np.zeros(shape, np.float32)
         else:
-            self.on_way_back(lambda: gradient.fill(0))
+            self.on_backward(lambda: gradient.fill(0))
         return Tracked(np.empty(shape, np.float32), gradient)
 
     def product(self, weights: Tracked, inputs: Tracked, outputs: Tracked, adds: bool = False) -> None:
         """[group, out, in] weights times [group, in, cells] inputs."""
-        kernels.mix(np.ascontiguousarray(weights.value), inputs.value, outputs.value, adds)
+        kernels.matmul(np.ascontiguousarray(weights.value), inputs.value, outputs.value, adds)
 
-        @self.on_way_back
+        @self.on_backward
         def _() -> None:
             gradient = np.empty(weights.value.shape, np.float32)
-            kernels.correlate(outputs.gradient, inputs.value, gradient)
+            kernels.weight_gradient(outputs.gradient, inputs.value, gradient)
             weights.gradient[:] = gradient
-            kernels.mix(np.ascontiguousarray(weights.value.swapaxes(1, 2)), outputs.gradient, inputs.gradient, True)
+            kernels.matmul(np.ascontiguousarray(weights.value.swapaxes(1, 2)), outputs.gradient, inputs.gradient, True)
 
     def affine(self, weights: Tensor, biases: Tensor, inputs: Tracked, outputs: Tracked) -> None:
         """With [group, in, out] weights and [group, 1, out] biases."""
@@ -74,11 +76,12 @@ class Tape:
         outputs.value[:] = offsets.value
         self.product(self.leaf(weights).transposed(), inputs, outputs, adds=True)
 
-        @self.on_way_back
+        @self.on_backward
         def _() -> None:
             np.einsum("goc->go", outputs.gradient, out=offsets.gradient[..., 0])
 
     def tensor(self, result: Tracked) -> Tensor:
+        """`result` as a tensor whose backward pass plays this tape."""
         return _Replay.apply(self, result, *(tensor for tensor, _ in self.leaves))
 
 
@@ -91,6 +94,6 @@ class _Replay(torch.autograd.Function):
     @staticmethod
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
         context.result.gradient[:] = gradients[0].numpy()
-        while context.tape.steps_back:
-            context.tape.steps_back.pop()()
+        while context.tape.backward_steps:
+            context.tape.backward_steps.pop()()
         return None, None, *(torch.from_numpy(gradient) for _, gradient in context.tape.leaves)

@@ -1,4 +1,4 @@
-"""The wiring of the default tagger and classifier. Each step becomes one operation of the program."""
+"""The fixed wiring of the default tagger and classifier. Each step becomes one operation of the program."""
 
 from dataclasses import dataclass, replace
 
@@ -41,7 +41,7 @@ class First:
 
 @dataclass(frozen=True)
 class Table:
-    """An MLP that sorts the pairs of two variables' values into classes."""
+    """An MLP that maps each pair of two variables' values to one of `count` classes."""
 
     name: str
     first: str
@@ -55,17 +55,17 @@ Circuit = tuple[Step, ...]
 
 @dataclass(frozen=True)
 class Design:
-    """A circuit, and how it is trained while its variables are still vectors."""
+    """A circuit, and the hyperparameters of its relaxed model. A word has a vector of its own and a pretrained one."""
 
     circuit: Circuit
-    rounds: tuple[tuple[str, ...], ...]  # the variables sorted into classes together; later ones make up for earlier
+    rounds: tuple[tuple[str, ...], ...]  # the variables that are clustered together, in order
     width: int  # of each variable's vector
-    own_gain: float  # how quickly a word's own vector moves
-    pretrained_gain: float  # and the projection of its pretrained one
-    forgetting: float  # a word seen n times passes for unseen with probability forgetting / (forgetting + n)
-    dropout: tuple[tuple[str, float], ...] = ()  # how often a variable's vote is lost, so that others stand alone
-    noise: float = 0.0
-    own_decay: float = 0.0
+    own_gain: float  # a factor on a word's own vector, and so on how quickly it learns
+    pretrained_gain: float  # the same for the projection of its pretrained vector
+    word_dropout: float  # w: a word seen n times is treated as unseen with probability w / (w + n)
+    dropout: tuple[tuple[str, float], ...] = ()  # how often a variable is hidden from the readout
+    noise: float = 0.0  # the standard deviation of what is added to vectors that are not yet clustered
+    own_decay: float = 0.0  # weight decay
     pretrained_decay: float = 0.0
 
 
@@ -100,7 +100,7 @@ _TAGGER = Design(
     width=12,
     own_gain=1.0,
     pretrained_gain=1.0,
-    forgetting=1.0,
+    word_dropout=1.0,
     dropout=(("lowercase_kind", 0.25), ("prefix_kind", 0.15), ("suffix_kind", 0.15)),
 )
 
@@ -122,7 +122,7 @@ _CLASSIFIER = Design(
     width=8,
     own_gain=0.3,
     pretrained_gain=0.5,
-    forgetting=2.0,
+    word_dropout=2.0,
     dropout=tuple((step.name, 0.15) for step in _CLASSIFYING),
     noise=0.1,
     own_decay=1e-4,
@@ -137,12 +137,13 @@ def design_for(labels: int, *, labelled: bool, causal: bool) -> Design:
         replace(step, count=max(step.count, min(4 * labels, 256)))
         if isinstance(step, Classes) and step.name in design.rounds[-1]
         else step
-        for step in (_looking_back(design.circuit) if causal else design.circuit)
+        for step in (_causal(design.circuit) if causal else design.circuit)
     )
     return replace(design, circuit=circuit, width=max(design.width, min(labels, 32)))
 
 
-def _looking_back(circuit: Circuit) -> Circuit:
+def _causal(circuit: Circuit) -> Circuit:
+    """Without the heads that look ahead, what reads them, and what only they read."""
     kept: dict[str, Step] = {}
     for step in circuit:
         if isinstance(step, Neighbour) and (step.offset > 0 or step.source not in kept):
@@ -155,7 +156,7 @@ def _looking_back(circuit: Circuit) -> Circuit:
 
 
 def origins(circuit: Circuit) -> dict[str, Classes | Place | Table]:
-    """The step that makes the values which each variable holds."""
+    """For each variable, the step that defines its values: its own, or for a head that of the variable it copies."""
     origin: dict[str, Classes | Place | Table] = {}
     for step in circuit:
         origin[step.name] = origin[step.source] if isinstance(step, Neighbour | First) else step

@@ -1,7 +1,8 @@
-"""Sentences as one flat run of positions, each sentence led by its start, so that nothing is padded."""
+"""Batches of sentences laid end to end, each led by its start mark, so that nothing is padded."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import assert_never
 
 import torch
 from torch import Tensor, nn
@@ -9,6 +10,7 @@ from torch import Tensor, nn
 from tprog.data.encoding import encode_examples
 from tprog.data.examples import Example
 from tprog.gradient.encoding import UNSCORED
+from tprog.gradient.language.circuits import LAST_PLACE, Classes, First, Neighbour, Place, Step, Table
 from tprog.gradient.language.lexicon import START_ID, Lexicon
 from tprog.program import START, Layout, Value
 
@@ -22,20 +24,29 @@ class Sentences:
 
     ids: Mapping[str, Tensor]  # [P] for each feature
     positions: Tensor  # [P], 0 at each start
-    sentence: Tensor  # [P]
+    sentence: Tensor  # [P], the one that each position belongs to
     lengths: Tensor  # [B], in tokens
     targets: Tensor  # [P] tags or [B] labels
 
-    def neighbours(self, offset: int) -> Tensor:
-        """[P]: the index of the token that far away, or of the sentence's start if there is none."""
-        wanted = self.positions + offset
-        exists = (wanted >= 1) & (wanted <= self.lengths[self.sentence])
-        return torch.arange(len(wanted), device=wanted.device) + torch.where(exists, offset, -self.positions)
+    def cases(self, step: Step, codes: Mapping[str, Tensor], counts: Mapping[str, int]) -> Tensor:
+        """[P]: the index of the position that a head copies from, or the row that another step looks up.
 
-    def firsts(self) -> Tensor:
-        """[P]: the index of the sentence's first token, or of its start if it is empty."""
-        starts = torch.arange(len(self.positions), device=self.positions.device) - self.positions
-        return starts + (self.lengths[self.sentence] > 0)
+        `codes` [P] are the variables before the step, and `counts` the numbers of codes that they can take.
+        """
+        match step:
+            case Classes():
+                return self.ids[step.feature]
+            case Place():
+                return self.positions.clamp(max=LAST_PLACE)
+            case Table():
+                return codes[step.first] * counts[step.second] + codes[step.second]
+            case Neighbour() | First():
+                # With no token at the wanted position, a head copies from the start of the sentence.
+                wanted = self.positions + step.offset if isinstance(step, Neighbour) else 1
+                exists = (wanted >= 1) & (wanted <= self.lengths[self.sentence])
+                return torch.arange(len(exists)) - self.positions + wanted * exists
+            case _:
+                assert_never(step)
 
     def pooled(self, scores: Tensor) -> Tensor:
         """[P, classes] summed over each sentence's tokens."""
@@ -43,7 +54,7 @@ class Sentences:
         return totals.index_add(0, self.sentence, scores * (self.positions > 0)[:, None])
 
     def logits(self, scores: Tensor, labelled: bool) -> Tensor:
-        """One row for each target. Dividing by the root of the length changes no answer, and steadies training."""
+        """[targets, classes]. Dividing a label's by the root of the length changes no answer, and steadies training."""
         return self.pooled(scores) / self.lengths[:, None].sqrt() if labelled else scores
 
     def loss(self, logits: Tensor) -> Tensor:

@@ -7,29 +7,29 @@ from tprog.gradient.language.lexicon import UNKNOWN_ID
 
 _ROUNDS = 15
 _CANDIDATES = 4
-_SLACK = 0.3  # the error that shortening a table may add, as a share of the error that its classes already make
+_SLACK = 0.3  # the error that `sparse_table` may add, as a share of the error that its classes already make
 
 
-def group(points: Tensor, weights: Tensor, count: int, usual: int, generator: torch.Generator) -> Tensor:
+def cluster(points: Tensor, weights: Tensor, count: int, usual: int, generator: torch.Generator) -> Tensor:
     """Each point's class. Class 0 holds the point `usual`, and the others follow by falling weight."""
-    centres = _spread_centres(points, weights, count, usual, generator)
+    centres = _first_centres(points, weights, count, usual, generator)
     for _ in range(_ROUNDS):
         classes = _distances(points, centres).argmin(1)
-        means, masses = class_means(points, weights, classes, len(centres))
+        means, masses = cluster_means(points, weights, classes, len(centres))
         centres = torch.where(masses[:, None] > 0, means, centres)
     masses[classes[usual]] = torch.inf
     return masses.argsort(descending=True, stable=True).argsort()[classes]
 
 
-def group_words(points: Tensor, weights: Tensor, count: int, generator: torch.Generator) -> Tensor:
+def cluster_words(points: Tensor, weights: Tensor, count: int, generator: torch.Generator) -> Tensor:
     """Each id's code: 0 for the start alone, and 1 for the class of unknown words."""
-    classes = group(points[UNKNOWN_ID:], weights[UNKNOWN_ID:], count, 0, generator)
+    classes = cluster(points[UNKNOWN_ID:], weights[UNKNOWN_ID:], count, 0, generator)
     return torch.cat([classes.new_zeros(UNKNOWN_ID), 1 + classes])
 
 
-def shortened(points: Tensor, weights: Tensor, classes: Tensor, rows: int) -> Tensor:
-    """A table's classes as one for each row, or for each column, with only the exceptions that earn their place."""
-    centres = class_means(points, weights, classes, int(classes.max()) + 1)[0]
+def sparse_table(points: Tensor, weights: Tensor, classes: Tensor, rows: int) -> Tensor:
+    """A table's classes changed to one for each row, or each column, but for the cells where that costs most."""
+    centres = cluster_means(points, weights, classes, int(classes.max()) + 1)[0]
     costs = (_distances(points, centres) + points.square().sum(1, keepdim=True)) * weights[:, None]
     own = costs.gather(1, classes[:, None])[:, 0]
     tables = []
@@ -42,7 +42,7 @@ def shortened(points: Tensor, weights: Tensor, classes: Tensor, rows: int) -> Te
     return max(tables, key=lambda table: table[0])[1]
 
 
-def class_means(points: Tensor, weights: Tensor, classes: Tensor, count: int) -> tuple[Tensor, Tensor]:
+def cluster_means(points: Tensor, weights: Tensor, classes: Tensor, count: int) -> tuple[Tensor, Tensor]:
     """Each class's weighted mean, and its total weight."""
     masses = weights.new_zeros(count).index_add_(0, classes, weights)
     totals = points.new_zeros(count, points.shape[1]).index_add_(0, classes, points * weights[:, None])
@@ -54,7 +54,7 @@ def _distances(points: Tensor, centres: Tensor) -> Tensor:
     return torch.addmm(centres.square().sum(1), points, centres.T, alpha=-2)
 
 
-def _spread_centres(points: Tensor, weights: Tensor, count: int, first: int, generator: torch.Generator) -> Tensor:
+def _first_centres(points: Tensor, weights: Tensor, count: int, first: int, generator: torch.Generator) -> Tensor:
     """Greedy k-means++, which stops early when every point is a centre."""
     chosen, lengths = [first], points.square().sum(1, keepdim=True)
     nearest = (points - points[first]).square().sum(1)

@@ -6,9 +6,9 @@ from itertools import chain
 
 from tprog.data.examples import Dataset
 from tprog.errors import TprogError
-from tprog.gradient.language.models import LanguageModel
+from tprog.gradient.language.model import LanguageModel
 from tprog.gradient.language.paper import check_lengths, train_as_published
-from tprog.gradient.language.staged import train_in_stages
+from tprog.gradient.language.stages import train_in_stages
 from tprog.gradient.language.vectors import WordVectors, load_vectors
 from tprog.gradient.settings import Recipe, Shape, recipe_named
 from tprog.gradient.trainer import Plan, Trained
@@ -23,6 +23,7 @@ _PUBLISHED_CLASSIFICATION = Recipe(epochs=10, batch_size=128, validations=10)
 
 
 def language_recipe(name: str, dataset: Dataset) -> Recipe:
+    """The hyperparameters that the recipe of this name has for natural language."""
     if recipe_named(name).published_layers:
         return _PUBLISHED_TAGGING if dataset.layout.answer == "each" else _PUBLISHED_CLASSIFICATION
     return Recipe(
@@ -36,6 +37,7 @@ def language_recipe(name: str, dataset: Dataset) -> Recipe:
 
 
 def check_language_model(dataset: Dataset, recipe: Recipe, shape: Shape | None) -> None:
+    """Refuses examples or a shape that the recipe cannot train."""
     if recipe.published_layers:
         check_lengths(dataset)
     elif shape is not None:

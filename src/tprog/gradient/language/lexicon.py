@@ -19,7 +19,7 @@ WHOLE_WORDS = ("word", "lowercase")
 
 @dataclass(frozen=True)
 class Lexicon:
-    """Ids are `START_ID`, `UNKNOWN_ID`, the entries that training saw, commonest first, and then the unseen ones."""
+    """One feature's entries. Ids are `START_ID`, `UNKNOWN_ID`, the `seen` ones, commonest first, and then the rest."""
 
     feature: str
     entries: tuple[str, ...]
@@ -46,25 +46,26 @@ class Lexicon:
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
-    """What training needs to know of each id of a lexicon, and a finished model does not."""
+class Statistics:
+    """What training knows of each id of a lexicon. A finished model does not store it."""
 
-    counts: Tensor
-    pretrained: Tensor  # True where the entry would be listed even if training had never seen it
+    counts: Tensor  # [ids], in the training data
+    pretrained: Tensor  # [ids], True where the pretrained vectors would list the entry even if training had not
     vectors: Tensor  # [ids, width], of width 0 without pretrained vectors; rows of length 1, or 0 where there is none
 
     def vectors_of(self, cases: Tensor) -> Tensor:
         return self.vectors.index_select(0, cases % len(self.counts))
 
-    def forget(self, ids: Tensor, draws: Tensor, strength: float) -> Tensor:
-        """Some ids as they would be had training not seen them: unknown, or their id plus the lexicon's size."""
-        forgotten = (draws < strength / (strength + self.counts[ids])) & (ids >= RESERVED)
-        return torch.where(forgotten, torch.where(self.pretrained[ids], ids + len(self.counts), UNKNOWN_ID), ids)
+    def drop_words(self, ids: Tensor, draws: Tensor, strength: float) -> Tensor:
+        """Word dropout. A dropped id becomes unknown, or if it is `pretrained`, itself plus the lexicon's size."""
+        dropped = (draws < strength / (strength + self.counts[ids])) & (ids >= RESERVED)
+        return torch.where(dropped, torch.where(self.pretrained[ids], ids + len(self.counts), UNKNOWN_ID), ids)
 
 
 def build_lexicon(
     feature: str, words: Mapping[str, int], vectors: WordVectors | None, limit: int, list_unseen: bool
-) -> tuple[Lexicon, Evidence]:
+) -> tuple[Lexicon, Statistics]:
+    """The `limit` commonest entries among the counted `words`, and with `list_unseen` the vectors' own words too."""
     spell = FEATURES[feature]
     counts: Counter[str] = Counter()
     for word, count in words.items():
@@ -75,12 +76,12 @@ def build_lexicon(
     common = list(map(spell, vectors.common)) if vectors and list_unseen else []
     lexicon = Lexicon(feature, tuple(dict.fromkeys([*seen, *common])), len(seen))
     listed = set(common)
-    evidence = Evidence(
+    statistics = Statistics(
         torch.tensor([0.0] * RESERVED + [counts[entry] for entry in seen] + [0] * (len(lexicon.entries) - len(seen))),
         torch.tensor([False] * RESERVED + [entry in listed for entry in lexicon.entries]),
         _mean_vectors(lexicon, vectors) if vectors else torch.zeros(len(lexicon), 0),
     )
-    return lexicon, evidence
+    return lexicon, statistics
 
 
 def _mean_vectors(lexicon: Lexicon, vectors: WordVectors) -> Tensor:

@@ -1,4 +1,4 @@
-"""One more variable for a classifier: which labels a word occurs with, by counting alone.
+"""A classifier's `leaning` variable: classes of words by their naive Bayes scores.
 
 Counting and gradient descent err on different sentences, so their sum beats either. Training cannot weigh the two,
 because the counts have already seen its labels; validation data do.
@@ -11,27 +11,27 @@ from torch import Tensor
 
 from tprog.gradient.language.circuits import Classes
 from tprog.gradient.language.corpus import Corpus
-from tprog.gradient.language.kmeans import class_means, group_words
+from tprog.gradient.language.kmeans import cluster_means, cluster_words
 from tprog.gradient.language.lexicon import RESERVED
-from tprog.gradient.language.rules import SCORE_SCALE, Rules
+from tprog.gradient.language.rules import SCORE_SCALE, RulesModel
 
-_LEANING = Classes("leaning", "lowercase", 16)
+_VARIABLE = Classes("leaning", "lowercase", 16)
 _WEIGHTS = (0.0, 0.25, 0.5, 1.0, 1.5, 2.0, 3.0)
 _TEMPERATURES = tuple(1.25**power for power in range(-3, 11))
 
 
-def with_leaning(rules: Rules, train: Corpus, validation: Corpus, generator: torch.Generator) -> Rules:
-    """The same rules, where the counts do not help."""
-    logits, weights = _log_ratios(train, len(rules.blueprint.problem.lexicon(_LEANING.feature)), len(rules.bias))
-    codes = group_words(logits, weights, _LEANING.count, generator)
-    votes = class_means(logits, weights, codes, 1 + _LEANING.count)[0]
+def with_naive_bayes(rules: RulesModel, train: Corpus, validation: Corpus, generator: torch.Generator) -> RulesModel:
+    """The model with the extra variable, or unchanged if that does not help on validation data."""
+    logits, weights = _log_ratios(train, len(rules.blueprint.problem.lexicon(_VARIABLE.feature)), len(rules.bias))
+    codes = cluster_words(logits, weights, _VARIABLE.count, generator)
+    votes = cluster_means(logits, weights, codes, 1 + _VARIABLE.count)[0]
     weight = _best_weight(rules, votes[codes], validation)
     if not weight:
         return rules
-    extended = Rules(replace(rules.blueprint, circuit=(_LEANING, *rules.blueprint.circuit)))
+    extended = RulesModel(replace(rules.blueprint, circuit=(_VARIABLE, *rules.blueprint.circuit)))
     extended.load_state_dict(rules.state_dict(), strict=False)
-    extended.codes(_LEANING.name).copy_(codes)
-    extended.set_votes(_LEANING.name, weight * votes)
+    extended.codes(_VARIABLE.name).copy_(codes)
+    extended.set_votes(_VARIABLE.name, weight * votes)
     return extended
 
 
@@ -40,21 +40,21 @@ def _log_ratios(train: Corpus, ids: int, classes: int) -> tuple[Tensor, Tensor]:
     counts = torch.zeros(ids, classes)
     for rows in train.by_length():
         batch = train[rows]
-        counts.index_put_((batch.ids[_LEANING.feature], batch.targets[batch.sentence]), torch.ones(1), accumulate=True)
+        counts.index_put_((batch.ids[_VARIABLE.feature], batch.targets[batch.sentence]), torch.ones(1), accumulate=True)
     counts[:RESERVED] = 0
     totals = counts.sum(1)
     logits = ((counts + 1) / (counts.sum(0) + (totals > 0).sum())).log()
     return (logits - logits.mean(1, keepdim=True)) * (totals > 0)[:, None], totals + 0.01
 
 
-def _best_weight(rules: Rules, by_id: Tensor, validation: Corpus) -> float:
-    """By log loss at its best temperature, which is less noisy than accuracy."""
+def _best_weight(rules: RulesModel, by_id: Tensor, validation: Corpus) -> float:
+    """The weight of the scores `by_id` with the least log loss at its best temperature: less noisy than accuracy."""
     losses = torch.zeros(len(_WEIGHTS), len(_TEMPERATURES))
     for rows in validation.by_length():
         batch = validation[rows]
         trained = batch.logits(rules.scores(batch) / SCORE_SCALE, True)
-        counted = batch.logits(by_id[batch.ids[_LEANING.feature]], True)
+        counted = batch.logits(by_id[batch.ids[_VARIABLE.feature]], True)
         losses += len(rows) * torch.tensor(
-            [[batch.loss((trained + weight * counted) / heat) for heat in _TEMPERATURES] for weight in _WEIGHTS]
+            [[batch.loss((trained + weight * counted) / scale) for scale in _TEMPERATURES] for weight in _WEIGHTS]
         )
     return _WEIGHTS[int(losses.amin(1).argmin())]

@@ -15,9 +15,9 @@ from tprog.gradient.encoding import UNSCORED
 from tprog.gradient.extraction import Categorical, extract
 from tprog.gradient.language.corpus import Sentences
 from tprog.gradient.language.lexicon import START_ID, build_lexicon
-from tprog.gradient.language.models import LanguageModel, Problem
+from tprog.gradient.language.model import LanguageModel, Problem
 from tprog.gradient.language.vectors import WordVectors
-from tprog.gradient.model import Transformer
+from tprog.gradient.model import ConstrainedTransformer
 from tprog.gradient.settings import Shape
 from tprog.gradient.trainer import Objective, Plan, Trained, train
 from tprog.program import POSITIONS, START, Constant, Map, Program, Variable, call
@@ -51,11 +51,13 @@ class PaperModel(LanguageModel):
         self.blueprint, problem, k = blueprint, blueprint.problem, blueprint.cardinality
         logits = torch.randn(len(problem.lexicon(_FEATURE)), WORD_VARIABLES, k - 1)
         self.words = nn.Parameter(logits / (WORD_VARIABLES * k) ** 0.5)
-        self.transformer = Transformer(WORD_VARIABLES + 1, k, len(problem.classes), blueprint.shape, published=True)
+        self.transformer = ConstrainedTransformer(
+            WORD_VARIABLES + 1, k, len(problem.classes), blueprint.shape, published=True
+        )
 
     @torch.no_grad()
     def start_from(self, vectors: Tensor) -> None:
-        """A random projection of the vectors, for the words that have one."""
+        """Sets the logits of each word that has a pretrained vector to a random projection of it."""
         has_one = vectors.any(1)
         projected = vectors[has_one] @ torch.randn(vectors.shape[1], self.words[0].numel())
         self.words[has_one] = 0.5 * projected.view(-1, *self.words.shape[1:])
@@ -104,7 +106,7 @@ class PaperModel(LanguageModel):
 
 
 def _group_sizes(lengths: list[int]) -> list[int]:
-    """Cuts sentences, which come longest first, wherever the padding saved is worth another pass."""
+    """Splits sentences, which come longest first, into groups wherever the padding saved is worth another pass."""
     savings = [(len(lengths) - cut) * (lengths[0] - length) for cut, length in enumerate(lengths)]
     cut = savings.index(max(savings))
     if savings[cut] < _POSITIONS_WORTH_A_PASS:
@@ -114,10 +116,10 @@ def _group_sizes(lengths: list[int]) -> list[int]:
 
 class _Objective(Objective[PaperModel]):
     def __init__(self, dataset: Dataset, shape: Shape, words: Mapping[str, int], vectors: WordVectors | None) -> None:
-        lexicon, evidence = build_lexicon(_FEATURE, words, vectors, WORDS, list_unseen=False)
+        lexicon, statistics = build_lexicon(_FEATURE, words, vectors, WORDS, list_unseen=False)
         problem = Problem.of(dataset, [lexicon])
         self.blueprint = PaperBlueprint(problem, shape, shape.cardinality or (64 if problem.labelled else 32))
-        self.vectors = evidence.vectors
+        self.vectors = statistics.vectors
         self.train, self.validation = problem.corpus(dataset.train), problem.corpus(dataset.validation)
         self.sizes = self.train.lengths + 1
 
@@ -140,7 +142,7 @@ class _Objective(Objective[PaperModel]):
 
 
 def check_lengths(dataset: Dataset) -> None:
-    """Attention over all pairs of positions is what a long sentence costs here."""
+    """Refuses long examples, as attention's cost grows with the square of their length."""
     longest = max(len(example.tokens) for example in (*dataset.train, *dataset.validation))
     if longest > MAX_TRAINING_LENGTH:
         raise TprogError(

@@ -1,6 +1,7 @@
-"""The default language model in training. Each variable is a short vector until it is sorted into classes.
+"""The default language model in training. Each variable is a short vector until it is clustered into classes.
 
-P is the number of positions in a batch, and W the width of a vector.
+P is the number of positions in a batch, and W the width of a vector. A *case* is one of the distinct inputs of a
+variable: an entry of a lexicon, or a pair of codes.
 """
 
 from collections.abc import Mapping
@@ -11,7 +12,6 @@ import torch
 from torch import Tensor, nn
 
 from tprog.gradient.language.circuits import (
-    LAST_PLACE,
     Classes,
     Design,
     First,
@@ -22,9 +22,9 @@ from tprog.gradient.language.circuits import (
     origins,
 )  # fmt: skip
 from tprog.gradient.language.corpus import Sentences
-from tprog.gradient.language.lexicon import RESERVED, START_ID, Evidence
-from tprog.gradient.language.models import Problem
-from tprog.gradient.language.rules import SCORE_SCALE, Rules, RulesBlueprint
+from tprog.gradient.language.lexicon import RESERVED, START_ID, Statistics
+from tprog.gradient.language.model import Problem
+from tprog.gradient.language.rules import SCORE_SCALE, RulesBlueprint, RulesModel
 
 _HIDDEN_UNITS = 48
 _DENSE_GAIN = 0.3  # weights that every position uses move more slowly than a word's own
@@ -34,33 +34,33 @@ def _dense(*shape: int, spread: float) -> nn.Parameter:
     return nn.Parameter(torch.randn(shape) * spread / _DENSE_GAIN)
 
 
-class Learned(nn.Module):
-    """Once a variable is sorted, `codes` has the class of each case, and its vector is that class's centre."""
+class Clustered(nn.Module):
+    """A variable. Once clustered, `codes` has the class of each case, whose vector is then that class's centre."""
 
     codes: Tensor
 
     def __init__(self, cases: int, count: int, width: int) -> None:
         super().__init__()
-        self.is_sorted = False
+        self.is_clustered = False
         self.register_buffer("codes", torch.zeros(cases, dtype=torch.long))
         self.centres = nn.Parameter(torch.zeros(count, width), requires_grad=False)
 
     @torch.no_grad()
-    def settle(self, codes: Tensor, centres: Tensor) -> None:
-        self.is_sorted = True
+    def assign_clusters(self, codes: Tensor, centres: Tensor) -> None:
+        self.is_clustered = True
         self.requires_grad_(False)
         self.codes.copy_(codes)
         self.centres.copy_(centres).requires_grad_(True)
 
 
-class Words(Learned):
-    """A case is an id; or an id plus the lexicon's size, for that entry as if training had never seen it."""
+class WordEmbedding(Clustered):
+    """The vectors of a `Classes` step. A case is an id, or a dropped word's id plus the size of the lexicon."""
 
-    def __init__(self, seen: int, evidence: Evidence, count: int, design: Design) -> None:
-        super().__init__(2 * len(evidence.counts), count, design.width)
+    def __init__(self, seen: int, statistics: Statistics, count: int, design: Design) -> None:
+        super().__init__(2 * len(statistics.counts), count, design.width)
         self.design = design
         self.own = nn.Parameter(torch.zeros(RESERVED + seen, design.width))
-        self.projection = nn.Parameter(torch.randn(evidence.vectors.shape[1], design.width) * 0.1)
+        self.projection = nn.Parameter(torch.randn(statistics.vectors.shape[1], design.width) * 0.1)
 
     def forward(self, cases: Tensor, pretrained: Tensor) -> Tensor:
         seen = cases < len(self.own)
@@ -74,8 +74,8 @@ class Words(Learned):
         return (self.design.own_decay * (own @ own) + self.design.pretrained_decay * (projection @ projection)) / 2
 
 
-class Pair(Learned):
-    """A case is a pair of codes."""
+class PairMlp(Clustered):
+    """The vectors of a `Table` step, from those of its two inputs."""
 
     def __init__(self, cases: int, count: int, width: int) -> None:
         super().__init__(cases, count, width)
@@ -90,13 +90,17 @@ class Pair(Learned):
 
 @dataclass
 class Variables:
+    """A batch's variables, by name."""
+
     vectors: dict[str, Tensor] = field(default_factory=dict)  # [P, W]
-    cases: dict[str, Tensor] = field(default_factory=dict)  # [P], where all that a variable reads is sorted
-    codes: dict[str, Tensor] = field(default_factory=dict)  # [P], where the variable itself is
+    cases: dict[str, Tensor] = field(default_factory=dict)  # [P], for those whose inputs are all discrete
+    codes: dict[str, Tensor] = field(default_factory=dict)  # [P], for those that are clustered
 
 
-class Relaxed(nn.Module):
-    def __init__(self, design: Design, problem: Problem, evidence: Mapping[str, Evidence]) -> None:
+class RelaxedModel(nn.Module):
+    """A circuit and its linear readout. Methods take a `noise` generator in training, for dropout and added noise."""
+
+    def __init__(self, design: Design, problem: Problem, statistics: Mapping[str, Statistics]) -> None:
         super().__init__()
         self.design, self.counts, self.origins = design, code_counts(design.circuit), origins(design.circuit)
         self.learned = nn.ModuleDict()
@@ -104,51 +108,47 @@ class Relaxed(nn.Module):
             count, width = self.counts[step.name], design.width
             if isinstance(step, Classes):
                 seen = problem.lexicon(step.feature).seen
-                self.learned[step.name] = Words(seen, evidence[step.feature], count, design)
+                self.learned[step.name] = WordEmbedding(seen, statistics[step.feature], count, design)
             elif isinstance(step, Table):
-                self.learned[step.name] = Pair(self.counts[step.first] * self.counts[step.second], count, width)
+                self.learned[step.name] = PairMlp(self.counts[step.first] * self.counts[step.second], count, width)
             elif isinstance(step, Place):
-                self.learned[step.name] = places = Learned(count, count, width)
-                places.settle(torch.arange(count), torch.zeros(count, width))
-        self.keeping = torch.tensor([[1 - dict(design.dropout).get(name, 0.0)] for name in self.counts])
+                self.learned[step.name] = places = Clustered(count, count, width)
+                places.assign_clusters(torch.arange(count), torch.zeros(count, width))
+        self.keep_rate = torch.tensor([[1 - dict(design.dropout).get(name, 0.0)] for name in self.counts])
         self.readout = _dense(len(design.circuit), design.width, len(problem.classes), spread=0.1)
         self.bias = nn.Parameter(torch.zeros(len(problem.classes)))
 
-    def source(self, name: str) -> Learned:
-        return cast(Learned, self.learned[self.origins[name].name])
+    def module_of(self, name: str) -> Clustered:
+        return cast(Clustered, self.learned[self.origins[name].name])
 
     def variables(
-        self, batch: Sentences, evidence: Mapping[str, Evidence], noise: torch.Generator | None = None
+        self, batch: Sentences, statistics: Mapping[str, Statistics], noise: torch.Generator | None = None
     ) -> Variables:
         found = Variables()
         vectors, cases, codes = found.vectors, found.cases, found.codes
         looked_up: dict[str, tuple[Tensor, Tensor, Tensor]] = {}
         for step in self.design.circuit:
-            name, module = step.name, self.source(step.name)
+            name, module = step.name, self.module_of(step.name)
             if isinstance(step, Neighbour | First):
-                keys = batch.firsts() if isinstance(step, First) else batch.neighbours(step.offset)
+                keys = batch.cases(step, codes, self.counts)
                 vectors[name] = vectors[step.source].index_select(0, keys)
-                if module.is_sorted:
+                if module.is_clustered:
                     codes[name] = codes[step.source][keys]
                 continue
-            if not isinstance(step, Table):
-                cases[name] = (
-                    batch.positions.clamp(max=LAST_PLACE) if isinstance(step, Place) else batch.ids[step.feature]
-                )
-            elif step.first in codes and step.second in codes:
-                cases[name] = codes[step.first] * self.counts[step.second] + codes[step.second]
-            if module.is_sorted:
+            if not isinstance(step, Table) or (step.first in codes and step.second in codes):
+                cases[name] = batch.cases(step, codes, self.counts)
+            if module.is_clustered:
                 codes[name] = module.codes[cases[name]]
                 vectors[name] = module.centres.index_select(0, codes[name])
             elif isinstance(step, Classes):
                 if step.feature not in looked_up:  # only the batch's own words, once each
                     distinct, inverse = cases[name].unique(return_inverse=True)
-                    looked_up[step.feature] = distinct, evidence[step.feature].vectors_of(distinct), inverse
+                    looked_up[step.feature] = distinct, statistics[step.feature].vectors_of(distinct), inverse
                 distinct, pretrained, inverse = looked_up[step.feature]
                 vectors[name] = module(distinct, pretrained).index_select(0, inverse)
             elif isinstance(step, Table):
                 vectors[name] = module(vectors[step.first], vectors[step.second])
-            if noise is not None and self.design.noise and not module.is_sorted:
+            if noise is not None and self.design.noise and not module.is_clustered:
                 vectors[name] = vectors[name] + self.design.noise * torch.randn(vectors[name].shape, generator=noise)
         return found
 
@@ -156,25 +156,27 @@ class Relaxed(nn.Module):
         """[P, classes]"""
         stream = torch.stack(list(variables.vectors.values()), 1)
         if noise is not None:
-            kept = torch.rand(*stream.shape[:2], 1, generator=noise) < self.keeping
-            stream = stream * (kept / self.keeping)
+            kept = torch.rand(*stream.shape[:2], 1, generator=noise) < self.keep_rate
+            stream = stream * (kept / self.keep_rate)
         return torch.addmm(self.bias, stream.flatten(1), self.readout.flatten(0, 1), alpha=_DENSE_GAIN)
 
     def penalty(self) -> Tensor | int:
-        words = (module for module in self.learned.values() if isinstance(module, Words) and not module.is_sorted)
+        words = (
+            module for module in self.learned.values() if isinstance(module, WordEmbedding) and not module.is_clustered
+        )
         return sum(module.penalty() for module in words) if self.design.own_decay else 0
 
     @torch.no_grad()
-    def rules(self, problem: Problem) -> Rules:
-        """Every variable must be sorted. Its usual value votes 0, so that votes show what is out of the ordinary."""
-        rules, bias = Rules(RulesBlueprint(problem, self.design.circuit)), self.bias.clone()
+    def rules(self, problem: Problem) -> RulesModel:
+        """The discrete model, once every variable is clustered. The votes of each one's usual class go to the bias."""
+        rules, bias = RulesModel(RulesBlueprint(problem, self.design.circuit)), self.bias.clone()
         for step in self.design.circuit:
             if isinstance(step, Classes | Table):
-                rules.codes(step.name).copy_(self.source(step.name).codes[: len(rules.codes(step.name))])
+                rules.codes(step.name).copy_(self.module_of(step.name).codes[: len(rules.codes(step.name))])
         for name, weights in zip(self.counts, self.readout * _DENSE_GAIN):
-            logits = self.source(name).centres @ weights
-            usual = logits[int(isinstance(self.source(name), Words))].clone()
-            if isinstance(self.source(name), Words) and name in self.learned:
+            logits = self.module_of(name).centres @ weights
+            usual = logits[int(isinstance(self.module_of(name), WordEmbedding))].clone()
+            if isinstance(self.module_of(name), WordEmbedding) and name in self.learned:
                 logits[START_ID] = usual  # no output is read at the start
             bias += usual
             rules.set_votes(name, logits - usual)

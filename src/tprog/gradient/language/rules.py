@@ -1,13 +1,14 @@
 """The default language model once it is discrete: tables of codes, and votes in integers."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
+from typing import assert_never
 
 import torch
 from torch import Tensor
 
+from tprog.gradient.extraction import lookup_of
 from tprog.gradient.language.circuits import (
     LAST_PLACE,
     Circuit,
@@ -21,7 +22,7 @@ from tprog.gradient.language.circuits import (
     origins,
 )  # fmt: skip
 from tprog.gradient.language.corpus import Sentences
-from tprog.gradient.language.models import LanguageModel, Problem
+from tprog.gradient.language.model import LanguageModel, Problem
 from tprog.program import (
     POSITIONS,
     START,
@@ -49,7 +50,9 @@ class RulesBlueprint:
     circuit: Circuit
 
 
-class Rules(LanguageModel):
+class RulesModel(LanguageModel):
+    """Each variable has `votes` [code, class], and `codes` [id or pair of codes] if it is a class or a table."""
+
     blueprint: RulesBlueprint
     bias: Tensor
 
@@ -75,36 +78,28 @@ class Rules(LanguageModel):
         return self.get_buffer(f"votes_{name}")
 
     def set_votes(self, name: str, logits: Tensor) -> None:
-        """A row's scores matter only relative to each other, so its middle one becomes 0."""
+        """A row's scores matter only relative to each other, so its median becomes 0."""
         self.votes(name).copy_(((logits - logits.median(1, keepdim=True).values) * SCORE_SCALE).round())
 
     def scores(self, batch: Sentences) -> Tensor:
         codes: dict[str, Tensor] = {}
         for step in self.blueprint.circuit:
-            match step:
-                case Classes(name, feature):
-                    codes[name] = self.codes(name)[batch.ids[feature]]
-                case Place(name):
-                    codes[name] = batch.positions.clamp(max=LAST_PLACE)
-                case Neighbour(name, source, offset):
-                    codes[name] = codes[source][batch.neighbours(offset)]
-                case First(name, source):
-                    codes[name] = codes[source][batch.firsts()]
-                case Table(name, first, second):
-                    codes[name] = self.codes(name)[codes[first] * self.counts[second] + codes[second]]
+            cases = batch.cases(step, codes, self.counts)
+            if isinstance(step, Neighbour | First):
+                codes[step.name] = codes[step.source][cases]
+            else:
+                codes[step.name] = cases if isinstance(step, Place) else self.codes(step.name)[cases]
         return sum((self.votes(name)[column] for name, column in codes.items()), self.bias.long())
 
     def program(self) -> Program:
         circuit, problem = self.blueprint.circuit, self.blueprint.problem
-        votes = [
-            Votes(name, tuple((value, tuple(row)) for value, row in self._rows(name) if any(row)))
-            for name in self.counts
-        ]
+        votes = [self._votes_term(name) for name in self.counts]
         readout = Readout(problem.classes, tuple(self.bias.tolist()), tuple(term for term in votes if term.rows))
         return problem.program([self._operation(step) for step in circuit], readout)
 
-    def _rows(self, name: str) -> list[tuple[Value, list[int]]]:
-        return list(zip(self._values(name), self.votes(name).tolist()))
+    def _votes_term(self, name: str) -> Votes:
+        rows = zip(self._values(name), self.votes(name).tolist())
+        return Votes(name, tuple((value, tuple(row)) for value, row in rows if any(row)))
 
     def _values(self, name: str) -> Sequence[Value]:
         """What each code of a variable stands for."""
@@ -121,7 +116,10 @@ class Rules(LanguageModel):
                 return Copy(name, Relation(POSITIONS, POSITIONS, "==", offset), source)
             case First(name, source, place):
                 return Copy(name, Pairs(place, place, tuple((1, query) for query in self._values(place))), source)
-        return Map(step.name, self._lookup(step))
+            case Table(name):
+                return Map(name, self._lookup(step))
+            case _:
+                assert_never(step)
 
     def _lookup(self, table: Table) -> Lookup:
         """The variable that decides most goes first, so that the table is written as rules with exceptions."""
@@ -130,8 +128,5 @@ class Rules(LanguageModel):
         first, second, grid = max(
             options, key=lambda option: int((option[2] == option[2].mode().values[:, None]).sum())
         )
-        results = grid.flatten().tolist()
-        default = Counter(results).most_common(1)[0][0]
-        cells = zip(product(self._values(first), self._values(second)), results)
-        rows = tuple((cell, result) for cell, result in cells if result != default)
-        return Lookup((Variable(first), Variable(second)), rows, default)
+        cells = dict(zip(product(self._values(first), self._values(second)), grid.flatten().tolist()))
+        return lookup_of((Variable(first), Variable(second)), cells)

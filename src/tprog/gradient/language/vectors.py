@@ -24,13 +24,13 @@ _FILE_SUFFIXES = (".txt", ".vec", ".bin", ".gz", ".zip", ".vectors", ".emb")
 
 @dataclass(frozen=True, eq=False)
 class WordVectors:
-    rows: dict[str, int]
-    matrix: Matrix
+    rows: dict[str, int]  # each word's row of the matrix
+    matrix: Matrix  # [words, width]
     common: tuple[str, ...]  # the source's own first words, which a program can list though training never saw them
 
 
 def load_vectors(source: str, words: Collection[str]) -> WordVectors:
-    """Vectors for those of `words` that have one, in some case, and for the source's commonest words."""
+    """Vectors for those of `words` that have one, in any capitalisation, and for the source's commonest words."""
     path = Path(source).expanduser()
     if path.is_file():
         vectors = _from_text(path, words)

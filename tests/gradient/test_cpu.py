@@ -9,8 +9,9 @@ from numba import njit
 from tprog.data.task_examples import draw_splits, size_task
 from tprog.data.tasks import TASKS
 from tprog.gradient.choices import Gumbel
-from tprog.gradient.cpu import fused_scores, kernels
+from tprog.gradient.cpu import kernels
 from tprog.gradient.cpu.lanes import exp, in_lanes, log
+from tprog.gradient.cpu.passes import fused_scores
 from tprog.gradient.encoding import cross_entropy
 from tprog.gradient.learner import OneHotObjective
 from tprog.gradient.one_hot import Blueprint

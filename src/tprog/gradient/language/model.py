@@ -1,4 +1,4 @@
-"""What both kinds of language model share: how scores become answers, and how answers are judged."""
+"""What both kinds of language model share: how their scores become answers, and how those are validated."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -19,12 +19,12 @@ from tprog.program.values import spell
 from tprog.training.loop import Validation
 
 Scorer = Callable[[Sentences], Tensor]
-"""[P, classes] scores."""
+"""Gives the scores [positions, classes] of a batch."""
 
 
 @dataclass(frozen=True)
 class Problem:
-    """What goes into a model and what comes out."""
+    """A model's inputs and outputs: the words that it knows, and its classes."""
 
     lexicons: tuple[Lexicon, ...]
     classes: tuple[Value, ...]
@@ -37,6 +37,7 @@ class Problem:
 
     @property
     def labelled(self) -> bool:
+        """Whether a sentence has one label, rather than a tag for each word."""
         return self.layout.answer != "each"
 
     def lexicon(self, feature: str) -> Lexicon:
@@ -50,6 +51,7 @@ class Problem:
 
     @torch.no_grad()
     def answers(self, scorer: Scorer, corpus: Corpus) -> list[Slots]:
+        """Each sentence's label or tags."""
         labels = list(map(spell, self.classes))
         outputs: list[Slots] = [[] for _ in range(len(corpus))]
         for rows in corpus.by_length():

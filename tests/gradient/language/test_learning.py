@@ -8,7 +8,8 @@ from tprog.data.metrics import score_program
 from tprog.data.readers import ReadOptions, read_splits
 from tprog.emit import emit_python
 from tprog.errors import TprogError
-from tprog.gradient.language import LanguageBlueprint, empty_model, language_recipe, train_language
+from tprog.gradient.language.learner import language_recipe, train_language
+from tprog.gradient.model_file import AnyBlueprint, empty_model
 from tprog.gradient.settings import Shape
 from tprog.gradient.trainer import Plan
 from tprog.progress import Monitor
@@ -53,7 +54,7 @@ def assert_forms_agree(model, examples):
     inputs = [*ODD_INPUTS, *(list(example.tokens) for example in examples)]
     program, emitted = model.program(), {"__name__": "program"}
     exec(emit_python(program).text, emitted)
-    reloaded = empty_model(from_plain(to_plain(model.blueprint), LanguageBlueprint, "the blueprint"))
+    reloaded = empty_model(from_plain(to_plain(model.blueprint), AnyBlueprint, "the blueprint"))
     reloaded.load_state_dict(model.state_dict())
     expected = [program(tokens) for tokens in inputs]
     assert len({label for output in expected for label in output}) > 1

@@ -1,4 +1,4 @@
-"""Turning a trained variable's vectors into classes, so that the model's answers change as little as they can."""
+"""Clustering a trained variable's vectors into classes, so that the model's answers change as little as they can."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,15 +9,15 @@ from torch import Tensor, nn
 from tprog.gradient.encoding import UNSCORED
 from tprog.gradient.language.circuits import Classes, Table
 from tprog.gradient.language.corpus import Sentences
-from tprog.gradient.language.kmeans import class_means, group, group_words, shortened
-from tprog.gradient.language.lexicon import Evidence
-from tprog.gradient.language.relaxed import Relaxed
+from tprog.gradient.language.kmeans import cluster, cluster_means, cluster_words, sparse_table
+from tprog.gradient.language.lexicon import Statistics
+from tprog.gradient.language.relaxed import RelaxedModel
 
-_SOFTENING = 2.0  # the model is surer of its training examples than it will be of new ones
+_TEMPERATURE = 2.0  # the model is surer of its training examples than it will be of new ones
 
 
 @dataclass
-class _Sensitivity:
+class _Fisher:
     """The Fisher information in a variable's vector: which cases matter, and which directions."""
 
     counts: Tensor  # [cases]
@@ -41,49 +41,51 @@ class _Sensitivity:
         return directions * (sizes.clamp(min=0) / sizes.max().clamp(min=1e-20)).sqrt()
 
 
-def sort_variables(
-    model: Relaxed,
+def cluster_variables(
+    model: RelaxedModel,
     steps: Sequence[Classes | Table],
     batches: Iterable[Sentences],
-    evidence: Mapping[str, Evidence],
+    statistics: Mapping[str, Statistics],
     labelled: bool,
     generator: torch.Generator,
 ) -> None:
-    measured = _sensitivities(model, [step.name for step in steps], batches, evidence, labelled, generator)
+    """Makes these variables of the model discrete, by k-means weighted by their Fisher information on `batches`."""
+    measured = _measure_fisher(model, [step.name for step in steps], batches, statistics, labelled, generator)
     with torch.no_grad():
         for step in steps:
-            module, sensitivity = model.source(step.name), measured[step.name]
-            weights = sensitivity.weights
+            module, fisher = model.module_of(step.name), measured[step.name]
+            weights = fisher.weights
             if isinstance(step, Classes):
                 parts = torch.arange(len(weights)).split(4096)
-                vectors = torch.cat([module(cases, evidence[step.feature].vectors_of(cases)) for cases in parts])
-                codes = group_words(vectors @ sensitivity.metric, weights, step.count, generator)
+                vectors = torch.cat([module(cases, statistics[step.feature].vectors_of(cases)) for cases in parts])
+                codes = cluster_words(vectors @ fisher.metric, weights, step.count, generator)
             else:
-                firsts, seconds = model.source(step.first).centres, model.source(step.second).centres
+                firsts, seconds = model.module_of(step.first).centres, model.module_of(step.second).centres
                 vectors = module(firsts.repeat_interleave(len(seconds), 0), seconds.repeat(len(firsts), 1))
-                usual = int(sensitivity.counts.argmax())
-                points = vectors @ sensitivity.metric
-                codes = shortened(points, weights, group(points, weights, step.count, usual, generator), len(firsts))
-            module.settle(codes, class_means(vectors, weights, codes, len(module.centres))[0])
+                usual = int(fisher.counts.argmax())
+                points = vectors @ fisher.metric
+                codes = sparse_table(
+                    points, weights, cluster(points, weights, step.count, usual, generator), len(firsts)
+                )
+            module.assign_clusters(codes, cluster_means(vectors, weights, codes, len(module.centres))[0])
 
 
-def _sensitivities(
-    model: Relaxed,
+def _measure_fisher(
+    model: RelaxedModel,
     names: Sequence[str],
     batches: Iterable[Sentences],
-    evidence: Mapping[str, Evidence],
+    statistics: Mapping[str, Statistics],
     labelled: bool,
     generator: torch.Generator,
-) -> dict[str, _Sensitivity]:
+) -> dict[str, _Fisher]:
     width = model.design.width
-    sizes = {name: len(model.source(name).codes) for name in names}
+    sizes = {name: len(model.module_of(name).codes) for name in names}
     measured = {
-        name: _Sensitivity(torch.zeros(size), torch.zeros(size), torch.zeros(width, width))
-        for name, size in sizes.items()
+        name: _Fisher(torch.zeros(size), torch.zeros(size), torch.zeros(width, width)) for name, size in sizes.items()
     }
     for batch in batches:
-        variables = model.variables(batch, evidence)
-        logits = batch.logits(model.scores(variables), labelled) / _SOFTENING
+        variables = model.variables(batch, statistics)
+        logits = batch.logits(model.scores(variables), labelled) / _TEMPERATURE
         drawn = torch.multinomial(logits.softmax(1), 1, generator=generator)[:, 0]
         losses = nn.functional.cross_entropy(logits, drawn, reduction="none")
         loss = (losses * (batch.targets != UNSCORED)).sum()

@@ -1,4 +1,4 @@
-"""The default recipe: train a relaxed circuit, then sort a few variables at a time and let the rest adjust."""
+"""The default recipe: train a relaxed model, then cluster a few variables at a time and fine-tune the rest."""
 
 import copy
 from collections.abc import Iterator, Mapping
@@ -10,12 +10,12 @@ from torch import Tensor
 from tprog.data.examples import Dataset
 from tprog.gradient.choices import Gumbel
 from tprog.gradient.language.circuits import Classes, Design, Table, design_for
+from tprog.gradient.language.clustering import cluster_variables
 from tprog.gradient.language.corpus import Sentences
-from tprog.gradient.language.discretisation import sort_variables
 from tprog.gradient.language.lexicon import build_lexicon
-from tprog.gradient.language.models import LanguageModel, Problem
-from tprog.gradient.language.naive_bayes import with_leaning
-from tprog.gradient.language.relaxed import Relaxed
+from tprog.gradient.language.model import LanguageModel, Problem
+from tprog.gradient.language.naive_bayes import with_naive_bayes
+from tprog.gradient.language.relaxed import RelaxedModel
 from tprog.gradient.language.vectors import WordVectors
 from tprog.gradient.trainer import Objective, Plan, Trained, train
 from tprog.progress import Monitor, Update
@@ -23,83 +23,93 @@ from tprog.training.loop import Validation
 
 MAX_ENTRIES = 30_000  # of one feature, from the training data
 
-_ADJUSTING_SHARE = 0.2  # of the first stage's steps, after each round of sorting
-_ADJUSTING_RATE = 0.4
-_POSITIONS_FOR_SORTING = 150_000
+_FINE_TUNING_SHARE = 0.2  # of the first stage's steps, after each round of clustering
+_FINE_TUNING_RATE = 0.4  # of its learning rate
+_POSITIONS_FOR_CLUSTERING = 150_000
 _SENTENCES_PER_PASS = 256
 
 
-class _Objective(Objective[Relaxed]):
+class _Objective(Objective[RelaxedModel]):
     def __init__(self, dataset: Dataset, design: Design, words: Mapping[str, int], vectors: WordVectors | None) -> None:
         features = dict.fromkeys(step.feature for step in design.circuit if isinstance(step, Classes))
         built = [build_lexicon(feature, words, vectors, MAX_ENTRIES, list_unseen=True) for feature in features]
         self.design, self.problem = design, Problem.of(dataset, [lexicon for lexicon, _ in built])
-        self.evidence = {lexicon.feature: evidence for lexicon, evidence in built}
+        self.statistics = {lexicon.feature: statistics for lexicon, statistics in built}
         self.train, self.validation = self.problem.corpus(dataset.train), self.problem.corpus(dataset.validation)
         self.sizes = torch.ones(len(self.train), dtype=torch.long)  # nothing is padded, so no batch needs splitting
-        self.start: Relaxed | None = None
+        self.start: RelaxedModel | None = None  # what a stage after the first continues from
 
-    def build(self) -> Relaxed:
-        return Relaxed(self.design, self.problem, self.evidence) if self.start is None else copy.deepcopy(self.start)
+    def build(self) -> RelaxedModel:
+        return (
+            RelaxedModel(self.design, self.problem, self.statistics)
+            if self.start is None
+            else copy.deepcopy(self.start)
+        )
 
-    def loss(self, model: Relaxed, rows: Tensor, choose: Gumbel) -> Tensor:
+    def loss(self, model: RelaxedModel, rows: Tensor, choose: Gumbel) -> Tensor:
         noise = choose.activation_noise
-        batch = self._with_words_forgotten(rows, noise)
-        scores = model.scores(model.variables(batch, self.evidence, noise), noise)
+        batch = self._with_word_dropout(rows, noise)
+        scores = model.scores(model.variables(batch, self.statistics, noise), noise)
         return batch.loss(batch.logits(scores, self.problem.labelled)) + model.penalty()
 
-    def validate(self, model: Relaxed) -> Validation:
-        return self.problem.validate(lambda batch: model.scores(model.variables(batch, self.evidence)), self.validation)
+    def validate(self, model: RelaxedModel) -> Validation:
+        return self.problem.validate(
+            lambda batch: model.scores(model.variables(batch, self.statistics)), self.validation
+        )
 
-    def _with_words_forgotten(self, rows: Tensor, generator: torch.Generator) -> Sentences:
+    def _with_word_dropout(self, rows: Tensor, generator: torch.Generator) -> Sentences:
         """So that training meets new words about as often as the finished program will."""
         batch = self.train[rows]
         draws = torch.rand(len(batch.positions), generator=generator)
-        ids = {name: self.evidence[name].forget(ids, draws, self.design.forgetting) for name, ids in batch.ids.items()}
+        ids = {
+            name: self.statistics[name].drop_words(ids, draws, self.design.word_dropout)
+            for name, ids in batch.ids.items()
+        }
         return replace(batch, ids=ids)
 
     def sample(self, generator: torch.Generator) -> Iterator[Sentences]:
+        """Random training batches to measure the Fisher information on."""
         positions = 0
         for _ in range(3):
             for rows in torch.randperm(len(self.train), generator=generator).split(_SENTENCES_PER_PASS):
-                yield (batch := self._with_words_forgotten(rows, generator))
-                if (positions := positions + len(batch.positions)) > _POSITIONS_FOR_SORTING:
+                yield (batch := self._with_word_dropout(rows, generator))
+                if (positions := positions + len(batch.positions)) > _POSITIONS_FOR_CLUSTERING:
                     return
 
 
 def train_in_stages(
     dataset: Dataset, words: Mapping[str, int], vectors: WordVectors | None, plan: Plan, monitor: Monitor
 ) -> Trained[LanguageModel]:
-    """When the monitor stops it, the variables that are left are sorted at once, with no adjusting."""
+    """If the monitor stops it, the remaining variables are clustered at once, with no fine-tuning."""
     layout = dataset.layout
     design = design_for(len(dataset.classes), labelled=layout.answer != "each", causal=layout.causal)
     objective = _Objective(dataset, design, words, vectors)
     problem, generator = objective.problem, torch.Generator().manual_seed(plan.seed)
     plan = replace(plan, threads=1, device=torch.device("cpu"))
     first = plan.recipe.total_steps(len(dataset.train))
-    done, each = first * plan.restarts, max(1, round(first * _ADJUSTING_SHARE))
+    done, each = first * plan.restarts, max(1, round(first * _FINE_TUNING_SHARE))
     total = done + each * len(design.rounds)
 
-    trained = train(objective, plan, _staged(monitor, "training", 0, total))
+    trained = train(objective, plan, _stage_monitor(monitor, "training", 0, total))
     model, finished = trained.model, trained.finished
     for number, names in enumerate(design.rounds):
         steps = [step for step in design.circuit if step.name in names and isinstance(step, Classes | Table)]
-        sort_variables(model, steps, objective.sample(generator), objective.evidence, problem.labelled, generator)
+        cluster_variables(model, steps, objective.sample(generator), objective.statistics, problem.labelled, generator)
         if finished:
             objective.start = model
-            watching = _staged(monitor, "sorting into classes", done + number * each, total)
-            trained = train(objective, _adjusting(plan, number + 1, each), watching)
+            stage_monitor = _stage_monitor(monitor, "sorting into classes", done + number * each, total)
+            trained = train(objective, _fine_tuning(plan, number + 1, each), stage_monitor)
             model, finished = trained.model, trained.finished
     rules = model.rules(problem)
     if problem.labelled:
-        rules = with_leaning(rules, objective.train, objective.validation, generator)
+        rules = with_naive_bayes(rules, objective.train, objective.validation, generator)
     accuracy = problem.validate(rules.scores, objective.validation).accuracy
     monitor.report(Update("sorting into classes", total, total, accuracy, len(rules.blueprint.circuit)))
     return Trained(rules, accuracy, finished)
 
 
-def _adjusting(plan: Plan, stage: int, steps: int) -> Plan:
-    rates = (rate * _ADJUSTING_RATE for rate in (plan.recipe.learning_rate, plan.recipe.final_learning_rate))
+def _fine_tuning(plan: Plan, stage: int, steps: int) -> Plan:
+    rates = (rate * _FINE_TUNING_RATE for rate in (plan.recipe.learning_rate, plan.recipe.final_learning_rate))
     recipe = replace(
         plan.recipe, steps=steps, learning_rate=next(rates), final_learning_rate=next(rates), validations=1
     )
@@ -107,7 +117,7 @@ def _adjusting(plan: Plan, stage: int, steps: int) -> Plan:
     return replace(plan, recipe=recipe, seed=plan.seed + 1_000_003 * stage, restarts=1, checkpoint=checkpoint)
 
 
-def _staged(monitor: Monitor, stage: str, before: int, total: int) -> Monitor:
+def _stage_monitor(monitor: Monitor, stage: str, before: int, total: int) -> Monitor:
     """Counts steps across stages. There is no discrete program yet, and so no accuracy to show."""
     return replace(
         monitor, report=lambda update: monitor.report(Update(stage, before + update.step, total, loss=update.loss))
