@@ -11,11 +11,13 @@ import sys
 import time
 from pathlib import Path
 
+import loky
 import psutil
 import pytest
 
 import tprog
 from tprog.experiments.records import RunStore
+from tprog.experiments.workers import LocalPool
 
 SWEEP = """
 examples = 60
@@ -139,6 +141,19 @@ def test_ctrl_c_keeps_the_finished_runs_and_no_cut_one(tmp_path):
     assert [row["method"] for row in outcome_of(tmp_path)[0]] == ["search"]
 
 
+def test_ctrl_c_while_a_job_is_being_sent_leaves_no_worker(tmp_path, monkeypatch):
+    submit, workers = loky.ProcessPoolExecutor.submit, []
+
+    def interrupted(executor, *_):
+        workers.append(psutil.Process(submit(executor, os.getpid).result()))
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(loky.ProcessPoolExecutor, "submit", interrupted)
+    with pytest.raises(KeyboardInterrupt), contextlib.closing(LocalPool(1, 1, tmp_path)) as pool:
+        pool.submit(None)
+    wait_for(lambda: has_ended(workers[0]), 10)
+
+
 def test_a_failed_run_is_recorded_the_rest_go_on_and_it_is_tried_again(cli, tmp_path):
     (tmp_path / "flaky.py").write_text(
         "import pathlib\ncalls = []\n\ndef same(tokens):\n    calls.append(1)\n"
@@ -174,6 +189,22 @@ def test_nothing_of_the_users_or_of_another_sweep_is_harmed(file, unbroken, tmp_
     record.write_text(record.read_text()[:50])
     assert "delete its folder" in cli("sweep", file, "--out", out).err
     assert (record.parent / "metrics.json").exists()
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"status": "done"}, "its 'status' is malformed"),
+        ({"status": "failed"}, "it has no 'error'"),
+        ({"figures": {"seconds": "3"}}, "its 'figures' is malformed"),
+        ({"by_length": {"short": 1.0}}, "its 'by_length' is malformed"),
+    ],
+)
+def test_an_edited_record_is_named_with_its_fault(file, unbroken, tmp_path, cli, change, message):
+    record = next(shutil.copytree(unbroken, tmp_path / "out").glob("runs/*/run.json"))
+    record.write_text(json.dumps(json.loads(record.read_text()) | change))
+    outcome = cli("sweep", file, "--out", tmp_path / "out")
+    assert outcome.status == 2 and message in outcome.err and "delete its folder" in outcome.err
 
 
 @pytest.fixture

@@ -21,7 +21,6 @@ class SweepProgress:
     finished: int
     failed: int
     running: int
-    workers: int
     seconds_left: float | None  # unknown until a run has ended
 
 
@@ -68,7 +67,7 @@ class Tally:
 
     def report(self, workers: int) -> None:
         left = self._seconds_left(workers) if workers and self.durations else None
-        self.listener.report(SweepProgress(self.runs, self.finished, self.failed, len(self.running), workers, left))
+        self.listener.report(SweepProgress(self.runs, self.finished, self.failed, len(self.running), left))
 
     def _seconds_left(self, workers: int) -> float:
         """Each run is expected to take as long as those of its method have."""

@@ -159,6 +159,7 @@ class LocalPool:
         self.workers, self.scratch = workers, str(scratch.absolute())
         self.environment = dict.fromkeys(_THREAD_LIMITS, str(threads))
         self.environment["LOKY_MAX_MEMORY_LEAK_SIZE"] = "1e15"  # or loky restarts a worker whose memory has grown
+        self.started: list[loky.ProcessPoolExecutor] = []  # Ctrl-C may come while one is neither idle nor busy
         self.idle: list[loky.ProcessPoolExecutor] = []
         self.busy: dict[Future[JobResult], tuple[Job, loky.ProcessPoolExecutor]] = {}
 
@@ -188,11 +189,13 @@ class LocalPool:
         return ended
 
     def close(self) -> None:
-        for worker in (*self.idle, *(worker for _, worker in self.busy.values())):
+        for worker in self.started:
             worker.shutdown(kill_workers=True)
 
     def _start(self) -> loky.ProcessPoolExecutor:
-        return loky.ProcessPoolExecutor(1, initializer=_tie_to_parent, initargs=(os.getpid(),), env=self.environment)
+        worker = loky.ProcessPoolExecutor(1, initializer=_tie_to_parent, initargs=(os.getpid(),), env=self.environment)
+        self.started.append(worker)
+        return worker
 
 
 def _tie_to_parent(parent: int) -> None:
