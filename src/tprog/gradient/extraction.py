@@ -1,7 +1,6 @@
 """Extracting a program's operations and readout from a discretised transformer."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import cast
 
@@ -14,7 +13,6 @@ from tprog.program import (
     Constant,
     Copy,
     Expression,
-    Lookup,
     Map,
     Operation,
     Pairs,
@@ -26,6 +24,7 @@ from tprog.program import (
     Votes,
     call,
 )  # fmt: skip
+from tprog.program.expressions import table_of
 
 
 @dataclass(frozen=True)
@@ -59,12 +58,6 @@ def extract(
     bias, *rows = map(tuple, model.slopes.long().tolist())
     slopes = [Slope(str(variable.name), row) for variable, row in zip(extractor.numerical[1:], rows, strict=True)]
     return extractor.operations, Readout(tuple(classes), bias, (*votes, *slopes))
-
-
-def lookup_of(keys: tuple[Expression, ...], cells: Mapping[tuple[Value, Value], int]) -> Lookup:
-    """A full table as its commonest result and the exceptions to that."""
-    default = Counter(cells.values()).most_common(1)[0][0]
-    return Lookup(keys, tuple((cell, result) for cell, result in cells.items() if result != default), default)
 
 
 def _chosen(logits: Tensor) -> list[int]:
@@ -114,7 +107,7 @@ class _Extractor:
                 if i == j or first[0] != second[0]
             }
             name = f"{'bin' if mlps.numerical else 'map'}_{layer}_{number}"
-            self.operations.append(Map(name, lookup_of((first[0], second[0]), cells)))
+            self.operations.append(Map(name, table_of((first[0], second[0]), cells)))
             self.categorical.append(Categorical(name, range(self.k)))
 
     def _mlp_input(self, mlps: Mlps, index: int) -> tuple[Expression, Sequence[Value]]:

@@ -1,6 +1,7 @@
 """Position-wise expressions, and the single definition of what each function computes."""
 
 import operator
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -123,6 +124,12 @@ def tabulate_expression(
 ) -> dict[tuple[Value, ...], Value]:
     """The result for each cell, which holds one value for each of the named variables."""
     return {cell: evaluate(expression, dict(zip(names, cell))) for cell in cells}
+
+
+def table_of(keys: Iterable[Expression], cells: Mapping[Any, Value]) -> Lookup:
+    """A table with these cells, whose default is their commonest result."""
+    default = Counter(cells.values()).most_common(1)[0][0]
+    return Lookup(tuple(keys), tuple(row for row in cells.items() if row[1] != default), default)
 
 
 def children(expression: Expression) -> tuple[Expression, ...]:

@@ -2,7 +2,6 @@
 
 import itertools
 import math
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import assert_never, cast
 
@@ -24,6 +23,7 @@ from tprog.program import (
     call,
 )  # fmt: skip
 from tprog.program.domains import MAX_COMBINATIONS
+from tprog.program.expressions import table_of
 from tprog.program.selectors import NOTHING, Predicate
 from tprog.simplify.facts import Facts
 
@@ -64,12 +64,6 @@ def _fold_call(expression: Call, facts: Facts) -> Expression:
 
 def _is_flag(expression: Expression, facts: Facts) -> bool:
     return facts.kinds_of(expression) == {int} and facts.domain_of(expression) == (0, 1)
-
-
-def table_of(keys: Sequence[Expression], cells: Cells) -> Lookup:
-    """A table with these cells, whose default is their commonest result."""
-    default = Counter(cells.values()).most_common(1)[0][0]
-    return Lookup(tuple(keys), tuple(row for row in cells.items() if row[1] != default), default)
 
 
 def _fold_lookup(lookup: Lookup, facts: Facts) -> Expression:

@@ -10,13 +10,13 @@ from tprog.program.expressions import (
     expression_size,
     subexpressions,
     substitute,
+    table_of,
     tables_in,
     tabulate_expression,
     variables_in,
 )
 from tprog.program.selectors import Predicate, rewrite_predicates
 from tprog.simplify.facts import Facts
-from tprog.simplify.fold import table_of
 from tprog.simplify.formulas import MAX_CELLS
 from tprog.simplify.prune import prune
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Sequence
 
 from tprog.program import Expression, Readout, Slope, Value, Variable, Votes
+from tprog.program.expressions import table_of
 from tprog.program.readout import Scores
 from tprog.simplify.facts import Facts
-from tprog.simplify.fold import table_of
 
 Term = Votes | Slope
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 
 from tprog.program import Constant, Expression, Head, Lookup, Map, Operation, Pairs, Program, Relation, Variable, call
 from tprog.program.domains import LARGEST_CAP
-from tprog.program.expressions import evaluate, tables_in, tabulate_expression
+from tprog.program.expressions import evaluate, table_of, tables_in, tabulate_expression
 from tprog.program.lengths import growing_variables, length_bound_parts
 from tprog.program.selectors import Predicate, rewrite_predicates
 from tprog.program.variables import unused_name, variable_kinds
 from tprog.simplify.evidence import Evidence
 from tprog.simplify.facts import Facts
-from tprog.simplify.fold import Cells, table_of
+from tprog.simplify.fold import Cells
 from tprog.simplify.formulas import MAX_CELLS, MAX_KEYS, FormulaSearch
 from tprog.simplify.relations import ranked_relations
 

@@ -8,7 +8,6 @@ from typing import assert_never
 import torch
 from torch import Tensor
 
-from tprog.gradient.extraction import lookup_of
 from tprog.gradient.language.circuits import (
     LAST_PLACE,
     Circuit,
@@ -40,6 +39,7 @@ from tprog.program import (
     Votes,
     call,
 )  # fmt: skip
+from tprog.program.expressions import table_of
 
 SCORE_SCALE = 100  # votes are in hundredths of a logit
 
@@ -129,4 +129,4 @@ class RulesModel(LanguageModel):
             options, key=lambda option: int((option[2] == option[2].mode().values[:, None]).sum())
         )
         cells = dict(zip(product(self._values(first), self._values(second)), grid.flatten().tolist()))
-        return lookup_of((Variable(first), Variable(second)), cells)
+        return table_of((Variable(first), Variable(second)), cells)

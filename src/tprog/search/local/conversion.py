@@ -9,13 +9,12 @@ import numpy as np
 from tprog.data.encoding import Array
 from tprog.program import POSITIONS, TOKENS, Copy, Map, Operation, Pairs, Program, Readout, Sum, Value
 from tprog.program.domains import Domain
-from tprog.program.expressions import Constant, Expression, Lookup, Variable, call, evaluate
+from tprog.program.expressions import Constant, Expression, Lookup, Variable, call, evaluate, table_of
 from tprog.program.selectors import EVERYTHING, NOTHING, Predicate
 from tprog.search.local.circuit import INPUTS, ONE, POSITION, Circuit, Gate, State
 from tprog.search.local.kernels import COPY, INPUT, MAP, SUM
 from tprog.search.settings import SETTINGS
 from tprog.simplify.facts import Facts
-from tprog.simplify.fold import table_of
 
 MAX_CODES = 128  # distinct values of a variable, which the kernels hold in a byte
 
