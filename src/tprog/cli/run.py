@@ -11,6 +11,9 @@ from tprog.cli.output import tokens_text
 from tprog.data.readers import ReadOptions, read_inputs
 from tprog.errors import TprogError
 from tprog.program import Program
+from tprog.program.interpreter import without_blanks
+
+Input = list[str | int]
 
 CONTEXT = {"ignore_unknown_options": True}  # so that -1 is a token
 
@@ -28,20 +31,23 @@ def command(
     from tprog.targets import load_target
 
     program = load_target(target)
-    outputs: Iterable[list[str]]
     if file is not None and tokens:
         raise TprogError("Both tokens and --file were given. Give one.")
+    batches: Iterable[list[Input]]
     if file is not None:
-        inputs = read_inputs(file, reading, program.tokenizer)
-        for number, row in enumerate(inputs, 1):
-            _read(program, row, f"{file}, input {number}")
-        outputs = ([token for token in slots if token is not None] for slots in program.predict(inputs))
+        rows = enumerate(read_inputs(file, reading, program.tokenizer), 1)
+        batches = [[_read(program, row, f"{file}, input {number}") for number, row in rows]]
     elif tokens:
-        outputs = [program(program.split_arguments(tokens))]
+        batches = [[program.read(program.split_arguments(tokens))]]
     else:
-        outputs = (program(_read(program, line, f"Line {number}")) for number, line in enumerate(_lines(), 1))
-    for output in outputs:
-        print(json.dumps(output) if as_json else tokens_text(output), flush=file is None)
+        batches = ([_read(program, line, f"Line {number}")] for number, line in enumerate(_lines(), 1))
+    noted: set[str] = set()
+    for inputs in batches:
+        for note in dict.fromkeys(note for values in inputs for note in program.notes_on(values) if note not in noted):
+            noted.add(note)
+            print("Note:", note, file=sys.stderr)
+        for output in map(without_blanks, program.predict(inputs)):
+            print(json.dumps(output) if as_json else tokens_text(output), flush=file is None)
 
 
 def _lines() -> Iterator[str]:
@@ -56,8 +62,8 @@ def _lines() -> Iterator[str]:
         raise TprogError(f"Standard input is not {error.encoding} text. Use --file with --encoding.") from error
 
 
-def _read(program: Program, tokens: tuple[str, ...] | str, where: str) -> list[str]:
+def _read(program: Program, tokens: tuple[str, ...] | str, where: str) -> Input:
     try:
-        return [str(value) for value in program.read(tokens)]
+        return program.read(tokens)
     except TprogError as error:
         raise TprogError(f"{where}: {error}") from error

@@ -23,6 +23,21 @@ class Mark:
 START, END, BLANK = Mark("START"), Mark("END"), Mark("BLANK")
 
 
+NOTED = set()
+
+
+def note(message):
+    """Says once, on standard error, why an output may be wrong."""
+    if message not in NOTED:
+        NOTED.add(message)
+        print("Note:", message, file=sys.stderr)
+
+
+def checksum(path):
+    """Of the file above its last block, whatever the spacing."""
+    return zlib.crc32(b"".join(Path(path).read_bytes().rpartition(b"\\nif __name__")[0].split()))
+
+
 def spell(value):
     return str(int(value) if isinstance(value, bool) else value)
 

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from functools import lru_cache
 
 from tprog.emit.helpers import HELPERS, MAIN
+from tprog.emit.notes import edit_note, input_notes
 from tprog.emit.text import collection, indented, literal
 from tprog.program import Layout, Program
 from tprog.program.spelling import FEATURES, TOKENIZERS
@@ -17,10 +18,12 @@ RELATIONS = {"==": "equal", "!=": "unequal", "<": "less", "<=": "at_most", ">": 
 _IMPORTS = {
     "re": "import re",
     "sys": "import sys",
+    "zlib": "import zlib",
     "bisect_left": "from bisect import bisect_left, bisect_right",
     "bisect_right": "from bisect import bisect_left, bisect_right",
     "Fraction": "from fractions import Fraction",
     "Integral": "from numbers import Integral",
+    "Path": "from pathlib import Path",
 }
 _BUILTINS = (
     "abs bool enumerate filter int isinstance len list map max min print range set sorted str sum zip ValueError"
@@ -38,7 +41,20 @@ RESERVED_NAMES = frozenset(
         *RELATIONS.values(),
         *(f"{feature}_of" for feature in FEATURES),
         *(tokenizer.__name__ for tokenizer in TOKENIZERS.values()),
-        *("START", "END", "BLANK", "VOCABULARY", "run", "read", "start", "finish", "select", "select_all", "pool"),
+        *(
+            "START",
+            "END",
+            "BLANK",
+            "VOCABULARY",
+            "NOTED",
+            "run",
+            "read",
+            "start",
+            "finish",
+            "select",
+            "select_all",
+            "pool",
+        ),
         *("scores", "output_classes", "output_bias", "token", "position", "key", "query"),
     ]
 )
@@ -58,6 +74,8 @@ def write_prelude(program: Program, logic: str, sees_start: bool) -> list[str]:
     needed = {"sys", "START", *_names(logic)[1]}
     if "classify" in needed:
         needed.add("by_member")
+    if program.checked is not None:
+        needed.add("checksum")
     used: list[str] = []
     while used != (used := [block for block in blocks if _cached_names(block)[0] & needed]):
         needed.update(*(_cached_names(block)[1] for block in used))
@@ -66,8 +84,10 @@ def write_prelude(program: Program, logic: str, sees_start: bool) -> list[str]:
     return "\n\n\n".join([heading + "\n".join(imports), *used]).split("\n")
 
 
-def write_main(program: Program) -> list[str]:
-    return MAIN.format(separator=literal("" if program.tokenizer == "characters" else " ")).strip().split("\n")
+def write_main(program: Program, above: str) -> list[str]:
+    """The file's last block, given the text `above` it."""
+    test, *body = MAIN.format(separator=literal("" if program.tokenizer == "characters" else " ")).strip().split("\n")
+    return [test, *indented(edit_note(program.checked, above)), *body]
 
 
 def _names(code: str) -> tuple[set[str], set[str]]:
@@ -97,6 +117,7 @@ def _input_helpers(program: Program) -> list[str]:
         '"""The tokens laid out over positions, with START at position 0, and the positions."""',
         f"tokens = [read(token) for token in ({tokenizer.__name__}(tokens) if isinstance(tokens, str) else tokens)]",
         *_input_checks(program),
+        *input_notes(program.checked),
         *_arrangement(program.layout),
         "return row, list(range(len(row)))",
     ]

@@ -38,7 +38,7 @@ def emit_python(program: Program) -> Source:
     for owners, passage in passages:
         if passage.word_list:
             file.add_apart(passage.word_list, *owners)
-    file.add_apart(write_main(program))
+    file.add_apart(write_main(program, "\n".join(file.lines)))
     return Source("\n".join(file.lines) + "\n", file.owned, logic_lines)
 
 

@@ -16,6 +16,7 @@ from tprog.program import Program
 from tprog.program.program import Tokens
 from tprog.store import runs
 from tprog.store.atomic import write_atomically
+from tprog.store.claims import with_claim
 from tprog.store.program_json import save_program
 from tprog.verification.verify import verify_before_saving
 
@@ -79,7 +80,7 @@ def check_and_write(
     run: runs.Run, outcome: Outcome, metrics: dict[str, Any], test: Examples, front: Sequence[Program]
 ) -> None:
     """Writes the run's files, after checking that the interpreter, the Python and any trained model agree."""
-    program = replace(outcome.program, description=describe(metrics))
+    program = with_claim(replace(outcome.program, description=describe(metrics)), metrics)
     source = emit_python(program)
     inputs = [example.tokens for example in test]
     checked = verify_before_saving(

@@ -10,6 +10,7 @@ from tprog.front import pareto_front
 from tprog.learning.learners import Outcome
 from tprog.program import Program
 from tprog.program.variables import program_size
+from tprog.store.claims import claim_of
 from tprog.verification.evaluate import shortest_failures
 
 _DISAGREEING_LISTED = 1000
@@ -31,6 +32,7 @@ def summarise(outcome: Outcome, splits: Splits) -> dict[str, Any]:
         "exact": outcome.is_rule and all(part["sequence_accuracy"] == 1 for part in scores.values()),
         "finished": outcome.finished,
         "max_length": dataset.max_length,
+        "checked": claim_of(program, (*dataset.train, *dataset.validation, *splits.test)),
         **scores,
         "baselines": baselines(dataset.train, splits.test, dataset.layout),
         "disagreeing": shortest_failures(predictions, outcome.disagreeing, _DISAGREEING_LISTED),

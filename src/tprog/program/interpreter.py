@@ -8,6 +8,7 @@ from typing import Any, assert_never
 import numpy as np
 from numpy.typing import NDArray
 
+from tprog.deadline import check_deadline
 from tprog.errors import TprogError
 from tprog.program.columns import Column, Integers, Mask, column_of, combine, encode, exact_array
 from tprog.program.expressions import ARITHMETIC, evaluate
@@ -71,6 +72,7 @@ def execute(operations: Iterable[Operation], batch: Batch) -> dict[str, Column]:
     """The input variables, and the variable that each operation writes."""
     columns = batch.input_columns()
     for operation in operations:
+        check_deadline()
         columns[operation.name] = apply(operation, columns, batch)
     return columns
 
@@ -186,6 +188,11 @@ def read_slots(output: Column, batch: Batch) -> list[Slots]:
     if batch.layout.answer == "each":
         return [row[1 : count + 1] for row, count in zip(spelled, slots)]
     return [[row[count]] if count else [] for row, count in zip(spelled, slots)]
+
+
+def without_blanks(slots: Slots) -> list[str]:
+    """The output as `run` returns it."""
+    return [token for token in slots if token is not None]
 
 
 def batches_by_length(layout: Layout, inputs: Sequence[Sequence[Value]]) -> Iterator[tuple[list[int], Batch]]:

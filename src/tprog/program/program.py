@@ -1,12 +1,14 @@
 """`Program`: the frozen, typed data that every learner makes and every back end reads."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from tprog.errors import TprogError, counted
 from tprog.notebook import Drawable
-from tprog.program.interpreter import Slots, batches_by_length, execute, output_column, read_slots
+from tprog.program.checked import Checked
+from tprog.program.interpreter import Slots, batches_by_length, execute, output_column, read_slots, without_blanks
 from tprog.program.kinds import require
 from tprog.program.layout import Layout
 from tprog.program.operations import Operation
@@ -32,6 +34,7 @@ class Program(Drawable):
         layout: How tokens are laid out over positions, and where the output is read.
         tokenizer: How an input given as one string is split: `spaces`, `characters` or `words`.
         description: What was checked. It takes no part in equality.
+        checked: The inputs that it was checked on, from its run's metrics. A call on any other input warns.
 
     Raises:
         TprogError: If an operation reads an undefined variable, or one of a type that does not suit it.
@@ -51,6 +54,7 @@ class Program(Drawable):
     layout: Layout = field(default_factory=Layout)
     tokenizer: str = "spaces"
     description: str = field(default="", compare=False)
+    checked: Checked | None = field(default=None, compare=False, metadata={"stored": False})
 
     def __post_init__(self) -> None:
         require(self.tokenizer in TOKENIZERS, f"there is no tokenizer {self.tokenizer!r}")
@@ -71,7 +75,14 @@ class Program(Drawable):
 
     def __call__(self, tokens: Tokens | str) -> list[str]:
         """The output tokens for a list of tokens, or for a string, which the program's tokenizer splits."""
-        return [token for token in self.predict([tokens])[0] if token is not None]
+        values = self.read(tokens)
+        for note in self.notes_on(values):
+            warnings.warn(note, stacklevel=2)
+        return without_blanks(self.predict([values])[0])
+
+    def notes_on(self, values: Sequence[Value]) -> list[str]:
+        """Why its recorded figures may not hold for an input that `read` gave."""
+        return [] if self.checked is None else self.checked.notes_on(values)
 
     def predict(self, inputs: Sequence[Tokens | str]) -> list[Slots]:
         """The output slots for many inputs at once, with None for each blank that a call would drop."""
@@ -82,9 +93,9 @@ class Program(Drawable):
                 outputs[index] = slots
         return outputs
 
-    def read(self, tokens: Tokens | str) -> list[Value]:
+    def read(self, tokens: Tokens | str) -> list[str | int]:
         """An input as values, refusing unknown tokens and lengths past the limit."""
-        values: list[Value] = [
+        values = [
             value_of(token) for token in (TOKENIZERS[self.tokenizer](tokens) if isinstance(tokens, str) else tokens)
         ]
         if self.max_length is not None and len(values) > self.max_length:

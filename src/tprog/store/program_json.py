@@ -51,7 +51,7 @@ def to_plain(node: Any) -> Any:
     if isinstance(node, Fraction):
         return {"type": "Fraction", "ratio": [node.numerator, node.denominator]}
     if dataclasses.is_dataclass(node):
-        fields = {field.name: to_plain(getattr(node, field.name)) for field in dataclasses.fields(node)}
+        fields = {field.name: to_plain(getattr(node, field.name)) for field in _stored_fields(node)}
         return {"type": type(node).__name__, **fields}
     return node
 
@@ -117,4 +117,8 @@ def _has_tag(kind: Any) -> bool:
 
 def _field_types(kind: type) -> dict[str, Any]:
     hints = get_type_hints(kind)
-    return {field.name: hints[field.name] for field in dataclasses.fields(kind)}
+    return {field.name: hints[field.name] for field in _stored_fields(kind)}
+
+
+def _stored_fields(kind: Any) -> list[dataclasses.Field[Any]]:
+    return [field for field in dataclasses.fields(kind) if field.metadata.get("stored", True)]

@@ -1,5 +1,6 @@
 """A run's folder: the names of its files, and how each is read and written."""
 
+import contextlib
 import json
 import os
 from collections.abc import Sequence
@@ -12,6 +13,7 @@ from tprog.errors import TprogError
 from tprog.program import Program
 from tprog.program.program import Tokens
 from tprog.store.atomic import write_atomically
+from tprog.store.claims import with_claim
 from tprog.store.program_json import from_plain, load_program
 from tprog.store.stamps import damaged, read_stamped, stamp, validated
 
@@ -68,7 +70,11 @@ class Run:
         raise TprogError(f"{path} holds no {PROGRAM}. Name a folder that `tprog learn --out` wrote{example}.")
 
     def program(self) -> Program:
-        return load_program(self.folder / PROGRAM)
+        """With what it was checked on. Metrics that are missing or damaged do not keep it from running."""
+        program = load_program(self.folder / PROGRAM)
+        with contextlib.suppress(ValueError, TypeError, KeyError, AttributeError, OverflowError):
+            return with_claim(program, read_stamped(self.folder / METRICS, "metrics", METRICS_VERSION))
+        return program
 
     def metrics(self) -> dict[str, Any]:
         from tprog.store.schemas import MetricsFile  # here, to keep pydantic out of the start-up of `tprog run`
@@ -129,7 +135,9 @@ def load(path: PathLike) -> Program:
     file = _path_of(path)
     if file.suffix == ".py":
         raise TprogError(f"{file} is a Python file. Name the run's folder, or its {PROGRAM}.")
-    return load_program(file) if file.is_file() else Run.open(file).program()
+    if not file.is_file():
+        return Run.open(file).program()
+    return Run.open(file.parent).program() if file.name == PROGRAM else load_program(file)
 
 
 def run(path: PathLike, tokens: Tokens | str) -> list[str]:

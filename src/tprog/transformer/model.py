@@ -9,7 +9,7 @@ from torch import Tensor
 
 from tprog.errors import TprogError
 from tprog.program import TOKENS, Program
-from tprog.program.interpreter import Slots
+from tprog.program.interpreter import Slots, without_blanks
 from tprog.program.program import Tokens
 from tprog.transformer.files import Config, Tensors
 from tprog.transformer.network import Transformer
@@ -43,7 +43,7 @@ class CompiledModel:
         return f"<CompiledModel: {shape}, {sizes.parameters:,} parameters>"
 
     def __call__(self, tokens: Tokens | str) -> list[str]:
-        return [token for token in self.predict([tokens])[0] if token is not None]
+        return without_blanks(self.predict([tokens])[0])
 
     def ids(self, tokens: Tokens | str) -> list[int]:
         """The transformer's input, with its marks: position 0 is the start, and the first token is at 1."""

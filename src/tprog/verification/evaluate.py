@@ -12,7 +12,7 @@ from tprog.data.sources import SourceOptions, describe_source, find_task, is_fun
 from tprog.data.task_examples import MAX_EXAMPLES, SizedTask
 from tprog.errors import TprogError
 from tprog.program import TOKENS, Layout, Program
-from tprog.program.interpreter import Slots
+from tprog.program.interpreter import Slots, without_blanks
 from tprog.rasp.programs import to_program
 from tprog.store import runs
 from tprog.targets import Target, find_run, find_target
@@ -85,7 +85,7 @@ def shortest_failures(predictions: Sequence[Slots], examples: Sequence[Example],
         {
             "input": list(example.tokens),
             "output": list(example.output),
-            "predicted": [token for token in wrong[example] if token is not None],
+            "predicted": without_blanks(wrong[example]),
         }
         for example in sorted(wrong, key=lambda example: len(example.tokens))[:count]
     ]

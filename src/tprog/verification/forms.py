@@ -1,11 +1,14 @@
 """The forms that a program takes, each as a function from inputs to what `run` returns."""
 
+import contextlib
+import io
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from tprog.deadline import check_deadline
 from tprog.program import Program
-from tprog.program.interpreter import Slots
+from tprog.program.interpreter import Slots, without_blanks
 from tprog.verification.inputs import Input
 
 Output = list[str] | str
@@ -30,7 +33,7 @@ def model_form(model: Model, name: str, max_length: int | None, vocabulary: Sequ
     known = None if vocabulary is None else set(map(str, vocabulary))
     return Form(
         name,
-        lambda inputs: [[token for token in slots if token is not None] for slots in model.predict(inputs)],
+        lambda inputs: list(map(without_blanks, model.predict(inputs))),
         lambda tokens: (max_length is None or len(tokens) <= max_length) and (known is None or known >= set(tokens)),
     )
 
@@ -43,6 +46,7 @@ def python_form(run: Callable[[list[str]], Any]) -> Form:
     """The form of a `program.py`'s `run`. The file may have been edited, so an error counts as an output."""
 
     def attempt(tokens: Input) -> Output:
+        check_deadline()
         try:
             output = run(list(tokens))
         except (Exception, SystemExit) as error:
@@ -50,7 +54,11 @@ def python_form(run: Callable[[list[str]], Any]) -> Form:
         is_tokens = isinstance(output, list) and all(isinstance(token, str) for token in output)
         return output if is_tokens else f"{output!r}, which is not a list of strings"
 
-    return Form("emitted Python", lambda inputs: [attempt(tokens) for tokens in inputs])
+    def run_all(inputs: Sequence[Input]) -> list[Output]:
+        with contextlib.redirect_stderr(io.StringIO()):  # its notes on lengths that it was not scored on
+            return [attempt(tokens) for tokens in inputs]
+
+    return Form("emitted Python", run_all)
 
 
 def emitted_form(source: str) -> Form:

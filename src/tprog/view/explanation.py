@@ -10,6 +10,7 @@ from rich.cells import cell_len
 
 from tprog.errors import TprogError
 from tprog.program import BLANK, POSITIONS, TOKENS, Value
+from tprog.program.interpreter import without_blanks
 from tprog.program.program import Tokens
 from tprog.program.trace import Trace
 from tprog.store.program_json import to_plain
@@ -34,7 +35,7 @@ class Explanation:
 
     @property
     def output(self) -> list[str]:
-        return [token for token in self.trace.slots if token is not None]
+        return without_blanks(self.trace.slots)
 
     def to_json(self) -> dict[str, Any]:
         """Data for `json.dumps`. Lists are indexed by position, and values are written as in `program.json`."""

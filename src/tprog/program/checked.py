@@ -1,0 +1,34 @@
+"""`Checked`: the inputs on which a learned program's figures were measured, and the notes for any others."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from tprog.program.values import Value
+
+EDITED = "The program was edited after it was checked, so the figures recorded for it no longer hold."
+UNSEEN_TOKEN = "The program was not checked on some of these tokens, so this output may be wrong."
+
+
+@dataclass(frozen=True)
+class Checked:
+    shortest: int
+    longest: int
+    unseen: frozenset[str | int] = frozenset()  # the tokens of the vocabulary that no example has
+    edited: bool = False
+
+    @property
+    def lengths(self) -> str:
+        """`1 to 7 tokens`"""
+        span = f"{self.shortest:,} to {self.longest:,}" if self.shortest < self.longest else f"{self.longest:,}"
+        return f"{span} token{'s' * (self.longest != 1)}"
+
+    @property
+    def length_note(self) -> str:
+        return f"The program was checked only on inputs of {self.lengths}, so this may be wrong or cut short."
+
+    def notes_on(self, tokens: Sequence[Value]) -> list[str]:
+        """Why the program's figures may not hold for this input. An empty input always gives an empty output."""
+        notes = [EDITED] * self.edited
+        if tokens and not self.shortest <= len(tokens) <= self.longest:
+            notes.append(self.length_note)
+        return notes if self.unseen.isdisjoint(tokens) else [*notes, UNSEEN_TOKEN]

@@ -1,0 +1,44 @@
+"""What ties a run's figures to its program: the field `checked` of `metrics.json`."""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import chain
+from typing import Any
+
+from tprog.data.examples import Example
+from tprog.program import Program
+from tprog.program.checked import EDITED, Checked
+from tprog.program.values import value_of
+from tprog.store.program_json import to_plain
+
+
+def program_hash(program: Program) -> str:
+    """A digest of all that decides its outputs. The vocabulary and the length limit decide only what it refuses."""
+    computation = to_plain((program.operations, program.output, program.layout, program.tokenizer))
+    return hashlib.sha256(json.dumps(computation).encode()).hexdigest()[:16]
+
+
+def claim_of(program: Program, examples: Sequence[Example]) -> dict[str, Any]:
+    """The program's hash, and the lengths and tokens of the examples that it was scored on."""
+    lengths = [len(example.tokens) for example in examples]
+    tokens = None if program.vocabulary is None else sorted(set(chain.from_iterable(e.tokens for e in examples)))
+    return {"program": program_hash(program), "lengths": [min(lengths), max(lengths)], "tokens": tokens}
+
+
+def with_claim(program: Program, metrics: Mapping[str, Any]) -> Program:
+    """The program, knowing what it was checked on. If it is no longer that of the metrics, it says so instead."""
+    claim = metrics.get("checked") or {"lengths": _scored_lengths(metrics)}  # the first release stored no claim
+    if not claim["lengths"]:
+        return program
+    seen = None if claim.get("tokens") is None else set(map(value_of, claim["tokens"]))
+    unseen = frozenset() if seen is None else frozenset(program.vocabulary or ()) - seen
+    edited = "program" in claim and claim["program"] != program_hash(program)
+    checked = Checked(int(min(claim["lengths"])), int(max(claim["lengths"])), unseen, edited)
+    return replace(program, checked=checked, description=EDITED if edited else program.description)
+
+
+def _scored_lengths(metrics: Mapping[str, Any]) -> list[int]:
+    splits = (metrics.get(name) or {} for name in ("train", "validation", "test"))
+    return [int(length) for split in splits for length in split.get("by_length") or ()]
