@@ -26,5 +26,5 @@ $(BIN)/pip:
 	touch $@
 
 .venv/.tools: .venv/.product requirements-dev.txt
-	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable ".[dask,hf,lens]" --requirement requirements-dev.txt
+	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable ".[dask,hf,lens,parquet]" --requirement requirements-dev.txt
 	touch $@
