@@ -5,7 +5,7 @@ import pytest
 from random_programs import random_inputs, random_program
 from view.samples import BRANCHING, CLASSIFIER, SAME_TOKEN, TAGGER, wide_program
 
-from tprog.program import Copy, Head, Map, Program, Relation, Variable
+from tprog.program import Copy, Map, Program, Relation, Variable
 from tprog.program.trace import trace
 from tprog.view import explain
 from tprog.view.causes import causes_of, output_positions
@@ -92,7 +92,7 @@ def test_a_circuit_has_every_edge_and_nothing_overlaps(program):
     circuit = circuit_of(program)
     wanted = {(name, operation.name) for operation in program.operations for name in operation.inputs}
     assert {(edge.source, edge.target) for edge in circuit.edges if edge.target} == wanted
-    heads = {operation.name for operation in program.operations if isinstance(operation, Head)}
+    heads = {operation.name for operation in program.operations if operation.sublayer == "attention"}
     assert {node.variable for node in circuit.nodes if node.kind == "attention"} == heads
     for node in circuit.nodes:
         assert 0 < node.x - node.width / 2 < node.x + node.width / 2 < circuit.width

@@ -3,7 +3,8 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from tprog.program import TOKENS, Head, Operation, Readout, Value
+from tprog.deadline import check_deadline
+from tprog.program import TOKENS, Operation, Readout, Value
 from tprog.program.trace import Trace
 from tprog.view.operations import caption_of, cell_text, reason_at, sources_at
 from tprog.view.wording import ranges, visible
@@ -69,6 +70,7 @@ def last_slot(trace: Trace) -> int:
 def causes_of(trace: Trace, position: int) -> Causes:
     """Follows the output at this position back through each operation to the inputs."""
     program = trace.program
+    check_deadline()
     read_at = list(range(1, position + 1)) if program.layout.answer == "pooled" else [position]
     scores = _scores(trace, program.output, read_at) if isinstance(program.output, Readout) else None
     outputs = program.output_variables if scores is None else [term.variable for term in scores.terms]
@@ -80,7 +82,8 @@ def causes_of(trace: Trace, position: int) -> Causes:
             onward = carried if at in carried[operation.name] else steering
             for name, positions, carries in sources_at(trace, operation, at):
                 (onward if carries else steering)[name].update(positions)
-            if isinstance(operation, Head):
+                touched.update(positions)
+            if operation.name in trace.attention:  # a plain count reads its keys through no variable
                 touched.update(trace.attention[operation.name].reads[at])
     operations = {operation.name: operation for operation in reversed(program.operations)}
     steps = [

@@ -36,7 +36,7 @@ def attention_figure(program: Stored, tokens: Tokens | str, heads: Sequence[str]
 
     trace = _drawable_trace(program, tokens)
     if not trace.attention:
-        raise TprogError("This program has no attention head. Draw its residual stream or its circuit.")
+        raise TprogError("This program has no attention head with a selector. Draw its residual stream or its circuit.")
     names = [heads] if isinstance(heads, str) else list(heads or trace.attention)
     for name in names:
         if name not in trace.attention:

@@ -6,7 +6,7 @@ from typing import Any
 
 from tprog.data.metrics import percent
 from tprog.errors import counted
-from tprog.program import Head, Program
+from tprog.program import Program
 from tprog.store.runs import agreeing_forms
 from tprog.view.charts import Chart, line_chart
 from tprog.view.stages import stages_of
@@ -89,7 +89,7 @@ def _tiles(program: Program, metrics: Metrics) -> list[tuple[str, str, str]]:
         noun = "sequences" if program.layout.answer == "each" else "labels"
         tiles.append((percent(test["sequence_accuracy"]), f"of {noun} right", examples))
     operations = len(program.operations)
-    heads = sum(isinstance(operation, Head) for operation in program.operations)
+    heads = sum(operation.sublayer == "attention" for operation in program.operations)
     layers = f"{counted(heads, 'head')}, {counted(stages_of(program)[-1].layer, 'layer')}"
     tiles.append((f"{operations:,}", "operation" if operations == 1 else "operations", layers))
     if (seconds := metrics.get("seconds")) is not None:
