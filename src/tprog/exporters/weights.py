@@ -14,7 +14,9 @@ from tprog.program import Program
 from tprog.rasp.programs import Vocabulary, read_vocabulary, to_program
 from tprog.store import runs
 from tprog.store.atomic import write_atomically
-from tprog.store.program_json import load_program, save_program
+from tprog.store.folder import locked, swapping
+from tprog.store.ownership import own_files
+from tprog.store.program_json import save_program
 from tprog.store.runs import CONFIG, WEIGHTS
 from tprog.targets import Target, find_target
 from tprog.transformer.files import Config, save_weights
@@ -92,15 +94,15 @@ def compile_program(
         check_positions(found.layout, max_length)
         program = to_program(found, vocabulary=tokens, max_length=max_length)
     folder = Path(out if out is not None else run or "")
-    kept = _check_folder(folder, (own, program), overwrite)
-    config, tensors = compile_weights(program)
-    if kept is None:
-        if (folder / runs.PROGRAM).exists():
-            (folder / runs.REPORT).unlink(missing_ok=True)  # it shows the program that is being replaced
-        save_program(program, folder / runs.PROGRAM)
-    if kept is None or not (folder / runs.SOURCE).exists():
-        write_atomically(folder / runs.SOURCE, emit_python(kept or program).text)
-    save_weights(folder, config, tensors)
+    with locked(folder):
+        kept, old = _check_folder(folder, (own, program), overwrite)
+        config, tensors = compile_weights(program)
+        with swapping(folder, old) as draft:
+            if kept is None:
+                save_program(program, draft / runs.PROGRAM)
+            if kept is None or not (folder / runs.SOURCE).exists():
+                write_atomically(draft / runs.SOURCE, emit_python(kept or program).text)
+            save_weights(draft, config, tensors)
     return Compilation(folder, program, config, tuple(notes))
 
 
@@ -146,13 +148,14 @@ def _settle_length(program: Program | None, asked: int | None, examples: Example
     return chosen
 
 
-def _check_folder(folder: Path, programs: tuple[Program | None, ...], overwrite: bool) -> Program | None:
-    """Refuses to replace what the user did not ask to. Returns the folder's own program if that stays."""
-    if folder.exists() and not folder.is_dir():
-        raise TprogError(f"{folder} is a file. Name a folder with --out.")
-    held = load_program(folder / runs.PROGRAM) if (folder / runs.PROGRAM).exists() else None
+def _check_folder(
+    folder: Path, programs: tuple[Program | None, ...], overwrite: bool
+) -> tuple[Program | None, list[str]]:
+    """Refuses to replace what the user did not ask to. Returns the folder's program if it stays, and what goes."""
+    weights = own_files(folder, (CONFIG, WEIGHTS))
+    held = runs.Run(folder).program() if (folder / runs.PROGRAM).exists() else None
     is_run = (folder / runs.METRICS).exists()
-    if held is None and (stray := [n for n in (runs.METRICS, runs.SOURCE, CONFIG, WEIGHTS) if (folder / n).exists()]):
+    if held is None and (stray := [*weights, *(n for n in (runs.METRICS, runs.SOURCE) if (folder / n).exists())]):
         raise TprogError(f"{folder} holds a {stray[0]} that `tprog compile` did not write. Choose another --out.")
     keeps = held is not None and held in programs
     if is_run and not keeps:
@@ -161,4 +164,4 @@ def _check_folder(folder: Path, programs: tuple[Program | None, ...], overwrite:
         raise TprogError(f"{folder} holds another program. Choose another --out, or pass --overwrite to replace it.")
     if not overwrite and (folder / WEIGHTS).exists():
         raise TprogError(f"{folder} already holds weights. Choose another --out, or pass --overwrite to replace them.")
-    return held if keeps else None
+    return (held, weights) if keeps else (None, [*weights, *own_files(folder, (runs.SOURCE, runs.REPORT))])

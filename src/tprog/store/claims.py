@@ -29,7 +29,7 @@ def claim_of(program: Program, examples: Sequence[Example]) -> dict[str, Any]:
 
 def with_claim(program: Program, metrics: Mapping[str, Any]) -> Program:
     """The program, knowing what it was checked on. If it is no longer that of the metrics, it says so instead."""
-    claim = metrics.get("checked") or {"lengths": _scored_lengths(metrics)}  # the first release stored no claim
+    claim = metrics.get("checked") or first_release_claim(metrics)
     if not claim["lengths"]:
         return program
     seen = None if claim.get("tokens") is None else set(map(value_of, claim["tokens"]))
@@ -39,6 +39,9 @@ def with_claim(program: Program, metrics: Mapping[str, Any]) -> Program:
     return replace(program, checked=checked, description=EDITED if edited else program.description)
 
 
-def _scored_lengths(metrics: Mapping[str, Any]) -> list[int]:
-    splits = (metrics.get(name) or {} for name in ("train", "validation", "test"))
-    return [int(length) for split in splits for length in split.get("by_length") or ()]
+def first_release_claim(metrics: Mapping[str, Any]) -> dict[str, Any]:
+    """For metrics that hold no claim: what their scores tell of it. The hash and the tokens are not known."""
+    splits = [metrics.get(name) or {} for name in ("train", "validation", "test")]
+    lengths = sorted(int(length) for split in splits for length in split.get("by_length") or ())
+    counts = [split.get("examples", 0) for split in splits]
+    return {"lengths": lengths[:1] + lengths[-1:], "inputs": sum(counts), "held_out": counts[-1], "seen_in_test": 0}

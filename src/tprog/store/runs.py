@@ -14,6 +14,7 @@ from tprog.program import Program
 from tprog.program.program import Tokens
 from tprog.store.atomic import write_atomically
 from tprog.store.claims import with_claim
+from tprog.store.folder import settle
 from tprog.store.program_json import from_plain, load_program
 from tprog.store.stamps import damaged, read_stamped, stamp, validated
 
@@ -59,6 +60,7 @@ class Run:
         if not path.is_dir():
             hint = f" Did you mean {'runs' / path}?" if ("runs" / path / PROGRAM).exists() else ""
             raise TprogError(f"There is no folder {path}.{hint} Name one that `tprog learn --out` wrote.")
+        settle(path)
         if (path / PROGRAM).exists():
             return cls(path)
         if (path / CHECKPOINT).is_dir():

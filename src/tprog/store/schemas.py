@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pydantic import BaseModel, FiniteFloat
+from pydantic import BaseModel, FiniteFloat, NonNegativeInt
 
 _OPTIONAL: Any = None  # the default of a field that may be absent, but not null
 
@@ -28,6 +28,8 @@ class StateFile(BaseModel):
     identity: dict[str, Any] = _OPTIONAL
     seconds: FiniteFloat = _OPTIONAL
     curve: list[dict[str, Any]] = _OPTIONAL
+    search_rounds: NonNegativeInt = _OPTIONAL
+    drawn: int | None = None
 
 
 class MetricsFile(StateFile):

@@ -4,7 +4,6 @@ import contextlib
 import itertools
 import json
 import re
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -12,68 +11,66 @@ from typing import Any
 from tprog.errors import TprogError
 from tprog.store import runs
 from tprog.store.atomic import write_atomically
+from tprog.store.folder import FolderInUse, locked, remove_files, swapping
+from tprog.store.ownership import RUN_FILES, own_files
 from tprog.store.runs import CHECKPOINT, CONFIG, WEIGHTS
-from tprog.store.stamps import is_stamped, read_stamped, stamp, validated
+from tprog.store.stamps import read_stamped, stamp, validated
 
 _STATE = "state.json"
 _STATE_VERSION = 1
-# program.json is last, because a folder counts as a run once it has that.
-_RUN_FILES = (
-    runs.REPORT, WEIGHTS, CONFIG, runs.TRAINED_MODEL, runs.UNREFINED, runs.FRONT, runs.TEST_EXAMPLES, runs.METRICS,
-    runs.SOURCE, runs.PROGRAM,
-)  # fmt: skip
+_SET_ASIDE = "best"
+
+
+@contextlib.contextmanager
+def open_workspace(
+    out: Path | None, source: str = "", *, resume: bool = False, overwrite: bool = False
+) -> Iterator["Workspace"]:
+    """Locks `out`, or else the source's default folder. One that is taken needs `resume` or `overwrite`."""
+    if resume and overwrite:
+        raise TprogError("--resume continues a run and --overwrite replaces it. Give one.")
+    with contextlib.ExitStack() as stack:
+        while True:
+            folder = out or default_folder(source, resume=resume, overwrite=overwrite)
+            try:
+                stack.enter_context(locked(folder))
+                break
+            except FolderInUse:  # another command has just made it, so the default is now the next one
+                if out or resume or overwrite:
+                    raise
+        yield Workspace(folder, resume, overwrite)
 
 
 class Workspace:
-    """Making one refuses a folder that is taken, unless `resume` or `overwrite` allows it. Nothing is written yet."""
+    """A locked folder. It is unfinished while it holds a saved state, whether or not it holds a program too."""
 
-    def __init__(self, folder: Path, *, resume: bool = False, overwrite: bool = False) -> None:
+    def __init__(self, folder: Path, resume: bool, overwrite: bool) -> None:
         self.folder, self.checkpoint = folder, folder / CHECKPOINT
-        self.resume, self.is_new = resume, not folder.exists()
-        if resume and overwrite:
-            raise TprogError("--resume continues a run and --overwrite replaces it. Give one.")
-        if folder.exists() and not folder.is_dir():
-            raise TprogError(f"{folder} is a file. Give --out a folder.")
-        taken = [name for name in (*_RUN_FILES, CHECKPOINT) if (folder / name).exists()]
-        self.is_unfinished = (self.checkpoint / _STATE).exists()
-        self.is_finished = not self.is_unfinished and runs.METRICS in taken and runs.PROGRAM in taken
-        if foreign := self._foreign(taken):
-            raise TprogError(
-                f"{folder} holds {foreign[0]!r}, which tprog did not write and a run would replace. "
-                "Use another --out, or move that away."
-            )
-        resumable = self.is_unfinished or self.is_finished or taken == [CHECKPOINT]
-        if taken and not overwrite and not (resume and resumable):
-            held = "an unfinished run" if self.is_unfinished else "a run" if self.is_finished else taken[-1]
-            resuming = "--resume to continue it, " if self.is_unfinished else ""
+        taken = self._run_files()
+        own_files(folder, [CHECKPOINT])
+        self.holds_run = runs.METRICS in taken and runs.PROGRAM in taken
+        is_unfinished = (self.checkpoint / _STATE).exists()
+        self.resumes, self.is_finished = resume and is_unfinished, resume and self.holds_run and not is_unfinished
+        if (taken or is_unfinished) and not (overwrite or self.resumes or self.is_finished):
+            held = "an unfinished run" if is_unfinished else "a run" if self.holds_run else taken[0]
+            resuming = "--resume to continue it, " if is_unfinished else ""
             raise TprogError(
                 f"{folder} already holds {held}. Use {resuming}another --out, or --overwrite to replace it."
             )
 
-    def _foreign(self, taken: list[str]) -> list[str]:
-        """Those of the names whose files are the user's own, which not even --overwrite may delete."""
-        is_run = any(is_stamped(self.folder / name) for name in (runs.PROGRAM, runs.METRICS, runs.TEST_EXAMPLES))
-        own = set(taken) - {CONFIG, WEIGHTS, CHECKPOINT} if is_run else set()
-        if is_stamped(self.folder / CONFIG) or (is_run and CONFIG not in taken):
-            own |= {CONFIG, WEIGHTS}
-        if self.is_unfinished or (self.checkpoint.is_dir() and not any(self.checkpoint.glob("[!.]*"))):
-            own.add(CHECKPOINT)
-        if is_stamped(self.checkpoint / "draft" / runs.PROGRAM):  # a run was killed while publishing
-            own |= {CHECKPOINT, *set(taken) - {CONFIG}}
-        return [name for name in taken if name not in own]
+    def _run_files(self) -> list[str]:
+        """Weights with no `config.json` beside them are no part of a run, so they stay."""
+        names = [name for name in RUN_FILES if name != WEIGHTS or (self.folder / CONFIG).exists()]
+        return own_files(self.folder, names)
 
-    def begin(self, identity: dict[str, Any]) -> dict[str, Any]:
-        """The saved state of the run being resumed, or {} for a new one. `identity` is what must not change."""
-        if self.resume and self.is_unfinished:
-            from tprog.store.schemas import StateFile
+    def stored(self) -> dict[str, Any]:
+        """The state of the run that is being resumed, or its metrics if it has finished; {} for a new run."""
+        if not self.resumes:
+            return runs.Run(self.folder).metrics() if self.is_finished else {}
+        from tprog.store.schemas import StateFile
 
-            state = read_stamped(self.checkpoint / _STATE, "state", _STATE_VERSION)
-            validated(state, StateFile, self.checkpoint / _STATE)
-            self.check_same_run(state.get("identity", {}), identity)
-            return state
-        _remove(self.checkpoint)
-        self.save_state({"identity": identity})
-        return {}
+        state = read_stamped(self.checkpoint / _STATE, "state", _STATE_VERSION)
+        validated(state, StateFile, self.checkpoint / _STATE)
+        return state
 
     def check_same_run(self, stored: dict[str, Any], identity: dict[str, Any]) -> None:
         for name, value in identity.items():
@@ -89,38 +86,29 @@ class Workspace:
 
     @contextlib.contextmanager
     def abandoned_on_mistake(self) -> Iterator[None]:
-        """Cleans up if the run is refused before it has learned anything, so that a corrected command can start."""
+        """Cleans up if a new run is refused before it has learned anything, so that a corrected command can start."""
         try:
             yield
         except TprogError:
-            if list(self.checkpoint.glob("*")) == [self.checkpoint / _STATE]:
-                self.finish()
-                if self.is_new and not any(self.folder.iterdir()):
-                    self.folder.rmdir()
+            if not self.resumes and list(self.checkpoint.glob("*")) == [self.checkpoint / _STATE]:
+                self.clear_checkpoint()
             raise
 
     @contextlib.contextmanager
-    def publishing(self) -> Iterator[runs.Run]:
-        """A draft to write the run in. It takes the place of the folder's run only if nothing fails."""
-        draft = self.checkpoint / "draft"
-        _remove(draft)
-        yield runs.Run(draft)
-        _remove(self.folder / runs.PROGRAM)
-        for name in _RUN_FILES:
-            _remove(self.folder / name)
-            if (draft / name).exists():
-                (draft / name).replace(self.folder / name)
-        draft.rmdir()
+    def publishing(self, *, aside: bool = False) -> Iterator[runs.Run]:
+        """A draft to write a run in. If nothing fails it replaces the folder's run, or goes `aside` and spares that."""
+        old = own_files(self.folder, [f"{CHECKPOINT}/{_SET_ASIDE}"]) if aside else self._run_files()
+        with swapping(self.folder, old) as draft:
+            yield runs.Run(draft / self.aside.relative_to(self.folder) if aside else draft)
 
-    def finish(self) -> None:
-        _remove(self.checkpoint)
+    @property
+    def aside(self) -> Path:
+        """Where a stopped run's best program goes, if the folder holds another run."""
+        return self.checkpoint / _SET_ASIDE
 
-
-def _remove(path: Path) -> None:
-    if path.is_dir() and not path.is_symlink():
-        shutil.rmtree(path)
-    elif path.parent.is_dir():
-        path.unlink(missing_ok=True)
+    def clear_checkpoint(self) -> None:
+        """The state goes first, so that a kill cannot leave it without the rest."""
+        remove_files(self.folder, [f"{CHECKPOINT}/{_STATE}", *own_files(self.folder, [CHECKPOINT])])
 
 
 def default_folder(source: str, *, resume: bool, overwrite: bool) -> Path:

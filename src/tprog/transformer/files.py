@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from tprog.errors import TprogError
 from tprog.program import Layout, Value
 from tprog.store.atomic import replacing, write_atomically
+from tprog.store.folder import settle
 from tprog.store.program_json import from_plain, to_plain
 from tprog.store.runs import CONFIG, WEIGHTS
 from tprog.store.stamps import read_stamped, stamp, unstamped
@@ -85,6 +86,7 @@ def save_weights(folder: Path, config: Config, tensors: Tensors) -> None:
 
 
 def read_weights(folder: Path) -> tuple[Config, Tensors]:
+    settle(folder)
     if not (folder / WEIGHTS).is_file():
         raise TprogError(f"{folder} holds no {WEIGHTS}. Name a folder that `tprog compile` or `tprog baseline` wrote.")
     document = read_stamped(folder / CONFIG, "weights", VERSION)

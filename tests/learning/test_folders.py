@@ -1,0 +1,213 @@
+"""A run's folder has one owner at a time, loses no file of the user's, and holds a whole run after any stop."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import tprog
+from tprog.learning import learners
+from tprog.rasp import library
+from tprog.store.folder import locked
+from tprog.store.workspace import open_workspace
+
+SMALL = {"examples": 200, "threads": 1}
+BRIEF = {"examples": 30, "steps": 1, "layers": 1, "width": 8}
+
+
+@pytest.fixture(scope="module")
+def learned(tmp_path_factory):
+    folder = tprog.learn("reverse", tmp_path_factory.mktemp("runs") / "run", **SMALL).folder
+    tprog.compile(folder, max_length=4)
+    return folder
+
+
+@pytest.fixture
+def run(learned, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return shutil.copytree(learned, tmp_path / "run")
+
+
+def snapshot(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize(
+    "command", ["learn hist --out run --overwrite", "compile run --overwrite", "baseline hist --out run"]
+)
+def test_a_folder_in_use_is_refused(cli, run, command):
+    before = snapshot(run)
+    with locked(run):
+        outcome = cli(*command.split())
+    assert (outcome.status, "Another command is writing" in outcome.err) == (2, True)
+    assert snapshot(run) == before
+
+
+def test_commands_that_start_together_take_their_own_default_folders(run, monkeypatch):
+    from tprog.store import workspace
+
+    with open_workspace(None, "sort") as first:
+        stale = [first.folder]  # what the second saw just before the first made it
+        find = workspace.default_folder
+        monkeypatch.setattr(workspace, "default_folder", lambda *a, **k: stale.pop() if stale else find(*a, **k))
+        with open_workspace(None, "sort") as second:
+            assert (first.folder, second.folder) == (Path("runs/sort"), Path("runs/sort-2"))
+    assert not Path("runs").exists()
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "model.safetensors", "trained.safetensors", "report.html", "program.py", "unrefined.json", "front/notes.txt",
+        "front/7.json", "unfinished/notes.txt", "notes.txt", "front/.DS_Store",
+    ],
+)  # fmt: skip
+def test_a_users_file_stays_whatever_its_name(cli, run, name):
+    (run / name).parent.mkdir(exist_ok=True)
+    (run / name).write_text("mine")
+    outcome = cli("learn", "hist", "--out", run, "--overwrite", "--examples", 200)
+    assert outcome.status == (0 if name in ("notes.txt", "front/.DS_Store") else 2)
+    assert outcome.status == 0 or name in outcome.err
+    assert (run / name).read_text() == "mine"
+
+
+def test_other_commands_spare_a_users_files_too(cli, run):
+    for name, command in (("report.html", "report run"), ("model.safetensors", "compile run --overwrite")):
+        (run / name).write_text("mine")
+        assert "did not write" in cli(*command.split()).err
+        assert (run / name).read_text() == "mine"
+
+
+def test_ctrl_c_spares_the_run_that_was_to_be_overwritten(cli, run, monkeypatch):
+    search, before = learners._search, snapshot(run)
+
+    def interrupted(*arguments):
+        signal.raise_signal(signal.SIGINT)
+        return search(*arguments)
+
+    arguments = ["learn", "hist", "--out", run, "--examples", 200]
+    with monkeypatch.context() as patch:
+        patch.setattr(learners, "_search", interrupted)
+        for flag in ("--overwrite", "--resume"):
+            outcome = cli(*arguments, flag)
+            assert (outcome.status, "earlier run" in outcome.err) == (130, True)
+            assert before.items() <= snapshot(run).items()
+            assert len(tprog.run(run / "unfinished" / "best", "1 2 3")) == 3
+    assert cli(*arguments, "--resume").status == 0
+    assert tprog.run(run, "1 2 1") == ["2", "1", "2"]
+    assert not (run / "unfinished").exists()
+
+
+@pytest.mark.parametrize("name", ["report.html", "program.py"])
+def test_resuming_a_finished_run_writes_what_is_missing(run, name):
+    before = (run / name).read_bytes()
+    (run / name).unlink()
+    tprog.learn("reverse", run, resume=True, **SMALL)
+    assert (run / name).read_bytes() == before
+
+
+def test_a_swap_from_elsewhere_cannot_reach_outside_its_folder(run, tmp_path):
+    (tmp_path / "outside").mkdir()
+    (tmp_path / "outside" / "mine.txt").write_text("mine")
+    (run / "link").symlink_to(tmp_path / "outside")
+    (run / ".tprog-ready" / "gone" / "link").mkdir(parents=True)
+    (run / ".tprog-ready" / "gone" / "link" / "mine.txt").touch()
+    with pytest.raises(tprog.TprogError, match="behind a link"):
+        tprog.load(run)
+    assert (tmp_path / "outside" / "mine.txt").read_text() == "mine"
+
+
+# Runs the command once for each change to the disk that it makes, killing a copy of itself just before that change.
+KILLER = """
+import itertools, os, shutil, signal, sys
+import tprog
+from tprog.rasp import library
+
+def command(out):
+    {command}
+
+def kill_at(number):
+    changes = itertools.count()
+    def hook(event, arguments):
+        writes = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)
+        if (writes or event in ("os.rename", "os.remove", "os.mkdir", "os.rmdir")) and next(changes) == number:
+            os.kill(os.getpid(), signal.SIGKILL)
+    sys.addaudithook(hook)
+
+{setup}
+command(shutil.copytree("run", "whole"))
+for number in itertools.count():
+    out = shutil.copytree("run", f"killed-{{number}}")
+    if not (child := os.fork()):
+        kill_at(number)
+        command(out)
+        os._exit(0)
+    if os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) != -signal.SIGKILL:
+        break
+"""
+LEARNED_AT_ONCE = """
+from tprog.learning import learners
+hist = tprog.rasp.to_program(library.hist(), vocabulary=range(6))
+learners._search = lambda *_: learners.Outcome("search", hist)
+"""
+
+
+def killed_folders(command, setup=""):
+    subprocess.run([sys.executable, "-c", KILLER.format(command=command, setup=setup)], check=True)
+    folders = sorted(Path().glob("killed-*"))
+    assert len(folders) > 10
+    return folders
+
+
+def run_files(folder):
+    """Without what holds a time, and without what is only on its way."""
+    files = {name: data for name, data in snapshot(folder).items() if not str(name).startswith((".", "unfinished"))}
+    metrics = json.loads(files.pop(Path("metrics.json")))
+    files = {name: data for name, data in files.items() if name.name != "report.html" and name.suffix != ".tmp"}
+    return files, metrics.get("checked"), metrics["test"]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="forks and kills")
+def test_a_kill_at_any_write_leaves_the_old_run_or_the_new_one(run):
+    folders = killed_folders('tprog.learn("hist", out, examples=40, overwrite=True)', LEARNED_AT_ONCE)
+    outputs = set()
+    for folder in folders:
+        outputs.add("".join(tprog.run(folder, "1 2 2")))
+        assert run_files(folder) in (run_files(run), run_files(Path("whole"))), folder
+        with open_workspace(folder, overwrite=True):
+            pass
+    assert outputs == {"221", "122"}
+
+
+@pytest.mark.skipif(os.name != "posix", reason="forks and kills")
+def test_a_kill_at_any_write_leaves_the_old_weights_or_the_new_ones(run):
+    folders = killed_folders("tprog.compile(out, max_length=6, overwrite=True)")
+    assert {tprog.load_weights(folder).max_length for folder in folders} == {4, 6}
+
+
+def test_ctrl_c_spares_the_baseline_that_was_to_be_overwritten(tmp_path):
+    from tprog.progress import Monitor
+
+    def interrupt(update):
+        raise KeyboardInterrupt
+
+    tprog.baseline("hist", tmp_path, **BRIEF)
+    before = snapshot(tmp_path)
+    with pytest.raises(KeyboardInterrupt):
+        tprog.baseline("sort", tmp_path, overwrite=True, monitor=Monitor(interrupt), **BRIEF)
+    assert snapshot(tmp_path) == before
+
+
+def test_compiling_leaves_nothing_but_its_files(tmp_path):
+    tprog.compile(library.hist(), tmp_path, vocabulary="a b", max_length=3)
+    assert {path.name for path in tmp_path.iterdir()} == {
+        "program.json",
+        "program.py",
+        "config.json",
+        "model.safetensors",
+    }
