@@ -7,7 +7,9 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from enum import Enum
 
+from tprog.errors import TprogError
 from tprog.program import Program
 
 
@@ -24,6 +26,20 @@ class Update:
     temperature: float | None = None
 
 
+_GRACE = 13.0  # seconds past its limit at which a command aims to end; it promises 15
+_UNCHARGED = 4.0  # of those, that reading or drawing the examples may take
+
+
+class Stage(float, Enum):
+    """The stages that can outlast a time limit, each with the seconds that it must leave for those after it."""
+
+    LEARNING = 6.5
+    SIMPLIFYING = 5.5
+    SCORING = 3.0
+    CHECKING = 2.0
+    REPORTING = 0.0
+
+
 @dataclass
 class Monitor:
     """Progress callbacks and a deadline. A learner returns its best program as soon as `expired()` is true."""
@@ -33,6 +49,24 @@ class Monitor:
     deadline: float = math.inf  # on the clock of `time.monotonic`
     interrupted: threading.Event = field(default_factory=threading.Event)
     show: Callable[[Program], None] = lambda program: None  # called whenever the best program changes
+    end: float = math.inf  # by when the whole command must have ended
+
+    def start_clock(self, time_limit: float | None) -> None:
+        if time_limit is not None:
+            if not time_limit > 0:
+                raise TprogError(f"--time-limit is {time_limit:g}. Give a number of seconds above 0.")
+            self.deadline = min(self.deadline, time.monotonic() + time_limit)
+            self.end = self.deadline + _GRACE
+
+    @contextlib.contextmanager
+    def preparing(self) -> Iterator[float]:
+        """The block's first seconds are not charged to the learner. Yields how many it may take in all."""
+        began = time.monotonic()
+        yield _UNCHARGED + max(0.0, self.deadline - began) / 2
+        self.deadline += min(time.monotonic() - began, _UNCHARGED)
+
+    def deadline_of(self, stage: Stage) -> float:
+        return self.end - stage.value
 
     def seconds_left(self) -> float:
         return 0.0 if self.interrupted.is_set() else max(0.0, self.deadline - time.monotonic())

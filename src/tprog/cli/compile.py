@@ -14,7 +14,10 @@ def command(
     ],
     out: Annotated[Path | None, Option(help="The folder to write; by default the run's own.")] = None,
     vocabulary: Annotated[str | None, Option(help="The tokens, such as 'a b c'; by default the program's.")] = None,
-    max_length: Annotated[int | None, Option(help="The most input tokens; by default the program's, or 32.")] = None,
+    max_length: Annotated[
+        int | None,
+        Option(help="The most input tokens, without the marks that learn and evaluate count (the program's, or 32)."),
+    ] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace weights that are already there.")] = False,
     as_json: AsJson = False,
 ) -> None:

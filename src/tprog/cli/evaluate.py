@@ -2,7 +2,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from tprog.cli.flags import AsJson, MaxLength, Target, VocabSize, flags_for, read_options
+from tprog.cli.flags import AsJson, Target, VocabSize, flags_for, read_options
 from tprog.cli.output import print_json
 from tprog.cli.scores import named_baselines, print_details, print_failures, print_scores
 from tprog.data.readers import ReadOptions
@@ -16,7 +16,11 @@ def command(
         str | None, Argument(help="A task, data or FILE.py:FUNCTION; by default the run's test examples.")
     ] = None,
     vocab_size: VocabSize = None,
-    max_length: MaxLength = None,
+    max_length: Annotated[
+        int | None,
+        Option(help="A task's N, which counts the marks <s> and </s>, unlike compile's. For data: the most tokens."),
+    ] = None,
+    symbols: Annotated[str | None, Option(help="The tokens to give a FUNCTION; by default the program's.")] = None,
     examples: Annotated[int | None, Option(help="How many fresh inputs to draw (10,000).")] = None,
     data_seed: Annotated[int, Option(help="Seeds the drawing of inputs.")] = 0,
     as_json: AsJson = False,
@@ -28,7 +32,7 @@ def command(
 
     scores = evaluate(
         target, source, vocab_size=vocab_size, max_length=max_length, examples=examples, data_seed=data_seed,
-        reading=reading,
+        reading=reading, symbols=None if symbols is None else symbols.split(),
     )  # fmt: skip
     if as_json:
         print_json(scores)

@@ -53,11 +53,9 @@ def command(
     """Learn a program from examples."""
     from tprog.cli.display import progress_display
     from tprog.learning.learn import run_pipeline
-    from tprog.store.workspace import Workspace, default_folder
+    from tprog.store.workspace import open_workspace
 
-    folder = out or default_folder(source, resume=resume, overwrite=overwrite)
-    workspace = Workspace(folder, resume=resume, overwrite=overwrite)
-    with progress_display() as monitor:
+    with open_workspace(out, source, resume=resume, overwrite=overwrite) as workspace, progress_display() as monitor:
         result = run_pipeline(source, options, settings, workspace, monitor, time_limit, device, threads)
     print_result(result, as_json)
     if monitor.interrupted.is_set():

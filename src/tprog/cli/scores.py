@@ -1,12 +1,13 @@
 """Printing the scores of a program or a model, and the summary of a run."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tprog.cli.output import print_json, print_table, tokens_text
 from tprog.data.metrics import percent
 from tprog.errors import counted, printable
-from tprog.store.runs import agreeing_forms
+from tprog.store.runs import REPORT, agreeing_forms
 
 if TYPE_CHECKING:
     from tprog.learning.result import Result
@@ -27,18 +28,22 @@ def print_result(result: "Result", as_json: bool) -> None:
     if disagreeing := metrics.get("disagreeing"):
         title = f"These training examples disagree with the rule; metrics.json lists {len(disagreeing):,}:"
         print_failures(title, disagreeing[:_DISAGREEING_SHOWN])
-    limit = result.program.max_length
+    limit, checked = result.program.max_length, result.program.checked
     print(f"\n{result.program.description}")
     print(
         f"{counted(metrics['operations'], 'operation')} in {metrics['lines']:,} lines, "
         f"by {metrics['method']} in {metrics['seconds']:.1f} s. "
         f"It takes {'any number of' if limit is None else f'up to {limit}'} tokens."
+        + ("" if checked is None else f" It was checked on {checked.lengths}.")
     )
     verified = metrics["verified"]
     print(f"Its forms agree on {verified['inputs']:,} inputs: {agreeing_forms(verified['forms'])}.")
-    print(printable(f"Wrote program.py and report.html in {result.folder}"))
+    if (result.folder or Path()).joinpath(REPORT).exists():
+        print(printable(f"Wrote program.py and report.html in {result.folder}"))
+    else:
+        print(printable(f"Wrote program.py in {result.folder}. No time was left for: tprog report {result.folder}"))
     if not metrics["finished"]:
-        print("It was stopped early. Repeat the command with --resume to continue.")
+        print("It was stopped early. Repeat the command with --resume, and without --overwrite, to continue.")
 
 
 def print_splits(metrics: Mapping[str, Any]) -> None:

@@ -46,6 +46,7 @@ class Splits:
     test: Examples
     notes: tuple[str, ...] = ()  # what was read or drawn, and what was left out and why
     source: str = ""  # the task, function or file that they came from, as `metrics.json` names it
+    drawn: int | None = None  # how many were drawn, if a time limit allowed fewer than were asked for
 
 
 def target_slots(example: Example, layout: Layout) -> list[Value | None]:

@@ -1,5 +1,6 @@
 """Turning a SOURCE (a task's name, `FILE.py:FUNCTION`, or data) into examples."""
 
+import math
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
@@ -10,10 +11,19 @@ from typing import Any, cast
 
 from tprog.data.examples import Splits
 from tprog.data.readers import ReadOptions, Source, read_splits
-from tprog.data.task_examples import SizedTask, draw_splits, size_task
+from tprog.data.task_examples import (
+    DEFAULT_EXAMPLES,
+    SizedTask,
+    affordable_count,
+    check_example_count,
+    draw_splits,
+    size_task,
+)
 from tprog.data.tasks import TASKS, Task, numerals
 from tprog.data.user_code import is_reference, load_attribute
 from tprog.errors import TprogError, suggest
+
+_BYTES_PER_SECOND = 3_000_000  # of reading and checking, on a quick machine
 
 
 @dataclass(frozen=True)
@@ -31,12 +41,15 @@ class SourceOptions:
     reading: ReadOptions = field(default_factory=ReadOptions)
 
 
-def load_source(source: Source | Callable[..., Any], options: SourceOptions) -> Splits:
-    """The source's examples, drawn from a task or function or read from data. Nothing later needs the source itself."""
+def load_source(source: Source | Callable[..., Any], options: SourceOptions, seconds: float = math.inf) -> Splits:
+    """The source's examples, drawn from a task or function or read from data. Nothing later needs the source itself.
+
+    To take about `seconds` at most, it draws fewer, or refuses files that are far too large.
+    """
     if options.examples is not None and options.examples < 1:
         raise TprogError(f"--examples is {options.examples}. Use 1 or more.")
     sized = find_task(source, options)
-    splits = _read(cast(Source, source), options) if sized is None else _draw(sized, options)
+    splits = _read(cast(Source, source), options, seconds) if sized is None else _draw(sized, options, seconds)
     return replace(splits, source=describe_source(source))
 
 
@@ -81,7 +94,19 @@ def _refuse_unknown(source: object) -> None:
         raise TprogError(f"There is no task or file {source!r}.{suggest(source, TASKS)} `tprog tasks` lists the tasks.")
 
 
-def _read(source: Source, options: SourceOptions) -> Splits:
+def _check_reading_time(sources: Iterable[object], seconds: float) -> None:
+    paths = [Path(source).expanduser() for source in sources if isinstance(source, str | os.PathLike)]
+    files = [file for path in paths for file in (path.iterdir() if path.is_dir() else [path]) if file.is_file()]
+    if (needed := sum(file.stat().st_size for file in files) / _BYTES_PER_SECOND) > 2 * seconds:
+        raise TprogError(
+            f"Reading the data takes {needed:,.0f} seconds or more, which --time-limit does not allow. "
+            "Raise it well past that, or use a part of the data."
+        )
+
+
+def _read(source: Source, options: SourceOptions, seconds: float) -> Splits:
+    if seconds < math.inf:
+        _check_reading_time((source, options.validation, options.test), seconds)
     if options.vocab_size is not None or options.symbols is not None:
         raise TprogError(
             "--vocab-size and --symbols say what to draw, but data bring their own tokens. Leave them out."
@@ -105,10 +130,16 @@ def _read(source: Source, options: SourceOptions) -> Splits:
     return Splits(replace(splits.dataset, train=kept), splits.test, (*splits.notes, note))
 
 
-def _draw(sized: SizedTask, options: SourceOptions) -> Splits:
+def _draw(sized: SizedTask, options: SourceOptions, seconds: float) -> Splits:
     if options.validation is not None or options.test is not None:
         raise TprogError("--validation and --test go with a data file; a task draws its own. Leave them out.")
-    splits = draw_splits(sized, options.examples, options.data_seed)
+    asked = DEFAULT_EXAMPLES if options.examples is None else options.examples
+    check_example_count(asked)
+    count = asked if seconds == math.inf else affordable_count(sized, asked, seconds)
+    splits = draw_splits(sized, count, options.data_seed)
+    if count < asked:
+        note = f"--time-limit leaves time for about {count:,} of the {asked:,} examples. Raise it to draw them all."
+        splits = replace(splits, notes=(*splits.notes, note), drawn=count)
     if is_function(sized.task) and not sized.task.causal:
         layout = replace(splits.dataset.layout, end_marker=True)
         return replace(splits, dataset=replace(splits.dataset, layout=layout))

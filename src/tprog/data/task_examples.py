@@ -1,6 +1,7 @@
 """A task at a chosen size, and the random examples that are drawn from it."""
 
 import itertools
+import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from random import Random
@@ -17,6 +18,8 @@ MAX_LENGTH = 1_024
 
 _REPEATS_BEFORE_LISTING = 200
 _MAX_LISTED = 5_000_000
+_TRIAL_EXAMPLES, _TRIAL_SECONDS = 2_000, 0.2
+_PREPARATION_FACTOR = 3  # splitting, hashing and counting an example takes about twice as long as drawing it
 
 
 @dataclass(frozen=True)
@@ -38,8 +41,15 @@ class SizedTask:
     def fresh_examples(self, count: int, seed: int) -> Examples:
         """Examples spread evenly over all lengths. Short ones repeat, and may have been trained on."""
         random = Random(f"fresh {seed}")
-        lengths = itertools.islice(itertools.cycle(range(1, self.longest + 1)), count)
+        lengths = spread_over(range(1, self.longest + 1), count)
         return tuple(self.example(self.task.draw(random, self.symbols, length)) for length in lengths)
+
+
+def spread_over(lengths: range, count: int) -> list[int]:
+    """Each length in turn, or, if there are more than `count`, evenly spaced ones that end in the longest."""
+    if count >= len(lengths):
+        return list(itertools.islice(itertools.cycle(lengths), count))
+    return [lengths[-1 - step * (len(lengths) - 1) // max(1, count - 1)] for step in reversed(range(count))]
 
 
 def size_task(task: Task, vocab_size: int | None = None, max_length: int | None = None) -> SizedTask:
@@ -66,6 +76,18 @@ def size_task(task: Task, vocab_size: int | None = None, max_length: int | None 
 def check_example_count(count: int) -> None:
     if not MIN_EXAMPLES <= count <= MAX_EXAMPLES:
         raise TprogError(f"--examples is {count}. Use {MIN_EXAMPLES} to {MAX_EXAMPLES:,}.")
+
+
+def affordable_count(sized: SizedTask, count: int, seconds: float) -> int:
+    """`count`, or a round number of examples that can be drawn and prepared in this time, as a trial suggests."""
+    random, began, tried = Random("trial"), time.monotonic(), 0
+    while tried < min(count, _TRIAL_EXAMPLES) and time.monotonic() - began < _TRIAL_SECONDS:
+        length = sized.longest if sized.task.full_length else random.randint(1, sized.longest)
+        sized.example(sized.task.draw(random, sized.symbols, length))
+        tried += 1
+    spent = time.monotonic() - began
+    affordable = int(seconds * tried / max(spent * _PREPARATION_FACTOR, 1e-9))
+    return count if affordable >= count else max(MIN_EXAMPLES, int(float(f"{affordable:.1g}")))
 
 
 def draw_splits(sized: SizedTask, count: int | None = None, seed: int = 0) -> Splits:

@@ -144,5 +144,5 @@ def _figures(metrics: dict[str, Any], result: JobResult) -> dict[str, Any]:
         "training_examples": result.training_examples,
         "seconds": round(metrics["seconds"], 2),
         "cpu_seconds": round(result.cpu_seconds, 2),
-        "stopped_early": result.search_timed_out or not metrics["finished"],
+        "stopped_early": not metrics["finished"],
     }

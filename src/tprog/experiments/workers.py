@@ -56,7 +56,6 @@ class JobResult:
     files: Files = field(default_factory=dict)
     cpu_seconds: float = 0
     training_examples: int = 0
-    search_timed_out: bool = False
     error: str | None = None
     traceback: str | None = None
 
@@ -75,15 +74,11 @@ def perform(job: Job, scratch: str) -> JobResult:
             splits = job.splits or _TASK_EXAMPLES.splits(job.spec)
             _load_libraries(job)
             began = time.process_time()
-            timed_out = False
-            if job.spec.method == "transformer":
-                _train_transformer(job, splits, folder)
-            else:
-                timed_out = _learn(job, splits, folder)
+            (_train_transformer if job.spec.method == "transformer" else _learn)(job, splits, folder)
             paths = [path for path in folder.rglob("*") if path.is_file()]
             files = {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
             cpu_seconds = job.training_cpu_seconds + time.process_time() - began
-            return JobResult(files, cpu_seconds, len(splits.dataset.train), timed_out)
+            return JobResult(files, cpu_seconds, len(splits.dataset.train))
         except Exception as error:
             return JobResult.of_failure(error)
 
@@ -102,23 +97,27 @@ def _load_libraries(job: Job) -> None:
 
 
 def _monitor(job: Job) -> Monitor:
-    return Monitor().within(job.spec.values.get("time_limit", float("inf")))
+    monitor = Monitor()
+    monitor.start_clock(job.spec.values.get("time_limit"))
+    return monitor
 
 
 def _train_transformer(job: Job, splits: Splits, folder: Path) -> None:
     from tprog.learning.baseline import fit_baseline
+    from tprog.learning.scoring import Scorer
     from tprog.training.devices import choose_device
 
     settings, device = job.spec.transformer_settings(), choose_device(job.device)
-    fit_baseline(splits, settings, device, _monitor(job), time.monotonic()).save(folder)
+    fit_baseline(Scorer(splits), settings, device, _monitor(job), time.monotonic()).save(folder)
 
 
-def _learn(job: Job, splits: Splits, folder: Path) -> bool:
-    """Writes the run as `learn` does, but for its report. Returns whether time cut a search short."""
+def _learn(job: Job, splits: Splits, folder: Path) -> None:
+    """Writes the run as `learn` does, but for its report."""
     from tprog.learning.learners import Resources, choose_method, run_learners
     from tprog.learning.result import save_run
+    from tprog.learning.scoring import Scorer
 
-    settings, workspace, trained = job.spec.learner_settings(), Workspace(folder), None
+    settings, workspace, trained = job.spec.learner_settings(), Workspace(folder, resume=False, overwrite=False), None
     journal = Journal(workspace, identity_of(settings, splits), time.monotonic())
     if job.training_files:
         from tprog.gradient.model_file import load_model
@@ -128,11 +127,11 @@ def _learn(job: Job, splits: Splits, folder: Path) -> bool:
         trained = load_model(folder.parent / runs.TRAINED_MODEL)
         journal.prepend(runs.Run(folder.parent).metrics())
     resources = Resources(job.threads, job.device, workspace.checkpoint, trained, job.vectors)
+    scorer = Scorer(splits)
     method, monitor = choose_method(splits.dataset, settings), journal.recording(_monitor(job))
     outcome = run_learners(method, splits.dataset, settings, resources, monitor)
-    save_run(outcome, splits, journal)
-    workspace.finish()
-    return outcome.search_timed_out
+    save_run(outcome, scorer, journal, monitor)
+    workspace.clear_checkpoint()
 
 
 class Pool(Protocol):

@@ -14,6 +14,7 @@ from tprog.program import Layout, Value
 UNSCORED = -1
 _UNKNOWN_CLASS = -2  # a validation target that training never saw: scored, and always wrong
 _POSITIONS_PER_PART = 4096
+_NUMBERS_PER_PART = 1 << 23
 
 
 @dataclass(frozen=True)
@@ -43,9 +44,9 @@ class Padded:
         size = int(self.exists[rows].sum(1).max())
         return Padded(self.tokens[rows, :size], self.exists[rows, :size], self.targets[rows, :size])
 
-    def parts(self) -> Iterator[tuple[slice, "Padded"]]:
-        """Runs of examples that fit a processor's cache, each with its rows."""
-        count = max(1, _POSITIONS_PER_PART // self.tokens.shape[1])
+    def parts(self, width: int) -> Iterator[tuple[slice, "Padded"]]:
+        """Runs of examples that take little memory in a stream of this width, each with its rows."""
+        count = max(1, min(_POSITIONS_PER_PART, _NUMBERS_PER_PART // width) // self.tokens.shape[1])
         for start in range(0, len(self), count):
             yield (rows := slice(start, start + count)), self[rows]
 

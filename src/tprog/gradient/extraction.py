@@ -7,6 +7,7 @@ from typing import cast
 import torch
 from torch import Tensor
 
+from tprog.deadline import check_deadline
 from tprog.gradient.layers import Heads, Mlps
 from tprog.gradient.model import ConstrainedTransformer, Layer
 from tprog.program import (
@@ -125,4 +126,8 @@ def _tabulate(mlps: Mlps, width: int) -> list[list[list[int]]]:
     """Each MLP's output for all inputs below `width`, as [MLP, first input, second input]."""
     cases = torch.arange(width, dtype=torch.double) if mlps.numerical else torch.eye(width, dtype=torch.double)
     seconds = cases.expand(mlps.count, *cases.shape)
-    return torch.stack([mlps.logits(case.expand_as(seconds), seconds).argmax(-1) for case in cases], 1).tolist()
+    rows = []
+    for case in cases:
+        check_deadline()
+        rows.append(mlps.logits(case.expand_as(seconds), seconds).argmax(-1))
+    return torch.stack(rows, 1).tolist()

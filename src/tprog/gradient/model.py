@@ -6,6 +6,7 @@ from typing import Self, cast
 import torch
 from torch import Tensor, nn
 
+from tprog.deadline import check_deadline
 from tprog.gradient.choices import Choose
 from tprog.gradient.layers import Heads, Mlps, Stream, random_parameter
 from tprog.gradient.settings import Shape
@@ -48,6 +49,7 @@ class ConstrainedTransformer(nn.Module):
         for _ in range(shape.layers):
             self.layers.append(layer := Layer(variables, shape, k, published))
             variables = layer.variables_after
+        self.width = variables[0] * k  # of the final stream
         self.votes = random_parameter(variables[0], k, classes, scale=classes)
         self.slopes = random_parameter(variables[1], classes, scale=classes)
         self.register_buffer("number_scale", torch.ones(variables[1]))
@@ -67,6 +69,7 @@ class ConstrainedTransformer(nn.Module):
         """The final stream: categorical variables as [B, T, V·k], and numerical ones as [B, T, V]."""
         stream = Stream(inputs, torch.ones_like(exists)[None], exists, causal)
         for layer in self.layers:
+            check_deadline()
             stream = layer(stream, choose)
         return stream.categorical.permute(1, 2, 0, 3).flatten(2), stream.numerical.permute(1, 2, 0)
 

@@ -79,7 +79,7 @@ class OneHotModel(nn.Module):
     def classify(self, examples: Padded) -> Tensor:
         """[B, T] classes."""
         classes = torch.zeros_like(examples.targets)
-        for rows, part in examples.parts():
+        for rows, part in examples.parts(self.transformer.width):
             classes[rows, : part.tokens.shape[1]] = self(part, Argmax()).argmax(-1)
         return classes
 

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from tprog.deadline import check_deadline
 from tprog.gradient.choices import Argmax
 from tprog.gradient.encoding import Padded
 from tprog.gradient.model import SCORE_SCALE
@@ -24,7 +25,7 @@ def refit_readout(model: OneHotModel, examples: Padded) -> OneHotModel:
     votes, slopes = model.transformer.votes.numpy(), model.transformer.slopes.numpy()
     per_position = len(votes) * model.transformer.k + sum(slopes.shape)
     examples = examples[:: 1 + int((examples.targets >= 0).sum()) * per_position // _MOST_NUMBERS]
-    parts = [_scored_positions(model, part) for _, part in examples.parts()]
+    parts = [_scored_positions(model, part) for _, part in examples.parts(model.transformer.width)]
     codes, numbers, targets = (torch.cat(tensors).numpy() for tensors in zip(*parts))
 
     # The fit needs numbers from -1 to 1. The first variable is all ones, so its slope absorbs the others' means.
@@ -52,6 +53,7 @@ def _fit(codes: Array, numbers: Array, targets: Array, scores: Array, slopes: Ar
     level_codes, newest_first = np.array(inverses, np.int32), np.arange(len(scores))[::-1].copy()
     weights, last_scores, last_slopes = np.full(len(targets), 1 / len(targets)), scores, slopes
     for _ in range(_PASSES):
+        check_deadline()
         scores, last_scores = scores + _MOMENTUM * (scores - last_scores), scores
         slopes, last_slopes = slopes + _MOMENTUM * (slopes - last_slopes), slopes
         odds = _odds(codes, scores) * _odds(level_codes, levels[:, :, None] * slopes[:, None])

@@ -11,6 +11,8 @@ from tprog.errors import TprogError, suggest
 MAX_LAYERS = 12
 MAX_MODULES = 64
 MAX_CARDINALITY = 512
+MAX_PARAMETERS = 400_000_000
+MAX_TIMED_PARAMETERS = 50_000_000  # making and saving a larger model would alone outlast a time limit's grace
 
 Schedule = tuple[tuple[float, float], ...]
 """(fraction of the run, value) pairs, between which values are interpolated linearly."""
@@ -157,3 +159,15 @@ def recipe_named(name: str) -> Recipe:
     if name not in RECIPES:
         raise TprogError(f"There is no recipe {name!r}.{suggest(name, RECIPES)} Use one of: {', '.join(RECIPES)}.")
     return RECIPES[name]
+
+
+def check_size(shape: Shape, recipe: Recipe, dataset: Dataset, *, timed: bool) -> None:
+    """Refuses a one-hot model that cannot hold the examples, or whose heads and MLPs would be too large."""
+    k = shape.cardinality_for(dataset)
+    hidden = 64 if recipe.published_layers else max(32, 2 * k)
+    parameters = shape.layers * (shape.heads * k * k + shape.mlps * 3 * k * hidden)
+    if parameters > (limit := MAX_TIMED_PARAMETERS if timed else MAX_PARAMETERS):
+        raise TprogError(
+            f"That model has about {parameters:,} parameters, and the limit{' under --time-limit' * timed} is "
+            f"{limit:,}. Ask for fewer --layers, --heads or --mlps."
+        )

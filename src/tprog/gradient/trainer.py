@@ -5,6 +5,7 @@ Every random draw is a function of the seed and of the place in the run, so a re
 
 import math
 from concurrent.futures import Executor
+from contextvars import copy_context
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Generic, Protocol
@@ -103,7 +104,8 @@ class _GumbelTrainer(Trainer[Model]):
             loss = self.objective.loss(self.model, parts[number], choose) * (len(parts[number]) / len(rows))
             return loss.detach(), *torch.autograd.grad(loss, parameters, materialize_grads=True)
 
-        by_part = self.pool.map(loss_and_gradients, range(len(parts)))
+        contexts = [copy_context() for _ in parts]  # which carry the deadline to the threads
+        by_part = self.pool.map(lambda number: contexts[number].run(loss_and_gradients, number), range(len(parts)))
         self.loss, *gradients = (sum(terms[1:], terms[0]) for terms in zip(*by_part))
         for parameter, gradient in zip(parameters, gradients):
             parameter.grad = gradient.contiguous()

@@ -1,7 +1,6 @@
 """`tprog baseline`: a standard transformer, trained on the same examples, to compare programs with."""
 
-import math
-import os
+import contextlib
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -10,14 +9,15 @@ from typing import Any
 
 import torch
 
-from tprog.data.baselines import baselines
-from tprog.data.examples import Splits
-from tprog.data.metrics import percent, split_metrics
+from tprog.data.metrics import percent
 from tprog.data.readers import ReadOptions, Source
 from tprog.data.sources import SourceOptions, load_source
 from tprog.errors import TprogError
-from tprog.progress import Monitor
+from tprog.learning.scoring import Scorer
+from tprog.progress import Monitor, Stage
 from tprog.store import runs
+from tprog.store.folder import locked, swapping
+from tprog.store.ownership import own_files
 from tprog.store.runs import CONFIG, WEIGHTS
 from tprog.training.devices import choose_device
 from tprog.transformer.files import save_weights
@@ -26,8 +26,6 @@ from tprog.transformer.settings import Settings
 from tprog.transformer.trainer import train
 
 METHOD = "baseline"
-
-_SCORED_TRAINING_EXAMPLES = 20_000
 
 
 @dataclass(frozen=True)
@@ -95,34 +93,33 @@ def train_baseline(
         >>> tprog.baseline("sort", examples=50, steps=2)
         <Baseline: ... parameters, ...% of test tokens right>
     """
-    began, monitor = time.monotonic(), monitor or Monitor()
+    began, monitor = time.monotonic(), replace(monitor) if monitor else Monitor()
+    monitor.start_clock(time_limit)
     settings, processor = Settings(layers, heads, width, steps, seed), choose_device(device)
-    if time_limit is not None and not time_limit > 0:
-        raise TprogError(f"--time-limit is {time_limit}. Give a number of seconds above 0.")
-    if out is not None:
-        _check_folder(Path(out), overwrite)
     reading = reading or ReadOptions()
     options = SourceOptions(vocab_size, max_length, examples, data_seed, validation, test, causal, symbols, reading)
-    splits = load_source(source, options)
-    for note in splits.notes:
-        monitor.say(note)
-    seconds_left = math.inf if time_limit is None else time_limit - (time.monotonic() - began)
-    trained = fit_baseline(splits, settings, processor, monitor.within(seconds_left), began)
-    if out is not None:
-        trained.save(Path(out))
+    with contextlib.nullcontext() if out is None else locked(Path(out)):
+        old = [] if out is None else _earlier_baseline(Path(out), overwrite)
+        with monitor.preparing() as seconds:
+            scorer = Scorer(load_source(source, options, seconds))
+        for note in scorer.splits.notes:
+            monitor.say(note)
+        trained = fit_baseline(scorer, settings, processor, monitor, began)
+        if old and monitor.interrupted.is_set():
+            monitor.say(f"Stopped. The earlier baseline in {out} stays.")
+            raise KeyboardInterrupt
+        if out is not None:
+            with swapping(Path(out), old) as draft:
+                trained.save(draft)
     return trained
 
 
-def fit_baseline(splits: Splits, settings: Settings, device: torch.device, monitor: Monitor, began: float) -> Baseline:
+def fit_baseline(scorer: Scorer, settings: Settings, device: torch.device, monitor: Monitor, began: float) -> Baseline:
     """Trains on examples that are already read, and scores every split. Seconds count from the time `began`."""
-    dataset, layout = splits.dataset, splits.dataset.layout
+    splits, dataset = scorer.splits, scorer.splits.dataset
     longest = max([dataset.max_length, *(len(example.tokens) for example in (*dataset.validation, *splits.test))])
     model, curve, finished = train(replace(dataset, max_length=longest), settings, device, monitor)
-    scored = {"train": dataset.train[:_SCORED_TRAINING_EXAMPLES], "validation": dataset.validation, "test": splits.test}
-    metrics: dict[str, Any] = {
-        name: split_metrics(model.predict([example.tokens for example in part]), part, layout)
-        for name, part in scored.items()
-    }
+    scores = scorer.score(model, monitor.deadline_of(Stage.SCORING))
     metrics = {
         "source": splits.source,
         "method": METHOD,
@@ -131,26 +128,19 @@ def fit_baseline(splits: Splits, settings: Settings, device: torch.device, monit
         "parameters": model.config.architecture.parameters,
         "settings": asdict(settings),
         "seconds": time.monotonic() - began,
-        "exact": all(part["sequence_accuracy"] == 1 for part in metrics.values()),
         "finished": finished,
         "notes": list(splits.notes),
-        **metrics,
-        "baselines": baselines(dataset.train, splits.test, layout),
+        **scores.metrics,
         "curve": curve,
     }
     return Baseline(model, metrics)
 
 
-def _check_folder(folder: Path, overwrite: bool) -> None:
-    if folder.exists() and not folder.is_dir():
-        raise TprogError(f"{folder} is a file. Name a folder with --out.")
-    parent = next(path for path in (folder, *folder.absolute().parents) if path.exists())
-    if not parent.is_dir() or not os.access(parent, os.W_OK):
-        raise TprogError(f"Cannot write in {parent}. Choose another --out.")
-    held = [name for name in (runs.PROGRAM, runs.METRICS, CONFIG, WEIGHTS) if (folder / name).exists()]
-    if not held:
-        return
-    if held[0] != runs.METRICS or runs.Run(folder).metrics().get("method") != METHOD:
+def _earlier_baseline(folder: Path, overwrite: bool) -> list[str]:
+    """The files to replace. Anything but a baseline is refused, and so is that without `overwrite`."""
+    held = own_files(folder, (runs.PROGRAM, runs.METRICS, CONFIG, WEIGHTS))
+    if held and (held[0] != runs.METRICS or runs.Run(folder).metrics().get("method") != METHOD):
         raise TprogError(f"{folder} holds a {held[0]} that `tprog baseline` did not write. Choose another --out.")
-    if not overwrite:
+    if held and not overwrite:
         raise TprogError(f"{folder} already holds a baseline. Choose another --out, or pass --overwrite to replace it.")
+    return held

@@ -8,6 +8,7 @@ from typing import Any
 from tprog.data.examples import Splits
 from tprog.learning.settings import Settings
 from tprog.progress import Monitor, Update
+from tprog.store import runs
 from tprog.store.workspace import Workspace
 
 _SECONDS_BETWEEN_SAVES = 5
@@ -27,12 +28,18 @@ def identity_of(settings: Settings, splits: Splits) -> dict[str, Any]:
 class Journal:
     """The elapsed time and the learning curve of a run, including those of earlier attempts that it resumes."""
 
-    def __init__(self, workspace: Workspace, identity: dict[str, Any], started: float) -> None:
-        state = workspace.begin(identity)
-        self.workspace, self.identity = workspace, identity
+    def __init__(
+        self, workspace: Workspace, identity: dict[str, Any], started: float, drawn: int | None = None
+    ) -> None:
+        if state := workspace.stored():
+            workspace.check_same_run(state.get("identity", {}), identity)
+        else:
+            workspace.clear_checkpoint()
+        self.workspace, self.identity, self.drawn = workspace, identity, drawn
+        self.search_rounds: int = state.get("search_rounds", 0)
         self.curve: list[dict[str, Any]] = state.get("curve", [])
         self.started = started - state.get("seconds", 0.0)
-        self.saved = time.monotonic()
+        self.save()
 
     @property
     def seconds(self) -> float:
@@ -42,6 +49,14 @@ class Journal:
         """Counts the time and the curve of a finished run as this one's beginning."""
         self.started -= metrics["seconds"]
         self.curve = [*metrics["curve"], *self.curve]
+
+    def earlier_result(self) -> dict[str, Any] | None:
+        """The metrics of the folder's program, if an earlier attempt at this very run saved it."""
+        if self.workspace.resumes and self.workspace.holds_run:
+            metrics = runs.Run(self.workspace.folder).metrics()
+            if metrics.get("settings") == self.identity and not metrics.get("finished"):
+                return metrics
+        return None
 
     def recording(self, monitor: Monitor) -> Monitor:
         """A monitor like this one that also adds each update to the curve."""
@@ -57,5 +72,6 @@ class Journal:
         return replace(monitor, report=report)
 
     def save(self) -> None:
-        self.workspace.save_state({"identity": self.identity, "seconds": self.seconds, "curve": self.curve})
+        state = {"identity": self.identity, "seconds": self.seconds, "curve": self.curve}
+        self.workspace.save_state(state | {"search_rounds": self.search_rounds, "drawn": self.drawn})
         self.saved = time.monotonic()

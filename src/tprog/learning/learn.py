@@ -1,7 +1,6 @@
 """`learn`: read examples, learn a program, check that its forms agree, and write the run."""
 
 import contextlib
-import math
 import os
 import tempfile
 import time
@@ -10,17 +9,21 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from tprog.data.examples import Splits
 from tprog.data.readers import ReadOptions, Source
 from tprog.data.sources import SourceOptions, load_source
+from tprog.deadline import cut_off_at
 from tprog.errors import TprogError
 from tprog.gradient.settings import Shape
 from tprog.learning.journal import Journal, identity_of
 from tprog.learning.learners import Resources, choose_method, run_learners, thread_count
 from tprog.learning.result import Result, read_result, save_run
+from tprog.learning.scoring import Scorer
 from tprog.learning.settings import Settings
-from tprog.progress import Monitor
-from tprog.store.runs import PathLike
-from tprog.store.workspace import Workspace
+from tprog.progress import Monitor, Stage
+from tprog.store.atomic import write_atomically
+from tprog.store.runs import REPORT, SOURCE, PathLike
+from tprog.store.workspace import Workspace, open_workspace
 from tprog.view import write_report
 
 
@@ -59,7 +62,7 @@ def learn(
         out: The folder for the run. Without it, nothing is kept on disk.
         method: "search", "gradient", or "auto", which searches and then trains if the result is not exact.
         seed, data_seed: The seeds of the learner, and of drawing and splitting the examples.
-        time_limit: Seconds after which the learner returns its best program so far.
+        time_limit: Seconds after which the learner returns its best program so far. Saving takes at most 15 more.
         vocab_size, max_length: A task's |V| and N, which count the special tokens. For data, `max_length` leaves
             out longer inputs.
         examples: How many to draw (20,000), or how many of the data to train on.
@@ -87,6 +90,11 @@ def learn(
         >>> result("3 1 2"), result.metrics["exact"]
         (['2', '1', '3'], True)
     """
+    if not isinstance(out, str | os.PathLike | None):
+        raise TprogError(
+            f"The second argument names the run's folder, and is a {type(out).__name__}. "
+            "Give inputs and outputs as pairs: tprog.learn(list(zip(X, y)))."
+        )
     vectors = None if vectors is None else os.fspath(vectors)
     settings = Settings(method, seed, recipe, shape, steps, epochs, restarts, refine, vectors)
     options = SourceOptions(
@@ -94,7 +102,7 @@ def learn(
     )
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()) if out is None else out)
-        workspace = Workspace(folder, resume=resume, overwrite=overwrite)
+        workspace = stack.enter_context(open_workspace(folder, resume=resume, overwrite=overwrite))
         result = run_pipeline(source, options, settings, workspace, Monitor(), time_limit, device, threads)
     return replace(result, folder=None) if out is None else result
 
@@ -110,38 +118,61 @@ def run_pipeline(
     threads: int | None = None,
 ) -> Result:
     """The steps of `learn`, which the command shares."""
-    started = time.monotonic()
-    resources = Resources(thread_count(threads), device, workspace.checkpoint)
-    monitor.deadline = started + _checked_limit(time_limit)
-    if settings.vectors is not None and options.reading.language is None:
-        options = replace(options, reading=replace(options.reading, language=True))
+    started, threads = time.monotonic(), thread_count(threads)
+    monitor.start_clock(time_limit)
+    if device != "auto":
+        from tprog.training.devices import choose_device
 
-    splits = load_source(source, options)
-    method = choose_method(splits.dataset, settings)
-    identity = identity_of(settings, splits)
-    if workspace.resume and workspace.is_finished:
-        return _finished_result(workspace, identity, monitor)
+        choose_device(device)
+    with monitor.preparing() as seconds:
+        splits = _load_examples(source, options, settings, workspace, seconds)
+        method = choose_method(splits.dataset, settings, timed=time_limit is not None)
+        identity = identity_of(settings, splits)
+        if workspace.is_finished:
+            return _finished_result(workspace, identity, monitor)
+        scorer = Scorer(splits)
     for note in splits.notes:
         monitor.say(note)
-
-    journal = Journal(workspace, identity, started)
     with workspace.abandoned_on_mistake(), monitor.catching_ctrl_c():
+        journal = Journal(workspace, identity, started, splits.drawn)
+        resources = Resources(threads, device, workspace.checkpoint, search_rounds=journal.search_rounds)
         outcome = run_learners(method, splits.dataset, settings, resources, journal.recording(monitor))
-        if monitor.interrupted.is_set():
-            outcome = replace(outcome, finished=False)
-        save_run(outcome, splits, journal)
-        write_report(workspace.folder)
-    return read_result(workspace.folder)
+        return _with_missing_files(save_run(outcome, scorer, journal, monitor), monitor)
+
+
+def _load_examples(
+    source: Source | Callable[..., Any],
+    options: SourceOptions,
+    settings: Settings,
+    workspace: Workspace,
+    seconds: float,
+) -> Splits:
+    if settings.vectors is not None and options.reading.language is None:
+        options = replace(options, reading=replace(options.reading, language=True))
+    if not (stored := workspace.stored()):
+        return load_source(source, options, seconds)
+    drawn = stored.get("drawn")  # a resumed run needs the same examples, whatever its time limit
+    return replace(load_source(source, replace(options, examples=drawn or options.examples)), drawn=drawn)
 
 
 def _finished_result(workspace: Workspace, identity: dict[str, Any], monitor: Monitor) -> Result:
     result = read_result(workspace.folder)
     workspace.check_same_run(result.metrics.get("settings", {}), identity)
+    if result.program.checked and result.program.checked.edited:
+        raise TprogError(
+            f"The program in {workspace.folder} was edited after its run finished. Score it with `tprog evaluate`, "
+            "or learn it again with --overwrite."
+        )
     monitor.say("That run had already finished.")
+    return _with_missing_files(workspace.folder, monitor)
+
+
+def _with_missing_files(folder: Path, monitor: Monitor) -> Result:
+    """The run's result, after writing those of its files that can be made from the rest."""
+    result = read_result(folder)
+    if not (folder / SOURCE).exists():
+        write_atomically(folder / SOURCE, result.python)
+    if not (folder / REPORT).exists():
+        with cut_off_at(monitor.deadline_of(Stage.REPORTING)):
+            write_report(folder)
     return result
-
-
-def _checked_limit(seconds: float | None) -> float:
-    if seconds is not None and not seconds > 0:
-        raise TprogError(f"--time-limit is {seconds:g}. Give a number of seconds above 0.")
-    return math.inf if seconds is None else seconds

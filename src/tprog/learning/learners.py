@@ -1,21 +1,28 @@
 """The learners behind `learn` (search, training and refinement), and how they share its time limit."""
 
+import math
 import os
+import time
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tprog.data.examples import Dataset, Examples
-from tprog.data.metrics import score_program
+from tprog.data.baselines import trivial_program
+from tprog.data.examples import Dataset
+from tprog.data.metrics import score
+from tprog.deadline import cut_off_at
 from tprog.errors import TprogError
-from tprog.gradient.settings import Recipe, Shape, recipe_named
+from tprog.gradient.settings import Recipe, Shape, check_size, recipe_named
+from tprog.learning.outcome import Outcome, with_best_program
+from tprog.learning.scoring import predict_in_time
 from tprog.learning.settings import Settings
 from tprog.program import Program
 from tprog.program.variables import program_size
-from tprog.progress import Monitor
+from tprog.progress import Monitor, Stage
 from tprog.search.local.refinement import refine
 from tprog.simplify.generalize import generalize
 from tprog.simplify.prune import prune
+from tprog.simplify.room import with_room
 from tprog.simplify.simplify import simplify
 from tprog.store.program_json import load_program, save_program
 
@@ -28,6 +35,7 @@ _SEARCH_SECONDS = 300  # search has no last step of its own, so it needs a limit
 _SEARCH_SHARE = 0.5  # of the time, when training may follow
 _LEAST_SECONDS_TO_TRAIN = 10  # with less, loading PyTorch would take most of it
 _TRAINING_SHARE = 0.7  # of the time, when refinement follows
+_SECONDS_TO_RANK = 1.0
 
 
 @dataclass(frozen=True)
@@ -39,21 +47,7 @@ class Resources:
     checkpoints: Path
     trained: "TrainedModel | None" = None  # what these settings train, if another run has done so already
     vectors: "WordVectors | None" = None  # those that the settings name, if they are loaded already
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """What a learner found."""
-
-    method: str
-    program: Program
-    others: tuple[Program, ...] = ()  # other trade-offs of accuracy against size
-    is_rule: bool = True  # False for a fit that may only have memorised the examples
-    disagreeing: Examples = ()  # training examples that contradict the rule, and are probably mislabelled
-    model: "TrainedModel | None" = None
-    unrefined: Program | None = None  # the model's own program, if `program` is a refinement of it
-    finished: bool = True  # False if there is training left to resume
-    search_timed_out: bool = False  # True if this program comes from a search that its time limit cut short
+    search_rounds: int = 0  # that an earlier attempt at this run completed
 
 
 def thread_count(threads: int | None) -> int:
@@ -63,7 +57,7 @@ def thread_count(threads: int | None) -> int:
     return threads or (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
 
 
-def choose_method(dataset: Dataset, settings: Settings) -> str:
+def choose_method(dataset: Dataset, settings: Settings, *, timed: bool = False) -> str:
     """The method to run: "auto", "search" or "gradient". Raises if the settings do not suit the examples."""
     is_language = dataset.vocabulary is None
     if is_language and settings.method == "search":
@@ -72,37 +66,51 @@ def choose_method(dataset: Dataset, settings: Settings) -> str:
         raise TprogError("--vectors are for data in natural language. Leave them out, or read a file with --language.")
     method = "gradient" if is_language or settings.asks_for_training else settings.method
     if method == "gradient" and not is_language:
-        (settings.shape or Shape()).cardinality_for(dataset)  # raises if the model cannot hold the examples
+        check_size(settings.shape or Shape(), recipe_named(settings.recipe), dataset, timed=timed)
     return method
 
 
 def run_learners(method: str, dataset: Dataset, settings: Settings, resources: Resources, monitor: Monitor) -> Outcome:
-    """Runs the method. "auto" searches, trains if that finds no rule, and keeps the better on validation data."""
+    """Runs the method, and chooses the program to deliver."""
     if dataset.vocabulary is None:
-        return _train_language(dataset, settings, resources, monitor)
-    if method == "gradient":
-        return _train(dataset, settings, resources, monitor)
-    if monitor.seconds_left() == float("inf"):
-        monitor = monitor.within(_SEARCH_SECONDS)
-    saved = resources.checkpoints / "searched.json"  # so that a resumed run does not search again
+        outcome = _train_language(dataset, settings, resources, monitor)
+    elif method == "gradient":
+        outcome = _train(dataset, settings, resources, monitor)
+    else:
+        limited = monitor.within(_SEARCH_SECONDS) if monitor.seconds_left() == math.inf else monitor
+        outcome = (_search if method == "search" else _search_then_train)(dataset, settings, resources, limited)
+    if monitor.interrupted.is_set():
+        outcome = replace(outcome, finished=False)
+    return with_best_program(outcome, dataset, monitor)
+
+
+def _search_then_train(dataset: Dataset, settings: Settings, resources: Resources, monitor: Monitor) -> Outcome:
+    """Trains if the search finds no rule in its share of the time, and keeps the better on validation data."""
+    saved = resources.checkpoints / "searched.json"  # while it exists, a resumed run goes straight to training
     too_brief = monitor.seconds_left() * (1 - _SEARCH_SHARE) < _LEAST_SECONDS_TO_TRAIN and not saved.exists()
-    if method == "search" or too_brief or not _can_train(dataset):
+    if too_brief or not _can_train(dataset):
         return _search(dataset, settings, resources, monitor)
     if saved.exists():
-        searched = Outcome("search", load_program(saved), is_rule=False)
+        searched = Outcome("search", load_program(saved), finished=False, search_rounds=resources.search_rounds)
     else:
         searched = _search(dataset, settings, resources, monitor.within(monitor.seconds_left() * _SEARCH_SHARE))
-        if searched.is_rule or monitor.expired():
+        if searched.finished or monitor.expired():
             return searched
         save_program(searched.program, saved)
         monitor.say("Search found no exact program. Training and refining instead.")
     trained = _train(dataset, settings, resources, monitor)
-    best, other = sorted((searched, trained), key=lambda outcome: _rank(outcome.program, dataset))
-    return replace(best, others=(*best.others, other.program, *other.others), finished=trained.finished)
+    if trained.finished:
+        saved.unlink()
+    searched_rank, trained_rank = _rank(searched.program, dataset), _rank(trained.program, dataset)
+    best, other = (trained, searched) if trained_rank < searched_rank else (searched, trained)
+    finished = trained.finished and trained_rank[0] == -1  # unless training is right everywhere, more search may help
+    others = (*best.others, other.program, *other.others)
+    return replace(best, others=others, finished=finished, search_rounds=searched.search_rounds)
 
 
 def _rank(program: Program, dataset: Dataset) -> tuple[float, int]:
-    return -score_program(program, dataset.validation).token_accuracy, program_size(program)
+    scored = predict_in_time(program, dataset.validation, time.monotonic() + _SECONDS_TO_RANK)
+    return -score(*scored).token_accuracy, program_size(program)
 
 
 def _can_train(dataset: Dataset) -> bool:
@@ -112,18 +120,28 @@ def _can_train(dataset: Dataset) -> bool:
         return False
 
 
-def _tidy(program: Program, dataset: Dataset) -> Program:
-    return simplify(generalize(program, (*dataset.train, *dataset.validation)))
+def _tidied(outcome: Outcome, dataset: Dataset, monitor: Monitor, *, generalizing: bool = True) -> Outcome:
+    """The outcome with its program simplified. If time runs out first, that is left for `--resume`."""
+    program, examples = outcome.program, (*dataset.train, *dataset.validation)
+    with cut_off_at(monitor.deadline_of(Stage.SIMPLIFYING)):
+        if generalizing:
+            program = generalize(program, examples)
+        return replace(outcome, program=simplify(program))
+    monitor.say("Time ran out before the program was simplified.")
+    return replace(outcome, program=program, finished=False)
 
 
 def _search(dataset: Dataset, settings: Settings, resources: Resources, monitor: Monitor) -> Outcome:
     from tprog.search.search import StopReason, search
 
-    found = search(dataset, monitor, seed=settings.seed, threads=resources.threads)
-    others = tuple(simplify(program) for program in found.front if program != found.best)
-    is_rule = found.exact or found.noisy
-    disagreeing, timed_out = tuple(found.disagreeing) if is_rule else (), found.stop_reason is StopReason.OUT_OF_TIME
-    return Outcome("search", _tidy(found.best, dataset), others, is_rule, disagreeing, search_timed_out=timed_out)
+    found = search(dataset, monitor, seed=settings.seed, threads=resources.threads, rounds_done=resources.search_rounds)
+    cut = found.stop_reason in (StopReason.OUT_OF_TIME, StopReason.INTERRUPTED) and not (found.exact or found.noisy)
+    outcome = Outcome("search", found.best, (), found.disagreeing, finished=not cut, search_rounds=found.rounds * cut)
+    outcome = _tidied(outcome, dataset, monitor)
+    with cut_off_at(monitor.deadline_of(Stage.SIMPLIFYING)):
+        outcome = replace(outcome, program=with_room(outcome.program, dataset))
+        return replace(outcome, others=tuple(simplify(other) for other in found.front if other != found.best))
+    return outcome
 
 
 def _plan(recipe: Recipe, settings: Settings, resources: Resources) -> "Plan":
@@ -139,23 +157,35 @@ def _train_language(dataset: Dataset, settings: Settings, resources: Resources, 
 
     plan = _plan(language_recipe(settings.recipe, dataset), settings, resources)
     vectors = resources.vectors or settings.vectors
-    trained = train_language(dataset, plan, monitor, vectors=vectors, shape=settings.shape)
-    return Outcome("gradient", prune(trained.model.program()), model=trained.model, finished=trained.finished)
+    with cut_off_at(monitor.deadline_of(Stage.LEARNING)):
+        trained = train_language(dataset, plan, monitor, vectors=vectors, shape=settings.shape)
+        return Outcome("gradient", prune(trained.model.program()), model=trained.model, finished=trained.finished)
+    return _without_model(dataset, monitor)
 
 
 def _train(dataset: Dataset, settings: Settings, resources: Resources, monitor: Monitor) -> Outcome:
     from tprog.gradient.learner import train_one_hot
 
-    model, finished = resources.trained, True
-    if model is None:
-        plan = _plan(recipe_named(settings.recipe), settings, resources)
-        seconds = monitor.seconds_left() * (_TRAINING_SHARE if settings.refine else 1)
-        trained = train_one_hot(dataset, settings.shape or Shape(), plan, monitor.within(seconds))
-        model, finished = trained.model, trained.finished
-    program = model.program()
-    if not settings.refine or monitor.expired():
-        return Outcome("gradient", simplify(program), model=model, finished=finished)
-    refined, *others = refine(program, dataset, monitor, seed=settings.seed)
-    refined = _tidy(refined, dataset)
-    finished = finished and not monitor.expired()
-    return Outcome("gradient", refined, tuple(others), model=model, unrefined=prune(program), finished=finished)
+    model, finished, program = resources.trained, True, None
+    with cut_off_at(monitor.deadline_of(Stage.LEARNING)):
+        if model is None:
+            plan = _plan(recipe_named(settings.recipe), settings, resources)
+            seconds = monitor.seconds_left() * (_TRAINING_SHARE if settings.refine else 1)
+            trained = train_one_hot(dataset, settings.shape or Shape(), plan, monitor.within(seconds))
+            model, finished = trained.model, trained.finished
+        program = model.program()
+    if program is None:
+        return _without_model(dataset, monitor)
+    outcome = Outcome("gradient", program, model=model, finished=finished)
+    if settings.refine and not monitor.expired():
+        with cut_off_at(monitor.deadline_of(Stage.LEARNING)):
+            refined, *others = refine(program, dataset, monitor, seed=settings.seed)
+            outcome = replace(outcome, program=refined, others=tuple(others), unrefined=prune(program))
+    if settings.refine and monitor.expired():
+        outcome = replace(outcome, finished=False)
+    return _tidied(outcome, dataset, monitor, generalizing=outcome.unrefined is not None)
+
+
+def _without_model(dataset: Dataset, monitor: Monitor) -> Outcome:
+    monitor.say("Time ran out before the model could be made a program, so the commonest answers are saved.")
+    return Outcome("gradient", trivial_program(dataset), finished=False)

@@ -3,13 +3,14 @@
 from pathlib import Path
 
 from tprog.errors import TprogError
-from tprog.learning.learners import Outcome
+from tprog.learning.outcome import Outcome
 from tprog.learning.result import Result, check_and_write, read_result
 from tprog.learning.summary import measure
 from tprog.simplify.simplify import simplify
+from tprog.store.claims import claim_of, first_release_claim, program_hash
 from tprog.store.program_json import load_program
 from tprog.store.runs import CHECKPOINT, METRICS, PROGRAM, PathLike, Run
-from tprog.store.workspace import Workspace
+from tprog.store.workspace import open_workspace
 from tprog.view import write_report
 
 _SHARED_METRICS = ("source", "seed", "method", "seconds", "max_length", "baselines", "notes", "curve")
@@ -38,7 +39,6 @@ def pick(folder: PathLike, number: int, out: PathLike) -> Result:
     run = Run.open(folder)
     if any(Path(out, name).exists() for name in (PROGRAM, METRICS, CHECKPOINT)):
         raise TprogError(f"{out} already holds a run. Use another --out.")
-    workspace = Workspace(Path(out))
     stored, test = run.metrics(), run.test_examples()
     points = stored.get("front", [])
     if not 0 <= number < len(points):
@@ -47,12 +47,17 @@ def pick(folder: PathLike, number: int, out: PathLike) -> Result:
     front = [load_program(run.front_file(index)) for index in range(len(points))]
     program = simplify(front[number])
     metrics = {name: stored[name] for name in _SHARED_METRICS if name in stored}
-    metrics |= {"operations": len(program.operations), "exact": False, "finished": True, "test": measure(program, test)}
-    if points[number]["picked"]:
-        metrics |= {name: stored[name] for name in ("exact", "train", "validation") if name in stored}
+    metrics |= {"operations": len(program.operations), "finished": True, "test": measure(program, test)}
+    claim = stored.get("checked") or first_release_claim(stored)
+    if points[number]["picked"] and metrics["test"] == stored.get("test"):
+        metrics |= {name: stored[name] for name in ("exact", "why_not_exact", "train", "validation") if name in stored}
+        metrics["checked"] = claim | {"program": program_hash(program)}
+    else:
+        metrics |= {"exact": False, "why_not_exact": "It was scored on the test examples alone."}
+        metrics["checked"] = claim | claim_of(program, test)
     metrics["front"] = [point | {"picked": index == number} for index, point in enumerate(points)]
-    with workspace.publishing() as draft:
-        check_and_write(draft, Outcome(stored["method"], program), metrics, test, front)
-    workspace.finish()
-    write_report(out)
+    with open_workspace(Path(out)) as workspace:
+        with workspace.publishing() as draft:
+            check_and_write(draft, Outcome(stored["method"], program), metrics, test, front)
+        write_report(out)
     return read_result(Path(out))

@@ -1,19 +1,22 @@
 """`Result`, and the writing of the run that it is read from. A run is written only if its program's forms agree."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from tprog.data.examples import Examples, Splits
+from tprog.data.examples import Examples
 from tprog.data.metrics import percent
 from tprog.emit import emit_python
 from tprog.errors import counted
 from tprog.learning.journal import Journal
-from tprog.learning.learners import Outcome
-from tprog.learning.summary import describe, front_of, summarise
+from tprog.learning.outcome import Outcome, front_of
+from tprog.learning.scoring import Scorer
+from tprog.learning.summary import describe, summarise
 from tprog.program import Program
 from tprog.program.program import Tokens
+from tprog.progress import Monitor, Stage
 from tprog.store import runs
 from tprog.store.atomic import write_atomically
 from tprog.store.claims import with_claim
@@ -63,28 +66,48 @@ class ExportError(RuntimeError):
     """A fault of tprog's own: two forms of a learned program disagree, so it was not saved."""
 
 
-def save_run(outcome: Outcome, splits: Splits, journal: Journal) -> None:
-    """Scores the outcome, and writes all of its run but the report in the journal's workspace."""
+def save_run(outcome: Outcome, scorer: Scorer, journal: Journal, monitor: Monitor) -> Path:
+    """Scores the outcome and writes all of its run but the report. Returns the folder that holds the best program.
+
+    A stop never costs a better result: Ctrl-C spares another run, and a resumed run keeps its own best so far.
+    """
+    splits, workspace = scorer.splits, journal.workspace
+    journal.search_rounds = outcome.search_rounds
     journal.save()
-    front = front_of(outcome.program, outcome.others, splits.dataset.validation)
-    metrics = {"source": splits.source, "seed": journal.identity["seed"], **summarise(outcome, splits)}
+    metrics = {"source": splits.source, "seed": journal.identity["seed"]}
+    metrics |= summarise(outcome, scorer, monitor.deadline_of(Stage.SCORING))
+    accuracy, earlier = metrics["validation"]["token_accuracy"], journal.earlier_result()
+    if earlier and not metrics["finished"] and earlier["validation"]["token_accuracy"] > accuracy:
+        monitor.say("It has found nothing better than the program that it saved before, so that stays.")
+        return workspace.folder
+    front = front_of(outcome, accuracy)
     metrics |= {"seconds": journal.seconds, "notes": list(splits.notes), "settings": journal.identity}
-    metrics |= {"front": list(front.values()), "curve": journal.curve}
-    with journal.workspace.publishing() as draft:
-        check_and_write(draft, outcome, metrics, splits.test, list(front))
-    if outcome.finished:
-        journal.workspace.finish()
+    metrics |= {"drawn": splits.drawn, "front": list(front.values()), "curve": journal.curve}
+    aside = monitor.interrupted.is_set() and workspace.holds_run and not earlier
+    with workspace.publishing(aside=aside) as draft:
+        check_and_write(draft, outcome, metrics, splits.test, list(front), monitor.deadline_of(Stage.CHECKING))
+    if aside:
+        monitor.say(f"The earlier run in {workspace.folder} stays. To go on, give --resume in place of --overwrite.")
+        return workspace.aside
+    if metrics["finished"]:
+        workspace.clear_checkpoint()
+    return workspace.folder
 
 
 def check_and_write(
-    run: runs.Run, outcome: Outcome, metrics: dict[str, Any], test: Examples, front: Sequence[Program]
+    run: runs.Run,
+    outcome: Outcome,
+    metrics: dict[str, Any],
+    test: Examples,
+    front: Sequence[Program],
+    deadline: float = math.inf,
 ) -> None:
     """Writes the run's files, after checking that the interpreter, the Python and any trained model agree."""
     program = with_claim(replace(outcome.program, description=describe(metrics)), metrics)
     source = emit_python(program)
     inputs = [example.tokens for example in test]
     checked = verify_before_saving(
-        program, source.text, outcome.model, outcome.unrefined, inputs, metrics["max_length"]
+        program, source.text, outcome.model, outcome.unrefined, inputs, metrics["max_length"], deadline
     )
     if checked.counterexample is not None:
         raise ExportError(

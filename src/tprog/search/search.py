@@ -1,17 +1,16 @@
 """The search from start to finish: rounds of growing size, until a rule stops getting shorter or time runs out."""
 
 import itertools
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 import numpy as np
 
+from tprog.data.baselines import trivial_program
 from tprog.data.examples import Dataset, Examples
 from tprog.data.metrics import score_program
-from tprog.program import Constant, Map, Program
-from tprog.program.values import value_of
+from tprog.program import Program
 from tprog.progress import Monitor, Update
 from tprog.search.core import nodes
 from tprog.search.core.compilation import compile_kernels
@@ -22,6 +21,8 @@ from tprog.search.core.workers import Workers
 from tprog.search.rounds import RoundSpec, Searcher
 from tprog.search.settings import SETTINGS
 from tprog.search.verdict import explained_share, failures, has_few_errors, is_rule
+
+_OPENING_ROUNDS = 2
 
 
 class StopReason(Enum):
@@ -45,31 +46,29 @@ class Found:
     noisy: bool = False  # `best` is a rule that is right but for a few labels that look wrong
     disagreeing: Examples = ()  # the training examples with those labels
     candidates: int = 0  # variables computed on a sample and, unless they repeated an earlier one, scored
+    rounds: int = 0  # of the schedule that were completed, those skipped included
 
 
-def search(dataset: Dataset, monitor: Monitor, *, seed: int, threads: int) -> Found:
+def search(dataset: Dataset, monitor: Monitor, *, seed: int, threads: int, rounds_done: int = 0) -> Found:
     """Finds the program that describes the training examples in the fewest bits.
 
-    The same seed gives the same program on any number of threads, unless the monitor expires.
+    The same seed gives the same program on any number of threads, unless the monitor expires. To go on from a search
+    that was cut short, pass its `rounds`: after the opening ones, it skips to those that are new.
     """
     usable = any(example.tokens and any(label is not None for label in example.output) for example in dataset.train)
     if not usable or not compile_kernels(monitor):
-        fallback = _commonest_label(dataset)
-        return Found(fallback, (fallback,), _why_expired(monitor) if usable else StopReason.NO_EXAMPLES)
-    random = np.random.default_rng(seed)
+        fallback = trivial_program(dataset)
+        if usable and not monitor.interrupted.is_set():
+            monitor.say("Starting and compiling the search took the whole time limit, so nothing was searched.")
+        reason = _why_expired(monitor) if usable else StopReason.NO_EXAMPLES
+        return Found(fallback, (fallback,), reason, rounds=rounds_done)
+    random = np.random.default_rng([seed, rounds_done] if rounds_done else seed)
     with Workers(threads) as workers:
-        return _Run(Searcher(Corpus(dataset, random), random, workers, monitor)).finish()
+        return _Run(Searcher(Corpus(dataset, random), random, workers, monitor)).finish(rounds_done)
 
 
 def _why_expired(monitor: Monitor) -> StopReason:
     return StopReason.INTERRUPTED if monitor.interrupted.is_set() else StopReason.OUT_OF_TIME
-
-
-def _commonest_label(dataset: Dataset) -> Program:
-    counts = Counter(label for example in dataset.train[:1000] for label in example.output if label is not None)
-    label = value_of(max(counts, key=counts.__getitem__, default="0"))
-    layout = replace(dataset.layout, end_marker=False, answer="each" if dataset.layout.answer == "each" else "last")
-    return Program((Map("label", Constant(label)),), "label", dataset.vocabulary, None, layout, dataset.tokenizer)
 
 
 def _schedule() -> Iterator[RoundSpec]:
@@ -91,32 +90,51 @@ class _Run:
         self.corpus, self.monitor = searcher.corpus, searcher.monitor
         self._checked: dict[nodes.Node, bool] = {}
         self._shown: Program | None = None
+        self._validation = self.corpus.validation_grid()
+        self._accuracies: dict[nodes.Node, float] = {}
+        self._leader = self.judge.best.node
 
-    def finish(self) -> Found:
+    def finish(self, rounds_done: int) -> Found:
         idle, noisy = 0, False  # `idle` counts the rounds since the last improvement
         for step, spec in enumerate(_schedule(), start=1):
             if self.monitor.expired():
                 break
+            if _OPENING_ROUNDS < step <= rounds_done:
+                continue
             before = self.judge.best
             shrinking = self._fits() and not nodes.needs_length_limit(before.node)
             self.searcher.run(replace(spec, budget=min(spec.budget, SETTINGS.shrinking_budget)) if shrinking else spec)
             best = self.judge.best
             idle = 0 if best.bits < before.bits - 3 else idle + 1
+            rounds_done = max(rounds_done, step - self.monitor.expired())
             self._report(step)
             if self._fits() and idle >= self._patience(best):
                 break
             if noisy := self._errors_are_noise(best, idle):
                 break
-        return self._found(noisy)
+        return replace(self._found(noisy), rounds=rounds_done)
 
     def _report(self, step: int) -> None:
-        best = self.judge.best
-        accuracy = max(0.0, 1 - best.errors / max(1, self.corpus.pool.scored))
-        program = lower(best.node, self.corpus)
-        self.monitor.report(Update("search", step, None, accuracy, len(program.operations)))
+        program = lower(leader := self._update_leader(), self.corpus)
+        self.monitor.report(Update("search", step, None, self._accuracy(leader), len(program.operations)))
         if program != self._shown:
             self._shown = program
             self.monitor.show(program)
+
+    def _update_leader(self) -> nodes.Node:
+        """The program that a stop would deliver: the best by bits, unless another is more accurate on validation."""
+        best = self.judge.best.node
+        rivals = [] if self._accuracy(best) == 1 else [*(entry.node for entry in self.judge.front), self._leader]
+        self._leader = max([best, *rivals], key=self._accuracy)
+        return self._leader
+
+    def _accuracy(self, node: nodes.Node) -> float:
+        """Per token on validation examples, as `data.metrics.score` counts it."""
+        if node not in self._accuracies:
+            grid = self._validation
+            wrong = grid.wrong(node, grid.target).sum(axis=0) @ (grid.errors(node) > 0)
+            self._accuracies[node] = 1 - int(wrong) / max(1, grid.scored)
+        return self._accuracies[node]
 
     def _patience(self, best: Candidate) -> int:
         """How many rounds without a shorter program end the search."""
@@ -161,11 +179,11 @@ class _Run:
         finished = StopReason.NOISE if noisy else StopReason.FITS
         reason = _why_expired(self.monitor) if self.monitor.expired() else finished
         fits = self._fits()
-        best = lower(judge.best.node, corpus)
+        best = lower(judge.best.node if fits or noisy else self._update_leader(), corpus)
         exact = fits and is_rule(judge.best, judge) and self._interpreter_agrees(best)
         smaller = [entry for entry in judge.front if entry.size < judge.best.size]
         spread = smaller[:: max(1, -(-len(smaller) // (SETTINGS.front_size - 1)))]
-        front = tuple(dict.fromkeys([*(lower(entry.node, corpus) for entry in spread), best]))
+        front = tuple(dict.fromkeys([*(lower(entry.node, corpus) for entry in (*spread, judge.best)), best]))
         wrong = failures(judge.best.node, corpus, corpus.train, self.monitor) if noisy else None
         disagreeing = () if wrong is None else tuple(corpus.examples[index] for index in wrong)
         return Found(best, front, reason, exact, wrong is not None, disagreeing, self.searcher.tried)

@@ -11,6 +11,7 @@ from typing import assert_never
 
 import numpy as np
 
+from tprog.deadline import check_deadline
 from tprog.program import Call, Constant, Expression, Lookup, Value, Variable, call
 from tprog.program.expressions import FUNCTIONS, Comparison, expression_size
 from tprog.program.kinds import Kinds
@@ -136,6 +137,7 @@ class FormulaSearch:
 
     def _column(self, expression: Expression) -> list[Value]:
         if expression not in self._columns:
+            check_deadline()
             if isinstance(expression, Constant):
                 return [expression.value] * len(self.results)
             assert isinstance(expression, Call)

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from tprog.deadline import check_deadline
 from tprog.program import Map, Operation, Program, Readout, Variable
 from tprog.program.variables import needed_operations, unused_name
 from tprog.simplify.facts import Facts
@@ -43,6 +44,7 @@ class _Folder:
 
     def add(self, operation: Operation) -> None:
         name, facts = operation.name, self.facts
+        check_deadline()
         operation = fold_operation(operation.with_inputs(self._aliases), facts)
         if isinstance(operation, Map) and isinstance(operation.expression, Variable):
             self._aliases[name] = operation.expression.name

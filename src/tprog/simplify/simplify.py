@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from tprog.deadline import check_deadline
 from tprog.program import POSITIONS, TOKENS, Head, Map, Pairs, Program, Variable
 from tprog.program.expressions import tables_in, tabulate_expression
 from tprog.program.selectors import Predicate, rewrite_predicates
@@ -31,6 +32,7 @@ def simplify(program: Program) -> Program:
 def _with_formula(program: Program, operation: Map, reach: Reach) -> Program | None:
     """The program with a formula in place of this table, if one fits every cell that can matter."""
     names = operation.inputs
+    check_deadline()
     if not tables_in(operation.expression) or not 0 < len(names) <= MAX_KEYS:
         return None
     if (reached := reach.cells(operation)) is None or len(reached) > MAX_CELLS:
@@ -66,6 +68,7 @@ def _with_names(program: Program) -> Program:
     names = {op.name: op.name for op in program.operations if op.sublayer == "embedding"}  # their learner named them
     for operation in program.operations:
         wishes, noun = name_wishes(operation, namer)
+        check_deadline()
         if operation.name not in names:
             wishes = ["output"] if operation.name == program.output else wishes
             fitting = [wish for wish in wishes if len(wish) <= _LONGEST_NAME and wish.isidentifier() and wish.isascii()]

@@ -6,6 +6,7 @@ from collections import OrderedDict
 import torch
 from torch import Tensor, nn
 
+from tprog.deadline import check_deadline
 from tprog.transformer.files import Architecture
 
 
@@ -60,5 +61,6 @@ class Transformer(nn.Module):
             mask = later if mask is None else mask | later
         x = self.embed(ids) + self.pos_embed(positions)
         for block in self.blocks:
+            check_deadline()
             x = block(x, mask)
         return self.unembed(self.ln_final(x))

@@ -15,9 +15,10 @@ from torch import Tensor, nn
 from tprog.data.encoding import encode_examples
 from tprog.data.examples import Dataset, Examples
 from tprog.data.metrics import overall_metrics
+from tprog.deadline import cut_off_at
 from tprog.errors import TprogError
 from tprog.program.values import spell, value_of
-from tprog.progress import Monitor, Update
+from tprog.progress import Monitor, Stage, Update
 from tprog.training.devices import seeded
 from tprog.training.loop import Trainer, Validation
 from tprog.transformer.files import MAX_PARAMETERS, Architecture, Config
@@ -48,7 +49,8 @@ def train(
     """
     trainer = _BaselineTrainer(dataset, settings, device, monitor)
     try:
-        trainer.run()
+        with cut_off_at(monitor.deadline_of(Stage.LEARNING)):
+            trainer.run()
     except KeyboardInterrupt:
         monitor.interrupted.set()
     return CompiledModel(trainer.config, trainer.best.cpu()), trainer.curve, trainer.finished

@@ -1,14 +1,16 @@
 """`compare`: runs forms on the same inputs until two of them differ."""
 
 import itertools
+import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from tprog.deadline import cut_off_at
 from tprog.verification.forms import Form, Output
 from tprog.verification.inputs import Input
 
-_INPUTS_AT_A_TIME = 4096
+_FIRST_INPUTS, _MOST_INPUTS = 16, 4096  # at a time
 
 
 @dataclass(frozen=True)
@@ -21,20 +23,34 @@ class Counterexample:
 class Comparison:
     inputs: dict[str, int]  # by form: how many it was run on
     counterexample: Counterexample | None
+    complete: bool = True  # False if the deadline came first
 
 
-def compare(forms: Sequence[Form], inputs: Iterable[Input]) -> Comparison:
-    """Stops at the first disagreement, which is the shortest if the inputs come shortest first."""
+def compare(forms: Sequence[Form], inputs: Iterable[Input], deadline: float = math.inf) -> Comparison:
+    """Stops at the first disagreement, which is the shortest if the inputs come shortest first.
+
+    It also stops at the deadline, though not before the first few inputs.
+    """
     counts = Counter(dict.fromkeys((form.name for form in forms), 0))
-    remaining = iter(inputs)
-    while chunk := list(itertools.islice(remaining, _INPUTS_AT_A_TIME)):
-        results: dict[Input, dict[str, Output]] = {tokens: {} for tokens in chunk}
-        for form in forms:
-            admitted = list(filter(form.admits, chunk))
-            counts[form.name] += len(admitted)
-            for tokens, output in zip(admitted, form.run(admitted), strict=True):
-                results[tokens][form.name] = output
+    remaining, size = iter(inputs), _FIRST_INPUTS
+    while chunk := list(itertools.islice(remaining, size)):
+        results = None
+        with cut_off_at(deadline if size > _FIRST_INPUTS else math.inf):
+            results = _outputs(forms, chunk)
+        if results is None:
+            return Comparison(dict(counts), None, complete=False)
+        counts.update(name for tokens in chunk for name in results[tokens])
         for tokens, outputs in results.items():
             if any(first != second for first, second in itertools.pairwise(outputs.values())):
                 return Comparison(dict(counts), Counterexample(tokens, outputs))
+        size = min(2 * size, _MOST_INPUTS)
     return Comparison(dict(counts), None)
+
+
+def _outputs(forms: Sequence[Form], inputs: Sequence[Input]) -> dict[Input, dict[str, Output]]:
+    results: dict[Input, dict[str, Output]] = {tokens: {} for tokens in inputs}
+    for form in forms:
+        admitted = list(filter(form.admits, inputs))
+        for tokens, output in zip(admitted, form.run(admitted), strict=True):
+            results[tokens][form.name] = output
+    return results

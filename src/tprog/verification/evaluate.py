@@ -30,6 +30,7 @@ def evaluate(
     examples: int | None = None,
     data_seed: int = 0,
     reading: ReadOptions | None = None,
+    symbols: Sequence[str | int] | None = None,
 ) -> dict[str, Any]:
     """Score a program on a run's test examples, on all of some data, or on fresh inputs of a task or function.
 
@@ -40,6 +41,7 @@ def evaluate(
             `max_length` leaves out longer examples.
         examples, data_seed: How many inputs to draw (10,000 by default), and with which seed.
         reading: How to read data.
+        symbols: The tokens that a function's inputs are made of. By default, the program's own.
 
     Returns:
         `token_accuracy` and `sequence_accuracy`, in all and `by_length`; `entities` or `confusion` where they apply;
@@ -55,7 +57,9 @@ def evaluate(
     found, run = find_target(target), find_run(target)
     # An expression is lowered once the examples have given it a vocabulary and a length.
     program = found if isinstance(found, Program) else Program((), TOKENS, None, layout=found.layout or Layout())
-    options = SourceOptions(vocab_size, max_length, examples, data_seed, reading=reading or ReadOptions())
+    options = SourceOptions(
+        vocab_size, max_length, examples, data_seed, symbols=symbols, reading=reading or ReadOptions()
+    )
     if source is not None:
         cases, notes = _examples_from(source, options, program, run.trained_length() if run else None)
         if not isinstance(found, Program):
@@ -103,8 +107,10 @@ def _examples_from(
         longest = max(len(example.tokens) for example in drawn)
         _check_fit(sized, longest, program)
         return drawn, (f"{count:,} fresh inputs of 1 to {longest} tokens over {len(sized.symbols):,} symbols.",)
-    if options.vocab_size is not None or options.examples is not None:
-        raise TprogError("--vocab-size and --examples say what to draw, but data are used whole. Leave them out.")
+    if options.vocab_size is not None or options.examples is not None or options.symbols is not None:
+        raise TprogError(
+            "--symbols, --vocab-size and --examples say what to draw, but data are used whole. Leave them out."
+        )
     examples, notes = read_examples(source, options.reading, program)
     if options.max_length is not None:
         kept = tuple(example for example in examples if len(example.tokens) <= options.max_length)
@@ -136,7 +142,7 @@ def _fit_to_program(sized: SizedTask, options: SourceOptions, program: Program, 
     """The task at the program's own length and vocabulary, except where the options name a size."""
     if options.max_length is None:
         sized = replace(sized, longest=length or program.max_length or sized.longest)
-    if options.vocab_size is None and program.vocabulary is not None:
+    if options.vocab_size is None and options.symbols is None and program.vocabulary is not None:
         known = tuple(map(str, program.vocabulary))
         if is_function(sized.task):
             return replace(sized, symbols=known)

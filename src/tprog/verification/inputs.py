@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from random import Random
 
+from tprog.data.task_examples import spread_over
 from tprog.program import Program, WordClass
 
 Input = tuple[str, ...]
@@ -28,7 +29,7 @@ class InputPlan:
             yield from itertools.product(self.symbols, repeat=length)
         random = Random(0)
         lengths = range(self.listed_length + 1, self.longest + 1)
-        drawn = [self._draw(random, length) for length in itertools.islice(itertools.cycle(lengths), self.samples)]
+        drawn = [self._draw(random, length) for length in spread_over(lengths, self.samples)]
         known = [tokens for tokens in self.known if len(tokens) > self.listed_length]
         yield from sorted(dict.fromkeys([*known, *drawn]), key=len)
 

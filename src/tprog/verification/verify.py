@@ -9,6 +9,7 @@ from tprog.errors import TprogError
 from tprog.program import Program
 from tprog.progress import Monitor, Update
 from tprog.store import runs
+from tprog.store.ownership import is_own
 from tprog.store.runs import CONFIG, WEIGHTS
 from tprog.targets import Target, find_run, load_target
 from tprog.verification.comparison import Counterexample, compare
@@ -77,7 +78,7 @@ def verify_with_progress(target: Target, quick: bool, monitor: Monitor) -> Verif
     unrefined = runs.load(run.folder / runs.UNREFINED) if run.holds(runs.UNREFINED) else None
     groups = _groups(program, _stored_python(run), model, unrefined)
     length = run.trained_length()
-    if run.holds(WEIGHTS) or run.holds(CONFIG):
+    if run.holds(CONFIG) or is_own(run.folder / WEIGHTS):
         from tprog.transformer.load import load_weights
 
         weights = load_weights(run.folder)
@@ -88,11 +89,17 @@ def verify_with_progress(target: Target, quick: bool, monitor: Monitor) -> Verif
 
 
 def verify_before_saving(
-    program: Program, source: str, model: Model | None, unrefined: Program | None, known: Sequence[Input], length: int
+    program: Program,
+    source: str,
+    model: Model | None,
+    unrefined: Program | None,
+    known: Sequence[Input],
+    length: int,
+    deadline: float,
 ) -> Verification:
     """A quick check of a program that has just been learned, on its `known` test inputs among others."""
     plan = plan_inputs(program, length, QUICK_INPUTS, QUICK_INPUTS // 2, known[: QUICK_INPUTS // 2])
-    return _compare_groups(_groups(program, emitted_form(source), model, unrefined), plan, Monitor())
+    return _compare_groups(_groups(program, emitted_form(source), model, unrefined), plan, Monitor(deadline=deadline))
 
 
 def _stored_python(run: runs.Run) -> Form:
@@ -123,11 +130,11 @@ def _compare_groups(groups: Sequence[Sequence[Form]], plan: InputPlan, monitor: 
                 monitor.report(Update("comparing", group * most + number, len(groups) * most))
             yield tokens
 
-    comparisons = [compare(forms, with_progress(group)) for group, forms in enumerate(groups)]
+    comparisons = [compare(forms, with_progress(group), monitor.deadline) for group, forms in enumerate(groups)]
     found = [comparison.counterexample for comparison in comparisons if comparison.counterexample is not None]
     return Verification(
         {name: count for comparison in comparisons for name, count in comparison.inputs.items()},
-        plan.listed_length,
+        plan.listed_length if all(comparison.complete for comparison in comparisons) else 0,
         max([plan.longest, *map(len, plan.known)]),
         min(found, key=lambda counterexample: len(counterexample.input), default=None),
     )

@@ -1,17 +1,23 @@
 """`report.html`: one page, with nothing to fetch, that shows how a run's program works."""
 
+import contextlib
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path, PurePath
 
+from tprog.data.examples import Examples
+from tprog.data.metrics import split_metrics
 from tprog.errors import TprogError
 from tprog.program import POSITIONS, TOKENS, Program, WordClass
+from tprog.program.checked import EDITED
 from tprog.program.program import Tokens
 from tprog.store.atomic import write_atomically
+from tprog.store.ownership import own_files
 from tprog.store.runs import METRICS, REPORT, TEST_EXAMPLES, PathLike, Run
 from tprog.view.examples import Outcome, choose_examples, try_examples
 from tprog.view.listing import listing_of
 from tprog.view.pages import render
-from tprog.view.summary import summarize
+from tprog.view.summary import Metrics, summarize
 
 _SENTENCES = 6  # of the right ones, and of the wrong
 
@@ -38,7 +44,10 @@ def write_report(folder: PathLike, examples: Sequence[Tokens | str] = ()) -> Pat
     program = run.program()
     metrics = run.metrics() if (run.folder / METRICS).exists() else {}
     test = run.test_examples() if (run.folder / TEST_EXAMPLES).exists() else ()
+    own_files(run.folder, [REPORT])
     try:
+        if _is_edited(program, metrics, test):
+            program, metrics = replace(program, description=EDITED), _measured_anew(program, metrics, test)
         summary = summarize(program, metrics)
     except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
         raise TprogError(f"{run.folder / METRICS} is damaged ({error!r}). Restore it or make it again.") from error
@@ -59,6 +68,25 @@ def write_report(folder: PathLike, examples: Sequence[Tokens | str] = ()) -> Pat
     )
     write_atomically(run.folder / REPORT, page)
     return run.folder / REPORT
+
+
+def _is_edited(program: Program, metrics: Metrics, test: Examples) -> bool:
+    """Metrics of the first release have no hash of their program, so its test score is measured and compared."""
+    if "checked" in metrics or not test or "verified" not in metrics:
+        return program.checked is not None and program.checked.edited
+    return (
+        _measured_anew(program, metrics, test).get("test", {}).get("token_accuracy")
+        != metrics["test"]["token_accuracy"]
+    )
+
+
+def _measured_anew(program: Program, metrics: Metrics, test: Examples) -> Metrics:
+    """Only what holds of an edited program: its scores now, on the test examples if it still takes them."""
+    kept: Metrics = {name: metrics[name] for name in ("source", "baselines") if name in metrics}
+    with contextlib.suppress(TprogError):
+        if test:
+            kept["test"] = split_metrics(program.predict([example.tokens for example in test]), test, program.layout)
+    return kept
 
 
 def _sentences(program: Program, outcomes: Sequence[Outcome]) -> list[Outcome]:

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from tprog.deadline import check_deadline
 from tprog.gradient.choices import Gumbel
 from tprog.gradient.cpu import kernels
 from tprog.gradient.cpu.lanes import LANES
@@ -50,6 +51,7 @@ class _Pass:
     def scores(self) -> Tensor:
         model = self.model
         for layer in cast(list[Layer], model.layers):
+            check_deadline()
             if layer.heads is not None:
                 self._heads(layer.heads)
             readable = self._readable()

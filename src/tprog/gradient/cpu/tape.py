@@ -9,6 +9,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from tprog.deadline import check_deadline
 from tprog.gradient.cpu import kernels
 
 Floats = NDArray[np.float32]
@@ -95,5 +96,6 @@ class _Replay(torch.autograd.Function):
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
         context.result.gradient[:] = gradients[0].numpy()
         while context.tape.backward_steps:
+            check_deadline()
             context.tape.backward_steps.pop()()
         return None, None, *(torch.from_numpy(gradient) for _, gradient in context.tape.leaves)

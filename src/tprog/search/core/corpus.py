@@ -93,6 +93,13 @@ class Corpus:
         tokens, target = self._encoded.padded(examples, PAD, PAD)
         return Grid(tokens.T.copy(), target.T.copy(), examples)
 
+    def validation_grid(self) -> Grid:
+        """As many validation examples as a pool holds, spread evenly; the pool itself if there are none."""
+        if not len(self.validation):
+            return self.pool
+        width = _pool_width(int(self.sizes[self.validation].max()))
+        return self.grid(self.validation[:: -(-len(self.validation) // width)])
+
     def grids(self, examples: Indices) -> Iterator[Grid]:
         """The examples in grids no larger than a pool, the longest first."""
         examples = examples[np.argsort(-self.sizes[examples], kind="stable")]

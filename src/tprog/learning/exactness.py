@@ -1,0 +1,95 @@
+"""The one rule for `exact`, whatever the learner: right on every example, and not by having memorised them.
+
+Memorising is ruled out in either of two ways. The program takes far fewer bits than the outputs that it explains, or
+the outputs of the test inputs that it never saw could not have been guessed.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import chain, islice
+
+from tprog.data.examples import Example, Splits
+from tprog.errors import counted
+from tprog.program import Layout, Program
+from tprog.program.variables import program_size
+
+FEWEST_EXAMPLES = 10  # distinct training inputs
+_OPERATION_BITS = 15
+_TABLE_FACTOR = 3  # a table's entries must explain so many times their own bits
+_ENTRY_BITS = 1.5  # beyond those of its result
+_SPARE_BITS = 20  # so that a tiny program does not pass by luck
+_UNGUESSABLE_BITS = 30
+_MOST_COUNTED = 20_000  # examples; more would add bits that no program needs
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What the examples can show. All counts are of distinct inputs."""
+
+    inputs: int
+    training: int
+    held_out: int  # test inputs that are in neither of the other splits
+    seen_in_test: int  # the other test inputs
+    bits: float  # of the outputs, under their own frequencies
+    held_out_bits: float
+    classes: int
+
+    @classmethod
+    def of(cls, splits: Splits) -> "Evidence":
+        dataset = splits.dataset
+        seen = {example.tokens: example for example in dataset.train}
+        training = len(seen)
+        seen.update((example.tokens, example) for example in dataset.validation)
+        test = {example.tokens: example for example in splits.test}
+        held_out = [example for tokens, example in test.items() if tokens not in seen]
+        most = 1 + _MOST_COUNTED * 16 // max(16, dataset.max_length)
+        outputs = _output_counts(islice(chain(held_out, seen.values()), most), dataset.layout)
+        unseen = _output_counts(held_out[:most], dataset.layout)
+        counts = len(seen) + len(held_out), training, len(held_out), len(test) - len(held_out)
+        return cls(*counts, _bits(outputs), _bits(unseen), len(outputs))
+
+
+def why_not_exact(program: Program | None, evidence: Evidence, wrong: int, unscored: int) -> str | None:
+    """The reason and what would help, or None if it is exact. Without a `program` it is a network."""
+    if wrong:
+        return f"It is wrong on {counted(wrong, 'example')}."
+    if unscored:
+        return f"Time ran out before it was scored on {counted(unscored, 'example')}. Raise --time-limit."
+    if evidence.training < FEWEST_EXAMPLES:
+        return (
+            f"It fits every example, but {counted(evidence.training, 'training input')} cannot tell a rule from luck. "
+            f"That takes at least {FEWEST_EXAMPLES}, so add more."
+        )
+    if evidence.held_out_bits >= _UNGUESSABLE_BITS or (program is not None and _is_short(program, evidence)):
+        return None
+    return (
+        f"It fits every example, but is large enough to have memorised them, and the {evidence.held_out:,} held out "
+        "could have been guessed. Add more examples."
+    )
+
+
+def _is_short(program: Program, evidence: Evidence) -> bool:
+    operations = len(program.operations)
+    entries = program_size(program) - operations
+    if not entries and not any(operation.inputs for operation in program.operations):
+        return True  # a constant, or the input itself
+    entry_bits = _ENTRY_BITS + math.log2(max(1, evidence.classes - 1))
+    return _OPERATION_BITS * operations + _TABLE_FACTOR * entry_bits * entries + _SPARE_BITS < evidence.bits
+
+
+def _output_counts(examples: Iterable[Example], layout: Layout) -> Counter[str | None]:
+    """How often each output token occurs, with None for the blanks after a short output."""
+    counts: Counter[str | None] = Counter()
+    blanks = 0
+    for example in examples:
+        counts.update(example.output)
+        blanks += layout.slots(len(example.tokens)) - len(example.output)
+    counts[None] = blanks if layout.answer == "each" else 0
+    return +counts
+
+
+def _bits(counts: Counter[str | None]) -> float:
+    total = counts.total()
+    return sum(count * math.log2(total / count) for count in counts.values())

@@ -1,0 +1,74 @@
+"""`Outcome`, and the choice of the program to deliver from it."""
+
+import time
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+from tprog.data.baselines import commonest_accuracy, trivial_program
+from tprog.data.examples import Dataset, Examples
+from tprog.data.metrics import score, score_program
+from tprog.deadline import cut_off_at
+from tprog.front import pareto_front
+from tprog.learning.scoring import predict_in_time
+from tprog.program import Program
+from tprog.program.variables import program_size
+from tprog.progress import Monitor, Stage
+
+if TYPE_CHECKING:
+    from tprog.gradient.model_file import TrainedModel
+
+_SECONDS_TO_COMPARE = 1.0
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a learner found."""
+
+    method: str
+    program: Program
+    others: tuple[Program, ...] = ()  # other trade-offs of accuracy against size
+    disagreeing: Examples = ()  # training examples that contradict the rule, and are probably mislabelled
+    model: "TrainedModel | None" = None
+    unrefined: Program | None = None  # the model's own program, if `program` is a refinement of it
+    finished: bool = True  # False if a stop left work that `--resume` can do
+    search_rounds: int = 0  # completed by a search that was cut short
+    accuracies: dict[Program, float] = field(default_factory=dict)  # on validation, of those scored in time
+
+
+def with_best_program(outcome: Outcome, dataset: Dataset, monitor: Monitor) -> Outcome:
+    """The outcome with its programs scored. None of them is then both more accurate and no larger than its pick."""
+    if not outcome.finished and _loses_to_commonest_answer(outcome.program, dataset):
+        monitor.say("It has not yet learned anything better than the commonest answers, so those are saved.")
+        return Outcome(outcome.method, trivial_program(dataset), finished=False, search_rounds=outcome.search_rounds)
+    accuracies: dict[Program, float] = {}
+    with cut_off_at(monitor.deadline_of(Stage.SIMPLIFYING)):
+        for program in (outcome.program, *outcome.others) if outcome.others else ():
+            accuracies[program] = score_program(program, dataset.validation).token_accuracy
+    size = program_size(outcome.program)
+    rivals = [program for program in accuracies if program_size(program) <= size]
+    if (pick := max(rivals, key=accuracies.__getitem__, default=outcome.program)) is not outcome.program:
+        outcome = replace(outcome, program=pick, disagreeing=())
+    return replace(outcome, accuracies=accuracies)
+
+
+def _loses_to_commonest_answer(program: Program, dataset: Dataset) -> bool:
+    """On as many training examples as it can run in a moment."""
+    predictions, scored = predict_in_time(program, dataset.train, time.monotonic() + _SECONDS_TO_COMPARE)
+    return score(predictions, scored).token_accuracy < commonest_accuracy(scored, program.layout)
+
+
+def front_of(outcome: Outcome, accuracy: float) -> dict[Program, dict[str, Any]]:
+    """The Pareto front of size against validation accuracy, with the pick, whose accuracy is given. Smallest first."""
+    accuracies = outcome.accuracies | {outcome.program: accuracy}
+    programs = sorted(dict.fromkeys([outcome.program, *accuracies]), key=program_size)
+    kept = {outcome.program, *pareto_front(programs, program_size, lambda program: -accuracies[program])}
+    return {
+        program: {
+            "operations": len(program.operations),
+            "size": program_size(program),
+            "accuracy": accuracies[program],
+            "picked": program is outcome.program,
+        }
+        for program in programs
+        if program in kept
+    }

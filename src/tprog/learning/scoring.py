@@ -1,0 +1,63 @@
+"""Scoring what was learned on each split, on as many examples as the time limit allows."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from random import Random
+from typing import Any
+
+from tprog.data.baselines import baselines
+from tprog.data.examples import Example, Examples, Splits
+from tprog.data.metrics import split_metrics
+from tprog.deadline import check_deadline, cut_off_at
+from tprog.learning.exactness import Evidence, why_not_exact
+from tprog.program import Program
+from tprog.program.interpreter import Slots
+from tprog.verification.forms import Model
+
+_FIRST_EXAMPLES = 8  # are scored however late it is
+_TOKENS_AT_A_TIME = 200_000
+_PREDICTING_SHARE = 0.7  # of a split's time; the rest counts what was right
+
+
+def predict_in_time(model: Model, examples: Sequence[Example], deadline: float) -> tuple[list[Slots], Examples]:
+    """Predictions for a random part of the examples, and that part. It is all of them if the deadline allows."""
+    order = list(examples)
+    Random(0).shuffle(order)
+    predictions = model.predict([example.tokens for example in order[:_FIRST_EXAMPLES]])
+    most = max(1, _TOKENS_AT_A_TIME * len(order[:100]) // (1 + sum(len(example.tokens) for example in order[:100])))
+    with cut_off_at(deadline):
+        while (done := len(predictions)) < len(order):
+            check_deadline()
+            predictions += model.predict([example.tokens for example in order[done : done + min(3 * done, most)]])
+    return predictions, tuple(order[: len(predictions)])
+
+
+@dataclass(frozen=True)
+class Scores:
+    metrics: dict[str, Any]  # each split's, the `baselines`, and whether and why it is not `exact`
+    examples: Examples  # those that were scored
+    undecided: bool  # it is right on those, but time ran out before the rest
+
+
+class Scorer:
+    """Making one counts all that depends on the examples alone, which is why that comes before learning."""
+
+    def __init__(self, splits: Splits) -> None:
+        self.splits, self.evidence = splits, Evidence.of(splits)
+        self.baselines = baselines(splits.dataset.train, splits.test, splits.dataset.layout)
+
+    def score(self, model: Model, deadline: float) -> Scores:
+        dataset, program = self.splits.dataset, model if isinstance(model, Program) else None
+        parts = {"test": self.splits.test, "validation": dataset.validation, "train": dataset.train}
+        metrics: dict[str, Any] = dict.fromkeys(reversed(parts))
+        scored: Examples = ()
+        for number, (name, examples) in enumerate(parts.items()):
+            share = _PREDICTING_SHARE * (deadline - time.monotonic()) / (len(parts) - number)
+            predictions, part = predict_in_time(model, examples, time.monotonic() + share)
+            metrics[name], scored = split_metrics(predictions, part, (program or dataset).layout), scored + part
+        wrong = sum(round((1 - part["sequence_accuracy"]) * part["examples"]) for part in metrics.values())
+        unscored = sum(map(len, parts.values())) - len(scored)
+        reason = why_not_exact(program, self.evidence, wrong, unscored)
+        metrics |= {"exact": reason is None, "why_not_exact": reason, "baselines": self.baselines}
+        return Scores(metrics, scored, undecided=unscored > 0 and not wrong)
