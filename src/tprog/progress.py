@@ -27,7 +27,8 @@ class Update:
 
 
 _GRACE = 13.0  # seconds past its limit at which a command aims to end; it promises 15
-_UNCHARGED = 4.0  # of those, that reading or drawing the examples may take
+_UNCHARGED = 5.0  # of those, that getting the examples and loading the learner may take
+_EXAMPLES_SHARE = 0.7  # of the uncharged seconds
 
 
 class Stage(float, Enum):
@@ -50,20 +51,29 @@ class Monitor:
     interrupted: threading.Event = field(default_factory=threading.Event)
     show: Callable[[Program], None] = lambda program: None  # called whenever the best program changes
     end: float = math.inf  # by when the whole command must have ended
+    uncharged: float = 0.0  # seconds that `preparing` may still add to the deadline
 
     def start_clock(self, time_limit: float | None) -> None:
         if time_limit is not None:
             if not time_limit > 0:
                 raise TprogError(f"--time-limit is {time_limit:g}. Give a number of seconds above 0.")
             self.deadline = min(self.deadline, time.monotonic() + time_limit)
-            self.end = self.deadline + _GRACE
+            self.end, self.uncharged = self.deadline + _GRACE, _UNCHARGED
 
     @contextlib.contextmanager
-    def preparing(self) -> Iterator[float]:
-        """The block's first seconds are not charged to the learner. Yields how many it may take in all."""
+    def preparing(self) -> Iterator[None]:
+        """The block's time is added to the deadline, until the uncharged seconds are used up."""
         began = time.monotonic()
-        yield _UNCHARGED + max(0.0, self.deadline - began) / 2
-        self.deadline += min(time.monotonic() - began, _UNCHARGED)
+        self.deadline += self.uncharged
+        try:
+            yield
+        finally:
+            self.uncharged = max(0.0, self.uncharged - (time.monotonic() - began))
+            self.deadline -= self.uncharged
+
+    def seconds_for_examples(self) -> float:
+        """How long reading or drawing may take, so that the learner is left half of its time."""
+        return _EXAMPLES_SHARE * self.uncharged + self.seconds_left() / 2
 
     def deadline_of(self, stage: Stage) -> float:
         return self.end - stage.value

@@ -139,3 +139,15 @@ def test_work_that_cannot_fit_is_refused_at_once(cli, tmp_path, monkeypatch):
 def test_inputs_and_outputs_as_two_arguments_are_explained():
     with pytest.raises(tprog.TprogError, match=r"list\(zip\(X, y\)\)"):
         tprog.learn([[1, 2]], [[2, 1]])
+
+
+def test_preparing_is_not_charged_until_its_allowance_is_spent(monkeypatch):
+    now = [100.0]
+    monkeypatch.setattr(progress.time, "monotonic", lambda: now[0])
+    monitor, left = Monitor(), []
+    monitor.start_clock(3)
+    for seconds in (4, 2, 1):
+        with monitor.preparing():
+            now[0] += seconds
+        left.append(monitor.seconds_left())
+    assert left == [3, 2, 1]

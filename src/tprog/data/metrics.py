@@ -3,7 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from typing import Any
 
 from tprog.data.entities import are_entity_tags, entity_scores
@@ -90,19 +90,22 @@ def split_metrics(predictions: Sequence[Slots], examples: Sequence[Example], lay
     groups: dict[int, list[tuple[Slots, Example]]] = defaultdict(list)
     for slots, example in zip(predictions, examples, strict=True):
         groups[len(example.tokens)].append((slots, example))
-    by_length = {str(length): score(*zip(*groups[length])).summary() for length in sorted(groups)}
-    return overall_metrics(predictions, examples, layout) | {"by_length": by_length}
+    scores = {str(length): score(*zip(*groups[length])) for length in sorted(groups)}
+    total = Score(*map(sum, zip(*map(astuple, scores.values()))))
+    by_length = {length: part.summary() for length, part in scores.items()}
+    return total.summary() | _by_kind_of_answer(predictions, examples, layout) | {"by_length": by_length}
 
 
 def overall_metrics(predictions: Sequence[Slots], examples: Sequence[Example], layout: Layout) -> dict[str, Any]:
     """Accuracy, with `entities` for entity tags and `confusion` for classes."""
-    metrics = score(predictions, examples).summary()
-    answers = [example.output for example in examples]
+    return score(predictions, examples).summary() | _by_kind_of_answer(predictions, examples, layout)
+
+
+def _by_kind_of_answer(predictions: Sequence[Slots], examples: Sequence[Example], layout: Layout) -> dict[str, Any]:
     if layout.answer != "each":
-        return metrics | _confusion(predictions, examples)
-    if are_entity_tags(set().union(*answers)):
-        metrics["entities"] = entity_scores(predictions, answers)
-    return metrics
+        return _confusion(predictions, examples)
+    answers = [example.output for example in examples]
+    return {"entities": entity_scores(predictions, answers)} if are_entity_tags(set().union(*answers)) else {}
 
 
 def _confusion(predictions: Sequence[Slots], examples: Sequence[Example]) -> dict[str, Any]:

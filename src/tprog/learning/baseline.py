@@ -100,7 +100,8 @@ def train_baseline(
     options = SourceOptions(vocab_size, max_length, examples, data_seed, validation, test, causal, symbols, reading)
     with contextlib.nullcontext() if out is None else locked(Path(out)):
         old = [] if out is None else _earlier_baseline(Path(out), overwrite)
-        with monitor.preparing() as seconds:
+        seconds = monitor.seconds_for_examples()
+        with monitor.preparing():
             scorer = Scorer(load_source(source, options, seconds))
         for note in scorer.splits.notes:
             monitor.say(note)

@@ -124,7 +124,8 @@ def run_pipeline(
         from tprog.training.devices import choose_device
 
         choose_device(device)
-    with monitor.preparing() as seconds:
+    seconds = monitor.seconds_for_examples()
+    with monitor.preparing():
         splits = _load_examples(source, options, settings, workspace, seconds)
         method = choose_method(splits.dataset, settings, timed=time_limit is not None)
         identity = identity_of(settings, splits)

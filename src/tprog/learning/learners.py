@@ -132,7 +132,8 @@ def _tidied(outcome: Outcome, dataset: Dataset, monitor: Monitor, *, generalizin
 
 
 def _search(dataset: Dataset, settings: Settings, resources: Resources, monitor: Monitor) -> Outcome:
-    from tprog.search.search import StopReason, search
+    with monitor.preparing():
+        from tprog.search.search import StopReason, search
 
     found = search(dataset, monitor, seed=settings.seed, threads=resources.threads, rounds_done=resources.search_rounds)
     cut = found.stop_reason in (StopReason.OUT_OF_TIME, StopReason.INTERRUPTED) and not (found.exact or found.noisy)
@@ -153,7 +154,8 @@ def _plan(recipe: Recipe, settings: Settings, resources: Resources) -> "Plan":
 
 
 def _train_language(dataset: Dataset, settings: Settings, resources: Resources, monitor: Monitor) -> Outcome:
-    from tprog.gradient.language.learner import language_recipe, train_language
+    with monitor.preparing():
+        from tprog.gradient.language.learner import language_recipe, train_language
 
     plan = _plan(language_recipe(settings.recipe, dataset), settings, resources)
     vectors = resources.vectors or settings.vectors
@@ -164,7 +166,8 @@ def _train_language(dataset: Dataset, settings: Settings, resources: Resources, 
 
 
 def _train(dataset: Dataset, settings: Settings, resources: Resources, monitor: Monitor) -> Outcome:
-    from tprog.gradient.learner import train_one_hot
+    with monitor.preparing():
+        from tprog.gradient.learner import train_one_hot
 
     model, finished, program = resources.trained, True, None
     with cut_off_at(monitor.deadline_of(Stage.LEARNING)):
@@ -188,4 +191,4 @@ def _train(dataset: Dataset, settings: Settings, resources: Resources, monitor: 
 
 def _without_model(dataset: Dataset, monitor: Monitor) -> Outcome:
     monitor.say("Time ran out before the model could be made a program, so the commonest answers are saved.")
-    return Outcome("gradient", trivial_program(dataset), finished=False)
+    return Outcome("gradient", trivial_program(dataset), finished=False, trivial=True)

@@ -31,13 +31,14 @@ class Outcome:
     model: "TrainedModel | None" = None
     unrefined: Program | None = None  # the model's own program, if `program` is a refinement of it
     finished: bool = True  # False if a stop left work that `--resume` can do
+    trivial: bool = False  # `program` only gives the commonest answers
     search_rounds: int = 0  # completed by a search that was cut short
     accuracies: dict[Program, float] = field(default_factory=dict)  # on validation, of those scored in time
 
 
 def with_best_program(outcome: Outcome, dataset: Dataset, monitor: Monitor) -> Outcome:
     """The outcome with its programs scored. None of them is then both more accurate and no larger than its pick."""
-    if not outcome.finished and _loses_to_commonest_answer(outcome.program, dataset):
+    if not outcome.finished and not outcome.trivial and _loses_to_commonest_answer(outcome.program, dataset):
         monitor.say("It has not yet learned anything better than the commonest answers, so those are saved.")
         return Outcome(outcome.method, trivial_program(dataset), finished=False, search_rounds=outcome.search_rounds)
     accuracies: dict[Program, float] = {}

@@ -10,8 +10,9 @@ import numpy as np
 from tprog.data.baselines import trivial_program
 from tprog.data.examples import Dataset, Examples
 from tprog.data.metrics import score_program
+from tprog.deadline import cut_off_at
 from tprog.program import Program
-from tprog.progress import Monitor, Update
+from tprog.progress import Monitor, Stage, Update
 from tprog.search.core import nodes
 from tprog.search.core.compilation import compile_kernels
 from tprog.search.core.corpus import Corpus
@@ -56,15 +57,17 @@ def search(dataset: Dataset, monitor: Monitor, *, seed: int, threads: int, round
     that was cut short, pass its `rounds`: after the opening ones, it skips to those that are new.
     """
     usable = any(example.tokens and any(label is not None for label in example.output) for example in dataset.train)
-    if not usable or not compile_kernels(monitor):
+    random = np.random.default_rng([seed, rounds_done] if rounds_done else seed)
+    with monitor.preparing():
+        corpus = Corpus(dataset, random) if usable and compile_kernels(monitor) else None
+    if corpus is None:
         fallback = trivial_program(dataset)
         if usable and not monitor.interrupted.is_set():
             monitor.say("Starting and compiling the search took the whole time limit, so nothing was searched.")
         reason = _why_expired(monitor) if usable else StopReason.NO_EXAMPLES
         return Found(fallback, (fallback,), reason, rounds=rounds_done)
-    random = np.random.default_rng([seed, rounds_done] if rounds_done else seed)
     with Workers(threads) as workers:
-        return _Run(Searcher(Corpus(dataset, random), random, workers, monitor)).finish(rounds_done)
+        return _Run(Searcher(corpus, random, workers, monitor)).finish(rounds_done)
 
 
 def _why_expired(monitor: Monitor) -> StopReason:
@@ -192,4 +195,6 @@ class _Run:
         """Whether the interpreter confirms the kernels' verdict, on as many examples as it can check quickly."""
         work = np.cumsum(self.corpus.sizes[::-1] ** 2)
         count = max(1, int(np.searchsorted(work, SETTINGS.interpreted_pairs, side="right")))
-        return self.corpus.codebook.lossless and score_program(program, self.corpus.examples[-count:]).exact
+        with cut_off_at(self.monitor.deadline_of(Stage.LEARNING)):
+            return self.corpus.codebook.lossless and score_program(program, self.corpus.examples[-count:]).exact
+        return False
