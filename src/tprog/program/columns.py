@@ -46,7 +46,7 @@ def column_of(numbers: NDArray[Any]) -> Column:
     if numbers.dtype == object:
         codes, values = encode(int(number) if number.denominator == 1 else number for number in numbers.flat)
         return Column(codes.reshape(numbers.shape), values)
-    distinct, codes = _distinct(numbers)
+    distinct, codes = distinct_codes(numbers)
     return Column(codes, tuple(distinct.tolist()))
 
 
@@ -56,13 +56,13 @@ def combine(columns: Sequence[Column], shape: tuple[int, ...], function: Callabl
     combinations: list[tuple[Value, ...]] = [()]
     for column in columns:
         width = len(column.values)
-        distinct, joint = _distinct(joint * width + column.codes)
+        distinct, joint = distinct_codes(joint * width + column.codes)
         combinations = [(*combinations[code // width], column.values[code % width]) for code in distinct.tolist()]
     codes, values = encode(function(*combination) for combination in combinations)
     return Column(codes[joint], values)
 
 
-def _distinct(numbers: Integers) -> tuple[Integers, Integers]:
+def distinct_codes(numbers: Integers) -> tuple[Integers, Integers]:
     """`np.unique` with its inverse, by counting instead of sorting where the range allows."""
     low = int(numbers.min())
     if int(numbers.max()) - low > _DENSE_CODES:

@@ -1,9 +1,10 @@
 """The reference semantics, run over a batch of inputs at once."""
 
+import operator
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
-from typing import Any, assert_never
+from functools import cached_property, lru_cache, reduce
+from typing import Any, NamedTuple, assert_never
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,16 +15,22 @@ from tprog.program.columns import Column, Integers, Mask, column_of, combine, en
 from tprog.program.expressions import ARITHMETIC, evaluate
 from tprog.program.layout import Layout
 from tprog.program.operations import POSITIONS, TOKENS, Copy, Head, Map, Mean, Operation, Sum, WordClass, closeness_rank
+from tprog.program.packed import PackedMatches
 from tprog.program.readout import Readout, Slope, Votes
 from tprog.program.selectors import And, Not, Or, Pairs, Predicate, Relation, Selector
+from tprog.program.spans import spans_of
 from tprog.program.values import BLANK, Value, spell
 
 Columns = Mapping[str, Column]
 Slots = list[str | None]
 """An output before its blanks, shown as None, are dropped."""
 
-MAX_POSITIONS = 10_000
+MAX_POSITIONS = 100_000
+MAX_GRID_POSITIONS = 10_000  # where every pair of a query and a key is listed, as in a trace
+_LARGEST_UNPACKED = 48  # positions; up to here a head is quicker as a grid than as packed words
+_MOST_UNPACKED_PAIRS = 100_000  # and so it is in a batch this small
 _PAIRS_PER_BATCH = 1 << 20
+_POSITIONS_PER_BATCH = 1 << 15
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,25 +94,47 @@ def apply(operation: Operation, columns: Columns, batch: Batch) -> Column:
         case WordClass():
             return combine([columns[TOKENS]], batch.shape, operation.classify)
         case Copy():
-            source, chosen = columns[operation.values], closest_keys(matching_keys(operation, columns, batch))
+            source, chosen = columns[operation.values], _matches(operation, columns, batch).closest()
             return Column(np.take_along_axis(source.codes, chosen, axis=1), source.values)
-        case Sum():
-            added = np.ones(batch.shape, np.int64) if operation.values is None else columns[operation.values].numbers()
-            return _totals(matching_keys(operation, columns, batch), added)
+        case Sum(values=added):
+            matches = _matches(operation, columns, batch)
+            return column_of(matches.counts() if added is None else matches.totals(columns[added].numbers()))
         case Mean(default=default):
-            matches = matching_keys(operation, columns, batch)
-            totals, counts = _totals(matches, columns[operation.values].numbers()), column_of(matches.sum(axis=2))
+            matches = _matches(operation, columns, batch)
+            totals, counts = column_of(matches.totals(columns[operation.values].numbers())), column_of(matches.counts())
             return combine([totals, counts], batch.shape, lambda total, n: ARITHMETIC["/"](total, n) if n else default)
         case _:
             assert_never(operation)
 
 
-def _totals(matches: Mask, added: NDArray[Any]) -> Column:
-    return column_of((matches @ added[:, :, None])[:, :, 0])
+class _GridMatches(NamedTuple):
+    """What `PackedMatches` computes, from the whole grid of queries and keys."""
+
+    grid: Mask
+
+    def counts(self) -> NDArray[Any]:
+        return self.totals(np.ones(self.grid.shape[:2], np.int64))
+
+    def totals(self, added: NDArray[Any]) -> NDArray[Any]:
+        return (self.grid @ added[:, :, None])[:, :, 0]
+
+    def closest(self) -> Integers:
+        return closest_keys(self.grid)
+
+
+def _matches(head: Head, columns: Columns, batch: Batch) -> _GridMatches | PackedMatches:
+    examples, size = batch.shape
+    if size <= _LARGEST_UNPACKED or examples * size**2 <= _MOST_UNPACKED_PAIRS:
+        return _GridMatches(matching_keys(head, columns, batch))
+    return PackedMatches(head, columns, batch.sizes, batch.layout.causal)
 
 
 def matching_keys(head: Head, columns: Columns, batch: Batch) -> Mask:
     """[example, query, key]: true where the query can see the key and the head's selector matches it."""
+    if (size := batch.shape[1]) > MAX_GRID_POSITIONS:
+        raise TprogError(
+            f"The input takes {size:,} positions, and attention is shown for up to {MAX_GRID_POSITIONS:,}. Shorten it."
+        )
     matches = _select(head.selector, columns) & batch.visible
     matches[:, :, 0] &= head.sees_start
     return matches
@@ -140,7 +169,7 @@ def _select(selector: Selector, columns: Columns) -> Any:
         case Pairs(keys, queries, pairs) if len(wanted := {query: key for key, query in pairs}) == len(pairs):
             return _equal_keys(columns[keys], columns[queries], list(map(wanted.get, columns[queries].values)))
         case Relation(keys, queries) | Pairs(keys, queries):
-            return _tabulated_keys(selector, columns[keys], columns[queries])
+            return _spanned_keys(selector, columns[keys], columns[queries])
         case _:
             assert_never(selector)
 
@@ -153,9 +182,12 @@ def _equal_keys(keys: Column, queries: Column, wanted: Sequence[Value | None]) -
     return wanted_codes[queries.codes][:, :, None] == keys.codes.astype(narrow)[:, None, :]
 
 
-def _tabulated_keys(predicate: Predicate, keys: Column, queries: Column) -> Mask:
-    table = np.array([[predicate.holds(key, query) for key in keys.values] for query in queries.values])
-    return table[queries.codes[:, :, None], keys.codes[:, None, :]]
+def _spanned_keys(predicate: Predicate, keys: Column, queries: Column) -> Mask:
+    spans = spans_of(predicate, keys.values, queries.values)
+    narrow = np.min_scalar_type(len(keys.values))
+    ranks = spans.ranks.astype(narrow)[keys.codes][:, None, :]
+    bounds = spans.bounds.astype(narrow)[:, :, queries.codes, None]
+    return reduce(operator.or_, ((low <= ranks) & (ranks < high) for low, high in bounds))
 
 
 def term_scores(term: Votes | Slope, column: Column, classes: int) -> NDArray[Any]:
@@ -201,6 +233,7 @@ def batches_by_length(layout: Layout, inputs: Sequence[Sequence[Value]]) -> Iter
     done = 0
     while done < len(order):
         size = max(8, layout.size(len(inputs[order[done]])))
-        chosen = order[done : done + max(1, _PAIRS_PER_BATCH // size**2)]
+        count = _PAIRS_PER_BATCH // size**2 if size <= _LARGEST_UNPACKED else _POSITIONS_PER_BATCH // size
+        chosen = order[done : done + max(1, count)]
         yield chosen, make_batch(layout, [inputs[index] for index in chosen])
         done += len(chosen)

@@ -3,6 +3,7 @@
 import enum
 import re
 from fractions import Fraction
+from functools import lru_cache
 from numbers import Integral
 
 from tprog.errors import TprogError
@@ -32,9 +33,15 @@ _INTEGER = re.compile(INTEGER_PATTERN)
 
 def value_of(token: object) -> str | int:
     """A token as programs see it: `"12"` and `12` are the integer, `"007"` and `"+1"` stay symbols."""
-    if not isinstance(token, str | Integral) or isinstance(token, bool):
+    if type(token) is int and abs(token) < 10**18:
+        return token
+    if not isinstance(token, str) and (not isinstance(token, Integral) or isinstance(token, bool)):
         raise TprogError(f"The token {token!r} is neither a string nor an integer. Pass it as a string.")
-    text = str(token)
+    return _value_spelled(str(token))
+
+
+@lru_cache(maxsize=1 << 16)
+def _value_spelled(text: str) -> str | int:
     return int(text) if _INTEGER.fullmatch(text) else text
 
 

@@ -9,8 +9,8 @@ from rich.cells import cell_len
 
 from tprog.errors import TprogError, printable
 from tprog.notebook import Drawable
-from tprog.program import TOKENS, Copy, Layout, Mark, Program, Value
-from tprog.program.interpreter import closest_keys, execute, make_batch, matching_keys, output_column
+from tprog.program import TOKENS, And, Copy, Layout, Mark, Program, Relation, Sum, Value
+from tprog.program.interpreter import apply, closest_keys, execute, make_batch, matching_keys, output_column
 from tprog.program.program import Tokens
 from tprog.program.values import value_of
 from tprog.rasp.lowering import Cells, Lowering
@@ -70,10 +70,10 @@ def check_symbols(program: Program, copies: Sequence[Copy], inputs: Sequence[Seq
     batch = make_batch(program.layout, inputs)
     columns = execute(program.operations, batch)
     for copy in copies:
-        values, copied = columns[copy.values], columns[copy.name]
-        differs = matching_keys(copy, columns, batch) & (values.codes[:, None, :] != copied.codes[:, :, None])
-        for example, query, key in zip(*(differs & batch.slot_mask[:, :, None]).nonzero()):
-            first, second = copied.row(example)[query], values.row(example)[key]
+        unlike = replace(copy, selector=And((copy.selector, Relation(copy.values, copy.name, "!="))))
+        differs = apply(Sum("", unlike.selector, None, copy.sees_start), columns, batch).numbers() > 0
+        for example, query in zip(*(differs & batch.slot_mask).nonzero()):
+            first, second = columns[copy.name].row(example)[query], apply(unlike, columns, batch).row(example)[query]
             raise TprogError(
                 f"aggregate cannot average the symbols {first!r} and {second!r}, which it selects at index "
                 f"{query - 1} of {' '.join(map(str, inputs[example]))!r}. Use select_closest to take one of them, "

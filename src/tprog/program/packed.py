@@ -1,0 +1,139 @@
+"""Heads on long inputs. Keys are taken 64 at a time, as the bits of one word for each query, so memory is linear."""
+
+import functools
+import math
+import operator
+from collections.abc import Callable, Iterator, Mapping
+from fractions import Fraction
+from typing import Any, assert_never
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tprog.deadline import check_deadline
+from tprog.program.columns import Column, Integers, distinct_codes
+from tprog.program.operations import Head
+from tprog.program.selectors import And, Not, Or, Pairs, Relation, Selector
+from tprog.program.spans import spans_of
+
+Words = NDArray[np.uint64]
+Matcher = Callable[[slice], Words]
+"""Gives [example, query] for up to 64 consecutive keys, the first of which is the lowest bit."""
+
+_WORD = 64
+_BITS = np.uint64(1) << np.arange(_WORD, dtype=np.uint64)
+_BELOW = _BITS - np.uint64(1)
+_UP_TO = _BELOW | _BITS
+_DIGITS_AT_ONCE = 40  # a sum of such numbers over all positions fits a machine integer
+
+
+class PackedMatches:
+    """The keys that a head's queries can see and match. `sizes` are the positions of each input."""
+
+    def __init__(self, head: Head, columns: Mapping[str, Column], sizes: Integers, causal: bool) -> None:
+        self.shape = (len(sizes), int(sizes.max()))
+        self.causal = causal
+        self.matcher = _matcher(head.selector, columns, self.shape)
+        positions = np.arange(self.shape[1])
+        self.candidates = (positions < sizes[:, None]) & (positions >= (not head.sees_start))
+
+    def counts(self) -> NDArray[Any]:
+        """[example, query]: the number of matches."""
+        counts = np.zeros(self.shape, np.int64)
+        for _, words in self._words():
+            counts += np.bitwise_count(words)
+        return counts
+
+    def totals(self, added: NDArray[Any]) -> NDArray[Any]:
+        """[example, query]: the exact sum of `added` over the matches."""
+        if added.dtype != object:
+            return self._whole_totals(added - added.min()) + (added.min() * self.counts() if added.min() else 0)
+        scale = math.lcm(*{number.denominator for number in added.flat})
+        whole = np.frompyfunc(int, 1, 1)(added * scale)
+        rest, totals = whole - whole.min(), self.counts().astype(object) * whole.min()
+        for shift in range(0, rest.max().bit_length(), _DIGITS_AT_ONCE):
+            digits = ((rest >> shift) % (1 << _DIGITS_AT_ONCE)).astype(np.int64)
+            totals += self._whole_totals(digits).astype(object) << shift
+        return totals * Fraction(1, scale)
+
+    def _whole_totals(self, added: NDArray[np.int64]) -> NDArray[np.int64]:
+        """A sum of numbers that are not negative is a count for each of their binary digits."""
+        totals = np.zeros(self.shape, np.int64)
+        for keys, words in self._words():
+            for digit in range(int(added[:, keys].max()).bit_length()):
+                totals += np.bitwise_count(words & _pack(added[:, keys] >> digit & 1)).astype(np.int64) << digit
+        return totals
+
+    def closest(self) -> Integers:
+        """[example, query]: the key that `Copy` reads."""
+        positions = np.arange(self.shape[1])
+        # On each side of a query: the nearest word that has a match, and the position of that word's first key.
+        before, after = np.zeros((2, *self.shape), np.uint64)
+        before_start, after_start, itself = np.zeros((3, *self.shape), np.intp)
+        for keys, words in self._words():
+            own, width = words[:, keys].copy(), keys.stop - keys.start
+            itself[:, keys] = np.where(own & _BITS[:width], positions[keys], 0)
+            later, earlier = np.s_[:, keys.start :], np.s_[:, : keys.stop]
+            words[:, keys] = own & _BELOW[:width]
+            found = words[later] != 0
+            np.copyto(before[later], words[later], where=found)
+            np.copyto(before_start[later], keys.start, where=found)
+            words[:, keys] = own & ~_UP_TO[:width]
+            found = (words[earlier] != 0) & (after[earlier] == 0)
+            np.copyto(after[earlier], words[earlier], where=found)
+            np.copyto(after_start[earlier], keys.start, where=found)
+        left, right = before_start + _highest_bit(before), after_start + _highest_bit(after & -after)
+        left_wins = (before != 0) & ((after == 0) | (positions - left <= right - positions))
+        return np.where(left_wins, left, np.where(after != 0, right, itself))
+
+    def _words(self) -> Iterator[tuple[slice, Words]]:
+        for first in range(0, self.shape[1], _WORD):
+            check_deadline()
+            keys = slice(first, min(first + _WORD, self.shape[1]))
+            words = self.matcher(keys) & _pack(self.candidates[:, keys])
+            if self.causal:
+                words[:, :first] = 0
+                words[:, keys] &= _UP_TO[: keys.stop - first]
+            yield keys, words
+
+
+def _pack(flags: NDArray[Any]) -> Words:
+    """From [example, key] to one word for each example, which broadcasts over its queries."""
+    return (flags.astype(np.uint64) * _BITS[: flags.shape[1]]).sum(axis=1, keepdims=True)
+
+
+def _highest_bit(words: Words) -> NDArray[np.intp]:
+    for shift in (1, 2, 4, 8, 16, 32):
+        words = words | words >> np.uint64(shift)
+    return np.bitwise_count(words).astype(np.intp) - 1
+
+
+def _matcher(selector: Selector, columns: Mapping[str, Column], shape: tuple[int, int]) -> Matcher:
+    match selector:
+        case And(parts) | Or(parts):
+            matchers, nothing = [_matcher(part, columns, shape) for part in parts], np.zeros(shape, np.uint64)
+            join, empty = (operator.and_, ~nothing) if isinstance(selector, And) else (operator.or_, nothing)
+            return lambda keys: functools.reduce(join, [matcher(keys) for matcher in matchers] or [empty])
+        case Not(part):
+            negated = _matcher(part, columns, shape)
+            return lambda keys: ~negated(keys)
+        case Relation() | Pairs():
+            return _span_matcher(selector, columns[selector.keys], columns[selector.queries])
+        case _:
+            assert_never(selector)
+
+
+def _span_matcher(predicate: Relation | Pairs, keys: Column, queries: Column) -> Matcher:
+    """With the keys' bits added up in the order of their values, a span's matches are a difference of two sums."""
+    spans = spans_of(predicate, keys.values, queries.values)
+    base = np.arange(len(keys.codes))[:, None] * len(keys.values)  # keeps each example's values apart
+    distinct, slots = distinct_codes(base + spans.ranks[keys.codes])
+    bounds = [np.searchsorted(distinct, base + span[:, queries.codes]) for span in spans.bounds]
+
+    def matches(chosen: slice) -> Words:
+        bits = np.zeros(len(distinct) + 1, np.uint64)
+        np.add.at(bits, slots[:, chosen].ravel() + 1, np.tile(_BITS[: chosen.stop - chosen.start], len(slots)))
+        sums = bits.cumsum()  # it wraps around, which differences undo
+        return functools.reduce(operator.or_, (sums.take(high) - sums.take(low) for low, high in bounds))
+
+    return matches
