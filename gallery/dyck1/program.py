@@ -68,16 +68,38 @@ def finish(values):
 
 
 def select_all(keys, sees_start=False):
-    return [range(0 if sees_start else 1, i + 1) for i in range(len(keys))]
+    return [(2 << i) - (1 if sees_start else 2) for i in range(len(keys))]
 
 
 def spell(value):
     return str(int(value) if isinstance(value, bool) else value)
 
 
+def places_of(values, first=0):
+    """The positions that hold each value. A set of positions is an integer, with bit i set for position i."""
+    places = {}
+    for position in range(first, len(values)):
+        places[values[position]] = places.get(values[position], 0) | 1 << position
+    return places
+
+
+def binary_parts(number):
+    """Powers of two that add up to the number: 5 is 1 + 4, and -3/7 is -1/7 - 2/7."""
+    size = abs(number.numerator)
+    unit = number // size if number.denominator == 1 else number / size
+    return [unit * 2**digit for digit in range(size.bit_length()) if size >> digit & 1]
+
+
 def aggregate_sum(selection, values):
-    numbers = [0 if isinstance(value, Mark) else value for value in values]
-    return [sum([numbers[key] for key in matches]) for matches in selection]
+    """The total of the values at each position's matches. Marks add nothing."""
+    having = {}
+    for value, found in places_of(values).items():
+        for part in binary_parts(value) if value else ():
+            having[part] = having.get(part, 0) | found
+    totals = [0] * len(selection)
+    for part, found in having.items():
+        totals = [total + part * (matches & found).bit_count() for total, matches in zip(totals, selection)]
+    return totals
 
 
 if __name__ == "__main__":

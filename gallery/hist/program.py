@@ -64,15 +64,11 @@ def finish(values):
 
 def select(keys, queries, predicate, sees_start=False):
     """For each query, the positions of the keys that match it."""
-    places = {}
-    for position in range(0 if sees_start else 1, len(keys)):
-        places.setdefault(keys[position], []).append(position)
-    matches = {query: [] for query in queries}
-    for query, found in matches.items():
-        for key in (query,) if predicate is equal else places:
-            if predicate(key, query):
-                found += places.get(key, ())
-        found.sort()
+    places = places_of(keys, first=0 if sees_start else 1)
+    if predicate is equal:
+        matches = {query: places.get(query, 0) for query in set(queries)}
+    else:
+        matches = {query: sum(places[key] for key in places if predicate(key, query)) for query in set(queries)}
     return [matches[query] for query in queries]
 
 
@@ -84,8 +80,16 @@ def spell(value):
     return str(int(value) if isinstance(value, bool) else value)
 
 
+def places_of(values, first=0):
+    """The positions that hold each value. A set of positions is an integer, with bit i set for position i."""
+    places = {}
+    for position in range(first, len(values)):
+        places[values[position]] = places.get(values[position], 0) | 1 << position
+    return places
+
+
 def count(selection):
-    return [len(matches) for matches in selection]
+    return [matches.bit_count() for matches in selection]
 
 
 if __name__ == "__main__":

@@ -14,9 +14,10 @@ def run(tokens):
 
 # The prelude: what the words above mean. A variable is a list with one value for each position.
 
+import operator
 import re
 import sys
-from bisect import bisect_left, bisect_right
+from functools import reduce
 from numbers import Integral
 
 
@@ -73,15 +74,19 @@ def finish(values):
 
 def select(keys, queries, predicate, sees_start=False):
     """For each query, the positions of the keys that match it."""
-    places = {}
-    for position in range(0 if sees_start else 1, len(keys)):
-        places.setdefault(keys[position], []).append(position)
-    matches = {query: [] for query in queries}
-    for query, found in matches.items():
-        for key in (query,) if predicate is equal else places:
-            if predicate(key, query):
-                found += places.get(key, ())
-        found.sort()
+    if code_of(predicate) in SHORTCUTS:
+        relation, offset = SHORTCUTS[code_of(predicate)]
+        return select(keys, [query + offset for query in queries], relation, sees_start)
+    places = places_of(keys, first=0 if sees_start else 1)
+    if predicate is equal:
+        matches = {query: places.get(query, 0) for query in set(queries)}
+    elif predicate is unequal:
+        everywhere = sum(places.values())
+        matches = {query: everywhere - places.get(query, 0) for query in set(queries)}
+    elif predicate is less:
+        matches = sweep(places, queries, predicate, descending=False)
+    else:
+        matches = {query: sum(places[key] for key in places if predicate(key, query)) for query in set(queries)}
     return [matches[query] for query in queries]
 
 
@@ -101,20 +106,44 @@ def spell(value):
     return str(int(value) if isinstance(value, bool) else value)
 
 
+def places_of(values, first=0):
+    """The positions that hold each value. A set of positions is an integer, with bit i set for position i."""
+    places = {}
+    for position in range(first, len(values)):
+        places[values[position]] = places.get(values[position], 0) | 1 << position
+    return places
+
+
+def sweep(places, queries, predicate, descending):
+    """The matches of an order. Taken in that order, each query matches all that the one before it did."""
+    waiting = sorted([key for key in places if not isinstance(key, Mark)], reverse=not descending)
+    matches, found = dict.fromkeys(queries, 0), 0
+    for query in sorted([query for query in matches if not isinstance(query, Mark)], reverse=descending):
+        while waiting and predicate(waiting[-1], query):
+            found |= places[waiting.pop()]
+        matches[query] = found
+    return matches
+
+
+def code_of(function):
+    """The same for two functions that are written alike."""
+    return hasattr(function, "__code__") and (function.__code__.co_code, function.__code__.co_consts)
+
+
 def all_of(*selections):
-    return [sorted(set(rows[0]).intersection(*rows[1:])) for rows in zip(*selections)]
+    return [reduce(operator.and_, rows) for rows in zip(*selections)]
 
 
 def closest(selection):
     """For each position i, one matching key, in the order i-1, i+1, i-2, i+2, ..., i itself; with none, position 0."""
     chosen = []
     for i, matches in enumerate(selection):
-        if len(matches) < 2:
-            chosen.append(matches[0] if matches else 0)
+        if matches.bit_count() < 2:
+            chosen.append(matches.bit_length() - 1 if matches else 0)
             continue
-        left, right = bisect_left(matches, i) - 1, bisect_right(matches, i)
-        left_wins = right == len(matches) or (left >= 0 and i - matches[left] <= matches[right] - i)
-        chosen.append(matches[left if left_wins else right])
+        before, after = matches & ((1 << i) - 1), matches >> (i + 1)
+        left, right = before.bit_length() - 1, i + (after & -after).bit_length()
+        chosen.append(left if not after or (before and i - left <= right - i) else right)
     return chosen
 
 
@@ -129,6 +158,12 @@ def aggregate(chosen, values):
 
 def join(a, b):
     return BLANK if isinstance(a, Mark) or isinstance(b, Mark) else read(spell(a) + spell(b))
+
+
+# What the lambdas above say, so that `select` need not try them on every key. Any other works too.
+SHORTCUTS = {
+    code_of(lambda key, query: key == query + 1): (equal, 1),
+}
 
 
 if __name__ == "__main__":

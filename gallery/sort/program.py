@@ -12,9 +12,10 @@ def run(tokens):
 
 # The prelude: what the words above mean. A variable is a list with one value for each position.
 
+import operator
 import re
 import sys
-from bisect import bisect_left, bisect_right
+from functools import reduce
 from numbers import Integral
 
 
@@ -71,15 +72,13 @@ def finish(values):
 
 def select(keys, queries, predicate, sees_start=False):
     """For each query, the positions of the keys that match it."""
-    places = {}
-    for position in range(0 if sees_start else 1, len(keys)):
-        places.setdefault(keys[position], []).append(position)
-    matches = {query: [] for query in queries}
-    for query, found in matches.items():
-        for key in (query,) if predicate is equal else places:
-            if predicate(key, query):
-                found += places.get(key, ())
-        found.sort()
+    places = places_of(keys, first=0 if sees_start else 1)
+    if predicate is equal:
+        matches = {query: places.get(query, 0) for query in set(queries)}
+    elif predicate is less or predicate is at_most:
+        matches = sweep(places, queries, predicate, descending=False)
+    else:
+        matches = {query: sum(places[key] for key in places if predicate(key, query)) for query in set(queries)}
     return [matches[query] for query in queries]
 
 
@@ -99,24 +98,43 @@ def spell(value):
     return str(int(value) if isinstance(value, bool) else value)
 
 
+def places_of(values, first=0):
+    """The positions that hold each value. A set of positions is an integer, with bit i set for position i."""
+    places = {}
+    for position in range(first, len(values)):
+        places[values[position]] = places.get(values[position], 0) | 1 << position
+    return places
+
+
+def sweep(places, queries, predicate, descending):
+    """The matches of an order. Taken in that order, each query matches all that the one before it did."""
+    waiting = sorted([key for key in places if not isinstance(key, Mark)], reverse=not descending)
+    matches, found = dict.fromkeys(queries, 0), 0
+    for query in sorted([query for query in matches if not isinstance(query, Mark)], reverse=descending):
+        while waiting and predicate(waiting[-1], query):
+            found |= places[waiting.pop()]
+        matches[query] = found
+    return matches
+
+
 def all_of(*selections):
-    return [sorted(set(rows[0]).intersection(*rows[1:])) for rows in zip(*selections)]
+    return [reduce(operator.and_, rows) for rows in zip(*selections)]
 
 
 def any_of(*selections):
-    return [sorted(set().union(*rows)) for rows in zip(*selections)]
+    return [reduce(operator.or_, rows) for rows in zip(*selections)]
 
 
 def closest(selection):
     """For each position i, one matching key, in the order i-1, i+1, i-2, i+2, ..., i itself; with none, position 0."""
     chosen = []
     for i, matches in enumerate(selection):
-        if len(matches) < 2:
-            chosen.append(matches[0] if matches else 0)
+        if matches.bit_count() < 2:
+            chosen.append(matches.bit_length() - 1 if matches else 0)
             continue
-        left, right = bisect_left(matches, i) - 1, bisect_right(matches, i)
-        left_wins = right == len(matches) or (left >= 0 and i - matches[left] <= matches[right] - i)
-        chosen.append(matches[left if left_wins else right])
+        before, after = matches & ((1 << i) - 1), matches >> (i + 1)
+        left, right = before.bit_length() - 1, i + (after & -after).bit_length()
+        chosen.append(left if not after or (before and i - left <= right - i) else right)
     return chosen
 
 
@@ -130,7 +148,7 @@ def aggregate(chosen, values):
 
 
 def count(selection):
-    return [len(matches) for matches in selection]
+    return [matches.bit_count() for matches in selection]
 
 
 if __name__ == "__main__":

@@ -42,24 +42,48 @@ def spell(value):
     return str(int(value) if isinstance(value, bool) else value)
 
 
+def places_of(values, first=0):
+    """The positions that hold each value. A set of positions is an integer, with bit i set for position i."""
+    places = {}
+    for position in range(first, len(values)):
+        places[values[position]] = places.get(values[position], 0) | 1 << position
+    return places
+
+
+def sweep(places, queries, predicate, descending):
+    """The matches of an order. Taken in that order, each query matches all that the one before it did."""
+    waiting = sorted([key for key in places if not isinstance(key, Mark)], reverse=not descending)
+    matches, found = dict.fromkeys(queries, 0), 0
+    for query in sorted([query for query in matches if not isinstance(query, Mark)], reverse=descending):
+        while waiting and predicate(waiting[-1], query):
+            found |= places[waiting.pop()]
+        matches[query] = found
+    return matches
+
+
+def code_of(function):
+    """The same for two functions that are written alike."""
+    return hasattr(function, "__code__") and (function.__code__.co_code, function.__code__.co_consts)
+
+
 def all_of(*selections):
-    return [sorted(set(rows[0]).intersection(*rows[1:])) for rows in zip(*selections)]
+    return [reduce(operator.and_, rows) for rows in zip(*selections)]
 
 
 def any_of(*selections):
-    return [sorted(set().union(*rows)) for rows in zip(*selections)]
+    return [reduce(operator.or_, rows) for rows in zip(*selections)]
 
 
 def closest(selection):
     """For each position i, one matching key, in the order i-1, i+1, i-2, i+2, ..., i itself; with none, position 0."""
     chosen = []
     for i, matches in enumerate(selection):
-        if len(matches) < 2:
-            chosen.append(matches[0] if matches else 0)
+        if matches.bit_count() < 2:
+            chosen.append(matches.bit_length() - 1 if matches else 0)
             continue
-        left, right = bisect_left(matches, i) - 1, bisect_right(matches, i)
-        left_wins = right == len(matches) or (left >= 0 and i - matches[left] <= matches[right] - i)
-        chosen.append(matches[left if left_wins else right])
+        before, after = matches & ((1 << i) - 1), matches >> (i + 1)
+        left, right = before.bit_length() - 1, i + (after & -after).bit_length()
+        chosen.append(left if not after or (before and i - left <= right - i) else right)
     return chosen
 
 
@@ -73,17 +97,31 @@ def aggregate(chosen, values):
 
 
 def count(selection):
-    return [len(matches) for matches in selection]
+    return [matches.bit_count() for matches in selection]
+
+
+def binary_parts(number):
+    """Powers of two that add up to the number: 5 is 1 + 4, and -3/7 is -1/7 - 2/7."""
+    size = abs(number.numerator)
+    unit = number // size if number.denominator == 1 else number / size
+    return [unit * 2**digit for digit in range(size.bit_length()) if size >> digit & 1]
 
 
 def aggregate_sum(selection, values):
-    numbers = [0 if isinstance(value, Mark) else value for value in values]
-    return [sum([numbers[key] for key in matches]) for matches in selection]
+    """The total of the values at each position's matches. Marks add nothing."""
+    having = {}
+    for value, found in places_of(values).items():
+        for part in binary_parts(value) if value else ():
+            having[part] = having.get(part, 0) | found
+    totals = [0] * len(selection)
+    for part, found in having.items():
+        totals = [total + part * (matches & found).bit_count() for total, matches in zip(totals, selection)]
+    return totals
 
 
 def aggregate_mean(selection, values, default=BLANK):
     totals = aggregate_sum(selection, values)
-    return [Fraction(total, len(matches)) if matches else default for total, matches in zip(totals, selection)]
+    return [Fraction(total, size) if size else default for total, size in zip(totals, count(selection))]
 
 
 def divide(a, b):

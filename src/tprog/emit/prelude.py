@@ -3,31 +3,31 @@
 import ast
 import inspect
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import lru_cache
 
 from tprog.emit.helpers import HELPERS, MAIN
 from tprog.emit.notes import edit_note, input_notes
+from tprog.emit.selection import RELATIONS, Shortcut, selection_helpers
 from tprog.emit.text import collection, indented, literal
 from tprog.program import Layout, Program
 from tprog.program.spelling import FEATURES, TOKENIZERS
 from tprog.program.values import INTEGER_PATTERN
 
-RELATIONS = {"==": "equal", "!=": "unequal", "<": "less", "<=": "at_most", ">": "greater", ">=": "at_least"}
-
 _IMPORTS = {
+    "operator": "import operator",
     "re": "import re",
     "sys": "import sys",
     "zlib": "import zlib",
-    "bisect_left": "from bisect import bisect_left, bisect_right",
-    "bisect_right": "from bisect import bisect_left, bisect_right",
     "Fraction": "from fractions import Fraction",
+    "reduce": "from functools import reduce",
     "Integral": "from numbers import Integral",
     "Path": "from pathlib import Path",
 }
-_BUILTINS = (
-    "abs bool enumerate filter int isinstance len list map max min print range set sorted str sum zip ValueError"
-)
+_BUILTINS = """
+    abs bool dict enumerate filter hasattr int isinstance len list map max min print range set sorted str sum zip
+    ValueError
+"""
 _SPELLING: dict[object, str] = {
     function: inspect.getsource(function) for function in (*FEATURES.values(), *TOKENIZERS.values())
 }
@@ -47,6 +47,7 @@ RESERVED_NAMES = frozenset(
             "BLANK",
             "VOCABULARY",
             "NOTED",
+            "SHORTCUTS",
             "run",
             "read",
             "start",
@@ -60,18 +61,20 @@ RESERVED_NAMES = frozenset(
 )
 
 
-def write_prelude(program: Program, logic: str, sees_start: bool) -> list[str]:
+def write_prelude(program: Program, logic: str, sees_start: bool, shortcuts: Mapping[str, Shortcut]) -> list[str]:
     """The lines of every helper that `logic` needs, directly or not. `sees_start` is what `select` assumes."""
+    needed = {"sys", "START", *_names(logic)[1]}
+    select, table = selection_helpers(program.layout.causal, sees_start, needed, shortcuts)
     blocks = [
         *_MARKS,
         *_input_helpers(program),
         *_output_helpers(program.layout),
-        *_selection_helpers(program.layout.causal, sees_start),
+        *select,
         *(f"def {name}(key, query):\n    return key {symbol} query" for symbol, name in RELATIONS.items()),
         *_FIXED,
+        table,
         *(_renamed_source(feature, f"{name}_of") for name, feature in FEATURES.items()),
     ]
-    needed = {"sys", "START", *_names(logic)[1]}
     if "classify" in needed:
         needed.add("by_member")
     if program.checked is not None:
@@ -156,24 +159,3 @@ def _output_helpers(layout: Layout) -> list[str]:
     """The totals over all output slots, at every position."""
     return [list(map(sum, zip(*scores{slots}))) or scores[0]] * len(scores)'''
     return [finish, pool]
-
-
-def _selection_helpers(causal: bool, sees_start: bool) -> list[str]:
-    rows = "[matches[query] for query in queries]"
-    everything = "[range(0 if sees_start else 1, len(keys))] * len(keys)"
-    if causal:
-        rows = "[matches[query][: bisect_right(matches[query], i)] for i, query in enumerate(queries)]"
-        everything = "[range(0 if sees_start else 1, i + 1) for i in range(len(keys))]"
-    select = f'''def select(keys, queries, predicate, sees_start={sees_start}):
-    """For each query, the positions of the keys that match it{" and do not come after it" * causal}."""
-    places = {{}}
-    for position in range(0 if sees_start else 1, len(keys)):
-        places.setdefault(keys[position], []).append(position)
-    matches = {{query: [] for query in queries}}
-    for query, found in matches.items():
-        for key in (query,) if predicate is equal else places:
-            if predicate(key, query):
-                found += places.get(key, ())
-        found.sort()
-    return {rows}'''
-    return [select, f"def select_all(keys, sees_start={sees_start}):\n    return {everything}"]

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from tprog.emit.prelude import RESERVED_NAMES
+from tprog.emit.selection import Shortcut
 from tprog.program import POSITIONS, TOKENS, Head, Program
 from tprog.program.variables import variable_domains, variable_kinds
 
@@ -34,6 +35,7 @@ class Scope:
         self.identifiers = {name: self.fresh(name) for name in self.kinds}
         heads = [operation for operation in program.operations if isinstance(operation, Head)]
         self.usually_sees_start = 2 * sum(head.sees_start for head in heads) > len(heads)
+        self.shortcuts: dict[str, Shortcut] = {}  # by the code of each lambda that is a relation
 
     def fresh(self, wanted: str) -> str:
         """An ASCII identifier like `wanted` that nothing else in the file has."""

@@ -34,7 +34,7 @@ def emit_python(program: Program) -> Source:
         for definition in passage.definitions:
             file.add_apart(definition, *owners)
     logic_lines = len(file.lines)
-    file.add_apart(write_prelude(program, "\n".join(file.lines), scope.usually_sees_start))
+    file.add_apart(write_prelude(program, "\n".join(file.lines), scope.usually_sees_start, scope.shortcuts))
     for owners, passage in passages:
         if passage.word_list:
             file.add_apart(passage.word_list, *owners)

@@ -3,8 +3,8 @@
 from typing import assert_never
 
 from tprog.emit.expressions import ExpressionWriter
-from tprog.emit.prelude import RELATIONS
 from tprog.emit.scope import Passage, Scope
+from tprog.emit.selection import RELATIONS, Shortcut
 from tprog.emit.tables import define_lookup, define_predicate, define_wanted_key
 from tprog.emit.text import WIDTH, Invocation, collection, comprehension, filled, indented, invocation, literal
 from tprog.program import (
@@ -164,7 +164,7 @@ def _select_arguments(predicate: Predicate, negated: bool, head: Head, scope: Sc
         case Relation(_, _, "==", offset) if by_equality and offset:
             return [keys, f"[query{predicate.signed_offset} for query in {queries}]", "equal"]
         case Relation():
-            return [keys, queries, _relation(predicate, negated)]
+            return [keys, queries, _relation(predicate, negated, scope)]
         case Pairs(_, _, pairs) if by_equality and is_distinct(query for _, query in pairs):
             function = define_wanted_key(predicate, head.name, scope, passage)
             return [keys, f"[{function}(query) for query in {queries}]", "equal"]
@@ -175,10 +175,12 @@ def _select_arguments(predicate: Predicate, negated: bool, head: Head, scope: Sc
             assert_never(predicate)
 
 
-def _relation(relation: Relation, negated: bool) -> str:
+def _relation(relation: Relation, negated: bool, scope: Scope) -> str:
     comparison = relation.comparison
     if negated and comparison in ("==", "!="):
         comparison, negated = "!=" if comparison == "==" else "==", False
     if not relation.offset and not negated:
         return RELATIONS[comparison]
-    return f"lambda key, query: {'not ' * negated}key {comparison} query{relation.signed_offset}"
+    code = f"lambda key, query: {'not ' * negated}key {comparison} query{relation.signed_offset}"
+    scope.shortcuts[code] = Shortcut(RELATIONS[comparison], relation.offset, negated)
+    return code

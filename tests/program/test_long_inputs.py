@@ -1,0 +1,140 @@
+"""The interpreter's two ways of running a head, and `program.py`, against the definition: every key for every query."""
+
+import tracemalloc
+from dataclasses import replace
+from fractions import Fraction
+from pathlib import Path
+from random import Random
+
+import pytest
+from random_programs import random_program
+
+import tprog
+from tprog.data.tasks import TASKS
+from tprog.emit import emit_python
+from tprog.program import (
+    EVERYTHING,
+    And,
+    Constant,
+    Copy,
+    Head,
+    Layout,
+    Map,
+    Mark,
+    Mean,
+    Not,
+    Or,
+    Program,
+    Relation,
+    Sum,
+    Variable,
+    call,
+    interpreter,
+)
+from tprog.program.expressions import COMPARISONS
+from tprog.program.interpreter import execute, make_batch
+from tprog.program.operations import closeness_rank
+from tprog.program.trace import trace
+
+GALLERY = Path(__file__).parents[2] / "gallery"
+
+
+def holds(selector, rows, key, query):
+    if isinstance(selector, And | Or):
+        return (all if isinstance(selector, And) else any)(holds(part, rows, key, query) for part in selector.parts)
+    if isinstance(selector, Not):
+        return not holds(selector.part, rows, key, query)
+    return selector.holds(rows[selector.keys][key], rows[selector.queries][query])
+
+
+def by_definition(head, rows, causal, query):
+    size = len(rows["tokens"])
+    seen = range(0 if head.sees_start else 1, query + 1 if causal else size)
+    keys = [key for key in seen if holds(head.selector, rows, key, query)]
+    values = [1] * size if head.values is None else rows[head.values]
+    if isinstance(head, Copy):
+        return values[min(keys, key=lambda key: closeness_rank(query, key, size), default=0)]
+    total = sum(values[key] for key in keys if not isinstance(values[key], Mark))
+    return total if isinstance(head, Sum) else Fraction(total, len(keys)) if keys else head.default
+
+
+def emitted(program, edit=lambda text: text):
+    namespace = {"__name__": "program"}
+    exec(edit(emit_python(program).text), namespace)
+    return namespace["run"]
+
+
+def assert_follows_the_definition(program, lengths, random):
+    inputs = [random.choices(program.vocabulary, k=length) for length in lengths]
+    batch = make_batch(program.layout, inputs)
+    columns = execute(program.operations, batch)
+    for example, size in enumerate(batch.sizes.tolist()):
+        rows = {name: column.row(example)[:size] for name, column in columns.items()}
+        queries = range(size) if size < 20 else {0, 63 % size, 64 % size, size - 1, *random.sample(range(size), 8)}
+        for head in filter(lambda operation: isinstance(operation, Head), program.operations):
+            for query in queries:
+                assert rows[head.name][query] == by_definition(head, rows, program.layout.causal, query), program
+    assert emitted(program)(inputs[0]) == program(inputs[0]), program
+
+
+@pytest.mark.parametrize(
+    ("largest_unpacked", "lengths"), [(0, (7, 1, 0, 3)), (1000, (7, 1, 0, 3)), (0, (140, 63, 2)), (1000, (70, 2))]
+)
+def test_random_programs(monkeypatch, largest_unpacked, lengths):
+    monkeypatch.setattr(interpreter, "_LARGEST_UNPACKED", largest_unpacked)
+    monkeypatch.setattr(interpreter, "_MOST_UNPACKED_PAIRS", 0)
+    for seed in range(150):
+        assert_follows_the_definition(replace(random_program(seed), max_length=None), lengths, Random(seed))
+
+
+@pytest.mark.parametrize("causal", [False, True])
+@pytest.mark.parametrize("comparison", COMPARISONS)
+def test_many_distinct_values_of_any_size(monkeypatch, comparison, causal):
+    monkeypatch.setattr(interpreter, "_MOST_UNPACKED_PAIRS", 0)
+    relation = Relation("tokens", "tokens", comparison, 3)
+    selector = Or((And((relation, Relation("positions", "positions", "<", -70))), Relation("tokens", "positions")))
+    operations = (
+        Map("huge", call("*", Variable("tokens"), Constant(10**30 + 7))),
+        Map("ratio", call("/", Variable("tokens"), Variable("positions"))),
+        Sum("a", Not(relation), "huge"),
+        Mean("b", selector, "ratio", sees_start=True),
+        Sum("c", selector, "tokens"),
+        Copy("d", Not(selector), "a"),
+        Copy("e", selector, "b"),
+        Map("all", call("+", call("+", Variable("c"), Variable("d")), Variable("e"))),
+    )
+    program = Program(operations, "all", tuple(range(-90, 90)), layout=Layout(causal=causal, end_marker=True))
+    assert_follows_the_definition(program, (190, 127), Random(0))
+
+
+@pytest.mark.parametrize("name", TASKS)
+def test_the_gallery_takes_ten_thousand_tokens(name):
+    program = tprog.load(GALLERY / name)
+    tokens = Random(0).choices(list(map(str, program.vocabulary)), k=10_000)
+    output = program(tokens)
+    assert output and emitted(program)(tokens) == output
+
+
+def test_a_long_line_is_reversed_in_little_memory(cli):
+    tokens = Random(0).choices("0123", k=10_000)
+    tracemalloc.start()
+    outcome = cli("run", GALLERY / "reverse", " ".join(tokens))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert outcome.out.split() == tokens[::-1]
+    assert peak < 50e6  # one byte for each pair of positions would be twice this
+
+
+def test_an_edited_lambda_means_what_it_now_says():
+    program = Program((Sum("x", Relation("positions", "positions", "==", -1), "tokens"),), "x", (1, 2, 3))
+    for edited, expected in [("key == query - 2", "0 0 1"), ("key == query - 1 or key == 3", "3 4 5")]:
+        run = emitted(program, lambda text, edited=edited: text.replace("key == query - 1", edited, 1))
+        assert run("1 2 3") == expected.split()
+
+
+def test_the_limits_are_named():
+    program = Program((Sum("x", EVERYTHING),), "x", None)
+    with pytest.raises(tprog.TprogError, match="limit is 100,000"):
+        program(["a"] * 100_000)
+    with pytest.raises(tprog.TprogError, match="up to 10,000"):
+        trace(program, ["a"] * 10_000)
