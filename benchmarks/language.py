@@ -79,7 +79,7 @@ def run_once(study, seed, arguments, folder):
     result["tokens_per_second"] = sum(map(len, answers)) / (time.process_time() - began)
     for name, examples in parts.items():
         result[name] = overall_metrics([answers[example.tokens] for example in examples], examples, dataset.layout)
-    result["baseline"] = max(map(headline, baselines(dataset.train, splits.test, dataset.layout).values()))
+    result["baseline"] = max(map(headline, baselines(dataset, splits.test).values()))
     result["megabytes"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     write_atomically(folder / "result.json", json.dumps(result | {"lines": source.logic_lines}))
     for path in folder.glob("training*.safetensors"):

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from tprog.data.baselines import baselines
 from tprog.data.entities import entity_scores, spans, to_iob2
-from tprog.data.examples import Example
+from tprog.data.examples import Dataset, Example
 from tprog.data.metrics import split_metrics
 from tprog.program import Layout
 
@@ -34,6 +34,10 @@ def test_rewriting_as_iob2_keeps_the_entities(tags):
     assert all(tag[0] in "BIO" for tag in to_iob2(tags))
 
 
+def scored_baselines(train, test, layout):
+    return baselines(Dataset(tuple(train), (), layout, None, 10), test)
+
+
 def test_an_entity_needs_its_type_and_both_ends():
     answer = ["B-X", "I-X", "O", "B-Y", "B-X"]
     scores = entity_scores([["B-X", "O", "B-X", "I-Y", "B-X"]], [answer])
@@ -52,16 +56,18 @@ def test_the_confusion_table_has_a_row_for_each_true_label():
 
 
 def test_baselines_for_tags():
-    found = baselines(examples(("a b c", "x y y"), ("a a", "x y"), ("a", "x")), examples(("a b", "x y")), Layout())
+    found = scored_baselines(
+        examples(("a b c", "x y y"), ("a a", "x y"), ("a", "x")), examples(("a b", "x y")), Layout()
+    )
     assert {name: scores["token_accuracy"] for name, scores in found.items()} == {"most_common": 0.5, "unigram": 1}
 
 
 def test_baselines_for_classes():
     train = examples(("good fun", "+"), ("good", "+"), ("dull dull", "-"))
-    found = baselines(train, examples(("dull new", "-"), ("fun", "+")), Layout("pooled"))
+    found = scored_baselines(train, examples(("dull new", "-"), ("fun", "+")), Layout("pooled"))
     assert {name: scores["token_accuracy"] for name, scores in found.items()} == {"most_common": 0.5, "bag_of_words": 1}
 
 
 def test_the_commonest_output_can_be_the_blank():
-    found = baselines(examples(("a a a a", "a")), examples(("b b b b", "b")), Layout())
+    found = scored_baselines(examples(("a a a a", "a")), examples(("b b b b", "b")), Layout())
     assert {name: scores["token_accuracy"] for name, scores in found.items()} == {"most_common": 0.75}

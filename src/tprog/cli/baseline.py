@@ -29,12 +29,14 @@ def command(
 ) -> None:
     """Train a standard transformer, to compare with."""
     from tprog.cli.display import progress_display
-    from tprog.learning.baseline import train_baseline
 
     with progress_display() as monitor:
+        monitor.start_clock(time_limit)
+        with monitor.preparing():
+            from tprog.learning.baseline import train_baseline
         metrics = train_baseline(
-            source, out, layers=layers, heads=heads, width=width, steps=steps, seed=seed, time_limit=time_limit,
-            device=device, overwrite=overwrite, monitor=monitor, **vars(options),
+            source, out, layers=layers, heads=heads, width=width, steps=steps, seed=seed, device=device,
+            overwrite=overwrite, monitor=monitor, **vars(options),
         ).metrics  # fmt: skip
     if as_json:
         print_json(metrics)

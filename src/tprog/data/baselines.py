@@ -1,16 +1,15 @@
 """The scores of trivial predictors, to compare a program's with."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
 from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from tprog.data.examples import Dataset, Example
-from tprog.data.metrics import overall_metrics, score
+from tprog.data.examples import Dataset, Example, count_outputs
+from tprog.data.metrics import overall_metrics
 from tprog.program import (
     BLANK,
     TOKENS,
@@ -29,24 +28,25 @@ from tprog.program.spelling import FEATURES
 from tprog.program.values import value_of
 
 _MAX_COUNTS = 50_000_000
-_MOST_COUNTED = 3_000_000  # tokens, for a program that is made when time is up
+
+_PairCounts = Counter[tuple[str, str | None]]
 
 
-def baselines(train: Sequence[Example], test: Sequence[Example], layout: Layout) -> dict[str, dict[str, Any]]:
+def baselines(dataset: Dataset, test: Sequence[Example]) -> dict[str, dict[str, Any]]:
     """`most_common` for any data, `unigram` where each token has an output, and `bag_of_words` for classes."""
-    labelled = layout.answer != "each"
-    commonest = _commonest_output(train, layout)
+    layout, commonest = dataset.layout, _commonest(dataset.output_counts)
     predictions = {"most_common": _always(commonest, test, layout)}
-    if labelled and (guesses := _naive_bayes(train, test)):
+    if layout.answer != "each" and (guesses := _naive_bayes(dataset.train, test)):
         predictions["bag_of_words"] = guesses
-    if not labelled and all(len(example.output) == len(example.tokens) for example in train):
-        predictions["unigram"] = _unigram(train, test, commonest)
+    if dataset.pair_counts:
+        usual = _usual_outputs(dataset.pair_counts)
+        predictions["unigram"] = [[usual.get(token, commonest) for token in example.tokens] for example in test]
     return {name: overall_metrics(slots, test, layout) for name, slots in predictions.items()}
 
 
-def commonest_accuracy(examples: Sequence[Example], layout: Layout) -> float:
-    """The token accuracy of always giving these examples' commonest output."""
-    return score(_always(_commonest_output(examples, layout), examples, layout), examples).token_accuracy
+def commonest_metrics(examples: Sequence[Example], layout: Layout) -> dict[str, Any]:
+    """The scores of always giving these examples' own commonest output."""
+    return overall_metrics(_always(_commonest(count_outputs(examples, layout)), examples, layout), examples, layout)
 
 
 def _always(output: str | None, examples: Sequence[Example], layout: Layout) -> list[Slots]:
@@ -55,47 +55,40 @@ def _always(output: str | None, examples: Sequence[Example], layout: Layout) -> 
 
 def trivial_program(dataset: Dataset) -> Program:
     """The commonest output for each token where each has one, and otherwise the commonest output of all."""
-    train, layout = dataset.train[:: 1 + len(dataset.train) * dataset.max_length // _MOST_COUNTED], dataset.layout
-    commonest = _commonest_output(train, layout)
+    layout, pairs, commonest = dataset.layout, dataset.pair_counts, _commonest(dataset.output_counts)
     default: Value = BLANK if commonest is None else value_of(commonest)
     operations: tuple[Operation, ...] = (Map("output", Constant(default)),)
     if layout.answer != "each":
         layout = replace(layout, answer="last")
-    elif all(len(example.output) == len(example.tokens) for example in train):
-        operations = _usual_tags(train, default) if dataset.vocabulary is None else _usual_tokens(train, default)
+    elif pairs:
+        operations = _usual_tags(pairs, default) if dataset.vocabulary is None else _usual_tokens(pairs, default)
     return Program(operations, "output", dataset.vocabulary, None, layout, dataset.tokenizer)
 
 
-def _usual_tokens(train: Sequence[Example], default: Value) -> tuple[Operation, ...]:
-    rows = (((value_of(token),), value_of(output)) for token, output in _usual_outputs(train).items())
+def _usual_tokens(pairs: _PairCounts, default: Value) -> tuple[Operation, ...]:
+    rows = (((value_of(token),), value_of(output)) for token, output in _usual_outputs(pairs).items())
     return (Map("output", Lookup((Variable(TOKENS),), tuple(row for row in rows if row[1] != default), default)),)
 
 
-def _usual_tags(train: Sequence[Example], default: Value) -> tuple[Operation, ...]:
+def _usual_tags(pairs: _PairCounts, default: Value) -> tuple[Operation, ...]:
     """For natural language: a class of words for each tag."""
+    by_word: _PairCounts = Counter()
+    for (token, output), count in pairs.items():
+        by_word[FEATURES["word"](token), output] += count
     members: dict[Value, list[str]] = {default: []}
-    for entry, tag in reversed(_usual_outputs(train, cache(FEATURES["word"])).items()):
+    for entry, tag in reversed(_usual_outputs(by_word).items()):
         if value_of(tag) != default:
             members.setdefault(value_of(tag), []).append(entry)
     tags = Lookup((Variable("word_kind"),), tuple(((number,), tag) for number, tag in enumerate(members))[1:], default)
     return WordClass("word_kind", "word", tuple(map(tuple, members.values())), 0), Map("output", tags)
 
 
-def _commonest_output(train: Sequence[Example], layout: Layout) -> str | None:
-    counts = Counter(chain.from_iterable(example.output for example in train))
-    blanks = sum(layout.slots(len(example.tokens)) - len(example.output) for example in train)
-    counts[None] = blanks if layout.answer == "each" else 0
-    return counts.most_common(1)[0][0]
+def _commonest(counts: Counter[str | None]) -> str | None:
+    return max(counts, key=counts.__getitem__, default=None)
 
 
-def _unigram(train: Sequence[Example], test: Sequence[Example], unseen: str | None) -> list[Slots]:
-    """Predicts for each token the output that it had most often in training."""
-    usual = _usual_outputs(train)
-    return [[usual.get(token, unseen) for token in example.tokens] for example in test]
-
-
-def _usual_outputs(train: Sequence[Example], spelling: Callable[[str], str] = str) -> dict[str, str]:
-    pairs = Counter(chain.from_iterable(zip(map(spelling, example.tokens), example.output) for example in train))
+def _usual_outputs(pairs: _PairCounts) -> dict[str, str]:
+    """For each token, the output that it had most often."""
     return {token: output for (token, output), _ in reversed(pairs.most_common()) if output is not None}
 
 

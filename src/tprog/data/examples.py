@@ -1,9 +1,11 @@
 """`Example`, and the collections of examples that are passed down to the learners."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 
 from tprog.program import BLANK, Layout, Value
 from tprog.program.values import sort_key, value_of
@@ -34,8 +36,19 @@ class Dataset:
     @cached_property
     def classes(self) -> tuple[Value, ...]:
         """Every value that a training target takes, with `BLANK` if an output is shorter than its slots."""
-        rows = (target_slots(example, self.layout) for example in self.train)
-        return tuple(sorted({value for row in rows for value in row if value is not None}, key=sort_key))
+        values = (BLANK if token is None else value_of(token) for token in self.output_counts)
+        return tuple(sorted(values, key=sort_key))
+
+    @cached_property
+    def output_counts(self) -> Counter[str | None]:
+        return count_outputs(self.train, self.layout)
+
+    @cached_property
+    def pair_counts(self) -> Counter[tuple[str, str | None]]:
+        """How often each token had each output in training. Empty unless every token has an output of its own."""
+        if self.layout.answer != "each" or any(len(example.output) != len(example.tokens) for example in self.train):
+            return Counter()
+        return Counter(chain.from_iterable(zip(example.tokens, example.output) for example in self.train))
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +68,14 @@ def target_slots(example: Example, layout: Layout) -> list[Value | None]:
     if layout.answer != "each":
         return wanted
     return wanted + [BLANK] * (layout.slots(len(example.tokens)) - len(wanted))
+
+
+def count_outputs(examples: Sequence[Example], layout: Layout) -> Counter[str | None]:
+    """How often each output token occurs, with None for the blanks after a short output."""
+    counts = Counter(chain.from_iterable(example.output for example in examples))
+    blanks = sum(max(0, layout.slots(len(example.tokens)) - len(example.output)) for example in examples)
+    counts[None] = blanks if layout.answer == "each" else 0
+    return +counts
 
 
 def vocabulary_of(tokens: Iterable[str]) -> tuple[str | int, ...]:

@@ -19,7 +19,7 @@ MAX_LENGTH = 1_024
 _REPEATS_BEFORE_LISTING = 200
 _MAX_LISTED = 5_000_000
 _TRIAL_EXAMPLES, _TRIAL_SECONDS = 2_000, 0.2
-_PREPARATION_FACTOR = 3  # splitting, hashing and counting an example takes about twice as long as drawing it
+_PREPARATION_FACTOR = 5  # hashing, counting and encoding an example take about four times as long as drawing it
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,12 @@ the outputs of the test inputs that it never saw could not have been guessed.
 
 import math
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import chain, islice
 
-from tprog.data.examples import Example, Splits
+from tprog.data.examples import Splits, count_outputs
 from tprog.errors import counted
-from tprog.program import Layout, Program
+from tprog.program import Program
 from tprog.program.variables import program_size
 
 FEWEST_EXAMPLES = 10  # distinct training inputs
@@ -45,8 +44,8 @@ class Evidence:
         test = {example.tokens: example for example in splits.test}
         held_out = [example for tokens, example in test.items() if tokens not in seen]
         most = 1 + _MOST_COUNTED * 16 // max(16, dataset.max_length)
-        outputs = _output_counts(islice(chain(held_out, seen.values()), most), dataset.layout)
-        unseen = _output_counts(held_out[:most], dataset.layout)
+        outputs = count_outputs(list(islice(chain(held_out, seen.values()), most)), dataset.layout)
+        unseen = count_outputs(held_out[:most], dataset.layout)
         counts = len(seen) + len(held_out), training, len(held_out), len(test) - len(held_out)
         return cls(*counts, _bits(outputs), _bits(unseen), len(outputs))
 
@@ -77,17 +76,6 @@ def _is_short(program: Program, evidence: Evidence) -> bool:
         return True  # a constant, or the input itself
     entry_bits = _ENTRY_BITS + math.log2(max(1, evidence.classes - 1))
     return _OPERATION_BITS * operations + _TABLE_FACTOR * entry_bits * entries + _SPARE_BITS < evidence.bits
-
-
-def _output_counts(examples: Iterable[Example], layout: Layout) -> Counter[str | None]:
-    """How often each output token occurs, with None for the blanks after a short output."""
-    counts: Counter[str | None] = Counter()
-    blanks = 0
-    for example in examples:
-        counts.update(example.output)
-        blanks += layout.slots(len(example.tokens)) - len(example.output)
-    counts[None] = blanks if layout.answer == "each" else 0
-    return +counts
 
 
 def _bits(counts: Counter[str | None]) -> float:

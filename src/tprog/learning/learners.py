@@ -191,4 +191,4 @@ def _train(dataset: Dataset, settings: Settings, resources: Resources, monitor: 
 
 def _without_model(dataset: Dataset, monitor: Monitor) -> Outcome:
     monitor.say("Time ran out before the model could be made a program, so the commonest answers are saved.")
-    return Outcome("gradient", trivial_program(dataset), finished=False, trivial=True)
+    return Outcome("gradient", trivial_program(dataset), finished=False)

@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
-from tprog.data.baselines import commonest_accuracy, trivial_program
+from tprog.data.baselines import commonest_metrics, trivial_program
 from tprog.data.examples import Dataset, Examples
 from tprog.data.metrics import score, score_program
 from tprog.deadline import cut_off_at
@@ -31,14 +31,13 @@ class Outcome:
     model: "TrainedModel | None" = None
     unrefined: Program | None = None  # the model's own program, if `program` is a refinement of it
     finished: bool = True  # False if a stop left work that `--resume` can do
-    trivial: bool = False  # `program` only gives the commonest answers
     search_rounds: int = 0  # completed by a search that was cut short
     accuracies: dict[Program, float] = field(default_factory=dict)  # on validation, of those scored in time
 
 
 def with_best_program(outcome: Outcome, dataset: Dataset, monitor: Monitor) -> Outcome:
     """The outcome with its programs scored. None of them is then both more accurate and no larger than its pick."""
-    if not outcome.finished and not outcome.trivial and _loses_to_commonest_answer(outcome.program, dataset):
+    if not outcome.finished and _loses_to_commonest_answer(outcome.program, dataset):
         monitor.say("It has not yet learned anything better than the commonest answers, so those are saved.")
         return Outcome(outcome.method, trivial_program(dataset), finished=False, search_rounds=outcome.search_rounds)
     accuracies: dict[Program, float] = {}
@@ -54,8 +53,10 @@ def with_best_program(outcome: Outcome, dataset: Dataset, monitor: Monitor) -> O
 
 def _loses_to_commonest_answer(program: Program, dataset: Dataset) -> bool:
     """On as many training examples as it can run in a moment."""
+    if program == trivial_program(dataset):
+        return False
     predictions, scored = predict_in_time(program, dataset.train, time.monotonic() + _SECONDS_TO_COMPARE)
-    return score(predictions, scored).token_accuracy < commonest_accuracy(scored, program.layout)
+    return score(predictions, scored).token_accuracy < commonest_metrics(scored, program.layout)["token_accuracy"]
 
 
 def front_of(outcome: Outcome, accuracy: float) -> dict[Program, dict[str, Any]]:

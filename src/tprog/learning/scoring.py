@@ -45,7 +45,7 @@ class Scorer:
 
     def __init__(self, splits: Splits) -> None:
         self.splits, self.evidence = splits, Evidence.of(splits)
-        self.baselines = baselines(splits.dataset.train, splits.test, splits.dataset.layout)
+        self.baselines = baselines(splits.dataset, splits.test)
 
     def score(self, model: Model, deadline: float) -> Scores:
         dataset, program = self.splits.dataset, model if isinstance(model, Program) else None

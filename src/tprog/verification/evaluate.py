@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from tprog.data.baselines import baselines
+from tprog.data.baselines import commonest_metrics
 from tprog.data.examples import Example, Examples, vocabulary_of
 from tprog.data.metrics import is_right, split_metrics
 from tprog.data.readers import ReadOptions, Source, read_examples
@@ -65,7 +65,7 @@ def evaluate(
         if not isinstance(found, Program):
             vocabulary = vocabulary_of(token for example in cases for token in example.tokens)
             program = to_program(found, vocabulary=vocabulary, max_length=max(len(case.tokens) for case in cases))
-        trivial = {"most_common": baselines(cases, cases, program.layout)["most_common"]}
+        trivial = {"most_common": commonest_metrics(cases, program.layout)}
     elif run is None or not run.holds(runs.TEST_EXAMPLES):
         raise TprogError("This program has no test examples of its own. Name a task or a data file to evaluate on.")
     elif options != SourceOptions():
