@@ -47,7 +47,7 @@ def test_an_entity_needs_its_type_and_both_ends():
 
 def test_only_entity_tags_are_scored_as_entities():
     assert split_metrics([["B-X", "O"]], examples(("a b", "B-X O")), Layout())["entities"]["f1"] == 1
-    assert "entities" not in split_metrics([["B", "O"]], examples(("a b", "B O")), Layout())
+    assert "entities" not in split_metrics([["E", "O"]], examples(("a b", "E O")), Layout())
 
 
 def test_the_confusion_table_has_a_row_for_each_true_label():
