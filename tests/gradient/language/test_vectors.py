@@ -1,7 +1,10 @@
+import json
+
 import numpy as np
 import pytest
 import safetensors.numpy
 
+from tprog.deadline import cut_off_at
 from tprog.errors import TprogError
 from tprog.gradient.language.vectors import load_vectors
 
@@ -64,3 +67,53 @@ def test_a_model_folder_pools_word_pieces(tmp_path):
     (tmp_path / "model.safetensors").write_bytes(b"cut")
     with pytest.raises(TprogError, match="cut short or damaged"):
         load_vectors(str(tmp_path), ["play"])
+
+
+def save_marking_tokenizer(folder, in_normalizer):
+    """A tokenizer that marks words with `▁` in its normalizer, as Llama's does, or before splitting, as T5's does."""
+    tokenizers = pytest.importorskip("tokenizers")
+    entries = ["<unk>", "▁", "▁play", "ing", "▁Oslo"]
+    tokenizer = tokenizers.Tokenizer(tokenizers.models.Unigram([(entry, -1.0) for entry in entries], unk_id=0))
+    if in_normalizer:
+        steps = [tokenizers.normalizers.Prepend("▁"), tokenizers.normalizers.Replace(" ", "▁")]
+        tokenizer.normalizer = tokenizers.normalizers.Sequence(steps)
+    else:
+        tokenizer.pre_tokenizer, tokenizer.decoder = (
+            tokenizers.pre_tokenizers.Metaspace(),
+            tokenizers.decoders.Metaspace(),
+        )
+    tokenizer.save(str(folder / "tokenizer.json"))
+
+
+@pytest.mark.parametrize("in_normalizer", [True, False])
+def test_the_mark_before_a_word_is_no_piece_of_it(tmp_path, in_normalizer):
+    save_marking_tokenizer(tmp_path, in_normalizer)
+    safetensors.numpy.save_file({"shared.weight": np.eye(5)}, tmp_path / "model.safetensors")
+    vectors = load_vectors(str(tmp_path), ["playing", "OSLO", "zebu"])
+    assert (vector(vectors, "playing"), vector(vectors, "OSLO")) == ([0, 0, 0.5, 0.5, 0], [0, 0, 0, 0, 1])
+    assert "zebu" not in vectors.rows
+    assert vectors.common == ("play", "Oslo")
+
+
+def test_a_sharded_model_loads_from_the_cache_offline(tmp_path, monkeypatch):
+    constants = pytest.importorskip("huggingface_hub.constants")
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    model, commit = tmp_path / "models--someone--sharded", "0" * 40
+    (folder := model / "snapshots" / commit).mkdir(parents=True)
+    (model / "refs").mkdir()
+    (model / "refs" / "main").write_text(commit)
+    save_marking_tokenizer(folder, in_normalizer=True)
+    with pytest.raises(TprogError, match="Check the name and the connection"):
+        load_vectors("someone/sharded", ["play"])
+    shards = {"lm_head.weight": "model-1.safetensors", "model.embed_tokens.weight": "model-2.safetensors"}
+    (folder / "model.safetensors.index.json").write_text(json.dumps({"weight_map": shards}))
+    safetensors.numpy.save_file({"model.embed_tokens.weight": np.eye(5)}, folder / "model-2.safetensors")
+    assert vector(load_vectors("someone/sharded", ["play"]), "play") == [0, 0, 1, 0, 0]
+
+
+def test_loading_stops_at_the_deadline(tmp_path):
+    (tmp_path / "v.txt").write_text(GLOVE)
+    with cut_off_at(0):
+        load_vectors(str(tmp_path / "v.txt"), ["the"])
+        pytest.fail("The vectors were loaded after the deadline.")

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ import numpy as np
 import safetensors
 from numpy.typing import NDArray
 
+from tprog.deadline import check_deadline
 from tprog.errors import TprogError
 
 MAX_COMMON_WORDS = 25_000
@@ -20,6 +21,8 @@ Matrix = NDArray[np.float32]
 _EMBEDDINGS = re.compile(r"(^|\.)(word_embeddings|wte|embed_tokens|embed_in|shared|tok_embeddings)\.weight$")
 _MODEL_NAME = re.compile(r"[\w.-]+(/[\w.-]+)?")
 _FILE_SUFFIXES = (".txt", ".vec", ".bin", ".gz", ".zip", ".vectors", ".emb")
+_WORD_MARKS = ("▁", "Ġ")  # SentencePiece's and GPT-2's spellings of the space before a word
+_BETWEEN_CHECKS = 2000  # lines or words between two looks at the clock
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,6 +84,8 @@ def _vector_lines(path: Path) -> Iterator[tuple[int, str, str]]:
     try:
         with path.open(encoding="utf-8-sig", errors="replace", newline="\n") as file:
             for number, line in enumerate(file, 1):
+                if number % _BETWEEN_CHECKS == 1:
+                    check_deadline()
                 if "\0" in line:
                     raise TprogError(f"{path} is not UTF-8 text. Unpack it, or save the vectors in text format.")
                 word, _, numbers = line.rstrip().replace("\t", " ").partition(" ")
@@ -104,22 +109,29 @@ def _from_model(source: str, words: Collection[str]) -> WordVectors:
     """A word that is not a whole entry of the model's vocabulary gets the mean of its pieces."""
     tokenizer, embeddings = _tokenizer(source), _embeddings(source)
     size = min(tokenizer.get_vocab_size(), len(embeddings))
-    entries = (text.strip() for text in tokenizer.decode_batch([[number] for number in range(size)]))
+    entries = (text.strip().lstrip("▁") for text in tokenizer.decode_batch([[number] for number in range(size)]))
     candidates = list(dict.fromkeys(word for word in entries if word.isalpha()))
     spellings = list(dict.fromkeys([*candidates, *(spelling for word in words for spelling in _spellings(word))]))
-    encodings = tokenizer.encode_batch([f" {spelling}" for spelling in spellings], add_special_tokens=False)
-    unknown = {tokenizer.token_to_id(name) for name in ("[UNK]", "<unk>")}
-    pieces = {
-        spelling: [piece for piece in encoding.ids if piece not in unknown and piece < size]
-        for spelling, encoding in zip(spellings, encodings)
-    }
-    common = [word for word in candidates if len(pieces[word]) == 1][:MAX_COMMON_WORDS]
+    meaningless = {tokenizer.token_to_id(name) for name in ("[UNK]", "<unk>", *_WORD_MARKS)}
+    encoded = dict(zip(spellings, _encoded(tokenizer, spellings)))
+    pieces = {word: [n for n in numbers if n not in meaningless and n < size] for word, numbers in encoded.items()}
+    common = [word for word in candidates if len(pieces[word]) == len(encoded[word]) == 1][:MAX_COMMON_WORDS]
     chosen = {word: pieces[word] for word in common}
     for word in words:
-        if fewest := min(filter(None, map(pieces.get, _spellings(word))), key=len, default=None):
-            chosen[word] = fewest if len(fewest) == 1 or word.isupper() else pieces[word] or fewest
+        if known := [spelling for spelling in _spellings(word) if pieces[spelling]]:
+            best = min(known, key=lambda spelling: len(encoded[spelling]))
+            chosen[word] = pieces[best] if len(encoded[best]) == 1 or word.isupper() else pieces[known[0]]
     matrix = np.array([embeddings[numbers].mean(axis=0) for numbers in chosen.values()], dtype=np.float32)
     return WordVectors({word: row for row, word in enumerate(chosen)}, matrix, tuple(common))
+
+
+def _encoded(tokenizer: Any, words: Sequence[str]) -> Iterator[list[int]]:
+    """Each word's pieces as it stands inside a sentence: after a space, unless the tokenizer adds that itself."""
+    marks_starts = "".join(tokenizer.encode("a", add_special_tokens=False).tokens).startswith(_WORD_MARKS)
+    for start in range(0, len(words), _BETWEEN_CHECKS):
+        check_deadline()
+        texts = [word if marks_starts else f" {word}" for word in words[start : start + _BETWEEN_CHECKS]]
+        yield from (encoding.ids for encoding in tokenizer.encode_batch(texts, add_special_tokens=False))
 
 
 def _tokenizer(source: str) -> Any:
@@ -140,10 +152,10 @@ def _tokenizer(source: str) -> Any:
 
 def _embeddings(source: str) -> Matrix:
     """Only the input embeddings are read, and only from safetensors, which execute nothing."""
-    path = _model_file(source, "model.safetensors")
+    path = _model_file(source, "model.safetensors", "model.safetensors.index.json")
     try:
-        if path is None and (index := _model_file(source, "model.safetensors.index.json")):
-            shards = json.loads(index.read_bytes())["weight_map"]
+        if path is not None and path.suffix == ".json":
+            shards = json.loads(path.read_bytes())["weight_map"]
             path = next((_model_file(source, shards[name]) for name in shards if _EMBEDDINGS.search(name)), None)
         if path is None:
             raise TprogError(f"{source} has no model.safetensors. Save the model in that format, or name another.")
@@ -157,22 +169,28 @@ def _embeddings(source: str) -> Matrix:
     raise TprogError(f"{path} holds no input embeddings under a usual name. Name a text model.")
 
 
-def _model_file(source: str, name: str) -> Path | None:
+def _model_file(source: str, *names: str) -> Path | None:
+    """The first of these files that the model has. Offline, that is the first in Hugging Face's cache."""
     if (folder := Path(source).expanduser()).is_dir():
-        return folder / name if (folder / name).is_file() else None
+        return next((folder / name for name in names if (folder / name).is_file()), None)
     try:
         from huggingface_hub import errors, hf_hub_download
     except ImportError as error:
         raise _needs_extra(source) from error
-    try:
-        return Path(hf_hub_download(source, name))
-    except Exception as error:  # a different class for each way in which a connection can fail
-        if isinstance(error, errors.EntryNotFoundError) and not isinstance(error, errors.LocalEntryNotFoundError):
-            return None
+    failure = None
+    for name in names:
+        check_deadline()
+        try:
+            return Path(hf_hub_download(source, name))
+        except Exception as error:  # a different class for each way in which a connection can fail
+            if isinstance(error, errors.LocalEntryNotFoundError) or not isinstance(error, errors.EntryNotFoundError):
+                failure = error
+    if failure is not None:
         raise TprogError(
             f"There is no vectors file or folder {source}, and no model of that name could be fetched from "
-            f"Hugging Face ({type(error).__name__}). Check the name and the connection."
-        ) from error
+            f"Hugging Face ({type(failure).__name__}). Check the name and the connection."
+        ) from failure
+    return None
 
 
 def _needs_extra(source: str) -> TprogError:
