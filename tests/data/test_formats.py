@@ -19,15 +19,6 @@ TAGGED = (
 )
 
 
-@pytest.fixture
-def saved(tmp_path):
-    def save(content, name="data"):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return tmp_path / name
-
-    return save
-
-
 SAME_EXAMPLES = {
     "csv": CSV,
     "tsv": CSV.replace(",", "\t"),

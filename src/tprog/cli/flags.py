@@ -47,17 +47,28 @@ def flags_for(parameter: str, build: Callable[..., Any]) -> Callable[[Callable[.
 
 
 def read_options(
-    format: Annotated[str | None, Option(help="json, csv, tsv, conll, conllu, trec or text.")] = None,
+    format: Annotated[
+        str | None, Option(help="json, csv, tsv, conll, conllu, trec, fasttext, scan, arrows, abbadingo or text.")
+    ] = None,
     encoding: Annotated[str | None, Option(help="The file's encoding, such as cp1251.")] = None,
     input_column: Annotated[str | None, Option(help="By name or by number from 1; several are joined: 2,3.")] = None,
     output_column: Annotated[str | None, Option(help="By name or by number from 1.")] = None,
     tokenizer: Annotated[str | None, Option(help="How text is split: spaces, characters or words.")] = None,
     language: Annotated[bool | None, Option(help="Natural language, or symbols of a closed vocabulary.")] = None,
     keep_labels: Annotated[
-        bool, Option("--keep-labels", help="Keep TREC's fine labels and the file's own entity scheme.")
+        bool, Option("--keep-labels", help="Keep labels as written: TREC's fine ones, any entity scheme, -100.")
     ] = False,
+    header: Annotated[bool | None, Option(help="Whether a table's first row names its columns.")] = None,
+    comments: Annotated[bool | None, Option(help="Whether CoNLL lines that start with # are comments.")] = None,
+    sentence_column: Annotated[
+        str | None, Option(help="With one token a row, what tells sentences apart: a column, blank or none.")
+    ] = None,
+    output_tokenizer: Annotated[str | None, Option(help="How outputs are split: spaces, characters or words.")] = None,
 ) -> ReadOptions:
-    return ReadOptions(format, encoding, input_column, output_column, tokenizer, language, keep_labels or None)
+    return ReadOptions(
+        format, encoding, input_column, output_column, tokenizer, language, keep_labels or None,
+        header, comments, sentence_column, output_tokenizer,
+    )  # fmt: skip
 
 
 @flags_for("reading", read_options)

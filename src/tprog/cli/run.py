@@ -35,7 +35,7 @@ def command(
         raise TprogError("Both tokens and --file were given. Give one.")
     batches: Iterable[list[Input]]
     if file is not None:
-        rows = enumerate(read_inputs(file, reading, program.tokenizer), 1)
+        rows = enumerate(read_inputs(file, reading, program.tokenizer, program=program), 1)
         batches = [[_read(program, row, f"{file}, input {number}") for number, row in rows]]
     elif tokens:
         batches = [[program.read(program.split_arguments(tokens))]]

@@ -60,7 +60,9 @@ DRAWING = {
 READING = {
     **dict.fromkeys(("format", "encoding", "tokenizer"), Key(_Text)),
     **dict.fromkeys(("input_column", "output_column"), Key(_Text | int)),
-    **dict.fromkeys(("language", "keep_labels"), Key(bool)),
+    **dict.fromkeys(("language", "keep_labels", "header", "comments"), Key(bool)),
+    "sentence_column": Key(_Text | int),
+    "output_tokenizer": Key(_Text),
 }
 SHAPE = {
     **dict.fromkeys(("layers", "heads"), Key(int, (*_TRAINED, "transformer"))),
@@ -156,7 +158,9 @@ def flags_as_keys(message: str) -> str:
 
     def as_key(flag: re.Match[str]) -> str:
         key = flag[1].replace("-", "_")
-        return "language = false" if key == "no_language" else key if key in KEYS else flag[0]
+        if key.startswith("no_") and key[3:] in READING:
+            return f"{key[3:]} = false"
+        return key if key in KEYS else flag[0]
 
     return re.sub(r"--([a-z-]+)", as_key, message)
 

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from tprog.data.entities import is_entity_tag
+from tprog.data.entities import are_entity_tags, is_entity_tag
 from tprog.data.examples import Example
 from tprog.data.readers.records import Place, excerpt, listing
 from tprog.data.task_examples import MAX_LENGTH
@@ -76,7 +76,7 @@ def check_tags(examples: Sequence[Located]) -> None:
     counts = Counter(tag for _, example in examples for tag in example.output if tag is not None)
     odd = {tag for tag in counts if not is_entity_tag(tag)}
     typed = sum(count for tag, count in counts.items() if tag not in odd and tag != "O")
-    if odd and sum(counts[tag] for tag in odd) < typed / 10:
+    if odd and not are_entity_tags(counts) and sum(counts[tag] for tag in odd) < max(typed / 10, 2 * (typed > 4)):
         place, tag = next((place, tag) for place, example in examples for tag in example.output if tag in odd)
         raise TprogError(
             f"The sentence at {place} has the tag {tag!r} among entity tags. "
@@ -90,7 +90,11 @@ def likely_slips(examples: Sequence[Located], labelled: bool) -> list[str]:
         labels = {str(example.output[0]) for _, example in examples}
         folded = Counter(label.casefold() for label in labels)
         alike = sorted(label for label in labels if folded[label.casefold()] > 1 and len(label) > 1)
-        return [f"These labels differ only in case, and are kept apart: {listing(alike)}."] if alike else []
+        twice = sorted(name for label in labels if f"{label}.0" in labels for name in (label, f"{label}.0"))
+        faults = {"case": alike, "a final .0": twice}
+        return [
+            f"These labels differ only in {way}, and are kept apart: {listing(x)}." for way, x in faults.items() if x
+        ]
     uneven = [place for place, example in examples if len(example.output) != len(example.tokens)]
     if 0 < len(uneven) <= len(examples) / 50:
         return [f"Outputs are as long as inputs, except in {counted(len(uneven), 'example')}: check {uneven[0]}."]

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from difflib import SequenceMatcher
+from itertools import islice, pairwise
 from typing import Any
 
 from tprog.data.readers.records import Cell, OutputKind, Place, Reading, Record, Request, cell_of, listing
@@ -11,7 +12,7 @@ from tprog.data.readers.text_file import SAMPLED_LINES
 from tprog.errors import TprogError, suggest
 
 _PROSE_NAMES = ("text", "sentence", "words", "question", "review", "tweet", "message", "content")
-INPUT_NAMES = ("input", "inputs", "tokens", *_PROSE_NAMES)
+INPUT_NAMES = ("input", "inputs", "tokens", *_PROSE_NAMES, "input_ids")
 OUTPUT_NAMES: dict[str, OutputKind] = {
     **dict.fromkeys(("output", "outputs"), "any"),
     "label": "label",
@@ -21,6 +22,7 @@ OUTPUT_NAMES: dict[str, OutputKind] = {
 }
 
 Row = tuple[Place, Sequence[Any]]
+ABSENT = object()  # the cell of a key that an example lacks
 
 
 @dataclass(frozen=True)
@@ -94,15 +96,27 @@ def _by_content(chosen: Columns, names: Sequence[str], rows: Sequence[Row]) -> C
     }
     if len(names) > 2 or inputs or output is not None:
         free = {index: cells for index, cells in free.items() if any(cells) and not _is_row_index(cells)}
-    classes = [index for index, cells in free.items() if _holds_classes(cells)]
+    classes = [index for index, cells in free.items() if holds_classes(cells)]
     if output is None and len(classes) == 1 and (inputs or len(free) > 1):
         output = classes[0]
     elif output is None and len(free) == (1 if inputs else 2):
         output = max(free)
     rest = tuple(index for index in free if index != output)
-    if not inputs and (len(rest) == 1 or (output in classes and all(" " in "".join(free[index]) for index in rest))):
+    if not inputs and (len(rest) == 1 or (output in classes and _are_texts([free[index] for index in rest]))):
         inputs = rest
     return Columns(inputs, output)
+
+
+def _are_texts(columns: Sequence[Sequence[str]]) -> bool:
+    """Whether the columns are parts of one text, as a title and a body are, and not words or forms of one phrase."""
+    if not columns or not all(" " in "".join(cells) for cells in columns):
+        return False
+    long = any(
+        sum(cell.count(" ") > 3 or len(cell.encode()) > 40 for cell in cells) > len(cells) / 2 for cells in columns
+    )
+    spaced = any(sum(" " in cell for cell in cells) > len(cells) / 2 for cells in columns)
+    alike = sum(SequenceMatcher(None, a[:50], b[:50]).ratio() > 0.7 for a, b in islice(zip(*columns[:2]), 100))
+    return long or (spaced and alike <= min(100, len(columns[0])) / 2)
 
 
 def _is_row_index(cells: Sequence[str]) -> bool:
@@ -110,44 +124,49 @@ def _is_row_index(cells: Sequence[str]) -> bool:
     return len(numbers) == len(cells) > 2 and all(a < b for a, b in pairwise(numbers))
 
 
-def _holds_classes(cells: Sequence[str]) -> bool:
+def holds_classes(cells: Sequence[str]) -> bool:
     distinct = set(cells)
     return 1 < len(distinct) <= min(len(cells) / 2, 200) and all(cell.count(" ") < 3 for cell in distinct)
 
 
 def read_columns(origin: str, format_name: str, names: Sequence[str], rows: Sequence[Row], chosen: Columns) -> Reading:
-    records = [
-        Record(
-            place,
-            _joined([cell_of(cells[index], place) for index in chosen.inputs], place),
-            None if chosen.output is None else cell_of(cells[chosen.output], place),
-        )
-        for place, cells in rows
-    ]
+    records = [_record(place, cells, names, chosen) for place, cells in rows]
     output_name = "" if chosen.output is None else plain_name(names[chosen.output])
     input_name = plain_name(names[chosen.inputs[0]])
     reading = Reading(origin, format_name, records, OUTPUT_NAMES.get(output_name, "any"), input_name in _PROSE_NAMES)
     if len(names) > 2 or (any(names) and input_name != "input") or chosen.inputs[0] > 0:
-        reading.notes.append(_describe(origin, names, chosen))
+        reading.notes.append(describe_columns(origin, names, chosen))
     return reading
 
 
-def _describe(origin: str, names: Sequence[str], chosen: Columns) -> str:
+def describe_columns(origin: str, names: Sequence[str], chosen: Columns) -> str:
     shown = [repr(name) if name else f"column {index + 1}" for index, name in enumerate(names)]
     unused = [name for index, name in enumerate(shown) if index not in (*chosen.inputs, chosen.output)]
     output = "" if chosen.output is None else f", and the output {shown[chosen.output]}"
     rest = f"; not used: {listing(unused)}" if unused else ""
-    return f"In {origin} the input is {' followed by '.join(shown[index] for index in chosen.inputs)}{output}{rest}."
+    inputs = " followed by ".join(shown[index] for index in chosen.inputs)
+    return f"In {origin} the input is {inputs}{output}{rest}. --input-column and --output-column choose others."
 
 
-def _joined(cells: Sequence[Cell | None], place: Place) -> Cell:
-    texts = [cell for cell in cells if isinstance(cell, str)]
-    lists = [cell for cell in cells if isinstance(cell, tuple)]
-    if len(texts) == len(cells):
-        return " ".join(texts)
-    if len(lists) == len(cells):
-        return sum(lists, ())
-    raise TprogError(
-        f"{place} has no input. Fill it in or remove it. (pandas reads `NA` and `null` as missing, "
-        "unless it is given keep_default_na=False.)"
-    )
+def cell_at(row: Row, index: int, names: Sequence[str]) -> Cell | None:
+    place, cells = row
+    if cells[index] is ABSENT:
+        raise TprogError(f"{place} has no {names[index]!r}, which other examples have. Add it.")
+    return cell_of(cells[index], place)
+
+
+def _record(place: Place, cells: Sequence[Any], names: Sequence[str], chosen: Columns) -> Record:
+    parts = [part for index in chosen.inputs if (part := cell_at((place, cells), index, names)) is not None]
+    if len(parts) < len(chosen.inputs):
+        raise TprogError(
+            f"{place} has no input. Fill it in or remove it. (pandas reads `NA` and `null` as missing, "
+            "unless it is given keep_default_na=False.)"
+        )
+    output = None if chosen.output is None else cell_at((place, cells), chosen.output, names)
+    if len(parts) == 1:
+        return Record(place, parts[0], output)
+    lists = [part for part in parts if isinstance(part, tuple)]
+    if len(lists) == len(parts):
+        return Record(place, sum(lists, ()), output)
+    text = " ".join(part if isinstance(part, str) else " ".join(filter(None, part)) for part in parts)
+    return Record(place, text, output, tuple(parts))

@@ -6,9 +6,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from tprog.data.readers import corpora, objects, tables
+from tprog.data.readers import abbadingo, conll, conllu, labelled_lines, objects, pair_lines, plain_text, tables
+from tprog.data.readers.packing import Unpacked, unpack
+from tprog.data.readers.parquet import is_parquet, read_parquet
 from tprog.data.readers.records import Reading, Record, Request, listing
-from tprog.data.readers.text_file import TextFile, open_text
+from tprog.data.readers.sheets import is_workbook, read_workbook
+from tprog.data.readers.text_file import TextFile, decode_text, open_text
 from tprog.errors import TprogError, suggest
 
 _NOT_A_CLASS = re.compile(r"\..*|(readme|licen[cs]e)(\..*)?|thumbs\.db|desktop\.ini", re.IGNORECASE)
@@ -19,24 +22,19 @@ class Format(NamedTuple):
     read: Callable[[TextFile, Request], Reading]
 
 
-def _read_lines(file: TextFile, request: Request) -> Reading:
-    if request.need_output:
-        raise TprogError(
-            f"{file.name} holds lines of text, and no outputs that can be told from them. Save the examples as "
-            f"JSON Lines or CSV, name a folder with one file per class, or choose --format from {', '.join(FORMATS)}."
-        )
-    return Reading(file.name, "text", [Record(file.place(n), line, None) for n, line in enumerate(file.lines)])
-
-
-# By its name for --format. Without that flag, a file has the first format that recognises it.
+# By its name for --format. Without that flag, a text file has the first format that recognises it.
 FORMATS = {
     "json": Format(objects.is_json, objects.read_json),
-    "conllu": Format(corpora.is_conllu, corpora.read_conllu),
-    "trec": Format(corpora.is_trec, corpora.read_trec),
-    "conll": Format(corpora.is_conll, corpora.read_conll),
+    "conllu": Format(conllu.is_conllu, conllu.read_conllu),
+    "trec": Format(labelled_lines.is_trec, labelled_lines.read_trec),
+    "fasttext": Format(labelled_lines.is_fasttext, labelled_lines.read_fasttext),
+    "scan": Format(pair_lines.is_scan, pair_lines.read_scan),
+    "abbadingo": Format(abbadingo.is_abbadingo, abbadingo.read_abbadingo),
+    "arrows": Format(pair_lines.is_arrows, pair_lines.read_arrows),
+    "conll": Format(conll.is_conll, conll.read_conll),
     "csv": Format(tables.is_table, tables.read_table),
     "tsv": Format(tables.is_table, tables.read_table),
-    "text": Format(lambda file, request: True, _read_lines),
+    "text": Format(lambda file, request: True, plain_text.read_text),
 }
 
 
@@ -48,13 +46,30 @@ def read_file(path: Path, encoding: str | None, request: Request) -> Reading:
     if not path.exists():
         beside = [other.name for other in path.parent.iterdir()] if path.parent.is_dir() else []
         raise TprogError(f"There is no file {path}.{suggest(path.name, beside)} Check the path.")
-    file = open_text(path, encoding)
-    if not any(line.strip() for line in file.lines):
+    file = unpack(path)
+    if is_workbook(file):
+        reading = read_workbook(file, request)
+    elif is_parquet(file):
+        reading = read_parquet(file, request)
+    else:
+        reading = _read_text(file, encoding, request)
+    reading.format = ", ".join([reading.format, *file.packings])
+    return reading
+
+
+def _read_text(unpacked: Unpacked, encoding: str | None, request: Request) -> Reading:
+    file = decode_text(unpacked, encoding)
+    if not file.sample():
         return Reading(file.name, "text", [])
     format_name = _format_of(file, request)
     if format_name != "json":
         file.check_line_lengths()
-    reading = FORMATS[format_name].read(file, request)
+    try:
+        reading = FORMATS[format_name].read(file, request)
+    except TprogError:
+        if format_name in ("conll", "csv", "tsv", "text"):
+            plain_text.refuse_marked_blocks(file)
+        raise
     reading.format += f", {file.encoding}"
     return reading
 

@@ -2,48 +2,81 @@
 
 import sys
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from tprog.data.entities import are_entity_tags
+from tprog.data.entities import typed_spelling_of
 from tprog.data.examples import Example
 from tprog.data.readers.options import ReadOptions
-from tprog.data.readers.records import Cell, Reading, Record
+from tprog.data.readers.records import Cell, Reading, Record, few_values
+from tprog.data.readers.splitting import (
+    Splitter,
+    input_splitter,
+    known_output_splitter,
+    output_splitter,
+    program_splitter,
+)
 from tprog.errors import TprogError, counted
-from tprog.program.spelling import TOKENIZERS, split_on_spaces
+from tprog.program import Program, WordClass
+from tprog.program.spelling import split_on_spaces
 
 _SAMPLE = 5000
 
 
 @dataclass(frozen=True)
 class Interpretation:
-    tokenizer: str
+    inputs: Splitter
+    outputs: Splitter
     language: bool  # inputs are natural language, not symbols of a closed vocabulary
     labelled: bool  # each input has one label, not a sequence of outputs
     aligned: bool  # each token must have one output
 
 
+def _sample(reading: Reading) -> list[Record]:
+    return [record for record in reading.records[:: 1 + len(reading.records) // _SAMPLE] if record.input]
+
+
 def interpret(reading: Reading, options: ReadOptions) -> Interpretation:
-    records = reading.records[:: 1 + len(reading.records) // _SAMPLE]
-    tokenizer = options.tokenizer or ("characters" if _unspaced(records) else "spaces")
-    inputs = [split_input(record, tokenizer) for record in records]
-    labelled = _labelled(reading, inputs, records, tokenizer)
-    outputs = [_split_output(record, tokenizer, labelled) for record in records]
+    """What training data are, going by their content."""
+    records = _sample(reading) or [record for record in reading.records if record.input]
+    splitter = input_splitter(records, options.tokenizer, reading.prose)
+    inputs = [split_input(record, splitter) for record in records]
+    by_output = _output_splitter(records, splitter, options)
+    # Outputs that a flag or their own form splits are sequences, though they have no spaces.
+    sequences = by_output.separator or (by_output.tokenizer == "characters" != splitter.tokenizer)
+    labelled = not (options.output_tokenizer or (sequences and reading.output != "label")) and _labelled(
+        reading, inputs, records, splitter.tokenizer
+    )
+    outputs = [_split_output(record, by_output, labelled) for record in records]
     language = options.language
     if language is None:
         language = _is_language(inputs, reading.prose) and (labelled or _tags_tokens(inputs, outputs))
-    if language and options.tokenizer is None and tokenizer == "spaces":
-        tokenizer = "words"
-    tagged = reading.output == "tags" or are_entity_tags(set().union(*outputs))
-    return Interpretation(tokenizer, language, labelled, not labelled and (language or tagged))
+    if language and options.tokenizer is None and splitter == Splitter("spaces"):
+        splitter = Splitter("words")
+    tagged = reading.output == "tags" or typed_spelling_of(set().union(*outputs)) is not None
+    return Interpretation(splitter, by_output, language, labelled, not labelled and (language or tagged))
 
 
-def _unspaced(records: Sequence[Record]) -> bool:
-    """Whether nearly all inputs are strings without spaces, such as `abc`."""
-    texts = [record.input.strip() for record in records if isinstance(record.input, str)]
-    return sum(len(split_on_spaces(text)) > 1 for text in texts) <= len(texts) / 50 and any(
-        len(text) > 1 for text in texts
-    )
+def interpret_for(program: Program, known: Collection[str], reading: Reading, options: ReadOptions) -> Interpretation:
+    """The interpretation that the program's own training data had. `known` are the outputs that it can give."""
+    records = _sample(reading)
+    splitter = splitter_for(reading, options, program.tokenizer, set(map(str, program.vocabulary or ())))
+    by_output = _output_splitter(records, splitter, options)
+    if known and options.output_tokenizer is None:
+        by_output = known_output_splitter(records, by_output, known)
+    language = any(isinstance(operation, WordClass) for operation in program.operations)
+    labelled = program.layout.answer != "each"
+    return Interpretation(splitter, by_output, language, labelled, language and not labelled)
+
+
+def splitter_for(reading: Reading, options: ReadOptions, tokenizer: str, vocabulary: Collection[str]) -> Splitter:
+    return program_splitter(_sample(reading), options.tokenizer or tokenizer, vocabulary, bool(options.tokenizer))
+
+
+def _output_splitter(records: Sequence[Record], inputs: Splitter, options: ReadOptions) -> Splitter:
+    if options.output_tokenizer:
+        return Splitter(options.output_tokenizer)
+    return output_splitter(records, inputs, bool(options.tokenizer))
 
 
 def _labelled(reading: Reading, inputs: Sequence[Sequence[str]], sample: Sequence[Record], tokenizer: str) -> bool:
@@ -58,7 +91,7 @@ def _labelled(reading: Reading, inputs: Sequence[Sequence[str]], sample: Sequenc
     texts = all(isinstance(record.output, str | None) for record in sample)
     if texts and reading.output == "label":
         return True
-    few = len(set(cells)) <= max(2, len(cells) / 4)
+    few = few_values(cells)
     if texts and tokenizer == "characters":
         return few and any(len(cell) != len(tokens) for cell, tokens in zip(cells, inputs)) and max(map(len, parts)) < 2
     if texts and few and _is_language(inputs, reading.prose):
@@ -82,21 +115,21 @@ def _tags_tokens(inputs: Sequence[Sequence[str]], outputs: Sequence[Sequence[str
     """Whether outputs are tags, and not the words rearranged or translated."""
     words, tags = set[str]().union(*inputs), set[str | None]().union(*outputs)
     aligned = sum(len(tokens) == len(output) for tokens, output in zip(inputs, outputs))
-    return are_entity_tags(tags) or (
+    return typed_spelling_of(tags) is not None or (
         aligned >= len(inputs) / 2 and len(tags) < len(words) and len(tags - words) > len(tags) / 2
     )
 
 
-def split_input(record: Record, tokenizer: str) -> tuple[str, ...]:
+def split_input(record: Record, splitter: Splitter) -> tuple[str, ...]:
     if isinstance(record.input, str):
-        return tuple(map(sys.intern, TOKENIZERS[tokenizer](record.input)))
+        return tuple(map(sys.intern, splitter.split(record.input, record.parts)))
     tokens = tuple([token for token in record.input if token is not None])
     if len(tokens) < len(record.input):
         raise TprogError(f"{record.place} has null among its input tokens. Write it as a string, or remove it.")
     return tokens
 
 
-def _split_output(record: Record, tokenizer: str, labelled: bool) -> tuple[str | None, ...]:
+def _split_output(record: Record, splitter: Splitter, labelled: bool) -> tuple[str | None, ...]:
     output: Cell | None = record.output
     if output is None or (labelled and (not output or output == (None,))):
         raise TprogError(f"{record.place} has no {'label' if labelled else 'output'}. Fill it in, or remove the row.")
@@ -104,15 +137,14 @@ def _split_output(record: Record, tokenizer: str, labelled: bool) -> tuple[str |
         return output
     if labelled:
         return (output.strip(),)
-    by_characters = tokenizer == "characters" and (" " not in output or len(output) == len(record.input))
-    return tuple(output if by_characters else split_on_spaces(output))
+    return tuple(splitter.split(output))
 
 
 def to_example(record: Record, meaning: Interpretation) -> Example:
-    output = _split_output(record, meaning.tokenizer, meaning.labelled)
-    tokens = split_input(record, meaning.tokenizer)
-    if meaning.aligned and meaning.tokenizer == "words" and isinstance(record.input, str):
-        spaced = split_input(record, "spaces")
+    output = _split_output(record, meaning.outputs, meaning.labelled)
+    tokens = split_input(record, meaning.inputs)
+    if meaning.aligned and meaning.inputs.tokenizer == "words" and isinstance(record.input, str):
+        spaced = split_input(record, Splitter("spaces"))
         tokens = tokens if len(tokens) == len(output) != len(spaced) else spaced
     if meaning.aligned and len(tokens) != len(output):
         counts = f"{counted(len(tokens), 'token')} and {counted(len(output), 'tag')}"

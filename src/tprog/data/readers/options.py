@@ -13,12 +13,18 @@ class ReadOptions:
     """How to read data. Each option that is left as None is decided from the data.
 
     Args:
-        format: `json` (JSON Lines too), `csv`, `tsv`, `conll`, `conllu`, `trec`, or `text` for one input a line.
+        format: `json` (JSON Lines too), `csv`, `tsv`, `conll`, `conllu`, `trec`, `fasttext`, `scan`, `arrows`,
+            `abbadingo`, or `text` for one input a line.
         encoding: A codec's name, such as `cp1251`.
         input_column, output_column: A column or key, by name or by number from 1. `"title,body"` joins two inputs.
         tokenizer: How text is split: `spaces`, `characters` or `words`.
         language: Whether inputs are natural language, in which any word may come, or symbols of a closed vocabulary.
-        keep_labels: Keep TREC's fine labels and the file's own entity scheme, instead of coarse labels and IOB2.
+        keep_labels: Keep labels as they are written: TREC's fine ones, the file's own entity scheme, `-100`, `1.0`.
+        header: Whether a table's first row names its columns.
+        comments: Whether the lines of CoNLL columns that start with `#` are comments, or tokens.
+        sentence_column: In a table of one token a row, the column that tells the sentences apart. `"blank"` says that
+            empty rows do, and `"none"` that each row is an example.
+        output_tokenizer: How an output that is text is split, as `tokenizer` says of inputs.
 
     Raises:
         TprogError: If there is no such format, encoding or tokenizer.
@@ -35,10 +41,15 @@ class ReadOptions:
     tokenizer: str | None = None
     language: bool | None = None
     keep_labels: bool | None = None
+    header: bool | None = None
+    comments: bool | None = None
+    sentence_column: str | int | None = None
+    output_tokenizer: str | None = None
 
     def __post_init__(self) -> None:
         _check_choice("format", self.format, FORMATS)
         _check_choice("tokenizer", self.tokenizer, TOKENIZERS)
+        _check_choice("tokenizer", self.output_tokenizer, TOKENIZERS)
         try:
             "".encode(self.encoding or "utf-8")
         except LookupError:

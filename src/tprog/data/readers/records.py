@@ -23,7 +23,11 @@ class Request:
     input_column: str | int | None
     output_column: str | int | None
     keep_labels: bool | None
+    header: bool | None
+    comments: bool | None
+    sentence_column: str | int | None
     need_output: bool
+    vocabulary: frozenset[str] = frozenset()  # of the program that the examples are for
 
 
 class Place(NamedTuple):
@@ -41,6 +45,7 @@ class Record(NamedTuple):
     place: Place
     input: Cell
     output: Cell | None
+    parts: tuple[Cell, ...] = ()  # the cells that were joined into the input, if there were several
 
 
 @dataclass
@@ -78,6 +83,11 @@ def _spelled(value: Any, place: Place) -> str | None:
 
 def excerpt(text: str, limit: int = 60) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def few_values(cells: Sequence[object]) -> bool:
+    """Whether values recur as classes do."""
+    return len(set(cells)) <= max(2, len(cells) / 4)
 
 
 def listing(items: Iterable[object], limit: int = 12) -> str:

@@ -2,13 +2,15 @@
 
 import math
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
+from tprog.data.readers.packing import Unpacked, unpack
 from tprog.data.readers.records import Place
 from tprog.errors import TprogError, counted
 
-MAX_FILE_BYTES = 1_000_000_000
 MAX_LINE_CHARACTERS = 100_000
 SAMPLED_LINES = 2000  # how many lines or rows decide a guess about a whole file
 
@@ -22,12 +24,6 @@ _ENCODINGS = {
     "utf_16_le": "UTF-16-LE",
     "utf_16_be": "UTF-16-BE",
 }
-_NOT_TEXT = {
-    b"PK\x03\x04": "is a spreadsheet or a zip archive. Save it as CSV, or unpack it",
-    b"\xd0\xcf\x11\xe0": "is a spreadsheet. Save it as CSV",
-    b"\x1f\x8b": "is compressed. Unpack it with gunzip",
-    b"PAR1\x15": "is a Parquet file. Pass it from Python as a pandas frame, or save it as JSON Lines",
-}
 
 
 @dataclass(frozen=True)
@@ -35,13 +31,19 @@ class TextFile:
     name: str
     encoding: str
     lines: list[str]
+    suffix: str  # in lower case, and without that of any compression
+    unit: str = "line"
 
     def place(self, index: int) -> Place:
-        return Place(self.name, "line", index + 1)
+        return Place(self.name, self.unit, index + 1)
 
-    @property
-    def suffix(self) -> str:
-        return Path(self.name).suffix.lower()
+    def sample(self) -> list[str]:
+        """The first lines that hold anything."""
+        return list(islice(filter(str.strip, self.lines), SAMPLED_LINES))
+
+    def filled(self) -> Iterator[tuple[Place, str]]:
+        """Every line that holds anything, stripped, with its place."""
+        return ((self.place(index), line.strip()) for index, line in enumerate(self.lines) if line.strip())
 
     def check_line_lengths(self) -> None:
         for index, line in enumerate(self.lines):
@@ -54,22 +56,18 @@ class TextFile:
 
 def open_text(path: Path, encoding: str | None) -> TextFile:
     """The file in the named encoding, or else in the one that it appears to have."""
-    try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise TprogError(f"{path} is larger than the limit of {MAX_FILE_BYTES:,} bytes. Use a part of it.")
-        content = path.read_bytes()
-    except OSError as error:
-        raise TprogError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-    for signature, fault in _NOT_TEXT.items():
-        if content.startswith(signature):
-            raise TprogError(f"{path} {fault}.")
+    return decode_text(unpack(path), encoding)
+
+
+def decode_text(file: Unpacked, encoding: str | None) -> TextFile:
+    path, content = file.path, file.content
     text, encoding = _decode(content, encoding, path)
     text = text.removesuffix("\x1a")  # the end-of-file mark that `copy` appends on Windows
     if "\0" in text:
         raise TprogError(f"{path} is not a text file. Save it as UTF-8, or name its encoding with --encoding.")
     # Not `splitlines`, which also breaks at U+0085 and U+2028.
     lines = re.sub("\r\r\n|\r\n?", "\n", text).removesuffix("\n").split("\n")
-    return TextFile(str(path), encoding, [line.lstrip("\ufeff") for line in lines])
+    return TextFile(str(path), encoding, [line.lstrip("\ufeff") for line in lines], file.suffix)
 
 
 def _decode(content: bytes, named: str | None, path: Path) -> tuple[str, str]:

@@ -1,0 +1,217 @@
+"""CoNLL columns: one token a line, with its tag, and a blank line after each sentence."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import groupby, pairwise
+
+from tprog.data.entities import OUTSIDE, are_entity_tags, is_entity_tag, typed_spelling_of
+from tprog.data.readers.columns import Columns, describe_columns, find_column, plain_name, same_column
+from tprog.data.readers.conll_lines import DOCUMENT_START, Fields, comment_lines, mended, split_fields, uses_tabs
+from tprog.data.readers.records import Reading, Record, Request, excerpt, left_out
+from tprog.data.readers.tables import find_header, is_table
+from tprog.data.readers.text_file import SAMPLED_LINES, TextFile
+from tprog.data.readers.token_rows import NONE, TOKEN_NAMES, names_token_rows, read_token_rows
+from tprog.errors import TprogError, counted
+
+Line = tuple[int, Fields]  # its index in the file, and its fields
+Sentence = list[Line]
+
+_NAME = "CoNLL columns"
+_LONGEST_USUAL_SENTENCE = 200
+_INDEX = re.compile(r"(?:\w+[-_.:])?(\d{1,9})\.?")
+_NOT_A_WORD = re.compile(r"\d+[-.]\d+")  # the index of a multiword token or an empty node
+
+
+def is_conll(file: TextFile, request: Request) -> bool:
+    """A header makes the file a table instead, unless it has tabs and names no column of inputs or of sentences."""
+    top = file.sample()[0]
+    if "\t" in top and (names_token_rows(top.split("\t")) or request.sentence_column == NONE):
+        return False
+    if file.suffix != ".csv" and _has_token_lines(file, request.need_output):
+        if (header := find_header(file, request)) is None or file.lines[header[0]].startswith("#"):
+            return True
+        names, separator = file.lines[header[0]].lower(), header[1]
+        return separator == "\t" and "input" not in names and "text" not in names
+    return file.suffix == ".conll" and not is_table(file, request)
+
+
+def _has_token_lines(file: TextFile, need_output: bool) -> bool:
+    """Lines of equally many one-word fields that end in entity tags, or that blank lines group into sentences."""
+    head = [line for line in file.lines[:SAMPLED_LINES] if not line.startswith("#")]
+    lines = [line for line in head if line.strip()]
+    rows = [[line[0], *line.split()] if re.match(r"[^\S\t]+\t", line) else line.split() for line in lines]
+    if not rows or any(row[0] == DOCUMENT_START for row in rows):
+        return bool(rows)
+    width, agreeing = Counter(map(len, rows)).most_common(1)[0]
+    if agreeing <= 0.7 * len(rows) or any(all(mark in line for line in lines) for mark in ",;"):
+        return False
+    last = {row[-1] for row in rows}
+    usual = last != {OUTSIDE} and sum(is_entity_tag(row[-1]) for row in rows) > 0.7 * len(rows)
+    if width > 1 and (usual or (OUTSIDE in last and typed_spelling_of(last))):
+        # Sentences followed by all their tags have this shape too, but not an index.
+        sequences = width >= 5 and sum(is_entity_tag(row[-2]) for row in rows if len(row) > 2) > len(rows) / 2
+        return not sequences or all(_INDEX.fullmatch(row[0]) for row in rows)
+    if any("\t" in line and " " in line.strip().split("\t")[0] for line in lines[:20]):
+        return False
+    sentences = len(re.findall("x+", "".join("x" if line.strip() else " " for line in head)))
+    grouped = sentences >= (2 if need_output else 3) and 1.5 < len(rows) / sentences < _LONGEST_USUAL_SENTENCE
+    if need_output or width == 1:
+        return grouped and (width > 1 or not need_output)
+    # Paragraphs of equally long inputs have this shape too, but their lines end in the tokens that they start with.
+    return grouped and len(last - {row[0] for row in rows}) > len(last) / 2
+
+
+def read_conll(file: TextFile, request: Request) -> Reading:
+    sentences, width, notes = _split(file, request)
+    if not sentences:
+        return Reading(file.name, _NAME, [])
+    names = [""] * width
+    first, top = sentences[0][0]
+    if _is_header(sentences, width) if request.header is None else request.header:
+        names, sentences = top, list(filter(None, [sentences[0][1:], *sentences[1:]]))
+        notes.append(f"Took {file.place(first)} as the names of the columns; --no-header reads it as a token.")
+    if request.need_output and len(names) < 2:
+        raise TprogError(f"{file.place(first)} has a token and no tag. Put each token's tag after it.")
+    if not sentences:
+        return Reading(file.name, _NAME, [])
+    check_widths(file, sentences, len(names))
+    if request.sentence_column is not None or (len(sentences) == 1 and width > 2):
+        rows = [(file.place(index), fields) for sentence in sentences for index, fields in sentence]
+        if reading := read_token_rows(file.name, _NAME, names, rows, request, file.place(first)):
+            reading.notes += notes
+            return reading
+    return read_sentences(file, _NAME, sentences, names, _usual_columns(sentences, names, request), request, notes)
+
+
+def _split(file: TextFile, request: Request) -> tuple[list[Sentence], int, list[str]]:
+    """The sentences without comments and with slips mended, the usual number of fields, and notes."""
+    tabs = uses_tabs(file.sample())
+    rows = [split_fields(line, tabs) for line in file.lines]
+    plain = [fields for fields in rows if fields and not fields[0].startswith("#")] or list(filter(None, rows))
+    if not plain:
+        return [], 0, []
+    width = Counter(map(len, plain)).most_common(1)[0][0]
+    if request.comments is None:
+        comments = comment_lines(file, rows, width)
+    else:
+        comments = {index for index, line in enumerate(file.lines) if request.comments and line.startswith("#")}
+    lines = [line for line in enumerate(rows) if line[0] not in comments]
+    slips = []
+    if width > 1 and (odd := [line for line in lines if len(line[1]) not in (0, width)]):
+        tags = {fields[-1] for fields in plain if len(fields) == width}
+        characters = all(len(fields[0]) == 1 for fields in plain if len(fields) == width)
+        for index, fields in odd:
+            fields[:] = mended(file.lines[index], width, tags, tabs, characters) or fields
+            slips += [file.place(index)] * all(map(str.strip, fields))
+    starts = [file.place(index) for index, line in enumerate(file.lines) if line.startswith(DOCUMENT_START)]
+    notes = left_out(starts, f"{DOCUMENT_START} line", "between documents")
+    for note in left_out([file.place(index) for index in sorted(comments)], "comment", "starting with #"):
+        notes.append(f"{note} --no-comments reads such lines as tokens.")
+    if slips:
+        notes.append(f"Split {counted(len(slips), 'line')} at another separator than the rest: check {slips[0]}.")
+    return grouped(lines), width, notes
+
+
+def grouped(lines: Sequence[Line]) -> list[Sentence]:
+    return [list(group) for filled, group in groupby(lines, lambda line: bool(line[1])) if filled]
+
+
+def _is_header(sentences: Sequence[Sentence], width: int) -> bool:
+    top = sentences[0][0][1]
+    if len(top) != width or width < 2 or is_entity_tag(top[-1]) or top[0].isdecimal():
+        return False
+    named = any(plain_name(name) in TOKEN_NAMES for name in top[:-1])
+    return named and sum(fields[-1] == top[-1] for sentence in sentences for _, fields in sentence) == 1
+
+
+def check_widths(file: TextFile, sentences: Sequence[Sentence], width: int) -> None:
+    for sentence in sentences:
+        for index, fields in sentence:
+            if len(fields) != width:
+                raise TprogError(
+                    f"{file.place(index)} has {counted(len(fields), 'column')}, and other lines have {width}: "
+                    f"{excerpt(file.lines[index])!r}. Correct it; only a blank line ends a sentence."
+                )
+
+
+def _usual_columns(sentences: Sequence[Sentence], names: Sequence[str], request: Request) -> tuple[int, int]:
+    """The token is the first column that numbers neither tokens nor sentences. The tag is the last, as a rule."""
+    sample = sentences[:SAMPLED_LINES]
+
+    def column(index: int) -> list[list[str]]:
+        return [[fields[index] for _, fields in sentence] for sentence in sample]
+
+    def values(index: int) -> list[str]:
+        return [cell for cells in column(index) for cell in cells]
+
+    last = len(names) - 1
+    if last == 1 and not request.need_output and _counts(column(0)) and len(set(values(1))) > len(values(1)) / 2:
+        return 1, 0
+    if last > 0 and OUTSIDE in values(0) and typed_spelling_of(values(0)) and not are_entity_tags(values(last)):
+        return 1, 0
+    numbering = [index for index in range(last - 1) if _counts(column(index)) or _names_sentences(column(index))]
+    token = next(index for index in range(len(names)) if index not in numbering)
+    token = next((index for index in range(last) if plain_name(names[index]) in TOKEN_NAMES), token)
+    if token == 0:
+        return 0, last
+    # After an index, the last columns are often empty, or name the annotator.
+    after = {index: set(values(index)) for index in range(last, token, -1)}
+    entities = [index for index, tags in after.items() if tags == {OUTSIDE} or are_entity_tags(tags)]
+    return token, [*entities, *(index for index, tags in after.items() if not tags <= {"_", "-"}), last][0]
+
+
+def _counts(column: Sequence[Sequence[str]]) -> bool:
+    """Whether the cells count up within each sentence, but for a few slips."""
+    if not all(_INDEX.fullmatch(cell) for cells in column for cell in cells):
+        return False
+    if sum(cell.isdecimal() for cells in column for cell in cells) > sum(map(len, column)) / 2:
+        column = [[cell for cell in cells if cell.isdecimal()] for cells in column]
+    numbers = [[int(match[1]) for cell in cells if (match := _INDEX.fullmatch(cell))] for cells in column]
+    steps = [b - a for row in numbers for a, b in pairwise(row)]
+    return bool(steps) and steps.count(1) >= 0.85 * len(steps)
+
+
+def _names_sentences(column: Sequence[Sequence[str]]) -> bool:
+    return all(len(set(cells)) == 1 for cells in column) and sum(map(len, column)) > 2 * len(column) > 2
+
+
+def read_sentences(
+    file: TextFile,
+    format_name: str,
+    sentences: Sequence[Sentence],
+    names: Sequence[str],
+    usual: tuple[int, int],
+    request: Request,
+    notes: list[str],
+) -> Reading:
+    """A record for each sentence. `usual` is the token's and the tag's column, unless the request names others."""
+    where = file.place(sentences[0][0][0])
+    token, tag = (
+        default if wanted is None else find_column(wanted, names, where)
+        for wanted, default in zip((request.input_column, request.output_column), usual)
+    )
+    if token == tag and request.need_output:
+        raise same_column(where)
+    indexed = token > 0 and all(any(fields[0].isdecimal() for _, fields in sentence) for sentence in sentences)
+    shared: dict[str, str] = {}  # one string for each word saves most of a large corpus's memory
+    records, empty, extra = [], [], []
+    for sentence in sentences:
+        tokens, tags = [], []
+        for index, fields in sentence:
+            if indexed and _NOT_A_WORD.fullmatch(fields[0]):
+                extra.append(file.place(index))
+            elif not fields[token]:
+                empty.append(file.place(index))
+            elif not fields[tag] and request.need_output:
+                raise TprogError(f"{file.place(index)} has a token and no tag in column {tag + 1}. Fill it in.")
+            else:
+                tokens.append(shared.setdefault(fields[token], fields[token]))
+                tags.append(shared.setdefault(fields[tag], fields[tag]))
+        if tokens:
+            records.append(Record(file.place(sentence[0][0]), tuple(tokens), tuple(tags)))
+    notes = notes + left_out(extra, "line", "of multiword tokens and empty nodes")
+    notes += left_out(empty, "line", "without a token")
+    if len(names) > 2 or token > 0:
+        notes.append(describe_columns(file.name, names, Columns((token,), tag)))
+    return Reading(file.name, format_name, records, "tags", True, notes)

@@ -1,0 +1,74 @@
+"""Sources that are Python objects: lists, arrays, pandas frames, and PyTorch's and Hugging Face's data sets."""
+
+import importlib
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from tprog.data.readers.objects import numbered, read_items, transposed
+from tprog.data.readers.records import Reading, Request, excerpt
+from tprog.errors import TprogError
+
+
+def read_object(source: Any, origin: str, request: Request) -> Reading:
+    """Rows are numbered from 0, as Python indexes them."""
+    kind, rows = _rows(source, origin)
+    return read_items(origin, kind, numbered(rows, origin, "row", 0), request)
+
+
+def _rows(source: Any, origin: str) -> tuple[str, Sequence[Any]]:
+    """What kind of thing the source is, and its pairs or dicts."""
+    if hasattr(source, "features") and hasattr(source, "with_format"):
+        rows = list(source.with_format(None))
+        kinds = {column: getattr(kind, "feature", kind) for column, kind in (source.features or {}).items()}
+        name_classes(rows, {column: kind.names for column, kind in kinds.items() if getattr(kind, "names", None)})
+        return "Hugging Face data set", rows
+    if hasattr(source, "iloc") and hasattr(source, "columns"):
+        if not source.columns.is_unique:
+            raise TprogError(f"Two columns of {origin} have the same name. Rename one.")
+        return "pandas frame", source.astype(object).where(source.notna(), None).to_dict("records")
+    if hasattr(source, "dataset") and hasattr(source, "collate_fn"):
+        return "a DataLoader's data set, before batching", _loaded(source, origin)
+    if isinstance(source, Mapping):
+        return "columns", transposed(source, origin)
+    if isinstance(source, tuple) and len(source) == 2 and all(getattr(part, "ndim", 0) for part in source):
+        return "inputs and outputs", transposed(dict(zip(("input", "output"), source)), origin)
+    if isinstance(source, Iterable):
+        return "list", list(source)
+    if hasattr(source, "__getitem__") and hasattr(source, "__len__"):
+        return type(source).__name__, [source[index] for index in range(len(source))]
+    raise TprogError(
+        f"Cannot read examples from {excerpt(repr(source))}. Pass a path, a list, a frame or a data set with a length."
+    )
+
+
+def _loaded(loader: Any, origin: str) -> Sequence[Any]:
+    """The examples that a `DataLoader` draws from, in their own order, so that shuffling and padding change nothing."""
+    rows = _rows(loader.dataset, origin)[1]
+    sampler = getattr(loader.batch_sampler, "sampler", loader.sampler)
+    chosen = sampler if isinstance(sampler, Sequence) else getattr(sampler, "indices", None)
+    return rows if chosen is None else [rows[index] for index in sorted(map(int, chosen))]
+
+
+def name_classes(rows: Sequence[dict[str, Any]], classes: Mapping[str, Sequence[str]]) -> None:
+    """Replaces the class numbers in each of these columns by their names. A negative one is no label."""
+    for column, names in classes.items():
+        name_of = dict(enumerate(names)).get
+        for row in rows:
+            if column in row:
+                row[column] = list(map(name_of, row[column])) if isinstance(row[column], list) else name_of(row[column])
+
+
+def load_hugging_face(name: str) -> Any:
+    """The data set `NAME` or `NAME:CONFIG`, from the hub or a folder."""
+    try:
+        datasets = importlib.import_module("datasets")
+    except ImportError as error:
+        raise TprogError(f"Reading hf:{name} needs the `datasets` package. Install tprog's `hf` extra.") from error
+    path, _, config = (name, "", "") if Path(name).exists() else name.partition(":")
+    try:
+        if any((Path(path) / saved).is_file() for saved in ("state.json", "dataset_dict.json")):
+            return datasets.load_from_disk(path)
+        return datasets.load_dataset(path, config or None)
+    except Exception as error:  # the library raises a different class for each way of failing
+        raise TprogError(f"Cannot load hf:{name}: {excerpt(str(error), 300)} Check the name.") from error

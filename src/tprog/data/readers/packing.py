@@ -1,0 +1,101 @@
+"""A file's bytes, out of any compression or archive that the standard library opens."""
+
+import bz2
+import gzip
+import io
+import lzma
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Callable, Sequence
+from pathlib import Path, PurePath
+from typing import Any, NamedTuple
+
+from tprog.data.readers.records import listing
+from tprog.errors import TprogError
+
+MAX_FILE_BYTES = 1_000_000_000
+ZIP = b"PK\x03\x04"
+
+_MOST_LAYERS = 3
+_DAMAGE = (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError)
+
+
+class Unpacked(NamedTuple):
+    path: Path
+    content: bytes
+    suffix: str  # of the file inside, in lower case
+    packings: tuple[str, ...]  # such as gzip, from the outside in
+
+
+def _open_zstandard(stream: io.BytesIO) -> Any:
+    try:
+        from compression import zstd  # type: ignore[import-not-found,unused-ignore]
+    except ImportError:
+        raise RuntimeError("Zstandard needs Python 3.14; unpack it with unzstd") from None
+    return zstd.open(stream)
+
+
+_COMPRESSIONS: dict[str, tuple[bytes | tuple[bytes, ...], Callable[[io.BytesIO], Any]]] = {
+    "gzip": (b"\x1f\x8b", gzip.open),
+    "bzip2": (tuple(b"BZh%d%b" % (level, mark) for level in range(1, 10) for mark in (b"1AY&", b"\x17rE8")), bz2.open),
+    "xz": (b"\xfd7zXZ\0", lzma.open),
+    "lzma": (b"]\0\0\x80\0", lzma.open),
+    "Zstandard": (b"\x28\xb5\x2f\xfd", _open_zstandard),
+}
+
+
+def unpack(path: Path) -> Unpacked:
+    """The file's content. A workbook stays the zip archive that it is."""
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise _too_large(path)
+        content = path.read_bytes()
+    except OSError as error:
+        raise TprogError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    name = PurePath(path.name)
+    packings: list[str] = []
+    try:
+        while len(packings) < _MOST_LAYERS and (opened := _open_layer(content, name, path)):
+            packing, name, stream = opened
+            with stream:
+                content = stream.read(MAX_FILE_BYTES + 1)
+            if len(content) > MAX_FILE_BYTES:
+                raise _too_large(path, " once unpacked")
+            packings.append(packing)
+    except _DAMAGE as error:
+        raise TprogError(
+            f"{path} is compressed, an archive or a spreadsheet, and cannot be unpacked ({error}). "
+            "Fetch it again, or unpack it yourself."
+        ) from error
+    return Unpacked(path, content, name.suffix.lower(), tuple(packings))
+
+
+def _open_layer(content: bytes, name: PurePath, path: Path) -> tuple[str, PurePath, Any] | None:
+    """The outermost packing, with the name and the stream of what it holds."""
+    for packing, (signature, opener) in _COMPRESSIONS.items():
+        if content.startswith(signature) or (packing == "lzma" and name.suffix == ".lzma"):
+            return packing, PurePath(name.stem), opener(io.BytesIO(content))
+    if content.startswith(ZIP):
+        archive = zipfile.ZipFile(io.BytesIO(content))
+        if {"[Content_Types].xml", "mimetype"}.isdisjoint(archive.namelist()):
+            member = _only_member([entry.filename for entry in archive.infolist() if not entry.is_dir()], path)
+            return "zip", PurePath(member), archive.open(member)
+        if sum(entry.file_size for entry in archive.infolist()) > MAX_FILE_BYTES:
+            raise _too_large(path, " once unpacked")
+    elif content[257:263] in (b"ustar\0", b"ustar ") and b"\0" in content[:100]:
+        tar = tarfile.TarFile(fileobj=io.BytesIO(content))
+        member = _only_member([entry.name for entry in tar if entry.isfile()], path)
+        return "tar", PurePath(member), tar.extractfile(member)
+    return None
+
+
+def _only_member(names: Sequence[str], path: Path) -> str:
+    members = [name for name in names if not PurePath(name).name.startswith(".")]
+    if len(members) != 1:
+        raise TprogError(f"{path} is an archive of {listing(members) or 'no files'}. Unpack it, and name one file.")
+    return members[0]
+
+
+def _too_large(path: Path, when: str = "") -> TprogError:
+    return TprogError(f"{path} is larger than the limit of {MAX_FILE_BYTES:,} bytes{when}. Use a part of it.")

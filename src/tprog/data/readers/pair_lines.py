@@ -1,0 +1,98 @@
+"""Lines that each hold an input and its output: `IN: … OUT: …`, as in SCAN, or with an arrow between them."""
+
+import re
+from collections import Counter
+
+from tprog.data.readers.columns import INPUT_NAMES, OUTPUT_NAMES, Columns, plain_name, read_columns
+from tprog.data.readers.printed_lists import with_lists
+from tprog.data.readers.records import Place, Reading, Record, Request, excerpt, listing
+from tprog.data.readers.tables import constant_separators, find_header
+from tprog.data.readers.text_file import TextFile
+from tprog.errors import TprogError, counted
+
+_SCAN_LINE = re.compile(r"(?:IN|INPUT):(.*?)(?:\s(?:OUT|OUTPUT):(.*))?", re.IGNORECASE)
+_ARROW = re.compile(r"(?<![<=-])(?:\|?-{1,3}>|={1,3}>|[~–—]>)(?!>)|[→⇒⟶⟹↦⟼➔➜➝➞⇨⇾]|➡\ufe0f?|(?<!\S)\|\|\|(?!\S)")
+_QUOTED = re.compile(r"""'[^']*'|"[^"]*\"""")
+
+
+def is_scan(file: TextFile, request: Request) -> bool:
+    matches = [_SCAN_LINE.fullmatch(line.strip()) for line in file.sample()]
+    fitting = [match for match in matches if match and (match[2] is not None or match[0].startswith("IN:"))]
+    return len(fitting) > len(matches) / 2
+
+
+def read_scan(file: TextFile, request: Request) -> Reading:
+    records = []
+    for place, line in file.filled():
+        match = _SCAN_LINE.fullmatch(line)
+        if not match or (request.need_output and match[2] is None):
+            raise TprogError(f"{place} is {excerpt(line)!r}. Write it as `IN: input OUT: output`.")
+        records.append(Record(place, match[1].strip(), (match[2] or "").strip()))
+    return Reading(file.name, "IN: and OUT: lines", records)
+
+
+def _arrows(lines: list[str], share: float) -> list[str]:
+    """The arrows that are once on at least this share of the lines."""
+    once: Counter[str] = Counter()
+    for line in lines:
+        once.update(arrow for arrow, count in Counter(_ARROW.findall(line)).items() if count == 1)
+    return [arrow for arrow, count in once.most_common() if count >= share * len(lines)]
+
+
+def _unknown(arrows: list[str], request: Request) -> list[str]:
+    """Those that are not tokens of the program's own."""
+    return [a for a in arrows if a not in request.vocabulary and not request.vocabulary.issuperset(a)]
+
+
+def is_arrows(file: TextFile, request: Request) -> bool:
+    """An arrow can also be a token in a table's cell. Where nothing tells which it is, the file is refused."""
+    lines = file.sample()[:300]
+    arrows = _unknown(_arrows(lines, 0.8 if request.need_output else 1), request)
+    if not arrows or find_header(file, request):
+        return False
+    sides = [line.partition(arrows[0])[::2] for line in lines if arrows[0] in line]
+    if sum(any("\t" in side.strip() for side in pair) for pair in sides) > len(sides) / 2:
+        return False
+    if all(before.startswith("[") and before.rstrip().endswith("]") for before, _ in sides):
+        return True
+    one_sided = [mark for mark in constant_separators(lines) if any((mark in a) != (mark in b) for a, b in sides)]
+    if one_sided and file.suffix == ".csv":
+        return False
+    if one_sided and one_sided != ["\t"]:
+        raise TprogError(
+            f"The lines of {file.name} could be split at {arrows[0]!r} or at {one_sided[0]!r}: {excerpt(lines[0])!r}. "
+            "Say which, with --format arrows or --format csv."
+        )
+    return True
+
+
+def read_arrows(file: TextFile, request: Request) -> Reading:
+    lines = file.sample()[:300]
+    arrows = _unknown(_arrows(lines, 0.8), request) or _arrows(lines, 0)[:1] or ["->"]
+    if len(arrows) > 1:
+        raise TprogError(
+            f"The lines of {file.name} could be split at any of {listing(arrows)}. "
+            "Put a tab between each input and its output instead."
+        )
+    rows = [(place, _sides(line, arrows[0], place)) for place, line in file.filled()]
+    if all(_QUOTED.fullmatch(side) for _, sides in rows for side in sides):
+        rows = [(place, [side[1:-1] for side in sides]) for place, sides in rows]
+    where, top = rows[0]
+    named = plain_name(top[0]) in INPUT_NAMES and plain_name(top[1]) in OUTPUT_NAMES
+    has_header = named if request.header is None else request.header
+    names, chosen = top if has_header else ["", ""], Columns((0,), 1)
+    reading = read_columns(
+        file.name, f"lines split at {arrows[0]}", names, with_lists(rows[has_header:], chosen), chosen
+    )
+    if has_header:
+        reading.notes.append(f"Took {where} as a header; --no-header reads it as an example.")
+    return reading
+
+
+def _sides(line: str, arrow: str, place: Place) -> list[str]:
+    found = [match for match in _ARROW.finditer(line) if match[0] == arrow]
+    if len(found) != 1:
+        raise TprogError(
+            f"{place} has {counted(len(found), 'arrow')}: {excerpt(line)!r}. Write it as `input {arrow} output`."
+        )
+    return [line[: found[0].start()].strip(), line[found[0].end() :].strip()]

@@ -1,0 +1,52 @@
+"""Parquet files, through pyarrow."""
+
+import importlib
+import json
+from typing import Any
+
+from tprog.data.readers.in_memory import name_classes
+from tprog.data.readers.objects import numbered, read_items
+from tprog.data.readers.packing import MAX_FILE_BYTES, Unpacked
+from tprog.data.readers.records import Reading, Request, excerpt
+from tprog.errors import TprogError
+
+
+def is_parquet(file: Unpacked) -> bool:
+    return file.content.startswith(b"PAR1") and (file.content.endswith(b"PAR1") or file.suffix == ".parquet")
+
+
+def read_parquet(file: Unpacked, request: Request) -> Reading:
+    try:
+        arrow, parquet = importlib.import_module("pyarrow"), importlib.import_module("pyarrow.parquet")
+    except ImportError as error:
+        raise TprogError(
+            f"{file.path} is a Parquet file, which needs pyarrow. Install tprog's `parquet` extra."
+        ) from error
+    rows: list[dict[str, Any]] = []
+    size = 0
+    try:
+        table = parquet.ParquetFile(arrow.BufferReader(file.content))
+        columns = [name for name in table.schema_arrow.names if not name.startswith("__index_level_")]
+        for batch in table.iter_batches(1000, columns=columns, use_threads=False):
+            if (size := size + batch.nbytes) > MAX_FILE_BYTES:
+                raise TprogError(
+                    f"{file.path} holds more than the limit of {MAX_FILE_BYTES:,} bytes. Use a part of it."
+                )
+            rows += batch.to_pylist()
+    except (arrow.ArrowException, OSError) as error:
+        raise TprogError(
+            f"{file.path} is cut short or damaged ({excerpt(str(error), 200)}). Fetch it again."
+        ) from error
+    if not request.keep_labels:
+        name_classes(rows, _class_names(table.schema_arrow.metadata or {}))
+    return read_items(str(file.path), "Parquet", numbered(rows, str(file.path), "row"), request)
+
+
+def _class_names(metadata: dict[bytes, bytes]) -> dict[str, list[str]]:
+    """The names of each column's classes, where Hugging Face's library wrote the file."""
+    try:
+        features = json.loads(metadata[b"huggingface"])["info"]["features"]
+        kinds = {column: kind[0] if isinstance(kind, list) else kind for column, kind in features.items()}
+        return {column: names for column, kind in kinds.items() if (names := kind.get("feature", kind).get("names"))}
+    except (KeyError, ValueError, TypeError, AttributeError):
+        return {}
