@@ -160,6 +160,19 @@ def join(a, b):
     return BLANK if isinstance(a, Mark) or isinstance(b, Mark) else read(spell(a) + spell(b))
 
 
+def run_from_shell(text):
+    """Prints the output, with control characters spelled out. Pipes and files get UTF-8."""
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
+    try:
+        output = " ".join(run(text.encode(errors="surrogateescape").decode()))
+    except ValueError as error:
+        print(error, file=sys.stderr)
+        sys.exit(2)
+    print("".join(char if char.isprintable() else ascii(char)[1:-1] for char in output))
+
+
 # What the lambdas above say, so that `select` need not try them on every key. Any other works too.
 SHORTCUTS = {
     code_of(lambda key, query: key == query + 1): (equal, 1),
@@ -167,8 +180,4 @@ SHORTCUTS = {
 
 
 if __name__ == "__main__":
-    try:
-        print(*run(" ".join(sys.argv[1:])))
-    except ValueError as error:
-        print(error, file=sys.stderr)
-        sys.exit(2)
+    run_from_shell(" ".join(sys.argv[1:]))

@@ -151,9 +151,18 @@ def count(selection):
     return [matches.bit_count() for matches in selection]
 
 
-if __name__ == "__main__":
+def run_from_shell(text):
+    """Prints the output, with control characters spelled out. Pipes and files get UTF-8."""
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
     try:
-        print(*run(" ".join(sys.argv[1:])))
+        output = " ".join(run(text.encode(errors="surrogateescape").decode()))
     except ValueError as error:
         print(error, file=sys.stderr)
         sys.exit(2)
+    print("".join(char if char.isprintable() else ascii(char)[1:-1] for char in output))
+
+
+if __name__ == "__main__":
+    run_from_shell(" ".join(sys.argv[1:]))

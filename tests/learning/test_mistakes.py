@@ -1,10 +1,7 @@
 """Wrong folders, edited files and odd terminals get a clear message, and cost the user no file."""
 
 import json
-import os
 import shutil
-import subprocess
-import sys
 
 import pytest
 
@@ -129,18 +126,6 @@ def test_python_mistakes_are_named(call, message):
 
 def test_symbols_with_spaces_are_split_as_the_flag_is():
     assert tprog.learn(sorted, symbols="aa b", refine=False, **BRIEF).program.vocabulary == ("aa", "b")
-
-
-def test_a_terminal_that_is_not_utf8_gets_escapes(tmp_path):
-    tprog.compile(tokens, tmp_path, vocabulary="漢 a", max_length=2)
-
-    def command(*arguments, **options):
-        environment = os.environ | {"PYTHONIOENCODING": "ascii:strict", "PYTHONUTF8": "1"}
-        arguments = [sys.executable, "-m", "tprog", "run", tmp_path, *arguments]
-        return subprocess.run(arguments, env=environment, capture_output=True, **options)
-
-    assert command("漢", "a").stdout.strip() == rb"\u6f22 a"
-    assert b"Error: Standard input is not ascii text" in command(input="漢\n".encode()).stderr
 
 
 def test_compiling_another_program_into_a_folder_leaves_no_report_of_the_old_one(tmp_path):

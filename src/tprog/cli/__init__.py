@@ -1,12 +1,12 @@
 """The `tprog` command. Each subcommand is the function `command` of the module with its name."""
 
 import importlib
-import io
 import os
 import sys
 
 import typer
 
+from tprog.cli.streams import set_up_streams
 from tprog.errors import TprogError, printable
 
 COMMANDS = (
@@ -27,10 +27,9 @@ for _name in COMMANDS:
 
 
 def main() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # a terminal that lacks a character still gets the rest
+    set_up_streams()
     try:
-        app(prog_name="tprog")
+        app(prog_name="tprog", windows_expand_args=False)  # or the token * would become file names
     except TprogError as error:
         _fail(str(error))
     except BrokenPipeError:

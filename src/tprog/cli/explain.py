@@ -4,6 +4,7 @@ import typer
 
 from tprog.cli.flags import AsJson, Target
 from tprog.cli.output import print_json
+from tprog.cli.streams import decoded
 
 CONTEXT = {"ignore_unknown_options": True}  # so that -1 is a token
 
@@ -21,7 +22,7 @@ def command(
     from tprog.view import explain
 
     program = load_target(target)
-    explanation = explain(program, program.split_arguments(tokens), position)
+    explanation = explain(program, program.split_arguments(decoded(tokens)), position)
     if as_json:
         print_json(explanation.to_json())
     else:

@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from tprog.cli.flags import AsJson, Target, flags_for, read_options
 from tprog.cli.output import tokens_text
+from tprog.cli.streams import decoded
 from tprog.data.readers import ReadOptions, read_inputs
 from tprog.errors import TprogError
 from tprog.program import Program
@@ -38,7 +39,7 @@ def command(
         rows = enumerate(read_inputs(file, reading, program.tokenizer, program=program), 1)
         batches = [[_read(program, row, f"{file}, input {number}") for number, row in rows]]
     elif tokens:
-        batches = [[program.read(program.split_arguments(tokens))]]
+        batches = [[program.read(program.split_arguments(decoded(tokens)))]]
     else:
         batches = ([_read(program, line, f"Line {number}")] for number, line in enumerate(_lines(), 1))
     noted: set[str] = set()

@@ -165,13 +165,22 @@ def add_scores(positions, bias, *terms):
 def best(classes, scores):
     """For each position, the class with the highest score; of equal scores, the first."""
     return [classes[row.index(max(row))] for row in scores]
+
+
+def run_from_shell(text):
+    """Prints the output, with control characters spelled out. Pipes and files get UTF-8."""
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
+    try:
+        output = " ".join(run(text.encode(errors="surrogateescape").decode()))
+    except ValueError as error:
+        print(error, file=sys.stderr)
+        sys.exit(2)
+    print("".join(char if char.isprintable() else ascii(char)[1:-1] for char in output))
 '''
 
 MAIN = """
 if __name__ == "__main__":
-    try:
-        print(*run({separator}.join(sys.argv[1:])))
-    except ValueError as error:
-        print(error, file=sys.stderr)
-        sys.exit(2)
+    run_from_shell({separator}.join(sys.argv[1:]))
 """

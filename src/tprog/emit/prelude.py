@@ -63,7 +63,7 @@ RESERVED_NAMES = frozenset(
 
 def write_prelude(program: Program, logic: str, sees_start: bool, shortcuts: Mapping[str, Shortcut]) -> list[str]:
     """The lines of every helper that `logic` needs, directly or not. `sees_start` is what `select` assumes."""
-    needed = {"sys", "START", *_names(logic)[1]}
+    needed = {"run_from_shell", "START", *_names(logic)[1]}
     select, table = selection_helpers(program.layout.causal, sees_start, needed, shortcuts)
     blocks = [
         *_MARKS,
