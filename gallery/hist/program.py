@@ -6,9 +6,12 @@ def run(tokens):
 
 # The prelude: what the words above mean. A variable is a list with one value for each position.
 
+import json
 import re
 import sys
-from numbers import Integral
+from ast import literal_eval
+from contextlib import suppress
+from numbers import Real
 
 
 class Mark:
@@ -34,22 +37,23 @@ START, END, BLANK = Mark("START"), Mark("END"), Mark("BLANK")
 
 
 VOCABULARY = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13}
+KNOWN = set(map(str, VOCABULARY))
 
 
-def split_on_spaces(text: str) -> list[str]:
+def split_on_spaces(text):
     return text.split()
 
 
 def read(token):
-    """A token as the program sees it: "12" and 12 are the integer, "007" stays a symbol."""
-    if not isinstance(token, (str, Integral)) or isinstance(token, bool):
-        raise ValueError(f"The token {token!r} is neither a string nor an integer. Pass it as a string.")
-    return int(token) if re.fullmatch("0|-?[1-9][0-9]{0,17}", str(token)) else str(token)
+    """A token as the program sees it: "12" is the integer, "007" stays a symbol."""
+    return int(token) if re.fullmatch("0|-?[1-9][0-9]{0,17}", token) else token
 
 
 def start(tokens):
     """The tokens laid out over positions, with START at position 0, and the positions."""
-    tokens = [read(token) for token in (split_on_spaces(tokens) if isinstance(tokens, str) else tokens)]
+    if isinstance(tokens, (str, Real)):
+        tokens = unpack_list(str(tokens), split_on_spaces(str(tokens)), KNOWN)
+    tokens = [read(token_text(token, KNOWN)) for token in tokens]
     for token in tokens:
         if token not in VOCABULARY:
             raise ValueError(f"Unknown token {str(token)!r}. Use the tokens in this program's VOCABULARY.")
@@ -103,6 +107,39 @@ def run_from_shell(text):
         print(error, file=sys.stderr)
         sys.exit(2)
     print("".join(char if char.isprintable() else ascii(char)[1:-1] for char in output))
+
+
+def token_text(token, known):
+    """A token of a list, an array or a tensor, as a string. 1 and 1.0 are the same unless both are known."""
+    token = token.tolist() if hasattr(token, "tolist") else token
+    if isinstance(token, str) or str(token) in known:
+        return str(token)
+    if not isinstance(token, Real):
+        raise ValueError(f"The token {token!r} is neither a string nor a number. Pass one flat list of tokens.")
+    if isinstance(token, bool) or token % 1:
+        return str(token).lower() if str(token).lower() in known or not known else str(token)
+    return f"{round(token)}.0" if f"{round(token)}.0" in known else str(round(token))
+
+
+def unpack_list(text, tokens, known):
+    """The items of a printed list, such as [1, 2] or ["a", "b"]. Text that could be meant as `tokens` gives those."""
+    pattern = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[^\s,;|'"()[\]{}]+"""
+    items, outline = re.findall(pattern, text), re.sub(pattern, "x", text).strip()
+    if known.issuperset(tokens) or not re.fullmatch(r"\[\]|\[ *(x,?\s*)*x\]|\((x, *)+x?\)|(x[,;|] *)+x", outline):
+        return tokens
+    if known:
+        ambiguous = outline.lstrip("x")[0] in known and not (items and items[0][0] in "'\"")
+    else:
+        ambiguous = outline[0] != "[" or not all(re.match(r"""['"]|-?[\d.]+$""", item) for item in items)
+    with suppress(ValueError, SyntaxError):
+        return tokens if ambiguous else list(map(unpack_item, items))
+    return tokens
+
+
+def unpack_item(item):
+    if item[0] == '"':
+        return json.loads(item)
+    return literal_eval(item) if re.fullmatch(r"'.*|True|False|(0|-?[1-9]\d*)(\.0?)?", item) else item
 
 
 if __name__ == "__main__":

@@ -11,25 +11,30 @@ from tprog.emit.notes import edit_note, input_notes
 from tprog.emit.selection import RELATIONS, Shortcut, selection_helpers
 from tprog.emit.text import collection, indented, literal
 from tprog.program import Layout, Program
+from tprog.program.inputs import token_text, unpack_item, unpack_list
 from tprog.program.spelling import FEATURES, TOKENIZERS
 from tprog.program.values import INTEGER_PATTERN
 
 _IMPORTS = {
+    "json": "import json",
     "operator": "import operator",
     "re": "import re",
     "sys": "import sys",
     "zlib": "import zlib",
+    "literal_eval": "from ast import literal_eval",
+    "suppress": "from contextlib import suppress",
     "Fraction": "from fractions import Fraction",
     "reduce": "from functools import reduce",
-    "Integral": "from numbers import Integral",
+    "Real": "from numbers import Real",
     "Path": "from pathlib import Path",
 }
 _BUILTINS = """
     abs bool dict enumerate filter hasattr int isinstance len list map max min print range set sorted str sum zip
     ValueError
 """
-_SPELLING: dict[object, str] = {
-    function: inspect.getsource(function) for function in (*FEATURES.values(), *TOKENIZERS.values())
+_READERS: tuple[Callable[..., object], ...] = (token_text, unpack_list, unpack_item)
+_SOURCES: dict[object, str] = {
+    function: inspect.getsource(function) for function in (*FEATURES.values(), *TOKENIZERS.values(), *_READERS)
 }
 _MARKS, _FIXED = HELPERS.strip().split("\n\n\n")[:2], HELPERS.strip().split("\n\n\n")[2:]
 
@@ -40,12 +45,13 @@ RESERVED_NAMES = frozenset(
         *_BUILTINS.split(),
         *RELATIONS.values(),
         *(f"{feature}_of" for feature in FEATURES),
-        *(tokenizer.__name__ for tokenizer in TOKENIZERS.values()),
+        *(function.__name__ for function in (*TOKENIZERS.values(), *_READERS)),
         *(
             "START",
             "END",
             "BLANK",
             "VOCABULARY",
+            "KNOWN",
             "NOTED",
             "SHORTCUTS",
             "run",
@@ -73,7 +79,8 @@ def write_prelude(program: Program, logic: str, sees_start: bool, shortcuts: Map
         *(f"def {name}(key, query):\n    return key {symbol} query" for symbol, name in RELATIONS.items()),
         *_FIXED,
         table,
-        *(_renamed_source(feature, f"{name}_of") for name, feature in FEATURES.items()),
+        *map(_source, _READERS),
+        *(_source(feature, f"{name}_of") for name, feature in FEATURES.items()),
     ]
     if "classify" in needed:
         needed.add("by_member")
@@ -105,20 +112,24 @@ def _names(code: str) -> tuple[set[str], set[str]]:
 _cached_names = lru_cache(maxsize=256)(_names)
 
 
-def _renamed_source(function: Callable[..., object], name: str) -> str:
-    return _SPELLING[function].replace(f"def {function.__name__}(", f"def {name}(", 1).strip()
+def _source(function: Callable[..., object], name: str = "") -> str:
+    """The function's source without its annotations, under this name or its own."""
+    heading = f"def {name or function.__name__}({', '.join(inspect.signature(function).parameters)}):"
+    return "\n".join([heading, *_SOURCES[function].splitlines()[1:]])
 
 
 def _input_helpers(program: Program) -> list[str]:
     tokenizer = TOKENIZERS[program.tokenizer]
     read = f'''def read(token):
-    """A token as the program sees it: "12" and 12 are the integer, "007" stays a symbol."""
-    if not isinstance(token, (str, Integral)) or isinstance(token, bool):
-        raise ValueError(f"The token {{token!r}} is neither a string nor an integer. Pass it as a string.")
-    return int(token) if re.fullmatch("{INTEGER_PATTERN}", str(token)) else str(token)'''
+    """A token as the program sees it: "12" is the integer, "007" stays a symbol."""
+    return int(token) if re.fullmatch("{INTEGER_PATTERN}", token) else token'''
+    split = f"{tokenizer.__name__}(str(tokens))"
+    known = "set()" if program.vocabulary is None else "KNOWN"
     body = [
         '"""The tokens laid out over positions, with START at position 0, and the positions."""',
-        f"tokens = [read(token) for token in ({tokenizer.__name__}(tokens) if isinstance(tokens, str) else tokens)]",
+        "if isinstance(tokens, (str, Real)):",
+        f"    tokens = {f'unpack_list(str(tokens), {split}, {known})' if program.takes_printed_lists else split}",
+        f"tokens = [read(token_text(token, {known})) for token in tokens]",
         *_input_checks(program),
         *input_notes(program.checked),
         *_arrangement(program.layout),
@@ -126,7 +137,7 @@ def _input_helpers(program: Program) -> list[str]:
     ]
     vocabulary = collection("VOCABULARY = {", [literal(token) for token in program.vocabulary or ()], "}", 0)
     start = "\n".join(["def start(tokens):", *indented(body)])
-    return ["\n".join(vocabulary), _renamed_source(tokenizer, tokenizer.__name__), read, start]
+    return ["\n".join([*vocabulary, "KNOWN = set(map(str, VOCABULARY))"]), _source(tokenizer), read, start]
 
 
 def _input_checks(program: Program) -> list[str]:

@@ -1,13 +1,16 @@
 """`Program`: the frozen, typed data that every learner makes and every back end reads."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from numbers import Real
+from typing import Any
 
 from tprog.errors import TprogError, counted
 from tprog.notebook import Drawable
 from tprog.program.checked import Checked
+from tprog.program.inputs import token_text, unpack_list
 from tprog.program.interpreter import Slots, batches_by_length, execute, output_column, read_slots, without_blanks
 from tprog.program.kinds import require
 from tprog.program.layout import Layout
@@ -17,7 +20,8 @@ from tprog.program.spelling import TOKENIZERS
 from tprog.program.validation import check_layout, check_operations, check_readout
 from tprog.program.values import Value, value_of
 
-Tokens = Sequence[str | int]
+Tokens = Collection[Any]
+"""Strings or numbers, in a list, an array or a tensor."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -74,7 +78,7 @@ class Program(Drawable):
         return f"<Program of {counted(len(self.operations), 'operation')}, for {length} from {vocabulary}>"
 
     def __call__(self, tokens: Tokens | str) -> list[str]:
-        """The output tokens for a list of tokens, or for a string, which the program's tokenizer splits."""
+        """The output tokens for a list, array or tensor of tokens, or for a string, which the tokenizer splits."""
         values = self.read(tokens)
         for note in self.notes_on(values):
             warnings.warn(note, stacklevel=2)
@@ -95,28 +99,45 @@ class Program(Drawable):
 
     def read(self, tokens: Tokens | str) -> list[str | int]:
         """An input as values, refusing unknown tokens and lengths past the limit."""
-        values = [
-            value_of(token) for token in (TOKENIZERS[self.tokenizer](tokens) if isinstance(tokens, str) else tokens)
-        ]
+        if isinstance(tokens, str | Real):
+            tokens = self._unpacked(str(tokens), TOKENIZERS[self.tokenizer](str(tokens)))
+        known = self._known
+        try:
+            values = [value_of(token if type(token) is str else token_text(token, known)) for token in tokens]
+        except ValueError as error:
+            raise TprogError(str(error)) from error
         if self.max_length is not None and len(values) > self.max_length:
             raise TprogError(
                 f"The input has {len(values)} tokens, and this program's limit is {self.max_length}. "
                 "Shorten it, or learn from longer examples."
             )
-        if self.vocabulary is not None and not self._known.issuperset(values):
-            unknown = next(value for value in values if value not in self._known)
+        if self.vocabulary is not None and not self._values.issuperset(values):
+            unknown = next(value for value in values if value not in self._values)
             listed = " ".join(map(str, self.vocabulary[:30])) + (" …" if len(self.vocabulary) > 30 else "")
             raise TprogError(f"Unknown token {str(unknown)!r}. Use tokens that this program knows: {listed}")
         return values
 
     def split_arguments(self, arguments: Sequence[str]) -> list[str]:
-        """Command-line arguments as tokens: each is a token of the vocabulary, or text for the tokenizer."""
+        """Command-line arguments as tokens: each is a known token or text for the tokenizer, or they print a list."""
         split = TOKENIZERS[self.tokenizer]
-        return [token for text in arguments for token in ([text] if value_of(text) in self._known else split(text))]
+        tokens = [token for text in arguments for token in ([text] if text in self._known else split(text))]
+        return [token_text(token, self._known) for token in self._unpacked(" ".join(arguments), tokens)]
+
+    @property
+    def takes_printed_lists(self) -> bool:
+        """False if every character is a token, so that no text can be told to be a list."""
+        return self.vocabulary is not None or self.tokenizer != "characters"
+
+    def _unpacked(self, text: str, tokens: Sequence[str]) -> Sequence[Any]:
+        return unpack_list(text, tokens, self._known) if self.takes_printed_lists else tokens
 
     @cached_property
-    def _known(self) -> frozenset[Value]:
+    def _values(self) -> frozenset[Value]:
         return frozenset(self.vocabulary or ())
+
+    @cached_property
+    def _known(self) -> frozenset[str]:
+        return frozenset(map(str, self.vocabulary or ()))
 
     @property
     def output_variables(self) -> tuple[str, ...]:

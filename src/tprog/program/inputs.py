@@ -1,0 +1,45 @@
+"""Inputs as people hold them. Emitted programs carry the source of these functions, so they use nothing of tprog's.
+
+`known` is the vocabulary as strings, and is empty for a program that takes any token.
+"""
+
+import json
+import re
+from ast import literal_eval
+from collections.abc import Sequence
+from contextlib import suppress
+from numbers import Real
+from typing import Any
+
+
+def token_text(token: Any, known: frozenset[str]) -> str:
+    """A token of a list, an array or a tensor, as a string. 1 and 1.0 are the same unless both are known."""
+    token = token.tolist() if hasattr(token, "tolist") else token
+    if isinstance(token, str) or str(token) in known:
+        return str(token)
+    if not isinstance(token, Real):
+        raise ValueError(f"The token {token!r} is neither a string nor a number. Pass one flat list of tokens.")
+    if isinstance(token, bool) or token % 1:
+        return str(token).lower() if str(token).lower() in known or not known else str(token)
+    return f"{round(token)}.0" if f"{round(token)}.0" in known else str(round(token))
+
+
+def unpack_list(text: str, tokens: Sequence[str], known: frozenset[str]) -> Sequence[Any]:
+    """The items of a printed list, such as [1, 2] or ["a", "b"]. Text that could be meant as `tokens` gives those."""
+    pattern = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[^\s,;|'"()[\]{}]+"""
+    items, outline = re.findall(pattern, text), re.sub(pattern, "x", text).strip()
+    if known.issuperset(tokens) or not re.fullmatch(r"\[\]|\[ *(x,?\s*)*x\]|\((x, *)+x?\)|(x[,;|] *)+x", outline):
+        return tokens
+    if known:
+        ambiguous = outline.lstrip("x")[0] in known and not (items and items[0][0] in "'\"")
+    else:
+        ambiguous = outline[0] != "[" or not all(re.match(r"""['"]|-?[\d.]+$""", item) for item in items)
+    with suppress(ValueError, SyntaxError):
+        return tokens if ambiguous else list(map(unpack_item, items))
+    return tokens
+
+
+def unpack_item(item: str) -> Any:
+    if item[0] == '"':
+        return json.loads(item)
+    return literal_eval(item) if re.fullmatch(r"'.*|True|False|(0|-?[1-9]\d*)(\.0?)?", item) else item
