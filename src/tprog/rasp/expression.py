@@ -1,7 +1,10 @@
 """`Expression` and `Selector`: RASP's values, with Python's operators."""
 
+import math
+import operator
 from collections.abc import Callable
 from dataclasses import replace
+from fractions import Fraction
 from typing import Any, Literal, NoReturn
 
 from tprog.errors import TprogError
@@ -9,7 +12,7 @@ from tprog.program import BLANK, END, START, Layout
 from tprog.program.expressions import Function
 from tprog.program.program import Tokens
 from tprog.rasp.evaluation import SelectorGrid, grid_on, values_on
-from tprog.rasp.nodes import Applied, Combined, Fixed, Mapped, Selection, Table, Term, is_boolean, to_value
+from tprog.rasp.nodes import Applied, Combined, Fixed, Mapped, Numeric, Selection, Table, Term, is_boolean, to_value
 
 
 def lift(item: object) -> "Expression":
@@ -25,6 +28,31 @@ def applied(function: Function, *arguments: object) -> "Expression":
 
 def _operator(function: Function, reflected: bool = False) -> Callable[["Expression", object], "Expression"]:
     return lambda self, other: applied(function, other, self) if reflected else applied(function, self, other)
+
+
+def _refusal(what: str, spelling: str) -> Callable[..., NoReturn]:
+    def refuse(*_: object) -> NoReturn:
+        raise TprogError(f"RASP has no {what}. Write {spelling}.")
+
+    return refuse
+
+
+def _power(base: object, exponent: object) -> "Expression":
+    """A constant whole exponent becomes products, which need no table and so no bound on the base."""
+    if not isinstance(node := lift(exponent).node, Fixed) or not isinstance(whole := node.value, int):
+        return Expression(Mapped(_real_power, (lift(base), lift(exponent))))
+    factor = lift(base)
+    if whole < 0:
+        return 1 / _power(factor, -whole)
+    if whole < 2:
+        return +factor if whole else factor * 0 + 1
+    root = _power(factor, whole // 2)
+    return root * root * factor if whole % 2 else root * root
+
+
+def _real_power(base: int | Fraction, exponent: int | Fraction) -> object:
+    power = Fraction(base) ** exponent
+    return None if isinstance(power, complex) else power
 
 
 class Expression(Term):
@@ -46,6 +74,17 @@ class Expression(Term):
     __and__, __rand__ = _operator("and"), _operator("and", True)
     __or__, __ror__ = _operator("or"), _operator("or", True)
     __lt__, __le__, __gt__, __ge__ = _operator("<"), _operator("<="), _operator(">"), _operator(">=")
+    __xor__ = __rxor__ = _refusal("^", "a != b for booleans, or map(operator.xor, a, b) for the bits of numbers")
+    __lshift__ = __rlshift__ = _refusal("<<", "a * 2**b")
+    __rshift__ = __rrshift__ = _refusal(">>", "a // 2**b")
+    __matmul__ = __rmatmul__ = _refusal("@", "a * b, or aggregate_sum(select_all, a * b) for the total")
+    __int__ = _refusal("int(x)", "math.trunc(x) or x // 1, or number(x) for a boolean")
+    __float__ = _refusal("float(x), which functions such as math.sqrt call", "x / y, or x.map(math.sqrt)")
+    __index__ = _refusal("single integer to index or count with", "x.map(lambda i: items[i]), or table(x, {...})")
+    __len__ = _refusal("len(x)", "length")
+    __getitem__ = _refusal(
+        "x[i], and no loop over x", "aggregate(select(indices, i, EQ), x), or aggregate_sum(select_all, x) for sum(x)"
+    )
     __array_ufunc__ = None  # NumPy's numbers then defer to the reflected operators
 
     def __eq__(self, other: object) -> "Expression":  # type: ignore[override]
@@ -66,6 +105,37 @@ class Expression(Term):
 
     def __abs__(self) -> "Expression":
         return applied("abs", self)
+
+    def __pos__(self) -> "Expression":
+        return Expression(Numeric(self))
+
+    def __pow__(self, exponent: object, modulus: object = None) -> "Expression":
+        return _power(self, exponent) if modulus is None else _power(self, exponent) % modulus
+
+    def __rpow__(self, base: object) -> "Expression":
+        return _power(base, self)
+
+    def __divmod__(self, other: object) -> tuple["Expression", "Expression"]:
+        return self // other, self % other
+
+    def __rdivmod__(self, other: object) -> tuple["Expression", "Expression"]:
+        return other // self, other % self
+
+    def __floor__(self) -> "Expression":
+        return self // 1
+
+    def __ceil__(self) -> "Expression":
+        return -(-self // 1)
+
+    def __trunc__(self) -> "Expression":
+        return applied("if", self < 0, math.ceil(self), math.floor(self))
+
+    def __round__(self, digits: int | None = None) -> "Expression":
+        """As in Python, a half goes to the even neighbour."""
+        if digits is not None:
+            scale = Fraction(10) ** operator.index(digits)
+            return round(self * scale) / scale
+        return (2 * self + 1) // 2 - (2 * self % 4 == 1)
 
     def __bool__(self) -> NoReturn:
         raise TprogError(
@@ -103,6 +173,11 @@ class Selector(Selection):
         a . 1
         b 1 .
     """
+
+    __xor__ = _refusal("^ of selectors", "(a | b) & ~(a & b)")
+    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __truediv__ = __rtruediv__ = __matmul__ = _refusal(
+        "arithmetic on selectors", "&, | and ~ between them, or aggregate or selector_width for numbers"
+    )
 
     def __and__(self, other: "Selector") -> "Selector":
         return _combine("and", self, other)
