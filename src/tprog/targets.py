@@ -1,13 +1,14 @@
 """The program that a command's target names: a run's folder, a `program.json`, `FILE.py:NAME`, or an object."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from tprog.data.user_code import is_reference, load_attribute
 from tprog.errors import TprogError
-from tprog.program import Program
+from tprog.program import TOKENS, Program
 from tprog.rasp import Expression, to_program
-from tprog.rasp.programs import Vocabulary
+from tprog.rasp.programs import Vocabulary, program_for_input
 from tprog.store import runs
 
 Stored = runs.PathLike | Program | runs.Holder
@@ -21,6 +22,16 @@ def load_target(target: Target, *, vocabulary: Vocabulary | None = None, max_len
     """
     found = find_target(target)
     return found if isinstance(found, Program) else to_program(found, vocabulary=vocabulary, max_length=max_length)
+
+
+def reader_of(found: Program | Expression) -> Program:
+    """The program that splits and checks inputs. A bare expression takes any tokens, parted by spaces."""
+    return found if isinstance(found, Program) else Program((), TOKENS, None)
+
+
+def program_for(found: Program | Expression, example: Sequence[str | int]) -> Program:
+    """The program to run on one input. A bare expression takes its vocabulary and its length from that input."""
+    return found if isinstance(found, Program) else program_for_input(found, example)
 
 
 def stored_program(target: Stored) -> Program:
@@ -52,7 +63,7 @@ def find_target(target: Target) -> Program | Expression:
         raise TprogError(f"{path} is a Python file. Name the RASP expression or program in it, as {path}:NAME.")
     if not is_reference(path):
         return runs.load(path)
-    found = load_attribute(path)
+    found = load_attribute(path, lambda item: isinstance(item, Program | Expression))
     if not isinstance(found, Program | Expression):
         raise TprogError(
             f"{path} is a {type(found).__name__}, not a RASP expression or a Program. "

@@ -18,11 +18,13 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Show every variable at every position for one input."""
-    from tprog.targets import load_target
+    from tprog.targets import find_target, program_for, reader_of
     from tprog.view import explain
 
-    program = load_target(target)
-    explanation = explain(program, program.split_arguments(decoded(tokens)), position)
+    found = find_target(target)
+    reader = reader_of(found)
+    example = reader.read(reader.split_arguments(decoded(tokens)))
+    explanation = explain(program_for(found, example), example, position)
     if as_json:
         print_json(explanation.to_json())
     else:

@@ -29,9 +29,10 @@ def command(
     reading: ReadOptions,
 ) -> None:
     """Print a program's output. With no tokens and no --file, read one input a line from standard input."""
-    from tprog.targets import load_target
+    from tprog.targets import find_target, program_for, reader_of
 
-    program = load_target(target)
+    found = find_target(target)
+    program = reader_of(found)
     if file is not None and tokens:
         raise TprogError("Both tokens and --file were given. Give one.")
     batches: Iterable[list[Input]]
@@ -47,7 +48,11 @@ def command(
         for note in dict.fromkeys(note for values in inputs for note in program.notes_on(values) if note not in noted):
             noted.add(note)
             print("Note:", note, file=sys.stderr)
-        for output in map(without_blanks, program.predict(inputs)):
+        if isinstance(found, Program):
+            outputs = found.predict(inputs)
+        else:
+            outputs = [program_for(found, values).predict([values])[0] for values in inputs]
+        for output in map(without_blanks, outputs):
             print(json.dumps(output) if as_json else tokens_text(output), flush=file is None)
 
 

@@ -1,9 +1,13 @@
 """`FILE.py:NAME`, the one way in which tprog runs a user's own code."""
 
 import contextlib
+import importlib.util
+import inspect
 import re
+import symtable
 import sys
 import traceback
+from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -17,17 +21,27 @@ def is_reference(text: object) -> bool:
     return isinstance(text, str) and _REFERENCE.fullmatch(text) is not None
 
 
-def load_attribute(reference: str) -> Any:
-    """Runs the file of `FILE.py:NAME`, and returns what it defines under that name."""
+def load_attribute(reference: str, suits: Callable[[object], bool] = inspect.isfunction) -> Any:
+    """Runs the file of `FILE.py:NAME`, and returns what it defines under that name.
+
+    If that is nothing, the error lists those of the file's own definitions that `suits` accepts.
+    """
     match = _REFERENCE.fullmatch(reference)
     if match is None:
         raise TprogError(f"{reference!r} does not name something in a Python file. Write FILE.py:NAME.")
     path, name = Path(match[1]), match[2]
     names = run_file(path)
     if name not in names:
-        public = [known for known in names if not known.startswith("_")]
-        raise TprogError(f"{path} defines no {name!r}.{suggest(name, public)} Write FILE.py:NAME.")
+        own = [known for known in _assigned_in(path) if not known.startswith("_") and suits(names.get(known))]
+        listed = f" It defines {', '.join(own)}." if own else ""
+        raise TprogError(f"{path} defines no {name!r}.{suggest(name, own)}{listed} Write FILE.py:NAME.")
     return names[name]
+
+
+def _assigned_in(path: Path) -> list[str]:
+    """The names that the file's top level assigns or defines, as opposed to importing them."""
+    table = symtable.symtable(importlib.util.decode_source(path.read_bytes()), str(path), "exec")
+    return [symbol.get_name() for symbol in table.get_symbols() if symbol.is_assigned()]
 
 
 def run_file(path: Path) -> dict[str, Any]:

@@ -38,7 +38,7 @@ def values_on(expression: Term, tokens: Tokens | str) -> list[Any]:
     if not (example := _read(tokens)):
         return []
     layout = expression.layout or Layout()
-    lowering = _lowering(example, layout)
+    lowering = lowering_for(example, layout)
     output, boolean = lowering.output(expression)
     program, batch = lowering.program(output), make_batch(layout, [example])
     check_symbols(program, lowering.assumed_alike, [example])
@@ -50,7 +50,7 @@ def values_on(expression: Term, tokens: Tokens | str) -> list[Any]:
 def grid_on(selector: Selection, tokens: Tokens | str) -> SelectorGrid:
     if not (example := _read(tokens)):
         return SelectorGrid([], [], [])
-    lowering = _lowering(example, Layout())
+    lowering = lowering_for(example, Layout())
     head = Copy("a selector", lowering.selector(selector), TOKENS, selector.sees_start)
     program, batch = lowering.program(), make_batch(Layout(), [example])
     program = replace(program, operations=(*program.operations, head))
@@ -84,10 +84,12 @@ def check_symbols(program: Program, copies: Sequence[Copy], inputs: Sequence[Seq
 
 
 def _read(tokens: Tokens | str) -> list[str | int]:
-    return [value_of(token) for token in tokens]
+    """A whole float is its integer. Any other would become a symbol, which is ordered as text."""
+    items = [token.tolist() if hasattr(token, "tolist") else token for token in tokens]
+    return [value_of(int(item) if isinstance(item, float) and item.is_integer() else item) for item in items]
 
 
-def _lowering(example: Sequence[str | int], layout: Layout) -> Lowering:
+def lowering_for(example: Sequence[str | int], layout: Layout) -> Lowering:
     """A lowering that calls Python functions on just the values that this example gives them."""
 
     def cells(program: Program, names: Sequence[str], same_position: bool) -> Cells:

@@ -11,7 +11,7 @@ from tprog.program import BLANK, POSITIONS, START, TOKENS, Layout, Lookup, Map, 
 from tprog.program.domains import MAX_COMBINATIONS, Domain, expression_domain
 from tprog.program.values import value_of
 from tprog.program.variables import needed_operations, variable_domains
-from tprog.rasp.evaluation import check_symbols
+from tprog.rasp.evaluation import check_symbols, lowering_for
 from tprog.rasp.expression import Expression
 from tprog.rasp.lowering import Cells, Lowered, Lowering
 from tprog.rasp.nodes import Term
@@ -59,19 +59,38 @@ def to_program(
     named = {item: name for name, item in reversed(list((names or {}).items())) if isinstance(item, Term)}
     lowering = Lowering(frame, layout or output.layout or Layout(), _possible_cells, named)
     try:
-        result, boolean = lowering.output(output)
-        if boolean and isinstance(result, str):
-            spelled = Lookup((Variable(result),), (((0,), "False"), ((1,), "True")), BLANK)
-            result = lowering.variable(Lowered(spelled), "answer")
-        program = lowering.program(result)
-    except RecursionError as error:
-        raise TprogError("The expression is nested too deeply to lower. Use fewer steps in a row.") from error
+        program = _lowered(output, lowering)
     except TprogError as error:
         if vocabulary is None and "not valid" in str(error) and "symbols" in str(error):
             raise TprogError(f"{error} If the tokens are numbers, state the vocabulary ({_STATING}).") from error
         raise
     if lowering.assumed_alike:
         check_symbols(program, lowering.assumed_alike, _sample_inputs(program))
+    return _without_unused(program)
+
+
+def program_for_input(output: Expression, example: Sequence[str | int]) -> Program:
+    """A program for this one input, on which it gives what a call of the expression does."""
+    if not example:
+        return Program((), TOKENS, None)
+    lowering = lowering_for(example, output.layout or Layout())
+    program = _lowered(output, lowering)
+    check_symbols(program, lowering.assumed_alike, [example])
+    return _without_unused(program)
+
+
+def _lowered(output: Expression, lowering: Lowering) -> Program:
+    try:
+        result, boolean = lowering.output(output)
+        if boolean and isinstance(result, str):
+            spelled = Lookup((Variable(result),), (((0,), "False"), ((1,), "True")), BLANK)
+            result = lowering.variable(Lowered(spelled), "answer")
+        return lowering.program(result)
+    except RecursionError as error:
+        raise TprogError("The expression is nested too deeply to lower. Use fewer steps in a row.") from error
+
+
+def _without_unused(program: Program) -> Program:
     return replace(program, operations=needed_operations(program.operations, program.output_variables))
 
 

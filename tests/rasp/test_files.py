@@ -1,0 +1,56 @@
+"""`FILE.py:NAME` on the command line, where NAME is a bare expression."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+PROGRAMS = """
+from tprog.rasp import *
+from tprog.rasp import library, tokens as letters
+
+LIMIT = 3
+repeats = selector_width(select(tokens, tokens, EQ))
+ordered = library.sort()
+average = aggregate(select_all, tokens)
+long = tokens.map(lambda token: len(str(token)) > 1)
+program = to_program(repeats)
+
+def same(items):
+    return items
+"""
+
+
+@pytest.fixture(autouse=True)
+def file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("programs.py").write_text(PROGRAMS)
+
+
+@pytest.mark.parametrize(
+    ("name", "given", "output"),
+    [
+        ("ordered", "3 10 2", "2 3 10"),
+        ("ordered", "[3, 1]", "1 3"),
+        ("average", "1 2", "3/2 3/2"),
+        ("long", "a bb", "False True"),
+    ],
+)
+def test_an_expression_takes_its_vocabulary_from_the_input(cli, name, given, output):
+    assert cli("run", f"programs.py:{name}", *given.split()).out == output + "\n"
+    assert json.loads(cli("explain", f"programs.py:{name}", given, "--json").out)["output"] == output.split()
+
+
+def test_each_input_of_a_file_stands_alone(cli):
+    Path("inputs.txt").write_text("10 9\n\nb a\n")
+    assert cli("run", "programs.py:ordered", "--file", "inputs.txt").out == "9 10\n\na b\n"
+
+
+def test_a_mean_of_different_symbols_is_refused(cli):
+    outcome = cli("run", "programs.py:average", "a", "b")
+    assert outcome.status == 2 and "cannot average" in outcome.err
+
+
+def test_a_wrong_name_lists_what_the_file_itself_defines(cli):
+    assert "It defines repeats, ordered, average, long, program. " in cli("run", "programs.py:answer", 1).err
+    assert "It defines same. " in cli("learn", "programs.py:answer").err
