@@ -1,3 +1,4 @@
+import signal
 import sys
 from dataclasses import dataclass
 
@@ -6,6 +7,11 @@ import pytest
 from tprog.cli import main
 
 pytest_plugins = ["browsing"]
+
+
+def pytest_configure():
+    """A shell starts a background job with Ctrl-C ignored, and the commands that tests start would inherit that."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @dataclass
