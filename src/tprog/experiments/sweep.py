@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 
+from tprog.cores import thread_count
 from tprog.errors import TprogError, suggest
 from tprog.experiments.comparison import grouped
 from tprog.experiments.dispatcher import Dispatcher, Listener, Tally
@@ -17,7 +18,6 @@ from tprog.experiments.spec import DataCache, Spec
 from tprog.experiments.sweep_file import SweepFile, parse_sweep, read_sweep_file
 from tprog.experiments.workers import LocalPool, Pool
 from tprog.gradient.settings import recipe_named
-from tprog.learning.learners import thread_count
 from tprog.store.runs import PathLike
 
 EXPERIMENTS = ("table-1", "ablation-1", "ablation-2", "ablation-3", "language")

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 import tempfile
 import threading
 import time
@@ -9,6 +10,7 @@ import traceback
 from collections.abc import Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
@@ -96,6 +98,14 @@ def _load_libraries(job: Job) -> None:
         torch.optim.Adam([torch.zeros(1)])  # the first optimiser imports much of PyTorch
 
 
+@cache
+def _usable_device(name: str) -> str:
+    """The device that this worker trains on. It says once if that cannot be its GPU."""
+    from tprog.training.devices import choose_device
+
+    return str(choose_device(name, lambda message: print(message, file=sys.stderr)))
+
+
 def _monitor(job: Job) -> Monitor:
     monitor = Monitor()
     monitor.start_clock(job.spec.values.get("time_limit"))
@@ -103,11 +113,12 @@ def _monitor(job: Job) -> Monitor:
 
 
 def _train_transformer(job: Job, splits: Splits, folder: Path) -> None:
+    import torch
+
     from tprog.learning.baseline import fit_baseline
     from tprog.learning.scoring import Scorer
-    from tprog.training.devices import choose_device
 
-    settings, device = job.spec.transformer_settings(), choose_device(job.device)
+    settings, device = job.spec.transformer_settings(), torch.device(_usable_device(job.device))
     fit_baseline(Scorer(splits), settings, device, _monitor(job), time.monotonic()).save(folder)
 
 
@@ -126,7 +137,8 @@ def _learn(job: Job, splits: Splits, folder: Path) -> None:
             (folder.parent / name).write_bytes(content)
         trained = load_model(folder.parent / runs.TRAINED_MODEL)
         journal.prepend(runs.Run(folder.parent).metrics())
-    resources = Resources(job.threads, job.device, workspace.checkpoint, trained, job.vectors)
+    device = job.device if job.spec.method == "search" else _usable_device(job.device)
+    resources = Resources(job.threads, device, workspace.checkpoint, trained, job.vectors)
     scorer = Scorer(splits)
     method, monitor = choose_method(splits.dataset, settings), journal.recording(_monitor(job))
     outcome = run_learners(method, splits.dataset, settings, resources, monitor)
@@ -189,7 +201,10 @@ class LocalPool:
 
     def close(self) -> None:
         for worker in self.started:
-            worker.shutdown(kill_workers=True)
+            if worker in self.idle:
+                worker.shutdown(wait=False)
+            else:
+                worker.shutdown(kill_workers=True)
 
     def _start(self) -> loky.ProcessPoolExecutor:
         worker = loky.ProcessPoolExecutor(1, initializer=_tie_to_parent, initargs=(os.getpid(),), env=self.environment)

@@ -9,6 +9,7 @@ from typing import Any
 
 import torch
 
+from tprog.cores import thread_count
 from tprog.data.metrics import percent
 from tprog.data.readers import ReadOptions, Source
 from tprog.data.sources import SourceOptions, load_source
@@ -19,7 +20,7 @@ from tprog.store import runs
 from tprog.store.folder import locked, swapping
 from tprog.store.ownership import own_files
 from tprog.store.runs import CONFIG, WEIGHTS
-from tprog.training.devices import choose_device
+from tprog.training.devices import choose_device, torch_threads
 from tprog.transformer.files import save_weights
 from tprog.transformer.model import CompiledModel
 from tprog.transformer.settings import Settings
@@ -95,7 +96,7 @@ def train_baseline(
     """
     began, monitor = time.monotonic(), replace(monitor) if monitor else Monitor()
     monitor.start_clock(time_limit)
-    settings, processor = Settings(layers, heads, width, steps, seed), choose_device(device)
+    settings, processor = Settings(layers, heads, width, steps, seed), choose_device(device, monitor.say)
     reading = reading or ReadOptions()
     options = SourceOptions(vocab_size, max_length, examples, data_seed, validation, test, causal, symbols, reading)
     with contextlib.nullcontext() if out is None else locked(Path(out)):
@@ -105,7 +106,8 @@ def train_baseline(
             scorer = Scorer(load_source(source, options, seconds))
         for note in scorer.splits.notes:
             monitor.say(note)
-        trained = fit_baseline(scorer, settings, processor, monitor, began)
+        with torch_threads(min(torch.get_num_threads(), thread_count(None))):
+            trained = fit_baseline(scorer, settings, processor, monitor, began)
         if old and monitor.interrupted.is_set():
             monitor.say(f"Stopped. The earlier baseline in {out} stays.")
             raise KeyboardInterrupt

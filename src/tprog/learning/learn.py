@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from tprog.cores import thread_count
 from tprog.data.examples import Splits
 from tprog.data.readers import ReadOptions, Source
 from tprog.data.sources import SourceOptions, load_source
@@ -16,7 +17,7 @@ from tprog.deadline import cut_off_at
 from tprog.errors import TprogError
 from tprog.gradient.settings import Shape
 from tprog.learning.journal import Journal, identity_of
-from tprog.learning.learners import Resources, choose_method, run_learners, thread_count
+from tprog.learning.learners import Resources, choose_method, run_learners
 from tprog.learning.result import Result, read_result, save_run
 from tprog.learning.scoring import Scorer
 from tprog.learning.settings import Settings

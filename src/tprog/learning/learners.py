@@ -1,7 +1,6 @@
 """The learners behind `learn` (search, training and refinement), and how they share its time limit."""
 
 import math
-import os
 import time
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -48,13 +47,6 @@ class Resources:
     trained: "TrainedModel | None" = None  # what these settings train, if another run has done so already
     vectors: "WordVectors | None" = None  # those that the settings name, if they are loaded already
     search_rounds: int = 0  # that an earlier attempt at this run completed
-
-
-def thread_count(threads: int | None) -> int:
-    """The number asked for, or else that of the cores that this process may use."""
-    if threads is not None and threads < 1:
-        raise TprogError(f"--threads is {threads}. Use 1 or more.")
-    return threads or (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
 
 
 def choose_method(dataset: Dataset, settings: Settings, *, timed: bool = False) -> str:
@@ -145,11 +137,11 @@ def _search(dataset: Dataset, settings: Settings, resources: Resources, monitor:
     return outcome
 
 
-def _plan(recipe: Recipe, settings: Settings, resources: Resources) -> "Plan":
+def _plan(recipe: Recipe, settings: Settings, resources: Resources, monitor: Monitor) -> "Plan":
     from tprog.gradient.trainer import Plan
     from tprog.training.devices import choose_device
 
-    device, checkpoint = choose_device(resources.device), resources.checkpoints / "training.safetensors"
+    device, checkpoint = choose_device(resources.device, monitor.say), resources.checkpoints / "training.safetensors"
     return Plan(settings.lengthened(recipe), settings.seed, settings.restarts, resources.threads, device, checkpoint)
 
 
@@ -157,7 +149,7 @@ def _train_language(dataset: Dataset, settings: Settings, resources: Resources, 
     with monitor.preparing():
         from tprog.gradient.language.learner import language_recipe, train_language
 
-    plan = _plan(language_recipe(settings.recipe, dataset), settings, resources)
+    plan = _plan(language_recipe(settings.recipe, dataset), settings, resources, monitor)
     vectors = resources.vectors or settings.vectors
     with cut_off_at(monitor.deadline_of(Stage.LEARNING)):
         trained = train_language(dataset, plan, monitor, vectors=vectors, shape=settings.shape)
@@ -172,7 +164,7 @@ def _train(dataset: Dataset, settings: Settings, resources: Resources, monitor: 
     model, finished, program = resources.trained, True, None
     with cut_off_at(monitor.deadline_of(Stage.LEARNING)):
         if model is None:
-            plan = _plan(recipe_named(settings.recipe), settings, resources)
+            plan = _plan(recipe_named(settings.recipe), settings, resources, monitor)
             seconds = monitor.seconds_left() * (_TRAINING_SHARE if settings.refine else 1)
             trained = train_one_hot(dataset, settings.shape or Shape(), plan, monitor.within(seconds))
             model, finished = trained.model, trained.finished

@@ -1,24 +1,30 @@
 """Where training runs: PyTorch's device, its threads and its global seed."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import torch
 
 from tprog.errors import TprogError
 
 
-def choose_device(name: str = "auto") -> torch.device:
-    """A CUDA GPU if there is one, and otherwise the CPU. Any other PyTorch device can be named."""
-    if name == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+def choose_device(name: str = "auto", say: Callable[[str], None] = lambda message: None) -> torch.device:
+    """For "auto", a CUDA GPU if there is one that works, and otherwise the CPU. Any PyTorch device can be named."""
+    if name == "auto" and not torch.cuda.is_available():
+        return torch.device("cpu")
     try:
-        device = torch.device(name)
+        device = torch.device("cuda" if name == "auto" else name)
         torch.Generator(device)
-        torch.zeros(1, device=device).cpu()
-    except (RuntimeError, AssertionError, ImportError) as error:
-        raise TprogError(f"PyTorch cannot use the device {name!r} here. Use --device auto or cpu.") from error
+        ones = torch.ones(2, 2, device=device)
+        (ones @ ones).cpu()  # a GPU that this build of PyTorch has no kernels for can still allocate memory
+    except (RuntimeError, AssertionError, ImportError, torch.cuda.DeferredCudaCallError) as error:
+        if name != "auto":
+            raise TprogError(f"PyTorch cannot use the device {name!r} here. Use --device auto or cpu.") from error
+        cause = str(error).partition("\n")[0].rstrip(".")
+        say(f"PyTorch finds a CUDA GPU but cannot use it ({cause}), so training runs on the CPU.")
+        return torch.device("cpu")
     return device
 
 
@@ -31,6 +37,17 @@ def seeded(seed: int) -> Iterator[None]:
 
 
 @contextlib.contextmanager
+def torch_threads(count: int) -> Iterator[None]:
+    """Sets the number of PyTorch's threads, and gives the caller's back afterwards."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+@contextlib.contextmanager
 def single_threaded_workers(count: int) -> Iterator[ThreadPoolExecutor]:
     """A pool of `count` threads, while PyTorch itself uses one.
 
@@ -39,10 +56,8 @@ def single_threaded_workers(count: int) -> Iterator[ThreadPoolExecutor]:
     """
     # Once it has freed a block this large, glibc keeps its heap between steps instead of faulting it in again.
     torch.empty(30 << 20, dtype=torch.uint8)
-    before = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        with ThreadPoolExecutor(count, initializer=torch.set_flush_denormal, initargs=(True,)) as pool:
-            yield pool
-    finally:
-        torch.set_num_threads(before)
+    # NumPy works out a type's limits on first use, and before 2.2 warns if that thread flushes denormals.
+    for precision in (np.float32, np.float64):
+        np.finfo(precision)
+    with torch_threads(1), ThreadPoolExecutor(count, initializer=torch.set_flush_denormal, initargs=(True,)) as pool:
+        yield pool
