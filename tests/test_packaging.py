@@ -1,7 +1,11 @@
+import ast
 import os
+import re
 import subprocess
 import sys
+import tomllib
 import zipfile
+from importlib.metadata import packages_distributions
 from pathlib import Path
 
 import tprog
@@ -21,6 +25,19 @@ def test_the_wheel_learns_outside_the_checkout(tmp_path):
     assert done.stdout.startswith(str(tmp_path / "installed"))
     assert (tmp_path / "run" / "report.html").exists()
     assert "Paper" in (tmp_path / "table" / "results.html").read_text(encoding="utf-8")
+
+
+def test_every_imported_package_is_declared():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    requirements = sum(project["optional-dependencies"].values(), project["dependencies"])
+    declared = {re.split("[<>=]", requirement)[0] for requirement in requirements}
+    nodes = [node for path in ROOT.glob("src/**/*.py") for node in ast.walk(ast.parse(path.read_bytes()))]
+    modules = {node.module for node in nodes if isinstance(node, ast.ImportFrom)}
+    modules |= {alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names}
+    providers = packages_distributions()
+    included = {*sys.stdlib_module_names, "compression", "tprog"}  # the second comes with Python 3.14
+    for package in {module.partition(".")[0] for module in modules} - included:
+        assert declared & {name.lower().replace("_", "-") for name in providers.get(package, [package])}, package
 
 
 def test_every_public_name_loads():
