@@ -64,6 +64,8 @@ def test_a_workbooks_first_sheet_is_read(read):
     examples, notes = read(workbook([["My data"], [], ["input", "output"], *ROWS]))
     assert examples == ROWS
     assert "Read only the first sheet" in notes
+    with pytest.raises(TprogError, match=r"Read only the first sheet .* not Notes"):
+        read(workbook([["A cover page"], ["June"]]))
 
 
 def test_cells_are_read_as_they_are_shown(read):

@@ -66,6 +66,16 @@ def test_a_test_file_labelled_minus_one_has_no_labels(saved):
         read_splits(reviews(1, 0), test=saved(json_lines(reviews(-1))))
 
 
+@pytest.mark.parametrize("label", [None, ""])
+def test_a_test_file_with_empty_labels_has_none(saved, label):
+    with pytest.raises(TprogError, match=r"has no labels.*run DIR --file"):
+        read_splits(reviews(1, 0), test=saved(json_lines(reviews(label))))
+
+
+def test_a_test_files_first_row_is_an_example_if_it_has_a_training_label(saved):
+    assert len(read_splits(reviews("pos", "neg"), test=saved("Superb,pos\nso very dull,neg\n")).test) == 2
+
+
 def test_a_split_labelled_minus_one_is_left_out():
     splits = read_splits({"train": reviews(1, 0), "test": reviews(-1)})
     assert "Left out the data (test), which has no labels." in splits.notes
@@ -85,6 +95,11 @@ def test_labels_are_matched_to_the_training_datas_spelling(saved):
 def test_labels_that_match_none_of_the_training_datas_are_refused():
     with pytest.raises(TprogError, match="has the labels neg, pos, and the training data have 0, 1"):
         read_splits(reviews(1, 0), test=reviews("pos", "neg"))
+
+
+@pytest.mark.parametrize("slip", ["POS", "pos.", "ｐｏｓ"])
+def test_a_label_typed_in_two_ways_is_pointed_out(slip):
+    assert any("differ only in" in note and slip in note for note in read_examples(reviews("pos", "neg", slip))[1])
 
 
 def test_numbers_stay_as_they_are_written():

@@ -28,6 +28,17 @@ def test_entries_are_spelled_out_though_most_have_spaces(read):
     assert read(content)[0][0] == ("b à ␣ c o n", "ɓ aː ˨˩ k ɔ n ˧˧")
 
 
+@pytest.mark.parametrize("content", [SOUNDS, "".join(f"{a}{b}t\t{a}{b}ts\n" for a in "bhp" for b in "aeiu")])
+def test_a_stray_blank_line_does_not_make_entries_sentences(read, content):
+    assert read(content.replace("\n", "\n\n", 1))[0] == read(content)[0]
+
+
+def test_a_word_and_its_sounds_are_not_joined_as_one_text(read):
+    entries = (SOUNDS + "tin pan\tt ɪ n p a n\n").splitlines()
+    with pytest.raises(TprogError, match="--input-column and --output-column"):
+        read("".join(f"{entry}\t{'NV'[n % 2]}\n" for n, entry in enumerate(entries)))
+
+
 def test_flags_override_the_splitting(read):
     assert read(SOUNDS, tokenizer="spaces")[0][2] == ("the", "ð ə")
     assert read(SOUNDS, output_tokenizer="characters")[0][2] == ("t h e", "ð ␣ ə")
@@ -38,7 +49,7 @@ def test_the_names_of_classes_are_not_spelled_out(read):
     assert read("input,output\n" + "".join(f"{a},{b}\n" for a, b in rows))[0] == rows
 
 
-@pytest.mark.parametrize("more", ["", "log in\tlogged in\tV;PST\n"])
+@pytest.mark.parametrize("more", ["", "log in\tlogged in\tV;PST\n", "pay up\tpaid up\tV;PST\n" * 6])
 def test_three_columns_of_forms_need_their_roles_named(read, more):
     with pytest.raises(TprogError, match="--input-column and --output-column"):
         read(FORMS + more)

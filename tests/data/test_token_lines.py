@@ -53,9 +53,29 @@ def test_a_line_that_could_be_a_comment_or_a_token_is_asked_about(read):
 
 
 @both_taggings
-@pytest.mark.parametrize("line", ["{i}\t{word}\t{tag}", "{i} {word} _ {tag} _", "{n}\t{i}\t{word}\t{tag}"])
+@pytest.mark.parametrize(
+    "line",
+    [
+        "{i}\t{word}\t{tag}",
+        "{i} {word} _ {tag} _",
+        "{n}\t{i}\t{word}\t{tag}",
+        "{i}.0 {word} {tag}",
+        "{n}-{i}\t0-{i}0\t{word}\t{tag}",
+        '"{i}" "{word}" "{tag}"',
+    ],
+)
 def test_a_column_that_counts_tokens_is_an_index(read, sentences, line):
     assert read(lines(sentences, line))[0] == sentences
+
+
+def test_one_faulty_number_leaves_an_index_an_index(read):
+    assert read(lines(ENTITIES, "{i}\t{word}\t{tag}").replace("2\tknow", "n/a\tknow"))[0] == ENTITIES
+
+
+def test_a_blank_line_does_not_end_a_sentence_whose_numbers_run_on(read):
+    examples, notes = read(lines(ENTITIES, "{i}\t{word}\t{tag}").replace("3\tJon", "\n3\tJon"))
+    assert examples == ENTITIES
+    assert "Left out 1 blank line" in notes and "line 8)" in notes
 
 
 def test_numbers_are_the_tokens_of_two_columns(read):

@@ -1,7 +1,8 @@
 """The checks on a user's examples before learning starts. Each raises an error, or returns notes to show."""
 
+import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from tprog.data.entities import are_entity_tags, is_entity_tag
 from tprog.data.examples import Example
@@ -84,17 +85,25 @@ def check_tags(examples: Sequence[Located]) -> None:
         )
 
 
-def likely_slips(examples: Sequence[Located], labelled: bool) -> list[str]:
-    """Notes on what is allowed but probably unintended."""
-    if labelled:
-        labels = {str(example.output[0]) for _, example in examples}
-        folded = Counter(label.casefold() for label in labels)
-        alike = sorted(label for label in labels if folded[label.casefold()] > 1 and len(label) > 1)
-        twice = sorted(name for label in labels if f"{label}.0" in labels for name in (label, f"{label}.0"))
-        faults = {"case": alike, "a final .0": twice}
-        return [
-            f"These labels differ only in {way}, and are kept apart: {listing(x)}." for way, x in faults.items() if x
-        ]
+def labels_alike(labels: Collection[str]) -> list[str]:
+    """Notes on labels that are probably one label, typed in two ways."""
+    folds: dict[str, Callable[[str], str]] = {
+        "case": str.casefold,
+        "a final .0": lambda label: label.removesuffix(".0"),
+        "a final full stop": lambda label: label.removesuffix("."),
+        "their Unicode form": lambda label: unicodedata.normalize("NFKC", label),
+    }
+    notes = []
+    for way, fold in folds.items():
+        counts = Counter(map(fold, labels))
+        alike = sorted(label for label in labels if counts[fold(label)] > 1)
+        if any(len(label) > 1 for label in alike):
+            notes.append(f"These labels differ only in {way}, and are kept apart: {listing(alike)}.")
+    return notes
+
+
+def uneven_outputs(examples: Sequence[Located]) -> list[str]:
+    """A note on a few outputs whose length breaks the pattern of the rest."""
     uneven = [place for place, example in examples if len(example.output) != len(example.tokens)]
     if 0 < len(uneven) <= len(examples) / 50:
         return [f"Outputs are as long as inputs, except in {counted(len(uneven), 'example')}: check {uneven[0]}."]

@@ -9,7 +9,7 @@ from typing import Any
 
 from tprog.data.readers.records import Cell, OutputKind, Place, Reading, Record, Request, cell_of, listing
 from tprog.data.readers.text_file import SAMPLED_LINES
-from tprog.errors import TprogError, suggest
+from tprog.errors import TprogError, counted, suggest
 
 _PROSE_NAMES = ("text", "sentence", "words", "question", "review", "tweet", "message", "content")
 INPUT_NAMES = ("input", "inputs", "tokens", *_PROSE_NAMES, "input_ids")
@@ -69,7 +69,9 @@ def choose_columns(names: Sequence[str], rows: Sequence[Row], request: Request, 
         output = next(iter(_by_name(tuple(OUTPUT_NAMES), names, inputs, where)), None)
     chosen = _by_content(Columns(inputs, output), names, rows[:: 1 + len(rows) // SAMPLED_LINES])
     if not chosen.inputs or (request.need_output and chosen.output is None):
-        known = f"The columns are {listing(names)}" if any(names) else f"There are {len(names)} columns, without names"
+        known = (
+            f"The columns are {listing(names)}" if any(names) else f"It has {counted(len(names), 'column')}, unnamed"
+        )
         raise TprogError(
             f"{where}: cannot tell which column is the input and which the output. {known}. "
             "Name them `input` and `output` (or `label`), or choose with --input-column and --output-column."
@@ -102,14 +104,18 @@ def _by_content(chosen: Columns, names: Sequence[str], rows: Sequence[Row]) -> C
     elif output is None and len(free) == (1 if inputs else 2):
         output = max(free)
     rest = tuple(index for index in free if index != output)
-    if not inputs and (len(rest) == 1 or (output in classes and _are_texts([free[index] for index in rest]))):
+    labelled = output in classes and not all(";" in cell for cell in free[output])  # `V;PST` may well be an input
+    if not inputs and (len(rest) == 1 or (labelled and _are_texts([free[index] for index in rest]))):
         inputs = rest
     return Columns(inputs, output)
 
 
 def _are_texts(columns: Sequence[Sequence[str]]) -> bool:
-    """Whether the columns are parts of one text, as a title and a body are, and not words or forms of one phrase."""
+    """Whether the columns are parts of one text, as a title and a body are, and not forms or sounds of one phrase."""
     if not columns or not all(" " in "".join(cells) for cells in columns):
+        return False
+    spelled = any(len("".join(cells).encode()) < 2.5 * len(" ".join(cells).split()) for cells in columns)
+    if spelled and any(sum(" " in cell for cell in cells) < len(cells) / 2 for cells in columns):
         return False
     long = any(
         sum(cell.count(" ") > 3 or len(cell.encode()) > 40 for cell in cells) > len(cells) / 2 for cells in columns

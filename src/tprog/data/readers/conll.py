@@ -7,7 +7,15 @@ from itertools import groupby, pairwise
 
 from tprog.data.entities import OUTSIDE, are_entity_tags, is_entity_tag, typed_spelling_of
 from tprog.data.readers.columns import Columns, describe_columns, find_column, plain_name, same_column
-from tprog.data.readers.conll_lines import DOCUMENT_START, Fields, comment_lines, mended, split_fields, uses_tabs
+from tprog.data.readers.conll_lines import (
+    DOCUMENT_START,
+    Fields,
+    comment_lines,
+    mended,
+    split_fields,
+    unquoted,
+    uses_tabs,
+)
 from tprog.data.readers.records import Reading, Record, Request, excerpt, left_out
 from tprog.data.readers.tables import find_header, is_table
 from tprog.data.readers.text_file import SAMPLED_LINES, TextFile
@@ -19,7 +27,7 @@ Sentence = list[Line]
 
 _NAME = "CoNLL columns"
 _LONGEST_USUAL_SENTENCE = 200
-_INDEX = re.compile(r"(?:\w+[-_.:])?(\d{1,9})\.?")
+_INDEX = re.compile(r"(?:\w+[-_.:])??(\d{1,9})(?:\.0?)?")
 _NOT_A_WORD = re.compile(r"\d+[-.]\d+")  # the index of a multiword token or an empty node
 
 
@@ -52,9 +60,12 @@ def _has_token_lines(file: TextFile, need_output: bool) -> bool:
         # Sentences followed by all their tags have this shape too, but not an index.
         sequences = width >= 5 and sum(is_entity_tag(row[-2]) for row in rows if len(row) > 2) > len(rows) / 2
         return not sequences or all(_INDEX.fullmatch(row[0]) for row in rows)
-    if any("\t" in line and " " in line.strip().split("\t")[0] for line in lines[:20]):
+    cells = [line.strip().split("\t") for line in lines[:20] if "\t" in line]
+    if any(" " in row[0] for row in cells) or sum(" " in row[-1] for row in cells) > len(cells) / 2:
         return False
     sentences = len(re.findall("x+", "".join("x" if line.strip() else " " for line in head)))
+    if need_output and sentences <= 3 and len(last) > max(8, 0.9 * len(rows)):  # a word list with a stray blank line
+        return False
     grouped = sentences >= (2 if need_output else 3) and 1.5 < len(rows) / sentences < _LONGEST_USUAL_SENTENCE
     if need_output or width == 1:
         return grouped and (width > 1 or not need_output)
@@ -63,7 +74,7 @@ def _has_token_lines(file: TextFile, need_output: bool) -> bool:
 
 
 def read_conll(file: TextFile, request: Request) -> Reading:
-    sentences, width, notes = _split(file, request)
+    sentences, width, notes = _split(unquoted(file), request)
     if not sentences:
         return Reading(file.name, _NAME, [])
     names = [""] * width
@@ -151,6 +162,7 @@ def _usual_columns(sentences: Sequence[Sentence], names: Sequence[str], request:
     if last > 0 and OUTSIDE in values(0) and typed_spelling_of(values(0)) and not are_entity_tags(values(last)):
         return 1, 0
     numbering = [index for index in range(last - 1) if _counts(column(index)) or _names_sentences(column(index))]
+    numbering += [index for index in range(1, last - 1) if all(map(_NOT_A_WORD.fullmatch, values(index)))]  # offsets
     token = next(index for index in range(len(names)) if index not in numbering)
     token = next((index for index in range(last) if plain_name(names[index]) in TOKEN_NAMES), token)
     if token == 0:
@@ -163,7 +175,7 @@ def _usual_columns(sentences: Sequence[Sentence], names: Sequence[str], request:
 
 def _counts(column: Sequence[Sequence[str]]) -> bool:
     """Whether the cells count up within each sentence, but for a few slips."""
-    if not all(_INDEX.fullmatch(cell) for cells in column for cell in cells):
+    if sum(bool(_INDEX.fullmatch(cell)) for cells in column for cell in cells) < 0.9 * sum(map(len, column)):
         return False
     if sum(cell.isdecimal() for cells in column for cell in cells) > sum(map(len, column)) / 2:
         column = [[cell for cell in cells if cell.isdecimal()] for cells in column]
@@ -194,6 +206,7 @@ def read_sentences(
     if token == tag and request.need_output:
         raise same_column(where)
     indexed = token > 0 and all(any(fields[0].isdecimal() for _, fields in sentence) for sentence in sentences)
+    sentences, breaks = _rejoined(sentences) if indexed else (sentences, [])
     shared: dict[str, str] = {}  # one string for each word saves most of a large corpus's memory
     records, empty, extra = [], [], []
     for sentence in sentences:
@@ -211,7 +224,24 @@ def read_sentences(
         if tokens:
             records.append(Record(file.place(sentence[0][0]), tuple(tokens), tuple(tags)))
     notes = notes + left_out(extra, "line", "of multiword tokens and empty nodes")
+    notes += left_out([file.place(index) for index in breaks], "blank line", "inside a numbered sentence")
     notes += left_out(empty, "line", "without a token")
     if len(names) > 2 or token > 0:
         notes.append(describe_columns(file.name, names, Columns((token,), tag)))
     return Reading(file.name, format_name, records, "tags", True, notes)
+
+
+def _rejoined(sentences: Sequence[Sentence]) -> tuple[Sequence[Sentence], list[int]]:
+    """The sentences, joined where their tokens' numbers run on over a blank line; and the indices of those lines."""
+    starts = Counter(sentence[0][1][0] for sentence in sentences)
+    if max(starts["0"], starts["1"]) < 0.75 * len(sentences):
+        return sentences, []
+    joined, breaks = [sentences[0]], []
+    for sentence in sentences[1:]:
+        (index, fields), (_, before) = sentence[0], joined[-1][-1]
+        if fields[0] != "1" and before[0].isdecimal() and fields[0] == str(int(before[0]) + 1):
+            joined[-1] = joined[-1] + sentence
+            breaks.append(index - 1)
+        else:
+            joined.append(sentence)
+    return joined, breaks

@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 from tprog.data.entities import OUTSIDE, are_entity_tags, is_entity_tag
 from tprog.data.readers.text_file import TextFile
@@ -13,12 +14,21 @@ DOCUMENT_START = "-DOCSTART-"
 Fields = list[str]
 
 _KEY_AND_VALUE = re.compile(r"#+ ?(newdoc|newpar|[\w.-]+ ?=)|# [\w-]+: ")
+_QUOTED = re.compile(r'(?<!\S)"((?:["\\]"|[^"])*)"(?!\S)')
 _TABS, _SPACES = re.compile(" *\t[ \t]*"), re.compile("[ \t]+")
 
 
 def uses_tabs(lines: Sequence[str]) -> bool:
     lines = [line for line in lines if not line.startswith("#")] or lines
     return sum("\t" in line for line in lines) > len(lines) / 2
+
+
+def unquoted(file: TextFile) -> TextFile:
+    """The file without the quotation marks that R and spreadsheets can put around every field."""
+    if not all(re.search(r'(^|\s)"[^"]*"\s*$', line) for line in file.sample() if line[0] != "#"):
+        return file
+    lines = [_QUOTED.sub(lambda field: re.sub(r'["\\]"', '"', field[1]), line) for line in file.lines]
+    return replace(file, lines=lines)
 
 
 def split_fields(line: str, tabs: bool) -> Fields:

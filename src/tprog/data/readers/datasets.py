@@ -3,13 +3,14 @@
 import os
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from random import Random
 from typing import Any
 
 from tprog.data.examples import Dataset, Example, Examples, Splits, fit_layout, vocabulary_of
-from tprog.data.readers.checks import Located, check_contradictions, check_limits, likely_slips
+from tprog.data.readers.checks import Located, check_contradictions, check_limits, labels_alike, uneven_outputs
 from tprog.data.readers.formats import read_file, read_folder
 from tprog.data.readers.in_memory import load_hugging_face, read_object
 from tprog.data.readers.interpretation import (
@@ -20,7 +21,7 @@ from tprog.data.readers.interpretation import (
     splitter_for,
     to_example,
 )
-from tprog.data.readers.labels import Unlabelled, labels_of, settle_labels
+from tprog.data.readers.labels import RUN_INSTEAD, Unlabelled, labels_of, settle_labels
 from tprog.data.readers.options import ReadOptions
 from tprog.data.readers.records import Reading, Request, left_out, listing
 from tprog.data.readers.summary import compare_splits, describe_first, describe_interpretation, describe_reading
@@ -53,15 +54,16 @@ def read_splits(
     max_length: int | None = None,
 ) -> Splits:
     """The source in splits. One that is not given is a seeded tenth. Inputs past `max_length` tokens are left out."""
-    readings = _read_source(source, "train", options)
+    readings = _read_source(source, "train", options.encoding, _request(options))
     if "train" not in readings:
         raise TprogError(f"The data have only the splits {listing(readings)}. Give them one named train.")
     given = {role: named for role, named in (("validation", validation), ("test", test)) if named is not None}
-    readings |= {role: _read_one(named, role, options) for role, named in given.items()}
     meaning = interpret(_not_empty(readings["train"]), options)
     notes: list[str] = []
     located = {"train": _examples(readings["train"], meaning, options, max_length, None, notes)}
     known = labels_of(located["train"])
+    request = _request(options, labels=known if meaning.labelled else ())
+    readings |= {role: _read_one(named, role, options.encoding, request) for role, named in given.items()}
     for role in [role for role in readings if role != "train"]:
         try:
             located[role] = _examples(readings[role], meaning, options, max_length, known, notes)
@@ -89,8 +91,9 @@ def read_examples(
     source: Source, options: ReadOptions = _DEFAULTS, program: Program | None = None
 ) -> tuple[Examples, tuple[str, ...]]:
     """All of a source's examples, and notes. With `program`, they are read as its own training data were."""
-    reading = _not_empty(_read_one(source, "test", options, program=program))
     known = set() if program is None else _outputs_of(program)
+    request = _request(options, program, known if program and program.layout.answer != "each" else ())
+    reading = _not_empty(_read_one(source, "test", options.encoding, request))
     meaning = interpret(reading, options) if program is None else interpret_for(program, known, reading, options)
     notes: list[str] = []
     examples = _examples(reading, meaning, options, None, known, notes)
@@ -106,13 +109,25 @@ def read_inputs(
 
     The vocabulary of `program` settles what a few lines cannot: whether a comma, an arrow or a tag is a token.
     """
-    reading = _read_one(source, "test", options, need_output=False, program=program)
-    splitter = splitter_for(reading, options, tokenizer, _tokens_of(program))
+    request = replace(_request(options, program), need_output=False)
+    reading = _read_one(source, "test", options.encoding, request)
+    splitter = splitter_for(reading, options, tokenizer, request.vocabulary)
     return [split_input(record, splitter) for record in reading.records]
 
 
-def _tokens_of(program: Program | None) -> frozenset[str]:
-    return frozenset(map(str, program.vocabulary or ())) if program else frozenset()
+def _request(options: ReadOptions, program: Program | None = None, labels: Collection[str] = ()) -> Request:
+    return Request(
+        options.format,
+        options.input_column,
+        options.output_column,
+        options.keep_labels,
+        options.header,
+        options.comments,
+        options.sentence_column,
+        need_output=True,
+        vocabulary=frozenset(map(str, program.vocabulary or ())) if program else frozenset(),
+        labels=frozenset(labels),
+    )
 
 
 def _outputs_of(program: Program) -> set[str]:
@@ -122,27 +137,14 @@ def _outputs_of(program: Program) -> set[str]:
     return {token for token in map(spell, values or ()) if token is not None}
 
 
-def _read_source(
-    source: Source, role: str, options: ReadOptions, need_output: bool = True, program: Program | None = None
-) -> dict[str, Reading]:
+def _read_source(source: Source, role: str, encoding: str | None, request: Request) -> dict[str, Reading]:
     """The source's records by role: all under `role`, unless the source has splits of its own."""
-    request = Request(
-        options.format,
-        options.input_column,
-        options.output_column,
-        options.keep_labels,
-        options.header,
-        options.comments,
-        options.sentence_column,
-        need_output,
-        _tokens_of(program),
-    )
     origin, held = f"the {role} data", source
     if isinstance(source, str) and source.startswith(HUGGING_FACE):
         origin, held = source, load_hugging_face(source.removeprefix(HUGGING_FACE))
     if isinstance(held, str | os.PathLike):
         path = Path(held).expanduser()
-        return {role: (read_folder if path.is_dir() else read_file)(path, options.encoding, request)}
+        return {role: (read_folder if path.is_dir() else read_file)(path, encoding, request)}
     if isinstance(held, Mapping) and _holds_splits(held):
         return _read_parts(held, origin if held is not source else "the data", request)
     if isinstance(held, Mapping) and held is not source:
@@ -179,10 +181,8 @@ def _read_parts(parts: Mapping[str, Any], origin: str, request: Request) -> dict
     return readings
 
 
-def _read_one(
-    source: Source, role: str, options: ReadOptions, need_output: bool = True, program: Program | None = None
-) -> Reading:
-    readings = _read_source(source, role, options, need_output, program)
+def _read_one(source: Source, role: str, encoding: str | None, request: Request) -> Reading:
+    readings = _read_source(source, role, encoding, request)
     if role not in readings and len(readings) > 1:
         raise TprogError(f"The {role} data have the splits {listing(readings)}, and none named {role}. Pass one.")
     return readings.get(role) or next(iter(readings.values()))
@@ -203,6 +203,8 @@ def _examples(
     notes: list[str],
 ) -> list[Located]:
     """The reading's examples, checked against any `known` labels. What there is to say of them is added to `notes`."""
+    if known and meaning.labelled and reading.records and not any(record.output for record in reading.records):
+        raise Unlabelled(f"{reading.origin} has no labels to score against. {RUN_INSTEAD}")
     read = [(record.place, to_example(record, meaning)) for record in _not_empty(reading).records if record.input]
     empty = [record.place for record in reading.records if not record.input]
     empty += [place for place, example in read if not example.tokens]
@@ -211,7 +213,7 @@ def _examples(
     if not kept or len(long) == len(read):
         raise TprogError(f"No example in {reading.origin} has 1 to {max_length} tokens. Raise --max-length.")
     check_limits(kept, meaning.language)
-    remarks = likely_slips(kept, meaning.labelled)
+    remarks = labels_alike(labels_of(kept)) if meaning.labelled or meaning.aligned else uneven_outputs(kept)
     if not options.keep_labels:
         kept = settle_labels(kept, meaning, known, remarks)
     if not labels_of(kept):

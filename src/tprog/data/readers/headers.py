@@ -29,9 +29,9 @@ def recurring_labels(top: Cells, below: Sequence[Cells]) -> set[int]:
     return {index for index, cells in columns.items() if top[index] in cells and holds_classes([top[index], *cells])}
 
 
-def is_header(top: Cells, below: Sequence[Cells]) -> bool:
+def is_header(top: Cells, below: Sequence[Cells], request: Request) -> bool:
     """Whether the first row is all short names, none is a label, and one does not look like the values below it."""
-    if recurring_labels(top, below):
+    if recurring_labels(top, below) or any(len(cell) > 1 and cell in request.labels for cell in top):
         return False
     columns = {index: _column(index, top, below) for index, name in enumerate(top) if name}
     if names_token_rows(top) or any(_names_numbers(top[index], cells) for index, cells in columns.items()):

@@ -11,6 +11,8 @@ from tprog.data.readers.interpretation import Interpretation
 from tprog.data.readers.records import left_out, listing
 from tprog.errors import TprogError, counted
 
+RUN_INSTEAD = "To get the program's outputs for it, use `tprog run DIR --file FILE`."
+
 _IGNORED = ("-100", "-100.0")  # PyTorch's `ignore_index`
 _PLACEHOLDERS = {"-1", "-1.0", *_IGNORED, "?", "_", "-", "none", "null", "nan", "n/a", "unk", "unknown", "unlabeled"}
 
@@ -49,7 +51,7 @@ def _refuse_placeholders(examples: Sequence[Located], known: Collection[str]) ->
     if len(labels) == 1 and (label := min(labels)).lower() in _PLACEHOLDERS and _plain(label) not in map(_plain, known):
         raise Unlabelled(
             f"Every label in {examples[0][0].origin} is {label}, which the training data never have, so it has no "
-            "labels to score against. To get the program's outputs for it, use `tprog run DIR --file FILE`."
+            f"labels to score against. {RUN_INSTEAD}"
         )
 
 

@@ -28,6 +28,7 @@ class Request:
     sentence_column: str | int | None
     need_output: bool
     vocabulary: frozenset[str] = frozenset()  # of the program that the examples are for
+    labels: frozenset[str] = frozenset()  # of that program, or of the training data that the examples go with
 
 
 class Place(NamedTuple):

@@ -29,11 +29,13 @@ def read_workbook(file: Unpacked, request: Request) -> Reading:
     if not table.sample():
         return Reading(table.name, "spreadsheet", [])
     table.check_line_lengths()
-    reading = read_table(table, replace(request, format="tsv"))
+    others = [f"Read only the first sheet of {file.path}, and not {listing(titles[1:])}."] if titles[1:] else []
+    try:
+        reading = read_table(table, replace(request, format="tsv"))
+    except TprogError as error:
+        raise TprogError(" ".join([str(error), *others])) from error
     reading.format = reading.format.replace("TSV", f"sheet {titles[0]!r}")
-    if titles[1:]:
-        notes.append(f"Read only the first sheet of {file.path}, and not {listing(titles[1:])}.")
-    reading.notes += notes
+    reading.notes += notes + others
     return reading
 
 

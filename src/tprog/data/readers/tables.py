@@ -90,7 +90,9 @@ def read_table(file: TextFile, request: Request) -> Reading:
         return Reading(file.name, _FORMAT_NAMES[separator], [])
     where, top = rows[0]
     below = [cells for _, cells in rows[1:SAMPLED_LINES]]
-    has_header = (header is not None or headers.is_header(top, below)) if request.header is None else request.header
+    has_header = (
+        (header is not None or headers.is_header(top, below, request)) if request.header is None else request.header
+    )
     width = _width(top) if has_header else Counter(_width(cells) for _, cells in rows).most_common(1)[0][0]
     names = top[:width] if has_header else [""] * width
     repeats = [place for place, cells in rows[1:] if has_header and cells == top]

@@ -164,7 +164,9 @@ def _find_key(
 
 def _could_be_key(cells: Sequence[str], name: str) -> bool:
     """Whether the cells count tokens, or are short names that each fill one run of rows."""
-    if not cells[0] or any(cell.count(" ") > 1 or cell == _NOT_A_TOKEN for cell in cells):
+    if not cells[0] or _NOT_A_TOKEN in cells:
+        return False
+    if sum(cell.count(" ") > 1 for cell in cells) > len(cells) / 20:
         return False
     filled = [cell for cell in cells if cell]
     runs = 1 + sum(a != b for a, b in pairwise(filled))
