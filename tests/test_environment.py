@@ -55,6 +55,7 @@ def test_a_gpu_that_cannot_run_gives_way_to_the_cpu(cli, tmp_path, monkeypatch, 
 
     def without_kernels(*size, device=None, **options):
         if str(device) == "cuda":
+            monkeypatch.setattr(torch.cuda, "is_available", lambda: False)  # or optimisers look for a real driver
             raise RuntimeError("CUDA error: no kernel image is available\nCompile with TORCH_USE_CUDA_DSA")
         return ones(*size, device=device, **options)
 
