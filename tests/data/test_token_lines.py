@@ -165,3 +165,32 @@ def test_rows_that_could_be_tokens_or_examples_are_asked_about(read):
 def test_markers_in_place_of_blank_lines_are_pointed_out(read, above, between):
     with pytest.raises(TprogError, match=f"look like a token and a tag, but line 1 is '{above}'. Blank lines must"):
         read(lines(PARTS_OF_SPEECH, "{word} {tag}", above, between))
+
+
+@both_taggings
+@pytest.mark.parametrize("line", ["{word}\t{tag}", "{word} {tag}"])
+@pytest.mark.parametrize(
+    "heading", ["// {n}", "#S{n} news", "%% sent{n}", "; {text}", "Sentence: {n}", "<s id={n}>", "// {n}\n// {text}"]
+)
+def test_comments_with_other_marks_are_left_out_where_they_open_the_sentences(read, sentences, line, heading):
+    examples, notes = read(lines(sentences, line, heading))
+    assert examples == sentences
+    assert "--no-comments" in notes
+
+
+@pytest.mark.parametrize("opener", ["<s> START", "// X", "{n}. LS", "({n}) LS", "@user{n} NOUN", "[CLS] c{n}"])
+def test_a_token_that_opens_every_sentence_stays(read, opener):
+    examples, _ = read(lines(PARTS_OF_SPEECH, "{word} {tag}", opener))
+    assert examples[0][0] == opener.format(n=1).split()[0] + " Owls hunt late ."
+
+
+def test_a_numbered_opener_with_a_plausible_tag_is_asked_about(read):
+    content = lines(PARTS_OF_SPEECH, "{word} {tag}", "#{n} NUM")
+    with pytest.raises(TprogError, match="--comments or --no-comments"):
+        read(content)
+    assert read(content, comments=True)[0] == PARTS_OF_SPEECH
+    assert read(content, comments=False)[0][0][0] == "#1 Owls hunt late ."
+
+
+def test_comments_may_follow_a_header(read):
+    assert read("TOKEN\tNE\n" + lines(ENTITIES, above="# news:id = {n}"))[0] == ENTITIES

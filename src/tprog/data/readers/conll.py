@@ -11,6 +11,7 @@ from tprog.data.readers.conll_lines import (
     DOCUMENT_START,
     Fields,
     comment_lines,
+    heading_lines,
     mended,
     split_fields,
     unquoted,
@@ -46,7 +47,7 @@ def is_conll(file: TextFile, request: Request) -> bool:
 
 def _has_token_lines(file: TextFile, need_output: bool) -> bool:
     """Lines of equally many one-word fields that end in entity tags, or that blank lines group into sentences."""
-    head = [line for line in file.lines[:SAMPLED_LINES] if not line.startswith("#")]
+    head = [line for line in file.lines[:SAMPLED_LINES] if not line.startswith(("#", "// ", "%% ", ";; "))]
     lines = [line for line in head if line.strip()]
     rows = [[line[0], *line.split()] if re.match(r"[^\S\t]+\t", line) else line.split() for line in lines]
     if not rows or any(row[0] == DOCUMENT_START for row in rows):
@@ -107,6 +108,8 @@ def _split(file: TextFile, request: Request) -> tuple[list[Sentence], int, list[
         comments = comment_lines(file, rows, width)
     else:
         comments = {index for index, line in enumerate(file.lines) if request.comments and line.startswith("#")}
+    if request.comments is not False:
+        comments |= heading_lines(file, rows, width, comments, ask=request.comments is None)
     lines = [line for line in enumerate(rows) if line[0] not in comments]
     slips = []
     if width > 1 and (odd := [line for line in lines if len(line[1]) not in (0, width)]):
@@ -117,7 +120,7 @@ def _split(file: TextFile, request: Request) -> tuple[list[Sentence], int, list[
             slips += [file.place(index)] * all(map(str.strip, fields))
     starts = [file.place(index) for index, line in enumerate(file.lines) if line.startswith(DOCUMENT_START)]
     notes = left_out(starts, f"{DOCUMENT_START} line", "between documents")
-    for note in left_out([file.place(index) for index in sorted(comments)], "comment", "starting with #"):
+    for note in left_out([file.place(index) for index in sorted(comments)], "comment", "among the tokens"):
         notes.append(f"{note} --no-comments reads such lines as tokens.")
     if slips:
         notes.append(f"Split {counted(len(slips), 'line')} at another separator than the rest: check {slips[0]}.")

@@ -13,7 +13,8 @@ DOCUMENT_START = "-DOCSTART-"
 
 Fields = list[str]
 
-_KEY_AND_VALUE = re.compile(r"#+ ?(newdoc|newpar|[\w.-]+ ?=)|# [\w-]+: ")
+_KEY_AND_VALUE = re.compile(r"#+ ?(newdoc|newpar|[\w.:-]+ ?=)|# [\w-]+: ")
+_MARK = re.compile(r"[#%/;*<!@=-]+|[^\W\d_]+")
 _QUOTED = re.compile(r'(?<!\S)"((?:["\\]"|[^"])*)"(?!\S)')
 _TABS, _SPACES = re.compile(" *\t[ \t]*"), re.compile("[ \t]+")
 
@@ -83,6 +84,51 @@ def comment_lines(file: TextFile, rows: Sequence[Fields], width: int) -> set[int
     return comments
 
 
+def heading_lines(file: TextFile, rows: Sequence[Fields], width: int, taken: Collection[int], ask: bool) -> set[int]:
+    """The indices of lines such as `// 7` or `Sentence 7`: one mark opens most sentences, in lines that all differ.
+
+    `taken` are the comments that are already known. With `ask`, lines that could as well be tokens are refused.
+    """
+    starts = [index for index, fields in enumerate(rows) if fields and (index == 0 or not rows[index - 1])]
+    marks = Counter(match[0] for index in starts if index not in taken and (match := _MARK.match(file.lines[index])))
+    mark, count = marks.most_common(1)[0] if marks else ("", 0)
+    if width < 2 or count < max(3, 0.8 * len(starts)):
+        return set()
+    leading: set[int] = set()
+    for index in starts:
+        while index < len(rows) and file.lines[index].startswith(mark):
+            leading.add(index)
+            index += 1
+    others = (fields for index, fields in enumerate(rows) if index not in leading and index not in taken)
+    tags = _Tags({fields[-1] for fields in others if len(fields) == width})
+
+    def is_token(index: int) -> bool:
+        words = file.lines[index].split()
+        fits = len(rows[index]) == width or len(words) == width
+        return fits and (words[-1] in tags.known or (tags.entities and tags.admits(words[-1])))
+
+    first = [index for index in starts if index in leading]
+    odd = [index for index in first if not is_token(index)]
+    if not tags.known or len(odd) <= len(first) / 2 or len({file.lines[index] for index in first}) < 0.9 * len(first):
+        return set()
+    fitting = [index for index in odd if len(rows[index]) == width]
+    # Without a number, `<s> question` is a start token that carries its sentence's label.
+    number, numbered = (r"\d\W*$", odd) if mark.isalpha() else (r"\d", fitting)
+    if not all(re.search(number, file.lines[index]) for index in numbered):
+        return set()
+    ends = {rows[index][-1] for index in fitting}
+    if ask and len(fitting) == len(odd) > len(ends) and all(map(tags.admits, ends)):
+        raise _comment_or_token(file, odd[0])
+    return {*first, *(index for index in leading if not is_token(index))}
+
+
+def _comment_or_token(file: TextFile, index: int) -> TprogError:
+    return TprogError(
+        f"{file.place(index)} is {file.lines[index]!r}, and so every sentence starts. It could be a "
+        "comment, or a token and its tag. Say which, with --comments or --no-comments."
+    )
+
+
 class _Tags:
     """The tags of the file's words."""
 
@@ -122,8 +168,5 @@ def _recurring_openers(
         elif (
             first == "#" and len(strange) == len(ends) and len(indices) >= max(3, sentences) and tags.admits(strange[0])
         ):
-            raise TprogError(
-                f"{file.place(indices[0])} is {file.lines[indices[0]]!r}, and so every sentence starts. It could be a "
-                "comment, or a token and its tag. Say which, with --comments or --no-comments."
-            )
+            raise _comment_or_token(file, indices[0])
     return comments

@@ -21,7 +21,7 @@ class ReadOptions:
         language: Whether inputs are natural language, in which any word may come, or symbols of a closed vocabulary.
         keep_labels: Keep labels as they are written: TREC's fine ones, the file's own entity scheme, `-100`, `1.0`.
         header: Whether a table's first row names its columns.
-        comments: Whether the lines of CoNLL columns that start with `#` are comments, or tokens.
+        comments: Whether lines of CoNLL columns such as `# 1` or `// 1` are comments, or tokens.
         sentence_column: In a table of one token a row, the column that tells the sentences apart. `"blank"` says that
             empty rows do, and `"none"` that each row is an example.
         output_tokenizer: How an output that is text is split, as `tokenizer` says of inputs.
