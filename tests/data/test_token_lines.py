@@ -60,6 +60,10 @@ def test_a_line_that_could_be_a_comment_or_a_token_is_asked_about(read):
         "{i} {word} _ {tag} _",
         "{n}\t{i}\t{word}\t{tag}",
         "{i}.0 {word} {tag}",
+        "{i}.00 {word} {tag}",
+        "{i}E+00\t{word}\t{tag}",
+        "{i}.000000000000000000e+00 {word} {tag}",
+        "{i}0\t{i}4\t{word}\t{tag}",
         "{n}-{i}\t0-{i}0\t{word}\t{tag}",
         '"{i}" "{word}" "{tag}"',
     ],
@@ -87,6 +91,7 @@ def test_entity_tags_can_come_before_their_tokens(read):
     examples, notes = read(lines(ENTITIES, "{tag}\t{word}"))
     assert examples == ENTITIES
     assert "the input is column 2, and the output column 1" in notes
+    assert read(lines(ENTITIES, "{tag}\t{i}0\t{i}4\t{word}"))[0] == ENTITIES
 
 
 def test_of_two_tag_columns_the_note_names_both(read):
@@ -135,6 +140,8 @@ def test_a_space_before_a_tab_is_a_token(read, saved):
         ("sentence_id,words,labels\n", "{n},{word},{tag}"),
         ("Word;Tag;Sentence #\n", "{word};{tag};Sentence: {n}"),
         ("position,token,tag\n", "{i},{word},{tag}"),
+        ("position,token,tag\n", "{i}.0,{word},{tag}"),
+        ("sentence_id,class,before\n", "{n},{tag},{word}"),
         ("", "{n}\t{word}\t{tag}"),
         ("", '{{"sent": "s{n}", "token": "{word}", "tag": "{tag}"}}'),
     ],

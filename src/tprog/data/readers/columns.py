@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 from itertools import islice, pairwise
 from typing import Any
 
-from tprog.data.readers.records import Cell, OutputKind, Place, Reading, Record, Request, cell_of, listing
+from tprog.data.readers.records import Cell, OutputKind, Place, Reading, Record, Request, cell_of, listing, whole_number
 from tprog.data.readers.text_file import SAMPLED_LINES
 from tprog.errors import TprogError, counted, suggest
 
@@ -126,7 +126,7 @@ def _are_texts(columns: Sequence[Sequence[str]]) -> bool:
 
 
 def _is_row_index(cells: Sequence[str]) -> bool:
-    numbers = [int(cell) for cell in cells if cell.isdecimal() and len(cell) < 19]
+    numbers = [number for number in map(whole_number, cells) if number is not None]
     return len(numbers) == len(cells) > 2 and all(a < b for a, b in pairwise(numbers))
 
 

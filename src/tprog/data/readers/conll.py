@@ -17,7 +17,7 @@ from tprog.data.readers.conll_lines import (
     unquoted,
     uses_tabs,
 )
-from tprog.data.readers.records import Reading, Record, Request, excerpt, left_out
+from tprog.data.readers.records import Reading, Record, Request, excerpt, left_out, whole_number
 from tprog.data.readers.tables import find_header, is_table
 from tprog.data.readers.text_file import SAMPLED_LINES, TextFile
 from tprog.data.readers.token_rows import NONE, TOKEN_NAMES, names_token_rows, read_token_rows
@@ -28,7 +28,7 @@ Sentence = list[Line]
 
 _NAME = "CoNLL columns"
 _LONGEST_USUAL_SENTENCE = 200
-_INDEX = re.compile(r"(?:\w+[-_.:])??(\d{1,9})(?:\.0?)?")
+_INDEX = re.compile(r"(?:\w+[-_.:])??(\d{1,9})\.?")
 _NOT_A_WORD = re.compile(r"\d+[-.]\d+")  # the index of a multiword token or an empty node
 
 
@@ -60,7 +60,7 @@ def _has_token_lines(file: TextFile, need_output: bool) -> bool:
     if width > 1 and (usual or (OUTSIDE in last and typed_spelling_of(last))):
         # Sentences followed by all their tags have this shape too, but not an index.
         sequences = width >= 5 and sum(is_entity_tag(row[-2]) for row in rows if len(row) > 2) > len(rows) / 2
-        return not sequences or all(_INDEX.fullmatch(row[0]) for row in rows)
+        return not sequences or all(_index(row[0]) is not None for row in rows)
     cells = [line.strip().split("\t") for line in lines[:20] if "\t" in line]
     if any(" " in row[0] for row in cells) or sum(" " in row[-1] for row in cells) > len(cells) / 2:
         return False
@@ -162,10 +162,13 @@ def _usual_columns(sentences: Sequence[Sentence], names: Sequence[str], request:
     last = len(names) - 1
     if last == 1 and not request.need_output and _counts(column(0)) and len(set(values(1))) > len(values(1)) / 2:
         return 1, 0
+    offsets = [n for i in range(last - 1) if last > 2 and _are_offsets(column(i), column(i + 1)) for n in (i, i + 1)]
     if last > 0 and OUTSIDE in values(0) and typed_spelling_of(values(0)) and not are_entity_tags(values(last)):
-        return 1, 0
-    numbering = [index for index in range(last - 1) if _counts(column(index)) or _names_sentences(column(index))]
-    numbering += [index for index in range(1, last - 1) if all(map(_NOT_A_WORD.fullmatch, values(index)))]  # offsets
+        return next(index for index in range(1, last + 1) if index not in offsets), 0
+    numbering = offsets + [
+        index for index in range(last - 1) if _counts(column(index)) or _names_sentences(column(index))
+    ]
+    numbering += [index for index in range(1, last - 1) if all(map(_NOT_A_WORD.fullmatch, values(index)))]  # as `0-4`
     token = next(index for index in range(len(names)) if index not in numbering)
     token = next((index for index in range(last) if plain_name(names[index]) in TOKEN_NAMES), token)
     if token == 0:
@@ -176,13 +179,26 @@ def _usual_columns(sentences: Sequence[Sentence], names: Sequence[str], request:
     return token, [*entities, *(index for index, tags in after.items() if not tags <= {"_", "-"}), last][0]
 
 
+def _index(cell: str) -> int | None:
+    """The number in `7`, `7.0`, `7.` or `3-7`."""
+    number = whole_number(cell)
+    return int(match[1]) if number is None and (match := _INDEX.fullmatch(cell)) else number
+
+
+def _are_offsets(starts: Sequence[Sequence[str]], ends: Sequence[Sequence[str]]) -> bool:
+    """Whether two columns say where in a text each token starts and ends."""
+    rows = [[whole_number(cell) for pair in zip(*cells) for cell in pair] for cells in zip(starts, ends)]
+    steps = [step for row in rows for step in pairwise(row)]
+    return len(steps) > len(rows) and all(a is not None and b is not None and a <= b for a, b in steps)
+
+
 def _counts(column: Sequence[Sequence[str]]) -> bool:
     """Whether the cells count up within each sentence, but for a few slips."""
-    if sum(bool(_INDEX.fullmatch(cell)) for cells in column for cell in cells) < 0.9 * sum(map(len, column)):
+    if sum(_index(cell) is not None for cells in column for cell in cells) < 0.9 * sum(map(len, column)):
         return False
     if sum(cell.isdecimal() for cells in column for cell in cells) > sum(map(len, column)) / 2:
         column = [[cell for cell in cells if cell.isdecimal()] for cells in column]
-    numbers = [[int(match[1]) for cell in cells if (match := _INDEX.fullmatch(cell))] for cells in column]
+    numbers = [[number for number in map(_index, cells) if number is not None] for cells in column]
     steps = [b - a for row in numbers for a, b in pairwise(row)]
     return bool(steps) and steps.count(1) >= 0.85 * len(steps)
 

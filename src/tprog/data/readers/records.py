@@ -1,6 +1,7 @@
 """What every reader is given, a `Request`, and returns: a `Reading` of examples as they were written."""
 
 import math
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from numbers import Real
@@ -13,6 +14,8 @@ Cell = str | tuple[str | None, ...]
 
 OutputKind = Literal["label", "tags", "any"]
 """One label for an input, one tag for each token, or whatever the data turn out to hold."""
+
+_COUNT = re.compile(r"\d{1,18}(\.0*)?|\d(\.\d+)?[eE]\+?0?\d")
 
 
 @dataclass(frozen=True)
@@ -84,6 +87,13 @@ def _spelled(value: Any, place: Place) -> str | None:
 
 def excerpt(text: str, limit: int = 60) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def whole_number(cell: str) -> int | None:
+    """The count that a cell spells, as `7` does, or as `7.0` and `7E+00` do when it was exported as a float."""
+    if not _COUNT.fullmatch(cell):
+        return None
+    return int(cell) if cell.isdecimal() else int(float(cell)) if float(cell).is_integer() else None
 
 
 def few_values(cells: Sequence[object]) -> bool:

@@ -18,7 +18,7 @@ from tprog.data.readers.columns import (
     plain_name,
     same_column,
 )
-from tprog.data.readers.records import Place, Reading, Record, Request, left_out
+from tprog.data.readers.records import Place, Reading, Record, Request, left_out, whole_number
 from tprog.data.readers.text_file import SAMPLED_LINES
 from tprog.errors import TprogError
 
@@ -28,6 +28,7 @@ NONE, BLANK = "none", "blank"
 _TAG_NAMES = ("ner", "ner_tag", "ner_tags", "tag", "tags", "upos", "pos", "pos_tag", "pos_tags")
 _SENTENCE_NAME = re.compile(r"(.*_)?(sent|sentence|seq|sequence|utt|utterance)_?(id|idx|index|no|nr|num|number|#)?\.?")
 _ID_NAME = re.compile(r"(.*_)?(id|idx|index|doc|document|docid)")
+_NUMBERED = re.compile(r"\D*\d+|")
 _NOT_A_TOKEN = "a list"
 
 Starts = list[int]
@@ -108,7 +109,12 @@ def _token_and_tag(
         return [index for name in usual for index in free if plain[index] == name and index != token]
 
     if token is None:
-        words = [index for index in free if not all(re.fullmatch(r"\D*\d+|", cell) for cell in sample[index])]
+        words = [
+            index
+            for index in free
+            if plain[index] not in (*_TAG_NAMES, "label", "class")
+            and not all(_NUMBERED.fullmatch(cell) or whole_number(cell) is not None for cell in sample[index])
+        ]
         token = next(iter(named((*TOKEN_NAMES, *INPUT_NAMES)) or words), None)
     if tag is None:
         rest = [index for index in reversed(free) if index != token and any(sample[index])]
@@ -175,10 +181,12 @@ def _could_be_key(cells: Sequence[str], name: str) -> bool:
 
 def _counts_tokens(cells: Sequence[str]) -> bool:
     """Whether the cells count up from 0 or 1, again and again."""
-    if cells[0] not in ("0", "1") or not all(cell.isdecimal() and len(cell) < 10 for cell in cells):
+    if (first := whole_number(cells[0])) not in (0, 1):
         return False
-    steps = [(int(a), int(b)) for a, b in pairwise(cells)]
-    return all(b in (a + 1, int(cells[0])) for a, b in steps) and sum(b > a for a, b in steps) >= len(steps) / 2
+    numbers = [number for number in map(whole_number, cells) if number is not None]
+    steps = list(pairwise(numbers))
+    counted = len(numbers) == len(cells) and all(b in (a + 1, first) for a, b in steps)
+    return counted and sum(b > a for a, b in steps) >= len(steps) / 2
 
 
 def _starts(rows: Sequence[Row], key: int | str, names: Sequence[str]) -> Starts:
