@@ -96,8 +96,11 @@ def test_entity_tags_can_come_before_their_tokens(read):
 
 def test_of_two_tag_columns_the_note_names_both(read):
     content = lines(ENTITIES, "{i}\t{word}\t{tag}\tO", "#\tletter/{n}\t[2010-03-0{n}]")
-    assert "the input is column 2, and the output column 4; not used: column 1, column 3" in read(content, "a.tsv")[1]
-    assert read(content, "a.tsv", output_column=3)[0] == ENTITIES
+    examples, notes = read(content, "a.tsv")
+    assert examples == ENTITIES
+    assert "the input is column 2, and the output column 3; not used: column 1, column 4" in notes
+    assert read(content, "a.tsv", output_column=4)[0][0][1] == "O O O O"
+    assert read(lines(ENTITIES, "{i}\t{word}\tB-NP\t{tag}"))[0] == ENTITIES
 
 
 @pytest.mark.parametrize(
@@ -201,3 +204,10 @@ def test_a_numbered_opener_with_a_plausible_tag_is_asked_about(read):
 
 def test_comments_may_follow_a_header(read):
     assert read("TOKEN\tNE\n" + lines(ENTITIES, above="# news:id = {n}"))[0] == ENTITIES
+
+
+@pytest.mark.parametrize("line", ["{word}\t{tag}", "{word}\tN\t{tag}"])
+def test_words_before_a_tab_may_hold_spaces(read, line):
+    content = lines(PARTS_OF_SPEECH, line).replace("e\t", "e x y\t").replace("s\t", "s z\t", 3)
+    examples, _ = read(content)
+    assert examples[0] == ("Owls␣z hunt late␣x␣y .", "NOUN VERB ADV PUNCT") and len(examples) == 4

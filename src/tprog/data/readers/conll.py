@@ -49,6 +49,8 @@ def _has_token_lines(file: TextFile, need_output: bool) -> bool:
     """Lines of equally many one-word fields that end in entity tags, or that blank lines group into sentences."""
     head = [line for line in file.lines[:SAMPLED_LINES] if not line.startswith(("#", "// ", "%% ", ";; "))]
     lines = [line for line in head if line.strip()]
+    if _has_compounds(lines):
+        lines = [re.sub(r"(?<=\S) (?=\S)", "_", line) for line in lines]
     rows = [[line[0], *line.split()] if re.match(r"[^\S\t]+\t", line) else line.split() for line in lines]
     if not rows or any(row[0] == DOCUMENT_START for row in rows):
         return bool(rows)
@@ -72,6 +74,15 @@ def _has_token_lines(file: TextFile, need_output: bool) -> bool:
         return grouped and (width > 1 or not need_output)
     # Paragraphs of equally long inputs have this shape too, but their lines end in the tokens that they start with.
     return grouped and len(last - {row[0] for row in rows}) > len(last) / 2
+
+
+def _has_compounds(lines: Sequence[str]) -> bool:
+    """Whether, before a tab and a tag, a minority of words have spaces in them, as in Vietnamese."""
+    rows = [line.strip().split("\t") for line in lines if "\t" in line.strip()]
+    spaces = [row[0].count(" ") for row in rows if " " in row[0]]
+    tags = [row[-1] for row in rows]
+    ended = sum(row[0] in ".?!" for row in rows) > 1 or typed_spelling_of(tags) is not None
+    return ended and 0 < len(spaces) < len(rows) / 2 and max(spaces) < 6 and " " not in "".join(tags)
 
 
 def read_conll(file: TextFile, request: Request) -> Reading:
@@ -176,6 +187,8 @@ def _usual_columns(sentences: Sequence[Sentence], names: Sequence[str], request:
     # After an index, the last columns are often empty, or name the annotator.
     after = {index: set(values(index)) for index in range(last, token, -1)}
     entities = [index for index, tags in after.items() if tags == {OUTSIDE} or are_entity_tags(tags)]
+    if len(entities) > 1 and not {"B-NP", "I-NP"} & after[entities[1]]:  # the sparser holds nested entities
+        entities = sorted(entities[:2], key=lambda index: values(index).count(OUTSIDE))
     return token, [*entities, *(index for index, tags in after.items() if not tags <= {"_", "-"}), last][0]
 
 
