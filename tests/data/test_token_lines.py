@@ -211,3 +211,19 @@ def test_words_before_a_tab_may_hold_spaces(read, line):
     content = lines(PARTS_OF_SPEECH, line).replace("e\t", "e x y\t").replace("s\t", "s z\t", 3)
     examples, _ = read(content)
     assert examples[0] == ("Owls␣z hunt late␣x␣y .", "NOUN VERB ADV PUNCT") and len(examples) == 4
+
+
+@pytest.mark.parametrize("line", ["{word}\t{tag}\t_", "{i}\t{word}\t_\t_\t{tag}\t_\t0\tdep\t_\t_"])
+def test_an_empty_column_is_not_learned(read, line):
+    with pytest.raises(TprogError, match=r"Every tag .* is _.* --output-column"):
+        read(lines(PARTS_OF_SPEECH, line))
+
+
+def test_sentences_without_blank_lines_are_pointed_out(saved):
+    with pytest.raises(TprogError, match="Put a blank line after each sentence"):
+        read_splits(saved(lines(ENTITIES, between="")))
+
+
+def test_characters_with_their_place_in_a_word_are_language(saved):
+    sentences = [(f"{a}0 {b}1 好0", "B-PER I-PER O") for a, b in ("小明", "老王", "阿强", "大山")]
+    assert read_splits(saved(lines(sentences))).dataset.vocabulary is None

@@ -59,6 +59,8 @@ def read_splits(
         raise TprogError(f"The data have only the splits {listing(readings)}. Give them one named train.")
     given = {role: named for role, named in (("validation", validation), ("test", test)) if named is not None}
     meaning = interpret(_not_empty(readings["train"]), options)
+    if len(given) < 2 and readings["train"].format.startswith("CoNLL") and len(readings["train"].records) == 1:
+        raise TprogError(f"{readings['train'].origin} holds one sentence. Put a blank line after each sentence.")
     notes: list[str] = []
     located = {"train": _examples(readings["train"], meaning, options, max_length, None, notes)}
     known = labels_of(located["train"])

@@ -103,12 +103,17 @@ def _labelled(reading: Reading, inputs: Sequence[Sequence[str]], sample: Sequenc
 def _is_language(inputs: Sequence[Sequence[str]], prose: bool) -> bool:
     """Whether the tokens are words and, unless the format already says prose, a few are common and many rare."""
     counts = Counter(token for tokens in inputs for token in tokens)
-    words = sum(n for token, n in counts.items() if token[:2].isalpha() and (len(token) > 1 or token >= "\u0e00"))
+    words = sum(n for token, n in counts.items() if _starts_as_word(token))
     if words <= counts.total() / 3:
         return False
     rare = sum(count == 1 for count in counts.values())
     skewed = max(counts.values()) >= 3 * counts.total() / len(counts)
     return prose or (len(counts) >= 20 and rare >= len(counts) / 10 and skewed) or (len(counts) > 200 and skewed)
+
+
+def _starts_as_word(token: str) -> bool:
+    """With two letters, or with one from Thai onwards, whose scripts are split into characters."""
+    return token[0].isalpha() if token >= "\u0e00" else len(token) > 1 and token[:2].isalpha()
 
 
 def _tags_tokens(inputs: Sequence[Sequence[str]], outputs: Sequence[Sequence[str | None]]) -> bool:

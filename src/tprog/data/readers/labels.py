@@ -31,6 +31,11 @@ def settle_labels(
     """The examples, with the labels that they mean. `known` are the training data's, if these are other data."""
     if known:
         _refuse_placeholders(examples, known)
+    elif meaning.aligned and (labels := labels_of(examples)) in ({"_"}, {"-"}, {"*"}):
+        raise Unlabelled(
+            f"Every tag in {examples[0][0].origin} is {min(labels)}, which marks an empty column. "
+            "Name the column of tags with --output-column."
+        )
     examples = _without_ignored(examples, meaning, known or (), notes)
     if known:
         examples = _respelled(examples, meaning, known, notes)
