@@ -100,7 +100,19 @@ def test_of_two_tag_columns_the_note_names_both(read):
     assert examples == ENTITIES
     assert "the input is column 2, and the output column 3; not used: column 1, column 4" in notes
     assert read(content, "a.tsv", output_column=4)[0][0][1] == "O O O O"
-    assert read(lines(ENTITIES, "{i}\t{word}\tB-NP\t{tag}"))[0] == ENTITIES
+
+
+@pytest.mark.parametrize(
+    ("header", "line"),
+    [
+        ("", "{word}\tN\t{tag}\tO"),
+        ("", "{i}\t{word}\tB-NP\t{tag}"),
+        ("", "{i}\t{word}\tS-SEG\t{tag}"),
+        ("TOKEN\tNE\tMISC\n", "{word}\t{tag}\tline{n}"),
+    ],
+)
+def test_the_outer_entities_are_found_among_other_columns(read, header, line):
+    assert read(header + lines(ENTITIES, line))[0] == ENTITIES
 
 
 @pytest.mark.parametrize(

@@ -182,14 +182,20 @@ def _usual_columns(sentences: Sequence[Sentence], names: Sequence[str], request:
     numbering += [index for index in range(1, last - 1) if all(map(_NOT_A_WORD.fullmatch, values(index)))]  # as `0-4`
     token = next(index for index in range(len(names)) if index not in numbering)
     token = next((index for index in range(last) if plain_name(names[index]) in TOKEN_NAMES), token)
-    if token == 0:
-        return 0, last
-    # After an index, the last columns are often empty, or name the annotator.
-    after = {index: set(values(index)) for index in range(last, token, -1)}
-    entities = [index for index, tags in after.items() if tags == {OUTSIDE} or are_entity_tags(tags)]
-    if len(entities) > 1 and not {"B-NP", "I-NP"} & after[entities[1]]:  # the sparser holds nested entities
-        entities = sorted(entities[:2], key=lambda index: values(index).count(OUTSIDE))
-    return token, [*entities, *(index for index, tags in after.items() if not tags <= {"_", "-"}), last][0]
+    tag = last
+    if token > 0 or plain_name(names[last]) == "misc":  # the last columns are often empty, or name the annotator
+        after = {index: set(values(index)) for index in range(last, token, -1)}
+        entities = [index for index, tags in after.items() if tags == {OUTSIDE} or are_entity_tags(tags)]
+        tag = [*entities, *(index for index, tags in after.items() if not tags <= {"_", "-"}), last][0]
+    return token, tag - 1 if tag - 1 > token and _are_nested(values(tag - 1), values(tag)) else tag
+
+
+def _are_nested(outer: Sequence[str], inner: Sequence[str]) -> bool:
+    """Whether the `inner` tags mark only a few entities, within those of the `outer` ones and of like types."""
+    if OUTSIDE not in outer or "B-NP" in outer or not all(map(is_entity_tag, {*outer, *inner})):
+        return False
+    outer_types, inner_types = ([tag[2:5] for tag in tags if tag != OUTSIDE] for tags in (outer, inner))
+    return len(inner_types) < len(outer_types) / 2 and not (inner_types and set(inner_types).isdisjoint(outer_types))
 
 
 def _index(cell: str) -> int | None:
