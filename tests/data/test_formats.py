@@ -252,3 +252,39 @@ def test_lines_of_inputs_are_not_taken_for_another_format(saved, content, name):
 
 def test_inputs_are_read_from_columns_of_any_tags(saved):
     assert read_inputs(saved("We PRP\nmet VBD\n. .\n\n" * 3)) == [("We", "met", ".")] * 3
+
+
+PLURALS = [(" ".join(word), " ".join(word + "s")) for word in ("cat", "hen", "owl", "yak", "cod", "emu", "bee", "ant")]
+
+
+@pytest.mark.parametrize(("first", "second"), [("tgt", "src"), ("answer", "prompt"), ("y", "x")])
+def test_an_output_can_come_before_its_input(read, first, second):
+    assert read(f"{first},{second}\n" + "".join(f"{b},{a}\n" for a, b in PLURALS))[0] == PLURALS
+
+
+@pytest.mark.parametrize(
+    ("top", "row"),
+    [
+        ("Author:,Kim\nDate:,2020-01-01\n,\nSingular,Plural\n", "{},{}"),
+        ("Singular,Plural\n\n", "{},{}"),
+        ("| input | output |\n|---|:---:|\n", "| {} | {} |"),
+    ],
+)
+def test_titles_and_rules_are_not_examples(read, top, row):
+    assert read(top + "".join(row.format(*pair) + "\n" for pair in PLURALS), "a.csv")[0] == PLURALS
+
+
+def test_an_empty_row_near_the_top_loses_no_example(read):
+    rows = [f"{a},{b}\n" for a, b in PLURALS]
+    assert read("".join([rows[0], "\n", *rows[1:]]), "a.csv")[0] == PLURALS
+
+
+def test_texts_are_joined_beside_a_named_label(read):
+    rows = "".join(f"Day {n} at sea,The wind rose to force {n} at noon,{n % 2}\n" for n in range(8))
+    assert read("title,body,label\n" + rows)[0][0] == ("Day 0 at sea The wind rose to force 0 at noon", "0")
+
+
+@pytest.mark.parametrize("item", ["np.int64({})", "np.str_('{}')", "tensor({})"])
+def test_lists_of_printed_scalars(read, item):
+    one, two = item.format(1), item.format(20)
+    assert read(f'input,output\n"[{one}, {two}]","[{two}, {one}]"\n')[0] == [("1 20", "20 1")]

@@ -20,6 +20,8 @@ OUTPUT_NAMES: dict[str, OutputKind] = {
     **dict.fromkeys(("labels", "target"), "any"),
     **dict.fromkeys(("coarse_label", "class", "category", "sentiment"), "label"),
 }
+_FIRST_OF_TWO = ("src", "source", "prompt", "x", "in")
+_SECOND_OF_TWO = ("tgt", "trg", "answer", "completion", "response", "result", "y", "out")
 
 Row = tuple[Place, Sequence[Any]]
 ABSENT = object()  # the cell of a key that an example lacks
@@ -102,9 +104,11 @@ def _by_content(chosen: Columns, names: Sequence[str], rows: Sequence[Row]) -> C
     if output is None and len(classes) == 1 and (inputs or len(free) > 1):
         output = classes[0]
     elif output is None and len(free) == (1 if inputs else 2):
-        output = max(free)
+        turned = plain_name(names[min(free)]) in _SECOND_OF_TWO or plain_name(names[max(free)]) in _FIRST_OF_TWO
+        output = min(free) if turned else max(free)
     rest = tuple(index for index in free if index != output)
-    labelled = output in classes and not all(";" in cell for cell in free[output])  # `V;PST` may well be an input
+    labels = [] if output is None else [str(cells[output]) for _, cells in rows]
+    labelled = holds_classes(labels) and not all(";" in cell for cell in labels)  # `V;PST` may well be an input
     if not inputs and (len(rest) == 1 or (labelled and _are_texts([free[index] for index in rest]))):
         inputs = rest
     return Columns(inputs, output)

@@ -11,7 +11,8 @@ from tprog.data.readers.records import Place, excerpt
 from tprog.data.readers.text_file import SAMPLED_LINES
 from tprog.errors import TprogError
 
-_ITEM = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|-?\d+(?:\.\d*)?|None|null|[Tt]rue|[Ff]alse""")
+_VALUE = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|-?\d+(?:\.\d*)?|None|null|[Tt]rue|[Ff]alse"""
+_ITEM = re.compile(rf"{_VALUE}|(?:np\.\w+|tensor)\((?:{_VALUE})\)")
 _LIST = re.compile(rf"\[\s*(?:(?:{_ITEM.pattern})(?:(?:\s*,\s*|\s+)(?:{_ITEM.pattern}))*\s*)?\]")
 
 
@@ -47,6 +48,8 @@ def _items(cell: str, place: Place) -> list[str | None] | None:
 
 def _item(text: str) -> str | None:
     """The token that an item of a list stands for. Numbers stay as they were spelled."""
+    if text.endswith(")"):
+        text = text[text.index("(") + 1 : -1]
     if text[0] not in "'\"":
         return None if text in ("None", "null") else text.lower()
     if "\\" not in text:

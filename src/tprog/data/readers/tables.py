@@ -18,6 +18,8 @@ TextRow = tuple[Place, list[str]]
 
 _FORMAT_NAMES = {"\t": "TSV", ",": "CSV", ";": "CSV with semicolons", "|": "CSV with bars"}
 _MAX_TITLE_LINES = 30
+_MOST_TITLE_ROWS = 6  # of several cells each
+_MARKDOWN_RULE = re.compile(r"\s*(\| ?:?-{3,}:? ?)+\|\s*")
 _SEPARATOR_HINT = re.compile(r'"?sep=(.)"?', re.IGNORECASE)
 
 
@@ -82,9 +84,11 @@ def read_table(file: TextFile, request: Request) -> Reading:
     header = find_header(file, request)
     start, separator = header or (0, _guess_separator(file, request) or ("\t" if request.format == "tsv" else ","))
     rows = _rows(file, start, separator)
+    if separator == "|":
+        rows = [row for row in rows if not _MARKDOWN_RULE.fullmatch(file.lines[row[0].number - 1])]
     titles = [file.place(index) for index in range(start) if file.lines[index].strip(f' "{separator}')]
     if header is None:
-        first = next((n for n, (_, cells) in enumerate(rows[:_MAX_TITLE_LINES]) if sum(map(bool, cells)) > 1), 0)
+        first = _first_row(rows, request)
         titles, rows = [place for place, _ in rows[:first]], rows[first:]
     if not rows:
         return Reading(file.name, _FORMAT_NAMES[separator], [])
@@ -105,6 +109,17 @@ def read_table(file: TextFile, request: Request) -> Reading:
         reading.notes += headers.describe(where, top, below, has_header, request)
     reading.notes += left_out(titles, "line", "above the table") + left_out(repeats, "repeat", "of the header")
     return reading
+
+
+def _first_row(rows: Sequence[TextRow], request: Request) -> int:
+    """The index of the row below any titles, which have one cell each, or stand apart above a header."""
+    numbers = [place.number for place, _ in rows[:SAMPLED_LINES]]
+    gaps = [n for n in range(1, len(numbers)) if numbers[n] > numbers[n - 1] + 1]
+    if gaps and (last := gaps[-1]) <= min(_MOST_TITLE_ROWS, len(rows) / 4) and request.header is not False:
+        top, *below = (cells for _, cells in rows[last:SAMPLED_LINES])
+        if headers.is_header(top, below, request) and not headers.is_header(rows[0][1], below, request):
+            return last
+    return next((n for n, (_, cells) in enumerate(rows[:_MAX_TITLE_LINES]) if sum(map(bool, cells)) > 1), 0)
 
 
 def _rows(file: TextFile, start: int, separator: str) -> list[TextRow]:
