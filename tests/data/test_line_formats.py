@@ -60,3 +60,15 @@ def test_abbadingo_words(read):
 def test_plain_text_is_refused_with_its_first_line_and_a_form_that_would_do(read):
     with pytest.raises(TprogError, match=r"line 1 is 'ta·ble'.*`a b c -> c b a`"):
         read("ta·ble\nlem·on\n")
+
+
+def test_arrows_with_comments_or_the_other_way_round(read):
+    content = "# some plurals\n\n" + "".join(f"{word} -> {word}s\n" for word in WORDS)
+    examples, notes = read(content)
+    assert examples[0] == ("c a t", "c a t s") and "Left out 1 comment" in notes
+    assert read(content, input_column=2)[0][0] == ("c a t s", "c a t")
+
+
+def test_a_label_may_come_before_three_bars(read):
+    content = "".join(f"{n % 2} ||| the {word} sat\n" for n, word in enumerate(WORDS))
+    assert read(content)[0][1] == ("the hen sat", "1")

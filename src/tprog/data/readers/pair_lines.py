@@ -2,16 +2,18 @@
 
 import re
 from collections import Counter
+from dataclasses import replace
 
-from tprog.data.readers.columns import INPUT_NAMES, OUTPUT_NAMES, Columns, plain_name, read_columns
+from tprog.data.readers.columns import INPUT_NAMES, OUTPUT_NAMES, Columns, choose_columns, plain_name, read_columns
 from tprog.data.readers.printed_lists import with_lists
-from tprog.data.readers.records import Place, Reading, Record, Request, excerpt, listing
+from tprog.data.readers.records import Place, Reading, Record, Request, excerpt, left_out, listing
 from tprog.data.readers.tables import constant_separators, find_header
 from tprog.data.readers.text_file import TextFile
 from tprog.errors import TprogError, counted
 
 _SCAN_LINE = re.compile(r"(?:IN|INPUT):(.*?)(?:\s(?:OUT|OUTPUT):(.*))?", re.IGNORECASE)
 _ARROW = re.compile(r"(?<![<=-])(?:\|?-{1,3}>|={1,3}>|[~–—]>)(?!>)|[→⇒⟶⟹↦⟼➔➜➝➞⇨⇾]|➡\ufe0f?|(?<!\S)\|\|\|(?!\S)")
+_COMMENT = re.compile(r"(#+|//) ?[^\W\d_]{2}")
 _QUOTED = re.compile(r"""'[^']*'|"[^"]*\"""")
 
 
@@ -31,6 +33,14 @@ def read_scan(file: TextFile, request: Request) -> Reading:
     return Reading(file.name, "IN: and OUT: lines", records)
 
 
+def _is_comment(line: str) -> bool:
+    return bool(_COMMENT.match(line)) and not _ARROW.search(line)
+
+
+def _sample(file: TextFile) -> list[str]:
+    return [line for line in file.sample()[:300] if not _is_comment(line.strip())] or file.sample()
+
+
 def _arrows(lines: list[str], share: float) -> list[str]:
     """The arrows that are once on at least this share of the lines."""
     once: Counter[str] = Counter()
@@ -46,7 +56,7 @@ def _unknown(arrows: list[str], request: Request) -> list[str]:
 
 def is_arrows(file: TextFile, request: Request) -> bool:
     """An arrow can also be a token in a table's cell. Where nothing tells which it is, the file is refused."""
-    lines = file.sample()[:300]
+    lines = _sample(file)
     arrows = _unknown(_arrows(lines, 0.8 if request.need_output else 1), request)
     if not arrows or find_header(file, request):
         return False
@@ -67,23 +77,30 @@ def is_arrows(file: TextFile, request: Request) -> bool:
 
 
 def read_arrows(file: TextFile, request: Request) -> Reading:
-    lines = file.sample()[:300]
+    lines = _sample(file)
     arrows = _unknown(_arrows(lines, 0.8), request) or _arrows(lines, 0)[:1] or ["->"]
     if len(arrows) > 1:
         raise TprogError(
             f"The lines of {file.name} could be split at any of {listing(arrows)}. "
             "Put a tab between each input and its output instead."
         )
-    rows = [(place, _sides(line, arrows[0], place)) for place, line in file.filled()]
+    comments = [place for place, line in file.filled() if _is_comment(line)]
+    rows = [(place, _sides(line, arrows[0], place)) for place, line in file.filled() if not _is_comment(line)]
+    if not rows:
+        return Reading(file.name, "text", [])
     if all(_QUOTED.fullmatch(side) for _, sides in rows for side in sides):
         rows = [(place, [side[1:-1] for side in sides]) for place, sides in rows]
     where, top = rows[0]
     named = plain_name(top[0]) in INPUT_NAMES and plain_name(top[1]) in OUTPUT_NAMES
     has_header = named if request.header is None else request.header
     names, chosen = top if has_header else ["", ""], Columns((0,), 1)
+    # Bars point neither way, and some corpora put the label before them.
+    if arrows[0] == "|||" or request.input_column is not None or request.output_column is not None:
+        chosen = choose_columns(names, rows[has_header:], replace(request, need_output=True), where)
     reading = read_columns(
         file.name, f"lines split at {arrows[0]}", names, with_lists(rows[has_header:], chosen), chosen
     )
+    reading.notes += left_out(comments, "comment", "without an arrow")
     if has_header:
         reading.notes.append(f"Took {where} as a header; --no-header reads it as an example.")
     return reading
