@@ -72,3 +72,11 @@ def test_arrows_with_comments_or_the_other_way_round(read):
 def test_a_label_may_come_before_three_bars(read):
     content = "".join(f"{n % 2} ||| the {word} sat\n" for n, word in enumerate(WORDS))
     assert read(content)[0][1] == ("the hen sat", "1")
+
+
+def test_cmudict(read):
+    content = ";;; version 1\nCAT  K AE1 T\nCAT(1)  K AA1 T\nOWL  AW1 L\nO'HEN  OW0 HH EH1 N\n"
+    examples, notes = read(content)
+    assert examples == [("C A T", "K AE1 T"), ("O W L", "AW1 L"), ("O ' H E N", "OW0 HH EH1 N")]
+    assert "further pronunciation" in notes
+    assert read("CAT,K AE1 T\nHEN,HH EH1 N\n")[0][0] == ("C A T", "K AE1 T")

@@ -48,7 +48,8 @@ def flags_for(parameter: str, build: Callable[..., Any]) -> Callable[[Callable[.
 
 def read_options(
     format: Annotated[
-        str | None, Option(help="json, csv, tsv, conll, conllu, trec, fasttext, scan, arrows, abbadingo or text.")
+        str | None,
+        Option(help="json, csv, tsv, conll, conllu, trec, fasttext, scan, arrows, abbadingo, cmudict or text."),
     ] = None,
     encoding: Annotated[str | None, Option(help="The file's encoding, such as cp1251.")] = None,
     input_column: Annotated[str | None, Option(help="By name or by number from 1; several are joined: 2,3.")] = None,
@@ -59,7 +60,7 @@ def read_options(
         bool, Option("--keep-labels", help="Keep labels as written: TREC's fine ones, any entity scheme, -100.")
     ] = False,
     header: Annotated[bool | None, Option(help="Whether a table's first row names its columns.")] = None,
-    comments: Annotated[bool | None, Option(help="Whether CoNLL lines that start with # are comments.")] = None,
+    comments: Annotated[bool | None, Option(help="Whether CoNLL lines such as # 1 or // 1 are comments.")] = None,
     sentence_column: Annotated[
         str | None, Option(help="With one token a row, what tells sentences apart: a column, blank or none.")
     ] = None,

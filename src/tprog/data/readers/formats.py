@@ -6,7 +6,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from tprog.data.readers import abbadingo, conll, conllu, labelled_lines, objects, pair_lines, plain_text, tables
+from tprog.data.readers import (
+    abbadingo,
+    cmudict,
+    conll,
+    conllu,
+    labelled_lines,
+    objects,
+    pair_lines,
+    plain_text,
+    tables,
+)
 from tprog.data.readers.packing import Unpacked, unpack
 from tprog.data.readers.parquet import is_parquet, read_parquet
 from tprog.data.readers.records import Reading, Record, Request, listing
@@ -30,6 +40,7 @@ FORMATS = {
     "fasttext": Format(labelled_lines.is_fasttext, labelled_lines.read_fasttext),
     "scan": Format(pair_lines.is_scan, pair_lines.read_scan),
     "abbadingo": Format(abbadingo.is_abbadingo, abbadingo.read_abbadingo),
+    "cmudict": Format(cmudict.is_cmudict, cmudict.read_cmudict),
     "arrows": Format(pair_lines.is_arrows, pair_lines.read_arrows),
     "conll": Format(conll.is_conll, conll.read_conll),
     "csv": Format(tables.is_table, tables.read_table),

@@ -14,7 +14,7 @@ class ReadOptions:
 
     Args:
         format: `json` (JSON Lines too), `csv`, `tsv`, `conll`, `conllu`, `trec`, `fasttext`, `scan`, `arrows`,
-            `abbadingo`, or `text` for one input a line.
+            `abbadingo`, `cmudict`, or `text` for one input a line.
         encoding: A codec's name, such as `cp1251`.
         input_column, output_column: A column or key, by name or by number from 1. `"title,body"` joins two inputs.
         tokenizer: How text is split: `spaces`, `characters` or `words`.
