@@ -27,7 +27,7 @@ def cut_off_at(deadline: float) -> Iterator[None]:
         _DEADLINE.reset(token)
 
 
-def check_deadline() -> None:
-    """Call this in any loop that can take seconds. Outside `cut_off_at` it does nothing."""
-    if time.monotonic() > _DEADLINE.get():
+def check_deadline(needed: float = 0.0) -> None:
+    """Call this in any loop that can take seconds, or before `needed` ones. Outside `cut_off_at` it does nothing."""
+    if time.monotonic() + needed > _DEADLINE.get():
         raise _OutOfTime

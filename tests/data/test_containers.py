@@ -7,6 +7,7 @@ import io
 import lzma
 import shutil
 import sys
+import zipfile
 
 import openpyxl
 import pytest
@@ -131,3 +132,23 @@ def test_pytorchs_containers_are_sources(source, examples):
 @pytest.mark.parametrize("name", ["validation", "val", "dev"])
 def test_a_validation_split_goes_by_several_names(name):
     assert read_splits({"train": EXAMPLES[2:], name: EXAMPLES[:2]}).dataset.validation == EXAMPLES[:2]
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_a_file_too_large_for_the_time_is_refused_by_its_unpacked_size(saved, pack):
+    path = saved(pack(b"input,output\n" + b"a b,b a\n" * 1_000_000))
+    with pytest.raises(TprogError, match="--time-limit"):
+        load_source(path, SourceOptions(), seconds=1)
+
+
+def test_reading_stops_when_its_time_is_up():
+    with pytest.raises(TprogError, match="--time-limit"):
+        load_source([(str(n), str(n)) for n in range(100)], SourceOptions(), seconds=0)
+
+
+def test_a_readme_beside_the_data_in_an_archive_is_ignored(read):
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        archive.writestr("README.txt", "Pairs of letters")
+        archive.writestr("pairs.csv", "input,output\na b,b a\n")
+    assert read(content.getvalue())[0] == [("a b", "b a")]

@@ -2,6 +2,7 @@
 
 import math
 import os
+import time
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from numbers import Number
@@ -21,9 +22,8 @@ from tprog.data.task_examples import (
 )
 from tprog.data.tasks import TASKS, Task, numerals
 from tprog.data.user_code import is_reference, load_attribute
+from tprog.deadline import cut_off_at
 from tprog.errors import TprogError, suggest
-
-_BYTES_PER_SECOND = 3_000_000  # of reading and checking, on a quick machine
 
 
 @dataclass(frozen=True)
@@ -44,12 +44,12 @@ class SourceOptions:
 def load_source(source: Source | Callable[..., Any], options: SourceOptions, seconds: float = math.inf) -> Splits:
     """The source's examples, drawn from a task or function or read from data. Nothing later needs the source itself.
 
-    To take about `seconds` at most, it draws fewer, or refuses files that are far too large.
+    To take about `seconds` at most, it draws fewer, or refuses data that take twice as long.
     """
     if options.examples is not None and options.examples < 1:
         raise TprogError(f"--examples is {options.examples}. Use 1 or more.")
     sized = find_task(source, options)
-    splits = _read(cast(Source, source), options, seconds) if sized is None else _draw(sized, options, seconds)
+    splits = _read_in_time(cast(Source, source), options, seconds) if sized is None else _draw(sized, options, seconds)
     return replace(splits, source=describe_source(source))
 
 
@@ -94,19 +94,13 @@ def _refuse_unknown(source: object) -> None:
         raise TprogError(f"There is no task or file {source!r}.{suggest(source, TASKS)} `tprog tasks` lists the tasks.")
 
 
-def _check_reading_time(sources: Iterable[object], seconds: float) -> None:
-    paths = [Path(source).expanduser() for source in sources if isinstance(source, str | os.PathLike)]
-    files = [file for path in paths for file in (path.iterdir() if path.is_dir() else [path]) if file.is_file()]
-    if (needed := sum(file.stat().st_size for file in files) / _BYTES_PER_SECOND) > 2 * seconds:
-        raise TprogError(
-            f"Reading the data takes {needed:,.0f} seconds or more, which --time-limit does not allow. "
-            "Raise it well past that, or use a part of the data."
-        )
+def _read_in_time(source: Source, options: SourceOptions, seconds: float) -> Splits:
+    with cut_off_at(time.monotonic() + 2 * seconds):
+        return _read(source, options)
+    raise TprogError("Reading the data takes longer than --time-limit allows. Raise it, or use a part of the data.")
 
 
-def _read(source: Source, options: SourceOptions, seconds: float) -> Splits:
-    if seconds < math.inf:
-        _check_reading_time((source, options.validation, options.test), seconds)
+def _read(source: Source, options: SourceOptions) -> Splits:
     if options.vocab_size is not None or options.symbols is not None:
         raise TprogError(
             "--vocab-size and --symbols say what to draw, but data bring their own tokens. Leave them out."

@@ -21,6 +21,7 @@ from tprog.data.readers.records import Reading, Record, Request, excerpt, left_o
 from tprog.data.readers.tables import find_header, is_table
 from tprog.data.readers.text_file import SAMPLED_LINES, TextFile
 from tprog.data.readers.token_rows import NONE, TOKEN_NAMES, names_token_rows, read_token_rows
+from tprog.deadline import check_deadline
 from tprog.errors import TprogError, counted
 
 Line = tuple[int, Fields]  # its index in the file, and its fields
@@ -248,6 +249,7 @@ def read_sentences(
     shared: dict[str, str] = {}  # one string for each word saves most of a large corpus's memory
     records, empty, extra = [], [], []
     for sentence in sentences:
+        check_deadline()
         tokens, tags = [], []
         for index, fields in sentence:
             if indexed and _NOT_A_WORD.fullmatch(fields[0]):

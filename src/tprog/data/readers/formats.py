@@ -17,14 +17,12 @@ from tprog.data.readers import (
     plain_text,
     tables,
 )
-from tprog.data.readers.packing import Unpacked, unpack
+from tprog.data.readers.packing import INCIDENTAL, Unpacked, unpack
 from tprog.data.readers.parquet import is_parquet, read_parquet
 from tprog.data.readers.records import Reading, Record, Request, listing
 from tprog.data.readers.sheets import is_workbook, read_workbook
 from tprog.data.readers.text_file import TextFile, decode_text, open_text
 from tprog.errors import TprogError, suggest
-
-_NOT_A_CLASS = re.compile(r"\..*|(readme|licen[cs]e)(\..*)?|thumbs\.db|desktop\.ini", re.IGNORECASE)
 
 
 class Format(NamedTuple):
@@ -88,7 +86,7 @@ def _read_text(unpacked: Unpacked, encoding: str | None, request: Request) -> Re
 def read_folder(folder: Path, encoding: str | None, request: Request) -> Reading:
     """One file per class, and one example a line."""
     entries = sorted(folder.iterdir())
-    paths = [path for path in entries if path.is_file() and not _NOT_A_CLASS.fullmatch(path.name)]
+    paths = [path for path in entries if path.is_file() and not INCIDENTAL.fullmatch(path.name)]
     if len(paths) < 2:
         raise TprogError(f"{folder} is a folder, and must hold a file for each of two or more classes. Or name a file.")
     files = [open_text(path, encoding) for path in paths]

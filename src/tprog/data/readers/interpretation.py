@@ -16,6 +16,7 @@ from tprog.data.readers.splitting import (
     output_splitter,
     program_splitter,
 )
+from tprog.deadline import check_deadline
 from tprog.errors import TprogError, counted
 from tprog.program import Program, WordClass
 from tprog.program.spelling import split_on_spaces
@@ -146,6 +147,7 @@ def _split_output(record: Record, splitter: Splitter, labelled: bool) -> tuple[s
 
 
 def to_example(record: Record, meaning: Interpretation) -> Example:
+    check_deadline()
     output = _split_output(record, meaning.outputs, meaning.labelled)
     tokens = split_input(record, meaning.inputs)
     if meaning.aligned and meaning.inputs.tokenizer == "words" and isinstance(record.input, str):

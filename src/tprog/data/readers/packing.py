@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import lzma
+import re
 import tarfile
 import zipfile
 import zlib
@@ -12,11 +13,15 @@ from pathlib import Path, PurePath
 from typing import Any, NamedTuple
 
 from tprog.data.readers.records import listing
+from tprog.deadline import check_deadline
 from tprog.errors import TprogError
 
 MAX_FILE_BYTES = 1_000_000_000
+INCIDENTAL = re.compile(r"\..*|(readme|licen[cs]e)(\..*)?|thumbs\.db|desktop\.ini", re.IGNORECASE)  # files without data
 ZIP = b"PK\x03\x04"
 
+_BYTES_PER_SECOND = 3_000_000  # of reading and checking examples, on a quick machine
+_CHUNK_BYTES = 1 << 22
 _MOST_LAYERS = 3
 _DAMAGE = (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError)
 
@@ -48,8 +53,7 @@ _COMPRESSIONS: dict[str, tuple[bytes | tuple[bytes, ...], Callable[[io.BytesIO],
 def unpack(path: Path) -> Unpacked:
     """The file's content. A workbook stays the zip archive that it is."""
     try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise _too_large(path)
+        check_size(path.stat().st_size, path)
         content = path.read_bytes()
     except OSError as error:
         raise TprogError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
@@ -59,9 +63,7 @@ def unpack(path: Path) -> Unpacked:
         while len(packings) < _MOST_LAYERS and (opened := _open_layer(content, name, path)):
             packing, name, stream = opened
             with stream:
-                content = stream.read(MAX_FILE_BYTES + 1)
-            if len(content) > MAX_FILE_BYTES:
-                raise _too_large(path, " once unpacked")
+                content = _drained(stream, path)
             packings.append(packing)
     except _DAMAGE as error:
         raise TprogError(
@@ -69,6 +71,13 @@ def unpack(path: Path) -> Unpacked:
             "Fetch it again, or unpack it yourself."
         ) from error
     return Unpacked(path, content, name.suffix.lower(), tuple(packings))
+
+
+def _drained(stream: Any, path: Path) -> bytes:
+    content = io.BytesIO()
+    while content.write(stream.read(_CHUNK_BYTES)):
+        check_size(content.tell(), path, " once unpacked")
+    return content.getvalue()
 
 
 def _open_layer(content: bytes, name: PurePath, path: Path) -> tuple[str, PurePath, Any] | None:
@@ -81,8 +90,7 @@ def _open_layer(content: bytes, name: PurePath, path: Path) -> tuple[str, PurePa
         if {"[Content_Types].xml", "mimetype"}.isdisjoint(archive.namelist()):
             member = _only_member([entry.filename for entry in archive.infolist() if not entry.is_dir()], path)
             return "zip", PurePath(member), archive.open(member)
-        if sum(entry.file_size for entry in archive.infolist()) > MAX_FILE_BYTES:
-            raise _too_large(path, " once unpacked")
+        check_size(sum(entry.file_size for entry in archive.infolist()), path, " once unpacked")
     elif content[257:263] in (b"ustar\0", b"ustar ") and b"\0" in content[:100]:
         tar = tarfile.TarFile(fileobj=io.BytesIO(content))
         member = _only_member([entry.name for entry in tar if entry.isfile()], path)
@@ -91,11 +99,14 @@ def _open_layer(content: bytes, name: PurePath, path: Path) -> tuple[str, PurePa
 
 
 def _only_member(names: Sequence[str], path: Path) -> str:
-    members = [name for name in names if not PurePath(name).name.startswith(".")]
+    members = [name for name in names if not INCIDENTAL.fullmatch(PurePath(name).name)]
     if len(members) != 1:
         raise TprogError(f"{path} is an archive of {listing(members) or 'no files'}. Unpack it, and name one file.")
     return members[0]
 
 
-def _too_large(path: Path, when: str = "") -> TprogError:
-    return TprogError(f"{path} is larger than the limit of {MAX_FILE_BYTES:,} bytes{when}. Use a part of it.")
+def check_size(size: int, path: Path, when: str = "") -> None:
+    """Refuses more bytes than the limit, and gives up at once on more than can be read by any deadline."""
+    if size > MAX_FILE_BYTES:
+        raise TprogError(f"{path} is larger than the limit of {MAX_FILE_BYTES:,} bytes{when}. Use a part of it.")
+    check_deadline(size / _BYTES_PER_SECOND)

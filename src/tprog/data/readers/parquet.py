@@ -6,7 +6,7 @@ from typing import Any
 
 from tprog.data.readers.in_memory import name_classes
 from tprog.data.readers.objects import numbered, read_items
-from tprog.data.readers.packing import MAX_FILE_BYTES, Unpacked
+from tprog.data.readers.packing import Unpacked, check_size
 from tprog.data.readers.records import Reading, Request, excerpt
 from tprog.errors import TprogError
 
@@ -28,10 +28,8 @@ def read_parquet(file: Unpacked, request: Request) -> Reading:
         table = parquet.ParquetFile(arrow.BufferReader(file.content))
         columns = [name for name in table.schema_arrow.names if not name.startswith("__index_level_")]
         for batch in table.iter_batches(1000, columns=columns, use_threads=False):
-            if (size := size + batch.nbytes) > MAX_FILE_BYTES:
-                raise TprogError(
-                    f"{file.path} holds more than the limit of {MAX_FILE_BYTES:,} bytes. Use a part of it."
-                )
+            size += batch.nbytes
+            check_size(size, file.path, " once unpacked")
             rows += batch.to_pylist()
     except (arrow.ArrowException, OSError) as error:
         raise TprogError(

@@ -12,6 +12,7 @@ from tprog.data.readers.packing import ZIP, Unpacked
 from tprog.data.readers.records import Reading, Request, listing
 from tprog.data.readers.tables import read_table
 from tprog.data.readers.text_file import TextFile
+from tprog.deadline import check_deadline
 from tprog.errors import TprogError
 
 _OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
@@ -48,7 +49,10 @@ def _first_sheet(file: Unpacked) -> tuple[list[str], list[list[str]], list[str]]
             book = openpyxl.load_workbook(io.BytesIO(file.content), read_only=True, data_only=True)
             sheets: list[Any] = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
             sheets[0].reset_dimensions()  # some programs store a wrong size, which would cut the sheet
-            cells = [[(cell.value, cell.number_format) for cell in row] for row in sheets[0].iter_rows()]
+            cells = []
+            for stored in sheets[0].iter_rows():
+                check_deadline()
+                cells.append([(cell.value, cell.number_format) for cell in stored])
     except Exception as error:  # the library raises a different class for each kind of damage
         raise TprogError(
             f"{file.path} is not an .xlsx spreadsheet that can be read ({error}). Save it as .xlsx or as CSV."
