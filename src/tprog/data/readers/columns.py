@@ -104,7 +104,7 @@ def _by_content(chosen: Columns, names: Sequence[str], rows: Sequence[Row]) -> C
     if output is None and len(classes) == 1 and (inputs or len(free) > 1):
         output = classes[0]
     elif output is None and len(free) == (1 if inputs else 2):
-        turned = plain_name(names[min(free)]) in _SECOND_OF_TWO or plain_name(names[max(free)]) in _FIRST_OF_TWO
+        turned = plain_name(names[min(free)]) in _SECOND_OF_TWO and plain_name(names[max(free)]) in _FIRST_OF_TWO
         output = min(free) if turned else max(free)
     rest = tuple(index for index in free if index != output)
     labels = [] if output is None else [str(cells[output]) for _, cells in rows]
