@@ -79,4 +79,4 @@ def test_cmudict(read):
     examples, notes = read(content)
     assert examples == [("C A T", "K AE1 T"), ("O W L", "AW1 L"), ("O ' H E N", "OW0 HH EH1 N")]
     assert "further pronunciation" in notes
-    assert read("CAT,K AE1 T\nHEN,HH EH1 N\n")[0][0] == ("C A T", "K AE1 T")
+    assert read("CAT,K AE1 T\nHEN,HH EH1 N\n", header=False)[0][0] == ("C A T", "K AE1 T")

@@ -97,7 +97,7 @@ def _refuse_unknown(source: object) -> None:
 def _read_in_time(source: Source, options: SourceOptions, seconds: float) -> Splits:
     with cut_off_at(time.monotonic() + 2 * seconds):
         return _read(source, options)
-    raise TprogError("Reading the data takes longer than --time-limit allows. Raise it, or use a part of the data.")
+    raise TprogError("--time-limit does not allow for reading this much data. Raise it, or use a part of the data.")
 
 
 def _read(source: Source, options: SourceOptions) -> Splits:

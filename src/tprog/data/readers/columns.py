@@ -9,6 +9,7 @@ from typing import Any
 
 from tprog.data.readers.records import Cell, OutputKind, Place, Reading, Record, Request, cell_of, listing, whole_number
 from tprog.data.readers.text_file import SAMPLED_LINES
+from tprog.deadline import check_deadline
 from tprog.errors import TprogError, counted, suggest
 
 _PROSE_NAMES = ("text", "sentence", "words", "question", "review", "tweet", "message", "content")
@@ -166,6 +167,7 @@ def cell_at(row: Row, index: int, names: Sequence[str]) -> Cell | None:
 
 
 def _record(place: Place, cells: Sequence[Any], names: Sequence[str], chosen: Columns) -> Record:
+    check_deadline()
     parts = [part for index in chosen.inputs if (part := cell_at((place, cells), index, names)) is not None]
     if len(parts) < len(chosen.inputs):
         raise TprogError(

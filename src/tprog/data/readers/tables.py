@@ -12,6 +12,7 @@ from tprog.data.readers.records import Place, Reading, Request, left_out
 from tprog.data.readers.rows import read_rows
 from tprog.data.readers.text_file import SAMPLED_LINES, TextFile
 from tprog.data.readers.token_rows import names_token_rows
+from tprog.deadline import check_deadline
 from tprog.errors import TprogError, counted
 
 TextRow = tuple[Place, list[str]]
@@ -142,6 +143,7 @@ def _parsed(file: TextFile, start: int, separator: str, quoted: bool) -> Iterato
     index = start
     try:
         for cells in reader:
+            check_deadline()
             if any(stripped := [cell.strip() for cell in cells]):
                 yield file.place(index), stripped
             index = start + reader.line_num
