@@ -8,7 +8,7 @@ import pytest
 
 import tprog
 from tprog import progress
-from tprog.data import sources
+from tprog.data.readers import packing
 from tprog.deadline import check_deadline, cut_off_at
 from tprog.progress import Monitor
 from tprog.rasp import library, to_program
@@ -130,7 +130,7 @@ def test_work_that_cannot_fit_is_refused_at_once(cli, tmp_path, monkeypatch):
     shape = ["--layers", 12, "--heads", 64, "--mlps", 64, "--examples", 50, "--out", tmp_path / "run"]
     assert "fewer --layers" in cli("learn", "sort", "--vocab-size", 500, *shape).err
     assert "under --time-limit" in cli("learn", "sort", "--vocab-size", 150, "--time-limit", 5, *shape).err
-    monkeypatch.setattr(sources, "_BYTES_PER_SECOND", 1)
+    monkeypatch.setattr(packing, "_BYTES_PER_SECOND", 1)
     (tmp_path / "data.csv").write_text("input,output\n" + "a b,b a\n" * 20)
     assert "--time-limit does not allow" in cli("learn", tmp_path / "data.csv", "--time-limit", 5, *shape[-2:]).err
     assert not (tmp_path / "run").exists()

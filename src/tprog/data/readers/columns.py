@@ -160,6 +160,7 @@ def describe_columns(origin: str, names: Sequence[str], chosen: Columns) -> str:
 
 
 def cell_at(row: Row, index: int, names: Sequence[str]) -> Cell | None:
+    check_deadline()
     place, cells = row
     if cells[index] is ABSENT:
         raise TprogError(f"{place} has no {names[index]!r}, which other examples have. Add it.")
@@ -167,7 +168,6 @@ def cell_at(row: Row, index: int, names: Sequence[str]) -> Cell | None:
 
 
 def _record(place: Place, cells: Sequence[Any], names: Sequence[str], chosen: Columns) -> Record:
-    check_deadline()
     parts = [part for index in chosen.inputs if (part := cell_at((place, cells), index, names)) is not None]
     if len(parts) < len(chosen.inputs):
         raise TprogError(
