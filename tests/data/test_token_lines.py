@@ -239,3 +239,8 @@ def test_sentences_without_blank_lines_are_pointed_out(saved):
 def test_characters_with_their_place_in_a_word_are_language(saved):
     sentences = [(f"{a}0 {b}1 好0", "B-PER I-PER O") for a, b in ("小明", "老王", "阿强", "大山")]
     assert read_splits(saved(lines(sentences))).dataset.vocabulary is None
+
+
+@pytest.mark.parametrize("top", ["// doc1\n", "%% free to use\n%% version 2\n\n"])
+def test_a_usual_comment_need_not_open_every_sentence(read, top):
+    assert read(top + lines(ENTITIES, "{word} {tag}"))[0] == ENTITIES

@@ -9,6 +9,7 @@ from tprog.data.entities import OUTSIDE, are_entity_tags, is_entity_tag, typed_s
 from tprog.data.readers.columns import Columns, describe_columns, find_column, plain_name, same_column
 from tprog.data.readers.conll_lines import (
     DOCUMENT_START,
+    OTHER_COMMENTS,
     Fields,
     comment_lines,
     heading_lines,
@@ -48,7 +49,7 @@ def is_conll(file: TextFile, request: Request) -> bool:
 
 def _has_token_lines(file: TextFile, need_output: bool) -> bool:
     """Lines of equally many one-word fields that end in entity tags, or that blank lines group into sentences."""
-    head = [line for line in file.lines[:SAMPLED_LINES] if not line.startswith(("#", "// ", "%% ", ";; "))]
+    head = [line for line in file.lines[:SAMPLED_LINES] if not line.startswith(("#", *OTHER_COMMENTS))]
     lines = [line for line in head if line.strip()]
     if _has_compounds(lines):
         lines = [re.sub(r"(?<=\S) (?=\S)", "_", line) for line in lines]

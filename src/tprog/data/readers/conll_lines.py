@@ -11,6 +11,7 @@ from tprog.deadline import check_deadline
 from tprog.errors import TprogError
 
 DOCUMENT_START = "-DOCSTART-"
+OTHER_COMMENTS = ("// ", "%% ", ";; ")
 
 Fields = list[str]
 
@@ -87,14 +88,14 @@ def comment_lines(file: TextFile, rows: Sequence[Fields], width: int) -> set[int
 
 
 def heading_lines(file: TextFile, rows: Sequence[Fields], width: int, taken: Collection[int], ask: bool) -> set[int]:
-    """The indices of lines such as `// 7` or `Sentence 7`: one mark opens most sentences, in lines that all differ.
+    """The indices of lines such as `// 7` or `Sentence 7`, which open sentences with one mark and all differ.
 
     `taken` are the comments that are already known. With `ask`, lines that could as well be tokens are refused.
     """
     starts = [index for index, fields in enumerate(rows) if fields and (index == 0 or not rows[index - 1])]
-    marks = Counter(match[0] for index in starts if index not in taken and (match := _MARK.match(file.lines[index])))
-    mark, count = marks.most_common(1)[0] if marks else ("", 0)
-    if width < 2 or count < max(3, 0.8 * len(starts)):
+    if width < 2 or not (
+        mark := _heading_mark([file.lines[index] for index in starts if index not in taken], len(starts))
+    ):
         return set()
     leading: set[int] = set()
     for index in starts:
@@ -109,9 +110,9 @@ def heading_lines(file: TextFile, rows: Sequence[Fields], width: int, taken: Col
         fits = len(rows[index]) == width or len(words) == width
         return fits and (words[-1] in tags.known or (tags.entities and tags.admits(words[-1])))
 
-    first = [index for index in starts if index in leading]
-    odd = [index for index in first if not is_token(index)]
-    if not tags.known or len(odd) <= len(first) / 2 or len({file.lines[index] for index in first}) < 0.9 * len(first):
+    opening = {index: file.lines[index] for index in starts if index in leading}
+    odd = [index for index in opening if not is_token(index)]
+    if not tags.known or len(odd) <= len(opening) / 2 or len(set(opening.values())) < 0.9 * len(opening):
         return set()
     fitting = [index for index in odd if len(rows[index]) == width]
     # Without a number, `<s> question` is a start token that carries its sentence's label.
@@ -121,7 +122,14 @@ def heading_lines(file: TextFile, rows: Sequence[Fields], width: int, taken: Col
     ends = {rows[index][-1] for index in fitting}
     if ask and len(fitting) == len(odd) > len(ends) and all(map(tags.admits, ends)):
         raise _comment_or_token(file, odd[0])
-    return {*first, *(index for index in leading if not is_token(index))}
+    return {index for index in leading if not is_token(index) or (index in opening and rows[index][-1].isdecimal())}
+
+
+def _heading_mark(lines: Sequence[str], sentences: int) -> str:
+    """What most of these first lines start with, or else a usual comment's mark that any does."""
+    marks = Counter(match[0] for line in lines if (match := _MARK.match(line)))
+    usual = [mark for mark, count in marks.items() if count >= max(3, 0.8 * sentences)]
+    return [*usual, *(line[:3] for line in lines if line.startswith(OTHER_COMMENTS)), ""][0]
 
 
 def _comment_or_token(file: TextFile, index: int) -> TprogError:
