@@ -114,3 +114,18 @@ def test_character_spans_are_refused_with_the_tags_to_give(read, spans):
     with pytest.raises(TprogError, match=r"line 1 .* character spans") as fault:
         read(json_lines([{"text": "Jon Moe left", **spans}] * 2))
     assert '{"tokens": ["Jon", "Moe", "left"], "tags": ["B-PER", "I-PER", "O"]}' in str(fault.value)
+
+
+@pytest.mark.parametrize(
+    "test", ["text,label\nso so,-1.00\nfine day,-1.00\n", "index,text\n0,so so\n1,a\n2,fine day\n"]
+)
+def test_a_test_file_without_labels_points_to_run(saved, test):
+    train = saved("text,label\n" + "".join(f"day number {n},{n % 2}\n" for n in range(10)), "train.csv")
+    with pytest.raises(TprogError, match="tprog run DIR --file"):
+        read_splits(train, test=saved(test, "test.csv"))
+
+
+def test_labels_that_never_recur_get_a_note(read):
+    content = "input,output\n" + "".join(f"day {n} of May,05-{n}\n" for n in range(1, 31))
+    assert "--output-tokenizer characters" in read(content)[1]
+    assert read(content, output_tokenizer="characters")[0][0][1] == "0 5 - 1"

@@ -102,6 +102,13 @@ def labels_alike(labels: Collection[str]) -> list[str]:
     return notes
 
 
+def lone_labels(examples: Sequence[Located]) -> list[str]:
+    """A note on labels that hardly recur, and so are probably sequences."""
+    if len(examples) < 20 or len({example.output for _, example in examples}) < 0.9 * len(examples):
+        return []
+    return ["Nearly every example has a label of its own. To spell the outputs, use --output-tokenizer characters."]
+
+
 def uneven_outputs(examples: Sequence[Located]) -> list[str]:
     """A note on a few outputs whose length breaks the pattern of the rest."""
     uneven = [place for place, example in examples if len(example.output) != len(example.tokens)]

@@ -7,7 +7,18 @@ from difflib import SequenceMatcher
 from itertools import islice, pairwise
 from typing import Any
 
-from tprog.data.readers.records import Cell, OutputKind, Place, Reading, Record, Request, cell_of, listing, whole_number
+from tprog.data.readers.records import (
+    RUN_INSTEAD,
+    Cell,
+    OutputKind,
+    Place,
+    Reading,
+    Record,
+    Request,
+    cell_of,
+    listing,
+    whole_number,
+)
 from tprog.data.readers.text_file import SAMPLED_LINES
 from tprog.deadline import check_deadline
 from tprog.errors import TprogError, counted, suggest
@@ -71,6 +82,8 @@ def choose_columns(names: Sequence[str], rows: Sequence[Row], request: Request, 
     if output is None:
         output = next(iter(_by_name(tuple(OUTPUT_NAMES), names, inputs, where)), None)
     chosen = _by_content(Columns(inputs, output), names, rows[:: 1 + len(rows) // SAMPLED_LINES])
+    if chosen.inputs and chosen.output is None and request.need_output and request.labels:
+        raise TprogError(f"{where}: found no labels. If there are any, name them with --output-column. {RUN_INSTEAD}")
     if not chosen.inputs or (request.need_output and chosen.output is None):
         known = (
             f"The columns are {listing(names)}" if any(names) else f"It has {counted(len(names), 'column')}, unnamed"

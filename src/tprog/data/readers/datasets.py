@@ -10,7 +10,14 @@ from random import Random
 from typing import Any
 
 from tprog.data.examples import Dataset, Example, Examples, Splits, fit_layout, vocabulary_of
-from tprog.data.readers.checks import Located, check_contradictions, check_limits, labels_alike, uneven_outputs
+from tprog.data.readers.checks import (
+    Located,
+    check_contradictions,
+    check_limits,
+    labels_alike,
+    lone_labels,
+    uneven_outputs,
+)
 from tprog.data.readers.formats import read_file, read_folder
 from tprog.data.readers.in_memory import load_hugging_face, read_object
 from tprog.data.readers.interpretation import (
@@ -21,9 +28,9 @@ from tprog.data.readers.interpretation import (
     splitter_for,
     to_example,
 )
-from tprog.data.readers.labels import RUN_INSTEAD, Unlabelled, labels_of, settle_labels
+from tprog.data.readers.labels import Unlabelled, labels_of, settle_labels
 from tprog.data.readers.options import ReadOptions
-from tprog.data.readers.records import Reading, Request, left_out, listing
+from tprog.data.readers.records import RUN_INSTEAD, Reading, Request, left_out, listing
 from tprog.data.readers.summary import compare_splits, describe_first, describe_interpretation, describe_reading
 from tprog.errors import TprogError, counted
 from tprog.program import Layout, Program, Readout
@@ -216,6 +223,8 @@ def _examples(
         raise TprogError(f"No example in {reading.origin} has 1 to {max_length} tokens. Raise --max-length.")
     check_limits(kept, meaning.language)
     remarks = labels_alike(labels_of(kept)) if meaning.labelled or meaning.aligned else uneven_outputs(kept)
+    if meaning.labelled and not known:
+        remarks += lone_labels(kept)
     if not options.keep_labels:
         kept = settle_labels(kept, meaning, known, remarks)
     if not labels_of(kept):

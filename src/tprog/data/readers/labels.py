@@ -8,13 +8,11 @@ from dataclasses import replace
 from tprog.data.entities import are_entity_tags, beyond_iob, to_iob2, typed_spelling_of
 from tprog.data.readers.checks import Located, check_tags
 from tprog.data.readers.interpretation import Interpretation
-from tprog.data.readers.records import left_out, listing
+from tprog.data.readers.records import RUN_INSTEAD, left_out, listing
 from tprog.errors import TprogError, counted
 
-RUN_INSTEAD = "To get the program's outputs for it, use `tprog run DIR --file FILE`."
-
 _IGNORED = ("-100", "-100.0")  # PyTorch's `ignore_index`
-_PLACEHOLDERS = {"-1", "-1.0", *_IGNORED, "?", "_", "-", "none", "null", "nan", "n/a", "unk", "unknown", "unlabeled"}
+_PLACEHOLDERS = {"-1", "-100", "?", "_", "-", "none", "null", "nan", "n/a", "unk", "unknown", "unlabeled"}
 
 
 class Unlabelled(TprogError):
@@ -53,7 +51,7 @@ def settle_labels(
 
 def _refuse_placeholders(examples: Sequence[Located], known: Collection[str]) -> None:
     labels = labels_of(examples)
-    if len(labels) == 1 and (label := min(labels)).lower() in _PLACEHOLDERS and _plain(label) not in map(_plain, known):
+    if len(labels) == 1 and _plain(label := min(labels)) in _PLACEHOLDERS and _plain(label) not in map(_plain, known):
         raise Unlabelled(
             f"Every label in {examples[0][0].origin} is {label}, which the training data never have, so it has no "
             f"labels to score against. {RUN_INSTEAD}"

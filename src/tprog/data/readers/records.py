@@ -15,6 +15,8 @@ Cell = str | tuple[str | None, ...]
 OutputKind = Literal["label", "tags", "any"]
 """One label for an input, one tag for each token, or whatever the data turn out to hold."""
 
+RUN_INSTEAD = "To get the program's outputs for it, use `tprog run DIR --file FILE`."
+
 _COUNT = re.compile(r"\d{1,18}(\.0*)?|\d(\.\d+)?[eE]\+?0?\d")
 
 
