@@ -93,9 +93,8 @@ def heading_lines(file: TextFile, rows: Sequence[Fields], width: int, taken: Col
     `taken` are the comments that are already known. With `ask`, lines that could as well be tokens are refused.
     """
     starts = [index for index, fields in enumerate(rows) if fields and (index == 0 or not rows[index - 1])]
-    if width < 2 or not (
-        mark := _heading_mark([file.lines[index] for index in starts if index not in taken], len(starts))
-    ):
+    mark = _heading_mark([file.lines[index] for index in starts if index not in taken], len(starts))
+    if width < 2 or not mark:
         return set()
     leading: set[int] = set()
     for index in starts:
