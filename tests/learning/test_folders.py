@@ -76,6 +76,11 @@ def test_a_users_file_stays_whatever_its_name(cli, run, name):
     assert (run / name).read_text() == "mine"
 
 
+def test_a_users_file_that_mentions_tprog_is_still_theirs(cli, run):
+    (run / "config.json").write_text('{"name": "tprog-trial"}')
+    assert "did not write" in cli("learn", "hist", "--out", run, "--overwrite", "--examples", 200).err
+
+
 def test_other_commands_spare_a_users_files_too(cli, run):
     for name, command in (("report.html", "report run"), ("model.safetensors", "compile run --overwrite")):
         (run / name).write_text("mine")
@@ -101,6 +106,34 @@ def test_ctrl_c_spares_the_run_that_was_to_be_overwritten(cli, run, monkeypatch)
     assert cli(*arguments, "--resume").status == 0
     assert tprog.run(run, "1 2 1") == ["2", "1", "2"]
     assert not (run / "unfinished").exists()
+
+
+def stopped_with(program, monkeypatch):
+    """Makes the search end with this program, at a Ctrl-C."""
+
+    def interrupted(*arguments):
+        signal.raise_signal(signal.SIGINT)
+        return learners.Outcome("search", tprog.rasp.to_program(program, vocabulary=range(6)))
+
+    monkeypatch.setattr(learners, "_search", interrupted)
+
+
+def test_ctrl_c_spares_a_compiled_program_and_the_best_one_set_aside(tmp_path, monkeypatch):
+    tprog.compile(library.reverse(), tmp_path, vocabulary="a b", max_length=3)
+    before = snapshot(tmp_path)
+    for program, flag in ((library.hist(), "overwrite"), (tprog.rasp.tokens, "resume")):
+        stopped_with(program, monkeypatch)
+        assert tprog.learn("hist", tmp_path, **{flag: True}, **SMALL)("0 4 0") == ["2", "1", "2"]
+        assert before.items() <= snapshot(tmp_path).items()
+
+
+def test_a_stopped_run_resumes_without_its_saved_state(tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        stopped_with(tprog.rasp.tokens, patch)
+        tprog.learn("hist", tmp_path, **SMALL)
+    shutil.rmtree(tmp_path / "unfinished")
+    metrics = tprog.learn("hist", tmp_path, resume=True, **SMALL).metrics
+    assert metrics["finished"] and metrics["exact"]
 
 
 @pytest.mark.parametrize("name", ["report.html", "program.py"])

@@ -71,7 +71,7 @@ class RunStore:
     """A folder with a subfolder for each run that has ended. A subfolder appears complete or not at all."""
 
     def __init__(self, folder: Path) -> None:
-        self.folder, self.scratch = folder, folder / ".scratch"
+        self.folder, self.scratch = folder, folder / ".tprog-scratch"
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:

@@ -3,6 +3,7 @@
 import hashlib
 import time
 from dataclasses import asdict, replace
+from pathlib import Path
 from typing import Any
 
 from tprog.data.examples import Splits
@@ -50,13 +51,14 @@ class Journal:
         self.started -= metrics["seconds"]
         self.curve = [*metrics["curve"], *self.curve]
 
-    def earlier_result(self) -> dict[str, Any] | None:
-        """The metrics of the folder's program, if an earlier attempt at this very run saved it."""
-        if self.workspace.resumes and self.workspace.holds_run:
-            metrics = runs.Run(self.workspace.folder).metrics()
-            if metrics.get("settings") == self.identity and not metrics.get("finished"):
-                return metrics
-        return None
+    def earlier_result(self) -> tuple[Path | None, float]:
+        """Where an earlier attempt at this very run saved its program, if one did, and its validation accuracy."""
+        for run in map(runs.Run, (self.workspace.folder, self.workspace.aside)):
+            if self.workspace.resumes and run.holds(runs.PROGRAM) and run.holds(runs.METRICS):
+                metrics = run.metrics()
+                if metrics.get("settings") == self.identity and not metrics.get("finished"):
+                    return run.folder, metrics["validation"]["token_accuracy"]
+        return None, 0.0
 
     def recording(self, monitor: Monitor) -> Monitor:
         """A monitor like this one that also adds each update to the curve."""

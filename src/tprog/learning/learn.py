@@ -135,10 +135,11 @@ def run_pipeline(
         scorer = Scorer(splits)
     for note in splits.notes:
         monitor.say(note)
-    with workspace.abandoned_on_mistake(), monitor.catching_ctrl_c():
+    with monitor.catching_ctrl_c():
         journal = Journal(workspace, identity, started, splits.drawn)
         resources = Resources(threads, device, workspace.checkpoint, search_rounds=journal.search_rounds)
-        outcome = run_learners(method, splits.dataset, settings, resources, journal.recording(monitor))
+        with workspace.abandoned_on_mistake():
+            outcome = run_learners(method, splits.dataset, settings, resources, journal.recording(monitor))
         return _with_missing_files(save_run(outcome, scorer, journal, monitor), monitor)
 
 

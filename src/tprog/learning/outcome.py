@@ -29,7 +29,7 @@ class Outcome:
     others: tuple[Program, ...] = ()  # other trade-offs of accuracy against size
     disagreeing: Examples = ()  # training examples that contradict the rule, and are probably mislabelled
     model: "TrainedModel | None" = None
-    unrefined: Program | None = None  # the model's own program, if `program` is a refinement of it
+    unrefined: Program | None = None  # the model's own program, if `program` is another
     finished: bool = True  # False if a stop left work that `--resume` can do
     search_rounds: int = 0  # completed by a search that was cut short
     accuracies: dict[Program, float] = field(default_factory=dict)  # on validation, of those scored in time
@@ -47,7 +47,8 @@ def with_best_program(outcome: Outcome, dataset: Dataset, monitor: Monitor) -> O
     size = program_size(outcome.program)
     rivals = [program for program in accuracies if program_size(program) <= size]
     if (pick := max(rivals, key=accuracies.__getitem__, default=outcome.program)) is not outcome.program:
-        outcome = replace(outcome, program=pick, disagreeing=())
+        unrefined = None if outcome.model is None else outcome.unrefined or outcome.program
+        outcome = replace(outcome, program=pick, disagreeing=(), unrefined=unrefined)
     return replace(outcome, accuracies=accuracies)
 
 

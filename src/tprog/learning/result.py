@@ -69,21 +69,22 @@ class ExportError(RuntimeError):
 def save_run(outcome: Outcome, scorer: Scorer, journal: Journal, monitor: Monitor) -> Path:
     """Scores the outcome and writes all of its run but the report. Returns the folder that holds the best program.
 
-    A stop never costs a better result: Ctrl-C spares another run, and a resumed run keeps its own best so far.
+    A stop never costs a better result: Ctrl-C spares what the folder held, and a resumed run keeps its own best so far.
     """
     splits, workspace = scorer.splits, journal.workspace
     journal.search_rounds = outcome.search_rounds
     journal.save()
     metrics = {"source": splits.source, "seed": journal.identity["seed"]}
     metrics |= summarise(outcome, scorer, monitor.deadline_of(Stage.SCORING))
-    accuracy, earlier = metrics["validation"]["token_accuracy"], journal.earlier_result()
-    if earlier and not metrics["finished"] and earlier["validation"]["token_accuracy"] > accuracy:
+    accuracy = metrics["validation"]["token_accuracy"]
+    earlier, earlier_accuracy = journal.earlier_result()
+    if earlier and not metrics["finished"] and earlier_accuracy > accuracy:
         monitor.say("It has found nothing better than the program that it saved before, so that stays.")
-        return workspace.folder
+        return earlier
     front = front_of(outcome, accuracy)
     metrics |= {"seconds": journal.seconds, "notes": list(splits.notes), "settings": journal.identity}
     metrics |= {"drawn": splits.drawn, "front": list(front.values()), "curve": journal.curve}
-    aside = monitor.interrupted.is_set() and workspace.holds_run and not earlier
+    aside = monitor.interrupted.is_set() and workspace.is_taken and earlier != workspace.folder
     with workspace.publishing(aside=aside) as draft:
         check_and_write(draft, outcome, metrics, splits.test, list(front), monitor.deadline_of(Stage.CHECKING))
     if aside:

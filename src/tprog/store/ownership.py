@@ -6,6 +6,7 @@ from pathlib import Path
 
 from tprog.errors import TprogError
 from tprog.store import runs
+from tprog.store.stamps import STAMP_PATTERN
 
 RUN_FILES = (
     runs.PROGRAM, runs.SOURCE, runs.METRICS, runs.TEST_EXAMPLES, runs.REPORT, runs.FRONT, runs.TRAINED_MODEL,
@@ -14,7 +15,7 @@ RUN_FILES = (
 
 # By suffix: the mark, and how many of a file's first bytes hold it.
 _MARKS = {
-    ".json": (rb'"tprog-', 100),
+    ".json": (STAMP_PATTERN, 100),
     ".safetensors": (rb'\{"__metadata__":\{"(tprog"|config":"[0-9a-f]{8}"\})', 100),
     ".html": (rb' tprog</title>\n<link rel="icon"', 10_000),
     ".py": (rb"\n# The prelude: what the words above mean", -1),

@@ -1,11 +1,14 @@
 """The format name and version that every stored JSON document carries, and the checks made on reading one."""
 
 import json
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from tprog.errors import TprogError
+
+STAMP_PATTERN = rb'"format":\s*"tprog-'
 
 
 def stamp(kind: str, version: int, body: Mapping[str, Any]) -> dict[str, Any]:
@@ -24,7 +27,7 @@ def is_stamped(path: Path) -> bool:
     """Whether the file starts as tprog's own do, even if the rest is damaged."""
     try:
         with path.open("rb") as file:
-            return b'"tprog-' in file.read(100)
+            return re.search(STAMP_PATTERN, file.read(100)) is not None
     except OSError:
         return False
 

@@ -41,17 +41,20 @@ def open_workspace(
 
 
 class Workspace:
-    """A locked folder. It is unfinished while it holds a saved state, whether or not it holds a program too."""
+    """A locked folder. It is unfinished while it holds a saved state, or a run whose metrics say that it was stopped."""
 
     def __init__(self, folder: Path, resume: bool, overwrite: bool) -> None:
         self.folder, self.checkpoint = folder, folder / CHECKPOINT
         taken = self._run_files()
         own_files(folder, [CHECKPOINT])
-        self.holds_run = runs.METRICS in taken and runs.PROGRAM in taken
+        self.is_taken = bool(taken)  # by a run, a baseline or a compiled program
+        holds_run = runs.METRICS in taken and runs.PROGRAM in taken
         is_unfinished = (self.checkpoint / _STATE).exists()
-        self.resumes, self.is_finished = resume and is_unfinished, resume and self.holds_run and not is_unfinished
+        if resume and holds_run and not is_unfinished:
+            is_unfinished = runs.Run(folder).metrics().get("finished") is False
+        self.resumes, self.is_finished = resume and is_unfinished, resume and holds_run and not is_unfinished
         if (taken or is_unfinished) and not (overwrite or self.resumes or self.is_finished):
-            held = "an unfinished run" if is_unfinished else "a run" if self.holds_run else taken[0]
+            held = "an unfinished run" if is_unfinished else "a run" if holds_run else taken[0]
             resuming = "--resume to continue it, " if is_unfinished else ""
             raise TprogError(
                 f"{folder} already holds {held}. Use {resuming}another --out, or --overwrite to replace it."
@@ -63,9 +66,12 @@ class Workspace:
         return own_files(self.folder, names)
 
     def stored(self) -> dict[str, Any]:
-        """The state of the run that is being resumed, or its metrics if it has finished; {} for a new run."""
-        if not self.resumes:
-            return runs.Run(self.folder).metrics() if self.is_finished else {}
+        """The state of the run that is being resumed, or its metrics if it has no state; {} for a new run."""
+        if not (self.resumes or self.is_finished):
+            return {}
+        if not (self.checkpoint / _STATE).exists():
+            metrics = runs.Run(self.folder).metrics()
+            return metrics | {"identity": metrics.get("settings", {})}
         from tprog.store.schemas import StateFile
 
         state = read_stamped(self.checkpoint / _STATE, "state", _STATE_VERSION)
@@ -103,7 +109,7 @@ class Workspace:
 
     @property
     def aside(self) -> Path:
-        """Where a stopped run's best program goes, if the folder holds another run."""
+        """Where a stopped run's best program goes, if the folder holds other work."""
         return self.checkpoint / _SET_ASIDE
 
     def clear_checkpoint(self) -> None:
