@@ -7,6 +7,7 @@ from pathlib import Path
 from tprog.data.user_code import is_reference, load_attribute
 from tprog.errors import TprogError
 from tprog.program import TOKENS, Program
+from tprog.program.checked import EDITED_SOURCE
 from tprog.rasp import Expression, to_program
 from tprog.rasp.programs import Vocabulary, program_for_input
 from tprog.store import runs
@@ -75,3 +76,9 @@ def find_target(target: Target) -> Program | Expression:
 def find_run(target: Target) -> runs.Run | None:
     """The run, if the target is a folder."""
     return runs.Run.open(target) if isinstance(target, str | os.PathLike) and Path(target).is_dir() else None
+
+
+def source_notes(target: Target) -> list[str]:
+    """A note if the target is a folder whose `program.py` has edits, which running the folder ignores."""
+    run = find_run(target)
+    return [EDITED_SOURCE] if run is not None and run.has_edited_source() else []

@@ -88,3 +88,59 @@ def test_a_run_without_a_claim_is_known_by_the_lengths_that_it_was_scored_on(cli
     del metrics["checked"]
     (run / "metrics.json").write_text(json.dumps(metrics))
     assert "3 to 8 tokens" in cli("run", run, "1").err
+
+
+def test_an_edited_program_py_says_so_when_imported(run, capsys):
+    runpy.run_path(str(run / "program.py"))
+    assert capsys.readouterr().err == ""
+    edit(run / "program.py", "positions, at_least", "positions, equal")
+    runpy.run_path(str(run / "program.py"))
+    assert "was edited" in capsys.readouterr().err
+
+
+def test_program_py_runs_without_a_file(run):
+    text = (run / "program.py").read_text()
+    for arguments in (["-"], ["-c", text]):
+        done = subprocess.run([sys.executable, *arguments, "1 0 0"], input=text, capture_output=True, text=True)
+        assert (done.stdout, done.stderr) == ("0 0 1\n", "")
+
+
+def test_commands_say_that_they_ignore_edits_to_program_py(cli, run):
+    edit(run / "program.py", "positions, at_least", "positions, equal")
+    for command in (["run", run, "1 0 0"], ["explain", run, "1 0 0"], ["evaluate", run]):
+        assert "program.py was edited" in cli(*command).err
+    page = tprog.report(run).read_text(encoding="utf-8")
+    assert "program.py was edited" in page and "forms agree" not in page
+
+
+def test_explain_notes_a_length_outside_those_checked(cli, run):
+    assert cli("explain", run, "1 0 0").err == ""
+    assert cli("explain", run, "1 0", "--json").err == cli("run", run, "1 0").err != ""
+    with pytest.warns(UserWarning, match="3 to 8 tokens"):
+        tprog.explain(run, "1 0")
+
+
+def test_a_compiled_or_exported_copy_keeps_what_was_checked(cli, run, tmp_path):
+    assert "3 to 8 tokens" in tprog.export(run)
+    copy = tprog.compile(run, tmp_path / "copy", max_length=9)
+    assert "3 to 8 tokens" in copy.notes[-1]
+    assert tprog.load(copy.folder).checked == tprog.load(run).checked
+    edit(copy.folder / "program.json", '">="', '"<="')
+    again = tprog.compile(copy.folder, tmp_path / "again", max_length=4).folder
+    assert "was edited" in cli("run", again, "1 0 0").err
+    assert "was edited" in script(again, "1 0 0").stderr
+    tprog.compile(tprog.rasp.tokens, again, vocabulary="0 1", max_length=2, overwrite=True)
+    assert tprog.load(again).checked is None
+
+
+def test_a_report_without_metrics_claims_no_figures(run):
+    (run / "metrics.json").unlink()
+    edit(run / "program.json", '">="', '"<="')
+    assert "Right on all" not in tprog.report(run).read_text(encoding="utf-8")
+
+
+def test_picking_keeps_the_claim_only_of_the_program_that_was_scored(run, tmp_path):
+    number = [point["picked"] for point in json.loads((run / "metrics.json").read_text())["front"]].index(True)
+    assert tprog.pick(run, number, tmp_path / "same").metrics["exact"]
+    edit(run / "front" / f"{number}.json", '"spaces"', '"words"')
+    assert not tprog.pick(run, number, tmp_path / "edited").metrics["exact"]

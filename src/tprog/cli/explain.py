@@ -1,9 +1,10 @@
+from dataclasses import replace
 from typing import Annotated
 
 import typer
 
 from tprog.cli.flags import AsJson, Target
-from tprog.cli.output import print_json
+from tprog.cli.output import print_json, print_notes
 from tprog.cli.streams import decoded
 
 CONTEXT = {"ignore_unknown_options": True}  # so that -1 is a token
@@ -18,13 +19,15 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Show every variable at every position for one input."""
-    from tprog.targets import find_target, program_for, reader_of
+    from tprog.targets import find_target, program_for, reader_of, source_notes
     from tprog.view import explain
 
     found = find_target(target)
     reader = reader_of(found)
     example = reader.read(reader.split_arguments(decoded(tokens)))
-    explanation = explain(program_for(found, example), example, position)
+    program = replace(program_for(found, example), checked=None)  # its notes are printed, so it need not warn
+    explanation = explain(program, example, position)
+    print_notes([*source_notes(target), *reader.notes_on(example)])
     if as_json:
         print_json(explanation.to_json())
     else:

@@ -1,6 +1,7 @@
 """Printing tables, tokens and JSON. Control characters in a user's text are spelled out, never obeyed."""
 
 import json
+import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -13,6 +14,11 @@ INTERRUPTED = 130  # the exit status after Ctrl-C
 
 def print_json(result: Any) -> None:
     print(json.dumps(result, indent=2))
+
+
+def print_notes(notes: Iterable[str]) -> None:
+    for note in notes:
+        print("Note:", note, file=sys.stderr)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from tprog.cli.flags import AsJson, Target, flags_for, read_options
-from tprog.cli.output import tokens_text
+from tprog.cli.output import print_notes, tokens_text
 from tprog.cli.streams import decoded
 from tprog.data.readers import ReadOptions, read_inputs
 from tprog.errors import TprogError
@@ -29,7 +29,7 @@ def command(
     reading: ReadOptions,
 ) -> None:
     """Print a program's output. With no tokens and no --file, read one input a line from standard input."""
-    from tprog.targets import find_target, program_for, reader_of
+    from tprog.targets import find_target, program_for, reader_of, source_notes
 
     found = find_target(target)
     program = reader_of(found)
@@ -43,11 +43,12 @@ def command(
         batches = [[program.read(program.split_arguments(decoded(tokens)))]]
     else:
         batches = ([_read(program, line, f"Line {number}")] for number, line in enumerate(_lines(), 1))
+    print_notes(source_notes(target))
     noted: set[str] = set()
     for inputs in batches:
-        for note in dict.fromkeys(note for values in inputs for note in program.notes_on(values) if note not in noted):
-            noted.add(note)
-            print("Note:", note, file=sys.stderr)
+        notes = dict.fromkeys(note for values in inputs for note in program.notes_on(values) if note not in noted)
+        print_notes(notes)
+        noted.update(notes)
         if isinstance(found, Program):
             outputs = found.predict(inputs)
         else:

@@ -33,9 +33,13 @@ def note(message):
         print("Note:", message, file=sys.stderr)
 
 
-def checksum(path):
-    """Of the file above its last block, whatever the spacing."""
-    return zlib.crc32(b"".join(Path(path).read_bytes().rpartition(b"\\nif __name__")[0].split()))
+def note_edits(checksum, message):
+    """Compares the file above this call, whatever its spacing. Code that was not run from a file is let be."""
+    path = globals().get("__file__")
+    if path == note_edits.__code__.co_filename and Path(path).is_file():
+        above = Path(path).read_bytes().rpartition(b"\\nnote_edits(")[0]
+        if zlib.crc32(b"".join(above.split())) != checksum:
+            note(message)
 
 
 def spell(value):

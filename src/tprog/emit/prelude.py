@@ -85,7 +85,7 @@ def write_prelude(program: Program, logic: str, sees_start: bool, shortcuts: Map
     if "classify" in needed:
         needed.add("by_member")
     if program.checked is not None:
-        needed.add("checksum")
+        needed.add("note_edits")
     used: list[str] = []
     while used != (used := [block for block in blocks if _cached_names(block)[0] & needed]):
         needed.update(*(_cached_names(block)[1] for block in used))
@@ -95,9 +95,9 @@ def write_prelude(program: Program, logic: str, sees_start: bool, shortcuts: Map
 
 
 def write_main(program: Program, above: str) -> list[str]:
-    """The file's last block, given the text `above` it."""
-    test, *body = MAIN.format(separator=literal("" if program.tokenizer == "characters" else " ")).strip().split("\n")
-    return [test, *indented(edit_note(program.checked, above)), *body]
+    """The file's last lines, given the text `above` them."""
+    main = MAIN.format(separator=literal("" if program.tokenizer == "characters" else " ")).strip().split("\n")
+    return [*edit_note(program.checked, above), *main]
 
 
 def _names(code: str) -> tuple[set[str], set[str]]:

@@ -11,6 +11,7 @@ from tprog.data.user_code import is_reference
 from tprog.emit import emit_python
 from tprog.errors import TprogError, counted
 from tprog.program import Program
+from tprog.program.checked import EDITED, Checked
 from tprog.rasp.programs import Vocabulary, read_vocabulary, to_program
 from tprog.store import runs
 from tprog.store.atomic import write_atomically
@@ -69,7 +70,7 @@ def compile_program(
         overwrite: Whether to replace the weights, or a compiled program, in `out`.
 
     Returns:
-        The `folder`, the `program` as compiled, the model's `config`, and `notes` on the defaults that were taken.
+        The `folder`, the `program` as compiled, the model's `config`, and `notes` on its defaults and its limits.
 
     Raises:
         TprogError: If the weights would be too large, no vocabulary is known, or `out` holds something else.
@@ -93,6 +94,7 @@ def compile_program(
     else:
         check_positions(found.layout, max_length)
         program = to_program(found, vocabulary=tokens, max_length=max_length)
+    notes += _unchecked(program.checked, max_length)
     folder = Path(out if out is not None else run or "")
     with locked(folder):
         kept, old = _check_folder(folder, (own, program), overwrite)
@@ -100,6 +102,7 @@ def compile_program(
         with swapping(folder, old) as draft:
             if kept is None:
                 save_program(program, draft / runs.PROGRAM)
+                runs.Run(draft).save_claim(program)
             if kept is None or not (folder / runs.SOURCE).exists():
                 write_atomically(draft / runs.SOURCE, emit_python(kept or program).text)
             save_weights(draft, config, tensors)
@@ -148,6 +151,15 @@ def _settle_length(program: Program | None, asked: int | None, examples: Example
     return chosen
 
 
+def _unchecked(checked: Checked | None, max_length: int) -> list[str]:
+    """Weights cannot warn when they run, so what a learned program would say then is said now."""
+    if checked is not None and checked.edited:
+        return [EDITED]
+    if checked is not None and max_length > checked.longest:
+        return [f"The program was checked only on inputs of {checked.lengths}, so longer ones may go wrong."]
+    return []
+
+
 def _check_folder(
     folder: Path, programs: tuple[Program | None, ...], overwrite: bool
 ) -> tuple[Program | None, list[str]]:
@@ -164,4 +176,4 @@ def _check_folder(
         raise TprogError(f"{folder} holds another program. Choose another --out, or pass --overwrite to replace it.")
     if not overwrite and (folder / WEIGHTS).exists():
         raise TprogError(f"{folder} already holds weights. Choose another --out, or pass --overwrite to replace them.")
-    return (held, weights) if keeps else (None, [*weights, *own_files(folder, (runs.SOURCE, runs.REPORT))])
+    return (held, weights) if keeps else (None, [*weights, *own_files(folder, (runs.SOURCE, runs.REPORT, runs.CLAIM))])

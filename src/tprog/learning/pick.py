@@ -49,7 +49,8 @@ def pick(folder: PathLike, number: int, out: PathLike) -> Result:
     metrics = {name: stored[name] for name in _SHARED_METRICS if name in stored}
     metrics |= {"operations": len(program.operations), "finished": True, "test": measure(program, test)}
     claim = stored.get("checked") or first_release_claim(stored)
-    if points[number]["picked"] and metrics["test"] == stored.get("test"):
+    is_unedited = claim.get("program") in (None, program_hash(front[number]), program_hash(program))
+    if points[number]["picked"] and is_unedited and metrics["test"] == stored.get("test"):
         metrics |= {name: stored[name] for name in ("exact", "why_not_exact", "train", "validation") if name in stored}
         metrics["checked"] = claim | {"program": program_hash(program)}
     else:

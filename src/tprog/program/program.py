@@ -79,10 +79,14 @@ class Program(Drawable):
 
     def __call__(self, tokens: Tokens | str) -> list[str]:
         """The output tokens for a list, array or tensor of tokens, or for a string, which the tokenizer splits."""
+        return without_blanks(self.predict([self.read_and_warn(tokens)])[0])
+
+    def read_and_warn(self, tokens: Tokens | str) -> list[str | int]:
+        """`read`, with a warning for each of `notes_on`."""
         values = self.read(tokens)
         for note in self.notes_on(values):
-            warnings.warn(note, stacklevel=2)
-        return without_blanks(self.predict([values])[0])
+            warnings.warn(note, stacklevel=3)
+        return values
 
     def notes_on(self, values: Sequence[Value]) -> list[str]:
         """Why its recorded figures may not hold for an input that `read` gave."""

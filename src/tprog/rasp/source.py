@@ -51,8 +51,10 @@ class _Writer:
         body = "".join(f"    {_indented(setting)},\n" for setting in settings)
         lines.append(f"\nprogram = {self.word('to_program')}(\n{body})")
         imports = _listing("()", sorted(self.words - {"Fraction"}), limit=_WIDTH - len("from tprog.rasp import "))
+        checked = program.checked
         header = [
             '"""A program in RASP. Edit it, then pass FILE.py:program to tprog evaluate, verify or compile."""\n',
+            *([f"# Before any edit, it was checked on inputs of {checked.lengths}.\n"] if checked else []),
             *(["from fractions import Fraction\n"] if "Fraction" in self.words else []),
             f"from tprog.rasp import {imports if chr(10) in imports else imports[1:-1]}\n",
         ]

@@ -1,7 +1,9 @@
-"""What ties a run's figures to its program: the field `checked` of `metrics.json`."""
+"""What ties a run's figures to its program: the field `checked` of `metrics.json`, and the checksum in `program.py`."""
 
 import hashlib
 import json
+import re
+import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
@@ -27,6 +29,13 @@ def claim_of(program: Program, examples: Sequence[Example]) -> dict[str, Any]:
     return {"program": program_hash(program), "lengths": [min(lengths), max(lengths)], "tokens": tokens}
 
 
+def claim_held_by(program: Program, checked: Checked) -> dict[str, Any]:
+    """The claim from which `with_claim` gives `checked` again, for a copy that is stored away from its run."""
+    seen = None if program.vocabulary is None else [str(t) for t in program.vocabulary if t not in checked.unseen]
+    digest = None if checked.edited else program_hash(program)
+    return {"program": digest, "lengths": [checked.shortest, checked.longest], "tokens": seen}
+
+
 def with_claim(program: Program, metrics: Mapping[str, Any]) -> Program:
     """The program, knowing what it was checked on. If it is no longer that of the metrics, it says so instead."""
     claim = metrics.get("checked") or first_release_claim(metrics)
@@ -45,3 +54,15 @@ def first_release_claim(metrics: Mapping[str, Any]) -> dict[str, Any]:
     lengths = sorted(int(length) for split in splits for length in split.get("by_length") or ())
     counts = [split.get("examples", 0) for split in splits]
     return {"lengths": lengths[:1] + lengths[-1:], "inputs": sum(counts), "held_out": counts[-1], "seen_in_test": 0}
+
+
+def source_checksum(source: bytes) -> int:
+    """What the prelude's `note_edits` computes."""
+    return zlib.crc32(b"".join(source.split()))
+
+
+def is_edited_source(source: bytes) -> bool:
+    """Whether a `program.py` differs from its own checksum. One that has none counts as unedited."""
+    above, call, rest = source.rpartition(b"\nnote_edits(")
+    stated = re.match(rb"\s*(\d{1,10})", rest) if call else None
+    return stated is not None and int(stated[1]) != source_checksum(above)

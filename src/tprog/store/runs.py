@@ -13,7 +13,7 @@ from tprog.errors import TprogError
 from tprog.program import Program
 from tprog.program.program import Tokens
 from tprog.store.atomic import write_atomically
-from tprog.store.claims import with_claim
+from tprog.store.claims import claim_held_by, is_edited_source, with_claim
 from tprog.store.folder import settle
 from tprog.store.program_json import from_plain, load_program
 from tprog.store.stamps import damaged, read_stamped, stamp, validated
@@ -21,6 +21,7 @@ from tprog.store.stamps import damaged, read_stamped, stamp, validated
 PROGRAM = "program.json"
 SOURCE = "program.py"
 METRICS = "metrics.json"
+CLAIM = "checked.json"  # the field `checked` of the metrics, for a learned program that was compiled elsewhere
 TEST_EXAMPLES = "test-examples.json"
 REPORT = "report.html"
 FRONT = "front"
@@ -34,6 +35,7 @@ UNREFINED_FORM = "unrefined program"  # as `verify` and `metrics.json` name it
 
 METRICS_VERSION = 1
 EXAMPLES_VERSION = 1
+CLAIM_VERSION = 1
 
 PathLike = str | os.PathLike[str]
 
@@ -75,8 +77,20 @@ class Run:
         """With what it was checked on. Metrics that are missing or damaged do not keep it from running."""
         program = load_program(self.folder / PROGRAM)
         with contextlib.suppress(ValueError, TypeError, KeyError, AttributeError, OverflowError):
-            return with_claim(program, read_stamped(self.folder / METRICS, "metrics", METRICS_VERSION))
+            if self.holds(METRICS):
+                return with_claim(program, read_stamped(self.folder / METRICS, "metrics", METRICS_VERSION))
+            return with_claim(program, read_stamped(self.folder / CLAIM, "claim", CLAIM_VERSION))
         return program
+
+    def save_claim(self, program: Program) -> None:
+        if program.checked is not None:
+            claim = stamp("claim", CLAIM_VERSION, {"checked": claim_held_by(program, program.checked)})
+            write_atomically(self.folder / CLAIM, json.dumps(claim) + "\n")
+
+    def has_edited_source(self) -> bool:
+        with contextlib.suppress(OSError):
+            return is_edited_source((self.folder / SOURCE).read_bytes())
+        return False
 
     def metrics(self) -> dict[str, Any]:
         from tprog.store.schemas import MetricsFile  # here, to keep pydantic out of the start-up of `tprog run`

@@ -41,7 +41,7 @@ def open_workspace(
 
 
 class Workspace:
-    """A locked folder. It is unfinished while it holds a saved state, or a run whose metrics say that it was stopped."""
+    """A locked folder. It is unfinished while it holds a saved state, or a run whose metrics say so."""
 
     def __init__(self, folder: Path, resume: bool, overwrite: bool) -> None:
         self.folder, self.checkpoint = folder, folder / CHECKPOINT

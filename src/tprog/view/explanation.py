@@ -85,7 +85,8 @@ def explain(program: Stored, tokens: Tokens | str, position: int | None = None) 
         Input ...
         hist[1] = 2  counts 2 keys (at 1, 3) where tokens[key] == tokens[query]
     """
-    trace = bounded_trace(stored_program(program), tokens)
+    found = stored_program(program)
+    trace = bounded_trace(found, found.read_and_warn(tokens))
     if position is None:
         return Explanation(trace)
     last = last_slot(trace)

@@ -9,7 +9,7 @@ from tprog.data.examples import Examples
 from tprog.data.metrics import split_metrics
 from tprog.errors import TprogError
 from tprog.program import POSITIONS, TOKENS, Program, WordClass
-from tprog.program.checked import EDITED
+from tprog.program.checked import EDITED, EDITED_SOURCE
 from tprog.program.program import Tokens
 from tprog.store.atomic import write_atomically
 from tprog.store.ownership import own_files
@@ -48,6 +48,10 @@ def write_report(folder: PathLike, examples: Sequence[Tokens | str] = ()) -> Pat
     try:
         if _is_edited(program, metrics, test):
             program, metrics = replace(program, description=EDITED), _measured_anew(program, metrics, test)
+        elif program.checked is None and not metrics:  # nothing shows that its description is still true of it
+            program = replace(program, description="")
+        if run.has_edited_source():
+            metrics = metrics | {"verified": None, "notes": [EDITED_SOURCE, *(metrics.get("notes") or ())]}
         summary = summarize(program, metrics)
     except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
         raise TprogError(f"{run.folder / METRICS} is damaged ({error!r}). Restore it or make it again.") from error
@@ -74,10 +78,8 @@ def _is_edited(program: Program, metrics: Metrics, test: Examples) -> bool:
     """Metrics of the first release have no hash of their program, so its test score is measured and compared."""
     if "checked" in metrics or not test or "verified" not in metrics:
         return program.checked is not None and program.checked.edited
-    return (
-        _measured_anew(program, metrics, test).get("test", {}).get("token_accuracy")
-        != metrics["test"]["token_accuracy"]
-    )
+    now = _measured_anew(program, metrics, test).get("test", {})
+    return now.get("token_accuracy") != metrics["test"]["token_accuracy"]
 
 
 def _measured_anew(program: Program, metrics: Metrics, test: Examples) -> Metrics:

@@ -69,6 +69,8 @@ def _facts(program: Program, metrics: Metrics) -> list[str]:
         facts.append(visible(f"{_METHODS.get(method, method)}{seed}"))
     limit = program.max_length
     facts.append("Takes inputs of any length" if limit is None else f"Takes up to {counted(limit, 'token')}")
+    if program.checked is not None and not program.checked.edited:
+        facts.append(f"Checked on {program.checked.lengths}")
     if program.layout.causal:
         facts.append("Causal")
     if verified := metrics.get("verified"):
