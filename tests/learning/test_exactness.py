@@ -67,6 +67,7 @@ def test_the_report_of_an_edited_program_measures_it_anew(tmp_path, first_releas
     shutil.copy(run / "front" / "0.json", run / "program.json")
     page = tprog.report(run).read_text(encoding="utf-8")
     assert "was edited" in page
+    assert 'class="lead">The program was edited' in page
     assert "✓ Exact" not in page and "Right on all" not in page and "<b>100%</b> of sequences" not in page
     if not first_release:
         with pytest.raises(tprog.TprogError, match="was edited"):
@@ -95,6 +96,8 @@ def test_no_smaller_program_on_the_front_beats_the_pick():
         for output in (aggregate(select(indices, indices + 1, EQ), tokens, default=0), tokens, constant(1))
     )
     assert with_best_program(Outcome("search", shifted, (one, same)), dataset, Monitor()).program is same
+    trained = Outcome("gradient", shifted, (one, same), model=object())
+    assert with_best_program(trained, dataset, Monitor()).unrefined is shifted
 
 
 def test_an_output_is_not_cut_where_the_examples_happen_to_be_short():
