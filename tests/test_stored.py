@@ -45,3 +45,8 @@ def test_a_sweep_finds_its_finished_runs(outputs):
     stored = json.loads(Path("swept/results.json").read_text())["runs"]
     rows = tprog.sweep("sweep.toml", "swept", dry_run=True)
     assert [{key: row[key] for key in run} for row, run in zip(rows, stored, strict=True)] == stored
+
+
+def test_a_claim_still_matches_the_hash_of_its_program():
+    checked = tprog.load(Path(__file__).parent / "stored" / "claim-1").checked
+    assert (checked.shortest, checked.longest, checked.edited) == (1, 7, False)
