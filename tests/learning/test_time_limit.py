@@ -126,6 +126,14 @@ def test_a_slow_function_is_drawn_from_less_and_resumes_on_the_same_examples(tmp
     assert (resumed["exact"], resumed["settings"]) == (True, cut["settings"])
 
 
+def test_a_resumed_run_refuses_a_limit_too_short_to_draw_its_examples_again(tmp_path, monkeypatch):
+    tprog.learn("hist", tmp_path, examples=300, time_limit=1e-6)
+    monkeypatch.setattr(progress, "_UNCHARGED", 0)
+    with pytest.raises(tprog.TprogError, match="--time-limit does not allow"):
+        tprog.learn("hist", tmp_path, examples=300, time_limit=1e-6, resume=True)
+    assert tprog.learn("hist", tmp_path, examples=300, resume=True).metrics["exact"]
+
+
 def test_work_that_cannot_fit_is_refused_at_once(cli, tmp_path, monkeypatch):
     shape = ["--layers", 12, "--heads", 64, "--mlps", 64, "--examples", 50, "--out", tmp_path / "run"]
     assert "fewer --layers" in cli("learn", "sort", "--vocab-size", 500, *shape).err

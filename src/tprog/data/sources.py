@@ -41,16 +41,21 @@ class SourceOptions:
     reading: ReadOptions = field(default_factory=ReadOptions)
 
 
-def load_source(source: Source | Callable[..., Any], options: SourceOptions, seconds: float = math.inf) -> Splits:
+def load_source(
+    source: Source | Callable[..., Any], options: SourceOptions, seconds: float = math.inf, *, fewer: bool = True
+) -> Splits:
     """The source's examples, drawn from a task or function or read from data. Nothing later needs the source itself.
 
-    To take about `seconds` at most, it draws fewer, or refuses data that take twice as long.
+    To take about `seconds` at most, it draws `fewer` if it may, and refuses a source that takes half as long again.
     """
     if options.examples is not None and options.examples < 1:
         raise TprogError(f"--examples is {options.examples}. Use 1 or more.")
     sized = find_task(source, options)
-    splits = _read_in_time(cast(Source, source), options, seconds) if sized is None else _draw(sized, options, seconds)
-    return replace(splits, source=describe_source(source))
+    with cut_off_at(time.monotonic() + 1.5 * seconds):
+        if sized is None:
+            return replace(_read(cast(Source, source), options), source=describe_source(source))
+        return replace(_draw(sized, options, seconds if fewer else math.inf), source=describe_source(source))
+    raise TprogError("--time-limit does not allow for getting this many examples. Raise it, or use fewer.")
 
 
 def find_task(source: object, options: SourceOptions) -> SizedTask | None:
@@ -92,12 +97,6 @@ def _refuse_unknown(source: object) -> None:
         raise TprogError(f"{source} is a run's folder. Name a task or data; to continue the run, repeat its command.")
     if path.name == source and not path.suffix and not os.path.lexists(source):
         raise TprogError(f"There is no task or file {source!r}.{suggest(source, TASKS)} `tprog tasks` lists the tasks.")
-
-
-def _read_in_time(source: Source, options: SourceOptions, seconds: float) -> Splits:
-    with cut_off_at(time.monotonic() + 2 * seconds):
-        return _read(source, options)
-    raise TprogError("--time-limit does not allow for reading this much data. Raise it, or use a part of the data.")
 
 
 def _read(source: Source, options: SourceOptions) -> Splits:

@@ -8,6 +8,7 @@ from random import Random
 
 from tprog.data.examples import Dataset, Example, Examples, Splits, fit_layout, vocabulary_of
 from tprog.data.tasks import Task
+from tprog.deadline import check_deadline
 from tprog.errors import TprogError
 
 DEFAULT_EXAMPLES = 20_000
@@ -31,6 +32,7 @@ class SizedTask:
     longest: int
 
     def example(self, tokens: Sequence[str]) -> Example:
+        check_deadline()
         answer = self.task.answer(tokens)
         return Example(tuple(tokens), (answer,) if isinstance(answer, str) else tuple(answer))
 
@@ -120,6 +122,7 @@ def _distinct_inputs(sized: SizedTask, count: int, random: Random) -> tuple[list
     found: dict[tuple[str, ...], None] = {}
     repeats = 0
     while len(found) < count < possible and repeats < _REPEATS_BEFORE_LISTING:
+        check_deadline()
         tokens = tuple(sized.task.draw(random, sized.symbols, random.randint(shortest, sized.longest)))
         repeats = repeats + 1 if tokens in found else 0
         found[tokens] = None

@@ -155,7 +155,8 @@ def _load_examples(
     if not (stored := workspace.stored()):
         return load_source(source, options, seconds)
     drawn = stored.get("drawn")  # a resumed run needs the same examples, whatever its time limit
-    return replace(load_source(source, replace(options, examples=drawn or options.examples)), drawn=drawn)
+    options = replace(options, examples=drawn or options.examples)
+    return replace(load_source(source, options, seconds, fewer=False), drawn=drawn)
 
 
 def _finished_result(workspace: Workspace, identity: dict[str, Any], monitor: Monitor) -> Result:
