@@ -17,7 +17,7 @@ CASES = {
     "symbols": "learn tags.jsonl --method gradient --time-limit 10",
     "examples": "learn reverse --examples 200000 --vocab-size 16 --max-length 16 --time-limit 3",
     "most-examples": "learn most-freq --examples 2000000 --vocab-size 100000 --max-length 1024 --time-limit 5",
-    "long-training": "learn hist --max-length 512 --method gradient --time-limit 5",
+    "long-training": "learn hist --max-length 512 --method gradient --time-limit 15",
     "baseline": "baseline sort --max-length 1024 --time-limit 5",
 }
 

@@ -9,7 +9,7 @@ from numba import njit
 from tprog.data.task_examples import draw_splits, size_task
 from tprog.data.tasks import TASKS
 from tprog.gradient.choices import Gumbel
-from tprog.gradient.cpu import kernels
+from tprog.gradient.cpu import kernels, passes
 from tprog.gradient.cpu.lanes import exp, in_lanes, log
 from tprog.gradient.cpu.passes import fused_scores
 from tprog.gradient.encoding import cross_entropy
@@ -46,6 +46,20 @@ def test_scores_and_gradients_are_those_of_the_pytorch_model(seed):
     got = differentiate(lambda choose: fused_scores(model.transformer, batch, causal, choose))
     for name, fused, plain in zip(["scores", *dict(model.named_parameters())], got, wanted, strict=True):
         assert (fused - plain).norm() <= 1e-6 + 2e-3 * plain.norm(), name
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_attention_in_spans_gives_the_same_bits(seed, monkeypatch):
+    model, batch, causal = random_case(seed)
+
+    def gradients():
+        choose = Gumbel(0.9, torch.Generator().manual_seed(1), torch.Generator().manual_seed(2), 1, 1)
+        loss = cross_entropy(fused_scores(model.transformer, batch, causal, choose), batch.targets)
+        return torch.autograd.grad(loss, list(model.parameters()), materialize_grads=True)
+
+    whole = gradients()
+    monkeypatch.setattr(passes, "_PRODUCTS_PER_CALL", 500)
+    assert all(map(torch.equal, gradients(), whole))
 
 
 def test_cold_samples_follow_the_softmax_of_their_logits():

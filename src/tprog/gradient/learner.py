@@ -5,6 +5,7 @@ from dataclasses import replace
 from torch import Tensor
 
 from tprog.data.examples import Dataset
+from tprog.deadline import check_deadline
 from tprog.gradient.choices import Gumbel
 from tprog.gradient.cpu import kernels
 from tprog.gradient.cpu.passes import fused_scores
@@ -61,6 +62,7 @@ def train_one_hot(dataset: Dataset, shape: Shape, plan: Plan, monitor: Monitor) 
         recipe = replace(recipe, slower_parameters=(identities, *recipe.slower_parameters))
     if plan.device.type == "cpu" and not is_compiled(kernels.matmul):
         monitor.say("Compiling training for this machine. Only the first run has to wait for this.")
+    check_deadline()
     objective = OneHotObjective(dataset, blueprint)
     trained = train(objective, replace(plan, recipe=recipe), monitor)
     trained = replace(trained, model=trained.model.discretised())

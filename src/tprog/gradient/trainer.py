@@ -14,6 +14,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from tprog.deadline import check_deadline
 from tprog.gradient.choices import Gumbel
 from tprog.gradient.settings import Recipe
 from tprog.progress import Monitor, Update
@@ -65,7 +66,9 @@ class Trained(Generic[Model]):
 
 def train(objective: Objective[Model], plan: Plan, monitor: Monitor) -> Trained[Model]:
     with single_threaded_workers(plan.threads) as pool:
+        check_deadline()  # a process's first optimiser takes seconds to load
         trainer = _GumbelTrainer(objective, plan, monitor, pool)
+        check_deadline()
         trainer.run()
         if not trainer.finished:  # after the checkpoint is saved, so that a resumed run keeps what an unbroken one does
             trainer.validate_and_keep_best()

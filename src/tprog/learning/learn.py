@@ -27,6 +27,8 @@ from tprog.store.runs import REPORT, SOURCE, PathLike
 from tprog.store.workspace import Workspace, open_workspace
 from tprog.view import write_report
 
+_SECONDS_TO_SAVE_A_SYMBOL = 4e-5  # writing and checking the vocabulary cannot be cut short, so its time is set aside
+
 
 def learn(
     source: Source | Callable[..., Any],
@@ -133,6 +135,7 @@ def run_pipeline(
         if workspace.is_finished:
             return _finished_result(workspace, identity, monitor)
         scorer = Scorer(splits)
+    monitor.end -= _SECONDS_TO_SAVE_A_SYMBOL * len(splits.dataset.vocabulary or ())
     for note in splits.notes:
         monitor.say(note)
     with monitor.catching_ctrl_c():

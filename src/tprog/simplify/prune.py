@@ -12,6 +12,7 @@ from tprog.simplify.readouts import deciding_table, fold_readout
 
 def prune(program: Program) -> Program:
     """The same output on every admitted input, without unreachable rows or constant, repeated and unused variables."""
+    check_deadline()
     facts = Facts.of_inputs(program)
     folder = _Folder(facts)
     for operation in needed_operations(program.operations, program.output_variables):

@@ -132,10 +132,11 @@ def choose_backward(chances, dchances, temperature, dlogits):
 
 
 @_kernel
-def attend(batch, style, wanted, keys, values, matches, attention, unmatched, copied):
+def attend(queries, batch, style, wanted, keys, values, matches, attention, unmatched, copied):
     """Categorical heads, as `Heads._attention` defines them. `wanted`, `keys` and `values` are [head, k, cell].
 
     It keeps `matches` and `attention` [head, key position, query cell] and `unmatched` for the backward pass.
+    `queries` are the first and the end of the vectors of cells that this call covers.
     """
     tiles, exists, causal = batch
     bias, weight, published, noise = style
@@ -144,7 +145,7 @@ def attend(batch, style, wanted, keys, values, matches, attention, unmatched, co
     for h in range(w.shape[0]):
         for t in range(len(tiles) - 1):
             first, end = tiles[t], tiles[t + 1]
-            for q in range(first, end):
+            for q in range(max(first, queries[0]), min(end, queries[1])):
                 count, found = (q + 1 if causal else end) - first, filled(0)
                 for s in range(count):
                     match = filled(0)
@@ -165,7 +166,9 @@ def attend(batch, style, wanted, keys, values, matches, attention, unmatched, co
 
 
 @_kernel
-def attend_backward(batch, style, wanted, keys, values, matches, attention, unmatched, dcopied, scratch, gradients):
+def attend_backward(
+    queries, batch, style, wanted, keys, values, matches, attention, unmatched, dcopied, scratch, gradients
+):
     tiles, exists, causal = batch
     _, weight, published, (_, _, temperature) = style
     seen, w, k, v, dout = in_lanes(exists), in_lanes(wanted), in_lanes(keys), in_lanes(values), in_lanes(dcopied)
@@ -174,7 +177,7 @@ def attend_backward(batch, style, wanted, keys, values, matches, attention, unma
     for h in range(w.shape[0]):
         for t in range(len(tiles) - 1):
             first, end = tiles[t], tiles[t + 1]
-            for q in range(first, end):
+            for q in range(max(first, queries[0]), min(end, queries[1])):
                 count = (q + 1 if causal else end) - first
                 for s in range(count):
                     change, share = filled(0), a[h, s, q]

@@ -3,6 +3,7 @@
 Variables are [V, k, cells] or [V, cells]; `kernels.py` says how cells are laid out.
 """
 
+from collections.abc import Iterator
 from random import Random
 from typing import cast
 
@@ -18,6 +19,8 @@ from tprog.gradient.cpu.tape import Floats, Tape, Tracked
 from tprog.gradient.encoding import Padded
 from tprog.gradient.layers import Heads, Mlps, distance_bias
 from tprog.gradient.model import ConstrainedTransformer, Layer
+
+_PRODUCTS_PER_CALL = 10_000_000
 
 
 def fused_scores(model: ConstrainedTransformer, batch: Padded, causal: bool, choose: Gumbel) -> Tensor:
@@ -51,7 +54,6 @@ class _Pass:
     def scores(self) -> Tensor:
         model = self.model
         for layer in cast(list[Layer], model.layers):
-            check_deadline()
             if layer.heads is not None:
                 self._heads(layer.heads)
             readable = self._readable()
@@ -122,12 +124,21 @@ class _Pass:
         shape = len(copied.value), self.size, self.cells
         inputs = self.batch, style, wanted.value, keys.value, values.value
         kept = np.empty(shape, np.float32), np.empty(shape, np.float32), np.empty(shape[::2], np.float32)
-        kernels.attend(*inputs, *kept, copied.value)
+        for queries in self._spans_of_queries(len(copied.value)):
+            kernels.attend(queries, *inputs, *kept, copied.value)
 
         @self.tape.on_backward
         def _() -> None:
-            gradients = wanted.gradient, keys.gradient, values.gradient
-            kernels.attend_backward(*inputs, *kept, copied.gradient, np.empty(shape, np.float32), gradients)
+            scratch, gradients = np.empty(shape, np.float32), (wanted.gradient, keys.gradient, values.gradient)
+            for queries in self._spans_of_queries(len(copied.value)):
+                kernels.attend_backward(queries, *inputs, *kept, copied.gradient, scratch, gradients)
+
+    def _spans_of_queries(self, heads: int) -> Iterator[tuple[int, int]]:
+        """All queries, in spans short enough to stop between. At usual sizes there is one."""
+        span = max(1, _PRODUCTS_PER_CALL // (heads * self.size * self.k))
+        for first in range(0, self.cells // LANES, span):
+            check_deadline()
+            yield first, first + span
 
     def _sum_matches(self, wanted: Tracked, keys: Tracked, numbers: Tracked, sums: Tracked) -> None:
         exists = self.exists

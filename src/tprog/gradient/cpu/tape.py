@@ -62,6 +62,7 @@ class Tape:
 
     def product(self, weights: Tracked, inputs: Tracked, outputs: Tracked, adds: bool = False) -> None:
         """[group, out, in] weights times [group, in, cells] inputs."""
+        check_deadline()
         kernels.matmul(np.ascontiguousarray(weights.value), inputs.value, outputs.value, adds)
 
         @self.on_backward
@@ -69,6 +70,7 @@ class Tape:
             gradient = np.empty(weights.value.shape, np.float32)
             kernels.weight_gradient(outputs.gradient, inputs.value, gradient)
             weights.gradient[:] = gradient
+            check_deadline()
             kernels.matmul(np.ascontiguousarray(weights.value.swapaxes(1, 2)), outputs.gradient, inputs.gradient, True)
 
     def affine(self, weights: Tensor, biases: Tensor, inputs: Tracked, outputs: Tracked) -> None:
