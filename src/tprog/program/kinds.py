@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
-from typing import assert_never
+from typing import NoReturn, assert_never
 
 from tprog.errors import TprogError
 from tprog.program.expressions import ARITY, COMPARISONS, Call, Constant, Expression, Function, Lookup, Variable
@@ -20,7 +20,11 @@ TOKEN: Kinds = frozenset({int, str})
 def require(condition: bool, fault: str) -> None:
     """Refuses the program for this fault, unless the condition holds."""
     if not condition:
-        raise TprogError(f"The program is not valid: {fault}.")
+        _refuse(fault)
+
+
+def _refuse(fault: str) -> NoReturn:
+    raise TprogError(f"The program is not valid: {fault}.")
 
 
 def is_distinct(items: Iterable[object]) -> bool:
@@ -30,11 +34,14 @@ def is_distinct(items: Iterable[object]) -> bool:
 
 def kinds_of(values: Iterable[Value]) -> Kinds:
     """The types among these values, each of which must be one that a program can hold."""
-    kinds: set[type] = set()
-    for kind, value in {(type(value), value) for value in values}:
-        require(kind in (str, int, Fraction, Mark), f"{value!r} is not a symbol, an integer or a fraction")
-        require(kind is not str or value_of(value) == value, f"the symbol {value!r} must be an integer")
-        kinds.add(kind)
+    listed = list(values)
+    kinds: set[type] = set(map(type, listed))
+    if unknown := kinds - {str, int, Fraction, Mark}:
+        stranger = next(value for value in listed if type(value) in unknown)
+        _refuse(f"{stranger!r} is not a symbol, an integer or a fraction")
+    for value in set(listed) if str in kinds else ():
+        if type(value) is str and value_of(value) != value:
+            _refuse(f"the symbol {value!r} must be an integer")
     return frozenset(kinds - {Mark})
 
 
