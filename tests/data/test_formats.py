@@ -3,7 +3,7 @@ import json
 import pytest
 
 from tprog.data.examples import Example
-from tprog.data.readers import ReadOptions, read_examples, read_inputs
+from tprog.data.readers import ReadOptions, read_examples, read_inputs, read_splits
 from tprog.data.readers.text_file import open_text
 from tprog.errors import TprogError
 
@@ -105,9 +105,30 @@ def test_a_folder_holds_one_file_per_class(saved, tmp_path):
 
 def test_a_folder_of_splits_is_not_taken_for_classes(saved, tmp_path):
     saved(CONLL, "train")
-    saved(CONLL, "test")
+    saved(CONLL, "held-out")
     with pytest.raises(TprogError, match="Name the training file itself"):
         read_examples(tmp_path)
+
+
+@pytest.mark.parametrize("names", ["eng.train eng.testa eng.testb", "x17train.conll x_dev.conll TEST.txt"])
+def test_a_folders_files_are_the_splits_that_they_are_named_for(saved, tmp_path, names):
+    for copies, name in zip((3, 2, 1), names.split()):
+        saved((CONLL + "\n") * copies, name)
+    saved("About these files", "README.md")
+    splits = read_splits(tmp_path)
+    assert (splits.dataset.train, splits.dataset.validation, splits.test) == (TAGGED * 3, TAGGED * 2, TAGGED)
+    assert read_examples(tmp_path)[0] == TAGGED
+
+
+def test_a_class_may_be_named_like_a_split(saved, tmp_path):
+    saved("a late one\n", "train.txt")
+    saved("a hard one\n", "test.txt")
+    assert [example.output for example in read_examples(tmp_path, ReadOptions(format="text"))[0]] == [
+        ("test",),
+        ("train",),
+    ]
+    saved("a red one\n", "bus.txt")
+    assert [example.output for example in read_examples(tmp_path)[0]] == [("bus",), ("test",), ("train",)]
 
 
 def test_a_table_without_a_header_joins_its_texts_under_its_class(saved):

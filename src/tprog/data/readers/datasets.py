@@ -31,6 +31,7 @@ from tprog.data.readers.interpretation import (
 from tprog.data.readers.labels import Unlabelled, labels_of, settle_labels
 from tprog.data.readers.options import ReadOptions
 from tprog.data.readers.records import RUN_INSTEAD, Reading, Request, left_out, listing
+from tprog.data.readers.split_names import files_by_role, role_of
 from tprog.data.readers.summary import compare_splits, describe_first, describe_interpretation, describe_reading
 from tprog.errors import TprogError, counted
 from tprog.program import Layout, Program, Readout
@@ -41,11 +42,6 @@ Source = str | os.PathLike[str] | Iterable[Any]
 """A path, `hf:NAME`, pairs or dicts, a pandas frame, or a data set of PyTorch's or Hugging Face's."""
 
 HUGGING_FACE = "hf:"
-_ROLES = {
-    **dict.fromkeys(("train", "training"), "train"),
-    **dict.fromkeys(("validation", "valid", "val", "dev", "development", "eval"), "validation"),
-    **dict.fromkeys(("test", "testing"), "test"),
-}
 _DEFAULTS = ReadOptions()
 _HELD_OUT = ("test", "validation")
 
@@ -153,6 +149,8 @@ def _read_source(source: Source, role: str, encoding: str | None, request: Reque
         origin, held = source, load_hugging_face(source.removeprefix(HUGGING_FACE))
     if isinstance(held, str | os.PathLike):
         path = Path(held).expanduser()
+        if path.is_dir() and request.format != "text" and (files := files_by_role(path)):
+            return {part: read_file(file, encoding, request) for part, file in files.items()}
         return {role: (read_folder if path.is_dir() else read_file)(path, encoding, request)}
     if isinstance(held, Mapping) and _holds_splits(held):
         return _read_parts(held, origin if held is not source else "the data", request)
@@ -161,14 +159,10 @@ def _read_source(source: Source, role: str, encoding: str | None, request: Reque
     return {role: read_object(held, origin, request)}
 
 
-def _role(name: object) -> str | None:
-    return _ROLES.get(str(name).lower())
-
-
 def _holds_splits(parts: Mapping[str, Any]) -> bool:
     """Whether the keys name splits. `val` or `eval` beside other names is more likely a column."""
-    return any(_role(name) and name not in ("val", "eval") for name in parts) or (
-        bool(parts) and all(map(_role, parts))
+    return any(role_of(name) and name not in ("val", "eval") for name in parts) or (
+        bool(parts) and all(map(role_of, parts))
     )
 
 
@@ -176,7 +170,7 @@ def _read_parts(parts: Mapping[str, Any], origin: str, request: Request) -> dict
     readings: dict[str, Reading] = {}
     notes = []
     for name, part in parts.items():
-        if (role := _role(name)) is None or role in readings:
+        if (role := role_of(name)) is None or role in readings:
             notes.append(f"Left out the split {name!r} of {origin}.")
             continue
         reading = read_object(part, f"{origin} ({name})", request)
