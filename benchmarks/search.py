@@ -21,10 +21,11 @@ from tprog.data.tasks import TASKS
 from tprog.emit import emit_python
 from tprog.program import Program
 from tprog.progress import Monitor
-from tprog.search.core.compilation import compile_kernels
+from tprog.search.compilation import compile_kernels
 from tprog.search.search import search
 from tprog.simplify.generalize import generalize
 from tprog.simplify.simplify import simplify
+from tprog.simplify.vocabulary import opened
 
 SETS = {"built-in": TASKS, "tuning": TUNING, "held-out": HELD_OUT}
 EVERY_TASK = TASKS | TUNING | HELD_OUT
@@ -63,7 +64,8 @@ def learn(task, size, seed, options):
     start = clock()
     found = search(dataset, Monitor(deadline=time.monotonic() + options.time_limit), seed=seed, threads=options.threads)
     seconds = clock() - start
-    program = simplify(generalize(found.best, dataset.train + dataset.validation))
+    examples = dataset.train + dataset.validation
+    program = opened(simplify(generalize(opened(found.best, examples), examples)), examples)
     return Run(program, seconds, found.exact or found.noisy)
 
 

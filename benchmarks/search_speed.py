@@ -17,7 +17,7 @@ from concurrent.futures import ProcessPoolExecutor
 
 def compilation():
     from tprog.progress import Monitor
-    from tprog.search.core.compilation import compile_kernels
+    from tprog.search.compilation import compile_kernels
 
     start, used = time.monotonic(), time.process_time()
     compile_kernels(Monitor())

@@ -13,7 +13,7 @@ from tprog.deadline import check_deadline, cut_off_at
 from tprog.progress import Monitor
 from tprog.rasp import library, to_program
 from tprog.search import search as searching
-from tprog.search.core.compilation import compile_kernels
+from tprog.search.compilation import compile_kernels
 from tprog.verification.verify import verify_before_saving
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from tprog.progress import Monitor
-from tprog.search.core.compilation import compile_kernels
+from tprog.search.compilation import compile_kernels
 
 
 @pytest.fixture(autouse=True, scope="package")

@@ -168,7 +168,7 @@ def test_a_causal_layout_never_looks_ahead():
 
 def test_kernels_can_be_compiled_before_the_search_is_imported():
     code = (
-        "from tprog.progress import Monitor; from tprog.search.core.compilation import compile_kernels;"
+        "from tprog.progress import Monitor; from tprog.search.compilation import compile_kernels;"
         "compile_kernels(Monitor()); from tprog.search.core import kernels, score_kernels;"
         "assert kernels.run_instructions.signatures and score_kernels.table_bits.signatures"
     )

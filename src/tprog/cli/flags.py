@@ -55,7 +55,7 @@ def read_options(
     input_column: Annotated[str | None, Option(help="By name or by number from 1; several are joined: 2,3.")] = None,
     output_column: Annotated[str | None, Option(help="By name or by number from 1.")] = None,
     tokenizer: Annotated[str | None, Option(help="How text is split: spaces, characters or words.")] = None,
-    language: Annotated[bool | None, Option(help="Natural language, or symbols of a closed vocabulary.")] = None,
+    language: Annotated[bool | None, Option(help="Natural language, or symbols.")] = None,
     keep_labels: Annotated[
         bool, Option("--keep-labels", help="Keep labels as written: TREC's fine ones, any entity scheme, -100.")
     ] = False,

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from tprog.cli.output import print_json, print_table, tokens_text
 from tprog.data.metrics import percent
 from tprog.errors import counted, printable
+from tprog.store.claims import scores_by_split
 from tprog.store.runs import REPORT, agreeing_forms
 
 if TYPE_CHECKING:
@@ -29,13 +30,19 @@ def print_result(result: "Result", as_json: bool) -> None:
         title = f"These training examples disagree with the rule; metrics.json lists {len(disagreeing):,}:"
         print_failures(title, disagreeing[:_DISAGREEING_SHOWN])
     limit, checked = result.program.max_length, result.program.checked
-    print(f"\n{result.program.description}")
+    description, reason = result.program.description, metrics.get("why_not_exact") or ""
+    print(f"\n{description}" + f" {reason}" * (reason not in description))
+    if asked := metrics.get("asked"):
+        print(f"Its source was asked {counted(asked['inputs'], 'further input')}, of up to {asked['longest']} tokens.")
+    print_rival(metrics.get("rivals") or ())
     print(
         f"{counted(metrics['operations'], 'operation')} in {metrics['lines']:,} lines, "
         f"by {metrics['method']} in {metrics['seconds']:.1f} s. "
         f"It takes {'any number of' if limit is None else f'up to {limit}'} tokens."
         + ("" if checked is None else f" It was checked on {checked.lengths}.")
     )
+    if not result.program.reads_language:
+        print(f"It takes {result.program.takes}.")
     verified = metrics["verified"]
     print(f"Its forms agree on {verified['inputs']:,} inputs: {agreeing_forms(verified['forms'])}.")
     if (result.folder or Path()).joinpath(REPORT).exists():
@@ -46,9 +53,16 @@ def print_result(result: "Result", as_json: bool) -> None:
         print("It was stopped early. Repeat the command with --resume, and without --overwrite, to continue.")
 
 
+def print_rival(rivals: Sequence[Mapping[str, Any]]) -> None:
+    for rival in rivals[:1]:
+        own, other = (tokens_text(output) or "(nothing)" for output in rival["outputs"])
+        print(f"Add an example for this: {tokens_text(rival['input'])}")
+        print(f"  This program gives: {own}\n  Another that fits:  {other}")
+
+
 def print_splits(metrics: Mapping[str, Any]) -> None:
     """A run's scores on each split, beside the baselines."""
-    scores: dict[str, Any] = {name: metrics[name] for name in ("train", "validation", "test") if name in metrics}
+    scores: dict[str, Any] = scores_by_split(metrics)
     if before := metrics.get("before_refinement"):
         scores[f"test, unrefined ({before['operations']} operations)"] = before["test"]
     print_scores("", scores | named_baselines(metrics))

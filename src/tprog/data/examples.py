@@ -3,9 +3,11 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
+from random import Random
+from typing import Protocol
 
 from tprog.program import BLANK, Layout, Value
 from tprog.program.values import sort_key, value_of
@@ -33,6 +35,23 @@ class Dataset:
     max_length: int  # the most tokens in an input
     tokenizer: str = "spaces"
 
+    @property
+    def validates_on_training(self) -> bool:
+        """Whether the examples were too few to hold any out for validation."""
+        return self.validation is self.train
+
+    @property
+    def output_for_empty(self) -> tuple[str, ...] | None:
+        """The commonest output of the examples with an empty input, if there are any."""
+        outputs = Counter(example.output for example in (*self.train, *self.validation) if not example.tokens)
+        return tuple(filter(None, outputs.most_common(1)[0][0])) if outputs else None
+
+    def without_empty_inputs(self) -> "Dataset":
+        if self.output_for_empty is None:
+            return self
+        train, validation = (tuple(e for e in part if e.tokens) for part in (self.train, self.validation))
+        return replace(self, train=train, validation=train if self.validates_on_training else validation or train)
+
     @cached_property
     def classes(self) -> tuple[Value, ...]:
         """Every value that a training target takes, with `BLANK` if an output is shorter than its slots."""
@@ -51,15 +70,27 @@ class Dataset:
         return Counter(chain.from_iterable(zip(example.tokens, example.output) for example in self.train))
 
 
+class Oracle(Protocol):
+    """A source that answers any input, as a task or a function does. Only the pipeline asks it, never a learner."""
+
+    def example(self, tokens: Sequence[str]) -> Example: ...
+    def draw(self, random: Random, length: int) -> tuple[str, ...]: ...
+    def is_well_formed(self, tokens: Sequence[str]) -> bool: ...
+
+
 @dataclass(frozen=True, eq=False)
 class Splits:
-    """All of a source's examples: a `Dataset` for the learner, and the test examples that it never sees."""
+    """All of a source's examples: a `Dataset` for the learner, and the test examples that it never sees.
+
+    Where examples are too few to hold any out, `test` is the very tuple that is `train`.
+    """
 
     dataset: Dataset
     test: Examples
     notes: tuple[str, ...] = ()  # what was read or drawn, and what was left out and why
     source: str = ""  # the task, function or file that they came from, as `metrics.json` names it
     drawn: int | None = None  # how many were drawn, if a time limit allowed fewer than were asked for
+    oracle: Oracle | None = None
 
 
 def target_slots(example: Example, layout: Layout) -> list[Value | None]:
@@ -87,7 +118,7 @@ def fit_layout(examples: Sequence[Example], *, labelled: bool, causal: bool, end
     if labelled:
         return Layout("last", causal, end_marker)
     longest: dict[int, int] = {}
-    for example in examples:
+    for example in (example for example in examples if example.tokens):
         longest[len(example.tokens)] = max(len(example.output), longest.get(len(example.tokens), 0))
     steepest = max(math.ceil(output / length) for length, output in longest.items())
     options = [

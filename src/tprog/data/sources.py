@@ -120,7 +120,8 @@ def _read(source: Source, options: SourceOptions) -> Splits:
         return replace(splits, notes=(*splits.notes, f"Training uses all {len(train):,} examples: no more exist."))
     kept = tuple(Random(options.data_seed).sample(train, options.examples))
     note = f"Training uses {len(kept):,} of its {len(train):,} examples, as asked."
-    return Splits(replace(splits.dataset, train=kept), splits.test, (*splits.notes, note))
+    validation, test = (kept if part is train else part for part in (splits.dataset.validation, splits.test))
+    return Splits(replace(splits.dataset, train=kept, validation=validation), test, (*splits.notes, note))
 
 
 def _draw(sized: SizedTask, options: SourceOptions, seconds: float) -> Splits:

@@ -36,6 +36,12 @@ class SizedTask:
         answer = self.task.answer(tokens)
         return Example(tuple(tokens), (answer,) if isinstance(answer, str) else tuple(answer))
 
+    def draw(self, random: Random, length: int) -> tuple[str, ...]:
+        return tuple(self.task.draw(random, self.symbols, length))
+
+    def is_well_formed(self, tokens: Sequence[str]) -> bool:
+        return self.task.well_formed(tokens)
+
     def every_input(self, shortest: int = 1) -> Iterator[tuple[str, ...]]:
         for length in range(shortest, self.longest + 1):
             yield from filter(self.task.well_formed, itertools.product(self.symbols, repeat=length))
@@ -44,7 +50,7 @@ class SizedTask:
         """Examples spread evenly over all lengths. Short ones repeat, and may have been trained on."""
         random = Random(f"fresh {seed}")
         lengths = spread_over(range(1, self.longest + 1), count)
-        return tuple(self.example(self.task.draw(random, self.symbols, length)) for length in lengths)
+        return tuple(self.example(self.draw(random, length)) for length in lengths)
 
 
 def spread_over(lengths: range, count: int) -> list[int]:
@@ -85,7 +91,7 @@ def affordable_count(sized: SizedTask, count: int, seconds: float) -> int:
     random, began, tried = Random("trial"), time.monotonic(), 0
     while tried < min(count, _TRIAL_EXAMPLES) and time.monotonic() - began < _TRIAL_SECONDS:
         length = sized.longest if sized.task.full_length else random.randint(1, sized.longest)
-        sized.example(sized.task.draw(random, sized.symbols, length))
+        sized.example(sized.draw(random, length))
         tried += 1
     spent = time.monotonic() - began
     affordable = int(seconds * tried / max(spent * _PREPARATION_FACTOR, 1e-9))
@@ -112,7 +118,7 @@ def draw_splits(sized: SizedTask, count: int | None = None, seed: int = 0) -> Sp
     if len(inputs) < count:
         notes.append(f"Asked for {count:,} examples, but no more {'exist' if complete else 'could be found'}.")
     dataset = Dataset(train, validation, layout, vocabulary_of(sized.symbols), sized.longest)
-    return Splits(dataset, test, tuple(notes))
+    return Splits(dataset, test, tuple(notes), oracle=sized)
 
 
 def _distinct_inputs(sized: SizedTask, count: int, random: Random) -> tuple[list[tuple[str, ...]], bool]:
@@ -123,7 +129,7 @@ def _distinct_inputs(sized: SizedTask, count: int, random: Random) -> tuple[list
     repeats = 0
     while len(found) < count < possible and repeats < _REPEATS_BEFORE_LISTING:
         check_deadline()
-        tokens = tuple(sized.task.draw(random, sized.symbols, random.randint(shortest, sized.longest)))
+        tokens = sized.draw(random, random.randint(shortest, sized.longest))
         repeats = repeats + 1 if tokens in found else 0
         found[tokens] = None
     if len(found) == count or possible > _MAX_LISTED:

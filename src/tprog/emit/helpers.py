@@ -4,42 +4,12 @@ HELPERS = '''
 class Mark:
     """A value that no token can spell. It is false, unordered, and turns arithmetic into BLANK."""
 
-    def __init__(self, name):
-        self.name = name
-
-    def __repr__(self):
-        return self.name
-
-    def never(self, other=None):
-        return False
-
-    def blank(self, other=None):
-        return BLANK
-
-    __bool__ = __lt__ = __le__ = __gt__ = __ge__ = never
-    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __floordiv__ = __mod__ = __abs__ = blank
+    __bool__ = __lt__ = __le__ = __gt__ = __ge__ = lambda *_: False
+    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = lambda *_: BLANK
+    __floordiv__ = __mod__ = __abs__ = lambda *_: BLANK
 
 
-START, END, BLANK = Mark("START"), Mark("END"), Mark("BLANK")
-
-
-NOTED = set()
-
-
-def note(message):
-    """Says once, on standard error, why an output may be wrong."""
-    if message not in NOTED:
-        NOTED.add(message)
-        print("Note:", message, file=sys.stderr)
-
-
-def note_edits(checksum, message):
-    """Compares the file above this call, whatever its spacing. Code that was not run from a file is let be."""
-    path = globals().get("__file__")
-    if path == note_edits.__code__.co_filename and Path(path).is_file():
-        above = Path(path).read_bytes().rpartition(b"\\nnote_edits(")[0]
-        if zlib.crc32(b"".join(above.split())) != checksum:
-            note(message)
+START, END, BLANK = Mark(), Mark(), Mark()
 
 
 def spell(value):
@@ -70,24 +40,23 @@ def code_of(function):
     return hasattr(function, "__code__") and (function.__code__.co_code, function.__code__.co_consts)
 
 
-def all_of(*selections):
-    return [reduce(operator.and_, rows) for rows in zip(*selections)]
+def all_of(first, *others):
+    return [a & b for a, b in zip(first, all_of(*others))] if others else first
 
 
-def any_of(*selections):
-    return [reduce(operator.or_, rows) for rows in zip(*selections)]
+def any_of(first, *others):
+    return [a | b for a, b in zip(first, any_of(*others))] if others else first
 
 
-def closest(selection):
-    """For each position i, one matching key, in the order i-1, i+1, i-2, i+2, ..., i itself; with none, position 0."""
+def closest(*selections):
+    """For each position i, one key in all selections: i-1, i+1, i-2, i+2, ..., i itself; with none, position 0."""
     chosen = []
-    for i, matches in enumerate(selection):
-        if matches.bit_count() < 2:
-            chosen.append(matches.bit_length() - 1 if matches else 0)
-            continue
-        before, after = matches & ((1 << i) - 1), matches >> (i + 1)
-        left, right = before.bit_length() - 1, i + (after & -after).bit_length()
-        chosen.append(left if not after or (before and i - left <= right - i) else right)
+    for i, matches in enumerate(all_of(*selections)):
+        if matches.bit_count() > 1:
+            early, late = matches & ((1 << i) - 1), matches >> (i + 1)
+            left, right = early.bit_length() - 1, i + (late & -late).bit_length()
+            matches = 1 << (left if not late or (early and i - left <= right - i) else right)
+        chosen.append(max(0, matches.bit_length() - 1))
     return chosen
 
 
@@ -169,22 +138,18 @@ def add_scores(positions, bias, *terms):
 def best(classes, scores):
     """For each position, the class with the highest score; of equal scores, the first."""
     return [classes[row.index(max(row))] for row in scores]
-
-
-def run_from_shell(text):
-    """Prints the output, with control characters spelled out. Pipes and files get UTF-8."""
-    for stream in (sys.stdout, sys.stderr):
-        if hasattr(stream, "reconfigure"):
-            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
-    try:
-        output = " ".join(run(text.encode(errors="surrogateescape").decode()))
-    except ValueError as error:
-        print(error, file=sys.stderr)
-        sys.exit(2)
-    print("".join(char if char.isprintable() else ascii(char)[1:-1] for char in output))
 '''
+
+NOTE = 'note = cache(lambda message: print("Note:", message, file=sys.stderr))  # once for each message'
 
 MAIN = """
 if __name__ == "__main__":
-    run_from_shell({separator}.join(sys.argv[1:]))
+    for stream in filter(lambda stream: hasattr(stream, "reconfigure"), (sys.stdout, sys.stderr)):
+        stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
+    try:
+        printed = " ".join(run({separator}.join(sys.argv[1:]).encode(errors="surrogateescape").decode()))
+    except ValueError as error:
+        print(error, file=sys.stderr)
+        sys.exit(2)
+    print("".join(char if char.isprintable() else ascii(char)[1:-1] for char in printed))
 """

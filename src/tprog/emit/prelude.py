@@ -6,32 +6,39 @@ import re
 from collections.abc import Callable, Mapping
 from functools import lru_cache
 
-from tprog.emit.helpers import HELPERS, MAIN
+from tprog.emit.helpers import HELPERS, MAIN, NOTE
 from tprog.emit.notes import edit_note, input_notes
-from tprog.emit.selection import RELATIONS, Shortcut, selection_helpers
-from tprog.emit.text import collection, indented, literal
+from tprog.emit.selection import RELATIONS, SIDES, Shortcut, selection_helpers
+from tprog.emit.text import Invocation, collection, indented, invocation, literal
 from tprog.program import Layout, Program
 from tprog.program.inputs import token_text, unpack_item, unpack_list
+from tprog.program.kinds import ALIKE, INTEGER, SYMBOL
 from tprog.program.spelling import FEATURES, TOKENIZERS
 from tprog.program.values import INTEGER_PATTERN
 
 _IMPORTS = {
     "json": "import json",
-    "operator": "import operator",
     "re": "import re",
     "sys": "import sys",
     "zlib": "import zlib",
     "literal_eval": "from ast import literal_eval",
     "suppress": "from contextlib import suppress",
     "Fraction": "from fractions import Fraction",
-    "reduce": "from functools import reduce",
+    "cache": "from functools import cache",
     "Real": "from numbers import Real",
     "Path": "from pathlib import Path",
 }
 _BUILTINS = """
     abs bool dict enumerate filter hasattr int isinstance len list map max min print range set sorted str sum zip
-    ValueError
+    ValueError globals
 """
+_MISFITS = {
+    ALIKE: "isinstance(token, int) != isinstance(tokens[0], int)",
+    INTEGER: "not isinstance(token, int)",
+    SYMBOL: "isinstance(token, int)",
+}
+_HEADING = "# The prelude: what the words above mean. A variable is a list with one value for each position."
+_PLAIN_SPLITS = {"spaces": "str(tokens).split()", "characters": "list(str(tokens))"}
 _READERS: tuple[Callable[..., object], ...] = (token_text, unpack_list, unpack_item)
 _SOURCES: dict[object, str] = {
     function: inspect.getsource(function) for function in (*FEATURES.values(), *TOKENIZERS.values(), *_READERS)
@@ -44,15 +51,16 @@ RESERVED_NAMES = frozenset(
         *_IMPORTS,
         *_BUILTINS.split(),
         *RELATIONS.values(),
+        *SIDES.values(),
         *(f"{feature}_of" for feature in FEATURES),
         *(function.__name__ for function in (*TOKENIZERS.values(), *_READERS)),
         *(
             "START",
             "END",
             "BLANK",
-            "VOCABULARY",
             "KNOWN",
-            "NOTED",
+            "CHECKSUM",
+            "note",
             "SHORTCUTS",
             "run",
             "read",
@@ -60,6 +68,7 @@ RESERVED_NAMES = frozenset(
             "finish",
             "select",
             "select_all",
+            "where",
             "pool",
         ),
         *("scores", "output_classes", "output_bias", "token", "position", "key", "query"),
@@ -69,29 +78,25 @@ RESERVED_NAMES = frozenset(
 
 def write_prelude(program: Program, logic: str, sees_start: bool, shortcuts: Mapping[str, Shortcut]) -> list[str]:
     """The lines of every helper that `logic` needs, directly or not. `sees_start` is what `select` assumes."""
-    needed = {"run_from_shell", "START", *_names(logic)[1]}
+    needed = {"sys", "START", *_names(logic)[1], *(("note", "Path", "zlib") if program.checked else ())}
     select, table = selection_helpers(program.layout.causal, sees_start, needed, shortcuts)
-    blocks = [
-        *_MARKS,
-        *_input_helpers(program),
-        *_output_helpers(program.layout),
-        *select,
-        *(f"def {name}(key, query):\n    return key {symbol} query" for symbol, name in RELATIONS.items()),
-        *_FIXED,
-        table,
-        *map(_source, _READERS),
-        *(_source(feature, f"{name}_of") for name, feature in FEATURES.items()),
-    ]
+    relations = [f"def {name}(key, query):\n    return key {symbol} query" for symbol, name in RELATIONS.items()]
+    features = [_source(feature, f"{name}_of") for name, feature in FEATURES.items()]
+    words = [*_MARKS, *select, *relations, *_FIXED, table, *features]
+    edges = [*_input_helpers(program), *_output_helpers(program.layout), *map(_source, _READERS), NOTE]
     if "classify" in needed:
         needed.add("by_member")
-    if program.checked is not None:
-        needed.add("note_edits")
     used: list[str] = []
-    while used != (used := [block for block in blocks if _cached_names(block)[0] & needed]):
+    while used != (used := [block for block in (*words, *edges) if _cached_names(block)[0] & needed]):
         needed.update(*(_cached_names(block)[1] for block in used))
-    imports = dict.fromkeys(line for name, line in _IMPORTS.items() if name in needed)
-    heading = "# The prelude: what the words above mean. A variable is a list with one value for each position.\n\n"
-    return "\n\n\n".join([heading + "\n".join(imports), *used]).split("\n")
+    imports = "\n".join(line for name, line in _IMPORTS.items() if name in needed)
+    sections = [
+        f"{_HEADING}\n\n{imports}",
+        *(block for block in used if block in words),
+        "# Inputs as people hold them, and outputs as text.",
+        *(block for block in used if block not in words),
+    ]
+    return "\n\n\n".join(sections).split("\n")
 
 
 def write_main(program: Program, above: str) -> list[str]:
@@ -123,21 +128,20 @@ def _input_helpers(program: Program) -> list[str]:
     read = f'''def read(token):
     """A token as the program sees it: "12" is the integer, "007" stays a symbol."""
     return int(token) if re.fullmatch("{INTEGER_PATTERN}", token) else token'''
-    split = f"{tokenizer.__name__}(str(tokens))"
-    known = "set()" if program.vocabulary is None else "KNOWN"
+    split = _PLAIN_SPLITS.get(program.tokenizer, f"{tokenizer.__name__}(str(tokens))")
+    known = "KNOWN" if program.known_tokens else "set()"
     body = [
         '"""The tokens laid out over positions, with START at position 0, and the positions."""',
         "if isinstance(tokens, (str, Real)):",
         f"    tokens = {f'unpack_list(str(tokens), {split}, {known})' if program.takes_printed_lists else split}",
         f"tokens = [read(token_text(token, {known})) for token in tokens]",
         *_input_checks(program),
-        *input_notes(program.checked),
+        *input_notes(program),
         *_arrangement(program.layout),
         "return row, list(range(len(row)))",
     ]
-    vocabulary = collection("VOCABULARY = {", [literal(token) for token in program.vocabulary or ()], "}", 0)
-    start = "\n".join(["def start(tokens):", *indented(body)])
-    return ["\n".join([*vocabulary, "KNOWN = set(map(str, VOCABULARY))"]), _source(tokenizer), read, start]
+    listed = collection("KNOWN = {", [literal(str(token)) for token in program.known_tokens], "}", 0)
+    return ["\n".join(listed), _source(tokenizer), read, "\n".join(["def start(tokens):", *indented(body)])]
 
 
 def _input_checks(program: Program) -> list[str]:
@@ -146,9 +150,14 @@ def _input_checks(program: Program) -> list[str]:
         message = f"The input has {{len(tokens)}} tokens, and this program's limit is {limit}. Shorten it."
         lines += [f"if len(tokens) > {limit}:", f'    raise ValueError(f"{message}")']
     if program.vocabulary is not None:
-        message = "Unknown token {str(token)!r}. Use the tokens in this program's VOCABULARY."
-        lines += ["for token in tokens:", "    if token not in VOCABULARY:", f'        raise ValueError(f"{message}")']
-    return lines
+        test, message = "str(token) not in KNOWN", "Unknown token {str(token)!r}. Use the tokens that KNOWN lists."
+    elif program.token_kinds in _MISFITS:
+        test = _MISFITS[program.token_kinds]
+        message = f"No answer for {{str(token)!r}}. It takes {program.takes}."
+    else:
+        return lines
+    refusal = invocation("raise ", Invocation("ValueError", [f'f"{message}"']), "", 3)
+    return [*lines, "for token in tokens:", f"    if {test}:", *indented(indented(refusal))]
 
 
 def _arrangement(layout: Layout) -> list[str]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from tprog.emit.text import indented
 
 RELATIONS = {"==": "equal", "!=": "unequal", "<": "less", "<=": "at_most", ">": "greater", ">=": "at_least"}
+SIDES = {"<": "before", "<=": "so_far", ">": "after", ">=": "onward"}
 
 _EACH_QUERY = "matches = {{query: {} for query in set(queries)}}".format
 _WAYS = {
@@ -28,12 +29,11 @@ class Shortcut(NamedTuple):
 def selection_helpers(
     causal: bool, sees_start: bool, names: Set[str], shortcuts: Mapping[str, Shortcut]
 ) -> tuple[list[str], str]:
-    """The functions `select` and `select_all`, and the table of shortcuts. `names` are those that the logic reads."""
+    """The functions that select, and the table of shortcuts. `names` are those that the logic reads."""
     rows = "[matches[query] for query in queries]"
-    everything = "[(1 << len(keys)) - (1 if sees_start else 2)] * len(keys)"
+    first, everything = "(1 if sees_start else 2)", "(1 << len(keys))"
     if causal:
-        rows = "[matches[query] & ((2 << i) - 1) for i, query in enumerate(queries)]"
-        everything = "[(2 << i) - (1 if sees_start else 2) for i in range(len(keys))]"
+        rows, everything = "[matches[query] & ((2 << i) - 1) for i, query in enumerate(queries)]", "(2 << i)"
     body = [
         f'"""For each query, the positions of the keys that match it{" and do not come after it" * causal}."""',
         *_taking_shortcuts(shortcuts),
@@ -42,7 +42,26 @@ def selection_helpers(
         f"return {rows}",
     ]
     select = "\n".join([f"def select(keys, queries, predicate, sees_start={sees_start}):", *indented(body)])
-    return [select, f"def select_all(keys, sees_start={sees_start}):\n    return {everything}"], _table(shortcuts)
+    spans = {"so_far": f"(2 << i) - {first}", "select_all": f"{everything} - {first}"}
+    words = [
+        f"def {name}(keys, sees_start={sees_start}):\n    return [{span} for i in range(len(keys))]"
+        for name, span in spans.items()
+    ]
+    return [select, *words, *_plain_words(everything, sees_start)], _table(shortcuts)
+
+
+def _plain_words(everything: str, sees_start: bool) -> list[str]:
+    """The selections that need no predicate: by side, and by a flag. None has an option to see position 0 or not."""
+    first, end = 1 if sees_start else 2, everything.replace("keys", "positions")
+    spans = {
+        "before": f"max(0, (1 << i) - {first})",
+        "after": f"{end} - (2 << i)",
+        "onward": f"{end} - max({first}, 1 << i)",
+    }
+    words = [f"def {name}(positions):\n    return [{span} for i in positions]" for name, span in spans.items()]
+    flagged = f"sum(1 << i for i in range({first - 1}, len(keys)) if keys[i])"
+    rows = f"[flagged & ({everything} - 1) for i in range(len(keys))]"
+    return [*words, f"def where(keys):\n    flagged = {flagged}\n    return {rows}"]
 
 
 def _finding_matches(names: Set[str]) -> list[str]:

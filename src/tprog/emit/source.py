@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from tprog.emit.prelude import write_main, write_prelude
 from tprog.emit.scope import Passage, Scope
 from tprog.emit.statements import write_operation, write_output
-from tprog.emit.text import docstring, indented
+from tprog.emit.text import collection, docstring, indented, literal
 from tprog.program import POSITIONS, TOKENS, Head, Program
 
 OUTPUT = "<output>"
@@ -28,6 +28,9 @@ def emit_python(program: Program) -> Source:
     file = _File({name: [] for name in (*scope.identifiers, OUTPUT)})
     file.add(["def run(tokens):", *docstring(program.description)])
     file.add(indented(["tokens, positions = start(tokens)"]), TOKENS, POSITIONS)
+    if empty := program.layout.when_empty:
+        answer = collection("return [", list(map(literal, empty)), "]", 2)
+        file.add(indented(["if tokens == [START]:", *indented(answer)]), OUTPUT)
     for owners, passage in passages:
         file.add(indented(passage.statement), *owners)
     for owners, passage in passages:

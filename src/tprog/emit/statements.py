@@ -4,7 +4,7 @@ from typing import assert_never
 
 from tprog.emit.expressions import ExpressionWriter
 from tprog.emit.scope import Passage, Scope
-from tprog.emit.selection import RELATIONS, Shortcut
+from tprog.emit.selection import RELATIONS, SIDES, Shortcut
 from tprog.emit.tables import define_lookup, define_predicate, define_wanted_key
 from tprog.emit.text import WIDTH, Invocation, collection, comprehension, filled, indented, invocation, literal
 from tprog.program import (
@@ -44,8 +44,10 @@ def write_operation(operation: Operation, scope: Scope, *, returned: bool = Fals
             code = _classify(operation, scope, passage)
         case Copy(values=values):
             selection = _selection(operation.selector, False, operation, scope, passage)
-            simple = selection.function == "select"
-            chosen = Invocation("select_closest", selection.arguments) if simple else Invocation("closest", [selection])
+            if selection.function == "select":
+                chosen = Invocation("select_closest", selection.arguments)
+            else:
+                chosen = Invocation("closest", selection.arguments if selection.function == "all_of" else [selection])
             code = Invocation("aggregate", [chosen, scope.identifiers[values]])
         case Sum(values=values):
             selection = _selection(operation.selector, False, operation, scope, passage)
@@ -145,21 +147,33 @@ def _selection(selector: Selector, negated: bool, head: Head, scope: Scope, pass
             conjunction = isinstance(selector, And) != negated
             selections = [_selection(part, negated, head, scope, passage) for part in parts]
             if not selections and conjunction:
-                return Invocation("select_all", ["tokens", *option])
+                return Invocation("so_far" if scope.program.layout.causal else "select_all", ["tokens", *option])
             if not selections:
                 return Invocation("select", ["tokens", "tokens", "lambda key, query: False"])
             return Invocation("all_of" if conjunction else "any_of", selections) if parts[1:] else selections[0]
+        case Relation("positions", "positions", comparison, 0) if comparison in SIDES and not (negated or option):
+            return Invocation(SIDES[comparison], [scope.identifiers[POSITIONS]])
+        case Pairs(keys) if _selects_flagged(selector, scope) and not (negated or option):
+            return Invocation("where", [scope.identifiers[keys]])
         case Relation() | Pairs():
             return Invocation("select", [*_select_arguments(selector, negated, head, scope, passage), *option])
         case _:
             assert_never(selector)
 
 
+def _selects_flagged(predicate: Pairs, scope: Scope) -> bool:
+    """Whether the keys are flags, and every query matches just those that hold."""
+    queries = scope.domains[predicate.queries]
+    return scope.domains[predicate.keys] == (0, 1) and set(predicate.pairs) == {
+        (1, query) for query in queries or [None]
+    }
+
+
 def _select_arguments(predicate: Predicate, negated: bool, head: Head, scope: Scope, passage: Passage) -> list[str]:
     """The code of `select`'s keys, queries and predicate."""
     keys, queries = scope.identifiers[predicate.keys], scope.identifiers[predicate.queries]
     # Natural-language inputs can be long, and `equal` finds its keys without trying each one.
-    by_equality = scope.program.vocabulary is None and not negated
+    by_equality = scope.program.reads_language and not negated
     match predicate:
         case Relation(_, _, "==", offset) if by_equality and offset:
             return [keys, f"[query{predicate.signed_offset} for query in {queries}]", "equal"]

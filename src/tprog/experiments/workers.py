@@ -88,7 +88,7 @@ def perform(job: Job, scratch: str) -> JobResult:
 def _load_libraries(job: Job) -> None:
     """Loads what the job needs before its clock starts, so that a worker's first run is not charged for that."""
     if job.spec.method == "search":
-        from tprog.search.core.compilation import compile_kernels
+        from tprog.search.compilation import compile_kernels
 
         compile_kernels(Monitor())
     else:
@@ -141,7 +141,7 @@ def _learn(job: Job, splits: Splits, folder: Path) -> None:
     resources = Resources(job.threads, device, workspace.checkpoint, trained, job.vectors)
     scorer = Scorer(splits)
     method, monitor = choose_method(splits.dataset, settings), journal.recording(_monitor(job))
-    outcome = run_learners(method, splits.dataset, settings, resources, monitor)
+    outcome = run_learners(method, splits, settings, resources, monitor)
     save_run(outcome, scorer, journal, monitor)
     workspace.clear_checkpoint()
 

@@ -65,7 +65,7 @@ def compile_program(
     Args:
         target: A run's folder, a `program.json`, `FILE.py:NAME`, a `Program`, a result or a RASP expression.
         out: The folder to write. The default is the run's own.
-        vocabulary: The tokens that the weights take. The default is the program's, or those of its test examples.
+        vocabulary: The tokens that the weights take. The default is the program's, or those of its examples.
         max_length: The most tokens in an input. The default is the program's limit, or else at least 32.
         overwrite: Whether to replace the weights, or a compiled program, in `out`.
 
@@ -129,11 +129,12 @@ def _settle_vocabulary(
         return asked
     if program is not None and program.vocabulary is not None:
         return program.vocabulary
-    if not examples:
+    seen = (program and program.known_tokens) or vocabulary_of(t for example in examples for t in example.tokens)
+    if program is None or not seen:
         raise TprogError("Weights need a fixed list of tokens, and this program has none. Pass --vocabulary 'a b c'.")
-    seen = vocabulary_of(token for example in examples for token in example.tokens)
+    which = "examples" if program.known_tokens else "test examples"
     notes.append(
-        f"The program takes any token; the weights take the {len(seen):,} of its test examples (--vocabulary)."
+        f"The program takes {program.takes}; the weights take the {len(seen):,} of its {which} (--vocabulary)."
     )
     return seen
 

@@ -119,7 +119,7 @@ def train_baseline(
 
 def fit_baseline(scorer: Scorer, settings: Settings, device: torch.device, monitor: Monitor, began: float) -> Baseline:
     """Trains on examples that are already read, and scores every split. Seconds count from the time `began`."""
-    splits, dataset = scorer.splits, scorer.splits.dataset
+    splits, dataset = scorer.splits, scorer.splits.dataset.without_empty_inputs()
     longest = max([dataset.max_length, *(len(example.tokens) for example in (*dataset.validation, *splits.test))])
     model, curve, finished = train(replace(dataset, max_length=longest), settings, device, monitor)
     scores = scorer.score(model, monitor.deadline_of(Stage.SCORING))

@@ -1,7 +1,7 @@
-"""The one rule for `exact`, whatever the learner: right on every example, and not by having memorised them.
+"""The one rule for `exact`, whatever the learner: right on every example, not by memorising, and beyond doubt.
 
 Memorising is ruled out in either of two ways. The program takes far fewer bits than the outputs that it explains, or
-the outputs of the test inputs that it never saw could not have been guessed.
+the outputs of the test inputs that it never saw could not have been guessed. `examination.py` raises the doubts.
 """
 
 import math
@@ -20,6 +20,7 @@ _TABLE_FACTOR = 3  # a table's entries must explain so many times their own bits
 _ENTRY_BITS = 1.5  # beyond those of its result
 _SPARE_BITS = 20  # so that a tiny program does not pass by luck
 _UNGUESSABLE_BITS = 30
+_IF_WRONG = "Check those for mistakes, give it more time, or see what it can express in docs/search.md."
 _MOST_COUNTED = 20_000  # examples; more would add bits that no program needs
 
 
@@ -50,10 +51,13 @@ class Evidence:
         return cls(*counts, _bits(outputs), _bits(unseen), len(outputs))
 
 
-def why_not_exact(program: Program | None, evidence: Evidence, wrong: int, unscored: int) -> str | None:
+def why_not_exact(
+    program: Program | None, evidence: Evidence, wrong: int, unscored: int, doubt: str | None
+) -> str | None:
     """The reason and what would help, or None if it is exact. Without a `program` it is a network."""
     if wrong:
-        return f"It is wrong on {counted(wrong, 'example')}."
+        advice = "More steps or more examples may help." if program is None else _IF_WRONG
+        return f"It is wrong on {counted(wrong, 'example')}. {advice}"
     if unscored:
         return f"Time ran out before it was scored on {counted(unscored, 'example')}. Raise --time-limit."
     if evidence.training < FEWEST_EXAMPLES:
@@ -62,7 +66,9 @@ def why_not_exact(program: Program | None, evidence: Evidence, wrong: int, unsco
             f"That takes at least {FEWEST_EXAMPLES}, so add more."
         )
     if evidence.held_out_bits >= _UNGUESSABLE_BITS or (program is not None and _is_short(program, evidence)):
-        return None
+        return doubt
+    if not evidence.held_out:
+        return "It fits every example, but is large enough to have memorised them, and none was held out. Add more."
     return (
         f"It fits every example, but is large enough to have memorised them, and the {evidence.held_out:,} held out "
         "could have been guessed. Add more examples."

@@ -18,7 +18,8 @@ _CURVE_POINTS = 400
 
 def identity_of(settings: Settings, splits: Splits) -> dict[str, Any]:
     """The settings and a digest of the examples. A run resumes only if these are unchanged."""
-    digest = hashlib.sha256(ascii(asdict(splits.dataset.layout)).encode())
+    layout = {name: value for name, value in asdict(splits.dataset.layout).items() if name != "when_empty"}
+    digest = hashlib.sha256(ascii(layout).encode())  # the examples already tell the output for an empty input
     for part in (splits.dataset.train, splits.dataset.validation, splits.test):
         for example in part:
             digest.update(ascii((example.tokens, example.output)).encode())

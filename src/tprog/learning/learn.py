@@ -69,7 +69,7 @@ def learn(
         vocab_size, max_length: A task's |V| and N, which count the special tokens. For data, `max_length` leaves
             out longer inputs.
         examples: How many to draw (20,000), or how many of the data to train on.
-        validation, test: Held-out data. By default each is a tenth of the source.
+        validation, test: Held-out data. By default each is a tenth of the source, unless it has under 50 inputs.
         causal: Let no position see a later one.
         symbols: The tokens that a function's inputs are made of.
         reading: How to read data, where the file does not make that plain.
@@ -142,7 +142,7 @@ def run_pipeline(
         journal = Journal(workspace, identity, started, splits.drawn)
         resources = Resources(threads, device, workspace.checkpoint, search_rounds=journal.search_rounds)
         with workspace.abandoned_on_mistake():
-            outcome = run_learners(method, splits.dataset, settings, resources, journal.recording(monitor))
+            outcome = run_learners(method, splits, settings, resources, journal.recording(monitor))
         return _with_missing_files(save_run(outcome, scorer, journal, monitor), monitor)
 
 

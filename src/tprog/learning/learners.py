@@ -7,22 +7,21 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tprog.data.baselines import trivial_program
-from tprog.data.examples import Dataset
+from tprog.data.examples import Dataset, Oracle, Splits
 from tprog.data.metrics import score
 from tprog.deadline import cut_off_at
 from tprog.errors import TprogError
 from tprog.gradient.settings import Recipe, Shape, check_size, recipe_named
-from tprog.learning.outcome import Outcome, with_best_program
+from tprog.learning.examination import examined
+from tprog.learning.outcome import Outcome, tidied, with_best_program
 from tprog.learning.scoring import predict_in_time
+from tprog.learning.searching import search_and_ask
 from tprog.learning.settings import Settings
 from tprog.program import Program
 from tprog.program.variables import program_size
 from tprog.progress import Monitor, Stage
 from tprog.search.local.refinement import refine
-from tprog.simplify.generalize import generalize
 from tprog.simplify.prune import prune
-from tprog.simplify.room import with_room
-from tprog.simplify.simplify import simplify
 from tprog.store.program_json import load_program, save_program
 
 if TYPE_CHECKING:
@@ -30,7 +29,8 @@ if TYPE_CHECKING:
     from tprog.gradient.model_file import TrainedModel
     from tprog.gradient.trainer import Plan
 
-_SEARCH_SECONDS = 300  # search has no last step of its own, so it needs a limit when the user gives none
+# Search has no last step of its own, so it needs a limit when the user gives none. Few examples repay little time.
+_LEAST_SEARCH_SECONDS, _MOST_SEARCH_SECONDS, _EXAMPLES_FOR_A_SECOND = 10, 300, 8
 _SEARCH_SHARE = 0.5  # of the time, when training may follow
 _LEAST_SECONDS_TO_TRAIN = 10  # with less, loading PyTorch would take most of it
 _TRAINING_SHARE = 0.7  # of the time, when refinement follows
@@ -47,6 +47,7 @@ class Resources:
     trained: "TrainedModel | None" = None  # what these settings train, if another run has done so already
     vectors: "WordVectors | None" = None  # those that the settings name, if they are loaded already
     search_rounds: int = 0  # that an earlier attempt at this run completed
+    oracle: Oracle | None = None
 
 
 def choose_method(dataset: Dataset, settings: Settings, *, timed: bool = False) -> str:
@@ -62,25 +63,29 @@ def choose_method(dataset: Dataset, settings: Settings, *, timed: bool = False) 
     return method
 
 
-def run_learners(method: str, dataset: Dataset, settings: Settings, resources: Resources, monitor: Monitor) -> Outcome:
-    """Runs the method, and chooses the program to deliver."""
+def run_learners(method: str, splits: Splits, settings: Settings, resources: Resources, monitor: Monitor) -> Outcome:
+    """Runs the method, chooses the program to deliver, and finds what the examples leave open about it."""
+    dataset, resources = splits.dataset.without_empty_inputs(), replace(resources, oracle=splits.oracle)
     if dataset.vocabulary is None:
         outcome = _train_language(dataset, settings, resources, monitor)
     elif method == "gradient":
         outcome = _train(dataset, settings, resources, monitor)
     else:
-        limited = monitor.within(_SEARCH_SECONDS) if monitor.seconds_left() == math.inf else monitor
+        seconds = min(max(len(dataset.train) / _EXAMPLES_FOR_A_SECOND, _LEAST_SEARCH_SECONDS), _MOST_SEARCH_SECONDS)
+        unhurried = replace(monitor.within(seconds), uncharged=_MOST_SEARCH_SECONDS)  # compiling is not counted
+        limited = unhurried if monitor.seconds_left() == math.inf else monitor
         outcome = (_search if method == "search" else _search_then_train)(dataset, settings, resources, limited)
     if monitor.interrupted.is_set():
         outcome = replace(outcome, finished=False)
-    return with_best_program(outcome, dataset, monitor)
+    outcome = with_best_program(outcome, dataset, monitor).with_output_for_empty(splits.dataset.output_for_empty)
+    return examined(outcome, dataset, splits.oracle is not None, settings.seed, monitor)
 
 
 def _search_then_train(dataset: Dataset, settings: Settings, resources: Resources, monitor: Monitor) -> Outcome:
     """Trains if the search finds no rule in its share of the time, and keeps the better on validation data."""
     saved = resources.checkpoints / "searched.json"  # while it exists, a resumed run goes straight to training
     too_brief = monitor.seconds_left() * (1 - _SEARCH_SHARE) < _LEAST_SECONDS_TO_TRAIN and not saved.exists()
-    if too_brief or not _can_train(dataset):
+    if too_brief or dataset.validates_on_training or not _can_train(dataset):
         return _search(dataset, settings, resources, monitor)
     if saved.exists():
         searched = Outcome("search", load_program(saved), finished=False, search_rounds=resources.search_rounds)
@@ -112,29 +117,9 @@ def _can_train(dataset: Dataset) -> bool:
         return False
 
 
-def _tidied(outcome: Outcome, dataset: Dataset, monitor: Monitor, *, generalizing: bool = True) -> Outcome:
-    """The outcome with its program simplified. If time runs out first, that is left for `--resume`."""
-    program, examples = outcome.program, (*dataset.train, *dataset.validation)
-    with cut_off_at(monitor.deadline_of(Stage.SIMPLIFYING)):
-        if generalizing:
-            program = generalize(program, examples)
-        return replace(outcome, program=simplify(program))
-    monitor.say("Time ran out before the program was simplified.")
-    return replace(outcome, program=program, finished=False)
-
-
 def _search(dataset: Dataset, settings: Settings, resources: Resources, monitor: Monitor) -> Outcome:
-    with monitor.preparing():
-        from tprog.search.search import StopReason, search
-
-    found = search(dataset, monitor, seed=settings.seed, threads=resources.threads, rounds_done=resources.search_rounds)
-    cut = found.stop_reason in (StopReason.OUT_OF_TIME, StopReason.INTERRUPTED) and not (found.exact or found.noisy)
-    outcome = Outcome("search", found.best, (), found.disagreeing, finished=not cut, search_rounds=found.rounds * cut)
-    outcome = _tidied(outcome, dataset, monitor)
-    with cut_off_at(monitor.deadline_of(Stage.SIMPLIFYING)):
-        outcome = replace(outcome, program=with_room(outcome.program, dataset))
-        return replace(outcome, others=tuple(simplify(other) for other in found.front if other != found.best))
-    return outcome
+    rounds, threads = resources.search_rounds, resources.threads
+    return search_and_ask(dataset, resources.oracle, monitor, seed=settings.seed, threads=threads, rounds_done=rounds)
 
 
 def _plan(recipe: Recipe, settings: Settings, resources: Resources, monitor: Monitor) -> "Plan":
@@ -178,7 +163,7 @@ def _train(dataset: Dataset, settings: Settings, resources: Resources, monitor: 
             outcome = replace(outcome, program=refined, others=tuple(others), unrefined=prune(program))
     if settings.refine and monitor.expired():
         outcome = replace(outcome, finished=False)
-    return _tidied(outcome, dataset, monitor, generalizing=outcome.unrefined is not None)
+    return tidied(outcome, dataset, monitor, generalizing=outcome.unrefined is not None)
 
 
 def _without_model(dataset: Dataset, monitor: Monitor) -> Outcome:

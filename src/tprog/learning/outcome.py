@@ -9,10 +9,13 @@ from tprog.data.examples import Dataset, Examples
 from tprog.data.metrics import score, score_program
 from tprog.deadline import cut_off_at
 from tprog.front import pareto_front
+from tprog.learning.rivals import Rival
 from tprog.learning.scoring import predict_in_time
 from tprog.program import Program
 from tprog.program.variables import program_size
 from tprog.progress import Monitor, Stage
+from tprog.simplify.generalize import generalize
+from tprog.simplify.simplify import simplify
 
 if TYPE_CHECKING:
     from tprog.gradient.model_file import TrainedModel
@@ -33,6 +36,35 @@ class Outcome:
     finished: bool = True  # False if a stop left work that `--resume` can do
     search_rounds: int = 0  # completed by a search that was cut short
     accuracies: dict[Program, float] = field(default_factory=dict)  # on validation, of those scored in time
+    fits: bool = False  # it is known to be right on all examples that the learner saw
+    contenders: tuple[Program, ...] = ()  # others that the learner found nearly as good
+    rivals: tuple[Rival, ...] = ()
+    asked: dict[str, int] | None = None  # how many further `inputs` an oracle answered, and the `longest`
+    is_confirmed: bool = False  # by an oracle, on longer inputs than it was learned from
+    doubt: str | None = None  # why it is not exact, even if it is right on every example
+
+    def with_output_for_empty(self, output: tuple[str, ...] | None) -> "Outcome":
+        """An empty input has no positions to compute on, so its example's output is simply stored."""
+        if output is None:
+            return self
+
+        def answering(program: Program) -> Program:
+            return replace(program, layout=replace(program.layout, when_empty=output))
+
+        accuracies = {answering(program): accuracy for program, accuracy in self.accuracies.items()}
+        unrefined = self.unrefined or (self.program if self.model and output else None)
+        return replace(self, program=answering(self.program), accuracies=accuracies, unrefined=unrefined)
+
+
+def tidied(outcome: Outcome, dataset: Dataset, monitor: Monitor, *, generalizing: bool = True) -> Outcome:
+    """The outcome with its program simplified. If time runs out first, that is left for `--resume`."""
+    program, examples = outcome.program, (*dataset.train, *dataset.validation)
+    with cut_off_at(monitor.deadline_of(Stage.SIMPLIFYING)):
+        if generalizing:
+            program = generalize(program, examples)
+        return replace(outcome, program=simplify(program))
+    monitor.say("Time ran out before the program was simplified.")
+    return replace(outcome, program=program, finished=False)
 
 
 def with_best_program(outcome: Outcome, dataset: Dataset, monitor: Monitor) -> Outcome:
@@ -46,6 +78,7 @@ def with_best_program(outcome: Outcome, dataset: Dataset, monitor: Monitor) -> O
             accuracies[program] = score_program(program, dataset.validation).token_accuracy
     size = program_size(outcome.program)
     rivals = [program for program in accuracies if program_size(program) <= size]
+    rivals = rivals[:1] if outcome.fits else rivals
     if (pick := max(rivals, key=accuracies.__getitem__, default=outcome.program)) is not outcome.program:
         unrefined = None if outcome.model is None else outcome.unrefined or outcome.program
         outcome = replace(outcome, program=pick, disagreeing=(), unrefined=unrefined)

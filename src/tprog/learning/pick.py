@@ -13,7 +13,8 @@ from tprog.store.runs import CHECKPOINT, METRICS, PROGRAM, PathLike, Run
 from tprog.store.workspace import open_workspace
 from tprog.view import write_report
 
-_SHARED_METRICS = ("source", "seed", "method", "seconds", "max_length", "baselines", "notes", "curve")
+_SHARED_METRICS = ("source", "seed", "method", "seconds", "max_length", "baselines", "notes", "curve", "not_held_out")
+_PICKED_METRICS = ("exact", "why_not_exact", "train", "validation", "rivals", "asked")
 
 
 def pick(folder: PathLike, number: int, out: PathLike) -> Result:
@@ -51,10 +52,10 @@ def pick(folder: PathLike, number: int, out: PathLike) -> Result:
     claim = stored.get("checked") or first_release_claim(stored)
     is_unedited = claim.get("program") in (None, program_hash(front[number]), program_hash(program))
     if points[number]["picked"] and is_unedited and metrics["test"] == stored.get("test"):
-        metrics |= {name: stored[name] for name in ("exact", "why_not_exact", "train", "validation") if name in stored}
+        metrics |= {name: stored[name] for name in _PICKED_METRICS if name in stored}
         metrics["checked"] = claim | {"program": program_hash(program)}
     else:
-        metrics |= {"exact": False, "why_not_exact": "It was scored on the test examples alone."}
+        metrics |= {"exact": False, "why_not_exact": "It was scored on the test examples alone.", "rivals": []}
         metrics["checked"] = claim | claim_of(program, test)
     metrics["front"] = [point | {"picked": index == number} for index, point in enumerate(points)]
     with open_workspace(Path(out)) as workspace:

@@ -19,7 +19,7 @@ from tprog.program.program import Tokens
 from tprog.progress import Monitor, Stage
 from tprog.store import runs
 from tprog.store.atomic import write_atomically
-from tprog.store.claims import with_claim
+from tprog.store.claims import holds_out, with_claim
 from tprog.store.program_json import save_program
 from tprog.verification.verify import verify_before_saving
 
@@ -48,7 +48,8 @@ class Result:
     def __repr__(self) -> str:
         size, accuracy = counted(len(self.program.operations), "operation"), self.metrics["test"]["token_accuracy"]
         place = "" if self.folder is None else f", in {self.folder}"
-        return f"<Result of {self.metrics['method']}: {size}, {percent(accuracy)} of test tokens right{place}>"
+        tokens = "test tokens right" if holds_out(self.metrics) else "tokens right, none held out"
+        return f"<Result of {self.metrics['method']}: {size}, {percent(accuracy)} of {tokens}{place}>"
 
     def __call__(self, tokens: Tokens | str) -> list[str]:
         return self.program(tokens)

@@ -47,7 +47,7 @@ class Scorer:
         self.splits, self.evidence = splits, Evidence.of(splits)
         self.baselines = baselines(splits.dataset, splits.test)
 
-    def score(self, model: Model, deadline: float) -> Scores:
+    def score(self, model: Model, deadline: float, doubt: str | None = None) -> Scores:
         dataset, program = self.splits.dataset, model if isinstance(model, Program) else None
         parts = {"test": self.splits.test, "validation": dataset.validation, "train": dataset.train}
         metrics: dict[str, Any] = dict.fromkeys(reversed(parts))
@@ -56,8 +56,11 @@ class Scorer:
             share = _PREDICTING_SHARE * (deadline - time.monotonic()) / (len(parts) - number)
             predictions, part = predict_in_time(model, examples, time.monotonic() + share)
             metrics[name], scored = split_metrics(predictions, part, (program or dataset).layout), scored + part
-        wrong = sum(round((1 - part["sequence_accuracy"]) * part["examples"]) for part in metrics.values())
+        repeats = [name for name in ("validation", "test") if parts[name] is dataset.train]
+        own = [part for name, part in metrics.items() if name not in repeats]
+        wrong = sum(round((1 - part["sequence_accuracy"]) * part["examples"]) for part in own)
         unscored = sum(map(len, parts.values())) - len(scored)
-        reason = why_not_exact(program, self.evidence, wrong, unscored)
+        reason = why_not_exact(program, self.evidence, wrong, unscored, doubt)
         metrics |= {"exact": reason is None, "why_not_exact": reason, "baselines": self.baselines}
+        metrics["not_held_out"] = repeats
         return Scores(metrics, scored, undecided=unscored > 0 and not wrong)

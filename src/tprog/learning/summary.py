@@ -22,7 +22,7 @@ def measure(program: Program, examples: Examples) -> dict[str, Any]:
 def summarise(outcome: Outcome, scorer: Scorer, deadline: float) -> dict[str, Any]:
     """The part of `metrics.json` that scores the program on each split, beside the baselines."""
     program, splits, evidence = outcome.program, scorer.splits, scorer.evidence
-    scores = scorer.score(program, deadline)
+    scores = scorer.score(program, deadline, outcome.doubt)
     counts = {"inputs": evidence.inputs, "held_out": evidence.held_out, "seen_in_test": evidence.seen_in_test}
     summary = {
         "method": outcome.method,
@@ -31,6 +31,8 @@ def summarise(outcome: Outcome, scorer: Scorer, deadline: float) -> dict[str, An
         "max_length": splits.dataset.max_length,
         "checked": claim_of(program, scores.examples) | counts,
         **scores.metrics,
+        "rivals": [rival.as_json() for rival in outcome.rivals],
+        "asked": outcome.asked,
         "disagreeing": [],
     }
     with cut_off_at(deadline):
@@ -53,11 +55,13 @@ def describe(summary: dict[str, Any]) -> str:
         lengths = Checked(*checked["lengths"]).lengths
         return f"Right on all {checked['inputs']:,} examples of {lengths}, {held_out} of them held out."
     right, seen = round(test["sequence_accuracy"] * test["examples"]), checked["seen_in_test"]
-    text = (
-        f"Not exact. Right on {right:,} of {test['examples']:,} {'test' if seen else 'held-out'} examples, "
-        f"and on {percent(test['token_accuracy'])} of their tokens."
-    )
-    if seen:
-        text += f" {seen:,} of the test inputs were also learned from."
+    tokens = "" if right == test["examples"] else f", and on {percent(test['token_accuracy'])} of their tokens"
+    if not checked["held_out"]:
+        text = f"Not exact. Right on {right:,} of {test['examples']:,} examples{tokens}. None was held out."
+    else:
+        text = (
+            f"Not exact. Right on {right:,} of {test['examples']:,} {'test' if seen else 'held-out'} examples{tokens}."
+        )
+        text += f" {seen:,} of the test inputs were also learned from." * bool(seen)
     reason = summary.get("why_not_exact")
     return f"{text} {reason}" if reason and right == test["examples"] else text

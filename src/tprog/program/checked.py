@@ -14,7 +14,7 @@ UNSEEN_TOKEN = "The program was not checked on some of these tokens, so this out
 class Checked:
     shortest: int
     longest: int
-    unseen: frozenset[str | int] = frozenset()  # the tokens of the vocabulary that no example has
+    tokens: frozenset[str | int] | None = None  # those of the examples, unless they are natural language
     edited: bool = False
 
     @property
@@ -28,8 +28,8 @@ class Checked:
         return f"The program was checked only on inputs of {self.lengths}, so this may be wrong or cut short."
 
     def notes_on(self, tokens: Sequence[Value]) -> list[str]:
-        """Why the program's figures may not hold for this input. An empty input always gives an empty output."""
+        """Why the program's figures may not hold for this input."""
         notes = [EDITED] * self.edited
         if tokens and not self.shortest <= len(tokens) <= self.longest:
             notes.append(self.length_note)
-        return notes if self.unseen.isdisjoint(tokens) else [*notes, UNSEEN_TOKEN]
+        return notes if self.tokens is None or self.tokens.issuperset(tokens) else [*notes, UNSEEN_TOKEN]

@@ -62,6 +62,12 @@ def combine(columns: Sequence[Column], shape: tuple[int, ...], function: Callabl
     return Column(codes[joint], values)
 
 
+def either(condition: Column, then: Column, otherwise: Column) -> Column:
+    codes, values = encode([*then.values, *otherwise.values])
+    holds = np.array(list(map(bool, condition.values)))[condition.codes]
+    return Column(codes[np.where(holds, then.codes, len(then.values) + otherwise.codes)], values)
+
+
 def distinct_codes(numbers: Integers) -> tuple[Integers, Integers]:
     """`np.unique` with its inverse, by counting instead of sorting where the range allows."""
     low = int(numbers.min())

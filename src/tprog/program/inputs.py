@@ -1,6 +1,6 @@
 """Inputs as people hold them. Emitted programs carry the source of these functions, so they use nothing of tprog's.
 
-`known` is the vocabulary as strings, and is empty for a program that takes any token.
+`known` is a program's known tokens as strings, and may be empty.
 """
 
 import json

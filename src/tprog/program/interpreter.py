@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from tprog.deadline import check_deadline
 from tprog.errors import TprogError
-from tprog.program.columns import Column, Integers, Mask, column_of, combine, encode, exact_array
-from tprog.program.expressions import ARITHMETIC, evaluate
+from tprog.program.columns import Column, Integers, Mask, column_of, combine, either, encode, exact_array
+from tprog.program.expressions import ARITHMETIC, FUNCTIONS, Call, Expression, Variable, evaluate, variables_in
 from tprog.program.layout import Layout
 from tprog.program.operations import POSITIONS, TOKENS, Copy, Head, Map, Mean, Operation, Sum, WordClass, closeness_rank
 from tprog.program.packed import PackedMatches
@@ -29,6 +29,7 @@ MAX_POSITIONS = 100_000
 MAX_GRID_POSITIONS = 10_000  # where every pair of a query and a key is listed, as in a trace
 _LARGEST_UNPACKED = 48  # positions; up to here a head is quicker as a grid than as packed words
 _MOST_UNPACKED_PAIRS = 100_000  # and so it is in a batch this small
+_MOST_COMBINED = 2  # variables
 _PAIRS_PER_BATCH = 1 << 20
 _POSITIONS_PER_BATCH = 1 << 15
 
@@ -88,9 +89,7 @@ def apply(operation: Operation, columns: Columns, batch: Batch) -> Column:
     """The variable that one operation writes. Every other form of a program is tested against this."""
     match operation:
         case Map(_, expression):
-            names = operation.inputs
-            inputs = [columns[name] for name in names]
-            return combine(inputs, batch.shape, lambda *values: evaluate(expression, dict(zip(names, values))))
+            return _evaluate_column(expression, columns, batch.shape)
         case WordClass():
             return combine([columns[TOKENS]], batch.shape, operation.classify)
         case Copy():
@@ -105,6 +104,20 @@ def apply(operation: Operation, columns: Columns, batch: Batch) -> Column:
             return combine([totals, counts], batch.shape, lambda total, n: ARITHMETIC["/"](total, n) if n else default)
         case _:
             assert_never(operation)
+
+
+def _evaluate_column(expression: Expression, columns: Columns, shape: tuple[int, ...]) -> Column:
+    """Several variables take too many combinations of values to try each, so such a formula goes a call at a time."""
+    names = variables_in(expression)
+    if isinstance(expression, Variable):
+        return columns[expression.name]
+    if len(names) <= _MOST_COMBINED or not isinstance(expression, Call):
+        inputs = [columns[name] for name in names]
+        return combine(inputs, shape, lambda *values: evaluate(expression, dict(zip(names, values))))
+    arguments = [_evaluate_column(argument, columns, shape) for argument in expression.arguments]
+    return (
+        either(*arguments) if expression.function == "if" else combine(arguments, shape, FUNCTIONS[expression.function])
+    )
 
 
 class _GridMatches(NamedTuple):

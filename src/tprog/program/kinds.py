@@ -10,11 +10,26 @@ from tprog.program.selectors import Pairs, Predicate, Relation
 from tprog.program.values import Mark, Value, value_of
 
 Kinds = frozenset[type]
-"""Which of `str`, `int` and `Fraction` a variable can hold. Any variable may also hold marks."""
+"""Which of `str`, `int`, `Fraction` and `Alike` a variable can hold. Any variable may also hold marks."""
+
+
+class Alike:
+    """The type of tokens that are all integers or all symbols within one input, and can therefore be ordered."""
+
 
 INTEGER: Kinds = frozenset({int})
 NUMBER: Kinds = frozenset({int, Fraction})
+SYMBOL: Kinds = frozenset({str})
+ALIKE: Kinds = frozenset({Alike})
 TOKEN: Kinds = frozenset({int, str})
+
+OPEN_TOKENS = {
+    TOKEN: "any token",
+    ALIKE: "any token, but not whole numbers and others in one input",
+    INTEGER: "any whole number",
+    SYMBOL: "any token but a whole number",
+}
+"""What a program without a vocabulary can take, widest first. It takes the first that suits all of its operations."""
 
 
 def require(condition: bool, fault: str) -> None:
@@ -52,7 +67,7 @@ def check_predicate(predicate: Predicate, kinds: Mapping[str, Kinds], name: str)
             kinds_of(value for pair in pairs for value in pair)
         case Relation(keys, queries, comparison, offset):
             require(comparison in COMPARISONS, f"{name!r} uses the unknown relation {comparison!r}")
-            require(not offset or str not in kinds[queries], f"{name!r} adds an offset to symbols")
+            require(not offset or kinds[queries] <= NUMBER, f"{name!r} adds an offset to symbols")
             if comparison not in ("==", "!="):
                 _check_order(kinds[keys] | kinds[queries], name)
         case _:
@@ -85,7 +100,7 @@ def _call_kinds(function: Function, arguments: Sequence[Kinds], name: str) -> Ki
     together: Kinds = frozenset().union(*arguments)
     match function:
         case "+" | "-" | "*" | "/" | "//" | "%" | "abs":
-            require(str not in together, f"{name!r} applies {function!r} to symbols; map them to numbers first")
+            require(together <= NUMBER, f"{name!r} applies {function!r} to symbols; map them to numbers first")
             return NUMBER if function == "/" else INTEGER if function == "//" else together | INTEGER
         case "<" | "<=" | ">" | ">=":
             _check_order(together, name)
@@ -104,4 +119,8 @@ def _call_kinds(function: Function, arguments: Sequence[Kinds], name: str) -> Ki
 
 
 def _check_order(compared: Kinds, name: str) -> None:
-    require(str not in compared or compared == {str}, f"{name!r} orders symbols against numbers; rank them first")
+    require(can_order(compared), f"{name!r} orders symbols against numbers; rank them first")
+
+
+def can_order(compared: Kinds) -> bool:
+    return compared <= NUMBER or compared in (SYMBOL, ALIKE)

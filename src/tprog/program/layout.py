@@ -1,7 +1,7 @@
 """How an input is laid out over positions, and where the output is read."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from tprog.program.values import BLANK, END, START, Value
@@ -17,6 +17,7 @@ class Layout:
         causal: Whether heads see only the keys up to their query.
         end_marker: Whether `END` follows the tokens.
         stretch, extra: An input of n tokens has `stretch * n + extra` output slots, at positions 1 and up.
+        when_empty: The output for an empty input, which has no slots.
 
     Example:
         >>> rasp.Layout(end_marker=True, stretch=2).arrange(["a", "b"])
@@ -28,6 +29,7 @@ class Layout:
     end_marker: bool = False
     stretch: int = 1
     extra: int = 0
+    when_empty: tuple[str, ...] = field(default=(), metadata={"omit_default": True})
 
     def slots(self, length: int) -> int:
         return self.stretch * length + self.extra

@@ -125,7 +125,7 @@ class _Head(_Operation):
         for predicate in self.parts:
             check_predicate(predicate, kinds, self.name)
         values = INTEGER if self.values is None else kinds[self.values]
-        require(not adds or str not in values, f"{self.name!r} adds up symbols; map them to numbers first")
+        require(not adds or values <= NUMBER, f"{self.name!r} adds up symbols; map them to numbers first")
         return values
 
 

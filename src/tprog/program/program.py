@@ -12,13 +12,13 @@ from tprog.notebook import Drawable
 from tprog.program.checked import Checked
 from tprog.program.inputs import token_text, unpack_list
 from tprog.program.interpreter import Slots, batches_by_length, execute, output_column, read_slots, without_blanks
-from tprog.program.kinds import require
+from tprog.program.kinds import ALIKE, INTEGER, OPEN_TOKENS, SYMBOL, Kinds, require
 from tprog.program.layout import Layout
-from tprog.program.operations import Operation
+from tprog.program.operations import TOKENS, Operation, WordClass
 from tprog.program.readout import Readout
 from tprog.program.spelling import TOKENIZERS
 from tprog.program.validation import check_layout, check_operations, check_readout
-from tprog.program.values import Value, value_of
+from tprog.program.values import Value, sort_key, value_of
 
 Tokens = Collection[Any]
 """Strings or numbers, in a list, an array or a tensor."""
@@ -33,7 +33,8 @@ class Program(Drawable):
     Args:
         operations: The steps in order. Each writes one variable.
         output: The name of the variable to return, or a linear readout of several.
-        vocabulary: The tokens that it takes, or None for any.
+        vocabulary: The tokens that it takes, or None for any. Without one, arithmetic on tokens limits it to whole
+            numbers, and an order of tokens to inputs that do not mix those with symbols.
         max_length: The most tokens in an input, or None for any number.
         layout: How tokens are laid out over positions, and where the output is read.
         tokenizer: How an input given as one string is split: `spaces`, `characters` or `words`.
@@ -98,7 +99,7 @@ class Program(Drawable):
         for indices, batch in batches_by_length(self.layout, [self.read(tokens) for tokens in inputs]):
             output = output_column(self.output, execute(self.operations, batch), batch)
             for index, slots in zip(indices, read_slots(output, batch)):
-                outputs[index] = slots
+                outputs[index] = slots or [*self.layout.when_empty]
         return outputs
 
     def read(self, tokens: Tokens | str) -> list[str | int]:
@@ -119,7 +120,30 @@ class Program(Drawable):
             unknown = next(value for value in values if value not in self._values)
             listed = " ".join(map(str, self.vocabulary[:30])) + (" …" if len(self.vocabulary) > 30 else "")
             raise TprogError(f"Unknown token {str(unknown)!r}. Use tokens that this program knows: {listed}")
+        if self.vocabulary is None and (misfit := _misfit(values, self.token_kinds)) is not None:
+            raise TprogError(f"This program has no answer for the token {str(misfit)!r}. It takes {self.takes}.")
         return values
+
+    @cached_property
+    def token_kinds(self) -> Kinds:
+        return check_operations(self.operations, self.vocabulary)[TOKENS]
+
+    @property
+    def takes(self) -> str:
+        """Its tokens in words, such as `any whole number`."""
+        if self.vocabulary is None:
+            return OPEN_TOKENS[self.token_kinds]
+        return f"only the {counted(len(self.vocabulary), 'token')} of its vocabulary"
+
+    @cached_property
+    def known_tokens(self) -> tuple[str | int, ...]:
+        """Its vocabulary or, without one, the tokens that it was checked on. Natural language has neither."""
+        checked = self.checked.tokens if self.checked else None
+        return self.vocabulary or tuple(sorted(checked or (), key=sort_key))
+
+    @property
+    def reads_language(self) -> bool:
+        return any(isinstance(operation, WordClass) for operation in self.operations) and self.vocabulary is None
 
     def split_arguments(self, arguments: Sequence[str]) -> list[str]:
         """Command-line arguments as tokens: each is a known token or text for the tokenizer, or they print a list."""
@@ -130,7 +154,7 @@ class Program(Drawable):
     @property
     def takes_printed_lists(self) -> bool:
         """False if every character is a token, so that no text can be told to be a list."""
-        return self.vocabulary is not None or self.tokenizer != "characters"
+        return bool(self.known_tokens) or self.tokenizer != "characters"
 
     def _unpacked(self, text: str, tokens: Sequence[str]) -> Sequence[Any]:
         return unpack_list(text, tokens, self._known) if self.takes_printed_lists else tokens
@@ -141,7 +165,7 @@ class Program(Drawable):
 
     @cached_property
     def _known(self) -> frozenset[str]:
-        return frozenset(map(str, self.vocabulary or ()))
+        return frozenset(map(str, self.known_tokens))
 
     @property
     def output_variables(self) -> tuple[str, ...]:
@@ -149,3 +173,11 @@ class Program(Drawable):
         if isinstance(self.output, str):
             return (self.output,)
         return tuple(dict.fromkeys(term.variable for term in self.output.terms))
+
+
+def _misfit(tokens: Sequence[str | int], kinds: Kinds) -> str | int | None:
+    """The first token that a program without a vocabulary, whose tokens are of these kinds, cannot take."""
+    if not tokens or kinds not in (ALIKE, INTEGER, SYMBOL):
+        return None
+    wanted = {type(tokens[0])} if kinds == ALIKE else kinds
+    return next((token for token in tokens if type(token) not in wanted), None)

@@ -1,9 +1,11 @@
 """The checks that a program passes when it is made. One that passes is defined on every input that it admits."""
 
+import contextlib
 from collections.abc import Mapping, Sequence
 from typing import assert_never
 
-from tprog.program.kinds import INTEGER, TOKEN, Kinds, is_distinct, kinds_of, require
+from tprog.errors import TprogError
+from tprog.program.kinds import INTEGER, OPEN_TOKENS, Kinds, is_distinct, kinds_of, require
 from tprog.program.layout import Layout
 from tprog.program.operations import POSITIONS, TOKENS, Operation
 from tprog.program.readout import Readout, Slope, Votes
@@ -17,6 +19,10 @@ def check_layout(layout: Layout) -> None:
         1 <= layout.stretch <= MAX_SLOTS_ADDED and 0 <= layout.extra <= MAX_SLOTS_ADDED,
         f"its layout must have a stretch of 1 to {MAX_SLOTS_ADDED} and 0 to {MAX_SLOTS_ADDED} extra slots",
     )
+    require(
+        type(layout.when_empty) is tuple and all(type(token) is str for token in layout.when_empty),
+        "its layout's output for an empty input must be a tuple of strings",
+    )
 
 
 def check_operations(operations: Sequence[Operation], vocabulary: Sequence[str | int] | None) -> dict[str, Kinds]:
@@ -24,7 +30,15 @@ def check_operations(operations: Sequence[Operation], vocabulary: Sequence[str |
     if vocabulary is not None:
         require(len(vocabulary) > 0, "its vocabulary is empty")
         require(is_distinct(vocabulary), "its vocabulary lists a token twice")
-    kinds = {TOKENS: TOKEN if vocabulary is None else kinds_of(vocabulary), POSITIONS: INTEGER}
+        return _kinds_given(operations, kinds_of(vocabulary))
+    for tokens in OPEN_TOKENS:
+        with contextlib.suppress(TprogError):
+            return _kinds_given(operations, tokens)
+    return _kinds_given(operations, INTEGER)  # raises, and blames no arithmetic on tokens
+
+
+def _kinds_given(operations: Sequence[Operation], tokens: Kinds) -> dict[str, Kinds]:
+    kinds = {TOKENS: tokens, POSITIONS: INTEGER}
     for operation in operations:
         require(operation.name not in kinds, f"{operation.name!r} is defined twice")
         for name in operation.inputs:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from tprog.errors import TprogError
 from tprog.program.domains import MAX_VALUES, Domain, domain_of
-from tprog.program.kinds import Kinds
+from tprog.program.kinds import ALIKE, INTEGER, TOKEN, Kinds
 from tprog.program.operations import POSITIONS, TOKENS, Operation
 from tprog.program.program import Program
 from tprog.program.readout import Readout
@@ -26,6 +26,16 @@ def input_domains(program: Program) -> dict[str, Domain]:
         TOKENS: None if vocabulary is None else domain_of([*layout.marks, *vocabulary]),
         POSITIONS: None if size is None or size > MAX_VALUES else tuple(range(size)),
     }
+
+
+def sample_tokens(program: Program) -> tuple[str | int, ...]:
+    """Tokens that it takes in any combination: those that it knows and, without a vocabulary, a few more."""
+    known, kinds = program.known_tokens, program.token_kinds
+    if program.vocabulary is not None:
+        return known
+    numeric = kinds == INTEGER or (kinds == ALIKE and bool(known) and isinstance(known[0], int))
+    others: tuple[str | int, ...] = (1, 2, 3, 0, -7, 120) if numeric else ("a", "b", "c", "Zq", "<s>", '"')
+    return tuple(dict.fromkeys([*known, *others, *([1999] if kinds == TOKEN else [])]))
 
 
 def variable_domains(program: Program) -> dict[str, Domain]:

@@ -9,9 +9,10 @@ from tprog import program as core
 from tprog.errors import TprogError
 from tprog.program import BLANK, EVERYTHING, POSITIONS, TOKENS, Call, Constant, Lookup, Mark, Program, Value, Variable
 from tprog.program.expressions import TESTS, Comparison, Function, expression_size
-from tprog.program.kinds import expression_kinds
+from tprog.program.kinds import NUMBER
 from tprog.program.operations import IS_START
-from tprog.program.variables import unused_name, variable_kinds
+from tprog.program.validation import check_operations
+from tprog.program.variables import unused_name
 from tprog.rasp import nodes
 from tprog.rasp.nodes import Selection, Term, is_boolean, to_value
 
@@ -152,8 +153,8 @@ class Lowering:
         return _call("if", Lowered(Variable(matches.name)), copied, fallback)
 
     def _holds_symbols(self, lowered: Lowered) -> bool:
-        kinds = variable_kinds(self.program())
-        return str in expression_kinds(lowered.expression, kinds, "an expression")
+        operations = (*self.operations.values(), core.Map("an expression", lowered.expression))
+        return not check_operations(operations, self.frame.vocabulary)["an expression"] <= NUMBER
 
     def selector(self, selector: Selection) -> core.Selector:
         if isinstance(node := selector.node, nodes.Combined):

@@ -10,7 +10,7 @@ from tprog.errors import TprogError
 from tprog.program import BLANK, POSITIONS, START, TOKENS, Layout, Lookup, Map, Program, Value, Variable
 from tprog.program.domains import MAX_COMBINATIONS, Domain, expression_domain
 from tprog.program.values import value_of
-from tprog.program.variables import needed_operations, variable_domains
+from tprog.program.variables import needed_operations, sample_tokens, variable_domains
 from tprog.rasp.evaluation import check_symbols, lowering_for
 from tprog.rasp.expression import Expression
 from tprog.rasp.lowering import Cells, Lowered, Lowering
@@ -36,7 +36,7 @@ def to_program(
 
     Args:
         output: The expression that the program returns.
-        vocabulary: The tokens that it takes, as a list or separated by spaces. The default is any token.
+        vocabulary: The tokens that it takes, as a list or separated by spaces. The default is all that suit it.
         max_length: The most tokens in an input. The default is any number.
         layout: Where the output is read. The default is the expression's own, or one slot for each token.
         tokenizer: How an input given as one string is split: `spaces`, `characters` or `words`.
@@ -46,8 +46,8 @@ def to_program(
         The program. Python functions in the expression become tables.
 
     Raises:
-        TprogError: If a Python function, or arithmetic on tokens, needs a vocabulary or a length that is not given,
-            or if the expression averages symbols.
+        TprogError: If a Python function needs a vocabulary or a length that is not given, or if the expression
+            averages symbols.
 
     Example:
         >>> rasp.to_program(rasp.tokens + 1, vocabulary=range(10))("1 2 9")
@@ -58,12 +58,7 @@ def to_program(
     frame = Program((), TOKENS, read_vocabulary(vocabulary), max_length, tokenizer=tokenizer)
     named = {item: name for name, item in reversed(list((names or {}).items())) if isinstance(item, Term)}
     lowering = Lowering(frame, layout or output.layout or Layout(), _possible_cells, named)
-    try:
-        program = _lowered(output, lowering)
-    except TprogError as error:
-        if vocabulary is None and "not valid" in str(error) and "symbols" in str(error):
-            raise TprogError(f"{error} If the tokens are numbers, state the vocabulary ({_STATING}).") from error
-        raise
+    program = _lowered(output, lowering)
     if lowering.assumed_alike:
         check_symbols(program, lowering.assumed_alike, _sample_inputs(program))
     return _without_unused(program)
@@ -108,7 +103,7 @@ def read_vocabulary(vocabulary: Vocabulary | None) -> tuple[str | int, ...] | No
 def _sample_inputs(program: Program) -> list[list[Value]]:
     random, longest = Random(0), min(program.max_length or _CHECKED_LENGTH, _CHECKED_LENGTH)
     lengths = sorted(itertools.islice(itertools.cycle(range(1, longest + 1)), _CHECKED_INPUTS))
-    return [random.choices(program.vocabulary or "abc", k=length) for length in lengths]
+    return [random.choices(program.vocabulary or sample_tokens(program)[:3], k=length) for length in lengths]
 
 
 def _possible_cells(program: Program, names: Sequence[str], same_position: bool) -> Cells:

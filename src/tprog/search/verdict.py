@@ -4,23 +4,36 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from tprog.program import Program
 from tprog.progress import Monitor
 from tprog.search.core.code_lengths import TableScorer, error_bits
-from tprog.search.core.codes import BLANK, UNSCORED, Indices, Mask
+from tprog.search.core.codes import BLANK, UNSCORED, Codes, Indices, Mask
 from tprog.search.core.corpus import Corpus
+from tprog.search.core.grid import Grid
 from tprog.search.core.judge import Candidate, Judge
 from tprog.search.core.nodes import Node, parts
+from tprog.search.core.program_outputs import outputs_on
 from tprog.search.core.workers import Workers
 from tprog.search.settings import SETTINGS
 
 
-def failures(node: Node, corpus: Corpus, examples: Indices, monitor: Monitor) -> Indices | None:
-    """The examples that the node gets wrong, or None if time ran out first."""
+def outputs_of(program: Node | Program, grid: Grid, corpus: Corpus) -> Codes:
+    return outputs_on(program, grid, corpus) if isinstance(program, Program) else grid.outputs(program)
+
+
+def token_accuracy(outputs: Codes, grid: Grid) -> float:
+    """As `data.metrics.score` counts it."""
+    wrong = ((grid.target > UNSCORED) & (outputs != grid.target)).sum(axis=0) @ (grid.errors_of(outputs) > 0)
+    return 1 - int(wrong) / max(1, grid.scored)
+
+
+def failures(program: Node | Program, corpus: Corpus, examples: Indices, monitor: Monitor) -> Indices | None:
+    """The examples that it gets wrong, or None if time ran out first."""
     failed = [examples[:0]]
     for index, grid in enumerate(corpus.grids(examples)):
         if index > 3 and monitor.expired():
             return None
-        failed.append(grid.examples[grid.errors(node) > 0])
+        failed.append(grid.examples[grid.errors_of(outputs_of(program, grid, corpus)) > 0])
     return np.sort(np.concatenate(failed))
 
 
@@ -36,22 +49,24 @@ def is_rule(candidate: Candidate, judge: Judge) -> bool:
     return needed + SETTINGS.spare_bits < judge.label_bits - mistakes
 
 
-def has_few_errors(candidate: Candidate, judge: Judge) -> bool:
+def has_few_errors(output: Codes, judge: Judge) -> bool:
+    """Whether an output on the pool is wrong, but so seldom that the labels may be to blame."""
     pool = judge.corpus.pool
-    if 0.5 * judge.label_bits < error_bits(candidate.errors, pool.scored, judge.labels):
+    errors = pool.errors_of(output)
+    if not errors.any() or 0.5 * judge.label_bits < error_bits(int(errors.sum()), pool.scored, judge.labels):
         return False
-    few_examples = bool((pool.errors(candidate.node) > 0).mean() < SETTINGS.most_wrong_examples)
-    return few_examples or candidate.errors < SETTINGS.most_wrong_tokens * pool.scored
+    return bool(
+        (errors > 0).mean() < SETTINGS.most_wrong_examples or errors.sum() < SETTINGS.most_wrong_tokens * pool.scored
+    )
 
 
-def explained_share(node: Node, corpus: Corpus, variables: Sequence[Node], workers: Workers) -> float:
-    """The share of the information in where the node is wrong that the most telling of the variables explains.
+def explained_share(output: Codes, corpus: Corpus, variables: Sequence[Node], workers: Workers) -> float:
+    """The share of the information in where an output on the pool is wrong that the most telling variable explains.
 
     Wrong labels fall anywhere, while a flawed program's mistakes go with something that it overlooks.
     """
     grid = corpus.pool
-    failed = grid.errors(node) > 0
-    output = grid.outputs(node)
+    failed = grid.errors_of(output) > 0
     slot_by_slot = (output != grid.target) & (grid.target > UNSCORED)
     if (slot_by_slot.any(axis=0) == failed).all():
         cells = np.flatnonzero(grid.target > BLANK)

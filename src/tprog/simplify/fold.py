@@ -165,11 +165,11 @@ def _fold_predicate(predicate: Predicate, sees_start: bool, facts: Facts) -> Sel
 
 
 def _without_constant_query(relation: Relation, query: Value, facts: Facts) -> Predicate:
-    """`key == constant` as pairs that hold for every query token, so that the constant needs no variable."""
-    tokens = facts.domains[TOKENS]
-    if (relation.comparison, relation.offset) != ("==", 0) or tokens is None or len(tokens) > _MOST_STAND_INS:
-        return relation
-    return Pairs(relation.keys, TOKENS, tuple((query, token) for token in tokens))
+    """`key == constant` as pairs that hold for every value of some query, so that the constant needs no variable."""
+    for name in (relation.keys, TOKENS) if (relation.comparison, relation.offset) == ("==", 0) else ():
+        if (values := facts.domains[name]) is not None and len(values) <= _MOST_STAND_INS:
+            return Pairs(relation.keys, name, tuple((query, value) for value in values))
+    return relation
 
 
 def _stand_in(other_side: str, facts: Facts) -> str:

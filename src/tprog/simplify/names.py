@@ -62,7 +62,7 @@ def _result_noun(expression: Expression) -> str:
         case Call("if", (_, Constant(1), Constant(-1))):
             return "step"
         case Call(function):
-            return "flag" if function in TESTS else _RESULTS.get(function, "value")
+            return "test" if function in TESTS else _RESULTS.get(function, "value")
         case Variable() | Constant() | Lookup():
             return "group"
         case _:
@@ -166,8 +166,6 @@ class Namer:
         if (keys := self._keys_asked_of(operation.name)) is not None:
             yield from (f"wanted_{nouns.get(keys, 'key')}" for nouns in (self.nouns, self.short_nouns))
         match expression:
-            case Call("==", (Variable(name), Constant(0))) if self.nouns[name] == "earlier_same_count":
-                yield "is_first"
             case Constant(value):
                 yield from (f"always_{_spoken(value)}", "constant")
             case Lookup((Variable(name),), rows, default):
@@ -179,7 +177,7 @@ class Namer:
                     yield "_and_".join(shorts)
             case Call(function, (left, right)) if function in _VERBS or function in _TEST_WORDS:
                 for nouns in (self.nouns, self.short_nouns):
-                    if (first := _word(left, nouns)) and (second := _word(right, nouns)):
+                    if (first := _word(left, nouns)) and (second := _word(right, nouns)) and first != second:
                         yield f"{first}_{(_VERBS | _TEST_WORDS)[function]}_{second}"
             case Call("if", (_, Constant(1), Constant(-1))):
                 yield "step"
@@ -187,7 +185,8 @@ class Namer:
                 yield from (f"{nouns[name]}_or_{_spoken(value)}" for nouns in (self.nouns, self.short_nouns))
             case Call("if", (Call(_, (Variable(name), *_)), *_)):
                 yield f"{self.nouns[name]}_case"
-        yield _result_noun(expression)
+        is_test = isinstance(expression, Call) and expression.function in TESTS
+        yield "is_chosen" if is_test else _result_noun(expression)
 
     def _is_mirror(self, expression: Expression) -> bool:
         match expression:

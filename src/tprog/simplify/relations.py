@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from tprog.deadline import check_deadline
 from tprog.program import Pairs, Relation, Value
 from tprog.program.expressions import Comparison
-from tprog.program.kinds import Kinds
+from tprog.program.kinds import NUMBER, Kinds, can_order
 
 _MAX_CASES = 5_000
 
@@ -29,9 +29,9 @@ def ranked_relations(
 def _forms(predicate: Pairs, kinds: Mapping[str, Kinds]) -> list[tuple[Comparison, int]]:
     compared = kinds[predicate.keys] | kinds[predicate.queries]
     forms: list[tuple[Comparison, int]] = [("==", 0), ("!=", 0)]
-    if str not in compared or compared == {str}:
+    if can_order(compared):
         forms += [(comparison, 0) for comparison in ("<", ">", "<=", ">=")]
-    if str not in compared:
+    if compared <= NUMBER:
         gaps = Counter(k - q for k, q in predicate.pairs if isinstance(k, int) and isinstance(q, int))
         if gaps:
             forms += [("==", gaps.most_common(1)[0][0]), ("<=", max(gaps)), (">=", min(gaps))]

@@ -9,6 +9,7 @@ from tprog.program.selectors import Predicate, rewrite_predicates
 from tprog.program.variables import rename_variables, unused_name, with_operations
 from tprog.simplify.formulas import MAX_CELLS, MAX_KEYS, FormulaSearch
 from tprog.simplify.inline import with_formulas_inlined, with_offsets, with_tables_fused
+from tprog.simplify.meanings import Meanings
 from tprog.simplify.names import Namer
 from tprog.simplify.operations import name_wishes
 from tprog.simplify.prune import prune
@@ -65,12 +66,14 @@ def _related(head: Head, reach: Reach) -> Head:
 def _with_names(program: Program) -> Program:
     """The program with variables named for what they compute. One that is the output is called `output`."""
     namer = Namer(program)
+    meanings = Meanings(program, namer.nouns)
     names = {op.name: op.name for op in program.operations if op.sublayer == "embedding"}  # their learner named them
     for operation in program.operations:
         wishes, noun = name_wishes(operation, namer)
         check_deadline()
         if operation.name not in names:
-            wishes = ["output"] if operation.name == program.output else wishes
+            meaning = "output" if operation.name == program.output else meanings.of(operation)
+            wishes = wishes if meaning is None else [meaning, *wishes]
             fitting = [wish for wish in wishes if len(wish) <= _LONGEST_NAME and wish.isidentifier() and wish.isascii()]
             stem = next((wish for wish in fitting if not wish[-1].isdigit()), fitting[0] if fitting else "value")
             names[operation.name] = unused_name(stem, {*names.values(), TOKENS, POSITIONS})

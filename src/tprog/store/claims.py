@@ -15,6 +15,8 @@ from tprog.program.checked import EDITED, Checked
 from tprog.program.values import value_of
 from tprog.store.program_json import to_plain
 
+CHECKSUM_HEADING = "CHECKSUM"
+
 
 def program_hash(program: Program) -> str:
     """A digest of all that decides its outputs. The vocabulary and the length limit decide only what it refuses."""
@@ -24,14 +26,14 @@ def program_hash(program: Program) -> str:
 
 def claim_of(program: Program, examples: Sequence[Example]) -> dict[str, Any]:
     """The program's hash, and the lengths and tokens of the examples that it was scored on."""
-    lengths = [len(example.tokens) for example in examples]
-    tokens = None if program.vocabulary is None else sorted(set(chain.from_iterable(e.tokens for e in examples)))
+    lengths = [len(example.tokens) for example in examples if example.tokens] or [0]
+    tokens = None if program.reads_language else sorted(set(chain.from_iterable(e.tokens for e in examples)))
     return {"program": program_hash(program), "lengths": [min(lengths), max(lengths)], "tokens": tokens}
 
 
 def claim_held_by(program: Program, checked: Checked) -> dict[str, Any]:
     """The claim from which `with_claim` gives `checked` again, for a copy that is stored away from its run."""
-    seen = None if program.vocabulary is None else [str(t) for t in program.vocabulary if t not in checked.unseen]
+    seen = None if checked.tokens is None else sorted(map(str, checked.tokens))
     digest = None if checked.edited else program_hash(program)
     return {"program": digest, "lengths": [checked.shortest, checked.longest], "tokens": seen}
 
@@ -41,11 +43,21 @@ def with_claim(program: Program, metrics: Mapping[str, Any]) -> Program:
     claim = metrics.get("checked") or first_release_claim(metrics)
     if not claim["lengths"]:
         return program
-    seen = None if claim.get("tokens") is None else set(map(value_of, claim["tokens"]))
-    unseen = frozenset() if seen is None else frozenset(program.vocabulary or ()) - seen
+    seen = None if claim.get("tokens") is None else frozenset(map(value_of, claim["tokens"]))
     edited = "program" in claim and claim["program"] != program_hash(program)
-    checked = Checked(int(min(claim["lengths"])), int(max(claim["lengths"])), unseen, edited)
+    checked = Checked(int(min(claim["lengths"])), int(max(claim["lengths"])), seen, edited)
     return replace(program, checked=checked, description=EDITED if edited else program.description)
+
+
+def holds_out(metrics: Mapping[str, Any]) -> bool:
+    """False if `test` has the scores of examples that were all learned from, as it has when those are few."""
+    return "test" not in (metrics.get("not_held_out") or ())
+
+
+def scores_by_split(metrics: Mapping[str, Any]) -> dict[str, Any]:
+    """Without the splits that are only the training examples again."""
+    names = [name for name in ("train", "validation", "test") if name in metrics]
+    return {name: metrics[name] for name in names if name not in (metrics.get("not_held_out") or ())}
 
 
 def first_release_claim(metrics: Mapping[str, Any]) -> dict[str, Any]:
@@ -57,12 +69,12 @@ def first_release_claim(metrics: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def source_checksum(source: bytes) -> int:
-    """What the prelude's `note_edits` computes."""
+    """What the end of a learned `program.py` computes."""
     return zlib.crc32(b"".join(source.split()))
 
 
 def is_edited_source(source: bytes) -> bool:
     """Whether a `program.py` differs from its own checksum. One that has none counts as unedited."""
-    above, call, rest = source.rpartition(b"\nnote_edits(")
-    stated = re.match(rb"\s*(\d{1,10})", rest) if call else None
+    above, call, rest = source.rpartition(f"\n{CHECKSUM_HEADING}".encode())
+    stated = re.match(rb"\s*=\s*(\d{1,10})", rest) if call else None
     return stated is not None and int(stated[1]) != source_checksum(above)

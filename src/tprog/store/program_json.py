@@ -8,12 +8,13 @@ from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
+from tprog.program.kinds import TOKEN
 from tprog.program.program import Program
 from tprog.program.values import Mark
 from tprog.store.atomic import write_atomically
 from tprog.store.stamps import damaged, parse_stamped, read_stamped, stamp, unstamped
 
-VERSION = 1
+VERSION = 2  # adds `Layout.when_empty`, and arithmetic and order on tokens without a vocabulary
 
 # The stored classes that are not dataclasses: how each is built, and the types of its stored fields.
 _SPECIAL: dict[type, Any] = {
@@ -24,10 +25,15 @@ _SPECIAL: dict[type, Any] = {
 
 def to_json(program: Program) -> str:
     """One operation a line, so that two versions of a program can be compared with `diff`."""
-    document = stamp("program", VERSION, to_plain(program))
+    document = stamp("program", _lowest_version(program), to_plain(program))
     operations = ",\n".join(f"    {json.dumps(operation)}" for operation in document.pop("operations"))
     fields = "".join(f"  {json.dumps(key)}: {json.dumps(value)},\n" for key, value in document.items())
     return f'{{\n{fields}  "operations": [\n{operations}\n  ]\n}}\n'
+
+
+def _lowest_version(program: Program) -> int:
+    """The oldest format that holds the program, so that as many releases as possible open it."""
+    return 2 if program.layout.when_empty or (program.vocabulary is None and program.token_kinds != TOKEN) else 1
 
 
 def from_json(text: str, origin: object = "The program") -> Program:
@@ -51,7 +57,11 @@ def to_plain(node: Any) -> Any:
     if isinstance(node, Fraction):
         return {"type": "Fraction", "ratio": [node.numerator, node.denominator]}
     if dataclasses.is_dataclass(node):
-        fields = {field.name: to_plain(getattr(node, field.name)) for field in _stored_fields(node)}
+        fields = {
+            field.name: to_plain(value)
+            for field in _stored_fields(node)
+            if (value := getattr(node, field.name)) != field.default or not field.metadata.get("omit_default")
+        }
         return {"type": type(node).__name__, **fields}
     return node
 

@@ -1,8 +1,8 @@
 """The stored fields that commands compute with, so that an edited file is refused. Other fields pass unchecked."""
 
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel, FiniteFloat, NonNegativeInt
+from pydantic import BaseModel, Field, FiniteFloat, NonNegativeInt
 
 _OPTIONAL: Any = None  # the default of a field that may be absent, but not null
 
@@ -24,6 +24,16 @@ class _FrontPoint(BaseModel):
     picked: bool
 
 
+class _Rival(BaseModel):
+    input: list[str]
+    outputs: Annotated[list[list[str]], Field(min_length=2, max_length=2)]
+
+
+class _Asked(BaseModel):
+    inputs: int
+    longest: int
+
+
 class StateFile(BaseModel):
     identity: dict[str, Any] = _OPTIONAL
     seconds: FiniteFloat = _OPTIONAL
@@ -42,4 +52,7 @@ class MetricsFile(StateFile):
     lines: int = _OPTIONAL
     verified: _Verified = _OPTIONAL
     disagreeing: list[dict[str, Any]] = _OPTIONAL
+    rivals: list[_Rival] = _OPTIONAL
+    asked: _Asked | None = None
+    not_held_out: list[str] = _OPTIONAL
     front: list[_FrontPoint] = _OPTIONAL

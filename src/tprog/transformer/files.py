@@ -19,7 +19,7 @@ from tprog.store.program_json import from_plain, to_plain
 from tprog.store.runs import CONFIG, WEIGHTS
 from tprog.store.stamps import read_stamped, stamp, unstamped
 
-VERSION = 1
+VERSION = 2  # adds `Layout.when_empty`
 MAX_PARAMETERS = 200_000_000
 
 Tensors = dict[str, NDArray[np.float32]]
@@ -76,7 +76,8 @@ class Config:
 
 
 def save_weights(folder: Path, config: Config, tensors: Tensors) -> None:
-    text = json.dumps(stamp("weights", VERSION, to_plain(config)), indent=1) + "\n"
+    version = 2 if config.layout.when_empty else 1
+    text = json.dumps(stamp("weights", version, to_plain(config)), indent=1) + "\n"
     with replacing(folder / WEIGHTS) as draft:
         try:  # straight to the file, since making its bytes first takes twice their size again
             safetensors.numpy.save_file(tensors, draft, {"config": _checksum(config)})

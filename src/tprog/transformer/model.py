@@ -61,7 +61,7 @@ class CompiledModel:
         for index, row in enumerate(rows):
             if row:
                 by_length[len(row)].append(index)
-        outputs: list[Slots] = [[] for _ in inputs]
+        outputs: list[Slots] = [[*self.config.layout.when_empty] for _ in inputs]
         device, classes = self.transformer.embed.weight.device, self.config.classes
         for length, indices in by_length.items():
             step = self._batch_size(length)

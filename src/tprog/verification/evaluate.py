@@ -15,6 +15,7 @@ from tprog.program import TOKENS, Layout, Program
 from tprog.program.interpreter import Slots, without_blanks
 from tprog.rasp.programs import to_program
 from tprog.store import runs
+from tprog.store.claims import holds_out
 from tprog.targets import Target, find_run, find_target
 
 FRESH_EXAMPLES = 10_000
@@ -72,6 +73,8 @@ def evaluate(
         raise TprogError("Those options say how to draw or read examples. Name a task or a data file as well.")
     else:
         cases, notes = run.test_examples(), ("The run's test examples.",)
+        if not holds_out(run.metrics()):
+            notes = ("The examples that the run was learned from, as none was held out.",)
         if not cases:
             raise TprogError(f"{run.folder / runs.TEST_EXAMPLES} holds no examples. Name a task or a data file.")
         trivial = run.metrics().get("baselines", {})
@@ -142,8 +145,8 @@ def _fit_to_program(sized: SizedTask, options: SourceOptions, program: Program, 
     """The task at the program's own length and vocabulary, except where the options name a size."""
     if options.max_length is None:
         sized = replace(sized, longest=length or program.max_length or sized.longest)
-    if options.vocab_size is None and options.symbols is None and program.vocabulary is not None:
-        known = tuple(map(str, program.vocabulary))
+    if options.vocab_size is None and options.symbols is None and program.known_tokens:
+        known = tuple(map(str, program.known_tokens))
         if is_function(sized.task):
             return replace(sized, symbols=known)
         if set(own := sized.task.symbols(len(known))) == set(known):

@@ -7,6 +7,7 @@ from random import Random
 
 from tprog.data.task_examples import spread_over
 from tprog.program import Program, WordClass
+from tprog.program.variables import sample_tokens
 
 Input = tuple[str, ...]
 
@@ -50,11 +51,11 @@ def plan_inputs(
 ) -> InputPlan:
     """All inputs of up to `length` tokens if there are at most `listed`; otherwise the shortest and a sample."""
     longest = program.max_length or max(UNBOUNDED_LENGTH, length or 0)
-    if program.vocabulary is None:
+    if program.reads_language:
         classes = (members for step in program.operations if isinstance(step, WordClass) for members in step.classes)
         words = [*_UNKNOWN_WORDS, *(word for members in classes for word in members[:50])]
         return InputPlan(tuple(dict.fromkeys(words)), 0, longest, samples // 10, known)
-    symbols = tuple(map(str, program.vocabulary))
+    symbols = tuple(map(str, sample_tokens(program)))
     length = min(length or longest, longest)
     totals = list(itertools.accumulate(len(symbols) ** size for size in range(1, length + 1)))
     if totals[-1] <= listed:

@@ -12,6 +12,7 @@ from tprog.program import Program, WordClass
 from tprog.program.interpreter import Slots
 from tprog.program.program import Tokens
 from tprog.program.trace import Trace, trace
+from tprog.program.variables import sample_tokens
 from tprog.view.grids import DRAWN_POSITIONS
 
 MOST_POSITIONS = 2_000
@@ -47,7 +48,7 @@ def try_examples(program: Program, examples: Sequence[Example]) -> list[Outcome]
     """Enough of the examples to find some of each verdict, those that make the best pictures first."""
     fitting = [example for example in examples if program.layout.size(len(example.tokens)) <= DRAWN_POSITIONS]
     Random(0).shuffle(fitting)  # neighbours in a file are often alike
-    fitting.sort(key=lambda example: _awkwardness(example, prose=program.vocabulary is None))
+    fitting.sort(key=lambda example: _awkwardness(example, prose=program.reads_language))
     outcomes: list[Outcome] = []
     for start in range(0, min(len(fitting), _MOST_TRIED), _CHUNK):
         chunk = [example for example in fitting[start : start + _CHUNK] if _admits(program, example)]
@@ -97,7 +98,7 @@ def _sample(program: Program, test: Sequence[Example]) -> Tokens:
     if test and _admits(program, start := Example(test[0].tokens[: min(16, program.max_length or 16)], ())):
         return start.tokens
     classes = [members for op in program.operations if isinstance(op, WordClass) for members in op.classes]
-    symbols = program.vocabulary or [members[0] for members in classes if members] or list("abc")
+    symbols = program.known_tokens or [members[0] for members in classes if members] or sample_tokens(program)[:3]
     random = Random(0)
     draws = [random.choices(symbols[:50], k=length) for _ in range(20)]
     return max(draws, key=lambda tokens: min(len(set(tokens)), length - 2))

@@ -91,7 +91,7 @@ def explain(program: Stored, tokens: Tokens | str, position: int | None = None) 
         return Explanation(trace)
     last = last_slot(trace)
     if not last:
-        raise TprogError("An empty input has no output to explain. Give at least one token.")
+        raise TprogError("An empty input has no positions to explain. Give at least one token.")
     if not 1 <= position <= last:
         raise TprogError(f"There is no output at position {position}. Choose a position from 1 to {last}.")
     return Explanation(trace, causes_of(trace, position if trace.program.layout.answer == "each" else last))

@@ -93,6 +93,6 @@ def _measured_anew(program: Program, metrics: Metrics, test: Examples) -> Metric
 
 def _sentences(program: Program, outcomes: Sequence[Outcome]) -> list[Outcome]:
     """For a program over natural language, some sentences of each verdict."""
-    if program.vocabulary is not None or (program.layout.answer == "each" and program.layout.slots(1) > 1):
+    if not program.reads_language or (program.layout.answer == "each" and program.layout.slots(1) > 1):
         return []
     return [o for right in (True, False) for o in [o for o in outcomes if o.right == right][:_SENTENCES]]

@@ -7,6 +7,7 @@ from typing import Any
 from tprog.data.metrics import percent
 from tprog.errors import counted
 from tprog.program import Program
+from tprog.store.claims import holds_out, scores_by_split
 from tprog.store.runs import agreeing_forms
 from tprog.view.charts import Chart, line_chart
 from tprog.view.stages import stages_of
@@ -35,6 +36,8 @@ class Summary:
     charts: list[Chart] = field(default_factory=list)
     tables: list[Table] = field(default_factory=list)
     disagreeing: list[list[list[Any]]] = field(default_factory=list)  # input, given output, the program's
+    rivals: list[list[list[Any]]] = field(default_factory=list)  # input, the program's output, another's
+    why_not_exact: str = ""  # unless the program's description says so already
 
 
 def summarize(program: Program, metrics: Metrics) -> Summary:
@@ -51,6 +54,8 @@ def summarize(program: Program, metrics: Metrics) -> Summary:
             [_listed(row[part]) for part in ("input", "output", "predicted")]
             for row in (metrics.get("disagreeing") or [])[:_MOST_DISAGREEING]
         ],
+        [[rival["input"], *rival["outputs"]] for rival in metrics.get("rivals") or ()],
+        "" if (reason := metrics.get("why_not_exact") or "") in program.description else visible(reason),
     )
 
 
@@ -69,6 +74,8 @@ def _facts(program: Program, metrics: Metrics) -> list[str]:
         facts.append(visible(f"{_METHODS.get(method, method)}{seed}"))
     limit = program.max_length
     facts.append("Takes inputs of any length" if limit is None else f"Takes up to {counted(limit, 'token')}")
+    if not program.reads_language:
+        facts.append(f"Takes {program.takes}")
     if program.checked is not None and not program.checked.edited:
         facts.append(f"Checked on {program.checked.lengths}")
     if program.layout.causal:
@@ -83,6 +90,7 @@ def _tiles(program: Program, metrics: Metrics) -> list[tuple[str, str, str]]:
     tiles = []
     if test := metrics.get("test"):
         examples = f"on {counted(test['examples'], 'test example')}" if "examples" in test else "on the test examples"
+        examples = examples if holds_out(metrics) else "of the examples that it was learned from"
         if entities := test.get("entities"):
             detail = f"precision {percent(entities['precision'])}, recall {percent(entities['recall'])}"
             tiles.append((percent(entities["f1"]), "entity F1", detail))
@@ -108,7 +116,9 @@ def _by_length(program: Program, metrics: Metrics) -> Chart | None:
         for key in ("token_accuracy", "sequence_accuracy")
     )
     series = {"tokens": tokens, "sequences": sequences} if program.layout.answer == "each" else {"labels": sequences}
-    return line_chart("Test accuracy by length", "tokens in the input", series)
+    return line_chart(
+        "Test accuracy by length" if holds_out(metrics) else "Accuracy by length", "tokens in the input", series
+    )
 
 
 def _curves(metrics: Metrics) -> list[Chart | None]:
@@ -135,7 +145,7 @@ def _front(metrics: Metrics) -> Chart | None:
 
 
 def _accuracy(program: Program, metrics: Metrics) -> Table:
-    parts = {split.capitalize(): metrics.get(split) for split in ("train", "validation", "test")}
+    parts = {split.capitalize(): scores for split, scores in scores_by_split(metrics).items()}
     parts["Test, before refinement"] = (metrics.get("before_refinement") or {}).get("test")
     parts |= {
         f"Baseline: {visible(name).replace('_', ' ')}": part for name, part in (metrics.get("baselines") or {}).items()

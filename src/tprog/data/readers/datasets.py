@@ -1,5 +1,6 @@
 """A user's data as checked examples: in training, validation and test splits, as one list, or as inputs alone."""
 
+import contextlib
 import os
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -30,7 +31,7 @@ from tprog.data.readers.interpretation import (
 )
 from tprog.data.readers.labels import Unlabelled, labels_of, settle_labels
 from tprog.data.readers.options import ReadOptions
-from tprog.data.readers.records import RUN_INSTEAD, Reading, Request, left_out, listing
+from tprog.data.readers.records import RUN_INSTEAD, Reading, Record, Request, left_out, listing
 from tprog.data.readers.split_names import files_by_role, role_of
 from tprog.data.readers.summary import compare_splits, describe_first, describe_interpretation, describe_reading
 from tprog.errors import TprogError, counted
@@ -42,6 +43,7 @@ Source = str | os.PathLike[str] | Iterable[Any]
 """A path, `hf:NAME`, pairs or dicts, a pandas frame, or a data set of PyTorch's or Hugging Face's."""
 
 HUGGING_FACE = "hf:"
+FEWEST_TO_SPLIT = 50  # distinct inputs; a tenth of fewer would test too little to make up for their loss
 _DEFAULTS = ReadOptions()
 _HELD_OUT = ("test", "validation")
 
@@ -80,7 +82,7 @@ def read_splits(
     everything = list(chain.from_iterable(located.values()))
     notes += check_contradictions(located["train"] if meaning.language else everything, meaning.language)
     parts = {role: tuple(example for _, example in examples) for role, examples in located.items()}
-    notes += compare_splits(parts, meaning) + _hold_out(parts, seed, readings["train"].origin)
+    notes += compare_splits(parts, meaning) + _hold_out(parts, seed)
     examples = [example for _, example in everything]
     if meaning.language:
         layout, vocabulary = Layout("pooled" if meaning.labelled else "each", causal), None
@@ -130,7 +132,7 @@ def _request(options: ReadOptions, program: Program | None = None, labels: Colle
         options.comments,
         options.sentence_column,
         need_output=True,
-        vocabulary=frozenset(map(str, program.vocabulary or ())) if program else frozenset(),
+        vocabulary=frozenset(map(str, program.known_tokens)) if program else frozenset(),
         labels=frozenset(labels),
     )
 
@@ -209,7 +211,8 @@ def _examples(
     if known and meaning.labelled and reading.records and not any(record.output for record in reading.records):
         raise Unlabelled(f"{reading.origin} has no labels to score against. {RUN_INSTEAD}")
     read = [(record.place, to_example(record, meaning)) for record in _not_empty(reading).records if record.input]
-    empty = [record.place for record in reading.records if not record.input]
+    answered = [(record.place, _for_empty_input(record, meaning)) for record in reading.records if not record.input]
+    empty = [place for place, example in answered if example is None]
     empty += [place for place, example in read if not example.tokens]
     long = [place for place, example in read if max_length is not None and len(example.tokens) > max_length]
     kept = [located for located in read if 0 < len(located[1].tokens) <= (max_length or len(located[1].tokens))]
@@ -223,29 +226,43 @@ def _examples(
         kept = settle_labels(kept, meaning, known, remarks)
     if not labels_of(kept):
         raise Unlabelled(f"No example in {reading.origin} has an output. Fill them in, or use --output-column.")
-    notes.append(describe_reading(reading, kept, meaning))
+    with_empty = [*kept, *((place, example) for place, example in answered if example is not None)]
+    notes.append(describe_reading(reading, with_empty, meaning))
     notes += reading.notes + left_out(empty, "example", "with an empty input")
     notes += left_out(long, "example", f"of more than {max_length} tokens") + remarks
     notes.append(describe_first(kept))
-    return kept
+    return with_empty
 
 
-def _hold_out(parts: dict[str, Examples], seed: int, origin: str) -> list[str]:
-    """Moves a tenth of the distinct training inputs, with all their examples, to each split that is missing."""
+def _for_empty_input(record: Record, meaning: Interpretation) -> Example | None:
+    """None where the row is more likely a gap in the data: a text, or an output, that nobody filled in."""
+    if meaning.language or record.output is None or (meaning.labelled and len(record.output) == 0):
+        return None
+    with contextlib.suppress(TprogError):
+        return to_example(record._replace(input=()), meaning)
+    return None
+
+
+def _hold_out(parts: dict[str, Examples], seed: int) -> list[str]:
+    """Moves a tenth of the distinct training inputs, with all their examples, to each split that is missing.
+
+    A few examples are all learned from, and stand in for those splits too. The empty input is never held out.
+    """
     missing = [role for role in _HELD_OUT if role not in parts]
     if not missing:
         return []
     by_input: dict[tuple[str, ...], list[Example]] = defaultdict(list)
     for example in parts["train"]:
         by_input[example.tokens].append(example)
-    if len(by_input) <= len(missing):
-        raise TprogError(
-            f"There are only {counted(len(by_input), 'distinct input')} in {origin}, too few to hold any out. Add more."
-        )
+    if len(by_input) < FEWEST_TO_SPLIT:
+        parts |= dict.fromkeys(missing, parts["train"])
+        inputs, roles = counted(len(by_input), "distinct input"), " or ".join(reversed(missing))
+        return [f"With {inputs}, under {FEWEST_TO_SPLIT}, all are learned from and none is held out for {roles}."]
+    empty = by_input.pop((), [])
     groups: Sequence[list[Example]] = Random(seed).sample(list(by_input.values()), len(by_input))
     tenth = max(1, len(groups) // 10)
     for role in missing:
         parts[role], groups = tuple(chain.from_iterable(groups[:tenth])), groups[tenth:]
-    parts["train"] = tuple(chain.from_iterable(groups))
+    parts["train"] = (*chain.from_iterable(groups), *empty)
     held = " and ".join(f"{len(parts[role]):,} for {role}" for role in reversed(missing))
     return [f"Held out {held}, with seed {seed}, leaving {counted(len(parts['train']), 'training example')}."]

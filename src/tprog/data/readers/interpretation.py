@@ -28,7 +28,7 @@ _SAMPLE = 5000
 class Interpretation:
     inputs: Splitter
     outputs: Splitter
-    language: bool  # inputs are natural language, not symbols of a closed vocabulary
+    language: bool  # inputs are natural language, not symbols
     labelled: bool  # each input has one label, not a sequence of outputs
     aligned: bool  # each token must have one output
 
@@ -61,7 +61,7 @@ def interpret(reading: Reading, options: ReadOptions) -> Interpretation:
 def interpret_for(program: Program, known: Collection[str], reading: Reading, options: ReadOptions) -> Interpretation:
     """The interpretation that the program's own training data had. `known` are the outputs that it can give."""
     records = _sample(reading)
-    splitter = splitter_for(reading, options, program.tokenizer, set(map(str, program.vocabulary or ())))
+    splitter = splitter_for(reading, options, program.tokenizer, set(map(str, program.known_tokens)))
     by_output = _output_splitter(records, splitter, options)
     if known and options.output_tokenizer is None:
         by_output = known_output_splitter(records, by_output, known)

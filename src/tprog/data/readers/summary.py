@@ -31,7 +31,7 @@ def _token(token: str | None) -> str:
 
 
 def describe_interpretation(meaning: Interpretation, reading: Reading) -> str:
-    kind = "natural language" if meaning.language else "symbols of a closed vocabulary"
+    kind = "natural language" if meaning.language else "symbols"
     flags = ["--no-language" if meaning.language else "--language", "--tokenizer"]
     outputs = ""
     if not meaning.labelled and any(isinstance(record.output, str) for record in reading.records[:100]):

@@ -36,6 +36,10 @@ class Codebook:
     def code(self, value: Value | None) -> int:
         return value if isinstance(value, int) and _is_small(value) else self._codes[value]
 
+    def code_or_stranger(self, value: Value) -> int:
+        """`LAST_SYMBOL` for a value that no example has."""
+        return self.code(value) if _is_small(value) or value in self._codes else LAST_SYMBOL
+
     def value(self, code: int) -> Value:
         if code <= BLANK:
             return START_VALUE if code == START else BLANK_VALUE

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import chain
 
 import numpy as np
@@ -107,6 +108,14 @@ class Corpus:
             count = _pool_width(int(self.sizes[examples[0]]))
             yield self.grid(examples[:count])
             examples = examples[count:]
+
+    @cached_property
+    def growth_limits(self) -> tuple[int, int]:
+        """Where tokens decide an output's length: how often an item may be written, and the largest number of them."""
+        times = max(-(-len(example.output) // len(example.tokens)) for example in self.examples)
+        numbers = [abs(value) for value in self.token_values if isinstance(value, int)]
+        largest = max([*numbers, *(len(example.output) for example in self.examples)])
+        return max(10, 2 * times), min(MAX_SLOTS_ADDED // 2, 10 ** len(str(largest)))
 
     def modulus(self) -> int | None:
         """m, if the labels are the integers from 0 to m - 1."""

@@ -52,8 +52,11 @@ class Grid:
 
     def errors(self, output: Node) -> Indices:
         """For each example, the number of slots that the output gets wrong."""
+        return self.errors_of(self.values(output))
+
+    def errors_of(self, values: Codes) -> Indices:
         errors = np.empty(self.width, dtype=np.intp)
-        mark_errors(self.values(output), self.target, errors)
+        mark_errors(values, self.target, errors)
         return errors
 
     def scratch(self) -> Codes:

@@ -4,9 +4,11 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
+import numpy as np
 
 from tprog.jit import cached_jit
 
+wide: Any = np.int64  # a cast inside kernels, to what they treat as `int`
 KERNELS: list[tuple[Any, str]] = []  # each with its signature
 # Kernels allocate nothing. Without reference counts a slice is free, and threads do not contend for one array.
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}

@@ -262,6 +262,8 @@ def _head(op: int, mode: int, a: Any, b: Any, c: Any, out: Any, spare: Any, widt
             _add_matches(mode, column, b, b, out, width)
         else:
             _rank(mode, column, b, c, out, width)
+        for i in range(len(out)):
+            out[i] = _number(out[i], np.int16(0), np.int16(0))  # a larger total would pass for a symbol
 
 
 @kernel("void(i4[:, ::1], i2[:, ::1], i2[::1], i2[:, ::1], i2[::1], i8)")

@@ -134,16 +134,13 @@ def mark_errors(output: Any, target: Any, errors: Any) -> None:
             errors[example] = min(errors[example], wrong)
 
 
-@kernel("void(i2[:, ::1], i2[:, ::1], b1, i8[:, ::1])")
-def align(items: Any, stream: Any, in_order: bool, sources: Any) -> None:
-    """sources[rank, example]: the first unused position whose item is the stream's, or 0. Used items are erased."""
-    for example in range(items.shape[1]):
+@kernel("void(i2[:, ::1], i2[:, ::1], i2[:, ::1])")
+def align(tokens: Any, wanted: Any, kept: Any) -> None:
+    """Sets `kept` to 1 at the earliest tokens that spell the wanted values in order, skipping any that it lacks."""
+    for example in range(tokens.shape[1]):
         first = 1
-        for rank in range(len(stream)):
-            sources[rank, example] = 0
-            if stream[rank, example] > BLANK:
-                for position in range(first, len(items)):
-                    if items[position, example] == stream[rank, example]:
-                        sources[rank, example], items[position, example] = position, PAD
-                        first = position + 1 if in_order else 1
-                        break
+        for rank in range(len(wanted)):
+            for position in range(first, len(tokens) * (wanted[rank, example] > BLANK)):
+                if tokens[position, example] == wanted[rank, example]:
+                    kept[position, example], first = 1, position + 1
+                    break

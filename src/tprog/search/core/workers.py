@@ -1,9 +1,12 @@
-"""A thread pool that splits rows of work. Results never depend on the number of threads."""
+"""A thread pool that shares out work. Results never depend on the number of threads."""
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
 
+_Job = TypeVar("_Job")
+_Result = TypeVar("_Result")
 _FEWEST_ROWS = 32
 
 
@@ -12,11 +15,23 @@ class Workers(ThreadPoolExecutor):
         super().__init__(max(1, threads - 1))
         self.threads = max(1, threads)
 
-    def share(self, rows: int, work: Callable[[slice], object]) -> None:
-        """Calls `work` on slices that cover the rows, one of them in this thread, and waits for all."""
-        shares = max(1, min(self.threads, rows // _FEWEST_ROWS))
-        own, *others = (slice(*ends) for ends in itertools.pairwise(rows * i // shares for i in range(shares + 1)))
-        futures = [self.submit(work, part) for part in others]
-        work(own)
+    def each(self, work: Callable[[_Job], _Result], jobs: Sequence[_Job]) -> list[_Result]:
+        """The result of each job. Every thread, this one too, takes the next job when it is free."""
+        results: dict[int, _Result] = {}
+        waiting = iter(range(len(jobs)))
+
+        def take_turns() -> None:
+            for index in waiting:
+                results[index] = work(jobs[index])
+
+        futures = [self.submit(take_turns) for _ in range(min(self.threads, len(jobs)) - 1)]
+        take_turns()
         for future in futures:
-            future.result()
+            if not future.cancel():
+                future.result()
+        return [results[index] for index in range(len(jobs))]
+
+    def share(self, rows: int, work: Callable[[slice], object]) -> None:
+        """Calls `work` on slices that cover the rows, and waits for all."""
+        shares = max(1, min(self.threads, rows // _FEWEST_ROWS))
+        self.each(work, [slice(*ends) for ends in itertools.pairwise(rows * i // shares for i in range(shares + 1))])

@@ -17,7 +17,7 @@ Bits = NDArray[np.uint64]
 _ITSELF = -1  # in place of a comparison, for a flag
 
 
-def _pack(masks: Mask) -> Bits:
+def pack_cells(masks: Mask) -> Bits:
     packed = np.packbits(masks, axis=-1)
     padded = np.zeros((*packed.shape[:-1], -(-packed.shape[-1] // 8) * 8), dtype=np.uint8)
     padded[..., : packed.shape[-1]] = packed
@@ -32,12 +32,12 @@ class Conditions:
         flags = np.flatnonzero(traits & nodes.FLAG)
         others = np.flatnonzero(traits & nodes.FLAG == 0)
         numbers = np.flatnonzero(traits & nodes.NUMBER)
-        groups = [(_ITSELF, 0, flags, _pack(columns[flags] == 1))]
+        groups = [(_ITSELF, 0, flags, pack_cells(columns[flags] == 1))]
         compared, ordered = columns[others], columns[numbers]
         for code in commonest(compared[:, ::8].ravel(), 48):
-            groups.append((k.EQ, code, others, _pack(compared == code)))
+            groups.append((k.EQ, code, others, pack_cells(compared == code)))
             if BLANK < code < FIRST_SYMBOL:
-                groups.append((k.LT, code, numbers, _pack(ordered > code)))
+                groups.append((k.LT, code, numbers, pack_cells(ordered > code)))
         groups = [(op, code, rows[used], sets[used]) for op, code, rows, sets in groups for used in [sets.any(axis=1)]]
         self._sets = np.concatenate([sets for *_, sets in groups])
         self._tests = np.concatenate([np.column_stack(np.broadcast_arrays(*group[:3])) for group in groups])
@@ -49,7 +49,7 @@ class Conditions:
         """Conditions that hold on good cells and hardly on bad ones: the best single test, and a conjunction."""
         if not len(self._sets):
             return
-        wanted, unwanted = _pack(good), _pack(bad)
+        wanted, unwanted = pack_cells(good), pack_cells(bad)
         condition: Node | None = None
         holds = np.ones(self._cells, dtype=bool)
         for _ in range(SETTINGS.most_conjuncts):
@@ -59,7 +59,7 @@ class Conditions:
             if narrowing < 0:
                 return
             condition, holds = self._narrow(condition, holds, narrowing)
-            wanted, unwanted = wanted & _pack(holds), unwanted & _pack(holds)
+            wanted, unwanted = wanted & pack_cells(holds), unwanted & pack_cells(holds)
 
     def _narrow(self, condition: Node | None, holds: Mask, place: int) -> tuple[Node, Mask]:
         index, negated = divmod(place, 2)

@@ -10,14 +10,18 @@ from tprog.search.core.goals import Target
 from tprog.search.core.nodes import Node, Table
 
 
-def _joined_rows(corpus: Corpus) -> tuple[tuple[tuple[int, ...], int], ...]:
-    assert corpus.compound_labels
+def halves_by_label(corpus: Corpus) -> dict[int, tuple[int, int]]:
+    """As codes. It is empty unless the labels are compound."""
 
     def code(text: str) -> int:
         return corpus.codebook.code(value_of(text))
 
-    pairs = corpus.compound_labels.halves
-    return tuple(((code(head), code(tail)), code(label)) for label, (head, tail) in pairs.items())
+    pairs = corpus.compound_labels.halves if corpus.compound_labels else {}
+    return {code(label): (code(head), code(tail)) for label, (head, tail) in pairs.items()}
+
+
+def _joined_rows(corpus: Corpus) -> tuple[tuple[tuple[int, ...], int], ...]:
+    return tuple((pair, label) for label, pair in halves_by_label(corpus).items())
 
 
 def halves(corpus: Corpus, target: Target) -> list[Target]:

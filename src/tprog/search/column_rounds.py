@@ -1,8 +1,9 @@
-"""One round: enumerate variables on a small sample, screen them, solve the goals, and judge the whole programs."""
+"""A round on columns: enumerate variables on a small sample, screen them, solve the goals, and judge the programs."""
 
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -23,8 +24,7 @@ from tprog.search.enumeration.screens import Screen, goal_screen, interleaved, l
 from tprog.search.enumeration.token_tables import TokenTables
 from tprog.search.holes.decision_lists import DecisionListSolver
 from tprog.search.holes.variants import relations, variants
-from tprog.search.inverses.arrangement import Arranger
-from tprog.search.inverses.plans import fixed_plans
+from tprog.search.inverses.heads import plans
 from tprog.search.settings import SETTINGS
 
 
@@ -35,7 +35,7 @@ class RoundSpec:
     randomized: bool = False  # whether it picks its plan, those parts and the grammar's costs at random
 
 
-class Searcher:
+class ColumnSearcher:
     """Runs rounds, and keeps what they share: the judge, and each plan's best program, called its *leader*."""
 
     def __init__(self, corpus: Corpus, random: np.random.Generator, workers: Workers, monitor: Monitor) -> None:
@@ -44,23 +44,39 @@ class Searcher:
         self.tried = 0  # variables enumerated so far
         self.variables: list[Node] = []  # those that the last round offered to its goals
         self._grammar = productions(corpus)
-        self._arranger = Arranger(corpus)
-        self._fixed_plans = fixed_plans(corpus)
-        self._plans: dict[Plan, Candidate | None] = dict.fromkeys(self._fixed_plans)
-        examples = min(SETTINGS.statistics_examples, max(8, SETTINGS.statistics_cells // corpus.pool.size))
-        self._token_tables = TokenTables(corpus, corpus.grid(corpus.pool.examples[:examples]))
         self._polished: Node | None = None
+        self._is_nested = False
+
+    @cached_property
+    def _plans(self) -> dict[Plan, Candidate | None]:
+        return dict.fromkeys(plans(self.corpus, 1))
+
+    def nest_inverses(self) -> None:
+        """Adds the plans in which one inverse works on the goal of another. Each makes a round slower."""
+        if not self._is_nested:
+            self._plans |= dict.fromkeys(
+                plan for depth in range(2, SETTINGS.deepest_heads + 1) for plan in plans(self.corpus, depth)
+            )
+            self._is_nested = True
+
+    @cached_property
+    def _token_tables(self) -> TokenTables:
+        examples = min(SETTINGS.statistics_examples, max(8, SETTINGS.statistics_cells // self.corpus.pool.size))
+        return TokenTables(self.corpus, self.corpus.grid(self.corpus.pool.examples[:examples]))
+
+    def token_tables(self) -> list[Node]:
+        """The likeliest classes, weights and orders of tokens."""
+        return list(self._token_tables.variables([goal for plan in self._plans for goal in plan.goals]))
 
     def run(self, spec: RoundSpec) -> None:
-        plans = self._plans_to_study(spec)
-        focus = (len(plans) == 1 and self._plans[plans[0]]) or self.judge.best
+        studied = self._plans_to_study(spec)
+        focus = (len(studied) == 1 and self._plans[studied[0]]) or self.judge.best
         narrow, wide = self._sample(SETTINGS.enumeration_cells, focus), self._sample(SETTINGS.fit_cells, focus)
-        goals = [goal for plan in plans for goal in plan.goals if self._is_open(goal)]
-        goals += filter(self._is_open, self._arranger.goals)
+        goals = [goal for plan in studied for goal in plan.goals if self._is_open(goal)]
         screens = {
             goal: goal_screen(goal, narrow, self._contexts(goal, spec), self.random, self.workers) for goal in goals
         }
-        watching = [*filter(None, screens.values()), *self._arranger.screens(narrow)]
+        watching = list(filter(None, screens.values()))
         given = self._given(spec, focus, goals)
         cheapest, lookalikes = self._enumerate(spec, given, narrow, watching)
         for goal, screen in screens.items():
@@ -68,7 +84,7 @@ class Searcher:
         found = [node for screen in watching for node in screen.found()]
         solved = nodes.parts(focus.node, *(goal.best for goal in goals if goal.best))
         self.variables = [n for n in dict.fromkeys([*given, *cheapest, *found, *solved]) if n.op != nodes.CONSTANT]
-        self._solve(wide, plans)
+        self._solve(wide, studied)
         best = self.judge.best
         if best.node != self._polished or not spec.randomized or not best.errors:
             self._polished = polish(best, self.judge, wide, lookalikes, self.monitor).node
@@ -76,7 +92,7 @@ class Searcher:
     def learn_from(self, examples: Indices) -> None:
         """Adds counterexamples to the pool, after which no goal counts as solved until it is fitted again."""
         self.judge.learn_from(examples)
-        for goal in (*self._arranger.goals, *(goal for plan in self._plans for goal in plan.goals)):
+        for goal in (goal for plan in self._plans for goal in plan.goals):
             goal.error_rate = max(goal.error_rate, 1e-9)
 
     def _given(self, spec: RoundSpec, focus: Candidate, goals: Sequence[Goal]) -> dict[Node, int]:
@@ -88,10 +104,8 @@ class Searcher:
         return given
 
     def _plans_to_study(self, spec: RoundSpec) -> list[Plan]:
-        """All plans but the weaker arrangements. A randomized round takes just one, most often the leading one."""
+        """All plans, best first. A randomized round takes just one, most often the leading one."""
         ranked = sorted(self._plans, key=lambda plan: leader.bits if (leader := self._plans[plan]) else np.inf)
-        weaker = [plan for plan in ranked if plan not in self._fixed_plans][2:]
-        ranked = [plan for plan in ranked if plan not in weaker]
         return [ranked[(self.random.geometric(0.6) - 1) % len(ranked)]] if spec.randomized else ranked
 
     def _is_open(self, goal: Goal) -> bool:
@@ -124,7 +138,7 @@ class Searcher:
         solved = [goal for plan in self._plans for goal in plan.goals if goal.error_rate < SETTINGS.reusable_error_rate]
         solved.sort(key=lambda goal: goal.error_rate)
         short = [goal.best for goal in solved if goal.best and nodes.bits(goal.best) < SETTINGS.reusable_bits]
-        leads = interleaved([*self._arranger.leads(), *(goal.leads for goal in goals)])
+        leads = interleaved([goal.leads for goal in goals])
         groups = [nodes.parts(*short[:2]), nodes.parts(focus.node), nodes.parts(*leads) if randomized else leads]
         groups = [[node for node in group if _is_costly(node)] for group in groups]
         groups[0] = sorted(groups[0][:6], key=lambda node: not node.is_head)
@@ -169,14 +183,6 @@ class Searcher:
             if self.monitor.expired():
                 return
             grid.values(variable)
-        for goal in self._arranger.goals:
-            self._fit(goal, grid, set(), thorough=self.judge.best.errors > 0)
-        if self.monitor.expired():
-            return
-        leaders = self._plans
-        self._plans = {
-            plan: leaders.get(plan) for plan in (*self._arranger.plans(self.variables, grid), *self._fixed_plans)
-        }
         for plan, leader in self._plans.items():
             best = self.judge.best
             behind = leader.bits > 3 * best.bits or leader.errors > 2 * best.errors if leader else not best.errors

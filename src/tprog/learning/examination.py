@@ -1,0 +1,39 @@
+"""`examined`: what the examples leave open about a program that fits them, whichever learner found it."""
+
+from dataclasses import replace
+
+from tprog.data.examples import Dataset
+from tprog.deadline import cut_off_at
+from tprog.learning.extrapolation import doubt_on_longer_inputs
+from tprog.learning.outcome import Outcome
+from tprog.learning.rivals import find_rivals, is_right_on, probe_inputs
+from tprog.program.variables import program_size
+from tprog.progress import Monitor, Stage
+from tprog.verification.variants import variants_of
+
+_MOST_OPERATIONS = 60  # a larger program has too many variants to try
+_UNEXAMINED = "It fits every example, but time ran out before it was checked for longer inputs. Raise --time-limit."
+_RIVALLED = (
+    "It fits every example, but so does another program that is about as short. Add the example that is asked for."
+)
+
+
+def examined(outcome: Outcome, dataset: Dataset, has_stated_length: bool, seed: int, monitor: Monitor) -> Outcome:
+    """The outcome with its `rivals`, and any `doubt`. A task or a function states how long its inputs are."""
+    program = outcome.program
+    examples = dataset.train if dataset.validates_on_training else (*dataset.train, *dataset.validation)
+    if dataset.vocabulary is None or outcome.is_confirmed or outcome.doubt:
+        return outcome
+    if has_stated_length and program.max_length is not None:
+        return outcome
+    with cut_off_at(monitor.deadline_of(Stage.SIMPLIFYING)):
+        if not is_right_on(program, examples, quickly=True):
+            return outcome
+        variants = list(variants_of(program)) if len(program.operations) <= _MOST_OPERATIONS else []
+        probes = probe_inputs(dataset, seed, new_numbers=not has_stated_length)
+        rivals = find_rivals(program, [*outcome.contenders, *variants], examples, probes) if outcome.fits else []
+        outcome = replace(outcome, rivals=tuple(rivals))
+        smaller = [other for other in outcome.others if program_size(other) <= program_size(program)]
+        doubt = doubt_on_longer_inputs(program, [*smaller, *variants], examples)
+        return replace(outcome, doubt=_RIVALLED if rivals and dataset.validates_on_training else doubt)
+    return replace(outcome, doubt=_UNEXAMINED)

@@ -1,0 +1,52 @@
+"""Whether a program that is right on all examples can be trusted on longer inputs.
+
+A learner takes the simplest program that fits. Without the longest examples it would take this one too, unless one that
+is no larger fits the rest. Such a one shows that the longest examples were still adding to the rule, as they do to a
+pile of special cases, so that longer ones would probably add more.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from tprog.data.examples import Example
+from tprog.deadline import check_deadline
+from tprog.learning.rivals import is_right_on
+from tprog.program import Program
+from tprog.program.lengths import mentions_limit
+
+_SHORTER_SHARE = 0.8  # of the longest example's length, up to which an example counts as one of the rest
+
+
+def doubt_on_longer_inputs(program: Program, others: Iterable[Program], examples: Sequence[Example]) -> str | None:
+    """The reason to doubt it, and what would help. `others` are programs that are no larger."""
+    lengths = sorted({len(example.tokens) for example in examples})
+    if program.max_length is not None:
+        return (
+            f"It fits every example, but lists cases only for inputs of up to {program.max_length} tokens, and "
+            "refuses longer ones. More time for the search, or longer examples, may lead to a general rule."
+        )
+    if len(lengths) == 1 and mentions_limit(replace(program, max_length=lengths[0])):
+        return (
+            f"It fits every example, but they all have {lengths[0]} tokens, and it uses that number. Add other lengths."
+        )
+    cut = max(lengths[0] - 1, int(_SHORTER_SHARE * lengths[-1]))
+    shorter = [example for example in examples if len(example.tokens) <= cut] or _without_ends(examples)
+    longest = [example for example in examples if len(example.tokens) > cut]
+    for other in others if shorter else ():
+        check_deadline()
+        if (
+            is_right_on(other, shorter, quickly=True)
+            and not is_right_on(other, longest[:2000])
+            and is_right_on(other, shorter)
+        ):
+            return (
+                "It fits every example, but only the longest tell it from a program that is no larger, so longer "
+                "inputs may need more again. Add longer examples."
+            )
+    return None
+
+
+def _without_ends(examples: Sequence[Example]) -> list[Example]:
+    """For want of shorter examples, these with the ends of their outputs unscored. Single labels give none."""
+    kept = [(example, int(_SHORTER_SHARE * len(example.output))) for example in examples if len(example.output) > 2]
+    return [replace(e, output=e.output[:count] + (None,) * (len(e.output) - count)) for e, count in kept]

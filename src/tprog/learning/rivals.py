@@ -1,0 +1,94 @@
+"""What the examples leave open: other programs that fit them about as well, and short inputs that tell those apart."""
+
+import itertools
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from random import Random
+
+from tprog.data.examples import Dataset, Example
+from tprog.data.metrics import score_program
+from tprog.deadline import check_deadline
+from tprog.errors import TprogError
+from tprog.program import Program
+from tprog.program.interpreter import without_blanks
+from tprog.verification.inputs import Input
+
+_PROBES, _LONGEST_PROBE = 240, 40
+_STAGES = (24, 400)  # a program is tried on so many examples before all, as most fail at once
+_MOST_RIVALS = 5
+_MOST_SHRUNK = 12
+
+
+@dataclass(frozen=True)
+class Rival:
+    """An input, the chosen program's output for it, and that of another program which fits the examples."""
+
+    input: Input
+    outputs: tuple[list[str], list[str]]
+
+    def as_json(self) -> dict[str, object]:
+        return {"input": list(self.input), "outputs": list(self.outputs)}
+
+
+def probe_inputs(dataset: Dataset, seed: int, *, new_numbers: bool) -> list[Input]:
+    """Inputs of all short lengths: pieces of examples, and random tokens, often repeated. No example is among them."""
+    random, tokens = Random(f"probes {seed}"), list(map(str, dataset.vocabulary or ()))
+    numbers = [token for token in dataset.vocabulary or () if isinstance(token, int)]
+    if new_numbers and len(numbers) == len(tokens) > 2:
+        tokens += [str(random.randint(min(numbers), max(numbers))) for _ in range(100)]
+    lengths, probes = range(1, min(dataset.max_length + 2, _LONGEST_PROBE) + 1), []
+    for length in itertools.islice(itertools.cycle(lengths), _PROBES // 3):
+        source = random.choice(dataset.train).tokens
+        start, few = random.randint(0, max(0, len(source) - length)), random.choices(tokens, k=random.randint(1, 3))
+        probes += [source[start : start + length], *(tuple(random.choices(some, k=length)) for some in (tokens, few))]
+    known = {example.tokens for example in (*dataset.train, *dataset.validation)}
+    return [probe for probe in dict.fromkeys(probes) if probe and probe not in known]
+
+
+def is_right_on(program: Program, examples: Sequence[Example], *, quickly: bool = False) -> bool:
+    """Whether it takes all of the examples and gets them right, or `quickly` the first few."""
+    ends = (0, _STAGES[0]) if quickly else (0, *_STAGES, len(examples))
+    try:
+        return all(score_program(program, examples[start:end]).exact for start, end in itertools.pairwise(ends))
+    except TprogError:
+        return False
+
+
+def find_rivals(
+    program: Program,
+    others: Iterable[Program],
+    examples: Sequence[Example],
+    probes: Sequence[Input],
+    can_ask: Callable[[Input], bool] = bool,
+) -> list[Rival]:
+    """The shortest inputs found on which the program differs from those others that are right on all examples."""
+    probes = sorted((probe for probe in probes if _admits(program, probe) and can_ask(probe)), key=len)
+    rivals: dict[Input, Rival] = {}
+    for other in others:
+        check_deadline()
+        if len(rivals) == _MOST_SHRUNK or not is_right_on(other, examples, quickly=True):
+            continue
+        if (rival := _first_difference(program, other, probes)) and is_right_on(other, examples):
+            while shorter := _first_difference(program, other, list(filter(can_ask, _shortened(rival.input)))):
+                rival = shorter
+            rivals.setdefault(rival.input, rival)
+    return sorted(rivals.values(), key=lambda rival: len(rival.input))[:_MOST_RIVALS]
+
+
+def _first_difference(program: Program, other: Program, inputs: Sequence[Input]) -> Rival | None:
+    inputs = [tokens for tokens in inputs if _admits(other, tokens)]
+    for tokens, own, its in zip(inputs, program.predict(inputs), other.predict(inputs)):
+        if (outputs := (without_blanks(own), without_blanks(its)))[0] != outputs[1]:
+            return Rival(tokens, outputs)
+    return None
+
+
+def _shortened(tokens: Input) -> list[Input]:
+    return [tokens[:index] + tokens[index + 1 :] for index in range(len(tokens) * (len(tokens) > 1))]
+
+
+def _admits(program: Program, tokens: Input) -> bool:
+    try:
+        return bool(program.read(tokens))
+    except TprogError:
+        return False

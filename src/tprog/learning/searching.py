@@ -1,0 +1,155 @@
+"""Search as a learner: its program made general and readable, and put to the function that made its examples."""
+
+import contextlib
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from random import Random
+
+from tprog.data.examples import Dataset, Example, Oracle, fit_layout
+from tprog.data.task_examples import MAX_LENGTH, spread_over
+from tprog.deadline import cut_off_at
+from tprog.errors import TprogError
+from tprog.learning.outcome import Outcome, tidied
+from tprog.learning.rivals import find_rivals, is_right_on, probe_inputs
+from tprog.progress import Monitor, Stage
+from tprog.simplify.room import with_room
+from tprog.simplify.simplify import simplify
+from tprog.simplify.vocabulary import opened
+from tprog.verification.inputs import Input
+from tprog.verification.variants import variants_of
+
+_SEARCHED_PROBES = 12
+_LONGER_INPUTS, _LONGER_FACTOR = 240, 3
+_SECONDS_TO_ASK = 2.0
+_MOST_SEARCHES, _MOST_QUESTION_ROUNDS = 4, 12
+_LEAST_SECONDS_TO_SEARCH_AGAIN = 20
+_MOST_FED_BACK = 64
+
+
+def search_and_ask(
+    dataset: Dataset, oracle: Oracle | None, monitor: Monitor, *, seed: int, threads: int, rounds_done: int
+) -> Outcome:
+    """Searches, then asks an oracle longer inputs and those of rivals, and learns from answers that refute it."""
+    began = time.monotonic()
+    first = outcome = _search(dataset, monitor, seed, threads, rounds_done)
+    if oracle is None or not first.fits:
+        return first
+    patience = max(_LEAST_SECONDS_TO_SEARCH_AGAIN, 3 * (time.monotonic() - began))
+    questions = _Questions(oracle, dataset, seed)
+    with cut_off_at(monitor.deadline_of(Stage.SIMPLIFYING)):
+        for attempt in range(1, _MOST_SEARCHES + 1):
+            if not (wrong := questions.refutations(outcome)):
+                return replace(outcome, asked=questions.summary(), contenders=(), is_confirmed=questions.asked_longer)
+            if attempt == _MOST_SEARCHES or monitor.expired():
+                break
+            monitor.say(f"It is not right on {len(wrong):,} of the inputs that were asked. Searching again with those.")
+            dataset = _with_examples(dataset, wrong[:_MOST_FED_BACK])
+            outcome = _search(dataset, monitor.within(patience), seed, threads, 0)
+            if not outcome.fits or outcome.program.max_length is not None:
+                break
+        return replace(first, asked=questions.summary(), doubt=questions.doubt_about(first))
+    return first
+
+
+def _search(dataset: Dataset, monitor: Monitor, seed: int, threads: int, rounds_done: int) -> Outcome:
+    with monitor.preparing():
+        from tprog.search.search import StopReason, search
+
+    dataset = replace(dataset, validation=()) if dataset.validates_on_training else dataset
+    probes = probe_inputs(dataset, seed, new_numbers=True)
+    probes = Random(seed).sample(probes, min(len(probes), _SEARCHED_PROBES))
+    found = search(dataset, monitor, seed=seed, threads=threads, rounds_done=rounds_done, probes=probes)
+    is_done = found.exact or found.noisy or (found.fits and not dataset.validation)
+    cut = found.stop_reason in (StopReason.OUT_OF_TIME, StopReason.INTERRUPTED) and not is_done
+    outcome = Outcome("search", found.best, (), found.disagreeing, finished=not cut, search_rounds=found.rounds * cut)
+    examples = (*dataset.train, *dataset.validation)
+    with cut_off_at(monitor.deadline_of(Stage.SIMPLIFYING)):
+        roomy = found.best if found.has_room else with_room(found.best, dataset)
+        outcome = replace(outcome, program=opened(roomy, examples))
+    outcome = tidied(replace(outcome, fits=found.fits), dataset, monitor)
+    with cut_off_at(monitor.deadline_of(Stage.SIMPLIFYING)):
+        outcome = replace(outcome, program=opened(outcome.program, examples))
+        outcome = replace(outcome, contenders=tuple(opened(rival, examples) for rival in found.rivals))
+        others = (simplify(opened(other, examples)) for other in found.front if other != found.best)
+        return replace(outcome, others=tuple(others))
+    return outcome
+
+
+def _with_examples(dataset: Dataset, new: Sequence[Example]) -> Dataset:
+    train, layout = (*new, *dataset.train), dataset.layout
+    labelled = layout.answer != "each"
+    layout = fit_layout(
+        [*train, *dataset.validation], labelled=labelled, causal=layout.causal, end_marker=layout.end_marker
+    )
+    return replace(
+        dataset, train=train, layout=layout, max_length=max(dataset.max_length, *(len(e.tokens) for e in new))
+    )
+
+
+class _Questions:
+    """The oracle's answers so far. An input that it raises an error on has none."""
+
+    def __init__(self, oracle: Oracle, dataset: Dataset, seed: int) -> None:
+        self._oracle, self._dataset, self._seed = oracle, dataset, seed
+        self._answers: dict[Input, Example | None] = {}
+        self._random, self._longest = Random(f"longer {seed}"), dataset.max_length
+
+    @property
+    def _examples(self) -> list[Example]:
+        return sorted(filter(None, self._answers.values()), key=lambda example: len(example.tokens))
+
+    @property
+    def asked_longer(self) -> bool:
+        return sum(len(example.tokens) > self._dataset.max_length for example in self._examples) >= _LONGER_INPUTS // 10
+
+    def summary(self) -> dict[str, int]:
+        return {"inputs": len(self._examples), "longest": max((len(e.tokens) for e in self._examples), default=0)}
+
+    def refutations(self, outcome: Outcome) -> list[Example]:
+        """Asks new longer inputs, then rivals' until none is left. Returns the answers that the program lacks."""
+        program, dataset = outcome.program, self._dataset
+        self._ask_longer()
+        probes = [*probe_inputs(dataset, self._seed, new_numbers=False), *self._answers]
+        others = [*outcome.contenders, *variants_of(program)]
+        for _ in range(_MOST_QUESTION_ROUNDS):
+            examples = [*self._examples, *dataset.train, *dataset.validation]
+            if not is_right_on(program, self._examples):
+                break
+            rivals = find_rivals(program, others, examples, probes, self._may_answer)
+            if not rivals:
+                break
+            for rival in rivals:
+                self._ask(rival.input)
+        if is_right_on(program, self._examples):
+            return []
+        return [example for example in self._examples if not is_right_on(program, [example])]
+
+    def doubt_about(self, outcome: Outcome) -> str | None:
+        """A program that refuses longer inputs claims nothing of them."""
+        limit = outcome.program.max_length or MAX_LENGTH
+        wrong = (e for e in self._examples if len(e.tokens) <= limit and not is_right_on(outcome.program, [e]))
+        if (example := next(wrong, None)) is None:
+            return None
+        return (
+            f"It fits every example, but is wrong on a further input of {len(example.tokens)} tokens, and no "
+            "program was found that is right on such inputs too. Raise --max-length or --time-limit."
+        )
+
+    def _may_answer(self, tokens: Input) -> bool:
+        return self._answers.get(tokens, True) is not None and self._oracle.is_well_formed(tokens)
+
+    def _ask_longer(self) -> None:
+        """Longer than any that the program was learned from, since answers that refute it are learned."""
+        shortest, self._longest = (
+            self._longest + 1,
+            min(MAX_LENGTH, max(self._longest + 20, _LONGER_FACTOR * self._dataset.max_length)),
+        )
+        with cut_off_at(time.monotonic() + _SECONDS_TO_ASK):
+            for length in sorted(spread_over(range(shortest, self._longest + 1), _LONGER_INPUTS)):
+                self._ask(self._oracle.draw(self._random, length))
+
+    def _ask(self, tokens: Input) -> None:
+        self._answers[tokens] = None
+        with contextlib.suppress(TprogError):
+            self._answers[tokens] = self._oracle.example(tokens)

@@ -1,0 +1,59 @@
+"""Compiling the search's kernels ahead of their use, within the time limit."""
+
+import contextlib
+import subprocess
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from tprog.jit import is_compiled
+from tprog.progress import Monitor
+from tprog.search.core import kernels, score_kernels  # noqa: F401  (importing them fills `KERNELS`)
+from tprog.search.core.kernel_registry import KERNELS
+from tprog.search.inverses import solver  # noqa: F401
+
+_HELPER = "from tprog.search.compilation import compile_column_kernels; compile_column_kernels()"
+
+
+def compile_kernels(monitor: Monitor, threads: int = 1) -> bool:
+    """Compiles or loads the kernels that are not ready. False if time ran out first.
+
+    Numba compiles in one thread, so a second core is used by a process that leaves its half in the cache.
+    """
+    shares = threads > 1 and kernels.run_instructions.stats.cache_path and not is_compiled(kernels.run_instructions)
+    announced = False
+    with _helper() if shares else contextlib.nullcontext() as helper:
+        for compiled, signature in sorted(KERNELS, key=lambda entry: _is_for_columns(entry[0])):
+            while helper and _is_for_columns(compiled) and helper.poll() is None and not monitor.expired():
+                monitor.interrupted.wait(0.05)
+            if compiled.signatures:
+                continue
+            if monitor.expired():
+                return False
+            compiled.compile(signature)
+            compiled.disable_compile()
+            if compiled.stats.cache_misses and not announced:
+                monitor.say("Compiling the search for this machine. Only the first run has to wait for this.")
+                announced = True
+    return True
+
+
+def compile_column_kernels() -> None:
+    for compiled, signature in KERNELS:
+        if _is_for_columns(compiled):
+            compiled.compile(signature)
+
+
+def _is_for_columns(compiled: Any) -> bool:
+    return bool(compiled.py_func.__module__.startswith("tprog.search.core."))
+
+
+@contextlib.contextmanager
+def _helper() -> Iterator[subprocess.Popen[bytes]]:
+    """Whatever it fails to do is done in this process afterwards, so its output is of no interest."""
+    quiet = subprocess.DEVNULL
+    with subprocess.Popen([sys.executable, "-P", "-c", _HELPER], stdin=quiet, stdout=quiet, stderr=quiet) as process:
+        try:
+            yield process
+        finally:
+            process.kill()

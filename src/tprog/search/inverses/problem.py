@@ -1,0 +1,98 @@
+"""`Problem`: a goal for a term, with the limits on solving it and the means to pose smaller ones."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from tprog.search.inverses.items import ItemSolver
+from tprog.search.lists import scans
+from tprog.search.lists.bank import TermBank
+from tprog.search.lists.rows import Lists
+from tprog.search.lists.terms import Op, Term, constant
+from tprog.search.settings import SETTINGS
+
+Inverse = Callable[["Problem"], Iterator[Term]]
+"""Works back from what an operation must give to what its arguments must be, and yields terms that give the goal."""
+
+
+@dataclass
+class Workshop:
+    """What all problems on one bank share. Their `effort` is counted in steps, so that a result repeats."""
+
+    bank: TermBank
+    is_out_of_time: Callable[[], bool]
+    effort: int
+    halves: Mapping[int, tuple[int, int]] = field(default_factory=dict)  # of each label that is two values joined
+    between: int = 0  # the code of the symbol between those
+    solved: dict[object, tuple[float, Term | None]] = field(default_factory=dict)  # with the bound that held
+    _item_solvers: dict[bytes, ItemSolver] = field(default_factory=dict)
+
+    def expired(self) -> bool:
+        """Called before each step."""
+        self.effort -= 1
+        return self.effort < 0 or self.is_out_of_time()
+
+    def item_solver(self, goal: Lists, rows: int) -> ItemSolver:
+        """For goals with these lengths, over at least the first `rows` rows of the bank."""
+        key = goal.lengths.tobytes() + goal.active.tobytes()
+        if key not in self._item_solvers or self._item_solvers[key].rows < rows:
+            if len(self._item_solvers) >= SETTINGS.kept_item_solvers:
+                del self._item_solvers[list(self._item_solvers)[-1]]
+            self._item_solvers[key] = ItemSolver(self.bank, goal, rows, self.expired)
+        return self._item_solvers[key]
+
+
+@dataclass
+class Problem:
+    """A solution must cost less than `bound`, be made of the bank's first `rows` rows, and nest `depth` inverses."""
+
+    workshop: Workshop
+    inverses: Sequence[Inverse]
+    goal: Lists
+    bound: float
+    rows: int
+    depth: int
+
+    @property
+    def bank(self) -> TermBank:
+        return self.workshop.bank
+
+    def solutions(self, slack: float = 0) -> Iterator[Term]:
+        """Terms that give the goal. Each costs less than `slack` more than the cheapest before it."""
+        self.rows = min(self.rows, self.bank.rows_below(self.bound))
+        for inverse in (_lookup, *self.inverses) if self.depth else (_lookup,):
+            if self.workshop.expired() or self.bound <= SETTINGS.least_inverse_cost * (inverse is not _lookup):
+                return
+            for term in inverse(self):
+                if term.cost < self.bound:
+                    self.bound = min(self.bound, term.cost + slack)
+                    yield term
+
+    def part(
+        self, goal: Lists, spent: float, share: int, without: Sequence[Inverse] = (), depth: int | None = None
+    ) -> Term | None:
+        """The cheapest term found for a smaller goal, when `spent` is spent already, with a share of the effort."""
+        inverses = tuple(inverse for inverse in self.inverses if inverse not in without)
+        rows, bound = max(SETTINGS.fewest_rows, self.rows // share), self.bound - spent
+        depth = self.depth - 1 if depth is None else depth
+        key = goal.key, inverses, rows, depth
+        earlier_bound, term = self.workshop.solved.get(key, (0, None))
+        if term is None and bound > earlier_bound:
+            smaller = replace(self, inverses=inverses, goal=goal, bound=bound, rows=rows, depth=depth)
+            term = min(smaller.solutions(), key=lambda found: found.cost, default=None)
+            self.workshop.solved[key] = bound, term
+        return term if term is not None and term.cost < bound else None
+
+    def items(self, like: Lists) -> ItemSolver:
+        return self.workshop.item_solver(like, self.rows)
+
+    def sources(self, relation: int, most: int) -> list[int]:
+        """The cheapest lists that stand in this relation to the goal."""
+        return list(self.bank.related(relation, self.goal, min(self.rows, SETTINGS.source_rows), most).tolist())
+
+
+def _lookup(problem: Problem) -> Iterator[Term]:
+    """The terms of the bank that are the goal as they stand."""
+    bank, goal = problem.bank, problem.goal
+    if not len(goal.items):
+        yield Term(Op.TAKE, (bank.term(0), constant(0)), bank.term(0).kind, 2)
+    yield from map(bank.term, bank.related(scans.SAME, goal, problem.rows, 8).tolist())

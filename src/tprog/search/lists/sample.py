@@ -1,0 +1,79 @@
+"""`Sample`: the few examples on which terms are enumerated, with the leaves that they suggest."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from functools import cached_property
+
+from tprog.data.examples import Example
+from tprog.program.values import value_of
+from tprog.search.core import nodes
+from tprog.search.core.codes import FIRST_SYMBOL, commonest
+from tprog.search.core.corpus import Corpus
+from tprog.search.core.nodes import Node
+from tprog.search.lists.bank import TermBank
+from tprog.search.lists.grammar import rules
+from tprog.search.lists.rows import Lists
+from tprog.search.lists.terms import FLAG, NUMBER, SYMBOL, Op, Term, constant, given, symbol
+from tprog.search.settings import SETTINGS
+
+_LONGEST_ROW = 30_000  # items, as a row's bounds are 16-bit
+
+
+class Sample:
+    """Tokens are of one `kind`, and `tables` are of them. `probes` are further inputs, whose outputs are not known."""
+
+    def __init__(
+        self,
+        corpus: Corpus,
+        examples: Sequence[Example],
+        kind: int,
+        tables: Sequence[Node],
+        probes: Sequence[Sequence[str]] = (),
+    ) -> None:
+        self.corpus, self.examples, self._tables = corpus, examples, tables
+        inputs = [*(example.tokens for example in examples), *probes]
+        self.inputs = Lists([self._codes(tokens) for tokens in inputs])
+        self.goal = Lists([*(self._codes(example.output) for example in examples), *[None] * len(probes)])
+        self.input = Term(Op.INPUT, (), kind, 1)
+
+    def _codes(self, tokens: Sequence[str | None]) -> list[int]:
+        return [self.corpus.codebook.code(None if token is None else value_of(token)) for token in tokens]
+
+    def bank(self, budget: int, focus: Sequence[Term], expired: Callable[[], bool]) -> TermBank:
+        """The terms that `budget` tries give, when those in `focus` cost no more than the input."""
+        leaves = {self.input: self.inputs, **self._leaves}
+        bank = self._empty_bank(budget + len(leaves) + 2)
+        leaves |= {given(term): value for term in focus if (value := bank.evaluate(term, leaves))}
+        bank.fill(leaves, budget, expired)
+        return bank
+
+    def _empty_bank(self, rows: int) -> TermBank:
+        grammar = rules(symbols=self.input.kind == SYMBOL, ordered=bool(self.corpus.tokens.traits & nodes.ORDERED))
+        longest = min(_LONGEST_ROW, 64 + 2 * len(self.inputs.items) + len(self.goal.items))
+        return TermBank(self.inputs, grammar, rows, longest, SETTINGS.term_bytes)
+
+    @cached_property
+    def _leaves(self) -> dict[Term, Lists]:
+        """Small numbers, the tokens that most inputs or outputs have, and the tables."""
+        shared = Counter(
+            code for lists in (self.inputs, self.goal) for items in lists.lists for code in set(items or ())
+        )
+        inputs = Counter(code for items in self.inputs.lists for code in set(items or ()))
+        common = [
+            code for code, count in shared.most_common(SETTINGS.most_constants) if count > 0.7 * len(self.examples)
+        ]
+        constants = [constant(code) for code in (*range(11), *common) if code > -FIRST_SYMBOL]
+        if self.input.kind == SYMBOL:
+            usual = commonest(self.inputs.items, 1)[0]
+            for code, count in inputs.most_common(SETTINGS.most_constants):
+                everywhere = count == len(self.inputs.lists)
+                constants.append(symbol(code, (2 if code == usual else 4) if everywhere else 6))
+        leaves = {term: Lists([[term.code]] * len(self.inputs.lists)) for term in constants}
+        return leaves | dict(map(self._table_leaf, self._tables))
+
+    def _table_leaf(self, node: Node) -> tuple[Term, Lists]:
+        assert node.table is not None
+        rows, default = {key: result for (key,), result in node.table.rows}, node.table.default
+        kind = FLAG if node.traits & nodes.FLAG else NUMBER
+        term = Term(Op.TABLE, (self.input,), kind, SETTINGS.token_table_cost, default, tuple(rows.items()))
+        return term, self.inputs.each(lambda item: rows.get(item, default))

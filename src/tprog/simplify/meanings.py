@@ -1,0 +1,212 @@
+"""Names for the variables whose meaning follows from their definition, such as `is_open`, `depth` or `run_length`.
+
+Each rule reads the meanings of the variables before it, so a depth is known as the running sum of brackets' steps.
+"""
+
+import re
+import unicodedata
+from collections.abc import Mapping
+
+from tprog.program import (
+    BLANK,
+    EVERYTHING,
+    POSITIONS,
+    TOKENS,
+    And,
+    Call,
+    Constant,
+    Copy,
+    Expression,
+    Head,
+    Lookup,
+    Map,
+    Mark,
+    Operation,
+    Pairs,
+    Program,
+    Relation,
+    Sum,
+    Value,
+    Variable,
+)
+from tprog.program.selectors import predicates_in
+
+_BRACKETS = {"Ps": "is_open", "Pe": "is_close"}  # by Unicode's category
+_SIDES = {"<": "before", "<=": "so_far", ">": "after", ">=": "onward"}
+_NONE_OF = {
+    "earlier_same_count": "is_first",
+    "later_same_count": "is_last",
+    "larger_count": "is_largest",
+    "smaller_count": "is_smallest",
+    "earlier_larger_count": "is_record",
+    "earlier_smaller_count": "is_record_low",
+}
+_FORMULAS: dict[tuple[str, ...], str] = {
+    ("-", "position", "before_run"): "place_in_run",
+    ("-", "after_run", "position"): "rest_of_run",
+    ("+", "before_run", "1"): "run_start",
+    ("-", "after_run", "1"): "run_end",
+    ("-", "depth", "is_open"): "level",
+    ("+", "depth", "is_close"): "level",
+    ("<", "depth", "0"): "is_unmatched",
+    ("==", "before_run", "position_minus_1"): "is_run_start",
+    ("!=", "token", "previous_token"): "is_run_start",
+    ("!=", "token", "next_token"): "is_run_end",
+    ("-", "position", "previous_same_position"): "distance",
+    ("-", "position", "1"): "position_minus_1",
+    ("!=", "token", "BLANK"): "is_token",
+    ("==", "position", "1"): "is_start",
+    ("==", "position", "length"): "is_end",
+}
+
+
+class Meanings:
+    """`names` gives the name of each variable that has one so far."""
+
+    def __init__(self, program: Program, names: Mapping[str, str]) -> None:
+        self._program, self._names = program, names
+        predicates = [
+            part for head in program.operations if isinstance(head, Copy) for part in predicates_in(head.selector)
+        ]
+        self._looked_up = {part.keys for part in predicates if isinstance(part, Relation) and part.keys != part.queries}
+        self._selecting = {part.keys for part in predicates if isinstance(part, Pairs)}
+
+    def of(self, operation: Operation) -> str | None:
+        if isinstance(operation, Map):
+            meaning = self._formula(operation.expression)
+            is_test = isinstance(operation.expression, Call) and operation.name in self._selecting
+            return None if meaning == "position_minus_1" else meaning or ("is_kept" if is_test else None)
+        if isinstance(operation, Copy):
+            return self._copy(operation)
+        return self._total(operation) if isinstance(operation, Sum) else None
+
+    def _name(self, variable: str) -> str:
+        return re.sub(r"_\d+$", "", self._names[variable])
+
+    def _formula(self, expression: Expression) -> str | None:
+        match expression:
+            case Variable(name):
+                return self._name(name)
+            case Call("and", (first, second)) if self._formula(first) == "is_token":
+                return self._formula(second)
+            case Call("==", (Call("%", (number, Constant(2))), Constant(0 | 1 as rest))):
+                noun = self._formula(number) or "token"
+                return f"{noun}_is_{'odd' if rest else 'even'}".removeprefix("token_")
+            case Call("==", (count, Constant(0))) if (counted := self._formula(count)) in _NONE_OF:
+                return _NONE_OF[counted]
+            case Call("if", (flag, Constant(1 | -1 as first), Constant(int(second)))) if second == -first:
+                return "depth_step" if self._formula(flag) == ("is_open" if first > 0 else "is_close") else None
+            case Call("if", (flag, Variable(name), Constant(Mark()))) if name == TOKENS:
+                return "kept_token"
+            case Lookup(keys, rows, 0) if {result for _, result in rows} == {1}:
+                kinds = [_bracket_kind([cell[index] for cell, _ in rows]) for index in range(len(keys))]
+                return (
+                    kinds[0]
+                    if len(keys) == 1
+                    else "is_mismatch"
+                    if set(kinds) == {*_BRACKETS.values()} and _none_match(rows)
+                    else None
+                )
+            case Call() if members := _members(expression):
+                return _bracket_kind(members) or _membership(members)
+            case Call(function, arguments):
+                words = (
+                    str(a.value.name if isinstance(a.value, Mark) else a.value)
+                    if isinstance(a, Constant)
+                    else self._formula(a)
+                    for a in arguments
+                )
+                return _FORMULAS.get((function, *map(str, words)))
+        return None
+
+    def _parts(self, head: Head) -> tuple[str, list[tuple[str, str, str]], list[str]]:
+        """The side that it looks to, its other relations, and the flags that it selects."""
+        side, flags = "so_far" if self._program.layout.causal else "", []
+        relations: list[tuple[str, str, str]] = []
+        for part in head.selector.parts if isinstance(head.selector, And) else [head.selector]:
+            if isinstance(part, Relation) and part.keys == part.queries == POSITIONS and part.comparison in _SIDES:
+                side = "?" if part.offset else _SIDES[part.comparison]
+            elif isinstance(part, Relation) and not part.offset:
+                relations.append((self._name(part.keys), part.comparison, self._name(part.queries)))
+            elif isinstance(part, Pairs) and {key for key, _ in part.pairs} == {1}:
+                flags.append(self._name(part.keys))
+            else:
+                side = "?"
+        return side, relations, flags
+
+    def _copy(self, head: Copy) -> str | None:
+        (side, relations, flags), copied = self._parts(head), self._name(head.values)
+        copied = "token" if copied == "kept_token" else copied
+        match side, relations, flags:
+            case "before" | "after", [(keys, "!=", queries)], [] if keys == queries and head.values == POSITIONS:
+                return f"{side}_run"
+            case "before", [("level", "==", "level")], [] if head.values == TOKENS:
+                return "opener"
+            case "before", [("previous_token", "==", "token")], [] if head.values == TOKENS:
+                return "follower"
+            case "before" | "after", [("token", "==", "token")], []:
+                return f"{'previous' if side == 'before' else 'next'}_same_{copied}"
+            case "", [("position" | "place", "==", "always_one" | "length" as index)], _:
+                return f"{'last' if index == 'length' else 'first'}_{copied}"
+            case "", [(keys, "==", queries)], _ if keys != queries and keys in ("place", "place_from_end", "rank"):
+                return f"moved_{copied}"
+            case "", [], ["is_largest" | "is_smallest" as flag]:
+                return flag.removeprefix("is_")
+            case "before" | "after" | "so_far", [], [flag]:
+                return f"{'next' if side == 'after' else 'latest'}_{flag.removeprefix('is_')}"
+        return None
+
+    def _total(self, head: Sum) -> str | None:
+        (side, relations, flags), added = self._parts(head), head.values and self._name(head.values)
+        is_flag = added is None or added.startswith("is_") or "_is_" in added
+        if side == "?" or flags:
+            return None
+        if relations:
+            keys, comparison, queries = relations[0]
+            return (
+                "run_length"
+                if (side, added, keys, comparison, queries) == ("", None, "before_run", "==", "before_run")
+                and len(relations) == 1
+                else None
+            )
+        if added == "depth_step" and side == "so_far":
+            return "depth"
+        if is_flag and side in ("so_far", "onward") and (head.name in self._looked_up or added in (None, "is_token")):
+            return "place" if side == "so_far" else "place_from_end"
+        if added == "is_token" and head.selector == EVERYTHING:
+            return "length"
+        if added is not None and is_flag:
+            return "_".join(filter(None, [added.replace("is_", ""), "count", side]))
+        return None
+
+
+def _members(test: Expression) -> list[Value]:
+    """The tokens that a test such as `token == "a" or token == "e"` lists, or none if it is another."""
+    match test:
+        case Call("==", (Variable("tokens"), Constant(value))) if value != BLANK:
+            return [value]
+        case Call("or", (first, second)) if _members(first) and _members(second):
+            return _members(first) + _members(second)
+    return []
+
+
+def _bracket_kind(values: list[Value]) -> str | None:
+    symbols = [str(value) for value in values if not isinstance(value, Mark)]
+    kinds = {_BRACKETS.get(unicodedata.category(symbol)) if len(symbol) == 1 else None for symbol in symbols}
+    return kinds.pop() if len(kinds) == 1 else None
+
+
+def _none_match(rows: tuple[tuple[tuple[Value, ...], Value], ...]) -> bool:
+    """Whether no row pairs a bracket with its own partner, whose name in Unicode differs only by left and right."""
+    names = (
+        {re.sub("LEFT|RIGHT", "", unicodedata.name(v, v)) if isinstance(v, str) else v for v in cell}
+        for cell, _ in rows
+    )
+    return all(len(pair) > 1 for pair in names)
+
+
+def _membership(members: list[Value]) -> str | None:
+    words = [str(member) for member in members]
+    if not all(word.isalnum() and word.isascii() for word in words) or any(word[-1].isdigit() for word in words):
+        return None
+    return f"is_{'_or_'.join(words)}" if len(words) <= 3 else "is_listed"

@@ -1,0 +1,42 @@
+"""`opened`: a program without its vocabulary, where it has an answer for tokens that its examples lack."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from tprog.data.examples import Example
+from tprog.program import Lookup, Pairs, Program, Readout, Relation
+from tprog.program.domains import expression_domain
+from tprog.program.expressions import evaluate, tables_in, variables_in
+from tprog.program.variables import variable_domains
+from tprog.simplify.evidence import Evidence
+
+_FEWEST_FOR_A_DEFAULT = 3
+_MOST_EXAMPLES = 2000
+
+
+def opened(program: Program, examples: Sequence[Example]) -> Program:
+    """The same outputs on its vocabulary, and no vocabulary unless it lists tokens without a default for the rest."""
+    if program.vocabulary is None or isinstance(program.output, Readout):
+        return program
+    general = replace(program, vocabulary=None)
+    domains = variable_domains(replace(general, max_length=1))  # so that only what holds tokens is unbounded
+    for part in (part for operation in program.operations for part in operation.parts):
+        if isinstance(part, Pairs):
+            if domains[part.keys] is None or domains[part.queries] is None:
+                return program
+        elif not isinstance(part, Relation):
+            for table in tables_in(part):
+                lists_tokens = any(expression_domain(key, domains) is None for key in table.keys)
+                if lists_tokens and not _has_default(table, program, examples[:_MOST_EXAMPLES]):
+                    return program
+    return general
+
+
+def _has_default(table: Lookup, program: Program, examples: Sequence[Example]) -> bool:
+    """Whether the examples show the default to be the usual case: that of most of the cells that they reach."""
+    names = variables_in(table)
+    reached = [dict(zip(names, cell)) for cell in Evidence(program, examples).cells(program, names).after_start]
+    cells = {tuple(evaluate(key, values) for key in table.keys) for values in reached}
+    usual = Counter(table.results.get(cell, table.default) for cell in cells)[table.default]
+    return usual >= _FEWEST_FOR_A_DEFAULT and 2 * usual > len(cells)
