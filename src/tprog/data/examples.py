@@ -91,6 +91,7 @@ class Splits:
     source: str = ""  # the task, function or file that they came from, as `metrics.json` names it
     drawn: int | None = None  # how many were drawn, if a time limit allowed fewer than were asked for
     oracle: Oracle | None = None
+    has_stated_length: bool = False  # as a task or a function has, while data just happen to be so long
 
 
 def target_slots(example: Example, layout: Layout) -> list[Value | None]:

@@ -118,7 +118,7 @@ def draw_splits(sized: SizedTask, count: int | None = None, seed: int = 0) -> Sp
     if len(inputs) < count:
         notes.append(f"Asked for {count:,} examples, but no more {'exist' if complete else 'could be found'}.")
     dataset = Dataset(train, validation, layout, vocabulary_of(sized.symbols), sized.longest)
-    return Splits(dataset, test, tuple(notes), oracle=sized)
+    return Splits(dataset, test, tuple(notes), oracle=sized, has_stated_length=True)
 
 
 def _distinct_inputs(sized: SizedTask, count: int, random: Random) -> tuple[list[tuple[str, ...]], bool]:

@@ -91,7 +91,8 @@ class Spec:
             symbols=self.values["symbols"].split() if "symbols" in self.values else None,
             reading=ReadOptions(**{key: given(key) for key in READING}),
         )
-        return load_source(self.location("source") or "", options)
+        # A sweep compares methods on the same examples, so none may ask for more.
+        return replace(load_source(self.location("source") or "", options), oracle=None)
 
     def learner_settings(self) -> Settings:
         if self.method == "search":

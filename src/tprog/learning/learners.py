@@ -78,7 +78,7 @@ def run_learners(method: str, splits: Splits, settings: Settings, resources: Res
     if monitor.interrupted.is_set():
         outcome = replace(outcome, finished=False)
     outcome = with_best_program(outcome, dataset, monitor).with_output_for_empty(splits.dataset.output_for_empty)
-    return examined(outcome, dataset, splits.oracle is not None, settings.seed, monitor)
+    return examined(outcome, dataset, splits.has_stated_length, settings.seed, monitor)
 
 
 def _search_then_train(dataset: Dataset, settings: Settings, resources: Resources, monitor: Monitor) -> Outcome:

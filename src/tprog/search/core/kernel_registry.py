@@ -20,6 +20,11 @@ def inner(function: Callable[..., Any]) -> Any:
     return numba.njit(**_OPTIONS, **_NO_WRAPPERS)(function)
 
 
+def inlined(function: Callable[..., Any]) -> Any:
+    """Like `inner`, for one that calls many others. Compiling it apart would optimise all of those once more."""
+    return numba.njit(inline="always", **_OPTIONS, **_NO_WRAPPERS)(function)
+
+
 def kernel(signature: str) -> Callable[[Callable[..., Any]], Any]:
     """Decorates a function that Python calls, and lists it for `compile_kernels`."""
 

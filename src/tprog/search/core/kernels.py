@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from tprog.search.core.codes import BLANK, LARGEST_NUMBER, PAD
-from tprog.search.core.kernel_registry import inner, kernel
+from tprog.search.core.kernel_registry import inlined, inner, kernel
 
 # Position-wise operations.
 EQ, NE, LT, AND, OR, NOT, IF, ADD, SUB, MUL, DIV, MOD, MIN, MAX, ABS, ODD, SIGN = range(17)
@@ -238,7 +238,7 @@ def _records(mode: int, keys: Any, out: Any, best: Any, width: int) -> None:
             best[i] = own if wins & (position > 0) else old
 
 
-@inner
+@inlined
 def _head(op: int, mode: int, a: Any, b: Any, c: Any, out: Any, spare: Any, width: int) -> None:
     column, row = spare[: len(out)], spare[len(out) :]
     if op == SHIFT:

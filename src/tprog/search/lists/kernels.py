@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from tprog.search.core.codes import BLANK, LARGEST_NUMBER
-from tprog.search.core.kernel_registry import inner, kernel, wide
+from tprog.search.core.kernel_registry import inlined, inner, kernel, wide
 from tprog.search.lists.terms import SINGLE, Op
 
 # Plain integers compile far more quickly than the members of an enumeration.
@@ -266,7 +266,7 @@ def _spread(single: Any, like: Any, examples: int, out: Any) -> Any:
     return out
 
 
-@inner
+@inlined
 def _apply(op: int, a: Any, b: Any, examples: int, out: Any) -> int:
     """Writes a row and returns its number of items, or `FAILED`."""
     first, second, items = a[examples + 1 :], b[examples + 1 :], out[examples + 1 :]

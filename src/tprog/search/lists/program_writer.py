@@ -135,7 +135,7 @@ class _Writer(Counting, Combining):
             case Op.GATHER:
                 return replace(y, value=self.at_or_missing(x, y.value), start=None, masked=False)
             case Op.OCCURRENCES:
-                count = draft.total(draft.where(self.masked(x), "==", y.value))
+                count = draft.total(draft.where(x.value, "==", y.value), frame_of(x).present)
                 return replace(y, value=count, start=None, masked=False)
             case Op.FIRST:
                 return self.first(x)
