@@ -57,11 +57,17 @@ def test_causal_data_have_no_end_marker():
     assert read_splits(REVERSED, causal=True).dataset.layout == Layout("each", causal=True)
 
 
-def test_long_and_empty_examples_are_left_out_with_a_note():
-    splits = read_splits([*REVERSED, ([], [])], max_length=3)
+def test_long_examples_are_left_out_with_a_note():
+    splits = read_splits(REVERSED, max_length=3)
     assert splits.dataset.max_length == 3
     assert "Left out 81 examples of more than 3 tokens (the first at the train data, row 39)." in splits.notes
-    assert "Left out 1 example with an empty input (the train data, row 120)." in splits.notes
+
+
+def test_an_empty_input_is_an_example_unless_its_row_looks_unfilled():
+    for seed in range(8):
+        assert read_splits([*REVERSED, ([], ["x"])], seed=seed).dataset.train[-1].output == ("x",)
+    labelled = [(" ".join(words), "long one" if len(words) > 5 else "short") for words in sentences(100)]
+    assert "Left out 1 example with an empty input" in " ".join(read_splits([*labelled, ("", "short")]).notes)
 
 
 def test_contradictions_are_an_error_unless_they_are_few(tmp_path):
@@ -76,9 +82,13 @@ def test_contradictions_are_an_error_unless_they_are_few(tmp_path):
     assert not any(note.startswith("Kept") for note in unscored.notes)
 
 
-def test_too_few_examples_are_refused():
-    with pytest.raises(TprogError, match="only 2 distinct inputs"):
-        read_splits(REVERSED[:2])
+@pytest.mark.parametrize("count", [1, 3, 49])
+def test_few_examples_are_all_learned_from(count):
+    splits = read_splits(REVERSED[:count])
+    assert len(splits.dataset.train) == count
+    assert splits.test is splits.dataset.validation is splits.dataset.train
+    assert "none is held out" in splits.notes[-1]
+    assert len(read_splits(REVERSED[:50]).dataset.train) == 40
 
 
 def test_language_is_told_from_symbols():
@@ -117,7 +127,7 @@ def test_hugging_face_data_sets_by_object_and_by_name(tmp_path):
     splits = read_splits(f"hf:{tmp_path / 'saved'}")
     assert splits.test == read_examples(test)[0]
     assert splits.test[0].output[:2] == ("B-PER", "O")
-    assert list(map(len, _learnable(splits))) == [23, 2]
+    assert list(map(len, _learnable(splits))) == [25, 25]
     (tmp_path / "empty").mkdir()
     with pytest.raises(TprogError, match="Cannot load hf:"):
         read_splits(f"hf:{tmp_path / 'empty'}")

@@ -50,9 +50,8 @@ def test_an_arrow_in_a_table_is_a_token_or_is_asked_about(read):
 
 
 def test_abbadingo_words(read):
-    examples, notes = read(ABBADINGO)
-    assert examples == [("1", "1"), ("1 0", "0"), ("0 1", "1"), ("0 0 1", "1")]
-    assert "Left out 1 example with an empty input" in notes
+    examples, _ = read(ABBADINGO)
+    assert examples == [("1", "1"), ("1 0", "0"), ("0 1", "1"), ("0 0 1", "1"), ("", "0")]
     with pytest.raises(TprogError, match="promises 6 words, and there are 5"):
         read(ABBADINGO.replace("5", "6"))
 

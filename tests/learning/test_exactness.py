@@ -41,7 +41,7 @@ def test_training_on_a_few_random_labels_is_not_exact():
     result = tprog.learn(examples, validation=examples, test=examples, **options)
     assert not result.metrics["exact"]
     assert "held-out" not in result.program.description
-    assert "8 of the test inputs were also learned from" in result.program.description
+    assert "None was held out" in result.program.description
 
 
 def test_an_input_seen_in_training_is_not_held_out():
@@ -53,7 +53,7 @@ def test_an_input_seen_in_training_is_not_held_out():
 
 def test_a_few_examples_that_fit_get_the_reason_why_they_are_not_exact():
     result = tprog.learn([(list(word), list(word)) for word in ("ab", "ba", "aab", "bba", "abab")], method="search")
-    assert result.program.description.startswith("Not exact. Right on 1 of 1")
+    assert result.program.description.startswith("Not exact. Right on 5 of 5 examples. None was held out.")
     assert "at least 10" in result.program.description
 
 

@@ -26,17 +26,19 @@ def sums(count):
 def stop_after(rounds, monkeypatch):
     """Lets every search's time run out when it has reported this many rounds. Returns the updates."""
     compile_kernels(Monitor())
-    updates, report = [], searching._Run._report
+    updates, run_rounds = [], searching._run_rounds
 
-    def counted(run, step):
-        run.monitor.report, given = updates.append, run.monitor.report
-        report(run, step)
-        run.monitor.report = given
-        given(updates[-1])
-        if len(updates) % rounds == 0:
-            run.monitor.deadline = 0
+    def counted(contest, monitor, rounds_done):
+        def report(update, given=monitor.report):
+            updates.append(update)
+            given(update)
+            if len(updates) % rounds == 0:
+                monitor.deadline = 0
 
-    monkeypatch.setattr(searching._Run, "_report", counted)
+        monitor.report = report
+        return run_rounds(contest, monitor, rounds_done)
+
+    monkeypatch.setattr(searching, "_run_rounds", counted)
     return updates
 
 
@@ -66,7 +68,7 @@ def test_a_cut_search_shows_what_it_delivers_and_resumes_with_new_rounds(tmp_pat
 def test_a_limit_that_compiling_uses_up_is_named_and_can_be_resumed(cli, tmp_path, monkeypatch):
     arguments = ["learn", "hist", "--out", tmp_path, "--examples", 200, "--json"]
     with monkeypatch.context() as patch:
-        patch.setattr(searching, "compile_kernels", lambda monitor: False)
+        patch.setattr(searching, "compile_kernels", lambda monitor, threads: False)
         outcome = cli(*arguments, "--time-limit", 5)
     assert "compiling the search took the whole time limit" in outcome.err
     assert not json.loads(outcome.out)["finished"]

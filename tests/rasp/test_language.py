@@ -110,7 +110,7 @@ def test_selectors_print_as_grids():
         (lambda: aggregate(select_all, tokens)("ab"), "cannot average the symbols 'b' and 'a'"),
         (lambda: to_program(aggregate(so_far, tokens), vocabulary="a b"), "select_closest"),
         (lambda: aggregate_sum(so_far, tokens)("ab"), "adds up symbols"),
-        (lambda: to_program(tokens + 1), "state the vocabulary"),
+        (lambda: to_program(tokens + 1)("a"), "takes any whole number"),
         (lambda: to_program(indices.map(abs), vocabulary="a"), "--max-length"),
         (lambda: tokens.map({"a": 1}.__getitem__)("ab"), r"failed on \('b'\): KeyError"),
         (lambda: tokens.map(lambda token: [token])("a"), "cannot be a value"),

@@ -13,7 +13,7 @@ from tprog.program.lengths import growing_variables
 from tprog.search.core import kernels as k
 from tprog.search.core import nodes
 from tprog.search.core.code_lengths import tabulate
-from tprog.search.core.codes import PAD
+from tprog.search.core.codes import BLANK, LARGEST_NUMBER, PAD
 from tprog.search.core.corpus import Corpus
 from tprog.search.core.program_writer import lower
 from tprog.search.core.workers import Workers
@@ -113,3 +113,12 @@ def test_a_node_grows_with_the_length_just_if_its_variable_does():
             node = nodes.make(rule.op, *arguments, mode=rule.mode)
             program = lower(node, corpus)
             assert bool(node.traits & nodes.GROWS) == (program.output in growing_variables(program)), program
+
+
+def test_a_total_past_the_largest_number_is_a_blank_and_never_a_symbol():
+    corpus = corpus_of(["9000", "8000", "1"], Layout())
+    total = nodes.make(k.TOTAL, corpus.numeric, mode=k.UP_TO)
+    codes = corpus.pool.values(total)[corpus.pool.has_token]
+    assert codes.max() <= LARGEST_NUMBER and BLANK in codes
+    table, _ = tabulate([codes], (codes % 3).astype(np.int16))
+    assert lower(nodes.lookup((total,), table), corpus).operations

@@ -69,7 +69,7 @@ def test_the_kernels_number_the_operations_as_terms_do():
 
 
 def test_a_bank_holds_each_value_once_at_its_lowest_cost_and_can_recompute_it():
-    corpus, _, bank = bank_of(*CASES["numbers"], seed=1, budget=20_000)
+    *_, bank = bank_of(*CASES["numbers"], seed=1, budget=20_000)
     values = [(bank.made[row, 1], bank.value(row).key) for row in range(bank.count)]
     assert len(set(values)) == len(values) > 3000
     assert (np.diff(bank.costs[: bank.count]) >= 0).all()

@@ -62,7 +62,7 @@ def test_a_note_comes_once(cli, run, tmp_path, capsys):
 def test_a_token_that_no_example_had_is_noted(cli, tmp_path):
     result = tprog.learn("reverse", tmp_path, vocab_size=500, examples=40)
     seen = result.metrics["checked"]["tokens"]
-    unseen = next(str(token) for token in result.program.vocabulary if str(token) not in seen)
+    unseen = next(str(token) for token in range(497) if str(token) not in seen)
     assert cli("run", tmp_path, *seen[:3]).err == script(tmp_path, " ".join(seen[:3])).stderr == ""
     assert "some of these tokens" in cli("run", tmp_path, unseen, *seen[:2]).err
     assert "some of these tokens" in script(tmp_path, " ".join([unseen, *seen[:2]])).stderr
@@ -70,7 +70,7 @@ def test_a_token_that_no_example_had_is_noted(cli, tmp_path):
 
 def test_an_edited_program_says_so(cli, run):
     assert script(run, "1 0 0").stderr == ""
-    edit(run / "program.py", "positions, at_least", "positions, equal")
+    edit(run / "program.py", "count(onward(positions))", "positions")
     assert "was edited" in script(run, "1 0 0").stderr
     edit(run / "program.json", '">="', '"<="')
     assert "was edited" in cli("run", run, "1 0 0").err
@@ -93,7 +93,7 @@ def test_a_run_without_a_claim_is_known_by_the_lengths_that_it_was_scored_on(cli
 def test_an_edited_program_py_says_so_when_imported(run, capsys):
     runpy.run_path(str(run / "program.py"))
     assert capsys.readouterr().err == ""
-    edit(run / "program.py", "positions, at_least", "positions, equal")
+    edit(run / "program.py", "count(onward(positions))", "positions")
     runpy.run_path(str(run / "program.py"))
     assert "was edited" in capsys.readouterr().err
 
@@ -106,7 +106,7 @@ def test_program_py_runs_without_a_file(run):
 
 
 def test_commands_say_that_they_ignore_edits_to_program_py(cli, run):
-    edit(run / "program.py", "positions, at_least", "positions, equal")
+    edit(run / "program.py", "count(onward(positions))", "positions")
     for command in (["run", run, "1 0 0"], ["explain", run, "1 0 0"], ["evaluate", run]):
         assert "program.py was edited" in cli(*command).err
     page = tprog.report(run).read_text(encoding="utf-8")

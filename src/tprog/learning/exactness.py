@@ -16,6 +16,7 @@ from tprog.program.variables import program_size
 
 FEWEST_EXAMPLES = 10  # distinct training inputs
 _OPERATION_BITS = 15
+_EXAMPLES_FOR_AN_OPERATION = 3  # where none is held out, as outputs that are mostly copies tell less than their bits
 _TABLE_FACTOR = 3  # a table's entries must explain so many times their own bits
 _ENTRY_BITS = 1.5  # beyond those of its result
 _SPARE_BITS = 20  # so that a tiny program does not pass by luck
@@ -80,6 +81,8 @@ def _is_short(program: Program, evidence: Evidence) -> bool:
     entries = program_size(program) - operations
     if not entries and not any(operation.inputs for operation in program.operations):
         return True  # a constant, or the input itself
+    if not evidence.held_out and _EXAMPLES_FOR_AN_OPERATION * operations > evidence.training:
+        return False
     entry_bits = _ENTRY_BITS + math.log2(max(1, evidence.classes - 1))
     return _OPERATION_BITS * operations + _TABLE_FACTOR * entry_bits * entries + _SPARE_BITS < evidence.bits
 

@@ -2,18 +2,22 @@
 
 A learner takes the simplest program that fits. Without the longest examples it would take this one too, unless one that
 is no larger fits the rest. Such a one shows that the longest examples were still adding to the rule, as they do to a
-pile of special cases, so that longer ones would probably add more.
+pile of special cases, so that longer ones would probably add more. The same goes for a part that one example alone
+calls for.
 """
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from tprog.data.examples import Example
+from tprog.data.metrics import score_program
 from tprog.deadline import check_deadline
 from tprog.learning.rivals import is_right_on
 from tprog.program import Program
 from tprog.program.lengths import mentions_limit
 
+_STAGES = (0, 24, 400, 3000)
 _SHORTER_SHARE = 0.8  # of the longest example's length, up to which an example counts as one of the rest
 
 
@@ -32,18 +36,31 @@ def doubt_on_longer_inputs(program: Program, others: Iterable[Program], examples
     cut = max(lengths[0] - 1, int(_SHORTER_SHARE * lengths[-1]))
     shorter = [example for example in examples if len(example.tokens) <= cut] or _without_ends(examples)
     longest = [example for example in examples if len(example.tokens) > cut]
-    for other in others if shorter else ():
+    for other in others:
         check_deadline()
-        if (
-            is_right_on(other, shorter, quickly=True)
-            and not is_right_on(other, longest[:2000])
-            and is_right_on(other, shorter)
-        ):
+        if _is_wrong_just_once(other, examples):
+            return (
+                "It fits every example, but a part of it rests on just one of them, so cases that none shows are "
+                "likely too. Add more examples."
+            )
+        is_right_on_shorter = bool(shorter) and is_right_on(other, shorter, quickly=True)
+        if is_right_on_shorter and not is_right_on(other, longest[:2000]) and is_right_on(other, shorter):
             return (
                 "It fits every example, but only the longest tell it from a program that is no larger, so longer "
                 "inputs may need more again. Add longer examples."
             )
     return None
+
+
+def _is_wrong_just_once(program: Program, examples: Sequence[Example]) -> bool:
+    """One that is right on the first few thousand is taken to be the same program."""
+    wrong = 0
+    for start, end in pairwise((*_STAGES, len(examples))):
+        if wrong > 1 or (not wrong and start == _STAGES[-1]):
+            return False
+        result = score_program(program, examples[start:end])
+        wrong += result.examples - result.examples_right
+    return wrong == 1
 
 
 def _without_ends(examples: Sequence[Example]) -> list[Example]:

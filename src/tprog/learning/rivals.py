@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from random import Random
 
 from tprog.data.examples import Dataset, Example
@@ -10,13 +11,14 @@ from tprog.data.metrics import score_program
 from tprog.deadline import check_deadline
 from tprog.errors import TprogError
 from tprog.program import Program
-from tprog.program.interpreter import without_blanks
+from tprog.program.interpreter import Slots, without_blanks
 from tprog.verification.inputs import Input
 
 _PROBES, _LONGEST_PROBE = 240, 40
 _STAGES = (24, 400)  # a program is tried on so many examples before all, as most fail at once
+_FIRST_PROBES = 60  # the shortest, which are quick to run
 _MOST_RIVALS = 5
-_MOST_SHRUNK = 12
+_MOST_SHRUNK = 8
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,8 @@ def find_rivals(
         check_deadline()
         if len(rivals) == _MOST_SHRUNK or not is_right_on(other, examples, quickly=True):
             continue
-        if (rival := _first_difference(program, other, probes)) and is_right_on(other, examples):
+        rival = _first_difference(program, other, probes[:_FIRST_PROBES]) or _first_difference(program, other, probes)
+        if rival and is_right_on(other, examples):
             while shorter := _first_difference(program, other, list(filter(can_ask, _shortened(rival.input)))):
                 rival = shorter
             rivals.setdefault(rival.input, rival)
@@ -76,11 +79,16 @@ def find_rivals(
 
 
 def _first_difference(program: Program, other: Program, inputs: Sequence[Input]) -> Rival | None:
-    inputs = [tokens for tokens in inputs if _admits(other, tokens)]
-    for tokens, own, its in zip(inputs, program.predict(inputs), other.predict(inputs)):
+    inputs = tuple(tokens for tokens in inputs if _admits(other, tokens))
+    for tokens, own, its in zip(inputs, _predictions(program, inputs), other.predict(inputs)):
         if (outputs := (without_blanks(own), without_blanks(its)))[0] != outputs[1]:
             return Rival(tokens, outputs)
     return None
+
+
+@lru_cache(maxsize=2)
+def _predictions(program: Program, inputs: tuple[Input, ...]) -> list[Slots]:
+    return program.predict(inputs)
 
 
 def _shortened(tokens: Input) -> list[Input]:

@@ -16,11 +16,12 @@ from tprog.search.core.goals import Goal, Plan
 from tprog.search.core.grid import Grid
 from tprog.search.core.judge import Candidate, Judge
 from tprog.search.core.nodes import Node
+from tprog.search.core.turns import by_turns
 from tprog.search.core.workers import Workers
 from tprog.search.edits import polish
 from tprog.search.enumeration.bank import Bank
 from tprog.search.enumeration.grammar import productions, starting_variables, with_random_costs
-from tprog.search.enumeration.screens import Screen, goal_screen, interleaved, lookalike_screen
+from tprog.search.enumeration.screens import Screen, goal_screen, lookalike_screen
 from tprog.search.enumeration.token_tables import TokenTables
 from tprog.search.holes.decision_lists import DecisionListSolver
 from tprog.search.holes.variants import relations, variants
@@ -138,7 +139,7 @@ class ColumnSearcher:
         solved = [goal for plan in self._plans for goal in plan.goals if goal.error_rate < SETTINGS.reusable_error_rate]
         solved.sort(key=lambda goal: goal.error_rate)
         short = [goal.best for goal in solved if goal.best and nodes.bits(goal.best) < SETTINGS.reusable_bits]
-        leads = interleaved([goal.leads for goal in goals])
+        leads = by_turns([goal.leads for goal in goals])
         groups = [nodes.parts(*short[:2]), nodes.parts(focus.node), nodes.parts(*leads) if randomized else leads]
         groups = [[node for node in group if _is_costly(node)] for group in groups]
         groups[0] = sorted(groups[0][:6], key=lambda node: not node.is_head)
@@ -146,7 +147,7 @@ class ColumnSearcher:
             groups[1:] = [[group[i] for i in self.random.permutation(len(group))] for group in groups[1:]]
         shares = self.random.integers([2, 0, 1], [6, 4, 4]) if randomized else (4, 4, 4)
         sure, *others = (group[:share] for group, share in zip(groups, shares))
-        return list(dict.fromkeys([*sure, *interleaved(others[::-1])]))
+        return list(dict.fromkeys([*sure, *by_turns(others[::-1])]))
 
     def _contexts(self, goal: Goal, spec: RoundSpec) -> list[Node]:
         """Variables in combination with which a new one may predict the goal."""

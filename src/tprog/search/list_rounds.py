@@ -15,21 +15,17 @@ from tprog.errors import TprogError
 from tprog.program import TOKENS, Program
 from tprog.program.lengths import is_length_bound
 from tprog.progress import Monitor, Stage
-from tprog.search.core.code_lengths import surprise
 from tprog.search.core.codes import Indices
 from tprog.search.core.corpus import Corpus
 from tprog.search.core.nodes import AS_NUMBER, Node
 from tprog.search.core.program_outputs import outputs_on
 from tprog.search.core.workers import Workers
-from tprog.search.inverses.halves import halves_by_label
-from tprog.search.inverses.problem import Problem, Workshop
-from tprog.search.inverses.solver import INVERSES
-from tprog.search.lists.focus import promising_terms
+from tprog.search.list_jobs import Harvest, Job, JobPlanner, run_job
 from tprog.search.lists.program_writer import write_program
 from tprog.search.lists.room import room_for
 from tprog.search.lists.rows import MOST_EXAMPLES
 from tprog.search.lists.sample import Sample
-from tprog.search.lists.terms import NUMBER, SYMBOL, Op, Term, description_cost, subterms, without_given
+from tprog.search.lists.terms import NUMBER, SYMBOL, Op, Term, description_cost, subterms
 from tprog.search.settings import SETTINGS
 from tprog.search.verdict import failures, token_accuracy
 
@@ -49,21 +45,6 @@ class Attempt:
         return 1 - self.accuracy if self.failures else -1, self.cost
 
 
-@dataclass(frozen=True)
-class _Job:
-    budget: int
-    kind: int  # of the tokens
-    focus: tuple[Term, ...] = ()
-
-
-@dataclass(frozen=True)
-class _Yield:
-    terms: list[Term]
-    promising: list[Term]
-    tried: int
-    reach: float  # every cheaper term was enumerated
-
-
 class ListSearcher:
     """Runs rounds, and keeps the `attempts`, best first. `tables` are classes, weights and orders of the tokens."""
 
@@ -75,11 +56,8 @@ class ListSearcher:
         self._train = [corpus.examples[index] for index in corpus.train if _is_small(corpus.examples[index])]
         self.sees_all = len(corpus.examples) <= SETTINGS.sample_examples
         is_numeric = corpus.numeric is not None and corpus.numeric.op == AS_NUMBER
-        self._kinds = (SYMBOL, NUMBER) if is_numeric else (SYMBOL,)
-        self._promising: dict[int, list[Term]] = {kind: [] for kind in self._kinds}
-        self._focused: dict[Term, int] = {}  # the largest budget that each has had
+        self._planner = JobPlanner((SYMBOL, NUMBER) if is_numeric else (SYMBOL,), self.sees_all)
         self._examples: list[Example] = []
-        self._largest_budget = 0
         self._first_checked = corpus.grid(corpus.pool.examples[: SETTINGS.first_checked])
 
     @property
@@ -107,39 +85,40 @@ class ListSearcher:
         """
         examples = self._examples if self.fits else self._draw()
         cells = sum(len(example.tokens) for example in examples)
-        jobs = self._jobs(budget * SETTINGS.sample_cells // max(SETTINGS.sample_cells, cells))
+        jobs = self._planner.jobs(budget * SETTINGS.sample_cells // max(SETTINGS.sample_cells, cells))
         accuracies = [0.0, 0.0]
         for _ in range(1 + retries):
-            tasks: list[Callable[[], _Yield | None]] = [*beside, *(partial(self._solve, examples, job) for job in jobs)]
-            done: list[_Yield | None] = self.workers.each(operator.call, tasks)
-            results, beside = [result for result in done if result], ()
-            self.tried += sum(result.tried for result in results)
-            for job, result in zip(jobs, results):
-                if not job.focus:
-                    self._promising[job.kind], self.reach = result.promising, result.reach
-            origins = {term: job for job, result in reversed([*zip(jobs, results)]) for term in result.terms}
-            self._examples, failed = examples, None
+            origins, failed = self._harvest(examples, jobs, beside), None
             with cut_off_at(self.monitor.deadline_of(Stage.LEARNING) if self.sees_all else self.monitor.deadline + 1):
                 failed = self._consider(origins)
-            if failed is None or failed.accuracy <= max(accuracies[-2], SETTINGS.hopeful_accuracy):
+            if failed is None or failed.accuracy <= max(accuracies[-2], SETTINGS.hopeful_accuracy) or outrun():
                 return
             news = [example for example in failed.failures if _is_small(example) and example not in examples]
-            if (
-                not news
-                or len(examples) + SETTINGS.added_examples > MOST_EXAMPLES
-                or self.monitor.expired()
-                or outrun()
-            ):
+            if not news or len(examples) + SETTINGS.added_examples > MOST_EXAMPLES or self.monitor.expired():
                 return
-            examples, jobs = [*examples, *news[:: -(-len(news) // SETTINGS.added_examples)]], [origins[failed.term]]
+            examples = [*examples, *news[:: -(-len(news) // SETTINGS.added_examples)]]
+            jobs, beside = [origins[failed.term]], ()
             accuracies.append(failed.accuracy)
+
+    def _harvest(
+        self, examples: list[Example], jobs: Sequence[Job], beside: Sequence[Callable[[], None]]
+    ) -> dict[Term, Job]:
+        """The terms that the jobs find, each with the first job that does."""
+        tasks: list[Callable[[], Harvest | None]] = [*beside, *(partial(self._solve, examples, job) for job in jobs)]
+        done: list[Harvest | None] = self.workers.each(operator.call, tasks)
+        harvests = [harvest for harvest in done if harvest]
+        self._planner.note(jobs, harvests)
+        self._examples, self.tried = examples, self.tried + sum(harvest.tried for harvest in harvests)
+        plain = [harvest.reach for job, harvest in zip(jobs, harvests) if not job.focus and not job.steps_only]
+        self.reach = max(self.reach, min(plain, default=0))
+        return {term: job for job, harvest in reversed([*zip(jobs, harvests)]) for term in harvest.terms}
 
     def rivals(self, probes: Sequence[Sequence[str]]) -> list[Program]:
         """Programs that are nearly as cheap as the best. Terms that differ only on the probes are told apart."""
         if self.best is None or not self.fits or self.monitor.expired():
             return []
         probes = probes[: MOST_EXAMPLES - len(self._examples)]
-        jobs = [_Job(SETTINGS.rival_budget, kind) for kind in self._kinds]
+        jobs = [Job(SETTINGS.rival_budget, kind) for kind in self._planner.kinds]
         terms = [term for job in jobs for term in self._solve(self._examples, job, probes).terms]
         terms += [attempt.term for attempt in self.attempts if not attempt.failures]
         costs = {term: _cost(term) for term in terms}
@@ -158,32 +137,10 @@ class ListSearcher:
         enough = sum(total < SETTINGS.sample_items for total in items) + 1
         return ranked[: min(max(enough, SETTINGS.fewest_sampled), SETTINGS.sample_examples)]
 
-    def _jobs(self, budget: int) -> list[_Job]:
-        """A plain bank for each kind of token, and banks for the promising terms that have had the least."""
-        foci = len(self._kinds) * max(2, round(budget**0.5 / SETTINGS.focus_spread / len(self._kinds)))
-        repeats = self.sees_all and budget <= self._largest_budget
-        share, self._largest_budget = (1 + repeats) * budget // foci, max(budget, self._largest_budget)
-        jobs = [] if repeats else [_Job(budget // len(self._kinds), kind) for kind in self._kinds]
-        for kind, terms in self._promising.items():
-            chosen = sorted(terms, key=lambda term: 2 * self._focused.get(term, 0) > share)[: foci // len(self._kinds)]
-            self._focused |= dict.fromkeys(chosen, share)
-            jobs += [_Job(share, kind, (term,)) for term in chosen]
-        return jobs
-
-    def _solve(self, examples: Sequence[Example], job: _Job, probes: Sequence[Sequence[str]] = ()) -> _Yield:
+    def _solve(self, examples: Sequence[Example], job: Job, probes: Sequence[Sequence[str]] = ()) -> Harvest:
         sample = Sample(self.corpus, examples, job.kind, self.tables, probes)
-        bank = sample.bank(job.budget, job.focus, self.monitor.expired)
         bound = self.best.cost + SETTINGS.rival_cost if self.best and self.fits else SETTINGS.dearest_term
-        if not self.sees_all:  # there are examples enough to wait for a term that does not just spell these out
-            bound = min(bound, SETTINGS.least_bound + SETTINGS.sample_share * float(surprise(sample.goal.items).sum()))
-        bound -= sum(term.cost - 1 for term in job.focus) + SETTINGS.arithmetic_cost * (job.kind == NUMBER)
-        between = self.corpus.codebook.code(self.corpus.compound_labels.between) if self.corpus.compound_labels else 0
-        effort = SETTINGS.least_effort + job.budget // SETTINGS.terms_for_a_step // (1 if self.sees_all else 3)
-        workshop = Workshop(bank, self.monitor.expired, effort, halves_by_label(self.corpus), between)
-        problem = Problem(workshop, INVERSES, sample.goal, bound, bank.count, 2 + (job.budget > SETTINGS.deep_budget))
-        terms = [without_given(term) for term in problem.solutions(SETTINGS.rival_cost)]
-        promising = [] if job.focus else promising_terms(bank, sample.goal)
-        return _Yield(terms, promising, bank.tried, bank.costs[bank.count - 1] if bank.count else 0)
+        return run_job(job, sample, bound, not self.sees_all, self.monitor.expired)
 
     def _consider(self, terms: Iterable[Term]) -> Attempt | None:
         """Checks the cheapest terms. Returns the cheapest that fails, unless one is right or it could not lead."""
@@ -220,6 +177,8 @@ class ListSearcher:
         blank = Program((), TOKENS, dataset.vocabulary, None, corpus.layout, dataset.tokenizer)
         with contextlib.suppress(TprogError):
             program = write_program(term, blank, room_for(term, *corpus.growth_limits), corpus.codebook.value)
+            if corpus.labelled and not self.sees_all:  # among so many, an empty input would occur if it had a label
+                program = replace(program, layout=replace(program.layout, when_empty=()))
             # Of a few examples nothing is claimed, and a guess at a longer input is worth more than a refusal.
             has_table = any(part.op == Op.TABLE for part in subterms(term))
             is_bound = has_table and len(corpus.train) >= SETTINGS.fewest_examples and is_length_bound(program)

@@ -114,7 +114,7 @@ class SearchSettings:
     most_constants: int = 16  # tokens that a bank starts from, beside the numbers up to 10
     token_table_cost: int = 5  # of a class or order of the tokens, whose rows many examples pay for
     arithmetic_cost: float = 4.0  # of treating tokens as numbers, since digits are often only names
-    dearest_term: float = 200.0  # that is looked for. Of a sample from many examples, a term may cost
+    dearest_term: float = 200.0  # that is looked for. One that just spells a sample out is no use, so it may cost
     least_bound: float = 30.0  # this,
     sample_share: float = 0.6  # and this share of the bits of the sample's outputs
     least_effort: int = 120  # steps of the inverses on one bank, which take about half a millisecond each,
@@ -122,6 +122,8 @@ class SearchSettings:
     deep_budget: int = 100_000  # a bank with more terms than this gets a third level of inverses
     focus_spread: float = 120.0  # the square root of a round's budget over this is its number of promising terms
     most_foci: int = 200  # promising terms that get a bank of their own,
+    later_foci: int = 3  # and of each such bank, so many in turn
+    likeness_cost: float = 24.0  # what it is worth in such a term to be just like the goal
     inspected_foci: int = 150  # chosen from so many of each sort
     checked_terms: int = 6  # of those that a round finds,
     first_checked: int = 400  # on so many examples, and then on all

@@ -1,6 +1,5 @@
 """Screens score every variable that a round makes, and remember the best few."""
 
-import itertools
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -11,6 +10,7 @@ from tprog.search.core.codes import PAD, Floats
 from tprog.search.core.goals import Goal
 from tprog.search.core.grid import Grid
 from tprog.search.core.nodes import Node
+from tprog.search.core.turns import by_turns
 from tprog.search.core.workers import Workers
 from tprog.search.enumeration.bank import Batch
 from tprog.search.settings import SETTINGS
@@ -46,12 +46,7 @@ class Screen:
 
     def found(self, each: int | None = None) -> list[Node]:
         """The best variables of all questions, or the first `each` of each, best first."""
-        return list(dict.fromkeys(interleaved([self.ranked(question)[:each] for question in self._lists])))
-
-
-def interleaved(lists: Sequence[Sequence[Node]]) -> list[Node]:
-    """The first of each list, then the second of each, and so on."""
-    return [node for rank in itertools.zip_longest(*lists) for node in rank if node]
+        return by_turns(self.ranked(question)[:each] for question in self._lists)
 
 
 def goal_screen(

@@ -6,10 +6,12 @@ import numpy as np
 
 from tprog.search.core.codes import Mask
 from tprog.search.inverses.problem import Problem
+from tprog.search.inverses.selection import gathering, parameters, repetition, sorting
 from tprog.search.lists.terms import FLAG, Op, Term, build, shared_kind
 from tprog.search.settings import SETTINGS
 
 _BRANCH_COST = 5
+_TOO_SLOW = (repetition, sorting, gathering, parameters)  # to try on both sides of every condition
 
 
 def branching(problem: Problem) -> Iterator[Term]:
@@ -34,4 +36,4 @@ def branching(problem: Problem) -> Iterator[Term]:
 
 
 def _side(problem: Problem, examples: Mask, spent: float) -> Term | None:
-    return problem.part(problem.goal.only(examples), spent, 64, without=[branching], depth=1)
+    return problem.part(problem.goal.only(examples), spent, 64, without=[branching, *_TOO_SLOW], depth=1)

@@ -43,7 +43,7 @@ def concatenation(problem: Problem) -> Iterator[Term]:
         if (np.add(head.covered, tail.covered) <= whole).all():
             spans = zip(goal.lists, head.covered, tail.covered)
             gap = Lists([None if items is None else items[start : len(items) - end] for items, start, end in spans])
-            if len(gap.items) and (middle := problem.part(gap, head.cost + tail.cost, 4, without=[concatenation])):
+            if len(gap.items) and (middle := problem.part(gap, head.cost + tail.cost, 2, without=[concatenation])):
                 yield _joined(*head.pieces, middle, *reversed(tail.pieces))
 
 

@@ -19,7 +19,7 @@ class FlagSolver:
     def __init__(self, columns: Columns) -> None:
         self._columns, self._indices = columns, np.flatnonzero(columns.kinds == FLAG)
         held = pack_cells(columns.values[self._indices] == 1)
-        self._sets = np.stack([held, ~held], axis=1).reshape(-1, held.shape[1])
+        self._sets = np.stack([held, ~held], axis=1).reshape(2 * len(held), held.shape[1])
         self._costs = (columns.costs[self._indices, None] + [0, 1]).ravel()
 
     def solve(self, true: Mask, false: Mask, count: int, bound: float) -> Column | None:

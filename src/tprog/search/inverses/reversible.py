@@ -1,12 +1,13 @@
-"""Inverses of the operations that lose nothing, whose arguments can therefore be read off the goal."""
+"""Inverses of the operations that lose little or nothing, whose arguments can therefore be read off the goal."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import accumulate, pairwise
 
 from tprog.search.core.codes import LARGEST_NUMBER, UNSCORED, is_number
 from tprog.search.inverses.problem import Inverse, Problem
 from tprog.search.lists.grammar import least_cost
-from tprog.search.lists.rows import Lists
+from tprog.search.lists.rows import Items, Lists
 from tprog.search.lists.terms import NUMBER, SINGLE, SYMBOL, Op, Term, build, constant, given, shared_kind
 
 _WIDEST_INTERLEAVING = 4
@@ -46,9 +47,31 @@ def interleaving(problem: Problem) -> Iterator[Term]:
         for short, whole in enumerate((goal, padded)) if problem.depth > 1 and goal.lengths.max() > width else ():
             if ((lengths + short) % width == 0).all():
                 turns = [whole.every(width, first) for first in range(width)]
-                if terms := _all_parts(problem, turns, 2 + 4 * short, interleaving):
+                if all(turn.key == turns[0].key for turn in turns):
+                    yield from _repeated(problem, turns[0], width)
+                elif terms := _all_parts(problem, turns, 2 + 4 * short, interleaving):
                     term = build(Op.INTERLEAVE, shared_kind(*terms), 2, *terms)
                     yield build(Op.DROP_LAST, term.kind, 2, term, constant(1)) if short else term
+
+
+def _repeated(problem: Problem, once: Lists, times: int) -> Iterator[Term]:
+    if term := problem.part(once, least_cost(Op.REPEAT) + constant(times).cost, 1, depth=problem.depth):
+        yield build(Op.REPEAT, term.item_kind, least_cost(Op.REPEAT), term, constant(times))
+
+
+def trimming(problem: Problem) -> Iterator[Term]:
+    """The goal as what is left of a list that has any one or two more items at one end."""
+    for count in (1, 2) if problem.depth > 2 else ():
+        unknown = [UNSCORED] * count
+        for op, whole in ((Op.DROP, unknown.__add__), (Op.DROP_LAST, partial(_followed_by, unknown))):
+            longer = Lists([whole(items) if items else None for items in problem.goal.lists])
+            spent = least_cost(op) + constant(count).cost
+            if (longer.active == problem.goal.active).all() and (term := problem.part(longer, spent, 2, [trimming], 1)):
+                yield build(op, term.item_kind, least_cost(op), term, constant(count))
+
+
+def _followed_by(end: Items, items: Items) -> Items:
+    return items + end
 
 
 def joining(problem: Problem) -> Iterator[Term]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from tprog.search.inverses.branches import branching
 from tprog.search.inverses.concatenation import concatenation
 from tprog.search.inverses.problem import Inverse, Problem
-from tprog.search.inverses.reversible import accumulation, interleaving, joining, reversal
+from tprog.search.inverses.reversible import accumulation, interleaving, joining, reversal, trimming
 from tprog.search.inverses.selection import gathering, parameters, repetition, sorting
 from tprog.search.lists.terms import Term
 
@@ -18,5 +18,5 @@ def item_by_item(problem: Problem) -> Iterator[Term]:
 
 INVERSES: tuple[Inverse, ...] = (
     joining, item_by_item, concatenation, repetition, sorting, interleaving, parameters, gathering, reversal,
-    accumulation, branching,
+    accumulation, trimming, branching,
 )  # fmt: skip

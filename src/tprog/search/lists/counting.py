@@ -5,7 +5,7 @@ from collections.abc import Callable
 from tprog import program as p
 from tprog.program import BLANK, Constant, Expression, call
 from tprog.program.expressions import Comparison, Function
-from tprog.search.lists.draft import POSITION, ZERO, choose, every, minus, plus
+from tprog.search.lists.draft import POSITION, TRUE, ZERO, choose, every, minus, plus
 from tprog.search.lists.frames import Mover, Written, frame_of
 from tprog.search.lists.terms import Op
 
@@ -41,8 +41,15 @@ class Counting(Mover):
             Op.IS_MAX: lambda: call("==", self.count(x, ">"), ZERO),
             Op.IS_MIN: lambda: call("==", self.count(x, "<"), ZERO),
             Op.SUM_SO_FAR: lambda: draft.total(draft.where(frame.order, "<="), self.masked(x)),
+            Op.UNCLOSED: lambda: self._unclosed(x),
         }
         return ways[op]()
+
+    def _unclosed(self, opens: Written) -> Expression:
+        """The openings after which the depth never falls below their own."""
+        steps = Written(choose(opens.value, TRUE, Constant(-1)), opens.frame)
+        depths = Written(self.counted(Op.SUM_SO_FAR, steps), opens.frame)
+        return call("and", opens.value, call("==", self.count(depths, "<", ">"), ZERO))
 
     def nearest(self, source: Expression, flags: Written, side: Comparison, own: Expression) -> Expression:
         draft, flag = self.draft, self.holding(flags)

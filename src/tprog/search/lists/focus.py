@@ -1,34 +1,35 @@
 """The terms of one bank that are worth a bank of their own, in which they cost no more than the input."""
 
 import itertools
-from collections.abc import Callable
 
+import numpy as np
+
+from tprog.search.core.turns import by_turns
 from tprog.search.lists import scans
 from tprog.search.lists.bank import TermBank
 from tprog.search.lists.rows import Lists
-from tprog.search.lists.terms import FLAG, SINGLE, Op, Term
+from tprog.search.lists.terms import FLAG, SINGLE, Op, Term, without_given
 from tprog.search.settings import SETTINGS
 
 
-def promising_terms(bank: TermBank, goal: Lists) -> list[Term]:
-    """By turns: lists as long as the goal, lists with its items, its longest pieces, and simply the cheapest lists."""
-    most = SETTINGS.inspected_foci
+def promising_terms(bank: TermBank, goal: Lists, most: int) -> list[Term]:
+    """By turns: lists with the goal's items and few others, lists as long, its longest pieces, and the cheapest."""
 
-    def best(relation: int, merit: Callable[[Lists], float]) -> list[int]:
-        rows = bank.related(relation, goal, bank.count, most).tolist()
-        return sorted(rows, key=lambda row: bank.costs[row] - merit(bank.value(row)))
+    def by_size(relation: int) -> list[int]:
+        rows = bank.related(relation, goal, bank.count, 30 * SETTINGS.inspected_foci)
+        ratios = (bank.starts[rows + 1] - bank.starts[rows] - bank.examples) / (1 + len(goal.items))
+        scores = bank.costs[rows] - SETTINGS.likeness_cost * np.minimum(ratios, 1 / ratios)
+        return list(rows[np.argsort(scores, kind="stable")[:most]].tolist())
 
-    size = max(1, len(goal.items))
-    groups = [
-        best(scans.AS_LONG, lambda value: 12 * _predictiveness(value, goal)),
-        best(scans.SOURCE, lambda value: 12 * min(1, size / max(1, len(value.items)))),
-        best(scans.PIECE, lambda value: 12 * len(value.items) / size),
-        [row for row in range(min(bank.count, 10 * most)) if bank.made[row, 1] < SINGLE and bank.made[row, 1] != FLAG],
-    ]
-    turns = (row for rank in itertools.zip_longest(*groups) for row in rank if row is not None)
-    terms = (bank.term(row) for row in dict.fromkeys(turns))
-    useful = (term for term in terms if term.op not in (Op.INPUT, Op.CONSTANT))
-    return list(itertools.islice(useful, SETTINGS.most_foci))
+    def by_prediction(row: int) -> float:
+        return float(bank.costs[row]) - SETTINGS.likeness_cost / 2 * _predictiveness(bank.value(row), goal)
+
+    as_long = sorted(bank.related(scans.AS_LONG, goal, bank.count, SETTINGS.inspected_foci).tolist(), key=by_prediction)
+    kinds = bank.made[: min(bank.count, 10 * most), 1]
+    cheapest = np.flatnonzero((kinds < SINGLE) & (kinds != FLAG)).tolist()
+    terms = map(bank.term, by_turns([by_size(scans.SOURCE), as_long, by_size(scans.PIECE), cheapest]))
+    useful = (without_given(term) for term in terms if term.op not in (Op.INPUT, Op.CONSTANT, Op.GIVEN))
+    return list(itertools.islice(useful, most))
 
 
 def _predictiveness(value: Lists, goal: Lists) -> float:

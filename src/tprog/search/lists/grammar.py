@@ -37,6 +37,12 @@ _RULES: dict[Op, dict[str, int]] = {
     Op.DROP_LAST: {"Vn>V": 3},
     Op.GATHER: {"Vn>v": 2, "VN>V": 5},
     Op.FILTER: {"VF>V": 2},
+    Op.KEEP_ABOVE: {"Oo>O": 5},
+    Op.KEEP_BELOW: {"Oo>O": 5},
+    Op.WITHOUT: {"Vv>V": 4},
+    Op.EVERY: {"Vn>V": 5},
+    Op.KEEP_ODD: {"N>N": 6},
+    Op.KEEP_EVEN: {"N>N": 6},
     Op.INDEX: {"V>N": 2},
     Op.INDEX_FROM_END: {"V>N": 4},
     Op.COUNT: {"V>N": 4},
@@ -58,6 +64,7 @@ _RULES: dict[Op, dict[str, int]] = {
     Op.ANY_BEFORE: {"F>F": 4},
     Op.ANY_ONWARD: {"F>F": 4},
     Op.ANY_AFTER: {"F>F": 4},
+    Op.UNCLOSED: {"F>F": 5},
     Op.NEIGHBOUR_MAX: {"O>O": 7, "F>F": 7},
     Op.NEIGHBOUR_MIN: {"O>O": 7, "F>F": 7},
     Op.ODD: {"N>F": 4, "n>f": 4},
@@ -99,15 +106,26 @@ _RULES: dict[Op, dict[str, int]] = {
     Op.CONCAT: {"VV>V": 6, "vV>V": 7, "Vv>V": 7},
 }
 
+# Steps from one list to another. With constants as their only other arguments, they make so few terms that a bank of
+# them alone reaches about two steps further.
+_STEPS = (
+    Op.REVERSE, Op.SORT, Op.UNIQUE, Op.RUNS, Op.TAKE, Op.DROP, Op.TAKE_LAST, Op.DROP_LAST, Op.KEEP_ABOVE, Op.KEEP_BELOW,
+    Op.WITHOUT, Op.EVERY, Op.KEEP_ODD, Op.KEEP_EVEN, Op.SUM_SO_FAR, Op.ADD, Op.SUBTRACT, Op.MULTIPLY, Op.DIVIDE,
+    Op.MODULO, Op.ROTATE, Op.ROTATE_RIGHT, Op.REPEAT, Op.TILE, Op.CONCAT,
+)  # fmt: skip
+
 
 def least_cost(op: Op) -> int:
     return min(_RULES[op].values())
 
 
 @cache
-def rules(*, symbols: bool, ordered: bool) -> Indices:
+def rules(*, symbols: bool, ordered: bool, steps_only: bool) -> Indices:
     """The rules as `next_recipes` takes them, for tokens that are `symbols` or numbers, and are `ordered` or not."""
-    return np.array(list(_expanded([NUMBER, SYMBOL] if symbols else [NUMBER], ordered)), dtype=np.intp)
+    every = np.array(list(_expanded([NUMBER, SYMBOL] if symbols else [NUMBER], ordered)), dtype=np.intp)
+    op, _, _, first, second = every.T[:5]
+    lists = (first < SINGLE).astype(int) + ((second >= 0) & (second < SINGLE))
+    return every[np.isin(op, _STEPS) & (lists == 1)] if steps_only else every
 
 
 def _expanded(values: list[int], ordered: bool) -> Iterator[tuple[int, ...]]:

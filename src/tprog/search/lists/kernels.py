@@ -18,9 +18,10 @@ from tprog.search.lists.terms import SINGLE, Op
     ABS, EACH, FILTER, REPEAT, INTERLEAVE, SORT_BY, SORT_BY_FALLING, LATEST, SOONEST, REVERSE_RUNS, SORT_RUNS, RUN_SUM,
     INDEX, INDEX_FROM_END, COUNT, COUNT_SO_FAR, COUNT_BELOW, IS_FIRST, IS_LAST, IS_MAX, IS_MIN, RUN_STARTS, RUN_ENDS,
     RUN_LENGTH, RUN_OFFSET, RUN_NUMBER, SUM_SO_FAR, MAX_SO_FAR, MIN_SO_FAR, ANY_SO_FAR, ANY_BEFORE, ANY_ONWARD,
-    ANY_AFTER, NEIGHBOUR_MAX, NEIGHBOUR_MIN, WINDOW_SUM, SHIFT, SHIFT_LEFT, REFLECT, ROTATE, ROTATE_RIGHT, TAKE, DROP,
-    TAKE_LAST, DROP_LAST, TILE, REVERSE, SORT, UNIQUE, RUNS, CONCAT, RANGE, GATHER, OCCURRENCES, FIRST, LAST, LENGTH,
-    SUM, MAX, MIN, MODE, FIND, FIND_LAST, ANY, ALL,
+    ANY_AFTER, UNCLOSED, NEIGHBOUR_MAX, NEIGHBOUR_MIN, WINDOW_SUM, SHIFT, SHIFT_LEFT, REFLECT, ROTATE, ROTATE_RIGHT,
+    TAKE, DROP, TAKE_LAST, DROP_LAST, TILE, KEEP_ABOVE, KEEP_BELOW, WITHOUT, EVERY, KEEP_ODD, KEEP_EVEN, REVERSE, SORT,
+    UNIQUE, RUNS, CONCAT, RANGE, GATHER, OCCURRENCES, FIRST, LAST, LENGTH, SUM, MAX, MIN, MODE, FIND, FIND_LAST, ANY,
+    ALL,
 ) = range(Op.INPUT)  # fmt: skip
 
 FAILED = -1
@@ -180,6 +181,10 @@ def _describe(op: int, x: Any, out: Any) -> None:
             i = step if op <= ANY_BEFORE else n - 1 - step
             out[i] = state | x[i] if op in (ANY_SO_FAR, ANY_ONWARD) else state
             state |= x[i]
+    elif op == UNCLOSED:
+        for i in range(n - 1, -1, -1):
+            out[i] = x[i] and not state
+            state = max(0, state + 1 - 2 * x[i])
     else:
         for i in range(n):
             out[i] = _extreme(x[max(0, i - 1) : i + 2], 1 if op == NEIGHBOUR_MAX else -1)
@@ -206,6 +211,20 @@ def _with_number(op: int, x: Any, k: int, out: Any) -> int:
         for i in range(size):
             out[i] = x[j]
             j = j + 1 if j + 1 < n else 0
+    return size
+
+
+@inner
+def _filtered(op: int, x: Any, k: int, out: Any) -> int:
+    size = 0
+    if op <= EVERY and (k == BLANK or (op == EVERY and k < 1)):
+        return FAILED
+    for i in range(len(x)):
+        out[size] = x[i]
+        if op <= WITHOUT:
+            size += x[i] > k if op == KEEP_ABOVE else x[i] < k if op == KEEP_BELOW else x[i] != k
+        else:
+            size += i % k == 0 if op == EVERY else x[i] & 1 == (op == KEEP_ODD)
     return size
 
 
@@ -287,6 +306,8 @@ def _apply(op: int, a: Any, b: Any, examples: int, out: Any) -> int:
             _describe(op, x, room)
         elif op <= TILE:
             size = _with_number(op, x, wide(y[0]), room)
+        elif op <= KEEP_EVEN:
+            size = _filtered(op, x, wide(y[0]) if len(y) else 0, room)
         elif op <= OCCURRENCES:
             size = _rearranged(op, x, y, room)
         else:

@@ -21,7 +21,8 @@ from tprog.search.lists.terms import FLAG, Op, Term, subterms
 _FUNCTIONS: dict[Op, Function] = {
     Op.ADD: "+", Op.SUBTRACT: "-", Op.MULTIPLY: "*", Op.DIVIDE: "//", Op.MODULO: "%", Op.LESSER: "min",
     Op.GREATER: "max", Op.EQUAL: "==", Op.UNEQUAL: "!=", Op.BELOW: "<", Op.AT_MOST: "<=", Op.AND: "and", Op.OR: "or",
-    Op.NOT: "not", Op.ABS: "abs", Op.WHERE: "if",
+    Op.NOT: "not", Op.ABS: "abs", Op.WHERE: "if", Op.KEEP_ABOVE: ">", Op.KEEP_BELOW: "<",
+    Op.WITHOUT: "!=",
 }  # fmt: skip
 
 
@@ -30,10 +31,12 @@ def write_program(term: Term, blank: Program, rooms: Collection[Room], value_of:
     layout, bare = with_slots(blank.layout, rooms, 1), with_slots(blank.layout, rooms, 0)
     operations, output = _operations(term, layout, value_of)
     program = replace(blank, operations=operations, output=output, layout=layout)
-    if layout.answer != "each" or not bare.extra:
+    if not bare.extra:
         return program
     operations, output = _operations(term, bare, value_of)
-    slots = map(spell, execute(operations, make_batch(bare, [[]]))[output].row(0)[1:])
+    slots = map(
+        spell, execute(operations, make_batch(bare, [[]]))[output].row(0)[1 if layout.answer == "each" else -1 :]
+    )
     return replace(program, layout=replace(layout, when_empty=tuple(token for token in slots if token is not None)))
 
 
@@ -45,6 +48,10 @@ def _operations(term: Term, layout: Layout, value_of: Callable[[int], Value]) ->
     else:
         output = writer.draft.name(writer.first(result).value if result.frame else result.value)
     return needed_operations(writer.draft.operations, [output]), output
+
+
+def _has_parity(number: Expression, *, odd: bool) -> Expression:
+    return call("==", call("%", number, Constant(2)), Constant(int(odd)))
 
 
 class _Writer(Counting, Combining):
@@ -83,6 +90,12 @@ class _Writer(Counting, Combining):
             case Op.FILTER:
                 x, y = self.aligned(x, y)
                 return self.kept(x, y.value)
+            case Op.KEEP_ABOVE | Op.KEEP_BELOW | Op.WITHOUT:
+                return self.kept(x, call(_FUNCTIONS[op], x.value, y.value))
+            case Op.KEEP_ODD | Op.KEEP_EVEN:
+                return self.kept(x, _has_parity(x.value, odd=op == Op.KEEP_ODD))
+            case Op.EVERY:
+                return self.kept(x, call("==", call("%", minus(self.place(frame_of(x)), 1), y.value), ZERO))
             case Op.UNIQUE:
                 return self.kept(x, self.is_first(x, "<"))
             case Op.RUNS:
@@ -113,6 +126,7 @@ class _Writer(Counting, Combining):
             case (
                 Op.INDEX | Op.INDEX_FROM_END | Op.COUNT | Op.COUNT_SO_FAR | Op.COUNT_BELOW | Op.IS_FIRST | Op.IS_LAST
                 | Op.IS_MAX | Op.IS_MIN | Op.SUM_SO_FAR | Op.ANY_SO_FAR | Op.ANY_BEFORE | Op.ANY_ONWARD | Op.ANY_AFTER
+                | Op.UNCLOSED
             ):  # fmt: skip
                 return Written(self.counted(op, x), x.frame)
             case (
@@ -174,7 +188,7 @@ class _Writer(Counting, Combining):
             between = self._value(term.code)
             value = call("join", call("join", values[0], Constant(between)) if between else values[0], values[1])
         elif op in (Op.ODD, Op.EVEN):
-            value = call("==", call("%", values[0], Constant(2)), Constant(int(op == Op.ODD)))
+            value = _has_parity(values[0], odd=op == Op.ODD)
         elif op in (Op.BELOW, Op.AT_MOST) and term.arguments[0].is_single and term.arguments[1].op != Op.CONSTANT:
             value = call(">" if op == Op.BELOW else ">=", *values[::-1])
         else:

@@ -39,22 +39,25 @@ class Sample:
     def _codes(self, tokens: Sequence[str | None]) -> list[int]:
         return [self.corpus.codebook.code(None if token is None else value_of(token)) for token in tokens]
 
-    def bank(self, budget: int, focus: Sequence[Term], expired: Callable[[], bool]) -> TermBank:
+    def bank(
+        self, budget: int, focus: Sequence[Term], expired: Callable[[], bool], steps_only: bool = False
+    ) -> TermBank:
         """The terms that `budget` tries give, when those in `focus` cost no more than the input."""
         leaves = {self.input: self.inputs, **self._leaves}
-        bank = self._empty_bank(budget + len(leaves) + 2)
+        bank = self._empty_bank(budget + len(leaves) + 2, steps_only)
         leaves |= {given(term): value for term in focus if (value := bank.evaluate(term, leaves))}
         bank.fill(leaves, budget, expired)
         return bank
 
-    def _empty_bank(self, rows: int) -> TermBank:
-        grammar = rules(symbols=self.input.kind == SYMBOL, ordered=bool(self.corpus.tokens.traits & nodes.ORDERED))
+    def _empty_bank(self, rows: int, steps_only: bool) -> TermBank:
+        ordered = bool(self.corpus.tokens.traits & nodes.ORDERED)
+        grammar = rules(symbols=self.input.kind == SYMBOL, ordered=ordered, steps_only=steps_only)
         longest = min(_LONGEST_ROW, 64 + 2 * len(self.inputs.items) + len(self.goal.items))
         return TermBank(self.inputs, grammar, rows, longest, SETTINGS.term_bytes)
 
     @cached_property
     def _leaves(self) -> dict[Term, Lists]:
-        """Small numbers, the tokens that most inputs or outputs have, and the tables."""
+        """Small and round numbers, the tokens that most inputs or outputs have, and the tables."""
         shared = Counter(
             code for lists in (self.inputs, self.goal) for items in lists.lists for code in set(items or ())
         )
@@ -63,11 +66,16 @@ class Sample:
             code for code, count in shared.most_common(SETTINGS.most_constants) if count > 0.7 * len(self.examples)
         ]
         constants = [constant(code) for code in (*range(11), *common) if code > -FIRST_SYMBOL]
-        if self.input.kind == SYMBOL:
+        if self.input.kind == NUMBER:
+            largest = int(self.inputs.items.max())
+            constants += map(constant, range(0, largest, 10 ** max(1, len(str(largest - 1)) - 1)))
+        else:
             usual = commonest(self.inputs.items, 1)[0]
             for code, count in inputs.most_common(SETTINGS.most_constants):
                 everywhere = count == len(self.inputs.lists)
-                constants.append(symbol(code, (2 if code == usual else 4) if everywhere else 6))
+                constants.append(
+                    symbol(code, (2 if code == usual else 4) if everywhere else max(6, 3 + len(inputs).bit_length()))
+                )
         leaves = {term: Lists([[term.code]] * len(self.inputs.lists)) for term in constants}
         return leaves | dict(map(self._table_leaf, self._tables))
 

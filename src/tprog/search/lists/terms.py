@@ -66,6 +66,7 @@ class Op(IntEnum):
     ANY_BEFORE = auto()
     ANY_ONWARD = auto()
     ANY_AFTER = auto()
+    UNCLOSED = auto()  # where flags open and other items close, as on a stack: the flags that nothing closes
     NEIGHBOUR_MAX = auto()  # of the item and the two beside it
     NEIGHBOUR_MIN = auto()
     # The same, with a single number as the second argument.
@@ -81,6 +82,12 @@ class Op(IntEnum):
     TAKE_LAST = auto()
     DROP_LAST = auto()
     TILE = auto()  # the whole list so many times
+    KEEP_ABOVE = auto()  # these six are the commonest filters, which thus need their list only once
+    KEEP_BELOW = auto()
+    WITHOUT = auto()
+    EVERY = auto()  # so many items, from the first on
+    KEEP_ODD = auto()
+    KEEP_EVEN = auto()
     REVERSE = auto()
     SORT = auto()
     UNIQUE = auto()
@@ -165,7 +172,7 @@ def constant_cost(code: int) -> int:
         return 5
     size = abs(code)
     plain = 2 if size < 2 else size + 1 if size < 4 else round(2.6 + 1.2 * math.log2(size))
-    return plain - 2 * (size > 0 and size % 10 == 0) + 2 * (code < 0)
+    return plain - 2 * (size > 0 and size % 10 == 0) - 2 * (size > 0 and size % 100 == 0) + 2 * (code < 0)
 
 
 def given(term: Term) -> Term:
