@@ -139,7 +139,9 @@ class ListSearcher:
 
     def _solve(self, examples: Sequence[Example], job: Job, probes: Sequence[Sequence[str]] = ()) -> Harvest:
         sample = Sample(self.corpus, examples, job.kind, self.tables, probes)
-        bound = self.best.cost + SETTINGS.rival_cost if self.best and self.fits else SETTINGS.dearest_term
+        best, bound = self.best, SETTINGS.dearest_term
+        if best is not None and (self.fits or best.accuracy > 1 - SETTINGS.most_wrong_tokens):
+            bound = best.cost + (SETTINGS.rival_cost if self.fits else SETTINGS.mending_cost)
         return run_job(job, sample, bound, not self.sees_all, self.monitor.expired)
 
     def _consider(self, terms: Iterable[Term]) -> Attempt | None:

@@ -149,5 +149,5 @@ def _run_round(contest: Contest, step: int, spec: RoundSpec) -> None:
         lists.tables = columns.token_tables()
         # Between the rounds from scratch, a new sample is worth only a small try: its gain is to miss wrong labels.
         deep = min(spec.budget * SETTINGS.terms_for_a_variable, SETTINGS.most_terms_a_round)
-        budget = opening[0] if spec.randomized and spec.builds_on_best and not contest.term_leads() else deep
+        budget = opening[0] if spec.randomized and spec.builds_on_best else deep
         lists.run(budget, [lambda: columns.run(spec)], contest.has_general_fit)

@@ -128,7 +128,8 @@ class SearchSettings:
     checked_terms: int = 6  # of those that a round finds,
     first_checked: int = 400  # on so many examples, and then on all
     kept_attempts: int = 20
-    rival_cost: float = 3.0  # a term this much dearer than the best is about as likely to be the rule
+    rival_cost: float = 4.5  # a term this much dearer than the best may still well be the rule,
+    mending_cost: float = 20.0  # and one this much dearer may mend a best that is wrong on a few tokens
     rival_budget: int = 60_000  # terms enumerated to find such rivals
     least_inverse_cost: float = 6.0  # no inverse builds a cheaper term than the bank holds already
     fewest_rows: int = 3000  # of the bank that a smaller problem looks through, however deep it lies
