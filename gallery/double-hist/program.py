@@ -20,53 +20,12 @@ from numbers import Real
 class Mark:
     """A value that no token can spell. It is false, unordered, and turns arithmetic into BLANK."""
 
-    def __init__(self, name):
-        self.name = name
-
-    def __repr__(self):
-        return self.name
-
-    def never(self, other=None):
-        return False
-
-    def blank(self, other=None):
-        return BLANK
-
-    __bool__ = __lt__ = __le__ = __gt__ = __ge__ = never
-    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __floordiv__ = __mod__ = __abs__ = blank
+    __bool__ = __lt__ = __le__ = __gt__ = __ge__ = lambda *_: False
+    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = lambda *_: BLANK
+    __floordiv__ = __mod__ = __abs__ = lambda *_: BLANK
 
 
-START, END, BLANK = Mark("START"), Mark("END"), Mark("BLANK")
-
-
-VOCABULARY = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13}
-KNOWN = set(map(str, VOCABULARY))
-
-
-def split_on_spaces(text):
-    return text.split()
-
-
-def read(token):
-    """A token as the program sees it: "12" is the integer, "007" stays a symbol."""
-    return int(token) if re.fullmatch("0|-?[1-9][0-9]{0,17}", token) else token
-
-
-def start(tokens):
-    """The tokens laid out over positions, with START at position 0, and the positions."""
-    if isinstance(tokens, (str, Real)):
-        tokens = unpack_list(str(tokens), split_on_spaces(str(tokens)), KNOWN)
-    tokens = [read(token_text(token, KNOWN)) for token in tokens]
-    for token in tokens:
-        if token not in VOCABULARY:
-            raise ValueError(f"Unknown token {str(token)!r}. Use the tokens in this program's VOCABULARY.")
-    row = [START, *tokens]
-    return row, list(range(len(row)))
-
-
-def finish(values):
-    """The output slots, spelled out, without marks."""
-    return [spell(value) for value in values[1:] if not isinstance(value, Mark)]
+START, END, BLANK = Mark(), Mark(), Mark()
 
 
 def select(keys, queries, predicate, sees_start=False):
@@ -103,17 +62,26 @@ def quotient(a, b):
     return a // b if b else BLANK
 
 
-def run_from_shell(text):
-    """Prints the output, with control characters spelled out. Pipes and files get UTF-8."""
-    for stream in (sys.stdout, sys.stderr):
-        if hasattr(stream, "reconfigure"):
-            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
-    try:
-        output = " ".join(run(text.encode(errors="surrogateescape").decode()))
-    except ValueError as error:
-        print(error, file=sys.stderr)
-        sys.exit(2)
-    print("".join(char if char.isprintable() else ascii(char)[1:-1] for char in output))
+# Inputs as people hold them, and outputs as text.
+
+
+def read(token):
+    """A token as the program sees it: "12" is the integer, "007" stays a symbol."""
+    return int(token) if re.fullmatch("0|-?[1-9][0-9]{0,17}", token) else token
+
+
+def start(tokens):
+    """The tokens laid out over positions, with START at position 0, and the positions."""
+    if isinstance(tokens, (str, Real)):
+        tokens = unpack_list(str(tokens), str(tokens).split(), set())
+    tokens = [read(token_text(token, set())) for token in tokens]
+    row = [START, *tokens]
+    return row, list(range(len(row)))
+
+
+def finish(values):
+    """The output slots, spelled out, without marks."""
+    return [spell(value) for value in values[1:] if not isinstance(value, Mark)]
 
 
 def token_text(token, known):
@@ -150,4 +118,11 @@ def unpack_item(item):
 
 
 if __name__ == "__main__":
-    run_from_shell(" ".join(sys.argv[1:]))
+    for stream in filter(lambda stream: hasattr(stream, "reconfigure"), (sys.stdout, sys.stderr)):
+        stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
+    try:
+        printed = " ".join(run(" ".join(sys.argv[1:]).encode(errors="surrogateescape").decode()))
+    except ValueError as error:
+        print(error, file=sys.stderr)
+        sys.exit(2)
+    print("".join(char if char.isprintable() else ascii(char)[1:-1] for char in printed))

@@ -1,11 +1,11 @@
 def run(tokens):
     """Right on all 20,000 examples of 15 tokens, 2,000 of them held out."""
     tokens, positions = start(tokens)
-    step = [1 if t == "(" else -1 for t in tokens]
-    running_step_sum = aggregate_sum(select_all(tokens), step)
-    sum_below_zero = [s < 0 for s in running_step_sum]
-    sum_below_zero_count = aggregate_sum(select_all(tokens), sum_below_zero)
-    output = ["F" if c else "T" if s == 0 else "P" for c, s in zip(sum_below_zero_count, running_step_sum)]
+    depth_step = [1 if t == "(" else -1 for t in tokens]
+    depth = aggregate_sum(so_far(tokens), depth_step)
+    is_unmatched = [d < 0 for d in depth]
+    unmatched_count_so_far = aggregate_sum(so_far(tokens), is_unmatched)
+    output = ["F" if f else "T" if d == 0 else "P" for f, d in zip(unmatched_count_so_far, depth)]
     return finish(output)
 
 
@@ -22,56 +22,15 @@ from numbers import Real
 class Mark:
     """A value that no token can spell. It is false, unordered, and turns arithmetic into BLANK."""
 
-    def __init__(self, name):
-        self.name = name
-
-    def __repr__(self):
-        return self.name
-
-    def never(self, other=None):
-        return False
-
-    def blank(self, other=None):
-        return BLANK
-
-    __bool__ = __lt__ = __le__ = __gt__ = __ge__ = never
-    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __floordiv__ = __mod__ = __abs__ = blank
+    __bool__ = __lt__ = __le__ = __gt__ = __ge__ = lambda *_: False
+    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = lambda *_: BLANK
+    __floordiv__ = __mod__ = __abs__ = lambda *_: BLANK
 
 
-START, END, BLANK = Mark("START"), Mark("END"), Mark("BLANK")
+START, END, BLANK = Mark(), Mark(), Mark()
 
 
-VOCABULARY = {"(", ")"}
-KNOWN = set(map(str, VOCABULARY))
-
-
-def split_on_spaces(text):
-    return text.split()
-
-
-def read(token):
-    """A token as the program sees it: "12" is the integer, "007" stays a symbol."""
-    return int(token) if re.fullmatch("0|-?[1-9][0-9]{0,17}", token) else token
-
-
-def start(tokens):
-    """The tokens laid out over positions, with START at position 0, and the positions."""
-    if isinstance(tokens, (str, Real)):
-        tokens = unpack_list(str(tokens), split_on_spaces(str(tokens)), KNOWN)
-    tokens = [read(token_text(token, KNOWN)) for token in tokens]
-    for token in tokens:
-        if token not in VOCABULARY:
-            raise ValueError(f"Unknown token {str(token)!r}. Use the tokens in this program's VOCABULARY.")
-    row = [START, *tokens]
-    return row, list(range(len(row)))
-
-
-def finish(values):
-    """The output slots, spelled out, without marks."""
-    return [spell(value) for value in values[1:] if not isinstance(value, Mark)]
-
-
-def select_all(keys, sees_start=False):
+def so_far(keys, sees_start=False):
     return [(2 << i) - (1 if sees_start else 2) for i in range(len(keys))]
 
 
@@ -106,17 +65,26 @@ def aggregate_sum(selection, values):
     return totals
 
 
-def run_from_shell(text):
-    """Prints the output, with control characters spelled out. Pipes and files get UTF-8."""
-    for stream in (sys.stdout, sys.stderr):
-        if hasattr(stream, "reconfigure"):
-            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
-    try:
-        output = " ".join(run(text.encode(errors="surrogateescape").decode()))
-    except ValueError as error:
-        print(error, file=sys.stderr)
-        sys.exit(2)
-    print("".join(char if char.isprintable() else ascii(char)[1:-1] for char in output))
+# Inputs as people hold them, and outputs as text.
+
+
+def read(token):
+    """A token as the program sees it: "12" is the integer, "007" stays a symbol."""
+    return int(token) if re.fullmatch("0|-?[1-9][0-9]{0,17}", token) else token
+
+
+def start(tokens):
+    """The tokens laid out over positions, with START at position 0, and the positions."""
+    if isinstance(tokens, (str, Real)):
+        tokens = unpack_list(str(tokens), str(tokens).split(), set())
+    tokens = [read(token_text(token, set())) for token in tokens]
+    row = [START, *tokens]
+    return row, list(range(len(row)))
+
+
+def finish(values):
+    """The output slots, spelled out, without marks."""
+    return [spell(value) for value in values[1:] if not isinstance(value, Mark)]
 
 
 def token_text(token, known):
@@ -153,4 +121,11 @@ def unpack_item(item):
 
 
 if __name__ == "__main__":
-    run_from_shell(" ".join(sys.argv[1:]))
+    for stream in filter(lambda stream: hasattr(stream, "reconfigure"), (sys.stdout, sys.stderr)):
+        stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
+    try:
+        printed = " ".join(run(" ".join(sys.argv[1:]).encode(errors="surrogateescape").decode()))
+    except ValueError as error:
+        print(error, file=sys.stderr)
+        sys.exit(2)
+    print("".join(char if char.isprintable() else ascii(char)[1:-1] for char in printed))

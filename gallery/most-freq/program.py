@@ -1,82 +1,38 @@
 def run(tokens):
     """Right on all 20,000 examples of 1 to 15 tokens, 2,000 of them held out."""
     tokens, positions = start(tokens)
+    earlier_same_count = count(all_of(select(tokens, tokens, equal), before(positions)))
     same_count = count(select(tokens, tokens, equal))
-    earlier_same_count = count(all_of(select(tokens, tokens, equal), select(positions, positions, less)))
     is_first = [c == 0 for c in earlier_same_count]
     rank = aggregate_sum(
         any_of(
             select(same_count, same_count, greater),
-            all_of(select(same_count, same_count, equal), select(positions, positions, at_most)),
+            all_of(select(same_count, same_count, equal), so_far(positions)),
         ),
         is_first,
     )
-    rank_or_zero = [r if f else 0 for f, r in zip(is_first, rank)]
-    return finish(aggregate(select_closest(rank_or_zero, positions, equal), tokens))
+    return finish(aggregate(closest(select(rank, positions, equal), where(is_first)), tokens))
 
 
 # The prelude: what the words above mean. A variable is a list with one value for each position.
 
 import json
-import operator
 import re
 import sys
 from ast import literal_eval
 from contextlib import suppress
-from functools import reduce
 from numbers import Real
 
 
 class Mark:
     """A value that no token can spell. It is false, unordered, and turns arithmetic into BLANK."""
 
-    def __init__(self, name):
-        self.name = name
-
-    def __repr__(self):
-        return self.name
-
-    def never(self, other=None):
-        return False
-
-    def blank(self, other=None):
-        return BLANK
-
-    __bool__ = __lt__ = __le__ = __gt__ = __ge__ = never
-    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __floordiv__ = __mod__ = __abs__ = blank
+    __bool__ = __lt__ = __le__ = __gt__ = __ge__ = lambda *_: False
+    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = lambda *_: BLANK
+    __floordiv__ = __mod__ = __abs__ = lambda *_: BLANK
 
 
-START, END, BLANK = Mark("START"), Mark("END"), Mark("BLANK")
-
-
-VOCABULARY = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13}
-KNOWN = set(map(str, VOCABULARY))
-
-
-def split_on_spaces(text):
-    return text.split()
-
-
-def read(token):
-    """A token as the program sees it: "12" is the integer, "007" stays a symbol."""
-    return int(token) if re.fullmatch("0|-?[1-9][0-9]{0,17}", token) else token
-
-
-def start(tokens):
-    """The tokens laid out over positions, with START at position 0, and the positions."""
-    if isinstance(tokens, (str, Real)):
-        tokens = unpack_list(str(tokens), split_on_spaces(str(tokens)), KNOWN)
-    tokens = [read(token_text(token, KNOWN)) for token in tokens]
-    for token in tokens:
-        if token not in VOCABULARY:
-            raise ValueError(f"Unknown token {str(token)!r}. Use the tokens in this program's VOCABULARY.")
-    row = [START, *tokens]
-    return row, list(range(len(row)))
-
-
-def finish(values):
-    """The output slots, spelled out, without marks."""
-    return [spell(value) for value in values[1:] if not isinstance(value, Mark)]
+START, END, BLANK = Mark(), Mark(), Mark()
 
 
 def select(keys, queries, predicate, sees_start=False):
@@ -84,8 +40,6 @@ def select(keys, queries, predicate, sees_start=False):
     places = places_of(keys, first=0 if sees_start else 1)
     if predicate is equal:
         matches = {query: places.get(query, 0) for query in set(queries)}
-    elif predicate is less or predicate is at_most:
-        matches = sweep(places, queries, predicate, descending=False)
     elif predicate is greater:
         matches = sweep(places, queries, predicate, descending=True)
     else:
@@ -93,16 +47,21 @@ def select(keys, queries, predicate, sees_start=False):
     return [matches[query] for query in queries]
 
 
+def so_far(keys, sees_start=False):
+    return [(2 << i) - (1 if sees_start else 2) for i in range(len(keys))]
+
+
+def before(positions):
+    return [max(0, (1 << i) - 2) for i in positions]
+
+
+def where(keys):
+    flagged = sum(1 << i for i in range(1, len(keys)) if keys[i])
+    return [flagged & ((1 << len(keys)) - 1) for i in range(len(keys))]
+
+
 def equal(key, query):
     return key == query
-
-
-def less(key, query):
-    return key < query
-
-
-def at_most(key, query):
-    return key <= query
 
 
 def greater(key, query):
@@ -132,29 +91,24 @@ def sweep(places, queries, predicate, descending):
     return matches
 
 
-def all_of(*selections):
-    return [reduce(operator.and_, rows) for rows in zip(*selections)]
+def all_of(first, *others):
+    return [a & b for a, b in zip(first, all_of(*others))] if others else first
 
 
-def any_of(*selections):
-    return [reduce(operator.or_, rows) for rows in zip(*selections)]
+def any_of(first, *others):
+    return [a | b for a, b in zip(first, any_of(*others))] if others else first
 
 
-def closest(selection):
-    """For each position i, one matching key, in the order i-1, i+1, i-2, i+2, ..., i itself; with none, position 0."""
+def closest(*selections):
+    """For each position i, one key in all selections: i-1, i+1, i-2, i+2, ..., i itself; with none, position 0."""
     chosen = []
-    for i, matches in enumerate(selection):
-        if matches.bit_count() < 2:
-            chosen.append(matches.bit_length() - 1 if matches else 0)
-            continue
-        before, after = matches & ((1 << i) - 1), matches >> (i + 1)
-        left, right = before.bit_length() - 1, i + (after & -after).bit_length()
-        chosen.append(left if not after or (before and i - left <= right - i) else right)
+    for i, matches in enumerate(all_of(*selections)):
+        if matches.bit_count() > 1:
+            early, late = matches & ((1 << i) - 1), matches >> (i + 1)
+            left, right = early.bit_length() - 1, i + (late & -late).bit_length()
+            matches = 1 << (left if not late or (early and i - left <= right - i) else right)
+        chosen.append(max(0, matches.bit_length() - 1))
     return chosen
-
-
-def select_closest(keys, queries, predicate, **options):
-    return closest(select(keys, queries, predicate, **options))
 
 
 def aggregate(chosen, values):
@@ -185,17 +139,26 @@ def aggregate_sum(selection, values):
     return totals
 
 
-def run_from_shell(text):
-    """Prints the output, with control characters spelled out. Pipes and files get UTF-8."""
-    for stream in (sys.stdout, sys.stderr):
-        if hasattr(stream, "reconfigure"):
-            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
-    try:
-        output = " ".join(run(text.encode(errors="surrogateescape").decode()))
-    except ValueError as error:
-        print(error, file=sys.stderr)
-        sys.exit(2)
-    print("".join(char if char.isprintable() else ascii(char)[1:-1] for char in output))
+# Inputs as people hold them, and outputs as text.
+
+
+def read(token):
+    """A token as the program sees it: "12" is the integer, "007" stays a symbol."""
+    return int(token) if re.fullmatch("0|-?[1-9][0-9]{0,17}", token) else token
+
+
+def start(tokens):
+    """The tokens laid out over positions, with START at position 0, and the positions."""
+    if isinstance(tokens, (str, Real)):
+        tokens = unpack_list(str(tokens), str(tokens).split(), set())
+    tokens = [read(token_text(token, set())) for token in tokens]
+    row = [START, *tokens]
+    return row, list(range(len(row)))
+
+
+def finish(values):
+    """The output slots, spelled out, without marks."""
+    return [spell(value) for value in values[1:] if not isinstance(value, Mark)]
 
 
 def token_text(token, known):
@@ -232,4 +195,11 @@ def unpack_item(item):
 
 
 if __name__ == "__main__":
-    run_from_shell(" ".join(sys.argv[1:]))
+    for stream in filter(lambda stream: hasattr(stream, "reconfigure"), (sys.stdout, sys.stderr)):
+        stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
+    try:
+        printed = " ".join(run(" ".join(sys.argv[1:]).encode(errors="surrogateescape").decode()))
+    except ValueError as error:
+        print(error, file=sys.stderr)
+        sys.exit(2)
+    print("".join(char if char.isprintable() else ascii(char)[1:-1] for char in printed))

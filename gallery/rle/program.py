@@ -1,87 +1,38 @@
 def run(tokens):
     """Right on all 20,000 examples of 1 to 15 tokens, 2,000 of them held out."""
     tokens, positions = start(tokens)
-    nearest_position = aggregate(
-        closest(all_of(select(tokens, tokens, unequal), select(positions, positions, less))),
-        positions,
-    )
-    nearest_position_2 = aggregate(select_closest(nearest_position, positions, equal), nearest_position)
-    wanted_position = [i - i // 2 for i in positions]
-    token_at_position = aggregate(select_closest(nearest_position_2, wanted_position, equal), tokens)
-    position_minus_position = [i - p for i, p in zip(positions, nearest_position)]
-    difference_at_position = aggregate(
-        select_closest(nearest_position_2, wanted_position, equal),
-        position_minus_position,
-    )
-    position_case = [p if i % 2 else a for i, p, a in zip(positions, token_at_position, difference_at_position)]
-    output = [c if c else BLANK for c in position_case]
+    before_run = aggregate(closest(select(tokens, tokens, unequal), before(positions)), positions)
+    run_length = count(select(before_run, before_run, equal))
+    is_run_start = [t != BLANK and r == i - 1 for t, r, i in zip(tokens, before_run, positions)]
+    place = aggregate_sum(so_far(positions), is_run_start)
+    wanted_place = [(i + 1) // 2 for i in positions]
+    moved_token = aggregate(closest(select(place, wanted_place, equal), where(is_run_start)), tokens)
+    moved_run_length = aggregate(closest(select(place, wanted_place, equal), where(is_run_start)), run_length)
+    output = [
+        (t if i % 2 == 1 else r) if t != START else BLANK for t, i, r in zip(moved_token, positions, moved_run_length)
+    ]
     return finish(output)
 
 
 # The prelude: what the words above mean. A variable is a list with one value for each position.
 
 import json
-import operator
 import re
 import sys
 from ast import literal_eval
 from contextlib import suppress
-from functools import reduce
 from numbers import Real
 
 
 class Mark:
     """A value that no token can spell. It is false, unordered, and turns arithmetic into BLANK."""
 
-    def __init__(self, name):
-        self.name = name
-
-    def __repr__(self):
-        return self.name
-
-    def never(self, other=None):
-        return False
-
-    def blank(self, other=None):
-        return BLANK
-
-    __bool__ = __lt__ = __le__ = __gt__ = __ge__ = never
-    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __floordiv__ = __mod__ = __abs__ = blank
+    __bool__ = __lt__ = __le__ = __gt__ = __ge__ = lambda *_: False
+    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = lambda *_: BLANK
+    __floordiv__ = __mod__ = __abs__ = lambda *_: BLANK
 
 
-START, END, BLANK = Mark("START"), Mark("END"), Mark("BLANK")
-
-
-VOCABULARY = {"a", "b", "c", "d", "e", "f", "g", "h", "i", "j", "k", "l", "m", "n"}
-KNOWN = set(map(str, VOCABULARY))
-
-
-def split_on_spaces(text):
-    return text.split()
-
-
-def read(token):
-    """A token as the program sees it: "12" is the integer, "007" stays a symbol."""
-    return int(token) if re.fullmatch("0|-?[1-9][0-9]{0,17}", token) else token
-
-
-def start(tokens):
-    """The tokens laid out over positions, with START at position 0, and the positions."""
-    if isinstance(tokens, (str, Real)):
-        tokens = unpack_list(str(tokens), split_on_spaces(str(tokens)), KNOWN)
-    tokens = [read(token_text(token, KNOWN)) for token in tokens]
-    for token in tokens:
-        if token not in VOCABULARY:
-            raise ValueError(f"Unknown token {str(token)!r}. Use the tokens in this program's VOCABULARY.")
-    row = [START, *tokens]
-    if tokens:
-        row += [BLANK] * (1 + 2 * len(tokens) - len(row))
-    return row, list(range(len(row)))
-
-
-def finish(values):
-    """The output slots, spelled out, without marks."""
-    return [spell(value) for value in values[1:] if not isinstance(value, Mark)]
+START, END, BLANK = Mark(), Mark(), Mark()
 
 
 def select(keys, queries, predicate, sees_start=False):
@@ -92,11 +43,22 @@ def select(keys, queries, predicate, sees_start=False):
     elif predicate is unequal:
         everywhere = sum(places.values())
         matches = {query: everywhere - places.get(query, 0) for query in set(queries)}
-    elif predicate is less:
-        matches = sweep(places, queries, predicate, descending=False)
     else:
         matches = {query: sum(places[key] for key in places if predicate(key, query)) for query in set(queries)}
     return [matches[query] for query in queries]
+
+
+def so_far(keys, sees_start=False):
+    return [(2 << i) - (1 if sees_start else 2) for i in range(len(keys))]
+
+
+def before(positions):
+    return [max(0, (1 << i) - 2) for i in positions]
+
+
+def where(keys):
+    flagged = sum(1 << i for i in range(1, len(keys)) if keys[i])
+    return [flagged & ((1 << len(keys)) - 1) for i in range(len(keys))]
 
 
 def equal(key, query):
@@ -105,10 +67,6 @@ def equal(key, query):
 
 def unequal(key, query):
     return key != query
-
-
-def less(key, query):
-    return key < query
 
 
 def spell(value):
@@ -123,36 +81,20 @@ def places_of(values, first=0):
     return places
 
 
-def sweep(places, queries, predicate, descending):
-    """The matches of an order. Taken in that order, each query matches all that the one before it did."""
-    waiting = sorted([key for key in places if not isinstance(key, Mark)], reverse=not descending)
-    matches, found = dict.fromkeys(queries, 0), 0
-    for query in sorted([query for query in matches if not isinstance(query, Mark)], reverse=descending):
-        while waiting and predicate(waiting[-1], query):
-            found |= places[waiting.pop()]
-        matches[query] = found
-    return matches
+def all_of(first, *others):
+    return [a & b for a, b in zip(first, all_of(*others))] if others else first
 
 
-def all_of(*selections):
-    return [reduce(operator.and_, rows) for rows in zip(*selections)]
-
-
-def closest(selection):
-    """For each position i, one matching key, in the order i-1, i+1, i-2, i+2, ..., i itself; with none, position 0."""
+def closest(*selections):
+    """For each position i, one key in all selections: i-1, i+1, i-2, i+2, ..., i itself; with none, position 0."""
     chosen = []
-    for i, matches in enumerate(selection):
-        if matches.bit_count() < 2:
-            chosen.append(matches.bit_length() - 1 if matches else 0)
-            continue
-        before, after = matches & ((1 << i) - 1), matches >> (i + 1)
-        left, right = before.bit_length() - 1, i + (after & -after).bit_length()
-        chosen.append(left if not after or (before and i - left <= right - i) else right)
+    for i, matches in enumerate(all_of(*selections)):
+        if matches.bit_count() > 1:
+            early, late = matches & ((1 << i) - 1), matches >> (i + 1)
+            left, right = early.bit_length() - 1, i + (late & -late).bit_length()
+            matches = 1 << (left if not late or (early and i - left <= right - i) else right)
+        chosen.append(max(0, matches.bit_length() - 1))
     return chosen
-
-
-def select_closest(keys, queries, predicate, **options):
-    return closest(select(keys, queries, predicate, **options))
 
 
 def aggregate(chosen, values):
@@ -160,17 +102,51 @@ def aggregate(chosen, values):
     return [values[key] for key in chosen]
 
 
-def run_from_shell(text):
-    """Prints the output, with control characters spelled out. Pipes and files get UTF-8."""
-    for stream in (sys.stdout, sys.stderr):
-        if hasattr(stream, "reconfigure"):
-            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
-    try:
-        output = " ".join(run(text.encode(errors="surrogateescape").decode()))
-    except ValueError as error:
-        print(error, file=sys.stderr)
-        sys.exit(2)
-    print("".join(char if char.isprintable() else ascii(char)[1:-1] for char in output))
+def count(selection):
+    return [matches.bit_count() for matches in selection]
+
+
+def binary_parts(number):
+    """Powers of two that add up to the number: 5 is 1 + 4, and -3/7 is -1/7 - 2/7."""
+    size = abs(number.numerator)
+    unit = number // size if number.denominator == 1 else number / size
+    return [unit * 2**digit for digit in range(size.bit_length()) if size >> digit & 1]
+
+
+def aggregate_sum(selection, values):
+    """The total of the values at each position's matches. Marks add nothing."""
+    having = {}
+    for value, found in places_of(values).items():
+        for part in binary_parts(value) if value else ():
+            having[part] = having.get(part, 0) | found
+    totals = [0] * len(selection)
+    for part, found in having.items():
+        totals = [total + part * (matches & found).bit_count() for total, matches in zip(totals, selection)]
+    return totals
+
+
+# Inputs as people hold them, and outputs as text.
+
+
+def read(token):
+    """A token as the program sees it: "12" is the integer, "007" stays a symbol."""
+    return int(token) if re.fullmatch("0|-?[1-9][0-9]{0,17}", token) else token
+
+
+def start(tokens):
+    """The tokens laid out over positions, with START at position 0, and the positions."""
+    if isinstance(tokens, (str, Real)):
+        tokens = unpack_list(str(tokens), str(tokens).split(), set())
+    tokens = [read(token_text(token, set())) for token in tokens]
+    row = [START, *tokens]
+    if tokens:
+        row += [BLANK] * (1 + 2 * len(tokens) - len(row))
+    return row, list(range(len(row)))
+
+
+def finish(values):
+    """The output slots, spelled out, without marks."""
+    return [spell(value) for value in values[1:] if not isinstance(value, Mark)]
 
 
 def token_text(token, known):
@@ -207,4 +183,11 @@ def unpack_item(item):
 
 
 if __name__ == "__main__":
-    run_from_shell(" ".join(sys.argv[1:]))
+    for stream in filter(lambda stream: hasattr(stream, "reconfigure"), (sys.stdout, sys.stderr)):
+        stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
+    try:
+        printed = " ".join(run(" ".join(sys.argv[1:]).encode(errors="surrogateescape").decode()))
+    except ValueError as error:
+        print(error, file=sys.stderr)
+        sys.exit(2)
+    print("".join(char if char.isprintable() else ascii(char)[1:-1] for char in printed))

@@ -9,7 +9,7 @@ def output_of(token):
     return {
         "A": "a", "B": "b", "C": "c", "D": "d", "E": "e", "F": "f", "G": "g", "a": "A", "b": "B", "c": "C", "d": "D",
         "e": "E", "f": "F", "g": "G",
-    }.get(token, "A")  # fmt: skip
+    }.get(token, "c")  # fmt: skip
 
 
 # The prelude: what the words above mean. A variable is a list with one value for each position.
@@ -25,31 +25,22 @@ from numbers import Real
 class Mark:
     """A value that no token can spell. It is false, unordered, and turns arithmetic into BLANK."""
 
-    def __init__(self, name):
-        self.name = name
-
-    def __repr__(self):
-        return self.name
-
-    def never(self, other=None):
-        return False
-
-    def blank(self, other=None):
-        return BLANK
-
-    __bool__ = __lt__ = __le__ = __gt__ = __ge__ = never
-    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __floordiv__ = __mod__ = __abs__ = blank
+    __bool__ = __lt__ = __le__ = __gt__ = __ge__ = lambda *_: False
+    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = lambda *_: BLANK
+    __floordiv__ = __mod__ = __abs__ = lambda *_: BLANK
 
 
-START, END, BLANK = Mark("START"), Mark("END"), Mark("BLANK")
+START, END, BLANK = Mark(), Mark(), Mark()
 
 
-VOCABULARY = {"A", "B", "C", "D", "E", "F", "G", "a", "b", "c", "d", "e", "f", "g"}
-KNOWN = set(map(str, VOCABULARY))
+def spell(value):
+    return str(int(value) if isinstance(value, bool) else value)
 
 
-def split_on_spaces(text):
-    return text.split()
+# Inputs as people hold them, and outputs as text.
+
+
+KNOWN = {"A", "B", "C", "D", "E", "F", "G", "a", "b", "c", "d", "e", "f", "g"}
 
 
 def read(token):
@@ -60,11 +51,11 @@ def read(token):
 def start(tokens):
     """The tokens laid out over positions, with START at position 0, and the positions."""
     if isinstance(tokens, (str, Real)):
-        tokens = unpack_list(str(tokens), split_on_spaces(str(tokens)), KNOWN)
+        tokens = unpack_list(str(tokens), str(tokens).split(), KNOWN)
     tokens = [read(token_text(token, KNOWN)) for token in tokens]
     for token in tokens:
-        if token not in VOCABULARY:
-            raise ValueError(f"Unknown token {str(token)!r}. Use the tokens in this program's VOCABULARY.")
+        if str(token) not in KNOWN:
+            raise ValueError(f"Unknown token {str(token)!r}. Use the tokens that KNOWN lists.")
     row = [START, *tokens]
     return row, list(range(len(row)))
 
@@ -72,23 +63,6 @@ def start(tokens):
 def finish(values):
     """The output slots, spelled out, without marks."""
     return [spell(value) for value in values[1:] if not isinstance(value, Mark)]
-
-
-def spell(value):
-    return str(int(value) if isinstance(value, bool) else value)
-
-
-def run_from_shell(text):
-    """Prints the output, with control characters spelled out. Pipes and files get UTF-8."""
-    for stream in (sys.stdout, sys.stderr):
-        if hasattr(stream, "reconfigure"):
-            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
-    try:
-        output = " ".join(run(text.encode(errors="surrogateescape").decode()))
-    except ValueError as error:
-        print(error, file=sys.stderr)
-        sys.exit(2)
-    print("".join(char if char.isprintable() else ascii(char)[1:-1] for char in output))
 
 
 def token_text(token, known):
@@ -125,4 +99,11 @@ def unpack_item(item):
 
 
 if __name__ == "__main__":
-    run_from_shell(" ".join(sys.argv[1:]))
+    for stream in filter(lambda stream: hasattr(stream, "reconfigure"), (sys.stdout, sys.stderr)):
+        stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
+    try:
+        printed = " ".join(run(" ".join(sys.argv[1:]).encode(errors="surrogateescape").decode()))
+    except ValueError as error:
+        print(error, file=sys.stderr)
+        sys.exit(2)
+    print("".join(char if char.isprintable() else ascii(char)[1:-1] for char in printed))

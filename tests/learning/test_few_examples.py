@@ -123,3 +123,22 @@ def test_a_function_that_refuses_longer_inputs_is_still_learned():
         return tokens[1:]
 
     assert tprog.learn(short_only, symbols="abc", examples=300).metrics["exact"]
+
+
+def test_numbers_too_large_to_compute_with_are_still_copied():
+    result = tprog.learn(pairs(lambda x: x[::-1], "20000 5 30000", "1 2", "70000 8 9 1"))
+    assert result("123456 7") == ["7", "123456"]
+
+
+def test_punctuation_in_text_is_not_taken_for_a_list():
+    words = tprog.learn(pairs(lambda x: x[::-1], "ab cd ef", "gh ij", "kl mn ab cd"))
+    assert (words("Smith, John"), words("ab,cd")) == (["John", "Smith,"], ["cd", "ab"])
+    letters = tprog.learn([("abc", "cba"), ("de", "ed"), ("fgha", "ahgf")])
+    assert letters("a,b") == ["b", ",", "a"]
+
+
+def test_tokens_that_a_rule_leaves_alone_include_new_ones():
+    random = Random(0)
+    inputs = [" ".join(random.choices("abcdefg", k=5)) for _ in range(20)]
+    result = tprog.learn(pairs(lambda x: [{"a": "b", "b": "a"}.get(token, token) for token in x], *inputs))
+    assert result("a B apple 7") == ["b", "B", "apple", "7"]

@@ -10,6 +10,7 @@ import pytest
 from random_programs import random_program
 
 import tprog
+from tprog.data.task_examples import size_task
 from tprog.data.tasks import TASKS
 from tprog.emit import emit_python
 from tprog.program import (
@@ -110,7 +111,7 @@ def test_many_distinct_values_of_any_size(monkeypatch, comparison, causal):
 @pytest.mark.parametrize("name", TASKS)
 def test_the_gallery_takes_ten_thousand_tokens(name):
     program = tprog.load(GALLERY / name)
-    tokens = Random(0).choices(list(map(str, program.vocabulary)), k=10_000)
+    tokens = Random(0).choices(size_task(TASKS[name], 16, 16).symbols, k=10_000)
     output = program(tokens)
     assert output and emitted(program)(tokens) == output
 

@@ -42,7 +42,9 @@ def print_result(result: "Result", as_json: bool) -> None:
         + ("" if checked is None else f" It was checked on {checked.lengths}.")
     )
     if not result.program.reads_language:
-        print(f"It takes {result.program.takes}.")
+        layout = result.program.layout
+        most = f" For n tokens it writes at most {layout.stretch} × n + {layout.extra}." * (layout.slots(1) > 1)
+        print(f"It takes {result.program.takes}.{most * (layout.answer == 'each')}")
     verified = metrics["verified"]
     print(f"Its forms agree on {verified['inputs']:,} inputs: {agreeing_forms(verified['forms'])}.")
     if (result.folder or Path()).joinpath(REPORT).exists():

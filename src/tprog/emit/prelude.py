@@ -66,6 +66,7 @@ RESERVED_NAMES = frozenset(
             "read",
             "start",
             "finish",
+            "finish_last",
             "select",
             "select_all",
             "where",
@@ -169,10 +170,14 @@ def _arrangement(layout: Layout) -> list[str]:
     return [row, "if tokens:", f"    row += [BLANK] * ({size} - len(row))"]
 
 
+def finishing_word(layout: Layout) -> str:
+    return "finish_last" if layout.answer == "last" else "finish"
+
+
 def _output_helpers(layout: Layout) -> list[str]:
     slots = "[1:-1]" if layout.end_marker and layout.slots(1) == 1 else "[1:]"
     which, answer = ("output slots", slots) if layout.answer == "each" else ("last output slot", slots + "[-1:]")
-    finish = f'''def finish(values):
+    finish = f'''def {finishing_word(layout)}(values):
     """The {which}, spelled out, without marks."""
     return [spell(value) for value in values{answer} if not isinstance(value, Mark)]'''
     pool = f'''def pool(scores):

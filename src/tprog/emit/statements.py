@@ -3,6 +3,7 @@
 from typing import assert_never
 
 from tprog.emit.expressions import ExpressionWriter
+from tprog.emit.prelude import finishing_word
 from tprog.emit.scope import Passage, Scope
 from tprog.emit.selection import RELATIONS, SIDES, Shortcut
 from tprog.emit.tables import define_lookup, define_predicate, define_wanted_key
@@ -60,15 +61,16 @@ def write_operation(operation: Operation, scope: Scope, *, returned: bool = Fals
         case _:
             assert_never(operation)
     if returned:
-        opening, code = "return ", Invocation("finish", [code])
+        opening, code = "return ", Invocation(finishing_word(scope.program.layout), [code])
     passage.statement = invocation(opening, code, "", 1)
     return passage
 
 
 def write_output(output: str | Readout, scope: Scope) -> Passage:
     """The return statement of `run` and, for a readout, its scores."""
+    finish = finishing_word(scope.program.layout)
     if isinstance(output, str):
-        return Passage([f"return finish({scope.identifiers[output]})"])
+        return Passage([f"return {finish}({scope.identifiers[output]})"])
     passage = Passage()
     classes = collection("return (", [literal(value) for value in output.classes], ")", 1)
     bias = collection("return (", [str(score) for score in output.bias], ")", 1)
@@ -76,7 +78,7 @@ def write_output(output: str | Readout, scope: Scope) -> Passage:
     terms = [_term(term, scope, passage) for term in output.terms]
     scores = Invocation("add_scores", ["positions", "output_bias()", *terms])
     pooled = "pool(scores)" if scope.program.layout.answer == "pooled" else "scores"
-    passage.statement = [*invocation("scores = ", scores, "", 1), f"return finish(best(output_classes(), {pooled}))"]
+    passage.statement = [*invocation("scores = ", scores, "", 1), f"return {finish}(best(output_classes(), {pooled}))"]
     return passage
 
 

@@ -12,7 +12,9 @@ from itertools import chain, islice
 from tprog.data.examples import Splits, count_outputs
 from tprog.errors import counted
 from tprog.program import Program
+from tprog.program.values import value_of
 from tprog.program.variables import program_size
+from tprog.search.core.codes import LARGEST_NUMBER
 
 FEWEST_EXAMPLES = 10  # distinct training inputs
 _OPERATION_BITS = 15
@@ -21,7 +23,6 @@ _TABLE_FACTOR = 3  # a table's entries must explain so many times their own bits
 _ENTRY_BITS = 1.5  # beyond those of its result
 _SPARE_BITS = 20  # so that a tiny program does not pass by luck
 _UNGUESSABLE_BITS = 30
-_IF_WRONG = "Check those for mistakes, give it more time, or see what it can express in docs/search.md."
 _MOST_COUNTED = 20_000  # examples; more would add bits that no program needs
 
 
@@ -36,6 +37,7 @@ class Evidence:
     bits: float  # of the outputs, under their own frequencies
     held_out_bits: float
     classes: int
+    has_large_numbers: bool  # past those that the search computes with
 
     @classmethod
     def of(cls, splits: Splits) -> "Evidence":
@@ -49,7 +51,9 @@ class Evidence:
         outputs = count_outputs(list(islice(chain(held_out, seen.values()), most)), dataset.layout)
         unseen = count_outputs(held_out[:most], dataset.layout)
         counts = len(seen) + len(held_out), training, len(held_out), len(test) - len(held_out)
-        return cls(*counts, _bits(outputs), _bits(unseen), len(outputs))
+        values = chain(dataset.vocabulary or (), map(value_of, filter(None, outputs)))
+        is_large = any(isinstance(value, int) and abs(value) > LARGEST_NUMBER for value in values)
+        return cls(*counts, _bits(outputs), _bits(unseen), len(outputs), is_large)
 
 
 def why_not_exact(
@@ -57,7 +61,7 @@ def why_not_exact(
 ) -> str | None:
     """The reason and what would help, or None if it is exact. Without a `program` it is a network."""
     if wrong:
-        advice = "More steps or more examples may help." if program is None else _IF_WRONG
+        advice = "More steps or more examples may help." if program is None else _advice(program, evidence)
         return f"It is wrong on {counted(wrong, 'example')}. {advice}"
     if unscored:
         return f"Time ran out before it was scored on {counted(unscored, 'example')}. Raise --time-limit."
@@ -74,6 +78,13 @@ def why_not_exact(
         f"It fits every example, but is large enough to have memorised them, and the {evidence.held_out:,} held out "
         "could have been guessed. Add more examples."
     )
+
+
+def _advice(program: Program, evidence: Evidence) -> str:
+    if evidence.has_large_numbers and not program.reads_language:
+        return f"Learning computes with numbers only up to {LARGEST_NUMBER:,}. If the rule does, use smaller examples."
+    causal = " If an output depends on later tokens, it cannot be causal." * program.layout.causal
+    return f"Check those for mistakes, or give it more time or more examples.{causal}"
 
 
 def _is_short(program: Program, evidence: Evidence) -> bool:

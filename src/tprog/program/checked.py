@@ -7,7 +7,7 @@ from tprog.program.values import Value
 
 EDITED = "The program was edited after it was checked, so the figures recorded for it no longer hold."
 EDITED_SOURCE = "program.py was edited. tprog runs and scores program.json, which does not have those edits."
-UNSEEN_TOKEN = "The program was not checked on some of these tokens, so this output may be wrong."
+UNSEEN_TOKEN = "The program was not checked on some of these tokens, so this output may be wrong or cut short."
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ TOKEN: Kinds = frozenset({int, str})
 OPEN_TOKENS = {
     TOKEN: "any token",
     ALIKE: "any token, but not whole numbers and others in one input",
-    INTEGER: "any whole number",
+    INTEGER: "any whole number of up to 18 digits",
     SYMBOL: "any token but a whole number",
 }
 """What a program without a vocabulary can take, widest first. It takes the first that suits all of its operations."""

@@ -154,7 +154,7 @@ class Program(Drawable):
     @property
     def takes_printed_lists(self) -> bool:
         """False if every character is a token, so that no text can be told to be a list."""
-        return bool(self.known_tokens) or self.tokenizer != "characters"
+        return self.vocabulary is not None or self.tokenizer != "characters"
 
     def _unpacked(self, text: str, tokens: Sequence[str]) -> Sequence[Any]:
         return unpack_list(text, tokens, self._known) if self.takes_printed_lists else tokens

@@ -144,8 +144,8 @@ class SearchSettings:
     most_places: int = 40  # in the goal from which it looks for the next piece, for each level of depth left
     whole_goal_cost: float = 40.0  # what covering all of the goal is expected to cost, which orders those places
     item_cost: float = 2.0  # what explaining one item is worth, when choosing the pieces around a gap
-    most_partitions: int = 60  # of the examples by a condition on the whole list,
-    rows_for_a_partition: int = 3000  # but only one for so many rows of the bank, so that early rounds stay quick
+    most_partitions: int = 128  # of the examples by a condition on the whole list,
+    rows_for_a_partition: int = 1500  # but only one for so many rows of the bank, so that early rounds stay quick
 
     # Refinement. Prices are in nats for each token, like the loss.
     refinement_rounds: int = 10  # a fixed number, so that a seed repeats its result

@@ -73,7 +73,7 @@ class Meanings:
 
     def of(self, operation: Operation) -> str | None:
         if isinstance(operation, Map):
-            meaning = self._formula(operation.expression)
+            meaning = "always_one" if operation.expression == Constant(1) else self._formula(operation.expression)
             is_test = isinstance(operation.expression, Call) and operation.name in self._selecting
             return None if meaning == "position_minus_1" else meaning or ("is_kept" if is_test else None)
         if isinstance(operation, Copy):

@@ -1,13 +1,12 @@
 """`opened`: a program without its vocabulary, where it has an answer for tokens that its examples lack."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
 from tprog.data.examples import Example
-from tprog.program import Lookup, Pairs, Program, Readout, Relation
+from tprog.program import BLANK, START, Expression, Lookup, Pairs, Program, Readout, Relation
 from tprog.program.domains import expression_domain
-from tprog.program.expressions import evaluate, tables_in, variables_in
+from tprog.program.expressions import children, evaluate, tables_in, variables_in, with_children
 from tprog.program.variables import variable_domains
 from tprog.simplify.evidence import Evidence
 
@@ -28,15 +27,21 @@ def opened(program: Program, examples: Sequence[Example]) -> Program:
         elif not isinstance(part, Relation):
             for table in tables_in(part):
                 lists_tokens = any(expression_domain(key, domains) is None for key in table.keys)
-                if lists_tokens and not _has_default(table, program, examples[:_MOST_EXAMPLES]):
+                if lists_tokens and not _has_default(table, part, program, examples[:_MOST_EXAMPLES]):
                     return program
     return general
 
 
-def _has_default(table: Lookup, program: Program, examples: Sequence[Example]) -> bool:
-    """Whether the examples show the default to be the usual case: that of most of the cells that they reach."""
-    names = variables_in(table)
+def _has_default(table: Lookup, whole: Expression, program: Program, examples: Sequence[Example]) -> bool:
+    """Whether the examples show the default to be the usual case: more of their cells rely on it than have a row."""
+    names = variables_in(whole)
     reached = [dict(zip(names, cell)) for cell in Evidence(program, examples).cells(program, names).after_start]
-    cells = {tuple(evaluate(key, values) for key in table.keys) for values in reached}
-    usual = Counter(table.results.get(cell, table.default) for cell in cells)[table.default]
-    return usual >= _FEWEST_FOR_A_DEFAULT and 2 * usual > len(cells)
+    without = _replacing(whole, table, replace(table, default=START if table.default == BLANK else BLANK))
+    relying = (values for values in reached if evaluate(without, values) != evaluate(whole, values))
+    usual = len({tuple(evaluate(key, values) for key in table.keys) for values in relying})
+    return usual >= _FEWEST_FOR_A_DEFAULT and usual > len(table.rows)
+
+
+def _replacing(expression: Expression, old: Expression, new: Expression) -> Expression:
+    parts = (_replacing(part, old, new) for part in children(expression))
+    return new if expression == old else with_children(expression, parts)

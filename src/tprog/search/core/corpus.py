@@ -115,7 +115,7 @@ class Corpus:
         times = max(-(-len(example.output) // len(example.tokens)) for example in self.examples)
         numbers = [abs(value) for value in self.token_values if isinstance(value, int)]
         largest = max([*numbers, *(len(example.output) for example in self.examples)])
-        return max(10, 2 * times), min(MAX_SLOTS_ADDED // 2, 10 ** len(str(largest)))
+        return max(10, 2 * times), min(MAX_SLOTS_ADDED // 2, max(100, 10 ** len(str(largest))))
 
     def modulus(self) -> int | None:
         """m, if the labels are the integers from 0 to m - 1."""

@@ -7,10 +7,11 @@ import numpy as np
 from tprog.search.core.codes import Mask
 from tprog.search.inverses.problem import Problem
 from tprog.search.inverses.selection import gathering, parameters, repetition, sorting
-from tprog.search.lists.terms import FLAG, Op, Term, build, shared_kind
+from tprog.search.lists.terms import FLAG, Op, Term, build, description_cost, shared_kind
 from tprog.search.settings import SETTINGS
 
-_BRANCH_COST = 5
+_BRANCH_COST = 4
+_MOST_ALIKE = 100
 _TOO_SLOW = (repetition, sorting, gathering, parameters)  # to try on both sides of every condition
 
 
@@ -21,18 +22,23 @@ def branching(problem: Problem) -> Iterator[Term]:
     columns = problem.items(goal.map(lambda _: [0])).columns
     flags = np.flatnonzero(columns.kinds == FLAG)[: 50 * SETTINGS.most_partitions]
     held = columns.values[flags] == 1
-    _, first = np.unique((held != held[:, :1]) @ (1 << np.arange(held.shape[1])), return_index=True)
-    most = min(SETTINGS.most_partitions, problem.rows // SETTINGS.rows_for_a_partition)
-    for index in [index for index in sorted(first.tolist()) if held[index].any() and not held[index].all()][:most]:
-        flag, holds = columns.column(flags[index]).term, np.zeros(len(goal.lists), dtype=bool)
+    partitions = (held != held[:, :1]) @ (1 << np.arange(held.shape[1]))
+    first = sorted(index for index in np.unique(partitions, return_index=True)[1].tolist() if partitions[index])
+    for index in first[: min(SETTINGS.most_partitions, problem.rows // SETTINGS.rows_for_a_partition)]:
+        holds, spent = np.zeros(len(goal.lists), dtype=bool), columns.costs[flags[index]] + _BRANCH_COST
         holds[goal.active] = held[index]
         larger = holds if 2 * holds.sum() >= goal.active.sum() else ~holds
-        spent = flag.cost + _BRANCH_COST
         if problem.workshop.expired() or spent + 3 >= problem.bound:
             return
         if (usual := _side(problem, larger, spent + 1)) and (other := _side(problem, ~larger, spent + usual.cost)):
-            then, otherwise = (usual, other) if larger is holds else (other, usual)
-            yield build(Op.BRANCH, shared_kind(then, otherwise), _BRANCH_COST, flag, then, otherwise)
+            sides = (usual, other) if larger is holds else (other, usual)
+            alike = np.flatnonzero(partitions == partitions[index])[:_MOST_ALIKE].tolist()
+            options = [
+                (columns.column(flags[i]).term, *sides[:: 1 if held[i, 0] == held[index, 0] else -1]) for i in alike
+            ]
+            # Many tests part a few examples alike. One that reads what the two sides read is the likeliest.
+            terms = (build(Op.BRANCH, shared_kind(*sides), _BRANCH_COST, *option) for option in options)
+            yield min(terms, key=description_cost)
 
 
 def _side(problem: Problem, examples: Mask, spent: float) -> Term | None:

@@ -121,4 +121,6 @@ def _where(flag: Column, then: Column, otherwise: Column) -> Column:
     values = np.where(flag.values == 1, then.values, otherwise.values)
     terms = flag.term, then.term, otherwise.term
     kind = shared_kind(*terms[1:]) + SINGLE * all(term.is_single for term in terms)
-    return Column(build(Op.WHERE, kind, _WHERE_COST, *terms), values)
+    # Two lists may be equally long on the sample alone.
+    is_whole = flag.term.is_single and not then.term.is_single and not otherwise.term.is_single
+    return Column(build(Op.BRANCH if is_whole else Op.WHERE, kind, _WHERE_COST, *terms), values)

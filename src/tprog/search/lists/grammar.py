@@ -13,6 +13,7 @@ from tprog.search.core.codes import Indices
 from tprog.search.lists.terms import FLAG, NUMBER, SINGLE, SYMBOL, Op
 
 _SYMMETRIC = (Op.ADD, Op.MULTIPLY, Op.LESSER, Op.GREATER, Op.EQUAL, Op.UNEQUAL, Op.AND, Op.OR)
+_THRESHOLDS, _THRESHOLD_COST = (Op.BELOW, Op.AT_MOST, Op.KEEP_ABOVE, Op.KEEP_BELOW), 3
 
 # A bank that runs out of room has applied the earlier rules of its last cost, so the likeliest come first.
 _RULES: dict[Op, dict[str, int]] = {
@@ -25,7 +26,7 @@ _RULES: dict[Op, dict[str, int]] = {
     Op.MODE: {"V>v": 5},
     Op.FIND: {"F>n": 3},
     Op.FIND_LAST: {"F>n": 4},
-    Op.ANY: {"F>f": 2},
+    Op.ANY: {"F>f": 3},
     Op.ALL: {"F>f": 4},
     Op.REVERSE: {"V>V": 3},
     Op.SORT: {"O>O": 3},
@@ -35,14 +36,8 @@ _RULES: dict[Op, dict[str, int]] = {
     Op.DROP: {"Vn>V": 2},
     Op.TAKE_LAST: {"Vn>V": 4},
     Op.DROP_LAST: {"Vn>V": 3},
-    Op.GATHER: {"Vn>v": 2, "VN>V": 5},
+    Op.GATHER: {"Vn>v": 1, "VN>V": 5},
     Op.FILTER: {"VF>V": 2},
-    Op.KEEP_ABOVE: {"Oo>O": 5},
-    Op.KEEP_BELOW: {"Oo>O": 5},
-    Op.WITHOUT: {"Vv>V": 4},
-    Op.EVERY: {"Vn>V": 5},
-    Op.KEEP_ODD: {"N>N": 6},
-    Op.KEEP_EVEN: {"N>N": 6},
     Op.INDEX: {"V>N": 2},
     Op.INDEX_FROM_END: {"V>N": 4},
     Op.COUNT: {"V>N": 4},
@@ -67,13 +62,13 @@ _RULES: dict[Op, dict[str, int]] = {
     Op.UNCLOSED: {"F>F": 5},
     Op.NEIGHBOUR_MAX: {"O>O": 7, "F>F": 7},
     Op.NEIGHBOUR_MIN: {"O>O": 7, "F>F": 7},
-    Op.ODD: {"N>F": 4, "n>f": 4},
-    Op.EVEN: {"N>F": 4, "n>f": 4},
+    Op.ODD: {"N>F": 4, "n>f": 6},
+    Op.EVEN: {"N>F": 4, "n>f": 6},
     Op.NOT: {"F>F": 2},
     Op.ABS: {"N>N": 4, "n>n": 4},
-    Op.EQUAL: {"Vv>F": 2, "vv>f": 2, "VV>F": 3},
+    Op.EQUAL: {"Vv>F": 2, "vv>f": 1, "VV>F": 3},
     Op.UNEQUAL: {"Vv>F": 2, "VV>F": 4},
-    Op.BELOW: {"Oo>F": 3, "oO>F": 3, "oo>f": 3, "OO>F": 4},
+    Op.BELOW: {"Oo>F": 3, "oO>F": 3, "oo>f": 2, "OO>F": 4},
     Op.AT_MOST: {"Oo>F": 4, "oO>F": 4, "OO>F": 5},
     Op.ADD: {"Nn>N": 3, "nn>n": 3, "NN>N": 3, "NF>N": 6},
     Op.SUBTRACT: {"Nn>N": 3, "nN>N": 5, "nn>n": 3, "NN>N": 4, "FF>N": 5},
@@ -82,6 +77,12 @@ _RULES: dict[Op, dict[str, int]] = {
     Op.MODULO: {"Nn>N": 4, "nn>n": 5, "NN>N": 7},
     Op.LESSER: {"Nn>N": 6, "nn>n": 6, "OO>O": 6},
     Op.GREATER: {"Nn>N": 6, "nn>n": 6, "OO>O": 6},
+    Op.KEEP_ABOVE: {"Oo>O": 5},
+    Op.KEEP_BELOW: {"Oo>O": 5},
+    Op.WITHOUT: {"Vv>V": 4},
+    Op.EVERY: {"Vn>V": 5},
+    Op.KEEP_ODD: {"N>N": 6},
+    Op.KEEP_EVEN: {"N>N": 6},
     Op.AND: {"FF>F": 3},
     Op.OR: {"FF>F": 4},
     Op.SORT_BY: {"VN>V": 4, "VF>V": 6},
@@ -140,4 +141,14 @@ def _expanded(values: list[int], ordered: bool) -> Iterator[tuple[int, ...]]:
                 )
                 first, second = (*arguments, -1)[:2]
                 aligned = op <= Op.RUN_SUM and max(first, second) < SINGLE and second >= 0
-                yield op, cost, result, first, second, aligned, op in _SYMMETRIC and first == second
+                # To compare names with one name says less than it seems to: `< "c"` mostly stands for "a or b".
+                is_threshold = op in _THRESHOLDS and chosen == SYMBOL and (first >= SINGLE) != (second >= SINGLE)
+                yield (
+                    op,
+                    cost + _THRESHOLD_COST * is_threshold,
+                    result,
+                    first,
+                    second,
+                    aligned,
+                    op in _SYMMETRIC and first == second,
+                )

@@ -34,12 +34,6 @@ def with_slots(layout: Layout, rooms: Collection[Room], shortest: int) -> Layout
     return replace(layout, stretch=stretch, extra=extra)
 
 
-def length_depends_on_values(term: Term) -> bool:
-    return any(
-        part.op in (Op.REPEAT, Op.TILE, Op.RANGE) and part.arguments[1].op != Op.CONSTANT for part in subterms(term)
-    )
-
-
 def _room(term: Term, arguments: list[Room], most_times: int, largest: int) -> Room:
     if term.is_single or term.op == Op.INPUT:
         return Room(0, 1) if term.is_single else Room(1, 0)
@@ -50,8 +44,8 @@ def _room(term: Term, arguments: list[Room], most_times: int, largest: int) -> R
     if term.op == Op.RANGE or (term.op == Op.REPEAT and term.arguments[0].is_single):
         return Room(1, largest) if fixed is None or term.op == Op.RANGE else Room(0, fixed)
     if term.op in (Op.REPEAT, Op.TILE):
-        times = most_times if fixed is None else fixed
-        return Room(first.stretch * times, first.extra * times)
+        times, spare = (most_times, largest) if fixed is None else (fixed, 0)
+        return Room(first.stretch * times, first.extra * times + spare)
     if term.op in (Op.TAKE, Op.TAKE_LAST) and fixed is not None and fixed <= 4:
         return Room(0, fixed)
     if term.op in (Op.GATHER, Op.OCCURRENCES):

@@ -7,7 +7,7 @@ from functools import cached_property
 from tprog.data.examples import Example
 from tprog.program.values import value_of
 from tprog.search.core import nodes
-from tprog.search.core.codes import FIRST_SYMBOL, commonest
+from tprog.search.core.codes import FIRST_SYMBOL, UNSCORED, commonest
 from tprog.search.core.corpus import Corpus
 from tprog.search.core.nodes import Node
 from tprog.search.lists.bank import TermBank
@@ -37,7 +37,8 @@ class Sample:
         self.input = Term(Op.INPUT, (), kind, 1)
 
     def _codes(self, tokens: Sequence[str | None]) -> list[int]:
-        return [self.corpus.codebook.code(None if token is None else value_of(token)) for token in tokens]
+        code = self.corpus.codebook.code_or_stranger  # a probe may have a large number that no example has
+        return [UNSCORED if token is None else code(value_of(token)) for token in tokens]
 
     def bank(
         self, budget: int, focus: Sequence[Term], expired: Callable[[], bool], steps_only: bool = False
