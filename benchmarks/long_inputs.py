@@ -7,6 +7,8 @@ from pathlib import Path
 from random import Random
 
 import tprog
+from tprog.data.task_examples import size_task
+from tprog.data.tasks import TASKS
 from tprog.emit import emit_python
 from tprog.program import And, Copy, Layout, Mean, Not, Or, Program, Relation, Sum
 
@@ -43,7 +45,7 @@ def main():
     measure = megabytes if arguments.memory else seconds
     print("| Program | `predict` | One call each | `program.py` |\n|---|---|---|---|")
     for name, program in programs():
-        tokens = list(map(str, program.vocabulary))
+        tokens = list(map(str, program.vocabulary or size_task(TASKS[name], 16, 16).symbols))
         inputs = [random.choices(tokens, k=arguments.tokens) for _ in range(arguments.inputs)]
         namespace = {"__name__": "program"}
         exec(emit_python(program).text, namespace)

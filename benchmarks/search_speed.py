@@ -20,7 +20,7 @@ def compilation():
     from tprog.search.compilation import compile_kernels
 
     start, used = time.monotonic(), time.process_time()
-    compile_kernels(Monitor())
+    compile_kernels(Monitor(), os.cpu_count())
     return time.monotonic() - start, time.process_time() - used
 
 
@@ -34,10 +34,12 @@ def throughput(seconds, threads):
 
     compilation()
     dataset = with_wrong_labels(draw_splits(size_task(TASKS["shift"], 16, 16)).dataset, 13 / 14, 0)
-    start, used = time.monotonic(), time.process_time()
+    start = time.monotonic()
     found = search(dataset, Monitor(deadline=start + seconds), seed=0, threads=threads)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1 << 20 if sys.platform == "darwin" else 1 << 10)
-    return found.candidates / (time.monotonic() - start), found.candidates / (time.process_time() - used), peak
+    peaks = [resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)]
+    return found.candidates / (time.monotonic() - start), sum(peaks) / (
+        1 << 20 if sys.platform == "darwin" else 1 << 10
+    )
 
 
 def in_fresh_process(function, *arguments):
@@ -59,8 +61,8 @@ def main():
                 flush=True,
             )
         for threads in options.threads:
-            rate, per_core, peak = in_fresh_process(throughput, options.seconds, threads)
-            print(f"| Candidates a second, {threads} thread(s) | {rate:,.0f} ({per_core:,.0f} a processor second) |")
+            rate, peak = in_fresh_process(throughput, options.seconds, threads)
+            print(f"| Candidates a second, {threads} thread(s) | {rate:,.0f} |")
             print(f"| Peak memory in {options.seconds:.0f} s, {threads} thread(s) | {peak:,.0f} MB |", flush=True)
 
 

@@ -8,13 +8,13 @@ import pytest
 
 import tprog
 
-ARCHIVES = sorted((Path(__file__).parent / "stored").glob("*.zip"))
+STORED = Path(__file__).parent / "stored"
 
 
-@pytest.fixture(params=ARCHIVES, ids=lambda path: path.stem)
-def outputs(request, tmp_path, monkeypatch):
-    """For each folder, an input and what it gave when it was written."""
-    zipfile.ZipFile(request.param).extractall(tmp_path)
+@pytest.fixture
+def outputs(tmp_path, monkeypatch):
+    """For each folder of version 1, an input and what it gave when it was written."""
+    zipfile.ZipFile(STORED / "version-1.zip").extractall(tmp_path)
     monkeypatch.chdir(tmp_path)
     return json.loads(Path("outputs.json").read_text())
 
@@ -33,6 +33,16 @@ def test_weights_give_what_they_gave(outputs, folder):
     assert tprog.load_weights(folder)(tokens.split()) == output
 
 
+@pytest.mark.filterwarnings("ignore:The program was")
+def test_version_2_opens_whole(tmp_path, cli):
+    zipfile.ZipFile(STORED / "version-2.zip").extractall(tmp_path)
+    program, weights = tprog.load(folder := tmp_path / "doubled"), tprog.load_weights(folder)
+    assert (program("50 -1"), program([]), program.checked.edited) == (["100", "-2", "0"], ["0"], False)
+    assert (weights("9 2"), weights([])) == (["18", "4", "0"], ["0"])
+    for command in (["verify", "--quick"], ["evaluate"], ["pick"], ["report"]):
+        assert cli(command[0], folder, *command[1:]).status == 0, command
+
+
 def test_a_stopped_run_resumes(outputs):
     sizes = {"vocab_size": 5, "max_length": 5, "examples": 100, "shape": tprog.Shape(1, 2, 2)}
     earlier = json.loads(Path("stopped/metrics.json").read_text())
@@ -48,5 +58,5 @@ def test_a_sweep_finds_its_finished_runs(outputs):
 
 
 def test_a_claim_still_matches_the_hash_of_its_program():
-    checked = tprog.load(Path(__file__).parent / "stored" / "claim-1").checked
+    checked = tprog.load(STORED / "claim-1").checked
     assert (checked.shortest, checked.longest, checked.edited) == (1, 7, False)

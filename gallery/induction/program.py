@@ -142,10 +142,11 @@ def unpack_list(text, tokens, known):
     items, outline = re.findall(pattern, text), re.sub(pattern, "x", text).strip()
     if known.issuperset(tokens) or not re.fullmatch(r"\[\]|\[ *(x,?\s*)*x\]|\((x, *)+x?\)|(x[,;|] *)+x", outline):
         return tokens
+    ambiguous = not all(item in known or re.match(r"""['"]|-?[\d.]+$|True$|False$""", item) for item in items)
     if known:
-        ambiguous = outline.lstrip("x")[0] in known and not (items and items[0][0] in "'\"")
+        ambiguous |= outline.lstrip("x")[0] in known and not (items and items[0][0] in "'\"")
     else:
-        ambiguous = outline[0] != "[" or not all(re.match(r"""['"]|-?[\d.]+$""", item) for item in items)
+        ambiguous |= outline[0] != "["
     with suppress(ValueError, SyntaxError):
         return tokens if ambiguous else list(map(unpack_item, items))
     return tokens

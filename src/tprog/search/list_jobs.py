@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 from tprog.search.core.code_lengths import surprise
 from tprog.search.core.turns import by_turns
-from tprog.search.inverses.halves import halves_by_label
-from tprog.search.inverses.problem import Problem, Workshop
+from tprog.search.inverses.problem import Effort, Problem, Workshop
 from tprog.search.inverses.solver import INVERSES
 from tprog.search.lists.focus import promising_terms
 from tprog.search.lists.sample import Sample
@@ -32,12 +31,11 @@ class Harvest:
 
 def run_job(job: Job, sample: Sample, bound: float, has_more_examples: bool, expired: Callable[[], bool]) -> Harvest:
     """Looks for terms that cost less than `bound`."""
-    bank, corpus = sample.bank(job.budget, job.focus, expired, job.steps_only), sample.corpus
+    bank = sample.bank(job.budget, job.focus, expired, job.steps_only)
     effort = SETTINGS.least_effort + job.budget // SETTINGS.terms_for_a_step // (3 if has_more_examples else 1)
     bound = min(bound, SETTINGS.least_bound + SETTINGS.sample_share * float(surprise(sample.goal.items).sum()))
     bound -= sum(term.cost - 1 for term in job.focus) + SETTINGS.arithmetic_cost * (job.kind == NUMBER)
-    between = corpus.codebook.code(corpus.compound_labels.between) if corpus.compound_labels else 0
-    workshop = Workshop(bank, expired, effort, halves_by_label(corpus), between)
+    workshop = Workshop(bank, Effort(effort, expired).is_spent, sample.halves, sample.between)
     problem = Problem(workshop, INVERSES, sample.goal, bound, bank.count, 2 + (job.budget > SETTINGS.deep_budget))
     terms = [without_given(term) for term in problem.solutions(SETTINGS.rival_cost)]
     promising = promising_terms(bank, sample.goal, SETTINGS.later_foci if job.focus else SETTINGS.most_foci)

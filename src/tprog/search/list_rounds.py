@@ -20,7 +20,8 @@ from tprog.search.core.corpus import Corpus
 from tprog.search.core.nodes import AS_NUMBER, Node
 from tprog.search.core.program_outputs import outputs_on
 from tprog.search.core.workers import Workers
-from tprog.search.list_jobs import Harvest, Job, JobPlanner, run_job
+from tprog.search.job_processes import JobProcesses
+from tprog.search.list_jobs import Harvest, Job, JobPlanner
 from tprog.search.lists.program_writer import write_program
 from tprog.search.lists.room import room_for
 from tprog.search.lists.rows import MOST_EXAMPLES
@@ -48,7 +49,10 @@ class Attempt:
 class ListSearcher:
     """Runs rounds, and keeps the `attempts`, best first. `tables` are classes, weights and orders of the tokens."""
 
-    def __init__(self, corpus: Corpus, random: np.random.Generator, workers: Workers, monitor: Monitor) -> None:
+    def __init__(
+        self, corpus: Corpus, random: np.random.Generator, workers: Workers, processes: JobProcesses, monitor: Monitor
+    ) -> None:
+        self._processes = processes
         self.corpus, self.random, self.workers, self.monitor = corpus, random, workers, monitor
         self.tables: Sequence[Node] = ()
         self.attempts: list[Attempt] = []
@@ -83,6 +87,7 @@ class ListSearcher:
 
         What the cheapest term fails on joins the sample, and its job runs again, while that helps and is not `outrun`.
         """
+        self._processes.start_if_worthwhile()
         examples = self._examples if self.fits else self._draw()
         cells = sum(len(example.tokens) for example in examples)
         jobs = self._planner.jobs(budget * SETTINGS.sample_cells // max(SETTINGS.sample_cells, cells))
@@ -142,7 +147,7 @@ class ListSearcher:
         best, bound = self.best, SETTINGS.dearest_term
         if best is not None and (self.fits or best.accuracy > 1 - SETTINGS.most_wrong_tokens):
             bound = best.cost + (SETTINGS.rival_cost if self.fits else SETTINGS.mending_cost)
-        return run_job(job, sample, bound, not self.sees_all, self.monitor.expired)
+        return self._processes.run(job, sample, bound, not self.sees_all)
 
     def _consider(self, terms: Iterable[Term]) -> Attempt | None:
         """Checks the cheapest terms. Returns the cheapest that fails, unless one is right or it could not lead."""

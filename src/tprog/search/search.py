@@ -20,6 +20,7 @@ from tprog.search.compilation import compile_kernels
 from tprog.search.contest import Contest
 from tprog.search.core.corpus import Corpus
 from tprog.search.core.workers import Workers
+from tprog.search.job_processes import JobProcesses
 from tprog.search.list_rounds import ListSearcher
 from tprog.search.settings import SETTINGS
 
@@ -78,8 +79,8 @@ def search(
             monitor.say("Starting and compiling the search took the whole time limit, so nothing was searched.")
         reason = _why_expired(monitor) if usable else StopReason.NO_EXAMPLES
         return Found(fallback, (fallback,), reason, rounds=rounds_done)
-    with Workers(threads) as workers:
-        lists = ListSearcher(corpus, random.spawn(1)[0], workers, monitor)
+    with Workers(threads) as workers, JobProcesses(threads, monitor) as processes:
+        lists = ListSearcher(corpus, random.spawn(1)[0], workers, processes, monitor)
         contest = Contest(ColumnSearcher(corpus, random, workers, monitor), lists)
         noisy, rounds = _run_rounds(contest, monitor, rounds_done)
         reason = _why_expired(monitor) if monitor.expired() else StopReason.NOISE if noisy else StopReason.FITS
@@ -147,7 +148,6 @@ def _run_round(contest: Contest, step: int, spec: RoundSpec) -> None:
         lists.run(budget, [lambda: columns.run(spec)] * (step > _OPENING_ROUNDS and not contest.term_compresses()))
     else:
         lists.tables = columns.token_tables()
-        # Between the rounds from scratch, a new sample is worth only a small try: its gain is to miss wrong labels.
-        deep = min(spec.budget * SETTINGS.terms_for_a_variable, SETTINGS.most_terms_a_round)
-        budget = opening[0] if spec.randomized and spec.builds_on_best else deep
+        share = SETTINGS.terms_for_a_variable // (2 if spec.randomized else 1)
+        budget = min(spec.budget * share, SETTINGS.most_terms_a_round)
         lists.run(budget, [lambda: columns.run(spec)], contest.has_general_fit)

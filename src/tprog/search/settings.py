@@ -64,7 +64,7 @@ class SearchSettings:
     # Enumeration.
     largest_budget: int = 1_500_000  # variables in one round, so that results are judged at regular intervals
     shrinking_budget: int = 40_000  # in a round that only looks for a shorter exact program
-    bank_bytes: int = 400 << 20  # of stored variables, which bounds the search's memory
+    bank_bytes: int = 250 << 20  # of stored variables, which bounds the search's memory
     named_tokens: int = 32  # the commonest tokens that get an `==` test, as each multiplies the variables
     most_token_tables: int = 8  # estimated tables that a round starts from, for the same reason
     feature_values: int = 25  # distinct labels from which those are estimated; rarer ones say too little
@@ -100,7 +100,7 @@ class SearchSettings:
     # Terms over lists. Costs are in about bits; those of the operations are in `lists/grammar.py`.
     opening_terms: tuple[int, ...] = (30_000, 300_000, 2_000_000)  # enumerated in the first rounds, beside as many
     most_terms_a_round: int = 4_000_000  # around promising ones. With few examples, each later round has this many;
-    terms_for_a_variable: int = 8  # with many, so many for each variable, which takes about as long
+    terms_for_a_variable: int = 6  # with many, so many for each variable, which takes about as long
     sample_examples: int = 24  # on which terms are enumerated; a data set with no more is used whole
     fewest_sampled: int = 6  # of a larger one, and more until their outputs have
     sample_items: int = 50  # this many items, which at 2% of wrong labels leaves a third of the samples clean
@@ -110,7 +110,9 @@ class SearchSettings:
     retries: int = 5  # in a round, of a job whose term failed,
     hopeful_accuracy: float = 0.6  # if it had more than this share of the tokens right,
     added_examples: int = 4  # each with so many more examples that it failed on
-    term_bytes: int = 250 << 20  # of one bank
+    term_bytes: int = 130 << 20  # of one bank
+    seconds_alone: float = 2.0  # after which jobs also run in other processes,
+    most_processes: int = 3  # each of which takes some 400 MB
     most_constants: int = 16  # tokens that a bank starts from, beside the numbers up to 10
     token_table_cost: int = 5  # of a class or order of the tokens, whose rows many examples pay for
     arithmetic_cost: float = 4.0  # of treating tokens as numbers, since digits are often only names

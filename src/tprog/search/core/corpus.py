@@ -110,6 +110,16 @@ class Corpus:
             examples = examples[count:]
 
     @cached_property
+    def halves_by_label(self) -> dict[int, tuple[int, int]]:
+        """As codes. It is empty unless the labels are compound."""
+
+        def code(text: str) -> int:
+            return self.codebook.code(value_of(text))
+
+        pairs = self.compound_labels.halves if self.compound_labels else {}
+        return {code(label): (code(head), code(tail)) for label, (head, tail) in pairs.items()}
+
+    @cached_property
     def growth_limits(self) -> tuple[int, int]:
         """Where tokens decide an output's length: how often an item may be written, and the largest number of them."""
         times = max(-(-len(example.output) // len(example.tokens)) for example in self.examples)

@@ -33,9 +33,8 @@ def branching(problem: Problem) -> Iterator[Term]:
         if (usual := _side(problem, larger, spent + 1)) and (other := _side(problem, ~larger, spent + usual.cost)):
             sides = (usual, other) if larger is holds else (other, usual)
             alike = np.flatnonzero(partitions == partitions[index])[:_MOST_ALIKE].tolist()
-            options = [
-                (columns.column(flags[i]).term, *sides[:: 1 if held[i, 0] == held[index, 0] else -1]) for i in alike
-            ]
+            ways = {held[index, 0]: sides, not held[index, 0]: sides[::-1]}
+            options = [(columns.column(flags[i]).term, *ways[held[i, 0]]) for i in alike]
             # Many tests part a few examples alike. One that reads what the two sides read is the likeliest.
             terms = (build(Op.BRANCH, shared_kind(*sides), _BRANCH_COST, *option) for option in options)
             yield min(terms, key=description_cost)

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from tprog.program.values import value_of
 from tprog.search.core import nodes
 from tprog.search.core.codes import BLANK, LARGEST_NUMBER, PAD, START
 from tprog.search.core.corpus import Corpus
@@ -10,18 +9,8 @@ from tprog.search.core.goals import Target
 from tprog.search.core.nodes import Node, Table
 
 
-def halves_by_label(corpus: Corpus) -> dict[int, tuple[int, int]]:
-    """As codes. It is empty unless the labels are compound."""
-
-    def code(text: str) -> int:
-        return corpus.codebook.code(value_of(text))
-
-    pairs = corpus.compound_labels.halves if corpus.compound_labels else {}
-    return {code(label): (code(head), code(tail)) for label, (head, tail) in pairs.items()}
-
-
 def _joined_rows(corpus: Corpus) -> tuple[tuple[tuple[int, ...], int], ...]:
-    return tuple((pair, label) for label, pair in halves_by_label(corpus).items())
+    return tuple((pair, label) for label, pair in corpus.halves_by_label.items())
 
 
 def halves(corpus: Corpus, target: Target) -> list[Target]:

@@ -15,21 +15,28 @@ Inverse = Callable[["Problem"], Iterator[Term]]
 
 
 @dataclass
+class Effort:
+    """The steps that are left. They are counted, not timed, so that a result repeats."""
+
+    steps: int
+    is_out_of_time: Callable[[], bool]
+
+    def is_spent(self) -> bool:
+        """Takes a step."""
+        self.steps -= 1
+        return self.steps < 0 or self.is_out_of_time()
+
+
+@dataclass
 class Workshop:
-    """What all problems on one bank share. Their `effort` is counted in steps, so that a result repeats."""
+    """What all problems on one bank share. `expired` is called before each step."""
 
     bank: TermBank
-    is_out_of_time: Callable[[], bool]
-    effort: int
+    expired: Callable[[], bool]
     halves: Mapping[int, tuple[int, int]] = field(default_factory=dict)  # of each label that is two values joined
     between: int = 0  # the code of the symbol between those
     solved: dict[object, tuple[float, Term | None]] = field(default_factory=dict)  # with the bound that held
     _item_solvers: dict[bytes, ItemSolver] = field(default_factory=dict)
-
-    def expired(self) -> bool:
-        """Called before each step."""
-        self.effort -= 1
-        return self.effort < 0 or self.is_out_of_time()
 
     def item_solver(self, goal: Lists, rows: int) -> ItemSolver:
         """For goals with these lengths, over at least the first `rows` rows of the bank."""

@@ -30,15 +30,16 @@ class Sample:
         tables: Sequence[Node],
         probes: Sequence[Sequence[str]] = (),
     ) -> None:
-        self.corpus, self.examples, self._tables = corpus, examples, tables
-        inputs = [*(example.tokens for example in examples), *probes]
-        self.inputs = Lists([self._codes(tokens) for tokens in inputs])
-        self.goal = Lists([*(self._codes(example.output) for example in examples), *[None] * len(probes)])
-        self.input = Term(Op.INPUT, (), kind, 1)
+        def codes(tokens: Sequence[str | None]) -> list[int]:
+            code = corpus.codebook.code_or_stranger  # a probe may have a large number that no example has
+            return [UNSCORED if token is None else code(value_of(token)) for token in tokens]
 
-    def _codes(self, tokens: Sequence[str | None]) -> list[int]:
-        code = self.corpus.codebook.code_or_stranger  # a probe may have a large number that no example has
-        return [UNSCORED if token is None else code(value_of(token)) for token in tokens]
+        self._examples, self._tables, self._ordered = len(examples), tables, bool(corpus.tokens.traits & nodes.ORDERED)
+        self.inputs = Lists([*(codes(example.tokens) for example in examples), *map(codes, probes)])
+        self.goal = Lists([*(codes(example.output) for example in examples), *[None] * len(probes)])
+        self.input = Term(Op.INPUT, (), kind, 1)
+        self.halves = corpus.halves_by_label
+        self.between = corpus.codebook.code(corpus.compound_labels.between) if corpus.compound_labels else 0
 
     def bank(
         self, budget: int, focus: Sequence[Term], expired: Callable[[], bool], steps_only: bool = False
@@ -51,8 +52,7 @@ class Sample:
         return bank
 
     def _empty_bank(self, rows: int, steps_only: bool) -> TermBank:
-        ordered = bool(self.corpus.tokens.traits & nodes.ORDERED)
-        grammar = rules(symbols=self.input.kind == SYMBOL, ordered=ordered, steps_only=steps_only)
+        grammar = rules(symbols=self.input.kind == SYMBOL, ordered=self._ordered, steps_only=steps_only)
         longest = min(_LONGEST_ROW, 64 + 2 * len(self.inputs.items) + len(self.goal.items))
         return TermBank(self.inputs, grammar, rows, longest, SETTINGS.term_bytes)
 
@@ -63,9 +63,7 @@ class Sample:
             code for lists in (self.inputs, self.goal) for items in lists.lists for code in set(items or ())
         )
         inputs = Counter(code for items in self.inputs.lists for code in set(items or ()))
-        common = [
-            code for code, count in shared.most_common(SETTINGS.most_constants) if count > 0.7 * len(self.examples)
-        ]
+        common = [code for code, count in shared.most_common(SETTINGS.most_constants) if count > 0.7 * self._examples]
         constants = [constant(code) for code in (*range(11), *common) if code > -FIRST_SYMBOL]
         if self.input.kind == NUMBER:
             largest = int(self.inputs.items.max())

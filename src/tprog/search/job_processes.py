@@ -1,0 +1,61 @@
+"""`JobProcesses`: other processes that take jobs off the search's threads, which share one interpreter lock."""
+
+import contextlib
+import multiprocessing
+import signal
+import threading
+import time
+from concurrent.futures import BrokenExecutor, Future
+from typing import Any
+
+import loky
+
+from tprog.progress import Monitor
+from tprog.search.compilation import compile_kernels
+from tprog.search.list_jobs import Harvest, Job, run_job
+from tprog.search.lists.sample import Sample
+from tprog.search.settings import SETTINGS
+
+_IDLE_SECONDS = 20  # after which a process ends, so that none outlives a search that was killed
+
+
+class JobProcesses(contextlib.AbstractContextManager["JobProcesses"]):
+    """A job gives the same harvest wherever it runs. They take seconds to start, so only a long search starts them."""
+
+    def __init__(self, threads: int, monitor: Monitor) -> None:
+        self._count = 0 if multiprocessing.current_process().daemon else min(threads - 1, SETTINGS.most_processes)
+        self._monitor, self._began = monitor, time.monotonic()
+        self._free = threading.Semaphore(self._count)
+        self._executor: Any = None
+        self._started: Future[int] = Future()
+
+    def start_if_worthwhile(self) -> None:
+        is_long = time.monotonic() - self._began > SETTINGS.seconds_alone
+        if self._count and self._executor is None and is_long and self._monitor.seconds_left() > SETTINGS.seconds_alone:
+            self._executor = loky.ProcessPoolExecutor(self._count, timeout=_IDLE_SECONDS, initializer=_prepare)
+            self._started = self._executor.submit(int)
+
+    def run(self, job: Job, sample: Sample, bound: float, has_more_examples: bool) -> Harvest:
+        """In a process if one is ready and free, and otherwise in this thread."""
+        arguments = job, sample, bound, has_more_examples
+        if self._started.done() and not self._monitor.expired() and self._free.acquire(blocking=False):
+            try:
+                with contextlib.suppress(BrokenExecutor):
+                    harvest: Harvest = self._executor.submit(_run, self._monitor.seconds_left(), *arguments).result()
+                    return harvest
+            finally:
+                self._free.release()
+        return run_job(*arguments, self._monitor.expired)
+
+    def __exit__(self, *_: object) -> None:
+        if self._executor is not None:
+            self._executor.shutdown(kill_workers=True)
+
+
+def _prepare() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the search to handle
+    compile_kernels(Monitor())
+
+
+def _run(seconds: float, job: Job, sample: Sample, bound: float, has_more_examples: bool) -> Harvest:
+    return run_job(job, sample, bound, has_more_examples, Monitor().within(seconds).expired)
