@@ -53,7 +53,7 @@ RULES = {
     "a running sum of distinct items": (lambda x: list(accumulate(dict.fromkeys(x))), 6),
     "sorted by a key": (lambda x: sorted(x, key=lambda n: n % 3), 50),
     "a stack": (typed, 4),
-    "an index from the input": (lambda x: [x[x[0] % 2 + 1]], 50),
+    "an index from the input": (lambda x: [x[x[0] % 4]], 50),
 }
 
 

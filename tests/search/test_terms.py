@@ -23,7 +23,7 @@ from tprog.verification.forms import emitted_form
 CASES = {"numbers": ("0 0 1 2 3 5 -1", NUMBER), "digits as symbols": ("0 0 1 7", SYMBOL), "letters": ("a b c", SYMBOL)}
 
 
-def bank_of(symbols, kind, seed, budget=250_000):
+def bank_of(symbols, kind, seed, budget=400_000):
     random = Random(seed)
     inputs = [tuple(random.choices(symbols.split(), k=length)) for length in (1, 2, 4, 5, 6, 7)]
     examples = tuple(Example(tokens, tokens * 3) for tokens in inputs)

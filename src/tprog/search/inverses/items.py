@@ -46,6 +46,11 @@ class ItemSolver:
         assert self._frame is not None
         return Column(build(Op.EACH, found.term.item_kind, _EACH_COST, self._frame, found.term), found.values)
 
+    def flag(self, wanted: Codes, bound: float, rows: int) -> Column | None:
+        """The cheapest flag found that holds where `wanted` is 1 and fails where it is 0."""
+        count = int(np.searchsorted(self.columns.rows, rows))
+        return self._flags.solve(wanted == 1, wanted == 0, count, bound) if count else None
+
     def _best(self, wish: Wish) -> Column | None:
         compared = Comparison(self.columns, wish)
         wanted, count = compared.wanted, len(compared.gains)

@@ -29,11 +29,16 @@ def repetition(problem: Problem) -> Iterator[Term]:
         }
         for times in guesses.values():
             bound = problem.bound - bank.costs[row] - least_cost(op)
-            if found := problem.items(leftmost).solve(times, bound, problem.rows, problem.depth - 1):
+            solver = problem.items(leftmost)
+            options = [solver.solve(times, bound, problem.rows, problem.depth - 1)]
+            # A number that is 0 or 1 on the examples, such as `x // 20`, may be 2 on the next input.
+            if op == Op.FILTER and options[0] and options[0].term.item_kind != FLAG:
+                options.append(solver.flag(times, bound, problem.rows))
+            for found in filter(None, options):
                 kept = np.repeat(source.only(goal.active).items, np.clip(found.values, 0, len(goal.items) + 1))
                 if np.array_equal(kept, goal.items) and found.values.min() >= 0:
                     chosen = Op.FILTER if found.term.item_kind == FLAG else Op.REPEAT
-                    yield build(chosen, bank.term(row).kind, least_cost(op), bank.term(row), found.term)
+                    yield build(chosen, bank.term(row).kind, least_cost(chosen), bank.term(row), found.term)
 
 
 def _in_order(problem: Problem) -> Iterator[tuple[int, Lists]]:
