@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import TypeVar
 
 _Job = TypeVar("_Job")
@@ -18,18 +19,19 @@ class Workers(ThreadPoolExecutor):
     def each(self, work: Callable[[_Job], _Result], jobs: Sequence[_Job]) -> list[_Result]:
         """The result of each job. Every thread, this one too, takes the next job when it is free."""
         results: dict[int, _Result] = {}
-        waiting = iter(range(len(jobs)))
+        waiting, calls = iter(range(len(jobs))), [partial(work, job) for job in jobs]
 
         def take_turns() -> None:
             for index in waiting:
-                results[index] = work(jobs[index])
+                results[index] = calls[index]()
 
         futures = [self.submit(take_turns) for _ in range(min(self.threads, len(jobs)) - 1)]
         take_turns()
         for future in futures:
             if not future.cancel():
                 future.result()
-        return [results[index] for index in range(len(jobs))]
+        calls.clear()  # a cancelled turn stays in the queue while the threads are busy, and would keep their arrays
+        return [results.pop(index) for index in range(len(jobs))]
 
     def share(self, rows: int, work: Callable[[slice], object]) -> None:
         """Calls `work` on slices that cover the rows, and waits for all."""

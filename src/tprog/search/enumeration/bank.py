@@ -1,6 +1,7 @@
 """Enumerates variables in order of cost, each built from cheaper ones, and drops those equal on the sample."""
 
 import itertools
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -72,13 +73,11 @@ class Bank:
             rows = rows[self._fresh(self._fingerprints(self._columns[rows]), self._traits[rows])]
             if len(rows):
                 yield Batch(self._columns[rows], self._traits[rows], cost, partial(self._node_among, rows))
-            instructions = self._instructions_costing(cost)
-            if len(instructions) > (left := budget - self.tried):
-                instructions = instructions[np.sort(self.random.choice(len(instructions), left, replace=False))]
+            instructions, is_whole = self._instructions_costing(cost, budget - self.tried)
             for start in range(0, len(instructions), step):
                 yield self._run(instructions[start : start + step], cost)
             self._levels[cost] = np.concatenate([rows, np.arange(first, self._count)])
-            if self.tried >= budget:
+            if self.tried >= budget or not is_whole:
                 return
 
     def _allocate(self, first: list[Node], budget: int) -> None:
@@ -148,28 +147,39 @@ class Bank:
             self._members[traits, cost] = rows[self._traits[rows] & traits != 0]
         return self._members[traits, cost]
 
-    def _instructions_costing(self, cost: int) -> Instructions:
-        blocks = [np.empty((0, 6), dtype=np.int32)]
+    def _instructions_costing(self, cost: int, most: int) -> tuple[Instructions, bool]:
+        """All of them, or an even sample of up to `most`, and whether that is all. There can be 10⁸ to choose from."""
+        families = list(self._families(cost))
+        ends = np.cumsum([0, *(math.prod(map(len, choices)) for _, choices, _ in families)])
+        chosen = np.arange(min(most, ends[-1]))
+        if ends[-1] > most:
+            chosen = np.unique(((chosen + self.random.random(most)) * (ends[-1] / most)).astype(np.intp))
+        blocks, bounds = [np.empty((0, 6), dtype=np.int32)], np.searchsorted(chosen, ends)
+        for (rule, choices, has_mirrors), start, (low, high) in zip(families, ends, itertools.pairwise(bounds)):
+            block = self._combine(rule, choices, chosen[low:high] - start)
+            blocks.append(block[block[:, 2] < block[:, 3]] if has_mirrors else block)
+        return np.concatenate(blocks), ends[-1] <= most
+
+    def _families(self, cost: int) -> Iterator[tuple[Production, list[Indices], bool]]:
+        """Each rule with the rows that its free arguments may be, and whether swapping two gives the same family."""
         for rule in self.grammar:
             free = [traits for traits in rule.arguments if isinstance(traits, int) and traits != AGAIN]
             for costs in _splits(cost - rule.cost, len(free)):
                 choices = [self._having(traits, part) for traits, part in zip(free, costs)]
                 if all(map(len, choices)) and not (rule.symmetric and costs[0] > costs[1]):
-                    block = self._combine(rule, choices)
-                    has_mirrors = rule.symmetric and costs[0] == costs[1]
-                    blocks.append(block[block[:, 2] < block[:, 3]] if has_mirrors else block)
-        return np.concatenate(blocks)
+                    yield rule, choices, rule.symmetric and costs[0] == costs[1]
 
-    def _combine(self, rule: Production, choices: list[Indices]) -> Instructions:
-        block = np.empty((*map(len, choices), 6), dtype=np.int32)
-        block[...] = rule.op, rule.mode, 0, 0, 0, len(rule.arguments)
-        axes = iter(np.ix_(*choices))
+    def _combine(self, rule: Production, choices: list[Indices], numbers: Indices) -> Instructions:
+        """The instructions with these numbers among all combinations of the choices."""
+        block = np.empty((len(numbers), 6), dtype=np.int32)
+        block[:] = rule.op, rule.mode, 0, 0, 0, len(rule.arguments)
+        free = map(np.take, choices, np.unravel_index(numbers, tuple(map(len, choices))))
         for column, argument in enumerate((*rule.arguments, AGAIN, AGAIN)[:3], start=2):
             if isinstance(argument, Node):
-                block[..., column] = self._rows[argument]
+                block[:, column] = self._rows[argument]
             else:
-                block[..., column] = block[..., column - 1] if argument == AGAIN else next(axes)
-        return block.reshape(-1, 6)
+                block[:, column] = block[:, column - 1] if argument == AGAIN else next(free)
+        return block
 
 
 def _splits(total: int, count: int) -> Iterator[tuple[int, ...]]:
