@@ -71,3 +71,14 @@ def test_baselines_for_classes():
 def test_the_commonest_output_can_be_the_blank():
     found = scored_baselines(examples(("a a a a", "a")), examples(("b b b b", "b")), Layout())
     assert {name: scores["token_accuracy"] for name, scores in found.items()} == {"most_common": 0.75}
+
+
+def test_in_strict_iob2_a_stray_inside_tag_opens_no_entity():
+    scores = entity_scores([["B-X", "I-X", "O", "I-Y", "B-X", "I-Y"]], [["B-X", "I-X", "O", "B-Y", "B-X", "O"]])
+    assert (scores["precision"], scores["recall"]) == (3 / 4, 1)
+    assert (scores["strict"]["precision"], scores["strict"]["recall"]) == (1, 2 / 3)
+
+
+@pytest.mark.parametrize("answer", ["I-X I-X O", "B-X E-X O"])
+def test_other_schemes_have_no_strict_iob2_score(answer):
+    assert "strict" not in entity_scores([answer.split()], [answer.split()])

@@ -88,9 +88,11 @@ def print_details(scores: Mapping[str, Any]) -> None:
     """Entities by type, or the confusion of classes, where the scores have them."""
     if entities := scores.get("entities"):
         print()
+        totals = {"all": entities, "all, strict IOB2": entities.get("strict")}
         rows = [
             [name, f"{part['support']:,}", *(percent(part[key]) for key in ("precision", "recall", "f1"))]
-            for name, part in [*entities["by_type"].items(), ("all", entities)]
+            for name, part in [*entities["by_type"].items(), *totals.items()]
+            if part
         ]
         print_table(["entity", "count", "precision", "recall", "F1"], rows)
     if (confusion := scores.get("confusion")) and len(confusion["labels"]) <= _WIDEST_CONFUSION:

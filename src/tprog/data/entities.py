@@ -1,4 +1,4 @@
-"""Entity tags: the spans that they mark, and precision, recall and F1 as conlleval counts them."""
+"""Entity tags: the spans that they mark, and precision, recall and F1 as conlleval and as strict IOB2 count them."""
 
 import re
 from collections import Counter
@@ -124,20 +124,33 @@ def _with_edge(tag: str, edge: str, spelling: Spelling) -> str:
 
 
 def entity_scores(predictions: Iterable[Tags], answers: Iterable[Tags]) -> dict[str, Any]:
-    """An entity is right when its type and both of its ends are. Unscored positions are outside any entity."""
+    """An entity is right when its type and both of its ends are. Unscored positions are outside any entity.
+
+    If the answers are IOB2, `strict` has the scores of seqeval's strict mode, where a stray `I-` opens no entity.
+    """
     right: Counter[str] = Counter()
     found: Counter[str] = Counter()
     wanted: Counter[str] = Counter()
-    answers = list(answers)
-    spelling = spelling_of(set[str | None]().union(*answers)) or _USUAL
+    answers, strictly_right, strictly_found = list(answers), 0, 0
+    labels = set[str | None]().union(*answers)
+    spelling = spelling_of(labels) or _USUAL
+    is_iob2 = not beyond_iob(labels, spelling)
     for predicted, answer in zip(predictions, answers, strict=True):
-        guesses = spans([None if tag is None else guess for guess, tag in zip(predicted, answer)], spelling)
-        entities = spans(answer, spelling)
+        scored = [None if tag is None else guess for guess, tag in zip(predicted, answer)]
+        guesses, entities = spans(scored, spelling), spans(answer, spelling)
         found.update(span[0] for span in guesses)
         wanted.update(span[0] for span in entities)
         right.update(span[0] for span in set(guesses).intersection(entities))
+        begun = {span for span in guesses if _begins(span, scored, spelling)}
+        strictly_right, strictly_found = strictly_right + len(begun.intersection(entities)), strictly_found + len(begun)
+        is_iob2 = is_iob2 and all(_begins(span, answer, spelling) for span in entities)
     by_type = {kind: _summary(right[kind], found[kind], wanted[kind]) for kind in sorted(found | wanted)}
-    return _summary(right.total(), found.total(), wanted.total()) | {"by_type": by_type}
+    strict = {"strict": _summary(strictly_right, strictly_found, wanted.total())} if is_iob2 else {}
+    return _summary(right.total(), found.total(), wanted.total()) | strict | {"by_type": by_type}
+
+
+def _begins(span: Span, tags: Tags, spelling: Spelling) -> bool:
+    return _parsed(tags[span[1]], spelling) == ("B", span[0])
 
 
 def _summary(right: int, found: int, wanted: int) -> dict[str, Any]:

@@ -34,6 +34,7 @@ class Dataset:
     vocabulary: tuple[str | int, ...] | None  # None for natural language, where any word may come
     max_length: int  # the most tokens in an input
     tokenizer: str = "spaces"
+    as_published: bool = False  # see published_terms.py
 
     @property
     def validates_on_training(self) -> bool:
@@ -92,6 +93,7 @@ class Splits:
     drawn: int | None = None  # how many were drawn, if a time limit allowed fewer than were asked for
     oracle: Oracle | None = None
     has_stated_length: bool = False  # as a task or a function has, while data just happen to be so long
+    published_epochs: int | None = None  # for `--recipe paper`, where the authors' script has a number of its own
 
 
 def target_slots(example: Example, layout: Layout) -> list[Value | None]:

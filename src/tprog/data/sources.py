@@ -11,6 +11,7 @@ from random import Random
 from typing import Any, cast
 
 from tprog.data.examples import Splits
+from tprog.data.published_terms import on_published_terms
 from tprog.data.readers import ReadOptions, Source, read_splits
 from tprog.data.task_examples import (
     DEFAULT_EXAMPLES,
@@ -39,6 +40,7 @@ class SourceOptions:
     causal: bool = False
     symbols: Sequence[str | int] | None = None
     reading: ReadOptions = field(default_factory=ReadOptions)
+    as_published: bool | None = None
 
 
 def load_source(
@@ -53,8 +55,12 @@ def load_source(
     sized = find_task(source, options)
     with cut_off_at(time.monotonic() + 1.5 * seconds):
         if sized is None:
-            return replace(_read(cast(Source, source), options), source=describe_source(source))
-        return replace(_draw(sized, options, seconds if fewer else math.inf), source=describe_source(source))
+            splits = _read(cast(Source, source), options)
+        else:
+            splits = _draw(sized, options, seconds if fewer else math.inf)
+        if options.as_published:
+            splits = on_published_terms(splits, sized.task if sized else None, options.max_length)
+        return replace(splits, source=describe_source(source))
     raise TprogError("--time-limit does not allow for getting this many examples. Raise it, or use fewer.")
 
 
@@ -64,6 +70,7 @@ def find_task(source: object, options: SourceOptions) -> SizedTask | None:
         if options.symbols is not None:
             raise TprogError(f"{source} has its own symbols. Leave out --symbols, and use --vocab-size.")
         task = TASKS[source]
+        task = replace(task, draw=task.published_draw or task.draw) if options.as_published else task
     elif is_reference(source) or callable(source):
         task = _function_task(source if callable(source) else load_attribute(str(source)), source, options.symbols)
     else:

@@ -4,6 +4,7 @@ import itertools
 import string
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from random import Random
 from typing import Any
 
@@ -36,11 +37,14 @@ def draw_runs(random: Random, symbols: Symbols, length: int) -> list[str]:
     return tokens
 
 
-def draw_brackets(random: Random, symbols: Symbols, length: int) -> list[str]:
-    """Half are uniform; half start with a balanced string, grown by appending a pair or wrapping in one."""
+def draw_brackets(random: Random, symbols: Symbols, length: int, *, filling: bool = False) -> list[str]:
+    """Half are uniform; half start with a balanced string, grown by appending a pair or wrapping in one.
+
+    That string has any number of pairs, or if it is `filling`, enough for the whole length.
+    """
     tokens: list[str] = []
     if random.random() < 0.5:
-        for _ in range(random.randint(1, (length + 1) // 2)):
+        for _ in range((length + 1) // 2 if filling else random.randint(1, (length + 1) // 2)):
             opening = random.choice(symbols[::2])
             closing = answers.BRACKETS[opening]
             tokens = [*tokens, opening, closing] if random.random() < 0.5 else [opening, *tokens, closing]
@@ -82,6 +86,8 @@ class Task:
     end_marker: bool = False
     causal: bool = False
     full_length: bool = False  # every example has the most tokens allowed
+    published_draw: Callable[[Random, Symbols, int], list[str]] | None = None  # where the authors' script differs
+    published_epochs: int | None = None
 
 
 def _dyck(name: str, brackets: str) -> Task:
@@ -89,13 +95,14 @@ def _dyck(name: str, brackets: str) -> Task:
     return Task(
         name, summary, "( ) ) (", answers.dyck, lambda _: list(brackets), draw_brackets,
         vocab_size=len(brackets) + 2, max_length=16, causal=True, full_length=True,
+        published_draw=partial(draw_brackets, filling=True),
     )  # fmt: skip
 
 
 _INDUCTION = Task(
     "induction", "the number that followed this letter before", "a 1 b 2 b 2 a", answers.induction,
     lambda count: letters(count // 2) + numerals(count // 2), draw_pairs, is_paired,
-    vocab_size=10, max_length=10, causal=True, full_length=True,
+    vocab_size=10, max_length=10, causal=True, full_length=True, published_epochs=500,
 )  # fmt: skip
 
 

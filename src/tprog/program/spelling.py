@@ -35,6 +35,14 @@ def lowercase(token: str) -> str:
     return re.sub(r"\d", "0", token.lower())
 
 
+def verbatim(token: str) -> str:
+    return token
+
+
+def numberless(token: str) -> str:
+    return re.sub(r"[0-9]+", "@", token)
+
+
 def shape(token: str) -> str:
     kinds = "".join("X" if c.isupper() else "x" if c.isalpha() else "0" if c.isdigit() else c for c in token)
     return re.sub(r"(.)\1\1+", r"\1\1", kinds)
@@ -54,5 +62,5 @@ TOKENIZERS: dict[str, Callable[[str], list[str]]] = {
     "words": split_into_words,
 }
 FEATURES: dict[str, Callable[[str], str]] = {
-    feature.__name__: feature for feature in (word, lowercase, shape, prefix, suffix)
+    feature.__name__: feature for feature in (word, lowercase, shape, prefix, suffix, verbatim, numberless)
 }

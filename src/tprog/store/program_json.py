@@ -9,12 +9,14 @@ from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from tprog.program.kinds import TOKEN
+from tprog.program.operations import WordClass
 from tprog.program.program import Program
 from tprog.program.values import Mark
 from tprog.store.atomic import write_atomically
 from tprog.store.stamps import damaged, parse_stamped, read_stamped, stamp, unstamped
 
-VERSION = 2  # adds `Layout.when_empty`, and arithmetic and order on tokens without a vocabulary
+VERSION = 2  # adds `Layout.when_empty`, arithmetic and order on tokens without a vocabulary, and these spellings:
+_LATER_FEATURES = ("verbatim", "numberless")
 
 # The stored classes that are not dataclasses: how each is built, and the types of its stored fields.
 _SPECIAL: dict[type, Any] = {
@@ -33,7 +35,9 @@ def to_json(program: Program) -> str:
 
 def _lowest_version(program: Program) -> int:
     """The oldest format that holds the program, so that as many releases as possible open it."""
-    return 2 if program.layout.when_empty or (program.vocabulary is None and program.token_kinds != TOKEN) else 1
+    features = {operation.feature for operation in program.operations if isinstance(operation, WordClass)}
+    computes_on_any_token = program.vocabulary is None and program.token_kinds != TOKEN
+    return 2 if program.layout.when_empty or computes_on_any_token or features.intersection(_LATER_FEATURES) else 1
 
 
 def from_json(text: str, origin: object = "The program") -> Program:
