@@ -19,8 +19,8 @@ import tprog
 from tprog.data.task_examples import draw_splits, size_task
 from tprog.data.tasks import TASKS
 from tprog.gradient.learner import train_one_hot
-from tprog.gradient.settings import RECIPES
-from tprog.gradient.trainer import Plan
+from tprog.gradient.plan import Plan
+from tprog.gradient.recipes import RECIPES
 from tprog.progress import Monitor
 
 SHAPES = {"reverse": tprog.Shape(3, 8, 2), "sort": tprog.Shape(3, 8, 4)}

@@ -50,7 +50,7 @@ def headline(metrics):
 
 def run_once(study, seed, arguments, folder):
     from tprog.gradient.language.learner import language_recipe, train_language
-    from tprog.gradient.trainer import Plan
+    from tprog.gradient.plan import Plan
 
     began = time.monotonic()
     train, validation, test = (name and arguments.data / name for name in (study.train, study.validation, study.test))

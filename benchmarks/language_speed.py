@@ -31,7 +31,7 @@ def write_corpus(source, copies, path):
 def measure(path, validation, recipe_name, arguments):
     """Times some steps in the middle of a short run, and scales them to an epoch."""
     from tprog.gradient.language.learner import language_recipe, train_language
-    from tprog.gradient.trainer import Plan
+    from tprog.gradient.plan import Plan
 
     clock = time.process_time if arguments.cpu_time else time.monotonic
     began = clock()

@@ -5,7 +5,7 @@ from random import Random
 import pytest
 
 import tprog
-from tprog.gradient.settings import RECIPES
+from tprog.gradient.recipes import RECIPES
 from tprog.learning import learners
 
 

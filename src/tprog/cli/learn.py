@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -14,7 +15,7 @@ from tprog.learning.settings import Settings
 def _settings(
     method: Annotated[str, Option(help="search, gradient, or auto: search, then train if that is not exact.")] = "auto",
     seed: Annotated[int, Option(help="Seeds the learner.")] = 0,
-    recipe: Annotated[str, Option(help="Training: default or paper.")] = "default",
+    recipe: Annotated[str, Option(help="Training: default, thorough (up to ten minutes) or paper.")] = "default",
     layers: Annotated[int | None, Option(help="Training: L.")] = None,
     heads: Annotated[int | None, Option(help="Training: H, the heads in a layer.")] = None,
     mlps: Annotated[int | None, Option(help="Training: M, the MLPs in a layer.")] = None,
@@ -23,14 +24,16 @@ def _settings(
     cardinality: Annotated[int | None, Option(help="Training: k, the values of a categorical variable.")] = None,
     steps: Annotated[int | None, Option(help="Training: last this many steps.")] = None,
     epochs: Annotated[int | None, Option(help="Training: last this many epochs.")] = None,
-    restarts: Annotated[int, Option(help="Training: train this many models and keep the best.")] = 1,
+    population: Annotated[int | None, Option(help="Training: start this many models, and drop the worse.")] = None,
+    restarts: Annotated[int, Option(help="Training: train this many times and keep the best.")] = 1,
     refine: Annotated[bool, Option(help="Training: shrink and repair the trained program.")] = True,
     vectors: Annotated[str | None, Option(help="Word vectors: a text file, or a model's name or folder.")] = None,
 ) -> Settings:
     sizes = {"layers": layers, "heads": heads, "mlps": mlps, "cardinality": cardinality}
     sizes |= {"numerical_heads": numerical_heads, "numerical_mlps": numerical_mlps}
     given = {name: size for name, size in sizes.items() if size is not None}
-    return Settings(method, seed, recipe, Shape(**given) if given else None, steps, epochs, restarts, refine, vectors)
+    shape = Shape(**given) if given else None
+    return Settings(method, seed, recipe, shape, steps, epochs, restarts, refine, vectors, population)
 
 
 @flags_for("options", source_options)
@@ -45,6 +48,9 @@ def command(
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the run in --out.")] = False,
     device: Device = "auto",
     threads: Annotated[int | None, Option(help="Cores to use; by default all.")] = None,
+    as_published: Annotated[
+        bool | None, Option(help="Draw and filter examples as the authors do; usual for --recipe paper and thorough.")
+    ] = None,
     as_json: AsJson = False,
     *,
     settings: Settings,
@@ -55,6 +61,7 @@ def command(
     from tprog.learning.learn import run_pipeline
     from tprog.store.workspace import open_workspace
 
+    options = replace(options, as_published=as_published)
     with open_workspace(out, source, resume=resume, overwrite=overwrite) as workspace, progress_display() as monitor:
         result = run_pipeline(source, options, settings, workspace, monitor, time_limit, device, threads)
     print_result(result, as_json)

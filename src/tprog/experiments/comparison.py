@@ -19,9 +19,9 @@ _Key = TypeVar("_Key", bound=Hashable)
 
 
 def score(row: Row, split: str) -> float:
-    """Entity F1 where there are entities, and otherwise token accuracy."""
-    f1 = row[f"{split}_f1"]
-    return row[f"{split}_token_accuracy"] if f1 is None else f1
+    """The paper's measure: strict entity F1 where a run has it, or else conlleval's, or else token accuracy."""
+    figures: list[float] = [row[f"{split}_{name}"] for name in ("strict_f1", "f1", "token_accuracy")]
+    return next(figure for figure in figures if figure is not None)
 
 
 def _merit(rows: Sequence[Row]) -> tuple[float, ...]:

@@ -17,7 +17,7 @@ from tprog.data.user_code import is_reference
 from tprog.errors import TprogError, suggest
 from tprog.experiments.spec import DataCache, Input, Spec, with_defaults
 from tprog.experiments.sweep_file import SEEDS, SweepFile, Values, check_method, flags_as_keys
-from tprog.gradient.settings import recipe_named
+from tprog.gradient.recipes import recipe_named
 from tprog.learning.learners import choose_method
 from tprog.transformer.files import MAX_PARAMETERS
 

@@ -39,6 +39,8 @@ class _Figures(BaseModel):
     seconds: float
     cpu_seconds: float
     stopped_early: bool
+    validation_strict_f1: float | None = None
+    test_strict_f1: float | None = None
 
 
 class _FinishedRecord(BaseModel):
@@ -139,6 +141,7 @@ def _figures(metrics: dict[str, Any], result: JobResult) -> dict[str, Any]:
         scores = metrics[split]
         figures |= {f"{split}_{name}": scores[name] for name in ("token_accuracy", "sequence_accuracy")}
         figures[f"{split}_f1"] = scores.get("entities", {}).get("f1")
+        figures[f"{split}_strict_f1"] = scores.get("entities", {}).get("strict", {}).get("f1")
     figures |= {name: metrics.get(name) for name in ("exact", "operations", "lines", "parameters")}
     return figures | {
         "training_examples": result.training_examples,

@@ -90,6 +90,7 @@ class Spec:
             causal=given("causal", False),
             symbols=self.values["symbols"].split() if "symbols" in self.values else None,
             reading=ReadOptions(**{key: given(key) for key in READING}),
+            as_published=given("as_published"),
         )
         # A sweep compares methods on the same examples, so none may ask for more.
         return replace(load_source(self.location("source") or "", options), oracle=None)
@@ -98,7 +99,7 @@ class Spec:
         if self.method == "search":
             return Settings("search", self.values["seed"])
         sizes = {key: self.values[key] for key in SHAPE if key in self.values}
-        training = ("seed", "recipe", "steps", "epochs", "restarts", "vectors")
+        training = ("seed", "recipe", "steps", "epochs", "restarts", "vectors", "population")
         return Settings(
             "gradient",
             shape=Shape(**sizes) if sizes else None,
@@ -127,7 +128,7 @@ def with_defaults(written: Values) -> Values:
     values |= written
     if "time_limit" in values:
         values["time_limit"] = float(values["time_limit"])
-    for key, default in (("causal", False), ("restarts", 1)):
+    for key, default in (("causal", False), ("as_published", False), ("restarts", 1)):
         if values.get(key) == default:
             del values[key]
     values.pop("name", None)

@@ -17,7 +17,7 @@ from tprog.experiments.results import check_results_folder, write_results
 from tprog.experiments.spec import DataCache, Spec
 from tprog.experiments.sweep_file import SweepFile, parse_sweep, read_sweep_file
 from tprog.experiments.workers import LocalPool, Pool
-from tprog.gradient.settings import recipe_named
+from tprog.gradient.recipes import recipe_named
 from tprog.store.runs import PathLike
 
 EXPERIMENTS = ("table-1", "ablation-1", "ablation-2", "ablation-3", "language")

@@ -55,7 +55,7 @@ _Text = Annotated[str, Field(min_length=1)]
 DRAWING = {
     **dict.fromkeys(("source", "validation", "test", "symbols"), Key(_Text)),
     **dict.fromkeys(("vocab_size", "max_length", "examples"), Key(int)),
-    "causal": Key(bool),
+    **dict.fromkeys(("causal", "as_published"), Key(bool)),
 }
 READING = {
     **dict.fromkeys(("format", "encoding", "tokenizer"), Key(_Text)),
@@ -72,7 +72,7 @@ HYPERPARAMETERS = {
     **SHAPE,
     "width": Key(int, ("transformer",)),
     "steps": Key(int, (*_TRAINED, "transformer")),
-    **dict.fromkeys(("epochs", "restarts"), Key(int, _TRAINED)),
+    **dict.fromkeys(("epochs", "restarts", "population"), Key(int, _TRAINED)),
     "vectors": Key(_Text, _TRAINED),
     "time_limit": Key(Annotated[float, Field(gt=0, allow_inf_nan=False)]),
 }

@@ -82,8 +82,13 @@ def points(fraction: float) -> str:
 
 
 def _measure(problems: Sequence[Problem]) -> str:
-    has_entities = any(runs.best["test_f1"] is not None for problem in problems for runs in problem.by_method.values())
-    return "Percent of tokens right" + " (for entity tags, F1)" * has_entities
+    tagged = [runs.best for problem in problems for runs in problem.by_method.values()]
+    kinds = {
+        "conlleval's" if row["test_strict_f1"] is None else "strict IOB2"
+        for row in tagged
+        if row["test_f1"] is not None
+    }
+    return "Percent of tokens right" + f" (for entity tags, {' or '.join(sorted(kinds))} F1)" * bool(kinds)
 
 
 def _by_method(

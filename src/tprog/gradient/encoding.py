@@ -44,6 +44,10 @@ class Padded:
         size = int(self.exists[rows].sum(1).max())
         return Padded(self.tokens[rows, :size], self.exists[rows, :size], self.targets[rows, :size])
 
+    def whole_rows(self, rows: Tensor | slice) -> "Padded":
+        """These examples with all their padding, which takes no look at the device's data."""
+        return Padded(self.tokens[rows], self.exists[rows], self.targets[rows])
+
     def parts(self, width: int) -> Iterator[tuple[slice, "Padded"]]:
         """Runs of examples that take little memory in a stream of this width, each with its rows."""
         count = max(1, min(_POSITIONS_PER_PART, _NUMBERS_PER_PART // width) // self.tokens.shape[1])
@@ -55,6 +59,6 @@ class Padded:
 
 
 def cross_entropy(scores: Tensor, targets: Tensor) -> Tensor:
-    """The mean over sequences of the mean over their scored positions."""
+    """Each sequence's mean over its scored positions."""
     losses = nn.functional.cross_entropy(scores.mT, targets.long(), ignore_index=UNSCORED, reduction="none")
-    return (losses.sum(1) / (targets != UNSCORED).sum(1).clamp(min=1)).mean()
+    return losses.sum(1) / (targets != UNSCORED).sum(1).clamp(min=1)

@@ -1,4 +1,7 @@
-"""Extracting a program's operations and readout from a discretised transformer."""
+"""Extracting a program's operations and readout from a discretised transformer.
+
+Variables get the names that the paper gives their modules, by layer and number from 0: `attn_0_1`, `num_mlp_2_0`.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -88,11 +91,11 @@ class _Extractor:
             for query, key, rows in zip(queries, keys, heads.predicates)
         ]
         for head, (selector, value) in enumerate(zip(selectors, values)):
-            name = f"copy_{layer}_{head}"
+            name = f"attn_{layer}_{head}"
             self.operations.append(Copy(name, selector, value.name, sees_start=True))
             self.categorical.append(Categorical(name, value.values))
         for head, (selector, index) in enumerate(zip(selectors[len(values) :], _chosen(heads.number_reads))):
-            name, added = f"sum_{layer}_{head}", self.numerical[index]
+            name, added = f"num_attn_{layer}_{head}", self.numerical[index]
             self.operations.append(Sum(name, selector, added.name, sees_start=True))
             self.numerical.append(Numerical(name, added.largest * self.size))
 
@@ -107,7 +110,7 @@ class _Extractor:
                 for j, (b, result) in enumerate(zip(second[1], row))
                 if i == j or first[0] != second[0]
             }
-            name = f"{'bin' if mlps.numerical else 'map'}_{layer}_{number}"
+            name = f"{'num_mlp' if mlps.numerical else 'mlp'}_{layer}_{number}"
             self.operations.append(Map(name, table_of((first[0], second[0]), cells)))
             self.categorical.append(Categorical(name, range(self.k)))
 

@@ -12,6 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from tprog.gradient.choices import Argmax, Choose
+from tprog.gradient.workload import hidden_units
 from tprog.program.interpreter import closeness
 
 RAW_NUMBER_LIMIT = 256  # a numerical MLP saturates here, which keeps its table finite
@@ -42,6 +43,11 @@ def random_parameter(*shape: int, scale: int) -> nn.Parameter:
     return nn.Parameter(torch.randn(shape) / math.sqrt(scale))
 
 
+def is_choice(parameter: str) -> bool:
+    """Whether each row of the parameter with this name holds the logits of one choice."""
+    return parameter.endswith(("reads", "predicates"))
+
+
 def read(logits: Tensor, variables: Tensor, choose: Choose) -> Tensor:
     """[R, V] logits choose among [V, ...] variables, giving [R, ...]."""
     return (choose.parameter(logits) @ variables.flatten(1)).view(-1, *variables.shape[1:])
@@ -60,7 +66,7 @@ class Heads(nn.Module):
         if not published:
             # Numerical heads start biased towards counting, and every other one towards matching equal values.
             self.predicates.data[categorical::2] += torch.eye(k)
-            self.number_reads.data[:, 0] += 1
+            self.number_reads.data[:, 0] += 5
 
     def split_reads(self, rows: Tensor) -> tuple[Tensor, ...]:
         """Queries and keys of all heads, then values of the categorical ones."""
@@ -85,10 +91,10 @@ class Heads(nn.Module):
         size, k = matches.shape[-1], self.predicates.shape[-1]
         visible = stream.exists[:, None, :]
         if stream.causal:
-            visible = visible * matches.new_ones(size, size).tril_()
+            visible = visible * visible.new_ones(size, size).tril()
             matches = matches * visible
         if isinstance(choose, Argmax):
-            return choose.activation(matches * matches.new_tensor(closeness(size).copy()))
+            return choose.activation(matches * _closeness(size, matches.device))
         # A query with no match attends to position 0.
         total = matches.sum(-1, keepdim=True)
         unmatched = 1e-10 / (total.detach() + 1e-10) if self.published else (1 - total).relu()
@@ -99,15 +105,21 @@ class Heads(nn.Module):
 
 
 @lru_cache(maxsize=256)
+def _closeness(size: int, device: torch.device) -> Tensor:
+    return torch.tensor(closeness(size).copy(), device=device)
+
+
+@lru_cache(maxsize=256)
 def distance_bias(size: int, k: int, published: bool, device: torch.device) -> Tensor:
     """[query, key] logits: 0 for neighbours, falling to about -1 for the farthest key, and -2 for the query itself.
 
-    The paper's bias is symmetric. The default recipe's follows the exact order of `Copy`, which prefers the left.
+    The authors' bias falls a little faster to the right. The default recipe's follows the exact order of `Copy`.
     """
     positions = torch.arange(size, device=device)
     distance = (positions[:, None] - positions).abs()
     if published:
-        return torch.where(distance == 0, -2.0, (1 - distance) / max(1, k - 2))
+        spans = torch.where(positions[:, None] > positions, max(1, k - 1), max(1, k - 2))
+        return torch.where(distance == 0, -2.0, (1 - distance) / spans)
     rank = torch.tensor(int(closeness(size).max()) - closeness(size), device=device)
     return torch.where(distance == 0, -2.0, rank * (-0.75 / k))
 
@@ -121,7 +133,7 @@ class Mlps(nn.Module):
         self.thermometer = numerical and not published  # the code of a number is "at least 1", …, "at least k"
         self.number_limit = k if self.thermometer else RAW_NUMBER_LIMIT
         self.reads = random_parameter(2 * count, variables, scale=variables)  # all first inputs, then all second
-        width, hidden = 1 if numerical and published else k, 64 if published else max(32, 2 * k)
+        width, hidden = 1 if numerical and published else k, hidden_units(k, published)
         self.network = Networks(count, 2 * width, hidden, k)
         if not numerical and not published:
             self.network.start_selective()

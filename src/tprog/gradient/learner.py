@@ -1,73 +1,93 @@
 """Training the one-hot model on a data set."""
 
+from concurrent.futures import Executor
 from dataclasses import replace
 
-from torch import Tensor
+import torch
 
 from tprog.data.examples import Dataset
 from tprog.deadline import check_deadline
-from tprog.gradient.choices import Gumbel
-from tprog.gradient.cpu import kernels
-from tprog.gradient.cpu.passes import fused_scores
-from tprog.gradient.encoding import cross_entropy
+from tprog.errors import TprogError
+from tprog.gradient.batched_engine import BatchedEngine
+from tprog.gradient.cpu import passes
+from tprog.gradient.cpu.engine import CpuEngine
+from tprog.gradient.engine import Engine, Setup
+from tprog.gradient.flat_weights import FlatWeights
 from tprog.gradient.one_hot import Blueprint, OneHotModel
+from tprog.gradient.plan import Plan, Trained
+from tprog.gradient.population import PopulationTrainer
 from tprog.gradient.readout import refit_readout
+from tprog.gradient.recipes import Recipe, value_for
 from tprog.gradient.settings import Shape
-from tprog.gradient.trainer import Objective, Plan, Trained, train
+from tprog.gradient.workload import MAX_TIMED_PARAMETERS, Workload
 from tprog.jit import is_compiled
 from tprog.progress import Monitor
-from tprog.training.loop import Validation
+from tprog.training.devices import seeded, single_threaded_workers
 
-_FEW_MODULES = 2  # a model this small gets more auditions: each is cheap, and few succeed
 _IDENTITY_RATE = 0.05  # of the learning rate; any faster, and MLPs that start as the identity merge the rare counts
-
-
-class OneHotObjective(Objective[OneHotModel]):
-    """Cross-entropy of the one-hot model. Examples are sorted by length, so that runs of them need little padding."""
-
-    def __init__(self, dataset: Dataset, blueprint: Blueprint) -> None:
-        self.blueprint = blueprint
-        self.train, self.validation = (
-            blueprint.encode(sorted(part, key=lambda example: len(example.tokens)))
-            for part in (dataset.train, dataset.validation)
-        )
-        self.sizes = self.train.exists.sum(1)
-
-    def build(self) -> OneHotModel:
-        return OneHotModel(self.blueprint)
-
-    def loss(self, model: OneHotModel, rows: Tensor, choose: Gumbel) -> Tensor:
-        batch = self.train[rows].to(model.transformer.votes.device)
-        if batch.tokens.device.type != "cpu":
-            return cross_entropy(model(batch, choose), batch.targets)
-        scores = fused_scores(model.transformer, batch, self.blueprint.layout.causal, choose)
-        return cross_entropy(scores, batch.targets)
-
-    def validate(self, model: OneHotModel) -> Validation:
-        accuracy = model.discretised().accuracy(self.validation)
-        return Validation(accuracy, accuracy)
-
-    def fits_training_data(self, model: OneHotModel) -> bool:
-        return model.discretised().accuracy(self.train) == 1
+_COPIES_OF_WEIGHTS = 12  # in a step on a GPU: the state thrice, the gradient, and Adam's terms
+_USABLE_MEMORY = 0.6  # of a GPU's, as a captured graph has a pool of its own
 
 
 def train_one_hot(dataset: Dataset, shape: Shape, plan: Plan, monitor: Monitor) -> Trained[OneHotModel]:
     """The best model on validation data, discretised, and with its readout refitted if the recipe says so."""
     blueprint = Blueprint.of(dataset, shape, plan.recipe)
-    recipe = plan.recipe.for_size(blueprint.size)
-    if recipe.auditions > 1 and shape.layers * (shape.heads + shape.mlps) <= _FEW_MODULES:
-        recipe = replace(recipe, auditions=4 * recipe.auditions)
-    if not recipe.published_layers:
-        identities = (f"layers.{shape.layers - 1}.mlps.numerical.network.", _IDENTITY_RATE)
-        recipe = replace(recipe, slower_parameters=(identities, *recipe.slower_parameters))
-    if plan.device.type == "cpu" and not is_compiled(kernels.matmul):
-        monitor.say("Compiling training for this machine. Only the first run has to wait for this.")
+    workload = Workload.of(shape, dataset, published=blueprint.published)
+    most_models = _most_models(workload, plan)
+    plan = replace(plan, recipe=plan.recipe.sized(workload.products, blueprint.size, most_models))
+    setup = prepare(dataset, blueprint, workload, plan.recipe)
+    with single_threaded_workers(plan.threads) as pool:
+        trainer = PopulationTrainer(setup, choose_engine(setup, plan, pool, monitor), plan, monitor)
+        check_deadline()
+        trainer.run()
+        # After the checkpoint is saved, so that a resumed run keeps what an unbroken one does.
+        if not trainer.finished and not trainer.is_out_of_memory:
+            trainer.validate_and_keep_best()
+    models = [trainer.best.discretised()]
+    if plan.recipe.refits_readout and trainer.finished and trainer.best_validation.accuracy < 1:
+        models.append(refit_readout(models[0], setup.train))
+    return max(
+        (Trained(model, model.accuracy(setup.validation), trainer.finished) for model in models),
+        key=lambda trained: trained.accuracy,
+    )
+
+
+def prepare(dataset: Dataset, blueprint: Blueprint, workload: Workload, recipe: Recipe) -> Setup:
     check_deadline()
-    objective = OneHotObjective(dataset, blueprint)
-    trained = train(objective, replace(plan, recipe=recipe), monitor)
-    trained = replace(trained, model=trained.model.discretised())
-    if recipe.refits_readout and trained.finished and trained.accuracy < 1:
-        refitted = refit_readout(trained.model, objective.train)
-        if (accuracy := refitted.accuracy(objective.validation)) > trained.accuracy:
-            return replace(trained, model=refitted, accuracy=accuracy)
-    return trained
+    with seeded(0):
+        model = OneHotModel(blueprint).requires_grad_(False)
+    flat, factors = FlatWeights(model.transformer), recipe.rate_factors
+    if not blueprint.published:
+        factors = ((f"layers.{blueprint.shape.layers - 1}.mlps.numerical.network.", _IDENTITY_RATE), *factors)
+    train, validation = (
+        blueprint.encode(sorted(part, key=lambda example: -len(example.tokens)))
+        for part in (dataset.train, dataset.validation)
+    )
+    rates = (
+        flat.filled(lambda name: value_for(name, factors, 1)),
+        flat.filled(lambda name: value_for(name, recipe.decays, 0)),
+    )
+    return Setup(model, flat, workload, train, validation, recipe.batch_size, recipe.beta2, *rates)
+
+
+def choose_engine(setup: Setup, plan: Plan, pool: Executor, monitor: Monitor) -> Engine:
+    if plan.device.type != "cpu":
+        return BatchedEngine(setup, plan.device)
+    if not is_compiled(passes.run):
+        monitor.say("Compiling training for this machine. Only the first run has to wait for this.")
+    return CpuEngine(setup, pool, plan.threads)
+
+
+def _most_models(workload: Workload, plan: Plan) -> int:
+    """How many fit in memory. A GPU's whole memory counts, not what is free now, so that a seed repeats."""
+    most = max(1, MAX_TIMED_PARAMETERS // workload.weights)
+    if plan.device.type != "cuda":
+        return most
+    each = 4 * (_COPIES_OF_WEIGHTS * workload.weights + plan.recipe.batch_size * workload.activations)
+    fitting = max(1, int(_USABLE_MEMORY * torch.cuda.get_device_properties(plan.device).total_memory / each))
+    if (plan.recipe.population or 1) > fitting:
+        raise TprogError(
+            f"--population {plan.recipe.population:,} does not fit in the memory of {plan.device}. "
+            f"Use at most {fitting:,}, or leave it out."
+        )
+    return min(most, fitting)

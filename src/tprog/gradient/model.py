@@ -12,6 +12,7 @@ from tprog.gradient.layers import Heads, Mlps, Stream, random_parameter
 from tprog.gradient.settings import Shape
 
 SCORE_SCALE = 1000  # a discretised readout counts in thousandths of a logit
+_SLOPE_SCALE = 0.5
 
 
 class Layer(nn.Module):
@@ -57,9 +58,7 @@ class ConstrainedTransformer(nn.Module):
             if shape.mlp_split[1]:
                 # Only the readout reads the last layer's MLPs, and it does best if each count keeps a value of its own.
                 cast(Mlps, layer.mlps["numerical"]).network.start_as_identity(k)
-            # Sums of sums grow as k to the power of their layer, and would drown the categorical variables.
-            depths = torch.arange(1, shape.layers + 1).repeat_interleave(shape.head_split[1])
-            self.number_scale[1:] = float(k) ** -depths
+            self.number_scale[1:] = _SLOPE_SCALE
 
     def forward(self, inputs: Tensor, exists: Tensor, causal: bool, choose: Choose) -> Tensor:
         """[V, B, T, k] inputs give [B, T, classes]."""

@@ -13,7 +13,8 @@ from tprog.gradient.choices import Argmax, Choose
 from tprog.gradient.encoding import UNSCORED, Padded
 from tprog.gradient.extraction import Categorical, extract
 from tprog.gradient.model import ConstrainedTransformer
-from tprog.gradient.settings import Recipe, Shape
+from tprog.gradient.recipes import Recipe
+from tprog.gradient.settings import Shape
 from tprog.program import POSITIONS, TOKENS, Layout, Program, Value
 from tprog.program.interpreter import Slots
 from tprog.program.program import Tokens
@@ -72,6 +73,9 @@ class OneHotModel(nn.Module):
         tokens = nn.functional.embedding(batch.tokens, one_hot)
         inputs = torch.stack([tokens, one_hot[: tokens.shape[1]].expand_as(tokens)])
         return self.transformer.features(inputs, batch.exists.to(weights.dtype), self.blueprint.layout.causal, choose)
+
+    def with_own_weights(self) -> Self:
+        return copy.deepcopy(self, {id(self.blueprint): self.blueprint})
 
     def discretised(self) -> Self:
         return copy.deepcopy(self, {id(self.transformer): self.transformer.discretised()})

@@ -14,6 +14,7 @@ from tprog.store.workspace import Workspace
 
 _SECONDS_BETWEEN_SAVES = 5
 _CURVE_POINTS = 400
+_ONLY_IF_SET = ("population", "as_published")  # runs of the first release have neither
 
 
 def identity_of(settings: Settings, splits: Splits) -> dict[str, Any]:
@@ -24,7 +25,8 @@ def identity_of(settings: Settings, splits: Splits) -> dict[str, Any]:
         for example in part:
             digest.update(ascii((example.tokens, example.output)).encode())
         digest.update(b"\n")
-    return asdict(settings) | {"examples": digest.hexdigest()[:16]}
+    identity = asdict(settings) | {"as_published": splits.dataset.as_published, "examples": digest.hexdigest()[:16]}
+    return {name: value for name, value in identity.items() if value or name not in _ONLY_IF_SET}
 
 
 class Journal:

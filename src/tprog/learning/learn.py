@@ -57,6 +57,8 @@ def learn(
     threads: int | None = None,
     resume: bool = False,
     overwrite: bool = False,
+    population: int | None = None,
+    as_published: bool | None = None,
 ) -> Result:
     """Learn a program from examples. The keywords are the flags of `tprog learn`.
 
@@ -73,10 +75,13 @@ def learn(
         causal: Let no position see a later one.
         symbols: The tokens that a function's inputs are made of.
         reading: How to read data, where the file does not make that plain.
-        recipe: How to train: "default" or "paper". Setting any option of training makes "auto" skip the search.
+        recipe: How to train: "default", "thorough" or "paper". Any option of training makes "auto" skip the search.
         shape: The layers, heads and MLPs of the trained model.
         steps, epochs: How long to train. Give at most one.
-        restarts: How many models to train. The best on validation data is kept.
+        population: How many models start together. The worse ones are dropped as training goes.
+        restarts: How many times to train, one after another. The best model on validation data is kept.
+        as_published: Follow the authors' scripts where they differ from tprog's usual examples. By default the
+            recipes "paper" and "thorough" do.
         refine: Shrink and repair the trained program by local search.
         vectors: Word vectors for natural language: a text file, or a model's name or folder.
         device, threads: Where to train, and how many cores to use (all).
@@ -99,10 +104,11 @@ def learn(
             "Give inputs and outputs as pairs: tprog.learn(list(zip(X, y)))."
         )
     vectors = None if vectors is None else os.fspath(vectors)
-    settings = Settings(method, seed, recipe, shape, steps, epochs, restarts, refine, vectors)
+    settings = Settings(method, seed, recipe, shape, steps, epochs, restarts, refine, vectors, population)
     options = SourceOptions(
-        vocab_size, max_length, examples, data_seed, validation, test, causal, symbols, reading or ReadOptions()
-    )
+        vocab_size, max_length, examples, data_seed, validation, test, causal, symbols, reading or ReadOptions(),
+        as_published,
+    )  # fmt: skip
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()) if out is None else out)
         workspace = stack.enter_context(open_workspace(folder, resume=resume, overwrite=overwrite))
@@ -155,7 +161,11 @@ def _load_examples(
 ) -> Splits:
     if settings.vectors is not None and options.reading.language is None:
         options = replace(options, reading=replace(options.reading, language=True))
-    if not (stored := workspace.stored()):
+    stored = workspace.stored()
+    if options.as_published is None:
+        usual = stored.get("identity", {}).get("as_published") if stored else settings.recipe != "default"
+        options = replace(options, as_published=usual)
+    if not stored:
         return load_source(source, options, seconds)
     drawn = stored.get("drawn")  # a resumed run needs the same examples, whatever its time limit
     options = replace(options, examples=drawn or options.examples)

@@ -11,7 +11,9 @@ from tprog.data.examples import Dataset, Oracle, Splits
 from tprog.data.metrics import score
 from tprog.deadline import cut_off_at
 from tprog.errors import TprogError
-from tprog.gradient.settings import Recipe, Shape, check_size, recipe_named
+from tprog.gradient.recipes import Recipe, recipe_named
+from tprog.gradient.settings import Shape
+from tprog.gradient.workload import check_size
 from tprog.learning.examination import examined
 from tprog.learning.outcome import Outcome, tidied, with_best_program
 from tprog.learning.scoring import predict_in_time
@@ -27,7 +29,7 @@ from tprog.store.program_json import load_program, save_program
 if TYPE_CHECKING:
     from tprog.gradient.language.vectors import WordVectors
     from tprog.gradient.model_file import TrainedModel
-    from tprog.gradient.trainer import Plan
+    from tprog.gradient.plan import Plan
 
 # Search has no last step of its own, so it needs a limit when the user gives none. Few examples repay little time.
 _LEAST_SEARCH_SECONDS, _MOST_SEARCH_SECONDS, _EXAMPLES_FOR_A_SECOND = 10, 300, 8
@@ -57,15 +59,22 @@ def choose_method(dataset: Dataset, settings: Settings, *, timed: bool = False) 
         raise TprogError("These examples are natural language. Use --method gradient, or --no-language to search them.")
     if settings.vectors is not None and not is_language:
         raise TprogError("--vectors are for data in natural language. Leave them out, or read a file with --language.")
+    if is_language and (settings.population is not None or settings.recipe == "thorough"):
+        raise TprogError(
+            "These examples are natural language, and --population and --recipe thorough are for symbols. "
+            "Use --restarts or more --epochs, or read them with --no-language."
+        )
     method = "gradient" if is_language or settings.asks_for_training else settings.method
     if method == "gradient" and not is_language:
-        check_size(settings.shape or Shape(), recipe_named(settings.recipe), dataset, timed=timed)
+        check_size(settings.shape or Shape(), settings.adjusted(recipe_named(settings.recipe)), dataset, timed=timed)
     return method
 
 
 def run_learners(method: str, splits: Splits, settings: Settings, resources: Resources, monitor: Monitor) -> Outcome:
     """Runs the method, chooses the program to deliver, and finds what the examples leave open about it."""
     dataset, resources = splits.dataset.without_empty_inputs(), replace(resources, oracle=splits.oracle)
+    if settings.recipe == "paper" and not (settings.steps or settings.epochs):
+        settings = replace(settings, epochs=splits.published_epochs)
     if dataset.vocabulary is None:
         outcome = _train_language(dataset, settings, resources, monitor)
     elif method == "gradient":
@@ -123,11 +132,11 @@ def _search(dataset: Dataset, settings: Settings, resources: Resources, monitor:
 
 
 def _plan(recipe: Recipe, settings: Settings, resources: Resources, monitor: Monitor) -> "Plan":
-    from tprog.gradient.trainer import Plan
+    from tprog.gradient.plan import Plan
     from tprog.training.devices import choose_device
 
     device, checkpoint = choose_device(resources.device, monitor.say), resources.checkpoints / "training.safetensors"
-    return Plan(settings.lengthened(recipe), settings.seed, settings.restarts, resources.threads, device, checkpoint)
+    return Plan(settings.adjusted(recipe), settings.seed, settings.restarts, resources.threads, device, checkpoint)
 
 
 def _train_language(dataset: Dataset, settings: Settings, resources: Resources, monitor: Monitor) -> Outcome:

@@ -79,8 +79,8 @@ class Workspace:
         return state
 
     def check_same_run(self, stored: dict[str, Any], identity: dict[str, Any]) -> None:
-        for name, value in identity.items():
-            if stored.get(name) != value:
+        for name in identity | stored:
+            if stored.get(name) != (value := identity.get(name)):
                 change = "other examples" if name == "examples" else f"{name} {stored.get(name)}, not {value}"
                 raise TprogError(
                     f"The run in {self.folder} was started with {change}. Repeat its command with --resume, "

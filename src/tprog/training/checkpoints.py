@@ -40,3 +40,11 @@ def load_state(model: nn.Module, tensors: Mapping[str, Tensor], path: Path | Non
 
 def damaged(path: Path | None, cause: object) -> TprogError:
     return TprogError(f"{path} is cut short or damaged ({cause}). Restore it, or learn again with --overwrite.")
+
+
+def prefixed(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    return {prefix + name: tensor for name, tensor in tensors.items()}
+
+
+def under(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    return {name.removeprefix(prefix): tensor for name, tensor in tensors.items() if name.startswith(prefix)}

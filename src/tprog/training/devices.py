@@ -29,10 +29,15 @@ def choose_device(name: str = "auto", say: Callable[[str], None] = lambda messag
 
 
 @contextlib.contextmanager
-def seeded(seed: int) -> Iterator[None]:
-    """Seeds PyTorch's global generator, and gives the caller's state back afterwards."""
-    with torch.random.fork_rng(devices=[]):
+def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
+    """Seeds PyTorch's global generator, and that of a GPU if given, and gives the caller's states back afterwards."""
+    gpus = [device] if device is not None and device.type in ("cuda", "mps", "xpu") else []
+    with torch.random.fork_rng(gpus, device_type=gpus[0].type if gpus else "cuda"):
         torch.default_generator.manual_seed(seed)
+        for gpu in gpus:
+            module = torch.get_device_module(gpu)
+            with contextlib.nullcontext() if gpu.type == "mps" else module.device(gpu):
+                module.manual_seed(seed)
         yield
 
 

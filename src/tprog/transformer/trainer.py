@@ -20,7 +20,8 @@ from tprog.errors import TprogError
 from tprog.program.values import spell, value_of
 from tprog.progress import Monitor, Stage, Update
 from tprog.training.devices import seeded
-from tprog.training.loop import Trainer, Validation
+from tprog.training.loop import Validation
+from tprog.training.single_model import SingleModelTrainer
 from tprog.transformer.files import MAX_PARAMETERS, Architecture, Config
 from tprog.transformer.model import CompiledModel
 from tprog.transformer.network import Transformer
@@ -56,7 +57,7 @@ def train(
     return CompiledModel(trainer.config, trainer.best.cpu()), trainer.curve, trainer.finished
 
 
-class _BaselineTrainer(Trainer[Transformer]):
+class _BaselineTrainer(SingleModelTrainer[Transformer]):
     def __init__(self, dataset: Dataset, settings: Settings, device: torch.device, monitor: Monitor) -> None:
         self.dataset, self.seed, self.device, self.config = dataset, settings.seed, device, _config(dataset, settings)
         self.rate, self.began = _LEARNING_RATE * min(1, 64 / settings.width), time.monotonic()

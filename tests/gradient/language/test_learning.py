@@ -10,8 +10,8 @@ from tprog.emit import emit_python
 from tprog.errors import TprogError
 from tprog.gradient.language.learner import language_recipe, train_language
 from tprog.gradient.model_file import AnyBlueprint, empty_model
+from tprog.gradient.plan import Plan
 from tprog.gradient.settings import Shape
-from tprog.gradient.trainer import Plan
 from tprog.progress import Monitor
 from tprog.store.program_json import from_plain, to_plain
 

@@ -1,4 +1,5 @@
-"""The forward and backward pass of `model.py` in Numba, for CPUs, where PyTorch's overhead would dominate a step.
+"""Training in Numba, for CPUs, where PyTorch's overhead would dominate a step.
 
-`model.py` and `layers.py` define the model. This computes the same scores and gradients, which tests check.
+`model.py` and `layers.py` define the model. This computes the same loss and gradients, which tests check.
+Numba's cache sees only edits to the file of a kernel itself, so touch `passes.py` after editing one that it imports.
 """

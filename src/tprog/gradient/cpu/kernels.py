@@ -1,235 +1,158 @@
 # mypy: ignore-errors
-"""The Numba kernels of a training pass. `f_backward` takes the gradient `dy` of f's result to those of its inputs.
+"""The steps of a pass through the model. `f_backward` takes the gradient `dy` of f's result to those of its inputs.
 
-A *cell* is one position of one example, and the last axis of an array runs over cells. Examples come in *tiles* of
-sixteen, whose cells at one position are adjacent and make one `Lanes` item. Tile t has the items from `tiles[t]` up
-to `tiles[t + 1]`.
+A matrix has a row for each number in a variable, and a column for each position of each *tile* of sixteen examples.
+Tile t has the columns from `tiles[t]` up to `tiles[t + 1]`, and `n` is the number of all columns.
 """
 
-import math
-from functools import partial
+from tprog.gradient.cpu.lanes import exceeds, filled, larger, log
+from tprog.gradient.cpu.matrices import add_to, called, corner, multiply, transposed
+from tprog.gradient.cpu.noise import MASKED, TINY, sample, sample_backward
 
-from numba import njit
-
-from tprog.gradient.cpu.lanes import exceeds, exp, filled, in_lanes, larger, log, total, uniform
-from tprog.jit import cached_jit
-
-_kernel = partial(cached_jit, nogil=True, error_model="numpy")
-
-_TINY = 1e-20
-_MASKED = -1e30
+_NEGLIGIBLE = 1e-5  # a variable that a sample gives less weight is not read, and nearly all are as training cools
 
 
-@_kernel
-def matmul(weights, inputs, outputs, adds):
-    """Puts weights[group] @ inputs[group] in outputs[group], or adds it, four rows at a time."""
-    x, y = in_lanes(inputs), in_lanes(outputs)
-    groups, rows, columns = weights.shape
-    for g in range(groups):
-        for n in range(x.shape[2]):
-            for a in range(0, rows, 4):
-                b, c, d = min(a + 1, rows - 1), min(a + 2, rows - 1), min(a + 3, rows - 1)
-                ya = yb = yc = yd = filled(0)
-                if adds:
-                    ya, yb, yc, yd = y[g, a, n], y[g, b, n], y[g, c, n], y[g, d, n]
-                for j in range(columns):
-                    value = x[g, j, n]
-                    ya += weights[g, a, j] * value
-                    yb += weights[g, b, j] * value
-                    yc += weights[g, c, j] * value
-                    yd += weights[g, d, j] * value
-                y[g, a, n], y[g, b, n], y[g, c, n], y[g, d, n] = ya, yb, yc, yd
+@called
+def read(y, x, weights, variables, width, n):
+    """The mixture of so many variables of this width."""
+    is_first = True
+    for variable in range(variables):
+        weight, source = weights[0, variable], corner(x, variable * width, 0)
+        if not weight < _NEGLIGIBLE:
+            for i in range(width):
+                for j in range(n):
+                    y[i, j] = weight * source[i, j] if is_first else y[i, j] + weight * source[i, j]
+            is_first = False
 
 
-@_kernel
-def weight_gradient(doutputs, inputs, dweights):
-    """dweights[group] = doutputs[group] @ inputs[group].T, in blocks of four rows and two columns."""
-    dy, x = in_lanes(doutputs), in_lanes(inputs)
-    groups, rows, columns = dweights.shape
-    for g in range(groups):
-        for a in range(0, rows, 4):
-            b, c, d = min(a + 1, rows - 1), min(a + 2, rows - 1), min(a + 3, rows - 1)
-            for i in range(0, columns, 2):
-                j = min(i + 1, columns - 1)
-                ai = bi = ci = di = aj = bj = cj = dj = filled(0)
-                for n in range(x.shape[2]):
-                    xi, xj = x[g, i, n], x[g, j, n]
-                    ya, yb, yc, yd = dy[g, a, n], dy[g, b, n], dy[g, c, n], dy[g, d, n]
-                    ai, bi, ci, di = ai + ya * xi, bi + yb * xi, ci + yc * xi, di + yd * xi
-                    aj, bj, cj, dj = aj + ya * xj, bj + yb * xj, cj + yc * xj, dj + yd * xj
-                dweights[g, a, i], dweights[g, a, j] = total(ai), total(aj)
-                dweights[g, b, i], dweights[g, b, j] = total(bi), total(bj)
-                dweights[g, c, i], dweights[g, c, j] = total(ci), total(cj)
-                dweights[g, d, i], dweights[g, d, j] = total(di), total(dj)
+@called
+def read_backward(dy, x, dx, weights, dweights, variables, width, n):
+    for variable in range(variables):
+        weight, row = weights[0, variable], variable * width
+        if not weight < _NEGLIGIBLE:
+            for i in range(width):
+                change = filled(0)
+                for j in range(n):
+                    change += dy[i, j] * x[row + i, j]
+                    add_to(dx, row + i, j, weight * dy[i, j])
+                add_to(dweights, 0, variable, change)
 
 
-@njit(error_model="numpy")
-def _sample(x, g, count, n, noise):
-    """Turns the logits x[g, :count, n] into a Gumbel-softmax sample."""
-    seed, scale, temperature = noise
-    counter, top, mass = seed + (g * x.shape[2] + n) * x.shape[1], filled(_MASKED), filled(_TINY)
-    for i in range(count):
-        x[g, i, n] -= scale * log(_TINY - log(uniform(counter + i)))
-        top = larger(top, x[g, i, n])
-    for i in range(count):
-        x[g, i, n] = exp((x[g, i, n] - top) * (1 / temperature))
-        mass += x[g, i, n]
-    share = 1 / mass
-    for i in range(count):
-        x[g, i, n] *= share
+@called
+def shift(y, biases, rectifies, width, n):
+    """Adds the biases in place, before a ReLU if it `rectifies`."""
+    floor = 0.0 if rectifies else MASKED
+    for i in range(width):
+        bias = filled(biases[0, i])
+        for j in range(n):
+            y[i, j] = larger(floor, y[i, j] + bias)
 
 
-@njit(error_model="numpy")
-def _sample_backward(y, dy, g, count, n, temperature):
-    mean = filled(0)
-    for i in range(count):
-        mean += y[g, i, n] * dy[g, i, n]
-    for i in range(count):
-        dy[g, i, n] = y[g, i, n] * (dy[g, i, n] - mean) * (1 / temperature)
+@called
+def shift_backward(y, dy, dbiases, rectifies, width, n):
+    for i in range(width):
+        change = filled(0)
+        for j in range(n):
+            if rectifies:
+                dy[i, j] = dy[i, j] * exceeds(y[i, j], 0)
+            change += dy[i, j]
+        add_to(dbiases, 0, i, change)
 
 
-@_kernel
-def sample(logits, noise):
-    """Replaces logits [group, choice, cell] with samples. `noise` is a seed, a scale and a temperature."""
-    x = in_lanes(logits)
-    for g in range(x.shape[0]):
-        for n in range(x.shape[2]):
-            _sample(x, g, x.shape[1], n, noise)
+@called
+def clip(y, x, width, limit, n):
+    """How far a number is above 0, 1, …, up to `limit`."""
+    for i in range(width):
+        for j in range(n):
+            y[i, j] = 0 - larger(0 - larger(x[0, j] - i, 0), -limit)
 
 
-@_kernel
-def sample_backward(samples, dsamples, temperature):
-    y, dy = in_lanes(samples), in_lanes(dsamples)
-    for g in range(y.shape[0]):
-        for n in range(y.shape[2]):
-            _sample_backward(y, dy, g, y.shape[1], n, temperature)
+@called
+def clip_backward(y, dy, dx, width, limit, n):
+    for j in range(n):
+        change = filled(0)
+        for i in range(width):
+            change += dy[i, j] * exceeds(y[i, j], 0) * exceeds(limit, y[i, j])
+        dx[0, j] = change
 
 
-@_kernel
-def choose(logits, gumbel, temperature):
-    """A Gumbel-softmax sample for each row of a parameter."""
-    chances = logits + gumbel
-    for row in chances:
-        top, mass = row[0], 0.0
-        for value in row:
-            top = max(top, value)
-        for i in range(len(row)):
-            row[i] = math.exp((row[i] - top) / temperature)
-            mass += row[i]
-        for i in range(len(row)):
-            row[i] /= mass
-    return chances
+@called
+def attend(y, wanted, keys, values, kept, k, tile, style, noise, counter):
+    """A categorical head on one tile, as `Heads._attention` defines it.
 
-
-@_kernel
-def choose_backward(chances, dchances, temperature, dlogits):
-    for r in range(len(chances)):
-        mean = 0.0
-        for i in range(chances.shape[1]):
-            mean += chances[r, i] * dchances[r, i]
-        for i in range(chances.shape[1]):
-            dlogits[r, i] = chances[r, i] * (dchances[r, i] - mean) / temperature
-
-
-@_kernel
-def attend(queries, batch, style, wanted, keys, values, matches, attention, unmatched, copied):
-    """Categorical heads, as `Heads._attention` defines them. `wanted`, `keys` and `values` are [head, k, cell].
-
-    It keeps `matches` and `attention` [head, key position, query cell] and `unmatched` for the backward pass.
-    `queries` are the first and the end of the vectors of cells that this call covers.
+    `kept` gets the matches [key, query], then the attention [key, query], then how far each query lacks a match.
     """
-    tiles, exists, causal = batch
-    bias, weight, published, noise = style
-    seen, w, k, v = in_lanes(exists), in_lanes(wanted), in_lanes(keys), in_lanes(values)
-    m, a, lack, out = in_lanes(matches), in_lanes(attention), in_lanes(unmatched), in_lanes(copied)
-    for h in range(w.shape[0]):
-        for t in range(len(tiles) - 1):
-            first, end = tiles[t], tiles[t + 1]
-            for q in range(max(first, queries[0]), min(end, queries[1])):
-                count, found = (q + 1 if causal else end) - first, filled(0)
-                for s in range(count):
-                    match = filled(0)
-                    for j in range(w.shape[1]):
-                        match += w[h, j, q] * k[h, j, first + s]
-                    found += match * seen[first + s]
-                    m[h, s, q] = match * seen[first + s] + _TINY
-                lack[h, q] = 1e-10 / (found + 1e-10) if published else larger(1 - found, 0)
-                m[h, 0, q] += lack[h, q]
-                for s in range(count):
-                    a[h, s, q] = (log(m[h, s, q]) + bias[q - first, s]) * weight + (1 - seen[first + s]) * _MASKED
-                _sample(a, h, count, q, noise)
-                for j in range(w.shape[1]):
-                    value = filled(0)
-                    for s in range(count):
-                        value += a[h, s, q] * v[h, j, first + s]
-                    out[h, j, q] = value
+    size, seen, causal = tile
+    bias, sharpness, published = style
+    matches, attention, lack = kept, corner(kept, size, 0), corner(kept, 2 * size, 0)
+    multiply(matches, transposed(keys), wanted, (size, k, size), False)
+    for q in range(size):
+        count, found = q + 1 if causal else size, filled(0)
+        for s in range(count):
+            found += matches[s, q] * seen[0, s]
+            matches[s, q] = matches[s, q] * seen[0, s] + TINY
+        lack[0, q] = 1e-10 / (found + 1e-10) if published else larger(1 - found, 0)
+        add_to(matches, 0, q, lack[0, q])
+        for s in range(count):
+            attention[s, q] = (log(matches[s, q]) + bias[q, s]) * sharpness + (1 - seen[0, s]) * MASKED
+        sample(attention, count, q, noise, counter + q)
+        for s in range(count, size):
+            attention[s, q] = 0
+    multiply(y, values, attention, (k, size, size), False)
 
 
-@_kernel
-def attend_backward(
-    queries, batch, style, wanted, keys, values, matches, attention, unmatched, dcopied, scratch, gradients
-):
-    tiles, exists, causal = batch
-    _, weight, published, (_, _, temperature) = style
-    seen, w, k, v, dout = in_lanes(exists), in_lanes(wanted), in_lanes(keys), in_lanes(values), in_lanes(dcopied)
-    m, a, lack, da = in_lanes(matches), in_lanes(attention), in_lanes(unmatched), in_lanes(scratch)
-    dw, dk, dv = in_lanes(gradients[0]), in_lanes(gradients[1]), in_lanes(gradients[2])
-    for h in range(w.shape[0]):
-        for t in range(len(tiles) - 1):
-            first, end = tiles[t], tiles[t + 1]
-            for q in range(max(first, queries[0]), min(end, queries[1])):
-                count = (q + 1 if causal else end) - first
-                for s in range(count):
-                    change, share = filled(0), a[h, s, q]
-                    for j in range(w.shape[1]):
-                        change += dout[h, j, q] * v[h, j, first + s]
-                        dv[h, j, first + s] += share * dout[h, j, q]
-                    da[h, s, q] = change
-                _sample_backward(a, da, h, count, q, temperature)
-                dlack = filled(0) if published else exceeds(lack[h, q], 0) * da[h, 0, q] / m[h, 0, q]
-                for s in range(count):
-                    da[h, s, q] = (da[h, s, q] / m[h, s, q] - dlack) * weight * seen[first + s]
-                for j in range(w.shape[1]):
-                    change, asked = filled(0), w[h, j, q]
-                    for s in range(count):
-                        change += da[h, s, q] * k[h, j, first + s]
-                        dk[h, j, first + s] += da[h, s, q] * asked
-                    dw[h, j, q] = change
+@called
+def attend_backward(dy, inputs, dinputs, kept, scratch, k, tile, style, coldness):
+    (wanted, keys, values), (dwanted, dkeys, dvalues) = inputs, dinputs
+    size, seen, causal = tile
+    _, sharpness, published = style
+    matches, attention, lack = kept, corner(kept, size, 0), corner(kept, 2 * size, 0)
+    multiply(dvalues, dy, transposed(attention), (k, size, size), False)
+    multiply(scratch, transposed(values), dy, (size, k, size), False)
+    for q in range(size):
+        count = q + 1 if causal else size
+        sample_backward(attention, scratch, count, q, coldness)
+        dlack = filled(0) if published else exceeds(lack[0, q], 0) * scratch[0, q] / matches[0, q]
+        for s in range(count):
+            scratch[s, q] = (scratch[s, q] / matches[s, q] - dlack) * sharpness * seen[0, s]
+        for s in range(count, size):
+            scratch[s, q] = 0
+    multiply(dwanted, keys, scratch, (k, size, size), False)
+    multiply(dkeys, wanted, transposed(scratch), (k, size, size), False)
 
 
-@_kernel
-def sum_matches(batch, wanted, keys, values, totals, sums):
-    """Numerical heads. `values` are 0 on padding. `totals` get their sums by key value, over the keys a query sees."""
-    tiles, _, causal = batch
-    w, k, v, by_key, out = in_lanes(wanted), in_lanes(keys), in_lanes(values), in_lanes(totals), in_lanes(sums)
-    for h in range(w.shape[0]):
-        for t in range(len(tiles) - 1):
-            for j in range(w.shape[1]):
-                running = filled(0)
-                for q in range(tiles[t], tiles[t + 1]):
-                    running += k[h, j, q] * v[h, q]
-                    by_key[h, j, q] = running
-                for q in range(tiles[t], tiles[t + 1]):
-                    if not causal:
-                        by_key[h, j, q] = running
-                    out[h, q] += w[h, j, q] * by_key[h, j, q]
+@called
+def sum_matches(y, wanted, keys, values, totals, k, tile):
+    """A numerical head on one tile. `totals` get the sums by key value, over the keys that a query sees."""
+    size, seen, causal = tile
+    for q in range(size):
+        y[0, q], values[0, q] = 0, values[0, q] * seen[0, q]
+    for i in range(k):
+        running = filled(0)
+        for q in range(size):
+            running += keys[i, q] * values[0, q]
+            if causal:
+                totals[i, q] = running
+        if not causal:
+            totals[i, 0] = running
+        for q in range(size):
+            add_to(y, 0, q, wanted[i, q] * totals[i, q if causal else 0])
 
 
-@_kernel
-def sum_matches_backward(batch, wanted, keys, values, totals, dsums, dwanted, dkeys, dvalues):
-    tiles, _, causal = batch
-    w, k, v, by_key, dout = in_lanes(wanted), in_lanes(keys), in_lanes(values), in_lanes(totals), in_lanes(dsums)
-    dw, dk, dv = in_lanes(dwanted), in_lanes(dkeys), in_lanes(dvalues)
-    for h in range(w.shape[0]):
-        for t in range(len(tiles) - 1):
-            for j in range(w.shape[1]):
-                asking = filled(0)  # the gradient from all queries that see this key and want value j
-                for q in range(tiles[t], tiles[t + 1]):
-                    dw[h, j, q] = dout[h, q] * by_key[h, j, q]
-                    if not causal:
-                        asking += dout[h, q] * w[h, j, q]
-                for s in range(tiles[t + 1] - 1, tiles[t] - 1, -1):
-                    if causal:
-                        asking += dout[h, s] * w[h, j, s]
-                    dk[h, j, s] = asking * v[h, s]
-                    dv[h, s] += asking * k[h, j, s]
+@called
+def sum_matches_backward(dy, inputs, dinputs, totals, k, tile):
+    (wanted, keys, values), (dwanted, dkeys, dvalues) = inputs, dinputs
+    size, seen, causal = tile
+    for s in range(size):
+        dvalues[0, s] = 0
+    for i in range(k):
+        asking = filled(0)  # the gradient from all queries that see this key and want value i
+        for q in range(size):
+            dwanted[i, q] = dy[0, q] * totals[i, q if causal else 0]
+            if not causal:
+                asking += dy[0, q] * wanted[i, q]
+        for s in range(size - 1, -1, -1):
+            if causal:
+                asking += dy[0, s] * wanted[i, s]
+            dkeys[i, s] = asking * values[0, s]
+            add_to(dvalues, 0, s, asking * keys[i, s] * seen[0, s])

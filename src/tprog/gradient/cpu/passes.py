@@ -1,192 +1,202 @@
-"""The forward pass through the layers, in which each step records its backward step on a tape.
+# mypy: ignore-errors
+"""The kernels that Python calls: sample the weights, pass examples through the wiring, and take a step of Adam."""
 
-Variables are [V, k, cells] or [V, cells]; `kernels.py` says how cells are laid out.
-"""
-
-from collections.abc import Iterator
-from random import Random
-from typing import cast
+import math
+from functools import partial
 
 import numpy as np
-import torch
-from torch import Tensor
 
-from tprog.deadline import check_deadline
-from tprog.gradient.choices import Gumbel
 from tprog.gradient.cpu import kernels
-from tprog.gradient.cpu.lanes import LANES
-from tprog.gradient.cpu.tape import Floats, Tape, Tracked
-from tprog.gradient.encoding import Padded
-from tprog.gradient.layers import Heads, Mlps, distance_bias
-from tprog.gradient.model import ConstrainedTransformer, Layer
+from tprog.gradient.cpu.lanes import LANES, equals, exceeds, exp, filled, larger, log, total
+from tprog.gradient.cpu.matrices import called, corner, floats_in, lanes_in, multiply, restrided, transposed
+from tprog.gradient.cpu.noise import MASKED, place_of, sample, sample_backward
+from tprog.gradient.cpu.wiring import Step
+from tprog.gradient.encoding import UNSCORED
+from tprog.jit import cached_jit
 
-_PRODUCTS_PER_CALL = 10_000_000
+_kernel = partial(cached_jit, nogil=True, error_model="numpy")
 
-
-def fused_scores(model: ConstrainedTransformer, batch: Padded, causal: bool, choose: Gumbel) -> Tensor:
-    """[B, T, classes], from one-hot tokens and positions. It is quickest when the batch is sorted by length."""
-    return _Pass(model, batch, causal, choose).scores()
+_READ, _MULTIPLY, _SHIFT, _CLIP, _SAMPLE, _ATTEND, _SUM = map(int, Step)
 
 
-class _Pass:
-    def __init__(self, model: ConstrainedTransformer, batch: Padded, causal: bool, choose: Gumbel) -> None:
-        self.model, self.tape, self.k = model, Tape(), model.k
-        self.gumbel, self.temperature = choose, float(choose.temperature)
-        self.parameter_noise = np.random.default_rng(choose.parameter_noise.initial_seed())
-        self.activation_noise = Random(choose.activation_noise.initial_seed())
-        exists = batch.exists.numpy()
-        self.shape, self.size = exists.shape, exists.shape[1]
-        tiles = np.concatenate([[0], np.maximum.reduceat(exists.sum(1), range(0, len(exists), LANES)).cumsum()])
-        self.cells = LANES * int(tiles[-1] | 1)  # odd, so that the rows of a variable fall in different cache sets
-        self.places = examples, positions = exists.nonzero()
-        self.cell_of = cells = (tiles[examples // LANES] + positions) * LANES + examples % LANES
-        self.exists = np.zeros(self.cells, np.float32)
-        self.exists[cells] = 1
-        self.batch = tiles, self.exists, causal
+@_kernel
+def sample_weights(weights, scales, choices, draws, noise, sampled):
+    """The weights times their `scales`, with a Gumbel-softmax sample in each span (start, end) of `choices`."""
+    seed, scale, temperature = noise
+    for i in range(len(weights)):
+        sampled[i] = weights[i] * scales[i]
+    for number in range(len(choices)):
+        start, end, top, mass = choices[number, 0], choices[number, 1], MASKED, 0.0
+        for i in range(start, end):
+            sampled[i] += scale * draws[place_of(seed + i)]
+            top = max(top, sampled[i])
+        for i in range(start, end):
+            logit = (sampled[i] - top) / temperature
+            sampled[i] = math.exp(np.float32(logit)) if not logit < -40 else 0.0
+            mass += sampled[i]
+        for i in range(start, end):
+            sampled[i] /= mass
 
-        self.categorical = Tracked.zeros(len(model.votes), self.k, self.cells)
-        self.categorical.value[0, batch.tokens.numpy()[self.places], cells] = 1
-        self.categorical.value[1, positions, cells] = 1
-        self.numerical = Tracked.zeros(len(model.slopes), self.cells)
-        self.numerical.value[0] = 1
-        self.written = 2, 1  # the numbers of categorical and of numerical variables so far
 
-    def scores(self) -> Tensor:
-        model = self.model
-        for layer in cast(list[Layer], model.layers):
-            if layer.heads is not None:
-                self._heads(layer.heads)
-            readable = self._readable()
-            for mlps in cast(list[Mlps], layer.mlps.values()):
-                self._mlps(mlps, readable[mlps.numerical])
-        classes = model.votes.shape[2]
-        by_cell = self.tape.temporary("scores", 1, classes, self.cells)
-        votes, slopes = self.tape.leaf(model.votes), self.tape.leaf(model.slopes * model.number_scale[:, None])
-        self.tape.product(
-            votes.reshape(1, -1, classes).transposed(), self.categorical.reshape(1, -1, self.cells), by_cell
-        )
-        self.tape.product(slopes[None].transposed(), self.numerical[None], by_cell, adds=True)
-        scores = Tracked.zeros(*self.shape, classes)
-        scores.value[self.places] = by_cell.value[0].T[self.cell_of]
-        places, cell_of = self.places, self.cell_of
+@_kernel
+def update(state, gradients, sampled, scales, choices, temperature, factors, decays, adam):
+    """One step of Adam on `state`, the weights and their two moments, from each part's gradient of the sample."""
+    rate, beta1, beta2, first_correction, second_correction = adam[0], adam[1], adam[2], adam[3], adam[4]
+    weights, first, second, gradient = state[0], state[1], state[2], gradients[0]
+    for part in range(1, len(gradients)):
+        for i in range(len(gradient)):
+            gradient[i] += gradients[part, i]
+    for number in range(len(choices)):
+        mean = 0.0
+        for i in range(choices[number, 0], choices[number, 1]):
+            mean += sampled[i] * gradient[i]
+        for i in range(choices[number, 0], choices[number, 1]):
+            gradient[i] = sampled[i] * (gradient[i] - mean) / temperature
+    one, epsilon = np.float32(1), np.float32(1e-8)
+    for i in range(len(weights)):
+        change = gradient[i] * scales[i]
+        first[i] = beta1 * first[i] + (one - beta1) * change
+        second[i] = beta2 * second[i] + (one - beta2) * change * change
+        step = first[i] * first_correction * factors[i] / (np.sqrt(second[i] * second_correction) + epsilon)
+        weights[i] -= rate * (step + decays[i] * weights[i])
 
-        @self.tape.on_backward
-        def _() -> None:
-            by_cell.gradient[0].T[cell_of] = scores.gradient[places]
 
-        return self.tape.tensor(scores)
+@_kernel
+def run(circuit, style, examples, rows, share, weights, dweights, noise, draws, space, stop):
+    """The summed loss of these rows, which come longest first. `dweights` gets the gradient of `share` times that.
 
-    def _readable(self) -> tuple[Tracked, Tracked]:
-        return self.categorical[: self.written[0]], self.numerical[: self.written[1]]
+    If `dweights` is empty, the result is how many targets get the top score. It gives up once `stop[0]` is set.
+    """
+    steps, k, ones, labels, causal = circuit
+    seed, scale, temperature = noise
+    cells, columns = lanes_in(space, space.shape[1], LANES), space.shape[1] // LANES
+    attention = floats_in(style[0], style[0].shape[1], 1), style[1], style[2]
+    sampling = lanes_in(draws, 0, 1), scale, 1 / temperature
+    w, dw, scored = floats_in(weights, 0, 1), floats_in(dweights, 0, 1), np.zeros(2)
+    tiles, done = np.zeros(columns + 1, np.intp), 0
+    for i in range(len(dweights)):
+        dweights[i] = 0
+    while done < len(rows) and not stop[0]:
+        count = 0
+        while done + count * LANES < len(rows):
+            end = tiles[count] + examples[2][rows[done + count * LANES]]
+            if end > columns:
+                break
+            count += 1
+            tiles[count] = end
+        batch = tiles, count, corner(cells, labels, 0), causal
+        _load(space, cells, examples, rows[done : done + count * LANES], batch, k, ones, labels)
+        for number in range(len(steps)):
+            if not stop[0]:
+                _forward(
+                    steps[number], cells, w, batch, attention, sampling, seed + ((done * len(steps) + number) << 16)
+                )
+        _score(steps[-1], cells, batch, share, scored)
+        for number in range(len(steps) - 1 if len(dweights) else -1, -1, -1):
+            if not stop[0]:
+                _backward(steps[number], cells, w, dw, batch, attention, sampling[2])
+        done += count * LANES
+    return scored[0] if len(dweights) else scored[1]
 
-    def _append(self, categorical: int, numerical: int) -> tuple[Tracked, Tracked]:
-        before = self.written
-        self.written = after = before[0] + categorical, before[1] + numerical
-        return self.categorical[before[0] : after[0]], self.numerical[before[1] : after[1]]
 
-    def _noise(self) -> tuple[int, float, float]:
-        return self.activation_noise.getrandbits(32), float(self.gumbel.activation_scale), self.temperature
+@called
+def _load(space, cells, examples, rows, batch, k, ones, labels):
+    """Writes the input variables and the labels. An example's weight is shared among its scored positions."""
+    (tokens, targets, sizes), (tiles, count, _, _) = examples, batch
+    for n in range(tiles[count]):
+        for i in range(2 * k):
+            cells[i, n] = 0
+        cells[ones, n], cells[labels, n], cells[labels + 1, n], cells[labels + 2, n] = 1, 0, UNSCORED, 0
+    for number in range(len(rows)):
+        row, first, scored = rows[number], tiles[number // LANES] * LANES + number % LANES, 0
+        for position in range(sizes[row]):
+            scored += targets[row, position] != UNSCORED
+        for position in range(sizes[row]):
+            cell, target = first + position * LANES, targets[row, position]
+            space[tokens[row, position], cell] = space[k + position, cell] = space[labels, cell] = 1
+            space[labels + 1, cell], space[labels + 2, cell] = target, (target != UNSCORED) / max(1, scored)
 
-    def _choose(self, parameter: Tensor) -> Tracked:
-        """As `Gumbel.parameter`."""
-        logits, temperature = self.tape.leaf(parameter).reshape(-1, parameter.shape[-1]), self.temperature
-        noise = self.parameter_noise.gumbel(0, self.gumbel.parameter_scale, logits.value.shape).astype(np.float32)
-        chances = Tracked(kernels.choose(logits.value, noise, temperature), np.empty_like(noise))
-        self.tape.on_backward(
-            lambda: kernels.choose_backward(chances.value, chances.gradient, temperature, logits.gradient)
-        )
-        return chances.reshape(*parameter.shape)
 
-    def _read(self, role: str, choices: Tracked, variables: Tracked) -> Tracked:
-        """As `layers.read`."""
-        rows, count = len(choices.value), len(variables.value)
-        read = self.tape.temporary(role, rows, *variables.value.shape[1:])
-        self.tape.product(choices[None], variables.reshape(1, count, -1), read.reshape(1, rows, -1))
-        return read
+@called
+def _score(readout, cells, batch, share, scored):
+    """Adds the loss and the right answers to `scored`, and writes the gradient of the class scores."""
+    scores, dscores, classes = corner(cells, readout[1], 0), corner(cells, readout[2], 0), readout[6]
+    tiles, count, labels, _ = batch
+    for n in range(tiles[count]):
+        top, best, mass, wanted = filled(MASKED), filled(0), filled(0), filled(0)
+        for i in range(classes):
+            best += exceeds(scores[i, n], top) * (i - best)
+            top = larger(top, scores[i, n])
+        for i in range(classes):
+            dscores[i, n] = exp(scores[i, n] - top)
+            mass += dscores[i, n]
+            wanted += equals(labels[1, n], i) * scores[i, n]
+        for i in range(classes):
+            dscores[i, n] = (dscores[i, n] / mass - equals(labels[1, n], i)) * labels[2, n] * share
+        scored[0] += total((log(mass) + top - wanted) * labels[2, n])
+        scored[1] += total(equals(labels[1, n], best))
 
-    def _heads(self, heads: Heads) -> None:
-        copying, count = heads.split[0], sum(heads.split)
-        categorical, numerical = self._readable()
-        read = self._read("heads", self._choose(heads.reads), categorical)
-        wanted = self.tape.temporary("wanted", count, self.k, self.cells)
-        self.tape.product(self._choose(heads.predicates).transposed(), read[:count], wanted)
-        keys, values = read[count : 2 * count], read[2 * count :]
-        copied, sums = self._append(*heads.split)
-        if copying:
-            self._attend(heads.published, wanted[:copying], keys[:copying], values, copied)
-        if count > copying:
-            numbers = self._read("summed", self._choose(heads.number_reads), numerical)
-            self._sum_matches(wanted[copying:], keys[copying:], numbers, sums)
 
-    def _attend(self, published: bool, wanted: Tracked, keys: Tracked, values: Tracked, copied: Tracked) -> None:
-        bias = distance_bias(self.size, self.k, published, torch.device("cpu")).numpy()
-        style = bias, self.k**-0.5 if published else 1.0, published, self._noise()
-        shape = len(copied.value), self.size, self.cells
-        inputs = self.batch, style, wanted.value, keys.value, values.value
-        kept = np.empty(shape, np.float32), np.empty(shape, np.float32), np.empty(shape[::2], np.float32)
-        for queries in self._spans_of_queries(len(copied.value)):
-            kernels.attend(queries, *inputs, *kept, copied.value)
+@called
+def _forward(step, cells, w, batch, attention, sampling, counter):
+    y, x = corner(cells, step[1], 0), corner(cells, step[3], 0)
+    kind, w, width, size = step[0], corner(w, 0, step[5]), step[6], step[7]
+    tiles, count, seen, causal = batch
+    n = tiles[count]
+    if kind == _READ:
+        kernels.read(y, x, w, size, width, n)
+    elif kind == _MULTIPLY:
+        multiply(y, transposed(restrided(w, width)), x, (width, size, n), False)
+    elif kind == _SHIFT:
+        kernels.shift(y, w, size, width, n)
+    elif kind == _CLIP:
+        kernels.clip(y, x, width, size, n)
+    elif kind == _SAMPLE:
+        for j in range(n):
+            sample(y, width, j, sampling, counter + j)
+    else:
+        for t in range(count):
+            first = tiles[t]
+            out, tile = corner(y, 0, first), (tiles[t + 1] - first, corner(seen, 0, first), causal)
+            wanted, keys, values = _head_inputs(x, width, first)
+            if kind == _ATTEND:
+                kept = corner(values, width, 0)
+                kernels.attend(out, wanted, keys, values, kept, width, tile, attention, sampling, counter + first)
+            else:
+                kernels.sum_matches(out, wanted, keys, values, corner(values, 1, 0), width, tile)
 
-        @self.tape.on_backward
-        def _() -> None:
-            scratch, gradients = np.empty(shape, np.float32), (wanted.gradient, keys.gradient, values.gradient)
-            for queries in self._spans_of_queries(len(copied.value)):
-                kernels.attend_backward(queries, *inputs, *kept, copied.gradient, scratch, gradients)
 
-    def _spans_of_queries(self, heads: int) -> Iterator[tuple[int, int]]:
-        """All queries, in spans short enough to stop between. At usual sizes there is one."""
-        span = max(1, _PRODUCTS_PER_CALL // (heads * self.size * self.k))
-        for first in range(0, self.cells // LANES, span):
-            check_deadline()
-            yield first, first + span
+@called
+def _backward(step, cells, w, dw, batch, attention, coldness):
+    y, dy = corner(cells, step[1], 0), corner(cells, step[2], 0)
+    x, dx = corner(cells, step[3], 0), corner(cells, step[4], 0)
+    kind, w, dw, width, size = step[0], corner(w, 0, step[5]), corner(dw, 0, step[5]), step[6], step[7]
+    tiles, count, seen, causal = batch
+    n = tiles[count]
+    if kind == _READ:
+        kernels.read_backward(dy, x, dx, w, dw, size, width, n)
+    elif kind == _MULTIPLY:
+        multiply(restrided(dw, width), x, transposed(dy), (size, n, width), True)
+        multiply(dx, restrided(w, width), dy, (size, width, n), False)
+    elif kind == _SHIFT:
+        kernels.shift_backward(y, dy, dw, size, width, n)
+    elif kind == _CLIP:
+        kernels.clip_backward(y, dy, dx, width, size, n)
+    elif kind == _SAMPLE:
+        for j in range(n):
+            sample_backward(y, dy, width, j, coldness)
+    else:
+        for t in range(count):
+            first = tiles[t]
+            dout, tile = corner(dy, 0, first), (tiles[t + 1] - first, corner(seen, 0, first), causal)
+            inputs, dinputs = _head_inputs(x, width, first), _head_inputs(dx, width, first)
+            if kind == _ATTEND:
+                kept, scratch = corner(inputs[2], width, 0), corner(dinputs[2], width, 0)
+                kernels.attend_backward(dout, inputs, dinputs, kept, scratch, width, tile, attention, coldness)
+            else:
+                kernels.sum_matches_backward(dout, inputs, dinputs, corner(inputs[2], 1, 0), width, tile)
 
-    def _sum_matches(self, wanted: Tracked, keys: Tracked, numbers: Tracked, sums: Tracked) -> None:
-        exists = self.exists
-        inputs = self.batch, wanted.value, keys.value, numbers.value * exists, np.zeros_like(keys.value)
-        kernels.sum_matches(*inputs, sums.value)
 
-        @self.tape.on_backward
-        def _() -> None:
-            kernels.sum_matches_backward(*inputs, sums.gradient, wanted.gradient, keys.gradient, numbers.gradient)
-            np.multiply(numbers.gradient, exists, out=numbers.gradient)
-
-    def _mlps(self, mlps: Mlps, variables: Tracked) -> None:
-        tape, network, temperature = self.tape, mlps.network, self.temperature
-        inputs = self._read("mlps", self._in_pairs(self._choose(mlps.reads)), variables)
-        if mlps.numerical:
-            steps = np.arange(self.k if mlps.thermometer else 1, dtype=np.float32)
-            inputs = self._clipped(inputs, steps, 1 if mlps.thermometer else mlps.number_limit)
-        hidden = tape.temporary("hidden", mlps.count, network.hidden.shape[2], self.cells)
-        tape.affine(network.hidden, network.hidden_bias, inputs.reshape(mlps.count, -1, self.cells), hidden)
-        np.maximum(hidden.value, 0, out=hidden.value)
-
-        @tape.on_backward
-        def _() -> None:
-            np.multiply(hidden.gradient, hidden.value > 0, out=hidden.gradient)
-
-        outputs = self._append(mlps.count, 0)[0]
-        tape.affine(network.output, network.output_bias, hidden, outputs)
-        kernels.sample(outputs.value, self._noise())
-        tape.on_backward(lambda: kernels.sample_backward(outputs.value, outputs.gradient, temperature))
-
-    def _in_pairs(self, choices: Tracked) -> Tracked:
-        """From all first inputs and then all second ones, to each MLP's two together."""
-        order = np.arange(len(choices.value)).reshape(2, -1).T.ravel()
-        pairs = Tracked(choices.value[order], np.empty_like(choices.value))
-
-        @self.tape.on_backward
-        def _() -> None:
-            choices.gradient[order] = pairs.gradient
-
-        return pairs
-
-    def _clipped(self, numbers: Tracked, steps: Floats, limit: int) -> Tracked:
-        """[R, cells] give [R, steps, cells]: how far each number is above each step, up to `limit`."""
-        value = (numbers.value[:, None] - steps[:, None]).clip(0, limit)
-        clipped = Tracked(value, np.zeros_like(value))
-
-        @self.tape.on_backward
-        def _() -> None:
-            (clipped.gradient * ((value > 0) & (value < limit))).sum(1, out=numbers.gradient)
-
-        return clipped
+@called
+def _head_inputs(x, k, column):
+    return corner(x, 0, column), corner(x, k, column), corner(x, 2 * k, column)

@@ -10,15 +10,16 @@ from tprog.gradient.language.model import LanguageModel
 from tprog.gradient.language.paper import check_lengths, train_as_published
 from tprog.gradient.language.stages import train_in_stages
 from tprog.gradient.language.vectors import WordVectors, load_vectors
-from tprog.gradient.settings import Recipe, Shape, recipe_named
-from tprog.gradient.trainer import Plan, Trained
+from tprog.gradient.plan import Plan, Trained
+from tprog.gradient.recipes import Recipe, recipe_named
+from tprog.gradient.settings import Shape
 from tprog.progress import Monitor
 from tprog.training.devices import single_threaded_workers
 
 _BATCH_SIZE = 64
 _EPOCHS = 8
 _LEAST_STEPS = 400
-_PUBLISHED_TAGGING = Recipe(epochs=50, batch_size=32, learning_rate=0.01, final_learning_rate=0.01, validations=10)
+_PUBLISHED_TAGGING = Recipe(epochs=50, batch_size=32, learning_rates=((0, 0.01),), validations=10)
 _PUBLISHED_CLASSIFICATION = Recipe(epochs=10, batch_size=128, validations=10)
 
 
@@ -29,8 +30,7 @@ def language_recipe(name: str, dataset: Dataset) -> Recipe:
     return Recipe(
         steps=max(_LEAST_STEPS, _EPOCHS * math.ceil(len(dataset.train) / _BATCH_SIZE)),
         batch_size=_BATCH_SIZE,
-        learning_rate=0.02,
-        final_learning_rate=0.001,
+        learning_rates=((0, 0.02), (1, 0.001)),
         validations=1,
         published_layers=False,
     )

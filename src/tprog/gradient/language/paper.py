@@ -16,10 +16,11 @@ from tprog.gradient.extraction import Categorical, extract
 from tprog.gradient.language.corpus import Sentences
 from tprog.gradient.language.lexicon import START_ID, build_lexicon
 from tprog.gradient.language.model import LanguageModel, Problem
+from tprog.gradient.language.trainer import Objective, train
 from tprog.gradient.language.vectors import WordVectors
 from tprog.gradient.model import ConstrainedTransformer
+from tprog.gradient.plan import Plan, Trained
 from tprog.gradient.settings import Shape
-from tprog.gradient.trainer import Objective, Plan, Trained, train
 from tprog.program import POSITIONS, START, Constant, Map, Program, Variable, call
 from tprog.program.interpreter import MAX_POSITIONS
 from tprog.progress import Monitor
@@ -29,7 +30,6 @@ WORDS = 10_000
 WORD_VARIABLES = 4
 MAX_TRAINING_LENGTH = 256
 
-_FEATURE = "word"
 _PLACE = "place"
 _POSITIONS_WORTH_A_PASS = 100
 
@@ -49,7 +49,7 @@ class PaperModel(LanguageModel):
     def __init__(self, blueprint: PaperBlueprint) -> None:
         super().__init__()
         self.blueprint, problem, k = blueprint, blueprint.problem, blueprint.cardinality
-        logits = torch.randn(len(problem.lexicon(_FEATURE)), WORD_VARIABLES, k - 1)
+        logits = torch.randn(len(problem.lexicons[0]), WORD_VARIABLES, k - 1)
         self.words = nn.Parameter(logits / (WORD_VARIABLES * k) ** 0.5)
         self.transformer = ConstrainedTransformer(
             WORD_VARIABLES + 1, k, len(problem.classes), blueprint.shape, published=True
@@ -64,15 +64,16 @@ class PaperModel(LanguageModel):
 
     def forward(self, batch: Sentences, choose: Choose) -> Tensor:
         """[P, classes]. Only the batch's own words are sampled."""
-        distinct, inverse = batch.ids[_FEATURE].unique(return_inverse=True)
+        distinct, inverse = batch.ids[self.blueprint.problem.lexicons[0].feature].unique(return_inverse=True)
         is_start = (distinct == START_ID)[:, None, None].to(self.words.dtype).expand(-1, WORD_VARIABLES, 1)
         sampled = torch.cat([is_start, choose.parameter(self.words.index_select(0, distinct)) * (1 - is_start)], 2)
         groups = batch.lengths.split(_group_sizes(batch.lengths.tolist()))
-        state = choose.parameter_noise.get_state() if isinstance(choose, Gumbel) else None
+        noise = choose.parameter_noise if isinstance(choose, Gumbel) else None
+        state = None if noise is None else noise.get_state()
         scores = []
         for lengths, words in zip(groups, inverse.split([int((lengths + 1).sum()) for lengths in groups])):
-            if isinstance(choose, Gumbel) and state is not None:
-                choose.parameter_noise.set_state(state)  # all groups see one sample of the parameters
+            if noise is not None and state is not None:
+                noise.set_state(state)  # all groups see one sample of the parameters
             scores.append(self._padded_scores(sampled.transpose(0, 1), words, lengths, choose))
         return torch.cat(scores)
 
@@ -96,7 +97,7 @@ class PaperModel(LanguageModel):
     def program(self) -> Program:
         problem, k = self.blueprint.problem, self.blueprint.cardinality
         classes = [
-            problem.lexicon(_FEATURE).word_class(f"word_class_{number}", codes, k - 1)
+            problem.lexicons[0].word_class(f"word_class_{number}", codes, k - 1)
             for number, codes in enumerate((1 + self.words.argmax(2)).T.tolist())
         ]
         inputs = [Categorical(each.name, (START, *range(k - 1))) for each in classes] + [Categorical(_PLACE, range(k))]
@@ -116,7 +117,9 @@ def _group_sizes(lengths: list[int]) -> list[int]:
 
 class _Objective(Objective[PaperModel]):
     def __init__(self, dataset: Dataset, shape: Shape, words: Mapping[str, int], vectors: WordVectors | None) -> None:
-        lexicon, statistics = build_lexicon(_FEATURE, words, vectors, WORDS, list_unseen=False)
+        # The authors fold numbers for tagging alone.
+        feature = ("numberless" if dataset.layout.answer == "each" else "verbatim") if dataset.as_published else "word"
+        lexicon, statistics = build_lexicon(feature, words, vectors, WORDS, list_unseen=False)
         problem = Problem.of(dataset, [lexicon])
         self.blueprint = PaperBlueprint(problem, shape, shape.cardinality or (64 if problem.labelled else 32))
         self.vectors = statistics.vectors

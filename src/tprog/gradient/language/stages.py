@@ -16,8 +16,9 @@ from tprog.gradient.language.lexicon import build_lexicon
 from tprog.gradient.language.model import LanguageModel, Problem
 from tprog.gradient.language.naive_bayes import with_naive_bayes
 from tprog.gradient.language.relaxed import RelaxedModel
+from tprog.gradient.language.trainer import Objective, train
 from tprog.gradient.language.vectors import WordVectors
-from tprog.gradient.trainer import Objective, Plan, Trained, train
+from tprog.gradient.plan import Plan, Trained
 from tprog.progress import Monitor, Update
 from tprog.training.loop import Validation
 
@@ -48,6 +49,7 @@ class _Objective(Objective[RelaxedModel]):
 
     def loss(self, model: RelaxedModel, rows: Tensor, choose: Gumbel) -> Tensor:
         noise = choose.activation_noise
+        assert noise is not None
         batch = self._with_word_dropout(rows, noise)
         scores = model.scores(model.variables(batch, self.statistics, noise), noise)
         return batch.loss(batch.logits(scores, self.problem.labelled)) + model.penalty()
@@ -109,10 +111,8 @@ def train_in_stages(
 
 
 def _fine_tuning(plan: Plan, stage: int, steps: int) -> Plan:
-    rates = (rate * _FINE_TUNING_RATE for rate in (plan.recipe.learning_rate, plan.recipe.final_learning_rate))
-    recipe = replace(
-        plan.recipe, steps=steps, learning_rate=next(rates), final_learning_rate=next(rates), validations=1
-    )
+    rates = tuple((at, rate * _FINE_TUNING_RATE) for at, rate in plan.recipe.learning_rates)
+    recipe = replace(plan.recipe, steps=steps, learning_rates=rates, validations=1)
     checkpoint = plan.checkpoint and plan.checkpoint.with_stem(f"{plan.checkpoint.stem}-{stage}")
     return replace(plan, recipe=recipe, seed=plan.seed + 1_000_003 * stage, restarts=1, checkpoint=checkpoint)
 

@@ -1,0 +1,176 @@
+"""`PopulationTrainer`: many one-hot models take the same steps, and the worse ones are dropped on the way.
+
+Whether a model finds a good circuit depends on its seed, and is mostly settled early.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+
+from tprog.errors import TprogError
+from tprog.gradient.engine import BETA1, NO_EXAMPLE, Block, Engine, Setup
+from tprog.gradient.one_hot import OneHotModel
+from tprog.gradient.plan import Batches, Plan
+from tprog.progress import Monitor, Update
+from tprog.training.checkpoints import damaged, load_state, load_tensors, prefixed, under
+from tprog.training.devices import seeded
+from tprog.training.loop import Trainer, Validation
+
+_PRODUCTS_PER_BLOCK, _LONGEST_BLOCK = 2e10, 100  # a block takes about a second, and is lost if time runs out in it
+_NOISE = 1  # keeps a model's noise apart from its starting weights
+
+
+class PopulationTrainer(Trainer[OneHotModel]):
+    """`members` numbers the models that are left, best first as of the last validation."""
+
+    checkpoint_kind, is_out_of_memory = "population", False
+
+    def __init__(self, setup: Setup, engine: Engine, plan: Plan, monitor: Monitor) -> None:
+        self.setup, self.engine, self.plan, self.recipe = setup, engine, plan, plan.recipe
+        self.batches, self.loss = Batches(setup.train.exists.sum(1), plan), math.nan
+        self.products = setup.workload.products * setup.batch_size
+        steps, count = self.recipe.total_steps(len(setup.train)), self.recipe.validations
+        self.survivors = self.recipe.survivors(steps)
+        self.validated_at = {*(math.ceil(steps * number / count) for number in range(1, count + 1)), *self.survivors}
+        checkpoint = plan.checkpoint and plan.checkpoint.with_stem("population")
+        super().__init__(steps, monitor, plan.restarts, checkpoint)
+        if plan.checkpoint and plan.checkpoint.exists() and checkpoint and not checkpoint.exists():
+            self._adopt(plan.checkpoint)
+
+    def start(self) -> None:
+        self.members = list(range(self.recipe.population or 1))
+        self.population = torch.zeros(len(self.members), 3, self.setup.flat.size, device=self.plan.device)
+        for member in self.members:
+            with seeded(self.plan.seed_for(self.restart, member)):
+                fresh = OneHotModel(self.setup.model.blueprint)
+            self.population[member, 0] = self.setup.flat.joined(fresh.transformer.state_dict())
+
+    def advance(self) -> None:
+        block = self._next_block()
+        seeds = [self.plan.seed_for(self.restart, member, 0, _NOISE) for member in self.members]
+        try:
+            if (advanced := self.engine.advance(self.population, seeds, block, self.must_stop)) is None:
+                return
+        except torch.OutOfMemoryError:
+            self._halve()
+            return
+        population, losses = advanced
+        sound = losses.isfinite().nonzero().flatten().tolist()
+        if len(sound) < len(losses):
+            self._report_unsound(len(losses) - len(sound), len(sound))
+        if not sound:
+            self.step = self.steps
+            return
+        self.population, self.step, self.loss = population, self.step + len(block.rows), float(losses[sound[0]])
+        self._keep(sound)
+        if self.is_validation_due() and len(self.members) > 1:
+            accuracies = self.engine.accuracies(self.population[:, 0])
+            ranked = sorted(range(len(accuracies)), key=lambda index: -accuracies[index])
+            self._keep(ranked[: self.survivors.get(self.step)])
+
+    def must_stop(self) -> bool:
+        return self.is_out_of_memory or self.monitor.expired()
+
+    def is_validation_due(self) -> bool:
+        return self.step in self.validated_at
+
+    def leader(self) -> OneHotModel:
+        model = self.setup.model.with_own_weights()
+        model.transformer.load_state_dict(self.setup.flat.split(self.population[0, 0].cpu()), strict=False)
+        return model
+
+    def validate(self, model: OneHotModel) -> Validation:
+        (accuracy,) = self.engine.accuracies(self._weights_of(model))
+        return Validation(accuracy, accuracy)
+
+    def is_exact(self) -> bool:
+        return self.recipe.stops_when_exact and self.engine.accuracies(self.population[:1, 0], on_training=True) == [1]
+
+    def report(self, validated: bool) -> None:
+        """Progress counts the steps of all models, so that it moves at an even pace."""
+        each, accuracy = self.recipe.model_steps(self.steps, self.steps), self.best_validation.accuracy
+        done = self.restart * each + self.recipe.model_steps(self.steps, self.step)
+        loss, temperature = (
+            None if math.isnan(self.loss) else self.loss,
+            self.recipe.temperature(self._progress(self.step - 1)),
+        )
+        self.monitor.report(
+            Update("training", done, each * self.restarts, accuracy if accuracy >= 0 else None, None, loss, temperature)
+        )
+
+    def state(self) -> dict[str, Tensor]:
+        return {"population": self.population, "members": torch.tensor(self.members)}
+
+    def load_state(self, tensors: Mapping[str, Tensor]) -> None:
+        self.population, self.members = tensors["population"].to(self.plan.device), tensors["members"].tolist()
+        if self.population.shape != (len(self.members), 3, self.setup.flat.size):
+            raise damaged(self.checkpoint, "its tensors do not fit its model")
+
+    def _progress(self, step: int) -> float:
+        return max(0, step) / max(1, self.steps - 1)
+
+    def _next_block(self) -> Block:
+        """Blocks end at fixed steps, so a resumed run takes the same ones."""
+        recipe, length = self.recipe, int(_PRODUCTS_PER_BLOCK / (self.products * len(self.members)))
+        length = _LONGEST_BLOCK if self.plan.device.type != "cpu" else min(max(1, length), _LONGEST_BLOCK)
+        steps = range(self.step, min(self.step + length, *(step for step in self.validated_at if step > self.step)))
+        batches = [self.batches.at(self.restart, step).sort().values for step in steps]
+        rows = nn.utils.rnn.pad_sequence(batches, batch_first=True, padding_value=NO_EXAMPLE)
+        schedule = [
+            (
+                recipe.temperature(at),
+                *recipe.noise(at),
+                recipe.rate_at(at),
+                *(1 / (1 - beta ** (step + 1)) for beta in (BETA1, recipe.beta2)),
+            )
+            for step, at in zip(steps, map(self._progress, steps))
+        ]
+        rows = nn.functional.pad(rows, (0, recipe.batch_size - rows.shape[1]), value=NO_EXAMPLE)
+        return Block(self.step, rows, torch.tensor(schedule, dtype=torch.double))
+
+    def _keep(self, indices: Sequence[int]) -> None:
+        self.population, self.members = self.population[list(indices)], [self.members[index] for index in indices]
+
+    def _halve(self) -> None:
+        if len(self.members) == 1:
+            problem = f"One model does not fit in the free memory of {self.plan.device}. Free some, or use --device cpu"
+            if self.best_validation.accuracy < 0:
+                raise TprogError(f"{problem}.")
+            self.monitor.say(f"{problem}, and add --resume. The best model so far is kept.")
+            self.is_out_of_memory = True
+            return
+        self._keep(range(len(self.members) // 2))
+        self.monitor.say(
+            f"The memory of {self.plan.device} ran out, so training goes on with {len(self.members)} models."
+        )
+
+    def _report_unsound(self, dropped: int, left: int) -> None:
+        outcome = f"Training goes on with the other {left}." if left else "The best model so far is kept."
+        self.monitor.say(f"The loss of {dropped} model{'s' * (dropped > 1)} is no longer a number. {outcome}")
+
+    def _weights_of(self, model: OneHotModel) -> Tensor:
+        """[1, weight], with slopes in the template's scale, which a model of the first release does not share."""
+        named = dict(model.transformer.state_dict())
+        named["slopes"] = named["slopes"] * (named["number_scale"] / self.setup.model.transformer.number_scale)[:, None]
+        return self.setup.flat.joined(named)[None].to(self.plan.device)
+
+    def _adopt(self, path: Path) -> None:
+        """Continues the first release's checkpoint, which has one model in training, as a population of that one."""
+        tensors, header = load_tensors(path, "checkpoint")
+        current = under("leader/", tensors) or tensors
+        load_state(model := self.leader(), under("model/", current), path)
+        try:
+            moments = [
+                self.setup.flat.joined(
+                    {name: current[f"adam/transformer.{name}/{moment}"] for name in self.setup.flat.shapes}
+                )
+                for moment in ("exp_avg", "exp_avg_sq")
+            ]
+        except KeyError:  # it had taken no step
+            moments = [torch.zeros(self.setup.flat.size)] * 2
+        population = torch.stack([self._weights_of(model)[0].cpu(), *moments])[None]
+        state = {"population": population, "members": torch.tensor([0])} | prefixed("best/", under("best/", tensors))
+        self.restore(state, header, path)

@@ -1,0 +1,60 @@
+"""`Workload`: what a one-hot model costs in arithmetic and in memory, and the limits on those."""
+
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Self
+
+from tprog.data.examples import Dataset
+from tprog.errors import TprogError
+from tprog.gradient.recipes import Recipe
+from tprog.gradient.settings import Shape
+
+MAX_PARAMETERS = 400_000_000
+MAX_TIMED_PARAMETERS = 50_000_000  # making and saving a larger model would alone outlast a time limit's grace
+
+_PRODUCTS_PER_SAMPLE = 40  # the logarithm, the exponential and the rest, for one logit
+_PRODUCTS_PER_READ = 12  # a choice soon rests on a few variables, and the others are skipped
+_MEASURED_EXAMPLES = 1000
+
+
+def hidden_units(k: int, published: bool) -> int:
+    return 64 if published else max(32, 2 * k)
+
+
+@dataclass(frozen=True)
+class Workload:
+    """Estimates from the sizes alone, so that they are the same on every machine."""
+
+    weights: int
+    products: float  # of a forward and a backward pass on a usual example
+    activations: int  # the numbers that a pass in PyTorch keeps for the longest example
+
+    @classmethod
+    def of(cls, shape: Shape, dataset: Dataset, *, published: bool) -> Self:
+        k, layers, copying = shape.cardinality_for(dataset), shape.layers, shape.head_split[0]
+        usual = fmean(dataset.layout.size(len(example.tokens)) for example in dataset.train[:_MEASURED_EXAMPLES])
+        longest, hidden = dataset.layout.size(dataset.max_length), layers * shape.mlps * hidden_units(k, published)
+        stream, reads = (
+            (2 + layers * (copying + shape.mlps)) * k,
+            layers * (2 * (shape.heads + shape.mlps) + copying) * k,
+        )
+        weights = layers * shape.heads * k * k + 3 * k * hidden + stream * len(dataset.classes)
+        products = 3 * weights + _PRODUCTS_PER_READ * reads + layers * copying * usual * (6 * k + _PRODUCTS_PER_SAMPLE)
+        activations = (2 * layers + 4) * stream + 4 * reads + 12 * layers * copying * longest + 3 * hidden
+        return cls(weights, products * usual, activations * longest)
+
+
+def check_size(shape: Shape, recipe: Recipe, dataset: Dataset, *, timed: bool) -> None:
+    """Refuses a one-hot model that cannot hold the examples, or one or a population that would be too large."""
+    weights = Workload.of(shape, dataset, published=recipe.published_layers).weights
+    limit, when = (MAX_TIMED_PARAMETERS, " under --time-limit") if timed else (MAX_PARAMETERS, "")
+    if weights > limit:
+        raise TprogError(
+            f"That model has about {weights:,} parameters, and the limit{when} is {limit:,}. "
+            "Ask for fewer --layers, --heads or --mlps."
+        )
+    if weights * (recipe.population or 1) > limit:
+        raise TprogError(
+            f"--population {recipe.population:,} has about {weights * (recipe.population or 1):,} parameters, and the "
+            f"limit{when} is {limit:,}. Use at most {limit // weights:,}, or leave it out."
+        )
