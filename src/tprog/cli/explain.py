@@ -1,4 +1,3 @@
-from dataclasses import replace
 from typing import Annotated
 
 import typer
@@ -16,17 +15,17 @@ def command(
     position: Annotated[
         int | None, typer.Option(metavar="N", help="Show what produced the output at this position, from 1.")
     ] = None,
+    show_all: Annotated[bool, typer.Option("--all", help="Also show the operations that matter little.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Show every variable at every position for one input."""
     from tprog.targets import find_target, program_for, reader_of, source_notes
-    from tprog.view import explain
+    from tprog.view.explanation import explanation_of
 
     found = find_target(target)
     reader = reader_of(found)
     example = reader.read(reader.split_arguments(decoded(tokens)))
-    program = replace(program_for(found, example), checked=None)  # its notes are printed, so it need not warn
-    explanation = explain(program, example, position)
+    explanation = explanation_of(program_for(found, example), example, position, folds=not show_all)
     print_notes([*source_notes(target), *reader.notes_on(example)])
     if as_json:
         print_json(explanation.to_json())

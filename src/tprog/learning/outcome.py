@@ -15,7 +15,7 @@ from tprog.program import Program
 from tprog.program.variables import program_size
 from tprog.progress import Monitor, Stage
 from tprog.simplify.generalize import generalize
-from tprog.simplify.simplify import simplify
+from tprog.simplify.simplify import rewritten, with_names
 
 if TYPE_CHECKING:
     from tprog.gradient.model_file import TrainedModel
@@ -42,6 +42,7 @@ class Outcome:
     asked: dict[str, int] | None = None  # how many further `inputs` an oracle answered, and the `longest`
     is_confirmed: bool = False  # by an oracle, on longer inputs than it was learned from
     doubt: str | None = None  # why it is not exact, even if it is right on every example
+    first_names: dict[str, str] = field(default_factory=dict)  # of `program`'s variables, before they were renamed
 
     def with_output_for_empty(self, output: tuple[str, ...] | None) -> "Outcome":
         """An empty input has no positions to compute on, so its example's output is simply stored."""
@@ -62,7 +63,9 @@ def tidied(outcome: Outcome, dataset: Dataset, monitor: Monitor, *, generalizing
     with cut_off_at(monitor.deadline_of(Stage.SIMPLIFYING)):
         if generalizing:
             program = generalize(program, examples)
-        return replace(outcome, program=simplify(program))
+        named = with_names(program := rewritten(program))
+        first_names = {new.name: old.name for new, old in zip(named.operations, program.operations)}
+        return replace(outcome, program=named, first_names=first_names)
     monitor.say("Time ran out before the program was simplified.")
     return replace(outcome, program=program, finished=False)
 
@@ -81,7 +84,7 @@ def with_best_program(outcome: Outcome, dataset: Dataset, monitor: Monitor) -> O
     rivals = rivals[:1] if outcome.fits else rivals
     if (pick := max(rivals, key=accuracies.__getitem__, default=outcome.program)) is not outcome.program:
         unrefined = None if outcome.model is None else outcome.unrefined or outcome.program
-        outcome = replace(outcome, program=pick, disagreeing=(), unrefined=unrefined)
+        outcome = replace(outcome, program=pick, disagreeing=(), unrefined=unrefined, first_names={})
     return replace(outcome, accuracies=accuracies)
 
 

@@ -14,7 +14,7 @@ from tprog.store.workspace import open_workspace
 from tprog.view import write_report
 
 _SHARED_METRICS = ("source", "seed", "method", "seconds", "max_length", "baselines", "notes", "curve", "not_held_out")
-_PICKED_METRICS = ("exact", "why_not_exact", "train", "validation", "rivals", "asked")
+_PICKED_METRICS = ("exact", "why_not_exact", "train", "validation", "rivals", "asked", "importance")
 
 
 def pick(folder: PathLike, number: int, out: PathLike) -> Result:

@@ -1,5 +1,7 @@
 """What a run says about its program: the figures in `metrics.json`, and the program's docstring."""
 
+import re
+from dataclasses import asdict
 from typing import Any
 
 from tprog.data.examples import Examples
@@ -11,8 +13,10 @@ from tprog.program import Program
 from tprog.program.checked import Checked
 from tprog.store.claims import claim_of
 from tprog.verification.evaluate import shortest_failures
+from tprog.verification.importance import rank_operations
 
 _DISAGREEING_LISTED = 1000
+_FEWEST_RANKED = 2
 
 
 def measure(program: Program, examples: Examples) -> dict[str, Any]:
@@ -44,7 +48,15 @@ def summarise(outcome: Outcome, scorer: Scorer, deadline: float) -> dict[str, An
                 "test": measure(unrefined, splits.test),
             }
             summary["before_refinement"] = {"operations": len(unrefined.operations), **before}
+        if outcome.model is not None and len(program.operations) >= _FEWEST_RANKED:
+            summary["importance"] = asdict(rank_operations(program, splits.dataset.validation, _modules(outcome)))
     return summary
+
+
+def _modules(outcome: Outcome) -> dict[str, str]:
+    """The head or MLP of the trained model that each variable came from, where refinement has not rebuilt it."""
+    names = outcome.first_names or {operation.name: operation.name for operation in outcome.program.operations}
+    return {name: first for name, first in names.items() if re.fullmatch(r"(num_)?(attn|mlp)_\d+_\d+", first)}
 
 
 def describe(summary: dict[str, Any]) -> str:

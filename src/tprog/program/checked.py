@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from tprog.program.ranking import Ranking
 from tprog.program.values import Value
 
 EDITED = "The program was edited after it was checked, so the figures recorded for it no longer hold."
@@ -16,6 +17,7 @@ class Checked:
     longest: int
     tokens: frozenset[str | int] | None = None  # those of the examples, unless they are natural language
     edited: bool = False
+    ranking: Ranking | None = None  # of a trained program that is unedited
 
     @property
     def lengths(self) -> str:

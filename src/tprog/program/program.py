@@ -15,6 +15,7 @@ from tprog.program.interpreter import Slots, batches_by_length, execute, output_
 from tprog.program.kinds import ALIKE, INTEGER, OPEN_TOKENS, SYMBOL, Kinds, require
 from tprog.program.layout import Layout
 from tprog.program.operations import TOKENS, Operation, WordClass
+from tprog.program.ranking import Ranking
 from tprog.program.readout import Readout
 from tprog.program.spelling import TOKENIZERS
 from tprog.program.validation import check_layout, check_operations, check_readout
@@ -140,6 +141,11 @@ class Program(Drawable):
         """Its vocabulary or, without one, the tokens that it was checked on. Natural language has neither."""
         checked = self.checked.tokens if self.checked else None
         return self.vocabulary or tuple(sorted(checked or (), key=sort_key))
+
+    @property
+    def ranking(self) -> Ranking | None:
+        """Its operations by the accuracy lost without each, if its run measured that."""
+        return self.checked.ranking if self.checked else None
 
     @property
     def reads_language(self) -> bool:

@@ -21,13 +21,18 @@ _LONGEST_NAME = 26
 
 def simplify(program: Program) -> Program:
     """The same output on every admitted input, with tables as relations and arithmetic, and variables named."""
+    return with_names(rewritten(program))
+
+
+def rewritten(program: Program) -> Program:
+    """`simplify` without the naming, so each variable that is left still has the name that it had."""
     program = _with_relations(with_tables_fused(prune(program)))
     reach = Reach(program)
     for operation in program.operations:
-        if isinstance(operation, Map) and (rewritten := _with_formula(program, operation, reach)) is not None:
+        if isinstance(operation, Map) and (shorter := _with_formula(program, operation, reach)) is not None:
             # A formula can give new values where nothing reads it, so what was known does not carry over.
-            program, reach = rewritten, Reach(rewritten)
-    return _with_names(prune(with_formulas_inlined(with_offsets(prune(program)))))
+            program, reach = shorter, Reach(shorter)
+    return prune(with_formulas_inlined(with_offsets(prune(program))))
 
 
 def _with_formula(program: Program, operation: Map, reach: Reach) -> Program | None:
@@ -63,7 +68,7 @@ def _related(head: Head, reach: Reach) -> Head:
     return replace(head, selector=rewrite_predicates(head.selector, rewrite))
 
 
-def _with_names(program: Program) -> Program:
+def with_names(program: Program) -> Program:
     """The program with variables named for what they compute. One that is the output is called `output`."""
     namer = Namer(program)
     meanings = Meanings(program, namer.nouns)

@@ -12,6 +12,7 @@ from typing import Any
 from tprog.data.examples import Example
 from tprog.program import Program
 from tprog.program.checked import EDITED, Checked
+from tprog.program.ranking import Ranked, Ranking
 from tprog.program.values import value_of
 from tprog.store.program_json import to_plain
 
@@ -45,8 +46,15 @@ def with_claim(program: Program, metrics: Mapping[str, Any]) -> Program:
         return program
     seen = None if claim.get("tokens") is None else frozenset(map(value_of, claim["tokens"]))
     edited = "program" in claim and claim["program"] != program_hash(program)
-    checked = Checked(int(min(claim["lengths"])), int(max(claim["lengths"])), seen, edited)
+    ranking = None if edited or "importance" not in metrics else _ranking(metrics["importance"], program)
+    checked = Checked(int(min(claim["lengths"])), int(max(claim["lengths"])), seen, edited, ranking)
     return replace(program, checked=checked, description=EDITED if edited else program.description)
+
+
+def _ranking(stored: Mapping[str, Any], program: Program) -> Ranking | None:
+    operations = tuple(Ranked(row["name"], row["module"], row["accuracy_lost"]) for row in stored["operations"])
+    fits = {ranked.name for ranked in operations} == {operation.name for operation in program.operations}
+    return Ranking(operations, stored["lost_without_minor"], stored["examples"]) if fits else None
 
 
 def holds_out(metrics: Mapping[str, Any]) -> bool:

@@ -34,6 +34,18 @@ class _Asked(BaseModel):
     longest: int
 
 
+class _Ranked(BaseModel):
+    name: str
+    module: str | None
+    accuracy_lost: FiniteFloat
+
+
+class _Importance(BaseModel):
+    operations: list[_Ranked]
+    lost_without_minor: FiniteFloat
+    examples: int
+
+
 class StateFile(BaseModel):
     identity: dict[str, Any] = _OPTIONAL
     seconds: FiniteFloat = _OPTIONAL
@@ -54,5 +66,6 @@ class MetricsFile(StateFile):
     disagreeing: list[dict[str, Any]] = _OPTIONAL
     rivals: list[_Rival] = _OPTIONAL
     asked: _Asked | None = None
+    importance: _Importance = _OPTIONAL
     not_held_out: list[str] = _OPTIONAL
     front: list[_FrontPoint] = _OPTIONAL

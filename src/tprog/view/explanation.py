@@ -1,17 +1,18 @@
 """`explain`: one input's trace, and the causes of one of its outputs, as tables and as JSON."""
 
 import textwrap
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Container, Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass
 from shutil import get_terminal_size
 from typing import Any
 
 from rich.cells import cell_len
 
-from tprog.errors import TprogError
-from tprog.program import BLANK, POSITIONS, TOKENS, Value
+from tprog.errors import TprogError, counted
+from tprog.program import BLANK, POSITIONS, TOKENS, Program, Value
 from tprog.program.interpreter import without_blanks
 from tprog.program.program import Tokens
+from tprog.program.ranking import Ranking
 from tprog.program.trace import Trace
 from tprog.store.program_json import to_plain
 from tprog.targets import Stored, stored_program
@@ -32,6 +33,7 @@ class Explanation:
 
     trace: Trace
     causes: Causes | None = None
+    folded: frozenset[str] = frozenset()  # minor variables, which the printed tables leave out
 
     @property
     def output(self) -> list[str]:
@@ -48,31 +50,39 @@ class Explanation:
         }
         if not isinstance(readout := trace.program.output, str):
             result["readout"] = {"classes": to_plain(readout.classes), "scores": trace.scores}
+        if (ranking := trace.program.ranking) is not None:
+            result["importance"] = [asdict(ranked) for ranked in ranking.operations]
         return result | ({"causes": _causes_json(self.causes)} if self.causes else {})
 
     def __repr__(self) -> str:
         width = get_terminal_size((120, 24)).columns
-        parts = [_wrapped(_variable_rows(self.trace, self.causes), 2, width)]
+        program, ranking = self.trace.program, self.trace.program.ranking
+        parts = [_wrapped(_variable_rows(self.trace, self.causes, self.folded), 2, width)]
         if self.causes:
-            parts += _causes_text(self.trace, self.causes, width)
-        elif self.trace.program.operations:
-            if self.trace.attention:
-                parts.append(_wrapped(_attention_rows(self.trace), 1, width))
-            captions = [(visible(op.name), caption_of(op).text) for op in self.trace.program.operations]
-            parts.append(_glossary(captions, width))
+            parts += _causes_text(self.trace, self.causes, width, self.folded)
+        elif program.operations:
+            if self.trace.attention.keys() - self.folded:
+                parts.append(_wrapped(_attention_rows(self.trace, self.folded), 1, width))
+            captions = {operation.name: caption_of(operation).text for operation in program.operations}
+            entries = [(visible(name), text) for name, text in captions.items()]
+            parts.append(_glossary(entries if ranking is None else _ranked(ranking, captions, self.folded), width))
+        if ranking and self.folded:
+            note = f"Left out: {counted(len(self.folded), 'minor operation')}. {ranking.minor_note} --all shows them."
+            parts.append(textwrap.fill(note, width))
         return "\n\n".join(parts)
 
     def _repr_html_(self) -> str:
         return trace_html(self.trace, self.causes)
 
 
-def explain(program: Stored, tokens: Tokens | str, position: int | None = None) -> Explanation:
+def explain(program: Stored, tokens: Tokens | str, position: int | None = None, *, all: bool = False) -> Explanation:
     """Show every variable of a program on one input and, with `position`, what produced that output.
 
     Args:
         program: A run's folder, a `Program` or a result.
         tokens: The input, as a list or as a string for the program's tokenizer.
         position: The output to explain, counted from 1. For a program that gives one label, any token's position.
+        all: Also print the operations of a trained program that matter little.
 
     Returns:
         An explanation, which prints as tables, draws itself in a notebook, and has `output` and `to_json()`.
@@ -86,15 +96,20 @@ def explain(program: Stored, tokens: Tokens | str, position: int | None = None) 
         hist[1] = 2  counts 2 keys (at 1, 3) where tokens[key] == tokens[query]
     """
     found = stored_program(program)
-    trace = bounded_trace(found, found.read_and_warn(tokens))
+    return explanation_of(found, found.read_and_warn(tokens), position, folds=not all)
+
+
+def explanation_of(program: Program, tokens: Tokens, position: int | None, *, folds: bool) -> Explanation:
+    trace = bounded_trace(program, tokens)
+    folded = program.ranking.minor if folds and program.ranking else frozenset()
     if position is None:
-        return Explanation(trace)
+        return Explanation(trace, None, folded)
     last = last_slot(trace)
     if not last:
         raise TprogError("An empty input has no positions to explain. Give at least one token.")
     if not 1 <= position <= last:
         raise TprogError(f"There is no output at position {position}. Choose a position from 1 to {last}.")
-    return Explanation(trace, causes_of(trace, position if trace.program.layout.answer == "each" else last))
+    return Explanation(trace, causes_of(trace, position if trace.program.layout.answer == "each" else last), folded)
 
 
 def _causes_json(causes: Causes) -> dict[str, Any]:
@@ -114,7 +129,18 @@ def _causes_json(causes: Causes) -> dict[str, Any]:
     return result
 
 
-def _variable_rows(trace: Trace, causes: Causes | None) -> list[list[str]]:
+def _ranked(ranking: Ranking, captions: Mapping[str, str], folded: Container[str]) -> list[tuple[str, str]]:
+    rows = [
+        [ranked.points.rjust(4), ranked.module or "", visible(ranked.name)]
+        for ranked in ranking.operations
+        if ranked.name not in folded
+    ]
+    heading, *subjects = _aligned([["Lost", "Module", "Variable"], *rows]).split("\n")
+    texts = (captions[ranked.name] for ranked in ranking.operations if ranked.name not in folded)
+    return [(heading, "by the points of accuracy lost without each"), *zip(subjects, texts)]
+
+
+def _variable_rows(trace: Trace, causes: Causes | None, folded: Container[str]) -> list[list[str]]:
     def cell(name: str, position: int, value: Value) -> str:
         text = isolated(show(value))
         if causes is None:
@@ -125,7 +151,8 @@ def _variable_rows(trace: Trace, causes: Causes | None) -> list[list[str]]:
 
     rows = []
     for stage in stages_of(trace.program):
-        for index, name in enumerate((POSITIONS, TOKENS) if stage.kind == "input" else stage.variables):
+        names = (POSITIONS, TOKENS) if stage.kind == "input" else stage.variables
+        for index, name in enumerate(name for name in names if name not in folded):
             cells = [cell(name, position, value) for position, value in enumerate(trace.variables[name])]
             rows.append(["" if index else stage.title, visible(name), *cells])
     outputs = [""] * len(trace.variables[TOKENS])
@@ -135,17 +162,18 @@ def _variable_rows(trace: Trace, causes: Causes | None) -> list[list[str]]:
     return [*rows, ["Output", "", *outputs]]
 
 
-def _attention_rows(trace: Trace) -> list[list[str]]:
+def _attention_rows(trace: Trace, folded: Container[str]) -> list[list[str]]:
     return [
         ["Keys read at position", *map(str, trace.variables[POSITIONS])],
         *(
             [visible(name), *(shortened(ranges(keys).replace(" ", ""), _LONGEST_KEY_LIST) or "-" for keys in a.reads)]
             for name, a in trace.attention.items()
+            if name not in folded
         ),
     ]
 
 
-def _causes_text(trace: Trace, causes: Causes, width: int) -> list[str]:
+def _causes_text(trace: Trace, causes: Causes, width: int, folded: Container[str]) -> list[str]:
     token = trace.slots[output_positions(trace).index(causes.position)]
     what = f"output at position {causes.position}" if trace.program.layout.answer == "each" else "label"
     parts = [
@@ -153,17 +181,20 @@ def _causes_text(trace: Trace, causes: Causes, width: int) -> list[str]:
         "Above, [values] flow into it and (values) steer it."
     ]
     if causes.scores:
-        parts.append(_wrapped(_score_rows(causes.scores), 1, width))
-    if causes.steps:
-        parts.append(_glossary([(step.subject, step.reason) for step in causes.steps], width))
+        parts.append(_wrapped(_score_rows(causes.scores, folded), 1, width))
+    if steps := [(step.subject, step.reason) for step in causes.steps if step.variable not in folded]:
+        parts.append(_glossary(steps, width))
     return parts
 
 
-def _score_rows(scores: Scores) -> list[list[str]]:
+def _score_rows(scores: Scores, folded: Container[str]) -> list[list[str]]:
     named = [
         (visible(term.variable) + ("" if term.value is None else f" = {isolated(show(term.value))}"), term.scores)
         for term in scores.terms
+        if term.variable not in folded
     ]
+    if minor := [term.scores for term in scores.terms if term.variable in folded]:
+        named.append(("minor operations", list(map(sum, zip(*minor)))))
     rows = [["Scores", *(isolated(show(value)) for value in scores.classes[:_MOST_CLASSES])]]
     for name, numbers in [*named, ("bias", scores.bias), ("total", scores.totals)]:
         rows.append([name, *map(str, numbers[:_MOST_CLASSES])])

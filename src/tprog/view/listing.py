@@ -8,7 +8,7 @@ from pygments.lexers.python import PythonLexer
 from pygments.token import Token, is_token_subtype
 
 from tprog.deadline import check_deadline
-from tprog.emit import OUTPUT, emit_python
+from tprog.emit import OUTPUT, Source, emit_python
 from tprog.program import Program
 from tprog.view.wording import visible
 
@@ -30,6 +30,7 @@ class Listing:
     lines: list[Markup]
     logic_lines: int  # those above the prelude
     definitions: dict[str | None, list[int]]  # line numbers from 1, by variable, and under None for the output
+    folded: frozenset[int]  # the numbers of the lines in the tables of minor operations
 
 
 def listing_of(program: Program) -> Listing:
@@ -38,7 +39,19 @@ def listing_of(program: Program) -> Listing:
     coloured = "\n".join(plain)[:_HIGHLIGHTED_CHARACTERS].count("\n") + 1
     definitions = {None if name == OUTPUT else name: numbers for name, numbers in source.lines.items() if numbers}
     lines = [*_highlight("\n".join(plain[:coloured])), *map(_escaped, plain[coloured:])]
-    return Listing(lines, source.logic_lines, definitions)
+    return Listing(lines, source.logic_lines, definitions, _folded(program, source))
+
+
+def _folded(program: Program, source: Source) -> frozenset[int]:
+    """The bodies of the functions that only a minor operation, or its term of the readout, calls."""
+    minor = program.ranking.minor if program.ranking else frozenset()
+    owned, folded, folds = {number for name in minor for number in source.lines[name]}, set(), False
+    for number, line in enumerate(source.text.split("\n")[: source.logic_lines], 1):
+        if line.startswith("def "):
+            folds = number in owned or line.removeprefix("def ").removesuffix("_scores():") in minor
+        elif folds and line:
+            folded.add(number)
+    return frozenset(folded)
 
 
 def _escaped(code: str) -> Markup:

@@ -107,7 +107,8 @@ def cell_text(trace: Trace, name: str, at: int) -> str:
 
 
 def feature_name(operation: WordClass) -> str:
-    return {"word": "spelling", "lowercase": "lowercase spelling"}.get(operation.feature, operation.feature)
+    names = {"word": "spelling", "verbatim": "spelling", "numberless": "spelling", "lowercase": "lowercase spelling"}
+    return names.get(operation.feature, operation.feature)
 
 
 def _head_caption(head: Head, kind: str, action: str) -> Caption:

@@ -93,6 +93,7 @@ def _tiles(program: Program, metrics: Metrics) -> list[tuple[str, str, str]]:
         examples = examples if holds_out(metrics) else "of the examples that it was learned from"
         if entities := test.get("entities"):
             detail = f"precision {percent(entities['precision'])}, recall {percent(entities['recall'])}"
+            detail += f"; strict IOB2 F1 {percent(entities['strict']['f1'])}" if "strict" in entities else ""
             tiles.append((percent(entities["f1"]), "entity F1", detail))
         if program.layout.answer == "each":
             tiles.append((percent(test["token_accuracy"]), "of tokens right", examples))

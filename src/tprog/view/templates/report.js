@@ -89,6 +89,7 @@ function showCode(link) {
   linesOf(link.dataset.variable).forEach((line) => line.classList.add("target"));
   document.querySelector(`.node[data-variable="${link.dataset.variable}"]`).classList.add("target");
   const line = linesOf(link.dataset.variable)[0];
+  if (linesOf(link.dataset.variable).some((each) => each.matches(".minor"))) document.getElementById("unfold").checked = true;
   code.scrollTop = line.offsetTop - code.clientHeight / 3;
   code.scrollIntoView({ block: "nearest" });
 }
@@ -133,7 +134,7 @@ document.addEventListener("keydown", (event) => {
   moveAlong(event, tabs);
   moveAlong(event, all(".example:not([hidden]) button[data-position]"));
 });
-document.addEventListener("input", (event) => setDepth(Number(event.target.value)));
+document.addEventListener("input", (event) => event.target.matches(".depth input") && setDepth(Number(event.target.value)));
 for (const type of ["mouseover", "focusin", "mouseleave"]) {
   document.querySelector(".circuit").addEventListener(type, lightEdges);
 }
