@@ -43,9 +43,11 @@ STUDIES = {
 }
 
 
-def headline(metrics):
-    """Entity F1 for a tagger, and otherwise accuracy, in percent."""
-    return 100 * (metrics["entities"]["f1"] if "entities" in metrics else metrics["token_accuracy"])
+def headline(metrics, strict=False):
+    """Entity F1 for a tagger, as conlleval counts it or in strict IOB2, and otherwise accuracy, in percent."""
+    if "entities" not in metrics:
+        return 100 * metrics["token_accuracy"]
+    return 100 * (metrics["entities"]["strict"] if strict else metrics["entities"])["f1"]
 
 
 def run_once(study, seed, arguments, folder):
@@ -55,7 +57,7 @@ def run_once(study, seed, arguments, folder):
     began = time.monotonic()
     train, validation, test = (name and arguments.data / name for name in (study.train, study.validation, study.test))
     splits = read_splits(train, validation=validation, test=test, seed=arguments.data_seed, max_length=study.max_length)
-    dataset = splits.dataset
+    dataset = replace(splits.dataset, as_published=study.recipe == "paper")
     checkpoint = folder / "training.safetensors"
     resumed = checkpoint.exists()
     recipe = language_recipe(study.recipe, dataset)
@@ -97,17 +99,18 @@ def result_of(name, seed, arguments):
 
 
 def row(name, results):
-    def scores(part):
+    def scores(part, strict=False):
         if part not in results[0]:
             return ""
-        each = [headline(result[part]) for result in results]
+        each = [headline(result[part], strict) for result in results]
         return f"{statistics.mean(each):.1f}" + (f" ({', '.join(f'{x:.1f}' for x in each)})" if each[1:] else "")
 
     def mean(key):
         return f"{statistics.mean(result[key] for result in results):,.0f}"
 
     seconds = ["resumed"] * 2 if any(r["resumed"] for r in results) else [mean("seconds"), mean("cpu_seconds")]
-    cells = [name, *map(scores, ("validation", "test", "whole_test")), f"{results[0]['baseline']:.1f}", *seconds]
+    tests = [scores(part, strict) for part in ("test", "whole_test") for strict in (False, True)]
+    cells = [name, scores("validation"), *tests, f"{results[0]['baseline']:.1f}", *seconds]
     return f"| {' | '.join([*cells, mean('megabytes'), mean('lines'), mean('tokens_per_second')])} |"
 
 
@@ -122,8 +125,8 @@ def main():
     parser.add_argument("--epochs", type=int, help="instead of the recipe's own number")
     parser.add_argument("--threads", type=int, default=1)
     arguments = parser.parse_args()
-    print("| Data | Validation | Test | Whole test | Baseline | Seconds | CPU seconds | Peak MB | Lines | Tokens/s |")
-    print("|---" * 10 + "|")
+    scores = "Validation | Test | Strict | Whole test | Strict | Baseline"
+    print(f"| Data | {scores} | Seconds | CPU seconds | Peak MB | Lines | Tokens/s |\n" + "|---" * 12 + "|")
     for name in arguments.only:
         print(row(name, [result_of(name, seed, arguments) for seed in arguments.seeds]), flush=True)
 

@@ -85,7 +85,7 @@ def reproduce(
 
     Args:
         experiment: "table-1", "ablation-1", "ablation-2", "ablation-3" or "language".
-        recipe: "default", or "paper" for the full published protocol.
+        recipe: "default", "thorough", or "paper" for the full published protocol.
         data: For "language", the folder that holds conll2003, trec, mr and subj.
         out, method, source, workers, threads, device, cluster, runs, dry_run: As in `sweep`.
 
@@ -109,7 +109,10 @@ def experiment_text(experiment: str, recipe: str) -> str:
         hint = suggest(experiment, EXPERIMENTS)
         raise TprogError(f"There is no experiment {experiment!r}.{hint} Use one of: {', '.join(EXPERIMENTS)}.")
     recipe_named(recipe)
-    return (files("tprog.experiments") / "sweeps" / recipe / f"{experiment}.toml").read_text(encoding="utf-8")
+    file = files("tprog.experiments") / "sweeps" / recipe / f"{experiment}.toml"
+    if not file.is_file():
+        raise TprogError(f"{experiment} cannot be run by the {recipe} recipe. Use --recipe default or paper.")
+    return file.read_text(encoding="utf-8")
 
 
 def experiment_file(experiment: str, recipe: str, data: PathLike | None) -> SweepFile:

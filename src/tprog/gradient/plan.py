@@ -50,13 +50,14 @@ class Batches:
     def at(self, restart: int, step: int) -> Tensor:
         sizes, recipe = self._sizes, self._plan.recipe
         epoch, batch = divmod(step, math.ceil(len(sizes) / recipe.batch_size))
+        balance = recipe.balance_at((step - batch) / recipe.total_steps(len(sizes)))
         if (restart, epoch) != self._epoch:
             self._epoch, generator = (
                 (restart, epoch),
                 torch.Generator().manual_seed(self._plan.seed_for(restart, 0, epoch)),
             )
-            if recipe.length_balance:
-                weights = torch.bincount(sizes)[sizes].double() ** -recipe.length_balance
+            if balance:
+                weights = torch.bincount(sizes)[sizes].double() ** -balance
                 self._order = torch.multinomial(weights, len(sizes), replacement=True, generator=generator)
             else:
                 self._order = torch.randperm(len(sizes), generator=generator)

@@ -44,7 +44,7 @@ class Recipe:
     decays: ByName = ()
     parameter_noise: Schedule = ((0, 1),)
     activation_noise: Schedule = ((0, 1),)
-    length_balance: float = 0.0  # an example is drawn in proportion to its length's frequency to minus this power
+    length_balance: Schedule = ((0, 0),)  # an example is drawn as often as its length's frequency to minus this power
     validations: int = 250  # spread evenly over the steps
     stops_when_exact: bool = False  # right on all validation and training data
     refits_readout: bool = False  # see readout.py
@@ -87,6 +87,9 @@ class Recipe:
         """The scale of the Gumbel noise on parameters, and on activations."""
         return _value_at(self.parameter_noise, progress), _value_at(self.activation_noise, progress)
 
+    def balance_at(self, progress: float) -> float:
+        return _value_at(self.length_balance, progress)
+
 
 def value_for(parameter: str, values: ByName, default: float) -> float:
     return next((value for part, value in values if part in parameter), default)
@@ -100,27 +103,36 @@ def _geometric_value_at(schedule: Schedule, progress: float) -> float:
     return math.exp(_value_at(tuple((at, math.log(value)) for at, value in schedule), progress))
 
 
+# Three stages. Hot, with little noise on activations, a model tries circuits that only work softly, and short examples
+# show it the rule. Full noise and cooling then make the circuit discrete. Last the noise fades, and it runs as its
+# program will.
 _DEFAULT = Recipe(
     epochs=None,
     population=None,
-    budget=Budget(products=1e12, steps=(3000, 12_000), share=0.4, most_models=32),
-    culls=((0.1, 1 / 4), (0.3, 1 / 16)),
+    budget=Budget(products=4e11, steps=(3000, 6000), share=0.4, most_models=24),
+    culls=((0.3, 1 / 3), (0.55, 1 / 8)),
     batch_size=64,
     batch_positions=1024,
-    learning_rates=((0, 0.05), (0.8, 0.04), (1, 0.004)),
-    temperatures=((0, 1.0), (1, 0.03)),
+    learning_rates=((0, 0.045), (0.8, 0.035), (1, 0.004)),
+    temperatures=((0, 1.0), (0.33, 0.55), (0.58, 0.16), (1, 0.03)),
     beta2=0.99,
     rate_factors=((".network.", 0.45),),
     decays=(("reads", 0.02), ("predicates", 0.02)),
-    parameter_noise=((0.8, 0.35), (0.95, 0)),
-    activation_noise=((0.2, 0.6), (0.4, 1), (0.8, 1), (0.95, 0)),
-    length_balance=0.5,
+    parameter_noise=((0.35, 0.55), (0.6, 0.35), (0.95, 0)),
+    activation_noise=((0.22, 0.3), (0.48, 1), (0.7, 1), (0.95, 0)),
+    length_balance=((0.3, 0.5), (0.6, 0)),
     validations=10,
     stops_when_exact=True,
     refits_readout=True,
     published_layers=False,
 )
-RECIPES = {"default": _DEFAULT, "thorough": _DEFAULT, "paper": Recipe()}
+_THOROUGH = replace(
+    _DEFAULT,
+    budget=Budget(products=5e12, steps=(8000, 12_000), share=0.25, most_models=24),
+    culls=((0.35, 1 / 2), (0.55, 1 / 4), (0.8, 1 / 8)),
+    validations=40,
+)
+RECIPES = {"default": _DEFAULT, "thorough": _THOROUGH, "paper": Recipe()}
 
 
 def recipe_named(name: str) -> Recipe:
