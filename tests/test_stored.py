@@ -43,6 +43,16 @@ def test_version_2_opens_whole(tmp_path, cli):
         assert cli(command[0], folder, *command[1:]).status == 0, command
 
 
+def test_the_papers_tagger_and_a_stopped_population_of_version_2_open(tmp_path):
+    zipfile.ZipFile(STORED / "version-2.zip").extractall(tmp_path)
+    tagger = tprog.load(tmp_path / "numberless")
+    assert tagger("room 7 now") == ["O", "B-NUM", "O"] and len(tagger.ranking.operations) == len(tagger.operations)
+    earlier = json.loads((tmp_path / "population/metrics.json").read_text())
+    sizes = {"vocab_size": 5, "max_length": 5, "examples": 100, "shape": tprog.Shape(1, 2, 2), "steps": 40}
+    resumed = tprog.learn("hist", tmp_path / "population", population=3, refine=False, resume=True, **sizes).metrics
+    assert (earlier["finished"], resumed["finished"], resumed["curve"][0]) == (False, True, earlier["curve"][0])
+
+
 def test_a_stopped_run_resumes(outputs):
     sizes = {"vocab_size": 5, "max_length": 5, "examples": 100, "shape": tprog.Shape(1, 2, 2)}
     earlier = json.loads(Path("stopped/metrics.json").read_text())

@@ -142,3 +142,13 @@ def test_exp_and_log_are_close_to_numpys():
     apply(logarithms, powers)
     np.testing.assert_allclose(logarithms, wanted[0], rtol=1e-5)
     np.testing.assert_allclose(powers, wanted[1], rtol=1e-6, atol=1e-6)
+
+
+def test_a_stop_is_remembered_until_the_block_ends(monkeypatch):
+    """The third model starts after the stop, once the threads are done with the other two."""
+    setup, _, state, _ = random_case(0)
+    one = one_step(setup, torch.arange(150))
+    block, answers = Block(0, one.rows.repeat(20, 1), one.schedule.repeat(20, 1)), iter([True])
+    monkeypatch.setattr("tprog.gradient.cpu.engine._POLL_SECONDS", 0)
+    with single_threaded_workers(2) as pool:
+        assert CpuEngine(setup, pool, 2).advance(state, [0, 1, 2], block, lambda: next(answers, False)) is None

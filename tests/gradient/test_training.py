@@ -40,7 +40,7 @@ def weights_of(dataset, plan, monitor=None):
 
 def test_the_paper_recipe_is_the_published_one():
     recipe = RECIPES["paper"]
-    recipe = recipe.sized(1e6, 16, most_models=99)
+    recipe = recipe.sized(1e6, 16, 16_000, most_models=99)
     assert (recipe.total_steps(16_000), recipe.batch_size, recipe.population) == (250 * 32, 512, 1)
     assert [recipe.rate_at(0), recipe.rate_at(1)] == pytest.approx([0.05, 0.05])
     assert [recipe.temperature(progress) for progress in (0, 0.5, 1)] == pytest.approx([3, 0.03**0.5, 0.01])
@@ -139,10 +139,19 @@ def test_a_population_that_runs_out_of_memory_is_halved(dataset, monkeypatch, tm
 
     room, said, sizes = 2, [], spied_on(monkeypatch, with_room)
     assert train_one_hot(dataset, SMALL, Plan(replace(BRIEF, culls=())), Monitor(say=said.append)).finished
-    assert (sizes, said[-1]) == ([5, 5, 2, 2], "The memory of cpu ran out, so training goes on with 2 models.")
+    assert (sizes, said[-1]) == ([5, 5, 2, 2], "The GPU ran out of memory. Training goes on with 2 models.")
     room = 0
     trained = train_one_hot(dataset, SMALL, Plan(replace(BRIEF, culls=())), Monitor(say=said.append))
-    assert not trained.finished and trained.accuracy > 0.2 and "One model does not fit" in said[-1]
+    assert not trained.finished and trained.accuracy > 0.2 and "best model so far is kept" in said[-1]
+
+
+def test_memory_that_runs_out_before_any_result_is_a_message(dataset, monkeypatch):
+    def without_room(*_, **__):
+        raise torch.OutOfMemoryError
+
+    monkeypatch.setattr(CpuEngine, "accuracies", without_room)
+    with pytest.raises(TprogError, match="--device cpu"):
+        train_one_hot(dataset, SMALL, Plan(BRIEF), Monitor())
 
 
 @pytest.mark.parametrize(
@@ -161,6 +170,7 @@ def test_an_impossible_population_is_refused(options, message):
 
 @pytest.mark.parametrize("name", ["default", "thorough"])
 def test_a_recipe_spends_its_budget_on_models_that_fit(name):
-    small, large = (RECIPES[name].sized(products, 8, most_models=6) for products in (1e5, 1e8))
+    small, large = (RECIPES[name].sized(products, 8, 1000, most_models=6) for products in (1e5, 1e8))
     assert small.population == 6 > large.population
     assert small.steps > large.steps
+    assert replace(RECIPES[name], steps=10**6).sized(1e5, 8, 1000, most_models=6).population == 1

@@ -23,6 +23,7 @@ def command(
     symbols: Annotated[str | None, Option(help="The tokens to give a FUNCTION; by default the program's.")] = None,
     examples: Annotated[int | None, Option(help="How many fresh inputs to draw (10,000).")] = None,
     data_seed: Annotated[int, Option(help="Seeds the drawing of inputs.")] = 0,
+    as_published: Annotated[bool, Option("--as-published", help="Draw a task's inputs as the authors do.")] = False,
     as_json: AsJson = False,
     *,
     reading: ReadOptions,
@@ -33,7 +34,7 @@ def command(
 
     scores = evaluate(
         target, source, vocab_size=vocab_size, max_length=max_length, examples=examples, data_seed=data_seed,
-        reading=reading, symbols=None if symbols is None else symbols.split(),
+        reading=reading, symbols=None if symbols is None else symbols.split(), as_published=as_published,
     )  # fmt: skip
     print_notes(source_notes(target))
     if as_json:

@@ -82,11 +82,16 @@ def source_options(
     test: Annotated[Path | None, Option(help="Test data; by default a tenth of SOURCE.")] = None,
     causal: Annotated[bool, Option("--causal", help="Let no position see a later one.")] = False,
     symbols: Annotated[str | None, Option(help="The tokens to give a FUNCTION, such as 'a b c'.")] = None,
+    as_published: Annotated[
+        bool | None, Option(help="Draw and filter examples as the authors do; usual for --recipe paper and thorough.")
+    ] = None,
     *,
     reading: ReadOptions,
 ) -> SourceOptions:
     listed = None if symbols is None else symbols.split()
-    return SourceOptions(vocab_size, max_length, examples, data_seed, validation, test, causal, listed, reading)
+    return SourceOptions(
+        vocab_size, max_length, examples, data_seed, validation, test, causal, listed, reading, as_published
+    )
 
 
 def sweep_options(

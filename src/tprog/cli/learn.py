@@ -1,4 +1,3 @@
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -48,9 +47,6 @@ def command(
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the run in --out.")] = False,
     device: Device = "auto",
     threads: Annotated[int | None, Option(help="Cores to use; by default all.")] = None,
-    as_published: Annotated[
-        bool | None, Option(help="Draw and filter examples as the authors do; usual for --recipe paper and thorough.")
-    ] = None,
     as_json: AsJson = False,
     *,
     settings: Settings,
@@ -61,7 +57,6 @@ def command(
     from tprog.learning.learn import run_pipeline
     from tprog.store.workspace import open_workspace
 
-    options = replace(options, as_published=as_published)
     with open_workspace(out, source, resume=resume, overwrite=overwrite) as workspace, progress_display() as monitor:
         result = run_pipeline(source, options, settings, workspace, monitor, time_limit, device, threads)
     print_result(result, as_json)

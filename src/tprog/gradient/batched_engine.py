@@ -14,6 +14,7 @@ from tprog.gradient.engine import BETA1, NO_EXAMPLE, Block, Setup
 from tprog.training.devices import seeded
 
 _WARM_UP_STEPS = 3
+_STEPS_QUEUED = 5
 _BATCHES_VALIDATED_TOGETHER = 2  # with no gradients to keep, these take less memory than a step
 
 
@@ -42,6 +43,8 @@ class BatchedEngine:
                 rows.copy_(all_rows[number])
                 settings.copy_(schedule[number])
                 self._take_step()
+                if number % _STEPS_QUEUED == 0:
+                    losses.cpu()  # waits for the device, which would otherwise be far behind when it is time to stop
         return current.clone(), torch.where(current[:, 0].isfinite().all(1), losses / len(all_rows), torch.nan).cpu()
 
     def accuracies(self, weights: Tensor, *, on_training: bool = False) -> list[float]:
@@ -99,6 +102,6 @@ def _captured(step: Callable[[], None], device: torch.device) -> Callable[[], No
             for _ in range(_WARM_UP_STEPS):
                 step()
         torch.cuda.current_stream().wait_stream(stream)
-        with torch.cuda.graph(graph):
+        with torch.cuda.graph(graph, stream=stream):
             step()
     return graph.replay

@@ -22,27 +22,30 @@ from tprog.gradient.settings import Shape
 from tprog.gradient.workload import MAX_TIMED_PARAMETERS, Workload
 from tprog.jit import is_compiled
 from tprog.progress import Monitor
-from tprog.training.devices import seeded, single_threaded_workers
+from tprog.training.devices import refusing_full_memory, seeded, single_threaded_workers
 
 _IDENTITY_RATE = 0.05  # of the learning rate; any faster, and MLPs that start as the identity merge the rare counts
 _COPIES_OF_WEIGHTS = 12  # in a step on a GPU: the state thrice, the gradient, and Adam's terms
 _USABLE_MEMORY = 0.6  # of a GPU's, as a captured graph has a pool of its own
 
 
+@refusing_full_memory()
 def train_one_hot(dataset: Dataset, shape: Shape, plan: Plan, monitor: Monitor) -> Trained[OneHotModel]:
     """The best model on validation data, discretised, and with its readout refitted if the recipe says so."""
     blueprint = Blueprint.of(dataset, shape, plan.recipe)
     workload = Workload.of(shape, dataset, published=blueprint.published)
     most_models = _most_models(workload, plan)
-    plan = replace(plan, recipe=plan.recipe.sized(workload.products, blueprint.size, most_models))
+    plan = replace(plan, recipe=plan.recipe.sized(workload.products, blueprint.size, len(dataset.train), most_models))
+    if plan.recipe.population != 1:
+        steps = plan.recipe.total_steps(len(dataset.train))
+        monitor.say(
+            f"Training {plan.recipe.population:,} models for up to {steps:,} steps each, and dropping the worse."
+        )
     setup = prepare(dataset, blueprint, workload, plan.recipe)
     with single_threaded_workers(plan.threads) as pool:
         trainer = PopulationTrainer(setup, choose_engine(setup, plan, pool, monitor), plan, monitor)
         check_deadline()
-        trainer.run()
-        # After the checkpoint is saved, so that a resumed run keeps what an unbroken one does.
-        if not trainer.finished and not trainer.is_out_of_memory:
-            trainer.validate_and_keep_best()
+        trainer.run_and_validate()
     models = [trainer.best.discretised()]
     if plan.recipe.refits_readout and trainer.finished and trainer.best_validation.accuracy < 1:
         models.append(refit_readout(models[0], setup.train))

@@ -1,6 +1,6 @@
 """What every gradient learner is given and gives back, and the random draws that they share.
 
-Every draw is a function of the seed and of the place in the run, so a resumed run equals an unbroken one.
+Every draw is a function of the seed and of the place in the run, so a resumed run draws what an unbroken one does.
 """
 
 import math

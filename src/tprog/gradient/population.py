@@ -10,23 +10,23 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from tprog.errors import TprogError
+from tprog.errors import counted
 from tprog.gradient.engine import BETA1, NO_EXAMPLE, Block, Engine, Setup
 from tprog.gradient.one_hot import OneHotModel
 from tprog.gradient.plan import Batches, Plan
 from tprog.progress import Monitor, Update
 from tprog.training.checkpoints import damaged, load_state, load_tensors, prefixed, under
-from tprog.training.devices import seeded
+from tprog.training.devices import OUT_OF_MEMORY, seeded
 from tprog.training.loop import Trainer, Validation
 
 _PRODUCTS_PER_BLOCK, _LONGEST_BLOCK = 2e10, 100  # a block takes about a second, and is lost if time runs out in it
-_NOISE = 1  # keeps a model's noise apart from its starting weights
+_NOISE = (0, 1)  # keeps the seed of a model's noise apart from those of its weights and of the batches
 
 
 class PopulationTrainer(Trainer[OneHotModel]):
     """`members` numbers the models that are left, best first as of the last validation."""
 
-    checkpoint_kind, is_out_of_memory = "population", False
+    checkpoint_kind = "population"
 
     def __init__(self, setup: Setup, engine: Engine, plan: Plan, monitor: Monitor) -> None:
         self.setup, self.engine, self.plan, self.recipe = setup, engine, plan, plan.recipe
@@ -49,13 +49,19 @@ class PopulationTrainer(Trainer[OneHotModel]):
             self.population[member, 0] = self.setup.flat.joined(fresh.transformer.state_dict())
 
     def advance(self) -> None:
-        block = self._next_block()
-        seeds = [self.plan.seed_for(self.restart, member, 0, _NOISE) for member in self.members]
         try:
-            if (advanced := self.engine.advance(self.population, seeds, block, self.must_stop)) is None:
-                return
+            self._take_block()
         except torch.OutOfMemoryError:
-            self._halve()
+            if len(self.members) == 1:
+                raise
+            left = len(self.members) // 2
+            self.population, self.members = self.population[:left], self.members[:left]
+            self.monitor.say(f"{OUT_OF_MEMORY} Training goes on with {counted(left, 'model')}.")
+
+    def _take_block(self) -> None:
+        block = self._next_block()
+        seeds = [self.plan.seed_for(self.restart, member, *_NOISE) for member in self.members]
+        if (advanced := self.engine.advance(self.population, seeds, block, self.must_stop)) is None:
             return
         population, losses = advanced
         sound = losses.isfinite().nonzero().flatten().tolist()
@@ -70,9 +76,6 @@ class PopulationTrainer(Trainer[OneHotModel]):
             accuracies = self.engine.accuracies(self.population[:, 0])
             ranked = sorted(range(len(accuracies)), key=lambda index: -accuracies[index])
             self._keep(ranked[: self.survivors.get(self.step)])
-
-    def must_stop(self) -> bool:
-        return self.is_out_of_memory or self.monitor.expired()
 
     def is_validation_due(self) -> bool:
         return self.step in self.validated_at
@@ -134,22 +137,9 @@ class PopulationTrainer(Trainer[OneHotModel]):
     def _keep(self, indices: Sequence[int]) -> None:
         self.population, self.members = self.population[list(indices)], [self.members[index] for index in indices]
 
-    def _halve(self) -> None:
-        if len(self.members) == 1:
-            problem = f"One model does not fit in the free memory of {self.plan.device}. Free some, or use --device cpu"
-            if self.best_validation.accuracy < 0:
-                raise TprogError(f"{problem}.")
-            self.monitor.say(f"{problem}, and add --resume. The best model so far is kept.")
-            self.is_out_of_memory = True
-            return
-        self._keep(range(len(self.members) // 2))
-        self.monitor.say(
-            f"The memory of {self.plan.device} ran out, so training goes on with {len(self.members)} models."
-        )
-
     def _report_unsound(self, dropped: int, left: int) -> None:
         outcome = f"Training goes on with the other {left}." if left else "The best model so far is kept."
-        self.monitor.say(f"The loss of {dropped} model{'s' * (dropped > 1)} is no longer a number. {outcome}")
+        self.monitor.say(f"The loss of {counted(dropped, 'model')} is no longer a number. {outcome}")
 
     def _weights_of(self, model: OneHotModel) -> Tensor:
         """[1, weight], with slopes in the template's scale, which a model of the first release does not share."""
@@ -158,7 +148,7 @@ class PopulationTrainer(Trainer[OneHotModel]):
         return self.setup.flat.joined(named)[None].to(self.plan.device)
 
     def _adopt(self, path: Path) -> None:
-        """Continues the first release's checkpoint, which has one model in training, as a population of that one."""
+        """Continues the first release's checkpoint, as a population of its leading model alone."""
         tensors, header = load_tensors(path, "checkpoint")
         current = under("leader/", tensors) or tensors
         load_state(model := self.leader(), under("model/", current), path)

@@ -50,7 +50,7 @@ class Recipe:
     refits_readout: bool = False  # see readout.py
     published_layers: bool = True  # the paper's parametrisation of heads and MLPs; see layers.py
 
-    def sized(self, products: float, positions: int, most_models: int) -> "Recipe":
+    def sized(self, products: float, positions: int, examples: int, most_models: int) -> "Recipe":
         """With a batch, a length and a population, for a model that takes so many `products` on an example."""
         batch_size = min(self.batch_size, max(16, (self.batch_positions or 1 << 40) // positions // 16 * 16))
         recipe = replace(self, batch_size=batch_size)
@@ -58,10 +58,11 @@ class Recipe:
             return recipe
         affordable = budget.products / (products * batch_size)
         steps = int(np.clip(round(budget.share * affordable, -2), *budget.steps))
+        recipe = recipe if self.steps or self.epochs else replace(recipe, steps=steps)
+        steps = max(steps, recipe.total_steps(examples))  # a longer run than the recipe's own has fewer models
         populations = range(min(budget.most_models, most_models), 1, -1)
         fitting = (n for n in populations if replace(self, population=n).model_steps(steps, steps) <= affordable)
-        recipe = replace(recipe, population=self.population or next(fitting, 1))
-        return recipe if self.steps or self.epochs else replace(recipe, steps=steps)
+        return replace(recipe, population=self.population or next(fitting, 1))
 
     def total_steps(self, examples: int) -> int:
         return self.steps or (self.epochs or 1) * math.ceil(examples / self.batch_size)

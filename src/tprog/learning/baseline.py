@@ -68,6 +68,7 @@ def train_baseline(
     causal: bool = False,
     symbols: Sequence[str | int] | None = None,
     reading: ReadOptions | None = None,
+    as_published: bool | None = None,
 ) -> Baseline:
     """Train a standard transformer, and keep the weights that do best on validation data.
 
@@ -81,7 +82,7 @@ def train_baseline(
         device: A PyTorch device, or "auto" for a CUDA GPU if there is one.
         overwrite: Replace a baseline that `out` already holds.
         monitor: Receives notes and progress.
-        vocab_size, max_length, examples, data_seed: How to draw or split the examples, as in `learn`.
+        vocab_size, max_length, examples, data_seed, as_published: How to draw or split the examples, as in `learn`.
         validation, test, causal, symbols, reading: The other data, and how to read it, as in `learn`.
 
     Returns:
@@ -98,7 +99,9 @@ def train_baseline(
     monitor.start_clock(time_limit)
     settings, processor = Settings(layers, heads, width, steps, seed), choose_device(device, monitor.say)
     reading = reading or ReadOptions()
-    options = SourceOptions(vocab_size, max_length, examples, data_seed, validation, test, causal, symbols, reading)
+    options = SourceOptions(
+        vocab_size, max_length, examples, data_seed, validation, test, causal, symbols, reading, as_published
+    )
     with contextlib.nullcontext() if out is None else locked(Path(out)):
         old = [] if out is None else _earlier_baseline(Path(out), overwrite)
         seconds = monitor.seconds_for_examples()

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 MINOR_LOSS = 0.005  # of the tokens
+_MODULE_NOTE = "Modules have the paper's names, which count the trained model's layers and their heads or MLPs from 0."
 
 
 @dataclass(frozen=True)
@@ -23,15 +24,18 @@ class Ranking:
     examples: int  # of the validation split
 
     @property
+    def module_note(self) -> str:
+        """Empty if refinement has rebuilt every operation."""
+        return _MODULE_NOTE if any(ranked.module for ranked in self.operations) else ""
+
+    @property
     def minor(self) -> frozenset[str]:
         return frozenset(ranked.name for ranked in self.operations if ranked.accuracy_lost < MINOR_LOSS)
 
     @property
     def minor_note(self) -> str:
-        return (
-            f"Each loses under {100 * MINOR_LOSS:g} points alone, and without all of them "
-            f"{as_points(self.lost_without_minor)} are lost."
-        )
+        together = f" Taking out all at once loses {as_points(self.lost_without_minor)}." * (len(self.minor) > 1)
+        return f"Taking out a minor operation loses under {100 * MINOR_LOSS:g} points.{together}"
 
 
 def as_points(accuracy: float) -> str:

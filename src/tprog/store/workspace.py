@@ -79,9 +79,10 @@ class Workspace:
         return state
 
     def check_same_run(self, stored: dict[str, Any], identity: dict[str, Any]) -> None:
-        for name in identity | stored:
+        for name in sorted(identity | stored, key="examples".__eq__):  # a setting may be why the examples differ
             if stored.get(name) != (value := identity.get(name)):
-                change = "other examples" if name == "examples" else f"{name} {stored.get(name)}, not {value}"
+                then, now = ("unset" if each is None else each for each in (stored.get(name), value))
+                change = "other examples" if name == "examples" else f"{name.replace('_', '-')} {then}, not {now}"
                 raise TprogError(
                     f"The run in {self.folder} was started with {change}. Repeat its command with --resume, "
                     "or use another --out."

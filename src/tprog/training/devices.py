@@ -9,6 +9,8 @@ import torch
 
 from tprog.errors import TprogError
 
+OUT_OF_MEMORY = "The GPU ran out of memory."
+
 
 def choose_device(name: str = "auto", say: Callable[[str], None] = lambda message: None) -> torch.device:
     """For "auto", a CUDA GPU if there is one that works, and otherwise the CPU. Any PyTorch device can be named."""
@@ -26,6 +28,15 @@ def choose_device(name: str = "auto", say: Callable[[str], None] = lambda messag
         say(f"PyTorch finds a CUDA GPU but cannot use it ({cause}), so training runs on the CPU.")
         return torch.device("cpu")
     return device
+
+
+@contextlib.contextmanager
+def refusing_full_memory() -> Iterator[None]:
+    """Turns a GPU's running out of memory into a message."""
+    try:
+        yield
+    except torch.OutOfMemoryError as error:
+        raise TprogError(f"{OUT_OF_MEMORY} Free some, ask for a smaller model, or use --device cpu.") from error
 
 
 @contextlib.contextmanager

@@ -11,10 +11,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Generic, Self, TypeVar
 
-from torch import Tensor, nn
+from torch import OutOfMemoryError, Tensor, nn
 
 from tprog.progress import Monitor
 from tprog.training.checkpoints import damaged, load_state, load_tensors, prefixed, save_tensors, under
+from tprog.training.devices import OUT_OF_MEMORY
 
 Model = TypeVar("Model", bound=nn.Module)
 
@@ -40,6 +41,7 @@ class Trainer(ABC, Generic[Model]):
     """A subclass says how to start, step and validate. After `run`, the result is in `best`."""
 
     checkpoint_kind = "checkpoint"
+    is_out_of_memory = False
 
     def __init__(self, steps: int, monitor: Monitor, restarts: int = 1, checkpoint: Path | None = None) -> None:
         self.steps, self.monitor, self.restarts, self.checkpoint = steps, monitor, restarts, checkpoint
@@ -91,6 +93,21 @@ class Trainer(ABC, Generic[Model]):
         return self.exact or (self.restart + 1 == self.restarts and self.step >= self.steps)
 
     def run(self) -> None:
+        try:
+            self._run()
+        except OutOfMemoryError:
+            if self.best_validation.accuracy < 0:
+                raise
+            self.is_out_of_memory = True
+            self.monitor.say(f"{OUT_OF_MEMORY} Training ends here, and the best model so far is kept.")
+
+    def run_and_validate(self) -> None:
+        """Also validates where it was stopped, but after saving, so a resumed run keeps what an unbroken one does."""
+        self.run()
+        if not self.finished and not self.is_out_of_memory:
+            self.validate_and_keep_best()
+
+    def _run(self) -> None:
         saved_at = time.monotonic()
         while not self.finished and not self.must_stop():
             if self.step >= self.steps:

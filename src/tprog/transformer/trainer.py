@@ -19,7 +19,7 @@ from tprog.deadline import cut_off_at
 from tprog.errors import TprogError
 from tprog.program.values import spell, value_of
 from tprog.progress import Monitor, Stage, Update
-from tprog.training.devices import seeded
+from tprog.training.devices import refusing_full_memory, seeded
 from tprog.training.loop import Validation
 from tprog.training.single_model import SingleModelTrainer
 from tprog.transformer.files import MAX_PARAMETERS, Architecture, Config
@@ -41,6 +41,7 @@ _VALIDATED_EXAMPLES = 4000
 _PADDING, _UNSCORED = -1, -100
 
 
+@refusing_full_memory()
 def train(
     dataset: Dataset, settings: Settings, device: torch.device, monitor: Monitor
 ) -> tuple[CompiledModel, list[dict[str, Any]], bool]:

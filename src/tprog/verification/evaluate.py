@@ -32,6 +32,7 @@ def evaluate(
     data_seed: int = 0,
     reading: ReadOptions | None = None,
     symbols: Sequence[str | int] | None = None,
+    as_published: bool = False,
 ) -> dict[str, Any]:
     """Score a program on a run's test examples, on all of some data, or on fresh inputs of a task or function.
 
@@ -43,6 +44,7 @@ def evaluate(
         examples, data_seed: How many inputs to draw (10,000 by default), and with which seed.
         reading: How to read data.
         symbols: The tokens that a function's inputs are made of. By default, the program's own.
+        as_published: Draw a task's inputs as the authors' scripts do.
 
     Returns:
         `token_accuracy` and `sequence_accuracy`, in all and `by_length`; `entities` or `confusion` where they apply;
@@ -59,7 +61,13 @@ def evaluate(
     # An expression is lowered once the examples have given it a vocabulary and a length.
     program = found if isinstance(found, Program) else Program((), TOKENS, None, layout=found.layout or Layout())
     options = SourceOptions(
-        vocab_size, max_length, examples, data_seed, symbols=symbols, reading=reading or ReadOptions()
+        vocab_size,
+        max_length,
+        examples,
+        data_seed,
+        symbols=symbols,
+        reading=reading or ReadOptions(),
+        as_published=as_published or None,
     )
     if source is not None:
         cases, notes = _examples_from(source, options, program, run.trained_length() if run else None)

@@ -66,8 +66,11 @@ class Explanation:
             captions = {operation.name: caption_of(operation).text for operation in program.operations}
             entries = [(visible(name), text) for name, text in captions.items()]
             parts.append(_glossary(entries if ranking is None else _ranked(ranking, captions, self.folded), width))
+        if ranking and not self.causes:
+            lost = "Lost: the points of token accuracy, without that operation."
+            parts.append(textwrap.fill(f"{lost} {ranking.module_note}", width))
         if ranking and self.folded:
-            note = f"Left out: {counted(len(self.folded), 'minor operation')}. {ranking.minor_note} --all shows them."
+            note = f"--all shows {counted(len(self.folded), 'minor operation')} too. {ranking.minor_note}"
             parts.append(textwrap.fill(note, width))
         return "\n\n".join(parts)
 
@@ -131,13 +134,13 @@ def _causes_json(causes: Causes) -> dict[str, Any]:
 
 def _ranked(ranking: Ranking, captions: Mapping[str, str], folded: Container[str]) -> list[tuple[str, str]]:
     rows = [
-        [ranked.points.rjust(4), ranked.module or "", visible(ranked.name)]
+        [ranked.points.rjust(4), ranked.module or "-", visible(ranked.name)]
         for ranked in ranking.operations
         if ranked.name not in folded
     ]
     heading, *subjects = _aligned([["Lost", "Module", "Variable"], *rows]).split("\n")
     texts = (captions[ranked.name] for ranked in ranking.operations if ranked.name not in folded)
-    return [(heading, "by the points of accuracy lost without each"), *zip(subjects, texts)]
+    return [(heading, "What it does"), *zip(subjects, texts)]
 
 
 def _variable_rows(trace: Trace, causes: Causes | None, folded: Container[str]) -> list[list[str]]:

@@ -61,7 +61,7 @@ class CpuEngine:
     def advance(
         self, state: Tensor, seeds: Sequence[int], block: Block, must_stop: Callable[[], bool]
     ) -> tuple[Tensor, Tensor] | None:
-        state = state.clone()
+        state, self._stop[0] = state.clone(), 0
         parts = [self._dealt(rows[rows != NO_EXAMPLE]) for rows in block.rows.numpy()]
         steps = list(zip(range(block.first_step, block.first_step + len(parts)), parts, block.schedule.tolist()))
         models = list(zip(state.numpy(), seeds))
@@ -73,14 +73,13 @@ class CpuEngine:
 
     def accuracies(self, weights: Tensor, *, on_training: bool = False) -> list[float]:
         examples = self._train if on_training else self._validation
-        scored = max(1, int((examples[1] != UNSCORED).sum()))
-        return [
-            right / scored for right in self._each([partial(self._right, row, examples) for row in weights.numpy()])
-        ]
+        scored, self._stop[0] = max(1, int((examples[1] != UNSCORED).sum())), 0
+        jobs = [partial(self._right, row, examples) for row in weights.numpy()]
+        return [right / scored for right in self._each(jobs, must_stop=lambda: False)]
 
-    def _each(self, jobs: Sequence[Callable[[], _Result]], must_stop: Callable[[], bool] = bool) -> list[_Result]:
+    def _each(self, jobs: Sequence[Callable[[], _Result]], must_stop: Callable[[], bool]) -> list[_Result]:
         """Runs the jobs on the threads, while this one watches the time. A stop leaves their results unfinished."""
-        self._stop[0], running = 0, threading.Semaphore(self._threads)
+        running = threading.Semaphore(self._threads)
 
         def in_turn(job: Callable[[], _Result]) -> _Result:
             with running:

@@ -66,6 +66,8 @@ def run(circuit, style, examples, rows, share, weights, dweights, noise, draws, 
     """The summed loss of these rows, which come longest first. `dweights` gets the gradient of `share` times that.
 
     If `dweights` is empty, the result is how many targets get the top score. It gives up once `stop[0]` is set.
+    `style` is the heads' distance bias, the factor of their logits, and whether they are the paper's. `examples` is
+    tokens, targets and sizes.
     """
     steps, k, ones, labels, causal = circuit
     seed, scale, temperature = noise

@@ -12,7 +12,7 @@ from tprog.deadline import check_deadline
 from tprog.gradient.choices import Gumbel
 from tprog.gradient.plan import Batches, Plan, Trained
 from tprog.progress import Monitor, Update
-from tprog.training.devices import seeded, single_threaded_workers
+from tprog.training.devices import refusing_full_memory, seeded, single_threaded_workers
 from tprog.training.loop import Model, Validation
 from tprog.training.single_model import SingleModelTrainer
 
@@ -35,14 +35,13 @@ class Objective(Protocol[Model]):
     def validate(self, model: Model) -> Validation: ...
 
 
+@refusing_full_memory()
 def train(objective: Objective[Model], plan: Plan, monitor: Monitor) -> Trained[Model]:
     with single_threaded_workers(plan.threads) as pool:
         check_deadline()  # a process's first optimiser takes seconds to load
         trainer = _GumbelTrainer(objective, plan, monitor, pool)
         check_deadline()
-        trainer.run()
-        if not trainer.finished:  # after the checkpoint is saved, so that a resumed run keeps what an unbroken one does
-            trainer.validate_and_keep_best()
+        trainer.run_and_validate()
     return Trained(trainer.best, trainer.best_validation.accuracy, trainer.finished)
 
 
