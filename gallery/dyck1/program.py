@@ -5,7 +5,7 @@ def run(tokens):
     depth = aggregate_sum(so_far(tokens), depth_step)
     is_unmatched = [d < 0 for d in depth]
     unmatched_count_so_far = aggregate_sum(so_far(tokens), is_unmatched)
-    output = ["F" if f else "T" if d == 0 else "P" for f, d in zip(unmatched_count_so_far, depth)]
+    output = ["F" if f else "P" if d else "T" for f, d in zip(unmatched_count_so_far, depth)]
     return finish(output)
 
 
