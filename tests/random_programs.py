@@ -24,6 +24,7 @@ from tprog.program import (
     Program,
     Readout,
     Relation,
+    Scan,
     Slope,
     Sum,
     Variable,
@@ -32,6 +33,7 @@ from tprog.program import (
 )  # fmt: skip
 from tprog.program.expressions import ARITY, COMPARISONS
 from tprog.program.spelling import FEATURES
+from tprog.program.states import PART_NAMES
 from tprog.program.variables import variable_domains
 
 VOCABULARIES = [
@@ -85,7 +87,9 @@ def _variable(random, domains):
 
 
 def _operation(random, name, domains, vocabulary):
-    kind = random.choice(["copy", "copy", "count", "sum", "mean", "map", "map", "map", "class"])
+    kind = random.choice(["copy", "copy", "count", "sum", "mean", "map", "map", "map", "class", "scan"])
+    if kind == "scan":
+        return _scan(random, name, domains)
     if kind == "map":
         return Map(name, _expression(random, domains, 2))
     if kind == "class":
@@ -100,6 +104,24 @@ def _operation(random, name, domains, vocabulary):
     if kind == "mean":
         return Mean(name, selector, values, random.choice([0, BLANK, -1]), sees_start)
     return (Copy if kind == "copy" else Sum)(name, selector, None if kind == "count" else values, sees_start)
+
+
+def _scan(random, name, domains):
+    """Its state stays small: a table's result, a remainder or a bounded count."""
+    parts = PART_NAMES[: random.choice([1, 1, 2])]
+    inside = domains | dict.fromkeys(parts, (0, 1, 2))
+
+    def step():
+        state, read, roll = Variable(random.choice(parts)), _variable(random, domains), random.random()
+        if roll < 0.4:
+            rows = tuple((cell, random.randrange(3)) for cell in itertools.product(range(3), domains[read]))
+            return Lookup((state, Variable(read)), rows, random.choice([0, BLANK]))
+        if roll < 0.5:
+            return _expression(random, inside, 1)
+        total = Call(random.choice("+-*"), (state, _expression(random, inside, 1)))
+        return Call(random.choice(["%", "%", "min"]), (total, Constant(3)))
+
+    return Scan(name, tuple(step() for _ in parts), tuple(random.randrange(3) for _ in parts), random.random() < 0.4)
 
 
 def _selector(random, domains, depth):

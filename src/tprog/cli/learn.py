@@ -14,6 +14,7 @@ from tprog.learning.settings import Settings
 def _settings(
     method: Annotated[str, Option(help="search, gradient, or auto: search, then train if that is not exact.")] = "auto",
     seed: Annotated[int, Option(help="Seeds the learner.")] = 0,
+    scan: Annotated[bool, Option(help="Search: allow state, if no program of fixed depth is found.")] = True,
     recipe: Annotated[str, Option(help="Training: default, thorough (up to ten minutes) or paper.")] = "default",
     layers: Annotated[int | None, Option(help="Training: L.")] = None,
     heads: Annotated[int | None, Option(help="Training: H, the heads in a layer.")] = None,
@@ -32,7 +33,7 @@ def _settings(
     sizes |= {"numerical_heads": numerical_heads, "numerical_mlps": numerical_mlps}
     given = {name: size for name, size in sizes.items() if size is not None}
     shape = Shape(**given) if given else None
-    return Settings(method, seed, recipe, shape, steps, epochs, restarts, refine, vectors, population)
+    return Settings(method, seed, recipe, shape, steps, epochs, restarts, refine, vectors, population, scan)
 
 
 @flags_for("options", source_options)

@@ -19,6 +19,8 @@ _WIDEST_CONFUSION = 20
 
 
 def print_result(result: "Result", as_json: bool) -> None:
+    from tprog.view.stages import depth_text
+
     metrics = result.metrics
     if as_json:
         print_json(metrics)
@@ -41,6 +43,8 @@ def print_result(result: "Result", as_json: bool) -> None:
         f"It takes {'any number of' if limit is None else f'up to {limit}'} tokens."
         + ("" if checked is None else f" It was checked on {checked.lengths}.")
     )
+    kind = "carries state, and has" if result.program.scans else "is of fixed depth:"
+    print(f"It {kind} {depth_text(result.program)}.")
     if not result.program.reads_language:
         layout = result.program.layout
         most = f" For n tokens it writes at most {layout.stretch} × n + {layout.extra}." * (layout.slots(1) > 1)

@@ -205,6 +205,15 @@ def _choose(circuit: Circuit, name: str, condition: Signal, then: Signal, otherw
     return _one_hot(circuit, name, cases, then.values[0])
 
 
+def pick(circuit: Circuit, name: str, index: Signal, options: Sequence[Signal]) -> Signal:
+    """The signal of `options[index]`."""
+    if index.is_constant:
+        return options[index.values[0]]
+    branches = [(on, options[number]) for number, on in index.indicators.items()]
+    cases = [(value, form + on - 1) for on, branch in branches for value, form in branch.indicators.items()]
+    return _one_hot(circuit, name, cases, cases[0][0])
+
+
 def _replace_start(circuit: Circuit, name: str, value: Any, signal: Signal) -> Signal:
     """The signal with another value at position 0, where its own is known. That takes no neuron."""
     assert signal.source.start is not None

@@ -9,10 +9,11 @@ from tprog.compiler.circuit import Circuit
 from tprog.compiler.maps import compile_expression
 from tprog.compiler.outputs import readout_logits, variable_logits
 from tprog.compiler.passes import merge_means, read_at_start
+from tprog.compiler.scans import compile_scan
 from tprog.compiler.signals import Signal, Source, Tokens
 from tprog.compiler.tensors import Placement
 from tprog.errors import TprogError
-from tprog.program import POSITIONS, TOKENS, Copy, Layout, Map, Mean, Operation, Program, Sum, WordClass
+from tprog.program import POSITIONS, TOKENS, Copy, Layout, Map, Mean, Operation, Program, Scan, Sum, WordClass
 from tprog.program.variables import needed_operations
 from tprog.transformer.files import Config, Tensors
 
@@ -64,6 +65,8 @@ def compile_operation(circuit: Circuit, operation: Operation, signals: Mapping[s
             result = head.count(name) if values is None else head.sum(name, signals[values])
         case Mean(values=values, default=default):
             result = Aggregate(circuit, operation, signals, isolated).mean(signals[values], default)
+        case Scan():
+            result = compile_scan(circuit, operation, signals)
         case _:
             assert_never(operation)
     return replace(result, name=operation.name)

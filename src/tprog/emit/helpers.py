@@ -97,6 +97,20 @@ def aggregate_mean(selection, values, default=BLANK):
     return [Fraction(total, size) if size else default for total, size in zip(totals, count(selection))]
 
 
+def scan(step, state, *inputs, backward=False):
+    """The state after each position, carried from the first token on or from the last back. Position 0 keeps it."""
+    states = [state] * len(inputs[0])
+    for position in range(len(states) - 1, 0, -1) if backward else range(1, len(states)):
+        states[position] = state = step(state, *[values[position] for values in inputs])
+    return states
+
+
+def scan_parts(step, state, *inputs, backward=False):
+    """A scan whose state has several parts. Each position gets the first."""
+    states = scan(lambda parts, *values: step(*parts, *values), state, *inputs, backward=backward)
+    return [parts[0] for parts in states]
+
+
 def divide(a, b):
     return Fraction(a, b) if b and not isinstance(a, Mark) else BLANK
 

@@ -1,5 +1,6 @@
 """What the parts of one emitted file share: its identifiers, and what is known of each variable."""
 
+import copy
 import itertools
 import keyword
 import re
@@ -8,7 +9,7 @@ from dataclasses import dataclass, field
 
 from tprog.emit.prelude import RESERVED_NAMES
 from tprog.emit.selection import Shortcut
-from tprog.program import POSITIONS, TOKENS, Head, Program
+from tprog.program import POSITIONS, TOKENS, Head, Program, Scan
 from tprog.program.variables import variable_domains, variable_kinds
 
 _MAX_NAME = 40
@@ -44,6 +45,16 @@ class Scope:
         name = first_free([stem, stem + "_"], stem + "_", self._taken)
         self._taken.add(name)
         return name
+
+    def inside(self, scan: Scan) -> "Scope":
+        """The scope of a scan's transition, which also has the parts of its state."""
+        inner, names = copy.copy(self), dict[str, str]()
+        unread = {identifier for name, identifier in self.identifiers.items() if name not in scan.inputs}
+        for part in scan.part_names:
+            names[part] = first_free(["state"], "state", self._taken - unread | set(names.values()))
+        inner.identifiers, inner.domains = self.identifiers | names, self.domains | scan.part_domains(self.domains)
+        inner.kinds = self.kinds | scan.part_kinds(self.kinds)
+        return inner
 
     def elements(self, variables: Sequence[str]) -> dict[str, str]:
         """For each variable, a short name for its value at one position."""

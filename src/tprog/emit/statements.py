@@ -7,13 +7,25 @@ from tprog.emit.prelude import finishing_word
 from tprog.emit.scope import Passage, Scope
 from tprog.emit.selection import RELATIONS, SIDES, Shortcut
 from tprog.emit.tables import define_lookup, define_predicate, define_wanted_key
-from tprog.emit.text import WIDTH, Invocation, collection, comprehension, filled, indented, invocation, literal
+from tprog.emit.text import (
+    WIDTH,
+    Invocation,
+    clause,
+    collection,
+    comprehension,
+    filled,
+    fits,
+    indented,
+    invocation,
+    literal,
+)
 from tprog.program import (
     BLANK,
     POSITIONS,
     And,
     Copy,
     Head,
+    Lookup,
     Map,
     Mean,
     Not,
@@ -22,6 +34,7 @@ from tprog.program import (
     Pairs,
     Readout,
     Relation,
+    Scan,
     Selector,
     Slope,
     Sum,
@@ -32,6 +45,7 @@ from tprog.program.kinds import is_distinct
 from tprog.program.selectors import Predicate
 
 _MEMBERS_IN_HEADING = 8
+_LONGEST_STEP = 60
 
 
 def write_operation(operation: Operation, scope: Scope, *, returned: bool = False) -> Passage:
@@ -58,6 +72,8 @@ def write_operation(operation: Operation, scope: Scope, *, returned: bool = Fals
             selection = _selection(operation.selector, False, operation, scope, passage)
             option = [] if default is BLANK else [f"default={literal(default)}"]
             code = Invocation("aggregate_mean", [selection, scope.identifiers[values], *option])
+        case Scan():
+            code = _scan(operation, scope, passage)
         case _:
             assert_never(operation)
     if returned:
@@ -114,6 +130,26 @@ def _map(opening: str, operation: Map, scope: Scope, passage: Passage) -> list[s
     variables = ", ".join(scope.identifiers[name] for name in elements) or POSITIONS
     loop = f"for {', '.join(elements.values()) or '_'} in {f'zip({variables})' if len(elements) > 1 else variables}"
     return comprehension(opening, writer.write(operation.expression), loop, 1)
+
+
+def _scan(scan: Scan, outer: Scope, passage: Passage) -> Invocation:
+    """Its step is a table's own function, a short lambda, or else a function of its own."""
+    scope, inputs = outer.inside(scan), scan.inputs or (POSITIONS,)
+    elements = {part: scope.identifiers[part] for part in scan.part_names} | scope.elements(inputs)
+    writer = ExpressionWriter(elements, lambda lookup: define_lookup(lookup, scan.name, scope, passage))
+    parts = list(map(writer.write, scan.transition))
+    parameters, result = ", ".join(elements.values()), ", ".join(parts)
+    initial, has_parts = ", ".join(map(literal, scan.initial)), len(scan.initial) > 1
+    step = f"lambda {parameters}: {f'({result})' if has_parts else result}"
+    if isinstance(scan.transition[0], Lookup) and result.partition("(")[2] == f"{parameters})":
+        step = result.partition("(")[0]
+    elif len(step) > _LONGEST_STEP:
+        step = scope.fresh(f"{scope.identifiers[scan.name]}_step")
+        is_listed = has_parts and not fits(f"return {result}", 1) and all(fits(f"{part},", 2) for part in parts)
+        body = invocation("return ", Invocation("", parts), "", 1) if is_listed else clause("return", result, "", 1)
+        passage.definitions.append([f"def {step}({parameters}):", *indented(body)])
+    arguments = [step, f"({initial})" if has_parts else initial, *(scope.identifiers[name] for name in inputs)]
+    return Invocation("scan_parts" if has_parts else "scan", arguments + ["backward=True"] * scan.backward)
 
 
 def _classify(operation: WordClass, scope: Scope, passage: Passage) -> Invocation:

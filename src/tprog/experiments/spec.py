@@ -97,7 +97,7 @@ class Spec:
 
     def learner_settings(self) -> Settings:
         if self.method == "search":
-            return Settings("search", self.values["seed"])
+            return Settings("search", self.values["seed"], scan=self.values.get("scan", True))
         sizes = {key: self.values[key] for key in SHAPE if key in self.values}
         training = ("seed", "recipe", "steps", "epochs", "restarts", "vectors", "population")
         return Settings(
@@ -128,7 +128,7 @@ def with_defaults(written: Values) -> Values:
     values |= written
     if "time_limit" in values:
         values["time_limit"] = float(values["time_limit"])
-    for key, default in (("causal", False), ("as_published", False), ("restarts", 1)):
+    for key, default in (("causal", False), ("as_published", False), ("restarts", 1), ("scan", True)):
         if values.get(key) == default:
             del values[key]
     values.pop("name", None)

@@ -73,6 +73,7 @@ HYPERPARAMETERS = {
     "width": Key(int, ("transformer",)),
     "steps": Key(int, (*_TRAINED, "transformer")),
     **dict.fromkeys(("epochs", "restarts", "population"), Key(int, _TRAINED)),
+    "scan": Key(bool, ("search",)),
     "vectors": Key(_Text, _TRAINED),
     "time_limit": Key(Annotated[float, Field(gt=0, allow_inf_nan=False)]),
 }

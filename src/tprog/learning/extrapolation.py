@@ -14,8 +14,10 @@ from tprog.data.examples import Example
 from tprog.data.metrics import score_program
 from tprog.deadline import check_deadline
 from tprog.learning.rivals import is_right_on
-from tprog.program import Program
+from tprog.program import Program, Scan
+from tprog.program.expressions import tables_in
 from tprog.program.lengths import mentions_limit
+from tprog.program.variables import variable_domains
 
 _STAGES = (0, 24, 400, 3000)
 _SHORTER_SHARE = 0.8  # of the longest example's length, up to which an example counts as one of the rest
@@ -32,6 +34,11 @@ def doubt_on_longer_inputs(program: Program, others: Iterable[Program], examples
     if len(lengths) == 1 and mentions_limit(replace(program, max_length=lengths[0])):
         return (
             f"It fits every example, but they all have {lengths[0]} tokens, and it uses that number. Add other lengths."
+        )
+    if any(2 * _farthest_state(scan, program) >= lengths[-1] for scan in program.scans):
+        return (
+            "It fits every example, but only long ones reach some states of its machine, so longer inputs may need "
+            "more states. Add longer examples."
         )
     cut = max(lengths[0] - 1, int(_SHORTER_SHARE * lengths[-1]))
     shorter = [example for example in examples if len(example.tokens) <= cut] or _without_ends(examples)
@@ -50,6 +57,15 @@ def doubt_on_longer_inputs(program: Program, others: Iterable[Program], examples
                 "inputs may need more again. Add longer examples."
             )
     return None
+
+
+def _farthest_state(scan: Scan, program: Program) -> int:
+    """How many positions it takes to reach any state that a table lists."""
+    machine = scan.machine(variable_domains(program)) if any(map(tables_in, scan.transition)) else None
+    distances = {scan.initial: 0}
+    for state, moves in (machine or {}).items():
+        distances = dict.fromkeys(moves.values(), distances[state] + 1) | distances
+    return max(distances.values())
 
 
 def _is_wrong_just_once(program: Program, examples: Sequence[Example]) -> bool:

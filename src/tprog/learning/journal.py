@@ -14,7 +14,7 @@ from tprog.store.workspace import Workspace
 
 _SECONDS_BETWEEN_SAVES = 5
 _CURVE_POINTS = 400
-_ONLY_IF_SET = ("population", "as_published")  # runs of the first release have neither
+_LEFT_OUT = {"population": None, "as_published": False, "scan": True}  # at these values, as the first release has none
 
 
 def identity_of(settings: Settings, splits: Splits) -> dict[str, Any]:
@@ -26,7 +26,7 @@ def identity_of(settings: Settings, splits: Splits) -> dict[str, Any]:
             digest.update(ascii((example.tokens, example.output)).encode())
         digest.update(b"\n")
     identity = asdict(settings) | {"as_published": splits.dataset.as_published, "examples": digest.hexdigest()[:16]}
-    return {name: value for name, value in identity.items() if value or name not in _ONLY_IF_SET}
+    return {name: value for name, value in identity.items() if (name, value) not in _LEFT_OUT.items()}
 
 
 class Journal:

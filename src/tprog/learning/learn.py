@@ -59,6 +59,7 @@ def learn(
     overwrite: bool = False,
     population: int | None = None,
     as_published: bool | None = None,
+    scan: bool = True,
 ) -> Result:
     """Learn a program from examples. The keywords are the flags of `tprog learn`.
 
@@ -75,6 +76,7 @@ def learn(
         causal: Let no position see a later one.
         symbols: The tokens that a function's inputs are made of.
         reading: How to read data, where the file does not make that plain.
+        scan: Let the search return a program that carries state, if it finds none of fixed depth.
         recipe: How to train: "default", "thorough" or "paper". Any option of training makes "auto" skip the search.
         shape: The layers, heads and MLPs of the trained model.
         steps, epochs: How long to train. Give at most one.
@@ -104,7 +106,7 @@ def learn(
             "Give inputs and outputs as pairs: tprog.learn(list(zip(X, y)))."
         )
     vectors = None if vectors is None else os.fspath(vectors)
-    settings = Settings(method, seed, recipe, shape, steps, epochs, restarts, refine, vectors, population)
+    settings = Settings(method, seed, recipe, shape, steps, epochs, restarts, refine, vectors, population, scan)
     options = SourceOptions(
         vocab_size, max_length, examples, data_seed, validation, test, causal, symbols, reading or ReadOptions(),
         as_published,

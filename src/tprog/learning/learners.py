@@ -128,7 +128,7 @@ def _can_train(dataset: Dataset) -> bool:
 
 def _search(dataset: Dataset, settings: Settings, resources: Resources, monitor: Monitor) -> Outcome:
     rounds, threads = resources.search_rounds, resources.threads
-    return search_and_ask(dataset, resources.oracle, monitor, seed=settings.seed, threads=threads, rounds_done=rounds)
+    return search_and_ask(dataset, resources.oracle, monitor, settings, threads=threads, rounds_done=rounds)
 
 
 def _plan(recipe: Recipe, settings: Settings, resources: Resources, monitor: Monitor) -> "Plan":

@@ -12,6 +12,7 @@ from tprog.deadline import cut_off_at
 from tprog.errors import TprogError
 from tprog.learning.outcome import Outcome, tidied
 from tprog.learning.rivals import find_rivals, is_right_on, probe_inputs
+from tprog.learning.settings import Settings
 from tprog.progress import Monitor, Stage
 from tprog.simplify.room import with_room
 from tprog.simplify.simplify import simplify
@@ -28,15 +29,15 @@ _MOST_FED_BACK = 64
 
 
 def search_and_ask(
-    dataset: Dataset, oracle: Oracle | None, monitor: Monitor, *, seed: int, threads: int, rounds_done: int
+    dataset: Dataset, oracle: Oracle | None, monitor: Monitor, settings: Settings, *, threads: int, rounds_done: int
 ) -> Outcome:
     """Searches, then asks an oracle longer inputs and those of rivals, and learns from answers that refute it."""
     began = time.monotonic()
-    first = outcome = _search(dataset, monitor, seed, threads, rounds_done)
+    first = outcome = _search(dataset, monitor, settings, threads, rounds_done)
     if oracle is None or not first.fits:
         return first
     patience = max(_LEAST_SECONDS_TO_SEARCH_AGAIN, 3 * (time.monotonic() - began))
-    questions = _Questions(oracle, dataset, seed)
+    questions = _Questions(oracle, dataset, settings.seed)
     with cut_off_at(monitor.deadline_of(Stage.SIMPLIFYING)):
         for attempt in range(1, _MOST_SEARCHES + 1):
             if not (wrong := questions.refutations(outcome)):
@@ -45,21 +46,22 @@ def search_and_ask(
                 break
             monitor.say(f"It is not right on {len(wrong):,} of the inputs that were asked. Searching again with those.")
             dataset = _with_examples(dataset, wrong[:_MOST_FED_BACK])
-            outcome = _search(dataset, monitor.within(patience), seed, threads, 0)
+            outcome = _search(dataset, monitor.within(patience), settings, threads, 0)
             if not outcome.fits or outcome.program.max_length is not None:
                 break
         return replace(first, asked=questions.summary(), doubt=questions.doubt_about(first))
     return first
 
 
-def _search(dataset: Dataset, monitor: Monitor, seed: int, threads: int, rounds_done: int) -> Outcome:
+def _search(dataset: Dataset, monitor: Monitor, settings: Settings, threads: int, rounds_done: int) -> Outcome:
     with monitor.preparing():
         from tprog.search.search import StopReason, search
 
+    seed, scans = settings.seed, settings.scan
     dataset = replace(dataset, validation=()) if dataset.validates_on_training else dataset
     probes = probe_inputs(dataset, seed, new_numbers=True)
     probes = Random(seed).sample(probes, min(len(probes), _SEARCHED_PROBES))
-    found = search(dataset, monitor, seed=seed, threads=threads, rounds_done=rounds_done, probes=probes)
+    found = search(dataset, monitor, seed=seed, threads=threads, rounds_done=rounds_done, probes=probes, scans=scans)
     is_done = found.exact or found.noisy or (found.fits and not dataset.validation)
     cut = found.stop_reason in (StopReason.OUT_OF_TIME, StopReason.INTERRUPTED) and not is_done
     outcome = Outcome("search", found.best, (), found.disagreeing, finished=not cut, search_rounds=found.rounds * cut)

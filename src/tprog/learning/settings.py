@@ -23,6 +23,7 @@ class Settings:
     refine: bool = True
     vectors: str | None = None
     population: int | None = None
+    scan: bool = True
 
     def __post_init__(self) -> None:
         if self.method not in METHODS:

@@ -31,6 +31,7 @@ def summarise(outcome: Outcome, scorer: Scorer, deadline: float) -> dict[str, An
     summary = {
         "method": outcome.method,
         "operations": len(program.operations),
+        "scans": len(program.scans),
         "finished": outcome.finished and not scores.undecided,
         "max_length": splits.dataset.max_length,
         "checked": claim_of(program, scores.examples) | counts,

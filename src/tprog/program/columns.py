@@ -52,14 +52,20 @@ def column_of(numbers: NDArray[Any]) -> Column:
 
 def combine(columns: Sequence[Column], shape: tuple[int, ...], function: Callable[..., Value]) -> Column:
     """`function` of the columns' values at every position, called once for each combination that occurs."""
+    joint, combinations = joint_codes(columns, shape)
+    codes, values = encode(function(*combination) for combination in combinations)
+    return Column(codes[joint], values)
+
+
+def joint_codes(columns: Sequence[Column], shape: tuple[int, ...]) -> tuple[Integers, list[tuple[Value, ...]]]:
+    """Each position's index into the list of the combinations of values that occur, and that list."""
     joint = np.zeros(shape, dtype=np.intp)
     combinations: list[tuple[Value, ...]] = [()]
     for column in columns:
         width = len(column.values)
         distinct, joint = distinct_codes(joint * width + column.codes)
         combinations = [(*combinations[code // width], column.values[code % width]) for code in distinct.tolist()]
-    codes, values = encode(function(*combination) for combination in combinations)
-    return Column(codes[joint], values)
+    return joint, combinations
 
 
 def either(condition: Column, then: Column, otherwise: Column) -> Column:

@@ -3,7 +3,8 @@
 import operator
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache, reduce
+from functools import cache, cached_property, lru_cache, reduce
+from itertools import accumulate
 from typing import Any, NamedTuple, assert_never
 
 import numpy as np
@@ -11,14 +12,27 @@ from numpy.typing import NDArray
 
 from tprog.deadline import check_deadline
 from tprog.errors import TprogError
-from tprog.program.columns import Column, Integers, Mask, column_of, combine, either, encode, exact_array
+from tprog.program.columns import Column, Integers, Mask, column_of, combine, either, encode, exact_array, joint_codes
 from tprog.program.expressions import ARITHMETIC, FUNCTIONS, Call, Expression, Variable, evaluate, variables_in
 from tprog.program.layout import Layout
-from tprog.program.operations import POSITIONS, TOKENS, Copy, Head, Map, Mean, Operation, Sum, WordClass, closeness_rank
+from tprog.program.operations import (
+    POSITIONS,
+    TOKENS,
+    Copy,
+    Head,
+    Map,
+    Mean,
+    Operation,
+    Scan,
+    Sum,
+    WordClass,
+    closeness_rank,
+)
 from tprog.program.packed import PackedMatches
 from tprog.program.readout import Readout, Slope, Votes
 from tprog.program.selectors import And, Not, Or, Pairs, Predicate, Relation, Selector
 from tprog.program.spans import spans_of
+from tprog.program.states import next_state
 from tprog.program.values import BLANK, Value, spell
 
 Columns = Mapping[str, Column]
@@ -102,8 +116,30 @@ def apply(operation: Operation, columns: Columns, batch: Batch) -> Column:
             matches = _matches(operation, columns, batch)
             totals, counts = column_of(matches.totals(columns[operation.values].numbers())), column_of(matches.counts())
             return combine([totals, counts], batch.shape, lambda total, n: ARITHMETIC["/"](total, n) if n else default)
+        case Scan():
+            return _scanned(operation, columns, batch)
         case _:
             assert_never(operation)
+
+
+def _scanned(scan: Scan, columns: Columns, batch: Batch) -> Column:
+    """States and cells are numbered, so that each move is worked out once."""
+    cell_codes, cells = joint_codes([columns[name] for name in scan.inputs], batch.shape)
+    states, numbers = [scan.initial], {scan.initial: 0}
+
+    @cache
+    def move(state: int, cell: int) -> int:
+        after = next_state(scan.transition, states[state], dict(zip(scan.inputs, cells[cell])))
+        if after not in numbers:
+            numbers[after] = len(states)
+            states.append(after)
+        return numbers[after]
+
+    visited, order = np.zeros(batch.shape, dtype=np.intp), -1 if scan.backward else 1
+    for row, read, size in zip(visited, cell_codes.tolist(), batch.sizes.tolist()):
+        row[1:size] = list(accumulate(read[1:size][::order], move, initial=0))[1:][::order]
+    codes, values = encode(state[0] for state in states)
+    return Column(codes[visited], values)
 
 
 def _evaluate_column(expression: Expression, columns: Columns, shape: tuple[int, ...]) -> Column:

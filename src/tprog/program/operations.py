@@ -1,7 +1,7 @@
 """The operations that a program is made of, each with the facts that all back ends share.
 
-An operation writes one variable, and is one attention head, one MLP or one embedding. A head's candidate keys are
-positions 1 and up. With `sees_start`, position 0 is a candidate too, as in the paper.
+An operation writes one variable, and is one attention head, one MLP or one embedding; a scan is a stack of heads and
+MLPs. A head's candidate keys are positions 1 and up. With `sees_start`, position 0 is a candidate too, as in the paper.
 """
 
 from abc import ABC, abstractmethod
@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import Literal, Self, assert_never
 
 from tprog.program.domains import Domain, domain_of, expression_domain, expression_grows, mean_domain, sum_domain
-from tprog.program.expressions import Constant, Expression, Variable, call, substitute, tables_in, variables_in
+from tprog.program.expressions import Call, Constant, Expression, Variable, call, substitute, tables_in, variables_in
 from tprog.program.kinds import (
     INTEGER,
     NUMBER,
@@ -24,11 +24,13 @@ from tprog.program.kinds import (
 )
 from tprog.program.selectors import Pairs, Predicate, Selector, predicates_in, rewrite_predicates
 from tprog.program.spelling import FEATURES
+from tprog.program.states import MAX_PARTS, PART_NAMES, Machine, State, explore
 from tprog.program.values import BLANK, Mark, Value
 
 TOKENS = "tokens"
 POSITIONS = "positions"
 IS_START = call("==", Variable(POSITIONS), Constant(0))
+_MOST_MOVES = 5_000  # of a scan, that are tried to find its domain
 
 Sublayer = Literal["embedding", "attention", "mlp"]
 
@@ -285,8 +287,86 @@ class WordClass(_Operation):
         return False
 
 
+@dataclass(frozen=True)
+class Scan(_Operation):
+    """A state that is carried from position 1 to the last, or `backward`. Its variable holds the state's first part.
+
+    `transition` has an expression for each part, of the state so far and of other variables at this position. Position
+    0 holds the initial state.
+    """
+
+    transition: tuple[Expression, ...]
+    initial: State
+    backward: bool = False
+
+    @property
+    def sublayer(self) -> Sublayer:
+        return "attention"
+
+    @property
+    def reads(self) -> tuple[Read, ...]:
+        names = (name for part in self.transition for name in variables_in(part))
+        return tuple(Read(name, "any token") for name in dict.fromkeys(names) if name not in self.part_names)
+
+    @property
+    def part_names(self) -> tuple[str, ...]:
+        return PART_NAMES[: len(self.initial)]
+
+    @property
+    def parts(self) -> tuple[Expression, ...]:
+        return self.transition
+
+    @property
+    def size(self) -> int:
+        return len(self.transition) + sum(len(table.rows) for part in self.transition for table in tables_in(part))
+
+    def with_inputs(self, names: Mapping[str, str]) -> Self:
+        renamed = {old: Variable(new) for old, new in names.items()}
+        return replace(self, transition=tuple(substitute(part, renamed) for part in self.transition))
+
+    def kinds(self, kinds: Mapping[str, Kinds]) -> Kinds:
+        return self.part_kinds(kinds)[PART_NAMES[0]]
+
+    def part_kinds(self, kinds: Mapping[str, Kinds]) -> dict[str, Kinds]:
+        require(
+            1 <= len(self.transition) == len(self.initial) <= MAX_PARTS,
+            f"{self.name!r} needs an expression and an initial value for each of 1 to {MAX_PARTS} parts of its state",
+        )
+        before: dict[str, Kinds] = {}
+        after = {name: kinds_of([value]) for name, value in zip(PART_NAMES, self.initial)}
+        while after != before:
+            before, known = after, {**kinds, **after}
+            results = (expression_kinds(part, known, self.name) for part in self.transition)
+            after = {name: before[name] | result for name, result in zip(PART_NAMES, results)}
+        return after
+
+    def domain(self, domains: Mapping[str, Domain], marks: Iterable[Value]) -> Domain:
+        return self.part_domains(domains)[PART_NAMES[0]]
+
+    def part_domains(self, domains: Mapping[str, Domain]) -> dict[str, Domain]:
+        if (machine := self.machine(domains)) is not None:
+            return dict(zip(PART_NAMES, map(domain_of, zip(*machine))))
+        results = (expression_domain(part, {**domains, **dict.fromkeys(PART_NAMES)}) for part in self.transition)
+        parts = zip(PART_NAMES, self.initial, results)
+        return {name: None if values is None else domain_of([first, *values]) for name, first, values in parts}
+
+    def machine(self, domains: Mapping[str, Domain]) -> Machine | None:
+        """Its states and their moves, unless they are unbounded or too many to list."""
+        inputs = tuple((name, values) for name in self.inputs if (values := domains[name]) is not None)
+        steps = None if (positions := domains[POSITIONS]) is None else len(positions) - 1
+        is_listed = len(inputs) == len(self.inputs)
+        return explore(self.transition, self.initial, inputs, steps, _MOST_MOVES) if is_listed else None
+
+    def grows(self, growing: Container[str]) -> bool:
+        match self.transition[0]:
+            case Call("%" | "min", (_, Constant())):
+                return False
+            case first:
+                return expression_grows(first, {*PART_NAMES, *(name for name in self.inputs if name in growing)})
+
+
 Head = Copy | Sum | Mean
-Operation = Copy | Sum | Mean | Map | WordClass
+Operation = Copy | Sum | Mean | Map | WordClass | Scan
 
 
 def reads_one_key(head: Head) -> bool:

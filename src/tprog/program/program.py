@@ -14,7 +14,7 @@ from tprog.program.inputs import token_text, unpack_list
 from tprog.program.interpreter import Slots, batches_by_length, execute, output_column, read_slots, without_blanks
 from tprog.program.kinds import ALIKE, INTEGER, OPEN_TOKENS, SYMBOL, Kinds, require
 from tprog.program.layout import Layout
-from tprog.program.operations import TOKENS, Operation, WordClass
+from tprog.program.operations import TOKENS, Operation, Scan, WordClass
 from tprog.program.ranking import Ranking
 from tprog.program.readout import Readout
 from tprog.program.spelling import TOKENIZERS
@@ -67,6 +67,8 @@ class Program(Drawable):
         require(self.max_length is None or self.max_length >= 1, "its length limit is below 1")
         check_layout(self.layout)
         kinds = check_operations(self.operations, self.vocabulary)
+        for scan in self.scans:
+            require(not (scan.backward and self.layout.causal), f"it is causal, but {scan.name!r} scans backward")
         for name in self.output_variables:
             require(name in kinds, f"its output reads {name!r}, which is not defined")
         if isinstance(self.output, Readout):
@@ -146,6 +148,11 @@ class Program(Drawable):
     def ranking(self) -> Ranking | None:
         """Its operations by the accuracy lost without each, if its run measured that."""
         return self.checked.ranking if self.checked else None
+
+    @property
+    def scans(self) -> tuple[Scan, ...]:
+        """The operations that carry state. Without any, the program's depth is the same at every length."""
+        return tuple(operation for operation in self.operations if isinstance(operation, Scan))
 
     @property
     def reads_language(self) -> bool:

@@ -9,6 +9,7 @@ from tprog.program.kinds import INTEGER, OPEN_TOKENS, Kinds, is_distinct, kinds_
 from tprog.program.layout import Layout
 from tprog.program.operations import POSITIONS, TOKENS, Operation
 from tprog.program.readout import Readout, Slope, Votes
+from tprog.program.states import PART_NAMES
 
 MAX_SLOTS_ADDED = 1000
 
@@ -41,6 +42,7 @@ def _kinds_given(operations: Sequence[Operation], tokens: Kinds) -> dict[str, Ki
     kinds = {TOKENS: tokens, POSITIONS: INTEGER}
     for operation in operations:
         require(operation.name not in kinds, f"{operation.name!r} is defined twice")
+        require(operation.name not in PART_NAMES, f"{operation.name!r} is what a scan calls its state")
         for name in operation.inputs:
             require(name in kinds, f"{operation.name!r} reads {name!r} before it is defined")
         kinds[operation.name] = operation.kinds(kinds)

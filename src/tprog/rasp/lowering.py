@@ -8,9 +8,10 @@ from typing import Any, assert_never
 from tprog import program as core
 from tprog.errors import TprogError
 from tprog.program import BLANK, EVERYTHING, POSITIONS, TOKENS, Call, Constant, Lookup, Mark, Program, Value, Variable
-from tprog.program.expressions import TESTS, Comparison, Function, expression_size
+from tprog.program.expressions import TESTS, Comparison, Function, expression_size, substitute, variables_in
 from tprog.program.kinds import NUMBER
 from tprog.program.operations import IS_START
+from tprog.program.states import PART_NAMES
 from tprog.program.validation import check_operations
 from tprog.program.variables import unused_name
 from tprog.rasp import nodes
@@ -47,6 +48,7 @@ class Lowering:
         self.operations: dict[core.Operation, core.Operation] = {}  # by the same operation without its name
         self.assumed_alike: list[core.Copy] = []  # each stands for a mean of symbols, which must not differ
         self._lowered: dict[Term, Lowered] = {}
+        self._state_names: set[str] = set()  # one for each `Carried`, until its own scan renames it
 
     def program(self, output: str | core.Readout | None = None) -> Program:
         layout = replace(self.layout, answer="each") if output is None else self.layout
@@ -65,9 +67,20 @@ class Lowering:
         return core.Readout(node.classes, node.bias, tuple(terms)), False
 
     def variable(self, lowered: Lowered, name: str = "map") -> str:
+        self._check_stateless(lowered.expression)
         if isinstance(lowered.expression, Variable):
             return lowered.expression.name
         return self._add(core.Map(name, lowered.expression)).name
+
+    def _reads_state(self, expression: core.Expression) -> bool:
+        return not self._state_names.isdisjoint(variables_in(expression)) if self._state_names else False
+
+    def _check_stateless(self, *expressions: core.Expression) -> None:
+        if any(map(self._reads_state, expressions)):
+            raise TprogError(
+                "A scan's state is known only inside its step, one position at a time. There, use operators, "
+                "where, minimum, maximum and table on it, not map, a selector or another scan."
+            )
 
     def _add(self, operation: core.Operation) -> core.Operation:
         if (unnamed := replace(operation, name="")) not in self.operations:
@@ -79,7 +92,8 @@ class Lowering:
         if expression not in self._lowered:
             name = expression.name or self.names.get(expression)
             lowered = self._node(expression.node, name)
-            if name or expression_size(lowered.expression) > _LARGEST_INLINED:
+            is_apart = name or expression_size(lowered.expression) > _LARGEST_INLINED
+            if is_apart and not self._reads_state(lowered.expression):
                 lowered = Lowered(Variable(self.variable(lowered, name or "map")), lowered.boolean)
             self._lowered[expression] = lowered
         return self._lowered[expression]
@@ -110,10 +124,23 @@ class Lowering:
                 return Lowered(Variable(self._add(build(name or default_name, *inputs)).name))
             case nodes.Aggregated():
                 return self._aggregate(node, name)
+            case nodes.Carried(boolean):
+                self._state_names.add(part := f"<carried {len(self._state_names)}>")
+                return Lowered(Variable(part), boolean)
+            case nodes.Scanned():
+                return self._scan(node, name)
             case nodes.Scored():
                 raise TprogError("A readout can only be a program's output. Move what follows it into its terms.")
             case _:
                 assert_never(node)
+
+    def _scan(self, node: nodes.Scanned, name: str | None) -> Lowered:
+        state, steps = list(map(self.lower, node.state)), list(map(self.lower, node.transition))
+        own = {variables_in(part.expression)[0]: Variable(new) for part, new in zip(state, PART_NAMES)}
+        transition = tuple(substitute(step.expression, own) for step in steps)
+        self._check_stateless(*transition)
+        scan = self._add(core.Scan(name or "state", transition, node.initial, node.backward))
+        return Lowered(Variable(scan.name), state[0].boolean and steps[0].keeps_boolean)
 
     def _length(self, name: str) -> str:
         marks, counted = self.layout.marks, None

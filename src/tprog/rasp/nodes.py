@@ -128,6 +128,21 @@ class Aggregated:
 
 
 @dataclass(frozen=True, eq=False)
+class Carried:
+    """A part of a scan's state, as its step sees it."""
+
+    boolean: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Scanned:
+    state: tuple[Term, ...]  # each is `Carried`
+    transition: tuple[Term, ...]
+    initial: tuple[Value, ...]
+    backward: bool
+
+
+@dataclass(frozen=True, eq=False)
 class Scored:
     """A readout."""
 
@@ -136,4 +151,4 @@ class Scored:
     terms: tuple[tuple[Term, dict[Value, tuple[int, ...]] | tuple[int, ...]], ...]
 
 
-Node = Input | Fixed | Applied | Numeric | Mapped | Table | Primitive | Aggregated | Scored
+Node = Input | Fixed | Applied | Numeric | Mapped | Table | Primitive | Aggregated | Carried | Scanned | Scored

@@ -11,6 +11,7 @@ from tprog import program as core
 from tprog.program import POSITIONS, TOKENS, Call, Constant, Lookup, Mark, Program, Value, Variable
 from tprog.program.expressions import TESTS, Function
 from tprog.program.selectors import Predicate
+from tprog.program.variables import unused_name
 
 _WIDTH = 100
 _RELATIONS = {"==": "EQ", "!=": "NEQ", "<": "LT", "<=": "LEQ", ">": "GT", ">=": "GEQ"}
@@ -143,8 +144,18 @@ class _Writer:
             case core.Mean(values=values, default=default):
                 unmatched = f"default={self.value(default)}"
                 return self.call("aggregate_mean", self.matches(operation), self.variable(values), unmatched)
+            case core.Scan():
+                return self.scan(operation)
             case _:
                 assert_never(operation)
+
+    def scan(self, scan: core.Scan) -> str:
+        for part in scan.part_names:
+            self.names[part] = unused_name("state", [name for key, name in self.names.items() if key != part])
+        parameters = ", ".join(self.names[part] for part in scan.part_names)
+        steps, initial = [self.expression(part) for part in scan.transition], [self.value(v) for v in scan.initial]
+        step, first = (_tuple(items) if len(items) > 1 else items[0] for items in (steps, initial))
+        return self.call("scan", f"lambda {parameters}: {step}", first, *["backward=True"] * scan.backward)
 
     def matches(self, head: core.Head) -> str:
         return self.selector(head.selector, bracketed=head.sees_start) + ".with_start()" * head.sees_start

@@ -1,16 +1,18 @@
 """RASP's inputs and position-wise words. A plain value can stand for an expression in any of them."""
 
+import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from tprog.errors import TprogError
 from tprog.program import Value, WordClass
+from tprog.program.states import MAX_PARTS
 from tprog.rasp.expression import Expression, Selector, applied, lift
-from tprog.rasp.nodes import Input, Mapped, Numeric, Primitive, Scored, Table, is_boolean, to_value
+from tprog.rasp.nodes import Carried, Input, Mapped, Numeric, Primitive, Scanned, Scored, Table, is_boolean, to_value
 
 __all__ = [
-    "constant", "indices", "join", "length", "map", "maximum", "minimum", "number", "positions", "readout", "table",
-    "tokens", "where", "word_class",
+    "constant", "indices", "join", "length", "map", "maximum", "minimum", "number", "positions", "readout", "scan",
+    "table", "tokens", "where", "word_class",
 ]  # fmt: skip
 
 tokens = Expression(Input("tokens"))
@@ -166,6 +168,45 @@ def number(values: object) -> Expression:
         [1, 0]
     """
     return Expression(Numeric(lift(values)))
+
+
+def scan(step: Callable[..., object], initial: object, *, backward: bool = False) -> Expression:
+    """Carry a state from each position to the next.
+
+    Args:
+        step: From the state so far, as an expression, to the new one. It may use any other expression.
+        initial: The state before the first position. A tuple gives it several parts; `step` then takes each as an
+            argument, and returns a tuple.
+        backward: Start from the last position.
+
+    Returns:
+        An expression: the state after each position, or its first part.
+
+    Raises:
+        TprogError: If `step` does not give an expression for each part of the state.
+
+    Example:
+        >>> rasp.scan(lambda state: (2 * state + rasp.tokens) % 3, 0)([1, 0, 1, 0, 1])
+        [1, 2, 2, 1, 0]
+    """
+    values = initial if isinstance(initial, tuple) else (initial,)
+    state = tuple(Expression(Carried(is_boolean(value))) for value in values)
+    fault = TprogError(
+        f"scan's step must take and return as many parts as its initial state has, from 1 to {MAX_PARTS}. "
+        "Write scan(lambda state: state + tokens, 0), or scan(lambda a, b: (a + b, a), (0, 1))."
+    )
+    if not callable(step) or isinstance(step, Expression | Selector) or not 0 < len(state) <= MAX_PARTS:
+        raise fault
+    try:
+        inspect.signature(step).bind(*state)
+    except TypeError:
+        raise fault from None
+    result = step(*state)
+    if len(results := result if isinstance(result, tuple) else (result,)) != len(state):
+        raise fault
+    return Expression(
+        Scanned(state, tuple(lift(part) for part in results), tuple(to_value(v) for v in values), backward)
+    )
 
 
 def word_class(feature: str, classes: Iterable[Iterable[str]], default: int) -> Expression:

@@ -52,6 +52,10 @@ class ColumnSearcher:
     def _plans(self) -> dict[Plan, Candidate | None]:
         return dict.fromkeys(plans(self.corpus, 1))
 
+    @property
+    def plans(self) -> list[Plan]:
+        return list(self._plans)
+
     def nest_inverses(self) -> None:
         """Adds the plans in which one inverse works on the goal of another. Each makes a round slower."""
         if not self._is_nested:

@@ -23,6 +23,7 @@ from tprog.search.core.workers import Workers
 from tprog.search.job_processes import JobProcesses
 from tprog.search.list_rounds import ListSearcher
 from tprog.search.settings import SETTINGS
+from tprog.search.state.rounds import StateSearcher
 
 _OPENING_ROUNDS = 2
 
@@ -62,12 +63,13 @@ def search(
     threads: int,
     rounds_done: int = 0,
     probes: Sequence[Sequence[str]] = (),
+    scans: bool = True,
 ) -> Found:
     """Finds the program that describes the training examples in the fewest bits.
 
     The same seed gives the same program on any number of threads, unless the monitor expires. To go on from a search
     that was cut short, pass its `rounds`: after the opening ones, it skips to those that are new. Rivals are looked for
-    that differ from the best on the `probes`.
+    that differ from the best on the `probes`. With `scans`, a program may carry state if none of fixed depth is found.
     """
     usable = any(example.tokens and any(label is not None for label in example.output) for example in dataset.train)
     random = np.random.default_rng([seed, rounds_done] if rounds_done else seed)
@@ -82,8 +84,11 @@ def search(
     with Workers(threads) as workers, JobProcesses(threads, monitor) as processes:
         lists = ListSearcher(corpus, random.spawn(1)[0], workers, processes, monitor)
         contest = Contest(ColumnSearcher(corpus, random, workers, monitor), lists)
-        noisy, rounds = _run_rounds(contest, monitor, rounds_done)
+        states = StateSearcher(contest.columns, np.random.default_rng([seed, rounds_done, 1]), is_allowed=scans)
+        noisy, rounds = _run_rounds(contest, states, monitor, rounds_done)
         reason = _why_expired(monitor) if monitor.expired() else StopReason.NOISE if noisy else StopReason.FITS
+        if states.best is not None and states.beats(contest.leader() if contest.has_general_fit() else None):
+            return Found(states.best, (*contest.front(), states.best), reason, fits=True, exact=True, rounds=rounds)
         fits, best = contest.fits(), contest.leader()
         disagreeing = contest.training_failures() if noisy else ()
         rivals, tried = contest.rivals(probes) if fits else (), contest.columns.tried + lists.tried
@@ -107,9 +112,11 @@ def _schedule() -> Iterator[RoundSpec]:
             yield RoundSpec(min(largest // 8, 25_000 * (1 + cycle)), builds_on_best=True, randomized=True)
 
 
-def _run_rounds(contest: Contest, monitor: Monitor, rounds_done: int) -> tuple[bool, int]:
+def _run_rounds(contest: Contest, states: StateSearcher, monitor: Monitor, rounds_done: int) -> tuple[bool, int]:
     """Returns whether the search ended on a rule under wrong labels, and how many rounds are done."""
     shown, idle = None, 0  # `idle` counts the rounds since the last improvement
+    states.try_recurrences()
+    patience, skipped = SETTINGS.rounds_after_a_scan, max(0, rounds_done - _OPENING_ROUNDS)
     for step, spec in enumerate(_schedule(), start=1):
         if monitor.expired():
             break
@@ -119,13 +126,17 @@ def _run_rounds(contest: Contest, monitor: Monitor, rounds_done: int) -> tuple[b
         _run_round(contest, step, spec)
         idle = 0 if contest.has_improved(before) else idle + 1
         rounds_done = max(rounds_done, step - monitor.expired())
-        leader = contest.leader()
-        monitor.report(Update("search", step, None, contest.accuracy(), len(leader.operations)))
+        if not contest.has_general_fit() and (step - skipped) in SETTINGS.state_rounds:
+            states.run()
+        is_waiting = states.best is not None and not contest.has_general_fit()
+        leader = states.best if is_waiting and states.best else contest.leader()
+        monitor.report(Update("search", step, None, 1.0 if is_waiting else contest.accuracy(), len(leader.operations)))
         if leader != shown:
             monitor.show(shown := leader)
-        if contest.is_settled(step, idle):
+        patience -= is_waiting
+        if contest.is_settled(step, idle) or (is_waiting and patience < 0):
             break
-        if contest.errors_are_noise(idle):
+        if not is_waiting and contest.errors_are_noise(idle):
             return True, rounds_done
     return False, rounds_done
 

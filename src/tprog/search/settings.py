@@ -23,6 +23,21 @@ class SearchSettings:
     most_labels: int = 48  # and of the labels, which keeps its counts in the processor's cache
     prior_count: float = 0.5  # observations that the labels' overall frequencies are worth in one row of that estimate
 
+    # Programs with a scan.
+    state_rounds: tuple[int, ...] = (3, 5, 8, 12, 17, 23)  # after these rounds, if no program of fixed depth fits
+    rounds_after_a_scan: int = 7  # in which one of fixed depth may still be found, and win
+    state_operation_bits: float = 12.0  # for each operation of a machine, as for a head
+    formula_part_bits: float = 3.0  # for each variable, number and operator in its formulas
+    machine_cells: int = 60_000  # from which a machine is learned,
+    most_machine_symbols: int = 200  # with at most so many combinations of input values
+    most_states: int = 64
+    scanned_variables: int = 16  # of the column search's, that a round tries as a machine's input
+    annealed_examples: int = 400  # the shortest,
+    most_annealed_cells: int = 10_000  # unless they have more than this
+    annealed_states: int = 16  # spare states smooth the way, and are merged afterwards
+    most_annealed_symbols: int = 6
+    annealings_a_round: int = 5
+
     # When to stop.
     short_program_bits: float = 30.0  # an exact program this short ends the search at once
     bits_per_shrinking_round: float = 35.0  # a longer one gets a round for each so many bits to find a shorter one

@@ -3,7 +3,20 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from tprog.program import END, POSITIONS, START, TOKENS, Expression, Layout, Lookup, Map, Operation, Program, Value
+from tprog.program import (
+    END,
+    POSITIONS,
+    START,
+    TOKENS,
+    Expression,
+    Layout,
+    Lookup,
+    Map,
+    Operation,
+    Program,
+    Scan,
+    Value,
+)
 from tprog.program.domains import Domain, expression_domain
 from tprog.program.kinds import Kinds, expression_kinds
 from tprog.program.values import sort_key
@@ -38,6 +51,12 @@ class Facts:
             self.domains[operation.name] = tuple(sorted({table.default, *table.results.values()}, key=sort_key))
         else:
             self.domains[operation.name] = operation.domain(self.domains, self.layout.marks)
+
+    def inside(self, scan: Scan) -> "Facts":
+        """For a scan's transition, which also reads the parts of its state."""
+        return Facts(
+            self.layout, self.domains | scan.part_domains(self.domains), self.kinds | scan.part_kinds(self.kinds)
+        )
 
     def domain_of(self, expression: Expression) -> Domain:
         return expression_domain(expression, self.domains)

@@ -100,9 +100,9 @@ class FormulaSearch:
         for left, right in itertools.combinations(self.keys, 2):
             if left in self.numbers and right in self.numbers:
                 for symbol, offset in itertools.product(_COMPARISONS, (0, 1, -1)):
-                    yield call(symbol, left, _linear([(1, right)], offset))
-                    yield call(symbol, left, _linear([(2, right)], offset))
-                    yield call(symbol, right, _linear([(2, left)], offset))
+                    yield call(symbol, left, linear_formula([(1, right)], offset))
+                    yield call(symbol, left, linear_formula([(2, right)], offset))
+                    yield call(symbol, right, linear_formula([(2, left)], offset))
             else:
                 yield from (call(symbol, left, right) for symbol in ("==", "!="))
 
@@ -112,22 +112,26 @@ class FormulaSearch:
 
     def _arithmetic(self) -> Iterator[Expression]:
         """Small combinations of the integer keys, each plus the constant that makes it right most often."""
-        results = _integers(self.results)
+        results = integers_of(self.results)
         if np.isnan(results).all():
             return
-        columns = np.array([_integers(self._columns[key]) for key in self.numbers]).reshape(-1, len(results))
+        columns = np.array([integers_of(self._columns[key]) for key in self.numbers]).reshape(-1, len(results))
         factors = (0, 1, -1, 2, -2) if len(self.numbers) <= 2 else (0, 1, -1)
         for choice in itertools.product(factors, repeat=len(self.numbers)):
             used = np.flatnonzero(choice)
             parts = [(choice[index], self.numbers[index]) for index in used]
             if parts:
-                yield from (_linear(parts, c) for c in _commonest(results - np.array(choice)[used] @ columns[used]))
+                yield from (
+                    linear_formula(parts, c) for c in _commonest(results - np.array(choice)[used] @ columns[used])
+                )
         for base in self._nonlinear():
-            yield from (_linear([(1, base)], c) for c in _commonest(results - _integers(self._column(base)))[:1])
+            yield from (
+                linear_formula([(1, base)], c) for c in _commonest(results - integers_of(self._column(base)))[:1]
+            )
 
     def _nonlinear(self) -> Iterator[Expression]:
         for key in self.numbers:
-            yield from (call("abs", key), call("//", _linear([(1, key)], 1), Constant(2)))
+            yield from (call("abs", key), call("//", linear_formula([(1, key)], 1), Constant(2)))
             yield from (call(symbol, key, Constant(divisor)) for symbol in ("//", "%") for divisor in (2, 3))
         for left, right in itertools.permutations(self.numbers, 2):
             yield from (call(symbol, left, right) for symbol in ("//", "%"))
@@ -151,7 +155,7 @@ def _choice(test: Expression, then: Expression, otherwise: Expression) -> Expres
     return test if (then, otherwise) == (Constant(1), Constant(0)) else call("if", test, then, otherwise)
 
 
-def _linear(parts: Sequence[tuple[int, Expression]], constant: int) -> Expression:
+def linear_formula(parts: Sequence[tuple[int, Expression]], constant: int) -> Expression:
     """A sum of multiples and a constant, with the positive terms first: `length + 1 - position`."""
     scaled = [(factor, key if abs(factor) == 1 else call("*", Constant(abs(factor)), key)) for factor, key in parts]
     signed = [*scaled, (constant, Constant(abs(constant)))]
@@ -175,7 +179,7 @@ def _complexity(expression: Expression) -> float:
             assert_never(expression)
 
 
-def _integers(values: Sequence[Value]) -> np.ndarray:
+def integers_of(values: Sequence[Value]) -> np.ndarray:
     return np.array([v if isinstance(v, int) and abs(v) < _LARGEST_NUMBER else np.nan for v in values], dtype=float)
 
 

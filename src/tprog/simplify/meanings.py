@@ -29,6 +29,7 @@ from tprog.program import (
     Value,
     Variable,
 )
+from tprog.program.expressions import variables_in
 from tprog.program.selectors import predicates_in
 
 _BRACKETS = {"Ps": "is_open", "Pe": "is_close"}  # by Unicode's category
@@ -77,7 +78,8 @@ class Meanings:
             is_test = isinstance(operation.expression, Call) and operation.name in self._selecting
             return None if meaning == "position_minus_1" else meaning or ("is_kept" if is_test else None)
         if isinstance(operation, Copy):
-            return self._copy(operation)
+            is_digit = self._name(operation.values) in ("first_digit", "second_digit")
+            return "aligned_digit" if is_digit else self._copy(operation)
         return self._total(operation) if isinstance(operation, Sum) else None
 
     def _name(self, variable: str) -> str:
@@ -98,6 +100,14 @@ class Meanings:
                 return "depth_step" if self._formula(flag) == ("is_open" if first > 0 else "is_close") else None
             case Call("if", (flag, Variable(name), Constant(Mark()))) if name == TOKENS:
                 return "kept_token"
+            case Lookup((Variable("tokens"),), rows, 0) if rows and all(cell == (digit,) for cell, digit in rows):
+                return "digit"
+            case Call("if", (_, Constant(0), digit)) if self._formula(digit) == "digit":
+                return "first_digit"
+            case Call("if", (_, digit, Constant(0))) if self._formula(digit) == "digit":
+                return "second_digit"
+            case Call("%", (total, Constant())) if any("carry" in self._name(name) for name in variables_in(total)):
+                return "new_digit"
             case Lookup(keys, rows, 0) if {result for _, result in rows} == {1}:
                 kinds = [_bracket_kind([cell[index] for cell, _ in rows]) for index in range(len(keys))]
                 return (

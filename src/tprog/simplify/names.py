@@ -23,6 +23,7 @@ from tprog.program import (
     Pairs,
     Program,
     Relation,
+    Scan,
     Selector,
     Sum,
     Value,
@@ -92,6 +93,16 @@ class Namer:
                 return self.short_nouns[source]
         return _result_noun(operation.expression)
 
+    def scan_noun(self, scan: Scan) -> str:
+        match scan.transition:
+            case (Call("//"),):
+                return "carry"
+            case (Call("%"),):
+                return "residue"
+            case (Call("min" | "max"),):
+                return "counter"
+        return "state"
+
     def copy_names(self, head: Copy) -> Iterator[str]:
         copied, short = self.nouns[head.values], self.short_nouns[head.values]
         match head.selector:
@@ -122,6 +133,8 @@ class Namer:
         kind = "count" if adds_flags else noun
         if adds_flags and head.values is not None and words in ([], ["running"]):
             yield f"{self.nouns[head.values]}_count"
+        if head.values is not None and not words and self.short_nouns[head.values] == kind:
+            yield f"total_{kind}"
         if head.values is not None:
             yield from ("_".join([*words, nouns[head.values], kind]) for nouns in (self.nouns, self.short_nouns))
         elif words and kind not in words:

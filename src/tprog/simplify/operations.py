@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import assert_never
 
-from tprog.program import Constant, Copy, Map, Mark, Mean, Operation, Sum, Value, WordClass
+from tprog.program import Constant, Copy, Map, Mark, Mean, Operation, Scan, Sum, Value, WordClass
 from tprog.program.selectors import NOTHING
+from tprog.program.states import STATE
 from tprog.simplify.facts import AT_START, Facts
 from tprog.simplify.fold import fold_expression, fold_selector
 from tprog.simplify.names import Namer
@@ -31,6 +32,11 @@ def fold_operation(operation: Operation, facts: Facts) -> Operation:
         case Mean(name, selector, _, default, sees_start):
             selector = fold_selector(selector, sees_start, facts)
             return Map(name, Constant(default)) if selector == NOTHING else replace(operation, selector=selector)
+        case Scan(name, transition, initial):
+            inside = facts.inside(operation)
+            if inside.domains[STATE.name] == initial[:1]:
+                return Map(name, Constant(initial[0]))
+            return replace(operation, transition=tuple(fold_expression(part, inside) for part in transition))
         case _:
             assert_never(operation)
 
@@ -42,7 +48,7 @@ def table_rewrites(operation: Operation, rules: TableRules) -> Iterator[list[Ope
             yield from rules.for_map(operation)
         case Copy() | Sum() | Mean():
             yield from rules.for_head(operation)
-        case WordClass():
+        case WordClass() | Scan():
             pass
         case _:
             assert_never(operation)
@@ -62,6 +68,8 @@ def name_wishes(operation: Operation, namer: Namer) -> tuple[Iterable[str], str]
             return namer.total_names(operation, "mean"), "mean"
         case WordClass():
             return [operation.name], "group"
+        case Scan():
+            return [noun := namer.scan_noun(operation)], noun
         case _:
             assert_never(operation)
 

@@ -20,6 +20,8 @@ def opened(program: Program, examples: Sequence[Example]) -> Program:
         return program
     general = replace(program, vocabulary=None)
     domains = variable_domains(replace(general, max_length=1))  # so that only what holds tokens is unbounded
+    if any(tables_in(part) for scan in program.scans for part in scan.transition):
+        return program  # a machine's table has no move for another token
     for part in (part for operation in program.operations for part in operation.parts):
         if isinstance(part, Pairs):
             if domains[part.keys] is None or domains[part.queries] is None:

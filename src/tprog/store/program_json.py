@@ -15,8 +15,8 @@ from tprog.program.values import Mark
 from tprog.store.atomic import write_atomically
 from tprog.store.stamps import damaged, parse_stamped, read_stamped, stamp, unstamped
 
-VERSION = 2  # adds `Layout.when_empty`, arithmetic and order on tokens without a vocabulary, and these spellings:
-_LATER_FEATURES = ("verbatim", "numberless")
+VERSION = 2  # adds `Scan`, `Layout.when_empty`, arithmetic and order on tokens of any vocabulary, and these spellings:
+_LATER_FEATURES = {"verbatim", "numberless"}
 
 # The stored classes that are not dataclasses: how each is built, and the types of its stored fields.
 _SPECIAL: dict[type, Any] = {
@@ -37,7 +37,8 @@ def _lowest_version(program: Program) -> int:
     """The oldest format that holds the program, so that as many releases as possible open it."""
     features = {operation.feature for operation in program.operations if isinstance(operation, WordClass)}
     computes_on_any_token = program.vocabulary is None and program.token_kinds != TOKEN
-    return 2 if program.layout.when_empty or computes_on_any_token or features.intersection(_LATER_FEATURES) else 1
+    is_later = program.scans or program.layout.when_empty or computes_on_any_token or features & _LATER_FEATURES
+    return 2 if is_later else 1
 
 
 def from_json(text: str, origin: object = "The program") -> Program:

@@ -15,6 +15,7 @@ from tprog.program import (
     Or,
     Program,
     Relation,
+    Scan,
     Selector,
     Variable,
 )
@@ -36,6 +37,10 @@ def variants_of(program: Program) -> Iterator[Program]:
 def _edits(operation: Operation) -> Iterator[Operation]:
     if isinstance(operation, Map):
         yield from (Map(operation.name, edited) for edited in _expression_edits(operation.expression))
+    elif isinstance(operation, Scan):
+        for index, part in enumerate(steps := operation.transition):
+            for edited in _expression_edits(part):
+                yield replace(operation, transition=(*steps[:index], edited, *steps[index + 1 :]))
     elif isinstance(operation, Head):
         yield from (replace(operation, selector=edited) for edited in _selector_edits(operation.selector))
         yield Map(operation.name, Constant(0))

@@ -15,12 +15,13 @@ from tprog.program import (
     Map,
     Mean,
     Operation,
+    Scan,
     Sum,
     Value,
     Variable,
     WordClass,
 )
-from tprog.program.expressions import children, evaluate, variables_in
+from tprog.program.expressions import children, evaluate, substitute, variables_in
 from tprog.program.spelling import FEATURES
 from tprog.program.trace import Trace
 from tprog.view.wording import expression_text, isolated, ranges, selector_text, show, show_all, visible
@@ -55,6 +56,9 @@ def caption_of(operation: Operation) -> Caption:
             return _head_caption(operation, "sum", f"the sum of {isolated(visible(values))} over the keys")
         case Mean(values=values):
             return _head_caption(operation, "mean", f"the mean of {isolated(visible(values))} over the keys")
+        case Scan(initial=initial):
+            start = f"carried from the {_side(operation)}, starting as {show_all(initial, ', ')}"
+            return Caption("scan", f"{_step_text(operation)}, {start}")
         case _:
             assert_never(operation)
 
@@ -75,6 +79,9 @@ def sources_at(trace: Trace, operation: Operation, at: int) -> Iterator[tuple[st
                     yield predicate.keys, attention.reads[at], False
             if operation.values is not None:
                 yield operation.values, attention.reads[at], True
+        case Scan(name, backward=backward):
+            passed = range(at, len(trace.variables[name])) if backward and at else range(1, at + 1)
+            yield from ((read, list(passed), True) for read in operation.inputs)
         case _:
             assert_never(operation)
 
@@ -97,6 +104,8 @@ def reason_at(trace: Trace, operation: Operation, at: int) -> str:
         case Mean():
             unmatched = f"there is no key{_where(operation)}, so it takes its default"
             return _total_reason(trace, operation, at, "averages") or unmatched
+        case Scan():
+            return _scan_reason(trace, operation, at)
         case _:
             assert_never(operation)
 
@@ -115,6 +124,27 @@ def _head_caption(head: Head, kind: str, action: str) -> Caption:
     if head.selector == EVERYTHING:
         return Caption(kind, action)
     return Caption(kind, f"{action} where", selector_text(head.selector))
+
+
+def _side(scan: Scan) -> str:
+    return "right" if scan.backward else "left"
+
+
+def _step_text(scan: Scan) -> str:
+    """`state becomes (state + tokens) % 5`"""
+    names = {part: Variable(part.strip("<>")) for part in scan.part_names}
+    steps = (expression_text(substitute(part, names)) for part in scan.transition)
+    return "; ".join(f"{state.name} becomes {step}" for state, step in zip(names.values(), steps))
+
+
+def _scan_reason(trace: Trace, scan: Scan, at: int) -> str:
+    if not at:
+        return "it is the initial state"
+    before = at + 1 if scan.backward else at - 1
+    is_first = not 0 < before < len(trace.variables[scan.name])
+    origin = f"the initial {show_all(scan.initial, ', ')}" if is_first else cell_text(trace, scan.name, before)
+    inputs = "".join(f", with {cell_text(trace, name, at)}" for name in scan.inputs)
+    return f"{_step_text(scan)}, from {origin}{inputs}"
 
 
 def _variables_used(expression: Expression, here: Mapping[str, Value]) -> Iterator[tuple[str, bool]]:

@@ -12,7 +12,7 @@ from tprog.errors import TprogError, counted
 from tprog.program import Mark, Program, Value
 from tprog.program.trace import Trace
 from tprog.rasp.evaluation import SelectorGrid
-from tprog.view import causes, charts, circuit, grids, operations, panels, stages, wording
+from tprog.view import causes, charts, circuit, grids, machines, operations, panels, stages, wording
 from tprog.view.grid_svg import grid_svg
 from tprog.view.listing import listing_of
 
@@ -83,6 +83,7 @@ def _environment() -> jinja2.Environment:
         "charts": charts,
         "circuit": circuit,
         "grids": grids,
+        "machines": machines,
         "operations": operations,
         "panels": panels,
         "stages": stages,

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, assert_never
 
+from tprog.errors import counted
 from tprog.program import POSITIONS, TOKENS, Program
 
 Kind = Literal["input", "embedding", "attention", "mlp", "output"]
@@ -41,6 +42,16 @@ def stages_of(program: Program) -> list[Stage]:
         Stage(_kind_at(depth), (depth + 1) // 2, tuple(name for name in depths if depths[name] == depth))
         for depth in sorted(set(depths.values()))
     ]
+
+
+def depth_text(program: Program) -> str:
+    """`3 layers`. A scan is drawn in one layer, but takes about log₂ N."""
+    layers = counted(stages_of(program)[-1].layer, "layer")
+    return (
+        f"{layers}, and about log₂ N more for {'each' if program.scans[1:] else 'its'} scan"
+        if program.scans
+        else layers
+    )
 
 
 def _kind_at(depth: int) -> Kind:

@@ -6,11 +6,11 @@ from typing import Any
 
 from tprog.data.metrics import percent
 from tprog.errors import counted
-from tprog.program import Program
+from tprog.program import Head, Program
 from tprog.store.claims import holds_out, scores_by_split
 from tprog.store.runs import agreeing_forms
 from tprog.view.charts import Chart, line_chart
-from tprog.view.stages import stages_of
+from tprog.view.stages import depth_text
 from tprog.view.wording import show, visible
 
 Metrics = dict[str, Any]
@@ -100,8 +100,8 @@ def _tiles(program: Program, metrics: Metrics) -> list[tuple[str, str, str]]:
         noun = "sequences" if program.layout.answer == "each" else "labels"
         tiles.append((percent(test["sequence_accuracy"]), f"of {noun} right", examples))
     operations = len(program.operations)
-    heads = sum(operation.sublayer == "attention" for operation in program.operations)
-    layers = f"{counted(heads, 'head')}, {counted(stages_of(program)[-1].layer, 'layer')}"
+    heads = sum(isinstance(operation, Head) for operation in program.operations)
+    layers = f"{counted(heads, 'head')}, {depth_text(program)}"
     tiles.append((f"{operations:,}", "operation" if operations == 1 else "operations", layers))
     if (seconds := metrics.get("seconds")) is not None:
         time = f"{seconds:.{1 if seconds < 10 else 0}f} s" if seconds < 120 else f"{seconds / 60:.1f} min"

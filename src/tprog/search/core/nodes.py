@@ -18,13 +18,14 @@ from typing import Any
 
 import numpy as np
 
+from tprog.program import Operation
 from tprog.program.domains import expression_grows
 from tprog.program.expressions import Constant, Expression, Function, Variable, call
 from tprog.search.core import kernels as k
 from tprog.search.core.codes import BLANK, FIRST_SYMBOL
 from tprog.search.settings import SETTINGS
 
-TOKENS, POSITIONS, AS_NUMBER, CONSTANT, TABLE, JOIN = range(k.RANK + 1, k.RANK + 7)
+TOKENS, POSITIONS, AS_NUMBER, CONSTANT, TABLE, JOIN, FILLED = range(k.RANK + 1, k.RANK + 8)
 
 # Traits say what a variable can be used as. GROWS marks one that takes ever more values as inputs get longer.
 ANY, FLAG, NUMBER, TOKEN, ORDERED, GROWS = 1, 2, 4, 8, 16, 32
@@ -85,6 +86,19 @@ class Table:
     bits: float
 
 
+@dataclass(frozen=True)
+class Template:
+    """Operations of a `Program`, of which the last gives the result. Only the interpreter can run them."""
+
+    operations: tuple[Operation, ...]
+    bits: float
+
+    @staticmethod
+    def argument(number: int) -> str:
+        """What the operations call an argument of their node."""
+        return f"argument {number}"
+
+
 @dataclass(frozen=True, slots=True)
 class Node:
     """One variable. `mode` is a head's mode, a constant's code, or the code of a join's separator."""
@@ -94,6 +108,7 @@ class Node:
     mode: int = 0
     traits: int = ANY
     table: Table | None = None
+    template: Template | None = None
     own_bits: float = field(init=False, compare=False, repr=False)
     _hash: int = field(init=False, compare=False, repr=False)
 
@@ -138,6 +153,10 @@ def lookup(keys: tuple[Node, ...], table: Table) -> Node:
     results = {table.default, *(result for _, result in table.rows)}
     numbers = all(BLANK < result < FIRST_SYMBOL for result in results)
     return Node(TABLE, keys, 0, ANY | (FLAG if results <= {0, 1} else INTEGER if numbers else 0), table)
+
+
+def filled(template: Template, *arguments: Node) -> Node:
+    return Node(FILLED, arguments, template=template)
 
 
 def parts(*roots: Node) -> list[Node]:
@@ -198,6 +217,8 @@ def _own_bits(node: Node) -> float:
         return 0.0
     variables = [argument for argument in dict.fromkeys(node.arguments) if argument.op != CONSTANT]
     wiring = SETTINGS.argument_bits * len(variables)
+    if node.template is not None:
+        return wiring + node.template.bits
     if node.table is not None:
         return 4 * len(variables) + wiring + node.table.bits + SETTINGS.length_bound_bits * _lists_growing_values(node)
     return _RULES[node.op][0] + wiring + _detail_bits(node, len(variables))

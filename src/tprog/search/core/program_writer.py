@@ -1,7 +1,8 @@
 """Writes a graph of nodes as a `Program`. Some of the search's heads take several of a program's operations."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from tprog import program as p
 from tprog.program import Expression, Program, Relation, Selector, call
@@ -10,7 +11,7 @@ from tprog.search.core import kernels as k
 from tprog.search.core import nodes
 from tprog.search.core.codes import BLANK, PAD
 from tprog.search.core.corpus import Corpus
-from tprog.search.core.nodes import POSITION, Node, constant
+from tprog.search.core.nodes import POSITION, Node, Template, constant
 
 _RELATIONS: dict[int, Comparison] = {k.EQUAL: "==", k.LESS: "<", k.GREATER: ">", k.DIFFERENT: "!="}
 _SCOPES: dict[int, Comparison] = {k.BEFORE: "<", k.UP_TO: "<=", k.AFTER: ">", k.ONWARD: ">="}
@@ -50,6 +51,8 @@ class _Writer:
         """The name of the node's variable, after writing any operations that it still needs."""
         if node.op == nodes.AS_NUMBER:
             return self.variable(node.arguments[0])
+        if node.template is not None and node not in self._names:
+            self._names[node] = self._fill(node.template, node.arguments)
         if node not in self._names:
             self._names[node] = self._head(node) if node.is_head else self._map(self._formula(node))
         return self._names[node]
@@ -58,6 +61,13 @@ class _Writer:
         name = f"v{len(self.operations) + 1}"
         self.operations.append(operation(name))
         return name
+
+    def _fill(self, template: Template, arguments: Sequence[Node]) -> str:
+        names = {Template.argument(number): self.variable(argument) for number, argument in enumerate(arguments)}
+        for operation in template.operations:
+            names[operation.name] = f"v{len(self.operations) + 1}"
+            self.operations.append(replace(operation.with_inputs(names), name=names[operation.name]))
+        return self.operations[-1].name
 
     def _map(self, expression: Expression) -> str:
         return self._add(lambda name: p.Map(name, expression))
@@ -170,5 +180,7 @@ class _Writer:
         return p.Or((Relation(keys, keys, ahead), _all(Relation(keys, keys), among_equals)))
 
     def _has_marks(self, node: Node, first_position: int) -> bool:
+        if any(part.template for part in nodes.parts(node)):
+            return True
         values = self.corpus.pool.values(node)[first_position:]
         return bool(((values <= BLANK) & (values != PAD)).any())

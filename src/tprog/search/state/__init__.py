@@ -1,0 +1,1 @@
+"""The search for programs that carry state: finite machines, linear recurrences, and registers modulo a number."""

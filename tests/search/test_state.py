@@ -1,0 +1,120 @@
+"""Each rule is learned on short inputs, and must hold on long ones."""
+
+from itertools import accumulate, pairwise
+from random import Random
+
+import numpy as np
+import pytest
+
+import tprog
+from tprog.data.sources import SourceOptions, load_source
+from tprog.progress import Monitor
+from tprog.search.column_rounds import ColumnSearcher, RoundSpec
+from tprog.search.compilation import compile_kernels
+from tprog.search.core.corpus import Corpus
+from tprog.search.core.workers import Workers
+from tprog.search.state.rounds import StateSearcher
+
+MOVES = [[1, 2], [3, 0], [4, 4], [0, 5], [2, 1], [5, 3]]
+
+
+def text(numbers):
+    return list(map(str, numbers))
+
+
+def language(random, length):
+    tokens, state = random.choices("ab", k=length), 0
+    for token in tokens:
+        state = MOVES[state][token == "b"]
+    return tokens, "yes" if state in (1, 4, 5) else "no"
+
+
+def long_language(random, length):
+    """Without short strings, state merging has no evidence to start from."""
+    return language(random, length + 14)
+
+
+def saturating(random, length):
+    steps = random.choices([-1, 1], k=length)
+    levels = list(accumulate(steps, lambda level, step: min(3, max(0, level + step)), initial=0))[1:]
+    return ["up" if step > 0 else "down" for step in steps], text(levels)
+
+
+def spring(random, length):
+    pushes, place, speed, places = random.choices(range(-5, 6), k=length), 0, 0, []
+    for push in pushes:
+        speed += push - place
+        places.append(place := place + speed)
+    return text(pushes), text(places)
+
+
+def subtraction(random, length):
+    small, large = sorted(random.randrange(10 ** random.randint(1, 1 + length // 2)) for _ in range(2))
+    return list(f"{large}-{small}"), list(str(large - small))
+
+
+def tripled(random, length):
+    number = random.randrange(10**length)
+    return list(str(number)), list(str(3 * number))
+
+
+def sum_of_products(random, length):
+    tokens = [random.choice("+*" if place % 2 else "0123456") for place in range(2 * length - 1)]
+    return tokens, str(eval("".join(tokens)) % 7)
+
+
+def visits(random, length):
+    tokens = random.choices(range(3), k=length)
+    states = list(accumulate(tokens, lambda state, token: (2 * state + token) % 5, initial=0))[1:]
+    return text(tokens), text(accumulate(int(state == 3) for state in states))
+
+
+def rises(random, length):
+    """Its machine reads a variable, as the tokens themselves are too many."""
+    tokens = random.choices(range(300), k=length)
+    steps = [1 if after > before else -1 for before, after in pairwise([300, *tokens])]
+    return text(tokens), text(list(accumulate(steps, lambda level, step: min(3, max(0, level + step)), initial=0))[1:])
+
+
+def found_for(rule):
+    random, generator = Random(0), np.random.default_rng(0)
+    rows = [rule(random, random.randint(1, 10)) for _ in range(1500)]
+    compile_kernels(Monitor())
+    with Workers(1) as workers:
+        columns = ColumnSearcher(
+            Corpus(load_source(rows, SourceOptions()).dataset, generator), generator, workers, Monitor()
+        )
+        states = StateSearcher(columns, generator, is_allowed=True)
+        states.try_recurrences()
+        states.run()
+        if states.best is None:
+            columns.run(RoundSpec(3_000))
+            states.run()
+    return states.best
+
+
+@pytest.mark.parametrize(
+    "rule", [language, long_language, saturating, spring, subtraction, tripled, sum_of_products, visits, rises]
+)
+def test_a_rule_with_state_holds_on_longer_inputs(rule):
+    program, random = found_for(rule), Random(1)
+    for tokens, output in (rule(random, length) for length in range(1, 60)):
+        assert program(tokens) == ([output] if isinstance(output, str) else output)
+
+
+def test_a_machine_is_minimal():
+    (machine,) = (program := found_for(language)).scans
+    assert len(machine.machine({"tokens": program.vocabulary, "positions": None})) == len(MOVES)
+
+
+def test_fixed_depth_wins_where_it_exists():
+    result = tprog.learn(lambda tokens: list(accumulate(map(int, tokens))), examples=300)
+    assert (result.metrics["scans"], result.metrics["exact"]) == (0, True)
+
+
+def test_scans_can_be_forbidden():
+    rows = [spring(Random(seed), 20) for seed in range(100)]
+    assert [tprog.learn(rows, method="search", time_limit=1, scan=scan).metrics["scans"] for scan in (True, False)] == [
+        1,
+        0,
+    ]
