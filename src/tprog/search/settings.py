@@ -31,7 +31,7 @@ class SearchSettings:
     machine_cells: int = 60_000  # from which a machine is learned,
     most_machine_symbols: int = 200  # with at most so many combinations of input values
     most_states: int = 64
-    scanned_variables: int = 16  # of the column search's, that a round tries as a machine's input
+    scanned_variables: int = 24  # of the column search's, that a round tries as a machine's input
     annealed_examples: int = 400  # the shortest,
     most_annealed_cells: int = 10_000  # unless they have more than this
     annealed_states: int = 16  # spare states smooth the way, and are merged afterwards

@@ -12,12 +12,14 @@ from tprog.program.expressions import tables_in
 from tprog.program.interpreter import without_blanks
 from tprog.program.variables import program_size
 from tprog.search.column_rounds import ColumnSearcher
+from tprog.search.core import kernels as k
 from tprog.search.core import nodes
 from tprog.search.core.code_lengths import surprise
 from tprog.search.core.codes import UNSCORED, distinct
+from tprog.search.core.corpus import Corpus
 from tprog.search.core.goals import Goal, Plan
 from tprog.search.core.grid import Grid
-from tprog.search.core.nodes import Node, Template, filled
+from tprog.search.core.nodes import Node, Template, filled, make
 from tprog.search.core.program_writer import lower
 from tprog.search.core.turns import by_turns
 from tprog.search.settings import SETTINGS
@@ -103,11 +105,11 @@ class StateSearcher:
                 yield from way.plan.assemble([solution])
 
     def _promising_inputs(self) -> Iterator[tuple[Node, ...]]:
-        """Variables of few values, alone and with the token. Those that predict a goal come first."""
+        """Variables of few values, alone and with the token."""
         columns, grid = self.columns, self._sample(2_000)
         leads = by_turns([goal.leads for plan in columns.plans for goal in plan.goals])
-        tests = (node for node in columns.variables if node.traits & nodes.FLAG)
-        offered = dict.fromkeys([*leads, *columns.token_tables()[:3], *nodes.parts(*leads), *tests])
+        tests = sorted((node for node in columns.variables if node.traits & nodes.FLAG), key=nodes.bits)
+        offered = by_turns([_neighbour_tests(self.corpus), columns.token_tables(), nodes.parts(*leads), tests])
         few = [node for node in offered if 1 < len(distinct(grid.values(node)[grid.has_token])[0]) <= 8]
         few = few[: SETTINGS.scanned_variables]
         yield from ((node,) for node in few)
@@ -166,6 +168,14 @@ class StateSearcher:
         corpus, examples = self.corpus, self.corpus.pool.examples
         examples = examples[np.argsort(corpus.sizes[examples], kind="stable")] if corpus.labelled else examples
         return corpus.grid(examples[: max(1, np.searchsorted(np.cumsum(corpus.sizes[examples]), cells))])
+
+
+def _neighbour_tests(corpus: Corpus) -> list[Node]:
+    """How each token compares with the one before. A goal that depends on state hides these from the column search."""
+    token = corpus.numeric or corpus.tokens
+    previous = make(k.SHIFT, token, mode=-1)
+    orders = [make(k.LT, previous, token), make(k.LT, token, previous)] if token.traits & nodes.ORDERED else []
+    return [make(k.EQ, previous, token), *orders, *([make(k.SUB, *orders)] if orders else [])]
 
 
 def _has_table_of_moves(program: Program) -> bool:
