@@ -199,9 +199,10 @@ def test_a_time_limit_leaves_a_program_and_a_way_to_go_on(cli, tmp_path):
 @pytest.mark.parametrize("stop", ["SIGINT", "SIGKILL"])
 def test_a_stopped_process_resumes(cli, tmp_path, stop):
     arguments = ["learn", "sort", "--out", tmp_path, *TINY, "--steps", 10**7, "--no-refine"]
-    checkpoint = tmp_path / "unfinished" / "training.safetensors"
+    checkpoint = tmp_path / "unfinished" / "population.safetensors"
+    deadline = time.monotonic() + 120
     with subprocess.Popen([sys.executable, "-m", "tprog", *map(str, arguments)], stderr=subprocess.PIPE) as process:
-        while not checkpoint.exists() and process.poll() is None:
+        while not checkpoint.exists() and process.poll() is None and time.monotonic() < deadline:
             time.sleep(0.05)
         process.send_signal(getattr(signal, stop))
         progress = process.communicate()[1].decode()

@@ -28,7 +28,7 @@ def stop_after(rounds, monkeypatch):
     compile_kernels(Monitor())
     updates, run_rounds = [], searching._run_rounds
 
-    def counted(contest, monitor, rounds_done):
+    def counted(contest, states, monitor, rounds_done):
         def report(update, given=monitor.report):
             updates.append(update)
             given(update)
@@ -36,7 +36,7 @@ def stop_after(rounds, monkeypatch):
                 monitor.deadline = 0
 
         monitor.report = report
-        return run_rounds(contest, monitor, rounds_done)
+        return run_rounds(contest, states, monitor, rounds_done)
 
     monkeypatch.setattr(searching, "_run_rounds", counted)
     return updates
@@ -55,12 +55,12 @@ def test_a_block_is_abandoned_only_inside_its_cut_off():
 
 def test_a_cut_search_shows_what_it_delivers_and_resumes_with_new_rounds(tmp_path, monkeypatch):
     updates = stop_after(3, monkeypatch)
-    first = tprog.learn(sums(600), tmp_path, method="search").metrics
+    first = tprog.learn(sums(600), tmp_path, method="search", scan=False).metrics
     assert not first["finished"]
     assert updates[-1].accuracy == pytest.approx(first["validation"]["token_accuracy"])
     pick = next(point for point in first["front"] if point["picked"])
     assert all(point["accuracy"] <= pick["accuracy"] for point in first["front"] if point["size"] <= pick["size"])
-    second = tprog.learn(sums(600), tmp_path, method="search", resume=True).metrics
+    second = tprog.learn(sums(600), tmp_path, method="search", scan=False, resume=True).metrics
     assert [update.step for update in updates] == [1, 2, 3, 1, 2, 4]
     assert second["validation"]["token_accuracy"] >= first["validation"]["token_accuracy"]
 

@@ -93,7 +93,7 @@ def test_the_bank_makes_each_variable_once_and_knows_how_it_made_it():
         bank = Bank(corpus.pool, productions(corpus), np.random.default_rng(0), workers)
         batches = list(bank.batches(starting_variables(corpus), 2000))
     made = [(batch.node(index), column) for batch in batches for index, column in enumerate(batch.columns)]
-    assert bank.tried == 2000
+    assert 1500 < bank.tried <= 2000  # a sample of the last level loses the mirror images in it
     assert len({(node.traits & nodes.TOKEN, column.tobytes()) for node, column in made}) == len(made) > 500
     assert all((corpus.pool.values(node).ravel() == column).all() for node, column in made)
 
