@@ -80,7 +80,8 @@ def _arrow(start: complex, end: complex, cells: Sequence[Cell]) -> Arrow:
     else:
         aside = (end - start) * -1j * _BEND
         first, second = (start + (end - start) * share + aside for share in (1 / 3, 2 / 3))
-        label_at = start + 0.42 * (end - start) + 0.72 * aside
+        share = min(0.45, 0.5 * _SPACING / abs(end - start))  # long arrows cross in the middle of the ring
+        label_at = start + share * (end - start) + 3 * share * (1 - share) * aside
     leaving, arriving = (first - start) / abs(first - start), (second - end) / abs(second - end)
     tip = end + RADIUS * arriving
     head = tip, tip + arriving * (8 + 3.5j), tip + arriving * (8 - 3.5j)
