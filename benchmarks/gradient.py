@@ -39,8 +39,8 @@ def epoch(options):
     # Asked for 20,000 inputs of sort, the authors' code draws 14,124.
     for task, size, count in (("sort", 8, 14_124), ("sort", 8, 19_530), ("reverse", 16, 20_000)):
         dataset = draw_splits(size_task(TASKS[task], size, size), count).dataset
-        recipe = replace(RECIPES["paper"], epochs=6, validations=6)
-        steps, ends = recipe.total_steps(len(dataset.train)) // 6, []
+        recipe = replace(RECIPES["paper"], epochs=11, validations=11)
+        steps, ends = recipe.total_steps(len(dataset.train)) // 11, []
 
         def note(update, steps=steps, ends=ends):
             if update.step % steps == 0:
