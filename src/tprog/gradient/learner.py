@@ -42,17 +42,23 @@ def train_one_hot(dataset: Dataset, shape: Shape, plan: Plan, monitor: Monitor) 
             f"Training {plan.recipe.population:,} models for up to {steps:,} steps each, and dropping the worse."
         )
     setup = prepare(dataset, blueprint, workload, plan.recipe)
+    best = _best_of_population(setup, plan, monitor)
+    models = [best.model.discretised()]
+    if plan.recipe.refits_readout and best.finished and best.accuracy < 1:
+        models.append(refit_readout(models[0], setup.train))
+    return max(
+        (Trained(model, model.accuracy(setup.validation), best.finished) for model in models),
+        key=lambda trained: trained.accuracy,
+    )
+
+
+def _best_of_population(setup: Setup, plan: Plan, monitor: Monitor) -> Trained[OneHotModel]:
+    """Returning frees the population and the engine's workspace, which on long inputs take gigabytes."""
     with single_threaded_workers(plan.threads) as pool:
         trainer = PopulationTrainer(setup, choose_engine(setup, plan, pool, monitor), plan, monitor)
         check_deadline()
         trainer.run_and_validate()
-    models = [trainer.best.discretised()]
-    if plan.recipe.refits_readout and trainer.finished and trainer.best_validation.accuracy < 1:
-        models.append(refit_readout(models[0], setup.train))
-    return max(
-        (Trained(model, model.accuracy(setup.validation), trainer.finished) for model in models),
-        key=lambda trained: trained.accuracy,
-    )
+    return Trained(trainer.best, trainer.best_validation.accuracy, trainer.finished)
 
 
 def prepare(dataset: Dataset, blueprint: Blueprint, workload: Workload, recipe: Recipe) -> Setup:
