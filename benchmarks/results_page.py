@@ -12,11 +12,19 @@ from tprog.experiments.tables import points
 ROOT = Path(__file__).parent.parent
 PAGE = ROOT / "docs" / "results.md"
 BLOCK = re.compile(r"(<!-- ([a-z_]+) ([\w-]+) -->\n).*?(<!-- end -->)", re.DOTALL)
-STUDIES = {"table-1": ["paper"], "language": ["paper"], "paper-recipe": ["paper", "ablation-1"]}
+STUDIES = {
+    "table-1": ["paper"],
+    "language": ["paper"],
+    "paper-recipe": ["paper", "ablation-1"],
+    "examples-and-steps": ["ablation-2"],
+}
+TITLES = {"gradient": "Default", "gradient, thorough recipe": "Thorough", "gradient, paper recipe": "Paper's recipe"}
 
 
 def problems_of(experiment):
-    runs = json.loads((ROOT / "results" / experiment / "results.json").read_text())["runs"]
+    """Its runs, with those of the thorough recipe if there are any."""
+    files = (ROOT / "results" / name / "results.json" for name in (experiment, f"{experiment}-thorough"))
+    runs = [run for file in files if file.exists() for run in json.loads(file.read_text())["runs"]]
     return compare([dict.fromkeys(COLUMNS) | run for run in runs], STUDIES.get(experiment, [experiment]))
 
 
@@ -33,7 +41,7 @@ def method_columns(problems, others, show):
     methods = methods_of(problems)
     sized = len({problem.name for problem in problems}) < len(problems)
     columns = dict.fromkeys(name for problem in problems for name in others(problem))
-    yield ["", *columns, *map(str.capitalize, methods)]
+    yield ["", *columns, *(TITLES.get(method, method.capitalize()) for method in methods)]
     for problem in problems:
         published = [others(problem).get(column, "") for column in columns]
         yield [
@@ -49,6 +57,8 @@ def accuracy(problems):
         best = f"{points(score(runs.best, 'test'))} / {whole(runs.best)}"
         if runs.best["test_f1"] is None and not runs.best["vocab_size"]:  # a sequence has one label
             best = points(score(runs.best, "test"))
+        if runs.best["test_strict_f1"] is not None:
+            best = f"{points(runs.best['test_strict_f1'])} strict, {points(runs.best['test_f1'])} conlleval"
         return f"{best} ({points(fmean(scores))} ± {100 * stdev(scores):.2f})" if len(set(scores)) > 1 else best
 
     return method_columns(
@@ -87,9 +97,19 @@ def by_examples(problems):
         yield [name, *(found.get(count, "") for count in counts)]
 
 
+def by_steps(problems):
+    steps = sorted({row["steps"] for row in problems[0].by_method["gradient"].rows})
+    yield ["", *(f"{count:,} steps" for count in steps), "Delft"]
+    for problem in problems:
+        runs = grouped(problem.by_method["gradient"].rows, lambda row: row["steps"])
+        scores = [[score(row, "test") for row in runs[count]] for count in steps]
+        cells = (f"{brief(fmean(seeds))} ± {100 * stdev(seeds):.1f}" for seeds in scores)
+        yield [f"{problem.name}, {problem.examples:,} examples", *cells, brief(problem.published[0].score)]
+
+
 def rewritten(page):
     def table(match):
-        kinds = {kind.__name__: kind for kind in (accuracy, cost, shapes, by_examples)}
+        kinds = {kind.__name__: kind for kind in (accuracy, cost, shapes, by_examples, by_steps)}
         header, *rows = kinds[match[2]](problems_of(match[3]))
         lines = [f"| {' | '.join(row)} |\n" for row in (header, *rows)]
         return "".join([match[1], lines[0], "|---" * len(header) + "|\n", *lines[1:], match[4]])
