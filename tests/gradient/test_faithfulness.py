@@ -45,9 +45,9 @@ def test_random_models_equal_their_programs_on_every_input(seed):
     model = random_model(seed)
     program = model.program()
     forms = [
-        model_form(model, "model", None),
+        model_form(model, "model", program),
         interpreter_form(program),
-        emitted_form(emit_python(simplify(program)).text),
+        emitted_form(emit_python(simplify(program)).text, program),
     ]
     assert compare(forms, plan_inputs(program, None, 1000, 0)).counterexample is None
 

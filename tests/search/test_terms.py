@@ -60,7 +60,7 @@ def test_every_operation_agrees_with_its_program(case, seed=0, each=3):
         assert [program(tokens) for tokens in inputs] == wanted, spell_term(term)
         if row % 4 == 0:
             others = [(), *(tuple(random.choices(CASES[case][0].split(), k=length)) for length in (1, 3, 9))]
-            emitted = emitted_form(emit_python(simplify(program)).text).run(others)
+            emitted = emitted_form(emit_python(simplify(program)).text, program).run(others)
             assert emitted == [program(tokens) for tokens in others], spell_term(term)
 
 

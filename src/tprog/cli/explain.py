@@ -13,7 +13,7 @@ def command(
     target: Target,
     tokens: Annotated[list[str], typer.Argument(metavar="TOKEN...", help="Tokens, or text in quotes.")],
     position: Annotated[
-        int | None, typer.Option(metavar="N", help="Show what produced the output at this position, from 1.")
+        int | None, typer.Option(metavar="N", help="Show what produced the output at this position or step, from 1.")
     ] = None,
     show_all: Annotated[bool, typer.Option("--all", help="Also show the operations that matter little.")] = False,
     as_json: AsJson = False,

@@ -85,12 +85,15 @@ def source_options(
     as_published: Annotated[
         bool | None, Option(help="Draw and filter examples as the authors do; usual for --recipe paper and thorough.")
     ] = None,
+    generate: Annotated[
+        bool | None, Option(help="Write outputs a token at a time; usual for rows of prompt and completion.")
+    ] = None,
     *,
     reading: ReadOptions,
 ) -> SourceOptions:
     listed = None if symbols is None else symbols.split()
     return SourceOptions(
-        vocab_size, max_length, examples, data_seed, validation, test, causal, listed, reading, as_published
+        vocab_size, max_length, examples, data_seed, validation, test, causal, listed, reading, as_published, generate
     )
 
 

@@ -12,6 +12,7 @@ from tprog.cli.streams import decoded
 from tprog.data.readers import ReadOptions, read_inputs
 from tprog.errors import TprogError
 from tprog.program import Program
+from tprog.program.generation import DEFAULT_LIMIT, note_on_stop
 from tprog.program.interpreter import without_blanks
 
 Input = list[str | int]
@@ -24,6 +25,7 @@ def command(
     target: Target,
     tokens: Annotated[list[str] | None, Argument(metavar="TOKEN...", help="Tokens, or text in quotes.")] = None,
     file: Annotated[Path | None, Option(help="Run on every input of a text or data file.")] = None,
+    limit: Annotated[int, Option(help="Stop a generator after this many tokens.")] = DEFAULT_LIMIT,
     as_json: AsJson = False,
     *,
     reading: ReadOptions,
@@ -49,12 +51,12 @@ def command(
         notes = dict.fromkeys(note for values in inputs for note in program.notes_on(values) if note not in noted)
         print_notes(notes)
         noted.update(notes)
-        if isinstance(found, Program):
-            outputs = found.predict(inputs)
-        else:
-            outputs = [program_for(found, values).predict([values])[0] for values in inputs]
-        for output in map(without_blanks, outputs):
-            print(json.dumps(output) if as_json else tokens_text(output), flush=file is None)
+        for group in [inputs] if isinstance(found, Program) and inputs else ([values] for values in inputs):
+            running = program_for(found, group[0])
+            for values, slots in zip(group, running.predict(group, limit=limit)):
+                output = without_blanks(slots)
+                print(json.dumps(output) if as_json else tokens_text(output), flush=file is None)
+                print_notes(note_on_stop(running, values, slots))
 
 
 def _lines() -> Iterator[str]:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from tprog.cli.output import print_json, print_table, tokens_text
 from tprog.data.metrics import percent
 from tprog.errors import counted, printable
+from tprog.program.generation import DEFAULT_LIMIT
 from tprog.store.claims import scores_by_split
 from tprog.store.runs import REPORT, agreeing_forms
 
@@ -45,6 +46,9 @@ def print_result(result: "Result", as_json: bool) -> None:
     )
     kind = "carries state, and has" if result.program.scans else "is of fixed depth:"
     print(f"It {kind} {depth_text(result.program)}.")
+    if result.program.layout.generates:
+        until = f"it has written {DEFAULT_LIMIT:,}" if limit is None else f"they and the prompt's number {limit}"
+        print(f"It generates tokens until its end mark, or until {until}.")
     if not result.program.reads_language:
         layout = result.program.layout
         most = f" For n tokens it writes at most {layout.stretch} × n + {layout.extra}." * (layout.slots(1) > 1)

@@ -1,4 +1,4 @@
-"""`Copy`, `Sum` and `Mean` from heads and MLPs. A selector that one head cannot test takes one head for each term."""
+"""A program's heads, from softmax heads and MLPs. A selector that one head cannot test takes one for each term."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
@@ -98,6 +98,18 @@ class Aggregate:
         added, count = self.sum(f"{self.name} (sum)", values), self.count(f"{self.name} (count)")
         quotient = apply(self.circuit, self.name, "/", added, count)
         return quotient.map(lambda value: default if value is BLANK else value)
+
+    def extreme(self, values: Signal, results: Sequence[Value]) -> Signal:
+        """The first of the `results` that a matching key holds, or else the last."""
+        rank_of = {value: rank for rank, value in enumerate(results)}
+        ranks, none = values.map(lambda value: rank_of.get(value, len(results) - 1)), constant(len(results) - 1)
+        later = ranks
+        if ranks.source.start is None or ranks.values[ranks.source.start] != none.values[0]:
+            later = self._apply("after position 0", "if", self.positions.map(lambda at: int(at > 0)), ranks, none)
+        found = [part.closest(later, least=True) for part in self._parts(self.name)]
+        if self.head.sees_start:
+            found.append(self._apply("start offers", "if", self._start_matches, self._at_start(ranks), none))
+        return self._fold("best rank", "min", found).map(results.__getitem__)
 
     def copy(self, values: Signal) -> Signal:
         if len(self.terms) == 1:

@@ -35,14 +35,17 @@ class Attention:
     term: Term
     isolated: bool
 
-    def closest(self, values: Signal, sees_start: bool = False) -> Signal:
-        """The values at the closest matching key, or at position 0."""
+    def closest(self, values: Signal, sees_start: bool = False, *, least: bool = False) -> Signal:
+        """The values at the closest matching key, or at position 0. With `least`, lower values, from 0, come first."""
         if values.is_constant:
             return values
         size = self.circuit.size
-        after_matches = 2 * size + 1
+        nearness = 2 * size + 1
+        after_matches = nearness * (1 + max(values.distinct) if least else 1)
         miss = after_matches * (len(self.term) + 2)
         costs = self._costs(miss, start_miss=after_matches * sees_start, start=after_matches * (not sees_start))
+        if least:
+            costs.append((ONE, values.number(lambda value: value * nearness)))
         if self._most(from_position=int(not sees_start)) > 1:
             at = self.circuit.positions
             costs += [

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
@@ -10,7 +11,8 @@ from tprog.compiler.circuit import EXACT, ONE, ZERO, Circuit, Form, Neuron, too_
 from tprog.compiler.conditions import Condition, Term
 from tprog.compiler.heads import Attention
 from tprog.compiler.signals import Scalar, Signal, constant
-from tprog.program import END, POSITIONS, TOKENS, Layout, Mark, Readout, Slope, Votes
+from tprog.program import END, POSITIONS, TOKENS, Layout, Mark, Program, Readout, Slope, Votes
+from tprog.program.readout import Scores
 from tprog.program.values import spell
 
 Logits = list[tuple[str | None, Form]]
@@ -18,10 +20,42 @@ Logits = list[tuple[str | None, Form]]
 _READOUT = "readout"
 
 
-def variable_logits(signal: Signal) -> Logits:
-    """Each output token with its logit, for a program that returns a variable."""
+def output_logits(circuit: Circuit, program: Program, signals: Mapping[str, Signal]) -> Logits:
+    """Each class with its logit. A generator's are in the order of its tokens, so none of those may tie."""
+    output, layout = program.output, program.layout
+    if isinstance(output, str):
+        logits = _variable_logits(signals[output], may_tie=not layout.generates)
+    else:
+        logits = _readout_logits(circuit, _without_ties(output) if layout.generates else output, layout, signals)
+    if not layout.generates:
+        return logits
+    never, rest = logits[0][1] - 1, list(logits)
+    ordered: Logits = [(None, never)]
+    for token in map(spell, (END, *(program.vocabulary or ()))):
+        found = next((index for index, (name, _) in enumerate(rest) if name == token), None)
+        ordered.append((token, never) if found is None else rest.pop(found))
+    return ordered + rest
+
+
+def _without_ties(readout: Readout) -> Readout:
+    """The same choices, with the first of equal classes a little ahead."""
+
+    def scaled(scores: Scores) -> Scores:
+        return tuple(score * len(scores) for score in scores)
+
+    terms = (
+        replace(term, scores=scaled(term.scores))
+        if isinstance(term, Slope)
+        else replace(term, rows=tuple((value, scaled(scores)) for value, scores in term.rows))
+        for term in readout.terms
+    )
+    bias = tuple(score - index for index, score in enumerate(scaled(readout.bias)))
+    return Readout(readout.classes, bias, tuple(terms))
+
+
+def _variable_logits(signal: Signal, may_tie: bool) -> Logits:
     merged = signal.grouped(spell)
-    if any(isinstance(value, Fraction) for value in signal.distinct) and (forms := _nearest_point(merged)):
+    if may_tie and any(isinstance(value, Fraction) for value in signal.distinct) and (forms := _nearest_point(merged)):
         return [(spell(next(iter(group))), form) for group, form in zip(merged.distinct, forms)]
     return [(spell(next(iter(group))), form) for group, form in merged.indicators.items()]
 
@@ -40,8 +74,7 @@ def _nearest_point(signal: Signal) -> list[Form] | None:
     return forms
 
 
-def readout_logits(circuit: Circuit, readout: Readout, layout: Layout, signals: Mapping[str, Signal]) -> Logits:
-    """Each class with its logit, for a program that has a readout."""
+def _readout_logits(circuit: Circuit, readout: Readout, layout: Layout, signals: Mapping[str, Signal]) -> Logits:
     parts = [(readout.bias, ONE)]
     for term in readout.terms:
         parts += _scored_forms(term, signals[term.variable])

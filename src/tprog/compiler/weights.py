@@ -7,13 +7,13 @@ from typing import assert_never
 from tprog.compiler.aggregates import Aggregate
 from tprog.compiler.circuit import Circuit
 from tprog.compiler.maps import compile_expression
-from tprog.compiler.outputs import readout_logits, variable_logits
+from tprog.compiler.outputs import output_logits
 from tprog.compiler.passes import merge_means, read_at_start
 from tprog.compiler.scans import compile_scan
 from tprog.compiler.signals import Signal, Source, Tokens
 from tprog.compiler.tensors import Placement
 from tprog.errors import TprogError
-from tprog.program import POSITIONS, TOKENS, Copy, Layout, Map, Mean, Operation, Program, Scan, Sum, WordClass
+from tprog.program import POSITIONS, TOKENS, Copy, Extreme, Layout, Map, Mean, Operation, Program, Scan, Sum, WordClass
 from tprog.program.variables import needed_operations
 from tprog.transformer.files import Config, Tensors
 
@@ -33,10 +33,7 @@ def compile_weights(program: Program) -> tuple[Config, Tensors]:
     read = read_at_start(operations)
     for operation in operations:
         signals[operation.name] = compile_operation(circuit, operation, signals, operation.name not in read)
-    if isinstance(program.output, str):
-        logits = variable_logits(signals[program.output])
-    else:
-        logits = readout_logits(circuit, program.output, layout, signals)
+    logits = output_logits(circuit, program, signals)
     placement = Placement(circuit, [form for _, form in logits], len(tokens))
     config = Config(
         placement.architecture,
@@ -65,6 +62,9 @@ def compile_operation(circuit: Circuit, operation: Operation, signals: Mapping[s
             result = head.count(name) if values is None else head.sum(name, signals[values])
         case Mean(values=values, default=default):
             result = Aggregate(circuit, operation, signals, isolated).mean(signals[values], default)
+        case Extreme(values=values):
+            results = operation.by_preference(signals[values].distinct)
+            result = Aggregate(circuit, operation, signals, isolated).extreme(signals[values], results)
         case Scan():
             result = compile_scan(circuit, operation, signals)
         case _:

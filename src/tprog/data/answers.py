@@ -65,3 +65,16 @@ def rle(tokens: Sequence[str]) -> list[str]:
 
 def rle_runs(tokens: Sequence[str]) -> list[str]:
     return [f"{token}{len(list(run))}" for token, run in groupby(tokens)]
+
+
+def addition(tokens: Sequence[str]) -> list[str]:
+    return list(str(sum(map(int, "".join(tokens).split("+")))))
+
+
+def parity(tokens: Sequence[str]) -> str:
+    return str(tokens.count("1") % 2)
+
+
+def count(tokens: Sequence[str]) -> list[str]:
+    first, last = map(int, tokens)
+    return [str(number) for number in range(first, last + 1)]

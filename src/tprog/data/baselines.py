@@ -36,7 +36,7 @@ def baselines(dataset: Dataset, test: Sequence[Example]) -> dict[str, dict[str, 
     """`most_common` for any data, `unigram` where each token has an output, and `bag_of_words` for classes."""
     layout, commonest = dataset.layout, _commonest(dataset.output_counts)
     predictions = {"most_common": _always(commonest, test, layout)}
-    if layout.answer != "each" and (guesses := _naive_bayes(dataset.train, test)):
+    if layout.gives_label and (guesses := _naive_bayes(dataset.train, test)):
         predictions["bag_of_words"] = guesses
     if dataset.pair_counts:
         usual = _usual_outputs(dataset.pair_counts)
@@ -50,7 +50,7 @@ def commonest_metrics(examples: Sequence[Example], layout: Layout) -> dict[str, 
 
 
 def _always(output: str | None, examples: Sequence[Example], layout: Layout) -> list[Slots]:
-    return [[output] * (layout.slots(len(example.tokens)) if layout.answer == "each" else 1) for example in examples]
+    return [[output] * example.slots(layout) for example in examples]
 
 
 def trivial_program(dataset: Dataset) -> Program:
@@ -58,7 +58,7 @@ def trivial_program(dataset: Dataset) -> Program:
     layout, pairs, commonest = dataset.layout, dataset.pair_counts, _commonest(dataset.output_counts)
     default: Value = BLANK if commonest is None else value_of(commonest)
     operations: tuple[Operation, ...] = (Map("output", Constant(default)),)
-    if layout.answer != "each":
+    if layout.gives_label:
         layout = replace(layout, answer="last")
     elif pairs:
         operations = _usual_tags(pairs, default) if dataset.vocabulary is None else _usual_tokens(pairs, default)

@@ -63,14 +63,18 @@ def encode_examples(
     no_target: int,
     dtype: type = np.int32,
 ) -> EncodedExamples:
-    """Lays the examples out as `Layout.arrange` does.
+    """Lays the examples out as `Layout.arrange` does. A generator is given its completion.
 
     `token_code` and `target_code` are called once for each distinct value, and `target_code` gets None for an unscored
     slot. Positions that are not read as output get `no_target`.
     """
     lengths = np.array([len(example.tokens) for example in examples], dtype=np.int64)
     slots = layout.stretch * lengths + layout.extra
-    bounds = np.concatenate([[0], np.cumsum(1 + np.maximum(lengths + layout.end_marker, slots))])
+    sizes = 1 + np.maximum(lengths + layout.end_marker, slots)
+    if layout.generates:
+        slots = np.array([example.slots(layout) for example in examples], dtype=np.int64)
+        sizes = 1 + lengths + slots
+    bounds = np.concatenate([[0], np.cumsum(sizes)])
     starts = bounds[:-1]
 
     tokens = np.full(bounds[-1], token_code(BLANK) if BLANK in layout.marks else 0, dtype)
@@ -82,9 +86,12 @@ def encode_examples(
     targets = np.full(bounds[-1], no_target, dtype)
     outputs = [example.output[:room] for example, room in zip(examples, slots.tolist())]
     written = np.array(list(map(len, outputs)), dtype=np.int64)
-    first = starts + (1 if layout.answer == "each" else slots)
+    first = starts + (slots if layout.gives_label else 1)
+    if layout.generates:
+        first += lengths
+        tokens[_ranges(first + 1, written)] = _codes(outputs, token_code, dtype)
     targets[_ranges(first, written)] = _codes(outputs, target_code, dtype)
-    if layout.answer == "each" and (written < slots).any():
+    if not layout.gives_label and (written < slots).any():
         targets[_ranges(first + written, slots - written)] = target_code(BLANK)
     return EncodedExamples(bounds, tokens, targets)
 

@@ -20,6 +20,16 @@ class Example:
     tokens: tuple[str, ...]
     output: tuple[str | None, ...]
 
+    def tokens_read(self, layout: Layout) -> tuple[str, ...]:
+        """Those that a program reads: for a generator, the completion as well."""
+        return (*self.tokens, *map(str, self.output)) if layout.generates else self.tokens
+
+    def slots(self, layout: Layout) -> int:
+        """How many outputs a program gives for it, blanks and a generator's end mark included."""
+        if layout.generates:
+            return len(self.output) + 1
+        return 1 if layout.gives_label else layout.slots(len(self.tokens))
+
 
 Examples = tuple[Example, ...]
 
@@ -32,7 +42,7 @@ class Dataset:
     validation: Examples
     layout: Layout
     vocabulary: tuple[str | int, ...] | None  # None for natural language, where any word may come
-    max_length: int  # the most tokens in an input
+    max_length: int  # the most tokens in an input, with a generator's completion
     tokenizer: str = "spaces"
     as_published: bool = False  # see published_terms.py
 
@@ -74,6 +84,8 @@ class Dataset:
 class Oracle(Protocol):
     """A source that answers any input, as a task or a function does. Only the pipeline asks it, never a learner."""
 
+    @property
+    def longest(self) -> int: ...
     def example(self, tokens: Sequence[str]) -> Example: ...
     def draw(self, random: Random, length: int) -> tuple[str, ...]: ...
     def is_well_formed(self, tokens: Sequence[str]) -> bool: ...
@@ -94,21 +106,28 @@ class Splits:
     oracle: Oracle | None = None
     has_stated_length: bool = False  # as a task or a function has, while data just happen to be so long
     published_epochs: int | None = None  # for `--recipe paper`, where the authors' script has a number of its own
+    may_generate: bool = False  # nobody said whether outputs are completions
+
+    @property
+    def longest_input(self) -> int:
+        """The length up to which inputs were drawn or read."""
+        if not self.dataset.layout.generates:
+            return self.dataset.max_length
+        examples = (*self.dataset.train, *self.dataset.validation, *self.test)
+        return self.oracle.longest if self.oracle else max(len(example.tokens) for example in examples)
 
 
 def target_slots(example: Example, layout: Layout) -> list[Value | None]:
     """The value wanted in each output slot, or the one label; None where nothing is scored."""
     wanted: list[Value | None] = [None if token is None else value_of(token) for token in example.output]
-    if layout.answer != "each":
-        return wanted
-    return wanted + [BLANK] * (layout.slots(len(example.tokens)) - len(wanted))
+    return wanted if layout.gives_label else wanted + [BLANK] * (example.slots(layout) - len(wanted))
 
 
 def count_outputs(examples: Sequence[Example], layout: Layout) -> Counter[str | None]:
     """How often each output token occurs, with None for the blanks after a short output."""
     counts = Counter(chain.from_iterable(example.output for example in examples))
-    blanks = sum(max(0, layout.slots(len(example.tokens)) - len(example.output)) for example in examples)
-    counts[None] = blanks if layout.answer == "each" else 0
+    blanks = sum(max(0, example.slots(layout) - len(example.output)) for example in examples)
+    counts[None] = 0 if layout.gives_label else blanks
     return +counts
 
 

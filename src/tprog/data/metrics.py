@@ -4,11 +4,12 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass
-from typing import Any
+from typing import Any, Protocol
 
 from tprog.data.entities import are_entity_tags, entity_scores
 from tprog.data.examples import Example
-from tprog.program import Layout, Program
+from tprog.program import END, Layout, Program, Value
+from tprog.program.generation import Reader
 from tprog.program.interpreter import Slots
 from tprog.program.values import sort_key, value_of
 
@@ -76,8 +77,36 @@ def score(predictions: Sequence[Slots], examples: Sequence[Example]) -> Score:
     return Score(len(examples), examples_right, filled + blanks, filled_right + blanks_right, filled, filled_right)
 
 
+class Scored(Reader, Protocol):
+    def slots(self, rows: Sequence[Sequence[Value]], /) -> list[Slots]: ...
+
+
+def rows_of(reader: Reader, examples: Sequence[Example]) -> list[Sequence[Value]]:
+    """The examples' inputs as values. A generator's go on with `END` and the completion."""
+    rows: list[Sequence[Value]] = [reader.read(example.tokens_read(reader.layout)) for example in examples]
+    if not reader.layout.generates:
+        return rows
+    return [[*row[: len(e.tokens)], END, *row[len(e.tokens) :]] for row, e in zip(rows, examples)]
+
+
+def predict_examples(model: Scored, examples: Sequence[Example]) -> list[Slots]:
+    """The slots to score. A generator is given each right token so far, so it is right just where it would be alone."""
+    predictions = model.slots(rows_of(model, examples))
+    if not model.layout.generates:
+        return predictions
+    return [
+        with_early_ends(slots) if example.tokens else [*model.layout.when_empty, None]
+        for slots, example in zip(predictions, examples)
+    ]
+
+
+def with_early_ends(slots: Slots) -> Slots:
+    """A generator's slots, with a text that no token has for each mark before the last, which is no blank to drop."""
+    return [*("" if token is None else token for token in slots[:-1]), *slots[-1:]]
+
+
 def score_program(program: Program, examples: Sequence[Example]) -> Score:
-    return score(program.predict([example.tokens for example in examples]), examples)
+    return score(predict_examples(program, examples), examples)
 
 
 def percent(fraction: float) -> str:
@@ -102,8 +131,10 @@ def overall_metrics(predictions: Sequence[Slots], examples: Sequence[Example], l
 
 
 def _by_kind_of_answer(predictions: Sequence[Slots], examples: Sequence[Example], layout: Layout) -> dict[str, Any]:
-    if layout.answer != "each":
+    if layout.gives_label:
         return _confusion(predictions, examples)
+    if layout.generates:
+        return {}
     answers = [example.output for example in examples]
     return {"entities": entity_scores(predictions, answers)} if are_entity_tags(set().union(*answers)) else {}
 

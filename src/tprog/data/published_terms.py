@@ -26,7 +26,7 @@ def _marked(splits: Splits, *notes: str) -> Splits:
 
 def _without_long_sentences(splits: Splits) -> Splits:
     dataset = splits.dataset
-    longest = _LONGEST_TAGGED if dataset.layout.answer == "each" else _LONGEST_CLASSIFIED
+    longest = _LONGEST_CLASSIFIED if dataset.layout.gives_label else _LONGEST_TAGGED
     parts = {id(part): part for part in (dataset.train, dataset.validation, splits.test)}  # a split may be another
     kept: dict[int, Examples] = {
         key: tuple(example for example in part if len(example.tokens) <= longest) for key, part in parts.items()

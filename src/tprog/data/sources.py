@@ -11,6 +11,7 @@ from random import Random
 from typing import Any, cast
 
 from tprog.data.examples import Splits
+from tprog.data.generation import for_generation
 from tprog.data.published_terms import on_published_terms
 from tprog.data.readers import ReadOptions, Source, read_splits
 from tprog.data.task_examples import (
@@ -41,6 +42,7 @@ class SourceOptions:
     symbols: Sequence[str | int] | None = None
     reading: ReadOptions = field(default_factory=ReadOptions)
     as_published: bool | None = None
+    generate: bool | None = None
 
 
 def load_source(
@@ -60,7 +62,7 @@ def load_source(
             splits = _draw(sized, options, seconds if fewer else math.inf)
         if options.as_published:
             splits = on_published_terms(splits, sized.task if sized else None, options.max_length)
-        return replace(splits, source=describe_source(source))
+        return replace(splits, source=describe_source(source), may_generate=options.generate is None)
     raise TprogError("--time-limit does not allow for getting this many examples. Raise it, or use fewer.")
 
 
@@ -119,6 +121,7 @@ def _read(source: Source, options: SourceOptions) -> Splits:
         seed=options.data_seed,
         causal=options.causal,
         max_length=options.max_length,
+        generate=options.generate,
     )
     train = splits.dataset.train
     if options.examples is None:
@@ -141,6 +144,8 @@ def _draw(sized: SizedTask, options: SourceOptions, seconds: float) -> Splits:
     if count < asked:
         note = f"--time-limit leaves time for about {count:,} of the {asked:,} examples. Raise it to draw them all."
         splits = replace(splits, notes=(*splits.notes, note), drawn=count)
+    if sized.task.generates if options.generate is None else options.generate:
+        return for_generation(splits)
     if is_function(sized.task) and not sized.task.causal:
         layout = replace(splits.dataset.layout, end_marker=True)
         return replace(splits, dataset=replace(splits.dataset, layout=layout))

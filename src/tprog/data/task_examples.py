@@ -10,6 +10,7 @@ from tprog.data.examples import Dataset, Example, Examples, Splits, fit_layout, 
 from tprog.data.tasks import Task
 from tprog.deadline import check_deadline
 from tprog.errors import TprogError
+from tprog.program.checked import Checked
 
 DEFAULT_EXAMPLES = 20_000
 MIN_EXAMPLES = 3
@@ -113,11 +114,12 @@ def draw_splits(sized: SizedTask, count: int | None = None, seed: int = 0) -> Sp
         raise TprogError(f"Every output of {task.name} is empty or unscored, so there is nothing to learn. Check it.")
     labelled = isinstance(task.answer(inputs[0]), str)
     layout = fit_layout(examples, labelled=labelled, causal=task.causal, end_marker=task.end_marker)
-    lengths = f"{sized.longest}" if task.full_length else f"1 to {sized.longest}"
-    notes = [f"Drew {len(inputs):,} distinct inputs of {lengths} tokens over {len(sized.symbols):,} symbols."]
+    lengths = Checked(min(map(len, inputs)), max(map(len, inputs))).lengths
+    notes = [f"Drew {len(inputs):,} distinct inputs of {lengths} over {len(sized.symbols):,} symbols."]
     if len(inputs) < count:
         notes.append(f"Asked for {count:,} examples, but no more {'exist' if complete else 'could be found'}.")
-    dataset = Dataset(train, validation, layout, vocabulary_of(sized.symbols), sized.longest)
+    vocabulary = vocabulary_of(itertools.chain(sized.symbols, *inputs))
+    dataset = Dataset(train, validation, layout, vocabulary, max(sized.longest, *map(len, inputs)))
     return Splits(dataset, test, tuple(notes), oracle=sized, has_stated_length=True)
 
 

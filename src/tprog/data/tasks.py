@@ -1,6 +1,7 @@
 """The built-in tasks: their symbols, how their inputs are drawn, and their published sizes."""
 
 import itertools
+import re
 import string
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -70,6 +71,27 @@ def is_paired(tokens: Sequence[str]) -> bool:
     )
 
 
+def draw_sum(random: Random, symbols: Symbols, length: int) -> list[str]:
+    """Two numerals around a plus sign. Half are rich in nines, across which a carry travels."""
+    first = random.randint(1, max(1, length - 2))
+    digits = string.digits + "9" * random.choice([0, 10])
+    left, right = ("".join(random.choices(digits, k=size)) for size in (first, max(1, length - 1 - first)))
+    return [*(re.sub("^0(?=.)", "1", left)), "+", *re.sub("^0(?=.)", "1", right)]
+
+
+def is_sum(tokens: Sequence[str]) -> bool:
+    return re.fullmatch(r"(0|[1-9]\d*)\+(0|[1-9]\d*)", "".join(tokens)) is not None
+
+
+def draw_range(random: Random, symbols: Symbols, length: int) -> list[str]:
+    """The first and the last of so many numbers. Only the first need be among the symbols."""
+    return [first := random.choice(symbols), str(int(first) + length - 1)]
+
+
+def is_range(tokens: Sequence[str]) -> bool:
+    return len(tokens) == 2 and int(tokens[0]) <= int(tokens[1])
+
+
 @dataclass(frozen=True)
 class Task:
     """A function to learn, and its inputs. The sizes are the paper's |V| and N, which count padding and the marks."""
@@ -85,6 +107,7 @@ class Task:
     max_length: int = 8
     end_marker: bool = False
     causal: bool = False
+    generates: bool = False
     full_length: bool = False  # every example has the most tokens allowed
     published_draw: Callable[[Random, Symbols, int], list[str]] | None = None  # where the authors' script differs
     published_epochs: int | None = None
@@ -103,6 +126,20 @@ _INDUCTION = Task(
     "induction", "the number that followed this letter before", "a 1 b 2 b 2 a", answers.induction,
     lambda count: letters(count // 2) + numerals(count // 2), draw_pairs, is_paired,
     vocab_size=10, max_length=10, causal=True, full_length=True, published_epochs=500,
+)  # fmt: skip
+
+
+_ADDITION = Task(
+    "addition", "the sum of two decimal numerals", "4 7 + 3 8 5", answers.addition,
+    lambda _: [*string.digits, "+"], draw_sum, is_sum, vocab_size=13, max_length=14,
+)  # fmt: skip
+_PARITY = Task(
+    "parity", "one label: 1 if the number of ones is odd", "1 0 1 1", answers.parity, lambda _: ["0", "1"],
+    vocab_size=4, max_length=16,
+)  # fmt: skip
+_COUNT = Task(
+    "count", "generated: the numbers from the first to the last", "3 6", answers.count, numerals, draw_range, is_range,
+    vocab_size=32, max_length=16, causal=True, generates=True,
 )  # fmt: skip
 
 
@@ -125,6 +162,9 @@ TASKS = {
         Task("swap-case", "each letter in its other case", "a B c", answers.swap_case, _both_cases),
         Task("rle", "each run as its symbol and its length", "a a a b c c", answers.rle, letters, draw_runs),
         Task("rle-runs", "each run as one token", "a a a b c c", answers.rle_runs, letters, draw_runs),
+        _ADDITION,
+        _PARITY,
+        _COUNT,
     )
 }
 
@@ -134,7 +174,7 @@ def tasks() -> list[dict[str, Any]]:
 
     Returns:
         For each task its `name`, a `summary`, an example `input` and `output`, the published `vocab_size` and
-        `max_length`, and whether it is `causal`.
+        `max_length`, and whether it is `causal` and `generates`.
 
     Example:
         >>> [task["name"] for task in tprog.tasks()[:3]]
@@ -149,6 +189,7 @@ def tasks() -> list[dict[str, Any]]:
             "vocab_size": task.vocab_size,
             "max_length": task.max_length,
             "causal": task.causal,
+            "generates": task.generates,
         }
         for task in TASKS.values()
     ]

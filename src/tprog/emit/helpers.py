@@ -97,6 +97,19 @@ def aggregate_mean(selection, values, default=BLANK):
     return [Fraction(total, size) if size else default for total, size in zip(totals, count(selection))]
 
 
+def aggregate_min(selection, values, reverse=False):
+    """The least of the values at each position's matches. Marks are passed over."""
+    places = places_of(values)
+    order = sorted([value for value in places if not isinstance(value, Mark)], reverse=reverse)
+    reached = list(accumulate([places[value] for value in order], int.__or__))
+    results = [*order, BLANK]
+    return [results[bisect_left(reached, 1, key=matches.__and__)] for matches in selection]
+
+
+def aggregate_max(selection, values):
+    return aggregate_min(selection, values, reverse=True)
+
+
 def scan(step, state, *inputs, backward=False):
     """The state after each position, carried from the first token on or from the last back. Position 0 keeps it."""
     states = [state] * len(inputs[0])
@@ -153,6 +166,10 @@ def best(classes, scores):
     """For each position, the class with the highest score; of equal scores, the first."""
     return [classes[row.index(max(row))] for row in scores]
 '''
+
+STOPPED = """def stopped(completion, why):
+    print(f"Note: It was stopped after {len(completion):,} tokens, before its end mark: {why}.", file=sys.stderr)
+    return completion"""
 
 NOTE = 'note = cache(lambda message: print("Note:", message, file=sys.stderr))  # once for each message'
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Mapping
 from functools import lru_cache
 
-from tprog.emit.helpers import HELPERS, MAIN, NOTE
+from tprog.emit.helpers import HELPERS, MAIN, NOTE, STOPPED
 from tprog.emit.notes import edit_note, input_notes
 from tprog.emit.selection import RELATIONS, SIDES, Shortcut, selection_helpers
 from tprog.emit.text import Invocation, collection, indented, invocation, literal
@@ -22,9 +22,11 @@ _IMPORTS = {
     "sys": "import sys",
     "zlib": "import zlib",
     "literal_eval": "from ast import literal_eval",
+    "bisect_left": "from bisect import bisect_left",
     "suppress": "from contextlib import suppress",
     "Fraction": "from fractions import Fraction",
     "cache": "from functools import cache",
+    "accumulate": "from itertools import accumulate",
     "Real": "from numbers import Real",
     "Path": "from pathlib import Path",
 }
@@ -84,7 +86,8 @@ def write_prelude(program: Program, logic: str, sees_start: bool, shortcuts: Map
     relations = [f"def {name}(key, query):\n    return key {symbol} query" for symbol, name in RELATIONS.items()]
     features = [_source(feature, f"{name}_of") for name, feature in FEATURES.items()]
     words = [*_MARKS, *select, *relations, *_FIXED, table, *features]
-    edges = [*_input_helpers(program), *_output_helpers(program.layout), *map(_source, _READERS), NOTE]
+    outputs = [_generator(program)] if program.layout.generates else _output_helpers(program.layout)
+    edges = [*_input_helpers(program), *outputs, *map(_source, _READERS), STOPPED, NOTE]
     if "classify" in needed:
         needed.add("by_member")
     used: list[str] = []
@@ -150,15 +153,39 @@ def _input_checks(program: Program) -> list[str]:
     if (limit := program.max_length) is not None:
         message = f"The input has {{len(tokens)}} tokens, and this program's limit is {limit}. Shorten it."
         lines += [f"if len(tokens) > {limit}:", f'    raise ValueError(f"{message}")']
-    if program.vocabulary is not None:
-        test, message = "str(token) not in KNOWN", "Unknown token {str(token)!r}. Use the tokens that KNOWN lists."
-    elif program.token_kinds in _MISFITS:
-        test = _MISFITS[program.token_kinds]
-        message = f"No answer for {{str(token)!r}}. It takes {program.takes}."
-    else:
+    if (test := _misfit_test(program)) is None:
         return lines
+    message = f"No answer for {{str(token)!r}}. It takes {program.takes}."
+    if program.vocabulary is not None:
+        message = "Unknown token {str(token)!r}. Use the tokens that KNOWN lists."
     refusal = invocation("raise ", Invocation("ValueError", [f'f"{message}"']), "", 3)
     return [*lines, "for token in tokens:", f"    if {test}:", *indented(indented(refusal))]
+
+
+def _misfit_test(program: Program) -> str | None:
+    """Code that is true of a `token` that the program cannot read."""
+    return _MISFITS.get(program.token_kinds) if program.vocabulary is None else "str(token) not in KNOWN"
+
+
+def _generator(program: Program) -> str:
+    def stop_if(test: str, reason: str) -> list[str]:
+        return indented([f"if {test}:", f"    return stopped(completion, {literal(reason)})"])
+
+    empty = collection("return [", list(map(literal, program.layout.when_empty)), "]", 2)
+    lines = [
+        '"""Reads back each token that it writes, until one is a mark."""',
+        "row, completion = start(prompt)[0], []",
+        "if row == [START]:",
+        *indented(empty),
+        "while not isinstance(token := next_token(row, list(range(len(row)))), Mark):",
+        *stop_if("len(completion) >= limit", "check the prompt, or raise the limit"),
+    ]
+    if (most := program.max_length) is not None:
+        lines += stop_if(f"len(row) - 2 == {most}", f"a prompt and its completion may have {most:,} together")
+    lines += indented(["completion.append(spell(token))", "row.append(token := read(spell(token)))"])
+    if test := _misfit_test(program):
+        lines += stop_if(test.replace("tokens[0]", "row[1]"), "it cannot read back the last one")
+    return "\n".join(["def generate(next_token, prompt, limit):", *indented([*lines, "return completion"])])
 
 
 def _arrangement(layout: Layout) -> list[str]:
@@ -176,7 +203,7 @@ def finishing_word(layout: Layout) -> str:
 
 def _output_helpers(layout: Layout) -> list[str]:
     slots = "[1:-1]" if layout.end_marker and layout.slots(1) == 1 else "[1:]"
-    which, answer = ("output slots", slots) if layout.answer == "each" else ("last output slot", slots + "[-1:]")
+    which, answer = ("last output slot", slots + "[-1:]") if layout.gives_label else ("output slots", slots)
     finish = f'''def {finishing_word(layout)}(values):
     """The {which}, spelled out, without marks."""
     return [spell(value) for value in values{answer} if not isinstance(value, Mark)]'''

@@ -13,6 +13,7 @@ from tprog.program import POSITIONS, TOKENS, Head, Program, Scan
 from tprog.program.variables import variable_domains, variable_kinds
 
 _MAX_NAME = 40
+_GENERATOR_NAMES = ("generate", "next_token", "stopped")
 _ELEMENTS = {TOKENS: "token", POSITIONS: "i", "length": "n"}
 
 
@@ -32,7 +33,7 @@ class Scope:
         self.program = program
         self.domains = variable_domains(program)
         self.kinds = variable_kinds(program)
-        self._taken = {*RESERVED_NAMES, *keyword.kwlist}
+        self._taken = {*RESERVED_NAMES, *keyword.kwlist, *_GENERATOR_NAMES * program.layout.generates}
         self.identifiers = {name: self.fresh(name) for name in self.kinds}
         heads = [operation for operation in program.operations if isinstance(operation, Head)]
         self.usually_sees_start = 2 * sum(head.sees_start for head in heads) > len(heads)

@@ -7,6 +7,7 @@ from tprog.emit.scope import Passage, Scope
 from tprog.emit.statements import write_operation, write_output
 from tprog.emit.text import collection, docstring, indented, literal
 from tprog.program import POSITIONS, TOKENS, Head, Program
+from tprog.program.generation import DEFAULT_LIMIT
 
 OUTPUT = "<output>"
 """The entry of `Source.lines` for the return statement and, with a readout, its scores."""
@@ -26,9 +27,15 @@ def emit_python(program: Program) -> Source:
     scope = Scope(program)
     passages = _passages(program, scope)
     file = _File({name: [] for name in (*scope.identifiers, OUTPUT)})
-    file.add(["def run(tokens):", *docstring(program.description)])
-    file.add(indented(["tokens, positions = start(tokens)"]), TOKENS, POSITIONS)
-    if empty := program.layout.when_empty:
+    if program.layout.generates:
+        file.add([f"def run(prompt, limit={DEFAULT_LIMIT}):", *docstring(program.description)])
+        file.add(indented(["return generate(next_token, prompt, limit)"]))
+        file.add_apart(["def next_token(tokens, positions):"], TOKENS, POSITIONS)
+        file.add(docstring("The token that follows START, the prompt, END and the completion so far. A mark ends it."))
+    else:
+        file.add(["def run(tokens):", *docstring(program.description)])
+        file.add(indented(["tokens, positions = start(tokens)"]), TOKENS, POSITIONS)
+    if (empty := program.layout.when_empty) and not program.layout.generates:
         answer = collection("return [", list(map(literal, empty)), "]", 2)
         file.add(indented(["if tokens == [START]:", *indented(answer)]), OUTPUT)
     for owners, passage in passages:
@@ -50,7 +57,7 @@ def _passages(program: Program, scope: Scope) -> list[tuple[tuple[str, ...], Pas
     passages: list[tuple[tuple[str, ...], Passage]] = []
     for operation in program.operations:
         is_result = operation is program.operations[-1] and operation.name == program.output == "output"
-        if is_result and isinstance(operation, Head):
+        if is_result and isinstance(operation, Head) and not program.layout.generates:
             return [*passages, ((operation.name, OUTPUT), write_operation(operation, scope, returned=True))]
         passages.append(((operation.name,), write_operation(operation, scope)))
     return [*passages, ((OUTPUT,), write_output(program.output, scope))]

@@ -24,6 +24,7 @@ from tprog.program import (
     POSITIONS,
     And,
     Copy,
+    Extreme,
     Head,
     Lookup,
     Map,
@@ -72,6 +73,9 @@ def write_operation(operation: Operation, scope: Scope, *, returned: bool = Fals
             selection = _selection(operation.selector, False, operation, scope, passage)
             option = [] if default is BLANK else [f"default={literal(default)}"]
             code = Invocation("aggregate_mean", [selection, scope.identifiers[values], *option])
+        case Extreme(values=values, greatest=greatest):
+            selection = _selection(operation.selector, False, operation, scope, passage)
+            code = Invocation("aggregate_max" if greatest else "aggregate_min", [selection, scope.identifiers[values]])
         case Scan():
             code = _scan(operation, scope, passage)
         case _:
@@ -84,17 +88,18 @@ def write_operation(operation: Operation, scope: Scope, *, returned: bool = Fals
 
 def write_output(output: str | Readout, scope: Scope) -> Passage:
     """The return statement of `run` and, for a readout, its scores."""
-    finish = finishing_word(scope.program.layout)
+    layout = scope.program.layout
+    finish = "return {}[-1]" if layout.generates else f"return {finishing_word(layout)}({{}})"
     if isinstance(output, str):
-        return Passage([f"return {finish}({scope.identifiers[output]})"])
+        return Passage([finish.format(scope.identifiers[output])])
     passage = Passage()
     classes = collection("return (", [literal(value) for value in output.classes], ")", 1)
     bias = collection("return (", [str(score) for score in output.bias], ")", 1)
     passage.definitions += [_function("output_classes", classes), _function("output_bias", bias)]
     terms = [_term(term, scope, passage) for term in output.terms]
     scores = Invocation("add_scores", ["positions", "output_bias()", *terms])
-    pooled = "pool(scores)" if scope.program.layout.answer == "pooled" else "scores"
-    passage.statement = [*invocation("scores = ", scores, "", 1), f"return {finish}(best(output_classes(), {pooled}))"]
+    pooled = "pool(scores)" if layout.answer == "pooled" else "scores"
+    passage.statement = [*invocation("scores = ", scores, "", 1), finish.format(f"best(output_classes(), {pooled})")]
     return passage
 
 

@@ -91,6 +91,7 @@ class Spec:
             symbols=self.values["symbols"].split() if "symbols" in self.values else None,
             reading=ReadOptions(**{key: given(key) for key in READING}),
             as_published=given("as_published"),
+            generate=given("generate"),
         )
         # A sweep compares methods on the same examples, so none may ask for more.
         return replace(load_source(self.location("source") or "", options), oracle=None)

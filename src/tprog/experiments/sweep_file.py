@@ -55,7 +55,7 @@ _Text = Annotated[str, Field(min_length=1)]
 DRAWING = {
     **dict.fromkeys(("source", "validation", "test", "symbols"), Key(_Text)),
     **dict.fromkeys(("vocab_size", "max_length", "examples"), Key(int)),
-    **dict.fromkeys(("causal", "as_published"), Key(bool)),
+    **dict.fromkeys(("causal", "as_published", "generate"), Key(bool)),
 }
 READING = {
     **dict.fromkeys(("format", "encoding", "tokenizer"), Key(_Text)),

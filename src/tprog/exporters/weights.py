@@ -10,7 +10,7 @@ from tprog.data.examples import Examples, vocabulary_of
 from tprog.data.user_code import is_reference
 from tprog.emit import emit_python
 from tprog.errors import TprogError, counted
-from tprog.program import Program
+from tprog.program import Layout, Program
 from tprog.program.checked import EDITED, Checked
 from tprog.rasp.programs import Vocabulary, read_vocabulary, to_program
 from tprog.store import runs
@@ -66,7 +66,7 @@ def compile_program(
         target: A run's folder, a `program.json`, `FILE.py:NAME`, a `Program`, a result or a RASP expression.
         out: The folder to write. The default is the run's own.
         vocabulary: The tokens that the weights take. The default is the program's, or those of its examples.
-        max_length: The most tokens in an input. The default is the program's limit, or else at least 32.
+        max_length: The most tokens in an input, with any completion. By default the program's limit, or at least 32.
         overwrite: Whether to replace the weights, or a compiled program, in `out`.
 
     Returns:
@@ -147,8 +147,10 @@ def _settle_length(program: Program | None, asked: int | None, examples: Example
         )
     if stated := asked or limit:
         return stated
-    chosen = max([DEFAULT_LENGTH, *(len(example.tokens) for example in examples)])
-    notes.append(f"The program takes inputs of any length; the weights take up to {chosen} tokens (--max-length).")
+    layout = program.layout if program else Layout()
+    chosen = max([DEFAULT_LENGTH, *(len(example.tokens_read(layout)) for example in examples)])
+    most = f"up to {chosen} tokens" + ", with the completion" * layout.generates
+    notes.append(f"The program takes inputs of any length; the weights take {most} (--max-length).")
     return chosen
 
 

@@ -1,7 +1,7 @@
 """The model for a closed vocabulary: fixed one-hot tokens and positions under the transformer."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -15,7 +15,8 @@ from tprog.gradient.extraction import Categorical, extract
 from tprog.gradient.model import ConstrainedTransformer
 from tprog.gradient.recipes import Recipe
 from tprog.gradient.settings import Shape
-from tprog.program import POSITIONS, TOKENS, Layout, Program, Value
+from tprog.program import END, POSITIONS, TOKENS, Layout, Program, Value
+from tprog.program.generation import DEFAULT_LIMIT, generate
 from tprog.program.interpreter import Slots
 from tprog.program.program import Tokens
 from tprog.program.values import spell
@@ -91,16 +92,24 @@ class OneHotModel(nn.Module):
         right = int((self.classify(examples) == examples.targets).sum())
         return right / max(1, int((examples.targets != UNSCORED).sum()))
 
-    def predict(self, inputs: Sequence[Tokens]) -> list[Slots]:
+    def predict(self, inputs: Sequence[Tokens], *, limit: int = DEFAULT_LIMIT) -> list[Slots]:
         outputs: list[Slots] = [[] for _ in inputs]
         layout, labels = self.blueprint.layout, list(map(spell, self.blueprint.classes))
+        if layout.generates:
+            reader = Program((), TOKENS, self.blueprint.vocabulary, self.blueprint.max_length, layout)
+            return generate(self._next_tokens, reader, list(map(reader.read, inputs)), limit)
         order = sorted((row for row in range(len(inputs)) if inputs[row]), key=lambda row: len(inputs[row]))
         if order:
             encoded = self.blueprint.encode([Example(tuple(map(str, inputs[row])), ()) for row in order])
             for row, classes in zip(order, self.classify(encoded).tolist()):
                 slots = classes[1 : layout.slots(len(inputs[row])) + 1]
-                outputs[row] = [labels[number] for number in (slots if layout.answer == "each" else slots[-1:])]
+                outputs[row] = [labels[number] for number in (slots[-1:] if layout.gives_label else slots)]
         return outputs
+
+    def _next_tokens(self, rows: Mapping[int, list[Value]]) -> list[str | None]:
+        texts = [(tuple(map(str, row)), row.index(END)) for row in rows.values()]
+        classes = self.classify(self.blueprint.encode([Example(text[:end], text[end + 1 :]) for text, end in texts]))
+        return [spell(self.blueprint.classes[row[len(text)]]) for row, (text, _) in zip(classes.tolist(), texts)]
 
     def program(self) -> Program:
         blueprint = self.blueprint

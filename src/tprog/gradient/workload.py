@@ -32,7 +32,8 @@ class Workload:
     @classmethod
     def of(cls, shape: Shape, dataset: Dataset, *, published: bool) -> Self:
         k, layers, copying = shape.cardinality_for(dataset), shape.layers, shape.head_split[0]
-        usual = fmean(dataset.layout.size(len(example.tokens)) for example in dataset.train[:_MEASURED_EXAMPLES])
+        lengths = (len(example.tokens_read(dataset.layout)) for example in dataset.train[:_MEASURED_EXAMPLES])
+        usual = fmean(map(dataset.layout.size, lengths))
         longest, hidden = dataset.layout.size(dataset.max_length), layers * shape.mlps * hidden_units(k, published)
         stream, reads = (
             (2 + layers * (copying + shape.mlps)) * k,

@@ -69,6 +69,7 @@ def train_baseline(
     symbols: Sequence[str | int] | None = None,
     reading: ReadOptions | None = None,
     as_published: bool | None = None,
+    generate: bool | None = None,
 ) -> Baseline:
     """Train a standard transformer, and keep the weights that do best on validation data.
 
@@ -83,7 +84,7 @@ def train_baseline(
         overwrite: Replace a baseline that `out` already holds.
         monitor: Receives notes and progress.
         vocab_size, max_length, examples, data_seed, as_published: How to draw or split the examples, as in `learn`.
-        validation, test, causal, symbols, reading: The other data, and how to read it, as in `learn`.
+        validation, test, causal, symbols, reading, generate: The other data, and how to read it, as in `learn`.
 
     Returns:
         The `model`, which can be called on tokens, and its `metrics`.
@@ -100,7 +101,7 @@ def train_baseline(
     settings, processor = Settings(layers, heads, width, steps, seed), choose_device(device, monitor.say)
     reading = reading or ReadOptions()
     options = SourceOptions(
-        vocab_size, max_length, examples, data_seed, validation, test, causal, symbols, reading, as_published
+        vocab_size, max_length, examples, data_seed, validation, test, causal, symbols, reading, as_published, generate
     )
     with contextlib.nullcontext() if out is None else locked(Path(out)):
         old = [] if out is None else _earlier_baseline(Path(out), overwrite)

@@ -84,6 +84,8 @@ def _advice(program: Program, evidence: Evidence) -> str:
     if evidence.has_large_numbers and not program.reads_language:
         return f"Learning computes with numbers only up to {LARGEST_NUMBER:,}. If the rule does, use smaller examples."
     causal = " If an output depends on later tokens, it cannot be causal." * program.layout.causal
+    if program.layout.generates:
+        causal = " --no-generate lets a program see the whole input at once, which suits more tasks."
     return f"Check those for mistakes, or give it more time or more examples.{causal}"
 
 

@@ -25,7 +25,8 @@ _SHORTER_SHARE = 0.8  # of the longest example's length, up to which an example 
 
 def doubt_on_longer_inputs(program: Program, others: Iterable[Program], examples: Sequence[Example]) -> str | None:
     """The reason to doubt it, and what would help. `others` are programs that are no larger."""
-    lengths = sorted({len(example.tokens) for example in examples})
+    length_of = {example: len(example.tokens_read(program.layout)) for example in examples}
+    lengths = sorted(set(length_of.values()))
     if program.max_length is not None:
         return (
             f"It fits every example, but lists cases only for inputs of up to {program.max_length} tokens, and "
@@ -41,8 +42,9 @@ def doubt_on_longer_inputs(program: Program, others: Iterable[Program], examples
             "more states. Add longer examples."
         )
     cut = max(lengths[0] - 1, int(_SHORTER_SHARE * lengths[-1]))
-    shorter = [example for example in examples if len(example.tokens) <= cut] or _without_ends(examples)
-    longest = [example for example in examples if len(example.tokens) > cut]
+    shorter = [example for example in examples if length_of[example] <= cut]
+    shorter = shorter or ([] if program.layout.generates else _without_ends(examples))
+    longest = [example for example in examples if length_of[example] > cut]
     for other in others:
         check_deadline()
         if _is_wrong_just_once(other, examples):

@@ -11,6 +11,7 @@ from typing import Any
 
 from tprog.cores import thread_count
 from tprog.data.examples import Splits
+from tprog.data.generation import for_generation
 from tprog.data.readers import ReadOptions, Source
 from tprog.data.sources import SourceOptions, load_source
 from tprog.deadline import cut_off_at
@@ -60,6 +61,7 @@ def learn(
     population: int | None = None,
     as_published: bool | None = None,
     scan: bool = True,
+    generate: bool | None = None,
 ) -> Result:
     """Learn a program from examples. The keywords are the flags of `tprog learn`.
 
@@ -77,6 +79,8 @@ def learn(
         symbols: The tokens that a function's inputs are made of.
         reading: How to read data, where the file does not make that plain.
         scan: Let the search return a program that carries state, if it finds none of fixed depth.
+        generate: Learn a generator, which writes its output a token at a time. By default rows of `prompt` and
+            `completion` do, and "auto" tries it where no multiple of an input's length holds the outputs.
         recipe: How to train: "default", "thorough" or "paper". Any option of training makes "auto" skip the search.
         shape: The layers, heads and MLPs of the trained model.
         steps, epochs: How long to train. Give at most one.
@@ -109,7 +113,7 @@ def learn(
     settings = Settings(method, seed, recipe, shape, steps, epochs, restarts, refine, vectors, population, scan)
     options = SourceOptions(
         vocab_size, max_length, examples, data_seed, validation, test, causal, symbols, reading or ReadOptions(),
-        as_published,
+        as_published, generate,
     )  # fmt: skip
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()) if out is None else out)
@@ -151,6 +155,8 @@ def run_pipeline(
         resources = Resources(threads, device, workspace.checkpoint, search_rounds=journal.search_rounds)
         with workspace.abandoned_on_mistake():
             outcome = run_learners(method, splits, settings, resources, journal.recording(monitor))
+        if outcome.program.layout.generates and not splits.dataset.layout.generates:
+            scorer = Scorer(for_generation(splits))
         return _with_missing_files(save_run(outcome, scorer, journal, monitor), monitor)
 
 

@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING
 
 from tprog.data.baselines import trivial_program
 from tprog.data.examples import Dataset, Oracle, Splits
+from tprog.data.generation import for_generation, outgrows_inputs
 from tprog.data.metrics import score
 from tprog.deadline import cut_off_at
 from tprog.errors import TprogError
 from tprog.gradient.recipes import Recipe, recipe_named
 from tprog.gradient.settings import Shape
 from tprog.gradient.workload import check_size
+from tprog.learning.exactness import FEWEST_EXAMPLES
 from tprog.learning.examination import examined
 from tprog.learning.outcome import Outcome, tidied, with_best_program
 from tprog.learning.scoring import predict_in_time
@@ -34,6 +36,7 @@ if TYPE_CHECKING:
 # Search has no last step of its own, so it needs a limit when the user gives none. Few examples repay little time.
 _LEAST_SEARCH_SECONDS, _MOST_SEARCH_SECONDS, _EXAMPLES_FOR_A_SECOND = 10, 300, 8
 _SEARCH_SHARE = 0.5  # of the time, when training may follow
+_GENERATOR_SHARE, _MOST_GENERATOR_SECONDS = 0.4, 15  # when nobody asked for one
 _LEAST_SECONDS_TO_TRAIN = 10  # with less, loading PyTorch would take most of it
 _TRAINING_SHARE = 0.7  # of the time, when refinement follows
 _SECONDS_TO_RANK = 1.0
@@ -83,11 +86,30 @@ def run_learners(method: str, splits: Splits, settings: Settings, resources: Res
         seconds = min(max(len(dataset.train) / _EXAMPLES_FOR_A_SECOND, _LEAST_SEARCH_SECONDS), _MOST_SEARCH_SECONDS)
         unhurried = replace(monitor.within(seconds), uncharged=_MOST_SEARCH_SECONDS)  # compiling is not counted
         limited = unhurried if monitor.seconds_left() == math.inf else monitor
-        outcome = (_search if method == "search" else _search_then_train)(dataset, settings, resources, limited)
+        if method == "auto" and (generator := _as_generator(splits, settings, resources, limited)):
+            dataset, outcome = generator
+        else:
+            outcome = (_search if method == "search" else _search_then_train)(dataset, settings, resources, limited)
     if monitor.interrupted.is_set():
         outcome = replace(outcome, finished=False)
     outcome = with_best_program(outcome, dataset, monitor).with_output_for_empty(splits.dataset.output_for_empty)
     return examined(outcome, dataset, splits.has_stated_length, settings.seed, monitor)
+
+
+def _as_generator(
+    splits: Splits, settings: Settings, resources: Resources, monitor: Monitor
+) -> tuple[Dataset, Outcome] | None:
+    """A generator that fits, if the outputs call for one. Any other program would cut long outputs short."""
+    dataset = splits.dataset
+    is_open = splits.may_generate and not dataset.layout.generates and len(dataset.train) >= FEWEST_EXAMPLES
+    if not is_open or resources.search_rounds or not outgrows_inputs(dataset):
+        return None
+    monitor.say("No multiple of an input's length holds these outputs, so a generator is tried first.")
+    dataset = for_generation(splits).dataset.without_empty_inputs()
+    seconds = min(_GENERATOR_SHARE * monitor.seconds_left(), _MOST_GENERATOR_SECONDS)
+    outcome = _search(dataset, settings, resources, monitor.within(seconds))
+    is_general = outcome.fits and outcome.program.max_length is None and outcome.doubt is None
+    return (dataset, outcome) if is_general else None
 
 
 def _search_then_train(dataset: Dataset, settings: Settings, resources: Resources, monitor: Monitor) -> Outcome:

@@ -14,7 +14,7 @@ from tprog.program import Program
 from tprog.program.interpreter import Slots, without_blanks
 from tprog.verification.inputs import Input
 
-_PROBES, _LONGEST_PROBE = 240, 40
+_PROBES, _LONGEST_PROBE, _LONGEST_COMPLETION = 240, 40, 48
 _STAGES = (24, 400)  # a program is tried on so many examples before all, as most fail at once
 _FIRST_PROBES = 60  # the shortest, which are quick to run
 _MOST_RIVALS = 5
@@ -39,6 +39,9 @@ def probe_inputs(dataset: Dataset, seed: int, *, new_numbers: bool) -> list[Inpu
     if new_numbers and len(numbers) == len(tokens) > 2:
         tokens += [str(random.randint(min(numbers), max(numbers))) for _ in range(100)]
     lengths, probes = range(1, min(dataset.max_length + 2, _LONGEST_PROBE) + 1), []
+    if dataset.layout.generates:  # its completions may grow where its prompts do not
+        seen = [len(example.tokens) for example in dataset.train]
+        lengths = range(min(*seen, _LONGEST_PROBE), min(max(seen), _LONGEST_PROBE) + 1)
     for length in itertools.islice(itertools.cycle(lengths), _PROBES // 3):
         source = random.choice(dataset.train).tokens
         start, few = random.randint(0, max(0, len(source) - length)), random.choices(tokens, k=random.randint(1, 3))
@@ -80,7 +83,10 @@ def find_rivals(
 
 def _first_difference(program: Program, other: Program, inputs: Sequence[Input]) -> Rival | None:
     inputs = tuple(tokens for tokens in inputs if _admits(other, tokens))
-    for tokens, own, its in zip(inputs, _predictions(program, inputs), other.predict(inputs)):
+    others = other.predict(inputs, limit=_LONGEST_COMPLETION)
+    for tokens, own, its in zip(inputs, _predictions(program, inputs), others):
+        if program.layout.generates and None not in own:
+            continue  # probably no prompt that anyone would give
         if (outputs := (without_blanks(own), without_blanks(its)))[0] != outputs[1]:
             return Rival(tokens, outputs)
     return None
@@ -88,7 +94,7 @@ def _first_difference(program: Program, other: Program, inputs: Sequence[Input])
 
 @lru_cache(maxsize=2)
 def _predictions(program: Program, inputs: tuple[Input, ...]) -> list[Slots]:
-    return program.predict(inputs)
+    return program.predict(inputs, limit=_LONGEST_COMPLETION)
 
 
 def _shortened(tokens: Input) -> list[Input]:

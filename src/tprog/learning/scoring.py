@@ -8,28 +8,28 @@ from typing import Any
 
 from tprog.data.baselines import baselines
 from tprog.data.examples import Example, Examples, Splits
-from tprog.data.metrics import split_metrics
+from tprog.data.metrics import Scored, predict_examples, split_metrics
 from tprog.deadline import check_deadline, cut_off_at
 from tprog.learning.exactness import Evidence, why_not_exact
 from tprog.program import Program
 from tprog.program.interpreter import Slots
-from tprog.verification.forms import Model
 
 _FIRST_EXAMPLES = 8  # are scored however late it is
 _TOKENS_AT_A_TIME = 200_000
 _PREDICTING_SHARE = 0.7  # of a split's time; the rest counts what was right
 
 
-def predict_in_time(model: Model, examples: Sequence[Example], deadline: float) -> tuple[list[Slots], Examples]:
+def predict_in_time(model: Scored, examples: Sequence[Example], deadline: float) -> tuple[list[Slots], Examples]:
     """Predictions for a random part of the examples, and that part. It is all of them if the deadline allows."""
     order = list(examples)
     Random(0).shuffle(order)
-    predictions = model.predict([example.tokens for example in order[:_FIRST_EXAMPLES]])
-    most = max(1, _TOKENS_AT_A_TIME * len(order[:100]) // (1 + sum(len(example.tokens) for example in order[:100])))
+    predictions = predict_examples(model, order[:_FIRST_EXAMPLES])
+    lengths = [len(example.tokens_read(model.layout)) for example in order[:100]]
+    most = max(1, _TOKENS_AT_A_TIME * len(lengths) // (1 + sum(lengths)))
     with cut_off_at(deadline):
         while (done := len(predictions)) < len(order):
             check_deadline()
-            predictions += model.predict([example.tokens for example in order[done : done + min(3 * done, most)]])
+            predictions += predict_examples(model, order[done : done + min(3 * done, most)])
     return predictions, tuple(order[: len(predictions)])
 
 
@@ -47,7 +47,7 @@ class Scorer:
         self.splits, self.evidence = splits, Evidence.of(splits)
         self.baselines = baselines(splits.dataset, splits.test)
 
-    def score(self, model: Model, deadline: float, doubt: str | None = None) -> Scores:
+    def score(self, model: Scored, deadline: float, doubt: str | None = None) -> Scores:
         dataset, program = self.splits.dataset, model if isinstance(model, Program) else None
         parts = {"test": self.splits.test, "validation": dataset.validation, "train": dataset.train}
         metrics: dict[str, Any] = dict.fromkeys(reversed(parts))

@@ -7,6 +7,7 @@ from dataclasses import replace
 from random import Random
 
 from tprog.data.examples import Dataset, Example, Oracle, fit_layout
+from tprog.data.generation import generating
 from tprog.data.task_examples import MAX_LENGTH, spread_over
 from tprog.deadline import cut_off_at
 from tprog.errors import TprogError
@@ -80,9 +81,10 @@ def _search(dataset: Dataset, monitor: Monitor, settings: Settings, threads: int
 
 def _with_examples(dataset: Dataset, new: Sequence[Example]) -> Dataset:
     train, layout = (*new, *dataset.train), dataset.layout
-    labelled = layout.answer != "each"
+    if layout.generates:
+        return generating(replace(dataset, train=train))
     layout = fit_layout(
-        [*train, *dataset.validation], labelled=labelled, causal=layout.causal, end_marker=layout.end_marker
+        [*train, *dataset.validation], labelled=layout.gives_label, causal=layout.causal, end_marker=layout.end_marker
     )
     return replace(
         dataset, train=train, layout=layout, max_length=max(dataset.max_length, *(len(e.tokens) for e in new))
@@ -103,10 +105,12 @@ class _Questions:
 
     @property
     def asked_longer(self) -> bool:
-        return sum(len(example.tokens) > self._dataset.max_length for example in self._examples) >= _LONGER_INPUTS // 10
+        lengths = (len(example.tokens_read(self._dataset.layout)) for example in self._examples)
+        return sum(length > self._dataset.max_length for length in lengths) >= _LONGER_INPUTS // 10
 
     def summary(self) -> dict[str, int]:
-        return {"inputs": len(self._examples), "longest": max((len(e.tokens) for e in self._examples), default=0)}
+        lengths = [len(example.tokens_read(self._dataset.layout)) for example in self._examples]
+        return {"inputs": len(lengths), "longest": max(lengths, default=0)}
 
     def refutations(self, outcome: Outcome) -> list[Example]:
         """Asks new longer inputs, then rivals' until none is left. Returns the answers that the program lacks."""
@@ -130,7 +134,8 @@ class _Questions:
     def doubt_about(self, outcome: Outcome) -> str | None:
         """A program that refuses longer inputs claims nothing of them."""
         limit = outcome.program.max_length or MAX_LENGTH
-        wrong = (e for e in self._examples if len(e.tokens) <= limit and not is_right_on(outcome.program, [e]))
+        taken = (e for e in self._examples if len(e.tokens_read(self._dataset.layout)) <= limit)
+        wrong = (example for example in taken if not is_right_on(outcome.program, [example]))
         if (example := next(wrong, None)) is None:
             return None
         return (

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from tprog.data.examples import Examples
-from tprog.data.metrics import percent, split_metrics
+from tprog.data.metrics import percent, predict_examples, split_metrics
 from tprog.deadline import cut_off_at
 from tprog.learning.outcome import Outcome
 from tprog.learning.scoring import Scorer
@@ -20,7 +20,7 @@ _FEWEST_RANKED = 2
 
 
 def measure(program: Program, examples: Examples) -> dict[str, Any]:
-    return split_metrics(program.predict([example.tokens for example in examples]), examples, program.layout)
+    return split_metrics(predict_examples(program, examples), examples, program.layout)
 
 
 def summarise(outcome: Outcome, scorer: Scorer, deadline: float) -> dict[str, Any]:
@@ -33,7 +33,7 @@ def summarise(outcome: Outcome, scorer: Scorer, deadline: float) -> dict[str, An
         "operations": len(program.operations),
         "scans": len(program.scans),
         "finished": outcome.finished and not scores.undecided,
-        "max_length": splits.dataset.max_length,
+        "max_length": splits.longest_input,
         "checked": claim_of(program, scores.examples) | counts,
         **scores.metrics,
         "rivals": [rival.as_json() for rival in outcome.rivals],
@@ -41,8 +41,8 @@ def summarise(outcome: Outcome, scorer: Scorer, deadline: float) -> dict[str, An
         "disagreeing": [],
     }
     with cut_off_at(deadline):
-        predictions = program.predict([example.tokens for example in outcome.disagreeing])
-        summary["disagreeing"] = shortest_failures(predictions, outcome.disagreeing, _DISAGREEING_LISTED)
+        predictions = predict_examples(program, outcome.disagreeing)
+        summary["disagreeing"] = shortest_failures(program, predictions, outcome.disagreeing, _DISAGREEING_LISTED)
         if (unrefined := outcome.unrefined) is not None:
             before = {
                 "validation": measure(unrefined, splits.dataset.validation),

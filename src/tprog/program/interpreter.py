@@ -19,6 +19,7 @@ from tprog.program.operations import (
     POSITIONS,
     TOKENS,
     Copy,
+    Extreme,
     Head,
     Map,
     Mean,
@@ -33,7 +34,7 @@ from tprog.program.readout import Readout, Slope, Votes
 from tprog.program.selectors import And, Not, Or, Pairs, Predicate, Relation, Selector
 from tprog.program.spans import spans_of
 from tprog.program.states import next_state
-from tprog.program.values import BLANK, Value, spell
+from tprog.program.values import BLANK, END, Value, spell
 
 Columns = Mapping[str, Column]
 Slots = list[str | None]
@@ -54,7 +55,7 @@ class Batch:
 
     layout: Layout
     tokens: Column
-    lengths: Integers  # tokens in each input
+    lengths: Integers  # tokens in each input; of a generator's, those before `END`
     sizes: Integers  # positions of each input
 
     @property
@@ -77,6 +78,8 @@ class Batch:
     def slot_mask(self) -> Mask:
         """[example, position]: true at the output slots."""
         positions = np.arange(self.shape[1])
+        if self.layout.generates:
+            return (positions > self.lengths[:, None]) & (positions < self.sizes[:, None])
         return (positions >= 1) & (positions <= self.layout.stretch * self.lengths[:, None] + self.layout.extra)
 
 
@@ -87,7 +90,8 @@ def make_batch(layout: Layout, inputs: Sequence[Sequence[Value]]) -> Batch:
         raise TprogError(f"An input takes {size:,} positions, and the limit is {MAX_POSITIONS:,}. Split it.")
     codes, values = encode(value for row in rows for value in row + [BLANK] * (size - len(row)))
     tokens = Column(codes.reshape(len(rows), size), values)
-    return Batch(layout, tokens, np.array([len(values) for values in inputs]), np.array([len(row) for row in rows]))
+    lengths = [row.index(END) - 1 for row in rows] if layout.generates else list(map(len, inputs))
+    return Batch(layout, tokens, np.array(lengths), np.array(list(map(len, rows))))
 
 
 def execute(operations: Iterable[Operation], batch: Batch) -> dict[str, Column]:
@@ -116,6 +120,11 @@ def apply(operation: Operation, columns: Columns, batch: Batch) -> Column:
             matches = _matches(operation, columns, batch)
             totals, counts = column_of(matches.totals(columns[operation.values].numbers())), column_of(matches.counts())
             return combine([totals, counts], batch.shape, lambda total, n: ARITHMETIC["/"](total, n) if n else default)
+        case Extreme():
+            source = columns[operation.values]
+            results = {value: rank for rank, value in enumerate(operation.by_preference(source.values))}
+            ranks = np.array([results.get(value, results[BLANK]) for value in source.values])[source.codes]
+            return Column(_matches(operation, columns, batch).least(ranks, results[BLANK]), tuple(results))
         case Scan():
             return _scanned(operation, columns, batch)
         case _:
@@ -166,6 +175,9 @@ class _GridMatches(NamedTuple):
 
     def totals(self, added: NDArray[Any]) -> NDArray[Any]:
         return (self.grid @ added[:, :, None])[:, :, 0]
+
+    def least(self, ranks: Integers, none: int) -> Integers:
+        return np.min(np.broadcast_to(ranks[:, None, :], self.grid.shape), axis=2, initial=none, where=self.grid)
 
     def closest(self) -> Integers:
         return closest_keys(self.grid)
@@ -265,8 +277,10 @@ def output_column(output: str | Readout, columns: Columns, batch: Batch) -> Colu
 def read_slots(output: Column, batch: Batch) -> list[Slots]:
     """Each input's output slots, spelled as tokens."""
     spelled = np.array([spell(value) for value in output.values], dtype=object)[output.codes].tolist()
+    if batch.layout.generates:
+        return [row[length + 1 : size] for row, length, size in zip(spelled, batch.lengths, batch.sizes)]
     slots = [batch.layout.slots(length) if length else 0 for length in batch.lengths.tolist()]
-    if batch.layout.answer == "each":
+    if not batch.layout.gives_label:
         return [row[1 : count + 1] for row, count in zip(spelled, slots)]
     return [[row[count]] if count else [] for row, count in zip(spelled, slots)]
 

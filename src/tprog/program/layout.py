@@ -13,7 +13,8 @@ class Layout:
 
     Args:
         answer: The output is `"each"` slot's value, the `"last"` slot's alone, or the one class whose readout scores
-            are highest when `"pooled"` over the slots.
+            are highest when `"pooled"` over the slots. Or it is generated: `END` follows the prompt, and the last
+            position's value is the `"next"` token, until that is a mark. Such a layout is causal and has `end_marker`.
         causal: Whether heads see only the keys up to their query.
         end_marker: Whether `END` follows the tokens.
         stretch, extra: An input of n tokens has `stretch * n + extra` output slots, at positions 1 and up.
@@ -24,21 +25,32 @@ class Layout:
         [START, 'a', 'b', END, BLANK]
     """
 
-    answer: Literal["each", "last", "pooled"] = "each"
+    answer: Literal["each", "last", "pooled", "next"] = "each"
     causal: bool = False
     end_marker: bool = False
     stretch: int = 1
     extra: int = 0
     when_empty: tuple[str, ...] = field(default=(), metadata={"omit_default": True})
 
+    @property
+    def gives_label(self) -> bool:
+        return self.answer in ("last", "pooled")
+
+    @property
+    def generates(self) -> bool:
+        return self.answer == "next"
+
     def slots(self, length: int) -> int:
         return self.stretch * length + self.extra
 
     def size(self, length: int) -> int:
-        """The number of positions that an input of this many tokens takes."""
+        """The number of positions that an input of this many tokens takes. A generator's completion counts too."""
         return 1 + max(length + self.end_marker, self.slots(length))
 
     def arrange(self, tokens: Sequence[Value]) -> list[Value]:
+        """A generator's tokens may go on past the prompt, with `END` and the completion so far."""
+        if self.generates and END in tokens:
+            return [START, *tokens]
         row: list[Value] = [START, *tokens, END] if self.end_marker else [START, *tokens]
         return row + [BLANK] * (self.size(len(tokens)) - len(row))
 
@@ -47,3 +59,6 @@ class Layout:
         """The marks that can occur among the tokens."""
         has_blanks = self.stretch > 1 or self.extra > self.end_marker
         return (START,) + (END,) * self.end_marker + (BLANK,) * has_blanks
+
+
+GENERATING = Layout("next", causal=True, end_marker=True)

@@ -16,6 +16,7 @@ from tprog.program.kinds import (
     INTEGER,
     NUMBER,
     Kinds,
+    can_order,
     check_predicate,
     expression_kinds,
     is_distinct,
@@ -25,7 +26,7 @@ from tprog.program.kinds import (
 from tprog.program.selectors import Pairs, Predicate, Selector, predicates_in, rewrite_predicates
 from tprog.program.spelling import FEATURES
 from tprog.program.states import MAX_PARTS, PART_NAMES, Machine, State, explore
-from tprog.program.values import BLANK, Mark, Value
+from tprog.program.values import BLANK, Mark, Value, sort_key
 
 TOKENS = "tokens"
 POSITIONS = "positions"
@@ -200,6 +201,34 @@ class Mean(_Head):
 
 
 @dataclass(frozen=True)
+class Extreme(_Head):
+    """The least of `values` at the matching keys, or the `greatest`. Marks are passed over; with none left, `BLANK`."""
+
+    values: str
+    greatest: bool = False
+    sees_start: bool = False
+
+    @property
+    def reads(self) -> tuple[Read, ...]:
+        return self._reads(keys_at_start=self.sees_start, values_at_start=self.sees_start)
+
+    def kinds(self, kinds: Mapping[str, Kinds]) -> Kinds:
+        require(can_order(kinds[self.values]), f"{self.name!r} orders symbols against numbers; rank them first")
+        return self._value_kinds(kinds, adds=False)
+
+    def domain(self, domains: Mapping[str, Domain], marks: Iterable[Value]) -> Domain:
+        return None if (values := domains[self.values]) is None else domain_of(self.by_preference(values))
+
+    def grows(self, growing: Container[str]) -> bool:
+        return self.values in growing
+
+    def by_preference(self, values: Iterable[Value]) -> list[Value]:
+        """The results that these values can give, of which the first that a matching key holds wins."""
+        ordered = sorted({value for value in values if not isinstance(value, Mark)}, key=sort_key)
+        return [*ordered[:: -1 if self.greatest else 1], BLANK]
+
+
+@dataclass(frozen=True)
 class Map(_Operation):
     """An expression of other variables, evaluated at each position by itself."""
 
@@ -365,8 +394,8 @@ class Scan(_Operation):
                 return expression_grows(first, {*PART_NAMES, *(name for name in self.inputs if name in growing)})
 
 
-Head = Copy | Sum | Mean
-Operation = Copy | Sum | Mean | Map | WordClass | Scan
+Head = Copy | Sum | Mean | Extreme
+Operation = Copy | Sum | Mean | Extreme | Map | WordClass | Scan
 
 
 def reads_one_key(head: Head) -> bool:
@@ -374,7 +403,7 @@ def reads_one_key(head: Head) -> bool:
     match head:
         case Copy():
             return True
-        case Sum() | Mean():
+        case Sum() | Mean() | Extreme():
             return False
         case _:
             assert_never(head)

@@ -64,6 +64,18 @@ class PackedMatches:
                 totals += np.bitwise_count(words & _pack(added[:, keys] >> digit & 1)).astype(np.int64) << digit
         return totals
 
+    def least(self, ranks: Integers, none: int) -> Integers:
+        """[example, query]: the least of `ranks` over the matches, found a binary digit at a time."""
+        least = np.full(self.shape, none)
+        for keys, words in self._words():
+            found = np.where(words != 0, 0, none)
+            for digit in reversed(range(none.bit_length())):
+                lower = words & ~_pack(ranks[:, keys] >> digit & 1)
+                found |= (lower == 0).astype(np.intp) << digit
+                np.copyto(words, lower, where=lower != 0)
+            least = np.minimum(least, found)
+        return least
+
     def closest(self) -> Integers:
         """[example, query]: the key that `Copy` reads."""
         positions = np.arange(self.shape[1])

@@ -10,6 +10,7 @@ from typing import Any
 from tprog.errors import TprogError, counted
 from tprog.notebook import Drawable
 from tprog.program.checked import Checked
+from tprog.program.generation import DEFAULT_LIMIT, generate, note_on_stop
 from tprog.program.inputs import token_text, unpack_list
 from tprog.program.interpreter import Slots, batches_by_length, execute, output_column, read_slots, without_blanks
 from tprog.program.kinds import ALIKE, INTEGER, OPEN_TOKENS, SYMBOL, Kinds, require
@@ -36,7 +37,7 @@ class Program(Drawable):
         output: The name of the variable to return, or a linear readout of several.
         vocabulary: The tokens that it takes, or None for any. Without one, arithmetic on tokens limits it to whole
             numbers, and an order of tokens to inputs that do not mix those with symbols.
-        max_length: The most tokens in an input, or None for any number.
+        max_length: The most tokens in an input, or None for any number. A generator's completion counts too.
         layout: How tokens are laid out over positions, and where the output is read.
         tokenizer: How an input given as one string is split: `spaces`, `characters` or `words`.
         description: What was checked. It takes no part in equality.
@@ -81,9 +82,16 @@ class Program(Drawable):
         vocabulary = "an open vocabulary" if self.vocabulary is None else f"a vocabulary of {len(self.vocabulary):,}"
         return f"<Program of {counted(len(self.operations), 'operation')}, for {length} from {vocabulary}>"
 
-    def __call__(self, tokens: Tokens | str) -> list[str]:
-        """The output tokens for a list, array or tensor of tokens, or for a string, which the tokenizer splits."""
-        return without_blanks(self.predict([self.read_and_warn(tokens)])[0])
+    def __call__(self, tokens: Tokens | str, *, limit: int = DEFAULT_LIMIT) -> list[str]:
+        """The output tokens for a list, array or tensor of tokens, or for a string, which the tokenizer splits.
+
+        A generator that has not ended after `limit` tokens is stopped, with a warning.
+        """
+        values = self.read_and_warn(tokens)
+        (slots,) = self.predict([values], limit=limit)
+        for note in note_on_stop(self, values, slots):
+            warnings.warn(note, stacklevel=2)
+        return without_blanks(slots)
 
     def read_and_warn(self, tokens: Tokens | str) -> list[str | int]:
         """`read`, with a warning for each of `notes_on`."""
@@ -96,10 +104,17 @@ class Program(Drawable):
         """Why its recorded figures may not hold for an input that `read` gave."""
         return [] if self.checked is None else self.checked.notes_on(values)
 
-    def predict(self, inputs: Sequence[Tokens | str]) -> list[Slots]:
+    def predict(self, inputs: Sequence[Tokens | str], *, limit: int = DEFAULT_LIMIT) -> list[Slots]:
         """The output slots for many inputs at once, with None for each blank that a call would drop."""
-        outputs: list[Slots] = [[] for _ in inputs]
-        for indices, batch in batches_by_length(self.layout, [self.read(tokens) for tokens in inputs]):
+        rows = [self.read(tokens) for tokens in inputs]
+        if self.layout.generates:
+            return generate(lambda so_far: [s[-1] for s in self.slots([*so_far.values()])], self, rows, limit)
+        return self.slots(rows)
+
+    def slots(self, rows: Sequence[Sequence[Value]]) -> list[Slots]:
+        """One pass over inputs that have been read."""
+        outputs: list[Slots] = [[] for _ in rows]
+        for indices, batch in batches_by_length(self.layout, rows):
             output = output_column(self.output, execute(self.operations, batch), batch)
             for index, slots in zip(indices, read_slots(output, batch)):
                 outputs[index] = slots or [*self.layout.when_empty]

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from tprog.notebook import Drawable
+from tprog.program.generation import note_on_stop
 from tprog.program.interpreter import (
     Slots,
     closest_keys,
@@ -14,10 +15,12 @@ from tprog.program.interpreter import (
     readout_scores,
     term_scores,
 )
-from tprog.program.operations import Head, reads_one_key
+from tprog.program.operations import TOKENS, Head, reads_one_key
 from tprog.program.program import Program, Tokens
 from tprog.program.readout import Readout
-from tprog.program.values import Value
+from tprog.program.values import END, Value, value_of
+
+TRACED_LIMIT = 300
 
 
 @dataclass(frozen=True)
@@ -39,9 +42,24 @@ class Trace(Drawable):
     scores: list[list[int]]  # [position, class], with the bias; empty without a readout
     slots: Slots
 
+    @property
+    def input(self) -> list[Value]:
+        """Its tokens, without marks or a completion."""
+        row = self.variables[TOKENS]
+        return [token for token in row[: row.index(END) if END in row else None] if isinstance(token, str | int)]
 
-def trace(program: Program, tokens: Tokens | str) -> Trace:
-    batch = make_batch(program.layout, [program.read(tokens)])
+    @property
+    def notes(self) -> list[str]:
+        return note_on_stop(self.program, self.input, self.slots)
+
+
+def trace(program: Program, tokens: Tokens | str, limit: int = TRACED_LIMIT) -> Trace:
+    """A generator is causal, so the trace of its last step holds every step before it."""
+    row: list[Value] = [*program.read(tokens)]
+    completion = program.predict([row], limit=limit)[0] if program.layout.generates else None
+    if completion is not None:
+        row += [END, *map(value_of, completion[:-1])]
+    batch = make_batch(program.layout, [row])
     columns = execute(program.operations, batch)
     attention = {}
     for head in program.operations:
@@ -57,4 +75,4 @@ def trace(program: Program, tokens: Tokens | str) -> Trace:
         scores = readout_scores(readout, columns, batch)[0].tolist()
     variables = {name: column.row(0) for name, column in columns.items()}
     slots = read_slots(output_column(program.output, columns, batch), batch)[0]
-    return Trace(program, variables, attention, terms, scores, slots)
+    return Trace(program, variables, attention, terms, scores, slots if completion is None else completion)

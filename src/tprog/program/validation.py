@@ -2,11 +2,12 @@
 
 import contextlib
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import assert_never
 
 from tprog.errors import TprogError
 from tprog.program.kinds import INTEGER, OPEN_TOKENS, Kinds, is_distinct, kinds_of, require
-from tprog.program.layout import Layout
+from tprog.program.layout import GENERATING, Layout
 from tprog.program.operations import POSITIONS, TOKENS, Operation
 from tprog.program.readout import Readout, Slope, Votes
 from tprog.program.states import PART_NAMES
@@ -15,7 +16,14 @@ MAX_SLOTS_ADDED = 1000
 
 
 def check_layout(layout: Layout) -> None:
-    require(layout.answer in ("each", "last", "pooled"), "its layout's answer must be 'each', 'last' or 'pooled'")
+    require(
+        layout.answer in ("each", "last", "pooled", "next"),
+        "its layout's answer must be 'each', 'last', 'pooled' or 'next'",
+    )
+    require(
+        not layout.generates or replace(layout, when_empty=()) == GENERATING,
+        "a generator's layout must be Layout('next', causal=True, end_marker=True)",
+    )
     require(
         1 <= layout.stretch <= MAX_SLOTS_ADDED and 0 <= layout.extra <= MAX_SLOTS_ADDED,
         f"its layout must have a stretch of 1 to {MAX_SLOTS_ADDED} and 0 to {MAX_SLOTS_ADDED} extra slots",

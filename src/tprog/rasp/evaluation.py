@@ -38,13 +38,15 @@ def values_on(expression: Term, tokens: Tokens | str) -> list[Any]:
     if not (example := _read(tokens)):
         return []
     layout = expression.layout or Layout()
+    if layout.generates:
+        raise TprogError("A generator reads back what it writes, so it runs as a program. Use rasp.to_program first.")
     lowering = lowering_for(example, layout)
     output, boolean = lowering.output(expression)
     program, batch = lowering.program(output), make_batch(layout, [example])
     check_symbols(program, lowering.assumed_alike, [example])
     slots = output_column(output, execute(program.operations, batch), batch).row(0)[1 : layout.slots(len(example)) + 1]
     values = [None if isinstance(value, Mark) else bool(value) if boolean else value for value in slots]
-    return values if layout.answer == "each" else values[-1:]
+    return values[-1:] if layout.gives_label else values
 
 
 def grid_on(selector: Selection, tokens: Tokens | str) -> SelectorGrid:

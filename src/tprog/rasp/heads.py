@@ -11,7 +11,8 @@ from tprog.rasp.nodes import Aggregated, Combined, Compared, Fixed, is_boolean, 
 
 __all__ = [
     "EQ", "GEQ", "GT", "LEQ", "LT", "NEQ",
-    "aggregate", "aggregate_mean", "aggregate_sum", "select", "select_all", "select_closest", "selector_width",
+    "aggregate", "aggregate_max", "aggregate_mean", "aggregate_min", "aggregate_sum",
+    "select", "select_all", "select_closest", "selector_width",
 ]  # fmt: skip
 
 Predicate = Callable[[Any, Any], object] | Iterable[tuple[object, object]]
@@ -141,6 +142,46 @@ def aggregate_mean(selector: Selector, values: object, default: object = None) -
         [Fraction(3, 2), Fraction(3, 2)]
     """
     return Expression(Aggregated("mean", _all_matches(selector, "aggregate_mean"), lift(values), _fixed(default)))
+
+
+def aggregate_min(selector: Selector, values: object) -> Expression:
+    """The least of the selected values, or None if there is none.
+
+    Args:
+        selector: Which keys each query reads.
+        values: Numbers, or symbols. None is passed over.
+
+    Returns:
+        An expression.
+
+    Raises:
+        TprogError: If the first argument is no selector, or comes from `select_closest`.
+
+    Example:
+        >>> rasp.aggregate_min(rasp.select(rasp.indices, rasp.indices, rasp.LT), rasp.tokens)([2, 1, 4, 3])
+        [None, 2, 1, 1]
+    """
+    return Expression(Aggregated("min", _all_matches(selector, "aggregate_min"), lift(values)))
+
+
+def aggregate_max(selector: Selector, values: object) -> Expression:
+    """The greatest of the selected values, or None if there is none.
+
+    Args:
+        selector: Which keys each query reads.
+        values: Numbers, or symbols. None is passed over.
+
+    Returns:
+        An expression.
+
+    Raises:
+        TprogError: If the first argument is no selector, or comes from `select_closest`.
+
+    Example:
+        >>> rasp.aggregate_max(rasp.select(rasp.indices, rasp.indices, rasp.LT), rasp.tokens)([2, 1, 4, 3])
+        [None, 2, 2, 4]
+    """
+    return Expression(Aggregated("max", _all_matches(selector, "aggregate_max"), lift(values)))
 
 
 def selector_width(selector: Selector) -> Expression:

@@ -5,7 +5,8 @@ import operator
 from collections.abc import Callable, Iterable, Sequence
 
 from tprog.errors import TprogError
-from tprog.program import Layout
+from tprog.program import END, Layout
+from tprog.program.layout import GENERATING
 from tprog.rasp.expression import Expression, Selector
 from tprog.rasp.heads import (
     EQ,
@@ -19,7 +20,7 @@ from tprog.rasp.heads import (
     select_closest,
     selector_width,
 )
-from tprog.rasp.words import indices, join, length, table, tokens, where
+from tprog.rasp.words import indices, join, length, scan, table, tokens, where
 
 before = select(indices, indices, LT)
 so_far = select(indices, indices, LEQ)
@@ -278,6 +279,41 @@ def rle_runs() -> Expression:
     return join(*_run(indices + 1)).named("rle_runs")
 
 
+def addition() -> Expression:
+    """The sum of the two decimal numerals on either side of `+`.
+
+    >>> rasp.library.addition()("47+385")
+    [None, None, None, 4, 3, 2]
+    """
+    digit = table(tokens, {number: number for number in range(10)}, 0).named("digit")
+    plus = aggregate(select_closest(keys_where(tokens == "+")), indices).named("plus")
+    first = aggregate(select(indices, indices + plus - length, EQ), digit, default=0).named("first_digit")
+    second = where(indices > plus, digit, 0).named("second_digit")
+    total = scan(lambda later: later // 10 + first + second, 0, backward=True).named("column_total")
+    has_begun = prefix_sum(total % 10 > 0) > 0
+    return where(has_begun | (indices == length - 1), total % 10, None).named("addition")
+
+
+def parity() -> Expression:
+    """One label: 1 if the number of ones is odd, and otherwise 0.
+
+    >>> rasp.library.parity()("1011")
+    [1]
+    """
+    return (aggregate_sum(select_all, tokens == 1) % 2).named("parity").with_layout(Layout("last"))
+
+
+def count_up() -> Expression:
+    """A generator of the numbers from the prompt's first to its second.
+
+    >>> rasp.to_program(rasp.library.count_up())("3 6")
+    ['3', '4', '5', '6']
+    """
+    first, last = at_index(0).named("first"), at_index(1).named("last")
+    number = (first + indices - 2).named("number")
+    return where(number <= last, number, END).named("count").with_layout(GENERATING)
+
+
 def _every(conditions: Sequence[Expression], what: str) -> Expression:
     if not conditions:
         raise TprogError(f"The {what} is empty. Give it at least one item.")
@@ -297,4 +333,7 @@ TASKS: dict[str, Callable[[], Expression]] = {
     "swap-case": swap_case,
     "rle": rle,
     "rle-runs": rle_runs,
+    "addition": addition,
+    "parity": parity,
+    "count": count_up,
 }

@@ -156,6 +156,9 @@ class Lowering:
             added = None if values is None else self.variable(values)
             head = core.Sum(name or ("sum" if added else "count"), selector, added, sees_start)
             return Lowered(Variable(self._add(head).name))
+        if node.kind in ("min", "max"):
+            extreme = core.Extreme(name or node.kind, selector, self.variable(values), node.kind == "max", sees_start)
+            return Lowered(Variable(self._add(extreme).name), values.boolean)
         selects_one = node.selector.closest or _selects_one_position(selector)
         if node.kind == "mean" or not (selects_one or self._holds_symbols(values)):
             assert node.default is not None

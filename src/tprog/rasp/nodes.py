@@ -121,7 +121,7 @@ class Primitive:
 class Aggregated:
     """`"any"` is the mean of numbers, and the one selected value of anything else. No `values` means ones."""
 
-    kind: Literal["any", "sum", "mean"]
+    kind: Literal["any", "sum", "mean", "min", "max"]
     selector: Selection
     values: Term | None
     default: Fixed | None = None

@@ -66,6 +66,8 @@ def to_program(
 
 def program_for_input(output: Expression, example: Sequence[str | int]) -> Program:
     """A program for this one input, on which it gives what a call of the expression does."""
+    if output.layout is not None and output.layout.generates:
+        return to_program(output)
     if not example:
         return Program((), TOKENS, None)
     lowering = lowering_for(example, output.layout or Layout())

@@ -144,6 +144,10 @@ class _Writer:
             case core.Mean(values=values, default=default):
                 unmatched = f"default={self.value(default)}"
                 return self.call("aggregate_mean", self.matches(operation), self.variable(values), unmatched)
+            case core.Extreme(name, values=values, greatest=greatest):
+                self.booleans |= {name} if values in self.booleans else set()
+                word = "aggregate_max" if greatest else "aggregate_min"
+                return self.call(word, self.matches(operation), self.variable(values))
             case core.Scan():
                 return self.scan(operation)
             case _:

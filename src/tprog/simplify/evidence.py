@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tprog.data.examples import Example
+from tprog.data.metrics import rows_of
 from tprog.program import Operation, Program, Value
 from tprog.program.columns import Mask
 from tprog.program.interpreter import Batch, batches_by_length, execute, output_column
@@ -30,7 +31,7 @@ class Evidence:
     def __init__(self, program: Program, examples: Sequence[Example]) -> None:
         self.batches: list[tuple[Batch, Mask]] = []
         for part in (examples[:_FIRST_CHECK], examples[_FIRST_CHECK:]):
-            for indices, batch in batches_by_length(program.layout, [program.read(e.tokens) for e in part]):
+            for indices, batch in batches_by_length(program.layout, rows_of(program, part)):
                 self.batches.append((batch, _scored(batch, [part[index] for index in indices])))
         self.answers = [_answers(program, *batch) for batch in self.batches]
 
@@ -54,7 +55,7 @@ class Evidence:
 
 def _scored(batch: Batch, examples: Sequence[Example]) -> Mask:
     scored = batch.slot_mask.copy()
-    if batch.layout.answer != "each":
+    if batch.layout.gives_label:
         scored[:, :-1] &= ~scored[:, 1:]
         return scored
     for row, example in enumerate(examples):
@@ -68,5 +69,5 @@ def _answers(program: Program, batch: Batch, scored: Mask) -> np.ndarray:
     output = output_column(program.output, execute(program.operations, batch), batch)
     spelled = np.array([spell(value) for value in output.values], dtype=object)
     blank = np.array([token is None for token in spelled])
-    others = batch.slot_mask & ~scored & (batch.layout.answer == "each")
+    others = batch.slot_mask & ~scored & (not batch.layout.gives_label)
     return np.concatenate([spelled[output.codes[scored]], blank[output.codes[others]]])

@@ -74,6 +74,6 @@ class Facts:
     def slot_domain(self, name: str) -> Domain:
         """The variable's values at the output slots."""
         domain = self.key_domain(name, sees_start=False)
-        if domain is None or name != TOKENS or self.layout.slots(1) > 1:
+        if domain is None or name != TOKENS or self.layout.slots(1) > 1 or self.layout.generates:
             return domain
         return tuple(value for value in domain if value is not END)

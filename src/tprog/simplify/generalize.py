@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from tprog.data.examples import Example
-from tprog.data.metrics import is_right
+from tprog.data.metrics import is_right, predict_examples
 from tprog.program import Head, Lookup, Map, Operation, Program
 from tprog.program.lengths import growing_variables, is_length_bound, length_bound_parts, mentions_limit
 from tprog.progress import Monitor
@@ -39,7 +39,7 @@ def generalize(program: Program, examples: Sequence[Example]) -> Program:
 
 def tidy(program: Program, examples: Sequence[Example], monitor: Monitor) -> Program:
     """The program with a rule in place of any table, where that keeps it right on the examples that it gets right."""
-    predictions = program.predict([example.tokens for example in examples])
+    predictions = predict_examples(program, examples)
     if not (examples := [example for slots, example in zip(predictions, examples) if is_right(slots, example)]):
         return program
     program, evidence = with_tables_fused(prune(program)), Evidence(program, examples)

@@ -8,7 +8,6 @@ import unicodedata
 from collections.abc import Mapping
 
 from tprog.program import (
-    BLANK,
     EVERYTHING,
     POSITIONS,
     TOKENS,
@@ -34,6 +33,7 @@ from tprog.program.selectors import predicates_in
 
 _BRACKETS = {"Ps": "is_open", "Pe": "is_close"}  # by Unicode's category
 _SIDES = {"<": "before", "<=": "so_far", ">": "after", ">=": "onward"}
+_IN_PROMPT = {"step": "current", "step_from_end": "mirrored", "always_one": "first", "prompt_length": "last"}
 _NONE_OF = {
     "earlier_same_count": "is_first",
     "later_same_count": "is_last",
@@ -58,6 +58,12 @@ _FORMULAS: dict[tuple[str, ...], str] = {
     ("!=", "token", "BLANK"): "is_token",
     ("==", "position", "1"): "is_start",
     ("==", "position", "length"): "is_end",
+    ("==", "token", "END"): "is_end",
+    ("==", "prompt_end", "0"): "in_prompt",
+    ("-", "prompt_end", "1"): "prompt_length",
+    ("-", "position", "prompt_end"): "written",
+    ("+", "written", "1"): "step",
+    ("-", "prompt_length", "written"): "step_from_end",
 }
 
 
@@ -96,6 +102,10 @@ class Meanings:
                 return f"{noun}_is_{'odd' if rest else 'even'}".removeprefix("token_")
             case Call("==", (count, Constant(0))) if (counted := self._formula(count)) in _NONE_OF:
                 return _NONE_OF[counted]
+            case Call("if", (flag, Constant(1), Constant(-1))) if self._formula(flag) == "in_prompt":
+                return "given_or_used"
+            case Call("if", (_, Variable(name), Constant(Mark()))) if self._name(name).endswith("count_so_far"):
+                return "place"
             case Call("if", (flag, Constant(1 | -1 as first), Constant(int(second)))) if second == -first:
                 return "depth_step" if self._formula(flag) == ("is_open" if first > 0 else "is_close") else None
             case Call("if", (flag, Variable(name), Constant(Mark()))) if name == TOKENS:
@@ -156,6 +166,10 @@ class Meanings:
                 return "follower"
             case "before" | "after", [("token", "==", "token")], []:
                 return f"{'previous' if side == 'before' else 'next'}_same_{copied}"
+            case "so_far", [], ["is_end"] if head.values == POSITIONS and self._program.layout.generates:
+                return "prompt_end"
+            case "so_far", [("position", "==", "step" | "step_from_end" | "always_one" | "prompt_length" as at)], []:
+                return f"{_IN_PROMPT[at]}_{copied}"
             case "", [("position" | "place", "==", "always_one" | "length" as index)], _:
                 return f"{'last' if index == 'length' else 'first'}_{copied}"
             case "", [(keys, "==", queries)], _ if keys != queries and keys in ("place", "place_from_end", "rank"):
@@ -171,6 +185,8 @@ class Meanings:
         is_flag = added is None or added.startswith("is_") or "_is_" in added
         if side == "?" or flags:
             return None
+        if (added, relations) == ("given_or_used", [("token", "==", "token")]):
+            return "copies_left"
         if relations:
             keys, comparison, queries = relations[0]
             return (
@@ -193,7 +209,7 @@ class Meanings:
 def _members(test: Expression) -> list[Value]:
     """The tokens that a test such as `token == "a" or token == "e"` lists, or none if it is another."""
     match test:
-        case Call("==", (Variable("tokens"), Constant(value))) if value != BLANK:
+        case Call("==", (Variable("tokens"), Constant(value))) if not isinstance(value, Mark):
             return [value]
         case Call("or", (first, second)) if _members(first) and _members(second):
             return _members(first) + _members(second)

@@ -14,11 +14,13 @@ from tprog.program import (
     Constant,
     Copy,
     Expression,
+    Extreme,
     Head,
     Lookup,
     Map,
     Mark,
     Mean,
+    Not,
     Or,
     Pairs,
     Program,
@@ -118,6 +120,14 @@ class Namer:
         if not reads_its_keys and (words := self._qualifiers(head.selector)):
             yield from (f"{noun}_at_{'_'.join(words)}" for noun in (copied, short))
         yield from (f"nearest_{noun}" for noun in (copied, short) if not noun.startswith("nearest_"))
+
+    def extreme_names(self, head: Extreme) -> Iterator[str]:
+        match head.selector, head.greatest:
+            case Not(Relation(keys, _, "<=", 0)), False if keys == head.values:
+                yield "next_larger"
+            case Not(Relation(keys, _, ">=", 0)), True if keys == head.values:
+                yield "next_smaller"
+        yield f"{'greatest' if head.greatest else 'least'}_{self.short_nouns[head.values]}"
 
     def total_names(self, head: Sum | Mean, noun: str) -> Iterator[str]:
         layout = self.program.layout

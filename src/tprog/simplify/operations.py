@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import assert_never
 
-from tprog.program import Constant, Copy, Map, Mark, Mean, Operation, Scan, Sum, Value, WordClass
+from tprog.program import BLANK, Constant, Copy, Extreme, Map, Mark, Mean, Operation, Scan, Sum, Value, WordClass
 from tprog.program.selectors import NOTHING
 from tprog.program.states import STATE
 from tprog.simplify.facts import AT_START, Facts
@@ -32,6 +32,9 @@ def fold_operation(operation: Operation, facts: Facts) -> Operation:
         case Mean(name, selector, _, default, sees_start):
             selector = fold_selector(selector, sees_start, facts)
             return Map(name, Constant(default)) if selector == NOTHING else replace(operation, selector=selector)
+        case Extreme(name, selector, sees_start=sees_start):
+            selector = fold_selector(selector, sees_start, facts)
+            return Map(name, Constant(BLANK)) if selector == NOTHING else replace(operation, selector=selector)
         case Scan(name, transition, initial):
             inside = facts.inside(operation)
             if inside.domains[STATE.name] == initial[:1]:
@@ -46,7 +49,7 @@ def table_rewrites(operation: Operation, rules: TableRules) -> Iterator[list[Ope
     match operation:
         case Map():
             yield from rules.for_map(operation)
-        case Copy() | Sum() | Mean():
+        case Copy() | Sum() | Mean() | Extreme():
             yield from rules.for_head(operation)
         case WordClass() | Scan():
             pass
@@ -66,6 +69,8 @@ def name_wishes(operation: Operation, namer: Namer) -> tuple[Iterable[str], str]
             return namer.total_names(operation, noun), noun
         case Mean():
             return namer.total_names(operation, "mean"), "mean"
+        case Extreme(values=values):
+            return namer.extreme_names(operation), namer.short_nouns[values]
         case WordClass():
             return [operation.name], "group"
         case Scan():

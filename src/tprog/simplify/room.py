@@ -20,7 +20,7 @@ def with_room(program: Program, dataset: Dataset) -> Program:
     A layout is fitted to the examples, which need not show the longest output that the rule can give.
     """
     layout = program.layout
-    if layout.answer != "each" or layout.slots(1) == 1 or program.max_length is not None or not program.vocabulary:
+    if layout.gives_label or layout.slots(1) == 1 or program.max_length is not None or not program.vocabulary:
         return program
     known = [example.tokens for example in dataset.train[:_EXAMPLES_COMPARED]]
     inputs = [*known, *_probes(program.vocabulary, dataset.max_length)]

@@ -28,7 +28,8 @@ def program_hash(program: Program) -> str:
 def claim_of(program: Program, examples: Sequence[Example]) -> dict[str, Any]:
     """The program's hash, and the lengths and tokens of the examples that it was scored on."""
     lengths = [len(example.tokens) for example in examples if example.tokens] or [0]
-    tokens = None if program.reads_language else sorted(set(chain.from_iterable(e.tokens for e in examples)))
+    read = chain.from_iterable(example.tokens_read(program.layout) for example in examples)
+    tokens = None if program.reads_language else sorted(set(read))
     return {"program": program_hash(program), "lengths": [min(lengths), max(lengths)], "tokens": tokens}
 
 

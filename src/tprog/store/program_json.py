@@ -9,13 +9,14 @@ from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from tprog.program.kinds import TOKEN
-from tprog.program.operations import WordClass
+from tprog.program.layout import Layout
+from tprog.program.operations import Extreme, Scan, WordClass
 from tprog.program.program import Program
 from tprog.program.values import Mark
 from tprog.store.atomic import write_atomically
 from tprog.store.stamps import damaged, parse_stamped, read_stamped, stamp, unstamped
 
-VERSION = 2  # adds `Scan`, `Layout.when_empty`, arithmetic and order on tokens of any vocabulary, and these spellings:
+VERSION = 2  # `_lowest_version` lists what it adds
 _LATER_FEATURES = {"verbatim", "numberless"}
 
 # The stored classes that are not dataclasses: how each is built, and the types of its stored fields.
@@ -37,8 +38,14 @@ def _lowest_version(program: Program) -> int:
     """The oldest format that holds the program, so that as many releases as possible open it."""
     features = {operation.feature for operation in program.operations if isinstance(operation, WordClass)}
     computes_on_any_token = program.vocabulary is None and program.token_kinds != TOKEN
-    is_later = program.scans or program.layout.when_empty or computes_on_any_token or features & _LATER_FEATURES
+    has_later_step = any(isinstance(operation, Scan | Extreme) for operation in program.operations)
+    is_later = has_later_step or is_later_layout(program.layout) or computes_on_any_token or features & _LATER_FEATURES
     return 2 if is_later else 1
+
+
+def is_later_layout(layout: Layout) -> bool:
+    """Whether version 1 of a format cannot hold it."""
+    return bool(layout.when_empty) or layout.generates
 
 
 def from_json(text: str, origin: object = "The program") -> Program:

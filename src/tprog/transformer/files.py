@@ -15,11 +15,11 @@ from tprog.errors import TprogError
 from tprog.program import Layout, Value
 from tprog.store.atomic import replacing, write_atomically
 from tprog.store.folder import settle
-from tprog.store.program_json import from_plain, to_plain
+from tprog.store.program_json import from_plain, is_later_layout, to_plain
 from tprog.store.runs import CONFIG, WEIGHTS
 from tprog.store.stamps import read_stamped, stamp, unstamped
 
-VERSION = 2  # adds `Layout.when_empty`
+VERSION = 2  # adds `Layout.when_empty` and generators
 MAX_PARAMETERS = 200_000_000
 
 Tensors = dict[str, NDArray[np.float32]]
@@ -63,7 +63,10 @@ class Architecture:
 
 @dataclass(frozen=True)
 class Config:
-    """`tokens` and `classes` name the embedding's and the classifier's rows. A class of None is a blank."""
+    """`tokens` and `classes` name the embedding's and the classifier's rows. A class of None is a blank.
+
+    A generator's classes start with its tokens, in the same order, so that an argmax is the next id.
+    """
 
     architecture: Architecture
     tokens: tuple[Value | None, ...]  # None stands for every token that is not listed
@@ -76,7 +79,7 @@ class Config:
 
 
 def save_weights(folder: Path, config: Config, tensors: Tensors) -> None:
-    version = 2 if config.layout.when_empty else 1
+    version = 2 if is_later_layout(config.layout) else 1
     text = json.dumps(stamp("weights", version, to_plain(config)), indent=1) + "\n"
     with replacing(folder / WEIGHTS) as draft:
         try:  # straight to the file, since making its bytes first takes twice their size again

@@ -1,18 +1,20 @@
 """`CompiledModel`: a transformer that takes tokens and gives tokens."""
 
+import warnings
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from tprog.errors import TprogError
-from tprog.program import TOKENS, Program
+from tprog.program import END, START, TOKENS, Program, Value
+from tprog.program.generation import DEFAULT_LIMIT, NextTokens, generate, note_on_stop
 from tprog.program.interpreter import Slots, without_blanks
 from tprog.program.program import Tokens
 from tprog.transformer.files import Config, Tensors
-from tprog.transformer.network import Transformer
+from tprog.transformer.network import Cache, Transformer
 
 _FLOATS_PER_BATCH = 1 << 20
 
@@ -24,7 +26,8 @@ class CompiledModel:
     """
 
     def __init__(self, config: Config, transformer: Transformer) -> None:
-        self.config, self.transformer, self.max_length = config, transformer, config.max_length
+        self.config, self.transformer = config, transformer
+        self.layout, self.max_length = config.layout, config.max_length
         listed = tuple(token for token in config.tokens if isinstance(token, str | int))
         self.vocabulary = None if None in config.tokens else listed
         self._reader = Program((), TOKENS, self.vocabulary, config.max_length, tokenizer=config.tokenizer)
@@ -42,47 +45,83 @@ class CompiledModel:
         shape = f"{sizes.n_layers} layers, {sizes.n_heads} heads, width {sizes.d_model}"
         return f"<CompiledModel: {shape}, {sizes.parameters:,} parameters>"
 
-    def __call__(self, tokens: Tokens | str) -> list[str]:
-        return without_blanks(self.predict([tokens])[0])
+    def __call__(self, tokens: Tokens | str, *, limit: int = DEFAULT_LIMIT) -> list[str]:
+        (slots,) = self.predict([tokens], limit=limit)
+        for note in note_on_stop(self, self.read(tokens), slots):
+            warnings.warn(note, stacklevel=2)
+        return without_blanks(slots)
+
+    def read(self, tokens: Tokens | str) -> list[str | int]:
+        return self._reader.read(tokens)
 
     def ids(self, tokens: Tokens | str) -> list[int]:
         """The transformer's input, with its marks: position 0 is the start, and the first token is at 1."""
-        return self._arrange(self._reader.read(tokens))
+        return self._encode(self.layout.arrange(self.read(tokens)))
 
-    def _arrange(self, values: Sequence[Any]) -> list[int]:
+    def _encode(self, values: Sequence[Value]) -> list[int]:
         unknown = self._ids.get(None, -1)
-        return [self._ids.get(value, unknown) for value in self.config.layout.arrange(values)]
+        return [self._ids.get(value, unknown) for value in values]
 
     @torch.inference_mode()
-    def predict(self, inputs: Sequence[Tokens | str]) -> list[Slots]:
-        """Each input's output, with None for a blank. Inputs of one length share a batch, so none is padded."""
-        rows = [self._reader.read(tokens) for tokens in inputs]
+    def predict(self, inputs: Sequence[Tokens | str], *, limit: int = DEFAULT_LIMIT) -> list[Slots]:
+        """Each input's output, with None for a blank. A generator decodes greedily."""
+        rows = [self.read(tokens) for tokens in inputs]
+        if not self.layout.generates:
+            return self.slots(rows)
+        outputs: list[Slots] = [[*self.layout.when_empty, None] for _ in rows]
+        for batch in self._batches(rows):
+            for index, slots in zip(batch, generate(self._decoder(), self, [rows[index] for index in batch], limit)):
+                outputs[index] = slots
+        return outputs
+
+    @torch.inference_mode()
+    def slots(self, rows: Sequence[Sequence[Value]]) -> list[Slots]:
+        """One pass over inputs that have been read."""
+        outputs: list[Slots] = [[*self.layout.when_empty] for _ in rows]
+        for batch in self._batches(rows):
+            logits = self._logits([self.layout.arrange(rows[index]) for index in batch])
+            for index, chosen in zip(batch, self._answers(logits, len(rows[batch[0]])).argmax(-1).tolist()):
+                first = rows[index].index(END) if self.layout.generates else 0
+                outputs[index] = [self.config.classes[number] for number in chosen[first:]]
+        return outputs
+
+    def _logits(self, rows: Sequence[Sequence[Value]], cache: Cache | None = None) -> Tensor:
+        ids = torch.tensor(list(map(self._encode, rows)), device=self.transformer.embed.weight.device)
+        return self.transformer(ids, cache=cache)
+
+    def _decoder(self) -> NextTokens:
+        """For prompts of one length."""
+        cache, cached = Cache(), dict[int, int]()
+
+        def next_tokens(rows: Mapping[int, list[Value]]) -> list[str | None]:
+            if 0 < len(rows) < len(cached):
+                cache.keep([cached[number] for number in rows])
+            cached.clear()
+            cached.update({number: row for row, number in enumerate(rows)})
+            logits = self._logits([row[-1:] if cache.positions else [START, *row] for row in rows.values()], cache)
+            return [self.config.classes[number] for number in logits[:, -1].argmax(-1).tolist()]
+
+        return next_tokens
+
+    def _batches(self, rows: Sequence[Sequence[Value]]) -> Iterator[list[int]]:
+        """Indices of the inputs that are not empty. Those of one length share a batch, so none is padded."""
         by_length: dict[int, list[int]] = defaultdict(list)
         for index, row in enumerate(rows):
             if row:
                 by_length[len(row)].append(index)
-        outputs: list[Slots] = [[*self.config.layout.when_empty] for _ in inputs]
-        device, classes = self.transformer.embed.weight.device, self.config.classes
+        sizes = self.config.architecture
         for length, indices in by_length.items():
-            step = self._batch_size(length)
-            for batch in (indices[first : first + step] for first in range(0, len(indices), step)):
-                logits = self.transformer(torch.tensor([self._arrange(rows[index]) for index in batch], device=device))
-                for index, chosen in zip(batch, self._answers(logits, length).argmax(-1).tolist()):
-                    outputs[index] = [classes[number] for number in chosen]
-        return outputs
-
-    def _batch_size(self, length: int) -> int:
-        sizes, positions = self.config.architecture, self.config.layout.size(length)
-        widest = max(sizes.d_model, sizes.d_mlp, sizes.d_vocab_out, sizes.n_heads * max(sizes.d_head, positions))
-        return max(1, _FLOATS_PER_BATCH // (positions * widest))
+            positions = sizes.n_ctx if self.layout.generates else self.layout.size(length)
+            widest = max(sizes.d_model, sizes.d_mlp, sizes.d_vocab_out, sizes.n_heads * max(sizes.d_head, positions))
+            step = max(1, _FLOATS_PER_BATCH // (positions * widest))
+            yield from (indices[first : first + step] for first in range(0, len(indices), step))
 
     def _answers(self, logits: Tensor, length: int) -> Tensor:
         """From [example, position, class] to [example, output, class]."""
-        layout = self.config.layout
-        slots = logits[:, 1 : layout.slots(length) + 1]
-        if layout.answer == "each":
+        slots = logits[:, 1 : self.layout.slots(length) + 1]
+        if not self.layout.gives_label:
             return slots
-        return slots[:, -1:] if layout.answer == "last" else slots.mean(1, keepdim=True)
+        return slots[:, -1:] if self.layout.answer == "last" else slots.mean(1, keepdim=True)
 
     def to_transformer_lens(self) -> Any:
         """The same weights in a TransformerLens `TransformerBridge`. Run it on a batch of `ids`."""

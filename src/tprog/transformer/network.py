@@ -21,12 +21,30 @@ class Attention(nn.Module):
         self.q, self.k, self.v = (nn.Linear(sizes.d_model, sizes.n_heads * sizes.d_head) for _ in range(3))
         self.o = nn.Linear(sizes.n_heads * sizes.d_head, sizes.d_model)
 
-    def forward(self, x: Tensor, mask: Tensor | None) -> Tensor:
+    def forward(self, x: Tensor, mask: Tensor | None, cache: "Cache | None" = None) -> Tensor:
         q, k, v = (part(x).unflatten(-1, self.heads).transpose(1, 2) for part in (self.q, self.k, self.v))
+        if cache is not None:
+            k, v = cache.extended(self, k, v)
         scores = q @ k.transpose(-2, -1) / math.sqrt(self.heads[1])  # [batch, head, query, key]
         if mask is not None:
             scores = scores.masked_fill(mask, -math.inf)
         return self.o((scores.softmax(-1) @ v).transpose(1, 2).flatten(-2))
+
+
+class Cache:
+    """The keys and values of the positions so far, with which a causal model's next step costs one query."""
+
+    def __init__(self) -> None:
+        self.positions = 0
+        self._held: dict[Attention, Tensor] = {}  # [2, batch, head, position, width]
+
+    def extended(self, layer: Attention, keys: Tensor, values: Tensor) -> Tensor:
+        new = torch.stack([keys, values])
+        self._held[layer] = torch.cat([self._held[layer], new], 3) if layer in self._held else new
+        return self._held[layer]
+
+    def keep(self, rows: list[int]) -> None:
+        self._held = {layer: held[:, rows] for layer, held in self._held.items()}
 
 
 class Block(nn.Module):
@@ -36,8 +54,8 @@ class Block(nn.Module):
         into, out = nn.Linear(sizes.d_model, sizes.d_mlp), nn.Linear(sizes.d_mlp, sizes.d_model)
         self.mlp = nn.Sequential(OrderedDict({"in": into, "relu": nn.ReLU(), "out": out}))
 
-    def forward(self, x: Tensor, mask: Tensor | None) -> Tensor:
-        x = x + self.attn(self.ln1(x), mask)
+    def forward(self, x: Tensor, mask: Tensor | None, cache: Cache | None = None) -> Tensor:
+        x = x + self.attn(self.ln1(x), mask, cache)
         return x + self.mlp(self.ln2(x))
 
 
@@ -51,16 +69,19 @@ class Transformer(nn.Module):
         self.ln_final = _norm(sizes)
         self.unembed = nn.Linear(sizes.d_model, sizes.d_vocab_out)
 
-    def forward(self, ids: Tensor, padding: Tensor | None = None) -> Tensor:
+    def forward(self, ids: Tensor, padding: Tensor | None = None, cache: Cache | None = None) -> Tensor:
         """Logits [batch, position, class] for ids [batch, position]. No query sees a key where `padding` is true."""
-        positions = torch.arange(ids.shape[1], device=ids.device)
+        keys = torch.arange(ids.shape[1] + (cache.positions if cache else 0), device=ids.device)
+        positions = keys[-ids.shape[1] :]
         # True where a query may not see a key; it broadcasts to [batch, head, query, key].
         mask = None if padding is None else padding[:, None, None, :]
         if self.causal:
-            later = positions > positions[:, None]
+            later = keys > positions[:, None]
             mask = later if mask is None else mask | later
         x = self.embed(ids) + self.pos_embed(positions)
         for block in self.blocks:
             check_deadline()
-            x = block(x, mask)
+            x = block(x, mask, cache)
+        if cache is not None:
+            cache.positions = len(keys)
         return self.unembed(self.ln_final(x))

@@ -14,10 +14,10 @@ from torch import Tensor, nn
 
 from tprog.data.encoding import encode_examples
 from tprog.data.examples import Dataset, Examples
-from tprog.data.metrics import overall_metrics
+from tprog.data.metrics import overall_metrics, predict_examples
 from tprog.deadline import cut_off_at
 from tprog.errors import TprogError
-from tprog.program.values import spell, value_of
+from tprog.program.values import BLANK, Value, spell, value_of
 from tprog.progress import Monitor, Stage, Update
 from tprog.training.devices import refusing_full_memory, seeded
 from tprog.training.loop import Validation
@@ -111,7 +111,7 @@ class _BaselineTrainer(SingleModelTrainer[Transformer]):
             self.monitor.report(update)
 
     def _metrics(self, model: Transformer, examples: Examples) -> dict[str, Any]:
-        predictions = CompiledModel(self.config, model).predict([example.tokens for example in examples])
+        predictions = predict_examples(CompiledModel(self.config, model), examples)
         return overall_metrics(predictions, examples, self.config.layout)
 
 
@@ -121,7 +121,8 @@ def _config(dataset: Dataset, settings: Settings) -> Config:
     if words is None:
         counts = Counter(token for example in dataset.train for token in example.tokens)
         words = (None, *(value_of(word) for word, _ in counts.most_common(MAX_WORDS)))
-    tokens, classes = (*layout.marks, *words), tuple(map(spell, dataset.classes))
+    tokens = (*layout.marks, *words)
+    classes = tuple(map(spell, (*layout.marks, *(dataset.vocabulary or ())) if layout.generates else dataset.classes))
     sizes = Architecture(
         n_layers=settings.layers,
         n_heads=settings.heads,
@@ -146,7 +147,8 @@ def _batches(config: Config, dataset: Dataset, seed: int) -> Iterator[tuple[Tens
     """Endless batches of token ids and target classes, both [example, position], of examples of similar lengths."""
     ids = {token: number for number, token in enumerate(config.tokens)}
     unknown = ids.get(None, _PADDING)  # only natural language has an id for unknown words
-    classes = {None: _UNSCORED} | {value: number for number, value in enumerate(dataset.classes)}
+    values = (BLANK if token is None else value_of(token) for token in config.classes)
+    classes: dict[Value | None, int] = {None: _UNSCORED, **{value: number for number, value in enumerate(values)}}
     encoded = encode_examples(
         dataset.train, config.layout, lambda token: ids.get(token, unknown), classes.__getitem__, _UNSCORED, np.int64
     )

@@ -2,16 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 from tprog.data.baselines import commonest_metrics
 from tprog.data.examples import Example, Examples, vocabulary_of
-from tprog.data.metrics import is_right, split_metrics
+from tprog.data.metrics import is_right, predict_examples, rows_of, split_metrics
 from tprog.data.readers import ReadOptions, Source, read_examples
 from tprog.data.sources import SourceOptions, describe_source, find_task, is_function
 from tprog.data.task_examples import MAX_EXAMPLES, SizedTask
 from tprog.errors import TprogError
 from tprog.program import TOKENS, Layout, Program
+from tprog.program.checked import Checked
 from tprog.program.interpreter import Slots, without_blanks
 from tprog.rasp.programs import to_program
 from tprog.store import runs
@@ -72,8 +74,8 @@ def evaluate(
     if source is not None:
         cases, notes = _examples_from(source, options, program, run.trained_length() if run else None)
         if not isinstance(found, Program):
-            vocabulary = vocabulary_of(token for example in cases for token in example.tokens)
-            program = to_program(found, vocabulary=vocabulary, max_length=max(len(case.tokens) for case in cases))
+            rows = [example.tokens_read(program.layout) for example in cases]
+            program = to_program(found, vocabulary=vocabulary_of(chain(*rows)), max_length=max(map(len, rows)))
         trivial = {"most_common": commonest_metrics(cases, program.layout)}
     elif run is None or not run.holds(runs.TEST_EXAMPLES):
         raise TprogError("This program has no test examples of its own. Name a task or a data file to evaluate on.")
@@ -86,23 +88,26 @@ def evaluate(
         if not cases:
             raise TprogError(f"{run.folder / runs.TEST_EXAMPLES} holds no examples. Name a task or a data file.")
         trivial = run.metrics().get("baselines", {})
-    predictions = program.predict([example.tokens for example in cases])
+    predictions = predict_examples(program, cases)
     return split_metrics(predictions, cases, program.layout) | {
         "baselines": trivial,
-        "failures": shortest_failures(predictions, cases, FAILURES_SHOWN),
+        "failures": shortest_failures(program, predictions, cases, FAILURES_SHOWN),
         "notes": list(notes),
     }
 
 
-def shortest_failures(predictions: Sequence[Slots], examples: Sequence[Example], count: int) -> list[dict[str, Any]]:
+def shortest_failures(
+    program: Program, predictions: Sequence[Slots], examples: Sequence[Example], count: int
+) -> list[dict[str, Any]]:
+    """For a generator, `predicted` is what it writes by itself, up to a little past the length of the right output."""
     wrong = {example: slots for slots, example in zip(predictions, examples) if not is_right(slots, example)}
+    shortest = sorted(wrong, key=lambda example: len(example.tokens_read(program.layout)))[:count]
+    if program.layout.generates and shortest:
+        limit = max(len(example.output) for example in shortest) + 3
+        wrong = dict(zip(shortest, program.predict([example.tokens for example in shortest], limit=limit)))
     return [
-        {
-            "input": list(example.tokens),
-            "output": list(example.output),
-            "predicted": without_blanks(wrong[example]),
-        }
-        for example in sorted(wrong, key=lambda example: len(example.tokens))[:count]
+        {"input": list(example.tokens), "output": list(example.output), "predicted": without_blanks(wrong[example])}
+        for example in shortest
     ]
 
 
@@ -115,9 +120,10 @@ def _examples_from(
             raise TprogError(f"--examples is {count}. Use 1 to {MAX_EXAMPLES:,}.")
         sized = _fit_to_program(sized, options, program, trained_length)
         drawn = sized.fresh_examples(count, options.data_seed)
-        longest = max(len(example.tokens) for example in drawn)
-        _check_fit(sized, longest, program)
-        return drawn, (f"{count:,} fresh inputs of 1 to {longest} tokens over {len(sized.symbols):,} symbols.",)
+        _check_fit(sized, max(len(example.tokens_read(program.layout)) for example in drawn), program)
+        lengths = [len(example.tokens) for example in drawn]
+        span = Checked(min(lengths), max(lengths)).lengths
+        return drawn, (f"{count:,} fresh inputs of {span} over {len(sized.symbols):,} symbols.",)
     if options.vocab_size is not None or options.examples is not None or options.symbols is not None:
         raise TprogError(
             "--symbols, --vocab-size and --examples say what to draw, but data are used whole. Leave them out."
@@ -130,7 +136,7 @@ def _examples_from(
         examples, notes = kept, (*notes, f"Left out {len(examples) - len(kept):,} examples past --max-length.")
     for number, example in enumerate(examples, 1):
         try:
-            program.read(example.tokens)
+            rows_of(program, [example])
         except TprogError as error:
             raise TprogError(f"{describe_source(source)}, example {number}: {error}") from error
     return examples, notes
@@ -155,6 +161,8 @@ def _fit_to_program(sized: SizedTask, options: SourceOptions, program: Program, 
         sized = replace(sized, longest=length or program.max_length or sized.longest)
     if options.vocab_size is None and options.symbols is None and program.known_tokens:
         known = tuple(map(str, program.known_tokens))
+        if program.layout.generates and set(sized.symbols) <= set(known):  # the rest may be of completions alone
+            return sized
         if is_function(sized.task):
             return replace(sized, symbols=known)
         if set(own := sized.task.symbols(len(known))) == set(known):

@@ -3,13 +3,15 @@
 import contextlib
 import io
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 from tprog.deadline import check_deadline
 from tprog.program import Program
 from tprog.program.interpreter import Slots, without_blanks
 from tprog.verification.inputs import Input
+
+_COMPARED_TOKENS = 64
 
 Output = list[str] | str
 """Output tokens, or the text of an error."""
@@ -25,30 +27,37 @@ class Form:
 
 
 class Model(Protocol):
-    def predict(self, inputs: Sequence[Input], /) -> list[Slots]: ...
+    @property
+    def predict(self) -> Callable[..., list[Slots]]: ...
 
 
-def model_form(model: Model, name: str, max_length: int | None, vocabulary: Sequence[str | int] | None = None) -> Form:
-    """The form of anything with `predict`, for inputs within its length limit and its vocabulary."""
+def _limit(program: Program) -> dict[str, int]:
+    """The keyword that stops a generator, since many random prompts have no end."""
+    return {"limit": program.max_length or _COMPARED_TOKENS} if program.layout.generates else {}
+
+
+def model_form(model: Model, name: str, program: Program) -> Form:
+    """The form of anything with `predict`, for inputs within the program's length limit and its vocabulary."""
+    max_length, vocabulary = program.max_length, program.vocabulary
     known = None if vocabulary is None else set(map(str, vocabulary))
     return Form(
         name,
-        lambda inputs: list(map(without_blanks, model.predict(inputs))),
+        lambda inputs: list(map(without_blanks, model.predict(inputs, **_limit(program)))),
         lambda tokens: (max_length is None or len(tokens) <= max_length) and (known is None or known >= set(tokens)),
     )
 
 
 def interpreter_form(program: Program) -> Form:
-    return model_form(program, "interpreter", None)
+    return replace(model_form(program, "interpreter", program), admits=Form.admits)
 
 
-def python_form(run: Callable[[list[str]], Any]) -> Form:
+def python_form(run: Callable[..., Any], program: Program) -> Form:
     """The form of a `program.py`'s `run`. The file may have been edited, so an error counts as an output."""
 
     def attempt(tokens: Input) -> Output:
         check_deadline()
         try:
-            output = run(list(tokens))
+            output = run(list(tokens), **_limit(program))
         except (Exception, SystemExit) as error:
             return f"{type(error).__name__}: {error}"
         is_tokens = isinstance(output, list) and all(isinstance(token, str) for token in output)
@@ -61,8 +70,8 @@ def python_form(run: Callable[[list[str]], Any]) -> Form:
     return Form("emitted Python", run_all)
 
 
-def emitted_form(source: str) -> Form:
+def emitted_form(source: str, program: Program) -> Form:
     """The form of Python source that the emitter has just written."""
     names: dict[str, Any] = {"__name__": "emitted"}
     exec(compile(source, "program.py", "exec"), names)
-    return python_form(names["run"])
+    return python_form(names["run"], program)

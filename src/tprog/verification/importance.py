@@ -7,7 +7,7 @@ from itertools import accumulate, takewhile
 import numpy as np
 
 from tprog.data.examples import Examples
-from tprog.data.metrics import score
+from tprog.data.metrics import rows_of, score, with_early_ends
 from tprog.deadline import check_deadline
 from tprog.program import Program, Readout
 from tprog.program.columns import Column
@@ -28,7 +28,7 @@ _MOST_POSITIONS = 5000
 
 def rank_operations(program: Program, examples: Examples, modules: Mapping[str, str]) -> Ranking:
     """Without an operation, its variable always holds its commonest value, and gives the readout its mean scores."""
-    ends = accumulate(program.layout.size(len(example.tokens)) for example in examples)
+    ends = accumulate(program.layout.size(len(example.tokens_read(program.layout))) for example in examples)
     trial = _Trial(program, examples[: max(1, len(list(takewhile(lambda end: end <= _MOST_POSITIONS, ends))))])
     whole = trial.accuracy_without(())
     losses = {operation.name: whole - trial.accuracy_without([operation.name]) for operation in program.operations}
@@ -40,14 +40,14 @@ def rank_operations(program: Program, examples: Examples, modules: Mapping[str, 
 class _Trial:
     def __init__(self, program: Program, examples: Examples) -> None:
         self.program, self.examples = program, examples
-        batches = batches_by_length(program.layout, [program.read(example.tokens) for example in examples])
+        batches = batches_by_length(program.layout, rows_of(program, examples))
         self.batches = [(indices, batch, execute(program.operations, batch)) for indices, batch in batches]
 
     def accuracy_without(self, names: Collection[str]) -> float:
         predictions: list[Slots] = [[] for _ in self.examples]
         for indices, batch, columns in self.batches:
             for index, slots in zip(indices, self._slots_without(names, batch, columns)):
-                predictions[index] = slots
+                predictions[index] = with_early_ends(slots) if self.program.layout.generates else slots
         return score(predictions, self.examples).token_accuracy
 
     def _slots_without(self, names: Collection[str], batch: Batch, whole: Mapping[str, Column]) -> list[Slots]:

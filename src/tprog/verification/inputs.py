@@ -51,6 +51,9 @@ def plan_inputs(
 ) -> InputPlan:
     """All inputs of up to `length` tokens if there are at most `listed`; otherwise the shortest and a sample."""
     longest = program.max_length or max(UNBOUNDED_LENGTH, length or 0)
+    if program.layout.generates:  # each token costs a run
+        listed, samples, known = listed // 50, samples // 10, known[: samples // 10]
+        longest = program.max_length or max(UNBOUNDED_LENGTH // 4, length or 0)
     if program.reads_language:
         classes = (members for step in program.operations if isinstance(step, WordClass) for members in step.classes)
         words = [*_UNKNOWN_WORDS, *(word for members in classes for word in members[:50])]

@@ -1,7 +1,7 @@
 """`verify`: do all the forms of a program give the same outputs?"""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tprog.data.user_code import run_file
 from tprog.emit import emit_python
@@ -67,7 +67,7 @@ def verify_with_progress(target: Target, quick: bool, monitor: Monitor) -> Verif
     listed, samples = (QUICK_INPUTS, QUICK_INPUTS) if quick else (MAX_LISTED, SAMPLES)
     if (run := find_run(target)) is None:
         program = load_target(target)
-        forms = [interpreter_form(program), emitted_form(emit_python(program).text)]
+        forms = [interpreter_form(program), emitted_form(emit_python(program).text, program)]
         return _compare_groups([forms], plan_inputs(program, None, listed, samples), monitor)
     program = run.program()
     model = None
@@ -76,13 +76,17 @@ def verify_with_progress(target: Target, quick: bool, monitor: Monitor) -> Verif
 
         model = load_model(run.folder / runs.TRAINED_MODEL)
     unrefined = runs.load(run.folder / runs.UNREFINED) if run.holds(runs.UNREFINED) else None
-    groups = _groups(program, _stored_python(run), model, unrefined)
+    groups = _groups(program, _stored_python(run, program), model, unrefined)
     length = run.trained_length()
     if run.holds(CONFIG) or is_own(run.folder / WEIGHTS):
         from tprog.transformer.load import load_weights
 
         weights = load_weights(run.folder)
-        groups[0].append(model_form(weights, "weights", weights.max_length, weights.vocabulary))
+        compiled = replace(program, vocabulary=weights.vocabulary, max_length=weights.max_length)
+        if program.layout.generates:  # the weights stop where their vocabulary or their positions end
+            groups.insert(0, [model_form(compiled, "interpreter", compiled), model_form(weights, "weights", compiled)])
+        else:
+            groups[0].append(model_form(weights, "weights", compiled))
         length = length or weights.max_length
     known = [example.tokens for example in run.test_examples()] if run.holds(runs.TEST_EXAMPLES) else []
     return _compare_groups(groups, plan_inputs(program, length, listed, samples, known[:samples]), monitor)
@@ -99,15 +103,16 @@ def verify_before_saving(
 ) -> Verification:
     """A quick check of a program that has just been learned, on its `known` test inputs among others."""
     plan = plan_inputs(program, length, QUICK_INPUTS, QUICK_INPUTS // 2, known[: QUICK_INPUTS // 2])
-    return _compare_groups(_groups(program, emitted_form(source), model, unrefined), plan, Monitor(deadline=deadline))
+    groups = _groups(program, emitted_form(source, program), model, unrefined)
+    return _compare_groups(groups, plan, Monitor(deadline=deadline))
 
 
-def _stored_python(run: runs.Run) -> Form:
+def _stored_python(run: runs.Run, program: Program) -> Form:
     path = run.folder / runs.SOURCE
     function = run_file(path).get("run")
     if not callable(function):
         raise TprogError(f"{path} defines no function `run`. Restore it or make it again.")
-    return python_form(function)
+    return python_form(function, program)
 
 
 def _groups(program: Program, python: Form, model: Model | None, unrefined: Program | None) -> list[list[Form]]:
@@ -116,9 +121,9 @@ def _groups(program: Program, python: Form, model: Model | None, unrefined: Prog
     if model is None:
         return [forms]
     if unrefined is None:
-        return [[*forms, model_form(model, "trained model", program.max_length)]]
+        return [[*forms, model_form(model, "trained model", program)]]
     before = ((unrefined, runs.UNREFINED_FORM), (model, "trained model"))
-    return [forms, [model_form(form, name, unrefined.max_length) for form, name in before]]
+    return [forms, [model_form(form, name, unrefined) for form, name in before]]
 
 
 def _compare_groups(groups: Sequence[Sequence[Form]], plan: InputPlan, monitor: Monitor) -> Verification:

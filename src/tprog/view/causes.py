@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from tprog.deadline import check_deadline
-from tprog.program import TOKENS, Operation, Readout, Value
+from tprog.program import BLANK, END, Operation, Readout, Value
 from tprog.program.trace import Trace
 from tprog.view.operations import caption_of, cell_text, reason_at, sources_at
 from tprog.view.wording import ranges, visible
@@ -55,16 +55,20 @@ class Causes:
 
 def output_positions(trace: Trace) -> list[int]:
     """Where each of the trace's slots is read. A pooled label is put at the last slot, like any other label."""
-    slots = last_slot(trace)
-    return list(range(1, slots + 1)) if trace.program.layout.answer == "each" else [slots] * len(trace.slots)
+    layout, slots = trace.program.layout, last_slot(trace)
+    first = 1 + len(trace.input) * layout.generates
+    return [slots] * len(trace.slots) if layout.gives_label else list(range(first, first + slots))
 
 
-def input_tokens(trace: Trace) -> list[Value]:
-    return [token for token in trace.variables[TOKENS] if isinstance(token, str | int)]
+def blank_of(trace: Trace) -> Value:
+    """How a slot without a token is shown."""
+    return END if trace.program.layout.generates else BLANK
 
 
 def last_slot(trace: Trace) -> int:
-    return trace.program.layout.slots(len(input_tokens(trace))) if trace.slots else 0
+    if trace.program.layout.generates:
+        return len(trace.slots)
+    return trace.program.layout.slots(len(trace.input)) if trace.slots else 0
 
 
 def causes_of(trace: Trace, position: int) -> Causes:

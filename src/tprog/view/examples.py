@@ -6,7 +6,7 @@ from itertools import accumulate
 from random import Random
 
 from tprog.data.examples import Example
-from tprog.data.metrics import is_right
+from tprog.data.metrics import is_right, predict_examples, rows_of
 from tprog.errors import TprogError
 from tprog.program import Program, WordClass
 from tprog.program.interpreter import Slots
@@ -46,29 +46,33 @@ def bounded_trace(program: Program, tokens: Tokens | str, limit: int = MOST_POSI
 
 def try_examples(program: Program, examples: Sequence[Example]) -> list[Outcome]:
     """Enough of the examples to find some of each verdict, those that make the best pictures first."""
-    fitting = [example for example in examples if program.layout.size(len(example.tokens)) <= DRAWN_POSITIONS]
+    fitting = [example for example in examples if _size(program, example) <= DRAWN_POSITIONS]
     Random(0).shuffle(fitting)  # neighbours in a file are often alike
-    fitting.sort(key=lambda example: _awkwardness(example, prose=program.reads_language))
+    fitting.sort(key=lambda example: _awkwardness(example, program))
     outcomes: list[Outcome] = []
     for start in range(0, min(len(fitting), _MOST_TRIED), _CHUNK):
         chunk = [example for example in fitting[start : start + _CHUNK] if _admits(program, example)]
-        predictions = program.predict([example.tokens for example in chunk])
+        predictions = predict_examples(program, chunk)
         outcomes += [Outcome(example, slots, is_right(slots, example)) for example, slots in zip(chunk, predictions)]
         if _TRACED <= sum(outcome.right for outcome in outcomes) <= len(outcomes) - _TRACED:
             break
     return outcomes
 
 
-def _awkwardness(example: Example, prose: bool) -> tuple[bool, int, int]:
+def _size(program: Program, example: Example) -> int:
+    return program.layout.size(len(example.tokens_read(program.layout)))
+
+
+def _awkwardness(example: Example, program: Program) -> tuple[bool, int, int]:
     """Prefers sentences to headlines and tables of figures, then a length that fits a screen, then varied outputs."""
-    tokens = example.tokens
+    tokens, prose = example.tokens_read(program.layout), program.reads_language
     tabular = prose and 2 * sum(map(str.islower, tokens)) < len(tokens)
     return tabular, abs(len(tokens) - _LEGIBLE_LENGTH) // (5 if prose else 3), -min(4, len(set(example.output)))
 
 
 def _admits(program: Program, example: Example) -> bool:
     try:
-        return bool(program.read(example.tokens))
+        return bool(example.tokens and rows_of(program, [example]))
     except TprogError:
         return False
 
@@ -79,10 +83,10 @@ def choose_examples(
     traced = [TracedExample("yours", _trace_own(program, tokens, number)) for number, tokens in enumerate(own, 1)]
     for origin, right in (("right", True), ("wrong", False)):
         chosen = list(dict.fromkeys(outcome.example for outcome in outcomes if outcome.right == right))[:_TRACED]
-        cells = accumulate(program.layout.size(len(e.tokens)) * len(program.operations) for e in chosen)
+        cells = accumulate(_size(program, e) * len(program.operations) for e in chosen)
         chosen = chosen[: max(1, sum(total <= _MOST_CELLS for total in cells))]
-        traced += [TracedExample(origin, trace(program, example.tokens), example.output) for example in chosen]
-    return traced or [TracedExample("sample", trace(program, _sample(program, test)))]
+        traced += [TracedExample(origin, trace(program, e.tokens, len(e.output) + 3), e.output) for e in chosen]
+    return traced or [TracedExample("sample", trace(program, _sample(program, test), 2 * _LEGIBLE_LENGTH))]
 
 
 def _trace_own(program: Program, tokens: Tokens | str, number: int) -> Trace:

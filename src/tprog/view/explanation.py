@@ -9,16 +9,16 @@ from typing import Any
 from rich.cells import cell_len
 
 from tprog.errors import TprogError, counted
-from tprog.program import BLANK, POSITIONS, TOKENS, Program, Value
+from tprog.program import POSITIONS, TOKENS, Program, Value
 from tprog.program.interpreter import without_blanks
 from tprog.program.program import Tokens
 from tprog.program.ranking import Ranking
 from tprog.program.trace import Trace
 from tprog.store.program_json import to_plain
 from tprog.targets import Stored, stored_program
-from tprog.view.causes import Causes, Scores, causes_of, input_tokens, last_slot, output_positions
+from tprog.view.causes import Causes, Scores, blank_of, causes_of, last_slot, output_positions
 from tprog.view.examples import bounded_trace
-from tprog.view.operations import caption_of
+from tprog.view.operations import caption_of, reason_at
 from tprog.view.pages import trace_html
 from tprog.view.stages import stages_of
 from tprog.view.wording import isolated, ranges, shortened, show, visible
@@ -43,7 +43,7 @@ class Explanation:
         """Data for `json.dumps`. Lists are indexed by position, and values are written as in `program.json`."""
         trace = self.trace
         result: dict[str, Any] = {
-            "input": [str(token) for token in input_tokens(trace)],
+            "input": [str(token) for token in trace.input],
             "output": self.output,
             "variables": {name: to_plain(tuple(values)) for name, values in trace.variables.items()},
             "attention": {name: {"matches": a.matches, "reads": a.reads} for name, a in trace.attention.items()},
@@ -66,6 +66,8 @@ class Explanation:
             captions = {operation.name: caption_of(operation).text for operation in program.operations}
             entries = [(visible(name), text) for name, text in captions.items()]
             parts.append(_glossary(entries if ranking is None else _ranked(ranking, captions, self.folded), width))
+        if program.layout.generates and not self.causes:
+            parts += [_glossary(_steps(self.trace), width), *self.trace.notes]
         if ranking and not self.causes:
             lost = "Lost: the points of token accuracy, without that operation."
             parts.append(textwrap.fill(f"{lost} {ranking.module_note}", width))
@@ -84,7 +86,8 @@ def explain(program: Stored, tokens: Tokens | str, position: int | None = None, 
     Args:
         program: A run's folder, a `Program` or a result.
         tokens: The input, as a list or as a string for the program's tokenizer.
-        position: The output to explain, counted from 1. For a program that gives one label, any token's position.
+        position: The output to explain, counted from 1. For a program that gives one label, any token's position,
+            and for a generator the step.
         all: Also print the operations of a trained program that matter little.
 
     Returns:
@@ -112,7 +115,8 @@ def explanation_of(program: Program, tokens: Tokens, position: int | None, *, fo
         raise TprogError("An empty input has no positions to explain. Give at least one token.")
     if not 1 <= position <= last:
         raise TprogError(f"There is no output at position {position}. Choose a position from 1 to {last}.")
-    return Explanation(trace, causes_of(trace, position if trace.program.layout.answer == "each" else last), folded)
+    at = last if program.layout.gives_label else output_positions(trace)[position - 1]
+    return Explanation(trace, causes_of(trace, at), folded)
 
 
 def _causes_json(causes: Causes) -> dict[str, Any]:
@@ -130,6 +134,18 @@ def _causes_json(causes: Causes) -> dict[str, Any]:
             "totals": scores.totals,
         }
     return result
+
+
+def _steps(trace: Trace) -> list[tuple[str, str]]:
+    """For each token that a generator wrote, the reason for it."""
+    last = next((step for step in trace.program.operations if step.name == trace.program.output), None)
+    return [
+        (
+            f"Step {number} {'ends' if token is None else f'writes {isolated(show(token))}'}",
+            f"at position {at}" + (f": {reason_at(trace, last, at)}" if last else ""),
+        )
+        for number, (at, token) in enumerate(zip(output_positions(trace), trace.slots), 1)
+    ]
 
 
 def _ranked(ranking: Ranking, captions: Mapping[str, str], folded: Container[str]) -> list[tuple[str, str]]:
@@ -160,9 +176,9 @@ def _variable_rows(trace: Trace, causes: Causes | None, folded: Container[str]) 
             rows.append(["" if index else stage.title, visible(name), *cells])
     outputs = [""] * len(trace.variables[TOKENS])
     for position, token in zip(output_positions(trace), trace.slots):
-        text = isolated(show(BLANK if token is None else token))
+        text = isolated(show(blank_of(trace) if token is None else token))
         outputs[position] = text if causes is None else f"[{text}]" if position == causes.position else f" {text}"
-    return [*rows, ["Output", "", *outputs]]
+    return [*rows, ["Output", "next token" * trace.program.layout.generates, *outputs]]
 
 
 def _attention_rows(trace: Trace, folded: Container[str]) -> list[list[str]]:
@@ -178,9 +194,10 @@ def _attention_rows(trace: Trace, folded: Container[str]) -> list[list[str]]:
 
 def _causes_text(trace: Trace, causes: Causes, width: int, folded: Container[str]) -> list[str]:
     token = trace.slots[output_positions(trace).index(causes.position)]
-    what = f"output at position {causes.position}" if trace.program.layout.answer == "each" else "label"
+    where = "token after" if trace.program.layout.generates else "output at"
+    what = "label" if trace.program.layout.gives_label else f"{where} position {causes.position}"
     parts = [
-        f"The {what} is {isolated(show(BLANK if token is None else token))}. "
+        f"The {what} is {isolated(show(blank_of(trace) if token is None else token))}. "
         "Above, [values] flow into it and (values) steer it."
     ]
     if causes.scores:

@@ -10,6 +10,7 @@ from tprog.program import (
     Call,
     Copy,
     Expression,
+    Extreme,
     Head,
     Lookup,
     Map,
@@ -56,6 +57,9 @@ def caption_of(operation: Operation) -> Caption:
             return _head_caption(operation, "sum", f"the sum of {isolated(visible(values))} over the keys")
         case Mean(values=values):
             return _head_caption(operation, "mean", f"the mean of {isolated(visible(values))} over the keys")
+        case Extreme(values=values):
+            kind = _extreme_kind(operation)
+            return _head_caption(operation, kind, f"the {kind} {isolated(visible(values))} over the keys")
         case Scan(initial=initial):
             start = f"carried from the {_side(operation)}, starting as {show_all(initial, ', ')}"
             return Caption("scan", f"{_step_text(operation)}, {start}")
@@ -71,7 +75,7 @@ def sources_at(trace: Trace, operation: Operation, at: int) -> Iterator[tuple[st
             yield from ((name, [at], carried) for name, carried in _variables_used(expression, here))
         case WordClass():
             yield TOKENS, [at], True
-        case Copy() | Sum() | Mean():
+        case Copy() | Sum() | Mean() | Extreme():
             attention = trace.attention[operation.name]
             for predicate in operation.parts:
                 yield predicate.queries, [at], False
@@ -104,6 +108,9 @@ def reason_at(trace: Trace, operation: Operation, at: int) -> str:
         case Mean():
             unmatched = f"there is no key{_where(operation)}, so it takes its default"
             return _total_reason(trace, operation, at, "averages") or unmatched
+        case Extreme():
+            verb = f"takes the {_extreme_kind(operation)} of"
+            return _total_reason(trace, operation, at, verb) or f"there is no key{_where(operation)}"
         case Scan():
             return _scan_reason(trace, operation, at)
         case _:
@@ -124,6 +131,10 @@ def _head_caption(head: Head, kind: str, action: str) -> Caption:
     if head.selector == EVERYTHING:
         return Caption(kind, action)
     return Caption(kind, f"{action} where", selector_text(head.selector))
+
+
+def _extreme_kind(head: Extreme) -> str:
+    return "greatest" if head.greatest else "least"
 
 
 def _side(scan: Scan) -> str:
@@ -166,7 +177,7 @@ def _where(head: Head) -> str:
     return f" where {selector_text(head.selector)}" if head.parts else ""
 
 
-def _total_reason(trace: Trace, head: Sum | Mean, at: int, verb: str) -> str | None:
+def _total_reason(trace: Trace, head: Sum | Mean | Extreme, at: int, verb: str) -> str | None:
     """What the head counted or added, or None if no key matches."""
     if not (keys := trace.attention[head.name].reads[at]):
         return None

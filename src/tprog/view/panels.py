@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from markupsafe import Markup
 
-from tprog.program import BLANK, Head, Pairs, Value
+from tprog.program import Head, Mark, Pairs, Value
 from tprog.program.trace import Trace
-from tprog.view.causes import Causes, Scores, causes_of, last_slot, output_positions
+from tprog.view.causes import Causes, Scores, blank_of, causes_of, last_slot, output_positions
 from tprog.view.grid_svg import grid_svg
 from tprog.view.grids import DRAWN_POSITIONS, attention_grid, drawn_size, residual_grid, table_rows
 from tprog.view.operations import Caption, caption_of
@@ -35,12 +35,13 @@ class HeadPanel:
 def outputs_of(trace: Trace, expected: tuple[str | None, ...] | None, wrong: bool) -> dict[int, Output]:
     """The output at each position, beside the expected one. A right answer's blanks are not counted against it."""
     wanted: list[Value | None] = [None] * len(trace.slots)
+    blank = blank_of(trace)
     if expected is not None and wrong:
-        wanted = [*expected, *[BLANK] * len(trace.slots)]
+        wanted = [*expected, *[blank] * len(trace.slots)]
     elif expected is not None:
         remaining = iter(expected)
-        wanted = [BLANK if token is None else next(remaining) for token in trace.slots]
-    values: list[Value] = [BLANK if token is None else token for token in trace.slots]
+        wanted = [blank if token is None else next(remaining) for token in trace.slots]
+    values: list[Value] = [blank if token is None else token for token in trace.slots]
     return {
         position: Output(value, target, target not in (None, value))
         for position, value, target in zip(output_positions(trace), values, wanted)
@@ -48,7 +49,7 @@ def outputs_of(trace: Trace, expected: tuple[str | None, ...] | None, wrong: boo
 
 
 def drawn_causes(trace: Trace) -> list[Causes]:
-    single = trace.program.layout.answer != "each"
+    single = trace.program.layout.gives_label
     return [causes_of(trace, at) for at in output_positions(trace) if single or at < drawn_size(trace)]
 
 
@@ -58,7 +59,8 @@ def opening_position(whys: list[Causes], outputs: dict[int, Output]) -> int | No
 
     def interest(why: Causes) -> tuple[bool, bool, bool, int, int]:
         output = outputs[why.position]
-        return output.wrong, output.expected is not None, output.value != BLANK, -counts[output.value], len(why.steps)
+        is_token = not isinstance(output.value, Mark)
+        return output.wrong, output.expected is not None, is_token, -counts[output.value], len(why.steps)
 
     return max(whys, key=interest).position if whys else None
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path, PurePath
 
 from tprog.data.examples import Examples
-from tprog.data.metrics import split_metrics
+from tprog.data.metrics import predict_examples, split_metrics
 from tprog.errors import TprogError
 from tprog.program import POSITIONS, TOKENS, Program, WordClass
 from tprog.program.checked import EDITED, EDITED_SOURCE
@@ -87,12 +87,12 @@ def _measured_anew(program: Program, metrics: Metrics, test: Examples) -> Metric
     kept: Metrics = {name: metrics[name] for name in ("source", "baselines") if name in metrics}
     with contextlib.suppress(TprogError):
         if test:
-            kept["test"] = split_metrics(program.predict([example.tokens for example in test]), test, program.layout)
+            kept["test"] = split_metrics(predict_examples(program, test), test, program.layout)
     return kept
 
 
 def _sentences(program: Program, outcomes: Sequence[Outcome]) -> list[Outcome]:
     """For a program over natural language, some sentences of each verdict."""
-    if not program.reads_language or (program.layout.answer == "each" and program.layout.slots(1) > 1):
+    if not program.reads_language or (not program.layout.gives_label and program.layout.slots(1) > 1):
         return []
     return [o for right in (True, False) for o in [o for o in outcomes if o.right == right][:_SENTENCES]]

@@ -79,7 +79,7 @@ def _facts(program: Program, metrics: Metrics) -> list[str]:
     if program.checked is not None and not program.checked.edited:
         facts.append(f"Checked on {program.checked.lengths}")
     if program.layout.causal:
-        facts.append("Causal")
+        facts.append("Generates a token at a time" if program.layout.generates else "Causal")
     if verified := metrics.get("verified"):
         inputs = "all " * bool(verified["exhaustive"]) + counted(verified["inputs"], "input")
         facts.append(visible(f"Its forms agree on {inputs}: {agreeing_forms(verified['forms'])}"))
@@ -95,9 +95,9 @@ def _tiles(program: Program, metrics: Metrics) -> list[tuple[str, str, str]]:
             detail = f"precision {percent(entities['precision'])}, recall {percent(entities['recall'])}"
             detail += f"; strict IOB2 F1 {percent(entities['strict']['f1'])}" if "strict" in entities else ""
             tiles.append((percent(entities["f1"]), "entity F1", detail))
-        if program.layout.answer == "each":
+        if not program.layout.gives_label:
             tiles.append((percent(test["token_accuracy"]), "of tokens right", examples))
-        noun = "sequences" if program.layout.answer == "each" else "labels"
+        noun = "labels" if program.layout.gives_label else "sequences"
         tiles.append((percent(test["sequence_accuracy"]), f"of {noun} right", examples))
     operations = len(program.operations)
     heads = sum(isinstance(operation, Head) for operation in program.operations)
@@ -116,7 +116,7 @@ def _by_length(program: Program, metrics: Metrics) -> Chart | None:
         [(int(length), float(part[key])) for length, part in lengths.items()]
         for key in ("token_accuracy", "sequence_accuracy")
     )
-    series = {"tokens": tokens, "sequences": sequences} if program.layout.answer == "each" else {"labels": sequences}
+    series = {"labels": sequences} if program.layout.gives_label else {"tokens": tokens, "sequences": sequences}
     return line_chart(
         "Test accuracy by length" if holds_out(metrics) else "Accuracy by length", "tokens in the input", series
     )
@@ -153,7 +153,7 @@ def _accuracy(program: Program, metrics: Metrics) -> Table:
     }
     found = {name: part for name, part in parts.items() if part}
     columns = {"Tokens": "token_accuracy", "Sequences": "sequence_accuracy"}
-    columns = columns if program.layout.answer == "each" else {"Labels": "sequence_accuracy"}
+    columns = {"Labels": "sequence_accuracy"} if program.layout.gives_label else columns
     tagged = any(part.get("entities") for part in found.values())
     rows = [
         [name, *(_percent(part.get(key)) for key in columns.values())]

@@ -32,6 +32,7 @@ OUTPUT_NAMES: dict[str, OutputKind] = {
     **dict.fromkeys(("labels", "target"), "any"),
     **dict.fromkeys(("coarse_label", "class", "category", "sentiment"), "label"),
 }
+PROMPTED = ("prompt", "completion")
 _FIRST_OF_TWO = ("src", "source", "prompt", "x", "in")
 _SECOND_OF_TWO = ("tgt", "trg", "answer", "completion", "response", "result", "y", "out")
 
@@ -77,6 +78,8 @@ def choose_columns(names: Sequence[str], rows: Sequence[Row], request: Request, 
     output = None if request.output_column is None else find_column(request.output_column, names, where)
     if output in inputs:
         raise same_column(where)
+    if has_prompts(names, request):
+        inputs, output = (find_column(PROMPTED[0], names, where),), find_column(PROMPTED[1], names, where)
     if not inputs:
         inputs = _by_name(INPUT_NAMES, names, (output,), where)
     if output is None:
@@ -93,6 +96,13 @@ def choose_columns(names: Sequence[str], rows: Sequence[Row], request: Request, 
             "Name them `input` and `output` (or `label`), or choose with --input-column and --output-column."
         )
     return chosen if request.need_output else Columns(chosen.inputs, None)
+
+
+def has_prompts(names: Sequence[str], request: Request) -> bool:
+    """Whether the rows are a generator's. Any option or usual name that chooses a column comes first."""
+    plain = set(map(plain_name, names))
+    is_open = request.input_column is None and request.output_column is None
+    return is_open and plain.issuperset(PROMPTED) and plain.isdisjoint([*INPUT_NAMES, *OUTPUT_NAMES])
 
 
 def same_column(where: object) -> TprogError:
@@ -158,7 +168,8 @@ def read_columns(origin: str, format_name: str, names: Sequence[str], rows: Sequ
     output_name = "" if chosen.output is None else plain_name(names[chosen.output])
     input_name = plain_name(names[chosen.inputs[0]])
     reading = Reading(origin, format_name, records, OUTPUT_NAMES.get(output_name, "any"), input_name in _PROSE_NAMES)
-    if len(names) > 2 or (any(names) and input_name != "input") or chosen.inputs[0] > 0:
+    is_usual = not any(names) or input_name == "input" or (input_name, output_name) == PROMPTED
+    if len(names) > 2 or not is_usual or chosen.inputs[0] > 0:
         reading.notes.append(describe_columns(origin, names, chosen))
     return reading
 

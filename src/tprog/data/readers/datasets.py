@@ -11,6 +11,7 @@ from random import Random
 from typing import Any
 
 from tprog.data.examples import Dataset, Example, Examples, Splits, fit_layout, vocabulary_of
+from tprog.data.generation import for_generation
 from tprog.data.readers.checks import (
     Located,
     check_contradictions,
@@ -57,13 +58,17 @@ def read_splits(
     seed: int = 0,
     causal: bool = False,
     max_length: int | None = None,
+    generate: bool | None = None,
 ) -> Splits:
     """The source in splits. One that is not given is a seeded tenth. Inputs past `max_length` tokens are left out."""
     readings = _read_source(source, "train", options.encoding, _request(options))
     if "train" not in readings:
         raise TprogError(f"The data have only the splits {listing(readings)}. Give them one named train.")
     given = {role: named for role, named in (("validation", validation), ("test", test)) if named is not None}
-    meaning = interpret(_not_empty(readings["train"]), options)
+    if generate and options.language:
+        raise TprogError("A generator is learned over symbols, not natural language. Leave out --language.")
+    meaning = interpret(_not_empty(readings["train"]), replace(options, language=False) if generate else options)
+    generate = readings["train"].has_prompts and not meaning.language if generate is None else generate
     if len(given) < 2 and readings["train"].format.startswith("CoNLL") and len(readings["train"].records) == 1:
         raise TprogError(f"{readings['train'].origin} holds one sentence. Put a blank line after each sentence.")
     notes: list[str] = []
@@ -91,7 +96,12 @@ def read_splits(
         vocabulary = vocabulary_of(chain.from_iterable(example.tokens for example in examples))
     longest = max(len(example.tokens) for example in examples)
     dataset = Dataset(parts["train"], parts["validation"], layout, vocabulary, longest, meaning.inputs.tokenizer)
-    return Splits(dataset, parts["test"], tuple(dict.fromkeys(notes)))
+    if not generate:
+        return Splits(dataset, parts["test"], tuple(dict.fromkeys(notes)))
+    if unscored := next((place for place, example in everything if None in example.output), None):
+        raise TprogError(f"{unscored} has null in its completion, but a generator reads back every token. Fill it in.")
+    notes.append("Outputs are completions, to be written a token at a time. --no-generate learns them all at once.")
+    return for_generation(Splits(dataset, parts["test"], tuple(dict.fromkeys(notes))))
 
 
 def read_examples(
@@ -99,7 +109,7 @@ def read_examples(
 ) -> tuple[Examples, tuple[str, ...]]:
     """All of a source's examples, and notes. With `program`, they are read as its own training data were."""
     known = set() if program is None else _outputs_of(program)
-    request = _request(options, program, known if program and program.layout.answer != "each" else ())
+    request = _request(options, program, known if program and program.layout.gives_label else ())
     reading = _not_empty(_read_one(source, "test", options.encoding, request))
     meaning = interpret(reading, options) if program is None else interpret_for(program, known, reading, options)
     notes: list[str] = []

@@ -66,7 +66,7 @@ def interpret_for(program: Program, known: Collection[str], reading: Reading, op
     if known and options.output_tokenizer is None:
         by_output = known_output_splitter(records, by_output, known)
     language = any(isinstance(operation, WordClass) for operation in program.operations)
-    labelled = program.layout.answer != "each"
+    labelled = program.layout.gives_label
     return Interpretation(splitter, by_output, language, labelled, language and not labelled)
 
 

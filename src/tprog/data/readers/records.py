@@ -64,6 +64,7 @@ class Reading:
     output: OutputKind = "any"
     prose: bool = False  # the format, or a column's name, says that this is natural language
     notes: list[str] = field(default_factory=list)
+    has_prompts: bool = False  # the columns are `prompt` and `completion`, and no option chose them
 
 
 def cell_of(value: Any, place: Place) -> Cell | None:

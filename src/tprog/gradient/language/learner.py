@@ -26,7 +26,7 @@ _PUBLISHED_CLASSIFICATION = Recipe(epochs=10, batch_size=128, validations=10)
 def language_recipe(name: str, dataset: Dataset) -> Recipe:
     """The hyperparameters that the recipe of this name has for natural language."""
     if recipe_named(name).published_layers:
-        return _PUBLISHED_TAGGING if dataset.layout.answer == "each" else _PUBLISHED_CLASSIFICATION
+        return _PUBLISHED_CLASSIFICATION if dataset.layout.gives_label else _PUBLISHED_TAGGING
     return Recipe(
         steps=max(_LEAST_STEPS, _EPOCHS * math.ceil(len(dataset.train) / _BATCH_SIZE)),
         batch_size=_BATCH_SIZE,

@@ -39,7 +39,7 @@ class Problem:
     @property
     def labelled(self) -> bool:
         """Whether a sentence has one label, rather than a tag for each word."""
-        return self.layout.answer != "each"
+        return self.layout.gives_label
 
     def lexicon(self, feature: str) -> Lexicon:
         return next(lexicon for lexicon in self.lexicons if lexicon.feature == feature)

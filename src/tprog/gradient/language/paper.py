@@ -118,7 +118,7 @@ def _group_sizes(lengths: list[int]) -> list[int]:
 class _Objective(Objective[PaperModel]):
     def __init__(self, dataset: Dataset, shape: Shape, words: Mapping[str, int], vectors: WordVectors | None) -> None:
         # The authors fold numbers for tagging alone.
-        feature = ("numberless" if dataset.layout.answer == "each" else "verbatim") if dataset.as_published else "word"
+        feature = ("verbatim" if dataset.layout.gives_label else "numberless") if dataset.as_published else "word"
         lexicon, statistics = build_lexicon(feature, words, vectors, WORDS, list_unseen=False)
         problem = Problem.of(dataset, [lexicon])
         self.blueprint = PaperBlueprint(problem, shape, shape.cardinality or (64 if problem.labelled else 32))
@@ -162,7 +162,7 @@ def train_as_published(
     plan: Plan,
     monitor: Monitor,
 ) -> Trained[LanguageModel]:
-    heads = 8 if dataset.layout.answer == "each" else 4
+    heads = 4 if dataset.layout.gives_label else 8
     shape = shape or Shape(layers=2, heads=heads, mlps=1, numerical_heads=0, numerical_mlps=0)
     trained = train(_Objective(dataset, shape, words, vectors), plan, monitor)
     return Trained(trained.model.discretised(), trained.accuracy, trained.finished)

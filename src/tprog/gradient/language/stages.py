@@ -84,7 +84,7 @@ def train_in_stages(
 ) -> Trained[LanguageModel]:
     """If the monitor stops it, the remaining variables are clustered at once, with no fine-tuning."""
     layout = dataset.layout
-    design = design_for(len(dataset.classes), labelled=layout.answer != "each", causal=layout.causal)
+    design = design_for(len(dataset.classes), labelled=layout.gives_label, causal=layout.causal)
     objective = _Objective(dataset, design, words, vectors)
     problem, generator = objective.problem, torch.Generator().manual_seed(plan.seed)
     plan = replace(plan, threads=1, device=torch.device("cpu"))

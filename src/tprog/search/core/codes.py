@@ -5,9 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from tprog.program import BLANK as BLANK_VALUE
-from tprog.program import START as START_VALUE
-from tprog.program import Value
+from tprog.program import Mark, Value
 from tprog.program.values import sort_key
 
 Codes = NDArray[np.int16]
@@ -15,10 +13,11 @@ Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 Floats = NDArray[np.float64]
 
-PAD, START, BLANK = -32768, -32767, -32766
+PAD, START, END, BLANK = -32768, -32767, -32766, -32765
 """`PAD` fills the cells past an example's end. Every code up to `BLANK` is a mark."""
 UNSCORED = START
 """In a target: a slot that may hold anything but a mark. `PAD` there is no slot at all."""
+_MARKS = {START: Mark.START, END: Mark.END, BLANK: Mark.BLANK}
 
 LARGEST_NUMBER = 15_000
 FIRST_SYMBOL, LAST_SYMBOL = 16_000, 32_767
@@ -30,7 +29,8 @@ class Codebook:
     def __init__(self, values: Iterable[Value]) -> None:
         self.symbols = sorted({value for value in values if not _is_small(value)}, key=sort_key)
         self.lossless = FIRST_SYMBOL + len(self.symbols) <= LAST_SYMBOL
-        self._codes: dict[Value | None, int] = {START_VALUE: START, BLANK_VALUE: BLANK, None: UNSCORED}
+        self._codes: dict[Value | None, int] = {mark: code for code, mark in _MARKS.items()}
+        self._codes[None] = UNSCORED
         self._codes |= {value: min(code, LAST_SYMBOL) for code, value in enumerate(self.symbols, FIRST_SYMBOL)}
 
     def code(self, value: Value | None) -> int:
@@ -42,7 +42,7 @@ class Codebook:
 
     def value(self, code: int) -> Value:
         if code <= BLANK:
-            return START_VALUE if code == START else BLANK_VALUE
+            return _MARKS.get(code, Mark.BLANK)
         return code if code < FIRST_SYMBOL else self.symbols[code - FIRST_SYMBOL]
 
 

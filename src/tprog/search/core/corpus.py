@@ -18,6 +18,7 @@ from tprog.search.core.codes import BLANK, LARGEST_NUMBER, PAD, Codebook, Indice
 from tprog.search.core.compound_labels import find_compound_labels
 from tprog.search.core.grid import Grid
 from tprog.search.core.nodes import Node, Table, constant, lookup, make
+from tprog.search.core.prompts import PromptVariables
 from tprog.search.settings import SETTINGS
 
 
@@ -25,7 +26,7 @@ def _with_room(layout: Layout, examples: Sequence[Example]) -> Layout:
     """The layout with more slots for each token, if only long inputs fill its extra slots: those would run out."""
     shortest = min(len(example.tokens) for example in examples)
     needed = max(len(example.output) for example in examples if len(example.tokens) == shortest)
-    if layout.answer != "each" or not layout.extra or needed >= layout.slots(shortest):
+    if layout.gives_label or not layout.extra or needed >= layout.slots(shortest):
         return layout
     stretch = min(layout.stretch + 1, MAX_SLOTS_ADDED)
     extra = max(len(example.output) - stretch * len(example.tokens) for example in examples)
@@ -45,11 +46,11 @@ class Corpus:
 
     def __init__(self, dataset: Dataset, random: np.random.Generator) -> None:
         self.dataset = dataset
-        self.labelled = dataset.layout.answer != "each"  # one label for each input
+        self.labelled = dataset.layout.gives_label  # one label for each input
         train = [example for example in dataset.train if example.tokens]
         self.examples = train + [example for example in dataset.validation if example.tokens]
         layout = replace(dataset.layout, end_marker=False, answer="last" if self.labelled else "each")
-        self.layout = _with_room(layout, self.examples)
+        self.layout = dataset.layout if dataset.layout.generates else _with_room(layout, self.examples)
         self.train = np.arange(len(train))
         self.validation = np.arange(len(train), len(self.examples))
         self.widest_scope = k.UP_TO if layout.causal else k.ALL
@@ -60,7 +61,7 @@ class Corpus:
         self._define_variables()
 
     def _encode(self) -> EncodedExamples:
-        tokens = set(chain.from_iterable(example.tokens for example in self.examples))
+        tokens = set(chain.from_iterable(example.tokens_read(self.layout) for example in self.examples))
         outputs = dict.fromkeys(chain.from_iterable(example.output for example in self.examples))
         labels = [label for label in outputs if label is not None]
         self.token_values = {*map(value_of, tokens), *(self.dataset.vocabulary or ())}
@@ -74,6 +75,7 @@ class Corpus:
         ordered = not numbers or (len(numbers) == len(self.token_values) and min(numbers) >= -LARGEST_NUMBER)
         ordered &= self.dataset.vocabulary is not None
         self.tokens = Node(nodes.TOKENS, traits=nodes.ANY | nodes.TOKEN | nodes.ORDERED * ordered)
+        self.prompt = PromptVariables(self.tokens) if self.layout.generates else None
         has_blanks = self.layout.stretch > 1 or self.layout.extra > 0
         self.present = make(k.NE, self.tokens, constant(BLANK)) if has_blanks else constant(1)
         self.length = make(k.TOTAL, self.present, mode=k.ALL)

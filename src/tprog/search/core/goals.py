@@ -6,12 +6,20 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from tprog.search.core.code_lengths import total_bits
-from tprog.search.core.codes import UNSCORED, Codes, Indices, distinct
+from tprog.search.core.codes import PAD, UNSCORED, Codes, Indices, Mask, distinct
 from tprog.search.core.grid import Grid
 from tprog.search.core.nodes import Node
 
 Target = Callable[[Grid], Codes]
 """Gives the wanted values as [position, example], with `PAD` or `UNSCORED` where anything will do."""
+Assembly = Callable[[Sequence[Node]], Iterable[Node]]
+Step = tuple[Sequence[Target], Assembly]
+"""What an inverse gives: simpler targets, and the way to combine their solutions."""
+
+
+def only(scored: Mask, values: Codes | Mask) -> Codes:
+    """A target that wants the values in the scored cells, and anything elsewhere."""
+    return np.where(scored, values, np.int16(PAD)).astype(np.int16)
 
 
 @dataclass(eq=False)
@@ -53,7 +61,7 @@ class Plan:
     """`assemble` takes one solution for each goal, and gives the programs worth trying."""
 
     goals: Sequence[Goal]
-    assemble: Callable[[Sequence[Node]], Iterable[Node]]
+    assemble: Assembly
 
     def outputs(self) -> Iterable[Node]:
         solutions = [goal.best for goal in self.goals if goal.best]

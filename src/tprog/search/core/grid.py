@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from tprog.search.core import nodes
-from tprog.search.core.codes import BLANK, PAD, UNSCORED, Codes, Indices, Mask
+from tprog.search.core.codes import BLANK, END, PAD, UNSCORED, Codes, Indices, Mask
 from tprog.search.core.kernels import run_instructions
 from tprog.search.core.nodes import Node, Table
 from tprog.search.core.score_kernels import mark_errors
@@ -25,6 +25,11 @@ class Grid:
     @cached_property
     def has_token(self) -> Mask:
         return self.tokens > BLANK
+
+    @cached_property
+    def is_input(self) -> Mask:
+        """True at each token, except those of a generator's completion."""
+        return self.has_token & ~np.logical_or.accumulate(self.tokens == END)
 
     @cached_property
     def scored(self) -> int:

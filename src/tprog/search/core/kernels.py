@@ -20,7 +20,7 @@ SHIFT, TOTAL, COUNT, GROUP_TOTAL, FIND, NEAREST, BEST, RANK = range(17, 25)
 # A head's mode: the keys that it may see, how they must compare to the query, and how ties fall.
 BEFORE, SELF, AFTER = 1, 2, 4
 EQUAL, LESS, GREATER, DIFFERENT = 8, 16, 32, 64
-LATER_WINS, FARTHEST = 128, 256
+LATER_WINS, FARTHEST, EXTREME = 128, 256, 512
 UP_TO, ONWARD, ALL = BEFORE | SELF, SELF | AFTER, BEFORE | SELF | AFTER
 
 
@@ -168,6 +168,21 @@ def _find(mode: int, values: Any, keys: Any, queries: Any, out: Any, width: int)
 
 
 @inner
+def _extreme(mode: int, values: Any, keys: Any, queries: Any, out: Any, width: int) -> None:
+    """A mark is on neither side of any key, so for such a query every key counts."""
+    size = len(out) // width
+    opposite = (mode ^ (LESS | GREATER)) & (LESS | GREATER)
+    _fill(out, BLANK)
+    for distance in range(1 - size, size):
+        q, k, cells = _reach(mode, distance, size, width)
+        value, key, query, found = values[k:], keys[k:], queries[q:], out[q:]
+        for i in range(cells):
+            new, old = value[i], found[i]
+            excluded = _holds(opposite, key[i], query[i]) | ((key[i] == query[i]) & (key[i] > BLANK))
+            found[i] = new if (not excluded) & (new > BLANK) & ((old == BLANK) | _holds(opposite, new, old)) else old
+
+
+@inner
 def _rank(mode: int, amounts: Any, keys: Any, ties: Any, out: Any, width: int) -> None:
     size = len(out) // width
     tie_mode = GREATER if mode & LATER_WINS else LESS
@@ -243,6 +258,8 @@ def _head(op: int, mode: int, a: Any, b: Any, c: Any, out: Any, spare: Any, widt
     column, row = spare[: len(out)], spare[len(out) :]
     if op == SHIFT:
         _shift(mode, a, out, width)
+    elif op == FIND and mode & EXTREME:
+        _extreme(mode, a, b, c, out, width)
     elif op == FIND:
         _find(mode, a, b, c, out, width)
     elif op == NEAREST:

@@ -4,7 +4,8 @@ SHIFT(value)                   the value `mode` positions away
 TOTAL(amount)                  the sum over a scope
 COUNT(key, query)              how many keys in a scope stand in a relation to the query
 GROUP_TOTAL(amount, group)     the sum over the positions of the same group
-FIND(value, key, query)        the value at the closest key in a relation to the query, or the `FARTHEST` equal one
+FIND(value, key, query)        the value at the closest key in a relation to the query, or the `FARTHEST` equal one; or
+                               the `EXTREME` value: the least at greater keys, or the greatest at smaller ones
 NEAREST(value, flag)           the value at the nearest flagged position on one side
 BEST(value, key)               the value at the least or greatest key
 RANK(amount, key, tie)         the sum over all positions up to this one, in a stable order by key and then tie

@@ -16,6 +16,9 @@ _PAIRS_AT_A_TIME = 1 << 20
 def outputs_on(program: Program, grid: Grid, corpus: Corpus) -> Codes:
     """The outputs as the grid's target spells them, whatever the program's own layout. Cut ones end in a stranger."""
     layout, lengths = program.layout, grid.has_token.sum(axis=0)
+    if layout.generates:
+        batch = Batch(layout, _column(grid.tokens.T, corpus), grid.is_input.sum(axis=0), lengths + 2)
+        return np.where(grid.target == PAD, np.int16(PAD), _output(program, batch, corpus).T).copy()
     outputs = np.where(grid.target == PAD, np.int16(PAD), np.int16(BLANK))
     order, done = np.argsort(-lengths, kind="stable"), 0
     while done < len(order):
@@ -38,12 +41,19 @@ def _slots(program: Program, tokens: Codes, size: int, corpus: Corpus) -> Codes:
     """[example, position]: the output where it is read, and `BLANK` elsewhere."""
     layout, lengths = program.layout, (tokens > BLANK).sum(axis=1)
     padded = np.full((len(tokens), size), BLANK, dtype=np.int16)
-    padded[:, : tokens.shape[1]] = np.where(tokens == PAD, BLANK, tokens)
-    codes, index, _ = distinct(padded.ravel())
-    column = Column(index.reshape(padded.shape), tuple(map(corpus.codebook.value, codes.tolist())))
+    padded[:, : tokens.shape[1]] = tokens
     slots = layout.stretch * lengths + layout.extra
-    batch = Batch(layout, column, lengths, 1 + slots)
+    batch = Batch(layout, _column(padded, corpus), lengths, 1 + slots)
+    written = _output(program, batch, corpus)
+    return np.where(np.arange(size) == slots[:, None] if corpus.labelled else batch.slot_mask, written, np.int16(BLANK))
+
+
+def _column(tokens: Codes, corpus: Corpus) -> Column:
+    codes, index, _ = distinct(np.where(tokens == PAD, np.int16(BLANK), tokens).ravel())
+    return Column(index.reshape(tokens.shape), tuple(map(corpus.codebook.value, codes.tolist())))
+
+
+def _output(program: Program, batch: Batch, corpus: Corpus) -> Codes:
     output = execute(program.operations, batch)[str(program.output)]
     values = (BLANK_VALUE if isinstance(value, Mark) else value for value in output.values)
-    written = np.array(list(map(corpus.codebook.code_or_stranger, values)), dtype=np.int16)[output.codes]
-    return np.where(np.arange(size) == slots[:, None] if corpus.labelled else batch.slot_mask, written, np.int16(BLANK))
+    return np.array(list(map(corpus.codebook.code_or_stranger, values)), dtype=np.int16)[output.codes]

@@ -123,6 +123,8 @@ class _Writer:
                 return self._sum(_all(self._relation(b, b, mode), self._scope(mode)), a)
             case k.FIND if mode & k.FARTHEST:
                 return self._farthest(a, b, c, mode)
+            case k.FIND if mode & k.EXTREME:
+                return self._extreme(a, b, c, mode)
             case k.FIND:
                 return self._copy(_all(self._relation(b, c, mode), self._scope(mode)), a)
             case k.NEAREST:
@@ -148,6 +150,11 @@ class _Writer:
         beyond = self._sum(_all(self._relation(key, key, mode), self._scope(mode & ~k.SELF)))
         scope = p.EVERYTHING if key == query == self.corpus.tokens else self._scope(mode)
         return self._copy(_all(self._relation(key, query, mode), Relation(beyond, self.variable(_ZERO)), scope), value)
+
+    def _extreme(self, value: Node, key: Node, query: Node, mode: int) -> str:
+        excluded = Relation(self.variable(key), self.variable(query), _order(mode & k.LESS, or_equal=True))
+        selector, values = _all(p.Not(excluded), self._scope(mode)), self.variable(value)
+        return self._add(lambda name: p.Extreme(name, selector, values, greatest=bool(mode & k.LESS)))
 
     def _best(self, value: Node, key: Node, mode: int) -> str:
         """Counts the keys that beat each key, and copies from the nearest position where that count is 0."""

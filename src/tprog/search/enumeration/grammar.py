@@ -40,7 +40,7 @@ def starting_variables(corpus: Corpus) -> dict[Node, int]:
         costs[corpus.numeric] = 2
     if not corpus.layout.causal:
         costs |= {corpus.length: 3, corpus.from_end: 4}
-    return costs
+    return costs | (corpus.prompt.costs(corpus.numeric) if corpus.prompt else {})
 
 
 def productions(corpus: Corpus) -> list[Production]:
@@ -149,3 +149,5 @@ def _ordered_heads(relation: int, everywhere: int, summary: int) -> Iterator[Pro
         yield Production(8, k.BEST, (_DATA, ORDERED), scope | relation | k.LATER_WINS)
     if everywhere == k.ALL:
         yield Production(6, k.RANK, (constant(1), ORDERED, POSITION), relation)
+    else:  # no key can know its rank, so this is the way through values in order
+        yield Production(4, k.FIND, (ORDERED, AGAIN, AGAIN), k.UP_TO | relation | k.EXTREME)

@@ -3,7 +3,7 @@
 Each takes any target, and gives simpler targets with the way to combine their solutions. So they apply to each other's.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -14,31 +14,28 @@ from tprog.search.core.code_lengths import surprise
 from tprog.search.core.codes import (
     BLANK,
     LARGEST_NUMBER,
-    PAD,
     START,
     UNSCORED,
     Codes,
     Indices,
-    Mask,
     commonest,
     is_number,
 )
 from tprog.search.core.corpus import Corpus
-from tprog.search.core.goals import Goal, Plan, Target
+from tprog.search.core.goals import Assembly, Goal, Plan, Step, Target, only
 from tprog.search.core.grid import Grid
 from tprog.search.core.nodes import Node, choose, constant, make
 from tprog.search.core.score_kernels import align
+from tprog.search.inverses.completions import completion_steps
 from tprog.search.inverses.halves import halves, join
 from tprog.search.settings import SETTINGS
-
-Assembly = Callable[[Sequence[Node]], Iterable[Node]]
-Step = tuple[Sequence[Target], Assembly]
 
 
 def plans(corpus: Corpus, depth: int) -> list[Plan]:
     """Those that nest so many inverses. At depth 1, the first has the labels themselves as its goal."""
     plain: list[Step] = [([_labels], list)] if depth == 1 else []
-    steps = [*plain, *_nested_steps(corpus, _labels, depth)]
+    inverted = _generating(corpus, depth) if corpus.prompt else _nested_steps(corpus, _labels, depth, is_outermost=True)
+    steps = [*plain, *inverted]
     return [Plan([Goal(target) for target in targets], assemble) for targets, assemble in steps]
 
 
@@ -46,11 +43,21 @@ def _labels(grid: Grid) -> Codes:
     return grid.target
 
 
-def _nested_steps(corpus: Corpus, target: Target, depth: int) -> Iterator[Step]:
+def _generating(corpus: Corpus, depth: int) -> Iterator[Step]:
+    """A generator's own steps come first, and do not count towards the depth."""
+    assert corpus.prompt is not None
+    for targets, assemble in completion_steps(corpus.prompt, corpus.pool):
+        if depth == 1:
+            yield targets, assemble
+        for inner, inside in _nested_steps(corpus, targets[0], depth, is_outermost=True):
+            yield [*inner, *targets[1:]], partial(_compose, assemble, inside, 0, len(inner))
+
+
+def _nested_steps(corpus: Corpus, target: Target, depth: int, *, is_outermost: bool = False) -> Iterator[Step]:
     """An inner step is taken only if its targets are much more regular than the one that they replace."""
     for inverse in (_joining, _filtering, _latching, _accumulating, _picking, _pointing):
         for targets, assemble in inverse(corpus, target):
-            if target is not _labels and _bits(corpus, targets) >= SETTINGS.simpler_share * _bits(corpus, [target]):
+            if not is_outermost and _bits(corpus, targets) >= SETTINGS.simpler_share * _bits(corpus, [target]):
                 continue
             if depth == 1:
                 yield targets, assemble
@@ -79,7 +86,7 @@ def _joining(corpus: Corpus, target: Target) -> Iterator[Step]:
 def _filtering(corpus: Corpus, target: Target) -> Iterator[Step]:
     """For some of the tokens in their order. The goal: which are kept. `run` drops blanks, so nothing has to move."""
     wanted = target(corpus.pool)
-    is_shorter = (wanted[corpus.pool.has_token] == BLANK).any()
+    is_shorter = (wanted[corpus.pool.is_input] == BLANK).any()
     if is_shorter and (_kept(target, corpus.pool) == 1).sum() > SETTINGS.shape_share * (wanted > BLANK).sum():
         yield [partial(_kept, target)], lambda flags: [choose(flags[0], corpus.tokens, constant(BLANK))]
 
@@ -87,7 +94,7 @@ def _filtering(corpus: Corpus, target: Target) -> Iterator[Step]:
 def _kept(target: Target, grid: Grid) -> Codes:
     kept = np.zeros_like(grid.tokens)
     align(grid.tokens, target(grid), kept)
-    return _only(grid.has_token, kept)
+    return only(grid.is_input, kept)
 
 
 def _latching(corpus: Corpus, target: Target) -> Iterator[Step]:
@@ -111,12 +118,12 @@ def _onsets(wanted: Codes, label: int) -> tuple[Indices, Indices]:
 
 def _trigger(target: Target, label: int, grid: Grid) -> Codes:
     position, onset = _onsets(wanted := target(grid), label)
-    return _only((position <= onset) & (wanted > UNSCORED), position == onset)
+    return only((position <= onset) & (wanted > UNSCORED), position == onset)
 
 
 def _before_latch(target: Target, label: int, grid: Grid) -> Codes:
     position, onset = _onsets(wanted := target(grid), label)
-    return _only(position < onset, wanted)
+    return only(position < onset, wanted)
 
 
 def _latch(label: int, solutions: Sequence[Node]) -> Iterator[Node]:
@@ -142,7 +149,7 @@ def _accumulating(corpus: Corpus, target: Target) -> Iterator[Step]:
 
 def _changes(target: Target, grid: Grid) -> Codes:
     previous = np.roll(wanted := target(grid), 1, axis=0)
-    return _only((wanted > BLANK) & (previous > BLANK), wanted != previous)
+    return only((wanted > BLANK) & (previous > BLANK), wanted != previous)
 
 
 def _toggles(pair: Sequence[int], solutions: Sequence[Node]) -> Iterator[Node]:
@@ -155,7 +162,7 @@ def _steps(target: Target, modulus: int | None, grid: Grid) -> Codes:
     previous = np.roll(wanted := target(grid), 1, axis=0)
     previous[1] = 0
     steps = (wanted - previous) % modulus if modulus else wanted - previous
-    return _only(is_number(wanted) & is_number(previous) & (abs(steps) <= LARGEST_NUMBER), steps)
+    return only(is_number(wanted) & is_number(previous) & (abs(steps) <= LARGEST_NUMBER), steps)
 
 
 def _totals(modulus: int | None, solutions: Sequence[Node]) -> Iterator[Node]:
@@ -168,15 +175,14 @@ def _picking(corpus: Corpus, target: Target) -> Iterator[Step]:
     pool, wanted = corpus.pool, target(corpus.pool)
     label = wanted.max(axis=0)
     uniform = ((wanted == label) | (wanted <= UNSCORED)).all(axis=0)
-    copied = (pool.tokens == label).any(axis=0)
-    by_chance = (pool.tokens == np.roll(label, 1)).any(axis=0)
+    copied, by_chance = (((pool.tokens == value) & pool.is_input).any(axis=0) for value in (label, np.roll(label, 1)))
     if uniform.mean() > 0.7 and (~copied).mean() < 0.5 * (~by_chance).mean():
         fallbacks = commonest(label[~copied & (label > UNSCORED)], 1)
         yield [partial(_is_picked, target)], partial(_pick, corpus, fallbacks)
 
 
 def _is_picked(target: Target, grid: Grid) -> Codes:
-    return _only(grid.has_token, grid.tokens == target(grid).max(axis=0))
+    return only(grid.is_input, grid.tokens == target(grid).max(axis=0))
 
 
 def _pick(corpus: Corpus, fallbacks: Sequence[int], solutions: Sequence[Node]) -> Iterator[Node]:
@@ -201,8 +207,8 @@ def _pointing(corpus: Corpus, target: Target) -> Iterator[Step]:
 def _occurrences(wanted: Codes, grid: Grid) -> tuple[Codes, Codes]:
     """How often each value occurs among its example's tokens, and the sum of those positions."""
     counts, positions = np.zeros_like(wanted), np.zeros_like(wanted)
-    for position in np.flatnonzero(grid.has_token.any(axis=1)).tolist():
-        here = wanted == grid.tokens[position]
+    for position in np.flatnonzero(grid.is_input.any(axis=1)).tolist():
+        here = (wanted == grid.tokens[position]) & grid.is_input[position]
         counts += here
         positions += here * np.int16(position)
     return counts, positions
@@ -210,13 +216,8 @@ def _occurrences(wanted: Codes, grid: Grid) -> tuple[Codes, Codes]:
 
 def _source_positions(target: Target, grid: Grid) -> Codes:
     counts, positions = _occurrences(wanted := target(grid), grid)
-    return _only((wanted > BLANK) & (counts == 1), positions)
+    return only((wanted > BLANK) & (counts == 1), positions)
 
 
 def _point(corpus: Corpus, solutions: Sequence[Node]) -> Iterator[Node]:
     yield make(k.FIND, corpus.tokens, nodes.POSITION, solutions[0], mode=corpus.widest_scope | k.EQUAL)
-
-
-def _only(scored: Mask, values: Codes | Mask) -> Codes:
-    """A target that wants the values in the scored cells, and anything elsewhere."""
-    return np.where(scored, values, np.int16(PAD)).astype(np.int16)

@@ -34,16 +34,14 @@ def write_program(term: Term, blank: Program, rooms: Collection[Room], value_of:
     if not bare.extra:
         return program
     operations, output = _operations(term, bare, value_of)
-    slots = map(
-        spell, execute(operations, make_batch(bare, [[]]))[output].row(0)[1 if layout.answer == "each" else -1 :]
-    )
+    slots = map(spell, execute(operations, make_batch(bare, [[]]))[output].row(0)[-1 if layout.gives_label else 1 :])
     return replace(program, layout=replace(layout, when_empty=tuple(token for token in slots if token is not None)))
 
 
 def _operations(term: Term, layout: Layout, value_of: Callable[[int], Value]) -> tuple[tuple[p.Operation, ...], str]:
     writer = _Writer(term, layout, value_of)
     result = writer.write(term)
-    if layout.answer == "each":
+    if not layout.gives_label:
         output = writer.draft.name(writer.masked(writer.in_order(result)))
     else:
         output = writer.draft.name(writer.first(result).value if result.frame else result.value)

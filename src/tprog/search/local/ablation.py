@@ -8,6 +8,7 @@ import numpy as np
 
 from tprog.data.encoding import Array
 from tprog.data.examples import Dataset, Example, target_slots
+from tprog.data.metrics import rows_of
 from tprog.program import Program, Readout
 from tprog.program.interpreter import batches_by_length, execute, term_scores
 from tprog.progress import Monitor
@@ -41,13 +42,13 @@ def _answer_scores(program: Program, readout: Readout, examples: Sequence[Exampl
     """For each scored answer: its scores [term, answer, class], the slots that they add up, and the right class."""
     layout, numbers = program.layout, {value: number for number, value in enumerate(readout.classes)}
     scores, slots, targets = [], [], []
-    for indices, batch in batches_by_length(layout, [program.read(example.tokens) for example in examples]):
+    for indices, batch in batches_by_length(layout, rows_of(program, examples)):
         columns = execute(program.operations, batch)
         by_term = [term_scores(term, columns[term.variable], len(numbers)) for term in readout.terms]
         for row, index in enumerate(indices):
-            size = layout.slots(len(examples[index].tokens))
-            rows = np.array([term[row, 1 : 1 + size] for term in by_term], dtype=float)
-            if layout.answer != "each":
+            rows = np.array([term[row, batch.slot_mask[row]] for term in by_term], dtype=float)
+            size = rows.shape[1]
+            if layout.gives_label:
                 rows = rows.sum(axis=1, keepdims=True) if layout.answer == "pooled" else rows[:, -1:]
             wanted = target_slots(examples[index], layout)[: rows.shape[1]]
             scored = [slot for slot, value in enumerate(wanted) if value is not None]

@@ -66,7 +66,8 @@ class StateSearcher:
             return False
         examples = self.corpus.examples[:_JOINED_EXAMPLES]
         longer = [(*first.tokens, *second.tokens, *first.tokens) for first, second in itertools.pairwise(examples)]
-        return list(map(without_blanks, fixed.predict(longer))) != list(map(without_blanks, self.best.predict(longer)))
+        its, own = (program.predict(longer, limit=_JOINED_EXAMPLES) for program in (fixed, self.best))
+        return list(map(without_blanks, its)) != list(map(without_blanks, own))
 
     def _offer(self, outputs: Iterator[Node]) -> None:
         corpus = self.corpus
@@ -87,7 +88,7 @@ class StateSearcher:
         return SETTINGS.table_factor * bits + SETTINGS.spare_bits < explained
 
     def _recurrences(self) -> Iterator[Node]:
-        for backward in () if self.corpus.labelled else self._directions:
+        for backward in () if self.corpus.labelled or self.corpus.prompt else self._directions:
             tokens = sorted(map(str, self.corpus.token_values))
             if template := recurrence_template(self.corpus.examples, tokens, backward=backward):
                 yield filled(template, self.corpus.tokens)
