@@ -45,6 +45,8 @@ def main():
     measure = megabytes if arguments.memory else seconds
     print("| Program | `predict` | One call each | `program.py` |\n|---|---|---|---|")
     for name, program in programs():
+        if program.layout.generates:
+            continue
         tokens = list(map(str, program.vocabulary or size_task(TASKS[name], 16, 16).symbols))
         inputs = [random.choices(tokens, k=arguments.tokens) for _ in range(arguments.inputs)]
         namespace = {"__name__": "program"}

@@ -14,6 +14,7 @@ from tprog.program import (
     Call,
     Constant,
     Copy,
+    Extreme,
     Layout,
     Lookup,
     Map,
@@ -32,6 +33,7 @@ from tprog.program import (
     WordClass,
 )  # fmt: skip
 from tprog.program.expressions import ARITY, COMPARISONS
+from tprog.program.layout import GENERATING
 from tprog.program.spelling import FEATURES
 from tprog.program.states import PART_NAMES
 from tprog.program.variables import variable_domains
@@ -46,7 +48,7 @@ VOCABULARIES = [
 CONSTANTS = [0, 1, 2, -1, 3, "a", "x", BLANK, START, Fraction(1, 2)]
 
 
-def random_program(seed, operations=5, max_values=40):
+def random_program(seed, operations=5, max_values=40, generates=False):
     random = Random(seed)
     layout = Layout(
         causal=random.random() < 0.25,
@@ -55,6 +57,8 @@ def random_program(seed, operations=5, max_values=40):
         extra=random.choice([0, 0, 0, 1]),
     )
     program = Program((), "tokens", random.choice(VOCABULARIES), random.randint(2, 5), layout)
+    if generates:
+        program = replace(program, layout=GENERATING, max_length=2 * program.max_length)
     domains = variable_domains(program)
     for index in range(random.randint(1, operations)):
         while True:
@@ -67,10 +71,22 @@ def random_program(seed, operations=5, max_values=40):
             if grown_domains[operation.name] is not None and len(grown_domains[operation.name]) <= max_values:
                 program, domains = grown, grown_domains
                 break
+    if generates:
+        return _generator(random, program, domains)
     if random.random() < 0.3:
         answer = random.choice(["each", "each", "last", "pooled"])
         return replace(program, output=_readout(random, program, domains), layout=replace(layout, answer=answer))
     return replace(program, layout=replace(layout, answer=random.choice(["each"] * 5 + ["last"])))
+
+
+def _generator(random, program, domains):
+    """Most write tokens that they can read back, and so go on for a while."""
+    roll, tokens = random.random(), program.vocabulary
+    if roll < 0.3:
+        return replace(program, output=_readout(random, program, domains, (*tokens[::-1], BLANK)))
+    rows = tuple(((value,), random.choice([*tokens, *tokens, BLANK])) for value in domains[program.output])
+    last = Map("token", Lookup((Variable(program.output),), rows, BLANK))
+    return replace(program, operations=(*program.operations, last), output="token") if roll < 0.8 else program
 
 
 def random_inputs(program, seed, count=30):
@@ -87,7 +103,7 @@ def _variable(random, domains):
 
 
 def _operation(random, name, domains, vocabulary):
-    kind = random.choice(["copy", "copy", "count", "sum", "mean", "map", "map", "map", "class", "scan"])
+    kind = random.choice(["copy", "copy", "count", "sum", "mean", "extreme", "map", "map", "map", "class", "scan"])
     if kind == "scan":
         return _scan(random, name, domains)
     if kind == "map":
@@ -101,6 +117,8 @@ def _operation(random, name, domains, vocabulary):
         _variable(random, domains),
         random.random() < 0.3,
     )
+    if kind == "extreme":
+        return Extreme(name, selector, values, random.random() < 0.5, sees_start)
     if kind == "mean":
         return Mean(name, selector, values, random.choice([0, BLANK, -1]), sees_start)
     return (Copy if kind == "copy" else Sum)(name, selector, None if kind == "count" else values, sees_start)
@@ -156,8 +174,8 @@ def _expression(random, domains, depth):
     return Call(function, tuple(_expression(random, domains, depth - 1) for _ in range(ARITY[function])))
 
 
-def _readout(random, program, domains):
-    classes = random.choice([("x", "y"), (0, 1, 2), ("x", BLANK, 7)])
+def _readout(random, program, domains, classes=None):
+    classes = classes or random.choice([("x", "y"), (0, 1, 2), ("x", BLANK, 7)])
 
     def scores():
         return tuple(random.randint(-2, 2) for _ in classes)

@@ -48,6 +48,13 @@ def test_scans_of_version_2_open(tmp_path):
     assert tprog.run(tmp_path / "scans", "1 2 0 1") == ["5", "5", "3", "4"]
 
 
+def test_a_generator_of_version_2_opens_whole(tmp_path, cli):
+    zipfile.ZipFile(STORED / "version-2.zip").extractall(tmp_path)
+    assert tprog.run(folder := tmp_path / "generator", "2 4") == tprog.load_weights(folder)("2 4") == ["2", "3", "4"]
+    for command in (["verify", "--quick"], ["evaluate"], ["pick"], ["report"]):
+        assert cli(command[0], folder, *command[1:]).status == 0, command
+
+
 def test_the_papers_tagger_and_a_stopped_population_of_version_2_open(tmp_path):
     zipfile.ZipFile(STORED / "version-2.zip").extractall(tmp_path)
     tagger = tprog.load(tmp_path / "numberless")

@@ -89,7 +89,7 @@ def test_random_programs(first):
 
 @pytest.mark.parametrize("name", TASKS)
 def test_tasks_at_length_64(name):
-    symbols = size_task(TASKS[name], 8).symbols
+    symbols = size_task(TASKS[name], 72 if name == "count" else 8).symbols
     program = to_program(library.TASKS[name](), vocabulary=symbols, max_length=64)
     drawn = size_task(TASKS[name], 8, 65).fresh_examples(64, seed=0)[7::8]
     assert_same(program, samples(program, 2) + [example.tokens for example in drawn])

@@ -108,7 +108,7 @@ def test_many_distinct_values_of_any_size(monkeypatch, comparison, causal):
     assert_follows_the_definition(program, (190, 127), Random(0))
 
 
-@pytest.mark.parametrize("name", TASKS)
+@pytest.mark.parametrize("name", [name for name, task in TASKS.items() if not task.generates])
 def test_the_gallery_takes_ten_thousand_tokens(name):
     program = tprog.load(GALLERY / name)
     tokens = Random(0).choices(size_task(TASKS[name], 16, 16).symbols, k=10_000)

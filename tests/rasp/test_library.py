@@ -11,7 +11,7 @@ from tprog.rasp import indices, library, to_program, tokens
 @pytest.mark.parametrize("name", TASKS)
 def test_every_task_is_solved(name):
     sized = size_task(TASKS[name], 8, 25)
-    program = to_program(library.TASKS[name](), vocabulary=sized.symbols)
+    program = to_program(library.TASKS[name](), vocabulary=None if name == "count" else sized.symbols)
     assert score_program(program, sized.fresh_examples(400, seed=0)).exact
 
 

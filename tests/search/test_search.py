@@ -49,7 +49,7 @@ def assert_learns(task, rounds=16, **sizes):
     return found.best
 
 
-@pytest.mark.parametrize("name", TASKS)
+@pytest.mark.parametrize("name", [name for name in TASKS if name not in ("addition", "count")])  # tested whole
 def test_built_in_tasks_are_right_on_longer_inputs(name):
     sizes = {"examples": 4000, "max_length": 16} if name == "dyck2" else {}
     assert len(assert_learns(TASKS[name], rounds=4 if name in ("dyck2", "rle") else 2, **sizes).operations) <= 14

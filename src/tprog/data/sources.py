@@ -11,7 +11,6 @@ from random import Random
 from typing import Any, cast
 
 from tprog.data.examples import Splits
-from tprog.data.generation import for_generation
 from tprog.data.published_terms import on_published_terms
 from tprog.data.readers import ReadOptions, Source, read_splits
 from tprog.data.task_examples import (
@@ -81,6 +80,7 @@ def find_task(source: object, options: SourceOptions) -> SizedTask | None:
     if given := [name for name, value in vars(options.reading).items() if value is not None and name != "language"]:
         flag = given[0].replace("_", "-")
         raise TprogError(f"--{flag} says how to read a data file, but {task.name} has its inputs drawn. Leave it out.")
+    task = task if options.generate is None else replace(task, generates=options.generate)
     return size_task(replace(task, causal=task.causal or options.causal), options.vocab_size, options.max_length)
 
 
@@ -144,9 +144,7 @@ def _draw(sized: SizedTask, options: SourceOptions, seconds: float) -> Splits:
     if count < asked:
         note = f"--time-limit leaves time for about {count:,} of the {asked:,} examples. Raise it to draw them all."
         splits = replace(splits, notes=(*splits.notes, note), drawn=count)
-    if sized.task.generates if options.generate is None else options.generate:
-        return for_generation(splits)
-    if is_function(sized.task) and not sized.task.causal:
+    if is_function(sized.task) and not splits.dataset.layout.causal:
         layout = replace(splits.dataset.layout, end_marker=True)
         return replace(splits, dataset=replace(splits.dataset, layout=layout))
     return splits

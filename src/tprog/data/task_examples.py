@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from random import Random
 
 from tprog.data.examples import Dataset, Example, Examples, Splits, fit_layout, vocabulary_of
+from tprog.data.generation import for_generation
 from tprog.data.tasks import Task
 from tprog.deadline import check_deadline
 from tprog.errors import TprogError
@@ -120,7 +121,8 @@ def draw_splits(sized: SizedTask, count: int | None = None, seed: int = 0) -> Sp
         notes.append(f"Asked for {count:,} examples, but no more {'exist' if complete else 'could be found'}.")
     vocabulary = vocabulary_of(itertools.chain(sized.symbols, *inputs))
     dataset = Dataset(train, validation, layout, vocabulary, max(sized.longest, *map(len, inputs)))
-    return Splits(dataset, test, tuple(notes), oracle=sized, has_stated_length=True)
+    splits = Splits(dataset, test, tuple(notes), oracle=sized, has_stated_length=True)
+    return for_generation(splits) if task.generates else splits
 
 
 def _distinct_inputs(sized: SizedTask, count: int, random: Random) -> tuple[list[tuple[str, ...]], bool]:

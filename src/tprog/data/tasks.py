@@ -139,7 +139,7 @@ _PARITY = Task(
 )  # fmt: skip
 _COUNT = Task(
     "count", "generated: the numbers from the first to the last", "3 6", answers.count, numerals, draw_range, is_range,
-    vocab_size=32, max_length=16, causal=True, generates=True,
+    vocab_size=32, max_length=16, generates=True,
 )  # fmt: skip
 
 
@@ -188,7 +188,7 @@ def tasks() -> list[dict[str, Any]]:
             "output": list(task.answer(task.example.split())),
             "vocab_size": task.vocab_size,
             "max_length": task.max_length,
-            "causal": task.causal,
+            "causal": task.causal or task.generates,
             "generates": task.generates,
         }
         for task in TASKS.values()
