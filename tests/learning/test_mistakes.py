@@ -116,7 +116,7 @@ def test_results_and_rasp_expressions_stand_for_their_programs(cli, result, run)
         (lambda: tprog.load(None), "named by its folder"),
         (lambda: tprog.learn("hist", shape=(1, 2, 2)), "tprog.Shape"),
         (lambda: tprog.learn(set), "returned a set"),
-        (lambda: to_program(tokens, layout=Layout(answer="first")), "'each', 'last' or 'pooled'"),
+        (lambda: to_program(tokens, layout=Layout(answer="first")), "'each', 'last', 'pooled' or 'next'"),
     ],
 )
 def test_python_mistakes_are_named(call, message):

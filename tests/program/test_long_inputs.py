@@ -18,6 +18,7 @@ from tprog.program import (
     And,
     Constant,
     Copy,
+    Extreme,
     Head,
     Layout,
     Map,
@@ -55,6 +56,9 @@ def by_definition(head, rows, causal, query):
     values = [1] * size if head.values is None else rows[head.values]
     if isinstance(head, Copy):
         return values[min(keys, key=lambda key: closeness_rank(query, key, size), default=0)]
+    if isinstance(head, Extreme):
+        found = [values[key] for key in keys if not isinstance(values[key], Mark)]
+        return (max if head.greatest else min)(found, default=Mark.BLANK)
     total = sum(values[key] for key in keys if not isinstance(values[key], Mark))
     return total if isinstance(head, Sum) else Fraction(total, len(keys)) if keys else head.default
 

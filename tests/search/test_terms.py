@@ -11,6 +11,7 @@ from tprog.data.examples import Dataset, Example, vocabulary_of
 from tprog.emit import emit_python
 from tprog.errors import TprogError
 from tprog.program import TOKENS, Layout, Program
+from tprog.search.core.codes import BLANK
 from tprog.search.core.corpus import Corpus
 from tprog.search.lists import kernels
 from tprog.search.lists.program_writer import write_program
@@ -75,7 +76,7 @@ def test_a_bank_holds_each_value_once_at_its_lowest_cost_and_can_recompute_it():
     assert (np.diff(bank.costs[: bank.count]) >= 0).all()
     for row in range(0, bank.count, 37):
         again = bank.evaluate(bank.term(row), {bank.term(0): bank.inputs})
-        assert again.map(lambda items: [item for item in items if item > -32766]).lists == bank.value(row).lists
+        assert again.map(lambda items: [item for item in items if item > BLANK]).lists == bank.value(row).lists
 
 
 def test_a_full_bank_stops_without_harm(monkeypatch):

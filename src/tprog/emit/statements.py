@@ -150,8 +150,11 @@ def _scan(scan: Scan, outer: Scope, passage: Passage) -> Invocation:
         step = result.partition("(")[0]
     elif len(step) > _LONGEST_STEP:
         step = scope.fresh(f"{scope.identifiers[scan.name]}_step")
-        is_listed = has_parts and not fits(f"return {result}", 1) and all(fits(f"{part},", 2) for part in parts)
-        body = invocation("return ", Invocation("", parts), "", 1) if is_listed else clause("return", result, "", 1)
+        body = clause("return", result, "", 1)
+        if has_parts and not fits(f"return {result}", 1):
+            names = [f"new_{elements[part]}" for part in scan.part_names]
+            body = [line for name, part in zip(names, parts) for line in clause(f"{name} =", part, "", 1)]
+            body.append(f"return {', '.join(names)}")
         passage.definitions.append([f"def {step}({parameters}):", *indented(body)])
     arguments = [step, f"({initial})" if has_parts else initial, *(scope.identifiers[name] for name in inputs)]
     return Invocation("scan_parts" if has_parts else "scan", arguments + ["backward=True"] * scan.backward)

@@ -18,7 +18,7 @@ try:
 except ImportError as error:
     raise TprogError('--cluster needs Dask. In tprog\'s source folder, run: pip install ".[dask]"') from error
 
-_LOG = logging.getLogger("distributed.client")
+_LOG = logging.getLogger("distributed")
 _SECONDS_TO_CONNECT = 5
 _SECONDS_TO_ANSWER = 120
 

@@ -111,6 +111,8 @@ def evaluate(expression: Expression, variables: Mapping[str, Value]) -> Value:
             return variables[name]
         case Constant(value):
             return value
+        case Call("if", (condition, then, otherwise)):
+            return evaluate(then if evaluate(condition, variables) else otherwise, variables)
         case Call(function, arguments):
             return FUNCTIONS[function](*(evaluate(argument, variables) for argument in arguments))
         case Lookup(keys, _, default):

@@ -133,12 +133,13 @@ def apply(operation: Operation, columns: Columns, batch: Batch) -> Column:
 
 def _scanned(scan: Scan, columns: Columns, batch: Batch) -> Column:
     """States and cells are numbered, so that each move is worked out once."""
-    cell_codes, cells = joint_codes([columns[name] for name in scan.inputs], batch.shape)
+    cell_codes, combinations = joint_codes([columns[name] for name in scan.inputs], batch.shape)
+    cells = [dict(zip(scan.inputs, values)) for values in combinations]
     states, numbers = [scan.initial], {scan.initial: 0}
 
     @cache
     def move(state: int, cell: int) -> int:
-        after = next_state(scan.transition, states[state], dict(zip(scan.inputs, cells[cell])))
+        after = next_state(scan.transition, states[state], cells[cell])
         if after not in numbers:
             numbers[after] = len(states)
             states.append(after)

@@ -1,6 +1,7 @@
 """What a program does on some examples, for checking rewrites that hold only there."""
 
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -33,7 +34,11 @@ class Evidence:
         for part in (examples[:_FIRST_CHECK], examples[_FIRST_CHECK:]):
             for indices, batch in batches_by_length(program.layout, rows_of(program, part)):
                 self.batches.append((batch, _scored(batch, [part[index] for index in indices])))
-        self.answers = [_answers(program, *batch) for batch in self.batches]
+        self._original = program
+
+    @cached_property
+    def answers(self) -> list[np.ndarray]:
+        return [_answers(self._original, *batch) for batch in self.batches]
 
     def agrees(self, program: Program) -> bool:
         return all((_answers(program, *batch) == answers).all() for batch, answers in zip(self.batches, self.answers))

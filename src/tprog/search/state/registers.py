@@ -1,7 +1,8 @@
 """Machines of two registers modulo m, for one label that is a remainder. They have too many states to learn as a table.
 
 All numbers update the registers by one pair of formulas, and each other token by a pair of its own. Pairs are chosen a
-class of tokens at a time, against the examples that use only the classes so far.
+class of tokens at a time, against the examples that use only the classes so far. Brackets start the machine afresh, and
+its answer for what they hold then counts as a number. The registers wait meanwhile as digits of a third, the stack.
 """
 
 import itertools
@@ -17,6 +18,7 @@ from tprog.program.states import PART_NAMES
 from tprog.program.values import value_of
 from tprog.search.core.nodes import Template
 from tprog.search.settings import SETTINGS
+from tprog.search.state.nesting import Nesting
 
 _A, _B, _X, _ONE = *map(Variable, (*PART_NAMES[:2], "number")), Constant(1)
 _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {"+": np.add, "-": np.subtract, "*": np.multiply}
@@ -35,7 +37,11 @@ def _updates(own: Variable, other: Variable, *, reads_number: bool) -> list[Expr
 def register_template(examples: Sequence[Example], modulus: int, must_stop: Callable[[], bool]) -> Template | None:
     """Over the tokens: the simplest such machine that is right on the shortest examples, if there is one."""
     rows = sorted({(tuple(map(value_of, example.tokens)), example.output[0]) for example in examples}, key=_shortest)
-    used = [{token if isinstance(token, str) else None for token in tokens} for tokens, _ in rows]
+    if len({token for tokens, _ in rows for token in tokens if isinstance(token, str)}) > 2 + _MOST_SYMBOLS:
+        return None
+    nesting = Nesting.of([tokens for tokens, _ in rows])
+    rows, brackets = [(nesting.renamed(tokens), label) for tokens, label in rows], nesting.brackets or ()
+    used = [{token if isinstance(token, str) else None for token in tokens}.difference(brackets) for tokens, _ in rows]
     remaining = set[str | None]().union(*used)
     if None not in remaining or len(remaining) > 1 + _MOST_SYMBOLS or modulus > _LARGEST_MODULUS:
         return None
@@ -45,23 +51,26 @@ def register_template(examples: Sequence[Example], modulus: int, must_stop: Call
     }
     # A machine is a row: its answer, its two initial values, and then a pair for each class.
     machines, classes = np.array(list(itertools.product(range(len(_ANSWERS)), (0, 1), (0, 1)))), list[str | None]()
-    moves: dict[str | int, Any] = {}
+    moves = {kind: _moves(options, modulus if kind is None else 1, modulus) for kind, options in pairs.items()}
+    answers = _tables(_ANSWERS, 0, modulus)
     while remaining and len(machines):
         newest = max(sorted(remaining, key=repr), key=lambda kind: sum(kinds <= {*classes, kind} for kinds in used))
         remaining.remove(newest)
         classes.append(newest)
         choices = np.arange(len(pairs[newest]))
         machines = np.column_stack([machines.repeat(len(choices), 0), np.tile(choices, len(machines))])
-        usable = (row for row, kinds in zip(rows, used) if newest in kinds and kinds <= set(classes))
+        usable = (row for row, kinds in zip(rows, used) if {newest, None} <= kinds <= set(classes))
         for tokens, label in itertools.islice(usable, _EXAMPLES_A_STAGE * (1 if remaining else 4)):
-            state = machines[:, 1] * modulus + machines[:, 2]
+            states = [first := machines[:, 1] * modulus + machines[:, 2]]
             for token in tokens:
-                kind = token if isinstance(token, str) else None
-                if token not in moves:
-                    first, second = (_tables(side, token, modulus) for side in zip(*pairs[kind]))
-                    moves[token] = first * modulus + second
-                state = moves[token][machines[:, 3 + classes.index(kind)], state]
-            machines = machines[_tables(_ANSWERS, 0, modulus)[machines[:, 0], state] == int(label or 0)]
+                if token in brackets[:1]:
+                    states.append(first)
+                    continue
+                kind, number = (token, 0) if isinstance(token, str) else (None, token % modulus)
+                if token in brackets:
+                    kind, number = None, answers[machines[:, 0], states.pop()]
+                states[-1] = moves[kind][number, machines[:, 3 + classes.index(kind)], states[-1]]
+            machines = machines[answers[machines[:, 0], states[0]] == int(label or 0)]
             if must_stop() or not len(machines):
                 return None
         sizes = [np.array([sum(map(expression_size, pair)) for pair in pairs[kind]]) for kind in classes]
@@ -70,17 +79,23 @@ def register_template(examples: Sequence[Example], modulus: int, must_stop: Call
     answer, *initial = machines[0, :3].tolist()
     chosen = {kind: pairs[kind][index] for kind, index in zip(classes, machines[0, 3:].tolist())}
     numbers = sorted({token for tokens, _ in rows for token in tokens if isinstance(token, int)})
-    return _written(_ANSWERS[answer], initial, chosen, numbers, modulus)
+    return _written(_ANSWERS[answer], initial, chosen, numbers, modulus, nesting)
 
 
 def _shortest(row: tuple[tuple[str | int, ...], str | None]) -> tuple[int, str]:
     return len(row[0]), repr(row)
 
 
-def _tables(formulas: Sequence[Expression], token: str | int, modulus: int) -> Any:
+def _moves(pairs: Sequence[tuple[Expression, ...]], numbers: int, modulus: int) -> Any:
+    """[number, pair, state]: the next state."""
+    first, second = ([_tables(side, number, modulus) for number in range(numbers)] for side in zip(*pairs))
+    return np.array(first, np.int16) * modulus + np.array(second, np.int16)
+
+
+def _tables(formulas: Sequence[Expression], number: int, modulus: int) -> Any:
     """[formula, state]: its result. A state is its first register times the modulus, plus its second."""
     first, second = np.divmod(np.arange(modulus**2), modulus)
-    values = {_A: first, _B: second, _X: token % modulus if isinstance(token, int) else 0}
+    values = {_A: first, _B: second, _X: number}
 
     def computed(part: Any) -> Any:
         if isinstance(part, Call):
@@ -96,22 +111,57 @@ def _written(
     pairs: dict[str | None, tuple[Expression, ...]],
     numbers: Sequence[int],
     modulus: int,
+    nesting: Nesting,
 ) -> Template:
     """A scan for each register that the answer reads, which carries the other too if it needs it."""
-    token, steps = Variable(Template.argument(0)), []
+    token, steps = Variable(Template.argument(0)), list[Expression]()
+    renaming, role = nesting.renaming(token, numbers)
     for register in range(2):
         step = pairs[None][register]
         for symbol, pair in reversed(pairs.items()):
             if pair[register] != pairs[None][register]:
-                step = call("if", call("==", token, Constant(symbol or "")), pair[register], step)
-        steps.append(call("%", step, Constant(modulus)))
+                step = call("if", call("==", role, Constant(symbol or "")), pair[register], step)
+        steps.append(step)
+    size = sum(map(expression_size, steps))
+    if nesting.brackets:
+        steps, initial = (
+            _with_stack(steps, pairs[None], answer, initial, role, nesting.brackets, modulus),
+            [*initial, 0],
+        )
+    steps[:2] = (call("%", step, Constant(modulus)) for step in steps[:2])
     scans = []
     for own, other in ((0, 1), (1, 0)):
-        order = (own, other) if PART_NAMES[other] in variables_in(steps[own]) else (own,)
+        order = (
+            (own, other, *range(2, len(steps)))
+            if len(steps) > 2 or PART_NAMES[other] in variables_in(steps[own])
+            else (own,)
+        )
         renamed = {PART_NAMES[old]: Variable(new) for old, new in zip(order, PART_NAMES)}
         transition = tuple(substitute(steps[register], renamed) for register in order)
         scans.append(Scan(f"register {own}", transition, tuple(initial[register] for register in order)))
     result = substitute(answer, {part: Variable(scan.name) for part, scan in zip(PART_NAMES, scans)})
     number = Map(_X.name, Lookup((token,), tuple(((n,), n) for n in numbers if n), 0))
-    bits = SETTINGS.formula_part_bits * sum(map(expression_size, steps)) + 2 * SETTINGS.state_operation_bits
-    return Template((number, *scans, Map("answer", call("%", result, Constant(modulus)))), bits)
+    bits = SETTINGS.formula_part_bits * size + (len(steps) + len(renaming)) * SETTINGS.state_operation_bits
+    return Template((number, *renaming, *scans, Map("answer", call("%", result, Constant(modulus)))), bits)
+
+
+def _with_stack(
+    steps: Sequence[Expression],
+    on_number: Sequence[Expression],
+    answer: Expression,
+    initial: Sequence[int],
+    token: Variable,
+    brackets: Sequence[str],
+    modulus: int,
+) -> list[Expression]:
+    """The two registers' steps with cases for brackets, and the stack's step."""
+    stack, base, square = Variable(PART_NAMES[2]), Constant(modulus), Constant(modulus**2)
+    # These are right modulo the base, which is all that a step needs.
+    saved: dict[str, Expression] = {_A.name: call("//", stack, base), _B.name: stack, _X.name: answer}
+    opened: list[Expression] = [
+        *map(Constant, initial),
+        call("+", call("*", call("+", call("*", stack, base), _A), base), _B),
+    ]
+    closed = [*(substitute(step, saved) for step in on_number), call("//", stack, square)]
+    opens, closes = (call("==", token, Constant(bracket)) for bracket in brackets)
+    return [call("if", opens, a, call("if", closes, b, c)) for a, b, c in zip(opened, closed, [*steps, stack])]
