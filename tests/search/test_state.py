@@ -63,6 +63,16 @@ def sum_of_products(random, length):
     return tokens, str(eval("".join(tokens)) % 7)
 
 
+def bracketed(random, length):
+    def part(size):
+        if size <= 1:
+            return random.choice(["", "", "-"]) + random.choice("012")
+        left = random.randrange(1, size)
+        return f"({part(left)}{random.choice('-*')}{part(size - left)})"
+
+    return list(formula := part(length)), str(eval(formula) % 3)
+
+
 def visits(random, length):
     tokens = random.choices(range(3), k=length)
     states = list(accumulate(tokens, lambda state, token: (2 * state + token) % 5, initial=0))[1:]
@@ -94,7 +104,8 @@ def found_for(rule):
 
 
 @pytest.mark.parametrize(
-    "rule", [language, long_language, saturating, spring, subtraction, tripled, sum_of_products, visits, rises]
+    "rule",
+    [language, long_language, saturating, spring, subtraction, tripled, sum_of_products, bracketed, visits, rises],
 )
 def test_a_rule_with_state_holds_on_longer_inputs(rule):
     program, random = found_for(rule), Random(1)
