@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from tprog.store.runs import load, run
     from tprog.transformer.load import load_weights
     from tprog.verification.evaluate import evaluate
+    from tprog.verification.proof.prove import prove
     from tprog.verification.verify import verify
     from tprog.view import attention_figure, circuit_figure, explain, residual_figure
     from tprog.view import write_report as report
@@ -45,6 +46,7 @@ _HOMES = {
     "load": "store.runs:load",
     "load_weights": "transformer.load:load_weights",
     "pick": "learning.pick:pick",
+    "prove": "verification.proof.prove:prove",
     "report": "view:write_report",
     "reproduce": "experiments.sweep:reproduce",
     "residual_figure": "view:residual_figure",
@@ -55,8 +57,8 @@ _HOMES = {
 }
 __all__ = [
     "Program", "ReadOptions", "Result", "Shape", "TprogError", "attention_figure", "baseline", "circuit_figure",
-    "compile", "evaluate", "explain", "export", "learn", "load", "load_weights", "pick", "report", "reproduce",
-    "residual_figure", "run", "sweep", "tasks", "verify",
+    "compile", "evaluate", "explain", "export", "learn", "load", "load_weights", "pick", "prove", "report",
+    "reproduce", "residual_figure", "run", "sweep", "tasks", "verify",
 ]  # fmt: skip
 
 

@@ -47,6 +47,11 @@ def test_outputs_that_outgrow_their_inputs_are_generated(keys, tmp_path):
     assert tprog.load_weights(result.folder)("2 4") == ["2", "3", "4"]
 
 
+def test_a_prompt_that_is_a_number_of_its_completion_stays_whole():
+    result = tprog.learn([{"prompt": str(n), "completion": " ".join(map(str, range(1, n + 1)))} for n in range(1, 30)])
+    assert result("120") == [str(number) for number in range(1, 121)]
+
+
 def test_generation_can_be_declined():
     result = tprog.learn(_copies(), generate=False)
     assert not result.program.layout.generates and result("c a b") == ["c", "a", "b"]

@@ -53,6 +53,10 @@ def test_a_machine_too_large_to_compile_is_named():
         compile_weights(to_program(number, vocabulary=range(10), max_length=9))
 
 
+def test_a_state_that_squares_itself_is_not_explored_for_ever():
+    assert "state * state" in emit_python(to_program(scan(lambda state: state * state, 2))).text
+
+
 def test_a_table_of_moves_becomes_a_formula():
     moves = {(state, digit): (10 * state + digit) % 7 for state in range(7) for digit in range(10)}
     program = to_program(scan(lambda state: table((state, tokens), moves, 0), 0), vocabulary=range(10))

@@ -73,6 +73,11 @@ def bracketed(random, length):
     return list(formula := part(length)), str(eval(formula) % 3)
 
 
+def thirteens(random, length):
+    number = random.randrange(10 ** (1 + length // 2))
+    return list(str(number)), "no" if number % 13 else "yes"
+
+
 def visits(random, length):
     tokens = random.choices(range(3), k=length)
     states = list(accumulate(tokens, lambda state, token: (2 * state + token) % 5, initial=0))[1:]
@@ -105,8 +110,9 @@ def found_for(rule):
 
 @pytest.mark.parametrize(
     "rule",
-    [language, long_language, saturating, spring, subtraction, tripled, sum_of_products, bracketed, visits, rises],
-)
+    [language, long_language, saturating, spring, subtraction, tripled, sum_of_products, bracketed, visits, rises,
+     thirteens],
+)  # fmt: skip
 def test_a_rule_with_state_holds_on_longer_inputs(rule):
     program, random = found_for(rule), Random(1)
     for tokens, output in (rule(random, length) for length in range(1, 60)):

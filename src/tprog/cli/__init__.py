@@ -10,8 +10,8 @@ from tprog.cli.streams import set_up_streams
 from tprog.errors import TprogError, printable
 
 COMMANDS = (
-    "tasks", "learn", "run", "evaluate", "verify", "pick", "explain", "report", "export", "compile", "baseline",
-    "sweep", "reproduce",
+    "tasks", "learn", "run", "evaluate", "verify", "prove", "pick", "explain", "report", "export", "compile",
+    "baseline", "sweep", "reproduce",
 )  # fmt: skip
 
 app = typer.Typer(

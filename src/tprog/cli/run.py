@@ -46,7 +46,7 @@ def command(
     else:
         batches = ([_read(program, line, f"Line {number}")] for number, line in enumerate(_lines(), 1))
     print_notes(source_notes(target))
-    noted: set[str] = set()
+    noted, done = set[str](), 0
     for inputs in batches:
         notes = dict.fromkeys(note for values in inputs for note in program.notes_on(values) if note not in noted)
         print_notes(notes)
@@ -54,9 +54,10 @@ def command(
         for group in [inputs] if isinstance(found, Program) and inputs else ([values] for values in inputs):
             running = program_for(found, group[0])
             for values, slots in zip(group, running.predict(group, limit=limit)):
+                done += 1
                 output = without_blanks(slots)
                 print(json.dumps(output) if as_json else tokens_text(output), flush=file is None)
-                print_notes(note_on_stop(running, values, slots))
+                print_notes(f"Input {done}: " * (not tokens) + note for note in note_on_stop(running, values, slots))
 
 
 def _lines() -> Iterator[str]:

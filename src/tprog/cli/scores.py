@@ -20,6 +20,7 @@ _WIDEST_CONFUSION = 20
 
 
 def print_result(result: "Result", as_json: bool) -> None:
+    from tprog.view.proofs import proof_text
     from tprog.view.stages import depth_text
 
     metrics = result.metrics
@@ -36,7 +37,10 @@ def print_result(result: "Result", as_json: bool) -> None:
     description, reason = result.program.description, metrics.get("why_not_exact") or ""
     print(f"\n{description}" + f" {reason}" * (reason not in description))
     if asked := metrics.get("asked"):
-        print(f"Its source was asked {counted(asked['inputs'], 'further input')}, of up to {asked['longest']} tokens.")
+        longest = counted(asked["longest"], "token") + " with the completion" * result.program.layout.generates
+        print(f"Its source was asked {counted(asked['inputs'], 'further input')}, of up to {longest}.")
+    if proof := metrics.get("proof"):
+        print(proof_text(proof, ["its source"]))
     print_rival(metrics.get("rivals") or ())
     print(
         f"{counted(metrics['operations'], 'operation')} in {metrics['lines']:,} lines, "
@@ -47,7 +51,7 @@ def print_result(result: "Result", as_json: bool) -> None:
     kind = "carries state, and has" if result.program.scans else "is of fixed depth:"
     print(f"It {kind} {depth_text(result.program)}.")
     if result.program.layout.generates:
-        until = f"it has written {DEFAULT_LIMIT:,}" if limit is None else f"they and the prompt's number {limit}"
+        until = f"it has written {DEFAULT_LIMIT:,}" if limit is None else f"prompt and completion reach {limit}"
         print(f"It generates tokens until its end mark, or until {until}.")
     if not result.program.reads_language:
         layout = result.program.layout

@@ -5,6 +5,7 @@ import typer
 
 from tprog.cli.flags import AsJson, Target
 from tprog.cli.output import print_json, print_table, tokens_text
+from tprog.errors import counted
 from tprog.store.runs import UNREFINED_FORM
 
 
@@ -28,7 +29,7 @@ def command(
             ("form", "output"), ((name, out if isinstance(out, str) else " ".join(out)) for name, out in outputs)
         )
     else:
-        listed = f"every input of up to {result.exhaustive_length} tokens" * (result.exhaustive_length > 0)
+        listed = f"every input of up to {counted(result.exhaustive_length, 'token')}" * (result.exhaustive_length > 0)
         sampled = f"a sample of up to {result.longest} tokens" * (result.longest > result.exhaustive_length)
         print(f"All forms agree on {' and on '.join(filter(None, (listed, sampled)))}.")
         print_table(("form", "inputs"), ((name, f"{count:,}") for name, count in result.forms.items()))

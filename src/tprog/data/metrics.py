@@ -8,6 +8,7 @@ from typing import Any, Protocol
 
 from tprog.data.entities import are_entity_tags, entity_scores
 from tprog.data.examples import Example
+from tprog.errors import TprogError
 from tprog.program import END, Layout, Program, Value
 from tprog.program.generation import Reader
 from tprog.program.interpreter import Slots
@@ -83,6 +84,8 @@ class Scored(Reader, Protocol):
 
 def rows_of(reader: Reader, examples: Sequence[Example]) -> list[Sequence[Value]]:
     """The examples' inputs as values. A generator's go on with `END` and the completion."""
+    if reader.layout.generates and any(None in example.output for example in examples):
+        raise TprogError("An output has an unscored position, but a generator reads back every token. Fill it in.")
     rows: list[Sequence[Value]] = [reader.read(example.tokens_read(reader.layout)) for example in examples]
     if not reader.layout.generates:
         return rows

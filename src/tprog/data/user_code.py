@@ -26,6 +26,11 @@ def load_attribute(reference: str, suits: Callable[[object], bool] = inspect.isf
 
     If that is nothing, the error lists those of the file's own definitions that `suits` accepts.
     """
+    return load_names(reference, suits)[0]
+
+
+def load_names(reference: str, suits: Callable[[object], bool] = inspect.isfunction) -> tuple[Any, dict[str, Any]]:
+    """As `load_attribute`, with all else that the file defines."""
     match = _REFERENCE.fullmatch(reference)
     if match is None:
         raise TprogError(f"{reference!r} does not name something in a Python file. Write FILE.py:NAME.")
@@ -35,7 +40,7 @@ def load_attribute(reference: str, suits: Callable[[object], bool] = inspect.isf
         own = [known for known in _assigned_in(path) if not known.startswith("_") and suits(names.get(known))]
         listed = f" It defines {', '.join(own)}." if own else ""
         raise TprogError(f"{path} defines no {name!r}.{suggest(name, own)}{listed} Write FILE.py:NAME.")
-    return names[name]
+    return names[name], names
 
 
 def _assigned_in(path: Path) -> list[str]:

@@ -168,7 +168,7 @@ def best(classes, scores):
 '''
 
 STOPPED = """def stopped(completion, why):
-    print(f"Note: It was stopped after {len(completion):,} tokens, before its end mark: {why}.", file=sys.stderr)
+    print(f"Note: It was stopped after token {len(completion):,}, before its end mark: {why}.", file=sys.stderr)
     return completion"""
 
 NOTE = 'note = cache(lambda message: print("Note:", message, file=sys.stderr))  # once for each message'

@@ -13,6 +13,7 @@ from tprog.verification.variants import variants_of
 
 _MOST_OPERATIONS = 60  # a larger program has too many variants to try
 _MOST_RIVALLING = 150  # variants, each of which is run on all probes if it fits
+_MOST_SOLVED = 3  # contenders
 _UNEXAMINED = "It fits every example, but time ran out before it was checked for longer inputs. Raise --time-limit."
 _RIVALLED = (
     "It fits every example, but so does another program that is about as short. Add the example that is asked for."
@@ -32,11 +33,8 @@ def examined(outcome: Outcome, dataset: Dataset, has_stated_length: bool, seed: 
             return outcome
         variants = list(variants_of(program)) if len(program.operations) <= _MOST_OPERATIONS else []
         probes = probe_inputs(dataset, seed, new_numbers=not has_stated_length)
-        rivals = (
-            find_rivals(program, [*outcome.contenders, *variants[:_MOST_RIVALLING]], examples, probes)
-            if outcome.fits
-            else []
-        )
+        others, solved = [*outcome.contenders, *variants[:_MOST_RIVALLING]], outcome.contenders[:_MOST_SOLVED]
+        rivals = find_rivals(program, others, examples, probes, solved=solved) if outcome.fits else []
         outcome = replace(outcome, rivals=tuple(rivals))
         smaller = [other for other in outcome.others if program_size(other) <= program_size(program)]
         doubt = doubt_on_longer_inputs(program, [*smaller, *variants], examples)

@@ -14,6 +14,7 @@ from tprog.data.examples import Splits
 from tprog.data.generation import for_generation
 from tprog.data.readers import ReadOptions, Source
 from tprog.data.sources import SourceOptions, load_source
+from tprog.data.user_code import is_reference
 from tprog.deadline import cut_off_at
 from tprog.errors import TprogError
 from tprog.gradient.settings import Shape
@@ -22,9 +23,11 @@ from tprog.learning.learners import Resources, choose_method, run_learners
 from tprog.learning.result import Result, read_result, save_run
 from tprog.learning.scoring import Scorer
 from tprog.learning.settings import Settings
+from tprog.learning.specification import with_specification
 from tprog.progress import Monitor, Stage
 from tprog.store.atomic import write_atomically
-from tprog.store.runs import REPORT, SOURCE, PathLike
+from tprog.store.proofs import save_proof
+from tprog.store.runs import REPORT, SOURCE, PathLike, Run
 from tprog.store.workspace import Workspace, open_workspace
 from tprog.view import write_report
 
@@ -66,7 +69,8 @@ def learn(
     """Learn a program from examples. The keywords are the flags of `tprog learn`.
 
     Args:
-        source: A task's name, a function from tokens to tokens, a data file or folder, or examples in memory.
+        source: A task's name, a function from tokens to tokens, a data file or folder, or examples in memory. Or
+            RASP, against which the search then proves its program.
         out: The folder for the run. Without it, nothing is kept on disk.
         method: "search", "gradient", or "auto", which searches and then trains if the result is not exact.
         seed, data_seed: The seeds of the learner, and of drawing and splitting the examples.
@@ -141,7 +145,8 @@ def run_pipeline(
         choose_device(device)
     seconds = monitor.seconds_for_examples()
     with monitor.preparing():
-        splits = _load_examples(source, options, settings, workspace, seconds)
+        loaded, options, specification = with_specification(source, options)
+        splits = _load_examples(loaded, options, settings, workspace, seconds)
         method = choose_method(splits.dataset, settings, timed=time_limit is not None)
         identity = identity_of(settings, splits)
         if workspace.is_finished:
@@ -153,11 +158,15 @@ def run_pipeline(
     with monitor.catching_ctrl_c():
         journal = Journal(workspace, identity, started, splits.drawn)
         resources = Resources(threads, device, workspace.checkpoint, search_rounds=journal.search_rounds)
+        resources = replace(resources, specification=specification)
         with workspace.abandoned_on_mistake():
             outcome = run_learners(method, splits, settings, resources, journal.recording(monitor))
         if outcome.program.layout.generates and not splits.dataset.layout.generates:
             scorer = Scorer(for_generation(splits))
-        return _with_missing_files(save_run(outcome, scorer, journal, monitor), monitor)
+        folder = save_run(outcome, scorer, journal, monitor)
+        if outcome.proof is not None and is_reference(source):
+            save_proof(Run(folder), outcome.program, [str(source)], outcome.proof.to_json())
+        return _with_missing_files(folder, monitor)
 
 
 def _load_examples(

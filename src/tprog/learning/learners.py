@@ -21,6 +21,7 @@ from tprog.learning.outcome import Outcome, tidied, with_best_program
 from tprog.learning.scoring import predict_in_time
 from tprog.learning.searching import search_and_ask
 from tprog.learning.settings import Settings
+from tprog.learning.specification import Specification
 from tprog.program import Program
 from tprog.program.variables import program_size
 from tprog.progress import Monitor, Stage
@@ -53,6 +54,7 @@ class Resources:
     vectors: "WordVectors | None" = None  # those that the settings name, if they are loaded already
     search_rounds: int = 0  # that an earlier attempt at this run completed
     oracle: Oracle | None = None
+    specification: Specification | None = None
 
 
 def choose_method(dataset: Dataset, settings: Settings, *, timed: bool = False) -> str:
@@ -149,8 +151,8 @@ def _can_train(dataset: Dataset) -> bool:
 
 
 def _search(dataset: Dataset, settings: Settings, resources: Resources, monitor: Monitor) -> Outcome:
-    rounds, threads = resources.search_rounds, resources.threads
-    return search_and_ask(dataset, resources.oracle, monitor, settings, threads=threads, rounds_done=rounds)
+    sources, rounds = (resources.oracle, resources.specification), resources.search_rounds
+    return search_and_ask(dataset, *sources, monitor, settings, threads=resources.threads, rounds_done=rounds)
 
 
 def _plan(recipe: Recipe, settings: Settings, resources: Resources, monitor: Monitor) -> "Plan":

@@ -16,6 +16,7 @@ from tprog.program.variables import program_size
 from tprog.progress import Monitor, Stage
 from tprog.simplify.generalize import generalize
 from tprog.simplify.simplify import rewritten, with_names
+from tprog.verification.proof.verdict import Proof
 
 if TYPE_CHECKING:
     from tprog.gradient.model_file import TrainedModel
@@ -40,6 +41,7 @@ class Outcome:
     contenders: tuple[Program, ...] = ()  # others that the learner found nearly as good
     rivals: tuple[Rival, ...] = ()
     asked: dict[str, int] | None = None  # how many further `inputs` an oracle answered, and the `longest`
+    proof: Proof | None = None  # against a source that is RASP
     is_confirmed: bool = False  # by an oracle, on longer inputs than it was learned from
     doubt: str | None = None  # why it is not exact, even if it is right on every example
     first_names: dict[str, str] = field(default_factory=dict)  # of `program`'s variables, before they were renamed
@@ -84,7 +86,7 @@ def with_best_program(outcome: Outcome, dataset: Dataset, monitor: Monitor) -> O
     rivals = rivals[:1] if outcome.fits else rivals
     if (pick := max(rivals, key=accuracies.__getitem__, default=outcome.program)) is not outcome.program:
         unrefined = None if outcome.model is None else outcome.unrefined or outcome.program
-        outcome = replace(outcome, program=pick, disagreeing=(), unrefined=unrefined, first_names={})
+        outcome = replace(outcome, program=pick, disagreeing=(), unrefined=unrefined, first_names={}, proof=None)
     return replace(outcome, accuracies=accuracies)
 
 

@@ -1,9 +1,12 @@
 """What the examples leave open: other programs that fit them about as well, and short inputs that tell those apart."""
 
+import contextlib
 import itertools
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import chain
 from random import Random
 
 from tprog.data.examples import Dataset, Example
@@ -12,13 +15,18 @@ from tprog.deadline import check_deadline
 from tprog.errors import TprogError
 from tprog.program import Program
 from tprog.program.interpreter import Slots, without_blanks
+from tprog.program.values import value_of
 from tprog.verification.inputs import Input
+from tprog.verification.proof.lengths import random_inputs
+from tprog.verification.proof.question import GaveUp, Question
+from tprog.verification.proof.solving import Effort, solve
 
 _PROBES, _LONGEST_PROBE, _LONGEST_COMPLETION = 240, 40, 48
 _STAGES = (24, 400)  # a program is tried on so many examples before all, as most fail at once
 _FIRST_PROBES = 60  # the shortest, which are quick to run
 _MOST_RIVALS = 5
 _MOST_SHRUNK = 8
+_SOLVED_TOKENS, _SOLVED_LENGTH, _SOLVER_EFFORT = 12, 6, Effort(merges=False, conflicts=300, gates=8_000)
 
 
 @dataclass(frozen=True)
@@ -65,8 +73,12 @@ def find_rivals(
     examples: Sequence[Example],
     probes: Sequence[Input],
     can_ask: Callable[[Input], bool] = bool,
+    solved: Collection[Program] = (),
 ) -> list[Rival]:
-    """The shortest inputs found on which the program differs from those others that are right on all examples."""
+    """The shortest inputs found on which the program differs from those others that are right on all examples.
+
+    Where no probe tells it from one of those to be `solved`, a solver looks a little further.
+    """
     probes = sorted((probe for probe in probes if _admits(program, probe) and can_ask(probe)), key=len)
     rivals: dict[Input, Rival] = {}
     for other in others:
@@ -74,11 +86,30 @@ def find_rivals(
         if len(rivals) == _MOST_SHRUNK or not is_right_on(other, examples, quickly=True):
             continue
         rival = _first_difference(program, other, probes[:_FIRST_PROBES]) or _first_difference(program, other, probes)
+        if rival is None and other in solved:
+            rival = _first_difference(program, other, _solved_difference(program, other, probes))
         if rival and is_right_on(other, examples):
             while shorter := _first_difference(program, other, list(filter(can_ask, _shortened(rival.input)))):
                 rival = shorter
             rivals.setdefault(rival.input, rival)
     return sorted(rivals.values(), key=lambda rival: len(rival.input))[:_MOST_RIVALS]
+
+
+def _solved_difference(program: Program, other: Program, probes: Sequence[Input]) -> list[Input]:
+    """Its effort is bounded in gates and conflicts, not in seconds, so that a seed repeats its result."""
+    tokens = Counter(chain.from_iterable(probe for probe in probes if _admits(other, probe)))
+    vocabulary = tuple(value_of(token) for token, _ in tokens.most_common(_SOLVED_TOKENS))
+    if program.layout.generates or not vocabulary:
+        return []
+    lengths = range(1, 1 + min(_SOLVED_LENGTH, len(probes[-1]), other.max_length or _SOLVED_LENGTH))
+    question = Question(program, other, vocabulary)
+    with contextlib.suppress(GaveUp, TprogError):
+        for each in question.programs:
+            replace(each, max_length=None).read(vocabulary)
+        for length in lengths:
+            if found := solve(question, random_inputs(vocabulary, length, 1), _SOLVER_EFFORT, symmetric=False):
+                return [tuple(map(str, found))]
+    return []
 
 
 def _first_difference(program: Program, other: Program, inputs: Sequence[Input]) -> Rival | None:

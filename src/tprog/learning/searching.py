@@ -14,6 +14,8 @@ from tprog.errors import TprogError
 from tprog.learning.outcome import Outcome, tidied
 from tprog.learning.rivals import find_rivals, is_right_on, probe_inputs
 from tprog.learning.settings import Settings
+from tprog.learning.specification import Specification
+from tprog.program import Program
 from tprog.progress import Monitor, Stage
 from tprog.simplify.room import with_room
 from tprog.simplify.simplify import simplify
@@ -26,13 +28,23 @@ _LONGER_INPUTS, _LONGER_FACTOR = 240, 3
 _SECONDS_TO_ASK = 2.0
 _MOST_SEARCHES, _MOST_QUESTION_ROUNDS = 4, 12
 _LEAST_SECONDS_TO_SEARCH_AGAIN = 20
-_MOST_FED_BACK = 64
+_MOST_FED_BACK, _MUTATIONS = 64, 200
 
 
 def search_and_ask(
-    dataset: Dataset, oracle: Oracle | None, monitor: Monitor, settings: Settings, *, threads: int, rounds_done: int
+    dataset: Dataset,
+    oracle: Oracle | None,
+    specification: Specification | None,
+    monitor: Monitor,
+    settings: Settings,
+    *,
+    threads: int,
+    rounds_done: int,
 ) -> Outcome:
-    """Searches, then asks an oracle longer inputs and those of rivals, and learns from answers that refute it."""
+    """Searches, then asks an oracle longer inputs and those of rivals, and learns from answers that refute it.
+
+    Once none does, a proof against any specification may still find an input to ask.
+    """
     began = time.monotonic()
     first = outcome = _search(dataset, monitor, settings, threads, rounds_done)
     if oracle is None or not first.fits:
@@ -41,7 +53,11 @@ def search_and_ask(
     questions = _Questions(oracle, dataset, settings.seed)
     with cut_off_at(monitor.deadline_of(Stage.SIMPLIFYING)):
         for attempt in range(1, _MOST_SEARCHES + 1):
-            if not (wrong := questions.refutations(outcome)):
+            if not (wrong := questions.refutations(outcome)) and specification is not None:
+                program, proof = specification.proof_of(outcome.program, monitor)
+                outcome = replace(outcome, program=program, proof=proof)
+                wrong = questions.around(tuple(proof.input), program) if proof and proof.input else []
+            if not wrong:
                 return replace(outcome, asked=questions.summary(), contenders=(), is_confirmed=questions.asked_longer)
             if attempt == _MOST_SEARCHES or monitor.expired():
                 break
@@ -130,6 +146,19 @@ class _Questions:
         if is_right_on(program, self._examples):
             return []
         return [example for example in self._examples if not is_right_on(program, [example])]
+
+    def around(self, counterexample: Input, program: Program) -> list[Example]:
+        """It and inputs near it that the program gets wrong too. One alone would pass for a wrong label."""
+        found, symbols = [counterexample], list(map(str, self._dataset.vocabulary or ()))
+        self._ask(counterexample)
+        for _ in range(_MUTATIONS):
+            tokens = list(self._random.choice(found))
+            start, new = self._random.randint(0, len(tokens)), self._random.choice([symbols, tokens])
+            tokens[start : start + self._random.randint(0, 1)] = self._random.choices(new, k=self._random.randint(0, 2))
+            if (mutant := tuple(tokens)) and mutant not in self._answers:
+                self._ask(mutant)
+                found += [mutant] * bool((example := self._answers[mutant]) and not is_right_on(program, [example]))
+        return list(filter(None, map(self._answers.get, found)))
 
     def doubt_about(self, outcome: Outcome) -> str | None:
         """A program that refuses longer inputs claims nothing of them."""

@@ -38,6 +38,7 @@ def summarise(outcome: Outcome, scorer: Scorer, deadline: float) -> dict[str, An
         **scores.metrics,
         "rivals": [rival.as_json() for rival in outcome.rivals],
         "asked": outcome.asked,
+        "proof": outcome.proof and outcome.proof.to_json(),
         "disagreeing": [],
     }
     with cut_off_at(deadline):

@@ -25,8 +25,8 @@ class Reader(Protocol):
 
 def generate(next_tokens: NextTokens, reader: Reader, prompts: Sequence[Sequence[Value]], limit: int) -> list[Slots]:
     """Each prompt's completion, then None if it ended by itself. `note_on_stop` says why else it may stop."""
-    if limit < 1:
-        raise TprogError(f"--limit is {limit}. Use 1 or more.")
+    if not isinstance(limit, int) or limit < 1:
+        raise TprogError(f"--limit is {limit}. Use a whole number, 1 or more.")
     completions: list[Slots] = [[] if prompt else [*reader.layout.when_empty, None] for prompt in prompts]
     rows = {number: [*prompt, END] for number, prompt in enumerate(prompts) if prompt}
     while rows:

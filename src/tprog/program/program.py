@@ -131,7 +131,7 @@ class Program(Drawable):
             raise TprogError(str(error)) from error
         if self.max_length is not None and len(values) > self.max_length:
             raise TprogError(
-                f"The input has {len(values)} tokens, and this program's limit is {self.max_length}. "
+                f"The input has {len(values)} tokens{', with any completion' * self.layout.generates}, and this program's limit is {self.max_length}. "
                 "Shorten it, or learn from longer examples."
             )
         if self.vocabulary is not None and not self._values.issuperset(values):

@@ -12,6 +12,8 @@ from tprog.deadline import check_deadline
 from tprog.program.expressions import Expression, Variable, evaluate
 from tprog.program.values import Value
 
+_LONGEST_PART = 200  # characters
+
 MAX_PARTS = 8
 PART_NAMES = ("<state>", *(f"<state {number}>" for number in range(2, MAX_PARTS + 1)))
 """What a transition calls the parts of the state before it. No operation may have one of these names."""
@@ -29,6 +31,11 @@ Machine = Mapping[State, Mapping[Cell, State]]
 def next_state(transition: Sequence[Expression], state: State, inputs: Mapping[str, Value]) -> State:
     variables = {**inputs, **dict(zip(PART_NAMES, state))}
     return tuple(evaluate(part, variables) for part in transition)
+
+
+def is_outsized(state: Sequence[object]) -> bool:
+    """Whether a state has grown past any in a finite machine. One that squares itself would soon fill the memory."""
+    return any(len(str(part)) > _LONGEST_PART for part in state)
 
 
 @lru_cache(maxsize=64)
@@ -56,5 +63,7 @@ def explore(
         reached = dict.fromkeys(after for state in newest for after in machine[state].values())
         if not (newest := [state for state in reached if state not in machine]):
             break
+        if any(map(is_outsized, newest)):
+            return None
         machine |= {state: {} for state in newest}
     return machine

@@ -50,6 +50,8 @@ class Trace(Drawable):
 
     @property
     def notes(self) -> list[str]:
+        if self.program.layout.generates and len(self.slots) == TRACED_LIMIT and self.slots[-1] is not None:
+            return [f"Only the first {TRACED_LIMIT} steps are traced. `tprog run` goes on."]
         return note_on_stop(self.program, self.input, self.slots)
 
 

@@ -39,13 +39,14 @@ class Lowered:
 
 
 class Lowering:
-    """Collects the operations that RASP expressions need. `frame` is a program with none, for its vocabulary."""
+    """Collects the operations that RASP expressions need. `frame` has the vocabulary, and a property's `OUTPUT`."""
 
     def __init__(
         self, frame: Program, layout: core.Layout, cells: CellFinder, names: Mapping[Term, str] | None = None
     ) -> None:
         self.frame, self.layout, self.cells, self.names = frame, layout, cells, names or {}
-        self.operations: dict[core.Operation, core.Operation] = {}  # by the same operation without its name
+        # By the same operation without its name.
+        self.operations = {operation: operation for operation in frame.operations}
         self.assumed_alike: list[core.Copy] = []  # each stands for a mean of symbols, which must not differ
         self._lowered: dict[Term, Lowered] = {}
         self._state_names: set[str] = set()  # one for each `Carried`, until its own scan renames it
@@ -102,6 +103,11 @@ class Lowering:
         match node:
             case nodes.Input("length"):
                 return Lowered(Variable(self._length(name or "length")))
+            case nodes.Input(nodes.OUTPUT) if not self.frame.operations:
+                raise TprogError(
+                    "`output` stands for another program's output, so it can only be in the property that "
+                    "`tprog prove PROGRAM PROPERTY` checks."
+                )
             case nodes.Input(variable):
                 return Lowered(Variable(variable))
             case nodes.Fixed(value, boolean):

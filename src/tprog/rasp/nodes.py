@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from numbers import Integral, Real
-from typing import Any, Literal
+from typing import Any, Final, Literal
 
 import numpy as np
 
@@ -15,6 +15,10 @@ from tprog.program.expressions import Comparison, Function
 from tprog.program.values import value_of
 
 _FLOAT_DENOMINATOR = 10**6
+
+
+OUTPUT: Final = "<output>"
+"""The variable in which a property finds the output of the program that it is about."""
 
 
 def to_value(item: object) -> Value:
@@ -70,7 +74,7 @@ class Combined:
 
 @dataclass(frozen=True, eq=False)
 class Input:
-    name: Literal["tokens", "positions", "length"]
+    name: Literal["tokens", "positions", "length", "<output>"]
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import is_dataclass, replace
 from random import Random
 
 from tprog.errors import TprogError
@@ -14,7 +14,7 @@ from tprog.program.variables import needed_operations, sample_tokens, variable_d
 from tprog.rasp.evaluation import check_symbols, lowering_for
 from tprog.rasp.expression import Expression
 from tprog.rasp.lowering import Cells, Lowered, Lowering
-from tprog.rasp.nodes import Term
+from tprog.rasp.nodes import OUTPUT, Input, Term
 
 Vocabulary = Iterable[str | int] | str
 
@@ -62,6 +62,28 @@ def to_program(
     if lowering.assumed_alike:
         check_symbols(program, lowering.assumed_alike, _sample_inputs(program))
     return _without_unused(program)
+
+
+def reads_output(node: object) -> bool:
+    """Whether an expression is a property of some program's output."""
+    waiting, seen = [node], set()
+    while waiting:
+        if isinstance(node := waiting.pop(), Input) and node.name == OUTPUT:
+            return True
+        if id(node) not in seen and (isinstance(node, tuple | list) or is_dataclass(node)):
+            seen.add(id(node))
+            waiting += node if isinstance(node, tuple | list) else vars(node).values()
+    return False
+
+
+def property_program(
+    test: Expression, vocabulary: tuple[str | int, ...], longest: int | None, layout: Layout, outputs: Sequence[Value]
+) -> Program:
+    """A program whose first operation only says which values `OUTPUT` may hold. Its caller supplies the real ones."""
+    rows = tuple(((position,), value) for position, value in enumerate([BLANK, *outputs], 1))
+    stand_in = Map(OUTPUT, Lookup((Variable(POSITIONS),), rows, BLANK))
+    frame = Program((stand_in,), TOKENS, vocabulary, longest and max(longest, len(rows)))
+    return _lowered(test, Lowering(frame, layout, _possible_cells))
 
 
 def program_for_input(output: Expression, example: Sequence[str | int]) -> Program:

@@ -8,17 +8,30 @@ from tprog.errors import TprogError
 from tprog.program import Value, WordClass
 from tprog.program.states import MAX_PARTS
 from tprog.rasp.expression import Expression, Selector, applied, lift
-from tprog.rasp.nodes import Carried, Input, Mapped, Numeric, Primitive, Scanned, Scored, Table, is_boolean, to_value
+from tprog.rasp.nodes import (
+    OUTPUT,
+    Carried,
+    Input,
+    Mapped,
+    Numeric,
+    Primitive,
+    Scanned,
+    Scored,
+    Table,
+    is_boolean,
+    to_value,
+)
 
 __all__ = [
-    "constant", "indices", "join", "length", "map", "maximum", "minimum", "number", "positions", "readout", "scan",
-    "table", "tokens", "where", "word_class",
+    "constant", "indices", "join", "length", "map", "maximum", "minimum", "number", "output", "positions", "readout",
+    "scan", "table", "tokens", "where", "word_class",
 ]  # fmt: skip
 
 tokens = Expression(Input("tokens"))
 positions = Expression(Input("positions"))
 indices = (positions - 1).named("indices")
 length = Expression(Input("length"), "length")
+output = Expression(Input(OUTPUT))
 
 
 def constant(value: object) -> Expression:

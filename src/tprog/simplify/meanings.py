@@ -162,7 +162,7 @@ class Meanings:
                 return f"{side}_run"
             case "before", [("level", "==", "level")], [] if head.values == TOKENS:
                 return "opener"
-            case "before", [("previous_token", "==", "token")], [] if head.values == TOKENS:
+            case "before" | "so_far", [("previous_token", "==", "token")], [] if head.values == TOKENS:
                 return "follower"
             case "before" | "after", [("token", "==", "token")], []:
                 return f"{'previous' if side == 'before' else 'next'}_same_{copied}"

@@ -22,6 +22,7 @@ PROGRAM = "program.json"
 SOURCE = "program.py"
 METRICS = "metrics.json"
 CLAIM = "checked.json"  # the field `checked` of the metrics, for a learned program that was compiled elsewhere
+PROOFS = "proofs.json"
 TEST_EXAMPLES = "test-examples.json"
 REPORT = "report.html"
 FRONT = "front"

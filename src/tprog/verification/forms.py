@@ -72,6 +72,10 @@ def python_form(run: Callable[..., Any], program: Program) -> Form:
 
 def emitted_form(source: str, program: Program) -> Form:
     """The form of Python source that the emitter has just written."""
+    return python_form(emitted_run(source), program)
+
+
+def emitted_run(source: str) -> Callable[..., list[str]]:
     names: dict[str, Any] = {"__name__": "emitted"}
     exec(compile(source, "program.py", "exec"), names)
-    return python_form(names["run"], program)
+    return names["run"]

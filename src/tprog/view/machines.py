@@ -15,7 +15,7 @@ RADIUS = 19
 _SPACING = 125  # between neighbouring states
 _MARGIN = 120
 _BEND = 0.16  # of an arrow's length, which parts it from the one that comes back
-_LONGEST_LABEL = 18
+_LONGEST_LABEL, _MOST_LABELS = 18, 24
 _UNSTATED_LENGTH = 64
 
 
@@ -41,6 +41,7 @@ class Diagram:
     arrows: list[Arrow]
     corner: complex
     size: complex
+    rows: list[tuple[str, list[tuple[str, str]]]]  # each state's moves, where arrows are too many to carry labels
 
 
 def diagram_of(scan: Scan, program: Program) -> Diagram | None:
@@ -57,10 +58,19 @@ def diagram_of(scan: Scan, program: Program) -> Diagram | None:
     ring = _SPACING / (2 * math.sin(math.pi / max(2, count)))
     centres = {state: cmath.rect(ring, math.pi + math.tau * number / count) for number, state in enumerate(machine)}
     circles = [Circle(shortened(show_all(state, ","), 5), at, state == scan.initial) for state, at in centres.items()]
-    arrows = [_arrow(centres[before], centres[after], cells) for (before, after), cells in _moves(machine).items()]
+    moves = _moves(machine)
+    arrows = [_arrow(centres[before], centres[after], cells) for (before, after), cells in moves.items()]
     xs, ys = [at.real for at in centres.values()], [at.imag for at in centres.values()]
     corner = complex(min(xs) - _MARGIN, min(ys) - 0.7 * _MARGIN)
-    return Diagram(circles, arrows, corner, complex(max(xs) + _MARGIN, max(ys) + 0.7 * _MARGIN) - corner)
+    rows = [
+        (
+            circle.label,
+            [(_inputs_text(cells), show_all(after, ",")) for (start, after), cells in moves.items() if start == state],
+        )
+        for state, circle in zip(centres, circles)
+    ]
+    size = complex(max(xs) + _MARGIN, max(ys) + 0.7 * _MARGIN) - corner
+    return Diagram(circles, arrows, corner, size, rows if len(arrows) > _MOST_LABELS else [])
 
 
 def _moves(machine: Machine) -> dict[tuple[State, State], list[Cell]]:

@@ -13,10 +13,12 @@ from tprog.program.checked import EDITED, EDITED_SOURCE
 from tprog.program.program import Tokens
 from tprog.store.atomic import write_atomically
 from tprog.store.ownership import own_files
+from tprog.store.proofs import current_proofs
 from tprog.store.runs import METRICS, REPORT, TEST_EXAMPLES, PathLike, Run
 from tprog.view.examples import Outcome, choose_examples, try_examples
 from tprog.view.listing import listing_of
 from tprog.view.pages import render
+from tprog.view.proofs import proof_text
 from tprog.view.summary import Metrics, summarize
 
 _SENTENCES = 6  # of the right ones, and of the wrong
@@ -63,6 +65,9 @@ def write_report(folder: PathLike, examples: Sequence[Tokens | str] = ()) -> Pat
         title=PurePath(str(metrics.get("source") or run.folder.resolve())).name,
         program=program,
         summary=summary,
+        proofs=[
+            proof_text(proof, [other["name"] for other in proof["others"]]) for proof in current_proofs(run, program)
+        ],
         listing=listing,
         numbers=numbers,
         lines={"output" if name is None else str(numbers[name]): at for name, at in listing.definitions.items()},

@@ -21,7 +21,10 @@ def check_limits(examples: Sequence[Located], language: bool) -> None:
     limit = MAX_WORDS if language else MAX_LENGTH
     labels: set[str | None] = {None}
     for place, example in examples:
-        if (length := max(len(example.tokens), len(example.output))) > limit:
+        if len(example.tokens) <= limit < len(example.output):
+            count = len(example.output)
+            raise TprogError(f"{place} has an output of {count:,} tokens, and the limit is {limit:,}. Remove the row.")
+        if (length := len(example.tokens)) > limit:
             raise TprogError(
                 f"{place} has {length:,} tokens, and the limit is {limit:,}. "
                 "Split it, or leave long examples out with --max-length."

@@ -32,7 +32,7 @@ from tprog.data.readers.interpretation import (
 )
 from tprog.data.readers.labels import Unlabelled, labels_of, settle_labels
 from tprog.data.readers.options import ReadOptions
-from tprog.data.readers.records import RUN_INSTEAD, Reading, Record, Request, left_out, listing
+from tprog.data.readers.records import RUN_INSTEAD, Reading, Record, Request, few_values, left_out, listing
 from tprog.data.readers.split_names import files_by_role, role_of
 from tprog.data.readers.summary import compare_splits, describe_first, describe_interpretation, describe_reading
 from tprog.errors import TprogError, counted
@@ -67,11 +67,15 @@ def read_splits(
     given = {role: named for role, named in (("validation", validation), ("test", test)) if named is not None}
     if generate and options.language:
         raise TprogError("A generator is learned over symbols, not natural language. Leave out --language.")
-    meaning = interpret(_not_empty(readings["train"]), replace(options, language=False) if generate else options)
-    generate = readings["train"].has_prompts and not meaning.language if generate is None else generate
+    meaning, notes = interpret(_not_empty(readings["train"]), options), list[str]()
+    if generate is None and readings["train"].has_prompts:
+        are_classes = meaning.aligned or few_values([record.output for record in readings["train"].records])
+        if not (generate := not (options.language or (meaning.language and are_classes))):
+            notes.append("The prompts are natural language, so completions are taken as labels. See --generate.")
+    if generate and meaning.language:
+        meaning = interpret(readings["train"], replace(options, language=False))
     if len(given) < 2 and readings["train"].format.startswith("CoNLL") and len(readings["train"].records) == 1:
         raise TprogError(f"{readings['train'].origin} holds one sentence. Put a blank line after each sentence.")
-    notes: list[str] = []
     located = {"train": _examples(readings["train"], meaning, options, max_length, None, notes)}
     known = labels_of(located["train"])
     request = _request(options, labels=known if meaning.labelled else ())

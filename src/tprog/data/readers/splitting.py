@@ -86,6 +86,8 @@ def input_splitter(records: Sequence[Record], named: str | None, prose: bool) ->
         return Splitter("spaces", separator)
     if tag_parts and _are_inflected(records, tag_parts):
         return Splitter("characters", tag_parts=tag_parts)
+    if _are_numbers_of_outputs(pairs):
+        return Splitter("spaces")
     unspaced = not _most([len(text.split()) > 1 for text, _ in pairs], 0.02) and any(len(text) > 1 for text, _ in pairs)
     if unspaced or (not _tag_words(pairs) and (_unsegmented(pairs) or _spelled_out(pairs) or _entries(pairs, prose))):
         return Splitter("characters", tag_parts=tag_parts)
@@ -137,6 +139,12 @@ def known_output_splitter(records: Sequence[Record], usual: Splitter, known: Col
     # A number that the program never gave is still one token, though the program may know each of its digits.
     others += [] if all(re.fullmatch(r"[-\d\s]*", text) for text in texts) else [Splitter("characters")]
     return max([usual, *others], key=share_known)
+
+
+def _are_numbers_of_outputs(pairs: Sequence[Pair]) -> bool:
+    """Whether inputs such as `12` are whole tokens of outputs that list numbers, and so not digits."""
+    listed = {token for _, other in pairs if " " in other for token in other.split()}
+    return _most([text.isdecimal() and text in listed for text, _ in pairs if len(text) > 1], 0.8)
 
 
 def _is_spaced_out(text: str) -> bool:

@@ -239,7 +239,9 @@ def _detail_bits(node: Node, variables: int) -> float:
         case k.NEAREST:
             return 10 if mode & k.SELF else 6
         case k.COUNT | k.FIND | k.GROUP_TOTAL:
-            return 2 * one_sided + 2 * (not mode & k.EQUAL) + 12 * bool(mode & k.FARTHEST)
+            # Examples seldom show whether such a key may be the query itself. Leaving it out is the further claim.
+            skips_self = node.op == k.FIND and mode & k.ALL == k.BEFORE and node.arguments[1] != node.arguments[2]
+            return skips_self / 2 + 2 * one_sided + 2 * (not mode & k.EQUAL) + 12 * bool(mode & k.FARTHEST)
         case k.BEST:
             return 7 * one_sided + 4 * (first != node.arguments[1])
         case k.RANK:

@@ -30,6 +30,7 @@ from tprog.search.state.numerals import ways_to_line_up
 from tprog.search.state.prefix_tree import PrefixTree
 from tprog.search.state.recurrences import recurrence_template
 from tprog.search.state.registers import register_template
+from tprog.search.state.residues import residue_template
 from tprog.search.verdict import failures
 from tprog.simplify.simplify import simplify
 
@@ -94,11 +95,13 @@ class StateSearcher:
                 yield filled(template, self.corpus.tokens)
 
     def _registers(self) -> Iterator[Node]:
-        corpus = self.corpus
-        if corpus.labelled and (modulus := corpus.modulus()):
-            train = corpus.examples[: len(corpus.train)]
-            if template := register_template(train, modulus, self.monitor.expired):
-                yield filled(template, corpus.tokens)
+        corpus, train = self.corpus, self.corpus.examples[: len(self.corpus.train)]
+        is_numeric = all(isinstance(value, int) for value in corpus.token_values)
+        if corpus.labelled and is_numeric and (template := residue_template(train)):
+            yield filled(template, corpus.tokens)
+        modulus = corpus.labelled and corpus.modulus()
+        if modulus and (template := register_template(train, modulus, self.monitor.expired)):
+            yield filled(template, corpus.tokens)
 
     def _on_paper(self) -> Iterator[Node]:
         for way in ways_to_line_up(self.corpus):

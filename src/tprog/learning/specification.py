@@ -1,0 +1,74 @@
+"""A source that is RASP. It answers inputs as a function does, and a learned program can also be proved against it."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from tprog.data.sources import SourceOptions, describe_source, find_task
+from tprog.data.user_code import is_reference, load_names
+from tprog.emit import emit_python
+from tprog.program import Layout, Program
+from tprog.program.values import value_of
+from tprog.progress import Monitor
+from tprog.rasp import Expression
+from tprog.verification.forms import emitted_run
+from tprog.verification.proof.posing import DEFAULT_LENGTH, lowered
+from tprog.verification.proof.question import Question
+from tprog.verification.proof.verdict import Proof, decide
+
+_MOST_SECONDS = 20
+
+
+class Specification:
+    def __init__(self, program: Program, vocabulary: tuple[str | int, ...]) -> None:
+        self.program, self.vocabulary = program, vocabulary
+        self._run = emitted_run(emit_python(replace(program, checked=None)).text)
+
+    def answer(self, tokens: list[str]) -> list[str] | str:
+        output = self._run(tokens)
+        return output[0] if self.program.layout.gives_label and output else output
+
+    def proof_of(self, learned: Program, monitor: Monitor) -> tuple[Program, Proof | None]:
+        """The learned program with this one's output for an empty input, and how far the two are equal."""
+        if learned.layout.generates != self.program.layout.generates:
+            return learned, None
+        learned = replace(learned, layout=replace(learned.layout, when_empty=self.program.layout.when_empty))
+        longest = min(program.max_length or DEFAULT_LENGTH for program in (learned, self.program))
+        limited = replace(
+            monitor, deadline=min(monitor.deadline, time.monotonic() + _MOST_SECONDS), report=lambda _: None
+        )
+        return learned, decide(
+            Question(learned, self.program, self.vocabulary), longest, limited, tries_all_lengths=True
+        )
+
+
+class _Loaded:
+    """A function as `load_source` takes it, under the name that the user gave."""
+
+    def __init__(self, function: Callable[..., Any], name: str, names: dict[str, Any]) -> None:
+        self.function, self.__name__, self.__globals__ = function, name, names
+
+    def __call__(self, tokens: list[str]) -> Any:
+        return self.function(tokens)
+
+
+def with_specification(source: Any, options: SourceOptions) -> tuple[Any, SourceOptions, Specification | None]:
+    """The source and options to load examples with. A `FILE.py:NAME` is run here, and not again."""
+    name, (found, names) = describe_source(source), load_names(source) if is_reference(source) else (source, {})
+    if not isinstance(found, Program | Expression):
+        is_loaded = found is not source and callable(found)
+        return _Loaded(found, name, getattr(found, "__globals__", {})) if is_loaded else source, options, None
+    layout, function = found.layout or Layout(), _Loaded(found, name, names)
+    if isinstance(found, Program):
+        function.__globals__ = names if found.vocabulary is None else {"SYMBOLS": found.vocabulary}
+        fitting = found.max_length and not layout.generates and min(found.max_length + 1, 8)
+        options = replace(options, max_length=options.max_length or fitting or None)
+    generate = layout.generates if options.generate is None else options.generate
+    options = replace(options, causal=options.causal or layout.causal, generate=generate)
+    sized = find_task(function, options)
+    assert sized is not None
+    vocabulary = tuple(map(value_of, sized.symbols))
+    specification = Specification(lowered(found, vocabulary, max(DEFAULT_LENGTH, sized.longest)), vocabulary)
+    function.function = specification.answer
+    return function, options, specification

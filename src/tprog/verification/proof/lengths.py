@@ -1,0 +1,84 @@
+"""`LengthByLength`: decides a question for one length after another, each in whichever way is quickest."""
+
+import contextlib
+import itertools
+import time
+from collections.abc import Iterable
+from random import Random
+
+from tprog.deadline import check_deadline, cut_off_at, seconds_left
+from tprog.program import Readout
+from tprog.verification.proof.question import GaveUp, Input, Question
+from tprog.verification.proof.solving import Effort, TooHard, solve
+from tprog.verification.proof.symmetry import count_up_to_renaming, is_symmetric, up_to_renaming
+
+_SAMPLES = 512
+_MOMENT = 0.1  # seconds
+_INPUTS_AT_A_TIME = 4096
+_PLAIN_CONFLICTS = 1000  # before variables are merged
+
+
+class LengthByLength:
+    """`methods` names those that have decided a length so far."""
+
+    def __init__(self, question: Question) -> None:
+        self.question, self.methods = question, dict[str, None]()
+        self._symmetric = is_symmetric(question)
+        self._merges = False
+        self._solver_lost = False
+
+    def refutation(self, length: int) -> Input | None:
+        """An input of this length on which the answer is no, or None if there is none."""
+        question, symbols = self.question, len(self.question.vocabulary)
+        count = count_up_to_renaming(symbols, length) if self._symmetric else symbols**length
+        if count <= _SAMPLES:
+            return self._listed(length)
+        samples, began = self.samples(length), time.monotonic()
+        if (found := question.refutation(samples)) is not None:
+            return found
+        seconds_to_list = (time.monotonic() - began) * min(count, 10**18) / len(samples)
+        if seconds_to_list < _MOMENT:
+            return self._listed(length)
+        if seconds_to_list > 2 * seconds_left():  # the estimate is on the high side
+            return self._solved(samples)
+        is_hopeless = self._solver_lost or any(isinstance(program.output, Readout) for program in question.programs)
+        with cut_off_at(time.monotonic() + seconds_to_list / (10 if is_hopeless else 1)), contextlib.suppress(GaveUp):
+            found, self._solver_lost = self._solved(samples), False
+            return found
+        self._solver_lost = True
+        return self._listed(length)
+
+    def _listed(self, length: int) -> Input | None:
+        vocabulary = self.question.vocabulary
+        inputs: Iterable[Input] = itertools.product(vocabulary, repeat=length)
+        inputs = iter(up_to_renaming(vocabulary, length) if self._symmetric else inputs)
+        while some := list(itertools.islice(inputs, _INPUTS_AT_A_TIME)):
+            check_deadline()
+            if (found := self.question.refutation(some)) is not None:
+                return found
+        self.methods["enumeration"] = None
+        return None
+
+    def _solved(self, samples: list[Input]) -> Input | None:
+        try:
+            effort = Effort(merges=True) if self._merges else Effort(merges=False, conflicts=_PLAIN_CONFLICTS)
+            found = solve(self.question, samples, effort, symmetric=self._symmetric)
+        except TooHard:
+            self._merges = True
+            return self._solved(samples)
+        self.methods["solver"] = None
+        return found
+
+    def samples(self, length: int) -> list[Input]:
+        samples = random_inputs(self.question.vocabulary, length, _SAMPLES)
+        if not self._symmetric:
+            return samples
+        names = (dict(zip(dict.fromkeys(tokens), self.question.vocabulary)) for tokens in samples)
+        return [tuple(map(renamed.__getitem__, tokens)) for renamed, tokens in zip(names, samples)]
+
+
+def random_inputs(vocabulary: tuple[str | int, ...], length: int, count: int) -> list[Input]:
+    """Each favours some tokens, since uniform inputs seldom reach large counts."""
+    random = Random(length)
+    subsets = (random.choices(vocabulary, k=random.choice([1, 2, 3, 5, 2 * len(vocabulary)])) for _ in range(count))
+    return [tuple(random.choices(some, k=length)) for some in subsets]

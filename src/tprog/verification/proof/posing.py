@@ -1,0 +1,147 @@
+"""From what a user names to a `Question`: the programs, their common vocabulary, and the lengths that they share."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+
+from tprog.data.task_examples import MAX_LENGTH, size_task
+from tprog.data.tasks import TASKS
+from tprog.data.user_code import is_reference, load_attribute
+from tprog.errors import TprogError
+from tprog.program import Layout, Program, Readout, Value
+from tprog.program.values import sort_key, spell, value_of
+from tprog.program.variables import variable_domains
+from tprog.rasp import Expression, library, to_program
+from tprog.rasp.programs import Vocabulary, property_program, read_vocabulary, reads_output
+from tprog.targets import Target, find_target
+from tprog.verification.proof.all_lengths import finite_outputs
+from tprog.verification.proof.question import TRUE_TOKENS, Question
+
+DEFAULT_LENGTH = 32
+
+Found = Program | Expression
+
+_TRUTH_VALUES = {*TRUE_TOKENS, "False", "0", None}
+
+
+def pose(
+    first: Target, second: Target, assume: Target | None, vocabulary: Vocabulary | None, max_length: int | None
+) -> tuple[Question, int]:
+    """The question, and the length up to which it is asked unless it can be decided for all."""
+    if max_length is not None and not 1 <= max_length <= MAX_LENGTH:
+        raise TprogError(f"--max-length is {max_length}. Use 1 to {MAX_LENGTH:,}.")
+    ours, theirs = _found(first), _found(second)
+    assumed = None if assume is None else _found(assume)
+    programs = [found for found in (ours, theirs, assumed) if isinstance(found, Program)]
+    tokens = read_vocabulary(vocabulary) or _shared_vocabulary(programs, [first, second])
+    for program in programs:
+        replace(program, max_length=None).read(tokens)
+    longest = _shared_length(programs, max_length)
+    program = lowered(ours, tokens, longest)
+    is_property = isinstance(theirs, Expression) and reads_output(theirs)
+    if isinstance(theirs, Expression) and is_property:
+        other = _checked_truth(_property(theirs, program, tokens, longest), "property", tokens, longest)
+    else:
+        other = lowered(theirs, tokens, longest)
+        if _kind(program.layout) != _kind(other.layout):
+            raise TprogError(
+                f"The first program gives {_kind(program.layout)}, and the second {_kind(other.layout)}. Compare two "
+                "of one kind, or score each on the same examples with `tprog evaluate`."
+            )
+    assumption = (
+        None if assumed is None else _checked_truth(lowered(assumed, tokens, longest), "assumption", tokens, longest)
+    )
+    return Question(program, other, tokens, is_property, assumption), longest
+
+
+def is_task(target: object) -> bool:
+    """A task's name stands for its program, unless a run has that name."""
+    return isinstance(target, str) and target in TASKS and not os.path.exists(os.path.join(target, "program.json"))  # noqa: PTH110, PTH118
+
+
+def _found(target: Target) -> Found:
+    if is_task(target):
+        return library.TASKS[str(target)]()
+    held = load_attribute(str(target), lambda item: isinstance(item, Found)) if is_reference(target) else target
+    if callable(held) and not isinstance(held, Found) and not hasattr(held, "program"):
+        raise TprogError(
+            f"{target if isinstance(target, str) else 'This'} is a Python function, which cannot be proved. "
+            "Write it in tprog.rasp, or test the program against it with `tprog evaluate`."
+        )
+    return find_target(held if isinstance(held, Found) else target)
+
+
+def _shared_vocabulary(programs: Sequence[Program], targets: Sequence[Target]) -> tuple[str | int, ...]:
+    closed = [program.vocabulary for program in programs if program.vocabulary is not None]
+    if any(set(vocabulary) != set(closed[0]) for vocabulary in closed):
+        shared = " ".join(str(token) for token in closed[0] if all(token in other for other in closed))
+        advice = f'Compare them on the tokens that they share, with --vocabulary "{shared}".'
+        raise TprogError(f"The programs have different vocabularies. {advice if shared else 'They share no token.'}")
+    known = {token for program in programs for token in program.known_tokens}
+    drawn = [size_task(TASKS[str(target)]).symbols for target in targets if is_task(target)]
+    if not (closed or known or drawn):
+        raise TprogError(
+            'A proof is over a fixed list of tokens, and these programs have none. Pass --vocabulary "a b c".'
+        )
+    return closed[0] if closed else tuple(sorted(known or map(value_of, drawn[-1]), key=sort_key))
+
+
+def _shared_length(programs: Sequence[Program], asked: int | None) -> int:
+    limits = sorted({program.max_length for program in programs if program.max_length is not None})
+    if limits and (asked or limits[-1]) > limits[0]:
+        raise TprogError(
+            f"One program takes only up to {limits[0]} tokens, so inputs of {asked or limits[-1]} cannot be compared. "
+            f"Pass --max-length {limits[0]}."
+        )
+    return asked or (limits[0] if limits else DEFAULT_LENGTH)
+
+
+def lowered(found: Found, vocabulary: tuple[str | int, ...], longest: int) -> Program:
+    """With a length limit only if a Python function in it needs one. A generator may write other tokens."""
+    if isinstance(found, Program):
+        return found
+    if found.layout is not None and found.layout.generates:
+        return to_program(found)
+    try:
+        return to_program(found, vocabulary=vocabulary)
+    except TprogError:
+        return to_program(found, vocabulary=vocabulary, max_length=longest)
+
+
+def _property(expression: Expression, subject: Program, vocabulary: tuple[str | int, ...], longest: int) -> Program:
+    if subject.layout.generates:
+        raise TprogError(
+            "A property needs an output with fixed slots, and this is a generator. Compare it with another."
+        )
+    layout = (
+        Layout() if subject.layout.gives_label else Layout(stretch=subject.layout.stretch, extra=subject.layout.extra)
+    )
+    layout = replace(layout, answer="last") if expression.layout and expression.layout.gives_label else layout
+    if (values := _outputs(subject, vocabulary, subject.max_length)) is not None:
+        try:
+            return property_program(expression, vocabulary, None, layout, values)
+        except TprogError:
+            pass  # a Python function in it may need a length limit
+    if (values := _outputs(subject, vocabulary, longest)) is None:
+        raise TprogError("The program has too many possible outputs to state a property of. Lower --max-length.")
+    return property_program(expression, vocabulary, longest, layout, values)
+
+
+def _outputs(program: Program, vocabulary: tuple[str | int, ...], longest: int | None) -> list[Value] | None:
+    """A superset of its output tokens."""
+    output, bounded = program.output, replace(program, vocabulary=vocabulary, max_length=longest)
+    values = output.classes if isinstance(output, Readout) else variable_domains(bounded)[output]
+    if values is None:
+        return None if longest else finite_outputs(program, vocabulary)
+    return [value_of(token) for token in map(spell, values) if token is not None]
+
+
+def _checked_truth(program: Program, role: str, vocabulary: tuple[str | int, ...], longest: int) -> Program:
+    odd = [value for value in _outputs(program, vocabulary, min(longest, 4)) or () if str(value) not in _TRUTH_VALUES]
+    if odd or program.layout.generates:
+        raise TprogError(f"The {role} must be true or false at each position. Make it a test, such as `tokens != 0`.")
+    return program
+
+
+def _kind(layout: Layout) -> str:
+    return "a completion" if layout.generates else "one label" if layout.gives_label else "a sequence"

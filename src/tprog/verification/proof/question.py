@@ -1,0 +1,101 @@
+"""`Question`: what is to be proved, and how the interpreter decides it on given inputs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from tprog.program import BLANK, Program, Value
+from tprog.program.columns import Column, encode
+from tprog.program.generation import DEFAULT_LIMIT
+from tprog.program.interpreter import (
+    Slots,
+    apply,
+    batches_by_length,
+    output_column,
+    read_slots,
+    without_blanks,
+)
+from tprog.program.values import value_of
+from tprog.rasp.nodes import OUTPUT
+
+Input = tuple[str | int, ...]
+TRUE_TOKENS = ("True", "1")
+
+
+class GaveUp(Exception):
+    """A method of proof cannot decide the question. The text says why, as a clause."""
+
+
+@dataclass(frozen=True)
+class Question:
+    """Do `first` and `second` give the same output on every input over the vocabulary that the assumption admits?
+
+    If `second` is a property, then is it true in every slot? It reads `first`'s output in its variable `OUTPUT`.
+    """
+
+    first: Program
+    second: Program
+    vocabulary: tuple[str | int, ...]
+    is_property: bool = False
+    assumption: Program | None = None
+
+    @property
+    def programs(self) -> tuple[Program, ...]:
+        return (self.first, self.second, *([self.assumption] if self.assumption else []))
+
+    def admitted(self, inputs: Sequence[Input]) -> Sequence[Input]:
+        """The empty input has no slot in which an assumption could hold."""
+        if self.assumption is None:
+            return inputs
+        return [tokens for tokens, slots in zip(inputs, self.assumption.slots(inputs)) if tokens and _all_true(slots)]
+
+    def outputs(self, inputs: Sequence[Input], limit: int = DEFAULT_LIMIT) -> tuple[list[Slots], list[Slots]]:
+        first = _run(self.first, inputs, limit)
+        return first, self._property_slots(inputs, first) if self.is_property else _run(self.second, inputs, limit)
+
+    def refutation(self, inputs: Sequence[Input]) -> Input | None:
+        """The first of the inputs on which the answer is no."""
+        if not (inputs := self.admitted(inputs)):
+            return None
+        limit, is_open = compared_steps(len(inputs[0])), False
+        for tokens, ours, theirs in zip(inputs, *self.outputs(inputs, limit)):
+            if not _all_true(theirs) if self.is_property else without_blanks(ours) != without_blanks(theirs):
+                return tokens
+            is_open |= self.first.layout.generates and any(len(s) == limit and None not in s for s in (ours, theirs))
+        if is_open:
+            raise endless(limit)
+        return None
+
+    def _property_slots(self, inputs: Sequence[Input], outputs: Sequence[Slots]) -> list[Slots]:
+        program, found = self.second, [list[str | None]() for _ in inputs]
+        for indices, batch in batches_by_length(program.layout, inputs):
+            size = batch.shape[1]
+            rows = (self._as_variable(outputs[index], size) for index in indices)
+            codes, values = encode(value for row in rows for value in row)
+            columns = batch.input_columns() | {OUTPUT: Column(codes.reshape(batch.shape), values)}
+            for operation in program.operations:
+                columns.setdefault(operation.name, apply(operation, columns, batch))
+            for index, slots in zip(indices, read_slots(output_column(program.output, columns, batch), batch)):
+                found[index] = slots
+        return found
+
+    def _as_variable(self, slots: Slots, size: int) -> list[Value]:
+        """An output from position 1 on. A label stands at every position."""
+        values = [value_of(token) for token in without_blanks(slots)] * (size if self.first.layout.gives_label else 1)
+        return [BLANK, *values[: size - 1], *[BLANK] * (size - 1 - len(values))]
+
+
+def compared_steps(length: int) -> int:
+    """How far generators are followed on prompts of this length."""
+    return min(DEFAULT_LIMIT, 200 + 4 * length)
+
+
+def endless(steps: int) -> GaveUp:
+    return GaveUp(f"some prompt has no end within {steps} tokens, which --assume could leave out")
+
+
+def _run(program: Program, inputs: Sequence[Input], limit: int) -> list[Slots]:
+    return program.predict(inputs, limit=limit) if program.layout.generates else program.slots(inputs)
+
+
+def _all_true(slots: Slots) -> bool:
+    return all(token in TRUE_TOKENS for token in slots)

@@ -1,0 +1,71 @@
+"""Seeded pairs of programs, most of which differ by one small edit or not at all, and what enumeration says of them."""
+
+import contextlib
+import itertools
+from dataclasses import replace
+from random import Random
+
+from random_programs import random_program
+
+from tprog.program.interpreter import without_blanks
+from tprog.simplify.simplify import simplify
+from tprog.verification.proof.all_lengths import shortest_refutation
+from tprog.verification.proof.lengths import LengthByLength, random_inputs
+from tprog.verification.proof.question import GaveUp, Question
+from tprog.verification.proof.solving import Effort, solve
+from tprog.verification.proof.symmetry import is_symmetric
+from tprog.verification.variants import variants_of
+
+LONGEST = 5
+
+
+def random_question(seed):
+    random = Random(seed)
+    program = random_program(seed, generates=seed % 8 == 0)
+    if not program.layout.generates:
+        program = replace(program, max_length=None)
+    others = (random_program(random.random(), generates=program.layout.generates) for _ in itertools.count())
+    stranger = next(o for o in others if _is_alike(o, program))
+    mutants = random.sample(edits := list(variants_of(program)), min(4, len(edits)))
+    # Most edits show on one token, so take the one that hides longest.
+    mutants.sort(key=lambda mutant: -(shortest_by_enumeration(Question(program, mutant, program.vocabulary), 3) or 3))
+    other = random.choice([replace(stranger, max_length=program.max_length), program, *mutants[:1] * 4])
+    return Question(program, simplify(other), program.vocabulary)
+
+
+def _is_alike(other, program):
+    return (other.vocabulary, other.layout.gives_label) == (program.vocabulary, program.layout.gives_label)
+
+
+def lengths_of(question, longest=LONGEST):
+    return range(1, min(longest, question.first.max_length or longest) + 1)
+
+
+def differs(question, inputs):
+    first, second = (map(without_blanks, program.predict(inputs)) for program in (question.first, question.second))
+    return list(first) != list(second)
+
+
+def shortest_by_enumeration(question, longest=LONGEST):
+    every = (list(itertools.product(question.vocabulary, repeat=n)) for n in lengths_of(question, longest))
+    return next((len(inputs[0]) for inputs in every if differs(question, inputs)), None)
+
+
+def shortest_by_each_method(question):
+    """The length of each method's counterexample, or None. Automata are left out where they give up."""
+
+    def by_solver(length, merges):
+        symmetric = merges and is_symmetric(question)
+        samples = (
+            LengthByLength(question).samples(length) if symmetric else random_inputs(question.vocabulary, length, 64)
+        )
+        return solve(question, samples, Effort(merges), symmetric=symmetric)
+
+    found = {
+        name: next(filter(None, (by_solver(length, merges) for length in lengths_of(question))), None)
+        for name, merges in (("solver", False), ("merging", True))
+    }
+    with contextlib.suppress(GaveUp):
+        found["automata"] = shortest_refutation(question)
+    assert all(differs(question, [tokens]) for tokens in found.values() if tokens)
+    return {name: len(tokens) if tokens and len(tokens) <= LONGEST else None for name, tokens in found.items()}

@@ -1,0 +1,193 @@
+"""`prove`, against enumeration and on known answers."""
+
+import json
+import signal
+import subprocess
+import sys
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from random_questions import random_question, shortest_by_each_method, shortest_by_enumeration
+
+import tprog
+from tprog.errors import TprogError
+from tprog.program import Layout
+from tprog.program.layout import GENERATING
+from tprog.rasp import (
+    EQ,
+    aggregate_sum,
+    indices,
+    length,
+    library,
+    output,
+    readout,
+    scan,
+    select,
+    select_all,
+    selector_width,
+    to_program,
+    tokens,
+    where,
+)
+from tprog.rasp.library import prefix_sum, shift_by
+from tprog.store.program_json import save_program
+from tprog.verification.proof import circuit
+from tprog.verification.proof.question import Question
+from tprog.verification.proof.symmetry import count_up_to_renaming, is_symmetric, up_to_renaming
+
+GALLERY = Path(__file__).parents[2] / "gallery"
+ONES = aggregate_sum(select_all, tokens == 1)
+IS_SORTED = (indices == 0) | (shift_by(1, output) <= output)
+ALL_DIFFER = library.hist() == 1
+
+
+@pytest.mark.parametrize("first", range(0, 120, 40))
+def test_each_method_finds_what_enumeration_does(first):
+    answers = []
+    for seed in range(first, first + 40):
+        question = random_question(seed)
+        answers.append(shortest := shortest_by_enumeration(question))
+        assert set(shortest_by_each_method(question).values()) == {shortest}, seed
+    assert {None, 1} < set(answers)
+
+
+def test_a_bug_that_needs_28_ones_is_found_at_that_length():
+    proof = tprog.prove(where(ONES > 27, 0, library.hist()), "hist", vocabulary="0 1 2")
+    assert (proof.result, proof.input, proof.max_length, proof.position) == ("different", ["1"] * 28, 27, 1)
+    assert proof.outputs == [["0"] * 28, ["28"] * 28]
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (scan(lambda state: (state + tokens) % 3, 0), prefix_sum(tokens) % 3),
+        (scan(lambda state: (state - tokens) % 2, 0, backward=True), (aggregate_sum(~library.before, -tokens)) % 2),
+        (scan(lambda seen: seen | (tokens == 2), False), prefix_sum(tokens == 2) > 0),
+        (shift_by(2), shift_by(1, shift_by(1))),
+        (where(indices > 0, tokens, None), shift_by(-1)),
+    ],
+)
+def test_finite_state_programs_are_proved_for_all_lengths(first, second):
+    proof = tprog.prove(first, second, vocabulary="0 1 2")
+    assert (proof.result, proof.max_length, proof.methods) == ("proved", None, ["automata"])
+
+
+def test_automata_find_a_difference_past_the_default_length():
+    assert tprog.prove(prefix_sum(tokens) > 40, prefix_sum(tokens) > 41, vocabulary="0 1").input == ["1"] * 41
+
+
+def test_readouts_are_proved_by_the_solver():
+    count = prefix_sum(tokens)
+    voted = readout(["low", "high"], [1001, 0], (count, [0, 50]), (tokens, {0: [3, 3], 1: [-7, -7]}))
+    for threshold, shortest in ((20, None), (21, 21)):
+        other = to_program(where(count > threshold, "high", "low"), vocabulary="0 1", max_length=24)
+        proof = tprog.prove(voted, other)
+        assert (proof.input and len(proof.input), proof.result == "proved") == (shortest, shortest is None)
+
+
+def test_generators_are_compared_step_by_step():
+    assume = (length == 2) & (library.at_index(0) <= library.at_index(1))
+    assert tprog.prove(GALLERY / "count", "count", assume=assume, max_length=3).result == "proved"
+    assert tprog.prove(GALLERY / "count", "count").result == "different"
+    endless = tprog.prove(
+        to_program(indices, layout=GENERATING), to_program(indices + 0, layout=GENERATING), vocabulary="a"
+    )
+    assert endless.result == "unknown" and "no end" in endless.reason
+
+
+def test_a_property_reads_the_output():
+    assert tprog.prove(GALLERY / "sort", IS_SORTED, vocabulary=range(6), max_length=7).result == "proved"
+    proof = tprog.prove("reverse", IS_SORTED, vocabulary="0 1")
+    assert (proof.kind, proof.input, proof.outputs) == ("property", ["0", "1"], [["1", "0"], ["True", "False"]])
+    late = tprog.prove(where(ONES == 19, 0, tokens), output == tokens, vocabulary="0 1 2")
+    assert late.input == ["1"] * 19
+    assert tprog.prove("parity", output == ONES % 2).max_length is None
+
+
+def test_an_assumption_limits_the_inputs():
+    first_seen = library.most_freq()
+    assert tprog.prove(first_seen, tokens, vocabulary=range(8)).input == ["0", "0"]
+    assert tprog.prove(first_seen, tokens, vocabulary=range(8), assume=ALL_DIFFER, max_length=9).result == "proved"
+
+
+def test_the_first_variable_that_differs_is_named():
+    def capped(most):
+        return to_program((prefix_sum(tokens).named("ones") > most).named("many") & (tokens == 0), vocabulary="0 1")
+
+    proof = tprog.prove(capped(2), capped(3))
+    assert (proof.input, proof.position, proof.variable) == (["1", "1", "1", "0"], 4, "many")
+
+
+def test_inputs_stand_for_their_renamings_only_where_tokens_are_just_compared():
+    def symmetric(first, second):
+        return is_symmetric(Question(*(to_program(e, vocabulary="1 2") for e in (first, second)), (1, 2)))
+
+    assert symmetric(library.hist(), library.double_hist()) and symmetric(library.reverse(), tokens)
+    assert not any(symmetric(tokens, other) for other in (library.hist(), library.sort(), tokens == 1))
+    assert not symmetric(library.hist(), selector_width(select(tokens, indices, EQ)))
+    assert len(list(up_to_renaming("abc", 6))) == count_up_to_renaming(3, 6) == 122
+
+
+def test_the_solver_is_stopped_in_time_and_in_memory(monkeypatch):
+    proof = tprog.prove(GALLERY / "double-hist", "double-hist", vocabulary=range(14), time_limit=1)
+    assert (proof.result, proof.reason) == ("unknown", "time ran out") and 3 < proof.max_length < 32
+    monkeypatch.setattr(circuit, "MOST_BYTES", -(1 << 30))
+    monkeypatch.setattr(circuit, "_SMALL_GATES", 0)
+    assert "memory" in tprog.prove(GALLERY / "sort", "sort", vocabulary=range(60), time_limit=2).reason
+
+
+def test_ctrl_c_leaves_what_was_proved():
+    command = [sys.executable, "-m", "tprog", "prove", GALLERY / "double-hist", "double-hist", "--json"]
+    with subprocess.Popen([*command, "--time-limit", "600"], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stderr.readline()
+        time.sleep(3)
+        process.send_signal(signal.SIGINT)
+        result = json.loads(process.communicate(timeout=60)[0])
+    assert (process.returncode, result["reason"]) == (130, "it was stopped") and result["max_length"] > 0
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "options", "message"),
+    [
+        (to_program(tokens, vocabulary="a b"), to_program(tokens, vocabulary="b c"), {}, '--vocabulary "b"'),
+        (to_program(tokens, max_length=4), to_program(tokens, max_length=6), {"vocabulary": "a"}, "--max-length 4"),
+        (tokens, tokens.with_layout(Layout("last")), {"vocabulary": "a"}, "a sequence, and the second one label"),
+        (tokens, tokens, {}, "Pass --vocabulary"),
+        ("sort", sorted, {}, "cannot be proved.*tprog evaluate"),
+        ("sort", output + 1, {}, "true or false"),
+        (output, tokens, {"vocabulary": "a"}, "can only be in the property"),
+    ],
+)
+def test_what_cannot_be_compared_is_named(first, second, options, message):
+    with pytest.raises(TprogError, match=message):
+        tprog.prove(first, second, **options)
+
+
+def test_the_report_shows_a_proof_only_while_both_programs_are_unchanged(cli, tmp_path):
+    run, other = tprog.learn("hist", tmp_path / "run", examples=300).folder, tmp_path / "mine.py"
+    other.write_text("from tprog.rasp import library\nhist = library.hist()\n")
+
+    def is_shown():
+        return "Proved, by" in tprog.report(run).read_text(encoding="utf-8")
+
+    assert [cli("prove", run, b, "--max-length", 5).status for b in (f"{other}:hist", "sort")] == [0, 1]
+    assert is_shown()
+    other.write_text(edited := other.read_text().replace("hist()", "double_hist()"))
+    assert not is_shown()
+    other.write_text(edited.replace("double_hist()", "hist()"))
+    assert is_shown()
+    save_program(replace(tprog.load(run), output="tokens"), run / "program.json")
+    assert not is_shown()
+
+
+def test_learning_from_rasp_goes_on_until_it_is_proved(tmp_path):
+    (tmp_path / "rare.py").write_text(
+        "from tprog.rasp import *\nSYMBOLS = '0123456789'\n"
+        "rare = where(library.prefix_sum(tokens == 7) > 11, 0, tokens)\n"
+    )
+    result = tprog.learn(f"{tmp_path / 'rare.py'}:rare", tmp_path / "run", examples=500)
+    assert (result.metrics["proof"]["result"], result.metrics["proof"]["max_length"]) == ("proved", None)
+    assert result.program.predict([["7"] * 12])[0][-2:] == ["7", "0"]
+    assert "Proved, by" in (tmp_path / "run/report.html").read_text(encoding="utf-8")
