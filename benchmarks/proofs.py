@@ -1,5 +1,6 @@
 """How far `prove` reaches. `gallery` proves each program against the library, beside plain enumeration in the same
-time. `planted` hides a bug at each of some lengths. `random` compares its methods with enumeration on random pairs."""
+time. `planted` hides a bug at each of some lengths. `trained` finds where trained programs are wrong.
+`random` compares its methods with enumeration on random pairs."""
 
 import argparse
 import itertools
@@ -9,12 +10,14 @@ from collections import Counter
 from pathlib import Path
 
 import tprog
+from tprog.data.metrics import percent
 from tprog.data.task_examples import size_task
 from tprog.data.tasks import TASKS
 from tprog.rasp import aggregate_sum, indices, length, library, select_all, to_program, tokens, where
 from tprog.verification.proof.question import Question
 
 ROOT = Path(__file__).parent.parent
+SHAPES = {"sort": (3, 8, 4), "reverse": (3, 8, 2), "double-hist": (3, 4, 2), "hist": (1, 4, 2)}
 ASSUMED = {
     "addition": library.count("+") == 1,
     "count": (length == 2) & (library.at_index(0) <= library.at_index(1)),
@@ -74,6 +77,18 @@ def planted(options):
         print(f"{label}: {found}, of {shortest}, in {time.monotonic() - began:.1f} s", flush=True)
 
 
+def trained(options):
+    print(
+        "| Task | Seed | Test tokens right | Shortest wrong input | Its output | Seconds |\n|---|---|---|---|---|---|"
+    )
+    for (name, shape), seed in itertools.product(SHAPES.items(), range(3)):
+        result = tprog.learn(name, shape=tprog.Shape(*shape), refine=False, seed=seed)
+        began, proof = time.monotonic(), tprog.prove(result, name, time_limit=options.seconds)
+        found = (" ".join(proof.input), " ".join(proof.outputs[0])) if proof.input else (repr(proof), "")
+        accuracy = percent(result.metrics["test"]["token_accuracy"])
+        print(f"| {name} | {seed} | {accuracy} | {' | '.join(found)} | {time.monotonic() - began:.1f} |", flush=True)
+
+
 def random(options):
     sys.path.insert(0, str(ROOT / "tests"))
     from random_questions import random_question, shortest_by_each_method, shortest_by_enumeration
@@ -89,7 +104,7 @@ def random(options):
 
 
 def main():
-    parts = {part.__name__: part for part in (gallery, planted, random)}
+    parts = {part.__name__: part for part in (gallery, planted, trained, random)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument("names", nargs="*", help="of the gallery's programs")

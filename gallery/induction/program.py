@@ -2,9 +2,9 @@ def run(tokens):
     """Right on all 20,000 examples of 15 tokens, 2,000 of them held out."""
     tokens, positions = start(tokens)
     previous_token = aggregate(select_closest(positions, positions, lambda key, query: key == query - 1), tokens)
-    token_at_previous_token = aggregate(select_closest(previous_token, tokens, equal), tokens)
+    follower = aggregate(select_closest(previous_token, tokens, equal), tokens)
     earlier_same_count = count(all_of(select(tokens, tokens, equal), before(positions)))
-    output = ["unk" if c == 0 else t for c, t in zip(earlier_same_count, token_at_previous_token)]
+    output = ["unk" if c == 0 else f for c, f in zip(earlier_same_count, follower)]
     return finish(output)
 
 

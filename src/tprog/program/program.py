@@ -130,8 +130,9 @@ class Program(Drawable):
         except ValueError as error:
             raise TprogError(str(error)) from error
         if self.max_length is not None and len(values) > self.max_length:
+            tokens = f"{len(values)} tokens" + ", with any completion" * self.layout.generates
             raise TprogError(
-                f"The input has {len(values)} tokens{', with any completion' * self.layout.generates}, and this program's limit is {self.max_length}. "
+                f"The input has {tokens}, and this program's limit is {self.max_length}. "
                 "Shorten it, or learn from longer examples."
             )
         if self.vocabulary is not None and not self._values.issuperset(values):
