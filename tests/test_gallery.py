@@ -25,3 +25,9 @@ def test_each_program_is_short_exact_and_current(name):
     assert score_program(program, examples).exact
     run = runpy.run_path(str(GALLERY / name / "program.py"))["run"]
     assert [run(list(example.tokens)) for example in examples[::10]] == [program(e.tokens) for e in examples[::10]]
+
+
+@pytest.mark.parametrize("name", ["parity", "swap-case"])
+def test_the_finite_state_programs_are_proved_for_any_length(name):
+    proof = tprog.prove(tprog.load(GALLERY / name), name)
+    assert (proof.result, proof.max_length) == ("proved", None)

@@ -48,6 +48,12 @@ def test_scans_of_version_2_open(tmp_path):
     assert tprog.run(tmp_path / "scans", "1 2 0 1") == ["5", "5", "3", "4"]
 
 
+def test_a_stored_proof_is_still_shown(tmp_path, cli):
+    zipfile.ZipFile(STORED / "version-2.zip").extractall(tmp_path)
+    assert cli("report", tmp_path / "proved").status == 0
+    assert "it equals parity on every input of any length" in (tmp_path / "proved/report.html").read_text("utf-8")
+
+
 def test_a_generator_of_version_2_opens_whole(tmp_path, cli):
     zipfile.ZipFile(STORED / "version-2.zip").extractall(tmp_path)
     assert tprog.run(folder := tmp_path / "generator", "2 4") == tprog.load_weights(folder)("2 4") == ["2", "3", "4"]

@@ -106,6 +106,46 @@ def test_a_property_reads_the_output():
     assert tprog.prove("parity", output == ONES % 2).max_length is None
 
 
+@pytest.mark.parametrize(
+    ("program", "claim", "vocabulary", "refuted_by"),
+    [
+        (tokens == "a", output != False, "a b", ["b"]),  # noqa: E712
+        (tokens == "a", output != "False", "a b", ["b"]),
+        (tokens == "a", output.map(lambda held: held != "False"), "a b", ["b"]),
+        (tokens == "a", output == (tokens == "a"), "a b", None),
+        (tokens, output == tokens, "True False 1/2", None),
+        (library.frac_prevs(tokens == "a"), output != 0.5, "a b", ["a", "b"]),
+        (library.frac_prevs(tokens == "a"), output <= 1, "a b", None),
+    ],
+)
+@pytest.mark.parametrize("longest", [None, 11])
+def test_a_property_sees_truth_values_and_fractions(program, claim, vocabulary, refuted_by, longest):
+    proof = tprog.prove(program, claim, vocabulary=vocabulary, max_length=longest, time_limit=0.5)
+    assert proof.input == refuted_by and (refuted_by or proof.max_length != 0)
+
+
+def test_a_property_may_be_causal():
+    sees_all = selector_width(select(output, output, EQ)) == selector_width(library.before) + 1
+    assert tprog.prove(tokens, sees_all, vocabulary="a", max_length=3).input == ["a", "a"]
+    assert tprog.prove(tokens, sees_all.with_layout(Layout(causal=True)), vocabulary="a", max_length=3).input is None
+
+
+def test_what_is_not_proved_does_not_read_as_if_it_were(cli, tmp_path):
+    (file := tmp_path / "grows.py").write_text(
+        "from tprog.rasp import *\nhuge = scan(lambda s: s * s + tokens, 2)\nlong = length > 2\n"
+    )
+    grown = cli("prove", f"{file}:huge", f"{file}:huge", "--vocabulary", "1")
+    assert grown.status == 3 and grown.out.startswith("Unknown, as an output has too many digits")
+    assumed = cli("prove", "sort", "reverse", "--vocabulary", "0 1", "--assume", f"{file}:long")
+    assert f"no shorter such input where {file}:long holds, over 0 1." in assumed.out
+
+
+def test_the_time_limit_holds_while_a_function_is_tabulated():
+    slow = indices.map(lambda index: time.sleep(0.01) or index)
+    with pytest.raises(TprogError, match="Time ran out"):
+        tprog.prove(slow, indices, vocabulary="a", max_length=500, time_limit=0.1)
+
+
 def test_an_assumption_limits_the_inputs():
     first_seen = library.most_freq()
     assert tprog.prove(first_seen, tokens, vocabulary=range(8)).input == ["0", "0"]
@@ -157,6 +197,9 @@ def test_ctrl_c_leaves_what_was_proved():
         (tokens, tokens, {}, "Pass --vocabulary"),
         ("sort", sorted, {}, "cannot be proved.*tprog evaluate"),
         ("sort", output + 1, {}, "true or false"),
+        ("sort", (output == 0).with_layout(Layout(extra=1)), {}, "slots of the output"),
+        ("sort", "reverse", {"assume": tokens == 99}, "holds on no input"),
+        ("sort", "reverse", {"assume": length > 5, "max_length": 5}, "no input of up to 5 tokens"),
         (output, tokens, {"vocabulary": "a"}, "can only be in the property"),
     ],
 )
@@ -167,7 +210,7 @@ def test_what_cannot_be_compared_is_named(first, second, options, message):
 
 def test_the_report_shows_a_proof_only_while_both_programs_are_unchanged(cli, tmp_path):
     run, other = tprog.learn("hist", tmp_path / "run", examples=300).folder, tmp_path / "mine.py"
-    other.write_text("from tprog.rasp import library\nhist = library.hist()\n")
+    other.write_text("from pathlib import Path\nfrom tprog.rasp import library\nhist = library.hist()\n")
 
     def is_shown():
         return "Proved, by" in tprog.report(run).read_text(encoding="utf-8")
@@ -179,6 +222,9 @@ def test_the_report_shows_a_proof_only_while_both_programs_are_unchanged(cli, tm
     other.write_text(edited.replace("double_hist()", "hist()"))
     assert is_shown()
     save_program(replace(tprog.load(run), output="tokens"), run / "program.json")
+    assert not is_shown()
+    other.write_text(other.read_text() + "from tprog.rasp import tokens\nPath(__file__).write_text('')\n")
+    assert cli("prove", run, f"{other}:tokens", "--max-length", 5).status == 0
     assert not is_shown()
 
 

@@ -28,18 +28,19 @@ def command(
     from tprog.cli.display import progress_display
     from tprog.store.runs import REPORT
     from tprog.verification.proof.prove import prove_with_progress, run_of
-    from tprog.view.proofs import proof_text
+    from tprog.view.proofs import proof_lines
 
     with progress_display() as monitor, monitor.catching_ctrl_c():
         proof = prove_with_progress(first, second, max_length, vocabulary, assume, time_limit, monitor)
     if as_json:
         print_json(proof.to_json())
     else:
-        print(printable(proof_text(proof.to_json(), [second, *filter(None, [assume])])))
+        for line in proof_lines(proof.to_json(), [second, *filter(None, [assume])]):
+            print(printable(line))
     if proof.outputs is not None and not as_json:
         print_table(("program", "output"), zip((first, second), map(tokens_text, proof.outputs)))
         variable = "" if proof.variable is None else f", and the first variable that differs is {proof.variable}"
-        print(printable(f"No shorter input does. The first position is {proof.position}{variable}."))
+        print(printable(f"The first position is {proof.position}{variable}."))
     if (run := run_of(first)) is not None and run.holds(REPORT):
         monitor.say(f"To show this in the report, run: tprog report {run.folder}")
     raise Exit(INTERRUPTED if monitor.interrupted.is_set() else _STATUS[proof.result])

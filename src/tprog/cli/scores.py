@@ -20,15 +20,14 @@ _WIDEST_CONFUSION = 20
 
 
 def print_result(result: "Result", as_json: bool) -> None:
-    from tprog.view.proofs import proof_text
+    from tprog.view.proofs import proof_lines
     from tprog.view.stages import depth_text
 
     metrics = result.metrics
     if as_json:
         print_json(metrics)
         return
-    if metrics["lines"] <= _LINES_SHOWN:
-        print("\n".join(map(printable, result.python.split("\n")[: metrics["lines"]])).strip(), end="\n\n")
+    print_code(result)
     print_splits(metrics)
     if disagreeing := metrics.get("disagreeing"):
         title = f"These training examples disagree with the rule; metrics.json lists {len(disagreeing):,}:"
@@ -40,7 +39,7 @@ def print_result(result: "Result", as_json: bool) -> None:
         longest = counted(asked["longest"], "token") + " with the completion" * result.program.layout.generates
         print(f"Its source was asked {counted(asked['inputs'], 'further input')}, of up to {longest}.")
     if proof := metrics.get("proof"):
-        print(proof_text(proof, ["its source"]))
+        print(*map(printable, proof_lines(proof, ["its source"])), sep="\n")
     print_rival(metrics.get("rivals") or ())
     print(
         f"{counted(metrics['operations'], 'operation')} in {metrics['lines']:,} lines, "
@@ -65,6 +64,12 @@ def print_result(result: "Result", as_json: bool) -> None:
         print(printable(f"Wrote program.py in {result.folder}. No time was left for: tprog report {result.folder}"))
     if not metrics["finished"]:
         print("It was stopped early. Repeat the command with --resume, and without --overwrite, to continue.")
+
+
+def print_code(result: "Result") -> None:
+    """The program above its prelude, if that is short."""
+    if (lines := result.metrics["lines"]) <= _LINES_SHOWN:
+        print("\n".join(map(printable, result.python.split("\n")[:lines])).strip(), end="\n\n")
 
 
 def print_rival(rivals: Sequence[Mapping[str, Any]]) -> None:

@@ -15,21 +15,18 @@ from tprog.data.generation import for_generation
 from tprog.data.readers import ReadOptions, Source
 from tprog.data.sources import SourceOptions, load_source
 from tprog.data.user_code import is_reference
-from tprog.deadline import cut_off_at
 from tprog.errors import TprogError
 from tprog.gradient.settings import Shape
 from tprog.learning.journal import Journal, identity_of
 from tprog.learning.learners import Resources, choose_method, run_learners
-from tprog.learning.result import Result, read_result, save_run
+from tprog.learning.result import Result, read_result, save_run, with_missing_files
 from tprog.learning.scoring import Scorer
 from tprog.learning.settings import Settings
 from tprog.learning.specification import with_specification
-from tprog.progress import Monitor, Stage
-from tprog.store.atomic import write_atomically
-from tprog.store.proofs import save_proof
-from tprog.store.runs import REPORT, SOURCE, PathLike, Run
+from tprog.progress import Monitor
+from tprog.store.proofs import save_proof, subject_of
+from tprog.store.runs import PathLike, Run
 from tprog.store.workspace import Workspace, open_workspace
-from tprog.view import write_report
 
 _SECONDS_TO_SAVE_A_SYMBOL = 4e-5  # writing and checking the vocabulary cannot be cut short, so its time is set aside
 
@@ -145,6 +142,7 @@ def run_pipeline(
         choose_device(device)
     seconds = monitor.seconds_for_examples()
     with monitor.preparing():
+        subjects = [subject_of(workspace.folder, str(source))] if is_reference(source) else []
         loaded, options, specification = with_specification(source, options)
         splits = _load_examples(loaded, options, settings, workspace, seconds)
         method = choose_method(splits.dataset, settings, timed=time_limit is not None)
@@ -164,9 +162,9 @@ def run_pipeline(
         if outcome.program.layout.generates and not splits.dataset.layout.generates:
             scorer = Scorer(for_generation(splits))
         folder = save_run(outcome, scorer, journal, monitor)
-        if outcome.proof is not None and is_reference(source):
-            save_proof(Run(folder), outcome.program, [str(source)], outcome.proof.to_json())
-        return _with_missing_files(folder, monitor)
+        if outcome.proof is not None and subjects:
+            save_proof(Run(folder), outcome.program, subjects, outcome.proof.to_json())
+        return with_missing_files(folder, monitor)
 
 
 def _load_examples(
@@ -198,15 +196,4 @@ def _finished_result(workspace: Workspace, identity: dict[str, Any], monitor: Mo
             "or learn it again with --overwrite."
         )
     monitor.say("That run had already finished.")
-    return _with_missing_files(workspace.folder, monitor)
-
-
-def _with_missing_files(folder: Path, monitor: Monitor) -> Result:
-    """The run's result, after writing those of its files that can be made from the rest."""
-    result = read_result(folder)
-    if not (folder / SOURCE).exists():
-        write_atomically(folder / SOURCE, result.python)
-    if not (folder / REPORT).exists():
-        with cut_off_at(monitor.deadline_of(Stage.REPORTING)):
-            write_report(folder)
-    return result
+    return with_missing_files(workspace.folder, monitor)

@@ -8,6 +8,7 @@ from typing import Any
 
 from tprog.data.examples import Examples
 from tprog.data.metrics import percent
+from tprog.deadline import cut_off_at
 from tprog.emit import emit_python
 from tprog.errors import counted
 from tprog.learning.journal import Journal
@@ -22,6 +23,7 @@ from tprog.store.atomic import write_atomically
 from tprog.store.claims import holds_out, with_claim
 from tprog.store.program_json import save_program
 from tprog.verification.verify import verify_before_saving
+from tprog.view import write_report
 
 
 @dataclass(frozen=True)
@@ -137,3 +139,14 @@ def read_result(folder: Path) -> Result:
     metrics = run.metrics()
     run.require(metrics, "method", "operations", "lines", "seconds", "finished", "test", "verified")
     return Result(run.program(), metrics, folder)
+
+
+def with_missing_files(folder: Path, monitor: Monitor) -> Result:
+    """The run's result, after writing those of its files that can be made from the rest."""
+    result = read_result(folder)
+    if not (folder / runs.SOURCE).exists():
+        write_atomically(folder / runs.SOURCE, result.python)
+    if not (folder / runs.REPORT).exists():
+        with cut_off_at(monitor.deadline_of(Stage.REPORTING)):
+            write_report(folder)
+    return result

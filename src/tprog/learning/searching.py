@@ -46,7 +46,7 @@ def search_and_ask(
     Once none does, a proof against any specification may still find an input to ask.
     """
     began = time.monotonic()
-    first = outcome = _search(dataset, monitor, settings, threads, rounds_done)
+    first = outcome = searched(dataset, monitor, settings, threads, rounds_done)
     if oracle is None or not first.fits:
         return first
     patience = max(_LEAST_SECONDS_TO_SEARCH_AGAIN, 3 * (time.monotonic() - began))
@@ -56,6 +56,7 @@ def search_and_ask(
             if not (wrong := questions.refutations(outcome)) and specification is not None:
                 program, proof = specification.proof_of(outcome.program, monitor)
                 outcome = replace(outcome, program=program, proof=proof)
+                first = outcome if attempt == 1 else first
                 wrong = questions.around(tuple(proof.input), program) if proof and proof.input else []
             if not wrong:
                 return replace(outcome, asked=questions.summary(), contenders=(), is_confirmed=questions.asked_longer)
@@ -63,14 +64,15 @@ def search_and_ask(
                 break
             monitor.say(f"It is not right on {len(wrong):,} of the inputs that were asked. Searching again with those.")
             dataset = _with_examples(dataset, wrong[:_MOST_FED_BACK])
-            outcome = _search(dataset, monitor.within(patience), settings, threads, 0)
+            outcome = searched(dataset, monitor.within(patience), settings, threads)
             if not outcome.fits or outcome.program.max_length is not None:
                 break
         return replace(first, asked=questions.summary(), doubt=questions.doubt_about(first))
     return first
 
 
-def _search(dataset: Dataset, monitor: Monitor, settings: Settings, threads: int, rounds_done: int) -> Outcome:
+def searched(dataset: Dataset, monitor: Monitor, settings: Settings, threads: int, rounds_done: int = 0) -> Outcome:
+    """One search, whose programs are then simplified and opened to other tokens."""
     with monitor.preparing():
         from tprog.search.search import StopReason, search
 

@@ -2,6 +2,7 @@
 
 import enum
 import re
+import sys
 from fractions import Fraction
 from functools import lru_cache
 from numbers import Integral
@@ -45,9 +46,19 @@ def _value_spelled(text: str) -> str | int:
     return int(text) if _INTEGER.fullmatch(text) else text
 
 
+class TooManyDigits(TprogError):
+    """A number is too long to be a token."""
+
+
 def spell(value: Value) -> str | None:
     """A value as an output token. Marks have no spelling: they are the blanks that `run` drops."""
-    return None if isinstance(value, Mark) else str(value)
+    try:
+        return None if isinstance(value, Mark) else str(value)
+    except ValueError as error:
+        raise TooManyDigits(
+            f"An output has over {sys.get_int_max_str_digits():,} digits, which Python does not write. "
+            "Use a shorter input, or keep the number small with `%`."
+        ) from error
 
 
 def is_number(value: Value) -> bool:

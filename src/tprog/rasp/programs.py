@@ -2,9 +2,10 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import is_dataclass, replace
 from random import Random
+from types import FunctionType
 
 from tprog.errors import TprogError
 from tprog.program import BLANK, POSITIONS, START, TOKENS, Layout, Lookup, Map, Program, Value, Variable
@@ -66,14 +67,27 @@ def to_program(
 
 def reads_output(node: object) -> bool:
     """Whether an expression is a property of some program's output."""
+    return any(isinstance(part, Input) and part.name == OUTPUT for part in _parts(node))
+
+
+def texts_in(expression: Expression) -> set[str]:
+    """Every string that is written in the expression, or in the body of one of its Python functions."""
+    return {part for part in _parts(expression) if isinstance(part, str)}
+
+
+def _parts(node: object) -> Iterator[object]:
     waiting, seen = [node], set()
     while waiting:
-        if isinstance(node := waiting.pop(), Input) and node.name == OUTPUT:
-            return True
-        if id(node) not in seen and (isinstance(node, tuple | list) or is_dataclass(node)):
-            seen.add(id(node))
-            waiting += node if isinstance(node, tuple | list) else vars(node).values()
-    return False
+        if id(node := waiting.pop()) in seen:
+            continue
+        seen.add(id(node))
+        yield node
+        if isinstance(node, tuple | list | frozenset | dict):
+            waiting += node
+        elif is_dataclass(node):
+            waiting += vars(node).values()
+        elif isinstance(node, FunctionType):
+            waiting += node.__code__.co_consts
 
 
 def property_program(

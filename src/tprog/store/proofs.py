@@ -21,13 +21,19 @@ VERSION = 1
 Record = dict[str, Any]
 
 
-def save_proof(run: runs.Run, program: Program, others: Sequence[str | Path], proof: Record) -> None:
-    """`others` are the second program and any assumption: each a path, `FILE.py:NAME` or a task's name.
+def subject_of(folder: Path, target: str | Path) -> Record:
+    """A path, `FILE.py:NAME` or a task's name, with its digest. Take it before loading, as files change meanwhile."""
+    file = target if isinstance(target, Path) else target.rpartition(":")[0]
+    path = Path(os.path.relpath(Path(file).resolve(), folder.resolve())).as_posix() if file else None
+    return {"name": str(target), "path": path, "digest": _file_digest(folder, path)}
+
+
+def save_proof(run: runs.Run, program: Program, others: Sequence[Record], proof: Record) -> None:
+    """`others` are the subjects of the second program and of any assumption.
 
     It replaces an answer to the same question, unless that reaches further.
     """
-    subjects = [_subject(run.folder, other) for other in others]
-    record = {"program": _digest(program), "others": subjects, **proof}
+    record = {"program": _digest(program), "others": list(others), **proof}
     kept = []
     for earlier in current_proofs(run, program):
         if any(earlier[key] != record[key] for key in ("others", "vocabulary")):
@@ -49,12 +55,6 @@ def current_proofs(run: runs.Run, program: Program) -> list[Record]:
             and all(other["digest"] == _file_digest(run.folder, other["path"]) for other in record["others"])
         ]
     return []
-
-
-def _subject(folder: Path, target: str | Path) -> Record:
-    file = target if isinstance(target, Path) else target.rpartition(":")[0]
-    path = Path(os.path.relpath(Path(file).resolve(), folder.resolve())).as_posix() if file else None
-    return {"name": str(target), "path": path, "digest": _file_digest(folder, path)}
 
 
 def _file_digest(folder: Path, path: str | None) -> str | None:

@@ -18,7 +18,7 @@ from tprog.store.runs import METRICS, REPORT, TEST_EXAMPLES, PathLike, Run
 from tprog.view.examples import Outcome, choose_examples, try_examples
 from tprog.view.listing import listing_of
 from tprog.view.pages import render
-from tprog.view.proofs import proof_text
+from tprog.view.proofs import proof_lines
 from tprog.view.summary import Metrics, summarize
 
 _SENTENCES = 6  # of the right ones, and of the wrong
@@ -66,7 +66,8 @@ def write_report(folder: PathLike, examples: Sequence[Tokens | str] = ()) -> Pat
         program=program,
         summary=summary,
         proofs=[
-            proof_text(proof, [other["name"] for other in proof["others"]]) for proof in current_proofs(run, program)
+            " ".join(proof_lines(proof, [other["name"] for other in proof["others"]]))
+            for proof in current_proofs(run, program)
         ],
         listing=listing,
         numbers=numbers,

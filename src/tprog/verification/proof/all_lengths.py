@@ -4,13 +4,12 @@ import contextlib
 from typing import Any
 
 from tprog.deadline import check_deadline
-from tprog.program import BLANK, START, Program, Value
-from tprog.program.values import value_of
+from tprog.program import BLANK, START, Program
 from tprog.rasp.nodes import OUTPUT
 from tprog.verification.proof.automaton import MOST_EDGES, Automaton, Cell
 from tprog.verification.proof.counters import Counters, not_finite
 from tprog.verification.proof.finite_run import ABSENT, INPUT, FiniteRun, every_input
-from tprog.verification.proof.question import TRUE_TOKENS, GaveUp, Input, Question
+from tprog.verification.proof.question import TRUE_TOKENS, GaveUp, Input, Question, value_held
 
 _FIRST, _SECOND, _ASSUMED, _GIVEN = "<first>", "<second>", "<assumed>", "<given>"
 _FAILED = None
@@ -28,12 +27,12 @@ def shortest_refutation(question: Question) -> Input | None:
     return _search(question, _rows(question, finest))
 
 
-def finite_outputs(program: Program, vocabulary: tuple[str | int, ...]) -> list[Value] | None:
+def finite_outputs(program: Program, vocabulary: tuple[str | int, ...]) -> list[str] | None:
     """Every token that it can write, if it is finite-state."""
     rows = every_input(vocabulary, max(program.layout.extra, program.layout.end_marker))
     with contextlib.suppress(GaveUp):
         cells = FiniteRun(rows, program, Counters.candidates([program])[-1], {}).with_slots(_FIRST).cells()
-        return [value_of(token) for token in dict.fromkeys(cell[_FIRST] for cell in cells) if isinstance(token, str)]
+        return [token for token in dict.fromkeys(cell[_FIRST] for cell in cells) if isinstance(token, str)]
     return None
 
 
@@ -50,7 +49,7 @@ def _rows(question: Question, counters: Counters) -> Automaton:
         if cell[_FIRST] is None and not is_label:  # later tokens would have to move up
             raise not_finite()
         token = label if cell[_FIRST] is ABSENT else cell[_FIRST]
-        return token if is_label else None, BLANK if token is None or cell[INPUT] is START else value_of(token)
+        return token if is_label else None, BLANK if cell[INPUT] is START else value_held(token, question.symbols)
 
     rows = rows.with_scan(_GIVEN, given, None, backward=True)
     return FiniteRun(rows, question.second, counters, {OUTPUT: _GIVEN}).with_slots(_SECOND)

@@ -1,5 +1,6 @@
 """From what a user names to a `Question`: the programs, their common vocabulary, and the lengths that they share."""
 
+import contextlib
 import os
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,20 +9,20 @@ from tprog.data.task_examples import MAX_LENGTH, size_task
 from tprog.data.tasks import TASKS
 from tprog.data.user_code import is_reference, load_attribute
 from tprog.errors import TprogError
-from tprog.program import Layout, Program, Readout, Value
+from tprog.program import Layout, Program, Readout
 from tprog.program.values import sort_key, spell, value_of
 from tprog.program.variables import variable_domains
 from tprog.rasp import Expression, library, to_program
-from tprog.rasp.programs import Vocabulary, property_program, read_vocabulary, reads_output
+from tprog.rasp.programs import Vocabulary, property_program, read_vocabulary, reads_output, texts_in
 from tprog.targets import Target, find_target
 from tprog.verification.proof.all_lengths import finite_outputs
-from tprog.verification.proof.question import TRUE_TOKENS, Question
+from tprog.verification.proof.question import TRUE_TOKENS, Question, value_held
 
 DEFAULT_LENGTH = 32
 
 Found = Program | Expression
 
-_TRUTH_VALUES = {*TRUE_TOKENS, "False", "0", None}
+_TRUTH_VALUES = {*TRUE_TOKENS, "False", "0"}
 
 
 def pose(
@@ -39,8 +40,10 @@ def pose(
     longest = _shared_length(programs, max_length)
     program = lowered(ours, tokens, longest)
     is_property = isinstance(theirs, Expression) and reads_output(theirs)
+    symbols = frozenset(map(str, tokens))
     if isinstance(theirs, Expression) and is_property:
-        other = _checked_truth(_property(theirs, program, tokens, longest), "property", tokens, longest)
+        symbols |= texts_in(theirs)
+        other = _checked_truth(_property(theirs, program, tokens, longest, symbols), "property", tokens, longest)
     else:
         other = lowered(theirs, tokens, longest)
         if _kind(program.layout) != _kind(other.layout):
@@ -51,7 +54,7 @@ def pose(
     assumption = (
         None if assumed is None else _checked_truth(lowered(assumed, tokens, longest), "assumption", tokens, longest)
     )
-    return Question(program, other, tokens, is_property, assumption), longest
+    return Question(program, other, tokens, is_property, assumption, symbols), longest
 
 
 def is_task(target: object) -> bool:
@@ -108,36 +111,46 @@ def lowered(found: Found, vocabulary: tuple[str | int, ...], longest: int) -> Pr
         return to_program(found, vocabulary=vocabulary, max_length=longest)
 
 
-def _property(expression: Expression, subject: Program, vocabulary: tuple[str | int, ...], longest: int) -> Program:
-    if subject.layout.generates:
+def _property(
+    expression: Expression, subject: Program, vocabulary: tuple[str | int, ...], longest: int, symbols: frozenset[str]
+) -> Program:
+    layout = _property_layout(expression.layout or Layout(), subject.layout)
+
+    def lowered_for(outputs: list[str], limit: int | None) -> Program:
+        return property_program(expression, vocabulary, limit, layout, [value_held(o, symbols) for o in outputs])
+
+    if (outputs := _outputs(subject, vocabulary, subject.max_length)) is not None:
+        with contextlib.suppress(TprogError):  # a Python function in it may need a length limit
+            return lowered_for(outputs, None)
+    if (outputs := _outputs(subject, vocabulary, longest)) is None:
+        raise TprogError("The program has too many possible outputs to state a property of. Lower --max-length.")
+    return lowered_for(outputs, longest)
+
+
+def _property_layout(own: Layout, subject: Layout) -> Layout:
+    if subject.generates:
         raise TprogError(
             "A property needs an output with fixed slots, and this is a generator. Compare it with another."
         )
-    layout = (
-        Layout() if subject.layout.gives_label else Layout(stretch=subject.layout.stretch, extra=subject.layout.extra)
-    )
-    layout = replace(layout, answer="last") if expression.layout and expression.layout.gives_label else layout
-    if (values := _outputs(subject, vocabulary, subject.max_length)) is not None:
-        try:
-            return property_program(expression, vocabulary, None, layout, values)
-        except TprogError:
-            pass  # a Python function in it may need a length limit
-    if (values := _outputs(subject, vocabulary, longest)) is None:
-        raise TprogError("The program has too many possible outputs to state a property of. Lower --max-length.")
-    return property_program(expression, vocabulary, longest, layout, values)
+    slots = Layout() if subject.gives_label else Layout(stretch=subject.stretch, extra=subject.extra)
+    if own.answer == "pooled" or replace(own, answer="each", causal=False) not in (Layout(), slots):
+        raise TprogError(
+            "A property has the slots of the output that it reads. In its layout, set only `causal` or answer='last'."
+        )
+    return replace(slots, answer=own.answer, causal=own.causal)
 
 
-def _outputs(program: Program, vocabulary: tuple[str | int, ...], longest: int | None) -> list[Value] | None:
+def _outputs(program: Program, vocabulary: tuple[str | int, ...], longest: int | None) -> list[str] | None:
     """A superset of its output tokens."""
     output, bounded = program.output, replace(program, vocabulary=vocabulary, max_length=longest)
     values = output.classes if isinstance(output, Readout) else variable_domains(bounded)[output]
     if values is None:
         return None if longest else finite_outputs(program, vocabulary)
-    return [value_of(token) for token in map(spell, values) if token is not None]
+    return [token for token in map(spell, values) if token is not None]
 
 
 def _checked_truth(program: Program, role: str, vocabulary: tuple[str | int, ...], longest: int) -> Program:
-    odd = [value for value in _outputs(program, vocabulary, min(longest, 4)) or () if str(value) not in _TRUTH_VALUES]
+    odd = set(_outputs(program, vocabulary, min(longest, 4)) or ()) - _TRUTH_VALUES
     if odd or program.layout.generates:
         raise TprogError(f"The {role} must be true or false at each position. Make it a test, such as `tokens != 0`.")
     return program

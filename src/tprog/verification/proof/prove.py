@@ -1,17 +1,22 @@
 """`prove`: pose the question, decide it, and keep the answer with the run that it is about."""
 
 import time
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from tprog.data.user_code import is_reference
+from tprog.deadline import cut_off_at
 from tprog.errors import TprogError
+from tprog.program import BLANK, TOKENS, Constant, Map, Program
 from tprog.progress import Monitor
 from tprog.rasp.programs import Vocabulary
 from tprog.store import runs
-from tprog.store.proofs import save_proof
-from tprog.targets import Target
+from tprog.store.proofs import save_proof, subject_of
+from tprog.targets import Target, source_notes
 from tprog.verification.proof.posing import is_task, pose
+from tprog.verification.proof.question import Question
 from tprog.verification.proof.verdict import Proof, decide
 
 DEFAULT_SECONDS = 60.0
@@ -64,16 +69,55 @@ def prove_with_progress(
     if not time_limit > 0:
         raise TprogError(f"--time-limit is {time_limit:g}. Give a number of seconds above 0.")
     monitor = replace(monitor, deadline=time.monotonic() + time_limit)
-    question, longest = pose(first, second, assume, vocabulary, max_length)
+    run, others = run_of(first), [target for target in (second, assume) if target is not None]
+    is_kept = all(isinstance(target, str | Path) for target in others)
+    subjects = [subject_of(run.folder, _stored_name(target)) for target in others] if run and is_kept else []
+    question, longest = _posed_in_time(partial(pose, first, second, assume, vocabulary, max_length), monitor)
+    for target in (first, second):
+        for note in [] if is_task(target) else source_notes(target):
+            monitor.say(f"{target}: {note}")
     proof = decide(question, longest, monitor, tries_all_lengths=max_length is None)
-    others = [target for target in (second, assume) if target is not None]
-    if (run := run_of(first)) is not None and all(isinstance(target, str | Path) for target in others):
-        names = [str(target) if is_task(target) or is_reference(target) else Path(str(target)) for target in others]
+    if proof.result == "proved" and question.assumption is not None:
+        _check_admits_some(question, proof, longest, monitor)
+    if (limit := _limit_reached(question, proof)) is not None:
+        monitor.say(f"One generator stops at {limit} tokens, prompt included. --assume can leave such prompts out.")
+    if run is not None and subjects:
         try:
-            save_proof(run, question.first, names, proof.to_json())
+            save_proof(run, question.first, subjects, proof.to_json())
         except (TprogError, OSError) as error:
             monitor.say(f"The result could not be kept in {run.folder}: {error}")
     return proof
+
+
+def _stored_name(target: Target) -> str | Path:
+    return str(target) if is_task(target) or is_reference(target) else Path(str(target))
+
+
+def _posed_in_time(posing: Callable[[], tuple[Question, int]], monitor: Monitor) -> tuple[Question, int]:
+    with cut_off_at(monitor.deadline, monitor.interrupted):
+        return posing()
+    if monitor.interrupted.is_set():
+        raise KeyboardInterrupt
+    raise TprogError("Time ran out while the RASP was made into programs. Raise --time-limit, or lower --max-length.")
+
+
+def _check_admits_some(question: Question, proof: Proof, longest: int, monitor: Monitor) -> None:
+    """Two programs that differ on every input are proved equal only if the assumption admits none."""
+    echo, silence = Program((), TOKENS, None), Program((Map("nothing", Constant(BLANK)),), "nothing", None)
+    absurd = Question(echo, silence, question.vocabulary, assumption=question.assumption)
+    if decide(absurd, longest, monitor, tries_all_lengths=proof.max_length is None).result == "proved":
+        raise TprogError(
+            f"The assumption holds on no input {proof.lengths}, so there is nothing to prove. It must be true at "
+            "every position, on tokens of the vocabulary."
+        )
+
+
+def _limit_reached(question: Question, proof: Proof) -> int | None:
+    """The length limit that cut a generator short on the counterexample."""
+    if proof.input is None or proof.outputs is None or not question.first.layout.generates:
+        return None
+    lengths = (len(proof.input) + len(output) for output in proof.outputs)
+    return next((n for n, program in zip(lengths, question.programs) if n == program.max_length), None)
 
 
 def run_of(target: Target) -> runs.Run | None:

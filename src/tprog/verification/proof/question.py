@@ -1,7 +1,9 @@
 """`Question`: what is to be proved, and how the interpreter decides it on given inputs."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 
 from tprog.program import BLANK, Program, Value
 from tprog.program.columns import Column, encode
@@ -20,6 +22,8 @@ from tprog.rasp.nodes import OUTPUT
 Input = tuple[str | int, ...]
 TRUE_TOKENS = ("True", "1")
 
+_FRACTION = re.compile("-?[1-9][0-9]*/[1-9][0-9]*")
+
 
 class GaveUp(Exception):
     """A method of proof cannot decide the question. The text says why, as a clause."""
@@ -37,6 +41,7 @@ class Question:
     vocabulary: tuple[str | int, ...]
     is_property: bool = False
     assumption: Program | None = None
+    symbols: frozenset[str] = frozenset()  # that the vocabulary or the property spells out
 
     @property
     def programs(self) -> tuple[Program, ...]:
@@ -80,8 +85,19 @@ class Question:
 
     def _as_variable(self, slots: Slots, size: int) -> list[Value]:
         """An output from position 1 on. A label stands at every position."""
-        values = [value_of(token) for token in without_blanks(slots)] * (size if self.first.layout.gives_label else 1)
+        values = [value_held(token, self.symbols) for token in without_blanks(slots)]
+        values *= size if self.first.layout.gives_label else 1
         return [BLANK, *values[: size - 1], *[BLANK] * (size - 1 - len(values))]
+
+
+def value_held(token: str | None, symbols: Container[str]) -> Value:
+    """What `OUTPUT` holds for an output token. A truth value or a fraction is one again, unless it is a symbol."""
+    if token is None:
+        return BLANK
+    if token in ("True", "False") and "True" not in symbols and "False" not in symbols:
+        return int(token == "True")
+    is_fraction = _FRACTION.fullmatch(token) and token not in symbols and str(Fraction(token)) == token
+    return Fraction(token) if is_fraction else value_of(token)
 
 
 def compared_steps(length: int) -> int:

@@ -8,11 +8,10 @@ from math import inf
 
 from tprog.errors import TprogError
 from tprog.program import BLANK, Program, Value
-from tprog.program.values import value_of
 from tprog.rasp.nodes import OUTPUT
 from tprog.verification.proof.choices import Choice, Choices, fixed
 from tprog.verification.proof.circuit import FALSE, TRUE, Circuit
-from tprog.verification.proof.question import TRUE_TOKENS, GaveUp, Input, Question, compared_steps, endless
+from tprog.verification.proof.question import TRUE_TOKENS, GaveUp, Input, Question, compared_steps, endless, value_held
 from tprog.verification.proof.symbolic import SymbolicRun
 
 _NONE = fixed(None)
@@ -117,9 +116,8 @@ class _Posed:
 
     def _as_variable(self, slots: Sequence[Choice]) -> list[Choice]:
         size = self.question.second.layout.size(len(self.tokens))
-        written = [
-            self.choices.apply(lambda t: BLANK if t is None else value_of(t), s) for s in self._without_blanks(slots)
-        ]
+        held = partial(value_held, symbols=self.question.symbols)
+        written = [self.choices.apply(held, slot) for slot in self._without_blanks(slots)]
         written *= size if self.question.first.layout.gives_label else 1
         return [fixed(BLANK), *written, *[fixed(BLANK)] * size][:size]
 

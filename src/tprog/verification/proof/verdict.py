@@ -11,6 +11,7 @@ from tprog.errors import counted
 from tprog.program import Program
 from tprog.program.interpreter import without_blanks
 from tprog.program.trace import trace
+from tprog.program.values import TooManyDigits
 from tprog.progress import Monitor, Update
 from tprog.verification.proof.all_lengths import shortest_refutation
 from tprog.verification.proof.lengths import LengthByLength
@@ -69,13 +70,15 @@ def decide(question: Question, longest: int, monitor: Monitor, *, tries_all_leng
             return replace(proof, result="proved")
         except GaveUp as error:
             reason = str(error)
+        except TooManyDigits:
+            reason = "an output has too many digits at the next length"
     return replace(proof, reason="it was stopped" if monitor.interrupted.is_set() else reason)
 
 
 def _by_automata(question: Question, longest: int, tries_all_lengths: bool, proof: Proof) -> Proof | None:
     if any(program.max_length is not None for program in question.programs):
         return None
-    with cut_off_at(time.monotonic() + _AUTOMATA_SHARE * seconds_left()), contextlib.suppress(GaveUp):
+    with cut_off_at(time.monotonic() + _AUTOMATA_SHARE * seconds_left()), contextlib.suppress(GaveUp, TooManyDigits):
         tokens, proof = shortest_refutation(question), replace(proof, methods=[_AUTOMATA])
         if tokens is not None and (tries_all_lengths or len(tokens) <= longest):
             return _refuted(proof, question, tokens)
