@@ -187,7 +187,7 @@ def unpack_item(item):
 
 
 def stopped(completion, why):
-    print(f"Note: It was stopped after {len(completion):,} tokens, before its end mark: {why}.", file=sys.stderr)
+    print(f"Note: It was stopped after token {len(completion):,}, before its end mark: {why}.", file=sys.stderr)
     return completion
 
 

@@ -10,7 +10,6 @@ import time
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-import psutil
 from pysat.solvers import Cadical195
 
 from tprog.deadline import check_deadline
@@ -35,7 +34,7 @@ class Circuit(contextlib.AbstractContextManager["Circuit"]):
         self._solver, self._loaded = Cadical195(bootstrap_with=[[TRUE]]), {TRUE: TRUE}  # its numbers, by gate
         # In the main thread the solver would take over Ctrl-C, and be left in no state to be freed.
         self._thread = ThreadPoolExecutor(1)
-        self._bytes_before = psutil.Process().memory_info().rss
+        self._bytes_before = _resident_bytes()
 
     def __exit__(self, *_: object) -> None:
         self._thread.shutdown()
@@ -119,7 +118,7 @@ class Circuit(contextlib.AbstractContextManager["Circuit"]):
         check_deadline()
         is_large = len(self._inputs) > _SMALL_GATES
         if len(self._inputs) > self._most_gates or (
-            is_large and psutil.Process().memory_info().rss > max(MOST_BYTES, self._bytes_before + MOST_BYTES // 4)
+            is_large and _resident_bytes() > max(MOST_BYTES, self._bytes_before + MOST_BYTES // 4)
         ):
             raise GaveUp("the next length needs too much memory")
 
@@ -143,3 +142,9 @@ class Circuit(contextlib.AbstractContextManager["Circuit"]):
             if parts:
                 add([loaded[gate], *(-part for part in parts)])
         return loaded[literal] if literal > 0 else -loaded[-literal]
+
+
+def _resident_bytes() -> int:
+    import psutil  # every learner imports this module, and most never make a circuit
+
+    return psutil.Process().memory_info().rss
