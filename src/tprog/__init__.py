@@ -11,6 +11,7 @@ from tprog.notebook import Drawable as _Drawable
 if TYPE_CHECKING:
     from tprog.data.readers import ReadOptions
     from tprog.data.tasks import tasks
+    from tprog.decompiler.decompile import decompile
     from tprog.errors import TprogError
     from tprog.experiments.sweep import reproduce, sweep
     from tprog.exporters.rasp import export_rasp as export
@@ -39,6 +40,7 @@ _HOMES = {
     "baseline": "learning.baseline:train_baseline",
     "circuit_figure": "view:circuit_figure",
     "compile": "exporters.weights:compile_program",
+    "decompile": "decompiler.decompile:decompile",
     "evaluate": "verification.evaluate:evaluate",
     "explain": "view:explain",
     "export": "exporters.rasp:export_rasp",
@@ -57,8 +59,8 @@ _HOMES = {
 }
 __all__ = [
     "Program", "ReadOptions", "Result", "Shape", "TprogError", "attention_figure", "baseline", "circuit_figure",
-    "compile", "evaluate", "explain", "export", "learn", "load", "load_weights", "pick", "prove", "report",
-    "reproduce", "residual_figure", "run", "sweep", "tasks", "verify",
+    "compile", "decompile", "evaluate", "explain", "export", "learn", "load", "load_weights", "pick", "prove",
+    "report", "reproduce", "residual_figure", "run", "sweep", "tasks", "verify",
 ]  # fmt: skip
 
 

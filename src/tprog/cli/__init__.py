@@ -11,7 +11,7 @@ from tprog.errors import TprogError, printable
 
 COMMANDS = (
     "tasks", "learn", "run", "evaluate", "verify", "prove", "pick", "explain", "report", "export", "compile",
-    "baseline", "sweep", "reproduce",
+    "baseline", "decompile", "sweep", "reproduce",
 )  # fmt: skip
 
 app = typer.Typer(

@@ -5,7 +5,8 @@ from typer import Argument, Option
 
 from tprog.cli.flags import AsJson
 from tprog.cli.output import print_json
-from tprog.errors import printable
+from tprog.data.metrics import percent
+from tprog.errors import TprogError, printable
 
 
 def command(
@@ -19,13 +20,26 @@ def command(
         Option(help="The most input tokens, without the marks that learn and evaluate count (the program's, or 32)."),
     ] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace weights that are already there.")] = False,
+    realistic: Annotated[
+        bool, Option("--realistic", help="Train dense weights that follow the circuit; they are not exact.")
+    ] = False,
+    seed: Annotated[int, Option(help="Seeds that training.")] = 0,
     as_json: AsJson = False,
 ) -> None:
     """Compile a program to transformer weights."""
-    from tprog.exporters.weights import compile_program
+    from tprog.cli.display import progress_display
+    from tprog.exporters.weights import compile_program, run_folder
     from tprog.store.runs import CONFIG, WEIGHTS
+    from tprog.targets import find_target
 
-    result = compile_program(target, out, vocabulary=vocabulary, max_length=max_length, overwrite=overwrite)
+    if out is None and run_folder(target) is None:
+        find_target(target)  # a mistake in it comes first
+        raise TprogError("There is no run's folder to put these weights in. Name a folder with --out.")
+    with progress_display() as monitor:
+        result = compile_program(
+            target, out, vocabulary=vocabulary, max_length=max_length, overwrite=overwrite, realistic=realistic,
+            seed=seed, monitor=monitor,
+        )  # fmt: skip
     if as_json:
         print_json(result.summary())
         return
@@ -36,4 +50,10 @@ def command(
         f"Layers {sizes.n_layers}, heads per layer {sizes.n_heads}, residual width {sizes.d_model:,}, "
         f"MLP width {sizes.d_mlp:,}, parameters {sizes.parameters:,}."
     )
-    print(printable(f"Wrote {result.folder / WEIGHTS} and {CONFIG}. Check them with: tprog verify {result.folder}"))
+    if trained := result.config.realistic:
+        print(
+            f"They are trained, not exact. Of whole sequences, {percent(trained.sequences)} are right, "
+            f"{percent(trained.interchanges)} after an interchange, and {percent(trained.with_noise)} with 1% noise."
+        )
+    folder = result.folder or Path()
+    print(printable(f"Wrote {folder / WEIGHTS} and {CONFIG}. Check them with: tprog verify {folder}"))

@@ -5,6 +5,7 @@ import typer
 
 from tprog.cli.flags import AsJson, Target
 from tprog.cli.output import print_json, print_table, tokens_text
+from tprog.data.metrics import percent
 from tprog.errors import counted
 from tprog.store.runs import UNREFINED_FORM
 
@@ -37,5 +38,8 @@ def command(
             print("A form with fewer inputs was run on those of its own lengths and tokens.")
         if UNREFINED_FORM in result.forms:
             print("Refinement changed the program, so the trained model was compared with the unrefined one only.")
+    if result.realistic_agreement is not None and not as_json:
+        share = percent(result.realistic_agreement)
+        print(f"The weights are realistic, and no exact form. They give the program's output on {share} of a sample.")
     if not result.agree:
         raise typer.Exit(1)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from tprog.compiler.circuit import Activated, Attended, Circuit, Dimension, Embedded, Form, Head, Neuron, too_large
-from tprog.transformer.files import MAX_PARAMETERS, Architecture, Tensors
+from tprog.transformer.files import MAX_PARAMETERS, UNEMBED, Architecture, Tensors, head_name, mlp_name
 
 _COLD = 128  # exp(-128) is exactly 0 in float32
 # Near this, float32 holds whole numbers only. A head's output bias adds it, and the next MLP's takes it away.
@@ -62,6 +62,36 @@ class Placement:
                 rows += neuron not in neurons
                 neurons.setdefault(neuron, len(neurons))
         return rows
+
+    def edges(self) -> tuple[tuple[str, str], ...]:
+        """From each embedding, head and MLP to each head's input, MLP or classifier that reads what it writes."""
+        slots = {head: slot for layer in self.layers for slot, head in enumerate(layer.heads)}
+        readers: list[tuple[str, Form]] = []
+        for block, layer in enumerate(self.layers):
+            for head, written in layer.heads.items():
+                name, anchored = (
+                    head_name(block, slots[head]),
+                    [(case, self.circuit.is_start) for case, _ in head.anchor],
+                )
+                readers += (
+                    pair for forms in (*head.costs, *anchored) for pair in zip((f"{name}.q", f"{name}.k"), forms)
+                )
+                readers += ((f"{name}.v", d.writer.value) for d in written if isinstance(d.writer, Attended))
+            readers += ((mlp_name(block), neuron.form) for neuron in layer.neurons)
+
+        def writers(writer: Embedded | Attended | Activated) -> list[str]:
+            if isinstance(writer, Activated):
+                return [mlp_name(block) for block in sorted({neuron.layer for neuron in writer.neurons})]
+            return [writer.table if isinstance(writer, Embedded) else head_name(writer.head.layer, slots[writer.head])]
+
+        readers += ((UNEMBED, form) for form in self.logits)
+        sources = {dimension: writers(dimension.writer) for dimension in self.dimensions}
+        return tuple(dict.fromkeys((s, reader) for reader, form in readers for d in form.weights for s in sources[d]))
+
+    def mlp_variables(self) -> tuple[tuple[str, ...], ...]:
+        written = [d for d in self.dimensions if isinstance(d.writer, Activated)]
+        by_block = ((d.variable for d in written if d.ready // 2 - 1 == block) for block in range(len(self.layers)))
+        return tuple(tuple(dict.fromkeys(names)) for names in by_block)
 
     def tensors(self) -> Tensors:
         tensors = {name: np.zeros(shape, dtype=np.float32) for name, shape in self.architecture.shapes().items()}

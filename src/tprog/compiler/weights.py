@@ -44,6 +44,8 @@ def compile_weights(program: Program) -> tuple[Config, Tensors]:
         program.tokenizer,
         residual=tuple(dimension.label for dimension in placement.dimensions),
         heads=tuple(tuple(head.label for head in layer.heads) for layer in placement.layers),
+        mlps=placement.mlp_variables(),
+        edges=placement.edges(),
     )
     return config, placement.tensors()
 

@@ -11,7 +11,7 @@ from tprog.data.examples import Example
 from tprog.errors import TprogError
 from tprog.program import END, Layout, Program, Value
 from tprog.program.generation import Reader
-from tprog.program.interpreter import Slots
+from tprog.program.interpreter import Slots, without_blanks
 from tprog.program.values import sort_key, value_of
 
 MAX_CONFUSION_LABELS = 100
@@ -73,6 +73,8 @@ def score(predictions: Sequence[Slots], examples: Sequence[Example]) -> Score:
             filled_right += scored
             blanks_right += len(after)
         else:
+            if slots[:1] == [None] and len(written := without_blanks(slots)) == len(example.output):
+                slots = [*written, *(after := [None] * len(after))]  # as where only some positions are answered
             filled_right += sum(token == wanted for token, wanted in zip(slots, example.output) if wanted is not None)
             blanks_right += after.count(None)
     return Score(len(examples), examples_right, filled + blanks, filled_right + blanks_right, filled, filled_right)

@@ -1,9 +1,10 @@
 """`tprog compile`: settle the vocabulary and the length, compile, and write the folder."""
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tprog.compiler.weights import check_positions, compile_weights
 from tprog.data.examples import Examples, vocabulary_of
@@ -12,6 +13,7 @@ from tprog.emit import emit_python
 from tprog.errors import TprogError, counted
 from tprog.program import Layout, Program
 from tprog.program.checked import EDITED, Checked
+from tprog.progress import Monitor
 from tprog.rasp.programs import Vocabulary, read_vocabulary, to_program
 from tprog.store import runs
 from tprog.store.atomic import write_atomically
@@ -20,34 +22,46 @@ from tprog.store.ownership import own_files
 from tprog.store.program_json import save_program
 from tprog.store.runs import CONFIG, WEIGHTS
 from tprog.targets import Target, find_target
-from tprog.transformer.files import Config, save_weights
+from tprog.transformer.files import Config, Tensors, save_weights
 
-DEFAULT_LENGTH = 32
+if TYPE_CHECKING:
+    from tprog.transformer.model import CompiledModel
+
+DEFAULT_LENGTH, REALISTIC_LENGTH = 32, 8
 
 
 @dataclass(frozen=True, repr=False)
 class Compilation:
-    """What `compile` wrote. `program` states the vocabulary and the length that the weights in `folder` take."""
+    """What `compile` made. `program` states the vocabulary and the length that the weights take."""
 
-    folder: Path
+    folder: Path | None
     program: Program
     config: Config
     notes: tuple[str, ...]
+    tensors: Tensors = field(default_factory=dict, compare=False)
+
+    @cached_property
+    def model(self) -> "CompiledModel":
+        """The weights, ready to run."""
+        from tprog.transformer.model import CompiledModel
+
+        return CompiledModel.from_tensors(self.config, self.tensors)
 
     def __repr__(self) -> str:
         sizes = self.config.architecture
         size = f"{counted(sizes.n_layers, 'layer')}, {counted(sizes.parameters, 'parameter')}"
-        return f"<Weights in {self.folder}: {size}, for up to {counted(self.config.max_length, 'token')}>"
+        return f"<Weights in {self.folder or 'memory'}: {size}, for up to {counted(self.config.max_length, 'token')}>"
 
     def summary(self) -> dict[str, Any]:
         sizes = self.config.architecture
         return {
-            "out": str(self.folder),
+            "out": self.folder and str(self.folder),
             "operations": len(self.program.operations),
             "vocabulary_size": len(self.program.vocabulary or ()),
             "max_length": self.config.max_length,
             **{name: getattr(sizes, name) for name in ("n_layers", "n_heads", "d_model", "d_head", "d_mlp")},
             "parameters": sizes.parameters,
+            "realistic": self.config.realistic and asdict(self.config.realistic),
             "notes": list(self.notes),
         }
 
@@ -59,18 +73,23 @@ def compile_program(
     vocabulary: Vocabulary | None = None,
     max_length: int | None = None,
     overwrite: bool = False,
+    realistic: bool = False,
+    seed: int = 0,
+    monitor: Monitor | None = None,
 ) -> Compilation:
     """Compile a program to the weights of a plain transformer that gives the same outputs.
 
     Args:
         target: A run's folder, a `program.json`, `FILE.py:NAME`, a `Program`, a result or a RASP expression.
-        out: The folder to write. The default is the run's own.
+        out: The folder to write. The default is the run's own; for any other target, they stay in memory.
         vocabulary: The tokens that the weights take. The default is the program's, or those of its examples.
         max_length: The most tokens in an input, with any completion. By default the program's limit, or at least 32.
         overwrite: Whether to replace the weights, or a compiled program, in `out`.
+        realistic: Train dense weights to follow the program's circuit, which takes minutes, and is not exact.
+        seed, monitor: The seed of that training, and what receives its progress.
 
     Returns:
-        The `folder`, the `program` as compiled, the model's `config`, and `notes` on its defaults and its limits.
+        The `model`, its `folder`, the `program` as compiled, the model's `config`, and `notes` on defaults and limits.
 
     Raises:
         TprogError: If the weights would be too large, no vocabulary is known, or `out` holds something else.
@@ -79,26 +98,37 @@ def compile_program(
         >>> tprog.compile(rasp.library.hist(), "hist", vocabulary="a b", max_length=4)
         <Weights in hist: 1 layer, ... parameters, for up to 4 tokens>
     """
-    found, run = find_target(target), _run_folder(target)
-    if out is None and run is None:
-        raise TprogError("There is no run's folder to put these weights in. Name a folder with --out.")
+    found, run = find_target(target), run_folder(target)
+    if seed < 0:
+        raise TprogError(f"--seed is {seed}. Use 0 or more.")
     if max_length is not None and max_length < 1:
         raise TprogError(f"--max-length is {max_length}. Use 1 or more.")
     own = found if isinstance(found, Program) else None
     examples = runs.Run(run).test_examples() if run and (run / runs.TEST_EXAMPLES).exists() else ()
     notes: list[str] = []
     tokens = _settle_vocabulary(own, read_vocabulary(vocabulary), examples, notes)
-    max_length = _settle_length(own, max_length, examples, notes)
+    max_length = _settle_length(own, max_length, () if realistic else examples, notes, realistic)
     if isinstance(found, Program):
         program = replace(found, vocabulary=tokens, max_length=max_length)
     else:
         check_positions(found.layout, max_length)
         program = to_program(found, vocabulary=tokens, max_length=max_length)
     notes += _unchecked(program.checked, max_length)
+
+    def weights() -> tuple[Config, Tensors]:
+        if not realistic:
+            return compile_weights(program)
+        from tprog.compiler.realistic.training import train_realistic
+
+        return train_realistic(program, seed, monitor or Monitor())
+
+    if out is None and run is None:
+        config, tensors = weights()
+        return Compilation(None, program, config, tuple(notes), tensors)
     folder = Path(out if out is not None else run or "")
     with locked(folder):
         kept, old = _check_folder(folder, (own, program), overwrite)
-        config, tensors = compile_weights(program)
+        config, tensors = weights()
         with swapping(folder, old) as draft:
             if kept is None:
                 save_program(program, draft / runs.PROGRAM)
@@ -106,10 +136,10 @@ def compile_program(
             if kept is None or not (folder / runs.SOURCE).exists():
                 write_atomically(draft / runs.SOURCE, emit_python(kept or program).text)
             save_weights(draft, config, tensors)
-    return Compilation(folder, program, config, tuple(notes))
+    return Compilation(folder, program, config, tuple(notes), tensors)
 
 
-def _run_folder(target: Target) -> Path | None:
+def run_folder(target: Target) -> Path | None:
     if not isinstance(target, str | os.PathLike) or is_reference(os.fspath(target)):
         return None
     path = Path(target)
@@ -139,7 +169,9 @@ def _settle_vocabulary(
     return seen
 
 
-def _settle_length(program: Program | None, asked: int | None, examples: Examples, notes: list[str]) -> int:
+def _settle_length(
+    program: Program | None, asked: int | None, examples: Examples, notes: list[str], realistic: bool
+) -> int:
     limit = program.max_length if program else None
     if asked and limit and asked > limit:
         raise TprogError(
@@ -148,7 +180,9 @@ def _settle_length(program: Program | None, asked: int | None, examples: Example
     if stated := asked or limit:
         return stated
     layout = program.layout if program else Layout()
-    chosen = max([DEFAULT_LENGTH, *(len(example.tokens_read(layout)) for example in examples)])
+    chosen = max(
+        [REALISTIC_LENGTH if realistic else DEFAULT_LENGTH, *(len(example.tokens_read(layout)) for example in examples)]
+    )
     most = f"up to {chosen} tokens" + ", with the completion" * layout.generates
     notes.append(f"The program takes inputs of any length; the weights take {most} (--max-length).")
     return chosen

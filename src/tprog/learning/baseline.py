@@ -10,6 +10,7 @@ from typing import Any
 import torch
 
 from tprog.cores import thread_count
+from tprog.data.examples import Examples
 from tprog.data.metrics import percent
 from tprog.data.readers import ReadOptions, Source
 from tprog.data.sources import SourceOptions, load_source
@@ -35,6 +36,7 @@ class Baseline:
 
     model: CompiledModel
     metrics: dict[str, Any]
+    test: Examples = ()  # kept with the weights, as inputs for `decompile`
 
     def __repr__(self) -> str:
         accuracy = percent(self.metrics["test"]["token_accuracy"])
@@ -42,6 +44,8 @@ class Baseline:
 
     def save(self, folder: Path) -> None:
         runs.Run(folder).save_metrics(self.metrics)
+        if self.test:
+            runs.Run(folder).save_test_examples(self.test)
         tensors = {name: tensor.numpy() for name, tensor in self.model.transformer.state_dict().items()}
         save_weights(folder, self.model.config, tensors)
 
@@ -140,12 +144,12 @@ def fit_baseline(scorer: Scorer, settings: Settings, device: torch.device, monit
         **scores.metrics,
         "curve": curve,
     }
-    return Baseline(model, metrics)
+    return Baseline(model, metrics, splits.test)
 
 
 def _earlier_baseline(folder: Path, overwrite: bool) -> list[str]:
     """The files to replace. Anything but a baseline is refused, and so is that without `overwrite`."""
-    held = own_files(folder, (runs.PROGRAM, runs.METRICS, CONFIG, WEIGHTS))
+    held = own_files(folder, (runs.PROGRAM, runs.METRICS, CONFIG, WEIGHTS, runs.TEST_EXAMPLES))
     if held and (held[0] != runs.METRICS or runs.Run(folder).metrics().get("method") != METHOD):
         raise TprogError(f"{folder} holds a {held[0]} that `tprog baseline` did not write. Choose another --out.")
     if held and not overwrite:

@@ -3,7 +3,7 @@
 import json
 import math
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,8 @@ from tprog.store.program_json import from_plain, is_later_layout, to_plain
 from tprog.store.runs import CONFIG, WEIGHTS
 from tprog.store.stamps import read_stamped, stamp, unstamped
 
-VERSION = 2  # adds `Layout.when_empty` and generators
+VERSION = 2  # adds `Layout.when_empty`, generators, and the fields that are marked so:
+_LATER = {"omit_default": True}
 MAX_PARAMETERS = 200_000_000
 
 Tensors = dict[str, NDArray[np.float32]]
@@ -61,6 +62,30 @@ class Architecture:
         return sum(map(math.prod, self.shapes().values()))
 
 
+EMBED, POSITION_EMBED, UNEMBED = "embed", "pos_embed", "unembed"
+
+
+def head_name(block: int, head: int) -> str:
+    """As an edge's source. As its end, `.q`, `.k` or `.v` follows."""
+    return f"blocks.{block}.attn.head.{head}"
+
+
+def mlp_name(block: int) -> str:
+    return f"blocks.{block}.mlp"
+
+
+@dataclass(frozen=True)
+class Realism:
+    """How well trained weights follow their program, as shares of whole sequences on inputs that chose nothing."""
+
+    seed: int
+    sequences: float
+    interchanges: float  # with a variable swapped, on average over the variables
+    strictness: float  # with a head or neurons outside the circuit swapped
+    with_noise: float  # of 1% of each matrix's spread
+    layers: tuple[tuple[str, int], ...]  # each variable's, from 1, or 0 for the embeddings
+
+
 @dataclass(frozen=True)
 class Config:
     """`tokens` and `classes` name the embedding's and the classifier's rows. A class of None is a blank.
@@ -76,10 +101,13 @@ class Config:
     tokenizer: str
     residual: tuple[str, ...] = ()  # a label for each dimension
     heads: tuple[tuple[str, ...], ...] = ()  # for each layer, the labels of its first heads; the rest are zero
+    mlps: tuple[tuple[str, ...], ...] = field(default=(), metadata=_LATER)  # for each layer, the variables of its MLP
+    edges: tuple[tuple[str, str], ...] = field(default=(), metadata=_LATER)  # from each node to those that read it
+    realistic: Realism | None = field(default=None, metadata=_LATER)
 
 
 def save_weights(folder: Path, config: Config, tensors: Tensors) -> None:
-    version = 2 if is_later_layout(config.layout) else 1
+    version = 2 if is_later_layout(config.layout) or config.edges or config.mlps else 1
     text = json.dumps(stamp("weights", version, to_plain(config)), indent=1) + "\n"
     with replacing(folder / WEIGHTS) as draft:
         try:  # straight to the file, since making its bytes first takes twice their size again

@@ -1,5 +1,6 @@
 """`CompiledModel`: a transformer that takes tokens and gives tokens."""
 
+import importlib
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -126,18 +127,11 @@ class CompiledModel:
     def to_transformer_lens(self) -> Any:
         """The same weights in a TransformerLens `TransformerBridge`. Run it on a batch of `ids`."""
         try:
-            from transformer_lens.model_bridge import TransformerBridge
+            importlib.import_module("transformer_lens.model_bridge")
         except ImportError as error:
             raise TprogError(
                 f"TransformerLens 4.5 or later is needed ({error}). Install tprog with its `lens` extra."
             ) from error
-        settings = dict(vars(self.config.architecture))
-        causal, layer_norm = settings.pop("causal"), settings.pop("layer_norm")
-        settings |= {
-            "act_fn": "relu",
-            "normalization_type": "LN" if layer_norm else None,
-            "attention_dir": "causal" if causal else "bidirectional",
-        }
-        bridge = TransformerBridge.boot_native(settings, device="cpu")
-        bridge.load_state_dict(self.transformer.state_dict(), strict=True)
-        return bridge.eval()
+        from tprog.transformer.lens import bridge_of
+
+        return bridge_of(self.config.architecture, self.transformer.state_dict())

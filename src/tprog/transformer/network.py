@@ -2,6 +2,7 @@
 
 import math
 from collections import OrderedDict
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -22,13 +23,18 @@ class Attention(nn.Module):
         self.o = nn.Linear(sizes.n_heads * sizes.d_head, sizes.d_model)
 
     def forward(self, x: Tensor, mask: Tensor | None, cache: "Cache | None" = None) -> Tensor:
+        pattern, values = self.attend(x, mask, cache)
+        return self.o((pattern @ values).transpose(1, 2).flatten(-2))
+
+    def attend(self, x: Tensor, mask: Tensor | None, cache: "Cache | None" = None) -> tuple[Tensor, Tensor]:
+        """The attention pattern, and the values."""
         q, k, v = (part(x).unflatten(-1, self.heads).transpose(1, 2) for part in (self.q, self.k, self.v))
         if cache is not None:
             k, v = cache.extended(self, k, v)
         scores = q @ k.transpose(-2, -1) / math.sqrt(self.heads[1])  # [batch, head, query, key]
         if mask is not None:
             scores = scores.masked_fill(mask, -math.inf)
-        return self.o((scores.softmax(-1) @ v).transpose(1, 2).flatten(-2))
+        return scores.softmax(-1), v
 
 
 class Cache:
@@ -68,6 +74,9 @@ class Transformer(nn.Module):
         self.blocks = nn.ModuleList(Block(sizes) for _ in range(sizes.n_layers))
         self.ln_final = _norm(sizes)
         self.unembed = nn.Linear(sizes.d_model, sizes.d_vocab_out)
+
+    def block(self, number: int) -> Block:
+        return cast(Block, self.blocks[number])
 
     def forward(self, ids: Tensor, padding: Tensor | None = None, cache: Cache | None = None) -> Tensor:
         """Logits [batch, position, class] for ids [batch, position]. No query sees a key where `padding` is true."""

@@ -1,5 +1,6 @@
 """`verify`: do all the forms of a program give the same outputs?"""
 
+import operator
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -31,6 +32,7 @@ class Verification:
     exhaustive_length: int  # every input of up to this many tokens was among them
     longest: int
     counterexample: Counterexample | None  # the shortest found
+    realistic_agreement: float | None = None  # the share of inputs on which realistic weights give its output
 
     @property
     def agree(self) -> bool:
@@ -77,19 +79,29 @@ def verify_with_progress(target: Target, quick: bool, monitor: Monitor) -> Verif
         model = load_model(run.folder / runs.TRAINED_MODEL)
     unrefined = runs.load(run.folder / runs.UNREFINED) if run.holds(runs.UNREFINED) else None
     groups = _groups(program, _stored_python(run, program), model, unrefined)
-    length = run.trained_length()
+    length, agreement = run.trained_length(), None
     if run.holds(CONFIG) or is_own(run.folder / WEIGHTS):
         from tprog.transformer.load import load_weights
 
         weights = load_weights(run.folder)
         compiled = replace(program, vocabulary=weights.vocabulary, max_length=weights.max_length)
-        if program.layout.generates:  # the weights stop where their vocabulary or their positions end
+        if weights.config.realistic is not None:
+            agreement = _agreement(compiled, weights, samples)
+        elif program.layout.generates:  # the weights stop where their vocabulary or their positions end
             groups.insert(0, [model_form(compiled, "interpreter", compiled), model_form(weights, "weights", compiled)])
         else:
             groups[0].append(model_form(weights, "weights", compiled))
         length = length or weights.max_length
     known = [example.tokens for example in run.test_examples()] if run.holds(runs.TEST_EXAMPLES) else []
-    return _compare_groups(groups, plan_inputs(program, length, listed, samples, known[:samples]), monitor)
+    compared = _compare_groups(groups, plan_inputs(program, length, listed, samples, known[:samples]), monitor)
+    return replace(compared, realistic_agreement=agreement)
+
+
+def _agreement(program: Program, weights: Model, samples: int) -> float:
+    """On random inputs of all lengths."""
+    inputs = list(InputPlan(tuple(map(str, program.vocabulary or ())), 0, program.max_length or 1, samples))[1:]
+    ours, theirs = (model_form(model, "", program).run(inputs) for model in (program, weights))
+    return sum(map(operator.eq, ours, theirs)) / len(inputs)
 
 
 def verify_before_saving(

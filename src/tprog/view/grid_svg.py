@@ -1,5 +1,6 @@
 """A grid as inline SVG. Cells are drawn in a space of one unit each, which keeps the paths short."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 from markupsafe import Markup, escape
@@ -71,7 +72,17 @@ def _cells(grid: Grid) -> list[str]:
         "dotted": _dots(grid.dotted),
         "crossed": "".join(f"M.3 {row}.3l.4.4m0-.4l-.4.4" for row, chosen in enumerate(grid.crossed) if chosen),
     }
-    return [f'<path class="{kind}" d="{path}"/>' for kind, path in paths.items() if path]
+    drawn = [f'<path class="{kind}" d="{path}"/>' for kind, path in paths.items() if path]
+    return [drawn[0], *_shaded(grid.shades), *drawn[1:]]
+
+
+def _shaded(shades: Sequence[Sequence[float]]) -> list[str]:
+    """One path for each twentieth of full colour."""
+    paths = defaultdict[int, str](str)
+    for row, cells in enumerate(shades):
+        for column, shade in enumerate(cells):
+            paths[round(20 * shade)] += f"M{column} {row}h1v1H{column}z"
+    return [f'<path class="filled" fill-opacity="{level / 20}" d="{path}"/>' for level, path in paths.items() if level]
 
 
 def _dots(dotted: Sequence[Sequence[int]]) -> str:

@@ -34,6 +34,7 @@ class Grid:
     dotted: Sequence[Sequence[int]] = ()  # a key that matches, where a closer one is read
     crossed: Sequence[Sequence[int]] = ()  # position 0, read because no key matches
     causal: bool = False
+    shades: Sequence[Sequence[float]] = ()  # from 0 to 1 for every cell, as for a trained head's attention
 
 
 def drawn_size(trace: Trace) -> int:

@@ -82,6 +82,7 @@ def _environment() -> jinja2.Environment:
         "causes": causes,
         "charts": charts,
         "circuit": circuit,
+        "grid_svg": grid_svg,
         "grids": grids,
         "machines": machines,
         "operations": operations,

@@ -17,6 +17,7 @@ from tprog.store.proofs import current_proofs
 from tprog.store.runs import METRICS, REPORT, TEST_EXAMPLES, PathLike, Run
 from tprog.view.examples import Outcome, choose_examples, try_examples
 from tprog.view.listing import listing_of
+from tprog.view.network import view_of
 from tprog.view.pages import render
 from tprog.view.proofs import proof_lines
 from tprog.view.summary import Metrics, summarize
@@ -55,6 +56,7 @@ def write_report(folder: PathLike, examples: Sequence[Tokens | str] = ()) -> Pat
         if run.has_edited_source():
             metrics = metrics | {"verified": None, "notes": [EDITED_SOURCE, *(metrics.get("notes") or ())]}
         summary = summarize(program, metrics)
+        network = view_of(metrics["model"]) if metrics.get("model") else None
     except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
         raise TprogError(f"{run.folder / METRICS} is damaged ({error!r}). Restore it or make it again.") from error
     outcomes = try_examples(program, test)
@@ -65,6 +67,7 @@ def write_report(folder: PathLike, examples: Sequence[Tokens | str] = ()) -> Pat
         title=PurePath(str(metrics.get("source") or run.folder.resolve())).name,
         program=program,
         summary=summary,
+        network=network,
         proofs=[
             " ".join(proof_lines(proof, [other["name"] for other in proof["others"]]))
             for proof in current_proofs(run, program)

@@ -5,6 +5,7 @@ from tprog.search.core.codes import BLANK, END
 from tprog.search.core.nodes import POSITION, Node, choose, constant, make
 
 _ONE = constant(1)
+_PERIODS = (2, 3)  # of a prompt whose tokens come in pairs or triples
 
 
 class PromptVariables:
@@ -23,12 +24,14 @@ class PromptVariables:
     def at(self, value: Node, index: Node) -> Node:
         return make(k.FIND, value, POSITION, index, mode=k.UP_TO | k.EQUAL)
 
-    def costs(self, numeric: Node | None) -> dict[Node, int]:
+    def costs(self, numeric: Node | None, commonest: int) -> dict[Node, int]:
         """What a round starts from."""
         unwritten = make(k.GROUP_TOTAL, make(k.SIGN, self.in_prompt), self.tokens, mode=k.UP_TO | k.EQUAL)
         costs = {self.is_end: 2, self.in_prompt: 2, self.written: 2, self.step: 2, self.length: 2}
         costs |= {self.step_from_end: 3, choose(self.in_prompt, self.tokens, constant(BLANK)): 3}
         costs |= {unwritten: 4, make(k.LT, constant(0), unwritten): 4}
+        vote = make(k.MUL, make(k.SIGN, make(k.EQ, self.tokens, constant(commonest))), self.in_prompt)
+        costs |= {vote: 3, **{make(k.MOD, POSITION, constant(period)): 3 for period in _PERIODS}}
         for value in filter(None, (self.tokens, numeric)):
             costs |= {self.at(value, index): 3 for index in (self.step, self.step_from_end, _ONE, self.length)}
         return costs

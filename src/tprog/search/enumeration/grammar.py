@@ -40,7 +40,7 @@ def starting_variables(corpus: Corpus) -> dict[Node, int]:
         costs[corpus.numeric] = 2
     if not corpus.layout.causal:
         costs |= {corpus.length: 3, corpus.from_end: 4}
-    return costs | (corpus.prompt.costs(corpus.numeric) if corpus.prompt else {})
+    return costs | (corpus.prompt.costs(corpus.numeric, corpus.common_tokens[0]) if corpus.prompt else {})
 
 
 def productions(corpus: Corpus) -> list[Production]:

@@ -1,0 +1,63 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from tprog.cli.flags import AsJson
+from tprog.cli.output import INTERRUPTED, print_json, print_table, tokens_text
+from tprog.cli.scores import print_code
+from tprog.errors import printable
+
+_DISAGREEMENTS_SHOWN, _TOKENS_SHOWN = 3, 60
+
+
+def command(
+    model: Annotated[
+        str, Argument(help="A Hugging Face folder, one from compile or baseline, or a module as FILE.py:NAME.")
+    ],
+    inputs: Annotated[
+        Path | None, Option(help='JSON Lines of {"input": [...], "scored": [...]}, as the model sees them.')
+    ] = None,
+    out: Annotated[Path | None, Option(help="The run's folder; by default a new one under runs/.")] = None,
+    tokens: Annotated[Path | None, Option(help="A file of the tokens' names in id order, one a line.")] = None,
+    sets: Annotated[bool, Option("--sets", help="An answer is every token with a logit above 0.")] = False,
+    time_limit: Annotated[float | None, Option(help="Seconds; by default 36, and 210 more for the mechanism.")] = None,
+    mechanism: Annotated[bool, Option(help="Test whether the network uses the program's variables.")] = True,
+    seed: Annotated[int, Option(help="Seeds the split, the search and the interventions.")] = 0,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace the run in --out.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Find a program that behaves like a trained transformer, and test whether the network uses it."""
+    from tprog.cli.display import progress_display
+    from tprog.decompiler.decompile import decompile
+    from tprog.store.workspace import default_folder
+    from tprog.view.network import agreement_text, mechanism_text, trigger_text, variable_table
+
+    out = out or default_folder(f"{Path(model).name}-program", resume=False, overwrite=overwrite)
+    with progress_display() as monitor:
+        result = decompile(
+            model, inputs, out, tokens=tokens, sets=sets, time_limit=time_limit, mechanism=mechanism, seed=seed,
+            overwrite=overwrite, monitor=monitor,
+        )  # fmt: skip
+    found = result.metrics["model"]
+    if as_json:
+        print_json(result.metrics)
+    else:
+        print_code(result)
+        print(printable(" ".join(filter(None, [agreement_text(found), trigger_text(found)]))))
+        for case in found["disagreements"][:_DISAGREEMENTS_SHOWN]:
+            print(f"\n{'A given' if case['given'] else 'A made-up'} input on which they differ:")
+            rows = [[f"  {key}", tokens_text(_shortened(case[key]))] for key in ("input", "model", "program")]
+            print_table(rows[0], rows[1:])
+        print()
+        if mechanism and found["variables"]:
+            table = variable_table(found)
+            print_table(table.header[:5], (row[:5] for row in table.rows))
+        print(mechanism_text(found))
+        print(printable(f"Wrote the run in {out}. Open its report.html."))
+    if monitor.interrupted.is_set():
+        raise Exit(INTERRUPTED)
+
+
+def _shortened(tokens: list[str]) -> list[str]:
+    return [*tokens[:_TOKENS_SHOWN], *["…"] * (len(tokens) > _TOKENS_SHOWN)]

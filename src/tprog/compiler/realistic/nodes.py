@@ -1,0 +1,244 @@
+"""Each head and MLP trained alone on its variable, in the program's order, on what the earlier ones really give.
+
+Every variable is meant to be one-hot. After each step some of its values are swapped between inputs, in the program
+and in the network alike, so later nodes learn to read their own inputs and nothing that merely goes with them.
+"""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from tprog.compiler.realistic.plan import MAX_VALUES, embedded_variables, layers_of, selectors_of, too_large
+from tprog.program import POSITIONS, TOKENS, Copy, Extreme, Head, Mark, Mean, Operation, Program, Sum, Value
+from tprog.program.columns import Column, joint_codes
+from tprog.program.interpreter import Batch, apply, closeness, closest_keys, make_batch, matching_keys
+from tprog.program.interventions import Swap, after_start
+from tprog.program.values import sort_key
+
+_SWAPPED_SHARE = 0.25  # of the inputs, for each variable
+_HEAD_STEPS, _HEAD_RATE, _HEAD_BATCH = 700, 0.7, 192
+_MLP_STEPS, _MLP_RATE, _MLP_BATCH, _MLP_NOISE = 4000, 1.2e-2, 384, 0.015
+_HEAD_DECAY, _MLP_DECAY = 2e-6, 1e-6  # large weights would not bear noise
+_HEAD_NOISE, _BIAS_NOISE, _FLATNESS = 0.002, 0.01, 0.3
+_SHARE_GAIN = 6.0  # on a count's share of attention, so that neighbouring counts lie well apart
+
+
+@dataclass(frozen=True)
+class TrainedHead:
+    """Its scores are `queries @ form @ keys`, and it writes `values @ carried`. Each side lists parts of the stream."""
+
+    variable: str
+    layer: int
+    queries: tuple[str, ...]
+    keys: tuple[str, ...]
+    values: tuple[str, ...]
+    form: Tensor
+    carried: Tensor
+    writes: str
+
+
+@dataclass(frozen=True)
+class TrainedMlp:
+    variable: str
+    layer: int
+    reads: tuple[str, ...]
+    into: Tensor
+    bias: Tensor
+    out: Tensor
+    out_bias: Tensor
+
+
+@dataclass
+class Nodes:
+    """`widths` has the parts of the residual stream: each variable, and what a count's heads write before its MLP."""
+
+    values: dict[str, tuple[Value, ...]] = field(default_factory=dict)
+    widths: dict[str, int] = field(default_factory=dict)
+    heads: list[TrainedHead] = field(default_factory=list)
+    mlps: list[TrainedMlp] = field(default_factory=list)
+
+
+def train_nodes(program: Program, rows: Sequence[Sequence[Value]], seed: int, done: Callable[[int], None]) -> Nodes:
+    trainer = _NodeTrainer(program, make_batch(program.layout, rows), np.random.default_rng(seed))
+    for number, operation in enumerate(program.operations, 1):
+        trainer.add(operation)
+        done(number)
+    return trainer.nodes
+
+
+class _NodeTrainer:
+    def __init__(self, program: Program, batch: Batch, random: np.random.Generator) -> None:
+        self.batch, self.random, self.nodes = batch, random, Nodes()
+        self.layers, self.embedded = layers_of(program), embedded_variables(program)
+        self.exists = torch.from_numpy(np.arange(batch.shape[1]) < batch.sizes[:, None])
+        self.columns = batch.input_columns()
+        self.stream: dict[str, Tensor] = {}  # [example, position, width]
+        self.undecoded: dict[str, tuple[str, ...]] = {}
+        for name, values in ((TOKENS, (*program.layout.marks, *(program.vocabulary or ()))), (POSITIONS, None)):
+            self.stream[name] = self._one_hot(name, self.columns[name], values)
+
+    def add(self, operation: Operation) -> None:
+        name, column = operation.name, apply(operation, self.columns, self.batch)
+        # A copy's dimensions are those of what it copies.
+        copied = self.nodes.values[operation.values] if isinstance(operation, Copy) else None
+        wanted, written = self._one_hot(name, column, copied), [name]
+        if name in self.embedded:
+            self.stream[name] = wanted
+        elif isinstance(operation, Copy):
+            self._add_head(operation, name, self._one_key(operation), torch.eye(len(copied or ())), (operation.values,))
+        elif isinstance(operation, Head):
+            self.undecoded[name] = tuple(self._add_heads(operation, column))
+            self._add_mlp(name, self.undecoded[name], wanted, [column])
+            written += self.undecoded[name]
+        else:
+            is_fresh = {read: self.layers[read] == self.layers[name] for read in operation.inputs}
+            parts = (self.undecoded.get(read, [read]) if fresh else [read] for read, fresh in is_fresh.items())
+            reads = tuple(part for some in parts for part in some)
+            self._add_mlp(name, reads, wanted, [self.columns[read] for read in operation.inputs])
+        swap = Swap.draw(self.random, self.batch, after_start(self.batch), moves=True)
+        swap = replace(swap, where=swap.where & (self.random.random((len(swap.where), 1)) < _SWAPPED_SHARE))
+        self.columns[name] = swap.of(column)
+        for part in written:
+            held = self.stream[part]
+            self.stream[part] = torch.where(
+                torch.from_numpy(swap.where)[..., None], held[swap.examples, swap.positions], held
+            )
+
+    def _one_hot(self, name: str, column: Column, values: Sequence[Value] | None) -> Tensor:
+        occurring = (column.values[code] for code in np.unique(column.codes[self.exists.numpy()]))
+        listed = self.nodes.values[name] = tuple(values or sorted(occurring, key=sort_key))
+        if len(listed) > MAX_VALUES:
+            raise too_large(f"{name!r} has {len(listed):,} values, and the limit is {MAX_VALUES}")
+        self.nodes.widths[name] = len(listed)
+        return torch.tensor([[float(value == other) for other in listed] for value in column.values])[
+            column.codes.copy()
+        ]
+
+    def _one_key(self, head: Copy) -> Tensor:
+        keys = torch.from_numpy(closest_keys(matching_keys(head, self.columns, self.batch)))
+        return torch.nn.functional.one_hot(keys, self.batch.shape[1]).float()
+
+    def _add_heads(self, head: Sum | Mean | Extreme, result: Column) -> Iterable[str]:
+        """Heads whose output an MLP can turn into the variable. Position 0 takes the attention of a few keys."""
+        size, source = self.batch.shape[1], head.values and self.columns[head.values]
+        is_start = torch.eye(size)[:, :1]
+        if isinstance(head, Extreme) and source:
+            codes: dict[Value, int] = {v: code for code, v in enumerate(result.values) if not isinstance(v, Mark)}
+            holds = (
+                np.array([codes.get(value, -1) for value in source.values])[source.codes][:, None]
+                == result.codes[..., None]
+            )
+            keys = (matching_keys(head, self.columns, self.batch) & holds) * closeness(size)
+            width = self.nodes.widths[head.values]
+            carried = torch.block_diag(torch.eye(width), is_start)
+            pattern = torch.nn.functional.one_hot(torch.from_numpy(keys.argmax(-1)), size).float()
+            yield self._add_head(head, f"{head.name} (key)", pattern, carried, (head.values, POSITIONS))
+            return
+        numbers = (
+            [0.0 if isinstance(v, Mark | str) else float(v) for v in self.nodes.values[head.values]]
+            if head.values
+            else []
+        )
+        added = torch.tensor(numbers)[:, None] / max([1.0, *map(abs, numbers)])
+        counts_only = isinstance(head, Sum) and len(set(numbers) - {0}) < 2
+        for number, selector in enumerate(selectors_of(head), 1):
+            matches = matching_keys(replace(head, selector=selector), self.columns, self.batch)
+            if isinstance(head, Sum) and source:
+                matches &= (source.numbers() != 0)[:, None, :]
+            weights = torch.from_numpy(matches).float() + is_start.T * size / 3
+            carried = _SHARE_GAIN * (is_start if counts_only else torch.block_diag(is_start, added))
+            values = (POSITIONS,) if counts_only else (POSITIONS, str(head.values))
+            yield self._add_head(head, f"{head.name} (head {number})", weights / weights.sum(-1, True), carried, values)
+
+    def _add_head(self, head: Head, part: str, pattern: Tensor, carried: Tensor, values: tuple[str, ...]) -> str:
+        by_value = [] if isinstance(head, Copy) else filter(None, [head.values])
+        keys = tuple(dict.fromkeys([*(predicate.keys for predicate in head.parts), *by_value, POSITIONS]))
+        queries = tuple(dict.fromkeys([*(predicate.queries for predicate in head.parts), POSITIONS]))
+        key_side, query_side, hidden = self._read(keys), self._read(queries), torch.from_numpy(~self.batch.visible)
+        form = torch.zeros(query_side.shape[-1], key_side.shape[-1], requires_grad=True)
+
+        def log_attention(rows: Tensor) -> Tensor:
+            return (
+                (_noisy(query_side[rows]) @ form @ _noisy(key_side[rows]).mT)
+                .masked_fill(hidden[rows], -1e9)
+                .log_softmax(-1)
+            )
+
+        def losses(rows: Tensor) -> Tensor:
+            surprise = torch.xlogy(pattern[rows], pattern[rows]) - pattern[rows] * log_attention(rows)
+            return (surprise.sum(-1) * self.exists[rows]).sum(-1)
+
+        _fit([form], losses, torch.ones(len(pattern)), _HEAD_STEPS, _HEAD_RATE, _HEAD_BATCH, _HEAD_DECAY)
+        with torch.no_grad():
+            gathered = log_attention(torch.arange(len(pattern))).exp() @ self._read(values)
+        if not isinstance(head, Copy):  # centred, by way of the positions, so that the MLP needs no large biases
+            is_position = torch.cat(
+                [torch.full((self.nodes.widths[name], 1), float(name == POSITIONS)) for name in values]
+            )
+            carried = carried - is_position * (gathered @ carried)[self.exists].mean(0)
+        self.stream[part] = gathered @ carried
+        self.nodes.widths[part] = carried.shape[1]
+        trained = TrainedHead(head.name, self.layers[head.name], queries, keys, values, form.detach(), carried, part)
+        self.nodes.heads.append(trained)
+        return part
+
+    def _add_mlp(self, name: str, reads: tuple[str, ...], wanted: Tensor, causes: Sequence[Column]) -> None:
+        """Rare combinations of its `causes` are shown more often. Each neuron starts with its bend at an example."""
+        inputs, targets = self._read(reads)[self.exists], wanted[self.exists]
+        cells = torch.from_numpy(joint_codes(causes, self.batch.shape)[0])[self.exists]
+        weights = torch.bincount(cells)[cells].float() ** -0.7
+        neurons = min(256, 32 + 12 * int(cells.max() + 1) ** 0.5 // 1 + 8 * targets.shape[1])
+        into = torch.randn(inputs.shape[1], int(neurons))
+        bias = -(inputs[torch.multinomial(weights, int(neurons), replacement=True)] * into.T).sum(1)
+        out, out_bias = torch.zeros(int(neurons), targets.shape[1]), targets.mean(0)
+
+        def results(given: Tensor, noise: float = 0) -> Tensor:
+            return (given @ into + bias + noise * torch.randn_like(bias)).relu() @ out + out_bias
+
+        def losses(rows: Tensor) -> Tensor:
+            given = inputs[rows]
+            errors = (
+                results(given + _MLP_NOISE * torch.randn_like(given), _BIAS_NOISE * float(bias.detach().std()))
+                - targets[rows]
+            )
+            return (errors.square() + _FLATNESS * errors.abs()).sum(-1)
+
+        parameters = [tensor.requires_grad_() for tensor in (into, bias, out, out_bias)]
+        _fit(parameters, losses, weights, _MLP_STEPS, _MLP_RATE, _MLP_BATCH, _MLP_DECAY)
+        with torch.no_grad():
+            self.stream[name] = results(self._read(reads))
+        self.nodes.mlps.append(TrainedMlp(name, self.layers[name], reads, *(tensor.detach() for tensor in parameters)))
+
+    def _read(self, parts: Sequence[str]) -> Tensor:
+        return torch.cat([self.stream[part] for part in parts], -1)
+
+
+def _noisy(stream: Tensor) -> Tensor:
+    return stream + _HEAD_NOISE * torch.randn_like(stream)
+
+
+def _fit(
+    parameters: list[Tensor],
+    losses: Callable[[Tensor], Tensor],
+    weights: Tensor,
+    steps: int,
+    rate: float,
+    batch: int,
+    decay: float,
+) -> None:
+    """Adam on rows drawn by their weights. Half of each batch is of those that a recent look found hardest."""
+    optimiser = torch.optim.Adam(parameters, rate, betas=(0.9, 0.95), weight_decay=decay, fused=True)
+    for step in range(steps):
+        if not step % 50:
+            drawn = torch.multinomial(weights, 25 * batch, replacement=True)
+            with torch.no_grad():
+                hard = drawn[torch.multinomial(losses(drawn).clamp(min=1e-9), 25 * batch, replacement=True)]
+            batches = torch.cat([drawn.view(50, -1), hard.view(50, -1)], 1)
+        optimiser.param_groups[0]["lr"] = rate * (1 + math.cos(math.pi * step / steps)) / 2
+        optimiser.zero_grad()
+        losses(batches[step % 50]).mean().backward()
+        optimiser.step()

@@ -1,0 +1,1 @@
+"""Finding a program that gives a network's answers, and the inputs on which it does not."""

@@ -1,0 +1,179 @@
+"""`Hunt`: makes up inputs like the given ones, shorter and longer, on which a program and a network may differ."""
+
+import itertools
+import time
+from collections.abc import Sequence
+from random import Random
+
+from tprog.data.metrics import is_right, predict_examples
+from tprog.deadline import check_deadline, cut_off_at
+from tprog.decompiler.behaviour.framing import Framer
+from tprog.decompiler.behaviour.likeness import Likeness, follows_sets, lists_next_tokens, signs_of_counts
+from tprog.decompiler.networks.network import Case, Query, Words
+from tprog.errors import TprogError
+from tprog.program import Program
+from tprog.program.values import value_of
+from tprog.progress import Monitor, Update
+
+_TOKENS_A_ROUND, _PROPOSALS_A_ROUND = 3000, 1500
+_MOST_ROUNDS, _IDLE_ROUNDS = 60, 3
+_SHRUNK = 12  # of the shortest disagreements
+_LONGER_FACTOR, _LEAST_LONGER = 4, 32
+_SIGNS_FROM = 1000  # inputs
+
+
+def disagreements(program: Program, cases: Sequence[Case]) -> list[Case]:
+    """Shortest first. An input that the program refuses is one."""
+    taken = [case for case in cases if _takes(program, case.example.tokens_read(program.layout))]
+    examples = [case.example for case in taken]
+    right = {case for case, slots in zip(taken, predict_examples(program, examples)) if is_right(slots, case.example)}
+    return sorted((case for case in cases if case not in right), key=lambda case: len(case.tokens))
+
+
+def _takes(program: Program, tokens: Words) -> bool:
+    try:
+        return bool(program.read(tokens))
+    except TprogError:
+        return False
+
+
+class Hunt:
+    """`explored` holds the inputs made up blindly, so they can be counted. `shrunk` ones descend from disagreements."""
+
+    def __init__(self, framer: Framer, given: Sequence[Case], known: Sequence[Case], random: Random) -> None:
+        self.framer, self.network, self.form, self.random = framer, framer.network, framer.form, random
+        self.given, self.explored, self.shrunk = given, list[Case](), list[Case]()
+        self._parents = [prompt for case in given if (prompt := self.form.prompt(case))] or [given[0].tokens]
+        self._likeness, self._asked = Likeness(self._parents), set(map(self.form.prompt, known))
+        self._is_language = self.network.sets and lists_next_tokens(given)
+        lengths = sorted(map(len, self._parents))
+        self._usual, self._given_longest = lengths[len(lengths) // 3], lengths[-1]
+        read = max(len(case.example.tokens_read(self.network.layout)) for case in given)
+        room = max(lengths[-1], self.network.longest * lengths[-1] // read)
+        self._longest = min(room, max(_LEAST_LONGER, _LONGER_FACTOR * lengths[-1]))
+
+    def run(self, program: Program, monitor: Monitor) -> list[Case]:
+        """The disagreements among all that it was given or has made, shortest first."""
+        found = disagreements(program, [*self.given, *self.explored, *self.shrunk])
+        signs = (
+            set().union(*signs_of_counts(program, self.given[:_SIGNS_FROM])) if self._checks_signs(program) else None
+        )
+        ranges = [(1, self._usual), (self._usual, self._given_longest), (self._given_longest, self._longest)]
+        began, shrinking, idle = time.monotonic(), 0.0, 0
+        with cut_off_at(monitor.deadline, monitor.interrupted):
+            for number, (low, high) in zip(range(_MOST_ROUNDS), itertools.cycle(ranges)):
+                cases = self._ask(program, self._mutants(low, high), signs)
+                self.explored += cases
+                self._parents += map(self.form.prompt, cases)
+                shortest = found[:1]
+                found = sorted([*found, *disagreements(program, cases)], key=lambda case: len(case.tokens))
+                idle = idle if found[:1] == shortest else 0
+                while found and idle < _IDLE_ROUNDS and 2 * shrinking <= (now := time.monotonic()) - began:
+                    cases, length = self._ask(program, self._shortened(found[:_SHRUNK]), signs), len(found[0].tokens)
+                    self.shrunk += cases
+                    found = sorted([*found, *disagreements(program, cases)], key=lambda case: len(case.tokens))
+                    idle, shrinking = (idle + 1) * (len(found[0].tokens) == length), shrinking + time.monotonic() - now
+                monitor.report(Update("hunting", number + 1))
+        return found
+
+    def _checks_signs(self, program: Program) -> bool:
+        return all(_takes(program, case.tokens) for case in self.given[:_SIGNS_FROM])
+
+    def own_completions(self, cases: Sequence[Case]) -> list[Case]:
+        """The prompts again, as the network itself completes them. Without an end token, that cannot be known."""
+        if self.form.end is None or not cases:
+            return list(cases)
+        longest = min(self.network.longest, 2 * max(len(case.tokens) for case in cases))
+
+        def next_tokens(rows: list[Words]) -> list[str]:
+            return [case.answer[-1] for case in self.network.answer([Query(row, (len(row) - 1,)) for row in rows])]
+
+        return self.network.answer(self.form.completed(list(map(self.form.prompt, cases)), next_tokens, longest))
+
+    def _ask(self, program: Program, prompts: Sequence[Words], signs: set[tuple[str, int]] | None) -> list[Case]:
+        queries = [query for query in self._queries(program, prompts) if _takes(program, query.tokens)]
+        if self._is_language:
+            answers = program.predict([query.tokens for query in queries])
+            queries = [query for query, sets in zip(queries, answers) if follows_sets(query.tokens, sets)]
+        if signs is not None:
+            queries = [query for query, own in zip(queries, signs_of_counts(program, queries)) if own <= signs]
+        self._asked.update(prompts)
+        return self.network.answer(queries)
+
+    def _queries(self, program: Program, prompts: Sequence[Words]) -> list[Query]:
+        """Whole inputs. A completion is the program's, so the first difference is one in greedy decoding too."""
+        if self.form.separator is not None:
+
+            def next_tokens(rows: list[Words]) -> list[str | None]:
+                return [slots[-1] for slots in program.slots([list(map(value_of, row)) for row in rows])]
+
+            known = set(map(str, self.network.tokens))
+            queries = self.form.completed(prompts, next_tokens, self.network.longest)
+            return [query for query in queries if known.issuperset(query.tokens)]
+        rows = [row for prompt in prompts if len(row := (*self.form.opening, *prompt)) <= self.network.longest]
+        if (mask := self.framer.mask) is None:
+            return list(map(Query, rows))
+        scored = (tuple(at for at, flag in enumerate(flags) if flag == "1") for flags in mask.predict(rows))
+        return [Query(row, positions) for row, positions in zip(rows, scored) if positions]
+
+    def _mutants(self, low: int, high: int) -> list[Words]:
+        """New prompts of about these lengths."""
+        random, made = self.random, dict[Words, None]()
+        budget = _TOKENS_A_ROUND * (4 if self._is_language else 1)  # most of those are no words
+        for _ in range(_PROPOSALS_A_ROUND):
+            check_deadline()
+            step, least = self._likeness.step, self._likeness.shortest
+            length = least + (step and max(0, random.randint(low, high) - least) // step * step)
+            parents = sorted(random.choices(self._parents, k=6), key=lambda parent: abs(len(parent) - length))
+            prompt = self._edited(self._resized(parents[0], random.choice(parents), length))
+            if prompt not in self._asked and self._likeness.holds(prompt):
+                made[prompt], budget = None, budget - len(prompt)
+            if budget < 0:
+                break
+        return list(made)
+
+    def _resized(self, parent: Words, other: Words, length: int) -> Words:
+        """With a stretch cut out, or with stretches of the other parent or new tokens put in."""
+        random, tokens, splices = self.random, parent, self._is_language or self.random.random() < 0.5
+        while (missing := length - len(tokens)) > 0:
+            at, first = random.randint(0, len(tokens)), random.randrange(len(other))
+            new = other[first : first + missing] if splices else self._drawn(tokens, at, missing)
+            tokens = (*tokens[:at], *new, *tokens[at:])
+        at = random.randint(0, length)
+        return (*tokens[:at], *tokens[at + len(tokens) - length :])
+
+    def _edited(self, tokens: Words) -> Words:
+        """With two tokens exchanged, a stretch drawn anew, or nothing changed."""
+        random, edited = self.random, list(tokens)
+        first, last = sorted(random.choices(range(len(tokens)), k=2))
+        match random.randrange(8 if self._is_language else 4):
+            case 0:
+                edited[first], edited[last] = edited[last], edited[first]
+            case 1 | 2:
+                first, last = random.choice([(first, first), (first, last), (0, len(tokens) - 1)])
+                kept = (*tokens[:first], *tokens[last + 1 :])
+                edited[first : last + 1] = self._drawn(kept, first, last + 1 - first)
+        return tuple(edited)
+
+    def _drawn(self, beside: Words, first: int, count: int) -> Words:
+        """Tokens that are all new, or any, or of just a few kinds."""
+        random, likeness, way = self.random, self._likeness, self.random.randrange(3)
+        if way == 0 and len(unused := [token for token in likeness.tokens if token not in beside]) >= count:
+            return tuple(random.sample(unused, count))
+        pools = [likeness.tokens_at(first + at) for at in range(6)]
+        pools = [random.choices(pool, k=3) for pool in pools] if way == 1 else pools
+        pools = pools[:1] * 6 if likeness.tokens_at(0) == likeness.tokens_at(1) else pools
+        return tuple(random.choice(pools[at % 6]) for at in range(count))
+
+    def _shortened(self, cases: Sequence[Case]) -> list[Words]:
+        random, made, budget = self.random, dict[Words, None](), _TOKENS_A_ROUND // 2
+        for _ in range(_PROPOSALS_A_ROUND):
+            parent = self.form.prompt(random.choice(cases))
+            cut = min(len(parent) - 1, self._likeness.step * random.choice([1, 1, 2, 1 + len(parent) // 4]))
+            prompt = self._resized(parent, parent, len(parent) - cut) if parent else parent
+            prompt = self._edited(prompt) if prompt and random.random() < 0.3 else prompt
+            if prompt not in self._asked and self._likeness.holds(prompt):
+                made[prompt], budget = None, budget - len(prompt)
+            if budget < 0:
+                break
+        return list(made)

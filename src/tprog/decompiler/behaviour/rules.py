@@ -1,0 +1,156 @@
+"""`RuleFinder`: search, hunt for disagreements, feed those back, and repeat.
+
+A network is most nearly a rule on short inputs, and where it is sure of its answer. So those are learned from, and the
+programs are then compared on all lengths.
+"""
+
+import statistics
+from collections.abc import Sequence
+from dataclasses import replace
+
+from tprog.data.examples import Example
+from tprog.data.metrics import predict_examples, score
+from tprog.deadline import cut_off_at
+from tprog.decompiler.behaviour.framing import Framer, Framing
+from tprog.decompiler.behaviour.hunt import Hunt, disagreements
+from tprog.decompiler.networks.network import Case
+from tprog.errors import TprogError
+from tprog.learning.settings import Settings
+from tprog.program import Layout, Program
+from tprog.program.values import value_of
+from tprog.program.variables import program_size
+from tprog.progress import Monitor
+
+_FEWEST_LESSONS, _MOST_LESSONS, _SHORT_SHARE = 300, 3000, 0.3
+_UNSURE = 0.1  # of the median margin
+_MOST_SEARCHES, _MOST_FED_BACK = 5, 64
+_SEARCH_SHARE, _HUNT_SHARE, _MOST_HUNT_SECONDS, _LEAST_SEARCH_SECONDS = 0.55, 0.2, 4, 2
+_COMPARED = 600  # inputs of each kind
+_PRICE = 0.0005  # the agreement that one more operation or table row must bring
+_ALIKE, _NEARLY, _MOST_NEARLY = 0.01, 0.7, 3
+
+
+class RuleFinder:
+    """`programs` are all that were found, and `learned` the inputs that any was found from."""
+
+    def __init__(self, framer: Framer, hunt: Hunt, validation: Sequence[Case], seed: int) -> None:
+        self.framer, self.hunt, self.validation, self.seed = framer, hunt, validation, seed
+        self.programs, self.learned = list[Program](), set[Case]()
+        self._agreements: dict[Program, float] = {}
+        by_length = sorted(hunt.given, key=lambda case: len(case.tokens))
+        count = min(_MOST_LESSONS, max(_FEWEST_LESSONS, int(_SHORT_SHARE * len(by_length))))
+        least = _UNSURE * statistics.median(case.margin for case in by_length[:count])
+        self._lessons = [case for case in by_length[:count] if case.margin >= least]
+
+    def run(self, monitor: Monitor) -> Program:
+        framings, lessons = list(self.framer.framings), self._lessons
+        for attempt in range(_MOST_SEARCHES):
+            limited = monitor.within(_SEARCH_SHARE * monitor.seconds_left())
+            found = self._search(framings[0], lessons, Settings(seed=self.seed + attempt), limited)
+            monitor.deadline += monitor.uncharged - limited.uncharged  # what loading the search took
+            monitor.uncharged = limited.uncharged
+            if not found or disagreements(found[0], self._usable(framings[0], lessons)):
+                # Either the rule is hard to find this way, or the network's mistakes hide it.
+                lessons = _surest(self._lessons, attempt)
+                framings = [*framings[1:], framings[0]] if attempt or not found else framings
+            elif (best := self.best()) == found[0] or not attempt:
+                seconds = min(_MOST_HUNT_SECONDS, _HUNT_SHARE * monitor.seconds_left())
+                wrong = self._worth_learning(best, self.hunt.run(best, monitor.within(seconds)), lessons, monitor)
+                if not wrong:
+                    break
+                monitor.say(f"The network answers {len(wrong):,} short inputs otherwise. Searching again with those.")
+                lessons = [*wrong, *lessons]
+            else:
+                break
+            if monitor.seconds_left() < _LEAST_SEARCH_SECONDS and self.programs:
+                break
+        if not self.programs:
+            raise TprogError(
+                'No rule was found for which positions are "scored", and a program must tell them from its input. '
+                "Score all positions, or those after a certain token, or raise --time-limit."
+            )
+        return self.best()
+
+    def best(self) -> Program:
+        """By agreement on validation inputs and on made-up ones, less a price for size."""
+        made = [case for case in self.hunt.explored if case not in self.learned]
+        short = sorted(made, key=lambda case: len(case.tokens))[:_COMPARED]
+        near = self.alike(max(self.programs, key=lambda p: self._agreement(p) - _PRICE * program_size(p)))
+
+        def merit(program: Program) -> float:
+            missed = len(disagreements(program, short)) / max(_COMPARED // 2, len(short))
+            return self._agreement(program) - missed / 2 - _PRICE * program_size(program)
+
+        return max(near, key=merit) if len(near) > 1 else near[0]
+
+    def alike(self, program: Program) -> list[Program]:
+        """Those that agree with the network about as often, itself first."""
+        least = self._agreement(program) - _ALIKE
+        return [program, *(other for other in self.programs if other != program and self._agreement(other) >= least)]
+
+    def nearly_right(self) -> list[Program]:
+        """Smallest first."""
+        nearly = (program for program in self.programs if self._agreement(program) >= _NEARLY)
+        return sorted(nearly, key=program_size)[:_MOST_NEARLY]
+
+    def search_otherwise(self, program: Program, monitor: Monitor) -> None:
+        """Looks for programs that work in other ways: without state, and in each further framing."""
+        first, *others = self.framer.framings
+        ways = [(first, False)] * bool(program.scans) + [(framing, True) for framing in others]
+        for number, (framing, scan) in enumerate(ways):
+            limited = monitor.within(monitor.seconds_left() / (len(ways) - number))
+            self._search(framing, self._lessons, Settings(seed=self.seed, scan=scan), limited)
+
+    def _search(self, framing: Framing, lessons: Sequence[Case], settings: Settings, monitor: Monitor) -> list[Program]:
+        self.learned.update(lessons)
+        found = self.framer.search(framing, lessons, settings, monitor)
+        self.programs = list(dict.fromkeys([*self.programs, *found]))
+        return found
+
+    def _usable(self, framing: Framing, lessons: Sequence[Case]) -> list[Case]:
+        return [case for case in lessons if framing is not Framing.COMPLETION or self.framer.form.follows_itself(case)]
+
+    def _agreement(self, program: Program) -> float:
+        """On whole inputs, with that on tokens to break ties."""
+        if program not in self._agreements:
+            cases = self.validation[:_COMPARED]
+            wrong = disagreements(program, cases)
+            self._agreements[program] = 1 - (len(wrong) + 0.1 * _tokens_missed(program, wrong)) / len(cases)
+        return self._agreements[program]
+
+    def _worth_learning(
+        self, program: Program, wrong: Sequence[Case], lessons: Sequence[Case], monitor: Monitor
+    ) -> list[Case]:
+        """A general rule that holds far past its examples is not at fault on longer inputs."""
+        reach = 2 * max(len(case.tokens) for case in lessons) if program.max_length is None else program.max_length
+        wrong = [case for case in wrong if len(case.tokens) <= reach and case not in self.learned][:_MOST_FED_BACK]
+        if self.framer.form.separator is None:
+            return [_up_to_first_difference(program, case) for case in wrong]
+        with cut_off_at(monitor.deadline, monitor.interrupted):
+            return self.hunt.own_completions(wrong)
+        return []
+
+
+def _surest(lessons: Sequence[Case], attempt: int) -> list[Case]:
+    """The shorter ones that have the wider margins."""
+    shorter = lessons[: max(_FEWEST_LESSONS // 2, len(lessons) // (2 + attempt))]
+    least = sorted(case.margin for case in shorter)[len(shorter) // 4]
+    return [case for case in shorter if case.margin >= least]
+
+
+def _tokens_missed(program: Program, wrong: Sequence[Case]) -> float:
+    """The sum, over these inputs, of the share of tokens that differ."""
+    try:
+        examples: list[Example] = [case.example for case in wrong]
+        return len(wrong) * (1 - score(predict_examples(program, examples), examples).token_accuracy)
+    except TprogError:
+        return len(wrong)
+
+
+def _up_to_first_difference(program: Program, case: Case) -> Case:
+    """What follows may be an input that the network would never meet."""
+    if case.scored or len(case.answer) != len(case.tokens) or program.layout != Layout(causal=True):
+        return case
+    (slots,) = program.slots([list(map(value_of, case.tokens))])
+    count = 1 + next((at for at, token in enumerate(slots) if token != case.answer[at]), len(slots))
+    return replace(case, tokens=case.tokens[:count], answer=case.answer[:count])

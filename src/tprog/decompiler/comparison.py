@@ -1,0 +1,88 @@
+"""The field `model` of `metrics.json`: how often a program and its network agree, where not, and by what mechanism."""
+
+import math
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from tprog.decompiler.behaviour.hunt import disagreements
+from tprog.decompiler.behaviour.rules import RuleFinder
+from tprog.decompiler.behaviour.trigger import find_trigger
+from tprog.decompiler.mechanism.choice import Mechanism
+from tprog.decompiler.networks.network import Case
+from tprog.errors import TprogError, counted
+from tprog.program import Program
+from tprog.program.interpreter import without_blanks
+from tprog.program.variables import program_size
+
+_LISTED, _LISTED_GIVEN = 20, 5
+_RANGES = 12  # of lengths
+_SEARCHED_FOR_A_TRIGGER = 6000  # inputs
+
+
+def compare(mechanism: Mechanism, finder: RuleFinder, test: Sequence[Case]) -> dict[str, Any]:
+    program, hunt = mechanism.program, finder.hunt
+    given = [*test, *finder.validation, *hunt.given]
+    found = disagreements(program, [*given, *hunt.explored, *hunt.shrunk])
+    wrong, is_given = set(found), set(given).__contains__
+    unlearned = [case for case in hunt.explored if case not in finder.learned]
+    listed = dict.fromkeys([*found[:_LISTED], *list(filter(is_given, found))[:_LISTED_GIVEN]])
+    return {
+        "agreement": sum(case not in wrong for case in test) / len(test),
+        "by_length": {"held_out": _by_length(test, wrong), "made_up": _by_length(unlearned, wrong)},
+        "inputs": {"given": len(given), "held_out": len(test), "made_up": len(hunt.explored) + len(hunt.shrunk)},
+        "longest": max(len(case.tokens) for case in (*given, *hunt.explored)),
+        "disagreeing_inputs": len(found),
+        "disagreements": [_described(program, case) | {"given": is_given(case)} for case in listed],
+        "trigger": _trigger(program, finder, [*given[:_SEARCHED_FOR_A_TRIGGER], *hunt.explored], wrong),
+        "variables": list(map(asdict, mechanism.findings)),
+        "attention": mechanism.attention,
+        "passed_over": [
+            {
+                "operations": len(other.program.operations),
+                "used": other.count("used"),
+                "not_found": other.count("not found"),
+            }
+            for other in mechanism.passed_over
+        ],
+    }
+
+
+def why_it_differs(model: dict[str, Any]) -> str | None:
+    if not (count := model["disagreeing_inputs"]):
+        return None
+    asked = model["inputs"]["given"] + model["inputs"]["made_up"]
+    return f"The network departs from it on {counted(count, 'input')} of the {asked:,} that were asked."
+
+
+def _described(program: Program, case: Case) -> dict[str, Any]:
+    try:
+        output = without_blanks(program.predict([case.tokens], limit=2 * len(case.answer) + 8)[0])
+    except TprogError:
+        output = []
+    return {"input": list(case.tokens), "model": list(case.answer), "program": output}
+
+
+def _by_length(cases: Sequence[Case], wrong: Collection[Case]) -> list[dict[str, Any]]:
+    width = math.ceil(max((len(case.tokens) for case in cases), default=1) / _RANGES)
+    totals = Counter((len(case.tokens) - 1) // width for case in cases)
+    misses = Counter((len(case.tokens) - 1) // width for case in cases if case in wrong)
+    return [
+        {"lengths": [at * width + 1, (at + 1) * width], "inputs": count, "agreement": 1 - misses[at] / count}
+        for at, count in sorted(totals.items())
+    ]
+
+
+def _trigger(program: Program, finder: RuleFinder, cases: Sequence[Case], wrong: set[Case]) -> dict[str, Any] | None:
+    """The search may have built a trigger into the program, and then the network departs from a smaller one there."""
+    form, longest = finder.framer.form, max(len(case.tokens) for case in finder.hunt.given)
+    cases = [case for case in cases if len(case.tokens) <= longest]
+    if wrong and (trigger := find_trigger(cases, wrong, form)):
+        return trigger | {"in_program": False}
+    for rule in finder.nearly_right():
+        if program_size(rule) < program_size(program) and (
+            trigger := find_trigger(cases, set(disagreements(rule, cases)), form)
+        ):
+            return trigger | {"in_program": True}
+    return None

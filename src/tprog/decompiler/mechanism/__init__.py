@@ -1,0 +1,1 @@
+"""Interchange interventions, which test whether a network computes a program's variables."""

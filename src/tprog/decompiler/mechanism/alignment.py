@@ -1,0 +1,147 @@
+"""Distributed alignment search (Geiger et al. 2024): the subspace of a site whose swap acts as a variable's does."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from tprog.deadline import check_deadline
+from tprog.decompiler.mechanism.interchanges import Inputs, Interchanges
+from tprog.decompiler.mechanism.sites import Site
+
+PASSING = 0.9  # interchange accuracy
+KEEPING = 0.8  # the share of answers that must stay where the program's do
+
+_STEPS_A_ROUND, _MOST_ROUNDS, _RATE = 30, 8, 0.3
+_POSITIONS_A_STEP = 768
+_LEAST_GAIN, _GOAL = 0.03, 0.97
+
+
+@dataclass(frozen=True)
+class Effect:
+    """Shares of pairs. The first two are of those in which the program's answer changes."""
+
+    accuracy: float  # the network's changes likewise, and nowhere else
+    any_change: float
+    unchanged: float  # of the other pairs: the network's stays too
+
+    @property
+    def passes(self) -> bool:
+        return self.accuracy >= PASSING and self.unchanged >= KEEPING
+
+    @property
+    def merit(self) -> float:
+        return self.accuracy - max(0.0, _GOAL - self.unchanged) / 2
+
+
+class Stream:
+    """One site of one network on some inputs."""
+
+    def __init__(self, module: nn.Module, site: Site, inputs: Inputs) -> None:
+        self.module, self.site, self.inputs, self.network = module, site, inputs, inputs.network
+        self._scored = inputs.aligned(inputs.scored)
+
+    @cached_property
+    def cells(self) -> Tensor:
+        """[input, position, width]"""
+        return self._gathered([self.site.read(self.module, self.inputs.ids_of(rows))[0] for rows in self.inputs.groups])
+
+    @cached_property
+    @torch.no_grad()
+    def _unedited(self) -> Tensor:
+        logits = (self.network.logits(self.inputs.ids_of(rows), self.module) for rows in self.inputs.groups)
+        return self._gathered(list(map(self._chosen, logits)))
+
+    def _gathered(self, parts: Sequence[Tensor]) -> Tensor:
+        whole = parts[0].new_zeros(*self.inputs.ids.shape, *parts[0].shape[2:])
+        for rows, part in zip(self.inputs.groups, parts):
+            whole[rows, : part.shape[1]] = part
+        return whole
+
+    def _chosen(self, logits: Tensor) -> Tensor:
+        return logits > 0 if self.network.sets else logits.argmax(-1)
+
+    def _run(self, pairs: Interchanges, basis: Tensor | None) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """The logits after the swap, the answers wanted, those without it, and the positions that count."""
+        sources, size = self.cells.flatten(0, 1)[pairs.sources], pairs.swapped.shape[1]
+
+        def swapped(stream: Tensor) -> Tensor:
+            change = (sources - stream).float() * pairs.swapped[..., None]
+            return stream + (change if basis is None else change @ basis @ basis.T).to(stream.dtype)
+
+        check_deadline()
+        with self.site.edited(self.module, swapped):
+            logits = self.network.logits(self.inputs.ids_of(pairs.bases), self.module)
+        unedited = self._unedited[pairs.bases, :size]
+        changed = pairs.changed[..., None] if self.network.sets else pairs.changed
+        wanted = torch.where(changed, self.inputs.targets(pairs.answers), unedited)
+        return logits, wanted, unedited, self._scored[pairs.bases, :size]
+
+    @torch.no_grad()
+    def effect(self, groups: Sequence[Interchanges], basis: Tensor | None) -> Effect:
+        """Of swapping the span of `basis`, which is [width, rank] and orthonormal, or else the whole site."""
+        rows = []
+        for pairs in groups:
+            logits, wanted, unedited, scored = self._run(pairs, basis)
+            differs = (
+                (self._chosen(logits) != other).reshape(*scored.shape, -1).any(-1) for other in (wanted, unedited)
+            )
+            rows.append(torch.stack([pairs.changed.any(1), *((cells & scored).any(1) for cells in differs)], 1))
+        changes, misses, moves = torch.cat(rows).T
+        shares = (~misses[changes], moves[changes], ~misses[~changes])
+        return Effect(*(float(share.double().mean()) if len(share) else 1.0 for share in shares))
+
+    def loss(self, pairs: Interchanges, basis: Tensor) -> Tensor:
+        logits, wanted, _, scored = self._run(pairs, basis)
+        if self.network.sets:
+            losses = nn.functional.binary_cross_entropy_with_logits(logits, wanted.float(), reduction="none").sum(-1)
+        else:
+            losses = nn.functional.cross_entropy(logits.mT, wanted, reduction="none")
+        return (losses * scored).sum(1).mean()
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A stream, and the pairs that are tried on it."""
+
+    stream: Stream
+    pairs: Sequence[Interchanges]
+
+    def effect(self, basis: Tensor | None) -> Effect:
+        return self.stream.effect(self.pairs, basis)
+
+
+def align(
+    train: Trial, validation: Trial, guesses: Sequence[Tensor], random: np.random.Generator
+) -> tuple[Tensor, Effect]:
+    """The best basis on validation pairs, from the best of these guesses. It stops once a round gains little."""
+    best, effect = max(((guess, validation.effect(guess)) for guess in guesses), key=lambda tried: tried[1].merit)
+    raw = best.clone().requires_grad_()
+    optimiser = torch.optim.Adam([raw], _RATE / math.sqrt(len(raw)), betas=(0.8, 0.95))
+    counts = np.array([len(pairs.bases) for pairs in train.pairs])
+    idle = 0
+    for _ in range(_MOST_ROUNDS):
+        if effect.merit >= _GOAL or idle > (effect.accuracy > 0.3):
+            break
+        for step, group in enumerate(random.choice(len(counts), _STEPS_A_ROUND, p=counts / counts.sum())):
+            optimiser.param_groups[0]["lr"] = optimiser.defaults["lr"] * (1 - 0.9 * step / _STEPS_A_ROUND)
+            pairs = train.pairs[group]
+            rows = random.permutation(len(pairs.bases))[: max(8, _POSITIONS_A_STEP // pairs.swapped.shape[1])]
+            with torch.enable_grad():
+                loss = train.stream.loss(pairs[torch.from_numpy(rows)], orthonormal(raw))
+                if not loss.requires_grad:
+                    return best, effect
+                raw.grad = torch.autograd.grad(loss, raw)[0].nan_to_num(0, 0, 0)
+            optimiser.step()
+        tried = validation.effect(basis := orthonormal(raw.detach()))
+        idle = 0 if tried.merit >= effect.merit + _LEAST_GAIN else idle + 1
+        best, effect = (basis, tried) if tried.merit > effect.merit else (best, effect)
+    return best, effect
+
+
+def orthonormal(directions: Tensor) -> Tensor:
+    return torch.linalg.qr(directions).Q

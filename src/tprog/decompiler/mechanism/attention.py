@@ -1,0 +1,103 @@
+"""Each of a network's heads, beside the program's selector whose keys it attends to most."""
+
+import contextlib
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from tprog.decompiler.mechanism.interchanges import Inputs
+from tprog.decompiler.networks.network import Case, Network
+from tprog.program import Head, Program
+from tprog.program.interpreter import closest_keys, matching_keys
+from tprog.program.operations import reads_one_key
+from tprog.transformer.network import Transformer
+
+_COMPARED, _SHOWN_POSITIONS, _MOST_HEADS = 200, 13, 48
+
+
+def compare_heads(program: Program, network: Network, cases: Sequence[Case]) -> dict[str, Any] | None:
+    """`overlap` is the attention that a head and a selector share, on average over queries. None without attention."""
+    cases = cases[:_COMPARED]
+    inputs, heads = Inputs(program, network, cases), [op for op in program.operations if isinstance(op, Head)]
+    selected = [_selected(head, inputs) for head in heads]
+    shared, rows, shown = torch.zeros(()), torch.zeros(()), None
+    for group in sorted(inputs.groups, key=lambda group: -abs(inputs.ids_of(group).shape[1] - _SHOWN_POSITIONS)):
+        if (patterns := _patterns(network, inputs.ids_of(group))) is None:
+            return None
+        size, varied = patterns.shape[-1], int(np.argmax([len(set(cases[n].tokens)) for n in group.tolist()]))
+        shown = patterns[:, varied], int(group[varied])
+        if heads:
+            wanted = torch.stack([keys[group, :size, :size] for keys in selected])
+            shared = shared + torch.stack([_overlap(patterns, keys) for keys in wanted], -1)
+            rows = rows + (wanted.sum(-1) > 0).sum((1, 2))
+    assert shown is not None
+    patterns, index = shown
+    size = min(patterns.shape[-1], 2 * _SHOWN_POSITIONS)
+    overlaps, closest = (shared / rows.clamp(min=1)).max(-1) if heads else (torch.zeros(patterns.shape[:2]), None)
+    kept = overlaps.flatten().argsort(descending=True, stable=True)[:_MOST_HEADS].sort().values.tolist()
+    return {
+        "tokens": [str(getattr(t, "name", t)) for t in (network.tokens[n] for n in inputs.ids[index, :size].tolist())],
+        "selectors": {head.name: _listed(keys[index, :size, :size] > 0) for head, keys in zip(heads, selected)},
+        "heads": [
+            {
+                "layer": layer + 1,
+                "head": head,
+                "selector": None if closest is None else heads[closest[layer, head]].name,
+                "overlap": round(float(overlaps[layer, head]), 3),
+                "percent": _listed(100 * patterns[layer, head, :size, :size]),
+            }
+            for layer, head in (divmod(number, patterns.shape[1]) for number in kept)
+        ],
+        "of": overlaps.numel(),
+    }
+
+
+def _listed(matrix: Tensor) -> list[str]:
+    return [" ".join(map(str, row)) for row in matrix.float().round().int().tolist()]
+
+
+def _selected(head: Head, inputs: Inputs) -> Tensor:
+    """[input, query, key], by the network's positions: equal shares for the keys read, where the answer uses them."""
+    matches = torch.from_numpy(matching_keys(head, inputs.columns, inputs.batch))
+    if reads_one_key(head):
+        closest = torch.from_numpy(closest_keys(matches.numpy()))
+        matches &= torch.nn.functional.one_hot(closest, matches.shape[-1]).bool()
+    read_elsewhere = {
+        read.variable for op in inputs.program.operations for read in op.reads if read.where != "same position"
+    }
+    matches &= torch.from_numpy(inputs.exists if head.name in read_elsewhere else inputs.scored)[..., None]
+    shift, size = inputs.network.shift, inputs.ids.shape[1]
+    keys = matches[:, shift:, shift:][:, :size, :size].float()
+    keys = torch.nn.functional.pad(keys, (0, size - keys.shape[-1]) * 2)
+    return keys / keys.sum(-1, keepdim=True).clamp(min=1)
+
+
+def _overlap(patterns: Tensor, keys: Tensor) -> Tensor:
+    """[layer, head]. A head that counts rests on the first position, so that is left out unless it is selected."""
+    attended = patterns.clone()
+    attended[..., 0] *= keys[:, None, :, 0] > 0
+    attended /= attended.sum(-1, keepdim=True).clamp(min=0.05)
+    return torch.minimum(attended, keys[:, None]).sum((1, 3, 4))
+
+
+@torch.no_grad()
+def _patterns(network: Network, ids: Tensor) -> Tensor | None:
+    """[layer, input, head, query, key], from tprog's own model, TransformerLens or Hugging Face."""
+    module: Any = network.module
+    if isinstance(module, Transformer):
+        patterns = []
+        with contextlib.ExitStack() as hooks:
+            for layer in (module.block(number).attn for number in range(len(module.blocks))):
+                record = lambda layer, given: patterns.append(layer.attend(*given)[0])  # noqa: E731
+                hooks.enter_context(layer.register_forward_pre_hook(record))
+            module(ids)
+        return torch.stack(patterns)
+    with contextlib.suppress(TypeError, AttributeError, RuntimeError):
+        if hasattr(module, "run_with_cache"):
+            cache = module.run_with_cache(ids)[1]
+            return torch.stack([cache[f"blocks.{n}.attn.hook_pattern"] for n in range(module.cfg.n_layers)])
+        return torch.stack(module(ids, output_attentions=True).attentions).float()
+    return None

@@ -1,0 +1,86 @@
+"""Among programs that behave alike, the one whose variables the network uses."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from tprog.deadline import cut_off_at
+from tprog.decompiler.behaviour.hunt import disagreements
+from tprog.decompiler.mechanism.attention import compare_heads
+from tprog.decompiler.mechanism.variables import FEWEST_INPUTS, Examiner, Finding, untested
+from tprog.decompiler.networks.network import Case, Network
+from tprog.program import Program
+from tprog.program.variables import rename_variables
+from tprog.progress import Monitor, Stage
+
+_MOST_PROGRAMS = 3
+_MOST_INPUTS, _ENOUGH_INPUTS, _SHORT = 1600, 600, 20  # tokens
+_LEAST_AGREEMENT = 0.8  # on short inputs
+
+
+@dataclass(frozen=True)
+class Mechanism:
+    program: Program
+    findings: list[Finding]
+    attention: dict[str, Any] | None = None
+    passed_over: tuple["Mechanism", ...] = ()
+
+    def count(self, verdict: str) -> int:
+        return sum(finding.verdict == verdict for finding in self.findings)
+
+    @property
+    def support(self) -> float:
+        """The share of its variables that are used, of those that could be tested."""
+        return self.count("used") / (self.count("used") + self.count("not found") + 0.5)
+
+
+def choose_by_mechanism(
+    programs: Sequence[Program], network: Network, cases: Sequence[Case], seed: int, monitor: Monitor
+) -> Mechanism:
+    """The first program, unless the network misses some of its variables and uses more of another's."""
+    distinct = list({_unnamed(program): program for program in reversed(programs)}.values())[::-1]
+    distinct = [programs[0], *(other for other in distinct if _unnamed(other) != _unnamed(programs[0]))][
+        :_MOST_PROGRAMS
+    ]
+    short = _short(cases, network)
+    examined: list[Mechanism] = []
+    for number, program in enumerate(distinct):
+        seconds = monitor.seconds_left() * min(1, 1.5 / (len(distinct) - number))
+        examined.append(Mechanism(program, _findings(program, network, short, seed, monitor.within(seconds))))
+        if not examined[-1].count("not found") or monitor.expired():
+            break
+    best = max(examined, key=lambda mechanism: mechanism.support)
+    best = replace(best, passed_over=tuple(other for other in examined if other is not best))
+    with cut_off_at(monitor.deadline_of(Stage.SIMPLIFYING), monitor.interrupted):
+        if agreeing := _agreeing(best.program, short):
+            return replace(best, attention=compare_heads(best.program, network, agreeing))
+    return best
+
+
+def _findings(program: Program, network: Network, cases: Sequence[Case], seed: int, monitor: Monitor) -> list[Finding]:
+    agreeing = _agreeing(program, cases)
+    if len(agreeing) < _LEAST_AGREEMENT * len(cases):
+        return untested(program, "The program and the network differ too often, even on short inputs.")
+    if len(agreeing) < FEWEST_INPUTS:
+        return untested(program, f"It takes at least {FEWEST_INPUTS} distinct inputs. Give more.")
+    return Examiner(program, network, agreeing, seed).findings(monitor)
+
+
+def _agreeing(program: Program, cases: Sequence[Case]) -> list[Case]:
+    wrong = set(disagreements(program, cases))
+    return [case for case in cases if case not in wrong]
+
+
+def _short(cases: Sequence[Case], network: Network) -> list[Case]:
+    """Interventions cost less on short inputs. They are spread over the lengths that are taken."""
+
+    def length(case: Case) -> int:
+        return len(case.example.tokens_read(network.layout))
+
+    most = max(_SHORT, sorted(map(length, cases))[:_ENOUGH_INPUTS][-1])
+    short = [case for case in cases if length(case) <= most]
+    return short[:: 1 + len(short) // (_MOST_INPUTS + 1)]
+
+
+def _unnamed(program: Program) -> object:
+    return rename_variables(program, {op.name: f"v{n}" for n, op in enumerate(program.operations)}).operations

@@ -1,0 +1,155 @@
+"""`Interchanges`: pairs of a base input and a source of one variable, with the answer that the program then gives."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from tprog.data.metrics import rows_of
+from tprog.deadline import check_deadline
+from tprog.decompiler.networks.network import SET_SEPARATOR, Case, Network
+from tprog.program import Program
+from tprog.program.columns import Column, Mask
+from tprog.program.interpreter import execute, make_batch, output_column
+from tprog.program.interventions import Swap, after_start, counterfactual
+from tprog.program.values import spell
+
+_MOST_DRAWS = 24
+_UNCHANGED_SHARE = 0.3  # of the pairs that change the answer
+_NO_ANSWER = -1
+
+
+@dataclass(frozen=True)
+class Interchanges:
+    """Of base inputs of one length. Tensors are [pair, position], by the network's positions."""
+
+    bases: Tensor  # [pair]: an index into the inputs
+    swapped: Tensor
+    sources: Tensor  # an index into the inputs' cells, taken row by row
+    answers: Tensor  # the program's after the swap, as indices into `Inputs.answers`
+    changed: Tensor
+
+    def __getitem__(self, rows: Tensor) -> "Interchanges":
+        return Interchanges(*(tensor[rows] for tensor in vars(self).values()))
+
+
+class Inputs:
+    """Cases laid out for a program and a network alike. Arrays are [input, position], by the program's positions."""
+
+    def __init__(self, program: Program, network: Network, cases: Sequence[Case]) -> None:
+        self.program, self.network = program, network
+        rows = rows_of(program, [case.example for case in cases])
+        self.batch = make_batch(program.layout, rows)
+        self.columns = execute(program.operations, self.batch)
+        self.sizes = np.array([network.ids([row]).shape[1] for row in rows])  # as the network counts
+        self.ids = torch.nn.utils.rnn.pad_sequence([network.ids([row])[0] for row in rows], batch_first=True)
+        self.exists = after_start(self.batch) & (np.arange(self.batch.shape[1]) < self.sizes[:, None] + network.shift)
+        self.scored = self.batch.slot_mask & self.exists
+        if program.layout.gives_label:
+            self.scored[:, :-1] &= ~self.scored[:, 1:]
+        for row, case in zip(self.scored, cases):
+            row &= np.isin(np.arange(len(row)) - 1, case.scored or ()) | (not case.scored)
+        self._numbers = {None if network.sets else name: n for n, name in reversed(list(enumerate(network.classes)))}
+        self._sets: list[str] = []
+        self.own = self._numbered(output_column(program.output, self.columns, self.batch))
+
+    @cached_property
+    def groups(self) -> list[Tensor]:
+        """The indices of the inputs of each length."""
+        return [torch.from_numpy(np.flatnonzero(self.sizes == size)) for size in np.unique(self.sizes)]
+
+    def ids_of(self, indices: Tensor) -> Tensor:
+        return self.ids[indices, : self.sizes[int(indices[0])]]
+
+    def aligned(self, array: np.ndarray) -> Tensor:
+        """The array by the network's positions."""
+        cut = array[:, self.network.shift :][:, : self.ids.shape[1]]
+        return torch.from_numpy(np.pad(cut, [(0, 0), (0, self.ids.shape[1] - cut.shape[1])]))
+
+    def targets(self, answers: Tensor) -> Tensor:
+        """Classes, or for sets a last axis that says which are members."""
+        if not self.network.sets:
+            return answers
+        members = [[name in text.split(SET_SEPARATOR) for name in self.network.classes] for text in self._sets]
+        return torch.tensor(members)[answers]
+
+    def _numbered(self, output: Column) -> np.ndarray:
+        texts = list(map(spell, output.values))
+        if self.network.sets:
+            self._sets += (text for text in texts if text is not None and text not in self._sets)
+            numbers = [_NO_ANSWER if text is None else self._sets.index(text) for text in texts]
+        else:
+            end = self._numbers.get(None, _NO_ANSWER)
+            if self.program.layout.generates:  # a generator may end on any mark, and its weights on this one
+                end = max((n for n, name in enumerate(self.network.classes) if name is None), default=end)
+            numbers = [end if text is None else self._numbers.get(text, _NO_ANSWER) for text in texts]
+        return np.where(self.scored, np.array(numbers)[output.codes], 0)
+
+    def interchanges(self, name: str, way: "Way", count: int, random: np.random.Generator) -> list[Interchanges]:
+        """Up to so many pairs that change the answer, and some that do not, grouped by length."""
+        drawn, changing, allowed = [], 0, way.zones(self)
+        for draw in range(_MOST_DRAWS):
+            check_deadline()
+            swap = way.swap(self, allowed[draw % len(allowed)], random)
+            answers = self._after(name, swap)
+            is_valid = swap.where.any(axis=1) & (answers != _NO_ANSWER).all(axis=1)
+            if way.is_wrong:
+                right, answers = answers, self._after(name, replace(swap, positions=self._beside(swap, random)))
+                is_valid &= (answers != right).any(axis=1) & (answers != _NO_ANSWER).all(axis=1)
+            changes = (answers != self.own).any(axis=1)
+            wanted = np.flatnonzero(is_valid & changes)[: count - changing]
+            idle = random.permutation(np.flatnonzero(is_valid & ~changes))[: int(_UNCHANGED_SHARE * len(wanted) + 0.5)]
+            cells = swap.examples * self.ids.shape[1] + np.clip(
+                swap.positions - self.network.shift, 0, self.ids.shape[1] - 1
+            )
+            parts = (swap.where, cells, answers, answers != self.own)
+            drawn.append(
+                Interchanges(torch.arange(len(answers)), *map(self.aligned, parts))[
+                    torch.tensor([*wanted, *idle], dtype=torch.long)
+                ]
+            )
+            if (changing := changing + len(wanted)) >= count:
+                break
+        pairs = Interchanges(*(torch.cat(parts) for parts in zip(*(vars(some).values() for some in drawn))))
+        sizes = torch.from_numpy(self.sizes)[pairs.bases]
+        return [_cut(pairs[sizes == size], size) for size in sizes.unique().tolist()]
+
+    def _after(self, name: str, swap: Swap) -> np.ndarray:
+        columns = counterfactual(self.program, self.batch, self.columns, name, swap)
+        return self._numbered(output_column(self.program.output, columns, self.batch))
+
+    def _beside(self, swap: Swap, random: np.random.Generator) -> np.ndarray:
+        """Other positions of the same sources."""
+        sizes = self.batch.sizes[swap.examples] - 1
+        return 1 + (swap.positions + (random.random(sizes.shape) * (sizes - 1)).astype(np.intp)) % np.maximum(1, sizes)
+
+
+def _cut(pairs: Interchanges, size: int) -> Interchanges:
+    return Interchanges(pairs.bases, *(tensor[:, :size] for tensor in list(vars(pairs).values())[1:]))
+
+
+@dataclass(frozen=True)
+class Way:
+    """Which positions of a variable are swapped, and with which of the source."""
+
+    everywhere: bool = False  # and otherwise at one position or a few
+    moves: bool = False  # from any position, and otherwise from the same one
+    unscored: bool | None = None  # only the positions that are not scored, or only the others
+    is_wrong: bool = False  # the program gets the value at another position than the network does
+
+    def zones(self, inputs: Inputs) -> list[Mask]:
+        """A network need not compute alike where it is scored and where it is not, so no swap crosses between them."""
+        zones = {False: inputs.scored, True: inputs.exists & ~inputs.scored}
+        return [zone for key, zone in zones.items() if self.unscored in (None, key) and zone.any()] or [inputs.exists]
+
+    def swap(self, inputs: Inputs, allowed: Mask, random: np.random.Generator) -> Swap:
+        if not self.everywhere:
+            return Swap.draw(random, inputs.batch, allowed, self.moves)
+        partners = np.arange(len(allowed))
+        for group in inputs.groups:
+            partners[group] = random.permutation(group.numpy())
+        examples, positions = np.broadcast_arrays(partners[:, None], np.arange(allowed.shape[1]))
+        return Swap(np.logical_or.reduce([zone & zone[partners] for zone in self.zones(inputs)]), examples, positions)

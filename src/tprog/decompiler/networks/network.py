@@ -1,0 +1,128 @@
+"""`Network`: a trained model that answers inputs of named tokens."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from tprog.data.examples import Example
+from tprog.deadline import check_deadline
+from tprog.errors import TprogError
+from tprog.program import Layout, Value
+from tprog.program.values import value_of
+from tprog.transformer.model import CompiledModel
+
+SET_SEPARATOR = "|"
+_LOGITS_PER_BATCH, _POSITIONS_PER_BATCH = 1 << 23, 1 << 12
+
+Words = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Query:
+    tokens: Words
+    scored: tuple[int, ...] | None = None  # indices of the outputs that count; None for all
+
+
+@dataclass(frozen=True)
+class Case(Query):
+    """A query with the network's answer."""
+
+    answer: Words = ()
+    margin: float = math.inf  # the least distance, in logits, to another answer
+
+    @property
+    def example(self) -> Example:
+        return Example(self.tokens, self.answer)
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    module: nn.Module
+    tokens: Sequence[Value | None]  # by id
+    classes: Sequence[str | None]  # by logit; None is a blank
+    layout: Layout
+    longest: int  # the most tokens in an input
+    sets: bool = False  # an answer is every class with a logit above 0, and not just the top one
+    compiled: CompiledModel | None = None  # for tprog's own weights, whose inputs get their layout's marks
+
+    @property
+    def shift(self) -> int:
+        """A program's position less the network's. Only tprog's own have a start mark."""
+        return int(self.compiled is None)
+
+    @cached_property
+    def _ids(self) -> dict[Value | None, int]:
+        return {token: number for number, token in enumerate(self.tokens)}
+
+    def ids(self, rows: Sequence[Sequence[Value]]) -> Tensor:
+        """For rows of one length."""
+        arranged = (row if self.compiled is None else self.layout.arrange(row) for row in rows)
+        return torch.tensor([[self._ids[value] for value in row] for row in arranged])
+
+    def logits(self, ids: Tensor, module: nn.Module | None = None) -> Tensor:
+        """[input, position, class]. One label for a whole input is repeated at every position."""
+        logits = logits_of(module or self.module, ids)
+        if self.layout.answer == "pooled":
+            logits = logits[:, 1 : self.layout.slots(ids.shape[1] - 1 - self.layout.end_marker) + 1].mean(1)
+        return logits if logits.ndim == 3 else logits[:, None].expand(-1, ids.shape[1], -1)
+
+    def answer(self, queries: Sequence[Query]) -> list[Case]:
+        """In their order. A generator's prompt whose completion never ends is left out."""
+        if self.compiled is not None and self.layout.generates:
+            written = self.compiled.predict([query.tokens for query in queries])
+            ended = ((query, slots) for query, slots in zip(queries, written) if slots[-1:] == [None])
+            return [Case(query.tokens, None, tuple(map(str, slots[:-1]))) for query, slots in ended]
+        cases: dict[int, Case] = {}
+        for batch in self._batches(queries):
+            check_deadline()
+            with torch.no_grad():
+                logits = self.logits(self.ids([list(map(value_of, queries[index].tokens)) for index in batch]))
+            count = self.layout.slots(len(queries[batch[0]].tokens))
+            slots = logits[:, 1 - self.shift : 1 - self.shift + count]
+            for index, answers, margins in zip(batch, *self._read(slots[:, -1:] if self.layout.gives_label else slots)):
+                query = queries[index]
+                scored = range(len(answers)) if query.scored is None or self.layout.gives_label else query.scored
+                answer = tuple(token for at in scored if (token := answers[at]) is not None)
+                cases[index] = Case(query.tokens, query.scored, answer, min(margins[at] for at in scored))
+        return [cases[index] for index in range(len(queries))]
+
+    def _read(self, logits: Tensor) -> tuple[list[list[str | None]], list[list[float]]]:
+        if not logits.isfinite().all():
+            raise TprogError("The model gives logits that are not numbers. Check its weights.")
+        if self.sets:
+            distinct, numbers = (logits > 0).flatten(0, 1).unique(dim=0, return_inverse=True)
+            members = ([str(self.classes[n]) for n in row.nonzero()[:, 0].tolist()] for row in distinct)
+            names: Sequence[str | None] = list(map(SET_SEPARATOR.join, members))
+            chosen, margins = numbers.view(logits.shape[:2]), logits.abs().amin(-1)
+        else:
+            top = logits.topk(min(2, logits.shape[-1])).values
+            names, chosen, margins = self.classes, logits.argmax(-1), top[..., 0] - top[..., -1]
+        return [[names[number] for number in row] for row in chosen.tolist()], margins.tolist()
+
+    def _batches(self, queries: Sequence[Query]) -> Iterator[list[int]]:
+        """Those of one length share a batch, so that no model needs to know about padding."""
+        by_length = defaultdict(list)
+        for index, query in enumerate(queries):
+            by_length[len(query.tokens)].append(index)
+        for length, indices in by_length.items():
+            step = max(1, min(_POSITIONS_PER_BATCH, _LOGITS_PER_BATCH // len(self.classes)) // length)
+            yield from (indices[first : first + step] for first in range(0, len(indices), step))
+
+
+def logits_of(module: nn.Module, ids: Tensor) -> Tensor:
+    """From a tensor, a tuple that starts with one, or an object with `logits`."""
+    result: Any = module(ids)
+    logits = getattr(result, "logits", result[0] if isinstance(result, tuple) else result)
+    if not isinstance(logits, Tensor) or logits.shape[:-1] not in (ids.shape, ids.shape[:1]):
+        given = f"the shape {list(logits.shape)}" if isinstance(logits, Tensor) else f"a {type(logits).__name__}"
+        raise TprogError(
+            f"For ids of shape {list(ids.shape)}, the model gives {given}. "
+            "Wrap it in a module that returns logits as [input, position, class], or [input, class]."
+        )
+    return logits.float()

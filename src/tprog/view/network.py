@@ -1,0 +1,174 @@
+"""What is said and drawn of a decompiled network, from the field `model` of a run's metrics."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from tprog.data.metrics import percent
+from tprog.errors import counted
+from tprog.view.charts import Chart, line_chart
+from tprog.view.grids import Axis, Grid
+from tprog.view.summary import Table
+from tprog.view.wording import show, visible
+
+Model = dict[str, Any]
+
+CAVEAT = "Agreement in behaviour does not show the same mechanism."
+
+_CONTROLS = {
+    "untrained": "Untrained", "wrong_program": "Wrong program", "random_subspace": "Random subspace",
+    "whole_site": "Whole site", "unchanged": "Unchanged", "probe": "Probe",
+}  # fmt: skip
+
+
+@dataclass(frozen=True)
+class MapCell:
+    text: str
+    style: str  # "found", "tried", "probed" or ""
+    title: str = ""
+
+
+@dataclass(frozen=True)
+class HeadPicture:
+    title: str
+    attention: Grid
+    selector: str | None
+    selected: Grid | None
+    overlap: str
+
+
+@dataclass(frozen=True)
+class NetworkView:
+    sentences: list[str]
+    mechanism: str
+    by_length: Chart | None
+    disagreements: list[tuple[bool, list[str], list[tuple[str, bool]], list[tuple[str, bool]]]]
+    sites: list[str]
+    layer_map: list[tuple[str, list[MapCell]]]
+    variables: Table
+    reasons: list[str]
+    heads: list[HeadPicture]
+    heads_left_out: int
+
+
+def view_of(model: Model) -> NetworkView:
+    variables, attention = model["variables"], model.get("attention") or {"heads": [], "of": 0}
+    sites = sorted({(site["layer"], site["after"]) for variable in variables for site in variable["sites"]})
+    series = {
+        name.replace("_", "-"): [(sum(row["lengths"]) / 2, float(row["agreement"])) for row in rows]
+        for name, rows in model["by_length"].items()
+    }
+    return NetworkView(
+        [visible(text) for text in (agreement_text(model), trigger_text(model)) if text],
+        mechanism_text(model),
+        line_chart("Agreement on whole inputs, by length", "tokens in the input", series),
+        [
+            (
+                case["given"],
+                case["input"],
+                _marked(case["model"], case["program"]),
+                _marked(case["program"], case["model"]),
+            )
+            for case in model["disagreements"]
+        ],
+        [_site_name(*site) for site in sites],
+        [(visible(row["name"]), [_cell(row, *site) for site in sites]) for row in variables if row["sites"]],
+        variable_table(model),
+        _reasons(variables),
+        [_picture(head, attention) for head in attention["heads"]],
+        attention["of"] - len(attention["heads"]),
+    )
+
+
+def agreement_text(model: Model) -> str:
+    inputs, count = model["inputs"], model["disagreeing_inputs"]
+    differences = f"They differ on {count:,}" if count else "They differ on none"
+    return (
+        f"The program agrees with the network on {percent(model['agreement'])} of "
+        f"{counted(inputs['held_out'], 'held-out input')}. {differences} of the {inputs['given']:,} given and "
+        f"{inputs['made_up']:,} made-up inputs, of up to {counted(model['longest'], 'token')}."
+    )
+
+
+def trigger_text(model: Model) -> str | None:
+    if not (trigger := model["trigger"]):
+        return None
+    tokens = " ".join(trigger["tokens"]) if trigger["adjacent"] else " and ".join(trigger["tokens"])
+    rule = "a shorter rule, to which the program adds that case," if trigger["in_program"] else "the program"
+    return (
+        f"A possible trigger is {tokens}{', side by side' * trigger['adjacent']}: the network departs from {rule} on "
+        f"{percent(trigger['departs_with'])} of the {trigger['inputs']:,} inputs with it, such as "
+        f"{' '.join(trigger['input'])}, and on {percent(trigger['departs_without'])} of others as long."
+    )
+
+
+def mechanism_text(model: Model) -> str:
+    verdicts = [variable["verdict"] for variable in model["variables"]]
+    counts = [
+        f"{verdicts.count(verdict)} {verdict}" for verdict in ("used", "not found", "untested") if verdict in verdicts
+    ]
+    others = len(model["passed_over"])
+    preferred = f" No more is used of {counted(others, 'other program')} with this behaviour." * bool(others)
+    return f"{CAVEAT} Of the program's variables: {', '.join(counts) or 'it has none'}.{preferred}"
+
+
+def variable_table(model: Model) -> Table:
+    rows = [
+        [
+            visible(variable["name"]),
+            visible(variable["verdict"]),
+            "–" if variable["layer"] is None else _site_name(variable["layer"], variable["after"]),
+            f"{variable['rank'] or '–'}",
+            *map(_share, [variable["interchange_accuracy"], *map(variable["controls"].get, _CONTROLS)]),
+        ]
+        for variable in model["variables"]
+    ]
+    return Table(
+        "Interchanges and their controls",
+        ["Variable", "Verdict", "Layer", "Rank", "Accuracy", *_CONTROLS.values()],
+        rows,
+    )
+
+
+def _share(fraction: float | None) -> str:
+    return "–" if fraction is None else f"{int(100 * fraction + 1e-9)}%"
+
+
+def _site_name(layer: int, after: str) -> str:
+    return visible(f"{layer}, {'end' if after == 'block' else after}")
+
+
+def _cell(variable: Model, layer: int, after: str) -> MapCell:
+    site = next((site for site in variable["sites"] if (site["layer"], site["after"]) == (layer, after)), None)
+    if site is None:
+        return MapCell("", "")
+    probe = f"probe {_share(site['probe'])}"
+    if variable["verdict"] == "used" and (variable["layer"], variable["after"]) == (layer, after):
+        return MapCell(f"✓ {_share(variable['interchange_accuracy'])}", "found", probe)
+    return (
+        MapCell("·", "probed", probe) if site["accuracy"] is None else MapCell(_share(site["accuracy"]), "tried", probe)
+    )
+
+
+def _reasons(variables: list[Model]) -> list[str]:
+    reasons = dict.fromkeys(variable["reason"] for variable in variables if variable["reason"])
+    return [
+        visible(f"{', '.join(v['name'] for v in variables if v['reason'] == reason)}: {reason}") for reason in reasons
+    ]
+
+
+def _marked(tokens: list[str], others: list[str]) -> list[tuple[str, bool]]:
+    return [(token, [token] != others[at : at + 1]) for at, token in enumerate(tokens)]
+
+
+def _picture(head: Model, attention: Model) -> HeadPicture:
+    queries, keys = (Axis(role, list(map(show, attention["tokens"])), numbered=False) for role in ("query", "key"))
+    shades = [[int(cell) / 100 for cell in row.split()] for row in head["percent"]]
+    rows = attention["selectors"].get(head["selector"], ())
+    filled = [[key for key, cell in enumerate(row.split()) if cell != "0"] for row in rows]
+    return HeadPicture(
+        visible(f"Layer {head['layer']}, head {head['head']}"),
+        Grid(queries, keys, (), shades=shades),
+        head["selector"] and visible(head["selector"]),
+        Grid(queries, keys, filled) if rows else None,
+        _share(head["overlap"]),
+    )
