@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from tprog.compiler.realistic.nodes import Nodes, TrainedHead
+from tprog.compiler.realistic.nodes import CONSTANT, CONSTANT_VALUE, Nodes, TrainedHead
 from tprog.compiler.realistic.plan import embedded_variables, layers_of
 from tprog.program import END, POSITIONS, TOKENS, Layout, Program, Readout
 from tprog.program.interpreter import execute, make_batch
@@ -16,10 +16,9 @@ from tprog.transformer.files import EMBED, POSITION_EMBED, UNEMBED, Architecture
 from tprog.transformer.network import Transformer
 
 _SPARE = "<spare>"
-_SPARE_WIDTH, _SPARE_NEURONS, _SPARE_SCALE = 16, 32, 0.15
-_LEAST_WIDTH = 192  # in a wider stream, less of any noise falls on the directions that are read
+_SPARE_WIDTH, _SPARE_NEURONS, _SPARE_SCALE = 16, 32, 0.05
 _LOGIT = 12.0
-_JITTER = 2e-4
+_JITTER = 1e-5  # leaves no entry at exactly 0
 
 
 @dataclass(frozen=True)
@@ -40,8 +39,9 @@ class Assembly:
     unused: list[Place]
 
 
-def assemble(program: Program, nodes: Nodes) -> Assembly:
-    return _Assembler(program, nodes).assembly()
+def assemble(program: Program, nodes: Nodes, width: int) -> Assembly:
+    """In a stream of at least this width."""
+    return _Assembler(program, nodes, width).assembly()
 
 
 def _rotation(size: int) -> Tensor:
@@ -49,11 +49,10 @@ def _rotation(size: int) -> Tensor:
 
 
 class _Assembler:
-    def __init__(self, program: Program, nodes: Nodes) -> None:
+    def __init__(self, program: Program, nodes: Nodes, width: int) -> None:
         self.program, self.nodes, self.layers = program, nodes, layers_of(program)
-        widths = nodes.widths | {
-            _SPARE: max(_LEAST_WIDTH - (used := sum(nodes.widths.values())), _SPARE_WIDTH + -used % 8)
-        }
+        used = sum(nodes.widths.values()) + 1
+        widths = nodes.widths | {CONSTANT: 1, _SPARE: max(width - used, _SPARE_WIDTH + -used % 8)}
         self.directions = dict(zip(widths, _rotation(sum(widths.values())).split(list(widths.values()))))
         depth = range(1, max(1, *self.layers.values()) + 1)
         self.heads = [[head for head in nodes.heads if head.layer == layer] for layer in depth]
@@ -73,6 +72,7 @@ class _Assembler:
         self.tensors = {name: torch.zeros(shape) for name, shape in self.sizes.shapes().items()}
         roots = embedded_variables(program)
         self.writers = {name: EMBED if root == TOKENS else POSITION_EMBED for name, root in roots.items()}
+        self.writers[CONSTANT] = POSITION_EMBED
         self.places = {name: Place(0, directions=self.directions[name]) for name in list(roots)[2:]}
         self.unused, self.edges, self.labels = list[Place](), dict[tuple[str, str], None](), list[tuple[str, ...]]()
 
@@ -108,13 +108,10 @@ class _Assembler:
         rows = [[token] for token in self.tokens] + [[self.tokens[-1]] * self.sizes.n_ctx]
         plain = make_batch(Layout(), rows)
         columns = execute([operation for operation in program.operations if operation.name in roots], plain)
+        self.tensors[f"{POSITION_EMBED}.weight"] += CONSTANT_VALUE * self.directions[CONSTANT]
         for name, root in roots.items():
-            cells = (
-                [(row, 1) for row in range(len(self.tokens))]
-                if root == TOKENS
-                else [(-1, at) for at in range(self.sizes.n_ctx)]
-            )
-            held = (columns[name].values[columns[name].codes[cell]] for cell in cells)
+            codes = columns[name].codes[:-1, 1] if root == TOKENS else columns[name].codes[-1, : self.sizes.n_ctx]
+            held = (columns[name].values[code] for code in codes)
             one_hot = torch.tensor([[float(value == other) for other in self.nodes.values[name]] for value in held])
             self.tensors[f"{self.writers[name]}.weight"] += one_hot @ self.directions[name]
 
@@ -129,17 +126,10 @@ class _Assembler:
                 q, k, v = torch.randn(3, sizes.d_head, sizes.d_model) * _SPARE_SCALE
                 o = self._spare_output(sizes.d_head).T
                 self.unused.append(Place(block + 1, heads=[slot]))
-            rows, turn, turn_values = (
-                slice(slot * sizes.d_head, (slot + 1) * sizes.d_head),
-                _rotation(sizes.d_head),
-                _rotation(sizes.d_head),
-            )
-            for name, matrix in (
-                ("q", turn[:, : len(q)] @ q),
-                ("k", turn[:, : len(k)] @ k),
-                ("v", turn_values[:, : len(v)] @ v),
-            ):
-                self.tensors[f"blocks.{block}.attn.{name}.weight"][rows] = matrix
+            rows = slice(slot * sizes.d_head, (slot + 1) * sizes.d_head)
+            turn, turn_values = _rotation(sizes.d_head), _rotation(sizes.d_head)
+            for name, matrix, rotation in (("q", q, turn), ("k", k, turn), ("v", v, turn_values)):
+                self.tensors[f"blocks.{block}.attn.{name}.weight"][rows] = rotation[:, : len(matrix)] @ matrix
             self.tensors[f"blocks.{block}.attn.o.weight"][:, rows] = o @ turn_values[:, : len(v)].T
         for slot, head in placed.items():
             self.writers[head.writes] = head_name(block, slot)
@@ -157,10 +147,9 @@ class _Assembler:
         free = torch.randperm(self.sizes.d_mlp)
         for mlp in self.mlps[block]:
             neurons, free = free[: len(mlp.bias)], free[len(mlp.bias) :]
-            tensors[f"{name}.in.weight"][neurons] = mlp.into.T @ self._read(mlp.reads, name)
-            tensors[f"{name}.in.bias"][neurons] = mlp.bias
+            into = torch.cat([mlp.into, mlp.bias[None] / CONSTANT_VALUE])
+            tensors[f"{name}.in.weight"][neurons] = into.T @ self._read([*mlp.reads, CONSTANT], name)
             tensors[f"{name}.out.weight"][:, neurons] = (mlp.out @ self.directions[mlp.variable]).T
-            tensors[f"{name}.out.bias"] += mlp.out_bias @ self.directions[mlp.variable]
             self.places.setdefault(mlp.variable, Place(block + 1, neurons=neurons.tolist()))
         self.writers |= {mlp.variable: name for mlp in self.mlps[block]}
         tensors[f"{name}.in.weight"][free] = torch.randn(len(free), self.sizes.d_model) * _SPARE_SCALE

@@ -12,19 +12,28 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from tprog.compiler.realistic.plan import MAX_VALUES, embedded_variables, layers_of, selectors_of, too_large
-from tprog.program import POSITIONS, TOKENS, Copy, Extreme, Head, Mark, Mean, Operation, Program, Sum, Value
+from tprog.compiler.realistic.fitting import fit_head, fit_mlp, log_attention
+from tprog.compiler.realistic.plan import (
+    MAX_VALUES,
+    embedded_variables,
+    layers_of,
+    read_at_start,
+    selectors_of,
+    too_large,
+)
+from tprog.program import POSITIONS, TOKENS, Copy, Extreme, Head, Layout, Mark, Mean, Operation, Program, Sum, Value
 from tprog.program.columns import Column, joint_codes
-from tprog.program.interpreter import Batch, apply, closeness, closest_keys, make_batch, matching_keys
+from tprog.program.interpreter import Batch, apply, closeness, closest_keys, execute, make_batch, matching_keys
 from tprog.program.interventions import Swap, after_start
 from tprog.program.values import sort_key
 
 _SWAPPED_SHARE = 0.25  # of the inputs, for each variable
-_HEAD_STEPS, _HEAD_RATE, _HEAD_BATCH = 700, 0.7, 192
-_MLP_STEPS, _MLP_RATE, _MLP_BATCH, _MLP_NOISE = 4000, 1.2e-2, 384, 0.015
-_HEAD_DECAY, _MLP_DECAY = 2e-6, 1e-6  # large weights would not bear noise
-_HEAD_NOISE, _BIAS_NOISE, _FLATNESS = 0.002, 0.01, 0.3
-_SHARE_GAIN = 6.0  # on a count's share of attention, so that neighbouring counts lie well apart
+_MOST_NEURONS = 256
+_START_WEIGHT = 1  # times the positions: against so many keys, a count's share of attention is nearly linear
+_SHARE_GAIN = 7.0  # on that share, so that neighbouring counts lie well apart
+
+CONSTANT, CONSTANT_VALUE = "<constant>", 0.8
+"""A part of the stream that stands in for biases, on which noise would not be spread over a whole matrix."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +58,6 @@ class TrainedMlp:
     into: Tensor
     bias: Tensor
     out: Tensor
-    out_bias: Tensor
 
 
 @dataclass
@@ -78,11 +86,16 @@ class _NodeTrainer:
         self.columns = batch.input_columns()
         self.stream: dict[str, Tensor] = {}  # [example, position, width]
         self.undecoded: dict[str, tuple[str, ...]] = {}
+        # A head can give position 0 a steady score only if that holds steady values, so it looks at nothing else.
+        alone, read = execute(program.operations, make_batch(Layout(), [[]])), read_at_start(program)
+        self.at_start = {name: column.values[column.codes[0, 0]] for name, column in alone.items() if name not in read}
         for name, values in ((TOKENS, (*program.layout.marks, *(program.vocabulary or ()))), (POSITIONS, None)):
             self.stream[name] = self._one_hot(name, self.columns[name], values)
 
     def add(self, operation: Operation) -> None:
         name, column = operation.name, apply(operation, self.columns, self.batch)
+        if name in self.at_start:
+            column = _starting_with(column, self.at_start[name])
         # A copy's dimensions are those of what it copies.
         copied = self.nodes.values[operation.values] if isinstance(operation, Copy) else None
         wanted, written = self._one_hot(name, column, copied), [name]
@@ -149,7 +162,7 @@ class _NodeTrainer:
             matches = matching_keys(replace(head, selector=selector), self.columns, self.batch)
             if isinstance(head, Sum) and source:
                 matches &= (source.numbers() != 0)[:, None, :]
-            weights = torch.from_numpy(matches).float() + is_start.T * size / 3
+            weights = torch.from_numpy(matches).float() + is_start.T * size * _START_WEIGHT
             carried = _SHARE_GAIN * (is_start if counts_only else torch.block_diag(is_start, added))
             values = (POSITIONS,) if counts_only else (POSITIONS, str(head.values))
             yield self._add_head(head, f"{head.name} (head {number})", weights / weights.sum(-1, True), carried, values)
@@ -159,86 +172,35 @@ class _NodeTrainer:
         keys = tuple(dict.fromkeys([*(predicate.keys for predicate in head.parts), *by_value, POSITIONS]))
         queries = tuple(dict.fromkeys([*(predicate.queries for predicate in head.parts), POSITIONS]))
         key_side, query_side, hidden = self._read(keys), self._read(queries), torch.from_numpy(~self.batch.visible)
-        form = torch.zeros(query_side.shape[-1], key_side.shape[-1], requires_grad=True)
-
-        def log_attention(rows: Tensor) -> Tensor:
-            return (
-                (_noisy(query_side[rows]) @ form @ _noisy(key_side[rows]).mT)
-                .masked_fill(hidden[rows], -1e9)
-                .log_softmax(-1)
-            )
-
-        def losses(rows: Tensor) -> Tensor:
-            surprise = torch.xlogy(pattern[rows], pattern[rows]) - pattern[rows] * log_attention(rows)
-            return (surprise.sum(-1) * self.exists[rows]).sum(-1)
-
-        _fit([form], losses, torch.ones(len(pattern)), _HEAD_STEPS, _HEAD_RATE, _HEAD_BATCH, _HEAD_DECAY)
-        with torch.no_grad():
-            gathered = log_attention(torch.arange(len(pattern))).exp() @ self._read(values)
-        if not isinstance(head, Copy):  # centred, by way of the positions, so that the MLP needs no large biases
-            is_position = torch.cat(
-                [torch.full((self.nodes.widths[name], 1), float(name == POSITIONS)) for name in values]
-            )
-            carried = carried - is_position * (gathered @ carried)[self.exists].mean(0)
+        if head.name in self.at_start:
+            pattern[:, 0] = torch.eye(pattern.shape[-1])[0]
+        form = fit_head(query_side, key_side, hidden, pattern, self.exists, isinstance(head, Sum | Mean))
+        gathered = log_attention(form, query_side, key_side, hidden).exp() @ self._read(values)
+        if not isinstance(head, Copy):  # centred, so that the MLP needs no large biases
+            offset = -(gathered @ carried)[self.exists].mean(0, keepdim=True)
+            carried, values = torch.cat([carried, offset / CONSTANT_VALUE]), (*values, CONSTANT)
+            gathered = torch.nn.functional.pad(gathered, (0, 1), value=CONSTANT_VALUE)
         self.stream[part] = gathered @ carried
         self.nodes.widths[part] = carried.shape[1]
-        trained = TrainedHead(head.name, self.layers[head.name], queries, keys, values, form.detach(), carried, part)
+        trained = TrainedHead(head.name, self.layers[head.name], queries, keys, values, form, carried, part)
         self.nodes.heads.append(trained)
         return part
 
     def _add_mlp(self, name: str, reads: tuple[str, ...], wanted: Tensor, causes: Sequence[Column]) -> None:
-        """Rare combinations of its `causes` are shown more often. Each neuron starts with its bend at an example."""
+        """Rare combinations of its `causes` are shown more often."""
         inputs, targets = self._read(reads)[self.exists], wanted[self.exists]
         cells = torch.from_numpy(joint_codes(causes, self.batch.shape)[0])[self.exists]
         weights = torch.bincount(cells)[cells].float() ** -0.7
-        neurons = min(256, 32 + 12 * int(cells.max() + 1) ** 0.5 // 1 + 8 * targets.shape[1])
-        into = torch.randn(inputs.shape[1], int(neurons))
-        bias = -(inputs[torch.multinomial(weights, int(neurons), replacement=True)] * into.T).sum(1)
-        out, out_bias = torch.zeros(int(neurons), targets.shape[1]), targets.mean(0)
-
-        def results(given: Tensor, noise: float = 0) -> Tensor:
-            return (given @ into + bias + noise * torch.randn_like(bias)).relu() @ out + out_bias
-
-        def losses(rows: Tensor) -> Tensor:
-            given = inputs[rows]
-            errors = (
-                results(given + _MLP_NOISE * torch.randn_like(given), _BIAS_NOISE * float(bias.detach().std()))
-                - targets[rows]
-            )
-            return (errors.square() + _FLATNESS * errors.abs()).sum(-1)
-
-        parameters = [tensor.requires_grad_() for tensor in (into, bias, out, out_bias)]
-        _fit(parameters, losses, weights, _MLP_STEPS, _MLP_RATE, _MLP_BATCH, _MLP_DECAY)
-        with torch.no_grad():
-            self.stream[name] = results(self._read(reads))
-        self.nodes.mlps.append(TrainedMlp(name, self.layers[name], reads, *(tensor.detach() for tensor in parameters)))
+        neurons = min(_MOST_NEURONS, 12 * math.isqrt(int(cells.max()) + 1) + 28 * targets.shape[1])
+        mlp = fit_mlp(inputs, targets, weights, neurons)
+        self.stream[name] = mlp(self._read(reads))
+        self.nodes.mlps.append(TrainedMlp(name, self.layers[name], reads, mlp.into, mlp.bias, mlp.out))
 
     def _read(self, parts: Sequence[str]) -> Tensor:
         return torch.cat([self.stream[part] for part in parts], -1)
 
 
-def _noisy(stream: Tensor) -> Tensor:
-    return stream + _HEAD_NOISE * torch.randn_like(stream)
-
-
-def _fit(
-    parameters: list[Tensor],
-    losses: Callable[[Tensor], Tensor],
-    weights: Tensor,
-    steps: int,
-    rate: float,
-    batch: int,
-    decay: float,
-) -> None:
-    """Adam on rows drawn by their weights. Half of each batch is of those that a recent look found hardest."""
-    optimiser = torch.optim.Adam(parameters, rate, betas=(0.9, 0.95), weight_decay=decay, fused=True)
-    for step in range(steps):
-        if not step % 50:
-            drawn = torch.multinomial(weights, 25 * batch, replacement=True)
-            with torch.no_grad():
-                hard = drawn[torch.multinomial(losses(drawn).clamp(min=1e-9), 25 * batch, replacement=True)]
-            batches = torch.cat([drawn.view(50, -1), hard.view(50, -1)], 1)
-        optimiser.param_groups[0]["lr"] = rate * (1 + math.cos(math.pi * step / steps)) / 2
-        optimiser.zero_grad()
-        losses(batches[step % 50]).mean().backward()
-        optimiser.step()
+def _starting_with(column: Column, value: Value) -> Column:
+    values, codes = tuple(dict.fromkeys([*column.values, value])), column.codes.copy()
+    codes[:, 0] = values.index(value)
+    return Column(codes, values)

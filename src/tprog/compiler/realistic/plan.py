@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from random import Random
 
 from tprog.errors import TprogError
-from tprog.program import END, POSITIONS, TOKENS, And, Head, Mean, Not, Or, Program, Selector, Sum, Value
+from tprog.program import END, POSITIONS, TOKENS, And, Copy, Head, Mean, Not, Or, Program, Selector, Sum, Value
 from tprog.program.values import value_of
 
 MAX_POSITIONS, MAX_OPERATIONS, MAX_VALUES = 40, 20, 160
@@ -47,6 +47,17 @@ def layers_of(program: Program) -> dict[str, int]:
         elif operation.name not in layers:
             layers[operation.name] = max(layers[name] + (name not in heads) for name in operation.inputs)
     return layers
+
+
+def read_at_start(program: Program) -> set[str]:
+    """The variables whose value at position 0 can reach the output."""
+    read = set[str]()
+    for operation in reversed(program.operations):
+        if operation.name in read or (isinstance(operation, Head) and operation.sees_start):
+            read.update(operation.inputs)
+        elif isinstance(operation, Copy):
+            read.add(operation.values)
+    return read
 
 
 def selectors_of(head: Head) -> list[Selector]:

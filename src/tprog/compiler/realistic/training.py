@@ -29,9 +29,10 @@ from tprog.transformer.files import Config, Realism, Tensors
 from tprog.transformer.network import Transformer
 
 _NODE_EXAMPLES, _MEASURED_EXAMPLES, _BATCH = 12_000, 2_000, 96
-_STEPS_A_ROUND, _MOST_ROUNDS = 150, 12
+_WIDTHS = (192, 384, 768)  # in a wider stream, less of any noise falls on the directions that are read
+_STEPS_A_ROUND, _MOST_ROUNDS = 100, 3
 _RATE = 2e-5  # of each matrix's spread
-_STRICTNESS, _NOISE = 0.4, 0.01
+_STRICTNESS, _NOISE, _NOISE_DRAWS = 0.4, 0.01, 5
 _GOAL = 0.998
 _UNSCORED = -100
 
@@ -43,13 +44,17 @@ def train_realistic(program: Program, seed: int, monitor: Monitor) -> tuple[Conf
     with seeded(seed):
         steps, random = len(program.operations), np.random.default_rng(seed)
         rows = random_rows(program, _NODE_EXAMPLES, 3 * seed)
-        built = assemble(program, train_nodes(program, rows, seed, lambda n: monitor.report(Update("nodes", n, steps))))
-        validation = _Inputs(program, built, _MEASURED_EXAMPLES, 3 * seed + 1)
+        nodes = train_nodes(program, rows, seed, lambda done: monitor.report(Update("nodes", done, steps)))
+        for width in _WIDTHS:
+            built = assemble(program, nodes, width)
+            validation = _Inputs(program, built, _MEASURED_EXAMPLES, 3 * seed + 1)
+            if validation.with_noise(built.network) >= _GOAL * validation.accuracy(built.network):
+                break
         network = _trained(program, built, validation, random, monitor)
         test = _Inputs(program, built, _MEASURED_EXAMPLES, 3 * seed + 2)
         layers = layers_of(program)
         realism = Realism(
-            seed, *test.scores(network), test.accuracy(_with_noise(network)),
+            seed, *test.scores(network), test.with_noise(network),
             tuple((operation.name, layers[operation.name]) for operation in program.operations),
         )  # fmt: skip
     return replace(built.config, realistic=realism), {name: t.numpy() for name, t in network.state_dict().items()}
@@ -79,13 +84,6 @@ def _trained(
     return best
 
 
-def _with_noise(network: Transformer) -> Transformer:
-    noisy = copy.deepcopy(network).requires_grad_(False)
-    for matrix in noisy.parameters():
-        matrix.add_(_NOISE * matrix.std().nan_to_num() * torch.randn_like(matrix))
-    return noisy
-
-
 class _Inputs:
     """Some random inputs, on which the program and a network can be run with the same swap."""
 
@@ -113,6 +111,16 @@ class _Inputs:
         swapped = [self.accuracy(network, name, place) for name, place in self.built.places.items()]
         unused = [self.accuracy(network, None, place) for place in self.built.unused]
         return self.accuracy(network), float(np.mean(swapped or [1])), float(np.mean(unused))
+
+    def with_noise(self, network: Transformer) -> float:
+        """The share of whole sequences right, on average over some draws of noise on every weight."""
+        shares = []
+        for _ in range(_NOISE_DRAWS):
+            noisy = copy.deepcopy(network).requires_grad_(False)
+            for matrix in noisy.parameters():
+                matrix.add_(_NOISE * matrix.std().nan_to_num() * torch.randn_like(matrix))
+            shares.append(self.accuracy(noisy))
+        return float(np.mean(shares))
 
     @torch.no_grad()
     def accuracy(self, network: Transformer, name: str | None = None, place: Place | None = None) -> float:

@@ -16,6 +16,7 @@ from tprog.program.values import value_of
 from tprog.progress import Monitor, Update
 
 _TOKENS_A_ROUND, _PROPOSALS_A_ROUND = 3000, 1500
+_LENGTHS_A_ROUND = 3  # each takes a batch of its own, at every step of a completion
 _MOST_ROUNDS, _IDLE_ROUNDS = 60, 3
 _SHRUNK = 12  # of the shortest disagreements
 _LONGER_FACTOR, _LEAST_LONGER = 4, 32
@@ -120,10 +121,11 @@ class Hunt:
         """New prompts of about these lengths."""
         random, made = self.random, dict[Words, None]()
         budget = _TOKENS_A_ROUND * (4 if self._is_language else 1)  # most of those are no words
+        step, least = self._likeness.step, self._likeness.shortest
+        lengths = random.choices(range(low, high + 1), k=_LENGTHS_A_ROUND)
         for _ in range(_PROPOSALS_A_ROUND):
             check_deadline()
-            step, least = self._likeness.step, self._likeness.shortest
-            length = least + (step and max(0, random.randint(low, high) - least) // step * step)
+            length = least + (step and max(0, random.choice(lengths) - least) // step * step)
             parents = sorted(random.choices(self._parents, k=6), key=lambda parent: abs(len(parent) - length))
             prompt = self._edited(self._resized(parents[0], random.choice(parents), length))
             if prompt not in self._asked and self._likeness.holds(prompt):

@@ -130,7 +130,7 @@ def _inside(operation: Operation) -> Operation:
         parts = zip(operation.transition, map(Variable, operation.part_names))
         return replace(operation, transition=tuple(call("if", Variable(_INSIDE), new, old) for new, old in parts))
     if isinstance(operation, Head):
-        return replace(operation, selector=And((operation.selector, Pairs(_INSIDE, _INSIDE, ((1, 1),)))))
+        return replace(operation, selector=And((operation.selector, Pairs(_INSIDE, _INSIDE, ((1, 0), (1, 1))))))
     return operation
 
 

@@ -41,6 +41,8 @@ def load_model(folder: Path) -> tuple[nn.Module, list[str] | None]:
         if missing := sorted(loading["missing_keys"]):
             raise ValueError(f"its weights lack {missing[0]}")
     model.config.use_cache = False
+    if head == "CausalLM" or getattr(config, "pad_token_id", None) is None:
+        model.config.pad_token_id = -1  # nothing is padded, and the library would warn, or refuse a batch
     return model, [config.id2label[n] for n in range(config.num_labels)] if "Classification" in head else None
 
 
