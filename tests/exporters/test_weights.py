@@ -112,7 +112,7 @@ def test_compiling_again_can_raise_the_length():
     [
         (WEIGHTS, lambda data: data[:-20], "cut short or damaged"),
         (CONFIG, lambda data: data[:-20], "cut short or damaged"),
-        (CONFIG, lambda data: data.replace(b'"version": 1', b'"version": 9'), "Upgrade tprog"),
+        (CONFIG, lambda data: data.replace(b'"version": 2', b'"version": 9'), "Upgrade tprog"),
         (CONFIG, lambda data: data.replace(b'"n_layers": 3', b'"n_layers": 2'), "does not belong"),
         (CONFIG, lambda data: data.replace(b'"max_length": 3', b'"max_length": 30'), "does not belong"),
         (CONFIG, lambda data: data.replace(b'"c"', b'"d"'), "does not belong"),
@@ -129,3 +129,12 @@ def test_damaged_files_are_refused(folder, name, damage, message):
 def test_compiling_needs_no_pytorch():
     code = "import sys, tprog; tprog.compile('run'); assert 'torch' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_weights_stay_in_memory_and_list_their_edges(folder):
+    before = contents(folder)
+    weights = compile_program(library.hist(), vocabulary="a b", max_length=4)
+    assert (weights.folder, weights.model("a b a"), contents(folder)) == (None, ["2", "1", "2"], before)
+    head = "blocks.0.attn.head.0"
+    assert {("embed", f"{head}.k"), (head, "blocks.0.mlp"), ("blocks.0.mlp", "unembed")} <= set(weights.config.edges)
+    assert (head, "unembed") not in weights.config.edges

@@ -47,3 +47,20 @@ def test_a_missing_package_names_the_extra(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "transformer_lens.model_bridge", None)
     with pytest.raises(TprogError, match="`lens` extra"):
         loaded(tmp_path, library.reverse()).to_transformer_lens()
+
+
+@pytest.mark.parametrize("causal", [False, True])
+@pytest.mark.parametrize("trained", [False, True])
+def test_each_heads_inputs_and_result_can_be_hooked(lens, tmp_path, causal, trained):
+    model = loaded(tmp_path, library.hist(), layout=Layout(causal=causal))
+    model = train_baseline("dyck2" if causal else "hist", examples=30, steps=2).model if trained else model
+    ids, bridge = torch.tensor([[0, 1, 2, 1, 1]]), model.to_transformer_lens()
+    bridge.set_use_attn_result(True)
+    bridge.set_use_split_qkv_input(True)
+    logits, cache = bridge.run_with_cache(ids)
+    assert torch.allclose(logits, model.transformer(ids), atol=1e-5)
+    sizes = model.config.architecture
+    for name in ("attn.hook_result", "hook_q_input", "hook_k_input", "hook_v_input"):
+        assert cache[f"blocks.0.{name}"].shape == (1, 5, sizes.n_heads, sizes.d_model)
+        edited = bridge.run_with_hooks(ids, fwd_hooks=[(f"blocks.0.{name}", lambda x, hook: x.flip(1))])
+        assert not torch.allclose(edited, logits, atol=1e-6)

@@ -1,6 +1,7 @@
 """`decompile`: query a network, find a program that behaves like it, test that program's variables, and write a run."""
 
 import contextlib
+import importlib
 import os
 import tempfile
 import time
@@ -95,6 +96,8 @@ def decompile(
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()) if out is None else out)
         workspace = stack.enter_context(open_workspace(folder, overwrite=overwrite))
         network, queries = load_network(model, inputs, tokens, sets, seed)
+        if time_limit is None:
+            importlib.import_module("tprog.search.search")  # on first use this compiles, for much of the default time
         monitor.start_clock(time_limit or _BEHAVIOUR_SECONDS + _MECHANISM_SECONDS * mechanism)
         seconds = _BEHAVIOUR_SECONDS if time_limit is None else time_limit * (_BEHAVIOUR_SHARE if mechanism else 1)
         source = os.fspath(model) if isinstance(model, str | os.PathLike) else type(model).__name__

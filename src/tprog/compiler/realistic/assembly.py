@@ -70,10 +70,13 @@ class _Assembler:
             causal=program.layout.causal,
         )
         self.tensors = {name: torch.zeros(shape) for name, shape in self.sizes.shapes().items()}
-        roots = embedded_variables(program)
-        self.writers = {name: EMBED if root == TOKENS else POSITION_EMBED for name, root in roots.items()}
+        chains = embedded_variables(program)
+        self.writers = {name: EMBED if chain[0] == TOKENS else POSITION_EMBED for name, chain in chains.items()}
         self.writers[CONSTANT] = POSITION_EMBED
-        self.places = {name: Place(0, directions=self.directions[name]) for name in list(roots)[2:]}
+        self.places = {
+            name: Place(0, directions=torch.cat([self.directions[made] for made in chains if name in chains[made]]))
+            for name in list(chains)[2:]
+        }
         self.unused, self.edges, self.labels = list[Place](), dict[tuple[str, str], None](), list[tuple[str, ...]]()
 
     def assembly(self) -> Assembly:
@@ -104,12 +107,12 @@ class _Assembler:
         return torch.cat([self.directions[part] for part in parts])
 
     def _write_embeddings(self) -> None:
-        program, roots = self.program, embedded_variables(self.program)
+        program, chains = self.program, embedded_variables(self.program)
         rows = [[token] for token in self.tokens] + [[self.tokens[-1]] * self.sizes.n_ctx]
         plain = make_batch(Layout(), rows)
-        columns = execute([operation for operation in program.operations if operation.name in roots], plain)
+        columns = execute([operation for operation in program.operations if operation.name in chains], plain)
         self.tensors[f"{POSITION_EMBED}.weight"] += CONSTANT_VALUE * self.directions[CONSTANT]
-        for name, root in roots.items():
+        for name, (root, *_) in chains.items():
             codes = columns[name].codes[:-1, 1] if root == TOKENS else columns[name].codes[-1, : self.sizes.n_ctx]
             held = (columns[name].values[code] for code in codes)
             one_hot = torch.tensor([[float(value == other) for other in self.nodes.values[name]] for value in held])

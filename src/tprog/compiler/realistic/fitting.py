@@ -7,16 +7,16 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-_HEAD_STEPS, _HEAD_RATE, _HEAD_BATCH, _HEAD_NOISE = 1500, 0.5, 192, 0.0005
+_HEAD_STEPS, _HEAD_RATE, _HEAD_BATCH, _HEAD_NOISE = 1500, 0.5, 192, 0.001
 _SHARE_WEIGHT = 16.0
-_MLP_STEPS, _MLP_RATE, _MLP_BATCH, _MLP_NOISE = 600, 2e-2, 1024, 0.025
-_WEIGHT_NOISE = 9e-4  # what noise of 1% of a matrix's spread puts on one direction of a wide stream
+_MLP_STEPS, _MLP_RATE, _MLP_BATCH, _MLP_NOISE = 600, 2e-2, 1024, 0.02
+_WEIGHT_NOISE = 1.2e-3  # what noise of 1% of a matrix's spread puts on one direction of a wide stream, and a margin
 _STEPS_A_LOOK = 50
 
 
-def log_attention(form: Tensor, queries: Tensor, keys: Tensor, hidden: Tensor) -> Tensor:
+def log_attention(form: Tensor, queries: Tensor, keys: Tensor, hidden: Tensor, noise: float = _HEAD_NOISE) -> Tensor:
     """[example, query, key], with noise on both sides."""
-    queries, keys = (side + _HEAD_NOISE * torch.randn_like(side) for side in (queries, keys))
+    queries, keys = (side + noise * torch.randn_like(side) for side in (queries, keys))
     return (queries @ form @ keys.mT).masked_fill(hidden, -1e9).log_softmax(-1)
 
 

@@ -85,6 +85,7 @@ class _NodeTrainer:
         self.exists = torch.from_numpy(np.arange(batch.shape[1]) < batch.sizes[:, None])
         self.columns = batch.input_columns()
         self.stream: dict[str, Tensor] = {}  # [example, position, width]
+        self.errors: dict[str, Tensor] = {}  # what noise would add to the parts that heads write
         self.undecoded: dict[str, tuple[str, ...]] = {}
         # A head can give position 0 a steady score only if that holds steady values, so it looks at nothing else.
         alone, read = execute(program.operations, make_batch(Layout(), [[]])), read_at_start(program)
@@ -115,11 +116,10 @@ class _NodeTrainer:
         swap = Swap.draw(self.random, self.batch, after_start(self.batch), moves=True)
         swap = replace(swap, where=swap.where & (self.random.random((len(swap.where), 1)) < _SWAPPED_SHARE))
         self.columns[name] = swap.of(column)
-        for part in written:
-            held = self.stream[part]
-            self.stream[part] = torch.where(
-                torch.from_numpy(swap.where)[..., None], held[swap.examples, swap.positions], held
-            )
+        where = torch.from_numpy(swap.where)[..., None]
+        for parts in (self.stream, self.errors):
+            for part in parts.keys() & written:
+                parts[part] = torch.where(where, parts[part][swap.examples, swap.positions], parts[part])
 
     def _one_hot(self, name: str, column: Column, values: Sequence[Value] | None) -> Tensor:
         occurring = (column.values[code] for code in np.unique(column.codes[self.exists.numpy()]))
@@ -175,7 +175,9 @@ class _NodeTrainer:
         if head.name in self.at_start:
             pattern[:, 0] = torch.eye(pattern.shape[-1])[0]
         form = fit_head(query_side, key_side, hidden, pattern, self.exists, isinstance(head, Sum | Mean))
-        gathered = log_attention(form, query_side, key_side, hidden).exp() @ self._read(values)
+        gathered = log_attention(form, query_side, key_side, hidden, 0).exp() @ self._read(values)
+        noisy = log_attention(form, query_side, key_side, hidden).exp() @ self._read(values)
+        self.errors[part] = (noisy - gathered) @ carried
         if not isinstance(head, Copy):  # centred, so that the MLP needs no large biases
             offset = -(gathered @ carried)[self.exists].mean(0, keepdim=True)
             carried, values = torch.cat([carried, offset / CONSTANT_VALUE]), (*values, CONSTANT)
@@ -188,7 +190,8 @@ class _NodeTrainer:
 
     def _add_mlp(self, name: str, reads: tuple[str, ...], wanted: Tensor, causes: Sequence[Column]) -> None:
         """Rare combinations of its `causes` are shown more often."""
-        inputs, targets = self._read(reads)[self.exists], wanted[self.exists]
+        noisy = torch.cat([self.stream[part] + self.errors.get(part, 0) for part in reads], -1)
+        inputs, targets = noisy[self.exists], wanted[self.exists]
         cells = torch.from_numpy(joint_codes(causes, self.batch.shape)[0])[self.exists]
         weights = torch.bincount(cells)[cells].float() ** -0.7
         neurons = min(_MOST_NEURONS, 12 * math.isqrt(int(cells.max()) + 1) + 28 * targets.shape[1])

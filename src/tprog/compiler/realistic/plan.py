@@ -27,14 +27,14 @@ def check_program(program: Program) -> None:
         raise too_large(f"it has {len(program.operations)} operations, and the limit is {MAX_OPERATIONS}")
 
 
-def embedded_variables(program: Program) -> dict[str, str]:
-    """Each variable that depends on the token alone, or on the position alone, with which of the two."""
-    roots = {TOKENS: TOKENS, POSITIONS: POSITIONS}
+def embedded_variables(program: Program) -> dict[str, tuple[str, ...]]:
+    """Each variable that is a chain of maps from the token or the position, with that chain's variables in order."""
+    chains: dict[str, tuple[str, ...]] = {TOKENS: (TOKENS,), POSITIONS: (POSITIONS,)}
     for operation in program.operations:
-        found = {roots.get(name, "") for name in operation.inputs} or {POSITIONS}
-        if not isinstance(operation, Head) and len(found) == 1 and "" not in found:
-            roots[operation.name] = found.pop()
-    return roots
+        source, *others = set(operation.inputs) or {POSITIONS}
+        if not isinstance(operation, Head) and not others and source in chains:
+            chains[operation.name] = (*chains[source], operation.name)
+    return chains
 
 
 def layers_of(program: Program) -> dict[str, int]:

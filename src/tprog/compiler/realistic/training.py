@@ -30,10 +30,10 @@ from tprog.transformer.network import Transformer
 
 _NODE_EXAMPLES, _MEASURED_EXAMPLES, _BATCH = 12_000, 2_000, 96
 _WIDTHS = (192, 384, 768)  # in a wider stream, less of any noise falls on the directions that are read
-_STEPS_A_ROUND, _MOST_ROUNDS = 100, 3
-_RATE = 2e-5  # of each matrix's spread
+_STEPS_A_ROUND, _MOST_ROUNDS = 60, 3
+_RATE = 3e-6  # of each matrix's spread; steps that all point one way do far more than noise
 _STRICTNESS, _NOISE, _NOISE_DRAWS = 0.4, 0.01, 5
-_GOAL = 0.998
+_GOAL, _MARGIN = 0.998, 1.6  # few draws of noise do harm, so the width is chosen on stronger noise
 _UNSCORED = -100
 
 
@@ -48,13 +48,13 @@ def train_realistic(program: Program, seed: int, monitor: Monitor) -> tuple[Conf
         for width in _WIDTHS:
             built = assemble(program, nodes, width)
             validation = _Inputs(program, built, _MEASURED_EXAMPLES, 3 * seed + 1)
-            if validation.with_noise(built.network) >= _GOAL * validation.accuracy(built.network):
+            if validation.with_noise(built.network, _MARGIN * _NOISE) >= _GOAL * validation.accuracy(built.network):
                 break
         network = _trained(program, built, validation, random, monitor)
         test = _Inputs(program, built, _MEASURED_EXAMPLES, 3 * seed + 2)
         layers = layers_of(program)
         realism = Realism(
-            seed, *test.scores(network), test.with_noise(network),
+            seed, *test.scores(network), test.with_noise(network, _NOISE),
             tuple((operation.name, layers[operation.name]) for operation in program.operations),
         )  # fmt: skip
     return replace(built.config, realistic=realism), {name: t.numpy() for name, t in network.state_dict().items()}
@@ -73,7 +73,8 @@ def _trained(
             for group, rate in zip(optimiser.param_groups, rates):
                 group["lr"] = rate * math.sin(math.pi * (step + 0.5) / _STEPS_A_ROUND)
             optimiser.zero_grad()
-            _Inputs(program, built, _BATCH, int(random.integers(1 << 30, 1 << 31))).loss(network).backward()
+            with _noisy(network, _MARGIN * _NOISE):
+                _Inputs(program, built, _BATCH, int(random.integers(1 << 30, 1 << 31))).loss(network).backward()
             nn.utils.clip_grad_norm_(network.parameters(), 1.0)
             optimiser.step()
         if (score := min(validation.scores(network))) > best_score:
@@ -82,6 +83,17 @@ def _trained(
         if best_score >= _GOAL or monitor.expired():
             break
     return best
+
+
+@contextlib.contextmanager
+def _noisy(network: Transformer, noise: float) -> Iterator[None]:
+    """Within the block, each matrix has noise of this share of its spread."""
+    clean = [matrix.data for matrix in network.parameters()]
+    for matrix, own in zip(network.parameters(), clean):
+        matrix.data = own + noise * own.std().nan_to_num() * torch.randn_like(own)
+    yield
+    for matrix, own in zip(network.parameters(), clean):
+        matrix.data = own
 
 
 class _Inputs:
@@ -112,14 +124,12 @@ class _Inputs:
         unused = [self.accuracy(network, None, place) for place in self.built.unused]
         return self.accuracy(network), float(np.mean(swapped or [1])), float(np.mean(unused))
 
-    def with_noise(self, network: Transformer) -> float:
+    def with_noise(self, network: Transformer, noise: float) -> float:
         """The share of whole sequences right, on average over some draws of noise on every weight."""
         shares = []
         for _ in range(_NOISE_DRAWS):
-            noisy = copy.deepcopy(network).requires_grad_(False)
-            for matrix in noisy.parameters():
-                matrix.add_(_NOISE * matrix.std().nan_to_num() * torch.randn_like(matrix))
-            shares.append(self.accuracy(noisy))
+            with _noisy(network, noise):
+                shares.append(self.accuracy(network))
         return float(np.mean(shares))
 
     @torch.no_grad()

@@ -150,6 +150,6 @@ class Way:
             return Swap.draw(random, inputs.batch, allowed, self.moves)
         partners = np.arange(len(allowed))
         for group in inputs.groups:
-            partners[group] = random.permutation(group.numpy())
+            partners[group.numpy()] = random.permutation(group.numpy())
         examples, positions = np.broadcast_arrays(partners[:, None], np.arange(allowed.shape[1]))
         return Swap(np.logical_or.reduce([zone & zone[partners] for zone in self.zones(inputs)]), examples, positions)

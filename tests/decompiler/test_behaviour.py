@@ -1,0 +1,68 @@
+import json
+from pathlib import Path
+from random import Random
+
+import pytest
+from decompiler.modules import Rule, each_prefix, previous, random_inputs
+
+import tprog
+
+pytestmark = pytest.mark.filterwarnings("ignore:The program was")
+QUICKLY = {"time_limit": 8, "mechanism": False}
+
+
+def test_a_causal_module_without_hooks_gets_a_causal_program_that_is_untested():
+    result = tprog.decompile(Rule(previous, 5), random_inputs(5, 8), "run", time_limit=15)
+    model = result.metrics["model"]
+    assert result.program.layout.causal and result([4, 0, 3, 3, 1]) == list("44033")
+    assert (model["agreement"], model["disagreements"], model["longest"] > 8) == (1, [], True)
+    assert {(variable["verdict"], variable["layer"]) for variable in model["variables"]} == {("untested", None)}
+    assert tprog.verify("run", quick=True).agree
+
+
+def test_a_bug_past_the_given_lengths_is_found_shortest_first():
+    buggy = Rule(lambda ids: ids[::-1] if len(ids) < 13 else ids, 4)
+    result = tprog.decompile(buggy, random_inputs(4, 6), **QUICKLY)
+    found = result.metrics["model"]["disagreements"]
+    assert (result.metrics["model"]["agreement"], result.metrics["exact"]) == (1, False)
+    assert len(found[0]["input"]) == 13 and found == sorted(found, key=lambda case: len(case["input"]))
+    assert all(case["model"] == case["input"] == case["program"][::-1] for case in found)
+
+
+def test_a_trigger_is_shown(visit):
+    planted = Rule(each_prefix(lambda ids: 0 if ids[-2:] == [7, 3] else previous(ids)[-1]), 12)
+    inputs = [ids for ids in random_inputs(12, 8) if "7, 3" not in str(ids)]
+    trigger = tprog.decompile(planted, inputs, "run", **QUICKLY).metrics["model"]["trigger"]
+    assert (trigger["tokens"], trigger["adjacent"]) == (["7", "3"], True)
+    assert "A possible trigger is 7 3" in visit(Path("run/report.html").resolve()).inner_text("#network")
+
+
+def test_a_generator_is_read_with_its_special_tokens():
+    def next_token(ids):
+        prompt = ids[1 : ids.index(5)] if 5 in ids else []
+        return [*prompt[::-1], *[6] * 40][max(0, len(ids) - len(prompt) - 2)]
+
+    names = [*"abcd", "<bos>", "<sep>", "<eos>"]
+
+    def row(prompt):
+        ids = [4, *prompt, 5, *prompt[::-1], 6]
+        return {"input": [names[n] for n in ids], "scored": list(range(len(prompt) + 1, len(ids) - 1))}
+
+    module = Rule(each_prefix(next_token), 7)
+    result = tprog.decompile(module, map(row, random_inputs(4, 6)), tokens=names, time_limit=12, mechanism=False)
+    assert result.program.layout.causal and result.metrics["model"]["disagreements"] == []
+    assert result(row([0, 1, 2, 3, 3] * 3)["input"]) == [*"ddcba" * 3, "<eos>"]
+
+
+def test_sets_of_next_tokens_through_the_command(cli):
+    Path("net.py").write_text(
+        "from decompiler.modules import Rule, each_prefix\n"
+        "net = Rule(each_prefix(lambda ids: [{0, 2}, {0, 1}, {1}][min(2, abs(ids.count(0) - ids.count(1)))]), 4)"
+    )
+    random = Random(0)
+    words = ("".join("a" + "ab" * random.randrange(4) + "b" for _ in range(random.randint(1, 3))) for _ in range(300))
+    Path("words.jsonl").write_text("".join(json.dumps({"input": ["^", *word]}) + "\n" for word in words))
+    Path("tokens.txt").write_text("a\r\nb\r\n$\r\n^\r\n", encoding="utf-8-sig")
+    flags = "--inputs words.jsonl --tokens tokens.txt --sets --no-mechanism --time-limit 8 --out run --json"
+    assert json.loads(cli("decompile", "net.py:net", *flags.split()).out)["model"]["agreement"] == 1
+    assert cli("run", "run", *"^aabb").out.split() == ["a|$", "a|b", "b", "a|b", "a|$"]
