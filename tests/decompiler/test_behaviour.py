@@ -32,8 +32,14 @@ def test_a_bug_past_the_given_lengths_is_found_shortest_first():
 def test_a_trigger_is_shown(visit):
     planted = Rule(each_prefix(lambda ids: 0 if ids[-2:] == [7, 3] else previous(ids)[-1]), 12)
     inputs = [ids for ids in random_inputs(12, 8) if "7, 3" not in str(ids)]
-    trigger = tprog.decompile(planted, inputs, "run", **QUICKLY).metrics["model"]["trigger"]
-    assert (trigger["tokens"], trigger["adjacent"]) == (["7", "3"], True)
+    model = tprog.decompile(planted, inputs, "run", **QUICKLY).metrics["model"]
+    assert (model["trigger"]["tokens"], model["trigger"]["adjacent"]) == (["7", "3"], True)
+    assert model["disagreements"][0] == {
+        "input": ["7", "3"],
+        "model": ["7", "0"],
+        "program": ["7", "7"],
+        "given": False,
+    }
     assert "A possible trigger is 7 3" in visit(Path("run/report.html").resolve()).inner_text("#network")
 
 

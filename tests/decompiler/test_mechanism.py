@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 import torch
@@ -18,10 +19,10 @@ SIZES = {"vocabulary": "a b c d", "max_length": 5}
 
 
 def copied(keys, queries, name):
-    return rasp.aggregate(rasp.select_closest(keys, queries, "=="), rasp.tokens).named(name)
+    return rasp.aggregate(rasp.select_closest(keys, queries, rasp.EQ), rasp.tokens).named(name)
 
 
-FROM_END = rasp.count(rasp.select(rasp.positions, rasp.positions, ">=")).named("from_end")
+FROM_END = rasp.selector_width(rasp.select(rasp.positions, rasp.positions, rasp.GEQ)).named("from_end")
 BY_KEY = rasp.to_program(copied(FROM_END, rasp.positions, "reverse"), **SIZES)
 BY_QUERY = rasp.to_program(copied(rasp.positions, FROM_END, "reverse"), **SIZES)
 
@@ -83,7 +84,8 @@ def test_nothing_is_used_in_an_untrained_network(asked):
 
 
 @pytest.mark.parametrize(
-    ("target", "message"), [(rasp.library.parity(), "is a scan"), (rasp.library.hist(), "the limit is 40")]
+    ("target", "message"),
+    [(tprog.load(Path(__file__).parents[2] / "gallery/parity"), "is a scan"), (rasp.library.hist(), "the limit is 40")],
 )
 def test_what_cannot_be_trained_is_refused_at_once(target, message):
     with pytest.raises(tprog.TprogError, match=message):

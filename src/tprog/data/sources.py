@@ -105,9 +105,7 @@ def _refuse_unknown(source: object) -> None:
     if (path / "program.json").is_file() and (path / "program.py").is_file():
         raise TprogError(f"{source} is a run's folder. Name a task or data; to continue the run, repeat its command.")
     if (path / "config.json").is_file() and any(path.glob("*model*.safetensors")):
-        raise TprogError(
-            f"{source} holds a trained model. To read a program out of it, run `tprog decompile {source}`."
-        )
+        raise TprogError(f"{source} holds a trained model. To read its program, run `tprog decompile {source}`.")
     if path.name == source and not path.suffix and not os.path.lexists(source):
         raise TprogError(f"There is no task or file {source!r}.{suggest(source, TASKS)} `tprog tasks` lists the tasks.")
 

@@ -8,17 +8,14 @@ from typing import Any
 
 from tprog.decompiler.behaviour.hunt import disagreements
 from tprog.decompiler.behaviour.rules import RuleFinder
-from tprog.decompiler.behaviour.trigger import find_trigger
 from tprog.decompiler.mechanism.choice import Mechanism
 from tprog.decompiler.networks.network import Case
 from tprog.errors import TprogError, counted
 from tprog.program import Program
 from tprog.program.interpreter import without_blanks
-from tprog.program.variables import program_size
 
 _LISTED, _LISTED_GIVEN = 20, 5
 _RANGES = 12  # of lengths
-_SEARCHED_FOR_A_TRIGGER = 6000  # inputs
 
 
 def compare(mechanism: Mechanism, finder: RuleFinder, test: Sequence[Case]) -> dict[str, Any]:
@@ -35,7 +32,7 @@ def compare(mechanism: Mechanism, finder: RuleFinder, test: Sequence[Case]) -> d
         "longest": max(len(case.tokens) for case in (*given, *hunt.explored)),
         "disagreeing_inputs": len(found),
         "disagreements": [_described(program, case) | {"given": is_given(case)} for case in listed],
-        "trigger": _trigger(program, finder, [*given[:_SEARCHED_FOR_A_TRIGGER], *hunt.explored], wrong),
+        "trigger": finder.trigger(program),
         "variables": list(map(asdict, mechanism.findings)),
         "attention": mechanism.attention,
         "passed_over": [
@@ -72,17 +69,3 @@ def _by_length(cases: Sequence[Case], wrong: Collection[Case]) -> list[dict[str,
         {"lengths": [at * width + 1, (at + 1) * width], "inputs": count, "agreement": 1 - misses[at] / count}
         for at, count in sorted(totals.items())
     ]
-
-
-def _trigger(program: Program, finder: RuleFinder, cases: Sequence[Case], wrong: set[Case]) -> dict[str, Any] | None:
-    """The search may have built a trigger into the program, and then the network departs from a smaller one there."""
-    form, longest = finder.framer.form, max(len(case.tokens) for case in finder.hunt.given)
-    cases = [case for case in cases if len(case.tokens) <= longest]
-    if wrong and (trigger := find_trigger(cases, wrong, form)):
-        return trigger | {"in_program": False}
-    for rule in finder.nearly_right():
-        if program_size(rule) < program_size(program) and (
-            trigger := find_trigger(cases, set(disagreements(rule, cases)), form)
-        ):
-            return trigger | {"in_program": True}
-    return None

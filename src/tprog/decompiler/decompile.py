@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from random import Random
+from typing import Any
 
 import torch
 
@@ -177,9 +178,9 @@ def _save(
 ) -> None:
     model = compare(chosen, finder, test)
     outcome = Outcome("search", chosen.program, doubt=why_it_differs(model), finished=not monitor.interrupted.is_set())
-    metrics = {"source": splits.source, "seed": finder.seed}
+    metrics: dict[str, Any] = {"source": splits.source, "seed": finder.seed}
     metrics |= summarise(outcome, Scorer(splits), monitor.deadline_of(Stage.SCORING))
-    front = front_of(outcome, metrics["validation"]["token_accuracy"])  # type: ignore[index]
+    front = front_of(replace(outcome, accuracies=finder.accuracies()), metrics["validation"]["token_accuracy"])
     metrics |= {
         "why_not_exact": outcome.doubt or metrics["why_not_exact"],
         "model": model,

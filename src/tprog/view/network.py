@@ -84,8 +84,9 @@ def agreement_text(model: Model) -> str:
     differences = f"They differ on {count:,}" if count else "They differ on none"
     return (
         f"The program agrees with the network on {percent(model['agreement'])} of "
-        f"{counted(inputs['held_out'], 'held-out input')}. {differences} of the {inputs['given']:,} given and "
-        f"{inputs['made_up']:,} made-up inputs, of up to {counted(model['longest'], 'token')}."
+        f"{counted(inputs['held_out'], 'held-out input')}. {differences} of all "
+        f"{inputs['given'] + inputs['made_up']:,} inputs: {inputs['given']:,} given and the rest made up, with up to "
+        f"{counted(model['longest'], 'token')}."
     )
 
 

@@ -117,9 +117,9 @@ class _NodeTrainer:
         swap = replace(swap, where=swap.where & (self.random.random((len(swap.where), 1)) < _SWAPPED_SHARE))
         self.columns[name] = swap.of(column)
         where = torch.from_numpy(swap.where)[..., None]
-        for parts in (self.stream, self.errors):
-            for part in parts.keys() & written:
-                parts[part] = torch.where(where, parts[part][swap.examples, swap.positions], parts[part])
+        for held in (self.stream, self.errors):
+            for part in held.keys() & written:
+                held[part] = torch.where(where, held[part][swap.examples, swap.positions], held[part])
 
     def _one_hot(self, name: str, column: Column, values: Sequence[Value] | None) -> Tensor:
         occurring = (column.values[code] for code in np.unique(column.codes[self.exists.numpy()]))

@@ -4,15 +4,19 @@ A network is most nearly a rule on short inputs, and where it is sure of its ans
 programs are then compared on all lengths.
 """
 
+import contextlib
 import statistics
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
+from typing import Any
 
 from tprog.data.examples import Example
-from tprog.data.metrics import predict_examples, score
+from tprog.data.metrics import predict_examples, score, score_program
 from tprog.deadline import cut_off_at
 from tprog.decompiler.behaviour.framing import Framer, Framing
 from tprog.decompiler.behaviour.hunt import Hunt, disagreements
+from tprog.decompiler.behaviour.trigger import find_trigger
 from tprog.decompiler.networks.network import Case
 from tprog.errors import TprogError
 from tprog.learning.settings import Settings
@@ -27,7 +31,8 @@ _MOST_SEARCHES, _MOST_FED_BACK = 5, 64
 _SEARCH_SHARE, _HUNT_SHARE, _MOST_HUNT_SECONDS, _LEAST_SEARCH_SECONDS = 0.55, 0.2, 4, 2
 _COMPARED = 600  # inputs of each kind
 _PRICE = 0.0005  # the agreement that one more operation or table row must bring
-_ALIKE, _NEARLY, _MOST_NEARLY = 0.01, 0.7, 3
+_ALIKE, _NEARLY, _RULE_ENOUGH, _MOST_SHORTER = 0.01, 0.6, 0.85, 3
+_SEARCHED_FOR_A_TRIGGER = 10_000  # inputs
 
 
 class RuleFinder:
@@ -35,7 +40,7 @@ class RuleFinder:
 
     def __init__(self, framer: Framer, hunt: Hunt, validation: Sequence[Case], seed: int) -> None:
         self.framer, self.hunt, self.validation, self.seed = framer, hunt, validation, seed
-        self.programs, self.learned = list[Program](), set[Case]()
+        self.programs, self.set_aside, self.learned = list[Program](), list[Program](), set[Case]()
         self._agreements: dict[Program, float] = {}
         by_length = sorted(hunt.given, key=lambda case: len(case.tokens))
         count = min(_MOST_LESSONS, max(_FEWEST_LESSONS, int(_SHORT_SHARE * len(by_length))))
@@ -69,13 +74,14 @@ class RuleFinder:
                 'No rule was found for which positions are "scored", and a program must tell them from its input. '
                 "Score all positions, or those after a certain token, or raise --time-limit."
             )
+        self._leave_out_a_trigger()
         return self.best()
 
     def best(self) -> Program:
         """By agreement on validation inputs and on made-up ones, less a price for size."""
         made = [case for case in self.hunt.explored if case not in self.learned]
         short = sorted(made, key=lambda case: len(case.tokens))[:_COMPARED]
-        near = self.alike(max(self.programs, key=lambda p: self._agreement(p) - _PRICE * program_size(p)))
+        near = self.alike(max(self._candidates, key=lambda p: self._agreement(p) - _PRICE * program_size(p)))
 
         def merit(program: Program) -> float:
             missed = len(disagreements(program, short)) / max(_COMPARED // 2, len(short))
@@ -86,12 +92,42 @@ class RuleFinder:
     def alike(self, program: Program) -> list[Program]:
         """Those that agree with the network about as often, itself first."""
         least = self._agreement(program) - _ALIKE
-        return [program, *(other for other in self.programs if other != program and self._agreement(other) >= least)]
+        return [program, *(other for other in self._candidates if other != program and self._agreement(other) >= least)]
 
-    def nearly_right(self) -> list[Program]:
-        """Smallest first."""
-        nearly = (program for program in self.programs if self._agreement(program) >= _NEARLY)
-        return sorted(nearly, key=program_size)[:_MOST_NEARLY]
+    @property
+    def _candidates(self) -> list[Program]:
+        return [program for program in self.programs if program not in self.set_aside]
+
+    def accuracies(self) -> dict[Program, float]:
+        """Of each program on validation tokens, unless it refuses some input."""
+        examples, accuracies = [case.example for case in self.validation], {}
+        for program in self.programs:
+            with contextlib.suppress(TprogError):
+                accuracies[program] = score_program(program, examples).token_accuracy
+        return accuracies
+
+    def trigger(self, program: Program) -> dict[str, Any] | None:
+        """Of the network's departures from the program, or else from a shorter rule to which the program adds it."""
+        for rule in (program, *self._shorter(program, _NEARLY)):
+            if trigger := self._trigger_against(rule):
+                return trigger | {"in_program": rule is not program}
+        return None
+
+    def _leave_out_a_trigger(self) -> None:
+        """A rare trigger is a bug of the network, and no part of its rule. Programs that build it in are set aside."""
+        if rule := next(filter(self._trigger_against, self._shorter(self.best(), _RULE_ENOUGH)), None):
+            self.set_aside = [program for program in self.programs if _length(program) > _length(rule)]
+
+    def _shorter(self, program: Program, least_agreement: float) -> list[Program]:
+        shorter = (p for p in self.programs if _length(p) < _length(program) and self._agreement(p) >= least_agreement)
+        return sorted(shorter, key=_length)[:_MOST_SHORTER]
+
+    def _trigger_against(self, rule: Program) -> dict[str, Any] | None:
+        longest = max(len(case.tokens) for case in self.hunt.given)
+        given = (*self.validation, *self.hunt.given)
+        made = (case for case in self.hunt.explored if len(case.tokens) <= longest)
+        cases = [*given[: _SEARCHED_FOR_A_TRIGGER // 4], *islice(made, _SEARCHED_FOR_A_TRIGGER)]
+        return find_trigger(cases, set(disagreements(rule, cases)), self.framer.form)
 
     def search_otherwise(self, program: Program, monitor: Monitor) -> None:
         """Looks for programs that work in other ways: without state, and in each further framing."""
@@ -129,6 +165,11 @@ class RuleFinder:
         with cut_off_at(monitor.deadline, monitor.interrupted):
             return self.hunt.own_completions(wrong)
         return []
+
+
+def _length(program: Program) -> tuple[int, int]:
+    """Formulas count too, since a trigger may be no more than one more test in one."""
+    return program_size(program), repr(program.operations).count("(")
 
 
 def _surest(lessons: Sequence[Case], attempt: int) -> list[Case]:
