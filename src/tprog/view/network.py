@@ -108,7 +108,7 @@ def mechanism_text(model: Model) -> str:
         f"{verdicts.count(verdict)} {verdict}" for verdict in ("used", "not found", "untested") if verdict in verdicts
     ]
     others = len(model["passed_over"])
-    preferred = f" No more is used of {counted(others, 'other program')} with this behaviour." * bool(others)
+    preferred = f" It fares at least as well as {counted(others, 'other program')} with this behaviour." * bool(others)
     return f"{CAVEAT} Of the program's variables: {', '.join(counts) or 'it has none'}.{preferred}"
 
 

@@ -10,7 +10,7 @@ from torch import Tensor
 _HEAD_STEPS, _HEAD_RATE, _HEAD_BATCH, _HEAD_NOISE = 1500, 0.5, 192, 0.001
 _SHARE_WEIGHT = 16.0
 _MLP_STEPS, _MLP_RATE, _MLP_BATCH, _MLP_NOISE = 600, 2e-2, 1024, 0.02
-_WEIGHT_NOISE = 1.2e-3  # what noise of 1% of a matrix's spread puts on one direction of a wide stream, and a margin
+_WEIGHT_NOISE = 2e-3  # what noise of 1% of a matrix's spread puts on one direction of a wide stream, and a margin
 _STEPS_A_LOOK = 50
 
 

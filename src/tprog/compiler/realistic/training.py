@@ -15,7 +15,7 @@ import torch
 from torch import Tensor, nn
 
 from tprog.compiler.realistic.assembly import Assembly, Place, assemble
-from tprog.compiler.realistic.nodes import train_nodes
+from tprog.compiler.realistic.nodes import Nodes, train_nodes
 from tprog.compiler.realistic.plan import check_program, layers_of, random_rows
 from tprog.program import Program
 from tprog.program.columns import Column
@@ -28,12 +28,12 @@ from tprog.training.devices import seeded
 from tprog.transformer.files import Config, Realism, Tensors
 from tprog.transformer.network import Transformer
 
-_NODE_EXAMPLES, _MEASURED_EXAMPLES, _BATCH = 12_000, 2_000, 96
-_WIDTHS = (192, 384, 768)  # in a wider stream, less of any noise falls on the directions that are read
+_NODE_EXAMPLES, _VALIDATION_EXAMPLES, _TEST_EXAMPLES, _NOISE_EXAMPLES, _BATCH = 12_000, 600, 2_000, 250, 48
+_LEAST_WIDTH, _MOST_PARAMETERS = 192, 4_000_000
 _STEPS_A_ROUND, _MOST_ROUNDS = 60, 3
 _RATE = 3e-6  # of each matrix's spread; steps that all point one way do far more than noise
-_STRICTNESS, _NOISE, _NOISE_DRAWS = 0.4, 0.01, 5
-_GOAL, _MARGIN = 0.998, 1.6  # few draws of noise do harm, so the width is chosen on stronger noise
+_STRICTNESS, _NOISE, _NOISE_DRAWS = 0.4, 0.01, 20
+_GOAL, _MARGIN = 0.997, 1.3  # few draws of noise do harm, so the width is chosen on stronger noise
 _UNSCORED = -100
 
 
@@ -45,19 +45,26 @@ def train_realistic(program: Program, seed: int, monitor: Monitor) -> tuple[Conf
         steps, random = len(program.operations), np.random.default_rng(seed)
         rows = random_rows(program, _NODE_EXAMPLES, 3 * seed)
         nodes = train_nodes(program, rows, seed, lambda done: monitor.report(Update("nodes", done, steps)))
-        for width in _WIDTHS:
-            built = assemble(program, nodes, width)
-            validation = _Inputs(program, built, _MEASURED_EXAMPLES, 3 * seed + 1)
-            if validation.with_noise(built.network, _MARGIN * _NOISE) >= _GOAL * validation.accuracy(built.network):
-                break
-        network = _trained(program, built, validation, random, monitor)
-        test = _Inputs(program, built, _MEASURED_EXAMPLES, 3 * seed + 2)
+        built = _wide_enough(program, nodes, 3 * seed + 1)
+        network = _trained(program, built, _Inputs(program, built, _VALIDATION_EXAMPLES, 3 * seed + 1), random, monitor)
+        test, few = (_Inputs(program, built, count, 3 * seed + 2) for count in (_TEST_EXAMPLES, _NOISE_EXAMPLES))
         layers = layers_of(program)
         realism = Realism(
-            seed, *test.scores(network), test.with_noise(network, _NOISE),
+            seed, *test.scores(network), few.with_noise(network, _NOISE),
             tuple((operation.name, layers[operation.name]) for operation in program.operations),
         )  # fmt: skip
     return replace(built.config, realistic=realism), {name: t.numpy() for name, t in network.state_dict().items()}
+
+
+def _wide_enough(program: Program, nodes: Nodes, seed: int) -> Assembly:
+    """In a wider stream, less of any noise falls on the directions that are read."""
+    built = assemble(program, nodes, _LEAST_WIDTH)
+    while 2 * (sizes := built.config.architecture).parameters <= _MOST_PARAMETERS:
+        inputs = _Inputs(program, built, _NOISE_EXAMPLES, seed)
+        if inputs.with_noise(built.network, _MARGIN * _NOISE) >= _GOAL * inputs.accuracy(built.network):
+            break
+        built = assemble(program, nodes, 2 * sizes.d_model)
+    return built
 
 
 def _trained(

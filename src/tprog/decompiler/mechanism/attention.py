@@ -10,12 +10,13 @@ from torch import Tensor
 
 from tprog.decompiler.mechanism.interchanges import Inputs
 from tprog.decompiler.networks.network import Case, Network
-from tprog.program import Head, Program
+from tprog.program import BLANK, END, START, Head, Program, Value
 from tprog.program.interpreter import closest_keys, matching_keys
 from tprog.program.operations import reads_one_key
 from tprog.transformer.network import Transformer
 
 _COMPARED, _SHOWN_POSITIONS, _MOST_HEADS = 200, 13, 48
+_MARKS: dict[Value | None, str] = {START: "<s>", END: "</s>", BLANK: "<pad>"}
 
 
 def compare_heads(program: Program, network: Network, cases: Sequence[Case]) -> dict[str, Any] | None:
@@ -39,7 +40,7 @@ def compare_heads(program: Program, network: Network, cases: Sequence[Case]) -> 
     overlaps, closest = (shared / rows.clamp(min=1)).max(-1) if heads else (torch.zeros(patterns.shape[:2]), None)
     kept = overlaps.flatten().argsort(descending=True, stable=True)[:_MOST_HEADS].sort().values.tolist()
     return {
-        "tokens": [str(getattr(t, "name", t)) for t in (network.tokens[n] for n in inputs.ids[index, :size].tolist())],
+        "tokens": [str(_MARKS.get(token := network.tokens[n], token)) for n in inputs.ids[index, :size].tolist()],
         "selectors": {head.name: _listed(keys[index, :size, :size] > 0) for head, keys in zip(heads, selected)},
         "heads": [
             {

@@ -38,10 +38,8 @@ def choose_by_mechanism(
     programs: Sequence[Program], network: Network, cases: Sequence[Case], seed: int, monitor: Monitor
 ) -> Mechanism:
     """The first program, unless the network misses some of its variables and uses more of another's."""
-    distinct = list({_unnamed(program): program for program in reversed(programs)}.values())[::-1]
-    distinct = [programs[0], *(other for other in distinct if _unnamed(other) != _unnamed(programs[0]))][
-        :_MOST_PROGRAMS
-    ]
+    shapes = list(map(_unnamed, programs))
+    distinct = [programs[shapes.index(shape)] for shape in dict.fromkeys(shapes)][:_MOST_PROGRAMS]
     short = _short(cases, network)
     examined: list[Mechanism] = []
     for number, program in enumerate(distinct):

@@ -11,7 +11,7 @@ from torch import Tensor
 from tprog.data.metrics import rows_of
 from tprog.deadline import check_deadline
 from tprog.decompiler.networks.network import SET_SEPARATOR, Case, Network
-from tprog.program import Program
+from tprog.program import POSITIONS, TOKENS, Program
 from tprog.program.columns import Column, Mask
 from tprog.program.interpreter import execute, make_batch, output_column
 from tprog.program.interventions import Swap, after_start, counterfactual
@@ -61,6 +61,11 @@ class Inputs:
         """The indices of the inputs of each length."""
         return [torch.from_numpy(np.flatnonzero(self.sizes == size)) for size in np.unique(self.sizes)]
 
+    def is_local(self, name: str) -> bool:
+        """Whether, on these inputs, the token and the position settle the variable."""
+        cells = np.stack([self.columns[some].codes[self.exists] for some in (TOKENS, POSITIONS, name)])
+        return np.unique(cells, axis=1).shape[1] == np.unique(cells[:2], axis=1).shape[1]
+
     def ids_of(self, indices: Tensor) -> Tensor:
         return self.ids[indices, : self.sizes[int(indices[0])]]
 
@@ -102,15 +107,10 @@ class Inputs:
             changes = (answers != self.own).any(axis=1)
             wanted = np.flatnonzero(is_valid & changes)[: count - changing]
             idle = random.permutation(np.flatnonzero(is_valid & ~changes))[: int(_UNCHANGED_SHARE * len(wanted) + 0.5)]
-            cells = swap.examples * self.ids.shape[1] + np.clip(
-                swap.positions - self.network.shift, 0, self.ids.shape[1] - 1
-            )
-            parts = (swap.where, cells, answers, answers != self.own)
-            drawn.append(
-                Interchanges(torch.arange(len(answers)), *map(self.aligned, parts))[
-                    torch.tensor([*wanted, *idle], dtype=torch.long)
-                ]
-            )
+            width = self.ids.shape[1]
+            cells = swap.examples * width + np.clip(swap.positions - self.network.shift, 0, width - 1)
+            parts = map(self.aligned, (swap.where, cells, answers, answers != self.own))
+            drawn.append(Interchanges(torch.arange(len(answers)), *parts)[torch.from_numpy(np.r_[wanted, idle])])
             if (changing := changing + len(wanted)) >= count:
                 break
         pairs = Interchanges(*(torch.cat(parts) for parts in zip(*(vars(some).values() for some in drawn))))

@@ -85,20 +85,19 @@ class Examiner:
         if way is None:
             return Finding(name, "untested", "Swapping it hardly ever changes the program's answer to another one.")
         tried: dict[Site, dict[str, Any]] = {}
+        sites = self.sites[not self.splits[0].is_local(name) :]  # the embeddings hold no context
         finding = Finding(name, "not found", "No subspace of any site acts as it does.")
         for attempt in (way, replace(way, everywhere=True, moves=False)):
             search = _Search(self, name, attempt)
-            for site in self.sites if search.has_pairs else ():
+            for site in sites if search.has_pairs else ():
                 figures = tried.setdefault(site, {"layer": site.layer, "after": site.after, "accuracy": None})
                 figures["probe"] = score = search.probe_score(site)
                 if score >= (_CARRIES if attempt.everywhere else _WORTH_TRYING):
                     rank = search.highest_rank(site)
                     basis, effect = search.aligned(site, rank)
                     figures["accuracy"] = max(effect.accuracy, figures["accuracy"] or 0)
-                    if (
-                        effect.passes
-                        and (finding := search.controlled(site, search.lowest(site, basis))).verdict == "used"
-                    ):
+                    finding = search.controlled(site, search.lowest(site, basis)) if effect.passes else finding
+                    if finding.verdict == "used":
                         return replace(finding, sites=list(tried.values()))
         return replace(finding, sites=list(tried.values()))
 
