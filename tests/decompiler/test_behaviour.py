@@ -6,6 +6,9 @@ import pytest
 from decompiler.modules import Rule, each_prefix, previous, random_inputs
 
 import tprog
+from tprog import rasp
+from tprog.decompiler.behaviour.hunt import disagreements
+from tprog.decompiler.networks.network import Case
 
 pytestmark = pytest.mark.filterwarnings("ignore:The program was")
 QUICKLY = {"time_limit": 8, "mechanism": False}
@@ -58,6 +61,12 @@ def test_a_generator_is_read_with_its_special_tokens():
     result = tprog.decompile(module, map(row, random_inputs(4, 6)), tokens=names, time_limit=12, mechanism=False)
     assert result.program.layout.causal and result.metrics["model"]["disagreements"] == []
     assert result(row([0, 1, 2, 3, 3] * 3)["input"]) == [*"ddcba" * 3, "<eos>"]
+
+
+def test_reading_the_fed_completion_is_no_agreement():
+    case = Case(tuple("ba=ab"), scored=(2, 3), answer=("a", "b"))
+    late = rasp.to_program(rasp.where(rasp.positions > 3, rasp.tokens, rasp.BLANK))
+    assert late(case.tokens) == list(case.answer) and disagreements(late, [case]) == [case]
 
 
 def test_sets_of_next_tokens_through_the_command(cli):

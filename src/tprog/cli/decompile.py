@@ -50,7 +50,7 @@ def command(
             rows = [[f"  {key}", tokens_text(_shortened(case[key]))] for key in ("input", "model", "program")]
             print_table(rows[0], rows[1:])
         print()
-        if mechanism and found["variables"]:
+        if any(variable["sites"] for variable in found["variables"]):
             table = variable_table(found)
             print_table(table.header[:5], (row[:5] for row in table.rows))
         print(mechanism_text(found))

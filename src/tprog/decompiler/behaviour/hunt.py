@@ -12,6 +12,7 @@ from tprog.decompiler.behaviour.likeness import Likeness, follows_sets, lists_ne
 from tprog.decompiler.networks.network import Case, Query, Words
 from tprog.errors import TprogError
 from tprog.program import Program
+from tprog.program.interpreter import Slots
 from tprog.program.values import value_of
 from tprog.progress import Monitor, Update
 
@@ -26,9 +27,14 @@ _SIGNS_FROM = 1000  # inputs
 def disagreements(program: Program, cases: Sequence[Case]) -> list[Case]:
     """Shortest first. An input that the program refuses is one."""
     taken = [case for case in cases if _takes(program, case.example.tokens_read(program.layout))]
-    examples = [case.example for case in taken]
-    right = {case for case, slots in zip(taken, predict_examples(program, examples)) if is_right(slots, case.example)}
+    predicted = predict_examples(program, [case.example for case in taken])
+    right = {case for case, slots in zip(taken, predicted) if is_right(slots, case.example) and _in_place(slots, case)}
     return sorted((case for case in cases if case not in right), key=lambda case: len(case.tokens))
+
+
+def _in_place(slots: Slots, case: Case) -> bool:
+    """A program that answered one position late could simply read a completion from its input."""
+    return case.scored is None or {at for at, token in enumerate(slots) if token is not None} <= set(case.scored)
 
 
 def _takes(program: Program, tokens: Words) -> bool:

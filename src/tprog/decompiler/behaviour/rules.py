@@ -61,7 +61,7 @@ class RuleFinder:
             elif (best := self.best()) == found[0] or not attempt:
                 seconds = min(_MOST_HUNT_SECONDS, _HUNT_SHARE * monitor.seconds_left())
                 wrong = self._worth_learning(best, self.hunt.run(best, monitor.within(seconds)), lessons, monitor)
-                if not wrong:
+                if not (wrong := self._usable(framings[0], wrong)):
                     break
                 monitor.say(f"The network answers {len(wrong):,} short inputs otherwise. Searching again with those.")
                 lessons = [*wrong, *lessons]
