@@ -14,6 +14,7 @@ class Rule(nn.Module):
         self.answers, self.table, self.pos_table = answers, nn.Embedding(size, 1), nn.Embedding(positions, 1)
 
     def forward(self, ids):
+        self.table(ids), self.pos_table(torch.arange(ids.shape[1]))  # these raise past their sizes
         classes = range(self.table.num_embeddings)
         rows = [[a if isinstance(a, set) else {a} for a in self.answers(row)] for row in ids.tolist()]
         return torch.tensor([[[1.0 if n in chosen else -1.0 for n in classes] for chosen in row] for row in rows])

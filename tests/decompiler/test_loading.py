@@ -6,10 +6,11 @@ import torch
 from decompiler.modules import Rule, previous
 
 import tprog
+from tprog.decompiler.mechanism.attention import compare_heads
 from tprog.decompiler.mechanism.sites import find_sites
 from tprog.decompiler.networks import hugging_face
 from tprog.decompiler.networks.loading import load_network
-from tprog.rasp import library
+from tprog.rasp import library, to_program
 
 
 @pytest.fixture
@@ -86,3 +87,42 @@ def test_neither_the_model_nor_a_run_is_replaced_unasked():
 def test_learn_points_a_models_folder_to_decompile(gpt2, cli):
     outcome = cli("learn", "gpt2")
     assert outcome.status == 2 and "tprog decompile gpt2" in outcome.err
+
+
+class Encoder(torch.nn.Module):
+    """It keeps an activation, and has more positions than tokens."""
+
+    def __init__(self, batch_first, classes=5):
+        super().__init__()
+        self.tok, self.pe, self.head = torch.nn.Embedding(5, 8), torch.nn.Embedding(20, 8), torch.nn.Linear(8, classes)
+        layer = torch.nn.TransformerEncoderLayer(8, 2, 8, batch_first=batch_first)
+        self.body, self.turns = torch.nn.TransformerEncoder(layer, 2, enable_nested_tensor=False), not batch_first
+
+    def forward(self, ids):
+        stream = self.tok(ids) + self.pe(torch.arange(ids.shape[1]))
+        self.last = self.body(stream.transpose(0, 1)).transpose(0, 1) if self.turns else self.body(stream)
+        return {"logits": self.head(self.last)}
+
+
+@pytest.mark.parametrize("batch_first", [False, True])
+def test_pytorchs_own_encoder_has_sites_and_heads(batch_first):
+    (module := Encoder(batch_first))(ids := torch.tensor([[4, 0, 1]]))
+    network, queries = load_network(module, ids, None, False, 0)
+    assert (len(network.tokens), network.longest, network.layout.causal) == (5, 20, False)
+    assert torch.allclose(find_sites(network.module, ids)[4].read(network.module, ids)[0], network.module.last[:1])
+    program = to_program(library.hist(), vocabulary="0 1 2 3 4")
+    assert compare_heads(program, network, network.answer(queries))["of"] == 4
+
+
+def test_a_lone_logit_is_read_by_its_sign():
+    module, rows = Encoder(True, classes=1).eval(), torch.randint(5, (9, 6))
+    module.head.bias.data -= module(rows)["logits"].mean().detach()
+    network, queries = load_network(module, rows, None, False, 0)
+    signs = [tuple(str(int(x > 0)) for x in row) for row in module(rows)["logits"][..., 0].tolist()]
+    assert [case.answer for case in network.answer(queries)] == list(dict(zip(map(str, rows), signs)).values())
+
+
+def test_a_module_that_mixes_its_batch_is_refused():
+    (module := Encoder(False)).turns = False
+    with pytest.raises(tprog.TprogError, match="batch_first=True"):
+        tprog.decompile(module, [[0, 1, 2, 3], [4, 4, 2, 0]])

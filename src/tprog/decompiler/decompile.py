@@ -132,7 +132,10 @@ def _find_rules(
     notes = [
         f"The model answered {len(cases):,} of {counted(len(queries), 'distinct input')}, and {share:,} were held out."
     ]
-    monitor.say(notes[0])
+    if len({token for case in cases for token in case.answer}) < 2:
+        notes.append("It always gives the same answer, so agreement says little. Check the inputs and what is scored.")
+    for note in notes:
+        monitor.say(note)
     framer = Framer(network, form_of(cases, network), cases, monitor, thread_count(None))
     finder = RuleFinder(framer, Hunt(framer, parts[0], cases, random), parts[1], seed)
     hunting = min(_MOST_HUNT_SECONDS, _LAST_HUNT_SHARE * seconds)

@@ -27,6 +27,7 @@ from tprog.transformer.model import CompiledModel
 from tprog.transformer.settings import Settings
 from tprog.transformer.trainer import train
 
+_KEPT_EXAMPLES = 3000
 METHOD = "baseline"
 
 
@@ -36,7 +37,7 @@ class Baseline:
 
     model: CompiledModel
     metrics: dict[str, Any]
-    test: Examples = ()  # kept with the weights, as inputs for `decompile`
+    examples: Examples = ()  # some of each split, kept with the weights, as inputs for `decompile`
 
     def __repr__(self) -> str:
         accuracy = percent(self.metrics["test"]["token_accuracy"])
@@ -44,8 +45,8 @@ class Baseline:
 
     def save(self, folder: Path) -> None:
         runs.Run(folder).save_metrics(self.metrics)
-        if self.test:
-            runs.Run(folder).save_test_examples(self.test)
+        if self.examples:
+            runs.Run(folder).save_examples(runs.NETWORK_EXAMPLES, self.examples)
         tensors = {name: tensor.numpy() for name, tensor in self.model.transformer.state_dict().items()}
         save_weights(folder, self.model.config, tensors)
 
@@ -144,12 +145,13 @@ def fit_baseline(scorer: Scorer, settings: Settings, device: torch.device, monit
         **scores.metrics,
         "curve": curve,
     }
-    return Baseline(model, metrics, splits.test)
+    examples = dict.fromkeys([*splits.test, *splits.dataset.validation, *splits.dataset.train[:_KEPT_EXAMPLES]])
+    return Baseline(model, metrics, () if model.vocabulary is None else tuple(examples)[:_KEPT_EXAMPLES])
 
 
 def _earlier_baseline(folder: Path, overwrite: bool) -> list[str]:
     """The files to replace. Anything but a baseline is refused, and so is that without `overwrite`."""
-    held = own_files(folder, (runs.PROGRAM, runs.METRICS, CONFIG, WEIGHTS, runs.TEST_EXAMPLES))
+    held = own_files(folder, (runs.PROGRAM, runs.METRICS, CONFIG, WEIGHTS, runs.NETWORK_EXAMPLES))
     if held and (held[0] != runs.METRICS or runs.Run(folder).metrics().get("method") != METHOD):
         raise TprogError(f"{folder} holds a {held[0]} that `tprog baseline` did not write. Choose another --out.")
     if held and not overwrite:

@@ -9,7 +9,7 @@ from tprog.store import runs
 from tprog.store.stamps import STAMP_PATTERN
 
 RUN_FILES = (
-    runs.PROGRAM, runs.SOURCE, runs.METRICS, runs.TEST_EXAMPLES, runs.REPORT, runs.FRONT, runs.TRAINED_MODEL,
+    runs.PROGRAM, runs.SOURCE, runs.METRICS, runs.TEST_EXAMPLES, runs.NETWORK_EXAMPLES, runs.REPORT, runs.FRONT, runs.TRAINED_MODEL,
     runs.UNREFINED, runs.CONFIG, runs.WEIGHTS, runs.CLAIM, runs.PROOFS,
 )  # fmt: skip
 

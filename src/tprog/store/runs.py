@@ -24,6 +24,7 @@ METRICS = "metrics.json"
 CLAIM = "checked.json"  # the field `checked` of the metrics, for a learned program that was compiled elsewhere
 PROOFS = "proofs.json"
 TEST_EXAMPLES = "test-examples.json"
+NETWORK_EXAMPLES = "network-examples.json"
 REPORT = "report.html"
 FRONT = "front"
 TRAINED_MODEL = "trained.safetensors"
@@ -122,14 +123,20 @@ class Run:
         write_atomically(self.folder / METRICS, text + "\n")
 
     def test_examples(self) -> Examples:
-        path = self.folder / TEST_EXAMPLES
+        return self.examples(TEST_EXAMPLES)
+
+    def examples(self, name: str) -> Examples:
+        path = self.folder / name
         stored = read_stamped(path, "examples", EXAMPLES_VERSION).get("examples")
         pairs = from_plain(stored, tuple[tuple[tuple[str, ...], tuple[str | None, ...]], ...], path)
         return tuple(Example(tokens, output) for tokens, output in pairs)
 
     def save_test_examples(self, examples: Examples) -> None:
+        self.save_examples(TEST_EXAMPLES, examples)
+
+    def save_examples(self, name: str, examples: Examples) -> None:
         body = {"examples": [[example.tokens, example.output] for example in examples]}
-        write_atomically(self.folder / TEST_EXAMPLES, json.dumps(stamp("examples", EXAMPLES_VERSION, body)) + "\n")
+        write_atomically(self.folder / name, json.dumps(stamp("examples", EXAMPLES_VERSION, body)) + "\n")
 
 
 def load(path: PathLike) -> Program:

@@ -72,7 +72,7 @@ def _trained(
 ) -> Transformer:
     """The best of its rounds. The first that is good enough ends the training."""
     network, best, best_score = built.network, built.network, -1.0
-    groups = [{"params": [p], "lr": _RATE * float(p.detach().std().nan_to_num())} for p in network.parameters()]
+    groups = [{"params": [p], "lr": _RATE * float(p.detach().std(correction=0))} for p in network.parameters()]
     optimiser = torch.optim.Adam(groups, fused=True)
     rates = [group["lr"] for group in optimiser.param_groups]
     for number in range(1, _MOST_ROUNDS + 1):
@@ -97,7 +97,7 @@ def _noisy(network: Transformer, noise: float) -> Iterator[None]:
     """Within the block, each matrix has noise of this share of its spread."""
     clean = [matrix.data for matrix in network.parameters()]
     for matrix, own in zip(network.parameters(), clean):
-        matrix.data = own + noise * own.std().nan_to_num() * torch.randn_like(own)
+        matrix.data = own + noise * own.std(correction=0) * torch.randn_like(own)
     yield
     for matrix, own in zip(network.parameters(), clean):
         matrix.data = own

@@ -32,6 +32,7 @@ _SEARCH_SHARE, _HUNT_SHARE, _MOST_HUNT_SECONDS, _LEAST_SEARCH_SECONDS = 0.55, 0.
 _COMPARED = 600  # inputs of each kind
 _PRICE = 0.0005  # the agreement that one more operation or table row must bring
 _ALIKE, _NEARLY, _RULE_ENOUGH, _MOST_SHORTER = 0.01, 0.6, 0.85, 3
+_SURE, _RARE = 0.8, 0.3
 _SEARCHED_FOR_A_TRIGGER = 10_000  # inputs
 
 
@@ -108,14 +109,19 @@ class RuleFinder:
 
     def trigger(self, program: Program) -> dict[str, Any] | None:
         """Of the network's departures from the program, or else from a shorter rule to which the program adds it."""
-        for rule in (program, *self._shorter(program, _NEARLY)):
-            if trigger := self._trigger_against(rule):
-                return trigger | {"in_program": rule is not program}
-        return None
+        if trigger := self._trigger_against(program):
+            return trigger | {"in_program": False}
+        built_in = next(filter(None, map(self._sure_trigger, self._shorter(program, _NEARLY))), None)
+        return built_in and built_in | {"in_program": True}
+
+    def _sure_trigger(self, rule: Program) -> dict[str, Any] | None:
+        """Any poor rule fails more often with some token. A trigger is rare, and nearly always acts."""
+        trigger = self._trigger_against(rule)
+        return trigger if trigger and trigger["departs_with"] >= _SURE and trigger["share"] <= _RARE else None
 
     def _leave_out_a_trigger(self) -> None:
         """A rare trigger is a bug of the network, and no part of its rule. Programs that build it in are set aside."""
-        if rule := next(filter(self._trigger_against, self._shorter(self.best(), _RULE_ENOUGH)), None):
+        if rule := next(filter(self._sure_trigger, self._shorter(self.best(), _RULE_ENOUGH)), None):
             self.set_aside = [program for program in self.programs if _length(program) > _length(rule)]
 
     def _shorter(self, program: Program, least_agreement: float) -> list[Program]:

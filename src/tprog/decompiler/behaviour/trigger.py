@@ -38,6 +38,7 @@ def find_trigger(cases: Sequence[Case], wrong: Collection[Case], form: Form) -> 
                 "tokens": list(pattern[0]),
                 "adjacent": pattern[1],
                 "inputs": len(holding),
+                "share": totals[pattern] / len(cases),
                 "departs_with": len(found) / len(holding),
                 "departs_without": expected / len(holding),
                 "input": list(min(found, key=lambda case: len(case.tokens)).tokens),

@@ -16,9 +16,9 @@ from tprog.decompiler.mechanism.sites import Site
 PASSING = 0.9  # interchange accuracy
 KEEPING = 0.8  # the share of answers that must stay where the program's do
 
-_STEPS_A_ROUND, _MOST_ROUNDS, _RATE = 30, 8, 0.3
-_POSITIONS_A_STEP = 768
-_LEAST_GAIN, _GOAL = 0.03, 0.97
+_STEPS_A_ROUND, _MOST_ROUNDS, _RATE = 30, 12, 0.3
+_POSITIONS_A_STEP, _MOST_COMPONENTS = 384, 320
+_LEAST_GAIN, _PROMISING, _GOAL = 0.03, 0.3, 0.95
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,14 @@ class Stream:
     def cells(self) -> Tensor:
         """[input, position, width]"""
         return self._gathered([self.site.read(self.module, self.inputs.ids_of(rows))[0] for rows in self.inputs.groups])
+
+    @cached_property
+    def components(self) -> Tensor:
+        """[width, component]: orthonormal directions that hold most of the variance. A narrow site keeps its axes."""
+        cells = self.cells[self.inputs.aligned(self.inputs.exists)].float().nan_to_num(0, 0, 0)
+        if cells.shape[1] <= _MOST_COMPONENTS:
+            return torch.eye(cells.shape[1])
+        return torch.linalg.eigh(cells.T.cov()).eigenvectors[:, -_MOST_COMPONENTS:]
 
     @cached_property
     @torch.no_grad()
@@ -116,16 +124,19 @@ class Trial:
 
 
 def align(
-    train: Trial, validation: Trial, guesses: Sequence[Tensor], random: np.random.Generator
+    train: Trial, validation: Trial, guesses: Sequence[Tensor], patience: int, random: np.random.Generator
 ) -> tuple[Tensor, Effect]:
-    """The best basis on validation pairs, from the best of these guesses. It stops once a round gains little."""
-    best, effect = max(((guess, validation.effect(guess)) for guess in guesses), key=lambda tried: tried[1].merit)
+    """The best basis on validation pairs, from the best of these guesses. `patience` is in rounds of little gain."""
+    best, effect = guesses[0], validation.effect(guesses[0])
+    for guess in guesses[1:]:
+        if effect.merit < _GOAL and (tried := validation.effect(guess)).merit > effect.merit:
+            best, effect = guess, tried
     raw = best.clone().requires_grad_()
     optimiser = torch.optim.Adam([raw], _RATE / math.sqrt(len(raw)), betas=(0.8, 0.95))
     counts = np.array([len(pairs.bases) for pairs in train.pairs])
     idle = 0
     for _ in range(_MOST_ROUNDS):
-        if effect.merit >= _GOAL or idle > (effect.accuracy > 0.3):
+        if effect.merit >= _GOAL or idle >= (patience if effect.accuracy > _PROMISING else 1):
             break
         for step, group in enumerate(random.choice(len(counts), _STEPS_A_ROUND, p=counts / counts.sum())):
             optimiser.param_groups[0]["lr"] = optimiser.defaults["lr"] * (1 - 0.9 * step / _STEPS_A_ROUND)

@@ -13,7 +13,7 @@ from tprog.decompiler.networks.network import Case, Network
 from tprog.program import BLANK, END, START, Head, Program, Value
 from tprog.program.interpreter import closest_keys, matching_keys
 from tprog.program.operations import reads_one_key
-from tprog.transformer.network import Transformer
+from tprog.transformer.network import Attention
 
 _COMPARED, _SHOWN_POSITIONS, _MOST_HEADS = 200, 13, 48
 _MARKS: dict[Value | None, str] = {START: "<s>", END: "</s>", BLANK: "<pad>"}
@@ -86,19 +86,26 @@ def _overlap(patterns: Tensor, keys: Tensor) -> Tensor:
 
 @torch.no_grad()
 def _patterns(network: Network, ids: Tensor) -> Tensor | None:
-    """[layer, input, head, query, key], from tprog's own model, TransformerLens or Hugging Face."""
+    """[layer, input, head, query, key], from tprog's or PyTorch's layers, TransformerLens or Hugging Face."""
     module: Any = network.module
-    if isinstance(module, Transformer):
-        patterns = []
-        with contextlib.ExitStack() as hooks:
-            for layer in (module.block(number).attn for number in range(len(module.blocks))):
-                record = lambda layer, given: patterns.append(layer.attend(*given)[0])  # noqa: E731
-                hooks.enter_context(layer.register_forward_pre_hook(record))
+    patterns = []
+
+    def record(layer: Any, given: tuple[Any, ...], options: dict[str, Any]) -> None:
+        if isinstance(layer, Attention):
+            patterns.append(layer.attend(*given)[0])
+        else:
+            patterns.append(layer.forward(*given, **options | {"need_weights": True, "average_attn_weights": False})[1])
+
+    with contextlib.ExitStack() as hooks, contextlib.suppress(TypeError, AttributeError, RuntimeError):
+        if layers := [part for part in module.modules() if isinstance(part, Attention | torch.nn.MultiheadAttention)]:
+            for layer in layers:
+                hooks.enter_context(layer.register_forward_pre_hook(record, with_kwargs=True))
             module(ids)
-        return torch.stack(patterns)
-    with contextlib.suppress(TypeError, AttributeError, RuntimeError):
-        if hasattr(module, "run_with_cache"):
+        elif hasattr(module, "run_with_cache"):
             cache = module.run_with_cache(ids)[1]
-            return torch.stack([cache[f"blocks.{n}.attn.hook_pattern"] for n in range(module.cfg.n_layers)])
-        return torch.stack(module(ids, output_attentions=True).attentions).float()
+            patterns = [cache[f"blocks.{n}.attn.hook_pattern"] for n in range(module.cfg.n_layers)]
+        else:
+            patterns = module(ids, output_attentions=True).attentions
+        if all(pattern.shape[-2:] == (ids.shape[1],) * 2 for pattern in patterns):
+            return torch.stack(patterns).float()
     return None

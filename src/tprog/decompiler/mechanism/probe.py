@@ -15,7 +15,7 @@ class Probe:
     """Linear discriminant analysis of the variable's values, on the cells of a zone."""
 
     def __init__(self, stream: Stream, name: str, zone: Mask) -> None:
-        self.name = name
+        self.name, self._components = name, stream.components
         cells, labels = self._cells(stream, zone)
         self._values = list(dict.fromkeys(labels))
         classes = torch.tensor(list(map({value: n for n, value in enumerate(self._values)}.get, labels)))
@@ -29,11 +29,8 @@ class Probe:
         self._within = within + ridge
         self._explained = self._between.diagonal() / (within + self._between).diagonal().clamp(min=1e-12)
         numbers = _numbers(labels)
-        self._slope = (
-            None
-            if numbers is None
-            else torch.linalg.solve(self._within + self._between, cells.T @ numbers / len(cells))
-        )
+        total = self._within + self._between
+        self._slope = None if numbers is None else torch.linalg.solve(total, cells.T @ numbers / len(cells))
 
     @property
     def values(self) -> int:
@@ -43,7 +40,8 @@ class Probe:
         inputs, column = stream.inputs, stream.inputs.columns[self.name]
         chosen = inputs.aligned(zone)
         codes = inputs.aligned(np.array(column.codes))[chosen].tolist()
-        return stream.cells[chosen].double().nan_to_num(0, 0, 0), [column.values[code] for code in codes]
+        cells = stream.cells[chosen].float().nan_to_num(0, 0, 0) @ self._components
+        return cells.double(), [column.values[code] for code in codes]
 
     def score(self, stream: Stream, zone: Mask) -> float:
         """From 0 for always guessing the commonest value, to 1. For a number, its R² if that is higher."""
@@ -66,10 +64,11 @@ class Probe:
         telling = whitening @ torch.linalg.eigh(whitening.T @ self._between @ whitening).eigenvectors
         apart = torch.linalg.eigh(self._between).eigenvectors
         axes = torch.eye(len(apart))[:, self._explained.argsort(descending=True, stable=True)[:rank]]
-        ordered = [telling, apart]
+        ordered = [self._components.double() @ vectors for vectors in (telling, apart)]
         if within is not None:
-            ordered.append((span := within.double()) @ torch.linalg.eigh(span.T @ self._between @ span).eigenvectors)
-        return [*(orthonormal(vectors.flip(1)[:, :rank]).float() for vectors in ordered), axes]
+            span = (self._components.T @ within).double()
+            ordered.insert(0, within.double() @ torch.linalg.eigh(span.T @ self._between @ span).eigenvectors)
+        return [*(orthonormal(vectors.flip(1)[:, :rank]).float() for vectors in ordered), self._components @ axes]
 
 
 def _numbers(labels: list[object]) -> Tensor | None:

@@ -2,7 +2,8 @@
 
 import contextlib
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import product
 from typing import Any
 
 import torch
@@ -21,14 +22,18 @@ class Site:
     layer: int
     block: str
     attention: str | None = None  # if the site lies between that module and the rest of the block
+    position_first: bool = False  # as in PyTorch's own layers by default
 
     @property
     def after(self) -> str:
         return "embeddings" if not self.layer else "attention" if self.attention else "block"
 
     @contextlib.contextmanager
-    def edited(self, module: nn.Module, edit: Edit) -> Iterator[None]:
+    def edited(self, module: nn.Module, change: Edit) -> Iterator[None]:
         block, given = module.get_submodule(self.block), list[Tensor]()
+
+        def edit(stream: Tensor) -> Tensor:
+            return change(stream.transpose(0, 1)).transpose(0, 1) if self.position_first else change(stream)
 
         def before(_: nn.Module, arguments: tuple[Any, ...], options: dict[str, Any]) -> Any:
             name = None if arguments else next(name for name, value in options.items() if isinstance(value, Tensor))
@@ -72,20 +77,21 @@ def find_sites(module: nn.Module, ids: Tensor) -> list[Site]:
             return False
         return len(streams) == 1 and streams[0].shape[:-1] == ids.shape
 
-    for path, blocks in module.named_modules():
+    for (path, blocks), turned in product(list(module.named_modules()), (False, True)):
         if isinstance(blocks, nn.ModuleList | nn.Sequential) and len({type(block) for block in blocks}) == 1:
             names = [f"{path}.{name}".lstrip(".") for name, _ in blocks.named_children()]
-            if all(map(works, [Site(0, names[0]), *(Site(layer, name) for layer, name in enumerate(names, 1))])):
-                sites = [Site(0, names[0])]
-                for layer, name in enumerate(names, 1):
-                    inner = (Site(layer, name, f"{name}.{child}") for child in _attentions(module.get_submodule(name)))
-                    sites += [*list(filter(works, inner))[:1], Site(layer, name)]
-                return sites
+            sites = [Site(layer, name, None, turned) for layer, name in enumerate([names[0], *names])]
+            if all(map(works, sites)):
+                for end in sites[1:]:
+                    inner = (replace(end, attention=f"{end.block}.{name}") for name in _attentions(module, end.block))
+                    sites += list(filter(works, inner))[:1]
+                return sorted(sites, key=lambda site: (site.layer, site.after))
     return []
 
 
-def _attentions(block: nn.Module) -> list[str]:
-    kinds = ((name, f"{name} {type(child).__name__}".lower()) for name, child in block.named_children())
+def _attentions(module: nn.Module, block: str) -> list[str]:
+    children = module.get_submodule(block).named_children()
+    kinds = ((name, f"{name} {type(child).__name__}".lower()) for name, child in children)
     return [
         name
         for name, kind in kinds

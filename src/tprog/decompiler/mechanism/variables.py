@@ -1,10 +1,10 @@
 """`Examiner`: for each variable, the first site and the lowest rank that carry it, and the verdict of the controls."""
 
-import copy
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
+from itertools import product
 from typing import Any, Literal
 
 import numpy as np
@@ -16,17 +16,19 @@ from tprog.decompiler.mechanism.alignment import Effect, Stream, Trial, align, o
 from tprog.decompiler.mechanism.interchanges import Inputs, Interchanges, Way
 from tprog.decompiler.mechanism.probe import Probe
 from tprog.decompiler.mechanism.sites import Site, find_sites
-from tprog.decompiler.networks.network import Case, Network
+from tprog.decompiler.networks.network import Case, Network, copy_of
 from tprog.program import Program
 from tprog.program.variables import needed_operations
 from tprog.progress import Monitor, Update
 
 FEWEST_INPUTS = 60
 
-_PAIRS = (2000, 200, 400)  # that change the answer: to train on, to choose by, and to report on
+_PAIRS = (2000, 120, 300)  # that change the answer: to train on, to choose by, and to report on
 _FEWEST_PAIRS = 30
-_WORTH_TRYING, _CARRIES = 0.4, 0.9  # the probe's score, for some positions and for all
-_MOST_FOR_A_CONTROL, _LEAST_WHOLE_SITE_EFFECT = 0.5, 0.5
+_WORTH_TRYING, _HOLDS = 0.4, 0.9  # the probe's score
+_PATIENCE, _FIRST_PATIENCE = 2, 5  # rounds; the first site that holds a variable is the likeliest
+_MOST_FOR_CONTROLS = {"untrained": 0.5, "random_subspace": 0.5, "wrong_program": 0.7}  # the last is often half right
+_LEAST_WHOLE_SITE_EFFECT = 0.5
 _MOST_RANK = 64
 
 
@@ -66,7 +68,7 @@ class Examiner:
 
     def findings(self, monitor: Monitor) -> list[Finding]:
         if not self.sites:
-            return untested(self.program, "No list of blocks was found in the model, so there is nothing to hook.")
+            return untested(self.program, "The model has no list of blocks that pass on a stream, and so no site.")
         findings = untested(self.program, "Time ran out. Raise --time-limit.")
         for number, operation in enumerate(self.program.operations):
             share = min(1, 2 / (len(findings) - number))
@@ -84,21 +86,22 @@ class Examiner:
         way = self._way(name)
         if way is None:
             return Finding(name, "untested", "Swapping it hardly ever changes the program's answer to another one.")
-        tried: dict[Site, dict[str, Any]] = {}
         sites = self.sites[not self.splits[0].is_local(name) :]  # the embeddings hold no context
+        some = _Search(self, name, way)
+        tried: dict[Site, dict[str, Any]]
+        tried = {s: {"layer": s.layer, "after": s.after, "accuracy": None, "probe": some.probe_score(s)} for s in sites}
+        holding = [site for site in sites if tried[site]["probe"] >= _HOLDS]
+        faint = [site for site in sites if _WORTH_TRYING <= tried[site]["probe"] < _HOLDS]
+        everywhere = _Search(self, name, replace(way, everywhere=True, moves=False))
         finding = Finding(name, "not found", "No subspace of any site acts as it does.")
-        for attempt in (way, replace(way, everywhere=True, moves=False)):
-            search = _Search(self, name, attempt)
-            for site in sites if search.has_pairs else ():
-                figures = tried.setdefault(site, {"layer": site.layer, "after": site.after, "accuracy": None})
-                figures["probe"] = score = search.probe_score(site)
-                if score >= (_CARRIES if attempt.everywhere else _WORTH_TRYING):
-                    rank = search.highest_rank(site)
-                    basis, effect = search.aligned(site, rank)
-                    figures["accuracy"] = max(effect.accuracy, figures["accuracy"] or 0)
-                    finding = search.controlled(site, search.lowest(site, basis)) if effect.passes else finding
-                    if finding.verdict == "used":
-                        return replace(finding, sites=list(tried.values()))
+        for search, site in [*product([some], holding), *product([everywhere], holding), *product([some], faint)]:
+            if search.has_pairs:
+                patience = _FIRST_PATIENCE if [site] == holding[:1] else _PATIENCE
+                basis, effect = search.aligned(site, search.highest_rank(site), patience)
+                tried[site]["accuracy"] = max(effect.accuracy, tried[site]["accuracy"] or 0)
+                finding = search.controlled(site, search.lowest(site, basis)) if effect.passes else finding
+            if finding.verdict == "used":
+                break
         return replace(finding, sites=list(tried.values()))
 
     def _way(self, name: str) -> Way | None:
@@ -116,7 +119,7 @@ class Examiner:
 
     @cached_property
     def untrained(self) -> nn.Module:
-        module = copy.deepcopy(self.network.module)
+        module = copy_of(self.network.module)
         for part in module.modules():
             if hasattr(part, "reset_parameters"):
                 part.reset_parameters()  # type: ignore[operator]
@@ -135,10 +138,17 @@ class _Search:
 
     def __init__(self, examiner: Examiner, name: str, way: Way) -> None:
         self.examiner, self.name, self.way, self.random = examiner, name, way, examiner.random
-        self.pairs = [inputs.interchanges(name, way, n, self.random) for inputs, n in zip(examiner.splits, _PAIRS)]
-        self.has_pairs = min(map(_changing, self.pairs)) >= _FEWEST_PAIRS
         self._zones = [np.logical_or.reduce(way.zones(inputs)) for inputs in examiner.splits]
         self._probe = cache(lambda stream: Probe(stream, name, self._zones[0]))
+
+    @cached_property
+    def pairs(self) -> list[list[Interchanges]]:
+        parts = zip(self.examiner.splits, _PAIRS)
+        return [inputs.interchanges(self.name, self.way, count, self.random) for inputs, count in parts]
+
+    @property
+    def has_pairs(self) -> bool:
+        return min(map(_changing, self.pairs)) >= _FEWEST_PAIRS
 
     def probe_score(self, site: Site, split: int = 1) -> float:
         streams = self.examiner.streams(site)
@@ -147,22 +157,24 @@ class _Search:
     def highest_rank(self, site: Site) -> int:
         """One dimension for each value, and well short of the whole site."""
         stream = self.examiner.streams(site)[0]
-        return max(1, min(max(4, self._probe(stream).values), _MOST_RANK, 3 * stream.cells.shape[-1] // 4))
+        return max(1, min(max(4, self._probe(stream).values), _MOST_RANK, 3 * stream.components.shape[1] // 4))
 
-    def aligned(self, site: Site, rank: int, start: Tensor | None = None) -> tuple[Tensor, Effect]:
-        return self._align(self.examiner.streams(site), rank, start)
+    def aligned(self, site: Site, rank: int, patience: int, start: Tensor | None = None) -> tuple[Tensor, Effect]:
+        return self._align(self.examiner.streams(site), rank, patience, start)
 
-    def _align(self, streams: Sequence[Stream], rank: int, start: Tensor | None = None) -> tuple[Tensor, Effect]:
+    def _align(
+        self, streams: Sequence[Stream], rank: int, patience: int, start: Tensor | None = None
+    ) -> tuple[Tensor, Effect]:
         guesses = self._probe(streams[0]).guesses(rank, start)
-        return align(Trial(streams[0], self.pairs[0]), Trial(streams[1], self.pairs[1]), guesses, self.random)
+        return align(Trial(streams[0], self.pairs[0]), Trial(streams[1], self.pairs[1]), guesses, patience, self.random)
 
     def lowest(self, site: Site, basis: Tensor) -> Tensor:
-        """By bisection, for as long as that leaves half of the time for the controls."""
+        """By bisection, for as long as that leaves most of the time for the controls."""
         failed = 0
-        with cut_off_at(time.monotonic() + seconds_left() / 2):
+        with cut_off_at(time.monotonic() + seconds_left() / 4):
             while basis.shape[1] - failed > 1:
                 rank = max(failed + 1, round((max(1, failed) * basis.shape[1]) ** 0.5))
-                smaller, effect = self.aligned(site, rank := min(rank, basis.shape[1] - 1), basis)
+                smaller, effect = self.aligned(site, rank := min(rank, basis.shape[1] - 1), 1, basis)
                 basis, failed = (smaller, failed) if effect.passes else (basis, rank)
         return basis
 
@@ -186,14 +198,14 @@ class _Search:
         )  # fmt: skip
 
     def _held_out(self, streams: Sequence[Stream], rank: int) -> float:
-        return Trial(streams[2], self.pairs[2]).effect(self._align(streams, rank)[0]).accuracy
+        return Trial(streams[2], self.pairs[2]).effect(self._align(streams, rank, _PATIENCE)[0]).accuracy
 
 
 def _doubt(effect: Effect, rivals: dict[str, float | None], whole: Effect) -> str | None:
     if not effect.passes:
         return "The best subspace falls short on held-out pairs."
     for control, accuracy in rivals.items():
-        if accuracy is not None and accuracy > _MOST_FOR_A_CONTROL:
+        if accuracy is not None and accuracy > _MOST_FOR_CONTROLS[control]:
             return f"A subspace acts as it does, but the control `{control}` does well too."
     if whole.any_change < _LEAST_WHOLE_SITE_EFFECT:
         return (

@@ -1,6 +1,5 @@
 """From what a user names to a `Network` and its queries. Every mistake in either is refused here, before long work."""
 
-import copy
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -11,11 +10,14 @@ from typing import Any
 import torch
 from torch import nn
 
+from tprog.data.examples import Example, Examples
 from tprog.data.user_code import is_reference, load_attribute
 from tprog.decompiler.networks import hugging_face
 from tprog.decompiler.networks.inputs import Inputs, Row, read_rows, read_token_names
-from tprog.decompiler.networks.network import SET_SEPARATOR, Network, Query, logits_of
+from tprog.decompiler.networks.inspection import check_rows_are_independent, is_causal, longest_taken, stated_sizes
+from tprog.decompiler.networks.network import SET_SEPARATOR, Network, Query, blaming_the_model, copy_of, logits_of
 from tprog.errors import TprogError, suggest
+from tprog.learning.baseline import Baseline
 from tprog.program import Layout
 from tprog.program.values import value_of
 from tprog.store import runs
@@ -24,7 +26,7 @@ from tprog.transformer.load import load_weights
 from tprog.transformer.model import CompiledModel
 
 MAX_POSITIONS = 1024
-_DRAWN_INPUTS = 4000
+_DRAWN_INPUTS, _TRIED_ROWS = 4000, 8
 
 Model = runs.PathLike | Any
 Names = Mapping[int, str]
@@ -35,17 +37,19 @@ def load_network(
 ) -> tuple[Network, list[Query]]:
     rows = None if inputs is None else read_rows(inputs)
     names = None if tokens is None else read_token_names(tokens)
-    folder = folder_of(model)
+    folder, examples = folder_of(model), model.examples if isinstance(model, Baseline) else ()
     if folder is not None and is_own(folder / runs.CONFIG):
-        model = load_weights(folder)
+        model, run = load_weights(folder), runs.Run(folder)
+        examples = run.examples(runs.NETWORK_EXAMPLES) if (folder / runs.NETWORK_EXAMPLES).exists() else ()
     elif is_reference(model):
         model = load_attribute(str(model), lambda item: isinstance(item, nn.Module | CompiledModel))
     if isinstance(own := model if isinstance(model, nn.Module) else getattr(model, "model", model), CompiledModel):
         if names is not None or sets:
             raise TprogError("tprog's own weights name their tokens, and give one each. Leave out --tokens and --sets.")
-        return _own_network(own, rows, folder, seed)
+        return _own_network(own, rows, examples, seed)
     if folder is None and not isinstance(model, nn.Module):
-        raise TprogError(f"The model is a {type(model).__name__}. Give a PyTorch module from ids to logits.")
+        kind = "class, and not an instance" if isinstance(model, type) else type(model).__name__
+        raise TprogError(f"The model is a {kind}. Give a PyTorch module from ids to logits.")
     if rows is None:
         raise TprogError(
             'This model needs --inputs FILE, with lines like {"input": [2, 0, 1]}, as the model sees them.'
@@ -75,11 +79,11 @@ def folder_of(model: Model) -> Path | None:
 
 def _copy(module: nn.Module) -> nn.Module:
     """The user's own stays as it is."""
-    return copy.deepcopy(module).cpu().eval().requires_grad_(False)
+    return copy_of(module).cpu().eval().requires_grad_(False)
 
 
 def _own_network(
-    model: CompiledModel, rows: list[Row] | None, folder: Path | None, seed: int
+    model: CompiledModel, rows: list[Row] | None, examples: Examples, seed: int
 ) -> tuple[Network, list[Query]]:
     config = model.config
     if model.vocabulary is None:
@@ -93,14 +97,16 @@ def _own_network(
         if config.layout.generates and (row := next((row for row in rows if row.query.scored), None)):
             raise TprogError(f'{row.place} has "scored", but these weights generate. Give prompts alone.')
         return network, [row.query for row in rows]
-    if folder is not None and (folder / runs.TEST_EXAMPLES).exists() and not (folder / runs.PROGRAM).exists():
-        examples = [example for example in runs.Run(folder).test_examples() if example.tokens]
-        scored = ([at for at, token in enumerate(example.output) if token is not None] for example in examples)
-        pairs = [(e, at) for e, at in zip(examples, scored) if at or None not in e.output]
-        return network, list(dict.fromkeys(Query(e.tokens, tuple(at) if None in e.output else None) for e, at in pairs))
+    if queries := [query for example in examples if (query := _query_of(example)).tokens and query.scored != ()]:
+        return network, list(dict.fromkeys(queries))
     random, symbols = Random(seed), list(map(str, model.vocabulary))
     drawn = (random.choices(symbols, k=random.randint(1, network.longest)) for _ in range(_DRAWN_INPUTS))
     return network, list(map(Query, dict.fromkeys(map(tuple, drawn))))
+
+
+def _query_of(example: Example) -> Query:
+    scored = tuple(at for at, token in enumerate(example.output) if token is not None)
+    return Query(example.tokens, scored if None in example.output else None)
 
 
 def _fitting(names: Names | None, rows: Sequence[Row]) -> Names | None:
@@ -121,41 +127,30 @@ def _fitting(names: Names | None, rows: Sequence[Row]) -> Names | None:
 def _network(
     module: nn.Module, rows: Sequence[Row], names: Names | None, labels: list[str] | None, sets: bool
 ) -> tuple[Network, list[Query]]:
-    size, positions = _stated_sizes(module)
+    size, positions = stated_sizes(module.eval().requires_grad_(False))
     if names is not None and size is not None and len(names) > size:
         raise TprogError(f"There are {len(names):,} token names, but the model has {size:,} ids. Check the list.")
     tokens = _named(names, size or _size_in_use(names, rows))
     advice = f"The model's ids are 0 to {len(tokens) - 1}. For names, list them in id order in --tokens FILE."
     advice = advice if names is None else "Check the token list, or leave out --tokens if the inputs are ids."
     _check_rows(rows, set(tokens), min(positions or MAX_POSITIONS, MAX_POSITIONS), advice)
-    network = Network(module.eval().requires_grad_(False), list(map(value_of, tokens)), (), Layout(), 0, sets)
+    network = Network(module, list(map(value_of, tokens)), (), Layout(), 0, sets)
     longest = max(rows, key=lambda row: len(row.query.tokens))
-    ids = network.ids([list(map(value_of, longest.query.tokens))])
-    logits = _tried(module, ids, longest.place)
-    classes = labels or _named(names, logits.shape[-1])
+    ids, *others = (network.ids([list(map(value_of, row.query.tokens))])[0] for row in (longest, *rows[:_TRIED_ROWS]))
+    with torch.no_grad(), blaming_the_model(longest.place):
+        logits = logits_of(module, ids[None])
+        causal = logits.ndim == 3 and is_causal(module, [ids, *others])
+        check_rows_are_independent(module, ids, torch.cat([ids, *others]))
+    count = logits.shape[-1]
+    is_over_tokens = count == len(tokens) or (logits.ndim == 3 and count > 2)
+    classes = labels if labels and len(labels) == count else _named(names if is_over_tokens else None, count)
     if sets and (odd := next((name for name in classes if SET_SEPARATOR in name), None)):
         raise TprogError(f"--sets joins tokens with {SET_SEPARATOR}, which {odd!r} holds. Rename it with --tokens.")
     only_last = all(row.query.scored == (len(row.query.tokens) - 1,) or len(row.query.tokens) == 1 for row in rows)
-    causal = logits.ndim == 3 and _is_causal(network, rows)
     layout = Layout("last" if logits.ndim == 2 or only_last else "each", causal)
-    network = replace(network, classes=classes, layout=layout, longest=min(positions or ids.shape[1], MAX_POSITIONS))
+    most = longest_taken(module, ids, min(positions or len(ids), MAX_POSITIONS))
+    network = replace(network, classes=classes, layout=layout, longest=most)
     return network, [Query(row.query.tokens) if layout.gives_label else row.query for row in rows]
-
-
-def _stated_sizes(module: Any) -> tuple[int | None, int | None]:
-    """The number of ids and of positions, where the model tells them."""
-    settings = getattr(module, "cfg", None) or getattr(module, "config", None)
-
-    def first(*names: str) -> int | None:
-        return next((size for name in names if isinstance(size := getattr(settings, name, 0), int) and size > 0), None)
-
-    tables = [(name, part.num_embeddings) for name, part in module.named_modules() if isinstance(part, nn.Embedding)]
-    by_position = [size for name, size in tables if "pos" in name or "wpe" in name]
-    by_token = [size for name, size in tables if "pos" not in name and "wpe" not in name]
-    return (
-        first("d_vocab", "vocab_size") or max(by_token, default=None),
-        first("n_ctx", "max_position_embeddings", "block_size") or min(by_position, default=None),
-    )
 
 
 def _size_in_use(names: Names | None, rows: Sequence[Row]) -> int:
@@ -177,29 +172,3 @@ def _check_rows(rows: Sequence[Row], known: set[str], longest: int, advice: str)
                 f"{row.place} has {len(row.query.tokens):,} tokens, and the limit for this model is {longest:,}. "
                 "Shorten it or leave it out."
             )
-
-
-@torch.no_grad()
-def _tried(module: nn.Module, ids: torch.Tensor, place: str) -> torch.Tensor:
-    try:
-        return logits_of(module, ids)
-    except TprogError:
-        raise
-    except Exception as error:
-        raise TprogError(
-            f"The model fails on {place}: {type(error).__name__}: {str(error).strip()[:200].rstrip('.')}. It must take "
-            "a tensor of ids as [input, position]; check those, and the input's length."
-        ) from error
-
-
-@torch.no_grad()
-def _is_causal(network: Network, rows: Sequence[Row]) -> bool:
-    """Whether changing the second half of some inputs leaves the first half's logits as they were."""
-    for row in [row for row in rows if len(row.query.tokens) > 1][:8]:
-        ids = network.ids([list(map(value_of, row.query.tokens))] * 2)
-        half = ids.shape[1] // 2
-        ids[1, half:] = (ids[1, half:] + 1) % len(network.tokens)
-        before, after = _tried(network.module, ids, row.place)[:, :half]
-        if (before - after).abs().max() > 1e-5 * before.abs().max():
-            return False
-    return True

@@ -1,8 +1,10 @@
 """`Network`: a trained model that answers inputs of named tokens."""
 
+import contextlib
+import copy
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -16,8 +18,10 @@ from tprog.errors import TprogError
 from tprog.program import Layout, Value
 from tprog.program.values import value_of
 from tprog.transformer.model import CompiledModel
+from tprog.transformer.network import Transformer
 
 SET_SEPARATOR = "|"
+_LEAST_LOGIT = -1e30  # in place of minus infinity, with which a class is masked
 _LOGITS_PER_BATCH, _POSITIONS_PER_BATCH = 1 << 23, 1 << 12
 
 Words = tuple[str, ...]
@@ -81,7 +85,7 @@ class Network:
         cases: dict[int, Case] = {}
         for batch in self._batches(queries):
             check_deadline()
-            with torch.no_grad():
+            with torch.no_grad(), blaming_the_model(f"an input of {len(queries[batch[0]].tokens)} tokens"):
                 logits = self.logits(self.ids([list(map(value_of, queries[index].tokens)) for index in batch]))
             count = self.layout.slots(len(queries[batch[0]].tokens))
             slots = logits[:, 1 - self.shift : 1 - self.shift + count]
@@ -116,13 +120,44 @@ class Network:
 
 
 def logits_of(module: nn.Module, ids: Tensor) -> Tensor:
-    """From a tensor, a tuple that starts with one, or an object with `logits`."""
+    """From a tensor, or whatever has one first or as `logits`. A lone logit is that of 1 against 0."""
     result: Any = module(ids)
+    result = result.get("logits") if isinstance(result, Mapping) else result
     logits = getattr(result, "logits", result[0] if isinstance(result, tuple) else result)
+    logits = logits[:, None] if isinstance(logits, Tensor) and logits.ndim == 1 else logits
     if not isinstance(logits, Tensor) or logits.shape[:-1] not in (ids.shape, ids.shape[:1]):
         given = f"the shape {list(logits.shape)}" if isinstance(logits, Tensor) else f"a {type(logits).__name__}"
         raise TprogError(
             f"For ids of shape {list(ids.shape)}, the model gives {given}. "
             "Wrap it in a module that returns logits as [input, position, class], or [input, class]."
         )
-    return logits.float()
+    logits = logits.float().clamp(min=_LEAST_LOGIT)
+    return (
+        nn.functional.pad(logits, (1, 0)) if logits.shape[-1] == 1 and not isinstance(module, Transformer) else logits
+    )
+
+
+@contextlib.contextmanager
+def blaming_the_model(place: str) -> Iterator[None]:
+    """Whatever a model raises within the block becomes one message."""
+    try:
+        yield
+    except TprogError:
+        raise
+    except Exception as error:
+        raise TprogError(
+            f"The model fails on {place}: {type(error).__name__}: {str(error).strip()[:200].rstrip('.')}. It must take "
+            "a tensor of ids as [input, position]; check those, and the input's length."
+        ) from error
+
+
+def copy_of(module: nn.Module) -> nn.Module:
+    """Activations that it keeps are copied without their graphs, which cannot be."""
+    held = [item for part in module.modules() for item in vars(part).values()]
+    held += [item for some in held if isinstance(some, list | tuple) for item in some]
+    held += [item for some in held if isinstance(some, dict) for item in some.values()]
+    detached = {id(item): item.detach() for item in held if isinstance(item, Tensor) and not item.is_leaf}
+    try:
+        return copy.deepcopy(module, detached)
+    except Exception as error:
+        raise TprogError(f"The model cannot be copied ({str(error)[:200]}). Pass one that was just loaded.") from error
