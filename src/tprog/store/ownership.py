@@ -9,8 +9,8 @@ from tprog.store import runs
 from tprog.store.stamps import STAMP_PATTERN
 
 RUN_FILES = (
-    runs.PROGRAM, runs.SOURCE, runs.METRICS, runs.TEST_EXAMPLES, runs.NETWORK_EXAMPLES, runs.REPORT, runs.FRONT, runs.TRAINED_MODEL,
-    runs.UNREFINED, runs.CONFIG, runs.WEIGHTS, runs.CLAIM, runs.PROOFS,
+    runs.PROGRAM, runs.SOURCE, runs.METRICS, runs.TEST_EXAMPLES, runs.REPORT, runs.FRONT, runs.TRAINED_MODEL,
+    runs.UNREFINED, runs.CONFIG, runs.WEIGHTS, runs.CLAIM, runs.PROOFS, runs.NETWORK_EXAMPLES,
 )  # fmt: skip
 
 # By suffix: the mark, and how many of a file's first bytes hold it.

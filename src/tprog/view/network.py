@@ -85,8 +85,8 @@ def agreement_text(model: Model) -> str:
     return (
         f"The program agrees with the network on {percent(model['agreement'])} of "
         f"{counted(inputs['held_out'], 'held-out input')}. {differences} of all "
-        f"{inputs['given'] + inputs['made_up']:,} inputs: {inputs['given']:,} given and {inputs['made_up']:,} made up, with up to "
-        f"{counted(model['longest'], 'token')}."
+        f"{inputs['given'] + inputs['made_up']:,} inputs: {inputs['given']:,} given and {inputs['made_up']:,} made up, "
+        f"with up to {counted(model['longest'], 'token')}."
     )
 
 

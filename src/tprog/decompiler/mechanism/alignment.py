@@ -16,7 +16,7 @@ from tprog.decompiler.mechanism.sites import Site
 PASSING = 0.9  # interchange accuracy
 KEEPING = 0.8  # the share of answers that must stay where the program's do
 
-_STEPS_A_ROUND, _MOST_ROUNDS, _RATE = 30, 12, 0.3
+_STEPS_A_ROUND, _MOST_ROUNDS, _RATE, _MOMENTUM = 30, 12, 0.15, 0.8
 _POSITIONS_A_STEP, _MOST_COMPONENTS = 384, 320
 _LEAST_GAIN, _PROMISING, _GOAL = 0.03, 0.3, 0.95
 
@@ -131,23 +131,23 @@ def align(
     for guess in guesses[1:]:
         if effect.merit < _GOAL and (tried := validation.effect(guess)).merit > effect.merit:
             best, effect = guess, tried
-    raw = best.clone().requires_grad_()
-    optimiser = torch.optim.Adam([raw], _RATE / math.sqrt(len(raw)), betas=(0.8, 0.95))
+    raw, momentum = best.clone().requires_grad_(), torch.zeros_like(best)
     counts = np.array([len(pairs.bases) for pairs in train.pairs])
     idle = 0
     for _ in range(_MOST_ROUNDS):
         if effect.merit >= _GOAL or idle >= (patience if effect.accuracy > _PROMISING else 1):
             break
         for step, group in enumerate(random.choice(len(counts), _STEPS_A_ROUND, p=counts / counts.sum())):
-            optimiser.param_groups[0]["lr"] = optimiser.defaults["lr"] * (1 - 0.9 * step / _STEPS_A_ROUND)
             pairs = train.pairs[group]
             rows = random.permutation(len(pairs.bases))[: max(8, _POSITIONS_A_STEP // pairs.swapped.shape[1])]
             with torch.enable_grad():
                 loss = train.stream.loss(pairs[torch.from_numpy(rows)], orthonormal(raw))
                 if not loss.requires_grad:
                     return best, effect
-                raw.grad = torch.autograd.grad(loss, raw)[0].nan_to_num(0, 0, 0)
-            optimiser.step()
+                gradient = torch.autograd.grad(loss, raw)[0].nan_to_num(0, 0, 0)
+            # Adam would scale up the many axes that the network hardly reads, and blur the subspace.
+            momentum = _MOMENTUM * momentum + (1 - _MOMENTUM) * gradient / gradient.norm().clamp(min=1e-12)
+            raw.data -= _RATE * (1 - 0.9 * step / _STEPS_A_ROUND) * math.sqrt(raw.shape[1]) * momentum
         tried = validation.effect(basis := orthonormal(raw.detach()))
         idle = 0 if tried.merit >= effect.merit + _LEAST_GAIN else idle + 1
         best, effect = (basis, tried) if tried.merit > effect.merit else (best, effect)

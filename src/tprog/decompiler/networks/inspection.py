@@ -52,7 +52,8 @@ def is_causal(module: nn.Module, rows: Sequence[Tensor]) -> bool:
     for ids in (ids for ids in rows if len(ids) > 1):
         half = len(ids) // 2
         changed = torch.cat([ids[:half], used[(torch.searchsorted(used, ids[half:]) + 1) % len(used)]])
-        if _differ(*(logits_of(module, row[None])[0, :half] for row in (ids, changed)), 1e-5):
+        before, after = (logits_of(module, row[None])[0, :half] for row in (ids, changed))
+        if _differ(before, after, 1e-5):
             return False
     return True
 

@@ -132,9 +132,8 @@ def logits_of(module: nn.Module, ids: Tensor) -> Tensor:
             "Wrap it in a module that returns logits as [input, position, class], or [input, class]."
         )
     logits = logits.float().clamp(min=_LEAST_LOGIT)
-    return (
-        nn.functional.pad(logits, (1, 0)) if logits.shape[-1] == 1 and not isinstance(module, Transformer) else logits
-    )
+    is_lone = logits.shape[-1] == 1 and not isinstance(module, Transformer)
+    return nn.functional.pad(logits, (1, 0)) if is_lone else logits
 
 
 @contextlib.contextmanager
