@@ -97,8 +97,7 @@ def decompile(
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()) if out is None else out)
         workspace = stack.enter_context(open_workspace(folder, overwrite=overwrite))
         network, queries = load_network(model, inputs, tokens, sets, seed)
-        if time_limit is None:
-            importlib.import_module("tprog.search.search")  # on first use this compiles, for much of the default time
+        importlib.import_module("tprog.search.search")  # on first use this compiles, which must not take its time
         monitor.start_clock(time_limit or _BEHAVIOUR_SECONDS + _MECHANISM_SECONDS * mechanism)
         seconds = _BEHAVIOUR_SECONDS if time_limit is None else time_limit * (_BEHAVIOUR_SHARE if mechanism else 1)
         source = os.fspath(model) if isinstance(model, str | os.PathLike) else type(model).__name__
