@@ -24,7 +24,7 @@ from tprog.rasp.programs import read_vocabulary
 
 GALLERY = Path(__file__).parent.parent / "gallery"
 NAMES = [name for name in TASKS if name not in ("addition", "parity", "count")]
-SECONDS = 210
+SECONDS = 230
 
 
 def gallery_program(name):

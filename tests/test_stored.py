@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import tprog
+from tprog.store.runs import NETWORK_EXAMPLES, Run
 
 STORED = Path(__file__).parent / "stored"
 
@@ -52,6 +53,16 @@ def test_a_stored_proof_is_still_shown(tmp_path, cli):
     zipfile.ZipFile(STORED / "version-2.zip").extractall(tmp_path)
     assert cli("report", tmp_path / "proved").status == 0
     assert "it equals parity on every input of any length" in (tmp_path / "proved/report.html").read_text("utf-8")
+
+
+def test_realistic_weights_a_baseline_and_a_decompiled_run_open(tmp_path, cli):
+    zipfile.ZipFile(STORED / "version-2.zip").extractall(tmp_path)
+    weights = tprog.load_weights(tmp_path / "realistic")
+    assert (weights("a b a"), weights.config.realistic.layers) == (["2", "1", "2"], (("hist", 1),))
+    assert ("blocks.0.mlp", "unembed") in weights.config.edges
+    assert len(Run(tmp_path / "network").examples(NETWORK_EXAMPLES)) == 39
+    assert cli("report", tmp_path / "decompiled").status == 0
+    assert "1 used" in (tmp_path / "decompiled/report.html").read_text("utf-8")
 
 
 def test_a_generator_of_version_2_opens_whole(tmp_path, cli):

@@ -85,7 +85,10 @@ def test_nothing_is_used_in_an_untrained_network(asked):
 
 @pytest.mark.parametrize(
     ("target", "message"),
-    [(tprog.load(Path(__file__).parents[2] / "gallery/addition"), "is a scan"), (rasp.library.hist(), "the limit is 40")],
+    [
+        (tprog.load(Path(__file__).parents[2] / "gallery/addition"), "is a scan"),
+        (rasp.library.hist(), "the limit is 40"),
+    ],
 )
 def test_what_cannot_be_trained_is_refused_at_once(target, message):
     with pytest.raises(tprog.TprogError, match=message):

@@ -171,7 +171,7 @@ class _Search:
     def lowest(self, site: Site, basis: Tensor) -> Tensor:
         """By bisection, for as long as that leaves most of the time for the controls."""
         failed = 0
-        with cut_off_at(time.monotonic() + seconds_left() / 4):
+        with cut_off_at(time.monotonic() + seconds_left() / 6):
             while basis.shape[1] - failed > 1:
                 rank = max(failed + 1, round((max(1, failed) * basis.shape[1]) ** 0.5))
                 smaller, effect = self.aligned(site, rank := min(rank, basis.shape[1] - 1), 1, basis)
