@@ -21,7 +21,7 @@ def command(
     out: Annotated[Path | None, Option(help="The run's folder; by default a new one under runs/.")] = None,
     tokens: Annotated[Path | None, Option(help="A file of the tokens' names in id order, one a line.")] = None,
     sets: Annotated[bool, Option("--sets", help="An answer is every token with a logit above 0.")] = False,
-    time_limit: Annotated[float | None, Option(help="Seconds; by default 36, and 230 more for the mechanism.")] = None,
+    time_limit: Annotated[float | None, Option(help="Seconds; by default 32, and 230 more for the mechanism.")] = None,
     mechanism: Annotated[bool, Option(help="Test whether the network uses the program's variables.")] = True,
     seed: Annotated[int, Option(help="Seeds the split, the search and the interventions.")] = 0,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the run in --out.")] = False,

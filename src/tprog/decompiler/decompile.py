@@ -39,7 +39,7 @@ from tprog.store.runs import PathLike
 from tprog.store.workspace import Workspace, open_workspace
 from tprog.training.devices import seeded, torch_threads
 
-_BEHAVIOUR_SECONDS, _MECHANISM_SECONDS = 36, 230  # without a time limit
+_BEHAVIOUR_SECONDS, _MECHANISM_SECONDS = 32, 230  # without a time limit
 _BEHAVIOUR_SHARE = 0.4  # of a time limit, when the mechanism follows
 _QUERY_SHARE, _LAST_HUNT_SHARE, _OTHERWISE_SHARE = 0.25, 0.15, 0.15
 _MOST_HUNT_SECONDS = 8
@@ -69,7 +69,7 @@ def decompile(
         out: The folder for the run. Without it, nothing is kept on disk.
         tokens: The names of the ids in order, or a file with one a line. By default the tokenizer's, or else the ids.
         sets: An answer is every token with a logit above 0, joined by `|`, and not just the top one.
-        time_limit: Seconds for all but loading and saving. By default 36, and 230 more for the mechanism.
+        time_limit: Seconds for all but loading and saving. By default 32, and 230 more for the mechanism.
         mechanism: Whether to test the variables by interchange interventions.
         seed: Seeds the split of the inputs, the search, the hunt and the interventions.
         overwrite: Replace the run in `out`.

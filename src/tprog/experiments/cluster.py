@@ -30,7 +30,7 @@ class ClusterPool:
         self.address, self.say = address, say
         self.workers: set[str] = set()
         self.busy: dict[Any, tuple[Job, str]] = {}  # by future: its job, and the worker that it was meant for
-        self.is_waiting = False
+        self.is_waiting = self.is_lost = False
         self.log_level = _LOG.level
         _LOG.setLevel(logging.CRITICAL)  # Dask logs a traceback for what becomes a plain message here
         try:
@@ -65,9 +65,11 @@ class ClusterPool:
         return [(self.busy.pop(future)[0], self._result(future)) for future in done]
 
     def close(self) -> None:
+        was_connected = self.client.status == "running" and not self.is_lost
         with contextlib.suppress(OSError):
             self.client.close()
-        _LOG.setLevel(self.log_level)
+        if was_connected:  # otherwise its attempt to reconnect may still fail, and be logged
+            _LOG.setLevel(self.log_level)
 
     def _result(self, future: Any) -> JobResult | None:
         try:
@@ -110,6 +112,7 @@ class ClusterPool:
         try:
             yield
         except (OSError, RuntimeError, CancelledError, ClosedClientError) as error:
+            self.is_lost = True
             raise lost from error
 
 

@@ -54,6 +54,7 @@ class Hunt:
         self._likeness, self._asked = Likeness(self._parents), set(map(self.form.prompt, known))
         self._is_language = self.network.sets and lists_next_tokens(given)
         lengths = sorted(map(len, self._parents))
+        self._budget = _TOKENS_A_ROUND * min(1, 2 * sum(lengths) / sum(len(case.tokens) for case in given))
         self._usual, self._given_longest = lengths[len(lengths) // 3], lengths[-1]
         read = max(len(case.example.tokens_read(self.network.layout)) for case in given)
         room = max(lengths[-1], self.network.longest * lengths[-1] // read)
@@ -69,7 +70,7 @@ class Hunt:
         began, shrinking, idle = time.monotonic(), 0.0, 0
         with cut_off_at(monitor.deadline, monitor.interrupted):
             for number, (low, high) in zip(range(_MOST_ROUNDS), itertools.cycle(ranges)):
-                cases = self._ask(program, self._mutants(low, high), signs)
+                cases = self._ask(program, self._mutants(low, high, number), signs)
                 self.explored += cases
                 self._parents += map(self.form.prompt, cases)
                 shortest = found[:1]
@@ -123,10 +124,10 @@ class Hunt:
         scored = (tuple(at for at, flag in enumerate(flags) if flag == "1") for flags in mask.predict(rows))
         return [Query(row, positions) for row, positions in zip(rows, scored) if positions]
 
-    def _mutants(self, low: int, high: int) -> list[Words]:
-        """New prompts of about these lengths."""
+    def _mutants(self, low: int, high: int, rounds_done: int) -> list[Words]:
+        """New prompts of about these lengths. The first rounds are small, since one that is cut off is lost."""
         random, made = self.random, dict[Words, None]()
-        budget = _TOKENS_A_ROUND * (4 if self._is_language else 1)  # most of those are no words
+        budget = self._budget * min(1, (1 + rounds_done) / 6) * (4 if self._is_language else 1)  # most are no words
         step, least = self._likeness.step, self._likeness.shortest
         lengths = random.choices(range(low, high + 1), k=_LENGTHS_A_ROUND)
         for _ in range(_PROPOSALS_A_ROUND):
@@ -174,7 +175,7 @@ class Hunt:
         return tuple(random.choice(pools[at % 6]) for at in range(count))
 
     def _shortened(self, cases: Sequence[Case]) -> list[Words]:
-        random, made, budget = self.random, dict[Words, None](), _TOKENS_A_ROUND // 2
+        random, made, budget = self.random, dict[Words, None](), self._budget / 2
         for _ in range(_PROPOSALS_A_ROUND):
             parent = self.form.prompt(random.choice(cases))
             cut = min(len(parent) - 1, self._likeness.step * random.choice([1, 1, 2, 1 + len(parent) // 4]))
