@@ -1,6 +1,7 @@
 """`Framer`: a network's answers put to the search as a generator's, as labels, or position by position."""
 
 import contextlib
+import time
 from collections.abc import Sequence
 from dataclasses import replace
 from enum import Enum, auto
@@ -18,6 +19,7 @@ from tprog.learning.settings import Settings
 from tprog.program import Layout, Program
 from tprog.program.lengths import is_length_bound
 from tprog.program.values import value_of
+from tprog.program.variables import program_size
 from tprog.progress import Monitor
 from tprog.simplify.simplify import simplify
 from tprog.simplify.vocabulary import opened
@@ -25,7 +27,7 @@ from tprog.simplify.vocabulary import opened
 _FEWEST_TO_SPLIT = 50
 _MASK_EXAMPLES, _MASK_SECONDS = 400, 5
 _TRANSLATED_ON = 150  # inputs
-_MOST_OTHERS = 3
+_MOST_OTHERS, _SECONDS_FOR_OTHERS = 3, 2
 
 
 class Framing(Enum):
@@ -75,8 +77,10 @@ class Framer:
         dataset = generating(dataset) if framing is Framing.COMPLETION or layout.generates else dataset
         outcome = searched(dataset, monitor, settings, self.threads)
         others = [*outcome.contenders[:_MOST_OTHERS], *outcome.others[-_MOST_OTHERS:]]
-        programs = []
-        for program in dict.fromkeys([outcome.program, *others]):
+        programs, began = list[Program](), time.monotonic()
+        for program in dict.fromkeys([outcome.program, *sorted(others, key=program_size)]):
+            if programs and time.monotonic() - began > _SECONDS_FOR_OTHERS:
+                break
             with contextlib.suppress(TprogError):
                 programs.append(self._for_network(program, mask, cases))
         return programs

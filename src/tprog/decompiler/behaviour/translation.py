@@ -5,9 +5,11 @@ answer on some inputs is then left out, which keeps the program short.
 """
 
 import contextlib
+import time
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
+from itertools import takewhile
 
 from tprog.decompiler.behaviour.form import Form
 from tprog.errors import TprogError
@@ -39,6 +41,7 @@ from tprog.program.values import value_of
 from tprog.program.variables import needed_operations, rename_variables
 
 _SYMBOL, _TABLE, _PLACE, _CLAMP, _INSIDE = "symbol", "table", "place", "clamp", "is_inside"
+_SECONDS_TO_SHORTEN = 2
 _MARKS, _SCORED, _ANSWER = "marks", "is_scored", "answer"
 
 
@@ -55,7 +58,8 @@ class Translation:
         kept: list[Hashable] = [_TABLE, _SYMBOL, _PLACE, _CLAMP, *names, *((mark,) for mark in self._ends)]
         best = self._written(program, kept)
         wanted = best.slots(rows)
-        for safeguard in list(kept):
+        deadline = time.monotonic() + _SECONDS_TO_SHORTEN
+        for safeguard in takewhile(lambda _: time.monotonic() < deadline, list(kept)):
             fewer = [other for other in kept if other != safeguard]
             with contextlib.suppress(TprogError):  # such as arithmetic on a special token's name
                 if (shorter := self._written(program, fewer)) == best or shorter.slots(rows) == wanted:
