@@ -18,7 +18,7 @@ try:
 except ImportError as error:
     raise TprogError('--cluster needs Dask. In tprog\'s source folder, run: pip install ".[dask]"') from error
 
-_LOG = logging.getLogger("distributed")
+_LOGS = [logging.getLogger(name) for name in ("distributed", "distributed.client")]  # Dask gives each a level
 _SECONDS_TO_CONNECT = 5
 _SECONDS_TO_ANSWER = 120
 
@@ -31,12 +31,13 @@ class ClusterPool:
         self.workers: set[str] = set()
         self.busy: dict[Any, tuple[Job, str]] = {}  # by future: its job, and the worker that it was meant for
         self.is_waiting = self.is_lost = False
-        self.log_level = _LOG.level
-        _LOG.setLevel(logging.CRITICAL)  # Dask logs a traceback for what becomes a plain message here
+        self.log_levels = [log.level for log in _LOGS]
+        for log in _LOGS:
+            log.setLevel(logging.CRITICAL)  # Dask logs a traceback for what becomes a plain message here
         try:
             self.client = distributed.Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
         except (OSError, ValueError, RuntimeError) as error:
-            _LOG.setLevel(self.log_level)
+            self._restore_logs()
             raise TprogError(
                 f"No Dask scheduler answers at {address} ({str(error).rstrip('.')}). "
                 "Start one with `dask scheduler`, and give the address that it prints, such as tcp://HOST:8786."
@@ -69,7 +70,11 @@ class ClusterPool:
         with contextlib.suppress(OSError):
             self.client.close()
         if was_connected:  # otherwise its attempt to reconnect may still fail, and be logged
-            _LOG.setLevel(self.log_level)
+            self._restore_logs()
+
+    def _restore_logs(self) -> None:
+        for log, level in zip(_LOGS, self.log_levels):
+            log.setLevel(level)
 
     def _result(self, future: Any) -> JobResult | None:
         try:
