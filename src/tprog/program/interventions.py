@@ -41,6 +41,14 @@ def after_start(batch: Batch) -> Mask:
     return (positions > 0) & (positions < batch.sizes[:, None])
 
 
+def answer_slots(program: Program, batch: Batch) -> Mask:
+    """[example, position]: where the output is read, which for a label is the last slot alone."""
+    slots = batch.slot_mask.copy()
+    if program.layout.gives_label:
+        slots[:, :-1] &= ~slots[:, 1:]
+    return slots
+
+
 def counterfactual(
     program: Program, batch: Batch, columns: Mapping[str, Column], name: str, swap: Swap
 ) -> dict[str, Column]:

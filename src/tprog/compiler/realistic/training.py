@@ -20,7 +20,7 @@ from tprog.compiler.realistic.plan import check_program, layers_of, random_rows
 from tprog.program import Program
 from tprog.program.columns import Column
 from tprog.program.interpreter import execute, make_batch, output_column
-from tprog.program.interventions import Swap, after_start, counterfactual
+from tprog.program.interventions import Swap, after_start, answer_slots, counterfactual
 from tprog.program.values import spell
 from tprog.program.variables import needed_operations
 from tprog.progress import Monitor, Update
@@ -156,14 +156,9 @@ class _Inputs:
 
     def _targets(self, output: Column) -> Tensor:
         """An output that no class stands for counts as the first class, and so nearly always as wrong."""
-        classes, scored = (
-            {token: number for number, token in enumerate(self.built.config.classes)},
-            self.batch.slot_mask.copy(),
-        )
-        if self.program.layout.gives_label:
-            scored[:, :-1] &= ~scored[:, 1:]
+        classes = {token: number for number, token in enumerate(self.built.config.classes)}
         numbers = np.array([classes.get(spell(value), 0) for value in output.values])[output.codes]
-        return torch.from_numpy(np.where(scored, numbers, _UNSCORED))
+        return torch.from_numpy(np.where(answer_slots(self.program, self.batch), numbers, _UNSCORED))
 
 
 @contextlib.contextmanager

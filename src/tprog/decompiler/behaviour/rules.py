@@ -53,8 +53,6 @@ class RuleFinder:
         for attempt in range(_MOST_SEARCHES):
             limited = monitor.within(_SEARCH_SHARE * monitor.seconds_left())
             found = self._search(framings[0], lessons, Settings(seed=self.seed + attempt), limited)
-            monitor.deadline += monitor.uncharged - limited.uncharged  # what loading the search took
-            monitor.uncharged = limited.uncharged
             if not found or disagreements(found[0], self._usable(framings[0], lessons)):
                 # Either the rule is hard to find this way, or the network's mistakes hide it.
                 lessons = _surest(self._lessons, attempt)

@@ -14,7 +14,7 @@ from tprog.decompiler.networks.network import SET_SEPARATOR, Case, Network
 from tprog.program import POSITIONS, TOKENS, Program
 from tprog.program.columns import Column, Mask
 from tprog.program.interpreter import execute, make_batch, output_column
-from tprog.program.interventions import Swap, after_start, counterfactual
+from tprog.program.interventions import Swap, after_start, answer_slots, counterfactual
 from tprog.program.values import spell
 
 _MOST_DRAWS = 24
@@ -29,7 +29,7 @@ class Interchanges:
     bases: Tensor  # [pair]: an index into the inputs
     swapped: Tensor
     sources: Tensor  # an index into the inputs' cells, taken row by row
-    answers: Tensor  # the program's after the swap, as indices into `Inputs.answers`
+    answers: Tensor  # the program's after the swap, as the numbers that `Inputs.targets` takes
     changed: Tensor
 
     def __getitem__(self, rows: Tensor) -> "Interchanges":
@@ -44,12 +44,11 @@ class Inputs:
         rows = rows_of(program, [case.example for case in cases])
         self.batch = make_batch(program.layout, rows)
         self.columns = execute(program.operations, self.batch)
-        self.sizes = np.array([network.ids([row]).shape[1] for row in rows])  # as the network counts
-        self.ids = torch.nn.utils.rnn.pad_sequence([network.ids([row])[0] for row in rows], batch_first=True)
+        ids = [network.ids([row])[0] for row in rows]
+        self.sizes = np.array(list(map(len, ids)))  # as the network counts
+        self.ids = torch.nn.utils.rnn.pad_sequence(ids, batch_first=True)
         self.exists = after_start(self.batch) & (np.arange(self.batch.shape[1]) < self.sizes[:, None] + network.shift)
-        self.scored = self.batch.slot_mask & self.exists
-        if program.layout.gives_label:
-            self.scored[:, :-1] &= ~self.scored[:, 1:]
+        self.scored = answer_slots(program, self.batch) & self.exists
         for row, case in zip(self.scored, cases):
             row &= np.isin(np.arange(len(row)) - 1, case.scored or ()) | (not case.scored)
         self._numbers = {None if network.sets else name: n for n, name in reversed(list(enumerate(network.classes)))}
