@@ -8,8 +8,8 @@ import pytest
 
 import tprog
 from tprog import progress
+from tprog.budget import Budget, spend
 from tprog.data.readers import packing
-from tprog.deadline import check_deadline, cut_off_at
 from tprog.progress import Monitor
 from tprog.rasp import library, to_program
 from tprog.search import search as searching
@@ -44,11 +44,11 @@ def stop_after(rounds, monkeypatch):
 
 def test_a_block_is_abandoned_only_inside_its_cut_off():
     steps = []
-    with cut_off_at(time.monotonic() + 1e6):
-        with cut_off_at(0):
-            check_deadline()
+    with Budget().within(1e6).enforced():
+        with Budget().within(0).enforced():
+            spend()
             steps.append("inner")
-        check_deadline()
+        spend()
         steps.append("outer")
     assert steps == ["outer"]
 
@@ -97,7 +97,7 @@ def test_a_program_that_was_not_scored_on_every_example_is_not_exact(cli, tmp_pa
     compile_kernels(Monitor())
     arguments = ["learn", "reverse", "--out", tmp_path, "--examples", 300, "--method", "search"]
     with monkeypatch.context() as patch:
-        patch.setattr(Monitor, "deadline_of", lambda monitor, stage: 0)
+        patch.setattr(Monitor, "until", lambda monitor, stage: monitor.within(0))
         outcome = cli(*arguments, "--time-limit", 100)
     metrics = json.loads((tmp_path / "metrics.json").read_text())
     assert (metrics["exact"], metrics["finished"], metrics["train"]["examples"]) == (False, False, 8)
@@ -155,7 +155,7 @@ def test_preparing_is_not_charged_until_its_allowance_is_spent(monkeypatch):
     now = [100.0]
     monkeypatch.setattr(progress.time, "monotonic", lambda: now[0])
     monitor, left = Monitor(), []
-    monitor.start_clock(3)
+    monitor.start(3)
     for seconds in (4, 2, 1):
         with monitor.preparing():
             now[0] += seconds

@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-import time
 from dataclasses import replace
 from itertools import accumulate
 from random import Random
@@ -153,7 +152,7 @@ def test_no_rule_is_claimed_without_evidence(pairs):
 
 
 def test_a_limit_that_has_passed_still_gives_a_program():
-    found = search(dataset_of(TASKS["sort"]), Monitor(deadline=time.monotonic()), seed=0, threads=1)
+    found = search(dataset_of(TASKS["sort"]), Monitor().within(0), seed=0, threads=1)
     assert not found.exact and found.candidates == 0
     assert found.stop_reason is StopReason.OUT_OF_TIME
     assert len(found.best(["2", "1"])) == 2

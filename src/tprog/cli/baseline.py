@@ -31,7 +31,7 @@ def command(
     from tprog.cli.display import progress_display
 
     with progress_display() as monitor:
-        monitor.start_clock(time_limit)
+        monitor.start(time_limit)
         with monitor.preparing():
             from tprog.learning.baseline import train_baseline
         metrics = train_baseline(

@@ -10,6 +10,7 @@ from pathlib import Path
 from random import Random
 from typing import Any, cast
 
+from tprog.budget import Budget
 from tprog.data.examples import Splits
 from tprog.data.published_terms import on_published_terms
 from tprog.data.readers import ReadOptions, Source, read_splits
@@ -23,7 +24,6 @@ from tprog.data.task_examples import (
 )
 from tprog.data.tasks import TASKS, Task, numerals
 from tprog.data.user_code import is_reference, load_attribute
-from tprog.deadline import cut_off_at
 from tprog.errors import TprogError, suggest
 
 
@@ -54,7 +54,7 @@ def load_source(
     if options.examples is not None and options.examples < 1:
         raise TprogError(f"--examples is {options.examples}. Use 1 or more.")
     sized = find_task(source, options)
-    with cut_off_at(time.monotonic() + 1.5 * seconds):
+    with Budget(clock=time.monotonic_ns).within(1.5 * seconds).enforced():
         if sized is None:
             splits = _read(cast(Source, source), options)
         else:

@@ -6,12 +6,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from random import Random
 
+from tprog.budget import spend
 from tprog.data.examples import Dataset, Example, Examples, Splits, fit_layout, vocabulary_of
 from tprog.data.generation import for_generation
 from tprog.data.tasks import Task
-from tprog.deadline import check_deadline
 from tprog.errors import TprogError
 from tprog.program.checked import Checked
+from tprog.sampling import spread_over
 
 DEFAULT_EXAMPLES = 20_000
 MIN_EXAMPLES = 3
@@ -34,7 +35,7 @@ class SizedTask:
     longest: int
 
     def example(self, tokens: Sequence[str]) -> Example:
-        check_deadline()
+        spend()
         answer = self.task.answer(tokens)
         return Example(tuple(tokens), (answer,) if isinstance(answer, str) else tuple(answer))
 
@@ -53,13 +54,6 @@ class SizedTask:
         random = Random(f"fresh {seed}")
         lengths = spread_over(range(1, self.longest + 1), count)
         return tuple(self.example(self.draw(random, length)) for length in lengths)
-
-
-def spread_over(lengths: range, count: int) -> list[int]:
-    """Each length in turn, or, if there are more than `count`, evenly spaced ones that end in the longest."""
-    if count >= len(lengths):
-        return list(itertools.islice(itertools.cycle(lengths), count))
-    return [lengths[-1 - step * (len(lengths) - 1) // max(1, count - 1)] for step in reversed(range(count))]
 
 
 def size_task(task: Task, vocab_size: int | None = None, max_length: int | None = None) -> SizedTask:
@@ -132,7 +126,7 @@ def _distinct_inputs(sized: SizedTask, count: int, random: Random) -> tuple[list
     found: dict[tuple[str, ...], None] = {}
     repeats = 0
     while len(found) < count < possible and repeats < _REPEATS_BEFORE_LISTING:
-        check_deadline()
+        spend()
         tokens = sized.draw(random, random.randint(shortest, sized.longest))
         repeats = repeats + 1 if tokens in found else 0
         found[tokens] = None

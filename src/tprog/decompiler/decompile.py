@@ -13,11 +13,11 @@ from typing import Any
 
 import torch
 
+from tprog.budget import Stage
 from tprog.cores import thread_count
 from tprog.data.examples import Dataset, Splits, vocabulary_of
 from tprog.data.generation import for_generation
 from tprog.data.readers.datasets import FEWEST_TO_SPLIT
-from tprog.deadline import cut_off_at
 from tprog.decompiler.behaviour.form import form_of
 from tprog.decompiler.behaviour.framing import Framer
 from tprog.decompiler.behaviour.hunt import Hunt, disagreements
@@ -34,7 +34,7 @@ from tprog.learning.result import Result, check_and_write, with_missing_files
 from tprog.learning.scoring import Scorer
 from tprog.learning.settings import Settings
 from tprog.learning.summary import summarise
-from tprog.progress import Monitor, Stage
+from tprog.progress import Monitor
 from tprog.store.runs import PathLike
 from tprog.store.workspace import Workspace, open_workspace
 from tprog.training.devices import seeded, torch_threads
@@ -90,7 +90,7 @@ def decompile(
     """
     started, monitor = time.monotonic(), replace(monitor) if monitor else Monitor()
     Settings(seed=seed)
-    Monitor().start_clock(time_limit)
+    Monitor().start(time_limit)
     if out is not None and (folder := folder_of(model)) is not None and folder.resolve() == Path(out).resolve():
         raise TprogError(f"{out} holds the model, which the run would replace. Choose another --out.")
     with contextlib.ExitStack() as stack:
@@ -98,7 +98,7 @@ def decompile(
         workspace = stack.enter_context(open_workspace(folder, overwrite=overwrite))
         network, queries = load_network(model, inputs, tokens, sets, seed)
         importlib.import_module("tprog.search.search")  # on first use this compiles, which must not take its time
-        monitor.start_clock(time_limit or _BEHAVIOUR_SECONDS + _MECHANISM_SECONDS * mechanism)
+        monitor.start(time_limit or _BEHAVIOUR_SECONDS + _MECHANISM_SECONDS * mechanism)
         seconds = _BEHAVIOUR_SECONDS if time_limit is None else time_limit * (_BEHAVIOUR_SHARE if mechanism else 1)
         source = os.fspath(model) if isinstance(model, str | os.PathLike) else type(model).__name__
         with seeded(seed), torch_threads(min(torch.get_num_threads(), thread_count(None))), monitor.catching_ctrl_c():
@@ -138,15 +138,15 @@ def _find_rules(
     framer = Framer(network, form_of(cases, network), cases, monitor, thread_count(None))
     finder = RuleFinder(framer, Hunt(framer, parts[0], cases, random), parts[1], seed)
     hunting = min(_MOST_HUNT_SECONDS, _LAST_HUNT_SHARE * seconds)
-    program = finder.run(replace(monitor, deadline=monitor.deadline - hunting))
-    finder.hunt.run(program, replace(monitor, deadline=time.monotonic() + hunting))
+    program = finder.run(monitor.within(monitor.seconds_left() - hunting))
+    finder.hunt.run(program, replace(monitor, deadline=monitor.clock() + hunting * 1e9))
     return finder, parts, notes
 
 
 def _asked(network: Network, queries: Sequence[Query], monitor: Monitor) -> list[Case]:
     """As many as there is time for."""
     cases, done = network.answer(queries[:_FIRST_QUERIES]), _FIRST_QUERIES
-    with cut_off_at(monitor.deadline, monitor.interrupted):
+    with monitor.enforced():
         while done < len(queries):
             cases += network.answer(queries[done : (done := done + min(done, 2000))])
     return cases
@@ -182,7 +182,7 @@ def _save(
     model = compare(chosen, finder, test)
     outcome = Outcome("search", chosen.program, doubt=why_it_differs(model), finished=not monitor.interrupted.is_set())
     metrics: dict[str, Any] = {"source": splits.source, "seed": finder.seed}
-    metrics |= summarise(outcome, Scorer(splits), monitor.deadline_of(Stage.SCORING))
+    metrics |= summarise(outcome, Scorer(splits), monitor.until(Stage.SCORING))
     front = front_of(replace(outcome, accuracies=finder.accuracies()), metrics["validation"]["token_accuracy"])
     metrics |= {
         "why_not_exact": outcome.doubt or metrics["why_not_exact"],
@@ -191,5 +191,5 @@ def _save(
     }
     metrics |= {"seconds": round(time.monotonic() - started, 2), "notes": list(splits.notes)}
     with workspace.publishing() as draft:
-        check_and_write(draft, outcome, metrics, splits.test, list(front), monitor.deadline_of(Stage.CHECKING))
+        check_and_write(draft, outcome, metrics, splits.test, list(front), monitor.until(Stage.CHECKING))
     workspace.clear_checkpoint()

@@ -108,7 +108,7 @@ def _usable_device(name: str) -> str:
 
 def _monitor(job: Job) -> Monitor:
     monitor = Monitor()
-    monitor.start_clock(job.spec.values.get("time_limit"))
+    monitor.start(job.spec.values.get("time_limit"))
     return monitor
 
 

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.func import functional_call, grad_and_value, vmap
 
-from tprog.deadline import check_deadline
+from tprog.budget import spend
 from tprog.gradient.choices import Argmax, Choose, Gumbel
 from tprog.gradient.encoding import UNSCORED, Padded, cross_entropy
 from tprog.gradient.engine import BETA1, NO_EXAMPLE, Block, Setup
@@ -54,7 +54,7 @@ class BatchedEngine:
         )
         right = torch.zeros(len(weights), dtype=torch.long, device=self._device)
         for first in range(0, len(examples), count):
-            check_deadline()
+            spend()
             batch = examples.whole_rows(slice(first, first + count))
             scores = vmap(partial(self._scores, batch=batch, choose=Argmax()))(weights)
             right += (scores.argmax(-1) == batch.targets).sum((1, 2))

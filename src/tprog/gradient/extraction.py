@@ -10,7 +10,7 @@ from typing import cast
 import torch
 from torch import Tensor
 
-from tprog.deadline import check_deadline
+from tprog.budget import spend
 from tprog.gradient.layers import Heads, Mlps
 from tprog.gradient.model import ConstrainedTransformer, Layer
 from tprog.program import (
@@ -131,6 +131,6 @@ def _tabulate(mlps: Mlps, width: int) -> list[list[list[int]]]:
     seconds = cases.expand(mlps.count, *cases.shape)
     rows = []
     for case in cases:
-        check_deadline()
+        spend()
         rows.append(mlps.logits(case.expand_as(seconds), seconds).argmax(-1))
     return torch.stack(rows, 1).tolist()

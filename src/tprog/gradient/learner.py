@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import torch
 
+from tprog.budget import spend
 from tprog.data.examples import Dataset
-from tprog.deadline import check_deadline
 from tprog.errors import TprogError
 from tprog.gradient.batched_engine import BatchedEngine
 from tprog.gradient.cpu import passes
@@ -56,13 +56,13 @@ def _best_of_population(setup: Setup, plan: Plan, monitor: Monitor) -> Trained[O
     """Returning frees the population and the engine's workspace, which on long inputs take gigabytes."""
     with single_threaded_workers(plan.threads) as pool:
         trainer = PopulationTrainer(setup, choose_engine(setup, plan, pool, monitor), plan, monitor)
-        check_deadline()
+        spend()
         trainer.run_and_validate()
     return Trained(trainer.best, trainer.best_validation.accuracy, trainer.finished)
 
 
 def prepare(dataset: Dataset, blueprint: Blueprint, workload: Workload, recipe: Recipe) -> Setup:
-    check_deadline()
+    spend()
     with seeded(0):
         model = OneHotModel(blueprint).requires_grad_(False)
     flat, factors = FlatWeights(model.transformer), recipe.rate_factors

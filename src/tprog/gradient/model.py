@@ -6,7 +6,7 @@ from typing import Self, cast
 import torch
 from torch import Tensor, nn
 
-from tprog.deadline import check_deadline
+from tprog.budget import spend
 from tprog.gradient.choices import Choose
 from tprog.gradient.layers import Heads, Mlps, Stream, random_parameter
 from tprog.gradient.settings import Shape
@@ -68,7 +68,7 @@ class ConstrainedTransformer(nn.Module):
         """The final stream: categorical variables as [B, T, V·k], and numerical ones as [B, T, V]."""
         stream = Stream(inputs, torch.ones_like(exists)[None], exists, causal)
         for layer in self.layers:
-            check_deadline()
+            spend()
             stream = layer(stream, choose)
         return stream.categorical.permute(1, 2, 0, 3).flatten(2), stream.numerical.permute(1, 2, 0)
 

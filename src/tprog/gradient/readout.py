@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from tprog.deadline import check_deadline
+from tprog.budget import spend
 from tprog.gradient.choices import Argmax
 from tprog.gradient.encoding import Padded
 from tprog.gradient.model import SCORE_SCALE
@@ -53,7 +53,7 @@ def _fit(codes: Array, numbers: Array, targets: Array, scores: Array, slopes: Ar
     level_codes, newest_first = np.array(inverses, np.int32), np.arange(len(scores))[::-1].copy()
     weights, last_scores, last_slopes = np.full(len(targets), 1 / len(targets)), scores, slopes
     for _ in range(_PASSES):
-        check_deadline()
+        spend()
         scores, last_scores = scores + _MOMENTUM * (scores - last_scores), scores
         slopes, last_slopes = slopes + _MOMENTUM * (slopes - last_slopes), slopes
         odds = _odds(codes, scores) * _odds(level_codes, levels[:, :, None] * slopes[:, None])

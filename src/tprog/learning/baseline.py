@@ -9,6 +9,7 @@ from typing import Any
 
 import torch
 
+from tprog.budget import Stage
 from tprog.cores import thread_count
 from tprog.data.examples import Examples
 from tprog.data.metrics import percent
@@ -16,7 +17,7 @@ from tprog.data.readers import ReadOptions, Source
 from tprog.data.sources import SourceOptions, load_source
 from tprog.errors import TprogError
 from tprog.learning.scoring import Scorer
-from tprog.progress import Monitor, Stage
+from tprog.progress import Monitor
 from tprog.store import runs
 from tprog.store.folder import locked, swapping
 from tprog.store.ownership import own_files
@@ -102,7 +103,7 @@ def train_baseline(
         <Baseline: ... parameters, ...% of test tokens right>
     """
     began, monitor = time.monotonic(), replace(monitor) if monitor else Monitor()
-    monitor.start_clock(time_limit)
+    monitor.start(time_limit)
     settings, processor = Settings(layers, heads, width, steps, seed), choose_device(device, monitor.say)
     reading = reading or ReadOptions()
     options = SourceOptions(
@@ -131,7 +132,7 @@ def fit_baseline(scorer: Scorer, settings: Settings, device: torch.device, monit
     splits, dataset = scorer.splits, scorer.splits.dataset.without_empty_inputs()
     longest = max([dataset.max_length, *(len(example.tokens) for example in (*dataset.validation, *splits.test))])
     model, curve, finished = train(replace(dataset, max_length=longest), settings, device, monitor)
-    scores = scorer.score(model, monitor.deadline_of(Stage.SCORING))
+    scores = scorer.score(model, monitor.until(Stage.SCORING))
     metrics = {
         "source": splits.source,
         "method": METHOD,

@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
+from tprog.budget import Stage
 from tprog.data.examples import Dataset
-from tprog.deadline import cut_off_at
 from tprog.learning.extrapolation import doubt_on_longer_inputs
 from tprog.learning.outcome import Outcome
 from tprog.learning.rivals import find_rivals, is_right_on, probe_inputs
 from tprog.program.variables import program_size
-from tprog.progress import Monitor, Stage
+from tprog.progress import Monitor
 from tprog.verification.variants import variants_of
 
 _MOST_OPERATIONS = 60  # a larger program has too many variants to try
@@ -28,7 +28,7 @@ def examined(outcome: Outcome, dataset: Dataset, has_stated_length: bool, seed: 
         return outcome
     if has_stated_length and program.max_length is not None:
         return outcome
-    with cut_off_at(monitor.deadline_of(Stage.SIMPLIFYING)):
+    with monitor.until(Stage.SIMPLIFYING).enforced():
         if not is_right_on(program, examples, quickly=True):
             return outcome
         variants = list(variants_of(program)) if len(program.operations) <= _MOST_OPERATIONS else []

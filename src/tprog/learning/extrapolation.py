@@ -10,9 +10,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
+from tprog.budget import spend
 from tprog.data.examples import Example
 from tprog.data.metrics import score_program
-from tprog.deadline import check_deadline
 from tprog.learning.rivals import is_right_on
 from tprog.program import Program, Scan
 from tprog.program.expressions import tables_in
@@ -46,7 +46,7 @@ def doubt_on_longer_inputs(program: Program, others: Iterable[Program], examples
     shorter = shorter or ([] if program.layout.generates else _without_ends(examples))
     longest = [example for example in examples if length_of[example] > cut]
     for other in others:
-        check_deadline()
+        spend()
         if _is_wrong_just_once(other, examples):
             return (
                 "It fits every example, but a part of it rests on just one of them, so cases that none shows are "

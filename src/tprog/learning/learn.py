@@ -135,7 +135,7 @@ def run_pipeline(
 ) -> Result:
     """The steps of `learn`, which the command shares."""
     started, threads = time.monotonic(), thread_count(threads)
-    monitor.start_clock(time_limit)
+    monitor.start(time_limit)
     if device != "auto":
         from tprog.training.devices import choose_device
 
@@ -150,7 +150,7 @@ def run_pipeline(
         if workspace.is_finished:
             return _finished_result(workspace, identity, monitor)
         scorer = Scorer(splits)
-    monitor.end -= _SECONDS_TO_SAVE_A_SYMBOL * len(splits.dataset.vocabulary or ())
+    monitor.set_aside(_SECONDS_TO_SAVE_A_SYMBOL * len(splits.dataset.vocabulary or ()))
     for note in splits.notes:
         monitor.say(note)
     with monitor.catching_ctrl_c():

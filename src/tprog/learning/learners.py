@@ -1,16 +1,15 @@
 """The learners behind `learn` (search, training and refinement), and how they share its time limit."""
 
 import math
-import time
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from tprog.budget import Budget, Stage
 from tprog.data.baselines import trivial_program
 from tprog.data.examples import Dataset, Oracle, Splits
 from tprog.data.generation import for_generation, outgrows_inputs
 from tprog.data.metrics import score
-from tprog.deadline import cut_off_at
 from tprog.errors import TprogError
 from tprog.gradient.recipes import Recipe, recipe_named
 from tprog.gradient.settings import Shape
@@ -24,7 +23,7 @@ from tprog.learning.settings import Settings
 from tprog.learning.specification import Specification
 from tprog.program import Program
 from tprog.program.variables import program_size
-from tprog.progress import Monitor, Stage
+from tprog.progress import Monitor
 from tprog.search.local.refinement import refine
 from tprog.simplify.prune import prune
 from tprog.store.program_json import load_program, save_program
@@ -139,7 +138,7 @@ def _search_then_train(dataset: Dataset, settings: Settings, resources: Resource
 
 
 def _rank(program: Program, dataset: Dataset) -> tuple[float, int]:
-    scored = predict_in_time(program, dataset.validation, time.monotonic() + _SECONDS_TO_RANK)
+    scored = predict_in_time(program, dataset.validation, Budget().within(_SECONDS_TO_RANK))
     return -score(*scored).token_accuracy, program_size(program)
 
 
@@ -169,7 +168,7 @@ def _train_language(dataset: Dataset, settings: Settings, resources: Resources, 
 
     plan = _plan(language_recipe(settings.recipe, dataset), settings, resources, monitor)
     vectors = resources.vectors or settings.vectors
-    with cut_off_at(monitor.deadline_of(Stage.LEARNING)):
+    with monitor.until(Stage.LEARNING).enforced():
         trained = train_language(dataset, plan, monitor, vectors=vectors, shape=settings.shape)
         return Outcome("gradient", prune(trained.model.program()), model=trained.model, finished=trained.finished)
     return _without_model(dataset, monitor)
@@ -180,7 +179,7 @@ def _train(dataset: Dataset, settings: Settings, resources: Resources, monitor: 
         from tprog.gradient.learner import train_one_hot
 
     model, finished, program = resources.trained, True, None
-    with cut_off_at(monitor.deadline_of(Stage.LEARNING)):
+    with monitor.until(Stage.LEARNING).enforced():
         if model is None:
             plan = _plan(recipe_named(settings.recipe), settings, resources, monitor)
             seconds = monitor.seconds_left() * (_TRAINING_SHARE if settings.refine else 1)
@@ -191,7 +190,7 @@ def _train(dataset: Dataset, settings: Settings, resources: Resources, monitor: 
         return _without_model(dataset, monitor)
     outcome = Outcome("gradient", program, model=model, finished=finished)
     if settings.refine and not monitor.expired():
-        with cut_off_at(monitor.deadline_of(Stage.LEARNING)):
+        with monitor.until(Stage.LEARNING).enforced():
             refined, *others = refine(program, dataset, monitor, seed=settings.seed)
             outcome = replace(outcome, program=refined, others=tuple(others), unrefined=prune(program))
     if settings.refine and monitor.expired():

@@ -1,19 +1,18 @@
 """`Outcome`, and the choice of the program to deliver from it."""
 
-import time
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
+from tprog.budget import Budget, Stage
 from tprog.data.baselines import commonest_metrics, trivial_program
 from tprog.data.examples import Dataset, Examples
 from tprog.data.metrics import score, score_program
-from tprog.deadline import cut_off_at
 from tprog.front import pareto_front
 from tprog.learning.rivals import Rival
 from tprog.learning.scoring import predict_in_time
 from tprog.program import Program
 from tprog.program.variables import program_size
-from tprog.progress import Monitor, Stage
+from tprog.progress import Monitor
 from tprog.simplify.generalize import generalize
 from tprog.simplify.simplify import rewritten, with_names
 from tprog.verification.proof.verdict import Proof
@@ -62,7 +61,7 @@ class Outcome:
 def tidied(outcome: Outcome, dataset: Dataset, monitor: Monitor, *, generalizing: bool = True) -> Outcome:
     """The outcome with its program simplified. If time runs out first, that is left for `--resume`."""
     program, examples = outcome.program, (*dataset.train, *dataset.validation)
-    with cut_off_at(monitor.deadline_of(Stage.SIMPLIFYING)):
+    with monitor.until(Stage.SIMPLIFYING).enforced():
         if generalizing:
             program = generalize(program, examples)
         named = with_names(program := rewritten(program))
@@ -78,7 +77,7 @@ def with_best_program(outcome: Outcome, dataset: Dataset, monitor: Monitor) -> O
         monitor.say("It has not yet learned anything better than the commonest answers, so those are saved.")
         return Outcome(outcome.method, trivial_program(dataset), finished=False, search_rounds=outcome.search_rounds)
     accuracies: dict[Program, float] = {}
-    with cut_off_at(monitor.deadline_of(Stage.SIMPLIFYING)):
+    with monitor.until(Stage.SIMPLIFYING).enforced():
         for program in (outcome.program, *outcome.others) if outcome.others else ():
             accuracies[program] = score_program(program, dataset.validation).token_accuracy
     size = program_size(outcome.program)
@@ -94,7 +93,7 @@ def _loses_to_commonest_answer(program: Program, dataset: Dataset) -> bool:
     """On as many training examples as it can run in a moment."""
     if program == trivial_program(dataset):
         return False
-    predictions, scored = predict_in_time(program, dataset.train, time.monotonic() + _SECONDS_TO_COMPARE)
+    predictions, scored = predict_in_time(program, dataset.train, Budget().within(_SECONDS_TO_COMPARE))
     return score(predictions, scored).token_accuracy < commonest_metrics(scored, program.layout)["token_accuracy"]
 
 

@@ -1,14 +1,13 @@
 """`Result`, and the writing of the run that it is read from. A run is written only if its program's forms agree."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from tprog.budget import Budget, Stage
 from tprog.data.examples import Examples
 from tprog.data.metrics import percent
-from tprog.deadline import cut_off_at
 from tprog.emit import emit_python
 from tprog.errors import counted
 from tprog.learning.journal import Journal
@@ -17,7 +16,7 @@ from tprog.learning.scoring import Scorer
 from tprog.learning.summary import describe, summarise
 from tprog.program import Program
 from tprog.program.program import Tokens
-from tprog.progress import Monitor, Stage
+from tprog.progress import Monitor
 from tprog.store import runs
 from tprog.store.atomic import write_atomically
 from tprog.store.claims import holds_out, with_claim
@@ -78,7 +77,7 @@ def save_run(outcome: Outcome, scorer: Scorer, journal: Journal, monitor: Monito
     journal.search_rounds = outcome.search_rounds
     journal.save()
     metrics = {"source": splits.source, "seed": journal.identity["seed"]}
-    metrics |= summarise(outcome, scorer, monitor.deadline_of(Stage.SCORING))
+    metrics |= summarise(outcome, scorer, monitor.until(Stage.SCORING))
     accuracy = metrics["validation"]["token_accuracy"]
     earlier, earlier_accuracy = journal.earlier_result()
     if earlier and not metrics["finished"] and earlier_accuracy > accuracy:
@@ -89,7 +88,7 @@ def save_run(outcome: Outcome, scorer: Scorer, journal: Journal, monitor: Monito
     metrics |= {"drawn": splits.drawn, "front": list(front.values()), "curve": journal.curve}
     aside = monitor.interrupted.is_set() and workspace.is_taken and earlier != workspace.folder
     with workspace.publishing(aside=aside) as draft:
-        check_and_write(draft, outcome, metrics, splits.test, list(front), monitor.deadline_of(Stage.CHECKING))
+        check_and_write(draft, outcome, metrics, splits.test, list(front), monitor.until(Stage.CHECKING))
     if aside:
         monitor.say(f"The earlier run in {workspace.folder} stays. To go on, give --resume in place of --overwrite.")
         return workspace.aside
@@ -104,14 +103,14 @@ def check_and_write(
     metrics: dict[str, Any],
     test: Examples,
     front: Sequence[Program],
-    deadline: float = math.inf,
+    budget: Budget | None = None,
 ) -> None:
     """Writes the run's files, after checking that the interpreter, the Python and any trained model agree."""
     program = with_claim(replace(outcome.program, description=describe(metrics)), metrics)
     source = emit_python(program)
     inputs = [example.tokens for example in test]
     checked = verify_before_saving(
-        program, source.text, outcome.model, outcome.unrefined, inputs, metrics["max_length"], deadline
+        program, source.text, outcome.model, outcome.unrefined, inputs, metrics["max_length"], budget or Budget()
     )
     if checked.counterexample is not None:
         raise ExportError(
@@ -147,6 +146,6 @@ def with_missing_files(folder: Path, monitor: Monitor) -> Result:
     if not (folder / runs.SOURCE).exists():
         write_atomically(folder / runs.SOURCE, result.python)
     if not (folder / runs.REPORT).exists():
-        with cut_off_at(monitor.deadline_of(Stage.REPORTING)):
+        with monitor.until(Stage.REPORTING).enforced():
             write_report(folder)
     return result

@@ -9,9 +9,9 @@ from functools import lru_cache
 from itertools import chain
 from random import Random
 
+from tprog.budget import spend
 from tprog.data.examples import Dataset, Example
 from tprog.data.metrics import score_program
-from tprog.deadline import check_deadline
 from tprog.errors import TprogError
 from tprog.program import Program
 from tprog.program.interpreter import Slots, without_blanks
@@ -82,7 +82,7 @@ def find_rivals(
     probes = sorted((probe for probe in probes if _admits(program, probe) and can_ask(probe)), key=len)
     rivals: dict[Input, Rival] = {}
     for other in others:
-        check_deadline()
+        spend()
         if len(rivals) == _MOST_SHRUNK or not is_right_on(other, examples, quickly=True):
             continue
         rival = _first_difference(program, other, probes[:_FIRST_PROBES]) or _first_difference(program, other, probes)

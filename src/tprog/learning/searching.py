@@ -6,17 +6,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 from random import Random
 
+from tprog.budget import Stage, current_budget
 from tprog.data.examples import Dataset, Example, Oracle, fit_layout
 from tprog.data.generation import generating
-from tprog.data.task_examples import MAX_LENGTH, spread_over
-from tprog.deadline import cut_off_at
+from tprog.data.task_examples import MAX_LENGTH
 from tprog.errors import TprogError
 from tprog.learning.outcome import Outcome, tidied
 from tprog.learning.rivals import find_rivals, is_right_on, probe_inputs
 from tprog.learning.settings import Settings
 from tprog.learning.specification import Specification
 from tprog.program import Program
-from tprog.progress import Monitor, Stage
+from tprog.progress import Monitor
+from tprog.sampling import spread_over
 from tprog.simplify.room import with_room
 from tprog.simplify.simplify import simplify
 from tprog.simplify.vocabulary import opened
@@ -51,7 +52,7 @@ def search_and_ask(
         return first
     patience = max(_LEAST_SECONDS_TO_SEARCH_AGAIN, 3 * (time.monotonic() - began))
     questions = _Questions(oracle, dataset, settings.seed)
-    with cut_off_at(monitor.deadline_of(Stage.SIMPLIFYING)):
+    with monitor.until(Stage.SIMPLIFYING).enforced():
         for attempt in range(1, _MOST_SEARCHES + 1):
             if not (wrong := questions.refutations(outcome)) and specification is not None:
                 program, proof = specification.proof_of(outcome.program, monitor)
@@ -85,11 +86,11 @@ def searched(dataset: Dataset, monitor: Monitor, settings: Settings, threads: in
     cut = found.stop_reason in (StopReason.OUT_OF_TIME, StopReason.INTERRUPTED) and not is_done
     outcome = Outcome("search", found.best, (), found.disagreeing, finished=not cut, search_rounds=found.rounds * cut)
     examples = (*dataset.train, *dataset.validation)
-    with cut_off_at(monitor.deadline_of(Stage.SIMPLIFYING)):
+    with monitor.until(Stage.SIMPLIFYING).enforced():
         roomy = found.best if found.has_room else with_room(found.best, dataset)
         outcome = replace(outcome, program=opened(roomy, examples))
     outcome = tidied(replace(outcome, fits=found.fits), dataset, monitor)
-    with cut_off_at(monitor.deadline_of(Stage.SIMPLIFYING)):
+    with monitor.until(Stage.SIMPLIFYING).enforced():
         outcome = replace(outcome, program=opened(outcome.program, examples))
         outcome = replace(outcome, contenders=tuple(opened(rival, examples) for rival in found.rivals))
         others = (simplify(opened(other, examples)) for other in found.front if other != found.best)
@@ -183,7 +184,7 @@ class _Questions:
             self._longest + 1,
             min(MAX_LENGTH, max(self._longest + 20, _LONGER_FACTOR * self._dataset.max_length)),
         )
-        with cut_off_at(time.monotonic() + _SECONDS_TO_ASK):
+        with current_budget().within(_SECONDS_TO_ASK).enforced():
             for length in sorted(spread_over(range(shortest, self._longest + 1), _LONGER_INPUTS)):
                 self._ask(self._oracle.draw(self._random, length))
 

@@ -1,6 +1,5 @@
 """A source that is RASP. It answers inputs as a function does, and a learned program can also be proved against it."""
 
-import time
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -35,9 +34,7 @@ class Specification:
             return learned, None
         learned = replace(learned, layout=replace(learned.layout, when_empty=self.program.layout.when_empty))
         longest = min(program.max_length or DEFAULT_LENGTH for program in (learned, self.program))
-        limited = replace(
-            monitor, deadline=min(monitor.deadline, time.monotonic() + _MOST_SECONDS), report=lambda _: None
-        )
+        limited = replace(monitor.within(_MOST_SECONDS), report=lambda _: None)
         return learned, decide(
             Question(learned, self.program, self.vocabulary), longest, limited, tries_all_lengths=True
         )

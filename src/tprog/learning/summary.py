@@ -4,9 +4,9 @@ import re
 from dataclasses import asdict
 from typing import Any
 
+from tprog.budget import Budget
 from tprog.data.examples import Examples
 from tprog.data.metrics import percent, predict_examples, split_metrics
-from tprog.deadline import cut_off_at
 from tprog.learning.outcome import Outcome
 from tprog.learning.scoring import Scorer
 from tprog.program import Program
@@ -23,10 +23,10 @@ def measure(program: Program, examples: Examples) -> dict[str, Any]:
     return split_metrics(predict_examples(program, examples), examples, program.layout)
 
 
-def summarise(outcome: Outcome, scorer: Scorer, deadline: float) -> dict[str, Any]:
+def summarise(outcome: Outcome, scorer: Scorer, budget: Budget) -> dict[str, Any]:
     """The part of `metrics.json` that scores the program on each split, beside the baselines."""
     program, splits, evidence = outcome.program, scorer.splits, scorer.evidence
-    scores = scorer.score(program, deadline, outcome.doubt)
+    scores = scorer.score(program, budget, outcome.doubt)
     counts = {"inputs": evidence.inputs, "held_out": evidence.held_out, "seen_in_test": evidence.seen_in_test}
     summary = {
         "method": outcome.method,
@@ -41,7 +41,7 @@ def summarise(outcome: Outcome, scorer: Scorer, deadline: float) -> dict[str, An
         "proof": outcome.proof and outcome.proof.to_json(),
         "disagreeing": [],
     }
-    with cut_off_at(deadline):
+    with budget.enforced():
         predictions = predict_examples(program, outcome.disagreeing)
         summary["disagreeing"] = shortest_failures(program, predictions, outcome.disagreeing, _DISAGREEING_LISTED)
         if (unrefined := outcome.unrefined) is not None:

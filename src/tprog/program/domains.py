@@ -6,7 +6,7 @@ from collections.abc import Container, Iterable, Mapping, Sequence
 from fractions import Fraction
 from typing import assert_never, cast
 
-from tprog.deadline import check_deadline
+from tprog.budget import spend
 from tprog.program.expressions import (
     ARITHMETIC,
     TESTS,
@@ -35,7 +35,7 @@ def domain_of(values: Iterable[Value]) -> Domain:
 
 def expression_domain(expression: Expression, domains: Mapping[str, Domain]) -> Domain:
     names = variables_in(expression)
-    check_deadline()
+    spend()
     if isinstance(expression, Lookup) and sum(len(variables_in(key)) for key in expression.keys) == len(names):
         return _table_domain(expression, [expression_domain(key, domains) for key in expression.keys])
     inputs = [domain for name in names if (domain := domains[name]) is not None]
@@ -91,7 +91,7 @@ def _enumerated_totals(numbers: set[int | Fraction], keys: int, of_none: Value, 
     totals: set[int | Fraction] = {0}
     reached = {of_none}
     for count in range(1, keys + 1):
-        check_deadline()
+        spend()
         if len(totals) * len(numbers) > MAX_COMBINATIONS or len(reached) > MAX_VALUES:
             return None
         totals = {total + number for total in totals for number in numbers}

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, assert_never
 import numpy as np
 from numpy.typing import NDArray
 
-from tprog.deadline import check_deadline
+from tprog.budget import spend
 from tprog.errors import TprogError
 from tprog.program.columns import Column, Integers, Mask, column_of, combine, either, encode, exact_array, joint_codes
 from tprog.program.expressions import ARITHMETIC, FUNCTIONS, Call, Expression, Variable, evaluate, variables_in
@@ -47,6 +47,7 @@ _MOST_UNPACKED_PAIRS = 100_000  # and so it is in a batch this small
 _MOST_COMBINED = 2  # variables
 _PAIRS_PER_BATCH = 1 << 20
 _POSITIONS_PER_BATCH = 1 << 15
+_SECONDS_AN_OPERATION, _SECONDS_A_CELL = 1e-4, 1e-7
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +99,7 @@ def execute(operations: Iterable[Operation], batch: Batch) -> dict[str, Column]:
     """The input variables, and the variable that each operation writes."""
     columns = batch.input_columns()
     for operation in operations:
-        check_deadline()
+        spend(_SECONDS_AN_OPERATION + _SECONDS_A_CELL * batch.tokens.codes.size)
         columns[operation.name] = apply(operation, columns, batch)
     return columns
 

@@ -10,7 +10,7 @@ from typing import Any, assert_never
 import numpy as np
 from numpy.typing import NDArray
 
-from tprog.deadline import check_deadline
+from tprog.budget import spend
 from tprog.program.columns import Column, Integers, distinct_codes
 from tprog.program.operations import Head
 from tprog.program.selectors import And, Not, Or, Pairs, Relation, Selector
@@ -100,7 +100,7 @@ class PackedMatches:
 
     def _words(self) -> Iterator[tuple[slice, Words]]:
         for first in range(0, self.shape[1], _WORD):
-            check_deadline()
+            spend()
             keys = slice(first, min(first + _WORD, self.shape[1]))
             words = self.matcher(keys) & _pack(self.candidates[:, keys])
             if self.causal:

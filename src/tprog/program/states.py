@@ -8,7 +8,7 @@ import math
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
-from tprog.deadline import check_deadline
+from tprog.budget import spend
 from tprog.program.expressions import Expression, Variable, evaluate
 from tprog.program.values import Value
 
@@ -57,7 +57,7 @@ def explore(
         if len(machine) * cell_count > most_moves:
             return None
         for state in newest:
-            check_deadline()
+            spend()
             cells = itertools.product(*(values for _, values in inputs))
             machine[state] = {cell: next_state(transition, state, dict(zip(names, cell))) for cell in cells}
         reached = dict.fromkeys(after for state in newest for after in machine[state].values())

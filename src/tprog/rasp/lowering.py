@@ -6,7 +6,7 @@ from fractions import Fraction
 from typing import Any, assert_never
 
 from tprog import program as core
-from tprog.deadline import check_deadline
+from tprog.budget import spend
 from tprog.errors import TprogError
 from tprog.program import BLANK, EVERYTHING, POSITIONS, TOKENS, Call, Constant, Lookup, Mark, Program, Value, Variable
 from tprog.program.expressions import TESTS, Comparison, Function, expression_size, substitute, variables_in
@@ -229,7 +229,7 @@ class Lowering:
         for cell, occurs in self.cells(self.program(), names, same_position).items():
             if any(isinstance(value, Mark) for value in cell):
                 continue
-            check_deadline()
+            spend()
             given: list[Any] = [bool(value) if side.boolean else value for value, side in zip(cell, lowered)]
             try:
                 results[cell] = function(*given)

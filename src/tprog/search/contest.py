@@ -4,12 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from tprog.budget import Stage
 from tprog.data.examples import Examples
 from tprog.data.metrics import score_program
-from tprog.deadline import cut_off_at
 from tprog.program import Program
 from tprog.program.variables import program_size
-from tprog.progress import Stage
 from tprog.search.column_rounds import ColumnSearcher
 from tprog.search.core import nodes
 from tprog.search.core.codes import Indices
@@ -92,7 +91,7 @@ class Contest:
             return self._term_is_rule()
         work = np.cumsum(self.corpus.sizes[::-1] ** 2)
         count = max(1, int(np.searchsorted(work, SETTINGS.interpreted_pairs, side="right")))
-        with cut_off_at(self.monitor.deadline_of(Stage.LEARNING)):
+        with self.monitor.until(Stage.LEARNING).enforced():
             agrees = self.corpus.codebook.lossless and score_program(self.leader(), self.corpus.examples[-count:]).exact
             return agrees and is_rule(self.judge.best, self.judge)
         return False

@@ -9,12 +9,12 @@ from functools import partial
 
 import numpy as np
 
+from tprog.budget import Stage
 from tprog.data.examples import Example
-from tprog.deadline import cut_off_at
 from tprog.errors import TprogError
 from tprog.program import TOKENS, Program
 from tprog.program.lengths import is_length_bound
-from tprog.progress import Monitor, Stage
+from tprog.progress import Monitor
 from tprog.search.core.codes import Indices
 from tprog.search.core.corpus import Corpus
 from tprog.search.core.nodes import AS_NUMBER, Node
@@ -94,7 +94,7 @@ class ListSearcher:
         accuracies = [0.0, 0.0]
         for _ in range(1 + retries):
             origins, failed = self._harvest(examples, jobs, beside), None
-            with cut_off_at(self.monitor.deadline_of(Stage.LEARNING) if self.sees_all else self.monitor.deadline + 1):
+            with (self.monitor.until(Stage.LEARNING) if self.sees_all else self.monitor.extended(1)).enforced():
                 failed = self._consider(origins)
             if failed is None or failed.accuracy <= max(accuracies[-2], SETTINGS.hopeful_accuracy) or outrun():
                 return

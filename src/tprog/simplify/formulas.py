@@ -11,7 +11,7 @@ from typing import assert_never
 
 import numpy as np
 
-from tprog.deadline import check_deadline
+from tprog.budget import spend
 from tprog.program import Call, Constant, Expression, Lookup, Value, Variable, call
 from tprog.program.expressions import FUNCTIONS, Comparison, expression_size
 from tprog.program.kinds import Kinds
@@ -141,7 +141,7 @@ class FormulaSearch:
 
     def _column(self, expression: Expression) -> list[Value]:
         if expression not in self._columns:
-            check_deadline()
+            spend()
             if isinstance(expression, Constant):
                 return [expression.value] * len(self.results)
             assert isinstance(expression, Call)

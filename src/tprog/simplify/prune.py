@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from tprog.deadline import check_deadline
+from tprog.budget import spend
 from tprog.program import Map, Operation, Program, Readout, Variable
 from tprog.program.variables import needed_operations, unused_name
 from tprog.simplify.facts import Facts
@@ -12,7 +12,7 @@ from tprog.simplify.readouts import deciding_table, fold_readout
 
 def prune(program: Program) -> Program:
     """The same output on every admitted input, without unreachable rows or constant, repeated and unused variables."""
-    check_deadline()
+    spend()
     facts = Facts.of_inputs(program)
     folder = _Folder(facts)
     for operation in needed_operations(program.operations, program.output_variables):
@@ -45,7 +45,7 @@ class _Folder:
 
     def add(self, operation: Operation) -> None:
         name, facts = operation.name, self.facts
-        check_deadline()
+        spend()
         operation = fold_operation(operation.with_inputs(self._aliases), facts)
         if isinstance(operation, Map) and isinstance(operation.expression, Variable):
             self._aliases[name] = operation.expression.name

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from tprog.deadline import check_deadline
+from tprog.budget import spend
 from tprog.program import Pairs, Relation, Value
 from tprog.program.expressions import Comparison
 from tprog.program.kinds import NUMBER, Kinds, can_order
@@ -16,7 +16,7 @@ def ranked_relations(
 ) -> list[tuple[int, Relation]]:
     """Well-typed relations, each with the number of cases that it gets wrong, best and plainest first."""
     candidates = [Relation(predicate.keys, predicate.queries, *form) for form in _forms(predicate, kinds)]
-    check_deadline()
+    spend()
     if len(keys) * len(queries) > _MAX_CASES:
         possible = set(keys)
         wanted = {pair for pair in predicate.pairs if pair[0] in possible}

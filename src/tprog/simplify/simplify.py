@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from tprog.deadline import check_deadline
+from tprog.budget import spend
 from tprog.program import POSITIONS, TOKENS, Head, Map, Operation, Pairs, Program, Scan, Variable
 from tprog.program.expressions import tables_in, tabulate_expression
 from tprog.program.selectors import Predicate, rewrite_predicates
@@ -54,7 +54,7 @@ def _with_step_formula(program: Program, scan: Scan, facts: Facts) -> Program | 
 def _with_formula(program: Program, operation: Operation, reach: Reach) -> Program | None:
     """The program with a formula in place of this operation's table, if one fits every cell that can matter."""
     names = operation.inputs
-    check_deadline()
+    spend()
     if isinstance(operation, Scan):
         return _with_step_formula(program, operation, reach.facts)
     if not isinstance(operation, Map) or not tables_in(operation.expression) or not 0 < len(names) <= MAX_KEYS:
@@ -93,7 +93,7 @@ def with_names(program: Program) -> Program:
     names = {op.name: op.name for op in program.operations if op.sublayer == "embedding"}  # their learner named them
     for operation in program.operations:
         wishes, noun = name_wishes(operation, namer)
-        check_deadline()
+        spend()
         if operation.name not in names:
             meaning = "output" if operation.name == program.output else meanings.of(operation)
             wishes = wishes if meaning is None else [meaning, *wishes]

@@ -7,7 +7,7 @@ from typing import cast
 import torch
 from torch import Tensor, nn
 
-from tprog.deadline import check_deadline
+from tprog.budget import spend
 from tprog.transformer.files import Architecture
 
 
@@ -89,7 +89,7 @@ class Transformer(nn.Module):
             mask = later if mask is None else mask | later
         x = self.embed(ids) + self.pos_embed(positions)
         for block in self.blocks:
-            check_deadline()
+            spend()
             x = block(x, mask, cache)
         if cache is not None:
             cache.positions = len(keys)

@@ -12,13 +12,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from tprog.budget import Stage
 from tprog.data.encoding import encode_examples
 from tprog.data.examples import Dataset, Examples
 from tprog.data.metrics import overall_metrics, predict_examples
-from tprog.deadline import cut_off_at
 from tprog.errors import TprogError
 from tprog.program.values import BLANK, Value, spell, value_of
-from tprog.progress import Monitor, Stage, Update
+from tprog.progress import Monitor, Update
 from tprog.training.devices import refusing_full_memory, seeded
 from tprog.training.loop import Validation
 from tprog.training.single_model import SingleModelTrainer
@@ -51,7 +51,7 @@ def train(
     """
     trainer = _BaselineTrainer(dataset, settings, device, monitor)
     try:
-        with cut_off_at(monitor.deadline_of(Stage.LEARNING)):
+        with monitor.until(Stage.LEARNING).enforced():
             trainer.run()
     except KeyboardInterrupt:
         monitor.interrupted.set()

@@ -1,12 +1,11 @@
 """`compare`: runs forms on the same inputs until two of them differ."""
 
 import itertools
-import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from tprog.deadline import cut_off_at
+from tprog.budget import Budget
 from tprog.verification.forms import Form, Output
 from tprog.verification.inputs import Input
 
@@ -26,7 +25,7 @@ class Comparison:
     complete: bool = True  # False if the deadline came first
 
 
-def compare(forms: Sequence[Form], inputs: Iterable[Input], deadline: float = math.inf) -> Comparison:
+def compare(forms: Sequence[Form], inputs: Iterable[Input], budget: Budget | None = None) -> Comparison:
     """Stops at the first disagreement, which is the shortest if the inputs come shortest first.
 
     It also stops at the deadline, though not before the first few inputs.
@@ -35,7 +34,7 @@ def compare(forms: Sequence[Form], inputs: Iterable[Input], deadline: float = ma
     remaining, size = iter(inputs), _FIRST_INPUTS
     while chunk := list(itertools.islice(remaining, size)):
         results = None
-        with cut_off_at(deadline if size > _FIRST_INPUTS else math.inf):
+        with (budget if budget and size > _FIRST_INPUTS else Budget()).enforced():
             results = _outputs(forms, chunk)
         if results is None:
             return Comparison(dict(counts), None, complete=False)

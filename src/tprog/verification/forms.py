@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
-from tprog.deadline import check_deadline
+from tprog.budget import spend
 from tprog.program import Program
 from tprog.program.interpreter import Slots, without_blanks
 from tprog.verification.inputs import Input
@@ -55,7 +55,7 @@ def python_form(run: Callable[..., Any], program: Program) -> Form:
     """The form of a `program.py`'s `run`. The file may have been edited, so an error counts as an output."""
 
     def attempt(tokens: Input) -> Output:
-        check_deadline()
+        spend()
         try:
             output = run(list(tokens), **_limit(program))
         except (Exception, SystemExit) as error:

@@ -6,9 +6,9 @@ from itertools import accumulate, takewhile
 
 import numpy as np
 
+from tprog.budget import spend
 from tprog.data.examples import Examples
 from tprog.data.metrics import rows_of, score, with_early_ends
-from tprog.deadline import check_deadline
 from tprog.program import Program, Readout
 from tprog.program.columns import Column
 from tprog.program.interpreter import (
@@ -53,7 +53,7 @@ class _Trial:
     def _slots_without(self, names: Collection[str], batch: Batch, whole: Mapping[str, Column]) -> list[Slots]:
         columns, changed = dict(whole), set(names)
         for operation in self.program.operations:
-            check_deadline()
+            spend()
             if operation.name in names:
                 column = whole[operation.name]
                 commonest = np.bincount(column.codes[batch.slot_mask], minlength=1).argmax()

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from random import Random
 
-from tprog.data.task_examples import spread_over
 from tprog.program import Program, WordClass
 from tprog.program.variables import sample_tokens
+from tprog.sampling import spread_over
 
 Input = tuple[str, ...]
 

@@ -4,6 +4,7 @@ import operator
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from tprog.budget import Budget
 from tprog.data.user_code import run_file
 from tprog.emit import emit_python
 from tprog.errors import TprogError
@@ -111,12 +112,12 @@ def verify_before_saving(
     unrefined: Program | None,
     known: Sequence[Input],
     length: int,
-    deadline: float,
+    budget: Budget,
 ) -> Verification:
     """A quick check of a program that has just been learned, on its `known` test inputs among others."""
     plan = plan_inputs(program, length, QUICK_INPUTS, QUICK_INPUTS // 2, known[: QUICK_INPUTS // 2])
     groups = _groups(program, emitted_form(source, program), model, unrefined)
-    return _compare_groups(groups, plan, Monitor(deadline=deadline))
+    return _compare_groups(groups, plan, budget)
 
 
 def _stored_python(run: runs.Run, program: Program) -> Form:
@@ -138,16 +139,16 @@ def _groups(program: Program, python: Form, model: Model | None, unrefined: Prog
     return [forms, [model_form(form, name, unrefined) for form, name in before]]
 
 
-def _compare_groups(groups: Sequence[Sequence[Form]], plan: InputPlan, monitor: Monitor) -> Verification:
+def _compare_groups(groups: Sequence[Sequence[Form]], plan: InputPlan, budget: Budget) -> Verification:
     most = plan.most
 
     def with_progress(group: int) -> Iterator[Input]:
         for number, tokens in enumerate(plan, 1):
-            if number % _INPUTS_BETWEEN_REPORTS == 0:
-                monitor.report(Update("comparing", group * most + number, len(groups) * most))
+            if number % _INPUTS_BETWEEN_REPORTS == 0 and isinstance(budget, Monitor):
+                budget.report(Update("comparing", group * most + number, len(groups) * most))
             yield tokens
 
-    comparisons = [compare(forms, with_progress(group), monitor.deadline) for group, forms in enumerate(groups)]
+    comparisons = [compare(forms, with_progress(group), budget) for group, forms in enumerate(groups)]
     found = [comparison.counterexample for comparison in comparisons if comparison.counterexample is not None]
     return Verification(
         {name: count for comparison in comparisons for name, count in comparison.inputs.items()},

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from tprog.deadline import check_deadline
+from tprog.budget import spend
 from tprog.program import BLANK, END, Operation, Readout, Value
 from tprog.program.trace import Trace
 from tprog.view.operations import caption_of, cell_text, reason_at, sources_at
@@ -74,7 +74,7 @@ def last_slot(trace: Trace) -> int:
 def causes_of(trace: Trace, position: int) -> Causes:
     """Follows the output at this position back through each operation to the inputs."""
     program = trace.program
-    check_deadline()
+    spend()
     read_at = list(range(1, position + 1)) if program.layout.answer == "pooled" else [position]
     scores = _scores(trace, program.output, read_at) if isinstance(program.output, Readout) else None
     outputs = program.output_variables if scores is None else [term.variable for term in scores.terms]

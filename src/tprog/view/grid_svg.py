@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from markupsafe import Markup, escape
 from rich.cells import cell_len
 
-from tprog.deadline import check_deadline
+from tprog.budget import spend
 from tprog.program import Mark
 from tprog.view.grids import Axis, Grid
 from tprog.view.wording import runs, shortened
@@ -20,7 +20,7 @@ _LONGEST_LABEL = 24
 def grid_svg(grid: Grid, description: str, compact: bool = False) -> Markup:
     rows, columns = len(grid.rows.labels), len(grid.columns.labels)
     size = max(rows, columns)
-    check_deadline()
+    spend()
     cell = (18 if rows <= 12 else 16) if compact else 24 if size <= 10 else 18 if size <= 20 else 16
     numbers = round(_CHARACTER * len(str(rows - 1))) + _GAP + 3 * (not compact) if grid.rows.numbered else 0
     left = _TITLE * bool(grid.rows.title) + _extent(grid.rows) + numbers

@@ -7,7 +7,7 @@ from markupsafe import Markup, escape
 from pygments.lexers.python import PythonLexer
 from pygments.token import Token, is_token_subtype
 
-from tprog.deadline import check_deadline
+from tprog.budget import spend
 from tprog.emit import OUTPUT, Source, emit_python
 from tprog.program import Program
 from tprog.view.wording import visible
@@ -62,7 +62,7 @@ def _escaped(code: str) -> Markup:
 def _highlight(text: str) -> list[Markup]:
     spans: list[tuple[str, list[str]]] = []
     for _, token, piece in PythonLexer().get_tokens_unprocessed(text):
-        check_deadline()
+        spend()
         style = next((style for kind, style in _STYLES if is_token_subtype(token, kind)), "")
         if not spans or spans[-1][0] != style:
             spans.append((style, []))

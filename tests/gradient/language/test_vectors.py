@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
-from tprog.deadline import cut_off_at
+from tprog.budget import Budget
 from tprog.errors import TprogError
 from tprog.gradient.language.vectors import load_vectors
 
@@ -114,6 +114,6 @@ def test_a_sharded_model_loads_from_the_cache_offline(tmp_path, monkeypatch):
 
 def test_loading_stops_at_the_deadline(tmp_path):
     (tmp_path / "v.txt").write_text(GLOVE)
-    with cut_off_at(0):
+    with Budget().within(0).enforced():
         load_vectors(str(tmp_path / "v.txt"), ["the"])
         pytest.fail("The vectors were loaded after the deadline.")

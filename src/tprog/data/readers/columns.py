@@ -7,6 +7,7 @@ from difflib import SequenceMatcher
 from itertools import islice, pairwise
 from typing import Any
 
+from tprog.budget import spend
 from tprog.data.readers.records import (
     RUN_INSTEAD,
     Cell,
@@ -20,7 +21,6 @@ from tprog.data.readers.records import (
     whole_number,
 )
 from tprog.data.readers.text_file import SAMPLED_LINES
-from tprog.deadline import check_deadline
 from tprog.errors import TprogError, counted, suggest
 
 _PROSE_NAMES = ("text", "sentence", "words", "question", "review", "tweet", "message", "content")
@@ -184,7 +184,7 @@ def describe_columns(origin: str, names: Sequence[str], chosen: Columns) -> str:
 
 
 def cell_at(row: Row, index: int, names: Sequence[str]) -> Cell | None:
-    check_deadline()
+    spend()
     place, cells = row
     if cells[index] is ABSENT:
         raise TprogError(f"{place} has no {names[index]!r}, which other examples have. Add it.")

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import groupby, pairwise
 
+from tprog.budget import spend
 from tprog.data.entities import OUTSIDE, are_entity_tags, is_entity_tag, typed_spelling_of
 from tprog.data.readers.columns import Columns, describe_columns, find_column, plain_name, same_column
 from tprog.data.readers.conll_lines import (
@@ -22,7 +23,6 @@ from tprog.data.readers.records import Reading, Record, Request, excerpt, left_o
 from tprog.data.readers.tables import find_header, is_table
 from tprog.data.readers.text_file import SAMPLED_LINES, TextFile
 from tprog.data.readers.token_rows import NONE, TOKEN_NAMES, names_token_rows, read_token_rows
-from tprog.deadline import check_deadline
 from tprog.errors import TprogError, counted
 
 Line = tuple[int, Fields]  # its index in the file, and its fields
@@ -250,7 +250,7 @@ def read_sentences(
     shared: dict[str, str] = {}  # one string for each word saves most of a large corpus's memory
     records, empty, extra = [], [], []
     for sentence in sentences:
-        check_deadline()
+        spend()
         tokens, tags = [], []
         for index, fields in sentence:
             if indexed and _NOT_A_WORD.fullmatch(fields[0]):

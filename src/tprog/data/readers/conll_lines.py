@@ -5,9 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
+from tprog.budget import spend
 from tprog.data.entities import OUTSIDE, are_entity_tags, is_entity_tag
 from tprog.data.readers.text_file import TextFile
-from tprog.deadline import check_deadline
 from tprog.errors import TprogError
 
 DOCUMENT_START = "-DOCSTART-"
@@ -36,7 +36,7 @@ def unquoted(file: TextFile) -> TextFile:
 
 def split_fields(line: str, tabs: bool) -> Fields:
     """No fields for a line that parts sentences. A space before the first tab is a token."""
-    check_deadline()
+    spend()
     if not line.strip().strip("\u200b") or line.startswith(DOCUMENT_START):
         return []
     fields = (_TABS if tabs else _SPACES).split(line.strip(" \t"))

@@ -3,11 +3,11 @@
 import re
 from itertools import takewhile
 
+from tprog.budget import spend
 from tprog.data.readers.conll import check_widths, grouped, read_sentences
 from tprog.data.readers.conll_lines import uses_tabs
 from tprog.data.readers.records import Reading, Request
 from tprog.data.readers.text_file import TextFile
-from tprog.deadline import check_deadline
 from tprog.errors import TprogError
 
 _COLUMNS = ["ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC"]
@@ -34,7 +34,7 @@ def read_conllu(file: TextFile, request: Request) -> Reading:
     separator = "\t" if uses_tabs(file.sample()) else None
     lines = []
     for index, line in enumerate(file.lines):
-        check_deadline()
+        spend()
         fields = line.rstrip().split(separator) if line.strip() else []
         could_be_token = upper[0] != "ID" and len(fields) == len(names) and not re.match(r"# \S+ = ", line)
         if not line.startswith("#") or could_be_token:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+from tprog.budget import spend
 from tprog.data.entities import typed_spelling_of
 from tprog.data.examples import Example
 from tprog.data.readers.options import ReadOptions
@@ -16,7 +17,6 @@ from tprog.data.readers.splitting import (
     output_splitter,
     program_splitter,
 )
-from tprog.deadline import check_deadline
 from tprog.errors import TprogError, counted
 from tprog.program import Program, WordClass
 from tprog.program.spelling import split_on_spaces
@@ -147,7 +147,7 @@ def _split_output(record: Record, splitter: Splitter, labelled: bool) -> tuple[s
 
 
 def to_example(record: Record, meaning: Interpretation) -> Example:
-    check_deadline()
+    spend()
     output = _split_output(record, meaning.outputs, meaning.labelled)
     tokens = split_input(record, meaning.inputs)
     if meaning.aligned and meaning.inputs.tokenizer == "words" and isinstance(record.input, str):

@@ -12,8 +12,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path, PurePath
 from typing import Any, NamedTuple
 
+from tprog.budget import require
 from tprog.data.readers.records import listing
-from tprog.deadline import check_deadline
 from tprog.errors import TprogError
 
 MAX_FILE_BYTES = 1_000_000_000
@@ -109,4 +109,4 @@ def check_size(size: int, path: Path, when: str = "") -> None:
     """Refuses more bytes than the limit, and gives up at once on more than can be read by any deadline."""
     if size > MAX_FILE_BYTES:
         raise TprogError(f"{path} is larger than the limit of {MAX_FILE_BYTES:,} bytes{when}. Use a part of it.")
-    check_deadline(size / _BYTES_PER_SECOND)
+    require(size / _BYTES_PER_SECOND)

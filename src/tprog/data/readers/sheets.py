@@ -7,12 +7,12 @@ import warnings
 from dataclasses import replace
 from typing import Any
 
+from tprog.budget import spend
 from tprog.data.readers.cell_formats import as_shown
 from tprog.data.readers.packing import ZIP, Unpacked
 from tprog.data.readers.records import Reading, Request, listing
 from tprog.data.readers.tables import read_table
 from tprog.data.readers.text_file import TextFile
-from tprog.deadline import check_deadline
 from tprog.errors import TprogError
 
 _OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
@@ -51,7 +51,7 @@ def _first_sheet(file: Unpacked) -> tuple[list[str], list[list[str]], list[str]]
             sheets[0].reset_dimensions()  # some programs store a wrong size, which would cut the sheet
             cells = []
             for stored in sheets[0].iter_rows():
-                check_deadline()
+                spend()
                 cells.append([(cell.value, cell.number_format) for cell in stored])
     except Exception as error:  # the library raises a different class for each kind of damage
         raise TprogError(

@@ -6,13 +6,13 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
+from tprog.budget import spend
 from tprog.data.readers import headers
 from tprog.data.readers.columns import plain_name
 from tprog.data.readers.records import Place, Reading, Request, left_out
 from tprog.data.readers.rows import read_rows
 from tprog.data.readers.text_file import SAMPLED_LINES, TextFile
 from tprog.data.readers.token_rows import names_token_rows
-from tprog.deadline import check_deadline
 from tprog.errors import TprogError, counted
 
 TextRow = tuple[Place, list[str]]
@@ -143,7 +143,7 @@ def _parsed(file: TextFile, start: int, separator: str, quoted: bool) -> Iterato
     index = start
     try:
         for cells in reader:
-            check_deadline()
+            spend()
             if any(stripped := [cell.strip() for cell in cells]):
                 yield file.place(index), stripped
             index = start + reader.line_num

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from tprog.deadline import check_deadline
+from tprog.budget import spend
 from tprog.decompiler.networks.network import Case, Network, Query, Words
 
 NextTokens = Callable[[list[Words]], Sequence[str | None]]
@@ -38,7 +38,7 @@ class Form:
         rows = [((*self.opening, *prompt, str(self.separator)), 0) for prompt in prompts]
         queries = []
         while rows := [(row, written) for row, written in rows if len(row) <= longest]:
-            check_deadline()
+            spend()
             going = []
             for (row, written), token in zip(rows, next_tokens([row for row, _ in rows])):
                 longer, count = (row, written) if token is None else ((*row, token), written + 1)

@@ -5,8 +5,8 @@ import time
 from collections.abc import Sequence
 from random import Random
 
+from tprog.budget import spend
 from tprog.data.metrics import is_right, predict_examples
-from tprog.deadline import check_deadline, cut_off_at
 from tprog.decompiler.behaviour.framing import Framer
 from tprog.decompiler.behaviour.likeness import Likeness, follows_sets, lists_next_tokens, signs_of_counts
 from tprog.decompiler.networks.network import Case, Query, Words
@@ -68,7 +68,7 @@ class Hunt:
         )
         ranges = [(1, self._usual), (self._usual, self._given_longest), (self._given_longest, self._longest)]
         began, shrinking, idle = time.monotonic(), 0.0, 0
-        with cut_off_at(monitor.deadline, monitor.interrupted):
+        with monitor.enforced():
             for number, (low, high) in zip(range(_MOST_ROUNDS), itertools.cycle(ranges)):
                 cases = self._ask(program, self._mutants(low, high, number), signs)
                 self.explored += cases
@@ -131,7 +131,7 @@ class Hunt:
         step, least = self._likeness.step, self._likeness.shortest
         lengths = random.choices(range(low, high + 1), k=_LENGTHS_A_ROUND)
         for _ in range(_PROPOSALS_A_ROUND):
-            check_deadline()
+            spend()
             length = least + (step and max(0, random.choice(lengths) - least) // step * step)
             parents = sorted(random.choices(self._parents, k=6), key=lambda parent: abs(len(parent) - length))
             prompt = self._edited(self._resized(parents[0], random.choice(parents), length))

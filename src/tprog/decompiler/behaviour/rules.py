@@ -13,7 +13,6 @@ from typing import Any
 
 from tprog.data.examples import Example
 from tprog.data.metrics import predict_examples, score, score_program
-from tprog.deadline import cut_off_at
 from tprog.decompiler.behaviour.framing import Framer, Framing
 from tprog.decompiler.behaviour.hunt import Hunt, disagreements
 from tprog.decompiler.behaviour.trigger import find_trigger
@@ -166,7 +165,7 @@ class RuleFinder:
         wrong = [case for case in wrong if len(case.tokens) <= reach and case not in self.learned][:_MOST_FED_BACK]
         if self.framer.form.separator is None:
             return [_up_to_first_difference(program, case) for case in wrong]
-        with cut_off_at(monitor.deadline, monitor.interrupted):
+        with monitor.enforced():
             return self.hunt.own_completions(wrong)
         return []
 

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from tprog.deadline import check_deadline
+from tprog.budget import spend
 from tprog.decompiler.mechanism.interchanges import Inputs, Interchanges
 from tprog.decompiler.mechanism.sites import Site
 
@@ -81,7 +81,7 @@ class Stream:
             change = (sources - stream).float() * pairs.swapped[..., None]
             return stream + (change if basis is None else change @ basis @ basis.T).to(stream.dtype)
 
-        check_deadline()
+        spend()
         with self.site.edited(self.module, swapped):
             logits = self.network.logits(self.inputs.ids_of(pairs.bases), self.module)
         unedited = self._unedited[pairs.bases, :size]

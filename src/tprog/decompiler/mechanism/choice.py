@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from tprog.deadline import cut_off_at
+from tprog.budget import Stage
 from tprog.decompiler.behaviour.hunt import disagreements
 from tprog.decompiler.mechanism.attention import compare_heads
 from tprog.decompiler.mechanism.variables import FEWEST_INPUTS, Examiner, Finding, untested
 from tprog.decompiler.networks.network import Case, Network
 from tprog.program import Program
 from tprog.program.variables import rename_variables
-from tprog.progress import Monitor, Stage
+from tprog.progress import Monitor
 
 _MOST_PROGRAMS = 3
 _MOST_INPUTS, _ENOUGH_INPUTS, _SHORT = 1600, 600, 20  # tokens
@@ -49,7 +49,7 @@ def choose_by_mechanism(
             break
     best = max(examined, key=lambda mechanism: mechanism.support)
     best = replace(best, passed_over=tuple(other for other in examined if other is not best))
-    with cut_off_at(monitor.deadline_of(Stage.SIMPLIFYING), monitor.interrupted):
+    with replace(monitor.until(Stage.SIMPLIFYING), interrupted=monitor.interrupted).enforced():
         if agreeing := _agreeing(best.program, short):
             return replace(best, attention=compare_heads(best.program, network, agreeing))
     return best

@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from tprog.budget import spend
 from tprog.data.metrics import rows_of
-from tprog.deadline import check_deadline
 from tprog.decompiler.networks.network import SET_SEPARATOR, Case, Network
 from tprog.program import POSITIONS, TOKENS, Program
 from tprog.program.columns import Column, Mask
@@ -96,7 +96,7 @@ class Inputs:
         """Up to so many pairs that change the answer, and some that do not, grouped by length."""
         drawn, changing, allowed = [], 0, way.zones(self)
         for draw in range(_MOST_DRAWS):
-            check_deadline()
+            spend()
             swap = way.swap(self, allowed[draw % len(allowed)], random)
             answers = self._after(name, swap)
             is_valid = swap.where.any(axis=1) & (answers != _NO_ANSWER).all(axis=1)

@@ -1,6 +1,5 @@
 """`Examiner`: for each variable, the first site and the lowest rank that carry it, and the verdict of the controls."""
 
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
@@ -11,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from tprog.deadline import cut_off_at, seconds_left
+from tprog.budget import current_budget
 from tprog.decompiler.mechanism.alignment import Effect, Stream, Trial, align, orthonormal
 from tprog.decompiler.mechanism.interchanges import Inputs, Interchanges, Way
 from tprog.decompiler.mechanism.probe import Probe
@@ -72,7 +71,7 @@ class Examiner:
         findings = untested(self.program, "Time ran out. Raise --time-limit.")
         for number, operation in enumerate(self.program.operations):
             share = min(1, 2 / (len(findings) - number))
-            with cut_off_at(time.monotonic() + share * monitor.seconds_left(), monitor.interrupted):
+            with monitor.share(share).enforced():
                 findings[number] = self._examined(operation.name)
             monitor.report(Update("interchanges", number + 1, len(findings)))
         return findings
@@ -171,7 +170,7 @@ class _Search:
     def lowest(self, site: Site, basis: Tensor) -> Tensor:
         """By bisection, for as long as that leaves most of the time for the controls."""
         failed = 0
-        with cut_off_at(time.monotonic() + seconds_left() / 6):
+        with current_budget().share(1 / 6).enforced():
             while basis.shape[1] - failed > 1:
                 rank = max(failed + 1, round((max(1, failed) * basis.shape[1]) ** 0.5))
                 smaller, effect = self.aligned(site, rank := min(rank, basis.shape[1] - 1), 1, basis)

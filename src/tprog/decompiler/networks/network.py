@@ -12,8 +12,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from tprog.budget import spend
 from tprog.data.examples import Example
-from tprog.deadline import check_deadline
 from tprog.errors import TprogError
 from tprog.program import Layout, Value
 from tprog.program.values import value_of
@@ -84,7 +84,7 @@ class Network:
             return [Case(query.tokens, None, tuple(map(str, slots[:-1]))) for query, slots in ended]
         cases: dict[int, Case] = {}
         for batch in self._batches(queries):
-            check_deadline()
+            spend()
             with torch.no_grad(), blaming_the_model(f"an input of {len(queries[batch[0]].tokens)} tokens"):
                 logits = self.logits(self.ids([list(map(value_of, queries[index].tokens)) for index in batch]))
             count = self.layout.slots(len(queries[batch[0]].tokens))

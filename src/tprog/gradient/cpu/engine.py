@@ -15,7 +15,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from tprog.deadline import check_deadline
+from tprog.budget import spend
 from tprog.gradient.cpu import passes
 from tprog.gradient.cpu.lanes import LANES
 from tprog.gradient.cpu.noise import GUMBEL_DRAWS
@@ -89,7 +89,7 @@ class CpuEngine:
         try:
             while wait(futures, _POLL_SECONDS).not_done:
                 self._stop[0] = self._stop[0] or must_stop()
-                check_deadline()
+                spend()
         except BaseException:
             self._stop[0] = 1
             raise

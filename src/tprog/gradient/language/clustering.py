@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from tprog.deadline import check_deadline
+from tprog.budget import spend
 from tprog.gradient.encoding import UNSCORED
 from tprog.gradient.language.circuits import Classes, Table
 from tprog.gradient.language.corpus import Sentences
@@ -85,7 +85,7 @@ def _measure_fisher(
         name: _Fisher(torch.zeros(size), torch.zeros(size), torch.zeros(width, width)) for name, size in sizes.items()
     }
     for batch in batches:
-        check_deadline()
+        spend()
         variables = model.variables(batch, statistics)
         logits = batch.logits(model.scores(variables), labelled) / _TEMPERATURE
         drawn = torch.multinomial(logits.softmax(1), 1, generator=generator)[:, 0]

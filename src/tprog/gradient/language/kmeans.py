@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from tprog.deadline import check_deadline
+from tprog.budget import spend
 from tprog.gradient.language.lexicon import UNKNOWN_ID
 
 _ROUNDS = 15
@@ -15,7 +15,7 @@ def cluster(points: Tensor, weights: Tensor, count: int, usual: int, generator: 
     """Each point's class. Class 0 holds the point `usual`, and the others follow by falling weight."""
     centres = _first_centres(points, weights, count, usual, generator)
     for _ in range(_ROUNDS):
-        check_deadline()
+        spend()
         classes = _distances(points, centres).argmin(1)
         means, masses = cluster_means(points, weights, classes, len(centres))
         centres = torch.where(masses[:, None] > 0, means, centres)

@@ -8,9 +8,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from tprog.budget import spend
 from tprog.data.examples import Dataset, Example
 from tprog.data.metrics import overall_metrics
-from tprog.deadline import check_deadline
 from tprog.gradient.language.corpus import Corpus, Sentences
 from tprog.gradient.language.lexicon import Lexicon
 from tprog.program import Layout, Operation, Program, Readout, Value
@@ -56,7 +56,7 @@ class Problem:
         labels = list(map(spell, self.classes))
         outputs: list[Slots] = [[] for _ in range(len(corpus))]
         for rows in corpus.by_length():
-            check_deadline()
+            spend()
             batch = corpus[rows]
             scores = batch.pooled(scorer(batch)) if self.labelled else scorer(batch)
             chosen = [labels[number] for number in scores.argmax(1).tolist()]

@@ -8,7 +8,7 @@ from typing import Protocol
 import torch
 from torch import Tensor
 
-from tprog.deadline import check_deadline
+from tprog.budget import spend
 from tprog.gradient.choices import Gumbel
 from tprog.gradient.plan import Batches, Plan, Trained
 from tprog.progress import Monitor, Update
@@ -38,9 +38,9 @@ class Objective(Protocol[Model]):
 @refusing_full_memory()
 def train(objective: Objective[Model], plan: Plan, monitor: Monitor) -> Trained[Model]:
     with single_threaded_workers(plan.threads) as pool:
-        check_deadline()  # a process's first optimiser takes seconds to load
+        spend()  # a process's first optimiser takes seconds to load
         trainer = _GumbelTrainer(objective, plan, monitor, pool)
-        check_deadline()
+        spend()
         trainer.run_and_validate()
     return Trained(trainer.best, trainer.best_validation.accuracy, trainer.finished)
 

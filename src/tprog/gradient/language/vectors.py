@@ -11,7 +11,7 @@ import numpy as np
 import safetensors
 from numpy.typing import NDArray
 
-from tprog.deadline import check_deadline
+from tprog.budget import spend
 from tprog.errors import TprogError
 
 MAX_COMMON_WORDS = 25_000
@@ -85,7 +85,7 @@ def _vector_lines(path: Path) -> Iterator[tuple[int, str, str]]:
         with path.open(encoding="utf-8-sig", errors="replace", newline="\n") as file:
             for number, line in enumerate(file, 1):
                 if number % _BETWEEN_CHECKS == 1:
-                    check_deadline()
+                    spend()
                 if "\0" in line:
                     raise TprogError(f"{path} is not UTF-8 text. Unpack it, or save the vectors in text format.")
                 word, _, numbers = line.rstrip().replace("\t", " ").partition(" ")
@@ -129,7 +129,7 @@ def _encoded(tokenizer: Any, words: Sequence[str]) -> Iterator[list[int]]:
     """Each word's pieces as it stands inside a sentence: after a space, unless the tokenizer adds that itself."""
     marks_starts = "".join(tokenizer.encode("a", add_special_tokens=False).tokens).startswith(_WORD_MARKS)
     for start in range(0, len(words), _BETWEEN_CHECKS):
-        check_deadline()
+        spend()
         texts = [word if marks_starts else f" {word}" for word in words[start : start + _BETWEEN_CHECKS]]
         yield from (encoding.ids for encoding in tokenizer.encode_batch(texts, add_special_tokens=False))
 
@@ -179,7 +179,7 @@ def _model_file(source: str, *names: str) -> Path | None:
         raise _needs_extra(source) from error
     failure = None
     for name in names:
-        check_deadline()
+        spend()
         try:
             return Path(hf_hub_download(source, name))
         except Exception as error:  # a different class for each way in which a connection can fail

@@ -3,7 +3,7 @@
 import contextlib
 from typing import Any
 
-from tprog.deadline import check_deadline
+from tprog.budget import spend
 from tprog.program import BLANK, START, Program
 from tprog.rasp.nodes import OUTPUT
 from tprog.verification.proof.automaton import MOST_EDGES, Automaton, Cell
@@ -61,7 +61,7 @@ def _search(question: Question, rows: Automaton) -> Input | None:
     paths: list[tuple[int, Any, Input]] = [(state, ((), ()), ()) for state in sorted(rows.first)]
     seen = {(state, lead) for state, lead, _ in paths}
     for state, lead, tokens in paths:
-        check_deadline()
+        spend()
         if state in rows.last and lead != ((), ()):
             return tokens
         for values, target in leaving[state]:

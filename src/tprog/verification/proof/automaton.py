@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
-from tprog.deadline import check_deadline
+from tprog.budget import spend
 from tprog.verification.proof.question import GaveUp
 
 Cell = Mapping[str, Any]
@@ -46,7 +46,7 @@ class Automaton:
         states = [(state, memory) for state in sorted(self.first)]
         numbers, edges = {pair: number for number, pair in enumerate(states)}, list[Edge]()
         for number, (state, held) in enumerate(states):
-            check_deadline()
+            spend()
             for values, target in leaving[state]:
                 if (held, values) not in moves:
                     moves[held, values] = step(held, dict(zip(self.names, values)))
@@ -78,7 +78,7 @@ class Automaton:
             leaving[source].append((labels.setdefault(values, len(labels)), target))
         group, count = {state: int(state in self.last) for state in leaving}, 0
         while count < (count := len(set(group.values()))):
-            check_deadline()
+            spend()
             numbers: dict[Hashable, int] = {}
             outlooks = {s: (group[s], frozenset((label, group[t]) for label, t in out)) for s, out in leaving.items()}
             group = {state: numbers.setdefault(outlook, len(numbers)) for state, outlook in outlooks.items()}

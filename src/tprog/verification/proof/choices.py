@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import reduce
 from typing import Any
 
-from tprog.deadline import check_deadline
+from tprog.budget import spend
 from tprog.program.selectors import Predicate, Relation
 from tprog.verification.proof.circuit import FALSE, TRUE, Circuit
 from tprog.verification.proof.question import GaveUp
@@ -77,7 +77,7 @@ class Choices:
         if len(results) == 2:  # one is the other's negation, so the rarer is enough
             results.sort(key=lambda result: (sum(row.count(result) for row in rows), result == rows[0][0]))
         for (_, literal), row in zip(first, rows):
-            check_deadline()
+            spend()
             others = defaultdict(list)
             for result, (_, other) in zip(row, second):
                 others[result].append(other)
@@ -133,7 +133,7 @@ class Choices:
         if (first, second) not in self._sums:
             values, literals = [value for value, _ in first], [*(literal for _, literal in first), FALSE]
             totals = sorted({value + added for value in values for added, _ in second})
-            check_deadline()
+            spend()
             if len(totals) * len(second) > _MOST_COMBINATIONS:
                 raise GaveUp("a sum has too many values at the next length")
             both, either = self.circuit.all_of, self.circuit.any_of

@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from pysat.solvers import Cadical195
 
-from tprog.deadline import check_deadline
+from tprog.budget import spend
 from tprog.verification.proof.question import GaveUp
 
 TRUE, FALSE = 1, -1
@@ -115,7 +115,7 @@ class Circuit(contextlib.AbstractContextManager["Circuit"]):
         return len(self._inputs) - 1
 
     def _check_limits(self) -> None:
-        check_deadline()
+        spend()
         is_large = len(self._inputs) > _SMALL_GATES
         if len(self._inputs) > self._most_gates or (
             is_large and _resident_bytes() > max(MOST_BYTES, self._bytes_before + MOST_BYTES // 4)

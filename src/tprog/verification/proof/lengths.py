@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterable
 from random import Random
 
-from tprog.deadline import check_deadline, cut_off_at, seconds_left
+from tprog.budget import current_budget, spend
 from tprog.program import Readout
 from tprog.verification.proof.question import GaveUp, Input, Question
 from tprog.verification.proof.solving import Effort, TooHard, solve
@@ -39,10 +39,11 @@ class LengthByLength:
         seconds_to_list = (time.monotonic() - began) * min(count, 10**18) / len(samples)
         if seconds_to_list < _MOMENT:
             return self._listed(length)
-        if seconds_to_list > 2 * seconds_left():  # the estimate is on the high side
+        if seconds_to_list > 2 * current_budget().seconds_left():  # the estimate is on the high side
             return self._solved(samples)
         is_hopeless = self._solver_lost or any(isinstance(program.output, Readout) for program in question.programs)
-        with cut_off_at(time.monotonic() + seconds_to_list / (10 if is_hopeless else 1)), contextlib.suppress(GaveUp):
+        budget = current_budget().within(seconds_to_list / (10 if is_hopeless else 1))
+        with budget.enforced(), contextlib.suppress(GaveUp):
             found, self._solver_lost = self._solved(samples), False
             return found
         self._solver_lost = True
@@ -53,7 +54,7 @@ class LengthByLength:
         inputs: Iterable[Input] = itertools.product(vocabulary, repeat=length)
         inputs = iter(up_to_renaming(vocabulary, length) if self._symmetric else inputs)
         while some := list(itertools.islice(inputs, _INPUTS_AT_A_TIME)):
-            check_deadline()
+            spend()
             if (found := self.question.refutation(some)) is not None:
                 return found
         self.methods["enumeration"] = None

@@ -1,13 +1,11 @@
 """`prove`: pose the question, decide it, and keep the answer with the run that it is about."""
 
-import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from tprog.data.user_code import is_reference
-from tprog.deadline import cut_off_at
 from tprog.errors import TprogError
 from tprog.program import BLANK, TOKENS, Constant, Map, Program
 from tprog.progress import Monitor
@@ -68,7 +66,7 @@ def prove_with_progress(
 ) -> Proof:
     if not time_limit > 0:
         raise TprogError(f"--time-limit is {time_limit:g}. Give a number of seconds above 0.")
-    monitor = replace(monitor, deadline=time.monotonic() + time_limit)
+    (monitor := replace(monitor)).start(time_limit)
     run, others = run_of(first), [target for target in (second, assume) if target is not None]
     is_kept = all(isinstance(target, str | Path) for target in others)
     subjects = [subject_of(run.folder, _stored_name(target)) for target in others] if run and is_kept else []
@@ -94,7 +92,7 @@ def _stored_name(target: Target) -> str | Path:
 
 
 def _posed_in_time(posing: Callable[[], tuple[Question, int]], monitor: Monitor) -> tuple[Question, int]:
-    with cut_off_at(monitor.deadline, monitor.interrupted):
+    with monitor.enforced():
         return posing()
     if monitor.interrupted.is_set():
         raise KeyboardInterrupt

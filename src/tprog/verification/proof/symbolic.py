@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import assert_never
 
-from tprog.deadline import check_deadline
+from tprog.budget import spend
 from tprog.program import (
     BLANK,
     POSITIONS,
@@ -63,7 +63,7 @@ class SymbolicRun:
         self._columns[POSITIONS] += map(fixed, new)
         for operation in self._steps:
             for position in new:
-                check_deadline()
+                spend()
                 self._columns[operation.name].append(self.choices.merged(self._value(operation, position)))
 
     def slots(self) -> list[Choice]:

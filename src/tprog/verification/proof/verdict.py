@@ -2,11 +2,10 @@
 
 import contextlib
 import itertools
-import time
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
-from tprog.deadline import cut_off_at, seconds_left
+from tprog.budget import current_budget
 from tprog.errors import counted
 from tprog.program import Program
 from tprog.program.interpreter import without_blanks
@@ -58,7 +57,7 @@ def decide(question: Question, longest: int, monitor: Monitor, *, tries_all_leng
     if question.refutation([()]) is not None:
         return _refuted(proof, question, ())
     prover, reason = LengthByLength(question), "time ran out"
-    with cut_off_at(monitor.deadline, monitor.interrupted):
+    with monitor.enforced():
         if (found := _by_automata(question, longest, tries_all_lengths, proof)) is not None:
             return found
         try:
@@ -78,7 +77,7 @@ def decide(question: Question, longest: int, monitor: Monitor, *, tries_all_leng
 def _by_automata(question: Question, longest: int, tries_all_lengths: bool, proof: Proof) -> Proof | None:
     if any(program.max_length is not None for program in question.programs):
         return None
-    with cut_off_at(time.monotonic() + _AUTOMATA_SHARE * seconds_left()), contextlib.suppress(GaveUp, TooManyDigits):
+    with current_budget().share(_AUTOMATA_SHARE).enforced(), contextlib.suppress(GaveUp, TooManyDigits):
         tokens, proof = shortest_refutation(question), replace(proof, methods=[_AUTOMATA])
         if tokens is not None and (tries_all_lengths or len(tokens) <= longest):
             return _refuted(proof, question, tokens)
