@@ -70,14 +70,14 @@ def test_metrics_become_figures_charts_and_tables(tmp_path):
     text = text_of(page_of(make_run(tmp_path, REVERSE, reversals(50, wrong=5), **metrics)))
     for words in (
         "Not exact", "90.00% of sequences right", "accuracy by length", "train: 90% at 3", "train: 1.5 at 2",
-        "against size", "before refinement75.00%", "this program", "25.60%", "a be –b a",
+        "against size", "unrefined (36 operations)75.00%", "this program", "25.60%", "a be –b a",
     ):  # fmt: skip
         assert words in text
 
 
 def test_a_tagger_shows_entity_scores_word_classes_and_sentences(tmp_path):
     text = text_of(page_of(make_run(tmp_path, samples.TAGGER, samples.TAGGED)))
-    assert "88.88% entity F1" in text and "LOC100%50.00%66.66%" in text
+    assert "88.88% entity F1" in text and "LOC2100%50.00%66.66%" in text
     assert "1Ada Alan" in text and "OsloO✗ B-LOC" in text
 
 

@@ -5,18 +5,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tprog.cli.output import print_json, print_table, tokens_text
-from tprog.data.metrics import percent
 from tprog.errors import counted, printable
 from tprog.program.generation import DEFAULT_LIMIT
-from tprog.store.claims import scores_by_split
-from tprog.store.runs import REPORT, agreeing_forms
+from tprog.store.runs import REPORT, SOURCE, agreeing_forms
 
 if TYPE_CHECKING:
     from tprog.learning.result import Result
 
 _LINES_SHOWN = 50
 _DISAGREEING_SHOWN = 10
-_WIDEST_CONFUSION = 20
+_METHODS = {"refined": "gradient, refined,"}
 
 
 def print_result(result: "Result", as_json: bool) -> None:
@@ -28,10 +26,12 @@ def print_result(result: "Result", as_json: bool) -> None:
         print_json(metrics)
         return
     print_code(result)
-    print_splits(metrics)
+    print_splits(metrics, result.program.layout.gives_label)
     if disagreeing := metrics.get("disagreeing"):
         title = f"These training examples disagree with the rule; metrics.json lists {len(disagreeing):,}:"
         print_failures(title, disagreeing[:_DISAGREEING_SHOWN])
+    shown = [row["input"] for row in (disagreeing or [])[:_DISAGREEING_SHOWN]]
+    print_mistakes([row for row in metrics.get("mistakes") or () if row["input"] not in shown])
     limit, checked = result.program.max_length, result.program.checked
     description, reason = result.program.description, metrics.get("why_not_exact") or ""
     print(f"\n{description}" + f" {reason}" * (reason not in description))
@@ -43,7 +43,7 @@ def print_result(result: "Result", as_json: bool) -> None:
     print_rival(metrics.get("rivals") or ())
     print(
         f"{counted(metrics['operations'], 'operation')} in {metrics['lines']:,} lines, "
-        f"by {metrics['method']} in {metrics['seconds']:.1f} s. "
+        f"by {_METHODS.get(metrics['method'], metrics['method'])} in {metrics['seconds']:.1f} s. "
         f"It takes {'any number of' if limit is None else f'up to {limit}'} tokens."
         + ("" if checked is None else f" It was checked on {checked.lengths}.")
     )
@@ -58,12 +58,16 @@ def print_result(result: "Result", as_json: bool) -> None:
         print(f"It takes {result.program.takes}.{most * (layout.answer == 'each')}")
     verified = metrics["verified"]
     print(f"Its forms agree on {verified['inputs']:,} inputs: {agreeing_forms(verified['forms'])}.")
-    if (result.folder or Path()).joinpath(REPORT).exists():
-        print(printable(f"Wrote program.py and report.html in {result.folder}"))
-    else:
-        print(printable(f"Wrote program.py in {result.folder}. No time was left for: tprog report {result.folder}"))
+    print_written(result.folder)
     if not metrics["finished"]:
         print("It was stopped early. Repeat the command with --resume, and without --overwrite, to continue.")
+
+
+def print_written(folder: Path | None) -> None:
+    """Names those of a run's two files for reading that it holds."""
+    if folder is not None and (written := [name for name in (SOURCE, REPORT) if (folder / name).exists()]):
+        missing = "" if REPORT in written else f". No time was left for: tprog report {folder}"
+        print(printable(f"Wrote {' and '.join(written)} in {folder}{missing}"))
 
 
 def print_code(result: "Result") -> None:
@@ -79,43 +83,42 @@ def print_rival(rivals: Sequence[Mapping[str, Any]]) -> None:
         print(f"  This program gives: {own}\n  Another that fits:  {other}")
 
 
-def print_splits(metrics: Mapping[str, Any]) -> None:
+def print_splits(metrics: Mapping[str, Any], gives_label: bool = False) -> None:
     """A run's scores on each split, beside the baselines."""
-    scores: dict[str, Any] = scores_by_split(metrics)
-    if before := metrics.get("before_refinement"):
-        scores[f"test, unrefined ({before['operations']} operations)"] = before["test"]
-    print_scores("", scores | named_baselines(metrics))
-    print_details(metrics["test"])
+    from tprog.view.scores import headline, run_scores
+
+    print_scores("", run_scores(metrics), gives_label)
+    print_details(headline(metrics)[1])
 
 
-def print_scores(title: str, scores: Mapping[str, Mapping[str, Any]]) -> None:
-    has_entities = any("entities" in part for part in scores.values())
-    rows = []
-    for name, part in scores.items():
-        row = [name, f"{part['examples']:,}", percent(part["token_accuracy"]), percent(part["sequence_accuracy"])]
-        rows.append(row + [percent(part["entities"]["f1"]) if "entities" in part else ""] * has_entities)
-    print_table([title, "examples", "tokens", "sequences"] + ["entity F1"] * has_entities, rows)
+def print_scores(corner: str, parts: Mapping[str, Mapping[str, Any] | None], gives_label: bool = False) -> None:
+    from tprog.view.scores import accuracy_table
+
+    table = accuracy_table(corner, parts, gives_label or any("confusion" in part for part in parts.values() if part))
+    print_table(table.header, table.rows)
 
 
 def named_baselines(metrics: Mapping[str, Any]) -> dict[str, Any]:
-    return {f"baseline: {name.replace('_', ' ')}": part for name, part in metrics.get("baselines", {}).items()}
+    from tprog.view import scores
+
+    return scores.named_baselines(metrics)
 
 
 def print_details(scores: Mapping[str, Any]) -> None:
-    """Entities by type, or the confusion of classes, where the scores have them."""
-    if entities := scores.get("entities"):
+    from tprog.view.scores import detail_tables
+
+    for table in detail_tables(scores):
         print()
-        totals = {"all": entities, "all, strict IOB2": entities.get("strict")}
-        rows = [
-            [name, f"{part['support']:,}", *(percent(part[key]) for key in ("precision", "recall", "f1"))]
-            for name, part in [*entities["by_type"].items(), *totals.items()]
-            if part
-        ]
-        print_table(["entity", "count", "precision", "recall", "F1"], rows)
-    if (confusion := scores.get("confusion")) and len(confusion["labels"]) <= _WIDEST_CONFUSION:
-        print()
-        labels = confusion["labels"]
-        print_table(["true \\ predicted", *labels], ([label, *row] for label, row in zip(labels, confusion["counts"])))
+        print_table(table.header, table.rows)
+
+
+def print_mistakes(mistakes: Sequence[Mapping[str, Any]]) -> None:
+    if mistakes:
+        print("\nThe shortest examples that it gets wrong:")
+        parts = ("input", "wanted", "program")
+        print_table(
+            ("split", *parts), ([row["split"], *(tokens_text(row[part]) for part in parts)] for row in mistakes)
+        )
 
 
 def print_failures(title: str, failures: Sequence[Mapping[str, Any]]) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 from tprog.budget import Budget
 from tprog.data.examples import Examples
 from tprog.data.metrics import percent, predict_examples, split_metrics
+from tprog.errors import counted
 from tprog.learning.outcome import Outcome
 from tprog.learning.scoring import Scorer
 from tprog.program import Program
@@ -14,6 +15,7 @@ from tprog.program.checked import Checked
 from tprog.store.claims import claim_of
 from tprog.verification.evaluate import shortest_failures
 from tprog.verification.importance import rank_operations
+from tprog.view.scores import SPLIT_WORDS, headline, tokens_right
 
 _DISAGREEING_LISTED = 1000
 _FEWEST_RANKED = 2
@@ -45,10 +47,9 @@ def summarise(outcome: Outcome, scorer: Scorer, budget: Budget) -> dict[str, Any
         predictions = predict_examples(program, outcome.disagreeing)
         summary["disagreeing"] = shortest_failures(program, predictions, outcome.disagreeing, _DISAGREEING_LISTED)
         if (unrefined := outcome.unrefined) is not None:
-            before = {
-                "validation": measure(unrefined, splits.dataset.validation),
-                "test": measure(unrefined, splits.test),
-            }
+            parts = {"validation": splits.dataset.validation, "test": splits.test}
+            parts |= {} if summary["test"] or summary["validation"] else {"train": splits.dataset.train}
+            before = {name: summary[name] and measure(unrefined, examples) for name, examples in parts.items()}
             summary["before_refinement"] = {"operations": len(unrefined.operations), **before}
         if outcome.model is not None and len(program.operations) >= _FEWEST_RANKED:
             summary["importance"] = asdict(rank_operations(program, splits.dataset.validation, _modules(outcome)))
@@ -63,19 +64,19 @@ def _modules(outcome: Outcome) -> dict[str, str]:
 
 def describe(summary: dict[str, Any]) -> str:
     """The program's docstring: how many examples it is right on, with no claim about other inputs."""
-    test, checked = summary["test"], summary["checked"]
+    checked = summary["checked"]
     if summary["exact"]:
         held_out = f"{checked['held_out']:,}" if checked["held_out"] else "none"
         lengths = Checked(*checked["lengths"]).lengths
         return f"Right on all {checked['inputs']:,} examples of {lengths}, {held_out} of them held out."
-    right, seen = round(test["sequence_accuracy"] * test["examples"]), checked["seen_in_test"]
-    tokens = "" if right == test["examples"] else f", and on {percent(test['token_accuracy'])} of their tokens"
+    split, scores = headline(summary)
+    right, seen = round(scores["sequence_accuracy"] * scores["examples"]), checked["seen_in_test"]
+    text = f"Not exact. Right on {right:,} of " + counted(scores["examples"], f"{SPLIT_WORDS[split]} example")
+    if tokens_right(scores) != scores["sequence_accuracy"]:  # as it is not where each has one label
+        text += f", and on {percent(tokens_right(scores))} of their {'tags' if 'entities' in scores else 'tokens'}"
     if not checked["held_out"]:
-        text = f"Not exact. Right on {right:,} of {test['examples']:,} examples{tokens}. None was held out."
-    else:
-        text = (
-            f"Not exact. Right on {right:,} of {test['examples']:,} {'test' if seen else 'held-out'} examples{tokens}."
-        )
-        text += f" {seen:,} of the test inputs were also learned from." * bool(seen)
+        text += ". None was held out"
+    elif seen:
+        text += f". Of the test inputs, {seen:,} {'was' if seen == 1 else 'were'} also learned from"
     reason = summary.get("why_not_exact")
-    return f"{text} {reason}" if reason and right == test["examples"] else text
+    return f"{text}. {reason}" if reason and right == scores["examples"] else f"{text}."

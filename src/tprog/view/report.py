@@ -20,7 +20,8 @@ from tprog.view.listing import listing_of
 from tprog.view.network import view_of
 from tprog.view.pages import render
 from tprog.view.proofs import proof_lines
-from tprog.view.summary import Metrics, summarize
+from tprog.view.scores import Metrics, headline
+from tprog.view.summary import summarize
 
 _SENTENCES = 6  # of the right ones, and of the wrong
 
@@ -45,7 +46,7 @@ def write_report(folder: PathLike, examples: Sequence[Tokens | str] = ()) -> Pat
     """
     run = Run.open(folder)
     program = run.program()
-    metrics = run.metrics() if (run.folder / METRICS).exists() else {}
+    metrics: Metrics = run.metrics() if (run.folder / METRICS).exists() else {}
     test = run.test_examples() if (run.folder / TEST_EXAMPLES).exists() else ()
     own_files(run.folder, [REPORT])
     try:
@@ -54,7 +55,7 @@ def write_report(folder: PathLike, examples: Sequence[Tokens | str] = ()) -> Pat
         elif program.checked is None and not metrics:  # nothing shows that its description is still true of it
             program = replace(program, description="")
         if run.has_edited_source():
-            metrics = metrics | {"verified": None, "notes": [EDITED_SOURCE, *(metrics.get("notes") or ())]}
+            metrics = {**metrics, "verified": None, "notes": [EDITED_SOURCE, *(metrics.get("notes") or ())]}
         summary = summarize(program, metrics)
         network = view_of(metrics["model"]) if metrics.get("model") else None
     except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
@@ -87,16 +88,16 @@ def _is_edited(program: Program, metrics: Metrics, test: Examples) -> bool:
     """Metrics of the first release have no hash of their program, so its test score is measured and compared."""
     if "checked" in metrics or not test or "verified" not in metrics:
         return program.checked is not None and program.checked.edited
-    now = _measured_anew(program, metrics, test).get("test", {})
-    return now.get("token_accuracy") != metrics["test"]["token_accuracy"]
+    now = headline(_measured_anew(program, metrics, test))[1]
+    return bool(now.get("token_accuracy") != headline(metrics)[1]["token_accuracy"])
 
 
 def _measured_anew(program: Program, metrics: Metrics, test: Examples) -> Metrics:
     """Only what holds of an edited program: its scores now, on the test examples if it still takes them."""
-    kept: Metrics = {name: metrics[name] for name in ("source", "baselines") if name in metrics}
+    kept = {name: metrics[name] for name in ("source", "baselines") if name in metrics}
     with contextlib.suppress(TprogError):
         if test:
-            kept["test"] = split_metrics(predict_examples(program, test), test, program.layout)
+            kept[headline(metrics)[0]] = split_metrics(predict_examples(program, test), test, program.layout)
     return kept
 
 
