@@ -7,15 +7,15 @@ Under a time limit, a budget's seconds are the clock's. Without one they are cou
 import contextlib
 import ctypes
 import math
-import queue
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
-from contextvars import ContextVar, copy_context
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from enum import Enum
-from typing import Any, Self, TypeVar
+from functools import partial
+from typing import Self, TypeVar
 
 from tprog.errors import TprogError
 
@@ -24,7 +24,7 @@ Result = TypeVar("Result")
 _GRACE = 13.0  # seconds past its limit at which a command aims to end; it promises 15
 _UNCHARGED = 5.0  # of those, that getting the examples and loading the learner may take
 _EXAMPLES_SHARE = 0.7  # of the uncharged seconds
-_SECONDS_BETWEEN_LOOKS, _SECONDS_TO_UNWIND = 0.05, 1.0
+_SECONDS_BETWEEN_LOOKS = 0.05
 
 
 class Stage(float, Enum):
@@ -51,8 +51,8 @@ class _OfThread(threading.local):
         self.work = _Work()
 
 
-class _Exhausted(BaseException):
-    """Like Ctrl-C, it passes through `except Exception`."""
+class Exhausted(BaseException):
+    """An enforced budget has expired. Like Ctrl-C, it passes through `except Exception`."""
 
 
 _THREAD = _OfThread()
@@ -133,7 +133,7 @@ class Budget:
         """Once the budget has expired, the rest of the block is skipped at its next `spend`, or in mid `bounded`."""
         token = _ENFORCED.set((*_ENFORCED.get(), self))
         try:
-            with contextlib.suppress(_Exhausted):
+            with contextlib.suppress(Exhausted):
                 yield
         finally:
             _ENFORCED.reset(token)
@@ -186,56 +186,78 @@ def spend(seconds: float = 0.0) -> None:
     _THREAD.work.nanoseconds += round(seconds * 1e9)
     for budget in _ENFORCED.get():
         if budget.expired():
-            raise _Exhausted
+            raise Exhausted
+
+
+@contextlib.contextmanager
+def uncounted() -> Iterator[None]:
+    """For work that threads share out, whose count would depend on how many there are. `spend` for it afterwards."""
+    counted, _THREAD.work = _THREAD.work, _Work()
+    try:
+        yield
+    finally:
+        _THREAD.work = counted
 
 
 def require(seconds: float) -> None:
     """Gives up the enforced block now, if a step that cannot be cut short would outlast it."""
     if any(budget.seconds_left() < seconds for budget in _ENFORCED.get()):
-        raise _Exhausted
+        raise Exhausted
 
 
-def watched(results: Iterable[Result], patience: float = math.inf) -> Iterator[Result]:
-    """What the user's code yields, which runs in another thread so that an enforced budget can leave it behind.
+def watched(
+    results: Iterator[Result], patience: float = math.inf, abandon: Callable[[], object] = object
+) -> Iterator[Result]:
+    """What the user's code yields. That code never calls `spend`, so an enforced budget interrupts it, and `abandon`s.
 
     Raises `TimeoutError` if an item takes over `patience` real seconds: no count tells slow code from endless code.
     """
-    made: queue.SimpleQueue[tuple[Any, BaseException | None]] = queue.SimpleQueue()
+    budgets, caller, lock, ended = _ENFORCED.get(), threading.get_ident(), threading.Lock(), threading.Event()
+    call: Stopwatch | None = None
 
-    def produce() -> None:
-        try:
-            for result in results:
-                made.put((result, None))
-            made.put((None, StopIteration()))
-        except BaseException as error:
-            made.put((None, error))
-
-    thread = threading.Thread(target=copy_context().run, args=(produce,), daemon=True)
-    thread.start()
-    try:
-        waiting = Stopwatch()
-        while True:
-            try:
-                result, error = made.get(timeout=_SECONDS_BETWEEN_LOOKS)
-            except queue.Empty:
-                spend()
-                if waiting.seconds > patience:
-                    raise TimeoutError from None
-                continue
-            if error is not None:
-                thread.join()
-                if isinstance(error, StopIteration):
+    def watch() -> None:
+        while not ended.wait(_SECONDS_BETWEEN_LOOKS):
+            with lock:
+                if call and (call.seconds > patience or any(budget.expired() for budget in budgets)):
+                    ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(caller), ctypes.py_object(Exhausted))
+                    abandon()
+                    wake()
                     return
-                raise error
-            yield result
-            waiting = Stopwatch()
-    finally:
-        if thread.is_alive():
-            ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread.ident or 0), ctypes.py_object(_Exhausted))
-            thread.join(_SECONDS_TO_UNWIND)
+
+    with _waking() as wake:
+        threading.Thread(target=watch, daemon=True).start()
+        try:
+            while True:
+                try:
+                    call = Stopwatch()
+                    result = next(results)
+                finally:
+                    with lock:
+                        call = None
+                yield result
+        except StopIteration:
+            return
+        except Exhausted:
+            spend()
+            raise TimeoutError from None
+        finally:
+            ended.set()
 
 
 def bounded(call: Callable[[], Result]) -> Result:
-    """One `watched` call into the user's code. It must itself set what is local to a thread, as `torch.no_grad` is."""
+    """One `watched` call into the user's code."""
     [result] = watched(call() for _ in range(1))
     return result
+
+
+@contextlib.contextmanager
+def _waking() -> Iterator[Callable[[], None]]:
+    """A function that ends this thread's sleep or blocking call, where the system has signals to do that with."""
+    if threading.current_thread() is not threading.main_thread() or not hasattr(signal, "pthread_kill"):
+        yield lambda: None
+        return
+    previous = signal.signal(signal.SIGURG, lambda *_: None)
+    try:
+        yield partial(signal.pthread_kill, threading.get_ident(), signal.SIGURG)
+    finally:
+        signal.signal(signal.SIGURG, previous or signal.SIG_DFL)

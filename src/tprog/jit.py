@@ -6,9 +6,13 @@ from typing import Any
 
 import numba
 
+from tprog.errors import TprogError
+
 
 def cached_jit(function: Callable[..., Any], **options: Any) -> Any:
     """`numba.njit` with a disk cache, where one can be written."""
+    if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+        raise TprogError("NUMBA_DISABLE_JIT is set, and tprog's kernels run only when compiled. Unset that variable.")
     try:
         return numba.njit(cache=True, **options)(function)
     except RuntimeError:  # no folder that a cache could be written to

@@ -2,21 +2,18 @@
 
 import contextlib
 import multiprocessing
-import signal
 import threading
-import time
+from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Future
 from typing import Any
 
-import loky
-
+from tprog.budget import Budget, Stopwatch
+from tprog.processes import worker_pool
 from tprog.progress import Monitor
 from tprog.search.compilation import compile_kernels
 from tprog.search.list_jobs import Harvest, Job, run_job
 from tprog.search.lists.sample import Sample
 from tprog.search.settings import SETTINGS
-
-_IDLE_SECONDS = 20  # after which a process ends, so that none outlives a search that was killed
 
 
 class JobProcesses(contextlib.AbstractContextManager["JobProcesses"]):
@@ -24,16 +21,16 @@ class JobProcesses(contextlib.AbstractContextManager["JobProcesses"]):
 
     def __init__(self, threads: int, monitor: Monitor) -> None:
         self._count = 0 if multiprocessing.current_process().daemon else min(threads - 1, SETTINGS.most_processes)
-        self._monitor, self._began = monitor, time.monotonic()
+        self._monitor, self._running = monitor, Stopwatch()
         self._free = threading.Semaphore(self._count)
         self._executor: Any = None
-        self._started: Future[int] = Future()
+        self._started: Future[None] = Future()
 
     def start_if_worthwhile(self) -> None:
-        is_long = time.monotonic() - self._began > SETTINGS.seconds_alone
+        is_long = self._running.seconds > SETTINGS.seconds_alone
         if self._count and self._executor is None and is_long and self._monitor.seconds_left() > SETTINGS.seconds_alone:
-            self._executor = loky.ProcessPoolExecutor(self._count, timeout=_IDLE_SECONDS, initializer=_prepare)
-            self._started = self._executor.submit(int)
+            self._executor = worker_pool(self._count)
+            self._started = self._executor.submit(_prepare)
 
     def run(self, job: Job, sample: Sample, bound: float, has_more_examples: bool) -> Harvest:
         """In a process if one is ready and free, and otherwise in this thread."""
@@ -41,7 +38,8 @@ class JobProcesses(contextlib.AbstractContextManager["JobProcesses"]):
         if self._started.done() and not self._monitor.expired() and self._free.acquire(blocking=False):
             try:
                 with contextlib.suppress(BrokenExecutor):
-                    harvest: Harvest = self._executor.submit(_run, self._monitor.seconds_left(), *arguments).result()
+                    limit = self._monitor.clock, self._monitor.deadline
+                    harvest: Harvest = self._executor.submit(_run, *limit, *arguments).result()
                     return harvest
             finally:
                 self._free.release()
@@ -53,9 +51,9 @@ class JobProcesses(contextlib.AbstractContextManager["JobProcesses"]):
 
 
 def _prepare() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the search to handle
     compile_kernels(Monitor())
 
 
-def _run(seconds: float, job: Job, sample: Sample, bound: float, has_more_examples: bool) -> Harvest:
-    return run_job(job, sample, bound, has_more_examples, Monitor().within(seconds).expired)
+def _run(clock: Callable[[], int], deadline: float, job: Job, sample: Sample, bound: float, more: bool) -> Harvest:
+    _prepare()
+    return run_job(job, sample, bound, more, Budget(clock=clock, deadline=deadline).expired)

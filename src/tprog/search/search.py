@@ -11,6 +11,7 @@ from enum import Enum, auto
 
 import numpy as np
 
+from tprog.budget import spend, uncounted
 from tprog.data.baselines import trivial_program
 from tprog.data.examples import Dataset, Examples
 from tprog.program import Program
@@ -26,6 +27,7 @@ from tprog.search.settings import SETTINGS
 from tprog.search.state.rounds import StateSearcher
 
 _OPENING_ROUNDS = 2
+_SECONDS_A_ROUND, _SECONDS_A_VARIABLE, _SECONDS_A_TERM, _USUAL_POSITIONS = 0.2, 1e-5, 1.5e-6, 32
 
 
 class StopReason(Enum):
@@ -122,8 +124,9 @@ def _run_rounds(contest: Contest, states: StateSearcher, monitor: Monitor, round
             break
         if _OPENING_ROUNDS < step <= rounds_done:
             continue
-        before = contest.standing()
-        _run_round(contest, step, spec)
+        before, work = contest.standing(), _work(contest)
+        with uncounted():
+            _run_round(contest, step, spec)
         idle = 0 if contest.has_improved(before) else idle + 1
         rounds_done = max(rounds_done, step - monitor.expired())
         if not contest.has_general_fit() and (step - skipped) in SETTINGS.state_rounds:
@@ -138,7 +141,14 @@ def _run_rounds(contest: Contest, states: StateSearcher, monitor: Monitor, round
             break
         if not is_waiting and contest.errors_are_noise(idle):
             return True, rounds_done
+        spend(_SECONDS_A_ROUND + _work(contest) - work)
     return False, rounds_done
+
+
+def _work(contest: Contest) -> float:
+    """The seconds that two cores take for all that was enumerated so far, with the fitting that goes with it."""
+    stretch = max(1, contest.corpus.pool.size / _USUAL_POSITIONS)
+    return stretch * (_SECONDS_A_VARIABLE * contest.columns.tried + _SECONDS_A_TERM * contest.lists.tried)
 
 
 def _run_round(contest: Contest, step: int, spec: RoundSpec) -> None:
