@@ -12,7 +12,7 @@ from tprog.errors import TprogError
 from tprog.program import END, Layout, Program, Value
 from tprog.program.generation import Reader
 from tprog.program.interpreter import Slots, without_blanks
-from tprog.program.values import sort_key, value_of
+from tprog.program.values import meaning_of, sort_key, value_of
 
 MAX_CONFUSION_LABELS = 100
 
@@ -55,9 +55,20 @@ def is_right(slots: Slots, example: Example) -> bool:
     """Whether what `run` returns, with blanks dropped, is the example's output wherever that is scored."""
     output = tuple(token for token in slots if token is not None)
     return output == example.output or (
-        len(output) == len(example.output)
-        and all(wanted in (None, token) for token, wanted in zip(output, example.output))
+        len(output) == len(example.output) and _right_slots(output, example) == len(output) - example.output.count(None)
     )
+
+
+def is_same_token(given: str | None, wanted: str | None, example: Example) -> bool:
+    """A truth value or a number is right in any of its spellings, but a symbol copied from the input is text."""
+    return given == wanted or (
+        meaning_of(given) == meaning_of(wanted) and not (given in example.tokens and isinstance(value_of(given), str))
+    )
+
+
+def _right_slots(slots: Sequence[str | None], example: Example) -> int:
+    pairs = zip(slots, example.output)
+    return sum(is_same_token(given, wanted, example) for given, wanted in pairs if wanted is not None)
 
 
 def score(predictions: Sequence[Slots], examples: Sequence[Example]) -> Score:
@@ -75,7 +86,7 @@ def score(predictions: Sequence[Slots], examples: Sequence[Example]) -> Score:
         else:
             if slots[:1] == [None] and len(written := without_blanks(slots)) == len(example.output):
                 slots = [*written, *(after := [None] * len(after))]  # as where only some positions are answered
-            filled_right += sum(token == wanted for token, wanted in zip(slots, example.output) if wanted is not None)
+            filled_right += _right_slots(slots, example)
             blanks_right += after.count(None)
     return Score(len(examples), examples_right, filled + blanks, filled_right + blanks_right, filled, filled_right)
 
@@ -146,10 +157,15 @@ def _by_kind_of_answer(predictions: Sequence[Slots], examples: Sequence[Example]
 
 def _confusion(predictions: Sequence[Slots], examples: Sequence[Example]) -> dict[str, Any]:
     """`counts[i][j]` examples have the label `labels[i]` and were given `labels[j]`. No answer is spelled ""."""
-    pairs = Counter(
+    answers = [
         (example.output[0], (slots[0] if slots else None) or "")
         for slots, example in zip(predictions, examples)
         if example.output and example.output[0] is not None
+    ]
+    true_labels = {wanted for wanted, _ in answers}
+    spellings = {meaning_of(label): label for label in sorted(true_labels)}
+    pairs = Counter(
+        (wanted, got if got in true_labels else spellings.get(meaning_of(got), got)) for wanted, got in answers
     )
     labels = sorted({label for pair in pairs for label in pair}, key=lambda label: sort_key(value_of(label)))
     if len(labels) > MAX_CONFUSION_LABELS:

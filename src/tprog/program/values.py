@@ -1,11 +1,14 @@
-"""What a variable can hold at a position: a symbol, a number, or one of three marks."""
+"""What a variable can hold at a position: a symbol, a number, or one of three marks; and how each is spelled."""
 
 import enum
+import math
 import re
 import sys
+from contextlib import suppress
 from fractions import Fraction
 from functools import lru_cache
-from numbers import Integral
+from numbers import Integral, Number
+from typing import Any
 
 from tprog.errors import TprogError
 
@@ -30,6 +33,34 @@ Value = str | int | Fraction | Mark
 
 INTEGER_PATTERN = "0|-?[1-9][0-9]{0,17}"
 _INTEGER = re.compile(INTEGER_PATTERN)
+_FLOAT_DENOMINATOR = 10**6
+
+
+def token_of(item: Any) -> str:
+    """A string, boolean or number from Python, JSON or NumPy, as a token: `a`, `true`, `12`, `9.0` or `1/3`."""
+    item = item.tolist() if hasattr(item, "tolist") else item
+    if not isinstance(item, str | Number):
+        raise TprogError(f"{item!r:.60} is not a token. Use strings or numbers, in one flat list.")
+    return str(item).lower() if isinstance(item, bool) else str(item)
+
+
+def number_of(real: float) -> int | Fraction:
+    """The simple fraction that a finite float stands for."""
+    exact = Fraction(real)
+    near = exact.limit_denominator(_FLOAT_DENOMINATOR)
+    number = near if math.isclose(near, exact, rel_tol=1e-6) else exact
+    return int(number) if number.denominator == 1 else number
+
+
+@lru_cache(maxsize=1 << 16)
+def meaning_of(token: str | None) -> str | None:
+    """What outputs are compared by: `True` is `true`, `1.0` is `1`, and `0.5` is `1/2`. No float is written `1.10`."""
+    if token in ("True", "False", "TRUE", "FALSE"):
+        return token.lower()
+    with suppress(ValueError, OverflowError):
+        if token is not None and str(float(token)) == token:
+            return str(number_of(float(token)))
+    return token
 
 
 def value_of(token: object) -> str | int:
