@@ -11,6 +11,7 @@ class Ranked:
     name: str
     module: str | None  # the paper's name for the head or MLP that it came from, such as `attn_0_1`
     accuracy_lost: float
+    origin: str | None = None  # in a refined program: "trained", "edited" or "added"
 
     @property
     def points(self) -> str:

@@ -38,6 +38,7 @@ class Gate:
     source: int = ONE
     sees_start: bool = False
     votes: bool = True  # whether the readout uses it
+    name: str | None = None  # of the variable that it started as, unless refinement added it
 
     @property
     def inputs(self) -> tuple[int, int, int]:

@@ -11,7 +11,8 @@ from tprog.program import POSITIONS, TOKENS, Copy, Map, Operation, Pairs, Progra
 from tprog.program.domains import Domain
 from tprog.program.expressions import Constant, Expression, Lookup, Variable, call, evaluate, table_of
 from tprog.program.selectors import EVERYTHING, NOTHING, Predicate
-from tprog.search.local.circuit import INPUTS, ONE, POSITION, Circuit, Gate, State
+from tprog.program.variables import unused_name
+from tprog.search.local.circuit import INPUTS, ONE, POSITION, TOKEN, Circuit, Gate, State
 from tprog.search.local.kernels import COPY, INPUT, MAP, SUM
 from tprog.search.settings import SETTINGS
 from tprog.simplify.facts import Facts
@@ -30,7 +31,7 @@ def to_circuit(program: Program, classes: Sequence[Value]) -> Circuit | None:
         if (gate := _gate(operation, gates, numbers, domains[operation.name])) is None:
             return None
         numbers[operation.name] = len(gates)
-        gates.append(gate)
+        gates.append(replace(gate, name=operation.name))
     return tuple(replace(gate, scores=np.zeros((len(gate.domain), len(classes)))) for gate in gates)
 
 
@@ -73,15 +74,19 @@ def _gate(operation: Operation, gates: list[Gate], numbers: dict[str | None, int
 
 def to_program(state: State, output: Readout | Expression, template: Program) -> Program:
     """The template with the circuit's operations and this output. Tables keep only the rows that the state reaches."""
-    operations: list[Operation] = [Map(variable_name(ONE), Constant(1))]
+    operations: list[Operation] = [Map(variable_name(state, ONE), Constant(1))]
     operations += [_operation(state, index) for index in range(INPUTS, len(state.circuit))]
     if isinstance(output, Readout):
         return replace(template, operations=tuple(operations), output=output)
-    return replace(template, operations=(*operations, Map("output", output)), output="output")
+    name = unused_name("output", {operation.name for operation in operations})
+    return replace(template, operations=(*operations, Map(name, output)), output=name)
 
 
-def variable_name(index: int) -> str:
-    return ("one", TOKENS, POSITIONS)[index] if index < INPUTS else f"v{index}"
+def variable_name(state: State, index: int) -> str:
+    """A gate keeps the name that it came with, so that a run can say what refinement did to each."""
+    if index in (TOKEN, POSITION):
+        return TOKENS if index == TOKEN else POSITIONS
+    return state.circuit[index].name or unused_name(f"v{index}", {gate.name for gate in state.circuit})
 
 
 def to_lookup(state: State, first: int, second: int, table: Array, results: Sequence[Value], values: Array) -> Lookup:
@@ -94,20 +99,20 @@ def to_lookup(state: State, first: int, second: int, table: Array, results: Sequ
 
 def _key(state: State, index: int) -> Expression:
     """A gate as a table's key. A sum that reached its largest code is capped, as the kernels cap it."""
-    gate, variable = state.circuit[index], Variable(variable_name(index))
+    gate, variable = state.circuit[index], Variable(variable_name(state, index))
     capped = gate.kind == SUM and gate.source != ONE and state.values[index].max() == len(gate.domain) - 1
     return call("min", variable, Constant(len(gate.domain) - 1)) if capped else variable
 
 
 def _operation(state: State, index: int) -> Operation:
-    gate, name = state.circuit[index], variable_name(index)
+    gate, name = state.circuit[index], variable_name(state, index)
     if gate.kind == MAP:
         return Map(name, to_lookup(state, gate.first, gate.second, gate.table, gate.domain, state.values))
     queries, keys = state.circuit[gate.first].domain, state.circuit[gate.second].domain
     cases = itertools.product(range(len(queries)), range(len(keys)))
     pairs = tuple((keys[key], queries[query]) for query, key in cases if gate.table[query, key])
-    selector = Pairs(variable_name(gate.second), variable_name(gate.first), pairs)
-    return (Copy if gate.kind == COPY else Sum)(name, selector, variable_name(gate.source), gate.sees_start)
+    selector = Pairs(variable_name(state, gate.second), variable_name(state, gate.first), pairs)
+    return (Copy if gate.kind == COPY else Sum)(name, selector, variable_name(state, gate.source), gate.sees_start)
 
 
 def occurring_codes(codes: Array) -> list[int]:

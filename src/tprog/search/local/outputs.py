@@ -40,7 +40,8 @@ def with_readout(whole: State, classes: Sequence[Value], template: Program) -> P
     terms = []
     for index, gate in enumerate(whole.circuit):
         scores, codes = _rounded(gate.scores, scale).astype(int).tolist(), occurring_codes(whole.scored_values[index])
-        terms.append(Votes(variable_name(index), tuple((gate.domain[code], tuple(scores[code])) for code in codes)))
+        rows = tuple((gate.domain[code], tuple(scores[code])) for code in codes)
+        terms.append(Votes(variable_name(whole, index), rows))
     return prune(to_program(whole, Readout(tuple(classes), (0,) * len(classes), tuple(terms)), template))
 
 

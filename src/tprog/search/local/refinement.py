@@ -13,7 +13,7 @@ from tprog.search.local.ablation import ablations
 from tprog.search.settings import SETTINGS
 from tprog.simplify.generalize import tidy
 from tprog.simplify.prune import prune
-from tprog.simplify.simplify import simplify
+from tprog.simplify.simplify import rewritten, with_names
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ def refine(program: Program, dataset: Dataset, monitor: Monitor, *, seed: int = 
     """Simplified programs, none both larger and less accurate than another: the default pick, then by falling size.
 
     The pick is at least as accurate on the validation examples as `program`. Unless the monitor expires, a seed
-    repeats its result.
+    repeats its result. Those of the pick's variables that stem from `program`'s keep their names.
     """
     if monitor.expired():
         return (program,)
@@ -45,7 +45,8 @@ def refine(program: Program, dataset: Dataset, monitor: Monitor, *, seed: int = 
     front = _front(_simplified(member, monitor) for member in _front(members))
     allowed = min(most_errors, front[-1].errors * (1 + SETTINGS.tolerance))
     pick = next(member for member in front if member.errors <= allowed)
-    return (pick.program, *(member.program for member in reversed(front) if member is not pick))
+    others = (member.program for member in reversed(front) if member is not pick)
+    return (pick.program, *(other if monitor.expired() else with_names(other) for other in others))
 
 
 def _scored(program: Program, dataset: Dataset) -> _Member:
@@ -57,7 +58,7 @@ def _scored(program: Program, dataset: Dataset) -> _Member:
 
 
 def _simplified(member: _Member, monitor: Monitor) -> _Member:
-    program = member.program if monitor.expired() else simplify(member.program)
+    program = member.program if monitor.expired() else rewritten(member.program)
     return _Member(program, program_size(program), member.errors)
 
 
