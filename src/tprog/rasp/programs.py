@@ -7,6 +7,7 @@ from dataclasses import is_dataclass, replace
 from random import Random
 from types import FunctionType
 
+from tprog.data.token_lists import listed_tokens
 from tprog.errors import TprogError
 from tprog.program import BLANK, POSITIONS, START, TOKENS, Layout, Lookup, Map, Program, Value, Variable
 from tprog.program.domains import MAX_COMBINATIONS, Domain, expression_domain
@@ -128,14 +129,8 @@ def _without_unused(program: Program) -> Program:
 
 
 def read_vocabulary(vocabulary: Vocabulary | None) -> tuple[str | int, ...] | None:
-    """The distinct tokens, as programs see them. A string is split on spaces."""
-    if vocabulary is None:
-        return None
-    listed = vocabulary.split() if isinstance(vocabulary, str) else vocabulary
-    values = tuple(dict.fromkeys(map(value_of, sorted(listed, key=str) if isinstance(listed, set) else listed)))
-    if not values:
-        raise TprogError("The vocabulary is empty. List its tokens, such as --vocabulary 'a b c'.")
-    return values
+    """The distinct tokens, as programs see them."""
+    return None if vocabulary is None else tuple(map(value_of, listed_tokens(vocabulary, "--vocabulary")))
 
 
 def _sample_inputs(program: Program) -> list[list[Value]]:
