@@ -33,7 +33,7 @@ def evaluate(
     examples: int | None = None,
     data_seed: int = 0,
     reading: ReadOptions | None = None,
-    symbols: Sequence[str | int] | None = None,
+    symbols: Sequence[str | int] | str | None = None,
     as_published: bool = False,
 ) -> dict[str, Any]:
     """Score a program on a run's test examples, on all of some data, or on fresh inputs of a task or function.

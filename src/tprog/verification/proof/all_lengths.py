@@ -6,7 +6,7 @@ from typing import Any
 from tprog.budget import spend
 from tprog.program import BLANK, START, Program
 from tprog.rasp.nodes import OUTPUT
-from tprog.verification.proof.automaton import MOST_EDGES, Automaton, Cell
+from tprog.verification.proof.automaton import SECONDS_AN_EDGE, Automaton, Cell, check_size
 from tprog.verification.proof.counters import Counters, not_finite
 from tprog.verification.proof.finite_run import ABSENT, INPUT, FiniteRun, every_input
 from tprog.verification.proof.question import TRUE_TOKENS, GaveUp, Input, Question, value_held
@@ -46,8 +46,6 @@ def _rows(question: Question, counters: Counters) -> Automaton:
     is_label = question.first.layout.gives_label
 
     def given(label: Any, cell: Cell) -> tuple[Any, Any]:
-        if cell[_FIRST] is None and not is_label:  # later tokens would have to move up
-            raise not_finite()
         token = label if cell[_FIRST] is ABSENT else cell[_FIRST]
         return token if is_label else None, BLANK if cell[INPUT] is START else value_held(token, question.symbols)
 
@@ -61,7 +59,7 @@ def _search(question: Question, rows: Automaton) -> Input | None:
     paths: list[tuple[int, Any, Input]] = [(state, ((), ()), ()) for state in sorted(rows.first)]
     seen = {(state, lead) for state, lead, _ in paths}
     for state, lead, tokens in paths:
-        spend()
+        spend(SECONDS_AN_EDGE * len(leaving[state]))
         if state in rows.last and lead != ((), ()):
             return tokens
         for values, target in leaving[state]:
@@ -71,8 +69,7 @@ def _search(question: Question, rows: Automaton) -> Input | None:
                 if (target, after) not in seen:
                     seen.add((target, after))
                     paths.append((target, after, (*tokens, *[cell[INPUT]] * isinstance(cell[INPUT], str | int))))
-        if len(paths) > MOST_EDGES:
-            raise GaveUp("their automaton is too large")
+        check_size(len(paths))
     return None
 
 

@@ -14,7 +14,15 @@ Edge = tuple[int, tuple[Any, ...], int]
 Step = Callable[[Any, Cell], tuple[Any, Any]]
 """From a memory and a cell to the next memory, and a new variable's value."""
 
-MOST_EDGES = 60_000
+SECONDS_AN_EDGE = 2e-6
+
+_MOST_EDGES = 60_000
+_SECONDS_A_MOVE = 1e-5
+
+
+def check_size(edges: int) -> None:
+    if edges > _MOST_EDGES:
+        raise GaveUp("their automaton is too large")
 
 
 @dataclass(frozen=True)
@@ -46,17 +54,17 @@ class Automaton:
         states = [(state, memory) for state in sorted(self.first)]
         numbers, edges = {pair: number for number, pair in enumerate(states)}, list[Edge]()
         for number, (state, held) in enumerate(states):
-            spend()
+            spend(SECONDS_AN_EDGE * len(leaving[state]))
             for values, target in leaving[state]:
                 if (held, values) not in moves:
+                    spend(_SECONDS_A_MOVE)
                     moves[held, values] = step(held, dict(zip(self.names, values)))
                 after, value = moves[held, values]
                 if (target, after) not in numbers:
                     numbers[target, after] = len(states)
                     states.append((target, after))
                 edges.append((number, (*values, value), numbers[target, after]))
-            if len(edges) > MOST_EDGES:
-                raise GaveUp("their automaton is too large")
+            check_size(len(edges))
         last = frozenset(number for (state, _), number in numbers.items() if state in self.last)
         return type(self)((*self.names, name), edges, frozenset(range(len(self.first))), last)
 
@@ -78,7 +86,7 @@ class Automaton:
             leaving[source].append((labels.setdefault(values, len(labels)), target))
         group, count = {state: int(state in self.last) for state in leaving}, 0
         while count < (count := len(set(group.values()))):
-            spend()
+            spend(SECONDS_AN_EDGE * len(self.edges))
             numbers: dict[Hashable, int] = {}
             outlooks = {s: (group[s], frozenset((label, group[t]) for label, t in out)) for s, out in leaving.items()}
             group = {state: numbers.setdefault(outlook, len(numbers)) for state, outlook in outlooks.items()}

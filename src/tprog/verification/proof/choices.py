@@ -17,6 +17,7 @@ Steps = tuple[tuple[Any, int], ...]
 """A number, as each value that it can have, from the least, with a literal for being at least that."""
 
 _MOST_COMBINATIONS = 2_000_000
+_SECONDS_A_CHOICE, _SECONDS_A_VALUE = 8e-6, 1.5e-6
 
 
 def fixed(value: Any) -> Choice:
@@ -63,6 +64,7 @@ class Choices:
         """The function of one choice or two."""
         cases = defaultdict(list)
         if second is None or first == second:
+            spend(_SECONDS_A_CHOICE + _SECONDS_A_VALUE * len(first))
             for value, literal in first:
                 cases[function(value) if second is None else function(value, value)].append(literal)
             return self.of(cases)
@@ -72,12 +74,14 @@ class Choices:
             return self.apply(lambda b, a: function(a, b), second, first)
         if len(second) == 1:
             return self.apply(lambda value: function(value, second[0][0]), first)
-        rows = [[function(value, other) for other, _ in second] for value, _ in first]
+        rows = []
+        for value, _ in first:
+            spend(_SECONDS_A_CHOICE + _SECONDS_A_VALUE * len(second))
+            rows.append([function(value, other) for other, _ in second])
         results = list(dict.fromkeys(itertools.chain(*rows)))
         if len(results) == 2:  # one is the other's negation, so the rarer is enough
             results.sort(key=lambda result: (sum(row.count(result) for row in rows), result == rows[0][0]))
         for (_, literal), row in zip(first, rows):
-            spend()
             others = defaultdict(list)
             for result, (_, other) in zip(row, second):
                 others[result].append(other)
@@ -133,7 +137,6 @@ class Choices:
         if (first, second) not in self._sums:
             values, literals = [value for value, _ in first], [*(literal for _, literal in first), FALSE]
             totals = sorted({value + added for value in values for added, _ in second})
-            spend()
             if len(totals) * len(second) > _MOST_COMBINATIONS:
                 raise GaveUp("a sum has too many values at the next length")
             both, either = self.circuit.all_of, self.circuit.any_of

@@ -6,7 +6,6 @@ programs compute alike is never put to the solver. Each gate also has a *signatu
 
 import contextlib
 import math
-import time
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
@@ -18,7 +17,8 @@ from tprog.verification.proof.question import GaveUp
 TRUE, FALSE = 1, -1
 MOST_BYTES = 3 << 30  # a solver's tables may double in one step, and the promise is 4 GB
 
-_GATES_BETWEEN_CHECKS = 4096
+_SECONDS_A_GATE, _SECONDS_A_LITERAL, _SECONDS_A_SOLVE, _SECONDS_A_PROPAGATION = 2e-6, 1e-6, 1e-4, 3e-7
+_SECONDS_BETWEEN_CHECKS = 0.02
 _MERGING_CONFLICTS = 300
 _FIRST_CONFLICTS, _SECONDS_A_CALL = 300, 0.3
 _SMALL_GATES = 20_000
@@ -34,7 +34,7 @@ class Circuit(contextlib.AbstractContextManager["Circuit"]):
         self._solver, self._loaded = Cadical195(bootstrap_with=[[TRUE]]), {TRUE: TRUE}  # its numbers, by gate
         # In the main thread the solver would take over Ctrl-C, and be left in no state to be freed.
         self._thread = ThreadPoolExecutor(1)
-        self._bytes_before = _resident_bytes()
+        self._bytes_before, self._unspent, self._propagations = _resident_bytes(), 0.0, 0
 
     def __exit__(self, *_: object) -> None:
         self._thread.shutdown()
@@ -46,6 +46,7 @@ class Circuit(contextlib.AbstractContextManager["Circuit"]):
 
     def all_of(self, literals: Iterable[int]) -> int:
         parts = set(literals)
+        self._count(_SECONDS_A_GATE + _SECONDS_A_LITERAL * len(parts))
         parts.discard(TRUE)
         if len(parts) < 2:
             return parts.pop() if parts else TRUE
@@ -94,12 +95,14 @@ class Circuit(contextlib.AbstractContextManager["Circuit"]):
         assumed, step = list(map(self._load, literals)), _FIRST_CONFLICTS
         while conflicts > 0:  # CaDiCaL cannot be interrupted, so it is called for a moment at a time
             self._check_limits()
-            began = time.monotonic()
             self._solver.conf_budget(int(min(step, conflicts)))
-            if (answer := self._thread.submit(self._solver.solve_limited, assumed).result()) is not None:
+            answer = self._thread.submit(self._solver.solve_limited, assumed).result()
+            before, self._propagations = self._propagations, self._solver.accum_stats()["propagations"]
+            self._count(seconds := _SECONDS_A_SOLVE + _SECONDS_A_PROPAGATION * (self._propagations - before))
+            if answer is not None:
                 return bool(answer)
             conflicts -= step
-            step = max(_FIRST_CONFLICTS, int(step * min(2, _SECONDS_A_CALL / max(1e-3, time.monotonic() - began))))
+            step = max(_FIRST_CONFLICTS, int(step * min(2, _SECONDS_A_CALL / seconds)))
         return None
 
     def solution(self, literals: Iterable[int]) -> set[int]:
@@ -110,12 +113,17 @@ class Circuit(contextlib.AbstractContextManager["Circuit"]):
     def _new(self, inputs: tuple[int, ...], signature: int) -> int:
         self._inputs.append(inputs)
         self._signatures.append(signature)
-        if not len(self._inputs) % _GATES_BETWEEN_CHECKS:
-            self._check_limits()
         return len(self._inputs) - 1
 
+    def _count(self, seconds: float) -> None:
+        """Most steps are too short to look at the budget for."""
+        self._unspent += seconds
+        if self._unspent > _SECONDS_BETWEEN_CHECKS:
+            self._check_limits()
+
     def _check_limits(self) -> None:
-        spend()
+        seconds, self._unspent = self._unspent, 0.0
+        spend(seconds)
         is_large = len(self._inputs) > _SMALL_GATES
         if len(self._inputs) > self._most_gates or (
             is_large and _resident_bytes() > max(MOST_BYTES, self._bytes_before + MOST_BYTES // 4)
@@ -134,9 +142,8 @@ class Circuit(contextlib.AbstractContextManager["Circuit"]):
                 if abs(part) not in loaded:
                     loaded[abs(part)] = len(loaded) + 1
                     waiting.append(abs(part))
-                    if not len(loaded) % _GATES_BETWEEN_CHECKS:
-                        self._check_limits()
                 parts.append(loaded[part] if part > 0 else -loaded[-part])
+            self._count(_SECONDS_A_GATE + _SECONDS_A_LITERAL * len(parts))
             for part in parts:
                 add([-loaded[gate], part])
             if parts:

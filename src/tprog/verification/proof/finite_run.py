@@ -5,6 +5,7 @@ from functools import cache, partial
 from operator import itemgetter
 from typing import Any, assert_never
 
+from tprog.budget import spend
 from tprog.program import (
     BLANK,
     END,
@@ -37,7 +38,7 @@ from tprog.program import (
 from tprog.program.states import PART_NAMES, is_outsized
 from tprog.program.values import spell
 from tprog.program.variables import needed_operations
-from tprog.verification.proof.automaton import Automaton, Cell, Step
+from tprog.verification.proof.automaton import SECONDS_AN_EDGE, Automaton, Cell, Step, check_size
 from tprog.verification.proof.counters import (
     Counters,
     Large,
@@ -195,6 +196,7 @@ class FiniteRun:
         self._count_positions((*key_names, *query_names))
         cells = [cell for cell in self.rows.cells() if cell[TOKENS] is not ABSENT]
         queries = list(dict.fromkeys(tuple(cell[name] for name in query_names) for cell in cells))
+        check_size(len(queries) ** 2)  # a memory holds something for each query, and each query may change it
         gather = _Gathering(head, self.counters, [cell[head.values] for cell in cells if head.values])
 
         @cache
@@ -217,6 +219,7 @@ class FiniteRun:
                 raise not_finite()
 
             def step(memory: Any, cell: Cell) -> tuple[Any, Any]:
+                spend(SECONDS_AN_EDGE * len(queries))
                 (window, far), (key, query) = memory, sides(cell)
                 result = far[queries.index(query)]
                 for distance in range(len(window), 0, -1):

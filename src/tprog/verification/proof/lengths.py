@@ -2,12 +2,12 @@
 
 import contextlib
 import itertools
-import time
 from collections.abc import Iterable
 from random import Random
 
-from tprog.budget import current_budget, spend
+from tprog.budget import current_budget
 from tprog.program import Readout
+from tprog.sampling import draw_inputs
 from tprog.verification.proof.question import GaveUp, Input, Question
 from tprog.verification.proof.solving import Effort, TooHard, solve
 from tprog.verification.proof.symmetry import count_up_to_renaming, is_symmetric, up_to_renaming
@@ -33,10 +33,10 @@ class LengthByLength:
         count = count_up_to_renaming(symbols, length) if self._symmetric else symbols**length
         if count <= _SAMPLES:
             return self._listed(length)
-        samples, began = self.samples(length), time.monotonic()
+        samples, watch = self.samples(length), current_budget().stopwatch()
         if (found := question.refutation(samples)) is not None:
             return found
-        seconds_to_list = (time.monotonic() - began) * min(count, 10**18) / len(samples)
+        seconds_to_list = watch.seconds * min(count, 10**18) / len(samples)
         if seconds_to_list < _MOMENT:
             return self._listed(length)
         if seconds_to_list > 2 * current_budget().seconds_left():  # the estimate is on the high side
@@ -54,7 +54,6 @@ class LengthByLength:
         inputs: Iterable[Input] = itertools.product(vocabulary, repeat=length)
         inputs = iter(up_to_renaming(vocabulary, length) if self._symmetric else inputs)
         while some := list(itertools.islice(inputs, _INPUTS_AT_A_TIME)):
-            spend()
             if (found := self.question.refutation(some)) is not None:
                 return found
         self.methods["enumeration"] = None
@@ -71,7 +70,7 @@ class LengthByLength:
         return found
 
     def samples(self, length: int) -> list[Input]:
-        samples = random_inputs(self.question.vocabulary, length, _SAMPLES)
+        samples = draw_inputs(self.question.vocabulary, [length] * _SAMPLES, Random(length))
         if not self._symmetric:
             return samples
         names = (dict(zip(dict.fromkeys(tokens), self.question.vocabulary)) for tokens in samples)
@@ -79,7 +78,4 @@ class LengthByLength:
 
 
 def random_inputs(vocabulary: tuple[str | int, ...], length: int, count: int) -> list[Input]:
-    """Each favours some tokens, since uniform inputs seldom reach large counts."""
-    random = Random(length)
-    subsets = (random.choices(vocabulary, k=random.choice([1, 2, 3, 5, 2 * len(vocabulary)])) for _ in range(count))
-    return [tuple(random.choices(some, k=length)) for some in subsets]
+    return draw_inputs(vocabulary, [length] * count, Random(length))

@@ -5,6 +5,7 @@ from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
+from tprog.budget import spend
 from tprog.program import BLANK, Program, Value
 from tprog.program.columns import Column, encode
 from tprog.program.generation import DEFAULT_LIMIT
@@ -22,6 +23,7 @@ from tprog.rasp.nodes import OUTPUT
 Input = tuple[str | int, ...]
 TRUE_TOKENS = ("True", "1")
 
+_SECONDS_AN_INPUT, _SECONDS_A_TOKEN = 1e-5, 1e-6
 _FRACTION = re.compile("-?[1-9][0-9]*/[1-9][0-9]*")
 
 
@@ -59,6 +61,7 @@ class Question:
 
     def refutation(self, inputs: Sequence[Input]) -> Input | None:
         """The first of the inputs on which the answer is no."""
+        spend(_SECONDS_AN_INPUT * len(inputs) + _SECONDS_A_TOKEN * sum(map(len, inputs)))
         if not (inputs := self.admitted(inputs)):
             return None
         limit, is_open = compared_steps(len(inputs[0])), False
@@ -84,8 +87,8 @@ class Question:
         return found
 
     def _as_variable(self, slots: Slots, size: int) -> list[Value]:
-        """An output from position 1 on. A label stands at every position."""
-        values = [value_held(token, self.symbols) for token in without_blanks(slots)]
+        """An output's slots from position 1 on, blanks included. A label stands at every position."""
+        values = [value_held(token, self.symbols) for token in slots]
         values *= size if self.first.layout.gives_label else 1
         return [BLANK, *values[: size - 1], *[BLANK] * (size - 1 - len(values))]
 

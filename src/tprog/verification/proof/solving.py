@@ -117,7 +117,7 @@ class _Posed:
     def _as_variable(self, slots: Sequence[Choice]) -> list[Choice]:
         size = self.question.second.layout.size(len(self.tokens))
         held = partial(value_held, symbols=self.question.symbols)
-        written = [self.choices.apply(held, slot) for slot in self._without_blanks(slots)]
+        written = [self.choices.apply(held, slot) for slot in slots]
         written *= size if self.question.first.layout.gives_label else 1
         return [fixed(BLANK), *written, *[fixed(BLANK)] * size][:size]
 

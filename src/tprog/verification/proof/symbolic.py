@@ -40,6 +40,8 @@ from tprog.verification.proof.choices import Choice, Choices, fixed
 from tprog.verification.proof.circuit import FALSE
 from tprog.verification.proof.scores import best_class
 
+_SECONDS_A_KEY = 2e-6
+
 
 class SymbolicRun:
     """Each variable's choice at each position. A causal run can be extended."""
@@ -63,7 +65,7 @@ class SymbolicRun:
         self._columns[POSITIONS] += map(fixed, new)
         for operation in self._steps:
             for position in new:
-                spend()
+                spend(_SECONDS_A_KEY * len(self._columns[TOKENS]))
                 self._columns[operation.name].append(self.choices.merged(self._value(operation, position)))
 
     def slots(self) -> list[Choice]:

@@ -1,7 +1,7 @@
 """Whether renaming the tokens can change a question's answer. If not, one input stands for all its renamings."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import assert_never
 
 from tprog.program import (
@@ -33,7 +33,7 @@ _TOKEN, _OTHER, _NEITHER = frozenset({"token"}), frozenset({"other"}), frozenset
 def is_symmetric(question: Question) -> bool:
     """True if the programs only copy tokens, and test whether two are equal."""
     with contextlib.suppress(GaveUp):
-        first, second, *assumption = (_output(program, question.vocabulary) for program in question.programs)
+        first, second, *assumption = (_output(program, set(question.vocabulary)) for program in question.programs)
         is_plain = not (question.is_property or question.first.layout.generates or _TOKEN in assumption)
         return is_plain and len(first | second) < 2
     return False
@@ -55,7 +55,7 @@ def count_up_to_renaming(symbols: int, length: int) -> int:
     return sum(by_used)
 
 
-def _output(program: Program, vocabulary: Sequence[Value]) -> Holds:
+def _output(program: Program, vocabulary: Container[Value]) -> Holds:
     holds: dict[str, Holds] = {TOKENS: _TOKEN, POSITIONS: _OTHER}
 
     def of(expression: Expression) -> Holds:
