@@ -5,7 +5,7 @@ from typer import Argument, Exit, Option
 
 from tprog.cli.flags import AsJson
 from tprog.cli.output import INTERRUPTED, print_json, print_table, tokens_text
-from tprog.cli.scores import print_code
+from tprog.cli.scores import print_code, print_written
 from tprog.errors import printable
 
 _DISAGREEMENTS_SHOWN, _TOKENS_SHOWN = 3, 60
@@ -54,7 +54,7 @@ def command(
             table = variable_table(found)
             print_table(table.header[:5], (row[:5] for row in table.rows))
         print(mechanism_text(found))
-        print(printable(f"Wrote the run in {out}. Open its report.html."))
+        print_written(result.folder)
     if monitor.interrupted.is_set():
         raise Exit(INTERRUPTED)
 

@@ -4,7 +4,6 @@ import contextlib
 import importlib
 import os
 import tempfile
-import time
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -13,7 +12,7 @@ from typing import Any
 
 import torch
 
-from tprog.budget import Stage
+from tprog.budget import Stage, Stopwatch
 from tprog.cores import thread_count
 from tprog.data.examples import Dataset, Splits, vocabulary_of
 from tprog.data.generation import for_generation
@@ -88,7 +87,7 @@ def decompile(
         >>> result("a b a"), result.metrics["model"]["agreement"]
         (['2', '1', '2'], 1.0)
     """
-    started, monitor = time.monotonic(), replace(monitor) if monitor else Monitor()
+    started, monitor = Stopwatch(), replace(monitor) if monitor else Monitor()
     Settings(seed=seed)
     Monitor().start(time_limit)
     if out is not None and (folder := folder_of(model)) is not None and folder.resolve() == Path(out).resolve():
@@ -177,7 +176,7 @@ def _save(
     splits: Splits,
     workspace: Workspace,
     monitor: Monitor,
-    started: float,
+    started: Stopwatch,
 ) -> None:
     model = compare(chosen, finder, test)
     outcome = Outcome("search", chosen.program, doubt=why_it_differs(model), finished=not monitor.interrupted.is_set())
@@ -189,7 +188,7 @@ def _save(
         "model": model,
         "front": list(front.values()),
     }
-    metrics |= {"seconds": round(time.monotonic() - started, 2), "notes": list(splits.notes)}
+    metrics |= {"seconds": round(started.seconds, 2), "notes": list(splits.notes)}
     with workspace.publishing() as draft:
         check_and_write(draft, outcome, metrics, splits.test, list(front), monitor.until(Stage.CHECKING))
     workspace.clear_checkpoint()

@@ -1,7 +1,6 @@
 """`Framer`: a network's answers put to the search as a generator's, as labels, or position by position."""
 
 import contextlib
-import time
 from collections.abc import Sequence
 from dataclasses import replace
 from enum import Enum, auto
@@ -77,9 +76,9 @@ class Framer:
         dataset = generating(dataset) if framing is Framing.COMPLETION or layout.generates else dataset
         outcome = searched(dataset, monitor, settings, self.threads)
         others = [*outcome.contenders[:_MOST_OTHERS], *outcome.others[-_MOST_OTHERS:]]
-        programs, began = list[Program](), time.monotonic()
+        programs, watch = list[Program](), monitor.stopwatch()
         for program in dict.fromkeys([outcome.program, *sorted(others, key=program_size)]):
-            if programs and time.monotonic() - began > _SECONDS_FOR_OTHERS:
+            if programs and watch.seconds > _SECONDS_FOR_OTHERS:
                 break
             with contextlib.suppress(TprogError):
                 programs.append(self._for_network(program, mask, cases))
@@ -112,8 +111,9 @@ class Framer:
             if program.layout.slots(2) != 2:
                 raise TprogError("Its outputs are not at their inputs' positions.")
             sample = [*cases[:: 1 + len(cases) // _TRANSLATED_ON], *self._cases[:: 1 + len(self._cases) // 20]]
+            rows = [list(map(value_of, case.tokens)) for case in sample]
             translation = Translation(self.form, self.network.layout, self._vocabulary, mask)
-            program = simplify(translation.of(program, [list(map(value_of, case.tokens)) for case in sample]))
+            program = simplify(translation.of(program, rows, self.monitor))
             general = opened(program, [case.example for case in sample])
             with contextlib.suppress(TprogError):
                 program = general if general.read(self._vocabulary) else program

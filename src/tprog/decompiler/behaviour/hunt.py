@@ -1,7 +1,6 @@
 """`Hunt`: makes up inputs like the given ones, shorter and longer, on which a program and a network may differ."""
 
 import itertools
-import time
 from collections.abc import Sequence
 from random import Random
 
@@ -22,10 +21,12 @@ _MOST_ROUNDS, _IDLE_ROUNDS = 60, 3
 _SHRUNK = 12  # of the shortest disagreements
 _LONGER_FACTOR, _LEAST_LONGER = 4, 32
 _SIGNS_FROM = 1000  # inputs
+_SECONDS_A_PROPOSAL, _SECONDS_A_TOKEN = 4e-5, 2e-6
 
 
 def disagreements(program: Program, cases: Sequence[Case]) -> list[Case]:
     """Shortest first. An input that the program refuses is one."""
+    spend(_SECONDS_A_TOKEN * sum(len(case.tokens) for case in cases))
     taken = [case for case in cases if _takes(program, case.example.tokens_read(program.layout))]
     predicted = predict_examples(program, [case.example for case in taken])
     right = {case for case, slots in zip(taken, predicted) if is_right(slots, case.example) and _in_place(slots, case)}
@@ -67,7 +68,7 @@ class Hunt:
             set().union(*signs_of_counts(program, self.given[:_SIGNS_FROM])) if self._checks_signs(program) else None
         )
         ranges = [(1, self._usual), (self._usual, self._given_longest), (self._given_longest, self._longest)]
-        began, shrinking, idle = time.monotonic(), 0.0, 0
+        watch, shrinking, idle = monitor.stopwatch(), 0.0, 0
         with monitor.enforced():
             for number, (low, high) in zip(range(_MOST_ROUNDS), itertools.cycle(ranges)):
                 cases = self._ask(program, self._mutants(low, high, number), signs)
@@ -76,11 +77,11 @@ class Hunt:
                 shortest = found[:1]
                 found = sorted([*found, *disagreements(program, cases)], key=lambda case: len(case.tokens))
                 idle = idle if found[:1] == shortest else 0
-                while found and idle < _IDLE_ROUNDS and 2 * shrinking <= (now := time.monotonic()) - began:
+                while found and idle < _IDLE_ROUNDS and 2 * shrinking <= (now := watch.seconds):
                     cases, length = self._ask(program, self._shortened(found[:_SHRUNK]), signs), len(found[0].tokens)
                     self.shrunk += cases
                     found = sorted([*found, *disagreements(program, cases)], key=lambda case: len(case.tokens))
-                    idle, shrinking = (idle + 1) * (len(found[0].tokens) == length), shrinking + time.monotonic() - now
+                    idle, shrinking = (idle + 1) * (len(found[0].tokens) == length), shrinking + watch.seconds - now
                 monitor.report(Update("hunting", number + 1))
         return found
 
@@ -131,7 +132,7 @@ class Hunt:
         step, least = self._likeness.step, self._likeness.shortest
         lengths = random.choices(range(low, high + 1), k=_LENGTHS_A_ROUND)
         for _ in range(_PROPOSALS_A_ROUND):
-            spend()
+            spend(_SECONDS_A_PROPOSAL)
             length = least + (step and max(0, random.choice(lengths) - least) // step * step)
             parents = sorted(random.choices(self._parents, k=6), key=lambda parent: abs(len(parent) - length))
             prompt = self._edited(self._resized(parents[0], random.choice(parents), length))
@@ -177,6 +178,7 @@ class Hunt:
     def _shortened(self, cases: Sequence[Case]) -> list[Words]:
         random, made, budget = self.random, dict[Words, None](), self._budget / 2
         for _ in range(_PROPOSALS_A_ROUND):
+            spend(_SECONDS_A_PROPOSAL)
             parent = self.form.prompt(random.choice(cases))
             cut = min(len(parent) - 1, self._likeness.step * random.choice([1, 1, 2, 1 + len(parent) // 4]))
             prompt = self._resized(parent, parent, len(parent) - cut) if parent else parent

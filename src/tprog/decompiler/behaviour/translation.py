@@ -5,12 +5,12 @@ answer on some inputs is then left out, which keeps the program short.
 """
 
 import contextlib
-import time
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import takewhile
 
+from tprog.budget import Budget, spend
 from tprog.decompiler.behaviour.form import Form
 from tprog.errors import TprogError
 from tprog.program import (
@@ -41,7 +41,7 @@ from tprog.program.values import value_of
 from tprog.program.variables import needed_operations, rename_variables
 
 _SYMBOL, _TABLE, _PLACE, _CLAMP, _INSIDE = "symbol", "table", "place", "clamp", "is_inside"
-_SECONDS_TO_SHORTEN = 2
+_SECONDS_TO_SHORTEN, _SECONDS_AN_OPERATION = 2, 0.002
 _MARKS, _SCORED, _ANSWER = "marks", "is_scored", "answer"
 
 
@@ -52,14 +52,15 @@ class Translation:
     vocabulary: tuple[str | int, ...]
     mask: Program | None  # gives 1 at the scored positions, unless all are
 
-    def of(self, program: Program, rows: Sequence[Sequence[Value]]) -> Program:
+    def of(self, program: Program, rows: Sequence[Sequence[Value]], budget: Budget) -> Program:
         program = _prefixed(program, "rule_")
         names = (operation.name for operation in program.operations)
         kept: list[Hashable] = [_TABLE, _SYMBOL, _PLACE, _CLAMP, *names, *((mark,) for mark in self._ends)]
         best = self._written(program, kept)
         wanted = best.slots(rows)
-        deadline = time.monotonic() + _SECONDS_TO_SHORTEN
-        for safeguard in takewhile(lambda _: time.monotonic() < deadline, list(kept)):
+        watch = budget.stopwatch()
+        for safeguard in takewhile(lambda _: watch.seconds < _SECONDS_TO_SHORTEN, list(kept)):
+            spend(_SECONDS_AN_OPERATION * len(best.operations))
             fewer = [other for other in kept if other != safeguard]
             with contextlib.suppress(TprogError):  # such as arithmetic on a special token's name
                 if (shorter := self._written(program, fewer)) == best or shorter.slots(rows) == wanted:

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from tprog.decompiler.networks.network import logits_of
+from tprog.decompiler.networks.network import call_model, logits_of
 from tprog.errors import TprogError
 
 _MOST_OFFSET = 2  # RoBERTa's first position is its table's third
@@ -29,7 +29,7 @@ def stated_sizes(module: Any) -> tuple[int | None, int | None]:
     with contextlib.ExitStack() as hooks, contextlib.suppress(Exception):  # it may take inputs of one length only
         for table in (part for part in module.modules() if isinstance(part, nn.Embedding)):
             hooks.enter_context(table.register_forward_pre_hook(record))
-        module(torch.zeros(1, 2, dtype=torch.long))
+        call_model(module, torch.zeros(1, 2, dtype=torch.long))
     return (
         first("d_vocab", "vocab_size") or max(by_token, default=None),
         first("n_ctx", "max_position_embeddings", "block_size") or min(by_position, default=None),

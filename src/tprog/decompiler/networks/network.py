@@ -4,15 +4,15 @@ import contextlib
 import copy
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from tprog.budget import spend
+from tprog.budget import bounded, spend
 from tprog.data.examples import Example
 from tprog.errors import TprogError
 from tprog.program import Layout, Value
@@ -23,6 +23,9 @@ from tprog.transformer.network import Transformer
 SET_SEPARATOR = "|"
 _LEAST_LOGIT = -1e30  # in place of minus infinity, with which a class is masked
 _LOGITS_PER_BATCH, _POSITIONS_PER_BATCH = 1 << 23, 1 << 12
+_SECONDS_A_BATCH = 1.0
+_SECONDS_A_CALL, _SECONDS_A_PART = 3e-4, 2e-5
+_TOKEN_SECONDS_A_PART, _TOKEN_SECONDS_A_WEIGHT = 1e-7, 3e-11
 
 Words = tuple[str, ...]
 
@@ -79,12 +82,12 @@ class Network:
     def answer(self, queries: Sequence[Query]) -> list[Case]:
         """In their order. A generator's prompt whose completion never ends is left out."""
         if self.compiled is not None and self.layout.generates:
-            written = self.compiled.predict([query.tokens for query in queries])
+            written = bounded(partial(self.compiled.predict, [query.tokens for query in queries]))
+            spend(seconds_for(self.module, sum(len(query.tokens) + len(s) for query, s in zip(queries, written))))
             ended = ((query, slots) for query, slots in zip(queries, written) if slots[-1:] == [None])
             return [Case(query.tokens, None, tuple(map(str, slots[:-1]))) for query, slots in ended]
         cases: dict[int, Case] = {}
         for batch in self._batches(queries):
-            spend()
             with torch.no_grad(), blaming_the_model(f"an input of {len(queries[batch[0]].tokens)} tokens"):
                 logits = self.logits(self.ids([list(map(value_of, queries[index].tokens)) for index in batch]))
             count = self.layout.slots(len(queries[batch[0]].tokens))
@@ -109,19 +112,38 @@ class Network:
             names, chosen, margins = self.classes, logits.argmax(-1), top[..., 0] - top[..., -1]
         return [[names[number] for number in row] for row in chosen.tolist()], margins.tolist()
 
+    def rows_per_batch(self, length: int) -> int:
+        """How many inputs of this length one call may take, so that it is short and its logits fit in memory."""
+        positions = min(_POSITIONS_PER_BATCH, _LOGITS_PER_BATCH // len(self.classes)) // length
+        return max(1, min(positions, int(_SECONDS_A_BATCH / seconds_for(self.module, length))))
+
     def _batches(self, queries: Sequence[Query]) -> Iterator[list[int]]:
         """Those of one length share a batch, so that no model needs to know about padding."""
         by_length = defaultdict(list)
         for index, query in enumerate(queries):
             by_length[len(query.tokens)].append(index)
         for length, indices in by_length.items():
-            step = max(1, min(_POSITIONS_PER_BATCH, _LOGITS_PER_BATCH // len(self.classes)) // length)
+            step = self.rows_per_batch(length)
             yield from (indices[first : first + step] for first in range(0, len(indices), step))
+
+
+def seconds_for(module: nn.Module, tokens: int) -> float:
+    """What this many tokens add to a pass on a laptop's core. A table that is only looked up costs nothing."""
+    parts = [part for part in module.modules() if not isinstance(part, nn.Embedding)]
+    weights = sum(weight.numel() for part in parts for weight in part.parameters(recurse=False))
+    return tokens * (_TOKEN_SECONDS_A_PART * (10 + len(parts)) + _TOKEN_SECONDS_A_WEIGHT * weights)
+
+
+def call_model(module: nn.Module, ids: Tensor, call: Callable[[Tensor], Any] | None = None) -> Any:
+    """One pass, by `call` or else the module itself. It is counted, with any pass back, and a budget can cut it off."""
+    seconds = _SECONDS_A_CALL + _SECONDS_A_PART * len(list(module.modules())) + seconds_for(module, ids.numel())
+    spend(seconds * (1 + torch.is_grad_enabled()))
+    return bounded(partial(call or module, ids))
 
 
 def logits_of(module: nn.Module, ids: Tensor) -> Tensor:
     """From a tensor, or whatever has one first or as `logits`. A lone logit is that of 1 against 0."""
-    result: Any = module(ids)
+    result = call_model(module, ids)
     result = result.get("logits") if isinstance(result, Mapping) else result
     logits = getattr(result, "logits", result[0] if isinstance(result, tuple) else result)
     logits = logits[:, None] if isinstance(logits, Tensor) and logits.ndim == 1 else logits
@@ -131,7 +153,7 @@ def logits_of(module: nn.Module, ids: Tensor) -> Tensor:
             f"For ids of shape {list(ids.shape)}, the model gives {given}. "
             "Wrap it in a module that returns logits as [input, position, class], or [input, class]."
         )
-    logits = logits.float().clamp(min=_LEAST_LOGIT)
+    logits = logits.float().clamp(min=_LEAST_LOGIT) if logits.amin() < _LEAST_LOGIT else logits.float()
     is_lone = logits.shape[-1] == 1 and not isinstance(module, Transformer)
     return nn.functional.pad(logits, (1, 0)) if is_lone else logits
 
