@@ -30,6 +30,8 @@ if TYPE_CHECKING:
     from tprog.view import attention_figure, circuit_figure, explain, residual_figure
     from tprog.view import write_report as report
 
+__version__ = "0.3.0"
+
 _HOMES = {
     "Program": "program:Program",
     "ReadOptions": "data.readers:ReadOptions",
@@ -70,7 +72,14 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'tprog' has no attribute {name!r}")
     module, attribute = _HOMES[name].split(":")
-    return getattr(importlib.import_module(f"tprog.{module}"), attribute)
+    found = getattr(importlib.import_module(f"tprog.{module}"), attribute)
+    if not isinstance(found, type):
+        from tprog.arguments import with_plain_arguments
+
+        found = with_plain_arguments(found)
+        found.__module__, found.__qualname__ = "tprog", name  # where pickle looks for it
+    globals()[name] = found
+    return found
 
 
 def __dir__() -> list[str]:

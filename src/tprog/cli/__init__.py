@@ -3,9 +3,12 @@
 import importlib
 import os
 import sys
+from typing import Annotated
 
 import typer
 
+from tprog import __version__
+from tprog.arguments import with_plain_arguments
 from tprog.cli.streams import set_up_streams
 from tprog.errors import TprogError, printable
 
@@ -23,7 +26,14 @@ app = typer.Typer(
 )
 for _name in COMMANDS:
     _module = importlib.import_module(f"tprog.cli.{_name}")
-    app.command(_name, context_settings=getattr(_module, "CONTEXT", None))(_module.command)
+    app.command(_name, context_settings=getattr(_module, "CONTEXT", None))(with_plain_arguments(_module.command))
+
+
+@app.callback(invoke_without_command=True)
+def _version(version: Annotated[bool, typer.Option("--version", help="Print the version, and exit.")] = False) -> None:
+    if version:
+        print(f"tprog {__version__}")
+        raise typer.Exit
 
 
 def main() -> None:

@@ -2,13 +2,13 @@
 
 import contextlib
 import math
-import time
 from collections.abc import Iterator
 
 from rich.console import Console, Group
 from rich.live import Live
 from rich.text import Text
 
+from tprog.budget import Stopwatch
 from tprog.data.metrics import percent
 from tprog.errors import printable
 from tprog.program import Program
@@ -44,8 +44,8 @@ class _Display:
         self.console = console
         self.monitor = Monitor(report=self.report, say=console.say, show=self.show)
         self.line = ""
-        self.first: tuple[Update, float] | None = None  # the current stage's first update, and its time
-        self.printed = -math.inf
+        self.first = Update("")  # of the current stage
+        self.stage, self.printed = Stopwatch(), Stopwatch()
         self.unseen: Program | None = None  # turned into code only when the display is next drawn
         self.code = ""
 
@@ -53,12 +53,10 @@ class _Display:
         self.unseen = program
 
     def report(self, update: Update) -> None:
-        now = time.monotonic()
-        if self.first is None or self.first[0].stage != update.stage:
-            self.first, self.printed = (update, now), -math.inf
-        self.line = self._describe(update, update.step - self.first[0].step, now - self.first[1])
-        if not self.console.is_interactive and now - self.printed >= SECONDS_BETWEEN_LINES:
-            self.printed = now
+        if is_new := self.first.stage != update.stage:
+            self.first, self.stage = update, Stopwatch()
+        self.line = self._describe(update, update.step - self.first.step, self.stage.seconds)
+        if not self.console.is_interactive and self.printed.is_due(0 if is_new else SECONDS_BETWEEN_LINES):
             self.console.say(self.line)
 
     def _describe(self, update: Update, steps_taken: int, seconds: float) -> str:
@@ -71,7 +69,7 @@ class _Display:
         ):
             if value is not None:
                 parts.append(f"{name} {value:{style}}")
-        left = self.monitor.seconds_left()
+        left = self.monitor.seconds_left() if self.monitor.is_timed else math.inf
         if update.steps and steps_taken:
             left = min(left, (update.steps - update.step) * seconds / steps_taken)
         if left < math.inf:

@@ -12,7 +12,9 @@ from tprog.learning.settings import Settings
 
 
 def _settings(
-    method: Annotated[str, Option(help="search, gradient, or auto: search, then train if that is not exact.")] = "auto",
+    method: Annotated[
+        str, Option(help="search, gradient, refined, or auto: search, then train if not exact.")
+    ] = "auto",
     seed: Annotated[int, Option(help="Seeds the learner.")] = 0,
     scan: Annotated[bool, Option(help="Search: allow state, if no program of fixed depth is found.")] = True,
     recipe: Annotated[str, Option(help="Training: default, thorough (up to ten minutes) or paper.")] = "default",

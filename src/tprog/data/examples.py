@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
@@ -86,7 +86,9 @@ class Oracle(Protocol):
 
     @property
     def longest(self) -> int: ...
-    def example(self, tokens: Sequence[str]) -> Example: ...
+    @property
+    def symbols(self) -> tuple[str, ...]: ...
+    def ask(self, inputs: Sequence[tuple[str, ...]]) -> Iterator[Example]: ...
     def draw(self, random: Random, length: int) -> tuple[str, ...]: ...
     def is_well_formed(self, tokens: Sequence[str]) -> bool: ...
 

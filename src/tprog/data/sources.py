@@ -1,11 +1,10 @@
 """Turning a SOURCE (a task's name, `FILE.py:FUNCTION`, or data) into examples."""
 
+import contextlib
 import math
 import os
-import time
-from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from numbers import Number
 from pathlib import Path
 from random import Random
 from typing import Any, cast
@@ -23,7 +22,8 @@ from tprog.data.task_examples import (
     size_task,
 )
 from tprog.data.tasks import TASKS, Task, numerals
-from tprog.data.user_code import is_reference, load_attribute
+from tprog.data.user_code import is_reference
+from tprog.data.user_function import UserFunction, load_definition
 from tprog.errors import TprogError, suggest
 
 
@@ -53,15 +53,24 @@ def load_source(
     """
     if options.examples is not None and options.examples < 1:
         raise TprogError(f"--examples is {options.examples}. Use 1 or more.")
-    sized = find_task(source, options)
-    with Budget(clock=time.monotonic_ns).within(1.5 * seconds).enforced():
-        if sized is None:
+    with getting_examples(seconds):
+        if (sized := find_task(source, options)) is None:
             splits = _read(cast(Source, source), options)
         else:
             splits = _draw(sized, options, seconds if fewer else math.inf)
         if options.as_published:
             splits = on_published_terms(splits, sized.task if sized else None, options.max_length)
-        return replace(splits, source=describe_source(source), may_generate=options.generate is None)
+    return replace(splits, source=describe_source(source), may_generate=options.generate is None)
+
+
+@contextlib.contextmanager
+def getting_examples(seconds: float) -> Iterator[None]:
+    """Refuses a block that takes half as long again as the `seconds` that a time limit has for it."""
+    budget = Budget()
+    budget.start(None if seconds == math.inf else 1.5 * seconds)
+    with budget.enforced():
+        yield
+        return
     raise TprogError("--time-limit does not allow for getting this many examples. Raise it, or use fewer.")
 
 
@@ -73,7 +82,7 @@ def find_task(source: object, options: SourceOptions) -> SizedTask | None:
         task = TASKS[source]
         task = replace(task, draw=task.published_draw or task.draw) if options.as_published else task
     elif is_reference(source) or callable(source):
-        task = _function_task(source if callable(source) else load_attribute(str(source)), source, options.symbols)
+        task = _function_task(source, options.symbols)
     else:
         _refuse_unknown(source)
         return None
@@ -86,7 +95,7 @@ def find_task(source: object, options: SourceOptions) -> SizedTask | None:
 
 def is_function(task: Task) -> bool:
     """Whether the task is a user's function, not a built-in one."""
-    return isinstance(task.answer, _CheckedFunction)
+    return isinstance(task.answer, UserFunction)
 
 
 def describe_source(source: object) -> str:
@@ -152,46 +161,15 @@ def _draw(sized: SizedTask, options: SourceOptions, seconds: float) -> Splits:
     return splits
 
 
-def _function_task(function: Any, source: object, symbols: Iterable[str | int] | None) -> Task:
-    name = describe_source(source)
+def _function_task(source: Any, symbols: Iterable[str | int] | None) -> Task:
+    name, (function, _) = describe_source(source), load_definition(source)
     if not callable(function):
         raise TprogError(f"{name} is not a function. Name one that takes a list of tokens and returns one.")
-    if symbols is None:
-        symbols = getattr(function, "__globals__", {}).get("SYMBOLS")
+    function = function if isinstance(function, UserFunction) else UserFunction(function, name)
+    symbols = function.symbols if symbols is None else symbols
     if isinstance(symbols, str) and any(map(str.isspace, symbols)):
         symbols = symbols.split()
     listed = None if symbols is None else list(dict.fromkeys(map(str, symbols)))
     if listed is not None and (not listed or "" in listed):
         raise TprogError(f"The symbols of {name} are empty. List at least one, such as --symbols 'a b c'.")
-    return Task(name, "", "", _CheckedFunction(function, name), numerals if listed is None else lambda _: listed)
-
-
-@dataclass
-class _CheckedFunction:
-    """A user's function, with its errors and malformed results turned into messages."""
-
-    function: Callable[[list[str]], Any]
-    name: str
-    returns_labels: bool | None = None  # None until its first call
-
-    def __call__(self, tokens: Sequence[str]) -> list[str | None] | str:
-        try:
-            result = self.function(list(tokens))
-            is_label = isinstance(result, str | Number)
-            parts = [result] if is_label else list(result)
-        except Exception as error:
-            raise TprogError(
-                f"{self.name} failed on {list(tokens)}: {type(error).__name__}: {str(error).rstrip('.')}. "
-                "It must take a list of strings and return a list of tokens, or one label; "
-                "--symbols says which strings."
-            ) from error
-        if isinstance(result, Set | Mapping):
-            raise TprogError(f"{self.name} returned a {type(result).__name__}, not a sequence. Return a list.")
-        if not all(part is None or (isinstance(part, str | Number) and part != "") for part in parts):
-            raise TprogError(
-                f"{self.name} returned {result!r} for {list(tokens)}. Return strings or numbers as tokens."
-            )
-        if self.returns_labels not in (None, is_label):
-            raise TprogError(f"{self.name} returns a list for some inputs and a label for others. Return one kind.")
-        self.returns_labels = is_label
-        return str(result) if is_label else [None if part is None else str(part) for part in parts]
+    return Task(name, "", "", function, numerals if listed is None else lambda _: listed)

@@ -1,15 +1,15 @@
 """A task at a chosen size, and the random examples that are drawn from it."""
 
 import itertools
-import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from random import Random
 
-from tprog.budget import spend
+from tprog.budget import Stopwatch, spend
 from tprog.data.examples import Dataset, Example, Examples, Splits, fit_layout, vocabulary_of
 from tprog.data.generation import for_generation
 from tprog.data.tasks import Task
+from tprog.data.user_function import UserFunction
 from tprog.errors import TprogError
 from tprog.program.checked import Checked
 from tprog.sampling import spread_over
@@ -23,6 +23,7 @@ MAX_LENGTH = 1_024
 _REPEATS_BEFORE_LISTING = 200
 _MAX_LISTED = 5_000_000
 _TRIAL_EXAMPLES, _TRIAL_SECONDS = 2_000, 0.2
+_SECONDS_A_TOKEN = 1e-6
 _PREPARATION_FACTOR = 5  # hashing, counting and encoding an example take about four times as long as drawing it
 
 
@@ -34,10 +35,17 @@ class SizedTask:
     symbols: tuple[str, ...]
     longest: int
 
-    def example(self, tokens: Sequence[str]) -> Example:
-        spend()
-        answer = self.task.answer(tokens)
-        return Example(tuple(tokens), (answer,) if isinstance(answer, str) else tuple(answer))
+    def examples(self, inputs: Sequence[tuple[str, ...]]) -> Examples:
+        """Raises if a user's function has no answer for one."""
+        answer = self.task.answer
+        answers = answer.answers(inputs) if isinstance(answer, UserFunction) else map(answer, inputs)
+        return tuple(map(_example, answers, inputs))
+
+    def ask(self, inputs: Sequence[tuple[str, ...]]) -> Iterator[Example]:
+        """The examples of those inputs that have an answer."""
+        answer, inputs = self.task.answer, list(filter(self.task.well_formed, inputs))
+        answers = answer.answers_or_none(inputs) if isinstance(answer, UserFunction) else map(answer, inputs)
+        return (_example(found, tokens) for found, tokens in zip(answers, inputs) if found is not None)
 
     def draw(self, random: Random, length: int) -> tuple[str, ...]:
         return tuple(self.task.draw(random, self.symbols, length))
@@ -53,7 +61,12 @@ class SizedTask:
         """Examples spread evenly over all lengths. Short ones repeat, and may have been trained on."""
         random = Random(f"fresh {seed}")
         lengths = spread_over(range(1, self.longest + 1), count)
-        return tuple(self.example(self.draw(random, length)) for length in lengths)
+        return self.examples([self.draw(random, length) for length in lengths])
+
+
+def _example(answer: Sequence[str | None], tokens: tuple[str, ...]) -> Example:
+    spend(_SECONDS_A_TOKEN * len(tokens))
+    return Example(tokens, (answer,) if isinstance(answer, str) else tuple(answer))
 
 
 def size_task(task: Task, vocab_size: int | None = None, max_length: int | None = None) -> SizedTask:
@@ -84,13 +97,13 @@ def check_example_count(count: int) -> None:
 
 def affordable_count(sized: SizedTask, count: int, seconds: float) -> int:
     """`count`, or a round number of examples that can be drawn and prepared in this time, as a trial suggests."""
-    random, began, tried = Random("trial"), time.monotonic(), 0
-    while tried < min(count, _TRIAL_EXAMPLES) and time.monotonic() - began < _TRIAL_SECONDS:
-        length = sized.longest if sized.task.full_length else random.randint(1, sized.longest)
-        sized.example(sized.draw(random, length))
-        tried += 1
-    spent = time.monotonic() - began
-    affordable = int(seconds * tried / max(spent * _PREPARATION_FACTOR, 1e-9))
+    random, trial, tried = Random("trial"), Stopwatch(), 0
+    while tried < min(count, _TRIAL_EXAMPLES) and trial.seconds < _TRIAL_SECONDS:
+        shortest = sized.longest if sized.task.full_length else 1
+        tried += len(
+            sized.examples([sized.draw(random, random.randint(shortest, sized.longest)) for _ in range(tried + 1)])
+        )
+    affordable = int(seconds * tried / max(trial.seconds * _PREPARATION_FACTOR, 1e-9))
     return count if affordable >= count else max(MIN_EXAMPLES, int(float(f"{affordable:.1g}")))
 
 
@@ -102,7 +115,7 @@ def draw_splits(sized: SizedTask, count: int | None = None, seed: int = 0) -> Sp
     inputs, complete = _distinct_inputs(sized, count, random)
     if len(inputs) < MIN_EXAMPLES:
         raise TprogError(f"{task.name} has only {len(inputs)} inputs at this size. Raise --vocab-size or --max-length.")
-    examples = [sized.example(tokens) for tokens in inputs]
+    examples = sized.examples(inputs)
     shuffled, tenth = tuple(random.sample(examples, len(examples))), max(1, len(examples) // 10)
     validation, test, train = shuffled[:tenth], shuffled[tenth : 2 * tenth], shuffled[2 * tenth :]
     if all(token is None for example in train for token in example.output):

@@ -1,20 +1,27 @@
-"""`FILE.py:NAME`, the one way in which tprog runs a user's own code."""
+"""`FILE.py:NAME`, the one way in which tprog runs a user's file: in a process of its own, which it can end."""
 
 import contextlib
-import importlib.util
 import inspect
+import os
+import pickle
 import re
-import symtable
+import subprocess
 import sys
-import traceback
-from collections.abc import Callable
+import weakref
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from tprog.errors import TprogError, suggest
+from tprog.budget import watched
+from tprog.errors import TprogError
+from tprog.processes import import_path
+
+if TYPE_CHECKING:
+    from tprog.data.file_server import Definition
 
 _REFERENCE = re.compile(r"(.+\.py):([^:/\\]*)")
+_SERVE = "import sys; from tprog.data.file_server import serve; serve(int(sys.argv[1]))"
+_FILES_READ: dict[str, list[Path]] = {}
 
 
 def is_reference(text: object) -> bool:
@@ -22,50 +29,83 @@ def is_reference(text: object) -> bool:
 
 
 def load_attribute(reference: str, suits: Callable[[object], bool] = inspect.isfunction) -> Any:
-    """Runs the file of `FILE.py:NAME`, and returns what it defines under that name.
+    """A copy of what the file defines under that name, with the code that it needs of the user's own modules.
 
     If that is nothing, the error lists those of the file's own definitions that `suits` accepts.
     """
-    return load_names(reference, suits)[0]
-
-
-def load_names(reference: str, suits: Callable[[object], bool] = inspect.isfunction) -> tuple[Any, dict[str, Any]]:
-    """As `load_attribute`, with all else that the file defines."""
-    match = _REFERENCE.fullmatch(reference)
-    if match is None:
-        raise TprogError(f"{reference!r} does not name something in a Python file. Write FILE.py:NAME.")
-    path, name = Path(match[1]), match[2]
-    names = run_file(path)
-    if name not in names:
-        own = [known for known in _assigned_in(path) if not known.startswith("_") and suits(names.get(known))]
-        listed = f" It defines {', '.join(own)}." if own else ""
-        raise TprogError(f"{path} defines no {name!r}.{suggest(name, own)}{listed} Write FILE.py:NAME.")
-    return names[name], names
-
-
-def _assigned_in(path: Path) -> list[str]:
-    """The names that the file's top level assigns or defines, as opposed to importing them."""
-    table = symtable.symtable(importlib.util.decode_source(path.read_bytes()), str(path), "exec")
-    return [symbol.get_name() for symbol in table.get_symbols() if symbol.is_assigned()]
+    return FileProcess(reference, suits, keeps_functions=False).copy()
 
 
 def run_file(path: Path) -> dict[str, Any]:
-    """The names that a Python file defines. What it prints goes to standard error, to keep results clean."""
-    if not path.is_file():
-        raise TprogError(f"There is no file {path}. Check the path.")
-    module = sys.modules["tprog_user_code"] = ModuleType("tprog_user_code")
-    module.__file__ = str(path)
-    folder = str(path.resolve().parent)
-    sys.path.insert(0, folder)  # so that it can import the files beside it
-    try:
-        with contextlib.redirect_stdout(sys.stderr):
-            # Not imported, because a cached .pyc can outlive an edit made within the same second.
-            exec(compile(path.read_bytes(), str(path), "exec"), vars(module))
-    except (Exception, SystemExit) as error:
-        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
-        where = f"{path}, line {lines[-1]}" if lines else path
-        cause = str(error) if isinstance(error, TprogError) else f"{type(error).__name__}: {error}. Fix the file."
-        raise TprogError(f"{where}: {cause}") from error
-    finally:
-        sys.path.remove(folder)
-    return vars(module)
+    return {"run": load_attribute(f"{path}:run")}
+
+
+def files_read(reference: str) -> list[Path]:
+    """The file and the user's own modules that it imported, when it was last run."""
+    return _FILES_READ[reference]
+
+
+class FileProcess:
+    """A file that has been run. With `keeps_functions` a function is not copied, but stays to give `results`."""
+
+    definition: "Definition"
+
+    def __init__(
+        self, reference: str, suits: Callable[[object], bool] = inspect.isfunction, *, keeps_functions: bool = True
+    ) -> None:
+        import cloudpickle
+
+        if (match := _REFERENCE.fullmatch(reference)) is None:
+            raise TprogError(f"{reference!r} does not name something in a Python file. Write FILE.py:NAME.")
+        if not (path := Path(match[1])).is_file():
+            raise TprogError(f"There is no file {path}. Check the path.")
+        self.reference, self._process = reference, _start()
+        weakref.finalize(self, _end, self._process)
+        request = path, match[2], cloudpickle.dumps(suits), keeps_functions
+        [self.definition] = watched(self._exchange(request, 1), abandon=self.kill)
+        if message := getattr(self.definition, "message", None):
+            raise TprogError(message)
+        _FILES_READ[reference] = self.definition.files
+
+    @property
+    def is_running(self) -> bool:
+        return self._process.poll() is None
+
+    def kill(self) -> None:
+        self._process.kill()
+        self._process.wait()
+
+    def copy(self) -> Any:
+        self.kill()
+        return pickle.loads(self.definition.pickled or b"")
+
+    def results(self, inputs: Sequence[Sequence[str]]) -> Iterator[Any]:
+        """As `file_server.results_of`."""
+        return self._exchange(inputs, len(inputs))
+
+    def _exchange(self, request: object, replies: int) -> Iterator[Any]:
+        assert self._process.stdin and self._process.stdout
+        try:
+            pickle.dump(request, self._process.stdin)
+            self._process.stdin.flush()
+            for _ in range(replies):
+                yield pickle.load(self._process.stdout)
+        except GeneratorExit:  # the replies that are left would answer the next request
+            self.kill()
+            raise
+        except (EOFError, BrokenPipeError, pickle.UnpicklingError):
+            status = self._process.wait()
+            raise TprogError(
+                f"The process that ran {self.reference} ended, with status {status}. Fix the file."
+            ) from None
+
+
+def _start() -> subprocess.Popen[bytes]:
+    command = [sys.executable, "-P", "-c", _SERVE, str(os.getpid())]
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(import_path())}
+    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment)
+
+
+def _end(process: subprocess.Popen[bytes]) -> None:
+    with contextlib.suppress(BrokenPipeError), process:
+        process.kill()

@@ -6,6 +6,7 @@ the outputs of the test inputs that it never saw could not have been guessed. `e
 
 import math
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import chain, islice
 
@@ -15,6 +16,7 @@ from tprog.program import Program
 from tprog.program.values import value_of
 from tprog.program.variables import program_size
 from tprog.search.core.codes import LARGEST_NUMBER
+from tprog.view.scores import SPLIT_WORDS
 
 FEWEST_EXAMPLES = 10  # distinct training inputs
 _OPERATION_BITS = 15
@@ -37,6 +39,8 @@ class Evidence:
     bits: float  # of the outputs, under their own frequencies
     held_out_bits: float
     classes: int
+    is_drawn: bool  # from a task or a function, whose labels are right
+    has_one_answer: bool
     has_large_numbers: bool  # past those that the search computes with
 
     @classmethod
@@ -51,18 +55,22 @@ class Evidence:
         outputs = count_outputs(list(islice(chain(held_out, seen.values()), most)), dataset.layout)
         unseen = count_outputs(held_out[:most], dataset.layout)
         counts = len(seen) + len(held_out), training, len(held_out), len(test) - len(held_out)
+        answers = {example.output for example in chain(seen.values(), held_out)}
         values = chain(dataset.vocabulary or (), map(value_of, filter(None, outputs)))
         is_large = any(isinstance(value, int) and abs(value) > LARGEST_NUMBER for value in values)
-        return cls(*counts, _bits(outputs), _bits(unseen), len(outputs), is_large)
+        return cls(
+            *counts, _bits(outputs), _bits(unseen), len(outputs), splits.has_stated_length, len(answers) == 1, is_large
+        )
 
 
 def why_not_exact(
-    program: Program | None, evidence: Evidence, wrong: int, unscored: int, doubt: str | None
+    program: Program | None, evidence: Evidence, wrong: Mapping[str, int], unscored: int, doubt: str | None
 ) -> str | None:
-    """The reason and what would help, or None if it is exact. Without a `program` it is a network."""
-    if wrong:
+    """The reason and what would help, or None if it is exact. `wrong` is by split, and a network has no `program`."""
+    if counts := [counted(count, f"{SPLIT_WORDS[split]} example") for split, count in wrong.items() if count]:
         advice = "More steps or more examples may help." if program is None else _advice(program, evidence)
-        return f"It is wrong on {counted(wrong, 'example')}. {advice}"
+        listed = " and ".join(filter(None, [", ".join(counts[:-1]), counts[-1]]))
+        return f"It is wrong on {listed}. {advice}"
     if unscored:
         return f"Time ran out before it was scored on {counted(unscored, 'example')}. Raise --time-limit."
     if evidence.training < FEWEST_EXAMPLES:
@@ -70,6 +78,8 @@ def why_not_exact(
             f"It fits every example, but {counted(evidence.training, 'training input')} cannot tell a rule from luck. "
             f"That takes at least {FEWEST_EXAMPLES}, so add more."
         )
+    if evidence.has_one_answer:
+        return "It fits every example, but they all have the same answer, which shows no rule. Add some with another."
     if evidence.held_out_bits >= _UNGUESSABLE_BITS or (program is not None and _is_short(program, evidence)):
         return doubt
     if not evidence.held_out:
@@ -86,7 +96,8 @@ def _advice(program: Program, evidence: Evidence) -> str:
     causal = " If an output depends on later tokens, it cannot be causal." * program.layout.causal
     if program.layout.generates:
         causal = " --no-generate lets a program see the whole input at once, which suits more tasks."
-    return f"Check those for mistakes, or give it more time or more examples.{causal}"
+    check = "Give" if evidence.is_drawn else "Check those for mistakes, or give"
+    return f"{check} it more time or more examples.{causal}"
 
 
 def _is_short(program: Program, evidence: Evidence) -> bool:

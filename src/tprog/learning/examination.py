@@ -3,9 +3,10 @@
 from dataclasses import replace
 
 from tprog.budget import Stage
-from tprog.data.examples import Dataset
+from tprog.data.examples import Dataset, Splits
 from tprog.learning.extrapolation import doubt_on_longer_inputs
 from tprog.learning.outcome import Outcome
+from tprog.learning.questions import Questions
 from tprog.learning.rivals import find_rivals, is_right_on, probe_inputs
 from tprog.program.variables import program_size
 from tprog.progress import Monitor
@@ -20,16 +21,22 @@ _RIVALLED = (
 )
 
 
-def examined(outcome: Outcome, dataset: Dataset, has_stated_length: bool, seed: int, monitor: Monitor) -> Outcome:
+def examined(outcome: Outcome, dataset: Dataset, splits: Splits, seed: int, monitor: Monitor) -> Outcome:
     """The outcome with its `rivals`, and any `doubt`. A task or a function states how long its inputs are."""
-    program = outcome.program
+    program, has_stated_length = outcome.program, splits.has_stated_length
     examples = dataset.train if dataset.validates_on_training else (*dataset.train, *dataset.validation)
     if dataset.vocabulary is None or outcome.is_confirmed or outcome.doubt:
         return outcome
-    if has_stated_length and program.max_length is not None:
-        return outcome
     with monitor.until(Stage.SIMPLIFYING).enforced():
         if not is_right_on(program, examples, quickly=True):
+            return outcome
+        if (
+            splits.oracle
+            and not outcome.asked
+            and (doubt := Questions(splits.oracle, dataset, seed).doubt_about(outcome))
+        ):
+            return replace(outcome, doubt=doubt)
+        if has_stated_length and program.max_length is not None:
             return outcome
         variants = list(variants_of(program)) if len(program.operations) <= _MOST_OPERATIONS else []
         probes = probe_inputs(dataset, seed, new_numbers=not has_stated_length)

@@ -13,7 +13,7 @@ from tprog.cores import thread_count
 from tprog.data.examples import Splits
 from tprog.data.generation import for_generation
 from tprog.data.readers import ReadOptions, Source
-from tprog.data.sources import SourceOptions, load_source
+from tprog.data.sources import SourceOptions, getting_examples, load_source
 from tprog.data.user_code import is_reference
 from tprog.errors import TprogError
 from tprog.gradient.settings import Shape
@@ -69,7 +69,8 @@ def learn(
         source: A task's name, a function from tokens to tokens, a data file or folder, or examples in memory. Or
             RASP, against which the search then proves its program.
         out: The folder for the run. Without it, nothing is kept on disk.
-        method: "search", "gradient", or "auto", which searches and then trains if the result is not exact.
+        method: "search", "gradient", or "auto", which searches and then trains if the result is not exact. Training
+            is followed by refinement unless `refine` is false; "refined" says so outright.
         seed, data_seed: The seeds of the learner, and of drawing and splitting the examples.
         time_limit: Seconds after which the learner returns its best program so far. Saving takes at most 15 more.
         vocab_size, max_length: A task's |V| and N, which count the special tokens. For data, `max_length` leaves
@@ -142,8 +143,9 @@ def run_pipeline(
         choose_device(device)
     seconds = monitor.seconds_for_examples()
     with monitor.preparing():
+        with getting_examples(seconds):
+            loaded, options, specification = with_specification(source, options)
         subjects = [subject_of(workspace.folder, str(source))] if is_reference(source) else []
-        loaded, options, specification = with_specification(source, options)
         splits = _load_examples(loaded, options, settings, workspace, seconds)
         method = choose_method(splits.dataset, settings, timed=time_limit is not None)
         identity = identity_of(settings, splits)

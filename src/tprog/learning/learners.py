@@ -1,6 +1,5 @@
 """The learners behind `learn` (search, training and refinement), and how they share its time limit."""
 
-import math
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -68,9 +67,13 @@ def choose_method(dataset: Dataset, settings: Settings, *, timed: bool = False) 
             "These examples are natural language, and --population and --recipe thorough are for symbols. "
             "Use --restarts or more --epochs, or read them with --no-language."
         )
-    method = "gradient" if is_language or settings.asks_for_training else settings.method
+    if is_language and settings.method == "refined":
+        raise TprogError("These examples are natural language, whose programs are not refined. Use --method gradient.")
+    trains = is_language or settings.asks_for_training or settings.method == "refined"
+    method = "gradient" if trains else settings.method
     if method == "gradient" and not is_language:
-        check_size(settings.shape or Shape(), settings.adjusted(recipe_named(settings.recipe)), dataset, timed=timed)
+        recipe = settings.adjusted(recipe_named(settings.recipe))
+        check_size(settings.shape or Shape(), recipe, _fitted(dataset, settings), timed=timed)
     return method
 
 
@@ -85,16 +88,24 @@ def run_learners(method: str, splits: Splits, settings: Settings, resources: Res
         outcome = _train(dataset, settings, resources, monitor)
     else:
         seconds = min(max(len(dataset.train) / _EXAMPLES_FOR_A_SECOND, _LEAST_SEARCH_SECONDS), _MOST_SEARCH_SECONDS)
-        unhurried = replace(monitor.within(seconds), uncharged=_MOST_SEARCH_SECONDS)  # compiling is not counted
-        limited = unhurried if monitor.seconds_left() == math.inf else monitor
+        limited = monitor if monitor.is_timed else monitor.within(seconds)
         if method == "auto" and (generator := _as_generator(splits, settings, resources, limited)):
             dataset, outcome = generator
         else:
             outcome = (_search if method == "search" else _search_then_train)(dataset, settings, resources, limited)
     if monitor.interrupted.is_set():
         outcome = replace(outcome, finished=False)
-    outcome = with_best_program(outcome, dataset, monitor).with_output_for_empty(splits.dataset.output_for_empty)
-    return examined(outcome, dataset, splits.has_stated_length, settings.seed, monitor)
+    outcome = with_best_program(outcome, dataset, monitor).with_output_for_empty(_output_for_empty(splits, monitor))
+    return examined(outcome, dataset, splits, settings.seed, monitor)
+
+
+def _output_for_empty(splits: Splits, monitor: Monitor) -> tuple[str, ...] | None:
+    """No drawn input is empty, so a task or a function is asked."""
+    dataset = splits.dataset
+    with monitor.until(Stage.SIMPLIFYING).enforced():
+        if splits.oracle and not dataset.layout.generates:
+            dataset = replace(dataset, train=tuple(splits.oracle.ask([()])))
+    return dataset.output_for_empty
 
 
 def _as_generator(
@@ -174,11 +185,19 @@ def _train_language(dataset: Dataset, settings: Settings, resources: Resources, 
     return _without_model(dataset, monitor)
 
 
+def _fitted(dataset: Dataset, settings: Settings) -> Dataset:
+    """A function's inputs get an end mark beyond `--max-length`, unless `--cardinality` has no position for it."""
+    cardinality, layout = settings.shape and settings.shape.cardinality, dataset.layout
+    if not layout.end_marker or layout.generates or cardinality != layout.size(dataset.max_length) - 1:
+        return dataset
+    return replace(dataset, layout=replace(layout, end_marker=False))
+
+
 def _train(dataset: Dataset, settings: Settings, resources: Resources, monitor: Monitor) -> Outcome:
     with monitor.preparing():
         from tprog.gradient.learner import train_one_hot
 
-    model, finished, program = resources.trained, True, None
+    model, finished, program, dataset = resources.trained, True, None, _fitted(dataset, settings)
     with monitor.until(Stage.LEARNING).enforced():
         if model is None:
             plan = _plan(recipe_named(settings.recipe), settings, resources, monitor)
@@ -192,7 +211,9 @@ def _train(dataset: Dataset, settings: Settings, resources: Resources, monitor: 
     if settings.refine and not monitor.expired():
         with monitor.until(Stage.LEARNING).enforced():
             refined, *others = refine(program, dataset, monitor, seed=settings.seed)
-            outcome = replace(outcome, program=refined, others=tuple(others), unrefined=prune(program))
+            outcome = replace(
+                outcome, method="refined", program=refined, others=tuple(others), unrefined=prune(program)
+            )
     if settings.refine and monitor.expired():
         outcome = replace(outcome, finished=False)
     return tidied(outcome, dataset, monitor, generalizing=outcome.unrefined is not None)

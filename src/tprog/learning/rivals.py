@@ -16,8 +16,8 @@ from tprog.errors import TprogError
 from tprog.program import Program
 from tprog.program.interpreter import Slots, without_blanks
 from tprog.program.values import value_of
+from tprog.sampling import draw_inputs, spread_over
 from tprog.verification.inputs import Input
-from tprog.verification.proof.lengths import random_inputs
 from tprog.verification.proof.question import GaveUp, Question
 from tprog.verification.proof.solving import Effort, solve
 
@@ -50,10 +50,10 @@ def probe_inputs(dataset: Dataset, seed: int, *, new_numbers: bool) -> list[Inpu
     if dataset.layout.generates:  # its completions may grow where its prompts do not
         seen = [len(example.tokens) for example in dataset.train]
         lengths = range(min(*seen, _LONGEST_PROBE), min(max(seen), _LONGEST_PROBE) + 1)
-    for length in itertools.islice(itertools.cycle(lengths), _PROBES // 3):
+    for length in spread_over(lengths, _PROBES // 3):
         source = random.choice(dataset.train).tokens
-        start, few = random.randint(0, max(0, len(source) - length)), random.choices(tokens, k=random.randint(1, 3))
-        probes += [source[start : start + length], *(tuple(random.choices(some, k=length)) for some in (tokens, few))]
+        start = random.randint(0, max(0, len(source) - length))
+        probes += [source[start : start + length], *draw_inputs(tokens, [length] * 2, random)]
     known = {example.tokens for example in (*dataset.train, *dataset.validation)}
     return [probe for probe in dict.fromkeys(probes) if probe and probe not in known]
 
@@ -107,7 +107,7 @@ def _solved_difference(program: Program, other: Program, probes: Sequence[Input]
         for each in question.programs:
             replace(each, max_length=None).read(vocabulary)
         for length in lengths:
-            if found := solve(question, random_inputs(vocabulary, length, 1), _SOLVER_EFFORT, symmetric=False):
+            if found := solve(question, [vocabulary[:1] * length], _SOLVER_EFFORT, symmetric=False):
                 return [tuple(map(str, found))]
     return []
 

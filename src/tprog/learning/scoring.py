@@ -12,8 +12,10 @@ from tprog.data.metrics import Scored, predict_examples, split_metrics
 from tprog.learning.exactness import Evidence, why_not_exact
 from tprog.program import Program
 from tprog.program.interpreter import Slots
+from tprog.verification.evaluate import shortest_failures
 
 _FIRST_EXAMPLES = 8  # are scored however late it is
+_MISTAKES_OF_A_SPLIT = 3  # the shortest, which are shown
 _TOKENS_AT_A_TIME = 200_000
 _PREDICTING_SHARE = 0.7  # of a split's time; the rest counts what was right
 
@@ -48,18 +50,24 @@ class Scorer:
 
     def score(self, model: Scored, budget: Budget, doubt: str | None = None) -> Scores:
         dataset, program = self.splits.dataset, model if isinstance(model, Program) else None
-        parts = {"test": self.splits.test, "validation": dataset.validation, "train": dataset.train}
-        metrics: dict[str, Any] = dict.fromkeys(reversed(parts))
+        parts = {"test": self.splits.test, "validation": dataset.validation}
+        parts = {name: part for name, part in parts.items() if part is not dataset.train} | {"train": dataset.train}
+        metrics: dict[str, Any] = dict.fromkeys(["train", "validation", "test"])
         scored: Examples = ()
+        wrong, mistakes = dict.fromkeys(metrics, 0), []
         for number, (name, examples) in enumerate(parts.items()):
-            share = budget.share(_PREDICTING_SHARE / (len(parts) - number))
-            predictions, part = predict_in_time(model, examples, share)
+            predictions, part = predict_in_time(
+                model, examples, budget.share(_PREDICTING_SHARE / (len(parts) - number))
+            )
             metrics[name], scored = split_metrics(predictions, part, (program or dataset).layout), scored + part
-        repeats = [name for name in ("validation", "test") if parts[name] is dataset.train]
-        own = [part for name, part in metrics.items() if name not in repeats]
-        wrong = sum(round((1 - part["sequence_accuracy"]) * part["examples"]) for part in own)
+            wrong[name] = round((1 - metrics[name]["sequence_accuracy"]) * metrics[name]["examples"])
+            if program and wrong[name]:
+                failures = shortest_failures(program, predictions, part, _MISTAKES_OF_A_SPLIT)
+                mistakes += [
+                    {"split": name, "input": row["input"], "wanted": row["output"], "program": row["predicted"]}
+                    for row in failures
+                ]
         unscored = sum(map(len, parts.values())) - len(scored)
         reason = why_not_exact(program, self.evidence, wrong, unscored, doubt)
-        metrics |= {"exact": reason is None, "why_not_exact": reason, "baselines": self.baselines}
-        metrics["not_held_out"] = repeats
-        return Scores(metrics, scored, undecided=unscored > 0 and not wrong)
+        metrics |= {"exact": reason is None, "why_not_exact": reason, "mistakes": mistakes, "baselines": self.baselines}
+        return Scores(metrics, scored, undecided=unscored > 0 and not any(wrong.values()))

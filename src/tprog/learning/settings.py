@@ -6,7 +6,7 @@ from tprog.errors import TprogError, suggest
 from tprog.gradient.recipes import MAX_POPULATION, Recipe, recipe_named
 from tprog.gradient.settings import Shape
 
-METHODS = ("auto", "search", "gradient")
+METHODS = ("auto", "search", "gradient", "refined")
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,8 @@ class Settings:
             )
         if self.steps is not None and self.epochs is not None:
             raise TprogError("--steps and --epochs both set how long training lasts. Give one.")
+        if self.method == "refined" and not self.refine:
+            raise TprogError("--method refined and --no-refine contradict each other. Use --method gradient.")
         if self.method == "search" and self.asks_for_training:
             raise TprogError(
                 "--method search trains nothing. Leave out the training options, or use --method gradient."

@@ -1,11 +1,10 @@
 """A source that is RASP. It answers inputs as a function does, and a learned program can also be proved against it."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 from tprog.data.sources import SourceOptions, describe_source, find_task
-from tprog.data.user_code import is_reference, load_names
+from tprog.data.user_function import UserFunction, load_definition
 from tprog.emit import emit_python
 from tprog.program import Layout, Program
 from tprog.program.values import value_of
@@ -40,32 +39,21 @@ class Specification:
         )
 
 
-class _Loaded:
-    """A function as `load_source` takes it, under the name that the user gave."""
-
-    def __init__(self, function: Callable[..., Any], name: str, names: dict[str, Any]) -> None:
-        self.function, self.__name__, self.__globals__ = function, name, names
-
-    def __call__(self, tokens: list[str]) -> Any:
-        return self.function(tokens)
-
-
 def with_specification(source: Any, options: SourceOptions) -> tuple[Any, SourceOptions, Specification | None]:
     """The source and options to load examples with. A `FILE.py:NAME` is run here, and not again."""
-    name, (found, names) = describe_source(source), load_names(source) if is_reference(source) else (source, {})
+    found, symbols = load_definition(source)
     if not isinstance(found, Program | Expression):
-        is_loaded = found is not source and callable(found)
-        return _Loaded(found, name, getattr(found, "__globals__", {})) if is_loaded else source, options, None
-    layout, function = found.layout or Layout(), _Loaded(found, name, names)
+        return found if callable(found) else source, options, None
+    layout = found.layout or Layout()
     if isinstance(found, Program):
-        function.__globals__ = names if found.vocabulary is None else {"SYMBOLS": found.vocabulary}
+        symbols = found.vocabulary or symbols
         fitting = found.max_length and not layout.generates and min(found.max_length + 1, 8)
         options = replace(options, max_length=options.max_length or fitting or None)
+    function = UserFunction(lambda tokens: specification.answer(tokens), describe_source(source), symbols)
     generate = layout.generates if options.generate is None else options.generate
     options = replace(options, causal=options.causal or layout.causal, generate=generate)
     sized = find_task(function, options)
     assert sized is not None
     vocabulary = tuple(map(value_of, sized.symbols))
     specification = Specification(lowered(found, vocabulary, max(DEFAULT_LENGTH, sized.longest)), vocabulary)
-    function.function = specification.answer
     return function, options, specification

@@ -1,0 +1,138 @@
+"""The process in which a user's Python file runs. `user_code.py` starts it, and the two exchange pickles.
+
+The first request names the file and what is wanted of it. Each later one is a list of inputs for that function.
+"""
+
+import contextlib
+import importlib.util
+import inspect
+import os
+import pickle
+import site
+import symtable
+import sys
+import sysconfig
+import traceback
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
+from numbers import Number
+from pathlib import Path
+from types import ModuleType
+from typing import Any, NamedTuple
+
+import cloudpickle
+
+from tprog.errors import TprogError, suggest
+from tprog.processes import follow_parent
+
+_MODULE = "tprog_user_code"
+_WHOLE = str, Number, Set, Mapping
+
+
+class Definition(NamedTuple):
+    """What a file defines under a name, as `pickled`, or None for a function that stays in the file's process."""
+
+    pickled: bytes | None
+    symbols: list[str] | str | None  # its `SYMBOLS`
+    files: list[Path]  # the file, and the modules that it imported which are not installed
+
+
+class Failure(NamedTuple):
+    """Why a file or its function gave nothing."""
+
+    message: str
+
+
+def results_of(function: Callable[[list[str]], Any], inputs: Iterable[Sequence[str]]) -> Iterator[Any]:
+    """What the function returns for each input, with an iterator made a list, or else a `Failure`."""
+    for tokens in inputs:
+        try:
+            result = function(list(tokens))
+            yield list(result) if isinstance(result, Iterable) and not isinstance(result, _WHOLE) else result
+        except (Exception, SystemExit) as error:
+            yield Failure(f"{type(error).__name__}: {str(error).rstrip('.')}")
+
+
+def symbols_in(names: dict[str, Any]) -> list[str] | str | None:
+    symbols = names.get("SYMBOLS")
+    return symbols if isinstance(symbols, str | None) else list(map(str, symbols))
+
+
+def serve(parent: int) -> None:
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)  # what the file prints goes to standard error, to keep results clean
+    follow_parent(parent)
+
+    def reply(content: object) -> None:
+        sys.stdout.flush()
+        replies.write(cloudpickle.dumps(content))
+        replies.flush()
+
+    try:
+        found, definition = _define(*pickle.load(requests))
+    except TprogError as error:
+        return reply(Failure(str(error)))
+    reply(definition)
+    with contextlib.suppress(EOFError):
+        while True:
+            for result in results_of(found, pickle.load(requests)):
+                reply(result)
+
+
+def _define(path: Path, name: str, suits: bytes, keeps_functions: bool) -> tuple[Any, Definition]:
+    shared_path, place = list(sys.path), path.resolve()
+    names = _run(path)
+    if name not in names:
+        is_suited = pickle.loads(suits)
+        own = [known for known in _assigned_in(place) if not known.startswith("_") and is_suited(names.get(known))]
+        listed = f" It defines {', '.join(own)}." if own else ""
+        raise TprogError(f"{path} defines no {name!r}.{suggest(name, own)}{listed} Write FILE.py:NAME.")
+    found, modules = names[name], _uninstalled_modules()
+    stays = keeps_functions and callable(found) and not type(found).__module__.startswith("tprog.")
+    symbols = symbols_in(getattr(found, "__globals__", {})) or symbols_in(names) if keeps_functions else None
+    own_path = {place.parent, *(Path(entry).resolve() for entry in sys.path if entry not in shared_path)}
+    for module, file in modules.items():  # only this process can import those, so their code goes along
+        if own_path.intersection(file.parents):
+            cloudpickle.register_pickle_by_value(module)
+    try:
+        return found, Definition(None if stays else cloudpickle.dumps(found), symbols, sorted({*modules.values()}))
+    except Exception as error:
+        raise TprogError(
+            f"{path}:{name} cannot leave the process that ran its file: {error}. "
+            "Remove that part of it, or pass the object itself to tprog from Python."
+        ) from error
+
+
+def _run(path: Path) -> dict[str, Any]:
+    """The names that the file defines, when run as `python FILE` runs it but for its `__name__`."""
+    module = sys.modules[_MODULE] = ModuleType(_MODULE)
+    module.__file__, folder = str(path.resolve()), path.resolve().parent
+    for name, loaded in list(sys.modules.items()):  # those that a file beside it would have taken the place of
+        if (folder / f"{name}.py").is_file() and getattr(loaded.__spec__, "has_location", False):
+            del sys.modules[name]
+    sys.path.insert(0, str(folder))
+    sys.argv = [str(path)]
+    sys.dont_write_bytecode = True  # a cached module can outlive an edit that is made within the same second
+    try:
+        exec(compile(path.read_bytes(), str(path), "exec"), vars(module))
+    except (Exception, SystemExit) as error:
+        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
+        where = f"{path}, line {lines[-1]}" if lines else path
+        cause = str(error) if isinstance(error, TprogError) else f"{type(error).__name__}: {error}. Fix the file."
+        raise TprogError(f"{where}: {cause}") from error
+    return vars(module)
+
+
+def _uninstalled_modules() -> dict[ModuleType, Path]:
+    installed = {*map(Path, [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()])}
+    installed = {folder.resolve() for folder in (*installed, Path(__file__).parents[1])}
+    files = {module: vars(module).get("__file__") for module in list(sys.modules.values()) if inspect.ismodule(module)}
+    places = {module: Path(str(file)).resolve() for module, file in files.items() if str(file).endswith(".py")}
+    own = {module: file for module, file in places.items() if file.is_file() and installed.isdisjoint(file.parents)}
+    return own | {sys.modules[_MODULE]: places[sys.modules[_MODULE]]}
+
+
+def _assigned_in(path: Path) -> list[str]:
+    """The names that the file's top level assigns or defines, as opposed to importing them."""
+    table = symtable.symtable(importlib.util.decode_source(path.read_bytes()), str(path), "exec")
+    return [symbol.get_name() for symbol in table.get_symbols() if symbol.is_assigned()]
