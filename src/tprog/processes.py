@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 import threading
+import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -29,13 +30,12 @@ def worker_pool(workers: int, environment: Mapping[str, str] | None = None) -> A
 
 def follow_parent(parent: int) -> None:
     """Ignores Ctrl-C, and exits once that process is gone."""
-    import psutil
 
     def watch() -> None:
-        try:
-            psutil.Process(parent).wait()
-        finally:
-            os._exit(1)
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=watch, daemon=True).start()
+    if os.name == "posix":  # elsewhere a process keeps its dead parent's number
+        threading.Thread(target=watch, daemon=True).start()

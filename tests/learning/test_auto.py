@@ -30,8 +30,9 @@ def test_an_exact_search_trains_nothing(cli, tmp_path):
     assert tprog.verify(tmp_path / "smallest", quick=True).agree
 
 
-def test_a_brief_limit_all_goes_to_search(random_labels):
-    result = tprog.learn(random_labels, time_limit=2)
+def test_a_brief_allowance_all_goes_to_search(random_labels, monkeypatch):
+    monkeypatch.setattr(learners, "_MOST_SEARCH_SECONDS", 0.3)
+    result = tprog.learn(random_labels)
     assert "training" not in stages(result)
     assert not result.metrics["exact"]
     assert result.program.description.startswith("Not exact.")

@@ -7,6 +7,7 @@ from random import Random
 import pytest
 
 import tprog
+from tprog.budget import Budget
 from tprog.data.examples import Dataset, Example, Splits
 from tprog.learning.outcome import Outcome, with_best_program
 from tprog.learning.scoring import Scorer
@@ -27,7 +28,9 @@ def test_a_memorised_table_is_not_exact_even_if_its_test_labels_are_guessed(coun
     examples = tuple(Example((word,), (label,)) for word, label in labels.items())
     dataset = Dataset(examples[4:], examples[2:4], Layout(), tuple(labels), 1)
     metrics = (
-        Scorer(Splits(dataset, examples[:2])).score(to_program(table(tokens, labels), vocabulary=labels), 1e99).metrics
+        Scorer(Splits(dataset, examples[:2]))
+        .score(to_program(table(tokens, labels), vocabulary=labels), Budget())
+        .metrics
     )
     assert [metrics[name]["sequence_accuracy"] for name in ("train", "validation", "test")] == [1, 1, 1]
     assert not metrics["exact"]
@@ -53,7 +56,7 @@ def test_an_input_seen_in_training_is_not_held_out():
 
 def test_a_few_examples_that_fit_get_the_reason_why_they_are_not_exact():
     result = tprog.learn([(list(word), list(word)) for word in ("ab", "ba", "aab", "bba", "abab")], method="search")
-    assert result.program.description.startswith("Not exact. Right on 5 of 5 examples. None was held out.")
+    assert result.program.description.startswith("Not exact. Right on 5 of 5 training examples. None was held out.")
     assert "at least 10" in result.program.description
 
 
@@ -104,4 +107,4 @@ def test_an_output_is_not_cut_where_the_examples_happen_to_be_short():
     random = Random(0)
     rows = (random.choices("0123", [8, 8, 2, 1], k=random.randint(2, 6)) for _ in range(400))
     examples = [(row, ["x"] * total) for row in rows if 0 < (total := sum(map(int, row))) <= len(row) + 2]
-    assert tprog.learn(examples, method="search", time_limit=60)("3 3 3 3 3") == ["x"] * 15
+    assert tprog.learn(examples, method="search")("3 3 3 3 3") == ["x"] * 15

@@ -131,7 +131,7 @@ def test_symbols_with_spaces_are_split_as_the_flag_is():
 def test_compiling_another_program_into_a_folder_leaves_no_report_of_the_old_one(tmp_path):
     tprog.compile(tokens, tmp_path, vocabulary="a b", max_length=2)
     report = tprog.report(tmp_path)
-    assert "only the token 'ab'" in tprog.compile(tokens, tmp_path, vocabulary="ab", overwrite=True).notes[0]
+    tprog.compile(tokens, tmp_path, vocabulary="a", overwrite=True)
     assert not report.exists()
 
 

@@ -7,8 +7,8 @@ from random import Random
 import pytest
 
 import tprog
-from tprog import progress
-from tprog.budget import Budget, spend
+from tprog import budget
+from tprog.budget import Budget
 from tprog.data.readers import packing
 from tprog.progress import Monitor
 from tprog.rasp import library, to_program
@@ -42,17 +42,6 @@ def stop_after(rounds, monkeypatch):
     return updates
 
 
-def test_a_block_is_abandoned_only_inside_its_cut_off():
-    steps = []
-    with Budget().within(1e6).enforced():
-        with Budget().within(0).enforced():
-            spend()
-            steps.append("inner")
-        spend()
-        steps.append("outer")
-    assert steps == ["outer"]
-
-
 def test_a_cut_search_shows_what_it_delivers_and_resumes_with_new_rounds(tmp_path, monkeypatch):
     updates = stop_after(3, monkeypatch)
     first = tprog.learn(sums(600), tmp_path, method="search", scan=False).metrics
@@ -78,7 +67,7 @@ def test_a_limit_that_compiling_uses_up_is_named_and_can_be_resumed(cli, tmp_pat
 @pytest.mark.parametrize("language", [False, True])
 @pytest.mark.parametrize("grace", [13, -1])
 def test_a_stopped_model_is_never_worse_than_the_commonest_answer(tmp_path, monkeypatch, language, grace):
-    monkeypatch.setattr(progress, "_GRACE", grace)
+    monkeypatch.setattr(budget, "_GRACE", grace)
     random = Random(0)
     rows = [random.choices(["the", "cat", "Ada", "sat", "on", "mats"], k=5) for _ in range(60)]
     examples = [(row, ["B-PER" if word == "Ada" else "O" for word in row]) for row in rows]
@@ -111,7 +100,10 @@ def test_a_check_that_is_cut_short_is_not_called_exhaustive():
     from tprog.emit import emit_python
 
     program = to_program(library.hist(), vocabulary="a b", max_length=6)
-    whole, cut = (verify_before_saving(program, emit_python(program).text, None, None, [], 6, end) for end in (1e99, 0))
+    whole, cut = (
+        verify_before_saving(program, emit_python(program).text, None, None, [], 6, end)
+        for end in (Budget(), Budget().within(0))
+    )
     assert (whole.exhaustive_length, whole.forms["interpreter"]) == (6, 127)
     assert (cut.exhaustive_length, cut.forms["interpreter"]) == (0, 16)
 
@@ -130,7 +122,7 @@ def test_a_slow_function_is_drawn_from_less_and_resumes_on_the_same_examples(tmp
 
 def test_a_resumed_run_refuses_a_limit_too_short_to_draw_its_examples_again(tmp_path, monkeypatch):
     tprog.learn("hist", tmp_path, examples=300, time_limit=1e-6)
-    monkeypatch.setattr(progress, "_UNCHARGED", 0)
+    monkeypatch.setattr(budget, "_UNCHARGED", 0)
     with pytest.raises(tprog.TprogError, match="--time-limit does not allow"):
         tprog.learn("hist", tmp_path, examples=300, time_limit=1e-6, resume=True)
     assert tprog.learn("hist", tmp_path, examples=300, resume=True).metrics["exact"]
@@ -149,15 +141,3 @@ def test_work_that_cannot_fit_is_refused_at_once(cli, tmp_path, monkeypatch):
 def test_inputs_and_outputs_as_two_arguments_are_explained():
     with pytest.raises(tprog.TprogError, match=r"list\(zip\(X, y\)\)"):
         tprog.learn([[1, 2]], [[2, 1]])
-
-
-def test_preparing_is_not_charged_until_its_allowance_is_spent(monkeypatch):
-    now = [100.0]
-    monkeypatch.setattr(progress.time, "monotonic", lambda: now[0])
-    monitor, left = Monitor(), []
-    monitor.start(3)
-    for seconds in (4, 2, 1):
-        with monitor.preparing():
-            now[0] += seconds
-        left.append(monitor.seconds_left())
-    assert left == [3, 2, 1]

@@ -91,9 +91,8 @@ def source_options(
     *,
     reading: ReadOptions,
 ) -> SourceOptions:
-    listed = None if symbols is None else symbols.split()
     return SourceOptions(
-        vocab_size, max_length, examples, data_seed, validation, test, causal, listed, reading, as_published, generate
+        vocab_size, max_length, examples, data_seed, validation, test, causal, symbols, reading, as_published, generate
     )
 
 

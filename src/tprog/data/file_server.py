@@ -25,6 +25,7 @@ from tprog.errors import TprogError, suggest
 from tprog.processes import follow_parent
 
 _MODULE = "tprog_user_code"
+_SYSTEM = "/proc", "/sys", "/etc", "/usr/share", "/usr/lib"
 _WHOLE = str, Number, Set, Mapping
 
 
@@ -32,8 +33,8 @@ class Definition(NamedTuple):
     """What a file defines under a name, as `pickled`, or None for a function that stays in the file's process."""
 
     pickled: bytes | None
-    symbols: list[str] | str | None  # its `SYMBOLS`
-    files: list[Path]  # the file, and the modules that it imported which are not installed
+    symbols: list[Any] | str | None  # its `SYMBOLS`
+    files: list[Path]  # the file, and those of the user's that it imported or read
 
 
 class Failure(NamedTuple):
@@ -47,14 +48,15 @@ def results_of(function: Callable[[list[str]], Any], inputs: Iterable[Sequence[s
     for tokens in inputs:
         try:
             result = function(list(tokens))
+            result = result.tolist() if hasattr(result, "tolist") else result
             yield list(result) if isinstance(result, Iterable) and not isinstance(result, _WHOLE) else result
         except (Exception, SystemExit) as error:
             yield Failure(f"{type(error).__name__}: {str(error).rstrip('.')}")
 
 
-def symbols_in(names: dict[str, Any]) -> list[str] | str | None:
+def symbols_in(names: dict[str, Any]) -> list[Any] | str | None:
     symbols = names.get("SYMBOLS")
-    return symbols if isinstance(symbols, str | None) else list(map(str, symbols))
+    return symbols if isinstance(symbols, str | None) else list(symbols)
 
 
 def serve(parent: int) -> None:
@@ -81,21 +83,25 @@ def serve(parent: int) -> None:
 
 def _define(path: Path, name: str, suits: bytes, keeps_functions: bool) -> tuple[Any, Definition]:
     shared_path, place = list(sys.path), path.resolve()
+    opened: list[Any] = []
+    sys.addaudithook(lambda event, details: event == "open" and "r" in (details[1] or "") and opened.append(details[0]))
     names = _run(path)
+    read = [Path(file) for file in opened if isinstance(file, str | Path) and not str(file).endswith(".pyc")]
     if name not in names:
         is_suited = pickle.loads(suits)
         own = [known for known in _assigned_in(place) if not known.startswith("_") and is_suited(names.get(known))]
         listed = f" It defines {', '.join(own)}." if own else ""
         raise TprogError(f"{path} defines no {name!r}.{suggest(name, own)}{listed} Write FILE.py:NAME.")
-    found, modules = names[name], _uninstalled_modules()
+    found, modules = names[name], _files_of_modules()
+    own_files = sorted({place, *_uninstalled([*modules.values(), *read])})
     stays = keeps_functions and callable(found) and not type(found).__module__.startswith("tprog.")
     symbols = symbols_in(getattr(found, "__globals__", {})) or symbols_in(names) if keeps_functions else None
     own_path = {place.parent, *(Path(entry).resolve() for entry in sys.path if entry not in shared_path)}
     for module, file in modules.items():  # only this process can import those, so their code goes along
-        if own_path.intersection(file.parents):
+        if file in own_files and own_path.intersection(file.parents):
             cloudpickle.register_pickle_by_value(module)
     try:
-        return found, Definition(None if stays else cloudpickle.dumps(found), symbols, sorted({*modules.values()}))
+        return found, Definition(None if stays else cloudpickle.dumps(found), symbols, own_files)
     except Exception as error:
         raise TprogError(
             f"{path}:{name} cannot leave the process that ran its file: {error}. "
@@ -123,13 +129,16 @@ def _run(path: Path) -> dict[str, Any]:
     return vars(module)
 
 
-def _uninstalled_modules() -> dict[ModuleType, Path]:
-    installed = {*map(Path, [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()])}
-    installed = {folder.resolve() for folder in (*installed, Path(__file__).parents[1])}
+def _files_of_modules() -> dict[ModuleType, Path]:
     files = {module: vars(module).get("__file__") for module in list(sys.modules.values()) if inspect.ismodule(module)}
-    places = {module: Path(str(file)).resolve() for module, file in files.items() if str(file).endswith(".py")}
-    own = {module: file for module, file in places.items() if file.is_file() and installed.isdisjoint(file.parents)}
-    return own | {sys.modules[_MODULE]: places[sys.modules[_MODULE]]}
+    return {module: Path(str(file)).resolve() for module, file in files.items() if str(file).endswith(".py")}
+
+
+def _uninstalled(files: Iterable[Path]) -> Iterator[Path]:
+    """Those that belong neither to Python, nor to an installed package or tprog, nor to the system."""
+    folders = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages(), *_SYSTEM]
+    installed = {Path(folder).resolve() for folder in (*folders, Path(__file__).parents[1])}
+    return (file for file in map(Path.resolve, files) if file.is_file() and installed.isdisjoint(file.parents))
 
 
 def _assigned_in(path: Path) -> list[str]:

@@ -22,6 +22,7 @@ from tprog.data.task_examples import (
     size_task,
 )
 from tprog.data.tasks import TASKS, Task, numerals
+from tprog.data.token_lists import listed_tokens
 from tprog.data.user_code import is_reference
 from tprog.data.user_function import UserFunction, load_definition
 from tprog.errors import TprogError, suggest
@@ -166,10 +167,6 @@ def _function_task(source: Any, symbols: Iterable[str | int] | None) -> Task:
     if not callable(function):
         raise TprogError(f"{name} is not a function. Name one that takes a list of tokens and returns one.")
     function = function if isinstance(function, UserFunction) else UserFunction(function, name)
-    symbols = function.symbols if symbols is None else symbols
-    if isinstance(symbols, str) and any(map(str.isspace, symbols)):
-        symbols = symbols.split()
-    listed = None if symbols is None else list(dict.fromkeys(map(str, symbols)))
-    if listed is not None and (not listed or "" in listed):
-        raise TprogError(f"The symbols of {name} are empty. List at least one, such as --symbols 'a b c'.")
+    given, setting = (function.symbols, f"SYMBOLS of {name}") if symbols is None else (symbols, "--symbols")
+    listed = None if given is None else list(listed_tokens(given, setting, by_character=True))
     return Task(name, "", "", function, numerals if listed is None else lambda _: listed)

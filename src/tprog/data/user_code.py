@@ -41,7 +41,7 @@ def run_file(path: Path) -> dict[str, Any]:
 
 
 def files_read(reference: str) -> list[Path]:
-    """The file and the user's own modules that it imported, when it was last run."""
+    """The file and those of the user's that it imported or read, when it was last run."""
     return _FILES_READ[reference]
 
 

@@ -58,9 +58,8 @@ class Evidence:
         answers = {example.output for example in chain(seen.values(), held_out)}
         values = chain(dataset.vocabulary or (), map(value_of, filter(None, outputs)))
         is_large = any(isinstance(value, int) and abs(value) > LARGEST_NUMBER for value in values)
-        return cls(
-            *counts, _bits(outputs), _bits(unseen), len(outputs), splits.has_stated_length, len(answers) == 1, is_large
-        )
+        traits = splits.has_stated_length, len(answers) == 1, is_large
+        return cls(*counts, _bits(outputs), _bits(unseen), len(outputs), *traits)
 
 
 def why_not_exact(
