@@ -14,6 +14,7 @@ import sys
 import sysconfig
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
+from functools import partial
 from numbers import Number
 from pathlib import Path
 from types import ModuleType
@@ -83,10 +84,9 @@ def serve(parent: int) -> None:
 
 def _define(path: Path, name: str, suits: bytes, keeps_functions: bool) -> tuple[Any, Definition]:
     shared_path, place = list(sys.path), path.resolve()
-    opened: list[Any] = []
-    sys.addaudithook(lambda event, details: event == "open" and "r" in (details[1] or "") and opened.append(details[0]))
+    read: list[Path] = []
+    sys.addaudithook(partial(_note_reading, read))
     names = _run(path)
-    read = [Path(file) for file in opened if isinstance(file, str | Path) and not str(file).endswith(".pyc")]
     if name not in names:
         is_suited = pickle.loads(suits)
         own = [known for known in _assigned_in(place) if not known.startswith("_") and is_suited(names.get(known))]
@@ -107,6 +107,12 @@ def _define(path: Path, name: str, suits: bytes, keeps_functions: bool) -> tuple
             f"{path}:{name} cannot leave the process that ran its file: {error}. "
             "Remove that part of it, or pass the object itself to tprog from Python."
         ) from error
+
+
+def _note_reading(read: list[Path], event: str, details: tuple[Any, ...]) -> None:
+    is_read = event == "open" and isinstance(details[0], str | Path) and "r" in (details[1] or "")
+    if is_read and (file := Path(details[0]).absolute()).suffix != ".pyc":
+        read.append(file)
 
 
 def _run(path: Path) -> dict[str, Any]:
