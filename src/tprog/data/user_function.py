@@ -76,8 +76,8 @@ class UserFunction:
                 yield inputs[done - 1], result
                 spend(_SECONDS_A_CALL)
                 call = Stopwatch()
-        except (TimeoutError, Exhausted):
-            if call.seconds < _SUSPECT:
+        except (TimeoutError, Exhausted) as stop:
+            if isinstance(stop, Exhausted) and call.seconds < _SUSPECT:
                 raise
             raise TprogError(
                 f"{self.__name__} has not returned after {call.seconds:.0f} s on {list(inputs[done])}. "
