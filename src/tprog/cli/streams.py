@@ -1,8 +1,41 @@
-"""The encoding of the command's text: UTF-8 in pipes and redirected files, whatever the locale says."""
+"""The command's standard streams: UTF-8 in pipes and files whatever the locale says, and failures to write."""
 
+import errno
 import io
+import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+from tprog.errors import TprogError
+
+
+@contextmanager
+def standard_streams() -> Iterator[None]:
+    """Runs a command, and writes out all that it printed. What the system refuses becomes a `TprogError`."""
+    set_up_streams()
+    try:
+        try:
+            yield
+        finally:
+            _flush_output()
+    except BrokenPipeError:
+        sys.exit(1)
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            lost = error.filename or "the output"
+            raise TprogError(f"Cannot write {lost}: the disk is full. Free some space, or write elsewhere.") from error
+        if error.filename is None:
+            raise
+        raise TprogError(f"Cannot use {error.filename}: {error.strerror}. Check the path.") from error
+
+
+def _flush_output() -> None:
+    try:
+        print(end="", flush=True)
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python would fail again as it exits
+        raise
 
 
 def set_up_streams() -> None:
