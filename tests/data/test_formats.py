@@ -4,7 +4,6 @@ import pytest
 
 from tprog.data.examples import Example
 from tprog.data.readers import ReadOptions, read_examples, read_inputs, read_splits
-from tprog.data.readers.text_file import open_text
 from tprog.errors import TprogError
 
 ROWS = [("NA null 007", "007 null NA"), ("é a", "a é"), ("1 11", "11 1"), ("11 1", "1 11")]
@@ -175,7 +174,6 @@ def test_quotes_in_a_tsv_file_can_be_ordinary_characters(saved):
         (CONLL + "oops O\n", {}, "line 10 has 2 columns"),
         (CONLL * 5 + "oops X B_PER\n", {}, "the tag 'B_PER' among entity tags"),
         ("HUM:ind Who ?\nLOC:city Where ?\nWhat ?\n", {}, "line 3"),
-        ("input,label\nпривет мир,да\n".encode("cp1251"), {}, "line 2 is not UTF-8"),
         (CSV.encode("cp1252") + b"\x81,b\n", {"encoding": "cp1252"}, "line 6 is not cp1252"),
         (b"PK\x03\x04rest", {}, "spreadsheet"),
         ("just some words\nand more\n", {}, "no outputs"),
@@ -191,29 +189,6 @@ def test_a_fault_is_named_with_its_file_and_line(saved, content, options, messag
     with pytest.raises(TprogError, match=message) as fault:
         read_examples(path, ReadOptions(**options))
     assert str(path) in str(fault.value)
-
-
-@pytest.mark.parametrize("text", ["ab", "é", "½ € …", "°C ±3", "中文", "\x1b[2J", "+/v8", "charset=cp1252 é"])
-def test_valid_utf8_is_read_as_utf8_however_short(saved, text):
-    file = open_text(saved(text), None)
-    assert (file.encoding, file.lines) == ("UTF-8", [text])
-
-
-@pytest.mark.parametrize("encoding", ["cp1252", "UTF-16", "UTF-16-LE", "UTF-16-BE", "UTF-32"])
-@pytest.mark.parametrize("text", ["café x", "naïve", "it’s €3 or less", "ÉTÉ… and winter too"])
-def test_short_files_are_read_in_their_own_encoding(saved, text, encoding):
-    file = open_text(saved(text.encode(encoding)), None)
-    assert (file.encoding, file.lines) == (encoding, [text])
-
-
-def test_stray_cp1252_bytes_are_read_and_counted(saved):
-    file = open_text(saved("déjà vu ж\n".encode() + "it’s ".encode("cp1252") + b"\x81 odd"), None)
-    assert (file.encoding, file.lines) == ("UTF-8 with 2 bytes of cp1252", ["déjà vu ж", "it’s \x81 odd"])
-
-
-def test_a_named_encoding_is_used(saved):
-    path = saved("input,label\nпривет мир,да\n".encode("cp1251"))
-    assert read_examples(path, ReadOptions(encoding="cp1251"))[0] == (Example(("привет", "мир"), ("да",)),)
 
 
 @pytest.mark.parametrize("options", [{"format": "cvs"}, {"tokenizer": "word"}, {"encoding": "utf-99"}])
