@@ -24,7 +24,6 @@ from tprog.program import (
     WordClass,
 )
 from tprog.program.interpreter import Slots
-from tprog.program.spelling import FEATURES
 from tprog.program.values import value_of
 
 _MAX_COUNTS = 50_000_000
@@ -72,15 +71,12 @@ def _usual_tokens(pairs: _PairCounts, default: Value) -> tuple[Operation, ...]:
 
 def _usual_tags(pairs: _PairCounts, default: Value) -> tuple[Operation, ...]:
     """For natural language: a class of words for each tag."""
-    by_word: _PairCounts = Counter()
-    for (token, output), count in pairs.items():
-        by_word[FEATURES["word"](token), output] += count
     members: dict[Value, list[str]] = {default: []}
-    for entry, tag in reversed(_usual_outputs(by_word).items()):
+    for entry, tag in reversed(_usual_outputs(pairs).items()):
         if value_of(tag) != default:
             members.setdefault(value_of(tag), []).append(entry)
     tags = Lookup((Variable("word_kind"),), tuple(((number,), tag) for number, tag in enumerate(members))[1:], default)
-    return WordClass("word_kind", "word", tuple(map(tuple, members.values())), 0), Map("output", tags)
+    return WordClass("word_kind", "verbatim", tuple(map(tuple, members.values())), 0), Map("output", tags)
 
 
 def _commonest(counts: Counter[str | None]) -> str | None:

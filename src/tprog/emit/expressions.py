@@ -53,8 +53,8 @@ class ExpressionWriter:
             case "and" | "or":
                 binding = Binding[function.upper()]
                 code = f" {function} ".join(self.write(argument, binding, as_test=True) for argument in arguments)
-                all_tests = all(isinstance(argument, Call) and argument.function in TESTS for argument in arguments)
-                return (code, binding) if as_test or all_tests else (f"bool({code})", Binding.ATOM)
+                is_plain = as_test or all(map(_is_boolean, arguments))
+                return (code, binding) if is_plain else (f"bool({code})", Binding.ATOM)
             case "==" | "!=" | "<" | "<=" | ">" | ">=":
                 left, right = self.write(first, Binding.SUM), self.write(last, Binding.SUM)
                 return f"{left} {function} {right}", Binding.COMPARISON
@@ -72,3 +72,10 @@ class ExpressionWriter:
 
     def _call(self, function: str, arguments: tuple[Expression, ...]) -> tuple[str, Binding]:
         return f"{function}({', '.join(map(self.write, arguments))})", Binding.ATOM
+
+
+def _is_boolean(expression: Expression) -> bool:
+    """Whether its code as a test is true or false. Python's `and` and `or` give one of their operands."""
+    if not isinstance(expression, Call) or expression.function not in TESTS:
+        return False
+    return expression.function not in ("and", "or") or all(map(_is_boolean, expression.arguments))

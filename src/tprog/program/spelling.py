@@ -39,6 +39,10 @@ def verbatim(token: str) -> str:
     return token
 
 
+def uncased(token: str) -> str:
+    return token.lower()
+
+
 def numberless(token: str) -> str:
     return re.sub(r"[0-9]+", "@", token)
 
@@ -62,5 +66,5 @@ TOKENIZERS: dict[str, Callable[[str], list[str]]] = {
     "words": split_into_words,
 }
 FEATURES: dict[str, Callable[[str], str]] = {
-    feature.__name__: feature for feature in (word, lowercase, shape, prefix, suffix, verbatim, numberless)
+    feature.__name__: feature for feature in (word, lowercase, shape, prefix, suffix, verbatim, uncased, numberless)
 }
