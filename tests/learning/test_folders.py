@@ -13,7 +13,9 @@ import pytest
 import tprog
 from tprog.learning import learners
 from tprog.rasp import library
+from tprog.store.atomic import write_atomically
 from tprog.store.folder import locked
+from tprog.store.manifest import MANIFEST, write_own_file
 from tprog.store.workspace import open_workspace
 
 SMALL = {"examples": 200, "threads": 1}
@@ -60,32 +62,67 @@ def test_commands_that_start_together_take_their_own_default_folders(run, monkey
     assert not Path("runs").exists()
 
 
+def publish(folder, text="new", finished=True, **flags):
+    """Replaces the folder's work as a command would, and returns where that went."""
+    with open_workspace(folder, **{"overwrite": True} | flags) as workspace:
+        with workspace.publishing(finished=finished) as draft:
+            write_atomically(draft.folder / "program.py", text)
+        return workspace.saved
+
+
 @pytest.mark.parametrize(
-    "name",
-    [
-        "model.safetensors", "trained.safetensors", "report.html", "program.py", "unrefined.json", "front/notes.txt",
-        "front/7.json", "unfinished/notes.txt", "notes.txt", "front/.DS_Store",
-    ],
-)  # fmt: skip
-def test_a_users_file_stays_whatever_its_name(cli, run, name):
+    "name", ["trained.safetensors", "unrefined.json", "front/notes.txt", "front/7.json", "unfinished/notes.txt"]
+)
+def test_a_users_file_under_a_runs_name_is_refused_even_if_it_looks_like_ours(run, name):
     (run / name).parent.mkdir(exist_ok=True)
-    (run / name).write_text("mine")
-    outcome = cli("learn", "hist", "--out", run, "--overwrite", "--examples", 200)
-    assert outcome.status == (0 if name in ("notes.txt", "front/.DS_Store") else 2)
-    assert outcome.status == 0 or name in outcome.err
-    assert (run / name).read_text() == "mine"
+    shutil.copy(run / "program.json", run / name)
+    before = snapshot(run)
+    with pytest.raises(tprog.TprogError, match=f"{Path(name).name}', which tprog did not write"):
+        publish(run)
+    assert snapshot(run) == before
 
 
-def test_a_users_file_that_mentions_tprog_is_still_theirs(cli, run):
-    (run / "config.json").write_text('{"name": "tprog-trial"}')
-    assert "did not write" in cli("learn", "hist", "--out", run, "--overwrite", "--examples", 200).err
-
-
-def test_other_commands_spare_a_users_files_too(cli, run):
-    for name, command in (("report.html", "report run"), ("model.safetensors", "compile run --overwrite")):
+def test_only_the_listed_files_are_replaced(run):
+    for name in ("notes.txt", "front/.DS_Store"):
         (run / name).write_text("mine")
-        assert "did not write" in cli(*command.split()).err
-        assert (run / name).read_text() == "mine"
+    manifest = json.loads((run / MANIFEST).read_text())
+    (run / MANIFEST).write_text(json.dumps(manifest | {"files": manifest["files"] | {"notes.txt": None}}))
+    publish(run)
+    assert set(map(str, snapshot(run))) == {"notes.txt", str(Path("front/.DS_Store")), "program.py", MANIFEST}
+
+
+@pytest.mark.parametrize("name", ["program.py", "report.html", "model.safetensors", "front/0.json"])
+def test_a_file_that_was_changed_is_kept_when_its_run_is_replaced(run, name):
+    (run / name).write_text("mine")
+    publish(run)
+    (run / "program.py").write_text("mine too")
+    publish(run)
+    assert [(run / path).read_text() for path in (f"edited/{name}", "edited-2/program.py")] == ["mine", "mine too"]
+
+
+def test_compile_and_report_spare_changed_files_too(cli, run):
+    for name in ("report.html", "model.safetensors"):
+        (run / name).write_text("mine")
+    with pytest.raises(tprog.TprogError, match="did not write"):
+        write_own_file(run, "report.html", "new")
+    assert "kept as" in cli("compile", run, "--overwrite", "--max-length", 3).err
+    assert (run / "report.html").read_text() == (run / "edited/model.safetensors").read_text() == "mine"
+
+
+def test_work_that_is_saved_twice_replaces_finished_work_only_once_it_has_finished(run):
+    before = snapshot(run)
+    with open_workspace(run, overwrite=True) as workspace:
+        for finished in (False, False, True):
+            assert before.items() <= snapshot(run).items()
+            with workspace.publishing(finished=finished) as draft:
+                write_atomically(draft.folder / "program.py", "new")
+            assert workspace.saved == (run if finished else run / "unfinished/best")
+    assert {path.name for path in run.iterdir()} == {"program.py", MANIFEST}
+
+
+def test_work_that_was_cut_short_replaces_only_its_like(tmp_path):
+    assert publish(tmp_path, finished=False) == publish(tmp_path, finished=False) == publish(tmp_path) == tmp_path
+    assert publish(tmp_path, finished=False) == tmp_path / "unfinished/best"
 
 
 def test_ctrl_c_spares_the_run_that_was_to_be_overwritten(cli, run, monkeypatch):
@@ -231,9 +268,9 @@ def test_ctrl_c_spares_the_baseline_that_was_to_be_overwritten(tmp_path):
 
     tprog.baseline("hist", tmp_path, **BRIEF)
     before = snapshot(tmp_path)
-    with pytest.raises(KeyboardInterrupt):
-        tprog.baseline("sort", tmp_path, overwrite=True, monitor=Monitor(interrupt), **BRIEF)
-    assert snapshot(tmp_path) == before
+    stopped = tprog.baseline("sort", tmp_path, overwrite=True, monitor=Monitor(interrupt), **BRIEF | {"steps": 40})
+    assert stopped.folder == tmp_path / "unfinished/best"
+    assert before.items() <= snapshot(tmp_path).items()
 
 
 def test_compiling_leaves_nothing_but_its_files(tmp_path):
@@ -243,4 +280,5 @@ def test_compiling_leaves_nothing_but_its_files(tmp_path):
         "program.py",
         "config.json",
         "model.safetensors",
+        MANIFEST,
     }

@@ -34,16 +34,17 @@ def command(
         monitor.start(time_limit)
         with monitor.preparing():
             from tprog.learning.baseline import train_baseline
-        metrics = train_baseline(
+        result = train_baseline(
             source, out, layers=layers, heads=heads, width=width, steps=steps, seed=seed, device=device,
             overwrite=overwrite, monitor=monitor, **vars(options),
-        ).metrics  # fmt: skip
+        )  # fmt: skip
+    metrics = result.metrics
     if as_json:
         print_json(metrics)
     else:
         print_splits(metrics)
         stopped = "" if metrics["finished"] else ", stopped early"
         print(f"\n{metrics['parameters']:,} parameters, trained in {metrics['seconds']:.1f} s{stopped}.")
-        print(printable(f"Wrote metrics.json and model.safetensors in {out}"))
+        print(printable(f"Wrote metrics.json and model.safetensors in {result.folder}"))
     if monitor.interrupted.is_set():
         raise Exit(INTERRUPTED)

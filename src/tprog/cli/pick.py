@@ -15,15 +15,19 @@ def command(
     folder: Folder,
     number: Annotated[int | None, Argument(help="The program to take. Without it, the front is listed.")] = None,
     out: Annotated[Path | None, Option(help="The folder for the new run.")] = None,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace the run in --out.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """List a run's front of accuracy against size, or take another program from it."""
     if (number is None) != (out is None):
         raise TprogError("To take a program, give both its number and --out. To list the front, give neither.")
     if number is not None and out is not None:
+        from tprog.cli.display import progress_display
         from tprog.learning.pick import pick
 
-        print_result(pick(folder, number, out), as_json)
+        with progress_display() as monitor:
+            result = pick(folder, number, out, overwrite=overwrite, monitor=monitor)
+        print_result(result, as_json)
         return
     front = Run.open(folder).metrics().get("front", [])
     if as_json:

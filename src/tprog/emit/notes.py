@@ -3,7 +3,7 @@
 from tprog.emit.text import collection, literal
 from tprog.program import Program
 from tprog.program.checked import EDITED, UNSEEN_TOKEN, Checked
-from tprog.store.claims import CHECKSUM_HEADING, source_checksum
+from tprog.store.checksum import CHECKSUM_HEADING, source_checksum
 
 
 def input_notes(program: Program) -> list[str]:

@@ -17,10 +17,11 @@ from tprog.progress import Monitor
 from tprog.rasp.programs import Vocabulary, read_vocabulary, to_program
 from tprog.store import runs
 from tprog.store.atomic import write_atomically
-from tprog.store.folder import locked, swapping
-from tprog.store.ownership import own_files
+from tprog.store.folder import locked
+from tprog.store.manifest import own_files
 from tprog.store.program_json import save_program
 from tprog.store.runs import CONFIG, WEIGHTS
+from tprog.store.workspace import STATE, Workspace
 from tprog.targets import Target, find_target
 from tprog.transformer.files import Config, Tensors, save_weights
 
@@ -98,7 +99,7 @@ def compile_program(
         >>> tprog.compile(rasp.library.hist(), "hist", vocabulary="a b", max_length=4)
         <Weights in hist: 1 layer, ... parameters, for up to 4 tokens>
     """
-    found, run = find_target(target), run_folder(target)
+    found, run, monitor = find_target(target), run_folder(target), monitor or Monitor()
     if seed < 0:
         raise TprogError(f"--seed is {seed}. Use 0 or more.")
     if max_length is not None and max_length < 1:
@@ -120,23 +121,29 @@ def compile_program(
             return compile_weights(program)
         from tprog.compiler.realistic.training import train_realistic
 
-        return train_realistic(program, seed, monitor or Monitor())
+        return train_realistic(program, seed, monitor)
 
     if out is None and run is None:
         config, tensors = weights()
         return Compilation(None, program, config, tuple(notes), tensors)
     folder = Path(out if out is not None else run or "")
     with locked(folder):
-        kept, old = _check_folder(folder, (own, program), overwrite)
+        kept = _program_that_stays(folder, (own, program), overwrite)
+        writes_source = kept is None or not (folder / runs.SOURCE).exists()
+        only = [CONFIG, WEIGHTS, *[runs.SOURCE] * writes_source] if kept else []
+        workspace = Workspace(folder, overwrite=True, only=only)
         config, tensors = weights()
-        with swapping(folder, old) as draft:
+        with (
+            workspace.rescuing(lambda place: save_weights(place, config, tensors), monitor),
+            workspace.publishing(monitor, finished=not (realistic and monitor.expired())) as draft,
+        ):
             if kept is None:
-                save_program(program, draft / runs.PROGRAM)
-                runs.Run(draft).save_claim(program)
-            if kept is None or not (folder / runs.SOURCE).exists():
-                write_atomically(draft / runs.SOURCE, emit_python(kept or program).text)
-            save_weights(draft, config, tensors)
-    return Compilation(folder, program, config, tuple(notes), tensors)
+                save_program(program, draft.folder / runs.PROGRAM)
+                draft.save_claim(program)
+            if writes_source:
+                write_atomically(draft.folder / runs.SOURCE, emit_python(kept or program).text)
+            save_weights(draft.folder, config, tensors)
+    return Compilation(workspace.saved, program, config, tuple(notes), tensors)
 
 
 def run_folder(target: Target) -> Path | None:
@@ -197,20 +204,18 @@ def _unchecked(checked: Checked | None, max_length: int) -> list[str]:
     return []
 
 
-def _check_folder(
-    folder: Path, programs: tuple[Program | None, ...], overwrite: bool
-) -> tuple[Program | None, list[str]]:
-    """Refuses to replace what the user did not ask to. Returns the folder's program if it stays, and what goes."""
+def _program_that_stays(folder: Path, programs: tuple[Program | None, ...], overwrite: bool) -> Program | None:
+    """The folder's own, if it is one of these. Refuses to replace what the user did not ask to."""
     weights = own_files(folder, (CONFIG, WEIGHTS))
     held = runs.Run(folder).program() if (folder / runs.PROGRAM).exists() else None
     is_run = (folder / runs.METRICS).exists()
     if held is None and (stray := [*weights, *(n for n in (runs.METRICS, runs.SOURCE) if (folder / n).exists())]):
         raise TprogError(f"{folder} holds a {stray[0]} that `tprog compile` did not write. Choose another --out.")
     keeps = held is not None and held in programs
-    if is_run and not keeps:
+    if (is_run and not keeps) or (held is None and (folder / runs.CHECKPOINT / STATE).exists()):
         raise TprogError(f"{folder} holds a run that learned another program. Choose another --out.")
     if not overwrite and held is not None and not keeps:
         raise TprogError(f"{folder} holds another program. Choose another --out, or pass --overwrite to replace it.")
     if not overwrite and (folder / WEIGHTS).exists():
         raise TprogError(f"{folder} already holds weights. Choose another --out, or pass --overwrite to replace them.")
-    return (held, weights) if keeps else (None, [*weights, *own_files(folder, (runs.SOURCE, runs.REPORT, runs.CLAIM))])
+    return held if keeps else None

@@ -1,27 +1,25 @@
 """`tprog baseline`: a standard transformer, trained on the same examples, to compare programs with."""
 
 import contextlib
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import torch
 
-from tprog.budget import Stage
+from tprog.budget import Stage, Stopwatch
 from tprog.cores import thread_count
 from tprog.data.examples import Examples
-from tprog.data.metrics import percent
 from tprog.data.readers import ReadOptions, Source
 from tprog.data.sources import SourceOptions, load_source
 from tprog.errors import TprogError
+from tprog.learning.result import accuracy_text
 from tprog.learning.scoring import Scorer
 from tprog.progress import Monitor
 from tprog.store import runs
-from tprog.store.folder import locked, swapping
-from tprog.store.ownership import own_files
-from tprog.store.runs import CONFIG, WEIGHTS
+from tprog.store.manifest import own_files
+from tprog.store.workspace import Workspace, open_workspace
 from tprog.training.devices import choose_device, torch_threads
 from tprog.transformer.files import save_weights
 from tprog.transformer.model import CompiledModel
@@ -39,15 +37,19 @@ class Baseline:
     model: CompiledModel
     metrics: dict[str, Any]
     examples: Examples = ()  # some of each split, kept with the weights, as inputs for `decompile`
+    folder: Path | None = None  # where it was saved
 
     def __repr__(self) -> str:
-        accuracy = percent(self.metrics["test"]["token_accuracy"])
-        return f"<Baseline: {self.metrics['parameters']:,} parameters, {accuracy} of test tokens right>"
+        place = f", in {self.folder}" * bool(self.folder)
+        return f"<Baseline: {self.metrics['parameters']:,} parameters, {accuracy_text(self.metrics)}{place}>"
 
     def save(self, folder: Path) -> None:
         runs.Run(folder).save_metrics(self.metrics)
         if self.examples:
             runs.Run(folder).save_examples(runs.NETWORK_EXAMPLES, self.examples)
+        self.save_weights(folder)
+
+    def save_weights(self, folder: Path) -> None:
         tensors = {name: tensor.numpy() for name, tensor in self.model.transformer.state_dict().items()}
         save_weights(folder, self.model.config, tensors)
 
@@ -87,13 +89,13 @@ def train_baseline(
         seed: The seed of the initial weights and of the order of examples.
         time_limit: Seconds after which training stops with its best weights so far.
         device: A PyTorch device, or "auto" for a CUDA GPU if there is one.
-        overwrite: Replace a baseline that `out` already holds.
+        overwrite: Replace a baseline that `out` already holds. One that is cut short goes beside a finished one.
         monitor: Receives notes and progress.
         vocab_size, max_length, examples, data_seed, as_published: How to draw or split the examples, as in `learn`.
         validation, test, causal, symbols, reading, generate: The other data, and how to read it, as in `learn`.
 
     Returns:
-        The `model`, which can be called on tokens, and its `metrics`.
+        The `model`, which can be called on tokens, its `metrics`, and its `folder`.
 
     Raises:
         TprogError: If an option is out of range, the examples cannot be read, or `out` holds something else.
@@ -102,37 +104,39 @@ def train_baseline(
         >>> tprog.baseline("sort", examples=50, steps=2)
         <Baseline: ... parameters, ...% of test tokens right>
     """
-    began, monitor = time.monotonic(), replace(monitor) if monitor else Monitor()
+    watch, monitor = Stopwatch(), replace(monitor) if monitor else Monitor()
     monitor.start(time_limit)
     settings, processor = Settings(layers, heads, width, steps, seed), choose_device(device, monitor.say)
     reading = reading or ReadOptions()
     options = SourceOptions(
         vocab_size, max_length, examples, data_seed, validation, test, causal, symbols, reading, as_published, generate
     )
-    with contextlib.nullcontext() if out is None else locked(Path(out)):
-        old = [] if out is None else _earlier_baseline(Path(out), overwrite)
+    with contextlib.ExitStack() as stack:
+        workspace = None if out is None else stack.enter_context(_baseline_workspace(Path(out), source, overwrite))
         seconds = monitor.seconds_for_examples()
         with monitor.preparing():
             scorer = Scorer(load_source(source, options, seconds))
         for note in scorer.splits.notes:
             monitor.say(note)
         with torch_threads(min(torch.get_num_threads(), thread_count(None))):
-            trained = fit_baseline(scorer, settings, processor, monitor, began)
-        if old and monitor.interrupted.is_set():
-            monitor.say(f"Stopped. The earlier baseline in {out} stays.")
-            raise KeyboardInterrupt
-        if out is not None:
-            with swapping(Path(out), old) as draft:
-                trained.save(draft)
-    return trained
+            return fit_baseline(scorer, settings, processor, monitor, watch, workspace)
 
 
-def fit_baseline(scorer: Scorer, settings: Settings, device: torch.device, monitor: Monitor, began: float) -> Baseline:
-    """Trains on examples that are already read, and scores every split. Seconds count from the time `began`."""
+def fit_baseline(
+    scorer: Scorer,
+    settings: Settings,
+    device: torch.device,
+    monitor: Monitor,
+    watch: Stopwatch | float,
+    workspace: Workspace | None = None,
+) -> Baseline:
+    """Trains on examples that are already read, scores every split, and publishes the result in any workspace."""
+    watch = watch if isinstance(watch, Stopwatch) else Stopwatch()
     splits, dataset = scorer.splits, scorer.splits.dataset.without_empty_inputs()
     longest = max([dataset.max_length, *(len(example.tokens) for example in (*dataset.validation, *splits.test))])
     model, curve, finished = train(replace(dataset, max_length=longest), settings, device, monitor)
-    scores = scorer.score(model, monitor.until(Stage.SCORING))
+    examples = dict.fromkeys([*splits.test, *splits.dataset.validation, *splits.dataset.train[:_KEPT_EXAMPLES]])
+    kept = () if model.vocabulary is None else tuple(examples)[:_KEPT_EXAMPLES]
     metrics = {
         "source": splits.source,
         "method": METHOD,
@@ -140,21 +144,24 @@ def fit_baseline(scorer: Scorer, settings: Settings, device: torch.device, monit
         "operations": None,
         "parameters": model.config.architecture.parameters,
         "settings": asdict(settings),
-        "seconds": time.monotonic() - began,
         "finished": finished,
         "notes": list(splits.notes),
-        **scores.metrics,
-        "curve": curve,
     }
-    examples = dict.fromkeys([*splits.test, *splits.dataset.validation, *splits.dataset.train[:_KEPT_EXAMPLES]])
-    return Baseline(model, metrics, () if model.vocabulary is None else tuple(examples)[:_KEPT_EXAMPLES])
+    trained = Baseline(model, metrics, kept)
+    with workspace.rescuing(trained.save_weights, monitor) if workspace else contextlib.nullcontext():
+        metrics |= scorer.score(model, monitor.until(Stage.SCORING)).metrics
+        metrics |= {"seconds": watch.seconds, "curve": curve}
+        if workspace is None:
+            return trained
+        with workspace.publishing(monitor, finished=finished) as draft:
+            trained.save(draft.folder)
+    return replace(trained, folder=workspace.saved)
 
 
-def _earlier_baseline(folder: Path, overwrite: bool) -> list[str]:
-    """The files to replace. Anything but a baseline is refused, and so is that without `overwrite`."""
-    held = own_files(folder, (runs.PROGRAM, runs.METRICS, CONFIG, WEIGHTS, runs.NETWORK_EXAMPLES))
-    if held and (held[0] != runs.METRICS or runs.Run(folder).metrics().get("method") != METHOD):
-        raise TprogError(f"{folder} holds a {held[0]} that `tprog baseline` did not write. Choose another --out.")
-    if held and not overwrite:
-        raise TprogError(f"{folder} already holds a baseline. Choose another --out, or pass --overwrite to replace it.")
-    return held
+@contextlib.contextmanager
+def _baseline_workspace(folder: Path, source: object, overwrite: bool) -> Iterator[Workspace]:
+    """A folder that holds anything but a baseline is refused, even with `overwrite`."""
+    with open_workspace(folder, source, overwrite=overwrite or (folder / runs.PROGRAM).exists()) as workspace:
+        if runs.PROGRAM in own_files(folder, (runs.PROGRAM, runs.WEIGHTS)):
+            raise TprogError(f"{folder} holds a program, which `tprog baseline` did not write. Choose another --out.")
+        yield workspace

@@ -1,11 +1,10 @@
 """What a run saves as it goes, so that `--resume` can continue it: its identity, its time and its learning curve."""
 
 import hashlib
-import time
 from dataclasses import asdict, replace
-from pathlib import Path
 from typing import Any
 
+from tprog.budget import Stopwatch
 from tprog.data.examples import Splits
 from tprog.learning.settings import Settings
 from tprog.progress import Monitor, Update
@@ -29,11 +28,16 @@ def identity_of(settings: Settings, splits: Splits) -> dict[str, Any]:
     return {name: value for name, value in identity.items() if (name, value) not in _LEFT_OUT.items()}
 
 
+def validation_accuracy(metrics: dict[str, Any]) -> float:
+    """Per token. Where nothing was held out, it is that on the training examples."""
+    return float((metrics["validation"] or metrics["train"])["token_accuracy"])
+
+
 class Journal:
     """The elapsed time and the learning curve of a run, including those of earlier attempts that it resumes."""
 
     def __init__(
-        self, workspace: Workspace, identity: dict[str, Any], started: float, drawn: int | None = None
+        self, workspace: Workspace, identity: dict[str, Any], watch: Stopwatch | float, drawn: int | None = None
     ) -> None:
         if state := workspace.stored():
             workspace.check_same_run(state.get("identity", {}), identity)
@@ -42,26 +46,29 @@ class Journal:
         self.workspace, self.identity, self.drawn = workspace, identity, drawn
         self.search_rounds: int = state.get("search_rounds", 0)
         self.curve: list[dict[str, Any]] = state.get("curve", [])
-        self.started = started - state.get("seconds", 0.0)
+        self._watch, self._since_saved = watch if isinstance(watch, Stopwatch) else Stopwatch(), Stopwatch()
+        self._earlier_seconds: float = state.get("seconds", 0.0)
         self.save()
 
     @property
     def seconds(self) -> float:
-        return round(time.monotonic() - self.started, 2)
+        return round(self._earlier_seconds + self._watch.seconds, 2)
 
     def prepend(self, metrics: dict[str, Any]) -> None:
         """Counts the time and the curve of a finished run as this one's beginning."""
-        self.started -= metrics["seconds"]
+        self._earlier_seconds += metrics["seconds"]
         self.curve = [*metrics["curve"], *self.curve]
 
-    def earlier_result(self) -> tuple[Path | None, float]:
-        """Where an earlier attempt at this very run saved its program, if one did, and its validation accuracy."""
-        for run in map(runs.Run, (self.workspace.folder, self.workspace.aside)):
-            if self.workspace.resumes and run.holds(runs.PROGRAM) and run.holds(runs.METRICS):
+    def earlier_accuracy(self) -> float:
+        """That of the program that an earlier attempt at this very run published, which becomes this attempt's own."""
+        workspace = self.workspace
+        for run in map(runs.Run, (workspace.aside, workspace.folder)):
+            if workspace.resumes and run.holds(runs.PROGRAM) and run.holds(runs.METRICS):
                 metrics = run.metrics()
                 if metrics.get("settings") == self.identity and not metrics.get("finished"):
-                    return run.folder, metrics["validation"]["token_accuracy"]
-        return None, 0.0
+                    workspace.saved, workspace.has_published = run.folder, True
+                    return validation_accuracy(metrics)
+        return 0.0
 
     def recording(self, monitor: Monitor) -> Monitor:
         """A monitor like this one that also adds each update to the curve."""
@@ -70,7 +77,7 @@ class Journal:
             if len(self.curve) >= _CURVE_POINTS:
                 del self.curve[1:-1:2]
             self.curve.append(asdict(update) | {"seconds": self.seconds})
-            if time.monotonic() - self.saved > _SECONDS_BETWEEN_SAVES:
+            if self._since_saved.is_due(_SECONDS_BETWEEN_SAVES):
                 self.save()
             monitor.report(update)
 
@@ -79,4 +86,3 @@ class Journal:
     def save(self) -> None:
         state = {"identity": self.identity, "seconds": self.seconds, "curve": self.curve}
         self.workspace.save_state(state | {"search_rounds": self.search_rounds, "drawn": self.drawn})
-        self.saved = time.monotonic()

@@ -6,24 +6,30 @@ from tprog.errors import TprogError
 from tprog.learning.outcome import Outcome
 from tprog.learning.result import Result, check_and_write, read_result
 from tprog.learning.summary import measure
+from tprog.progress import Monitor
 from tprog.simplify.simplify import simplify
-from tprog.store.claims import claim_of, first_release_claim, program_hash
+from tprog.store.claims import claim_of, program_hash
+from tprog.store.migrations import first_release_claim
 from tprog.store.program_json import load_program
-from tprog.store.runs import CHECKPOINT, METRICS, PROGRAM, PathLike, Run
+from tprog.store.runs import PathLike, Run
 from tprog.store.workspace import open_workspace
 from tprog.view import write_report
 
 _SHARED_METRICS = ("source", "seed", "method", "seconds", "max_length", "baselines", "notes", "curve", "not_held_out")
-_PICKED_METRICS = ("exact", "why_not_exact", "train", "validation", "rivals", "asked", "importance")
+_PICKED_METRICS = ("exact", "why_not_exact", "train", "validation", "rivals", "asked", "importance", "mistakes")
 
 
-def pick(folder: PathLike, number: int, out: PathLike) -> Result:
+def pick(
+    folder: PathLike, number: int, out: PathLike, *, overwrite: bool = False, monitor: Monitor | None = None
+) -> Result:
     """Make a new run of another program on a run's Pareto front of accuracy against size.
 
     Args:
         folder: The run whose `metrics["front"]` lists the programs.
         number: The place in that list, from 0 for the smallest.
         out: The folder for the new run.
+        overwrite: Replace the run in `out`.
+        monitor: Receives notes.
 
     Returns:
         That program, scored on the first run's test examples.
@@ -38,8 +44,8 @@ def pick(folder: PathLike, number: int, out: PathLike) -> Result:
         True
     """
     run = Run.open(folder)
-    if any(Path(out, name).exists() for name in (PROGRAM, METRICS, CHECKPOINT)):
-        raise TprogError(f"{out} already holds a run. Use another --out.")
+    if run.folder.resolve() == Path(out).resolve():
+        raise TprogError(f"{out} already holds a run, the one to pick from. Use another --out.")
     stored, test = run.metrics(), run.test_examples()
     points = stored.get("front", [])
     if not 0 <= number < len(points):
@@ -58,8 +64,8 @@ def pick(folder: PathLike, number: int, out: PathLike) -> Result:
         metrics |= {"exact": False, "why_not_exact": "It was scored on the test examples alone.", "rivals": []}
         metrics["checked"] = claim | claim_of(program, test)
     metrics["front"] = [point | {"picked": index == number} for index, point in enumerate(points)]
-    with open_workspace(Path(out)) as workspace:
-        with workspace.publishing() as draft:
+    with open_workspace(out, overwrite=overwrite) as workspace:
+        with workspace.publishing(monitor) as draft:
             check_and_write(draft, Outcome(stored["method"], program), metrics, test, front)
         write_report(out)
     return read_result(Path(out))

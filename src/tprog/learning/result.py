@@ -10,7 +10,7 @@ from tprog.data.examples import Examples
 from tprog.data.metrics import percent
 from tprog.emit import emit_python
 from tprog.errors import counted
-from tprog.learning.journal import Journal
+from tprog.learning.journal import Journal, validation_accuracy
 from tprog.learning.outcome import Outcome, front_of
 from tprog.learning.scoring import Scorer
 from tprog.learning.summary import describe, summarise
@@ -19,10 +19,12 @@ from tprog.program.program import Tokens
 from tprog.progress import Monitor
 from tprog.store import runs
 from tprog.store.atomic import write_atomically
-from tprog.store.claims import holds_out, with_claim
+from tprog.store.claims import with_claim
+from tprog.store.manifest import write_own_file
 from tprog.store.program_json import save_program
 from tprog.verification.verify import verify_before_saving
 from tprog.view import write_report
+from tprog.view.scores import headline, tokens_right
 
 
 @dataclass(frozen=True)
@@ -47,10 +49,8 @@ class Result:
     folder: Path | None
 
     def __repr__(self) -> str:
-        size, accuracy = counted(len(self.program.operations), "operation"), self.metrics["test"]["token_accuracy"]
-        place = "" if self.folder is None else f", in {self.folder}"
-        tokens = "test tokens right" if holds_out(self.metrics) else "tokens right, none held out"
-        return f"<Result of {self.metrics['method']}: {size}, {percent(accuracy)} of {tokens}{place}>"
+        size, place = counted(len(self.program.operations), "operation"), f", in {self.folder}" * bool(self.folder)
+        return f"<Result of {self.metrics['method']}: {size}, {accuracy_text(self.metrics)}{place}>"
 
     def __call__(self, tokens: Tokens | str) -> list[str]:
         return self.program(tokens)
@@ -64,6 +64,12 @@ class Result:
         return self.program._repr_html_()
 
 
+def accuracy_text(metrics: dict[str, Any]) -> str:
+    split, scores = headline(metrics)
+    tokens = "tokens right, none held out" if split == "train" else f"{split} tokens right"
+    return f"{percent(tokens_right(scores))} of {tokens}"
+
+
 class ExportError(RuntimeError):
     """A fault of tprog's own: two forms of a learned program disagree, so it was not saved."""
 
@@ -71,30 +77,24 @@ class ExportError(RuntimeError):
 def save_run(outcome: Outcome, scorer: Scorer, journal: Journal, monitor: Monitor) -> Path:
     """Scores the outcome and writes all of its run but the report. Returns the folder that holds the best program.
 
-    A stop never costs a better result: Ctrl-C spares what the folder held, and a resumed run keeps its own best so far.
+    A stop never costs a better result: a resumed run keeps its own best so far.
     """
     splits, workspace = scorer.splits, journal.workspace
-    journal.search_rounds = outcome.search_rounds
-    journal.save()
-    metrics = {"source": splits.source, "seed": journal.identity["seed"]}
-    metrics |= summarise(outcome, scorer, monitor.until(Stage.SCORING))
-    accuracy = metrics["validation"]["token_accuracy"]
-    earlier, earlier_accuracy = journal.earlier_result()
-    if earlier and not metrics["finished"] and earlier_accuracy > accuracy:
-        monitor.say("It has found nothing better than the program that it saved before, so that stays.")
-        return earlier
-    front = front_of(outcome, accuracy)
-    metrics |= {"seconds": journal.seconds, "notes": list(splits.notes), "settings": journal.identity}
-    metrics |= {"drawn": splits.drawn, "front": list(front.values()), "curve": journal.curve}
-    aside = monitor.interrupted.is_set() and workspace.is_taken and earlier != workspace.folder
-    with workspace.publishing(aside=aside) as draft:
-        check_and_write(draft, outcome, metrics, splits.test, list(front), monitor.until(Stage.CHECKING))
-    if aside:
-        monitor.say(f"The earlier run in {workspace.folder} stays. To go on, give --resume in place of --overwrite.")
-        return workspace.aside
-    if metrics["finished"]:
-        workspace.clear_checkpoint()
-    return workspace.folder
+    with workspace.rescuing(lambda folder: save_program(outcome.program, folder / runs.PROGRAM), monitor):
+        journal.search_rounds = outcome.search_rounds
+        journal.save()
+        metrics = {"source": splits.source, "seed": journal.identity["seed"]}
+        metrics |= summarise(outcome, scorer, monitor.until(Stage.SCORING))
+        accuracy = validation_accuracy(metrics)
+        if not metrics["finished"] and journal.earlier_accuracy() > accuracy:
+            monitor.say("It has found nothing better than the program that it saved before, so that stays.")
+            return workspace.saved
+        front = front_of(outcome, accuracy)
+        metrics |= {"seconds": journal.seconds, "notes": list(splits.notes), "settings": journal.identity}
+        metrics |= {"drawn": splits.drawn, "front": list(front.values()), "curve": journal.curve}
+        with workspace.publishing(monitor, finished=metrics["finished"]) as draft:
+            check_and_write(draft, outcome, metrics, splits.test, list(front), monitor.until(Stage.CHECKING))
+    return workspace.saved
 
 
 def check_and_write(
@@ -136,7 +136,7 @@ def check_and_write(
 def read_result(folder: Path) -> Result:
     run = runs.Run.open(folder)
     metrics = run.metrics()
-    run.require(metrics, "method", "operations", "lines", "seconds", "finished", "test", "verified")
+    run.require(metrics, "method", "operations", "lines", "seconds", "finished", "verified")
     return Result(run.program(), metrics, folder)
 
 
@@ -144,7 +144,7 @@ def with_missing_files(folder: Path, monitor: Monitor) -> Result:
     """The run's result, after writing those of its files that can be made from the rest."""
     result = read_result(folder)
     if not (folder / runs.SOURCE).exists():
-        write_atomically(folder / runs.SOURCE, result.python)
+        write_own_file(folder, runs.SOURCE, result.python)
     if not (folder / runs.REPORT).exists():
         with monitor.until(Stage.REPORTING).enforced():
             write_report(folder)

@@ -8,6 +8,8 @@ from pathlib import Path
 
 from tprog.errors import TprogError
 
+DRAFT_NAMES = ".*.????????.tmp"  # as a kill may leave them
+
 
 def write_atomically(path: Path, content: str | bytes) -> None:
     with replacing(path) as draft:

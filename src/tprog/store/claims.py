@@ -1,9 +1,7 @@
-"""What ties a run's figures to its program: the field `checked` of `metrics.json`, and the checksum in `program.py`."""
+"""What ties a run's figures to its program: the field `checked` of `metrics.json`."""
 
 import hashlib
 import json
-import re
-import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
@@ -14,9 +12,8 @@ from tprog.program import Program
 from tprog.program.checked import EDITED, Checked
 from tprog.program.ranking import Ranked, Ranking
 from tprog.program.values import value_of
+from tprog.store.migrations import first_release_claim
 from tprog.store.program_json import to_plain
-
-CHECKSUM_HEADING = "CHECKSUM"
 
 
 def program_hash(program: Program) -> str:
@@ -67,23 +64,3 @@ def scores_by_split(metrics: Mapping[str, Any]) -> dict[str, Any]:
     """Without the splits that are only the training examples again."""
     names = [name for name in ("train", "validation", "test") if name in metrics]
     return {name: metrics[name] for name in names if name not in (metrics.get("not_held_out") or ())}
-
-
-def first_release_claim(metrics: Mapping[str, Any]) -> dict[str, Any]:
-    """For metrics that hold no claim: what their scores tell of it. The hash and the tokens are not known."""
-    splits = [metrics.get(name) or {} for name in ("train", "validation", "test")]
-    lengths = sorted(int(length) for split in splits for length in split.get("by_length") or ())
-    counts = [split.get("examples", 0) for split in splits]
-    return {"lengths": lengths[:1] + lengths[-1:], "inputs": sum(counts), "held_out": counts[-1], "seen_in_test": 0}
-
-
-def source_checksum(source: bytes) -> int:
-    """What the end of a learned `program.py` computes."""
-    return zlib.crc32(b"".join(source.split()))
-
-
-def is_edited_source(source: bytes) -> bool:
-    """Whether a `program.py` differs from its own checksum. One that has none counts as unedited."""
-    above, call, rest = source.rpartition(f"\n{CHECKSUM_HEADING}".encode())
-    stated = re.match(rb"\s*=\s*(\d{1,10})", rest) if call else None
-    return stated is not None and int(stated[1]) != source_checksum(above)

@@ -1,4 +1,4 @@
-"""The one way to change a run's folder: lock it, write a draft, and swap that in.
+"""How a folder is changed: lock it, write a draft, and swap that in.
 
 A swap is decided by one rename, from draft to ready. Whoever next opens the folder completes a swap that a kill cut
 short, so the folder always yields the old files or the new ones, whole.
@@ -14,7 +14,7 @@ from tprog.errors import TprogError
 
 _LOCK, _DRAFT, _READY = ".tprog-lock", ".tprog-draft", ".tprog-ready"
 _NEW, _GONE = "new", "gone"  # inside a draft: the files to put in, and an empty file for each one to remove
-_SECONDS_TO_WAIT = 10
+_MOST_LOOKS, _SECONDS_BETWEEN_LOOKS = 500, 0.02
 
 
 class FolderInUse(TprogError):
@@ -51,7 +51,7 @@ def locked(folder: Path) -> Iterator[None]:
 
 @contextlib.contextmanager
 def swapping(folder: Path, old: Iterable[str]) -> Iterator[Path]:
-    """A draft to write in. If the block succeeds, its files replace the `old` ones of the locked folder."""
+    """A draft to write in. If the block succeeds, its files replace those that `old` then lists."""
     draft = folder / _DRAFT
     shutil.rmtree(draft, ignore_errors=True)
     (draft / _NEW).mkdir(parents=True)
@@ -66,15 +66,16 @@ def swapping(folder: Path, old: Iterable[str]) -> Iterator[Path]:
 
 def settle(folder: Path) -> None:
     """Before reading: waits for a swap that is under way, or completes one that was cut short."""
-    deadline = time.monotonic() + _SECONDS_TO_WAIT
-    while (folder / _READY).is_dir():
+    for looks_left in reversed(range(_MOST_LOOKS)):
+        if not (folder / _READY).is_dir():
+            return
         try:
             with locked(folder):
                 return
         except FolderInUse:
-            if time.monotonic() > deadline:
+            if not looks_left:
                 raise
-            time.sleep(0.02)
+            time.sleep(_SECONDS_BETWEEN_LOOKS)
 
 
 def remove_files(folder: Path, names: Iterable[str]) -> None:

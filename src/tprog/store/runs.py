@@ -13,7 +13,8 @@ from tprog.errors import TprogError
 from tprog.program import Program
 from tprog.program.program import Tokens
 from tprog.store.atomic import write_atomically
-from tprog.store.claims import claim_held_by, is_edited_source, with_claim
+from tprog.store.checksum import is_edited_source
+from tprog.store.claims import claim_held_by, with_claim
 from tprog.store.folder import settle
 from tprog.store.program_json import from_plain, load_program
 from tprog.store.stamps import damaged, read_stamped, stamp, validated

@@ -46,6 +46,12 @@ class _Importance(BaseModel):
     examples: int
 
 
+class ManifestFile(BaseModel):
+    files: dict[str, str | None]
+    source: str | None
+    finished: bool
+
+
 class StateFile(BaseModel):
     identity: dict[str, Any] = _OPTIONAL
     seconds: FiniteFloat = _OPTIONAL

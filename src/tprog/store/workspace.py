@@ -1,81 +1,149 @@
-"""`Workspace`: a run's folder while it learns. An earlier run stays until the new one is whole and checked."""
+"""`Workspace`: the one way in which a command puts its work in a folder.
+
+Earlier work stays until the new is whole and checked, and work that was cut short never replaces work that finished.
+"""
 
 import contextlib
 import itertools
 import json
+import os
 import re
-from collections.abc import Iterator
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from tprog.errors import TprogError
+from tprog.progress import Monitor
 from tprog.store import runs
 from tprog.store.atomic import write_atomically
 from tprog.store.folder import FolderInUse, locked, remove_files, swapping
-from tprog.store.ownership import RUN_FILES, own_files
+from tprog.store.manifest import (
+    MANIFEST,
+    RUN_FILES,
+    Manifest,
+    digest_of,
+    files_at,
+    own_files,
+    read_manifest,
+    source_seen_from,
+)  # fmt: skip
 from tprog.store.runs import CHECKPOINT, CONFIG, WEIGHTS
 from tprog.store.stamps import read_stamped, stamp, validated
 
-_STATE = "state.json"
+STATE = "state.json"
 _STATE_VERSION = 1
-_SET_ASIDE = "best"
+_SET_ASIDE, _EDITED = "best", "edited"
+# What may be written in `unfinished` as the work goes: by the journal, the learners, and `rescuing`.
+_CHECKPOINT_FILES = (
+    STATE, "searched.json", "training*.safetensors", "population.safetensors", runs.PROGRAM, CONFIG, WEIGHTS,
+)  # fmt: skip
 
 
 @contextlib.contextmanager
 def open_workspace(
-    out: Path | None, source: str = "", *, resume: bool = False, overwrite: bool = False
+    out: runs.PathLike | None, source: object = None, *, resume: bool = False, overwrite: bool = False, suffix: str = ""
 ) -> Iterator["Workspace"]:
     """Locks `out`, or else the source's default folder. One that is taken needs `resume` or `overwrite`."""
     if resume and overwrite:
         raise TprogError("--resume continues a run and --overwrite replaces it. Give one.")
+    name = str(source) if isinstance(source, str | os.PathLike) else ""
     with contextlib.ExitStack() as stack:
         while True:
-            folder = out or default_folder(source, resume=resume, overwrite=overwrite)
+            folder = Path(out or default_folder(name, resume=resume, overwrite=overwrite, suffix=suffix))
             try:
                 stack.enter_context(locked(folder))
                 break
             except FolderInUse:  # another command has just made it, so the default is now the next one
                 if out or resume or overwrite:
                     raise
-        yield Workspace(folder, resume, overwrite)
+        yield Workspace(folder, resume, overwrite, name)
 
 
 class Workspace:
-    """A locked folder. It is unfinished while it holds a saved state, or a run whose metrics say so."""
+    """A locked folder. It is unfinished while it holds a saved state, or a run whose metrics say so.
 
-    def __init__(self, folder: Path, resume: bool, overwrite: bool) -> None:
-        self.folder, self.checkpoint = folder, folder / CHECKPOINT
+    With `only`, the work replaces just the files of those names, and the rest of the run stays.
+    """
+
+    def __init__(
+        self, folder: Path, resume: bool = False, overwrite: bool = False, source: str = "", only: Sequence[str] = ()
+    ) -> None:
+        self.folder, self.checkpoint, self.aside = folder, folder / CHECKPOINT, folder / CHECKPOINT / _SET_ASIDE
+        self.source, self.only = source, only
+        self.saved = folder  # where this work was last published
+        self.has_published = self._has_state = False
         taken = self._run_files()
-        own_files(folder, [CHECKPOINT])
-        self.is_taken = bool(taken)  # by a run, a baseline or a compiled program
+        self._checkpoint_files()
+        self._aside_files()
+        self.is_taken = bool(taken)
         holds_run = runs.METRICS in taken and runs.PROGRAM in taken
-        is_unfinished = (self.checkpoint / _STATE).exists()
+        is_unfinished = (self.checkpoint / STATE).exists()
         if resume and holds_run and not is_unfinished:
             is_unfinished = runs.Run(folder).metrics().get("finished") is False
         self.resumes, self.is_finished = resume and is_unfinished, resume and holds_run and not is_unfinished
         if (taken or is_unfinished) and not (overwrite or self.resumes or self.is_finished):
-            held = "an unfinished run" if is_unfinished else "a run" if holds_run else taken[0]
+            held = "an unfinished run" if is_unfinished else "a run" if runs.METRICS in taken else taken[0]
             resuming = "--resume to continue it, " if is_unfinished else ""
             raise TprogError(
                 f"{folder} already holds {held}. Use {resuming}another --out, or --overwrite to replace it."
             )
 
-    def _run_files(self) -> list[str]:
-        """Weights with no `config.json` beside them are no part of a run, so they stay."""
-        names = [name for name in RUN_FILES if name != WEIGHTS or (self.folder / CONFIG).exists()]
-        return own_files(self.folder, names)
+    @contextlib.contextmanager
+    def publishing(self, monitor: Monitor | None = None, *, finished: bool = True) -> Iterator[runs.Run]:
+        """A draft to write in. If nothing fails its files go to `saved`, which is the folder or else `aside`.
+
+        Work that has not finished goes aside if the folder's work has, and after Ctrl-C if that is any other's.
+        """
+        monitor, held = monitor or Monitor(), read_manifest(self.folder)
+        is_others = not (self.has_published and self.saved == self.folder)
+        spares = not finished and self.is_taken and (held.finished or (monitor.interrupted.is_set() and is_others))
+        place, old = self.aside if spares else self.folder, []
+        with swapping(self.folder, old) as draft:
+            yield runs.Run(new := draft / place.relative_to(self.folder))
+            files: dict[str, str | None] = {name: digest_of(new / name) for name in files_at(new, RUN_FILES)}
+            replaced = [] if self.only and not spares else self._aside_files()
+            if not spares:
+                replaced += self._run_files()
+            if self.only and not spares:
+                kept = {name: digest for name, digest in held.files.items() if name not in self.only}
+                replace(held, files=kept | files).save(new)
+            else:
+                Manifest(files, self._source_from(place), finished).save(new)
+            own_files(place, files)
+            copies = self._copy_edits(replaced, held, draft)
+            is_resumable = spares or self.only or (self._has_state and not finished)
+            old += replaced + ([] if is_resumable else [f"{CHECKPOINT}/{name}" for name in self._checkpoint_files()])
+        self.saved, self.has_published = place, True
+        for copy in copies:
+            monitor.say(f"A file that had been edited is kept as {self.folder / copy}.")
+        if spares:
+            monitor.say(f"This has not finished, so the earlier run in {self.folder} stays. This one is in {place}.")
+
+    @contextlib.contextmanager
+    def rescuing(self, write: Callable[[Path], None], monitor: Monitor) -> Iterator[None]:
+        """If the block fails, `write` puts the bare program or weights in `unfinished`, so that they are not lost."""
+        try:
+            yield
+        except BaseException:
+            with contextlib.suppress(TprogError, OSError):
+                self._open_checkpoint()
+                write(self.checkpoint)
+                monitor.say(f"It could not be saved whole. What was learned is in {self.checkpoint}, unchecked.")
+            raise
 
     def stored(self) -> dict[str, Any]:
         """The state of the run that is being resumed, or its metrics if it has no state; {} for a new run."""
         if not (self.resumes or self.is_finished):
             return {}
-        if not (self.checkpoint / _STATE).exists():
+        if not (self.checkpoint / STATE).exists():
             metrics = runs.Run(self.folder).metrics()
             return metrics | {"identity": metrics.get("settings", {})}
         from tprog.store.schemas import StateFile
 
-        state = read_stamped(self.checkpoint / _STATE, "state", _STATE_VERSION)
-        validated(state, StateFile, self.checkpoint / _STATE)
+        state = read_stamped(self.checkpoint / STATE, "state", _STATE_VERSION)
+        validated(state, StateFile, self.checkpoint / STATE)
         return state
 
     def check_same_run(self, stored: dict[str, Any], identity: dict[str, Any]) -> None:
@@ -89,7 +157,10 @@ class Workspace:
                 )
 
     def save_state(self, state: dict[str, Any]) -> None:
-        write_atomically(self.checkpoint / _STATE, json.dumps(stamp("state", _STATE_VERSION, state)))
+        if not self._has_state:
+            self._open_checkpoint()
+        write_atomically(self.checkpoint / STATE, json.dumps(stamp("state", _STATE_VERSION, state)))
+        self._has_state = True
 
     @contextlib.contextmanager
     def abandoned_on_mistake(self) -> Iterator[None]:
@@ -97,33 +168,68 @@ class Workspace:
         try:
             yield
         except TprogError:
-            if not self.resumes and list(self.checkpoint.glob("*")) == [self.checkpoint / _STATE]:
+            if not self.resumes and self._checkpoint_files() == [STATE, MANIFEST]:
                 self.clear_checkpoint()
             raise
 
-    @contextlib.contextmanager
-    def publishing(self, *, aside: bool = False) -> Iterator[runs.Run]:
-        """A draft to write a run in. If nothing fails it replaces the folder's run, or goes `aside` and spares that."""
-        old = own_files(self.folder, [f"{CHECKPOINT}/{_SET_ASIDE}"]) if aside else self._run_files()
-        with swapping(self.folder, old) as draft:
-            yield runs.Run(draft / self.aside.relative_to(self.folder) if aside else draft)
-
-    @property
-    def aside(self) -> Path:
-        """Where a stopped run's best program goes, if the folder holds other work."""
-        return self.checkpoint / _SET_ASIDE
-
     def clear_checkpoint(self) -> None:
         """The state goes first, so that a kill cannot leave it without the rest."""
-        remove_files(self.folder, [f"{CHECKPOINT}/{_STATE}", *own_files(self.folder, [CHECKPOINT])])
+        remove_files(self.folder, [f"{CHECKPOINT}/{name}" for name in self._checkpoint_files()])
+        self._has_state = False
+
+    def _open_checkpoint(self) -> None:
+        Manifest(dict.fromkeys(_CHECKPOINT_FILES), self._source_from(self.checkpoint), False).save(self.checkpoint)
+
+    def _source_from(self, place: Path) -> str | None:
+        return source_seen_from(place, self.source) or None
+
+    def _run_files(self) -> list[str]:
+        """A user's weights with no `config.json` beside them would not be read as the run's, so they may stay."""
+        has_weights = (self.folder / CONFIG).exists() or read_manifest(self.folder).lists(WEIGHTS)
+        return own_files(self.folder, self.only or [name for name in RUN_FILES if name != WEIGHTS or has_weights])
+
+    def _aside_files(self) -> list[str]:
+        return [f"{CHECKPOINT}/{_SET_ASIDE}/{name}" for name in own_files(self.aside, [*RUN_FILES, MANIFEST])]
+
+    def _checkpoint_files(self) -> list[str]:
+        """From the state to the manifest."""
+        for place in (self.checkpoint, self.aside):
+            if place.is_symlink() or place.is_file():
+                own_files(self.folder, [place.relative_to(self.folder).as_posix()])
+        others = {path.name for path in self.checkpoint.glob("*")} - {STATE, _SET_ASIDE, MANIFEST}
+        return own_files(self.checkpoint, [STATE, *others, MANIFEST])
+
+    def _copy_edits(self, replaced: Sequence[str], held: Manifest, draft: Path) -> list[Path]:
+        """Keeps the files that the user has changed, in a subfolder that is new."""
+        aside = {f"{CHECKPOINT}/{_SET_ASIDE}/{name}": it for name, it in read_manifest(self.aside).files.items()}
+        edited = Manifest(held.files | aside).edited(self.folder, replaced)
+        place = Path(_first_free(self.folder / _EDITED).name)
+        for name in edited:
+            (draft / place / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(self.folder / name, draft / place / name)
+        return [place / name for name in edited]
 
 
-def default_folder(source: str, *, resume: bool, overwrite: bool) -> Path:
-    """The first of `runs/NAME`, `runs/NAME-2`, … that is free; the first, to overwrite; the latest, to resume."""
-    name = re.sub(r"[^\w.-]+", "-", Path(source).name).strip(".-") or "run"
-    folders = (Path("runs", name if number == 1 else f"{name}-{number}") for number in itertools.count(1))
-    taken = []
-    while (folder := next(folders)).exists() and not overwrite:
-        taken.append(folder)
-    unfinished = [held for held in taken if (held / CHECKPOINT / _STATE).exists()]
-    return (unfinished or taken)[-1] if resume and taken else folder
+def default_folder(source: str, *, resume: bool, overwrite: bool, suffix: str = "") -> Path:
+    """The first free one of `runs/NAME`, `runs/NAME-2`, …; or, to resume or overwrite, the one of this very source."""
+    first = Path("runs", (re.sub(r"[^\w.-]+", "-", Path(source).name).strip(".-") or "run") + suffix)
+    numbered = [path for path in first.parent.glob(f"{first.name}-*") if path.name[len(first.name) + 1 :].isdecimal()]
+    taken = [first, *sorted(numbered, key=lambda path: (len(path.name), path.name))] if resume or overwrite else []
+    own = [folder for folder in taken if _is_run_of(folder, source, resume)]
+    if overwrite and len(own) > 1:
+        raise TprogError(f"{', '.join(map(str, own))} are all runs of {source}. Name the one to replace with --out.")
+    unfinished = [folder for folder in own if (folder / CHECKPOINT / STATE).exists()]
+    return (unfinished or own or [_first_free(first)])[-1]
+
+
+def _is_run_of(folder: Path, source: str, resume: bool) -> bool:
+    """A saved state that names no source may be resumed, since its examples are compared first."""
+    for place in (folder, folder / CHECKPOINT):
+        if (recorded := read_manifest(place).source) is not None:
+            return recorded == source_seen_from(place, source)
+    return resume and (folder / CHECKPOINT / STATE).exists()
+
+
+def _first_free(first: Path) -> Path:
+    others = (first.with_name(f"{first.name}-{number}") for number in itertools.count(2))
+    return next(path for path in itertools.chain([first], others) if not os.path.lexists(path))
