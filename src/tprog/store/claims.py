@@ -50,17 +50,19 @@ def with_claim(program: Program, metrics: Mapping[str, Any]) -> Program:
 
 
 def _ranking(stored: Mapping[str, Any], program: Program) -> Ranking | None:
-    operations = tuple(Ranked(row["name"], row["module"], row["accuracy_lost"]) for row in stored["operations"])
+    operations = tuple(
+        Ranked(row["name"], row["module"], row["accuracy_lost"], row.get("origin")) for row in stored["operations"]
+    )
     fits = {ranked.name for ranked in operations} == {operation.name for operation in program.operations}
     return Ranking(operations, stored["lost_without_minor"], stored["examples"]) if fits else None
 
 
 def holds_out(metrics: Mapping[str, Any]) -> bool:
     """False if `test` has the scores of examples that were all learned from, as it has when those are few."""
-    return "test" not in (metrics.get("not_held_out") or ())
+    return metrics.get("test") is not None and "test" not in (metrics.get("not_held_out") or ())
 
 
 def scores_by_split(metrics: Mapping[str, Any]) -> dict[str, Any]:
     """Without the splits that are only the training examples again."""
     names = [name for name in ("train", "validation", "test") if name in metrics]
-    return {name: metrics[name] for name in names if name not in (metrics.get("not_held_out") or ())}
+    return {name: metrics[name] for name in names if metrics[name] and name not in (metrics.get("not_held_out") or ())}

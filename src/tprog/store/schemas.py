@@ -37,6 +37,7 @@ class _Asked(BaseModel):
 class _Ranked(BaseModel):
     name: str
     module: str | None
+    origin: str | None = None
     accuracy_lost: FiniteFloat
 
 
@@ -64,8 +65,8 @@ class MetricsFile(StateFile):
     max_length: int | None = None
     settings: dict[str, Any] = _OPTIONAL
     train: _Accuracy = _OPTIONAL
-    validation: _Accuracy = _OPTIONAL
-    test: _Accuracy = _OPTIONAL
+    validation: _Accuracy | None = None
+    test: _Accuracy | None = None
     baselines: dict[str, _Accuracy] = _OPTIONAL
     lines: int = _OPTIONAL
     verified: _Verified = _OPTIONAL
