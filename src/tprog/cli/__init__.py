@@ -1,7 +1,6 @@
 """The `tprog` command. Each subcommand is the function `command` of the module with its name."""
 
 import importlib
-import os
 import sys
 from typing import Annotated
 
@@ -9,7 +8,7 @@ import typer
 
 from tprog import __version__
 from tprog.arguments import with_plain_arguments
-from tprog.cli.streams import set_up_streams
+from tprog.cli.streams import standard_streams
 from tprog.errors import TprogError, printable
 
 COMMANDS = (
@@ -37,18 +36,11 @@ def _version(version: Annotated[bool, typer.Option("--version", help="Print the 
 
 
 def main() -> None:
-    set_up_streams()
     try:
-        app(prog_name="tprog", windows_expand_args=False)  # or the token * would become file names
+        with standard_streams():
+            app(prog_name="tprog", windows_expand_args=False)  # or the token * would become file names
     except TprogError as error:
         _fail(str(error))
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(1)
-    except OSError as error:
-        if error.filename is None:
-            raise
-        _fail(f"Cannot use {error.filename}: {error.strerror}. Check the path.")
 
 
 def _fail(message: str) -> None:

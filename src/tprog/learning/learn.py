@@ -3,12 +3,12 @@
 import contextlib
 import os
 import tempfile
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from tprog.budget import Stopwatch
 from tprog.cores import thread_count
 from tprog.data.examples import Splits
 from tprog.data.generation import for_generation
@@ -119,7 +119,7 @@ def learn(
     )  # fmt: skip
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()) if out is None else out)
-        workspace = stack.enter_context(open_workspace(folder, resume=resume, overwrite=overwrite))
+        workspace = stack.enter_context(open_workspace(folder, source, resume=resume, overwrite=overwrite))
         result = run_pipeline(source, options, settings, workspace, Monitor(), time_limit, device, threads)
     return replace(result, folder=None) if out is None else result
 
@@ -135,7 +135,7 @@ def run_pipeline(
     threads: int | None = None,
 ) -> Result:
     """The steps of `learn`, which the command shares."""
-    started, threads = time.monotonic(), thread_count(threads)
+    watch, threads = Stopwatch(), thread_count(threads)
     monitor.start(time_limit)
     if device != "auto":
         from tprog.training.devices import choose_device
@@ -156,7 +156,7 @@ def run_pipeline(
     for note in splits.notes:
         monitor.say(note)
     with monitor.catching_ctrl_c():
-        journal = Journal(workspace, identity, started, splits.drawn)
+        journal = Journal(workspace, identity, watch, splits.drawn)
         resources = Resources(threads, device, workspace.checkpoint, search_rounds=journal.search_rounds)
         resources = replace(resources, specification=specification)
         with workspace.abandoned_on_mistake():

@@ -67,7 +67,6 @@ class Scorer:
                     {"split": name, "input": row["input"], "wanted": row["output"], "program": row["predicted"]}
                     for row in failures
                 ]
-        metrics = {name: scores or metrics["train"] for name, scores in metrics.items()}
         unscored = sum(map(len, parts.values())) - len(scored)
         reason = why_not_exact(program, self.evidence, wrong, unscored, doubt)
         metrics |= {"exact": reason is None, "why_not_exact": reason, "mistakes": mistakes, "baselines": self.baselines}
