@@ -4,7 +4,7 @@ from typer import Argument, Option
 
 from tprog.cli.flags import AsJson, Target, VocabSize, flags_for, read_options
 from tprog.cli.output import print_json, print_notes
-from tprog.cli.scores import named_baselines, print_details, print_failures, print_scores
+from tprog.cli.scores import print_details, print_failures, print_scores
 from tprog.data.readers import ReadOptions
 from tprog.errors import printable
 
@@ -31,6 +31,7 @@ def command(
     """Score a program, in all and by length, and show its shortest failures."""
     from tprog.targets import source_notes
     from tprog.verification.evaluate import evaluate
+    from tprog.view.scores import named_baselines
 
     scores = evaluate(
         target, source, vocab_size=vocab_size, max_length=max_length, examples=examples, data_seed=data_seed,
@@ -44,5 +45,5 @@ def command(
     print_scores("", {"program": scores, **named_baselines(scores)})
     print_details(scores)
     print()
-    print_scores("length", scores["by_length"])
+    print_scores("length", scores["by_length"], "confusion" in scores)
     print_failures("The shortest inputs that it gets wrong:", scores["failures"])

@@ -21,7 +21,9 @@ def command(
     assume: Annotated[
         str | None, Option(metavar="FILE.py:NAME", help="RASP that is true everywhere on the inputs that count.")
     ] = None,
-    time_limit: Annotated[float, Option(help="Stop after this many seconds, and say how far it came.")] = 60,
+    time_limit: Annotated[
+        float | None, Option(help="Stop after this many seconds. By default, after about a minute's work.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Prove two programs equal, or give a shortest input on which they differ. Exit status 0, 1, or 3 for unknown."""

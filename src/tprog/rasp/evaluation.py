@@ -9,8 +9,8 @@ from rich.cells import cell_len
 
 from tprog.errors import TprogError, printable
 from tprog.notebook import Drawable
-from tprog.program import TOKENS, And, Copy, Layout, Mark, Program, Relation, Sum, Value
-from tprog.program.interpreter import apply, closest_keys, execute, make_batch, matching_keys, output_column
+from tprog.program import TOKENS, Copy, Layout, Mark, Program
+from tprog.program.interpreter import closest_keys, execute, make_batch, matching_keys, output_column
 from tprog.program.program import Tokens
 from tprog.program.values import value_of
 from tprog.rasp.lowering import Cells, Lowering
@@ -41,11 +41,11 @@ def values_on(expression: Term, tokens: Tokens | str) -> list[Any]:
     if layout.generates:
         raise TprogError("A generator reads back what it writes, so it runs as a program. Use rasp.to_program first.")
     lowering = lowering_for(example, layout)
-    output, boolean = lowering.output(expression)
+    output, lowered = lowering.output(expression)
     program, batch = lowering.program(output), make_batch(layout, [example])
-    check_symbols(program, lowering.assumed_alike, [example])
+    lowering.translation(program).check([example])
     slots = output_column(output, execute(program.operations, batch), batch).row(0)[1 : layout.slots(len(example)) + 1]
-    values = [None if isinstance(value, Mark) else bool(value) if boolean else value for value in slots]
+    values = [None if isinstance(value, Mark) else lowered.shown(value) for value in slots]
     return values[-1:] if layout.gives_label else values
 
 
@@ -56,33 +56,13 @@ def grid_on(selector: Selection, tokens: Tokens | str) -> SelectorGrid:
     head = Copy("a selector", lowering.selector(selector), TOKENS, selector.sees_start)
     program, batch = lowering.program(), make_batch(Layout(), [example])
     program = replace(program, operations=(*program.operations, head))
-    check_symbols(program, lowering.assumed_alike, [example])
+    lowering.translation(program).check([example])
     matches = matching_keys(head, execute(program.operations, batch), batch)
     if selector.closest:
         matches &= closest_keys(matches)[:, :, None] == range(len(example) + 1)
     labels = [str(token) for token in example]
     first = int(not selector.sees_start)
     return SelectorGrid([Mark.START.value, *labels][first:], labels, matches[0, 1:, first:].tolist())
-
-
-def check_symbols(program: Program, copies: Sequence[Copy], inputs: Sequence[Sequence[Value]]) -> None:
-    """Refuses the first of the inputs on which one of these copies stands for a mean of different symbols."""
-    if not copies:
-        return
-    batch = make_batch(program.layout, inputs)
-    columns = execute(program.operations, batch)
-    for copy in copies:
-        unlike = replace(copy, selector=And((copy.selector, Relation(copy.values, copy.name, "!="))))
-        differs = apply(Sum("", unlike.selector, None, copy.sees_start), columns, batch).numbers() > 0
-        for example, query in zip(*(differs & batch.slot_mask).nonzero()):
-            first, second = columns[copy.name].row(example)[query], apply(unlike, columns, batch).row(example)[query]
-            raise TprogError(
-                f"aggregate cannot average the symbols {first!r} and {second!r}, which it selects at index "
-                f"{query - 1} of {' '.join(map(str, inputs[example]))!r}. Use select_closest to take one of them, "
-                "or map them to numbers."
-                + " If the tokens are numbers, state the vocabulary."
-                * (not program.vocabulary)
-            )
 
 
 def _read(tokens: Tokens | str) -> list[str | int]:

@@ -12,14 +12,24 @@ from tprog.program import BLANK, END, START, Layout
 from tprog.program.expressions import Function
 from tprog.program.program import Tokens
 from tprog.rasp.evaluation import SelectorGrid, grid_on, values_on
-from tprog.rasp.nodes import Applied, Combined, Fixed, Mapped, Numeric, Selection, Table, Term, is_boolean, to_value
+from tprog.rasp.nodes import (
+    BOOLEANS,
+    Applied,
+    Combined,
+    Fixed,
+    Mapped,
+    Numeric,
+    Selection,
+    Table,
+    Term,
+)
 
 
 def lift(item: object) -> "Expression":
     """The item if it is an expression, and otherwise the constant expression of its value."""
     if isinstance(item, Selector):
         raise TprogError("A selector has no value at a position. Pass it to aggregate or selector_width first.")
-    return item if isinstance(item, Expression) else Expression(Fixed(to_value(item), is_boolean(item)))
+    return item if isinstance(item, Expression) else Expression(Fixed.of(item))
 
 
 def applied(function: Function, *arguments: object) -> "Expression":
@@ -89,7 +99,7 @@ class Expression(Term):
 
     def __eq__(self, other: object) -> "Expression":  # type: ignore[override]
         if other is None:
-            return Expression(Table((self,), {(mark,): 1 for mark in (START, END, BLANK)}, 0, boolean=True))
+            return Expression(Table((self,), {(mark,): 1 for mark in (START, END, BLANK)}, 0, BOOLEANS))
         return applied("==", self, other)
 
     def __ne__(self, other: object) -> "Expression":  # type: ignore[override]

@@ -7,7 +7,7 @@ from typing import Any
 
 from tprog.errors import TprogError
 from tprog.rasp.expression import Expression, Selector, lift
-from tprog.rasp.nodes import Aggregated, Combined, Compared, Fixed, is_boolean, to_value
+from tprog.rasp.nodes import Aggregated, Combined, Compared, Fixed, to_value
 
 __all__ = [
     "EQ", "GEQ", "GT", "LEQ", "LT", "NEQ",
@@ -99,7 +99,7 @@ def aggregate(selector: Selector, values: object, default: object = _UNSET) -> E
     """
     if default is _UNSET and _selector(selector, "aggregate").closest:
         return Expression(Aggregated("any", selector, lift(values)))
-    fixed = _fixed(None if default is _UNSET else default)
+    fixed = Fixed.of(None if default is _UNSET else default)
     return Expression(Aggregated("any", _selector(selector, "aggregate"), lift(values), fixed))
 
 
@@ -141,7 +141,7 @@ def aggregate_mean(selector: Selector, values: object, default: object = None) -
         >>> rasp.aggregate_mean(rasp.select_all, rasp.tokens)([1, 2])
         [Fraction(3, 2), Fraction(3, 2)]
     """
-    return Expression(Aggregated("mean", _all_matches(selector, "aggregate_mean"), lift(values), _fixed(default)))
+    return Expression(Aggregated("mean", _all_matches(selector, "aggregate_mean"), lift(values), Fixed.of(default)))
 
 
 def aggregate_min(selector: Selector, values: object) -> Expression:
@@ -201,10 +201,6 @@ def selector_width(selector: Selector) -> Expression:
         [2, 1, 2]
     """
     return Expression(Aggregated("sum", _all_matches(selector, "selector_width"), None))
-
-
-def _fixed(default: object) -> Fixed:
-    return Fixed(to_value(default), is_boolean(default))
 
 
 def _selector(candidate: object, caller: str) -> Selector:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import Any, assert_never
+from typing import assert_never
 
 from tprog import program as core
 from tprog.budget import spend
@@ -16,7 +16,9 @@ from tprog.program.states import PART_NAMES
 from tprog.program.validation import check_operations
 from tprog.program.variables import unused_name
 from tprog.rasp import nodes
-from tprog.rasp.nodes import Selection, Term, is_boolean, to_value
+from tprog.rasp.clashes import Translation
+from tprog.rasp.functions import result_of
+from tprog.rasp.nodes import BOOLEANS, Selection, Term, Types, to_value, types_of_results
 
 Cells = Mapping[tuple[Value, ...], bool]
 """Combinations of values, each with whether it can occur after position 0."""
@@ -25,18 +27,26 @@ CellFinder = Callable[[Program, Sequence[str], bool], Cells]
 """Gives the values to call a Python function on, from its variables and whether all are read at one position."""
 
 _LARGEST_INLINED = 40  # nodes; without a bound, an expression that reuses its parts would grow exponentially
+_LARGEST_STEP = 5_000  # nodes of a scan's step, which has no variables to put its parts in
 
 
 @dataclass(frozen=True)
 class Lowered:
-    """A program's expression, and whether its 0s and 1s stand for booleans, which programs do not have."""
+    """A program's expression, and what its 0s and 1s stand for."""
 
     expression: core.Expression
-    boolean: bool = False
+    types: Types = None
 
-    @property
-    def keeps_boolean(self) -> bool:
-        return self.boolean or (isinstance(self.expression, Constant) and isinstance(self.expression.value, Mark))
+    def shows_booleans(self) -> bool:
+        if {bool, int} <= (self.types or set()):
+            raise TprogError(
+                "A Python function puts True or False beside the numbers 0 and 1, which a program cannot tell apart. "
+                "Return one kind, or write number(x) to show both as numbers."
+            )
+        return bool in (self.types or ())
+
+    def shown(self, value: Value) -> Value | bool:
+        return bool(value) if value in (0, 1) and self.shows_booleans() else value
 
 
 class Lowering:
@@ -48,7 +58,7 @@ class Lowering:
         self.frame, self.layout, self.cells, self.names = frame, layout, cells, names or {}
         # By the same operation without its name.
         self.operations = {operation: operation for operation in frame.operations}
-        self.assumed_alike: list[core.Copy] = []  # each stands for a mean of symbols, which must not differ
+        self._clashes: dict[str, tuple[core.Copy, core.Copy]] = {}
         self._lowered: dict[Term, Lowered] = {}
         self._state_names: set[str] = set()  # one for each `Carried`, until its own scan renames it
 
@@ -56,17 +66,22 @@ class Lowering:
         layout = replace(self.layout, answer="each") if output is None else self.layout
         return replace(self.frame, operations=tuple(self.operations.values()), output=output or TOKENS, layout=layout)
 
-    def output(self, expression: Term) -> tuple[str | core.Readout, bool]:
+    def translation(self, program: Program) -> Translation:
+        names = {operation.name for operation in program.operations}
+        return Translation(program, {name: copies for name, copies in self._clashes.items() if name in names})
+
+    def output(self, expression: Term) -> tuple[str | core.Readout, Lowered]:
+        """What the program returns, and how its values are shown."""
         if not isinstance(node := expression.node, nodes.Scored):
             lowered = self.lower(expression)
-            return self.variable(lowered, "output"), lowered.boolean
+            return self.variable(lowered, "output"), lowered
         terms: list[core.Votes | core.Slope] = []
         for values, scores in node.terms:
             name = self.variable(self.lower(values))
             terms.append(
                 core.Votes(name, tuple(scores.items())) if isinstance(scores, dict) else core.Slope(name, scores)
             )
-        return core.Readout(node.classes, node.bias, tuple(terms)), False
+        return core.Readout(node.classes, node.bias, tuple(terms)), Lowered(Constant(BLANK))
 
     def variable(self, lowered: Lowered, name: str = "map") -> str:
         self._check_stateless(lowered.expression)
@@ -94,9 +109,14 @@ class Lowering:
         if expression not in self._lowered:
             name = expression.name or self.names.get(expression)
             lowered = self._node(expression.node, name)
-            is_apart = name or expression_size(lowered.expression) > _LARGEST_INLINED
-            if is_apart and not self._reads_state(lowered.expression):
-                lowered = Lowered(Variable(self.variable(lowered, name or "map")), lowered.boolean)
+            size = expression_size(lowered.expression)
+            if (name or size > _LARGEST_INLINED) and not self._reads_state(lowered.expression):
+                lowered = Lowered(Variable(self.variable(lowered, name or "map")), lowered.types)
+            elif size > _LARGEST_STEP:
+                raise TprogError(
+                    f"A scan's step reuses its own results too often: in full it has over {_LARGEST_STEP:,} terms. "
+                    "Use fewer steps in a row, or a table."
+                )
             self._lowered[expression] = lowered
         return self._lowered[expression]
 
@@ -111,21 +131,21 @@ class Lowering:
                 )
             case nodes.Input(variable):
                 return Lowered(Variable(variable))
-            case nodes.Fixed(value, boolean):
-                return Lowered(Constant(value), boolean)
+            case nodes.Fixed(value, types):
+                return Lowered(Constant(value), types)
             case nodes.Numeric(argument):
                 return Lowered(self.lower(argument).expression)
             case nodes.Applied(function, arguments):
                 return _call(function, *map(self.lower, arguments))
-            case nodes.Table(keys, rows, default, boolean):
+            case nodes.Table(keys, rows, default, types):
                 return Lowered(
-                    Lookup(tuple(self.lower(k).expression for k in keys), tuple(rows.items()), default), boolean
+                    Lookup(tuple(self.lower(k).expression for k in keys), tuple(rows.items()), default), types
                 )
             case nodes.Mapped(function, arguments):
                 names, results = self._tabulate(function, arguments, same_position=True)
                 rows = {cell: to_value(result) for cell, result in results.items() if result is not None}
-                boolean = all(result is None or is_boolean(result) for result in results.values())
-                return Lowered(Lookup(tuple(map(Variable, names)), tuple(rows.items()), BLANK), boolean)
+                types = types_of_results(results.values())
+                return Lowered(Lookup(tuple(map(Variable, names)), tuple(rows.items()), BLANK), types)
             case nodes.Primitive(build, arguments, default_name):
                 inputs = [self.variable(self.lower(argument)) for argument in arguments]
                 return Lowered(Variable(self._add(build(name or default_name, *inputs)).name))
@@ -133,7 +153,7 @@ class Lowering:
                 return self._aggregate(node, name)
             case nodes.Carried(boolean):
                 self._state_names.add(part := f"<carried {len(self._state_names)}>")
-                return Lowered(Variable(part), boolean)
+                return Lowered(Variable(part), BOOLEANS if boolean else None)
             case nodes.Scanned():
                 return self._scan(node, name)
             case nodes.Scored():
@@ -147,7 +167,7 @@ class Lowering:
         transition = tuple(substitute(step.expression, own) for step in steps)
         self._check_stateless(*transition)
         scan = self._add(core.Scan(name or "state", transition, node.initial, node.backward))
-        return Lowered(Variable(scan.name), state[0].boolean and steps[0].keeps_boolean)
+        return Lowered(Variable(scan.name), _either(state[0], steps[0]))
 
     def _length(self, name: str) -> str:
         marks, counted = self.layout.marks, None
@@ -165,8 +185,8 @@ class Lowering:
             return Lowered(Variable(self._add(head).name))
         if node.kind in ("min", "max"):
             extreme = core.Extreme(name or node.kind, selector, self.variable(values), node.kind == "max", sees_start)
-            return Lowered(Variable(self._add(extreme).name), values.boolean)
-        selects_one = node.selector.closest or _selects_one_position(selector)
+            return Lowered(Variable(self._add(extreme).name), values.types)
+        selects_one = node.selector.closest or _selects_one_value(selector, Variable(POSITIONS))
         if node.kind == "mean" or not (selects_one or self._holds_symbols(values)):
             assert node.default is not None
             mean = core.Mean(name or "mean", selector, self.variable(values), node.default.value, sees_start)
@@ -175,15 +195,19 @@ class Lowering:
 
     def _copy(self, copy: core.Copy, values: Lowered, default: nodes.Fixed | None, selects_one: bool) -> Lowered:
         """A copy with a default. A copy falls back to position 0, so the default goes there, unless that is a key."""
+        is_sure = selects_one or _selects_one_value(copy.selector, values.expression)
         fallback = None if default is None else self._node(default, None)
-        if fallback == Lowered(Constant(BLANK)) and values.expression == Variable(TOKENS):
+        if fallback and fallback.expression == Constant(BLANK) and values.expression == Variable(TOKENS):
             fallback = None
         if fallback and not copy.sees_start:
             values, fallback = _call("if", Lowered(IS_START), fallback, values), None
         head = self._add(replace(copy, values=self.variable(values, f"{copy.name}_source")))
-        if not selects_one and isinstance(head, core.Copy):
-            self.assumed_alike.append(head)
-        copied = Lowered(Variable(head.name), values.boolean)
+        copied = Lowered(Variable(head.name), values.types)
+        if not is_sure and isinstance(head, core.Copy):
+            unlike = core.And((head.selector, core.Relation(head.values, head.name, "!=")))
+            count = self._add(core.Sum(f"{copy.name}_clashes", unlike, None, copy.sees_start)).name
+            self._clashes[count] = head, replace(head, selector=unlike)
+            copied = _call("if", Lowered(Variable(count)), Lowered(Constant(BLANK), frozenset()), copied)
         if fallback is None:
             return copied
         matches = self._add(core.Sum(f"{copy.name}_matches", copy.selector, None, copy.sees_start))
@@ -230,9 +254,9 @@ class Lowering:
             if any(isinstance(value, Mark) for value in cell):
                 continue
             spend()
-            given: list[Any] = [bool(value) if side.boolean else value for value, side in zip(cell, lowered)]
+            given = [side.shown(value) for value, side in zip(cell, lowered)]
             try:
-                results[cell] = function(*given)
+                results[cell] = result_of(function, given)
             except ZeroDivisionError:
                 continue
             except Exception as error:
@@ -252,10 +276,12 @@ def _failure(function: Callable[..., object], given: Sequence[object], error: Ex
 
 
 def _call(function: Function, *arguments: Lowered) -> Lowered:
-    boolean = function in TESTS
-    if function in ("if", "min", "max"):
-        boolean = any(a.boolean for a in arguments[-2:]) and all(a.keeps_boolean for a in arguments[-2:])
-    return Lowered(Call(function, tuple(argument.expression for argument in arguments)), boolean)
+    types = _either(*arguments[-2:]) if function in ("if", "min", "max") else BOOLEANS if function in TESTS else None
+    return Lowered(Call(function, tuple(argument.expression for argument in arguments)), types)
+
+
+def _either(first: Lowered, second: Lowered) -> Types:
+    return None if first.types is None or second.types is None else first.types | second.types
 
 
 def _is_positions(expression: Term) -> bool:
@@ -277,7 +303,8 @@ def _without_offset(expression: Term) -> tuple[Term, int]:
     return expression, 0
 
 
-def _selects_one_position(selector: core.Selector) -> bool:
+def _selects_one_value(selector: core.Selector, values: core.Expression) -> bool:
+    """Whether the keys that one query selects are sure to be equal in these values."""
     if isinstance(selector, core.And):
-        return any(map(_selects_one_position, selector.parts))
-    return isinstance(selector, core.Relation) and (selector.keys, selector.comparison) == (POSITIONS, "==")
+        return any(_selects_one_value(part, values) for part in selector.parts)
+    return isinstance(selector, core.Relation) and (Variable(selector.keys), selector.comparison) == (values, "==")

@@ -1,10 +1,10 @@
 """The syntax tree of a RASP expression. Unlike a `Program`, it may hold Python functions."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
-from numbers import Integral, Real
+from numbers import Rational, Real
 from typing import Any, Final, Literal
 
 import numpy as np
@@ -12,10 +12,7 @@ import numpy as np
 from tprog.errors import TprogError
 from tprog.program import BLANK, Layout, Mark, Operation, Value
 from tprog.program.expressions import Comparison, Function
-from tprog.program.values import value_of
-
-_FLOAT_DENOMINATOR = 10**6
-
+from tprog.program.values import is_number, number_of, value_of
 
 OUTPUT: Final = "<output>"
 """The variable in which a property finds the output of the program that it is about."""
@@ -27,18 +24,33 @@ def to_value(item: object) -> Value:
         return BLANK if item is None else item
     if isinstance(item, str):
         return value_of(item)
-    if is_boolean(item) or isinstance(item, Integral):
+    if is_boolean(item) or (isinstance(item, Rational) and item.denominator == 1):
         return int(item)  # type: ignore[call-overload]
     if isinstance(item, Real) and math.isfinite(item):
-        exact = item if isinstance(item, Fraction) else Fraction(float(item))
-        near = exact if isinstance(item, Fraction) else exact.limit_denominator(_FLOAT_DENOMINATOR)
-        number = near if math.isclose(near, exact, rel_tol=1e-6) else exact
-        return int(number) if number.denominator == 1 else number
+        return item if isinstance(item, Fraction) else number_of(float(item))
     raise TprogError(f"{item!r} cannot be a value in RASP. Use a string, a finite number, a boolean or None.")
 
 
 def is_boolean(item: object) -> bool:
     return isinstance(item, bool | np.bool_)
+
+
+Types = frozenset[type] | None
+"""Programs hold booleans as 0 and 1, so this says how to show those. It has `bool` if they may stand for booleans,
+`int` if for themselves, and `str` if there are other values. None is for numbers, which make booleans numbers too."""
+
+BOOLEANS: Types = frozenset({bool})
+
+
+def types_of_results(items: Collection[object]) -> Types:
+    """Never None, as a function's other results may be unknown, and must not change how these are shown."""
+    held = [(item, value) for item in items if not isinstance(value := to_value(item), Mark)]
+    return frozenset(bool if is_boolean(item) else int if value in (0, 1) else str for item, value in held)
+
+
+def types_of_constants(items: Collection[object]) -> Types:
+    has_number = any(is_number(to_value(item)) and not is_boolean(item) for item in items)
+    return None if has_number else types_of_results(items)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -80,7 +92,11 @@ class Input:
 @dataclass(frozen=True, eq=False)
 class Fixed:
     value: Value
-    boolean: bool
+    types: Types
+
+    @classmethod
+    def of(cls, item: object) -> "Fixed":
+        return cls(to_value(item), types_of_constants([item]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,7 +125,7 @@ class Table:
     keys: tuple[Term, ...]
     rows: Mapping[tuple[Value, ...], Value]
     default: Value
-    boolean: bool
+    types: Types
 
 
 @dataclass(frozen=True, eq=False)

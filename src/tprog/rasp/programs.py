@@ -4,24 +4,23 @@ import itertools
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import is_dataclass, replace
-from random import Random
 from types import FunctionType
 
 from tprog.data.token_lists import listed_tokens
 from tprog.errors import TprogError
 from tprog.program import BLANK, POSITIONS, START, TOKENS, Layout, Lookup, Map, Program, Value, Variable
 from tprog.program.domains import MAX_COMBINATIONS, Domain, expression_domain
+from tprog.program.expressions import call
 from tprog.program.values import value_of
-from tprog.program.variables import needed_operations, sample_tokens, variable_domains
-from tprog.rasp.evaluation import check_symbols, lowering_for
+from tprog.program.variables import needed_operations, variable_domains
+from tprog.rasp.clashes import Translation
+from tprog.rasp.evaluation import lowering_for
 from tprog.rasp.expression import Expression
 from tprog.rasp.lowering import Cells, Lowered, Lowering
-from tprog.rasp.nodes import OUTPUT, Input, Term
+from tprog.rasp.nodes import BOOLEANS, OUTPUT, Input, Term
 
 Vocabulary = Iterable[str | int] | str
 
-_CHECKED_INPUTS = 256
-_CHECKED_LENGTH = 16
 _STATING = "to_program's vocabulary and max_length, or compile's --vocabulary and --max-length"
 
 
@@ -57,13 +56,23 @@ def to_program(
     """
     if not isinstance(output, Expression):
         raise TprogError(f"{output!r} is not a RASP expression. Build one from tokens, indices and length.")
-    frame = Program((), TOKENS, read_vocabulary(vocabulary), max_length, tokenizer=tokenizer)
+    translation = translate(output, read_vocabulary(vocabulary), max_length, layout, tokenizer, names)
+    translation.check_samples()
+    return translation.program
+
+
+def translate(
+    output: Expression,
+    vocabulary: tuple[str | int, ...] | None,
+    max_length: int | None = None,
+    layout: Layout | None = None,
+    tokenizer: str = "spaces",
+    names: Mapping[str, object] | None = None,
+) -> Translation:
+    """As `to_program`, for a caller that looks for clashes itself."""
+    frame = Program((), TOKENS, vocabulary, max_length, tokenizer=tokenizer)
     named = {item: name for name, item in reversed(list((names or {}).items())) if isinstance(item, Term)}
-    lowering = Lowering(frame, layout or output.layout or Layout(), _possible_cells, named)
-    program = _lowered(output, lowering)
-    if lowering.assumed_alike:
-        check_symbols(program, lowering.assumed_alike, _sample_inputs(program))
-    return _without_unused(program)
+    return _translated(output, Lowering(frame, layout or output.layout or Layout(), _possible_cells, named))
 
 
 def reads_output(node: object) -> bool:
@@ -94,11 +103,11 @@ def _parts(node: object) -> Iterator[object]:
 def property_program(
     test: Expression, vocabulary: tuple[str | int, ...], longest: int | None, layout: Layout, outputs: Sequence[Value]
 ) -> Program:
-    """A program whose first operation only says which values `OUTPUT` may hold. Its caller supplies the real ones."""
+    """A program whose operation `OUTPUT` only says which values it may hold. Its caller supplies the real ones."""
     rows = tuple(((position,), value) for position, value in enumerate([BLANK, *outputs], 1))
     stand_in = Map(OUTPUT, Lookup((Variable(POSITIONS),), rows, BLANK))
     frame = Program((stand_in,), TOKENS, vocabulary, longest and max(longest, len(rows)))
-    return _lowered(test, Lowering(frame, layout, _possible_cells))
+    return _translated(test, Lowering(frame, layout, _possible_cells)).program
 
 
 def program_for_input(output: Expression, example: Sequence[str | int]) -> Program:
@@ -107,36 +116,28 @@ def program_for_input(output: Expression, example: Sequence[str | int]) -> Progr
         return to_program(output)
     if not example:
         return Program((), TOKENS, None)
-    lowering = lowering_for(example, output.layout or Layout())
-    program = _lowered(output, lowering)
-    check_symbols(program, lowering.assumed_alike, [example])
-    return _without_unused(program)
+    translation = _translated(output, lowering_for(example, output.layout or Layout()))
+    translation.check([example])
+    return translation.program
 
 
-def _lowered(output: Expression, lowering: Lowering) -> Program:
+def _translated(output: Expression, lowering: Lowering) -> Translation:
     try:
-        result, boolean = lowering.output(output)
-        if boolean and isinstance(result, str):
+        result, lowered = lowering.output(output)
+        if isinstance(result, str) and lowered.shows_booleans():
             spelled = Lookup((Variable(result),), (((0,), "False"), ((1,), "True")), BLANK)
-            result = lowering.variable(Lowered(spelled), "answer")
-        return lowering.program(result)
+            answer = spelled if lowered.types == BOOLEANS else call("if", spelled, spelled, Variable(result))
+            result = lowering.variable(Lowered(answer), "answer")
+        program = lowering.program(result)
     except RecursionError as error:
         raise TprogError("The expression is nested too deeply to lower. Use fewer steps in a row.") from error
-
-
-def _without_unused(program: Program) -> Program:
-    return replace(program, operations=needed_operations(program.operations, program.output_variables))
+    needed = needed_operations(program.operations, program.output_variables)
+    return lowering.translation(replace(program, operations=needed))
 
 
 def read_vocabulary(vocabulary: Vocabulary | None) -> tuple[str | int, ...] | None:
     """The distinct tokens, as programs see them."""
     return None if vocabulary is None else tuple(map(value_of, listed_tokens(vocabulary, "--vocabulary")))
-
-
-def _sample_inputs(program: Program) -> list[list[Value]]:
-    random, longest = Random(0), min(program.max_length or _CHECKED_LENGTH, _CHECKED_LENGTH)
-    lengths = sorted(itertools.islice(itertools.cycle(range(1, longest + 1)), _CHECKED_INPUTS))
-    return [random.choices(program.vocabulary or sample_tokens(program)[:3], k=length) for length in lengths]
 
 
 def _possible_cells(program: Program, names: Sequence[str], same_position: bool) -> Cells:

@@ -20,6 +20,7 @@ from tprog.rasp.nodes import (
     Table,
     is_boolean,
     to_value,
+    types_of_constants,
 )
 
 __all__ = [
@@ -98,8 +99,7 @@ def table(keys: object, rows: Mapping[Any, object], default: object = None) -> E
     if several and not all(isinstance(cell, tuple) and len(cell) == len(listed) for cell in rows):
         raise TprogError(f"This table has {len(listed)} keys. Give each of its rows a tuple of as many values.")
     cells = {tuple(to_value(v) for v in (cell if several else [cell])): to_value(item) for cell, item in rows.items()}
-    boolean = all(item is None or is_boolean(item) for item in [default, *rows.values()])
-    return Expression(Table(listed, cells, to_value(default), boolean))
+    return Expression(Table(listed, cells, to_value(default), types_of_constants([default, *rows.values()])))
 
 
 def where(condition: object, then: object, otherwise: object) -> Expression:

@@ -24,6 +24,7 @@ from tprog.program.interpreter import (
 from tprog.program.ranking import Ranked, Ranking
 
 _MOST_POSITIONS = 5000
+_SECONDS_AN_OPERATION = 1e-4
 
 
 def rank_operations(program: Program, examples: Examples, modules: Mapping[str, str]) -> Ranking:
@@ -48,12 +49,13 @@ class _Trial:
         for indices, batch, columns in self.batches:
             for index, slots in zip(indices, self._slots_without(names, batch, columns)):
                 predictions[index] = with_early_ends(slots) if self.program.layout.generates else slots
-        return score(predictions, self.examples).token_accuracy
+        scored = score(predictions, self.examples)
+        return scored.filled_right / scored.filled if scored.filled else scored.token_accuracy
 
     def _slots_without(self, names: Collection[str], batch: Batch, whole: Mapping[str, Column]) -> list[Slots]:
         columns, changed = dict(whole), set(names)
         for operation in self.program.operations:
-            spend()
+            spend(_SECONDS_AN_OPERATION)
             if operation.name in names:
                 column = whole[operation.name]
                 commonest = np.bincount(column.codes[batch.slot_mask], minlength=1).argmax()

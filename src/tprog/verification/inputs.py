@@ -7,7 +7,7 @@ from random import Random
 
 from tprog.program import Program, WordClass
 from tprog.program.variables import sample_tokens
-from tprog.sampling import spread_over
+from tprog.sampling import draw_inputs, spread_over
 
 Input = tuple[str, ...]
 
@@ -28,9 +28,8 @@ class InputPlan:
     def __iter__(self) -> Iterator[Input]:
         for length in range(self.listed_length + 1):
             yield from itertools.product(self.symbols, repeat=length)
-        random = Random(0)
         lengths = range(self.listed_length + 1, self.longest + 1)
-        drawn = [self._draw(random, length) for length in spread_over(lengths, self.samples)]
+        drawn = draw_inputs(self.symbols, spread_over(lengths, self.samples), Random(0))
         known = [tokens for tokens in self.known if len(tokens) > self.listed_length]
         yield from sorted(dict.fromkeys([*known, *drawn]), key=len)
 
@@ -39,11 +38,6 @@ class InputPlan:
         """A bound on the number of inputs; repeats are left out."""
         listed = sum(len(self.symbols) ** length for length in range(self.listed_length + 1))
         return listed + self.samples + len(self.known)
-
-    def _draw(self, random: Random, length: int) -> Input:
-        """Half of the inputs use at most three symbols, because uniform inputs seldom reach the large counts."""
-        symbols = self.symbols if random.random() < 0.5 else random.choices(self.symbols, k=random.randint(1, 3))
-        return tuple(random.choices(symbols, k=length))
 
 
 def plan_inputs(

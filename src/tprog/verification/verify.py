@@ -1,7 +1,7 @@
 """`verify`: do all the forms of a program give the same outputs?"""
 
 import operator
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from tprog.budget import Budget
@@ -71,7 +71,7 @@ def verify_with_progress(target: Target, quick: bool, monitor: Monitor) -> Verif
     if (run := find_run(target)) is None:
         program = load_target(target)
         forms = [interpreter_form(program), emitted_form(emit_python(program).text, program)]
-        return _compare_groups([forms], plan_inputs(program, None, listed, samples), monitor)
+        return _compare_groups([forms], plan_inputs(program, None, listed, samples), monitor, monitor.report)
     program = run.program()
     model = None
     if run.holds(runs.TRAINED_MODEL):
@@ -94,7 +94,9 @@ def verify_with_progress(target: Target, quick: bool, monitor: Monitor) -> Verif
             groups[0].append(model_form(weights, "weights", compiled))
         length = length or weights.max_length
     known = [example.tokens for example in run.test_examples()] if run.holds(runs.TEST_EXAMPLES) else []
-    compared = _compare_groups(groups, plan_inputs(program, length, listed, samples, known[:samples]), monitor)
+    compared = _compare_groups(
+        groups, plan_inputs(program, length, listed, samples, known[:samples]), monitor, monitor.report
+    )
     return replace(compared, realistic_agreement=agreement)
 
 
@@ -139,13 +141,15 @@ def _groups(program: Program, python: Form, model: Model | None, unrefined: Prog
     return [forms, [model_form(form, name, unrefined) for form, name in before]]
 
 
-def _compare_groups(groups: Sequence[Sequence[Form]], plan: InputPlan, budget: Budget) -> Verification:
+def _compare_groups(
+    groups: Sequence[Sequence[Form]], plan: InputPlan, budget: Budget, report: Callable[[Update], None] = lambda _: None
+) -> Verification:
     most = plan.most
 
     def with_progress(group: int) -> Iterator[Input]:
         for number, tokens in enumerate(plan, 1):
-            if number % _INPUTS_BETWEEN_REPORTS == 0 and isinstance(budget, Monitor):
-                budget.report(Update("comparing", group * most + number, len(groups) * most))
+            if number % _INPUTS_BETWEEN_REPORTS == 0:
+                report(Update("comparing", group * most + number, len(groups) * most))
             yield tokens
 
     comparisons = [compare(forms, with_progress(group), budget) for group, forms in enumerate(groups)]

@@ -23,6 +23,8 @@ def proof_lines(proof: Mapping[str, Any], others: Sequence[str]) -> list[str]:
         return [f"{fault} on: {' '.join(proof['input'])}", f"There is no shorter such input{among}."]
     inputs = "non-empty input" if is_property or assumed else "input"
     lengths = "of any length" if most is None else f"of up to {counted(most, 'token')}"
+    if generated := proof.get("generated_length"):
+        lengths += f", as far as both can write ({generated} tokens with the prompt)"
     claim = f"{f'{other} holds' if is_property else f'it equals {other}'} on every {inputs} {lengths}{among}."
     if proof["result"] == "unknown":
         return [f"Unknown, as {proof['reason']}. " + (f"So far, {claim}" if most else "No length was proved.")]

@@ -65,7 +65,7 @@ def _search(question: Question, rows: Automaton) -> Input | None:
         for values, target in leaving[state]:
             cell = dict(zip(rows.names, values))
             if cell.get(_ASSUMED, ABSENT) in (ABSENT, *TRUE_TOKENS):
-                after = _lead_after(lead, cell, question.is_property)
+                after = _lead_after(lead, cell, question)
                 if (target, after) not in seen:
                     seen.add((target, after))
                     paths.append((target, after, (*tokens, *[cell[INPUT]] * isinstance(cell[INPUT], str | int))))
@@ -73,10 +73,10 @@ def _search(question: Question, rows: Automaton) -> Input | None:
     return None
 
 
-def _lead_after(lead: Any, cell: Cell, is_property: bool) -> Any:
-    if lead is _FAILED or is_property:
+def _lead_after(lead: Any, cell: Cell, question: Question) -> Any:
+    if lead is _FAILED or question.is_property:
         return lead if cell[_SECOND] in (ABSENT, *TRUE_TOKENS) else _FAILED
     ours, theirs = ((*own, *[cell[name]] * isinstance(cell[name], str)) for own, name in zip(lead, (_FIRST, _SECOND)))
     if ours and theirs:
-        return (ours[1:], theirs[1:]) if ours[0] == theirs[0] else _FAILED
+        return (ours[1:], theirs[1:]) if question.compared_as(ours[0]) == question.compared_as(theirs[0]) else _FAILED
     return ours, theirs

@@ -4,6 +4,7 @@ import contextlib
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from tprog.data.task_examples import MAX_LENGTH, size_task
 from tprog.data.tasks import TASKS
@@ -13,7 +14,8 @@ from tprog.program import Layout, Program, Readout
 from tprog.program.values import sort_key, spell, value_of
 from tprog.program.variables import variable_domains
 from tprog.rasp import Expression, library, to_program
-from tprog.rasp.programs import Vocabulary, property_program, read_vocabulary, reads_output, texts_in
+from tprog.rasp.clashes import Translation
+from tprog.rasp.programs import Vocabulary, property_program, read_vocabulary, reads_output, texts_in, translate
 from tprog.targets import Target, find_target
 from tprog.verification.proof.all_lengths import finite_outputs
 from tprog.verification.proof.question import TRUE_TOKENS, Question, value_held
@@ -22,13 +24,18 @@ DEFAULT_LENGTH = 32
 
 Found = Program | Expression
 
-_TRUTH_VALUES = {*TRUE_TOKENS, "False", "0"}
+_TRUTH_VALUES = {*TRUE_TOKENS, "False", "false", "0"}
+
+
+class Posed(NamedTuple):
+    question: Question
+    longest: int  # up to which it is asked, unless it can be decided for all lengths
+    translations: list[Translation]  # of the programs that are compared
 
 
 def pose(
     first: Target, second: Target, assume: Target | None, vocabulary: Vocabulary | None, max_length: int | None
-) -> tuple[Question, int]:
-    """The question, and the length up to which it is asked unless it can be decided for all."""
+) -> Posed:
     if max_length is not None and not 1 <= max_length <= MAX_LENGTH:
         raise TprogError(f"--max-length is {max_length}. Use 1 to {MAX_LENGTH:,}.")
     ours, theirs = _found(first), _found(second)
@@ -38,14 +45,16 @@ def pose(
     for program in programs:
         replace(program, max_length=None).read(tokens)
     longest = _shared_length(programs, max_length)
-    program = lowered(ours, tokens, longest)
+    translations = [_translated(ours, tokens, longest)]
+    program = translations[0].program
     is_property = isinstance(theirs, Expression) and reads_output(theirs)
     symbols = frozenset(map(str, tokens))
     if isinstance(theirs, Expression) and is_property:
         symbols |= texts_in(theirs)
         other = _checked_truth(_property(theirs, program, tokens, longest, symbols), "property", tokens, longest)
     else:
-        other = lowered(theirs, tokens, longest)
+        translations.append(_translated(theirs, tokens, longest))
+        other = translations[1].program
         if _kind(program.layout) != _kind(other.layout):
             raise TprogError(
                 f"The first program gives {_kind(program.layout)}, and the second {_kind(other.layout)}. Compare two "
@@ -54,7 +63,7 @@ def pose(
     assumption = (
         None if assumed is None else _checked_truth(lowered(assumed, tokens, longest), "assumption", tokens, longest)
     )
-    return Question(program, other, tokens, is_property, assumption, symbols), longest
+    return Posed(Question(program, other, tokens, is_property, assumption, symbols), longest, translations)
 
 
 def is_task(target: object) -> bool:
@@ -100,15 +109,21 @@ def _shared_length(programs: Sequence[Program], asked: int | None) -> int:
 
 
 def lowered(found: Found, vocabulary: tuple[str | int, ...], longest: int) -> Program:
+    translation = _translated(found, vocabulary, longest)
+    translation.check_samples()
+    return translation.program
+
+
+def _translated(found: Found, vocabulary: tuple[str | int, ...], longest: int) -> Translation:
     """With a length limit only if a Python function in it needs one. A generator may write other tokens."""
     if isinstance(found, Program):
-        return found
+        return Translation(found)
     if found.layout is not None and found.layout.generates:
-        return to_program(found)
+        return Translation(to_program(found))
     try:
-        return to_program(found, vocabulary=vocabulary)
+        return translate(found, vocabulary)
     except TprogError:
-        return to_program(found, vocabulary=vocabulary, max_length=longest)
+        return translate(found, vocabulary, longest)
 
 
 def _property(

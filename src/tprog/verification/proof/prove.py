@@ -1,21 +1,22 @@
 """`prove`: pose the question, decide it, and keep the answer with the run that it is about."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from tprog.budget import bounded
 from tprog.data.user_code import is_reference
 from tprog.errors import TprogError
-from tprog.program import BLANK, TOKENS, Constant, Map, Program
+from tprog.program import TOKENS, Program
 from tprog.progress import Monitor
 from tprog.rasp.programs import Vocabulary
 from tprog.store import runs
 from tprog.store.proofs import save_proof, subject_of
-from tprog.targets import Target, source_notes
-from tprog.verification.proof.posing import is_task, pose
+from tprog.targets import Target
+from tprog.verification.proof.averages import SILENCE, without_clashes
+from tprog.verification.proof.posing import Posed, is_task, pose
 from tprog.verification.proof.question import Question
-from tprog.verification.proof.verdict import Proof, decide
+from tprog.verification.proof.verdict import Proof, decide, reason_to_stop
 
 DEFAULT_SECONDS = 60.0
 
@@ -27,7 +28,7 @@ def prove(
     max_length: int | None = None,
     vocabulary: Vocabulary | None = None,
     assume: Target | None = None,
-    time_limit: float = DEFAULT_SECONDS,
+    time_limit: float | None = None,
 ) -> Proof:
     """Prove that two programs give the same output, or find a shortest input on which they do not.
 
@@ -37,7 +38,8 @@ def prove(
         max_length: The most tokens in an input. By default the programs' limit, or else all lengths, or else 32.
         vocabulary: The tokens of the inputs. By default the programs' own, or those that they were checked on.
         assume: An expression that is true everywhere on the inputs that count.
-        time_limit: Seconds after which the result is "unknown", with the length that was reached.
+        time_limit: Seconds after which the result is "unknown", with the length that was reached. Without it, the
+            work of about a minute is counted, so that a verdict repeats on a busy machine.
 
     Returns:
         The `result`, which is "proved", "different" or "unknown"; the `max_length` up to which it is proved, which is
@@ -61,27 +63,22 @@ def prove_with_progress(
     max_length: int | None,
     vocabulary: Vocabulary | None,
     assume: Target | None,
-    time_limit: float,
+    time_limit: float | None,
     monitor: Monitor,
 ) -> Proof:
-    if not time_limit > 0:
-        raise TprogError(f"--time-limit is {time_limit:g}. Give a number of seconds above 0.")
-    (monitor := replace(monitor)).start(time_limit)
+    (monitor := replace(monitor)).start(time_limit, otherwise=DEFAULT_SECONDS)
     run, others = run_of(first), [target for target in (second, assume) if target is not None]
     is_kept = all(isinstance(target, str | Path) for target in others)
     subjects = [subject_of(run.folder, _stored_name(target)) for target in others] if run and is_kept else []
-    question, longest = _posed_in_time(partial(pose, first, second, assume, vocabulary, max_length), monitor)
-    for target in (first, second):
-        for note in [] if is_task(target) else source_notes(target):
-            monitor.say(f"{target}: {note}")
-    proof = decide(question, longest, monitor, tries_all_lengths=max_length is None)
-    if proof.result == "proved" and question.assumption is not None:
-        _check_admits_some(question, proof, longest, monitor)
-    if (limit := _limit_reached(question, proof)) is not None:
-        monitor.say(f"One generator stops at {limit} tokens, prompt included. --assume can leave such prompts out.")
+    posed = None
+    with monitor.enforced():
+        posed = bounded(partial(pose, first, second, assume, vocabulary, max_length))
+    if posed is None:
+        return Proof("unknown", 0, [], "equality", [], reason=f"{reason_to_stop(monitor)} while the programs were read")
+    proof = _decided(posed, monitor, tries_all_lengths=max_length is None)
     if run is not None and subjects:
         try:
-            save_proof(run, question.first, subjects, proof.to_json())
+            save_proof(run, posed.question.first, subjects, proof.to_json())
         except (TprogError, OSError) as error:
             monitor.say(f"The result could not be kept in {run.folder}: {error}")
     return proof
@@ -91,31 +88,28 @@ def _stored_name(target: Target) -> str | Path:
     return str(target) if is_task(target) or is_reference(target) else Path(str(target))
 
 
-def _posed_in_time(posing: Callable[[], tuple[Question, int]], monitor: Monitor) -> tuple[Question, int]:
-    with monitor.enforced():
-        return posing()
-    if monitor.interrupted.is_set():
-        raise KeyboardInterrupt
-    raise TprogError("Time ran out while the RASP was made into programs. Raise --time-limit, or lower --max-length.")
+def _decided(posed: Posed, monitor: Monitor, *, tries_all_lengths: bool) -> Proof:
+    question, longest, translations = posed
+    unsure = [translation for translation in translations if translation.clashes]
+    proof = decide(question, longest, monitor.share(1 / (1 + len(unsure))), tries_all_lengths=tries_all_lengths)
+    for done, translation in enumerate(unsure):
+        if proof.input is None:
+            proof = without_clashes(proof, translation, question, longest, monitor.share(1 / (len(unsure) - done)))
+        else:
+            translation.check([translation.program.read(proof.input)])
+    if proof.result == "proved" and question.assumption is not None:
+        _check_admits_some(question, proof, longest, monitor)
+    return proof
 
 
 def _check_admits_some(question: Question, proof: Proof, longest: int, monitor: Monitor) -> None:
     """Two programs that differ on every input are proved equal only if the assumption admits none."""
-    echo, silence = Program((), TOKENS, None), Program((Map("nothing", Constant(BLANK)),), "nothing", None)
-    absurd = Question(echo, silence, question.vocabulary, assumption=question.assumption)
+    absurd = Question(Program((), TOKENS, None), SILENCE, question.vocabulary, assumption=question.assumption)
     if decide(absurd, longest, monitor, tries_all_lengths=proof.max_length is None).result == "proved":
         raise TprogError(
             f"The assumption holds on no input {proof.lengths}, so there is nothing to prove. It must be true at "
             "every position, on tokens of the vocabulary."
         )
-
-
-def _limit_reached(question: Question, proof: Proof) -> int | None:
-    """The length limit that cut a generator short on the counterexample."""
-    if proof.input is None or proof.outputs is None or not question.first.layout.generates:
-        return None
-    lengths = (len(proof.input) + len(output) for output in proof.outputs)
-    return next((n for n, program in zip(lengths, question.programs) if n == program.max_length), None)
 
 
 def run_of(target: Target) -> runs.Run | None:

@@ -1,9 +1,10 @@
 """`Question`: what is to be proved, and how the interpreter decides it on given inputs."""
 
 import re
-from collections.abc import Container, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 
 from tprog.budget import spend
 from tprog.program import BLANK, Program, Value
@@ -17,11 +18,11 @@ from tprog.program.interpreter import (
     read_slots,
     without_blanks,
 )
-from tprog.program.values import value_of
+from tprog.program.values import meaning_of, value_of
 from tprog.rasp.nodes import OUTPUT
 
 Input = tuple[str | int, ...]
-TRUE_TOKENS = ("True", "1")
+TRUE_TOKENS = ("True", "true", "1")
 
 _SECONDS_AN_INPUT, _SECONDS_A_TOKEN = 1e-5, 1e-6
 _FRACTION = re.compile("-?[1-9][0-9]*/[1-9][0-9]*")
@@ -49,6 +50,15 @@ class Question:
     def programs(self) -> tuple[Program, ...]:
         return (self.first, self.second, *([self.assumption] if self.assumption else []))
 
+    @cached_property
+    def compared_as(self) -> Callable[[str | None], str | None]:
+        """`True` equals `true`, and `0.5` equals `1/2`, unless an input can tell the two apart."""
+        is_ambiguous = len({meaning_of(str(token)) for token in self.vocabulary}) < len(self.vocabulary)
+        return (lambda token: token) if is_ambiguous or self.first.layout.generates else meaning_of
+
+    def compared(self, slots: Slots) -> Slots:
+        return list(map(self.compared_as, without_blanks(slots)))
+
     def admitted(self, inputs: Sequence[Input]) -> Sequence[Input]:
         """The empty input has no slot in which an assumption could hold."""
         if self.assumption is None:
@@ -66,12 +76,19 @@ class Question:
             return None
         limit, is_open = compared_steps(len(inputs[0])), False
         for tokens, ours, theirs in zip(inputs, *self.outputs(inputs, limit)):
-            if not _all_true(theirs) if self.is_property else without_blanks(ours) != without_blanks(theirs):
+            if self._fails(ours, theirs):
                 return tokens
             is_open |= self.first.layout.generates and any(len(s) == limit and None not in s for s in (ours, theirs))
         if is_open:
             raise endless(limit)
         return None
+
+    def _fails(self, ours: Slots, theirs: Slots) -> bool:
+        return (
+            not _all_true(theirs)
+            if self.is_property
+            else ours != theirs and self.compared(ours) != self.compared(theirs)
+        )
 
     def _property_slots(self, inputs: Sequence[Input], outputs: Sequence[Slots]) -> list[Slots]:
         program, found = self.second, [list[str | None]() for _ in inputs]
@@ -97,8 +114,9 @@ def value_held(token: str | None, symbols: Container[str]) -> Value:
     """What `OUTPUT` holds for an output token. A truth value or a fraction is one again, unless it is a symbol."""
     if token is None:
         return BLANK
-    if token in ("True", "False") and "True" not in symbols and "False" not in symbols:
-        return int(token == "True")
+    for truth_values in (("False", "True"), ("false", "true")):
+        if token in truth_values and not any(spelling in symbols for spelling in truth_values):
+            return truth_values.index(token)
     is_fraction = _FRACTION.fullmatch(token) and token not in symbols and str(Fraction(token)) == token
     return Fraction(token) if is_fraction else value_of(token)
 

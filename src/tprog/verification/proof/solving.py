@@ -89,7 +89,8 @@ class _Posed:
         elif question.first.layout.generates:
             yield from self._generated_differences(first, SymbolicRun(choices, question.second, self.tokens))
         else:
-            ours, theirs = first.slots(), SymbolicRun(choices, question.second, self.tokens).slots()
+            runs = first, SymbolicRun(choices, question.second, self.tokens)
+            ours, theirs = ([choices.apply(question.compared_as, slot) for slot in run.slots()] for run in runs)
             has_blanks = any(None in dict(slot) for slot in (*ours, *theirs))
             if not has_blanks or any(map(self.can, self._differences(ours, theirs))):
                 yield from self._differences(self._without_blanks(ours), self._without_blanks(theirs))

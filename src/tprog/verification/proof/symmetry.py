@@ -18,10 +18,10 @@ from tprog.program import (
     Program,
     Relation,
     Scan,
-    Value,
     Variable,
     WordClass,
 )
+from tprog.program.values import meaning_of
 from tprog.verification.proof.question import GaveUp, Input, Question
 
 Holds = frozenset[str]
@@ -33,7 +33,8 @@ _TOKEN, _OTHER, _NEITHER = frozenset({"token"}), frozenset({"other"}), frozenset
 def is_symmetric(question: Question) -> bool:
     """True if the programs only copy tokens, and test whether two are equal."""
     with contextlib.suppress(GaveUp):
-        first, second, *assumption = (_output(program, set(question.vocabulary)) for program in question.programs)
+        meanings = {meaning_of(str(token)) for token in question.vocabulary}
+        first, second, *assumption = (_output(program, meanings) for program in question.programs)
         is_plain = not (question.is_property or question.first.layout.generates or _TOKEN in assumption)
         return is_plain and len(first | second) < 2
     return False
@@ -55,7 +56,7 @@ def count_up_to_renaming(symbols: int, length: int) -> int:
     return sum(by_used)
 
 
-def _output(program: Program, vocabulary: Container[Value]) -> Holds:
+def _output(program: Program, meanings: Container[str | None]) -> Holds:
     holds: dict[str, Holds] = {TOKENS: _TOKEN, POSITIONS: _OTHER}
 
     def of(expression: Expression) -> Holds:
@@ -63,7 +64,7 @@ def _output(program: Program, vocabulary: Container[Value]) -> Holds:
             case Variable(name):
                 return holds.get(name, _OTHER)  # or it is a scan's state
             case Constant(value):
-                is_apart = isinstance(value, Mark) or (isinstance(value, str) and value not in vocabulary)
+                is_apart = isinstance(value, Mark) or (isinstance(value, str) and meaning_of(value) not in meanings)
                 return _NEITHER if is_apart else _OTHER
             case Call("if", (condition, then, otherwise)):
                 _no_tokens(of(condition))

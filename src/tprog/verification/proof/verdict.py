@@ -5,7 +5,7 @@ import itertools
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
-from tprog.budget import current_budget
+from tprog.budget import Budget, current_budget
 from tprog.errors import counted
 from tprog.program import Program
 from tprog.program.interpreter import without_blanks
@@ -34,6 +34,7 @@ class Proof:
     position: int | None = None  # the first at which those differ, or the property fails, counted from 1
     variable: str | None = None  # the first that differs, of those that both programs define alike
     reason: str | None = None  # why it is unknown
+    generated_length: int | None = None  # generators were followed to so many tokens, prompt included
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -54,13 +55,20 @@ def decide(question: Question, longest: int, monitor: Monitor, *, tries_all_leng
     """Up to the `longest` length, or for all if it `tries_all_lengths` and can. Ends when the monitor expires."""
     vocabulary = list(map(str, question.vocabulary))
     proof = Proof("unknown", 0, vocabulary, "property" if question.is_property else "equality", [])
-    if question.refutation([()]) is not None:
-        return _refuted(proof, question, ())
-    prover, reason = LengthByLength(question), "time ran out"
+    limits = {program.max_length for program in (question.first, question.second)}
+    if question.first.layout.generates and len(limits) > 1:  # running out of positions is no difference of rules
+        proof = replace(proof, generated_length=(limit := min(filter(None, limits))))
+        question = replace(
+            question, first=replace(question.first, max_length=limit), second=replace(question.second, max_length=limit)
+        )
+    reason = None
     with monitor.enforced():
-        if (found := _by_automata(question, longest, tries_all_lengths, proof)) is not None:
-            return found
         try:
+            if question.refutation([()]) is not None:
+                return _refuted(proof, question, ())
+            if (found := _by_automata(question, longest, tries_all_lengths, proof)) is not None:
+                return found
+            prover = LengthByLength(question)
             for length in range(1, longest + 1):
                 monitor.report(Update("proving", length, longest))
                 if (tokens := prover.refutation(length)) is not None:
@@ -71,7 +79,11 @@ def decide(question: Question, longest: int, monitor: Monitor, *, tries_all_leng
             reason = str(error)
         except TooManyDigits:
             reason = "an output has too many digits at the next length"
-    return replace(proof, reason="it was stopped" if monitor.interrupted.is_set() else reason)
+    return replace(proof, reason=reason or reason_to_stop(monitor))
+
+
+def reason_to_stop(budget: Budget) -> str:
+    return "it was stopped" if budget.interrupted.is_set() else "time ran out"
 
 
 def _by_automata(question: Question, longest: int, tries_all_lengths: bool, proof: Proof) -> Proof | None:
@@ -94,7 +106,7 @@ def _refuted(proof: Proof, question: Question, tokens: Input) -> Proof:
     if question.is_property:
         wrong = [token not in TRUE_TOKENS for token in second]
     else:
-        wrong = [ours != theirs for ours, theirs in itertools.zip_longest(*outputs)]
+        wrong = [ours != theirs for ours, theirs in itertools.zip_longest(*map(question.compared, outputs))]
     variable = None if question.is_property or not tokens else _first_variable(question.first, question.second, tokens)
     found = {"input": list(map(str, tokens)), "outputs": outputs, "position": 1 + wrong.index(True)}
     return replace(proof, result="different", max_length=max(0, len(tokens) - 1), variable=variable, **found)  # type: ignore[arg-type]
