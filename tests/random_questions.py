@@ -8,9 +8,10 @@ from random import Random
 from random_programs import random_program
 
 from tprog.program.interpreter import without_blanks
+from tprog.sampling import draw_inputs
 from tprog.simplify.simplify import simplify
 from tprog.verification.proof.all_lengths import shortest_refutation
-from tprog.verification.proof.lengths import LengthByLength, random_inputs
+from tprog.verification.proof.lengths import LengthByLength
 from tprog.verification.proof.question import GaveUp, Question
 from tprog.verification.proof.solving import Effort, solve
 from tprog.verification.proof.symmetry import is_symmetric
@@ -56,9 +57,8 @@ def shortest_by_each_method(question):
 
     def by_solver(length, merges):
         symmetric = merges and is_symmetric(question)
-        samples = (
-            LengthByLength(question).samples(length) if symmetric else random_inputs(question.vocabulary, length, 64)
-        )
+        samples = draw_inputs(question.vocabulary, [length] * 64, Random(length))
+        samples = LengthByLength(question).samples(length) if symmetric else samples
         return solve(question, samples, Effort(merges), symmetric=symmetric)
 
     found = {

@@ -4,6 +4,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
+import tprog
 from tprog import rasp
 from tprog.errors import TprogError
 from tprog.program import Copy, Relation
@@ -35,6 +36,7 @@ from tprog.rasp import (
 so_far, same = select(indices, indices, LEQ), select(tokens, tokens, EQ)
 previous = select(indices, indices - 1, EQ)
 HALF = Fraction(1, 2)
+A_OR_NO = tokens.map(lambda token: True if token == "a" else "no")
 
 CASES = [
     (aggregate(select(indices, length - 1 - indices, EQ), tokens), "hello", list("olleh")),
@@ -78,6 +80,28 @@ CASES = [
     (rasp.map(lambda token, index: token * (index + 1), tokens, indices), "ab", ["a", "bb"]),
     (table((tokens, indices), {("a", 1): "x"}, default="y"), "aa", ["y", "x"]),
     (readout("xy", [1, 0], (indices, [0, 1]), (tokens, {"b": [5, 0]})), "aaab", list("xxyx")),
+    (tokens.map(lambda token: token == "1"), "101", [True, False, True]),
+    (tokens.map(lambda token: token != "1"), "10a", [False, True, True]),
+    (tokens.map(lambda token: token in {"1", "a"}), "10a", [True, False, True]),
+    (tokens.map(lambda token: token in "01"), "120", [True, False, True]),
+    (tokens.map(lambda token: {"1": "x", 0: "y"}.get(token)), "102", ["x", "y", None]),
+    (tokens.map(lambda token: token == "1" and token.isdigit()), "10", [True, False]),
+    (tokens.map(lambda token: token == 1), "10", [True, False]),
+    (tokens.map(lambda token: type(token) is int), "1a", [True, False]),
+    (tokens.map(lambda token: token + 1), "19", [2, 10]),
+    (tokens.map(str.upper), "a1", ["A", 1]),
+    (rasp.map(lambda *cell: cell in {("1", 1), ("a", 0)}, tokens, indices), "11", [False, True]),
+    (selector_width(select(tokens, tokens, lambda key, query: key == "1" and query == 0)), "110", [0, 0, 2]),
+    (A_OR_NO, "a", [True]),
+    (A_OR_NO, "ab", [True, "no"]),
+    (A_OR_NO == True, "ab", [True, False]),  # noqa: E712
+    (A_OR_NO.map(lambda value: value is True), "ab", [True, False]),
+    (aggregate(previous, A_OR_NO), "abc", [None, True, "no"]),
+    (where(indices == 0, A_OR_NO, tokens == "b"), "bb", ["no", True]),
+    (tokens.map(lambda token: token == "a" or 5), "ab", [True, 5]),
+    (where(tokens == "a", False, "no"), "ab", [False, "no"]),
+    (table(tokens, {"a": True}, "no"), "ab", [True, "no"]),
+    (aggregate(previous, tokens == "a", default=0), "ab", [0, 1]),
     (tokens, "", []),
 ]
 
@@ -88,6 +112,19 @@ def test_an_expression_and_its_program_give_the_same(expression, example, expect
     assert (result, list(map(type, result))) == (expected, list(map(type, expected)))
     program = to_program(expression, vocabulary=set(example) or "a", max_length=5)
     assert program(list(example)) == [str(value) for value in expected if value is not None]
+
+
+@pytest.mark.slow
+def test_a_boolean_beside_symbols_has_one_spelling_in_every_form():
+    compiled = tprog.compile(A_OR_NO, vocabulary="a b", max_length=2)
+    assert compiled.model.predict([["a"], ["a", "b"]]) == [["True"], ["True", "no"]]
+    assert tprog.verify(compiled.program).agree
+
+
+def collatz_steps(state):
+    for _ in range(12):
+        state = where(state % 2 == 0, state // 2, 3 * state + 1)
+    return state
 
 
 def test_selectors_print_as_grids():
@@ -114,6 +151,8 @@ def test_selectors_print_as_grids():
         (lambda: to_program(indices.map(abs), vocabulary="a"), "--max-length"),
         (lambda: tokens.map({"a": 1}.__getitem__)("ab"), r"failed on \('b'\): KeyError"),
         (lambda: tokens.map(lambda token: [token])("a"), "cannot be a value"),
+        (lambda: tokens.map(lambda token: token == "a" or 0)("ab"), "cannot tell apart"),
+        (lambda: rasp.scan(collatz_steps, 7)("ab"), "reuses its own results"),
         (lambda: aggregate(tokens, same), "takes a selector first"),
         (lambda: select(tokens, tokens, "=="), "not a predicate"),
         (lambda: same & (tokens == "a"), "combines only with another"),

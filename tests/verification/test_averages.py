@@ -4,47 +4,39 @@ import pytest
 
 import tprog
 from tprog.errors import TprogError
-from tprog.rasp import (
-    EQ,
-    aggregate,
-    indices,
-    length,
-    library,
-    select,
-    select_all,
-    select_closest,
-    to_program,
-    tokens,
-)
+from tprog.rasp import EQ, aggregate, indices, length, library, select, select_closest, to_program, tokens
 from tprog.verification.proof.averages import compilable
 
 EVERY_20 = select(indices % 20, indices % 20, EQ)
-CODE = list("abcacbba")
-RARE = select(indices, indices, EQ) | (
-    select(indices, 0, EQ) & select(True, library.detect_pattern(CODE[1:] + ["c"]), EQ)
-)
+RARE_INPUT = list("abcdefg")
+IS_RARE = library.prefix_sum(tokens == indices.map(lambda index: "abcdefgh"[index])) == 7
+RARE = select(indices, indices, EQ) | select(True, IS_RARE, EQ)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("selector", "vocabulary"), [(EVERY_20, "a b"), (RARE, "a b c")])
-def test_prove_and_compile_refuse_what_run_refuses(selector, vocabulary):
-    mean, closest = aggregate(selector, tokens), aggregate(select_closest(selector), tokens)
-    for other in (closest, mean):
-        with pytest.raises(TprogError, match="cannot average") as refusal:
-            tprog.prove(mean, other, vocabulary=vocabulary)
+def test_prove_and_compile_refuse_what_run_refuses():
+    mean, closest = aggregate(RARE, tokens), aggregate(select_closest(RARE), tokens)
+    for attempt in (
+        lambda: mean(RARE_INPUT),
+        lambda: tprog.prove(mean, closest, vocabulary=RARE_INPUT, max_length=7),
+        lambda: tprog.prove(mean, mean, vocabulary=RARE_INPUT, max_length=7),
+        lambda: compilable(mean, tuple(RARE_INPUT), 7),
+    ):
+        with pytest.raises(TprogError, match=r"cannot average .* of 'a b c d e f g'"):
+            attempt()
+
+
+def test_a_clash_past_sixteen_tokens_is_seen():
     with pytest.raises(TprogError, match="cannot average"):
-        mean(str(refusal.value).split("'")[5].split())
-    with pytest.raises(TprogError, match="cannot average"):
-        compilable(mean, tuple(vocabulary.split()), 24)
+        to_program(aggregate(EVERY_20, tokens), vocabulary="a b")
 
 
 def test_a_program_has_no_value_where_symbols_clash():
-    program = to_program(aggregate(RARE, tokens), vocabulary="a b c")
-    assert program.predict([[*CODE, "c"]]) == [[*CODE, None]]
-    assert len(tprog.prove(program, aggregate(select_closest(RARE), tokens)).input) == len(CODE)
+    program = to_program(aggregate(RARE, tokens), vocabulary=RARE_INPUT, max_length=7)
+    assert program.predict([RARE_INPUT]) == [[*"abcdef", None]]
+    assert tprog.prove(program, aggregate(select_closest(RARE), tokens)).input == RARE_INPUT
 
 
 def test_only_the_inputs_that_are_asked_about_must_be_free_of_clashes():
-    anything, alike = aggregate(select_all, tokens), library.hist() == length
-    assert tprog.prove(anything, tokens, vocabulary="a b", assume=alike, max_length=5).result == "proved"
-    assert tprog.prove(aggregate(EVERY_20, tokens), tokens, vocabulary="a b", max_length=6).result == "proved"
+    mean = aggregate(RARE, tokens)
+    assert tprog.prove(mean, tokens, vocabulary=RARE_INPUT, assume=length < 7, max_length=7).result == "proved"

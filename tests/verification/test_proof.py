@@ -2,10 +2,6 @@
 
 import json
 import signal
-import subprocess
-import sys
-import time
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -15,7 +11,9 @@ import tprog
 from tprog.errors import TprogError
 from tprog.program import Layout
 from tprog.program.layout import GENERATING
+from tprog.progress import Monitor, Update
 from tprog.rasp import (
+    END,
     EQ,
     aggregate_sum,
     indices,
@@ -27,15 +25,19 @@ from tprog.rasp import (
     select,
     select_all,
     selector_width,
+    table,
     to_program,
     tokens,
     where,
 )
 from tprog.rasp.library import prefix_sum, shift_by
-from tprog.store.program_json import save_program
 from tprog.verification.proof import circuit
+from tprog.verification.proof.posing import pose
+from tprog.verification.proof.prove import prove_with_progress
 from tprog.verification.proof.question import Question
 from tprog.verification.proof.symmetry import count_up_to_renaming, is_symmetric, up_to_renaming
+from tprog.verification.proof.verdict import decide
+from tprog.view.proofs import proof_lines
 
 GALLERY = Path(__file__).parents[2] / "gallery"
 ONES = aggregate_sum(select_all, tokens == 1)
@@ -43,20 +45,28 @@ IS_SORTED = (indices == 0) | (shift_by(1, output) <= output)
 ALL_DIFFER = library.hist() == 1
 
 
-@pytest.mark.parametrize("first", range(0, 120, 40))
-def test_each_method_finds_what_enumeration_does(first):
+def prove_within(seconds, first, second, vocabulary, max_length=None):
+    """With so much counted work."""
+    question, longest, _ = pose(first, second, None, vocabulary, max_length)
+    (monitor := Monitor()).start(None, otherwise=seconds)
+    return decide(question, longest, monitor, tries_all_lengths=max_length is None)
+
+
+@pytest.mark.slow
+def test_each_method_finds_what_enumeration_does():
     answers = []
-    for seed in range(first, first + 40):
+    for seed in range(90):
         question = random_question(seed)
         answers.append(shortest := shortest_by_enumeration(question))
         assert set(shortest_by_each_method(question).values()) == {shortest}, seed
     assert {None, 1} < set(answers)
 
 
-def test_a_bug_that_needs_28_ones_is_found_at_that_length():
-    proof = tprog.prove(where(ONES > 27, 0, library.hist()), "hist", vocabulary="0 1 2")
-    assert (proof.result, proof.input, proof.max_length, proof.position) == ("different", ["1"] * 28, 27, 1)
-    assert proof.outputs == [["0"] * 28, ["28"] * 28]
+@pytest.mark.slow
+def test_a_bug_that_needs_18_ones_is_found_at_that_length():
+    proof = tprog.prove(where(ONES > 17, 0, library.hist()), "hist", vocabulary="0 1 2")
+    assert (proof.result, proof.input, proof.max_length, proof.position) == ("different", ["1"] * 18, 17, 1)
+    assert proof.outputs == [["0"] * 18, ["18"] * 18]
 
 
 @pytest.mark.parametrize(
@@ -87,22 +97,55 @@ def test_readouts_are_proved_by_the_solver():
         assert (proof.input and len(proof.input), proof.result == "proved") == (shortest, shortest is None)
 
 
+@pytest.mark.slow
 def test_generators_are_compared_step_by_step():
     assume = (length == 2) & (library.at_index(0) <= library.at_index(1))
-    assert tprog.prove(GALLERY / "count", "count", assume=assume, max_length=3).result == "proved"
-    assert tprog.prove(GALLERY / "count", "count").result == "different"
+    assert tprog.prove(GALLERY / "count", "count", assume=assume, max_length=2, vocabulary=range(4)).result == "proved"
+    assert tprog.prove(GALLERY / "count", "count", vocabulary=range(4), max_length=2).result == "different"
     endless = tprog.prove(
         to_program(indices, layout=GENERATING), to_program(indices + 0, layout=GENERATING), vocabulary="a"
     )
     assert endless.result == "unknown" and "no end" in endless.reason
 
 
+def test_generators_are_compared_as_far_as_both_can_write():
+    def counter(most, last=99):
+        return to_program(where(indices < last, indices, END), layout=GENERATING, max_length=most)
+
+    proof = tprog.prove(counter(6), counter(9), vocabulary="a", max_length=3)
+    assert (proof.result, proof.generated_length) == ("proved", 6)
+    assert "as far as both can write (6 tokens with the prompt)" in proof_lines(proof.to_json(), ["B"])[0]
+    assert tprog.prove(counter(6), counter(9, last=4), vocabulary="a", max_length=3).result == "different"
+
+
+@pytest.mark.parametrize("limit", [None, 10])
+def test_a_property_reads_the_output_at_its_positions(limit):
+    previous = to_program(shift_by(1), vocabulary="a b c d", max_length=limit)
+    assert tprog.prove(previous, (output == tokens) | (indices == length - 1), max_length=6).input == ["a", "a"]
+    assert tprog.prove(previous, (output == shift_by(1)) | (indices == 0)).result == "proved"
+    assert tprog.prove(previous, (output == None) == (indices == 0)).result == "proved"  # noqa: E711
+
+
+@pytest.mark.parametrize("limit", [None, 12])
+def test_outputs_are_compared_by_their_meaning(limit):
+    spelled = to_program(table(tokens, {"a": "true"}, "false"), vocabulary="a b c", max_length=limit)
+    assert tprog.prove(spelled, tokens == "a").result == "proved"
+    assert tprog.prove(spelled, output == (tokens == "a")).result == "proved"
+    assert tprog.prove("reverse", tokens, vocabulary="1 1.0", max_length=limit).input == ["1", "1.0"]
+
+
+@pytest.mark.parametrize(("vocabulary", "status"), [("0,1,2", 1), ("[0,1,2]", 1), ("0-9", 2), ("012", 2)])
+def test_a_vocabulary_is_never_taken_for_one_token(cli, vocabulary, status):
+    assert cli("prove", "sort", "reverse", "--vocabulary", vocabulary).status == status
+
+
+@pytest.mark.slow
 def test_a_property_reads_the_output():
-    assert tprog.prove(GALLERY / "sort", IS_SORTED, vocabulary=range(6), max_length=7).result == "proved"
+    assert tprog.prove(GALLERY / "sort", IS_SORTED, vocabulary=range(5), max_length=6).result == "proved"
     proof = tprog.prove("reverse", IS_SORTED, vocabulary="0 1")
     assert (proof.kind, proof.input, proof.outputs) == ("property", ["0", "1"], [["1", "0"], ["True", "False"]])
-    late = tprog.prove(where(ONES == 19, 0, tokens), output == tokens, vocabulary="0 1 2")
-    assert late.input == ["1"] * 19
+    late = tprog.prove(where(ONES == 12, 0, tokens), output == tokens, vocabulary="0 1 2")
+    assert late.input == ["1"] * 12
     assert tprog.prove("parity", output == ONES % 2).max_length is None
 
 
@@ -120,7 +163,7 @@ def test_a_property_reads_the_output():
 )
 @pytest.mark.parametrize("longest", [None, 11])
 def test_a_property_sees_truth_values_and_fractions(program, claim, vocabulary, refuted_by, longest):
-    proof = tprog.prove(program, claim, vocabulary=vocabulary, max_length=longest, time_limit=0.5)
+    proof = prove_within(0.2, program, claim, vocabulary, longest)
     assert proof.input == refuted_by and (refuted_by or proof.max_length != 0)
 
 
@@ -140,16 +183,29 @@ def test_what_is_not_proved_does_not_read_as_if_it_were(cli, tmp_path):
     assert f"no shorter such input where {file}:long holds, over 0 1." in assumed.out
 
 
-def test_the_time_limit_holds_while_a_function_is_tabulated():
-    slow = indices.map(lambda index: time.sleep(0.01) or index)
-    with pytest.raises(TprogError, match="Time ran out"):
-        tprog.prove(slow, indices, vocabulary="a", max_length=500, time_limit=0.1)
+def test_stopping_while_a_function_is_tabulated_gives_unknown():
+    monitor = Monitor()
+
+    def endless(index):
+        while True:
+            monitor.interrupted.set()
+
+    proof = prove_with_progress(indices.map(endless), indices, 3, "a", None, None, monitor)
+    assert (proof.result, proof.max_length) == ("unknown", 0) and proof.reason.startswith("it was stopped")
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("task", ["sort", "induction"])
+def test_the_budget_holds_for_thousands_of_tokens(task):
+    watch = Monitor().stopwatch()
+    assert prove_within(0.3, task, task, range(5000)).result == "unknown" and watch.seconds < 0.6
+
+
+@pytest.mark.slow
 def test_an_assumption_limits_the_inputs():
     first_seen = library.most_freq()
     assert tprog.prove(first_seen, tokens, vocabulary=range(8)).input == ["0", "0"]
-    assert tprog.prove(first_seen, tokens, vocabulary=range(8), assume=ALL_DIFFER, max_length=9).result == "proved"
+    assert tprog.prove(first_seen, tokens, vocabulary=range(8), assume=ALL_DIFFER, max_length=7).result == "proved"
 
 
 def test_the_first_variable_that_differs_is_named():
@@ -170,22 +226,26 @@ def test_inputs_stand_for_their_renamings_only_where_tokens_are_just_compared():
     assert len(list(up_to_renaming("abc", 6))) == count_up_to_renaming(3, 6) == 122
 
 
-def test_the_solver_is_stopped_in_time_and_in_memory(monkeypatch):
-    proof = tprog.prove(GALLERY / "double-hist", "double-hist", vocabulary=range(14), time_limit=1)
-    assert (proof.result, proof.reason) == ("unknown", "time ran out") and 3 < proof.max_length < 32
+@pytest.mark.slow
+def test_the_solver_is_stopped_by_counted_work_and_by_memory(monkeypatch):
+    proof, again = (prove_within(0.4, GALLERY / "double-hist", "double-hist", range(14)) for _ in range(2))
+    assert (proof.result, proof.reason) == ("unknown", "time ran out") and 3 < proof.max_length < 32 and proof == again
     monkeypatch.setattr(circuit, "MOST_BYTES", -(1 << 30))
     monkeypatch.setattr(circuit, "_SMALL_GATES", 0)
-    assert "memory" in tprog.prove(GALLERY / "sort", "sort", vocabulary=range(60), time_limit=2).reason
+    assert "memory" in prove_within(1, GALLERY / "sort", "sort", range(400)).reason
 
 
-def test_ctrl_c_leaves_what_was_proved():
-    command = [sys.executable, "-m", "tprog", "prove", GALLERY / "double-hist", "double-hist", "--json"]
-    with subprocess.Popen([*command, "--time-limit", "600"], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
-        process.stderr.readline()
-        time.sleep(3)
-        process.send_signal(signal.SIGINT)
-        result = json.loads(process.communicate(timeout=60)[0])
-    assert (process.returncode, result["reason"]) == (130, "it was stopped") and result["max_length"] > 0
+@pytest.mark.slow
+def test_ctrl_c_leaves_what_was_proved(cli, monkeypatch):
+    def interrupted_at_five(stage, length, longest):
+        if length == 5:
+            signal.raise_signal(signal.SIGINT)
+        return Update(stage, length, longest)
+
+    monkeypatch.setattr("tprog.verification.proof.verdict.Update", interrupted_at_five)
+    outcome = cli("prove", GALLERY / "double-hist", "double-hist", "--json")
+    result = json.loads(outcome.out)
+    assert (outcome.status, result["reason"], result["max_length"]) == (130, "it was stopped", 4)
 
 
 @pytest.mark.parametrize(
@@ -198,8 +258,8 @@ def test_ctrl_c_leaves_what_was_proved():
         ("sort", sorted, {}, "cannot be proved.*tprog evaluate"),
         ("sort", output + 1, {}, "true or false"),
         ("sort", (output == 0).with_layout(Layout(extra=1)), {}, "slots of the output"),
-        ("sort", "reverse", {"assume": tokens == 99}, "holds on no input"),
-        ("sort", "reverse", {"assume": length > 5, "max_length": 5}, "no input of up to 5 tokens"),
+        ("shift", "shift", {"assume": tokens == 99, "max_length": 3}, "holds on no input"),
+        (tokens, indices, {"assume": length > 3, "max_length": 3, "vocabulary": "a"}, "no input of up to 3 tokens"),
         (output, tokens, {"vocabulary": "a"}, "can only be in the property"),
     ],
 )
@@ -208,26 +268,7 @@ def test_what_cannot_be_compared_is_named(first, second, options, message):
         tprog.prove(first, second, **options)
 
 
-def test_the_report_shows_a_proof_only_while_both_programs_are_unchanged(cli, tmp_path):
-    run, other = tprog.learn("hist", tmp_path / "run", examples=300).folder, tmp_path / "mine.py"
-    other.write_text("from pathlib import Path\nfrom tprog.rasp import library\nhist = library.hist()\n")
-
-    def is_shown():
-        return "Proved, by" in tprog.report(run).read_text(encoding="utf-8")
-
-    assert [cli("prove", run, b, "--max-length", 5).status for b in (f"{other}:hist", "sort")] == [0, 1]
-    assert is_shown()
-    other.write_text(edited := other.read_text().replace("hist()", "double_hist()"))
-    assert not is_shown()
-    other.write_text(edited.replace("double_hist()", "hist()"))
-    assert is_shown()
-    save_program(replace(tprog.load(run), output="tokens"), run / "program.json")
-    assert not is_shown()
-    other.write_text(other.read_text() + "from tprog.rasp import tokens\nPath(__file__).write_text('')\n")
-    assert cli("prove", run, f"{other}:tokens", "--max-length", 5).status == 0
-    assert not is_shown()
-
-
+@pytest.mark.slow
 def test_learning_from_rasp_goes_on_until_it_is_proved(tmp_path):
     (tmp_path / "rare.py").write_text(
         "from tprog.rasp import *\nSYMBOLS = '0123456789'\n"

@@ -20,7 +20,7 @@ def command(
         int | None,
         Option(help="A task's N, which counts the marks <s> and </s>, unlike compile's. For data: the most tokens."),
     ] = None,
-    symbols: Annotated[str | None, Option(help="The tokens to give a FUNCTION; by default the program's.")] = None,
+    symbols: Annotated[str | None, Option(help="A FUNCTION's tokens; by default SYMBOLS, or the program's.")] = None,
     examples: Annotated[int | None, Option(help="How many fresh inputs to draw (10,000).")] = None,
     data_seed: Annotated[int, Option(help="Seeds the drawing of inputs.")] = 0,
     as_published: Annotated[bool, Option("--as-published", help="Draw a task's inputs as the authors do.")] = False,
@@ -35,7 +35,7 @@ def command(
 
     scores = evaluate(
         target, source, vocab_size=vocab_size, max_length=max_length, examples=examples, data_seed=data_seed,
-        reading=reading, symbols=None if symbols is None else symbols.split(), as_published=as_published,
+        reading=reading, symbols=symbols, as_published=as_published,
     )  # fmt: skip
     print_notes(source_notes(target))
     if as_json:

@@ -27,7 +27,7 @@ CellFinder = Callable[[Program, Sequence[str], bool], Cells]
 """Gives the values to call a Python function on, from its variables and whether all are read at one position."""
 
 _LARGEST_INLINED = 40  # nodes; without a bound, an expression that reuses its parts would grow exponentially
-_LARGEST_STEP = 5_000  # nodes of a scan's step, which has no variables to put its parts in
+_LARGEST_STEP = 20_000  # nodes of a scan's step, which has no variables to put its parts in
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from tprog.data.user_code import files_read, is_reference
 from tprog.errors import TprogError
 from tprog.program import Program
 from tprog.store import runs
-from tprog.store.atomic import write_atomically
 from tprog.store.claims import program_hash
-from tprog.store.ownership import own_files
+from tprog.store.manifest import write_own_file
 from tprog.store.stamps import read_stamped, stamp
 
 VERSION = 1
@@ -21,11 +21,14 @@ VERSION = 1
 Record = dict[str, Any]
 
 
-def subject_of(folder: Path, target: str | Path) -> Record:
-    """A path, `FILE.py:NAME` or a task's name, with its digest. Take it before loading, as files change meanwhile."""
+def subject_of(folder: Path, target: str | Path, *, is_loaded: bool = True) -> Record:
+    """A path, `FILE.py:NAME` or a task's name, with its digest and, once it is loaded, those of the files it read."""
     file = target if isinstance(target, Path) else target.rpartition(":")[0]
-    path = Path(os.path.relpath(Path(file).resolve(), folder.resolve())).as_posix() if file else None
-    return {"name": str(target), "path": path, "digest": _file_digest(folder, path)}
+    path = _seen_from(folder, file) if file else None
+    subject: Record = {"name": str(target), "path": path, "digest": _digest_at(folder, path)}
+    if is_loaded and is_reference(target):
+        subject["read"] = {_seen_from(folder, each): _bytes_digest(each) for each in files_read(str(target))}
+    return subject
 
 
 def save_proof(run: runs.Run, program: Program, others: Sequence[Record], proof: Record) -> None:
@@ -40,32 +43,56 @@ def save_proof(run: runs.Run, program: Program, others: Sequence[Record], proof:
             kept.append(earlier)
         elif _reach(earlier) > _reach(record):
             return
-    own_files(run.folder, [runs.PROOFS])
-    write_atomically(run.folder / runs.PROOFS, json.dumps(stamp("proofs", VERSION, {"proofs": [*kept, record]})) + "\n")
+    write_own_file(run.folder, runs.PROOFS, json.dumps(stamp("proofs", VERSION, {"proofs": [*kept, record]})) + "\n")
 
 
 def current_proofs(run: runs.Run, program: Program) -> list[Record]:
-    """Those whose programs are all unchanged. Nothing is executed to find that out."""
-    with contextlib.suppress(TprogError, KeyError, TypeError):
+    """Those of which all that they rest on is unchanged. Nothing is executed to find that out."""
+    with contextlib.suppress(TprogError, KeyError, TypeError, AttributeError):
         records = read_stamped(run.folder / runs.PROOFS, "proofs", VERSION)["proofs"]
         return [
             record
             for record in records
             if record["program"] == _digest(program)
-            and all(other["digest"] == _file_digest(run.folder, other["path"]) for other in record["others"])
+            and not run.has_edited_source()
+            and all(_is_unchanged(run.folder, other) for other in record["others"])
         ]
     return []
 
 
-def _file_digest(folder: Path, path: str | None) -> str | None:
+def _is_unchanged(folder: Path, subject: Record) -> bool:
+    if is_reference(subject["name"]) and "read" not in subject:
+        return False
+    return subject["digest"] == _digest_at(folder, subject["path"]) and all(
+        digest == _bytes_digest(_file_at(folder, path)) for path, digest in subject.get("read", {}).items()
+    )
+
+
+def _seen_from(folder: Path, file: str | Path) -> str:
+    return Path(os.path.relpath(Path(file).resolve(), folder.resolve())).as_posix()
+
+
+def _file_at(folder: Path, path: str) -> Path:
+    return Path(os.path.normpath(folder.resolve() / path))
+
+
+def _digest_at(folder: Path, path: str | None) -> str | None:
     """A task has no file."""
     if path is None:
         return None
-    file = Path(os.path.normpath(folder.resolve() / path))
+    if (file := _file_at(folder, path)).suffix == ".py":
+        return _bytes_digest(file)
     try:
-        return hashlib.sha256(file.read_bytes()).hexdigest() if file.suffix == ".py" else _digest(runs.load(file))
+        return "edited" if runs.Run(file).has_edited_source() else _digest(runs.load(file))
     except (OSError, TprogError):
         return "missing"
+
+
+def _bytes_digest(file: Path) -> str:
+    with contextlib.suppress(OSError):
+        if file.is_file():
+            return hashlib.sha256(file.read_bytes()).hexdigest()
+    return "missing"
 
 
 def _digest(program: Program) -> str:

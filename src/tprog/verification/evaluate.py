@@ -11,13 +11,13 @@ from tprog.data.metrics import is_right, predict_examples, rows_of, split_metric
 from tprog.data.readers import ReadOptions, Source, read_examples
 from tprog.data.sources import SourceOptions, describe_source, find_task, is_function
 from tprog.data.task_examples import MAX_EXAMPLES, SizedTask
+from tprog.data.tasks import numerals
 from tprog.errors import TprogError
 from tprog.program import TOKENS, Layout, Program
 from tprog.program.checked import Checked
 from tprog.program.interpreter import Slots, without_blanks
 from tprog.rasp.programs import to_program
 from tprog.store import runs
-from tprog.store.claims import holds_out
 from tprog.targets import Target, find_run, find_target
 
 FRESH_EXAMPLES = 10_000
@@ -45,7 +45,7 @@ def evaluate(
             `max_length` leaves out longer examples.
         examples, data_seed: How many inputs to draw (10,000 by default), and with which seed.
         reading: How to read data.
-        symbols: The tokens that a function's inputs are made of. By default, the program's own.
+        symbols: The tokens that a function's inputs are made of. By default its file's `SYMBOLS`, or the program's.
         as_published: Draw a task's inputs as the authors' scripts do.
 
     Returns:
@@ -83,7 +83,7 @@ def evaluate(
         raise TprogError("Those options say how to draw or read examples. Name a task or a data file as well.")
     else:
         cases, notes = run.test_examples(), ("The run's test examples.",)
-        if not holds_out(run.metrics()):
+        if run.metrics().get("test") is None:
             notes = ("The examples that the run was learned from, as none was held out.",)
         if not cases:
             raise TprogError(f"{run.folder / runs.TEST_EXAMPLES} holds no examples. Name a task or a data file.")
@@ -152,14 +152,16 @@ def _check_fit(sized: SizedTask, longest: int, program: Program) -> None:
     try:
         replace(program, max_length=None).read(sized.symbols)
     except TprogError as error:
-        raise TprogError(f"{name} draws other tokens than the program's; check it and --vocab-size. {error}") from error
+        flag = "--symbols" if is_function(sized.task) else "--vocab-size"
+        raise TprogError(f"{name} draws other tokens than the program's; check it and {flag}. {error}") from error
 
 
 def _fit_to_program(sized: SizedTask, options: SourceOptions, program: Program, length: int | None) -> SizedTask:
     """The task at the program's own length and vocabulary, except where the options name a size."""
     if options.max_length is None:
         sized = replace(sized, longest=length or program.max_length or sized.longest)
-    if options.vocab_size is None and options.symbols is None and program.known_tokens:
+    has_own_symbols = is_function(sized.task) and sized.task.symbols is not numerals
+    if options.vocab_size is None and not has_own_symbols and program.known_tokens:
         known = tuple(map(str, program.known_tokens))
         if program.layout.generates and set(sized.symbols) <= set(known):  # the rest may be of completions alone
             return sized

@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from tprog.budget import Budget
-from tprog.data.user_code import run_file
+from tprog.data.user_code import load_attribute
 from tprog.emit import emit_python
 from tprog.errors import TprogError
 from tprog.program import Program
 from tprog.progress import Monitor, Update
 from tprog.store import runs
-from tprog.store.ownership import is_own
+from tprog.store.manifest import read_manifest
 from tprog.store.runs import CONFIG, WEIGHTS
 from tprog.targets import Target, find_run, load_target
 from tprog.verification.comparison import Counterexample, compare
@@ -81,7 +81,7 @@ def verify_with_progress(target: Target, quick: bool, monitor: Monitor) -> Verif
     unrefined = runs.load(run.folder / runs.UNREFINED) if run.holds(runs.UNREFINED) else None
     groups = _groups(program, _stored_python(run, program), model, unrefined)
     length, agreement = run.trained_length(), None
-    if run.holds(CONFIG) or is_own(run.folder / WEIGHTS):
+    if run.holds(CONFIG) or (run.holds(WEIGHTS) and read_manifest(run.folder).lists(WEIGHTS)):
         from tprog.transformer.load import load_weights
 
         weights = load_weights(run.folder)
@@ -124,7 +124,7 @@ def verify_before_saving(
 
 def _stored_python(run: runs.Run, program: Program) -> Form:
     path = run.folder / runs.SOURCE
-    function = run_file(path).get("run")
+    function = load_attribute(f"{path}:run")
     if not callable(function):
         raise TprogError(f"{path} defines no function `run`. Restore it or make it again.")
     return python_form(function, program)

@@ -75,7 +75,3 @@ class LengthByLength:
             return samples
         names = (dict(zip(dict.fromkeys(tokens), self.question.vocabulary)) for tokens in samples)
         return [tuple(map(renamed.__getitem__, tokens)) for renamed, tokens in zip(names, samples)]
-
-
-def random_inputs(vocabulary: tuple[str | int, ...], length: int, count: int) -> list[Input]:
-    return draw_inputs(vocabulary, [length] * count, Random(length))

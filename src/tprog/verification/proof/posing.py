@@ -16,7 +16,8 @@ from tprog.program.variables import variable_domains
 from tprog.rasp import Expression, library, to_program
 from tprog.rasp.clashes import Translation
 from tprog.rasp.programs import Vocabulary, property_program, read_vocabulary, reads_output, texts_in, translate
-from tprog.targets import Target, find_target
+from tprog.store import runs
+from tprog.targets import Target, find_run, find_target
 from tprog.verification.proof.all_lengths import finite_outputs
 from tprog.verification.proof.question import TRUE_TOKENS, Question, value_held
 
@@ -72,8 +73,18 @@ def is_task(target: object) -> bool:
 
 
 def _found(target: Target) -> Found:
+    return library.TASKS[str(target)]() if is_task(target) else find_target(loaded(target))
+
+
+def loaded(target: Target) -> Target:
+    """A task's name as it is, and else the program or expression."""
     if is_task(target):
-        return library.TASKS[str(target)]()
+        return target
+    if (run := find_run(target)) is not None and run.has_edited_source():
+        raise TprogError(
+            f"{run.folder / runs.SOURCE} was edited, and Python cannot be proved. Undo the edit, or name "
+            f"{run.folder / runs.PROGRAM} for the unedited program. To prove an edit, make it in `tprog export`'s RASP."
+        )
     held = load_attribute(str(target), lambda item: isinstance(item, Found)) if is_reference(target) else target
     if callable(held) and not isinstance(held, Found) and not hasattr(held, "program"):
         raise TprogError(

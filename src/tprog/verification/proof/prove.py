@@ -11,10 +11,10 @@ from tprog.program import TOKENS, Program
 from tprog.progress import Monitor
 from tprog.rasp.programs import Vocabulary
 from tprog.store import runs
-from tprog.store.proofs import save_proof, subject_of
+from tprog.store.proofs import Record, save_proof, subject_of
 from tprog.targets import Target
 from tprog.verification.proof.averages import SILENCE, without_clashes
-from tprog.verification.proof.posing import Posed, is_task, pose
+from tprog.verification.proof.posing import Posed, is_task, loaded, pose
 from tprog.verification.proof.question import Question
 from tprog.verification.proof.verdict import Proof, decide, reason_to_stop
 
@@ -69,16 +69,21 @@ def prove_with_progress(
     (monitor := replace(monitor)).start(time_limit, otherwise=DEFAULT_SECONDS)
     run, others = run_of(first), [target for target in (second, assume) if target is not None]
     is_kept = all(isinstance(target, str | Path) for target in others)
-    subjects = [subject_of(run.folder, _stored_name(target)) for target in others] if run and is_kept else []
-    posed = None
+
+    def subjects(is_loaded: bool) -> list[Record]:
+        return [subject_of(run.folder, _stored_name(t), is_loaded=is_loaded) for t in others] if run and is_kept else []
+
+    posed, before = None, subjects(is_loaded=False)  # a file may change while it runs
     with monitor.enforced():
-        posed = bounded(partial(pose, first, second, assume, vocabulary, max_length))
+        targets = loaded(first), loaded(second), None if assume is None else loaded(assume)
+        kept = [after | earlier for after, earlier in zip(subjects(is_loaded=True), before)]
+        posed = bounded(partial(pose, *targets, vocabulary, max_length))
     if posed is None:
         return Proof("unknown", 0, [], "equality", [], reason=f"{reason_to_stop(monitor)} while the programs were read")
     proof = _decided(posed, monitor, tries_all_lengths=max_length is None)
-    if run is not None and subjects:
+    if run is not None and kept:
         try:
-            save_proof(run, posed.question.first, subjects, proof.to_json())
+            save_proof(run, posed.question.first, kept, proof.to_json())
         except (TprogError, OSError) as error:
             monitor.say(f"The result could not be kept in {run.folder}: {error}")
     return proof
