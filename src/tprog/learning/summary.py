@@ -8,6 +8,7 @@ from tprog.budget import Budget
 from tprog.data.examples import Examples
 from tprog.data.metrics import percent, predict_examples, split_metrics
 from tprog.errors import counted
+from tprog.learning.origins import origins_of
 from tprog.learning.outcome import Outcome
 from tprog.learning.scoring import Scorer
 from tprog.program import Program
@@ -51,13 +52,22 @@ def summarise(outcome: Outcome, scorer: Scorer, budget: Budget) -> dict[str, Any
             parts |= {} if summary["test"] or summary["validation"] else {"train": splits.dataset.train}
             before = {name: summary[name] and measure(unrefined, examples) for name, examples in parts.items()}
             summary["before_refinement"] = {"operations": len(unrefined.operations), **before}
-        if outcome.model is not None and len(program.operations) >= _FEWEST_RANKED:
-            summary["importance"] = asdict(rank_operations(program, splits.dataset.validation, _modules(outcome)))
+        if outcome.model is not None and (unrefined or len(program.operations) >= _FEWEST_RANKED):
+            summary["importance"] = _importance(outcome, splits.dataset.validation)
     return summary
 
 
+def _importance(outcome: Outcome, examples: Examples) -> dict[str, Any]:
+    importance = asdict(rank_operations(outcome.program, examples, _modules(outcome)))
+    if outcome.unrefined is not None and outcome.first_names:
+        origins = origins_of(outcome.program, outcome.unrefined, outcome.first_names, examples)
+        for row in importance["operations"]:
+            row["origin"] = origins[row["name"]]
+    return importance
+
+
 def _modules(outcome: Outcome) -> dict[str, str]:
-    """The head or MLP of the trained model that each variable came from, where refinement has not rebuilt it."""
+    """The head or MLP of the trained model that each variable came from, unless refinement added it."""
     names = outcome.first_names or {operation.name: operation.name for operation in outcome.program.operations}
     return {name: first for name, first in names.items() if re.fullmatch(r"(num_)?(attn|mlp)_\d+_\d+", first)}
 
