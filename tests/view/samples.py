@@ -5,6 +5,8 @@ from random import Random
 from tprog.data.examples import Example
 from tprog.data.metrics import split_metrics
 from tprog.program import (
+    BLANK,
+    END,
     EVERYTHING,
     Constant,
     Copy,
@@ -21,6 +23,7 @@ from tprog.program import (
     WordClass,
     call,
 )
+from tprog.rasp import scan, to_program, tokens
 from tprog.store.program_json import save_program
 from tprog.store.runs import Run
 
@@ -84,6 +87,23 @@ AWKWARD_PROGRAM = Program(
     AWKWARD,
     description="</title><script>throw 1</script>",
 )
+
+
+COUNTDOWN = Program(
+    (
+        Copy("before", Relation("positions", "positions", "==", -1), "tokens"),
+        Map("last", call("if", call("==", Variable("tokens"), Constant(END)), Variable("before"), Variable("tokens"))),
+        Map("output", Lookup((Variable("last"),), (((3,), 2), ((2,), 1)), BLANK)),
+    ),
+    "output",
+    (1, 2, 3),
+    layout=Layout("next", causal=True, end_marker=True),
+)
+
+
+def remainder(times=2, digits=2):
+    """A machine of seven states."""
+    return to_program(scan(lambda state: (times * state + tokens) % 7, 0), vocabulary=range(digits))
 
 
 def reversals(count=60, wrong=4):

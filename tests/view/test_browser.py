@@ -6,7 +6,10 @@ from view.samples import AWKWARD, AWKWARD_PROGRAM, AWKWARD_SHOWN, REVERSE, make_
 
 from tprog.data.examples import Example
 from tprog.program.trace import trace
+from tprog.rasp import indices, scan, to_program, tokens
 from tprog.view import explain, program_html, selector_html, trace_html, write_report
+
+pytestmark = pytest.mark.slow
 
 SHOWN = ".example:not([hidden])"
 
@@ -26,6 +29,11 @@ def output(page, position):
 @pytest.fixture
 def reverse_page(tmp_path, visit):
     return visit(write_report(make_run(tmp_path, REVERSE, samples.reversals()), ["a b c d"]))
+
+
+@pytest.fixture(scope="module")
+def wide_report(tmp_path_factory):
+    return write_report(make_run(tmp_path_factory.mktemp("wide"), samples.wide_program(24)), ["a b c d e"])
 
 
 def test_clicking_an_output_marks_its_cells_positions_rows_of_attention_and_lines(reverse_page):
@@ -71,25 +79,27 @@ def test_the_keyboard_reaches_examples_outputs_and_layers(reverse_page):
     assert page.inner_text(f"{SHOWN} output") == "Layer 1 attention"
 
 
-def test_a_node_leads_to_its_code(tmp_path, visit):
-    page = visit(write_report(make_run(tmp_path, samples.wide_program())))
-    page.locator("a.node", has_text="head_35").focus()
+def test_a_node_leads_to_its_code(wide_report, visit):
+    page = visit(wide_report)
+    page.locator("a.node", has_text="head_23").focus()
     page.keyboard.press("Enter")
     line = page.locator(".line.target").first
-    assert line.inner_text().strip().startswith("head_35 = ")
+    assert line.inner_text().strip().startswith("head_23 = ")
     frame, box = page.locator(".code").bounding_box(), line.bounding_box()
     assert max(0, frame["y"]) <= box["y"] < min(800, frame["y"] + frame["height"])
     page.locator("a.node", has_text="head_0:").click()
     assert line.inner_text().strip().startswith("head_0 = ")
 
 
-def test_the_scores_shown_add_up_to_the_interpreters(tmp_path, visit):
-    program = samples.wide_program()
-    page = visit(write_report(make_run(tmp_path, program), ["a b c d e"]))
+def test_the_scores_shown_add_up_to_the_interpreters(wide_report, visit):
+    program, page = samples.wide_program(24), visit(wide_report)
     output(page, 4).click()
-    *terms, total = (int(text) for text in page.locator(f"{SHOWN} .scores td:nth-child(2)").all_inner_texts())
+    *terms, total = map(int, page.locator(f"{SHOWN} .scores td:nth-child(2):visible").all_inner_texts())
     assert sum(terms) == total == max(trace(program, "a b c d e").scores[4])
     assert page.inner_text(f"{SHOWN} .scores th:nth-child(2)") == program("a b c d e")[3]
+    page.click(f"{SHOWN} .scores summary")
+    others = page.locator(f"{SHOWN} .other td:nth-child(2):visible").all_inner_texts()
+    assert len(others) > 10 and sum(map(int, others)) == terms[-2]
 
 
 def test_attention_is_drawn_in_the_right_cells(tmp_path, visit):
@@ -101,19 +111,58 @@ def test_attention_is_drawn_in_the_right_cells(tmp_path, visit):
     assert filled == [[], [4], [2], [3], [1]]
 
 
-@pytest.mark.parametrize("name", ["reverse", "wide", "identity", "tagger", "classifier"])
-def test_a_phone_needs_no_sideways_scrolling_in_the_dark(tmp_path, visit, name):
-    program, examples = {
-        "reverse": (REVERSE, samples.reversals()),
-        "wide": (samples.wide_program(), samples.reversals(3)),
-        "identity": (samples.IDENTITY, None),
-        "tagger": (samples.TAGGER, samples.TAGGED),
-        "classifier": (samples.CLASSIFIER, (Example(("a", "good", "film", "x" * 90), ("pos",)),)),
-    }[name]
-    page = visit(write_report(make_run(tmp_path, program, examples)), width=360, scheme="dark")
-    assert page.evaluate("document.documentElement.scrollWidth") <= 360
-    assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(20, 23, 28)"
-    assert page.inner_text(f"{SHOWN} .why h4").startswith("Why")
+def test_back_returns_from_a_line_of_code_to_its_link(wide_report, visit):
+    page = visit(wide_report)
+    page.click(f"{SHOWN} .more summary")
+    link = page.locator(f"{SHOWN} .quote").last
+    link.focus()
+    place = page.evaluate("scrollY")
+    page.keyboard.press("Enter")
+    assert page.evaluate("scrollY") < place
+    page.evaluate("history.back()")
+    page.wait_for_function("place => scrollY == place && document.activeElement.matches('.quote')", arg=place)
+
+
+def test_on_a_phone_the_selected_output_scrolls_clear_of_the_names(tmp_path, visit):
+    program = to_program(tokens.map(str.upper).named("a_name_as_long_as_any_learned"), vocabulary="a b")
+    page = visit(write_report(make_run(tmp_path, program), ["a b " * 10]), width=390)
+    page.focus("[aria-pressed=true]")
+    is_uncovered = """button => {
+        const box = button.getBoundingClientRect();
+        return [box.left + 2, box.right - 2].every(x => document.elementFromPoint(x, box.top + 14) === button);
+    }"""
+    for key in ("End", *["ArrowLeft"] * 7, "Home"):
+        page.keyboard.press(key)
+        assert page.eval_on_selector("[aria-pressed=true]", is_uncovered)
+    assert page.locator("tr.outputs th[scope]").bounding_box()["width"] < 120
+
+
+def test_each_move_of_a_trace_leads_to_its_cell_of_the_machine(tmp_path, visit):
+    carry = scan(lambda state: (state + tokens + indices % 10) // 10, 0, backward=True).named("carry")
+    program = to_program(carry, vocabulary=range(10), max_length=9)
+    page = visit(write_report(make_run(tmp_path, program), ["1 8 3 9"]), width=390)
+    links = page.locator(".made a")
+    assert links.all_inner_texts() == program("1 8 3 9") == ["0", "1", "0", "1"]
+    assert page.locator(".machine .taken").count() == 4 and page.locator(".machine title").count() == 0
+    links.nth(2).click()
+    labels = """cell => [cell.closest('table').caption, cell.parentElement.cells[0],
+        cell.closest('table').rows[1].cells[cell.cellIndex - 1], cell].map(each => each.textContent)"""
+    assert page.eval_on_selector("td.target", labels) == ["From state 1", "3", "3", "0"]
+
+
+def test_a_phone_needs_no_sideways_scrolling_in_the_dark(tmp_path, visit, wide_report):
+    runs = [
+        (REVERSE, samples.reversals(8)),
+        (samples.IDENTITY, None),
+        (samples.TAGGER, samples.TAGGED),
+        (samples.CLASSIFIER, (Example(("a", "good", "film", "x" * 90), ("pos",)),)),
+        (samples.remainder(), None),
+    ]
+    for path in (wide_report, *(write_report(make_run(tmp_path / str(n), *run)) for n, run in enumerate(runs))):
+        page = visit(path, width=360, scheme="dark")
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360
+        assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(20, 23, 28)"
+        assert page.inner_text(f"{SHOWN} .why h4").startswith("Why")
 
 
 def test_awkward_tokens_show_as_themselves(tmp_path, visit):

@@ -53,6 +53,7 @@ def test_pooled_scores_count_every_token_and_its_bias():
     )  # fmt: skip
 
 
+@pytest.mark.slow
 def test_tokens_outside_the_causes_matter_only_by_moving_attention():
     compared = 0
     for seed in range(150):

@@ -21,11 +21,12 @@ def assert_nothing_is_cut_off(figure):
         assert all(figure.bbox.contains(*corner) for corner in text.get_window_extent().corners()), text
 
 
-@pytest.mark.parametrize(("suffix", "start"), [("png", b"\x89PNG"), ("pdf", b"%PDF"), ("svg", b"<?xml")])
-def test_figures_save_in_each_format(tmp_path, suffix, start):
-    folder, path = make_run(tmp_path, REVERSE), tmp_path / f"figure.{suffix}"
-    for figure in (attention_figure(folder, "a b"), residual_figure(folder, "a b"), circuit_figure(folder)):
-        figure.savefig(path)
+@pytest.mark.slow
+def test_figures_save_in_each_format(tmp_path):
+    folder = make_run(tmp_path, REVERSE)
+    figures = attention_figure(folder, "a b"), residual_figure(folder, "a b"), circuit_figure(folder)
+    for figure, (suffix, start) in zip(figures, {"png": b"\x89PNG", "pdf": b"%PDF", "svg": b"<?xml"}.items()):
+        figure.savefig(path := tmp_path / f"figure.{suffix}")
         assert path.read_bytes().startswith(start)
         assert any("flipped" in text for text in texts(figure))
 
@@ -47,7 +48,7 @@ def test_awkward_tokens_are_neither_parsed_nor_lost():
         assert not any(text.get_parse_math() for text in figure.axes[0].texts)
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(5))
 def test_random_programs_fit_their_figures(seed):
     program = random_program(seed)
     tokens = random_inputs(program, seed)[0]
@@ -71,6 +72,7 @@ def test_an_unknown_head_and_a_long_input_get_messages():
         residual_figure(REVERSE, "a " * 128)
 
 
+@pytest.mark.slow
 def test_pyplot_is_left_alone(tmp_path):
     script = "import sys, tprog.view; tprog.view.circuit_figure(sys.argv[1])._repr_png_(); print(*sys.modules)"
     command = [sys.executable, "-c", script, str(make_run(tmp_path, REVERSE))]

@@ -5,6 +5,8 @@ import pytest
 
 import tprog
 from tprog.data.examples import Example
+from tprog.errors import TprogError
+from tprog.learning.origins import origins_of
 from tprog.rasp import indices, to_program, tokens, where
 from tprog.verification.importance import rank_operations
 
@@ -25,6 +27,7 @@ def test_an_operation_loses_the_accuracy_that_depends_on_it():
     assert (losses["marked"], losses["is_first"]) == (("mlp_0_0", 0.5), (None, 0.25))
 
 
+@pytest.mark.slow
 def test_a_trained_program_is_ranked_under_the_papers_names(trained):
     program = tprog.load(trained)
     ranked = program.ranking.operations
@@ -33,6 +36,38 @@ def test_a_trained_program_is_ranked_under_the_papers_names(trained):
     assert re.fullmatch(r"num_(attn|mlp)_[01]_[01]", ranked[0].module) and ranked[0].accuracy_lost > 0.2
 
 
+@pytest.mark.slow
+def test_a_head_is_drawn_by_either_of_its_names(trained):
+    head = next(each for each in tprog.load(trained).ranking.operations if "attn" in (each.module or ""))
+    for name in (head.name, head.module):
+        title = tprog.attention_figure(trained, "0 1", heads=[name]).axes[0].texts[0].get_text()
+        assert title.endswith(f"{head.name} ({head.module})")
+    with pytest.raises(TprogError, match=head.module):
+        tprog.attention_figure(trained, "0 1", heads=["attn_9_9"])
+
+
+def test_an_operation_is_as_trained_while_it_tells_the_same_positions_apart():
+    def program(*parts):
+        return to_program(sum(part.named(name) for part, name in zip(parts, "xyz")), vocabulary="a", max_length=4)
+
+    before, after = program(indices % 2, indices % 3), program(5 - indices % 2, indices // 3, indices * 2)
+    names = {each.name: each.name if each.name in "xy" else "new" for each in after.operations}
+    origins = origins_of(after, before, names, (Example(tuple("aaaa"), ()),))
+    assert [origins[name] for name in "xyz"] == ["trained", "edited", "added"]
+
+
+@pytest.mark.slow
+def test_a_refined_run_says_what_refinement_added(tmp_path, cli):
+    flags = ["--examples", 300, "--max-length", 5, "--layers", 1, "--heads", 2, "--mlps", 0, "--steps", 1]
+    out = cli("learn", "hist", *flags, "--population", 1, "--out", tmp_path).out
+    ranked = tprog.load(tmp_path).ranking.operations
+    added = [each.name for each in ranked if each.origin == "added"]
+    assert added and all(each.module is None for each in ranked if each.name in added)
+    words = f"refinement added {len(added)} ({', '.join(added)})"
+    assert words in out and words in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.slow
 def test_explain_folds_minor_operations_unless_asked_for_all(trained, cli):
     minor = tprog.load(trained).ranking.minor
     folded, whole = (set(cli("explain", trained, 0, 1, 0, *flag).out.split()) for flag in ([], ["--all"]))
@@ -41,6 +76,7 @@ def test_explain_folds_minor_operations_unless_asked_for_all(trained, cli):
     assert minor <= {row["name"] for row in explained["importance"]}
 
 
+@pytest.mark.slow
 def test_an_edited_program_has_no_ranking(trained, tmp_path):
     stored = json.loads((trained / "program.json").read_text())
     stored["output"]["bias"][0] += 1
@@ -49,11 +85,17 @@ def test_an_edited_program_has_no_ranking(trained, tmp_path):
     assert tprog.load(tmp_path).ranking is None
 
 
+@pytest.mark.slow
 def test_the_report_folds_minor_operations_until_asked(trained, visit):
     page, ranking = visit(trained / "report.html"), tprog.load(trained).ranking
     rows = page.locator(".ranking tr:visible td:nth-child(2)")
     assert rows.all_inner_texts() == [ranked.name for ranked in ranking.operations if ranked.name not in ranking.minor]
     folded_lines = page.locator(".line:visible").count()
-    page.check("#unfold")
+    heads = page.locator(".head:visible").count()
+    box = page.locator(".example:not([hidden]) .card .unfold input")
+    box.scroll_into_view_if_needed()
+    top = box.bounding_box()["y"]
+    box.check()
+    assert box.bounding_box()["y"] == pytest.approx(top, abs=2) and page.locator(".head:visible").count() > heads
     assert rows.all_inner_texts() == [ranked.name for ranked in ranking.operations]
     assert page.locator(".line:visible").count() > folded_lines

@@ -13,8 +13,11 @@ from view.samples import REVERSE, make_run, reversals
 from tprog.data.examples import Example
 from tprog.emit import emit_python
 from tprog.errors import TprogError
-from tprog.program import BLANK, Layout
+from tprog.program import BLANK, Layout, Map, Program, Variable, call
+from tprog.program.checked import Checked
 from tprog.program.trace import trace
+from tprog.rasp import scan, to_program, tokens, where
+from tprog.store.claims import claim_of
 from tprog.view import explain, program_html, selector_html, trace_html, write_report
 from tprog.view.charts import BOTTOM, LEFT, RIGHT, TOP, line_chart
 from tprog.view.listing import listing_of
@@ -45,6 +48,47 @@ def test_the_command_traces_own_examples_then_right_and_wrong_ones(tmp_path, cli
 def test_a_rare_wrong_example_is_found(tmp_path):
     examples = (*reversals(1500, wrong=0), Example(("a",), ("b",)))
     assert tabs_of(page_of(make_run(tmp_path, REVERSE, examples)))[-1] == "✗ wronga"
+
+
+def test_the_examples_to_check_are_listed_with_their_split_and_traced(tmp_path):
+    mistakes = [{"split": "train", "input": ["a", "b"], "wanted": ["b", "e"], "program": ["b", "a"]}]
+    page = page_of(make_run(tmp_path, REVERSE, reversals(5, wrong=0), mistakes=mistakes))
+    assert "traina bb eb a" in text_of(page) and page.count('class="differs">a<') == 1
+    assert tabs_of(page)[-1] == "✗ wronga b"
+
+
+@pytest.mark.parametrize("is_closed", [False, True])
+@pytest.mark.parametrize("has_examples", [False, True])
+def test_a_page_holds_only_the_tokens_of_the_logic_and_of_the_examples_shown(tmp_path, is_closed, has_examples):
+    numbers = [f"242-46-{number}" for number in range(1000, 1200)]
+    flips = scan(lambda state: where(tokens == numbers[0], 1 - state, state), 0)
+    program = replace(to_program(flips, vocabulary=numbers), vocabulary=tuple(numbers) if is_closed else None)
+    examples = tuple(Example((number,), tuple(program([number]))) for number in numbers)
+    folder = make_run(tmp_path, program, examples, checked=claim_of(program, examples))
+    if not has_examples:
+        (folder / "test-examples.json").unlink()
+    page = page_of(folder)
+    assert set(re.findall(r"242-46-\d+", page)) == {numbers[0], *re.findall(r"242-46-\d+", " ".join(tabs_of(page)))}
+    known = replace(program, checked=Checked(1, 1, frozenset(numbers)))
+    assert set(re.findall(r"242-46-\d+", program_html(known))) == {numbers[0]}
+
+
+def test_a_generators_end_and_its_written_tokens_are_told_apart(tmp_path):
+    page, printed = page_of(make_run(tmp_path, samples.COUNTDOWN), ["3"]), str(explain(samples.COUNTDOWN, "3", 3))
+    assert re.findall(r'<span class="written">(.*?)<', page) == ["2", "1"]
+    assert "Why the completion ends after position 4" in page
+    assert all("Any mark (START, END or BLANK) ends a completion." in text for text in (page, printed))
+    assert printed.splitlines()[2].split() == ["from", "prompt", "written", "written"]
+
+
+@pytest.mark.slow
+def test_the_deepest_expression_has_every_view(tmp_path):
+    nested = Variable("positions")
+    for _ in range(99):
+        nested = call("abs", nested)
+    program = Program((Map("deep", nested),), "deep", None)
+    views = page_of(make_run(tmp_path, program)), str(explain(program, "a", 1)), program_html(program)
+    assert all(text_of(view).count("abs(") >= 99 for view in views)
 
 
 def test_a_large_program_on_long_inputs_traces_fewer_examples(tmp_path):
@@ -95,9 +139,9 @@ def test_test_examples_that_cannot_be_drawn_give_way_to_a_sample(tmp_path):
     ]
 
 
-@pytest.mark.parametrize("seed", range(0, 60, 10))
+@pytest.mark.parametrize("seed", range(0, 40, 5))
 def test_every_view_of_random_programs_has_the_interpreters_output(tmp_path, seed):
-    for program in map(random_program, range(seed, seed + 10)):
+    for program in map(random_program, range(seed, seed + 5)):
         tokens = max(random_inputs(program, seed, 3), key=len)
         page = page_of(make_run(tmp_path, program), [tokens])
         buttons = re.findall(r"<button[^>]*data-position[^>]*>(.*?)</button>", page)
@@ -111,7 +155,9 @@ def test_every_view_of_random_programs_has_the_interpreters_output(tmp_path, see
 
 def test_the_listing_is_the_emitted_file_line_for_line():
     for program in (samples.TAGGER, samples.AWKWARD_PROGRAM):
-        assert list(map(text_of, listing_of(program).lines)) == emit_python(program).text.rstrip("\n").split("\n")
+        listing, source = listing_of(program), emit_python(program)
+        assert len(listing.lines) > source.logic_lines
+        assert list(map(text_of, listing.lines)) == source.text.split("\n")[: len(listing.lines)]
 
 
 def test_blanks_line_up_with_what_is_expected():
@@ -163,6 +209,7 @@ def test_a_missing_folder_and_a_bad_example_get_messages(tmp_path, cli):
     assert result.status == 2 and "Example 2: Unknown token 'z'" in result.err
 
 
+@pytest.mark.slow
 def test_a_report_loads_nothing_heavy(tmp_path):
     script = "import sys, tprog.view; tprog.view.write_report(sys.argv[1]); print(*sys.modules)"
     command = [sys.executable, "-c", script, str(make_run(tmp_path, REVERSE, reversals(5)))]

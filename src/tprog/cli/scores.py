@@ -18,6 +18,7 @@ _METHODS = {"refined": "gradient, refined,"}
 
 
 def print_result(result: "Result", as_json: bool) -> None:
+    from tprog.view.origins import origins_text
     from tprog.view.proofs import proof_lines
     from tprog.view.stages import depth_text
 
@@ -47,6 +48,8 @@ def print_result(result: "Result", as_json: bool) -> None:
         f"It takes {'any number of' if limit is None else f'up to {limit}'} tokens."
         + ("" if checked is None else f" It was checked on {checked.lengths}.")
     )
+    if origins := origins_text(result.program.ranking):
+        print(origins)
     kind = "carries state, and has" if result.program.scans else "is of fixed depth:"
     print(f"It {kind} {depth_text(result.program)}.")
     if result.program.layout.generates:

@@ -28,7 +28,7 @@ def origins_of(
 
 def _values(program: Program, examples: Examples) -> dict[str, list[Value]]:
     """Each variable at each output slot."""
-    values = defaultdict(list)
+    values: dict[str, list[Value]] = defaultdict(list)
     for _, batch in batches_by_length(program.layout, rows_of(program, examples)):
         for name, column in execute(program.operations, batch).items():
             values[name] += [column.values[code] for code in column.codes[batch.slot_mask].tolist()]

@@ -41,8 +41,9 @@ class Canvas:
         return self.figure
 
 
-def text_width(text: str, size: float = 11) -> float:
-    return 0.61 * size * cell_len(_settable(text, True)[0])
+def characters(text: str) -> int:
+    """How many characters wide it is set."""
+    return cell_len(_settable(text, True)[0])
 
 
 def _settable(text: str, mono: bool) -> tuple[str, list[str]]:
@@ -57,11 +58,11 @@ def _family_with(char: str) -> str | None:
     regular = [font for font in font_manager.fontManager.ttflist if (font.weight, font.style) == (400, "normal")]
     regular.sort(key=lambda font: (font.name != _MONO, font.name != _SANS, font.name))
     # The "Last Resort" font has a placeholder for every character.
-    return next((f.name for f in regular if "Last Resort" not in f.name and ord(char) in _characters(f.fname)), None)
+    return next((f.name for f in regular if "Last Resort" not in f.name and ord(char) in _glyphs(f.fname)), None)
 
 
 @cache
-def _characters(path: str) -> frozenset[int]:
+def _glyphs(path: str) -> frozenset[int]:
     try:
         return frozenset(FT2Font(path).get_charmap())
     except (OSError, RuntimeError):

@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from tprog.budget import spend
-from tprog.program import BLANK, END, Operation, Readout, Value
+from tprog.program import BLANK, END, TOKENS, Operation, Readout, Value
 from tprog.program.trace import Trace
 from tprog.view.operations import caption_of, cell_text, reason_at, sources_at
 from tprog.view.wording import ranges, visible
@@ -63,6 +63,17 @@ def output_positions(trace: Trace) -> list[int]:
 def blank_of(trace: Trace) -> Value:
     """How a slot without a token is shown."""
     return END if trace.program.layout.generates else BLANK
+
+
+def mark_note(trace: Trace) -> str:
+    """Why an output is shown as `blank_of`, though its variable may hold another mark."""
+    effect = "ends a completion" if trace.program.layout.generates else "is a blank, which is left out of the output"
+    return f"Any mark (START, END or BLANK) {effect}."
+
+
+def written_positions(trace: Trace) -> range:
+    """Where a generator reads back the tokens that it wrote."""
+    return range(len(trace.input) + 2, len(trace.variables[TOKENS])) if trace.program.layout.generates else range(0)
 
 
 def last_slot(trace: Trace) -> int:

@@ -1,18 +1,20 @@
-"""The examples that a report shows: the user's own, and test examples that the program gets right and wrong."""
+"""The examples that a report shows: the user's own, and some that the program gets right and wrong."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate
 from random import Random
 
 from tprog.data.examples import Example
 from tprog.data.metrics import is_right, predict_examples, rows_of
 from tprog.errors import TprogError
-from tprog.program import Program, WordClass
+from tprog.program import Constant, Pairs, Program, Relation, Value, WordClass
+from tprog.program.expressions import subexpressions, tables_in
 from tprog.program.interpreter import Slots
 from tprog.program.program import Tokens
 from tprog.program.trace import Trace, trace
 from tprog.program.variables import sample_tokens
+from tprog.sampling import draw_inputs
 from tprog.view.grids import DRAWN_POSITIONS
 
 MOST_POSITIONS = 2_000
@@ -20,6 +22,7 @@ _TRACED = 3  # of the right examples, and of the wrong
 _MOST_CELLS = 2_400  # operations times positions, over the examples of one verdict: about a megabyte of page
 _CHUNK, _MOST_TRIED = 400, 4_000
 _LEGIBLE_LENGTH = 8
+_LONGEST_HARMLESS = 2  # characters
 
 
 @dataclass(frozen=True)
@@ -102,7 +105,18 @@ def _sample(program: Program, test: Sequence[Example]) -> Tokens:
     if test and _admits(program, start := Example(test[0].tokens[: min(16, program.max_length or 16)], ())):
         return start.tokens
     classes = [members for op in program.operations if isinstance(op, WordClass) for members in op.classes]
-    symbols = program.known_tokens or [members[0] for members in classes if members] or sample_tokens(program)[:3]
-    random = Random(0)
-    draws = [random.choices(symbols[:50], k=length) for _ in range(20)]
+    symbols = harmless_tokens(program) or [members[0] for members in classes if members]
+    draws = draw_inputs(symbols[:50] or sample_tokens(replace(program, checked=None))[:3], [length] * 40, Random(0))
     return max(draws, key=lambda tokens: min(len(set(tokens)), length - 2))
+
+
+def harmless_tokens(program: Program) -> list[str | int]:
+    """The known tokens that give nothing of the examples away: those that the logic names, and the very short."""
+    named: set[Value] = set()
+    for part in (part for operation in program.operations for part in operation.parts):
+        if isinstance(part, Pairs):
+            named.update(*part.pairs)
+        elif not isinstance(part, Relation):
+            named.update(each.value for each in subexpressions(part) if isinstance(each, Constant))
+            named.update(*(cell for table in tables_in(part) for cell, _ in table.rows))
+    return [token for token in program.known_tokens if token in named or len(str(token)) <= _LONGEST_HARMLESS]

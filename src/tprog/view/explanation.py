@@ -16,9 +16,19 @@ from tprog.program.ranking import Ranking
 from tprog.program.trace import Trace
 from tprog.store.program_json import to_plain
 from tprog.targets import Stored, stored_program
-from tprog.view.causes import Causes, Scores, blank_of, causes_of, last_slot, output_positions
+from tprog.view.causes import (
+    Causes,
+    Scores,
+    blank_of,
+    causes_of,
+    last_slot,
+    mark_note,
+    output_positions,
+    written_positions,
+)
 from tprog.view.examples import bounded_trace
 from tprog.view.operations import caption_of, reason_at
+from tprog.view.origins import origin_note, source_text
 from tprog.view.pages import trace_html
 from tprog.view.stages import stages_of
 from tprog.view.wording import isolated, ranges, shortened, show, visible
@@ -70,7 +80,7 @@ class Explanation:
             parts += [_glossary(_steps(self.trace), width), *self.trace.notes]
         if ranking and not self.causes:
             lost = "Lost: the points of token accuracy, without that operation."
-            parts.append(textwrap.fill(f"{lost} {ranking.module_note}", width))
+            parts.append(textwrap.fill(f"{lost} {ranking.module_note} {origin_note(ranking)}", width))
         if ranking and self.folded:
             note = f"--all shows {counted(len(self.folded), 'minor operation')} too. {ranking.minor_note}"
             parts.append(textwrap.fill(note, width))
@@ -142,7 +152,9 @@ def _steps(trace: Trace) -> list[tuple[str, str]]:
     return [
         (
             f"Step {number} {'ends' if token is None else f'writes {isolated(show(token))}'}",
-            f"at position {at}" + (f": {reason_at(trace, last, at)}" if last else ""),
+            f"at position {at}"
+            + (f": {reason_at(trace, last, at)}" if last else "")
+            + f". {mark_note(trace)}" * (token is None),
         )
         for number, (at, token) in enumerate(zip(output_positions(trace), trace.slots), 1)
     ]
@@ -150,7 +162,7 @@ def _steps(trace: Trace) -> list[tuple[str, str]]:
 
 def _ranked(ranking: Ranking, captions: Mapping[str, str], folded: Container[str]) -> list[tuple[str, str]]:
     rows = [
-        [ranked.points.rjust(4), ranked.module or "-", visible(ranked.name)]
+        [ranked.points.rjust(4), source_text(ranked), visible(ranked.name)]
         for ranked in ranking.operations
         if ranked.name not in folded
     ]
@@ -178,6 +190,9 @@ def _variable_rows(trace: Trace, causes: Causes | None, folded: Container[str]) 
     for position, token in zip(output_positions(trace), trace.slots):
         text = isolated(show(blank_of(trace) if token is None else token))
         outputs[position] = text if causes is None else f"[{text}]" if position == causes.position else f" {text}"
+    if written := written_positions(trace):
+        parts = ["written" if at in written else "prompt" * (0 < at < written[0] - 1) for at in range(len(outputs))]
+        rows.insert(2, ["", "from", *(part if causes is None else f" {part}" for part in parts)])
     return [*rows, ["Output", "next token" * trace.program.layout.generates, *outputs]]
 
 
@@ -198,7 +213,8 @@ def _causes_text(trace: Trace, causes: Causes, width: int, folded: Container[str
     what = "label" if trace.program.layout.gives_label else f"{where} position {causes.position}"
     parts = [
         f"The {what} is {isolated(show(blank_of(trace) if token is None else token))}. "
-        "Above, [values] flow into it and (values) steer it."
+        + f"{mark_note(trace)} " * (token is None)
+        + "Above, [values] flow into it and (values) steer it."
     ]
     if causes.scores:
         parts.append(_wrapped(_score_rows(causes.scores, folded), 1, width))

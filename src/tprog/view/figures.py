@@ -21,7 +21,8 @@ def attention_figure(program: Stored, tokens: Tokens | str, heads: Sequence[str]
     Args:
         program: A run's folder, a `Program` or a result.
         tokens: The input, as a list or as a string for the program's tokenizer.
-        heads: The names of the heads to draw. The default is all.
+        heads: The heads to draw, each by its variable's name or its trained module's, such as `attn_0_0`. The
+            default is all.
 
     Returns:
         A Matplotlib figure.
@@ -37,12 +38,16 @@ def attention_figure(program: Stored, tokens: Tokens | str, heads: Sequence[str]
     trace = _drawable_trace(program, tokens)
     if not trace.attention:
         raise TprogError("This program has no attention head with a selector. Draw its residual stream or its circuit.")
-    names = [heads] if isinstance(heads, str) else list(heads or trace.attention)
+    ranked = trace.program.ranking.operations if trace.program.ranking else ()
+    modules = {each.name: each.module for each in ranked if each.module}
+    titles = {name: f"{name} ({modules[name]})" if name in modules else name for name in trace.attention}
+    known = {modules.get(name, name): name for name in titles} | {name: name for name in titles}
+    names = [heads] if isinstance(heads, str) else list(heads or titles)
     for name in names:
-        if name not in trace.attention:
-            known = ", ".join(trace.attention)
-            raise TprogError(f"There is no head {name!r}.{suggest(name, trace.attention)} The heads are: {known}")
-    return plot_attention(trace, names)
+        if name not in known:
+            listed = ", ".join(titles.values())
+            raise TprogError(f"There is no head {name!r}.{suggest(name, known)} The heads are: {listed}")
+    return plot_attention(trace, {known[name]: titles[known[name]] for name in names})
 
 
 def residual_figure(program: Stored, tokens: Tokens | str) -> "Figure":

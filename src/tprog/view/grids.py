@@ -1,9 +1,9 @@
 """Attention matrices and one-hot blocks as labelled grids, ready to be drawn as SVG or by Matplotlib."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tprog.program import POSITIONS, TOKENS, Head, Mark, Pairs, Value
+from tprog.program import POSITIONS, TOKENS, Head, Pairs, Value
 from tprog.program.operations import reads_one_key
 from tprog.program.trace import Trace
 from tprog.program.values import sort_key
@@ -17,11 +17,6 @@ class Axis:
     title: str
     labels: list[str]
     numbered: bool = True  # each label has its position beside it
-
-    def upright(self, fits: Callable[[str], bool]) -> list[bool]:
-        """Which columns' labels need no turning. Words are turned together, which is easier to read than a mix."""
-        all_fit = all(fits(label) for label in self.labels if label not in Mark.__members__)
-        return [fits(label) and (all_fit or len(label) == 1) for label in self.labels]
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import takewhile
 
 from markupsafe import Markup, escape
 from pygments.lexers.python import PythonLexer
@@ -12,7 +13,8 @@ from tprog.emit import OUTPUT, Source, emit_python
 from tprog.program import Program
 from tprog.view.wording import visible
 
-_HIGHLIGHTED_CHARACTERS = 120_000  # past these come only word lists and scores, which would be slow to colour
+_INPUTS_HEADING = "# Inputs as people hold them, and outputs as text."
+_HIGHLIGHTED_CHARACTERS = 120_000  # past these come only tables and scores, which would be slow to colour
 _RIGHT_TO_LEFT_WORD = re.compile("(?:[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]\u200c?)+")
 _STYLES = (
     (Token.Comment, "c"),
@@ -34,10 +36,12 @@ class Listing:
 
 
 def listing_of(program: Program) -> Listing:
+    """It stops at the code that reads inputs, which may list the tokens of the user's examples. Pages are shared."""
     source = emit_python(program)
-    plain = [visible(line) for line in source.text.rstrip("\n").split("\n")]
+    plain = [visible(line) for line in takewhile(_INPUTS_HEADING.__ne__, source.text.split("\n"))]
     coloured = "\n".join(plain)[:_HIGHLIGHTED_CHARACTERS].count("\n") + 1
-    definitions = {None if name == OUTPUT else name: numbers for name, numbers in source.lines.items() if numbers}
+    listed = {name: [number for number in numbers if number <= len(plain)] for name, numbers in source.lines.items()}
+    definitions = {None if name == OUTPUT else name: numbers for name, numbers in listed.items() if numbers}
     lines = [*_highlight("\n".join(plain[:coloured])), *map(_escaped, plain[coloured:])]
     return Listing(lines, source.logic_lines, definitions, _folded(program, source))
 

@@ -1,109 +1,133 @@
-"""A scan as a diagram of states: circles on a ring, and an arrow for all the inputs that lead from one to another."""
+"""A scan's machine as tables of its moves, and the moves that it makes on one input."""
 
-import cmath
-import math
-from collections.abc import Iterable, Sequence
+import itertools
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from tprog.program import Mark, Program, Scan
-from tprog.program.states import Cell, Machine, State
+from tprog.program import POSITIONS, TOKENS, Mark, Program, Scan, Value
+from tprog.program.domains import Domain, domain_of
+from tprog.program.states import Cell, Machine, State, next_state
+from tprog.program.trace import Trace
 from tprog.program.variables import variable_domains
-from tprog.view.wording import isolated, ranges, shortened, show, show_all
+from tprog.view.examples import harmless_tokens
+from tprog.view.grids import drawn_size
+from tprog.view.state_diagram import Diagram, diagram_of
+from tprog.view.wording import ranges, show_all, visible
 
-MOST_STATES = 20
-RADIUS = 19
-_SPACING = 125  # between neighbouring states
-_MARGIN = 120
-_BEND = 0.16  # of an arrow's length, which parts it from the one that comes back
-_LONGEST_LABEL, _MOST_LABELS = 18, 24
+_MOST_STATES_DRAWN = 20
+_MOST_CELLS = 2_000
 _UNSTATED_LENGTH = 64
 
-
-@dataclass(frozen=True)
-class Circle:
-    label: str
-    centre: complex
-    is_initial: bool
+Move = tuple[State, Cell]
 
 
 @dataclass(frozen=True)
-class Arrow:
-    points: tuple[complex, complex, complex, complex]  # of a cubic curve
-    head: tuple[complex, complex, complex]
-    label: str
-    description: str
-    label_at: complex
+class MoveTable:
+    """Next states, each with its number in `Moves.numbers`. The columns are the values of the scan's last input."""
+
+    caption: str
+    row_title: str
+    columns: list[str]
+    rows: list[tuple[str, list[tuple[int, str]]]]
 
 
 @dataclass(frozen=True)
-class Diagram:
-    circles: list[Circle]
-    arrows: list[Arrow]
-    corner: complex
-    size: complex
-    rows: list[tuple[str, list[tuple[str, str]]]]  # each state's moves, where arrows are too many to carry labels
+class Moves:
+    tables: list[MoveTable]
+    numbers: dict[Move, int]  # of the cell that shows each move
+    diagram: Diagram | None
+    is_partial: bool  # it may read values that are not listed
 
 
-def diagram_of(scan: Scan, program: Program) -> Diagram | None:
-    """Over the tokens that the program knows. None if the states are too many to draw."""
-    known = replace(program, vocabulary=program.known_tokens or None, max_length=program.max_length or _UNSTATED_LENGTH)
-    domains = {
-        name: values and (tuple(value for value in values if not isinstance(value, Mark)) or values)
-        for name, values in variable_domains(known).items()
-    }
-    machine = scan.machine(domains)
-    if machine is None or len(machine) > MOST_STATES:
-        return None
-    count = len(machine)
-    ring = _SPACING / (2 * math.sin(math.pi / max(2, count)))
-    centres = {state: cmath.rect(ring, math.pi + math.tau * number / count) for number, state in enumerate(machine)}
-    circles = [Circle(shortened(show_all(state, ","), 5), at, state == scan.initial) for state, at in centres.items()]
-    moves = _moves(machine)
-    arrows = [_arrow(centres[before], centres[after], cells) for (before, after), cells in moves.items()]
-    xs, ys = [at.real for at in centres.values()], [at.imag for at in centres.values()]
-    corner = complex(min(xs) - _MARGIN, min(ys) - 0.7 * _MARGIN)
-    rows = [
-        (
-            circle.label,
-            [(_inputs_text(cells), show_all(after, ",")) for (start, after), cells in moves.items() if start == state],
+def moves_of(scan: Scan, program: Program, traces: Sequence[Trace]) -> Moves | None:
+    """They include those of the traces. None if they are too many to list, even for the traces' values alone."""
+    traced = {name: [value for each in traces for value in each.variables[name][1:]] for name in (TOKENS, *scan.inputs)}
+    tokens = [token for token in traced[TOKENS] if isinstance(token, str | int)]
+    vocabulary = tuple(dict.fromkeys([*tokens, *harmless_tokens(program)]))
+    length = program.max_length or max([_UNSTATED_LENGTH, *(len(each.variables[TOKENS]) for each in traces)])
+    possible = variable_domains(replace(program, vocabulary=vocabulary or None, max_length=length))
+    for is_wide in (True, False):
+        domains: dict[str, Domain] = {POSITIONS: possible[POSITIONS]}
+        for name in set(scan.inputs) - {POSITIONS}:
+            untraced = [value for value in possible[name] or () if is_wide and not isinstance(value, Mark)]
+            domains[name] = domain_of([*traced[name], *untraced])
+        machine = scan.machine(domains)
+        if machine and machine[scan.initial] and (program.max_length or all(machine.values())):
+            groups = [_alike(machine, index) for index in range(len(scan.inputs))]
+            if len(machine) * len(list(itertools.product(*groups))) <= _MOST_CELLS:
+                is_whole = is_wide and all(possible[name] for name in scan.inputs)
+                is_partial = not is_whole or set(vocabulary) != set(program.vocabulary or ())
+                return Moves(*_tables(scan, machine, groups), _diagram(machine), is_partial)
+    return None
+
+
+def moves_made(scan: Scan, trace: Trace) -> dict[int, tuple[Move, State]]:
+    """By position, the move and the state that it leads to. A trace holds only a state's first part."""
+    positions, state, made = range(1, len(trace.variables[TOKENS])), scan.initial, {}
+    for at in reversed(positions) if scan.backward else positions:
+        read = {name: trace.variables[name][at] for name in scan.inputs}
+        made[at] = (state, tuple(read.values())), (state := next_state(scan.transition, state, read))
+    return {at: made[at] for at in range(1, drawn_size(trace))}
+
+
+def _alike(machine: Machine, index: int) -> list[list[Value]]:
+    """One input's values, in groups that always make the same move."""
+    effects: dict[Value, list[State]] = defaultdict(list)
+    for row in machine.values():
+        for cell, after in row.items():
+            effects[cell[index]].append(after)
+    groups = defaultdict(list)
+    for value, effect in effects.items():
+        groups[tuple(effect)].append(value)
+    return list(groups.values())
+
+
+def _tables(scan: Scan, machine: Machine, groups: list[list[list[Value]]]) -> tuple[list[MoveTable], dict[Move, int]]:
+    """With one input, a row for each state. With more, a table for each state."""
+    numbers: dict[Move, int] = {}
+    last: list[list[list[Value]]] = [[group] for group in groups[-1]] if groups else [[]]
+
+    def cells(state: State, first: Sequence[Sequence[Value]]) -> Iterator[tuple[int, str]]:
+        for column in last:
+            number, members = len(numbers), list(itertools.product(*first, *column))
+            numbers.update(((state, cell), number) for cell in members)
+            yield number, show_all(machine[state][members[0]], ",")
+
+    columns = ["".join(map(_values_text, column)) for column in last]
+    states = {show_all(state, ","): state for state, row in machine.items() if row}
+    if len(groups) < 2:
+        return [
+            MoveTable("", "state", columns, [(text, [*cells(state, ())]) for text, state in states.items()])
+        ], numbers
+    title, firsts = "; ".join(map(visible, scan.inputs[:-1])), list(itertools.product(*groups[:-1]))
+    return [
+        MoveTable(
+            f"From state {text}",
+            title,
+            columns,
+            [("; ".join(map(_values_text, first)), [*cells(state, first)]) for first in firsts],
         )
-        for state, circle in zip(centres, circles)
-    ]
-    size = complex(max(xs) + _MARGIN, max(ys) + 0.7 * _MARGIN) - corner
-    return Diagram(circles, arrows, corner, size, rows if len(arrows) > _MOST_LABELS else [])
+        for text, state in states.items()
+    ], numbers
 
 
-def _moves(machine: Machine) -> dict[tuple[State, State], list[Cell]]:
-    moves: dict[tuple[State, State], list[Cell]] = {}
+def _diagram(machine: Machine) -> Diagram | None:
+    if len(machine) > _MOST_STATES_DRAWN:
+        return None
+    arrows = defaultdict(list)
     for before, row in machine.items():
         for cell, after in row.items():
-            moves.setdefault((before, after), []).append(cell)
-    return moves
+            arrows[before, after].append(cell)
+    return diagram_of(list(machine), {pair: _cells_text(cells) for pair, cells in arrows.items()})
 
 
-def _arrow(start: complex, end: complex, cells: Sequence[Cell]) -> Arrow:
-    """A loop points away from the middle of the ring."""
-    if start == end:
-        outward = start / abs(start)
-        first, second = (start + outward * cmath.rect(3.6 * RADIUS, angle) for angle in (-0.6, 0.6))
-        label_at = start + outward * (3.1 * RADIUS + 22 * abs(outward.real))
-    else:
-        aside = (end - start) * -1j * _BEND
-        first, second = (start + (end - start) * share + aside for share in (1 / 3, 2 / 3))
-        share = min(0.45, 0.5 * _SPACING / abs(end - start))  # long arrows cross in the middle of the ring
-        label_at = start + share * (end - start) + 3 * share * (1 - share) * aside
-    leaving, arriving = (first - start) / abs(first - start), (second - end) / abs(second - end)
-    tip = end + RADIUS * arriving
-    head = tip, tip + arriving * (8 + 3.5j), tip + arriving * (8 - 3.5j)
-    text = _inputs_text(cells)
-    label = text if text == shortened(text, _LONGEST_LABEL) else f"{len(cells):,} inputs"
-    return Arrow((start + RADIUS * leaving, first, second, tip), head, label, shortened(text, 400), label_at)
+def _cells_text(cells: Sequence[Cell]) -> str:
+    if len(cells[0]) > 1:
+        return " ".join(f"({show_all(cell)})" for cell in cells)
+    return _values_text([value for cell in cells for value in cell])
 
 
-def _inputs_text(cells: Sequence[Cell]) -> str:
-    numbers = [cell[0] for cell in cells if len(cell) == 1 and isinstance(cell[0], int)]
-    return ranges(numbers) if len(numbers) == len(cells) > 2 else ", ".join(_cells_text(cells))
-
-
-def _cells_text(cells: Sequence[Cell]) -> Iterable[str]:
-    return (isolated(show(cell[0])) if len(cell) == 1 else f"({show_all(cell)})" for cell in cells)
+def _values_text(values: Sequence[Value]) -> str:
+    numbers = [value for value in values if isinstance(value, int) and value >= 0]
+    return ranges(numbers) if len(numbers) == len(values) > 2 else show_all(values, ", ")

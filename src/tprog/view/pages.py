@@ -8,13 +8,15 @@ from typing import Any, assert_never
 import jinja2
 from markupsafe import Markup
 
+from tprog.data.metrics import is_same_token
 from tprog.errors import TprogError, counted
 from tprog.program import Mark, Program, Value
 from tprog.program.trace import Trace
 from tprog.rasp.evaluation import SelectorGrid
-from tprog.view import causes, charts, circuit, grids, machines, operations, panels, stages, wording
+from tprog.view import causes, charts, circuit, grids, machines, operations, origins, panels, stages, wording
 from tprog.view.grid_svg import grid_svg
 from tprog.view.listing import listing_of
+from tprog.view.state_diagram import RADIUS
 
 _NOTEBOOK_LINES = 400
 
@@ -84,10 +86,13 @@ def _environment() -> jinja2.Environment:
         "circuit": circuit,
         "grid_svg": grid_svg,
         "grids": grids,
+        "is_same_token": is_same_token,
         "machines": machines,
         "operations": operations,
+        "origins": origins,
         "panels": panels,
         "stages": stages,
+        "state_radius": RADIUS,
         "wording": wording,
     }
     return environment

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 from markupsafe import Markup
 
+from tprog.data.examples import Example
+from tprog.data.metrics import is_same_token
 from tprog.program import Head, Mark, Pairs, Value
 from tprog.program.trace import Trace
 from tprog.view.causes import Causes, Scores, blank_of, causes_of, last_slot, output_positions
@@ -42,8 +44,15 @@ def outputs_of(trace: Trace, expected: tuple[str | None, ...] | None, wrong: boo
         remaining = iter(expected)
         wanted = [blank if token is None else next(remaining) for token in trace.slots]
     values: list[Value] = [blank if token is None else token for token in trace.slots]
+    example = Example(tuple(map(str, trace.input)), ())
+
+    def differs(value: Value, target: Value | None) -> bool:
+        if isinstance(value, str) and isinstance(target, str):
+            return not is_same_token(value, target, example)
+        return target not in (None, value)
+
     return {
-        position: Output(value, target, target not in (None, value))
+        position: Output(value, target, differs(value, target))
         for position, value, target in zip(output_positions(trace), values, wanted)
     }
 

@@ -5,18 +5,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path, PurePath
 
-from tprog.data.examples import Examples
+from tprog.data.examples import Example, Examples
 from tprog.data.metrics import predict_examples, split_metrics
 from tprog.errors import TprogError
 from tprog.program import POSITIONS, TOKENS, Program, WordClass
 from tprog.program.checked import EDITED, EDITED_SOURCE
 from tprog.program.program import Tokens
-from tprog.store.atomic import write_atomically
-from tprog.store.ownership import own_files
+from tprog.store.manifest import write_own_file
 from tprog.store.proofs import current_proofs
 from tprog.store.runs import METRICS, REPORT, TEST_EXAMPLES, PathLike, Run
 from tprog.view.examples import Outcome, choose_examples, try_examples
 from tprog.view.listing import listing_of
+from tprog.view.machines import moves_of
 from tprog.view.network import view_of
 from tprog.view.pages import render
 from tprog.view.proofs import proof_lines
@@ -48,19 +48,21 @@ def write_report(folder: PathLike, examples: Sequence[Tokens | str] = ()) -> Pat
     program = run.program()
     metrics: Metrics = run.metrics() if (run.folder / METRICS).exists() else {}
     test = run.test_examples() if (run.folder / TEST_EXAMPLES).exists() else ()
-    own_files(run.folder, [REPORT])
     try:
-        if _is_edited(program, metrics, test):
+        if program.checked is not None and program.checked.edited:
             program, metrics = replace(program, description=EDITED), _measured_anew(program, metrics, test)
         elif program.checked is None and not metrics:  # nothing shows that its description is still true of it
             program = replace(program, description="")
         if run.has_edited_source():
             metrics = {**metrics, "verified": None, "notes": [EDITED_SOURCE, *(metrics.get("notes") or ())]}
         summary = summarize(program, metrics)
+        mistakes = [Example(tuple(row["input"]), tuple(row["wanted"])) for row in metrics.get("mistakes") or ()]
         network = view_of(metrics["model"]) if metrics.get("model") else None
     except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
         raise TprogError(f"{run.folder / METRICS} is damaged ({error!r}). Restore it or make it again.") from error
     outcomes = try_examples(program, test)
+    own = [examples] if isinstance(examples, str) else examples
+    traced = choose_examples(program, own, [*try_examples(program, mistakes), *outcomes], test)
     listing = listing_of(program)
     numbers = {name: n for n, name in enumerate([TOKENS, POSITIONS, *(op.name for op in program.operations)])}
     page = render(
@@ -76,20 +78,13 @@ def write_report(folder: PathLike, examples: Sequence[Tokens | str] = ()) -> Pat
         listing=listing,
         numbers=numbers,
         lines={"output" if name is None else str(numbers[name]): at for name, at in listing.definitions.items()},
-        examples=choose_examples(program, [examples] if isinstance(examples, str) else examples, outcomes, test),
+        examples=traced,
+        scans=[(scan, moves_of(scan, program, [each.trace for each in traced])) for scan in program.scans],
         word_classes=[operation for operation in program.operations if isinstance(operation, WordClass)],
         sentences=_sentences(program, outcomes),
     )
-    write_atomically(run.folder / REPORT, page)
+    write_own_file(run.folder, REPORT, page)
     return run.folder / REPORT
-
-
-def _is_edited(program: Program, metrics: Metrics, test: Examples) -> bool:
-    """Metrics of the first release have no hash of their program, so its test score is measured and compared."""
-    if "checked" in metrics or not test or "verified" not in metrics:
-        return program.checked is not None and program.checked.edited
-    now = headline(_measured_anew(program, metrics, test))[1]
-    return bool(now.get("token_accuracy") != headline(metrics)[1]["token_accuracy"])
 
 
 def _measured_anew(program: Program, metrics: Metrics, test: Examples) -> Metrics:

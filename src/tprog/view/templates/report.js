@@ -5,6 +5,7 @@ const index = JSON.parse(document.getElementById("index").textContent);
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 const code = document.querySelector(".code");
 const tabs = all("[role=tab]");
+const departures = [];
 const lineAt = (number) => document.getElementById(`L${number}`);
 const linesOf = (variable) => (index.lines[variable] ?? []).map(lineAt);
 const panelOf = (tab) => document.getElementById(tab.getAttribute("aria-controls"));
@@ -34,6 +35,7 @@ function selectOutput(button, byReader = true) {
   const header = all("tr.positions td", example);
   causes.positions.forEach((position) => header[position].classList.add("touched"));
   showReasons(example, template);
+  reveal(button);
 }
 
 function markVariable(example, variable, positions, role) {
@@ -77,19 +79,50 @@ function selectExample(tab) {
     other.tabIndex = other === tab ? 0 : -1;
     panelOf(other).hidden = other !== tab;
   }
+  unmark("taken");
+  all(".made [href]", panelOf(tab)).forEach((link) => document.querySelector(link.hash).classList.add("taken"));
   const first = panelOf(tab).querySelector(`button[data-position="${panelOf(tab).dataset.opening}"]`);
-  if (!first) return clearOutput();
-  selectOutput(first, false);
-  const frame = first.closest(".scroll");
-  frame.scrollLeft += Math.max(0, first.getBoundingClientRect().right + 24 - frame.getBoundingClientRect().right);
+  if (first) selectOutput(first, false);
+  else clearOutput();
+}
+
+// The column of names stays in place, over the cells that scroll under it.
+function reveal(button) {
+  const frame = button.closest(".scroll");
+  const [box, edges] = [button.getBoundingClientRect(), frame.getBoundingClientRect()];
+  const left = edges.left + button.closest("tr").querySelector("th[scope]").offsetWidth;
+  const margin = Math.min(48, (edges.right - left - box.width) / 2);
+  frame.scrollLeft += Math.min(box.left - Math.max(0, margin) - left, Math.max(0, box.right + margin - edges.right));
+}
+
+// Back returns to the link, as it would from another page.
+function leave(link) {
+  departures.push(link);
+  history.replaceState({ departure: departures.length - 1 }, "");
+  history.pushState(null, "");
+  unmark("target");
+}
+
+function showMove(link) {
+  const cell = document.querySelector(link.hash);
+  cell.classList.add("target");
+  cell.closest(".scroll").focus({ preventScroll: true });
+  cell.scrollIntoView({ block: "center", inline: "center" });
+}
+
+// The box stays where it is on the screen, though what is above it grows.
+function unfold(box) {
+  const top = box.getBoundingClientRect().top;
+  all(".unfold input").forEach((other) => (other.checked = box.checked));
+  document.body.classList.toggle("folded", !box.checked);
+  scrollBy(0, box.getBoundingClientRect().top - top);
 }
 
 function showCode(link) {
-  unmark("target");
   linesOf(link.dataset.variable).forEach((line) => line.classList.add("target"));
   document.querySelector(`.node[data-variable="${link.dataset.variable}"]`).classList.add("target");
   const line = linesOf(link.dataset.variable)[0];
-  if (linesOf(link.dataset.variable).some((each) => each.matches(".minor"))) document.getElementById("unfold").checked = true;
+  code.focus({ preventScroll: true });
   code.scrollTop = line.offsetTop - code.clientHeight / 3;
   code.scrollIntoView({ block: "nearest" });
 }
@@ -119,12 +152,15 @@ function moveAlong(event, items) {
 }
 
 document.addEventListener("click", (event) => {
-  const target = event.target.closest("[role=tab], button[data-position], a[data-variable]");
+  const target = event.target.closest("[role=tab], button[data-position], a[data-variable], .made [href]");
   if (!target) return;
   event.preventDefault();
   if (target.matches("[role=tab]")) selectExample(target);
   else if (target.matches("button")) selectOutput(target);
-  else showCode(target);
+  else {
+    leave(target);
+    (target.dataset.variable ? showCode : showMove)(target);
+  }
 });
 document.addEventListener("keydown", (event) => {
   if (event.key === "Escape") {
@@ -135,6 +171,9 @@ document.addEventListener("keydown", (event) => {
   moveAlong(event, all(".example:not([hidden]) button[data-position]"));
 });
 document.addEventListener("input", (event) => event.target.matches(".depth input") && setDepth(Number(event.target.value)));
+document.addEventListener("change", (event) => event.target.matches(".unfold input") && unfold(event.target));
+document.addEventListener("focusin", (event) => event.target.matches(".outputs :focus-visible") && reveal(event.target));
+addEventListener("popstate", (event) => departures[event.state?.departure]?.focus({ preventScroll: true }));
 for (const type of ["mouseover", "focusin", "mouseleave"]) {
   document.querySelector(".circuit").addEventListener(type, lightEdges);
 }

@@ -1,0 +1,111 @@
+"""A machine as a diagram: circles on a ring, and an arrow for all the inputs that lead from one state to another."""
+
+import cmath
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from rich.cells import cell_len
+
+from tprog.program.states import State
+from tprog.view.wording import shortened, show_all
+
+RADIUS = 19
+_SPACING = 125  # between neighbouring states
+_MARGIN = 3.2 * RADIUS
+_BEND = 0.16  # of an arrow's length, which parts it from the one that comes back
+_LONGEST_LABEL, _MOST_LABELS = 12, 60
+_LONGEST_LEGEND, _STYLES = 40, 4
+_CHARACTER, _LINE = 7.3, 13  # the size of one in a label
+_SAMPLES = 40  # points of an arrow that a label must keep clear of
+
+Curve = tuple[complex, complex, complex, complex]
+
+
+@dataclass(frozen=True)
+class Diagram:
+    circles: list[tuple[str, complex]]  # the initial state first
+    arrows: list[tuple[Curve, tuple[complex, ...], int | None]]  # a cubic curve, its head, and its place in the legend
+    labels: list[tuple[str, complex]]  # for every arrow, or for none if any could be mistaken
+    legend: list[str]  # what each style of arrow stands for, where a few styles can take the labels' place
+    corner: complex
+    size: complex
+
+
+def diagram_of(states: Sequence[State], inputs: Mapping[tuple[State, State], str]) -> Diagram:
+    """`inputs` has the words for what leads from one state to another."""
+    ring = _SPACING / (2 * math.sin(math.pi / max(2, len(states))))
+    centres = {state: cmath.rect(ring, math.pi + math.tau * at / len(states)) for at, state in enumerate(states)}
+    curves = [_curve(centres[before], centres[after]) for before, after in inputs]
+    labels = _labels(list(inputs.values()), curves)
+    reach = [at + side * complex(_MARGIN, _MARGIN) for at in centres.values() for side in (-1, 1)]
+    reach += [at + side * _half_size(text) for text, at in labels for side in (-1, 1)]
+    xs, ys = [at.real for at in reach], [at.imag for at in reach]
+    corner = complex(min(xs), min(ys))
+    circles = [(shortened(show_all(state, ","), 5), at) for state, at in centres.items()]
+    kinds = list(dict.fromkeys(inputs.values()))
+    legend = (
+        kinds
+        if not labels and len(kinds) <= _STYLES and all(cell_len(text) <= _LONGEST_LEGEND for text in kinds)
+        else []
+    )
+    arrows = [
+        (curve, _head(curve), legend.index(text) if legend else None) for curve, text in zip(curves, inputs.values())
+    ]
+    return Diagram(circles, arrows, labels, legend, corner, complex(max(xs), max(ys)) - corner)
+
+
+def _curve(start: complex, end: complex) -> Curve:
+    """A loop points away from the middle of the ring."""
+    if start == end:
+        first, second = (start + _unit(start) * cmath.rect(3.6 * RADIUS, angle) for angle in (-0.6, 0.6))
+    else:
+        first, second = (start + (end - start) * (share - 1j * _BEND) for share in (1 / 3, 2 / 3))
+    return start + RADIUS * _unit(first - start), first, second, end + RADIUS * _unit(second - end)
+
+
+def _head(curve: Curve) -> tuple[complex, ...]:
+    tip, back = curve[3], _unit(curve[2] - curve[3])
+    return tip, tip + back * (8 + 3.5j), tip + back * (8 - 3.5j)
+
+
+def _labels(texts: Sequence[str], curves: Sequence[Curve]) -> list[tuple[str, complex]]:
+    """Each beside its arrow, where no arrow and no other label is."""
+    if len(texts) > _MOST_LABELS or any(cell_len(text) > _LONGEST_LABEL for text in texts):
+        return []
+    lines = [[_along(curve, step / _SAMPLES) for step in range(_SAMPLES + 1)] for curve in curves]
+    labels: list[tuple[str, complex]] = []
+    for text, line in zip(texts, lines):
+        half = _half_size(text)
+        obstacles = [(at, _LINE / 2 * (1 + 1j)) for other in lines if other is not line for at in other]
+        obstacles += [(at, _half_size(other)) for other, at in labels]
+        places = (_beside(line, round(share * _SAMPLES), half) for share in (0.5, 0.35, 0.65, 0.25))
+        place = next(
+            (at for at in places if not any(_overlap(at - other, half + room) for other, room in obstacles)), None
+        )
+        if place is None:
+            return []
+        labels.append((text, place))
+    return labels
+
+
+def _along(curve: Curve, share: float) -> complex:
+    return sum(math.comb(3, n) * share**n * (1 - share) ** (3 - n) * at for n, at in enumerate(curve))
+
+
+def _beside(line: Sequence[complex], step: int, half: complex) -> complex:
+    """The centre of a box that touches the outside of the bend."""
+    outward = -1j * _unit(line[step + 1] - line[step - 1])
+    return line[step] + outward * (abs(outward.real) * half.real + abs(outward.imag) * half.imag)
+
+
+def _half_size(text: str) -> complex:
+    return complex(_CHARACTER * cell_len(text) + 4, _LINE + 4) / 2
+
+
+def _overlap(apart: complex, room: complex) -> bool:
+    return abs(apart.real) < room.real and abs(apart.imag) < room.imag
+
+
+def _unit(direction: complex) -> complex:
+    return direction / abs(direction)
