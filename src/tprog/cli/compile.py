@@ -28,8 +28,8 @@ def command(
 ) -> None:
     """Compile a program to transformer weights."""
     from tprog.cli.display import progress_display
-    from tprog.exporters.weights import compile_program, run_folder
-    from tprog.store.runs import CONFIG, WEIGHTS
+    from tprog.exporters.weights import compile_program
+    from tprog.store.runs import CONFIG, WEIGHTS, run_folder
     from tprog.targets import find_target
 
     if out is None and run_folder(target) is None:

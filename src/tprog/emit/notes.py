@@ -10,7 +10,8 @@ def input_notes(program: Program) -> list[str]:
     """Lines for the prelude's `start`, which has read the `tokens`."""
     if (checked := program.checked) is None:
         return []
-    lines = [f"if tokens and not {checked.shortest} <= len(tokens) <= {checked.longest}:", _note(checked.length_note)]
+    is_outside = f"not {checked.shortest} <= len(tokens) <= {checked.longest}"
+    lines = [f"if {'' if checked.leaves_empty_open else 'tokens and '}{is_outside}:", _note(checked.length_note)]
     if checked.edited:
         lines.insert(0, _note(EDITED).strip())
     if checked.tokens is None:

@@ -1,12 +1,15 @@
 """`export`: a program as RASP source, in a file that a person can edit and load back."""
 
 from pathlib import Path
+from typing import Any
 
 from tprog.errors import TprogError
 from tprog.rasp.source import rasp_source
 from tprog.store.atomic import write_atomically
-from tprog.store.runs import PROGRAM, SOURCE, PathLike
+from tprog.store.runs import PROGRAM, SOURCE, PathLike, Run, run_folder
 from tprog.targets import Target, load_target
+from tprog.verification.before_saving import check_forms
+from tprog.verification.forms import model_form
 
 
 def export_rasp(target: Target, out: PathLike | None = None, *, overwrite: bool = False) -> str:
@@ -21,7 +24,7 @@ def export_rasp(target: Target, out: PathLike | None = None, *, overwrite: bool 
         The source.
 
     Raises:
-        TprogError: If the target holds no program, or `out` exists or is not a `.py` file.
+        TprogError: If the target holds no program, its `program.py` was edited, or `out` exists or is not a `.py` file.
 
     Example:
         >>> print(tprog.export(rasp.library.hist()))
@@ -29,7 +32,12 @@ def export_rasp(target: Target, out: PathLike | None = None, *, overwrite: bool 
         hist = selector_width(select(tokens, tokens, EQ))
         ...
     """
-    source = rasp_source(load_target(target))
+    program = load_target(target)
+    if folder := run_folder(target):
+        Run(folder).refuse_edited_source()
+    source, names = rasp_source(program), dict[str, Any]()
+    exec(source, names)
+    check_forms(program, [model_form(names["program"], "exported RASP", program)])
     if out is not None:
         path = Path(out)
         if path.suffix != ".py":

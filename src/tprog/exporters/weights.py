@@ -1,6 +1,5 @@
 """`tprog compile`: settle the vocabulary and the length, compile, and write the folder."""
 
-import os
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -8,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 from tprog.compiler.weights import check_positions, compile_weights
 from tprog.data.examples import Examples, vocabulary_of
-from tprog.data.user_code import is_reference
 from tprog.emit import emit_python
 from tprog.errors import TprogError, counted
 from tprog.program import Layout, Program
@@ -17,18 +15,22 @@ from tprog.progress import Monitor
 from tprog.rasp.programs import Vocabulary, read_vocabulary, to_program
 from tprog.store import runs
 from tprog.store.atomic import write_atomically
+from tprog.store.claims import noticing_edits
 from tprog.store.folder import locked
 from tprog.store.manifest import own_files
 from tprog.store.program_json import save_program
-from tprog.store.runs import CONFIG, WEIGHTS
+from tprog.store.runs import CONFIG, WEIGHTS, run_folder
 from tprog.store.workspace import STATE, Workspace
 from tprog.targets import Target, find_target
 from tprog.transformer.files import Config, Tensors, save_weights
+from tprog.verification.before_saving import MOST_INPUTS, check_forms
+from tprog.verification.forms import emitted_form, model_form
 
 if TYPE_CHECKING:
     from tprog.transformer.model import CompiledModel
 
 DEFAULT_LENGTH, REALISTIC_LENGTH = 32, 8
+_PRODUCTS_TO_CHECK, _FEWEST_CHECKED = 10**11, 10  # the products of a few seconds, and inputs
 
 
 @dataclass(frozen=True, repr=False)
@@ -93,7 +95,8 @@ def compile_program(
         The `model`, its `folder`, the `program` as compiled, the model's `config`, and `notes` on defaults and limits.
 
     Raises:
-        TprogError: If the weights would be too large, no vocabulary is known, or `out` holds something else.
+        TprogError: If the weights would be too large, no vocabulary is known, the run's `program.py` was edited, or
+            `out` holds something else.
 
     Example:
         >>> tprog.compile(rasp.library.hist(), "hist", vocabulary="a b", max_length=4)
@@ -104,53 +107,59 @@ def compile_program(
         raise TprogError(f"--seed is {seed}. Use 0 or more.")
     if max_length is not None and max_length < 1:
         raise TprogError(f"--max-length is {max_length}. Use 1 or more.")
-    own = found if isinstance(found, Program) else None
+    if run is not None:
+        runs.Run(run).refuse_edited_source()
+    own = noticing_edits(found) if isinstance(found, Program) else None
     examples = runs.Run(run).test_examples() if run and (run / runs.TEST_EXAMPLES).exists() else ()
     notes: list[str] = []
     tokens = _settle_vocabulary(own, read_vocabulary(vocabulary), examples, notes)
     max_length = _settle_length(own, max_length, () if realistic else examples, notes, realistic)
     if isinstance(found, Program):
-        program = replace(found, vocabulary=tokens, max_length=max_length)
+        program = replace(own or found, vocabulary=tokens, max_length=max_length)
     else:
         check_positions(found.layout, max_length)
         program = to_program(found, vocabulary=tokens, max_length=max_length)
     notes += _unchecked(program.checked, max_length)
-
-    def weights() -> tuple[Config, Tensors]:
-        if not realistic:
-            return compile_weights(program)
-        from tprog.compiler.realistic.training import train_realistic
-
-        return train_realistic(program, seed, monitor)
-
+    # The tokens of its examples may be private, so only the weights list them.
+    stored = replace(program, vocabulary=None) if own and own.vocabulary is None and vocabulary is None else program
     if out is None and run is None:
-        config, tensors = weights()
+        config, tensors = _weights(program, realistic, seed, monitor)
         return Compilation(None, program, config, tuple(notes), tensors)
     folder = Path(out if out is not None else run or "")
     with locked(folder):
-        kept = _program_that_stays(folder, (own, program), overwrite)
-        writes_source = kept is None or not (folder / runs.SOURCE).exists()
-        only = [CONFIG, WEIGHTS, *[runs.SOURCE] * writes_source] if kept else []
+        kept = _program_that_stays(folder, (own, program, stored), overwrite)
+        source = None if kept and (folder / runs.SOURCE).exists() else emit_python(kept or stored).text
+        only = [CONFIG, WEIGHTS, *[runs.SOURCE] * bool(source)] if kept else []
         workspace = Workspace(folder, overwrite=True, only=only)
-        config, tensors = weights()
+        if source:
+            check_forms(kept or stored, [emitted_form(source, kept or stored)])
+        config, tensors = _weights(program, realistic, seed, monitor)
         with (
             workspace.rescuing(lambda place: save_weights(place, config, tensors), monitor),
             workspace.publishing(monitor, finished=not (realistic and monitor.expired())) as draft,
         ):
             if kept is None:
-                save_program(program, draft.folder / runs.PROGRAM)
-                draft.save_claim(program)
-            if writes_source:
-                write_atomically(draft.folder / runs.SOURCE, emit_python(kept or program).text)
+                save_program(stored, draft.folder / runs.PROGRAM)
+                draft.save_claim(stored)
+            if source:
+                write_atomically(draft.folder / runs.SOURCE, source)
             save_weights(draft.folder, config, tensors)
     return Compilation(workspace.saved, program, config, tuple(notes), tensors)
 
 
-def run_folder(target: Target) -> Path | None:
-    if not isinstance(target, str | os.PathLike) or is_reference(os.fspath(target)):
-        return None
-    path = Path(target)
-    return path if path.is_dir() else path.parent if path.name == runs.PROGRAM else None
+def _weights(program: Program, realistic: bool, seed: int, monitor: Monitor) -> tuple[Config, Tensors]:
+    """Exact ones are compared with the interpreter. Realistic ones state how often they agree with it."""
+    if realistic:
+        from tprog.compiler.realistic.training import train_realistic
+
+        return train_realistic(program, seed, monitor)
+    config, tensors = compile_weights(program)
+    from tprog.transformer.model import CompiledModel  # PyTorch loads only once the program has proved to fit
+
+    products = config.architecture.parameters * config.architecture.n_ctx
+    inputs = min(MOST_INPUTS, max(_FEWEST_CHECKED, _PRODUCTS_TO_CHECK // products))
+    check_forms(program, [model_form(CompiledModel.from_tensors(config, tensors), "weights", program)], inputs)
+    return config, tensors
 
 
 def _settle_vocabulary(
@@ -159,10 +168,6 @@ def _settle_vocabulary(
     if asked is not None:
         if program is not None:
             replace(program, max_length=None).read(asked)
-        if len(asked) == 1:
-            notes.append(
-                f"The weights take only the token {str(asked[0])!r}. Put spaces between tokens (--vocabulary)."
-            )
         return asked
     if program is not None and program.vocabulary is not None:
         return program.vocabulary
@@ -171,7 +176,8 @@ def _settle_vocabulary(
         raise TprogError("Weights need a fixed list of tokens, and this program has none. Pass --vocabulary 'a b c'.")
     which = "examples" if program.known_tokens else "test examples"
     notes.append(
-        f"The program takes {program.takes}; the weights take the {len(seen):,} of its {which} (--vocabulary)."
+        f"The program takes {program.takes}; the weights take the {len(seen):,} of its {which}, "
+        f"which their {CONFIG} lists (--vocabulary)."
     )
     return seen
 
@@ -218,4 +224,6 @@ def _program_that_stays(folder: Path, programs: tuple[Program | None, ...], over
         raise TprogError(f"{folder} holds another program. Choose another --out, or pass --overwrite to replace it.")
     if not overwrite and (folder / WEIGHTS).exists():
         raise TprogError(f"{folder} already holds weights. Choose another --out, or pass --overwrite to replace them.")
+    if keeps:
+        runs.Run(folder).refuse_edited_source()
     return held if keeps else None

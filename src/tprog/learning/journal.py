@@ -9,11 +9,11 @@ from tprog.data.examples import Splits
 from tprog.learning.settings import Settings
 from tprog.progress import Monitor, Update
 from tprog.store import runs
+from tprog.store.migrations import current_identity
 from tprog.store.workspace import Workspace
 
 _SECONDS_BETWEEN_SAVES = 5
 _CURVE_POINTS = 400
-_LEFT_OUT = {"population": None, "as_published": False, "scan": True}  # at these values, as the first release has none
 
 
 def identity_of(settings: Settings, splits: Splits) -> dict[str, Any]:
@@ -24,8 +24,7 @@ def identity_of(settings: Settings, splits: Splits) -> dict[str, Any]:
         for example in part:
             digest.update(ascii((example.tokens, example.output)).encode())
         digest.update(b"\n")
-    identity = asdict(settings) | {"as_published": splits.dataset.as_published, "examples": digest.hexdigest()[:16]}
-    return {name: value for name, value in identity.items() if (name, value) not in _LEFT_OUT.items()}
+    return asdict(settings) | {"as_published": splits.dataset.as_published, "examples": digest.hexdigest()[:16]}
 
 
 def validation_accuracy(metrics: dict[str, Any]) -> float:
@@ -65,7 +64,7 @@ class Journal:
         for run in map(runs.Run, (workspace.aside, workspace.folder)):
             if workspace.resumes and run.holds(runs.PROGRAM) and run.holds(runs.METRICS):
                 metrics = run.metrics()
-                if metrics.get("settings") == self.identity and not metrics.get("finished"):
+                if current_identity(metrics.get("settings", {})) == self.identity and not metrics.get("finished"):
                     workspace.saved, workspace.has_published = run.folder, True
                     return validation_accuracy(metrics)
         return 0.0

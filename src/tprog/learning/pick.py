@@ -1,6 +1,7 @@
 """`pick`: make a run of another program on a run's front of accuracy against size."""
 
 from pathlib import Path
+from typing import Any
 
 from tprog.errors import TprogError
 from tprog.learning.outcome import Outcome
@@ -9,13 +10,14 @@ from tprog.learning.summary import measure
 from tprog.progress import Monitor
 from tprog.simplify.simplify import simplify
 from tprog.store.claims import claim_of, program_hash
-from tprog.store.migrations import first_release_claim
+from tprog.store.migrations import claim_in
 from tprog.store.program_json import load_program
 from tprog.store.runs import PathLike, Run
 from tprog.store.workspace import open_workspace
 from tprog.view import write_report
+from tprog.view.scores import SPLIT_WORDS
 
-_SHARED_METRICS = ("source", "seed", "method", "seconds", "max_length", "baselines", "notes", "curve", "not_held_out")
+_SHARED_METRICS = ("source", "seed", "method", "seconds", "max_length", "baselines", "notes", "curve")
 _PICKED_METRICS = ("exact", "why_not_exact", "train", "validation", "rivals", "asked", "importance", "mistakes")
 
 
@@ -54,14 +56,19 @@ def pick(
     front = [load_program(run.front_file(index)) for index in range(len(points))]
     program = simplify(front[number])
     metrics = {name: stored[name] for name in _SHARED_METRICS if name in stored}
-    metrics |= {"operations": len(program.operations), "finished": True, "test": measure(program, test)}
-    claim = stored.get("checked") or first_release_claim(stored)
-    is_unedited = claim.get("program") in (None, program_hash(front[number]), program_hash(program))
-    if points[number]["picked"] and is_unedited and metrics["test"] == stored.get("test"):
+    split = "test" if stored.get("test") else "train"  # where none was held out, those are the stored examples
+    metrics |= {"operations": len(program.operations), "finished": True, "test": None, split: measure(program, test)}
+    claim = claim_in(stored, front[number], run.test_examples)
+    is_unedited = claim.get("program", digest := program_hash(program)) in (digest, program_hash(front[number]))
+    if points[number]["picked"] and is_unedited and _accuracies(metrics[split]) == _accuracies(stored.get(split)):
         metrics |= {name: stored[name] for name in _PICKED_METRICS if name in stored}
-        metrics["checked"] = claim | {"program": program_hash(program)}
+        metrics["checked"] = claim | {"program": digest}
     else:
-        metrics |= {"exact": False, "why_not_exact": "It was scored on the test examples alone.", "rivals": []}
+        metrics |= {
+            "exact": False,
+            "why_not_exact": f"It was scored on the {SPLIT_WORDS[split]} examples alone.",
+            "rivals": [],
+        }
         metrics["checked"] = claim | claim_of(program, test)
     metrics["front"] = [point | {"picked": index == number} for index, point in enumerate(points)]
     with open_workspace(out, overwrite=overwrite) as workspace:
@@ -69,3 +76,7 @@ def pick(
             check_and_write(draft, Outcome(stored["method"], program), metrics, test, front)
         write_report(out)
     return read_result(Path(out))
+
+
+def _accuracies(scores: dict[str, Any] | None) -> list[object]:
+    return [scores and scores.get(name) for name in ("examples", "token_accuracy", "sequence_accuracy")]

@@ -22,6 +22,8 @@ from tprog.store.atomic import write_atomically
 from tprog.store.claims import with_claim
 from tprog.store.manifest import write_own_file
 from tprog.store.program_json import save_program
+from tprog.verification.before_saving import ExportError as ExportError
+from tprog.verification.before_saving import refuse_difference
 from tprog.verification.verify import verify_before_saving
 from tprog.view import write_report
 from tprog.view.scores import headline, tokens_right
@@ -70,10 +72,6 @@ def accuracy_text(metrics: dict[str, Any]) -> str:
     return f"{percent(tokens_right(scores))} of {tokens}"
 
 
-class ExportError(RuntimeError):
-    """A fault of tprog's own: two forms of a learned program disagree, so it was not saved."""
-
-
 def save_run(outcome: Outcome, scorer: Scorer, journal: Journal, monitor: Monitor) -> Path:
     """Scores the outcome and writes all of its run but the report. Returns the folder that holds the best program.
 
@@ -112,11 +110,7 @@ def check_and_write(
     checked = verify_before_saving(
         program, source.text, outcome.model, outcome.unrefined, inputs, metrics["max_length"], budget or Budget()
     )
-    if checked.counterexample is not None:
-        raise ExportError(
-            f"The program's forms disagree, so it was not saved: {checked.counterexample}. "
-            "This is a fault in tprog; please report it with the command that you ran."
-        )
+    refuse_difference(checked.counterexample)
     save_program(program, run.folder / runs.PROGRAM)
     write_atomically(run.folder / runs.SOURCE, source.text)
     run.save_test_examples(test)

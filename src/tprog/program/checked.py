@@ -18,6 +18,8 @@ class Checked:
     tokens: frozenset[str | int] | None = None  # those of the examples, unless they are natural language
     edited: bool = False
     ranking: Ranking | None = None  # of a trained program that is unedited
+    digest: str | None = None  # of the program that all this is about, unless that was edited
+    leaves_empty_open: bool = False  # it gives a label, but knows none for the empty input
 
     @property
     def lengths(self) -> str:
@@ -32,6 +34,6 @@ class Checked:
     def notes_on(self, tokens: Sequence[Value]) -> list[str]:
         """Why the program's figures may not hold for this input."""
         notes = [EDITED] * self.edited
-        if tokens and not self.shortest <= len(tokens) <= self.longest:
+        if (tokens or self.leaves_empty_open) and not self.shortest <= len(tokens) <= self.longest:
             notes.append(self.length_note)
         return notes if self.tokens is None or self.tokens.issuperset(tokens) else [*notes, UNSEEN_TOKEN]

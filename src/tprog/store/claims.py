@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
@@ -12,7 +13,6 @@ from tprog.program import Program
 from tprog.program.checked import EDITED, Checked
 from tprog.program.ranking import Ranked, Ranking
 from tprog.program.values import value_of
-from tprog.store.migrations import first_release_claim
 from tprog.store.program_json import to_plain
 
 
@@ -30,23 +30,47 @@ def claim_of(program: Program, examples: Sequence[Example]) -> dict[str, Any]:
     return {"program": program_hash(program), "lengths": [min(lengths), max(lengths)], "tokens": tokens}
 
 
-def claim_held_by(program: Program, checked: Checked) -> dict[str, Any]:
-    """The claim from which `with_claim` gives `checked` again, for a copy that is stored away from its run."""
+def claim_held_by(program: Program) -> dict[str, Any] | None:
+    """The claim from which `with_claim` gives its `checked` again, for a copy that is stored away from its run."""
+    if (checked := shareable(program).checked) is None:
+        return None
     seen = None if checked.tokens is None else sorted(map(str, checked.tokens))
-    digest = None if checked.edited else program_hash(program)
-    return {"program": digest, "lengths": [checked.shortest, checked.longest], "tokens": seen}
+    return {"program": checked.digest, "lengths": [checked.shortest, checked.longest], "tokens": seen}
 
 
 def with_claim(program: Program, metrics: Mapping[str, Any]) -> Program:
     """The program, knowing what it was checked on. If it is no longer that of the metrics, it says so instead."""
-    claim = metrics.get("checked") or first_release_claim(metrics)
+    claim = metrics["checked"]
     if not claim["lengths"]:
         return program
     seen = None if claim.get("tokens") is None else frozenset(map(value_of, claim["tokens"]))
-    edited = "program" in claim and claim["program"] != program_hash(program)
-    ranking = None if edited or "importance" not in metrics else _ranking(metrics["importance"], program)
-    checked = Checked(int(min(claim["lengths"])), int(max(claim["lengths"])), seen, edited, ranking)
-    return replace(program, checked=checked, description=EDITED if edited else program.description)
+    checked = Checked(
+        int(min(claim["lengths"])), int(max(claim["lengths"])), seen,
+        ranking=_ranking(metrics["importance"], program) if "importance" in metrics else None,
+        digest=claim["program"] if "program" in claim else program_hash(program),
+        leaves_empty_open=program.layout.gives_label and not program.layout.when_empty,
+    )  # fmt: skip
+    return noticing_edits(replace(program, checked=checked))
+
+
+def noticing_edits(program: Program) -> Program:
+    """The program, which says that it was edited if it is not the one that was checked."""
+    if (checked := program.checked) is None or checked.digest == program_hash(program):
+        return program
+    return replace(program, checked=replace(checked, edited=True, ranking=None, digest=None), description=EDITED)
+
+
+def shareable(program: Program) -> Program:
+    """The program for files that people share. It knows no token of its examples that it does not list itself.
+
+    An alphabet of characters and small numbers tells nothing about anyone, so that stays.
+    """
+    if (checked := program.checked) is None or checked.tokens is None:
+        return program
+    if program.vocabulary is not None:
+        return replace(program, checked=replace(checked, tokens=checked.tokens.intersection(program.vocabulary)))
+    is_alphabet = all(re.fullmatch(r"[\x00-\x7f]|-?[0-9][0-9]?", str(token)) for token in checked.tokens)
+    return program if is_alphabet else replace(program, checked=replace(checked, tokens=None))
 
 
 def _ranking(stored: Mapping[str, Any], program: Program) -> Ranking | None:
@@ -59,10 +83,9 @@ def _ranking(stored: Mapping[str, Any], program: Program) -> Ranking | None:
 
 def holds_out(metrics: Mapping[str, Any]) -> bool:
     """False if `test` has the scores of examples that were all learned from, as it has when those are few."""
-    return metrics.get("test") is not None and "test" not in (metrics.get("not_held_out") or ())
+    return metrics.get("test") is not None
 
 
 def scores_by_split(metrics: Mapping[str, Any]) -> dict[str, Any]:
-    """Without the splits that are only the training examples again."""
-    names = [name for name in ("train", "validation", "test") if name in metrics]
-    return {name: metrics[name] for name in names if metrics[name] and name not in (metrics.get("not_held_out") or ())}
+    """Those of the splits that exist."""
+    return {name: metrics[name] for name in ("train", "validation", "test") if metrics.get(name)}

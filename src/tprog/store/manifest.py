@@ -9,18 +9,12 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from tprog.errors import TprogError
-from tprog.store import runs
 from tprog.store.atomic import DRAFT_NAMES, write_atomically
 from tprog.store.migrations import manifest_from_marks
-from tprog.store.stamps import read_stamped, stamp, validated
+from tprog.store.stamps import damaged, read_stamped, stamp
 
 MANIFEST = ".tprog-manifest.json"
 VERSION = 1
-
-RUN_FILES = (
-    runs.PROGRAM, runs.SOURCE, runs.METRICS, runs.TEST_EXAMPLES, runs.REPORT, runs.FRONT, runs.TRAINED_MODEL,
-    runs.UNREFINED, runs.CONFIG, runs.WEIGHTS, runs.CLAIM, runs.PROOFS, runs.NETWORK_EXAMPLES,
-)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -40,22 +34,22 @@ class Manifest:
         write_atomically(folder / MANIFEST, json.dumps(stamp("manifest", VERSION, asdict(self)), indent=1) + "\n")
 
 
-def read_manifest(folder: Path, names: Iterable[str] = RUN_FILES) -> Manifest:
-    """A folder that has none gets one for the files at or under the `names`."""
+def read_manifest(folder: Path) -> Manifest:
     if not (path := folder / MANIFEST).exists():
-        earlier = Manifest(**manifest_from_marks(folder, files_at(folder, names)))
+        earlier = Manifest(**manifest_from_marks(folder))
         return replace(earlier, source=earlier.source and source_seen_from(folder, earlier.source))
-    from tprog.store.schemas import ManifestFile  # here, to keep pydantic out of the start-up of `tprog run`
-
     try:
-        return Manifest(**dict(validated(read_stamped(path, "manifest", VERSION), ManifestFile, path)))
+        match read_stamped(path, "manifest", VERSION):
+            case {"files": dict(files), "source": str() | None as source, "finished": bool(finished)}:
+                return Manifest(files, source, finished)
+        raise damaged(path, "a field is missing or malformed")
     except TprogError as error:
         raise TprogError(f"{error} Or delete it, which loses no result.") from error
 
 
 def own_files(folder: Path, names: Iterable[str]) -> list[str]:
     """The files at or under these names, all of them tprog's. Any other that is not hidden is refused."""
-    manifest, own = read_manifest(folder, names := list(names)), []
+    manifest, own = read_manifest(folder), []
     for name in files_at(folder, names):
         if manifest.lists(name) and (folder / name).is_file() and not (folder / name).is_symlink():
             own.append(name)

@@ -2,14 +2,23 @@
 
 import contextlib
 import json
+import math
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from tprog.data.examples import Examples
+from tprog.data.metrics import score_program
+from tprog.errors import TprogError
+from tprog.program import Program
 from tprog.store.checksum import is_edited_source
 from tprog.store.stamps import STAMP_PATTERN, is_stamped
 
+_NAMES = """
+    program.json program.py metrics.json *-examples.json report.html front/*.json unrefined.json config.json
+    checked.json proofs.json state.json searched.json *.safetensors
+"""
 # By suffix: what marked a file as tprog's before there were manifests, and how many of its first bytes hold that.
 _MARKS = {
     ".json": (STAMP_PATTERN, 100),
@@ -19,12 +28,13 @@ _MARKS = {
 }
 
 
-def manifest_from_marks(folder: Path, names: list[str]) -> dict[str, Any]:
-    """For a folder that has no manifest: the fields of one, with those of the named files that are tprog's."""
+def manifest_from_marks(folder: Path) -> dict[str, Any]:
+    """For a folder that has no manifest: the fields of one, with the files that are marked as tprog's."""
     metrics: dict[str, Any] = {}
     with contextlib.suppress(OSError, ValueError, TypeError, RecursionError):
         metrics |= json.loads((folder / "metrics.json").read_bytes())
-    files: dict[str, str | None] = {name: None for name in names if _is_marked(folder / name)}
+    paths = [path for pattern in _NAMES.split() for path in folder.glob(pattern) if _is_marked(path)]
+    files: dict[str, str | None] = {path.relative_to(folder).as_posix(): None for path in paths}
     if "program.py" in files and is_edited_source((folder / "program.py").read_bytes()):
         files["program.py"] = "edited"
     source = str(metrics["source"]) if "source" in metrics else None
@@ -44,9 +54,32 @@ def _is_marked(path: Path) -> bool:
         return re.search(mark, file.read(reach).replace(b"\r", b"")) is not None
 
 
-def first_release_claim(metrics: Mapping[str, Any]) -> dict[str, Any]:
-    """For metrics that hold no claim: what their scores tell of it. The hash and the tokens are not known."""
+def current_metrics(metrics: dict[str, Any]) -> dict[str, Any]:
+    """A split that was only the training examples again becomes None."""
+    repeats = metrics.pop("not_held_out", None)
+    for scores in (metrics, metrics.get("before_refinement")):
+        for split in ("validation", "test"):
+            if isinstance(repeats, list) and split in repeats and isinstance(scores, dict):
+                scores[split] = None
+    return metrics
+
+
+def claim_in(metrics: Mapping[str, Any], program: Program, read_test: Callable[[], Examples]) -> dict[str, Any]:
+    """The first release stored no claim. Its scores tell the lengths, and scoring again tells of an edit."""
+    if metrics.get("checked"):
+        return dict(metrics["checked"])
     splits = [metrics.get(name) or {} for name in ("train", "validation", "test")]
     lengths = sorted(int(length) for split in splits for length in split.get("by_length") or ())
     counts = [split.get("examples", 0) for split in splits]
-    return {"lengths": lengths[:1] + lengths[-1:], "inputs": sum(counts), "held_out": counts[-1], "seen_in_test": 0}
+    claim = {"lengths": lengths[:1] + lengths[-1:], "inputs": sum(counts), "held_out": counts[-1], "seen_in_test": 0}
+    with contextlib.suppress(TprogError):
+        if "verified" in metrics and len(test := read_test()) == counts[-1] > 0:
+            claim["program"] = None  # unless it takes those examples, and scores as it did
+            if math.isclose(score_program(program, test).token_accuracy, splits[-1]["token_accuracy"]):
+                del claim["program"]
+    return claim
+
+
+def current_identity(stored: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings of a run, with those that the first release did not have."""
+    return {"population": None, "as_published": False, "scan": True, **stored}

@@ -4,7 +4,7 @@ import contextlib
 import json
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
@@ -13,11 +13,12 @@ from tprog.errors import TprogError
 from tprog.program import Program
 from tprog.program.program import Tokens
 from tprog.store.atomic import write_atomically
-from tprog.store.checksum import is_edited_source
 from tprog.store.claims import claim_held_by, with_claim
 from tprog.store.folder import settle
+from tprog.store.manifest import read_manifest
+from tprog.store.migrations import claim_in, current_metrics
 from tprog.store.program_json import from_plain, load_program
-from tprog.store.stamps import damaged, read_stamped, stamp, validated
+from tprog.store.stamps import damaged, kind_of, read_stamped, stamp, validated
 
 PROGRAM = "program.json"
 SOURCE = "program.py"
@@ -33,10 +34,14 @@ UNREFINED = "unrefined.json"  # the trained model's own program, where refinemen
 WEIGHTS = "model.safetensors"
 CONFIG = "config.json"
 CHECKPOINT = "unfinished"
+RUN_FILES = (
+    PROGRAM, SOURCE, METRICS, TEST_EXAMPLES, REPORT, FRONT, TRAINED_MODEL, UNREFINED, CONFIG, WEIGHTS, CLAIM, PROOFS,
+    NETWORK_EXAMPLES,
+)  # fmt: skip
 
 UNREFINED_FORM = "unrefined program"  # as `verify` and `metrics.json` name it
 
-METRICS_VERSION = 1
+METRICS_VERSION = 2  # a split that does not exist is null
 EXAMPLES_VERSION = 1
 CLAIM_VERSION = 1
 
@@ -79,26 +84,33 @@ class Run:
     def program(self) -> Program:
         """With what it was checked on. Metrics that are missing or damaged do not keep it from running."""
         program = load_program(self.folder / PROGRAM)
+        stored = (METRICS, "metrics", METRICS_VERSION) if self.holds(METRICS) else (CLAIM, "claim", CLAIM_VERSION)
         with contextlib.suppress(ValueError, TypeError, KeyError, AttributeError, OverflowError):
-            if self.holds(METRICS):
-                return with_claim(program, read_stamped(self.folder / METRICS, "metrics", METRICS_VERSION))
-            return with_claim(program, read_stamped(self.folder / CLAIM, "claim", CLAIM_VERSION))
-        return program
+            metrics = read_stamped(self.folder / stored[0], *stored[1:])
+            return with_claim(program, metrics | {"checked": claim_in(metrics, program, self.test_examples)})
+        return _without_claim(program)
 
     def save_claim(self, program: Program) -> None:
-        if program.checked is not None:
-            claim = stamp("claim", CLAIM_VERSION, {"checked": claim_held_by(program, program.checked)})
-            write_atomically(self.folder / CLAIM, json.dumps(claim) + "\n")
+        if claim := claim_held_by(program):
+            write_atomically(self.folder / CLAIM, json.dumps(stamp("claim", CLAIM_VERSION, {"checked": claim})) + "\n")
 
     def has_edited_source(self) -> bool:
-        with contextlib.suppress(OSError):
-            return is_edited_source((self.folder / SOURCE).read_bytes())
+        with contextlib.suppress(OSError, TprogError):
+            return bool(read_manifest(self.folder).edited(self.folder, [SOURCE]))
         return False
+
+    def refuse_edited_source(self) -> None:
+        """For a command that makes another form of the program, which would lack the edits."""
+        if self.has_edited_source():
+            raise TprogError(
+                f"{self.folder / SOURCE} was edited, and tprog reads only {PROGRAM}, which does not have those edits. "
+                f"Move {SOURCE} out of the folder; then `tprog export` gives RASP, in which edits take effect."
+            )
 
     def metrics(self) -> dict[str, Any]:
         from tprog.store.schemas import MetricsFile  # here, to keep pydantic out of the start-up of `tprog run`
 
-        metrics = read_stamped(self.folder / METRICS, "metrics", METRICS_VERSION)
+        metrics = current_metrics(read_stamped(self.folder / METRICS, "metrics", METRICS_VERSION))
         validated(metrics, MetricsFile, self.folder / METRICS)
         return metrics
 
@@ -162,7 +174,14 @@ def load(path: PathLike) -> Program:
         raise TprogError(f"{file} is a Python file. Name the run's folder, or its {PROGRAM}.")
     if not file.is_file():
         return Run.open(file).program()
-    return Run.open(file.parent).program() if file.name == PROGRAM else load_program(file)
+    if file.name == PROGRAM:
+        return Run.open(file.parent).program()
+    try:
+        return _without_claim(load_program(file))
+    except TprogError as error:
+        if isinstance(error.__cause__, OSError) or kind_of(file) == "program" or not file.stat().st_size:
+            raise
+        raise TprogError(f"{file} {_what_it_is(file)}") from None
 
 
 def run(path: PathLike, tokens: Tokens | str) -> list[str]:
@@ -186,12 +205,42 @@ def run(path: PathLike, tokens: Tokens | str) -> list[str]:
     return load(path)(tokens)
 
 
+def run_folder(target: object) -> Path | None:
+    """The folder that the target names, itself or by its `program.json`."""
+    if not isinstance(target, str | os.PathLike):
+        return None
+    path = Path(target)
+    return path if path.is_dir() else path.parent if path.name == PROGRAM else None
+
+
 def agreeing_forms(forms: Sequence[str]) -> str:
     """The verified forms in words. After refinement the trained model agrees only with the unrefined program."""
     if UNREFINED_FORM not in forms:
         return ", ".join(forms)
     own = ", ".join(form for form in forms if form not in (UNREFINED_FORM, "trained model"))
     return f"{own}; and, apart from those, the trained model with its program before refinement"
+
+
+def _without_claim(program: Program) -> Program:
+    """Nothing shows that a program on its own is still the one that its description speaks of."""
+    return replace(program, description="") if program.description else program
+
+
+def _what_it_is(file: Path) -> str:
+    suffix, kind = file.suffix.lower(), kind_of(file)
+    advice = f"score a program on them with `tprog evaluate PROGRAM {file}`, or learn one with `tprog learn`."
+    if suffix == ".rasp":
+        return (
+            "is in the original RASP language, which tprog does not read. "
+            "Write it with tprog.rasp, and name it as FILE.py:NAME."
+        )
+    if kind == "weights" or suffix in (".safetensors", ".pt", ".pth", ".bin"):
+        return "belongs to weights, not to a program. To find their program, use `tprog decompile`."
+    if kind is not None:
+        return f"holds {kind}, not a program. Name its run's folder, which `tprog evaluate` also scores."
+    if suffix in (".jsonl", ".ndjson", ".csv", ".tsv", ".parquet", ".xlsx"):
+        return f"holds examples, not a program. You can {advice}"
+    return f"is not a tprog program. Name a run's folder or its {PROGRAM}. If it holds examples, {advice}"
 
 
 def _path_of(path: object) -> Path:

@@ -47,12 +47,6 @@ class _Importance(BaseModel):
     examples: int
 
 
-class ManifestFile(BaseModel):
-    files: dict[str, str | None]
-    source: str | None
-    finished: bool
-
-
 class StateFile(BaseModel):
     identity: dict[str, Any] = _OPTIONAL
     seconds: FiniteFloat = _OPTIONAL
@@ -74,5 +68,4 @@ class MetricsFile(StateFile):
     rivals: list[_Rival] = _OPTIONAL
     asked: _Asked | None = None
     importance: _Importance = _OPTIONAL
-    not_held_out: list[str] = _OPTIONAL
     front: list[_FrontPoint] = _OPTIONAL

@@ -23,13 +23,18 @@ def damaged(origin: object, cause: object) -> TprogError:
     return TprogError(f"{origin} is damaged ({cause}). Restore it or make it again.")
 
 
-def is_stamped(path: Path) -> bool:
-    """Whether the file starts as tprog's own do, even if the rest is damaged."""
+def kind_of(path: Path) -> str | None:
+    """The format that the file names at its start, even if the rest is damaged."""
     try:
         with path.open("rb") as file:
-            return re.search(STAMP_PATTERN, file.read(100)) is not None
+            found = re.search(STAMP_PATTERN + rb"([a-z-]*)", file.read(100))
     except OSError:
-        return False
+        return None
+    return found and found[1].decode()
+
+
+def is_stamped(path: Path) -> bool:
+    return kind_of(path) is not None
 
 
 def parse_stamped(text: str | bytes, kind: str, version: int, origin: object) -> dict[str, Any]:

@@ -21,7 +21,6 @@ from tprog.store.atomic import write_atomically
 from tprog.store.folder import FolderInUse, locked, remove_files, swapping
 from tprog.store.manifest import (
     MANIFEST,
-    RUN_FILES,
     Manifest,
     digest_of,
     files_at,
@@ -29,7 +28,8 @@ from tprog.store.manifest import (
     read_manifest,
     source_seen_from,
 )  # fmt: skip
-from tprog.store.runs import CHECKPOINT, CONFIG, WEIGHTS
+from tprog.store.migrations import current_identity
+from tprog.store.runs import CHECKPOINT, CONFIG, RUN_FILES, WEIGHTS
 from tprog.store.stamps import read_stamped, stamp, validated
 
 STATE = "state.json"
@@ -147,6 +147,7 @@ class Workspace:
         return state
 
     def check_same_run(self, stored: dict[str, Any], identity: dict[str, Any]) -> None:
+        stored = current_identity(stored)
         for name in sorted(identity | stored, key="examples".__eq__):  # a setting may be why the examples differ
             if stored.get(name) != (value := identity.get(name)):
                 then, now = ("unset" if each is None else each for each in (stored.get(name), value))

@@ -3,7 +3,7 @@
 import json
 import math
 import zlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +15,11 @@ from tprog.errors import TprogError
 from tprog.program import Layout, Value
 from tprog.store.atomic import replacing, write_atomically
 from tprog.store.folder import settle
-from tprog.store.program_json import from_plain, is_later_layout, to_plain
+from tprog.store.program_json import from_plain, to_plain
 from tprog.store.runs import CONFIG, WEIGHTS
 from tprog.store.stamps import read_stamped, stamp, unstamped
 
-VERSION = 2  # adds `Layout.when_empty`, generators, and the fields that are marked so:
-_LATER = {"omit_default": True}
+VERSION = 2
 MAX_PARAMETERS = 200_000_000
 
 Tensors = dict[str, NDArray[np.float32]]
@@ -101,14 +100,13 @@ class Config:
     tokenizer: str
     residual: tuple[str, ...] = ()  # a label for each dimension
     heads: tuple[tuple[str, ...], ...] = ()  # for each layer, the labels of its first heads; the rest are zero
-    mlps: tuple[tuple[str, ...], ...] = field(default=(), metadata=_LATER)  # for each layer, the variables of its MLP
-    edges: tuple[tuple[str, str], ...] = field(default=(), metadata=_LATER)  # from each node to those that read it
-    realistic: Realism | None = field(default=None, metadata=_LATER)
+    mlps: tuple[tuple[str, ...], ...] = ()  # for each layer, the variables of its MLP
+    edges: tuple[tuple[str, str], ...] = ()  # from each node to those that read it
+    realistic: Realism | None = None
 
 
 def save_weights(folder: Path, config: Config, tensors: Tensors) -> None:
-    version = 2 if is_later_layout(config.layout) or config.edges or config.mlps else 1
-    text = json.dumps(stamp("weights", version, to_plain(config)), indent=1) + "\n"
+    text = json.dumps(stamp("weights", VERSION, to_plain(config)), indent=1) + "\n"
     with replacing(folder / WEIGHTS) as draft:
         try:  # straight to the file, since making its bytes first takes twice their size again
             safetensors.numpy.save_file(tensors, draft, {"config": _checksum(config)})
