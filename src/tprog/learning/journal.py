@@ -9,6 +9,7 @@ from tprog.data.examples import Splits
 from tprog.learning.settings import Settings
 from tprog.progress import Monitor, Update
 from tprog.store import runs
+from tprog.store.claims import validation_accuracy
 from tprog.store.migrations import current_identity
 from tprog.store.workspace import Workspace
 
@@ -25,11 +26,6 @@ def identity_of(settings: Settings, splits: Splits) -> dict[str, Any]:
             digest.update(ascii((example.tokens, example.output)).encode())
         digest.update(b"\n")
     return asdict(settings) | {"as_published": splits.dataset.as_published, "examples": digest.hexdigest()[:16]}
-
-
-def validation_accuracy(metrics: dict[str, Any]) -> float:
-    """Per token. Where nothing was held out, it is that on the training examples."""
-    return float((metrics["validation"] or metrics["train"])["token_accuracy"])
 
 
 class Journal:

@@ -10,7 +10,7 @@ from tprog.data.examples import Examples
 from tprog.data.metrics import percent
 from tprog.emit import emit_python
 from tprog.errors import counted
-from tprog.learning.journal import Journal, validation_accuracy
+from tprog.learning.journal import Journal
 from tprog.learning.outcome import Outcome, front_of
 from tprog.learning.scoring import Scorer
 from tprog.learning.summary import describe, summarise
@@ -19,7 +19,7 @@ from tprog.program.program import Tokens
 from tprog.progress import Monitor
 from tprog.store import runs
 from tprog.store.atomic import write_atomically
-from tprog.store.claims import with_claim
+from tprog.store.claims import validation_accuracy, with_claim
 from tprog.store.manifest import write_own_file
 from tprog.store.program_json import save_program
 from tprog.verification.before_saving import ExportError as ExportError

@@ -89,3 +89,8 @@ def holds_out(metrics: Mapping[str, Any]) -> bool:
 def scores_by_split(metrics: Mapping[str, Any]) -> dict[str, Any]:
     """Those of the splits that exist."""
     return {name: metrics[name] for name in ("train", "validation", "test") if metrics.get(name)}
+
+
+def validation_accuracy(metrics: Mapping[str, Any]) -> float:
+    """Per token. Where nothing was held out, it is that on the training examples."""
+    return float((metrics["validation"] or metrics["train"])["token_accuracy"])

@@ -4,9 +4,11 @@ import contextlib
 import json
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from tprog.data.examples import Examples
 from tprog.data.metrics import score_program
@@ -83,3 +85,24 @@ def claim_in(metrics: Mapping[str, Any], program: Program, read_test: Callable[[
 def current_identity(stored: Mapping[str, Any]) -> dict[str, Any]:
     """The settings of a run, with those that the first release did not have."""
     return {"population": None, "as_published": False, "scan": True, **stored}
+
+
+def as_population(tensors: Mapping[str, Any], names: Sequence[str], number_scale: Any) -> dict[str, Any]:
+    """The first release's checkpoint of training, as arrays for a population of its leading model alone.
+
+    `names` are the parameters in the population's order, and `number_scale` is the factor of its slopes.
+    """
+    arrays = {name: np.asarray(tensor) for name, tensor in tensors.items()}
+    for name in [name for name in arrays if name.endswith("number_scale")]:
+        slopes = name.replace("number_scale", "slopes")
+        arrays[slopes] = arrays[slopes] * (arrays[name] / np.asarray(number_scale))[:, None]
+        arrays[name] = np.asarray(number_scale)
+    leader = "leader/" if any(name.startswith("leader/") for name in arrays) else ""
+
+    def joined(pattern: str) -> Any:
+        """Adam has no moments before its first step."""
+        weights = {name: arrays[f"{leader}model/transformer.{name}"] for name in names}
+        return np.concatenate([arrays.get(leader + pattern.format(n), 0 * w).ravel() for n, w in weights.items()])
+
+    patterns = "model/transformer.{}", "adam/transformer.{}/exp_avg", "adam/transformer.{}/exp_avg_sq"
+    return arrays | {"population": np.stack(list(map(joined, patterns)))[None], "members": np.array([0])}

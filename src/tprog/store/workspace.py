@@ -18,6 +18,7 @@ from tprog.errors import TprogError
 from tprog.progress import Monitor
 from tprog.store import runs
 from tprog.store.atomic import write_atomically
+from tprog.store.claims import validation_accuracy
 from tprog.store.folder import FolderInUse, locked, remove_files, swapping
 from tprog.store.manifest import (
     MANIFEST,
@@ -94,27 +95,31 @@ class Workspace:
     def publishing(self, monitor: Monitor | None = None, *, finished: bool = True) -> Iterator[runs.Run]:
         """A draft to write in. If nothing fails its files go to `saved`, which is the folder or else `aside`.
 
-        Work that has not finished goes aside if the folder's work has, and after Ctrl-C if that is any other's.
+        Work that has not finished goes aside if the folder's has finished or is more accurate, and after Ctrl-C.
         """
-        monitor, held = monitor or Monitor(), read_manifest(self.folder)
-        is_others = not (self.has_published and self.saved == self.folder)
-        spares = not finished and self.is_taken and (held.finished or (monitor.interrupted.is_set() and is_others))
-        place, old = self.aside if spares else self.folder, []
+        monitor, held, old = monitor or Monitor(), read_manifest(self.folder), list[str]()
         with swapping(self.folder, old) as draft:
-            yield runs.Run(new := draft / place.relative_to(self.folder))
+            (new := draft / _SET_ASIDE).mkdir()
+            yield runs.Run(new)
+            is_others = not (self.has_published and self.saved == self.folder)
+            is_outdone = is_others and (monitor.interrupted.is_set() or _accuracy(new) < _accuracy(self.folder))
+            spares = not finished and self.is_taken and (held.finished or is_outdone)
+            place, is_partial = self.aside if spares else self.folder, bool(self.only) and not spares
             files: dict[str, str | None] = {name: digest_of(new / name) for name in files_at(new, RUN_FILES)}
-            replaced = [] if self.only and not spares else self._aside_files()
-            if not spares:
-                replaced += self._run_files()
-            if self.only and not spares:
+            own_files(place, files)  # a file of the user's may have come since the work began
+            if is_partial:
                 kept = {name: digest for name, digest in held.files.items() if name not in self.only}
                 replace(held, files=kept | files).save(new)
             else:
                 Manifest(files, self._source_from(place), finished).save(new)
-            own_files(place, files)
-            copies = self._copy_edits(replaced, held, draft)
-            is_resumable = spares or self.only or (self._has_state and not finished)
-            old += replaced + ([] if is_resumable else [f"{CHECKPOINT}/{name}" for name in self._checkpoint_files()])
+                old += self._aside_files()
+            (destination := draft / place.relative_to(self.folder)).mkdir(parents=True, exist_ok=True)
+            for path in list(new.iterdir()):
+                path.rename(destination / path.name)
+            old += [] if spares else self._run_files()
+            copies = self._copy_edits(old, held, draft)
+            if not (spares or is_partial or (self._has_state and not finished)):
+                old += [f"{CHECKPOINT}/{name}" for name in self._checkpoint_files()]
         self.saved, self.has_published = place, True
         for copy in copies:
             monitor.say(f"A file that had been edited is kept as {self.folder / copy}.")
@@ -229,6 +234,12 @@ def _is_run_of(folder: Path, source: str, resume: bool) -> bool:
         if (recorded := read_manifest(place).source) is not None:
             return recorded == source_seen_from(place, source)
     return resume and (folder / CHECKPOINT / STATE).exists()
+
+
+def _accuracy(folder: Path) -> float:
+    with contextlib.suppress(TprogError, KeyError):
+        return validation_accuracy(runs.Run(folder).metrics())
+    return 0.0
 
 
 def _first_free(first: Path) -> Path:
