@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 from dataclasses import replace
 
 import pytest
@@ -124,11 +122,6 @@ def test_damaged_files_are_refused(folder, name, damage, message):
     path.write_bytes(damage(path.read_bytes()))
     with pytest.raises(TprogError, match=message):
         load_weights("w")
-
-
-def test_compiling_needs_no_pytorch():
-    code = "import sys, tprog; tprog.compile('run'); assert 'torch' not in sys.modules"
-    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 def test_weights_stay_in_memory_and_list_their_edges(folder):

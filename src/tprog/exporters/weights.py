@@ -12,7 +12,7 @@ from tprog.errors import TprogError, counted
 from tprog.program import Layout, Program
 from tprog.program.checked import EDITED, Checked
 from tprog.progress import Monitor
-from tprog.rasp.programs import Vocabulary, read_vocabulary, to_program
+from tprog.rasp.programs import Vocabulary, read_vocabulary
 from tprog.store import runs
 from tprog.store.atomic import write_atomically
 from tprog.store.claims import noticing_edits
@@ -117,8 +117,10 @@ def compile_program(
     if isinstance(found, Program):
         program = replace(own or found, vocabulary=tokens, max_length=max_length)
     else:
+        from tprog.verification.proof.averages import compilable
+
         check_positions(found.layout, max_length)
-        program = to_program(found, vocabulary=tokens, max_length=max_length)
+        program = compilable(found, tokens, max_length)
     notes += _unchecked(program.checked, max_length)
     # The tokens of its examples may be private, so only the weights list them.
     stored = replace(program, vocabulary=None) if own and own.vocabulary is None and vocabulary is None else program

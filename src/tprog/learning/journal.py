@@ -15,12 +15,13 @@ from tprog.store.workspace import Workspace
 
 _SECONDS_BETWEEN_SAVES = 5
 _CURVE_POINTS = 400
+_LAYOUT_FIELDS = ("answer", "causal", "end_marker", "stretch", "extra")  # the examples tell the rest
 
 
 def identity_of(settings: Settings, splits: Splits) -> dict[str, Any]:
     """The settings and a digest of the examples. A run resumes only if these are unchanged."""
-    layout = {name: value for name, value in asdict(splits.dataset.layout).items() if name != "when_empty"}
-    digest = hashlib.sha256(ascii(layout).encode())  # the examples already tell the output for an empty input
+    layout = {name: getattr(splits.dataset.layout, name) for name in _LAYOUT_FIELDS}
+    digest = hashlib.sha256(ascii(layout).encode())
     for part in (splits.dataset.train, splits.dataset.validation, splits.test):
         for example in part:
             digest.update(ascii((example.tokens, example.output)).encode())
