@@ -140,14 +140,14 @@ def test_on_a_phone_the_selected_output_scrolls_clear_of_the_names(tmp_path, vis
 def test_each_move_of_a_trace_leads_to_its_cell_of_the_machine(tmp_path, visit):
     carry = scan(lambda state: (state + tokens + indices % 10) // 10, 0, backward=True).named("carry")
     program = to_program(carry, vocabulary=range(10), max_length=9)
-    page = visit(write_report(make_run(tmp_path, program), ["1 8 3 9"]), width=390)
+    page = visit(write_report(make_run(tmp_path, program), ["1 9 3 9"]), width=390)
     links = page.locator(".made a")
-    assert links.all_inner_texts() == program("1 8 3 9") == ["0", "1", "0", "1"]
+    assert links.all_inner_texts() == program("1 9 3 9") == ["0", "1", "0", "1"]
     assert page.locator(".machine .taken").count() == 4 and page.locator(".machine title").count() == 0
     links.nth(2).click()
     labels = """cell => [cell.closest('table').caption, cell.parentElement.cells[0],
         cell.closest('table').rows[1].cells[cell.cellIndex - 1], cell].map(each => each.textContent)"""
-    assert page.eval_on_selector("td.target", labels) == ["From state 1", "3", "3", "0"]
+    assert page.eval_on_selector("td.target", labels) == ["From state 1", "3", "2", "0"]
 
 
 def test_a_phone_needs_no_sideways_scrolling_in_the_dark(tmp_path, visit, wide_report):

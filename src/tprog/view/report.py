@@ -56,13 +56,14 @@ def write_report(folder: PathLike, examples: Sequence[Tokens | str] = ()) -> Pat
         if run.has_edited_source():
             metrics = {**metrics, "verified": None, "notes": [EDITED_SOURCE, *(metrics.get("notes") or ())]}
         summary = summarize(program, metrics)
-        mistakes = [Example(tuple(row["input"]), tuple(row["wanted"])) for row in metrics.get("mistakes") or ()]
+        listed = metrics.get("mistakes") or ()
+        mistakes = try_examples(program, [Example(tuple(row["input"]), tuple(row["wanted"])) for row in listed])
         network = view_of(metrics["model"]) if metrics.get("model") else None
     except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
         raise TprogError(f"{run.folder / METRICS} is damaged ({error!r}). Restore it or make it again.") from error
     outcomes = try_examples(program, test)
     own = [examples] if isinstance(examples, str) else examples
-    traced = choose_examples(program, own, [*try_examples(program, mistakes), *outcomes], test)
+    traced = choose_examples(program, own, [*mistakes, *outcomes], test)
     listing = listing_of(program)
     numbers = {name: n for n, name in enumerate([TOKENS, POSITIONS, *(op.name for op in program.operations)])}
     page = render(
