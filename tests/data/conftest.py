@@ -1,6 +1,7 @@
 import pytest
 
-from tprog.data.readers import ReadOptions, read_examples
+from tprog.data.readers import ReadOptions, read_examples, read_inputs
+from tprog.program import TOKENS, Program
 
 
 @pytest.fixture
@@ -22,5 +23,17 @@ def read(saved):
     def read_content(content, name="data", **options):
         examples, notes = read_examples(saved(content, name), ReadOptions(**options))
         return [(spaced(example.tokens), spaced(example.output)) for example in examples], "\n".join(notes)
+
+    return read_content
+
+
+@pytest.fixture
+def inputs_of(saved):
+    """Reads content as a file of inputs, for a program with these fields. Gives the tokens of each."""
+
+    def read_content(content, name="data", vocabulary=None, **fields):
+        program = Program((), TOKENS, vocabulary, **fields)
+        rows, _ = read_inputs(saved(content, name), ReadOptions(), program)
+        return [tuple(map(str, program.read(row))) for _, row in rows]
 
     return read_content

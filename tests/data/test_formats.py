@@ -3,7 +3,7 @@ import json
 import pytest
 
 from tprog.data.examples import Example
-from tprog.data.readers import ReadOptions, read_examples, read_inputs, read_splits
+from tprog.data.readers import ReadOptions, read_examples, read_splits
 from tprog.errors import TprogError
 
 ROWS = [("NA null 007", "007 null NA"), ("é a", "a é"), ("1 11", "11 1"), ("11 1", "1 11")]
@@ -207,8 +207,8 @@ def test_an_unknown_option_value_is_refused(options):
         (CONLL, "a", [example.tokens for example in TAGGED]),
     ],
 )
-def test_inputs_are_read_with_or_without_outputs(saved, content, name, inputs):
-    assert read_inputs(saved(content, name), tokenizer="words") == inputs
+def test_inputs_are_read_with_or_without_outputs(inputs_of, content, name, inputs):
+    assert inputs_of(content, name, tokenizer="words") == inputs
 
 
 @pytest.mark.parametrize(
@@ -242,12 +242,12 @@ def test_one_label_of_two_words_is_pointed_out(saved):
     ("content", "name"),
     [("a b c\nb c a\n\nc a b\na a b\n\nb b b\nc c c\n", "in.txt"), ("{\n{ }\n", "in.txt"), ("a b\nb c\n", "in.csv")],
 )
-def test_lines_of_inputs_are_not_taken_for_another_format(saved, content, name):
-    assert read_inputs(saved(content, name)) == [tuple(line.split()) for line in content.splitlines()]
+def test_lines_of_inputs_are_not_taken_for_another_format(inputs_of, content, name):
+    assert inputs_of(content, name) == [tuple(line.split()) for line in content.splitlines()]
 
 
-def test_inputs_are_read_from_columns_of_any_tags(saved):
-    assert read_inputs(saved("We PRP\nmet VBD\n. .\n\n" * 3)) == [("We", "met", ".")] * 3
+def test_inputs_are_read_from_columns_of_any_tags(inputs_of):
+    assert inputs_of("We PRP\nmet VBD\n. .\n\n" * 3) == [("We", "met", ".")] * 3
 
 
 PLURALS = [(" ".join(word), " ".join(word + "s")) for word in ("cat", "hen", "owl", "yak", "cod", "emu", "bee", "ant")]

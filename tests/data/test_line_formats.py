@@ -2,7 +2,6 @@
 
 import pytest
 
-from tprog.data.readers import read_inputs
 from tprog.errors import TprogError
 
 WORDS = ["cat", "hen", "owl", "yak"]
@@ -10,11 +9,11 @@ ABBADINGO = "5 2\n0 0\n1 1 1\n0 2 1 0\n1 2 0 1\n1 3 0 0 1\n"
 
 
 @pytest.mark.parametrize("line", ["__label__{1} {0}", "__label__{1}\t{0}", "__label__{1} , {0}", "{0} __label__{1}"])
-def test_fasttext_lines(read, saved, line):
+def test_fasttext_lines(read, inputs_of, line):
     rows = [("a fine meal", "pos"), ("cold soup", "neg"), ("kind staff", "pos")]
     content = "".join(line.format(*row) + "\n" for row in rows)
     assert read(content)[0] == rows
-    assert read_inputs(saved(content))[1] == ("cold", "soup")
+    assert inputs_of(content)[1] == ("cold", "soup")
     with pytest.raises(TprogError, match=r"line 4 has several labels \(pos, neg\)"):
         read(content + "__label__pos __label__neg so so\n")
 

@@ -4,9 +4,7 @@ import itertools
 
 import pytest
 
-from tprog.data.readers import read_inputs
 from tprog.errors import TprogError
-from tprog.program import TOKENS, Program
 
 SOUNDS = "mat\tm a t\nshin\tʃ ɪ n\nthe\tð ə\nchat\ttʃ a t\nmoth\tm ɒ θ\nnip\tn ɪ p\ndish\td ɪ ʃ\npan\tp a n\n"
 FORMS = "mend\tmended\tV;PST\nsing\tsings\tV;3;SG\nfold\tfolded\tV;PST\nhop\thops\tV;3;SG\nwait\twaited\tV;PST\n"
@@ -85,10 +83,9 @@ def test_a_comma_between_spaces_is_a_token(read):
     assert read(reversals(" , "))[0][4] == ("5 , 12", "12 , 5")
 
 
-def test_a_programs_own_tokens_decide_whether_commas_separate(saved):
-    path = saved("a, b\nb, a\n")
-    assert read_inputs(path, program=Program((), TOKENS, ("a", "b")))[0] == ("a", "b")
-    assert read_inputs(path, program=Program((), TOKENS, ("a,", "b,", "a", "b")))[0] == ("a,", "b")
+def test_a_programs_own_tokens_decide_whether_commas_separate(inputs_of):
+    assert inputs_of("a, b\nb, a\n", vocabulary=("a", "b"))[0] == ("a", "b")
+    assert inputs_of("a, b\nb, a\n", vocabulary=("a,", "b,", "a", "b"))[0] == ("a,", "b")
 
 
 def test_a_first_row_with_a_recurring_label_is_an_example(read):
@@ -96,10 +93,10 @@ def test_a_first_row_with_a_recurring_label_is_an_example(read):
 
 
 def test_a_first_row_that_could_be_either_is_noted(read):
-    examples, notes = read(PLURALS)
-    assert len(examples) == 4
-    assert "line 1 as a header (mug, mugs); --no-header" in notes
-    assert read(PLURALS, header=False)[0] == [("m u g", "m u g s"), *examples]
+    examples, notes = read("goose,geese\n" + PLURALS.replace("mug", "pen"))
+    assert len(examples) == 5
+    assert "line 1 as a header (goose, geese); --no-header" in notes
+    assert read("goose,geese\n" + PLURALS, header=False)[0][0] == ("g o o s e", "g e e s e")
 
 
 def test_a_header_of_unusual_names_is_a_header(read):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tprog.data.readers import read_inputs, read_splits
+from tprog.data.readers import read_splits
 from tprog.errors import TprogError
 
 ENTITIES = [
@@ -168,10 +168,10 @@ def test_rows_of_one_token_are_joined_into_sentences(read, sentences, header, ro
     assert "--sentence-column" in notes
 
 
-def test_a_sentence_may_be_named_in_its_first_row_only(read, saved):
+def test_a_sentence_may_be_named_in_its_first_row_only(read, inputs_of):
     content = "Sentence #,Word,Tag\n" + "".join(f"S {n}" + lines([s], ",{word},{tag}") for n, s in enumerate(ENTITIES))
     assert read(content)[0] == ENTITIES
-    assert read_inputs(saved(content)) == [tuple(text.split()) for text, _ in ENTITIES]
+    assert inputs_of(content) == [tuple(text.split()) for text, _ in ENTITIES]
 
 
 def test_rows_that_could_be_tokens_or_examples_are_asked_about(read):

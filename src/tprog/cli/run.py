@@ -1,6 +1,6 @@
 import json
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -10,7 +10,7 @@ from tprog.cli.flags import AsJson, Target, flags_for, read_options
 from tprog.cli.output import print_notes, tokens_text
 from tprog.cli.streams import decoded
 from tprog.data.readers import ReadOptions, read_inputs
-from tprog.errors import TprogError
+from tprog.errors import TprogError, printable
 from tprog.program import Program
 from tprog.program.generation import DEFAULT_LIMIT, note_on_stop
 from tprog.program.interpreter import without_blanks
@@ -39,8 +39,11 @@ def command(
         raise TprogError("Both tokens and --file were given. Give one.")
     batches: Iterable[list[Input]]
     if file is not None:
-        rows = enumerate(read_inputs(file, reading, program.tokenizer, program=program), 1)
-        batches = [[_read(program, row, f"{file}, input {number}") for number, row in rows]]
+        rows, decisions = read_inputs(file, reading, program)
+        print_notes(map(printable, decisions))
+        batches = [[_read(program, row, place) for place, row in rows]]
+    elif reading != ReadOptions():
+        raise TprogError("A flag says how to read a file, but there is no --file. Name one, or leave the flag out.")
     elif tokens:
         batches = [[program.read(program.split_arguments(decoded(tokens)))]]
     else:
@@ -72,7 +75,7 @@ def _lines() -> Iterator[str]:
         raise TprogError(f"Standard input is not {error.encoding} text. Use --file with --encoding.") from error
 
 
-def _read(program: Program, tokens: tuple[str, ...] | str, where: str) -> Input:
+def _read(program: Program, tokens: Sequence[str] | str, where: object) -> Input:
     try:
         return program.read(tokens)
     except TprogError as error:

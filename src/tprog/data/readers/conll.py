@@ -3,15 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import groupby, pairwise
+from itertools import chain, groupby, islice, pairwise
 
-from tprog.budget import spend
 from tprog.data.entities import OUTSIDE, are_entity_tags, is_entity_tag, typed_spelling_of
 from tprog.data.readers.columns import Columns, describe_columns, find_column, plain_name, same_column
 from tprog.data.readers.conll_lines import (
     DOCUMENT_START,
     OTHER_COMMENTS,
-    Fields,
     comment_lines,
     heading_lines,
     mended,
@@ -19,14 +17,15 @@ from tprog.data.readers.conll_lines import (
     unquoted,
     uses_tabs,
 )
-from tprog.data.readers.records import Reading, Record, Request, excerpt, left_out, whole_number
+from tprog.data.readers.headers import TextRow, header_of
+from tprog.data.readers.records import Place, Reading, Request, excerpt, left_out, whole_number
+from tprog.data.readers.sentences import read_sentences
 from tprog.data.readers.tables import find_header, is_table
 from tprog.data.readers.text_file import SAMPLED_LINES, TextFile
 from tprog.data.readers.token_rows import NONE, TOKEN_NAMES, names_token_rows, read_token_rows
 from tprog.errors import TprogError, counted
 
-Line = tuple[int, Fields]  # its index in the file, and its fields
-Sentence = list[Line]
+Sentence = list[TextRow]
 
 _NAME = "CoNLL columns"
 _LONGEST_USUAL_SENTENCE = 200
@@ -91,22 +90,20 @@ def read_conll(file: TextFile, request: Request) -> Reading:
     sentences, width, notes = _split(unquoted(file), request)
     if not sentences:
         return Reading(file.name, _NAME, [])
-    names = [""] * width
-    first, top = sentences[0][0]
-    if _is_header(sentences, width) if request.header is None else request.header:
-        names, sentences = top, list(filter(None, [sentences[0][1:], *sentences[1:]]))
-        notes.append(f"Took {file.place(first)} as the names of the columns; --no-header reads it as a token.")
+    where = sentences[0][0][0]
+    top, remarks = header_of(list(islice(chain(*sentences), SAMPLED_LINES)), request, usual=False)
+    names, sentences = top or [""] * width, list(filter(None, [sentences[0][bool(top) :], *sentences[1:]]))
     if request.need_output and len(names) < 2:
-        raise TprogError(f"{file.place(first)} has a token and no tag. Put each token's tag after it.")
+        raise TprogError(f"{where} has a token and no tag. Put each token's tag after it.")
     if not sentences:
         return Reading(file.name, _NAME, [])
     check_widths(file, sentences, len(names))
+    reading = None
     if request.sentence_column is not None or (len(sentences) == 1 and width > 2):
-        rows = [(file.place(index), fields) for sentence in sentences for index, fields in sentence]
-        if reading := read_token_rows(file.name, _NAME, names, rows, request, file.place(first)):
-            reading.notes += notes
-            return reading
-    return read_sentences(file, _NAME, sentences, names, _usual_columns(sentences, names, request), request, notes)
+        reading = read_token_rows(file.name, _NAME, names, list(chain(*sentences)), request, where)
+    reading = reading or read_token_lines(_NAME, sentences, names, _usual_columns(sentences, names, request), request)
+    reading.notes[:0] = notes + remarks
+    return reading
 
 
 def _split(file: TextFile, request: Request) -> tuple[list[Sentence], int, list[str]]:
@@ -137,29 +134,22 @@ def _split(file: TextFile, request: Request) -> tuple[list[Sentence], int, list[
         notes.append(f"{note} --no-comments reads such lines as tokens.")
     if slips:
         notes.append(f"Split {counted(len(slips), 'line')} at another separator than the rest: check {slips[0]}.")
-    return grouped(lines), width, notes
+    return grouped(file, lines), width, notes
 
 
-def grouped(lines: Sequence[Line]) -> list[Sentence]:
-    return [list(group) for filled, group in groupby(lines, lambda line: bool(line[1])) if filled]
-
-
-def _is_header(sentences: Sequence[Sentence], width: int) -> bool:
-    top = sentences[0][0][1]
-    if len(top) != width or width < 2 or is_entity_tag(top[-1]) or top[0].isdecimal():
-        return False
-    named = any(plain_name(name) in TOKEN_NAMES for name in top[:-1])
-    return named and sum(fields[-1] == top[-1] for sentence in sentences for _, fields in sentence) == 1
+def grouped(file: TextFile, lines: Sequence[tuple[int, list[str]]]) -> list[Sentence]:
+    """The sentences that lines without fields part. Each line comes with its index in the file."""
+    groups = groupby(lines, lambda line: bool(line[1]))
+    return [[(file.place(index), fields) for index, fields in group] for filled, group in groups if filled]
 
 
 def check_widths(file: TextFile, sentences: Sequence[Sentence], width: int) -> None:
-    for sentence in sentences:
-        for index, fields in sentence:
-            if len(fields) != width:
-                raise TprogError(
-                    f"{file.place(index)} has {counted(len(fields), 'column')}, and other lines have {width}: "
-                    f"{excerpt(file.lines[index])!r}. Correct it; only a blank line ends a sentence."
-                )
+    for place, fields in chain(*sentences):
+        if len(fields) != width:
+            raise TprogError(
+                f"{place} has {counted(len(fields), 'column')}, and other lines have {width}: "
+                f"{excerpt(file.lines[place.number - 1])!r}. Correct it; only a blank line ends a sentence."
+            )
 
 
 def _usual_columns(sentences: Sequence[Sentence], names: Sequence[str], request: Request) -> tuple[int, int]:
@@ -228,61 +218,43 @@ def _names_sentences(column: Sequence[Sequence[str]]) -> bool:
     return all(len(set(cells)) == 1 for cells in column) and sum(map(len, column)) > 2 * len(column) > 2
 
 
-def read_sentences(
-    file: TextFile,
-    format_name: str,
-    sentences: Sequence[Sentence],
-    names: Sequence[str],
-    usual: tuple[int, int],
-    request: Request,
-    notes: list[str],
+def read_token_lines(
+    format_name: str, sentences: Sequence[Sentence], names: Sequence[str], usual: tuple[int, int], request: Request
 ) -> Reading:
     """A record for each sentence. `usual` is the token's and the tag's column, unless the request names others."""
-    where = file.place(sentences[0][0][0])
+    where = sentences[0][0][0]
     token, tag = (
         default if wanted is None else find_column(wanted, names, where)
         for wanted, default in zip((request.input_column, request.output_column), usual)
     )
     if token == tag and request.need_output:
         raise same_column(where)
-    indexed = token > 0 and all(any(fields[0].isdecimal() for _, fields in sentence) for sentence in sentences)
-    sentences, breaks = _rejoined(sentences) if indexed else (sentences, [])
-    shared: dict[str, str] = {}  # one string for each word saves most of a large corpus's memory
-    records, empty, extra = [], [], []
-    for sentence in sentences:
-        spend()
-        tokens, tags = [], []
-        for index, fields in sentence:
-            if indexed and _NOT_A_WORD.fullmatch(fields[0]):
-                extra.append(file.place(index))
-            elif not fields[token]:
-                empty.append(file.place(index))
-            elif not fields[tag] and request.need_output:
-                raise TprogError(f"{file.place(index)} has a token and no tag in column {tag + 1}. Fill it in.")
-            else:
-                tokens.append(shared.setdefault(fields[token], fields[token]))
-                tags.append(shared.setdefault(fields[tag], fields[tag]))
-        if tokens:
-            records.append(Record(file.place(sentence[0][0]), tuple(tokens), tuple(tags)))
-    notes = notes + left_out(extra, "line", "of multiword tokens and empty nodes")
-    notes += left_out([file.place(index) for index in breaks], "blank line", "inside a numbered sentence")
-    notes += left_out(empty, "line", "without a token")
+    notes = []
+    if token > 0 and all(any(fields[0].isdecimal() for _, fields in sentence) for sentence in sentences):
+        sentences, breaks = _rejoined(sentences)
+        extra = [place for place, fields in chain(*sentences) if _NOT_A_WORD.fullmatch(fields[0])]
+        sentences = [[line for line in sentence if not _NOT_A_WORD.fullmatch(line[1][0])] for sentence in sentences]
+        notes += left_out(extra, "line", "of multiword tokens and empty nodes")
+        notes += left_out(breaks, "blank line", "inside a numbered sentence")
+    chosen = Columns((token,), tag if request.need_output else None)
     if len(names) > 2 or token > 0:
-        notes.append(describe_columns(file.name, names, Columns((token,), tag)))
-    return Reading(file.name, format_name, records, "tags", True, notes)
+        notes.append(describe_columns(where.origin, names, chosen))
+    reading = read_sentences(where.origin, format_name, names, sentences, chosen)
+    reading.notes += notes
+    return reading
 
 
-def _rejoined(sentences: Sequence[Sentence]) -> tuple[Sequence[Sentence], list[int]]:
-    """The sentences, joined where their tokens' numbers run on over a blank line; and the indices of those lines."""
+def _rejoined(sentences: Sequence[Sentence]) -> tuple[Sequence[Sentence], list[Place]]:
+    """The sentences, joined where their tokens' numbers run on over a blank line; and the places of those lines."""
     starts = Counter(sentence[0][1][0] for sentence in sentences)
     if max(starts["0"], starts["1"]) < 0.75 * len(sentences):
         return sentences, []
     joined, breaks = [sentences[0]], []
     for sentence in sentences[1:]:
-        (index, fields), (_, before) = sentence[0], joined[-1][-1]
+        (place, fields), (_, before) = sentence[0], joined[-1][-1]
         if fields[0] != "1" and before[0].isdecimal() and fields[0] == str(int(before[0]) + 1):
             joined[-1] = joined[-1] + sentence
-            breaks.append(index - 1)
+            breaks.append(place._replace(number=place.number - 1))
         else:
             joined.append(sentence)
     return joined, breaks

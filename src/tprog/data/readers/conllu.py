@@ -4,7 +4,7 @@ import re
 from itertools import takewhile
 
 from tprog.budget import spend
-from tprog.data.readers.conll import check_widths, grouped, read_sentences
+from tprog.data.readers.conll import check_widths, grouped, read_token_lines
 from tprog.data.readers.conll_lines import uses_tabs
 from tprog.data.readers.records import Reading, Request
 from tprog.data.readers.text_file import TextFile
@@ -40,8 +40,8 @@ def read_conllu(file: TextFile, request: Request) -> Reading:
         if not line.startswith("#") or could_be_token:
             lines.append((index, fields if len(fields) == len(names) else line.split()))
     format_name = "CoNLL-U Plus" if declared else "CoNLL-U"
-    if not (sentences := grouped(lines)):
+    if not (sentences := grouped(file, lines)):
         return Reading(file.name, format_name, [])
     check_widths(file, sentences, len(names))
     usual = (upper.index("FORM") if "FORM" in upper else 0, upper.index("UPOS") if "UPOS" in upper else len(names) - 1)
-    return read_sentences(file, format_name, sentences, names, usual, request, [])
+    return read_token_lines(format_name, sentences, names, usual, request)

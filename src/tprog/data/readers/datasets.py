@@ -32,7 +32,7 @@ from tprog.data.readers.interpretation import (
 )
 from tprog.data.readers.labels import Unlabelled, labels_of, settle_labels
 from tprog.data.readers.options import ReadOptions
-from tprog.data.readers.records import RUN_INSTEAD, Reading, Record, Request, few_values, left_out, listing
+from tprog.data.readers.records import RUN_INSTEAD, Place, Reading, Record, Request, few_values, left_out, listing
 from tprog.data.readers.split_names import files_by_role, role_of
 from tprog.data.readers.summary import compare_splits, describe_first, describe_interpretation, describe_reading
 from tprog.errors import TprogError, counted
@@ -61,7 +61,7 @@ def read_splits(
     generate: bool | None = None,
 ) -> Splits:
     """The source in splits. One that is not given is a seeded tenth. Inputs past `max_length` tokens are left out."""
-    readings = _read_source(source, "train", options.encoding, _request(options))
+    readings = _read_source(source, "train", _request(options))
     if "train" not in readings:
         raise TprogError(f"The data have only the splits {listing(readings)}. Give them one named train.")
     given = {role: named for role, named in (("validation", validation), ("test", test)) if named is not None}
@@ -79,7 +79,7 @@ def read_splits(
     located = {"train": _examples(readings["train"], meaning, options, max_length, None, notes)}
     known = labels_of(located["train"])
     request = _request(options, labels=known if meaning.labelled else ())
-    readings |= {role: _read_one(named, role, options.encoding, request) for role, named in given.items()}
+    readings |= {role: _read_one(named, role, request) for role, named in given.items()}
     for role in [role for role in readings if role != "train"]:
         try:
             located[role] = _examples(readings[role], meaning, options, max_length, known, notes)
@@ -114,7 +114,7 @@ def read_examples(
     """All of a source's examples, and notes. With `program`, they are read as its own training data were."""
     known = set() if program is None else _outputs_of(program)
     request = _request(options, program, known if program and program.layout.gives_label else ())
-    reading = _not_empty(_read_one(source, "test", options.encoding, request))
+    reading = _not_empty(_read_one(source, "test", request))
     meaning = interpret(reading, options) if program is None else interpret_for(program, known, reading, options)
     notes: list[str] = []
     examples = _examples(reading, meaning, options, None, known, notes)
@@ -124,29 +124,35 @@ def read_examples(
 
 
 def read_inputs(
-    source: Source, options: ReadOptions = _DEFAULTS, tokenizer: str = "spaces", *, program: Program | None = None
-) -> list[tuple[str, ...]]:
-    """The inputs of a file in any format, with or without outputs. A blank line of plain text is an empty input.
+    source: Source, options: ReadOptions, program: Program
+) -> tuple[list[tuple[Place, Sequence[str] | str]], list[str]]:
+    """The inputs of a file in any format, with or without outputs; and a note on each decision.
 
-    The vocabulary of `program` settles what a few lines cannot: whether a comma, an arrow or a tag is a token.
+    Lines of plain text stay whole, so that the program reads them as it does lines of standard input. Its vocabulary
+    settles what a few lines cannot: whether a comma, an arrow or a tag is a token.
     """
-    request = replace(_request(options, program), need_output=False)
-    reading = _read_one(source, "test", options.encoding, request)
-    splitter = splitter_for(reading, options, tokenizer, request.vocabulary)
-    return [split_input(record, splitter) for record in reading.records]
+    reading = _read_one(source, "test", replace(_request(options, program), need_output=False))
+    notes = [f"Read {reading.origin} ({reading.format}): {counted(len(reading.records), 'input')}.", *reading.notes]
+    if reading.format.startswith("text") and options.tokenizer is None:
+        undecided = reading.format == "text, UTF-8" and not reading.notes
+        return [(record.place, str(record.input)) for record in reading.records], [] if undecided else notes
+    splitter = splitter_for(program, reading, options)
+    notes += [f"Text is split {splitter}. --tokenizer changes that."] * bool(splitter.separator)
+    return [(record.place, split_input(record, splitter)) for record in reading.records], notes
 
 
 def _request(options: ReadOptions, program: Program | None = None, labels: Collection[str] = ()) -> Request:
     return Request(
         options.format,
+        options.encoding,
         options.input_column,
         options.output_column,
         options.keep_labels,
         options.header,
         options.comments,
         options.sentence_column,
-        need_output=True,
-        vocabulary=frozenset(map(str, program.known_tokens)) if program else frozenset(),
+        options.tokenizer or (program.tokenizer if program else "spaces"),
+        vocabulary=frozenset(map(str, program.known_tokens if program else ())),
         labels=frozenset(labels),
     )
 
@@ -158,7 +164,7 @@ def _outputs_of(program: Program) -> set[str]:
     return {token for token in map(spell, values or ()) if token is not None}
 
 
-def _read_source(source: Source, role: str, encoding: str | None, request: Request) -> dict[str, Reading]:
+def _read_source(source: Source, role: str, request: Request) -> dict[str, Reading]:
     """The source's records by role: all under `role`, unless the source has splits of its own."""
     origin, held = f"the {role} data", source
     if isinstance(source, str) and source.startswith(HUGGING_FACE):
@@ -166,8 +172,8 @@ def _read_source(source: Source, role: str, encoding: str | None, request: Reque
     if isinstance(held, str | os.PathLike):
         path = Path(held).expanduser()
         if path.is_dir() and request.format != "text" and (files := files_by_role(path)):
-            return {part: read_file(file, encoding, request) for part, file in files.items()}
-        return {role: (read_folder if path.is_dir() else read_file)(path, encoding, request)}
+            return {part: read_file(file, request) for part, file in files.items()}
+        return {role: (read_folder if path.is_dir() else read_file)(path, request)}
     if isinstance(held, Mapping) and _holds_splits(held):
         return _read_parts(held, origin if held is not source else "the data", request)
     if isinstance(held, Mapping) and held is not source:
@@ -200,8 +206,8 @@ def _read_parts(parts: Mapping[str, Any], origin: str, request: Request) -> dict
     return readings
 
 
-def _read_one(source: Source, role: str, encoding: str | None, request: Request) -> Reading:
-    readings = _read_source(source, role, encoding, request)
+def _read_one(source: Source, role: str, request: Request) -> Reading:
+    readings = _read_source(source, role, request)
     if role not in readings and len(readings) > 1:
         raise TprogError(f"The {role} data have the splits {listing(readings)}, and none named {role}. Pass one.")
     return readings.get(role) or next(iter(readings.values()))

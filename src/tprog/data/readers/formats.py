@@ -51,7 +51,7 @@ def _format_of(file: TextFile, request: Request) -> str:
     return request.format or next(name for name, known in FORMATS.items() if known.recognises(file, request))
 
 
-def read_file(path: Path, encoding: str | None, request: Request) -> Reading:
+def read_file(path: Path, request: Request) -> Reading:
     if not path.exists():
         beside = [other.name for other in path.parent.iterdir()] if path.parent.is_dir() else []
         raise TprogError(f"There is no file {path}.{suggest(path.name, beside)} Check the path.")
@@ -61,16 +61,16 @@ def read_file(path: Path, encoding: str | None, request: Request) -> Reading:
     elif is_parquet(file):
         reading = read_parquet(file, request)
     else:
-        reading = _read_text(file, encoding, request)
+        reading = _read_text(file, request)
     reading.format = ", ".join([reading.format, *file.packings])
     return reading
 
 
-def _read_text(unpacked: Unpacked, encoding: str | None, request: Request) -> Reading:
-    file = decode_text(unpacked, encoding)
-    if not file.sample():
+def _read_text(unpacked: Unpacked, request: Request) -> Reading:
+    file = decode_text(unpacked, request.encoding)
+    if not file.sample() and (request.need_output or not unpacked.content):
         return Reading(file.name, "text", [])
-    format_name = _format_of(file, request)
+    format_name = _format_of(file, request) if file.sample() else "text"
     if format_name != "json":
         file.check_line_lengths()
     try:
@@ -83,13 +83,13 @@ def _read_text(unpacked: Unpacked, encoding: str | None, request: Request) -> Re
     return reading
 
 
-def read_folder(folder: Path, encoding: str | None, request: Request) -> Reading:
+def read_folder(folder: Path, request: Request) -> Reading:
     """One file per class, and one example a line."""
     entries = sorted(folder.iterdir())
     paths = [path for path in entries if path.is_file() and not INCIDENTAL.fullmatch(path.name)]
     if len(paths) < 2:
         raise TprogError(f"{folder} is a folder, and must hold a file for each of two or more classes. Or name a file.")
-    files = [open_text(path, encoding) for path in paths]
+    files = [open_text(path, request.encoding) for path in paths]
     records = []
     for file, label in zip(files, _class_names([path.name for path in paths])):
         file.check_line_lengths()

@@ -61,7 +61,7 @@ def interpret(reading: Reading, options: ReadOptions) -> Interpretation:
 def interpret_for(program: Program, known: Collection[str], reading: Reading, options: ReadOptions) -> Interpretation:
     """The interpretation that the program's own training data had. `known` are the outputs that it can give."""
     records = _sample(reading)
-    splitter = splitter_for(reading, options, program.tokenizer, set(map(str, program.known_tokens)))
+    splitter = splitter_for(program, reading, options)
     by_output = _output_splitter(records, splitter, options)
     if known and options.output_tokenizer is None:
         by_output = known_output_splitter(records, by_output, known)
@@ -70,8 +70,9 @@ def interpret_for(program: Program, known: Collection[str], reading: Reading, op
     return Interpretation(splitter, by_output, language, labelled, language and not labelled)
 
 
-def splitter_for(reading: Reading, options: ReadOptions, tokenizer: str, vocabulary: Collection[str]) -> Splitter:
-    return program_splitter(_sample(reading), options.tokenizer or tokenizer, vocabulary, bool(options.tokenizer))
+def splitter_for(program: Program, reading: Reading, options: ReadOptions) -> Splitter:
+    tokenizer, vocabulary = options.tokenizer or program.tokenizer, set(map(str, program.known_tokens))
+    return program_splitter(_sample(reading), tokenizer, vocabulary, bool(options.tokenizer))
 
 
 def _output_splitter(records: Sequence[Record], inputs: Splitter, options: ReadOptions) -> Splitter:

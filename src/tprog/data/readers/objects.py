@@ -12,6 +12,7 @@ from tprog.data.readers.records import Place, Reading, Request, excerpt, listing
 from tprog.data.readers.rows import read_rows
 from tprog.data.readers.text_file import TextFile
 from tprog.errors import TprogError
+from tprog.program.spelling import TOKENIZERS
 
 Item = tuple[Place, Any]
 
@@ -25,7 +26,8 @@ _BETWEEN_ITEMS = re.compile(r"[\s,]*")
 def is_json(file: TextFile, request: Request) -> bool:
     """Brackets alone, without a string or a number, are the tokens of a bracket language."""
     first = next(line for line in file.lines if line.strip())
-    if _LIST_BEFORE_MORE.match(first[:1000]) and file.suffix not in (".json", ".jsonl"):
+    are_tokens = not request.need_output and request.vocabulary.issuperset(TOKENIZERS[request.tokenizer](first))
+    if (are_tokens or _LIST_BEFORE_MORE.match(first[:1000])) and file.suffix not in (".json", ".jsonl"):
         return False
     if _JSON_START.match(first[:1000]) and any(re.search(r'["\d]', line) for line in file.lines[:100]):
         return True
@@ -40,7 +42,10 @@ def read_json(file: TextFile, request: Request) -> Reading:
         file.check_line_lengths()
         items = [(file.place(index), _parse(line, file, index)) for index, line in filled]
         return read_items(file.name, "JSON Lines", items, request)
-    return read_items(file.name, "JSON", _document_items(file), request)
+    items, split = _document_items(file), TOKENIZERS[request.tokenizer]
+    if not request.need_output and all(isinstance(item, str) and len(split(item)) == 1 for _, item in items):
+        items = [(file.place(0), tuple(item for _, item in items))]  # a list of tokens is one input
+    return read_items(file.name, "JSON", items, request)
 
 
 def _parse(text: str, file: TextFile, index: int) -> Any:

@@ -3,8 +3,10 @@
 import re
 from collections import Counter
 from dataclasses import replace
+from itertools import pairwise
 
-from tprog.data.readers.columns import INPUT_NAMES, OUTPUT_NAMES, Columns, choose_columns, plain_name, read_columns
+from tprog.data.readers.columns import Columns, choose_columns, read_columns
+from tprog.data.readers.headers import COMMENT, header_of
 from tprog.data.readers.printed_lists import with_lists
 from tprog.data.readers.records import Place, Reading, Record, Request, excerpt, left_out, listing
 from tprog.data.readers.tables import constant_separators, find_header
@@ -13,7 +15,7 @@ from tprog.errors import TprogError, counted
 
 _SCAN_LINE = re.compile(r"(?:IN|INPUT):(.*?)(?:\s(?:OUT|OUTPUT):(.*))?", re.IGNORECASE)
 _ARROW = re.compile(r"(?<![<=-])(?:\|?-{1,3}>|={1,3}>|[~–—]>)(?!>)|[→⇒⟶⟹↦⟼➔➜➝➞⇨⇾]|➡\ufe0f?|(?<!\S)\|\|\|(?!\S)")
-_COMMENT = re.compile(r"(#+|//) ?[^\W\d_]{2}")
+_LINE_NUMBER = re.compile(r"\(?(\d{1,9})(?:[.):]\s|\t)\s*\S")
 _QUOTED = re.compile(r"""'[^']*'|"[^"]*\"""")
 
 
@@ -34,7 +36,7 @@ def read_scan(file: TextFile, request: Request) -> Reading:
 
 
 def _is_comment(line: str) -> bool:
-    return bool(_COMMENT.match(line)) and not _ARROW.search(line)
+    return bool(COMMENT.match(line)) and not _ARROW.search(line)
 
 
 def _sample(file: TextFile) -> list[str]:
@@ -88,21 +90,21 @@ def read_arrows(file: TextFile, request: Request) -> Reading:
     rows = [(place, _sides(line, arrows[0], place)) for place, line in file.filled() if not _is_comment(line)]
     if not rows:
         return Reading(file.name, "text", [])
+    numbers = [int(match[1]) for _, sides in rows if (match := _LINE_NUMBER.match(sides[0]))]
+    if not request.format and sum(b == a + 1 for a, b in pairwise(numbers)) > max(1, len(rows) / 2):
+        raise TprogError(
+            f"The lines of {file.name} are numbered, as in {excerpt(lines[-1])!r}. Remove the numbers, or keep them "
+            "in the inputs with --format arrows."
+        )
     if all(_QUOTED.fullmatch(side) for _, sides in rows for side in sides):
         rows = [(place, [side[1:-1] for side in sides]) for place, sides in rows]
-    where, top = rows[0]
-    named = plain_name(top[0]) in INPUT_NAMES and plain_name(top[1]) in OUTPUT_NAMES
-    has_header = named if request.header is None else request.header
-    names, chosen = top if has_header else ["", ""], Columns((0,), 1)
+    top, notes = header_of(rows, request, usual=False)
+    where, rows, names, chosen = rows[0][0], rows[bool(top) :], top or ["", ""], Columns((0,), 1)
     # Bars point neither way, and some corpora put the label before them.
     if arrows[0] == "|||" or request.input_column is not None or request.output_column is not None:
-        chosen = choose_columns(names, rows[has_header:], replace(request, need_output=True), where)
-    reading = read_columns(
-        file.name, f"lines split at {arrows[0]}", names, with_lists(rows[has_header:], chosen), chosen
-    )
-    reading.notes += left_out(comments, "comment", "without an arrow")
-    if has_header:
-        reading.notes.append(f"Took {where} as a header; --no-header reads it as an example.")
+        chosen = choose_columns(names, rows, replace(request, need_output=True), where)
+    reading = read_columns(file.name, f"lines split at {arrows[0]}", names, with_lists(rows, chosen), chosen)
+    reading.notes += notes + left_out(comments, "comment", "without an arrow")
     return reading
 
 

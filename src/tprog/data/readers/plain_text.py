@@ -17,7 +17,9 @@ def read_text(file: TextFile, request: Request) -> Reading:
             f"is {excerpt(line)!r}. Give each line an input, a tab or an arrow, and its output, as in "
             "`a b c -> c b a`. Or name a folder with one file per class, or the file's format with --format."
         )
-    return Reading(file.name, "text", [Record(file.place(n), line, None) for n, line in enumerate(file.lines)])
+    records = [Record(file.place(index), line, None) for index, line in enumerate(file.lines)]
+    as_table = ["Took each whole line as one input; --header or --input-column reads a table."]
+    return Reading(file.name, "text", records, notes=as_table * (file.suffix in (".csv", ".tsv")))
 
 
 def refuse_marked_blocks(file: TextFile) -> None:

@@ -4,10 +4,10 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from numbers import Real
 from typing import Any, Literal, NamedTuple
 
 from tprog.errors import TprogError, counted
+from tprog.program.values import token_of
 
 Cell = str | tuple[str | None, ...]
 """Text that is still to be split, or tokens."""
@@ -25,13 +25,15 @@ class Request:
     """The `ReadOptions` that concern a reader, and whether the caller needs outputs or only inputs."""
 
     format: str | None
+    encoding: str | None
     input_column: str | int | None
     output_column: str | int | None
     keep_labels: bool | None
     header: bool | None
     comments: bool | None
     sentence_column: str | int | None
-    need_output: bool
+    tokenizer: str
+    need_output: bool = True
     vocabulary: frozenset[str] = frozenset()  # of the program that the examples are for
     labels: frozenset[str] = frozenset()  # of that program, or of the training data that the examples go with
 
@@ -81,11 +83,10 @@ def _spelled(value: Any, place: Place) -> str | None:
         value = value.tolist()
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return None
-    if isinstance(value, bool):
-        return str(value).lower()
-    if isinstance(value, str | Real):
-        return str(value)
-    raise TprogError(f"{place}: {excerpt(repr(value))} is not a token. Use strings or numbers, in one flat list.")
+    try:
+        return token_of(value)
+    except TprogError as error:
+        raise TprogError(f"{place}: {error}") from error
 
 
 def excerpt(text: str, limit: int = 60) -> str:

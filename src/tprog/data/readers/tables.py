@@ -4,53 +4,54 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Literal
 
 from tprog.budget import spend
-from tprog.data.readers import headers
-from tprog.data.readers.columns import plain_name
-from tprog.data.readers.records import Place, Reading, Request, left_out
+from tprog.data.readers.headers import NUMBER, TextRow, count_titles, has_named_header, header_of, width_of
+from tprog.data.readers.records import Reading, Request, left_out
 from tprog.data.readers.rows import read_rows
-from tprog.data.readers.text_file import SAMPLED_LINES, TextFile
-from tprog.data.readers.token_rows import names_token_rows
+from tprog.data.readers.text_file import TextFile
 from tprog.errors import TprogError, counted
-
-TextRow = tuple[Place, list[str]]
+from tprog.program.spelling import TOKENIZERS
 
 _FORMAT_NAMES = {"\t": "TSV", ",": "CSV", ";": "CSV with semicolons", "|": "CSV with bars"}
-_MAX_TITLE_LINES = 30
-_MOST_TITLE_ROWS = 6  # of several cells each
+_TELLING_LINES = 300
+_TOTAL = re.compile(r"(grand |sub)?(totals?|sum)\b[\W\d]*(rows|examples)?", re.IGNORECASE)
+_QUOTED_BESIDE_TEXT = re.compile(r'(?!\d+\t)[^"\t]+\t"[^",;\t]*"')  # which no spreadsheet writes
 _MARKDOWN_RULE = re.compile(r"\s*(\| ?:?-{3,}:? ?)+\|\s*")
 _SEPARATOR_HINT = re.compile(r'"?sep=(.)"?', re.IGNORECASE)
 
 
 def is_table(file: TextFile, request: Request) -> bool:
-    """Where outputs are not needed, the file may well be plain sentences, so commas alone do not make a table."""
-    if find_header(file, request) or file.suffix in (".csv", ".tsv"):
+    """Where outputs are not needed, the file may well be plain lines, so commas alone do not make a table."""
+    if request.header or request.input_column is not None or find_header(file, request):
         return True
-    return request.need_output and _guess_separator(file, request) is not None
+    is_named_so, separator = file.suffix in (".csv", ".tsv"), _guess_separator(file, request)
+    if request.need_output or not is_named_so:
+        return request.need_output and (is_named_so or separator is not None)
+    lines = file.sample()
+    if any(line.startswith('"') for line in lines) or has_named_header([(file.place(0), lines[:1])], request):
+        return True
+    return separator is not None and not all(_is_one_input(line, separator, request) for line in lines)
+
+
+def _is_one_input(line: str, separator: str, request: Request) -> bool:
+    """Whether the program knows all the line's tokens, or each cell is one token for it."""
+    unknown = set(_split(line, separator)) - request.vocabulary
+    listed = all(request.tokenizer == "spaces" and NUMBER.fullmatch(cell) for cell in unknown)
+    return listed or request.vocabulary.issuperset(TOKENIZERS[request.tokenizer](line))
 
 
 def find_header(file: TextFile, request: Request) -> tuple[int, str] | None:
-    """The index and the separator of the line that names the most known columns, if any names one."""
-    if request.header is False:
-        return None
-    known = headers.known_names(request)
-    best, most, data_seen = None, 0, 0
-    for index, line in enumerate(file.lines[:_MAX_TITLE_LINES]):
-        splits = {separator: _split(line, separator) for separator in _separators(request)}
-        for separator, cells in splits.items():
-            # Further down, one known name is more likely a word or a label than a header.
-            hits = len(known.intersection(map(plain_name, cells)))
-            if names_token_rows(cells) and not data_seen:
-                return index, separator
-            if hits > max(most, data_seen) and len(cells) > 1:
-                below = [_split(line, separator) for line in file.lines[index + 1 : index + 300]]
-                names = {column for column, cell in enumerate(cells) if plain_name(cell) in known}
-                if request.header or not names <= headers.recurring_labels(cells, below):
-                    best, most = (index, separator), hits
-        data_seen |= any(sum(map(bool, cells)) > 1 for cells in splits.values())
-    return best
+    """The index of the line that names known columns, if one does, and its separator."""
+    for separator in _separators(request) if request.header is not False else ():
+        split = enumerate(_split(line, separator) for line in file.lines[:_TELLING_LINES])
+        rows = [(file.place(index), cells) for index, cells in split if any(cells)]
+        rows = rows[count_titles(rows, request) :]
+        if rows and len(rows[0][1]) > 1 and has_named_header(rows, request):
+            return rows[0][0].number - 1, separator
+    return None
 
 
 def constant_separators(lines: Sequence[str]) -> list[str]:
@@ -69,7 +70,7 @@ def _split(line: str, separator: str) -> list[str]:
 
 def _guess_separator(file: TextFile, request: Request) -> str | None:
     """The separator that splits most lines into the same number of cells."""
-    lines = [line for line in file.lines[:300] if line.strip()]
+    lines = [line for line in file.lines[:_TELLING_LINES] if line.strip()]
     if (hint := _SEPARATOR_HINT.fullmatch(lines[0].strip())) and hint[1] in _FORMAT_NAMES:
         return hint[1]
 
@@ -88,50 +89,30 @@ def read_table(file: TextFile, request: Request) -> Reading:
     if separator == "|":
         rows = [row for row in rows if not _MARKDOWN_RULE.fullmatch(file.lines[row[0].number - 1])]
     titles = [file.place(index) for index in range(start) if file.lines[index].strip(f' "{separator}')]
-    if header is None:
-        first = _first_row(rows, request)
-        titles, rows = [place for place, _ in rows[:first]], rows[first:]
-    if not rows:
+    first = 0 if header else count_titles(rows, request)
+    titles, rows = titles + [place for place, _ in rows[:first]], rows[first:]
+    top, notes = header_of(rows, request) if rows else ([], [])
+    if not (body := [row for row in rows if row[1] != top]):
         return Reading(file.name, _FORMAT_NAMES[separator], [])
-    where, top = rows[0]
-    below = [cells for _, cells in rows[1:SAMPLED_LINES]]
-    has_header = (
-        (header is not None or headers.is_header(top, below, request)) if request.header is None else request.header
-    )
-    width = _width(top) if has_header else Counter(_width(cells) for _, cells in rows).most_common(1)[0][0]
-    names = top[:width] if has_header else [""] * width
-    repeats = [place for place, cells in rows[1:] if has_header and cells == top]
-    body = [_fitted(row, width, separator) for row in rows if not (has_header and row[1] == top)]
-    if not body:
-        return Reading(file.name, _FORMAT_NAMES[separator], [])
-    format_name = _FORMAT_NAMES[separator] + ("" if has_header else " without a header")
-    reading = read_rows(file.name, format_name, names, body, request, where, printed=True)
-    if request.header is None:
-        reading.notes += headers.describe(where, top, below, has_header, request)
-    reading.notes += left_out(titles, "line", "above the table") + left_out(repeats, "repeat", "of the header")
+    if _TOTAL.fullmatch(" ".join(body[-1][1]).strip()):
+        raise TprogError(f"{body[-1][0]} looks like a total. Remove it, or move it up if it is an example.")
+    width = width_of(top) if top else Counter(width_of(cells) for _, cells in rows).most_common(1)[0][0]
+    format_name = _FORMAT_NAMES[separator] + ("" if top else " without a header")
+    body = [_fitted(row, width, separator) for row in body]
+    reading = read_rows(file.name, format_name, top[:width] or [""] * width, body, request, rows[0][0], printed=True)
+    repeats = [place for place, cells in rows[1:] if cells == top]
+    reading.notes += notes + left_out(titles, "line", "above the table") + left_out(repeats, "repeat", "of the header")
     return reading
-
-
-def _first_row(rows: Sequence[TextRow], request: Request) -> int:
-    """The index of the row below any titles, which have one cell each, or stand apart above a header."""
-    numbers = [place.number for place, _ in rows[:SAMPLED_LINES]]
-    gaps = [n for n in range(1, len(numbers)) if numbers[n] > numbers[n - 1] + 1]
-    if gaps and (last := gaps[-1]) <= min(_MOST_TITLE_ROWS, len(rows) / 4) and request.header is not False:
-        top, *below = (cells for _, cells in rows[last:SAMPLED_LINES])
-        if headers.is_header(top, below, request) and not headers.is_header(rows[0][1], below, request):
-            return last
-    return next((n for n, (_, cells) in enumerate(rows[:_MAX_TITLE_LINES]) if sum(map(bool, cells)) > 1), 0)
 
 
 def _rows(file: TextFile, start: int, separator: str) -> list[TextRow]:
     """The rows that hold anything. A TSV file may use quotes as a spreadsheet does, or as ordinary characters."""
-    try:
+    if separator != "\t":
+        return list(_parsed(file, start, separator, quoted=True))
+    with suppress(TprogError):
         rows = list(_parsed(file, start, separator, quoted=True))
-    except TprogError:
-        if separator != "\t":
-            raise
-    else:
-        if separator != "\t" or not any("\t" in cell for _, cells in rows for cell in cells):
+        run_on = any("\t" in cell for _, cells in rows for cell in cells)
+        if not run_on and not any(map(_QUOTED_BESIDE_TEXT.fullmatch, file.lines)):
             return rows
     return list(_parsed(file, start, separator, quoted=False))
 
@@ -152,11 +133,6 @@ def _parsed(file: TextFile, start: int, separator: str, quoted: bool) -> Iterato
             f"{file.place(index)} has a quotation mark out of place ({error}). "
             "Put the whole cell in quotation marks, and double those inside it."
         ) from error
-
-
-def _width(cells: Sequence[str]) -> int:
-    """The number of cells up to the last that is not empty."""
-    return max(index for index, cell in enumerate(cells) if cell) + 1
 
 
 def _fitted(row: TextRow, width: int, separator: str) -> TextRow:

@@ -12,13 +12,13 @@ from tprog.data.readers.columns import (
     OUTPUT_NAMES,
     Columns,
     Row,
-    cell_at,
     describe_columns,
     find_column,
     plain_name,
     same_column,
 )
-from tprog.data.readers.records import Place, Reading, Record, Request, left_out, whole_number
+from tprog.data.readers.records import Place, Reading, Request, whole_number
+from tprog.data.readers.sentences import read_sentences
 from tprog.data.readers.text_file import SAMPLED_LINES
 from tprog.errors import TprogError
 
@@ -62,7 +62,8 @@ def read_token_rows(
     else:
         key = BLANK if request.sentence_column == BLANK else find_column(request.sentence_column, names, where)
     chosen = Columns((token,), tag if request.need_output else None)
-    reading = _sentences(origin, f"{format_name}, one token a row", names, rows, chosen, _starts(rows, key, names))
+    sentences = (rows[start:end] for start, end in pairwise([*_starts(rows, key, names), len(rows)]))
+    reading = read_sentences(origin, f"{format_name}, one token a row", names, sentences, chosen)
     by = "empty rows" if isinstance(key, str) else _shown(names, key)
     reading.notes += [
         f"Joined the rows of {origin} into sentences by {by}; --sentence-column names another column, or none.",
@@ -201,25 +202,3 @@ def _starts(rows: Sequence[Row], key: int | str, names: Sequence[str]) -> Starts
         filled = [(n, cell) for n, cell in enumerate(_texts(rows, index)) if cell]
         starts.update(n for (_, before), (n, cell) in pairwise(filled) if cell != before)
     return sorted(starts)
-
-
-def _sentences(
-    origin: str, format_name: str, names: Sequence[str], rows: Sequence[Row], chosen: Columns, starts: Starts
-) -> Reading:
-    records, empty = [], []
-    for start, end in pairwise([*starts, len(rows)]):
-        tokens, tags = [], []
-        for row in rows[start:end]:
-            token = cell_at(row, chosen.inputs[0], names)
-            tag = None if chosen.output is None else cell_at(row, chosen.output, names)
-            if isinstance(token, tuple) or isinstance(tag, tuple):
-                raise TprogError(f"{row[0]} holds a list, not one token and its tag. Use --sentence-column none.")
-            if not token:
-                empty.append(row[0])
-            elif not tag and chosen.output is not None:
-                raise TprogError(f"{row[0]} has a token and no tag. Fill it in, or remove the row.")
-            else:
-                tokens.append(token)
-                tags.append(tag)
-        records.append(Record(rows[start][0], tuple(tokens), None if chosen.output is None else tuple(tags)))
-    return Reading(origin, format_name, records, "tags", True, left_out(empty, "row", "without a token"))
