@@ -1,11 +1,13 @@
 """Abbadingo's format for automata: the counts of words and of symbols, then a label, a length and a word a line."""
 
+import json
 import re
 
 from tprog.data.readers.records import Reading, Record, Request, excerpt
 from tprog.data.readers.text_file import TextFile
 from tprog.errors import TprogError, counted
 
+_STEP = re.compile(r"(.+?)([/:|,])(.+)")
 _COUNTS = re.compile(r"\s*(\d{1,12})\s+(\d{1,12})\s*")
 
 
@@ -38,4 +40,17 @@ def read_abbadingo(file: TextFile, request: Request) -> Reading:
             f"{where} promises {counted(int(counts[1]), 'word')}, and there are {len(records):,}. "
             "Correct the count, or fetch the file again if it was cut short."
         )
+    if request.need_output and not request.labels and len({record.output for record in records}) == 1:
+        _refuse_replies(max(records[:10], key=lambda record: len(record.input)))
     return Reading(file.name, "Abbadingo", records, "label")
+
+
+def _refuse_replies(trace: Record) -> None:
+    """Raises if each symbol is an input and its reply, as in the traces of a Mealy machine."""
+    steps = [step for symbol in trace.input if (step := _STEP.fullmatch(str(symbol)))]
+    if len(steps) == len(trace.input) > 0:
+        row = {"input": [step[1] for step in steps], "output": [step[3] for step in steps]}
+        raise TprogError(
+            f"Every label in {trace.place.origin} is the same, and {steps[0][2]!r} seems to part each input from its "
+            f"reply. Give {trace.place.unit} {trace.place.number} and the others as JSON Lines: {json.dumps(row)}"
+        )

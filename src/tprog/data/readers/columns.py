@@ -35,6 +35,7 @@ OUTPUT_NAMES: dict[str, OutputKind] = {
 PROMPTED = ("prompt", "completion")
 _FIRST_OF_TWO = ("src", "source", "prompt", "x", "in")
 _SECOND_OF_TWO = ("tgt", "trg", "answer", "completion", "response", "result", "y", "out")
+_WORD = re.compile(r"[^\W\d_]{2}|[\u0900-\u0eff]")  # two letters, or a script whose vowels are marks
 
 Row = tuple[Place, Sequence[Any]]
 ABSENT = object()  # the cell of a key that an example lacks
@@ -46,6 +47,10 @@ class Columns:
 
     inputs: tuple[int, ...]
     output: int | None
+
+    @property
+    def used(self) -> tuple[int, ...]:
+        return self.inputs if self.output is None else (*self.inputs, self.output)
 
 
 def plain_name(name: object) -> str:
@@ -139,12 +144,10 @@ def _by_content(chosen: Columns, names: Sequence[str], rows: Sequence[Row]) -> C
 
 
 def _are_texts(columns: Sequence[Sequence[str]]) -> bool:
-    """Whether the columns are parts of one text, as a title and a body are, and not forms or sounds of one phrase."""
-    if not columns or not all(" " in "".join(cells) for cells in columns):
-        return False
-    spelled = any(len("".join(cells).encode()) < 2.5 * len(" ".join(cells).split()) for cells in columns)
-    if spelled and any(sum(" " in cell for cell in cells) < len(cells) / 2 for cells in columns):
-        return False
+    """Whether the columns are parts of one text, as a title and a body are, and not forms, sounds or meanings."""
+    for pieces in (" ".join(cells).split() for cells in columns):
+        if sum(bool(_WORD.search(piece)) for piece in pieces) <= 0.6 * len(pieces):
+            return False
     long = any(
         sum(cell.count(" ") > 3 or len(cell.encode()) > 40 for cell in cells) > len(cells) / 2 for cells in columns
     )
@@ -176,7 +179,7 @@ def read_columns(origin: str, format_name: str, names: Sequence[str], rows: Sequ
 
 def describe_columns(origin: str, names: Sequence[str], chosen: Columns) -> str:
     shown = [repr(name) if name else f"column {index + 1}" for index, name in enumerate(names)]
-    unused = [name for index, name in enumerate(shown) if index not in (*chosen.inputs, chosen.output)]
+    unused = [name for index, name in enumerate(shown) if index not in chosen.used]
     output = "" if chosen.output is None else f", and the output {shown[chosen.output]}"
     rest = f"; not used: {listing(unused)}" if unused else ""
     inputs = " followed by ".join(shown[index] for index in chosen.inputs)
@@ -192,8 +195,9 @@ def cell_at(row: Row, index: int, names: Sequence[str]) -> Cell | None:
 
 
 def _record(place: Place, cells: Sequence[Any], names: Sequence[str], chosen: Columns) -> Record:
-    parts = [part for index in chosen.inputs if (part := cell_at((place, cells), index, names)) is not None]
-    if len(parts) < len(chosen.inputs):
+    given = [cell_at((place, cells), index, names) for index in chosen.inputs]
+    parts = ["" if part is None else part for part in given]
+    if given.count(None) == len(given):
         raise TprogError(
             f"{place} has no input. Fill it in or remove it. (pandas reads `NA` and `null` as missing, "
             "unless it is given keep_default_na=False.)"
@@ -204,5 +208,5 @@ def _record(place: Place, cells: Sequence[Any], names: Sequence[str], chosen: Co
     lists = [part for part in parts if isinstance(part, tuple)]
     if len(lists) == len(parts):
         return Record(place, sum(lists, ()), output)
-    text = " ".join(part if isinstance(part, str) else " ".join(filter(None, part)) for part in parts)
+    text = " ".join(part if isinstance(part, str) else " ".join(filter(None, part)) for part in parts if part)
     return Record(place, text, output, tuple(parts))

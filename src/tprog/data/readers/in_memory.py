@@ -12,23 +12,24 @@ from tprog.errors import TprogError
 
 def read_object(source: Any, origin: str, request: Request) -> Reading:
     """Rows are numbered from 0, as Python indexes them."""
-    kind, rows = _rows(source, origin)
+    kind, rows = _rows(source, origin, request)
     return read_items(origin, kind, numbered(rows, origin, "row", 0), request)
 
 
-def _rows(source: Any, origin: str) -> tuple[str, Sequence[Any]]:
+def _rows(source: Any, origin: str, request: Request) -> tuple[str, Sequence[Any]]:
     """What kind of thing the source is, and its pairs or dicts."""
     if hasattr(source, "features") and hasattr(source, "with_format"):
         rows = list(source.with_format(None))
         kinds = {column: getattr(kind, "feature", kind) for column, kind in (source.features or {}).items()}
-        name_classes(rows, {column: kind.names for column, kind in kinds.items() if getattr(kind, "names", None)})
+        classes = {column: kind.names for column, kind in kinds.items() if getattr(kind, "names", None)}
+        name_classes(rows, classes, request)
         return "Hugging Face data set", rows
     if hasattr(source, "iloc") and hasattr(source, "columns"):
         if not source.columns.is_unique:
             raise TprogError(f"Two columns of {origin} have the same name. Rename one.")
         return "pandas frame", source.astype(object).where(source.notna(), None).to_dict("records")
     if hasattr(source, "dataset") and hasattr(source, "collate_fn"):
-        return "a DataLoader's data set, before batching", _loaded(source, origin)
+        return "a DataLoader's data set, before batching", _loaded(source, origin, request)
     if isinstance(source, Mapping):
         return "columns", transposed(source, origin)
     if isinstance(source, tuple) and len(source) == 2 and all(getattr(part, "ndim", 0) for part in source):
@@ -42,17 +43,17 @@ def _rows(source: Any, origin: str) -> tuple[str, Sequence[Any]]:
     )
 
 
-def _loaded(loader: Any, origin: str) -> Sequence[Any]:
+def _loaded(loader: Any, origin: str, request: Request) -> Sequence[Any]:
     """The examples that a `DataLoader` draws from, in their own order, so that shuffling and padding change nothing."""
-    rows = _rows(loader.dataset, origin)[1]
+    rows = _rows(loader.dataset, origin, request)[1]
     sampler = getattr(loader.batch_sampler, "sampler", loader.sampler)
     chosen = sampler if isinstance(sampler, Sequence) else getattr(sampler, "indices", None)
     return rows if chosen is None else [rows[index] for index in sorted(map(int, chosen))]
 
 
-def name_classes(rows: Sequence[dict[str, Any]], classes: Mapping[str, Sequence[str]]) -> None:
-    """Replaces the class numbers in each of these columns by their names. A negative one is no label."""
-    for column, names in classes.items():
+def name_classes(rows: Sequence[dict[str, Any]], classes: Mapping[str, Sequence[str]], request: Request) -> None:
+    """Replaces the class numbers in these columns by names, unless labels are kept. A negative one is no label."""
+    for column, names in () if request.keep_labels else classes.items():
         name_of = dict(enumerate(names)).get
         for row in rows:
             if column in row:

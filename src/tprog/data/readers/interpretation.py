@@ -12,6 +12,7 @@ from tprog.data.readers.options import ReadOptions
 from tprog.data.readers.records import Cell, Reading, Record, few_values
 from tprog.data.readers.splitting import (
     Splitter,
+    as_written,
     input_splitter,
     known_output_splitter,
     output_splitter,
@@ -55,7 +56,9 @@ def interpret(reading: Reading, options: ReadOptions) -> Interpretation:
     if language and options.tokenizer is None and splitter == Splitter("spaces"):
         splitter = Splitter("words")
     tagged = reading.output == "tags" or typed_spelling_of(set().union(*outputs)) is not None
-    return Interpretation(splitter, by_output, language, labelled, not labelled and (language or tagged))
+    aligned = not labelled and (language or tagged)
+    by_output = by_output if aligned else as_written(by_output, reading.records, splitter)
+    return Interpretation(splitter, by_output, language, labelled, aligned)
 
 
 def interpret_for(program: Program, known: Collection[str], reading: Reading, options: ReadOptions) -> Interpretation:
@@ -67,6 +70,8 @@ def interpret_for(program: Program, known: Collection[str], reading: Reading, op
         by_output = known_output_splitter(records, by_output, known)
     language = any(isinstance(operation, WordClass) for operation in program.operations)
     labelled = program.layout.gives_label
+    if not (language or reading.output == "tags" or typed_spelling_of(known)):
+        by_output = as_written(by_output, reading.records, splitter)
     return Interpretation(splitter, by_output, language, labelled, language and not labelled)
 
 

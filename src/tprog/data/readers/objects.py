@@ -8,6 +8,7 @@ from typing import Any
 from tprog.data.examples import Example
 from tprog.data.readers.character_spans import refuse_spans
 from tprog.data.readers.columns import ABSENT, Columns, Row, plain_name, read_columns
+from tprog.data.readers.model_prompts import refuse_conversation
 from tprog.data.readers.records import Place, Reading, Request, excerpt, listing
 from tprog.data.readers.rows import read_rows
 from tprog.data.readers.text_file import TextFile
@@ -108,6 +109,7 @@ def read_items(origin: str, format_name: str, items: Sequence[Item], request: Re
         return Reading(origin, format_name, [])
     if isinstance(items[0][1], Mapping):
         return read_rows(origin, format_name, *_keyed_rows(items), request, items[0][0])
+    refuse_conversation(items[0][0], str(items[0][1]))
     rows: list[Row]
     if request.need_output:
         names, rows, chosen = ["", ""], [(place, _pair(item, place)) for place, item in items], Columns((0,), 1)

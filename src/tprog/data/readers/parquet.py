@@ -5,7 +5,7 @@ import json
 from typing import Any
 
 from tprog.data.readers.in_memory import name_classes
-from tprog.data.readers.objects import numbered, read_items
+from tprog.data.readers.objects import numbered, read_items, transposed
 from tprog.data.readers.packing import Unpacked, check_size
 from tprog.data.readers.records import Reading, Request, excerpt
 from tprog.errors import TprogError
@@ -30,14 +30,21 @@ def read_parquet(file: Unpacked, request: Request) -> Reading:
         for batch in table.iter_batches(1000, columns=columns, use_threads=False):
             size += batch.nbytes
             check_size(size, file.path, " once unpacked")
-            rows += batch.to_pylist()
+            rows += transposed(dict(zip(columns, map(_values, batch.columns))), str(file.path))
     except (arrow.ArrowException, OSError) as error:
         raise TprogError(
             f"{file.path} is cut short or damaged ({excerpt(str(error), 200)}). Fetch it again."
         ) from error
-    if not request.keep_labels:
-        name_classes(rows, _class_names(table.schema_arrow.metadata or {}))
+    name_classes(rows, _class_names(table.schema_arrow.metadata or {}), request)
     return read_items(str(file.path), "Parquet", numbered(rows, str(file.path), "row"), request)
+
+
+def _values(column: Any) -> list[Any]:
+    """Where Python cannot hold them, as with a year past 9999, their type: it is refused if the column is used."""
+    try:
+        return list(column.to_pylist())
+    except (OverflowError, ValueError, LookupError):
+        return [column.type] * len(column)
 
 
 def _class_names(metadata: dict[bytes, bytes]) -> dict[str, list[str]]:

@@ -18,8 +18,7 @@ _LIST = re.compile(rf"\[\s*(?:(?:{_ITEM.pattern})(?:(?:\s*,\s*|\s+)(?:{_ITEM.pat
 
 def with_lists(rows: Sequence[Row], chosen: Columns) -> Sequence[Row]:
     """The rows, with those of the chosen columns that hold lists parsed."""
-    used = [index for index in (*chosen.inputs, chosen.output) if index is not None]
-    listed = [index for index in used if _holds_lists([cells[index] for _, cells in rows])]
+    listed = [index for index in chosen.used if _holds_lists([cells[index] for _, cells in rows])]
     if not listed:
         return rows
     return [

@@ -15,6 +15,7 @@ from tprog.data.readers.columns import (
     plain_name,
     read_columns,
 )
+from tprog.data.readers.model_prompts import refuse_conversation, refuse_partial_input, refuse_structures
 from tprog.data.readers.printed_lists import with_lists
 from tprog.data.readers.records import Place, Reading, Request
 from tprog.data.readers.token_rows import read_token_rows
@@ -36,7 +37,16 @@ def read_rows(
     if request.need_output:
         _refuse_mixed_rows(names, rows)
         refuse_spans(rows, _possible_outputs(names, request, where))
-    chosen = choose_columns(names, rows, request, where)
+    try:
+        chosen = choose_columns(names, rows, request, where)
+    except TprogError:
+        refuse_structures(rows[0], range(len(names)))
+        raise
+    refuse_structures(rows[0], chosen.used)
+    if request.input_column is None:
+        refuse_partial_input(names, rows, chosen)
+        if "role" in names:  # one turn a row
+            refuse_conversation(where, str([dict(zip(names, cells)) for _, cells in rows[:3]]))
     reading = read_columns(origin, format_name, names, with_lists(rows, chosen) if printed else rows, chosen)
     return replace(reading, has_prompts=has_prompts(names, request))
 

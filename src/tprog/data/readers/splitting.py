@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tprog.data.readers.records import Cell, Record, few_values
 from tprog.program.spelling import TOKENIZERS
@@ -27,8 +27,11 @@ class Splitter:
     tokenizer: str
     separator: str = ""  # a mark between the tokens that is not one of them, as in `12, 5`
     tag_parts: frozenset[int] = frozenset()  # of an input's joined cells, those that hold tags and not characters
+    keeps_marks: bool = False  # the separator and any brackets are tokens after all
 
     def split(self, text: str, parts: Sequence[Cell] = ()) -> list[str]:
+        if self.keeps_marks:
+            return re.findall(rf"{_item(self.separator)}|\S", text)
         if self.separator:
             return _without_brackets(text).replace(self.separator, " ").split()
         if not (self.tag_parts and parts):
@@ -43,7 +46,7 @@ class Splitter:
 
     def __str__(self) -> str:
         if self.separator:
-            return f"at {self.separator!r}, which is dropped"
+            return f"at {self.separator!r}, which is {'kept as a token' if self.keeps_marks else 'dropped'}"
         way = {"spaces": "at spaces", "characters": "into characters", "words": "into words and punctuation"}
         return way[self.tokenizer] + (", with each tag as one token" if self.tag_parts else "")
 
@@ -58,6 +61,14 @@ def _tags(cell: Cell) -> list[str]:
 
 def _without_brackets(text: str) -> str:
     return text[1:-1] if text[:1] + text[-1:] in ("[]", "()", "{}") else text
+
+
+def _item(mark: str) -> str:
+    return rf"[^\s{mark}\[\](){{}}]+"
+
+
+def _list(mark: str) -> str:
+    return rf"{_item(mark)}(?:[{mark}]\s*{_item(mark)})*"
 
 
 def _most(truths: Sequence[bool], share: float = 0.5) -> bool:
@@ -141,6 +152,19 @@ def known_output_splitter(records: Sequence[Record], usual: Splitter, known: Col
     return max([usual, *others], key=share_known)
 
 
+def as_written(outputs: Splitter, records: Sequence[Record], inputs: Splitter) -> Splitter:
+    """Keeps the separator and brackets of outputs, unless they only spell a list, just as they do in the inputs."""
+    if not outputs.separator:
+        return outputs
+
+    def frames(pairs: Sequence[Pair]) -> set[str]:
+        return {re.sub(_list(outputs.separator), "", text) for text, _ in pairs if text}
+
+    around = frames(_outputs(records))
+    alike = inputs.separator == outputs.separator and len(around) == 1 and around <= frames(_inputs(records))
+    return replace(outputs, keeps_marks=not alike)
+
+
 def _are_numbers_of_outputs(pairs: Sequence[Pair]) -> bool:
     """Whether inputs such as `12` are whole tokens of outputs that list numbers, and so not digits."""
     listed = {token for _, other in pairs if " " in other for token in other.split()}
@@ -157,8 +181,7 @@ def _separator(texts: Sequence[str], expected: str = "") -> str:
         marked = [text for text in texts if mark in text]
         if not marked or (mark not in expected and len(marked) < len(texts) / 3):
             continue
-        item = rf"[^\s{mark}\[\](){{}}]+"
-        listed = re.compile(rf"{item}(?:[{mark}]\s*{item})*[{mark}]?")
+        listed = re.compile(f"{_list(mark)}[{mark}]?")
         spaced = _most([" " in text for text in marked])
         several = [_without_brackets(text) if spaced else text for text in texts if mark in text or " " in text]
         fitting = [bool(listed.fullmatch(text)) for text in several]
