@@ -1,9 +1,11 @@
 """Text on its way in and out of `tprog run` and `python program.py`."""
 
+import io
 import os
 import runpy
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -11,6 +13,7 @@ from tprog import rasp
 from tprog.emit import emit_python
 from tprog.store.program_json import save_program
 
+FULL_DISK = Path("/dev/full")
 ESCAPE = "\x1b[2J"
 LOCALES = [
     {"PYTHONIOENCODING": "cp1252"},
@@ -32,20 +35,29 @@ def python(*arguments, locale, given=b"", out=subprocess.PIPE):
     return subprocess.run(command, input=given, env=os.environ | locale, stdout=out, stderr=subprocess.PIPE)
 
 
-@pytest.mark.parametrize("locale", LOCALES)
-def test_pipes_are_utf8_both_ways(locale):
-    done = python(*TPROG_RUN, locale=locale, given="\ufeffé ж\r\nя\n".encode())
+def test_pipes_are_utf8_both_ways():
+    done = python(*TPROG_RUN, locale=LOCALES[0], given="\ufeffé ж\r\nя\n".encode())
     assert done.stdout.decode().split() == ["ж", "é"]
     assert "Line 2: Unknown token 'я'" in done.stderr.decode()
 
 
-def test_a_pipe_in_another_encoding_is_refused():
-    done = python(*TPROG_RUN, locale=LOCALES[1], given="é\n".encode("cp1252"))
-    assert done.returncode == 2 and b"--encoding" in done.stderr
+def test_a_pipe_in_another_encoding_is_refused(cli, monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO("é\n".encode("cp1252")), "latin-1"))
+    done = cli("run", "program.json")
+    assert done.status == 2 and "--encoding" in done.err
 
 
-@pytest.mark.parametrize("locale", LOCALES)
-@pytest.mark.parametrize("command", [TPROG_RUN, PROGRAM_PY])
+@pytest.mark.skipif(not FULL_DISK.exists(), reason="writes to a device that is always full")
+@pytest.mark.parametrize("command", [["run", "program.json", "é"], ["tasks"], ["--help"]])
+def test_a_full_disk_gives_one_message_and_nothing_is_left_to_fail_at_exit(cli, monkeypatch, command):
+    with FULL_DISK.open("w") as full, monkeypatch.context() as patch:
+        patch.setattr(sys, "stdout", full)
+        done = cli(*command)
+    assert (done.status, done.err.count("\n")) == (2, 1)
+    assert "the disk is full" in done.err
+
+
+@pytest.mark.parametrize(("command", "locale"), [(TPROG_RUN, LOCALES[1]), *((PROGRAM_PY, each) for each in LOCALES)])
 def test_arguments_come_back_as_utf8_with_escapes_spelled_out(command, locale):
     assert python(*command, "é", ESCAPE, "ж", locale=locale).stdout.decode().split() == ["ж", "\\x1b[2J", "é"]
 

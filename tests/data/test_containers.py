@@ -5,6 +5,7 @@ import datetime
 import gzip
 import io
 import lzma
+import re
 import shutil
 import sys
 import zipfile
@@ -84,11 +85,37 @@ def test_cells_are_read_as_they_are_shown(read):
     assert [label for _, label in read(content)[0]] == [cell[2] for cell in cells]
 
 
+def test_a_formula_is_read_as_its_value_and_refused_without_one(read):
+    rows = [["input", "output", "check"], ["a b", "b a", "=1+1"], ["b c", "=A2"], ["c a", "a c"]]
+
+    def calculated(cell):
+        source, content = zipfile.ZipFile(io.BytesIO(workbook(rows))), io.BytesIO()
+        with zipfile.ZipFile(content, "w") as book:
+            for name in source.namelist():
+                book.writestr(name, re.sub(rb"><f>([^<]*)</f><v ?(/|></v)>", cell, source.read(name)))
+        return content.getvalue()
+
+    for content in (workbook(rows), calculated(rb"><f>\1</f><v>0</v>")):
+        with pytest.raises(TprogError, match="cell B3 has a formula but no value"):
+            read(content)
+    assert read(calculated(rb' t="str"><f>\1</f><v>c b</v>'))[0][1] == ("b c", "c b")
+    assert read(calculated(rb' t="str"><f>\1</f><v></v>'))[0][1] == ("b c", "")
+    assert read(workbook(rows[:2]))[0] == [("a b", "b a")]
+
+
+def test_a_cells_escapes_are_read(read):
+    assert read(workbook([["input", "output"], ["a b_x000D_\nc", "c b_x000D_"]]))[0] == [("a b c", "c b")]
+
+
+@pytest.mark.slow
 def test_parquet(read, tmp_path):
     arrow, parquet = pytest.importorskip("pyarrow"), pytest.importorskip("pyarrow.parquet")
-    parquet.write_table(arrow.Table.from_pylist([{"input": a.split(), "output": b} for a, b in ROWS]), tmp_path / "a")
+    table = arrow.Table.from_pylist([{"input": a.split(), "output": b} for a, b in ROWS])
+    parquet.write_table(table.append_column("when", arrow.array([2**62] * 3, arrow.timestamp("us"))), tmp_path / "a")
     content = (tmp_path / "a").read_bytes()
     assert read(content)[0] == ROWS
+    with pytest.raises(TprogError, match=r"row 1: .*timestamp.* is not a token"):
+        read(content, output_column="when")
     with pytest.raises(TprogError, match="cut short or damaged"):
         read(content[:-20], "a.parquet")
 

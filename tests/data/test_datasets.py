@@ -2,6 +2,7 @@ import itertools
 import json
 from random import Random
 
+import numpy as np
 import pytest
 
 from tprog.data.examples import Example
@@ -9,6 +10,7 @@ from tprog.data.readers import ReadOptions, read_examples, read_splits
 from tprog.errors import TprogError
 from tprog.program import TOKENS, Layout, Program
 from tprog.program.spelling import split_into_words
+from tprog.program.values import token_of
 
 INPUTS = [list(tokens) for length in (1, 2, 3, 4) for tokens in itertools.product("abc", repeat=length)]
 REVERSED = [(tokens, tokens[::-1]) for tokens in INPUTS]
@@ -109,6 +111,7 @@ def test_examples_for_a_program_are_split_as_its_own_were():
     assert read_examples([("ab", "ab")])[0] == (Example(("a", "b"), ("a", "b")),)
 
 
+@pytest.mark.slow
 def test_pandas_frames():
     pandas = pytest.importorskip("pandas")
     frame = pandas.DataFrame({"Input": ["NA 007", "b a"], "Label": [1, 0]})
@@ -117,6 +120,7 @@ def test_pandas_frames():
         read_examples(pandas.DataFrame({"input": ["a b", None], "label": ["x", "y"]}))
 
 
+@pytest.mark.slow
 def test_hugging_face_data_sets_by_object_and_by_name(tmp_path):
     datasets = pytest.importorskip("datasets")
     tags = datasets.Sequence(datasets.ClassLabel(names=["O", "B-PER"]))
@@ -127,6 +131,10 @@ def test_hugging_face_data_sets_by_object_and_by_name(tmp_path):
     splits = read_splits(f"hf:{tmp_path / 'saved'}")
     assert splits.test == read_examples(test)[0]
     assert splits.test[0].output[:2] == ("B-PER", "O")
+    test.to_parquet(tmp_path / "test.parquet")
+    for source in (test, tmp_path / "test.parquet"):
+        assert read_examples(source)[0] == splits.test
+        assert read_examples(source, ReadOptions(keep_labels=True))[0][0].output[:2] == ("1", "0")
     assert list(map(len, _learnable(splits))) == [25, 25]
     (tmp_path / "empty").mkdir()
     with pytest.raises(TprogError, match="Cannot load hf:"):
@@ -143,3 +151,12 @@ def test_hugging_face_data_sets_by_object_and_by_name(tmp_path):
 )
 def test_the_word_tokenizer_splits_raw_text_and_keeps_split_text(text, tokens):
     assert split_into_words(text) == tokens.split() == split_into_words(tokens)
+
+
+def test_booleans_and_numbers_have_one_spelling_from_any_source(saved):
+    values = [True, 0.5, 9.0, 12]
+    row = {"input": ["a"], "output": values}
+    printed = f'input,output\na,"{values}"\n'
+    sources = [[row], [(["a"], [np.array(value)[()] for value in values])], saved(json.dumps(row)), saved(printed, "a")]
+    for source in sources:
+        assert read_examples(source)[0][0].output == tuple(map(token_of, values))

@@ -78,3 +78,11 @@ def test_cmudict(read):
     assert examples == [("C A T", "K AE1 T"), ("O W L", "AW1 L"), ("O ' H E N", "OW0 HH EH1 N")]
     assert "further pronunciation" in notes
     assert read("CAT,K AE1 T\nHEN,HH EH1 N\n", header=False)[0][0] == ("C A T", "K AE1 T")
+
+
+@pytest.mark.parametrize("number", ["{}. ", "{}) ", "({}) ", "{}: "])
+def test_numbered_lines_are_refused(read, number):
+    content = "".join(f"{number.format(n)}{word} -> {word}s\n" for n, word in enumerate(WORDS, 1))
+    with pytest.raises(TprogError, match="are numbered"):
+        read(content)
+    assert len(read(content, format="arrows")[0]) == 4

@@ -4,7 +4,9 @@ import itertools
 
 import pytest
 
+from tprog.data.readers import read_examples
 from tprog.errors import TprogError
+from tprog.program import TOKENS, Program
 
 SOUNDS = "mat\tm a t\nshin\tʃ ɪ n\nthe\tð ə\nchat\ttʃ a t\nmoth\tm ɒ θ\nnip\tn ɪ p\ndish\td ɪ ʃ\npan\tp a n\n"
 FORMS = "mend\tmended\tV;PST\nsing\tsings\tV;3;SG\nfold\tfolded\tV;PST\nhop\thops\tV;3;SG\nwait\twaited\tV;PST\n"
@@ -102,3 +104,34 @@ def test_a_first_row_that_could_be_either_is_noted(read):
 def test_a_header_of_unusual_names_is_a_header(read):
     assert read("Kommentar,Stimmung\n" + REVIEWS)[0] == read(REVIEWS)[0]
     assert read("ten,tens\n" + PLURALS, header=True)[0][0] == ("m u g", "m u g s")
+
+
+@pytest.mark.parametrize(
+    ("row", "written", "tokens"),
+    [
+        ("{0} {1}", "{1}, {0}", "{1} , {0}"),
+        ("{0} {1}", "({1}, {0})", "( {1} , {0} )"),
+        ("{0} {1}", "{1}: {0}.", "{1}: {0}."),
+        ("{0} {1}", '"{1} {0}"', '"{1} {0}"'),
+        ("{0}, {1}", "[{1}, {0}]", "[ {1} , {0} ]"),
+        ("{0}, {1}", "{1} | {0}", "{1} | {0}"),
+        ("{0}, {1}", "{1}; {0}", "{1} ; {0}"),
+        ("{0}, {1}", "{1}, {0},", "{1} , {0} ,"),
+        ("({0}, {1})", "({1}, {0})", "{1} {0}"),
+    ],
+)
+def test_outputs_keep_every_mark_that_does_not_spell_a_list_as_the_inputs_do(read, saved, row, written, tokens):
+    names = list(itertools.permutations(["Ada", "Quill", "Mira", "Oakes"], 2))
+    content = "input\toutput\n" + "".join(f"{row}\t{written}\n".format(*pair) for pair in names)
+    outputs = [tokens.format(*pair) for pair in names]
+    assert [output for _, output in read(content)[0]] == outputs
+    scored, _ = read_examples(saved(content), program=Program((), TOKENS, ("Ada", "Mira", "Oakes", "Quill")))
+    assert [" ".join(example.output) for example in scored] == outputs
+
+
+def test_one_output_that_is_written_otherwise_keeps_its_marks(read):
+    assert read(reversals(", ") + '"5, 5, 5, 5","(5, 5, 5, 5)"\n')[0][-1][1] == "( 5 , 5 , 5 , 5 )"
+
+
+def test_commas_between_tags_are_not_tags(read):
+    assert read("text\ttags\nAda saw Rio\tB-PER, O, B-LOC\nJon left\tB-PER, O\n")[0][1] == ("Jon left", "B-PER O")

@@ -244,3 +244,9 @@ def test_characters_with_their_place_in_a_word_are_language(saved):
 @pytest.mark.parametrize("top", ["// doc1\n", "%% free to use\n%% version 2\n\n"])
 def test_a_usual_comment_need_not_open_every_sentence(read, top):
     assert read(top + lines(ENTITIES, "{word} {tag}"))[0] == ENTITIES
+
+
+@pytest.mark.parametrize("line", ["en:{word}\t{tag}", "{n},zh-min-nan:{word},{tag}"])
+def test_a_language_before_every_token_is_refused(read, line):
+    with pytest.raises(TprogError, match=r"Every token .* has a prefix"):
+        read(lines(ENTITIES, line))

@@ -172,7 +172,7 @@ def read_columns(origin: str, format_name: str, names: Sequence[str], rows: Sequ
     input_name = plain_name(names[chosen.inputs[0]])
     reading = Reading(origin, format_name, records, OUTPUT_NAMES.get(output_name, "any"), input_name in _PROSE_NAMES)
     is_usual = not any(names) or input_name == "input" or (input_name, output_name) == PROMPTED
-    if len(names) > 2 or not is_usual or chosen.inputs[0] > 0:
+    if len(names) > min(2, len(chosen.used)) or not is_usual or chosen.inputs[0] > 0:
         reading.notes.append(describe_columns(origin, names, chosen))
     return reading
 

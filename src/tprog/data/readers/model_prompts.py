@@ -27,8 +27,9 @@ def refuse_conversation(place: object, printed: str) -> None:
 def refuse_structures(row: Row, columns: Sequence[int]) -> None:
     """Raises if one of these cells is a conversation, or gives a score to each of several choices."""
     place, cells = row
-    for printed in (str(cells[index]) for index in columns):
-        refuse_conversation(place, printed)
+    shown = [str(cells[index]) for index in columns]
+    refuse_conversation(place, " ".join(printed for printed in shown if printed.startswith(("[", "{"))))
+    for printed in shown:
         if printed.startswith("{") and len(scores := _SCORE.findall(printed)) == printed.count(": ") > 1:
             best = max(scores, key=lambda score: float(score[1]))[0]
             raise TprogError(
@@ -39,7 +40,7 @@ def refuse_structures(row: Row, columns: Sequence[int]) -> None:
 
 def refuse_partial_input(names: Sequence[str], rows: Sequence[Row], chosen: Columns) -> None:
     """Raises if a column that is not used holds the instruction or the choices, or the text that all inputs lack."""
-    is_empty = not any(cells[index] for _, cells in rows for index in chosen.inputs)
+    is_empty = all(str(cells[chosen.inputs[0]]) in ("", "None") for _, cells in rows)
     for index, name in sorted(enumerate(names), key=lambda column: plain_name(column[1]) not in _PARTS_OF_PROMPTS):
         is_part = index not in chosen.used and (is_empty or plain_name(name) in _PARTS_OF_PROMPTS)
         if name and is_part and len({str(cells[index]) for _, cells in rows}) > 1:
