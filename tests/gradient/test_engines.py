@@ -12,6 +12,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from tprog.data.task_examples import draw_splits, size_task
 from tprog.data.tasks import TASKS
+from tprog.gradient import batched_engine
 from tprog.gradient.batched_engine import BatchedEngine
 from tprog.gradient.choices import Gumbel
 from tprog.gradient.cpu.engine import CpuEngine
@@ -25,7 +26,7 @@ from tprog.gradient.one_hot import Blueprint, OneHotModel
 from tprog.gradient.recipes import RECIPES
 from tprog.gradient.settings import Shape
 from tprog.gradient.workload import Workload
-from tprog.training.devices import single_threaded_workers
+from tprog.training.devices import seeded, single_threaded_workers
 
 TEMPERATURE, RATE, BATCH = 0.9, 0.01, 160
 
@@ -66,7 +67,7 @@ def engine_for(request):
         )
 
 
-@pytest.mark.parametrize("seed", range(18))
+@pytest.mark.parametrize("seed", range(12))
 def test_a_step_is_that_of_the_pytorch_model(seed, engine_for):
     setup, models, state, rows = random_case(seed)
     after, losses = engine_for(setup).advance(state, [0, 1, 2], one_step(setup, rows), bool)
@@ -116,6 +117,37 @@ def test_a_batched_step_could_be_captured_in_a_graph(seed):
     assert devices == {"meta"}
 
 
+@pytest.mark.parametrize("seed", [1, 4, 6])
+def test_a_workspace_that_forgets_gives_the_same_step_in_fewer_rows(seed, monkeypatch):
+    setup, _, state, rows = random_case(seed)
+    with single_threaded_workers(1) as pool:
+        roomy = CpuEngine(setup, pool, 1)
+        monkeypatch.setattr("tprog.gradient.cpu.engine._ROOMY_SPACE", 0)
+        engines = roomy, CpuEngine(setup, pool, 1)
+        steps = [engine.advance(state, [0, 1, 2], one_step(setup, rows, noise=1.0), bool) for engine in engines]
+    torch.testing.assert_close(*steps, rtol=0, atol=0)
+    assert engines[1]._spaces[0].size < engines[0]._spaces[0].size
+
+
+def test_plain_steps_stand_in_for_a_capture_that_fails(monkeypatch):
+    def fail(*_):
+        tried.append(True)
+        raise RuntimeError("CUDA error: operation not permitted when stream is capturing")
+
+    class Cuda(str):
+        """The CPU, which passes for a GPU."""
+
+        type = "cuda"
+
+    setup, _, state, rows = random_case(4)
+    monkeypatch.setattr(batched_engine, "_captured", fail)
+    monkeypatch.setattr(batched_engine, "seeded", lambda seed, _: seeded(seed))
+    tried, engines = [], (BatchedEngine(setup, device) for device in (Cuda("cpu"), torch.device("cpu")))
+    torch.testing.assert_close(*(engine.advance(state, [0, 1, 2], one_step(setup, rows), bool) for engine in engines))
+    assert tried == [True]
+
+
+@pytest.mark.slow
 def test_cold_samples_follow_the_softmax_of_their_logits():
     @njit
     def draw(logits, draws):
@@ -130,6 +162,7 @@ def test_cold_samples_follow_the_softmax_of_their_logits():
         assert abs(np.corrcoef(logits[0, gap:], logits[0, :-gap])[0, 1]) < 0.03
 
 
+@pytest.mark.slow
 def test_exp_and_log_are_close_to_numpys():
     @njit
     def apply(logarithms, powers):

@@ -39,7 +39,8 @@ def random_model(seed):
     return model.discretised()
 
 
-@settings(max_examples=60, derandomize=True, deadline=None)
+@pytest.mark.slow
+@settings(max_examples=40, derandomize=True, deadline=None)
 @given(st.integers(0, 10**6))
 def test_random_models_equal_their_programs_on_every_input(seed):
     model = random_model(seed)

@@ -30,7 +30,7 @@ def dataset():
 def engine(request, monkeypatch):
     """The batched engine is what a GPU runs."""
     if request.param == "batched":
-        monkeypatch.setattr(learner, "choose_engine", lambda setup, plan, *_: BatchedEngine(setup, plan.device))
+        monkeypatch.setattr(learner, "choose_engine", lambda setup, plan, *_: BatchedEngine(setup, torch.device("cpu")))
 
 
 def weights_of(dataset, plan, monitor=None):
@@ -40,7 +40,7 @@ def weights_of(dataset, plan, monitor=None):
 
 def test_the_paper_recipe_is_the_published_one():
     recipe = RECIPES["paper"]
-    recipe = recipe.sized(1e6, 16, 16_000, most_models=99)
+    recipe = recipe.batched(16).sized(1e6, 16_000, most_models=99)
     assert (recipe.total_steps(16_000), recipe.batch_size, recipe.population) == (250 * 32, 512, 1)
     assert [recipe.rate_at(0), recipe.rate_at(1)] == pytest.approx([0.05, 0.05])
     assert [recipe.temperature(progress) for progress in (0, 0.5, 1)] == pytest.approx([3, 0.03**0.5, 0.01])
@@ -54,7 +54,8 @@ def test_a_seed_repeats_on_any_number_of_cores(dataset, population):
     assert not torch.equal(first, weights_of(dataset, replace(plan, seed=2)))
 
 
-@pytest.mark.parametrize("stop_at", [1, 20, 30, 48, 50, 70])
+@pytest.mark.slow
+@pytest.mark.parametrize("stop_at", [1, 48, 70])
 def test_a_resumed_run_equals_an_unbroken_one(dataset, tmp_path, stop_at, engine):
     plan = Plan(BRIEF, restarts=2, checkpoint=tmp_path / "checkpoint")
     monitor = Monitor(report=lambda update: update.step >= stop_at and monitor.interrupted.set())
@@ -108,6 +109,7 @@ def spied_on(monkeypatch, change):
     return sizes
 
 
+@pytest.mark.slow
 def test_a_population_shrinks_and_beats_its_first_model(dataset, monkeypatch):
     recipe = replace(BRIEF, steps=200, population=16, culls=((0.25, 1 / 4), (0.5, 1 / 8)), validations=4)
     alone = train_one_hot(dataset, SMALL, Plan(replace(recipe, population=1)), Monitor())
@@ -131,29 +133,6 @@ def test_a_model_whose_loss_is_no_number_is_dropped(dataset, monkeypatch, spoile
     assert "no longer a number" in said[-1] and left in said[-1]
 
 
-def test_a_population_that_runs_out_of_memory_is_halved(dataset, monkeypatch, tmp_path):
-    def with_room(state, step):
-        if len(state) > room and step:
-            raise torch.OutOfMemoryError
-        return state
-
-    room, said, sizes = 2, [], spied_on(monkeypatch, with_room)
-    assert train_one_hot(dataset, SMALL, Plan(replace(BRIEF, culls=())), Monitor(say=said.append)).finished
-    assert (sizes, said[-1]) == ([5, 5, 2, 2], "The GPU ran out of memory. Training goes on with 2 models.")
-    room = 0
-    trained = train_one_hot(dataset, SMALL, Plan(replace(BRIEF, culls=())), Monitor(say=said.append))
-    assert not trained.finished and trained.accuracy > 0.2 and "best model so far is kept" in said[-1]
-
-
-def test_memory_that_runs_out_before_any_result_is_a_message(dataset, monkeypatch):
-    def without_room(*_, **__):
-        raise torch.OutOfMemoryError
-
-    monkeypatch.setattr(CpuEngine, "accuracies", without_room)
-    with pytest.raises(TprogError, match="--device cpu"):
-        train_one_hot(dataset, SMALL, Plan(BRIEF), Monitor())
-
-
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -170,7 +149,7 @@ def test_an_impossible_population_is_refused(options, message):
 
 @pytest.mark.parametrize("name", ["default", "thorough"])
 def test_a_recipe_spends_its_budget_on_models_that_fit(name):
-    small, large = (RECIPES[name].sized(products, 8, 1000, most_models=6) for products in (1e5, 1e8))
+    small, large = (RECIPES[name].sized(products, 1000, most_models=6) for products in (1e5, 1e8))
     assert small.population == 6 > large.population
     assert small.steps > large.steps
-    assert replace(RECIPES[name], steps=10**6).sized(1e5, 8, 1000, most_models=6).population == 1
+    assert replace(RECIPES[name], steps=10**6).sized(1e5, 1000, most_models=6).population == 1

@@ -1,5 +1,6 @@
 """`BatchedEngine`: a population as one batched PyTorch model. On a CUDA GPU a step is one captured graph."""
 
+import contextlib
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -88,9 +89,11 @@ class BatchedEngine:
         self._inputs, self._take_step = (), lambda: None  # frees the graph of a larger population first
         inputs = state.clone(), rows.clone(), settings.clone(), state.new_zeros(len(state))
         step = partial(self.step, *inputs)
-        with seeded(0, self._device):
-            self._take_step = _captured(step, self._device) if self._device.type == "cuda" else step
-        self._inputs = inputs
+        self._inputs, self._take_step = inputs, step
+        if self._device.type == "cuda":
+            # Plain steps do the same, more slowly. A fault that is not the capture's alone comes back in them.
+            with contextlib.suppress(RuntimeError), seeded(0, self._device):
+                self._take_step = _captured(step, self._device)
 
 
 def _captured(step: Callable[[], None], device: torch.device) -> Callable[[], None]:
@@ -102,6 +105,6 @@ def _captured(step: Callable[[], None], device: torch.device) -> Callable[[], No
             for _ in range(_WARM_UP_STEPS):
                 step()
         torch.cuda.current_stream().wait_stream(stream)
-        with torch.cuda.graph(graph, stream=stream):
+        with torch.cuda.stream(stream), torch.cuda.graph(graph, stream=stream):  # a failed capture keeps its stream
             step()
     return graph.replay

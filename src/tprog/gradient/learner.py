@@ -19,32 +19,39 @@ from tprog.gradient.population import PopulationTrainer
 from tprog.gradient.readout import refit_readout
 from tprog.gradient.recipes import Recipe, value_for
 from tprog.gradient.settings import Shape
-from tprog.gradient.workload import MAX_TIMED_PARAMETERS, Workload
+from tprog.gradient.workload import MAX_TIMED_PARAMETERS, SMALLER_MODEL, Workload
 from tprog.jit import is_compiled
 from tprog.progress import Monitor
-from tprog.training.devices import refusing_full_memory, seeded, single_threaded_workers
+from tprog.training.devices import Device, seeded, single_threaded_workers
+from tprog.training.memory import require_memory
 
 _IDENTITY_RATE = 0.05  # of the learning rate; any faster, and MLPs that start as the identity merge the rare counts
 _COPIES_OF_WEIGHTS = 12  # in a step on a GPU: the state thrice, the gradient, and Adam's terms
 _USABLE_MEMORY = 0.6  # of a GPU's, as a captured graph has a pool of its own
 
 
-@refusing_full_memory()
 def train_one_hot(dataset: Dataset, shape: Shape, plan: Plan, monitor: Monitor) -> Trained[OneHotModel]:
     """The best model on validation data, discretised, and with its readout refitted if the recipe says so."""
+    return plan.device.run(lambda device: _train(dataset, shape, replace(plan, device=device), monitor), monitor.say)
+
+
+def _train(dataset: Dataset, shape: Shape, plan: Plan, monitor: Monitor) -> Trained[OneHotModel]:
     blueprint = Blueprint.of(dataset, shape, plan.recipe)
     workload = Workload.of(shape, dataset, published=blueprint.published)
-    most_models = _most_models(workload, plan)
-    plan = replace(plan, recipe=plan.recipe.sized(workload.products, blueprint.size, len(dataset.train), most_models))
-    if plan.recipe.population != 1:
-        steps = plan.recipe.total_steps(len(dataset.train))
-        monitor.say(
-            f"Training {plan.recipe.population:,} models for up to {steps:,} steps each, and dropping the worse."
-        )
-    setup = prepare(dataset, blueprint, workload, plan.recipe)
+    recipe = plan.recipe.batched(blueprint.size)
+    recipe = recipe.sized(workload.products, len(dataset.train), _most_models(workload, recipe, plan.device))
+    plan = replace(plan, recipe=recipe)
+    if plan.device.type == "cpu":
+        require_memory(workload.memory(recipe.population or 1), SMALLER_MODEL)
+    if recipe.population != 1:
+        steps = recipe.total_steps(len(dataset.train))
+        monitor.say(f"Training {recipe.population:,} models for up to {steps:,} steps each, and dropping the worse.")
+    setup = prepare(dataset, blueprint, workload, recipe)
     best = _best_of_population(setup, plan, monitor)
     models = [best.model.discretised()]
-    if plan.recipe.refits_readout and best.finished and best.accuracy < 1:
+    if not best.finished:
+        return replace(best, model=models[0])
+    if recipe.refits_readout and best.accuracy < 1:
         models.append(refit_readout(models[0], setup.train))
     return max(
         (Trained(model, model.accuracy(setup.validation), best.finished) for model in models),
@@ -57,7 +64,7 @@ def _best_of_population(setup: Setup, plan: Plan, monitor: Monitor) -> Trained[O
     with single_threaded_workers(plan.threads) as pool:
         trainer = PopulationTrainer(setup, choose_engine(setup, plan, pool, monitor), plan, monitor)
         spend()
-        trainer.run_and_validate()
+        trainer.run()
     return Trained(trainer.best, trainer.best_validation.accuracy, trainer.finished)
 
 
@@ -81,22 +88,22 @@ def prepare(dataset: Dataset, blueprint: Blueprint, workload: Workload, recipe: 
 
 def choose_engine(setup: Setup, plan: Plan, pool: Executor, monitor: Monitor) -> Engine:
     if plan.device.type != "cpu":
-        return BatchedEngine(setup, plan.device)
+        return BatchedEngine(setup, torch.device(plan.device.name))
     if not is_compiled(passes.run):
         monitor.say("Compiling training for this machine. Only the first run has to wait for this.")
     return CpuEngine(setup, pool, plan.threads)
 
 
-def _most_models(workload: Workload, plan: Plan) -> int:
+def _most_models(workload: Workload, recipe: Recipe, device: Device) -> int:
     """How many fit in memory. A GPU's whole memory counts, not what is free now, so that a seed repeats."""
     most = max(1, MAX_TIMED_PARAMETERS // workload.weights)
-    if plan.device.type != "cuda":
+    if device.type != "cuda":
         return most
-    each = 4 * (_COPIES_OF_WEIGHTS * workload.weights + plan.recipe.batch_size * workload.activations)
-    fitting = max(1, int(_USABLE_MEMORY * torch.cuda.get_device_properties(plan.device).total_memory / each))
-    if (plan.recipe.population or 1) > fitting:
+    each = 4 * (_COPIES_OF_WEIGHTS * workload.weights + recipe.batch_size * workload.activations)
+    fitting = max(1, int(_USABLE_MEMORY * torch.cuda.get_device_properties(device.name).total_memory / each))
+    if (recipe.population or 1) > fitting:
         raise TprogError(
-            f"--population {plan.recipe.population:,} does not fit in the memory of {plan.device}. "
+            f"--population {recipe.population:,} does not fit in the memory of {device}. "
             f"Use at most {fitting:,}, or leave it out."
         )
     return min(most, fitting)

@@ -8,6 +8,8 @@ from tprog.gradient.language.rules import RulesBlueprint, RulesModel
 from tprog.gradient.one_hot import Blueprint, OneHotModel
 from tprog.store.program_json import from_plain, to_plain
 from tprog.training.checkpoints import load_state, load_tensors, save_tensors
+from tprog.training.devices import seeded
+from tprog.training.switches import default_switches
 
 TrainedModel = OneHotModel | LanguageModel
 AnyBlueprint = Blueprint | RulesBlueprint | PaperBlueprint
@@ -17,6 +19,8 @@ def save_model(model: TrainedModel, path: Path) -> None:
     save_tensors(path, "model", model.state_dict(), {"blueprint": to_plain(model.blueprint)})
 
 
+@default_switches()
+@seeded(0)
 def load_model(path: Path) -> TrainedModel:
     tensors, header = load_tensors(path, "model")
     model = empty_model(from_plain(header.get("blueprint"), AnyBlueprint, path))

@@ -20,6 +20,7 @@ from tprog.program.generation import DEFAULT_LIMIT, generate
 from tprog.program.interpreter import Slots
 from tprog.program.program import Tokens
 from tprog.program.values import spell
+from tprog.training.switches import default_switches
 
 
 @dataclass(frozen=True)
@@ -92,6 +93,7 @@ class OneHotModel(nn.Module):
         right = int((self.classify(examples) == examples.targets).sum())
         return right / max(1, int((examples.targets != UNSCORED).sum()))
 
+    @default_switches()
     def predict(self, inputs: Sequence[Tokens], *, limit: int = DEFAULT_LIMIT) -> list[Slots]:
         outputs: list[Slots] = [[] for _ in inputs]
         layout, labels = self.blueprint.layout, list(map(spell, self.blueprint.classes))
@@ -111,6 +113,7 @@ class OneHotModel(nn.Module):
         classes = self.classify(self.blueprint.encode([Example(text[:end], text[end + 1 :]) for text, end in texts]))
         return [spell(self.blueprint.classes[row[len(text)]]) for row, (text, _) in zip(classes.tolist(), texts)]
 
+    @default_switches()
     def program(self) -> Program:
         blueprint = self.blueprint
         inputs = [Categorical(TOKENS, blueprint.token_values), Categorical(POSITIONS, range(blueprint.size))]

@@ -13,6 +13,7 @@ import torch
 from torch import Tensor
 
 from tprog.gradient.recipes import Recipe
+from tprog.training.devices import Device
 from tprog.training.loop import Model
 
 
@@ -24,7 +25,7 @@ class Plan:
     seed: int = 0
     restarts: int = 1
     threads: int = 1
-    device: torch.device = field(default_factory=lambda: torch.device("cpu"))
+    device: Device = field(default_factory=Device)
     checkpoint: Path | None = None  # continued from, if it exists
 
     def seed_for(self, *purpose: int) -> int:

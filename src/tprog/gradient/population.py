@@ -10,16 +10,19 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
+from tprog.budget import spend
 from tprog.errors import counted
 from tprog.gradient.engine import BETA1, NO_EXAMPLE, Block, Engine, Setup
 from tprog.gradient.one_hot import OneHotModel
 from tprog.gradient.plan import Batches, Plan
+from tprog.gradient.workload import PRODUCTS_PER_SECOND
 from tprog.progress import Monitor, Update
 from tprog.training.checkpoints import damaged, load_state, load_tensors, prefixed, under
-from tprog.training.devices import OUT_OF_MEMORY, seeded
+from tprog.training.devices import seeded
 from tprog.training.loop import Trainer, Validation
+from tprog.training.memory import is_out_of_memory
 
-_PRODUCTS_PER_BLOCK, _LONGEST_BLOCK = 2e10, 100  # a block takes about a second, and is lost if time runs out in it
+_LONGEST_BLOCK = 100  # steps; on a CPU a block takes about a second at most, as it is lost if time runs out in it
 _NOISE = (0, 1)  # keeps the seed of a model's noise apart from those of its weights and of the batches
 
 
@@ -36,13 +39,13 @@ class PopulationTrainer(Trainer[OneHotModel]):
         self.survivors = self.recipe.survivors(steps)
         self.validated_at = {*(math.ceil(steps * number / count) for number in range(1, count + 1)), *self.survivors}
         checkpoint = plan.checkpoint and plan.checkpoint.with_stem("population")
-        super().__init__(steps, monitor, plan.restarts, checkpoint)
+        super().__init__(steps, monitor, plan.device, plan.restarts, checkpoint)
         if plan.checkpoint and plan.checkpoint.exists() and checkpoint and not checkpoint.exists():
             self._adopt(plan.checkpoint)
 
     def start(self) -> None:
         self.members = list(range(self.recipe.population or 1))
-        self.population = torch.zeros(len(self.members), 3, self.setup.flat.size, device=self.plan.device)
+        self.population = torch.zeros(len(self.members), 3, self.setup.flat.size, device=self.device.name)
         for member in self.members:
             with seeded(self.plan.seed_for(self.restart, member)):
                 fresh = OneHotModel(self.setup.model.blueprint)
@@ -51,19 +54,20 @@ class PopulationTrainer(Trainer[OneHotModel]):
     def advance(self) -> None:
         try:
             self._take_block()
-        except torch.OutOfMemoryError:
-            if len(self.members) == 1:
+        except (RuntimeError, MemoryError) as error:
+            if len(self.members) == 1 or not is_out_of_memory(error):
                 raise
             left = len(self.members) // 2
             self.population, self.members = self.population[:left], self.members[:left]
-            self.monitor.say(f"{OUT_OF_MEMORY} Training goes on with {counted(left, 'model')}.")
+            self.monitor.say(f"Memory ran out. Training goes on with {counted(left, 'model')}.")
 
     def _take_block(self) -> None:
         block = self._next_block()
         seeds = [self.plan.seed_for(self.restart, member, *_NOISE) for member in self.members]
-        if (advanced := self.engine.advance(self.population, seeds, block, self.must_stop)) is None:
+        if (advanced := self.engine.advance(self.population, seeds, block, self.monitor.expired)) is None:
             return
         population, losses = advanced
+        spend(self.products * len(self.members) * len(block.rows) / PRODUCTS_PER_SECOND)
         sound = losses.isfinite().nonzero().flatten().tolist()
         if len(sound) < len(losses):
             self._report_unsound(len(losses) - len(sound), len(sound))
@@ -108,7 +112,7 @@ class PopulationTrainer(Trainer[OneHotModel]):
         return {"population": self.population, "members": torch.tensor(self.members)}
 
     def load_state(self, tensors: Mapping[str, Tensor]) -> None:
-        self.population, self.members = tensors["population"].to(self.plan.device), tensors["members"].tolist()
+        self.population, self.members = tensors["population"].to(self.device.name), tensors["members"].tolist()
         if self.population.shape != (len(self.members), 3, self.setup.flat.size):
             raise damaged(self.checkpoint, "its tensors do not fit its model")
 
@@ -117,8 +121,8 @@ class PopulationTrainer(Trainer[OneHotModel]):
 
     def _next_block(self) -> Block:
         """Blocks end at fixed steps, so a resumed run takes the same ones."""
-        recipe, length = self.recipe, int(_PRODUCTS_PER_BLOCK / (self.products * len(self.members)))
-        length = _LONGEST_BLOCK if self.plan.device.type != "cpu" else min(max(1, length), _LONGEST_BLOCK)
+        recipe, length = self.recipe, int(PRODUCTS_PER_SECOND / (self.products * len(self.members)))
+        length = _LONGEST_BLOCK if self.device.type != "cpu" else min(max(1, length), _LONGEST_BLOCK)
         steps = range(self.step, min(self.step + length, *(step for step in self.validated_at if step > self.step)))
         batches = [self.batches.at(self.restart, step).sort().values for step in steps]
         rows = nn.utils.rnn.pad_sequence(batches, batch_first=True, padding_value=NO_EXAMPLE)
@@ -145,7 +149,7 @@ class PopulationTrainer(Trainer[OneHotModel]):
         """[1, weight], with slopes in the template's scale, which a model of the first release does not share."""
         named = dict(model.transformer.state_dict())
         named["slopes"] = named["slopes"] * (named["number_scale"] / self.setup.model.transformer.number_scale)[:, None]
-        return self.setup.flat.joined(named)[None].to(self.plan.device)
+        return self.setup.flat.joined(named)[None].to(self.device.name)
 
     def _adopt(self, path: Path) -> None:
         """Continues the first release's checkpoint, as a population of its leading model alone."""

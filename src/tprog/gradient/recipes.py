@@ -17,7 +17,7 @@ ByName = tuple[tuple[str, float], ...]
 
 
 @dataclass(frozen=True)
-class Budget:
+class Allowance:
     """The arithmetic that a run may spend, which `Recipe.sized` divides between its length and its population."""
 
     products: float
@@ -28,12 +28,12 @@ class Budget:
 
 @dataclass(frozen=True)
 class Recipe:
-    """Hyperparameters, with the paper's as defaults. A `budget` sets the length and population that are None."""
+    """Hyperparameters, with the paper's as defaults. An `allowance` sets the length and population that are None."""
 
     epochs: int | None = 250
     steps: int | None = None  # in place of `epochs`
     population: int | None = 1
-    budget: Budget | None = None
+    allowance: Allowance | None = None
     culls: tuple[tuple[float, float], ...] = ((0.25, 1 / 2), (0.5, 1 / 4), (0.75, 1 / 8))  # when, and the share left
     batch_size: int = 512
     batch_positions: int | None = None  # long examples come in smaller batches, of about this many positions
@@ -50,17 +50,20 @@ class Recipe:
     refits_readout: bool = False  # see readout.py
     published_layers: bool = True  # the paper's parametrisation of heads and MLPs; see layers.py
 
-    def sized(self, products: float, positions: int, examples: int, most_models: int) -> "Recipe":
-        """With a batch, a length and a population, for a model that takes so many `products` on an example."""
-        batch_size = min(self.batch_size, max(16, (self.batch_positions or 1 << 40) // positions // 16 * 16))
-        recipe = replace(self, batch_size=batch_size)
-        if (budget := self.budget) is None:
-            return recipe
-        affordable = budget.products / (products * batch_size)
-        steps = int(np.clip(round(budget.share * affordable, -2), *budget.steps))
-        recipe = recipe if self.steps or self.epochs else replace(recipe, steps=steps)
+    def batched(self, positions: int) -> "Recipe":
+        """With the batch for examples of so many positions."""
+        most = max(16, (self.batch_positions or 1 << 40) // positions // 16 * 16)
+        return replace(self, batch_size=min(self.batch_size, most))
+
+    def sized(self, products: float, examples: int, most_models: int) -> "Recipe":
+        """With a length and a population, for a model that takes so many `products` on an example."""
+        if (allowance := self.allowance) is None:
+            return self
+        affordable = allowance.products / (products * self.batch_size)
+        steps = int(np.clip(round(allowance.share * affordable, -2), *allowance.steps))
+        recipe = self if self.steps or self.epochs else replace(self, steps=steps)
         steps = max(steps, recipe.total_steps(examples))  # a longer run than the recipe's own has fewer models
-        populations = range(min(budget.most_models, most_models), 1, -1)
+        populations = range(min(allowance.most_models, most_models), 1, -1)
         fitting = (n for n in populations if replace(self, population=n).model_steps(steps, steps) <= affordable)
         return replace(recipe, population=self.population or next(fitting, 1))
 
@@ -110,7 +113,7 @@ def _geometric_value_at(schedule: Schedule, progress: float) -> float:
 _DEFAULT = Recipe(
     epochs=None,
     population=None,
-    budget=Budget(products=4e11, steps=(3000, 6000), share=0.4, most_models=24),
+    allowance=Allowance(products=4e11, steps=(3000, 6000), share=0.4, most_models=24),
     culls=((0.3, 1 / 3), (0.55, 1 / 8)),
     batch_size=64,
     batch_positions=1024,
@@ -129,7 +132,7 @@ _DEFAULT = Recipe(
 )
 _THOROUGH = replace(
     _DEFAULT,
-    budget=Budget(products=5e12, steps=(8000, 12_000), share=0.25, most_models=24),
+    allowance=Allowance(products=5e12, steps=(8000, 12_000), share=0.25, most_models=24),
     culls=((0.35, 1 / 2), (0.55, 1 / 4), (0.8, 1 / 8)),
     validations=40,
 )

@@ -8,13 +8,17 @@ from tprog.data.examples import Dataset
 from tprog.errors import TprogError
 from tprog.gradient.recipes import Recipe
 from tprog.gradient.settings import Shape
+from tprog.training.memory import require_memory
 
 MAX_PARAMETERS = 400_000_000
 MAX_TIMED_PARAMETERS = 50_000_000  # making and saving a larger model would alone outlast a time limit's grace
+PRODUCTS_PER_SECOND = 2e10
+SMALLER_MODEL = "Ask for fewer --layers, --heads or --mlps, or a shorter --max-length."
 
 _PRODUCTS_PER_SAMPLE = 40  # the logarithm, the exponential and the rest, for one logit
 _PRODUCTS_PER_READ = 12  # a choice soon rests on a few variables, and the others are skipped
 _MEASURED_EXAMPLES = 1000
+_COPIES_OF_MEMBER, _COPIES_OF_ONE = 6, 8  # the state twice; the rates, the best model, a sample and its gradient
 
 
 def hidden_units(k: int, published: bool) -> int:
@@ -28,10 +32,11 @@ class Workload:
     weights: int
     products: float  # of a forward and a backward pass on a usual example
     activations: int  # the numbers that a pass in PyTorch keeps for the longest example
+    workspace: int  # the fewest numbers in which the kernels can take sixteen of those
 
     @classmethod
-    def of(cls, shape: Shape, dataset: Dataset, *, published: bool) -> Self:
-        k, layers, copying = shape.cardinality_for(dataset), shape.layers, shape.head_split[0]
+    def of(cls, shape: Shape, dataset: Dataset, *, published: bool, k: int | None = None) -> Self:
+        k, layers, copying = k or shape.cardinality_for(dataset), shape.layers, shape.head_split[0]
         lengths = (len(example.tokens_read(dataset.layout)) for example in dataset.train[:_MEASURED_EXAMPLES])
         usual = fmean(map(dataset.layout.size, lengths))
         longest, hidden = dataset.layout.size(dataset.max_length), layers * shape.mlps * hidden_units(k, published)
@@ -42,17 +47,25 @@ class Workload:
         weights = layers * shape.heads * k * k + 3 * k * hidden + stream * len(dataset.classes)
         products = 3 * weights + _PRODUCTS_PER_READ * reads + layers * copying * usual * (6 * k + _PRODUCTS_PER_SAMPLE)
         activations = (2 * layers + 4) * stream + 4 * reads + 12 * layers * copying * longest + 3 * hidden
-        return cls(weights, products * usual, activations * longest)
+        return cls(weights, products * usual, activations * longest, 16 * longest * (2 * stream + 12 * k))
+
+    def memory(self, population: int) -> int:
+        """The bytes that the kernels take."""
+        return 4 * (self.weights * (_COPIES_OF_MEMBER * population + _COPIES_OF_ONE) + self.workspace)
 
 
 def check_size(shape: Shape, recipe: Recipe, dataset: Dataset, *, timed: bool) -> None:
     """Refuses a one-hot model that cannot hold the examples, or one or a population that would be too large."""
-    weights = Workload.of(shape, dataset, published=recipe.published_layers).weights
+    workload = Workload.of(shape, dataset, published=recipe.published_layers)
+    check_weights(workload.weights, recipe, timed=timed)
+    require_memory(workload.memory(1), SMALLER_MODEL)
+
+
+def check_weights(weights: int, recipe: Recipe, *, timed: bool) -> None:
     limit, when = (MAX_TIMED_PARAMETERS, " under --time-limit") if timed else (MAX_PARAMETERS, "")
     if weights > limit:
         raise TprogError(
-            f"That model has about {weights:,} parameters, and the limit{when} is {limit:,}. "
-            "Ask for fewer --layers, --heads or --mlps."
+            f"That model has about {weights:,} parameters, and the limit{when} is {limit:,}. {SMALLER_MODEL}"
         )
     if weights * (recipe.population or 1) > limit:
         raise TprogError(

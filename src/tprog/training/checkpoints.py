@@ -10,7 +10,7 @@ import safetensors.torch
 from torch import Tensor, nn
 
 from tprog.errors import TprogError
-from tprog.store.atomic import write_atomically
+from tprog.store.atomic import replacing
 from tprog.store.stamps import parse_stamped, stamp
 
 VERSION = 1
@@ -18,7 +18,11 @@ VERSION = 1
 
 def save_tensors(path: Path, kind: str, tensors: Mapping[str, Tensor], header: dict[str, Any]) -> None:
     stored = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
-    write_atomically(path, safetensors.torch.save(stored, {"tprog": json.dumps(stamp(kind, VERSION, header))}))
+    with replacing(path) as draft:
+        try:  # straight to the file, since making its bytes first takes twice their size again
+            safetensors.torch.save_file(stored, draft, {"tprog": json.dumps(stamp(kind, VERSION, header))})
+        except safetensors.SafetensorError as error:
+            raise TprogError(f"Cannot write {path}: {error}. Choose another place.") from error
 
 
 def load_tensors(path: Path, kind: str) -> tuple[dict[str, Tensor], dict[str, Any]]:

@@ -1,42 +1,71 @@
-"""Where training runs: PyTorch's device, its threads and its global seed."""
+"""Where training runs: the device, PyTorch's threads and its global seed."""
 
 import contextlib
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 import torch
 
 from tprog.errors import TprogError
+from tprog.training.memory import is_out_of_memory
+from tprog.training.switches import default_switches
 
-OUT_OF_MEMORY = "The GPU ran out of memory."
+Result = TypeVar("Result")
 
 
-def choose_device(name: str = "auto", say: Callable[[str], None] = lambda message: None) -> torch.device:
+@dataclass(frozen=True)
+class Device:
+    """A PyTorch device. If it `falls_back`, nobody asked for it, and the CPU takes over when it fails."""
+
+    name: str = "cpu"
+    falls_back: bool = False
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def type(self) -> str:
+        return torch.device(self.name).type
+
+    def run(self, train: Callable[["Device"], Result], say: Callable[[str], None]) -> Result:
+        """Trains here, with PyTorch's default switches. A device that fails, or a full memory, becomes a message."""
+        try:
+            with default_switches():
+                return train(self)
+        except (RuntimeError, MemoryError) as error:
+            if self.type == "cpu":
+                if is_out_of_memory(error):
+                    raise TprogError("Memory ran out. Free some, or ask for a smaller model.") from error
+                raise
+            failure = f"{self} ran out of memory" if is_out_of_memory(error) else f"{self} failed ({_cause(error)})"
+            if not self.falls_back:
+                raise TprogError(f"The device {failure}. Ask for a smaller model, or use --device cpu.") from error
+        say(f"The device {failure}, so training goes on on the CPU.")
+        return Device().run(train, say)
+
+
+def choose_device(name: str = "auto", say: Callable[[str], None] = lambda message: None) -> Device:
     """For "auto", a CUDA GPU if there is one that works, and otherwise the CPU. Any PyTorch device can be named."""
     if name == "auto" and not torch.cuda.is_available():
-        return torch.device("cpu")
+        return Device()
+    device = Device("cuda", falls_back=True) if name == "auto" else Device(name)
     try:
-        device = torch.device("cuda" if name == "auto" else name)
-        torch.Generator(device)
-        ones = torch.ones(2, 2, device=device)
+        torch.Generator(device.name)
+        ones = torch.ones(2, 2, device=device.name)
         (ones @ ones).cpu()  # a GPU that this build of PyTorch has no kernels for can still allocate memory
     except (RuntimeError, AssertionError, ImportError, torch.cuda.DeferredCudaCallError) as error:
         if name != "auto":
             raise TprogError(f"PyTorch cannot use the device {name!r} here. Use --device auto or cpu.") from error
-        cause = str(error).partition("\n")[0].rstrip(".")
-        say(f"PyTorch finds a CUDA GPU but cannot use it ({cause}), so training runs on the CPU.")
-        return torch.device("cpu")
+        say(f"PyTorch finds a CUDA GPU but cannot use it ({_cause(error)}), so training runs on the CPU.")
+        return Device()
     return device
 
 
-@contextlib.contextmanager
-def refusing_full_memory() -> Iterator[None]:
-    """Turns a GPU's running out of memory into a message."""
-    try:
-        yield
-    except torch.OutOfMemoryError as error:
-        raise TprogError(f"{OUT_OF_MEMORY} Free some, ask for a smaller model, or use --device cpu.") from error
+def _cause(error: BaseException) -> str:
+    return str(error).partition("\n")[0].rstrip(".")
 
 
 @contextlib.contextmanager

@@ -4,18 +4,19 @@ A run is `restarts` independent trainings of `steps` steps, each of one model or
 """
 
 import copy
-import time
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Generic, Self, TypeVar
 
-from torch import OutOfMemoryError, Tensor, nn
+from torch import Tensor, nn
 
+from tprog.budget import Stopwatch
 from tprog.progress import Monitor
 from tprog.training.checkpoints import damaged, load_state, load_tensors, prefixed, save_tensors, under
-from tprog.training.devices import OUT_OF_MEMORY
+from tprog.training.devices import Device
+from tprog.training.memory import is_out_of_memory
 
 Model = TypeVar("Model", bound=nn.Module)
 
@@ -41,10 +42,12 @@ class Trainer(ABC, Generic[Model]):
     """A subclass says how to start, step and validate. After `run`, the result is in `best`."""
 
     checkpoint_kind = "checkpoint"
-    is_out_of_memory = False
 
-    def __init__(self, steps: int, monitor: Monitor, restarts: int = 1, checkpoint: Path | None = None) -> None:
-        self.steps, self.monitor, self.restarts, self.checkpoint = steps, monitor, restarts, checkpoint
+    def __init__(
+        self, steps: int, monitor: Monitor, device: Device, restarts: int = 1, checkpoint: Path | None = None
+    ) -> None:
+        self.steps, self.monitor, self.device = steps, monitor, device
+        self.restarts, self.checkpoint = restarts, checkpoint
         self.restart = self.step = 0
         self.start()
         self.best, self.best_validation, self.exact = copy.deepcopy(self.leader()), Validation(), False
@@ -57,7 +60,7 @@ class Trainer(ABC, Generic[Model]):
 
     @abstractmethod
     def advance(self) -> None:
-        """Takes one step or several, and adds them to `step`."""
+        """Takes one step or several, and adds them to `step`, and `spend`s their work."""
 
     @abstractmethod
     def is_validation_due(self) -> bool:
@@ -85,53 +88,45 @@ class Trainer(ABC, Generic[Model]):
     @abstractmethod
     def load_state(self, tensors: Mapping[str, Tensor]) -> None: ...
 
-    def must_stop(self) -> bool:
-        return self.monitor.expired()
-
     @property
     def finished(self) -> bool:
         return self.exact or (self.restart + 1 == self.restarts and self.step >= self.steps)
 
     def run(self) -> None:
+        """Trains until it has finished or the monitor stops it. A full memory ends it too, unless the CPU can go on."""
         try:
-            self._run()
-        except OutOfMemoryError:
-            if self.best_validation.accuracy < 0:
+            self._take_steps()
+            self._save()
+            if not self.finished:  # after saving, so that a resumed run keeps what an unbroken one does
+                self._validate_and_keep_best()
+        except (RuntimeError, MemoryError) as error:
+            if not is_out_of_memory(error) or self.device.falls_back or self.best_validation.accuracy < 0:
                 raise
-            self.is_out_of_memory = True
-            self.monitor.say(f"{OUT_OF_MEMORY} Training ends here, and the best model so far is kept.")
+            self.monitor.say("Memory ran out. Training ends here, and the best model so far is kept.")
 
-    def run_and_validate(self) -> None:
-        """Also validates where it was stopped, but after saving, so a resumed run keeps what an unbroken one does."""
-        self.run()
-        if not self.finished and not self.is_out_of_memory:
-            self.validate_and_keep_best()
-
-    def _run(self) -> None:
-        saved_at = time.monotonic()
-        while not self.finished and not self.must_stop():
+    def _take_steps(self) -> None:
+        since_saving = Stopwatch()
+        while not self.finished and not self.monitor.expired():
             if self.step >= self.steps:
                 self.restart, self.step = self.restart + 1, 0
                 self.start()
             before = self.step
             self.advance()
             due = self.step > before and (self.step == self.steps or self.is_validation_due())
-            validation = self.validate_and_keep_best() if due else Validation()
+            validation = self._validate_and_keep_best() if due else Validation()
             self.exact = validation.accuracy == 1 and self.is_exact()
             self.report(validated=due)
-            if time.monotonic() - saved_at > _SECONDS_BETWEEN_CHECKPOINTS:
-                saved_at = time.monotonic()
+            if since_saving.is_due(_SECONDS_BETWEEN_CHECKPOINTS):
                 self._save()
-        self._save()
 
-    def validate_and_keep_best(self) -> Validation:
+    def _validate_and_keep_best(self) -> Validation:
         validation = self.validate(model := self.leader())
         if validation >= self.best_validation:
             self.best, self.best_validation = copy.deepcopy(model), validation
         return validation
 
     def _save(self) -> None:
-        if self.checkpoint is not None:
+        if self.checkpoint is not None and (self.restart or self.step):
             tensors = self.state() | prefixed("best/", self.best.state_dict())
             place = {"restart": self.restart, "step": self.step}
             found = {"accuracy": self.best_validation.score, "exact": self.exact}

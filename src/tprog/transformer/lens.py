@@ -1,4 +1,4 @@
-"""A transformer's weights in TransformerLens, with its hooks on each head's inputs and result."""
+"""A transformer's weights in TransformerLens 4.5, with its hooks on each head's inputs and result."""
 
 from typing import Any
 
@@ -8,17 +8,17 @@ from transformer_lens.model_bridge import TransformerBridge
 from transformer_lens.model_bridge.generalized_components import AttentionBridge, PositionEmbeddingsAttentionBridge
 
 from tprog.transformer.files import Architecture
+from tprog.transformer.network import exactly, lens_settings, refuse_processing
 
 
-def bridge_of(sizes: Architecture, weights: dict[str, Tensor]) -> Any:
-    settings = dict(vars(sizes))
-    causal, layer_norm = settings.pop("causal"), settings.pop("layer_norm")
-    settings |= {
-        "act_fn": "relu",
-        "normalization_type": "LN" if layer_norm else None,
-        "attention_dir": "causal" if causal else "bidirectional",
-    }
-    bridge = TransformerBridge.boot_native(settings, device="cpu")
+class ExactBridge(TransformerBridge):
+    forward, process_weights = exactly(TransformerBridge.forward), refuse_processing
+
+
+def converted(sizes: Architecture, weights: dict[str, Tensor], is_exact: bool) -> Any:
+    bridge = TransformerBridge.boot_native(lens_settings(sizes), device="cpu")
+    if is_exact:
+        bridge.__class__ = ExactBridge
     bridge.load_state_dict(weights, strict=True)
     for block in bridge.blocks:
         block.attn.__class__ = _AttentionByHead

@@ -1,6 +1,7 @@
 """`CompiledModel`: a transformer that takes tokens and gives tokens."""
 
-import importlib
+import importlib.metadata
+import re
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,8 +15,10 @@ from tprog.program import END, START, TOKENS, Program, Value
 from tprog.program.generation import DEFAULT_LIMIT, NextTokens, generate, note_on_stop
 from tprog.program.interpreter import Slots, without_blanks
 from tprog.program.program import Tokens
+from tprog.training.devices import seeded
+from tprog.training.switches import default_switches, full_precision
 from tprog.transformer.files import Config, Tensors
-from tprog.transformer.network import Cache, Transformer
+from tprog.transformer.network import Cache, ExactTransformer, Transformer
 
 _FLOATS_PER_BATCH = 1 << 20
 
@@ -35,9 +38,11 @@ class CompiledModel:
         self._ids = {token: index for index, token in enumerate(config.tokens)}
 
     @classmethod
+    @default_switches()
     def from_tensors(cls, config: Config, tensors: Tensors) -> "CompiledModel":
+        is_trained = config.architecture.layer_norm or config.realistic
         with torch.device("meta"):  # allocates nothing, as every tensor is about to be replaced
-            transformer = Transformer(config.architecture)
+            transformer = (Transformer if is_trained else ExactTransformer)(config.architecture)
         transformer.load_state_dict({name: torch.from_numpy(array) for name, array in tensors.items()}, assign=True)
         return cls(config, transformer.eval())
 
@@ -86,6 +91,7 @@ class CompiledModel:
                 outputs[index] = [self.config.classes[number] for number in chosen[first:]]
         return outputs
 
+    @full_precision()
     def _logits(self, rows: Sequence[Sequence[Value]], cache: Cache | None = None) -> Tensor:
         ids = torch.tensor(list(map(self._encode, rows)), device=self.transformer.embed.weight.device)
         return self.transformer(ids, cache=cache)
@@ -124,14 +130,24 @@ class CompiledModel:
             return slots
         return slots[:, -1:] if self.layout.answer == "last" else slots.mean(1, keepdim=True)
 
+    @default_switches()
+    @seeded(0)
     def to_transformer_lens(self) -> Any:
-        """The same weights in a TransformerLens `TransformerBridge`. Run it on a batch of `ids`."""
+        """The same weights in TransformerLens, to run on a batch of `ids`.
+
+        That is a `TransformerBridge` in its version 4.5, and a `HookedTransformer` in versions 2 and 3.
+        """
         try:
-            importlib.import_module("transformer_lens.model_bridge")
+            version = importlib.metadata.version("transformer-lens")
+            if re.match(r"[23]\.", version):
+                from tprog.transformer.hooked import converted
+            elif version.startswith("4.5."):  # its hooks on each head rest on private methods
+                from tprog.transformer.lens import converted
+            else:
+                raise ImportError(f"this is {version}")
         except ImportError as error:
             raise TprogError(
-                f"TransformerLens 4.5 or later is needed ({error}). Install tprog with its `lens` extra."
+                f"TransformerLens 2, 3 or 4.5 is needed ({error}). Install tprog with its `lens` extra."
             ) from error
-        from tprog.transformer.lens import bridge_of
-
-        return bridge_of(self.config.architecture, self.transformer.state_dict())
+        is_exact = isinstance(self.transformer, ExactTransformer)
+        return converted(self.config.architecture, self.transformer.state_dict(), is_exact)

@@ -1,13 +1,17 @@
 """A plain transformer. Compiled programs and the trained baseline are both this module."""
 
+import functools
 import math
 from collections import OrderedDict
-from typing import cast
+from collections.abc import Callable
+from typing import Any, NoReturn, cast
 
 import torch
 from torch import Tensor, nn
 
 from tprog.budget import spend
+from tprog.errors import TprogError
+from tprog.training.switches import full_precision
 from tprog.transformer.files import Architecture
 
 
@@ -94,3 +98,35 @@ class Transformer(nn.Module):
         if cache is not None:
             cache.positions = len(keys)
         return self.unembed(self.ln_final(x))
+
+
+def exactly(forward: Callable[..., Any]) -> Any:
+    """The forward pass for exact weights, which rely on float32's own rounding."""
+
+    @functools.wraps(forward)
+    def exact_forward(model: nn.Module, *arguments: Any, **options: Any) -> Any:
+        if others := {parameter.dtype for parameter in model.parameters()} - {torch.float32}:
+            raise TprogError(f"Exact weights are right only in float32, and these are {others.pop()}. Load them again.")
+        with full_precision():
+            return forward(model, *arguments, **options)
+
+    return exact_forward
+
+
+class ExactTransformer(Transformer):
+    forward = exactly(Transformer.forward)
+
+
+def refuse_processing(*_: Any, **__: Any) -> NoReturn:
+    raise TprogError("Centring or folding would spoil exact weights. Leave them as they are (`no_processing=True`).")
+
+
+def lens_settings(sizes: Architecture) -> dict[str, Any]:
+    """The architecture as TransformerLens's configuration."""
+    settings = dict(vars(sizes))
+    causal, layer_norm = settings.pop("causal"), settings.pop("layer_norm")
+    return settings | {
+        "act_fn": "relu",
+        "normalization_type": "LN" if layer_norm else None,
+        "attention_dir": "causal" if causal else "bidirectional",
+    }

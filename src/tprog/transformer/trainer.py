@@ -1,7 +1,6 @@
 """The baseline's training: AdamW on cross-entropy, with warm-up and a cosine schedule."""
 
 import math
-import time
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import asdict, replace
@@ -12,15 +11,16 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from tprog.budget import Stage
+from tprog.budget import Stage, Stopwatch, require, spend
 from tprog.data.encoding import encode_examples
 from tprog.data.examples import Dataset, Examples
 from tprog.data.metrics import overall_metrics, predict_examples
 from tprog.errors import TprogError
 from tprog.program.values import BLANK, Value, spell, value_of
 from tprog.progress import Monitor, Update
-from tprog.training.devices import refusing_full_memory, seeded
+from tprog.training.devices import Device, seeded
 from tprog.training.loop import Validation
+from tprog.training.memory import require_memory
 from tprog.training.single_model import SingleModelTrainer
 from tprog.transformer.files import MAX_PARAMETERS, Architecture, Config
 from tprog.transformer.model import CompiledModel
@@ -36,51 +36,65 @@ _LEARNING_RATE = 3e-3  # at a width of 64
 _WARMUP = 0.05  # of the steps
 _EMBEDDING_SCALE = 0.1
 _WORD_DROPOUT = 0.15
+_OUTWEIGHING_BIAS = 1000.0
 _VALIDATIONS = 20
 _VALIDATED_EXAMPLES = 4000
 _PADDING, _UNSCORED = -1, -100
+_MAX_TIMED_PARAMETERS = 50_000_000  # making and saving a larger model would alone outlast a time limit's grace
+_COPIES_OF_WEIGHTS = 5  # with the gradient, Adam's moments and the best model
+_PRODUCTS_PER_SECOND, _SECONDS_PER_LAYER = 2e10, 2e-3
 
 
-@refusing_full_memory()
 def train(
-    dataset: Dataset, settings: Settings, device: torch.device, monitor: Monitor
+    dataset: Dataset, settings: Settings, device: Device | torch.device, monitor: Monitor
 ) -> tuple[CompiledModel, list[dict[str, Any]], bool]:
     """The best model, the learning curve, and whether training reached its end or an exact fit.
 
     Ctrl-C, like the time limit, ends with the best so far.
     """
-    trainer = _BaselineTrainer(dataset, settings, device, monitor)
-    try:
-        with monitor.until(Stage.LEARNING).enforced():
-            trainer.run()
-    except KeyboardInterrupt:
-        monitor.interrupted.set()
-    return CompiledModel(trainer.config, trainer.best.cpu()), trainer.curve, trainer.finished
+    config = _config(dataset, settings)
+    _check_size(config.architecture, timed=monitor.is_timed)
+
+    def train_on(device: Device) -> tuple[CompiledModel, list[dict[str, Any]], bool]:
+        trainer = _BaselineTrainer(dataset, config, settings, device, monitor)
+        try:
+            with monitor.until(Stage.LEARNING).enforced():
+                trainer.run()
+        except KeyboardInterrupt:
+            monitor.interrupted.set()
+        trainer.fall_back_on_commonest_answer()
+        return CompiledModel(config, trainer.best.cpu()), trainer.curve, trainer.finished
+
+    return (device if isinstance(device, Device) else Device(str(device))).run(train_on, monitor.say)
 
 
 class _BaselineTrainer(SingleModelTrainer[Transformer]):
-    def __init__(self, dataset: Dataset, settings: Settings, device: torch.device, monitor: Monitor) -> None:
-        self.dataset, self.seed, self.device, self.config = dataset, settings.seed, device, _config(dataset, settings)
-        self.rate, self.began = _LEARNING_RATE * min(1, 64 / settings.width), time.monotonic()
+    def __init__(self, dataset: Dataset, config: Config, settings: Settings, device: Device, monitor: Monitor) -> None:
+        self.dataset, self.seed, self.config = dataset, settings.seed, config
+        self.rate, self.watch = _LEARNING_RATE * min(1, 64 / settings.width), Stopwatch()
+        self.validation = dataset.validation[:_VALIDATED_EXAMPLES]
         self.batches = _batches(self.config, dataset, settings.seed)
         self.losses: list[float] = []  # since the last report
         self.curve: list[dict[str, Any]] = []
-        self.expired = False
-        super().__init__(settings.steps, monitor)
+        super().__init__(settings.steps, monitor, device)
 
     def build(self) -> tuple[Transformer, torch.optim.AdamW]:
         with seeded(self.seed):
             model = Transformer(self.config.architecture)
             for embedding in (model.embed, model.pos_embed):
                 nn.init.normal_(embedding.weight, std=_EMBEDDING_SCALE)
-        model.to(self.device)
+        model.to(self.device.name)
         return model, torch.optim.AdamW(model.parameters(), self.rate, (0.9, 0.98), weight_decay=0.1, fused=True)
 
     def take_step(self) -> None:
         progress = (self.step + 1) / (self.steps + 1)
         schedule = min(progress / _WARMUP, (1 + math.cos(math.pi * progress)) / 2)
         self.optimiser.param_groups[0]["lr"] = self.rate * schedule
-        ids, targets = (tensor.to(self.device) for tensor in next(self.batches))
+        ids, targets = (tensor.to(self.device.name) for tensor in next(self.batches))
+        sizes = self.config.architecture
+        products = 3 * ids.numel() * sizes.n_layers * sizes.d_model * (12 * sizes.d_model + 2 * ids.shape[1])
+        seconds = _SECONDS_PER_LAYER * sizes.n_layers + products / _PRODUCTS_PER_SECOND
+        require(seconds if self.device.type == "cpu" else 0)
         logits = self.model(ids.clamp(min=0), padding=ids == _PADDING)
         loss = _loss(logits, targets, pooled=self.config.layout.answer == "pooled")
         self.optimiser.zero_grad()
@@ -88,16 +102,13 @@ class _BaselineTrainer(SingleModelTrainer[Transformer]):
         nn.utils.clip_grad_norm_(self.model.parameters(), 1.0)
         self.optimiser.step()
         self.losses.append(loss.item())
-        self.expired = self.monitor.expired()
-
-    def must_stop(self) -> bool:
-        return self.expired  # as of the last step, which was therefore validated
+        spend(seconds)
 
     def is_validation_due(self) -> bool:
-        return self.expired or self.step % math.ceil(self.steps / _VALIDATIONS) == 0
+        return self.step % math.ceil(self.steps / _VALIDATIONS) == 0
 
     def validate(self, model: Transformer) -> Validation:
-        validation = Validation.of(self._metrics(model, self.dataset.validation[:_VALIDATED_EXAMPLES]))
+        validation = Validation.of(self._metrics(model, self.validation))
         return replace(validation, tie_break=validation.accuracy)
 
     def is_exact(self) -> bool:
@@ -107,8 +118,17 @@ class _BaselineTrainer(SingleModelTrainer[Transformer]):
         if validated:
             loss, self.losses = sum(self.losses) / len(self.losses), []
             update = Update("baseline", self.step, self.steps, self.best_validation.accuracy, loss=loss)
-            self.curve.append(asdict(update) | {"seconds": time.monotonic() - self.began})
+            self.curve.append(asdict(update) | {"seconds": self.watch.seconds})
             self.monitor.report(update)
+
+    def fall_back_on_commonest_answer(self) -> None:
+        """Where that answer beats the best model, the model gets a bias that outweighs all else."""
+        counts, model = self.dataset.output_counts, self.best
+        answer = max(counts, key=counts.__getitem__)
+        slots = [[answer] * example.slots(self.config.layout) for example in self.validation]
+        if Validation.of(overall_metrics(slots, self.validation, self.config.layout)) > self.best_validation:
+            self.monitor.say("It has learned nothing better than the commonest answer, so it gives that.")
+            model.unembed.bias.data[self.config.classes.index(answer)] += _OUTWEIGHING_BIAS
 
     def _metrics(self, model: Transformer, examples: Examples) -> dict[str, Any]:
         predictions = predict_examples(CompiledModel(self.config, model), examples)
@@ -135,12 +155,22 @@ def _config(dataset: Dataset, settings: Settings) -> Config:
         causal=layout.causal,
         layer_norm=True,
     )
-    if sizes.parameters > MAX_PARAMETERS:
-        raise TprogError(
-            f"That transformer has {sizes.parameters:,} parameters, and the limit is {MAX_PARAMETERS:,}. "
-            "Ask for fewer --layers or a smaller --width."
-        )
     return Config(sizes, tokens, classes, dataset.max_length, layout, dataset.tokenizer)
+
+
+def _check_size(sizes: Architecture, *, timed: bool) -> None:
+    limit, when = (_MAX_TIMED_PARAMETERS, " under --time-limit") if timed else (MAX_PARAMETERS, "")
+    advice = "Ask for fewer --layers or --heads, or a smaller --width."
+    if sizes.parameters > limit:
+        raise TprogError(
+            f"That transformer has {sizes.parameters:,} parameters, and the limit{when} is {limit:,}. {advice}"
+        )
+    kept = sizes.n_layers * (12 * sizes.d_model + sizes.n_heads * sizes.n_ctx) + 2 * sizes.d_vocab_out
+    require_memory(4 * (_COPIES_OF_WEIGHTS * sizes.parameters + _batch_size(sizes) * sizes.n_ctx * kept), advice)
+
+
+def _batch_size(sizes: Architecture) -> int:
+    return max(1, min(_BATCH, _PAIRS_PER_BATCH // sizes.n_ctx**2))
 
 
 def _batches(config: Config, dataset: Dataset, seed: int) -> Iterator[tuple[Tensor, Tensor]]:
@@ -153,7 +183,7 @@ def _batches(config: Config, dataset: Dataset, seed: int) -> Iterator[tuple[Tens
         dataset.train, config.layout, lambda token: ids.get(token, unknown), classes.__getitem__, _UNSCORED, np.int64
     )
     rows, sizes = np.unique(encoded.example_of[encoded.targets != _UNSCORED]).tolist(), encoded.sizes.tolist()
-    size = max(1, min(_BATCH, _PAIRS_PER_BATCH // config.architecture.n_ctx**2))
+    size = _batch_size(config.architecture)
     random, generator = Random(seed), torch.Generator().manual_seed(seed)
     while True:
         random.shuffle(rows)

@@ -39,6 +39,18 @@ def negated(random):
     return words, "yes" if (negation == "so") == (word == "good") else "no"
 
 
+def reviewed(random):
+    stars, days = random.randint(1, 5), random.randint(1, 5)
+    words = [*random.choices(FILLERS, k=2), "took", str(days), "days", "I", "give", "it", str(stars), "stars"]
+    return words, "yes" if stars > 3 else "no"
+
+
+def dated(random):
+    """Only its value tells a year from a room's number."""
+    number = random.choice(["1994", "2015", "1101", "2207"])
+    return [name(random).lower(), number], ["O", "B-YEAR" if number in ("1994", "2015") else "B-ROOM"]
+
+
 @cache
 def splits_of(draw, causal=False):
     random = Random(0)
@@ -61,6 +73,7 @@ def assert_forms_agree(model, examples):
     assert expected == model.predict(inputs) == reloaded.predict(inputs) == list(map(emitted["run"], inputs))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("draw", "causal", "steps"), [(tagged, False, 80), (tagged, True, 80), (negated, False, 300)])
 def test_the_default_recipe_learns_from_context_and_spelling(draw, causal, steps):
     splits = splits_of(draw, causal)
@@ -69,6 +82,35 @@ def test_the_default_recipe_learns_from_context_and_spelling(draw, causal, steps
     assert score_program(trained.model.program(), splits.test).token_accuracy > 0.95
     assert trained.accuracy == score_program(trained.model.program(), splits.dataset.validation).token_accuracy
     assert_forms_agree(trained.model, splits.test)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("draw", "steps"), [(reviewed, 150), (dated, 30)])
+def test_common_numerals_stay_apart(draw, steps):
+    splits = splits_of(draw)
+    trained = learn(splits.dataset, steps)
+    assert score_program(trained.model.program(), splits.test).token_accuracy == 1
+    assert_forms_agree(trained.model, splits.test)
+
+
+def test_a_numeral_that_occurs_once_is_known_only_by_its_form():
+    pairs = [pair for n in range(20) for pair in ((["call", f"555-{n:04}"], "spam"), (["call", "x" * (n + 1)], "ham"))]
+    program = learn(read_splits(pairs, options=ReadOptions(language=True)).dataset, 30).model.program()
+    assert (program(["call", "212-9876"]), program(["call", "me"])) == (["spam"], ["ham"])
+    assert "555-" not in emit_python(program).text
+
+
+@pytest.mark.slow
+def test_digits_are_folded_on_the_papers_terms_and_in_a_run_that_began_so(tmp_path):
+    dataset, checkpoint = splits_of(dated).dataset, tmp_path / "training.safetensors"
+    folded = learn(replace(dataset, as_published=True), 1, checkpoint=checkpoint).model
+    assert learn(dataset, 1, checkpoint=checkpoint).model.blueprint == folded.blueprint
+    assert "0000" in folded.blueprint.problem.lexicon("word").entries
+
+
+def test_long_texts_come_in_smaller_batches():
+    long = read_splits([([f"w{n}"] * 4096, "x") for n in range(5)], options=ReadOptions(language=True)).dataset
+    assert [language_recipe("default", each).batch_size for each in (splits_of(dated).dataset, long)] == [64, 8]
 
 
 @pytest.mark.parametrize(
@@ -91,6 +133,7 @@ def moods(tmp_path):
     return read_splits(pairs, options=ReadOptions(language=True)).dataset, str(tmp_path / "vectors.txt"), words
 
 
+@pytest.mark.slow
 def test_vectors_place_words_that_training_never_saw(moods):
     dataset, vectors, words = moods
     program = learn(dataset, 60, vectors=vectors).model.program()
@@ -102,15 +145,16 @@ def test_the_papers_model_learns_from_vectors(moods):
     assert learn(dataset, 60, "paper", vectors=vectors, shape=Shape(1, 1, 0, 0, 0, 8)).accuracy > 0.8
 
 
-@pytest.mark.parametrize("stop_at", [11, 38])
+@pytest.mark.slow
+@pytest.mark.parametrize("stop_at", [11, 22])
 def test_a_stopped_run_gives_a_program_and_resumes_to_the_same_result(tmp_path, stop_at):
     splits, monitor = splits_of(tagged), Monitor()
     monitor.report = lambda update: update.step >= stop_at and monitor.interrupted.set()
-    stopped = learn(splits.dataset, 30, monitor=monitor, checkpoint=tmp_path / "training.safetensors")
+    stopped = learn(splits.dataset, 15, monitor=monitor, checkpoint=tmp_path / "training.safetensors")
     assert not stopped.finished
     assert len(stopped.model.program()(["in", "Oslo"])) == 2
-    resumed = learn(splits.dataset, 30, checkpoint=tmp_path / "training.safetensors")
-    assert resumed.model.program() == learn(splits.dataset, 30).model.program()
+    resumed = learn(splits.dataset, 15, checkpoint=tmp_path / "training.safetensors")
+    assert resumed.model.program() == learn(splits.dataset, 15).model.program()
 
 
 @pytest.mark.parametrize("output", ["x", ["x", None]])

@@ -13,6 +13,7 @@ def reviews(tmp_path):
     return tmp_path / "reviews.csv"
 
 
+@pytest.mark.slow
 def test_a_file_of_text_becomes_a_run_that_takes_raw_text(cli, reviews, tmp_path):
     out = tmp_path / "run"
     learned = cli("learn", reviews, "--vectors", tmp_path / "vectors.txt", "--steps", 50, "--out", out)

@@ -24,6 +24,22 @@ def test_text_files_give_vectors_in_any_case_and_their_own_common_words(tmp_path
     assert vectors.common == ("the", "Paris", "cat")
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-le", "cp1251"])
+@pytest.mark.parametrize("head", [301, 302, 1 << 20])
+def test_a_file_is_read_in_its_own_encoding(tmp_path, monkeypatch, encoding, head):
+    monkeypatch.setattr("tprog.gradient.language.vectors._BYTES_FOR_ENCODING", head)
+    words = ["это", "очень", "хороший", "фильм", "который", "стоит", "посмотреть"] * 9 + ["плохо"]
+    (tmp_path / "v.txt").write_bytes("".join(f"{word} {n} 1\n" for n, word in enumerate(words)).encode(encoding))
+    assert vector(load_vectors(str(tmp_path / "v.txt"), ["плохо"]), "плохо") == [63, 1]
+
+
+def test_bytes_that_leave_the_files_encoding_are_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr("tprog.gradient.language.vectors._BYTES_FOR_ENCODING", len(GLOVE))
+    (tmp_path / "v.txt").write_bytes(GLOVE.encode() + b"caf\xe9 1 1\n")
+    with pytest.raises(TprogError, match="not text in one encoding"):
+        load_vectors(str(tmp_path / "v.txt"), ["the"])
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [

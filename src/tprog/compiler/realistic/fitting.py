@@ -7,11 +7,14 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from tprog.budget import spend
+
 _HEAD_STEPS, _HEAD_RATE, _HEAD_BATCH, _HEAD_NOISE = 1500, 0.5, 192, 0.001
 _SHARE_WEIGHT = 16.0
 _MLP_STEPS, _MLP_RATE, _MLP_BATCH, _MLP_NOISE = 600, 2e-2, 1024, 0.02
 _WEIGHT_NOISE = 2e-3  # what noise of 1% of a matrix's spread puts on one direction of a wide stream, and a margin
 _STEPS_A_LOOK = 50
+_SECONDS_A_ROW = 1e-5
 
 
 def log_attention(form: Tensor, queries: Tensor, keys: Tensor, hidden: Tensor, noise: float = _HEAD_NOISE) -> Tensor:
@@ -90,6 +93,7 @@ def _fit(
     """Adam on rows drawn by their weights, half of them those that a recent look found hard. Returns the last rows."""
     optimiser = torch.optim.Adam(parameters, rate, betas=(0.9, 0.95), fused=True)
     for step in range(steps):
+        spend(_SECONDS_A_ROW * batch)
         if not step % _STEPS_A_LOOK:
             drawn = torch.multinomial(weights, _STEPS_A_LOOK * batch // 2, replacement=True)
             with torch.no_grad():

@@ -6,6 +6,7 @@ from random import Random
 from tprog.errors import TprogError
 from tprog.program import END, POSITIONS, TOKENS, And, Copy, Head, Mean, Not, Or, Program, Selector, Sum, Value
 from tprog.program.values import value_of
+from tprog.sampling import draw_inputs
 
 MAX_POSITIONS, MAX_OPERATIONS, MAX_VALUES = 40, 20, 160
 
@@ -80,13 +81,8 @@ def _cases(selector: Selector) -> list[Selector]:
 def random_rows(program: Program, count: int, seed: int) -> list[Sequence[Value]]:
     """Inputs of all lengths, half of them of few distinct tokens. A generator's go on with its completion."""
     random, vocabulary, longest = Random(seed), program.vocabulary or (), program.max_length or 1
-    inputs = []
-    for _ in range(count):
-        tokens = vocabulary if random.random() < 0.5 else random.choices(vocabulary, k=random.randint(1, 4))
-        length = (
-            random.randint(1, longest) if program.layout.generates else max(random.randint(1, longest) for _ in "ab")
-        )
-        inputs.append(random.choices(tokens, k=length))
+    draws = range(1 if program.layout.generates else 2)  # the longer of two
+    inputs = draw_inputs(vocabulary, (max(random.randint(1, longest) for _ in draws) for _ in range(count)), random)
     if not program.layout.generates:
         return [[vocabulary[0]] * longest, *inputs[1:]]
     completions = (map(value_of, slots[:-1]) for slots in program.predict(inputs))

@@ -25,6 +25,7 @@ from tprog.program.values import spell
 from tprog.program.variables import needed_operations
 from tprog.progress import Monitor, Update
 from tprog.training.devices import seeded
+from tprog.training.switches import default_switches
 from tprog.transformer.files import Config, Realism, Tensors
 from tprog.transformer.network import Transformer
 
@@ -37,6 +38,7 @@ _GOAL, _MARGIN = 0.997, 1.3  # few draws of noise do harm, so the width is chose
 _UNSCORED = -100
 
 
+@default_switches()
 def train_realistic(program: Program, seed: int, monitor: Monitor) -> tuple[Config, Tensors]:
     """For a program that states its vocabulary and its length limit."""
     program = replace(program, operations=needed_operations(program.operations, program.output_variables))

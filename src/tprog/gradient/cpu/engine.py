@@ -30,15 +30,19 @@ _Result = TypeVar("_Result")
 _COLUMNS = 16  # of one pass, which keeps its numbers in the second-level cache
 _POSITIONS_PER_PART, _MOST_PARTS = 512, 32
 _ARGMAX = 0, 0.0, 1e-5  # a seed, no noise, and a temperature at which a sample is the argmax
-_MOST_SPACE = 2 << 30  # bytes, over all threads
+_MOST_SPACE, _ROOMY_SPACE = 1 << 30, 1 << 28  # bytes: over all threads, and for one that keeps all its values
 _POLL_SECONDS = 0.1
 
 
 class CpuEngine:
     def __init__(self, setup: Setup, pool: Executor, threads: int) -> None:
         blueprint, model, flat = setup.model.blueprint, setup.model.transformer, setup.flat
-        self._setup, self._pool, self._wiring = setup, pool, Wiring(model, flat, blueprint.size)
-        self._circuit = self._wiring.steps, model.k, self._wiring.ones, self._wiring.labels, blueprint.layout.causal
+        self._columns = max(_COLUMNS, blueprint.size) | 1  # odd, so that rows fall in different cache sets
+        wiring, row_bytes = Wiring(model, flat, blueprint.size, forgets=False), 4 * LANES * self._columns
+        if wiring.rows * row_bytes > _ROOMY_SPACE:
+            wiring = Wiring(model, flat, blueprint.size, forgets=True)
+        self._setup, self._pool, self._wiring = setup, pool, wiring
+        self._circuit = wiring.steps, model.k, wiring.ones, wiring.labels, blueprint.layout.causal
         self._train, self._validation = _arrays(setup.train), _arrays(setup.validation)
         self._styles = {
             published: (
@@ -52,8 +56,7 @@ class CpuEngine:
         spans = [(flat.places[name], shape[-1]) for name, shape in flat.shapes.items() if is_choice(name)]
         choices = [(start, start + width) for place, width in spans for start in range(place.start, place.stop, width)]
         self._sampling = scales.numpy(), np.array(choices, dtype=np.intp).reshape(-1, 2)
-        self._columns = max(_COLUMNS, blueprint.size) | 1  # odd, so that rows fall in different cache sets
-        self._threads = max(1, min(threads, _MOST_SPACE // (4 * LANES * self._columns * self._wiring.rows)))
+        self._threads = max(1, min(threads, _MOST_SPACE // (wiring.rows * row_bytes)))
         tiles, wanted = math.ceil(setup.batch_size / LANES), setup.batch_size * blueprint.size // _POSITIONS_PER_PART
         self._parts = 1 << (max(1, min(wanted, tiles, _MOST_PARTS)).bit_length() - 1)
         self._stop, self._spaces = np.zeros(1, np.int8), list[Floats]()

@@ -88,15 +88,13 @@ def run(circuit, style, examples, rows, share, weights, dweights, noise, draws, 
             tiles[count] = end
         batch = tiles, count, corner(cells, labels, 0), causal
         _load(space, cells, examples, rows[done : done + count * LANES], batch, k, ones, labels)
-        for number in range(len(steps)):
-            if not stop[0]:
-                _forward(
-                    steps[number], cells, w, batch, attention, sampling, seed + ((done * len(steps) + number) << 16)
-                )
+        counter = seed + (done * len(steps) << 16)
+        _forward_all(steps, np.intp(0), len(steps), cells, w, batch, attention, sampling, counter, stop)
         _score(steps[-1], cells, batch, share, scored)
-        for number in range(len(steps) - 1 if len(dweights) else -1, -1, -1):
+        for end in range(len(steps) if len(dweights) else 0, 0, -1):
+            _forward_all(steps, end - steps[end - 1, 8], end, cells, w, batch, attention, sampling, counter, stop)
             if not stop[0]:
-                _backward(steps[number], cells, w, dw, batch, attention, sampling[2])
+                _backward(steps[end - 1], cells, w, dw, batch, attention, sampling[2])
         done += count * LANES
     return scored[0] if len(dweights) else scored[1]
 
@@ -137,6 +135,13 @@ def _score(readout, cells, batch, share, scored):
             dscores[i, n] = (dscores[i, n] / mass - equals(labels[1, n], i)) * labels[2, n] * share
         scored[0] += total((log(mass) + top - wanted) * labels[2, n])
         scored[1] += total(equals(labels[1, n], best))
+
+
+@called
+def _forward_all(steps, first, end, cells, w, batch, attention, sampling, counter, stop):
+    for number in range(first, end):
+        if not stop[0]:
+            _forward(steps[number], cells, w, batch, attention, sampling, counter + (number << 16))
 
 
 @called

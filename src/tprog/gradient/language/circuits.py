@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 LAST_PLACE = 10
+FOLDED = {"verbatim": "word", "uncased": "lowercase"}  # the like features in which every digit counts as 0
 
 
 @dataclass(frozen=True)
@@ -71,13 +72,13 @@ class Design:
 
 _TAGGER = Design(
     (
-        Classes("word_kind", "word", 32),
-        Classes("lowercase_kind", "lowercase", 32),
+        Classes("word_kind", "verbatim", 32),
+        Classes("lowercase_kind", "uncased", 32),
         Classes("shape_kind", "shape", 12),
         Classes("prefix_kind", "prefix", 8),
         Classes("suffix_kind", "suffix", 16),
-        Classes("left_cue", "lowercase", 24),
-        Classes("right_cue", "lowercase", 24),
+        Classes("left_cue", "uncased", 24),
+        Classes("right_cue", "uncased", 24),
         Table("role", "word_kind", "shape_kind", 24),
         Neighbour("previous_role", "role", -1),
         Neighbour("next_role", "role", 1),
@@ -105,10 +106,10 @@ _TAGGER = Design(
 )
 
 _CLASSIFYING = (
-    Classes("word_kind", "lowercase", 48),
-    Classes("cue", "lowercase", 24),
-    Classes("topic", "lowercase", 48),
-    Classes("partner", "lowercase", 40),
+    Classes("word_kind", "lowercase", 48),  # which folds digits, and so knows rare numerals by their form
+    Classes("cue", "uncased", 24),
+    Classes("topic", "uncased", 48),
+    Classes("partner", "uncased", 40),
     Place("place"),
     Neighbour("cue_before", "cue", -1),
     First("first_cue", "cue", "place"),
@@ -130,7 +131,7 @@ _CLASSIFIER = Design(
 )
 
 
-def design_for(labels: int, *, labelled: bool, causal: bool) -> Design:
+def design_for(labels: int, *, labelled: bool, causal: bool, folded: bool) -> Design:
     """With many labels, vectors are wider, and the variable that only the readout reads has more classes."""
     design = _CLASSIFIER if labelled else _TAGGER
     circuit = tuple(
@@ -139,6 +140,11 @@ def design_for(labels: int, *, labelled: bool, causal: bool) -> Design:
         else step
         for step in (_causal(design.circuit) if causal else design.circuit)
     )
+    if folded:
+        circuit = tuple(
+            replace(step, feature=FOLDED.get(step.feature, step.feature)) if isinstance(step, Classes) else step
+            for step in circuit
+        )
     return replace(design, circuit=circuit, width=max(design.width, min(labels, 32)))
 
 

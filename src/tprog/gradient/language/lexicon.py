@@ -14,7 +14,7 @@ from tprog.program.spelling import FEATURES
 
 START_ID, UNKNOWN_ID = 0, 1
 RESERVED = 2
-WHOLE_WORDS = ("word", "lowercase", "verbatim", "numberless")
+WHOLE_WORDS = ("word", "lowercase", "verbatim", "uncased", "numberless")
 
 
 @dataclass(frozen=True)

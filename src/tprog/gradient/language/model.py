@@ -18,6 +18,7 @@ from tprog.program.interpreter import Slots
 from tprog.program.program import Tokens
 from tprog.program.values import spell
 from tprog.training.loop import Validation
+from tprog.training.switches import default_switches
 
 Scorer = Callable[[Sentences], Tensor]
 """Gives the scores [positions, classes] of a batch."""
@@ -83,6 +84,7 @@ class LanguageModel(nn.Module, ABC):
     @abstractmethod
     def program(self) -> Program: ...
 
+    @default_switches()
     def predict(self, inputs: Sequence[Tokens]) -> list[Slots]:
         problem: Problem = self.blueprint.problem
         return problem.answers(self.scores, problem.corpus([Example(tuple(map(str, row)), ()) for row in inputs]))

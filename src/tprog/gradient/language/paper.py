@@ -1,6 +1,7 @@
 """The paper's language model: learned categorical variables for each word, under the constrained transformer."""
 
 import copy
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
@@ -16,15 +17,19 @@ from tprog.gradient.extraction import Categorical, extract
 from tprog.gradient.language.corpus import Sentences
 from tprog.gradient.language.lexicon import START_ID, build_lexicon
 from tprog.gradient.language.model import LanguageModel, Problem
-from tprog.gradient.language.trainer import Objective, train
+from tprog.gradient.language.trainer import POSITIONS_PER_PART, Objective, train
 from tprog.gradient.language.vectors import WordVectors
 from tprog.gradient.model import ConstrainedTransformer
 from tprog.gradient.plan import Plan, Trained
+from tprog.gradient.recipes import Recipe
 from tprog.gradient.settings import Shape
+from tprog.gradient.workload import PRODUCTS_PER_SECOND, SMALLER_MODEL, Workload, check_weights
 from tprog.program import POSITIONS, START, Constant, Map, Program, Variable, call
 from tprog.program.interpreter import MAX_POSITIONS
 from tprog.progress import Monitor
 from tprog.training.loop import Validation
+from tprog.training.memory import require_memory
+from tprog.training.switches import default_switches
 
 WORDS = 10_000
 WORD_VARIABLES = 4
@@ -32,6 +37,7 @@ MAX_TRAINING_LENGTH = 256
 
 _PLACE = "place"
 _POSITIONS_WORTH_A_PASS = 100
+_COPIES_OF_WEIGHTS = 8  # with Adam's moments, the best model, samples and gradients
 
 
 @dataclass(frozen=True)
@@ -94,6 +100,7 @@ class PaperModel(LanguageModel):
     def scores(self, batch: Sentences) -> Tensor:
         return self(batch, Argmax())
 
+    @default_switches()
     def program(self) -> Program:
         problem, k = self.blueprint.problem, self.blueprint.cardinality
         classes = [
@@ -121,7 +128,8 @@ class _Objective(Objective[PaperModel]):
         feature = ("verbatim" if dataset.layout.gives_label else "numberless") if dataset.as_published else "word"
         lexicon, statistics = build_lexicon(feature, words, vectors, WORDS, list_unseen=False)
         problem = Problem.of(dataset, [lexicon])
-        self.blueprint = PaperBlueprint(problem, shape, shape.cardinality or (64 if problem.labelled else 32))
+        self.blueprint = PaperBlueprint(problem, shape, _cardinality(dataset, shape))
+        self.seconds_per_example = _workload(dataset, shape).products / PRODUCTS_PER_SECOND
         self.vectors = statistics.vectors
         self.train, self.validation = problem.corpus(dataset.train), problem.corpus(dataset.validation)
         self.sizes = self.train.lengths + 1
@@ -144,14 +152,30 @@ class _Objective(Objective[PaperModel]):
         return self.blueprint.problem.validate(model.discretised().scores, self.validation)
 
 
-def check_lengths(dataset: Dataset) -> None:
-    """Refuses long examples, as attention's cost grows with the square of their length."""
+def check_paper_model(dataset: Dataset, recipe: Recipe, shape: Shape | None, timed: bool) -> None:
+    """Refuses a model that is too large, and long examples, as attention's cost grows with their length squared."""
     longest = max(len(example.tokens) for example in (*dataset.train, *dataset.validation))
     if longest > MAX_TRAINING_LENGTH:
         raise TprogError(
             f"An example has {longest:,} tokens, and the paper's model trains on at most {MAX_TRAINING_LENGTH}. "
             "Leave long ones out with --max-length, or use the default recipe."
         )
+    workload = _workload(dataset, shape or _published_shape(dataset))
+    check_weights(workload.weights, recipe, timed=timed)
+    examples = min(recipe.batch_size, math.ceil(POSITIONS_PER_PART / longest))
+    require_memory(4 * (_COPIES_OF_WEIGHTS * workload.weights + examples * workload.activations), SMALLER_MODEL)
+
+
+def _published_shape(dataset: Dataset) -> Shape:
+    return Shape(layers=2, heads=4 if dataset.layout.gives_label else 8, mlps=1, numerical_heads=0, numerical_mlps=0)
+
+
+def _cardinality(dataset: Dataset, shape: Shape) -> int:
+    return shape.cardinality or (64 if dataset.layout.gives_label else 32)
+
+
+def _workload(dataset: Dataset, shape: Shape) -> Workload:
+    return Workload.of(shape, dataset, published=True, k=_cardinality(dataset, shape))
 
 
 def train_as_published(
@@ -162,7 +186,5 @@ def train_as_published(
     plan: Plan,
     monitor: Monitor,
 ) -> Trained[LanguageModel]:
-    heads = 4 if dataset.layout.gives_label else 8
-    shape = shape or Shape(layers=2, heads=heads, mlps=1, numerical_heads=0, numerical_mlps=0)
-    trained = train(_Objective(dataset, shape, words, vectors), plan, monitor)
+    trained = train(_Objective(dataset, shape or _published_shape(dataset), words, vectors), plan, monitor)
     return Trained(trained.model.discretised(), trained.accuracy, trained.finished)

@@ -1,6 +1,8 @@
 """The default recipe: train a relaxed model, then cluster a few variables at a time and fine-tune the rest."""
 
 import copy
+import math
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
@@ -9,7 +11,7 @@ from torch import Tensor
 
 from tprog.data.examples import Dataset
 from tprog.gradient.choices import Gumbel
-from tprog.gradient.language.circuits import Classes, Design, Table, design_for
+from tprog.gradient.language.circuits import FOLDED, Classes, Design, Table, design_for
 from tprog.gradient.language.clustering import cluster_variables
 from tprog.gradient.language.corpus import Sentences
 from tprog.gradient.language.lexicon import build_lexicon
@@ -23,21 +25,29 @@ from tprog.progress import Monitor, Update
 from tprog.training.loop import Validation
 
 MAX_ENTRIES = 30_000  # of one feature, from the training data
+POSITIONS_PER_BATCH = 1 << 15  # long texts come in smaller batches
 
 _FINE_TUNING_SHARE = 0.2  # of the first stage's steps, after each round of clustering
 _FINE_TUNING_RATE = 0.4  # of its learning rate
 _POSITIONS_FOR_CLUSTERING = 150_000
 _SENTENCES_PER_PASS = 256
+_SECONDS_PER_POSITION = 1e-5
 
 
 class _Objective(Objective[RelaxedModel]):
     def __init__(self, dataset: Dataset, design: Design, words: Mapping[str, int], vectors: WordVectors | None) -> None:
         features = dict.fromkeys(step.feature for step in design.circuit if isinstance(step, Classes))
-        built = [build_lexicon(feature, words, vectors, MAX_ENTRIES, list_unseen=True) for feature in features]
+        common = {word: count for word, count in words.items() if count > 1 or not re.search(r"\d", word)}
+        built = [
+            build_lexicon(feature, common if feature in FOLDED else words, vectors, MAX_ENTRIES, list_unseen=True)
+            for feature in features
+        ]
         self.design, self.problem = design, Problem.of(dataset, [lexicon for lexicon, _ in built])
         self.statistics = {lexicon.feature: statistics for lexicon, statistics in built}
         self.train, self.validation = self.problem.corpus(dataset.train), self.problem.corpus(dataset.validation)
         self.sizes = torch.ones(len(self.train), dtype=torch.long)  # nothing is padded, so no batch needs splitting
+        self.usual_length = max(1.0, float(self.train.lengths.double().mean()))
+        self.seconds_per_example = _SECONDS_PER_POSITION * self.usual_length
         self.start: RelaxedModel | None = None  # what a stage after the first continues from
 
     def build(self) -> RelaxedModel:
@@ -71,9 +81,9 @@ class _Objective(Objective[RelaxedModel]):
 
     def sample(self, generator: torch.Generator) -> Iterator[Sentences]:
         """Random training batches to measure the Fisher information on."""
-        positions = 0
+        positions, count = 0, min(_SENTENCES_PER_PASS, math.ceil(POSITIONS_PER_BATCH / self.usual_length))
         for _ in range(3):
-            for rows in torch.randperm(len(self.train), generator=generator).split(_SENTENCES_PER_PASS):
+            for rows in torch.randperm(len(self.train), generator=generator).split(count):
                 yield (batch := self._with_word_dropout(rows, generator))
                 if (positions := positions + len(batch.positions)) > _POSITIONS_FOR_CLUSTERING:
                     return
@@ -83,11 +93,13 @@ def train_in_stages(
     dataset: Dataset, words: Mapping[str, int], vectors: WordVectors | None, plan: Plan, monitor: Monitor
 ) -> Trained[LanguageModel]:
     """If the monitor stops it, the remaining variables are clustered at once, with no fine-tuning."""
-    layout = dataset.layout
-    design = design_for(len(dataset.classes), labelled=layout.gives_label, causal=layout.causal)
+    # Models that fold digits keep their checkpoint under the plan's own name, so a run goes on as it began.
+    layout, folded = dataset.layout, dataset.as_published or bool(plan.checkpoint and plan.checkpoint.exists())
+    if plan.checkpoint and not folded:
+        plan = replace(plan, checkpoint=plan.checkpoint.with_stem(f"{plan.checkpoint.stem}-unfolded"))
+    design = design_for(len(dataset.classes), labelled=layout.gives_label, causal=layout.causal, folded=folded)
     objective = _Objective(dataset, design, words, vectors)
     problem, generator = objective.problem, torch.Generator().manual_seed(plan.seed)
-    plan = replace(plan, threads=1, device=torch.device("cpu"))
     first = plan.recipe.total_steps(len(dataset.train))
     done, each = first * plan.restarts, max(1, round(first * _FINE_TUNING_SHARE))
     total = done + each * len(design.rounds)
@@ -104,7 +116,9 @@ def train_in_stages(
             model, finished = trained.model, trained.finished
     rules = model.rules(problem)
     if problem.labelled:
-        rules = with_naive_bayes(rules, objective.train, objective.validation, generator)
+        rules = with_naive_bayes(
+            rules, FOLDED["uncased"] if folded else "uncased", objective.train, objective.validation, generator
+        )
     accuracy = problem.validate(rules.scores, objective.validation).accuracy
     monitor.report(Update("sorting into classes", total, total, accuracy, len(rules.blueprint.circuit)))
     return Trained(rules, accuracy, finished)

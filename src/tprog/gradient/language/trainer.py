@@ -12,11 +12,11 @@ from tprog.budget import spend
 from tprog.gradient.choices import Gumbel
 from tprog.gradient.plan import Batches, Plan, Trained
 from tprog.progress import Monitor, Update
-from tprog.training.devices import refusing_full_memory, seeded, single_threaded_workers
+from tprog.training.devices import seeded, single_threaded_workers
 from tprog.training.loop import Model, Validation
 from tprog.training.single_model import SingleModelTrainer
 
-_POSITIONS_PER_PART = 2048  # a CPU splits a batch into parts of about this size, which threads take one at a time
+POSITIONS_PER_PART = 2048  # a CPU splits a batch into parts of about this size, which threads take one at a time
 _STEPS_BETWEEN_REPORTS = 10
 _MOST_BAD_LOSSES = 10  # in a row
 
@@ -25,6 +25,7 @@ class Objective(Protocol[Model]):
     """One kind of model, with its training and validation examples."""
 
     sizes: Tensor  # [training examples]: the number of positions in each
+    seconds_per_example: float  # of a step
 
     def build(self) -> Model:
         """A newly initialised model. PyTorch's global generator is seeded during the call."""
@@ -35,13 +36,12 @@ class Objective(Protocol[Model]):
     def validate(self, model: Model) -> Validation: ...
 
 
-@refusing_full_memory()
 def train(objective: Objective[Model], plan: Plan, monitor: Monitor) -> Trained[Model]:
     with single_threaded_workers(plan.threads) as pool:
         spend()  # a process's first optimiser takes seconds to load
         trainer = _GumbelTrainer(objective, plan, monitor, pool)
         spend()
-        trainer.run_and_validate()
+        trainer.run()
     return Trained(trainer.best, trainer.best_validation.accuracy, trainer.finished)
 
 
@@ -50,25 +50,28 @@ class _GumbelTrainer(SingleModelTrainer[Model]):
         self.objective, self.plan, self.recipe, self.pool = objective, plan, plan.recipe, pool
         steps = plan.recipe.total_steps(len(objective.sizes))
         self.batches, self.bad_losses = Batches(objective.sizes, plan), 0
-        super().__init__(steps, monitor, plan.restarts, plan.checkpoint)
+        super().__init__(steps, monitor, plan.device, plan.restarts, plan.checkpoint)
 
     def build(self) -> tuple[Model, torch.optim.Adam]:
         with seeded(self._seed()):
-            model = self.objective.build().to(self.plan.device)
+            model = self.objective.build().to(self.device.name)
         trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
         return model, torch.optim.Adam(trained, betas=(0.9, self.recipe.beta2), fused=True)
 
     def take_step(self) -> None:
-        recipe, device, progress = self.recipe, self.plan.device, self.step / max(1, self.steps - 1)
+        recipe, device, progress = self.recipe, self.device, self.step / max(1, self.steps - 1)
         self.temperature = recipe.temperature(progress)
         parameters = self.optimiser.param_groups[0]["params"]
         rows = self.batches.at(self.restart, self.step)
+        spend(len(rows) * self.objective.seconds_per_example)
         sizes = self.objective.sizes[rows]
-        count = 1 if device.type != "cpu" else math.ceil(len(rows) * int(sizes.max()) / _POSITIONS_PER_PART)
+        count = 1 if device.type != "cpu" else math.ceil(len(rows) * int(sizes.max()) / POSITIONS_PER_PART)
         parts = rows[sizes.argsort(descending=True, stable=True)].chunk(count)  # similar lengths pad less
 
         def loss_and_gradients(number: int) -> tuple[Tensor, ...]:
-            shared, own = (torch.Generator(device).manual_seed(self._seed(self.step, key)) for key in (0, 1 + number))
+            shared, own = (
+                torch.Generator(device.name).manual_seed(self._seed(self.step, key)) for key in (0, 1 + number)
+            )
             choose = Gumbel(self.temperature, shared, own, *recipe.noise(progress))
             loss = self.objective.loss(self.model, parts[number], choose) * (len(parts[number]) / len(rows))
             return loss.detach(), *torch.autograd.grad(loss, parameters, materialize_grads=True)

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,8 @@ import numpy as np
 import safetensors
 from numpy.typing import NDArray
 
-from tprog.budget import spend
+from tprog.budget import bounded, spend
+from tprog.data.readers.text_file import encoding_of
 from tprog.errors import TprogError
 
 MAX_COMMON_WORDS = 25_000
@@ -22,7 +24,8 @@ _EMBEDDINGS = re.compile(r"(^|\.)(word_embeddings|wte|embed_tokens|embed_in|shar
 _MODEL_NAME = re.compile(r"[\w.-]+(/[\w.-]+)?")
 _FILE_SUFFIXES = (".txt", ".vec", ".bin", ".gz", ".zip", ".vectors", ".emb")
 _WORD_MARKS = ("▁", "Ġ")  # SentencePiece's and GPT-2's spellings of the space before a word
-_BETWEEN_CHECKS = 2000  # lines or words between two looks at the clock
+_BYTES_FOR_ENCODING = 1 << 20
+_BETWEEN_CHECKS, _SECONDS_BETWEEN_CHECKS = 2000, 0.03  # lines or words between two calls of `spend`
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,13 +85,15 @@ def _vector_lines(path: Path) -> Iterator[tuple[int, str, str]]:
     """Each line's number, word and numbers. The word2vec header is skipped, and so are words that hold spaces."""
     width = 0
     try:
-        with path.open(encoding="utf-8-sig", errors="replace", newline="\n") as file:
+        with path.open("rb") as raw:
+            encoding = encoding_of(raw.read(_BYTES_FOR_ENCODING))
+        with path.open(encoding=encoding, newline="\n") as file:
             for number, line in enumerate(file, 1):
                 if number % _BETWEEN_CHECKS == 1:
-                    spend()
+                    spend(_SECONDS_BETWEEN_CHECKS)
                 if "\0" in line:
-                    raise TprogError(f"{path} is not UTF-8 text. Unpack it, or save the vectors in text format.")
-                word, _, numbers = line.rstrip().replace("\t", " ").partition(" ")
+                    raise UnicodeError
+                word, _, numbers = line.lstrip("\ufeff").rstrip().replace("\t", " ").partition(" ")
                 if not (word or numbers) or (number == 1 and word.isdecimal() and numbers.isdecimal()):
                     continue
                 count = numbers.count(" ") + bool(numbers)
@@ -101,6 +106,8 @@ def _vector_lines(path: Path) -> Iterator[tuple[int, str, str]]:
                         "expected. Correct it, or fetch the file again if it was cut short."
                     )
                 yield number, word, numbers
+    except UnicodeError as error:
+        raise TprogError(f"{path} is not text in one encoding. Unpack it, or save it in UTF-8 text format.") from error
     except OSError as error:
         raise TprogError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
 
@@ -129,7 +136,7 @@ def _encoded(tokenizer: Any, words: Sequence[str]) -> Iterator[list[int]]:
     """Each word's pieces as it stands inside a sentence: after a space, unless the tokenizer adds that itself."""
     marks_starts = "".join(tokenizer.encode("a", add_special_tokens=False).tokens).startswith(_WORD_MARKS)
     for start in range(0, len(words), _BETWEEN_CHECKS):
-        spend()
+        spend(_SECONDS_BETWEEN_CHECKS)
         texts = [word if marks_starts else f" {word}" for word in words[start : start + _BETWEEN_CHECKS]]
         yield from (encoding.ids for encoding in tokenizer.encode_batch(texts, add_special_tokens=False))
 
@@ -179,9 +186,8 @@ def _model_file(source: str, *names: str) -> Path | None:
         raise _needs_extra(source) from error
     failure = None
     for name in names:
-        spend()
         try:
-            return Path(hf_hub_download(source, name))
+            return Path(bounded(partial(hf_hub_download, source, name)))
         except Exception as error:  # a different class for each way in which a connection can fail
             if isinstance(error, errors.LocalEntryNotFoundError) or not isinstance(error, errors.EntryNotFoundError):
                 failure = error
