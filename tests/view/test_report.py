@@ -10,6 +10,7 @@ from random_programs import random_inputs, random_program
 from view import samples
 from view.samples import REVERSE, make_run, reversals
 
+import tprog
 from tprog.data.examples import Example
 from tprog.emit import emit_python
 from tprog.errors import TprogError
@@ -71,6 +72,15 @@ def test_a_page_holds_only_the_tokens_of_the_logic_and_of_the_examples_shown(tmp
     assert set(re.findall(r"242-46-\d+", page)) == {numbers[0], *re.findall(r"242-46-\d+", " ".join(tabs_of(page)))}
     known = replace(program, checked=Checked(1, 1, frozenset(numbers)))
     assert set(re.findall(r"242-46-\d+", program_html(known))) == {numbers[0]}
+
+
+def test_notes_and_proofs_list_no_tokens_of_the_examples(tmp_path):
+    names = ["Sobito", "Morulu", "Babala"]
+    note = f"Read names.csv (CSV, UTF-8): 9 examples, 3 output tokens ({', '.join(names)})."
+    make_run(tmp_path, replace(REVERSE, vocabulary=tuple(names)), (Example(("Morulu",), ("Morulu",)),), notes=[note])
+    tprog.prove(tmp_path, "reverse", max_length=2)
+    text = text_of(page_of(tmp_path))
+    assert "over 3 tokens." in text and "9 examples, 3 output tokens." in text and "Babala" not in text
 
 
 def test_a_generators_end_and_its_written_tokens_are_told_apart(tmp_path):

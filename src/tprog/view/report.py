@@ -2,19 +2,18 @@
 
 import contextlib
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path, PurePath
 
 from tprog.data.examples import Example, Examples
 from tprog.data.metrics import predict_examples, split_metrics
-from tprog.errors import TprogError
+from tprog.errors import TprogError, counted
 from tprog.program import POSITIONS, TOKENS, Program, WordClass
-from tprog.program.checked import EDITED, EDITED_SOURCE
+from tprog.program.checked import EDITED_SOURCE
 from tprog.program.program import Tokens
 from tprog.store.manifest import write_own_file
 from tprog.store.proofs import current_proofs
 from tprog.store.runs import METRICS, REPORT, TEST_EXAMPLES, PathLike, Run
-from tprog.view.examples import Outcome, choose_examples, try_examples
+from tprog.view.examples import Outcome, choose_examples, harmless_tokens, try_examples
 from tprog.view.listing import listing_of
 from tprog.view.machines import moves_of
 from tprog.view.network import view_of
@@ -50,9 +49,7 @@ def write_report(folder: PathLike, examples: Sequence[Tokens | str] = ()) -> Pat
     test = run.test_examples() if (run.folder / TEST_EXAMPLES).exists() else ()
     try:
         if program.checked is not None and program.checked.edited:
-            program, metrics = replace(program, description=EDITED), _measured_anew(program, metrics, test)
-        elif program.checked is None and not metrics:  # nothing shows that its description is still true of it
-            program = replace(program, description="")
+            metrics = _measured_anew(program, metrics, test)
         if run.has_edited_source():
             metrics = {**metrics, "verified": None, "notes": [EDITED_SOURCE, *(metrics.get("notes") or ())]}
         summary = summarize(program, metrics)
@@ -72,10 +69,7 @@ def write_report(folder: PathLike, examples: Sequence[Tokens | str] = ()) -> Pat
         program=program,
         summary=summary,
         network=network,
-        proofs=[
-            " ".join(proof_lines(proof, [other["name"] for other in proof["others"]]))
-            for proof in current_proofs(run, program)
-        ],
+        proofs=[_proof_text(program, proof) for proof in current_proofs(run, program)],
         listing=listing,
         numbers=numbers,
         lines={"output" if name is None else str(numbers[name]): at for name, at in listing.definitions.items()},
@@ -95,6 +89,14 @@ def _measured_anew(program: Program, metrics: Metrics, test: Examples) -> Metric
         if test:
             kept[headline(metrics)[0]] = split_metrics(predict_examples(program, test), test, program.layout)
     return kept
+
+
+def _proof_text(program: Program, proof: Metrics) -> str:
+    """The tokens that it is over are counted, not listed, where they would give the examples away."""
+    private = set(program.known_tokens).difference(harmless_tokens(program))
+    if not set(map(str, private)).isdisjoint(proof["vocabulary"]):
+        proof = {**proof, "vocabulary": [counted(len(proof["vocabulary"]), "token")]}
+    return " ".join(proof_lines(proof, [other["name"] for other in proof["others"]]))
 
 
 def _sentences(program: Program, outcomes: Sequence[Outcome]) -> list[Outcome]:

@@ -1,6 +1,7 @@
 """What a report says of a run's results, read from its metrics. A run may lack any of them, or all."""
 
 import math
+import re
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -28,7 +29,8 @@ _METHODS = {
     "gradient": "Trained by gradient descent",
     "refined": "Trained by gradient descent, then refined by local search",
 }
-_MOST_DISAGREEING = 20
+_MOST_DISAGREEING = 10
+_LISTED_OUTPUTS = re.compile(r"( output tokens?| labels?) \(.*\)\.$")  # in a reader's note; a page is shared
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,7 @@ def summarize(program: Program, metrics: Metrics) -> Summary:
         None if exact is None else ("right", "✓ Exact") if exact else ("neutral", "Not exact"),
         _facts(program, metrics),
         _tiles(program, metrics),
-        [visible(str(note)) for note in metrics.get("notes") or ()],
+        [visible(_LISTED_OUTPUTS.sub(r"\1.", str(note))) for note in metrics.get("notes") or ()],
         [chart for chart in charts if chart],
         [table for table in tables if table.rows],
         [
