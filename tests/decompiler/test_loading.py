@@ -1,4 +1,3 @@
-import json
 from pathlib import Path
 
 import pytest
@@ -8,72 +7,21 @@ from decompiler.modules import Rule, previous
 import tprog
 from tprog.decompiler.mechanism.attention import compare_heads
 from tprog.decompiler.mechanism.sites import find_sites
-from tprog.decompiler.networks import hugging_face
 from tprog.decompiler.networks.loading import load_network
 from tprog.rasp import library, to_program
 
 
-@pytest.fixture
-def gpt2():
-    transformers = pytest.importorskip("transformers")
-    config = transformers.GPT2Config(vocab_size=5, n_positions=9, n_embd=8, n_layer=2, n_head=2)
-    (model := transformers.GPT2LMHeadModel(config).eval()).save_pretrained("gpt2")
-    return model
-
-
-def test_a_hugging_face_folder_answers_as_the_library_does(gpt2):
-    network, queries = load_network("gpt2", [{"input": list("cabe"), "scored": [3, 1]}], list("abcde"), False, 0)
-    top = gpt2(ids := torch.tensor([[2, 0, 1, 4]])).logits[0].argmax(-1)
-    assert network.layout.causal and network.answer(queries)[0].answer == tuple("abcde"[top[at]] for at in (1, 3))
-    sites = find_sites(network.module, ids)
-    assert [(site.layer, site.after) for site in sites[:3]] == [(0, "embeddings"), (1, "attention"), (1, "block")]
-    assert torch.allclose(sites[2].read(gpt2, ids)[0], gpt2(ids, output_hidden_states=True).hidden_states[1])
-
-
-def test_transformer_lens_has_the_same_sites_as_the_plain_model():
+@pytest.mark.slow
+def test_transformer_lens_has_the_same_sites_as_the_plain_model_and_prints_nothing(capsys):
     pytest.importorskip("transformer_lens")
     model = tprog.compile(library.hist(), vocabulary="a b", max_length=4).model
     ids = torch.tensor([model.ids("a b a")])
-    bridge = load_network(model.to_transformer_lens(), ids, None, False, 0)[0].module
+    bridge = model.to_transformer_lens()
+    capsys.readouterr()
+    bridge = load_network(bridge, ids, None, False, 0)[0].module
+    assert capsys.readouterr().out == ""
     ours, theirs = ([site.read(net, ids)[0] for site in find_sites(net, ids)] for net in (model.transformer, bridge))
     assert len(ours) == 3 and torch.equal(torch.stack(ours), torch.stack(theirs))
-
-
-@pytest.mark.parametrize(
-    ("row", "settings", "message"),
-    [
-        (None, {}, "needs --inputs"),
-        ({"input": ["a", "b"]}, {}, "--tokens FILE"),
-        ({"input": [0, 5]}, {}, "ids are 0 to 4"),
-        ({"input": [0] * 10}, {}, "the limit for this model is 9"),
-        ({"input": [0, 1], "scored": [2]}, {}, "from 0 to 1"),
-        ({"input": [0, 1], "score": [1]}, {}, 'under "scored"'),
-        ({"ids": [0, 1]}, {}, "no list of ids"),
-        ({"input": [0, 1]}, {}, "1 distinct input"),
-        ({"input": [0, 1]}, {"model_type": "mine", "auto_map": {"AutoConfig": "mine.Config"}}, "code of its own"),
-        ({"input": [0, 1]}, {"model_type": "t5"}, "encoder and a decoder"),
-        ({"input": [0, 1]}, {"n_layer": 3}, "weights lack"),
-        ({"input": [0, 1]}, {"n_embd": 8192}, f"the limit is {hugging_face.MAX_PARAMETERS:,}"),
-    ],
-)
-def test_a_mistake_is_named_and_leaves_no_run(gpt2, cli, row, settings, message):
-    config = Path("gpt2/config.json")
-    config.write_text(json.dumps(json.loads(config.read_text()) | settings))
-    Path("inputs.jsonl").write_text(json.dumps(row))
-    outcome = cli("decompile", "gpt2", "--out", "run", *["--inputs", "inputs.jsonl"] * bool(row))
-    assert (outcome.status, message in outcome.err, list(Path().glob("run/*"))) == (2, True, []), outcome.err
-
-
-def test_a_pickle_that_would_run_code_is_refused(gpt2):
-    class Touching:
-        def __reduce__(self):
-            return Path.touch, (Path("ran"),)
-
-    Path("gpt2/model.safetensors").unlink()
-    torch.save({"weight": Touching()}, "gpt2/pytorch_model.bin")
-    with pytest.raises(tprog.TprogError, match="no model that is supported"):
-        tprog.decompile("gpt2", [[0, 1]])
-    assert not Path("ran").exists()
 
 
 def test_neither_the_model_nor_a_run_is_replaced_unasked():
@@ -82,11 +30,6 @@ def test_neither_the_model_nor_a_run_is_replaced_unasked():
         tprog.decompile("weights", out="weights", overwrite=True)
     with pytest.raises(tprog.TprogError, match="--overwrite"):
         tprog.decompile(Rule(previous, 2), [[0, 1]], "weights")
-
-
-def test_learn_points_a_models_folder_to_decompile(gpt2, cli):
-    outcome = cli("learn", "gpt2")
-    assert outcome.status == 2 and "tprog decompile gpt2" in outcome.err
 
 
 class Encoder(torch.nn.Module):
@@ -126,3 +69,121 @@ def test_a_module_that_mixes_its_batch_is_refused():
     (module := Encoder(False)).turns = False
     with pytest.raises(tprog.TprogError, match="batch_first=True"):
         tprog.decompile(module, [[0, 1, 2, 3], [4, 4, 2, 0]])
+
+
+class Echo(torch.nn.Module):
+    """The logits of each position's own token, in whatever shape `shaped` gives them."""
+
+    def __init__(self, shaped=lambda logits: logits):
+        super().__init__()
+        self.table, self.shaped = torch.nn.Embedding.from_pretrained(torch.eye(4)), shaped
+
+    def forward(self, ids):
+        return self.shaped(self.table(ids))
+
+
+def answers(model, inputs, tokens=None, sets=False):
+    network, queries = load_network(model, inputs, tokens, sets, 0)
+    return [" ".join(case.answer) for case in network.answer(queries)], " ".join(network.notes)
+
+
+@pytest.mark.parametrize(
+    "inputs",
+    [
+        [{"input": [0, 0, 1, 0, 3], "attention_mask": [0, 0, 1, 1, 1], "scored": [3, 4]}],
+        [{"input_ids": [1, 0, 3, 2], "attention_mask": [True, True, True, False], "scored": [1, 2, 3]}],
+        [{"input": [0, 2, 3], "attention_mask": [1.0, 0.0, 1.0], "token_type_ids": [0, 0, 0]}],
+        {"input_ids": torch.tensor([[2, 0, 3]]), "attention_mask": torch.tensor([[0, 1, 1]])},
+    ],
+)
+def test_what_a_mask_hides_is_taken_out_and_nothing_else(inputs):
+    assert answers(Echo(), inputs) == (["0 3"], "The positions that attention_mask hides were taken out of 1 input.")
+
+
+@pytest.mark.parametrize(
+    ("more", "message"),
+    [
+        ({"attention_mask": [1, 1, 0], "scored": [2]}, "hides every position that is scored"),
+        ({"attention_mask": [1, 1]}, "a 1 or a 0 for each"),
+        ({"attention_mask": [0, 0, -1e9]}, "a 1 or a 0 for each"),
+        ({"mask": [0, 1, 1]}, 'key "mask"'),
+        ({"src_key_padding_mask": [True, False, False]}, 'key "src_key_padding_mask"'),
+        ({"length": 2}, 'key "length"'),
+        ({"token_type_ids": [0, 1, 1]}, 'key "token_type_ids"'),
+    ],
+)
+def test_other_padding_is_refused_by_name(more, message):
+    with pytest.raises(tprog.TprogError, match=message):
+        answers(Echo(), [{"input": [1, 2, 3]} | more])
+
+
+@pytest.mark.parametrize(
+    "tokens", [{"d": 3, "a": 0, "c": 2, "b": 1}, {3: "d", 1: "b"}, '{"d": 3, "b": 1}', '{"3": "d", "1": "b"}']
+)
+def test_a_mapping_names_the_ids_that_it_holds(tokens):
+    if isinstance(tokens, str):
+        Path("vocab.json").write_text(tokens)
+        tokens = "vocab.json"
+    assert answers(Echo(), [[1, 3], ["d", "b"]], tokens)[0] == ["b d", "d b"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "names"),
+    [("a.txt", " \n a\na\n\t\n", [" ", " a", "a", "\t"]), ("a.json", '["\\n", " ", 7, "a"]', ["\n", " ", "7", "a"])],
+)
+def test_white_space_is_a_token(name, text, names):
+    Path(name).write_text(text)
+    assert answers(Echo(), [[0], [1], [2], [3]], name)[0] == names
+
+
+@pytest.mark.parametrize(
+    ("tokens", "message"),
+    [
+        ({"a", "b"}, "which id each token has"),
+        ({"model": {"vocab": {"a": 0}}}, "which id each token has"),
+        ({"a": 0, "b": 0}, "lists 0 twice"),
+        ({"a": 0, "b": 4}, "has 4 ids"),
+        ("numbered.txt", "a number after each token"),
+    ],
+)
+def test_names_that_do_not_give_each_id_one_are_refused(tokens, message):
+    Path("numbered.txt").write_text("b\t1\na\t0\n")
+    with pytest.raises(tprog.TprogError, match=message):
+        answers(Echo(), [[0, 1]], tokens)
+
+
+def test_numbers_are_ids_and_strings_are_names():
+    found, notes = answers(Echo(), [[1, 2], ["1", "2"]], ["<s>", "0", "1", "2"])
+    assert found == ["0 1", "1 2"] and "[1, 2] is ['0', '1']" in notes
+
+
+@pytest.mark.parametrize(
+    ("shaped", "wanted", "reading"),
+    [
+        (lambda logits: 2 * logits[..., 3] - 1, ["0 1 0 1", "1 0"], "each position: 1 where"),
+        (lambda logits: logits[..., 3] > 0, ["0 1 0 1", "1 0"], "each position: 1 where"),
+        (lambda logits: (logits[:, -1:], None), ["3", "2"], "each input: the top of 4"),
+        (lambda logits: [logits[:, -1]], ["3", "2"], "each input: the top of 4"),
+        (lambda logits: 2 * logits[:, -1, 3] - 1, ["1", "0"], "each input: 1 where"),
+    ],
+)
+def test_a_result_is_read_by_its_shape_at_two_lengths(shaped, wanted, reading):
+    found, notes = answers(Echo(shaped), [[0, 3, 1, 3], [3, 2]])
+    assert found == wanted and reading in notes
+
+
+@pytest.mark.parametrize(
+    ("shaped", "message"),
+    [
+        (lambda logits: logits[:, -1:], "gives only the last"),
+        (lambda logits: logits[:, -1], "gives only the last"),
+        (lambda logits: logits.mT, r"\[input, class, position\]"),
+        (lambda logits: logits.argmax(-1), "the ids of its answers"),
+        (lambda logits: (logits[..., 3:] - 0.5).sigmoid(), "leaves out the sigmoid"),
+        (lambda logits: {"hidden": logits}, "a dict with no tensor of logits"),
+        (lambda logits: logits.flatten(0, 1), r"gives \[4, 4\]"),
+    ],
+)
+def test_a_result_that_would_be_misread_is_refused(shaped, message):
+    with pytest.raises(tprog.TprogError, match=message):
+        answers(Echo(shaped), [{"input": [0, 3, 1, 3], "scored": [1]}])

@@ -1,5 +1,7 @@
+import contextlib
+import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
@@ -19,9 +21,9 @@ def command(
         Path | None, Option(help='JSON Lines of {"input": [...], "scored": [...]}, as the model sees them.')
     ] = None,
     out: Annotated[Path | None, Option(help="The run's folder; by default a new one under runs/.")] = None,
-    tokens: Annotated[Path | None, Option(help="A file of the tokens' names in id order, one a line.")] = None,
+    tokens: Annotated[Path | None, Option(help="The tokens' names in id order, one a line, or JSON.")] = None,
     sets: Annotated[bool, Option("--sets", help="An answer is every token with a logit above 0.")] = False,
-    time_limit: Annotated[float | None, Option(help="Seconds; by default 32, and 230 more for the mechanism.")] = None,
+    time_limit: Annotated[float | None, Option(help="Seconds. Without it, work is counted and a seed repeats.")] = None,
     mechanism: Annotated[bool, Option(help="Test whether the network uses the program's variables.")] = True,
     seed: Annotated[int, Option(help="Seeds the split, the search and the interventions.")] = 0,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the run in --out.")] = False,
@@ -33,8 +35,8 @@ def command(
     from tprog.store.workspace import default_folder
     from tprog.view.network import agreement_text, mechanism_text, trigger_text, variable_table
 
-    out = out or default_folder(f"{Path(model).name}-program", resume=False, overwrite=overwrite)
-    with progress_display() as monitor:
+    out = out or default_folder(model, resume=False, overwrite=overwrite, suffix="-program")
+    with progress_display() as monitor, contextlib.redirect_stdout(sys.stderr):  # a model may print
         result = decompile(
             model, inputs, out, tokens=tokens, sets=sets, time_limit=time_limit, mechanism=mechanism, seed=seed,
             overwrite=overwrite, monitor=monitor,
@@ -45,10 +47,10 @@ def command(
     else:
         print_code(result)
         print(printable(" ".join(filter(None, [agreement_text(found), trigger_text(found)]))))
-        for case in found["disagreements"][:_DISAGREEMENTS_SHOWN]:
-            print(f"\n{'A given' if case['given'] else 'A made-up'} input on which they differ:")
-            rows = [[f"  {key}", tokens_text(_shortened(case[key]))] for key in ("input", "model", "program")]
-            print_table(rows[0], rows[1:])
+        if rule := found["shorter_rule"]:
+            _print_disagreements(rule["disagreements"], "rule", "the network leaves that rule")
+        shown = found["disagreements"][: 1 if rule else None]
+        _print_disagreements(shown, "program", "the network and the program differ")
         print()
         if any(variable["sites"] for variable in found["variables"]):
             table = variable_table(found)
@@ -57,6 +59,14 @@ def command(
         print_written(result.folder)
     if monitor.interrupted.is_set():
         raise Exit(INTERRUPTED)
+
+
+def _print_disagreements(cases: list[dict[str, Any]], other: str, difference: str) -> None:
+    for case in cases[:_DISAGREEMENTS_SHOWN]:
+        print(f"\n{'A given' if case['given'] else 'A made-up'} input on which {difference}:")
+        rows = {"input": case["input"], "model": case["model"], other: case["program"]}
+        header, *rest = ([f"  {name}", tokens_text(_shortened(tokens))] for name, tokens in rows.items())
+        print_table(header, rest)
 
 
 def _shortened(tokens: list[str]) -> list[str]:

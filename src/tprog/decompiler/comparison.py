@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import asdict
 from typing import Any
 
+from tprog.decompiler.behaviour.asking import Answers
 from tprog.decompiler.behaviour.hunt import disagreements
 from tprog.decompiler.behaviour.rules import RuleFinder
 from tprog.decompiler.mechanism.choice import Mechanism
@@ -15,12 +16,12 @@ from tprog.program import Program
 from tprog.program.interpreter import without_blanks
 
 _LISTED, _LISTED_GIVEN = 20, 5
+_COUNTED, _CHANGES = 1000, 3
 _RANGES = 12  # of lengths
 
 
-def compare(mechanism: Mechanism, finder: RuleFinder, test: Sequence[Case]) -> dict[str, Any]:
-    program, hunt = mechanism.program, finder.hunt
-    given = [*test, *finder.validation, *hunt.given]
+def compare_behaviour(finder: RuleFinder, answers: Answers, program: Program) -> dict[str, Any]:
+    hunt, given, test = finder.hunt, answers.cases, answers.test
     found = disagreements(program, [*given, *hunt.explored, *hunt.shrunk])
     wrong, is_given = set(found), set(given).__contains__
     unlearned = [case for case in hunt.explored if case not in finder.learned]
@@ -31,8 +32,29 @@ def compare(mechanism: Mechanism, finder: RuleFinder, test: Sequence[Case]) -> d
         "inputs": {"given": len(given), "held_out": len(test), "made_up": len(hunt.explored) + len(hunt.shrunk)},
         "longest": max(len(case.tokens) for case in (*given, *hunt.explored)),
         "disagreeing_inputs": len(found),
-        "disagreements": [_described(program, case) | {"given": is_given(case)} for case in listed],
+        "disagreements": [_described(program, case, is_given(case)) for case in listed],
         "trigger": finder.trigger(program),
+    }
+
+
+def describe_rule(rule: Program, given: Sequence[Case]) -> dict[str, Any]:
+    """Where the network leaves a shorter rule. A program copies its network's faults, so only that shows them."""
+    found = disagreements(rule, given)
+    listed = [_described(rule, case, True) for case in found[:_COUNTED]]
+    aligned = (case for case in listed if len(case["program"]) == len(case["model"]))
+    pairs = (pair for case in aligned for pair in dict.fromkeys(zip(case["program"], case["model"])))
+    changes = Counter((old, new) for old, new in pairs if old != new).most_common(_CHANGES)
+    return {
+        "operations": len(rule.operations),
+        "agreement": 1 - len(found) / len(given),
+        "disagreeing_inputs": len(found),
+        "disagreements": listed[:_LISTED],
+        "changes": [{"program": old, "model": new, "inputs": count} for (old, new), count in changes],
+    }
+
+
+def describe_mechanism(mechanism: Mechanism) -> dict[str, Any]:
+    return {
         "variables": list(map(asdict, mechanism.findings)),
         "attention": mechanism.attention,
         "passed_over": [
@@ -53,12 +75,12 @@ def why_it_differs(model: dict[str, Any]) -> str | None:
     return f"The network departs from it on {counted(count, 'input')} of the {asked:,} that were asked."
 
 
-def _described(program: Program, case: Case) -> dict[str, Any]:
+def _described(program: Program, case: Case, is_given: bool) -> dict[str, Any]:
     try:
         output = without_blanks(program.predict([case.tokens], limit=2 * len(case.answer) + 8)[0])
     except TprogError:
         output = []
-    return {"input": list(case.tokens), "model": list(case.answer), "program": output}
+    return {"input": list(case.tokens), "model": list(case.answer), "program": output, "given": is_given}
 
 
 def _by_length(cases: Sequence[Case], wrong: Collection[Case]) -> list[dict[str, Any]]:

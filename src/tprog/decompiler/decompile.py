@@ -1,48 +1,45 @@
 """`decompile`: query a network, find a program that behaves like it, test that program's variables, and write a run."""
 
 import contextlib
-import importlib
 import os
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from random import Random
-from typing import Any
 
 import torch
 
 from tprog.budget import Stage, Stopwatch
 from tprog.cores import thread_count
-from tprog.data.examples import Dataset, Splits, vocabulary_of
-from tprog.data.generation import for_generation
-from tprog.data.readers.datasets import FEWEST_TO_SPLIT
+from tprog.decompiler.behaviour.asking import Answers, ask
 from tprog.decompiler.behaviour.form import form_of
 from tprog.decompiler.behaviour.framing import Framer
 from tprog.decompiler.behaviour.hunt import Hunt, disagreements
 from tprog.decompiler.behaviour.rules import RuleFinder
-from tprog.decompiler.comparison import compare, why_it_differs
 from tprog.decompiler.mechanism.choice import Mechanism, choose_by_mechanism
 from tprog.decompiler.mechanism.variables import untested
 from tprog.decompiler.networks.inputs import Inputs
 from tprog.decompiler.networks.loading import Model, folder_of, load_network
-from tprog.decompiler.networks.network import Case, Network, Query
-from tprog.errors import TprogError, counted
-from tprog.learning.outcome import Outcome, front_of
-from tprog.learning.result import Result, check_and_write, with_missing_files
-from tprog.learning.scoring import Scorer
+from tprog.decompiler.networks.network import Network, Query
+from tprog.decompiler.networks.token_names import Tokens
+from tprog.decompiler.saving import Saver
+from tprog.errors import TprogError
+from tprog.learning.result import Result, read_result, with_missing_files
 from tprog.learning.settings import Settings
-from tprog.learning.summary import summarise
 from tprog.progress import Monitor
 from tprog.store.runs import PathLike
-from tprog.store.workspace import Workspace, open_workspace
+from tprog.store.workspace import open_workspace
 from tprog.training.devices import seeded, torch_threads
+from tprog.training.switches import default_switches
 
-_BEHAVIOUR_SECONDS, _MECHANISM_SECONDS = 32, 230  # without a time limit
+_BEHAVIOUR_SECONDS, _MECHANISM_SECONDS = 32, 230  # of counted work, without a time limit
 _BEHAVIOUR_SHARE = 0.4  # of a time limit, when the mechanism follows
-_QUERY_SHARE, _LAST_HUNT_SHARE, _OTHERWISE_SHARE = 0.25, 0.15, 0.15
-_MOST_HUNT_SECONDS = 8
-_FEWEST_INPUTS, _MOST_INPUTS, _FIRST_QUERIES = 10, 20_000, 100
+_LEAST_SECONDS = 2  # of a time limit, that loading and compiling leave however long they take
+_LAST_HUNT_SHARE, _MOST_HUNT_SECONDS, _OTHERWISE_SHARE = 0.15, 8, 0.15
+_OUT_OF_TIME = "Time ran out"
+
+Loaded = tuple[Network, list[Query]]
 
 
 def decompile(
@@ -50,7 +47,7 @@ def decompile(
     inputs: Inputs | None = None,
     out: PathLike | None = None,
     *,
-    tokens: PathLike | Sequence[str] | None = None,
+    tokens: Tokens | None = None,
     sets: bool = False,
     time_limit: float | None = None,
     mechanism: bool = True,
@@ -64,14 +61,17 @@ def decompile(
         model: A Hugging Face folder, a folder from `compile` or `baseline`, or what those two return. Or a PyTorch
             module from ids to logits or a TransformerLens model, itself or as `FILE.py:NAME`.
         inputs: A JSON Lines file of `{"input": [...], "scored": [...]}`, or such objects or plain lists. They are as
-            the model sees them, and `scored` may be left out. tprog's own weights need none.
+            the model sees them: numbers are ids, and strings are names. `scored` may be left out, and what an
+            `attention_mask` hides is taken out. tprog's own weights need none.
         out: The folder for the run. Without it, nothing is kept on disk.
-        tokens: The names of the ids in order, or a file with one a line. By default the tokenizer's, or else the ids.
+        tokens: The names of the ids: a list, a mapping from names to ids, or a file of either. By default those of
+            the folder's tokenizer, or else the ids.
         sets: An answer is every token with a logit above 0, joined by `|`, and not just the top one.
-        time_limit: Seconds for all but loading and saving. By default 32, and 230 more for the mechanism.
+        time_limit: Seconds. Without it work is counted, so a seed repeats: about 32 seconds' worth on a laptop, and up
+            to 230 more for the mechanism.
         mechanism: Whether to test the variables by interchange interventions.
         seed: Seeds the split of the inputs, the search, the hunt and the interventions.
-        overwrite: Replace the run in `out`.
+        overwrite: Replace the run in `out`. A run that was cut short goes beside it instead.
         monitor: Receives notes and progress.
 
     Returns:
@@ -79,7 +79,8 @@ def decompile(
         verdict for each of the `variables`.
 
     Raises:
-        TprogError: If the model is unsupported or too large, or does not take the inputs, or `out` is taken.
+        TprogError: If the model is unsupported or too large, does not take the inputs or is too slow for the time
+            limit, or `out` is taken.
 
     Example:
         >>> weights = tprog.compile(rasp.library.hist(), vocabulary="a b c", max_length=6)
@@ -87,108 +88,83 @@ def decompile(
         >>> result("a b a"), result.metrics["model"]["agreement"]
         (['2', '1', '2'], 1.0)
     """
-    started, monitor = Stopwatch(), replace(monitor) if monitor else Monitor()
+    watch, monitor = Stopwatch(), replace(monitor) if monitor else Monitor()
     Settings(seed=seed)
-    Monitor().start(time_limit)
+    monitor.start(time_limit)
     if out is not None and (folder := folder_of(model)) is not None and folder.resolve() == Path(out).resolve():
         raise TprogError(f"{out} holds the model, which the run would replace. Choose another --out.")
+    source = os.fspath(model) if isinstance(model, str | os.PathLike) else type(model).__name__
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()) if out is None else out)
-        workspace = stack.enter_context(open_workspace(folder, overwrite=overwrite))
-        network, queries = load_network(model, inputs, tokens, sets, seed)
-        importlib.import_module("tprog.search.search")  # on first use this compiles, which must not take its time
-        monitor.start(time_limit or _BEHAVIOUR_SECONDS + _MECHANISM_SECONDS * mechanism)
-        seconds = _BEHAVIOUR_SECONDS if time_limit is None else time_limit * (_BEHAVIOUR_SHARE if mechanism else 1)
-        source = os.fspath(model) if isinstance(model, str | os.PathLike) else type(model).__name__
-        with seeded(seed), torch_threads(min(torch.get_num_threads(), thread_count(None))), monitor.catching_ctrl_c():
-            finder, parts, notes = _find_rules(network, queries, seed, monitor.within(seconds))
-            chosen = _choose(finder, network, mechanism, seed, monitor)
-            if monitor.interrupted.is_set() and workspace.is_taken:
-                monitor.say(f"Stopped. The earlier run in {folder} stays.")
-                raise KeyboardInterrupt
-            splits = replace(_splits(network, parts), source=source, notes=tuple(notes))
-            _save(chosen, finder, parts[2], splits, workspace, monitor, started)
-            result = with_missing_files(folder, monitor)
-    return replace(result, folder=None) if out is None else result
+        workspace = stack.enter_context(open_workspace(folder, model, overwrite=overwrite))
+        threads = torch_threads(min(torch.get_num_threads(), thread_count(None)))
+        with default_switches(), seeded(seed), threads:
+            network, queries = _prepared(lambda: load_network(model, inputs, tokens, sets, seed), time_limit, monitor)
+            stack.enter_context(monitor.catching_ctrl_c())
+            seconds = _BEHAVIOUR_SECONDS if time_limit is None else time_limit * (_BEHAVIOUR_SHARE if mechanism else 1)
+            answers = ask(network, queries, seed, seconds, monitor)
+            finder = _find_rules(network, answers, seed, monitor.within(answers.seconds_left))
+            saver = Saver(finder, answers, source, workspace, watch)
+            is_cut = monitor.is_timed and (answers.are_few or not finder.framer.has_finished)
+            if mechanism:
+                chosen = _examined(finder, saver, monitor)
+                is_cut |= monitor.is_timed and any(_OUT_OF_TIME in (found.reason or "") for found in chosen.findings)
+            else:
+                chosen = _untested(finder, "It was run with --no-mechanism.")
+            saver.save(chosen, monitor, finished=not (is_cut or monitor.interrupted.is_set()))
+        if out is None:
+            return replace(read_result(folder), folder=None)
+        return with_missing_files(workspace.saved, monitor)
 
 
-def _find_rules(
-    network: Network, queries: Sequence[Query], seed: int, monitor: Monitor
-) -> tuple[RuleFinder, list[list[Case]], list[str]]:
-    """Also returns the training, validation and test cases, and notes on those."""
-    seconds, random = monitor.seconds_left(), Random(seed)
-    cases = _asked(
-        network, random.sample(queries, min(len(queries), _MOST_INPUTS)), monitor.within(_QUERY_SHARE * seconds)
-    )
-    if len(cases) < _FEWEST_INPUTS:
-        raise TprogError(
-            f"The model answers {counted(len(cases), 'distinct input')}, and it takes {_FEWEST_INPUTS} to learn a rule "
-            "and hold some out. Give more with --inputs; a few thousand serve best."
-        )
-    share = len(cases) // 5 if len(cases) >= FEWEST_TO_SPLIT else max(2, len(cases) // 10)
-    parts = [cases[2 * share :], cases[:share], cases[share : 2 * share]]
-    notes = [
-        f"The model answered {len(cases):,} of {counted(len(queries), 'distinct input')}, and {share:,} were held out."
-    ]
-    if len({token for case in cases for token in case.answer}) < 2:
-        notes.append("It always gives the same answer, so agreement says little. Check the inputs and what is scored.")
-    for note in notes:
-        monitor.say(note)
+def _prepared(load: Callable[[], Loaded], time_limit: float | None, monitor: Monitor) -> Loaded:
+    """What `load` gives, once the search is compiled too. The time limit pays only for what would break its promise."""
+    from tprog.search.compilation import compile_kernels
+
+    loaded = None
+    with monitor.preparing():
+        with monitor.until(Stage.REPORTING).enforced():
+            loaded = load()
+        if loaded is None:
+            raise TprogError("Loading the model and trying a few inputs took the whole time limit. Raise --time-limit.")
+        seconds = max(_LEAST_SECONDS, monitor.until(Stage.LEARNING).seconds_left())
+        if not compile_kernels(replace(monitor, deadline=monitor.clock() + seconds * 1e9), thread_count(None)):
+            raise TprogError(
+                "Compiling the search for this machine took the whole time limit. What was compiled is kept, so repeat "
+                "the command, or raise --time-limit."
+            )
+    if time_limit and monitor.seconds_left() < (least := min(time_limit, _LEAST_SECONDS)):
+        monitor.start(least)
+    return loaded
+
+
+def _find_rules(network: Network, answers: Answers, seed: int, monitor: Monitor) -> RuleFinder:
+    cases, hunting = answers.cases, min(_MOST_HUNT_SECONDS, _LAST_HUNT_SHARE * monitor.seconds_left())
     framer = Framer(network, form_of(cases, network), cases, monitor, thread_count(None))
-    finder = RuleFinder(framer, Hunt(framer, parts[0], cases, random), parts[1], seed)
-    hunting = min(_MOST_HUNT_SECONDS, _LAST_HUNT_SHARE * seconds)
+    finder = RuleFinder(framer, Hunt(framer, answers.train, cases, Random(seed)), answers.validation, seed)
     program = finder.run(monitor.within(monitor.seconds_left() - hunting))
     finder.hunt.run(program, replace(monitor, deadline=monitor.clock() + hunting * 1e9))
-    return finder, parts, notes
+    return finder
 
 
-def _asked(network: Network, queries: Sequence[Query], monitor: Monitor) -> list[Case]:
-    """As many as there is time for."""
-    cases, done = network.answer(queries[:_FIRST_QUERIES]), _FIRST_QUERIES
-    with monitor.enforced():
-        while done < len(queries):
-            cases += network.answer(queries[done : (done := done + min(done, 2000))])
-    return cases
+def _untested(finder: RuleFinder, reason: str) -> Mechanism:
+    return Mechanism(program := finder.best(), untested(program, reason))
 
 
-def _choose(finder: RuleFinder, network: Network, examines: bool, seed: int, monitor: Monitor) -> Mechanism:
-    program, hunt = finder.best(), finder.hunt
-    if not examines or monitor.expired():
-        return Mechanism(program, untested(program, "Time ran out." if examines else "It was run with --no-mechanism."))
-    finder.search_otherwise(program, monitor.within(_OTHERWISE_SHARE * monitor.seconds_left()))
-    unlike = set(disagreements(program, hunt.explored))  # probably unlike what the network was trained on
-    cases = [*hunt.given, *finder.validation, *(case for case in hunt.explored if case not in unlike)]
-    return choose_by_mechanism(finder.alike(finder.best()), network, cases, seed, monitor)
-
-
-def _splits(network: Network, parts: Sequence[Sequence[Case]]) -> Splits:
-    train, validation, test = (tuple(case.example for case in part) for part in parts)
-    inputs = [example.tokens for example in (*train, *validation, *test)]
-    vocabulary = vocabulary_of(token for tokens in inputs for token in tokens)
-    splits = Splits(Dataset(train, validation, network.layout, vocabulary, max(map(len, inputs))), test)
-    return for_generation(splits) if network.layout.generates else splits
-
-
-def _save(
-    chosen: Mechanism,
-    finder: RuleFinder,
-    test: Sequence[Case],
-    splits: Splits,
-    workspace: Workspace,
-    monitor: Monitor,
-    started: Stopwatch,
-) -> None:
-    model = compare(chosen, finder, test)
-    outcome = Outcome("search", chosen.program, doubt=why_it_differs(model), finished=not monitor.interrupted.is_set())
-    metrics: dict[str, Any] = {"source": splits.source, "seed": finder.seed}
-    metrics |= summarise(outcome, Scorer(splits), monitor.until(Stage.SCORING))
-    front = front_of(replace(outcome, accuracies=finder.accuracies()), metrics["validation"]["token_accuracy"])
-    metrics |= {
-        "why_not_exact": outcome.doubt or metrics["why_not_exact"],
-        "model": model,
-        "front": list(front.values()),
-    }
-    metrics |= {"seconds": round(started.seconds, 2), "notes": list(splits.notes)}
-    with workspace.publishing() as draft:
-        check_and_write(draft, outcome, metrics, splits.test, list(front), monitor.until(Stage.CHECKING))
-    workspace.clear_checkpoint()
+def _examined(finder: RuleFinder, saver: Saver, monitor: Monitor) -> Mechanism:
+    """The program is saved first, since this is the longest step, and one that an unusual model can fail in."""
+    if monitor.expired():
+        return _untested(finder, f"{_OUT_OF_TIME}.")
+    watch, hunt = monitor.stopwatch(), finder.hunt
+    before = _untested(finder, "The run was stopped before its variables were tested.")
+    saver.save(before, replace(monitor, say=lambda _: None), finished=False)
+    monitor = monitor.within(monitor.seconds_left() - watch.seconds if monitor.is_timed else _MECHANISM_SECONDS)
+    try:
+        finder.search_otherwise(before.program, monitor.share(_OTHERWISE_SHARE))
+        unlike = set(disagreements(before.program, hunt.explored))  # probably unlike what the network was trained on
+        cases = [*hunt.given, *finder.validation, *(case for case in hunt.explored if case not in unlike)]
+        return choose_by_mechanism(finder.alike(finder.best()), hunt.network, cases, finder.seed, monitor)
+    except Exception as error:
+        reason = f"The test failed on this model, with {type(error).__name__}: {str(error).strip()[:200].rstrip('.')}."
+        monitor.say(reason)
+        return _untested(finder, reason)

@@ -42,6 +42,7 @@ class Framer:
         self.network, self.form, self.monitor, self.threads = network, form, monitor, threads
         self._cases = sorted(cases, key=lambda case: len(case.tokens))
         self._vocabulary = vocabulary_of(token for case in cases for token in case.example.tokens_read(network.layout))
+        self.has_finished = False  # some search ended before its time did
         self.is_masked = any(case.scored for case in cases)
         has_one_answer = network.layout.causal and all(case.scored and len(case.scored) == 1 for case in cases)
         self.framings = [Framing.LABEL] * has_one_answer + [Framing.COMPLETION] * (form.separator is not None)
@@ -75,6 +76,7 @@ class Framer:
         dataset = self._dataset(examples, replace(layout, answer="last") if layout.gives_label else layout)
         dataset = generating(dataset) if framing is Framing.COMPLETION or layout.generates else dataset
         outcome = searched(dataset, monitor, settings, self.threads)
+        self.has_finished |= outcome.finished
         others = [*outcome.contenders[:_MOST_OTHERS], *outcome.others[-_MOST_OTHERS:]]
         programs, watch = list[Program](), monitor.stopwatch()
         for program in dict.fromkeys([outcome.program, *sorted(others, key=program_size)]):

@@ -14,6 +14,7 @@ from tprog.program import Program
 from tprog.program.interpreter import Slots
 from tprog.program.values import value_of
 from tprog.progress import Monitor, Update
+from tprog.sampling import draw_inputs
 
 _TOKENS_A_ROUND, _PROPOSALS_A_ROUND = 3000, 1500
 _LENGTHS_A_ROUND = 3  # each takes a batch of its own, at every step of a completion
@@ -107,7 +108,10 @@ class Hunt:
         if signs is not None:
             queries = [query for query, own in zip(queries, signs_of_counts(program, queries)) if own <= signs]
         self._asked.update(prompts)
-        return self.network.answer(queries)
+        try:
+            return self.network.answer(queries)
+        except TprogError:  # it need not take inputs that are unlike those given
+            return []
 
     def _queries(self, program: Program, prompts: Sequence[Words]) -> list[Query]:
         """Whole inputs. A completion is the program's, so the first difference is one in greedy decoding too."""
@@ -166,14 +170,12 @@ class Hunt:
         return tuple(edited)
 
     def _drawn(self, beside: Words, first: int, count: int) -> Words:
-        """Tokens that are all new, or any, or of just a few kinds."""
-        random, likeness, way = self.random, self._likeness, self.random.randrange(3)
-        if way == 0 and len(unused := [token for token in likeness.tokens if token not in beside]) >= count:
+        """Tokens that are all new, or else any, or of just a few kinds."""
+        random, likeness, used = self.random, self._likeness, set(beside)
+        if random.random() < 1 / 3 and len(unused := [new for new in likeness.tokens if new not in used]) >= count:
             return tuple(random.sample(unused, count))
-        pools = [likeness.tokens_at(first + at) for at in range(6)]
-        pools = [random.choices(pool, k=3) for pool in pools] if way == 1 else pools
-        pools = pools[:1] * 6 if likeness.tokens_at(0) == likeness.tokens_at(1) else pools
-        return tuple(random.choice(pools[at % 6]) for at in range(count))
+        drawn = [draw_inputs(pool, [count], random)[0] for pool in likeness.pools]
+        return tuple(drawn[(first + at) % len(drawn)][at] for at in range(count))
 
     def _shortened(self, cases: Sequence[Case]) -> list[Words]:
         random, made, budget = self.random, dict[Words, None](), self._budget / 2

@@ -49,6 +49,7 @@ class Likeness:
         tests += [lambda other: other[:1] == first[:1], lambda other: other[-1:] == first[-1:]]
         self._tests = [test for test in tests if all(map(test, prompts))]
         self._allowed = self._tokens_by_place(prompts)
+        self.pools = [[token for token in self.tokens if token in some] or self.tokens for some in self._allowed]
 
     def _tokens_by_place(self, prompts: Sequence[Words]) -> list[set[str]]:
         """For a period of 2 or 3 in which the places draw on separate tokens, as keys and values do."""
@@ -57,9 +58,6 @@ class Likeness:
             if all(allowed) and sum(map(len, allowed)) == len(set().union(*allowed)):
                 return allowed
         return [set(itertools.chain(*prompts))]
-
-    def tokens_at(self, index: int) -> list[str]:
-        return [token for token in self.tokens if token in self._allowed[index % len(self._allowed)]] or self.tokens
 
     def holds(self, prompt: Words) -> bool:
         extra = len(prompt) - self.shortest

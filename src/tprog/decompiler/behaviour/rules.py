@@ -11,6 +11,7 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any
 
+from tprog.budget import Budget
 from tprog.data.examples import Example
 from tprog.data.metrics import predict_examples, score, score_program
 from tprog.decompiler.behaviour.framing import Framer, Framing
@@ -23,15 +24,18 @@ from tprog.program import Layout, Program
 from tprog.program.values import value_of
 from tprog.program.variables import program_size
 from tprog.progress import Monitor
+from tprog.simplify.simplify import simplify
+from tprog.verification.variants import variants_of
 
 _FEWEST_LESSONS, _MOST_LESSONS, _SHORT_SHARE = 300, 3000, 0.3
 _UNSURE = 0.1  # of the median margin
 _MOST_SEARCHES, _MOST_FED_BACK = 5, 64
 _SEARCH_SHARE, _HUNT_SHARE, _MOST_HUNT_SECONDS, _LEAST_SEARCH_SECONDS = 0.55, 0.2, 4, 2
+_SECONDS_TO_CUT = 1
 _COMPARED = 600  # inputs of each kind
 _PRICE = 0.0005  # the agreement that one more operation or table row must bring
 _ALIKE, _NEARLY, _RULE_ENOUGH, _MOST_SHORTER = 0.01, 0.6, 0.85, 3
-_SURE, _RARE = 0.8, 0.3
+_SURE, _RARE, _A_LITTLE = 0.8, 0.3, 0.1
 _SEARCHED_FOR_A_TRIGGER = 10_000  # inputs
 
 
@@ -50,7 +54,7 @@ class RuleFinder:
     def run(self, monitor: Monitor) -> Program:
         framings, lessons = list(self.framer.framings), self._lessons
         for attempt in range(_MOST_SEARCHES):
-            limited = monitor.within(_SEARCH_SHARE * monitor.seconds_left())
+            limited = monitor.share(_SEARCH_SHARE)
             found = self._search(framings[0], lessons, Settings(seed=self.seed + attempt), limited)
             if not found or disagreements(found[0], self._usable(framings[0], lessons)):
                 # Either the rule is hard to find this way, or the network's mistakes hide it.
@@ -91,6 +95,19 @@ class RuleFinder:
         """Those that agree with the network about as often, itself first."""
         least = self._agreement(program) - _ALIKE
         return [program, *(other for other in self._candidates if other != program and self._agreement(other) >= least)]
+
+    def shorter_rule(self, program: Program, budget: Budget) -> Program | None:
+        """The shortest that agrees nearly as often, of those found and those left when parts of the program are cut."""
+        least = max(_RULE_ENOUGH, self._agreement(program) - _A_LITTLE)
+        rules = [rule for rule in self.programs if _is_rule(rule) and self._agreement(rule) >= least]
+        with budget.within(_SECONDS_TO_CUT).enforced(), contextlib.suppress(TprogError):
+            plainest: Program | None = program
+            while (longer := plainest) is not None:
+                rules.append(longer)
+                cut = (simplify(other) for other in variants_of(longer) if self._agreement(other) >= least)
+                plainest = next((rule for rule in cut if _is_rule(rule) and _length(rule) < _length(longer)), None)
+        shorter = (rule for rule in rules if _length(rule) < _length(program))
+        return min(shorter, key=lambda rule: (_length(rule), -self._agreement(rule)), default=None)
 
     @property
     def _candidates(self) -> list[Program]:
@@ -137,7 +154,7 @@ class RuleFinder:
         first, *others = self.framer.framings
         ways = [(first, False)] * bool(program.scans) + [(framing, True) for framing in others]
         for number, (framing, scan) in enumerate(ways):
-            limited = monitor.within(monitor.seconds_left() / (len(ways) - number))
+            limited = monitor.share(1 / (len(ways) - number))
             self._search(framing, self._lessons, Settings(seed=self.seed, scan=scan), limited)
 
     def _search(self, framing: Framing, lessons: Sequence[Case], settings: Settings, monitor: Monitor) -> list[Program]:
@@ -173,6 +190,11 @@ class RuleFinder:
 def _length(program: Program) -> tuple[int, int]:
     """Formulas count too, since a trigger may be no more than one more test in one."""
     return program_size(program), repr(program.operations).count("(")
+
+
+def _is_rule(program: Program) -> bool:
+    """A constant is none, however often it is right."""
+    return not program.operations or any(operation.inputs for operation in program.operations)
 
 
 def _surest(lessons: Sequence[Case], attempt: int) -> list[Case]:

@@ -1,102 +1,123 @@
-"""The inputs to ask a network, and the list of its tokens, as a user gives them."""
+"""The inputs to ask a network, as a user gives them."""
 
 import json
 import os
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from numbers import Integral
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeGuard
 
 from tprog.data.readers.records import excerpt
-from tprog.data.readers.text_file import open_text
+from tprog.data.readers.text_file import TextFile, open_text
 from tprog.decompiler.networks.network import Query
-from tprog.errors import TprogError
+from tprog.errors import TprogError, counted, suggest
+from tprog.program.values import value_of
 from tprog.store.runs import PathLike
 
 Inputs = PathLike | Iterable[Any]
 
 _ROW = 'A row looks like {"input": [2, 0, 1], "scored": [1, 2]}.'
+_MASK = "attention_mask"
+_KEYS = ("input", "input_ids", "scored", _MASK)
+_CHANGES_ANSWERS = re.compile(r"^score|mask|pad|position_id|type_id|segment_id|(^|_)len(gth)?s?$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Row:
     place: str
-    query: Query
-    is_numbers: bool  # its tokens were written as numbers, and not as strings
+    tokens: tuple[str | int, ...]  # as they were written, without any that a mask hides
+    scored: tuple[int, ...] | None
+    was_padded: bool
 
 
-def read_rows(inputs: Inputs) -> list[Row]:
-    """From JSON Lines, or from such objects or plain lists in memory."""
-    items: list[tuple[str, Any]]
+def read_rows(inputs: Inputs) -> tuple[list[Row], list[str]]:
+    """From JSON Lines, or from such objects, plain lists or a tokenizer's batch in memory. Also returns notes."""
     if isinstance(inputs, str | os.PathLike):
-        items = [(str(place), _parsed(str(place), line)) for place, line in _lines(Path(inputs), "--inputs").filled()]
+        lines = text_file(inputs, "--inputs").filled()
+        items = [(str(place), parsed(place, line, f"Give each input a line. {_ROW}")) for place, line in lines]
     else:
+        if isinstance(columns := inputs, Mapping):
+            inputs = [dict(zip(columns, cells)) for cells in zip(*columns.values())]
         items = [(f"Input {number}", item) for number, item in enumerate(inputs, 1)]
     if not items:
         raise TprogError(f"--inputs holds no input. {_ROW}")
-    rows = [_row(place, item) for place, item in items]
-    seen: dict[tuple[str, ...], Row] = {}
+    rows = [_row(place, item if isinstance(item, Mapping) else {"input": item}) for place, item in items]
+    padded = sum(row.was_padded for row in rows)
+    notes = [f"The positions that {_MASK} hides were taken out of {counted(padded, 'input')}."] * bool(padded)
+    return rows, notes
+
+
+def queries_of(
+    rows: Sequence[Row], name_of: Callable[[Any], Any], names: Sequence[str], longest: int, advice: str
+) -> list[Query]:
+    """The distinct ones. `advice` is for a token that has none of the `names`."""
+    known, seen = set(names), dict[tuple[str, ...], tuple[Query, str]]()
     for row in rows:
-        first = seen.setdefault(row.query.tokens, row)
-        if first.query != row.query:
+        tokens = tuple(map(name_of, row.tokens))
+        if (token := next((token for token in tokens if token not in known), None)) is not None:
+            hint = "" if isinstance(value_of(token), int) else suggest(token, names)
+            raise TprogError(f"{row.place} has {token!r}, which is no token of the model.{hint} {advice}")
+        if len(tokens) > longest:
             raise TprogError(
-                f"{row.place} repeats the input of {first.place}, but scores other positions. "
+                f"{row.place} has {len(tokens):,} tokens, and the limit for this model is {longest:,}. "
+                "Shorten it or leave it out."
+            )
+        query = Query(tokens, None if len(row.scored or ()) == len(tokens) else row.scored)
+        first, place = seen.setdefault(tokens, (query, row.place))
+        if first != query:
+            raise TprogError(
+                f"{row.place} repeats the input of {place}, but scores other positions. "
                 "A program sees the input alone, so give each one once."
             )
-    return list(seen.values())
+    return [query for query, _ in seen.values()]
 
 
-def read_token_names(tokens: PathLike | Sequence[str]) -> dict[int, str]:
-    """By id. In a file they stand one a line."""
-    if isinstance(tokens, str | os.PathLike):
-        origin, names = (
-            str(tokens),
-            "\n".join(map(str.strip, _lines(Path(tokens), "--tokens").lines)).rstrip().split("\n"),
-        )
-    else:
-        origin, names = "The token list", list(map(str, tokens))
-    if "" in names:
-        raise TprogError(f"{origin} has no token for the id {names.index('')}. List them in id order, one a line.")
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise TprogError(f"{origin} lists {repeated[0]!r} twice. Give each id a name of its own.")
-    return dict(enumerate(names))
-
-
-def _lines(path: Path, flag: str) -> Any:
-    if not path.is_file():
+def text_file(path: PathLike, flag: str) -> TextFile:
+    if not Path(path).is_file():
         raise TprogError(f"There is no file {path}. Check the path after {flag}.")
-    return open_text(path, None)
+    return open_text(Path(path), None)
 
 
-def _parsed(place: str, line: str) -> Any:
+def parsed(place: object, text: str, advice: str) -> Any:
     try:
-        return json.loads(line)
+        return json.loads(text)
     except (ValueError, RecursionError) as error:
-        raise TprogError(f"{place} is not valid JSON. Put each input on a line of its own. {_ROW}") from error
+        raise TprogError(f"{place} is not valid JSON. {advice}") from error
 
 
-def _row(place: str, item: Any) -> Row:
-    fields = item if isinstance(item, Mapping) else {"input": item}
-    if misspelt := [key for key in fields if key != "scored" and str(key).lower().startswith("score")]:
-        raise TprogError(f'{place} has the key "{misspelt[0]}". The positions that count go under "scored".')
-    tokens, scored = _listed(fields.get("input")), _listed(fields.get("scored"))
-    if not tokens or not isinstance(tokens, list) or not all(isinstance(t, str) or _is_whole(t) for t in tokens):
-        raise TprogError(f'{place} is {excerpt(repr(item))}, with no list of ids or names as its "input". {_ROW}')
-    if scored is not None:
-        fits = isinstance(scored, list) and all(_is_whole(at) and 0 <= at < len(tokens) for at in scored)
-        if not scored or not fits or len(set(scored)) < len(scored):
+def _row(place: str, item: Mapping[str, Any]) -> Row:
+    fields = {str(key): _plain(value) for key, value in item.items()}
+    tokens, scored, mask = fields.get("input", fields.get("input_ids")), fields.get("scored"), fields.get(_MASK)
+    if not _lists(tokens, str, int):
+        raise TprogError(f'{place} is {excerpt(repr(fields))}, with no list of ids or names as its "input". {_ROW}')
+    positions = range(len(tokens))
+    for key, value in fields.items():
+        is_idle = value in (None, len(tokens), [0] * len(tokens), list(positions))
+        if key not in _KEYS and _CHANGES_ANSWERS.search(key) and (not is_idle or "score" in key.lower()):
             raise TprogError(
-                f'{place} has "scored": {excerpt(repr(scored))}. List distinct positions from 0 to {len(tokens) - 1}.'
+                f'{place} has the key "{key}", but the model is given ids alone. Leave it out: padding goes under '
+                f'"{_MASK}", as 0 for a hidden token, and the positions that count go under "scored".'
             )
-    positions = None if scored is None or len(scored) == len(tokens) else tuple(sorted(map(int, scored)))
-    return Row(place, Query(tuple(map(str, tokens)), positions), all(map(_is_whole, tokens)))
+    if scored is not None and not (_lists(scored, int) and len(set(scored) & set(positions)) == len(scored)):
+        raise TprogError(
+            f'{place} has "scored": {excerpt(repr(scored))}. List distinct positions from 0 to {len(tokens) - 1}.'
+        )
+    if mask is not None and not (_lists(mask, int, bool, float) and len(mask) == len(tokens) and {*mask} <= {0, 1}):
+        raise TprogError(f'{place} has "{_MASK}": {excerpt(repr(mask))}. Give a 1 or a 0 for each of its tokens.')
+    kept = [at for at in positions if mask is None or mask[at]]
+    counting = set(scored or positions)
+    if not (moved := tuple(new for new, old in enumerate(kept) if old in counting)):
+        raise TprogError(f'In {place}, "{_MASK}" hides every position that is scored. Score one that it shows.')
+    return Row(place, tuple(tokens[at] for at in kept), scored and moved, len(kept) < len(tokens))
 
 
-def _listed(items: Any) -> Any:
-    return items.tolist() if hasattr(items, "tolist") else list(items) if isinstance(items, tuple | range) else items
+def _plain(value: Any) -> Any:
+    """With Python's lists and numbers in place of arrays, tensors and their items."""
+    if isinstance(value, list | tuple | range):
+        return [item.tolist() if hasattr(item, "tolist") else item for item in value]
+    return value.tolist() if hasattr(value, "tolist") else value
 
 
-def _is_whole(item: object) -> bool:
-    return isinstance(item, Integral) and not isinstance(item, bool)
+def _lists(value: Any, *kinds: type) -> TypeGuard[list[Any]]:
+    return isinstance(value, list) and bool(value) and all(type(item) in kinds for item in value)

@@ -26,6 +26,7 @@ _LOGITS_PER_BATCH, _POSITIONS_PER_BATCH = 1 << 23, 1 << 12
 _SECONDS_A_BATCH = 1.0
 _SECONDS_A_CALL, _SECONDS_A_PART = 3e-4, 2e-5
 _TOKEN_SECONDS_A_PART, _TOKEN_SECONDS_A_WEIGHT = 1e-7, 3e-11
+_WRAP_IT = "Wrap it in a module that returns logits as [input, position, class], or [input, class]."
 
 Words = tuple[str, ...]
 
@@ -57,6 +58,8 @@ class Network:
     longest: int  # the most tokens in an input
     sets: bool = False  # an answer is every class with a logit above 0, and not just the top one
     compiled: CompiledModel | None = None  # for tprog's own weights, whose inputs get their layout's marks
+    scores_positions: bool = False  # the module gives [input, position], and not [input, class]
+    notes: tuple[str, ...] = ()  # on how it and its inputs were read
 
     @property
     def shift(self) -> int:
@@ -74,10 +77,10 @@ class Network:
 
     def logits(self, ids: Tensor, module: nn.Module | None = None) -> Tensor:
         """[input, position, class]. One label for a whole input is repeated at every position."""
-        logits = logits_of(module or self.module, ids)
+        logits = logits_of(module or self.module, ids, self.scores_positions)
         if self.layout.answer == "pooled":
-            logits = logits[:, 1 : self.layout.slots(ids.shape[1] - 1 - self.layout.end_marker) + 1].mean(1)
-        return logits if logits.ndim == 3 else logits[:, None].expand(-1, ids.shape[1], -1)
+            logits = logits[:, 1 : self.layout.slots(ids.shape[1] - 1 - self.layout.end_marker) + 1].mean(1, True)
+        return logits.expand(-1, ids.shape[1], -1)
 
     def answer(self, queries: Sequence[Query]) -> list[Case]:
         """In their order. A generator's prompt whose completion never ends is left out."""
@@ -141,20 +144,27 @@ def call_model(module: nn.Module, ids: Tensor, call: Callable[[Tensor], Any] | N
     return bounded(partial(call or module, ids))
 
 
-def logits_of(module: nn.Module, ids: Tensor) -> Tensor:
-    """From a tensor, or whatever has one first or as `logits`. A lone logit is that of 1 against 0."""
-    result = call_model(module, ids)
+def result_of(module: nn.Module, ids: Tensor) -> Tensor:
+    """The tensor that the module gives, or has first or as `logits` in what it gives."""
+    result = given = call_model(module, ids)
     result = result.get("logits") if isinstance(result, Mapping) else result
-    logits = getattr(result, "logits", result[0] if isinstance(result, tuple) else result)
-    logits = logits[:, None] if isinstance(logits, Tensor) and logits.ndim == 1 else logits
-    if not isinstance(logits, Tensor) or logits.shape[:-1] not in (ids.shape, ids.shape[:1]):
-        given = f"the shape {list(logits.shape)}" if isinstance(logits, Tensor) else f"a {type(logits).__name__}"
-        raise TprogError(
-            f"For ids of shape {list(ids.shape)}, the model gives {given}. "
-            "Wrap it in a module that returns logits as [input, position, class], or [input, class]."
-        )
-    logits = logits.float().clamp(min=_LEAST_LOGIT) if logits.amin() < _LEAST_LOGIT else logits.float()
+    result = getattr(result, "logits", result[0] if isinstance(result, tuple | list) else result)
+    if not isinstance(result, Tensor):
+        raise TprogError(f"The model gives a {type(given).__name__} with no tensor of logits. {_WRAP_IT}")
+    return result
+
+
+def logits_of(module: nn.Module, ids: Tensor, scores_positions: bool = False) -> Tensor:
+    """[input, position, class], with one position for an answer to the whole input. A lone logit is 1's against 0's."""
+    logits = result = result_of(module, ids)
+    logits = logits[..., None] if scores_positions or logits.ndim == 1 else logits
+    logits = logits[:, None] if logits.ndim == 2 else logits
+    if logits.shape[:-1] not in (ids.shape, (len(ids), 1)):
+        raise TprogError(f"For ids of shape {list(ids.shape)}, the model gives {list(result.shape)}. {_WRAP_IT}")
     is_lone = logits.shape[-1] == 1 and not isinstance(module, Transformer)
+    if is_lone and not logits.is_floating_point() and logits.max() > 1:
+        raise TprogError(f"The model gives whole numbers, such as the ids of its answers. {_WRAP_IT}")
+    logits = logits.float().clamp(min=_LEAST_LOGIT) if logits.amin() < _LEAST_LOGIT else logits.float()
     return nn.functional.pad(logits, (1, 0)) if is_lone else logits
 
 

@@ -1,0 +1,73 @@
+"""`Answers`: the network's, to as many of the given inputs as there is time for, in three splits."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from random import Random
+
+from tprog.budget import Budget
+from tprog.data.readers.datasets import FEWEST_TO_SPLIT
+from tprog.decompiler.networks.network import Case, Network, Query, seconds_for
+from tprog.errors import TprogError, counted
+from tprog.progress import Monitor
+
+_FEWEST, _ENOUGH, _MOST = 10, 100, 20_000  # inputs
+_SHARE = 0.25  # of the seconds for behaviour
+_SHARE_FOR_ENOUGH, _SPARE_SECONDS = 0.5, 1  # of a whole time limit, and added to it
+_MOST_AT_A_TIME, _SECONDS_AT_A_TIME = 2000, 0.5  # what is being asked when time runs out is lost
+
+
+@dataclass(frozen=True)
+class Answers:
+    train: list[Case]
+    validation: list[Case]
+    test: list[Case]
+    notes: tuple[str, ...]
+    are_few: bool  # for lack of time
+    seconds_left: float  # for behaviour
+
+    @property
+    def cases(self) -> list[Case]:
+        return [*self.validation, *self.test, *self.train]
+
+
+def ask(network: Network, queries: Sequence[Query], seed: int, seconds: float, monitor: Monitor) -> Answers:
+    """Behaviour has `seconds`. A slow model's first inputs come on top of those, as far as a time limit allows."""
+    drawn, cases = Random(seed).sample(queries, min(len(queries), _MOST)), list[Case]()
+    spare = replace(monitor.extended(_SPARE_SECONDS), interrupted=monitor.interrupted)
+    asked = _ask(network, drawn[:_ENOUGH], cases, spare.share(_SHARE_FOR_ENOUGH))
+    are_few, behaviour = asked < len(drawn[:_ENOUGH]), monitor.within(seconds)
+    if not are_few:
+        _ask(network, drawn[_ENOUGH:], cases, behaviour.share(_SHARE))
+    answered = f"{len(cases):,} of {counted(len(queries), 'distinct input')}"
+    slow = "Raise --time-limit, or give shorter inputs."
+    if len(cases) < _FEWEST:
+        if monitor.interrupted.is_set():
+            raise KeyboardInterrupt
+        if are_few:
+            raise TprogError(f"The model is slow: it answered {answered} in time, and a rule takes {_FEWEST}. {slow}")
+        raise TprogError(
+            f"The model answers {counted(len(cases), 'distinct input')}, and it takes {_FEWEST} to learn a rule "
+            "and hold some out. Give more with --inputs; a few thousand serve best."
+        )
+    share = len(cases) // 5 if len(cases) >= FEWEST_TO_SPLIT else max(2, len(cases) // 10)
+    notes = [*network.notes, f"The model answered {answered}, and {share:,} were held out."]
+    if are_few and not monitor.interrupted.is_set():
+        notes.append(f"The model is too slow to answer more in time. {slow}")
+    if len({token for case in cases for token in case.answer}) < 2:
+        notes.append("It always gives the same answer, so agreement says little. Check the inputs and what is scored.")
+    for note in notes:
+        monitor.say(note)
+    parts = cases[2 * share :], cases[:share], cases[share : 2 * share]
+    return Answers(*parts, tuple(notes), are_few, behaviour.seconds_left())
+
+
+def _ask(network: Network, queries: Sequence[Query], cases: list[Case], budget: Budget) -> int:
+    """Adds the answers to `cases`, and returns how many queries were asked."""
+    done = 0
+    with budget.enforced():
+        while done < len(queries):
+            affordable = int(_SECONDS_AT_A_TIME / seconds_for(network.module, len(queries[done].tokens)))
+            some = queries[done : done + max(1, min(len(cases), affordable, _MOST_AT_A_TIME))]
+            cases += network.answer(some)
+            done += len(some)
+    return done

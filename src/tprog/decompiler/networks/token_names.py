@@ -1,0 +1,59 @@
+"""The names of a model's ids, from a user's list or from a tokenizer."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence, Set
+from numbers import Integral
+from typing import Any
+
+from tprog.decompiler.networks.inputs import parsed, text_file
+from tprog.errors import TprogError
+from tprog.program.values import token_of
+from tprog.store.runs import PathLike
+
+Tokens = PathLike | Sequence[str] | Mapping[str, int] | Mapping[int, str]
+Names = Mapping[int, str]
+
+_FORMS = "List the names in id order, one a line or as a .json list, or map each name to its id."
+
+
+def read_token_names(tokens: Tokens) -> Names:
+    """From a list, a mapping in either direction, a tokenizer, or a file. A line is a name, spaces and all."""
+    listed: Any
+    origin, listed = "The token list", tokens.get_vocab() if hasattr(tokens, "get_vocab") else tokens
+    if isinstance(tokens, str | os.PathLike):
+        origin, file = str(tokens), text_file(tokens, "--tokens")
+        text = "\n".join(file.lines).rstrip("\n")
+        listed = parsed(origin, text, _FORMS) if file.suffix == ".json" else text.split("\n")
+        if file.suffix != ".json" and all(re.search(r"\S\s+-?\d[\d.]*$", line) for line in listed):
+            raise TprogError(f"{origin} has a number after each token. {_FORMS}")
+    if isinstance(listed, Mapping):
+        are_ids = all(isinstance(value, Integral) for value in listed.values())
+        pairs = [(value, key) if are_ids else (key, value) for key, value in listed.items()]
+    else:
+        pairs = [] if isinstance(listed, Set | str | int | float | None) else list(enumerate(listed))
+    if not pairs or not all(str(number).isdecimal() for number, _ in pairs):
+        raise TprogError(f"{origin} does not say which id each token has. {_FORMS}")
+    named = [(int(number), token_of(name)) for number, name in pairs]
+    if empty := [number for number, name in named if not name]:
+        raise TprogError(f"{origin} has no token for the id {empty[0]}. {_FORMS}")
+    if repeated := [item for item, count in Counter(item for pair in named for item in pair).items() if count > 1]:
+        raise TprogError(f"{origin} lists {repeated[0]!r} twice. Give each id a name of its own.")
+    return dict(named)
+
+
+def ids_by_text(tokenizer: Any) -> dict[str, int]:
+    """By what a token decodes to within a text, such as ` Cleo` for `ĠCleo`, unless another does too."""
+
+    def text_of(number: int) -> str:
+        once, twice = (tokenizer.decode([number] * count, skip_special_tokens=False) for count in (1, 2))
+        return twice[len(once) :]
+
+    texts = {number: text_of(number) for number in tokenizer.get_vocab().values()}
+    counts = Counter(texts.values())
+    return {text: number for number, text in texts.items() if counts[text] == 1}
+
+
+def listed_names(names: Names | None, size: int) -> list[str]:
+    return [str(number) if names is None else names.get(number, f"<id:{number}>") for number in range(size)]
