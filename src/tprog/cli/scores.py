@@ -101,12 +101,6 @@ def print_scores(corner: str, parts: Mapping[str, Mapping[str, Any] | None], giv
     print_table(table.header, table.rows)
 
 
-def named_baselines(metrics: Mapping[str, Any]) -> dict[str, Any]:
-    from tprog.view import scores
-
-    return scores.named_baselines(metrics)
-
-
 def print_details(scores: Mapping[str, Any]) -> None:
     from tprog.view.scores import detail_tables
 

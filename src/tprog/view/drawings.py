@@ -100,7 +100,7 @@ def plot_residual(trace: Trace) -> Figure:
 def _grid(canvas: Canvas, grid: Grid, layout: GridLayout, x: float, y: float, tone: str) -> None:
     left, top, cell = x + layout.left, y + layout.top, layout.cell
     for text in layout.texts:
-        style = _FONTS[text.kind] | {"ha": _ALIGNMENTS[text.anchor], "rotation": 90 * text.turned}
+        style: dict[str, Any] = _FONTS[text.kind] | {"ha": _ALIGNMENTS[text.anchor], "rotation": 90 * text.turned}
         canvas.write(x + text.x, y + text.y, text.shown, **style)
 
     def boxes(chosen: Sequence[Sequence[int]], low: float, high: float) -> list[list[tuple[float, float]]]:

@@ -112,8 +112,6 @@ def expression_text(expression: Expression, nested: bool = False) -> str:
 def _call_text(function: Function, arguments: tuple[Expression, ...], nested: bool) -> str:
     parts = (expression_text(argument, True) for argument in arguments)
     match function:
-        case "abs" | "min" | "max" | "join":
-            return f"{function}({', '.join(map(expression_text, arguments))})"
         case "if":
             text = "{1} if {0} else {2}".format(*parts)
         case "not":
@@ -121,5 +119,5 @@ def _call_text(function: Function, arguments: tuple[Expression, ...], nested: bo
         case "+" | "-" | "*" | "/" | "//" | "%" | "==" | "!=" | "<" | "<=" | ">" | ">=" | "and" | "or":
             text = f" {function} ".join(parts)
         case _:
-            assert_never(function)
+            return f"{function}({', '.join(map(expression_text, arguments))})"
     return f"({text})" if nested else text
