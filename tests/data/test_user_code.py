@@ -58,6 +58,11 @@ def test_a_dataclass_loads_under_postponed_annotations(write):
     assert load_attribute("mine.py:point").x == 3
 
 
+def test_a_cached_function_is_copied_with_its_code(write):
+    write("mine.py", "from functools import cache\n@cache\ndef f(n):\n    return n and n + f(n - 1)\n")
+    assert load_attribute("mine.py:f")(4) == 10
+
+
 def test_a_function_imports_when_it_is_called_and_has_its_files_symbols(write):
     write("late.py", "def f(tokens):\n    return reversed(tokens)\n")
     write("rule.py", "def f(tokens):\n    import late\n    return late.f(tokens)\n")

@@ -41,6 +41,8 @@ def main() -> None:
             app(prog_name="tprog", windows_expand_args=False)  # or the token * would become file names
     except TprogError as error:
         _fail(str(error))
+    except MemoryError:
+        _fail("Memory ran out. Free some, or ask for less.")
 
 
 def _fail(message: str) -> None:

@@ -4,6 +4,8 @@ The first request names the file and what is wanted of it. Each later one is a l
 """
 
 import contextlib
+import copyreg
+import functools
 import importlib.util
 import inspect
 import os
@@ -14,7 +16,6 @@ import sys
 import sysconfig
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
-from functools import partial
 from numbers import Number
 from pathlib import Path
 from types import ModuleType
@@ -85,7 +86,7 @@ def serve(parent: int) -> None:
 def _define(path: Path, name: str, suits: bytes, keeps_functions: bool) -> tuple[Any, Definition]:
     shared_path, place = list(sys.path), path.resolve()
     read: list[Path] = []
-    sys.addaudithook(partial(_note_reading, read))
+    sys.addaudithook(functools.partial(_note_reading, read))
     names = _run(path)
     if name not in names:
         is_suited = pickle.loads(suits)
@@ -100,6 +101,7 @@ def _define(path: Path, name: str, suits: bytes, keeps_functions: bool) -> tuple
     for module, file in modules.items():  # only this process can import those, so their code goes along
         if file in own_files and own_path.intersection(file.parents):
             cloudpickle.register_pickle_by_value(module)
+    copyreg.pickle(type(functools.cache(int)), _as_uncached)
     try:
         return found, Definition(None if stays else cloudpickle.dumps(found), symbols, own_files)
     except Exception as error:
@@ -107,6 +109,11 @@ def _define(path: Path, name: str, suits: bytes, keeps_functions: bool) -> tuple
             f"{path}:{name} cannot leave the process that ran its file: {error}. "
             "Remove that part of it, or pass the object itself to tprog from Python."
         ) from error
+
+
+def _as_uncached(cached: Any) -> Any:
+    """By itself a cached function is pickled by its name, which only this process knows."""
+    return functools.cache, (cached.__wrapped__,)
 
 
 def _note_reading(read: list[Path], event: str, details: tuple[Any, ...]) -> None:

@@ -36,10 +36,6 @@ def load_attribute(reference: str, suits: Callable[[object], bool] = inspect.isf
     return FileProcess(reference, suits, keeps_functions=False).copy()
 
 
-def run_file(path: Path) -> dict[str, Any]:
-    return {"run": load_attribute(f"{path}:run")}
-
-
 def files_read(reference: str) -> list[Path]:
     """The file and those of the user's that it imported or read, when it was last run."""
     return _FILES_READ[reference]

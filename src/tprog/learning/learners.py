@@ -128,7 +128,7 @@ def _search_then_train(dataset: Dataset, settings: Settings, resources: Resource
     """Trains if the search finds no rule in its share of the time, and keeps the better on validation data."""
     saved = resources.checkpoints / "searched.json"  # while it exists, a resumed run goes straight to training
     too_brief = monitor.seconds_left() * (1 - _SEARCH_SHARE) < _LEAST_SECONDS_TO_TRAIN and not saved.exists()
-    if too_brief or dataset.validates_on_training or not _can_train(dataset):
+    if too_brief or dataset.validates_on_training or not _can_train(dataset, monitor):
         return _search(dataset, settings, resources, monitor)
     if saved.exists():
         searched = Outcome("search", load_program(saved), finished=False, search_rounds=resources.search_rounds)
@@ -153,11 +153,12 @@ def _rank(program: Program, dataset: Dataset) -> tuple[float, int]:
     return -score(*scored).token_accuracy, program_size(program)
 
 
-def _can_train(dataset: Dataset) -> bool:
+def _can_train(dataset: Dataset, monitor: Monitor) -> bool:
     try:
-        return bool(Shape().cardinality_for(dataset))
+        check_size(Shape(), recipe_named("default"), dataset, timed=monitor.is_timed)
     except TprogError:
         return False
+    return True
 
 
 def _search(dataset: Dataset, settings: Settings, resources: Resources, monitor: Monitor) -> Outcome:
