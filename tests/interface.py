@@ -2,7 +2,9 @@
 
 import dataclasses
 import inspect
+import re
 import sys
+from functools import cache
 from pathlib import Path
 
 import typer
@@ -10,6 +12,8 @@ import typer
 import tprog
 from tprog import rasp
 from tprog.cli import app
+
+ROOT = Path(__file__).parents[1]
 
 
 def public_names():
@@ -27,7 +31,7 @@ def _is_in_library(name, thing):
 
 
 def current_interface():
-    """A set of facts, each a line of text. A later release may add facts, and must keep all of these."""
+    """A set of facts, each a line of text. A release promises those that are documented."""
     facts = set()
     for name, thing in public_names().items():
         facts.add(name)
@@ -42,6 +46,20 @@ def current_interface():
             spellings = [*option.opts, *option.secondary_opts] if option.param_type_name == "option" else ["ARGUMENT"]
             facts |= {f"$ tprog {name} {spelling} default={_shown(option.default)}" for spelling in spellings}
     return facts
+
+
+def is_documented(fact):
+    """A class's member counts only if the user docs or a public name's `help` show it as code."""
+    member = re.match(r"(?:tprog|rasp)\.\w+(?:\(\))?\.(\w+)", fact)
+    return member is None or member[1] in _documented_words()
+
+
+@cache
+def _documented_words():
+    pages = [ROOT / "README.md", *(page for page in ROOT.glob("docs/*.md") if page.name != "architecture.md")]
+    texts = [page.read_text(encoding="utf-8") for page in pages]
+    texts += [inspect.getdoc(thing) or "" for thing in public_names().values() if callable(thing)]
+    return {a or b for text in texts for a, b in re.findall(r"[\w)\]`]\.(\w+)|`(\w+)[`(]", text)}
 
 
 def _result_class(function):
@@ -78,4 +96,5 @@ def _shown(default):
 
 
 if __name__ == "__main__":
-    Path(sys.argv[1]).write_text("".join(f"{fact}\n" for fact in sorted(current_interface())), encoding="utf-8")
+    promised = sorted(filter(is_documented, current_interface()))
+    Path(sys.argv[1]).write_text("".join(f"{fact}\n" for fact in promised), encoding="utf-8")

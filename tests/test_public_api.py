@@ -19,7 +19,7 @@ DOCUMENTED = {name: thing for name, thing in EXEMPLIFIED.items() if not name.sta
 
 
 @pytest.mark.parametrize("path", RELEASED, ids=lambda path: path.stem)
-def test_every_released_name_argument_and_flag_remains(path):
+def test_every_documented_name_argument_and_flag_remains(path):
     assert set(path.read_text(encoding="utf-8").splitlines()) - current_interface() == set()
 
 
@@ -34,7 +34,9 @@ def test_the_docstring_covers_arguments_and_result(name):
         assert set(inspect.signature(thing).parameters) <= set(re.findall(r"\w+", described))
 
 
-@pytest.mark.parametrize("name", EXEMPLIFIED)
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.slow] * (name[0] == "t")) for name in EXEMPLIFIED]
+)
 def test_the_example_runs(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)

@@ -1,13 +1,16 @@
 """What each released format version wrote must keep opening. Never make an archive in `stored/` again: add one."""
 
 import json
+import shutil
 import zipfile
 from pathlib import Path
 
 import pytest
 
 import tprog
+from tprog.store.manifest import MANIFEST
 from tprog.store.runs import NETWORK_EXAMPLES, Run
+from tprog.store.workspace import open_workspace
 
 STORED = Path(__file__).parent / "stored"
 
@@ -99,3 +102,36 @@ def test_a_sweep_finds_its_finished_runs(outputs):
 def test_a_claim_still_matches_the_hash_of_its_program():
     checked = tprog.load(STORED / "claim-1").checked
     assert (checked.shortest, checked.longest, checked.edited) == (1, 7, False)
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_folder_without_a_manifest_is_replaced_but_for_the_users_files(tmp_path, version):
+    zipfile.ZipFile(STORED / f"version-{version}.zip").extractall(tmp_path)
+    for folder in {path.parent for path in tmp_path.glob("*/*.json")} - {tmp_path / "swept"}:
+        (folder / "notes.json").write_text("mine")
+        with open_workspace(folder, overwrite=True) as workspace, workspace.publishing():
+            pass
+        assert {path.name for path in folder.iterdir()} == {"notes.json", MANIFEST}, folder
+
+
+def test_a_finished_run_without_a_manifest_is_known_by_its_source_and_spared(outputs):
+    source = Run(Path("searched")).metrics()["source"]
+    folder = shutil.copytree("searched", Path("runs", f"{source}-2"))
+    with open_workspace(None, source, overwrite=True) as workspace, workspace.publishing(finished=False):
+        pass
+    assert workspace.saved == folder / "unfinished/best"
+
+
+def test_an_edit_to_a_program_of_the_first_release_is_noticed(outputs):
+    path = Path("searched/program.json")
+    assert not any(tprog.load(folder).checked.edited for folder in ("searched", "trained", "classifier", "tagger"))
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"output": "positions"}))
+    assert tprog.load("searched").checked.edited
+
+
+def test_splits_that_were_not_held_out_open_as_none(outputs):
+    path = Path("searched/metrics.json")
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"not_held_out": ["validation", "test"]}))
+    metrics = Run(path.parent).metrics()
+    assert (metrics["validation"], metrics["test"], "not_held_out" in metrics) == (None, None, False)
+    assert tprog.pick("searched", 1, "picked").metrics["test"] is None

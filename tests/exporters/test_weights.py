@@ -1,16 +1,21 @@
+import importlib
 import json
 from dataclasses import replace
 
 import pytest
 import safetensors.numpy
 
+import tprog
+from tprog.compiler.weights import compile_weights
 from tprog.data.examples import Example
 from tprog.errors import TprogError
 from tprog.exporters.weights import compile_program
+from tprog.progress import Monitor
 from tprog.rasp import library, to_program
 from tprog.store.program_json import save_program
 from tprog.store.runs import CONFIG, WEIGHTS, Run
 from tprog.transformer.load import load_weights
+from tprog.verification.before_saving import ExportError
 
 REVERSE = to_program(library.reverse(), vocabulary="a b c")
 
@@ -131,3 +136,23 @@ def test_weights_stay_in_memory_and_list_their_edges(folder):
     head = "blocks.0.attn.head.0"
     assert {("embed", f"{head}.k"), (head, "blocks.0.mlp"), ("blocks.0.mlp", "unembed")} <= set(weights.config.edges)
     assert (head, "unembed") not in weights.config.edges
+
+
+@pytest.mark.parametrize("writer", ["weights.emit_python", "weights.compile_weights", "rasp.rasp_source"])
+def test_a_form_that_differs_from_the_interpreter_is_not_saved(folder, monkeypatch, writer):
+    module, name = writer.split(".")
+    module, before = importlib.import_module(f"tprog.exporters.{module}"), contents(folder)
+    write = getattr(module, name)
+    monkeypatch.setattr(module, name, lambda program: write(replace(program, output="tokens")))
+    with pytest.raises(ExportError, match="disagree"):
+        tprog.export("run", "new.py") if name == "rasp_source" else compile_program("run", "new", max_length=3)
+    assert contents(folder) == before
+
+
+def test_realistic_weights_that_were_cut_short_spare_finished_ones(folder, monkeypatch):
+    compile_program(REVERSE, "w", max_length=3)
+    before = contents(folder)
+    monkeypatch.setattr("tprog.exporters.weights._weights", lambda program, *_: compile_weights(program))
+    cut = compile_program("w", max_length=2, overwrite=True, realistic=True, monitor=Monitor(deadline=0))
+    assert before.items() <= contents(folder).items()
+    assert (load_weights("w").max_length, load_weights(cut.folder).max_length) == (3, 2)

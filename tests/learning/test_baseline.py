@@ -6,9 +6,13 @@ import pytest
 from tprog.data.readers import ReadOptions
 from tprog.learning.baseline import train_baseline
 from tprog.progress import Monitor
+from tprog.store.runs import Run
 from tprog.transformer.load import load_weights
 
 SMALL = {"layers": 1, "width": 32, "steps": 100}
+TINY = {"examples": 30, "layers": 1, "width": 8}
+
+pytestmark = pytest.mark.slow
 
 
 def write_examples(path, field, answer):
@@ -51,14 +55,34 @@ def test_a_seed_repeats_its_result(task):
     assert losses(1) == losses(1) != losses(2)
 
 
-def test_the_time_limit_and_ctrl_c_keep_the_best_so_far(tmp_path):
-    def interrupt(update):
-        raise KeyboardInterrupt
+def interrupt(update):
+    raise KeyboardInterrupt
 
-    assert not train_baseline("hist", tmp_path / "a", examples=60, time_limit=1e-6).metrics["finished"]
-    metrics = train_baseline("hist", tmp_path / "b", examples=60, steps=40, monitor=Monitor(interrupt)).metrics
-    assert not metrics["finished"]
-    assert len(load_weights(tmp_path / "b")("0 1")) == 2
+
+@pytest.mark.parametrize("stop", ["time limit", "Ctrl-C"])
+def test_a_stop_keeps_the_best_so_far_beside_a_finished_baseline(tmp_path, stop):
+    train_baseline("hist", tmp_path, steps=1, **TINY)
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    stopping = {"time_limit": 1e-9} if stop == "time limit" else {"monitor": Monitor(interrupt)}
+    stopped = train_baseline("hist", tmp_path, steps=40, overwrite=True, **TINY, **stopping)
+    assert (stopped.metrics["finished"], stopped.folder) == (False, tmp_path / "unfinished/best")
+    assert len(load_weights(stopped.folder)("0 1")) == 2
+    assert before == {path: path.read_bytes() for path in before}
+    assert train_baseline("hist", tmp_path, steps=1, overwrite=True, **TINY).folder == tmp_path
+    assert not (tmp_path / "unfinished").exists()
+
+
+def test_a_failure_while_saving_keeps_the_weights(tmp_path, monkeypatch):
+    monkeypatch.setattr(Run, "save_metrics", lambda *_: json.dumps(object()))
+    with pytest.raises(TypeError):
+        train_baseline("hist", tmp_path, steps=1, **TINY)
+    assert len(load_weights(tmp_path / "unfinished")("0 1")) == 2
+
+
+def test_few_examples_leave_no_test_split(cli, tmp_path):
+    (tmp_path / "few.txt").write_text("a b -> b a\nb c -> c b\nc a -> a c\n")
+    assert "none" in cli("baseline", tmp_path / "few.txt", "--out", tmp_path / "out", "--steps", 1).out
+    assert Run(tmp_path / "out").metrics()["test"] is None
 
 
 @pytest.mark.parametrize(

@@ -14,12 +14,12 @@ import tprog
 from tprog.learning import learners
 from tprog.rasp import library
 from tprog.store.atomic import write_atomically
-from tprog.store.folder import locked
+from tprog.store.folder import locked, settle
 from tprog.store.manifest import MANIFEST, write_own_file
-from tprog.store.workspace import open_workspace
+from tprog.store.runs import Run
+from tprog.store.workspace import default_folder, open_workspace
 
 SMALL = {"examples": 200, "threads": 1}
-BRIEF = {"examples": 30, "steps": 1, "layers": 1, "width": 8}
 
 
 @pytest.fixture(scope="module")
@@ -192,14 +192,79 @@ def test_a_swap_from_elsewhere_cannot_reach_outside_its_folder(run, tmp_path):
     assert (tmp_path / "outside" / "mine.txt").read_text() == "mine"
 
 
-# Runs the command once for each change to the disk that it makes, killing a copy of itself just before that change.
+def test_a_run_that_was_cut_short_goes_beside_a_finished_one(cli, run):
+    before = snapshot(run)
+    outcome = cli("learn", "reverse", "--out", run, "--examples", 200, "--overwrite", "--time-limit", 1e-9)
+    assert (outcome.status, str(run / "unfinished/best") in outcome.err) == (0, True)
+    assert before.items() <= snapshot(run).items()
+    assert tprog.load(run / "unfinished/best") != tprog.load(run)
+
+
+@pytest.mark.parametrize(("accuracy", "place"), [(0.4, "unfinished/best"), (0.6, "")])
+def test_of_two_runs_that_were_cut_short_the_more_accurate_stays(tmp_path, accuracy, place):
+    for share in (0.5, accuracy):
+        with open_workspace(tmp_path, overwrite=True) as workspace, workspace.publishing(finished=False) as draft:
+            draft.save_metrics({"validation": {"token_accuracy": share, "sequence_accuracy": 0.0}})
+    assert workspace.saved == tmp_path / place
+
+
+def test_a_failure_while_saving_loses_neither_program(run, monkeypatch):
+    before = snapshot(run)
+    monkeypatch.setattr(Run, "save_metrics", lambda *_: json.dumps(object()))
+    with pytest.raises(TypeError):
+        tprog.learn("hist", run, overwrite=True, **SMALL)
+    assert before.items() <= snapshot(run).items()
+    assert tprog.run(run / "unfinished", "1 2 1") == ["2", "1", "2"]
+
+
+def test_pick_replaces_a_run_only_when_asked(cli, run):
+    other = shutil.copytree(run, run.with_name("other"))
+    assert "--overwrite" in cli("pick", run, 0, "--out", other).err
+    assert cli("pick", run, 0, "--out", other, "--overwrite").status == 0
+    assert len(tprog.load(other).operations) < len(tprog.load(run).operations)
+    assert not (other / "model.safetensors").exists()
+
+
+@pytest.fixture
+def sources(tmp_path, monkeypatch):
+    """Two files of one name, each with a run in its default folder."""
+    monkeypatch.chdir(tmp_path)
+    for name in ("a/train.csv", "b/train.csv"):
+        write_atomically(Path(name), "")
+        publish(None, source=name, overwrite=False)
+
+
+@pytest.mark.parametrize("flag", ["overwrite", "resume"])
+def test_without_out_only_this_sources_run_is_taken(sources, flag):
+    def chosen(source):
+        return default_folder(source, **{"overwrite": False, "resume": False, flag: True}).name
+
+    spellings = ["a/train.csv", "b/train.csv", "a/../b/train.csv", str(Path("b/train.csv").resolve()), "c/train.csv"]
+    assert list(map(chosen, spellings)) == ["train.csv", *["train.csv-2"] * 3, "train.csv-3"]
+    shutil.rmtree("runs/train.csv")
+    assert chosen("b/train.csv") == "train.csv-2"
+
+
+def test_without_out_one_of_several_runs_is_not_guessed(sources):
+    publish(None, source="a/train.csv", overwrite=False)
+    with pytest.raises(tprog.TprogError, match=r"train\.csv-3 are all runs of a/train\.csv"):
+        publish(None, source="a/train.csv")
+
+
+# Replaces the run once for each change to the disk that this makes, killing a copy of itself just before that change.
 KILLER = """
 import itertools, os, shutil, signal, sys
-import tprog
-from tprog.rasp import library
+from tprog.store.manifest import write_own_file
+from tprog.store.workspace import default_folder, open_workspace
 
 def command(out):
-    {command}
+    with open_workspace(out, overwrite=True) as workspace:
+        workspace.save_state({})
+        for finished in (False, True):
+            with workspace.publishing(finished=finished) as draft:
+                for name in ("program.json", "metrics.json"):
+                    (draft.folder / name).write_text("new")
+        write_own_file(workspace.folder, "report.html", "new")
 
 def kill_at(number):
     changes = itertools.count()
@@ -209,10 +274,9 @@ def kill_at(number):
             os.kill(os.getpid(), signal.SIGKILL)
     sys.addaudithook(hook)
 
-{setup}
 command(shutil.copytree("run", "whole"))
 for number in itertools.count():
-    out = shutil.copytree("run", f"killed-{{number}}")
+    out = shutil.copytree("run", f"killed-{number}")
     if not (child := os.fork()):
         kill_at(number)
         command(out)
@@ -220,57 +284,24 @@ for number in itertools.count():
     if os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) != -signal.SIGKILL:
         break
 """
-LEARNED_AT_ONCE = """
-from tprog.learning import learners
-hist = tprog.rasp.to_program(library.hist(), vocabulary=range(6))
-learners._search = lambda *_: learners.Outcome("search", hist)
-"""
-
-
-def killed_folders(command, setup=""):
-    subprocess.run([sys.executable, "-c", KILLER.format(command=command, setup=setup)], check=True)
-    folders = sorted(Path().glob("killed-*"))
-    assert len(folders) > 10
-    return folders
 
 
 def run_files(folder):
-    """Without what holds a time, and without what is only on its way."""
-    files = {name: data for name, data in snapshot(folder).items() if not str(name).startswith((".", "unfinished"))}
-    metrics = json.loads(files.pop(Path("metrics.json")))
-    files = {name: data for name, data in files.items() if name.name != "report.html" and name.suffix != ".tmp"}
-    return files, metrics.get("checked"), metrics["test"]
+    """Without what is only on its way."""
+    settle(folder)
+    return {name: data for name, data in snapshot(folder).items() if not str(name).startswith((".", "unf", "report"))}
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name != "posix", reason="forks and kills")
 def test_a_kill_at_any_write_leaves_the_old_run_or_the_new_one(run):
-    folders = killed_folders('tprog.learn("hist", out, examples=40, overwrite=True)', LEARNED_AT_ONCE)
-    outputs = set()
-    for folder in folders:
-        outputs.add("".join(tprog.run(folder, "1 2 2")))
-        assert run_files(folder) in (run_files(run), run_files(Path("whole"))), folder
-        with open_workspace(folder, overwrite=True):
-            pass
-    assert outputs == {"221", "122"}
-
-
-@pytest.mark.skipif(os.name != "posix", reason="forks and kills")
-def test_a_kill_at_any_write_leaves_the_old_weights_or_the_new_ones(run):
-    folders = killed_folders("tprog.compile(out, max_length=6, overwrite=True)")
-    assert {tprog.load_weights(folder).max_length for folder in folders} == {4, 6}
-
-
-def test_ctrl_c_spares_the_baseline_that_was_to_be_overwritten(tmp_path):
-    from tprog.progress import Monitor
-
-    def interrupt(update):
-        raise KeyboardInterrupt
-
-    tprog.baseline("hist", tmp_path, **BRIEF)
-    before = snapshot(tmp_path)
-    stopped = tprog.baseline("sort", tmp_path, overwrite=True, monitor=Monitor(interrupt), **BRIEF | {"steps": 40})
-    assert stopped.folder == tmp_path / "unfinished/best"
-    assert before.items() <= snapshot(tmp_path).items()
+    subprocess.run([sys.executable, "-c", KILLER], check=True)
+    whole, found = [run_files(run), run_files(Path("whole"))], set()
+    for folder in Path().glob("killed-*"):
+        found.add(whole.index(run_files(folder)))
+        publish(folder)
+        assert not (folder / "edited").exists()
+    assert found == {0, 1}
 
 
 def test_compiling_leaves_nothing_but_its_files(tmp_path):

@@ -6,10 +6,13 @@ import shutil
 import subprocess
 import sys
 import warnings
+from dataclasses import replace
 
 import pytest
 
 import tprog
+from tprog.emit import emit_python
+from tprog.store.claims import with_claim
 
 
 @pytest.fixture(scope="module")
@@ -60,9 +63,9 @@ def test_a_note_comes_once(cli, run, tmp_path, capsys):
 
 
 def test_a_token_that_no_example_had_is_noted(cli, tmp_path):
-    result = tprog.learn("reverse", tmp_path, vocab_size=500, examples=40)
+    result = tprog.learn("reverse", tmp_path, vocab_size=100, examples=20)
     seen = result.metrics["checked"]["tokens"]
-    unseen = next(str(token) for token in range(497) if str(token) not in seen)
+    unseen = next(str(token) for token in range(97) if str(token) not in seen)
     assert cli("run", tmp_path, *seen[:3]).err == script(tmp_path, " ".join(seen[:3])).stderr == ""
     assert "some of these tokens" in cli("run", tmp_path, unseen, *seen[:2]).err
     assert "some of these tokens" in script(tmp_path, " ".join([unseen, *seen[:2]])).stderr
@@ -144,3 +147,35 @@ def test_picking_keeps_the_claim_only_of_the_program_that_was_scored(run, tmp_pa
     assert tprog.pick(run, number, tmp_path / "same").metrics["exact"]
     edit(run / "front" / f"{number}.json", '"spaces"', '"words"')
     assert not tprog.pick(run, number, tmp_path / "edited").metrics["exact"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["program.json", "copy.json"])
+def test_a_program_that_was_copied_alone_makes_no_claim(run, tmp_path, name):
+    (tmp_path / "alone").mkdir()
+    edit(copy := shutil.copy(run / "program.json", tmp_path / "alone" / name), '">="', '"<="')
+    folder = tprog.compile(copy, tmp_path / "out", vocabulary="0 1", max_length=3).folder
+    assert not any(b"Right on" in path.read_bytes() for path in folder.iterdir())
+
+
+@pytest.mark.slow
+def test_a_program_that_was_changed_in_memory_makes_no_claim(run, tmp_path):
+    folder = tprog.compile(replace(tprog.load(run), output="tokens"), tmp_path / "out", max_length=3).folder
+    assert "Right on" not in (folder / "program.py").read_text("utf-8")
+    assert tprog.load(folder).checked.edited
+
+
+@pytest.mark.parametrize("command", ["export .", "export program.json", "compile .", "compile . --out ../copy"])
+def test_no_other_form_is_made_of_a_run_whose_program_py_was_edited(cli, run, monkeypatch, command):
+    monkeypatch.chdir(run)
+    edit(run / "program.py", "\nCHECKSUM", "\nSUM")
+    outcome = cli(*command.split())
+    assert (outcome.status, outcome.out, "program.py was edited" in outcome.err) == (2, "", True)
+
+
+def test_a_label_that_was_never_checked_on_the_empty_input_says_so(cli, tmp_path):
+    labelling = tprog.rasp.to_program(tprog.rasp.tokens, vocabulary="a", layout=tprog.rasp.Layout(answer="last"))
+    program = with_claim(labelling, {"checked": {"lengths": [1, 7]}})
+    (tmp_path / "program.py").write_text(emit_python(program).text, "utf-8")
+    assert "1 to 7 tokens" in script(tmp_path, "").stderr
+    assert program.notes_on([]) == [program.checked.length_note]

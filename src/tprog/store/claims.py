@@ -81,11 +81,6 @@ def _ranking(stored: Mapping[str, Any], program: Program) -> Ranking | None:
     return Ranking(operations, stored["lost_without_minor"], stored["examples"]) if fits else None
 
 
-def holds_out(metrics: Mapping[str, Any]) -> bool:
-    """False if `test` has the scores of examples that were all learned from, as it has when those are few."""
-    return metrics.get("test") is not None
-
-
 def scores_by_split(metrics: Mapping[str, Any]) -> dict[str, Any]:
     """Those of the splits that exist."""
     return {name: metrics[name] for name in ("train", "validation", "test") if metrics.get(name)}
