@@ -24,6 +24,7 @@ def outputs(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("folder", ["searched", "trained", "classifier", "tagger", "paper-tagger"])
+@pytest.mark.slow
 def test_a_run_opens_whole(outputs, folder, cli):
     tokens, output = outputs[folder]
     assert tprog.run(folder, tokens) == output
@@ -38,6 +39,7 @@ def test_weights_give_what_they_gave(outputs, folder):
 
 
 @pytest.mark.filterwarnings("ignore:The program was")
+@pytest.mark.slow
 def test_version_2_opens_whole(tmp_path, cli):
     zipfile.ZipFile(STORED / "version-2.zip").extractall(tmp_path)
     program, weights = tprog.load(folder := tmp_path / "doubled"), tprog.load_weights(folder)
@@ -58,6 +60,7 @@ def test_a_stored_proof_is_still_shown(tmp_path, cli):
     assert "it equals parity on every input of any length" in (tmp_path / "proved/report.html").read_text("utf-8")
 
 
+@pytest.mark.slow
 def test_realistic_weights_a_baseline_and_a_decompiled_run_open(tmp_path, cli):
     zipfile.ZipFile(STORED / "version-2.zip").extractall(tmp_path)
     weights = tprog.load_weights(tmp_path / "realistic")
@@ -68,6 +71,7 @@ def test_realistic_weights_a_baseline_and_a_decompiled_run_open(tmp_path, cli):
     assert "1 used" in (tmp_path / "decompiled/report.html").read_text("utf-8")
 
 
+@pytest.mark.slow
 def test_a_generator_of_version_2_opens_whole(tmp_path, cli):
     zipfile.ZipFile(STORED / "version-2.zip").extractall(tmp_path)
     assert tprog.run(folder := tmp_path / "generator", "2 4") == tprog.load_weights(folder)("2 4") == ["2", "3", "4"]
@@ -75,6 +79,7 @@ def test_a_generator_of_version_2_opens_whole(tmp_path, cli):
         assert cli(command[0], folder, *command[1:]).status == 0, command
 
 
+@pytest.mark.slow
 def test_the_papers_tagger_and_a_stopped_population_of_version_2_open(tmp_path):
     zipfile.ZipFile(STORED / "version-2.zip").extractall(tmp_path)
     tagger = tprog.load(tmp_path / "numberless")
@@ -85,6 +90,7 @@ def test_the_papers_tagger_and_a_stopped_population_of_version_2_open(tmp_path):
     assert (earlier["finished"], resumed["finished"], resumed["curve"][0]) == (False, True, earlier["curve"][0])
 
 
+@pytest.mark.slow
 def test_a_stopped_run_resumes(outputs):
     sizes = {"vocab_size": 5, "max_length": 5, "examples": 100, "shape": tprog.Shape(1, 2, 2)}
     earlier = json.loads(Path("stopped/metrics.json").read_text())

@@ -43,6 +43,7 @@ def test_a_run_gets_weights_in_its_own_folder(cli, folder):
     assert (model.vocabulary, model.max_length, model("a b c c")) == (("a", "b", "c"), 32, list("ccba"))
 
 
+@pytest.mark.slow
 def test_a_fresh_folder_runs_and_verifies(cli):
     summary = json.loads(
         cli("compile", "mine.py:back", "--out", "w", "--vocabulary", "x y", "--max-length", 4, "--json").out
@@ -99,6 +100,7 @@ def test_mistakes_are_explained_and_harm_nothing(cli, folder, arguments, message
     assert contents(folder) == before
 
 
+@pytest.mark.slow
 def test_overwrite_replaces_a_compiled_folder(cli):
     compile_program(REVERSE, "w", max_length=3)
     assert cli("compile", "mine.py:hist", "--vocabulary", "a b", "--out", "w", "--overwrite").status == 0

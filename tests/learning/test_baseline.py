@@ -60,13 +60,18 @@ def interrupt(update):
 
 
 @pytest.mark.parametrize("stop", ["time limit", "Ctrl-C"])
-def test_a_stop_keeps_the_best_so_far_beside_a_finished_baseline(tmp_path, stop):
+def test_a_stop_keeps_the_best_so_far_beside_a_finished_baseline(cli, tmp_path, stop):
     train_baseline("hist", tmp_path, steps=1, **TINY)
-    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
-    stopping = {"time_limit": 1e-9} if stop == "time limit" else {"monitor": Monitor(interrupt)}
-    stopped = train_baseline("hist", tmp_path, steps=40, overwrite=True, **TINY, **stopping)
-    assert (stopped.metrics["finished"], stopped.folder) == (False, tmp_path / "unfinished/best")
-    assert len(load_weights(stopped.folder)("0 1")) == 2
+    before, aside = {path: path.read_bytes() for path in tmp_path.iterdir()}, tmp_path / "unfinished/best"
+    if stop == "Ctrl-C":
+        assert (
+            train_baseline("hist", tmp_path, overwrite=True, monitor=Monitor(interrupt), steps=40, **TINY).folder
+            == aside
+        )
+    else:
+        flags = ["--examples", 30, "--width", 8, "--steps", 40, "--overwrite", "--time-limit", 1e-9]
+        assert str(aside) in cli("baseline", "hist", "--out", tmp_path, *flags).out
+    assert (Run(aside).metrics()["finished"], len(load_weights(aside)("0 1"))) == (False, 2)
     assert before == {path: path.read_bytes() for path in before}
     assert train_baseline("hist", tmp_path, steps=1, overwrite=True, **TINY).folder == tmp_path
     assert not (tmp_path / "unfinished").exists()

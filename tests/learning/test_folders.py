@@ -125,6 +125,7 @@ def test_work_that_was_cut_short_replaces_only_its_like(tmp_path):
     assert publish(tmp_path, finished=False) == tmp_path / "unfinished/best"
 
 
+@pytest.mark.slow
 def test_ctrl_c_spares_the_run_that_was_to_be_overwritten(cli, run, monkeypatch):
     search, before = learners._search, snapshot(run)
 
@@ -155,6 +156,7 @@ def stopped_with(program, monkeypatch):
     monkeypatch.setattr(learners, "_search", interrupted)
 
 
+@pytest.mark.slow
 def test_ctrl_c_spares_a_compiled_program_and_the_best_one_set_aside(tmp_path, monkeypatch):
     tprog.compile(library.reverse(), tmp_path, vocabulary="a b", max_length=3)
     before = snapshot(tmp_path)
@@ -164,6 +166,7 @@ def test_ctrl_c_spares_a_compiled_program_and_the_best_one_set_aside(tmp_path, m
         assert before.items() <= snapshot(tmp_path).items()
 
 
+@pytest.mark.slow
 def test_a_stopped_run_resumes_without_its_saved_state(tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
         stopped_with(tprog.rasp.tokens, patch)
@@ -208,6 +211,7 @@ def test_of_two_runs_that_were_cut_short_the_more_accurate_stays(tmp_path, accur
     assert workspace.saved == tmp_path / place
 
 
+@pytest.mark.slow
 def test_a_failure_while_saving_loses_neither_program(run, monkeypatch):
     before = snapshot(run)
     monkeypatch.setattr(Run, "save_metrics", lambda *_: json.dumps(object()))
@@ -217,6 +221,7 @@ def test_a_failure_while_saving_loses_neither_program(run, monkeypatch):
     assert tprog.run(run / "unfinished", "1 2 1") == ["2", "1", "2"]
 
 
+@pytest.mark.slow
 def test_pick_replaces_a_run_only_when_asked(cli, run):
     other = shutil.copytree(run, run.with_name("other"))
     assert "--overwrite" in cli("pick", run, 0, "--out", other).err
@@ -257,13 +262,14 @@ import itertools, os, shutil, signal, sys
 from tprog.store.manifest import write_own_file
 from tprog.store.workspace import default_folder, open_workspace
 
+os.fsync = lambda _: None  # a kill loses no written page
+
 def command(out):
     with open_workspace(out, overwrite=True) as workspace:
         workspace.save_state({})
         for finished in (False, True):
             with workspace.publishing(finished=finished) as draft:
-                for name in ("program.json", "metrics.json"):
-                    (draft.folder / name).write_text("new")
+                (draft.folder / "program.json").write_text("new")
         write_own_file(workspace.folder, "report.html", "new")
 
 def kill_at(number):
@@ -294,7 +300,9 @@ def run_files(folder):
 
 @pytest.mark.slow
 @pytest.mark.skipif(os.name != "posix", reason="forks and kills")
-def test_a_kill_at_any_write_leaves_the_old_run_or_the_new_one(run):
+def test_a_kill_at_any_write_leaves_the_old_run_or_the_new_one(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run = publish(Path("run"), "old")
     subprocess.run([sys.executable, "-c", KILLER], check=True)
     whole, found = [run_files(run), run_files(Path("whole"))], set()
     for folder in Path().glob("killed-*"):

@@ -62,6 +62,7 @@ def test_a_note_comes_once(cli, run, tmp_path, capsys):
     assert capsys.readouterr().err.count("Note:") == 1
 
 
+@pytest.mark.slow
 def test_a_token_that_no_example_had_is_noted(cli, tmp_path):
     result = tprog.learn("reverse", tmp_path, vocab_size=100, examples=20)
     seen = result.metrics["checked"]["tokens"]
@@ -123,6 +124,7 @@ def test_explain_notes_a_length_outside_those_checked(cli, run):
         tprog.explain(run, "1 0")
 
 
+@pytest.mark.slow
 def test_a_compiled_or_exported_copy_keeps_what_was_checked(cli, run, tmp_path):
     assert "3 to 8 tokens" in tprog.export(run)
     copy = tprog.compile(run, tmp_path / "copy", max_length=9)
@@ -142,6 +144,7 @@ def test_a_report_without_metrics_claims_no_figures(run):
     assert "Right on all" not in tprog.report(run).read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_picking_keeps_the_claim_only_of_the_program_that_was_scored(run, tmp_path):
     number = [point["picked"] for point in json.loads((run / "metrics.json").read_text())["front"]].index(True)
     assert tprog.pick(run, number, tmp_path / "same").metrics["exact"]

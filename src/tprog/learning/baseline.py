@@ -20,7 +20,7 @@ from tprog.progress import Monitor
 from tprog.store import runs
 from tprog.store.manifest import own_files
 from tprog.store.workspace import Workspace, open_workspace
-from tprog.training.devices import choose_device, torch_threads
+from tprog.training.devices import Device, choose_device, torch_threads
 from tprog.transformer.files import save_weights
 from tprog.transformer.model import CompiledModel
 from tprog.transformer.settings import Settings
@@ -105,7 +105,8 @@ def train_baseline(
         <Baseline: ... parameters, ...% of test tokens right>
     """
     watch, monitor = Stopwatch(), replace(monitor) if monitor else Monitor()
-    monitor.start(time_limit)
+    if time_limit is not None:  # the command has started its own, before it loaded PyTorch
+        monitor.start(time_limit)
     settings, processor = Settings(layers, heads, width, steps, seed), choose_device(device, monitor.say)
     reading = reading or ReadOptions()
     options = SourceOptions(
@@ -125,7 +126,7 @@ def train_baseline(
 def fit_baseline(
     scorer: Scorer,
     settings: Settings,
-    device: torch.device,
+    device: Device,
     monitor: Monitor,
     watch: Stopwatch | float,
     workspace: Workspace | None = None,
