@@ -22,8 +22,17 @@ from tprog.compiler.signals import (
     join,
 )
 from tprog.program import Call, Constant, Expression, Lookup, Mark, Variable
-from tprog.program.expressions import COMPARISONS, FUNCTIONS, Function, children, evaluate, variables_in, with_children
-from tprog.program.values import sort_key
+from tprog.program.expressions import (
+    COMPARISONS,
+    FUNCTIONS,
+    ORDERS,
+    Function,
+    children,
+    evaluate,
+    variables_in,
+    with_children,
+)
+from tprog.program.values import by_value, sort_key
 
 _FUSED_CELLS = 256  # a nested expression this small is one table, which saves a layer for each level
 _TABLED_EXTREMES = 10_000
@@ -173,7 +182,9 @@ def _codes(function: Function, first: Signal, second: Signal) -> tuple[dict[Any,
     if all(not isinstance(value, str) and abs(value) * scale < _LINEAR_RANGE for value in plain):
         code = {value: int(value * scale) for value in plain}
     elif function in COMPARISONS:
-        code = {value: rank for rank, value in enumerate(sorted(plain, key=sort_key))}
+        key: Callable[[Any], Any] = by_value if function in ORDERS else sort_key
+        ranks = {place: rank for rank, place in enumerate(sorted(set(map(key, plain))))}
+        code = {value: ranks[key(value)] for value in plain}
     else:
         return None
     low, high = min(code.values(), default=0), max(code.values(), default=0)

@@ -6,7 +6,8 @@ from typing import assert_never
 
 from tprog.emit.text import literal
 from tprog.program import Call, Constant, Expression, Lookup, Variable
-from tprog.program.expressions import TESTS, Function
+from tprog.program.expressions import ORDERS, TESTS, Function
+from tprog.program.kinds import Kinds, expression_kinds, may_be_numeral
 
 
 class Binding(IntEnum):
@@ -18,8 +19,10 @@ class Binding(IntEnum):
 class ExpressionWriter:
     """`elements` names each variable's value at one position. `define_table` adds a table's function and names it."""
 
-    def __init__(self, elements: Mapping[str, str], define_table: Callable[[Lookup], str]) -> None:
-        self.elements, self.define_table = elements, define_table
+    def __init__(
+        self, elements: Mapping[str, str], kinds: Mapping[str, Kinds], define_table: Callable[[Lookup], str]
+    ) -> None:
+        self.elements, self.kinds, self.define_table = elements, kinds, define_table
         self._tables: dict[Lookup, str] = {}
 
     def write(self, expression: Expression, least: int = Binding.CONDITIONAL, as_test: bool = False) -> str:
@@ -44,6 +47,11 @@ class ExpressionWriter:
 
     def _function(self, function: Function, arguments: tuple[Expression, ...], as_test: bool) -> tuple[str, Binding]:
         first, last = arguments[0], arguments[-1]
+        if function in ORDERS and any(may_be_numeral(expression_kinds(part, self.kinds, "")) for part in arguments):
+            left, right = map(self.write, arguments)
+            if function in TESTS:
+                return f"by_value({left}) {function} by_value({right})", Binding.COMPARISON
+            return f"{function}({left}, {right}, key=by_value)", Binding.ATOM
         match function:
             case "if":
                 test = self.write(first, Binding.OR, as_test=True)
@@ -65,7 +73,7 @@ class ExpressionWriter:
                 return f"{self.write(first, binding)} {function} {self.write(last, binding + 1)}", binding
             case "/":
                 return self._call("divide", arguments)
-            case "abs" | "min" | "max" | "join":
+            case "abs" | "min" | "max" | "join" | "as_text":
                 return self._call(function, arguments)
             case _:
                 assert_never(function)

@@ -16,6 +16,28 @@ def spell(value):
     return str(int(value) if isinstance(value, bool) else value)
 
 
+def is_numeral(value):
+    return isinstance(value, str) and bool(re.fullmatch(NUMERAL, value))
+
+
+def by_value(value):
+    """Numbers and numerals, such as 9.5 or 07, are ordered by their value. Other symbols follow, as text."""
+    if isinstance(value, Mark):
+        return value
+    return (0, Fraction(value)) if is_numeral(value) else (isinstance(value, str), value)
+
+
+def sort_key(value):
+    """The same order, with 9 before 9.0."""
+    return value if isinstance(value, Mark) else (by_value(value), value if isinstance(value, str) else "")
+
+
+def as_text(value):
+    """A numeral as a symbol that is ordered as text, and such a symbol as the numeral again."""
+    numeral = value.removesuffix(chr(0)) if isinstance(value, str) else value
+    return numeral + chr(0) * (numeral == value) if is_numeral(numeral) else value
+
+
 def places_of(values, first=0):
     """The positions that hold each value. A set of positions is an integer, with bit i set for position i."""
     places = {}
@@ -178,7 +200,8 @@ if __name__ == "__main__":
     for stream in filter(lambda stream: hasattr(stream, "reconfigure"), (sys.stdout, sys.stderr)):
         stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
     try:
-        printed = " ".join(run({separator}.join(sys.argv[1:]).encode(errors="surrogateescape").decode()))
+        arguments = [text.encode(errors="surrogateescape").decode() for text in sys.argv[1:]]
+        printed = " ".join(run({tokens}))
     except ValueError as error:
         print(error, file=sys.stderr)
         sys.exit(2)

@@ -11,10 +11,13 @@ from tprog.emit.notes import edit_note, input_notes
 from tprog.emit.selection import RELATIONS, SIDES, Shortcut, selection_helpers
 from tprog.emit.text import Invocation, collection, indented, invocation, literal
 from tprog.program import Layout, Program
-from tprog.program.inputs import token_text, unpack_item, unpack_list
-from tprog.program.kinds import ALIKE, INTEGER, SYMBOL
+from tprog.program.inputs import characters_of, token_text, unpack_item, unpack_list
+from tprog.program.kinds import ALIKE, ALIKE_AS_TEXT, INTEGER, NUMERAL, SYMBOL, may_be_numeral
+from tprog.program.layout import NO_ROOM
+from tprog.program.operations import ordered_variables
 from tprog.program.spelling import FEATURES, TOKENIZERS
-from tprog.program.values import INTEGER_PATTERN
+from tprog.program.values import INTEGER_PATTERN, NUMERAL_PATTERN
+from tprog.program.variables import variable_kinds
 
 _IMPORTS = {
     "json": "import json",
@@ -31,17 +34,19 @@ _IMPORTS = {
     "Path": "from pathlib import Path",
 }
 _BUILTINS = """
-    abs bool dict enumerate filter hasattr int isinstance len list map max min print range set sorted str sum zip
-    ValueError globals
+    abs all any bool chr dict enumerate filter hasattr int isinstance len list map max min print range set sorted str
+    sum zip ValueError globals
 """
 _MISFITS = {
-    ALIKE: "isinstance(token, int) != isinstance(tokens[0], int)",
+    ALIKE: "by_value(token)[0] != by_value(tokens[0])[0]",
+    ALIKE_AS_TEXT: "isinstance(token, int) != isinstance(tokens[0], int)",
+    NUMERAL: "isinstance(token, str) and not is_numeral(token)",
     INTEGER: "not isinstance(token, int)",
     SYMBOL: "isinstance(token, int)",
 }
 _HEADING = "# The prelude: what the words above mean. A variable is a list with one value for each position."
 _PLAIN_SPLITS = {"spaces": "str(tokens).split()", "characters": "list(str(tokens))"}
-_READERS: tuple[Callable[..., object], ...] = (token_text, unpack_list, unpack_item)
+_READERS: tuple[Callable[..., object], ...] = (token_text, characters_of, unpack_list, unpack_item)
 _SOURCES: dict[object, str] = {
     function: inspect.getsource(function) for function in (*FEATURES.values(), *TOKENIZERS.values(), *_READERS)
 }
@@ -61,6 +66,8 @@ RESERVED_NAMES = frozenset(
             "END",
             "BLANK",
             "KNOWN",
+            "NUMERAL",
+            "arguments",
             "CHECKSUM",
             "note",
             "SHORTCUTS",
@@ -83,9 +90,10 @@ def write_prelude(program: Program, logic: str, sees_start: bool, shortcuts: Map
     """The lines of every helper that `logic` needs, directly or not. `sees_start` is what `select` assumes."""
     needed = {"sys", "START", *_names(logic)[1], *(("note", "Path", "zlib") if program.checked else ())}
     select, table = selection_helpers(program.layout.causal, sees_start, needed, shortcuts)
-    relations = [f"def {name}(key, query):\n    return key {symbol} query" for symbol, name in RELATIONS.items()]
+    if program.tokenizer == "characters":
+        needed.add("characters_of")
     features = [_source(feature, f"{name}_of") for name, feature in FEATURES.items()]
-    words = [*_MARKS, *select, *relations, *_FIXED, table, *features]
+    words = [*_MARKS, *select, *_ordering_helpers(program), table, *features]
     outputs = [_generator(program)] if program.layout.generates else _output_helpers(program.layout)
     edges = [*_input_helpers(program), *outputs, *map(_source, _READERS), STOPPED, NOTE]
     if "classify" in needed:
@@ -103,9 +111,22 @@ def write_prelude(program: Program, logic: str, sees_start: bool, shortcuts: Map
     return "\n\n\n".join(sections).split("\n")
 
 
+def _ordering_helpers(program: Program) -> list[str]:
+    """The relations and the fixed helpers. They use Python's own order, unless a head may meet numerals."""
+    kinds, fixed = variable_kinds(program), _FIXED
+    tests = {symbol: f"key {symbol} query" for symbol in RELATIONS}
+    if any(may_be_numeral(kinds[name]) for head in program.operations for name in ordered_variables(head)):
+        tests |= {symbol: f"sort_key(key) {symbol} sort_key(query)" for symbol in SIDES}
+        fixed = [block.replace("], reverse=", "], key=sort_key, reverse=") for block in _FIXED]
+    relations = (f"def {name}(key, query):\n    return {tests[symbol]}" for symbol, name in RELATIONS.items())
+    return [*relations, f'NUMERAL = r"{NUMERAL_PATTERN}"', *fixed]
+
+
 def write_main(program: Program, above: str) -> list[str]:
     """The file's last lines, given the text `above` them."""
-    main = MAIN.format(separator=literal("" if program.tokenizer == "characters" else " ")).strip().split("\n")
+    known = "KNOWN" if program.known_tokens else "set()"
+    tokens = f"characters_of(arguments, {known})" if program.tokenizer == "characters" else '" ".join(arguments)'
+    main = MAIN.format(tokens=tokens).strip().split("\n")
     return [*edit_note(program.checked, above), *main]
 
 
@@ -204,8 +225,10 @@ def finishing_word(layout: Layout) -> str:
 def _output_helpers(layout: Layout) -> list[str]:
     slots = "[1:-1]" if layout.end_marker and layout.slots(1) == 1 else "[1:]"
     which, answer = ("last output slot", slots + "[-1:]") if layout.gives_label else ("output slots", slots)
+    overflows = f"values{slots} and {'not ' * (not layout.gives_label)}isinstance(values{slots}[-1], Mark)"
+    refusal = f'\n    if {overflows}:\n        raise ValueError("{NO_ROOM}")' * layout.may_overflow
     finish = f'''def {finishing_word(layout)}(values):
-    """The {which}, spelled out, without marks."""
+    """The {which}, spelled out, without marks."""{refusal}
     return [spell(value) for value in values{answer} if not isinstance(value, Mark)]'''
     pool = f'''def pool(scores):
     """The totals over all output slots, at every position."""

@@ -131,7 +131,9 @@ def _term(term: Votes | Slope, scope: Scope, passage: Passage) -> str:
 
 def _map(opening: str, operation: Map, scope: Scope, passage: Passage) -> list[str]:
     elements = scope.elements(operation.inputs)
-    writer = ExpressionWriter(elements, lambda lookup: define_lookup(lookup, operation.name, scope, passage))
+    writer = ExpressionWriter(
+        elements, scope.kinds, lambda lookup: define_lookup(lookup, operation.name, scope, passage)
+    )
     variables = ", ".join(scope.identifiers[name] for name in elements) or POSITIONS
     loop = f"for {', '.join(elements.values()) or '_'} in {f'zip({variables})' if len(elements) > 1 else variables}"
     return comprehension(opening, writer.write(operation.expression), loop, 1)
@@ -141,7 +143,7 @@ def _scan(scan: Scan, outer: Scope, passage: Passage) -> Invocation:
     """Its step is a table's own function, a short lambda, or else a function of its own."""
     scope, inputs = outer.inside(scan), scan.inputs or (POSITIONS,)
     elements = {part: scope.identifiers[part] for part in scan.part_names} | scope.elements(inputs)
-    writer = ExpressionWriter(elements, lambda lookup: define_lookup(lookup, scan.name, scope, passage))
+    writer = ExpressionWriter(elements, scope.kinds, lambda lookup: define_lookup(lookup, scan.name, scope, passage))
     parts = list(map(writer.write, scan.transition))
     parameters, result = ", ".join(elements.values()), ", ".join(parts)
     initial, has_parts = ", ".join(map(literal, scan.initial)), len(scan.initial) > 1

@@ -8,10 +8,12 @@ from fractions import Fraction
 from functools import cached_property
 from typing import Any, Literal, assert_never
 
-from tprog.program.values import BLANK, Mark, Value, value_of
+from tprog.program.values import BLANK, Mark, Value, as_text, by_value, value_of
 
 Comparison = Literal["==", "!=", "<", "<=", ">", ">="]
-Function = Literal["+", "-", "*", "/", "//", "%", "abs", Comparison, "min", "max", "and", "or", "not", "if", "join"]
+Function = Literal[
+    "+", "-", "*", "/", "//", "%", "abs", Comparison, "min", "max", "and", "or", "not", "if", "join", "as_text"
+]
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,12 @@ def _arithmetic(function: Callable[..., Any]) -> Callable[..., Value]:
 
 
 def _ordering(compare: Callable[[Any, Any], bool]) -> Callable[[Value, Value], int]:
-    return lambda a, b: int(not isinstance(a, Mark) and not isinstance(b, Mark) and compare(a, b))
+    def holds(a: Value, b: Value) -> int:
+        if isinstance(a, Mark) or isinstance(b, Mark):
+            return 0
+        return int(compare(by_value(a), by_value(b)) if isinstance(a, str) or isinstance(b, str) else compare(a, b))
+
+    return holds
 
 
 ARITHMETIC: dict[Function, Callable[..., Value]] = {
@@ -95,8 +102,10 @@ FUNCTIONS: dict[Function, Callable[..., Value]] = {
     "not": lambda a: int(not a),
     "if": lambda condition, then, otherwise: then if condition else otherwise,
     "join": lambda a, b: BLANK if isinstance(a, Mark) or isinstance(b, Mark) else value_of(f"{a}{b}"),
+    "as_text": as_text,
 }
-ARITY: dict[Function, int] = {**dict.fromkeys(FUNCTIONS, 2), "abs": 1, "not": 1, "if": 3}
+ARITY: dict[Function, int] = {**dict.fromkeys(FUNCTIONS, 2), "abs": 1, "not": 1, "as_text": 1, "if": 3}
+ORDERS: tuple[Function, ...] = ("<", "<=", ">", ">=", "min", "max")
 TESTS: tuple[Function, ...] = (*COMPARISONS, "and", "or", "not")
 """The functions whose result is always 0 or 1."""
 

@@ -24,6 +24,14 @@ def token_text(token: Any, known: frozenset[str]) -> str:
     return f"{round(token)}.0" if f"{round(token)}.0" in known else str(round(token))
 
 
+def characters_of(arguments: Sequence[str], known: frozenset[str]) -> Sequence[str]:
+    """A command's arguments, for a program that reads characters. They are one text, unless they are tokens already."""
+    if any(len(text) > 1 and text in known for text in arguments):
+        return [token for text in arguments for token in ([text] if text in known else text)]
+    are_tokens = " " in arguments or (" " not in known and all(len(text) == 1 for text in arguments))
+    return ("" if are_tokens else " ").join(arguments)
+
+
 def unpack_list(text: str, tokens: Sequence[str], known: frozenset[str]) -> Sequence[Any]:
     """The items of a printed list, such as [1, 2] or ["a", "b"]. Text that could be meant as `tokens` gives those."""
     pattern = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[^\s,;|'"()[\]{}]+"""

@@ -7,25 +7,37 @@ from typing import NoReturn, assert_never
 from tprog.errors import TprogError
 from tprog.program.expressions import ARITY, COMPARISONS, Call, Constant, Expression, Function, Lookup, Variable
 from tprog.program.selectors import Pairs, Predicate, Relation
-from tprog.program.values import Mark, Value, value_of
+from tprog.program.values import Mark, Value, is_numeral, value_of
 
 Kinds = frozenset[type]
-"""Which of `str`, `int`, `Fraction` and `Alike` a variable can hold. Any variable may also hold marks."""
+"""Which of `str`, `int`, `Fraction` and the types below a variable can hold. Any variable may also hold marks."""
+
+
+class Numeral:
+    """The type of symbols that spell a number. Here `str` stands for the others, which are words."""
 
 
 class Alike:
-    """The type of tokens that are all integers or all symbols within one input, and can therefore be ordered."""
+    """The type of tokens that are all words or none within one input, and can therefore be ordered."""
+
+
+class AlikeAsText:
+    """The same for a program that orders numerals `as_text`: the tokens are all integers or none."""
 
 
 INTEGER: Kinds = frozenset({int})
 NUMBER: Kinds = frozenset({int, Fraction})
-SYMBOL: Kinds = frozenset({str})
+NUMERAL: Kinds = frozenset({int, Numeral})
+SYMBOL: Kinds = frozenset({str, Numeral})
 ALIKE: Kinds = frozenset({Alike})
-TOKEN: Kinds = frozenset({int, str})
+ALIKE_AS_TEXT: Kinds = frozenset({AlikeAsText})
+TOKEN: Kinds = INTEGER | SYMBOL
 
 OPEN_TOKENS = {
     TOKEN: "any token",
-    ALIKE: "any token, but not whole numbers and others in one input",
+    ALIKE: "any token, but not numbers and others in one input",
+    ALIKE_AS_TEXT: "any token, but not whole numbers and others in one input",
+    NUMERAL: "any number",
     INTEGER: "any whole number of up to 18 digits",
     SYMBOL: "any token but a whole number",
 }
@@ -54,10 +66,25 @@ def kinds_of(values: Iterable[Value]) -> Kinds:
     if unknown := kinds - {str, int, Fraction, Mark}:
         stranger = next(value for value in listed if type(value) in unknown)
         _refuse(f"{stranger!r} is not a symbol, an integer or a fraction")
-    for value in set(listed) if str in kinds else ():
-        if type(value) is str and value_of(value) != value:
-            _refuse(f"the symbol {value!r} must be an integer")
-    return frozenset(kinds - {Mark})
+    symbols = {value for value in listed if type(value) is str} if str in kinds else ()
+    for symbol in symbols:
+        if value_of(symbol) != symbol:
+            _refuse(f"the symbol {symbol!r} must be an integer")
+    return frozenset(kinds - {Mark, str}).union(map(kind_of, symbols))
+
+
+def kind_of(token: str | int) -> type:
+    return Numeral if is_numeral(token) else type(token)
+
+
+def misfit(tokens: Sequence[str | int], kinds: Kinds) -> str | int | None:
+    """The first token that a program without a vocabulary, whose tokens are of these kinds, cannot take."""
+    if not tokens or kinds == TOKEN:
+        return None
+    if kinds in (ALIKE, ALIKE_AS_TEXT):
+        side = NUMERAL if kinds == ALIKE else INTEGER
+        kinds = side if kind_of(tokens[0]) in side else TOKEN - side
+    return next((token for token in tokens if kind_of(token) not in kinds), None)
 
 
 def check_predicate(predicate: Predicate, kinds: Mapping[str, Kinds], name: str) -> None:
@@ -114,6 +141,9 @@ def _call_kinds(function: Function, arguments: Sequence[Kinds], name: str) -> Ki
             return arguments[1] | arguments[2]
         case "join":
             return TOKEN
+        case "as_text":
+            require(together != ALIKE, f"{name!r} orders symbols against numbers")
+            return together if together.isdisjoint(SYMBOL) else together | SYMBOL
         case _:
             assert_never(function)
 
@@ -122,5 +152,9 @@ def _check_order(compared: Kinds, name: str) -> None:
     require(can_order(compared), f"{name!r} orders symbols against numbers; rank them first")
 
 
+def may_be_numeral(kinds: Kinds) -> bool:
+    return not kinds.isdisjoint((Numeral, Alike, AlikeAsText))
+
+
 def can_order(compared: Kinds) -> bool:
-    return compared <= NUMBER or compared in (SYMBOL, ALIKE)
+    return compared <= NUMBER | NUMERAL or compared <= SYMBOL or compared in (ALIKE, ALIKE_AS_TEXT)

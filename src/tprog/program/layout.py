@@ -4,7 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from tprog.errors import TprogError
 from tprog.program.values import BLANK, END, START, Value
+
+NO_ROOM = "This input needs a longer list than the program has room for. Learn it with such an example."
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,8 @@ class Layout:
         end_marker: Whether `END` follows the tokens.
         stretch, extra: An input of n tokens has `stretch * n + extra` output slots, at positions 1 and up.
         when_empty: The output for an empty input, which has no slots.
+        may_overflow: Whether an input can need more slots than it has. The program then fills its last slot, or gives
+            no label, and a call refuses that input.
 
     Example:
         >>> rasp.Layout(end_marker=True, stretch=2).arrange(["a", "b"])
@@ -31,6 +36,7 @@ class Layout:
     stretch: int = 1
     extra: int = 0
     when_empty: tuple[str, ...] = field(default=(), metadata={"omit_default": True})
+    may_overflow: bool = field(default=False, metadata={"omit_default": True})
 
     @property
     def gives_label(self) -> bool:
@@ -42,6 +48,14 @@ class Layout:
 
     def slots(self, length: int) -> int:
         return self.stretch * length + self.extra
+
+    def overflows(self, slots: Sequence[str | None]) -> bool:
+        """Whether this output shows that the program ran out of slots."""
+        return self.may_overflow and bool(slots) and (slots[-1] is None) == self.gives_label
+
+    def refuse_overflow(self, slots: Sequence[str | None]) -> None:
+        if self.overflows(slots):
+            raise TprogError(NO_ROOM)
 
     def size(self, length: int) -> int:
         """The number of positions that an input of this many tokens takes. A generator's completion counts too."""

@@ -11,7 +11,17 @@ from functools import cached_property
 from typing import Literal, Self, assert_never
 
 from tprog.program.domains import Domain, domain_of, expression_domain, expression_grows, mean_domain, sum_domain
-from tprog.program.expressions import Call, Constant, Expression, Variable, call, substitute, tables_in, variables_in
+from tprog.program.expressions import (
+    ORDERS,
+    Call,
+    Constant,
+    Expression,
+    Variable,
+    call,
+    substitute,
+    tables_in,
+    variables_in,
+)
 from tprog.program.kinds import (
     INTEGER,
     NUMBER,
@@ -23,7 +33,7 @@ from tprog.program.kinds import (
     kinds_of,
     require,
 )
-from tprog.program.selectors import Pairs, Predicate, Selector, predicates_in, rewrite_predicates
+from tprog.program.selectors import Pairs, Predicate, Relation, Selector, predicates_in, rewrite_predicates
 from tprog.program.spelling import FEATURES
 from tprog.program.states import MAX_PARTS, PART_NAMES, Machine, State, explore
 from tprog.program.values import BLANK, Mark, Value, sort_key
@@ -396,6 +406,13 @@ class Scan(_Operation):
 
 Head = Copy | Sum | Mean | Extreme
 Operation = Copy | Sum | Mean | Extreme | Map | WordClass | Scan
+
+
+def ordered_variables(operation: Operation) -> list[str]:
+    """Those whose values it puts in order, if it is a head."""
+    orders = (part for part in operation.parts if isinstance(part, Relation) and part.comparison in ORDERS)
+    names = [name for part in orders for name in (part.keys, part.queries)]
+    return [*names, operation.values] if isinstance(operation, Extreme) else names
 
 
 def reads_one_key(head: Head) -> bool:

@@ -11,9 +11,9 @@ from tprog.errors import TprogError, counted
 from tprog.notebook import Drawable
 from tprog.program.checked import Checked
 from tprog.program.generation import DEFAULT_LIMIT, generate, note_on_stop
-from tprog.program.inputs import token_text, unpack_list
+from tprog.program.inputs import characters_of, token_text, unpack_list
 from tprog.program.interpreter import Slots, batches_by_length, execute, output_column, read_slots, without_blanks
-from tprog.program.kinds import ALIKE, INTEGER, OPEN_TOKENS, SYMBOL, Kinds, require
+from tprog.program.kinds import OPEN_TOKENS, Kinds, misfit, require
 from tprog.program.layout import Layout
 from tprog.program.operations import TOKENS, Operation, Scan, WordClass
 from tprog.program.ranking import Ranking
@@ -36,7 +36,7 @@ class Program(Drawable):
         operations: The steps in order. Each writes one variable.
         output: The name of the variable to return, or a linear readout of several.
         vocabulary: The tokens that it takes, or None for any. Without one, arithmetic on tokens limits it to whole
-            numbers, and an order of tokens to inputs that do not mix those with symbols.
+            numbers, and an order of tokens to inputs that do not mix numbers with words.
         max_length: The most tokens in an input, or None for any number. A generator's completion counts too.
         layout: How tokens are laid out over positions, and where the output is read.
         tokenizer: How an input given as one string is split: `spaces`, `characters` or `words`.
@@ -89,6 +89,7 @@ class Program(Drawable):
         """
         values = self.read_and_warn(tokens)
         (slots,) = self.predict([values], limit=limit)
+        self.layout.refuse_overflow(slots)
         for note in note_on_stop(self, values, slots):
             warnings.warn(note, stacklevel=2)
         return without_blanks(slots)
@@ -139,8 +140,8 @@ class Program(Drawable):
             unknown = next(value for value in values if value not in self._values)
             listed = " ".join(map(str, self.vocabulary[:30])) + (" …" if len(self.vocabulary) > 30 else "")
             raise TprogError(f"Unknown token {str(unknown)!r}. Use tokens that this program knows: {listed}")
-        if self.vocabulary is None and (misfit := _misfit(values, self.token_kinds)) is not None:
-            raise TprogError(f"This program has no answer for the token {str(misfit)!r}. It takes {self.takes}.")
+        if self.vocabulary is None and (refused := misfit(values, self.token_kinds)) is not None:
+            raise TprogError(f"This program has no answer for the token {str(refused)!r}. It takes {self.takes}.")
         return values
 
     @cached_property
@@ -178,6 +179,8 @@ class Program(Drawable):
         """Command-line arguments as tokens: each is a known token or text for the tokenizer, or they print a list."""
         split = TOKENIZERS[self.tokenizer]
         tokens = [token for text in arguments for token in ([text] if text in self._known else split(text))]
+        if self.tokenizer == "characters":
+            tokens = list(characters_of(arguments, self._known))
         return [token_text(token, self._known) for token in self._unpacked(" ".join(arguments), tokens)]
 
     @property
@@ -202,11 +205,3 @@ class Program(Drawable):
         if isinstance(self.output, str):
             return (self.output,)
         return tuple(dict.fromkeys(term.variable for term in self.output.terms))
-
-
-def _misfit(tokens: Sequence[str | int], kinds: Kinds) -> str | int | None:
-    """The first token that a program without a vocabulary, whose tokens are of these kinds, cannot take."""
-    if not tokens or kinds not in (ALIKE, INTEGER, SYMBOL):
-        return None
-    wanted = {type(tokens[0])} if kinds == ALIKE else kinds
-    return next((token for token in tokens if type(token) not in wanted), None)

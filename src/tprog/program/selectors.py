@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import assert_never
 
 from tprog.program.expressions import ARITHMETIC, COMPARISONS, Comparison
-from tprog.program.values import Value
+from tprog.program.values import Mark, Value, sort_key
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,8 @@ class Relation:
 
     def holds(self, key: Value, query: Value) -> bool:
         shifted = ARITHMETIC["+"](query, self.offset) if self.offset else query
+        if str in (type(key), type(shifted)) and key != shifted and Mark not in (type(key), type(shifted)):
+            key, shifted = (0, 1) if sort_key(key) < sort_key(shifted) else (1, 0)
         return bool(COMPARISONS[self.comparison](key, shifted))
 
 

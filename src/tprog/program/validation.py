@@ -1,18 +1,21 @@
 """The checks that a program passes when it is made. One that passes is defined on every input that it admits."""
 
 import contextlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import assert_never
+from typing import Any, assert_never
 
 from tprog.errors import TprogError
+from tprog.program.expressions import Expression, children
 from tprog.program.kinds import INTEGER, OPEN_TOKENS, Kinds, is_distinct, kinds_of, require
 from tprog.program.layout import GENERATING, Layout
-from tprog.program.operations import POSITIONS, TOKENS, Operation
+from tprog.program.operations import POSITIONS, TOKENS, Head, Operation
 from tprog.program.readout import Readout, Slope, Votes
+from tprog.program.selectors import And, Not, Or, Selector
 from tprog.program.states import PART_NAMES
 
 MAX_SLOTS_ADDED = 1000
+MAX_NESTING = 100  # levels of an expression or a selector; every back end recurses through them
 
 
 def check_layout(layout: Layout) -> None:
@@ -36,17 +39,33 @@ def check_layout(layout: Layout) -> None:
 
 def check_operations(operations: Sequence[Operation], vocabulary: Sequence[str | int] | None) -> dict[str, Kinds]:
     """Checks that each operation reads only earlier variables of types that suit it, and returns all the types."""
+    for operation in operations:
+        _check_nesting(operation)
     if vocabulary is not None:
         require(len(vocabulary) > 0, "its vocabulary is empty")
         require(is_distinct(vocabulary), "its vocabulary lists a token twice")
-        return _kinds_given(operations, kinds_of(vocabulary))
+        return kinds_given(operations, kinds_of(vocabulary))
     for tokens in OPEN_TOKENS:
         with contextlib.suppress(TprogError):
-            return _kinds_given(operations, tokens)
-    return _kinds_given(operations, INTEGER)  # raises, and blames no arithmetic on tokens
+            return kinds_given(operations, tokens)
+    return kinds_given(operations, INTEGER)  # raises, and blames no arithmetic on tokens
 
 
-def _kinds_given(operations: Sequence[Operation], tokens: Kinds) -> dict[str, Kinds]:
+def _check_nesting(operation: Operation) -> None:
+    level: Iterable[Any] = [operation.selector] if isinstance(operation, Head) else operation.parts
+    for _ in range(MAX_NESTING):
+        if not (level := {id(inner): inner for node in level for inner in _inside(node)}.values()):
+            return
+    require(False, f"{operation.name!r} is nested over {MAX_NESTING} levels deep; split it into several operations")
+
+
+def _inside(node: Expression | Selector) -> Sequence[Expression | Selector]:
+    if isinstance(node, Expression):
+        return children(node)
+    return node.parts if isinstance(node, And | Or) else [node.part] if isinstance(node, Not) else []
+
+
+def kinds_given(operations: Sequence[Operation], tokens: Kinds) -> dict[str, Kinds]:
     kinds = {TOKENS: tokens, POSITIONS: INTEGER}
     for operation in operations:
         require(operation.name not in kinds, f"{operation.name!r} is defined twice")

@@ -33,6 +33,8 @@ Value = str | int | Fraction | Mark
 
 INTEGER_PATTERN = "0|-?[1-9][0-9]{0,17}"
 _INTEGER = re.compile(INTEGER_PATTERN)
+NUMERAL_PATTERN = r"(?=.{1,4000}$)[+-]?([0-9]+/0*[1-9][0-9]*|([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,3})?)"
+_NUMERAL = re.compile(NUMERAL_PATTERN)
 _FLOAT_DENOMINATOR = 10**6
 
 
@@ -96,8 +98,30 @@ def is_number(value: Value) -> bool:
     return isinstance(value, int | Fraction)
 
 
-def sort_key(value: Value) -> tuple[int, int | Fraction, str]:
-    """Marks, then numbers, then symbols: an order for listing values, which programs cannot see."""
+def is_numeral(value: Value) -> bool:
+    """Whether it is a symbol that spells a number, as `9.5`, `07`, `+5`, `1e3`, `1/3` and any of 19 digits do."""
+    return isinstance(value, str) and _NUMERAL.fullmatch(value) is not None
+
+
+def is_word(value: Value) -> bool:
+    return isinstance(value, str) and not is_numeral(value)
+
+
+@lru_cache(maxsize=1 << 16)
+def by_value(value: Value) -> tuple[int, Any]:
+    """Marks, then numbers and numerals by their value, then words as text. Expressions compare by this."""
     if isinstance(value, Mark):
-        return 0, list(Mark).index(value), ""
-    return (2, 0, value) if isinstance(value, str) else (1, value, "")
+        return 0, list(Mark).index(value)
+    return (2, value) if is_word(value) else (1, Fraction(value) if isinstance(value, str) else value)
+
+
+def sort_key(value: Value) -> tuple[int, Any, str]:
+    """`by_value`, with `9` before `9.0`. Heads order by this, so that no two tokens share a rank."""
+    return (1, value, "") if type(value) is int else (*by_value(value), value if isinstance(value, str) else "")
+
+
+def as_text(value: Value) -> Value:
+    """A numeral as a word that is ordered as its text is, and such a word as the numeral again."""
+    if isinstance(value, str) and is_numeral(numeral := value.removesuffix("\0")):
+        return numeral + "\0" * (numeral == value)
+    return value

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from tprog.errors import TprogError
 from tprog.program.domains import MAX_VALUES, Domain, domain_of
-from tprog.program.kinds import ALIKE, INTEGER, TOKEN, Kinds
+from tprog.program.kinds import INTEGER, NUMERAL, TOKEN, Kinds, misfit
 from tprog.program.operations import POSITIONS, TOKENS, Operation
 from tprog.program.program import Program
 from tprog.program.readout import Readout
@@ -33,7 +33,7 @@ def sample_tokens(program: Program) -> tuple[str | int, ...]:
     known, kinds = program.known_tokens, program.token_kinds
     if program.vocabulary is not None:
         return known
-    numeric = kinds == INTEGER or (kinds == ALIKE and bool(known) and isinstance(known[0], int))
+    numeric = kinds in (INTEGER, NUMERAL) or (kinds != TOKEN and bool(known) and misfit([known[0], 0], kinds) is None)
     others: tuple[str | int, ...] = (1, 2, 3, 0, -7, 120) if numeric else ("a", "b", "c", "Zq", "<s>", '"')
     return tuple(dict.fromkeys([*known, *others, *([1999] if kinds == TOKEN else [])]))
 

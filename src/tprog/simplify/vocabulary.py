@@ -7,6 +7,7 @@ from tprog.data.examples import Example
 from tprog.program import BLANK, START, Expression, Lookup, Pairs, Program, Readout, Relation
 from tprog.program.domains import expression_domain
 from tprog.program.expressions import children, evaluate, tables_in, variables_in, with_children
+from tprog.program.kinds import misfit
 from tprog.program.variables import variable_domains
 from tprog.simplify.evidence import Evidence
 
@@ -19,6 +20,8 @@ def opened(program: Program, examples: Sequence[Example]) -> Program:
     if program.vocabulary is None or isinstance(program.output, Readout):
         return program
     general = replace(program, vocabulary=None)
+    if misfit(program.vocabulary, general.token_kinds) is not None:
+        return program
     domains = variable_domains(replace(general, max_length=1))  # so that only what holds tokens is unbounded
     if any(tables_in(part) for scan in program.scans for part in scan.transition):
         return program  # a machine's table has no move for another token

@@ -8,16 +8,14 @@ from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
-from tprog.program.kinds import TOKEN
 from tprog.program.layout import Layout
-from tprog.program.operations import Extreme, Scan, WordClass
 from tprog.program.program import Program
 from tprog.program.values import Mark
 from tprog.store.atomic import write_atomically
 from tprog.store.stamps import damaged, parse_stamped, read_stamped, stamp, unstamped
+from tprog.store.text_order import ordering_as_text
 
-VERSION = 2  # `_lowest_version` lists what it adds
-_LATER_FEATURES = {"verbatim", "numberless"}
+VERSION = 3
 
 # The stored classes that are not dataclasses: how each is built, and the types of its stored fields.
 _SPECIAL: dict[type, Any] = {
@@ -28,19 +26,10 @@ _SPECIAL: dict[type, Any] = {
 
 def to_json(program: Program) -> str:
     """One operation a line, so that two versions of a program can be compared with `diff`."""
-    document = stamp("program", _lowest_version(program), to_plain(program))
+    document = stamp("program", VERSION, to_plain(program))
     operations = ",\n".join(f"    {json.dumps(operation)}" for operation in document.pop("operations"))
     fields = "".join(f"  {json.dumps(key)}: {json.dumps(value)},\n" for key, value in document.items())
     return f'{{\n{fields}  "operations": [\n{operations}\n  ]\n}}\n'
-
-
-def _lowest_version(program: Program) -> int:
-    """The oldest format that holds the program, so that as many releases as possible open it."""
-    features = {operation.feature for operation in program.operations if isinstance(operation, WordClass)}
-    computes_on_any_token = program.vocabulary is None and program.token_kinds != TOKEN
-    has_later_step = any(isinstance(operation, Scan | Extreme) for operation in program.operations)
-    is_later = has_later_step or is_later_layout(program.layout) or computes_on_any_token or features & _LATER_FEATURES
-    return 2 if is_later else 1
 
 
 def is_later_layout(layout: Layout) -> bool:
@@ -49,7 +38,7 @@ def is_later_layout(layout: Layout) -> bool:
 
 
 def from_json(text: str, origin: object = "The program") -> Program:
-    return from_plain(unstamped(parse_stamped(text, "program", VERSION, origin)), Program, origin)
+    return _program_of(parse_stamped(text, "program", VERSION, origin), origin)
 
 
 def save_program(program: Program, path: Path) -> None:
@@ -57,7 +46,12 @@ def save_program(program: Program, path: Path) -> None:
 
 
 def load_program(path: Path) -> Program:
-    return from_plain(unstamped(read_stamped(path, "program", VERSION)), Program, path)
+    return _program_of(read_stamped(path, "program", VERSION), path)
+
+
+def _program_of(document: dict[str, Any], origin: object) -> Program:
+    program: Program = from_plain(unstamped(document), Program, origin)
+    return program if document["version"] >= 3 else ordering_as_text(program)
 
 
 def to_plain(node: Any) -> Any:

@@ -1,6 +1,6 @@
 """Values as 16-bit codes: marks lowest, then small integers as themselves, then all other symbols in order."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,21 +24,26 @@ FIRST_SYMBOL, LAST_SYMBOL = 16_000, 32_767
 
 
 class Codebook:
-    """Translates between values and codes. With too many symbols, the last share a code and it is not `lossless`."""
+    """Translates between values and codes. With too many symbols, the last share a code and it is not `lossless`.
 
-    def __init__(self, values: Iterable[Value]) -> None:
-        self.symbols = sorted({value for value in values if not _is_small(value)}, key=sort_key)
+    The `ranked` tokens are symbols even if they are small integers, so that their codes are in order with numerals such
+    as `07` and `9.5`. In outputs they are too if those are `copied`, and otherwise they are numbers there.
+    """
+
+    def __init__(self, values: Iterable[Value], ranked: Collection[Value] = (), *, copied: bool = False) -> None:
+        self.symbols = sorted({*ranked, *(value for value in values if not is_small(value))}, key=sort_key)
+        self._copied = copied
         self.lossless = FIRST_SYMBOL + len(self.symbols) <= LAST_SYMBOL
         self._codes: dict[Value | None, int] = {mark: code for code, mark in _MARKS.items()}
         self._codes[None] = UNSCORED
         self._codes |= {value: min(code, LAST_SYMBOL) for code, value in enumerate(self.symbols, FIRST_SYMBOL)}
 
     def code(self, value: Value | None) -> int:
-        return value if isinstance(value, int) and _is_small(value) else self._codes[value]
+        """Of an output, and `LAST_SYMBOL` for one that no example has."""
+        return value if isinstance(value, int) and is_small(value) and not self._copied else self.token_code(value)
 
-    def code_or_stranger(self, value: Value) -> int:
-        """`LAST_SYMBOL` for a value that no example has."""
-        return self.code(value) if _is_small(value) or value in self._codes else LAST_SYMBOL
+    def token_code(self, value: Value | None) -> int:
+        return self._codes.get(value, value if isinstance(value, int) and is_small(value) else LAST_SYMBOL)
 
     def value(self, code: int) -> Value:
         if code <= BLANK:
@@ -46,7 +51,7 @@ class Codebook:
         return code if code < FIRST_SYMBOL else self.symbols[code - FIRST_SYMBOL]
 
 
-def _is_small(value: Value) -> bool:
+def is_small(value: Value) -> bool:
     return isinstance(value, int) and abs(value) <= LARGEST_NUMBER
 
 

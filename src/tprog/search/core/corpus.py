@@ -10,11 +10,12 @@ import numpy as np
 from tprog.data.encoding import EncodedExamples, encode_examples
 from tprog.data.examples import Dataset, Example
 from tprog.program import Layout
+from tprog.program.kinds import can_order, kinds_of
 from tprog.program.validation import MAX_SLOTS_ADDED
-from tprog.program.values import value_of
+from tprog.program.values import Value, is_word, sort_key, value_of
 from tprog.search.core import kernels as k
 from tprog.search.core import nodes
-from tprog.search.core.codes import BLANK, LARGEST_NUMBER, PAD, Codebook, Indices, commonest, is_number
+from tprog.search.core.codes import BLANK, LARGEST_NUMBER, PAD, Codebook, Indices, commonest, is_number, is_small
 from tprog.search.core.compound_labels import find_compound_labels
 from tprog.search.core.grid import Grid
 from tprog.search.core.nodes import Node, Table, constant, lookup, make
@@ -67,13 +68,30 @@ class Corpus:
         self.token_values = {*map(value_of, tokens), *(self.dataset.vocabulary or ())}
         self.compound_labels = find_compound_labels(labels, tokens)
         between = [self.compound_labels.between] if self.compound_labels else []
-        self.codebook = Codebook([*self.token_values, *map(value_of, labels), *between])
-        return encode_examples(self.examples, self.layout, self.codebook.code, self.codebook.code, PAD, np.int16)
+        self.codebook = book = self._codebook(list(map(value_of, labels)), between)
+        return encode_examples(self.examples, self.layout, book.token_code, book.code, PAD, np.int16)
+
+    def _codebook(self, labels: list[Value], between: list[str]) -> Codebook:
+        """Numerals get codes in the order of their values, unless outputs hold both copies of them and numbers."""
+        tokens = self.token_values
+        plain = Codebook([*tokens, *labels, *between])
+        if any(map(is_word, tokens)) or self._is_in_order(plain) or between:
+            return plain
+        integers = {str(label) for label in labels if is_small(label)}
+        is_copy = [token in e.tokens for e in self.examples for token in integers.intersection(e.output)]
+        if is_copy and sum(is_copy) >= (1 - SETTINGS.most_wrong_tokens) * len(is_copy):
+            return Codebook(plain.symbols, tokens, copied=True)
+        has_copies = self.layout.generates or any(label in tokens and not is_small(label) for label in labels)
+        return plain if has_copies and is_copy else Codebook(plain.symbols, tokens)
+
+    def _is_in_order(self, codebook: Codebook) -> bool:
+        codes = list(map(codebook.token_code, sorted(self.token_values, key=sort_key)))
+        return codes == sorted(codes)
 
     def _define_variables(self) -> None:
         numbers = [value for value in self.token_values if isinstance(value, int)]
-        ordered = not numbers or (len(numbers) == len(self.token_values) and min(numbers) >= -LARGEST_NUMBER)
-        ordered &= self.dataset.vocabulary is not None
+        ordered = self.dataset.vocabulary is not None and can_order(kinds_of(self.token_values))
+        ordered = ordered and self._is_in_order(self.codebook)
         self.tokens = Node(nodes.TOKENS, traits=nodes.ANY | nodes.TOKEN | nodes.ORDERED * ordered)
         self.prompt = PromptVariables(self.tokens) if self.layout.generates else None
         has_blanks = self.layout.stretch > 1 or self.layout.extra > 0
@@ -85,7 +103,9 @@ class Corpus:
         if ordered and len(small) == len(self.token_values):
             self.numeric = Node(nodes.AS_NUMBER, (self.tokens,), traits=nodes.ANY | nodes.INTEGER)
         elif 1 < len(small) <= 100:
-            self.numeric = lookup((self.tokens,), Table(tuple(((n,), n) for n in small if n), 0, 8.0))
+            self.numeric = lookup(
+                (self.tokens,), Table(tuple(((self.codebook.token_code(n),), n) for n in small if n), 0, 8.0)
+            )
 
     def _affordable(self, examples: Indices) -> Indices:
         """As many of the first examples as fit in a pool, without very long ones, which would take most of the time."""

@@ -56,4 +56,4 @@ def _column(tokens: Codes, corpus: Corpus) -> Column:
 def _output(program: Program, batch: Batch, corpus: Corpus) -> Codes:
     output = execute(program.operations, batch)[str(program.output)]
     values = (BLANK_VALUE if isinstance(value, Mark) else value for value in output.values)
-    return np.array(list(map(corpus.codebook.code_or_stranger, values)), dtype=np.int16)[output.codes]
+    return np.array(list(map(corpus.codebook.code, values)), dtype=np.int16)[output.codes]

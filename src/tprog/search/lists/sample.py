@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 
 from tprog.data.examples import Example
-from tprog.program.values import value_of
+from tprog.program.values import Value, value_of
 from tprog.search.core import nodes
 from tprog.search.core.codes import FIRST_SYMBOL, UNSCORED, commonest
 from tprog.search.core.corpus import Corpus
@@ -30,13 +30,14 @@ class Sample:
         tables: Sequence[Node],
         probes: Sequence[Sequence[str]] = (),
     ) -> None:
-        def codes(tokens: Sequence[str | None]) -> list[int]:
-            code = corpus.codebook.code_or_stranger  # a probe may have a large number that no example has
+        def codes(tokens: Sequence[str | None], code: Callable[[Value], int] = corpus.codebook.token_code) -> list[int]:
             return [UNSCORED if token is None else code(value_of(token)) for token in tokens]
 
         self._examples, self._tables, self._ordered = len(examples), tables, bool(corpus.tokens.traits & nodes.ORDERED)
         self.inputs = Lists([*(codes(example.tokens) for example in examples), *map(codes, probes)])
-        self.goal = Lists([*(codes(example.output) for example in examples), *[None] * len(probes)])
+        self.goal = Lists(
+            [*(codes(example.output, corpus.codebook.code) for example in examples), *[None] * len(probes)]
+        )
         self.input = Term(Op.INPUT, (), kind, 1)
         self.halves = corpus.halves_by_label
         self.between = corpus.codebook.code(corpus.compound_labels.between) if corpus.compound_labels else 0
