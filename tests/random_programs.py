@@ -43,6 +43,7 @@ VOCABULARIES = [
     (0, 1, 2),
     (-2, 0, 3, 10),
     ("a", "B", 1),
+    ("-1.5", "07", 7, "9.0", 10),
     ("<s>", '"', "\\", "</script>", "=1+1"),
 ]
 CONSTANTS = [0, 1, 2, -1, 3, "a", "x", BLANK, START, Fraction(1, 2)]
@@ -107,7 +108,7 @@ def _operation(random, name, domains, vocabulary):
     if kind == "scan":
         return _scan(random, name, domains)
     if kind == "map":
-        return Map(name, _expression(random, domains, 2))
+        return Map(name, _logic(random, domains, 3) if random.random() < 0.25 else _expression(random, domains, 2))
     if kind == "class":
         feature = random.choice(list(FEATURES))
         members = sorted({FEATURES[feature](str(token)) for token in vocabulary})
@@ -170,8 +171,17 @@ def _expression(random, domains, depth):
         cells = itertools.product(*(domains[name] for name in names))
         rows = tuple((cell, random.choice(results)) for cell in cells if random.random() < 0.8)
         return Lookup(tuple(map(Variable, names)), rows, random.choice(results))
-    function = random.choice(list(ARITY))
+    function = random.choice([name for name in ARITY if name != "as_text"])
     return Call(function, tuple(_expression(random, domains, depth - 1) for _ in range(ARITY[function])))
+
+
+def _logic(random, domains, depth):
+    """Tests beside marks, counts and symbols, under nested Boolean operators."""
+    if depth < 3 and random.random() < 1 - 0.3 * depth:
+        leaf = Variable(_variable(random, domains))
+        return leaf if random.random() < 0.5 else Call("!=", (leaf, _expression(random, domains, 0)))
+    function = random.choice(["and", "and", "or", "or", "not"])
+    return Call(function, tuple(_logic(random, domains, depth - 1) for _ in range(ARITY[function])))
 
 
 def _readout(random, program, domains, classes=None):

@@ -1,6 +1,5 @@
 """Generators give the same completions in every form, and stop for the same reasons."""
 
-import json
 from dataclasses import replace
 
 import pytest
@@ -104,11 +103,6 @@ def test_explain_goes_step_by_step():
     assert "Step 2 writes 4" in repr(tprog.explain(COUNT, "3 5"))
     why = tprog.explain(COUNT, "3 5", position=2).to_json()
     assert (why["input"], why["output"], why["causes"]["position"]) == (["3", "5"], ["3", "4", "5"], 4)
-
-
-def test_generators_and_extremes_need_the_later_format():
-    programs = (ENDLESS, to_program(aggregate_min(select_all, tokens), vocabulary="a b"))
-    assert [json.loads(to_json(program))["version"] for program in programs] == [2, 2]
 
 
 def test_an_extreme_passes_over_marks():

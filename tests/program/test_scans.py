@@ -1,6 +1,5 @@
 """Random programs hold the other forms of a scan to the interpreter. These tests hold that to known values."""
 
-import json
 from random import Random
 
 import pytest
@@ -11,9 +10,9 @@ from tprog.emit import emit_python
 from tprog.errors import TprogError
 from tprog.program import Layout, Program, Scan, Variable, call
 from tprog.program.states import STATE
-from tprog.rasp import aggregate_sum, library, scan, select_all, table, to_program, tokens
+from tprog.rasp import aggregate_sum, scan, select_all, table, to_program, tokens
 from tprog.simplify.simplify import simplify
-from tprog.store.program_json import save_program, to_json
+from tprog.store.program_json import save_program
 from tprog.transformer.model import CompiledModel
 
 REMAINDER = scan(lambda state: (2 * state + tokens) % 7, 0)
@@ -77,11 +76,6 @@ def test_a_table_of_moves_becomes_a_formula():
 def test_mistakes_are_named(build, message):
     with pytest.raises(TprogError, match=message):
         build()
-
-
-def test_only_a_program_with_a_scan_needs_the_later_format():
-    programs = (to_program(expression, vocabulary=[0, 1]) for expression in (library.hist(), REMAINDER))
-    assert [json.loads(to_json(program))["version"] for program in programs] == [1, 2]
 
 
 def test_explain_follows_the_state_back_to_the_start():

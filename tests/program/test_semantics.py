@@ -125,7 +125,7 @@ def test_ill_typed_programs_are_refused(operation, message):
     ("change", "message"),
     [
         (lambda text: text[:-20], "cut short"),
-        (lambda text: json.dumps(json.loads(text) | {"version": 3}), "Upgrade tprog"),
+        (lambda text: json.dumps(json.loads(text) | {"version": 4}), "Upgrade tprog"),
         (lambda text: "[]", "not a tprog program"),
         (lambda text: text.replace('"Sum"', '"os.system"'), "out of place"),
         (lambda text: text.replace('"sees_start": false', '"sees_start": 0'), "out of place"),

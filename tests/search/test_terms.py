@@ -17,7 +17,7 @@ from tprog.search.lists import kernels
 from tprog.search.lists.program_writer import write_program
 from tprog.search.lists.room import room_for
 from tprog.search.lists.sample import Sample
-from tprog.search.lists.terms import NUMBER, SYMBOL, Op, spell_term, subterms
+from tprog.search.lists.terms import NUMBER, SYMBOL, Op, spell_term
 from tprog.simplify.simplify import simplify
 from tprog.verification.forms import emitted_form
 
@@ -42,11 +42,6 @@ def program_of(term, corpus):
         return None
 
 
-def compares_missing_values(term):
-    """The kernels have one missing value, and programs two marks. Such a term is found out when it is checked."""
-    return any(part.op == Op.EQUAL and part.is_single for part in subterms(term))
-
-
 @pytest.mark.parametrize("case", CASES)
 def test_every_operation_agrees_with_its_program(case, seed=0, each=3):
     corpus, inputs, bank = bank_of(*CASES[case], seed)
@@ -55,7 +50,7 @@ def test_every_operation_agrees_with_its_program(case, seed=0, each=3):
         rows[bank.made[row, 0]].append(row)
     assert set(rows) - {Op.GIVEN} == set(bank.rules[:, 0])
     for row in (row for made in rows.values() for row in (made[0], *random.choices(made, k=each))):
-        if compares_missing_values(term := bank.term(row)) or (program := program_of(term, corpus)) is None:
+        if (program := program_of(term := bank.term(row), corpus)) is None:
             continue
         wanted = [[str(corpus.codebook.value(code)) for code in items] for items in bank.value(row).lists]
         assert [program(tokens) for tokens in inputs] == wanted, spell_term(term)

@@ -1,7 +1,9 @@
 """`Program`: the frozen, typed data that every learner makes and every back end reads."""
 
+import itertools
 import warnings
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from numbers import Real
@@ -10,7 +12,7 @@ from typing import Any
 from tprog.errors import TprogError, counted
 from tprog.notebook import Drawable
 from tprog.program.checked import Checked
-from tprog.program.generation import DEFAULT_LIMIT, generate, note_on_stop
+from tprog.program.generation import DEFAULT_LIMIT, NextTokens, generate, note_on_stop
 from tprog.program.inputs import characters_of, token_text, unpack_list
 from tprog.program.interpreter import Slots, batches_by_length, execute, output_column, read_slots, without_blanks
 from tprog.program.kinds import OPEN_TOKENS, Kinds, misfit, require
@@ -19,8 +21,11 @@ from tprog.program.operations import TOKENS, Operation, Scan, WordClass
 from tprog.program.ranking import Ranking
 from tprog.program.readout import Readout
 from tprog.program.spelling import TOKENIZERS
+from tprog.program.stepping import Stepper
 from tprog.program.validation import check_layout, check_operations, check_readout
 from tprog.program.values import Value, sort_key, value_of
+
+_BATCHED_STEPS = 64
 
 Tokens = Collection[Any]
 """Strings or numbers, in a list, an array or a tensor."""
@@ -109,8 +114,19 @@ class Program(Drawable):
         """The output slots for many inputs at once, with None for each blank that a call would drop."""
         rows = [self.read(tokens) for tokens in inputs]
         if self.layout.generates:
-            return generate(lambda so_far: [s[-1] for s in self.slots([*so_far.values()])], self, rows, limit)
+            return generate(self._decoder(), self, rows, limit)
         return self.slots(rows)
+
+    def _decoder(self) -> NextTokens:
+        """Short completions are quickest in batches that run each step afresh, and long ones each by itself."""
+        steps, steppers = itertools.count(), defaultdict[int, Stepper](lambda: Stepper(self.operations, self.output))
+
+        def next_tokens(rows: Mapping[int, list[Value]]) -> list[str | None]:
+            if next(steps) < _BATCHED_STEPS:
+                return [slots[-1] for slots in self.slots([*rows.values()])]
+            return [steppers[number].next_token(row) for number, row in rows.items()]
+
+        return next_tokens
 
     def slots(self, rows: Sequence[Sequence[Value]]) -> list[Slots]:
         """One pass over inputs that have been read."""

@@ -45,9 +45,8 @@ def _ordered(comparison: Literal["<", "<=", ">", ">="], keys: list[Any], queries
     """The sorted keys start with the marks, which no order includes."""
     marks = sum(isinstance(key, Mark) for key in keys[: len(Mark)])
     bisect = bisect_left if comparison in ("<", ">=") else bisect_right
-    cuts = [
-        None if isinstance(query, Mark) else bisect(keys, sort_key(query), marks, key=sort_key) for query in queries
-    ]
+    places = list(map(sort_key, keys))
+    cuts = [None if isinstance(query, Mark) else bisect(places, sort_key(query), marks) for query in queries]
     return [(0, 0) if cut is None else (marks, cut) if comparison[0] == "<" else (cut, len(keys)) for cut in cuts]
 
 

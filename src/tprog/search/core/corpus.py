@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import chain
+from itertools import chain, groupby
 
 import numpy as np
 
@@ -21,6 +21,8 @@ from tprog.search.core.grid import Grid
 from tprog.search.core.nodes import Node, Table, constant, lookup, make
 from tprog.search.core.prompts import PromptVariables
 from tprog.search.settings import SETTINGS
+
+_MOST_TIMES = 100  # a program has that many slots for each token, which every check of it pays for
 
 
 def _with_room(layout: Layout, examples: Sequence[Example]) -> Layout:
@@ -103,9 +105,8 @@ class Corpus:
         if ordered and len(small) == len(self.token_values):
             self.numeric = Node(nodes.AS_NUMBER, (self.tokens,), traits=nodes.ANY | nodes.INTEGER)
         elif 1 < len(small) <= 100:
-            self.numeric = lookup(
-                (self.tokens,), Table(tuple(((self.codebook.token_code(n),), n) for n in small if n), 0, 8.0)
-            )
+            rows = tuple(((self.codebook.token_code(number),), number) for number in small if number)
+            self.numeric = lookup((self.tokens,), Table(rows, 0, 8.0))
 
     def _affordable(self, examples: Indices) -> Indices:
         """As many of the first examples as fit in a pool, without very long ones, which would take most of the time."""
@@ -147,7 +148,9 @@ class Corpus:
         times = max(-(-len(example.output) // len(example.tokens)) for example in self.examples)
         numbers = [abs(value) for value in self.token_values if isinstance(value, int)]
         largest = max([*numbers, *(len(example.output) for example in self.examples)])
-        return max(10, 2 * times), min(MAX_SLOTS_ADDED // 2, max(100, 10 ** len(str(largest))))
+        runs = (len(list(run)) for example in self.examples for _, run in groupby(example.output))
+        most_times = max(10, 2 * times, min(max(runs, default=0), max(numbers, default=0), _MOST_TIMES))
+        return most_times, min(MAX_SLOTS_ADDED // 2, max(100, 10 ** len(str(largest))))
 
     def modulus(self) -> int | None:
         """m, if the labels are the integers from 0 to m - 1."""

@@ -15,7 +15,7 @@ from tprog.search.lists.combining import Combining
 from tprog.search.lists.counting import Counting
 from tprog.search.lists.draft import POSITION, TRUE, ZERO, Draft, both, choose, minus, plus
 from tprog.search.lists.frames import Frame, Written, first_positions, frame_of, single
-from tprog.search.lists.room import Room, with_slots
+from tprog.search.lists.room import Room, open_ended, shown_whole, with_slots
 from tprog.search.lists.terms import FLAG, Op, Term, subterms
 
 _FUNCTIONS: dict[Op, Function] = {
@@ -24,11 +24,14 @@ _FUNCTIONS: dict[Op, Function] = {
     Op.NOT: "not", Op.ABS: "abs", Op.WHERE: "if", Op.KEEP_ABOVE: ">", Op.KEEP_BELOW: "<",
     Op.WITHOUT: "!=",
 }  # fmt: skip
+_PARTIAL = (Op.DIVIDE, Op.MODULO, Op.GATHER, Op.FIND, Op.FIND_LAST)
+_PICKING = (Op.FIRST, Op.LAST, Op.MAX, Op.MIN, Op.MODE)
 
 
 def write_program(term: Term, blank: Program, rooms: Collection[Room], value_of: Callable[[int], Value]) -> Program:
     """`blank` with the term's operations, and room for its lists. Raises if the types are wrong or it is too large."""
-    layout, bare = with_slots(blank.layout, rooms, 1), with_slots(blank.layout, rooms, 0)
+    plain = replace(blank.layout, may_overflow=bool(open_ended(term)))
+    layout, bare = with_slots(plain, rooms, 1), with_slots(plain, rooms, 0)
     operations, output = _operations(term, layout, value_of)
     program = replace(blank, operations=operations, output=output, layout=layout)
     if not bare.extra:
@@ -42,10 +45,20 @@ def _operations(term: Term, layout: Layout, value_of: Callable[[int], Value]) ->
     writer = _Writer(term, layout, value_of)
     result = writer.write(term)
     if not layout.gives_label:
-        output = writer.draft.name(writer.masked(writer.in_order(result)))
+        value, overflowing, shown = writer.masked(writer.in_order(result)), ZERO, shown_whole(term)
     else:
-        output = writer.draft.name(writer.first(result).value if result.frame else result.value)
+        value, overflowing, shown = writer.first(result).value if result.frame else result.value, Constant(BLANK), set()
+    for hidden in (part for part in open_ended(term) if part not in shown):
+        fills_all = call(">=", writer.length(frame_of(writer.write(hidden))), writer.draft.total(p.EVERYTHING))
+        value = choose(fills_all, overflowing, value)
+    output = writer.draft.name(value)
     return needed_operations(writer.draft.operations, [output]), output
+
+
+def _missing_as_blank(items: Written) -> Written:
+    """Any two missing values are equal, though a copy that finds nothing gives `START`."""
+    value = choose(call("==", items.value, Constant(START)), Constant(BLANK), items.value)
+    return replace(items, value=value, start=None if items.start is None else BLANK)
 
 
 def _has_parity(number: Expression, *, odd: bool) -> Expression:
@@ -63,11 +76,20 @@ class _Writer(Counting, Combining):
 
     def write(self, term: Term) -> Written:
         if term not in self._written:
-            result = self._operation(term, [self.write(argument) for argument in term.arguments])
+            arguments = list(map(self.write, term.arguments))
+            if term.op in (Op.EQUAL, Op.UNEQUAL, Op.OCCURRENCES) and all(map(self._may_be_missing, term.arguments)):
+                arguments = list(map(_missing_as_blank, arguments))
+            result = self._operation(term, arguments)
             shared = self._uses[term] > 1 and children(result.value)
             value = Variable(self.draft.name(result.value)) if shared else self.draft.short(result.value)
             self._written[term] = replace(result, value=value)
         return self._written[term]
+
+    def _may_be_missing(self, term: Term) -> bool:
+        return any(
+            part.op in _PARTIAL or (part.op in _PICKING and frame_of(self.write(part.arguments[0])).may_be_empty)
+            for part in subterms(term)
+        )
 
     def _operation(self, term: Term, arguments: Sequence[Written]) -> Written:
         op, draft = term.op, self.draft

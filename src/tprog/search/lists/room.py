@@ -8,6 +8,7 @@ from tprog.program import Layout
 from tprog.search.lists.terms import Op, Term, subterms
 
 _LENGTHENING = (Op.CONCAT, Op.INTERLEAVE, Op.RANGE, Op.REPEAT, Op.TILE, Op.BRANCH)
+_KEEPING_ALL = (Op.CONCAT, Op.INTERLEAVE, Op.REVERSE, Op.SORT, Op.ADD, Op.SUBTRACT, Op.MULTIPLY, Op.GIVEN)
 
 
 class Room(NamedTuple):
@@ -27,11 +28,25 @@ def room_for(term: Term, most_times: int, largest: int) -> set[Room]:
     }
 
 
+def open_ended(term: Term) -> list[Term]:
+    """Its lists whose length the tokens decide, so that no room is enough for every input."""
+
+    def is_open(part: Term) -> bool:
+        return part.op == Op.RANGE or (part.op in (Op.REPEAT, Op.TILE) and part.arguments[-1].op != Op.CONSTANT)
+
+    return [part for part in subterms(term) if part.op in _LENGTHENING and any(map(is_open, subterms(part)))]
+
+
+def shown_whole(term: Term) -> set[Term]:
+    """The lists of which every item takes a slot of the term's own."""
+    return {term}.union(*map(shown_whole, term.arguments if term.op in _KEEPING_ALL else ()))
+
+
 def with_slots(layout: Layout, rooms: Collection[Room], shortest: int) -> Layout:
     """The layout with room for all of these lists, on inputs of at least `shortest` tokens."""
     stretch = max(1, *(room.stretch for room in rooms))
     extra = max(0, *(room.extra - shortest * (stretch - room.stretch) for room in rooms))
-    return replace(layout, stretch=stretch, extra=extra)
+    return replace(layout, stretch=stretch, extra=extra + layout.may_overflow)
 
 
 def _room(term: Term, arguments: list[Room], most_times: int, largest: int) -> Room:

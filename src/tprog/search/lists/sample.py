@@ -35,9 +35,8 @@ class Sample:
 
         self._examples, self._tables, self._ordered = len(examples), tables, bool(corpus.tokens.traits & nodes.ORDERED)
         self.inputs = Lists([*(codes(example.tokens) for example in examples), *map(codes, probes)])
-        self.goal = Lists(
-            [*(codes(example.output, corpus.codebook.code) for example in examples), *[None] * len(probes)]
-        )
+        outputs = (codes(example.output, corpus.codebook.code) for example in examples)
+        self.goal = Lists([*outputs, *[None] * len(probes)])
         self.input = Term(Op.INPUT, (), kind, 1)
         self.halves = corpus.halves_by_label
         self.between = corpus.codebook.code(corpus.compound_labels.between) if corpus.compound_labels else 0

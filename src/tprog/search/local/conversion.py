@@ -86,7 +86,7 @@ def variable_name(state: State, index: int) -> str:
     """A gate keeps the name that it came with, so that a run can say what refinement did to each."""
     if index in (TOKEN, POSITION):
         return TOKENS if index == TOKEN else POSITIONS
-    return state.circuit[index].name or unused_name(f"v{index}", {gate.name for gate in state.circuit})
+    return state.circuit[index].name or unused_name(f"v{index}", {gate.name or "" for gate in state.circuit})
 
 
 def to_lookup(state: State, first: int, second: int, table: Array, results: Sequence[Value], values: Array) -> Lookup:
