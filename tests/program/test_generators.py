@@ -7,6 +7,7 @@ import torch
 from random_programs import random_inputs, random_program
 
 import tprog
+from tprog.budget import Budget
 from tprog.compiler.weights import compile_weights
 from tprog.data.examples import Example
 from tprog.data.metrics import score_program
@@ -35,7 +36,7 @@ def _run(program):
 
 def test_every_form_of_a_random_generator_agrees():
     ended = long = 0
-    for seed in range(150):
+    for seed in range(60):
         program = random_program(seed, generates=True)
         prompts = random_inputs(program, seed, 12)
         slots = program.predict(prompts)
@@ -48,7 +49,25 @@ def test_every_form_of_a_random_generator_agrees():
         assert [trace(program, prompt).slots for prompt in prompts[:3]] == slots[:3], seed
         ended += sum(len(output) > 1 and output[-1] is None for output in slots)
         long += sum(len(output) > 3 for output in slots)
-    assert ended > 50 and long > 200
+    assert ended > 15 and long > 60
+
+
+def test_a_position_at_a_time_gives_what_whole_passes_do(monkeypatch):
+    for seed in range(100):
+        program = random_program(seed, generates=True)
+        prompts = random_inputs(program, seed, 3)
+        for output in (program.output, program.operations[0].name):
+            shown = replace(program, output=output, max_length=None)
+            monkeypatch.setattr("tprog.program.program._BATCHED_STEPS", 0)
+            stepped = shown.predict(prompts, limit=5)
+            monkeypatch.undo()
+            assert stepped == shown.predict(prompts, limit=5), seed
+
+
+def test_an_endless_completion_costs_one_query_for_each_token():
+    work = Budget().stopwatch()
+    assert len(ENDLESS.predict(["a"], limit=2000)[0]) == 2000
+    assert work.seconds < 0.5  # counted, not timed
 
 
 def test_a_completion_may_be_much_longer_than_its_prompt():

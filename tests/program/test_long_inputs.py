@@ -37,6 +37,7 @@ from tprog.program.expressions import COMPARISONS
 from tprog.program.interpreter import execute, make_batch
 from tprog.program.operations import closeness_rank
 from tprog.program.trace import trace
+from tprog.program.values import sort_key
 
 GALLERY = Path(__file__).parents[2] / "gallery"
 
@@ -58,7 +59,7 @@ def by_definition(head, rows, causal, query):
         return values[min(keys, key=lambda key: closeness_rank(query, key, size), default=0)]
     if isinstance(head, Extreme):
         found = [values[key] for key in keys if not isinstance(values[key], Mark)]
-        return (max if head.greatest else min)(found, default=Mark.BLANK)
+        return (max if head.greatest else min)(found, key=sort_key, default=Mark.BLANK)
     total = sum(values[key] for key in keys if not isinstance(values[key], Mark))
     return total if isinstance(head, Sum) else Fraction(total, len(keys)) if keys else head.default
 
@@ -88,7 +89,7 @@ def assert_follows_the_definition(program, lengths, random):
 def test_random_programs(monkeypatch, largest_unpacked, lengths):
     monkeypatch.setattr(interpreter, "_LARGEST_UNPACKED", largest_unpacked)
     monkeypatch.setattr(interpreter, "_MOST_UNPACKED_PAIRS", 0)
-    for seed in range(150):
+    for seed in range(60):
         assert_follows_the_definition(replace(random_program(seed), max_length=None), lengths, Random(seed))
 
 

@@ -17,9 +17,9 @@ from tprog.search.lists import kernels
 from tprog.search.lists.program_writer import write_program
 from tprog.search.lists.room import room_for
 from tprog.search.lists.sample import Sample
-from tprog.search.lists.terms import NUMBER, SYMBOL, Op, spell_term
+from tprog.search.lists.terms import FLAG, NUMBER, SINGLE, SYMBOL, Op, Term, constant, spell_term
 from tprog.simplify.simplify import simplify
-from tprog.verification.forms import emitted_form
+from tprog.verification.forms import emitted_form, emitted_run
 
 CASES = {"numbers": ("0 0 1 2 3 5 -1", NUMBER), "digits as symbols": ("0 0 1 7", SYMBOL), "letters": ("a b c", SYMBOL)}
 
@@ -58,6 +58,30 @@ def test_every_operation_agrees_with_its_program(case, seed=0, each=3):
             others = [(), *(tuple(random.choices(CASES[case][0].split(), k=length)) for length in (1, 3, 9))]
             emitted = emitted_form(emit_python(simplify(program)).text, program).run(others)
             assert emitted == [program(tokens) for tokens in others], spell_term(term)
+
+
+def test_any_two_missing_values_are_equal():
+    corpus, *_ = bank_of(*CASES["numbers"], seed=0, budget=100)
+    given = Term(Op.INPUT, (), NUMBER, 1)
+    first = Term(Op.FIRST, (Term(Op.KEEP_ODD, (given,), NUMBER, 1),), SINGLE, 1)
+    quotient = Term(Op.DIVIDE, (Term(Op.LENGTH, (given,), SINGLE, 1), constant(0)), SINGLE, 1)
+    program = program_of(Term(Op.EQUAL, (first, quotient), SINGLE + FLAG, 1), corpus)
+    assert [program("2 0"), program("2 1")] == [["1"], ["0"]]
+
+
+@pytest.mark.parametrize("answer", ["each", "last"])
+@pytest.mark.parametrize(("outer", "on_three"), [(Op.REVERSE, "3 2 1"), (Op.KEEP_EVEN, "2"), (Op.SUM, "6")])
+def test_a_list_that_does_not_fit_is_refused_wherever_it_stands(outer, on_three, answer):
+    corpus, *_ = bank_of(*CASES["numbers"], seed=0, budget=100)
+    last = Term(Op.LAST, (Term(Op.INPUT, (), NUMBER, 1),), SINGLE, 1)
+    term = Term(outer, (Term(Op.RANGE, (constant(1), last), NUMBER, 1),), SINGLE * (outer == Op.SUM), 1)
+    blank = Program((), TOKENS, None, layout=Layout(answer))
+    program = simplify(write_program(term, blank, room_for(term, 10, 20), corpus.codebook.value))
+    for form in (program, emitted_run(emit_python(program).text)):
+        assert form("3") == on_three.split()[: 1 if answer == "last" else None] and form("21")
+        for tokens in ("22", "23", "500"):
+            with pytest.raises((TprogError, ValueError), match="has room for"):
+                form(tokens)
 
 
 def test_the_kernels_number_the_operations_as_terms_do():

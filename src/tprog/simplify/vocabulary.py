@@ -1,5 +1,6 @@
 """`opened`: a program without its vocabulary, where it has an answer for tokens that its examples lack."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -8,10 +9,11 @@ from tprog.program import BLANK, START, Expression, Lookup, Pairs, Program, Read
 from tprog.program.domains import expression_domain
 from tprog.program.expressions import children, evaluate, tables_in, variables_in, with_children
 from tprog.program.kinds import misfit
+from tprog.program.values import Value, value_of
 from tprog.program.variables import variable_domains
 from tprog.simplify.evidence import Evidence
 
-_FEWEST_FOR_A_DEFAULT = 3
+_FEWEST_FOR_A_DEFAULT, _FEWEST_UNNAMED = 3, 20
 _MOST_EXAMPLES = 2000
 
 
@@ -22,6 +24,8 @@ def opened(program: Program, examples: Sequence[Example]) -> Program:
     general = replace(program, vocabulary=None)
     if misfit(program.vocabulary, general.token_kinds) is not None:
         return program
+    if _has_many_unnamed(program, examples):
+        return general
     domains = variable_domains(replace(general, max_length=1))  # so that only what holds tokens is unbounded
     if any(tables_in(part) for scan in program.scans for part in scan.transition):
         return program  # a machine's table has no move for another token
@@ -35,6 +39,19 @@ def opened(program: Program, examples: Sequence[Example]) -> Program:
                 if lists_tokens and not _has_default(table, part, program, examples[:_MOST_EXAMPLES]):
                     return program
     return general
+
+
+def _has_many_unnamed(program: Program, examples: Sequence[Example]) -> bool:
+    """Whether most of its tokens occur once and stand in no table, so that the next input will bring more like them."""
+    named: set[Value] = set()
+    for part in (part for operation in program.operations for part in operation.parts):
+        if isinstance(part, Pairs):
+            named.update(*part.pairs)
+        elif not isinstance(part, Relation):
+            named.update(*(row for table in tables_in(part) for row in table.results))
+    counts = Counter(token for example in examples for token in set(example.tokens))
+    unnamed = sum(count == 1 and value_of(token) not in named for token, count in counts.items())
+    return unnamed >= max(_FEWEST_UNNAMED, len(counts) / 2)
 
 
 def _has_default(table: Lookup, whole: Expression, program: Program, examples: Sequence[Example]) -> bool:

@@ -8,7 +8,6 @@ from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
-from tprog.program.layout import Layout
 from tprog.program.program import Program
 from tprog.program.values import Mark
 from tprog.store.atomic import write_atomically
@@ -30,11 +29,6 @@ def to_json(program: Program) -> str:
     operations = ",\n".join(f"    {json.dumps(operation)}" for operation in document.pop("operations"))
     fields = "".join(f"  {json.dumps(key)}: {json.dumps(value)},\n" for key, value in document.items())
     return f'{{\n{fields}  "operations": [\n{operations}\n  ]\n}}\n'
-
-
-def is_later_layout(layout: Layout) -> bool:
-    """Whether version 1 of a format cannot hold it."""
-    return bool(layout.when_empty) or layout.generates
 
 
 def from_json(text: str, origin: object = "The program") -> Program:
