@@ -51,7 +51,8 @@ class Layout:
 
     def overflows(self, slots: Sequence[str | None]) -> bool:
         """Whether this output shows that the program ran out of slots."""
-        return self.may_overflow and bool(slots) and (slots[-1] is None) == self.gives_label
+        has_input = tuple(slots) not in ((), self.when_empty)
+        return self.may_overflow and has_input and (slots[-1] is None) == self.gives_label
 
     def refuse_overflow(self, slots: Sequence[str | None]) -> None:
         if self.overflows(slots):
