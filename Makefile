@@ -4,7 +4,7 @@ BIN := .venv/bin
 # Without cached bytecode, each process that a test starts would compile PyTorch anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint
+.PHONY: demo test quick lint
 
 demo: .venv/.product
 	$(BIN)/tprog learn reverse --vocab-size 16 --max-length 16 --out runs/demo-search --overwrite
@@ -14,6 +14,9 @@ demo: .venv/.product
 
 test: lint
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadgroup
+
+quick: .venv/.tools
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadgroup -m "not slow"
 
 lint: .venv/.tools
 	$(BIN)/ruff check .

@@ -2,6 +2,7 @@
 
 A block with `title="FILE"` is written to that file. A `python` block runs, as a doctest if it has prompts. In a
 `console` block each `$ tprog` line runs, and the lines under it must occur in its output; `...` matches anything.
+An `sh` block needs files that the reader brings, so its `tprog` lines are only parsed.
 """
 
 import doctest
@@ -11,9 +12,12 @@ import shlex
 from pathlib import Path
 
 import pytest
+import typer
+
+from tprog.cli import app
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "CHANGELOG.md"]
 BLOCK = re.compile(r'^```(\w*)(?: title="([^"]+)")?\n(.*?)^```$', re.MULTILINE | re.DOTALL)
 
 
@@ -24,6 +28,7 @@ def shows(expected, output):
 
 
 def run_console(block, cli):
+    assert block.startswith("$ ")
     for command in re.split(r"^\$ ", block, flags=re.MULTILINE)[1:]:
         line, *expected = command.replace("\\\n", " ").splitlines()
         program, *arguments = shlex.split(line, comments=True)
@@ -43,11 +48,40 @@ def run_python(block, names, page):
     names.update(test.globs)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def blocks_of(page):
+    return BLOCK.findall(page.read_text(encoding="utf-8"))
+
+
+def pages_with(*languages):
+    pages = [page for page in PAGES if any(block[0] in languages for block in blocks_of(page))]
+    return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
+
+
+def test_every_block_is_of_a_kind_that_is_checked():
+    kinds = {language for page in PAGES for language, title, _ in blocks_of(page) if not title}
+    assert {"console", "python", "sh"} <= kinds <= {"console", "python", "sh", "text", "json", ""}
+    unmarked = [text for page in PAGES for kind, _, text in blocks_of(page) if kind not in ("console", "python", "sh")]
+    assert not [text for text in unmarked if re.search(r"^(\$ )?tprog |>>>", text, re.MULTILINE)]
+
+
+@pages_with("sh")
+def test_shell_commands_exist_with_their_flags(page):
+    lines = [line for kind, _, text in blocks_of(page) if kind == "sh" for line in text.splitlines()]
+    commands = [shlex.split(part, comments=True) for line in lines for part in line.split(" && ")]
+    assert any(commands)
+    for program, name, *arguments in (command for command in commands if len(command) > 1):
+        if program == "tprog":
+            typer.main.get_command(app).commands[name].make_context(name, arguments)
+        elif program == "python":
+            assert (ROOT / name).exists()
+
+
+@pytest.mark.slow
+@pages_with("console", "python")
 def test_examples(page, cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {"__name__": "example"}
-    for language, title, block in BLOCK.findall(page.read_text(encoding="utf-8")):
+    for language, title, block in blocks_of(page):
         if title:
             Path(title).parent.mkdir(parents=True, exist_ok=True)
             Path(title).write_text(block, encoding="utf-8")

@@ -12,6 +12,7 @@ import pytest
 
 import tprog
 from tprog.learning import result as saving
+from tprog.verification.before_saving import ExportError
 
 TINY = ["--examples", 300, "--layers", 1, "--heads", 2, "--mlps", 2]
 BRIEF = [*TINY, "--steps", 20, "--no-refine"]
@@ -149,7 +150,7 @@ def test_a_run_is_replaced_only_when_asked(cli, copy):
 def test_a_failed_export_is_an_error_and_keeps_the_old_run(copy, monkeypatch):
     old = saving.emit_python(tprog.load(copy))
     monkeypatch.setattr(saving, "emit_python", lambda program: old)
-    with pytest.raises(saving.ExportError, match="disagree"):
+    with pytest.raises(ExportError, match="disagree"):
         tprog.learn("hist", copy, examples=100, steps=2, refine=False, overwrite=True)
     assert tprog.load(copy)("a b") == ["b", "a"]
 
