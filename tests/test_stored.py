@@ -135,6 +135,10 @@ def test_an_edit_to_a_program_of_the_first_release_is_noticed(outputs):
     assert tprog.load("searched").checked.edited
 
 
+def test_a_refined_program_opens_as_refined(outputs):
+    assert [Run(Path(folder)).metrics()["method"] for folder in ("trained", "stopped")] == ["refined", "gradient"]
+
+
 def test_splits_that_were_not_held_out_open_as_none(outputs):
     path = Path("searched/metrics.json")
     path.write_text(json.dumps(json.loads(path.read_text()) | {"not_held_out": ["validation", "test"]}))

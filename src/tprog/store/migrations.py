@@ -57,12 +57,15 @@ def _is_marked(path: Path) -> bool:
 
 
 def current_metrics(metrics: dict[str, Any]) -> dict[str, Any]:
-    """A split that was only the training examples again becomes None."""
-    repeats = metrics.pop("not_held_out", None)
-    for scores in (metrics, metrics.get("before_refinement")):
+    """Version 1 gave the training scores for a split that does not exist, and called a refined program trained."""
+    repeats, before = metrics.pop("not_held_out", None), metrics.get("before_refinement")
+    for scores in (metrics, before):
         for split in ("validation", "test"):
             if isinstance(repeats, list) and split in repeats and isinstance(scores, dict):
                 scores[split] = None
+    match metrics:
+        case {"version": 1, "method": "gradient", "settings": {"refine": True}} if before:
+            metrics["method"] = "refined"
     return metrics
 
 

@@ -29,6 +29,13 @@ class _Rival(BaseModel):
     outputs: Annotated[list[list[str]], Field(min_length=2, max_length=2)]
 
 
+class _Mistake(BaseModel):
+    split: str
+    input: list[str]
+    wanted: list[str | None]
+    program: list[str | None]
+
+
 class _Asked(BaseModel):
     inputs: int
     longest: int
@@ -65,6 +72,7 @@ class MetricsFile(StateFile):
     lines: int = _OPTIONAL
     verified: _Verified = _OPTIONAL
     disagreeing: list[dict[str, Any]] = _OPTIONAL
+    mistakes: list[_Mistake] = _OPTIONAL
     rivals: list[_Rival] = _OPTIONAL
     asked: _Asked | None = None
     importance: _Importance = _OPTIONAL
