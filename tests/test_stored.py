@@ -135,6 +135,17 @@ def test_an_edit_to_a_program_of_the_first_release_is_noticed(outputs):
     assert tprog.load("searched").checked.edited
 
 
+@pytest.mark.parametrize("reported", [False, True])
+def test_an_edit_to_a_program_py_without_a_manifest_is_noticed(tmp_path, reported):
+    zipfile.ZipFile(STORED / "version-2.zip").extractall(tmp_path)
+    run = Run(tmp_path / "doubled")
+    if reported:  # which gives it a manifest
+        tprog.report(run.folder)
+    assert not run.has_edited_source()
+    (run.folder / "program.py").write_bytes(b"x = 1\n" + (run.folder / "program.py").read_bytes())
+    assert run.has_edited_source()
+
+
 def test_a_refined_program_opens_as_refined(outputs):
     assert [Run(Path(folder)).metrics()["method"] for folder in ("trained", "stopped")] == ["refined", "gradient"]
 

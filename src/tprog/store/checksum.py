@@ -1,7 +1,8 @@
-"""The checksum at the end of a `program.py`, by which an edit is noticed."""
+"""What an edit is noticed by: the checksum at the end of a `program.py`, and a file's digest in a manifest."""
 
-import re
+import hashlib
 import zlib
+from pathlib import Path
 
 CHECKSUM_HEADING = "CHECKSUM"
 
@@ -11,8 +12,10 @@ def source_checksum(source: bytes) -> int:
     return zlib.crc32(b"".join(source.split()))
 
 
-def is_edited_source(source: bytes) -> bool:
-    """Whether a `program.py` differs from its own checksum. One that has none counts as unedited."""
-    above, call, rest = source.rpartition(f"\n{CHECKSUM_HEADING}".encode())
-    stated = re.match(rb"\s*=\s*(\d{1,10})", rest) if call else None
-    return stated is not None and int(stated[1]) != source_checksum(above)
+def digest_of(path: Path) -> str:
+    """It overlooks carriage returns, which Git adds on Windows."""
+    digest = hashlib.sha256()
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            digest.update(block.replace(b"\r", b""))
+    return digest.hexdigest()[:16]

@@ -1,6 +1,5 @@
 """A folder's manifest: which of its files tprog wrote. Any other file is the user's, whatever its name or content."""
 
-import hashlib
 import json
 import os
 from collections.abc import Iterable, Iterator
@@ -10,6 +9,7 @@ from pathlib import Path
 
 from tprog.errors import TprogError
 from tprog.store.atomic import DRAFT_NAMES, write_atomically
+from tprog.store.checksum import digest_of
 from tprog.store.migrations import manifest_from_marks
 from tprog.store.stamps import damaged, read_stamped, stamp
 
@@ -79,15 +79,6 @@ def source_seen_from(folder: Path, source: str) -> str:
             path = Path(os.path.relpath(path, start)) if path.drive == start.drive else path
             return path.as_posix() + source.removeprefix(file)
     return source
-
-
-def digest_of(path: Path) -> str:
-    """It overlooks carriage returns, which Git adds on Windows."""
-    digest = hashlib.sha256()
-    with path.open("rb") as file:
-        while block := file.read(1 << 20):
-            digest.update(block.replace(b"\r", b""))
-    return digest.hexdigest()[:16]
 
 
 def files_at(folder: Path, names: Iterable[str]) -> list[str]:

@@ -14,7 +14,7 @@ from tprog.data.examples import Examples
 from tprog.data.metrics import score_program
 from tprog.errors import TprogError
 from tprog.program import Program
-from tprog.store.checksum import is_edited_source
+from tprog.store.checksum import CHECKSUM_HEADING, digest_of, source_checksum
 from tprog.store.stamps import STAMP_PATTERN, is_stamped
 
 _NAMES = """
@@ -37,8 +37,8 @@ def manifest_from_marks(folder: Path) -> dict[str, Any]:
         metrics |= json.loads((folder / "metrics.json").read_bytes())
     paths = [path for pattern in _NAMES.split() for path in folder.glob(pattern) if _is_marked(path)]
     files: dict[str, str | None] = {path.relative_to(folder).as_posix(): None for path in paths}
-    if "program.py" in files and is_edited_source((folder / "program.py").read_bytes()):
-        files["program.py"] = "edited"
+    if (python := folder / "program.py") in paths:
+        files[python.name] = "edited" if _is_edited_source(python.read_bytes()) else digest_of(python)
     source = str(metrics["source"]) if "source" in metrics else None
     return {"files": files, "source": source, "finished": metrics.get("finished") is not False}
 
@@ -54,6 +54,13 @@ def _is_marked(path: Path) -> bool:
     mark, reach = _MARKS[path.suffix]
     with path.open("rb") as file:
         return re.search(mark, file.read(reach).replace(b"\r", b"")) is not None
+
+
+def _is_edited_source(source: bytes) -> bool:
+    """Whether a `program.py` differs from its own checksum. One that has none counts as unedited."""
+    above, call, rest = source.rpartition(f"\n{CHECKSUM_HEADING}".encode())
+    stated = re.match(rb"\s*=\s*(\d{1,10})", rest) if call else None
+    return stated is not None and int(stated[1]) != source_checksum(above)
 
 
 def current_metrics(metrics: dict[str, Any]) -> dict[str, Any]:

@@ -96,7 +96,8 @@ class Run:
 
     def has_edited_source(self) -> bool:
         with contextlib.suppress(OSError, TprogError):
-            return bool(read_manifest(self.folder).edited(self.folder, [SOURCE]))
+            manifest = read_manifest(self.folder)
+            return self.holds(SOURCE) and (not manifest.lists(SOURCE) or bool(manifest.edited(self.folder, [SOURCE])))
         return False
 
     def refuse_edited_source(self) -> None:

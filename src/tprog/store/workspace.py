@@ -18,12 +18,12 @@ from tprog.errors import TprogError
 from tprog.progress import Monitor
 from tprog.store import runs
 from tprog.store.atomic import write_atomically
+from tprog.store.checksum import digest_of
 from tprog.store.claims import validation_accuracy
 from tprog.store.folder import FolderInUse, locked, remove_files, swapping
 from tprog.store.manifest import (
     MANIFEST,
     Manifest,
-    digest_of,
     files_at,
     own_files,
     read_manifest,
@@ -76,9 +76,9 @@ class Workspace:
         self.saved = folder  # where this work was last published
         self.has_published = self._has_state = False
         taken = self._run_files()
-        self._checkpoint_files()
-        self._aside_files()
+        rescued = [f"{CHECKPOINT}/{name}" for name in self._checkpoint_files() if name in RUN_FILES]
         self.is_taken = bool(taken)
+        taken += rescued + self._aside_files()
         holds_run = runs.METRICS in taken and runs.PROGRAM in taken
         is_unfinished = (self.checkpoint / STATE).exists()
         if resume and holds_run and not is_unfinished:
