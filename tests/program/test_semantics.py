@@ -3,6 +3,7 @@ from fractions import Fraction
 
 import pytest
 
+from tprog.emit import emit_python
 from tprog.errors import TprogError
 from tprog.program import (
     BLANK,
@@ -13,6 +14,7 @@ from tprog.program import (
     Layout,
     Map,
     Mean,
+    Not,
     Program,
     Readout,
     Relation,
@@ -25,6 +27,7 @@ from tprog.program import (
 from tprog.program.operations import closeness_rank
 from tprog.program.trace import trace
 from tprog.store.program_json import from_json, to_json
+from tprog.verification.forms import emitted_run
 
 LETTERS, DIGITS = ("a", "b", "c"), (0, 1, 2, 3)
 SAME = Relation("tokens", "tokens")
@@ -135,3 +138,21 @@ def test_ill_typed_programs_are_refused(operation, message):
 def test_damaged_files_are_refused(change, message):
     with pytest.raises(TprogError, match=message):
         from_json(change(to_json(program_of(Sum("n", SAME)))))
+
+
+def nested(levels):
+    expression = Variable("tokens")
+    for _ in range(levels - 1):
+        expression = call("abs", expression)
+    return Map("x", expression)
+
+
+def test_nesting_is_limited_to_what_every_form_takes():
+    program = Program((nested(100),), "x", (-1, 2), 3)
+    assert from_json(to_json(program))("-1 2") == emitted_run(emit_python(program).text)("-1 2") == ["1", "2"]
+    selector = Relation("tokens", "tokens")
+    for _ in range(100):
+        selector = Not(selector)
+    for operation in (nested(101), nested(5000), Sum("x", selector)):
+        with pytest.raises(TprogError, match="nested over 100 levels"):
+            Program((operation,), "x", None)

@@ -129,9 +129,7 @@ def test_fixed_depth_wins_where_it_exists():
     assert (result.metrics["scans"], result.metrics["exact"]) == (0, True)
 
 
-def test_scans_can_be_forbidden():
+def test_scans_can_be_forbidden(monkeypatch):
+    monkeypatch.setattr("tprog.learning.learners._MOST_SEARCH_SECONDS", 1)
     rows = [spring(Random(seed), 20) for seed in range(100)]
-    assert [tprog.learn(rows, method="search", time_limit=1, scan=scan).metrics["scans"] for scan in (True, False)] == [
-        1,
-        0,
-    ]
+    assert [tprog.learn(rows, method="search", scan=scan).metrics["scans"] for scan in (True, False)] == [1, 0]

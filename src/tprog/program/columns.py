@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tprog.budget import spend
 from tprog.program.values import Mark, Value
 
 Integers = NDArray[np.intp]
@@ -53,6 +54,7 @@ def column_of(numbers: NDArray[Any]) -> Column:
 def combine(columns: Sequence[Column], shape: tuple[int, ...], function: Callable[..., Value]) -> Column:
     """`function` of the columns' values at every position, called once for each combination that occurs."""
     joint, combinations = joint_codes(columns, shape)
+    spend(2e-6 * len(combinations))
     codes, values = encode(function(*combination) for combination in combinations)
     return Column(codes[joint], values)
 

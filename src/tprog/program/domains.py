@@ -35,11 +35,11 @@ def domain_of(values: Iterable[Value]) -> Domain:
 
 def expression_domain(expression: Expression, domains: Mapping[str, Domain]) -> Domain:
     names = variables_in(expression)
-    spend()
     if isinstance(expression, Lookup) and sum(len(variables_in(key)) for key in expression.keys) == len(names):
         return _table_domain(expression, [expression_domain(key, domains) for key in expression.keys])
     inputs = [domain for name in names if (domain := domains[name]) is not None]
-    if len(inputs) == len(names) and math.prod(map(len, inputs)) <= MAX_COMBINATIONS:
+    if len(inputs) == len(names) and (cells := math.prod(map(len, inputs))) <= MAX_COMBINATIONS:
+        spend(3e-6 * cells)
         return domain_of(evaluate(expression, dict(zip(names, values))) for values in itertools.product(*inputs))
     match expression:
         case Lookup(_, rows, default):
@@ -57,6 +57,7 @@ def expression_domain(expression: Expression, domains: Mapping[str, Domain]) -> 
 
 def _table_domain(table: Lookup, keys: Sequence[Domain]) -> Domain:
     """The domain of a table whose keys share no variable, so that every combination of their values can occur."""
+    spend(1e-6 * len(table.rows))
     allowed = [None if domain is None else set(domain) for domain in keys]
     results = [
         result
@@ -91,9 +92,9 @@ def _enumerated_totals(numbers: set[int | Fraction], keys: int, of_none: Value, 
     totals: set[int | Fraction] = {0}
     reached = {of_none}
     for count in range(1, keys + 1):
-        spend()
         if len(totals) * len(numbers) > MAX_COMBINATIONS or len(reached) > MAX_VALUES:
             return None
+        spend(len(totals) * (3e-6 + 1e-7 * len(numbers)))
         totals = {total + number for total in totals for number in numbers}
         reached.update(ARITHMETIC["/"](total, count if averaged else 1) for total in totals)
     return domain_of(reached)

@@ -47,7 +47,7 @@ _MOST_UNPACKED_PAIRS = 100_000  # and so it is in a batch this small
 _MOST_COMBINED = 2  # variables
 _PAIRS_PER_BATCH = 1 << 20
 _POSITIONS_PER_BATCH = 1 << 15
-_SECONDS_AN_OPERATION, _SECONDS_A_CELL = 1e-4, 1e-7
+_SECONDS_AN_OPERATION, _SECONDS_A_CELL, _SECONDS_A_PAIR = 1.5e-4, 1e-7, 3e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,6 +89,7 @@ def make_batch(layout: Layout, inputs: Sequence[Sequence[Value]]) -> Batch:
     size = max(map(len, rows))
     if size > MAX_POSITIONS:
         raise TprogError(f"An input takes {size:,} positions, and the limit is {MAX_POSITIONS:,}. Split it.")
+    spend(2 * _SECONDS_A_CELL * size * len(rows))
     codes, values = encode(value for row in rows for value in row + [BLANK] * (size - len(row)))
     tokens = Column(codes.reshape(len(rows), size), values)
     lengths = [row.index(END) - 1 for row in rows] if layout.generates else list(map(len, inputs))
@@ -198,6 +199,7 @@ def matching_keys(head: Head, columns: Columns, batch: Batch) -> Mask:
         raise TprogError(
             f"The input takes {size:,} positions, and attention is shown for up to {MAX_GRID_POSITIONS:,}. Shorten it."
         )
+    spend(_SECONDS_A_PAIR * batch.tokens.codes.size * size)
     matches = _select(head.selector, columns) & batch.visible
     matches[:, :, 0] &= head.sees_start
     return matches

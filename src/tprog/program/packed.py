@@ -21,6 +21,7 @@ Matcher = Callable[[slice], Words]
 """Gives [example, query] for up to 64 consecutive keys, the first of which is the lowest bit."""
 
 _WORD = 64
+_SECONDS_A_WORD = 2e-8
 _BITS = np.uint64(1) << np.arange(_WORD, dtype=np.uint64)
 _BELOW = _BITS - np.uint64(1)
 _UP_TO = _BELOW | _BITS
@@ -100,7 +101,7 @@ class PackedMatches:
 
     def _words(self) -> Iterator[tuple[slice, Words]]:
         for first in range(0, self.shape[1], _WORD):
-            spend()
+            spend(_SECONDS_A_WORD * self.candidates.size)
             keys = slice(first, min(first + _WORD, self.shape[1]))
             words = self.matcher(keys) & _pack(self.candidates[:, keys])
             if self.causal:

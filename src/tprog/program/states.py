@@ -57,7 +57,7 @@ def explore(
         if len(machine) * cell_count > most_moves:
             return None
         for state in newest:
-            spend()
+            spend(5e-6 * cell_count * len(transition))
             cells = itertools.product(*(values for _, values in inputs))
             machine[state] = {cell: next_state(transition, state, dict(zip(names, cell))) for cell in cells}
         reached = dict.fromkeys(after for state in newest for after in machine[state].values())

@@ -15,6 +15,7 @@ from tprog.program.interpreter import (
     readout_scores,
     term_scores,
 )
+from tprog.program.layout import NO_ROOM
 from tprog.program.operations import TOKENS, Head, reads_one_key
 from tprog.program.program import Program, Tokens
 from tprog.program.readout import Readout
@@ -52,6 +53,8 @@ class Trace(Drawable):
     def notes(self) -> list[str]:
         if self.program.layout.generates and len(self.slots) == TRACED_LIMIT and self.slots[-1] is not None:
             return [f"Only the first {TRACED_LIMIT} steps are traced. `tprog run` goes on."]
+        if self.program.layout.overflows(self.slots):
+            return [NO_ROOM]
         return note_on_stop(self.program, self.input, self.slots)
 
 

@@ -141,7 +141,7 @@ class FormulaSearch:
 
     def _column(self, expression: Expression) -> list[Value]:
         if expression not in self._columns:
-            spend()
+            spend(2e-5 + 3e-7 * len(self.results))
             if isinstance(expression, Constant):
                 return [expression.value] * len(self.results)
             assert isinstance(expression, Call)

@@ -12,7 +12,6 @@ from tprog.simplify.readouts import deciding_table, fold_readout
 
 def prune(program: Program) -> Program:
     """The same output on every admitted input, without unreachable rows or constant, repeated and unused variables."""
-    spend()
     facts = Facts.of_inputs(program)
     folder = _Folder(facts)
     for operation in needed_operations(program.operations, program.output_variables):
@@ -45,7 +44,7 @@ class _Folder:
 
     def add(self, operation: Operation) -> None:
         name, facts = operation.name, self.facts
-        spend()
+        spend(2e-4 + 5e-6 * operation.size)
         operation = fold_operation(operation.with_inputs(self._aliases), facts)
         if isinstance(operation, Map) and isinstance(operation.expression, Variable):
             self._aliases[name] = operation.expression.name

@@ -16,7 +16,7 @@ def ranked_relations(
 ) -> list[tuple[int, Relation]]:
     """Well-typed relations, each with the number of cases that it gets wrong, best and plainest first."""
     candidates = [Relation(predicate.keys, predicate.queries, *form) for form in _forms(predicate, kinds)]
-    spend()
+    spend(1e-6 * len(candidates) * min(_MAX_CASES, len(keys) * len(queries)))
     if len(keys) * len(queries) > _MAX_CASES:
         possible = set(keys)
         wanted = {pair for pair in predicate.pairs if pair[0] in possible}

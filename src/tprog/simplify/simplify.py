@@ -54,7 +54,7 @@ def _with_step_formula(program: Program, scan: Scan, facts: Facts) -> Program | 
 def _with_formula(program: Program, operation: Operation, reach: Reach) -> Program | None:
     """The program with a formula in place of this operation's table, if one fits every cell that can matter."""
     names = operation.inputs
-    spend()
+    spend(1e-4)
     if isinstance(operation, Scan):
         return _with_step_formula(program, operation, reach.facts)
     if not isinstance(operation, Map) or not tables_in(operation.expression) or not 0 < len(names) <= MAX_KEYS:
@@ -93,7 +93,7 @@ def with_names(program: Program) -> Program:
     names = {op.name: op.name for op in program.operations if op.sublayer == "embedding"}  # their learner named them
     for operation in program.operations:
         wishes, noun = name_wishes(operation, namer)
-        spend()
+        spend(5e-4)
         if operation.name not in names:
             meaning = "output" if operation.name == program.output else meanings.of(operation)
             wishes = wishes if meaning is None else [meaning, *wishes]

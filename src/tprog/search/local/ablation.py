@@ -6,6 +6,7 @@ from random import Random
 
 import numpy as np
 
+from tprog.budget import spend
 from tprog.data.encoding import Array
 from tprog.data.examples import Dataset, Example, target_slots
 from tprog.data.metrics import rows_of
@@ -28,6 +29,7 @@ def ablations(program: Program, dataset: Dataset, monitor: Monitor, seed: int) -
     scores -= means[:, None] * slots
     kept, bias, next_size = list(range(len(scores))), np.array(readout.bias, dtype=object), len(scores) - 1.0
     while len(kept) > 1 and not monitor.expired():
+        spend(3e-9 * len(kept) * totals.size)
         dropped = max(kept, key=lambda term: ((totals - scores[term]).argmax(axis=1) == targets).sum())
         kept.remove(dropped)
         totals -= scores[dropped]

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from tprog.budget import spend
 from tprog.data.encoding import Array
 from tprog.program import Value
 from tprog.regression import class_odds, fit_scores
@@ -86,6 +87,7 @@ class State:
 
     def _rerun(self, gates: list[int]) -> "State":
         cells = self.cells
+        spend(1e-4 + 1e-8 * len(gates) * len(cells.tokens))
         kernels.run_gates(*pack(self.circuit), np.array(gates, np.int64), self.values, cells.bounds, cells.causal)
         return self
 
@@ -158,6 +160,7 @@ class State:
         voters = [index for index, gate in reversed(list(enumerate(self.circuit))) if gate.votes]
         order = np.array(voters[:newest] * 3 + voters * passes, np.int64)
         scores, odds = pack_scores(self.circuit), self.odds.copy()
+        spend(2e-4 + 3e-9 * len(order) * odds.size)
         fit_scores(self.scored_values, scores, order, self.targets, self.weights, odds, SETTINGS.ridge, SETTINGS.lasso)
         circuit = tuple(replace(gate, scores=rows[: len(gate.domain)]) for gate, rows in zip(self.circuit, scores))
         state = State(circuit, self.cells, self.values)

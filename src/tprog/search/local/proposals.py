@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from tprog.budget import spend
 from tprog.data.encoding import Array
 from tprog.program import Value
 from tprog.search.local import kernels
@@ -62,6 +63,7 @@ class Proposer:
         ]
 
     def _gains(self, feature: Array, width: int) -> Array:
+        spend(5e-5 + 5e-9 * self._values.size)
         gains = kernels.joint_gains(self._values, self.widths, feature, width, *self._pushes)
         return np.where(self.widths * width > SETTINGS.largest_table, 0, gains)
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from tprog.budget import spend
 from tprog.data.encoding import Array
 from tprog.search.local import kernels
 from tprog.search.local.circuit import State, factors_of, pack, pack_scores
@@ -73,6 +74,7 @@ class TableEditor:
         return cost + self._try(index, examples, -cost, keep=False)
 
     def _try(self, index: int, examples: Array, allowance: float = 0.0, *, keep: bool) -> float:
+        spend(1e-5 + 2e-7 * len(examples))
         return kernels.try_edit(self.wiring, self.tables, index, examples, *self._run, *self._readout, allowance, keep)
 
     def _some(self, options: Array) -> list[int]:

@@ -10,12 +10,13 @@ from typing import Any
 
 import numpy as np
 
+from tprog.budget import spend
 from tprog.jit import cached_jit
 from tprog.search.state.prefix_tree import NONE, Numbers, PrefixTree
 
 _kernel = partial(cached_jit, nogil=True, error_model="numpy")
 
-_STEPS = 20_000  # between looks at the clock
+_STEPS = 20_000  # at each temperature
 _TEMPERATURES = np.geomspace(1.7, 0.65, 10)  # in nats
 _NEARLY_RIGHT = 0.3  # nats a label
 
@@ -34,6 +35,7 @@ def annealed_moves(
         for temperature in temperatures:
             if loss == 0 or must_stop():
                 break
+            spend(1.5e-9 * steps * len(tree.parents))
             changes = random.integers([moves.size, states], size=(steps, 2))
             allowances = temperature * random.exponential(size=steps)
             loss = anneal(moves, tree.parents, tree.symbols, tree.labels, changes, allowances)

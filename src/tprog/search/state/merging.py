@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from tprog.budget import spend
 from tprog.jit import cached_jit
 from tprog.search.state.prefix_tree import NONE, Numbers, PrefixTree
 
@@ -35,6 +36,7 @@ def merged_moves(tree: PrefixTree, most_states: int, considered: int, *, on_move
             states[reds] = np.arange(len(reds))
             return states[children]
         heaviest = np.argsort(-weights[children[rows, columns]], kind="stable")[:considered]
+        spend(5e-5 + 3e-6 * len(heaviest) * len(reds))
         merges = []
         for parent, symbol in ((reds[rows[index]], columns[index]) for index in heaviest):
             evidence = [fold(table, symbols, weights, parent, symbol, red, scratch, False) for red in reds]

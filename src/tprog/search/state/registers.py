@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from tprog.budget import spend
 from tprog.data.examples import Example
 from tprog.program import Call, Constant, Expression, Lookup, Map, Scan, Variable, call
 from tprog.program.expressions import expression_size, substitute, variables_in
@@ -70,6 +71,7 @@ def register_template(examples: Sequence[Example], modulus: int, must_stop: Call
                 if token in brackets:
                     kind, number = None, answers[machines[:, 0], states.pop()]
                 states[-1] = moves[kind][number, machines[:, 3 + classes.index(kind)], states[-1]]
+            spend(len(tokens) * (5e-6 + 1e-8 * len(machines)))
             machines = machines[answers[machines[:, 0], states[0]] == int(label or 0)]
             if must_stop() or not len(machines):
                 return None
