@@ -92,6 +92,8 @@ CASES = [
     (tokens.map(str.upper), "a1", ["A", 1]),
     (rasp.map(lambda *cell: cell in {("1", 1), ("a", 0)}, tokens, indices), "11", [False, True]),
     (selector_width(select(tokens, tokens, lambda key, query: key == "1" and query == 0)), "110", [0, 0, 2]),
+    (tokens == 2.5, ["2.5", "a"], [True, False]),
+    (tokens > 9, [9.5, 3], [True, False]),
     (A_OR_NO, "a", [True]),
     (A_OR_NO, "ab", [True, "no"]),
     (A_OR_NO == True, "ab", [True, False]),  # noqa: E712

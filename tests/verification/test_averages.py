@@ -26,6 +26,12 @@ def test_prove_and_compile_refuse_what_run_refuses():
             attempt()
 
 
+def test_weights_look_for_no_clash_where_there_is_none():
+    mirrored = aggregate(select(length - 1 - indices, indices, EQ), tokens)
+    program = compilable(mirrored, ("a", "b"), 4)
+    assert program("a b b") == ["b", "b", "a"] and not any("clashes" in step.name for step in program.operations)
+
+
 def test_a_clash_past_sixteen_tokens_is_seen():
     with pytest.raises(TprogError, match="cannot average"):
         to_program(aggregate(EVERY_20, tokens), vocabulary="a b")

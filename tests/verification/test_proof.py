@@ -15,6 +15,7 @@ from tprog.progress import Monitor, Update
 from tprog.rasp import (
     END,
     EQ,
+    LT,
     aggregate_sum,
     indices,
     length,
@@ -132,6 +133,20 @@ def test_outputs_are_compared_by_their_meaning(limit):
     assert tprog.prove(spelled, tokens == "a").result == "proved"
     assert tprog.prove(spelled, output == (tokens == "a")).result == "proved"
     assert tprog.prove("reverse", tokens, vocabulary="1 1.0", max_length=limit).input == ["1", "1.0"]
+
+
+def test_numerals_are_ordered_by_value():
+    assert tprog.prove("sort", tokens, vocabulary="10.5 9.5").input == ["10.5", "9.5"]
+    assert tprog.prove(prefix_sum(tokens) > "2.5", prefix_sum(tokens) > 0, vocabulary="0 1").input == ["1"]
+    assert tprog.prove(ONES > "9.5", ONES < 0, vocabulary="1").input == ["1"] * 10
+    nearest = selector_width(select(tokens, tokens, LT) & select(indices, indices - 1, EQ))
+    assert tprog.prove(nearest, indices * 0, vocabulary="9 9.0").input == ["9", "9.0"]
+
+
+def test_nothing_is_proved_of_an_input_that_a_program_has_no_room_for():
+    cut = where(ONES > 11, tokens, None).with_layout(Layout(may_overflow=True))
+    proof = tprog.prove(cut, where(ONES > 11, tokens, None), vocabulary="0 1 2")
+    assert (proof.result, proof.max_length) == ("unknown", 11) and "no room" in proof.reason
 
 
 @pytest.mark.parametrize(("vocabulary", "status"), [("0,1,2", 1), ("[0,1,2]", 1), ("0-9", 2), ("012", 2)])

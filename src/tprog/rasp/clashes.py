@@ -51,5 +51,5 @@ class Translation:
         program, counts = self.program, list[Expression](map(Variable, self.clashes))
         name = unused_name("clash", [operation.name for operation in program.operations])
         found = Map(name, call("if", reduce(partial(call, "or"), counts), Constant("clash"), Constant(BLANK)))
-        layout = replace(program.layout, answer="each", when_empty=())
+        layout = replace(program.layout, answer="each", when_empty=(), may_overflow=False)
         return replace(program, operations=(*program.operations, found), output=name, layout=layout)

@@ -12,7 +12,7 @@ from tprog.notebook import Drawable
 from tprog.program import TOKENS, Copy, Layout, Mark, Program
 from tprog.program.interpreter import closest_keys, execute, make_batch, matching_keys, output_column
 from tprog.program.program import Tokens
-from tprog.program.values import value_of
+from tprog.program.values import token_of, value_of
 from tprog.rasp.lowering import Cells, Lowering
 from tprog.rasp.nodes import Selection, Term
 
@@ -46,6 +46,7 @@ def values_on(expression: Term, tokens: Tokens | str) -> list[Any]:
     lowering.translation(program).check([example])
     slots = output_column(output, execute(program.operations, batch), batch).row(0)[1 : layout.slots(len(example)) + 1]
     values = [None if isinstance(value, Mark) else lowered.shown(value) for value in slots]
+    layout.refuse_overflow([None if value is None else "" for value in values])
     return values[-1:] if layout.gives_label else values
 
 
@@ -66,9 +67,9 @@ def grid_on(selector: Selection, tokens: Tokens | str) -> SelectorGrid:
 
 
 def _read(tokens: Tokens | str) -> list[str | int]:
-    """A whole float is its integer. Any other would become a symbol, which is ordered as text."""
+    """A whole float is its integer, as in a tensor of tokens."""
     items = [token.tolist() if hasattr(token, "tolist") else token for token in tokens]
-    return [value_of(int(item) if isinstance(item, float) and item.is_integer() else item) for item in items]
+    return [value_of(token_of(int(item) if isinstance(item, float) and item.is_integer() else item)) for item in items]
 
 
 def lowering_for(example: Sequence[str | int], layout: Layout) -> Lowering:

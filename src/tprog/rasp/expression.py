@@ -11,18 +11,9 @@ from tprog.errors import TprogError
 from tprog.program import BLANK, END, START, Layout
 from tprog.program.expressions import Function
 from tprog.program.program import Tokens
+from tprog.program.values import token_of
 from tprog.rasp.evaluation import SelectorGrid, grid_on, values_on
-from tprog.rasp.nodes import (
-    BOOLEANS,
-    Applied,
-    Combined,
-    Fixed,
-    Mapped,
-    Numeric,
-    Selection,
-    Table,
-    Term,
-)
+from tprog.rasp.nodes import BOOLEANS, Applied, Combined, Fixed, Mapped, Numeric, Selection, Table, Term, to_value
 
 
 def lift(item: object) -> "Expression":
@@ -100,10 +91,12 @@ class Expression(Term):
     def __eq__(self, other: object) -> "Expression":  # type: ignore[override]
         if other is None:
             return Expression(Table((self,), {(mark,): 1 for mark in (START, END, BLANK)}, 0, BOOLEANS))
+        if isinstance(other, float):  # a token spells it, and a mean is its fraction
+            return Expression(Table((self,), {(to_value(other),): 1, (token_of(other),): 1}, 0, BOOLEANS))
         return applied("==", self, other)
 
     def __ne__(self, other: object) -> "Expression":  # type: ignore[override]
-        return ~(self == other) if other is None else applied("!=", self, other)
+        return ~(self == other) if isinstance(other, float | None) else applied("!=", self, other)
 
     __hash__ = object.__hash__
 

@@ -15,7 +15,7 @@ from tprog.program.variables import unused_name
 
 _WIDTH = 100
 _RELATIONS = {"==": "EQ", "!=": "NEQ", "<": "LT", "<=": "LEQ", ">": "GT", ">=": "GEQ"}
-_WORDS = {"if": "where", "min": "minimum", "max": "maximum", "join": "join"}
+_WORDS = {"if": "where", "min": "minimum", "max": "maximum", "join": "join", "as_text": "as_text"}
 _SIGNS = {"and": "&", "or": "|"}
 _PRECEDENCE = {"+": 1, "-": 1, "*": 2, "/": 2, "//": 2, "%": 2}
 _ALSO_TAKEN = ("program", "globals", "abs", "Fraction")
@@ -208,7 +208,7 @@ class _Writer:
 
     def function(self, function: Function, arguments: tuple[core.Expression, ...]) -> str:
         match function:
-            case "if" | "min" | "max" | "join":
+            case "if" | "min" | "max" | "join" | "as_text":
                 return self.call(_WORDS[function], *map(self.expression, arguments))
             case "abs":
                 return f"abs({self.lifted(arguments[0])})"

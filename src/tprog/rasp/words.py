@@ -24,8 +24,8 @@ from tprog.rasp.nodes import (
 )
 
 __all__ = [
-    "constant", "indices", "join", "length", "map", "maximum", "minimum", "number", "output", "positions", "readout",
-    "scan", "table", "tokens", "where", "word_class",
+    "as_text", "constant", "indices", "join", "length", "map", "maximum", "minimum", "number", "output", "positions",
+    "readout", "scan", "table", "tokens", "where", "word_class",
 ]  # fmt: skip
 
 tokens = Expression(Input("tokens"))
@@ -165,6 +165,22 @@ def join(first: object, second: object) -> Expression:
         ['a0', 'b1']
     """
     return applied("join", first, second)
+
+
+def as_text(values: object) -> Expression:
+    """Turn numerals that are no plain integers into words, which are ordered as text. Applied twice, it undoes that.
+
+    Args:
+        values: An expression.
+
+    Returns:
+        An expression, in which any other value is unchanged.
+
+    Example:
+        >>> (rasp.as_text(rasp.tokens) < rasp.as_text("9.5"))(["10.5"])
+        [True]
+    """
+    return applied("as_text", values)
 
 
 def number(values: object) -> Expression:

@@ -9,6 +9,7 @@ from typing import Any, Protocol
 from tprog.budget import spend
 from tprog.program import Program
 from tprog.program.interpreter import Slots, without_blanks
+from tprog.program.layout import NO_ROOM
 from tprog.verification.inputs import Input
 
 _COMPARED_TOKENS = 64
@@ -40,9 +41,13 @@ def model_form(model: Model, name: str, program: Program) -> Form:
     """The form of anything with `predict`, for inputs within the program's length limit and its vocabulary."""
     max_length, vocabulary = program.max_length, program.vocabulary
     known = None if vocabulary is None else set(map(str, vocabulary))
+
+    def output(slots: Slots) -> Output:
+        return f"ValueError: {NO_ROOM}" if program.layout.overflows(slots) else without_blanks(slots)
+
     return Form(
         name,
-        lambda inputs: list(map(without_blanks, model.predict(inputs, **_limit(program)))),
+        lambda inputs: list(map(output, model.predict(inputs, **_limit(program)))),
         lambda tokens: (max_length is None or len(tokens) <= max_length) and (known is None or known >= set(tokens)),
     )
 

@@ -9,7 +9,7 @@ from typing import Any, assert_never
 from tprog.program import BLANK, Call, Constant, Expression, Lookup, Mark, Pairs, Program, Relation, Value, Variable
 from tprog.program.expressions import COMPARISONS, FUNCTIONS, Function, subexpressions
 from tprog.program.selectors import Predicate
-from tprog.program.values import is_number
+from tprog.program.values import is_number, is_numeral
 from tprog.verification.proof.question import GaveUp
 
 
@@ -23,7 +23,11 @@ class Large:
 
     def exceeds(self, value: Any) -> bool:
         """Whether it is sure to be above the value, or at least to differ from one that is no number."""
-        return not isinstance(value, Large) and (not is_number(value) or (self.bounded and value < self.least))
+        if isinstance(value, Large):
+            return False
+        return not (is_number(value) or is_numeral(value)) or (
+            self.bounded and bool(COMPARISONS["<"](value, self.least))
+        )
 
 
 Abstract = Value | Large
@@ -88,13 +92,15 @@ def abstract_value(expression: Expression, variables: Mapping[str, Abstract]) ->
 
 
 def abstract_match(predicate: Predicate, key: Any, query: Any) -> bool:
+    if not isinstance(key, Large) and not isinstance(query, Large):
+        return predicate.holds(key, query)
     if isinstance(predicate, Relation):
         return bool(
             applied(predicate.comparison, key, applied("+", query, predicate.offset) if predicate.offset else query)
         )
     check_unlisted(key, (listed for listed, _ in predicate.pairs))
     check_unlisted(query, (listed for _, listed in predicate.pairs))
-    return predicate.holds(key, query)
+    return False
 
 
 def check_unlisted(value: Abstract, listed: Iterable[Value]) -> None:

@@ -72,7 +72,7 @@ class FiniteRun:
 
     def __init__(self, rows: Automaton, program: Program, counters: Counters, given: Mapping[str, str]) -> None:
         layout = program.layout
-        if layout.stretch > 1 or layout.generates or layout.answer == "pooled":
+        if layout.stretch > 1 or layout.generates or layout.answer == "pooled" or layout.may_overflow:
             raise not_finite()
         self.program, self.counters, self._others = program, counters, rows.names
         self._steps = [

@@ -70,20 +70,20 @@ class Question:
         return first, self._property_slots(inputs, first) if self.is_property else _run(self.second, inputs, limit)
 
     def refutation(self, inputs: Sequence[Input]) -> Input | None:
-        """The first of the inputs on which the answer is no."""
+        """The first of the inputs on which the answer is no, or for whose output a program has no room."""
         spend(_SECONDS_AN_INPUT * len(inputs) + _SECONDS_A_TOKEN * sum(map(len, inputs)))
         if not (inputs := self.admitted(inputs)):
             return None
         limit, is_open = compared_steps(len(inputs[0])), False
         for tokens, ours, theirs in zip(inputs, *self.outputs(inputs, limit)):
-            if self._fails(ours, theirs):
+            if self.fails(ours, theirs) or self.first.layout.overflows(ours) or self.second.layout.overflows(theirs):
                 return tokens
             is_open |= self.first.layout.generates and any(len(s) == limit and None not in s for s in (ours, theirs))
         if is_open:
             raise endless(limit)
         return None
 
-    def _fails(self, ours: Slots, theirs: Slots) -> bool:
+    def fails(self, ours: Slots, theirs: Slots) -> bool:
         return (
             not _all_true(theirs)
             if self.is_property

@@ -84,16 +84,26 @@ class _Posed:
         choices, question = self.choices, self.question
         first = SymbolicRun(choices, question.first, self.tokens)
         if question.is_property:
-            run = SymbolicRun(choices, question.second, self.tokens, {OUTPUT: self._as_variable(first.slots())})
-            yield from (-choices.flag(slot, TRUE_TOKENS.__contains__) for slot in run.slots())
+            second = SymbolicRun(choices, question.second, self.tokens, {OUTPUT: self._as_variable(first.slots())})
+            yield from (-choices.flag(slot, TRUE_TOKENS.__contains__) for slot in second.slots())
         elif question.first.layout.generates:
-            yield from self._generated_differences(first, SymbolicRun(choices, question.second, self.tokens))
+            second = SymbolicRun(choices, question.second, self.tokens)
+            yield from self._generated_differences(first, second)
         else:
-            runs = first, SymbolicRun(choices, question.second, self.tokens)
-            ours, theirs = ([choices.apply(question.compared_as, slot) for slot in run.slots()] for run in runs)
+            second = SymbolicRun(choices, question.second, self.tokens)
+            ours, theirs = ([choices.apply(question.compared_as, s) for s in run.slots()] for run in (first, second))
             has_blanks = any(None in dict(slot) for slot in (*ours, *theirs))
             if not has_blanks or any(map(self.can, self._differences(ours, theirs))):
                 yield from self._differences(self._without_blanks(ours), self._without_blanks(theirs))
+        yield from map(self._overflow, (first, second))
+
+    def _overflow(self, run: SymbolicRun) -> int:
+        layout = run.program.layout
+        return (
+            self.choices.flag(run.slots()[-1], lambda token: layout.overflows([token]))
+            if layout.may_overflow
+            else FALSE
+        )
 
     def _differences(self, ours: Sequence[Choice], theirs: Sequence[Choice]) -> Iterator[int]:
         circuit = self.choices.circuit

@@ -102,6 +102,8 @@ def _refuted(proof: Proof, question: Question, tokens: Input) -> Proof:
     if question.refutation([tokens]) is None:
         raise AssertionError(f"The interpreter does not confirm {tokens}. This is a fault in tprog; please report it.")
     (first,), (second,) = question.outputs([tokens])
+    if not question.fails(first, second):
+        raise GaveUp(f"a program has no room for its output on {' '.join(map(str, tokens))}")
     outputs: list[Any] = [without_blanks(first), second if question.is_property else without_blanks(second)]
     if question.is_property:
         wrong = [token not in TRUE_TOKENS for token in second]
