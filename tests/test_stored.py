@@ -54,6 +54,18 @@ def test_scans_of_version_2_open(tmp_path):
     assert tprog.run(tmp_path / "scans", "1 2 0 1") == ["5", "5", "3", "4"]
 
 
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:The program was not")
+def test_a_sort_of_version_2_keeps_its_order_its_claim_and_its_proof(tmp_path):
+    zipfile.ZipFile(STORED / "version-2-sort.zip").extractall(tmp_path)
+    program = tprog.load(tmp_path)
+    assert (program("9.5 10.5 3.5"), program.checked.edited) == (["10.5", "3.5", "9.5"], False)
+    assert "it equals sort" in tprog.report(tmp_path).read_text("utf-8")
+    assert tprog.verify(tmp_path, quick=True).agree
+    assert tprog.compile(tmp_path, vocabulary="9.5 10.5", max_length=2).model("9.5 10.5") == ["10.5", "9.5"]
+    assert tprog.pick(tmp_path, 0, tmp_path / "picked").metrics["exact"]
+
+
 def test_a_stored_proof_is_still_shown(tmp_path, cli):
     zipfile.ZipFile(STORED / "version-2.zip").extractall(tmp_path)
     assert cli("report", tmp_path / "proved").status == 0

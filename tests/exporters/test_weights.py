@@ -117,7 +117,7 @@ def test_compiling_again_can_raise_the_length():
     [
         (WEIGHTS, lambda data: data[:-20], "cut short or damaged"),
         (CONFIG, lambda data: data[:-20], "cut short or damaged"),
-        (CONFIG, lambda data: data.replace(b'"version": 2', b'"version": 9'), "Upgrade tprog"),
+        (CONFIG, lambda data: data.replace(b'"version": 3', b'"version": 9'), "Upgrade tprog"),
         (CONFIG, lambda data: data.replace(b'"n_layers": 3', b'"n_layers": 2'), "does not belong"),
         (CONFIG, lambda data: data.replace(b'"max_length": 3', b'"max_length": 30'), "does not belong"),
         (CONFIG, lambda data: data.replace(b'"c"', b'"d"'), "does not belong"),

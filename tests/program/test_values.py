@@ -12,8 +12,8 @@ from tprog.data.metrics import overall_metrics, score
 from tprog.emit import emit_python
 from tprog.program import Layout
 from tprog.program.values import token_of
+from tprog.store.migrations import as_first_stored
 from tprog.store.program_json import from_json, to_json
-from tprog.store.text_order import as_first_stored
 from tprog.transformer.model import CompiledModel
 from tprog.verification.forms import emitted_run
 

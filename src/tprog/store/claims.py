@@ -13,11 +13,13 @@ from tprog.program import Program
 from tprog.program.checked import EDITED, Checked
 from tprog.program.ranking import Ranked, Ranking
 from tprog.program.values import value_of
+from tprog.store.migrations import as_first_stored
 from tprog.store.program_json import to_plain
 
 
 def program_hash(program: Program) -> str:
     """A digest of all that decides its outputs. The vocabulary and the length limit decide only what it refuses."""
+    program = as_first_stored(program)
     computation = to_plain((program.operations, program.output, program.layout, program.tokenizer))
     return hashlib.sha256(json.dumps(computation).encode()).hexdigest()[:16]
 

@@ -11,8 +11,8 @@ from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 from tprog.program.program import Program
 from tprog.program.values import Mark
 from tprog.store.atomic import write_atomically
+from tprog.store.migrations import ordering_as_text
 from tprog.store.stamps import damaged, parse_stamped, read_stamped, stamp, unstamped
-from tprog.store.text_order import ordering_as_text
 
 VERSION = 3
 

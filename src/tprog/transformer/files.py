@@ -19,7 +19,7 @@ from tprog.store.program_json import from_plain, to_plain
 from tprog.store.runs import CONFIG, WEIGHTS
 from tprog.store.stamps import read_stamped, stamp, unstamped
 
-VERSION = 2
+VERSION = 3
 MAX_PARAMETERS = 200_000_000
 
 Tensors = dict[str, NDArray[np.float32]]
