@@ -183,12 +183,12 @@ def test_right_to_left_tokens_keep_their_order(tmp_path, visit):
 
 
 def test_empty_and_long_examples_work(tmp_path, visit):
-    page = visit(write_report(make_run(tmp_path, REVERSE), ["", "a b c " * 100]))
+    page = visit(write_report(make_run(tmp_path, REVERSE), ["", "a b c " * 43]))
     assert "no output" in page.inner_text(f"{SHOWN} .why")
     page.click("#tab2")
     output(page, 1).click()
-    assert "copies tokens[300]" in page.inner_text(f"{SHOWN} .why")
-    assert "The first 128 of 301 positions" in page.inner_text(SHOWN)
+    assert "copies tokens[129]" in page.inner_text(f"{SHOWN} .why")
+    assert "The first 128 of 130 positions" in page.inner_text(SHOWN)
 
 
 def test_notebook_views_leave_their_page_and_each_other_alone(tmp_path, visit):

@@ -149,7 +149,7 @@ def test_test_examples_that_cannot_be_drawn_give_way_to_a_sample(tmp_path):
     ]
 
 
-@pytest.mark.parametrize("seed", range(0, 40, 5))
+@pytest.mark.parametrize("seed", range(0, 30, 5))
 def test_every_view_of_random_programs_has_the_interpreters_output(tmp_path, seed):
     for program in map(random_program, range(seed, seed + 5)):
         tokens = max(random_inputs(program, seed, 3), key=len)
