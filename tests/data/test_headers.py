@@ -55,3 +55,10 @@ def test_a_logical_form_is_not_joined_to_its_sentence(read):
     row = "The {0} ran .\t* {0} ( x _ 1 ) ; run . agent ( x _ 2 , x _ 1 )\t{1}\n"
     with pytest.raises(TprogError, match="--input-column and --output-column"):
         read(rows_of(zip(WORDS, ["in_distribution", "primitive"] * 6), row))
+
+
+@pytest.mark.parametrize(("row", "gap"), [("{}\t{}\t\n", ""), ("{}\t{}\n", "\n"), ("{}\t{}\n", " \t\n")])
+def test_a_short_list_of_words_survives_an_empty_row_or_column(read, row, gap):
+    pairs = [(word, word + "s") for word in WORDS[:7]]
+    examples, _ = read(rows_of(pairs[:2], row) + gap + rows_of(pairs[2:], row))
+    assert examples == [(" ".join(a), " ".join(b)) for a, b in pairs]

@@ -1,8 +1,9 @@
 """The checks on a user's examples before learning starts. Each raises an error, or returns notes to show."""
 
+import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 
 from tprog.data.entities import are_entity_tags, is_entity_tag
 from tprog.data.examples import Example
@@ -90,19 +91,10 @@ def check_tags(examples: Sequence[Located]) -> None:
 
 def labels_alike(labels: Collection[str]) -> list[str]:
     """Notes on labels that are probably one label, typed in two ways."""
-    folds: dict[str, Callable[[str], str]] = {
-        "case": str.casefold,
-        "a final .0": lambda label: label.removesuffix(".0"),
-        "a final full stop": lambda label: label.removesuffix("."),
-        "their Unicode form": lambda label: unicodedata.normalize("NFKC", label),
-    }
-    notes = []
-    for way, fold in folds.items():
-        counts = Counter(map(fold, labels))
-        alike = sorted(label for label in labels if counts[fold(label)] > 1)
-        if any(len(label) > 1 for label in alike):
-            notes.append(f"These labels differ only in {way}, and are kept apart: {listing(alike)}.")
-    return notes
+    folded = {label: re.sub(r"\.0?$", "", unicodedata.normalize("NFKC", label).casefold()) for label in labels}
+    counts = Counter(folded.values())
+    alike = sorted(label for label in labels if counts[folded[label]] > 1 and len(label) > 1)
+    return [f"These labels differ only in case or spelling, and are kept apart: {listing(alike)}."] if alike else []
 
 
 def lone_labels(examples: Sequence[Located]) -> list[str]:

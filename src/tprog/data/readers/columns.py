@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import islice, pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 from tprog.budget import spend
 from tprog.data.readers.records import (
@@ -41,8 +40,7 @@ Row = tuple[Place, Sequence[Any]]
 ABSENT = object()  # the cell of a key that an example lacks
 
 
-@dataclass(frozen=True)
-class Columns:
+class Columns(NamedTuple):
     """The indices of the columns to read. Several inputs are joined."""
 
     inputs: tuple[int, ...]
@@ -51,6 +49,11 @@ class Columns:
     @property
     def used(self) -> tuple[int, ...]:
         return self.inputs if self.output is None else (*self.inputs, self.output)
+
+    def checked(self, where: object) -> "Columns":
+        if self.output in self.inputs:
+            raise TprogError(f"{where}: the input and the output are the same column. Choose two different ones.")
+        return self
 
 
 def plain_name(name: object) -> str:
@@ -73,16 +76,20 @@ def find_column(wanted: str | int, names: Sequence[str], where: object) -> int:
     )
 
 
+def requested_columns(names: Sequence[str], request: Request, where: object) -> Columns:
+    """The columns that options name. There are no inputs, or no output, where none does."""
+    wanted = request.input_column
+    parts = (
+        [] if wanted is None else [wanted] if plain_name(wanted) in map(plain_name, names) else str(wanted).split(",")
+    )
+    inputs = tuple(find_column(part, names, where) for part in parts)
+    output = None if request.output_column is None else find_column(request.output_column, names, where)
+    return Columns(inputs, output).checked(where)
+
+
 def choose_columns(names: Sequence[str], rows: Sequence[Row], request: Request, where: object) -> Columns:
     """The columns that the request names, else those with the usual names, else those whose content fits."""
-    inputs: tuple[int, ...] = ()
-    if request.input_column is not None:
-        whole = plain_name(request.input_column) in map(plain_name, names)
-        parts = [request.input_column] if whole else str(request.input_column).split(",")
-        inputs = tuple(find_column(part, names, where) for part in parts)
-    output = None if request.output_column is None else find_column(request.output_column, names, where)
-    if output in inputs:
-        raise same_column(where)
+    inputs, output = requested_columns(names, request, where)
     if has_prompts(names, request):
         inputs, output = (find_column(PROMPTED[0], names, where),), find_column(PROMPTED[1], names, where)
     if not inputs:
@@ -110,10 +117,6 @@ def has_prompts(names: Sequence[str], request: Request) -> bool:
     return is_open and plain.issuperset(PROMPTED) and plain.isdisjoint([*INPUT_NAMES, *OUTPUT_NAMES])
 
 
-def same_column(where: object) -> TprogError:
-    return TprogError(f"{where}: the input and the output are the same column. Choose two different ones.")
-
-
 def _by_name(usual: Sequence[str], names: Sequence[str], taken: Sequence[int | None], where: object) -> tuple[int, ...]:
     free = {plain_name(name) for index, name in enumerate(names) if index not in taken}
     return tuple(find_column(name, names, where) for name in [name for name in usual if name in free][:1])
@@ -121,7 +124,7 @@ def _by_name(usual: Sequence[str], names: Sequence[str], taken: Sequence[int | N
 
 def _by_content(chosen: Columns, names: Sequence[str], rows: Sequence[Row]) -> Columns:
     """Fills in what is not yet chosen. A column of a few short values is the label; of two, the first is the input."""
-    inputs, output = chosen.inputs, chosen.output
+    inputs, output = chosen
     free = {
         index: [str(cells[index]) for _, cells in rows]
         for index in range(len(names))
@@ -177,8 +180,12 @@ def read_columns(origin: str, format_name: str, names: Sequence[str], rows: Sequ
     return reading
 
 
+def column_name(names: Sequence[str], index: int) -> str:
+    return repr(names[index]) if names[index] else f"column {index + 1}"
+
+
 def describe_columns(origin: str, names: Sequence[str], chosen: Columns) -> str:
-    shown = [repr(name) if name else f"column {index + 1}" for index, name in enumerate(names)]
+    shown = [column_name(names, index) for index in range(len(names))]
     unused = [name for index, name in enumerate(shown) if index not in chosen.used]
     output = "" if chosen.output is None else f", and the output {shown[chosen.output]}"
     rest = f"; not used: {listing(unused)}" if unused else ""

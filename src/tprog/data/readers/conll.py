@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import chain, groupby, islice, pairwise
 
 from tprog.data.entities import OUTSIDE, are_entity_tags, is_entity_tag, typed_spelling_of
-from tprog.data.readers.columns import Columns, describe_columns, find_column, plain_name, same_column
+from tprog.data.readers.columns import Columns, describe_columns, plain_name, requested_columns
 from tprog.data.readers.conll_lines import (
     DOCUMENT_START,
     OTHER_COMMENTS,
@@ -39,10 +39,9 @@ def is_conll(file: TextFile, request: Request) -> bool:
     if "\t" in top and (names_token_rows(top.split("\t")) or request.sentence_column == NONE):
         return False
     if file.suffix != ".csv" and _has_token_lines(file, request.need_output):
-        if (header := find_header(file, request)) is None or file.lines[header[0]].startswith("#"):
+        if (header := find_header(file, request)) is None or header[0].startswith("#"):
             return True
-        names, separator = file.lines[header[0]].lower(), header[1]
-        return separator == "\t" and "input" not in names and "text" not in names
+        return header[1] == "\t" and not re.search("(?i)input|text", header[0])
     return file.suffix == ".conll" and not is_table(file, request)
 
 
@@ -68,7 +67,7 @@ def _has_token_lines(file: TextFile, need_output: bool) -> bool:
     if any(" " in row[0] for row in cells) or sum(" " in row[-1] for row in cells) > len(cells) / 2:
         return False
     sentences = len(re.findall("x+", "".join("x" if line.strip() else " " for line in head)))
-    if need_output and sentences <= 3 and len(last) > max(8, 0.9 * len(rows)):  # a word list with a stray blank line
+    if need_output and sentences <= 3 and len(last) > max(4, 0.9 * len(rows)):  # a word list with a stray blank line
         return False
     grouped = sentences >= (2 if need_output else 3) and 1.5 < len(rows) / sentences < _LONGEST_USUAL_SENTENCE
     if need_output or width == 1:
@@ -223,12 +222,9 @@ def read_token_lines(
 ) -> Reading:
     """A record for each sentence. `usual` is the token's and the tag's column, unless the request names others."""
     where = sentences[0][0][0]
-    token, tag = (
-        default if wanted is None else find_column(wanted, names, where)
-        for wanted, default in zip((request.input_column, request.output_column), usual)
-    )
-    if token == tag and request.need_output:
-        raise same_column(where)
+    inputs, tag = requested_columns(names, request, where)
+    token, tag = (*inputs, usual[0])[0], usual[1] if tag is None else tag
+    chosen = Columns((token,), tag if request.need_output else None).checked(where)
     notes = []
     if token > 0 and all(any(fields[0].isdecimal() for _, fields in sentence) for sentence in sentences):
         sentences, breaks = _rejoined(sentences)
@@ -236,7 +232,6 @@ def read_token_lines(
         sentences = [[line for line in sentence if not _NOT_A_WORD.fullmatch(line[1][0])] for sentence in sentences]
         notes += left_out(extra, "line", "of multiword tokens and empty nodes")
         notes += left_out(breaks, "blank line", "inside a numbered sentence")
-    chosen = Columns((token,), tag if request.need_output else None)
     if len(names) > 2 or token > 0:
         notes.append(describe_columns(where.origin, names, chosen))
     reading = read_sentences(where.origin, format_name, names, sentences, chosen)

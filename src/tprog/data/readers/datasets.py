@@ -27,13 +27,13 @@ from tprog.data.readers.interpretation import (
     interpret,
     interpret_for,
     split_input,
-    splitter_for,
     to_example,
 )
 from tprog.data.readers.labels import Unlabelled, labels_of, settle_labels
 from tprog.data.readers.options import ReadOptions
 from tprog.data.readers.records import RUN_INSTEAD, Place, Reading, Record, Request, few_values, left_out, listing
 from tprog.data.readers.split_names import files_by_role, role_of
+from tprog.data.readers.splitting import program_splitter
 from tprog.data.readers.summary import compare_splits, describe_first, describe_interpretation, describe_reading
 from tprog.errors import TprogError, counted
 from tprog.program import Layout, Program, Readout
@@ -61,7 +61,8 @@ def read_splits(
     generate: bool | None = None,
 ) -> Splits:
     """The source in splits. One that is not given is a seeded tenth. Inputs past `max_length` tokens are left out."""
-    readings = _read_source(source, "train", _request(options))
+    request = Request(**vars(options))
+    readings = _read_source(source, "train", request)
     if "train" not in readings:
         raise TprogError(f"The data have only the splits {listing(readings)}. Give them one named train.")
     given = {role: named for role, named in (("validation", validation), ("test", test)) if named is not None}
@@ -78,7 +79,7 @@ def read_splits(
         raise TprogError(f"{readings['train'].origin} holds one sentence. Put a blank line after each sentence.")
     located = {"train": _examples(readings["train"], meaning, options, max_length, None, notes)}
     known = labels_of(located["train"])
-    request = _request(options, labels=known if meaning.labelled else ())
+    request = replace(request, labels=known if meaning.labelled else ())
     readings |= {role: _read_one(named, role, request) for role, named in given.items()}
     for role in [role for role in readings if role != "train"]:
         try:
@@ -113,9 +114,9 @@ def read_examples(
 ) -> tuple[Examples, tuple[str, ...]]:
     """All of a source's examples, and notes. With `program`, they are read as its own training data were."""
     known = set() if program is None else _outputs_of(program)
-    request = _request(options, program, known if program and program.layout.gives_label else ())
+    request = Request(**vars(options), program=program, labels=known if program and program.layout.gives_label else ())
     reading = _not_empty(_read_one(source, "test", request))
-    meaning = interpret(reading, options) if program is None else interpret_for(program, known, reading, options)
+    meaning = interpret(reading, options) if program is None else interpret_for(program, known, reading, request)
     notes: list[str] = []
     examples = _examples(reading, meaning, options, None, known, notes)
     if program is None or meaning.inputs.separator:
@@ -131,30 +132,15 @@ def read_inputs(
     Lines of plain text stay whole, so that the program reads them as it does lines of standard input. Its vocabulary
     settles what a few lines cannot: whether a comma, an arrow or a tag is a token.
     """
-    reading = _read_one(source, "test", replace(_request(options, program), need_output=False))
+    request = Request(**vars(options), need_output=False, program=program)
+    reading = _read_one(source, "test", request)
     notes = [f"Read {reading.origin} ({reading.format}): {counted(len(reading.records), 'input')}.", *reading.notes]
     if reading.format.startswith("text") and options.tokenizer is None:
         undecided = reading.format == "text, UTF-8" and not reading.notes
         return [(record.place, str(record.input)) for record in reading.records], [] if undecided else notes
-    splitter = splitter_for(program, reading, options)
+    splitter = program_splitter(reading.records, request)
     notes += [f"Text is split {splitter}. --tokenizer changes that."] * bool(splitter.separator)
     return [(record.place, split_input(record, splitter)) for record in reading.records], notes
-
-
-def _request(options: ReadOptions, program: Program | None = None, labels: Collection[str] = ()) -> Request:
-    return Request(
-        options.format,
-        options.encoding,
-        options.input_column,
-        options.output_column,
-        options.keep_labels,
-        options.header,
-        options.comments,
-        options.sentence_column,
-        options.tokenizer or (program.tokenizer if program else "spaces"),
-        vocabulary=frozenset(map(str, program.known_tokens if program else ())),
-        labels=frozenset(labels),
-    )
 
 
 def _outputs_of(program: Program) -> set[str]:

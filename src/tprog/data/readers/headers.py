@@ -138,8 +138,9 @@ def _is_form(top: Cells, below: Sequence[Cells]) -> bool:
     """Whether the row is a word and a form of it, as `label` and `labels` are, above other such rows."""
 
     def is_pair(cells: Cells) -> bool:
-        shared = Counter(cells[0].lower()) & Counter(cells[-1].lower())
-        return len(cells) == 2 and "".join(cells).isalpha() and shared.total() >= 0.7 * min(map(len, cells))
+        words = [Counter(cell.lower()) for cell in cells if cell]
+        is_words = len(words) == 2 and "".join(cells).isalpha()
+        return is_words and (words[0] & words[1]).total() >= 0.7 * min(map(Counter.total, words))
 
     letters = set("".join(_column(0, below)))  # few letters in many rows are a task's symbols, not words
     return is_pair(top) and len(letters) > min(12, len(below)) and sum(map(is_pair, below)) > len(below) / 2

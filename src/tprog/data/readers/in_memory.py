@@ -20,9 +20,7 @@ def _rows(source: Any, origin: str, request: Request) -> tuple[str, Sequence[Any
     """What kind of thing the source is, and its pairs or dicts."""
     if hasattr(source, "features") and hasattr(source, "with_format"):
         rows = list(source.with_format(None))
-        kinds = {column: getattr(kind, "feature", kind) for column, kind in (source.features or {}).items()}
-        classes = {column: kind.names for column, kind in kinds.items() if getattr(kind, "names", None)}
-        name_classes(rows, classes, request)
+        name_classes(rows, source.features.to_dict() if source.features else {}, request)
         return "Hugging Face data set", rows
     if hasattr(source, "iloc") and hasattr(source, "columns"):
         if not source.columns.is_unique:
@@ -51,10 +49,13 @@ def _loaded(loader: Any, origin: str, request: Request) -> Sequence[Any]:
     return rows if chosen is None else [rows[index] for index in sorted(map(int, chosen))]
 
 
-def name_classes(rows: Sequence[dict[str, Any]], classes: Mapping[str, Sequence[str]], request: Request) -> None:
-    """Replaces the class numbers in these columns by names, unless labels are kept. A negative one is no label."""
-    for column, names in () if request.keep_labels else classes.items():
-        name_of = dict(enumerate(names)).get
+def name_classes(rows: Sequence[dict[str, Any]], features: Mapping[str, Any], request: Request) -> None:
+    """Gives class numbers the names that Hugging Face's `features` have for them. A negative one is no label."""
+    for column, feature in features.items():
+        kind = feature[0] if isinstance(feature, list) else feature.get("feature", feature)
+        if request.keep_labels or not isinstance(kind, dict) or kind.get("_type") != "ClassLabel":
+            continue
+        name_of = dict(enumerate(kind["names"])).get
         for row in rows:
             if column in row:
                 row[column] = list(map(name_of, row[column])) if isinstance(row[column], list) else name_of(row[column])

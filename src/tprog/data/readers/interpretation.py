@@ -9,7 +9,7 @@ from tprog.budget import spend
 from tprog.data.entities import typed_spelling_of
 from tprog.data.examples import Example
 from tprog.data.readers.options import ReadOptions
-from tprog.data.readers.records import Cell, Reading, Record, few_values
+from tprog.data.readers.records import Cell, Reading, Record, Request, few_values
 from tprog.data.readers.splitting import (
     Splitter,
     as_written,
@@ -61,10 +61,10 @@ def interpret(reading: Reading, options: ReadOptions) -> Interpretation:
     return Interpretation(splitter, by_output, language, labelled, aligned)
 
 
-def interpret_for(program: Program, known: Collection[str], reading: Reading, options: ReadOptions) -> Interpretation:
+def interpret_for(program: Program, known: Collection[str], reading: Reading, options: Request) -> Interpretation:
     """The interpretation that the program's own training data had. `known` are the outputs that it can give."""
     records = _sample(reading)
-    splitter = splitter_for(program, reading, options)
+    splitter = program_splitter(records, options)
     by_output = _output_splitter(records, splitter, options)
     if known and options.output_tokenizer is None:
         by_output = known_output_splitter(records, by_output, known)
@@ -73,11 +73,6 @@ def interpret_for(program: Program, known: Collection[str], reading: Reading, op
     if not (language or reading.output == "tags" or typed_spelling_of(known)):
         by_output = as_written(by_output, reading.records, splitter)
     return Interpretation(splitter, by_output, language, labelled, language and not labelled)
-
-
-def splitter_for(program: Program, reading: Reading, options: ReadOptions) -> Splitter:
-    tokenizer, vocabulary = options.tokenizer or program.tokenizer, set(map(str, program.known_tokens))
-    return program_splitter(_sample(reading), tokenizer, vocabulary, bool(options.tokenizer))
 
 
 def _output_splitter(records: Sequence[Record], inputs: Splitter, options: ReadOptions) -> Splitter:

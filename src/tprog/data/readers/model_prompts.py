@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Sequence
 
+from tprog.data.readers.character_spans import refuse_spans
 from tprog.data.readers.columns import Columns, Row, plain_name
 from tprog.data.readers.records import excerpt
 from tprog.errors import TprogError
@@ -24,9 +25,10 @@ def refuse_conversation(place: object, printed: str) -> None:
         )
 
 
-def refuse_structures(row: Row, columns: Sequence[int]) -> None:
-    """Raises if one of these cells is a conversation, or gives a score to each of several choices."""
-    place, cells = row
+def refuse_structures(rows: Sequence[Row], columns: Sequence[int]) -> None:
+    """Raises if one of these columns holds conversations, character spans, or a score for each of several choices."""
+    refuse_spans(rows, columns)
+    place, cells = rows[0]
     shown = [str(cells[index]) for index in columns]
     refuse_conversation(place, " ".join(printed for printed in shown if printed.startswith(("[", "{"))))
     for printed in shown:

@@ -6,9 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from tprog.data.examples import Example
-from tprog.data.readers.character_spans import refuse_spans
 from tprog.data.readers.columns import ABSENT, Columns, Row, plain_name, read_columns
-from tprog.data.readers.model_prompts import refuse_conversation
+from tprog.data.readers.model_prompts import refuse_conversation, refuse_structures
 from tprog.data.readers.records import Place, Reading, Request, excerpt, listing
 from tprog.data.readers.rows import read_rows
 from tprog.data.readers.text_file import TextFile
@@ -27,7 +26,7 @@ _BETWEEN_ITEMS = re.compile(r"[\s,]*")
 def is_json(file: TextFile, request: Request) -> bool:
     """Brackets alone, without a string or a number, are the tokens of a bracket language."""
     first = next(line for line in file.lines if line.strip())
-    are_tokens = not request.need_output and request.vocabulary.issuperset(TOKENIZERS[request.tokenizer](first))
+    are_tokens = not request.need_output and request.vocabulary.issuperset(TOKENIZERS[request.input_tokenizer](first))
     if (are_tokens or _LIST_BEFORE_MORE.match(first[:1000])) and file.suffix not in (".json", ".jsonl"):
         return False
     if _JSON_START.match(first[:1000]) and any(re.search(r'["\d]', line) for line in file.lines[:100]):
@@ -43,7 +42,7 @@ def read_json(file: TextFile, request: Request) -> Reading:
         file.check_line_lengths()
         items = [(file.place(index), _parse(line, file, index)) for index, line in filled]
         return read_items(file.name, "JSON Lines", items, request)
-    items, split = _document_items(file), TOKENIZERS[request.tokenizer]
+    items, split = _document_items(file), TOKENIZERS[request.input_tokenizer]
     if not request.need_output and all(isinstance(item, str) and len(split(item)) == 1 for _, item in items):
         items = [(file.place(0), tuple(item for _, item in items))]  # a list of tokens is one input
     return read_items(file.name, "JSON", items, request)
@@ -113,7 +112,7 @@ def read_items(origin: str, format_name: str, items: Sequence[Item], request: Re
     rows: list[Row]
     if request.need_output:
         names, rows, chosen = ["", ""], [(place, _pair(item, place)) for place, item in items], Columns((0,), 1)
-        refuse_spans(rows, [1])
+        refuse_structures(rows, [1])
     else:
         names, rows, chosen = [""], [(place, [_input_alone(item)]) for place, item in items], Columns((0,), None)
     return read_columns(origin, format_name, names, rows, chosen)

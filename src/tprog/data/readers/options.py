@@ -3,7 +3,6 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from tprog.data.readers.formats import FORMATS
 from tprog.errors import TprogError, suggest
 from tprog.program.spelling import TOKENIZERS
 
@@ -47,6 +46,8 @@ class ReadOptions:
     output_tokenizer: str | None = None
 
     def __post_init__(self) -> None:
+        from tprog.data.readers.formats import FORMATS  # here, since every reader takes these options
+
         _check_choice("format", self.format, FORMATS)
         _check_choice("tokenizer", self.tokenizer, TOKENIZERS)
         _check_choice("tokenizer", self.output_tokenizer, TOKENIZERS)

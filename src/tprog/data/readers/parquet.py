@@ -2,6 +2,7 @@
 
 import importlib
 import json
+from contextlib import suppress
 from typing import Any
 
 from tprog.data.readers.in_memory import name_classes
@@ -35,7 +36,8 @@ def read_parquet(file: Unpacked, request: Request) -> Reading:
         raise TprogError(
             f"{file.path} is cut short or damaged ({excerpt(str(error), 200)}). Fetch it again."
         ) from error
-    name_classes(rows, _class_names(table.schema_arrow.metadata or {}), request)
+    with suppress(KeyError, ValueError, TypeError, AttributeError):  # unless Hugging Face's library wrote the file
+        name_classes(rows, json.loads(table.schema_arrow.metadata[b"huggingface"])["info"]["features"], request)
     return read_items(str(file.path), "Parquet", numbered(rows, str(file.path), "row"), request)
 
 
@@ -45,13 +47,3 @@ def _values(column: Any) -> list[Any]:
         return list(column.to_pylist())
     except (OverflowError, ValueError, LookupError):
         return [column.type] * len(column)
-
-
-def _class_names(metadata: dict[bytes, bytes]) -> dict[str, list[str]]:
-    """The names of each column's classes, where Hugging Face's library wrote the file."""
-    try:
-        features = json.loads(metadata[b"huggingface"])["info"]["features"]
-        kinds = {column: kind[0] if isinstance(kind, list) else kind for column, kind in features.items()}
-        return {column: names for column, kind in kinds.items() if (names := kind.get("feature", kind).get("names"))}
-    except (KeyError, ValueError, TypeError, AttributeError):
-        return {}

@@ -2,11 +2,14 @@
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
+from tprog.data.readers.options import ReadOptions
 from tprog.errors import TprogError, counted
+from tprog.program import Program
 from tprog.program.values import token_of
 
 Cell = str | tuple[str | None, ...]
@@ -21,21 +24,20 @@ _COUNT = re.compile(r"\d{1,18}(\.0*)?|\d(\.\d+)?[eE]\+?0?\d")
 
 
 @dataclass(frozen=True)
-class Request:
-    """The `ReadOptions` that concern a reader, and whether the caller needs outputs or only inputs."""
+class Request(ReadOptions):
+    """The user's options, with whether the caller needs outputs or only inputs, and what it expects to find."""
 
-    format: str | None
-    encoding: str | None
-    input_column: str | int | None
-    output_column: str | int | None
-    keep_labels: bool | None
-    header: bool | None
-    comments: bool | None
-    sentence_column: str | int | None
-    tokenizer: str
     need_output: bool = True
-    vocabulary: frozenset[str] = frozenset()  # of the program that the examples are for
-    labels: frozenset[str] = frozenset()  # of that program, or of the training data that the examples go with
+    program: Program | None = None  # that the examples are for
+    labels: Collection[str] = ()  # of that program, or of the training data that the examples go with
+
+    @cached_property
+    def vocabulary(self) -> frozenset[str]:
+        return frozenset(map(str, self.program.known_tokens if self.program else ()))
+
+    @property
+    def input_tokenizer(self) -> str:
+        return self.tokenizer or (self.program.tokenizer if self.program else "spaces")
 
 
 class Place(NamedTuple):

@@ -3,14 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from tprog.data.readers.character_spans import refuse_spans
 from tprog.data.readers.columns import (
     ABSENT,
-    OUTPUT_NAMES,
     PROMPTED,
     Row,
     choose_columns,
-    find_column,
     has_prompts,
     plain_name,
     read_columns,
@@ -36,13 +33,12 @@ def read_rows(
         return reading
     if request.need_output:
         _refuse_mixed_rows(names, rows)
-        refuse_spans(rows, _possible_outputs(names, request, where))
     try:
         chosen = choose_columns(names, rows, request, where)
     except TprogError:
-        refuse_structures(rows[0], range(len(names)))
+        refuse_structures(rows, range(len(names)))
         raise
-    refuse_structures(rows[0], chosen.used)
+    refuse_structures(rows, chosen.used)
     if request.input_column is None:
         refuse_partial_input(names, rows, chosen)
         if "role" in names:  # one turn a row
@@ -66,10 +62,3 @@ def _refuse_mixed_rows(names: Sequence[str], rows: Sequence[Row]) -> None:
             )
         if other is None and (completion is None or cells[completion] is ABSENT or cells[completion] is None):
             raise TprogError(f"{place} has a prompt without a completion. Add one; it may be empty.")
-
-
-def _possible_outputs(names: Sequence[str], request: Request, where: Place) -> Sequence[int]:
-    if request.output_column is not None:
-        return [find_column(request.output_column, names, where)]
-    plain = list(map(plain_name, names))
-    return [plain.index(name) for name in OUTPUT_NAMES if name in plain][:1] or range(len(names))

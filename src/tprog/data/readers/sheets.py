@@ -1,19 +1,16 @@
 """Excel workbooks: the first sheet, with each cell as it is shown."""
 
-import csv
 import io
 import re
 import warnings
-from dataclasses import replace
 from itertools import chain
 from typing import Any
 
 from tprog.budget import spend
 from tprog.data.readers.cell_formats import as_shown
 from tprog.data.readers.packing import ZIP, Unpacked
-from tprog.data.readers.records import Reading, Request, listing
-from tprog.data.readers.tables import read_table
-from tprog.data.readers.text_file import TextFile
+from tprog.data.readers.records import Place, Reading, Request, listing
+from tprog.data.readers.tables import read_cells
 from tprog.errors import TprogError
 
 _OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
@@ -26,20 +23,14 @@ def is_workbook(file: Unpacked) -> bool:
 
 def read_workbook(file: Unpacked, request: Request) -> Reading:
     titles, rows, notes = _first_sheet(file)
-    text = io.StringIO()
-    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(rows)
-    table = TextFile(str(file.path), "", text.getvalue().split("\n"), ".tsv", "row")
-    if not table.sample():
-        return Reading(table.name, "spreadsheet", [])
-    table.check_line_lengths()
+    filled = [(Place(str(file.path), "row", number), row) for number, row in enumerate(rows, 1) if any(row)]
     others = [f"Read only the first sheet of {file.path}, and not {listing(titles[1:])}."] if titles[1:] else []
     try:
-        reading = read_table(table, replace(request, format="tsv"))
+        reading = read_cells(str(file.path), f"sheet {titles[0]!r}", filled, request)
     except TprogError as error:
         _refuse_uncalculated(file, rows)
         raise TprogError(" ".join([str(error), *others])) from error
     _refuse_uncalculated(file, reading.records)
-    reading.format = reading.format.replace("TSV", f"sheet {titles[0]!r}")
     reading.notes += notes + others
     return reading
 
@@ -68,7 +59,7 @@ def _first_sheet(file: Unpacked) -> tuple[list[str], list[list[str]], list[str]]
             return f"{_NO_VALUE}{cell.coordinate}"
         if (text := as_shown(cell.value, cell.number_format or "General")) is None:
             unknown.append(cell.number_format)
-        return re.sub("[\t\r\n]+", " ", unescape(str(cell.value) if text is None else text))
+        return re.sub("[\t\r\n]+", " ", unescape(str(cell.value) if text is None else text)).strip()
 
     width = max(map(len, cells), default=0)
     rows = [[*map(text_of, row), *[""] * (width - len(row))] for row in cells]

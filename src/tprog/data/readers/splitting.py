@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
-from tprog.data.readers.records import Cell, Record, few_values
+from tprog.data.readers.records import Cell, Record, Request, few_values
 from tprog.program.spelling import TOKENIZERS
 
 Pair = tuple[str, str]
@@ -105,11 +105,12 @@ def input_splitter(records: Sequence[Record], named: str | None, prose: bool) ->
     return Splitter("spaces")
 
 
-def program_splitter(records: Sequence[Record], tokenizer: str, vocabulary: Collection[str], named: bool) -> Splitter:
-    """The way to split inputs for a program, whose `vocabulary` is empty if it is open or not known."""
+def program_splitter(records: Sequence[Record], request: Request) -> Splitter:
+    """The way to split inputs for the request's program, whose vocabulary is empty if it is open or not known."""
+    tokenizer, vocabulary = request.input_tokenizer, request.vocabulary
     if tokenizer == "characters":
         return Splitter(tokenizer, tag_parts=_tag_parts(records, vocabulary or None))
-    if named or tokenizer != "spaces":
+    if request.tokenizer or tokenizer != "spaces":
         return Splitter(tokenizer)
     expected = "".join(mark for mark in _SEPARATORS if vocabulary and not any(mark in token for token in vocabulary))
     separator = _separator([text for text, _ in _inputs(records)], expected)

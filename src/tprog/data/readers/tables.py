@@ -39,18 +39,18 @@ def is_table(file: TextFile, request: Request) -> bool:
 def _is_one_input(line: str, separator: str, request: Request) -> bool:
     """Whether the program knows all the line's tokens, or each cell is one token for it."""
     unknown = set(_split(line, separator)) - request.vocabulary
-    listed = all(request.tokenizer == "spaces" and NUMBER.fullmatch(cell) for cell in unknown)
-    return listed or request.vocabulary.issuperset(TOKENIZERS[request.tokenizer](line))
+    listed = all(request.input_tokenizer == "spaces" and NUMBER.fullmatch(cell) for cell in unknown)
+    return listed or request.vocabulary.issuperset(TOKENIZERS[request.input_tokenizer](line))
 
 
-def find_header(file: TextFile, request: Request) -> tuple[int, str] | None:
-    """The index of the line that names known columns, if one does, and its separator."""
+def find_header(file: TextFile, request: Request) -> tuple[str, str] | None:
+    """The line that names known columns, if one does, and its separator."""
     for separator in _separators(request) if request.header is not False else ():
         split = enumerate(_split(line, separator) for line in file.lines[:_TELLING_LINES])
         rows = [(file.place(index), cells) for index, cells in split if any(cells)]
         rows = rows[count_titles(rows, request) :]
         if rows and len(rows[0][1]) > 1 and has_named_header(rows, request):
-            return rows[0][0].number - 1, separator
+            return file.lines[rows[0][0].number - 1], separator
     return None
 
 
@@ -84,50 +84,52 @@ def _guess_separator(file: TextFile, request: Request) -> str | None:
 
 def read_table(file: TextFile, request: Request) -> Reading:
     header = find_header(file, request)
-    start, separator = header or (0, _guess_separator(file, request) or ("\t" if request.format == "tsv" else ","))
-    rows = _rows(file, start, separator)
-    if separator == "|":
-        rows = [row for row in rows if not _MARKDOWN_RULE.fullmatch(file.lines[row[0].number - 1])]
-    titles = [file.place(index) for index in range(start) if file.lines[index].strip(f' "{separator}')]
-    first = 0 if header else count_titles(rows, request)
-    titles, rows = titles + [place for place, _ in rows[:first]], rows[first:]
+    separator = header[1] if header else _guess_separator(file, request) or ("\t" if request.format == "tsv" else ",")
+    rows = [row for row in _rows(file, separator) if not _MARKDOWN_RULE.fullmatch(file.lines[row[0].number - 1])]
+    return read_cells(file.name, _FORMAT_NAMES[separator], rows, request)
+
+
+def read_cells(origin: str, format_name: str, rows: Sequence[TextRow], request: Request) -> Reading:
+    """A table from its rows of text, none of them empty, with any titles and header."""
+    first = count_titles(rows, request)
+    titles, rows = [place for place, _ in rows[:first]], rows[first:]
     top, notes = header_of(rows, request) if rows else ([], [])
     if not (body := [row for row in rows if row[1] != top]):
-        return Reading(file.name, _FORMAT_NAMES[separator], [])
+        return Reading(origin, format_name, [])
     if _TOTAL.fullmatch(" ".join(body[-1][1]).strip()):
         raise TprogError(f"{body[-1][0]} looks like a total. Remove it, or move it up if it is an example.")
     width = width_of(top) if top else Counter(width_of(cells) for _, cells in rows).most_common(1)[0][0]
-    format_name = _FORMAT_NAMES[separator] + ("" if top else " without a header")
-    body = [_fitted(row, width, separator) for row in body]
-    reading = read_rows(file.name, format_name, top[:width] or [""] * width, body, request, rows[0][0], printed=True)
+    format_name += "" if top else " without a header"
+    body = [_fitted(row, width) for row in body]
+    reading = read_rows(origin, format_name, top[:width] or [""] * width, body, request, rows[0][0], printed=True)
     repeats = [place for place, cells in rows[1:] if cells == top]
     reading.notes += notes + left_out(titles, "line", "above the table") + left_out(repeats, "repeat", "of the header")
     return reading
 
 
-def _rows(file: TextFile, start: int, separator: str) -> list[TextRow]:
+def _rows(file: TextFile, separator: str) -> list[TextRow]:
     """The rows that hold anything. A TSV file may use quotes as a spreadsheet does, or as ordinary characters."""
     if separator != "\t":
-        return list(_parsed(file, start, separator, quoted=True))
+        return list(_parsed(file, separator, quoted=True))
     with suppress(TprogError):
-        rows = list(_parsed(file, start, separator, quoted=True))
+        rows = list(_parsed(file, separator, quoted=True))
         run_on = any("\t" in cell for _, cells in rows for cell in cells)
         if not run_on and not any(map(_QUOTED_BESIDE_TEXT.fullmatch, file.lines)):
             return rows
-    return list(_parsed(file, start, separator, quoted=False))
+    return list(_parsed(file, separator, quoted=False))
 
 
-def _parsed(file: TextFile, start: int, separator: str, quoted: bool) -> Iterator[TextRow]:
-    lines = (line.rstrip(" ") + "\n" for line in file.lines[start:])
+def _parsed(file: TextFile, separator: str, quoted: bool) -> Iterator[TextRow]:
+    lines = (line.rstrip(" ") + "\n" for line in file.lines)
     quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
     reader = csv.reader(lines, delimiter=separator, quoting=quoting, skipinitialspace=True, strict=True)
-    index = start
+    index = 0
     try:
         for cells in reader:
             spend()
             if any(stripped := [cell.strip() for cell in cells]):
                 yield file.place(index), stripped
-            index = start + reader.line_num
+            index = reader.line_num
     except csv.Error as error:
         raise TprogError(
             f"{file.place(index)} has a quotation mark out of place ({error}). "
@@ -135,9 +137,9 @@ def _parsed(file: TextFile, start: int, separator: str, quoted: bool) -> Iterato
         ) from error
 
 
-def _fitted(row: TextRow, width: int, separator: str) -> TextRow:
+def _fitted(row: TextRow, width: int) -> TextRow:
     place, cells = row
     if len(cells) < width or any(cells[width:]):
-        fix = "Add the missing ones" if len(cells) < width else f"Quote any cell that holds {separator!r}"
+        fix = "Add the missing ones" if len(cells) < width else "Quote any cell that holds the separator"
         raise TprogError(f"{place} has {counted(len(cells), 'cell')}, and the table has {width} columns. {fix}.")
     return place, cells[:width]

@@ -22,10 +22,9 @@ class TextFile:
     encoding: str
     lines: list[str]
     suffix: str  # in lower case, and without that of any compression
-    unit: str = "line"
 
     def place(self, index: int) -> Place:
-        return Place(self.name, self.unit, index + 1)
+        return Place(self.name, "line", index + 1)
 
     def sample(self) -> list[str]:
         """The first lines that hold anything."""

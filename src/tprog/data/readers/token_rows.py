@@ -12,10 +12,11 @@ from tprog.data.readers.columns import (
     OUTPUT_NAMES,
     Columns,
     Row,
+    column_name,
     describe_columns,
     find_column,
     plain_name,
-    same_column,
+    requested_columns,
 )
 from tprog.data.readers.records import Place, Reading, Request, whole_number
 from tprog.data.readers.sentences import read_sentences
@@ -54,9 +55,7 @@ def read_token_rows(
             return None
         raise TprogError(f"{origin}: cannot tell the tokens and the tags. Give --input-column and --output-column.")
     if request.sentence_column is None:
-        free = [index for index in range(len(names)) if index not in (token, tag)]
-        tags = [] if tag is None else sample[tag]
-        key = _find_key(names, rows[:SAMPLED_LINES], sample, Columns((token,), tag), free, tags)
+        key = _find_key(names, rows[:SAMPLED_LINES], sample, token, tag)
         if key is None:
             return None
     else:
@@ -64,16 +63,12 @@ def read_token_rows(
     chosen = Columns((token,), tag if request.need_output else None)
     sentences = (rows[start:end] for start, end in pairwise([*_starts(rows, key, names), len(rows)]))
     reading = read_sentences(origin, f"{format_name}, one token a row", names, sentences, chosen)
-    by = "empty rows" if isinstance(key, str) else _shown(names, key)
+    by = "empty rows" if isinstance(key, str) else column_name(names, key)
     reading.notes += [
         f"Joined the rows of {origin} into sentences by {by}; --sentence-column names another column, or none.",
         describe_columns(origin, names, chosen),
     ]
     return reading
-
-
-def _shown(names: Sequence[str], index: int) -> str:
-    return repr(names[index]) if names[index] else f"column {index + 1}"
 
 
 def _texts(rows: Sequence[Row], index: int) -> list[str]:
@@ -91,12 +86,8 @@ def _token_and_tag(
     names: Sequence[str], sample: Sequence[Sequence[str]], request: Request, where: object
 ) -> tuple[int | None, int | None]:
     """The columns that would hold them, if the table has one token a row."""
-    token, tag = (
-        None if wanted is None else find_column(wanted, names, where)
-        for wanted in (request.input_column, request.output_column)
-    )
-    if token is not None and token == tag:
-        raise same_column(where)
+    inputs, tag = requested_columns(names, request, where)
+    token = next(iter(inputs), None)
     plain = list(map(plain_name, names))
     free = [
         index
@@ -125,20 +116,16 @@ def _token_and_tag(
 
 
 def _find_key(
-    names: Sequence[str],
-    rows: Sequence[Row],
-    sample: Sequence[Sequence[str]],
-    chosen: Columns,
-    free: Sequence[int],
-    tags: Sequence[str],
+    names: Sequence[str], rows: Sequence[Row], sample: Sequence[Sequence[str]], token: int, tag: int | None
 ) -> int | str | None:
     """The column that tells the sentences apart, `BLANK` if empty rows do, or None if the rows are not tokens."""
-    plain, tokens = list(map(plain_name, names)), sample[chosen.inputs[0]]
+    plain, tokens, tags = list(map(plain_name, names)), sample[token], [] if tag is None else sample[tag]
+    free = [index for index in range(len(names)) if index not in (token, tag)]
     entities = _marks_entities(tags)
     typed = entities and typed_spelling_of(filter(None, tags)) is not None
-    if sum(" " in token for token in tokens) > len(tokens) / 20:
+    if sum(" " in cell for cell in tokens) > len(tokens) / 20:
         return None
-    if not typed and (len(set(tags)) > max(8, 0.6 * len(tags)) or plain[chosen.inputs[0]] in ("input", "inputs")):
+    if not typed and (len(set(tags)) > max(8, 0.6 * len(tags)) or plain[token] in ("input", "inputs")):
         return None
     keys: list[int | str] = [*(index for index in free if _could_be_key(sample[index], plain[index])), BLANK]
     groups = {key: starts for key in keys if len(starts := _starts(rows, key, names)) <= len(rows) / 1.5}
@@ -158,8 +145,8 @@ def _find_key(
     worded = any(map(str.isalpha, tokens))
     if entities or (punctuated and worded):
         return best
-    if plain[chosen.inputs[0]] in TOKEN_NAMES:
-        tagged = chosen.output is not None and plain[chosen.output] in _TAG_NAMES
+    if plain[token] in TOKEN_NAMES:
+        tagged = tag is not None and plain[tag] in _TAG_NAMES
         if (isinstance(best, int) and _ID_NAME.fullmatch(plain[best])) or (tagged and len(starts) > 2):
             flag = best if isinstance(best, str) else names[best] or best + 1
             raise TprogError(
