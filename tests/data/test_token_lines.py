@@ -185,8 +185,11 @@ def test_rows_that_could_be_tokens_or_examples_are_asked_about(read):
 
 @pytest.mark.parametrize(("above", "between"), [("<>", "<end>\n"), ("-----", "")])
 def test_markers_in_place_of_blank_lines_are_pointed_out(read, above, between):
-    with pytest.raises(TprogError, match=f"look like a token and a tag, but line 1 is '{above}'. Blank lines must"):
-        read(lines(PARTS_OF_SPEECH, "{word} {tag}", above, between))
+    content = lines(PARTS_OF_SPEECH, "{word} {tag}", above, between)
+    with pytest.raises(TprogError, match=f"line 1 is '{above}'.* --format"):
+        read(content)
+    with pytest.raises(TprogError, match=f"line 1 has 1 column.*'{above}'.* only a blank line ends a sentence"):
+        read(content, format="conll")
 
 
 @both_taggings

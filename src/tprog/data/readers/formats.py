@@ -73,12 +73,7 @@ def _read_text(unpacked: Unpacked, request: Request) -> Reading:
     format_name = _format_of(file, request) if file.sample() else "text"
     if format_name != "json":
         file.check_line_lengths()
-    try:
-        reading = FORMATS[format_name].read(file, request)
-    except TprogError:
-        if format_name in ("conll", "csv", "tsv", "text"):
-            plain_text.refuse_marked_blocks(file)
-        raise
+    reading = FORMATS[format_name].read(file, request)
     reading.format += f", {file.encoding}"
     return reading
 

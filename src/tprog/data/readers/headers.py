@@ -37,11 +37,11 @@ def header_of(rows: Sequence[TextRow], request: Request, usual: bool = True) -> 
 
 
 def count_titles(rows: Sequence[TextRow], request: Request) -> int:
-    """How many rows stand above the table: comments, rows of one cell, and a few others above a header."""
+    """How many rows stand above the table: comments, rows of one cell or like `Author:,Kim`, and a few others above a header."""
 
     def is_title(index: int) -> bool:
         top = rows[index][1]
-        if request.comments is False or not COMMENT.match(top[0]):
+        if request.comments is False or not (COMMENT.match(top[0]) or top[0].endswith(":")):
             return sum(map(bool, top)) < 2
         return not (_known(top, request) or _recurring_labels(top, _below(rows, index)))
 

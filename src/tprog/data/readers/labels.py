@@ -35,8 +35,8 @@ def settle_labels(
             "Name the column of tags with --output-column."
         )
     examples = _without_ignored(examples, meaning, known or (), notes)
-    if known:
-        examples = _respelled(examples, meaning, known, notes)
+    if known and (meaning.labelled or meaning.aligned):
+        examples = _respelled(examples, known, notes)
     if meaning.language and meaning.aligned:
         check_tags(examples)
         examples = _in_iob2(examples, known or (), notes)
@@ -97,14 +97,9 @@ def _plain(label: str) -> str:
     return label.casefold() if len(label) > 1 else label
 
 
-def _respelled(
-    examples: list[Located], meaning: Interpretation, known: Collection[str], notes: list[str]
-) -> list[Located]:
+def _respelled(examples: list[Located], known: Collection[str], notes: list[str]) -> list[Located]:
     """Gives a label that the training data lack their spelling of it, if they have exactly one."""
     unknown = labels_of(examples).difference(known)
-    if unknown and not (meaning.labelled or meaning.aligned):
-        copied = set[str]().union(*(example.tokens for _, example in examples))
-        unknown = {label for label in unknown - copied if _plain(label).lstrip("-").isdecimal()}
     counts = Counter(map(_plain, known))
     spellings = {_plain(label): label for label in known if counts[_plain(label)] == 1}
     new = {label: spellings[_plain(label)] for label in sorted(unknown) if _plain(label) in spellings}

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from tprog.data.readers.columns import (
     ABSENT,
+    OUTPUT_NAMES,
     PROMPTED,
     Row,
     choose_columns,
@@ -33,11 +34,13 @@ def read_rows(
         return reading
     if request.need_output:
         _refuse_mixed_rows(names, rows)
-    try:
-        chosen = choose_columns(names, rows, request, where)
-    except TprogError:
+    if (
+        request.need_output
+        and request.output_column is None
+        and {*OUTPUT_NAMES, *PROMPTED}.isdisjoint(map(plain_name, names))
+    ):
         refuse_structures(rows, range(len(names)))
-        raise
+    chosen = choose_columns(names, rows, request, where)
     refuse_structures(rows, chosen.used)
     if request.input_column is None:
         refuse_partial_input(names, rows, chosen)
