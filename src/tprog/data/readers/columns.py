@@ -194,7 +194,7 @@ def describe_columns(origin: str, names: Sequence[str], chosen: Columns) -> str:
 
 
 def cell_at(row: Row, index: int, names: Sequence[str]) -> Cell | None:
-    spend()
+    spend(1e-6)
     place, cells = row
     if cells[index] is ABSENT:
         raise TprogError(f"{place} has no {names[index]!r}, which other examples have. Add it.")

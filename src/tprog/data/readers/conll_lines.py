@@ -36,7 +36,7 @@ def unquoted(file: TextFile) -> TextFile:
 
 def split_fields(line: str, tabs: bool) -> Fields:
     """No fields for a line that parts sentences. A space before the first tab is a token."""
-    spend()
+    spend(2e-6)
     if not line.strip().strip("\u200b") or line.startswith(DOCUMENT_START):
         return []
     fields = (_TABS if tabs else _SPACES).split(line.strip(" \t"))

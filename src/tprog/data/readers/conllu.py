@@ -34,7 +34,7 @@ def read_conllu(file: TextFile, request: Request) -> Reading:
     separator = "\t" if uses_tabs(file.sample()) else None
     lines = []
     for index, line in enumerate(file.lines):
-        spend()
+        spend(2e-6)
         fields = line.rstrip().split(separator) if line.strip() else []
         could_be_token = upper[0] != "ID" and len(fields) == len(names) and not re.match(r"# \S+ = ", line)
         if not line.startswith("#") or could_be_token:

@@ -180,14 +180,8 @@ def _read_parts(parts: Mapping[str, Any], origin: str, request: Request) -> dict
     for name, part in parts.items():
         if (role := role_of(name)) is None or role in readings:
             notes.append(f"Left out the split {name!r} of {origin}.")
-            continue
-        reading = read_object(part, f"{origin} ({name})", request)
-        if request.need_output and role != "train" and all(record.output is None for record in reading.records):
-            notes.append(f"Left out the split {name!r} of {origin}, which has no labels.")
         else:
-            readings[role] = reading
-    if not readings:
-        raise TprogError(f"No split of {origin} has labels. Choose their column with --output-column.")
+            readings[role] = read_object(part, f"{origin} ({name})", request)
     next(iter(readings.values())).notes += notes
     return readings
 
@@ -214,7 +208,7 @@ def _examples(
     notes: list[str],
 ) -> list[Located]:
     """The reading's examples, checked against any `known` labels. What there is to say of them is added to `notes`."""
-    if known and meaning.labelled and reading.records and not any(record.output for record in reading.records):
+    if known and reading.records and not any(record.output for record in reading.records):
         raise Unlabelled(f"{reading.origin} has no labels to score against. {RUN_INSTEAD}")
     read = [(record.place, to_example(record, meaning)) for record in _not_empty(reading).records if record.input]
     answered = [(record.place, _for_empty_input(record, meaning)) for record in reading.records if not record.input]

@@ -37,7 +37,7 @@ def header_of(rows: Sequence[TextRow], request: Request, usual: bool = True) -> 
 
 
 def count_titles(rows: Sequence[TextRow], request: Request) -> int:
-    """How many rows stand above the table: comments, rows of one cell or like `Author:,Kim`, and a few others above a header."""
+    """How many rows stand above the table: comments, single cells, rows like `Author:,Kim`, and a few above a header."""
 
     def is_title(index: int) -> bool:
         top = rows[index][1]
@@ -61,8 +61,8 @@ def count_titles(rows: Sequence[TextRow], request: Request) -> int:
                 "are titles. Or say what the first row is, with --header or --no-header."
             )
     if gaps and (last := gaps[-1]) <= min(_MOST_TITLES_APART, len(rows) / 4):
-        below = _below(rows, last)
-        if _is_header(rows[last][1], below, request) and not _is_header(rows[0][1], below, request):
+        top, below = rows[last][1], _below(rows, last)
+        if _is_header(top, below, request) and (_known(top, request) or not _is_header(rows[0][1], below, request)):
             return last
     return first
 
@@ -150,13 +150,17 @@ def _names_numbers(name: str, cells: Cells) -> bool:
     return len(cells) > 4 and sum(map(str.isalpha, name)) > 1 and all(map(NUMBER.fullmatch, cells))
 
 
+def _recurring_tokens(cells: Cells) -> set[str]:
+    """The column's tokens, if they recur as a task's symbols do."""
+    tokens = " ".join(cells).split()
+    return set(tokens) if len(set(tokens)) <= len(tokens) / 2 else set()
+
+
 def _is_like_tokens(name: str, cells: Cells) -> bool:
     """Whether the cell has several tokens, and is one of those below or is made of their recurring tokens."""
-    words = [word for cell in cells for word in cell.split()]
-    return " " in name and (name in cells or (len(set(words)) <= len(words) / 2 and set(name.split()) <= set(words)))
+    return " " in name and (name in cells or _recurring_tokens(cells).issuperset(name.split()))
 
 
 def _stands_out(name: str, cells: Cells) -> bool:
-    words = [word for cell in cells for word in cell.split()]
-    recur = len(set(words)) <= len(words) / 2
-    return set(words).isdisjoint(name.split()) if recur else not set(name) <= set("".join(cells))
+    tokens = _recurring_tokens(cells)
+    return tokens.isdisjoint(name.split()) if tokens else not set(name) <= set("".join(cells))

@@ -148,7 +148,7 @@ def _split_output(record: Record, splitter: Splitter, labelled: bool) -> tuple[s
 
 
 def to_example(record: Record, meaning: Interpretation) -> Example:
-    spend()
+    spend(3e-5)
     output = _split_output(record, meaning.outputs, meaning.labelled)
     tokens = split_input(record, meaning.inputs)
     if meaning.aligned and meaning.inputs.tokenizer == "words" and isinstance(record.input, str):

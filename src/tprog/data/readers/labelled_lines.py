@@ -28,9 +28,7 @@ def read_trec(file: TextFile, request: Request) -> Reading:
 
 def is_fasttext(file: TextFile, request: Request) -> bool:
     lines = file.sample()
-    labelled = sum(
-        "__label__" in line and line.count("\t") < 2 and bool(_FASTTEXT_LABEL.search(line)) for line in lines
-    )
+    labelled = sum(line.count("\t") < 2 and bool(_FASTTEXT_LABEL.search(line)) for line in lines)
     return labelled > len(lines) / 2 and ("__label__" in lines[0] or not find_header(file, request))
 
 

@@ -20,7 +20,7 @@ Item = tuple[Place, Any]
 _JSON = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str)
 _JSON_START = re.compile(r'\s*(\{\s*("|$)|\[\s*(\{\s*("|$)|\[*\s*"|\[*\s*-?\d+\s*[,\]]|$))')
 _LIST_BEFORE_MORE = re.compile(r"\s*\[[^][{}]*\]\s*[^\s,\]\"]")  # as in `[1, 2] -> [2, 1]`
-_BETWEEN_ITEMS = re.compile(r"[\s,]*")
+_ITEM_START = re.compile(r"[^\s,]")
 
 
 def is_json(file: TextFile, request: Request) -> bool:
@@ -85,8 +85,7 @@ def _item_places(text: str, count: int, file: TextFile) -> Iterable[Place]:
         return
     end, counted_to, line = text.index("[") + 1, 0, 0
     for _ in range(count):
-        gap = _BETWEEN_ITEMS.match(text, end)
-        start = gap.end() if gap else end
+        start = next(_ITEM_START.finditer(text, end)).start()
         line, counted_to = line + text.count("\n", counted_to, start), start
         yield file.place(line)
         end = _JSON.raw_decode(text, start)[1]

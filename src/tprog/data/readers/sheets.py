@@ -79,7 +79,7 @@ def _stored_cells(file: Unpacked, data_only: bool) -> tuple[list[str], list[Any]
             sheets[0].reset_dimensions()  # some programs store a wrong size, which would cut the sheet
             cells = []
             for row in sheets[0].iter_rows():
-                spend()
+                spend(5e-5)
                 cells.append(row)
     except Exception as error:  # the library raises a different class for each kind of damage
         raise TprogError(

@@ -126,7 +126,7 @@ def _parsed(file: TextFile, separator: str, quoted: bool) -> Iterator[TextRow]:
     index = 0
     try:
         for cells in reader:
-            spend()
+            spend(3e-6)
             if any(stripped := [cell.strip() for cell in cells]):
                 yield file.place(index), stripped
             index = reader.line_num
