@@ -5,6 +5,7 @@ import os
 import runpy
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -35,6 +36,7 @@ def python(*arguments, locale, given=b"", out=subprocess.PIPE):
     return subprocess.run(command, input=given, env=os.environ | locale, stdout=out, stderr=subprocess.PIPE)
 
 
+@pytest.mark.slow
 def test_pipes_are_utf8_both_ways():
     done = python(*TPROG_RUN, locale=LOCALES[0], given="\ufeffé ж\r\nя\n".encode())
     assert done.stdout.decode().split() == ["ж", "é"]
@@ -84,3 +86,16 @@ def test_windows_leaves_a_star_as_it_is(cli, monkeypatch):
 
     monkeypatch.setattr("typer.core.os", Windows())
     assert cli("run", "program.json", "*", "é").out == "é *\n"
+
+
+@pytest.mark.parametrize("arguments", [["Mia", "Oak"], ["Mia", "O"], ["M", "O"], ["Mia Oak"]])
+def test_the_arguments_of_a_program_over_characters_are_one_text(cli, capsys, monkeypatch, tmp_path, arguments):
+    program = replace(rasp.to_program(rasp.library.reverse(), vocabulary=list("MiaOk ")), tokenizer="characters")
+    save_program(program, tmp_path / "program.json")
+    (tmp_path / "program.py").write_text(emit_python(program).text, encoding="utf-8")
+    text = " ".join(arguments)
+    assert cli("run", "program.json", *arguments).out == " ".join(text[::-1]) + "\n"
+    assert cli("explain", "program.json", *arguments) == cli("explain", "program.json", text)
+    monkeypatch.setattr(sys, "argv", ["program.py", *arguments])
+    runpy.run_path("program.py", run_name="__main__")
+    assert capsys.readouterr().out == " ".join(text[::-1]) + "\n"

@@ -14,6 +14,7 @@ from tprog.errors import TprogError, printable
 from tprog.program import Program
 from tprog.program.generation import DEFAULT_LIMIT, note_on_stop
 from tprog.program.interpreter import without_blanks
+from tprog.program.layout import NO_ROOM
 
 Input = list[str | int]
 
@@ -58,9 +59,12 @@ def command(
             running = program_for(found, group[0])
             for values, slots in zip(group, running.predict(group, limit=limit)):
                 done += 1
+                where = "" if tokens else f"Input {done}: "
+                if running.layout.overflows(slots):
+                    raise TprogError(where + NO_ROOM)
                 output = without_blanks(slots)
                 print(json.dumps(output) if as_json else tokens_text(output), flush=file is None)
-                print_notes(f"Input {done}: " * (not tokens) + note for note in note_on_stop(running, values, slots))
+                print_notes(where + note for note in note_on_stop(running, values, slots))
 
 
 def _lines() -> Iterator[str]:

@@ -37,7 +37,7 @@ def header_of(rows: Sequence[TextRow], request: Request, usual: bool = True) -> 
 
 
 def count_titles(rows: Sequence[TextRow], request: Request) -> int:
-    """How many rows stand above the table: comments, single cells, rows like `Author:,Kim`, and a few above a header."""
+    """How many rows are titles: comments, single cells, rows like `Author:,Kim`, and a few above a header."""
 
     def is_title(index: int) -> bool:
         top = rows[index][1]
