@@ -1,7 +1,9 @@
 """`Answers`: the network's, to as many of the given inputs as there is time for, in three splits."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from random import Random
 
 from tprog.budget import Budget
@@ -32,7 +34,8 @@ class Answers:
 
 def ask(network: Network, queries: Sequence[Query], seed: int, seconds: float, monitor: Monitor) -> Answers:
     """Behaviour has `seconds`. A slow model's first inputs come on top of those, as far as a time limit allows."""
-    drawn, cases = Random(seed).sample(queries, min(len(queries), _MOST)), list[Case]()
+    random, cases = Random(seed), list[Case]()
+    drawn = _with_lengths_together(random.sample(queries, min(len(queries), _MOST)))
     spare = replace(monitor.extended(_SPARE_SECONDS), interrupted=monitor.interrupted)
     asked = _ask(network, drawn[:_ENOUGH], cases, spare.share(_SHARE_FOR_ENOUGH))
     are_few, behaviour = asked < len(drawn[:_ENOUGH]), monitor.within(seconds)
@@ -57,8 +60,17 @@ def ask(network: Network, queries: Sequence[Query], seed: int, seconds: float, m
         notes.append("It always gives the same answer, so agreement says little. Check the inputs and what is scored.")
     for note in notes:
         monitor.say(note)
+    random.shuffle(cases)
     parts = cases[2 * share :], cases[:share], cases[share : 2 * share]
     return Answers(*parts, tuple(notes), are_few, behaviour.seconds_left())
+
+
+def _with_lengths_together(queries: Sequence[Query]) -> list[Query]:
+    """Within each hundred, so that a costly model gets whole batches, and those that are asked are a fair sample."""
+    groups = defaultdict(list)
+    for number, query in enumerate(queries):
+        groups[number // _ENOUGH, len(query.tokens)].append(query)
+    return list(chain(*groups.values()))
 
 
 def _ask(network: Network, queries: Sequence[Query], cases: list[Case], budget: Budget) -> int:

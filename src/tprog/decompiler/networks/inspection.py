@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import takewhile
 from typing import Any
 
 import torch
@@ -20,7 +21,7 @@ from tprog.decompiler.networks.network import (
     seconds_for,
 )  # fmt: skip
 from tprog.decompiler.networks.token_names import Names, listed_names
-from tprog.errors import TprogError
+from tprog.errors import TprogError, counted
 from tprog.program import Layout
 from tprog.program.values import value_of
 
@@ -54,19 +55,19 @@ def stated_sizes(module: Any) -> tuple[int | None, int | None]:
 def inspected(
     network: Network, names: Names | None, rows: Sequence[Row], queries: Sequence[Query], positions: int | None
 ) -> Network:
-    """With the classes, layout and longest input that trying it shows."""
+    """With the classes, layout and longest input that trying it shows, and a note if its result is an unusual one."""
     longest = max(queries, key=lambda query: len(query.tokens))
     tried = [network.ids([list(map(value_of, query.tokens))])[0] for query in (longest, *queries[:_TRIED_ROWS])]
     with blaming_the_model(max(rows, key=lambda row: len(row.tokens)).place):
-        network, result = _with_reading(network, tried[0])
-        is_lone = network.scores_positions or result.ndim == 1 or result.shape[-1] == 1
-        answers_each = network.scores_positions or (result.ndim == 3 and result.shape[1] == len(tried[0]))
+        network, shape = _with_reading(network, tried[0])
+        is_lone = network.scores_positions or len(shape) == 1 or shape[-1:] == [1]
+        answers_each = network.scores_positions or shape[1:-1] == [len(tried[0])]
         _check_rows_are_independent(network, tried)
         causal = answers_each and _is_causal(network, tried)
         if is_lone or network.sets:
             _check_signs_can_be_read(network, tried)
-    count = 2 if is_lone else result.shape[-1]
-    is_over_tokens = not is_lone and (count == len(network.tokens) or (result.ndim == 3 and count > 2))
+    count = 2 if is_lone else shape[-1]
+    is_over_tokens = not is_lone and (count == len(network.tokens) or (len(shape) == 3 and count > 2))
     classes = _labels(network.module, count) or listed_names(names if is_over_tokens else None, count)
     if network.sets and (odd := next((name for name in classes if SET_SEPARATOR in name), None)):
         raise TprogError(f"--sets joins tokens with {SET_SEPARATOR}, which {odd!r} holds. Rename it with --tokens.")
@@ -74,19 +75,18 @@ def inspected(
     if earlier and not answers_each and (is_over_tokens or len(earlier.scored or ()) > 1):
         raise TprogError(
             f"{earlier.place} scores a position before its last, but the model gives only the last answer, as "
-            f"{list(result.shape)}. Score that alone, or have the model return logits for every position."
+            f"{shape}. Score that alone, or have the model return logits for every position."
         )
     only_last = not earlier and all(row.scored or len(row.tokens) == 1 for row in rows)
     layout = Layout("each" if answers_each and not only_last else "last", causal)
-    notes = []
-    if is_lone or not answers_each:
-        answer = "1 where its score is above 0, and otherwise 0" if is_lone else f"the top of {count:,} classes"
-        notes.append(
-            f"For an input of {len(tried[0])} tokens the model gives the shape {list(result.shape)}. That is read as "
-            f"one answer for each {'position' if answers_each else 'input'}: {answer}."
-        )
+    top = f"the top of {count:,} classes, the first of which is {classes[0]!r}"
+    note = (
+        f"For {counted(len(tried[0]), 'token')} the model gives the shape {shape}. That is read as one answer for each "
+        f"{'position' if answers_each else 'input'}: {'1 where its score is above 0, or else 0' if is_lone else top}."
+    )
+    is_usual = answers_each and not is_lone and count == len(network.tokens)
     most = _longest_taken(network.module, tried[0], positions or len(tried[0]))
-    return replace(network, classes=classes, layout=layout, longest=most, notes=tuple(notes))
+    return replace(network, classes=classes, layout=layout, longest=most, notes=() if is_usual else (note,))
 
 
 def _labels(module: Any, count: int) -> list[str] | None:
@@ -98,8 +98,8 @@ def _labels(module: Any, count: int) -> list[str] | None:
     return None
 
 
-def _with_reading(network: Network, ids: Tensor) -> tuple[Network, Tensor]:
-    """The network, knowing whether it scores each position, and its result for these ids.
+def _with_reading(network: Network, ids: Tensor) -> tuple[Network, list[int]]:
+    """The network, knowing whether it scores each position, and the shape of its result for these ids.
 
     Two axes are [input, position] if the second follows the input's length, and otherwise [input, class].
     """
@@ -110,7 +110,7 @@ def _with_reading(network: Network, ids: Tensor) -> tuple[Network, Tensor]:
             follows = result_of(network.module, other[None]).shape[1:][-1:] != result.shape[-1:]
     if follows and result.ndim > 2:
         raise TprogError("The model gives [input, class, position]. Wrap it in a module that exchanges the last two.")
-    return replace(network, scores_positions=follows), result
+    return replace(network, scores_positions=follows), list(result.shape)
 
 
 def _longest_taken(module: nn.Module, ids: Tensor, stated: int) -> int:
@@ -152,7 +152,8 @@ def _check_rows_are_independent(network: Network, rows: Sequence[Tensor]) -> Non
 def _check_signs_can_be_read(network: Network, rows: Sequence[Tensor]) -> None:
     """For a model whose answer is whether a logit is above zero."""
     results = (logits_of(network.module, ids[None], network.scores_positions) for ids in rows)
-    if all(((logits >= 0) & (logits <= 1)).all() and (logits % 1).any() for logits in results):
+    within = list(takewhile(lambda logits: logits.equal(logits.clamp(0, 1)), results))
+    if len(within) == len(rows) and any(logits.frac().any() for logits in within):
         raise TprogError(
             "The model gives only numbers between 0 and 1, but an answer is read from a logit's sign. "
             "Wrap it in a module that leaves out the sigmoid."

@@ -15,7 +15,6 @@ from torch import nn
 
 from tprog import hugging_face
 from tprog.data.examples import Example, Examples
-from tprog.data.readers.records import excerpt
 from tprog.data.user_code import is_reference, load_attribute
 from tprog.decompiler.networks.inputs import Inputs, Row, queries_of, read_rows
 from tprog.decompiler.networks.inspection import inspected, stated_sizes
@@ -32,7 +31,7 @@ from tprog.transformer.load import load_weights
 from tprog.transformer.model import CompiledModel
 
 MAX_PARAMETERS, MAX_POSITIONS = 500_000_000, 1024
-_DRAWN_INPUTS = 4000
+_DRAWN_INPUTS, _TOKENS_SHOWN = 4000, 6
 
 Model = runs.PathLike | Any
 
@@ -156,7 +155,7 @@ def _network(
     network = Network(module, list(map(value_of, tokens)), tokens, Layout(), 0, sets)
     network = inspected(network, names, rows, queries, positions and most)
     if names and (row := next((row for row in rows if not known.issuperset(row.tokens)), None)):
-        written, named = (excerpt(repr(list(some))) for some in (row.tokens, map(name_of, row.tokens)))
+        written, named = list(row.tokens[:_TOKENS_SHOWN]), list(map(name_of, row.tokens[:_TOKENS_SHOWN]))
         network = replace(network, notes=(f"The program reads tokens by name: {written} is {named}.", *network.notes))
     return network, [Query(query.tokens) if network.layout.gives_label else query for query in queries]
 

@@ -24,7 +24,7 @@ SET_SEPARATOR = "|"
 _LEAST_LOGIT = -1e30  # in place of minus infinity, with which a class is masked
 _LOGITS_PER_BATCH, _POSITIONS_PER_BATCH = 1 << 23, 1 << 12
 _SECONDS_A_BATCH = 1.0
-_SECONDS_A_CALL, _SECONDS_A_PART = 3e-4, 2e-5
+_SECONDS_A_PART, _TOKENS_A_CALL = 2e-5, 10  # reading the weights takes as long as that many tokens do
 _TOKEN_SECONDS_A_PART, _TOKEN_SECONDS_A_WEIGHT = 1e-7, 3e-11
 _WRAP_IT = "Wrap it in a module that returns logits as [input, position, class], or [input, class]."
 
@@ -139,7 +139,7 @@ def seconds_for(module: nn.Module, tokens: int) -> float:
 
 def call_model(module: nn.Module, ids: Tensor, call: Callable[[Tensor], Any] | None = None) -> Any:
     """One pass, by `call` or else the module itself. It is counted, with any pass back, and a budget can cut it off."""
-    seconds = _SECONDS_A_CALL + _SECONDS_A_PART * len(list(module.modules())) + seconds_for(module, ids.numel())
+    seconds = _SECONDS_A_PART * (10 + len(list(module.modules()))) + seconds_for(module, _TOKENS_A_CALL + ids.numel())
     spend(seconds * (1 + torch.is_grad_enabled()))
     return bounded(partial(call or module, ids))
 
