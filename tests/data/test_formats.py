@@ -4,6 +4,8 @@ import pytest
 
 from tprog.data.examples import Example
 from tprog.data.readers import ReadOptions, read_examples, read_splits
+from tprog.data.readers.formats import FORMATS
+from tprog.data.readers.options import FORMAT_NAMES
 from tprog.errors import TprogError
 
 ROWS = [("NA null 007", "007 null NA"), ("é a", "a é"), ("1 11", "11 1"), ("11 1", "1 11")]
@@ -189,6 +191,10 @@ def test_a_fault_is_named_with_its_file_and_line(saved, content, options, messag
     with pytest.raises(TprogError, match=message) as fault:
         read_examples(path, ReadOptions(**options))
     assert str(path) in str(fault.value)
+
+
+def test_every_format_can_be_named():
+    assert tuple(FORMATS) == FORMAT_NAMES
 
 
 @pytest.mark.parametrize("options", [{"format": "cvs"}, {"tokenizer": "word"}, {"encoding": "utf-99"}])

@@ -139,7 +139,7 @@ def read_inputs(
         undecided = reading.format == "text, UTF-8" and not reading.notes
         return [(record.place, str(record.input)) for record in reading.records], [] if undecided else notes
     splitter = program_splitter(reading.records, request)
-    notes += [f"Text is split {splitter}. --tokenizer changes that."] * bool(splitter.separator)
+    notes.append(f"Text is split {splitter}; see --tokenizer. --format text takes each whole line as one input.")
     return [(record.place, split_input(record, splitter)) for record in reading.records], notes
 
 

@@ -6,6 +6,10 @@ from dataclasses import dataclass
 from tprog.errors import TprogError, suggest
 from tprog.program.spelling import TOKENIZERS
 
+FORMAT_NAMES = (
+    "json", "conllu", "trec", "fasttext", "scan", "abbadingo", "cmudict", "arrows", "conll", "csv", "tsv", "text",
+)  # fmt: skip
+
 
 @dataclass(frozen=True)
 class ReadOptions:
@@ -46,9 +50,7 @@ class ReadOptions:
     output_tokenizer: str | None = None
 
     def __post_init__(self) -> None:
-        from tprog.data.readers.formats import FORMATS  # here, since every reader takes these options
-
-        _check_choice("format", self.format, FORMATS)
+        _check_choice("format", self.format, FORMAT_NAMES)
         _check_choice("tokenizer", self.tokenizer, TOKENIZERS)
         _check_choice("tokenizer", self.output_tokenizer, TOKENIZERS)
         try:
