@@ -5,7 +5,6 @@ import pytest
 import torch
 
 import tprog
-from tprog.decompiler.mechanism.sites import find_sites
 from tprog.decompiler.networks.loading import MAX_PARAMETERS, load_network
 
 pytestmark = pytest.mark.slow  # importing the library takes seconds
@@ -21,11 +20,8 @@ def gpt2():
 
 def test_a_hugging_face_folder_answers_as_the_library_does(gpt2):
     network, queries = load_network("gpt2", [{"input": list("cabe"), "scored": [3, 1]}], list("abcde"), False, 0)
-    top = gpt2(ids := torch.tensor([[2, 0, 1, 4]])).logits[0].argmax(-1)
+    top = gpt2(torch.tensor([[2, 0, 1, 4]])).logits[0].argmax(-1)
     assert network.layout.causal and network.answer(queries)[0].answer == tuple("abcde"[top[at]] for at in (1, 3))
-    sites = find_sites(network.module, ids)
-    assert [(site.layer, site.after) for site in sites[:3]] == [(0, "embeddings"), (1, "attention"), (1, "block")]
-    assert torch.allclose(sites[2].read(gpt2, ids)[0], gpt2(ids, output_hidden_states=True).hidden_states[1])
 
 
 @pytest.mark.parametrize(

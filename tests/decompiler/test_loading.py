@@ -6,22 +6,8 @@ from decompiler.modules import Rule, previous
 
 import tprog
 from tprog.decompiler.mechanism.attention import compare_heads
-from tprog.decompiler.mechanism.sites import find_sites
 from tprog.decompiler.networks.loading import load_network
 from tprog.rasp import library, to_program
-
-
-@pytest.mark.slow
-def test_transformer_lens_has_the_same_sites_as_the_plain_model_and_prints_nothing(capsys):
-    pytest.importorskip("transformer_lens")
-    model = tprog.compile(library.hist(), vocabulary="a b", max_length=4).model
-    ids = torch.tensor([model.ids("a b a")])
-    bridge = model.to_transformer_lens()
-    capsys.readouterr()
-    bridge = load_network(bridge, ids, None, False, 0)[0].module
-    assert capsys.readouterr().out == ""
-    ours, theirs = ([site.read(net, ids)[0] for site in find_sites(net, ids)] for net in (model.transformer, bridge))
-    assert len(ours) == 3 and torch.equal(torch.stack(ours), torch.stack(theirs))
 
 
 def test_neither_the_model_nor_a_run_is_replaced_unasked():
@@ -48,11 +34,10 @@ class Encoder(torch.nn.Module):
 
 
 @pytest.mark.parametrize("batch_first", [False, True])
-def test_pytorchs_own_encoder_has_sites_and_heads(batch_first):
+def test_pytorchs_own_encoder_has_its_sizes_and_heads(batch_first):
     (module := Encoder(batch_first))(ids := torch.tensor([[4, 0, 1]]))
     network, queries = load_network(module, ids, None, False, 0)
     assert (len(network.tokens), network.longest, network.layout.causal) == (5, 20, False)
-    assert torch.allclose(find_sites(network.module, ids)[4].read(network.module, ids)[0], network.module.last[:1])
     program = to_program(library.hist(), vocabulary="0 1 2 3 4")
     assert compare_heads(program, network, network.answer(queries))["of"] == 4
 
@@ -150,6 +135,16 @@ def test_names_that_do_not_give_each_id_one_are_refused(tokens, message):
     Path("numbered.txt").write_text("b\t1\na\t0\n")
     with pytest.raises(tprog.TprogError, match=message):
         answers(Echo(), [[0, 1]], tokens)
+
+
+def test_what_a_model_prints_while_it_loads_is_kept_off_standard_output(capsys):
+    class Chatty(Echo):
+        def cpu(self):
+            print("Moving model to device:  cpu")
+            return self
+
+    answers(Chatty(), [[0, 1]])
+    assert tuple(capsys.readouterr()) == ("", "Moving model to device:  cpu\n")
 
 
 def test_numbers_are_ids_and_strings_are_names():
