@@ -1,23 +1,25 @@
 """Distributed alignment search (Geiger et al. 2024): the subspace of a site whose swap acts as a variable's does."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, partial
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from tprog.budget import spend
+from tprog.budget import bounded, spend
 from tprog.decompiler.mechanism.interchanges import Inputs, Interchanges
 from tprog.decompiler.mechanism.sites import Site
+from tprog.program.columns import Mask
+from tprog.store.controls import ACCURACY, CONTROLS
 
-PASSING = 0.9  # interchange accuracy
-KEEPING = 0.8  # the share of answers that must stay where the program's do
+SECONDS_A_PRODUCT = 1e-10  # of two numbers, in a product of matrices
 
 _STEPS_A_ROUND, _MOST_ROUNDS, _RATE, _MOMENTUM = 30, 12, 0.15, 0.8
 _POSITIONS_A_STEP, _MOST_COMPONENTS = 384, 320
+_SECONDS_A_SWAP = 5e-4
 _LEAST_GAIN, _PROMISING, _GOAL = 0.03, 0.3, 0.95
 
 
@@ -31,24 +33,53 @@ class Effect:
 
     @property
     def passes(self) -> bool:
-        return self.accuracy >= PASSING and self.unchanged >= KEEPING
+        return ACCURACY.allows(self.accuracy) and CONTROLS["unchanged"].allows(self.unchanged)
 
     @property
     def merit(self) -> float:
         return self.accuracy - max(0.0, _GOAL - self.unchanged) / 2
 
 
-class Stream:
-    """One site of one network on some inputs."""
+class Run:
+    """One network on some inputs. Each of its streams is read once."""
 
-    def __init__(self, module: nn.Module, site: Site, inputs: Inputs) -> None:
-        self.module, self.site, self.inputs, self.network = module, site, inputs, inputs.network
-        self._scored = inputs.aligned(inputs.scored)
+    def __init__(self, module: nn.Module, inputs: Inputs) -> None:
+        self.module, self.inputs, self.network = module, inputs, inputs.network
+        self.stream = cache(partial(Stream, self))
+
+    @cached_property
+    def answers(self) -> Tensor:
+        return self.gathered(lambda ids: self.chosen(self.network.logits(ids, self.module)))
+
+    @torch.no_grad()
+    def gathered(self, compute: Callable[[Tensor], Tensor]) -> Tensor:
+        """[input, position, ...], from a function of each batch's ids."""
+        parts = [compute(self.inputs.ids_of(rows)) for rows in self.inputs.batches]
+        whole = parts[0].new_zeros(*self.inputs.ids.shape, *parts[0].shape[2:])
+        for rows, part in zip(self.inputs.batches, parts):
+            whole[rows, : part.shape[1]] = part
+        return whole
+
+    def chosen(self, logits: Tensor) -> Tensor:
+        return logits > 0 if self.network.sets else logits.argmax(-1)
+
+
+class Stream:
+    """One site of a run."""
+
+    def __init__(self, run: Run, site: Site) -> None:
+        self.run, self.site, self.module, self.inputs, self.network = run, site, run.module, run.inputs, run.network
+        self._scored = run.inputs.aligned(run.inputs.scored)
 
     @cached_property
     def cells(self) -> Tensor:
         """[input, position, width]"""
-        return self._gathered([self.site.read(self.module, self.inputs.ids_of(rows))[0] for rows in self.inputs.groups])
+        return self.run.gathered(partial(self.site.read, self.module))
+
+    def cells_in(self, zone: Mask, basis: Tensor) -> Tensor:
+        """[cell, rank]: their coordinates, in the order of `Inputs.values_in`."""
+        spend(SECONDS_A_PRODUCT * int(zone.sum()) * basis.numel())
+        return (self.cells[self.inputs.aligned(zone)].float().nan_to_num(0, 0, 0) @ basis).double()
 
     @cached_property
     def components(self) -> Tensor:
@@ -56,22 +87,8 @@ class Stream:
         cells = self.cells[self.inputs.aligned(self.inputs.exists)].float().nan_to_num(0, 0, 0)
         if cells.shape[1] <= _MOST_COMPONENTS:
             return torch.eye(cells.shape[1])
+        spend(SECONDS_A_PRODUCT * cells.shape[1] ** 2 * (len(cells) + 10 * cells.shape[1]))
         return torch.linalg.eigh(cells.T.cov()).eigenvectors[:, -_MOST_COMPONENTS:]
-
-    @cached_property
-    @torch.no_grad()
-    def _unedited(self) -> Tensor:
-        logits = (self.network.logits(self.inputs.ids_of(rows), self.module) for rows in self.inputs.groups)
-        return self._gathered(list(map(self._chosen, logits)))
-
-    def _gathered(self, parts: Sequence[Tensor]) -> Tensor:
-        whole = parts[0].new_zeros(*self.inputs.ids.shape, *parts[0].shape[2:])
-        for rows, part in zip(self.inputs.groups, parts):
-            whole[rows, : part.shape[1]] = part
-        return whole
-
-    def _chosen(self, logits: Tensor) -> Tensor:
-        return logits > 0 if self.network.sets else logits.argmax(-1)
 
     def _run(self, pairs: Interchanges, basis: Tensor | None) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """The logits after the swap, the answers wanted, those without it, and the positions that count."""
@@ -81,10 +98,10 @@ class Stream:
             change = (sources - stream).float() * pairs.swapped[..., None]
             return stream + (change if basis is None else change @ basis @ basis.T).to(stream.dtype)
 
-        spend()
+        spend(_SECONDS_A_SWAP)
         with self.site.edited(self.module, swapped):
             logits = self.network.logits(self.inputs.ids_of(pairs.bases), self.module)
-        unedited = self._unedited[pairs.bases, :size]
+        unedited = self.run.answers[pairs.bases, :size]
         changed = pairs.changed[..., None] if self.network.sets else pairs.changed
         wanted = torch.where(changed, self.inputs.targets(pairs.answers), unedited)
         return logits, wanted, unedited, self._scored[pairs.bases, :size]
@@ -96,7 +113,7 @@ class Stream:
         for pairs in groups:
             logits, wanted, unedited, scored = self._run(pairs, basis)
             differs = (
-                (self._chosen(logits) != other).reshape(*scored.shape, -1).any(-1) for other in (wanted, unedited)
+                (self.run.chosen(logits) != other).reshape(*scored.shape, -1).any(-1) for other in (wanted, unedited)
             )
             rows.append(torch.stack([pairs.changed.any(1), *((cells & scored).any(1) for cells in differs)], 1))
         changes, misses, moves = torch.cat(rows).T
@@ -144,7 +161,7 @@ def align(
                 loss = train.stream.loss(pairs[torch.from_numpy(rows)], orthonormal(raw))
                 if not loss.requires_grad:
                     return best, effect
-                gradient = torch.autograd.grad(loss, raw)[0].nan_to_num(0, 0, 0)
+                gradient = bounded(partial(torch.autograd.grad, loss, raw))[0].nan_to_num(0, 0, 0)
             # Adam would scale up the many axes that the network hardly reads, and blur the subspace.
             momentum = _MOMENTUM * momentum + (1 - _MOMENTUM) * gradient / gradient.norm().clamp(min=1e-12)
             raw.data -= _RATE * (1 - 0.9 * step / _STEPS_A_ROUND) * math.sqrt(raw.shape[1]) * momentum

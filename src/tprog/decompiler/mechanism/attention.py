@@ -2,30 +2,37 @@
 
 import contextlib
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from tprog.budget import spend
 from tprog.decompiler.mechanism.interchanges import Inputs
-from tprog.decompiler.networks.network import Case, Network
+from tprog.decompiler.networks.network import Case, Network, call_model
 from tprog.program import BLANK, END, START, Head, Program, Value
 from tprog.program.interpreter import closest_keys, matching_keys
 from tprog.program.operations import reads_one_key
 from tprog.transformer.network import Attention
 
 _COMPARED, _SHOWN_POSITIONS, _MOST_HEADS = 200, 13, 48
+_SECONDS_A_PAIR = 5e-9
 _MARKS: dict[Value | None, str] = {START: "<s>", END: "</s>", BLANK: "<pad>"}
 
 
 def compare_heads(program: Program, network: Network, cases: Sequence[Case]) -> dict[str, Any] | None:
-    """`overlap` is the attention that a head and a selector share, on average over queries. None without attention."""
+    """None without attention.
+
+    `overlap` is the attention that a head and a selector share, on average over queries, and `chance` is what a head
+    that attends evenly would share. A head's selector is the one with which it is farthest above chance.
+    """
     cases = cases[:_COMPARED]
     inputs, heads = Inputs(program, network, cases), [op for op in program.operations if isinstance(op, Head)]
     selected = [_selected(head, inputs) for head in heads]
-    shared, rows, shown = torch.zeros(()), torch.zeros(()), None
-    for group in sorted(inputs.groups, key=lambda group: -abs(inputs.ids_of(group).shape[1] - _SHOWN_POSITIONS)):
+    shared, even, rows, shown = torch.zeros(()), torch.zeros(()), torch.zeros(()), None
+    for group in sorted(inputs.batches, key=lambda group: -abs(inputs.ids_of(group).shape[1] - _SHOWN_POSITIONS)):
         if (patterns := _patterns(network, inputs.ids_of(group))) is None:
             return None
         size, varied = patterns.shape[-1], int(np.argmax([len(set(cases[n].tokens)) for n in group.tolist()]))
@@ -33,12 +40,24 @@ def compare_heads(program: Program, network: Network, cases: Sequence[Case]) -> 
         if heads:
             wanted = torch.stack([keys[group, :size, :size] for keys in selected])
             shared = shared + torch.stack([_overlap(patterns, keys) for keys in wanted], -1)
+            seen = torch.ones(size, size).tril(0 if network.layout.causal else size)
+            flat = (seen / seen.sum(-1, keepdim=True)).expand(1, len(group), 1, -1, -1)
+            even = even + torch.stack([_overlap(flat, keys)[0, 0] for keys in wanted])
             rows = rows + (wanted.sum(-1) > 0).sum((1, 2))
     assert shown is not None
     patterns, index = shown
     size = min(patterns.shape[-1], 2 * _SHOWN_POSITIONS)
-    overlaps, closest = (shared / rows.clamp(min=1)).max(-1) if heads else (torch.zeros(patterns.shape[:2]), None)
-    kept = overlaps.flatten().argsort(descending=True, stable=True)[:_MOST_HEADS].sort().values.tolist()
+    overlaps, chances = shared / rows.clamp(min=1), even / rows.clamp(min=1)
+    excess, closest = (overlaps - chances).max(-1) if heads else (torch.zeros(patterns.shape[:2]), None)
+
+    def resemblance(layer: int, head: int) -> dict[str, Any]:
+        if closest is None:
+            return {"selector": None, "overlap": 0.0, "chance": 0.0}
+        best = closest[layer, head]
+        shares = {"overlap": overlaps[layer, head, best], "chance": chances[best]}
+        return {"selector": heads[best].name} | {key: round(float(share), 3) for key, share in shares.items()}
+
+    kept = excess.flatten().argsort(descending=True, stable=True)[:_MOST_HEADS].sort().values.tolist()
     return {
         "tokens": [str(_MARKS.get(token := network.tokens[n], token)) for n in inputs.ids[index, :size].tolist()],
         "selectors": {head.name: _listed(keys[index, :size, :size] > 0) for head, keys in zip(heads, selected)},
@@ -46,13 +65,12 @@ def compare_heads(program: Program, network: Network, cases: Sequence[Case]) -> 
             {
                 "layer": layer + 1,
                 "head": head,
-                "selector": None if closest is None else heads[closest[layer, head]].name,
-                "overlap": round(float(overlaps[layer, head]), 3),
+                **resemblance(layer, head),
                 "percent": _listed(100 * patterns[layer, head, :size, :size]),
             }
             for layer, head in (divmod(number, patterns.shape[1]) for number in kept)
         ],
-        "of": overlaps.numel(),
+        "of": excess.numel(),
     }
 
 
@@ -78,6 +96,7 @@ def _selected(head: Head, inputs: Inputs) -> Tensor:
 
 def _overlap(patterns: Tensor, keys: Tensor) -> Tensor:
     """[layer, head]. A head that counts rests on the first position, so that is left out unless it is selected."""
+    spend(_SECONDS_A_PAIR * patterns.numel())
     attended = patterns.clone()
     attended[..., 0] *= keys[:, None, :, 0] > 0
     attended /= attended.sum(-1, keepdim=True).clamp(min=0.05)
@@ -100,12 +119,12 @@ def _patterns(network: Network, ids: Tensor) -> Tensor | None:
         if layers := [part for part in module.modules() if isinstance(part, Attention | torch.nn.MultiheadAttention)]:
             for layer in layers:
                 hooks.enter_context(layer.register_forward_pre_hook(record, with_kwargs=True))
-            module(ids)
+            call_model(module, ids)
         elif hasattr(module, "run_with_cache"):
-            cache = module.run_with_cache(ids)[1]
+            cache = call_model(module, ids, module.run_with_cache)[1]
             patterns = [cache[f"blocks.{n}.attn.hook_pattern"] for n in range(module.cfg.n_layers)]
         else:
-            patterns = module(ids, output_attentions=True).attentions
+            patterns = call_model(module, ids, partial(module, output_attentions=True)).attentions
         if all(pattern.shape[-2:] == (ids.shape[1],) * 2 for pattern in patterns):
             return torch.stack(patterns).float()
     return None

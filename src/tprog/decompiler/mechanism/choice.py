@@ -7,6 +7,7 @@ from typing import Any
 from tprog.budget import Stage
 from tprog.decompiler.behaviour.hunt import disagreements
 from tprog.decompiler.mechanism.attention import compare_heads
+from tprog.decompiler.mechanism.sites import left_out
 from tprog.decompiler.mechanism.variables import FEWEST_INPUTS, Examiner, Finding, untested
 from tprog.decompiler.networks.network import Case, Network
 from tprog.program import Program
@@ -24,6 +25,7 @@ class Mechanism:
     findings: list[Finding]
     attention: dict[str, Any] | None = None
     passed_over: tuple["Mechanism", ...] = ()
+    sites_left_out: Sequence[dict[str, Any]] = ()
 
     def count(self, verdict: str) -> int:
         return sum(finding.verdict == verdict for finding in self.findings)
@@ -43,8 +45,8 @@ def choose_by_mechanism(
     short = _short(cases, network)
     examined: list[Mechanism] = []
     for number, program in enumerate(distinct):
-        seconds = monitor.seconds_left() * min(1, 1.5 / (len(distinct) - number))
-        examined.append(Mechanism(program, _findings(program, network, short, seed, monitor.within(seconds))))
+        share = min(1, 1.5 / (len(distinct) - number))
+        examined.append(_examined(program, network, short, seed, monitor.share(share)))
         if not examined[-1].count("not found") or monitor.expired():
             break
     best = max(examined, key=lambda mechanism: mechanism.support)
@@ -55,13 +57,16 @@ def choose_by_mechanism(
     return best
 
 
-def _findings(program: Program, network: Network, cases: Sequence[Case], seed: int, monitor: Monitor) -> list[Finding]:
+def _examined(program: Program, network: Network, cases: Sequence[Case], seed: int, monitor: Monitor) -> Mechanism:
     agreeing = _agreeing(program, cases)
     if len(agreeing) < _LEAST_AGREEMENT * len(cases):
-        return untested(program, "The program and the network differ too often, even on short inputs.")
-    if len(agreeing) < FEWEST_INPUTS:
-        return untested(program, f"It takes at least {FEWEST_INPUTS} distinct inputs. Give more.")
-    return Examiner(program, network, agreeing, seed).findings(monitor)
+        reason = "The program and the network differ too often, even on short inputs."
+    elif len(agreeing) < FEWEST_INPUTS:
+        reason = f"It takes at least {FEWEST_INPUTS} distinct inputs. Give more."
+    else:
+        examiner = Examiner(program, network, agreeing, seed)
+        return Mechanism(program, examiner.findings(monitor), sites_left_out=left_out(examiner.sites))
+    return Mechanism(program, untested(program, reason))
 
 
 def _agreeing(program: Program, cases: Sequence[Case]) -> list[Case]:

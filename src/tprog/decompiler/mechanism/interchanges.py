@@ -6,12 +6,12 @@ from functools import cached_property
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from tprog.budget import spend
 from tprog.data.metrics import rows_of
 from tprog.decompiler.networks.network import SET_SEPARATOR, Case, Network
-from tprog.program import POSITIONS, TOKENS, Program
+from tprog.program import POSITIONS, TOKENS, Program, Value
 from tprog.program.columns import Column, Mask
 from tprog.program.interpreter import execute, make_batch, output_column
 from tprog.program.interventions import Swap, after_start, answer_slots, counterfactual
@@ -20,6 +20,7 @@ from tprog.program.values import spell
 _MOST_DRAWS = 24
 _UNCHANGED_SHARE = 0.3  # of the pairs that change the answer
 _NO_ANSWER = -1
+_SECONDS_A_DRAW, _SECONDS_A_CELL = 1e-3, 1e-7  # the latter for each operation
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class Inputs:
         self.columns = execute(program.operations, self.batch)
         ids = [network.ids([row])[0] for row in rows]
         self.sizes = np.array(list(map(len, ids)))  # as the network counts
-        self.ids = torch.nn.utils.rnn.pad_sequence(ids, batch_first=True)
+        self.ids = nn.utils.rnn.pad_sequence(ids, batch_first=True)
         self.exists = after_start(self.batch) & (np.arange(self.batch.shape[1]) < self.sizes[:, None] + network.shift)
         self.scored = answer_slots(program, self.batch) & self.exists
         for row, case in zip(self.scored, cases):
@@ -59,6 +60,22 @@ class Inputs:
     def groups(self) -> list[Tensor]:
         """The indices of the inputs of each length."""
         return [torch.from_numpy(np.flatnonzero(self.sizes == size)) for size in np.unique(self.sizes)]
+
+    @cached_property
+    def batches(self) -> list[Tensor]:
+        """The groups, in parts that the network may be run on."""
+        sizes = map(self.network.rows_per_batch, np.unique(self.sizes).tolist())
+        return [rows for group, size in zip(self.groups, sizes) for rows in group.split(size)]
+
+    def unlike(self, count: int) -> Tensor:
+        """The ids of a few inputs of the commonest length, with as many different answers as there are."""
+        group = max(self.groups, key=len)
+        firsts = np.unique(self.own[group.numpy()], axis=0, return_index=True)[1].tolist()
+        return self.ids_of(group[list(dict.fromkeys([*firsts, *range(len(group))]))[:count]])
+
+    def values_in(self, zone: Mask, name: str) -> list[Value]:
+        column = self.columns[name]
+        return [column.values[code] for code in column.codes[zone].tolist()]
 
     def is_local(self, name: str) -> bool:
         """Whether, on these inputs, the token and the position settle the variable."""
@@ -93,15 +110,14 @@ class Inputs:
         return np.where(self.scored, np.array(numbers)[output.codes], 0)
 
     def interchanges(self, name: str, way: "Way", count: int, random: np.random.Generator) -> list[Interchanges]:
-        """Up to so many pairs that change the answer, and some that do not, grouped by length."""
+        """Up to so many pairs that change the answer, and some that do not, in batches of one length."""
         drawn, changing, allowed = [], 0, way.zones(self)
         for draw in range(_MOST_DRAWS):
-            spend()
             swap = way.swap(self, allowed[draw % len(allowed)], random)
-            answers = self._after(name, swap)
+            answers = self.answers_after(name, swap)
             is_valid = swap.where.any(axis=1) & (answers != _NO_ANSWER).all(axis=1)
             if way.is_wrong:
-                right, answers = answers, self._after(name, replace(swap, positions=self._beside(swap, random)))
+                right, answers = answers, self.answers_after(name, replace(swap, positions=self._beside(swap, random)))
                 is_valid &= (answers != right).any(axis=1) & (answers != _NO_ANSWER).all(axis=1)
             changes = (answers != self.own).any(axis=1)
             wanted = np.flatnonzero(is_valid & changes)[: count - changing]
@@ -114,9 +130,15 @@ class Inputs:
                 break
         pairs = Interchanges(*(torch.cat(parts) for parts in zip(*(vars(some).values() for some in drawn))))
         sizes = torch.from_numpy(self.sizes)[pairs.bases]
-        return [_cut(pairs[sizes == size], size) for size in sizes.unique().tolist()]
+        return [
+            _cut(pairs[rows], size)
+            for size in sizes.unique().tolist()
+            for rows in (sizes == size).nonzero()[:, 0].split(self.network.rows_per_batch(size))
+        ]
 
-    def _after(self, name: str, swap: Swap) -> np.ndarray:
+    def answers_after(self, name: str, swap: Swap) -> np.ndarray:
+        """The program's, as the numbers that `targets` takes."""
+        spend(_SECONDS_A_DRAW + _SECONDS_A_CELL * self.exists.size * len(self.program.operations))
         columns = counterfactual(self.program, self.batch, self.columns, name, swap)
         return self._numbered(output_column(self.program.output, columns, self.batch))
 
@@ -143,6 +165,9 @@ class Way:
         """A network need not compute alike where it is scored and where it is not, so no swap crosses between them."""
         zones = {False: inputs.scored, True: inputs.exists & ~inputs.scored}
         return [zone for key, zone in zones.items() if self.unscored in (None, key) and zone.any()] or [inputs.exists]
+
+    def zone(self, inputs: Inputs) -> Mask:
+        return np.logical_or.reduce(self.zones(inputs))
 
     def swap(self, inputs: Inputs, allowed: Mask, random: np.random.Generator) -> Swap:
         if not self.everywhere:

@@ -3,7 +3,8 @@
 import contextlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from itertools import product
+from functools import partial
+from itertools import islice, product
 from typing import Any
 
 import torch
@@ -14,6 +15,12 @@ from tprog.decompiler.networks.network import logits_of
 Edit = Callable[[Tensor], Tensor]
 """Of the stream, as [input, position, width]."""
 
+_LEAST_TOLERANCE = 2e-3  # of the distance between two inputs' logits
+
+
+class _Reached(BaseException):
+    """Ends a forward pass, with the stream. It passes through a model's own `except Exception`."""
+
 
 @dataclass(frozen=True)
 class Site:
@@ -22,6 +29,7 @@ class Site:
     layer: int
     block: str
     attention: str | None = None  # if the site lies between that module and the rest of the block
+    is_added: bool = False  # the stream is that module's result plus the block's input, and not its result alone
     position_first: bool = False  # as in PyTorch's own layers by default
 
     @property
@@ -44,12 +52,9 @@ class Site:
             return ((stream, *arguments[1:]), options) if name is None else (arguments, options | {name: stream})
 
         def after(_: nn.Module, __: Any, result: Any) -> Any:
-            written = result[0] if isinstance(result, tuple) else result
-            if self.attention is None:
-                written = edit(written)
-            else:
-                written = written + (edit(stream := given[0] + written) - stream)
-            return (written, *result[1:]) if isinstance(result, tuple) else written
+            written = _first(result)
+            written = written + (edit(stream := given[0] + written) - stream) if self.is_added else edit(written)
+            return written if isinstance(result, Tensor) else type(result)([written, *result[1:]])
 
         with contextlib.ExitStack() as hooks:
             hooks.enter_context(block.register_forward_pre_hook(before, with_kwargs=True))
@@ -58,42 +63,77 @@ class Site:
             yield
 
     @torch.no_grad()
-    def read(self, module: nn.Module, ids: Tensor) -> list[Tensor]:
-        """The stream each time that it passes, which is once."""
-        streams = []
-        with self.edited(module, lambda stream: streams.append(stream) or stream):  # type: ignore[func-returns-value]
-            logits_of(module, ids)
-        return streams
+    def read(self, module: nn.Module, ids: Tensor) -> Tensor:
+        """The stream. The rest of the network is not run."""
+
+        def stop(stream: Tensor) -> Tensor:
+            raise _Reached(stream)
+
+        try:
+            with self.edited(module, stop):
+                logits_of(module, ids)
+        except _Reached as reached:
+            return reached.args[0]
+        raise LookupError(f"The model does not run {self.block}.")
 
 
+@torch.no_grad()
 def find_sites(module: nn.Module, ids: Tensor) -> list[Site]:
-    """In order. They are in the first list of blocks that each take and give the stream; a model may have none."""
-    ids = ids[:1].expand(ids.shape[1] + 1, -1)  # so that inputs and positions cannot be mixed up
+    """In order, from the first list of blocks that has any. `ids` are a few inputs whose logits differ.
+
+    A site must hold all that the rest of the network gets: with another input's stream there, it gives that input's logits.
+    """
+    logits = logits_of(module, ids)
+    wanted = logits.roll(1, 0)
 
     def works(site: Site) -> bool:
         try:
-            streams = site.read(module, ids)
+            stream = site.read(module, ids)
+            with site.edited(module, lambda _: stream.roll(1, 0)):
+                missed = (logits_of(module, ids) - wanted).norm()
+            tolerance = max(_LEAST_TOLERANCE, torch.finfo(stream.dtype).eps ** 0.5)
         except Exception:  # a list of any other kind of module can fail in any way
             return False
-        return len(streams) == 1 and streams[0].shape[:-1] == ids.shape
+        return stream.shape[:-1] == ids.shape and bool(missed < tolerance * (logits - wanted).norm())
 
     for (path, blocks), turned in product(list(module.named_modules()), (False, True)):
         if isinstance(blocks, nn.ModuleList | nn.Sequential) and len({type(block) for block in blocks}) == 1:
             names = [f"{path}.{name}".lstrip(".") for name, _ in blocks.named_children()]
-            sites = [Site(layer, name, None, turned) for layer, name in enumerate([names[0], *names])]
-            if all(map(works, sites)):
-                for end in sites[1:]:
-                    inner = (replace(end, attention=f"{end.block}.{name}") for name in _attentions(module, end.block))
-                    sites += list(filter(works, inner))[:1]
-                return sorted(sites, key=lambda site: (site.layer, site.after))
+            first, *ends = (Site(layer, name, position_first=turned) for layer, name in enumerate([names[0], *names]))
+            if sites := list(filter(works, ends)):
+                for end in ends:
+                    joins = product(_writers(module, end.block, ids), (True, False))
+                    inner = (replace(end, attention=name, is_added=is_added) for name, is_added in joins)
+                    sites += islice(filter(works, inner), 1)
+                return sorted([*filter(works, [first]), *sites], key=lambda site: (site.layer, site.after))
     return []
 
 
-def _attentions(module: nn.Module, block: str) -> list[str]:
-    children = module.get_submodule(block).named_children()
-    kinds = ((name, f"{name} {type(child).__name__}".lower()) for name, child in children)
-    return [
-        name
-        for name, kind in kinds
-        if ("attn" in kind or "attention" in kind) and "norm" not in kind and "hook" not in kind
-    ]
+def left_out(sites: list[Site]) -> list[dict[str, Any]]:
+    """The places, up to the last site, that are not among these."""
+    places = [(0, "embeddings"), *product(range(1, sites[-1].layer + 1), ("attention", "block"))] if sites else []
+    found = {(site.layer, site.after) for site in sites}
+    return [{"layer": layer, "after": after} for layer, after in places if (layer, after) not in found]
+
+
+def _writers(module: nn.Module, block: str, ids: Tensor) -> list[str]:
+    """The block's attention, and then any norms or projections that only its result passes through."""
+    names, results = list[str](), list[Any]()
+
+    def record(name: str, child: nn.Module, arguments: tuple[Any, ...], result: Any) -> None:
+        kind = f"{name} {type(child).__name__}".lower()
+        attends = ("attn" in kind or "attention" in kind) and "norm" not in kind and "hook" not in kind
+        follows = any(given is earlier for given in arguments[:1] for earlier in results)
+        if attends or (follows and sum(weight.ndim > 1 for weight in child.parameters()) < 2):
+            names.append(f"{block}.{name}")
+            results.append(_first(result))
+
+    with contextlib.ExitStack() as hooks:
+        for name, child in module.get_submodule(block).named_children():
+            hooks.enter_context(child.register_forward_hook(partial(record, name)))
+        logits_of(module, ids)
+    return names
+
+
+def _first(result: Any) -> Any:
+    return result[0] if isinstance(result, tuple | list) else result

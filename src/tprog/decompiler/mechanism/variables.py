@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from itertools import product
 from typing import Any, Literal
 
@@ -10,15 +10,18 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from tprog.budget import current_budget
-from tprog.decompiler.mechanism.alignment import Effect, Stream, Trial, align, orthonormal
+from tprog.budget import bounded, current_budget, spend
+from tprog.decompiler.mechanism.alignment import Effect, Run, Stream, Trial, align, orthonormal
+from tprog.decompiler.mechanism.contents import Contents
 from tprog.decompiler.mechanism.interchanges import Inputs, Interchanges, Way
 from tprog.decompiler.mechanism.probe import Probe
 from tprog.decompiler.mechanism.sites import Site, find_sites
 from tprog.decompiler.networks.network import Case, Network, copy_of
 from tprog.program import Program
+from tprog.program.operations import Operation
 from tprog.program.variables import needed_operations
 from tprog.progress import Monitor, Update
+from tprog.store.controls import ACCURACY, CONTROLS, first_failed
 
 FEWEST_INPUTS = 60
 
@@ -26,9 +29,9 @@ _PAIRS = (2000, 120, 300)  # that change the answer: to train on, to choose by, 
 _FEWEST_PAIRS = 30
 _WORTH_TRYING, _HOLDS = 0.4, 0.9  # the probe's score
 _PATIENCE, _FIRST_PATIENCE = 2, 5  # rounds; the first site that holds a variable is the likeliest
-_MOST_FOR_CONTROLS = {"untrained": 0.5, "random_subspace": 0.5, "wrong_program": 0.7}  # the last is often half right
-_LEAST_WHOLE_SITE_EFFECT = 0.5
-_MOST_RANK = 64
+_LEAST_SEEN = 0.5  # the share of held-out values that occur in training too
+_MOST_RANK, _INPUTS_FOR_SITES = 64, 8
+_SECONDS_A_WEIGHT = 2e-8
 
 
 @dataclass(frozen=True)
@@ -56,47 +59,47 @@ class Examiner:
     """For cases on which the program and the network agree."""
 
     def __init__(self, program: Program, network: Network, cases: Sequence[Case], seed: int) -> None:
-        self.program, self.network, self.random = program, network, np.random.default_rng(seed)
-        shuffled = [cases[index] for index in self.random.permutation(len(cases))]
-        first, second = len(cases) // 2, 3 * len(cases) // 4
-        self.splits = [
-            Inputs(program, network, part) for part in (shuffled[:first], shuffled[first:second], shuffled[second:])
-        ]
-        self.sites = find_sites(network.module, self.splits[0].ids_of(self.splits[0].groups[-1]))
-        self.streams = cache(lambda site: [Stream(network.module, site, inputs) for inputs in self.splits])
+        self.program, self.network, self.cases, self.random = program, network, cases, np.random.default_rng(seed)
+        self.sites: list[Site] = []
 
     def findings(self, monitor: Monitor) -> list[Finding]:
-        if not self.sites:
-            return untested(self.program, "The model has no list of blocks that pass on a stream, and so no site.")
         findings = untested(self.program, "Time ran out. Raise --time-limit.")
-        for number, operation in enumerate(self.program.operations):
-            share = min(1, 2 / (len(findings) - number))
-            with monitor.share(share).enforced():
-                findings[number] = self._examined(operation.name)
-            monitor.report(Update("interchanges", number + 1, len(findings)))
+        with monitor.enforced():
+            ids = self.splits[0].unlike(_INPUTS_FOR_SITES)
+            self.sites = find_sites(self.network.module, ids[: max(2, self.network.rows_per_batch(ids.shape[1]))])
+            if not self.sites:
+                return untested(self.program, "The model has no list of blocks that pass on its whole stream.")
+            for number, operation in enumerate(self.program.operations):
+                with monitor.share(min(1, 2 / (len(findings) - number))).enforced():
+                    findings[number] = self._examined(operation)
+                monitor.report(Update("interchanges", number + 1, len(findings)))
         return findings
 
-    def _examined(self, name: str) -> Finding:
+    def _examined(self, operation: Operation) -> Finding:
+        name = operation.name
         steps = needed_operations(self.program.operations, [name])
         if name == self.program.output and all(step.sublayer != "attention" for step in steps):
             return Finding(
                 name, "untested", "It is the answer, and needs no attention, so any network that gives it would pass."
             )
-        way = self._way(name)
-        if way is None:
+        if (way := self._way(name)) is None or not (some := _Search(self, operation, way)).has_pairs:
             return Finding(name, "untested", "Swapping it hardly ever changes the program's answer to another one.")
-        sites = self.sites[not self.splits[0].is_local(name) :]  # the embeddings hold no context
-        some = _Search(self, name, way)
+        seen = set(some.labels[0])
+        if np.mean([value in seen for value in some.labels[1]]) < _LEAST_SEEN:
+            return Finding(name, "untested", "Its values seldom recur. Give more inputs, or fewer distinct tokens.")
+        sites = [site for site in self.sites if site.layer or self.splits[0].is_local(name)]  # layer 0 has no context
         tried: dict[Site, dict[str, Any]]
         tried = {s: {"layer": s.layer, "after": s.after, "accuracy": None, "probe": some.probe_score(s)} for s in sites}
         holding = [site for site in sites if tried[site]["probe"] >= _HOLDS]
         faint = [site for site in sites if _WORTH_TRYING <= tried[site]["probe"] < _HOLDS]
-        everywhere = _Search(self, name, replace(way, everywhere=True, moves=False))
-        finding = Finding(name, "not found", "No subspace of any site acts as it does.")
+        if not holding + faint:  # a probe only orders the sites, and gives no verdict
+            faint = [max(sites, key=lambda site: tried[site]["probe"])]
+        everywhere = _Search(self, operation, replace(way, everywhere=True, moves=False))
+        finding = Finding(name, "not found", "No subspace that was tried acts as it does.")
         for search, site in [*product([some], holding), *product([everywhere], holding), *product([some], faint)]:
             if search.has_pairs:
                 patience = _FIRST_PATIENCE if [site] == holding[:1] else _PATIENCE
-                basis, effect = search.aligned(site, search.highest_rank(site), patience)
+                basis, effect = search.aligned(self.runs, site, search.highest_rank(site), patience)
                 tried[site]["accuracy"] = max(effect.accuracy, tried[site]["accuracy"] or 0)
                 finding = search.controlled(site, search.lowest(site, basis)) if effect.passes else finding
             if finding.verdict == "used":
@@ -117,15 +120,34 @@ class Examiner:
         return None
 
     @cached_property
-    def untrained(self) -> nn.Module:
-        module = copy_of(self.network.module)
-        for part in module.modules():
-            if hasattr(part, "reset_parameters"):
-                part.reset_parameters()  # type: ignore[operator]
-            else:
-                for matrix in (parameter for parameter in part.parameters(recurse=False) if parameter.ndim > 1):
-                    nn.init.normal_(matrix, std=0.02)
-        return module
+    def splits(self) -> list[Inputs]:
+        shuffled = [self.cases[index] for index in self.random.permutation(len(self.cases))]
+        first, second = len(shuffled) // 2, 3 * len(shuffled) // 4
+        parts = shuffled[:first], shuffled[first:second], shuffled[second:]
+        return [Inputs(self.program, self.network, part) for part in parts]
+
+    @cached_property
+    def runs(self) -> list[Run]:
+        return [Run(self.network.module, inputs) for inputs in self.splits]
+
+    @cached_property
+    def untrained_runs(self) -> list[Run]:
+        module = untrained(self.network.module)
+        return [Run(module, inputs) for inputs in self.splits]
+
+
+def untrained(module: nn.Module) -> nn.Module:
+    """A copy with new random weights."""
+    module = bounded(partial(copy_of, module))
+    for part in module.modules():
+        weights = list(part.parameters(recurse=False))
+        spend(_SECONDS_A_WEIGHT * sum(map(Tensor.numel, weights)))
+        if hasattr(part, "reset_parameters"):
+            part.reset_parameters()  # type: ignore[operator]
+        else:
+            for matrix in (weight for weight in weights if weight.ndim > 1):
+                nn.init.normal_(matrix, std=0.02)
+    return module
 
 
 def _changing(groups: Sequence[Interchanges]) -> int:
@@ -135,79 +157,92 @@ def _changing(groups: Sequence[Interchanges]) -> int:
 class _Search:
     """For one variable that is swapped in one way. Each list has a part for training, validation and test."""
 
-    def __init__(self, examiner: Examiner, name: str, way: Way) -> None:
-        self.examiner, self.name, self.way, self.random = examiner, name, way, examiner.random
-        self._zones = [np.logical_or.reduce(way.zones(inputs)) for inputs in examiner.splits]
-        self._probe = cache(lambda stream: Probe(stream, name, self._zones[0]))
+    def __init__(self, examiner: Examiner, operation: Operation, way: Way) -> None:
+        self.examiner, self.operation, self.way, self.random = examiner, operation, way, examiner.random
+        self.labels = [inputs.values_in(way.zone(inputs), operation.name) for inputs in examiner.splits]
+        self._probe = cache(lambda stream: Probe(self._cells(stream, stream), self.labels[0]))
+        self._contents = Contents(operation, way, examiner.splits[0], self.random)
 
     @cached_property
     def pairs(self) -> list[list[Interchanges]]:
         parts = zip(self.examiner.splits, _PAIRS)
-        return [inputs.interchanges(self.name, self.way, count, self.random) for inputs, count in parts]
+        return [inputs.interchanges(self.operation.name, self.way, count, self.random) for inputs, count in parts]
 
     @property
     def has_pairs(self) -> bool:
         return min(map(_changing, self.pairs)) >= _FEWEST_PAIRS
 
+    def _streams(self, site: Site) -> list[Stream]:
+        return [run.stream(site) for run in self.examiner.runs]
+
+    def _cells(self, stream: Stream, train: Stream) -> Tensor:
+        return stream.cells_in(self.way.zone(stream.inputs), train.components)
+
     def probe_score(self, site: Site, split: int = 1) -> float:
-        streams = self.examiner.streams(site)
-        return self._probe(streams[0]).score(streams[split], self._zones[split])
+        streams = self._streams(site)
+        return self._probe(streams[0]).score(self._cells(streams[split], streams[0]), self.labels[split]) or 0.0
 
     def highest_rank(self, site: Site) -> int:
         """One dimension for each value, and well short of the whole site."""
-        stream = self.examiner.streams(site)[0]
-        return max(1, min(max(4, self._probe(stream).values), _MOST_RANK, 3 * stream.components.shape[1] // 4))
+        width = self._streams(site)[0].components.shape[1]
+        return max(1, min(max(4, len(set(self.labels[0]))), _MOST_RANK, 3 * width // 4))
 
-    def aligned(self, site: Site, rank: int, patience: int, start: Tensor | None = None) -> tuple[Tensor, Effect]:
-        return self._align(self.examiner.streams(site), rank, patience, start)
-
-    def _align(
-        self, streams: Sequence[Stream], rank: int, patience: int, start: Tensor | None = None
+    def aligned(
+        self, runs: Sequence[Run], site: Site, rank: int, patience: int, start: Tensor | None = None
     ) -> tuple[Tensor, Effect]:
-        guesses = self._probe(streams[0]).guesses(rank, start)
-        return align(Trial(streams[0], self.pairs[0]), Trial(streams[1], self.pairs[1]), guesses, patience, self.random)
+        train, validation = (Trial(run.stream(site), pairs) for run, pairs in zip(runs[:2], self.pairs))
+        axes = train.stream.components
+        guesses = self._probe(train.stream).guesses(rank, None if start is None else axes.T @ start)
+        return align(train, validation, [axes @ guess for guess in guesses], patience, self.random)
 
     def lowest(self, site: Site, basis: Tensor) -> Tensor:
-        """By bisection, for as long as that leaves most of the time for the controls."""
+        """By bisection, for as long as that leaves most of the time for the controls.
+
+        A subspace that holds just the variable never gives way to a smaller one that does not.
+        """
+
+        def holds(basis: Tensor) -> bool:
+            return not first_failed(self._contents.figures(*self._streams(site)[:2], basis))
+
         failed = 0
         with current_budget().share(1 / 6).enforced():
             while basis.shape[1] - failed > 1:
-                rank = max(failed + 1, round((max(1, failed) * basis.shape[1]) ** 0.5))
-                smaller, effect = self.aligned(site, rank := min(rank, basis.shape[1] - 1), 1, basis)
-                basis, failed = (smaller, failed) if effect.passes else (basis, rank)
+                rank = min(max(failed + 1, round((max(1, failed) * basis.shape[1]) ** 0.5)), basis.shape[1] - 1)
+                smaller, effect = self.aligned(self.examiner.runs, site, rank, 1, basis)
+                serves = effect.passes and (holds(smaller) or not holds(basis))
+                basis, failed = (smaller, failed) if serves else (basis, rank)
         return basis
 
     def controlled(self, site: Site, basis: Tensor) -> Finding:
-        examiner, rank = self.examiner, basis.shape[1]
-        test = Trial(examiner.streams(site)[2], self.pairs[2])
+        """The controls that take a search of their own are only run if all else holds."""
+        examiner, rank, streams = self.examiner, basis.shape[1], self._streams(site)
+        test = Trial(streams[2], self.pairs[2])
         effect, whole = test.effect(basis), test.effect(None)
-        wrong = _Search(examiner, self.name, replace(self.way, is_wrong=True))
-        untrained = [Stream(examiner.untrained, site, inputs) for inputs in examiner.splits]
-        rivals = {
-            "untrained": self._held_out(untrained, rank),
-            "wrong_program": wrong._held_out(examiner.streams(site), rank) if wrong.has_pairs else None,
+        figures = dict.fromkeys(CONTROLS) | self._contents.figures(streams[0], streams[2], basis)
+        figures |= {
+            "unchanged": effect.unchanged,
+            "whole_site_effect": whole.any_change,
             "random_subspace": test.effect(orthonormal(torch.randn_like(basis))).accuracy,
+            "whole_site": whole.accuracy,
+            "probe": self.probe_score(site, 2),
         }
-        others = {"whole_site": whole.accuracy, "whole_site_effect": whole.any_change, "unchanged": effect.unchanged}
-        reason = _doubt(effect, rivals, whole)
+        if not _doubt(effect, figures):
+            wrong = _Search(examiner, self.operation, replace(self.way, is_wrong=True))
+            figures["untrained"] = self._held_out(examiner.untrained_runs, site, rank)
+            figures["wrong_program"] = wrong._held_out(examiner.runs, site, rank) if wrong.has_pairs else None
+        reason = _doubt(effect, figures)
         return Finding(
-            self.name, "not found" if reason else "used", reason, site.layer, site.after, rank, effect.accuracy,
-            _changing(self.pairs[2]), "all positions" if self.way.everywhere else "some positions",
-            rivals | others | {"probe": self.probe_score(site, 2)},
+            self.operation.name, "not found" if reason else "used", reason, site.layer, site.after, rank,
+            effect.accuracy, _changing(self.pairs[2]), "all positions" if self.way.everywhere else "some positions",
+            figures,
         )  # fmt: skip
 
-    def _held_out(self, streams: Sequence[Stream], rank: int) -> float:
-        return Trial(streams[2], self.pairs[2]).effect(self._align(streams, rank, _PATIENCE)[0]).accuracy
+    def _held_out(self, runs: Sequence[Run], site: Site, rank: int) -> float:
+        return Trial(runs[2].stream(site), self.pairs[2]).effect(self.aligned(runs, site, rank, _PATIENCE)[0]).accuracy
 
 
-def _doubt(effect: Effect, rivals: dict[str, float | None], whole: Effect) -> str | None:
-    if not effect.passes:
+def _doubt(effect: Effect, figures: dict[str, float | None]) -> str | None:
+    if not ACCURACY.allows(effect.accuracy):
         return "The best subspace falls short on held-out pairs."
-    for control, accuracy in rivals.items():
-        if accuracy is not None and accuracy > _MOST_FOR_CONTROLS[control]:
-            return f"A subspace acts as it does, but the control `{control}` does well too."
-    if whole.any_change < _LEAST_WHOLE_SITE_EFFECT:
-        return (
-            "A subspace acts as it does, but the whole site seldom changes the answer, so it may wake a dormant path."
-        )
-    return None
+    key = first_failed(figures)
+    return key and f"A subspace acts as it does, but the control `{key}` must be {CONTROLS[key].bound}."
