@@ -5,7 +5,6 @@ decompiles the weights and matches what it finds with those, and `controls` test
 """
 
 import argparse
-import time
 from dataclasses import replace
 from pathlib import Path
 from random import Random
@@ -14,9 +13,10 @@ import numpy as np
 import torch
 
 import tprog
+from tprog.budget import Stopwatch
 from tprog.data.task_examples import size_task
 from tprog.data.tasks import TASKS
-from tprog.decompiler.mechanism.variables import Examiner
+from tprog.decompiler.mechanism.variables import Examiner, untrained
 from tprog.decompiler.networks.loading import load_network
 from tprog.program.interpreter import execute, make_batch
 from tprog.progress import Monitor
@@ -90,8 +90,8 @@ def controls(name, folder, seed):
     others = [gallery_program(other) for other in NAMES[NAMES.index(name) + 1 :] + NAMES[: NAMES.index(name)]]
     wrong = replace(others[0], vocabulary=program.vocabulary, max_length=program.max_length, layout=program.layout)
     wrong = next((other for other in others if other.vocabulary == program.vocabulary), wrong)
-    untrained = replace(network, module=Examiner(program, network, network.answer(queries[:100]), seed + 1).untrained)
-    trials = [(program, untrained), (replace(wrong, max_length=program.max_length, layout=program.layout), network)]
+    reset = replace(network, module=untrained(network.module))
+    trials = [(program, reset), (replace(wrong, max_length=program.max_length, layout=program.layout), network)]
     found = [examined(*trial, queries, seed) for trial in trials]
     return [f"{sum(finding.verdict == 'used' for finding in some)} of {len(some)}" for some in found]
 
@@ -106,6 +106,6 @@ if __name__ == "__main__":
     options = parser.parse_args()
     torch.manual_seed(options.seed)
     for name in options.names:
-        began = time.monotonic()
+        watch = Stopwatch()
         figures = parts[options.part](name, options.folder, options.seed)
-        print("|", " | ".join(map(str, [name, *figures, f"{time.monotonic() - began:.0f} s"])), "|", flush=True)
+        print("|", " | ".join(map(str, [name, *figures, f"{watch.seconds:.0f} s"])), "|", flush=True)

@@ -10,11 +10,11 @@ import torch
 import tprog
 from tprog import rasp
 from tprog.decompiler.mechanism.choice import choose_by_mechanism
-from tprog.decompiler.mechanism.variables import Examiner
+from tprog.decompiler.mechanism.variables import Examiner, untrained
 from tprog.decompiler.networks.loading import load_network
 from tprog.progress import Monitor
 
-pytestmark = pytest.mark.xdist_group("realistic")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("realistic")]
 SIZES = {"vocabulary": "a b c d", "max_length": 5}
 
 
@@ -73,13 +73,14 @@ def test_the_program_that_the_network_follows_is_preferred_and_located(asked):
     assert chosen.passed_over[0].findings[0].verdict == "not found"
     assert all(found.controls["untrained"] < 0.5 > found.controls["random_subspace"] for found in chosen.findings)
     resembling = max(chosen.attention["heads"], key=lambda head: head["overlap"] * (head["layer"] == 2))
-    assert (resembling["selector"], resembling["overlap"] > 0.9) == ("reverse", True)
+    assert (resembling["selector"], resembling["overlap"] > 0.9 > 0.3 > resembling["chance"]) == ("reverse", True)
 
 
 def test_nothing_is_used_in_an_untrained_network(asked):
     network, cases = asked
-    untrained = replace(network, module=Examiner(BY_KEY, network, cases, 0).untrained)
-    findings = Examiner(BY_KEY, untrained, cases, 0).findings(Monitor().within(600))
+    findings = Examiner(BY_KEY, replace(network, module=untrained(network.module)), cases, 0).findings(
+        Monitor().within(600)
+    )
     assert [found.verdict for found in findings] == ["not found"] * 2
 
 

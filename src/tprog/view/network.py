@@ -5,19 +5,20 @@ from typing import Any
 
 from tprog.data.metrics import percent
 from tprog.errors import counted
+from tprog.store.controls import ACCURACY, CONTROLS, Control
 from tprog.view.charts import Chart, line_chart
 from tprog.view.grids import Axis, Grid
-from tprog.view.summary import Table
+from tprog.view.scores import Table
 from tprog.view.wording import show, visible
 
 Model = dict[str, Any]
 
 CAVEAT = "Agreement in behaviour does not show the same mechanism."
 
-_CONTROLS = {
-    "untrained": "Untrained", "wrong_program": "Wrong program", "random_subspace": "Random subspace",
-    "whole_site": "Whole site", "unchanged": "Unchanged", "probe": "Probe",
-}  # fmt: skip
+Marked = list[tuple[str, bool]]  # an answer's tokens, and whether each differs from the other answer's
+Difference = tuple[bool, list[str], Marked, Marked]  # whether the input was given, its tokens, and the two answers
+
+_FIGURES = [ACCURACY, *CONTROLS.values()]
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class HeadPicture:
     selector: str | None
     selected: Grid | None
     overlap: str
+    chance: str | None  # which older runs lack
 
 
 @dataclass(frozen=True)
@@ -41,10 +43,12 @@ class NetworkView:
     sentences: list[str]
     mechanism: str
     by_length: Chart | None
-    disagreements: list[tuple[bool, list[str], list[tuple[str, bool]], list[tuple[str, bool]]]]
+    departures: list[Difference]  # from a shorter rule
+    disagreements: list[Difference]
     sites: list[str]
     layer_map: list[tuple[str, list[MapCell]]]
     variables: Table
+    figures: list[Control]
     reasons: list[str]
     heads: list[HeadPicture]
     heads_left_out: int
@@ -58,21 +62,15 @@ def view_of(model: Model) -> NetworkView:
         for name, rows in model["by_length"].items()
     }
     return NetworkView(
-        [visible(text) for text in (agreement_text(model), trigger_text(model)) if text],
+        [visible(text) for text in (agreement_text(model), shorter_rule_text(model), trigger_text(model)) if text],
         mechanism_text(model),
         line_chart("Agreement on whole inputs, by length", "tokens in the input", series),
-        [
-            (
-                case["given"],
-                case["input"],
-                _marked(case["model"], case["program"]),
-                _marked(case["program"], case["model"]),
-            )
-            for case in model["disagreements"]
-        ],
+        list(map(_difference, (model.get("shorter_rule") or {}).get("disagreements", ()))),
+        list(map(_difference, model["disagreements"])),
         [_site_name(*site) for site in sites],
         [(visible(row["name"]), [_cell(row, *site) for site in sites]) for row in variables if row["sites"]],
         variable_table(model),
+        _FIGURES,
         _reasons(variables),
         [_picture(head, attention) for head in attention["heads"]],
         attention["of"] - len(attention["heads"]),
@@ -87,6 +85,17 @@ def agreement_text(model: Model) -> str:
         f"{counted(inputs['held_out'], 'held-out input')}. {differences} of all "
         f"{inputs['given'] + inputs['made_up']:,} inputs: {inputs['given']:,} given and {inputs['made_up']:,} made up, "
         f"with up to {counted(model['longest'], 'token')}."
+    )
+
+
+def shorter_rule_text(model: Model) -> str | None:
+    if not (rule := model.get("shorter_rule")):
+        return None
+    changes = ", ".join(f"{c['model']} in place of {c['program']} on {c['inputs']:,}" for c in rule["changes"])
+    return (
+        f"A shorter rule, of {counted(rule['operations'], 'operation')}, fits {percent(rule['agreement'])} of the "
+        f"given inputs. The network leaves it on {rule['disagreeing_inputs']:,}{', giving ' * bool(changes)}{changes}. "
+        f"If that rule is the task's, the program copies those faults. It is number {rule['number']} for `tprog pick`."
     )
 
 
@@ -109,7 +118,9 @@ def mechanism_text(model: Model) -> str:
     ]
     others = len(model["passed_over"])
     preferred = f" It fares at least as well as {counted(others, 'other program')} with this behaviour." * bool(others)
-    return f"{CAVEAT} Of the program's variables: {', '.join(counts) or 'it has none'}.{preferred}"
+    sites = "; ".join(_site_name(site["layer"], site["after"]) for site in model.get("sites_left_out", ()))
+    left_out = f" Sites that could not be confirmed to hold the whole stream are left out: {sites}." * bool(sites)
+    return f"{CAVEAT} Of the program's variables: {', '.join(counts) or 'it has none'}.{preferred}{left_out}"
 
 
 def variable_table(model: Model) -> Table:
@@ -119,15 +130,19 @@ def variable_table(model: Model) -> Table:
             visible(variable["verdict"]),
             "–" if variable["layer"] is None else _site_name(variable["layer"], variable["after"]),
             f"{variable['rank'] or '–'}",
-            *map(_share, [variable["interchange_accuracy"], *map(variable["controls"].get, _CONTROLS)]),
+            *map(_judged, _FIGURES, [variable["interchange_accuracy"], *map(variable["controls"].get, CONTROLS)]),
         ]
         for variable in model["variables"]
     ]
     return Table(
         "Interchanges and their controls",
-        ["Variable", "Verdict", "Layer", "Rank", "Accuracy", *_CONTROLS.values()],
+        ["Variable", "Verdict", "Layer", "Rank", *(f"{figure.title} ({figure.bound})" for figure in _FIGURES)],
         rows,
     )
+
+
+def _judged(control: Control, share: float | None) -> str:
+    return "✗ " * (not control.allows(share)) + _share(share)
 
 
 def _share(fraction: float | None) -> str:
@@ -157,7 +172,12 @@ def _reasons(variables: list[Model]) -> list[str]:
     ]
 
 
-def _marked(tokens: list[str], others: list[str]) -> list[tuple[str, bool]]:
+def _difference(case: Model) -> Difference:
+    network, program = case["model"], case["program"]
+    return case["given"], case["input"], _marked(network, program), _marked(program, network)
+
+
+def _marked(tokens: list[str], others: list[str]) -> Marked:
     return [(token, [token] != others[at : at + 1]) for at, token in enumerate(tokens)]
 
 
@@ -172,4 +192,5 @@ def _picture(head: Model, attention: Model) -> HeadPicture:
         head["selector"] and visible(head["selector"]),
         Grid(queries, keys, filled) if rows else None,
         _share(head["overlap"]),
+        _share(head["chance"]) if "chance" in head else None,
     )

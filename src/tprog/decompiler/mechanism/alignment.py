@@ -36,6 +36,11 @@ class Effect:
         return ACCURACY.allows(self.accuracy) and CONTROLS["unchanged"].allows(self.unchanged)
 
     @property
+    def is_ample(self) -> bool:
+        """Whether it should pass on other pairs too."""
+        return self.merit >= _GOAL
+
+    @property
     def merit(self) -> float:
         return self.accuracy - max(0.0, _GOAL - self.unchanged) / 2
 
@@ -77,7 +82,7 @@ class Stream:
         return self.run.gathered(partial(self.site.read, self.module))
 
     def cells_in(self, zone: Mask, basis: Tensor) -> Tensor:
-        """[cell, rank]: their coordinates, in the order of `Inputs.values_in`."""
+        """[cell, rank]: their coordinates, in the order of `Inputs.labels`."""
         spend(SECONDS_A_PRODUCT * int(zone.sum()) * basis.numel())
         return (self.cells[self.inputs.aligned(zone)].float().nan_to_num(0, 0, 0) @ basis).double()
 
@@ -146,13 +151,13 @@ def align(
     """The best basis on validation pairs, from the best of these guesses. `patience` is in rounds of little gain."""
     best, effect = guesses[0], validation.effect(guesses[0])
     for guess in guesses[1:]:
-        if effect.merit < _GOAL and (tried := validation.effect(guess)).merit > effect.merit:
+        if not effect.is_ample and (tried := validation.effect(guess)).merit > effect.merit:
             best, effect = guess, tried
     raw, momentum = best.clone().requires_grad_(), torch.zeros_like(best)
     counts = np.array([len(pairs.bases) for pairs in train.pairs])
     idle = 0
     for _ in range(_MOST_ROUNDS):
-        if effect.merit >= _GOAL or idle >= (patience if effect.accuracy > _PROMISING else 1):
+        if effect.is_ample or idle >= (patience if effect.accuracy > _PROMISING else 1):
             break
         for step, group in enumerate(random.choice(len(counts), _STEPS_A_ROUND, p=counts / counts.sum())):
             pairs = train.pairs[group]

@@ -28,10 +28,10 @@ class Contents:
         self.name, self.way, self.train, self.random = operation.name, way, train, random
         self.own_inputs = [read.variable for read in operation.reads if read.where == "same position"]
 
-    def figures(self, train: Stream, held_out: Stream, basis: Tensor) -> dict[str, float | None]:
-        """By the keys of `CONTROLS`."""
-        sides = [stream.inputs for stream in (train, held_out)]
-        cells = [stream.cells_in(self.way.zone(stream.inputs), basis) for stream in (train, held_out)]
+    def figures(self, streams: Sequence[Stream], basis: Tensor) -> dict[str, float | None]:
+        """By the keys of `CONTROLS`, from the streams of the training inputs and of held-out ones."""
+        sides = [stream.inputs for stream in streams]
+        cells = [stream.cells_in(self.way.zone(stream.inputs), basis) for stream in streams]
         values, positions = (self._labels(sides, name) for name in (self.name, POSITIONS))
         places = [None if self.way.moves else position for position in positions[1]]
         spread = _variance_within(cells[1], places)
@@ -52,11 +52,11 @@ class Contents:
         }
 
     def _labels(self, sides: Sequence[Inputs], name: str) -> list[list[Value]]:
-        return [inputs.values_in(self.way.zone(inputs), name) for inputs in sides]
+        return [inputs.labels(name, self.way, self.random) for inputs in sides]
 
     @cached_property
     def _outcomes(self) -> dict[tuple[Value, Value], Hashable]:
-        """By value and position, the answers that follow if it is put there. Values that are treated alike share them."""
+        """By value and position, the answers that follow if it is put there. Values treated alike share them."""
         inputs, zone = self.train, self.way.zone(self.train)
         column, cells = inputs.columns[self.name], np.argwhere(zone)
         chosen = np.where(zone, self.random.random(zone.shape), -1).argmax(axis=1)

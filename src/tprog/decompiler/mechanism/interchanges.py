@@ -73,9 +73,13 @@ class Inputs:
         firsts = np.unique(self.own[group.numpy()], axis=0, return_index=True)[1].tolist()
         return self.ids_of(group[list(dict.fromkeys([*firsts, *range(len(group))]))[:count]])
 
-    def values_in(self, zone: Mask, name: str) -> list[Value]:
+    def labels(self, name: str, way: "Way", random: np.random.Generator) -> list[Value]:
+        """For each cell of the way's zone, the value that the program would take from it as a source."""
         column = self.columns[name]
-        return [column.values[code] for code in column.codes[zone].tolist()]
+        if way.is_wrong:
+            own = Swap(self.exists, *np.indices(self.exists.shape))
+            column = replace(own, positions=self._beside(own, random)).of(column)
+        return [column.values[code] for code in column.codes[way.zone(self)].tolist()]
 
     def is_local(self, name: str) -> bool:
         """Whether, on these inputs, the token and the position settle the variable."""

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from tprog.decompiler.networks.network import logits_of
+from tprog.decompiler.networks.network import Network, call_model
 
 Edit = Callable[[Tensor], Tensor]
 """Of the stream, as [input, position, width]."""
@@ -71,26 +71,26 @@ class Site:
 
         try:
             with self.edited(module, stop):
-                logits_of(module, ids)
+                call_model(module, ids)
         except _Reached as reached:
             return reached.args[0]
         raise LookupError(f"The model does not run {self.block}.")
 
 
 @torch.no_grad()
-def find_sites(module: nn.Module, ids: Tensor) -> list[Site]:
+def find_sites(network: Network, ids: Tensor) -> list[Site]:
     """In order, from the first list of blocks that has any. `ids` are a few inputs whose logits differ.
 
-    A site must hold all that the rest of the network gets: with another input's stream there, it gives that input's logits.
+    A site holds all that the rest of the network gets: another input's stream there gives that input's logits.
     """
-    logits = logits_of(module, ids)
+    module, logits = network.module, network.logits(ids)
     wanted = logits.roll(1, 0)
 
     def works(site: Site) -> bool:
         try:
             stream = site.read(module, ids)
             with site.edited(module, lambda _: stream.roll(1, 0)):
-                missed = (logits_of(module, ids) - wanted).norm()
+                missed = (network.logits(ids) - wanted).norm()
             tolerance = max(_LEAST_TOLERANCE, torch.finfo(stream.dtype).eps ** 0.5)
         except Exception:  # a list of any other kind of module can fail in any way
             return False
@@ -131,7 +131,7 @@ def _writers(module: nn.Module, block: str, ids: Tensor) -> list[str]:
     with contextlib.ExitStack() as hooks:
         for name, child in module.get_submodule(block).named_children():
             hooks.enter_context(child.register_forward_hook(partial(record, name)))
-        logits_of(module, ids)
+        call_model(module, ids)
     return names
 
 

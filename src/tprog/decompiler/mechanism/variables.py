@@ -66,7 +66,7 @@ class Examiner:
         findings = untested(self.program, "Time ran out. Raise --time-limit.")
         with monitor.enforced():
             ids = self.splits[0].unlike(_INPUTS_FOR_SITES)
-            self.sites = find_sites(self.network.module, ids[: max(2, self.network.rows_per_batch(ids.shape[1]))])
+            self.sites = find_sites(self.network, ids[: max(2, self.network.rows_per_batch(ids.shape[1]))])
             if not self.sites:
                 return untested(self.program, "The model has no list of blocks that pass on its whole stream.")
             for number, operation in enumerate(self.program.operations):
@@ -101,7 +101,7 @@ class Examiner:
                 patience = _FIRST_PATIENCE if [site] == holding[:1] else _PATIENCE
                 basis, effect = search.aligned(self.runs, site, search.highest_rank(site), patience)
                 tried[site]["accuracy"] = max(effect.accuracy, tried[site]["accuracy"] or 0)
-                finding = search.controlled(site, search.lowest(site, basis)) if effect.passes else finding
+                finding = search.controlled(site, search.lowest(site, basis, effect)) if effect.passes else finding
             if finding.verdict == "used":
                 break
         return replace(finding, sites=list(tried.values()))
@@ -159,7 +159,7 @@ class _Search:
 
     def __init__(self, examiner: Examiner, operation: Operation, way: Way) -> None:
         self.examiner, self.operation, self.way, self.random = examiner, operation, way, examiner.random
-        self.labels = [inputs.values_in(way.zone(inputs), operation.name) for inputs in examiner.splits]
+        self.labels = [inputs.labels(operation.name, way, self.random) for inputs in examiner.splits]
         self._probe = cache(lambda stream: Probe(self._cells(stream, stream), self.labels[0]))
         self._contents = Contents(operation, way, examiner.splits[0], self.random)
 
@@ -195,22 +195,21 @@ class _Search:
         guesses = self._probe(train.stream).guesses(rank, None if start is None else axes.T @ start)
         return align(train, validation, [axes @ guess for guess in guesses], patience, self.random)
 
-    def lowest(self, site: Site, basis: Tensor) -> Tensor:
-        """By bisection, for as long as that leaves most of the time for the controls.
+    def lowest(self, site: Site, basis: Tensor, effect: Effect) -> Tensor:
+        """The smallest subspace that stands as well, by bisection, while that leaves most of the time for controls."""
 
-        A subspace that holds just the variable never gives way to a smaller one that does not.
-        """
+        def standing(basis: Tensor, effect: Effect) -> tuple[bool, bool]:
+            return not first_failed(self._contents.figures(self._streams(site)[:2], basis)), effect.is_ample
 
-        def holds(basis: Tensor) -> bool:
-            return not first_failed(self._contents.figures(*self._streams(site)[:2], basis))
-
-        failed = 0
+        failed, best = 0, standing(basis, effect)
         with current_budget().share(1 / 6).enforced():
             while basis.shape[1] - failed > 1:
                 rank = min(max(failed + 1, round((max(1, failed) * basis.shape[1]) ** 0.5)), basis.shape[1] - 1)
                 smaller, effect = self.aligned(self.examiner.runs, site, rank, 1, basis)
-                serves = effect.passes and (holds(smaller) or not holds(basis))
-                basis, failed = (smaller, failed) if serves else (basis, rank)
+                if effect.passes and (tried := standing(smaller, effect)) >= best:
+                    basis, best = smaller, tried
+                else:
+                    failed = rank
         return basis
 
     def controlled(self, site: Site, basis: Tensor) -> Finding:
@@ -218,7 +217,7 @@ class _Search:
         examiner, rank, streams = self.examiner, basis.shape[1], self._streams(site)
         test = Trial(streams[2], self.pairs[2])
         effect, whole = test.effect(basis), test.effect(None)
-        figures = dict.fromkeys(CONTROLS) | self._contents.figures(streams[0], streams[2], basis)
+        figures = dict.fromkeys(CONTROLS) | self._contents.figures(streams[::2], basis)
         figures |= {
             "unchanged": effect.unchanged,
             "whole_site_effect": whole.any_change,
