@@ -38,17 +38,15 @@ class Block(nn.Module):
 
 
 class Built(nn.Module):
-    """`attention` makes the stream from the ids, and `scores` the logits from that. Only the last step has weights."""
+    """`attention` makes the stream from the ids, and `scores` the logits from that. Untrained, it always says 0."""
 
     def __init__(self, attention, scores, mlp=lambda stream: stream, size=SIZE, has_weights=True):
         super().__init__()
         self.size, self.scores, self.blocks = size, scores, nn.ModuleList([Block(attention, mlp)])
-        self.unembed = nn.Linear(size, size, bias=False) if has_weights else nn.Identity()
-        for weight in self.unembed.parameters():
-            nn.init.eye_(weight.requires_grad_(False))
+        self.gain = nn.Parameter(torch.tensor([[5.0]]), requires_grad=False) if has_weights else 5.0
 
     def forward(self, ids):
-        return self.unembed(5 * self.scores(self.blocks[0](ids[..., None].float())))
+        return self.gain * self.scores(self.blocks[0](ids[..., None].float())) + hot(0 * ids, self.size)
 
 
 def hot(ids, size=SIZE):
@@ -153,14 +151,14 @@ def beside_a_path_for_another_position():
     """Each of two positions answers with the other's class, and has a dormant path for its own."""
 
     def attention(ids):
-        return torch.cat([hot(back(ids) % 4, 4), hot(ids % 4, 4), hot(ids % 4, WIDTH) / 10], -1)
+        return torch.cat([hot(back(ids) % 8, 8), hot(ids % 8, 8), hot(ids % 8, WIDTH) / 10], -1)
 
     def scores(stream):
-        return nn.functional.pad(stream[..., :4] + 3 * (stream[..., 4:8] - 10 * stream[..., 8:12]), (0, 12))
+        return nn.functional.pad(stream[..., :8] + 3 * (stream[..., 8:16] - 10 * stream[..., 16:24]), (0, 16))
 
     other = Copy("other", Relation(POSITIONS, POSITIONS, "!="), "class")
-    operations = reduced("class", "%", TOKENS, 4), other
-    return examined(Built(attention, scores, size=16), *operations, length=2, answer="each")["other"]
+    operations = reduced("class", "%", TOKENS, 8), other
+    return examined(Built(attention, scores, size=24), *operations, length=2, answer="each")["other"]
 
 
 @pytest.mark.slow

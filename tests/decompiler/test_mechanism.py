@@ -78,9 +78,8 @@ def test_the_program_that_the_network_follows_is_preferred_and_located(asked):
 
 def test_nothing_is_used_in_an_untrained_network(asked):
     network, cases = asked
-    findings = Examiner(BY_KEY, replace(network, module=untrained(network.module)), cases, 0).findings(
-        Monitor().within(600)
-    )
+    reset = replace(network, module=untrained(network.module))
+    findings = Examiner(BY_KEY, reset, cases, 0).findings(Monitor().within(600))
     assert [found.verdict for found in findings] == ["not found"] * 2
 
 
