@@ -3,6 +3,7 @@
 import io
 import json
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ import tprog
 from tprog import rasp
 from tprog.data.readers import read_splits
 from tprog.emit import emit_python
+from tprog.program.checked import Checked
 from tprog.store.program_json import save_program
 
 DIGITS, BRACKETS = (0, 1, 2), ("[", ",", "]", "(", ")", 1, 2)
@@ -124,3 +126,10 @@ def test_the_command_takes_a_printed_list(cli, tmp_path, monkeypatch):
     assert json.loads(cli("explain", path, "[1, 2]", "--json").out)["output"] == ["2", "1"]
     monkeypatch.setattr(sys, "stdin", io.StringIO('[1, 2]\n[]\n["0", "1"]\n'))
     assert cli("run", path).out == "2 1\n\n1 0\n"
+
+
+@pytest.mark.filterwarnings("ignore:The program was")
+def test_an_open_program_spells_floats_as_its_examples_did():
+    program = replace(rasp.to_program(rasp.library.reverse()), checked=Checked(1, 3, frozenset({"9.0", "2.5"})))
+    for form in forms(program):
+        assert (form([9.0, 10.0, 0.5]), form("9 9.0")) == (["0.5", "10.0", "9.0"], ["9.0", "9"])

@@ -53,15 +53,16 @@ def _always(output: str | None, examples: Sequence[Example], layout: Layout) -> 
 
 
 def trivial_program(dataset: Dataset) -> Program:
-    """The commonest output for each token where each has one, and otherwise the commonest output of all."""
-    layout, pairs, commonest = dataset.layout, dataset.pair_counts, _commonest(dataset.output_counts)
+    """The commonest output for each token, if examples repeat one, and otherwise the commonest output of all."""
+    layout, commonest = dataset.layout, _commonest(dataset.output_counts)
+    pairs = Counter({pair: count for pair, count in dataset.pair_counts.items() if count > 1})
     default: Value = BLANK if commonest is None else value_of(commonest)
     operations: tuple[Operation, ...] = (Map("output", Constant(default)),)
     if layout.gives_label:
         layout = replace(layout, answer="last")
     elif pairs:
         operations = _usual_tags(pairs, default) if dataset.vocabulary is None else _usual_tokens(pairs, default)
-    return Program(operations, "output", dataset.vocabulary, None, layout, dataset.tokenizer)
+    return Program(operations, "output", None, None, layout, dataset.tokenizer)
 
 
 def _usual_tokens(pairs: _PairCounts, default: Value) -> tuple[Operation, ...]:

@@ -18,6 +18,7 @@ from tprog.program.operations import ordered_variables
 from tprog.program.spelling import FEATURES, TOKENIZERS
 from tprog.program.values import INTEGER_PATTERN, NUMERAL_PATTERN
 from tprog.program.variables import variable_kinds
+from tprog.store.claims import shareable
 
 _IMPORTS = {
     "json": "import json",
@@ -124,7 +125,7 @@ def _ordering_helpers(program: Program) -> list[str]:
 
 def write_main(program: Program, above: str) -> list[str]:
     """The file's last lines, given the text `above` them."""
-    known = "KNOWN" if program.known_tokens else "set()"
+    known = "KNOWN" if _listed_tokens(program) else "set()"
     tokens = f"characters_of(arguments, {known})" if program.tokenizer == "characters" else '" ".join(arguments)'
     main = MAIN.format(tokens=tokens).strip().split("\n")
     return [*edit_note(program.checked, above), *main]
@@ -154,19 +155,24 @@ def _input_helpers(program: Program) -> list[str]:
     """A token as the program sees it: "12" is the integer, "007" stays a symbol."""
     return int(token) if re.fullmatch("{INTEGER_PATTERN}", token) else token'''
     split = _PLAIN_SPLITS.get(program.tokenizer, f"{tokenizer.__name__}(str(tokens))")
-    known = "KNOWN" if program.known_tokens else "set()"
+    known = "KNOWN" if _listed_tokens(program) else "set()"
     body = [
         '"""The tokens laid out over positions, with START at position 0, and the positions."""',
         "if isinstance(tokens, (str, Real)):",
         f"    tokens = {f'unpack_list(str(tokens), {split}, {known})' if program.takes_printed_lists else split}",
         f"tokens = [read(token_text(token, {known})) for token in tokens]",
         *_input_checks(program),
-        *input_notes(program),
+        *input_notes(shareable(program)),
         *_arrangement(program.layout),
         "return row, list(range(len(row)))",
     ]
-    listed = collection("KNOWN = {", [literal(str(token)) for token in program.known_tokens], "}", 0)
+    listed = collection("KNOWN = {", list(map(literal, _listed_tokens(program))), "}", 0)
     return ["\n".join(listed), _source(tokenizer), read, "\n".join(["def start(tokens):", *indented(body)])]
+
+
+def _listed_tokens(program: Program) -> list[str]:
+    """Those that may be shared, or else only those that decide how an input is read."""
+    return list(map(str, shareable(program).known_tokens)) or sorted(program.spellings & {"0.0", *" ,;|[]()"})
 
 
 def _input_checks(program: Program) -> list[str]:

@@ -8,7 +8,6 @@ from tprog.emit.statements import write_operation, write_output
 from tprog.emit.text import collection, docstring, indented, literal
 from tprog.program import POSITIONS, TOKENS, Head, Program
 from tprog.program.generation import DEFAULT_LIMIT
-from tprog.store.claims import shareable
 
 OUTPUT = "<output>"
 """The entry of `Source.lines` for the return statement and, with a readout, its scores."""
@@ -25,7 +24,6 @@ class Source:
 
 def emit_python(program: Program) -> Source:
     """The program as one Python file that defines `run(tokens)` and needs only the standard library."""
-    program = shareable(program)
     scope = Scope(program)
     passages = _passages(program, scope)
     file = _File({name: [] for name in (*scope.identifiers, OUTPUT)})

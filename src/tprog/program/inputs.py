@@ -21,7 +21,8 @@ def token_text(token: Any, known: frozenset[str]) -> str:
         raise ValueError(f"The token {token!r} is neither a string nor a number. Pass one flat list of tokens.")
     if isinstance(token, bool) or token % 1:
         return str(token).lower() if str(token).lower() in known or not known else str(token)
-    return f"{round(token)}.0" if f"{round(token)}.0" in known else str(round(token))
+    whole = str(round(token))
+    return f"{whole}.0" if f"{whole}.0" in known or ("0.0" in known and whole not in known) else whole
 
 
 def characters_of(arguments: Sequence[str], known: frozenset[str]) -> Sequence[str]:

@@ -31,6 +31,10 @@ Tokens = Collection[Any]
 """Strings or numbers, in a list, an array or a tensor."""
 
 
+class _Read(list[str | int]):
+    """An input that has been read. Its 9 was written so, and must not become a known `9.0` when it is read again."""
+
+
 @dataclass(frozen=True, repr=False)
 class Program(Drawable):
     """Operations over the variables `tokens` and `positions`, and an output. Call it to run it.
@@ -141,9 +145,9 @@ class Program(Drawable):
         """An input as values, refusing unknown tokens and lengths past the limit."""
         if isinstance(tokens, str | Real):
             tokens = self._unpacked(str(tokens), TOKENIZERS[self.tokenizer](str(tokens)))
-        known = self._known
+        known = frozenset[str]() if isinstance(tokens, _Read) else self.spellings
         try:
-            values = [value_of(token if type(token) is str else token_text(token, known)) for token in tokens]
+            values = _Read(value_of(token if type(token) is str else token_text(token, known)) for token in tokens)
         except ValueError as error:
             raise TprogError(str(error)) from error
         if self.max_length is not None and len(values) > self.max_length:
@@ -194,10 +198,10 @@ class Program(Drawable):
     def split_arguments(self, arguments: Sequence[str]) -> list[str]:
         """Command-line arguments as tokens: each is a known token or text for the tokenizer, or they print a list."""
         split = TOKENIZERS[self.tokenizer]
-        tokens = [token for text in arguments for token in ([text] if text in self._known else split(text))]
+        tokens = [token for text in arguments for token in ([text] if text in self.spellings else split(text))]
         if self.tokenizer == "characters":
-            tokens = list(characters_of(arguments, self._known))
-        return [token_text(token, self._known) for token in self._unpacked(" ".join(arguments), tokens)]
+            tokens = list(characters_of(arguments, self.spellings))
+        return [token_text(token, self.spellings) for token in self._unpacked(" ".join(arguments), tokens)]
 
     @property
     def takes_printed_lists(self) -> bool:
@@ -205,15 +209,18 @@ class Program(Drawable):
         return self.vocabulary is not None or self.tokenizer != "characters"
 
     def _unpacked(self, text: str, tokens: Sequence[str]) -> Sequence[Any]:
-        return unpack_list(text, tokens, self._known) if self.takes_printed_lists else tokens
+        return unpack_list(text, tokens, self.spellings) if self.takes_printed_lists else tokens
 
     @cached_property
     def _values(self) -> frozenset[Value]:
         return frozenset(self.vocabulary or ())
 
     @cached_property
-    def _known(self) -> frozenset[str]:
-        return frozenset(map(str, self.known_tokens))
+    def spellings(self) -> frozenset[str]:
+        """Its known tokens as text. Without a vocabulary, `0.0` among them says that any whole number is so written."""
+        known = frozenset(map(str, self.known_tokens))
+        has_floats = self.vocabulary is None and any(token.endswith(".0") for token in known)
+        return known | {"0.0"} if has_floats and not any(type(token) is int for token in self.known_tokens) else known
 
     @property
     def output_variables(self) -> tuple[str, ...]:
