@@ -127,6 +127,13 @@ def test_counted_work_stops_training_at_one_step_on_any_number_of_cores(dataset)
     assert last_step(1) == last_step(2)
 
 
+def test_a_step_that_would_outlast_the_time_limit_is_not_begun(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr(learner, "prepare", lambda *_: pytest.fail("The model was made."))
+    options = "--max-length 420 --method gradient --examples 10 --time-limit 4 --threads 1"
+    outcome = cli("learn", "hist", *options.split(), "--out", tmp_path)
+    assert outcome.status == 0 and "so the time limit allows none" in outcome.err
+
+
 SENTENCES = [([f"w{n}"] * 60, "x") for n in range(5)]
 
 

@@ -1,16 +1,18 @@
 """Training the one-hot model on a data set."""
 
+import math
 from concurrent.futures import Executor
 from dataclasses import replace
 
 import torch
 
-from tprog.budget import spend
+from tprog.budget import require, spend
 from tprog.data.examples import Dataset
 from tprog.errors import TprogError
 from tprog.gradient.batched_engine import BatchedEngine
 from tprog.gradient.cpu import passes
 from tprog.gradient.cpu.engine import CpuEngine
+from tprog.gradient.cpu.lanes import LANES
 from tprog.gradient.engine import Engine, Setup
 from tprog.gradient.flat_weights import FlatWeights
 from tprog.gradient.one_hot import Blueprint, OneHotModel
@@ -19,7 +21,7 @@ from tprog.gradient.population import PopulationTrainer
 from tprog.gradient.readout import refit_readout
 from tprog.gradient.recipes import Recipe, value_for
 from tprog.gradient.settings import Shape
-from tprog.gradient.workload import MAX_TIMED_PARAMETERS, SMALLER_MODEL, Workload
+from tprog.gradient.workload import MAX_TIMED_PARAMETERS, PRODUCTS_PER_SECOND, SMALLER_MODEL, Workload
 from tprog.jit import is_compiled
 from tprog.progress import Monitor
 from tprog.training.devices import Device, seeded, single_threaded_workers
@@ -27,6 +29,7 @@ from tprog.training.memory import require_memory
 
 _IDENTITY_RATE = 0.05  # of the learning rate; any faster, and MLPs that start as the identity merge the rare counts
 _COPIES_OF_WEIGHTS = 12  # in a step on a GPU: the state thrice, the gradient, and Adam's terms
+_LONG_STEP = 2.0  # seconds
 _USABLE_MEMORY = 0.6  # of a GPU's, as a captured graph has a pool of its own
 
 
@@ -43,6 +46,7 @@ def _train(dataset: Dataset, shape: Shape, plan: Plan, monitor: Monitor) -> Trai
     plan = replace(plan, recipe=recipe)
     if plan.device.type == "cpu":
         require_memory(workload.memory(recipe.population or 1), SMALLER_MODEL)
+        _require_a_step(workload, plan, monitor)
     if recipe.population != 1:
         steps = recipe.total_steps(len(dataset.train))
         monitor.say(f"Training {recipe.population:,} models for up to {steps:,} steps each, and dropping the worse.")
@@ -57,6 +61,15 @@ def _train(dataset: Dataset, shape: Shape, plan: Plan, monitor: Monitor) -> Trai
         (Trained(model, model.accuracy(setup.validation), best.finished) for model in models),
         key=lambda trained: trained.accuracy,
     )
+
+
+def _require_a_step(workload: Workload, plan: Plan, monitor: Monitor) -> None:
+    """Gives up at once, before it takes gigabytes, where the time limit would end training within its first step."""
+    examples = plan.recipe.batch_size
+    seconds = workload.products * max(LANES, examples / plan.threads) / PRODUCTS_PER_SECOND
+    if monitor.is_timed and seconds > max(_LONG_STEP, monitor.seconds_left()):
+        monitor.say(f"A step takes about {seconds:,.0f} s, so the time limit allows none. {SMALLER_MODEL}")
+        require(math.inf)
 
 
 def _best_of_population(setup: Setup, plan: Plan, monitor: Monitor) -> Trained[OneHotModel]:

@@ -5,7 +5,6 @@ Whether a model finds a good circuit depends on its seed, and is mostly settled 
 
 import math
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 import torch
 from torch import Tensor, nn
@@ -17,7 +16,8 @@ from tprog.gradient.one_hot import OneHotModel
 from tprog.gradient.plan import Batches, Plan
 from tprog.gradient.workload import PRODUCTS_PER_SECOND
 from tprog.progress import Monitor, Update
-from tprog.training.checkpoints import damaged, load_state, load_tensors, prefixed, under
+from tprog.store.migrations import as_population
+from tprog.training.checkpoints import damaged, load_tensors
 from tprog.training.devices import seeded
 from tprog.training.loop import Trainer, Validation
 from tprog.training.memory import is_out_of_memory
@@ -41,7 +41,9 @@ class PopulationTrainer(Trainer[OneHotModel]):
         checkpoint = plan.checkpoint and plan.checkpoint.with_stem("population")
         super().__init__(steps, monitor, plan.device, plan.restarts, checkpoint)
         if plan.checkpoint and plan.checkpoint.exists() and checkpoint and not checkpoint.exists():
-            self._adopt(plan.checkpoint)
+            tensors, header = load_tensors(plan.checkpoint, "checkpoint")
+            arrays = as_population(tensors, list(setup.flat.shapes), setup.model.transformer.number_scale)
+            self.restore({name: torch.from_numpy(array) for name, array in arrays.items()}, header, plan.checkpoint)
 
     def start(self) -> None:
         self.members = list(range(self.recipe.population or 1))
@@ -146,25 +148,4 @@ class PopulationTrainer(Trainer[OneHotModel]):
         self.monitor.say(f"The loss of {counted(dropped, 'model')} is no longer a number. {outcome}")
 
     def _weights_of(self, model: OneHotModel) -> Tensor:
-        """[1, weight], with slopes in the template's scale, which a model of the first release does not share."""
-        named = dict(model.transformer.state_dict())
-        named["slopes"] = named["slopes"] * (named["number_scale"] / self.setup.model.transformer.number_scale)[:, None]
-        return self.setup.flat.joined(named)[None].to(self.device.name)
-
-    def _adopt(self, path: Path) -> None:
-        """Continues the first release's checkpoint, as a population of its leading model alone."""
-        tensors, header = load_tensors(path, "checkpoint")
-        current = under("leader/", tensors) or tensors
-        load_state(model := self.leader(), under("model/", current), path)
-        try:
-            moments = [
-                self.setup.flat.joined(
-                    {name: current[f"adam/transformer.{name}/{moment}"] for name in self.setup.flat.shapes}
-                )
-                for moment in ("exp_avg", "exp_avg_sq")
-            ]
-        except KeyError:  # it had taken no step
-            moments = [torch.zeros(self.setup.flat.size)] * 2
-        population = torch.stack([self._weights_of(model)[0].cpu(), *moments])[None]
-        state = {"population": population, "members": torch.tensor([0])} | prefixed("best/", under("best/", tensors))
-        self.restore(state, header, path)
+        return self.setup.flat.joined(model.transformer.state_dict())[None].to(self.device.name)

@@ -17,6 +17,7 @@ SMALLER_MODEL = "Ask for fewer --layers, --heads or --mlps, or a shorter --max-l
 
 _PRODUCTS_PER_SAMPLE = 40  # the logarithm, the exponential and the rest, for one logit
 _PRODUCTS_PER_READ = 12  # a choice soon rests on a few variables, and the others are skipped
+_VARIABLES_SKIPPED = 48  # in a wider stream, the rest are read for long
 _MEASURED_EXAMPLES = 1000
 _COPIES_OF_MEMBER, _COPIES_OF_ONE = 6, 8  # the state twice; the rates, the best model, a sample and its gradient
 
@@ -45,7 +46,8 @@ class Workload:
             layers * (2 * (shape.heads + shape.mlps) + copying) * k,
         )
         weights = layers * shape.heads * k * k + 3 * k * hidden + stream * len(dataset.classes)
-        products = 3 * weights + _PRODUCTS_PER_READ * reads + layers * copying * usual * (6 * k + _PRODUCTS_PER_SAMPLE)
+        per_read = max(_PRODUCTS_PER_READ, stream // k - _VARIABLES_SKIPPED)
+        products = 3 * weights + per_read * reads + layers * copying * usual * (6 * k + _PRODUCTS_PER_SAMPLE)
         activations = (2 * layers + 4) * stream + 4 * reads + 12 * layers * copying * longest + 3 * hidden
         return cls(weights, products * usual, activations * longest, 16 * longest * (2 * stream + 12 * k))
 

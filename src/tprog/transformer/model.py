@@ -53,6 +53,7 @@ class CompiledModel:
 
     def __call__(self, tokens: Tokens | str, *, limit: int = DEFAULT_LIMIT) -> list[str]:
         (slots,) = self.predict([tokens], limit=limit)
+        self.layout.refuse_overflow(slots)
         for note in note_on_stop(self, self.read(tokens), slots):
             warnings.warn(note, stacklevel=2)
         return without_blanks(slots)

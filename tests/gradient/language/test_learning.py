@@ -93,9 +93,10 @@ def test_common_numerals_stay_apart(draw, steps):
     assert_forms_agree(trained.model, splits.test)
 
 
+@pytest.mark.slow
 def test_a_numeral_that_occurs_once_is_known_only_by_its_form():
     pairs = [pair for n in range(20) for pair in ((["call", f"555-{n:04}"], "spam"), (["call", "x" * (n + 1)], "ham"))]
-    program = learn(read_splits(pairs, options=ReadOptions(language=True)).dataset, 30).model.program()
+    program = learn(read_splits(pairs, options=ReadOptions(language=True)).dataset, 40).model.program()
     assert (program(["call", "212-9876"]), program(["call", "me"])) == (["spam"], ["ham"])
     assert "555-" not in emit_python(program).text
 

@@ -29,7 +29,7 @@ POSITIONS_PER_BATCH = 1 << 15  # long texts come in smaller batches
 
 _FINE_TUNING_SHARE = 0.2  # of the first stage's steps, after each round of clustering
 _FINE_TUNING_RATE = 0.4  # of its learning rate
-_POSITIONS_FOR_CLUSTERING = 150_000
+_POSITIONS_FOR_CLUSTERING, _POSITIONS_WHEN_STOPPED = 150_000, 30_000
 _SENTENCES_PER_PASS = 256
 _SECONDS_PER_POSITION = 1e-5
 
@@ -79,13 +79,13 @@ class _Objective(Objective[RelaxedModel]):
         }
         return replace(batch, ids=ids)
 
-    def sample(self, generator: torch.Generator) -> Iterator[Sentences]:
+    def sample(self, most_positions: int, generator: torch.Generator) -> Iterator[Sentences]:
         """Random training batches to measure the Fisher information on."""
         positions, count = 0, min(_SENTENCES_PER_PASS, math.ceil(POSITIONS_PER_BATCH / self.usual_length))
         for _ in range(3):
             for rows in torch.randperm(len(self.train), generator=generator).split(count):
                 yield (batch := self._with_word_dropout(rows, generator))
-                if (positions := positions + len(batch.positions)) > _POSITIONS_FOR_CLUSTERING:
+                if (positions := positions + len(batch.positions)) > most_positions:
                     return
 
 
@@ -108,7 +108,8 @@ def train_in_stages(
     model, finished = trained.model, trained.finished
     for number, names in enumerate(design.rounds):
         steps = [step for step in design.circuit if step.name in names and isinstance(step, Classes | Table)]
-        cluster_variables(model, steps, objective.sample(generator), objective.statistics, problem.labelled, generator)
+        sample = objective.sample(_POSITIONS_FOR_CLUSTERING if finished else _POSITIONS_WHEN_STOPPED, generator)
+        cluster_variables(model, steps, sample, objective.statistics, problem.labelled, generator)
         if finished:
             objective.start = model
             stage_monitor = _stage_monitor(monitor, "sorting into classes", done + number * each, total)

@@ -1,26 +1,23 @@
 """Pretrained word vectors, from a GloVe or word2vec text file or from a Hugging Face model's input embeddings."""
 
-import json
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import safetensors
 from numpy.typing import NDArray
 
-from tprog.budget import bounded, spend
+from tprog.budget import spend
 from tprog.data.readers.text_file import encoding_of
 from tprog.errors import TprogError
+from tprog.hugging_face import load_embeddings, load_tokenizer
 
 MAX_COMMON_WORDS = 25_000
 
 Matrix = NDArray[np.float32]
 
-_EMBEDDINGS = re.compile(r"(^|\.)(word_embeddings|wte|embed_tokens|embed_in|shared|tok_embeddings)\.weight$")
 _MODEL_NAME = re.compile(r"[\w.-]+(/[\w.-]+)?")
 _FILE_SUFFIXES = (".txt", ".vec", ".bin", ".gz", ".zip", ".vectors", ".emb")
 _WORD_MARKS = ("▁", "Ġ")  # SentencePiece's and GPT-2's spellings of the space before a word
@@ -114,7 +111,9 @@ def _vector_lines(path: Path) -> Iterator[tuple[int, str, str]]:
 
 def _from_model(source: str, words: Collection[str]) -> WordVectors:
     """A word that is not a whole entry of the model's vocabulary gets the mean of its pieces."""
-    tokenizer, embeddings = _tokenizer(source), _embeddings(source)
+    if (tokenizer := load_tokenizer(source)) is None:
+        raise TprogError(f"{source} has no tokenizer.json. Save the model with its fast tokenizer, or name another.")
+    embeddings = load_embeddings(source)
     size = min(tokenizer.get_vocab_size(), len(embeddings))
     entries = (text.strip().lstrip("▁") for text in tokenizer.decode_batch([[number] for number in range(size)]))
     candidates = list(dict.fromkeys(word for word in entries if word.isalpha()))
@@ -139,67 +138,3 @@ def _encoded(tokenizer: Any, words: Sequence[str]) -> Iterator[list[int]]:
         spend(_SECONDS_BETWEEN_CHECKS)
         texts = [word if marks_starts else f" {word}" for word in words[start : start + _BETWEEN_CHECKS]]
         yield from (encoding.ids for encoding in tokenizer.encode_batch(texts, add_special_tokens=False))
-
-
-def _tokenizer(source: str) -> Any:
-    try:
-        from tokenizers import Tokenizer
-    except ImportError as error:
-        raise _needs_extra(source) from error
-    path = _model_file(source, "tokenizer.json")
-    if path is None:
-        raise TprogError(f"{source} has no tokenizer.json. Save the model with its fast tokenizer, or name another.")
-    try:
-        tokenizer = Tokenizer.from_file(str(path))
-    except Exception as error:  # the library raises nothing narrower
-        raise TprogError(f"{path} is cut short or damaged ({error}). Fetch it again.") from error
-    tokenizer.no_padding()
-    return tokenizer
-
-
-def _embeddings(source: str) -> Matrix:
-    """Only the input embeddings are read, and only from safetensors, which execute nothing."""
-    path = _model_file(source, "model.safetensors", "model.safetensors.index.json")
-    try:
-        if path is not None and path.suffix == ".json":
-            shards = json.loads(path.read_bytes())["weight_map"]
-            path = next((_model_file(source, shards[name]) for name in shards if _EMBEDDINGS.search(name)), None)
-        if path is None:
-            raise TprogError(f"{source} has no model.safetensors. Save the model in that format, or name another.")
-        with safetensors.safe_open(path, framework="pt") as file:
-            for name in filter(_EMBEDDINGS.search, file.keys()):
-                return file.get_tensor(name).float().numpy()
-    except TprogError:
-        raise
-    except (OSError, ValueError, KeyError, safetensors.SafetensorError) as error:
-        raise TprogError(f"The weights of {source} are cut short or damaged ({error}). Fetch them again.") from error
-    raise TprogError(f"{path} holds no input embeddings under a usual name. Name a text model.")
-
-
-def _model_file(source: str, *names: str) -> Path | None:
-    """The first of these files that the model has. Offline, that is the first in Hugging Face's cache."""
-    if (folder := Path(source).expanduser()).is_dir():
-        return next((folder / name for name in names if (folder / name).is_file()), None)
-    try:
-        from huggingface_hub import errors, hf_hub_download
-    except ImportError as error:
-        raise _needs_extra(source) from error
-    failure = None
-    for name in names:
-        try:
-            return Path(bounded(partial(hf_hub_download, source, name)))
-        except Exception as error:  # a different class for each way in which a connection can fail
-            if isinstance(error, errors.LocalEntryNotFoundError) or not isinstance(error, errors.EntryNotFoundError):
-                failure = error
-    if failure is not None:
-        raise TprogError(
-            f"There is no vectors file or folder {source}, and no model of that name could be fetched from "
-            f"Hugging Face ({type(failure).__name__}). Check the name and the connection."
-        ) from failure
-    return None
-
-
-def _needs_extra(source: str) -> TprogError:
-    return TprogError(
-        f"{source} is not a vectors file, and reading it as a model needs tprog's `hf` extra. Install it."
-    )
