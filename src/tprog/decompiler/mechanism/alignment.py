@@ -37,7 +37,6 @@ class Effect:
 
     @property
     def is_ample(self) -> bool:
-        """Whether it should pass on other pairs too."""
         return self.merit >= _GOAL
 
     @property

@@ -197,9 +197,12 @@ class _Search:
 
     def lowest(self, site: Site, basis: Tensor, effect: Effect) -> Tensor:
         """The smallest subspace that stands as well, by bisection, while that leaves most of the time for controls."""
+        streams = self._streams(site)[:2]
 
         def standing(basis: Tensor, effect: Effect) -> tuple[bool, bool]:
-            return not first_failed(self._contents.figures(self._streams(site)[:2], basis)), effect.is_ample
+            """Whether it holds just the variable, and passes with room to spare, on the many training pairs too."""
+            is_ample = effect.is_ample and streams[0].effect(self.pairs[0], basis).is_ample
+            return not first_failed(self._contents.figures(streams, basis)), is_ample
 
         failed, best = 0, standing(basis, effect)
         with current_budget().share(1 / 6).enforced():
