@@ -93,7 +93,8 @@ def token_text(token, known):
         raise ValueError(f"The token {token!r} is neither a string nor a number. Pass one flat list of tokens.")
     if isinstance(token, bool) or token % 1:
         return str(token).lower() if str(token).lower() in known or not known else str(token)
-    return f"{round(token)}.0" if f"{round(token)}.0" in known else str(round(token))
+    whole = str(round(token))
+    return f"{whole}.0" if f"{whole}.0" in known or ("0.0" in known and whole not in known) else whole
 
 
 def unpack_list(text, tokens, known):
@@ -122,7 +123,8 @@ if __name__ == "__main__":
     for stream in filter(lambda stream: hasattr(stream, "reconfigure"), (sys.stdout, sys.stderr)):
         stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
     try:
-        printed = " ".join(run(" ".join(sys.argv[1:]).encode(errors="surrogateescape").decode()))
+        arguments = [text.encode(errors="surrogateescape").decode() for text in sys.argv[1:]]
+        printed = " ".join(run(" ".join(arguments)))
     except ValueError as error:
         print(error, file=sys.stderr)
         sys.exit(2)

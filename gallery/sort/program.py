@@ -12,6 +12,7 @@ import re
 import sys
 from ast import literal_eval
 from contextlib import suppress
+from fractions import Fraction
 from numbers import Real
 
 
@@ -47,11 +48,30 @@ def equal(key, query):
 
 
 def less(key, query):
-    return key < query
+    return sort_key(key) < sort_key(query)
+
+
+NUMERAL = r"(?=.{1,4000}$)[+-]?([0-9]+/0*[1-9][0-9]*|([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,3})?)"
 
 
 def spell(value):
     return str(int(value) if isinstance(value, bool) else value)
+
+
+def is_numeral(value):
+    return isinstance(value, str) and bool(re.fullmatch(NUMERAL, value))
+
+
+def by_value(value):
+    """Numbers and numerals, such as 9.5 or 07, are ordered by their value. Other symbols follow, as text."""
+    if isinstance(value, Mark):
+        return value
+    return (0, Fraction(value)) if is_numeral(value) else (isinstance(value, str), value)
+
+
+def sort_key(value):
+    """The same order, with 9 before 9.0."""
+    return value if isinstance(value, Mark) else (by_value(value), value if isinstance(value, str) else "")
 
 
 def places_of(values, first=0):
@@ -64,9 +84,9 @@ def places_of(values, first=0):
 
 def sweep(places, queries, predicate, descending):
     """The matches of an order. Taken in that order, each query matches all that the one before it did."""
-    waiting = sorted([key for key in places if not isinstance(key, Mark)], reverse=not descending)
+    waiting = sorted([key for key in places if not isinstance(key, Mark)], key=sort_key, reverse=not descending)
     matches, found = dict.fromkeys(queries, 0), 0
-    for query in sorted([query for query in matches if not isinstance(query, Mark)], reverse=descending):
+    for query in sorted([query for query in matches if not isinstance(query, Mark)], key=sort_key, reverse=descending):
         while waiting and predicate(waiting[-1], query):
             found |= places[waiting.pop()]
         matches[query] = found
@@ -120,9 +140,9 @@ def start(tokens):
         tokens = unpack_list(str(tokens), str(tokens).split(), set())
     tokens = [read(token_text(token, set())) for token in tokens]
     for token in tokens:
-        if isinstance(token, int) != isinstance(tokens[0], int):
+        if by_value(token)[0] != by_value(tokens[0])[0]:
             raise ValueError(
-                f"No answer for {str(token)!r}. It takes any token, but not whole numbers and others in one input.",
+                f"No answer for {str(token)!r}. It takes any token, but not numbers and others in one input.",
             )
     row = [START, *tokens]
     return row, list(range(len(row)))
@@ -142,7 +162,8 @@ def token_text(token, known):
         raise ValueError(f"The token {token!r} is neither a string nor a number. Pass one flat list of tokens.")
     if isinstance(token, bool) or token % 1:
         return str(token).lower() if str(token).lower() in known or not known else str(token)
-    return f"{round(token)}.0" if f"{round(token)}.0" in known else str(round(token))
+    whole = str(round(token))
+    return f"{whole}.0" if f"{whole}.0" in known or ("0.0" in known and whole not in known) else whole
 
 
 def unpack_list(text, tokens, known):
@@ -171,7 +192,8 @@ if __name__ == "__main__":
     for stream in filter(lambda stream: hasattr(stream, "reconfigure"), (sys.stdout, sys.stderr)):
         stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
     try:
-        printed = " ".join(run(" ".join(sys.argv[1:]).encode(errors="surrogateescape").decode()))
+        arguments = [text.encode(errors="surrogateescape").decode() for text in sys.argv[1:]]
+        printed = " ".join(run(" ".join(arguments)))
     except ValueError as error:
         print(error, file=sys.stderr)
         sys.exit(2)

@@ -49,3 +49,10 @@ def test_an_output_is_whole_or_refused():
         assert form(["40"] * 8) == ["40"] * 320
         with pytest.raises((tprog.TprogError, ValueError), match="has room for"):
             form(["500"] * 8)
+
+
+def test_arithmetic_is_learned_though_some_results_are_large():
+    random = Random(0)
+    inputs = [[str(random.randrange(200)) for _ in range(random.randint(2, 4))] for _ in range(60)]
+    program, _ = learned(lambda row: [str(int(token) ** 2) for token in row], inputs)
+    assert program("1000 7") == ["1000000", "49"]

@@ -15,9 +15,10 @@ from tprog.search.core.codes import BLANK
 from tprog.search.core.corpus import Corpus
 from tprog.search.lists import kernels
 from tprog.search.lists.program_writer import write_program
-from tprog.search.lists.room import room_for
+from tprog.search.lists.room import Room, room_for
 from tprog.search.lists.sample import Sample
 from tprog.search.lists.terms import FLAG, NUMBER, SINGLE, SYMBOL, Op, Term, constant, spell_term
+from tprog.simplify.room import with_room
 from tprog.simplify.simplify import simplify
 from tprog.verification.forms import emitted_form, emitted_run
 
@@ -82,6 +83,16 @@ def test_a_list_that_does_not_fit_is_refused_wherever_it_stands(outer, on_three,
         for tokens in ("22", "23", "500"):
             with pytest.raises((TprogError, ValueError), match="has room for"):
                 form(tokens)
+
+
+def test_a_layout_that_was_fitted_to_examples_gets_room_and_a_refusal():
+    given = Term(Op.INPUT, (), NUMBER, 1)
+    repeat = write_program(Term(Op.REPEAT, (given, given), NUMBER, 1), Program((), TOKENS, (1, 5)), [Room(3, 0)], int)
+    dataset = Dataset((Example(("1", "5"), tuple("155555")),), (), fitted := Layout(stretch=3), (1, 5), 2)
+    roomy = replace(with_room(replace(repeat, layout=fitted), dataset), vocabulary=None)
+    assert roomy("5 5") == ["5"] * 10
+    with pytest.raises(TprogError, match="has room for"):
+        roomy("12")
 
 
 def test_the_kernels_number_the_operations_as_terms_do():

@@ -36,6 +36,12 @@ def _with_room(layout: Layout, examples: Sequence[Example]) -> Layout:
     return replace(layout, stretch=stretch, extra=max(0, extra))
 
 
+def has_small_numbers(example: Example) -> bool:
+    """Whether each of its integers is its own code."""
+    values = (value_of(token) for token in (*example.tokens, *example.output) if token is not None)
+    return all(is_small(value) for value in values if isinstance(value, int))
+
+
 def _pool_width(size: int) -> int:
     """How many examples of this many positions are quick to run on."""
     return max(8, min(SETTINGS.pool_cells // size, SETTINGS.pool_pairs // size**2))
@@ -131,6 +137,13 @@ class Corpus:
             count = _pool_width(int(self.sizes[examples[0]]))
             yield self.grid(examples[:count])
             examples = examples[count:]
+
+    @property
+    def has_arithmetic(self) -> bool:
+        """Whether terms can compute with the tokens, on some examples at least."""
+        is_integer = self.dataset.vocabulary is not None and all(type(value) is int for value in self.token_values)
+        are_own_codes = all(self.codebook.token_code(value) == value for value in filter(is_small, self.token_values))
+        return is_integer and are_own_codes and any(map(has_small_numbers, self.examples))
 
     @cached_property
     def halves_by_label(self) -> dict[int, tuple[int, int]]:

@@ -8,7 +8,7 @@ from tprog.data.examples import Example
 from tprog.program.values import Value, value_of
 from tprog.search.core import nodes
 from tprog.search.core.codes import FIRST_SYMBOL, UNSCORED, commonest
-from tprog.search.core.corpus import Corpus
+from tprog.search.core.corpus import Corpus, has_small_numbers
 from tprog.search.core.nodes import Node
 from tprog.search.lists.bank import TermBank
 from tprog.search.lists.grammar import rules
@@ -33,6 +33,8 @@ class Sample:
         def codes(tokens: Sequence[str | None], code: Callable[[Value], int] = corpus.codebook.token_code) -> list[int]:
             return [UNSCORED if token is None else code(value_of(token)) for token in tokens]
 
+        if kind == NUMBER:  # the interpreter checks a term on larger numbers, which the kernels cannot compute with
+            examples = list(filter(has_small_numbers, examples)) or examples
         self._examples, self._tables, self._ordered = len(examples), tables, bool(corpus.tokens.traits & nodes.ORDERED)
         self.inputs = Lists([*(codes(example.tokens) for example in examples), *map(codes, probes)])
         outputs = (codes(example.output, corpus.codebook.code) for example in examples)

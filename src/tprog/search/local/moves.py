@@ -93,8 +93,10 @@ class Moves:
         yield from proposer.maps()
         plain = list(proposer.plain_heads())
         heads = [*plain, *(proposer.random_head() for _ in range(SETTINGS.random_heads))]
-        rated = [proposal for gates in heads for proposal in proposer.rate(gates)]
-        yield from rated
+        rated: list[Proposal] = []
+        for proposal in (proposal for gates in heads for proposal in proposer.rate(gates)):
+            rated.append(proposal)
+            yield proposal
         signals, pointers = proposer.signals(SETTINGS.signals), proposer.pointers(SETTINGS.pointers)
         for gates in (*signals, *pointers, *proposer.pointers_through(plain)):
             yield from proposer.rate(gates)

@@ -44,15 +44,13 @@ class Proposer:
         self._values = state.values.take(self._cells, axis=1)
         self._pushes = (state.targets[probes], wrong, (mass / chances)[probes], len(classes))
 
-    def maps(self) -> list[Proposal]:
+    def maps(self) -> Iterator[Proposal]:
         """For each variable, the best map of it and another."""
-        proposals = []
         for index in range(TOKEN, len(self.widths)):
             gains = self._gains(self._values[index], self.widths[index])
             partner = int(gains[:index].argmax())
             if partner != ONE:
-                proposals.append(Proposal(gains[partner], (), index, partner))
-        return proposals
+                yield Proposal(gains[partner], (), index, partner)
 
     def rate(self, gates: tuple[Gate, ...]) -> list[Proposal]:
         """The gates by themselves, and with the best map of the last one and an existing variable."""

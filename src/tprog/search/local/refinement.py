@@ -34,6 +34,8 @@ def refine(program: Program, dataset: Dataset, monitor: Monitor, *, seed: int = 
     from tprog.search.local.schedule import search_nearby  # Numba is slow to load
 
     pruned = prune(program)
+    if monitor.expired():
+        return (pruned,)
     most = max(SETTINGS.fewest_allowed, len(program.operations) // 2)
     found = search_nearby(pruned, dataset, most, monitor, seed)
     candidates = (pruned, *(ablations(pruned, dataset, monitor, seed) if found is None else found))
