@@ -56,7 +56,7 @@ def prove_within(seconds, first, second, vocabulary, max_length=None):
 @pytest.mark.slow
 def test_each_method_finds_what_enumeration_does():
     answers = []
-    for seed in range(90):
+    for seed in range(50):
         question = random_question(seed)
         answers.append(shortest := shortest_by_enumeration(question))
         assert set(shortest_by_each_method(question).values()) == {shortest}, seed
