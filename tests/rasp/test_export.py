@@ -17,6 +17,7 @@ def loaded_back(program):
     return names["program"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("first", range(0, 300, 100))
 def test_random_programs_come_back_the_same(first):
     for seed in range(first, first + 100):
@@ -55,6 +56,7 @@ def test_rare_shapes():
     assert loaded_back(program)("a b") == program("a b") == ["-7"]
 
 
+@pytest.mark.slow
 def test_an_edited_export_is_evaluated(cli, tmp_path):
     save_program(to_program(library.sort(), vocabulary=range(5), max_length=4), tmp_path / "program.json")
     path = tmp_path / "edited.py"

@@ -27,6 +27,7 @@ def file(tmp_path, monkeypatch):
     Path("programs.py").write_text(PROGRAMS)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "given", "output"),
     [

@@ -89,6 +89,7 @@ def test_automata_find_a_difference_past_the_default_length():
     assert tprog.prove(prefix_sum(tokens) > 40, prefix_sum(tokens) > 41, vocabulary="0 1").input == ["1"] * 41
 
 
+@pytest.mark.slow
 def test_readouts_are_proved_by_the_solver():
     count = prefix_sum(tokens)
     voted = readout(["low", "high"], [1001, 0], (count, [0, 50]), (tokens, {0: [3, 3], 1: [-7, -7]}))
@@ -178,7 +179,7 @@ def test_a_property_reads_the_output():
 )
 @pytest.mark.parametrize("longest", [None, 11])
 def test_a_property_sees_truth_values_and_fractions(program, claim, vocabulary, refuted_by, longest):
-    proof = prove_within(0.2, program, claim, vocabulary, longest)
+    proof = prove_within(0.1, program, claim, vocabulary, longest)
     assert proof.input == refuted_by and (refuted_by or proof.max_length != 0)
 
 
@@ -188,6 +189,7 @@ def test_a_property_may_be_causal():
     assert tprog.prove(tokens, sees_all.with_layout(Layout(causal=True)), vocabulary="a", max_length=3).input is None
 
 
+@pytest.mark.slow
 def test_what_is_not_proved_does_not_read_as_if_it_were(cli, tmp_path):
     (file := tmp_path / "grows.py").write_text(
         "from tprog.rasp import *\nhuge = scan(lambda s: s * s + tokens, 2)\nlong = length > 2\n"
@@ -273,7 +275,7 @@ def test_ctrl_c_leaves_what_was_proved(cli, monkeypatch):
         ("sort", sorted, {}, "cannot be proved.*tprog evaluate"),
         ("sort", output + 1, {}, "true or false"),
         ("sort", (output == 0).with_layout(Layout(extra=1)), {}, "slots of the output"),
-        ("shift", "shift", {"assume": tokens == 99, "max_length": 3}, "holds on no input"),
+        (tokens, indices, {"assume": tokens == 99, "vocabulary": "a"}, "holds on no input"),
         (tokens, indices, {"assume": length > 3, "max_length": 3, "vocabulary": "a"}, "no input of up to 3 tokens"),
         (output, tokens, {"vocabulary": "a"}, "can only be in the property"),
     ],
