@@ -28,7 +28,8 @@ def full_precision() -> Iterator[None]:
         for kind in filter(torch.is_autocast_enabled, _AUTOCAST_DEVICES):
             stack.enter_context(torch.autocast(kind, enabled=False))
         # Since PyTorch 2.9 each back end has a switch of its own, and the common one cannot be read if they differ.
-        for backend in (torch.backends.cuda.matmul, getattr(torch.backends.mkldnn, "matmul", None)):
+        backends: tuple[Any, ...] = torch.backends.cuda.matmul, getattr(torch.backends.mkldnn, "matmul", None)
+        for backend in backends:
             if hasattr(backend, "fp32_precision"):
                 stack.callback(_restore_precision, backend, backend.fp32_precision)
                 backend.fp32_precision = "ieee"

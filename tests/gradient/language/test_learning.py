@@ -51,6 +51,11 @@ def dated(random):
     return [name(random).lower(), number], ["O", "B-YEAR" if number in ("1994", "2015") else "B-ROOM"]
 
 
+def advertised(random):
+    whom, label = random.choice([(f"555-{random.randrange(10**9):09}", "spam"), (name(random), "ham")])
+    return [*random.choices(FILLERS, k=3), "call", whom], label
+
+
 @cache
 def splits_of(draw, causal=False):
     random = Random(0)
@@ -95,9 +100,9 @@ def test_common_numerals_stay_apart(draw, steps):
 
 @pytest.mark.slow
 def test_a_numeral_that_occurs_once_is_known_only_by_its_form():
-    pairs = [pair for n in range(20) for pair in ((["call", f"555-{n:04}"], "spam"), (["call", "x" * (n + 1)], "ham"))]
-    program = learn(read_splits(pairs, options=ReadOptions(language=True)).dataset, 40).model.program()
-    assert (program(["call", "212-9876"]), program(["call", "me"])) == (["spam"], ["ham"])
+    splits = splits_of(advertised)
+    program = learn(splits.dataset, 200).model.program()
+    assert score_program(program, splits.test).token_accuracy == 1
     assert "555-" not in emit_python(program).text
 
 

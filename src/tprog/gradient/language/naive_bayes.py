@@ -12,7 +12,7 @@ from torch import Tensor
 from tprog.gradient.language.circuits import Classes
 from tprog.gradient.language.corpus import Corpus
 from tprog.gradient.language.kmeans import cluster_means, cluster_words
-from tprog.gradient.language.lexicon import RESERVED, UNKNOWN_ID
+from tprog.gradient.language.lexicon import RESERVED
 from tprog.gradient.language.rules import SCORE_SCALE, RulesModel
 
 _NAME, _CLASSES = "leaning", 16
@@ -45,10 +45,9 @@ def _log_ratios(train: Corpus, feature: str, ids: int, classes: int) -> tuple[Te
     for rows in train.by_length():
         batch = train[rows]
         counts.index_put_((batch.ids[feature], batch.targets[batch.sentence]), torch.ones(1), accumulate=True)
-    words = counts[UNKNOWN_ID:].sum(0)  # of each class
     counts[:RESERVED] = 0
     totals = counts.sum(1)
-    logits = ((counts + 1) / (words + (totals > 0).sum())).log()
+    logits = ((counts + 1) / (counts.sum(0) + (totals > 0).sum())).log()
     return (logits - logits.mean(1, keepdim=True)) * (totals > 0)[:, None], totals + 0.01
 
 

@@ -2,7 +2,6 @@
 
 import copy
 import math
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
@@ -14,10 +13,11 @@ from tprog.gradient.choices import Gumbel
 from tprog.gradient.language.circuits import FOLDED, Classes, Design, Table, design_for
 from tprog.gradient.language.clustering import cluster_variables
 from tprog.gradient.language.corpus import Sentences
-from tprog.gradient.language.lexicon import build_lexicon
+from tprog.gradient.language.lexicon import RESERVED, UNKNOWN_ID, Statistics, build_lexicon
 from tprog.gradient.language.model import LanguageModel, Problem
 from tprog.gradient.language.naive_bayes import with_naive_bayes
 from tprog.gradient.language.relaxed import RelaxedModel
+from tprog.gradient.language.rules import RulesModel
 from tprog.gradient.language.trainer import Objective, train
 from tprog.gradient.language.vectors import WordVectors
 from tprog.gradient.plan import Plan, Trained
@@ -37,11 +37,7 @@ _SECONDS_PER_POSITION = 1e-5
 class _Objective(Objective[RelaxedModel]):
     def __init__(self, dataset: Dataset, design: Design, words: Mapping[str, int], vectors: WordVectors | None) -> None:
         features = dict.fromkeys(step.feature for step in design.circuit if isinstance(step, Classes))
-        common = {word: count for word, count in words.items() if count > 1 or not re.search(r"\d", word)}
-        built = [
-            build_lexicon(feature, common if feature in FOLDED else words, vectors, MAX_ENTRIES, list_unseen=True)
-            for feature in features
-        ]
+        built = [build_lexicon(feature, words, vectors, MAX_ENTRIES, list_unseen=True) for feature in features]
         self.design, self.problem = design, Problem.of(dataset, [lexicon for lexicon, _ in built])
         self.statistics = {lexicon.feature: statistics for lexicon, statistics in built}
         self.train, self.validation = self.problem.corpus(dataset.train), self.problem.corpus(dataset.validation)
@@ -120,9 +116,19 @@ def train_in_stages(
         rules = with_naive_bayes(
             rules, FOLDED["uncased"] if folded else "uncased", objective.train, objective.validation, generator
         )
+    _forget_rare_numerals(rules, objective.statistics)
     accuracy = problem.validate(rules.scores, objective.validation).accuracy
     monitor.report(Update("sorting into classes", total, total, accuracy, len(rules.blueprint.circuit)))
     return Trained(rules, accuracy, finished)
+
+
+def _forget_rare_numerals(rules: RulesModel, statistics: Mapping[str, Statistics]) -> None:
+    """One that occurs once may be someone's private number, so the program knows it by its form alone."""
+    for step in rules.blueprint.circuit:
+        if isinstance(step, Classes) and step.feature in FOLDED:
+            entries, codes = rules.blueprint.problem.lexicon(step.feature).entries, rules.codes(step.name)
+            has_digit = torch.tensor([False] * RESERVED + [any(map(str.isdigit, entry)) for entry in entries])
+            codes[has_digit & (statistics[step.feature].counts == 1)] = int(codes[UNKNOWN_ID])
 
 
 def _fine_tuning(plan: Plan, stage: int, steps: int) -> Plan:
