@@ -73,8 +73,8 @@ class Workspace:
     ) -> None:
         self.folder, self.checkpoint, self.aside = folder, folder / CHECKPOINT, folder / CHECKPOINT / _SET_ASIDE
         self.source, self.only = source, only
-        self.saved = folder  # where this work was last published
-        self.has_published = self._has_state = False
+        self.saved, self.has_published = folder, False  # where this work was last published, and whether it was
+        self._has_state = False
         taken = self._run_files()
         rescued = [f"{CHECKPOINT}/{name}" for name in self._checkpoint_files() if name in RUN_FILES]
         self.is_taken = bool(taken)
@@ -101,9 +101,7 @@ class Workspace:
         with swapping(self.folder, old) as draft:
             (new := draft / _SET_ASIDE).mkdir()
             yield runs.Run(new)
-            is_others = not (self.has_published and self.saved == self.folder)
-            is_outdone = is_others and (monitor.interrupted.is_set() or _accuracy(new) < _accuracy(self.folder))
-            spares = not finished and self.is_taken and (held.finished or is_outdone)
+            spares = not finished and self.is_taken and (held.finished or self._is_outdone(new, monitor))
             place, is_partial = self.aside if spares else self.folder, bool(self.only) and not spares
             files: dict[str, str | None] = {name: digest_of(new / name) for name in files_at(new, RUN_FILES)}
             own_files(place, files)  # a file of the user's may have come since the work began
@@ -182,6 +180,12 @@ class Workspace:
         """The state goes first, so that a kill cannot leave it without the rest."""
         remove_files(self.folder, [f"{CHECKPOINT}/{name}" for name in self._checkpoint_files()])
         self._has_state = False
+
+    def _is_outdone(self, new: Path, monitor: Monitor) -> bool:
+        """Whether the folder's unfinished work should stay. An earlier stage of the same work never does."""
+        if self.has_published and self.saved == self.folder:
+            return False
+        return monitor.interrupted.is_set() or _accuracy(new) < _accuracy(self.folder)
 
     def _open_checkpoint(self) -> None:
         Manifest(dict.fromkeys(_CHECKPOINT_FILES), self._source_from(self.checkpoint), False).save(self.checkpoint)
