@@ -98,6 +98,7 @@ def test_a_fault_that_the_program_copies_is_shown_against_a_shorter_rule():
     assert result([1] * 5) == ["4"] * 5 and rule["agreement"] == 1 - len(faulty) / len(inputs) < 1
     assert {tuple(map(int, case["input"])) for case in rule["disagreements"]} == faulty
     assert (rule["changes"][0]["program"], rule["changes"][0]["model"]) == ("5", "4")
+    assert "A shorter rule, of 1 operation, fits" in Path("run/report.html").read_text()
     assert tprog.pick("run", rule["number"], "rule")([1] * 6) == ["6"] * 6
 
 

@@ -33,7 +33,7 @@ def command(
     from tprog.cli.display import progress_display
     from tprog.decompiler.decompile import decompile
     from tprog.store.workspace import default_folder
-    from tprog.view.network import agreement_text, mechanism_text, trigger_text, variable_table
+    from tprog.view.network import agreement_text, mechanism_text, shorter_rule_text, trigger_text, variable_table
 
     out = out or default_folder(model, resume=False, overwrite=overwrite, suffix="-program")
     with progress_display() as monitor, contextlib.redirect_stdout(sys.stderr):  # a model may print
@@ -46,7 +46,8 @@ def command(
         print_json(result.metrics)
     else:
         print_code(result)
-        print(printable(" ".join(filter(None, [agreement_text(found), trigger_text(found)]))))
+        sentences = (text(found) for text in (agreement_text, shorter_rule_text, trigger_text))
+        print(printable(" ".join(filter(None, sentences))))
         if rule := found["shorter_rule"]:
             _print_disagreements(rule["disagreements"], "rule", "the network leaves that rule")
         shown = found["disagreements"][: 1 if rule else None]

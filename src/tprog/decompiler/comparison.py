@@ -57,6 +57,7 @@ def describe_mechanism(mechanism: Mechanism) -> dict[str, Any]:
     return {
         "variables": list(map(asdict, mechanism.findings)),
         "attention": mechanism.attention,
+        "sites_left_out": list(mechanism.sites_left_out),
         "passed_over": [
             {
                 "operations": len(other.program.operations),
