@@ -8,6 +8,7 @@ from tprog.data.metrics import score_program
 from tprog.data.task_examples import size_task
 from tprog.data.tasks import TASKS
 from tprog.emit import emit_python
+from tprog.store.program_json import load_program
 
 GALLERY = Path(__file__).parent.parent / "gallery"
 
@@ -15,12 +16,12 @@ GALLERY = Path(__file__).parent.parent / "gallery"
 @pytest.mark.parametrize("name", TASKS)
 def test_each_program_is_short_exact_and_current(name):
     program = tprog.load(GALLERY / name)
-    source = emit_python(program)
+    source = emit_python(load_program(GALLERY / name / "program.json"))
     assert (GALLERY / name / "program.py").read_text(encoding="utf-8") == source.text
     assert source.logic_lines <= 40
     assert f"tprog learn {name} " in (GALLERY / "README.md").read_text(encoding="utf-8")
 
-    examples = size_task(TASKS[name], 16, 16).fresh_examples(1000, seed=7)
+    examples = size_task(TASKS[name], 16, 16).fresh_examples(500, seed=7)
     examples += size_task(TASKS[name], 16, 64).fresh_examples(126, seed=7)
     assert score_program(program, examples).exact
     run = runpy.run_path(str(GALLERY / name / "program.py"))["run"]

@@ -80,6 +80,7 @@ def samples(program, count=12):
 
 
 @pytest.mark.parametrize("first", range(0, 200, 50))
+@pytest.mark.slow
 def test_random_programs(first):
     for seed in range(first, first + 50):
         program = random_program(seed, operations=5 if seed % 5 else 10)

@@ -9,22 +9,32 @@ from random_programs import random_inputs, random_program
 
 from tprog.emit import emit_python
 from tprog.errors import TprogError
+from tprog.rasp import EQ, aggregate, indices, select, selector_width, to_program, tokens
 
 
 def assert_agrees(program, inputs):
     namespace = {"__name__": "program"}
     exec(emit_python(program).text, namespace)
-    for tokens, slots in zip(inputs, program.predict(inputs)):
-        assert namespace["run"](tokens) == [token for token in slots if token is not None], (program, tokens)
+    for row, slots in zip(inputs, program.predict(inputs)):
+        assert namespace["run"](row) == [token for token in slots if token is not None], (program, row)
 
 
 @pytest.mark.parametrize("first", range(0, 400, 100))
+@pytest.mark.slow
 def test_random_programs(first):
     for seed in range(first, first + 100):
         program = random_program(seed)
         assert_agrees(program, [[], *random_inputs(program, seed)])
 
 
+def test_nested_logic_gives_a_truth_value_whatever_its_operands():
+    was_a = aggregate(select(indices, indices - 1, EQ), tokens == "a")
+    for inner in (was_a, selector_width(select(tokens, tokens, EQ))):
+        either = ((tokens == "c") & (indices == 2)) | (inner & (tokens == "b")) | ((tokens == "c") & inner)
+        assert_agrees(to_program(either, vocabulary="a b c"), ["a b b", "b a c c", "c c"])
+
+
+@pytest.mark.slow
 def test_every_variable_of_random_programs():
     for seed in range(1000, 1060):
         program = random_program(seed)
@@ -33,6 +43,7 @@ def test_every_variable_of_random_programs():
             assert_agrees(shown, random_inputs(program, seed, 10))
 
 
+@pytest.mark.slow
 def test_open_vocabularies():
     tried = 0
     for seed in range(3000, 3200):
@@ -44,8 +55,9 @@ def test_open_vocabularies():
     assert tried > 50
 
 
+@pytest.mark.slow
 def test_length_64_without_a_limit():
     for seed in range(2000, 2080):
         program = replace(random_program(seed), max_length=None)
-        tokens = [str(token) for token in program.vocabulary]
-        assert_agrees(program, [Random(seed).choices(tokens, k=length) for length in (64, 33, 1)])
+        symbols = [str(token) for token in program.vocabulary]
+        assert_agrees(program, [Random(seed).choices(symbols, k=length) for length in (64, 33, 1)])

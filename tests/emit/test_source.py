@@ -113,6 +113,7 @@ def test_hostile_text_stays_text():
     assert 'holds """, \\N{x}' in load(program).__doc__
 
 
+@pytest.mark.slow
 def test_variables_may_be_named_like_anything_in_the_file():
     names = sorted(RESERVED_NAMES | {"", "class", "1", "n", "i", "é", "None", "_", "v0_of", "v1_scores"})
     for seed, name in enumerate(names):

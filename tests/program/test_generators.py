@@ -34,6 +34,7 @@ def _run(program):
     return names["run"]
 
 
+@pytest.mark.slow
 def test_every_form_of_a_random_generator_agrees():
     ended = long = 0
     for seed in range(60):
@@ -52,6 +53,7 @@ def test_every_form_of_a_random_generator_agrees():
     assert ended > 15 and long > 60
 
 
+@pytest.mark.slow
 def test_a_position_at_a_time_gives_what_whole_passes_do(monkeypatch):
     for seed in range(100):
         program = random_program(seed, generates=True)
@@ -110,6 +112,7 @@ def test_weights_decode_with_one_query_a_step():
     assert widths == [4, *[1] * 6]
 
 
+@pytest.mark.slow
 def test_transformer_lens_decodes_greedily():
     model = CompiledModel.from_tensors(*compile_weights(replace(COUNT, vocabulary=tuple(range(9)), max_length=12)))
     bridge, ids = model.to_transformer_lens(), model.ids("3 6")

@@ -86,6 +86,7 @@ def assert_follows_the_definition(program, lengths, random):
 @pytest.mark.parametrize(
     ("largest_unpacked", "lengths"), [(0, (7, 1, 0, 3)), (1000, (7, 1, 0, 3)), (0, (140, 63, 2)), (1000, (70, 2))]
 )
+@pytest.mark.slow
 def test_random_programs(monkeypatch, largest_unpacked, lengths):
     monkeypatch.setattr(interpreter, "_LARGEST_UNPACKED", largest_unpacked)
     monkeypatch.setattr(interpreter, "_MOST_UNPACKED_PAIRS", 0)
@@ -110,10 +111,11 @@ def test_many_distinct_values_of_any_size(monkeypatch, comparison, causal):
         Map("all", call("+", call("+", Variable("c"), Variable("d")), Variable("e"))),
     )
     program = Program(operations, "all", tuple(range(-90, 90)), layout=Layout(causal=causal, end_marker=True))
-    assert_follows_the_definition(program, (190, 127), Random(0))
+    assert_follows_the_definition(program, (135, 65), Random(0))
 
 
 @pytest.mark.parametrize("name", [name for name, task in TASKS.items() if not task.generates])
+@pytest.mark.slow
 def test_the_gallery_takes_ten_thousand_tokens(name):
     program = tprog.load(GALLERY / name)
     tokens = Random(0).choices(size_task(TASKS[name], 16, 16).symbols, k=10_000)

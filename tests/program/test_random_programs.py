@@ -1,3 +1,4 @@
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from random_programs import random_inputs, random_program
@@ -12,6 +13,7 @@ seeds = st.integers(0, 10**6)
 
 @seeded
 @given(seeds)
+@pytest.mark.slow
 def test_json_round_trip(seed):
     program = random_program(seed)
     assert from_json(to_json(program)) == program
@@ -19,6 +21,7 @@ def test_json_round_trip(seed):
 
 @seeded
 @given(seeds)
+@pytest.mark.slow
 def test_padding_and_batch_mates_change_nothing(seed):
     program = random_program(seed)
     inputs = random_inputs(program, seed, 8)
@@ -27,6 +30,7 @@ def test_padding_and_batch_mates_change_nothing(seed):
 
 @seeded
 @given(seeds)
+@pytest.mark.slow
 def test_domains_hold_every_value_that_occurs(seed):
     program = random_program(seed)
     domains = variable_domains(program)

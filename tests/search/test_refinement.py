@@ -73,6 +73,7 @@ def test_a_poor_program_becomes_a_short_exact_one(answer, layout):
     assert updates and updates[0].stage == "refining"
 
 
+@pytest.mark.slow
 def test_random_labels_give_a_front_that_repeats_and_loses_nothing():
     random = Random(1)
     dataset = dataset_of(lambda tokens: random.choices("xy", k=len(tokens)), count=160)

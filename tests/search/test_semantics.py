@@ -45,6 +45,7 @@ def assert_agrees(node, corpus):
 
 
 @pytest.mark.parametrize("case", CASES)
+@pytest.mark.slow
 def test_every_production_agrees_with_the_interpreter(case):
     corpus, random = corpus_of(*CASES[case]), Random(1)
     simple = [*starting_variables(corpus), nodes.make(k.SHIFT, corpus.tokens, mode=-1)]

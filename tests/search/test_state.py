@@ -113,6 +113,7 @@ def found_for(rule):
     [language, long_language, saturating, spring, subtraction, tripled, sum_of_products, bracketed, visits, rises,
      thirteens],
 )  # fmt: skip
+@pytest.mark.slow
 def test_a_rule_with_state_holds_on_longer_inputs(rule):
     program, random = found_for(rule), Random(1)
     for tokens, output in (rule(random, length) for length in range(1, 60)):
@@ -124,12 +125,14 @@ def test_a_machine_is_minimal():
     assert len(machine.machine({"tokens": program.vocabulary, "positions": None})) == len(MOVES)
 
 
+@pytest.mark.slow
 def test_fixed_depth_wins_where_it_exists():
     result = tprog.learn(lambda tokens: list(accumulate(map(int, tokens))), examples=300)
     assert (result.metrics["scans"], result.metrics["exact"]) == (0, True)
 
 
+@pytest.mark.slow
 def test_scans_can_be_forbidden(monkeypatch):
-    monkeypatch.setattr("tprog.learning.learners._MOST_SEARCH_SECONDS", 1)
+    monkeypatch.setattr("tprog.learning.learners._MOST_SEARCH_SECONDS", 0.1)
     rows = [spring(Random(seed), 20) for seed in range(100)]
     assert [tprog.learn(rows, method="search", scan=scan).metrics["scans"] for scan in (True, False)] == [1, 0]

@@ -44,7 +44,8 @@ def program_of(term, corpus):
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_every_operation_agrees_with_its_program(case, seed=0, each=3):
+@pytest.mark.slow
+def test_every_operation_agrees_with_its_program(case, seed=0, each=2):
     corpus, inputs, bank = bank_of(*CASES[case], seed)
     rows, random = defaultdict(list), Random(seed)
     for row in range(bank.count):

@@ -40,6 +40,7 @@ def tabulated(program):
 
 
 @pytest.mark.parametrize("rewrite", [prune, simplify])
+@pytest.mark.slow
 def test_outputs_stay_the_same(rewrite):
     for seed in range(150):
         program = random_program(seed, 6, 20)
@@ -50,6 +51,7 @@ def test_outputs_stay_the_same(rewrite):
 
 
 @pytest.mark.parametrize("rewrite", [prune, simplify])
+@pytest.mark.slow
 def test_outputs_stay_the_same_without_a_limit(rewrite):
     for seed in range(1000, 1100):
         program = replace(random_program(seed), max_length=None)
@@ -65,6 +67,7 @@ def test_pruning_adds_no_operation_but_a_table_for_a_readout():
         assert program_size(prune(pruned)) <= program_size(pruned)
 
 
+@pytest.mark.slow
 def test_generalizing_keeps_the_answers_on_its_examples():
     lifted = 0
     for seed in range(2000, 2150):
