@@ -57,7 +57,9 @@ def print_result(result: "Result", as_json: bool) -> None:
         print(f"It generates tokens until its end mark, or until {until}.")
     if not result.program.reads_language:
         layout = result.program.layout
-        most = f" For n tokens it writes at most {layout.stretch} × n + {layout.extra}." * (layout.slots(1) > 1)
+        bound = f"{layout.stretch} × n + {layout.extra - layout.may_overflow}"
+        refusal = ", and refuses an input that needs more" * layout.may_overflow
+        most = f" For n tokens it writes at most {bound}{refusal}." * (layout.slots(1) > 1)
         print(f"It takes {result.program.takes}.{most * (layout.answer == 'each')}")
     verified = metrics["verified"]
     print(f"Its forms agree on {verified['inputs']:,} inputs: {agreeing_forms(verified['forms'])}.")

@@ -163,10 +163,10 @@ def _draw(sized: SizedTask, options: SourceOptions, seconds: float) -> Splits:
 
 
 def _function_task(source: Any, symbols: Iterable[str | int] | None) -> Task:
-    name, (function, _) = describe_source(source), load_definition(source)
+    name, (function, beside) = describe_source(source), load_definition(source)
     if not callable(function):
         raise TprogError(f"{name} is not a function. Name one that takes a list of tokens and returns one.")
-    function = function if isinstance(function, UserFunction) else UserFunction(function, name)
+    function = function if isinstance(function, UserFunction) else UserFunction(function, name, beside)
     given, setting = (function.symbols, f"SYMBOLS of {name}") if symbols is None else (symbols, "--symbols")
     listed = None if given is None else list(listed_tokens(given, setting, by_character=True))
     return Task(name, "", "", function, numerals if listed is None else lambda _: listed)

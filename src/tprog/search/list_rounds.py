@@ -17,7 +17,7 @@ from tprog.program.lengths import is_length_bound
 from tprog.progress import Monitor
 from tprog.search.core.codes import Indices
 from tprog.search.core.corpus import Corpus
-from tprog.search.core.nodes import AS_NUMBER, Node
+from tprog.search.core.nodes import Node
 from tprog.search.core.program_outputs import outputs_on
 from tprog.search.core.workers import Workers
 from tprog.search.job_processes import JobProcesses
@@ -59,8 +59,7 @@ class ListSearcher:
         self.tried, self.reach = 0, 0.0
         self._train = [corpus.examples[index] for index in corpus.train if _is_small(corpus.examples[index])]
         self.sees_all = len(corpus.examples) <= SETTINGS.sample_examples
-        is_numeric = corpus.numeric is not None and corpus.numeric.op == AS_NUMBER
-        self._planner = JobPlanner((SYMBOL, NUMBER) if is_numeric else (SYMBOL,), self.sees_all)
+        self._planner = JobPlanner((SYMBOL, NUMBER) if corpus.has_arithmetic else (SYMBOL,), self.sees_all)
         self._examples: list[Example] = []
         self._first_checked = corpus.grid(corpus.pool.examples[: SETTINGS.first_checked])
 
