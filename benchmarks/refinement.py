@@ -10,7 +10,7 @@ from tprog.data.tasks import TASKS
 from tprog.emit import emit_python
 from tprog.program.variables import program_size
 from tprog.progress import Monitor
-from tprog.search.local.refinement import refine
+from tprog.refinement.refine import refine
 from tprog.store.program_json import load_program
 
 

@@ -14,7 +14,7 @@ from tprog.gradient.model_file import load_model, save_model
 from tprog.gradient.one_hot import Blueprint, OneHotModel
 from tprog.gradient.settings import Shape
 from tprog.program import BLANK, Layout
-from tprog.search.local.conversion import to_circuit
+from tprog.refinement.conversion import to_circuit
 from tprog.simplify.prune import prune
 from tprog.simplify.simplify import simplify
 from tprog.verification.comparison import compare

@@ -23,7 +23,7 @@ from tprog.learning.specification import Specification
 from tprog.program import Program
 from tprog.program.variables import program_size
 from tprog.progress import Monitor
-from tprog.search.local.refinement import refine
+from tprog.refinement.refine import refine
 from tprog.simplify.prune import prune
 from tprog.store.program_json import load_program, save_program
 

@@ -13,8 +13,11 @@ from tprog.data.metrics import rows_of
 from tprog.program import Program, Readout
 from tprog.program.interpreter import batches_by_length, execute, term_scores
 from tprog.progress import Monitor
-from tprog.search.settings import SETTINGS
 from tprog.simplify.prune import prune
+
+_DESCENT = 0.7  # each smaller member of the front keeps this share of the operations or readout terms
+_ABLATION_SCORES = 8_000_000  # held in memory when only readout terms are dropped,
+_ABLATION_EXAMPLES = 3000  # from at most this many examples
 
 
 def ablations(program: Program, dataset: Dataset, monitor: Monitor, seed: int) -> Iterator[Program]:
@@ -22,7 +25,7 @@ def ablations(program: Program, dataset: Dataset, monitor: Monitor, seed: int) -
     if not isinstance(readout := program.output, Readout) or len(readout.terms) < 2:
         return
     per_example = len(readout.terms) * len(readout.classes) * np.mean([len(e.output) for e in dataset.train])
-    count = min(len(dataset.train), SETTINGS.ablation_examples, int(SETTINGS.ablation_scores / per_example) + 1)
+    count = min(len(dataset.train), _ABLATION_EXAMPLES, int(_ABLATION_SCORES / per_example) + 1)
     scores, slots, targets = _answer_scores(program, readout, Random(seed).sample(dataset.train, count))
     means = np.round(scores.sum(axis=1) / max(1, slots.sum()))
     totals = scores.sum(axis=0) + slots * np.array(readout.bias, dtype=float)
@@ -35,7 +38,7 @@ def ablations(program: Program, dataset: Dataset, monitor: Monitor, seed: int) -
         totals -= scores[dropped]
         bias += [int(mean) for mean in means[dropped]]
         if len(kept) <= next_size:
-            next_size = SETTINGS.descent * len(kept)
+            next_size = _DESCENT * len(kept)
             terms = tuple(readout.terms[term] for term in kept)
             yield prune(replace(program, output=Readout(readout.classes, tuple(bias), terms)))
 

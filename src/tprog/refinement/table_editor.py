@@ -7,10 +7,12 @@ import numpy as np
 
 from tprog.budget import spend
 from tprog.data.encoding import Array
-from tprog.search.local import kernels
-from tprog.search.local.circuit import State, factors_of, pack, pack_scores
-from tprog.search.local.kernels import COPY, MAP
-from tprog.search.settings import SETTINGS
+from tprog.refinement import kernels
+from tprog.refinement.circuit import State, factors_of, pack, pack_scores
+from tprog.refinement.kernels import COPY, MAP
+
+_EDITED_ROWS = 100  # of one table are edited in a round,
+_EDIT_OPTIONS = 16  # each in this many ways, which bounds the time for a large table
 
 
 class TableEditor:
@@ -78,7 +80,7 @@ class TableEditor:
         return kernels.try_edit(self.wiring, self.tables, index, examples, *self._run, *self._readout, allowance, keep)
 
     def _some(self, options: Array) -> list[int]:
-        most = SETTINGS.edit_options
+        most = _EDIT_OPTIONS
         return (options if len(options) <= most else self.random.choice(options, most, replace=False)).tolist()
 
     def _examples_by_code(self, codes: Array) -> Iterator[tuple[int, Array]]:
@@ -86,7 +88,7 @@ class TableEditor:
         order = np.argsort(codes, kind="stable")
         distinct, starts = np.unique(codes[order], return_index=True)
         groups = np.split(self.state.cells.example_of[order], starts[1:])
-        for group in self.random.permutation(len(groups))[: SETTINGS.edited_rows]:
+        for group in self.random.permutation(len(groups))[:_EDITED_ROWS]:
             examples = groups[group]
             yield int(distinct[group]), examples[np.concatenate([[True], examples[1:] != examples[:-1]])]
 

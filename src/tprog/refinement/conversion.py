@@ -12,10 +12,11 @@ from tprog.program.domains import Domain
 from tprog.program.expressions import Constant, Expression, Lookup, Variable, call, evaluate, table_of
 from tprog.program.selectors import EVERYTHING, NOTHING, Predicate
 from tprog.program.variables import unused_name
-from tprog.search.local.circuit import INPUTS, ONE, POSITION, TOKEN, Circuit, Gate, State
-from tprog.search.local.kernels import COPY, INPUT, MAP, SUM
-from tprog.search.settings import SETTINGS
+from tprog.refinement.circuit import INPUTS, ONE, POSITION, TOKEN, Circuit, Gate, State
+from tprog.refinement.kernels import COPY, INPUT, MAP, SUM
 from tprog.simplify.facts import Facts
+
+_LARGEST_SUM = 64  # larger sums share one code, so that tables that read them stay small
 
 MAX_CODES = 128  # distinct values of a variable, which the kernels hold in a byte
 
@@ -65,7 +66,7 @@ def _gate(operation: Operation, gates: list[Gate], numbers: dict[str | None, int
         kind, domain = COPY, gates[source].domain
     elif source in (ONE, POSITION) or gates[source].kind == SUM:
         size = len(gates[POSITION].domain)
-        largest = min(max(size, SETTINGS.largest_sum), size * max(1, len(gates[source].domain) - 1))
+        largest = min(max(size, _LARGEST_SUM), size * max(1, len(gates[source].domain) - 1))
         kind, domain = SUM, tuple(range(1 + largest))
     else:
         return None

@@ -16,7 +16,7 @@ INPUT, MAP, COPY, SUM = range(4)
 KIND, FIRST, SECOND, SOURCE, LOWEST_KEY, LARGEST = range(6)  # the columns of a wiring row
 
 _SMALLEST_CHANCE = 1e-12
-_FIRST_LOOK = 12  # examples tried before an edit can be given up; compiled in, so not among the settings
+_FIRST_LOOK = 12  # examples tried before an edit can be given up
 
 
 _compiled = partial(cached_jit, nogil=True, error_model="numpy", fastmath=True)

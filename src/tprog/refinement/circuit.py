@@ -9,11 +9,13 @@ import numpy as np
 from tprog.budget import spend
 from tprog.data.encoding import Array
 from tprog.program import Value
+from tprog.refinement import kernels
+from tprog.refinement.cells import Cells
+from tprog.refinement.kernels import COPY, INPUT, MAP, SUM
 from tprog.regression import class_odds, fit_scores
-from tprog.search.local import kernels
-from tprog.search.local.cells import Cells
-from tprog.search.local.kernels import COPY, INPUT, MAP, SUM
-from tprog.search.settings import SETTINGS
+
+_RIDGE = 2e-6  # on the readout's scores, which keeps them finite where the classes are separable
+_LASSO = 1e-6  # likewise, and makes most of them 0
 
 ONE, TOKEN, POSITION = range(3)
 """The input gates. ONE is constant: its scores are the bias, and a sum of it is a count."""
@@ -161,7 +163,7 @@ class State:
         order = np.array(voters[:newest] * 3 + voters * passes, np.int64)
         scores, odds = pack_scores(self.circuit), self.odds.copy()
         spend(2e-4 + 3e-9 * len(order) * odds.size)
-        fit_scores(self.scored_values, scores, order, self.targets, self.weights, odds, SETTINGS.ridge, SETTINGS.lasso)
+        fit_scores(self.scored_values, scores, order, self.targets, self.weights, odds, _RIDGE, _LASSO)
         circuit = tuple(replace(gate, scores=rows[: len(gate.domain)]) for gate, rows in zip(self.circuit, scores))
         state = State(circuit, self.cells, self.values)
         state.__dict__.update(odds=odds, scored_values=self.scored_values, targets=self.targets, weights=self.weights)

@@ -6,17 +6,26 @@ import numpy as np
 
 from tprog.program import Value
 from tprog.progress import Monitor
-from tprog.search.local.cells import Cells
-from tprog.search.local.circuit import INPUTS, ONE, TOKEN, Circuit, State
-from tprog.search.local.proposals import Proposal, Proposer
-from tprog.search.local.stand_ins import muted, rewired, without
-from tprog.search.local.table_editor import TableEditor
-from tprog.search.settings import SETTINGS
+from tprog.refinement.cells import Cells
+from tprog.refinement.circuit import INPUTS, ONE, TOKEN, Circuit, State
+from tprog.refinement.proposals import Proposal, Proposer
+from tprog.refinement.stand_ins import muted, rewired, without
+from tprog.refinement.table_editor import TableEditor
+
+_SAMPLE_CELLS = 12_000  # in the sample on which a round compares its moves
+_GATE_PRICE = 2e-4  # what an operation must take off the loss to be kept,
+_GATE_PRICE_SHARE = 0.01  # plus this share of the loss, so that a poor program does not gather patches
+_ENTRY_PRICE = 4e-6  # what a table entry must take off it, which keeps tables sparse
+_RANDOM_HEADS = 120  # proposed at each step, beside the fixed ones
+_SIGNALS = 30  # pairs of variables proposed for a map that marks where a class is certain
+_POINTERS = 60  # heads proposed that copy the answer from a token
+_TRIALS = 3  # of the best-rated proposals of each size are fitted, which is far slower than rating
+_REWIRINGS = 6  # random ones tried in a round
 
 
 def gate_price(state: State) -> float:
     """What a gate must take off the loss to be worth having."""
-    return SETTINGS.gate_price + SETTINGS.gate_price_share * state.loss
+    return _GATE_PRICE + _GATE_PRICE_SHARE * state.loss
 
 
 class Moves:
@@ -25,10 +34,10 @@ class Moves:
         self.random = np.random.default_rng(seed)
 
     def first_sample(self, circuit: Circuit) -> State:
-        cells = self.train.sample(np.ones(len(self.train)), SETTINGS.refinement_cells, self.random)
+        cells = self.train.sample(np.ones(len(self.train)), _SAMPLE_CELLS, self.random)
         return State.of(circuit, cells).fitted(25)
 
-    def resample(self, whole: State, cells: int = SETTINGS.refinement_cells) -> State:
+    def resample(self, whole: State, cells: int = _SAMPLE_CELLS) -> State:
         """A fresh sample, half of it drawn in proportion to the examples' losses."""
         losses = np.bincount(self.train.example_of[self.train.scored], whole.losses, len(self.train))
         return State.of(whole.circuit, self.train.sample(losses + losses.mean(), cells, self.random)).fitted(3)
@@ -41,7 +50,7 @@ class Moves:
             if state.circuit[index].votes and not self.monitor.expired():
                 trial = muted(state, index).fitted(2)
                 state = trial if trial.loss < state.loss + price and trial.error < state.error + price else state
-        return self.resample(State(state.circuit, whole.cells, whole.values), 4 * SETTINGS.refinement_cells).fitted(5)
+        return self.resample(State(state.circuit, whole.cells, whole.values), 4 * _SAMPLE_CELLS).fitted(5)
 
     def shrink(self, state: State, most: int, price: float) -> State:
         """Removes gates while there are more than `most`, or one lowers the loss by less than `price`."""
@@ -59,7 +68,7 @@ class Moves:
 
     def edit_tables(self, state: State, newest: int | None = None) -> State:
         """Improves the tables of all gates, or of the `newest` few, last first."""
-        editor = TableEditor(state, SETTINGS.entry_price, self.random)
+        editor = TableEditor(state, _ENTRY_PRICE, self.random)
         for index in list(reversed(range(INPUTS, len(state.circuit))))[:newest]:
             if not self.monitor.expired():
                 editor.edit(index)
@@ -67,7 +76,7 @@ class Moves:
 
     def rewire(self, state: State) -> State:
         """Moves a few random inputs to similar gates, where that lowers the loss."""
-        for _ in range(SETTINGS.rewirings if state.operations else 0):
+        for _ in range(_REWIRINGS if state.operations else 0):
             if not self.monitor.expired():
                 trial = rewired(state, self.random, int(self.random.integers(INPUTS, len(state.circuit)))).fitted(1)
                 state = trial if trial.loss < state.loss else state
@@ -84,7 +93,7 @@ class Moves:
         trials = [
             proposer.build(proposal).fitted(1, newest=size)
             for size, proposals in by_size.items()
-            for proposal in sorted(proposals, key=lambda proposal: -proposal.gain)[: SETTINGS.trials]
+            for proposal in sorted(proposals, key=lambda proposal: -proposal.gain)[:_TRIALS]
         ]
         best = min(trials, key=lambda trial: trial.loss + gate_price(state) * trial.operations)
         return self.edit_tables(best.fitted(1), best.operations - state.operations)
@@ -92,12 +101,12 @@ class Moves:
     def _proposals(self, proposer: Proposer) -> Iterator[Proposal]:
         yield from proposer.maps()
         plain = list(proposer.plain_heads())
-        heads = [*plain, *(proposer.random_head() for _ in range(SETTINGS.random_heads))]
+        heads = [*plain, *(proposer.random_head() for _ in range(_RANDOM_HEADS))]
         rated: list[Proposal] = []
         for proposal in (proposal for gates in heads for proposal in proposer.rate(gates)):
             rated.append(proposal)
             yield proposal
-        signals, pointers = proposer.signals(SETTINGS.signals), proposer.pointers(SETTINGS.pointers)
+        signals, pointers = proposer.signals(_SIGNALS), proposer.pointers(_POINTERS)
         for gates in (*signals, *pointers, *proposer.pointers_through(plain)):
             yield from proposer.rate(gates)
         for proposal in sorted(rated, key=lambda proposal: -proposal.gain)[:10]:

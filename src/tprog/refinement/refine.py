@@ -9,11 +9,15 @@ from tprog.front import pareto_front
 from tprog.program import Program
 from tprog.program.variables import program_size
 from tprog.progress import Monitor
-from tprog.search.local.ablation import ablations
-from tprog.search.settings import SETTINGS
+from tprog.refinement.ablation import ablations
 from tprog.simplify.generalize import tidy
 from tprog.simplify.prune import prune
 from tprog.simplify.simplify import rewritten, with_names
+
+_FEWEST_ALLOWED = 8  # operations; half of a small model's may be too few for its task
+_MOST_TIDIED = 12  # operations; in larger programs few tables turn out to be formulas
+_TIDYING_EXAMPLES = 16_000  # on which such a formula must agree with its table
+_TOLERANCE = 0.05  # the default pick may make this share more errors than the most accurate program
 
 
 @dataclass(frozen=True)
@@ -31,21 +35,21 @@ def refine(program: Program, dataset: Dataset, monitor: Monitor, *, seed: int = 
     """
     if monitor.expired():
         return (program,)
-    from tprog.search.local.schedule import search_nearby  # Numba is slow to load
+    from tprog.refinement.schedule import search_nearby  # Numba is slow to load
 
     pruned = prune(program)
     if monitor.expired():
         return (pruned,)
-    most = max(SETTINGS.fewest_allowed, len(program.operations) // 2)
+    most = max(_FEWEST_ALLOWED, len(program.operations) // 2)
     found = search_nearby(pruned, dataset, most, monitor, seed)
     candidates = (pruned, *(ablations(pruned, dataset, monitor, seed) if found is None else found))
     members = [_scored(candidate, dataset) for candidate in candidates]
     most_errors = members[0].errors
     best = _front(members)[-1]
-    if found is not None and len(best.program.operations) <= SETTINGS.most_tidied and not monitor.expired():
-        members.insert(0, _scored(tidy(best.program, dataset.train[: SETTINGS.tidying_examples], monitor), dataset))
+    if found is not None and len(best.program.operations) <= _MOST_TIDIED and not monitor.expired():
+        members.insert(0, _scored(tidy(best.program, dataset.train[:_TIDYING_EXAMPLES], monitor), dataset))
     front = _front(_simplified(member, monitor) for member in _front(members))
-    allowed = min(most_errors, front[-1].errors * (1 + SETTINGS.tolerance))
+    allowed = min(most_errors, front[-1].errors * (1 + _TOLERANCE))
     pick = next(member for member in front if member.errors <= allowed)
     others = (member.program for member in reversed(front) if member is not pick)
     return (pick.program, *(other if monitor.expired() else with_names(other) for other in others))
@@ -55,7 +59,7 @@ def _scored(program: Program, dataset: Dataset) -> _Member:
     score = score_program(program, dataset.validation or dataset.train)
     errors: float = score.tokens - score.tokens_right
     if not errors:
-        errors = 1 - score_program(program, dataset.train[: SETTINGS.tidying_examples]).token_accuracy
+        errors = 1 - score_program(program, dataset.train[:_TIDYING_EXAMPLES]).token_accuracy
     return _Member(program, program_size(program), errors)
 
 

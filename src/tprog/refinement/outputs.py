@@ -8,10 +8,13 @@ import numpy as np
 
 from tprog.data.encoding import Array
 from tprog.program import Program, Readout, Value, Votes
-from tprog.search.local.circuit import ONE, State
-from tprog.search.local.conversion import occurring_codes, to_lookup, to_program, variable_name
-from tprog.search.settings import SETTINGS
+from tprog.refinement.circuit import ONE, State
+from tprog.refinement.conversion import occurring_codes, to_lookup, to_program, variable_name
 from tprog.simplify.prune import prune
+
+_SCORE_SCALES = (0.5, 1, 2, 4, 8, 16, 32)  # integer steps for each nat, the most readable first
+_ROUNDING_LOSS = 0.005  # the share of further errors that smaller integer scores may bring
+_TABLES_CHECKED = 4  # on all examples, of those that could replace the readout
 
 
 def with_answer_table(
@@ -23,7 +26,7 @@ def with_answer_table(
     """
     pairs = itertools.combinations(range(len(sample.circuit)), 2)
     ranked = sorted(pairs, key=lambda pair: (round(_table_error(sample, pair), 9), pair[0] != ONE))
-    pair = min(ranked[: SETTINGS.tables_checked], key=lambda pair: round(_table_error(whole, pair), 9))
+    pair = min(ranked[:_TABLES_CHECKED], key=lambda pair: round(_table_error(whole, pair), 9))
     table = to_lookup(whole, *pair, whole.class_counts(*pair).argmax(axis=2), classes, whole.scored_values)
     return prune(to_program(whole, table, template)), _table_error(whole, pair)
 
@@ -35,7 +38,7 @@ def _table_error(state: State, pair: tuple[int, int]) -> float:
 
 def with_readout(whole: State, classes: Sequence[Value], template: Program) -> Program:
     """The program whose readout has the smallest integer scores that do about as well as the circuit's."""
-    *coarser, finest = SETTINGS.score_scales
+    *coarser, finest = _SCORE_SCALES
     scale = next((scale for scale in coarser if _survives_rounding(whole, scale)), finest)
     terms = []
     for index, gate in enumerate(whole.circuit):
@@ -49,7 +52,7 @@ def _survives_rounding(state: State, scale: float) -> bool:
     scores = [_rounded(gate.scores, scale) / scale for gate in state.circuit]
     scores[ONE] -= 1e-6 * np.arange(scores[ONE].shape[1])  # a readout gives a tie to the first class
     circuit = tuple(replace(gate, scores=rows) for gate, rows in zip(state.circuit, scores))
-    return State(circuit, state.cells, state.values).error <= state.error * (1 + SETTINGS.rounding_loss)
+    return State(circuit, state.cells, state.values).error <= state.error * (1 + _ROUNDING_LOSS)
 
 
 def _rounded(scores: Array, scale: float) -> Array:

@@ -7,13 +7,17 @@ from tprog.data.examples import Dataset
 from tprog.jit import is_compiled
 from tprog.program import Program
 from tprog.progress import Monitor, Update
-from tprog.search.local import kernels
-from tprog.search.local.cells import Cells
-from tprog.search.local.circuit import TOKEN, Circuit, State
-from tprog.search.local.conversion import MAX_CODES, to_circuit
-from tprog.search.local.moves import Moves, gate_price
-from tprog.search.local.outputs import with_answer_table, with_readout
-from tprog.search.settings import SETTINGS
+from tprog.refinement import kernels
+from tprog.refinement.cells import Cells
+from tprog.refinement.circuit import TOKEN, Circuit, State
+from tprog.refinement.conversion import MAX_CODES, to_circuit
+from tprog.refinement.moves import Moves, gate_price
+from tprog.refinement.outputs import with_answer_table, with_readout
+
+_ROUNDS = 10  # a fixed number, so that a seed repeats its result
+_MOST_SCORES = 3_000_000  # cells times classes over the examples used, which bounds time and memory
+_SETBACK = 1.1  # a round may end at this multiple of the best loss, to escape a local minimum
+_DESCENT = 0.7  # each smaller member of the front keeps this share of the operations or readout terms
 
 
 def search_nearby(program: Program, dataset: Dataset, most: int, monitor: Monitor, seed: int) -> list[Program] | None:
@@ -21,7 +25,7 @@ def search_nearby(program: Program, dataset: Dataset, most: int, monitor: Monito
     classes = dataset.classes
     if not 0 < len(classes) <= MAX_CODES or (circuit := to_circuit(program, classes)) is None:
         return None
-    count = SETTINGS.refinement_scores // (max(8, len(classes)) * program.layout.size(dataset.max_length))
+    count = _MOST_SCORES // (max(8, len(classes)) * program.layout.size(dataset.max_length))
     examples = Random(seed).sample(dataset.train, min(count, len(dataset.train)))
     train, validation = (
         Cells.of(part, program, circuit[TOKEN].domain, classes)
@@ -46,7 +50,7 @@ class _Run:
 
     def climb(self, circuit: Circuit) -> State | None:
         """Runs the rounds. Returns the best circuit's state on all training examples, or None if no round finished."""
-        moves, monitor, rounds = self.moves, self.moves.monitor, SETTINGS.refinement_rounds
+        moves, monitor, rounds = self.moves, self.moves.monitor, _ROUNDS
         state, best, accuracy = moves.first_sample(circuit), None, 0.0
         for number in range(rounds):
             for _ in range(2):
@@ -64,7 +68,7 @@ class _Run:
             monitor.report(Update("refining", number + 1, rounds, accuracy, best.operations, best.loss))
             if not whole.error or not self.table_error:
                 return whole
-            state = moves.resample(whole if whole.loss < SETTINGS.setback * best.loss + gate_price(best) else best)
+            state = moves.resample(whole if whole.loss < _SETBACK * best.loss + gate_price(best) else best)
         return best
 
     def descend(self, whole: State) -> None:
@@ -77,7 +81,7 @@ class _Run:
             self._try_answer_table(state, whole)
             if not whole.operations:
                 break
-            most = int(SETTINGS.descent * whole.operations) if whole.error > 1e-4 else whole.operations - 1
+            most = int(_DESCENT * whole.operations) if whole.error > 1e-4 else whole.operations - 1
             state = moves.resample(whole)
             state = moves.shrink(state, most, gate_price(state))
             if most and state.error:

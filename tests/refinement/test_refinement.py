@@ -15,11 +15,11 @@ from tprog.program import Copy, Layout, Lookup, Map, Pairs, Program, Readout, Su
 from tprog.program.trace import trace
 from tprog.program.variables import program_size, variable_domains
 from tprog.progress import Monitor
-from tprog.search.local.cells import Cells
-from tprog.search.local.circuit import INPUTS, TOKEN, State
-from tprog.search.local.conversion import to_circuit
-from tprog.search.local.refinement import refine
-from tprog.search.local.table_editor import TableEditor
+from tprog.refinement.cells import Cells
+from tprog.refinement.circuit import INPUTS, TOKEN, State
+from tprog.refinement.conversion import to_circuit
+from tprog.refinement.refine import refine
+from tprog.refinement.table_editor import TableEditor
 
 LETTERS = ("p", "q", "r", "s")
 

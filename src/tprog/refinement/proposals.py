@@ -10,11 +10,15 @@ import numpy as np
 from tprog.budget import spend
 from tprog.data.encoding import Array
 from tprog.program import Value
-from tprog.search.local import kernels
-from tprog.search.local.cells import inclusion_chances
-from tprog.search.local.circuit import ONE, POSITION, TOKEN, Circuit, Gate, State, new_copy, new_count, new_map
-from tprog.search.local.kernels import SUM
-from tprog.search.settings import SETTINGS
+from tprog.refinement import kernels
+from tprog.refinement.cells import inclusion_chances
+from tprog.refinement.circuit import ONE, POSITION, TOKEN, Circuit, Gate, State, new_copy, new_count, new_map
+from tprog.refinement.kernels import SUM
+
+_PROBES = 1500  # misclassified cells on which a proposed operation is rated
+_LARGEST_TABLE = 600  # cells in a new map; a larger one would overfit the sample
+_MOST_RESULTS = 24  # distinct values of a new map, so that tables that read it stay small
+_PURITY = 0.995  # a table cell is certain of a class that has this share of its weight
 
 
 @dataclass(frozen=True)
@@ -36,7 +40,7 @@ class Proposer:
         rivals = state.odds / state.odds.sum(axis=1, keepdims=True)
         rivals[np.arange(len(rivals)), state.targets] = 0
         mass = rivals.sum(axis=1) * state.weights
-        chances = inclusion_chances(mass, SETTINGS.probes)
+        chances = inclusion_chances(mass, _PROBES)
         probes = np.flatnonzero(random.random(len(mass)) < chances)
         cumulative = rivals[probes].cumsum(axis=1)
         wrong = (cumulative < random.random((len(probes), 1)) * cumulative[:, -1:]).sum(axis=1)
@@ -63,7 +67,7 @@ class Proposer:
     def _gains(self, feature: Array, width: int) -> Array:
         spend(5e-5 + 5e-9 * self._values.size)
         gains = kernels.joint_gains(self._values, self.widths, feature, width, *self._pushes)
-        return np.where(self.widths * width > SETTINGS.largest_table, 0, gains)
+        return np.where(self.widths * width > _LARGEST_TABLE, 0, gains)
 
     def build(self, proposal: Proposal) -> State:
         """The state with the proposal's gates added, as yet without scores."""
@@ -113,13 +117,13 @@ class Proposer:
         """A map that marks the places where a class is certain, and a head that looks for the nearest mark."""
         pairs = list(itertools.combinations(range(TOKEN, len(self.widths)), 2))
         for choice in self.random.permutation(len(pairs))[:count]:
-            if self.widths[list(pairs[choice])].prod() <= SETTINGS.largest_table:
+            if self.widths[list(pairs[choice])].prod() <= _LARGEST_TABLE:
                 yield from self.signal_of(self.state, *pairs[choice])
 
     def signal_of(self, state: State, first: int, second: int) -> Iterator[tuple[Gate, ...]]:
         counts = state.class_counts(first, second)
         totals = counts.sum(axis=2, keepdims=True)
-        certain = (counts >= SETTINGS.purity * totals) & (totals > 0)
+        certain = (counts >= _PURITY * totals) & (totals > 0)
         label = int((certain * counts).sum(axis=(0, 1)).argmax())
         if certain[:, :, label].any():
             mark = new_map(state.circuit, first, second, certain[:, :, label])
@@ -132,7 +136,7 @@ class Proposer:
         for _ in range(count if self._answers_are_tokens else 0):
             keys, first = (POSITION if self.random.random() < 0.5 else self._variable() for _ in range(2))
             second = ONE if self.random.random() < 0.3 else self._variable()
-            if self.widths[first] * self.widths[second] <= SETTINGS.largest_table:
+            if self.widths[first] * self.widths[second] <= _LARGEST_TABLE:
                 yield self._pointer(self.state, first, second, keys)
 
     def pointers_through(self, heads: Sequence[tuple[Gate, ...]]) -> Iterator[tuple[Gate, ...]]:
@@ -173,7 +177,7 @@ def _equality(circuit: Circuit, queries: int, keys: int) -> Array:
 
 def _verdicts(counts: Array) -> Array:
     """A new map's table: one code for each commonest class, and another where that class is not certain."""
-    verdicts = 2 * counts.argmax(axis=2) + (counts.max(axis=2) < SETTINGS.purity * counts.sum(axis=2))
+    verdicts = 2 * counts.argmax(axis=2) + (counts.max(axis=2) < _PURITY * counts.sum(axis=2))
     mass = np.bincount(verdicts.ravel(), counts.sum(axis=2).ravel())
     ranks = np.argsort(np.argsort(-mass, kind="stable"))
-    return np.where(counts.any(axis=2) & (ranks[verdicts] < SETTINGS.most_results), ranks[verdicts], 0)
+    return np.where(counts.any(axis=2) & (ranks[verdicts] < _MOST_RESULTS), ranks[verdicts], 0)

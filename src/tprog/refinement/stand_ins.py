@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from tprog.data.encoding import Array
-from tprog.search.local.circuit import ONE, Gate, State
-from tprog.search.local.kernels import COPY, MAP, SUM
+from tprog.refinement.circuit import ONE, Gate, State
+from tprog.refinement.kernels import COPY, MAP, SUM
 
 
 def _joint_counts(first: Array, second: Array, shape: tuple[int, int]) -> Array:
