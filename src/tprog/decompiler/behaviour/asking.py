@@ -13,6 +13,7 @@ from tprog.errors import TprogError, counted
 from tprog.progress import Monitor
 
 _FEWEST, _ENOUGH, _MOST = 10, 100, 20_000  # inputs
+_MOST_TOKENS = 500_000  # in all, so that a program can be compared on them in the seconds that saving has
 _SHARE = 0.25  # of the seconds for behaviour
 _SHARE_FOR_ENOUGH, _SPARE_SECONDS = 0.5, 1  # of a whole time limit, and added to it
 _MOST_AT_A_TIME, _SECONDS_AT_A_TIME = 2000, 0.5  # what is being asked when time runs out is lost
@@ -35,7 +36,8 @@ class Answers:
 def ask(network: Network, queries: Sequence[Query], seed: int, seconds: float, monitor: Monitor) -> Answers:
     """Behaviour has `seconds`. A slow model's first inputs come on top of those, as far as a time limit allows."""
     random, cases = Random(seed), list[Case]()
-    drawn = _with_lengths_together(random.sample(queries, min(len(queries), _MOST)))
+    most = min(_MOST, _MOST_TOKENS * len(queries) // sum(len(query.tokens) for query in queries))
+    drawn = _with_lengths_together(random.sample(queries, min(len(queries), most)))
     spare = replace(monitor.extended(_SPARE_SECONDS), interrupted=monitor.interrupted)
     asked = _ask(network, drawn[:_ENOUGH], cases, spare.share(_SHARE_FOR_ENOUGH))
     are_few, behaviour = asked < len(drawn[:_ENOUGH]), monitor.within(seconds)
