@@ -168,3 +168,38 @@ def test_splits_that_were_not_held_out_open_as_none(outputs):
     metrics = Run(path.parent).metrics()
     assert (metrics["validation"], metrics["test"], "not_held_out" in metrics) == (None, None, False)
     assert tprog.pick("searched", 1, "picked").metrics["test"] is None
+
+
+@pytest.fixture
+def version_3(tmp_path, monkeypatch):
+    zipfile.ZipFile(STORED / "version-3.zip").extractall(tmp_path)
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("folder", ["sorted", "repeated", "few", "decompiled", "spared/unfinished/best"])
+def test_a_run_of_version_3_opens_whole(version_3, cli, folder):
+    assert not tprog.load(folder).checked.edited and not Run(Path(folder)).has_edited_source()
+    for command in (["evaluate"], ["pick"], ["report"]):
+        assert cli(command[0], folder, *command[1:]).status == 0, command
+
+
+@pytest.mark.filterwarnings("ignore:The program was")
+def test_programs_and_weights_of_version_3_give_what_they_gave(version_3):
+    assert tprog.run("sorted", "9.5 10.5 3.5") == ["3.5", "9.5", "10.5"]
+    assert tprog.run("compiled", "10.5 9.5") == tprog.load_weights("compiled")("10.5 9.5") == ["9.5", "10.5"]
+    assert (tprog.load("compiled").checked.longest, tprog.load("compiled").checked.edited) == (5, False)
+    assert tprog.run("repeated", "3 1") == ["3", "3", "3", "1"]
+    assert tprog.load_weights("cramped")("1 2") == ["1", "2", "2"]
+    with pytest.raises(tprog.TprogError, match="has room for"):
+        tprog.run("cramped", "2 2")
+    assert tprog.run("uncased", "Cat dog") == ["0", "1"]
+    assert Run(Path("few")).metrics()["test"] is None
+
+
+@pytest.mark.slow
+def test_a_folder_of_version_3_keeps_its_proof_and_its_stopped_run_resumes(version_3):
+    assert "it equals spec.py:hist" in tprog.report("spared").read_text("utf-8")
+    resumed = tprog.learn("reverse", "spared", resume=True, vocab_size=5, max_length=5, examples=100, threads=1)
+    assert (resumed.folder, resumed("0 1")) == (Path("spared"), ["1", "0"])
+    assert not any(Path("spared", name).exists() for name in ("unfinished", "edited", "proofs.json"))

@@ -22,7 +22,6 @@ from tprog.store.atomic import write_atomically
 from tprog.store.claims import validation_accuracy, with_claim
 from tprog.store.manifest import write_own_file
 from tprog.store.program_json import save_program
-from tprog.verification.before_saving import ExportError as ExportError
 from tprog.verification.before_saving import refuse_difference
 from tprog.verification.verify import verify_before_saving
 from tprog.view import write_report
