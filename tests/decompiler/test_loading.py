@@ -10,6 +10,7 @@ from tprog.decompiler.networks.loading import load_network
 from tprog.rasp import library, to_program
 
 
+@pytest.mark.slow
 def test_neither_the_model_nor_a_run_is_replaced_unasked():
     tprog.compile(library.hist(), "weights", vocabulary="a b", max_length=4)
     with pytest.raises(tprog.TprogError, match="holds the model"):
