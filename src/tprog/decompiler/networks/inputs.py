@@ -109,7 +109,7 @@ def _row(place: str, item: Mapping[str, Any]) -> Row:
     counting = set(scored or positions)
     if not (moved := tuple(new for new, old in enumerate(kept) if old in counting)):
         raise TprogError(f'In {place}, "{_MASK}" hides every position that is scored. Score one that it shows.')
-    return Row(place, tuple(tokens[at] for at in kept), scored and moved, len(kept) < len(tokens))
+    return Row(place, tuple(tokens[at] for at in kept), moved if scored else None, len(kept) < len(tokens))
 
 
 def _plain(value: Any) -> Any:
