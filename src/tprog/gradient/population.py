@@ -49,6 +49,7 @@ class PopulationTrainer(Trainer[OneHotModel]):
         self.members = list(range(self.recipe.population or 1))
         self.population = torch.zeros(len(self.members), 3, self.setup.flat.size, device=self.device.name)
         for member in self.members:
+            spend()
             with seeded(self.plan.seed_for(self.restart, member)):
                 fresh = OneHotModel(self.setup.model.blueprint)
             self.population[member, 0] = self.setup.flat.joined(fresh.transformer.state_dict())
