@@ -50,6 +50,7 @@ def test_a_cpu_quota_caps_the_baseline(quota_of_three_cores, monkeypatch):
 
 
 @pytest.mark.parametrize("command", [["learn", "--no-refine"], ["baseline"]])
+@pytest.mark.slow
 def test_a_gpu_that_cannot_run_gives_way_to_the_cpu(cli, tmp_path, monkeypatch, command):
     ones, generator = torch.ones, torch.Generator
 
@@ -71,6 +72,7 @@ def test_a_gpu_that_cannot_run_gives_way_to_the_cpu(cli, tmp_path, monkeypatch, 
     assert cli(*command, "sort", *TINY, "--out", tmp_path / "named", "--device", "cuda").status == 2
 
 
+@pytest.mark.slow
 def test_a_sweep_exits_without_psutil_or_pgrep(tmp_path):
     (tmp_path / "s.toml").write_text(SWEEP)
     code = "import sys; sys.modules['psutil'] = None; from tprog.cli import main; main()"
@@ -79,6 +81,7 @@ def test_a_sweep_exits_without_psutil_or_pgrep(tmp_path):
     assert done.returncode == 0 and b"Traceback" not in done.stderr
 
 
+@pytest.mark.slow
 def test_the_training_threads_draw_no_warning_from_numpy():
     code = """
 import numpy

@@ -1,3 +1,5 @@
+import itertools
+
 import pytest
 
 import tprog
@@ -15,6 +17,16 @@ def test_the_authors_balanced_inputs_fill_the_whole_length():
     ours, theirs = (load_source("dyck2", SourceOptions(examples=1000, as_published=flag)) for flag in (False, True))
     assert share_never_failing(ours) < 0.25 < 0.4 < share_never_failing(theirs)
     assert "authors' script" in theirs.notes[-1]
+
+
+def test_the_reproductions_inputs_for_rle_runs_are_uniform():
+    def share_of_repeats(splits):
+        pairs = [pair for example in splits.dataset.train for pair in itertools.pairwise(example.tokens)]
+        return sum(first == second for first, second in pairs) / len(pairs)
+
+    ours, theirs = (load_source("rle-runs", SourceOptions(examples=600, as_published=flag)) for flag in (False, True))
+    assert share_of_repeats(theirs) == pytest.approx(1 / 6, abs=0.03) and share_of_repeats(ours) > 0.25
+    assert "uniformly" in theirs.notes[-1]
 
 
 def sentences(lengths):
@@ -35,6 +47,7 @@ def test_long_sentences_are_left_out_with_a_note():
     ("options", "is_published"),
     [({}, False), ({"recipe": "paper"}, True), ({"recipe": "paper", "as_published": False}, False)],
 )
+@pytest.mark.slow
 def test_the_recipe_decides_unless_told(options, is_published):
     result = tprog.learn("dyck1", examples=100, shape=tprog.Shape(1, 1, 0), steps=1, refine=False, **options)
     assert any("authors' script" in note for note in result.metrics["notes"]) == is_published

@@ -1,10 +1,14 @@
 import json
 import tomllib
+from pathlib import Path
 
 import pytest
 
 import tprog
-from tprog.experiments.sweep import EXPERIMENTS
+from tprog.experiments.plan import plan_sweep
+from tprog.experiments.protocols import EXPERIMENTS, experiment_file
+from tprog.experiments.sweep_file import parse_sweep, symbols_in
+from tprog.gradient.recipes import RECIPES
 
 SORT = 'source = "sort"\nmethod = "gradient"\n'
 
@@ -56,6 +60,30 @@ def test_a_data_file_may_move_but_an_edit_makes_new_runs(plan, tmp_path):
     assert plan('source = "bits.jsonl"\nmethod = "search"')[0]["folder"] != folder
 
 
+def test_a_path_may_start_at_home(plan, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(home := tmp_path / "home"))
+    home.mkdir()
+    write_examples(home / "bits.jsonl")
+    assert plan('source = "~/bits.jsonl"\ntest = "~/bits.jsonl"\nmethod = "search"')[0]["status"] == "pending"
+
+
+@pytest.mark.parametrize(
+    ("written", "alphabets"),
+    [
+        ('["x", "y", "z"]', [("x", "y", "z")]),
+        ("[0, 1]", [("0", "1")]),
+        ('["ab"]', [("ab",)]),
+        ('["(", ",", ")"]', [("(", ",", ")")]),
+        ('"x,y,z"', [("x", "y", "z")]),
+        ('["x y", "x y z"]', [("x", "y"), ("x", "y", "z")]),
+        ('[["x", "y"], ["up", "down"]]', [("x", "y"), ("up", "down")]),
+    ],
+)
+def test_a_list_of_symbols_is_one_value(written, alphabets):
+    grid = parse_sweep(f'source = "mine.py:same"\nmethod = "search"\nsymbols = {written}', "s.toml", Path()).grid
+    assert [symbols_in(run["symbols"]) for run in grid] == alphabets
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_a_file_reads_however_it_was_saved(plan, encoding):
     assert plan(f'{SORT}name = "trié"'.replace("\n", "\r\n"), encoding)[0]["name"] == "trié"
@@ -88,6 +116,7 @@ def test_a_file_reads_however_it_was_saved(plan, encoding):
         (SORT + 'vectors = "glove.txt"', "vectors are for data in natural language"),
         (SORT + "skip = [{layers = 9}]", "matches no run"),
         (SORT + "skip = [{source = 'sort'}]", "leaves out every run"),
+        (SORT + 'symbols = "0-9"', "more than one way"),
         (SORT + "version = 2", "Upgrade tprog"),
         (SORT + "published = 'papers'", "Did you mean 'paper'?"),
         (SORT + "seed = [0", "not valid TOML"),
@@ -120,14 +149,35 @@ def test_a_dry_run_lists_the_chosen_runs_and_writes_nothing(cli, tmp_path):
     assert not any(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize(("experiment", "runs"), list(zip(EXPERIMENTS, (285, 15, 71, 180))))
-def test_the_published_protocols_have_their_runs(experiment, runs, tmp_path):
-    rows = tprog.reproduce(experiment, tmp_path, recipe="paper", dry_run=True)
-    assert len(rows) == runs
-    assert {(row["method"], row["recipe"]) for row in rows} == {("gradient", "paper")}
+@pytest.mark.parametrize(("experiment", "runs"), list(zip(EXPERIMENTS, (285, 15, 71, 185))))
+def test_the_published_protocols_have_their_runs(experiment, runs):
+    specs = plan_sweep(experiment_file(experiment, "paper", None)).specs
+    assert len(specs) == runs
+    assert {(spec.method, spec.values["recipe"]) for spec in specs} == {("gradient", "paper")}
 
 
-@pytest.mark.parametrize("experiment", EXPERIMENTS[:-1])
+@pytest.mark.parametrize(
+    ("results", "experiment", "recipe"),
+    [
+        *((name, name, "default") for name in EXPERIMENTS[:-1]),
+        *((f"{name}-thorough", name, "thorough") for name in EXPERIMENTS[:2]),
+        ("delft-shape", "ablation-3", "default"),
+    ],
+)
+def test_the_committed_runs_are_among_an_experiments_own(results, experiment, recipe):
+    stored = json.loads((Path(__file__).parents[2] / "results" / results / "results.json").read_text())["runs"]
+    planned = plan_sweep(experiment_file(experiment, recipe, None)).specs
+    assert {run["folder"] for run in stored} <= {spec.folder_name for spec in planned}
+
+
+def test_a_further_recipe_needs_no_grid_of_its_own(monkeypatch):
+    monkeypatch.setitem(RECIPES, "another", RECIPES["default"])
+    grid = experiment_file("table-1", "another", None).grid
+    assert [(run["method"], run["recipe"]) for run in grid] == [("gradient", "another")] * 8
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("experiment", ["table-1", "ablation-3"])
 def test_a_copied_experiment_plans_the_same_runs(experiment, cli, plan, tmp_path):
     assert plan(cli("reproduce", experiment, "--show").out) == tprog.reproduce(experiment, tmp_path, dry_run=True)
 

@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+from tprog.budget import Stopwatch
 from tprog.experiments.comparison import compare
 from tprog.experiments.dispatcher import Listener, Tally
 from tprog.experiments.plan import plan_sweep
@@ -41,7 +42,8 @@ def test_choices_go_by_validation_and_never_by_test(tmp_path):
     records = [record(0.9, 0.5), record(0.5, 0.99), record(0.8, 0.6), record(0.8, 0.7)]
     tables = tables_of('source = "sort"\nmethod = "gradient"\nlayers = [1, 2]\nseed = [0, 1]', tmp_path, records)
     assert tables["Best by validation"] == [
-        {"Data": "sort", "V/N": "8/8", "Paper": "99.83", "Delft 1": "99.98", "Delft 2": "99.99", "Gradient": "50.00"}
+        {"Data": "sort", "V/N": "8/8", "Paper": "99.83", "Delft 1": "99.98", "Delft 2": "99.99"}
+        | {"Delft group 8": "100", "Gradient": "50.00"}
     ]
     assert tables["Mean over seeds"][0]["Gradient"] == "65.00 ± 7.07"
 
@@ -61,6 +63,18 @@ def test_other_data_and_other_recipes_are_never_pooled(tmp_path):
     ]
 
 
+@pytest.mark.parametrize(
+    ("source", "published", "shown"),
+    [("most-freq", "[]", "40.00"), ("most-freq", '"paper"', "90.00"), ("rle-runs", '"ablation-3"', "40.00")],
+)
+def test_blanks_count_only_beside_a_published_figure_that_counts_them(tmp_path, source, published, shown):
+    run = record(0.9, 0.9)
+    run["figures"]["test_token_accuracy_without_blanks"] = 0.4
+    tables = tables_of(f'source = "{source}"\nmethod = "search"\npublished = {published}', tmp_path, [run])
+    assert tables["Best by validation"][0]["Search"] == tables["Mean over seeds"][0]["Search"] == shown
+
+
+@pytest.mark.slow
 def test_a_data_set_with_no_program_has_no_panel_of_program_size(tmp_path):
     runs = '{source = "hist", method = "search"}, {source = "shift", method = "transformer"}'
     file, (searched, standard) = planned(f"examples = 200\n[each]\nrun = [{runs}]", tmp_path)
@@ -84,6 +98,7 @@ def awkward(tmp_path):
     return tmp_path
 
 
+@pytest.mark.slow
 def test_names_stay_text_in_the_csv_the_json_and_the_plots(awkward):
     with (awkward / "results.csv").open(encoding="utf-8-sig", newline="") as file:
         rows = list(csv.DictReader(file))[::2]
@@ -94,6 +109,7 @@ def test_names_stay_text_in_the_csv_the_json_and_the_plots(awkward):
     assert all(text in drawn for text in ("</script><b>", "$x^$", "\\x1b[31m", "שלום 🙂", "Delft 2"))
 
 
+@pytest.mark.slow
 def test_the_page_shows_names_as_text_and_draws_its_plots(awkward, visit):
     page = visit(awkward / "results.html")
     assert page.inner_text("h1") == "<i>=t"
@@ -103,7 +119,7 @@ def test_the_page_shows_names_as_text_and_draws_its_plots(awkward, visit):
 
 def test_time_left_goes_by_each_methods_own_runs(tmp_path, monkeypatch):
     now, standings = [0.0], []
-    monkeypatch.setattr("tprog.experiments.dispatcher.time", type("Clock", (), {"monotonic": lambda: now[0]}))
+    monkeypatch.setattr("tprog.experiments.dispatcher.Stopwatch", lambda: Stopwatch(lambda: now[0] * 1e9))
     _, specs = planned('source = "hist"\nmethod = ["gradient", "search"]\nseed = [0, 1, 2]', tmp_path)
     tally = Tally(7, specs, Listener(report=standings.append))
     for spec, seconds in ((specs[0], 100), (specs[3], 10)):

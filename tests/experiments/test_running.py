@@ -17,23 +17,24 @@ import pytest
 
 import tprog
 from tprog.experiments.records import RunStore
-from tprog.experiments.workers import LocalPool
+from tprog.experiments.workers import LocalPool, perform
 
 SWEEP = """
 examples = 60
 steps = 20
+population = 2
 [each]
 run = [
-    {source = "hist", method = ["gradient", "transformer"], layers = 1, heads = 2, mlps = 1, seed = [0, 1, 2]},
+    {source = "hist", method = ["gradient", "transformer"], layers = 1, heads = 2, mlps = 1, seed = [0, 1]},
     {source = "swap-case", method = ["refined", "gradient"], layers = 1, heads = 0, mlps = 1},
     {source = "mine.py:same", method = "search"},
     {source = "pets.jsonl", method = "gradient", vectors = "vectors.txt"},
 ]
 """
-RUNS = 10
+RUNS = 8
 TPROG = [sys.executable, "-m", "tprog"]
 
-pytestmark = pytest.mark.xdist_group("sweeps")
+pytestmark = [pytest.mark.xdist_group("sweeps"), pytest.mark.slow]
 
 
 @pytest.fixture(scope="module")
@@ -98,8 +99,11 @@ def has_ended(process):
 
 def test_runs_are_those_that_learn_makes(unbroken):
     refined = next(unbroken.glob("runs/swap-case-refined-*"))
-    alone = tprog.learn("swap-case", examples=60, steps=20, shape=tprog.Shape(1, 0, 1))
+    alone = tprog.learn("swap-case", examples=60, steps=20, population=2, shape=tprog.Shape(1, 0, 1))
     assert tprog.load(refined) == alone.program
+    for method in ("gradient", "refined"):
+        metrics = json.loads(next(unbroken.glob(f"runs/swap-case-{method}-*/metrics.json")).read_text())
+        assert metrics["method"] == metrics["settings"]["method"] == method
     assert tprog.verify(refined, quick=True).counterexample is None
     assert tprog.run(next(unbroken.glob("runs/mine-py-same-*")), "3 1") == ["3", "1"]
 
@@ -115,7 +119,10 @@ def test_calling_again_repeats_only_what_is_missing(file, unbroken, tmp_path, cl
 
 
 def test_killing_a_worker_and_then_the_sweep_changes_no_result(file, unbroken, tmp_path):
-    with started(*TPROG, "sweep", file, "--out", tmp_path, "--workers", 2) as sweep:
+    (tmp_path / "copy.py").write_text("raise SystemExit('A worker ran a file in the working folder.')")
+    with started(
+        sys.executable, "-P", *TPROG[1:], "sweep", file, "--out", tmp_path, "--workers", 2, cwd=tmp_path
+    ) as sweep:
         victim = wait_for(lambda: workers_of(sweep))[0]
         wait_for(lambda: victim.cpu_times().user > 1)
         assert victim.environ()["OMP_NUM_THREADS"] == victim.environ()["NUMBA_NUM_THREADS"] == "1"
@@ -123,7 +130,7 @@ def test_killing_a_worker_and_then_the_sweep_changes_no_result(file, unbroken, t
         wait_for(lambda: finished(tmp_path) >= 2)
         workers = workers_of(sweep)
         sweep.kill()
-        assert "died. Starting that run again" in sweep.stderr.read()
+        assert sweep.stderr.read().count("died. Starting that run again") == 1
     wait_for(lambda: all(map(has_ended, workers)), 10)
     assert finished(tmp_path) < RUNS
     tprog.sweep(file, tmp_path, workers=1)
@@ -144,7 +151,9 @@ def test_ctrl_c_keeps_the_finished_runs_and_no_cut_one(tmp_path):
 def test_ctrl_c_while_a_job_is_being_sent_leaves_no_worker(tmp_path, monkeypatch):
     submit, workers = loky.ProcessPoolExecutor.submit, []
 
-    def interrupted(executor, *_):
+    def interrupted(executor, function, *_):
+        if function is not perform:
+            return submit(executor, function)
         workers.append(psutil.Process(submit(executor, os.getpid).result()))
         raise KeyboardInterrupt
 
@@ -152,30 +161,6 @@ def test_ctrl_c_while_a_job_is_being_sent_leaves_no_worker(tmp_path, monkeypatch
     with pytest.raises(KeyboardInterrupt), contextlib.closing(LocalPool(1, 1, tmp_path)) as pool:
         pool.submit(None)
     wait_for(lambda: has_ended(workers[0]), 10)
-
-
-def test_a_failed_run_is_recorded_the_rest_go_on_and_it_is_tried_again(cli, tmp_path):
-    (tmp_path / "flaky.py").write_text(
-        "import pathlib\ncalls = []\n\ndef same(tokens):\n    calls.append(1)\n"
-        "    assert len(calls) < 100 or pathlib.Path(__file__).with_name('mended').exists(), '<b>worn out'\n"
-        "    return tokens\n"
-    )
-    (tmp_path / "s.toml").write_text('source = ["flaky.py:same", "hist"]\nmethod = "search"\nexamples = 200')
-    command = "sweep", tmp_path / "s.toml", "--out", tmp_path / "out", "--workers", 1, "--json"
-    outcome = cli(*command)
-    assert outcome.status == 1 and "worn out" in outcome.err
-    assert [row["status"] for row in json.loads(outcome.out)] == ["failed", "finished"]
-    assert "&lt;b&gt;worn out" in (tmp_path / "out" / "results.html").read_text(encoding="utf-8")
-    (tmp_path / "mended").touch()
-    assert cli(*command).status == 0
-    assert [row["status"] for row in outcome_of(tmp_path / "out")[0]] == ["finished"] * 2
-
-
-def test_too_little_data_and_too_little_time_are_told(cli, tmp_path):
-    (tmp_path / "s.toml").write_text('source = "most-freq"\nmethod = "search"\nmax_length = 4\ntime_limit = 0.001')
-    outcome = cli("sweep", tmp_path / "s.toml", "--out", tmp_path, "--json")
-    assert "most-freq: Asked for 20,000 examples, but no more exist." in outcome.err
-    assert [(row["training_examples"], row["stopped_early"]) for row in json.loads(outcome.out)] == [(208, True)]
 
 
 def test_nothing_of_the_users_or_of_another_sweep_is_harmed(file, unbroken, tmp_path, cli):
@@ -209,7 +194,7 @@ def test_an_edited_record_is_named_with_its_fault(file, unbroken, tmp_path, cli,
 
 @pytest.fixture
 def cluster(tmp_path):
-    """A scheduler and two workers of two threads each, in a folder of their own."""
+    """A scheduler's address and process, and a function that adds a worker of two threads."""
     home = tmp_path / "cluster"
     home.mkdir()
     dask = sys.executable, "-m", "dask"
@@ -221,21 +206,27 @@ def cluster(tmp_path):
         wait_for(lambda: found.exists() and found.read_text().rstrip().endswith("}"))
         address = json.loads(found.read_text())["address"]
         worker = [*dask, "worker", address, *local, "--no-nanny", "--nthreads", "2", "--local-directory", home]
-        processes += [subprocess.Popen(worker, **options) for _ in range(2)]
-        yield address, processes
+
+        def add_worker():
+            processes.append(subprocess.Popen(worker, **options))
+            return processes[-1]
+
+        yield address, processes[0], add_worker
     finally:
         for process in processes:
             process.kill()
             process.wait()
 
 
-def test_a_cluster_gives_the_same_results_though_it_loses_a_worker(file, unbroken, cluster, tmp_path, cli):
-    address, (scheduler, worker, _) = cluster
-    out = tmp_path / "out"
+def test_a_cluster_gives_the_same_results_though_its_only_worker_is_replaced(file, unbroken, cluster, tmp_path, cli):
+    address, scheduler, add_worker = cluster
+    out, worker = tmp_path / "out", add_worker()
     with started(*TPROG, "sweep", file, "--out", out, "--cluster", address) as sweep:
-        wait_for(lambda: finished(out) >= 2)
+        assert any("1 running" in line for line in sweep.stderr)
         worker.kill()
-        assert sweep.wait(200) == 0, sweep.stderr.read()
+        assert any("died. Starting that run again" in line for line in sweep.stderr)
+        add_worker()
+        assert sweep.wait(600) == 0, sweep.stderr.read()
     assert outcome_of(out) == outcome_of(unbroken)
 
     (tmp_path / "s.toml").write_text('source = "sort"\nmethod = "gradient"\nrecipe = "paper"\nepochs = 999999')
@@ -248,10 +239,10 @@ def test_a_cluster_gives_the_same_results_though_it_loses_a_worker(file, unbroke
 
 
 def test_a_job_needs_no_file_of_the_callers(file, tmp_path):
+    from tprog.experiments.data_cache import DataCache
     from tprog.experiments.plan import plan_sweep
-    from tprog.experiments.spec import DataCache
     from tprog.experiments.sweep_file import read_sweep_file
-    from tprog.experiments.workers import Job, perform
+    from tprog.experiments.workers import Job
 
     folder, loader = shutil.copytree(file.parent, tmp_path / "inputs"), DataCache()
     specs = [spec for spec in plan_sweep(read_sweep_file(folder / file.name)).specs if not spec.is_built_in]

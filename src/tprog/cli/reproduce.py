@@ -22,7 +22,7 @@ def command(
 ) -> None:
     """Run a published experiment, and set the results beside its figures."""
     from tprog.cli.sweep_output import run_and_print
-    from tprog.experiments.sweep import experiment_file, experiment_text
+    from tprog.experiments.protocols import experiment_file, experiment_text
 
     if show:
         print(experiment_text(experiment, recipe), end="")

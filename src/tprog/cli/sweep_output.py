@@ -1,9 +1,7 @@
 """What `sweep` and `reproduce` print: the progress while runs are under way, and then a table."""
 
 import contextlib
-import math
 import sys
-import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -12,6 +10,7 @@ from rich.live import Live
 from rich.text import Text
 from typer import Exit
 
+from tprog.budget import Stopwatch
 from tprog.cli.display import SECONDS_BETWEEN_LINES, ErrorConsole
 from tprog.cli.output import INTERRUPTED, print_json, print_table
 from tprog.errors import counted, printable
@@ -64,12 +63,12 @@ def _print_best(file: SweepFile, rows: Sequence[Row]) -> None:
 @contextlib.contextmanager
 def _progress_display() -> Iterator[Listener]:
     console = ErrorConsole()
-    printed, ended = -math.inf, -1
+    since_printed, ended = Stopwatch(), -1
 
     def report_plainly(progress: SweepProgress) -> None:
-        nonlocal printed, ended
-        if progress.finished + progress.failed > ended and time.monotonic() - printed >= SECONDS_BETWEEN_LINES:
-            printed, ended = time.monotonic(), progress.finished + progress.failed
+        nonlocal ended
+        if progress.finished + progress.failed > ended and (ended < 0 or since_printed.is_due(SECONDS_BETWEEN_LINES)):
+            ended = progress.finished + progress.failed
             console.say(_describe(progress))
 
     if not console.is_interactive:

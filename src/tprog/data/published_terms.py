@@ -14,7 +14,7 @@ def on_published_terms(splits: Splits, task: Task | None, max_length: int | None
     if splits.dataset.vocabulary is None:
         return _marked(splits if max_length else _without_long_sentences(splits))
     if task and task.published_draw:
-        return _marked(splits, "As in the authors' script, each balanced input has enough pairs to fill it.")
+        return _marked(splits, task.published_note)
     if task and task.published_epochs:
         return replace(_marked(splits), published_epochs=task.published_epochs)
     return splits

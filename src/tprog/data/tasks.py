@@ -110,6 +110,7 @@ class Task:
     generates: bool = False
     full_length: bool = False  # every example has the most tokens allowed
     published_draw: Callable[[Random, Symbols, int], list[str]] | None = None  # where the authors' script differs
+    published_note: str = ""  # how it differs
     published_epochs: int | None = None
 
 
@@ -119,6 +120,7 @@ def _dyck(name: str, brackets: str) -> Task:
         name, summary, "( ) ) (", answers.dyck, lambda _: list(brackets), draw_brackets,
         vocab_size=len(brackets) + 2, max_length=16, causal=True, full_length=True,
         published_draw=partial(draw_brackets, filling=True),
+        published_note="As in the authors' script, each balanced input has enough pairs to fill it.",
     )  # fmt: skip
 
 
@@ -129,6 +131,10 @@ _INDUCTION = Task(
 )  # fmt: skip
 
 
+_RLE_RUNS = Task(
+    "rle-runs", "each run as one token", "a a a b c c", answers.rle_runs, letters, draw_runs,
+    published_draw=draw_uniformly, published_note="As in the reproduction's script, tokens are drawn uniformly.",
+)  # fmt: skip
 _ADDITION = Task(
     "addition", "the sum of two decimal numerals", "4 7 + 3 8 5", answers.addition,
     lambda _: [*string.digits, "+"], draw_sum, is_sum, vocab_size=13, max_length=14,
@@ -161,7 +167,7 @@ TASKS = {
         Task("shift", "the first token moved to the end", "a b c d", answers.shift, letters),
         Task("swap-case", "each letter in its other case", "a B c", answers.swap_case, _both_cases),
         Task("rle", "each run as its symbol and its length", "a a a b c c", answers.rle, letters, draw_runs),
-        Task("rle-runs", "each run as one token", "a a a b c c", answers.rle_runs, letters, draw_runs),
+        _RLE_RUNS,
         _ADDITION,
         _PARITY,
         _COUNT,

@@ -8,6 +8,7 @@ from concurrent.futures import CancelledError
 from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
+from tprog.budget import Stopwatch
 from tprog.errors import TprogError
 from tprog.experiments.workers import Job, JobResult, perform
 
@@ -29,7 +30,7 @@ class ClusterPool:
     def __init__(self, address: str, say: Callable[[str], None]) -> None:
         self.address, self.say = address, say
         self.workers: set[str] = set()
-        self.busy: dict[Any, tuple[Job, str]] = {}  # by future: its job, and the worker that it was meant for
+        self.busy: dict[Any, tuple[Job, str]] = {}  # by future: its job, and its worker
         self.is_waiting = self.is_lost = False
         self.log_levels = [log.level for log in _LOGS]
         for log in _LOGS:
@@ -55,15 +56,17 @@ class ClusterPool:
             running = {worker for worker, keys in self.client.processing().items() if keys}
             free = self.workers - {worker for _, worker in self.busy.values()}
             worker = min(free - running or free)
-            future = self.client.submit(_perform_here, job, pure=False, workers=[worker], allow_other_workers=True)
+            future = self.client.submit(_perform_here, job, pure=False, workers=[worker])
         self.busy[future] = job, worker
 
     def collect(self, seconds: float) -> list[tuple[Job, JobResult | None]]:
+        """Dask would keep a job for its worker for ever, so one whose worker has left is taken back."""
         self._count_workers()
-        deadline = time.monotonic() + seconds
-        while not (done := [future for future in self.busy if future.done()]) and time.monotonic() < deadline:
+        waiting = Stopwatch()
+        while waiting.seconds < seconds and not any(future.done() for future in self.busy):
             time.sleep(0.02)
-        return [(self.busy.pop(future)[0], self._result(future)) for future in done]
+        ended = [future for future, (_, worker) in self.busy.items() if future.done() or worker not in self.workers]
+        return [self._take_back(future) for future in ended]
 
     def close(self) -> None:
         was_connected = self.client.status == "running" and not self.is_lost
@@ -76,12 +79,16 @@ class ClusterPool:
         for log, level in zip(_LOGS, self.log_levels):
             log.setLevel(level)
 
+    def _take_back(self, future: Any) -> tuple[Job, JobResult | None]:
+        job, worker = self.busy.pop(future)
+        result = self._result(future) if worker in self.workers else None
+        future.release()
+        return job, result
+
     def _result(self, future: Any) -> JobResult | None:
         try:
             return future.result(timeout=_SECONDS_TO_ANSWER)
-        except distributed.KilledWorker:  # Dask has already tried it on several
-            return JobResult(error="Every worker that tried it died. If memory ran out, give the workers more.")
-        except (CancelledError, TimeoutError):
+        except (CancelledError, TimeoutError, distributed.KilledWorker):
             self._count_workers()
             return None
         except Exception as error:

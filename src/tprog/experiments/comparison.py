@@ -12,23 +12,32 @@ from tprog.experiments.records import Row
 from tprog.experiments.sweep_file import DRAWING, HYPERPARAMETERS, METHODS, READING
 
 _SIZES = ("vocab_size", "max_length", "examples")
+_WITHOUT_BLANKS = "token_accuracy_without_blanks"
 _LETTERS = {"layers": "L", "heads": "H", "mlps": "M", "cardinality": "k"}
 
 _Item = TypeVar("_Item")
 _Key = TypeVar("_Key", bound=Hashable)
 
 
-def score(row: Row, split: str) -> float:
-    """The paper's measure: strict entity F1 where a run has it, or else conlleval's, or else token accuracy."""
-    figures: list[float] = [row[f"{split}_{name}"] for name in ("strict_f1", "f1", "token_accuracy")]
-    return next(figure for figure in figures if figure is not None)
+def score(row: Row, split: str) -> float | None:
+    """Strict entity F1, or else conlleval's, or else tokens right. None if there is no such split."""
+    figures = (row[f"{split}_{name}"] for name in ("strict_f1", "f1", _WITHOUT_BLANKS, "token_accuracy"))
+    return next((figure for figure in figures if figure is not None), None)
+
+
+def scores(rows: Iterable[Row], split: str) -> list[float]:
+    return [figure for row in rows if (figure := score(row, split)) is not None]
 
 
 def _merit(rows: Sequence[Row]) -> tuple[float, ...]:
-    """What "best" means: the higher validation score, then more whole sequences right, then the smaller size."""
+    """What "best" means: the higher validation score, then more whole sequences right, then the smaller size.
+
+    Where nothing is held out for validation, the training sequences count.
+    """
+    validation = scores(rows, "validation")
     return (
-        fmean(score(row, "validation") for row in rows),
-        fmean(row["validation_sequence_accuracy"] for row in rows),
+        fmean(validation or [0]),
+        fmean(row[f"{'validation' if validation else 'training'}_sequence_accuracy"] or 0 for row in rows),
         -fmean(row["lines"] or row["parameters"] or 0 for row in rows),
     )
 
@@ -66,6 +75,10 @@ class Problem:
     examples: int | None
 
     @property
+    def rows(self) -> list[Row]:
+        return [row for runs in self.by_method.values() for row in runs.rows]
+
+    @property
     def size(self) -> str:
         """V/N, such as 8/16."""
         if self.vocab_size is None:
@@ -86,8 +99,11 @@ def _problems(name: str, rows: Sequence[Row], studies: Sequence[str]) -> Iterato
     groups = grouped(rows, lambda row: (_describe(row, varying), tuple(row[key] for key in _SIZES)))
     for variant, sizes in sorted(groups, key=lambda group: [size or 0 for size in group[1]]):
         members = sorted(groups[variant, sizes], key=lambda row: (METHODS.index(row["method"]), row["recipe"] or ""))
-        by_method = {method: MethodRuns(own) for method, own in grouped(members, _method_label).items()}
         published = [figure for figure in _published(members[0]) if figure.study in studies]
+        if any(figure.counts_blanks for figure in published):
+            hidden = dict.fromkeys(key for key in members[0] if key.endswith(_WITHOUT_BLANKS))
+            members = [row | hidden for row in members]
+        by_method = {method: MethodRuns(own) for method, own in grouped(members, _method_label).items()}
         yield Problem(f"{name} ({variant})" if variant else name, by_method, published, *sizes)
 
 

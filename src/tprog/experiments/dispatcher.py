@@ -1,15 +1,16 @@
 """The dispatcher, which keeps every worker busy until each run has ended, and its count of the sweep's progress."""
 
 import sys
-import time
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
+from tprog.budget import Stopwatch
 from tprog.errors import TprogError, printable
+from tprog.experiments.data_cache import DataCache
 from tprog.experiments.records import Record, RunStore
-from tprog.experiments.spec import DataCache, Spec
+from tprog.experiments.spec import Fingerprint, Spec
 from tprog.experiments.workers import Job, JobResult, Pool
 
 ATTEMPTS = 3
@@ -40,12 +41,12 @@ class Tally:
         self.listener = listener
         self.noted: set[tuple[str, str]] = set()  # a note is told once for each source
         self.queued = Counter(spec.method for spec in pending)
-        self.running: dict[str, tuple[str, float]] = {}  # each run's method and start, by its folder name
+        self.running: dict[str, tuple[str, Stopwatch]] = {}  # each run's method and time, by its folder name
         self.durations: dict[str, list[float]] = defaultdict(list)
 
     def start(self, spec: Spec) -> None:
         self.queued[spec.method] -= 1
-        self.running[spec.folder_name] = spec.method, time.monotonic()
+        self.running[spec.folder_name] = spec.method, Stopwatch()
 
     def retry(self, spec: Spec) -> None:
         self.queued[spec.method] += 1
@@ -53,13 +54,13 @@ class Tally:
         self.listener.say(f"The worker on {spec.folder_name} died. Starting that run again.")
 
     def end(self, spec: Spec, record: Record) -> None:
-        _, started = self.running.pop(spec.folder_name)
+        _, watch = self.running.pop(spec.folder_name)
         if record["status"] == "failed":
             self.failed += 1
             self.listener.say(f"{spec.folder_name} failed: {record['error']}")
         else:
             self.finished += 1
-            self.durations[spec.method].append(time.monotonic() - started)
+            self.durations[spec.method].append(watch.seconds)
             for note in record["notes"]:
                 if (spec.name, note) not in self.noted:
                     self.noted.add((spec.name, note))
@@ -73,8 +74,7 @@ class Tally:
         """Each run is expected to take as long as those of its method have."""
         means = {method: fmean(durations) for method, durations in self.durations.items()}
         usual = defaultdict(lambda: fmean(means.values()), means)
-        now = time.monotonic()
-        under_way = [max(0.0, usual[method] - (now - started)) for method, started in self.running.values()]
+        under_way = [max(0.0, usual[method] - watch.seconds) for method, watch in self.running.values()]
         work = sum(under_way) + sum(usual[method] * count for method, count in self.queued.items())
         return max([work / workers, *under_way])
 
@@ -88,6 +88,7 @@ class Dispatcher:
         self.ready: deque[Spec] = deque()
         self.waiting: dict[str, Spec] = {}  # a refined run, under the folder name of the training run that it needs
         self.deaths: Counter[str] = Counter()
+        self.fingerprints: dict[str, Fingerprint] = {}  # of the data that each run under way was sent
 
     def run(self, specs: Sequence[Spec], records: dict[str, Record]) -> Iterator[None]:
         """Adds to `records` as runs end. It yields about once a second, so that the caller can write results."""
@@ -110,6 +111,7 @@ class Dispatcher:
         try:
             splits = None if spec.is_built_in else self.data.splits(spec)
             vectors = self.data.vectors(spec)
+            self.fingerprints[spec.folder_name] = self.data.fingerprint(spec)
         except TprogError as error:
             self._end(spec, JobResult.of_failure(error), records)
             return
@@ -125,7 +127,9 @@ class Dispatcher:
                 self.ready.appendleft(spec)
                 return
             result = JobResult(error=f"Its worker died {ATTEMPTS} times. If memory ran out, use fewer workers.")
-        records[spec.folder_name] = record = self.store.publish(spec, result)
+        records[spec.folder_name] = record = self.store.publish(
+            spec, result, self.fingerprints.pop(spec.folder_name, {})
+        )
         self.tally.end(spec, record)
         if spec.folder_name in self.waiting:
             self.ready.appendleft(self.waiting.pop(spec.folder_name))

@@ -1,21 +1,18 @@
 """A sweep's plan: the distinct runs in its file's grid, and the checks that are made before any starts."""
 
 import contextlib
-import hashlib
-import json
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from pathlib import Path
 
 from tprog.data.examples import Dataset
-from tprog.data.readers.datasets import HUGGING_FACE
 from tprog.data.task_examples import check_example_count
-from tprog.data.tasks import TASKS
-from tprog.data.user_code import is_reference
 from tprog.errors import TprogError, suggest
-from tprog.experiments.spec import DataCache, Input, Spec, with_defaults
+from tprog.experiments.comparison import grouped
+from tprog.experiments.data_cache import DataCache, unsettled
+from tprog.experiments.inputs import find_input
+from tprog.experiments.records import RunStore
+from tprog.experiments.spec import Spec, with_defaults
 from tprog.experiments.sweep_file import SEEDS, SweepFile, Values, check_method, flags_as_keys
 from tprog.gradient.recipes import recipe_named
 from tprog.learning.learners import choose_method
@@ -41,22 +38,40 @@ def plan_sweep(file: SweepFile, methods: Sequence[str] = (), sources: Sequence[s
             raise TprogError(
                 f"{file.origin} has no source {source!r}.{suggest(source, names)} Choose from: {', '.join(names)}."
             )
-    find = cache(lambda key, written: _find_input(key, written, file.folder))
-    specs: dict[str, Spec] = {}
-    chosen: dict[str, Spec] = {}
+    find = cache(lambda key, written: find_input(key, written, file.folder))
+    specs: dict[object, Spec] = {}
+    chosen: dict[Spec, None] = {}
     for written in file.grid:
         name, values = _name(written), with_defaults(written)
         is_chosen = (not methods or values["method"] in methods) and (not sources or name in sources)
-        with contextlib.nullcontext() if is_chosen else contextlib.suppress(TprogError), _naming_run(file, values):
+        with _naming_run(file, values, is_chosen):
             inputs = {key: found for key in _INPUTS if key in values and (found := find(key, values[key]))}
             spec = Spec(name, values, inputs)
-            spec = specs.setdefault(spec.folder_name, spec)
+            spec = specs.setdefault((spec.folder_name, spec.home), spec)
             if is_chosen:
-                chosen[spec.folder_name] = spec
+                chosen[spec] = None
     if not chosen:
         held = ", ".join(dict.fromkeys(written["method"] for written in file.grid))
         raise TprogError(f"No run of {file.origin} fits --method and --source. Its methods are: {held}.")
-    return Plan(tuple(specs.values()), tuple(chosen.values()))
+    return Plan(tuple(specs.values()), tuple(chosen))
+
+
+def with_current_data(plan: Plan, file: SweepFile, store: RunStore, data: DataCache) -> Plan:
+    """The plan with new names for the runs whose plain names belong to other data, as when a function has changed."""
+    named: dict[str, Spec] = {}
+    current: dict[Spec, Spec] = {}
+    chosen = set(plan.chosen)
+    for specs in grouped(plan.specs, lambda spec: (spec.data_key, spec.location("vectors"))).values():
+        runs = [*specs, *filter(None, map(Spec.training_run, specs))] if unsettled(specs[0]) else []
+        with _naming_run(file, specs[0].values, not chosen.isdisjoint(specs)):
+            others = [store.fingerprint(run) for run in runs]
+            others += [data.fingerprint(named[run.folder_name]) for run in runs if run.folder_name in named]
+            now = data.fingerprint(specs[0]) if any(others) else {}
+            is_taken = any(other.get(key, digest) != digest for other in others for key, digest in now.items())
+            for spec in specs:
+                run = replace(spec, fingerprint=now) if is_taken else spec
+                current[spec] = named.setdefault(run.folder_name, run)
+    return Plan(*(tuple(dict.fromkeys(filter(None, map(current.get, part)))) for part in (plan.specs, plan.chosen)))
 
 
 def check_runs(file: SweepFile, specs: Iterable[Spec], data: DataCache) -> None:
@@ -98,42 +113,15 @@ def _check_run(spec: Spec, dataset: Dataset, data: DataCache) -> None:
 
 
 @contextlib.contextmanager
-def _naming_run(file: SweepFile, values: Values) -> Iterator[None]:
-    """Makes an error in the block say which run it concerns."""
+def _naming_run(file: SweepFile, values: Values, is_chosen: bool = True) -> Iterator[None]:
+    """Makes an error in the block say which run it concerns. For a run that is not chosen, it only ends the block."""
     try:
         yield
     except TprogError as error:
-        where = f"{file.origin}, for {values['source']} by {values['method']}"
-        raise TprogError(f"{where}: {flags_as_keys(str(error))}") from error
+        if is_chosen:
+            where = f"{file.origin}, for {values['source']} by {values['method']}"
+            raise TprogError(f"{where}: {flags_as_keys(str(error))}") from error
 
 
 def _name(written: Values) -> str:
     return written.get("name") or written["source"]
-
-
-def _find_input(key: str, written: str, folder: Path) -> Input | None:
-    if key == "source" and written in TASKS:
-        return None
-    name, colon, function = written.rpartition(":") if is_reference(written) else (written, "", "")
-    path = folder / os.path.expanduser(name)  # noqa: PTH111 - Path's raises for an unknown user
-    if path.exists():
-        return Input(f"{_location(path)}{colon}{function}", f"{_digest(path)}{colon}{function}")
-    if key == "vectors" or written.startswith(HUGGING_FACE):
-        return Input(written, written)
-    if key == "source" and not Path(name).suffix and Path(name).name == name:
-        raise TprogError(f"There is no task or file {name!r}.{suggest(name, TASKS)} `tprog tasks` lists the tasks.")
-    raise TprogError(f"There is no file {path}. Check the path, which starts from {folder.absolute()}.")
-
-
-def _location(path: Path) -> str:
-    """The path, with `./` in front if it would otherwise be read as a task's name."""
-    return f"./{path}" if str(path) in TASKS else str(path)
-
-
-def _digest(path: Path) -> str:
-    """The SHA-256 of a file's content, or of the files directly in a folder."""
-    if not path.is_dir():
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    files = sorted(file for file in path.iterdir() if file.is_file() and not file.name.startswith("."))
-    return hashlib.sha256(json.dumps([(file.name, _digest(file)) for file in files]).encode()).hexdigest()

@@ -15,7 +15,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
 from tprog.errors import printable
-from tprog.experiments.comparison import Problem, grouped, score
+from tprog.experiments.comparison import Problem, grouped, scores
 from tprog.experiments.records import Record, Row
 
 NAMES = ("overview", "task-size", "examples", "length", "program-size", "time")
@@ -28,7 +28,7 @@ _METHODS = {
     "search": ("#009e73", "^"),
     "transformer": ("#b0559a", "D"),
 }
-_PUBLISHED = (("x", "--"), ("+", ":"), ("1", "-."), ("2", (0, (1, 3))), ("3", (0, (5, 3))))
+_PUBLISHED = (("x", "--"), ("+", ":"), ("1", "-."), ("2", (0, (1, 3))), ("3", (0, (5, 3))), ("4", (0, (3, 1))))
 _STYLE: Any = {
     "font.size": 9,
     "axes.titlesize": 10,
@@ -78,6 +78,7 @@ class Plot:
 def plots_of(problems: Sequence[Problem], records: Mapping[str, Record]) -> list[Plot]:
     """The plots for which there is anything to show. `records` are by folder name."""
     means = "Means over seeds, with bars from the least to the most, at the settings that were best on validation."
+    problems = [problem for problem in problems if scores(problem.rows, "test")]
     usual = _at_usual_count(problems)
     plots = []
     if any(len(group) > 1 for group in grouped(problems, _title).values()):
@@ -97,7 +98,7 @@ def plots_of(problems: Sequence[Problem], records: Mapping[str, Record]) -> list
     by_time = [_run_panel(problem, lambda row: row["cpu_seconds"]) for problem in largest]
     plots += [
         Plot(
-            "length", "By input length", "Tokens right, for the best run at each data set's largest size.",
+            "length", "By input length", "Tokens right, without blanks, for the best run at the largest size.",
             "tokens in the input", [_length_panel(problem, records) for problem in largest],
         ),
         Plot("program-size", "By program size", each, "lines", by_lines, joined=False, logarithmic=True),
@@ -128,8 +129,8 @@ def _mean_panels(
         panels.append(panel := Panel(name))
         for problem in members:
             for method, runs in problem.by_method.items():
-                scores = [score(row, "test") for row in runs.best_configuration]
-                panel.ours.setdefault(method, []).append(Point(x(problem), fmean(scores), (min(scores), max(scores))))
+                seeds = scores(runs.best_configuration, "test")
+                panel.ours.setdefault(method, []).append(Point(x(problem), fmean(seeds), (min(seeds), max(seeds))))
             for figure in problem.published:
                 panel.published.setdefault(figure.label, []).append(Point(x(problem), figure.score))
     return panels
@@ -139,7 +140,7 @@ def _run_panel(problem: Problem, x: Callable[[Row], float | None], sized: bool =
     panel = Panel(_title(problem))
     for method, runs in problem.by_method.items():
         rows = runs.rows[:: 1 + len(runs.rows) // _MOST_POINTS]
-        panel.ours[method] = [Point(x(row), score(row, "test")) for row in rows if x(row)]
+        panel.ours[method] = [Point(x(row), y) for row in rows if x(row) for y in scores([row], "test")]
     for figure in problem.published:
         panel.published[figure.label] = [Point(figure.lines if sized else None, figure.score)]
     return panel
@@ -148,8 +149,8 @@ def _run_panel(problem: Problem, x: Callable[[Row], float | None], sized: bool =
 def _length_panel(problem: Problem, records: Mapping[str, Record]) -> Panel:
     panel = Panel(_title(problem))
     for method, runs in problem.by_method.items():
-        if len(scores := records[runs.best["folder"]]["by_length"]) > 1:
-            panel.ours[method] = [Point(int(length), scores[length]) for length in sorted(scores, key=int)]
+        if len(shares := records[runs.best["folder"]]["by_length"]) > 1:
+            panel.ours[method] = [Point(int(length), shares[length]) for length in sorted(shares, key=int)]
     return panel
 
 

@@ -10,28 +10,32 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import filelock
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, create_model
 
 from tprog.errors import TprogError
-from tprog.experiments.spec import Spec
+from tprog.experiments.spec import Fingerprint, Spec
 from tprog.experiments.sweep_file import KEYS
 from tprog.experiments.workers import Files, JobResult
 from tprog.store import runs
 from tprog.store.atomic import write_atomically
 from tprog.store.stamps import read_stamped, stamp, validated
+from tprog.view.scores import tokens_right
 
 RECORD = "run.json"
 VERSION = 1
 
 
-class _Figures(BaseModel):
+_MEASURES = ("token_accuracy", "token_accuracy_without_blanks", "sequence_accuracy", "f1", "strict_f1")
+_SCORES: Any = {
+    f"{split}_{measure}": (float | None, None) for split in ("validation", "test", "baseline") for measure in _MEASURES
+}
+_Scores: Any = create_model("_Scores", **_SCORES)
+
+
+class _Figures(_Scores):  # type: ignore[misc]
+    baseline: str | None = None  # the trivial predictor that does best on the test split
+    training_sequence_accuracy: float | None = None
     training_examples: int
-    validation_token_accuracy: float
-    validation_sequence_accuracy: float
-    test_token_accuracy: float
-    test_sequence_accuracy: float
-    validation_f1: float | None
-    test_f1: float | None
     exact: bool
     operations: int | None
     lines: int | None
@@ -39,14 +43,13 @@ class _Figures(BaseModel):
     seconds: float
     cpu_seconds: float
     stopped_early: bool
-    validation_strict_f1: float | None = None
-    test_strict_f1: float | None = None
 
 
 class _FinishedRecord(BaseModel):
     status: Literal["finished"]
     figures: _Figures
     by_length: dict[Annotated[str, Field(pattern="^[0-9]+$")], float]  # token accuracy on the test split
+    fingerprint: Fingerprint = {}
 
 
 class _FailedRecord(BaseModel):
@@ -59,13 +62,14 @@ Record = dict[str, Any]
 Row = dict[str, Any]
 """A run's line in the results: a value, or None, for each of `COLUMNS`."""
 
-COLUMNS = (*KEYS, "status", *_Figures.model_fields, "error", "folder")
+COLUMNS = (*KEYS, "status", *_Figures.model_fields, "error", "tprog", "folder")
 
 
 def row_of(spec: Spec, record: Record | None) -> Row:
     record = record or {"status": "pending"}
     known = spec.values | record.get("figures", {})
-    known |= {"name": spec.name, "status": record["status"], "error": record.get("error"), "folder": spec.folder_name}
+    known |= {key: record.get(key) for key in ("status", "error", "tprog")}
+    known |= {"name": spec.name, "folder": spec.folder_name}
     return {column: known.get(column) for column in COLUMNS}
 
 
@@ -100,6 +104,8 @@ class RunStore:
         try:
             record = read_stamped(folder / RECORD, "sweep-run", VERSION)
             validated(record, _FailedRecord if record.get("status") == "failed" else _FinishedRecord, folder / RECORD)
+            if "figures" in record and "baseline" not in record["figures"] and (folder / runs.METRICS).exists():
+                record |= _scored(runs.Run(folder).metrics(), record["figures"])  # an earlier release kept fewer
         except TprogError as error:
             raise TprogError(f"{error} To have that run done again, delete its folder.") from error
         return record
@@ -108,6 +114,10 @@ class RunStore:
         """The records of those runs that have ended, by folder name."""
         return {spec.folder_name: record for spec in specs if (record := self.record(spec)) is not None}
 
+    def fingerprint(self, spec: Spec) -> Fingerprint:
+        """As much as is known of the data that the run learned from."""
+        return (self.record(spec) or {}).get("fingerprint", {})
+
     def trained_model(self, spec: Spec) -> tuple[Files, float]:
         """The run's model and metrics files and its processor seconds, or nothing if it has left no model."""
         paths = [self.folder / spec.folder_name / name for name in (runs.TRAINED_MODEL, runs.METRICS)]
@@ -115,17 +125,17 @@ class RunStore:
             return {}, 0
         return {path.name: path.read_bytes() for path in paths}, record["figures"]["cpu_seconds"]
 
-    def publish(self, spec: Spec, result: JobResult) -> Record:
+    def publish(self, spec: Spec, result: JobResult, fingerprint: Fingerprint) -> Record:
         """Writes the run's folder and returns its record. It may replace a failed run, but never a finished one."""
         draft, folder = self.scratch / uuid.uuid4().hex, self.folder / spec.folder_name
         for name, content in result.files.items():
             write_atomically(draft / name, content)
         record: Record = {"tprog": version("tprog"), "settings": spec.values}
         if result.error is None:
-            metrics = runs.Run(draft).metrics()
-            by_length = {length: part["token_accuracy"] for length, part in metrics["test"]["by_length"].items()}
-            figures = _figures(metrics, result)
-            record |= {"status": "finished", "figures": figures, "by_length": by_length, "notes": metrics["notes"]}
+            figures = {"training_examples": result.training_examples, "cpu_seconds": round(result.cpu_seconds, 2)}
+            figures |= {"vocab_size": result.vocab_size} if spec.is_function else {}
+            record |= {"status": "finished", **_scored(runs.Run(draft).metrics(), figures)}
+            record["fingerprint"] |= fingerprint
         else:
             record |= {"status": "failed", "error": result.error, "traceback": result.traceback}
         write_atomically(draft / RECORD, json.dumps(stamp("sweep-run", VERSION, record), indent=2) + "\n")
@@ -135,17 +145,33 @@ class RunStore:
         return record
 
 
-def _figures(metrics: dict[str, Any], result: JobResult) -> dict[str, Any]:
-    figures: dict[str, Any] = {}
-    for split in ("validation", "test"):
-        scores = metrics[split]
-        figures |= {f"{split}_{name}": scores[name] for name in ("token_accuracy", "sequence_accuracy")}
-        figures[f"{split}_f1"] = scores.get("entities", {}).get("f1")
-        figures[f"{split}_strict_f1"] = scores.get("entities", {}).get("strict", {}).get("f1")
-    figures |= {name: metrics.get(name) for name in ("exact", "operations", "lines", "parameters")}
-    return figures | {
-        "training_examples": result.training_examples,
+def _scored(metrics: dict[str, Any], figures: dict[str, Any]) -> Record:
+    """The part of a record that the run's metrics give, with these `figures` of its own."""
+    test, baselines = metrics["test"] or {}, (metrics["test"] and metrics.get("baselines")) or {}
+    baseline = max(
+        baselines, key=lambda name: (_measures(baselines[name])["f1"] or 0, tokens_right(baselines[name])), default=None
+    )
+    parts = {"validation": metrics["validation"], "test": test, "baseline": baselines.get(baseline)}
+    figures = figures | {
+        **{
+            f"{part}_{name}": value for part, scores in parts.items() for name, value in _measures(scores or {}).items()
+        },
+        **{name: metrics.get(name) for name in ("exact", "operations", "lines", "parameters")},
+        "baseline": baseline,
+        "training_sequence_accuracy": metrics["train"]["sequence_accuracy"],
         "seconds": round(metrics["seconds"], 2),
-        "cpu_seconds": round(result.cpu_seconds, 2),
         "stopped_early": not metrics["finished"],
     }
+    return {
+        "figures": figures,
+        "by_length": {length: tokens_right(scores) for length, scores in test.get("by_length", {}).items()},
+        "notes": metrics["notes"],
+        "fingerprint": {key: digest for key, digest in metrics["settings"].items() if key == "examples"},
+    }
+
+
+def _measures(scores: dict[str, Any]) -> dict[str, float | None]:
+    entities = scores.get("entities", {})
+    without_blanks = tokens_right(scores) if scores else None
+    values = scores.get("token_accuracy"), without_blanks, scores.get("sequence_accuracy")
+    return dict(zip(_MEASURES, (*values, entities.get("f1"), entities.get("strict", {}).get("f1"))))

@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from pathlib import Path
 
 from tprog.data.examples import Splits
 from tprog.data.readers import ReadOptions
@@ -14,24 +14,17 @@ from tprog.data.sources import SourceOptions, load_source
 from tprog.data.task_examples import DEFAULT_EXAMPLES
 from tprog.data.tasks import TASKS, Task
 from tprog.data.user_code import is_reference
-from tprog.experiments.sweep_file import DRAWING, KEYS, READING, SHAPE, Values
+from tprog.experiments.inputs import Input
+from tprog.experiments.sweep_file import DRAWING, KEYS, READING, SHAPE, Values, symbols_in
 from tprog.gradient.settings import Shape
 from tprog.learning.settings import Settings
 from tprog.transformer.settings import Settings as TransformerSettings
 
-if TYPE_CHECKING:
-    from tprog.gradient.language.vectors import WordVectors
-
 _TRANSFORMER = ("layers", "heads", "width", "steps")
 _IN_FOLDER_NAME = {"vocab_size": "v", "max_length": "n", "layers": "l", "heads": "h", "mlps": "m", "seed": "seed"}
 
-
-@dataclass(frozen=True)
-class Input:
-    """A file, a folder or a name on the Hugging Face hub that a setting refers to."""
-
-    location: str
-    identity: str  # a digest of a file's content, so that moving the file keeps its runs and editing it does not
+Fingerprint = dict[str, str]
+"""Digests of a run's `examples` and `vectors`, where no file's content decides them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +34,7 @@ class Spec:
     name: str  # what the results call its source
     values: Values
     inputs: Mapping[str, Input]  # by key; a built-in task has none
+    fingerprint: Fingerprint | None = None  # names the run too, where runs on other data have taken its plain name
 
     @property
     def method(self) -> str:
@@ -51,13 +45,18 @@ class Spec:
         return "source" not in self.inputs
 
     @property
+    def is_function(self) -> bool:
+        return is_reference(self.values["source"])
+
+    @property
     def is_drawn(self) -> bool:
-        return self.is_built_in or is_reference(self.values["source"])
+        return self.is_built_in or self.is_function
 
     @cached_property
     def folder_name(self) -> str:
         """Ends in a hash of the settings. Stored runs are found by it, so a new key must get no default value here."""
-        digest = hashlib.sha256(json.dumps(self._identity(), sort_keys=True).encode()).hexdigest()[:12]
+        identity = self._identity() | ({"fingerprint": self.fingerprint} if self.fingerprint else {})
+        digest = hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:12]
         source = re.sub(r"[^a-z0-9]+", "-", re.split(r"[/\\]", self.values["source"].rstrip("/\\"))[-1].lower())
         sizes = (f"{letter}{self.values[key]}" for key, letter in _IN_FOLDER_NAME.items() if key in self.values)
         return "-".join([source[:40].strip("-") or "data", self.method, *sizes, digest])
@@ -66,7 +65,12 @@ class Spec:
     def data_key(self) -> tuple[object, ...]:
         """Equal for runs that see the same examples."""
         identity = self._identity()
-        return tuple(identity.get(key) for key in (*DRAWING, *READING, "data_seed"))
+        return self.home, *(identity.get(key) for key in (*DRAWING, *READING, "data_seed"))
+
+    @cached_property
+    def home(self) -> Path | None:
+        """A function's file. A copy of it elsewhere may import other rules."""
+        return Path(self.inputs["source"].path or "").resolve() if self.is_function else None
 
     def _identity(self) -> Values:
         return self.values | {key: found.identity for key, found in self.inputs.items()}
@@ -78,7 +82,7 @@ class Spec:
         """The run whose model this one refines. None under a time limit, where a refined run trains for less time."""
         if self.method != "refined" or "time_limit" in self.values:
             return None
-        return Spec(self.name, self.values | {"method": "gradient"}, self.inputs)
+        return replace(self, values=self.values | {"method": "gradient"})
 
     def load_examples(self) -> Splits:
         given = self.values.get
@@ -88,7 +92,7 @@ class Spec:
             validation=self.location("validation"),
             test=self.location("test"),
             causal=given("causal", False),
-            symbols=self.values["symbols"].split() if "symbols" in self.values else None,
+            symbols=symbols_in(self.values["symbols"]) if "symbols" in self.values else None,
             reading=ReadOptions(**{key: given(key) for key in READING}),
             as_published=given("as_published"),
             generate=given("generate"),
@@ -102,7 +106,7 @@ class Spec:
         sizes = {key: self.values[key] for key in SHAPE if key in self.values}
         training = ("seed", "recipe", "steps", "epochs", "restarts", "vectors", "population")
         return Settings(
-            "gradient",
+            self.method,
             shape=Shape(**sizes) if sizes else None,
             refine=self.method == "refined",
             **{key: self.values[key] for key in training if key in self.values},
@@ -134,27 +138,3 @@ def with_defaults(written: Values) -> Values:
             del values[key]
     values.pop("name", None)
     return {key: values[key] for key in KEYS if key in values and method in KEYS[key].methods}
-
-
-class DataCache:
-    """The examples and word vectors that were last asked for. Runs on the same data are done one after another."""
-
-    def __init__(self) -> None:
-        self._splits: dict[tuple[object, ...], Splits] = {}
-        self._vectors: dict[str, WordVectors] = {}
-
-    def splits(self, spec: Spec) -> Splits:
-        if spec.data_key not in self._splits:
-            self._splits, self._vectors = {spec.data_key: spec.load_examples()}, {}
-        return replace(self._splits[spec.data_key], source=spec.values["source"])
-
-    def vectors(self, spec: Spec) -> "WordVectors | None":
-        if (location := spec.location("vectors")) is None:
-            return None
-        from tprog.gradient.language.vectors import load_vectors
-
-        train = self.splits(spec).dataset.train
-        if location not in self._vectors:
-            words = dict.fromkeys(word for example in train for word in example.tokens)
-            self._vectors = {location: load_vectors(location, words)}
-        return self._vectors[location]

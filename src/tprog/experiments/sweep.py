@@ -1,26 +1,24 @@
 """`sweep` and `reproduce`: plan the runs, check them, do those that have not finished, and write the results."""
 
 import contextlib
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib.resources import files
 from pathlib import Path
 
+from tprog.budget import Stopwatch
 from tprog.cores import thread_count
-from tprog.errors import TprogError, suggest
+from tprog.errors import TprogError
 from tprog.experiments.comparison import grouped
+from tprog.experiments.data_cache import DataCache
 from tprog.experiments.dispatcher import Dispatcher, Listener, Tally
-from tprog.experiments.plan import check_runs, plan_sweep
+from tprog.experiments.plan import check_runs, plan_sweep, with_current_data
+from tprog.experiments.protocols import experiment_file
 from tprog.experiments.records import Record, Row, RunStore, row_of
 from tprog.experiments.results import check_results_folder, write_results
-from tprog.experiments.spec import DataCache, Spec
-from tprog.experiments.sweep_file import SweepFile, parse_sweep, read_sweep_file
+from tprog.experiments.spec import Spec
+from tprog.experiments.sweep_file import SweepFile, read_sweep_file
 from tprog.experiments.workers import LocalPool, Pool
-from tprog.gradient.recipes import recipe_named
 from tprog.store.runs import PathLike
-
-EXPERIMENTS = ("table-1", "ablation-1", "ablation-2", "ablation-3", "language")
 
 _SECONDS_BETWEEN_RESULTS = 300
 
@@ -103,30 +101,6 @@ def reproduce(
     return run_sweep(experiment_file(experiment, recipe, data), Path(out), options, Listener())
 
 
-def experiment_text(experiment: str, recipe: str) -> str:
-    """The sweep file that comes with tprog for a published experiment."""
-    if experiment not in EXPERIMENTS:
-        hint = suggest(experiment, EXPERIMENTS)
-        raise TprogError(f"There is no experiment {experiment!r}.{hint} Use one of: {', '.join(EXPERIMENTS)}.")
-    recipe_named(recipe)
-    file = files("tprog.experiments") / "sweeps" / recipe / f"{experiment}.toml"
-    if not file.is_file():
-        raise TprogError(f"{experiment} cannot be run by the {recipe} recipe. Use --recipe default or paper.")
-    return file.read_text(encoding="utf-8")
-
-
-def experiment_file(experiment: str, recipe: str, data: PathLike | None) -> SweepFile:
-    text = experiment_text(experiment, recipe)
-    if experiment == "language" and data is None:
-        raise TprogError(
-            "The language experiment needs --data, a folder that holds conll2003, trec, mr and subj. "
-            "--show lists their files, and --source runs only some."
-        )
-    if experiment != "language" and data is not None:
-        raise TprogError(f"{experiment} draws its own examples. Leave out --data.")
-    return parse_sweep(text, experiment, Path(data or ".").expanduser())
-
-
 @dataclass(frozen=True)
 class Options:
     """Which runs to do now, and where. `sweep` describes each field. None of them affects a run's folder name."""
@@ -153,6 +127,7 @@ def run_sweep(file: SweepFile, out: Path, options: Options, listener: Listener) 
     plan = plan_sweep(file, _listed(options.method), _listed(options.source))
     check_results_folder(out)
     store, data = RunStore(out / "runs" if options.runs is None else Path(options.runs)), DataCache()
+    plan = with_current_data(plan, file, store, data)
     records = store.records(plan.specs)
     pending = _unfinished(plan.chosen, records)
     check_runs(file, pending, data)
@@ -163,12 +138,11 @@ def run_sweep(file: SweepFile, out: Path, options: Options, listener: Listener) 
             pending = _unfinished(pending, records)
             tally = Tally(len(plan.chosen), pending, listener)
             dispatcher = Dispatcher(pool, store, data, tally, options.threads, options.device)
-            written = time.monotonic()
+            since_written = Stopwatch()
             try:
                 for _ in dispatcher.run(pending, records):
-                    if time.monotonic() - written > _SECONDS_BETWEEN_RESULTS:
+                    if since_written.is_due(_SECONDS_BETWEEN_RESULTS):
                         write_results(out, file, plan.specs, records)
-                        written = time.monotonic()
             finally:
                 pool.close()
                 write_results(out, file, plan.specs, records)

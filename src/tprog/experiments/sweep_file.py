@@ -1,6 +1,8 @@
 """A sweep file: the keys that it may set, their validation, and the grid of runs that its lists multiply to."""
 
+import contextlib
 import itertools
+import json
 import math
 import re
 import tomllib
@@ -13,6 +15,7 @@ import pydantic
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from tprog.data.readers.text_file import open_text
+from tprog.data.token_lists import listed_tokens
 from tprog.errors import TprogError, suggest
 from tprog.experiments.published import STUDIES
 
@@ -40,6 +43,28 @@ def _check_study(name: object) -> str:
     if (name := str(name)) not in STUDIES:
         raise TprogError(f"published names {name!r}.{suggest(name, STUDIES)} Choose from: {', '.join(STUDIES)}.")
     return name
+
+
+def symbols_in(text: str) -> tuple[str, ...]:
+    return listed_tokens(text, "symbols", by_character=True)
+
+
+def _as_text(symbols: object) -> object:
+    """A list of symbols as the text that stands for it, so that both name the same run."""
+    if not isinstance(symbols, list):
+        return symbols
+    tokens = listed_tokens(symbols, "symbols")
+    with contextlib.suppress(TprogError):
+        if symbols_in(text := " ".join(tokens)) == tokens:
+            return text
+    return json.dumps(tokens, ensure_ascii=False)
+
+
+def _alphabets(value: object) -> list[object]:
+    """A list of single symbols is one value, as `SYMBOLS` is. A list of lists, or of texts that list some, is many."""
+    items = value if isinstance(value, list) else []
+    are_many = any(isinstance(item, list) or re.search(r"\S[\s,;|]+\S", str(item)) for item in items)
+    return [_as_text(item) for item in (items if are_many else [value])]
 
 
 class Key(NamedTuple):
@@ -90,6 +115,7 @@ KEYS = {
 }
 
 _ONE_OR_MORE = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
+_AS_LIST = {"symbols": BeforeValidator(_alphabets)}
 
 
 class _Table(pydantic.BaseModel, strict=True, extra="forbid"):
@@ -110,7 +136,7 @@ class _Table(pydantic.BaseModel, strict=True, extra="forbid"):
 
 
 _FIELDS: Any = {
-    name: (Annotated[list[key.type], Field(min_length=1), _ONE_OR_MORE], None)  # type: ignore[name-defined]
+    name: (Annotated[list[key.type], Field(min_length=1), _AS_LIST.get(name, _ONE_OR_MORE)], None)  # type: ignore[name-defined]
     for name, key in KEYS.items()
 }
 _Settings: Any = pydantic.create_model("_Settings", __base__=_Table, **_FIELDS)

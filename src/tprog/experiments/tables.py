@@ -1,11 +1,11 @@
 """A sweep's tables, as text that the page and the terminal both show."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from statistics import fmean, median, stdev
 
 from tprog.data.metrics import percent
-from tprog.experiments.comparison import MethodRuns, Problem, methods_of, score
+from tprog.experiments.comparison import MethodRuns, Problem, methods_of, score, scores
 from tprog.experiments.records import Row
 
 
@@ -19,29 +19,28 @@ class Table:
 
 
 def overview(problems: Sequence[Problem]) -> Table:
-    note = f"{_measure(problems)} on the test split, of the run that was best on validation."
-    return _by_method("Best by validation", note, problems, lambda runs: points(score(runs.best, "test")), True)
+    note = f"{_measure(problems)} on the test split, of the run that was best on validation.{_blanks(problems)}"
+    table = _by_method("Best by validation", note, problems, lambda runs: points(score(runs.best, "test")), True)
+    return _with_baseline(table, problems, lambda row: score(row, "baseline"))
 
 
 def all_tables(problems: Sequence[Problem]) -> list[Table]:
-    def spread(runs: MethodRuns) -> str:
-        return _spread([score(row, "test") for row in runs.best_configuration])
-
     def whole(runs: MethodRuns) -> str:
         return points(runs.best["test_sequence_accuracy"]) + " ✓" * bool(runs.best["exact"])
 
+    sequences = _by_method(
+        "Whole sequences",
+        "Percent of test inputs wholly right, for the best run. ✓ marks an exact one, right in every split.",
+        problems, whole,
+    )  # fmt: skip
     return [
         overview(problems),
+        _with_baseline(sequences, problems, lambda row: row["baseline_sequence_accuracy"]),
         _by_method(
             "Mean over seeds",
             f"{_measure(problems)} on the test split: the mean and standard deviation, at the settings whose mean was "
             "best on validation.",
-            problems, spread, True,
-        ),
-        _by_method(
-            "Whole sequences",
-            "Percent of test inputs wholly right, for the best run. ✓ marks an exact one, right in all three splits.",
-            problems, whole,
+            problems, lambda runs: _spread(scores(runs.best_configuration, "test")), True,
         ),
         _sizes(problems),
         _by_method(
@@ -61,7 +60,7 @@ def details(problems: Sequence[Problem]) -> Table:
             method,
             settings,
             str(len(seeds)),
-            *(_spread([score(row, split) for row in seeds]) for split in ("validation", "test")),
+            *(_spread(scores(seeds, split)) for split in ("validation", "test")),
             _spread([row["test_sequence_accuracy"] for row in seeds]),
             f"{sum(bool(row['exact']) for row in seeds)}",
             _size(MethodRuns(seeds).best),
@@ -76,9 +75,25 @@ def details(problems: Sequence[Problem]) -> Table:
     return Table("Every setting", note, [*header, "Method", "Settings", *figures], rows, len(header) + 2)
 
 
-def points(fraction: float) -> str:
+def points(fraction: float | None) -> str:
     """A percentage without its sign. It is rounded down, so only a perfect score reads 100."""
-    return percent(fraction).removesuffix("%")
+    return "none" if fraction is None else percent(fraction).removesuffix("%")
+
+
+def _blanks(problems: Sequence[Problem]) -> str:
+    names = dict.fromkeys(problem.name for problem in problems for figure in problem.published if figure.counts_blanks)
+    return f" Beside its published figures, {' and '.join(names)} counts blanks, as they do." * bool(names)
+
+
+def _with_baseline(table: Table, problems: Sequence[Problem], figure: Callable[[Row], float | None]) -> Table:
+    """With a last column for the trivial predictor: its mean and spread over the seeds of the data."""
+    by_seed = [{row["data_seed"]: figure(row) for row in problem.rows if row["baseline"]} for problem in problems]
+    if any(by_seed):
+        for row, text in zip(
+            [table.header, *table.rows], ["Baseline", *(_spread(seeds.values()) for seeds in by_seed)]
+        ):
+            row.append(text)
+    return table
 
 
 def _measure(problems: Sequence[Problem]) -> str:
@@ -125,8 +140,9 @@ def _row_labels(problems: Sequence[Problem]) -> tuple[list[str], list[list[str]]
     return list(columns), [list(row) for row in zip(*columns.values())]
 
 
-def _spread(fractions: Sequence[float]) -> str:
-    mean = points(fmean(fractions))
+def _spread(figures: Iterable[float | None]) -> str:
+    fractions = [figure for figure in figures if figure is not None]
+    mean = points(fmean(fractions) if fractions else None)
     return f"{mean} ± {100 * stdev(fractions):.2f}" if len(set(fractions)) > 1 else mean
 
 

@@ -1,7 +1,5 @@
 """Workers: the job that one is sent, how it does it, what it sends back, and a pool of them on this machine."""
 
-import os
-import signal
 import sys
 import tempfile
 import threading
@@ -16,23 +14,28 @@ from typing import TYPE_CHECKING, Protocol
 
 import loky
 
+from tprog.budget import Stopwatch
 from tprog.data.examples import Splits
 from tprog.errors import TprogError
-from tprog.experiments.spec import DataCache, Spec
+from tprog.experiments.data_cache import DataCache
+from tprog.experiments.spec import Spec
 from tprog.experiments.sweep_file import flags_as_keys
 from tprog.learning.journal import Journal, identity_of
+from tprog.processes import worker_pool
 from tprog.progress import Monitor
 from tprog.store import runs
 from tprog.store.workspace import Workspace
 
 if TYPE_CHECKING:
     from tprog.gradient.language.vectors import WordVectors
+    from tprog.training.devices import Device
 
 Files = Mapping[str, bytes]
 """A folder's content, by relative path."""
 
 _ONE_AT_A_TIME = threading.Lock()  # PyTorch's seed and thread count belong to the whole process
 _TASK_EXAMPLES = DataCache()
+_SPECIAL_TOKENS = 2  # padding and the start mark
 _THREAD_LIMITS = (
     "OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "NUMBA_NUM_THREADS",
 )  # fmt: skip
@@ -58,6 +61,7 @@ class JobResult:
     files: Files = field(default_factory=dict)
     cpu_seconds: float = 0
     training_examples: int = 0
+    vocab_size: int = 0  # counted as the setting is, which a function's own symbols overrule
     error: str | None = None
     traceback: str | None = None
 
@@ -80,7 +84,9 @@ def perform(job: Job, scratch: str) -> JobResult:
             paths = [path for path in folder.rglob("*") if path.is_file()]
             files = {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
             cpu_seconds = job.training_cpu_seconds + time.process_time() - began
-            return JobResult(files, cpu_seconds, len(splits.dataset.train))
+            return JobResult(
+                files, cpu_seconds, len(splits.dataset.train), len(splits.dataset.vocabulary or ()) + _SPECIAL_TOKENS
+            )
         except Exception as error:
             return JobResult.of_failure(error)
 
@@ -99,11 +105,11 @@ def _load_libraries(job: Job) -> None:
 
 
 @cache
-def _usable_device(name: str) -> str:
+def _usable_device(name: str) -> "Device":
     """The device that this worker trains on. It says once if that cannot be its GPU."""
     from tprog.training.devices import choose_device
 
-    return str(choose_device(name, lambda message: print(message, file=sys.stderr)))
+    return choose_device(name, lambda message: print(message, file=sys.stderr))
 
 
 def _monitor(job: Job) -> Monitor:
@@ -113,13 +119,11 @@ def _monitor(job: Job) -> Monitor:
 
 
 def _train_transformer(job: Job, splits: Splits, folder: Path) -> None:
-    import torch
-
     from tprog.learning.baseline import fit_baseline
     from tprog.learning.scoring import Scorer
 
-    settings, device = job.spec.transformer_settings(), torch.device(_usable_device(job.device))
-    fit_baseline(Scorer(splits), settings, device, _monitor(job), time.monotonic()).save(folder)
+    settings, device = job.spec.transformer_settings(), _usable_device(job.device)
+    fit_baseline(Scorer(splits), settings, device, _monitor(job), Stopwatch(), Workspace(folder))
 
 
 def _learn(job: Job, splits: Splits, folder: Path) -> None:
@@ -128,8 +132,8 @@ def _learn(job: Job, splits: Splits, folder: Path) -> None:
     from tprog.learning.result import save_run
     from tprog.learning.scoring import Scorer
 
-    settings, workspace, trained = job.spec.learner_settings(), Workspace(folder, resume=False, overwrite=False), None
-    journal = Journal(workspace, identity_of(settings, splits), time.monotonic())
+    settings, workspace, trained = job.spec.learner_settings(), Workspace(folder), None
+    journal = Journal(workspace, identity_of(settings, splits), Stopwatch())
     if job.training_files:
         from tprog.gradient.model_file import load_model
 
@@ -137,7 +141,9 @@ def _learn(job: Job, splits: Splits, folder: Path) -> None:
             (folder.parent / name).write_bytes(content)
         trained = load_model(folder.parent / runs.TRAINED_MODEL)
         journal.prepend(runs.Run(folder.parent).metrics())
-    device = job.device if job.spec.method == "search" else _usable_device(job.device)
+    device = job.device
+    if job.spec.method != "search" and not (usable := _usable_device(device)).falls_back:
+        device = usable.name
     resources = Resources(job.threads, device, workspace.checkpoint, trained, job.vectors)
     scorer = Scorer(splits)
     method, monitor = choose_method(splits.dataset, settings), journal.recording(_monitor(job))
@@ -207,19 +213,5 @@ class LocalPool:
                 worker.shutdown(kill_workers=True)
 
     def _start(self) -> loky.ProcessPoolExecutor:
-        worker = loky.ProcessPoolExecutor(1, initializer=_tie_to_parent, initargs=(os.getpid(),), env=self.environment)
-        self.started.append(worker)
+        self.started.append(worker := worker_pool(1, self.environment))
         return worker
-
-
-def _tie_to_parent(parent: int) -> None:
-    """Leaves Ctrl-C to the parent process, and makes the worker exit when its parent is gone."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
-        os._exit(1)
-
-    if os.name == "posix":  # elsewhere a process keeps its dead parent's number
-        threading.Thread(target=watch, daemon=True).start()

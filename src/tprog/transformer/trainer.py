@@ -46,7 +46,7 @@ _PRODUCTS_PER_SECOND, _SECONDS_PER_LAYER = 2e10, 2e-3
 
 
 def train(
-    dataset: Dataset, settings: Settings, device: Device | torch.device, monitor: Monitor
+    dataset: Dataset, settings: Settings, device: Device, monitor: Monitor
 ) -> tuple[CompiledModel, list[dict[str, Any]], bool]:
     """The best model, the learning curve, and whether training reached its end or an exact fit.
 
@@ -65,7 +65,7 @@ def train(
         trainer.fall_back_on_commonest_answer()
         return CompiledModel(config, trainer.best.cpu()), trainer.curve, trainer.finished
 
-    return (device if isinstance(device, Device) else Device(str(device))).run(train_on, monitor.say)
+    return device.run(train_on, monitor.say)
 
 
 class _BaselineTrainer(SingleModelTrainer[Transformer]):
