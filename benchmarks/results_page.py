@@ -13,7 +13,9 @@ ROOT = Path(__file__).parent.parent
 PAGE = ROOT / "docs" / "results.md"
 BLOCK = re.compile(r"(<!-- ([a-z_]+) ([\w-]+) -->\n).*?(<!-- end -->)", re.DOTALL)
 STUDIES = {
-    "table-1": ["paper"],
+    "table-1": ["paper", "group-8"],
+    "delft-shape": ["ablation-3"],
+    "ablation-3": [],
     "language": ["paper"],
     "paper-recipe": ["paper", "ablation-1"],
     "examples-and-steps": ["ablation-2"],

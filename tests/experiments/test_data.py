@@ -73,12 +73,22 @@ def test_a_rule_that_a_function_imports_names_its_run():
 
 
 @pytest.mark.slow
+def test_a_function_takes_the_sizes_that_a_task_takes():
+    write_rule("a", "tokens[1:] + tokens[:1]")
+    text = 'source = ["shift", "a/mine.py:rule"]\nmethod = "gradient"\nmax_length = 8\ncardinality = 8\nexamples = 100'
+    assert [row["status"] for row in sweep(text, dry_run=True)] == ["pending"] * 2
+    specs = plan_sweep(parse_sweep(text, "s.toml", Path())).specs
+    assert {(len(data.vocabulary), data.max_length) for data in (s.load_examples().dataset for s in specs)} == {(6, 7)}
+
+
+@pytest.mark.slow
 def test_a_file_that_is_replaced_during_a_sweep_fails_its_run(monkeypatch):
     write_rows("d.jsonl", list)
-    submit, text = InProcess.submit, SEARCH + 'source = ["swap-case", "d.jsonl"]'
+    write_rows("first.jsonl", list, 59)
+    submit, text = InProcess.submit, SEARCH + 'source = ["first.jsonl", "d.jsonl"]'
     with monkeypatch.context() as patch:
         patch.setattr(InProcess, "submit", lambda *job: (write_rows("d.jsonl", sorted), submit(*job)))
-        assert sweep(text + "\n[each]\nrun = [{}, {source = 'hist'}]")[1]["error"].startswith("d.jsonl changed")
+        assert sweep(text)[1]["error"].startswith("d.jsonl changed")
     write_rows("d.jsonl", list)
     assert answers(sweep(text)[1:], "1 0 1 1 0 1 0") == ["1 0 1 1 0 1 0"]
 

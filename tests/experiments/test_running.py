@@ -120,9 +120,8 @@ def test_calling_again_repeats_only_what_is_missing(file, unbroken, tmp_path, cl
 
 def test_killing_a_worker_and_then_the_sweep_changes_no_result(file, unbroken, tmp_path):
     (tmp_path / "copy.py").write_text("raise SystemExit('A worker ran a file in the working folder.')")
-    with started(
-        sys.executable, "-P", *TPROG[1:], "sweep", file, "--out", tmp_path, "--workers", 2, cwd=tmp_path
-    ) as sweep:
+    command = sys.executable, "-P", "-m", "tprog", "sweep", file, "--out", tmp_path, "--workers", 2
+    with started(*command, cwd=tmp_path) as sweep:
         victim = wait_for(lambda: workers_of(sweep))[0]
         wait_for(lambda: victim.cpu_times().user > 1)
         assert victim.environ()["OMP_NUM_THREADS"] == victim.environ()["NUMBA_NUM_THREADS"] == "1"

@@ -152,10 +152,8 @@ def _scored(metrics: dict[str, Any], figures: dict[str, Any]) -> Record:
         baselines, key=lambda name: (_measures(baselines[name])["f1"] or 0, tokens_right(baselines[name])), default=None
     )
     parts = {"validation": metrics["validation"], "test": test, "baseline": baselines.get(baseline)}
-    figures = figures | {
-        **{
-            f"{part}_{name}": value for part, scores in parts.items() for name, value in _measures(scores or {}).items()
-        },
+    scored = {f"{part}_{name}": value for part in parts for name, value in _measures(parts[part] or {}).items()}
+    usual = {
         **{name: metrics.get(name) for name in ("exact", "operations", "lines", "parameters")},
         "baseline": baseline,
         "training_sequence_accuracy": metrics["train"]["sequence_accuracy"],
@@ -163,7 +161,7 @@ def _scored(metrics: dict[str, Any], figures: dict[str, Any]) -> Record:
         "stopped_early": not metrics["finished"],
     }
     return {
-        "figures": figures,
+        "figures": usual | figures | scored,
         "by_length": {length: tokens_right(scores) for length, scores in test.get("by_length", {}).items()},
         "notes": metrics["notes"],
         "fingerprint": {key: digest for key, digest in metrics["settings"].items() if key == "examples"},

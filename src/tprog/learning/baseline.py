@@ -128,11 +128,10 @@ def fit_baseline(
     settings: Settings,
     device: Device,
     monitor: Monitor,
-    watch: Stopwatch | float,
+    watch: Stopwatch,
     workspace: Workspace | None = None,
 ) -> Baseline:
     """Trains on examples that are already read, scores every split, and publishes the result in any workspace."""
-    watch = watch if isinstance(watch, Stopwatch) else Stopwatch()
     splits, dataset = scorer.splits, scorer.splits.dataset.without_empty_inputs()
     longest = max([dataset.max_length, *(len(example.tokens) for example in (*dataset.validation, *splits.test))])
     model, curve, finished = train(replace(dataset, max_length=longest), settings, device, monitor)

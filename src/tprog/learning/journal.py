@@ -33,7 +33,7 @@ class Journal:
     """The elapsed time and the learning curve of a run, including those of earlier attempts that it resumes."""
 
     def __init__(
-        self, workspace: Workspace, identity: dict[str, Any], watch: Stopwatch | float, drawn: int | None = None
+        self, workspace: Workspace, identity: dict[str, Any], watch: Stopwatch, drawn: int | None = None
     ) -> None:
         if state := workspace.stored():
             workspace.check_same_run(state.get("identity", {}), identity)
@@ -42,7 +42,7 @@ class Journal:
         self.workspace, self.identity, self.drawn = workspace, identity, drawn
         self.search_rounds: int = state.get("search_rounds", 0)
         self.curve: list[dict[str, Any]] = state.get("curve", [])
-        self._watch, self._since_saved = watch if isinstance(watch, Stopwatch) else Stopwatch(), Stopwatch()
+        self._watch, self._since_saved = watch, Stopwatch()
         self._earlier_seconds: float = state.get("seconds", 0.0)
         self.save()
 
