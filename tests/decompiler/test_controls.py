@@ -1,13 +1,16 @@
 """Networks built by hand, in each of which one control alone stands between a variable and `used`."""
 
+from dataclasses import replace
 from itertools import product
 
 import pytest
 import torch
 from torch import nn
 
+from tprog.decompiler.mechanism import alignment, variables
+from tprog.decompiler.mechanism.probe import Probe
 from tprog.decompiler.mechanism.sites import Site
-from tprog.decompiler.mechanism.variables import Examiner
+from tprog.decompiler.mechanism.variables import Examiner, untrained
 from tprog.decompiler.networks.network import Network, Query
 from tprog.program import POSITIONS, TOKENS, Constant, Copy, Layout, Map, Program, Relation, Sum, Variable, call
 from tprog.progress import Monitor
@@ -17,6 +20,13 @@ from tprog.training.devices import seeded
 SIZE, WIDTH = 6, 32  # of the vocabulary, and of a stream of which a random subspace holds little
 EARLIER = Relation(POSITIONS, POSITIONS, "<")
 PREVIOUS = Copy("previous", EARLIER, TOKENS)
+
+
+@pytest.fixture(autouse=True)
+def short_searches(monkeypatch):
+    """In these networks a probe's first guess is right, or nothing is."""
+    monkeypatch.setattr(alignment, "_STEPS_A_ROUND", 3)
+    monkeypatch.setattr(variables, "_PAIRS", (200, 120, 200))
 
 
 class Step(nn.Module):
@@ -29,9 +39,11 @@ class Step(nn.Module):
 
 
 class Block(nn.Module):
+    """Without an MLP, its only site is its end."""
+
     def __init__(self, attention, mlp):
         super().__init__()
-        self.attention, self.mlp = Step(attention), Step(mlp)
+        self.attention, self.mlp = (Step(attention), mlp) if mlp else (attention, nn.Identity())
 
     def forward(self, ids):
         return self.mlp(self.attention(ids[..., 0].long()).float())
@@ -40,10 +52,14 @@ class Block(nn.Module):
 class Built(nn.Module):
     """`attention` makes the stream from the ids, and `scores` the logits from that. Untrained, it always says 0."""
 
-    def __init__(self, attention, scores, mlp=lambda stream: stream, size=SIZE, has_weights=True):
+    def __init__(self, attention, scores, mlp=None, size=SIZE, has_weights=True):
         super().__init__()
         self.size, self.scores, self.blocks = size, scores, nn.ModuleList([Block(attention, mlp)])
         self.gain = nn.Parameter(torch.tensor([[5.0]]), requires_grad=False) if has_weights else 5.0
+
+    def reset_parameters(self):
+        for weight in self.parameters():
+            weight.zero_()
 
     def forward(self, ids):
         return self.gain * self.scores(self.blocks[0](ids[..., None].float())) + hot(0 * ids, self.size)
@@ -70,7 +86,7 @@ def reduced(name, function, source, number):
     return Map(name, call(function, Variable(source), Constant(number)))
 
 
-def examined(module, *operations, length=3, answer="last", rows=None, seconds=60):
+def examined(module, *operations, length=3, answer="last", rows=None, seconds=60, altered=lambda module: module):
     names = list(map(str, range(module.size)))
     layout = Layout(answer, answer == "last")
     network = Network(module, list(range(module.size)), names, layout, length)
@@ -78,7 +94,8 @@ def examined(module, *operations, length=3, answer="last", rows=None, seconds=60
     cases = network.answer([Query(tokens) for tokens in rows or product(names, repeat=length)])
     assert program.predict([case.tokens for case in cases]) == [list(case.answer) for case in cases]
     with seeded(0):
-        findings = Examiner(program, network, cases, 0).findings(Monitor().within(seconds))
+        examiner = Examiner(program, replace(network, module=altered(module)), cases, 0)
+        findings = examiner.findings(Monitor().within(seconds))
     return {finding.name: finding for finding in findings}
 
 
@@ -144,7 +161,7 @@ def as_what_a_later_map_keeps():
 
 def as_its_own_input():
     late = Built(with_token(lambda ids: back(ids)[..., None]), lambda stream: nearest((stream[..., 0] - 0.5) / 2))
-    return examined(late, PREVIOUS, reduced("half", "//", "previous", 2))["half"]
+    return examined(late, PREVIOUS, reduced("half", "//", "previous", 2), reduced("same", "+", "half", 0))["same"]
 
 
 def beside_a_path_for_another_position():
@@ -211,6 +228,21 @@ def test_a_sum_modulo_a_number_is_used_after_the_mlp_that_works_it_out():
 
 
 @pytest.mark.slow
+def test_an_untrained_network_gets_no_credit_for_one_of_two_answers_that_it_always_gives():
+    module = Built(lambda ids: hot(back(ids) % 2, WIDTH), first)
+    finding = examined(module, reduced("odd", "%", TOKENS, 2), Copy("was_odd", EARLIER, "odd"))["was_odd"]
+    assert (finding.verdict, finding.controls["untrained"]) == ("used", 0)
+
+
+@pytest.mark.slow
+def test_a_rare_value_that_a_later_map_merges_must_stand_apart_too():
+    rows = [*product("01234", repeat=3), *product("012", "5", "0")]
+    module = Built(lambda ids: hot(back(ids).clamp(max=4), WIDTH), first)
+    found = examined(module, PREVIOUS, reduced("capped", "min", "previous", 4), rows=rows)
+    assert (found["previous"].verdict, found["capped"].verdict) == ("not found", "used")
+
+
+@pytest.mark.slow
 def test_not_found_follows_interchanges_even_where_no_probe_reads_the_variable():
     finding = among_all_that_it_is_computed_from()
     assert max(site["probe"] for site in finding.sites) < 0.4
@@ -231,7 +263,7 @@ def test_the_untrained_network_is_read_once_for_all_variables(monkeypatch):
     monkeypatch.setattr(Site, "read", lambda *given: reads.append(given) or read(*given))
     module = Built(lambda ids: hot(back(ids), WIDTH), lambda stream: first(stream).flip(-1))
     found = examined(module, PREVIOUS, Map("flipped", call("-", Constant(5), Variable("previous"))))
-    assert [(some.verdict, some.after) for some in found.values()] == [("used", "attention")] * 2
+    assert [(some.verdict, some.after) for some in found.values()] == [("used", "block")] * 2
     assert sum(other is not module for _, other, _ in reads) == 3  # training, validation and test
 
 
@@ -242,3 +274,21 @@ def test_counted_work_ends_the_search_at_the_same_place_each_time():
 
     assert finding(0.02).reason.startswith("Time ran out")
     assert (found := finding(60)) == finding(60) and found.verdict == "used"
+
+
+def test_nothing_is_used_in_an_untrained_network():
+    assert examined(plain(), PREVIOUS, altered=untrained)["previous"].verdict == "not found"
+
+
+def test_no_probe_is_fitted_once_the_budget_has_expired():
+    fitted = []
+    with Monitor().within(1e-4).enforced():
+        fitted.append(Probe(torch.randn(1000, 100).double(), [0, 1] * 500))
+    assert not fitted
+
+
+def test_the_network_is_never_given_more_inputs_than_a_batch_holds(monkeypatch):
+    monkeypatch.setattr(Network, "rows_per_batch", lambda *_: 50)
+    sizes, module = [], plain()
+    module.register_forward_pre_hook(lambda _, given: sizes.append(len(given[0])))
+    assert examined(module, PREVIOUS)["previous"].verdict == "used" and max(sizes) == 50

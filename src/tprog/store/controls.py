@@ -45,7 +45,7 @@ CONTROLS = {
         "how often swapping the whole site changes the answer, since a subspace alone may wake a dormant path",
         least=0.5,
     ),
-    "random_subspace": Control("Random subspace", "the accuracy of a random subspace of that rank", most=0.5),
+    "random_subspace": Control("Random subspace", "the mean accuracy of random subspaces of that rank", most=0.5),
     "untrained": Control("Untrained", "the accuracy of the same search in the network with random weights", most=0.5),
     "wrong_program": Control(  # such a program is often half right
         "Wrong program",

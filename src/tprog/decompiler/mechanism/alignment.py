@@ -25,7 +25,10 @@ _LEAST_GAIN, _PROMISING, _GOAL = 0.03, 0.3, 0.95
 
 @dataclass(frozen=True)
 class Effect:
-    """Shares of pairs. The first two are of those in which the program's answer changes."""
+    """Shares of pairs. The first two are of those in which the network's answer must change to follow the program's.
+
+    So a network that always gives one of two answers scores nothing, and not a half.
+    """
 
     accuracy: float  # the network's changes likewise, and nowhere else
     any_change: float
@@ -116,10 +119,9 @@ class Stream:
         rows = []
         for pairs in groups:
             logits, wanted, unedited, scored = self._run(pairs, basis)
-            differs = (
-                (self.run.chosen(logits) != other).reshape(*scored.shape, -1).any(-1) for other in (wanted, unedited)
-            )
-            rows.append(torch.stack([pairs.changed.any(1), *((cells & scored).any(1) for cells in differs)], 1))
+            chosen = self.run.chosen(logits)
+            compared = (wanted != unedited, chosen != wanted, chosen != unedited)
+            rows.append(torch.stack([(c.reshape(*scored.shape, -1).any(-1) & scored).any(1) for c in compared], 1))
         changes, misses, moves = torch.cat(rows).T
         shares = (~misses[changes], moves[changes], ~misses[~changes])
         return Effect(*(float(share.double().mean()) if len(share) else 1.0 for share in shares))

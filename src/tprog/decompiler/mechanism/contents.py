@@ -14,9 +14,8 @@ from torch import Tensor
 from tprog.decompiler.mechanism.alignment import Stream
 from tprog.decompiler.mechanism.interchanges import Inputs, Way
 from tprog.decompiler.mechanism.probe import Probe, means_by, numbered
-from tprog.program import POSITIONS, Value
+from tprog.program import POSITIONS, Map, Value
 from tprog.program.interventions import Swap
-from tprog.program.operations import Operation
 
 _BLUR = 0.05  # of a subspace's spread; a probe would read a fainter trace, which no network relies on
 
@@ -24,9 +23,12 @@ _BLUR = 0.05  # of a subspace's spread; a probe would read a fainter trace, whic
 class Contents:
     """For one variable that is swapped in one way. Probes are fitted to the `train` inputs."""
 
-    def __init__(self, operation: Operation, way: Way, train: Inputs, random: np.random.Generator) -> None:
-        self.name, self.way, self.train, self.random = operation.name, way, train, random
-        self.own_inputs = [read.variable for read in operation.reads if read.where == "same position"]
+    def __init__(self, name: str, way: Way, train: Inputs, random: np.random.Generator) -> None:
+        self.name, self.way, self.train, self.random = name, way, train, random
+        self.own_inputs: list[str] = []  # what it reads at its own position, directly or through maps
+        for step in reversed(train.program.operations):
+            if step.name == name or (step.name in self.own_inputs and isinstance(step, Map)):
+                self.own_inputs += (read.variable for read in step.reads if read.where == "same position")
 
     def figures(self, streams: Sequence[Stream], basis: Tensor) -> dict[str, float | None]:
         """By the keys of `CONTROLS`, from the streams of the training inputs and of held-out ones."""
@@ -41,7 +43,10 @@ class Contents:
 
         def read(name: str, known: Sequence[Sequence[Hashable]]) -> float | None:
             labels = self._labels(sides, name)
-            return Probe(cells[0], labels[0]).score(cells[1], labels[1], (known[0], known[1]))
+            probe = Probe(cells[0], labels[0])
+            # Values that are too rare to be among the held-out cells must at least stand apart in training.
+            scores = (probe.score(cells[side], labels[side], (known[0], known[side])) for side in (1, 0))
+            return next((score for score in scores if score is not None), None)
 
         placed = [list(zip(*side)) for side in zip(values, positions)]
         inputs_read = [score for name in self.own_inputs if (score := read(name, values)) is not None]

@@ -18,7 +18,6 @@ from tprog.decompiler.mechanism.probe import Probe
 from tprog.decompiler.mechanism.sites import Site, find_sites
 from tprog.decompiler.networks.network import Case, Network, copy_of
 from tprog.program import Program
-from tprog.program.operations import Operation
 from tprog.program.variables import needed_operations
 from tprog.progress import Monitor, Update
 from tprog.store.controls import ACCURACY, CONTROLS, first_failed
@@ -30,7 +29,7 @@ _FEWEST_PAIRS = 30
 _WORTH_TRYING, _HOLDS = 0.4, 0.9  # the probe's score
 _PATIENCE, _FIRST_PATIENCE = 2, 5  # rounds; the first site that holds a variable is the likeliest
 _LEAST_SEEN = 0.5  # the share of held-out values that occur in training too
-_MOST_RANK, _INPUTS_FOR_SITES = 64, 8
+_MOST_RANK, _INPUTS_FOR_SITES, _RANDOM_SUBSPACES = 64, 8, 5
 _SECONDS_A_WEIGHT = 2e-8
 
 
@@ -71,18 +70,17 @@ class Examiner:
                 return untested(self.program, "The model has no list of blocks that pass on its whole stream.")
             for number, operation in enumerate(self.program.operations):
                 with monitor.share(min(1, 2 / (len(findings) - number))).enforced():
-                    findings[number] = self._examined(operation)
+                    findings[number] = self._examined(operation.name)
                 monitor.report(Update("interchanges", number + 1, len(findings)))
         return findings
 
-    def _examined(self, operation: Operation) -> Finding:
-        name = operation.name
+    def _examined(self, name: str) -> Finding:
         steps = needed_operations(self.program.operations, [name])
         if name == self.program.output and all(step.sublayer != "attention" for step in steps):
             return Finding(
                 name, "untested", "It is the answer, and needs no attention, so any network that gives it would pass."
             )
-        if (way := self._way(name)) is None or not (some := _Search(self, operation, way)).has_pairs:
+        if (way := self._way(name)) is None or not (some := _Search(self, name, way)).has_pairs:
             return Finding(name, "untested", "Swapping it hardly ever changes the program's answer to another one.")
         seen = set(some.labels[0])
         if np.mean([value in seen for value in some.labels[1]]) < _LEAST_SEEN:
@@ -94,7 +92,7 @@ class Examiner:
         faint = [site for site in sites if _WORTH_TRYING <= tried[site]["probe"] < _HOLDS]
         if not holding + faint:  # a probe only orders the sites, and gives no verdict
             faint = [max(sites, key=lambda site: tried[site]["probe"])]
-        everywhere = _Search(self, operation, replace(way, everywhere=True, moves=False))
+        everywhere = _Search(self, name, replace(way, everywhere=True, moves=False))
         finding = Finding(name, "not found", "No subspace that was tried acts as it does.")
         for search, site in [*product([some], holding), *product([everywhere], holding), *product([some], faint)]:
             if search.has_pairs:
@@ -157,16 +155,16 @@ def _changing(groups: Sequence[Interchanges]) -> int:
 class _Search:
     """For one variable that is swapped in one way. Each list has a part for training, validation and test."""
 
-    def __init__(self, examiner: Examiner, operation: Operation, way: Way) -> None:
-        self.examiner, self.operation, self.way, self.random = examiner, operation, way, examiner.random
-        self.labels = [inputs.labels(operation.name, way, self.random) for inputs in examiner.splits]
+    def __init__(self, examiner: Examiner, name: str, way: Way) -> None:
+        self.examiner, self.name, self.way, self.random = examiner, name, way, examiner.random
+        self.labels = [inputs.labels(name, way, self.random) for inputs in examiner.splits]
         self._probe = cache(lambda stream: Probe(self._cells(stream, stream), self.labels[0]))
-        self._contents = Contents(operation, way, examiner.splits[0], self.random)
+        self._contents = Contents(name, way, examiner.splits[0], self.random)
 
     @cached_property
     def pairs(self) -> list[list[Interchanges]]:
         parts = zip(self.examiner.splits, _PAIRS)
-        return [inputs.interchanges(self.operation.name, self.way, count, self.random) for inputs, count in parts]
+        return [inputs.interchanges(self.name, self.way, count, self.random) for inputs, count in parts]
 
     @property
     def has_pairs(self) -> bool:
@@ -220,21 +218,22 @@ class _Search:
         examiner, rank, streams = self.examiner, basis.shape[1], self._streams(site)
         test = Trial(streams[2], self.pairs[2])
         effect, whole = test.effect(basis), test.effect(None)
+        drawn = [test.effect(orthonormal(torch.randn_like(basis))).accuracy for _ in range(_RANDOM_SUBSPACES)]
         figures = dict.fromkeys(CONTROLS) | self._contents.figures(streams[::2], basis)
         figures |= {
             "unchanged": effect.unchanged,
             "whole_site_effect": whole.any_change,
-            "random_subspace": test.effect(orthonormal(torch.randn_like(basis))).accuracy,
+            "random_subspace": sum(drawn) / len(drawn),
             "whole_site": whole.accuracy,
             "probe": self.probe_score(site, 2),
         }
         if not _doubt(effect, figures):
-            wrong = _Search(examiner, self.operation, replace(self.way, is_wrong=True))
+            wrong = _Search(examiner, self.name, replace(self.way, is_wrong=True))
             figures["untrained"] = self._held_out(examiner.untrained_runs, site, rank)
             figures["wrong_program"] = wrong._held_out(examiner.runs, site, rank) if wrong.has_pairs else None
         reason = _doubt(effect, figures)
         return Finding(
-            self.operation.name, "not found" if reason else "used", reason, site.layer, site.after, rank,
+            self.name, "not found" if reason else "used", reason, site.layer, site.after, rank,
             effect.accuracy, _changing(self.pairs[2]), "all positions" if self.way.everywhere else "some positions",
             figures,
         )  # fmt: skip
