@@ -1,6 +1,5 @@
 """Networks built by hand, in each of which one control alone stands between a variable and `used`."""
 
-from dataclasses import replace
 from itertools import product
 
 import pytest
@@ -10,7 +9,7 @@ from torch import nn
 from tprog.decompiler.mechanism import alignment, variables
 from tprog.decompiler.mechanism.probe import Probe
 from tprog.decompiler.mechanism.sites import Site
-from tprog.decompiler.mechanism.variables import Examiner, untrained
+from tprog.decompiler.mechanism.variables import Examiner
 from tprog.decompiler.networks.network import Network, Query
 from tprog.program import POSITIONS, TOKENS, Constant, Copy, Layout, Map, Program, Relation, Sum, Variable, call
 from tprog.progress import Monitor
@@ -86,7 +85,7 @@ def reduced(name, function, source, number):
     return Map(name, call(function, Variable(source), Constant(number)))
 
 
-def examined(module, *operations, length=3, answer="last", rows=None, seconds=60, altered=lambda module: module):
+def examined(module, *operations, length=3, answer="last", rows=None, seconds=60):
     names = list(map(str, range(module.size)))
     layout = Layout(answer, answer == "last")
     network = Network(module, list(range(module.size)), names, layout, length)
@@ -94,8 +93,7 @@ def examined(module, *operations, length=3, answer="last", rows=None, seconds=60
     cases = network.answer([Query(tokens) for tokens in rows or product(names, repeat=length)])
     assert program.predict([case.tokens for case in cases]) == [list(case.answer) for case in cases]
     with seeded(0):
-        examiner = Examiner(program, replace(network, module=altered(module)), cases, 0)
-        findings = examiner.findings(Monitor().within(seconds))
+        findings = Examiner(program, network, cases, 0).findings(Monitor().within(seconds))
     return {finding.name: finding for finding in findings}
 
 
@@ -274,10 +272,6 @@ def test_counted_work_ends_the_search_at_the_same_place_each_time():
 
     assert finding(0.02).reason.startswith("Time ran out")
     assert (found := finding(60)) == finding(60) and found.verdict == "used"
-
-
-def test_nothing_is_used_in_an_untrained_network():
-    assert examined(plain(), PREVIOUS, altered=untrained)["previous"].verdict == "not found"
 
 
 def test_no_probe_is_fitted_once_the_budget_has_expired():

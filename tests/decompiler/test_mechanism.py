@@ -1,6 +1,7 @@
 """On realistic weights, where the truth is known."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,7 @@ import torch
 import tprog
 from tprog import rasp
 from tprog.decompiler.mechanism.choice import choose_by_mechanism
+from tprog.decompiler.mechanism.variables import Examiner, untrained
 from tprog.decompiler.networks.loading import load_network
 from tprog.progress import Monitor
 
@@ -72,6 +74,13 @@ def test_the_program_that_the_network_follows_is_preferred_and_located(asked):
     assert all(found.controls["untrained"] < 0.5 > found.controls["random_subspace"] for found in chosen.findings)
     resembling = max(chosen.attention["heads"], key=lambda head: head["overlap"] * (head["layer"] == 2))
     assert (resembling["selector"], resembling["overlap"] > 0.9 > 0.3 > resembling["chance"]) == ("reverse", True)
+
+
+def test_nothing_is_used_in_an_untrained_network(asked):
+    network, cases = asked
+    reset = replace(network, module=untrained(network.module))
+    findings = Examiner(BY_KEY, reset, cases, 0).findings(Monitor().within(600))
+    assert [found.verdict for found in findings] == ["not found"] * 2
 
 
 @pytest.mark.parametrize(
