@@ -138,7 +138,7 @@ def test_a_model_whose_loss_is_no_number_is_dropped(dataset, monkeypatch, spoile
     [
         ({"population": 0}, "Use 1 or more"),
         ({"population": 10**6}, "the limit is 4,096"),
-        ({"population": 4000, "shape": Shape(12, 64, 64)}, "Use at most"),
+        ({"population": 4000, "shape": Shape(12, 64, 64)}, "smaller --population"),
         ({"population": 4, "method": "search"}, "trains nothing"),
     ],
 )

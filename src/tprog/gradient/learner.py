@@ -21,11 +21,11 @@ from tprog.gradient.population import PopulationTrainer
 from tprog.gradient.readout import refit_readout
 from tprog.gradient.recipes import Recipe, value_for
 from tprog.gradient.settings import Shape
-from tprog.gradient.workload import MAX_TIMED_PARAMETERS, PRODUCTS_PER_SECOND, SMALLER_MODEL, Workload
+from tprog.gradient.workload import PRODUCTS_PER_SECOND, SMALLER_MODEL, Workload
 from tprog.jit import is_compiled
 from tprog.progress import Monitor
 from tprog.training.devices import Device, seeded, single_threaded_workers
-from tprog.training.memory import require_memory
+from tprog.training.memory import MAX_TIMED_PARAMETERS
 
 _IDENTITY_RATE = 0.05  # of the learning rate; any faster, and MLPs that start as the identity merge the rare counts
 _COPIES_OF_WEIGHTS = 12  # in a step on a GPU: the state thrice, the gradient, and Adam's terms
@@ -45,7 +45,6 @@ def _train(dataset: Dataset, shape: Shape, plan: Plan, monitor: Monitor) -> Trai
     recipe = recipe.sized(workload.products, len(dataset.train), _most_models(workload, recipe, plan.device))
     plan = replace(plan, recipe=recipe)
     if plan.device.type == "cpu":
-        require_memory(workload.memory(recipe.population or 1), SMALLER_MODEL)
         _require_a_step(workload, plan, monitor)
     if recipe.population != 1:
         steps = recipe.total_steps(len(dataset.train))

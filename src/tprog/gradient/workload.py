@@ -5,13 +5,11 @@ from statistics import fmean
 from typing import Self
 
 from tprog.data.examples import Dataset
-from tprog.errors import TprogError
 from tprog.gradient.recipes import Recipe
 from tprog.gradient.settings import Shape
-from tprog.training.memory import require_memory
+from tprog.training.memory import refuse_large_model
 
 MAX_PARAMETERS = 400_000_000
-MAX_TIMED_PARAMETERS = 50_000_000  # making and saving a larger model would alone outlast a time limit's grace
 PRODUCTS_PER_SECOND = 2e10
 SMALLER_MODEL = "Ask for fewer --layers, --heads or --mlps, or a shorter --max-length."
 
@@ -51,26 +49,10 @@ class Workload:
         activations = (2 * layers + 4) * stream + 4 * reads + 12 * layers * copying * longest + 3 * hidden
         return cls(weights, products * usual, activations * longest, 16 * longest * (2 * stream + 12 * k))
 
-    def memory(self, population: int) -> int:
-        """The bytes that the kernels take."""
-        return 4 * (self.weights * (_COPIES_OF_MEMBER * population + _COPIES_OF_ONE) + self.workspace)
-
 
 def check_size(shape: Shape, recipe: Recipe, dataset: Dataset, *, timed: bool) -> None:
     """Refuses a one-hot model that cannot hold the examples, or one or a population that would be too large."""
     workload = Workload.of(shape, dataset, published=recipe.published_layers)
-    check_weights(workload.weights, recipe, timed=timed)
-    require_memory(workload.memory(1), SMALLER_MODEL)
-
-
-def check_weights(weights: int, recipe: Recipe, *, timed: bool) -> None:
-    limit, when = (MAX_TIMED_PARAMETERS, " under --time-limit") if timed else (MAX_PARAMETERS, "")
-    if weights > limit:
-        raise TprogError(
-            f"That model has about {weights:,} parameters, and the limit{when} is {limit:,}. {SMALLER_MODEL}"
-        )
-    if weights * (recipe.population or 1) > limit:
-        raise TprogError(
-            f"--population {recipe.population:,} has about {weights * (recipe.population or 1):,} parameters, and the "
-            f"limit{when} is {limit:,}. Use at most {limit // weights:,}, or leave it out."
-        )
+    for models, advice in ((1, SMALLER_MODEL), (recipe.population or 1, "Ask for a smaller --population.")):
+        memory = 4 * (workload.weights * (_COPIES_OF_MEMBER * models + _COPIES_OF_ONE) + workload.workspace)
+        refuse_large_model(workload.weights * models, MAX_PARAMETERS, memory, advice, timed=timed)

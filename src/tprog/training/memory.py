@@ -1,4 +1,4 @@
-"""Memory that is too small, told in advance or from an error. Importing this does not import PyTorch."""
+"""Models too large to train, told in advance or from an error. Importing this does not import PyTorch."""
 
 import contextlib
 import re
@@ -6,6 +6,8 @@ import re
 import numpy as np
 
 from tprog.errors import TprogError
+
+MAX_TIMED_PARAMETERS = 50_000_000  # making and saving more would alone outlast a time limit's grace
 
 # Only PyTorch's caching allocator has a class for it. The driver, cuBLAS, MPS, the CPU and threads each have words.
 _FULL = re.compile(
@@ -17,14 +19,15 @@ def is_out_of_memory(error: BaseException) -> bool:
     return isinstance(error, MemoryError) or bool(_FULL.search(repr(error)))
 
 
-def require_memory(size: int, advice: str) -> None:
-    """Refuses training that takes more bytes than the machine has, or than this process may have."""
+def refuse_large_model(parameters: int, most: int, memory: int, advice: str, *, timed: bool) -> None:
+    """Refuses too many parameters, and more bytes of `memory` than the machine has or this process may have."""
     import psutil
 
-    if size < psutil.virtual_memory().total:
+    limit, when = (MAX_TIMED_PARAMETERS, " under --time-limit") if timed else (most, "")
+    if parameters > limit:
+        raise TprogError(f"That is about {parameters:,} parameters, and the limit{when} is {limit:,}. {advice}")
+    if memory < psutil.virtual_memory().total:
         with contextlib.suppress(MemoryError):
-            np.empty(size, np.uint8)  # reserves addresses, and touches no page
+            np.empty(memory, np.uint8)  # reserves addresses, and touches no page
             return
-    raise TprogError(
-        f"Training that model takes about {size / 1e9:,.1f} GB of memory, more than there is here. {advice}"
-    )
+    raise TprogError(f"Training that takes about {memory / 1e9:,.1f} GB of memory, more than there is. {advice}")

@@ -15,12 +15,11 @@ from tprog.budget import Stage, Stopwatch, require, spend
 from tprog.data.encoding import encode_examples
 from tprog.data.examples import Dataset, Examples
 from tprog.data.metrics import overall_metrics, predict_examples
-from tprog.errors import TprogError
 from tprog.program.values import BLANK, Value, spell, value_of
 from tprog.progress import Monitor, Update
 from tprog.training.devices import Device, seeded
 from tprog.training.loop import Validation
-from tprog.training.memory import require_memory
+from tprog.training.memory import refuse_large_model
 from tprog.training.single_model import SingleModelTrainer
 from tprog.transformer.files import MAX_PARAMETERS, Architecture, Config
 from tprog.transformer.model import CompiledModel
@@ -40,7 +39,6 @@ _OUTWEIGHING_BIAS = 1000.0
 _VALIDATIONS = 20
 _VALIDATED_EXAMPLES = 4000
 _PADDING, _UNSCORED = -1, -100
-_MAX_TIMED_PARAMETERS = 50_000_000  # making and saving a larger model would alone outlast a time limit's grace
 _COPIES_OF_WEIGHTS = 5  # with the gradient, Adam's moments and the best model
 _PRODUCTS_PER_SECOND, _SECONDS_PER_LAYER = 2e10, 2e-3
 
@@ -159,14 +157,10 @@ def _config(dataset: Dataset, settings: Settings) -> Config:
 
 
 def _check_size(sizes: Architecture, *, timed: bool) -> None:
-    limit, when = (_MAX_TIMED_PARAMETERS, " under --time-limit") if timed else (MAX_PARAMETERS, "")
     advice = "Ask for fewer --layers or --heads, or a smaller --width."
-    if sizes.parameters > limit:
-        raise TprogError(
-            f"That transformer has {sizes.parameters:,} parameters, and the limit{when} is {limit:,}. {advice}"
-        )
     kept = sizes.n_layers * (12 * sizes.d_model + sizes.n_heads * sizes.n_ctx) + 2 * sizes.d_vocab_out
-    require_memory(4 * (_COPIES_OF_WEIGHTS * sizes.parameters + _batch_size(sizes) * sizes.n_ctx * kept), advice)
+    memory = 4 * (_COPIES_OF_WEIGHTS * sizes.parameters + _batch_size(sizes) * sizes.n_ctx * kept)
+    refuse_large_model(sizes.parameters, MAX_PARAMETERS, memory, advice, timed=timed)
 
 
 def _batch_size(sizes: Architecture) -> int:

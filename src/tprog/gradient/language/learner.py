@@ -10,7 +10,7 @@ from tprog.data.examples import Dataset
 from tprog.errors import TprogError
 from tprog.gradient.language.model import LanguageModel
 from tprog.gradient.language.paper import check_paper_model, train_as_published
-from tprog.gradient.language.stages import POSITIONS_PER_BATCH, train_in_stages
+from tprog.gradient.language.stages import train_in_stages
 from tprog.gradient.language.vectors import WordVectors, load_vectors
 from tprog.gradient.plan import Plan, Trained
 from tprog.gradient.recipes import Recipe, recipe_named
@@ -19,6 +19,7 @@ from tprog.progress import Monitor
 from tprog.training.devices import Device, single_threaded_workers
 
 _BATCH_SIZE = 64
+_POSITIONS_PER_BATCH = 1 << 15  # long texts come in smaller batches
 _EPOCHS = 8
 _LEAST_STEPS = 400
 _PUBLISHED_TAGGING = Recipe(epochs=50, batch_size=32, learning_rates=((0, 0.01),), validations=10)
@@ -30,7 +31,7 @@ def language_recipe(name: str, dataset: Dataset) -> Recipe:
     if recipe_named(name).published_layers:
         return _PUBLISHED_CLASSIFICATION if dataset.layout.gives_label else _PUBLISHED_TAGGING
     usual_length = max(1, fmean(len(example.tokens) for example in dataset.train))
-    batch_size = min(_BATCH_SIZE, math.ceil(POSITIONS_PER_BATCH / usual_length))
+    batch_size = min(_BATCH_SIZE, math.ceil(_POSITIONS_PER_BATCH / usual_length))
     return Recipe(
         steps=max(_LEAST_STEPS, _EPOCHS * math.ceil(len(dataset.train) / batch_size)),
         batch_size=batch_size,

@@ -23,12 +23,12 @@ from tprog.gradient.model import ConstrainedTransformer
 from tprog.gradient.plan import Plan, Trained
 from tprog.gradient.recipes import Recipe
 from tprog.gradient.settings import Shape
-from tprog.gradient.workload import PRODUCTS_PER_SECOND, SMALLER_MODEL, Workload, check_weights
+from tprog.gradient.workload import MAX_PARAMETERS, PRODUCTS_PER_SECOND, SMALLER_MODEL, Workload
 from tprog.program import POSITIONS, START, Constant, Map, Program, Variable, call
 from tprog.program.interpreter import MAX_POSITIONS
 from tprog.progress import Monitor
 from tprog.training.loop import Validation
-from tprog.training.memory import require_memory
+from tprog.training.memory import refuse_large_model
 from tprog.training.switches import default_switches
 
 WORDS = 10_000
@@ -161,9 +161,9 @@ def check_paper_model(dataset: Dataset, recipe: Recipe, shape: Shape | None, tim
             "Leave long ones out with --max-length, or use the default recipe."
         )
     workload = _workload(dataset, shape or _published_shape(dataset))
-    check_weights(workload.weights, recipe, timed=timed)
     examples = min(recipe.batch_size, math.ceil(POSITIONS_PER_PART / longest))
-    require_memory(4 * (_COPIES_OF_WEIGHTS * workload.weights + examples * workload.activations), SMALLER_MODEL)
+    memory = 4 * (_COPIES_OF_WEIGHTS * workload.weights + examples * workload.activations)
+    refuse_large_model(workload.weights, MAX_PARAMETERS, memory, SMALLER_MODEL, timed=timed)
 
 
 def _published_shape(dataset: Dataset) -> Shape:

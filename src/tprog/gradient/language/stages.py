@@ -25,7 +25,6 @@ from tprog.progress import Monitor, Update
 from tprog.training.loop import Validation
 
 MAX_ENTRIES = 30_000  # of one feature, from the training data
-POSITIONS_PER_BATCH = 1 << 15  # long texts come in smaller batches
 
 _FINE_TUNING_SHARE = 0.2  # of the first stage's steps, after each round of clustering
 _FINE_TUNING_RATE = 0.4  # of its learning rate
@@ -77,7 +76,7 @@ class _Objective(Objective[RelaxedModel]):
 
     def sample(self, most_positions: int, generator: torch.Generator) -> Iterator[Sentences]:
         """Random training batches to measure the Fisher information on."""
-        positions, count = 0, min(_SENTENCES_PER_PASS, math.ceil(POSITIONS_PER_BATCH / self.usual_length))
+        positions, count = 0, min(_SENTENCES_PER_PASS, math.ceil(most_positions / self.usual_length))
         for _ in range(3):
             for rows in torch.randperm(len(self.train), generator=generator).split(count):
                 yield (batch := self._with_word_dropout(rows, generator))
