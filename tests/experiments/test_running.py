@@ -22,11 +22,10 @@ from tprog.experiments.workers import LocalPool, perform
 SWEEP = """
 examples = 60
 steps = 20
-population = 2
 [each]
 run = [
-    {source = "hist", method = ["gradient", "transformer"], layers = 1, heads = 2, mlps = 1, seed = [0, 1]},
-    {source = "swap-case", method = ["refined", "gradient"], layers = 1, heads = 0, mlps = 1},
+    {source = "hist", method = ["gradient", "transformer"], layers = 1, heads = 2, population = 2, seed = [0, 1]},
+    {source = "swap-case", method = ["refined", "gradient"], layers = 1, heads = 0, mlps = 1, population = 2},
     {source = "mine.py:same", method = "search"},
     {source = "pets.jsonl", method = "gradient", vectors = "vectors.txt"},
 ]
