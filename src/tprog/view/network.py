@@ -71,7 +71,7 @@ def view_of(model: Model) -> NetworkView:
         [(visible(row["name"]), [_cell(row, *site) for site in sites]) for row in variables if row["sites"]],
         variable_table(model),
         _FIGURES,
-        _reasons(variables),
+        reason_lines(variables),
         [_picture(head, attention) for head in attention["heads"]],
         attention["of"] - len(attention["heads"]),
     )
@@ -165,7 +165,8 @@ def _cell(variable: Model, layer: int, after: str) -> MapCell:
     )
 
 
-def _reasons(variables: list[Model]) -> list[str]:
+def reason_lines(variables: list[Model]) -> list[str]:
+    """Why some are not used, with those that share a reason on one line."""
     reasons = dict.fromkeys(variable["reason"] for variable in variables if variable["reason"])
     return [
         visible(f"{', '.join(v['name'] for v in variables if v['reason'] == reason)}: {reason}") for reason in reasons

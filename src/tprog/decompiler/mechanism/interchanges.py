@@ -68,9 +68,9 @@ class Inputs:
         return [rows for group, size in zip(self.groups, sizes) for rows in group.split(size)]
 
     def unlike(self, count: int) -> Tensor:
-        """The ids of a few inputs of the commonest length, with as many different answers as there are."""
-        group = max(self.groups, key=len)
-        firsts = np.unique(self.own[group.numpy()], axis=0, return_index=True)[1].tolist()
+        """The ids of a few inputs of one length, with as many different answers as possible."""
+        distinct = (np.unique(self.own[group.numpy()], axis=0, return_index=True)[1].tolist() for group in self.groups)
+        group, firsts = max(zip(self.groups, distinct), key=lambda pair: (len(pair[1]), len(pair[0])))
         return self.ids_of(group[list(dict.fromkeys([*firsts, *range(len(group))]))[:count]])
 
     def labels(self, name: str, way: "Way", random: np.random.Generator) -> list[Value]:
