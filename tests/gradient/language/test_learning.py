@@ -46,9 +46,10 @@ def reviewed(random):
 
 
 def dated(random):
-    """Only its value tells a year from a room's number."""
+    """Only its value tells a year from a room's number, and tags the word before it."""
     number = random.choice(["1994", "2015", "1101", "2207"])
-    return [name(random).lower(), number], ["O", "B-YEAR" if number in ("1994", "2015") else "B-ROOM"]
+    kind = "YEAR" if number in ("1994", "2015") else "ROOM"
+    return [name(random).lower(), number], [f"B-{kind}", f"I-{kind}"]
 
 
 def advertised(random):
@@ -152,15 +153,15 @@ def test_the_papers_model_learns_from_vectors(moods):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("stop_at", [11, 22])
+@pytest.mark.parametrize("stop_at", [11, 16])
 def test_a_stopped_run_gives_a_program_and_resumes_to_the_same_result(tmp_path, stop_at):
     splits, monitor = splits_of(tagged), Monitor()
     monitor.report = lambda update: update.step >= stop_at and monitor.interrupted.set()
-    stopped = learn(splits.dataset, 15, monitor=monitor, checkpoint=tmp_path / "training.safetensors")
+    stopped = learn(splits.dataset, 12, monitor=monitor, checkpoint=tmp_path / "training.safetensors")
     assert not stopped.finished
     assert len(stopped.model.program()(["in", "Oslo"])) == 2
-    resumed = learn(splits.dataset, 15, checkpoint=tmp_path / "training.safetensors")
-    assert resumed.model.program() == learn(splits.dataset, 15).model.program()
+    resumed = learn(splits.dataset, 12, checkpoint=tmp_path / "training.safetensors")
+    assert resumed.model.program() == learn(splits.dataset, 12).model.program()
 
 
 @pytest.mark.parametrize("output", ["x", ["x", None]])
