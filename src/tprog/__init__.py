@@ -16,9 +16,11 @@ if TYPE_CHECKING:
     from tprog.experiments.sweep import reproduce, sweep
     from tprog.exporters.rasp import export_rasp as export
     from tprog.exporters.weights import compile_program as compile
+    from tprog.gradient.recipes import Recipe
     from tprog.gradient.settings import Shape
     from tprog.learning.baseline import train_baseline as baseline
     from tprog.learning.learn import learn
+    from tprog.learning.models import build_model, draw_examples, load_model
     from tprog.learning.pick import pick
     from tprog.learning.result import Result
     from tprog.program import Program
@@ -35,19 +37,23 @@ __version__ = "0.3.0"
 _HOMES = {
     "Program": "program:Program",
     "ReadOptions": "data.readers:ReadOptions",
+    "Recipe": "gradient.recipes:Recipe",
     "Result": "learning.result:Result",
     "Shape": "gradient.settings:Shape",
     "TprogError": "errors:TprogError",
     "attention_figure": "view:attention_figure",
     "baseline": "learning.baseline:train_baseline",
+    "build_model": "learning.models:build_model",
     "circuit_figure": "view:circuit_figure",
     "compile": "exporters.weights:compile_program",
     "decompile": "decompiler.decompile:decompile",
+    "draw_examples": "learning.models:draw_examples",
     "evaluate": "verification.evaluate:evaluate",
     "explain": "view:explain",
     "export": "exporters.rasp:export_rasp",
     "learn": "learning.learn:learn",
     "load": "store.runs:load",
+    "load_model": "learning.models:load_model",
     "load_weights": "transformer.load:load_weights",
     "pick": "learning.pick:pick",
     "prove": "verification.proof.prove:prove",
@@ -60,9 +66,10 @@ _HOMES = {
     "verify": "verification.verify:verify",
 }
 __all__ = [
-    "Program", "ReadOptions", "Result", "Shape", "TprogError", "attention_figure", "baseline", "circuit_figure",
-    "compile", "decompile", "evaluate", "explain", "export", "learn", "load", "load_weights", "pick", "prove",
-    "report", "reproduce", "residual_figure", "run", "sweep", "tasks", "verify",
+    "Program", "ReadOptions", "Recipe", "Result", "Shape", "TprogError", "attention_figure", "baseline", "build_model",
+    "circuit_figure", "compile", "decompile", "draw_examples", "evaluate", "explain", "export", "learn", "load",
+    "load_model", "load_weights", "pick", "prove", "report", "reproduce", "residual_figure", "run", "sweep", "tasks",
+    "verify",
 ]  # fmt: skip
 
 

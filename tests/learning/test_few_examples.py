@@ -22,14 +22,10 @@ def forms(result, tmp_path):
     return result, tprog.load(result.folder), runpy.run_path(str(result.folder / "program.py"))["run"], exported
 
 
-def version(result):
-    return json.loads((result.folder / "program.json").read_text())["version"]
-
-
 def test_a_program_that_copies_takes_any_token_in_every_form(tmp_path):
     result = tprog.learn(pairs(lambda x: x[::-1], "a b c", "d e", "c a d b"), tmp_path / "run")
     assert all(form(["z", "7", "</s>"]) == ["</s>", "7", "z"] for form in forms(result, tmp_path))
-    assert (result.program.vocabulary, version(result)) == (None, 1)
+    assert result.program.vocabulary is None
     assert tprog.compile(result.folder).program.vocabulary == tuple("abcde")
     assert tprog.verify(result.folder, quick=True).agree
     assert tprog.load_weights(tprog.compile(result, tmp_path / "other", vocabulary="x y").folder)("x y") == ["y", "x"]
@@ -42,7 +38,6 @@ def test_arithmetic_takes_any_whole_number_and_names_any_other_token(tmp_path):
         assert form(["123456789", "-4"]) == ["246913578", "-8"]
         with pytest.raises((ValueError, tprog.TprogError), match="'x'"):
             form(["1", "x"])
-    assert version(result) == 2
 
 
 def test_an_order_takes_numbers_or_symbols_but_no_mixture(tmp_path):
@@ -83,7 +78,7 @@ def test_it_says_that_none_was_held_out_and_asks_for_the_example_that_would_deci
     (tmp_path / "few.txt").write_text("a b c -> b c\nd e f -> e f\ng h i -> h i\nj k l -> k l\n")
     outcome = cli("learn", tmp_path / "few.txt", "--out", tmp_path / "run")
     metrics, program = json.loads((tmp_path / "run/metrics.json").read_text()), tprog.load(tmp_path / "run")
-    assert "None was held out" in outcome.out and "validation" not in outcome.out
+    assert "None was held out" in outcome.out and metrics["validation"] is metrics["test"] is None
     assert not metrics["exact"] and metrics["finished"]
     first = metrics["rivals"][0]
     assert len(first["input"]) <= 2 and first["outputs"][0] == program(first["input"]) != first["outputs"][1]

@@ -88,11 +88,25 @@ def source_options(
     generate: Annotated[
         bool | None, Option(help="Write outputs a token at a time; usual for rows of prompt and completion.")
     ] = None,
+    min_length: Annotated[
+        int | None, Option(help="The fewest tokens in an input. For data: leave out shorter ones.")
+    ] = None,
     *,
     reading: ReadOptions,
 ) -> SourceOptions:
     return SourceOptions(
-        vocab_size, max_length, examples, data_seed, validation, test, causal, symbols, reading, as_published, generate
+        vocab_size,
+        max_length,
+        examples,
+        data_seed,
+        validation,
+        test,
+        causal,
+        symbols,
+        reading,
+        as_published,
+        generate,
+        min_length,
     )
 
 

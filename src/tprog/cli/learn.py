@@ -17,7 +17,9 @@ def _settings(
     ] = "auto",
     seed: Annotated[int, Option(help="Seeds the learner.")] = 0,
     scan: Annotated[bool, Option(help="Search: allow state, if no program of fixed depth is found.")] = True,
-    recipe: Annotated[str, Option(help="Training: default, thorough (up to ten minutes) or paper.")] = "default",
+    recipe: Annotated[
+        str, Option(help="Training: short, or for the paper's model default, thorough or paper.")
+    ] = "default",
     layers: Annotated[int | None, Option(help="Training: L.")] = None,
     heads: Annotated[int | None, Option(help="Training: H, the heads in a layer.")] = None,
     mlps: Annotated[int | None, Option(help="Training: M, the MLPs in a layer.")] = None,
@@ -28,6 +30,10 @@ def _settings(
     epochs: Annotated[int | None, Option(help="Training: last this many epochs.")] = None,
     population: Annotated[int | None, Option(help="Training: start this many models, and drop the worse.")] = None,
     restarts: Annotated[int, Option(help="Training: train this many times and keep the best.")] = 1,
+    learning_rate: Annotated[float | None, Option(help="Training: Adam's rate at the start.")] = None,
+    batch_size: Annotated[int | None, Option(help="Training: the examples in a step.")] = None,
+    start_temperature: Annotated[float | None, Option(help="Training: the softmax's, at the first step.")] = None,
+    end_temperature: Annotated[float | None, Option(help="Training: the softmax's, at the last step.")] = None,
     refine: Annotated[bool, Option(help="Training: shrink and repair the trained program.")] = True,
     vectors: Annotated[str | None, Option(help="Word vectors: a text file, or a model's name or folder.")] = None,
 ) -> Settings:
@@ -35,7 +41,8 @@ def _settings(
     sizes |= {"numerical_heads": numerical_heads, "numerical_mlps": numerical_mlps}
     given = {name: size for name, size in sizes.items() if size is not None}
     shape = Shape(**given) if given else None
-    return Settings(method, seed, recipe, shape, steps, epochs, restarts, refine, vectors, population, scan)
+    numbers = learning_rate, batch_size, start_temperature, end_temperature
+    return Settings(method, seed, recipe, shape, steps, epochs, restarts, refine, vectors, population, scan, *numbers)
 
 
 @flags_for("options", source_options)

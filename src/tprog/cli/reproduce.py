@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 def command(
     experiment: Annotated[str, Argument(help="table-1, ablation-1, ablation-2, ablation-3 or language.")],
     out: Annotated[Path | None, Option(help="The folder for the runs and results; by default runs/EXPERIMENT.")] = None,
-    recipe: Annotated[str, Option(help="default, thorough, or paper for the full published protocol.")] = "default",
+    recipe: Annotated[str, Option(help="default, thorough, short, or paper for the published protocol.")] = "default",
     data: Annotated[Path | None, Option(help="For language: the folder of data sets.")] = None,
     show: Annotated[bool, Option("--show", help="Print the experiment's sweep file, to copy and edit.")] = False,
     as_json: AsJson = False,

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from tprog.learning.result import Result
 
 _LINES_SHOWN = 50
+_SCREEN = 60  # lines
 _DISAGREEING_SHOWN = 10
 _METHODS = {"refined": "gradient, refined,"}
 
@@ -21,6 +22,7 @@ def print_result(result: "Result", as_json: bool) -> None:
     from tprog.view.origins import origins_text
     from tprog.view.proofs import proof_lines
     from tprog.view.stages import depth_text
+    from tprog.view.training import restarts_text
 
     metrics = result.metrics
     if as_json:
@@ -48,6 +50,12 @@ def print_result(result: "Result", as_json: bool) -> None:
         f"It takes {'any number of' if limit is None else f'up to {limit}'} tokens."
         + ("" if checked is None else f" It was checked on {checked.lengths}.")
     )
+    if (training := metrics.get("training")) and "exact" in training:
+        print(restarts_text(training))
+    elif metrics["lines"] > _SCREEN and metrics["method"] != "search" and not result.program.reads_language:
+        print(
+            "For a program that fits on a screen, train with --recipe short. `tprog pick` lists shorter cuts of this."
+        )
     if origins := origins_text(result.program.ranking):
         print(origins)
     kind = "carries state, and has" if result.program.scans else "is of fixed depth:"

@@ -150,7 +150,7 @@ def _files_of_modules() -> dict[ModuleType, Path]:
 def _uninstalled(files: Iterable[Path]) -> Iterator[Path]:
     """Those that belong neither to Python, nor to an installed package or tprog, nor to the system."""
     folders = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages(), *_SYSTEM]
-    installed = {Path(folder).resolve() for folder in (*folders, Path(__file__).parents[1])}
+    installed = {*(Path(folder).resolve() for folder in folders), Path(__file__).resolve().parents[1]}
     return (file for file in map(Path.resolve, files) if file.is_file() and installed.isdisjoint(file.parents))
 
 

@@ -43,6 +43,7 @@ class SourceOptions:
     reading: ReadOptions = field(default_factory=ReadOptions)
     as_published: bool | None = None
     generate: bool | None = None
+    min_length: int | None = None
 
 
 def load_source(
@@ -54,6 +55,8 @@ def load_source(
     """
     if options.examples is not None and options.examples < 1:
         raise TprogError(f"--examples is {options.examples}. Use 1 or more.")
+    if options.min_length is not None and options.min_length < 1:
+        raise TprogError(f"--min-length is {options.min_length}. Use 1 or more.")
     with getting_examples(seconds):
         if (sized := find_task(source, options)) is None:
             splits = _read(cast(Source, source), options)
@@ -91,7 +94,9 @@ def find_task(source: object, options: SourceOptions) -> SizedTask | None:
         flag = given[0].replace("_", "-")
         raise TprogError(f"--{flag} says how to read a data file, but {task.name} has its inputs drawn. Leave it out.")
     task = task if options.generate is None else replace(task, generates=options.generate)
-    return size_task(replace(task, causal=task.causal or options.causal), options.vocab_size, options.max_length)
+    return size_task(
+        replace(task, causal=task.causal or options.causal), options.vocab_size, options.max_length, options.min_length
+    )
 
 
 def is_function(task: Task) -> bool:
@@ -133,6 +138,7 @@ def _read(source: Source, options: SourceOptions) -> Splits:
         seed=options.data_seed,
         causal=options.causal,
         max_length=options.max_length,
+        min_length=options.min_length,
         generate=options.generate,
     )
     train = splits.dataset.train

@@ -34,6 +34,12 @@ class SizedTask:
     task: Task
     symbols: tuple[str, ...]
     longest: int
+    shortest: int | None = None  # if one was asked for
+
+    @property
+    def lengths(self) -> range:
+        """Those of the examples that are learned from."""
+        return range(self.shortest or (self.longest if self.task.full_length else 1), self.longest + 1)
 
     def examples(self, inputs: Sequence[tuple[str, ...]]) -> Examples:
         """Raises if a user's function has no answer for one."""
@@ -60,7 +66,7 @@ class SizedTask:
     def fresh_examples(self, count: int, seed: int) -> Examples:
         """Examples spread evenly over all lengths. Short ones repeat, and may have been trained on."""
         random = Random(f"fresh {seed}")
-        lengths = spread_over(range(1, self.longest + 1), count)
+        lengths = spread_over(range(self.shortest or 1, self.longest + 1), count)
         return self.examples([self.draw(random, length) for length in lengths])
 
 
@@ -69,7 +75,9 @@ def _example(answer: Sequence[str | None], tokens: tuple[str, ...]) -> Example:
     return Example(tokens, (answer,) if isinstance(answer, str) else tuple(answer))
 
 
-def size_task(task: Task, vocab_size: int | None = None, max_length: int | None = None) -> SizedTask:
+def size_task(
+    task: Task, vocab_size: int | None = None, max_length: int | None = None, shortest: int | None = None
+) -> SizedTask:
     vocab_size = task.vocab_size if vocab_size is None else vocab_size
     max_length = task.max_length if max_length is None else max_length
     marks = 1 + task.end_marker
@@ -87,7 +95,12 @@ def size_task(task: Task, vocab_size: int | None = None, max_length: int | None 
             f"--max-length {max_length} leaves {task.name} no room for a token, because it also counts the "
             f"special tokens. Use at least {marks + 1}."
         )
-    return SizedTask(task, tuple(symbols), max_length - marks)
+    if shortest and shortest > max_length - marks:
+        raise TprogError(
+            f"--min-length is {shortest}, but at --max-length {max_length} an input of {task.name} has at most "
+            f"{max_length - marks} tokens. Lower the first, or raise the second."
+        )
+    return SizedTask(task, tuple(symbols), max_length - marks, shortest)
 
 
 def check_example_count(count: int) -> None:
@@ -99,10 +112,7 @@ def affordable_count(sized: SizedTask, count: int, seconds: float) -> int:
     """`count`, or a round number of examples that can be drawn and prepared in this time, as a trial suggests."""
     random, trial, tried = Random("trial"), Stopwatch(), 0
     while tried < min(count, _TRIAL_EXAMPLES) and trial.seconds < _TRIAL_SECONDS:
-        shortest = sized.longest if sized.task.full_length else 1
-        tried += len(
-            sized.examples([sized.draw(random, random.randint(shortest, sized.longest)) for _ in range(tried + 1)])
-        )
+        tried += len(sized.examples([sized.draw(random, n) for n in random.choices(sized.lengths, k=tried + 1)]))
     affordable = int(seconds * tried / max(trial.seconds * _PREPARATION_FACTOR, 1e-9))
     return count if affordable >= count else max(MIN_EXAMPLES, int(float(f"{affordable:.1g}")))
 
@@ -134,7 +144,7 @@ def draw_splits(sized: SizedTask, count: int | None = None, seed: int = 0) -> Sp
 
 def _distinct_inputs(sized: SizedTask, count: int, random: Random) -> tuple[list[tuple[str, ...]], bool]:
     """The inputs, drawn until repeats prevail and then taken from a list of all; and whether that list was used."""
-    shortest = sized.longest if sized.task.full_length else 1
+    shortest = sized.lengths.start
     possible = sum(len(sized.symbols) ** length for length in range(shortest, sized.longest + 1))
     found: dict[tuple[str, ...], None] = {}
     repeats = 0

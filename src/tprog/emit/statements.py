@@ -201,8 +201,9 @@ def _selection(selector: Selector, negated: bool, head: Head, scope: Scope, pass
             return Invocation("all_of" if conjunction else "any_of", selections) if parts[1:] else selections[0]
         case Relation("positions", "positions", comparison, 0) if comparison in SIDES and not (negated or option):
             return Invocation(SIDES[comparison], [scope.identifiers[POSITIONS]])
-        case Pairs(keys) if _selects_flagged(selector, scope) and not (negated or option):
-            return Invocation("where", [scope.identifiers[keys]])
+        case Pairs(keys) if _selects_flagged(selector, scope) and not option:
+            flags = scope.identifiers[keys]
+            return Invocation("where", [f"[not flag for flag in {flags}]" if negated else flags])
         case Relation() | Pairs():
             return Invocation("select", [*_select_arguments(selector, negated, head, scope, passage), *option])
         case _:

@@ -14,7 +14,6 @@ from tprog.experiments.inputs import find_input
 from tprog.experiments.records import RunStore
 from tprog.experiments.spec import Spec, with_defaults
 from tprog.experiments.sweep_file import SEEDS, SweepFile, Values, check_method, flags_as_keys
-from tprog.gradient.recipes import recipe_named
 from tprog.learning.learners import choose_method
 from tprog.transformer.files import MAX_PARAMETERS
 
@@ -108,7 +107,7 @@ def _check_run(spec: Spec, dataset: Dataset, data: DataCache) -> None:
     if is_language:
         from tprog.gradient.language.learner import check_language_model
 
-        check_language_model(dataset, recipe_named(settings.recipe), settings.shape)
+        check_language_model(dataset, settings.base_recipe, settings.shape)
         data.vectors(spec)
 
 

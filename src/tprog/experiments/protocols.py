@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tprog.errors import TprogError, suggest
 from tprog.experiments.sweep_file import SweepFile, parse_sweep
-from tprog.gradient.recipes import recipe_named
+from tprog.gradient.recipes import Recipe
 from tprog.store.runs import PathLike
 
 EXPERIMENTS = ("table-1", "ablation-1", "ablation-2", "ablation-3", "language")
@@ -24,6 +24,7 @@ class Protocol:
 
 PROTOCOLS = {
     "default": Protocol(seeds=3, compares=True, has_language=True),
+    "short": Protocol(seeds=3),
     "thorough": Protocol(doubles=True),
     "paper": Protocol(seeds=5, doubles=True, tries_every_shape=True, has_language=True),
 }
@@ -36,7 +37,7 @@ def experiment_text(experiment: str, recipe: str) -> str:
     if experiment not in EXPERIMENTS:
         hint = suggest(experiment, EXPERIMENTS)
         raise TprogError(f"There is no experiment {experiment!r}.{hint} Use one of: {', '.join(EXPERIMENTS)}.")
-    recipe_named(recipe)
+    Recipe.named(recipe)
     protocol = PROTOCOLS.get(recipe, Protocol())
     if experiment == "language" and not protocol.has_language:
         able = " or ".join(name for name, other in PROTOCOLS.items() if other.has_language)

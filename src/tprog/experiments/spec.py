@@ -15,7 +15,7 @@ from tprog.data.task_examples import DEFAULT_EXAMPLES
 from tprog.data.tasks import TASKS, Task
 from tprog.data.user_code import is_reference
 from tprog.experiments.inputs import Input
-from tprog.experiments.sweep_file import DRAWING, KEYS, READING, SHAPE, Values, symbols_in
+from tprog.experiments.sweep_file import DRAWING, KEYS, READING, SHAPE, TUNING, Values, symbols_in
 from tprog.gradient.settings import Shape
 from tprog.learning.settings import Settings
 from tprog.transformer.settings import Settings as TransformerSettings
@@ -87,7 +87,7 @@ class Spec:
     def load_examples(self) -> Splits:
         given = self.values.get
         options = SourceOptions(
-            **{key: given(key) for key in ("vocab_size", "max_length", "examples")},
+            **{key: given(key) for key in ("vocab_size", "max_length", "min_length", "examples")},
             data_seed=self.values["data_seed"],
             validation=self.location("validation"),
             test=self.location("test"),
@@ -104,7 +104,7 @@ class Spec:
         if self.method == "search":
             return Settings("search", self.values["seed"], scan=self.values.get("scan", True))
         sizes = {key: self.values[key] for key in SHAPE if key in self.values}
-        training = ("seed", "recipe", "steps", "epochs", "restarts", "vectors", "population")
+        training = ("seed", "recipe", "steps", "epochs", "restarts", "vectors", "population", *TUNING)
         return Settings(
             self.method,
             shape=Shape(**sizes) if sizes else None,
@@ -131,8 +131,9 @@ def with_defaults(written: Values) -> Values:
     elif is_drawn or any(key in written for key in SHAPE):  # a language model has defaults of its own
         values |= {key: getattr(Shape, key) for key in ("layers", "heads", "mlps")}
     values |= written
-    if "time_limit" in values:
-        values["time_limit"] = float(values["time_limit"])
+    if method != "transformer" and values["recipe"] == "short":  # it has slots in place of a shape
+        values = {key: value for key, value in values.items() if key not in SHAPE}
+    values |= {key: float(values[key]) for key in ("time_limit", *TUNING.keys() - {"batch_size"}) if key in values}
     for key, default in (("causal", False), ("as_published", False), ("restarts", 1), ("scan", True)):
         if values.get(key) == default:
             del values[key]

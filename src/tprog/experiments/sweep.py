@@ -83,7 +83,7 @@ def reproduce(
 
     Args:
         experiment: "table-1", "ablation-1", "ablation-2", "ablation-3" or "language".
-        recipe: "default", "thorough", or "paper" for the full published protocol.
+        recipe: "default", "thorough", "short", or "paper" for the full published protocol.
         data: For "language", the folder that holds conll2003, trec, mr and subj.
         out, method, source, workers, threads, device, cluster, runs, dry_run: As in `sweep`.
 

@@ -79,7 +79,7 @@ _Text = Annotated[str, Field(min_length=1)]
 
 DRAWING = {
     **dict.fromkeys(("source", "validation", "test", "symbols"), Key(_Text)),
-    **dict.fromkeys(("vocab_size", "max_length", "examples"), Key(int)),
+    **dict.fromkeys(("vocab_size", "max_length", "min_length", "examples"), Key(int)),
     **dict.fromkeys(("causal", "as_published", "generate"), Key(bool)),
 }
 READING = {
@@ -93,11 +93,16 @@ SHAPE = {
     **dict.fromkeys(("layers", "heads"), Key(int, (*_TRAINED, "transformer"))),
     **dict.fromkeys(("mlps", "numerical_heads", "numerical_mlps", "cardinality"), Key(int, _TRAINED)),
 }
+TUNING = {
+    "batch_size": Key(int, _TRAINED),
+    **dict.fromkeys(("learning_rate", "start_temperature", "end_temperature"), Key(float, _TRAINED)),
+}
 HYPERPARAMETERS = {
     **SHAPE,
     "width": Key(int, ("transformer",)),
     "steps": Key(int, (*_TRAINED, "transformer")),
     **dict.fromkeys(("epochs", "restarts", "population"), Key(int, _TRAINED)),
+    **TUNING,
     "scan": Key(bool, ("search",)),
     "vectors": Key(_Text, _TRAINED),
     "time_limit": Key(Annotated[float, Field(gt=0, allow_inf_nan=False)]),

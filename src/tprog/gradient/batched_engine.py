@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -16,11 +17,12 @@ from tprog.training.devices import seeded
 
 _WARM_UP_STEPS = 3
 _STEPS_QUEUED = 5
+_FEWEST_VALIDATED = 32
 _BATCHES_VALIDATED_TOGETHER = 2  # with no gradients to keep, these take less memory than a step
 
 
 class BatchedEngine:
-    def __init__(self, setup: Setup, device: torch.device) -> None:
+    def __init__(self, setup: Setup[Any], device: torch.device) -> None:
         self._setup, self._device = setup, device
         self._train, self._validation = setup.train.to(device), setup.validation.to(device)
         self._buffers = {name: buffer.to(device) for name, buffer in setup.model.named_buffers()}
@@ -48,11 +50,9 @@ class BatchedEngine:
                     losses.cpu()  # waits for the device, which would otherwise be far behind when it is time to stop
         return current.clone(), torch.where(current[:, 0].isfinite().all(1), losses / len(all_rows), torch.nan).cpu()
 
-    def accuracies(self, weights: Tensor, *, on_training: bool = False) -> list[float]:
-        examples, count = (
-            self._train if on_training else self._validation,
-            _BATCHES_VALIDATED_TOGETHER * self._setup.batch_size,
-        )
+    def accuracies(self, weights: Tensor, *, on_training: bool = False, most: int | None = None) -> list[float]:
+        examples = (self._train if on_training else self._validation).whole_rows(slice(most))
+        count = max(_FEWEST_VALIDATED, _BATCHES_VALIDATED_TOGETHER * self._setup.batch_size)
         right = torch.zeros(len(weights), dtype=torch.long, device=self._device)
         for first in range(0, len(examples), count):
             spend()

@@ -5,27 +5,28 @@ A population's *state* is [model, 3, weight]: the weights, and Adam's two moment
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Generic, Protocol, TypeVar
 
 from torch import Tensor
 
 from tprog.gradient.encoding import Padded
 from tprog.gradient.flat_weights import FlatWeights
-from tprog.gradient.one_hot import OneHotModel
-from tprog.gradient.workload import Workload
+from tprog.gradient.symbolic import SymbolicModel
+
+Symbolic = TypeVar("Symbolic", bound=SymbolicModel)
 
 BETA1 = 0.9
 NO_EXAMPLE = -1
 
 
 @dataclass(frozen=True)
-class Setup:
+class Setup(Generic[Symbolic]):
     """What all steps share. The model is a template, whose weights are never read."""
 
-    model: OneHotModel
+    model: Symbolic
     flat: FlatWeights
-    workload: Workload
-    train: Padded  # longest first, as is `validation`
+    products: float  # of a forward and a backward pass on a usual example
+    train: Padded
     validation: Padded
     batch_size: int
     beta2: float
@@ -48,5 +49,5 @@ class Engine(Protocol):
     ) -> tuple[Tensor, Tensor] | None:
         """The state after the block and each model's mean loss, or None if it had to stop. `seeds` seed the noise."""
 
-    def accuracies(self, weights: Tensor, *, on_training: bool = False) -> list[float]:
-        """For each model's argmax, in single precision, so a near tie may fall otherwise than in its program."""
+    def accuracies(self, weights: Tensor, *, on_training: bool = False, most: int | None = None) -> list[float]:
+        """For each model's argmax, on the first `most` examples. A near tie may fall otherwise than in its program."""

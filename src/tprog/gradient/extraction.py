@@ -64,6 +64,28 @@ def extract(
     return extractor.operations, Readout(tuple(classes), bias, (*votes, *slopes))
 
 
+def choice_names(model: ConstrainedTransformer) -> dict[str, list[str]]:
+    """For each parameter that chooses what modules read, the module and the role of each row."""
+    names = {}
+    for number, layer in enumerate(cast(Sequence[Layer], model.layers)):
+        if layer.heads is not None:
+            copying, summing = (
+                [f"{kind}attn_{number}_{n}" for n in range(count)]
+                for kind, count in zip(("", "num_"), layer.heads.split)
+            )
+            roles = {"query": copying + summing, "key": copying + summing, "value": copying}
+            names[f"layers.{number}.heads.reads"] = [
+                f"{head} {role}" for role, heads in roles.items() for head in heads
+            ]
+            names[f"layers.{number}.heads.number_reads"] = [f"{head} value" for head in summing]
+        for kind, mlps in cast(dict[str, Mlps], layer.mlps).items():
+            modules = [f"{'num_' * mlps.numerical}mlp_{number}_{n}" for n in range(mlps.count)]
+            names[f"layers.{number}.mlps.{kind}.reads"] = [
+                f"{mlp} {role} input" for role in ("first", "second") for mlp in modules
+            ]
+    return names
+
+
 def _chosen(logits: Tensor) -> list[int]:
     return logits.argmax(-1).tolist()
 

@@ -2,9 +2,13 @@
 
 import itertools
 from collections.abc import Callable, Mapping
+from functools import cached_property
 
+import numpy as np
 import torch
 from torch import Tensor, nn
+
+from tprog.data.encoding import Array
 
 
 class FlatWeights:
@@ -13,6 +17,12 @@ class FlatWeights:
         ends = list(itertools.accumulate((shape.numel() for shape in self.shapes.values()), initial=0))
         self.places = {name: slice(*span) for name, span in zip(self.shapes, itertools.pairwise(ends))}
         self.size = ends[-1]
+
+    @cached_property
+    def spans(self) -> Array:
+        """[row, (start, end)]: where each row of each parameter lies, along its last axis."""
+        rows = ((self.places[name], shape[-1]) for name, shape in self.shapes.items())
+        return np.array([(at, at + width) for place, width in rows for at in range(place.start, place.stop, width)])
 
     def joined(self, tensors: Mapping[str, Tensor]) -> Tensor:
         return torch.cat([tensors[name].detach().flatten() for name in self.shapes])

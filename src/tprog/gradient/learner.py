@@ -5,6 +5,7 @@ from concurrent.futures import Executor
 from dataclasses import replace
 
 import torch
+from torch import Tensor
 
 from tprog.budget import require, spend
 from tprog.data.examples import Dataset
@@ -24,13 +25,44 @@ from tprog.gradient.settings import Shape
 from tprog.gradient.workload import PRODUCTS_PER_SECOND, SMALLER_MODEL, Workload
 from tprog.jit import is_compiled
 from tprog.progress import Monitor
+from tprog.store.migrations import as_population
+from tprog.training.checkpoints import load_tensors
 from tprog.training.devices import Device, seeded, single_threaded_workers
+from tprog.training.loop import Validation
 from tprog.training.memory import MAX_TIMED_PARAMETERS
 
 _IDENTITY_RATE = 0.05  # of the learning rate; any faster, and MLPs that start as the identity merge the rare counts
 _COPIES_OF_WEIGHTS = 12  # in a step on a GPU: the state thrice, the gradient, and Adam's terms
 _LONG_STEP = 2.0  # seconds
 _USABLE_MEMORY = 0.6  # of a GPU's, as a captured graph has a pool of its own
+
+
+class OneHotTrainer(PopulationTrainer[OneHotModel]):
+    def __init__(self, setup: Setup[OneHotModel], engine: Engine, plan: Plan, monitor: Monitor) -> None:
+        super().__init__(setup, engine, plan, monitor)
+        if plan.checkpoint and plan.checkpoint.exists() and self.checkpoint and not self.checkpoint.exists():
+            tensors, header = load_tensors(plan.checkpoint, "checkpoint")
+            arrays = as_population(tensors, list(setup.flat.shapes), setup.model.transformer.number_scale)
+            self.restore({name: torch.from_numpy(array) for name, array in arrays.items()}, header, plan.checkpoint)
+
+    def first_weights(self, count: int) -> Tensor:
+        weights = torch.zeros(count, self.setup.flat.size)
+        for member in range(count):
+            spend()
+            with seeded(self.plan.seed_for(self.restart, member)):
+                weights[member] = self.setup.flat.joined(
+                    OneHotModel(self.setup.model.blueprint).transformer.state_dict()
+                )
+        return weights
+
+    def validate(self, model: OneHotModel) -> Validation:
+        (accuracy,) = self.engine.accuracies(
+            self.setup.flat.joined(model.transformer.state_dict())[None].to(self.device.name)
+        )
+        return Validation(accuracy, accuracy)
+
+    def is_exact(self) -> bool:
+        return self.recipe.stops_when_exact and self.engine.accuracies(self.population[:1, 0], on_training=True) == [1]
 
 
 def train_one_hot(dataset: Dataset, shape: Shape, plan: Plan, monitor: Monitor) -> Trained[OneHotModel]:
@@ -57,7 +89,7 @@ def _train(dataset: Dataset, shape: Shape, plan: Plan, monitor: Monitor) -> Trai
     if recipe.refits_readout and best.accuracy < 1:
         models.append(refit_readout(models[0], setup.train))
     return max(
-        (Trained(model, model.accuracy(setup.validation), best.finished) for model in models),
+        (Trained(model, model.accuracy(setup.validation), best.finished, best.findings) for model in models),
         key=lambda trained: trained.accuracy,
     )
 
@@ -71,16 +103,16 @@ def _require_a_step(workload: Workload, plan: Plan, monitor: Monitor) -> None:
         require(math.inf)
 
 
-def _best_of_population(setup: Setup, plan: Plan, monitor: Monitor) -> Trained[OneHotModel]:
+def _best_of_population(setup: Setup[OneHotModel], plan: Plan, monitor: Monitor) -> Trained[OneHotModel]:
     """Returning frees the population and the engine's workspace, which on long inputs take gigabytes."""
     with single_threaded_workers(plan.threads) as pool:
-        trainer = PopulationTrainer(setup, choose_engine(setup, plan, pool, monitor), plan, monitor)
+        trainer = OneHotTrainer(setup, choose_engine(setup, plan, pool, monitor), plan, monitor)
         spend()
         trainer.run()
-    return Trained(trainer.best, trainer.best_validation.accuracy, trainer.finished)
+    return Trained(trainer.best, trainer.best_validation.accuracy, trainer.finished, trainer.findings())
 
 
-def prepare(dataset: Dataset, blueprint: Blueprint, workload: Workload, recipe: Recipe) -> Setup:
+def prepare(dataset: Dataset, blueprint: Blueprint, workload: Workload, recipe: Recipe) -> Setup[OneHotModel]:
     spend()
     with seeded(0):
         model = OneHotModel(blueprint).requires_grad_(False)
@@ -95,10 +127,10 @@ def prepare(dataset: Dataset, blueprint: Blueprint, workload: Workload, recipe: 
         flat.filled(lambda name: value_for(name, factors, 1)),
         flat.filled(lambda name: value_for(name, recipe.decays, 0)),
     )
-    return Setup(model, flat, workload, train, validation, recipe.batch_size, recipe.beta2, *rates)
+    return Setup(model, flat, workload.products, train, validation, recipe.batch_size, recipe.beta2, *rates)
 
 
-def choose_engine(setup: Setup, plan: Plan, pool: Executor, monitor: Monitor) -> Engine:
+def choose_engine(setup: Setup[OneHotModel], plan: Plan, pool: Executor, monitor: Monitor) -> Engine:
     if plan.device.type != "cpu":
         return BatchedEngine(setup, torch.device(plan.device.name))
     if not is_compiled(passes.run):

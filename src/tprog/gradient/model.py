@@ -41,6 +41,7 @@ class ConstrainedTransformer(nn.Module):
     """
 
     number_scale: Tensor
+    is_discretised = False
 
     def __init__(self, inputs: int, k: int, classes: int, shape: Shape, published: bool) -> None:
         super().__init__()
@@ -82,4 +83,14 @@ class ConstrainedTransformer(nn.Module):
         model.votes.mul_(SCORE_SCALE).round_()
         model.slopes.mul_(model.number_scale[:, None] * SCORE_SCALE).round_()
         model.number_scale.fill_(1)
+        model.is_discretised = True
         return model
+
+    @torch.no_grad()
+    def trainable(self) -> Self:
+        """A copy of a discretised model whose scores are logits again."""
+        model = copy.deepcopy(self).float()
+        model.votes.div_(SCORE_SCALE)
+        model.slopes.div_(SCORE_SCALE)
+        model.is_discretised = False
+        return model.requires_grad_(True)

@@ -6,13 +6,15 @@ from tprog.gradient.language.model import LanguageModel
 from tprog.gradient.language.paper import PaperBlueprint, PaperModel
 from tprog.gradient.language.rules import RulesBlueprint, RulesModel
 from tprog.gradient.one_hot import Blueprint, OneHotModel
+from tprog.gradient.short.blueprint import ShortBlueprint
+from tprog.gradient.short.model import ShortModel
 from tprog.store.program_json import from_plain, to_plain
 from tprog.training.checkpoints import load_state, load_tensors, save_tensors
 from tprog.training.devices import seeded
 from tprog.training.switches import default_switches
 
-TrainedModel = OneHotModel | LanguageModel
-AnyBlueprint = Blueprint | RulesBlueprint | PaperBlueprint
+TrainedModel = OneHotModel | ShortModel | LanguageModel
+AnyBlueprint = Blueprint | ShortBlueprint | RulesBlueprint | PaperBlueprint
 
 
 def save_model(model: TrainedModel, path: Path) -> None:
@@ -32,4 +34,6 @@ def empty_model(blueprint: AnyBlueprint) -> TrainedModel:
     """A discretised model to load stored weights into."""
     if isinstance(blueprint, RulesBlueprint):
         return RulesModel(blueprint)
+    if isinstance(blueprint, ShortBlueprint):
+        return ShortModel(blueprint)
     return (OneHotModel(blueprint) if isinstance(blueprint, Blueprint) else PaperModel(blueprint)).discretised()

@@ -6,7 +6,7 @@ Every draw is a function of the seed and of the place in the run, so a resumed r
 import math
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Generic
+from typing import Any, Generic
 
 import numpy as np
 import torch
@@ -39,6 +39,7 @@ class Trained(Generic[Model]):
     model: Model
     accuracy: float
     finished: bool  # False when stopped by the monitor, with steps left to resume
+    findings: dict[str, Any] = field(default_factory=dict)  # what the report shows of the training
 
 
 class Batches:

@@ -1,13 +1,18 @@
 """The recipes of gradient training. Importing this does not import PyTorch."""
 
+import contextlib
 import math
 from dataclasses import dataclass, replace
+from numbers import Integral
+from typing import Any
 
 import numpy as np
 
 from tprog.errors import TprogError, suggest
 
-MAX_POPULATION = 4096
+MAX_POPULATION, MAX_BATCH_SIZE = 4096, 65_536
+_MOST = {"population": MAX_POPULATION, "batch_size": MAX_BATCH_SIZE, "slots": 32, "batch_positions": 10**12}
+_MOST |= dict.fromkeys(["epochs", "steps", "validations"], 10**12)
 
 Schedule = tuple[tuple[float, float], ...]
 """(fraction of the run, value) pairs, between which values are interpolated linearly."""
@@ -28,27 +33,107 @@ class Allowance:
 
 @dataclass(frozen=True)
 class Recipe:
-    """Hyperparameters, with the paper's as defaults. An `allowance` sets the length and population that are None."""
+    """How to train. `learn` takes one as its `recipe`. The defaults are the paper's, and `Recipe.named` gives tprog's.
+
+    A schedule is a tuple of (fraction of the run, value) pairs, between which values are interpolated.
+
+    Args:
+        epochs, steps: How long a restart lasts. `steps` counts if it is given.
+        population: How many models start together.
+        allowance: The arithmetic that sets the length and the population, where those are None.
+        culls: When the worse models are dropped, each with the share that is left.
+        batch_size, batch_positions: Examples in a step; and about the most positions, which long examples may reach.
+        learning_rates, temperatures: Schedules, which are interpolated geometrically.
+        beta2: Adam's.
+        rate_factors, decays: Pairs of a part of a parameter's name, and its factor of the rate or its weight decay.
+        parameter_noise, activation_noise: Schedules of the scale of the Gumbel noise on choices.
+        length_balance: A schedule. An example is drawn as often as its length's frequency to minus this power.
+        validations: How many are spread evenly over a restart.
+        stops_when_exact: Whether to stop once a model is right on all validation and training examples.
+        refits_readout: Whether to end with a logistic regression on the discretised model's variables.
+        published_layers: Whether heads and MLPs are parametrised just as in the paper.
+        slots: Trains the short model, with so many slots, in place of the paper's.
+        inherits: Whether most restarts of the short model lean towards the choices of a good earlier one.
+
+    Raises:
+        TprogError: If a setting cannot work.
+
+    Example:
+        >>> recipe = tprog.Recipe.named("short", slots=4).with_flags(learning_rate=0.1)
+        >>> recipe.slots, recipe.learning_rates
+        (4, ((0, 0.1),))
+    """
 
     epochs: int | None = 250
     steps: int | None = None  # in place of `epochs`
     population: int | None = 1
     allowance: Allowance | None = None
-    culls: tuple[tuple[float, float], ...] = ((0.25, 1 / 2), (0.5, 1 / 4), (0.75, 1 / 8))  # when, and the share left
+    culls: Schedule = ((0.25, 1 / 2), (0.5, 1 / 4), (0.75, 1 / 8))
     batch_size: int = 512
-    batch_positions: int | None = None  # long examples come in smaller batches, of about this many positions
-    learning_rates: Schedule = ((0, 0.05),)  # interpolated geometrically, as are temperatures
+    batch_positions: int | None = None
+    learning_rates: Schedule = ((0, 0.05),)
     temperatures: Schedule = ((0, 3.0), (1, 0.01))
     beta2: float = 0.999
     rate_factors: ByName = ()
     decays: ByName = ()
     parameter_noise: Schedule = ((0, 1),)
     activation_noise: Schedule = ((0, 1),)
-    length_balance: Schedule = ((0, 0),)  # an example is drawn as often as its length's frequency to minus this power
-    validations: int = 250  # spread evenly over the steps
-    stops_when_exact: bool = False  # right on all validation and training data
-    refits_readout: bool = False  # see readout.py
-    published_layers: bool = True  # the paper's parametrisation of heads and MLPs; see layers.py
+    length_balance: Schedule = ((0, 0),)
+    validations: int = 250
+    stops_when_exact: bool = False
+    refits_readout: bool = False
+    published_layers: bool = True
+    slots: int | None = None
+    inherits: bool = True
+
+    def __post_init__(self) -> None:
+        for name, most in _MOST.items():
+            if (count := getattr(self, name)) is not None and not (
+                isinstance(count, Integral) and 1 <= int(count) <= most
+            ):
+                raise TprogError(f"The recipe's {name} is {count!r}. Use a whole number from 1 to {most:,}.")
+        for name in ("learning_rates", "temperatures", "parameter_noise", "activation_noise", "length_balance"):
+            _check_schedule(name, getattr(self, name), may_be_zero=name not in ("learning_rates", "temperatures"))
+        if not 0 < self.beta2 < 1:
+            raise TprogError(f"The recipe's beta2 is {self.beta2!r}. Use a number between 0 and 1.")
+        if self.slots and (self.culls or self.rate_factors or self.decays or any(dict(self.parameter_noise).values())):
+            raise TprogError(
+                "The short model takes no culls, rate_factors, decays or noise. Start from Recipe.named('short')."
+            )
+
+    @staticmethod
+    def named(name: str, **changes: Any) -> "Recipe":
+        """One of "default", "thorough", "paper" and "short", with these fields changed."""
+        if name not in RECIPES:
+            raise TprogError(f"There is no recipe {name!r}.{suggest(name, RECIPES)} Use one of: {', '.join(RECIPES)}.")
+        if unknown := sorted(changes.keys() - (known := vars(RECIPES[name]))):
+            raise TprogError(f"A recipe has no {unknown[0]!r}.{suggest(unknown[0], known)} See help(tprog.Recipe).")
+        return replace(RECIPES[name], **changes)
+
+    def with_flags(
+        self,
+        learning_rate: float | None = None,
+        batch_size: int | None = None,
+        start_temperature: float | None = None,
+        end_temperature: float | None = None,
+    ) -> "Recipe":
+        """With these numbers in place of its own. A schedule keeps its shape, and the rate is the one at the start."""
+        recipe = self if batch_size is None else replace(self, batch_size=batch_size, batch_positions=None)
+        if learning_rate is not None:
+            rates = tuple((at, rate / self.learning_rates[0][1] * learning_rate) for at, rate in self.learning_rates)
+            recipe = replace(recipe, learning_rates=rates)
+        if start_temperature is None and end_temperature is None:
+            return recipe
+        first, last = self.temperature(0), self.temperature(1)
+        start, end, points = (
+            start_temperature or first,
+            end_temperature or last,
+            sorted({0, 1, *dict(self.temperatures)}),
+        )
+        shares = (at if first == last else math.log(self.temperature(at) / first, last / first) for at in points)
+        return replace(
+            recipe, temperatures=tuple((at, start * (end / start) ** share) for at, share in zip(points, shares))
+        )
 
     def batched(self, positions: int) -> "Recipe":
         """With the batch for examples of so many positions."""
@@ -95,6 +180,20 @@ class Recipe:
         return _value_at(self.length_balance, progress)
 
 
+def _check_schedule(name: str, schedule: Schedule, *, may_be_zero: bool) -> None:
+    with contextlib.suppress(TypeError, ValueError):
+        moments, values = zip(*schedule, strict=True)
+        if list(moments) == sorted(moments) and all(
+            0 < value < math.inf or (may_be_zero and value == 0) for value in values
+        ):
+            return
+    least = "at least" if may_be_zero else "above"
+    raise TprogError(
+        f"The recipe's {name} is {schedule!r}. Give pairs of a fraction of the run and a value {least} 0, in order, "
+        "such as ((0, 0.1), (1, 0.01))."
+    )
+
+
 def value_for(parameter: str, values: ByName, default: float) -> float:
     return next((value for part, value in values if part in parameter), default)
 
@@ -136,10 +235,20 @@ _THOROUGH = replace(
     culls=((0.35, 1 / 2), (0.55, 1 / 4), (0.8, 1 / 8)),
     validations=40,
 )
-RECIPES = {"default": _DEFAULT, "thorough": _THOROUGH, "paper": Recipe()}
-
-
-def recipe_named(name: str) -> Recipe:
-    if name not in RECIPES:
-        raise TprogError(f"There is no recipe {name!r}.{suggest(name, RECIPES)} Use one of: {', '.join(RECIPES)}.")
-    return RECIPES[name]
+_SHORT = Recipe(
+    epochs=None,
+    steps=200,
+    population=64,
+    culls=(),
+    batch_size=4,
+    learning_rates=((0, 0.25),),
+    temperatures=((0, 1.0),),
+    beta2=0.99,
+    parameter_noise=((0, 0),),
+    activation_noise=((0, 0),),
+    validations=1,
+    stops_when_exact=True,
+    published_layers=False,
+    slots=8,
+)
+RECIPES = {"default": _DEFAULT, "thorough": _THOROUGH, "paper": Recipe(), "short": _SHORT}

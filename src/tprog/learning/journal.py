@@ -1,6 +1,7 @@
 """What a run saves as it goes, so that `--resume` can continue it: its identity, its time and its learning curve."""
 
 import hashlib
+import json
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -26,7 +27,8 @@ def identity_of(settings: Settings, splits: Splits) -> dict[str, Any]:
         for example in part:
             digest.update(ascii((example.tokens, example.output)).encode())
         digest.update(b"\n")
-    return asdict(settings) | {"as_published": splits.dataset.as_published, "examples": digest.hexdigest()[:16]}
+    stored = json.loads(json.dumps(asdict(settings), default=lambda number: number.item()))  # as it is read back
+    return stored | {"as_published": splits.dataset.as_published, "examples": digest.hexdigest()[:16]}
 
 
 class Journal:
@@ -72,7 +74,7 @@ class Journal:
         def report(update: Update) -> None:
             if len(self.curve) >= _CURVE_POINTS:
                 del self.curve[1:-1:2]
-            self.curve.append(asdict(update) | {"seconds": self.seconds})
+            self.curve.append(update.figures() | {"seconds": self.seconds})
             if self._since_saved.is_due(_SECONDS_BETWEEN_SAVES):
                 self.save()
             monitor.report(update)

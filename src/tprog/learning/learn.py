@@ -16,18 +16,20 @@ from tprog.data.readers import ReadOptions, Source
 from tprog.data.sources import SourceOptions, getting_examples, load_source
 from tprog.data.user_code import is_reference
 from tprog.errors import TprogError
+from tprog.gradient.recipes import Recipe
 from tprog.gradient.settings import Shape
 from tprog.learning.journal import Journal, identity_of
 from tprog.learning.learners import Resources, choose_method, run_learners
-from tprog.learning.result import Result, read_result, save_run, with_missing_files
+from tprog.learning.result import Result, read_result, save_run, stored_model, with_missing_files
 from tprog.learning.scoring import Scorer
 from tprog.learning.settings import Settings
 from tprog.learning.specification import with_specification
-from tprog.progress import Monitor
+from tprog.progress import Monitor, Update
 from tprog.store.proofs import save_proof, subject_of
 from tprog.store.runs import PathLike, Run
 from tprog.store.workspace import Workspace, open_workspace
 
+_PUBLISHED = ("paper", "thorough")  # the recipes whose examples are usually drawn as the authors draw them
 _SECONDS_TO_SAVE_A_SYMBOL = 4e-5  # writing and checking the vocabulary cannot be cut short, so its time is set aside
 
 
@@ -47,7 +49,7 @@ def learn(
     causal: bool = False,
     symbols: Sequence[str | int] | None = None,
     reading: ReadOptions | None = None,
-    recipe: str = "default",
+    recipe: str | Recipe = "default",
     shape: Shape | None = None,
     steps: int | None = None,
     epochs: int | None = None,
@@ -62,6 +64,12 @@ def learn(
     as_published: bool | None = None,
     scan: bool = True,
     generate: bool | None = None,
+    min_length: int | None = None,
+    learning_rate: float | None = None,
+    batch_size: int | None = None,
+    start_temperature: float | None = None,
+    end_temperature: float | None = None,
+    callback: Callable[[Update], object] | None = None,
 ) -> Result:
     """Learn a program from examples. The keywords are the flags of `tprog learn`.
 
@@ -75,6 +83,7 @@ def learn(
         time_limit: Seconds after which the learner returns its best program so far. Saving takes at most 15 more.
         vocab_size, max_length: A task's |V| and N, which count the special tokens. For data, `max_length` leaves
             out longer inputs.
+        min_length: The fewest tokens in an input, special ones not counted. For data, shorter inputs are left out.
         examples: How many to draw (20,000), or how many of the data to train on.
         validation, test: Held-out data. By default each is a tenth of the source, unless it has under 50 inputs.
         causal: Let no position see a later one.
@@ -83,7 +92,11 @@ def learn(
         scan: Let the search return a program that carries state, if it finds none of fixed depth.
         generate: Learn a generator, which writes its output a token at a time. By default rows of `prompt` and
             `completion` do, and "auto" tries it where no multiple of an input's length holds the outputs.
-        recipe: How to train: "default", "thorough" or "paper". Any option of training makes "auto" skip the search.
+        recipe: How to train: "short" for a program of a few lines; "default", "thorough" or "paper" for the paper's
+            model; or a `Recipe`. Any option of training makes "auto" skip the search.
+        learning_rate, batch_size, start_temperature, end_temperature: Numbers in place of the recipe's own.
+        callback: Is called as learning goes, with an update's `stage`, `step`, `steps`, `loss`, `temperature` and best
+            `accuracy`. While a model of symbols trains, `update.model()` is a copy of the leading one.
         shape: The layers, heads and MLPs of the trained model.
         steps, epochs: How long to train. Give at most one.
         population: How many models start together. The worse ones are dropped as training goes.
@@ -112,16 +125,22 @@ def learn(
             "Give inputs and outputs as pairs: tprog.learn(list(zip(X, y)))."
         )
     vectors = None if vectors is None else os.fspath(vectors)
-    settings = Settings(method, seed, recipe, shape, steps, epochs, restarts, refine, vectors, population, scan)
+    settings = Settings(
+        method, seed, recipe, shape, steps, epochs, restarts, refine, vectors, population, scan, learning_rate,
+        batch_size, start_temperature, end_temperature,
+    )  # fmt: skip
     options = SourceOptions(
         vocab_size, max_length, examples, data_seed, validation, test, causal, symbols, reading or ReadOptions(),
-        as_published, generate,
+        as_published, generate, min_length,
     )  # fmt: skip
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()) if out is None else out)
         workspace = stack.enter_context(open_workspace(folder, source, resume=resume, overwrite=overwrite))
-        result = run_pipeline(source, options, settings, workspace, Monitor(), time_limit, device, threads)
-    return replace(result, folder=None) if out is None else result
+        monitor = Monitor(callback) if callback else Monitor()
+        result = run_pipeline(source, options, settings, workspace, monitor, time_limit, device, threads)
+        if out is not None:
+            return result
+        return replace(result, folder=None, trained=stored_model(Run(folder)))
 
 
 def run_pipeline(
@@ -180,7 +199,7 @@ def _load_examples(
         options = replace(options, reading=replace(options.reading, language=True))
     stored = workspace.stored()
     if options.as_published is None:
-        usual = stored.get("identity", {}).get("as_published") if stored else settings.recipe != "default"
+        usual = stored.get("identity", {}).get("as_published") if stored else settings.recipe in _PUBLISHED
         options = replace(options, as_published=usual)
     if not stored:
         return load_source(source, options, seconds)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from tprog.budget import Budget, Stage
 from tprog.data.baselines import trivial_program
@@ -10,9 +10,10 @@ from tprog.data.examples import Dataset, Oracle, Splits
 from tprog.data.generation import for_generation, outgrows_inputs
 from tprog.data.metrics import score
 from tprog.errors import TprogError
-from tprog.gradient.recipes import Recipe, recipe_named
+from tprog.gradient.recipes import Recipe
 from tprog.gradient.settings import Shape
 from tprog.gradient.workload import check_size
+from tprog.learning.algorithms import with_algorithms
 from tprog.learning.exactness import FEWEST_EXAMPLES
 from tprog.learning.examination import examined
 from tprog.learning.outcome import Outcome, tidied, with_best_program
@@ -62,17 +63,17 @@ def choose_method(dataset: Dataset, settings: Settings, *, timed: bool = False) 
         raise TprogError("These examples are natural language. Use --method gradient, or --no-language to search them.")
     if settings.vectors is not None and not is_language:
         raise TprogError("--vectors are for data in natural language. Leave them out, or read a file with --language.")
-    if is_language and (settings.population is not None or settings.recipe == "thorough"):
+    if is_language and (settings.population is not None or settings.recipe == "thorough" or settings.is_short):
         raise TprogError(
-            "These examples are natural language, and --population and --recipe thorough are for symbols. "
+            "These examples are natural language, and --population and the recipes thorough and short are for symbols. "
             "Use --restarts or more --epochs, or read them with --no-language."
         )
     if is_language and settings.method == "refined":
         raise TprogError("These examples are natural language, whose programs are not refined. Use --method gradient.")
     trains = is_language or settings.asks_for_training or settings.method == "refined"
     method = "gradient" if trains else settings.method
-    if method == "gradient" and not is_language:
-        recipe = settings.adjusted(recipe_named(settings.recipe))
+    if method == "gradient" and not is_language and not settings.is_short:
+        recipe = settings.adjusted(settings.base_recipe)
         check_size(settings.shape or Shape(), recipe, _fitted(dataset, settings), timed=timed)
     return method
 
@@ -85,7 +86,7 @@ def run_learners(method: str, splits: Splits, settings: Settings, resources: Res
     if dataset.vocabulary is None:
         outcome = _train_language(dataset, settings, resources, monitor)
     elif method == "gradient":
-        outcome = _train(dataset, settings, resources, monitor)
+        outcome = (_train_short if settings.is_short else _train)(dataset, settings, resources, monitor)
     else:
         seconds = min(max(len(dataset.train) / _EXAMPLES_FOR_A_SECOND, _LEAST_SEARCH_SECONDS), _MOST_SEARCH_SECONDS)
         limited = monitor if monitor.is_timed else monitor.within(seconds)
@@ -155,7 +156,7 @@ def _rank(program: Program, dataset: Dataset) -> tuple[float, int]:
 
 def _can_train(dataset: Dataset, monitor: Monitor) -> bool:
     try:
-        check_size(Shape(), recipe_named("default"), dataset, timed=monitor.is_timed)
+        check_size(Shape(), Recipe.named("default"), dataset, timed=monitor.is_timed)
     except TprogError:
         return False
     return True
@@ -178,7 +179,8 @@ def _train_language(dataset: Dataset, settings: Settings, resources: Resources, 
     with monitor.preparing():
         from tprog.gradient.language.learner import language_recipe, train_language
 
-    plan = _plan(language_recipe(settings.recipe, dataset), settings, resources, monitor)
+    recipe = language_recipe(settings.recipe, dataset) if isinstance(settings.recipe, str) else settings.recipe
+    plan = _plan(recipe, settings, resources, monitor)
     vectors = resources.vectors or settings.vectors
     with monitor.until(Stage.LEARNING).enforced():
         trained = train_language(dataset, plan, monitor, vectors=vectors, shape=settings.shape)
@@ -199,16 +201,17 @@ def _train(dataset: Dataset, settings: Settings, resources: Resources, monitor: 
         from tprog.gradient.learner import train_one_hot
 
     model, finished, program, dataset = resources.trained, True, None, _fitted(dataset, settings)
+    findings: dict[str, Any] = {}
     with monitor.until(Stage.LEARNING).enforced():
         if model is None:
-            plan = _plan(recipe_named(settings.recipe), settings, resources, monitor)
+            plan = _plan(settings.base_recipe, settings, resources, monitor)
             seconds = monitor.seconds_left() * (_TRAINING_SHARE if settings.refine else 1)
             trained = train_one_hot(dataset, settings.shape or Shape(), plan, monitor.within(seconds))
-            model, finished = trained.model, trained.finished
+            model, finished, findings = trained.model, trained.finished, trained.findings
         program = model.program()
     if program is None:
         return _without_model(dataset, monitor)
-    outcome = Outcome("gradient", program, model=model, finished=finished)
+    outcome = Outcome("gradient", program, model=model, finished=finished, findings=findings)
     if settings.refine and not monitor.expired():
         with monitor.until(Stage.LEARNING).enforced():
             refined, *others = refine(program, dataset, monitor, seed=settings.seed)
@@ -218,6 +221,19 @@ def _train(dataset: Dataset, settings: Settings, resources: Resources, monitor: 
     if settings.refine and monitor.expired():
         outcome = replace(outcome, finished=False)
     return tidied(outcome, dataset, monitor, generalizing=outcome.unrefined is not None)
+
+
+def _train_short(dataset: Dataset, settings: Settings, resources: Resources, monitor: Monitor) -> Outcome:
+    with monitor.preparing():
+        from tprog.gradient.short.learner import train_short
+
+    outcome = None
+    with monitor.until(Stage.LEARNING).enforced():
+        trained = train_short(dataset, _plan(settings.base_recipe, settings, resources, monitor), monitor)
+        outcome = Outcome("gradient", trained.model.program(), model=trained.model, finished=trained.finished)
+    if outcome is None:
+        return _without_model(dataset, monitor)
+    return with_algorithms(outcome, trained.findings, dataset, resources.oracle, settings.seed, monitor)
 
 
 def _without_model(dataset: Dataset, monitor: Monitor) -> Outcome:

@@ -43,6 +43,7 @@ class Outcome:
     proof: Proof | None = None  # against a source that is RASP
     is_confirmed: bool = False  # by an oracle, on longer inputs than it was learned from
     doubt: str | None = None  # why it is not exact, even if it is right on every example
+    findings: dict[str, Any] = field(default_factory=dict)  # of training, for the report
     first_names: dict[str, str] = field(default_factory=dict)  # of `program`'s variables, before they were renamed
 
     def with_output_for_empty(self, output: tuple[str, ...] | None) -> "Outcome":
@@ -54,8 +55,7 @@ class Outcome:
             return replace(program, layout=replace(program.layout, when_empty=output))
 
         accuracies = {answering(program): accuracy for program, accuracy in self.accuracies.items()}
-        unrefined = self.unrefined or (self.program if self.model and output else None)
-        return replace(self, program=answering(self.program), accuracies=accuracies, unrefined=unrefined)
+        return replace(self, program=answering(self.program), accuracies=accuracies)
 
 
 def tidied(outcome: Outcome, dataset: Dataset, monitor: Monitor, *, generalizing: bool = True) -> Outcome:

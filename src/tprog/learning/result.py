@@ -1,7 +1,8 @@
 """`Result`, and the writing of the run that it is read from. A run is written only if its program's forms agree."""
 
+import copy
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ from tprog.budget import Budget, Stage
 from tprog.data.examples import Examples
 from tprog.data.metrics import percent
 from tprog.emit import emit_python
-from tprog.errors import counted
+from tprog.errors import TprogError, counted
 from tprog.learning.journal import Journal
 from tprog.learning.outcome import Outcome, front_of
 from tprog.learning.scoring import Scorer
@@ -48,6 +49,12 @@ class Result:
     program: Program
     metrics: dict[str, Any]
     folder: Path | None
+    trained: Any = field(default=None, compare=False, repr=False)  # the model, where no folder keeps it
+
+    @property
+    def model(self) -> Any:
+        """A copy of the model that was trained, as `tprog.load_model` gives it."""
+        return opened_model(copy.deepcopy(self.trained) or (self.folder and stored_model(runs.Run(self.folder))))
 
     def __repr__(self) -> str:
         size, place = counted(len(self.program.operations), "operation"), f", in {self.folder}" * bool(self.folder)
@@ -63,6 +70,21 @@ class Result:
 
     def _repr_html_(self) -> str:
         return self.program._repr_html_()
+
+
+def stored_model(run: runs.Run) -> Any:
+    """The discretised model, or None if the run trained none."""
+    if not run.holds(runs.TRAINED_MODEL):
+        return None
+    from tprog.gradient.model_file import load_model
+
+    return load_model(run.folder / runs.TRAINED_MODEL)
+
+
+def opened_model(model: Any) -> Any:
+    if model is None:
+        raise TprogError("That run holds no trained model. Learn with --recipe short or --method gradient.")
+    return (model.trainable() if hasattr(model, "trainable") else model).eval()
 
 
 def accuracy_text(metrics: dict[str, Any]) -> str:

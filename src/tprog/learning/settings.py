@@ -3,10 +3,11 @@
 from dataclasses import dataclass, replace
 
 from tprog.errors import TprogError, suggest
-from tprog.gradient.recipes import MAX_POPULATION, Recipe, recipe_named
+from tprog.gradient.recipes import MAX_BATCH_SIZE, MAX_POPULATION, Recipe
 from tprog.gradient.settings import Shape
 
 METHODS = ("auto", "search", "gradient", "refined")
+_COUNTS = ("steps", "epochs", "restarts", "population", "batch_size")
 
 
 @dataclass(frozen=True)
@@ -15,7 +16,7 @@ class Settings:
 
     method: str = "auto"
     seed: int = 0
-    recipe: str = "default"
+    recipe: str | Recipe = "default"
     shape: Shape | None = None
     steps: int | None = None
     epochs: int | None = None
@@ -24,22 +25,32 @@ class Settings:
     vectors: str | None = None
     population: int | None = None
     scan: bool = True
+    learning_rate: float | None = None
+    batch_size: int | None = None
+    start_temperature: float | None = None
+    end_temperature: float | None = None
 
     def __post_init__(self) -> None:
         if self.method not in METHODS:
             raise TprogError(
                 f"There is no method {self.method!r}.{suggest(self.method, METHODS)} Use one of: {', '.join(METHODS)}."
             )
-        recipe_named(self.recipe)
+        if self.is_short and (self.shape or self.method == "refined"):
+            raise TprogError(
+                "--recipe short has slots in place of --layers, --heads and --mlps, and is not refined. Leave those "
+                "out; in Python, Recipe.named('short', slots=N) sets its size."
+            )
         if not isinstance(self.shape, Shape | None):
             raise TprogError(f"The shape is {self.shape!r}. Pass tprog.Shape(layers, heads, mlps).")
-        for name, least in (("seed", 0), ("steps", 1), ("epochs", 1), ("restarts", 1), ("population", 1)):
+        for name, least in {"seed": 0, **dict.fromkeys(_COUNTS, 1)}.items():
             if (value := getattr(self, name)) is not None and value < least:
-                raise TprogError(f"--{name} is {value}. Use {least} or more.")
-        if self.population is not None and self.population > MAX_POPULATION:
-            raise TprogError(
-                f"--population is {self.population:,}, and the limit is {MAX_POPULATION:,}. Ask for fewer."
-            )
+                raise TprogError(f"{_flag(name)} is {value}. Use {least} or more.")
+        for name, most in (("population", MAX_POPULATION), ("batch_size", MAX_BATCH_SIZE)):
+            if (value := getattr(self, name)) is not None and value > most:
+                raise TprogError(f"{_flag(name)} is {value:,}, and the limit is {most:,}. Ask for fewer.")
+        for name in ("learning_rate", "start_temperature", "end_temperature"):
+            if (value := getattr(self, name)) is not None and not 1e-12 <= value <= 1e6:
+                raise TprogError(f"{_flag(name)} is {value:g}. Use a number above 0, from 1e-12 to 1e6.")
         if self.steps is not None and self.epochs is not None:
             raise TprogError("--steps and --epochs both set how long training lasts. Give one.")
         if self.method == "refined" and not self.refine:
@@ -53,13 +64,27 @@ class Settings:
     def asks_for_training(self) -> bool:
         """Whether any option that only gradient training reads was set."""
         return any(
-            getattr(self, name) != getattr(Settings, name)
-            for name in ("recipe", "shape", "steps", "epochs", "restarts", "refine", "vectors", "population")
+            value != getattr(Settings, name)
+            for name, value in vars(self).items()
+            if name not in ("method", "seed", "scan")
         )
 
+    @property
+    def base_recipe(self) -> Recipe:
+        return self.recipe if isinstance(self.recipe, Recipe) else Recipe.named(self.recipe)
+
+    @property
+    def is_short(self) -> bool:
+        return self.base_recipe.slots is not None
+
     def adjusted(self, recipe: Recipe) -> Recipe:
-        """The recipe, with the length and the population that the user asked for."""
+        """The recipe, with the numbers that the user asked for."""
+        recipe = recipe.with_flags(self.learning_rate, self.batch_size, self.start_temperature, self.end_temperature)
         recipe = recipe if self.population is None else replace(recipe, population=self.population)
         if self.epochs is not None:
             return replace(recipe, epochs=self.epochs, steps=None, validations=self.epochs)
         return recipe if self.steps is None else replace(recipe, steps=self.steps)
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")

@@ -43,6 +43,7 @@ def summarise(outcome: Outcome, scorer: Scorer, budget: Budget) -> dict[str, Any
         "asked": outcome.asked,
         "proof": outcome.proof and outcome.proof.to_json(),
         "disagreeing": [],
+        "training": _training(outcome),
     }
     with budget.enforced():
         predictions = predict_examples(program, outcome.disagreeing)
@@ -57,6 +58,18 @@ def summarise(outcome: Outcome, scorer: Scorer, budget: Budget) -> dict[str, Any
     return summary
 
 
+def _training(outcome: Outcome) -> dict[str, Any] | None:
+    """The findings of training, with only those choices that are in the trained program, under its names."""
+    if not outcome.findings or outcome.model is None:
+        return None
+    trained = outcome.unrefined or outcome.program
+    names = {} if outcome.unrefined else {first: name for name, first in outcome.first_names.items()}
+    names = names or {operation.name: operation.name for operation in trained.operations}
+    choices = ((*choice.split(" ", 1), chances) for choice, chances in outcome.findings["sharpness"].items())
+    sharpness = {f"{names[module]}: {role}": chances for module, role, chances in choices if module in names}
+    return outcome.findings | {"sharpness": sharpness}
+
+
 def _importance(outcome: Outcome, examples: Examples) -> dict[str, Any]:
     importance = asdict(rank_operations(outcome.program, examples, _modules(outcome)))
     if outcome.unrefined is not None and outcome.first_names:
@@ -69,7 +82,7 @@ def _importance(outcome: Outcome, examples: Examples) -> dict[str, Any]:
 def _modules(outcome: Outcome) -> dict[str, str]:
     """The head or MLP of the trained model that each variable came from, unless refinement added it."""
     names = outcome.first_names or {operation.name: operation.name for operation in outcome.program.operations}
-    return {name: first for name, first in names.items() if re.fullmatch(r"(num_)?(attn|mlp)_\d+_\d+", first)}
+    return {name: first for name, first in names.items() if re.fullmatch(r"(num_)?(attn|mlp)_\d+_\d+|slot_\d+", first)}
 
 
 def describe(summary: dict[str, Any]) -> str:

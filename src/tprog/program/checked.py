@@ -8,7 +8,7 @@ from tprog.program.values import Value
 
 EDITED = "The program was edited after it was checked, so the figures recorded for it no longer hold."
 EDITED_SOURCE = "program.py was edited. tprog runs and scores program.json, which does not have those edits."
-UNSEEN_TOKEN = "The program was not checked on some of these tokens, so this output may be wrong or cut short."
+UNSEEN_TOKEN = "The program was not checked on some of these tokens, so this output may be wrong."
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Checked:
 
     @property
     def length_note(self) -> str:
-        return f"The program was checked only on inputs of {self.lengths}, so this may be wrong or cut short."
+        return f"The program was checked only on inputs of {self.lengths}, so this may be wrong."
 
     def notes_on(self, tokens: Sequence[Value]) -> list[str]:
         """Why the program's figures may not hold for this input."""

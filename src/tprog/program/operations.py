@@ -29,7 +29,6 @@ from tprog.program.kinds import (
     can_order,
     check_predicate,
     expression_kinds,
-    is_distinct,
     kinds_of,
     require,
 )
@@ -314,7 +313,7 @@ class WordClass(_Operation):
 
     def kinds(self, kinds: Mapping[str, Kinds]) -> Kinds:
         require(self.feature in FEATURES, f"{self.name!r} uses the unknown feature {self.feature!r}")
-        require(is_distinct(m for members in self.classes for m in members), f"{self.name!r} lists a member twice")
+        require(len(self._numbers) == self.size - 1, f"{self.name!r} lists a member twice")
         return INTEGER
 
     def domain(self, domains: Mapping[str, Domain], marks: Iterable[Value]) -> Domain:

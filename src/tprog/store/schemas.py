@@ -54,6 +54,20 @@ class _Importance(BaseModel):
     examples: int
 
 
+class _Algorithm(BaseModel):
+    models: int
+    operations: int
+    code: str
+
+
+class _Training(BaseModel):
+    models: int
+    steps: list[int]
+    sharpness: dict[str, list[FiniteFloat]]
+    exact: int = _OPTIONAL
+    algorithms: list[_Algorithm] = _OPTIONAL
+
+
 class StateFile(BaseModel):
     identity: dict[str, Any] = _OPTIONAL
     seconds: FiniteFloat = _OPTIONAL
@@ -76,4 +90,5 @@ class MetricsFile(StateFile):
     rivals: list[_Rival] = _OPTIONAL
     asked: _Asked | None = None
     importance: _Importance = _OPTIONAL
+    training: _Training | None = None
     front: list[_FrontPoint] = _OPTIONAL

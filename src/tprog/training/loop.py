@@ -98,7 +98,7 @@ class Trainer(ABC, Generic[Model]):
             self._take_steps()
             self._save()
             if not self.finished:  # after saving, so that a resumed run keeps what an unbroken one does
-                self._validate_and_keep_best()
+                self.validate_and_keep_best()
         except (RuntimeError, MemoryError) as error:
             if not is_out_of_memory(error) or self.device.falls_back or self.best_validation.accuracy < 0:
                 raise
@@ -113,13 +113,13 @@ class Trainer(ABC, Generic[Model]):
             before = self.step
             self.advance()
             due = self.step > before and (self.step == self.steps or self.is_validation_due())
-            validation = self._validate_and_keep_best() if due else Validation()
+            validation = self.validate_and_keep_best() if due else Validation()
             self.exact = validation.accuracy == 1 and self.is_exact()
             self.report(validated=due)
             if since_saving.is_due(_SECONDS_BETWEEN_CHECKPOINTS):
                 self._save()
 
-    def _validate_and_keep_best(self) -> Validation:
+    def validate_and_keep_best(self) -> Validation:
         validation = self.validate(model := self.leader())
         if validation >= self.best_validation:
             self.best, self.best_validation = copy.deepcopy(model), validation

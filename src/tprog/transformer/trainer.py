@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import asdict, replace
+from dataclasses import replace
 from random import Random
 from typing import Any
 
@@ -116,7 +116,7 @@ class _BaselineTrainer(SingleModelTrainer[Transformer]):
         if validated:
             loss, self.losses = sum(self.losses) / len(self.losses), []
             update = Update("baseline", self.step, self.steps, self.best_validation.accuracy, loss=loss)
-            self.curve.append(asdict(update) | {"seconds": self.watch.seconds})
+            self.curve.append(update.figures() | {"seconds": self.watch.seconds})
             self.monitor.report(update)
 
     def fall_back_on_commonest_answer(self) -> None:

@@ -39,7 +39,7 @@ def _limit(program: Program) -> dict[str, int]:
 
 def model_form(model: Model, name: str, program: Program) -> Form:
     """The form of anything with `predict`, for inputs within the program's length limit and its vocabulary."""
-    max_length, vocabulary = program.max_length, program.vocabulary
+    max_length, vocabulary = program.max_length, program.vocabulary or getattr(model, "vocabulary", None)
     known = None if vocabulary is None else set(map(str, vocabulary))
 
     def output(slots: Slots) -> Output:

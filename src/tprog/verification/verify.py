@@ -136,7 +136,14 @@ def _groups(program: Program, python: Form, model: Model | None, unrefined: Prog
     if model is None:
         return [forms]
     if unrefined is None:
-        return [[*forms, model_form(model, "trained model", program)]]
+        trained = model_form(model, "trained model", program)
+        has_own_answer = bool(program.layout.when_empty)  # which was stored beside the model
+        return [
+            [
+                *forms,
+                replace(trained, admits=lambda tokens: trained.admits(tokens) and bool(tokens or not has_own_answer)),
+            ]
+        ]
     before = ((unrefined, runs.UNREFINED_FORM), (model, "trained model"))
     return [forms, [model_form(form, name, unrefined) for form, name in before]]
 

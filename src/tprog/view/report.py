@@ -21,6 +21,7 @@ from tprog.view.pages import render
 from tprog.view.proofs import proof_lines
 from tprog.view.scores import Metrics, headline
 from tprog.view.summary import summarize
+from tprog.view.training import restarts_text
 
 _SENTENCES = 6  # of the right ones, and of the wrong
 
@@ -69,6 +70,8 @@ def write_report(folder: PathLike, examples: Sequence[Tokens | str] = ()) -> Pat
         program=program,
         summary=summary,
         network=network,
+        training=(training := metrics.get("training")),
+        restarts=training and "exact" in training and restarts_text(training),
         proofs=[_proof_text(program, proof) for proof in current_proofs(run, program)],
         listing=listing,
         numbers=numbers,

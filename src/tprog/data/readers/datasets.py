@@ -58,10 +58,11 @@ def read_splits(
     seed: int = 0,
     causal: bool = False,
     max_length: int | None = None,
+    min_length: int | None = None,
     generate: bool | None = None,
 ) -> Splits:
-    """The source in splits. One that is not given is a seeded tenth. Inputs past `max_length` tokens are left out."""
-    request = Request(**vars(options))
+    """The source in splits. One that is not given is a seeded tenth. Inputs of other lengths are left out."""
+    request, lengths = Request(**vars(options)), (min_length or 1, max_length)
     readings = _read_source(source, "train", request)
     if "train" not in readings:
         raise TprogError(f"The data have only the splits {listing(readings)}. Give them one named train.")
@@ -77,13 +78,13 @@ def read_splits(
         meaning = interpret(readings["train"], replace(options, language=False))
     if len(given) < 2 and readings["train"].format.startswith("CoNLL") and len(readings["train"].records) == 1:
         raise TprogError(f"{readings['train'].origin} holds one sentence. Put a blank line after each sentence.")
-    located = {"train": _examples(readings["train"], meaning, options, max_length, None, notes)}
+    located = {"train": _examples(readings["train"], meaning, options, lengths, None, notes)}
     known = labels_of(located["train"])
     request = replace(request, labels=known if meaning.labelled else ())
     readings |= {role: _read_one(named, role, request) for role, named in given.items()}
     for role in [role for role in readings if role != "train"]:
         try:
-            located[role] = _examples(readings[role], meaning, options, max_length, known, notes)
+            located[role] = _examples(readings[role], meaning, options, lengths, known, notes)
         except Unlabelled:
             if role in given:
                 raise
@@ -118,7 +119,7 @@ def read_examples(
     reading = _not_empty(_read_one(source, "test", request))
     meaning = interpret(reading, options) if program is None else interpret_for(program, known, reading, request)
     notes: list[str] = []
-    examples = _examples(reading, meaning, options, None, known, notes)
+    examples = _examples(reading, meaning, options, (1, None), known, notes)
     if program is None or meaning.inputs.separator:
         notes.append(describe_interpretation(meaning, reading))
     return tuple(example for _, example in examples), tuple(notes)
@@ -203,7 +204,7 @@ def _examples(
     reading: Reading,
     meaning: Interpretation,
     options: ReadOptions,
-    max_length: int | None,
+    lengths: tuple[int, int | None],
     known: Collection[str] | None,
     notes: list[str],
 ) -> list[Located]:
@@ -214,10 +215,15 @@ def _examples(
     answered = [(record.place, _for_empty_input(record, meaning)) for record in reading.records if not record.input]
     empty = [place for place, example in answered if example is None]
     empty += [place for place, example in read if not example.tokens]
+    min_length, max_length = lengths
+    short = [place for place, example in read if 0 < len(example.tokens) < min_length]
     long = [place for place, example in read if max_length is not None and len(example.tokens) > max_length]
-    kept = [located for located in read if 0 < len(located[1].tokens) <= (max_length or len(located[1].tokens))]
+    kept = [
+        located for located in read if min_length <= len(located[1].tokens) <= (max_length or len(located[1].tokens))
+    ]
     if not kept or len(long) == len(read):
-        raise TprogError(f"No example in {reading.origin} has 1 to {max_length} tokens. Raise --max-length.")
+        advice = "Lower --min-length" if len(short) > len(long) else "Raise --max-length"
+        raise TprogError(f"No example in {reading.origin} has {min_length} to {max_length or 'more'} tokens. {advice}.")
     check_limits(kept, meaning.language)
     remarks = labels_alike(labels_of(kept)) if meaning.labelled or meaning.aligned else uneven_outputs(kept)
     if meaning.labelled and not known:
@@ -229,6 +235,7 @@ def _examples(
     with_empty = [*kept, *((place, example) for place, example in answered if example is not None)]
     notes.append(describe_reading(reading, with_empty, meaning))
     notes += reading.notes + left_out(empty, "example", "with an empty input")
+    notes += left_out(short, "example", f"of fewer than {min_length} tokens")
     notes += left_out(long, "example", f"of more than {max_length} tokens") + remarks
     notes.append(describe_first(kept))
     return with_empty

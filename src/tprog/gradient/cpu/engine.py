@@ -23,6 +23,7 @@ from tprog.gradient.cpu.wiring import Wiring
 from tprog.gradient.encoding import UNSCORED, Padded
 from tprog.gradient.engine import BETA1, NO_EXAMPLE, Block, Setup
 from tprog.gradient.layers import distance_bias, is_choice
+from tprog.gradient.one_hot import OneHotModel
 
 Floats = NDArray[np.float32]
 _Result = TypeVar("_Result")
@@ -35,7 +36,7 @@ _POLL_SECONDS = 0.1
 
 
 class CpuEngine:
-    def __init__(self, setup: Setup, pool: Executor, threads: int) -> None:
+    def __init__(self, setup: Setup[OneHotModel], pool: Executor, threads: int) -> None:
         blueprint, model, flat = setup.model.blueprint, setup.model.transformer, setup.flat
         self._columns = max(_COLUMNS, blueprint.size) | 1  # odd, so that rows fall in different cache sets
         wiring, row_bytes = Wiring(model, flat, blueprint.size, forgets=False), 4 * LANES * self._columns
@@ -74,8 +75,8 @@ class CpuEngine:
             losses += self._each([partial(self._steps, *model, steps, self._shared)], must_stop)
         return None if self._stop[0] else (state, torch.tensor(losses))
 
-    def accuracies(self, weights: Tensor, *, on_training: bool = False) -> list[float]:
-        examples = self._train if on_training else self._validation
+    def accuracies(self, weights: Tensor, *, on_training: bool = False, most: int | None = None) -> list[float]:
+        examples = tuple(array[:most] for array in (self._train if on_training else self._validation))
         scored, self._stop[0] = max(1, int((examples[1] != UNSCORED).sum())), 0
         jobs = [partial(self._right, row, examples) for row in weights.numpy()]
         return [right / scored for right in self._each(jobs, must_stop=lambda: False)]

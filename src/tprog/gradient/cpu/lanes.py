@@ -83,6 +83,12 @@ filled = _unary(lambda builder, x: x)
 _whole_part = _unary(lambda builder, x: builder.sitofp(builder.fptosi(x, _INTEGERS), _FLOATS))
 
 
+@_unary
+def root(builder, x):
+    kind = ir.FunctionType(_FLOATS, [_FLOATS])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.sqrt.v{LANES}f32"), [x])
+
+
 def added_up(builder, lanes):
     single = ir.FloatType()
     kind, name = ir.FunctionType(single, [single, lanes.type]), f"llvm.vector.reduce.fadd.v{LANES}f32"

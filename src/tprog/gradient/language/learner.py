@@ -13,7 +13,7 @@ from tprog.gradient.language.paper import check_paper_model, train_as_published
 from tprog.gradient.language.stages import train_in_stages
 from tprog.gradient.language.vectors import WordVectors, load_vectors
 from tprog.gradient.plan import Plan, Trained
-from tprog.gradient.recipes import Recipe, recipe_named
+from tprog.gradient.recipes import Recipe
 from tprog.gradient.settings import Shape
 from tprog.progress import Monitor
 from tprog.training.devices import Device, single_threaded_workers
@@ -28,7 +28,7 @@ _PUBLISHED_CLASSIFICATION = Recipe(epochs=10, batch_size=128, validations=10)
 
 def language_recipe(name: str, dataset: Dataset) -> Recipe:
     """The hyperparameters that the recipe of this name has for natural language."""
-    if recipe_named(name).published_layers:
+    if Recipe.named(name).published_layers:
         return _PUBLISHED_CLASSIFICATION if dataset.layout.gives_label else _PUBLISHED_TAGGING
     usual_length = max(1, fmean(len(example.tokens) for example in dataset.train))
     batch_size = min(_BATCH_SIZE, math.ceil(_POSITIONS_PER_BATCH / usual_length))

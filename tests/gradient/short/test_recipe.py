@@ -1,0 +1,76 @@
+from dataclasses import replace
+from random import Random
+
+import pytest
+import torch
+
+import tprog
+from tprog.data.sources import SourceOptions, load_source
+from tprog.gradient.plan import Plan
+from tprog.gradient.short.learner import train_short
+from tprog.progress import Monitor
+
+pytestmark = pytest.mark.slow
+
+SMALL = tprog.Recipe.named("short", slots=3, population=32, steps=200)
+DAYS = ["mon", "tue", "wed", "thu"]
+
+
+@pytest.fixture(scope="module")
+def sort(tmp_path_factory):
+    return tprog.learn("sort", tmp_path_factory.mktemp("short") / "sort", recipe=SMALL, examples=400)
+
+
+def test_it_trains_a_short_program_that_holds_for_longer_inputs_and_other_tokens(sort):
+    assert (sort.metrics["method"], sort.metrics["exact"]) == ("gradient", True)
+    assert sort.metrics["operations"] <= 3 and {point["stage"] for point in sort.metrics["curve"]} == {"training"}
+    assert tprog.evaluate(sort, "sort", max_length=40, vocab_size=20, examples=50)["sequence_accuracy"] == 1
+    assert tprog.verify(sort.folder, quick=True).forms["trained model"] > 100
+
+
+def test_the_report_shows_the_choices_sharpen_and_the_algorithms(sort):
+    training, page = sort.metrics["training"], (sort.folder / "report.html").read_text(encoding="utf-8")
+    first, last = (
+        sum(row[at] for row in training["sharpness"].values()) / len(training["sharpness"]) for at in (0, -1)
+    )
+    assert first < 0.8 < last
+    assert {name.split(":")[0] for name in training["sharpness"]} <= {step.name for step in sort.program.operations}
+    assert (
+        0 < sum(algorithm["models"] for algorithm in training["algorithms"]) <= training["exact"] < training["models"]
+    )
+    assert "How the choices sharpen" in page and f"{training['exact']} of {training['models']} models" in page
+
+
+@pytest.mark.parametrize(
+    ("function", "tokens", "output"),
+    [
+        (lambda tokens: sorted(tokens, key=DAYS.index), "thu mon wed tue mon", "mon mon tue wed thu"),
+        (lambda tokens: [day for day in tokens if day[0] == "t"], "thu mon wed tue", "thu tue"),
+        (lambda tokens: "again" if tokens[-1] in tokens[:-1] else "new", "mon tue wed mon", "again"),
+    ],
+    ids=["a learned order", "a learned class and a shorter output", "a label"],
+)
+def test_it_takes_words(function, tokens, output):
+    assert tprog.learn(function, symbols=DAYS, recipe=SMALL, examples=400, max_length=7)(tokens) == output.split()
+
+
+def test_wrong_labels_do_not_move_the_rule():
+    random, pairs = Random(0), tprog.draw_examples("hist", 400)
+    noisy = [
+        (tokens, [str(random.randint(1, 7)) if random.random() < 0.1 else n for n in counts])
+        for tokens, counts in pairs
+    ]
+    result = tprog.learn(noisy, recipe=SMALL, restarts=2)
+    assert not result.metrics["exact"] and tprog.evaluate(result, pairs)["sequence_accuracy"] == 1
+
+
+def test_threads_and_a_stop_change_nothing(tmp_path):
+    dataset = load_source("double-hist", SourceOptions(examples=200)).dataset
+    plan = Plan(replace(SMALL, steps=40), restarts=3)
+    whole = train_short(dataset, plan, Monitor())
+    plan = replace(plan, threads=2, checkpoint=tmp_path / "training.safetensors")
+    monitor = Monitor(report=lambda update: update.step > 32 * 50 and monitor.interrupted.set())
+    assert not train_short(dataset, plan, monitor).finished
+    resumed = train_short(dataset, plan, Monitor())
+    assert resumed.finished and resumed.findings == whole.findings
+    assert all(map(torch.equal, resumed.model.parameters(), whole.model.parameters()))
