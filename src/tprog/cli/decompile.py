@@ -33,7 +33,14 @@ def command(
     from tprog.cli.display import progress_display
     from tprog.decompiler.decompile import decompile
     from tprog.store.workspace import default_folder
-    from tprog.view.network import agreement_text, mechanism_text, shorter_rule_text, trigger_text, variable_table
+    from tprog.view.network import (
+        agreement_text,
+        mechanism_text,
+        reason_lines,
+        shorter_rule_text,
+        trigger_text,
+        variable_table,
+    )
 
     out = out or default_folder(model, resume=False, overwrite=overwrite, suffix="-program")
     with progress_display() as monitor, contextlib.redirect_stdout(sys.stderr):  # a model may print
@@ -56,6 +63,7 @@ def command(
         if any(variable["sites"] for variable in found["variables"]):
             table = variable_table(found)
             print_table(table.header[:5], (row[:5] for row in table.rows))
+            print(*reason_lines(found["variables"]), sep="\n")
         print(mechanism_text(found))
         print_written(result.folder)
     if monitor.interrupted.is_set():

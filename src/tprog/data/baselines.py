@@ -33,7 +33,7 @@ _PairCounts = Counter[tuple[str, str | None]]
 
 def baselines(dataset: Dataset, test: Sequence[Example]) -> dict[str, dict[str, Any]]:
     """`most_common` for any data, `unigram` where each token has an output, and `bag_of_words` for classes."""
-    written = Counter({token: count for token, count in dataset.output_counts.items() if token is not None})
+    written = Counter[str | None]({token: count for token, count in dataset.output_counts.items() if token is not None})
     layout, commonest = dataset.layout, _commonest(written)  # a blank would score 0 in the figures that lead
     predictions = {"most_common": _always(commonest, test, layout)}
     if layout.gives_label and (guesses := _naive_bayes(dataset.train, test)):
