@@ -76,6 +76,54 @@ def fit_slopes(
     _rescale(odds, values[-1], factor)
 
 
+@_compiled
+def add_rows(bounds: Array, answers: Array, amounts: Array, scores: Array, logits: Array) -> None:
+    for row in range(len(scores)):
+        for entry in range(bounds[row], bounds[row + 1]):
+            answer, amount = answers[entry], amounts[entry]
+            for label in range(scores.shape[1]):
+                logits[answer, label] += amount * scores[row, label]
+
+
+@_compiled
+def fit_rows(
+    bounds: Array, answers: Array, amounts: Array, scores: Array, targets: Array, odds: Array, ridge: float,
+    lasso: float, scale: float,
+) -> None:  # fmt: skip
+    """One step for each row of a term. It updates `scores` and `odds`.
+
+    The lasso pulls least on large scores. Each row is rounded to steps of 1 / `scale`, and later rows make up for that.
+    """
+    classes = scores.shape[1]
+    gradient, curvature, step, factor = np.empty(classes), np.empty(classes), np.empty(classes), np.empty(classes)
+    for row in range(len(scores)):
+        gradient[:], curvature[:], unit = 0.0, 0.0, 1.0
+        for entry in range(bounds[row], bounds[row + 1]):
+            answer, amount, total = answers[entry], amounts[entry], 0.0
+            for label in range(classes):
+                total += odds[answer, label]
+            for label in range(classes):
+                odds[answer, label] = chance = odds[answer, label] / total
+                gradient[label] += amount * (chance - targets[answer, label])
+                curvature[label] += amount * amount * chance * (1.0 - chance)
+            unit = max(unit, abs(amount))
+        for label in range(classes):
+            old = scores[row, label]
+            pull = lasso / (1 + abs(old)) / unit
+            new = _newton_step(old * unit, gradient[label] / unit, curvature[label] / unit**2, ridge, pull) / unit
+            new = np.rint(new * scale) / scale
+            scores[row, label], step[label] = new, new - old
+        amount = 0.0
+        for entry in range(bounds[row], bounds[row + 1]):
+            if amounts[entry] != amount:
+                amount = amounts[entry]
+                for label in range(classes):
+                    factor[label] = np.exp(amount * step[label])
+            answer = answers[entry]
+            for label in range(classes):
+                odds[answer, label] *= factor[label]
+
+
 @numba.njit(inline="always")
 def _differentiate(
     codes: Array, targets: Array, weights: Array, odds: Array, moved: Array, factor: Array, gradient: Array,

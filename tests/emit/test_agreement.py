@@ -9,6 +9,8 @@ from random_programs import random_inputs, random_program
 
 from tprog.emit import emit_python
 from tprog.errors import TprogError
+from tprog.program import START, Copy, Map, Program, Readout, Relation, Variable, Votes, WordClass
+from tprog.program.expressions import table_of
 from tprog.rasp import EQ, aggregate, indices, select, selector_width, to_program, tokens
 
 
@@ -25,6 +27,21 @@ def test_random_programs(first):
     for seed in range(first, first + 100):
         program = random_program(seed)
         assert_agrees(program, [[], *random_inputs(program, seed)])
+
+
+def test_a_tagger_has_its_votes_by_class_and_its_long_table_as_exceptions():
+    words = [f"w{letter}" for letter in "abcdefghijklmnopqrst"]
+    cells = {(a, b): 99 if a == b else a for a in range(20) for b in (START, *range(20))}
+    operations = (
+        WordClass("usual", "word", tuple((word,) for word in words), 0),
+        Copy("before", Relation("positions", "positions", "==", -1), "usual"),
+        Map("pair", table_of([Variable("usual"), Variable("before")], cells)),
+    )
+    votes = Votes("before", tuple((kind, (0, kind - 9)) for kind in range(20))), Votes("pair", ((99, (50, 0)),))
+    program = Program(operations, Readout(("O", "B-X"), (0, 0), votes), None)
+    source = emit_python(program)
+    assert source.logic_lines < 60 and '"B-X": {  # 19: "wt"' in source.text and "(3, 3): 99" in source.text
+    assert_agrees(program, [[first, second, "new"] for first in words for second in words])
 
 
 def test_nested_logic_gives_a_truth_value_whatever_its_operands():

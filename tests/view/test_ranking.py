@@ -7,8 +7,7 @@ import tprog
 from tprog.data.examples import Example
 from tprog.errors import TprogError
 from tprog.learning.origins import origins_of
-from tprog.rasp import indices, to_program, tokens, where
-from tprog.verification.importance import rank_operations
+from tprog.rasp import indices, to_program
 
 
 @pytest.fixture(scope="module")
@@ -18,13 +17,14 @@ def trained(tmp_path_factory):
     return folder
 
 
-def test_an_operation_loses_the_accuracy_that_depends_on_it():
-    is_first = (indices == 0).named("is_first")
-    program = to_program(where(is_first, "x", tokens).named("marked"), vocabulary=["a", "b"], max_length=4)
-    examples = [Example(tuple("aaab"), tuple("xaab"))]
-    ranking = rank_operations(program, examples, {"marked": "mlp_0_0"})
-    losses = {ranked.name: (ranked.module, ranked.accuracy_lost) for ranked in ranking.operations}
-    assert (losses["marked"], losses["is_first"]) == (("mlp_0_0", 0.5), (None, 0.25))
+@pytest.mark.slow
+def test_pick_offers_pruned_programs_and_the_run_keeps_the_models_own(trained, tmp_path):
+    metrics = json.loads((trained / "metrics.json").read_text())
+    *pruned, own = metrics["front"]
+    assert own["picked"] and own["operations"] == metrics["operations"] and "before_refinement" not in metrics
+    assert pruned[-1]["operations"] <= own["operations"] / 2 and pruned[-1]["accuracy"] > own["accuracy"] - 0.01
+    picked = tprog.pick(trained, len(pruned) - 1, tmp_path / "picked")
+    assert picked.metrics["lines"] < metrics["lines"] / 2 and picked.metrics["test"]["token_accuracy"] > 0.9
 
 
 @pytest.mark.slow
@@ -32,8 +32,8 @@ def test_a_trained_program_is_ranked_under_the_papers_names(trained):
     program = tprog.load(trained)
     ranked = program.ranking.operations
     assert {each.name for each in ranked} == {operation.name for operation in program.operations}
-    assert [each.accuracy_lost for each in ranked] == sorted((each.accuracy_lost for each in ranked), reverse=True)
-    assert re.fullmatch(r"num_(attn|mlp)_[01]_[01]", ranked[0].module) and ranked[0].accuracy_lost > 0.2
+    needed = [each for each in ranked if each.name not in program.ranking.minor]
+    assert needed[0].accuracy_lost > 0.2 and any(re.fullmatch(r"num_attn_[01]_[01]", each.module) for each in needed)
 
 
 @pytest.mark.slow

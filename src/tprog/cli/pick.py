@@ -10,6 +10,8 @@ from tprog.data.metrics import percent
 from tprog.errors import TprogError
 from tprog.store.runs import Run
 
+_SHARES = {"accuracy": "validation tokens", "entity_f1": "entity F1", "strict_f1": "strict"}
+
 
 def command(
     folder: Folder,
@@ -33,8 +35,15 @@ def command(
     if as_json:
         print_json(front)
         return
+    shares = {key: title for key, title in _SHARES.items() if any(point.get(key) is not None for point in front)}
     rows = (
-        (index, point["operations"], point["size"], percent(point["accuracy"]), "picked" * point["picked"])
+        (
+            index,
+            point["operations"],
+            point["size"],
+            *("" if point.get(key) is None else percent(point[key]) for key in shares),
+            "picked" * point["picked"],
+        )
         for index, point in enumerate(front)
     )
-    print_table(("number", "operations", "size", "validation tokens", ""), rows)
+    print_table(("number", "operations", "size", *shares.values(), ""), rows)

@@ -175,6 +175,12 @@ def votes(values, scores):
     return [scores.get(value) for value in values]
 
 
+def class_votes(values, scores):
+    """For each position, the votes that its value gives to each class."""
+    tables = [scores.get(label, {}) for label in output_classes()]
+    return [[table.get(value, 0) for table in tables] for value in values]
+
+
 def slope(values, scores):
     return [[value * score for score in scores] if value else None for value in values]
 

@@ -82,7 +82,7 @@ RESERVED_NAMES = frozenset(
             "where",
             "pool",
         ),
-        *("scores", "output_classes", "output_bias", "token", "position", "key", "query"),
+        *("scores", "output_classes", "output_bias", "token", "position", "key", "query", "usual", "exceptions"),
     ]
 )
 

@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
+from tprog.emit.output import write_output
 from tprog.emit.prelude import write_main, write_prelude
 from tprog.emit.scope import Passage, Scope
-from tprog.emit.statements import write_operation, write_output
+from tprog.emit.statements import write_operation
 from tprog.emit.text import collection, docstring, indented, literal
 from tprog.program import POSITIONS, TOKENS, Head, Program
 from tprog.program.generation import DEFAULT_LIMIT

@@ -1,4 +1,4 @@
-"""The code of each operation, and of the output."""
+"""The code of each operation."""
 
 from typing import assert_never
 
@@ -11,7 +11,6 @@ from tprog.emit.text import (
     WIDTH,
     Invocation,
     clause,
-    collection,
     comprehension,
     filled,
     fits,
@@ -33,13 +32,10 @@ from tprog.program import (
     Operation,
     Or,
     Pairs,
-    Readout,
     Relation,
     Scan,
     Selector,
-    Slope,
     Sum,
-    Votes,
     WordClass,
 )
 from tprog.program.kinds import is_distinct
@@ -84,49 +80,6 @@ def write_operation(operation: Operation, scope: Scope, *, returned: bool = Fals
         opening, code = "return ", Invocation(finishing_word(scope.program.layout), [code])
     passage.statement = invocation(opening, code, "", 1)
     return passage
-
-
-def write_output(output: str | Readout, scope: Scope) -> Passage:
-    """The return statement of `run` and, for a readout, its scores."""
-    layout = scope.program.layout
-    finish = "return {}[-1]" if layout.generates else f"return {finishing_word(layout)}({{}})"
-    if isinstance(output, str):
-        return Passage([finish.format(scope.identifiers[output])])
-    passage = Passage()
-    classes = collection("return (", [literal(value) for value in output.classes], ")", 1)
-    bias = collection("return (", [str(score) for score in output.bias], ")", 1)
-    passage.definitions += [_function("output_classes", classes), _function("output_bias", bias)]
-    terms = [_term(term, scope, passage) for term in output.terms]
-    scores = Invocation("add_scores", ["positions", "output_bias()", *terms])
-    pooled = "pool(scores)" if layout.answer == "pooled" else "scores"
-    passage.statement = [*invocation("scores = ", scores, "", 1), finish.format(f"best(output_classes(), {pooled})")]
-    return passage
-
-
-def _function(name: str, body: list[str]) -> list[str]:
-    """Scores are written as functions, because marks are not defined until the prelude has run."""
-    short = len(body) == 1 and not body[0].endswith(",)") and body[0].startswith("return (")
-    return [f"def {name}():", *indented([f"return {body[0][len('return (') : -1]}"] if short else body)]
-
-
-def _term(term: Votes | Slope, scope: Scope, passage: Passage) -> str:
-    variable = scope.identifiers[term.variable]
-    function = scope.fresh(f"{variable}_scores")
-    match term:
-        case Slope(_, scores):
-            helper, body = "slope", collection("return (", [str(score) for score in scores], ")", 1)
-        case Votes():
-            rows = [
-                line
-                for value, scores in term.rows
-                if any(scores)
-                for line in collection(f"{literal(value)}: (", [str(score) for score in scores], "),", 2)
-            ]
-            helper, body = "votes", ["return {", *indented(rows), "}"] if rows else ["return {}"]
-        case _:
-            assert_never(term)
-    passage.definitions.append(_function(function, body))
-    return f"{helper}({variable}, {function}())"
 
 
 def _map(opening: str, operation: Map, scope: Scope, passage: Passage) -> list[str]:

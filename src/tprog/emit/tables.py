@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import mode
 
 from tprog.emit.scope import Passage, Scope, first_free
 from tprog.emit.text import clause, collection, indented, literal
@@ -21,6 +22,8 @@ _FEWEST_BRANCHES_FOR_DICT = 4
 _LARGEST_INLINE_DICT = 32
 _MOST_LISTED_CELLS = 64
 _LONGEST_LAMBDA = 40
+_MOST_BRANCH_LINES = 40
+_MOST_EXCEPTIONS = 200  # their dictionary is built at each call
 
 
 @dataclass(frozen=True)
@@ -87,6 +90,9 @@ def define_lookup(lookup: Lookup, owner: str, scope: Scope, passage: Passage) ->
     if len(axes) > 1 and len(cells) <= _MOST_LISTED_CELLS and not writer.constants:
         listing = _listing(axes, cells, writer.default)
         body = listing if len(listing) < 2 * len(body) / 3 else body
+    if len(axes) == 2 and len(body) > _MOST_BRANCH_LINES:
+        excepted = _with_exceptions(axes, cells, writer)
+        body = excepted if excepted and len(excepted) < len(body) / 2 else body
     passage.definitions += [[header[0].replace(",)", ")"), *header[1:], *indented(body)], *writer.constants]
     return function
 
@@ -129,6 +135,25 @@ def _listing(axes: Sequence[Axis], cells: Cells, default: str) -> list[str]:
     for result, listed in rows.items():
         lines += [*collection(f"if ({keys}) in {{", listed, "}:", 1), *indented([f"return {result}"])]
     return [*lines, f"return {default}"]
+
+
+def _with_exceptions(axes: Sequence[Axis], cells: Cells, writer: "_BranchWriter") -> list[str] | None:
+    """The usual result for each value of the first key, and the cells that differ, unless those are many."""
+    first, second = axes
+    if first.domain is None or second.domain is None or writer.constants:
+        return None
+    usual, exceptions = [], []
+    for value in first.domain:
+        row = {other: cells.get((value, other), writer.default) for other in second.domain}
+        usual.append(f"{literal(value)}: {(commonest := mode(row.values()))}")
+        exceptions += [f"({literal(value)}, {literal(b)}): {code}" for b, code in row.items() if code != commonest]
+    if len(usual) + len(exceptions) > _MOST_EXCEPTIONS:
+        return None
+    return [
+        *collection("usual = {", usual, "}", 1),
+        *collection("exceptions = {", exceptions, "}", 1),
+        *clause("return", f"exceptions.get(({first.name}, {second.name}), usual[{first.name}])", "", 1),
+    ]
 
 
 def _axis(name: str, key: Expression, scope: Scope) -> Axis:

@@ -17,6 +17,7 @@ from tprog.learning.algorithms import with_algorithms
 from tprog.learning.exactness import FEWEST_EXAMPLES
 from tprog.learning.examination import examined
 from tprog.learning.outcome import Outcome, tidied, with_best_program
+from tprog.learning.ranking import with_ranking
 from tprog.learning.scoring import predict_in_time
 from tprog.learning.searching import search_and_ask
 from tprog.learning.settings import Settings
@@ -97,7 +98,7 @@ def run_learners(method: str, splits: Splits, settings: Settings, resources: Res
     if monitor.interrupted.is_set():
         outcome = replace(outcome, finished=False)
     outcome = with_best_program(outcome, dataset, monitor).with_output_for_empty(_output_for_empty(splits, monitor))
-    return examined(outcome, dataset, splits, settings.seed, monitor)
+    return with_ranking(examined(outcome, dataset, splits, settings.seed, monitor), dataset, settings.seed, monitor)
 
 
 def _output_for_empty(splits: Splits, monitor: Monitor) -> tuple[str, ...] | None:

@@ -11,6 +11,7 @@ from tprog.front import pareto_front
 from tprog.learning.rivals import Rival
 from tprog.learning.scoring import predict_in_time
 from tprog.program import Program
+from tprog.program.ranking import Ranking
 from tprog.program.variables import program_size
 from tprog.progress import Monitor
 from tprog.simplify.generalize import generalize
@@ -36,6 +37,8 @@ class Outcome:
     finished: bool = True  # False if a stop left work that `--resume` can do
     search_rounds: int = 0  # completed by a search that was cut short
     accuracies: dict[Program, float] = field(default_factory=dict)  # on validation, of those scored in time
+    entity_scores: dict[Program, dict[str, float | None]] = field(default_factory=dict)  # likewise, of taggers
+    ranking: Ranking | None = None  # of a trained `program`
     fits: bool = False  # it is known to be right on all examples that the learner saw
     contenders: tuple[Program, ...] = ()  # others that the learner found nearly as good
     rivals: tuple[Rival, ...] = ()
@@ -107,6 +110,7 @@ def front_of(outcome: Outcome, accuracy: float) -> dict[Program, dict[str, Any]]
             "operations": len(program.operations),
             "size": program_size(program),
             "accuracy": accuracies[program],
+            **outcome.entity_scores.get(program, {}),
             "picked": program is outcome.program,
         }
         for program in programs

@@ -1,6 +1,5 @@
 """What a run says about its program: the figures in `metrics.json`, and the program's docstring."""
 
-import re
 from dataclasses import asdict
 from typing import Any
 
@@ -8,18 +7,15 @@ from tprog.budget import Budget
 from tprog.data.examples import Examples
 from tprog.data.metrics import percent, predict_examples, split_metrics
 from tprog.errors import counted
-from tprog.learning.origins import origins_of
 from tprog.learning.outcome import Outcome
 from tprog.learning.scoring import Scorer
 from tprog.program import Program
 from tprog.program.checked import Checked
 from tprog.store.claims import claim_of
 from tprog.verification.evaluate import shortest_failures
-from tprog.verification.importance import rank_operations
 from tprog.view.scores import SPLIT_WORDS, headline, tokens_right
 
 _DISAGREEING_LISTED = 1000
-_FEWEST_RANKED = 2
 
 
 def measure(program: Program, examples: Examples) -> dict[str, Any]:
@@ -53,9 +49,7 @@ def summarise(outcome: Outcome, scorer: Scorer, budget: Budget) -> dict[str, Any
             parts |= {} if summary["test"] or summary["validation"] else {"train": splits.dataset.train}
             before = {name: summary[name] and measure(unrefined, examples) for name, examples in parts.items()}
             summary["before_refinement"] = {"operations": len(unrefined.operations), **before}
-        if outcome.model is not None and (unrefined or len(program.operations) >= _FEWEST_RANKED):
-            summary["importance"] = _importance(outcome, splits.dataset.validation)
-    return summary
+    return summary | ({"importance": asdict(outcome.ranking)} if outcome.ranking else {})
 
 
 def _training(outcome: Outcome) -> dict[str, Any] | None:
@@ -68,21 +62,6 @@ def _training(outcome: Outcome) -> dict[str, Any] | None:
     choices = ((*choice.split(" ", 1), chances) for choice, chances in outcome.findings["sharpness"].items())
     sharpness = {f"{names[module]}: {role}": chances for module, role, chances in choices if module in names}
     return outcome.findings | {"sharpness": sharpness}
-
-
-def _importance(outcome: Outcome, examples: Examples) -> dict[str, Any]:
-    importance = asdict(rank_operations(outcome.program, examples, _modules(outcome)))
-    if outcome.unrefined is not None and outcome.first_names:
-        origins = origins_of(outcome.program, outcome.unrefined, outcome.first_names, examples)
-        for row in importance["operations"]:
-            row["origin"] = origins[row["name"]]
-    return importance
-
-
-def _modules(outcome: Outcome) -> dict[str, str]:
-    """The head or MLP of the trained model that each variable came from, unless refinement added it."""
-    names = outcome.first_names or {operation.name: operation.name for operation in outcome.program.operations}
-    return {name: first for name, first in names.items() if re.fullmatch(r"(num_)?(attn|mlp)_\d+_\d+|slot_\d+", first)}
 
 
 def describe(summary: dict[str, Any]) -> str:

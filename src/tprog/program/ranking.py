@@ -1,6 +1,7 @@
-"""`Ranking`: a trained program's operations, in order of the accuracy that is lost without each."""
+"""`Ranking`: a trained program's operations, in order of how much it needs them."""
 
 from dataclasses import dataclass
+from itertools import dropwhile
 
 MINOR_LOSS = 0.005  # of the tokens
 _MODULE_NOTE = "Modules have the paper's names, which count the trained model's layers and their heads or MLPs from 0."
@@ -10,19 +11,24 @@ _MODULE_NOTE = "Modules have the paper's names, which count the trained model's 
 class Ranked:
     name: str
     module: str | None  # the paper's name for the head or MLP that it came from, such as `attn_0_1`
-    accuracy_lost: float
+    accuracy_lost: float  # without it and all that rank below it
     origin: str | None = None  # in a refined program: "trained", "edited" or "added"
 
     @property
     def points(self) -> str:
-        return as_points(self.accuracy_lost)
+        return f"{round(100 * self.accuracy_lost, 1) + 0.0:.1f}"
 
 
 @dataclass(frozen=True)
 class Ranking:
     operations: tuple[Ranked, ...]  # the most needed first
-    lost_without_minor: float  # without all the minor ones at once, which may stand in for each other
     examples: int  # of the validation split
+    jointly: bool = True  # False in a stored run that took out one operation at a time, and fitted nothing again
+
+    @property
+    def loss_note(self) -> str:
+        joint = " and all below it, once any readout is fitted again" * self.jointly
+        return f"Lost: the points of token accuracy, without that operation{joint}."
 
     @property
     def module_note(self) -> str:
@@ -31,13 +37,10 @@ class Ranking:
 
     @property
     def minor(self) -> frozenset[str]:
-        return frozenset(ranked.name for ranked in self.operations if ranked.accuracy_lost < MINOR_LOSS)
+        tail = dropwhile(lambda ranked: ranked.accuracy_lost >= MINOR_LOSS, self.operations)
+        return frozenset(ranked.name for ranked in tail)
 
     @property
     def minor_note(self) -> str:
-        together = f" Taking out all at once loses {as_points(self.lost_without_minor)}." * (len(self.minor) > 1)
-        return f"Taking out a minor operation loses under {100 * MINOR_LOSS:g} points.{together}"
-
-
-def as_points(accuracy: float) -> str:
-    return f"{round(100 * accuracy, 1) + 0.0:.1f}"
+        which = "all minor operations at once" if self.jointly else "one minor operation"
+        return f"Taking out {which} loses under {100 * MINOR_LOSS:g} points."

@@ -52,7 +52,7 @@ def _gate(operation: Operation, gates: list[Gate], numbers: dict[str | None, int
             for a in gates[first].domain
         ]
         return Gate(MAP, domain, np.zeros(0), np.array(results, np.uint8), first, second)
-    if not isinstance(operation, Copy | Sum):  # gradient training makes no others; they are refined by `ablations`
+    if not isinstance(operation, Copy | Sum):  # gradient training makes no others
         return None
     selector, source = operation.selector, numbers[operation.values]
     if isinstance(selector, Predicate):

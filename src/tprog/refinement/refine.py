@@ -9,11 +9,11 @@ from tprog.front import pareto_front
 from tprog.program import Program
 from tprog.program.variables import program_size
 from tprog.progress import Monitor
-from tprog.refinement.ablation import ablations
 from tprog.simplify.generalize import tidy
 from tprog.simplify.prune import prune
 from tprog.simplify.simplify import rewritten, with_names
 
+_PRUNING_SHARE = 0.4  # of a time limit
 _FEWEST_ALLOWED = 8  # operations; half of a small model's may be too few for its task
 _MOST_TIDIED = 12  # operations; in larger programs few tables turn out to be formulas
 _TIDYING_EXAMPLES = 16_000  # on which such a formula must agree with its table
@@ -35,18 +35,23 @@ def refine(program: Program, dataset: Dataset, monitor: Monitor, *, seed: int = 
     """
     if monitor.expired():
         return (program,)
-    from tprog.refinement.schedule import search_nearby  # Numba is slow to load
+    from tprog.pruning.elimination import eliminate  # Numba is slow to load
+    from tprog.pruning.results import smaller_programs
+    from tprog.refinement.schedule import search_nearby
 
     pruned = prune(program)
     if monitor.expired():
         return (pruned,)
+    members = [_scored(pruned, dataset)]
+    with monitor.share(_PRUNING_SHARE).enforced():
+        for smaller in smaller_programs(eliminate(pruned, dataset, seed)):
+            members.append(_scored(smaller, dataset))
     most = max(_FEWEST_ALLOWED, len(program.operations) // 2)
     found = search_nearby(pruned, dataset, most, monitor, seed)
-    candidates = (pruned, *(ablations(pruned, dataset, monitor, seed) if found is None else found))
-    members = [_scored(candidate, dataset) for candidate in candidates]
+    members += [_scored(candidate, dataset) for candidate in found]
     most_errors = members[0].errors
     best = _front(members)[-1]
-    if found is not None and len(best.program.operations) <= _MOST_TIDIED and not monitor.expired():
+    if found and len(best.program.operations) <= _MOST_TIDIED and not monitor.expired():
         members.insert(0, _scored(tidy(best.program, dataset.train[:_TIDYING_EXAMPLES], monitor), dataset))
     front = _front(_simplified(member, monitor) for member in _front(members))
     allowed = min(most_errors, front[-1].errors * (1 + _TOLERANCE))

@@ -17,14 +17,14 @@ from tprog.refinement.outputs import with_answer_table, with_readout
 _ROUNDS = 10  # a fixed number, so that a seed repeats its result
 _MOST_SCORES = 3_000_000  # cells times classes over the examples used, which bounds time and memory
 _SETBACK = 1.1  # a round may end at this multiple of the best loss, to escape a local minimum
-_DESCENT = 0.7  # each smaller member of the front keeps this share of the operations or readout terms
+_DESCENT = 0.7  # each smaller member of the front keeps this share of the operations
 
 
-def search_nearby(program: Program, dataset: Dataset, most: int, monitor: Monitor, seed: int) -> list[Program] | None:
-    """Programs of at most `most` operations, or None if this one is not made of small tables."""
+def search_nearby(program: Program, dataset: Dataset, most: int, monitor: Monitor, seed: int) -> list[Program]:
+    """Programs of at most `most` operations, or none if this one is not made of small tables."""
     classes = dataset.classes
     if not 0 < len(classes) <= MAX_CODES or (circuit := to_circuit(program, classes)) is None:
-        return None
+        return []
     count = _MOST_SCORES // (max(8, len(classes)) * program.layout.size(dataset.max_length))
     examples = Random(seed).sample(dataset.train, min(count, len(dataset.train)))
     train, validation = (

@@ -80,7 +80,7 @@ def _ranking(stored: Mapping[str, Any], program: Program) -> Ranking | None:
         Ranked(row["name"], row["module"], row["accuracy_lost"], row.get("origin")) for row in stored["operations"]
     )
     fits = {ranked.name for ranked in operations} == {operation.name for operation in program.operations}
-    return Ranking(operations, stored["lost_without_minor"], stored["examples"]) if fits else None
+    return Ranking(operations, stored["examples"], stored.get("jointly", False)) if fits else None
 
 
 def scores_by_split(metrics: Mapping[str, Any]) -> dict[str, Any]:

@@ -21,6 +21,8 @@ class _FrontPoint(BaseModel):
     operations: int
     size: int
     accuracy: FiniteFloat
+    entity_f1: FiniteFloat | None = None
+    strict_f1: FiniteFloat | None = None
     picked: bool
 
 
@@ -50,7 +52,7 @@ class _Ranked(BaseModel):
 
 class _Importance(BaseModel):
     operations: list[_Ranked]
-    lost_without_minor: FiniteFloat
+    jointly: bool = False
     examples: int
 
 

@@ -79,8 +79,7 @@ class Explanation:
         if program.layout.generates and not self.causes:
             parts += [_glossary(_steps(self.trace), width), *self.trace.notes]
         if ranking and not self.causes:
-            lost = "Lost: the points of token accuracy, without that operation."
-            parts.append(textwrap.fill(f"{lost} {ranking.module_note} {origin_note(ranking)}", width))
+            parts.append(textwrap.fill(f"{ranking.loss_note} {ranking.module_note} {origin_note(ranking)}", width))
         if ranking and self.folded:
             note = f"--all shows {counted(len(self.folded), 'minor operation')} too. {ranking.minor_note}"
             parts.append(textwrap.fill(note, width))
