@@ -67,7 +67,9 @@ class OneHotTrainer(PopulationTrainer[OneHotModel]):
 
 def train_one_hot(dataset: Dataset, shape: Shape, plan: Plan, monitor: Monitor) -> Trained[OneHotModel]:
     """The best model on validation data, discretised, and with its readout refitted if the recipe says so."""
-    return plan.device.run(lambda device: _train(dataset, shape, replace(plan, device=device), monitor), monitor.say)
+    return plan.device.run(
+        lambda device, monitor: _train(dataset, shape, replace(plan, device=device), monitor), monitor
+    )
 
 
 def _train(dataset: Dataset, shape: Shape, plan: Plan, monitor: Monitor) -> Trained[OneHotModel]:

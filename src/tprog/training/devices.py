@@ -1,24 +1,30 @@
 """Where training runs: the device, PyTorch's threads and its global seed."""
 
 import contextlib
+import math
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import numpy as np
 import torch
 
+from tprog.budget import Budget, Exhausted, Stopwatch
 from tprog.errors import TprogError
+from tprog.progress import Monitor, Update
 from tprog.training.memory import is_out_of_memory
 from tprog.training.switches import default_switches
 
 Result = TypeVar("Result")
 
+_MOST_MARKS, _SECONDS_TIMED = 4, 1.0  # reports of progress by which a device is timed, or fewer if they take this long
+_SECONDS_TO_START = 15
+
 
 @dataclass(frozen=True)
 class Device:
-    """A PyTorch device. If it `falls_back`, nobody asked for it, and the CPU takes over when it fails."""
+    """A PyTorch device. If it `falls_back`, nobody asked for it, and the CPU takes over if it is slower or fails."""
 
     name: str = "cpu"
     falls_back: bool = False
@@ -30,21 +36,41 @@ class Device:
     def type(self) -> str:
         return torch.device(self.name).type
 
-    def run(self, train: Callable[["Device"], Result], say: Callable[[str], None]) -> Result:
+    def run(self, train: Callable[["Device", Monitor], Result], monitor: Monitor) -> Result:
         """Trains here, with PyTorch's default switches. A device that fails, or a full memory, becomes a message."""
         try:
             with default_switches():
-                return train(self)
+                if not self.falls_back or (own := self._pace(train, monitor)) < (cpu := Device()._pace(train, monitor)):
+                    return train(self, monitor)
+            failure = "is slower for this model" if cpu < own else "saves no time on so brief a run"
         except (RuntimeError, MemoryError) as error:
             if self.type == "cpu":
                 if is_out_of_memory(error):
                     raise TprogError("Memory ran out. Free some, or ask for a smaller model.") from error
                 raise
-            failure = f"{self} ran out of memory" if is_out_of_memory(error) else f"{self} failed ({_cause(error)})"
+            failure = "ran out of memory" if is_out_of_memory(error) else f"failed ({_cause(error)})"
             if not self.falls_back:
-                raise TprogError(f"The device {failure}. Ask for a smaller model, or use --device cpu.") from error
-        say(f"The device {failure}, so training goes on on the CPU.")
-        return Device().run(train, say)
+                raise TprogError(
+                    f"The device {self} {failure}. Ask for a smaller model, or use --device cpu."
+                ) from error
+        monitor.say(f"The device {self} {failure}, so training goes on on the CPU.")
+        return Device().run(train, monitor)
+
+    def _pace(self, train: Callable[["Device", Monitor], object], monitor: Monitor) -> float:
+        """The seconds that the whole training would take here, by a few steps after the first."""
+        marks, watch, trial = list[tuple[float, float]](), Stopwatch(), Budget()
+
+        def note(update: Update) -> None:
+            marks.extend([(watch.seconds, update.step / update.steps)] if update.step and update.steps else [])
+            if len(marks) == _MOST_MARKS or (marks and marks[-1][0] - marks[0][0] > _SECONDS_TIMED):
+                raise Exhausted
+
+        trial.start(None if self.type == "cpu" else _SECONDS_TO_START)
+        with trial.enforced():
+            train(self, replace(monitor, report=note, say=lambda message: None))
+        if len(marks) < 2 or marks[-1][1] <= marks[0][1]:
+            return math.inf if trial.expired() else 0
+        return (marks[-1][0] - marks[0][0]) / (marks[-1][1] - marks[0][1])
 
 
 def choose_device(name: str = "auto", say: Callable[[str], None] = lambda message: None) -> Device:

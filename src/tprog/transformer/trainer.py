@@ -53,7 +53,7 @@ def train(
     config = _config(dataset, settings)
     _check_size(config.architecture, timed=monitor.is_timed)
 
-    def train_on(device: Device) -> tuple[CompiledModel, list[dict[str, Any]], bool]:
+    def train_on(device: Device, monitor: Monitor) -> tuple[CompiledModel, list[dict[str, Any]], bool]:
         trainer = _BaselineTrainer(dataset, config, settings, device, monitor)
         try:
             with monitor.until(Stage.LEARNING).enforced():
@@ -63,7 +63,7 @@ def train(
         trainer.fall_back_on_commonest_answer()
         return CompiledModel(config, trainer.best.cpu()), trainer.curve, trainer.finished
 
-    return device.run(train_on, monitor.say)
+    return device.run(train_on, monitor)
 
 
 class _BaselineTrainer(SingleModelTrainer[Transformer]):

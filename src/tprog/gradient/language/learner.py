@@ -17,6 +17,7 @@ from tprog.gradient.recipes import Recipe
 from tprog.gradient.settings import Shape
 from tprog.progress import Monitor
 from tprog.training.devices import Device, single_threaded_workers
+from tprog.training.switches import default_switches
 
 _BATCH_SIZE = 64
 _POSITIONS_PER_BATCH = 1 << 15  # long texts come in smaller batches
@@ -64,14 +65,16 @@ def train_language(
     check_language_model(dataset, plan.recipe, shape, monitor.is_timed)
     words = Counter(chain.from_iterable(example.tokens for example in dataset.train))
 
-    def train(device: Device) -> Trained[LanguageModel]:
+    with default_switches():
         loaded = _load(vectors, words, monitor) if isinstance(vectors, str) else vectors
+
+    def train(device: Device, monitor: Monitor) -> Trained[LanguageModel]:
         with single_threaded_workers(1):  # what runs between the steps must not depend on the number of cores either
             if plan.recipe.published_layers:
                 return train_as_published(dataset, words, loaded, shape, replace(plan, device=device), monitor)
             return train_in_stages(dataset, words, loaded, replace(plan, device=device, threads=1), monitor)
 
-    return (plan.device if plan.recipe.published_layers else Device()).run(train, monitor.say)
+    return (plan.device if plan.recipe.published_layers else Device()).run(train, monitor)
 
 
 def _load(source: str, words: Counter[str], monitor: Monitor) -> WordVectors:

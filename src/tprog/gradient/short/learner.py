@@ -35,7 +35,7 @@ MOST_POSITIONS = 100  # of an example that it trains on. Its program takes any n
 _SECONDS = 45  # of work, after which it settles for the best that it has
 _TRAINED_ON, _RANKED_ON = 1000, 400  # examples
 _USUAL_TOKENS, _PREFERENCE = 7, 4  # a longer example is drawn less often, by this power of its length
-_PRODUCTS_A_CELL = 30
+_PRODUCTS_A_CELL, _PRODUCTS_A_WEIGHT = 5, 5  # so that a second of work takes two cores about that long
 
 
 def train_short(dataset: Dataset, plan: Plan, monitor: Monitor) -> Trained[ShortModel]:
@@ -44,7 +44,7 @@ def train_short(dataset: Dataset, plan: Plan, monitor: Monitor) -> Trained[Short
     products = setup.products * recipe.batch_size * (recipe.population or 1) * recipe.total_steps(len(setup.train))
     restarts = plan.restarts if plan.restarts > 1 else max(1, int(_SECONDS * PRODUCTS_PER_SECOND / products))
 
-    def train(device: Device) -> Trained[ShortModel]:
+    def train(device: Device, monitor: Monitor) -> Trained[ShortModel]:
         with single_threaded_workers(plan.threads) as pool:
             if device.type == "cpu" and not is_compiled(passes.take_steps):
                 monitor.say("Compiling training for this machine. Only the first run has to wait for this.")
@@ -53,7 +53,7 @@ def train_short(dataset: Dataset, plan: Plan, monitor: Monitor) -> Trained[Short
             trainer.run()
         return Trained(trainer.best, trainer.best_validation.accuracy, trainer.finished, trainer.findings())
 
-    return plan.device.run(train, monitor.say)
+    return plan.device.run(train, monitor)
 
 
 @default_switches()
@@ -65,9 +65,18 @@ def prepare(dataset: Dataset, recipe: Recipe) -> Setup[ShortModel]:
     cells = fmean(
         size * blueprint.domain(size).size * (size + blueprint.variables) for size in train.exists.sum(1).tolist()
     )
-    flat, products = FlatWeights(model.transformer), _PRODUCTS_A_CELL * blueprint.slots * cells / 7
+    flat, products = FlatWeights(model.transformer), _PRODUCTS_A_CELL * blueprint.slots * cells
     rates = torch.ones(flat.size), torch.zeros(flat.size)
-    return Setup(model, flat, products + 5 * flat.size, train, validation, recipe.batch_size, recipe.beta2, *rates)
+    return Setup(
+        model,
+        flat,
+        products + _PRODUCTS_A_WEIGHT * flat.size,
+        train,
+        validation,
+        recipe.batch_size,
+        recipe.beta2,
+        *rates,
+    )
 
 
 def fresh_model(dataset: Dataset, slots: int, kinds: Sequence[str] | None, seed: int) -> ShortModel:
