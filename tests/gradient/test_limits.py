@@ -88,6 +88,7 @@ def test_the_cpu_takes_over_from_a_gpu_that_nobody_asked_for(dataset, monkeypatc
     monkeypatch.setattr(learner, "choose_engine", lambda setup, plan, pool, _: CpuEngine(setup, pool, 1))
     monkeypatch.setattr("tprog.training.loop._SECONDS_BETWEEN_CHECKPOINTS", 0)
     said, plan = [], Plan(replace(BRIEF, population=1), checkpoint=tmp_path / "training")
+    monkeypatch.setattr(Device, "_pace", lambda device, *_: device.type == "cpu")
     blocks = failing(monkeypatch, error, lambda _, step: step == failing_step and not said)
     trained = train_one_hot(dataset, SMALL, replace(plan, device=Gpu(falls_back=True)), Monitor(say=said.append))
     assert trained.finished and len(blocks) == 4
