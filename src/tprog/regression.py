@@ -1,23 +1,82 @@
-"""Fitting a linear readout: multinomial logistic regression by Newton steps, one variable at a time.
+"""Fitting a linear readout: multinomial logistic regression by Newton steps, a few scores at a time.
 
-`values` [variable, position] are small integer codes. `odds` [position, class] are the readout's class probabilities,
-up to a factor for each position. A step multiplies them by a small table, so no position needs an exponential.
+`odds` [answer, class] are the readout's class probabilities, up to a factor for each answer. A step multiplies them by
+a small table, so no answer needs an exponential. `Regression` takes any readout. `fit_scores` takes only votes at
+single positions, straight from the codes `values` [variable, position], for refinement's many trials.
 """
 
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numba
 import numpy as np
 
+from tprog.budget import spend
 from tprog.jit import cached_jit
 
 Array = Any
 
+FINEST_SCALE = 1024  # steps for each nat
+_RIDGE = 0.003  # in nats over all answers
 _DAMPING = 0.6  # all classes of a row move at once, so a full Newton step would overshoot
 _LONGEST_STEP = 2.0
 
 _compiled = partial(cached_jit, nogil=True, error_model="numpy", fastmath=True)
+
+
+class Features(NamedTuple):
+    """Where a term's scores count. Row `r` is added `amounts[i]` times to `answers[i]`, for `i` from `bounds[r]` on."""
+
+    bounds: Array
+    answers: Array
+    amounts: Array
+
+    @classmethod
+    def of(cls, rows: Array, answers: Array, amounts: Array, height: int) -> Self:
+        """From each slot's row, answer and amount. A row or an answer of -1 is none."""
+        counted, width = (rows >= 0) & (answers >= 0) & (amounts != 0), len(answers)
+        cells, cell_of = np.unique((rows * width + answers)[counted], return_inverse=True)
+        totals = np.bincount(cell_of, amounts[counted]).astype(float)
+        return cls(np.searchsorted(cells, np.arange(height + 1) * width), cells % width, totals)
+
+
+@dataclass(frozen=True, eq=False)
+class Regression:
+    terms: Sequence[Features]
+    scores: Sequence[Array]  # for each term: [row, class], in nats
+    targets: Array  # [answer, class]: probabilities
+    lasso: float = 0.0  # times the root of the number of answers, which is how chance gradients grow
+
+    def logits(self) -> Array:
+        logits = np.zeros(self.targets.shape)
+        for features, scores in zip(self.terms, self.scores):
+            spend(2e-5 + 4e-9 * len(features.answers) * scores.shape[1])
+            _add_rows(*features, scores, logits)
+        return logits
+
+    def loss(self) -> float:
+        return -np.vdot(self.targets, np.log(softmax(self.logits()) + 1e-12))
+
+    def errors(self) -> int:
+        return np.sum(self.logits().argmax(axis=1) != self.targets.argmax(axis=1))
+
+    def fitted(self, passes: int, scale: int = FINEST_SCALE) -> Self:
+        """With momentum, since many variables are near copies of each other."""
+        fit, last = self, self.scores
+        for number in range(passes):
+            ahead = [now + (now - before) * number / (number + 3) for now, before in zip(fit.scores, last)]
+            fit, last = replace(fit, scores=ahead), fit.scores
+            odds = softmax(fit.logits())
+            for features, scores in zip(self.terms, ahead):
+                _fit_rows(*features, scores, self.targets, odds, self.lasso * len(odds) ** 0.5, scale)
+        return fit
+
+
+def softmax(logits: Array) -> Array:
+    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+    return odds / (odds @ np.ones((odds.shape[1], 1)))
 
 
 @_compiled
@@ -52,32 +111,7 @@ def fit_scores(
 
 
 @_compiled
-def fit_slopes(
-    values: Array, numbers: Array, slopes: Array, targets: Array, weights: Array, odds: Array, ridge: float
-) -> None:
-    """One step for each numerical variable. It updates `slopes` [variable, class] and `odds`.
-
-    `numbers` [variable, value] are what the codes stand for, and should lie between -1 and 1.
-    """
-    width, classes = numbers.shape[1], slopes.shape[1]
-    gradient, curvature, factor = np.empty((width, classes)), np.empty((width, classes)), np.ones((width, classes))
-    for variable in range(len(values)):
-        previous = max(variable - 1, 0)
-        _differentiate(values[variable], targets, weights, odds, values[previous], factor, gradient, curvature)
-        for label in range(classes):
-            first = second = 0.0
-            for value in range(width):
-                first += gradient[value, label] * numbers[variable, value]
-                second += curvature[value, label] * numbers[variable, value] ** 2
-            old = slopes[variable, label]
-            slopes[variable, label] = new = _newton_step(old, first, second, ridge, 0.0)
-            for value in range(width):
-                factor[value, label] = np.exp((new - old) * numbers[variable, value])
-    _rescale(odds, values[-1], factor)
-
-
-@_compiled
-def add_rows(bounds: Array, answers: Array, amounts: Array, scores: Array, logits: Array) -> None:
+def _add_rows(bounds: Array, answers: Array, amounts: Array, scores: Array, logits: Array) -> None:
     for row in range(len(scores)):
         for entry in range(bounds[row], bounds[row + 1]):
             answer, amount = answers[entry], amounts[entry]
@@ -86,9 +120,9 @@ def add_rows(bounds: Array, answers: Array, amounts: Array, scores: Array, logit
 
 
 @_compiled
-def fit_rows(
-    bounds: Array, answers: Array, amounts: Array, scores: Array, targets: Array, odds: Array, ridge: float,
-    lasso: float, scale: float,
+def _fit_rows(
+    bounds: Array, answers: Array, amounts: Array, scores: Array, targets: Array, odds: Array, lasso: float,
+    scale: float,
 ) -> None:  # fmt: skip
     """One step for each row of a term. It updates `scores` and `odds`.
 
@@ -110,7 +144,7 @@ def fit_rows(
         for label in range(classes):
             old = scores[row, label]
             pull = lasso / (1 + abs(old)) / unit
-            new = _newton_step(old * unit, gradient[label] / unit, curvature[label] / unit**2, ridge, pull) / unit
+            new = _newton_step(old * unit, gradient[label] / unit, curvature[label] / unit**2, _RIDGE, pull) / unit
             new = np.rint(new * scale) / scale
             scores[row, label], step[label] = new, new - old
         amount = 0.0

@@ -8,9 +8,8 @@ import numpy as np
 
 from tprog.data.examples import target_slots
 from tprog.program import Readout, Slope, Value, Votes
-from tprog.pruning.regression import FINEST_SCALE, Features, Regression, softmax
 from tprog.pruning.sample import Sample
-from tprog.regression import Array
+from tprog.regression import FINEST_SCALE, Array, Features, Regression, softmax
 
 _DOUBT = 0.02  # how much less sure of its answers the trained readout is made than it is right
 _SCALES = (2, 4, 16, 64, 256)  # integer steps for each nat, the most readable first
