@@ -1,3 +1,4 @@
+import itertools
 import json
 import re
 
@@ -25,6 +26,19 @@ def test_pick_offers_pruned_programs_and_the_run_keeps_the_models_own(trained, t
     assert pruned[-1]["operations"] <= own["operations"] / 2 and pruned[-1]["accuracy"] > own["accuracy"] - 0.01
     picked = tprog.pick(trained, len(pruned) - 1, tmp_path / "picked")
     assert picked.metrics["lines"] < metrics["lines"] / 2 and picked.metrics["test"]["token_accuracy"] > 0.9
+
+
+@pytest.mark.slow
+def test_a_taggers_front_has_its_f1_and_a_pruned_tagger_keeps_its_names(tmp_path, cli):
+    names = ["".join(letters).capitalize() for letters in itertools.product("bdkl", "aeio", "nrs", "aeo")]
+    lines = (f"We O\nmet O\n{person} B-PER\nin O\n{place} B-LOC\n\n" for person, place in zip(names[::2], names[1::2]))
+    (tmp_path / "names.conll").write_text("".join(lines))
+    run = tprog.learn(tmp_path / "names.conll", tmp_path / "run", steps=40)
+    assert "entity F1" in cli("pick", run.folder).out
+    number = [point["strict_f1"] for point in run.metrics["front"]].index(1)
+    pruned = tprog.pick(run.folder, number, tmp_path / "pruned").program
+    assert {each.name for each in pruned.operations} - {"output"} < {each.name for each in run.program.operations}
+    assert len(pruned.operations) < 6 and pruned("We met Ada in Oslo") == ["O", "O", "B-PER", "O", "B-LOC"]
 
 
 @pytest.mark.slow

@@ -54,7 +54,7 @@ def pick(
         raise TprogError(f"The front of {folder} has no program {number}. `tprog pick {folder}` lists those it has.")
     run.require(stored, "method", "seconds", "max_length")
     front = [load_program(run.front_file(index)) for index in range(len(points))]
-    program = simplify(front[number])
+    program = front[number] if front[number].reads_language else simplify(front[number])  # its names are documented
     metrics = {name: stored[name] for name in _SHARED_METRICS if name in stored}
     split = "test" if stored.get("test") else "train"  # where none was held out, those are the stored examples
     metrics |= {"operations": len(program.operations), "finished": True, "test": None, split: measure(program, test)}

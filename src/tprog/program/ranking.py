@@ -42,5 +42,6 @@ class Ranking:
 
     @property
     def minor_note(self) -> str:
-        which = "all minor operations at once" if self.jointly else "one minor operation"
-        return f"Taking out {which} loses under {100 * MINOR_LOSS:g} points."
+        limit = f"loses under {100 * MINOR_LOSS:g} points."
+        together = f"Taking out all minor operations {limit} `tprog pick` lists the smaller programs."
+        return together if self.jointly else f"Taking out one minor operation {limit}"

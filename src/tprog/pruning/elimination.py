@@ -1,6 +1,7 @@
 """Backward elimination: the operation that is missed least goes, the readout is fitted again, and so on to none."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -65,7 +66,8 @@ def eliminate(program: Program, dataset: Dataset, seed: int) -> Iterator[tuple[s
     readout, count = program.output if isinstance(program.output, Readout) else None, len(program.operations)
     positions = _WORK // (max(8, len(dataset.classes)) * max(10, count) ** 2)
     positions = min(max(positions, _FEWEST_POSITIONS), _MOST_POSITIONS) if readout else _FEWEST_POSITIONS
-    sample = Sample.of(program, up_to(positions, program, Random(seed).sample(dataset.train, len(dataset.train))))
+    examples = up_to(positions, program, (random := Random(seed)).sample(dataset.train, len(dataset.train)))
+    sample = Sample.of(program, _with_new_words(examples, dataset, random) if program.reads_language else examples)
     rest = Remainder(sample, Refit.of(readout, sample) if readout else None).fitted(8, _FIRST_LASSO)
     costs = dict.fromkeys([operation.name for operation in reversed(program.operations)], -math.inf)
     for lasso, next_lasso in pairwise(np.linspace(_FIRST_LASSO, _LAST_LASSO, count + 1)):
@@ -76,6 +78,16 @@ def eliminate(program: Program, dataset: Dataset, seed: int) -> Iterator[tuple[s
         yield name, (rest := trials[name].fitted(4, next_lasso))
         del costs[name]
         costs |= dict.fromkeys(costs.keys() - {operation.name for operation in rest.program.operations}, -math.inf)
+
+
+def _with_new_words(examples: Examples, dataset: Dataset, random: Random) -> Examples:
+    """With a letter doubled in some rare words. Otherwise its lists of words would seem to be all that it needs."""
+    counts = Counter(word for example in dataset.train for word in example.tokens)
+
+    def spelt(word: str) -> str:
+        return word[:3] + word[2:] if word.isalpha() and random.random() < 1 / (1 + counts[word]) else word
+
+    return tuple(replace(example, tokens=tuple(map(spelt, example.tokens))) for example in examples)
 
 
 def up_to(positions: int, program: Program, examples: Sequence[Example]) -> Examples:

@@ -9,7 +9,7 @@ from tprog.program import Program
 from tprog.program.ranking import Ranked, Ranking
 from tprog.pruning.elimination import Remainder, up_to
 
-_SHARE_KEPT = 0.9  # each smaller program has at most this share of the operations of the one before
+_SHARE_KEPT = 0.92  # each smaller program has at most this share of the operations of the one before
 _RANKING_POSITIONS = 5000
 
 
