@@ -99,7 +99,18 @@ def fit_scores(
     gradient, curvature, factor = np.empty((width, classes)), np.empty((width, classes)), np.ones((width, classes))
     previous = order[0]
     for variable in order:
-        _differentiate(values[variable], targets, weights, odds, values[previous], factor, gradient, curvature)
+        gradient[:], curvature[:] = 0.0, 0.0
+        for position in range(len(targets)):
+            total, value, row = 0.0, values[variable, position], values[previous, position]
+            for label in range(classes):
+                odds[position, label] *= factor[row, label]  # the step before left this to do, which saves a pass
+                total += odds[position, label]
+            scale, weight = 1.0 / total, weights[position]
+            for label in range(classes):
+                chance = odds[position, label] * scale
+                gradient[value, label] += weight * chance
+                curvature[value, label] += weight * chance * (1.0 - chance)
+            gradient[value, targets[position]] -= weight
         for value in range(width):
             for label in range(classes):
                 old = scores[variable, value, label]
@@ -107,7 +118,9 @@ def fit_scores(
                 scores[variable, value, label] = new
                 factor[value, label] = np.exp(new - old) if new != old else 1.0
         previous = variable
-    _rescale(odds, values[previous], factor)
+    for position in range(len(targets)):
+        for label in range(classes):
+            odds[position, label] *= factor[values[previous, position], label]
 
 
 @_compiled
@@ -159,38 +172,8 @@ def _fit_rows(
 
 
 @numba.njit(inline="always")
-def _differentiate(
-    codes: Array, targets: Array, weights: Array, odds: Array, moved: Array, factor: Array, gradient: Array,
-    curvature: Array,
-) -> None:  # fmt: skip
-    """Fills in the loss's first and second derivatives [value, class] by the scores of the variable `codes`.
-
-    To save a pass over `odds`, it first does the `_rescale` that the step on the variable `moved` has left to do.
-    """
-    gradient[:], curvature[:] = 0.0, 0.0
-    for position in range(len(targets)):
-        total, value, row = 0.0, codes[position], moved[position]
-        for label in range(odds.shape[1]):
-            odds[position, label] *= factor[row, label]
-            total += odds[position, label]
-        scale, weight = 1.0 / total, weights[position]
-        for label in range(odds.shape[1]):
-            chance = odds[position, label] * scale
-            gradient[value, label] += weight * chance
-            curvature[value, label] += weight * chance * (1.0 - chance)
-        gradient[value, targets[position]] -= weight
-
-
-@numba.njit(inline="always")
 def _newton_step(old: float, gradient: float, curvature: float, ridge: float, lasso: float) -> float:
     stiffness = curvature / _DAMPING + 2 * ridge
     new = old - (gradient + ridge * old) / stiffness
     new = max(new - lasso / stiffness, 0.0) + min(new + lasso / stiffness, 0.0)
     return min(max(new, old - _LONGEST_STEP), old + _LONGEST_STEP)
-
-
-@numba.njit(inline="always")
-def _rescale(odds: Array, codes: Array, factor: Array) -> None:
-    for position in range(len(codes)):
-        for label in range(odds.shape[1]):
-            odds[position, label] *= factor[codes[position], label]

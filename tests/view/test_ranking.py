@@ -1,6 +1,8 @@
 import itertools
 import json
 import re
+import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -58,6 +60,14 @@ def test_a_head_is_drawn_by_either_of_its_names(trained):
         assert title.endswith(f"{head.name} ({head.module})")
     with pytest.raises(TprogError, match=head.module):
         tprog.attention_figure(trained, "0 1", heads=["attn_9_9"])
+
+
+@pytest.mark.slow
+def test_a_stored_ranking_of_single_removals_is_reported_as_that(tmp_path, trained, cli):
+    zipfile.ZipFile(Path(__file__).parents[1] / "stored/version-2.zip").extractall(tmp_path)
+    cli("report", tmp_path / "numberless")
+    assert "without that operation." in (tmp_path / "numberless/report.html").read_text(encoding="utf-8")
+    assert "without that operation and all below it" in (trained / "report.html").read_text(encoding="utf-8")
 
 
 def test_an_operation_is_as_trained_while_it_tells_the_same_positions_apart():
