@@ -16,8 +16,8 @@ _RANKING_POSITIONS = 5000
 def smaller_programs(removals: Iterable[tuple[str, Remainder]]) -> Iterator[Program]:
     most = math.inf
     for _, rest in removals:
-        if len(rest.program.operations) <= most:
-            most = _SHARE_KEPT * len(rest.program.operations)
+        if (count := sum(bool(operation.inputs) for operation in rest.program.operations)) <= most:  # not constants
+            most = _SHARE_KEPT * count
             yield rest.readable()
 
 
