@@ -31,7 +31,9 @@ def test_the_docstring_covers_arguments_and_result(name):
         assert "\nReturns:" in text
     if inspect.isfunction(thing) or "__init__" in vars(thing):
         described = " ".join(re.findall(r"^    ([\w, *]+):", text.partition("\nArgs:")[2], re.MULTILINE))
-        assert set(inspect.signature(thing).parameters) <= set(re.findall(r"\w+", described))
+        assert {name for name in inspect.signature(thing).parameters if name[0] != "_"} <= set(
+            re.findall(r"\w+", described)
+        )
 
 
 @pytest.mark.parametrize(

@@ -89,6 +89,7 @@ def test_random_programs(first):
 
 
 @pytest.mark.parametrize("name", TASKS)
+@pytest.mark.slow
 def test_tasks_at_length_64(name):
     symbols = size_task(TASKS[name], 72 if name == "count" else 8).symbols
     program = to_program(library.TASKS[name](), vocabulary=symbols, max_length=64)
@@ -179,6 +180,7 @@ WIDE = {
 
 
 @pytest.mark.parametrize("name", WIDE)
+@pytest.mark.slow
 def test_wide_variables(name):
     expression, vocabulary, longest = WIDE[name]
     program = to_program(expression, vocabulary=vocabulary, max_length=longest)
@@ -254,6 +256,7 @@ def paper_shaped(seed, layout, scale):
 
 @pytest.mark.parametrize("scale", [0, 10**4, 10**6])
 @pytest.mark.parametrize("layout", [Layout(), Layout(causal=True), Layout("pooled", end_marker=True)])
+@pytest.mark.slow
 def test_readouts_keep_their_ties_at_any_scale(layout, scale):
     for seed in range(3):
         program = paper_shaped(seed, layout, scale)

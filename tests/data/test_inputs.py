@@ -32,6 +32,7 @@ def run(cli, saved, tmp_path):
         ("\n", "\n"),
     ],
 )
+@pytest.mark.slow
 def test_a_file_gives_what_standard_input_gives(run, monkeypatch, name, content, outputs):
     monkeypatch.setattr("sys.stdin", io.StringIO(content))
     assert run(content, name).out == run(content, None).out == outputs

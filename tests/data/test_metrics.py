@@ -70,7 +70,10 @@ def test_baselines_for_classes():
 
 def test_the_commonest_output_can_be_the_blank():
     found = scored_baselines(examples(("a a a a", "a")), examples(("b b b b", "b")), Layout())
-    assert {name: scores["token_accuracy"] for name, scores in found.items()} == {"most_common": 0.75}
+    assert {name: scores["token_accuracy"] for name, scores in found.items()} == {
+        "most_common": 0.75,
+        "most_common_token": 0,
+    }
 
 
 def test_in_strict_iob2_a_stray_inside_tag_opens_no_entity():

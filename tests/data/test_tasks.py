@@ -84,8 +84,8 @@ def test_only_a_perfect_score_reads_100_percent():
     ("function", "message"),
     [
         (lambda tokens: [token + 1 for token in tokens], "TypeError"),
-        (lambda tokens: None, "must take a list"),
-        (lambda tokens: [tokens], "Return strings or numbers"),
+        (lambda tokens: None, "returned None"),
+        (lambda tokens: [tokens], "Return a list of strings or numbers"),
         (lambda tokens: tokens if len(tokens) > 2 else "x", "one kind"),
         (lambda tokens: [None for _ in tokens], "nothing to learn"),
     ],

@@ -145,6 +145,7 @@ def test_blanks_are_no_score_and_a_split_that_does_not_exist_has_none(cli):
     assert float(shown["noise.jsonl"][0]) < 40 and shown["few.jsonl"] == ["none", "none"]
     with Path("out/results.csv").open(newline="") as file:
         noise, few = csv.DictReader(file)
-    assert float(noise["test_token_accuracy_without_blanks"]) < 0.4 < 0.9 < float(noise["baseline_token_accuracy"])
+    assert float(noise["test_token_accuracy_without_blanks"]) < 0.4
+    assert noise["baseline"] == "most_common_token" and float(noise["baseline_token_accuracy_without_blanks"]) > 0.05
     assert (noise["test_sequence_accuracy"], few["test_token_accuracy"], few["baseline"]) == ("0.0", "", "")
     assert Path("out/results.html").read_text(encoding="utf-8").count(">Baseline</th>") == 2

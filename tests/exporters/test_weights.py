@@ -90,6 +90,7 @@ def test_an_open_vocabulary_takes_the_test_examples_tokens(folder):
         ("run --out other --overwrite", "did not write"),
     ],
 )
+@pytest.mark.slow
 def test_mistakes_are_explained_and_harm_nothing(cli, folder, arguments, message):
     compile_program(REVERSE, "w", max_length=3)
     (folder / "other").mkdir()

@@ -8,6 +8,8 @@ import tprog
 from tprog.gradient.recipes import RECIPES
 from tprog.learning import learners
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def random_labels():

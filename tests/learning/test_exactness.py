@@ -15,6 +15,8 @@ from tprog.program import Layout
 from tprog.progress import Monitor
 from tprog.rasp import EQ, aggregate, constant, indices, library, select, table, to_program, tokens
 
+pytestmark = pytest.mark.slow
+
 
 def reversals(count):
     words = (f"{number:b}" for number in range(64, 64 + count))

@@ -8,6 +8,8 @@ import pytest
 
 import tprog
 
+pytestmark = pytest.mark.slow
+
 pytestmark = pytest.mark.filterwarnings("ignore:The program was")
 
 

@@ -42,6 +42,7 @@ def snapshot(folder):
 @pytest.mark.parametrize(
     "command", ["learn hist --out run --overwrite", "compile run --overwrite", "baseline hist --out run"]
 )
+@pytest.mark.slow
 def test_a_folder_in_use_is_refused(cli, run, command):
     before = snapshot(run)
     with locked(run):

@@ -9,6 +9,8 @@ import pytest
 import tprog
 from tprog.errors import TprogError
 
+pytestmark = pytest.mark.slow
+
 pytestmark = pytest.mark.filterwarnings("ignore:The program was")
 
 

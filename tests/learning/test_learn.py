@@ -14,6 +14,8 @@ import tprog
 from tprog.learning import result as saving
 from tprog.verification.before_saving import ExportError
 
+pytestmark = pytest.mark.slow
+
 TINY = ["--examples", 300, "--layers", 1, "--heads", 2, "--mlps", 2]
 BRIEF = [*TINY, "--steps", 20, "--no-refine"]
 

@@ -16,6 +16,8 @@ from tprog.search import search as searching
 from tprog.search.compilation import compile_kernels
 from tprog.verification.verify import verify_before_saving
 
+pytestmark = pytest.mark.slow
+
 
 def sums(count):
     random = Random(0)

@@ -96,6 +96,7 @@ def test_random_programs(monkeypatch, largest_unpacked, lengths):
 
 @pytest.mark.parametrize("causal", [False, True])
 @pytest.mark.parametrize("comparison", COMPARISONS)
+@pytest.mark.slow
 def test_many_distinct_values_of_any_size(monkeypatch, comparison, causal):
     monkeypatch.setattr(interpreter, "_MOST_UNPACKED_PAIRS", 0)
     relation = Relation("tokens", "tokens", comparison, 3)

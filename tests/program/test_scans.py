@@ -27,6 +27,7 @@ def test_a_state_is_carried_from_either_end():
 
 @pytest.mark.parametrize("backward", [False, True])
 @pytest.mark.parametrize(("length", "layers"), [(16, 4), (17, 5), (64, 6)])
+@pytest.mark.slow
 def test_a_machine_compiles_to_log_n_layers(length, layers, backward):
     random = Random(length)
     moves = {(state, token): random.randrange(5) for state in range(5) for token in "abc"}
@@ -84,6 +85,7 @@ def test_explain_follows_the_state_back_to_the_start():
     assert "from state[2] = 2, with tokens[3] = 1" in repr(why)
 
 
+@pytest.mark.slow
 def test_the_report_draws_each_state_and_move(tmp_path, visit):
     save_program(to_program(REMAINDER, vocabulary=[0, 1]), tmp_path / "program.json")
     page = visit(tprog.report(tmp_path))

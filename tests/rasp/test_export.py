@@ -32,6 +32,7 @@ def test_random_programs_come_back_the_same(first):
 
 
 @pytest.mark.parametrize("name", library.TASKS)
+@pytest.mark.slow
 def test_names_and_operations_survive(name):
     program = to_program(library.TASKS[name](), vocabulary="0 1 2", tokenizer="characters")
     again = loaded_back(program)

@@ -101,6 +101,7 @@ def test_the_deepest_expression_has_every_view(tmp_path):
     assert all(text_of(view).count("abs(") >= 99 for view in views)
 
 
+@pytest.mark.slow
 def test_a_large_program_on_long_inputs_traces_fewer_examples(tmp_path):
     program, inputs = samples.wide_program(), [tuple("abcde" * 8 + last) for last in "abcde"]
     examples = tuple(Example(x, tuple(program(x)) if x[-1] in "abc" else x) for x in inputs)
@@ -150,6 +151,7 @@ def test_test_examples_that_cannot_be_drawn_give_way_to_a_sample(tmp_path):
 
 
 @pytest.mark.parametrize("seed", range(0, 30, 5))
+@pytest.mark.slow
 def test_every_view_of_random_programs_has_the_interpreters_output(tmp_path, seed):
     for program in map(random_program, range(seed, seed + 5)):
         tokens = max(random_inputs(program, seed, 3), key=len)

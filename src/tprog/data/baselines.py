@@ -33,9 +33,11 @@ _PairCounts = Counter[tuple[str, str | None]]
 
 def baselines(dataset: Dataset, test: Sequence[Example]) -> dict[str, dict[str, Any]]:
     """`most_common` for any data, `unigram` where each token has an output, and `bag_of_words` for classes."""
-    written = Counter[str | None]({token: count for token, count in dataset.output_counts.items() if token is not None})
-    layout, commonest = dataset.layout, _commonest(written)  # a blank would score 0 in the figures that lead
+    layout, commonest = dataset.layout, _commonest(dataset.output_counts)
     predictions = {"most_common": _always(commonest, test, layout)}
+    if commonest is None:  # the blank, which scores 0 in the figures that lead
+        commonest = _commonest(dataset.output_counts - Counter({None: dataset.output_counts[None]}))
+        predictions["most_common_token"] = _always(commonest, test, layout)
     if layout.gives_label and (guesses := _naive_bayes(dataset.train, test)):
         predictions["bag_of_words"] = guesses
     if dataset.pair_counts:

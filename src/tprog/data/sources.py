@@ -71,7 +71,7 @@ def load_source(
 def getting_examples(seconds: float) -> Iterator[None]:
     """Refuses a block that takes half as long again as the `seconds` that a time limit has for it."""
     budget = Budget()
-    budget.start(None if seconds == math.inf else 1.5 * seconds)
+    budget.start(None if seconds == math.inf else max(1.5 * seconds, 1e-9))
     with budget.enforced():
         yield
         return

@@ -78,6 +78,7 @@ def train_baseline(
     reading: ReadOptions | None = None,
     as_published: bool | None = None,
     generate: bool | None = None,
+    min_length: int | None = None,
 ) -> Baseline:
     """Train a standard transformer, and keep the weights that do best on validation data.
 
@@ -91,7 +92,7 @@ def train_baseline(
         device: A PyTorch device, or "auto" for a CUDA GPU if there is one.
         overwrite: Replace a baseline that `out` already holds. One that is cut short goes beside a finished one.
         monitor: Receives notes and progress.
-        vocab_size, max_length, examples, data_seed, as_published: How to draw or split the examples, as in `learn`.
+        vocab_size, max_length, min_length, examples, data_seed, as_published: How to draw or split, as in `learn`.
         validation, test, causal, symbols, reading, generate: The other data, and how to read it, as in `learn`.
 
     Returns:
@@ -110,8 +111,9 @@ def train_baseline(
     settings, processor = Settings(layers, heads, width, steps, seed), choose_device(device, monitor.say)
     reading = reading or ReadOptions()
     options = SourceOptions(
-        vocab_size, max_length, examples, data_seed, validation, test, causal, symbols, reading, as_published, generate
-    )
+        vocab_size, max_length, examples, data_seed, validation, test, causal, symbols, reading, as_published, generate,
+        min_length,
+    )  # fmt: skip
     with contextlib.ExitStack() as stack:
         workspace = None if out is None else stack.enter_context(_baseline_workspace(Path(out), source, overwrite))
         seconds = monitor.seconds_for_examples()

@@ -140,7 +140,7 @@ def learn(
         result = run_pipeline(source, options, settings, workspace, monitor, time_limit, device, threads)
         if out is not None:
             return result
-        return replace(result, folder=None, trained=stored_model(Run(folder)))
+        return replace(result, folder=None, _trained=stored_model(Run(folder)))
 
 
 def run_pipeline(

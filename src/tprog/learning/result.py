@@ -49,12 +49,12 @@ class Result:
     program: Program
     metrics: dict[str, Any]
     folder: Path | None
-    trained: Any = field(default=None, compare=False, repr=False)  # the model, where no folder keeps it
+    _trained: Any = field(default=None, compare=False, repr=False)  # the model, where no folder keeps it
 
     @property
     def model(self) -> Any:
         """A copy of the model that was trained, as `tprog.load_model` gives it."""
-        return opened_model(copy.deepcopy(self.trained) or (self.folder and stored_model(runs.Run(self.folder))))
+        return opened_model(copy.deepcopy(self._trained) or (self.folder and stored_model(runs.Run(self.folder))))
 
     def __repr__(self) -> str:
         size, place = counted(len(self.program.operations), "operation"), f", in {self.folder}" * bool(self.folder)
