@@ -1,7 +1,7 @@
 """What `--recipe short` finds: on built-in tasks, on others, under wrong labels, and with a part of it taken away.
 
 A run counts if its program is right on 1,000 fresh inputs of the trained lengths, and on 200 of up to 64 tokens. Its
-seconds are those of training; `tprog learn` adds a few to start, score and save.
+seconds are the processor's, for training alone; `tprog learn` adds a few to start, score and save.
 """
 
 import argparse
@@ -92,10 +92,10 @@ def run(name, seed, options, recipe=SHORT, restarts=1):
     """Whether it is right, its operations, the seconds, and the models that were trained until one was exact."""
     dataset, tests = examples_of(name)
     dataset = with_wrong_labels(dataset, options.noise, Random(seed)) if options.noise else dataset
-    first, began = [], time.monotonic()
+    first, began = [], time.process_time()
     monitor = Monitor(lambda update: update.accuracy == 1 and first.append(update.step // recipe.steps))
     trained = train_short(dataset, Plan(recipe, seed, restarts, options.threads), monitor)
-    seconds, program = time.monotonic() - began, simplify(trained.model.program())
+    seconds, program = time.process_time() - began, simplify(trained.model.program())
     return score_program(program, tests).exact, len(program.operations), seconds, min(first, default=None)
 
 
@@ -109,7 +109,7 @@ def main():
     parser.add_argument("--tasks", nargs="+")
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--noise", type=float, default=0, help="the share of labels that are wrong, in validation too")
-    parser.add_argument("--threads", type=int, default=2)
+    parser.add_argument("--threads", type=int, default=1)
     options = parser.parse_args()
     run("hist", 0, argparse.Namespace(noise=0, threads=1))  # compiles
     if options.part == "changes":

@@ -14,7 +14,7 @@ from tprog.program.expressions import COMPARISONS
 from tprog.program.kinds import can_order, kinds_of
 from tprog.program.values import sort_key, value_of
 
-GIVEN = 3  # variables: the token, and its position from either end
+GIVEN = 3  # variables: the token, its position, and that from the end, which in a causal layout is always 0
 _SMALL = 32  # numerals below this are numbers, and at most so many tokens get a rank or are constants
 _FEW_CLASSES = 4
 

@@ -29,7 +29,8 @@ def program_of(wiring: Wiring) -> Program:
     blueprint = wiring.blueprint
     tokens = _Held(TOKENS, not blueprint.numbers, True, BLANK in blueprint.layout.marks)
     held = [tokens, _Held(POSITIONS), _Held(_FROM_END)]
-    operations: list[Operation] = [Sum(_FROM_END, Relation(POSITIONS, POSITIONS, ">="))]
+    onward = Sum(_FROM_END, Relation(POSITIONS, POSITIONS, ">="))
+    operations: list[Operation] = [Map(_FROM_END, Constant(0)) if blueprint.layout.causal else onward]
     for name, numbers in zip(("token_flag", "token_class"), wiring.token_tables.tolist(), strict=True):
         rows = tuple(((token,), number) for token, number in zip(blueprint.vocabulary, numbers) if number)
         operations.append(Map(name, Lookup((Variable(TOKENS),), rows, 0)))

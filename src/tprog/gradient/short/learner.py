@@ -32,7 +32,7 @@ from tprog.training.devices import Device, single_threaded_workers
 from tprog.training.switches import default_switches
 
 MOST_POSITIONS = 100  # of an example that it trains on. Its program takes any number
-_SECONDS = 45  # of work, after which it settles for the best that it has
+_SECONDS = 40  # of work, after which it settles for the best that it has
 _TRAINED_ON, _RANKED_ON = 1000, 400  # examples
 _USUAL_TOKENS, _PREFERENCE = 7, 4  # a longer example is drawn less often, by this power of its length
 _PRODUCTS_A_CELL, _PRODUCTS_A_WEIGHT = 5, 5  # so that a second of work takes two cores about that long

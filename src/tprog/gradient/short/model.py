@@ -48,7 +48,7 @@ class ShortModel(SymbolicModel):
         like, positions = weights.token_tables[0], torch.arange(batch.tokens.shape[1], device=batch.tokens.device)
         visible = (batch.exists & (positions > 0))[:, None]
         visible = visible & ((positions <= positions[:, None]) | (not blueprint.layout.causal))
-        from_end = (visible & (positions >= positions[:, None])).sum(-1)
+        from_end = (visible & (positions >= positions[:, None])).sum(-1) * (not blueprint.layout.causal)
         given = self.codes(batch, domain), domain.zero + positions.expand_as(from_end), domain.zero + from_end
         stream = list(torch.eye(domain.size, dtype=like.dtype, device=like.device)[torch.stack(given)])
         for table in weights.token_tables:

@@ -234,7 +234,7 @@ def _example(wiring, examples, row, share, chosen, d_chosen, space):
     k.clear(stream, inputs, size * at[1])
     k.clear(d_stream, variables, size * at[1])
     for i in range(size):
-        from_end = min(i, 1) if causal else size - max(i, 1)
+        from_end = 0 if causal else size - max(i, 1)
         for variable, code in enumerate((tokens[row, i], zero + i, zero + from_end)):
             stream[variable, i * at[1] + code] = 1
         for number in range(len(token_tables)):

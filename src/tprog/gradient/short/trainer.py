@@ -1,5 +1,6 @@
 """`ShortTrainer`: brief restarts of many short models, until a few after the first that is exact."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -27,7 +28,7 @@ from tprog.simplify.simplify import rewritten
 from tprog.training.loop import Validation
 
 _PARENTS, _INHERITING, _BEST_PARENT = 8, 0.7, 0.4  # how many; the share of models that has one; of those, the best
-_PATIENCE = 0.25  # restarts after an exact model, for the square of its operations
+_PATIENCE = 0.75  # restarts after an exact model, for each of its operations
 _SCREENED = 96  # examples
 _NEAR = 0.02  # a model that comes so near the best on the screened examples is scored on all
 _A_VARIABLE = 1e-7  # is taken off a parent's accuracy, so that of two as accurate the shorter leads
@@ -107,7 +108,7 @@ class ShortTrainer(PopulationTrainer[ShortModel]):
         if is_new and self.recipe.stops_when_exact:
             self.fewest, self.last_restart = (
                 operations,
-                min(self.restarts - 1, self.restart + int(operations**2 * _PATIENCE)),
+                min(self.restarts - 1, self.restart + math.ceil(operations * _PATIENCE)),
             )
         return False
 

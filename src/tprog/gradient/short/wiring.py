@@ -10,7 +10,7 @@ from torch import Tensor
 
 from tprog.data.encoding import Array
 from tprog.gradient.flat_weights import FlatWeights
-from tprog.gradient.short.blueprint import ShortBlueprint
+from tprog.gradient.short.blueprint import GIVEN, ShortBlueprint
 from tprog.gradient.short.domain import RELATIONS, Kind
 
 _ALWAYS = list(RELATIONS).index("always")
@@ -87,19 +87,25 @@ class Wiring:
         return used
 
     @cached_property
-    def cost(self) -> tuple[int, int, int]:
-        """Lowest for the fewest operations, then the fewest conditions, then the plainest options."""
-        steps = [step for variable, step in enumerate(self.steps, self.blueprint.inputs) if variable in self.used]
-        chosen = [(role, getattr(step, role)) for step in steps for role in step.roles]
-        conditions = sum(
-            role in ("query", "value") or (role in ("mask", "filter") and option > 0) for role, option in chosen
-        )
+    def cost(self) -> tuple[int, ...]:
+        """Lowest for the fewest operations, then the fewest variables and conditions, then the plainest options."""
+        steps = {
+            variable: step for variable, step in enumerate(self.steps, self.blueprint.inputs) if variable in self.used
+        }
+        heads = [step for step in steps.values() if step.kind < Kind.COMPARISON]
+        mlps = {GIVEN, GIVEN + 1, *(variable for variable, step in steps.items() if step.kind >= Kind.COMPARISON)}
+        # An MLP that no head reads merges with its reader, and a filter is an MLP too.
+        written = {read for step in heads for read in step.reads if read in mlps}
+        written.update((step.filter - 1) // 2 for step in heads if step.filter)
+        chosen = [(role, getattr(step, role)) for step in steps.values() for role in step.roles]
+        conditions = sum(role in ("query", "value") or (role in ("mask", "filter") and n > 0) for role, n in chosen)
         cells = self.output_cells
-        changes = sum(int(np.count_nonzero(table[1:] != table[:-1])) for table in (cells, cells.T)) if cells.size else 0
+        changes = sum(int(np.count_nonzero(rows[1:] != rows[:-1])) for rows in (cells, cells.T)) if cells.size else 0
+        options = sum(option for _, option in chosen) + sum(self.output_keys)
         return (
-            len(self.used - {0, 1}),
-            conditions + changes,
-            sum(option for _, option in chosen) + sum(self.output_keys),
+            len(heads) + len(written) + (GIVEN - 1 in self.used and not self.blueprint.layout.causal),
+            len(self.used) + conditions + changes,
+            options,
         )
 
     def simpler(self, *, of_table: bool) -> list["Wiring"]:
@@ -112,6 +118,7 @@ class Wiring:
         for slot, step in enumerate(self.steps):
             if slot + self.blueprint.inputs in self.used:
                 yield self._with(slice(last, None), step)
+                yield self._with(self._first_step + slot * len(ROLES), Kind.COMPARISON)
                 for role in step.roles:
                     place = self._first_step + slot * len(ROLES) + ROLES.index(role)
                     options = [*range(self.chosen[place]), *[_ALWAYS] * (role == "relation")]
