@@ -13,8 +13,6 @@ from tprog.errors import TprogError
 MAX_LINE_CHARACTERS = 100_000
 SAMPLED_LINES = 2000  # how many lines or rows decide a guess about a whole file
 
-_LONG_ASCII = re.compile(rb"[\t-~]{36,}")
-
 
 @dataclass(frozen=True)
 class TextFile:
@@ -66,14 +64,10 @@ def encoding_of(content: bytes) -> str:
     """The codec that chardet finds for these bytes. ASCII counts as UTF-8."""
     import chardet  # here, to keep it out of every command's start-up
 
-    # chardet ranks code pages by the first 16 KB, in which English outvotes a few Russian words. So long runs of
-    # ASCII lose their middles, in steps of four bytes to keep UTF-16 and UTF-32 aligned.
-    evidence = _LONG_ASCII.sub(lambda run: run[0][:16] + run[0][-16 - len(run[0]) % 4 :], content) or b" "
-    evidence *= 1 + 16 // len(evidence)  # it looks for UTF-16 and UTF-32 without a mark only from 10 and 16 bytes
     found = chardet.detect(
-        evidence,
+        content,
         encoding_era=chardet.EncodingEra.MODERN_WEB,
-        max_bytes=len(evidence),
+        max_bytes=len(content) + 1,
         compat_names=False,
         # These are written in ASCII's bytes, and so are valid UTF-8 too.
         exclude_encodings=("iso2022_jp_2", "iso2022_jp_2004", "iso2022_jp_ext"),
