@@ -34,7 +34,7 @@ def test_one_word_is_its_characters_or_is_refused(word):
 
 @pytest.mark.parametrize(
     "given",
-    ["0-9", "[a-z]", "0-9a-f", "0..9", "0 to 9", "0-9 +", "0,1,...,9", "range(10)", "{0,1,2}", "0,1 2", "", [], 5],
+    ["0-9", "[a-z]", "0-9a-f", "0..9", "0 to 9", "0-9 +", "0,1,...,9", "range(10)", "{0,1,2}", "0,1 2", "5", "", [], 5],
 )
 def test_what_is_no_plain_list_is_refused(given):
     with pytest.raises(TprogError, match="--flag is"):

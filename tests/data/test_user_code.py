@@ -65,10 +65,18 @@ def test_a_cached_function_is_copied_with_its_code(write):
 
 def test_a_function_imports_when_it_is_called_and_has_its_files_symbols(write):
     write("late.py", "def f(tokens):\n    return reversed(tokens)\n")
-    write("rule.py", "def f(tokens):\n    import late\n    return late.f(tokens)\n")
+    write("rule.py", "SYMBOLS = 'ab'\ndef f(tokens):\n    import late\n    return late.f(tokens)\n")
     write("mine.py", "from rule import f\nSYMBOLS = ['x', 'y']\n")
     sized = find_task("mine.py:f", SourceOptions())
     assert (sized.symbols, sized.examples([("x", "y")])[0].output) == (("x", "y"), ("y", "x"))
+
+
+def test_symbols_that_are_a_set_are_sorted_and_a_number_is_refused(write):
+    write("mine.py", "SYMBOLS = set('hgfedcba')\nf = lambda tokens: tokens\n")
+    assert find_task("mine.py:f", SourceOptions()).symbols == tuple("abcdefgh")
+    write("mine.py", "SYMBOLS = 5\nf = lambda tokens: tokens\n")
+    with pytest.raises(TprogError, match=r"SYMBOLS of mine\.py:f is 5"):
+        find_task("mine.py:f", SourceOptions())
 
 
 @pytest.mark.slow

@@ -35,7 +35,7 @@ class Definition(NamedTuple):
     """What a file defines under a name, as `pickled`, or None for a function that stays in the file's process."""
 
     pickled: bytes | None
-    symbols: list[Any] | str | None  # its `SYMBOLS`
+    symbols: Any  # its `SYMBOLS`
     files: list[Path]  # the file, and those of the user's that it imported or read
 
 
@@ -56,9 +56,11 @@ def results_of(function: Callable[[list[str]], Any], inputs: Iterable[Sequence[s
             yield Failure(f"{type(error).__name__}: {str(error).rstrip('.')}")
 
 
-def symbols_in(names: dict[str, Any]) -> list[Any] | str | None:
-    symbols = names.get("SYMBOLS")
-    return symbols if isinstance(symbols, str | None) else list(symbols)
+def symbols_in(*namespaces: dict[str, Any]) -> Any:
+    """The first `SYMBOLS` of these, in a form that can be pickled. A set stays one, as its order means nothing."""
+    symbols = next((names["SYMBOLS"] for names in namespaces if "SYMBOLS" in names), None)
+    is_ordered = isinstance(symbols, Iterable) and not isinstance(symbols, str | set | frozenset)
+    return list(symbols) if is_ordered else symbols
 
 
 def serve(parent: int) -> None:
@@ -96,7 +98,7 @@ def _define(path: Path, name: str, suits: bytes, keeps_functions: bool) -> tuple
     found, modules = names[name], _files_of_modules()
     own_files = sorted({place, *_uninstalled([*modules.values(), *read])})
     stays = keeps_functions and callable(found) and not type(found).__module__.startswith("tprog.")
-    symbols = symbols_in(getattr(found, "__globals__", {})) or symbols_in(names) if keeps_functions else None
+    symbols = symbols_in(names, getattr(found, "__globals__", {})) if keeps_functions else None
     own_path = {place.parent, *(Path(entry).resolve() for entry in sys.path if entry not in shared_path)}
     for module, file in modules.items():  # only this process can import those, so their code goes along
         if file in own_files and own_path.intersection(file.parents):

@@ -35,7 +35,7 @@ def _items_in(text: str, name: str, by_character: bool) -> Iterable[object]:
     listed = unpack_list(text, words, frozenset(items + alone if is_plain else alone))
     if listed is not words and re.search("['\"]", text):
         return listed
-    if not _RANGE.search(text):
+    if not (_RANGE.search(text) or re.fullmatch("[2-9]", text)):  # that may be meant as a count
         if listed is not words and len(listed) > 1:
             return listed
         if by_character and words == [text] and all(text.count(separator) < 2 for separator in ",;|"):
