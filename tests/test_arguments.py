@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import tprog
-from tprog.rasp import tokens
+from tprog.rasp import to_program, tokens
 
 pytestmark = pytest.mark.slow
 
@@ -37,6 +37,13 @@ def test_numpys_numbers_are_settings_like_any_other(tmp_path):
     ]
     assert runs[0].program == runs[1].program
     assert json.dumps(runs[0].metrics["settings"]) == json.dumps(runs[1].metrics["settings"])
+
+
+def test_numpys_numbers_are_taken_in_a_recipe_and_by_rasp(tmp_path):
+    recipe = tprog.Recipe(steps=np.int64(2), population=np.int64(1), batch_size=np.int64(8))
+    tprog.learn("hist", tmp_path / "run", recipe=recipe, examples=60, max_length=5, restarts=1, refine=False)
+    tprog.compile(to_program(tokens, vocabulary=np.arange(2), max_length=np.int64(3)), tmp_path / "same")
+    assert tprog.load(tmp_path / "same").max_length == 3
 
 
 def test_a_public_function_can_be_sent_to_another_process():

@@ -6,13 +6,15 @@ import inspect
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, cast
+
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 _TOKENS = ("tokens", "symbols", "vocabulary")  # parameters in which `~` is text, unless they take a path too
-_SETTINGS = ("shape", "reading")  # those that hold further settings
+_SETTINGS = ("shape", "reading", "recipe")  # those that hold further settings
 
 
-def with_plain_arguments(function: Callable[..., Any]) -> Callable[..., Any]:
+def with_plain_arguments(function: Function) -> Function:
     signature = inspect.signature(function)
 
     @functools.wraps(function)
@@ -22,7 +24,7 @@ def with_plain_arguments(function: Callable[..., Any]) -> Callable[..., Any]:
         named = {name: _plain(value, signature.parameters.get(name)) for name, value in named.items()}
         return function(*plain, *positional[len(plain) :], **named)
 
-    return call
+    return cast(Function, call)
 
 
 def _plain(value: Any, parameter: inspect.Parameter | None = None) -> Any:

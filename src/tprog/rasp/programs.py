@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import is_dataclass, replace
 from types import FunctionType
 
+from tprog.arguments import with_plain_arguments
 from tprog.data.token_lists import listed_tokens
 from tprog.errors import TprogError
 from tprog.program import BLANK, POSITIONS, START, TOKENS, Layout, Lookup, Map, Program, Value, Variable
@@ -24,6 +25,7 @@ Vocabulary = Iterable[str | int] | str
 _STATING = "to_program's vocabulary and max_length, or compile's --vocabulary and --max-length"
 
 
+@with_plain_arguments
 def to_program(
     output: Expression,
     *,
