@@ -55,3 +55,9 @@ def test_a_mean_of_different_symbols_is_refused(cli):
 def test_a_wrong_name_lists_what_the_file_itself_defines(cli):
     assert "It defines repeats, ordered, average, long, program. " in cli("run", "programs.py:answer", 1).err
     assert "It defines same. " in cli("learn", "programs.py:answer").err
+
+
+@pytest.mark.slow
+def test_a_function_that_fails_is_named_by_its_file_and_line(cli):
+    Path("fails.py").write_text("from tprog.rasp import *\nhalf = tokens.map(lambda token: {}[token])\n")
+    assert "fails.py, line 2, failed on (0)" in cli("run", "fails.py:half", "0").err

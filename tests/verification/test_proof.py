@@ -123,7 +123,8 @@ def test_generators_are_compared_as_far_as_both_can_write():
 @pytest.mark.parametrize("limit", [None, 10])
 def test_a_property_reads_the_output_at_its_positions(limit):
     previous = to_program(shift_by(1), vocabulary="a b c d", max_length=limit)
-    assert tprog.prove(previous, (output == tokens) | (indices == length - 1), max_length=6).input == ["a", "a"]
+    refuted = tprog.prove(previous, (output == tokens) | (indices == length - 1), max_length=6)
+    assert (refuted.input, refuted.outputs) == (["a", "a"], [[None, "a"], ["False", "True"]])
     assert tprog.prove(previous, (output == shift_by(1)) | (indices == 0)).result == "proved"
     assert tprog.prove(previous, (output == None) == (indices == 0)).result == "proved"  # noqa: E711
 

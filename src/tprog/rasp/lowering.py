@@ -267,7 +267,9 @@ class Lowering:
 
 def _failure(function: Callable[..., object], given: Sequence[object], error: Exception) -> str:
     code = getattr(function, "__code__", None)
-    which = f"The function at {code.co_filename}, line {code.co_firstlineno}," if code else repr(function)
+    # The code of a function that was copied from its file's process no longer names the file.
+    file = code and getattr(function, "__globals__", {}).get("__file__", code.co_filename)
+    which = f"The function at {file}, line {code.co_firstlineno}," if code else repr(function)
     shown = ", ".join(str(value) if isinstance(value, Fraction) else repr(value) for value in given)
     return (
         f"{which} failed on ({shown}): {type(error).__name__}: {error}. "

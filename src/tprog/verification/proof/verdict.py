@@ -104,7 +104,7 @@ def _refuted(proof: Proof, question: Question, tokens: Input) -> Proof:
     (first,), (second,) = question.outputs([tokens])
     if not question.fails(first, second):
         raise GaveUp(f"a program has no room for its output on {' '.join(map(str, tokens))}")
-    outputs: list[Any] = [without_blanks(first), second if question.is_property else without_blanks(second)]
+    outputs: list[Any] = [slots if question.is_property else without_blanks(slots) for slots in (first, second)]
     if question.is_property:
         wrong = [token not in TRUE_TOKENS for token in second]
     else:
