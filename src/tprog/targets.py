@@ -63,7 +63,7 @@ def find_target(target: Target) -> Program | Expression:
     if path.endswith(".py"):
         raise TprogError(f"{path} is a Python file. Name the RASP expression or program in it, as {path}:NAME.")
     if not is_reference(path):
-        return runs.load(path)
+        return runs.read_program(path)
     found = load_attribute(path, lambda item: isinstance(item, Program | Expression))
     if not isinstance(found, Program | Expression):
         raise TprogError(

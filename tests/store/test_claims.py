@@ -79,6 +79,8 @@ def test_an_edited_program_says_so(cli, run):
     edit(run / "program.json", '">="', '"<="')
     assert "was edited" in cli("run", run, "1 0 0").err
     assert "Right on all" not in tprog.load(run).description
+    (run / "program.py").unlink()
+    assert "was edited after" in (source := tprog.export(run)) and "checked on inputs" not in source
 
 
 def test_other_line_endings_and_spacing_are_no_edit(cli, run):
@@ -111,8 +113,12 @@ def test_program_py_runs_without_a_file(run):
 
 def test_commands_say_that_they_ignore_edits_to_program_py(cli, run):
     edit(run / "program.py", "count(onward(positions))", "positions")
-    for command in (["run", run, "1 0 0"], ["explain", run, "1 0 0"], ["evaluate", run]):
+    for command in (["run", run, "1 0 0"], ["explain", run, "1 0 0"]):
         assert "program.py was edited" in cli(*command).err
+    assert "program.py was edited" in cli("evaluate", run).out
+    for call in (tprog.run, tprog.explain, lambda *_: tprog.load(run)):
+        with pytest.warns(UserWarning, match="py was edited"):
+            call(run, "1 0 0")
     page = tprog.report(run).read_text(encoding="utf-8")
     assert "program.py was edited" in page and "forms agree" not in page
 

@@ -3,7 +3,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from tprog.cli.flags import AsJson, Target, VocabSize, flags_for, read_options
-from tprog.cli.output import print_json, print_notes
+from tprog.cli.output import print_json
 from tprog.cli.scores import print_details, print_failures, print_scores
 from tprog.data.readers import ReadOptions
 from tprog.errors import printable
@@ -29,7 +29,6 @@ def command(
     reading: ReadOptions,
 ) -> None:
     """Score a program, in all and by length, and show its shortest failures."""
-    from tprog.targets import source_notes
     from tprog.verification.evaluate import evaluate
     from tprog.view.scores import named_baselines
 
@@ -37,7 +36,6 @@ def command(
         target, source, vocab_size=vocab_size, max_length=max_length, examples=examples, data_seed=data_seed,
         reading=reading, symbols=symbols, as_published=as_published,
     )  # fmt: skip
-    print_notes(source_notes(target))
     if as_json:
         print_json(scores)
         return

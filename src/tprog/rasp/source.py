@@ -9,10 +9,12 @@ from typing import assert_never
 
 from tprog import program as core
 from tprog.program import POSITIONS, TOKENS, Call, Constant, Lookup, Mark, Program, Value, Variable
+from tprog.program.checked import EDITED
 from tprog.program.expressions import TESTS, Function
 from tprog.program.selectors import Predicate
 from tprog.program.variables import unused_name
 
+_CHECKED = "# Before any edit, it was checked on inputs of {}.\n"
 _WIDTH = 100
 _RELATIONS = {"==": "EQ", "!=": "NEQ", "<": "LT", "<=": "LEQ", ">": "GT", ">=": "GEQ"}
 _WORDS = {"if": "where", "min": "minimum", "max": "maximum", "join": "join", "as_text": "as_text"}
@@ -55,7 +57,7 @@ class _Writer:
         checked = program.checked
         header = [
             '"""A program in RASP. Edit it, then pass FILE.py:program to tprog evaluate, verify or compile."""\n',
-            *([f"# Before any edit, it was checked on inputs of {checked.lengths}.\n"] if checked else []),
+            *([f"# {EDITED}\n" if checked.edited else _CHECKED.format(checked.lengths)] if checked else []),
             *(["from fractions import Fraction\n"] if "Fraction" in self.words else []),
             f"from tprog.rasp import {imports if chr(10) in imports else imports[1:-1]}\n",
         ]

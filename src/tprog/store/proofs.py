@@ -83,7 +83,7 @@ def _digest_at(folder: Path, path: str | None) -> str | None:
     if (file := _file_at(folder, path)).suffix == ".py":
         return _bytes_digest(file)
     try:
-        return "edited" if runs.Run(file).has_edited_source() else _digest(runs.load(file))
+        return "edited" if runs.Run(file).has_edited_source() else _digest(runs.read_program(file))
     except (OSError, TprogError):
         return "missing"
 

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import Any, Protocol, runtime_checkable
 from tprog.data.examples import Example, Examples
 from tprog.errors import TprogError
 from tprog.program import Program
+from tprog.program.checked import EDITED_SOURCE
 from tprog.program.program import Tokens
 from tprog.store.atomic import write_atomically
 from tprog.store.claims import claim_held_by, with_claim
@@ -170,6 +172,14 @@ def load(path: PathLike) -> Program:
         >>> tprog.load("hist")("0 1 0")
         ['2', '1', '2']
     """
+    program = read_program(path)
+    if (folder := run_folder(path)) and Run(folder).has_edited_source():
+        warnings.warn(f"In {folder}, {EDITED_SOURCE}", stacklevel=3)
+    return program
+
+
+def read_program(path: PathLike) -> Program:
+    """As `load`, for a caller that sees to an edited `program.py` itself."""
     file = _path_of(path)
     if file.suffix == ".py":
         raise TprogError(f"{file} is a Python file. Name the run's folder, or its {PROGRAM}.")

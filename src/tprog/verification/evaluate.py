@@ -18,7 +18,7 @@ from tprog.program.checked import Checked
 from tprog.program.interpreter import Slots, without_blanks
 from tprog.rasp.programs import to_program
 from tprog.store import runs
-from tprog.targets import Target, find_run, find_target
+from tprog.targets import Target, find_run, find_target, source_notes
 
 FRESH_EXAMPLES = 10_000
 FAILURES_SHOWN = 5
@@ -92,7 +92,7 @@ def evaluate(
     return split_metrics(predictions, cases, program.layout) | {
         "baselines": trivial,
         "failures": shortest_failures(program, predictions, cases, FAILURES_SHOWN),
-        "notes": list(notes),
+        "notes": [*source_notes(target), *notes],
     }
 
 
