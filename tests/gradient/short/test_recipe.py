@@ -33,7 +33,7 @@ def test_the_report_shows_the_choices_sharpen_and_the_algorithms(sort):
     first, last = (
         sum(row[at] for row in training["sharpness"].values()) / len(training["sharpness"]) for at in (0, -1)
     )
-    assert first < 0.8 < last
+    assert first < 0.85 and last > 0.95
     assert {name.split(":")[0] for name in training["sharpness"]} <= {step.name for step in sort.program.operations}
     assert (
         0 < sum(algorithm["models"] for algorithm in training["algorithms"]) <= training["exact"] < training["models"]

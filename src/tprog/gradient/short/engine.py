@@ -16,6 +16,7 @@ from tprog.gradient.engine import Block, Setup
 from tprog.gradient.short import passes
 from tprog.gradient.short.domain import Kind
 from tprog.gradient.short.model import FLOOR, ShortModel
+from tprog.gradient.short.slot_passes import space_needed
 
 
 class LaneEngine:
@@ -35,7 +36,7 @@ class LaneEngine:
         sizes = domain.zero, domain.first_ordered, blueprint.domain(1).numbers, int(blueprint.layout.causal)
         self._places = slots, np.array(tables), np.array(output), np.array(sizes), FLOOR
         self._kinds = slots[:, :1] + np.arange(len(Kind))
-        self._space = passes.space_needed(blueprint.variables, blueprint.slots, size, domain.size)
+        self._space = space_needed(blueprint.variables, blueprint.slots, size, domain.size)
 
     def advance(
         self, state: Tensor, seeds: Sequence[int], block: Block, must_stop: Callable[[], bool]

@@ -1,5 +1,5 @@
 # mypy: ignore-errors
-"""A slot of `slots.py` and its gradient, for one example and sixteen models, each in a lane.
+"""The parts of a slot of `slots.py` and their gradients, for one example and sixteen models, each in a lane.
 
 A variable is a matrix of [position, code]. `at` is the example's (positions, codes, code of 0, first ordered code), and
 a name that begins with `d_` is the gradient of the rest of it.
