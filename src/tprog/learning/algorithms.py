@@ -10,6 +10,8 @@ from tprog.emit.source import Source, emit_python
 from tprog.learning.outcome import Outcome, tidied
 from tprog.learning.questions import Questions
 from tprog.learning.rivals import is_right_on
+from tprog.program import Mark, Program
+from tprog.program.variables import variable_domains
 from tprog.progress import Monitor
 from tprog.simplify.simplify import simplify
 from tprog.simplify.vocabulary import opened
@@ -23,7 +25,8 @@ def with_algorithms(
     outcome = replace(outcome, findings=findings | {"algorithms": []})
     outcome = tidied(outcome, dataset, monitor, generalizing=False)
     with monitor.until(Stage.SIMPLIFYING).enforced():
-        outcome = replace(outcome, program=opened(outcome.program, examples))
+        if not _may_write_unknown_tokens(outcome.program):
+            outcome = replace(outcome, program=opened(outcome.program, examples))
         if oracle and is_right_on(outcome.program, dataset.validation):
             questions = Questions(oracle, dataset, seed)
             is_refuted = bool(questions.refutations(outcome))
@@ -36,6 +39,14 @@ def with_algorithms(
         ]
         return replace(outcome, findings=findings | {"algorithms": algorithms})
     return outcome
+
+
+def _may_write_unknown_tokens(program: Program) -> bool:
+    """The model stops at such a token, as at a count past those of its examples, so its program must stop there too."""
+    if not program.layout.generates:
+        return False
+    written = variable_domains(program)[program.output_variables[0]]
+    return written is None or not set(written) <= {*(program.vocabulary or ()), *Mark}
 
 
 def _logic(source: Source) -> str:
