@@ -54,6 +54,29 @@ def test_it_takes_words(function, tokens, output):
     assert tprog.learn(function, symbols=DAYS, recipe=SMALL, examples=400, max_length=7)(tokens) == output.split()
 
 
+def test_a_model_is_exact_on_tokens_that_only_validation_has():
+    rows = [[f"s{n}", f"s{n + 1}", f"s{n + 2}"][: 1 + n % 3] for n in range(60)]
+    held_out = [(["x", "y"], ["x", "y"])]
+    result = tprog.learn([(row, row) for row in rows], validation=held_out, recipe=replace(SMALL, steps=40), restarts=2)
+    assert result.metrics["exact"] and result.metrics["training"]["exact"] > 0
+
+
+def test_only_training_needs_short_examples():
+    pairs, long = tprog.draw_examples("hist", 60), [(["0"] * 101, ["101"] * 101)]
+    assert tprog.learn(pairs, validation=long, recipe=replace(SMALL, steps=40), restarts=2).metrics["exact"]
+    with pytest.raises(tprog.TprogError, match="these are all longer"):
+        tprog.learn(long, recipe=SMALL)
+
+
+@pytest.mark.parametrize("completion", [lambda row: [str(len(row))], lambda row: row[-1:]], ids=["counts", "copies"])
+def test_a_generator_reads_back_just_what_its_model_can(completion):
+    rows = [row for row, _ in tprog.draw_examples(lambda row: row, 100, symbols=DAYS, max_length=5)]
+    result = tprog.learn([(row, completion(row)) for row in rows], generate=True, recipe=SMALL, restarts=2)
+    (written,) = result.program.predict([["mon"] * 9], limit=3)
+    assert written[0] == completion(["mon"] * 9)[0] and [written] == result.model.predict([["mon"] * 9], limit=3)
+    assert (result.program.vocabulary is None) == (written[0] == "mon")
+
+
 def test_wrong_labels_do_not_move_the_rule():
     random, pairs = Random(0), tprog.draw_examples("hist", 400)
     noisy = [

@@ -34,7 +34,8 @@ class ShortBlueprint(Signature):
         constants: list[Value] = sorted((value for value, _ in counts.most_common(_SMALL)), key=sort_key)
         blank = [BLANK] * (bool(constants) and BLANK in dataset.classes)
         layout = replace(dataset.layout, end_marker=dataset.layout.generates)  # it has the position from the end
-        signature = dataset.vocabulary, dataset.classes, dataset.max_length, layout, dataset.tokenizer
+        classes = replace(dataset, train=(*dataset.train, *dataset.validation)).classes  # it can copy or count to any
+        signature = dataset.vocabulary, classes, dataset.max_length, layout, dataset.tokenizer
         return cls(*signature, slots, (*blank, *constants))
 
     @cached_property

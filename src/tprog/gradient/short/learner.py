@@ -60,8 +60,13 @@ def train_short(dataset: Dataset, plan: Plan, monitor: Monitor) -> Trained[Short
 def prepare(dataset: Dataset, recipe: Recipe) -> Setup[ShortModel]:
     blueprint = ShortBlueprint.of(dataset, recipe.slots or 1)
     model, layout = ShortModel(blueprint).requires_grad_(False), blueprint.layout
-    train = blueprint.encode(_mostly_short(dataset.train, layout, _TRAINED_ON, _PREFERENCE))
-    validation = blueprint.encode(_mostly_short(dataset.validation, layout, _RANKED_ON, 0))
+    if not (short := _mostly_short(dataset.train, layout, _TRAINED_ON, _PREFERENCE)):
+        raise TprogError(
+            f"--recipe short trains on examples of up to {MOST_POSITIONS} positions, and these are all longer. Add "
+            "some that are shorter: its program takes any length."
+        )
+    train = blueprint.encode(short)
+    validation = blueprint.encode(_mostly_short(dataset.validation, layout, _RANKED_ON, 0) or short[:_RANKED_ON])
     cells = fmean(
         size * blueprint.domain(size).size * (size + blueprint.variables) for size in train.exists.sum(1).tolist()
     )
@@ -111,9 +116,4 @@ def _mostly_short(examples: Examples, layout: Layout, count: int, preference: fl
         for e, size in sizes.items()
         if size <= MOST_POSITIONS
     }
-    if not ranks:
-        raise TprogError(
-            f"--recipe short trains on examples of up to {MOST_POSITIONS} positions, and a split has none. Add some "
-            "that are shorter: its program takes any length."
-        )
     return sorted(ranks, key=ranks.__getitem__)[:count]
