@@ -29,7 +29,11 @@ def test_a_setting_that_cannot_work_is_refused_by_name(cli, tmp_path, flags, mes
 
 
 @pytest.mark.parametrize(
-    "changes", [{"learning_rates": 0.1}, {"temperatures": ((0, -1),)}, {"batch_size": 0}, {"beta2": 1}, {"slot": 2}]
+    "changes",
+    [
+        *({"learning_rates": 0.1}, {"temperatures": ((0, -1),)}, {"temperatures": ()}, {"beta2": 1}, {"slot": 2}),
+        *({"batch_size": 0}, {"batch_size": None}, {"culls": ((0.5, 0),)}, {"decays": 0.1}, {"decays": ((0, 0.1),)}),
+    ],
 )
 def test_so_is_a_field_of_a_recipe(changes):
     with pytest.raises(tprog.TprogError, match=next(iter(changes))):
@@ -41,6 +45,30 @@ def test_flags_replace_the_ends_of_a_schedule(name):
     recipe = Recipe.named(name).with_flags(0.3, 100, 2.0, 0.5)
     assert (recipe.rate_at(0), recipe.temperature(0), recipe.temperature(1)) == pytest.approx((0.3, 2.0, 0.5))
     assert 0.5 < recipe.temperature(0.5) < 2 and recipe.batched(512).batch_size == 100
+
+
+def test_no_number_given_to_a_recipe_is_ignored():
+    assert Recipe.named("short", epochs=3).total_steps(40) == 30
+    with pytest.raises(tprog.TprogError, match="temperatures"):
+        Recipe.named("short").with_flags(start_temperature=0)
+    with pytest.raises(tprog.TprogError, match="no recipe"):
+        tprog.learn("hist", recipe=None)
+
+
+def test_a_model_encodes_the_pairs_that_it_was_built_from_and_cuts_no_output():
+    pairs = [("a b", "b a"), ("b b c", "c b b"), ("c", "c")]
+    model = tprog.build_model(pairs, "short")
+    batch = model.encode(pairs)
+    assert batch.targets[1].tolist() == [-1, 2, 1, 1]
+    for mistake, message in [
+        (lambda: model.encode([("a", "a b c")]), "no room"),
+        (lambda: model.encode([]), "list of pairs"),
+        (lambda: model.encode(["ab"]), "list of pairs"),
+        (lambda: model(["a", "b"]), "takes a batch"),
+        (lambda: model(batch, 0), "temperature is 0"),
+    ]:
+        with pytest.raises(tprog.TprogError, match=message):
+            mistake()
 
 
 def test_min_length_bounds_drawn_inputs_and_data():

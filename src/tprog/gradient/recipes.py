@@ -20,6 +20,12 @@ Schedule = tuple[tuple[float, float], ...]
 ByName = tuple[tuple[str, float], ...]
 """(part of a parameter's name, value) pairs, of which the first that fits counts."""
 
+_PAIRS: dict[str, Schedule | ByName] = {
+    **dict.fromkeys(["learning_rates", "temperatures", "culls"], ((0.2, 0.5), (0.6, 0.1))),
+    **dict.fromkeys(["parameter_noise", "activation_noise", "length_balance"], ((0, 0.5), (1, 0))),
+    **dict.fromkeys(["rate_factors", "decays"], (("reads", 0.5), ("predicates", 0))),
+}
+
 
 @dataclass(frozen=True)
 class Allowance:
@@ -88,12 +94,11 @@ class Recipe:
 
     def __post_init__(self) -> None:
         for name, most in _MOST.items():
-            if (count := getattr(self, name)) is not None and not (
-                isinstance(count, Integral) and 1 <= int(count) <= most
-            ):
+            count, is_needed = getattr(self, name), name in ("batch_size", "validations")
+            if (count is not None or is_needed) and not (isinstance(count, Integral) and 1 <= int(count) <= most):
                 raise TprogError(f"The recipe's {name} is {count!r}. Use a whole number from 1 to {most:,}.")
-        for name in ("learning_rates", "temperatures", "parameter_noise", "activation_noise", "length_balance"):
-            _check_schedule(name, getattr(self, name), may_be_zero=name not in ("learning_rates", "temperatures"))
+        for name, example in _PAIRS.items():
+            _check_pairs(name, getattr(self, name), example)
         if not 0 < self.beta2 < 1:
             raise TprogError(f"The recipe's beta2 is {self.beta2!r}. Use a number between 0 and 1.")
         if self.slots and (self.culls or self.rate_factors or self.decays or any(dict(self.parameter_noise).values())):
@@ -104,11 +109,11 @@ class Recipe:
     @staticmethod
     def named(name: str, **changes: Any) -> "Recipe":
         """One of "default", "thorough", "paper" and "short", with these fields changed."""
-        if name not in RECIPES:
+        if (name := str(name)) not in RECIPES:
             raise TprogError(f"There is no recipe {name!r}.{suggest(name, RECIPES)} Use one of: {', '.join(RECIPES)}.")
         if unknown := sorted(changes.keys() - (known := vars(RECIPES[name]))):
             raise TprogError(f"A recipe has no {unknown[0]!r}.{suggest(unknown[0], known)} See help(tprog.Recipe).")
-        return replace(RECIPES[name], **changes)
+        return replace(RECIPES[name], **({"steps": None} | changes if changes.get("epochs") else changes))
 
     def with_flags(
         self,
@@ -125,11 +130,9 @@ class Recipe:
         if start_temperature is None and end_temperature is None:
             return recipe
         first, last = self.temperature(0), self.temperature(1)
-        start, end, points = (
-            start_temperature or first,
-            end_temperature or last,
-            sorted({0, 1, *dict(self.temperatures)}),
-        )
+        start = first if start_temperature is None else start_temperature
+        end, points = last if end_temperature is None else end_temperature, sorted({0, 1, *dict(self.temperatures)})
+        _check_pairs("temperatures", ((0, start), (1, end)), _PAIRS["temperatures"])
         shares = (at if first == last else math.log(self.temperature(at) / first, last / first) for at in points)
         return replace(
             recipe, temperatures=tuple((at, start * (end / start) ** share) for at, share in zip(points, shares))
@@ -180,17 +183,18 @@ class Recipe:
         return _value_at(self.length_balance, progress)
 
 
-def _check_schedule(name: str, schedule: Schedule, *, may_be_zero: bool) -> None:
+def _check_pairs(name: str, pairs: Schedule | ByName, example: Schedule | ByName) -> None:
+    """They must be like the example: by name or in order of time, and with no value of 0 unless it ends in one."""
+    is_named, may_be_zero = isinstance(example[0][0], str), example[-1][1] == 0
     with contextlib.suppress(TypeError, ValueError):
-        moments, values = zip(*schedule, strict=True)
-        if list(moments) == sorted(moments) and all(
-            0 < value < math.inf or (may_be_zero and value == 0) for value in values
-        ):
+        keys = [key for key, value in pairs if 0 < value < math.inf or (may_be_zero and value == 0)]
+        fits = all(isinstance(key, str) == is_named for key in keys) and (is_named or keys == sorted(keys))
+        if fits and len(keys) == len(pairs) and (keys or is_named or name == "culls"):
             return
-    least = "at least" if may_be_zero else "above"
+    keyed = "a part of a parameter's name" if is_named else "a fraction of the run, in order,"
     raise TprogError(
-        f"The recipe's {name} is {schedule!r}. Give pairs of a fraction of the run and a value {least} 0, in order, "
-        "such as ((0, 0.1), (1, 0.01))."
+        f"The recipe's {name} is {pairs!r}. Give pairs of {keyed} and a value "
+        f"{'of at least' if may_be_zero else 'above'} 0, such as {example}."
     )
 
 

@@ -16,6 +16,7 @@ from tprog.program import END, TOKENS, Layout, Program, Value
 from tprog.program.generation import DEFAULT_LIMIT, generate
 from tprog.program.interpreter import Slots
 from tprog.program.program import Tokens
+from tprog.program.spelling import TOKENIZERS
 from tprog.program.values import spell, token_of
 from tprog.training.switches import default_switches
 
@@ -54,17 +55,19 @@ class SymbolicModel(nn.Module, ABC):
         """Class scores as [example, position, class]. In `eval` mode the choices are those of its program."""
         if isinstance(temperature, Choose):
             return self.scores(batch, temperature)
+        if not isinstance(batch, Padded):
+            raise TprogError("A model takes a batch from `model.encode(pairs)`. For tokens, call `model.program()`.")
+        if not temperature > 0:
+            raise TprogError(f"The temperature is {temperature}. Use one above 0, or `model.eval()` for hard choices.")
         choose = Gumbel(temperature, None, None, self.noise, self.noise) if self.training else Argmax()
         return self.scores(batch, choose)
 
     def encode(self, examples: Iterable[tuple[Any, Any]]) -> Padded:
         """Pairs of an input and its output as a batch. Its `targets` are classes, and -1 where nothing is scored."""
-        reader, rows = self._reader(), []
-        for tokens, output in examples:
-            output = output if isinstance(output, Iterable) and not isinstance(output, str) else [output]
-            wanted = tuple(None if token is None else token_of(token) for token in output)
-            rows.append(Example(tuple(map(str, reader.read(tokens))), wanted))
-        batch = self.blueprint.encode(rows)
+        if not (pairs := list(examples)) or any(isinstance(pair, str) or len(pair) != 2 for pair in pairs):
+            raise TprogError("Give `encode` a list of pairs of an input and its output, as `draw_examples` returns.")
+        reader = self._reader()
+        batch = self.blueprint.encode([_example_of(reader, *pair) for pair in pairs])
         if batch.targets.min() < -1:
             raise TprogError("An output has a token that the model has no class for. Build it from these examples too.")
         return replace(batch, targets=batch.targets.long()).to(next(self.parameters()).device)
@@ -117,3 +120,14 @@ class SymbolicModel(nn.Module, ABC):
         texts = [(tuple(map(str, row)), row.index(END)) for row in rows.values()]
         values = self.values(self.blueprint.encode([Example(text[:end], text[end + 1 :]) for text, end in texts]))
         return [spell(row[len(text)]) for row, (text, _) in zip(values, texts)]
+
+
+def _example_of(reader: Program, tokens: Tokens | str, output: Any) -> Example:
+    layout, read = reader.layout, tuple(map(str, reader.read(tokens)))
+    if isinstance(output, str) and not layout.gives_label:
+        output = TOKENIZERS[reader.tokenizer](output)
+    output = output if isinstance(output, Iterable) and not isinstance(output, str) else [output]
+    example = Example(read, tuple(None if token is None else token_of(token) for token in output))
+    if len(example.output) > example.slots(layout):
+        raise TprogError(f"The model has no room for the output of {' '.join(read)!r}. Build it from that example too.")
+    return example
