@@ -5,7 +5,7 @@ from rich.cells import cell_len
 from view.samples import AWKWARD, AWKWARD_PROGRAM, AWKWARD_SHOWN, IDENTITY, REVERSE, TAGGER, make_run
 
 from tprog.errors import TprogError
-from tprog.program import Constant, Map, Program, Variable, call
+from tprog.program import Constant, Map, Pairs, Program, Sum, Variable, call
 from tprog.view import explain
 
 
@@ -81,3 +81,9 @@ def test_an_empty_input_has_an_empty_output():
 def test_bad_input_gets_a_message(tmp_path, cli, arguments, message):
     result = cli("explain", make_run(tmp_path, REVERSE), *arguments)
     assert (result.status, result.out) == (2, "") and message in result.err
+
+
+def test_a_filter_by_a_flag_is_spelled_out(tmp_path, cli):
+    flag = Map("is_a", call("==", Variable("tokens"), Constant("a")))
+    program = Program((flag, Sum("total", Pairs("is_a", "is_a", ((1, 0), (1, 1))))), "total", ("a", "b"))
+    assert "is_a[key] == 1" in cli("explain", make_run(tmp_path, program), "a", "b", "--position", "1").out

@@ -120,7 +120,8 @@ def mechanism_text(model: Model) -> str:
     preferred = f" It fares at least as well as {counted(others, 'other program')} with this behaviour." * bool(others)
     sites = "; ".join(_site_name(site["layer"], site["after"]) for site in model.get("sites_left_out", ()))
     left_out = f" Sites that could not be confirmed to hold the whole stream are left out: {sites}." * bool(sites)
-    return f"{CAVEAT} Of the program's variables: {', '.join(counts) or 'it has none'}.{preferred}{left_out}"
+    tested = f"Of the program's variables: {', '.join(counts)}." if counts else "The program has no variables to test."
+    return f"{CAVEAT} {tested}{preferred}{left_out}"
 
 
 def variable_table(model: Model) -> Table:

@@ -81,6 +81,9 @@ def selector_text(selector: Selector, nested: bool = False) -> str:
     match selector:
         case Relation(keys, queries, comparison):
             return f"{visible(keys)}[key] {comparison} {visible(queries)}[query]{selector.signed_offset}"
+        case Pairs(keys, queries, pairs) if set(pairs) == {(1, 0), (1, 1)}:  # as in a filter by a flag
+            text = f"{visible(keys)}[key] == 1 and {visible(queries)}[query] is 0 or 1"
+            return f"({text})" if nested else text
         case Pairs(keys, queries):
             return f"{visible(keys)}[key] in table({visible(queries)}[query])"
         case Not(part):
