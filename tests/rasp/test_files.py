@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from tprog.errors import TprogError
+
 PROGRAMS = """
 from tprog.rasp import *
 from tprog.rasp import library, tokens as letters
@@ -61,3 +63,13 @@ def test_a_wrong_name_lists_what_the_file_itself_defines(cli):
 def test_a_function_that_fails_is_named_by_its_file_and_line(cli):
     Path("fails.py").write_text("from tprog.rasp import *\nhalf = tokens.map(lambda token: {}[token])\n")
     assert "fails.py, line 2, failed on (0)" in cli("run", "fails.py:half", "0").err
+
+
+@pytest.mark.slow
+def test_a_long_chain_of_steps_runs_from_a_file_and_a_longer_one_is_refused(cli):
+    chain = "from tprog.rasp import tokens\nx = tokens\nfor _ in range({}):\n    x = abs(x - 1)\n"
+    Path("chain.py").write_text(chain.format(120))
+    assert cli("run", "chain.py:x", "1 2").out == "1 0\n"
+    exec(chain.format(600), names := {})
+    with pytest.raises(TprogError, match="nested too deeply"):
+        names["x"]([1])

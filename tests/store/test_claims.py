@@ -78,8 +78,8 @@ def test_an_edited_program_says_so(cli, run):
     assert "was edited" in script(run, "1 0 0").stderr
     edit(run / "program.json", '">="', '"<="')
     assert "was edited" in cli("run", run, "1 0 0").err
-    assert "Right on all" not in tprog.load(run).description
     (run / "program.py").unlink()
+    assert "Right on all" not in tprog.load(run).description
     assert "was edited after" in (source := tprog.export(run)) and "checked on inputs" not in source
 
 

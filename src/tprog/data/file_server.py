@@ -28,6 +28,7 @@ from tprog.processes import follow_parent
 
 _MODULE = "tprog_user_code"
 _SYSTEM = "/proc", "/sys", "/etc", "/usr/share", "/usr/lib"
+_PICKLING_DEPTH = 8000  # a step of a RASP expression takes about a dozen levels
 _WHOLE = str, Number, Set, Mapping
 
 
@@ -58,7 +59,7 @@ def results_of(function: Callable[[list[str]], Any], inputs: Iterable[Sequence[s
 
 def symbols_in(*namespaces: dict[str, Any]) -> Any:
     """The first `SYMBOLS` of these, in a form that can be pickled. A set stays one, as its order means nothing."""
-    symbols = next((names["SYMBOLS"] for names in namespaces if "SYMBOLS" in names), None)
+    symbols: Any = next((names["SYMBOLS"] for names in namespaces if "SYMBOLS" in names), None)
     is_ordered = isinstance(symbols, Iterable) and not isinstance(symbols, str | set | frozenset)
     return list(symbols) if is_ordered else symbols
 
@@ -99,16 +100,19 @@ def _define(path: Path, name: str, suits: bytes, keeps_functions: bool) -> tuple
     own_files = sorted({place, *_uninstalled([*modules.values(), *read])})
     stays = keeps_functions and callable(found) and not type(found).__module__.startswith("tprog.")
     symbols = symbols_in(names, getattr(found, "__globals__", {})) if keeps_functions else None
+    if stays:
+        return found, Definition(None, symbols, own_files)
     own_path = {place.parent, *(Path(entry).resolve() for entry in sys.path if entry not in shared_path)}
     for module, file in modules.items():  # only this process can import those, so their code goes along
         if file in own_files and own_path.intersection(file.parents):
             cloudpickle.register_pickle_by_value(module)
     copyreg.pickle(type(functools.cache(int)), _as_uncached)
+    sys.setrecursionlimit(_PICKLING_DEPTH)
     try:
-        return found, Definition(None if stays else cloudpickle.dumps(found), symbols, own_files)
+        return found, Definition(cloudpickle.dumps(found), symbols, own_files)
     except Exception as error:
         raise TprogError(
-            f"{path}:{name} cannot leave the process that ran its file: {error}. "
+            f"{path}:{name} cannot leave the process that ran its file: {str(error).rstrip('.')}. "
             "Remove that part of it, or pass the object itself to tprog from Python."
         ) from error
 

@@ -13,7 +13,7 @@ from tprog.program import TOKENS, Copy, Layout, Mark, Program
 from tprog.program.interpreter import closest_keys, execute, make_batch, matching_keys, output_column
 from tprog.program.program import Tokens
 from tprog.program.values import token_of, value_of
-from tprog.rasp.lowering import Cells, Lowering
+from tprog.rasp.lowering import Cells, Lowering, refusing_deep_nesting
 from tprog.rasp.nodes import Selection, Term
 
 
@@ -33,6 +33,7 @@ class SelectorGrid(Drawable):
         return "\n".join(" ".join(" " * (n - cell_len(cell)) + cell for cell, n in zip(line, widths)) for line in cells)
 
 
+@refusing_deep_nesting()
 def values_on(expression: Term, tokens: Tokens | str) -> list[Any]:
     """The value at each output slot, with None for marks."""
     if not (example := _read(tokens)):

@@ -1,6 +1,7 @@
 """From RASP expressions to a `Program`'s operations."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import assert_never
@@ -263,6 +264,14 @@ class Lowering:
                 if occurs:
                     raise TprogError(_failure(function, given, error)) from error
         return names, results
+
+
+@contextmanager
+def refusing_deep_nesting() -> Iterator[None]:
+    try:
+        yield
+    except RecursionError as error:
+        raise TprogError("The expression is nested too deeply to lower. Use fewer steps in a row.") from error
 
 
 def _failure(function: Callable[..., object], given: Sequence[object], error: Exception) -> str:

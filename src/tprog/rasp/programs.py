@@ -17,7 +17,7 @@ from tprog.program.variables import needed_operations, variable_domains
 from tprog.rasp.clashes import Translation
 from tprog.rasp.evaluation import lowering_for
 from tprog.rasp.expression import Expression
-from tprog.rasp.lowering import Cells, Lowered, Lowering
+from tprog.rasp.lowering import Cells, Lowered, Lowering, refusing_deep_nesting
 from tprog.rasp.nodes import BOOLEANS, OUTPUT, Input, Term
 
 Vocabulary = Iterable[str | int] | str
@@ -123,16 +123,14 @@ def program_for_input(output: Expression, example: Sequence[str | int]) -> Progr
     return translation.program
 
 
+@refusing_deep_nesting()
 def _translated(output: Expression, lowering: Lowering) -> Translation:
-    try:
-        result, lowered = lowering.output(output)
-        if isinstance(result, str) and lowered.shows_booleans():
-            spelled = Lookup((Variable(result),), (((0,), "False"), ((1,), "True")), BLANK)
-            answer = spelled if lowered.types == BOOLEANS else call("if", spelled, spelled, Variable(result))
-            result = lowering.variable(Lowered(answer), "answer")
-        program = lowering.program(result)
-    except RecursionError as error:
-        raise TprogError("The expression is nested too deeply to lower. Use fewer steps in a row.") from error
+    result, lowered = lowering.output(output)
+    if isinstance(result, str) and lowered.shows_booleans():
+        spelled = Lookup((Variable(result),), (((0,), "False"), ((1,), "True")), BLANK)
+        answer = spelled if lowered.types == BOOLEANS else call("if", spelled, spelled, Variable(result))
+        result = lowering.variable(Lowered(answer), "answer")
+    program = lowering.program(result)
     needed = needed_operations(program.operations, program.output_variables)
     return lowering.translation(replace(program, operations=needed))
 
