@@ -29,7 +29,7 @@ def _settings(
     steps: Annotated[int | None, Option(help="Training: last this many steps.")] = None,
     epochs: Annotated[int | None, Option(help="Training: last this many epochs.")] = None,
     population: Annotated[int | None, Option(help="Training: start this many models, and drop the worse.")] = None,
-    restarts: Annotated[int, Option(help="Training: train this many times and keep the best.")] = 1,
+    restarts: Annotated[int | None, Option(help="Training: train this many times and keep the best.")] = None,
     learning_rate: Annotated[float | None, Option(help="Training: Adam's rate at the start.")] = None,
     batch_size: Annotated[int | None, Option(help="Training: the examples in a step.")] = None,
     start_temperature: Annotated[float | None, Option(help="Training: the softmax's, at the first step.")] = None,

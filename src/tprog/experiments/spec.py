@@ -134,8 +134,9 @@ def with_defaults(written: Values) -> Values:
     if method != "transformer" and values["recipe"] == "short":  # it has slots in place of a shape
         values = {key: value for key, value in values.items() if key not in SHAPE}
     values |= {key: float(values[key]) for key in ("time_limit", *TUNING.keys() - {"batch_size"}) if key in values}
-    for key, default in (("causal", False), ("as_published", False), ("restarts", 1), ("scan", True)):
-        if values.get(key) == default:
+    restarts = None if values["recipe"] == "short" else 1
+    for key, default in (("causal", False), ("as_published", False), ("restarts", restarts), ("scan", True)):
+        if key in values and values[key] == default:
             del values[key]
     values.pop("name", None)
     return {key: values[key] for key in KEYS if key in values and method in KEYS[key].methods}

@@ -23,7 +23,7 @@ class Plan:
 
     recipe: Recipe
     seed: int = 0
-    restarts: int = 1
+    restarts: int = 1  # 0 lets the short recipe choose
     threads: int = 1
     device: Device = field(default_factory=Device)
     checkpoint: Path | None = None  # continued from, if it exists

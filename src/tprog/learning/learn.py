@@ -53,7 +53,7 @@ def learn(
     shape: Shape | None = None,
     steps: int | None = None,
     epochs: int | None = None,
-    restarts: int = 1,
+    restarts: int | None = None,
     refine: bool = True,
     vectors: PathLike | None = None,
     device: str = "auto",
@@ -100,7 +100,7 @@ def learn(
         shape: The layers, heads and MLPs of the trained model.
         steps, epochs: How long to train. Give at most one.
         population: How many models start together. The worse ones are dropped as training goes.
-        restarts: How many times to train, one after another. The best model on validation data is kept.
+        restarts: How many times to train, one after another: once, unless the recipe is short. The best is kept.
         as_published: Follow the authors' scripts where they differ from tprog's usual examples. By default the
             recipes "paper" and "thorough" do.
         refine: Shrink and repair the trained program by local search.

@@ -173,7 +173,7 @@ def _plan(recipe: Recipe, settings: Settings, resources: Resources, monitor: Mon
     from tprog.training.devices import choose_device
 
     device, checkpoint = choose_device(resources.device, monitor.say), resources.checkpoints / "training.safetensors"
-    return Plan(settings.adjusted(recipe), settings.seed, settings.restarts, resources.threads, device, checkpoint)
+    return Plan(settings.adjusted(recipe), settings.seed, settings.restarts or 0, resources.threads, device, checkpoint)
 
 
 def _train_language(dataset: Dataset, settings: Settings, resources: Resources, monitor: Monitor) -> Outcome:

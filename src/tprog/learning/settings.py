@@ -20,7 +20,7 @@ class Settings:
     shape: Shape | None = None
     steps: int | None = None
     epochs: int | None = None
-    restarts: int = 1
+    restarts: int | None = None  # the short recipe chooses, and the others take 1
     refine: bool = True
     vectors: str | None = None
     population: int | None = None
@@ -35,6 +35,8 @@ class Settings:
             raise TprogError(
                 f"There is no method {self.method!r}.{suggest(self.method, METHODS)} Use one of: {', '.join(METHODS)}."
             )
+        if self.restarts is None and not self.is_short:
+            object.__setattr__(self, "restarts", 1)
         if self.is_short and (self.shape or self.method == "refined"):
             raise TprogError(
                 "--recipe short has slots in place of --layers, --heads and --mlps, and is not refined. Leave those "
@@ -64,7 +66,7 @@ class Settings:
     def asks_for_training(self) -> bool:
         """Whether any option that only gradient training reads was set."""
         return any(
-            value != getattr(Settings, name)
+            value != getattr(Settings(), name)
             for name, value in vars(self).items()
             if name not in ("method", "seed", "scan")
         )

@@ -77,6 +77,11 @@ def test_a_generator_reads_back_just_what_its_model_can(completion):
     assert (result.program.vocabulary is None) == (written[0] == "mon")
 
 
+def test_one_restart_is_one():
+    result = tprog.learn("parity", examples=60, recipe=replace(SMALL, steps=5, population=2), restarts=1)
+    assert result.metrics["training"]["models"] == 2
+
+
 def test_wrong_labels_do_not_move_the_rule():
     random, pairs = Random(0), tprog.draw_examples("hist", 400)
     noisy = [

@@ -39,10 +39,10 @@ _PRODUCTS_A_CELL, _PRODUCTS_A_WEIGHT = 5, 5  # so that a second of work takes tw
 
 
 def train_short(dataset: Dataset, plan: Plan, monitor: Monitor) -> Trained[ShortModel]:
-    """The best model on validation data, and of those the shortest. With one restart in the plan, it takes its own."""
+    """The best model on validation data, and of those the shortest."""
     setup, recipe = prepare(dataset, plan.recipe), plan.recipe
     products = setup.products * recipe.batch_size * (recipe.population or 1) * recipe.total_steps(len(setup.train))
-    restarts = plan.restarts if plan.restarts > 1 else max(1, int(_SECONDS * PRODUCTS_PER_SECOND / products))
+    restarts = plan.restarts or max(1, int(_SECONDS * PRODUCTS_PER_SECOND / products))
 
     def train(device: Device, monitor: Monitor) -> Trained[ShortModel]:
         with single_threaded_workers(plan.threads) as pool:
