@@ -88,7 +88,7 @@ def with_wrong_labels(dataset, share, random):
     )
 
 
-def run(name, seed, options, recipe=SHORT, restarts=1):
+def run(name, seed, options, recipe=SHORT, restarts=0):
     """Whether it is right, its operations, the seconds, and the models that were trained until one was exact."""
     dataset, tests = examples_of(name)
     dataset = with_wrong_labels(dataset, options.noise, Random(seed)) if options.noise else dataset

@@ -69,6 +69,8 @@ def choose_method(dataset: Dataset, settings: Settings, *, timed: bool = False) 
             "These examples are natural language, and --population and the recipes thorough and short are for symbols. "
             "Use --restarts or more --epochs, or read them with --no-language."
         )
+    if is_language and not isinstance(settings.recipe, str) and settings.recipe.allowance:
+        raise TprogError("These examples are natural language, and that Recipe is for symbols. Give a recipe's name.")
     if is_language and settings.method == "refined":
         raise TprogError("These examples are natural language, whose programs are not refined. Use --method gradient.")
     trains = is_language or settings.asks_for_training or settings.method == "refined"

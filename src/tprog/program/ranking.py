@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from itertools import dropwhile
 
 MINOR_LOSS = 0.005  # of the tokens
-_MODULE_NOTE = "Modules have the paper's names, which count the trained model's layers and their heads or MLPs from 0."
+_MODULE_NOTE = "A module's name counts the trained model's layers and their heads or MLPs, or its slots, from 0."
 
 
 @dataclass(frozen=True)

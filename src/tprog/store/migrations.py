@@ -101,8 +101,9 @@ def claim_in(metrics: Mapping[str, Any], program: Program, read_test: Callable[[
 
 
 def current_identity(stored: Mapping[str, Any]) -> dict[str, Any]:
-    """The settings of a run, with those that the first release did not have."""
-    return {"population": None, "as_published": False, "scan": True, **stored}
+    """The settings of a run, with those that earlier releases did not have."""
+    unset = dict.fromkeys(("population", "learning_rate", "batch_size", "start_temperature", "end_temperature"))
+    return {**unset, "as_published": False, "scan": True, **stored}
 
 
 def as_population(tensors: Mapping[str, Any], names: Sequence[str], number_scale: Any) -> dict[str, Any]:

@@ -68,18 +68,19 @@ class ShortTrainer(PopulationTrainer[ShortModel]):
         accuracies = np.array(self._accuracies(weights, _SCREENED))
         near = np.flatnonzero(accuracies >= max(best, accuracies.max()) - _NEAR)
         accuracies[near] = self._accuracies(weights[near])
-        exact = np.flatnonzero(accuracies == 1).tolist()
-        self.found += len(exact)
 
         def cost(model: int) -> tuple[int, ...]:
             return self._wiring(weights[model]).cost
 
         leaders = sorted(np.flatnonzero(accuracies == accuracies.max()).tolist(), key=cost)
-        leaders = leaders[: _KEPT_A_RESTART if exact and len(self.kept) < _MOST_KEPT else 1]
-        for model in leaders if accuracies.max() >= best else ():
-            weights[model] = self._simplified(weights[model])
-        self.kept = [*self.kept, *weights[leaders[: len(exact)]]][:_MOST_KEPT]
-        leader = min(leaders, key=cost)
+        leaders = leaders[: _KEPT_A_RESTART if accuracies.max() == 1 and len(self.kept) < _MOST_KEPT else 1]
+        if accuracies.max() >= best:
+            weights[leaders] = torch.stack([self._simplified(weights[model]) for model in leaders])
+            accuracies[leaders] = self._accuracies(weights[leaders])
+        self.found += int((accuracies == 1).sum())
+        exact = [model for model in leaders if accuracies[model] == 1]
+        self.kept = [*self.kept, *weights[exact]][:_MOST_KEPT]
+        leader = min(exact, key=lambda model: (self._operations(weights[model]), cost(model)), default=leaders[0])
         groups = np.array_split(np.arange(len(weights)), range(LANES, len(weights), LANES))
         for model in (*(int(group[accuracies[group].argmax()]) for group in groups), leader):
             self.parents[accuracies[model] - _A_VARIABLE * cost(model)[0]] = weights[model].clone()
@@ -143,6 +144,9 @@ class ShortTrainer(PopulationTrainer[ShortModel]):
 
     def _wiring(self, weights: Tensor) -> Wiring:
         return Wiring.of(self.setup.model.blueprint, self.setup.flat, weights.cpu())
+
+    def _operations(self, weights: Tensor) -> int:
+        return len(rewritten(prune(program_of(self._wiring(weights)))).operations)
 
     def _accuracies(self, weights: Tensor, most: int | None = None, *, on_training: bool = False) -> list[float]:
         examples = min(most or np.inf, len(self.setup.train if on_training else self.setup.validation))
