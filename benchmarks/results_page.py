@@ -20,12 +20,17 @@ STUDIES = {
     "paper-recipe": ["paper", "ablation-1"],
     "examples-and-steps": ["ablation-2"],
 }
-TITLES = {"gradient": "Default", "gradient, thorough recipe": "Thorough", "gradient, paper recipe": "Paper's recipe"}
+TITLES = {
+    "gradient": "Default",
+    "gradient, short recipe": "Short",
+    "gradient, thorough recipe": "Thorough",
+    "gradient, paper recipe": "Paper's recipe",
+}
 
 
 def problems_of(experiment):
-    """Its runs, with those of the thorough recipe if there are any."""
-    files = (ROOT / "results" / name / "results.json" for name in (experiment, f"{experiment}-thorough"))
+    """Its runs, with any of the thorough and short recipes."""
+    files = (ROOT / "results" / f"{experiment}{recipe}" / "results.json" for recipe in ("", "-thorough", "-short"))
     runs = [run for file in files if file.exists() for run in json.loads(file.read_text())["runs"]]
     return compare([dict.fromkeys(COLUMNS) | run for run in runs], STUDIES.get(experiment, [experiment]))
 

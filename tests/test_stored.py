@@ -203,3 +203,21 @@ def test_a_folder_of_version_3_keeps_its_proof_and_its_stopped_run_resumes(versi
     resumed = tprog.learn("reverse", "spared", resume=True, vocab_size=5, max_length=5, examples=100, threads=1)
     assert (resumed.folder, resumed("0 1")) == (Path("spared"), ["1", "0"])
     assert not any(Path("spared", name).exists() for name in ("unfinished", "edited", "proofs.json"))
+
+
+@pytest.mark.slow
+def test_a_short_model_opens_and_its_stopped_run_resumes(tmp_path, monkeypatch):
+    zipfile.ZipFile(STORED / "version-3-short.zip").extractall(tmp_path)
+    monkeypatch.chdir(tmp_path)
+    assert tprog.load_model("trained").program()("0 1 0") == tprog.run("trained", "0 1 0") == ["2", "1", "2"]
+    assert "models were exact" in tprog.report("trained").read_text("utf-8")
+    settings = {
+        "recipe": "short",
+        "vocab_size": 5,
+        "max_length": 5,
+        "examples": 100,
+        "population": 4,
+        "restarts": 3,
+        "threads": 1,
+    }
+    assert tprog.learn("reverse", "stopped", resume=True, **settings).metrics["finished"]
