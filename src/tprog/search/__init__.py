@@ -1,1 +1,1 @@
-"""Learning a program by discrete search: from nothing (`search`), or from a trained program (`local`)."""
+"""Learning a program by discrete search over the terms of one language. `driver.py` is the place to start."""

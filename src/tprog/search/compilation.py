@@ -8,9 +8,8 @@ from typing import Any
 
 from tprog.jit import is_compiled
 from tprog.progress import Monitor
-from tprog.search.core import kernels, score_kernels  # noqa: F401  (importing them fills `KERNELS`)
-from tprog.search.core.kernel_registry import KERNELS
-from tprog.search.inverses import solver  # noqa: F401
+from tprog.search.kernels import columns, items, lists, rows, scores  # noqa: F401  (importing them fills `KERNELS`)
+from tprog.search.kernels.registry import KERNELS
 
 _HELPER = "from tprog.search.compilation import compile_column_kernels; compile_column_kernels()"
 
@@ -20,7 +19,7 @@ def compile_kernels(monitor: Monitor, threads: int = 1) -> bool:
 
     Numba compiles in one thread, so a second core is used by a process that leaves its half in the cache.
     """
-    shares = threads > 1 and kernels.run_instructions.stats.cache_path and not is_compiled(kernels.run_instructions)
+    shares = threads > 1 and columns.run_instructions.stats.cache_path and not is_compiled(columns.run_instructions)
     announced = False
     with _helper() if shares else contextlib.nullcontext() as helper:
         for compiled, signature in sorted(KERNELS, key=lambda entry: _is_for_columns(entry[0])):
@@ -45,7 +44,7 @@ def compile_column_kernels() -> None:
 
 
 def _is_for_columns(compiled: Any) -> bool:
-    return bool(compiled.py_func.__module__.startswith("tprog.search.core."))
+    return compiled.py_func.__module__ != lists.__name__
 
 
 @contextlib.contextmanager

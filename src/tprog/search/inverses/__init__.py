@@ -1,1 +1,0 @@
-"""Working back from the wanted outputs to simpler goals for a program's parts."""

@@ -1,0 +1,194 @@
+"""`Judge`: what each term that a solver offers costs on the examples, and which of them leads."""
+
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from tprog.errors import TprogError
+from tprog.front import pareto_front
+from tprog.program.expressions import tables_in
+from tprog.program.variables import program_size
+from tprog.progress import Monitor
+from tprog.search.codes import BLANK, START, UNSCORED, Codes, Indices, commonest, distinct
+from tprog.search.compression import FEWEST_EXAMPLES, compresses
+from tprog.search.cost import description_bits, error_bits, surprise, total_bits
+from tprog.search.examples.corpus import Corpus
+from tprog.search.examples.grid import Grid
+from tprog.search.examples.interpreting import outputs_on
+from tprog.search.language.arithmetic import EQUAL
+from tprog.search.language.columns import constant, is_compiled, make, where
+from tprog.search.language.terms import Term
+from tprog.search.settings import SearchSettings
+from tprog.simplify.simplify import simplify
+
+_CACHED = 2000
+_FIRST_CHECKED = 400  # examples, on which most terms that need the interpreter have already failed
+_FED_BACK = 64  # examples that join the pool when a term fails outside it
+_LONGEST_PLAIN_RULE = 400.0  # a term of more bits could memorise validation examples, so it gets none
+_SCAN_SIZE = 4  # operations that a scan with a formula is as hard to follow as
+
+
+class Form(NamedTuple):
+    """Fits of different forms cannot be compared by their bits alone."""
+
+    is_column: bool
+    carries_state: bool
+    has_length_limit: bool
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A term for the whole output, with its score."""
+
+    term: Term
+    size: float  # bits of the term
+    errors: int  # wrong tokens, in proportion to the pool
+    bits: float  # of the term and of its errors
+    failing: float  # the share of the examples that it gets wrong
+    failures: Indices = field(compare=False)  # some of those
+
+
+class Judge:
+    """Keeps the `best` candidate by bits, the `front` of size against bits, and the `fit`, which is right everywhere."""
+
+    def __init__(self, corpus: Corpus, settings: SearchSettings, monitor: Monitor) -> None:
+        self.corpus, self._settings, self._monitor = corpus, settings, monitor
+        wanted = corpus.pool.target[corpus.pool.target > UNSCORED]
+        self.labels = len(distinct(wanted)[0])
+        self.label_bits = float(surprise(wanted).sum())  # of the labels with no program
+        self.has_few_examples = len(corpus.examples) <= settings.sample_examples
+        self.filler = constant([*commonest(wanted[wanted > BLANK], 1), 0][0])
+        self._has_unscored = bool((corpus.pool.target == UNSCORED).any())
+        self._first, self._validation = corpus.grid(corpus.pool.examples[:_FIRST_CHECKED]), corpus.validation_grid()
+        self.program = lru_cache(_CACHED)(corpus.program)
+        self.simplified = lru_cache(_CACHED)(lambda term: simplify(self.program(term)))
+        self.accuracy = lru_cache(_CACHED)(self._accuracy)
+        self._scores: dict[Term, Candidate | None] = {}
+        self.fits: dict[Form, Candidate] = {}  # the cheapest of each form
+        self.front: list[Candidate] = []
+        self.best = self._leader = self.measure(self.filler, corpus.pool)
+        for term in (self.filler, corpus.tokens):
+            self.consider(term)
+
+    @property
+    def fit(self) -> Candidate | None:
+        fits = list(self.fits.values())
+        return min(fits, key=self._preference) if len(fits) > 1 else next(iter(fits), None)
+
+    @property
+    def general_fits(self) -> list[Candidate]:
+        """Those that are rules of fixed depth, and take inputs of any length."""
+        plain = (fit for form, fit in self.fits.items() if not form.carries_state and not form.has_length_limit)
+        return list(filter(self.is_rule, plain))
+
+    @property
+    def leader(self) -> Candidate:
+        """What a stop would deliver: the fit, or else the best, unless that is no rule and another is more accurate."""
+        if not self.fits and not (self.has_few_errors(self.best) and self.is_rule(self.best)):
+            self._leader = max([self.best, *self.front, self._leader], key=lambda each: self.accuracy(each.term))
+            return self._leader
+        return self.fit or self.best
+
+    def consider(self, term: Term) -> Candidate | None:
+        """Scores a term on the pool, and keeps it if it is good. None if it makes no valid program."""
+        term = self._filled(term)
+        if term not in self._scores:
+            if len(self._scores) > _CACHED:
+                self._scores.clear()
+            try:
+                self.program(term)
+            except TprogError:
+                return None
+            self._scores[term] = self._admit(term)
+        return self._scores[term]
+
+    def measure(self, term: Term, grid: Grid, scale: float = 1) -> Candidate:
+        """On any grid, as if it had `scale` times the examples. Raises `TprogError` if it makes no valid program."""
+        wrong = grid.errors_of(self.outputs(term, grid))
+        errors, failures = round(scale * int(wrong.sum())), grid.examples[wrong > 0]
+        cost = total_bits(term, errors, round(scale * grid.scored), self.labels)
+        some = failures[:_FIRST_CHECKED].copy()
+        return Candidate(term, description_bits(term), errors, cost, len(failures) / grid.width, some)
+
+    def outputs(self, term: Term, grid: Grid) -> Codes:
+        return grid.outputs(term) if is_compiled(term) else outputs_on(self.program(term), grid, self.corpus.codebook)
+
+    def failures(self, term: Term, examples: Indices) -> Indices | None:
+        """The examples that it gets wrong, or None if time ran out first."""
+        failed = [examples[:0]]
+        for index, grid in enumerate(self.corpus.grids(examples)):
+            if index > 3 and self._monitor.expired():
+                return None
+            failed.append(grid.examples[grid.errors_of(self.outputs(term, grid)) > 0])
+        return np.sort(np.concatenate(failed))
+
+    def is_rule(self, candidate: Candidate) -> bool:
+        explained = self.label_bits - error_bits(candidate.errors, self.corpus.pool.scored, self.labels)
+        return len(self.corpus.train) >= FEWEST_EXAMPLES and compresses(
+            self.program(candidate.term), explained, self.labels
+        )
+
+    def has_few_errors(self, candidate: Candidate) -> bool:
+        """Whether it is wrong so seldom that the labels may be to blame."""
+        cells, settings = self.corpus.pool.scored, self._settings
+        is_seldom = (
+            candidate.failing < settings.most_wrong_examples or candidate.errors < settings.most_wrong_tokens * cells
+        )
+        return is_seldom and error_bits(candidate.errors, cells, self.labels) <= self.label_bits / 2
+
+    def _admit(self, term: Term) -> Candidate:
+        pool, first = self.corpus.pool, self._first
+        candidate = None if is_compiled(term) else self.measure(term, first, pool.scored / max(1, first.scored))
+        if candidate is None or (first.width < pool.width and self.has_few_errors(candidate)):
+            candidate = self.measure(term, pool)
+        if not candidate.errors and self._refutes(candidate):
+            candidate = self.measure(term, self.corpus.pool)
+        self.best = min(self.best, candidate, key=lambda each: each.bits)
+        self.front = pareto_front([*self.front, candidate], lambda c: (c.size, c.errors), lambda c: c.bits)
+        return candidate
+
+    def _refutes(self, candidate: Candidate) -> bool:
+        """Checks one that is right on the pool. Either it fits, or examples that it fails may join the pool."""
+        corpus, term, program = self.corpus, candidate.term, self.program(candidate.term)
+        form = Form(term.is_column, bool(program.scans), program.max_length is not None)
+        can_memorise = program.scans or (term.is_column and len(corpus.train) >= FEWEST_EXAMPLES)
+        if (form in self.fits and self.fits[form].size <= candidate.size) or (
+            can_memorise and not self.is_rule(candidate)
+        ):
+            return False
+        failed = self.failures(term, np.setdiff1d(np.arange(len(corpus.examples)), corpus.pool.examples))
+        if failed is None or not len(failed):
+            self.fits |= {} if failed is None else {form: candidate}
+            return False
+        failed = failed if candidate.size < _LONGEST_PLAIN_RULE else failed[failed < len(corpus.train)]
+        if len(failed):
+            corpus.pool = corpus.grid(np.append(corpus.pool.examples, corpus.shortest_first(failed)[:_FED_BACK]))
+            self.best, self._scores = self.measure(self.best.term, corpus.pool), {}
+        return bool(len(failed))
+
+    def _preference(self, fit: Candidate) -> tuple[float, ...]:
+        """A few examples call for the likeliest fit. Many leave little doubt, so the one that reads best is taken.
+
+        A table of moves comes after any program of fixed depth, as it can be a count that ends where the examples do.
+        """
+        program = self.program(fit.term)
+        has_moves = any(tables_in(part) for scan in program.scans for part in scan.transition)
+        size = 0 if self.has_few_examples else program_size(self.simplified(fit.term))
+        order = fit.size if self.has_few_examples else not fit.term.is_column
+        return program.max_length is not None, has_moves, size + _SCAN_SIZE * bool(program.scans), order
+
+    def _accuracy(self, term: Term) -> float:
+        """For each token of the validation examples, as `data.metrics.score` counts it."""
+        outputs = self.outputs(term, grid := self._validation)
+        wrong = ((grid.target > UNSCORED) & (outputs != grid.target)).sum(axis=0) @ (grid.errors_of(outputs) > 0)
+        return 1 - int(wrong) / max(1, grid.scored)
+
+    def _filled(self, term: Term) -> Term:
+        """A column with a label for any mark at an unscored position, which `run` would drop, shifting the rest."""
+        pool = self.corpus.pool
+        for mark in (START, BLANK) if self._has_unscored and term.is_column else ():
+            if ((pool.values(term) == mark) & (pool.target == UNSCORED)).any():
+                term = where(make(EQUAL, term, constant(mark)), self.filler, term)
+        return term

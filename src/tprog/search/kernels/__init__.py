@@ -1,0 +1,1 @@
+"""The compiled loops: what operators compute on many examples at once, and how results compare with a goal."""

@@ -1,0 +1,93 @@
+"""`Draft`: the operations of a program that is being written, with short ways to state expressions and selectors."""
+
+from collections.abc import Callable
+
+from tprog import program as p
+from tprog.program import Call, Constant, Expression, Relation, Selector, Variable, call
+from tprog.program.expressions import Comparison, children, expression_size, with_children
+
+POSITION, TRUE, ZERO = Variable(p.POSITIONS), Constant(1), Constant(0)
+
+_LONGEST_EXPRESSION = 14
+
+
+class Draft:
+    """An operation that is asked for again is written once."""
+
+    def __init__(self) -> None:
+        self._operations: dict[p.Operation, p.Operation] = {}  # by the same operation without its name
+
+    @property
+    def operations(self) -> tuple[p.Operation, ...]:
+        return tuple(self._operations.values())
+
+    def name(self, expression: Expression) -> str:
+        """The variable that holds the expression."""
+        expression = self._with_known_parts(expression)
+        return expression.name if isinstance(expression, Variable) else self.add(lambda name: p.Map(name, expression))
+
+    def short(self, expression: Expression) -> Expression:
+        """The expression, or its variable if it is too long to read as a part of another."""
+        expression = self._with_known_parts(expression)
+        return expression if expression_size(expression) <= _LONGEST_EXPRESSION else Variable(self.name(expression))
+
+    def copy(self, selector: Selector, value: Expression) -> Variable:
+        values = self.name(value)
+        return Variable(self.add(lambda name: p.Copy(name, selector, values)))
+
+    def total(self, selector: Selector, amount: Expression = TRUE) -> Variable:
+        values = None if amount == TRUE else self.name(amount)
+        return Variable(self.add(lambda name: p.Sum(name, selector, values)))
+
+    def where(self, key: Expression, comparison: Comparison, query: Expression | None = None) -> Selector:
+        """Selects by a key against the query, or against its own value there."""
+        return Relation(self.name(key), self.name(key if query is None else query), comparison)
+
+    def flagged(self, flag: Expression) -> Selector:
+        return p.EVERYTHING if flag == TRUE else p.Pairs(name := self.name(flag), name, ((1, 0), (1, 1)))
+
+    def add(self, operation: Callable[[str], p.Operation]) -> str:
+        return self._operations.setdefault(operation(""), operation(f"v{len(self._operations) + 1}")).name
+
+    def _with_known_parts(self, expression: Expression) -> Expression:
+        expression = with_children(expression, map(self._with_known_parts, children(expression)))
+        known = self._operations.get(p.Map("", expression))
+        return expression if known is None or not children(expression) else Variable(known.name)
+
+
+def every(*parts: Selector) -> Selector:
+    needed = tuple(part for part in parts if part != p.EVERYTHING)
+    return needed[0] if len(needed) == 1 else p.And(needed)
+
+
+def both(first: Expression, second: Expression) -> Expression:
+    return second if first == TRUE else first if second == TRUE else call("and", first, second)
+
+
+def choose(flag: Expression, then: Expression, otherwise: Expression) -> Expression:
+    return then if flag == TRUE or then == otherwise else call("if", flag, then, otherwise)
+
+
+def plus(first: Expression, second: Expression | int, sign: int = 1) -> Expression:
+    """The sum, or with a `sign` of -1 the difference, with its constants gathered at the end."""
+    (left, a), (right, b) = _split(first), _split(Constant(second) if isinstance(second, int) else second)
+    number = a + sign * b
+    if right is not None and left is None and sign < 0:
+        return call("-", Constant(number), right)
+    base = left if right is None else right if left is None else call("+" if sign > 0 else "-", left, right)
+    if base is None or not number:
+        return base or Constant(number)
+    return call("+" if number > 0 else "-", base, Constant(abs(number)))
+
+
+def minus(first: Expression, second: Expression | int) -> Expression:
+    return plus(first, second, -1)
+
+
+def _split(expression: Expression) -> tuple[Expression | None, int]:
+    match expression:
+        case Constant(int(number)):
+            return None, number
+        case Call("+" | "-" as sign, (rest, Constant(int(number)))):
+            return rest, number if sign == "+" else -number
+    return expression, 0

@@ -1,0 +1,63 @@
+"""A term as one line, such as `reverse(filter(x, even(x)))`: the *rule* that a run reports."""
+
+from collections import Counter
+from collections.abc import Callable
+
+from tprog.program import Mark, Value
+from tprog.search.kernels import columns as k
+from tprog.search.language.arithmetic import WHERE
+from tprog.search.language.heads import OFFSET
+from tprog.search.language.leaves import AS_COLUMN, AS_LIST, AS_OUTPUT, CONSTANT, GIVEN, TABLE
+from tprog.search.language.terms import Term, parts
+
+_SCOPE_WORDS = {k.BEFORE: "_before", k.UP_TO: "_so_far", k.AFTER: "_after", k.ONWARD: "_onward"}
+_MODE_WORDS = {
+    k.LESS: "_below", k.MORE: "_above", k.DIFFERENT: "_other", k.FARTHEST: "_farthest", k.EXTREME: "_extreme",
+    k.LATER_WINS: "_later",
+}  # fmt: skip
+_MOST_ROWS = 4  # of a table that are written out
+_LONGEST_REPEAT = 12  # characters of a part that is written again, and not given a letter
+
+
+def spell_term(root: Term, value: Callable[[int], Value]) -> str:
+    """`value` gives a code's value. A long part that occurs again gets a letter, which `where` defines at the end."""
+    uses = Counter(argument for part in parts(root) for argument in dict.fromkeys(part.arguments))
+    texts: dict[Term, str] = {}
+    letters: dict[str, str] = {}
+    for term in parts(root):
+        text = _spelled(term, [texts[argument] for argument in term.arguments], lambda code: _literal(value(code)))
+        if uses[term] > 1 and len(text) > _LONGEST_REPEAT:
+            text = letters.setdefault(text, "abcdefghijklmnopqrstuvw"[len(letters) % 23] + "'" * (len(letters) // 23))
+        texts[term] = text
+    definitions = "; ".join(f"{letter} = {_bare(text)}" for text, letter in letters.items())
+    return " where ".join(filter(None, [_bare(texts[root]), definitions]))
+
+
+def _spelled(term: Term, arguments: list[str], constant: Callable[[int], str]) -> str:
+    """With brackets around it, if it would need them as an operand."""
+    op, name = term.op, term.template.name if term.template else term.op.name
+    if op is CONSTANT:
+        return constant(term.parameter)
+    if op in (AS_COLUMN, AS_LIST, AS_OUTPUT, GIVEN) or not arguments:
+        return arguments[0] if arguments else name
+    if op.infix or op is WHERE:
+        return f"({f' {op.infix} '.join(arguments)})" if op.infix else "({0} if {2} else {1})".format(*arguments)
+    arguments = list(map(_bare, arguments))
+    if op is OFFSET:
+        arguments.append(str(term.parameter))
+    elif term.is_head:
+        words = (word for bit, word in _MODE_WORDS.items() if term.parameter & bit)
+        name += "".join(words) + _SCOPE_WORDS.get(term.parameter & k.ALL, "")
+    elif op is TABLE and (table := term.table):
+        rows = [f"{' '.join(map(constant, key))}: {constant(result)}" for key, result in table.rows[:_MOST_ROWS]]
+        rows += ["..." if len(table.rows) > _MOST_ROWS else f"else: {constant(table.default)}"]
+        arguments.append("{" + ", ".join(rows) + "}")
+    return f"{name}({', '.join(arguments)})"
+
+
+def _bare(text: str) -> str:
+    return text[1:-1] if text.startswith("(") else text
+
+
+def _literal(value: Value) -> str:
+    return value.name if isinstance(value, Mark) else repr(value)

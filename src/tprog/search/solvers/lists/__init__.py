@@ -1,0 +1,1 @@
+"""Solving for a list: enumerate on a few examples, and meet the inverses halfway."""

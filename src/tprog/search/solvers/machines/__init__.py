@@ -1,0 +1,1 @@
+"""Fitting scans: by state merging, annealing, enumerating folds, and least squares."""

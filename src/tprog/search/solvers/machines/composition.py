@@ -1,0 +1,114 @@
+"""Machines among lists: one that reads any list, under any inverses; and lists that are built on a fold."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import accumulate
+
+import numpy as np
+
+from tprog.budget import spend
+from tprog.data.examples import Example
+from tprog.progress import Monitor
+from tprog.search.codes import UNSCORED, Codebook
+from tprog.search.examples.corpus import Corpus
+from tprog.search.kernels import rows as bank_rows
+from tprog.search.language.columns import type_of_codes
+from tprog.search.language.leaves import filled, given, input_list, without_given
+from tprog.search.language.slices import FILTER, SORT
+from tprog.search.language.summaries import LAST
+from tprog.search.language.terms import Term, build
+from tprog.search.solvers.enumeration.sample import Sample
+from tprog.search.solvers.inverses.concatenation import concatenation
+from tprog.search.solvers.inverses.order import item_by_item
+from tprog.search.solvers.inverses.problem import BankSearch, Effort, Inverse, Problem
+from tprog.search.solvers.inverses.reversible import accumulation, interleaving, reversal, trimming
+from tprog.search.solvers.inverses.selection import sure_times
+from tprog.search.solvers.lists.jobs import Job, JobLimits, run_job
+from tprog.search.solvers.machines.fitting import Machines, fitted_machines
+from tprog.search.solvers.machines.folds import folds_of
+from tprog.search.term_types import FLAG, NUMBER, SINGLE, SYMBOL
+
+_WIDE_ITEMS, _WIDE_TERMS, _WIDE_STEPS = 4000, 15_000, 150  # for each unit of effort
+_MOST_ITEMS = 9000  # as a row's bounds are 16-bit
+_LONGEST_EXAMPLE = 60
+_SOURCES, _MOST_STATES, _LARGEST_FOLD = 60, 16, 12
+_DEAREST_TERM = 2000.0
+_SECONDS_AN_ITEM, _SECONDS_A_STEP, _SECONDS_A_SOURCE = 3e-9, 3e-3, 5e-4
+_FOLD_COST, _TERMS_ON_FOLDS, _USUAL_FOLD_SIZES = 2, 150_000, (3, 4)
+
+
+def machines_under_inverses(
+    corpus: Corpus, examples: Iterable[Example], effort: int, monitor: Monitor
+) -> Iterator[Term]:
+    """The inverses of the list operators run on a sample that is wide enough to learn a machine from."""
+    usable = [e for e in examples if e.output and max(len(e.tokens), len(e.output)) <= _LONGEST_EXAMPLE]
+    totals = accumulate(max(len(example.tokens), len(example.output)) for example in usable)
+    if not (chosen := usable[: sum(total <= min(_MOST_ITEMS, effort * _WIDE_ITEMS) for total in totals)]):
+        return
+    sample = Sample(corpus, chosen, NUMBER if corpus.has_arithmetic else SYMBOL)
+    machine = partial(_machine, corpus.codebook)
+    inverses = (
+        machine,
+        item_by_item,
+        partial(_selection, machine),
+        reversal,
+        accumulation,
+        interleaving,
+        trimming,
+        concatenation,
+    )
+    for steps_only in (False, True)[:effort]:
+        bank, steps = (
+            sample.bank(_WIDE_TERMS, (), monitor.expired, steps_only),
+            Effort(effort * _WIDE_STEPS, monitor.expired),
+        )
+        spend(_SECONDS_AN_ITEM * bank.tried * len(sample.inputs.row))
+        for depth in (1, 2, 3):
+            before = steps.steps
+            problem = Problem(BankSearch(bank, steps.is_spent), inverses, sample.goal, _DEAREST_TERM, bank.count, depth)
+            yield from map(without_given, problem.solutions())
+            spend(_SECONDS_A_STEP * (before - max(0, steps.steps)))
+
+
+def _machine(codebook: Codebook, problem: Problem) -> Iterator[Term]:
+    """A scan of a list that is as long as the goal, or for a single value the last state of a scan of any list."""
+    goal, bank = problem.goal, problem.bank
+    is_single = (goal.lengths[goal.active] == 1).all()
+    lists = np.flatnonzero(bank.made[: problem.rows, 1] < SINGLE)[:_SOURCES].tolist()
+    sizes = range(2, _LARGEST_FOLD + 1) if is_single else [n for n in [int(goal.items.max()) + 1] if 1 < n <= 64]
+    type = type_of_codes(set(goal.items[goal.items > UNSCORED].tolist())) & (NUMBER | FLAG)
+    for row in lists if is_single else problem.sources(bank_rows.AS_LONG, _SOURCES):
+        source = bank.value(row).only(goal.active)
+        wanted = goal.beside(source, lambda last, items: [*[UNSCORED] * len(items), *last][1:]) if is_single else goal
+        spend(_SECONDS_A_SOURCE)
+        for template in fitted_machines([source.padded], wanted.padded, codebook, Machines(_MOST_STATES, sizes)):
+            scan = filled(template, type, bank.term(row))
+            yield build(LAST, SINGLE + type, LAST.price, scan) if is_single else scan
+            return
+
+
+def _selection(machine: Inverse, problem: Problem) -> Iterator[Term]:
+    """The items that a machine keeps, perhaps sorted. It is told only of those whose copies all share one fate."""
+    goal, bank = problem.goal, problem.bank
+    for row in problem.sources(bank_rows.SOURCE, 2) if problem.depth > 1 and UNSCORED not in goal.items else ():
+        flags, source = goal.beside(bank.value(row), sure_times), bank.term(row)
+        if flags.items.max() == 1 and 0 in flags.items:
+            for test in machine(replace(problem, goal=flags)):
+                kept = build(FILTER, source.type, FILTER.price, source, test)
+                yield build(SORT, kept.type, SORT.price, kept) if goal.allows(goal.map(sorted)) else kept
+
+
+def lists_on_folds(corpus: Corpus, examples: Sequence[Example], effort: int, monitor: Monitor) -> list[Term]:
+    """No inverse shows the states that a sort or a sum has hidden, so the likeliest folds are tried as leaves."""
+    if not corpus.has_arithmetic or not examples:
+        return []
+    sizes = sorted({*_USUAL_FOLD_SIZES, *(n for n in [corpus.modulus()] if n and 1 < n <= _LARGEST_FOLD)})
+    templates = [
+        folds.template(index) for folds in folds_of(sizes, corpus.pool.tokens) for index in range(len(folds.constants))
+    ]
+    leaves = [given(filled(template, NUMBER, input_list(NUMBER)), _FOLD_COST) for template in templates]
+    sample, limits = Sample(corpus, examples, NUMBER, leaves), JobLimits(_DEAREST_TERM, 0, has_more_examples=True)
+    result = run_job(Job(effort * _TERMS_ON_FOLDS, NUMBER), sample, limits, monitor.expired)
+    spend(result.seconds)
+    return result.terms[::-1]

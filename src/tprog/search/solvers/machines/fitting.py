@@ -1,0 +1,55 @@
+"""From what a machine reads and what it must answer to the machines that do so, whichever terms those come from."""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from tprog.search.codes import UNSCORED, Codebook, Codes
+from tprog.search.compression import beyond_doubt
+from tprog.search.cost import surprise
+from tprog.search.language.terms import Template
+from tprog.search.solvers.machines.folds import fitted_folds
+from tprog.search.solvers.machines.merging import merged_moves
+from tprog.search.solvers.machines.prefix_tree import PrefixTree
+from tprog.search.solvers.machines.templates import machine_template
+
+_MOST_SYMBOLS = 200  # combinations of the inputs' values
+_FOLDED = 1000  # examples on which folds are tried
+_NOISE = 0.08  # the share of the labels that may be wrong, where any may
+_PENALTIES = (25, 8)  # in labels that agree, of one that does not: for a few wrong labels, and for more
+
+
+class Machines(NamedTuple):
+    """Which to look for."""
+
+    most_states: int
+    fold_sizes: Sequence[int] = ()  # the numbers of states of the folds to try
+    bears_noise: bool = False
+
+
+def fitted_machines(
+    inputs: Sequence[Codes], target: Codes, codebook: Codebook, sought: Machines, *, backward: bool = False
+) -> Iterator[Template]:
+    """The shortest first, for arrays of [position, example]. None has more states than the labels can vouch for."""
+    scored, noise = target > UNSCORED, _NOISE * sought.bears_noise
+    tree = PrefixTree.of(inputs, target, codebook, backward=backward, noise=noise) if scored.any() else None
+    if tree is None:
+        return
+    if len(inputs) == 1 and not backward:
+        yield from fitted_folds(inputs[0][:, :_FOLDED], target[:, :_FOLDED], sought.fold_sizes, codebook, noise)
+    explained, symbols = float(surprise(target[scored]).sum()), len(tree.cells)
+    sizes = range(2, sought.most_states + 1) if symbols <= _MOST_SYMBOLS else ()
+    if not (most := max((n for n in sizes if beyond_doubt(n * symbols * math.log2(n)) < explained), default=0)):
+        return
+    is_sparse = scored.sum(axis=0).max() == 1
+    ways = [(False, considered) for considered in (1, 4, 64)] if is_sparse else [(False, 1), (True, 1)]
+    found = []
+    for (on_moves, considered), penalty in itertools.product(ways, _PENALTIES if noise else [0]):
+        moves = merged_moves(tree, most, considered, penalty, on_moves=on_moves)
+        if moves is not None and len(moves) > 1 and not any(np.array_equal(moves, other) for other, _ in found):
+            found.append((moves, on_moves))
+    templates = (machine_template(moves, tree, on_moves=on_moves, backward=backward) for moves, on_moves in found)
+    yield from sorted(templates, key=lambda template: template.bits)

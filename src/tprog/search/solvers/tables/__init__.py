@@ -1,0 +1,1 @@
+"""Fitting tables, decision lists and weighted sums by counting, which bears wrong labels."""
