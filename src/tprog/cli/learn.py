@@ -53,6 +53,9 @@ def command(
     time_limit: Annotated[
         float | None, Option(help="Stop learning after this many seconds, and keep the best.")
     ] = None,
+    start_from: Annotated[
+        str | None, Option("--from", metavar="PROGRAM", help="Search: start from this guess, and repair it.")
+    ] = None,
     resume: Annotated[bool, Option("--resume", help="Continue the unfinished run in --out.")] = False,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the run in --out.")] = False,
     device: Device = "auto",
@@ -68,7 +71,7 @@ def command(
     from tprog.store.workspace import open_workspace
 
     with open_workspace(out, source, resume=resume, overwrite=overwrite) as workspace, progress_display() as monitor:
-        result = run_pipeline(source, options, settings, workspace, monitor, time_limit, device, threads)
+        result = run_pipeline(source, options, settings, workspace, monitor, time_limit, device, threads, start_from)
     print_result(result, as_json)
     if monitor.interrupted.is_set():
         raise Exit(INTERRUPTED)

@@ -14,16 +14,11 @@ from tprog.data.examples import Splits, count_outputs
 from tprog.errors import counted
 from tprog.program import Program
 from tprog.program.values import value_of
-from tprog.program.variables import program_size
-from tprog.search.core.codes import LARGEST_NUMBER
+from tprog.search.codes import LARGEST_NUMBER
+from tprog.search.compression import FEWEST_EXAMPLES, compresses, is_trivial
 from tprog.view.scores import SPLIT_WORDS
 
-FEWEST_EXAMPLES = 10  # distinct training inputs
-_OPERATION_BITS = 15
 _EXAMPLES_FOR_AN_OPERATION = 3  # where none is held out, as outputs that are mostly copies tell less than their bits
-_TABLE_FACTOR = 3  # a table's entries must explain so many times their own bits
-_ENTRY_BITS = 1.5  # beyond those of its result
-_SPARE_BITS = 20  # so that a tiny program does not pass by luck
 _UNGUESSABLE_BITS = 30
 _MOST_COUNTED = 20_000  # examples; more would add bits that no program needs
 
@@ -100,14 +95,8 @@ def _advice(program: Program, evidence: Evidence) -> str:
 
 
 def _is_short(program: Program, evidence: Evidence) -> bool:
-    operations = len(program.operations)
-    entries = program_size(program) - operations
-    if not entries and not any(operation.inputs for operation in program.operations):
-        return True  # a constant, or the input itself
-    if not evidence.held_out and _EXAMPLES_FOR_AN_OPERATION * operations > evidence.training:
-        return False
-    entry_bits = _ENTRY_BITS + math.log2(max(1, evidence.classes - 1))
-    return _OPERATION_BITS * operations + _TABLE_FACTOR * entry_bits * entries + _SPARE_BITS < evidence.bits
+    has_enough = evidence.held_out or _EXAMPLES_FOR_AN_OPERATION * len(program.operations) <= evidence.training
+    return compresses(program, evidence.bits, evidence.classes) if has_enough else is_trivial(program)
 
 
 def _bits(counts: Counter[str | None]) -> float:

@@ -10,7 +10,7 @@ from typing import Any
 
 from tprog.budget import Stopwatch
 from tprog.cores import thread_count
-from tprog.data.examples import Splits
+from tprog.data.examples import Dataset, Splits
 from tprog.data.generation import for_generation
 from tprog.data.readers import ReadOptions, Source
 from tprog.data.sources import SourceOptions, getting_examples, load_source
@@ -24,10 +24,12 @@ from tprog.learning.result import Result, read_result, save_run, stored_model, w
 from tprog.learning.scoring import Scorer
 from tprog.learning.settings import Settings
 from tprog.learning.specification import with_specification
+from tprog.program import Program
 from tprog.progress import Monitor, Update
 from tprog.store.proofs import save_proof, subject_of
 from tprog.store.runs import PathLike, Run
 from tprog.store.workspace import Workspace, open_workspace
+from tprog.targets import Target, load_target
 
 _PUBLISHED = ("paper", "thorough")  # the recipes whose examples are usually drawn as the authors draw them
 _SECONDS_TO_SAVE_A_SYMBOL = 4e-5  # writing and checking the vocabulary cannot be cut short, so its time is set aside
@@ -70,6 +72,7 @@ def learn(
     start_temperature: float | None = None,
     end_temperature: float | None = None,
     callback: Callable[[Update], object] | None = None,
+    start_from: Target | None = None,
 ) -> Result:
     """Learn a program from examples. The keywords are the flags of `tprog learn`.
 
@@ -90,6 +93,7 @@ def learn(
         symbols: The tokens that a function's inputs are made of.
         reading: How to read data, where the file does not make that plain.
         scan: Let the search return a program that carries state, if it finds none of fixed depth.
+        start_from: The flag `--from`: a run's folder, a program or RASP, for the search to finish or repair.
         generate: Learn a generator, which writes its output a token at a time. By default rows of `prompt` and
             `completion` do, and "auto" tries it where no multiple of an input's length holds the outputs.
         recipe: How to train: "short" for a program of a few lines; "default", "thorough" or "paper" for the paper's
@@ -137,7 +141,7 @@ def learn(
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()) if out is None else out)
         workspace = stack.enter_context(open_workspace(folder, source, resume=resume, overwrite=overwrite))
         monitor = Monitor(callback) if callback else Monitor()
-        result = run_pipeline(source, options, settings, workspace, monitor, time_limit, device, threads)
+        result = run_pipeline(source, options, settings, workspace, monitor, time_limit, device, threads, start_from)
         if out is not None:
             return result
         return replace(result, folder=None, _trained=stored_model(Run(folder)))
@@ -152,6 +156,7 @@ def run_pipeline(
     time_limit: float | None = None,
     device: str = "auto",
     threads: int | None = None,
+    start_from: Target | None = None,
 ) -> Result:
     """The steps of `learn`, which the command shares."""
     watch, threads = Stopwatch(), thread_count(threads)
@@ -167,6 +172,7 @@ def run_pipeline(
         subjects = [subject_of(workspace.folder, str(source))] if is_reference(source) else []
         splits = _load_examples(loaded, options, settings, workspace, seconds)
         method = choose_method(splits.dataset, settings, timed=time_limit is not None)
+        guess = None if start_from is None else _load_guess(start_from, splits.dataset, method)
         identity = identity_of(settings, splits)
         if workspace.is_finished:
             return _finished_result(workspace, identity, monitor)
@@ -177,7 +183,7 @@ def run_pipeline(
     with monitor.catching_ctrl_c():
         journal = Journal(workspace, identity, watch, splits.drawn)
         resources = Resources(threads, device, workspace.checkpoint, search_rounds=journal.search_rounds)
-        resources = replace(resources, specification=specification)
+        resources = replace(resources, specification=specification, guess=guess)
         with workspace.abandoned_on_mistake():
             outcome = run_learners(method, splits, settings, resources, journal.recording(monitor))
         if outcome.program.layout.generates and not splits.dataset.layout.generates:
@@ -206,6 +212,12 @@ def _load_examples(
     drawn = stored.get("drawn")  # a resumed run needs the same examples, whatever its time limit
     options = replace(options, examples=drawn or options.examples)
     return replace(load_source(source, options, seconds, fewer=False), drawn=drawn)
+
+
+def _load_guess(target: Target, dataset: Dataset, method: str) -> Program:
+    if method == "gradient":
+        raise TprogError("--from starts a search, and this run only trains. Leave it out, or use --method search.")
+    return load_target(target, vocabulary=dataset.vocabulary, max_length=dataset.max_length)
 
 
 def _finished_result(workspace: Workspace, identity: dict[str, Any], monitor: Monitor) -> Result:

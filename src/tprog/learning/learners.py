@@ -14,7 +14,6 @@ from tprog.gradient.recipes import Recipe
 from tprog.gradient.settings import Shape
 from tprog.gradient.workload import check_size
 from tprog.learning.algorithms import with_algorithms
-from tprog.learning.exactness import FEWEST_EXAMPLES
 from tprog.learning.examination import examined
 from tprog.learning.outcome import Outcome, tidied, with_best_program
 from tprog.learning.ranking import with_ranking
@@ -26,6 +25,7 @@ from tprog.program import Program
 from tprog.program.variables import program_size
 from tprog.progress import Monitor
 from tprog.refinement.refine import refine
+from tprog.search.compression import FEWEST_EXAMPLES
 from tprog.simplify.prune import prune
 from tprog.store.program_json import load_program, save_program
 
@@ -55,6 +55,7 @@ class Resources:
     search_rounds: int = 0  # that an earlier attempt at this run completed
     oracle: Oracle | None = None
     specification: Specification | None = None
+    guess: Program | None = None  # that the search starts from
 
 
 def choose_method(dataset: Dataset, settings: Settings, *, timed: bool = False) -> str:
@@ -166,7 +167,7 @@ def _can_train(dataset: Dataset, monitor: Monitor) -> bool:
 
 
 def _search(dataset: Dataset, settings: Settings, resources: Resources, monitor: Monitor) -> Outcome:
-    sources, rounds = (resources.oracle, resources.specification), resources.search_rounds
+    sources, rounds = (resources.oracle, resources.specification, resources.guess), resources.search_rounds
     return search_and_ask(dataset, *sources, monitor, settings, threads=resources.threads, rounds_done=rounds)
 
 

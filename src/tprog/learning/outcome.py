@@ -47,6 +47,8 @@ class Outcome:
     is_confirmed: bool = False  # by an oracle, on longer inputs than it was learned from
     doubt: str | None = None  # why it is not exact, even if it is right on every example
     findings: dict[str, Any] = field(default_factory=dict)  # of training, for the report
+    rule: str | None = None  # the search's term for `program`
+    search_settings: dict[str, Any] | None = None
     first_names: dict[str, str] = field(default_factory=dict)  # of `program`'s variables, before they were renamed
 
     def with_output_for_empty(self, output: tuple[str, ...] | None) -> "Outcome":
@@ -88,7 +90,9 @@ def with_best_program(outcome: Outcome, dataset: Dataset, monitor: Monitor) -> O
     rivals = rivals[:1] if outcome.fits else rivals
     if (pick := max(rivals, key=accuracies.__getitem__, default=outcome.program)) is not outcome.program:
         unrefined = None if outcome.model is None else outcome.unrefined or outcome.program
-        outcome = replace(outcome, program=pick, disagreeing=(), unrefined=unrefined, first_names={}, proof=None)
+        outcome = replace(
+            outcome, program=pick, disagreeing=(), unrefined=unrefined, first_names={}, proof=None, rule=None
+        )
     return replace(outcome, accuracies=accuracies)
 
 

@@ -29,6 +29,8 @@ def summarise(outcome: Outcome, scorer: Scorer, budget: Budget) -> dict[str, Any
     counts = {"inputs": evidence.inputs, "held_out": evidence.held_out, "seen_in_test": evidence.seen_in_test}
     summary = {
         "method": outcome.method,
+        "rule": outcome.rule,
+        "search_settings": outcome.search_settings,
         "operations": len(program.operations),
         "scans": len(program.scans),
         "finished": outcome.finished and not scores.undecided,

@@ -51,7 +51,7 @@ class Candidate:
 
 
 class Judge:
-    """Keeps the `best` candidate by bits, the `front` of size against bits, and the `fit`, which is right everywhere."""
+    """Keeps the `best` candidate by bits, the `front` of size against bits, and the `fit`, which is never wrong."""
 
     def __init__(self, corpus: Corpus, settings: SearchSettings, monitor: Monitor) -> None:
         self.corpus, self._settings, self._monitor = corpus, settings, monitor

@@ -1,4 +1,4 @@
-"""The one language of the search. Each family of operators has a file, and `terms.py` says what an operator declares."""
+"""The one language of the search. Each family of operators has a file, and `terms.py` says what one declares."""
 
 from tprog.search.language import arithmetic, counts, heads, joins, moves, slices, summaries
 from tprog.search.language.terms import Operator

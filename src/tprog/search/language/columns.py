@@ -20,13 +20,15 @@ POSITION_COLUMN = Term(POSITIONS, (), COLUMN | INTEGER | GROWS, 0)
 
 def result_type(op: Operator, first: Any, second: Any) -> Any:
     """From the types of the first two arguments, which are numbers or arrays of them."""
-    assert (rule := op.on_columns) is not None
+    rule = op.on_columns
+    assert rule is not None
     grows = GROWS & (first * rule.growing[0] | second * rule.growing[1])
     return COLUMN | grows | (rule.result or _VALUES & first & (second if op is WHERE else first))
 
 
 def make(op: Operator, *arguments: Term, mode: int = 0) -> Term:
-    assert (rule := op.on_columns) is not None
+    rule = op.on_columns
+    assert rule is not None
     price = rule.bits + _ARGUMENT_BITS * len(variables_among(arguments)) + rule.surcharge(mode, arguments)
     return Term(op, arguments, result_type(op, arguments[0].type, arguments[:2][-1].type), price, mode)
 

@@ -1,4 +1,4 @@
-"""The operators that no enumerator tries: leaves, what solvers fit, and the two that turn a list into a column and back."""
+"""The operators that no enumerator tries: leaves, what solvers fit, and those between lists and columns."""
 
 import math
 from dataclasses import replace
@@ -29,10 +29,10 @@ def _join(w: Writer, *halves: Written) -> Written:
 
 
 def _template(w: Writer, *arguments: Written) -> Written:
-    assert (template := w.term.template) is not None
+    assert w.term.template is not None
     aligned = w.aligned(*arguments, packed=True)
     names = {Template.argument(number): w.name(each.value) for number, each in enumerate(aligned)}
-    for operation in template.operations:
+    for operation in w.term.template.operations:
         renamed = operation.with_inputs(names)
         names[operation.name] = w.add(lambda name: replace(renamed, name=name))  # noqa: B023
     return Written(Variable(names[operation.name]), aligned[0].frame if aligned else None)

@@ -22,7 +22,7 @@ class Room(NamedTuple):
 
 
 class Limits(NamedTuple):
-    """Where tokens decide a length: how often an item may be written, and the largest number. `slots` are the data's."""
+    """Where tokens decide it, how often an item may be written, and the largest number; and the data's slots."""
 
     most_times: int
     largest: int

@@ -11,9 +11,8 @@ from dataclasses import dataclass, field, replace
 from tprog import program as p
 from tprog.program import Constant, Expression, Layout, Mark, Value, Variable, call
 from tprog.program.expressions import Comparison, children
-from tprog.search.language.draft import ZERO, minus
+from tprog.search.language.draft import POSITION, TRUE, ZERO, Draft, both, choose, every, minus
 from tprog.search.language.terms import Term, parts
-from tprog.search.lists.draft import POSITION, TRUE, Draft, both, choose, every
 
 
 @dataclass(frozen=True)

@@ -106,7 +106,7 @@ class ColumnSolver:
             self._consider(polish(start, self.context, sample, others).term)
 
     def _update_plans(self, depth: int) -> None:
-        """Adds those that nest so many inverses. If the pool has grown, no goal counts as solved until it is refitted."""
+        """Adds those that nest so many inverses. If the pool has grown, no goal counts as solved until refitted."""
         while self._depth < depth:
             self._depth += 1
             self._plans |= dict.fromkeys(plans(self.corpus, self._depth))

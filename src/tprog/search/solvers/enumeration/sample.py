@@ -21,7 +21,7 @@ _LONGEST_ROW = 30_000  # items, as a row's bounds are 16-bit
 
 
 class Sample:
-    """Tokens are of one `type`, and `leaves` are any `given` lists. `probes` are further inputs, whose outputs are not known."""
+    """Tokens are of one `type`, and `leaves` are any `given` lists. `probes` are inputs with no known output."""
 
     def __init__(
         self,

@@ -1,4 +1,4 @@
-"""Folds whose step is a short formula of the state and the item. Few examples show one, where a table would need many."""
+"""Folds whose step is a short formula of the state and the item. Few examples show one, where a table needs many."""
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
