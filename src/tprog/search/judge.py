@@ -83,6 +83,10 @@ class Judge:
         plain = (fit for form, fit in self.fits.items() if not form.carries_state and not form.has_length_limit)
         return list(filter(self.is_rule, plain))
 
+    def is_done_with(self, *, columns: bool) -> bool:
+        """Whether a scan of the other shape fits, so that only terms of that shape are likely to do without state."""
+        return any(form.carries_state and form.is_column != columns for form in self.fits)
+
     @property
     def leader(self) -> Candidate:
         """What a stop would deliver: the fit, or else the best, unless that is no rule and another is more accurate."""

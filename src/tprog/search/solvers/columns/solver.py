@@ -63,6 +63,8 @@ class ColumnSolver:
         is_for_lists = self.judge.has_few_examples and context.reach and not context.guess
         if is_for_lists and (round.number < _FIRST_NESTING_ROUND or context.has_short_fit):
             return
+        if self.judge.is_done_with(columns=True):
+            return
         if self.judge.general_fits:
             round = replace(round, budget=min(round.budget, settings.shrinking_columns))
         self._update_plans(2 if round.number >= _FIRST_NESTING_ROUND and not self.judge.general_fits else 1)

@@ -73,12 +73,11 @@ class ListSolver:
     def _may_improve(self) -> bool:
         """Once a rule fits, only a list that is well past the enumerator's reach is worth more rounds."""
         judge, fit = self._context.judge, self._fit
-        return (
-            not judge.general_fits
-            or not self._examples
-            or judge.has_few_examples
-            or (fit is not None and fit.size > 2 * self._context.reach)
-        )
+        if not self._examples or judge.has_few_examples:
+            return True
+        if judge.general_fits:
+            return fit is not None and fit.size > 2 * self._context.reach
+        return not judge.is_done_with(columns=False)
 
     def _budget(self, round: Round) -> int:
         settings, opening = self._context.settings, self._context.settings.opening_terms
