@@ -9,19 +9,15 @@ import statistics
 import time
 from random import Random
 
-import numpy as np
-
 from tprog.data.sources import SourceOptions, load_source
 from tprog.program import Scan
 from tprog.program.expressions import evaluate
 from tprog.program.states import next_state
 from tprog.progress import Monitor
-from tprog.search.column_rounds import ColumnSearcher
 from tprog.search.compilation import compile_kernels
-from tprog.search.core.corpus import Corpus
-from tprog.search.core.workers import Workers
-from tprog.search.settings import SETTINGS
-from tprog.search.state.rounds import StateSearcher
+from tprog.search.driver import search
+from tprog.search.settings import SearchSettings
+from tprog.search.solvers.machines.solver import MachineSolver
 
 
 def random_automaton(random, states, symbols):
@@ -59,13 +55,11 @@ def is_same(moves, accepts, start, step, says_yes):
 
 def searched(rows):
     """The search for state alone, as a start, a step and a test; None if it finds no machine over the tokens."""
-    random = np.random.default_rng(0)
-    corpus = Corpus(load_source(rows, SourceOptions()).dataset, random)
-    with Workers(1) as workers:
-        states = StateSearcher(ColumnSearcher(corpus, random, workers, Monitor()), random, is_allowed=True)
-        for _ in SETTINGS.state_rounds[:3]:
-            states.run()
-    scan, *maps = states.best.operations if states.best else [None]
+    monitor, settings = Monitor(), SearchSettings(machine_rounds=(1, 2, 3, 4), rounds_after_a_scan=0)
+    monitor.report = lambda update: update.step >= 4 and monitor.interrupted.set()
+    dataset = load_source(rows, SourceOptions()).dataset
+    found = search(dataset, monitor, seed=0, threads=1, settings=settings, solvers=[MachineSolver])
+    scan, *maps = found.best.operations if found.fits else [None]
     if not isinstance(scan, Scan):
         return None
     answer = (lambda value: evaluate(maps[0].expression, {scan.name: value})) if maps else str

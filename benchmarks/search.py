@@ -22,7 +22,7 @@ from tprog.emit import emit_python
 from tprog.program import Program
 from tprog.progress import Monitor
 from tprog.search.compilation import compile_kernels
-from tprog.search.search import search
+from tprog.search.driver import search
 from tprog.simplify.generalize import generalize
 from tprog.simplify.simplify import simplify
 from tprog.simplify.vocabulary import opened
@@ -54,6 +54,12 @@ def with_wrong_labels(dataset, share, seed):
     return replace(dataset, train=spoiled(dataset.train), validation=spoiled(dataset.validation))
 
 
+def timed(seconds):
+    monitor = Monitor()
+    monitor.start(seconds)
+    return monitor
+
+
 def learn(task, size, seed, options):
     dataset = draw_splits(size_task(task, size, size), options.examples, seed).dataset
     if options.noise:
@@ -62,7 +68,7 @@ def learn(task, size, seed, options):
         dataset = replace(dataset, layout=replace(dataset.layout, causal=False))
     clock = time.process_time if options.cpu_time else time.monotonic
     start = clock()
-    found = search(dataset, Monitor(deadline=time.monotonic() + options.time_limit), seed=seed, threads=options.threads)
+    found = search(dataset, timed(options.time_limit), seed=seed, threads=options.threads)
     seconds = clock() - start
     examples = dataset.train + dataset.validation
     program = opened(simplify(generalize(opened(found.best, examples), examples)), examples)

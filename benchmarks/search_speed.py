@@ -25,17 +25,16 @@ def compilation():
 
 
 def throughput(seconds, threads):
-    from search import with_wrong_labels
+    from search import timed, with_wrong_labels
 
     from tprog.data.task_examples import draw_splits, size_task
     from tprog.data.tasks import TASKS
-    from tprog.progress import Monitor
-    from tprog.search.search import search
+    from tprog.search.driver import search
 
     compilation()
     dataset = with_wrong_labels(draw_splits(size_task(TASKS["shift"], 16, 16)).dataset, 13 / 14, 0)
     start = time.monotonic()
-    found = search(dataset, Monitor(deadline=start + seconds), seed=0, threads=threads)
+    found = search(dataset, timed(seconds), seed=0, threads=threads)
     peaks = [resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)]
     return found.candidates / (time.monotonic() - start), sum(peaks) / (
         1 << 20 if sys.platform == "darwin" else 1 << 10

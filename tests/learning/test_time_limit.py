@@ -12,7 +12,7 @@ from tprog.budget import Budget
 from tprog.data.readers import packing
 from tprog.progress import Monitor
 from tprog.rasp import library, to_program
-from tprog.search import search as searching
+from tprog.search import driver as searching
 from tprog.search.compilation import compile_kernels
 from tprog.verification.verify import verify_before_saving
 
@@ -30,7 +30,9 @@ def stop_after(rounds, monkeypatch):
     compile_kernels(Monitor())
     updates, run_rounds = [], searching._run_rounds
 
-    def counted(contest, states, monitor, rounds_done):
+    def counted(context, solvers, rounds_done):
+        monitor = context.monitor
+
         def report(update, given=monitor.report):
             updates.append(update)
             given(update)
@@ -38,7 +40,7 @@ def stop_after(rounds, monkeypatch):
                 monitor.deadline = 0
 
         monitor.report = report
-        return run_rounds(contest, states, monitor, rounds_done)
+        return run_rounds(context, solvers, rounds_done)
 
     monkeypatch.setattr(searching, "_run_rounds", counted)
     return updates

@@ -8,7 +8,7 @@ import pytest
 
 from tprog.data.examples import Dataset, Example, fit_layout, vocabulary_of
 from tprog.progress import Monitor
-from tprog.search.search import search
+from tprog.search.driver import search
 
 
 def spelled(items):

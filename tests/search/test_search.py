@@ -14,7 +14,7 @@ from tprog.data.task_examples import draw_splits, size_task
 from tprog.data.tasks import TASKS, Task, letters
 from tprog.program import Layout
 from tprog.progress import Monitor
-from tprog.search.search import StopReason, search
+from tprog.search.driver import StopReason, search
 
 
 def run(dataset, rounds=16, seed=0, threads=1):
@@ -168,7 +168,7 @@ def test_a_causal_layout_never_looks_ahead():
 def test_kernels_can_be_compiled_before_the_search_is_imported():
     code = (
         "from tprog.progress import Monitor; from tprog.search.compilation import compile_kernels;"
-        "compile_kernels(Monitor()); from tprog.search.core import kernels, score_kernels;"
-        "assert kernels.run_instructions.signatures and score_kernels.table_bits.signatures"
+        "compile_kernels(Monitor()); from tprog.search.kernels import columns, scores;"
+        "assert columns.run_instructions.signatures and scores.table_bits.signatures"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -3,7 +3,7 @@ import weakref
 
 import numpy as np
 
-from tprog.search.core.workers import Workers
+from tprog.search.workers import Workers
 
 
 def test_finished_work_is_freed_while_the_other_thread_is_busy():

@@ -31,7 +31,9 @@ from tprog.search.solvers.lists.solver import ListSolver
 from tprog.search.solvers.machines.solver import MachineSolver
 from tprog.search.workers import Workers
 
-SOLVERS: tuple[Callable[[Context, np.random.Generator], Solver], ...] = (ListSolver, ColumnSolver, MachineSolver)
+SolverFactory = Callable[[Context, np.random.Generator], Solver]
+
+SOLVERS: tuple[SolverFactory, ...] = (MachineSolver, ListSolver, ColumnSolver)
 """Each has its turn in every round, in this order."""
 
 _OPENING_ROUNDS = 2  # which a resumed search runs again
@@ -80,6 +82,7 @@ def search(
     seed: int,
     threads: int,
     settings: SearchSettings = SearchSettings(),  # noqa: B008  (it is frozen)
+    solvers: Sequence[SolverFactory] = SOLVERS,
     rounds_done: int = 0,
     probes: Sequence[Sequence[str]] = (),
     guess: Program | None = None,
@@ -102,8 +105,8 @@ def search(
     with Workers(threads) as workers, contextlib.ExitStack() as closing:
         guessed = guessed_terms(guess, corpus) if guess else ()
         context = Context(corpus, Judge(corpus, settings, monitor), settings, workers, monitor, closing, guessed)
-        solvers = [solver(context, own) for solver, own in zip(SOLVERS, random.spawn(len(SOLVERS)))]
-        return _found(context, *_run_rounds(context, solvers, rounds_done), probes)
+        made = [solver(context, own) for solver, own in zip(solvers, random.spawn(len(solvers)))]
+        return _found(context, *_run_rounds(context, made, rounds_done), probes)
 
 
 def _run_rounds(context: Context, solvers: Sequence[Solver], done: int) -> tuple[StopReason, int]:

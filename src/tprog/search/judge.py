@@ -180,8 +180,7 @@ class Judge:
         program = self.program(fit.term)
         has_moves = any(tables_in(part) for scan in program.scans for part in scan.transition)
         size = 0 if self.has_few_examples else program_size(self.simplified(fit.term))
-        order = fit.size if self.has_few_examples else not fit.term.is_column
-        return program.max_length is not None, has_moves, size + _SCAN_SIZE * bool(program.scans), order
+        return program.max_length is not None, has_moves, size + _SCAN_SIZE * bool(program.scans), fit.size
 
     def _accuracy(self, term: Term) -> float:
         """For each token of the validation examples, as `data.metrics.score` counts it."""

@@ -99,7 +99,11 @@ def _constant_step(goal: Lists, done: tuple[int, ...], backward: bool) -> Iterat
 
 
 def _most_telling(paths: dict[tuple[int, ...], _Path], goal: Lists) -> list[_Path]:
-    """The unfinished paths that cover the most beyond what their cost could buy by chance."""
+    """The unfinished paths that cover the most beyond what their cost could buy by chance.
+
+    The best single piece is among them, as a longer path may have borrowed items from the gap.
+    """
     partial = [path for path in paths.values() if 0 < sum(path.covered) < len(goal.items)]
     gains = {path: _ITEM_COST * sum(path.covered) - path.cost for path in partial}
-    return sorted((path for path in partial if gains[path] > 0), key=lambda path: -gains[path])[:3]
+    ranked = sorted((path for path in partial if gains[path] > 0), key=lambda path: -gains[path])
+    return list(dict.fromkeys([*ranked[:3], *[path for path in ranked if len(path.pieces) == 1][:1]]))

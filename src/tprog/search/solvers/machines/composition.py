@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import accumulate
+from itertools import accumulate, islice
 
 import numpy as np
 
@@ -29,11 +29,12 @@ from tprog.search.solvers.machines.fitting import Machines, fitted_machines
 from tprog.search.solvers.machines.folds import folds_of
 from tprog.search.term_types import FLAG, NUMBER, SINGLE, SYMBOL
 
-_WIDE_ITEMS, _WIDE_TERMS, _WIDE_STEPS = 4000, 15_000, 150  # for each unit of effort
+_WIDE_ITEMS, _WIDE_TERMS, _WIDE_STEPS = 4000, 15_000, 100  # for each unit of effort
 _MOST_ITEMS = 9000  # as a row's bounds are 16-bit
 _LONGEST_EXAMPLE = 60
 _SOURCES, _MOST_STATES, _LARGEST_FOLD = 60, 16, 12
 _DEAREST_TERM = 2000.0
+_QUICK_INVERSES = reversal, interleaving, accumulation, concatenation, item_by_item  # even on so many examples
 _SECONDS_AN_ITEM, _SECONDS_A_STEP, _SECONDS_A_SOURCE = 3e-9, 3e-3, 5e-4
 _FOLD_COST, _TERMS_ON_FOLDS, _USUAL_FOLD_SIZES = 2, 150_000, (3, 4)
 
@@ -47,31 +48,25 @@ def machines_under_inverses(
     if not (chosen := usable[: sum(total <= min(_MOST_ITEMS, effort * _WIDE_ITEMS) for total in totals)]):
         return
     sample = Sample(corpus, chosen, NUMBER if corpus.has_arithmetic else SYMBOL)
-    machine = partial(_machine, corpus.codebook)
-    inverses = (
-        machine,
-        item_by_item,
-        partial(_selection, machine),
-        reversal,
-        accumulation,
-        interleaving,
-        trimming,
-        concatenation,
-    )
     for steps_only in (False, True)[:effort]:
-        bank, steps = (
-            sample.bank(_WIDE_TERMS, (), monitor.expired, steps_only),
-            Effort(effort * _WIDE_STEPS, monitor.expired),
-        )
+        machine = partial(_remembered, {}, corpus.codebook)
+        inverses: list[Inverse] = [machine, trimming, partial(_selection, machine), *_QUICK_INVERSES]
+        bank = sample.bank(_WIDE_TERMS, (), monitor.expired, steps_only)
         spend(_SECONDS_AN_ITEM * bank.tried * len(sample.inputs.row))
-        for depth in (1, 2, 3):
-            before = steps.steps
+        for depth in (2, 3):
+            steps = Effort(most := effort * _WIDE_STEPS, monitor.expired)
             problem = Problem(BankSearch(bank, steps.is_spent), inverses, sample.goal, _DEAREST_TERM, bank.count, depth)
             yield from map(without_given, problem.solutions())
-            spend(_SECONDS_A_STEP * (before - max(0, steps.steps)))
+            spend(_SECONDS_A_STEP * (most - max(0, steps.steps)))
 
 
-def _machine(codebook: Codebook, problem: Problem) -> Iterator[Term]:
+def _remembered(known: dict[bytes, list[Term]], codebook: Codebook, problem: Problem) -> Iterator[Term]:
+    if (key := problem.goal.key) not in known:
+        known[key] = list(islice(_machines(codebook, problem), 1))
+    return iter(known[key])
+
+
+def _machines(codebook: Codebook, problem: Problem) -> Iterator[Term]:
     """A scan of a list that is as long as the goal, or for a single value the last state of a scan of any list."""
     goal, bank = problem.goal, problem.bank
     is_single = (goal.lengths[goal.active] == 1).all()
@@ -85,7 +80,6 @@ def _machine(codebook: Codebook, problem: Problem) -> Iterator[Term]:
         for template in fitted_machines([source.padded], wanted.padded, codebook, Machines(_MOST_STATES, sizes)):
             scan = filled(template, type, bank.term(row))
             yield build(LAST, SINGLE + type, LAST.price, scan) if is_single else scan
-            return
 
 
 def _selection(machine: Inverse, problem: Problem) -> Iterator[Term]:

@@ -13,7 +13,7 @@ from tprog.search.cost import surprise
 from tprog.search.language.terms import Template
 from tprog.search.solvers.machines.folds import fitted_folds
 from tprog.search.solvers.machines.merging import merged_moves
-from tprog.search.solvers.machines.prefix_tree import PrefixTree
+from tprog.search.solvers.machines.prefix_tree import Numbers, PrefixTree
 from tprog.search.solvers.machines.templates import machine_template
 
 _MOST_SYMBOLS = 200  # combinations of the inputs' values
@@ -46,7 +46,7 @@ def fitted_machines(
         return
     is_sparse = scored.sum(axis=0).max() == 1
     ways = [(False, considered) for considered in (1, 4, 64)] if is_sparse else [(False, 1), (True, 1)]
-    found = []
+    found: list[tuple[Numbers, bool]] = []
     for (on_moves, considered), penalty in itertools.product(ways, _PENALTIES if noise else [0]):
         moves = merged_moves(tree, most, considered, penalty, on_moves=on_moves)
         if moves is not None and len(moves) > 1 and not any(np.array_equal(moves, other) for other, _ in found):

@@ -16,6 +16,7 @@ from tprog.search.language.columns import column_parts, make
 from tprog.search.language.heads import OFFSET
 from tprog.search.language.leaves import filled
 from tprog.search.language.terms import Term, bits
+from tprog.search.solvers.columns.plans import plans
 from tprog.search.solvers.machines.annealing import annealed_moves
 from tprog.search.solvers.machines.composition import lists_on_folds, machines_under_inverses
 from tprog.search.solvers.machines.fitting import Machines, fitted_machines
@@ -58,7 +59,7 @@ class MachineSolver:
             yield from self._recurrences()
         if self._rounds not in rounds:
             return
-        turn = rounds.index(self._rounds)
+        turn, self.context.plans = rounds.index(self._rounds), self.context.plans or plans(corpus, 1)
         yield from self._machines([(corpus.tokens,)])  # in each turn, for plans that are new or nearly solved
         if turn == 0:
             yield from itertools.chain(self._on_paper(), self._registers())

@@ -11,13 +11,24 @@ from tprog.data.examples import Dataset, Example, vocabulary_of
 from tprog.emit import emit_python
 from tprog.errors import TprogError
 from tprog.program import TOKENS, Layout, Program
-from tprog.search.core.codes import BLANK
-from tprog.search.core.corpus import Corpus
-from tprog.search.lists import kernels
-from tprog.search.lists.program_writer import write_program
-from tprog.search.lists.room import Room, room_for
-from tprog.search.lists.sample import Sample
-from tprog.search.lists.terms import FLAG, NUMBER, SINGLE, SYMBOL, Op, Term, constant, spell_term
+from tprog.search.codes import BLANK
+from tprog.search.examples.corpus import Corpus
+from tprog.search.kernels import lists as list_kernels
+from tprog.search.language.arithmetic import ADD, DIVIDE, EQUAL, EVEN, MULTIPLY, SUBTRACT
+from tprog.search.language.columns import make
+from tprog.search.language.heads import OFFSET
+from tprog.search.language.joins import RANGE, REPEAT
+from tprog.search.language.leaves import CONSTANT, INPUT, as_column, as_list, input_list, literal
+from tprog.search.language.lowering import Lowering
+from tprog.search.language.moves import KEEP_EVEN, KEEP_ODD
+from tprog.search.language.room import Limits, Room
+from tprog.search.language.slices import FILTER, REVERSE, SORT
+from tprog.search.language.spelling import spell_term
+from tprog.search.language.summaries import FIRST, LAST, LENGTH, SUM
+from tprog.search.language.terms import Term, build
+from tprog.search.solvers.enumeration.list_grammar import LIST_OPERATORS
+from tprog.search.solvers.enumeration.sample import Sample
+from tprog.search.term_types import FLAG, NUMBER, SINGLE, SYMBOL
 from tprog.simplify.room import with_room
 from tprog.simplify.simplify import simplify
 from tprog.verification.forms import emitted_form, emitted_run
@@ -33,11 +44,15 @@ def bank_of(symbols, kind, seed, budget=400_000):
     return corpus, inputs, Sample(corpus, examples, kind, ()).bank(budget, (), bool)
 
 
+def lowering(corpus, layout=Layout(), vocabulary=None, limits=(30, 60)):  # noqa: B008
+    blank = Program((), TOKENS, vocabulary, layout=layout)
+    return Lowering(blank, Limits(*limits, Room(1, 0)), corpus.codebook.value, lambda term, first: True)
+
+
 def program_of(term, corpus):
     """None if it would order letters against the 0 that a shift moves in, which no program can."""
-    blank = Program((), TOKENS, corpus.dataset.vocabulary)
     try:
-        return write_program(term, blank, room_for(term, 30, 60), corpus.codebook.value)
+        return lowering(corpus, vocabulary=corpus.dataset.vocabulary)(term)
     except TprogError as error:
         assert "orders symbols against numbers" in str(error)
         return None
@@ -49,36 +64,37 @@ def test_every_operation_agrees_with_its_program(case, seed=0, each=2):
     corpus, inputs, bank = bank_of(*CASES[case], seed)
     rows, random = defaultdict(list), Random(seed)
     for row in range(bank.count):
-        rows[bank.made[row, 0]].append(row)
-    assert set(rows) - {Op.GIVEN} == set(bank.rules[:, 0])
+        rows[bank.term(row).op if bank.made[row, 0] == list_kernels.LEAF else LIST_OPERATORS[bank.made[row, 0]]].append(
+            row
+        )
+    assert set(rows) - {INPUT, CONSTANT} == {LIST_OPERATORS[number] for number in bank.rules[:, 0]}
     for row in (row for made in rows.values() for row in (made[0], *random.choices(made, k=each))):
         if (program := program_of(term := bank.term(row), corpus)) is None:
             continue
         wanted = [[str(corpus.codebook.value(code)) for code in items] for items in bank.value(row).lists]
-        assert [program(tokens) for tokens in inputs] == wanted, spell_term(term)
+        assert [program(tokens) for tokens in inputs] == wanted, spell_term(term, corpus.codebook.value)
         if row % 4 == 0:
             others = [(), *(tuple(random.choices(CASES[case][0].split(), k=length)) for length in (1, 3, 9))]
             emitted = emitted_form(emit_python(simplify(program)).text, program).run(others)
-            assert emitted == [program(tokens) for tokens in others], spell_term(term)
+            assert emitted == [program(tokens) for tokens in others], spell_term(term, corpus.codebook.value)
 
 
 def test_any_two_missing_values_are_equal():
     corpus, *_ = bank_of(*CASES["numbers"], seed=0, budget=100)
-    given = Term(Op.INPUT, (), NUMBER, 1)
-    first = Term(Op.FIRST, (Term(Op.KEEP_ODD, (given,), NUMBER, 1),), SINGLE, 1)
-    quotient = Term(Op.DIVIDE, (Term(Op.LENGTH, (given,), SINGLE, 1), constant(0)), SINGLE, 1)
-    program = program_of(Term(Op.EQUAL, (first, quotient), SINGLE + FLAG, 1), corpus)
+    given = input_list(NUMBER)
+    first = Term(FIRST, (Term(KEEP_ODD, (given,), NUMBER, 1),), SINGLE, 1)
+    quotient = Term(DIVIDE, (Term(LENGTH, (given,), SINGLE, 1), literal(0)), SINGLE, 1)
+    program = program_of(Term(EQUAL, (first, quotient), SINGLE + FLAG, 1), corpus)
     assert [program("2 0"), program("2 1")] == [["1"], ["0"]]
 
 
 @pytest.mark.parametrize("answer", ["each", "last"])
-@pytest.mark.parametrize(("outer", "on_three"), [(Op.REVERSE, "3 2 1"), (Op.KEEP_EVEN, "2"), (Op.SUM, "6")])
+@pytest.mark.parametrize(("outer", "on_three"), [(REVERSE, "3 2 1"), (KEEP_EVEN, "2"), (SUM, "6")])
 def test_a_list_that_does_not_fit_is_refused_wherever_it_stands(outer, on_three, answer):
     corpus, *_ = bank_of(*CASES["numbers"], seed=0, budget=100)
-    last = Term(Op.LAST, (Term(Op.INPUT, (), NUMBER, 1),), SINGLE, 1)
-    term = Term(outer, (Term(Op.RANGE, (constant(1), last), NUMBER, 1),), SINGLE * (outer == Op.SUM), 1)
-    blank = Program((), TOKENS, None, layout=Layout(answer))
-    program = simplify(write_program(term, blank, room_for(term, 10, 20), corpus.codebook.value))
+    last = Term(LAST, (input_list(NUMBER),), SINGLE, 1)
+    term = Term(outer, (Term(RANGE, (literal(1), last), NUMBER, 1),), SINGLE * (outer == SUM), 1)
+    program = simplify(lowering(corpus, Layout(answer), limits=(10, 20))(term))
     for form in (program, emitted_run(emit_python(program).text)):
         assert form("3") == on_three.split()[: 1 if answer == "last" else None] and form("21")
         for tokens in ("22", "23", "500"):
@@ -87,8 +103,8 @@ def test_a_list_that_does_not_fit_is_refused_wherever_it_stands(outer, on_three,
 
 
 def test_a_layout_that_was_fitted_to_examples_gets_room_and_a_refusal():
-    given = Term(Op.INPUT, (), NUMBER, 1)
-    repeat = write_program(Term(Op.REPEAT, (given, given), NUMBER, 1), Program((), TOKENS, (1, 5)), [Room(3, 0)], int)
+    given = input_list(NUMBER)
+    repeat = Lowering(Program((), TOKENS, (1, 5)), Limits(3, 0, Room(1, 0)), int, bool)(build(REPEAT, NUMBER, 1, given, given))
     dataset = Dataset((Example(("1", "5"), tuple("155555")),), (), fitted := Layout(stretch=3), (1, 5), 2)
     roomy = replace(with_room(replace(repeat, layout=fitted), dataset), vocabulary=None)
     assert roomy("5 5") == ["5"] * 10
@@ -96,8 +112,23 @@ def test_a_layout_that_was_fitted_to_examples_gets_room_and_a_refusal():
         roomy("12")
 
 
-def test_the_kernels_number_the_operations_as_terms_do():
-    assert all(getattr(kernels, op.name) == op for op in Op if op < Op.INPUT)
+def test_a_rule_is_one_line_that_names_a_long_part_once():
+    x = input_list(NUMBER)
+    evens = build(FILTER, NUMBER, 2, x, build(EVEN, FLAG, 4, x))
+    assert spell_term(build(REVERSE, NUMBER, 3, evens), int) == "reverse(filter(x, even(x)))"
+    total = build(ADD, NUMBER, 3, evens, build(MULTIPLY, NUMBER, 4, build(SORT, NUMBER, 3, evens), literal(2)))
+    assert spell_term(total, int) == "a + (sort(a) * 2) where a = filter(x, even(x))"
+
+
+def test_lists_and_columns_read_each_other():
+    corpus, *_ = bank_of(*CASES["numbers"], seed=0, budget=100)
+    previous = make(OFFSET, as_column(build(SORT, NUMBER, 3, input_list(NUMBER))), mode=-1)
+    gaps = make(SUBTRACT, previous.arguments[0], previous)
+    program = corpus.program(build(REVERSE, NUMBER, 3, as_list(gaps, as_output=True)))
+    assert program("5 0 2 3") == ["2", "1", "2"]
+    first = corpus.grid(np.array([3]))
+    numbers = sorted(map(int, corpus.examples[3].tokens))
+    assert first.values(gaps)[2:6, 0].tolist() == np.diff(numbers).tolist()
 
 
 def test_a_bank_holds_each_value_once_at_its_lowest_cost_and_can_recompute_it():
@@ -111,8 +142,6 @@ def test_a_bank_holds_each_value_once_at_its_lowest_cost_and_can_recompute_it():
 
 
 def test_a_full_bank_stops_without_harm(monkeypatch):
-    from tprog.search.lists import sample
-
-    monkeypatch.setattr(sample, "SETTINGS", replace(sample.SETTINGS, term_bytes=100_000))
+    monkeypatch.setattr("tprog.search.solvers.enumeration.sample._TERM_BYTES", 100_000)
     *_, bank = bank_of(*CASES["numbers"], seed=1)
     assert 100 < bank.count < 1000

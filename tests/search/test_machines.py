@@ -1,19 +1,17 @@
 """Each rule is learned on short inputs, and must hold on long ones."""
 
+from functools import cache
 from itertools import accumulate, pairwise
 from random import Random
 
-import numpy as np
 import pytest
 
 import tprog
 from tprog.data.sources import SourceOptions, load_source
 from tprog.progress import Monitor
-from tprog.search.column_rounds import ColumnSearcher, RoundSpec
-from tprog.search.compilation import compile_kernels
-from tprog.search.core.corpus import Corpus
-from tprog.search.core.workers import Workers
-from tprog.search.state.rounds import StateSearcher
+from tprog.search.driver import search
+from tprog.search.settings import SearchSettings
+from tprog.search.solvers.machines.solver import MachineSolver
 
 MOVES = [[1, 2], [3, 0], [4, 4], [0, 5], [2, 1], [5, 3]]
 
@@ -91,21 +89,22 @@ def rises(random, length):
     return text(tokens), text(list(accumulate(steps, lambda level, step: min(3, max(0, level + step)), initial=0))[1:])
 
 
+def rows_of(rule, count=1500):
+    random = Random(0)
+    return [rule(random, random.randint(1, 10)) for _ in range(count)]
+
+
+def searched(rows, rounds=3):
+    """By the machines alone, with a turn in every round."""
+    monitor, settings = Monitor(), SearchSettings(machine_rounds=tuple(range(1, rounds + 1)), rounds_after_a_scan=0)
+    monitor.report = lambda update: update.step >= rounds and monitor.interrupted.set()
+    dataset = load_source(rows, SourceOptions()).dataset
+    return search(dataset, monitor, seed=0, threads=1, settings=settings, solvers=[MachineSolver])
+
+
+@cache
 def found_for(rule):
-    random, generator = Random(0), np.random.default_rng(0)
-    rows = [rule(random, random.randint(1, 10)) for _ in range(1500)]
-    compile_kernels(Monitor())
-    with Workers(1) as workers:
-        columns = ColumnSearcher(
-            Corpus(load_source(rows, SourceOptions()).dataset, generator), generator, workers, Monitor()
-        )
-        states = StateSearcher(columns, generator, is_allowed=True)
-        states.try_recurrences()
-        states.run()
-        if states.best is None:
-            columns.run(RoundSpec(3_000))
-            states.run()
-    return states.best
+    return searched(rows_of(rule)).best
 
 
 @pytest.mark.parametrize(
@@ -116,6 +115,47 @@ def found_for(rule):
 @pytest.mark.slow
 def test_a_rule_with_state_holds_on_longer_inputs(rule):
     program, random = found_for(rule), Random(1)
+    for tokens, output in (rule(random, length) for length in range(1, 60)):
+        assert program(tokens) == ([output] if isinstance(output, str) else output)
+
+
+def walk(tokens):
+    """A machine that no formula gives."""
+    return list(accumulate(tokens, lambda state, token: MOVES[state][token % 2], initial=0))[1:]
+
+
+def remainders(tokens):
+    return list(accumulate(tokens, lambda state, token: (2 * state + token) % 5, initial=0))[1:]
+
+
+MIXTURES = {
+    "scan(sort(x))": lambda x: walk(sorted(x)),
+    "concat(reverse(x), scan(x))": lambda x: x[::-1] + walk(x),
+    "last(fold(unique(x)))": lambda x: remainders(dict.fromkeys(x))[-1:],
+    "sort(fold(x))": lambda x: sorted(remainders(x)),
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("rule", MIXTURES)
+def test_a_machine_reads_any_list_and_any_list_reads_it(rule):
+    def example(random, length):
+        tokens = random.choices(range(5), k=length + 1)
+        return text(tokens), text(MIXTURES[rule](tokens))
+
+    found, random = searched(rows_of(example, 500), rounds=2), Random(1)
+    assert found.exact and found.rule == rule
+    assert all(found.best(tokens) == output for tokens, output in (example(random, length) for length in range(30)))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("rule", [language, saturating])
+def test_a_machine_bears_wrong_labels(rule):
+    rows, spoiled = rows_of(rule, 800), {"yes": "no", "no": "yes"}
+    for index in range(0, len(rows), 60):
+        tokens, output = rows[index]
+        rows[index] = tokens, spoiled[output] if rule is language else [*output[:-1], str(3 - int(output[-1]))]
+    program, random = searched(rows, rounds=2).best, Random(1)
     for tokens, output in (rule(random, length) for length in range(1, 60)):
         assert program(tokens) == ([output] if isinstance(output, str) else output)
 
