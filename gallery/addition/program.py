@@ -6,15 +6,15 @@ def run(tokens):
     total_sum = aggregate_sum(select_all(tokens), token_is_plus_sign_count)
     wanted_position = [i - s for i, s in zip(positions, total_sum)]
     digit = [digit_of(t) for t in tokens]
-    first_digit = [0 if c else d for c, d in zip(token_is_plus_sign_count, digit)]
-    aligned_digit = aggregate(select_closest(positions, wanted_position, equal), first_digit)
-    second_digit = [d if c else 0 for c, d in zip(token_is_plus_sign_count, digit)]
-    carry = scan(lambda state, d, s: (state + d + s) // 10, 0, aligned_digit, second_digit, backward=True)
+    other_digit = [0 if c else d for c, d in zip(token_is_plus_sign_count, digit)]
+    moved_digit = aggregate(select_closest(positions, wanted_position, equal), other_digit)
+    kept_digit = [d if c else 0 for c, d in zip(token_is_plus_sign_count, digit)]
+    carry = scan(lambda state, d, k: (state + d + k) // 10, 0, moved_digit, kept_digit, backward=True)
     next_carry = aggregate(select_closest(positions, positions, lambda key, query: key == query + 1), carry)
-    new_digit = [(c + d + s) % 10 for c, d, s in zip(next_carry, aligned_digit, second_digit)]
-    running_new_digit_sum = aggregate_sum(so_far(positions), new_digit)
+    rest = [(c + d + k) % 10 for c, d, k in zip(next_carry, moved_digit, kept_digit)]
+    running_rest_sum = aggregate_sum(so_far(positions), rest)
     length = count(select_all(tokens))
-    output = [d if s or i == n else BLANK for s, i, n, d in zip(running_new_digit_sum, positions, length, new_digit)]
+    output = [r if s or i == n else BLANK for s, i, n, r in zip(running_rest_sum, positions, length, rest)]
     return finish(output)
 
 

@@ -1,11 +1,11 @@
 def run(tokens):
     """Right on all 20,000 examples of 15 tokens, 2,000 of them held out."""
     tokens, positions = start(tokens)
-    depth_step = [1 if t == "(" else -1 for t in tokens]
-    depth = aggregate_sum(so_far(tokens), depth_step)
-    is_unmatched = [d < 0 for d in depth]
-    unmatched_count_so_far = aggregate_sum(so_far(tokens), is_unmatched)
-    output = ["F" if f else "P" if d else "T" for f, d in zip(unmatched_count_so_far, depth)]
+    sign = [1 if t == "(" else -1 for t in tokens]
+    balance = aggregate_sum(so_far(tokens), sign)
+    is_negative = [b < 0 for b in balance]
+    negative_count_so_far = aggregate_sum(so_far(tokens), is_negative)
+    output = ["F" if f else "P" if b else "T" for f, b in zip(negative_count_so_far, balance)]
     return finish(output)
 
 

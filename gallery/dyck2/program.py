@@ -2,18 +2,21 @@ def run(tokens):
     """Right on all 20,000 examples of 15 tokens, 2,000 of them held out."""
     tokens, positions = start(tokens)
     is_open = [t == "(" or t == "{" for t in tokens]
-    depth_step = [1 if a else -1 for a in is_open]
-    depth = aggregate_sum(so_far(tokens), depth_step)
-    level = [d - a for d, a in zip(depth, is_open)]
-    opener = aggregate(closest(select(level, level, equal), before(positions)), tokens)
-    is_mismatch = [is_mismatch_of(t, a) for t, a in zip(tokens, opener)]
-    mismatch_count_so_far = aggregate_sum(so_far(tokens), is_mismatch)
-    output = ["F" if f else "P" if d else "T" for f, d in zip(mismatch_count_so_far, depth)]
+    sign = [1 if a else -1 for a in is_open]
+    balance = aggregate_sum(so_far(tokens), sign)
+    adjusted_balance = [b - a for b, a in zip(balance, is_open)]
+    previous_matching_token = aggregate(
+        closest(select(adjusted_balance, adjusted_balance, equal), before(positions)),
+        tokens,
+    )
+    is_listed = [is_listed_of(t, m) for t, m in zip(tokens, previous_matching_token)]
+    listed_count_so_far = aggregate_sum(so_far(tokens), is_listed)
+    output = ["F" if f else "P" if b else "T" for f, b in zip(listed_count_so_far, balance)]
     return finish(output)
 
 
-def is_mismatch_of(token, opener):
-    if (token, opener) in {(")", START), (")", "{"), ("}", START), ("}", "(")}:
+def is_listed_of(token, previous_matching_token):
+    if (token, previous_matching_token) in {(")", START), (")", "{"), ("}", START), ("}", "(")}:
         return 1
     return 0
 

@@ -20,7 +20,7 @@ from tprog.search.compilation import compile_kernels
 from tprog.search.context import Context, Round, Solver
 from tprog.search.examples.corpus import Corpus
 from tprog.search.guesses import guessed_terms
-from tprog.search.judge import Judge
+from tprog.search.judge import Judge, listed_states
 from tprog.search.language.columns import is_compiled
 from tprog.search.language.spelling import spell_term
 from tprog.search.language.terms import Term
@@ -157,8 +157,10 @@ def _is_settled(context: Context, number: int, idle: int) -> bool:
     judge, settings = context.judge, context.settings
     if (fit := judge.fit) is None or _is_unbeatable(judge):
         return fit is not None
-    if (program := judge.program(fit.term)).max_length is not None or program.scans:
-        return idle >= (settings.most_idle_rounds if program.max_length else settings.rounds_after_a_scan)
+    if (program := judge.program(fit.term)).max_length is not None:
+        return idle >= settings.most_idle_rounds
+    if program.scans:
+        return idle >= min(settings.most_idle_rounds, max(settings.rounds_after_a_scan, listed_states(program) - 1))
     if judge.has_few_examples or not judge.is_rule(fit):
         if number > 1 and fit.size <= context.reach + _NEARLY_ENUMERATED:
             return True

@@ -8,6 +8,7 @@ import numpy as np
 
 from tprog.errors import TprogError
 from tprog.front import pareto_front
+from tprog.program import Program
 from tprog.program.expressions import tables_in
 from tprog.program.variables import program_size
 from tprog.progress import Monitor
@@ -48,6 +49,12 @@ class Candidate:
     bits: float  # of the term and of its errors
     failing: float  # the share of the examples that it gets wrong
     failures: Indices = field(compare=False)  # some of those
+
+
+def listed_states(program: Program) -> int:
+    """Those that its scans' tables lead to. Such a machine can be a count that ends where the examples do."""
+    tables = (table for scan in program.scans for part in scan.transition for table in tables_in(part))
+    return len({state for table in tables for _, state in table.rows})
 
 
 class Judge:
@@ -173,14 +180,15 @@ class Judge:
         return bool(len(failed))
 
     def _preference(self, fit: Candidate) -> tuple[float, ...]:
-        """A few examples call for the likeliest fit. Many leave little doubt, so the one that reads best is taken.
-
-        A table of moves comes after any program of fixed depth, as it can be a count that ends where the examples do.
-        """
+        """A few examples call for the likeliest fit. Many leave little doubt, so the one that reads best is taken."""
         program = self.program(fit.term)
-        has_moves = any(tables_in(part) for scan in program.scans for part in scan.transition)
         size = 0 if self.has_few_examples else program_size(self.simplified(fit.term))
-        return program.max_length is not None, has_moves, size + _SCAN_SIZE * bool(program.scans), fit.size
+        return (
+            program.max_length is not None,
+            listed_states(program) > 0,
+            size + _SCAN_SIZE * bool(program.scans),
+            fit.size,
+        )
 
     def _accuracy(self, term: Term) -> float:
         """For each token of the validation examples, as `data.metrics.score` counts it."""

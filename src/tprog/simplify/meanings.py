@@ -1,6 +1,6 @@
-"""Names for the variables whose meaning follows from their definition, such as `is_open`, `depth` or `run_length`.
+"""Names for the variables whose meaning follows from their definition, such as `is_open`, `is_first` or `run_length`.
 
-Each rule reads the meanings of the variables before it, so a depth is known as the running sum of brackets' steps.
+Each rule reads the meanings of the variables before it, so a run's length is known as a count of what shares its start.
 """
 
 import re
@@ -28,7 +28,6 @@ from tprog.program import (
     Value,
     Variable,
 )
-from tprog.program.expressions import variables_in
 from tprog.program.selectors import predicates_in
 
 _BRACKETS = {"Ps": "is_open", "Pe": "is_close"}  # by Unicode's category
@@ -47,9 +46,6 @@ _FORMULAS: dict[tuple[str, ...], str] = {
     ("-", "after_run", "position"): "rest_of_run",
     ("+", "before_run", "1"): "run_start",
     ("-", "after_run", "1"): "run_end",
-    ("-", "depth", "is_open"): "level",
-    ("+", "depth", "is_close"): "level",
-    ("<", "depth", "0"): "is_unmatched",
     ("==", "before_run", "position_minus_1"): "is_run_start",
     ("!=", "token", "previous_token"): "is_run_start",
     ("!=", "token", "next_token"): "is_run_end",
@@ -84,8 +80,7 @@ class Meanings:
             is_test = isinstance(operation.expression, Call) and operation.name in self._selecting
             return None if meaning == "position_minus_1" else meaning or ("is_kept" if is_test else None)
         if isinstance(operation, Copy):
-            is_digit = self._name(operation.values) in ("first_digit", "second_digit")
-            return "aligned_digit" if is_digit else self._copy(operation)
+            return self._copy(operation)
         return self._total(operation) if isinstance(operation, Sum) else None
 
     def _name(self, variable: str) -> str:
@@ -102,31 +97,24 @@ class Meanings:
                 return f"{noun}_is_{'odd' if rest else 'even'}".removeprefix("token_")
             case Call("==", (count, Constant(0))) if (counted := self._formula(count)) in _NONE_OF:
                 return _NONE_OF[counted]
-            case Call("if", (flag, Constant(1), Constant(-1))) if self._formula(flag) == "in_prompt":
-                return "given_or_used"
             case Call("if", (_, Variable(name), Constant(Mark()))) if self._name(name).endswith("count_so_far"):
                 return "place"
-            case Call("if", (flag, Constant(1 | -1 as first), Constant(int(second)))) if second == -first:
-                return "depth_step" if self._formula(flag) == ("is_open" if first > 0 else "is_close") else None
+            case Call("if", (_, Constant(1 | -1 as first), Constant(int(second)))) if second == -first:
+                return "sign"
+            case Call("+" | "-", (number, flag)) if (self._formula(flag) or "").startswith("is_"):
+                return (noun := self._formula(number)) and f"adjusted_{noun}"
+            case Call("<", (Variable(), Constant(0))):
+                return "is_negative"
+            case Call("if", (_, Variable(name), Constant(0))):
+                return f"kept_{self._name(name)}"
+            case Call("if", (_, Constant(0), Variable(name))):
+                return f"other_{self._name(name)}"
             case Call("if", (flag, Variable(name), Constant(Mark()))) if name == TOKENS:
                 return "kept_token"
             case Lookup((Variable("tokens"),), rows, 0) if rows and all(cell == (digit,) for cell, digit in rows):
                 return "digit"
-            case Call("if", (_, Constant(0), digit)) if self._formula(digit) == "digit":
-                return "first_digit"
-            case Call("if", (_, digit, Constant(0))) if self._formula(digit) == "digit":
-                return "second_digit"
-            case Call("%", (total, Constant())) if any("carry" in self._name(name) for name in variables_in(total)):
-                return "new_digit"
             case Lookup(keys, rows, 0) if {result for _, result in rows} == {1}:
-                kinds = [_bracket_kind([cell[index] for cell, _ in rows]) for index in range(len(keys))]
-                return (
-                    kinds[0]
-                    if len(keys) == 1
-                    else "is_mismatch"
-                    if set(kinds) == {*_BRACKETS.values()} and _none_match(rows)
-                    else None
-                )
+                return _bracket_kind([cell[0] for cell, _ in rows]) if len(keys) == 1 else "is_listed"
             case Call() if members := _members(expression):
                 return _bracket_kind(members) or _membership(members)
             case Call(function, arguments):
@@ -160,12 +148,10 @@ class Meanings:
         match side, relations, flags:
             case "before" | "after", [(keys, "!=", queries)], [] if keys == queries and head.values == POSITIONS:
                 return f"{side}_run"
-            case "before", [("level", "==", "level")], [] if head.values == TOKENS:
-                return "opener"
-            case "before" | "so_far", [("previous_token", "==", "token")], [] if head.values == TOKENS:
+            case "before" | "so_far", [(keys, "==", queries)], [] if keys == f"previous_{queries}" == f"previous_{copied}":
                 return "follower"
-            case "before" | "after", [("token", "==", "token")], []:
-                return f"{'previous' if side == 'before' else 'next'}_same_{copied}"
+            case "before" | "after", [(keys, "==", queries)], [] if keys == queries:
+                return f"{'previous' if side == 'before' else 'next'}_{'same' if keys == 'token' else 'matching'}_{copied}"
             case "so_far", [], ["is_end"] if head.values == POSITIONS and self._program.layout.generates:
                 return "prompt_end"
             case "so_far", [("position", "==", "step" | "step_from_end" | "always_one" | "prompt_length" as at)], []:
@@ -174,6 +160,8 @@ class Meanings:
                 return f"{'last' if index == 'length' else 'first'}_{copied}"
             case "", [(keys, "==", queries)], _ if keys != queries and keys in ("place", "place_from_end", "rank"):
                 return f"moved_{copied}"
+            case "", [("position", "==", "wanted_position")], [] if copied != "token":
+                return f"moved_{copied.rpartition('_')[2]}"
             case "", [], ["is_largest" | "is_smallest" as flag]:
                 return flag.removeprefix("is_")
             case "before" | "after" | "so_far", [], [flag]:
@@ -185,8 +173,6 @@ class Meanings:
         is_flag = added is None or added.startswith("is_") or "_is_" in added
         if side == "?" or flags:
             return None
-        if (added, relations) == ("given_or_used", [("token", "==", "token")]):
-            return "copies_left"
         if relations:
             keys, comparison, queries = relations[0]
             return (
@@ -195,8 +181,8 @@ class Meanings:
                 and len(relations) == 1
                 else None
             )
-        if added == "depth_step" and side == "so_far":
-            return "depth"
+        if (side, added) == ("so_far", "sign"):
+            return "balance"
         if is_flag and side in ("so_far", "onward") and (head.name in self._looked_up or added in (None, "is_token")):
             return "place" if side == "so_far" else "place_from_end"
         if added == "is_token" and head.selector == EVERYTHING:
@@ -220,15 +206,6 @@ def _bracket_kind(values: list[Value]) -> str | None:
     symbols = [str(value) for value in values if not isinstance(value, Mark)]
     kinds = {_BRACKETS.get(unicodedata.category(symbol)) if len(symbol) == 1 else None for symbol in symbols}
     return kinds.pop() if len(kinds) == 1 else None
-
-
-def _none_match(rows: tuple[tuple[tuple[Value, ...], Value], ...]) -> bool:
-    """Whether no row pairs a bracket with its own partner, whose name in Unicode differs only by left and right."""
-    names = (
-        {re.sub("LEFT|RIGHT", "", unicodedata.name(v, v)) if isinstance(v, str) else v for v in cell}
-        for cell, _ in rows
-    )
-    return all(len(pair) > 1 for pair in names)
 
 
 def _membership(members: list[Value]) -> str | None:

@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import chain, groupby
 
 import numpy as np
@@ -23,7 +23,7 @@ from tprog.search.compression import FEWEST_EXAMPLES
 from tprog.search.examples.compound_labels import find_compound_labels
 from tprog.search.examples.grid import Grid
 from tprog.search.examples.interpreting import column_on
-from tprog.search.examples.lists import Lists
+from tprog.search.examples.lists import Items
 from tprog.search.examples.prompts import PromptVariables
 from tprog.search.kernels import columns as k
 from tprog.search.language.arithmetic import UNEQUAL
@@ -71,7 +71,7 @@ class Corpus:
     """
 
     def __init__(self, dataset: Dataset, random: np.random.Generator) -> None:
-        self.dataset = dataset
+        self.dataset, self.lists_of = dataset, lru_cache(self._lists_of)
         self.labelled = dataset.layout.gives_label  # one label for each input
         train = [example for example in dataset.train if example.tokens]
         self.examples = train + [example for example in dataset.validation if example.tokens]
@@ -196,13 +196,13 @@ class Corpus:
             program = replace(program, layout=replace(program.layout, when_empty=()))
         return replace(program, max_length=self.dataset.max_length) if is_bound else program
 
-    def lists_of(self, term: Term, inputs: Sequence[Sequence[str]]) -> Lists | None:
+    def _lists_of(self, term: Term, inputs: Sequence[Sequence[str]]) -> list[Items] | None:
         """Any list term's value, by the interpreter. None if it cannot be computed on these inputs."""
         blank = replace(self._lowering.blank, vocabulary=None, layout=replace(self.layout, answer="each"))
         code = self.codebook.code if term.item_type else self.codebook.token_code
         with contextlib.suppress(TprogError):
             outputs = replace(self._lowering, blank=blank)(term).predict(inputs)
-            return Lists([[code(value_of(token)) for token in without_blanks(slots)] for slots in outputs])
+            return [[code(value_of(token)) for token in without_blanks(slots)] for slots in outputs]
         return None
 
     def _interpreted(self, term: Term, grid: Grid) -> Codes:

@@ -41,8 +41,8 @@ class Sample:
         outputs = (codes(example.output, corpus.codebook.code) for example in examples)
         self.goal = Lists([*outputs, *[None] * len(probes)])
         self.input = input_list(type)
-        rows = [*(example.tokens for example in examples), *probes]
-        self._given = {leaf: value for leaf in leaves if (value := corpus.lists_of(leaf, rows))}
+        rows = (*(example.tokens for example in examples), *map(tuple, probes))
+        self._given = {leaf: Lists(value) for leaf in leaves if (value := corpus.lists_of(leaf, rows))}
         self.halves = corpus.halves_by_label
         self.between = corpus.codebook.code(corpus.compound_labels.between) if corpus.compound_labels else 0
 

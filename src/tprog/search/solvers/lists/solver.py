@@ -111,12 +111,12 @@ class ListSolver:
         leaves = [given(as_list(column), _GUESS_COST) for column in context.guess]
         leaves += [given(as_list(column, as_output=True)) for column in context.guess[-1:]]
         leaves += [given(as_list(table), _TOKEN_TABLE_COST) for table in context.token_tables]
-        samples = {type: Sample(context.corpus, examples, type, leaves, probes) for type in {job.type for job in jobs}}
+        samples = {job: Sample(context.corpus, examples, job.type, leaves, probes) for job in jobs}
         is_close = best is not None and best.errors < context.settings.most_wrong_tokens * context.corpus.pool.scored
         bound = best.size + (_MENDING_BITS if best.errors else slack) if best and is_close else _DEAREST_TERM
         limits = JobLimits(bound, slack, not context.judge.has_few_examples)
         with uncounted():
-            results = context.workers.each(lambda job: self._processes.run(job, samples[job.type], limits), jobs)
+            results = context.workers.each(lambda job: self._processes.run(job, samples[job], limits), jobs)
         context.tried += sum(result.tried for result in results)
         spend(sum(result.seconds for result in results))
         return results
