@@ -32,7 +32,8 @@ from tprog.search.term_types import FLAG, NUMBER, SINGLE, SYMBOL
 _WIDE_ITEMS, _WIDE_TERMS, _WIDE_STEPS = 4000, 15_000, 100  # for each unit of effort
 _MOST_ITEMS = 9000  # as a row's bounds are 16-bit
 _LONGEST_EXAMPLE = 60
-_SOURCES, _MOST_STATES, _LARGEST_FOLD = 60, 16, 12
+_SOURCES, _MOST_STATES = 60, 16
+_LARGEST_FOLD, _MOST_FOLD_STATES = 12, 64  # the states of a fold, unless it shows more; and at most
 _DEAREST_TERM = 2000.0
 _QUICK_INVERSES = reversal, interleaving, accumulation, concatenation, item_by_item  # even on so many examples
 _SECONDS_AN_ITEM, _SECONDS_A_STEP, _SECONDS_A_SOURCE = 3e-9, 3e-3, 5e-4
@@ -71,8 +72,9 @@ def _machines(codebook: Codebook, problem: Problem) -> Iterator[Term]:
     goal, bank = problem.goal, problem.bank
     is_single = (goal.lengths[goal.active] == 1).all()
     lists = np.flatnonzero(bank.made[: problem.rows, 1] < SINGLE)[:_SOURCES].tolist()
-    sizes = range(2, _LARGEST_FOLD + 1) if is_single else [n for n in [int(goal.items.max()) + 1] if 1 < n <= 64]
-    type = type_of_codes(set(goal.items[goal.items > UNSCORED].tolist())) & (NUMBER | FLAG)
+    labels = set(goal.items[goal.items > UNSCORED].tolist())
+    sizes = range(max(2, len(labels)), 1 + min(_MOST_FOLD_STATES, max(_LARGEST_FOLD, len(labels))))
+    type = type_of_codes(labels) & (NUMBER | FLAG)
     for row in lists if is_single else problem.sources(bank_rows.AS_LONG, _SOURCES):
         source = bank.value(row).only(goal.active)
         wanted = goal.beside(source, lambda last, items: [*[UNSCORED] * len(items), *last][1:]) if is_single else goal
