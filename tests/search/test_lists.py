@@ -104,7 +104,9 @@ def test_a_list_that_does_not_fit_is_refused_wherever_it_stands(outer, on_three,
 
 def test_a_layout_that_was_fitted_to_examples_gets_room_and_a_refusal():
     given = input_list(NUMBER)
-    repeat = Lowering(Program((), TOKENS, (1, 5)), Limits(3, 0, Room(1, 0)), int, bool)(build(REPEAT, NUMBER, 1, given, given))
+    repeat = Lowering(Program((), TOKENS, (1, 5)), Limits(3, 0, Room(1, 0)), int, bool)(
+        build(REPEAT, NUMBER, 1, given, given)
+    )
     dataset = Dataset((Example(("1", "5"), tuple("155555")),), (), fitted := Layout(stretch=3), (1, 5), 2)
     roomy = replace(with_room(replace(repeat, layout=fitted), dataset), vocabulary=None)
     assert roomy("5 5") == ["5"] * 10

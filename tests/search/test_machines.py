@@ -129,10 +129,10 @@ def remainders(tokens):
 
 
 MIXTURES = {
-    "scan(sort(x))": lambda x: walk(sorted(x)),
-    "concat(reverse(x), scan(x))": lambda x: x[::-1] + walk(x),
-    "last(fold(unique(x)))": lambda x: remainders(dict.fromkeys(x))[-1:],
-    "sort(fold(x))": lambda x: sorted(remainders(x)),
+    "scan(sort(x), ...)": lambda x: walk(sorted(x)),
+    "concat(reverse(x), scan(x, ...))": lambda x: x[::-1] + walk(x),
+    "last(scan(unique(x), ((2 * state) + item) % 5))": lambda x: remainders(dict.fromkeys(x))[-1:],
+    "sort(scan(x, ((2 * state) + item) % 5))": lambda x: sorted(remainders(x)),
 }
 
 

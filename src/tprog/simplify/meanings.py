@@ -148,10 +148,14 @@ class Meanings:
         match side, relations, flags:
             case "before" | "after", [(keys, "!=", queries)], [] if keys == queries and head.values == POSITIONS:
                 return f"{side}_run"
-            case "before" | "so_far", [(keys, "==", queries)], [] if keys == f"previous_{queries}" == f"previous_{copied}":
+            case "before" | "so_far", [(keys, "==", queries)], [] if (
+                keys == f"previous_{queries}" == f"previous_{copied}"
+            ):
                 return "follower"
             case "before" | "after", [(keys, "==", queries)], [] if keys == queries:
-                return f"{'previous' if side == 'before' else 'next'}_{'same' if keys == 'token' else 'matching'}_{copied}"
+                return (
+                    f"{'previous' if side == 'before' else 'next'}_{'same' if keys == 'token' else 'matching'}_{copied}"
+                )
             case "so_far", [], ["is_end"] if head.values == POSITIONS and self._program.layout.generates:
                 return "prompt_end"
             case "so_far", [("position", "==", "step" | "step_from_end" | "always_one" | "prompt_length" as at)], []:

@@ -3,12 +3,14 @@
 from collections import Counter
 from collections.abc import Callable
 
-from tprog.program import Mark, Value
+from tprog.program import Call, Constant, Expression, Mark, Scan, Value
+from tprog.program.expressions import expression_size, tables_in
+from tprog.program.states import STATE
 from tprog.search.kernels import columns as k
 from tprog.search.language.arithmetic import WHERE
 from tprog.search.language.heads import OFFSET
 from tprog.search.language.leaves import AS_COLUMN, AS_LIST, AS_OUTPUT, CONSTANT, GIVEN, TABLE
-from tprog.search.language.terms import Term, parts
+from tprog.search.language.terms import Template, Term, parts
 
 _SCOPE_WORDS = {k.BEFORE: "_before", k.UP_TO: "_so_far", k.AFTER: "_after", k.ONWARD: "_onward"}
 _MODE_WORDS = {
@@ -16,6 +18,7 @@ _MODE_WORDS = {
     k.LATER_WINS: "_later",
 }  # fmt: skip
 _MOST_ROWS = 4  # of a table that are written out
+_LONGEST_STEP = 20  # parts of a formula
 _LONGEST_REPEAT = 12  # characters of a part that is written again, and not given a letter
 
 
@@ -35,7 +38,9 @@ def spell_term(root: Term, value: Callable[[int], Value]) -> str:
 
 def _spelled(term: Term, arguments: list[str], constant: Callable[[int], str]) -> str:
     """With brackets around it, if it would need them as an operand."""
-    op, name = term.op, term.template.name if term.template else term.op.name
+    op, name = term.op, term.op.name
+    if term.template:
+        return _template(term.template, list(map(_bare, arguments)))
     if op is CONSTANT:
         return constant(term.parameter)
     if op in (AS_COLUMN, AS_LIST, AS_OUTPUT, GIVEN) or not arguments:
@@ -53,6 +58,28 @@ def _spelled(term: Term, arguments: list[str], constant: Callable[[int], str]) -
         rows += ["..." if len(table.rows) > _MOST_ROWS else f"else: {constant(table.default)}"]
         arguments.append("{" + ", ".join(rows) + "}")
     return f"{name}({', '.join(arguments)})"
+
+
+def _template(template: Template, arguments: list[str]) -> str:
+    """A guess's step by its name, or a scan with its step if that is one short formula."""
+    if template.name:
+        return f"{template.name}({', '.join(arguments)})" if arguments else template.name
+    scan = next(operation for operation in template.operations if isinstance(operation, Scan))
+    steps = [step for step in scan.transition if not tables_in(step) and expression_size(step) <= _LONGEST_STEP]
+    shown = map(_bare, map(_formula, steps)) if len(steps) == len(scan.transition) == len(arguments) == 1 else ["..."]
+    text = f"scan({', '.join([*arguments, *shown, *['backward'] * scan.backward])})"
+    return text if template.operations[-1] is scan else f"answer({text})"
+
+
+def _formula(expression: Expression) -> str:
+    if not isinstance(expression, Call):
+        name = "state" if expression == STATE else "item"
+        return _literal(expression.value) if isinstance(expression, Constant) else name
+    function, operands = expression.function, list(map(_formula, expression.arguments))
+    if function == "if":
+        return "({1} if {0} else {2})".format(*operands)
+    is_infix = not function.isalpha() or function in ("and", "or")
+    return f"({f' {function} '.join(operands)})" if is_infix else f"{function}({', '.join(map(_bare, operands))})"
 
 
 def _bare(text: str) -> str:

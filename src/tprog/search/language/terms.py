@@ -98,7 +98,7 @@ class Template:
 
     operations: tuple[Operation, ...]
     bits: float
-    name: str = "scan"  # in a rule
+    name: str = ""  # of a guess's step; any other template holds a scan
 
     @staticmethod
     def argument(number: int) -> str:

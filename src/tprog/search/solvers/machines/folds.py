@@ -70,7 +70,7 @@ class Folds:
         step = self.step(*map(Constant, self.constants[index]))
         size = OPERATION_BITS + sum(map(constant_bits, self.constants[index]))
         size += sum(OPERATION_BITS + FORMULA_PART_BITS * (operation.size - 1) for operation in after)
-        return Template((Scan("state", (step,), (self.initial,)), *after), size, "fold")
+        return Template((Scan("state", (step,), (self.initial,)), *after), size)
 
 
 def folds_of(sizes: Sequence[int], items: Codes) -> list[Folds]:
