@@ -21,7 +21,6 @@ _METHODS = {"refined": "gradient, refined,"}
 def print_result(result: "Result", as_json: bool) -> None:
     from tprog.view.origins import origins_text
     from tprog.view.proofs import proof_lines
-    from tprog.view.scores import rule_line
     from tprog.view.stages import depth_text
     from tprog.view.training import restarts_text
 
@@ -29,8 +28,8 @@ def print_result(result: "Result", as_json: bool) -> None:
     if as_json:
         print_json(metrics)
         return
-    if rule := rule_line(metrics):
-        print(printable(rule.strip()), end="\n\n")
+    if rule := result.program.checked and result.program.checked.rule:
+        print(printable(f"rule: {rule}"), end="\n\n")
     print_code(result)
     print_splits(metrics, result.program.layout.gives_label)
     if disagreeing := metrics.get("disagreeing"):
@@ -39,7 +38,7 @@ def print_result(result: "Result", as_json: bool) -> None:
     shown = [row["input"] for row in (disagreeing or [])[:_DISAGREEING_SHOWN]]
     print_mistakes([row for row in metrics.get("mistakes") or () if row["input"] not in shown])
     limit, checked = result.program.max_length, result.program.checked
-    description, reason = result.program.description.removeprefix(rule), metrics.get("why_not_exact") or ""
+    description, reason = result.program.description, metrics.get("why_not_exact") or ""
     print(f"\n{description}" + f" {reason}" * (reason not in description))
     if asked := metrics.get("asked"):
         longest = counted(asked["longest"], "token") + " with the completion" * result.program.layout.generates

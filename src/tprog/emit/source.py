@@ -6,7 +6,7 @@ from tprog.emit.output import write_output
 from tprog.emit.prelude import write_main, write_prelude
 from tprog.emit.scope import Passage, Scope
 from tprog.emit.statements import write_operation
-from tprog.emit.text import collection, docstring, indented, literal
+from tprog.emit.text import collection, comment, docstring, indented, literal
 from tprog.program import POSITIONS, TOKENS, Head, Program
 from tprog.program.generation import DEFAULT_LIMIT
 
@@ -29,12 +29,12 @@ def emit_python(program: Program) -> Source:
     passages = _passages(program, scope)
     file = _File({name: [] for name in (*scope.identifiers, OUTPUT)})
     if program.layout.generates:
-        file.add([f"def run(prompt, limit={DEFAULT_LIMIT}):", *docstring(program.description)])
+        file.add([f"def run(prompt, limit={DEFAULT_LIMIT}):", *_heading(program)])
         file.add(indented(["return generate(next_token, prompt, limit)"]))
         file.add_apart(["def next_token(tokens, positions):"], TOKENS, POSITIONS)
         file.add(docstring("The token that follows START, the prompt, END and the completion so far. A mark ends it."))
     else:
-        file.add(["def run(tokens):", *docstring(program.description)])
+        file.add(["def run(tokens):", *_heading(program)])
         file.add(indented(["tokens, positions = start(tokens)"]), TOKENS, POSITIONS)
     if (empty := program.layout.when_empty) and not program.layout.generates:
         answer = collection("return [", list(map(literal, empty)), "]", 2)
@@ -51,6 +51,11 @@ def emit_python(program: Program) -> Source:
             file.add_apart(passage.word_list, *owners)
     file.add_apart(write_main(program, "\n".join(file.lines)))
     return Source("\n".join(file.lines) + "\n", file.owned, logic_lines)
+
+
+def _heading(program: Program) -> list[str]:
+    rule = program.checked and program.description and program.checked.rule
+    return [*docstring(program.description), *(comment(f"rule: {rule}") if rule else ())]
 
 
 def _passages(program: Program, scope: Scope) -> list[tuple[tuple[str, ...], Passage]]:

@@ -51,6 +51,11 @@ def docstring(text: str) -> list[str]:
     return indented(['"""' + lines[0], *lines[1:], '"""'])
 
 
+def comment(text: str) -> list[str]:
+    lines = textwrap.wrap(printable(text), WIDTH - len(INDENT) - 2, break_long_words=False, break_on_hyphens=False)
+    return indented(f"# {line}" for line in lines)
+
+
 def indented(lines: Iterable[str]) -> list[str]:
     return [INDENT + line if line else "" for line in lines]
 

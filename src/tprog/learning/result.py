@@ -26,7 +26,7 @@ from tprog.store.program_json import save_program
 from tprog.verification.before_saving import refuse_difference
 from tprog.verification.verify import verify_before_saving
 from tprog.view import write_report
-from tprog.view.scores import headline, rule_line, tokens_right
+from tprog.view.scores import headline, tokens_right
 
 
 @dataclass(frozen=True)
@@ -125,8 +125,7 @@ def check_and_write(
     budget: Budget | None = None,
 ) -> None:
     """Writes the run's files, after checking that the interpreter, the Python and any trained model agree."""
-    description = rule_line(metrics) + describe(metrics)
-    program = with_claim(replace(outcome.program, description=description), metrics)
+    program = with_claim(replace(outcome.program, description=describe(metrics)), metrics)
     source = emit_python(program)
     inputs = [example.tokens for example in test]
     checked = verify_before_saving(

@@ -19,6 +19,7 @@ class Checked:
     edited: bool = False
     ranking: Ranking | None = None  # of a trained program that is unedited
     digest: str | None = None  # of the program that all this is about, unless that was edited
+    rule: str | None = None  # the term that the search found it as, unless it was edited
     leaves_empty_open: bool = False  # it gives a label, but knows none for the empty input
 
     @property

@@ -50,6 +50,7 @@ def with_claim(program: Program, metrics: Mapping[str, Any]) -> Program:
         int(min(claim["lengths"])), int(max(claim["lengths"])), seen,
         ranking=_ranking(metrics["importance"], program) if "importance" in metrics else None,
         digest=claim["program"] if "program" in claim else program_hash(program),
+        rule=metrics.get("rule"),
         leaves_empty_open=program.layout.gives_label and not program.layout.when_empty,
     )  # fmt: skip
     return noticing_edits(replace(program, checked=checked))
@@ -59,7 +60,9 @@ def noticing_edits(program: Program) -> Program:
     """The program, which says that it was edited if it is not the one that was checked."""
     if (checked := program.checked) is None or checked.digest == program_hash(program):
         return program
-    return replace(program, checked=replace(checked, edited=True, ranking=None, digest=None), description=EDITED)
+    return replace(
+        program, checked=replace(checked, edited=True, ranking=None, digest=None, rule=None), description=EDITED
+    )
 
 
 def shareable(program: Program) -> Program:

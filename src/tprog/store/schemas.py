@@ -79,6 +79,7 @@ class StateFile(BaseModel):
 
 
 class MetricsFile(StateFile):
+    rule: str | None = None
     max_length: int | None = None
     settings: dict[str, Any] = _OPTIONAL
     train: _Accuracy = _OPTIONAL

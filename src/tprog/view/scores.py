@@ -88,8 +88,3 @@ def detail_tables(scores: Metrics) -> list[Table]:
         rows = [[label, *(f"{count:,}" for count in counts)] for label, counts in zip(labels, confusion["counts"])]
         tables.append(Table("Labels given, by true label", ["true \\ predicted", *labels], rows))
     return tables
-
-
-def rule_line(metrics: Metrics) -> str:
-    """The first line of the description of a program that the search found, and nothing for any other."""
-    return f"rule: {metrics['rule']}\n" if metrics.get("rule") else ""

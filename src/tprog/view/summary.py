@@ -18,7 +18,6 @@ from tprog.view.scores import (
     counts_blanks,
     detail_tables,
     headline,
-    rule_line,
     run_scores,
     tokens_right,
 )
@@ -46,7 +45,6 @@ class Summary:
     disagreeing: list[list[list[Any]]] = field(default_factory=list)  # input, given output, the program's
     rivals: list[list[list[Any]]] = field(default_factory=list)  # input, the program's output, another's
     why_not_exact: str = ""  # unless the program's description says so already
-    rule: str = ""  # the first line of that description, if the search wrote one
 
 
 def summarize(program: Program, metrics: Metrics) -> Summary:
@@ -72,7 +70,6 @@ def summarize(program: Program, metrics: Metrics) -> Summary:
         ],
         [[rival["input"], *rival["outputs"]] for rival in metrics.get("rivals") or ()],
         "" if (reason := metrics.get("why_not_exact") or "") in program.description else visible(reason),
-        rule if program.description.startswith(rule := rule_line(metrics)) else "",
     )
 
 
