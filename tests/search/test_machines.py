@@ -94,17 +94,18 @@ def rows_of(rule, count=1500):
     return [rule(random, random.randint(1, 10)) for _ in range(count)]
 
 
-def searched(rows, rounds=3):
+def searched(rows, rounds=3, causal=False):
     """By the machines alone, with a turn in every round."""
     monitor, settings = Monitor(), SearchSettings(machine_rounds=tuple(range(1, rounds + 1)), rounds_after_a_scan=0)
     monitor.report = lambda update: update.step >= rounds and monitor.interrupted.set()
-    dataset = load_source(rows, SourceOptions()).dataset
+    dataset = load_source(rows, SourceOptions(causal=causal)).dataset
     return search(dataset, monitor, seed=0, threads=1, settings=settings, solvers=[MachineSolver])
 
 
 @cache
 def found_for(rule):
-    return searched(rows_of(rule)).best
+    """A causal layout spares the last turn's rules the search among lists."""
+    return searched(rows_of(rule), causal=rule in (rises, long_language)).best
 
 
 @pytest.mark.parametrize(
@@ -155,7 +156,7 @@ def test_a_machine_bears_wrong_labels(rule):
     for index in range(0, len(rows), 60):
         tokens, output = rows[index]
         rows[index] = tokens, spoiled[output] if rule is language else [*output[:-1], str(3 - int(output[-1]))]
-    program, random = searched(rows, rounds=2).best, Random(1)
+    program, random = searched(rows, rounds=2, causal=True).best, Random(1)
     for tokens, output in (rule(random, length) for length in range(1, 60)):
         assert program(tokens) == ([output] if isinstance(output, str) else output)
 

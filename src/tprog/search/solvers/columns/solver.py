@@ -15,7 +15,7 @@ from tprog.search.goals import Goal, Plan
 from tprog.search.judge import Candidate
 from tprog.search.language import OPERATORS
 from tprog.search.language.arithmetic import BELOW, EQUAL, NOT, UNEQUAL
-from tprog.search.language.columns import column_parts
+from tprog.search.language.columns import column_parts, is_compiled
 from tprog.search.language.leaves import CONSTANT, as_column, input_list
 from tprog.search.language.terms import Term, bits, build
 from tprog.search.solvers.columns.edits import polish, rewritings
@@ -85,10 +85,11 @@ class ColumnSolver:
         offered = dict.fromkeys([*given, *cheapest, *found, *solved])
         context.variables = [term for term in offered if term.op is not CONSTANT]
         self._solve(wide, studied)
-        if self._best.term != self._polished or not round.randomized or not self._best.errors:
+        is_stale = self._best.term == self._polished and round.randomized and self._best.errors
+        if not is_stale and (is_compiled(self._best.term) or not self.judge.fits):  # the interpreter's edits are slow
             self._best = polish(self._best, context, wide, lookalikes)
             self._polished = self._best.term
-        if context.guess and not self.judge.fits and round.number <= _FIRST_NESTING_ROUND and round.number % 2:
+        if context.guess and not self.judge.fits and round.number == 1:
             self._repair(narrow)
         spend(_SECONDS_A_ROUND + _SECONDS_A_GOAL * len(goals))
 
