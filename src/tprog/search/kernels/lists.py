@@ -12,16 +12,15 @@ from tprog.search.codes import BLANK, LARGEST_NUMBER
 from tprog.search.kernels.registry import inlined, inner, kernel, wide
 from tprog.search.term_types import SINGLE
 
-# The kernel of each operator of that name. The order matters: groups are told apart by their first and last members.
+# The kernel of each operator of that name. Their order matters, as a group is known by its ends.
 (
     ADD, SUBTRACT, MULTIPLY, DIVIDE, MODULO, LESSER, GREATER, EQUAL, UNEQUAL, BELOW, AT_MOST, AND, OR, NOT, ODD, EVEN,
     ABS, EACH, FILTER, REPEAT, INTERLEAVE, SORT_BY, SORT_BY_FALLING, LATEST, SOONEST, REVERSE_RUNS, SORT_RUNS, RUN_SUM,
     INDEX, INDEX_FROM_END, COUNT, COUNT_SO_FAR, COUNT_BELOW, IS_FIRST, IS_LAST, IS_MAX, IS_MIN, RUN_STARTS, RUN_ENDS,
-    RUN_LENGTH, RUN_OFFSET, RUN_NUMBER, SUM_SO_FAR, MAX_SO_FAR, MIN_SO_FAR, ANY_SO_FAR, ANY_BEFORE, ANY_ONWARD,
-    ANY_AFTER, NEIGHBOUR_MAX, NEIGHBOUR_MIN, WINDOW_SUM, SHIFT, SHIFT_LEFT, REFLECT, ROTATE, ROTATE_RIGHT,
-    TAKE, DROP, TAKE_LAST, DROP_LAST, TILE, KEEP_ABOVE, KEEP_BELOW, WITHOUT, EVERY, KEEP_ODD, KEEP_EVEN, REVERSE, SORT,
-    UNIQUE, RUNS, CONCAT, RANGE, GATHER, OCCURRENCES, FIRST, LAST, LENGTH, SUM, MAX, MIN, MODE, FIND, FIND_LAST, ANY,
-    ALL, LEAF,
+    RUN_LENGTH, RUN_OFFSET, SUM_SO_FAR, MAX_SO_FAR, MIN_SO_FAR, ANY_SO_FAR, ANY_BEFORE, ANY_ONWARD, ANY_AFTER, UNCLOSED,
+    NEIGHBOUR_MAX, NEIGHBOUR_MIN, WINDOW_SUM, SHIFT, SHIFT_LEFT, REFLECT, ROTATE, ROTATE_RIGHT, TAKE, DROP, TAKE_LAST,
+    DROP_LAST, TILE, KEEP_ABOVE, KEEP_BELOW, WITHOUT, EVERY, KEEP_ODD, KEEP_EVEN, REVERSE, SORT, UNIQUE, RUNS, CONCAT,
+    RANGE, GATHER, OCCURRENCES, FIRST, LAST, LENGTH, SUM, MAX, MIN, MODE, FIND, FIND_LAST, ANY, ALL, LEAF,
 ) = range(88)  # fmt: skip
 
 FAILED = -1
@@ -163,13 +162,12 @@ def _describe(op: int, x: Any, out: Any) -> None:
         state = _extreme(x, 1 if op == IS_MAX else -1) if n else 0
         for i in range(n):
             out[i] = x[i] == state
-    elif op <= RUN_NUMBER:
+    elif op <= RUN_OFFSET:
         end = 0
         while end < n:
             start, end = _run_around(x, end)
-            state += 1
             for i in range(start, end):
-                size = end - start if op == RUN_LENGTH else i - start + 1 if op == RUN_OFFSET else state
+                size = end - start if op == RUN_LENGTH else i - start + 1
                 out[i] = size if op > RUN_ENDS else i == (start if op == RUN_STARTS else end - 1)
     elif op <= MIN_SO_FAR:
         for i in range(n):
@@ -181,6 +179,10 @@ def _describe(op: int, x: Any, out: Any) -> None:
             i = step if op <= ANY_BEFORE else n - 1 - step
             out[i] = state | x[i] if op in (ANY_SO_FAR, ANY_ONWARD) else state
             state |= x[i]
+    elif op == UNCLOSED:
+        for i in range(n - 1, -1, -1):
+            out[i] = x[i] and not state
+            state = max(0, state + 1 - 2 * x[i])
     else:
         for i in range(n):
             out[i] = _extreme(x[max(0, i - 1) : i + 2], 1 if op == NEIGHBOUR_MAX else -1)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
-from itertools import accumulate
+from itertools import groupby
 from typing import Any
 
 from tprog.program import Constant, Expression, call
@@ -16,9 +16,11 @@ def for_each(name: str, signatures: Mapping[str, int], value: Callable[..., Expr
     return Operator(name, signatures, lambda w, x, *rest: Written(value(w, x, *rest), x.frame), **more)
 
 
-def for_each_packed(name: str, signatures: Mapping[str, int], value: Callable[..., Expression]) -> Operator:
+def for_each_packed(
+    name: str, signatures: Mapping[str, int], value: Callable[..., Expression], **more: Any
+) -> Operator:
     """For one that needs its items side by side."""
-    return Operator(name, signatures, lambda w, x, *rest: Written(value(w, x := w.packed(x), *rest), x.frame))
+    return Operator(name, signatures, lambda w, x, *rest: Written(value(w, x := w.packed(x), *rest), x.frame), **more)
 
 
 def _sum_so_far(w: Writer, x: Written) -> Expression:
@@ -40,9 +42,8 @@ def _unclosed(w: Writer, opens: Written) -> Expression:
     return call("and", opens.value, w.has_none(depths, "<", ">"))
 
 
-def _run_unclosed(opens: list[int]) -> list[int]:
-    depths = list(accumulate(2 * flag - 1 for flag in opens))
-    return [int(flag and depths[index] == min(depths[index:])) for index, flag in enumerate(opens)]
+def _number_runs(items: list[int]) -> list[int]:
+    return [number for number, (_, run) in enumerate(groupby(items), 1) for _ in run]
 
 
 def _of_neighbours(function: Function, w: Writer, x: Written) -> Expression:
@@ -66,7 +67,9 @@ RUN_ENDS = for_each_packed(
 )
 RUN_LENGTH = for_each_packed("run_length", {"X>N": 4}, lambda w, x: w.total(w.where(w.before_run(x), "==")))
 RUN_OFFSET = for_each_packed("run_offset", {"X>N": 6}, lambda w, x: minus(POSITION, w.before_run(x)))
-RUN_NUMBER = for_each_packed("run_number", {"V>N": 6}, lambda w, x: w.total(w.where(POSITION, "<="), w.run_starts(x)))
+RUN_NUMBER = for_each_packed(
+    "run_number", {"V>N": 6}, lambda w, x: w.total(w.where(POSITION, "<="), w.run_starts(x)), run=_number_runs
+)
 SUM_SO_FAR = for_each("sum_so_far", {"N>N": 4, "F>N": 3}, _sum_so_far, is_step=True)
 MAX_SO_FAR = Operator("max_so_far", {"O>O": 5}, partial(_extreme_so_far, ">"))
 MIN_SO_FAR = Operator("min_so_far", {"O>O": 5}, partial(_extreme_so_far, "<"))
@@ -74,6 +77,6 @@ ANY_SO_FAR = for_each("any_so_far", {"F>F": 3}, partial(_any, "<="))
 ANY_BEFORE = for_each("any_before", {"F>F": 4}, partial(_any, "<"))
 ANY_ONWARD = for_each("any_onward", {"F>F": 4}, partial(_any, ">="))
 ANY_AFTER = for_each("any_after", {"F>F": 4}, partial(_any, ">"))
-UNCLOSED = for_each("unclosed", {"F>F": 5}, _unclosed, run=_run_unclosed)
+UNCLOSED = for_each("unclosed", {"F>F": 5}, _unclosed)
 NEIGHBOUR_MAX = for_each_packed("neighbour_max", {"O>O": 7, "F>F": 7}, partial(_of_neighbours, "max"))
 NEIGHBOUR_MIN = for_each_packed("neighbour_min", {"O>O": 7, "F>F": 7}, partial(_of_neighbours, "min"))
