@@ -8,7 +8,7 @@ from tprog.data.examples import Example
 from tprog.program.values import Value, value_of
 from tprog.search.codes import FIRST_SYMBOL, UNSCORED, commonest
 from tprog.search.examples.corpus import Corpus, has_small_numbers
-from tprog.search.examples.lists import Lists
+from tprog.search.examples.lists import MOST_EXAMPLES, Lists
 from tprog.search.language.leaves import given, input_list, literal, symbol, without_given
 from tprog.search.language.terms import Term
 from tprog.search.solvers.enumeration.list_bank import ListBank
@@ -40,7 +40,7 @@ class Sample:
         self.inputs = Lists([*(codes(example.tokens) for example in examples), *map(codes, probes)])
         outputs = (codes(example.output, corpus.codebook.code) for example in examples)
         self.goal = Lists([*outputs, *[None] * len(probes)])
-        self.input = input_list(type)
+        self.input, self._is_part = input_list(type), len(corpus.examples) > MOST_EXAMPLES
         rows = (*(example.tokens for example in examples), *map(tuple, probes))
         self._given = {leaf: Lists(value) for leaf in leaves if (value := corpus.lists_of(leaf, rows))}
         self.halves = corpus.halves_by_label
@@ -76,9 +76,8 @@ class Sample:
             constants += map(literal, range(0, largest, 10 ** max(1, len(str(largest - 1)) - 1)))
         else:
             usual = commonest(self.inputs.items, 1)[0]
+            # One of a few examples is easily told apart by a token that it alone has. Among many, that is no risk.
+            rare = max(4, 1 + len(inputs).bit_length()) if self._is_part else max(6, 3 + len(inputs).bit_length())
             for code, count in inputs.most_common(_MOST_CONSTANTS):
-                everywhere = count == len(self.inputs.lists)
-                constants.append(
-                    symbol(code, (2 if code == usual else 4) if everywhere else max(6, 3 + len(inputs).bit_length()))
-                )
+                constants.append(symbol(code, rare if count < len(self.inputs.lists) else 2 if code == usual else 4))
         return {term: Lists([[term.parameter]] * len(self.inputs.lists)) for term in constants} | self._given
