@@ -102,7 +102,7 @@ class Meanings:
             case Call("if", (_, Constant(1 | -1 as first), Constant(int(second)))) if second == -first:
                 return "sign"
             case Call("+" | "-", (number, flag)) if (self._formula(flag) or "").startswith("is_"):
-                return (noun := self._formula(number)) and f"adjusted_{noun}"
+                return (base := self._formula(number)) and f"adjusted_{base}"
             case Call("<", (Variable(), Constant(0))):
                 return "is_negative"
             case Call("if", (_, Variable(name), Constant(0))):
