@@ -148,8 +148,10 @@ def _schedule(most: int) -> Iterator[Round]:
 
 def _is_unbeatable(judge: Judge) -> bool:
     """Whether many examples confirm a program so small that no search could improve on it."""
-    fit = judge.fit if judge.general_fits and not judge.has_few_examples else None
-    return fit is not None and program_size(judge.simplified(fit.term)) <= _SHORT_SIZE
+    if judge.has_few_examples or not judge.general_fits or (fit := judge.fit) is None:
+        return False
+    program = judge.simplified(fit.term)  # a column's table may yet give way to a formula, which a list tries first
+    return (program_size(program) if fit.term.is_column else len(program.operations)) <= _SHORT_SIZE
 
 
 def _is_settled(context: Context, number: int, idle: int) -> bool:
