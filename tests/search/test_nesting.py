@@ -58,6 +58,7 @@ RULES = {
 
 
 @pytest.mark.parametrize("name", RULES)
+@pytest.mark.slow
 def test_nested_rules(name):
     rule, top = RULES[name]
     program = replace(found_for(rule, top).best, vocabulary=None)
@@ -65,6 +66,7 @@ def test_nested_rules(name):
     assert [program(x) for x in fresh] == [list(spelled(rule(x))) for x in fresh]
 
 
+@pytest.mark.slow
 def test_a_seed_repeats_its_term_on_any_number_of_threads():
     rule, top = RULES["a condition on the whole list"]
     assert found_for(rule, top, threads=1) == found_for(rule, top, threads=3)

@@ -49,6 +49,7 @@ def assert_learns(task, rounds=16, **sizes):
 
 
 @pytest.mark.parametrize("name", [name for name in TASKS if name not in ("addition", "count")])  # tested whole
+@pytest.mark.slow
 def test_built_in_tasks_are_right_on_longer_inputs(name):
     sizes = {"examples": 4000, "max_length": 16} if name == "dyck2" else {}
     assert len(assert_learns(TASKS[name], rounds=4 if name in ("dyck2", "rle") else 2, **sizes).operations) <= 14
@@ -67,6 +68,7 @@ def test_built_in_tasks_are_right_on_longer_inputs(name):
         pytest.param(lambda x: [f"{x.count(token)}:{token}" for token in x], id="glued labels"),
     ],
 )
+@pytest.mark.slow
 def test_other_kinds_of_rule(answer):
     assert_learns(task(answer), rounds=2)
 
@@ -78,6 +80,7 @@ def test_awkward_spellings_are_ordinary_tokens():
     assert program([]) == []
 
 
+@pytest.mark.slow
 def test_a_seed_repeats_its_program_on_any_number_of_threads():
     dataset = dataset_of(TASKS["dyck2"], 300)
     assert run(dataset, 2, seed=3, threads=1) == run(dataset, 2, seed=3, threads=3)
@@ -90,6 +93,7 @@ def test_it_returns_by_itself_and_shows_its_progress():
     assert found.stop_reason is StopReason.FITS
 
 
+@pytest.mark.slow
 def test_wrong_labels_give_the_clean_rule_and_are_listed():
     clean, random = dataset_of(TASKS["hist"], 1500), Random(0)
     spoiled = set(random.sample(clean.train, 100))
@@ -145,6 +149,7 @@ def random_pairs(count, symbols, length, labels):
         pytest.param([("ab", [None, None])] * 20, id="nothing scored"),
     ],
 )
+@pytest.mark.slow
 def test_no_rule_is_claimed_without_evidence(pairs):
     found = run(from_pairs(pairs), 1)
     assert not found.exact and not found.noisy and not found.disagreeing

@@ -18,7 +18,7 @@ from tprog.view import write_report
 from tprog.view.scores import SPLIT_WORDS
 
 _SHARED_METRICS = ("source", "seed", "method", "seconds", "max_length", "baselines", "notes", "curve")
-_PICKED_METRICS = ("exact", "why_not_exact", "train", "validation", "rivals", "asked", "importance", "mistakes")
+_PICKED_METRICS = ("exact", "why_not_exact", "train", "validation", "rivals", "asked", "importance", "mistakes", "rule")
 
 
 def pick(

@@ -33,11 +33,12 @@ def claim_of(program: Program, examples: Sequence[Example]) -> dict[str, Any]:
 
 
 def claim_held_by(program: Program) -> dict[str, Any] | None:
-    """The claim from which `with_claim` gives its `checked` again, for a copy that is stored away from its run."""
+    """The metrics from which `with_claim` gives its `checked` again, for a copy that is stored away from its run."""
     if (checked := shareable(program).checked) is None:
         return None
     seen = None if checked.tokens is None else sorted(map(str, checked.tokens))
-    return {"program": checked.digest, "lengths": [checked.shortest, checked.longest], "tokens": seen}
+    claim = {"program": checked.digest, "lengths": [checked.shortest, checked.longest], "tokens": seen}
+    return {"checked": claim, "rule": checked.rule}
 
 
 def with_claim(program: Program, metrics: Mapping[str, Any]) -> Program:

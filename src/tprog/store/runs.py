@@ -94,7 +94,7 @@ class Run:
 
     def save_claim(self, program: Program) -> None:
         if claim := claim_held_by(program):
-            write_atomically(self.folder / CLAIM, json.dumps(stamp("claim", CLAIM_VERSION, {"checked": claim})) + "\n")
+            write_atomically(self.folder / CLAIM, json.dumps(stamp("claim", CLAIM_VERSION, claim)) + "\n")
 
     def has_edited_source(self) -> bool:
         with contextlib.suppress(OSError, TprogError):
