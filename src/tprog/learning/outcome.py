@@ -21,6 +21,7 @@ from tprog.verification.proof.verdict import Proof
 if TYPE_CHECKING:
     from tprog.gradient.model_file import TrainedModel
 
+_TOKENS_TO_COMPARE = 200_000  # scoring them cannot be cut short
 _SECONDS_TO_COMPARE = 1.0
 
 
@@ -100,7 +101,8 @@ def _loses_to_commonest_answer(program: Program, dataset: Dataset) -> bool:
     """On as many training examples as it can run in a moment."""
     if program == trivial_program(dataset):
         return False
-    predictions, scored = predict_in_time(program, dataset.train, Budget().within(_SECONDS_TO_COMPARE))
+    examples = dataset.train[:: 1 + len(dataset.train) * dataset.max_length // _TOKENS_TO_COMPARE]
+    predictions, scored = predict_in_time(program, examples, Budget().within(_SECONDS_TO_COMPARE))
     return score(predictions, scored).token_accuracy < commonest_metrics(scored, program.layout)["token_accuracy"]
 
 
