@@ -47,6 +47,8 @@ VOCABULARIES = [
     ("<s>", '"', "\\", "</script>", "=1+1"),
 ]
 CONSTANTS = [0, 1, 2, -1, 3, "a", "x", BLANK, START, Fraction(1, 2)]
+OF_CHARACTERS = ("upper", "lower", "char_class")
+CHARACTERS = ("a", "É", "ß", "ǅ", "中", "+", 7, "1e3")
 
 
 def random_program(seed, operations=5, max_values=40, generates=False):
@@ -58,6 +60,8 @@ def random_program(seed, operations=5, max_values=40, generates=False):
         extra=random.choice([0, 0, 0, 1]),
     )
     program = Program((), "tokens", random.choice(VOCABULARIES), random.randint(2, 5), layout)
+    if seed == -1:
+        program = _on_characters(random, program)
     if generates:
         program = replace(program, layout=GENERATING, max_length=2 * program.max_length)
     domains = variable_domains(program)
@@ -78,6 +82,11 @@ def random_program(seed, operations=5, max_values=40, generates=False):
         answer = random.choice(["each", "each", "last", "pooled"])
         return replace(program, output=_readout(random, program, domains), layout=replace(layout, answer=answer))
     return replace(program, layout=replace(layout, answer=random.choice(["each"] * 5 + ["last"])))
+
+
+def _on_characters(random, program):
+    first = Map("character", Call(random.choice(OF_CHARACTERS), (Variable("tokens"),)))
+    return replace(program, operations=(first,), vocabulary=tuple(random.sample(CHARACTERS, 3)))
 
 
 def _generator(random, program, domains):
@@ -171,7 +180,7 @@ def _expression(random, domains, depth):
         cells = itertools.product(*(domains[name] for name in names))
         rows = tuple((cell, random.choice(results)) for cell in cells if random.random() < 0.8)
         return Lookup(tuple(map(Variable, names)), rows, random.choice(results))
-    function = random.choice([name for name in ARITY if name != "as_text"])
+    function = random.choice([name for name in ARITY if name not in ("as_text", *OF_CHARACTERS)])
     return Call(function, tuple(_expression(random, domains, depth - 1) for _ in range(ARITY[function])))
 
 

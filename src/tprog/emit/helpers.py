@@ -38,6 +38,26 @@ def as_text(value):
     return numeral + chr(0) * (numeral == value) if is_numeral(numeral) else value
 
 
+def upper(value):
+    return value.upper() if isinstance(value, str) else value
+
+
+def lower(value):
+    return value.lower() if isinstance(value, str) else value
+
+
+def char_class(value):
+    """By a symbol's first character: digit, upper, lower, letter (without case), space, punctuation or other."""
+    if not isinstance(value, str):
+        return BLANK if isinstance(value, Mark) else "digit"
+    if value[:1].isspace():
+        return "space"
+    kind = category(value[:1] or chr(0))
+    classes = {"Nd": "digit", "Lu": "upper", "Lt": "upper", "Ll": "lower", "So": "other"}
+    broad = {"L": "letter", "M": "letter", "P": "punctuation", "S": "punctuation"}
+    return classes.get(kind) or broad.get(kind[0], "other")
+
+
 def places_of(values, first=0):
     """The positions that hold each value. A set of positions is an integer, with bit i set for position i."""
     places = {}
@@ -207,7 +227,7 @@ if __name__ == "__main__":
         stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
     try:
         arguments = [text.encode(errors="surrogateescape").decode() for text in sys.argv[1:]]
-        printed = " ".join(run({tokens}))
+        printed = {printed}
     except ValueError as error:
         print(error, file=sys.stderr)
         sys.exit(2)

@@ -33,6 +33,7 @@ _IMPORTS = {
     "accumulate": "from itertools import accumulate",
     "Real": "from numbers import Real",
     "Path": "from pathlib import Path",
+    "category": "from unicodedata import category",
 }
 _BUILTINS = """
     abs all any bool chr dict enumerate filter hasattr int isinstance len list map max min print range set sorted str
@@ -127,7 +128,9 @@ def write_main(program: Program, above: str) -> list[str]:
     """The file's last lines, given the text `above` them."""
     known = "KNOWN" if _listed_tokens(program) else "set()"
     tokens = f"characters_of(arguments, {known})" if program.tokenizer == "characters" else '" ".join(arguments)'
-    main = MAIN.format(tokens=tokens).strip().split("\n")
+    style = program.output_format
+    around = [literal(style.opening), f"{literal(style.separator)}.join(run({tokens}))", literal(style.closing)]
+    main = MAIN.format(printed=" + ".join(part for part in around if part != '""')).strip().split("\n")
     return [*edit_note(program.checked, above), *main]
 
 

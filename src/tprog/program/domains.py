@@ -18,7 +18,7 @@ from tprog.program.expressions import (
     evaluate,
     variables_in,
 )
-from tprog.program.values import Mark, Value, sort_key
+from tprog.program.values import BLANK, CHAR_CLASSES, Mark, Value, sort_key
 
 Domain = tuple[Value, ...] | None
 """Sorted values, or None where they are unbounded or too many to list."""
@@ -46,6 +46,8 @@ def expression_domain(expression: Expression, domains: Mapping[str, Domain]) -> 
             return domain_of([default, *(result for _, result in rows)])
         case Call(function) if function in TESTS:
             return (0, 1)
+        case Call("char_class"):
+            return domain_of([BLANK, *CHAR_CLASSES])
         case Call("if", (_, then, otherwise)):
             first, second = expression_domain(then, domains), expression_domain(otherwise, domains)
             return None if first is None or second is None else domain_of(first + second)
@@ -105,7 +107,7 @@ def expression_grows(expression: Expression, growing: Container[str]) -> bool:
     match expression:
         case Variable(name):
             return name in growing
-        case Constant() | Lookup():
+        case Constant() | Lookup() | Call("char_class"):
             return False
         case Call("%" | "min", (_, Constant(int(cap)))) if cap <= LARGEST_CAP:
             return False

@@ -141,6 +141,10 @@ def _call_kinds(function: Function, arguments: Sequence[Kinds], name: str) -> Ki
             return arguments[1] | arguments[2]
         case "join":
             return TOKEN
+        case "upper" | "lower":
+            return together
+        case "char_class":
+            return frozenset({str})
         case "as_text":
             require(together != ALIKE, f"{name!r} orders symbols against numbers")
             return together if together.isdisjoint(SYMBOL) else together | SYMBOL

@@ -18,6 +18,7 @@ from tprog.program.interpreter import Slots, batches_by_length, execute, output_
 from tprog.program.kinds import OPEN_TOKENS, Kinds, misfit, require
 from tprog.program.layout import Layout
 from tprog.program.operations import TOKENS, Operation, Scan, WordClass
+from tprog.program.output_format import OutputFormat
 from tprog.program.ranking import Ranking
 from tprog.program.readout import Readout
 from tprog.program.spelling import TOKENIZERS
@@ -51,6 +52,7 @@ class Program(Drawable):
         tokenizer: How an input given as one string is split: `spaces`, `characters` or `words`.
         description: What was checked. It takes no part in equality.
         checked: The inputs that it was checked on, from its run's metrics. A call on any other input warns.
+        output_format: How its examples wrote their outputs, and so how `tprog run` prints them.
 
     Raises:
         TprogError: If an operation reads an undefined variable, or one of a type that does not suit it.
@@ -71,6 +73,7 @@ class Program(Drawable):
     tokenizer: str = "spaces"
     description: str = field(default="", compare=False)
     checked: Checked | None = field(default=None, compare=False, metadata={"stored": False})
+    output_format: OutputFormat = field(default=OutputFormat(), metadata={"omit_default": True})
 
     def __post_init__(self) -> None:
         require(self.tokenizer in TOKENIZERS, f"there is no tokenizer {self.tokenizer!r}")

@@ -4,6 +4,7 @@ import enum
 import math
 import re
 import sys
+import unicodedata
 from contextlib import suppress
 from fractions import Fraction
 from functools import lru_cache
@@ -125,3 +126,27 @@ def as_text(value: Value) -> Value:
     if isinstance(value, str) and is_numeral(numeral := value.removesuffix("\0")):
         return numeral + "\0" * (numeral == value)
     return value
+
+
+def upper(value: Value) -> Value:
+    """A symbol in upper case. It stays one token, so `ß` becomes the token `SS`. Numbers and marks stay as they are."""
+    return value.upper() if isinstance(value, str) else value
+
+
+def lower(value: Value) -> Value:
+    return value.lower() if isinstance(value, str) else value
+
+
+CHAR_CLASSES = ("digit", "upper", "lower", "letter", "space", "punctuation", "other")
+_BY_CATEGORY = {"Nd": "digit", "Lu": "upper", "Lt": "upper", "Ll": "lower", "So": "other"}
+_BY_MAJOR_CATEGORY = {"L": "letter", "M": "letter", "P": "punctuation", "S": "punctuation"}
+
+
+def char_class(value: Value) -> Value:
+    """One of `CHAR_CLASSES`, by a symbol's first character. A `letter` has no case. Every number is a `digit`."""
+    if not isinstance(value, str):
+        return BLANK if isinstance(value, Mark) else "digit"
+    if value[:1].isspace():
+        return "space"
+    category = unicodedata.category(value[:1] or "\0")
+    return _BY_CATEGORY.get(category) or _BY_MAJOR_CATEGORY.get(category[0], "other")
