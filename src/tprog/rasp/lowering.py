@@ -1,7 +1,8 @@
 """From RASP expressions to a `Program`'s operations."""
 
+import inspect
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import assert_never
@@ -90,6 +91,13 @@ class Lowering:
             return lowered.expression.name
         return self._add(core.Map(name, lowered.expression)).name
 
+    def values_of(self, expression: Term) -> set[Value] | None:
+        """A superset of its values after position 0, or None if they cannot be listed."""
+        name = self.variable(self.lower(expression))
+        with suppress(TprogError):
+            return {value for (value,), occurs in self.cells(self.program(), [name], True).items() if occurs}
+        return None
+
     def _reads_state(self, expression: core.Expression) -> bool:
         return not self._state_names.isdisjoint(variables_in(expression)) if self._state_names else False
 
@@ -157,6 +165,8 @@ class Lowering:
                 return Lowered(Variable(part), BOOLEANS if boolean else None)
             case nodes.Scanned():
                 return self._scan(node, name)
+            case nodes.Deferred(build):
+                return self.lower(build(self))
             case nodes.Scored():
                 raise TprogError("A readout can only be a program's output. Move what follows it into its terms.")
             case _:
@@ -275,7 +285,7 @@ def refusing_deep_nesting() -> Iterator[None]:
 
 
 def _failure(function: Callable[..., object], given: Sequence[object], error: Exception) -> str:
-    code = getattr(function, "__code__", None)
+    code = getattr(function := inspect.unwrap(function), "__code__", None)
     # The code of a function that was copied from its file's process no longer names the file.
     file = code and getattr(function, "__globals__", {}).get("__file__", code.co_filename)
     which = f"The function at {file}, line {code.co_firstlineno}," if code else repr(function)

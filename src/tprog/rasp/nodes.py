@@ -171,4 +171,13 @@ class Scored:
     terms: tuple[tuple[Term, dict[Value, tuple[int, ...]] | tuple[int, ...]], ...]
 
 
-Node = Input | Fixed | Applied | Numeric | Mapped | Table | Primitive | Aggregated | Carried | Scanned | Scored
+@dataclass(frozen=True, eq=False)
+class Deferred:
+    """An expression that `build` makes once it is given the `Lowering`."""
+
+    build: Callable[[Any], Term]
+
+
+Node = (
+    Input | Fixed | Applied | Numeric | Mapped | Table | Primitive | Aggregated | Carried | Scanned | Scored | Deferred
+)

@@ -19,6 +19,7 @@ from tprog.rasp.evaluation import lowering_for
 from tprog.rasp.expression import Expression
 from tprog.rasp.lowering import Cells, Lowered, Lowering, refusing_deep_nesting
 from tprog.rasp.nodes import BOOLEANS, OUTPUT, Input, Term
+from tprog.rasp.tracr import from_tracr
 
 Vocabulary = Iterable[str | int] | str
 
@@ -38,7 +39,7 @@ def to_program(
     """Lower a RASP expression to a `Program`.
 
     Args:
-        output: The expression that the program returns.
+        output: The expression that the program returns. It may be Tracr's.
         vocabulary: The tokens that it takes, as a list or separated by spaces. The default is all that suit it.
         max_length: The most tokens in an input. The default is any number.
         layout: Where the output is read. The default is the expression's own, or one slot for each token.
@@ -56,7 +57,7 @@ def to_program(
         >>> rasp.to_program(rasp.tokens + 1, vocabulary=range(10))("1 2 9")
         ['2', '3', '10']
     """
-    if not isinstance(output, Expression):
+    if not isinstance(output := from_tracr(output), Expression):
         raise TprogError(f"{output!r} is not a RASP expression. Build one from tokens, indices and length.")
     translation = translate(output, read_vocabulary(vocabulary), max_length, layout, tokenizer, names)
     translation.check_samples()

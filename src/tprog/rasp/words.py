@@ -24,8 +24,8 @@ from tprog.rasp.nodes import (
 )
 
 __all__ = [
-    "as_text", "constant", "indices", "join", "length", "map", "maximum", "minimum", "number", "output", "positions",
-    "readout", "scan", "table", "tokens", "where", "word_class",
+    "as_text", "char_class", "constant", "indices", "join", "length", "lower", "map", "maximum", "minimum", "number",
+    "output", "positions", "readout", "scan", "table", "tokens", "upper", "where", "word_class",
 ]  # fmt: skip
 
 tokens = Expression(Input("tokens"))
@@ -181,6 +181,54 @@ def as_text(values: object) -> Expression:
         [True]
     """
     return applied("as_text", values)
+
+
+def upper(values: object) -> Expression:
+    """Put symbols in upper case. Each stays one token, so `ß` becomes the token `SS`.
+
+    Args:
+        values: An expression.
+
+    Returns:
+        An expression, in which numbers are unchanged.
+
+    Example:
+        >>> rasp.upper(rasp.tokens)("aé")
+        ['A', 'É']
+    """
+    return applied("upper", values)
+
+
+def lower(values: object) -> Expression:
+    """Put symbols in lower case.
+
+    Args:
+        values: An expression.
+
+    Returns:
+        An expression, in which numbers are unchanged.
+
+    Example:
+        >>> rasp.lower(rasp.tokens)("AÉ")
+        ['a', 'é']
+    """
+    return applied("lower", values)
+
+
+def char_class(values: object) -> Expression:
+    """Name the class of each token's first character, in any script.
+
+    Args:
+        values: An expression.
+
+    Returns:
+        An expression of `digit`, `upper`, `lower`, `letter` (one without case), `space`, `punctuation` or `other`.
+
+    Example:
+        >>> rasp.char_class(rasp.tokens)("A1.")
+        ['upper', 'digit', 'punctuation']
+    """
+    return applied("char_class", values)
 
 
 def number(values: object) -> Expression:

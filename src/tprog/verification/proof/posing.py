@@ -16,6 +16,7 @@ from tprog.program.variables import variable_domains
 from tprog.rasp import Expression, library, to_program
 from tprog.rasp.clashes import Translation
 from tprog.rasp.programs import Vocabulary, property_program, read_vocabulary, reads_output, texts_in, translate
+from tprog.rasp.tracr import from_tracr
 from tprog.store import runs
 from tprog.targets import Target, find_run, find_target
 from tprog.verification.proof.all_lengths import finite_outputs
@@ -85,7 +86,9 @@ def loaded(target: Target) -> Target:
             f"{run.folder / runs.SOURCE} was edited, and Python cannot be proved. Undo the edit, or name "
             f"{run.folder / runs.PROGRAM} for the unedited program. To prove an edit, make it in `tprog export`'s RASP."
         )
-    held = load_attribute(str(target), lambda item: isinstance(item, Found)) if is_reference(target) else target
+    if is_reference(held := target):
+        held = load_attribute(str(target), lambda item: isinstance(from_tracr(item), Found))
+    held = from_tracr(held)
     if callable(held) and not isinstance(held, Found) and not hasattr(held, "program"):
         raise TprogError(
             f"{target if isinstance(target, str) else 'This'} is a Python function, which cannot be proved. "
