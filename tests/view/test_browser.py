@@ -76,7 +76,7 @@ def test_the_keyboard_reaches_examples_outputs_and_layers(reverse_page):
     assert written.all_inner_texts() == ["tokens", "positions"]
     page.keyboard.press("ArrowRight")
     assert written.all_inner_texts() == ["tokens", "positions", "length"]
-    assert page.inner_text(f"{SHOWN} output") == "Layer 1 attention"
+    assert page.inner_text(f"{SHOWN} output") == "Layer 0 attention"
 
 
 def test_a_node_leads_to_its_code(wide_report, visit):

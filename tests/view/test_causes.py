@@ -82,9 +82,9 @@ def test_a_layers_mlps_see_its_heads_and_chained_mlps_take_a_layer_each():
     steps = (*SAME_TOKEN.operations, Map("a", Variable("twin")), Map("b", Variable("a")), Map("c", Variable("tokens")))
     assert [(stage.title, stage.variables) for stage in stages_of(Program(steps, "b", None))] == [
         ("Input", ("tokens", "positions")),
-        ("Layer 1 attention", ("twin",)),
-        ("Layer 1 MLP", ("a", "c")),
-        ("Layer 2 MLP", ("b",)),
+        ("Layer 0 attention", ("twin",)),
+        ("Layer 0 MLP", ("a", "c")),
+        ("Layer 1 MLP", ("b",)),
     ]
 
 

@@ -14,9 +14,9 @@ def test_every_variable_is_printed_at_every_position(tmp_path, cli):
     assert lines[:6] == [
         "Input              positions  0      1  2  3",
         "                   tokens     START  a  b  c",
-        "Layer 1 attention  length     3      3  3  3",
-        "Layer 1 MLP        mirror     4      3  2  1",
-        "Layer 2 attention  flipped    START  c  b  a",
+        "Layer 0 attention  length     3      3  3  3",
+        "Layer 0 MLP        mirror     4      3  2  1",
+        "Layer 1 attention  flipped    START  c  b  a",
         "Output                               c  b  a",
     ]
     assert ["flipped", "0", "3", "2", "1"] in [line.split() for line in lines]

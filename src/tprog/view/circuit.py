@@ -58,7 +58,7 @@ class Circuit:
 
 def circuit_of(program: Program) -> Circuit:
     """The graph with its coordinates, in pixels, for SVG and Matplotlib alike."""
-    stages = [*stages_of(program), Stage("output", 0, ())]
+    stages = [*stages_of(program), Stage("output", -1, ())]
     operations = {operation.name: operation for operation in program.operations}
     scored = program.output_variables if len(program.output_variables) > _MOST_READOUT_EDGES else ()
     reads: dict[_Item, tuple[str, ...]] = {name: operation.inputs for name, operation in operations.items()}
