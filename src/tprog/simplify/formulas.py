@@ -5,17 +5,17 @@ A formula is a few `term if test else ...` steps. A set of cells is one integer,
 
 import itertools
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property, reduce
-from typing import assert_never
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 
 import numpy as np
 
 from tprog.budget import spend
-from tprog.program import Call, Constant, Expression, Lookup, Value, Variable, call
-from tprog.program.expressions import FUNCTIONS, Comparison, expression_size
-from tprog.program.kinds import Kinds
+from tprog.program import Call, Constant, Expression, Value, Variable, call
+from tprog.program.expressions import FUNCTIONS, Comparison
+from tprog.program.kinds import Kinds, kinds_of
 from tprog.simplify.fold import Cells
+from tprog.simplify.sums import linear_formula, wrapped_sums
 
 MAX_CELLS = 5_000
 MAX_KEYS = 4
@@ -26,24 +26,31 @@ _LARGEST_NUMBER = 1 << 20
 _COMPARISONS: tuple[Comparison, ...] = ("==", "!=", "<", ">", "<=", ">=")  # in order of preference
 
 
-class FormulaSearch:
-    """Searches for formulas of the `keys` that give the results in `cells`."""
+def simplest_formula(
+    names: Sequence[str], cells: Cells, kinds: Mapping[str, Kinds] | None = None, *, wraps: bool = False
+) -> Expression | None:
+    """The simplest expression of the named variables that gives every cell's result, or None if no short one does.
 
-    def __init__(self, keys: Sequence[Expression], kinds: Sequence[Kinds], cells: Cells) -> None:
-        self.keys, self.kinds = keys, kinds
-        self.results = list(cells.values())
-        self.everything = (1 << len(cells)) - 1
-        self.numbers = [key for key, kind in zip(keys, kinds) if kind <= {int}]
-        self._columns: dict[Expression, list[Value]] = dict(zip(keys, map(list, zip(*cells))))
+    A cell holds one value for each variable. `kinds` are their types, where they can hold more than the cells show.
+    `wraps` also tries what machines need: remainders, quotients and bounds of sums, such as `(2 * state + token) % 7`.
+    """
+    if not 0 < len(cells) <= MAX_CELLS or not 0 < len(names) <= MAX_KEYS:
+        return None
+    return FormulaSearch(names, cells, kinds or dict(zip(names, map(kinds_of, zip(*cells)))), wraps).exact()
+
+
+class FormulaSearch:
+    """Searches for formulas of the named variables that give the results in `cells`."""
+
+    def __init__(self, names: Sequence[str], cells: Cells, kinds: Mapping[str, Kinds], wraps: bool = False) -> None:
+        self.keys, self.results, self.wraps = list(map(Variable, names)), list(cells.values()), wraps
+        self.numbers = [key for key in self.keys if kinds[key.name] <= {int}]
+        self._columns: dict[Expression, list[Value]] = dict(zip(self.keys, map(list, zip(*cells))))
 
     def exact(self) -> Expression | None:
         """The formula with the fewest tests that gives every cell's result."""
-        for tests in range(_MAX_TESTS + 1):
-            if tests and len(self.results) < _CELLS_PER_TEST * tests + 1:
-                break
-            if (formula := self._cover(self.everything, tests)) is not None:
-                return formula
-        return None
+        most, every_cell = min(_MAX_TESTS, (len(self.results) - 1) // _CELLS_PER_TEST), (1 << len(self.results)) - 1
+        return next(filter(None, (self._cover(every_cell, tests) for tests in range(most + 1))), None)
 
     def nearest(self) -> Expression:
         """The single term that gives the most cells' results."""
@@ -53,13 +60,10 @@ class FormulaSearch:
         """The simplest formula with this many tests that is right on these cells."""
         if not tests:
             return next((term for term, right in self._terms if not cells & ~right), None)
-        terms = sorted(self._terms, key=lambda term: -(term[1] & cells).bit_count())
         steps = []
-        for test, passing in self._tests:
-            if (taken := passing & cells) and taken != cells:
-                term = next((term for term, right in self._terms if not taken & ~right), None)
-                if term is not None and (tests > 1 or any(not cells & ~taken & ~right for _, right in terms)):
-                    steps.append((test, term, cells & ~taken))
+        for passing, test in self._tests.items():
+            if (taken := passing & cells) not in (0, cells) and (term := self._cover(taken, 0)):
+                steps.append((test, term, cells & ~taken))
         if tests > 1:
             steps = sorted(steps, key=lambda step: step[2].bit_count())[:4]
         formulas = [
@@ -82,11 +86,12 @@ class FormulaSearch:
         return terms
 
     @cached_property
-    def _tests(self) -> list[tuple[Expression, int]]:
+    def _tests(self) -> dict[int, Expression]:
+        """The simplest test that holds on each set of cells."""
         tests: dict[int, Expression] = {}
         for test in sorted(self._comparisons(), key=_complexity):
             tests.setdefault(_bits(map(bool, self._column(test))), test)
-        return [(test, passing) for passing, test in tests.items()]
+        return tests
 
     def _comparisons(self) -> Iterator[Expression]:
         for key in self.keys:
@@ -112,22 +117,20 @@ class FormulaSearch:
 
     def _arithmetic(self) -> Iterator[Expression]:
         """Small combinations of the integer keys, each plus the constant that makes it right most often."""
-        results = integers_of(self.results)
+        results = _integers(self.results)
         if np.isnan(results).all():
             return
-        columns = np.array([integers_of(self._columns[key]) for key in self.numbers]).reshape(-1, len(results))
+        columns = np.array([_integers(self._columns[key]) for key in self.numbers]).reshape(-1, len(results))
         factors = (0, 1, -1, 2, -2) if len(self.numbers) <= 2 else (0, 1, -1)
         for choice in itertools.product(factors, repeat=len(self.numbers)):
-            used = np.flatnonzero(choice)
-            parts = [(choice[index], self.numbers[index]) for index in used]
-            if parts:
-                yield from (
-                    linear_formula(parts, c) for c in _commonest(results - np.array(choice)[used] @ columns[used])
-                )
+            if len(used := np.flatnonzero(choice)):
+                for constant in _commonest(results - np.array(choice)[used] @ columns[used]):
+                    yield linear_formula(list(zip(choice, self.numbers)), constant)
         for base in self._nonlinear():
-            yield from (
-                linear_formula([(1, base)], c) for c in _commonest(results - integers_of(self._column(base)))[:1]
-            )
+            for constant in _commonest(results - _integers(self._column(base)))[:1]:
+                yield linear_formula([(1, base)], constant)
+        if self.wraps:
+            yield from wrapped_sums(self.numbers, columns, results)
 
     def _nonlinear(self) -> Iterator[Expression]:
         for key in self.numbers:
@@ -155,31 +158,17 @@ def _choice(test: Expression, then: Expression, otherwise: Expression) -> Expres
     return test if (then, otherwise) == (Constant(1), Constant(0)) else call("if", test, then, otherwise)
 
 
-def linear_formula(parts: Sequence[tuple[int, Expression]], constant: int) -> Expression:
-    """A sum of multiples and a constant, with the positive terms first: `length + 1 - position`."""
-    scaled = [(factor, key if abs(factor) == 1 else call("*", Constant(abs(factor)), key)) for factor, key in parts]
-    signed = [*scaled, (constant, Constant(abs(constant)))]
-    added = [part for sign, part in signed if sign > 0] or [Constant(0)]
-    total = reduce(lambda left, right: call("+", left, right), added)
-    return reduce(lambda left, right: call("-", left, right), [part for sign, part in signed if sign < 0], total)
-
-
 def _complexity(expression: Expression) -> float:
     """Its size, with large constants costing more: they are likelier to belong to one length only."""
     match expression:
         case Constant(int(value)):
             return 1 + min(abs(value), 20) / 4
-        case Constant() | Variable():
-            return 1
         case Call(function, arguments):
             return (2 if function in ("%", "//") else 1.1 if function == "!=" else 1) + sum(map(_complexity, arguments))
-        case Lookup():
-            return expression_size(expression)
-        case _:
-            assert_never(expression)
+    return 1
 
 
-def integers_of(values: Sequence[Value]) -> np.ndarray:
+def _integers(values: Sequence[Value]) -> np.ndarray:
     return np.array([v if isinstance(v, int) and abs(v) < _LARGEST_NUMBER else np.nan for v in values], dtype=float)
 
 

@@ -45,8 +45,8 @@ class Reach:
         """A variable's values at the positions where the operation's result is read."""
         return self.facts.domains[name] if operation.name in self._read_elsewhere else self.facts.slot_domain(name)
 
-    def cells(self, operation: Map) -> list[tuple[Value, ...]] | None:
-        """Every combination of the map's inputs that can matter, and perhaps more; None if they are too many."""
+    def cells(self, operation: Map) -> list[tuple[Value, ...]]:
+        """Every combination of the map's inputs that can matter, and perhaps more; none if they are too many."""
         names, slots_only = operation.inputs, operation.name not in self._read_elsewhere
         if self._token_free is not None and set(names) <= set(self._token_free[1]):
             batch, columns = self._token_free
@@ -55,7 +55,7 @@ class Reach:
         domains = [self.domain_for(operation, name) for name in names]
         known = [domain for domain in domains if domain is not None]
         if len(known) < len(names) or math.prod(map(len, known)) > MAX_CELLS:
-            return None
+            return []
         return list(itertools.product(*known))
 
     @cached_property

@@ -1,4 +1,4 @@
-"""`with_room`: enough output slots for the inputs like those checked, and a refusal where others need more."""
+"""`with_enough_slots`: enough output slots for the inputs like those checked, and a refusal where others need more."""
 
 import math
 from dataclasses import replace
@@ -18,7 +18,7 @@ _MOST_POSITIONS = 2_000
 Inputs = list[tuple[str | int, ...]]
 
 
-def with_room(program: Program, dataset: Dataset) -> Program:
+def with_enough_slots(program: Program, dataset: Dataset) -> Program:
     """The program with more slots for each token, if it then writes more on some inputs and the same on examples.
 
     A layout is fitted to the examples, which need not show the longest output that the rule can give.
@@ -61,3 +61,6 @@ def _needs_more_elsewhere(program: Program, longest: int, random: Random) -> boo
 def _outputs(program: Program, stretch: int, inputs: Inputs) -> list[list[str]]:
     wider = replace(program, layout=replace(program.layout, stretch=stretch))
     return list(map(without_blanks, wider.predict(inputs)))
+
+
+with_room = with_enough_slots  # until the search has moved

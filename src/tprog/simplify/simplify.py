@@ -3,13 +3,12 @@
 from dataclasses import replace
 
 from tprog.budget import spend
-from tprog.program import POSITIONS, TOKENS, Head, Map, Operation, Pairs, Program, Scan, Variable
+from tprog.program import POSITIONS, TOKENS, Head, Map, Operation, Pairs, Program, Scan
 from tprog.program.expressions import tables_in, tabulate_expression
 from tprog.program.selectors import Predicate, rewrite_predicates
 from tprog.program.states import STATE
 from tprog.program.variables import rename_variables, unused_name, with_operations
-from tprog.simplify.facts import Facts
-from tprog.simplify.formulas import MAX_CELLS, MAX_KEYS, FormulaSearch
+from tprog.simplify.formulas import simplest_formula
 from tprog.simplify.inline import with_formulas_inlined, with_offsets, with_tables_fused
 from tprog.simplify.meanings import Meanings
 from tprog.simplify.names import Namer
@@ -17,7 +16,6 @@ from tprog.simplify.operations import name_wishes
 from tprog.simplify.prune import prune
 from tprog.simplify.reach import Reach
 from tprog.simplify.relations import ranked_relations
-from tprog.simplify.wrapping import WrappingFormulaSearch
 
 _LONGEST_NAME = 26
 
@@ -32,38 +30,27 @@ def rewritten(program: Program) -> Program:
     program = _with_relations(with_tables_fused(prune(program)))
     reach = Reach(program)
     for operation in program.operations:
-        if (shorter := _with_formula(program, operation, reach)) is not None:
+        if (formula := _as_formula(operation, reach)) and (shorter := with_operations(program, formula.name, formula)):
             # A formula can give new values where nothing reads it, so what was known does not carry over.
             program, reach = shorter, Reach(shorter)
     return prune(with_formulas_inlined(with_offsets(prune(program))))
 
 
-def _with_step_formula(program: Program, scan: Scan, facts: Facts) -> Program | None:
-    names = (STATE.name, *scan.inputs)
-    if len(scan.initial) > 1 or not tables_in(scan.transition[0]) or len(names) > MAX_KEYS:
-        return None
-    read = {name: facts.key_domain(name, sees_start=False) for name in scan.inputs if name != POSITIONS}
-    if (machine := scan.machine(facts.domains | read)) is None:
-        return None
-    cells = {(*state, *cell): after[0] for state, row in machine.items() for cell, after in row.items()}
-    kinds = [facts.inside(scan).kinds[name] for name in names]
-    formula = WrappingFormulaSearch(list(map(Variable, names)), kinds, cells).exact()
-    return None if formula is None else with_operations(program, scan.name, replace(scan, transition=(formula,)))
-
-
-def _with_formula(program: Program, operation: Operation, reach: Reach) -> Program | None:
-    """The program with a formula in place of this operation's table, if one fits every cell that can matter."""
-    names = operation.inputs
+def _as_formula(operation: Operation, reach: Reach) -> Operation | None:
+    """The operation with a formula in place of its table, if one fits every cell that can matter."""
+    names, facts = operation.inputs, reach.facts
     spend(1e-4)
-    if isinstance(operation, Scan):
-        return _with_step_formula(program, operation, reach.facts)
-    if not isinstance(operation, Map) or not tables_in(operation.expression) or not 0 < len(names) <= MAX_KEYS:
-        return None
-    if (reached := reach.cells(operation)) is None or len(reached) > MAX_CELLS:
-        return None
-    cells = tabulate_expression(operation.expression, names, reached)
-    formula = FormulaSearch(list(map(Variable, names)), [reach.facts.kinds[name] for name in names], cells).exact()
-    return None if formula is None else with_operations(program, operation.name, Map(operation.name, formula))
+    if isinstance(operation, Map) and names and tables_in(operation.expression):
+        cells = tabulate_expression(operation.expression, names, reach.cells(operation))
+        formula = simplest_formula(names, cells, facts.kinds)
+        return formula and Map(operation.name, formula)
+    if isinstance(operation, Scan) and len(operation.initial) == 1 and tables_in(operation.transition[0]):
+        read = {name: facts.key_domain(name, sees_start=False) for name in names if name != POSITIONS}
+        machine = operation.machine(facts.domains | read) or {}
+        cells = {(*state, *cell): after[0] for state, row in machine.items() for cell, after in row.items()}
+        formula = simplest_formula((STATE.name, *names), cells, facts.inside(operation).kinds, wraps=True)
+        return formula and replace(operation, transition=(formula,))
+    return None
 
 
 def _with_relations(program: Program) -> Program:

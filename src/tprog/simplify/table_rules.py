@@ -93,12 +93,12 @@ def _replacing(head: Head, predicate: Pairs, new: Predicate) -> Head:
 
 
 def _formulas(program: Program, names: Sequence[str], tables: Sequence[Cells]) -> Iterator[Expression]:
-    keys, kinds = [Variable(name) for name in names], variable_kinds(program)
+    kinds = variable_kinds(program)
     tables = [
         cells for index, cells in enumerate(tables) if 0 < len(cells) <= MAX_CELLS and cells not in tables[:index]
     ]
     for cells in tables:
-        search = FormulaSearch(keys, [kinds[name] for name in names], cells)
+        search = FormulaSearch(names, cells, kinds)
         if cells is tables[0]:
             yield search.nearest()  # cells that change no answer may hold anything
         if (formula := search.exact()) is not None:
