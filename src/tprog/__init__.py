@@ -3,10 +3,13 @@
 The public API is the names below and `tprog.rasp`. Each loads on first use, which keeps the command quick to start.
 """
 
+import functools
 import importlib
+import inspect
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from tprog.notebook import Drawable as _Drawable
+from tprog import notebook as _notebook
 
 if TYPE_CHECKING:
     from tprog.data.readers import ReadOptions
@@ -83,10 +86,24 @@ def __getattr__(name: str) -> Any:
     if not isinstance(found, type):
         from tprog.arguments import with_plain_arguments
 
-        found = with_plain_arguments(found)
+        found = with_plain_arguments(_with_progress(found))
         found.__module__, found.__qualname__ = "tprog", name  # where pickle looks for it
     globals()[name] = found
     return found
+
+
+def _with_progress(function: Callable[..., Any]) -> Callable[..., Any]:
+    """In a notebook, a function that takes a `monitor` shows its progress, unless it is given one."""
+    if "monitor" not in inspect.signature(function).parameters or not _notebook.in_notebook():
+        return function
+    from tprog.cli.display import progress_display
+
+    @functools.wraps(function)
+    def call(*positional: Any, **named: Any) -> Any:
+        with progress_display() as monitor:
+            return function(*positional, **{"monitor": monitor} | named)
+
+    return call
 
 
 def __dir__() -> list[str]:
@@ -99,4 +116,4 @@ def _draw(shown: Any) -> str:
     return notebook_html(shown)
 
 
-_Drawable.draw = _draw
+_notebook.Drawable.draw = _draw

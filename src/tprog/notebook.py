@@ -1,7 +1,13 @@
-"""The hook through which objects draw themselves in a notebook, without importing the views above them."""
+"""Whether tprog runs in a notebook, and the hook by which objects draw themselves there without importing the views."""
 
+import sys
 from collections.abc import Callable
 from typing import Any, ClassVar
+
+
+def in_notebook() -> bool:
+    """Whether this process is a kernel of Jupyter, Colab or the like."""
+    return "IPython" in sys.modules and hasattr(sys.modules["IPython"].get_ipython(), "kernel")
 
 
 class Drawable:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from datetime import timedelta
 from typing import Any
 
 from tprog.budget import Budget
@@ -32,3 +33,8 @@ class Monitor(Budget):
     report: Callable[[Update], Any] = lambda update: None
     say: Callable[[str], None] = lambda message: None  # a line for the user
     show: Callable[[Program], None] = lambda program: None  # called whenever the best program changes
+    status: Callable[[str], None] = lambda line: None  # progress in words, which replace the last
+
+
+def time_left(seconds: float) -> str:
+    return f"{timedelta(seconds=round(seconds))} left"

@@ -67,9 +67,35 @@ def test_a_rule_that_a_function_imports_names_its_run():
 
     path = Path("out/runs", first["folder"], "run.json")  # as the first release wrote it
     record = json.loads(path.read_text())
-    del record["fingerprint"], record["figures"]["baseline"]
+    del record["fingerprint"], record["figures"]["baseline"], record["figures"]["training_token_accuracy"]
     path.write_text(json.dumps(record))
     assert sweep(one, dry_run=True) == rows[:1]
+    assert sweep(one.replace("a/", "b/"), dry_run=True)[0]["training_token_accuracy"] == 1
+
+
+@pytest.mark.slow
+def test_functions_of_one_name_stay_apart_and_one_that_changes_runs_again():
+    def sort(tokens):  # as a task is called
+        return tokens[::step]
+
+    def run(*functions):
+        return tprog.sweep({"source": functions, "method": "search", "examples": 100, "symbols": "x y z"}, "out")
+
+    step = 1
+    rows = run(sort, lambda tokens: tokens[:1], lambda tokens: tokens[-1:])
+    assert [row["name"] for row in rows] == ["sort", "<lambda>", "<lambda>-2"]
+    assert answers(rows, "y x") == ["y x", "y", "x"] and run(sort) == rows[:1]
+    step = -1
+    assert answers(run(sort), "x y") == ["y x"]
+
+
+@pytest.mark.parametrize("source", ["sort", "d.jsonl"])
+def test_train_size_varies_the_training_examples_alone(source):
+    write_rows("d.jsonl", list, 100)
+    text = f'{SEARCH}source = "{source}"\ntrain_size = [10, 40]'
+    few, many = (spec.load_examples({}) for spec in plan_sweep(parse_sweep(text, "s.toml", Path())).specs)
+    assert (few.test, few.dataset.validation) == (many.test, many.dataset.validation)
+    assert few.dataset.train == many.dataset.train[:10] and len(set(many.dataset.train) - set(many.test)) == 40
 
 
 @pytest.mark.slow
@@ -78,7 +104,9 @@ def test_a_function_takes_the_sizes_that_a_task_takes():
     text = 'source = ["shift", "a/mine.py:rule"]\nmethod = "gradient"\nmax_length = 8\ncardinality = 8\nexamples = 100'
     assert [row["status"] for row in sweep(text, dry_run=True)] == ["pending"] * 2
     specs = plan_sweep(parse_sweep(text, "s.toml", Path())).specs
-    assert {(len(data.vocabulary), data.max_length) for data in (s.load_examples().dataset for s in specs)} == {(6, 7)}
+    assert {(len(data.vocabulary), data.max_length) for data in (s.load_examples({}).dataset for s in specs)} == {
+        (6, 7)
+    }
 
 
 @pytest.mark.slow
@@ -102,7 +130,7 @@ def test_every_file_must_be_the_one_that_was_planned_for(changed):
     [spec] = plan_sweep(parse_sweep(text, "s.toml", Path())).specs
     Path(changed).write_text(Path(changed).read_text() + "\n")
     with pytest.raises(TprogError, match=f"{changed} changed"):
-        DataCache().vectors(spec)
+        DataCache({}).vectors(spec)
 
 
 def test_a_file_that_is_put_back_after_it_was_read_has_changed():
@@ -141,8 +169,8 @@ def test_blanks_are_no_score_and_a_split_that_does_not_exist_has_none(cli):
     write_rows("few.jsonl", list, 5)
     Path("s.toml").write_text('source = ["noise.jsonl", "few.jsonl"]\nmethod = "search"\ntime_limit = 0.001')
     lines = cli("sweep", "s.toml", "--out", "out").out.splitlines()
-    shown = {line.split()[0]: line.split()[1:] for line in lines if ".jsonl" in line}
-    assert float(shown["noise.jsonl"][0]) < 40 and shown["few.jsonl"] == ["none", "none"]
+    shown = {line.split()[0]: line.split()[1:] for line in lines if ".jsonl " in line}
+    assert float(shown["noise.jsonl"][0]) < 40 and shown["few.jsonl"] == ["none"]
     with Path("out/results.csv").open(newline="") as file:
         noise, few = csv.DictReader(file)
     assert float(noise["test_token_accuracy_without_blanks"]) < 0.4

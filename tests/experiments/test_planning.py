@@ -2,6 +2,7 @@ import json
 import tomllib
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import tprog
@@ -48,6 +49,15 @@ def test_each_sets_keys_together_and_skip_leaves_runs_out(plan):
 def test_writing_out_a_default_or_a_name_keeps_the_folder(plan):
     spelled = 'name = "mine"\nvocab_size = 8\nexamples = 20000\nlayers = 3\nrestarts = 1\ncausal = false\nwidth = 32'
     assert plan(SORT)[0]["folder"] == plan(SORT + spelled)[0]["folder"] != plan(SORT + "data_seed = 1")[0]["folder"]
+
+
+def test_a_dict_plans_what_its_file_would(plan, tmp_path):
+    given = {"source": ("sort",), "method": "gradient", "seed": range(2), "layers": np.array([1, 2]), "steps": None}
+    given |= {"learning_rate": 1, "each": {"size": [{"max-length": np.int64(6)}]}}
+    text = SORT + "seed = [0, 1]\nlayers = [1, 2]\nmax_length = 6\nlearning_rate = 1.0"
+    assert tprog.sweep(given, tmp_path, dry_run=True) == plan(text)
+    with pytest.raises(tprog.TprogError, match="in Python, a function"):
+        tprog.sweep(given | {"source": [(["a"], ["b"])]}, tmp_path)
 
 
 def test_a_data_file_may_move_but_an_edit_makes_new_runs(plan, tmp_path):
@@ -117,6 +127,7 @@ def test_a_file_reads_however_it_was_saved(plan, encoding):
         (SORT + "skip = [{layers = 9}]", "matches no run"),
         (SORT + "skip = [{source = 'sort'}]", "leaves out every run"),
         (SORT + 'symbols = "0-9"', "more than one way"),
+        (SORT + "examples = 100\ntrain_size = [10, 81]", "train_size is 81, and there are 80"),
         (SORT + "version = 2", "Upgrade tprog"),
         (SORT + "published = 'papers'", "Did you mean 'paper'?"),
         (SORT + "seed = [0", "not valid TOML"),
@@ -145,7 +156,10 @@ def test_a_mistake_is_reported_before_anything_runs(cli, tmp_path, text, message
 def test_a_dry_run_lists_the_chosen_runs_and_writes_nothing(cli, tmp_path):
     out = cli("reproduce", "ablation-1", "--method", "search", "--source", "hist", "--dry-run", "--out", tmp_path).out
     assert "hist 16 16 20000 search 0 2 pending" in " ".join(out.split())
-    assert out.endswith("9 runs: 9 pending.\n")
+    assert out.splitlines()[-2:] == [
+        "9 runs: 9 pending.",
+        f"Next: tprog reproduce ablation-1 --method search --source hist --out {tmp_path}",
+    ]
     assert not any(tmp_path.iterdir())
 
 

@@ -7,13 +7,14 @@ from xml.etree import ElementTree
 import pytest
 
 from tprog.budget import Stopwatch
-from tprog.experiments.comparison import compare
-from tprog.experiments.dispatcher import Listener, Tally
+from tprog.experiments.comparison import AXES, along, compare
+from tprog.experiments.dispatcher import Tally
 from tprog.experiments.plan import plan_sweep
 from tprog.experiments.records import row_of
-from tprog.experiments.results import write_results
+from tprog.experiments.results import Results, write_results
 from tprog.experiments.sweep_file import parse_sweep
-from tprog.experiments.tables import all_tables
+from tprog.experiments.tables import axis_table, further_tables, overview
+from tprog.progress import Monitor
 
 AWKWARD = ["=1+1", " @SUM(A1)", "-2", "</script><b>", "$x^$", "\x1b[31m", "שלום 🙂"]
 
@@ -33,9 +34,9 @@ def planned(text, folder):
 def tables_of(text, folder, records):
     file, specs = planned(text, folder)
     cells = compare([row_of(spec, one) for spec, one in zip(specs, records, strict=True)], file.published)
-    return {
-        table.title: [dict(zip(table.header, row, strict=True)) for row in table.rows] for table in all_tables(cells)
-    }
+    varied = [axis_table(axis, panels) for axis in AXES if (panels := along(cells, axis))]
+    tables = overview(cells), *varied, *further_tables(cells)
+    return {table.title: [dict(zip(table.header, row, strict=True)) for row in table.rows] for table in tables}
 
 
 def test_choices_go_by_validation_and_never_by_test(tmp_path):
@@ -43,9 +44,28 @@ def test_choices_go_by_validation_and_never_by_test(tmp_path):
     tables = tables_of('source = "sort"\nmethod = "gradient"\nlayers = [1, 2]\nseed = [0, 1]', tmp_path, records)
     assert tables["Best by validation"] == [
         {"Data": "sort", "V/N": "8/8", "Paper": "99.83", "Delft 1": "99.98", "Delft 2": "99.99"}
-        | {"Delft group 8": "100", "Gradient": "50.00"}
+        | {"Delft group 8": "100", "Gradient": "50.00 (layers=1)"}
     ]
     assert tables["Mean over seeds"][0]["Gradient"] == "65.00 ± 7.07"
+
+
+def test_a_table_runs_along_each_setting_that_was_varied(tmp_path):
+    text = 'source = "shift"\nmethod = ["gradient", "search"]\nlayers = [2, 1]\nsteps = [10, 5000]\npublished = []'
+    records = [record(0.5, 0.9), record(0.6, 0.2), record(0.7, 0.3), record(0.4, 0.8), record(1, 1)]
+    tables = tables_of(text, tmp_path, records)
+    assert [title for title in tables if title.startswith("By")] == ["By layers", "By steps"]
+    assert tables["Best by validation"][0]["Gradient"] == "30.00 (layers=1 steps=10)"
+    assert [list(row.items())[1:] for row in tables["By layers"]] == [
+        [("Method", "gradient"), ("1", "30.00"), ("2", "20.00")],
+        [("Method", "search"), ("1", "100"), ("2", "100")],
+    ]
+    assert tables["By steps"][0] == {"Data": "shift", "Method": "gradient", "10": "30.00", "5,000": "20.00"}
+
+
+def test_settings_that_differ_only_between_tasks_or_methods_are_no_axis(tmp_path):
+    runs = '{source = "hist", layers = 1}, {source = "sort", layers = 2}, {source = "sort", method = "transformer"}'
+    tables = tables_of(f'method = "gradient"\nlayers = 3\n[each]\nrun = [{runs}]', tmp_path, [record(1, 1)] * 3)
+    assert not [title for title in tables if title.startswith("By")]
 
 
 def test_a_tie_goes_to_the_shorter_program_and_only_perfect_reads_100(tmp_path):
@@ -87,8 +107,9 @@ def test_a_data_set_with_no_program_has_no_panel_of_program_size(tmp_path):
     ]
 
 
-@pytest.fixture
-def awkward(tmp_path):
+@pytest.fixture(scope="module")
+def awkward(tmp_path_factory):
+    tmp_path = tmp_path_factory.mktemp("awkward")
     entries = ", ".join(
         f"{{name = {json.dumps(name, ensure_ascii=False)}, seed = {n}}}" for n, name in enumerate(AWKWARD)
     )
@@ -109,6 +130,12 @@ def test_names_stay_text_in_the_csv_the_json_and_the_plots(awkward):
     assert all(text in drawn for text in ("</script><b>", "$x^$", "\\x1b[31m", "שלום 🙂", "Delft 2"))
 
 
+def test_a_notebook_shows_names_as_text(tmp_path):
+    _, [spec] = planned('name = "<b>"\nsource = "hist"\nmethod = "search"', tmp_path)
+    assert "&lt;b&gt;" in Results([row_of(spec, record(1, 1))])._repr_html_()
+    assert Results([row_of(spec, None)])._repr_html_() is None
+
+
 @pytest.mark.slow
 def test_the_page_shows_names_as_text_and_draws_its_plots(awkward, visit):
     page = visit(awkward / "results.html")
@@ -117,15 +144,18 @@ def test_the_page_shows_names_as_text_and_draws_its_plots(awkward, visit):
     assert page.eval_on_selector_all("img", "images => images.map(image => image.naturalWidth > 0)") == [True] * 5
 
 
-def test_time_left_goes_by_each_methods_own_runs(tmp_path, monkeypatch):
+def test_time_left_goes_by_each_methods_own_runs(tmp_path):
     now, standings = [0.0], []
-    monkeypatch.setattr("tprog.experiments.dispatcher.Stopwatch", lambda: Stopwatch(lambda: now[0] * 1e9))
     _, specs = planned('source = "hist"\nmethod = ["gradient", "search"]\nseed = [0, 1, 2]', tmp_path)
-    tally = Tally(7, specs, Listener(report=standings.append))
+    tally = Tally(7, specs, Monitor(status=standings.append))
     for spec, seconds in ((specs[0], 100), (specs[3], 10)):
         tally.report(2)
-        tally.start(spec)
+        tally.running[spec] = Stopwatch(lambda: now[0] * 1e9)
         now[0] += seconds
         tally.end(spec, record(1, 1))
     tally.report(2)
-    assert [(standing.finished, standing.seconds_left) for standing in standings] == [(1, None), (2, 250), (3, 110)]
+    assert standings == [
+        "1/7 runs finished",
+        "2/7 runs finished, about 0:04:10 left",
+        "3/7 runs finished, about 0:01:50 left",
+    ]

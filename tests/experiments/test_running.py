@@ -242,7 +242,7 @@ def test_a_job_needs_no_file_of_the_callers(file, tmp_path):
     from tprog.experiments.sweep_file import read_sweep_file
     from tprog.experiments.workers import Job
 
-    folder, loader = shutil.copytree(file.parent, tmp_path / "inputs"), DataCache()
+    folder, loader = shutil.copytree(file.parent, tmp_path / "inputs"), DataCache({})
     specs = [spec for spec in plan_sweep(read_sweep_file(folder / file.name)).specs if not spec.is_built_in]
     jobs = [Job(spec, 1, "cpu", loader.splits(spec), loader.vectors(spec)) for spec in specs]
     shutil.rmtree(folder)

@@ -1,6 +1,6 @@
 import pytest
 
-from tprog.cli.scores import print_mistakes, print_splits, print_written
+from tprog.cli.scores import accuracy_line, print_scores, print_written
 from tprog.learning.summary import describe
 
 PADDED = {"examples": 30, "token_accuracy": 0.96, "token_accuracy_without_blanks": 0.07, "sequence_accuracy": 0.0}
@@ -12,7 +12,9 @@ def words_printed(capsys):
 
 
 def test_tokens_are_counted_without_blanks_and_a_missing_split_is_none(capsys):
-    print_splits({"train": PADDED, "validation": None, "test": None})
+    metrics = {"train": PADDED, "validation": None, "test": None}
+    assert accuracy_line(metrics, gives_label=False) == "Tokens right: train 7.00%; validation none; test none."
+    print_scores("", metrics)
     assert words_printed(capsys) == [
         "examples tokens sequences tokens and blanks",
         "train 30 7.00% 0.00% 96.00%",
@@ -22,7 +24,7 @@ def test_tokens_are_counted_without_blanks_and_a_missing_split_is_none(capsys):
 
 
 def test_a_classifier_is_scored_on_labels(capsys):
-    print_splits({"test": LABELLED}, gives_label=True)
+    print_scores("", {"test": LABELLED}, gives_label=True)
     assert words_printed(capsys) == ["examples labels", "test 500 85.80%"]
 
 
@@ -37,11 +39,6 @@ def test_a_classifier_is_scored_on_labels(capsys):
 def test_the_description_names_its_split_in_words_that_fit_the_task(splits, held_out, text):
     metrics = splits | {"exact": False, "checked": {"held_out": held_out, "seen_in_test": 0}}
     assert describe(metrics) == f"Not exact. {text}"
-
-
-def test_a_mistake_is_printed_with_its_split(capsys):
-    print_mistakes([{"split": "validation", "input": ["2", "1"], "wanted": ["1", "2"], "program": ["1", "1"]}])
-    assert words_printed(capsys)[-1] == "validation 2 1 1 2 1 1"
 
 
 def test_only_files_that_exist_are_named(tmp_path, capsys):

@@ -8,6 +8,7 @@ import typer
 
 from tprog import __version__
 from tprog.arguments import with_plain_arguments
+from tprog.cli.help import Command
 from tprog.cli.streams import standard_streams
 from tprog.errors import TprogError, printable
 
@@ -18,6 +19,8 @@ COMMANDS = (
 
 app = typer.Typer(
     help="Learn programs people can read from examples of sequences.",
+    epilog="Start with: tprog learn reverse. `tprog COMMAND -h` lists a command's flags.",
+    context_settings={"help_option_names": ["-h", "--help"]},
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -25,7 +28,8 @@ app = typer.Typer(
 )
 for _name in COMMANDS:
     _module = importlib.import_module(f"tprog.cli.{_name}")
-    app.command(_name, context_settings=getattr(_module, "CONTEXT", None))(with_plain_arguments(_module.command))
+    _register = app.command(_name, cls=Command, context_settings=getattr(_module, "CONTEXT", None))
+    _register(with_plain_arguments(_module.command))
 
 
 @app.callback(invoke_without_command=True)

@@ -4,8 +4,8 @@ from typing import Annotated
 from typer import Exit, Option
 
 from tprog.cli.flags import AsJson, Device, SourceArgument, flags_for, source_options
-from tprog.cli.output import INTERRUPTED, print_json
-from tprog.cli.scores import print_splits
+from tprog.cli.output import INTERRUPTED, print_json, print_next
+from tprog.cli.scores import accuracy_line
 from tprog.data.sources import SourceOptions
 from tprog.errors import printable
 from tprog.transformer.settings import Settings
@@ -42,9 +42,10 @@ def command(
     if as_json:
         print_json(metrics)
     else:
-        print_splits(metrics)
+        print(accuracy_line(metrics, result.model.layout.gives_label))
         stopped = "" if metrics["finished"] else ", stopped early"
-        print(f"\n{metrics['parameters']:,} parameters, trained in {metrics['seconds']:.1f} s{stopped}.")
+        print(f"{metrics['parameters']:,} parameters, trained in {metrics['seconds']:.1f} s{stopped}.")
         print(printable(f"Wrote metrics.json and model.safetensors in {result.folder}"))
+        print_next(*(("decompile", result.folder) if result.examples else ("learn", source)))
     if monitor.interrupted.is_set():
         raise Exit(INTERRUPTED)

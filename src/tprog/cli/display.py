@@ -1,65 +1,60 @@
-"""Progress on standard error: a live display on a terminal, plain lines anywhere else."""
+"""Notes and progress: one line that changes on a terminal or in a notebook, and a line now and then anywhere else."""
 
 import contextlib
+import importlib
 import math
 from collections.abc import Iterator
 
-from rich.console import Console, Group
+from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
 from tprog.budget import Stopwatch
 from tprog.data.metrics import percent
 from tprog.errors import printable
+from tprog.notebook import in_notebook
 from tprog.program import Program
-from tprog.progress import Monitor, Update
+from tprog.progress import Monitor, Update, time_left
 
-SECONDS_BETWEEN_LINES = 5
+_SECONDS_BETWEEN_LINES, _SECONDS_BETWEEN_REDRAWS = 5, 0.25
 _PROGRAM_LINES = 16
-
-
-class ErrorConsole(Console):
-    def __init__(self) -> None:
-        super().__init__(stderr=True, highlight=False, soft_wrap=True)
-
-    def say(self, message: str) -> None:
-        """Prints the text as it is: neither Rich's markup nor a control character has any effect."""
-        self.print(Text(printable(message)))
 
 
 @contextlib.contextmanager
 def progress_display() -> Iterator[Monitor]:
-    """A monitor that shows a learner's latest update and, on a terminal, its best program so far."""
-    console = ErrorConsole()
-    display = _Display(console)
-    if not console.is_interactive:
-        yield display.monitor
-        return
-    with Live(console=console, get_renderable=display.render, transient=True, refresh_per_second=4):
+    """A monitor that shows notes, the latest update and, on a terminal, the best program so far."""
+    display = _Display()
+    with contextlib.ExitStack() as stack:
+        if display.console.is_jupyter:
+            stack.callback(display.draw)
+        elif display.console.is_interactive:
+            stack.enter_context(Live(console=display.console, get_renderable=display.render, transient=True))
         yield display.monitor
 
 
 class _Display:
-    def __init__(self, console: ErrorConsole) -> None:
-        self.console = console
-        self.monitor = Monitor(report=self.report, say=console.say, show=self.show)
-        self.line = ""
+    def __init__(self) -> None:
+        self.console = Console(stderr=True, force_jupyter=in_notebook(), highlight=False, soft_wrap=True)
+        self.monitor = Monitor(report=self.report, say=self.say, show=self.show, status=self.status)
+        self.line = self.drawn = self.code = ""
         self.first = Update("")  # of the current stage
-        self.stage, self.printed = Stopwatch(), Stopwatch()
+        self.stage, self.since_drawn = Stopwatch(), Stopwatch()
         self.unseen: Program | None = None  # turned into code only when the display is next drawn
-        self.code = ""
+        self.cell_output = None  # the notebook's handle on the line
+
+    def say(self, message: str) -> None:
+        """Prints the text as it is: neither Rich's markup nor a control character has any effect."""
+        if self.console.is_jupyter:
+            print(printable(message))
+        else:
+            self.console.print(Text(printable(message)))
 
     def show(self, program: Program) -> None:
         self.unseen = program
 
     def report(self, update: Update) -> None:
-        if is_new := self.first.stage != update.stage:
-            self.first, self.stage = update, Stopwatch()
-        self.line = self._describe(update, update.step - self.first.step, self.stage.seconds)
-        if not self.console.is_interactive and self.printed.is_due(0 if is_new else SECONDS_BETWEEN_LINES):
-            self.console.say(self.line)
-
-    def _describe(self, update: Update, steps_taken: int, seconds: float) -> str:
+        if self.first.stage != update.stage:
+            self.first, self.stage, self.drawn = update, Stopwatch(), ""
         parts = [f"{update.stage}: step {update.step:,}" + (f"/{update.steps:,}" if update.steps else "")]
         for name, value, style in (
             ("loss", update.loss, ".3f"),
@@ -70,18 +65,32 @@ class _Display:
             if value is not None:
                 parts.append(f"{name} {value:{style}}")
         left = self.monitor.seconds_left() if self.monitor.is_timed else math.inf
-        if update.steps and steps_taken:
-            left = min(left, (update.steps - update.step) * seconds / steps_taken)
-        if left < math.inf:
-            parts.append(f"{int(left) // 60}:{int(left) % 60:02} left")
-        return "  ".join(parts)
+        if update.steps and (taken := update.step - self.first.step):
+            left = min(left, (update.steps - update.step) * self.stage.seconds / taken)
+        self.status("  ".join([*parts, time_left(left)] if left < math.inf else parts))
 
-    def render(self) -> Group:
-        from tprog.emit import emit_python
+    def status(self, line: str) -> None:
+        self.line = line
+        pause = _SECONDS_BETWEEN_REDRAWS if self.console.is_jupyter else _SECONDS_BETWEEN_LINES
+        if line != self.drawn and self.since_drawn.is_due(pause if self.drawn else 0):
+            self.draw()
 
+    def draw(self) -> None:
+        """A terminal draws itself, by `render`."""
+        self.drawn, shown = self.line, {"text/plain": self.line}
+        if self.cell_output:
+            self.cell_output.update(shown, raw=True)
+        elif self.console.is_jupyter and self.line:
+            self.cell_output = importlib.import_module("IPython.display").display(shown, raw=True, display_id=True)
+        elif self.line and not self.console.is_interactive:
+            self.say(self.line)
+
+    def render(self) -> Text:
         program, self.unseen = self.unseen, None
         if program is not None:
+            from tprog.emit import emit_python
+
             text = emit_python(program).text
             lines = text[text.index("def run(") :].split("\n\n\n")[0].split("\n")
-            self.code = "\n".join(map(printable, lines[:_PROGRAM_LINES]))
-        return Group(Text(self.line), Text(self.code, style="dim", no_wrap=True, overflow="ellipsis"))
+            self.code = "".join(f"\n{printable(line)}" for line in lines[:_PROGRAM_LINES])
+        return Text.assemble(self.line, (self.code, "dim"), no_wrap=True, overflow="ellipsis")

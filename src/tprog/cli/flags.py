@@ -14,16 +14,20 @@ from tprog.data.sources import SourceOptions
 if TYPE_CHECKING:
     from tprog.experiments.sweep import Options
 
+_Examples = functools.partial(Option, rich_help_panel="Which examples")
+_Reading = functools.partial(Option, rich_help_panel="How to read a data file")
+Machine = functools.partial(Option, rich_help_panel="Where to run")
+
 AsJson = Annotated[bool, Option("--json", help="Print the result as JSON.")]
-Device = Annotated[str, Option(help="Where to train: auto, cpu, cuda, ...")]
+Device = Annotated[str, Machine(help="Where to train: auto, cpu, cuda, ...")]
 Folder = Annotated[Path, Argument(metavar="DIR", help="A run's folder.")]
 Target = Annotated[str, Argument(metavar="DIR", help="A run's folder, a program.json, or RASP as FILE.py:NAME.")]
 SourceArgument = Annotated[
     str, Argument(metavar="SOURCE", help="A task's name, a data file or folder, hf:NAME, or FILE.py:FUNCTION.")
 ]
-VocabSize = Annotated[int | None, Option(help="A task's |V|, which counts the special tokens.")]
+VocabSize = Annotated[int | None, _Examples(help="A task's |V|, which counts the special tokens.")]
 MaxLength = Annotated[
-    int | None, Option(help="A task's N, which counts the special tokens. For data: leave out longer inputs.")
+    int | None, _Examples(help="A task's N, which counts the special tokens. For data: leave out longer inputs.")
 ]
 
 
@@ -49,65 +53,52 @@ def flags_for(parameter: str, build: Callable[..., Any]) -> Callable[[Callable[.
 def read_options(
     format: Annotated[
         str | None,
-        Option(help="json, csv, tsv, conll, conllu, trec, fasttext, scan, arrows, abbadingo, cmudict or text."),
+        _Reading(help="json, csv, tsv, conll, conllu, trec, fasttext, scan, arrows, abbadingo, cmudict or text."),
     ] = None,
-    encoding: Annotated[str | None, Option(help="The file's encoding, such as cp1251.")] = None,
-    input_column: Annotated[str | None, Option(help="By name or by number from 1; several are joined: 2,3.")] = None,
-    output_column: Annotated[str | None, Option(help="By name or by number from 1.")] = None,
-    tokenizer: Annotated[str | None, Option(help="How text is split: spaces, characters or words.")] = None,
-    language: Annotated[bool | None, Option(help="Natural language, or symbols.")] = None,
+    encoding: Annotated[str | None, _Reading(help="The file's encoding, such as cp1251.")] = None,
+    input_column: Annotated[str | None, _Reading(help="By name or by number from 1; several are joined: 2,3.")] = None,
+    output_column: Annotated[str | None, _Reading(help="By name or by number from 1.")] = None,
+    tokenizer: Annotated[str | None, _Reading(help="How text is split: spaces, characters or words.")] = None,
+    language: Annotated[bool | None, _Reading(help="Natural language, or symbols.")] = None,
     keep_labels: Annotated[
-        bool, Option("--keep-labels", help="Keep labels as written: TREC's fine ones, any entity scheme, -100.")
+        bool, _Reading("--keep-labels", help="Keep labels as written: TREC's fine ones, any entity scheme, -100.")
     ] = False,
-    header: Annotated[bool | None, Option(help="Whether a table's first row names its columns.")] = None,
-    comments: Annotated[bool | None, Option(help="Whether CoNLL lines such as # 1 or // 1 are comments.")] = None,
+    header: Annotated[bool | None, _Reading(help="Whether a table's first row names its columns.")] = None,
+    comments: Annotated[bool | None, _Reading(help="Whether CoNLL lines such as # 1 or // 1 are comments.")] = None,
     sentence_column: Annotated[
-        str | None, Option(help="With one token a row, what tells sentences apart: a column, blank or none.")
+        str | None, _Reading(help="With one token a row, what tells sentences apart: a column, blank or none.")
     ] = None,
-    output_tokenizer: Annotated[str | None, Option(help="How outputs are split: spaces, characters or words.")] = None,
+    output_tokenizer: Annotated[
+        str | None, _Reading(help="How outputs are split: spaces, characters or words.")
+    ] = None,
 ) -> ReadOptions:
-    return ReadOptions(
-        format, encoding, input_column, output_column, tokenizer, language, keep_labels or None,
-        header, comments, sentence_column, output_tokenizer,
-    )  # fmt: skip
+    return ReadOptions(**locals() | {"keep_labels": keep_labels or None})
 
 
 @flags_for("reading", read_options)
 def source_options(
     vocab_size: VocabSize = None,
     max_length: MaxLength = None,
-    examples: Annotated[int | None, Option(help="How many to draw (20,000), or to train on from data.")] = None,
-    data_seed: Annotated[int, Option(help="Seeds the drawing and splitting of examples.")] = 0,
-    validation: Annotated[Path | None, Option(help="Validation data; by default a tenth of SOURCE.")] = None,
-    test: Annotated[Path | None, Option(help="Test data; by default a tenth of SOURCE.")] = None,
-    causal: Annotated[bool, Option("--causal", help="Let no position see a later one.")] = False,
-    symbols: Annotated[str | None, Option(help="The tokens to give a FUNCTION, such as 'a b c'.")] = None,
+    examples: Annotated[int | None, _Examples(help="How many to draw (20,000), or to train on from data.")] = None,
+    data_seed: Annotated[int, _Examples(help="Seeds the drawing and splitting of examples.")] = 0,
+    validation: Annotated[Path | None, _Examples(help="Validation data; by default a tenth of SOURCE.")] = None,
+    test: Annotated[Path | None, _Examples(help="Test data; by default a tenth of SOURCE.")] = None,
+    causal: Annotated[bool, _Examples("--causal", help="Let no position see a later one.")] = False,
+    symbols: Annotated[str | None, _Examples(help="The tokens to give a FUNCTION, such as 'a b c'.")] = None,
     as_published: Annotated[
-        bool | None, Option(help="Draw and filter examples as the authors do; usual for --recipe paper and thorough.")
+        bool | None,
+        _Examples(help="Draw and filter examples as the authors do; usual for --recipe paper and thorough."),
     ] = None,
     generate: Annotated[
-        bool | None, Option(help="Write outputs a token at a time; usual for rows of prompt and completion.")
+        bool | None, _Examples(help="Write outputs a token at a time; usual for rows of prompt and completion.")
     ] = None,
     min_length: Annotated[
-        int | None, Option(help="The fewest tokens in an input. For data: leave out shorter ones.")
+        int | None, _Examples(help="The fewest tokens in an input. For data: leave out shorter ones.")
     ] = None,
     *,
     reading: ReadOptions,
 ) -> SourceOptions:
-    return SourceOptions(
-        vocab_size,
-        max_length,
-        examples,
-        data_seed,
-        validation,
-        test,
-        causal,
-        symbols,
-        reading,
-        as_published,
-        generate,
-        min_length,
-    )
+    return SourceOptions(**locals())
 
 
 def sweep_options(
@@ -115,10 +106,10 @@ def sweep_options(
         list[str] | None, Option(help="Only gradient, refined, search or transformer; repeatable.")
     ] = None,
     source: Annotated[list[str] | None, Option(help="Only the source of this name; repeatable.")] = None,
-    workers: Annotated[int | None, Option(help="Local processes; by default as many as fit the cores.")] = None,
-    threads: Annotated[int, Option(help="Cores for each run.")] = 1,
+    workers: Annotated[int | None, Machine(help="Local processes; by default as many as fit the cores.")] = None,
+    threads: Annotated[int, Machine(help="Cores for each run.")] = 1,
     device: Device = "auto",
-    cluster: Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler, on a trusted network.")] = None,
+    cluster: Annotated[str | None, Machine(metavar="ADDRESS", help="A Dask scheduler, on a trusted network.")] = None,
     runs: Annotated[Path | None, Option(help="Keep the runs here, to share them between sweeps.")] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Check the sweep and list its runs.")] = False,
 ) -> "Options":

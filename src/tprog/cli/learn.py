@@ -1,14 +1,17 @@
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 from typer import Exit, Option
 
-from tprog.cli.flags import AsJson, Device, SourceArgument, flags_for, source_options
+from tprog.cli.flags import AsJson, Device, Machine, SourceArgument, flags_for, source_options
 from tprog.cli.output import INTERRUPTED
 from tprog.cli.scores import print_result
 from tprog.data.sources import SourceOptions
 from tprog.gradient.settings import Shape
 from tprog.learning.settings import Settings
+
+_Training = partial(Option, rich_help_panel="Training by gradient")
 
 
 def _settings(
@@ -16,26 +19,26 @@ def _settings(
         str, Option(help="search, gradient, refined, or auto: search, then train if not exact.")
     ] = "auto",
     seed: Annotated[int, Option(help="Seeds the learner.")] = 0,
-    scan: Annotated[bool, Option(help="Search: allow state, if no program of fixed depth is found.")] = True,
+    scan: Annotated[bool, Option(help="Let the search use state, if no program of fixed depth is found.")] = True,
     recipe: Annotated[
-        str, Option(help="Training: short, or for the paper's model default, thorough or paper.")
+        str, Option(help="Train a model: short for a few lines; default, thorough or paper for the paper's.")
     ] = "default",
-    layers: Annotated[int | None, Option(help="Training: L.")] = None,
-    heads: Annotated[int | None, Option(help="Training: H, the heads in a layer.")] = None,
-    mlps: Annotated[int | None, Option(help="Training: M, the MLPs in a layer.")] = None,
-    numerical_heads: Annotated[int | None, Option(help="Training: how many of H are numerical (half).")] = None,
-    numerical_mlps: Annotated[int | None, Option(help="Training: how many of M are numerical (half).")] = None,
-    cardinality: Annotated[int | None, Option(help="Training: k, the values of a categorical variable.")] = None,
-    steps: Annotated[int | None, Option(help="Training: last this many steps.")] = None,
-    epochs: Annotated[int | None, Option(help="Training: last this many epochs.")] = None,
-    population: Annotated[int | None, Option(help="Training: start this many models, and drop the worse.")] = None,
-    restarts: Annotated[int | None, Option(help="Training: train this many times and keep the best.")] = None,
-    learning_rate: Annotated[float | None, Option(help="Training: Adam's rate at the start.")] = None,
-    batch_size: Annotated[int | None, Option(help="Training: the examples in a step.")] = None,
-    start_temperature: Annotated[float | None, Option(help="Training: the softmax's, at the first step.")] = None,
-    end_temperature: Annotated[float | None, Option(help="Training: the softmax's, at the last step.")] = None,
-    refine: Annotated[bool, Option(help="Training: shrink and repair the trained program.")] = True,
-    vectors: Annotated[str | None, Option(help="Word vectors: a text file, or a model's name or folder.")] = None,
+    layers: Annotated[int | None, _Training(help="L, the layers.")] = None,
+    heads: Annotated[int | None, _Training(help="H, the heads in a layer.")] = None,
+    mlps: Annotated[int | None, _Training(help="M, the MLPs in a layer.")] = None,
+    numerical_heads: Annotated[int | None, _Training(help="How many of H are numerical (half).")] = None,
+    numerical_mlps: Annotated[int | None, _Training(help="How many of M are numerical (half).")] = None,
+    cardinality: Annotated[int | None, _Training(help="k, the values of a categorical variable.")] = None,
+    steps: Annotated[int | None, _Training(help="Last this many steps.")] = None,
+    epochs: Annotated[int | None, _Training(help="Last this many epochs.")] = None,
+    population: Annotated[int | None, _Training(help="Start this many models, and drop the worse.")] = None,
+    restarts: Annotated[int | None, _Training(help="Train this many times and keep the best.")] = None,
+    learning_rate: Annotated[float | None, _Training(help="Adam's rate at the start.")] = None,
+    batch_size: Annotated[int | None, _Training(help="The examples in a step.")] = None,
+    start_temperature: Annotated[float | None, _Training(help="The softmax's, at the first step.")] = None,
+    end_temperature: Annotated[float | None, _Training(help="The softmax's, at the last step.")] = None,
+    refine: Annotated[bool, _Training(help="Shrink and repair the trained program.")] = True,
+    vectors: Annotated[str | None, _Training(help="Word vectors: a text file, or a model's name or folder.")] = None,
 ) -> Settings:
     sizes = {"layers": layers, "heads": heads, "mlps": mlps, "cardinality": cardinality}
     sizes |= {"numerical_heads": numerical_heads, "numerical_mlps": numerical_mlps}
@@ -45,8 +48,8 @@ def _settings(
     return Settings(method, seed, recipe, shape, steps, epochs, restarts, refine, vectors, population, scan, *numbers)
 
 
-@flags_for("options", source_options)
 @flags_for("settings", _settings)
+@flags_for("options", source_options)
 def command(
     source: SourceArgument,
     out: Annotated[Path | None, Option(help="The run's folder; by default a new one under runs/.")] = None,
@@ -54,18 +57,21 @@ def command(
         float | None, Option(help="Stop learning after this many seconds, and keep the best.")
     ] = None,
     start_from: Annotated[
-        str | None, Option("--from", metavar="PROGRAM", help="Search: start from this guess, and repair it.")
+        str | None, Option("--from", metavar="PROGRAM", help="Start the search from this guess, and repair it.")
     ] = None,
     resume: Annotated[bool, Option("--resume", help="Continue the unfinished run in --out.")] = False,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the run in --out.")] = False,
     device: Device = "auto",
-    threads: Annotated[int | None, Option(help="Cores to use; by default all.")] = None,
+    threads: Annotated[int | None, Machine(help="Cores to use; by default all.")] = None,
     as_json: AsJson = False,
     *,
     settings: Settings,
     options: SourceOptions,
 ) -> None:
-    """Learn a program from examples."""
+    """Learn a program from examples.
+
+    For example: tprog learn reverse, or tprog learn examples.csv --out runs/mine
+    """
     from tprog.cli.display import progress_display
     from tprog.learning.learn import run_pipeline
     from tprog.store.workspace import open_workspace

@@ -1,6 +1,7 @@
 """Printing tables, tokens and JSON. Control characters in a user's text are spelled out, never obeyed."""
 
 import json
+import shlex
 import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -14,6 +15,11 @@ INTERRUPTED = 130  # the exit status after Ctrl-C
 
 def print_json(result: Any) -> None:
     print(json.dumps(result, indent=2))
+
+
+def print_next(*arguments: object) -> None:
+    """A summary's last line: the command to try next."""
+    print(printable(f"Next: tprog {shlex.join(map(str, arguments))}"))
 
 
 def print_notes(notes: Iterable[str]) -> None:

@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from tprog.cli.flags import AsJson, Folder
-from tprog.cli.output import print_json, print_table
+from tprog.cli.output import print_json, print_next, print_table
 from tprog.cli.scores import print_result
 from tprog.data.metrics import percent
 from tprog.errors import TprogError
@@ -47,3 +47,6 @@ def command(
         for index, point in enumerate(front)
     )
     print_table(("number", "operations", "size", *shares.values(), ""), rows)
+    if front:
+        smaller = max(0, next((index for index, point in enumerate(front) if point["picked"]), 0) - 1)
+        print_next("pick", folder, smaller, "--out", f"{folder}-pick-{smaller}")

@@ -1,81 +1,116 @@
 """Printing the scores of a program or a model, and the summary of a run."""
 
-from collections.abc import Mapping, Sequence
+import sys
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tprog.cli.output import print_json, print_table, tokens_text
+from tprog.cli.output import print_json, print_next, print_table, tokens_text
+from tprog.data.metrics import percent
 from tprog.errors import counted, printable
+from tprog.program import Program
 from tprog.program.generation import DEFAULT_LIMIT
-from tprog.store.runs import REPORT, SOURCE, agreeing_forms
+from tprog.store.runs import REPORT, SOURCE
 
 if TYPE_CHECKING:
     from tprog.learning.result import Result
 
-_LINES_SHOWN = 50
-_SCREEN = 60  # lines
-_DISAGREEING_SHOWN = 10
+_LINES_SHOWN, _SCREEN = 24, 60
+_TOKENS_EXPLAINED, _MOST_TOKENS_EXPLAINED = 4, 40
 _METHODS = {"refined": "gradient, refined,"}
 
 
 def print_result(result: "Result", as_json: bool) -> None:
-    from tprog.view.origins import origins_text
-    from tprog.view.proofs import proof_lines
-    from tprog.view.stages import depth_text
-    from tprog.view.training import restarts_text
-
-    metrics = result.metrics
+    """A short program's code, what it can be trusted with, and the command to try next. The report has the rest."""
     if as_json:
-        print_json(metrics)
+        print_json(result.metrics)
         return
     if rule := result.program.checked and result.program.checked.rule:
         print(printable(f"rule: {rule}"), end="\n\n")
     print_code(result)
-    print_splits(metrics, result.program.layout.gives_label)
-    if disagreeing := metrics.get("disagreeing"):
-        title = f"These training examples disagree with the rule; metrics.json lists {len(disagreeing):,}:"
-        print_failures(title, disagreeing[:_DISAGREEING_SHOWN])
-    shown = [row["input"] for row in (disagreeing or [])[:_DISAGREEING_SHOWN]]
-    print_mistakes([row for row in metrics.get("mistakes") or () if row["input"] not in shown])
-    limit, checked = result.program.max_length, result.program.checked
-    description, reason = result.program.description, metrics.get("why_not_exact") or ""
-    print(f"\n{description}" + f" {reason}" * (reason not in description))
-    if asked := metrics.get("asked"):
-        longest = counted(asked["longest"], "token") + " with the completion" * result.program.layout.generates
-        print(f"Its source was asked {counted(asked['inputs'], 'further input')}, of up to {longest}.")
-    if proof := metrics.get("proof"):
-        print(*map(printable, proof_lines(proof, ["its source"])), sep="\n")
-    print_rival(metrics.get("rivals") or ())
-    print(
-        f"{counted(metrics['operations'], 'operation')} in {metrics['lines']:,} lines, "
-        f"by {_METHODS.get(metrics['method'], metrics['method'])} in {metrics['seconds']:.1f} s. "
-        f"It takes {'any number of' if limit is None else f'up to {limit}'} tokens."
-        + ("" if checked is None else f" It was checked on {checked.lengths}.")
-    )
-    if (training := metrics.get("training")) and "exact" in training:
-        print(restarts_text(training))
-    elif metrics["lines"] > _SCREEN and metrics["method"] != "search" and not result.program.reads_language:
-        print(
-            "For a program that fits on a screen, train with --recipe short. `tprog pick` lists shorter cuts of this."
-        )
-    if origins := origins_text(result.program.ranking):
-        print(origins)
-    kind = "carries state, and has" if result.program.scans else "is of fixed depth:"
-    print(f"It {kind} {depth_text(result.program)}.")
-    if result.program.layout.generates:
-        until = f"it has written {DEFAULT_LIMIT:,}" if limit is None else f"prompt and completion reach {limit}"
-        print(f"It generates tokens until its end mark, or until {until}.")
-    if not result.program.reads_language:
-        layout = result.program.layout
-        bound = f"{layout.stretch} × n + {layout.extra - layout.may_overflow}"
-        refusal = ", and refuses an input that needs more" * layout.may_overflow
-        most = f" For n tokens it writes at most {bound}{refusal}." * (layout.slots(1) > 1)
-        print(f"It takes {result.program.takes}.{most * (layout.answer == 'each')}")
-    verified = metrics["verified"]
-    print(f"Its forms agree on {verified['inputs']:,} inputs: {agreeing_forms(verified['forms'])}.")
+    for line in filter(None, (*_findings(result.program, result.metrics), *_facts(result.program, result.metrics))):
+        print(printable(line))
     print_written(result.folder)
+    print_next(*_next_command(result))
+
+
+def _findings(program: Program, metrics: Mapping[str, Any]) -> Iterator[str]:
+    """How right the program is, and every reason for doubt."""
+    from tprog.view.proofs import proof_lines
+
+    reason = metrics.get("why_not_exact") or ""
+    if metrics["lines"] > _LINES_SHOWN or not metrics["exact"]:  # otherwise its docstring has said all
+        yield program.description + f" {reason}" * (reason not in program.description)
+    if disagreeing := metrics.get("disagreeing"):
+        yield f"The rule disagrees with {counted(len(disagreeing), 'training example')}, listed in metrics.json."
+    if not metrics["exact"]:
+        yield accuracy_line(metrics, program.layout.gives_label)
+    for mistake in (metrics.get("mistakes") or ())[:1]:
+        yield "On {} it gives {}, not {}.".format(*(_quoted(mistake[part]) for part in ("input", "program", "wanted")))
+    for rival in (metrics.get("rivals") or ())[:1]:
+        yield f"Add an example for this: {tokens_text(rival['input'])}"
+        yield "  This program gives: {}. Another that fits: {}.".format(*map(_quoted, rival["outputs"]))
+    if proof := metrics.get("proof"):
+        yield from proof_lines(proof, ["its source"])
     if not metrics["finished"]:
-        print("It was stopped early. Repeat the command with --resume, and without --overwrite, to continue.")
+        yield "It was stopped early."
+
+
+def _quoted(tokens: Sequence[str | None]) -> str:
+    return f'"{tokens_text(tokens)}"'
+
+
+def _facts(program: Program, metrics: Mapping[str, Any]) -> Iterator[str]:
+    """Its size and origin, and its limits."""
+    from tprog.view.origins import origins_text
+    from tprog.view.stages import depth_text
+    from tprog.view.training import restarts_text
+
+    limit, layout, training = program.max_length, program.layout, metrics.get("training") or {}
+    yield (
+        f"{counted(metrics['operations'], 'operation')} in {metrics['lines']:,} lines, "
+        f"by {_METHODS.get(metrics['method'], metrics['method'])} in {metrics['seconds']:.1f} s."
+        + (f" {restarts_text(training)}" if "exact" in training else "")
+        + (f" It carries state, and has {depth_text(program)}." if program.scans else "")
+    )
+    yield origins_text(program.ranking)
+    if metrics["lines"] > _SCREEN and metrics["method"] != "search" and not program.reads_language:
+        yield "For a program that fits on a screen, train with --recipe short. `tprog pick` lists shorter cuts of this."
+    length = "any number of" if limit is None else f"up to {limit}"
+    yield f"It takes {length} tokens." + f" It takes {program.takes}." * (not program.reads_language)
+    if layout.generates:
+        until = f"it has written {DEFAULT_LIMIT:,}" if limit is None else f"prompt and completion reach {limit}"
+        yield f"It generates tokens until its end mark, or until {until}."
+    elif layout.answer == "each" and layout.slots(1) > 1:
+        refusal = ", and refuses an input that needs more" * layout.may_overflow
+        yield f"For n tokens it writes at most {layout.stretch} × n + {layout.extra - layout.may_overflow}{refusal}."
+
+
+def _next_command(result: "Result") -> Sequence[object]:
+    """Go on with a run that was stopped. Otherwise look at it on a mistake, or else on a short example."""
+    if not result.metrics["finished"]:
+        return *(argument for argument in sys.argv[1:] if argument not in ("--overwrite", "--resume")), "--resume"
+    inputs = [mistake["input"] for mistake in result.metrics.get("mistakes") or ()][:1]
+    inputs = inputs or [example.tokens for example in result.as_run().test_examples()]
+    tokens = min(inputs, key=lambda tokens: abs(len(tokens) - _TOKENS_EXPLAINED), default=())
+    words = ["".join(tokens)] if result.program.tokenizer == "characters" else tokens
+    if not 0 < len(tokens) <= _MOST_TOKENS_EXPLAINED or any(word.startswith("--") for word in words):
+        return "evaluate", result.folder
+    return "explain", result.folder, *words
+
+
+def accuracy_line(metrics: Mapping[str, Any], gives_label: bool) -> str:
+    """The main score on each split, beside the baselines'."""
+    from tprog.view.scores import headline, run_scores, tokens_right
+
+    def figure(scores: Mapping[str, Any]) -> str:
+        return percent(scores["entities"]["f1"] if "entities" in scores else tokens_right(scores))
+
+    has_entities = "entities" in headline(metrics)[1]
+    figures = (f"{name} {figure(scores) if scores else 'none'}" for name, scores in run_scores(metrics).items())
+    return (
+        f"{'Entity F1' if has_entities else 'Labels right' if gives_label else 'Tokens right'}: {'; '.join(figures)}."
+    )
 
 
 def print_written(folder: Path | None) -> None:
@@ -91,21 +126,6 @@ def print_code(result: "Result") -> None:
         print("\n".join(map(printable, result.python.split("\n")[:lines])).strip(), end="\n\n")
 
 
-def print_rival(rivals: Sequence[Mapping[str, Any]]) -> None:
-    for rival in rivals[:1]:
-        own, other = (tokens_text(output) or "(nothing)" for output in rival["outputs"])
-        print(f"Add an example for this: {tokens_text(rival['input'])}")
-        print(f"  This program gives: {own}\n  Another that fits:  {other}")
-
-
-def print_splits(metrics: Mapping[str, Any], gives_label: bool = False) -> None:
-    """A run's scores on each split, beside the baselines."""
-    from tprog.view.scores import headline, run_scores
-
-    print_scores("", run_scores(metrics), gives_label)
-    print_details(headline(metrics)[1])
-
-
 def print_scores(corner: str, parts: Mapping[str, Mapping[str, Any] | None], gives_label: bool = False) -> None:
     from tprog.view.scores import accuracy_table
 
@@ -119,15 +139,6 @@ def print_details(scores: Mapping[str, Any]) -> None:
     for table in detail_tables(scores):
         print()
         print_table(table.header, table.rows)
-
-
-def print_mistakes(mistakes: Sequence[Mapping[str, Any]]) -> None:
-    if mistakes:
-        print("\nThe shortest examples that it gets wrong:")
-        parts = ("input", "wanted", "program")
-        print_table(
-            ("split", *parts), ([row["split"], *(tokens_text(row[part]) for part in parts)] for row in mistakes)
-        )
 
 
 def print_failures(title: str, failures: Sequence[Mapping[str, Any]]) -> None:

@@ -8,6 +8,7 @@ from tprog.data.examples import Splits
 from tprog.errors import TprogError
 from tprog.experiments.inputs import unchanged
 from tprog.experiments.spec import Fingerprint, Spec
+from tprog.experiments.sweep_file import Functions
 from tprog.learning.journal import identity_of
 from tprog.learning.settings import Settings
 
@@ -24,14 +25,15 @@ def unsettled(spec: Spec) -> set[str]:
 class DataCache:
     """The examples and word vectors that were last asked for. Runs on the same data are done one after another."""
 
-    def __init__(self) -> None:
+    def __init__(self, functions: Functions) -> None:
+        self.functions = functions
         self._splits: dict[tuple[object, ...], Splits] = {}
         self._vectors: dict[str, WordVectors] = {}
 
     def splits(self, spec: Spec) -> Splits:
         if spec.data_key not in self._splits:
             with unchanged(found for key, found in spec.inputs.items() if key != "vectors"):
-                splits = spec.load_examples()
+                splits = spec.load_examples(self.functions)
             self._splits, self._vectors = {spec.data_key: splits}, {}
         return replace(self._splits[spec.data_key], source=spec.values["source"])
 

@@ -1,135 +1,109 @@
 """The dispatcher, which keeps every worker busy until each run has ended, and its count of the sweep's progress."""
 
-import sys
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
 from tprog.budget import Stopwatch
-from tprog.errors import TprogError, printable
+from tprog.errors import TprogError
 from tprog.experiments.data_cache import DataCache
 from tprog.experiments.records import Record, RunStore
-from tprog.experiments.spec import Fingerprint, Spec
+from tprog.experiments.spec import Spec
 from tprog.experiments.workers import Job, JobResult, Pool
+from tprog.progress import Monitor, time_left
 
 ATTEMPTS = 3
 
 
-@dataclass(frozen=True)
-class SweepProgress:
-    runs: int
-    finished: int
-    failed: int
-    running: int
-    seconds_left: float | None  # unknown until a run has ended
-
-
-@dataclass(frozen=True)
-class Listener:
-    """The callbacks that receive a sweep's messages and its progress."""
-
-    say: Callable[[str], None] = lambda message: print(printable(message), file=sys.stderr)
-    report: Callable[[SweepProgress], None] = lambda progress: None
-
-
 class Tally:
-    """Counts the runs as they start and end, and tells a listener."""
+    """Counts the runs as they end, and tells a monitor."""
 
-    def __init__(self, runs: int, pending: Sequence[Spec], listener: Listener) -> None:
-        self.runs, self.finished, self.failed = runs, runs - len(pending), 0
-        self.listener = listener
-        self.noted: set[tuple[str, str]] = set()  # a note is told once for each source
-        self.queued = Counter(spec.method for spec in pending)
-        self.running: dict[str, tuple[str, Stopwatch]] = {}  # each run's method and time, by its folder name
+    def __init__(self, runs: int, pending: Sequence[Spec], monitor: Monitor) -> None:
+        self.runs, self.failed, self.monitor = runs, 0, monitor
+        self.left = Counter(spec.method for spec in pending)
+        self.running: dict[Spec, Stopwatch] = {}
         self.durations: dict[str, list[float]] = defaultdict(list)
-
-    def start(self, spec: Spec) -> None:
-        self.queued[spec.method] -= 1
-        self.running[spec.folder_name] = spec.method, Stopwatch()
-
-    def retry(self, spec: Spec) -> None:
-        self.queued[spec.method] += 1
-        del self.running[spec.folder_name]
-        self.listener.say(f"The worker on {spec.folder_name} died. Starting that run again.")
+        self.noted: set[str] = set()  # a note is told once for each source
 
     def end(self, spec: Spec, record: Record) -> None:
-        _, watch = self.running.pop(spec.folder_name)
+        self.left[spec.method] -= 1
+        watch = self.running.pop(spec)
         if record["status"] == "failed":
             self.failed += 1
-            self.listener.say(f"{spec.folder_name} failed: {record['error']}")
-        else:
-            self.finished += 1
-            self.durations[spec.method].append(watch.seconds)
-            for note in record["notes"]:
-                if (spec.name, note) not in self.noted:
-                    self.noted.add((spec.name, note))
-                    self.listener.say(f"{spec.name}: {note}")
+            self.monitor.say(f"{spec.folder_name} failed: {record['error']}")
+            return
+        self.durations[spec.method].append(watch.seconds)
+        for note in (f"{spec.name}: {note}" for note in record["notes"]):
+            if note not in self.noted:
+                self.noted.add(note)
+                self.monitor.say(note)
 
     def report(self, workers: int) -> None:
-        left = self._seconds_left(workers) if workers and self.durations else None
-        self.listener.report(SweepProgress(self.runs, self.finished, self.failed, len(self.running), left))
+        line = f"{self.runs - self.left.total() - self.failed:,}/{self.runs:,} runs finished"
+        line += f", {self.failed:,} failed" * bool(self.failed)
+        line += f", {len(self.running):,} running" * bool(self.running)
+        if workers and self.durations and self.left.total():
+            line += f", about {time_left(float(f'{self._seconds_left(workers):.2g}'))}"
+        self.monitor.status(line)
 
     def _seconds_left(self, workers: int) -> float:
         """Each run is expected to take as long as those of its method have."""
         means = {method: fmean(durations) for method, durations in self.durations.items()}
         usual = defaultdict(lambda: fmean(means.values()), means)
-        under_way = [max(0.0, usual[method] - watch.seconds) for method, watch in self.running.values()]
-        work = sum(under_way) + sum(usual[method] * count for method, count in self.queued.items())
-        return max([work / workers, *under_way])
+        done = sum(min(usual[spec.method], watch.seconds) for spec, watch in self.running.items())
+        work = sum(usual[method] * count for method, count in self.left.items()) - done
+        return work / min(workers, self.left.total())
 
 
+@dataclass
 class Dispatcher:
     """Sends runs to a pool, starts one again if its worker dies, and stores each result."""
 
-    def __init__(self, pool: Pool, store: RunStore, data: DataCache, tally: Tally, threads: int, device: str) -> None:
-        self.pool, self.store, self.data, self.tally = pool, store, data, tally
-        self.threads, self.device = threads, device
-        self.ready: deque[Spec] = deque()
-        self.waiting: dict[str, Spec] = {}  # a refined run, under the folder name of the training run that it needs
-        self.deaths: Counter[str] = Counter()
-        self.fingerprints: dict[str, Fingerprint] = {}  # of the data that each run under way was sent
+    pool: Pool
+    store: RunStore
+    data: DataCache
+    tally: Tally
+    threads: int
+    device: str
 
-    def run(self, specs: Sequence[Spec], records: dict[str, Record]) -> Iterator[None]:
-        """Adds to `records` as runs end. It yields about once a second, so that the caller can write results."""
-        names = {spec.folder_name for spec in specs}
+    def run(self, specs: Sequence[Spec]) -> Iterator[dict[str, Record]]:
+        """Each run's record, under its folder name, as it ends."""
+        names, ready, deaths = {spec.folder_name for spec in specs}, deque[Spec](), Counter[Spec]()
+        waiting = defaultdict(list)  # refined runs, under the folder name of the training run that they need
         for spec in specs:
-            if (training := spec.training_run()) is not None and training.folder_name in names:
-                self.waiting[training.folder_name] = spec
-            else:
-                self.ready.append(spec)
-        while self.ready or self.tally.running:
-            while self.ready and self.pool.has_room():
-                self._start(self.ready.popleft(), records)
+            training = spec.training_run()
+            (waiting[training.folder_name] if training and training.folder_name in names else ready).append(spec)
+        while ready or self.tally.running:
+            ended: list[tuple[Job, JobResult | None]] = []
+            while ready and self.pool.has_room():
+                ended += self._start(ready.popleft())
             self.tally.report(self.pool.size())
-            yield
-            for job, result in self.pool.collect(1):
-                self._end(job.spec, result, records)
+            for job, result in [*ended, *self.pool.collect(1)]:
+                spec = job.spec
+                deaths[spec] += result is None
+                if result is None and deaths[spec] < ATTEMPTS:
+                    del self.tally.running[spec]
+                    self.tally.monitor.say(f"The worker on {spec.folder_name} died. Starting that run again.")
+                    ready.appendleft(spec)
+                    continue
+                death = f"Its worker died {ATTEMPTS} times. If memory ran out, use fewer workers."
+                record = self.store.publish(job, result or JobResult(error=death))
+                self.tally.end(spec, record)
+                ready.extendleft(waiting.pop(spec.folder_name, ()))
+                yield {spec.folder_name: record}
+        self.tally.report(0)
 
-    def _start(self, spec: Spec, records: dict[str, Record]) -> None:
-        self.tally.start(spec)
+    def _start(self, spec: Spec) -> list[tuple[Job, JobResult]]:
+        """Returns the job with its error, if its data cannot be had."""
+        self.tally.running[spec] = Stopwatch()
+        job, data = Job(spec, self.threads, self.device), self.data
         try:
-            splits = None if spec.is_built_in else self.data.splits(spec)
-            vectors = self.data.vectors(spec)
-            self.fingerprints[spec.folder_name] = self.data.fingerprint(spec)
+            job.splits = None if spec.is_built_in else data.splits(spec)
+            job.vectors, job.fingerprint = data.vectors(spec), data.fingerprint(spec)
         except TprogError as error:
-            self._end(spec, JobResult.of_failure(error), records)
-            return
-        training = spec.training_run()
-        trained = ({}, 0) if training is None else self.store.trained_model(training)
-        self.pool.submit(Job(spec, self.threads, self.device, splits, vectors, *trained))
-
-    def _end(self, spec: Spec, result: JobResult | None, records: dict[str, Record]) -> None:
-        if result is None:
-            self.deaths[spec.folder_name] += 1
-            if self.deaths[spec.folder_name] < ATTEMPTS:
-                self.tally.retry(spec)
-                self.ready.appendleft(spec)
-                return
-            result = JobResult(error=f"Its worker died {ATTEMPTS} times. If memory ran out, use fewer workers.")
-        records[spec.folder_name] = record = self.store.publish(
-            spec, result, self.fingerprints.pop(spec.folder_name, {})
-        )
-        self.tally.end(spec, record)
-        if spec.folder_name in self.waiting:
-            self.ready.appendleft(self.waiting.pop(spec.folder_name))
+            return [(job, JobResult.of_failure(error))]
+        if training := spec.training_run():
+            job.training_files, job.training_cpu_seconds = self.store.trained_model(training)
+        self.pool.submit(job)
+        return []

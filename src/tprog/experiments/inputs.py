@@ -4,7 +4,7 @@ import contextlib
 import hashlib
 import json
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,17 +16,19 @@ from tprog.errors import TprogError, suggest
 
 @dataclass(frozen=True)
 class Input:
-    """A file, a folder or something of Hugging Face's that a setting refers to."""
+    """A file, a folder, a Python function or something of Hugging Face's that a setting refers to."""
 
     location: str
     identity: str  # starts with a digest of any `path`, so that moving the file keeps its runs and editing it does not
     path: Path | None = None
 
 
-def find_input(key: str, written: str, folder: Path) -> Input | None:
+def find_input(key: str, written: str, folder: Path, functions: Container[str] = ()) -> Input | None:
     """What a setting names, with paths starting from the folder. None for a built-in task."""
     if key == "source" and written in TASKS:
         return None
+    if key == "source" and written in functions:
+        return Input(written, written)
     name, colon, function = written.rpartition(":") if is_reference(written) else (written, "", "")
     path = folder / os.path.expanduser(name.removeprefix(HUGGING_FACE))  # noqa: PTH111 - Path's raises for ~nobody
     if written.startswith(HUGGING_FACE):

@@ -7,13 +7,13 @@ from functools import cache
 
 from tprog.data.examples import Dataset
 from tprog.data.task_examples import check_example_count
-from tprog.errors import TprogError, suggest
+from tprog.errors import TprogError
 from tprog.experiments.comparison import grouped
 from tprog.experiments.data_cache import DataCache, unsettled
 from tprog.experiments.inputs import find_input
 from tprog.experiments.records import RunStore
-from tprog.experiments.spec import Spec, with_defaults
-from tprog.experiments.sweep_file import SEEDS, SweepFile, Values, check_method, flags_as_keys
+from tprog.experiments.spec import Spec, check_train_size, with_defaults
+from tprog.experiments.sweep_file import METHODS, SEEDS, SweepFile, Values, check_choice, flags_as_keys
 from tprog.learning.learners import choose_method
 from tprog.transformer.files import MAX_PARAMETERS
 
@@ -30,14 +30,11 @@ class Plan:
 def plan_sweep(file: SweepFile, methods: Sequence[str] = (), sources: Sequence[str] = ()) -> Plan:
     """`methods` and `sources`, where given, choose among the runs. One not chosen is dropped if a file is missing."""
     for method in methods:
-        check_method(method)
+        check_choice("method", method, METHODS)
     names = dict.fromkeys(_name(written) for written in file.grid)
     for source in sources:
-        if source not in names:
-            raise TprogError(
-                f"{file.origin} has no source {source!r}.{suggest(source, names)} Choose from: {', '.join(names)}."
-            )
-    find = cache(lambda key, written: find_input(key, written, file.folder))
+        check_choice("source", source, names)
+    find = cache(lambda key, written: find_input(key, written, file.folder, file.functions))
     specs: dict[object, Spec] = {}
     chosen: dict[Spec, None] = {}
     for written in file.grid:
@@ -76,22 +73,22 @@ def with_current_data(plan: Plan, file: SweepFile, store: RunStore, data: DataCa
 def check_runs(file: SweepFile, specs: Iterable[Spec], data: DataCache) -> None:
     """Reads each data file, and draws a few examples of each task, and raises if a run's settings do not suit them."""
     checked: set[tuple[object, ...]] = set()
-    trials: dict[tuple[object, ...], Dataset] = {}
+    trials = DataCache(file.functions)
     for spec in specs:
         with _naming_run(file, spec.values):
             settings = spec.transformer_settings() if spec.method == "transformer" else spec.learner_settings()
             unseeded = (replace(settings, seed=0), *(item for item in spec.values.items() if item[0] not in SEEDS))
             if unseeded not in checked:
                 checked.add(unseeded)
-                _check_run(spec, _trial(spec, trials) if spec.is_drawn else data.splits(spec).dataset, data)
+                _check_run(spec, (trials.splits(_trial(spec)) if spec.is_drawn else data.splits(spec)).dataset, data)
 
 
-def _trial(spec: Spec, trials: dict[tuple[object, ...], Dataset]) -> Dataset:
-    check_example_count(spec.values["examples"])
-    small = replace(spec, values=spec.values | {"examples": _TRIAL_EXAMPLES, "data_seed": 0})
-    if small.data_key not in trials:
-        trials[small.data_key] = small.load_examples().dataset
-    return trials[small.data_key]
+def _trial(spec: Spec) -> Spec:
+    """The run on a few examples, once its own numbers of them have been checked."""
+    count = spec.values["examples"]
+    check_example_count(count)
+    check_train_size(spec.values.get("train_size", 1), count - 2 * max(1, count // 10))
+    return replace(spec, values=spec.values | {"examples": _TRIAL_EXAMPLES, "data_seed": 0, "train_size": None})
 
 
 def _check_run(spec: Spec, dataset: Dataset, data: DataCache) -> None:
@@ -123,4 +120,4 @@ def _naming_run(file: SweepFile, values: Values, is_chosen: bool = True) -> Iter
 
 
 def _name(written: Values) -> str:
-    return written.get("name") or written["source"]
+    return written.get("name") or written["source"].removesuffix("()")

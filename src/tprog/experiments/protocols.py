@@ -3,8 +3,8 @@
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from tprog.errors import TprogError, suggest
-from tprog.experiments.sweep_file import SweepFile, parse_sweep
+from tprog.errors import TprogError
+from tprog.experiments.sweep_file import SweepFile, check_choice, parse_sweep
 from tprog.gradient.recipes import Recipe
 from tprog.store.runs import PathLike
 
@@ -34,9 +34,7 @@ def experiment_text(experiment: str, recipe: str) -> str:
     """The sweep file of a published experiment."""
     import jinja2
 
-    if experiment not in EXPERIMENTS:
-        hint = suggest(experiment, EXPERIMENTS)
-        raise TprogError(f"There is no experiment {experiment!r}.{hint} Use one of: {', '.join(EXPERIMENTS)}.")
+    check_choice("experiment", experiment, EXPERIMENTS)
     Recipe.named(recipe)
     protocol = PROTOCOLS.get(recipe, Protocol())
     if experiment == "language" and not protocol.has_language:

@@ -32,7 +32,7 @@ class Published:
 
 @cache
 def published_figures() -> dict[tuple[object, ...], list[Published]]:
-    """By the data's name, vocabulary size, length and number of examples."""
+    """By the data's name, vocabulary size, length, number of examples and `train_size`, which no study has."""
     figures: dict[tuple[object, ...], list[Published]] = {}
     for row in csv.DictReader((files("tprog.experiments") / "published.csv").read_text().splitlines()):
         size, length, count, lines = (
@@ -40,5 +40,5 @@ def published_figures() -> dict[tuple[object, ...], list[Published]]:
         )
         score = round(float(row["percent"]), 2) / 100
         figure = Published(row["study"], row["model"], score, lines, row["name"] in _WITH_BLANKS)
-        figures.setdefault((row["name"], size, length, count), []).append(figure)
+        figures.setdefault((row["name"], size, length, count, None), []).append(figure)
     return figures

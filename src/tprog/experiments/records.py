@@ -15,7 +15,7 @@ from pydantic import BaseModel, Field, create_model
 from tprog.errors import TprogError
 from tprog.experiments.spec import Fingerprint, Spec
 from tprog.experiments.sweep_file import KEYS
-from tprog.experiments.workers import Files, JobResult
+from tprog.experiments.workers import Files, Job, JobResult
 from tprog.store import runs
 from tprog.store.atomic import write_atomically
 from tprog.store.stamps import read_stamped, stamp, validated
@@ -27,14 +27,15 @@ VERSION = 1
 
 _MEASURES = ("token_accuracy", "token_accuracy_without_blanks", "sequence_accuracy", "f1", "strict_f1")
 _SCORES: Any = {
-    f"{split}_{measure}": (float | None, None) for split in ("validation", "test", "baseline") for measure in _MEASURES
+    f"{split}_{measure}": (float | None, None)
+    for split in ("training", "validation", "test", "baseline")
+    for measure in _MEASURES
 }
 _Scores: Any = create_model("_Scores", **_SCORES)
 
 
 class _Figures(_Scores):  # type: ignore[misc]
     baseline: str | None = None  # the trivial predictor that does best on the test split
-    training_sequence_accuracy: float | None = None
     training_examples: int
     exact: bool
     operations: int | None
@@ -104,8 +105,9 @@ class RunStore:
         try:
             record = read_stamped(folder / RECORD, "sweep-run", VERSION)
             validated(record, _FailedRecord if record.get("status") == "failed" else _FinishedRecord, folder / RECORD)
-            if "figures" in record and "baseline" not in record["figures"] and (folder / runs.METRICS).exists():
-                record |= _scored(runs.Run(folder).metrics(), record["figures"])  # an earlier release kept fewer
+            is_old = "figures" in record and "training_token_accuracy" not in record["figures"]
+            if is_old and (folder / runs.METRICS).exists():  # an earlier release kept fewer figures
+                record |= _scored(folder, record["figures"], record.get("fingerprint", {}))
         except TprogError as error:
             raise TprogError(f"{error} To have that run done again, delete its folder.") from error
         return record
@@ -125,17 +127,15 @@ class RunStore:
             return {}, 0
         return {path.name: path.read_bytes() for path in paths}, record["figures"]["cpu_seconds"]
 
-    def publish(self, spec: Spec, result: JobResult, fingerprint: Fingerprint) -> Record:
+    def publish(self, job: Job, result: JobResult) -> Record:
         """Writes the run's folder and returns its record. It may replace a failed run, but never a finished one."""
+        spec = job.spec
         draft, folder = self.scratch / uuid.uuid4().hex, self.folder / spec.folder_name
         for name, content in result.files.items():
             write_atomically(draft / name, content)
         record: Record = {"tprog": version("tprog"), "settings": spec.values}
         if result.error is None:
-            figures = {"training_examples": result.training_examples, "cpu_seconds": round(result.cpu_seconds, 2)}
-            figures |= {"vocab_size": result.vocab_size} if spec.is_function else {}
-            record |= {"status": "finished", **_scored(runs.Run(draft).metrics(), figures)}
-            record["fingerprint"] |= fingerprint
+            record |= {"status": "finished", **_scored(draft, result.figures, job.fingerprint)}
         else:
             record |= {"status": "failed", "error": result.error, "traceback": result.traceback}
         write_atomically(draft / RECORD, json.dumps(stamp("sweep-run", VERSION, record), indent=2) + "\n")
@@ -145,18 +145,23 @@ class RunStore:
         return record
 
 
-def _scored(metrics: dict[str, Any], figures: dict[str, Any]) -> Record:
-    """The part of a record that the run's metrics give, with these `figures` of its own."""
+def _scored(folder: Path, figures: dict[str, Any], fingerprint: Fingerprint) -> Record:
+    """The part of a record that the run's metrics give, with these `figures` and `fingerprint` of its own."""
+    metrics = runs.Run(folder).metrics()
     test, baselines = metrics["test"] or {}, (metrics["test"] and metrics.get("baselines")) or {}
     baseline = max(
         baselines, key=lambda name: (_measures(baselines[name])["f1"] or 0, tokens_right(baselines[name])), default=None
     )
-    parts = {"validation": metrics["validation"], "test": test, "baseline": baselines.get(baseline)}
+    parts = {
+        "training": metrics["train"],
+        "validation": metrics["validation"],
+        "test": test,
+        "baseline": baselines.get(baseline),
+    }
     scored = {f"{part}_{name}": value for part in parts for name, value in _measures(parts[part] or {}).items()}
     usual = {
         **{name: metrics.get(name) for name in ("exact", "operations", "lines", "parameters")},
         "baseline": baseline,
-        "training_sequence_accuracy": metrics["train"]["sequence_accuracy"],
         "seconds": round(metrics["seconds"], 2),
         "stopped_early": not metrics["finished"],
     }
@@ -164,7 +169,7 @@ def _scored(metrics: dict[str, Any], figures: dict[str, Any]) -> Record:
         "figures": usual | figures | scored,
         "by_length": {length: tokens_right(scores) for length, scores in test.get("by_length", {}).items()},
         "notes": metrics["notes"],
-        "fingerprint": {key: digest for key, digest in metrics["settings"].items() if key == "examples"},
+        "fingerprint": {key: digest for key, digest in metrics["settings"].items() if key == "examples"} | fingerprint,
     }
 
 

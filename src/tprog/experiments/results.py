@@ -4,15 +4,16 @@ import base64
 import csv
 import io
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from tprog.errors import TprogError, printable
-from tprog.experiments.comparison import compare
+from tprog.experiments.comparison import AXES, Problem, along, compare
 from tprog.experiments.records import COLUMNS, Record, Row, row_of
 from tprog.experiments.spec import Spec
 from tprog.experiments.sweep_file import SweepFile
-from tprog.experiments.tables import all_tables, details
+from tprog.experiments.tables import axis_table, further_tables, overview
 from tprog.store.atomic import write_atomically
 from tprog.store.stamps import is_stamped, read_stamped, stamp
 
@@ -20,7 +21,19 @@ CSV, JSON, PAGE, PLOTS = "results.csv", "results.json", "results.html", "plots"
 VERSION = 1
 
 _MOST_FAILURES = 100
+_AXIS_FILES = {axis: axis for axis in AXES} | {"V/N": "task-size"}
+_PLOT_FILES = (*_AXIS_FILES.values(), "overview", "length", "program-size", "time")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
+
+
+class Results(list[Row]):
+    """A sweep's rows. A notebook shows them as tables and plots, along what was varied."""
+
+    studies: Sequence[str] = ()
+
+    def _repr_html_(self) -> str | None:
+        problems = compare(self, self.studies)
+        return _render("notebook.html", self, sections=_main_sections(problems)) if problems else None
 
 
 def check_results_folder(out: Path) -> None:
@@ -45,34 +58,53 @@ def write_results(out: Path, file: SweepFile, specs: Sequence[Spec], records: Ma
 
 def _write_page(out: Path, file: SweepFile, planned: int, rows: Sequence[Row], records: Mapping[str, Record]) -> None:
     """Writes the page, with its plots embedded, and each plot again as a file of its own."""
-    from tprog.experiments import plots  # here, since a dry run needs neither Matplotlib nor Jinja
-    from tprog.view.pages import template_environment
+    from tprog.experiments.plots import further_plots, plot_svg
 
-    problems = compare(rows, file.published)
-    drawn = {plot.name: (plot, plots.plot_svg(plot)) for plot in plots.plots_of(problems, records)}
-    for name in plots.NAMES:
+    sections: list[tuple[Any, Any, Any]] = []
+    if problems := compare(rows, file.published):
+        sections += _main_sections(problems)
+        sections += [(None, plot, plot_svg(plot)) for plot in further_plots(problems, records)]
+        sections += [(table, None, None) for table in further_tables(problems)]
+    drawn = {plot.name: svg for _, plot, svg in sections if plot}
+    for name in _PLOT_FILES:
         if name in drawn:
-            write_atomically(out / PLOTS / f"{name}.svg", drawn[name][1])
+            write_atomically(out / PLOTS / f"{name}.svg", drawn[name])
         else:
             (out / PLOTS / f"{name}.svg").unlink(missing_ok=True)
+    studies = {figure.study for problem in problems for figure in problem.published}
+    write_atomically(
+        out / PAGE, _render(PAGE, rows, title=file.title, planned=planned, studies=studies, sections=sections)
+    )
+
+
+def _main_sections(problems: Sequence[Problem]) -> Iterator[tuple[Any, Any, Any]]:
+    """The best runs, and then each setting that was varied: as a table, a plot and its SVG."""
+    from tprog.experiments.plots import Plot, plot_svg  # here, since a dry run needs no Matplotlib
+
+    yield overview(problems), None, None
+    for axis, name in _AXIS_FILES.items():
+        if panels := along(problems, axis):
+            plot = Plot(name, f"By {axis}", axis, panels)
+            yield axis_table(axis, panels), plot, plot_svg(plot)
+
+
+def _render(template: str, rows: Sequence[Row], **context: Any) -> str:
+    from tprog.experiments.plots import MOST_PANELS
+    from tprog.view.pages import template_environment
+
     environment = template_environment(
         "tprog.experiments", finalize=lambda value: printable(value) if type(value) is str else value
     )
+    environment.filters["base64"] = lambda svg: base64.b64encode(svg.encode()).decode()
     failed = [row for row in rows if row["status"] == "failed"]
-    text = environment.get_template("results.html").render(
-        title=file.title,
-        planned=planned,
+    return environment.get_template(template).render(
+        context,
         finished=len(rows) - len(failed),
         stopped=sum(bool(row["stopped_early"]) for row in rows),
         failed=failed,
         most_failures=_MOST_FAILURES,
-        tables=all_tables(problems) if problems else [],
-        details=details(problems),
-        studies={figure.study for problem in problems for figure in problem.published},
-        plots=[(plot, base64.b64encode(svg.encode()).decode()) for plot, svg in drawn.values()],
-        most_panels=plots.MOST_PANELS,
+        most_panels=MOST_PANELS,
     )
-    write_atomically(out / PAGE, text)
 
 
 def _json_text(title: str, planned: int, rows: Sequence[Row]) -> str:

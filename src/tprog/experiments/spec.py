@@ -7,15 +7,26 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from random import Random
 
 from tprog.data.examples import Splits
 from tprog.data.readers import ReadOptions
 from tprog.data.sources import SourceOptions, load_source
 from tprog.data.task_examples import DEFAULT_EXAMPLES
 from tprog.data.tasks import TASKS, Task
-from tprog.data.user_code import is_reference
+from tprog.errors import TprogError
 from tprog.experiments.inputs import Input
-from tprog.experiments.sweep_file import DRAWING, KEYS, READING, SHAPE, TUNING, Values, symbols_in
+from tprog.experiments.sweep_file import (
+    DRAWING,
+    KEYS,
+    READING,
+    SHAPE,
+    TUNING,
+    Functions,
+    Values,
+    is_function,
+    symbols_in,
+)
 from tprog.gradient.settings import Shape
 from tprog.learning.settings import Settings
 from tprog.transformer.settings import Settings as TransformerSettings
@@ -46,7 +57,7 @@ class Spec:
 
     @property
     def is_function(self) -> bool:
-        return is_reference(self.values["source"])
+        return is_function(self.values["source"])
 
     @property
     def is_drawn(self) -> bool:
@@ -84,21 +95,33 @@ class Spec:
             return None
         return replace(self, values=self.values | {"method": "gradient"})
 
-    def load_examples(self) -> Splits:
-        given = self.values.get
+    def load_examples(self, functions: Functions) -> Splits:
+        given, source = self.values.get, self.location("source") or ""
+        drawing = (
+            "vocab_size",
+            "max_length",
+            "min_length",
+            "examples",
+            "data_seed",
+            "causal",
+            "as_published",
+            "generate",
+        )
         options = SourceOptions(
-            **{key: given(key) for key in ("vocab_size", "max_length", "min_length", "examples")},
-            data_seed=self.values["data_seed"],
+            **{key: self.values[key] for key in drawing if key in self.values},
             validation=self.location("validation"),
             test=self.location("test"),
-            causal=given("causal", False),
             symbols=symbols_in(self.values["symbols"]) if "symbols" in self.values else None,
             reading=ReadOptions(**{key: given(key) for key in READING}),
-            as_published=given("as_published"),
-            generate=given("generate"),
         )
+        splits = load_source(functions.get(source, source), options)
+        dataset = splits.dataset
+        if (size := given("train_size")) is not None:
+            check_train_size(size, 0 if dataset.validates_on_training else len(dataset.train))
+            order = Random(given("data_seed")).sample(dataset.train, len(dataset.train))  # a larger set holds a smaller
+            dataset = replace(dataset, train=tuple(order[:size]))
         # A sweep compares methods on the same examples, so none may ask for more.
-        return replace(load_source(self.location("source") or "", options), oracle=None)
+        return replace(splits, dataset=dataset, oracle=None)
 
     def learner_settings(self) -> Settings:
         if self.method == "search":
@@ -116,11 +139,19 @@ class Spec:
         return TransformerSettings(**{key: self.values[key] for key in (*_TRANSFORMER, "seed")})
 
 
+def check_train_size(size: int, most: int) -> None:
+    if not 1 <= size <= most:
+        raise TprogError(
+            f"train_size is {size:,}, and there are {most:,} examples to choose from, once validation and test have "
+            "theirs. Use 1 to that many, or more examples."
+        )
+
+
 def with_defaults(written: Values) -> Values:
     """The settings that the run's method reads, defaults included. So a grid over `layers` searches only once."""
     source, method = written["source"], written["method"]
     values: Values = {"seed": 0, "data_seed": 0, "recipe": "default"}
-    is_drawn = source in TASKS or is_reference(source)
+    is_drawn = source in TASKS or is_function(source)
     if is_drawn:
         task = TASKS.get(source, Task)
         values |= {"vocab_size": task.vocab_size, "max_length": task.max_length, "examples": DEFAULT_EXAMPLES}
@@ -133,7 +164,6 @@ def with_defaults(written: Values) -> Values:
     values |= written
     if method != "transformer" and values["recipe"] == "short":  # it has slots in place of a shape
         values = {key: value for key, value in values.items() if key not in SHAPE}
-    values |= {key: float(values[key]) for key in ("time_limit", *TUNING.keys() - {"batch_size"}) if key in values}
     restarts = None if values["recipe"] == "short" else 1
     for key, default in (("causal", False), ("as_published", False), ("restarts", restarts), ("scan", True)):
         if key in values and values[key] == default:

@@ -1,30 +1,33 @@
 """`sweep` and `reproduce`: plan the runs, check them, do those that have not finished, and write the results."""
 
 import contextlib
-from collections.abc import Sequence
+import sys
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from tprog.budget import Stopwatch
 from tprog.cores import thread_count
-from tprog.errors import TprogError
+from tprog.errors import TprogError, printable
 from tprog.experiments.comparison import grouped
 from tprog.experiments.data_cache import DataCache
-from tprog.experiments.dispatcher import Dispatcher, Listener, Tally
+from tprog.experiments.dispatcher import Dispatcher, Tally
 from tprog.experiments.plan import check_runs, plan_sweep, with_current_data
 from tprog.experiments.protocols import experiment_file
-from tprog.experiments.records import Record, Row, RunStore, row_of
-from tprog.experiments.results import check_results_folder, write_results
+from tprog.experiments.records import Record, RunStore, row_of
+from tprog.experiments.results import Results, check_results_folder, write_results
 from tprog.experiments.spec import Spec
-from tprog.experiments.sweep_file import SweepFile, read_sweep_file
+from tprog.experiments.sweep_file import SweepFile, read_sweep_file, sweep_of
 from tprog.experiments.workers import LocalPool, Pool
+from tprog.progress import Monitor
 from tprog.store.runs import PathLike
 
 _SECONDS_BETWEEN_RESULTS = 300
 
 
 def sweep(
-    file: PathLike,
+    file: PathLike | Mapping[str, Any],
     out: PathLike,
     *,
     method: str | Sequence[str] = (),
@@ -35,11 +38,13 @@ def sweep(
     cluster: str | None = None,
     runs: PathLike | None = None,
     dry_run: bool = False,
-) -> list[Row]:
-    """Do those runs of a sweep file that have not finished, and write the results.
+    monitor: Monitor | None = None,
+) -> Results:
+    """Do those runs of a grid that have not finished, and write the results.
 
     Args:
-        file: A TOML file of settings, whose lists multiply to a grid of runs.
+        file: A TOML file of settings, whose lists multiply to a grid of runs. Or a dict of the same, in which a
+            `source` may be a function.
         out: The folder for the results.
         method, source: Do only the runs of these methods, and of the sources with these names.
         workers, threads: How many local processes to start (as many as fit the cores), and the cores for each.
@@ -47,21 +52,23 @@ def sweep(
         cluster: The address of a Dask scheduler on a trusted network, to use instead of local processes.
         runs: The folder for the runs, which sweeps may share. By default it is `runs` in `out`.
         dry_run: Check the sweep and return its rows, but run and write nothing.
+        monitor: Receives notes and progress.
 
     Returns:
         A row for each chosen run, with the columns of `results.csv`. A run that fails has the `status` "failed".
+        A notebook shows them as tables and plots.
 
     Raises:
         TprogError: If the file, its data or an option is invalid, or another sweep is using the folder.
 
     Example:
-        >>> from pathlib import Path
-        >>> _ = Path("study.toml").write_text('source = ["hist", "sort"]\\nmethod = "search"')
-        >>> [(row["name"], row["status"]) for row in tprog.sweep("study.toml", "study", dry_run=True)]
-        [('hist', 'pending'), ('sort', 'pending')]
+        >>> grid = {"source": ["hist", sorted], "method": "search"}
+        >>> [(row["name"], row["status"]) for row in tprog.sweep(grid, "study", dry_run=True)]
+        [('hist', 'pending'), ('sorted', 'pending')]
     """
     options = Options(method, source, workers, threads, device, cluster, runs, dry_run)
-    return run_sweep(read_sweep_file(Path(file)), Path(out), options, Listener())
+    grid = sweep_of(file, "The sweep", Path()) if isinstance(file, Mapping) else read_sweep_file(Path(file))
+    return run_sweep(grid, Path(out), options, monitor)
 
 
 def reproduce(
@@ -78,14 +85,15 @@ def reproduce(
     cluster: str | None = None,
     runs: PathLike | None = None,
     dry_run: bool = False,
-) -> list[Row]:
+    monitor: Monitor | None = None,
+) -> Results:
     """Do the sweep of a published experiment, and write its results beside the published figures.
 
     Args:
         experiment: "table-1", "ablation-1", "ablation-2", "ablation-3" or "language".
         recipe: "default", "thorough", "short", or "paper" for the full published protocol.
         data: For "language", the folder that holds conll2003, trec, mr and subj.
-        out, method, source, workers, threads, device, cluster, runs, dry_run: As in `sweep`.
+        out, method, source, workers, threads, device, cluster, runs, dry_run, monitor: As in `sweep`.
 
     Returns:
         A row for each chosen run, as from `sweep`.
@@ -98,7 +106,7 @@ def reproduce(
         40
     """
     options = Options(method, source, workers, threads, device, cluster, runs, dry_run)
-    return run_sweep(experiment_file(experiment, recipe, data), Path(out), options, Listener())
+    return run_sweep(experiment_file(experiment, recipe, data), Path(out), options, monitor)
 
 
 @dataclass(frozen=True)
@@ -122,31 +130,35 @@ class Options:
             raise TprogError("--workers starts local processes, and --cluster uses the cluster's own. Give one.")
 
 
-def run_sweep(file: SweepFile, out: Path, options: Options, listener: Listener) -> list[Row]:
+def run_sweep(file: SweepFile, out: Path, options: Options, monitor: Monitor | None) -> Results:
     """The steps of `sweep` and `reproduce`, which their commands share."""
+    monitor = monitor or Monitor(say=lambda message: print(printable(message), file=sys.stderr))
     plan = plan_sweep(file, _listed(options.method), _listed(options.source))
     check_results_folder(out)
-    store, data = RunStore(out / "runs" if options.runs is None else Path(options.runs)), DataCache()
+    store, data = RunStore(out / "runs" if options.runs is None else Path(options.runs)), DataCache(file.functions)
     plan = with_current_data(plan, file, store, data)
     records = store.records(plan.specs)
     pending = _unfinished(plan.chosen, records)
     check_runs(file, pending, data)
     if not options.dry_run:
-        pool = _pool(options, store, listener)
+        pool = _pool(options, store, monitor)
         with contextlib.closing(pool), store.locked():
             records |= store.records(pending)  # another sweep may have finished some since
             pending = _unfinished(pending, records)
-            tally = Tally(len(plan.chosen), pending, listener)
+            tally = Tally(len(plan.chosen), pending, monitor)
             dispatcher = Dispatcher(pool, store, data, tally, options.threads, options.device)
             since_written = Stopwatch()
             try:
-                for _ in dispatcher.run(pending, records):
+                for ended in dispatcher.run(pending):
+                    records |= ended
                     if since_written.is_due(_SECONDS_BETWEEN_RESULTS):
                         write_results(out, file, plan.specs, records)
             finally:
                 pool.close()
                 write_results(out, file, plan.specs, records)
-    return [row_of(spec, records.get(spec.folder_name)) for spec in plan.chosen]
+    rows = Results(row_of(spec, records.get(spec.folder_name)) for spec in plan.chosen)
+    rows.studies = file.published
+    return rows
 
 
 def _unfinished(specs: Sequence[Spec], records: dict[str, Record]) -> list[Spec]:
@@ -159,11 +171,11 @@ def _listed(names: str | Sequence[str]) -> Sequence[str]:
     return [names] if isinstance(names, str) else names
 
 
-def _pool(options: Options, store: RunStore, listener: Listener) -> Pool:
+def _pool(options: Options, store: RunStore, monitor: Monitor) -> Pool:
     if options.cluster is not None:
         from tprog.experiments.cluster import ClusterPool
 
-        return ClusterPool(options.cluster, listener.say)
+        return ClusterPool(options.cluster, monitor.say)
     if options.device != "auto":
         from tprog.training.devices import choose_device
 

@@ -1,21 +1,22 @@
-"""A sweep file: the keys that it may set, their validation, and the grid of runs that its lists multiply to."""
+"""A sweep's file or dict: the keys that it may set, their validation, and the grid that its lists multiply to."""
 
 import contextlib
 import itertools
 import json
 import math
+import os
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
-import pydantic
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import Field, NonNegativeInt, TypeAdapter, ValidationError
 
 from tprog.data.readers.text_file import open_text
 from tprog.data.token_lists import listed_tokens
+from tprog.data.user_code import is_reference
 from tprog.errors import TprogError, suggest
 from tprog.experiments.published import STUDIES
 
@@ -26,22 +27,18 @@ METHODS = ("gradient", "refined", "search", "transformer")
 Values = dict[str, Any]
 """The settings of one run, by key."""
 
+Functions = Mapping[str, Callable[..., Any]]
+"""The sources that are Python functions, under the text that stands for each in the settings: its name and `()`."""
+
 _OWN_KEYS = ("version", "title", "published", "each", "skip")
-_KINDS = {"int": "a whole number", "float": "a number", "string": "text in quotes", "bool": "true or false"}
 _SYNONYMS = {"L": "layers", "H": "heads", "M": "mlps", "k": "cardinality", "V": "vocab_size", "N": "max_length"}
 _SYNONYMS |= {"task": "source", "tasks": "source", "baseline": "transformer", "standard": "transformer"}
 
 
-def check_method(method: str) -> str:
-    if method not in METHODS:
-        hint = suggest(_SYNONYMS.get(method, method), METHODS)
-        raise TprogError(f"There is no method {method!r} in a sweep.{hint} Use one of: {', '.join(METHODS)}.")
-    return method
-
-
-def _check_study(name: object) -> str:
-    if (name := str(name)) not in STUDIES:
-        raise TprogError(f"published names {name!r}.{suggest(name, STUDIES)} Choose from: {', '.join(STUDIES)}.")
+def check_choice(kind: str, name: str, choices: Collection[str]) -> str:
+    if name not in choices:
+        hint = suggest(_SYNONYMS.get(name, name), choices)
+        raise TprogError(f"There is no {kind} {name!r}.{hint} Choose from: {', '.join(choices)}.")
     return name
 
 
@@ -68,89 +65,59 @@ def _alphabets(value: object) -> list[object]:
 
 
 class Key(NamedTuple):
-    """The type of a key's values, and the methods that read it."""
+    """The type of a key's values, the words for it, and the methods that read the key."""
 
-    type: Any
+    type: TypeAdapter[Any]
+    wanted: str
     methods: tuple[str, ...] = METHODS
 
+    def read_by(self, *methods: str) -> "Key":
+        return self._replace(methods=methods)
 
+
+_NAME = Annotated[str, Field(min_length=1)]
+_TEXT, _WHOLE = Key(TypeAdapter(_NAME), "text in quotes"), Key(TypeAdapter(int), "a whole number")
+_SWITCH, _COLUMN = Key(TypeAdapter(bool), "true or false"), Key(TypeAdapter(_NAME | int), "text in quotes, or a number")
+_POSITIVE = Key(TypeAdapter(Annotated[float, Field(gt=0, allow_inf_nan=False)]), "a number above 0")
 _TRAINED = ("gradient", "refined")
-_Text = Annotated[str, Field(min_length=1)]
+_TRAINED_TEXT, _TRAINED_WHOLE = _TEXT.read_by(*_TRAINED), _WHOLE.read_by(*_TRAINED)
+_ALL_BUT_SEARCH = _WHOLE.read_by(*_TRAINED, "transformer")
 
 DRAWING = {
-    **dict.fromkeys(("source", "validation", "test", "symbols"), Key(_Text)),
-    **dict.fromkeys(("vocab_size", "max_length", "min_length", "examples"), Key(int)),
-    **dict.fromkeys(("causal", "as_published", "generate"), Key(bool)),
+    "source": Key(_TEXT.type, "a task's or a file's name in quotes or, in Python, a function"),
+    **dict.fromkeys(("validation", "test", "symbols"), _TEXT),
+    **dict.fromkeys(("vocab_size", "max_length", "min_length", "examples", "train_size"), _WHOLE),
+    **dict.fromkeys(("causal", "as_published", "generate"), _SWITCH),
 }
 READING = {
-    **dict.fromkeys(("format", "encoding", "tokenizer"), Key(_Text)),
-    **dict.fromkeys(("input_column", "output_column"), Key(_Text | int)),
-    **dict.fromkeys(("language", "keep_labels", "header", "comments"), Key(bool)),
-    "sentence_column": Key(_Text | int),
-    "output_tokenizer": Key(_Text),
+    **dict.fromkeys(("format", "encoding", "tokenizer", "output_tokenizer"), _TEXT),
+    **dict.fromkeys(("input_column", "output_column", "sentence_column"), _COLUMN),
+    **dict.fromkeys(("language", "keep_labels", "header", "comments"), _SWITCH),
 }
 SHAPE = {
-    **dict.fromkeys(("layers", "heads"), Key(int, (*_TRAINED, "transformer"))),
-    **dict.fromkeys(("mlps", "numerical_heads", "numerical_mlps", "cardinality"), Key(int, _TRAINED)),
+    **dict.fromkeys(("layers", "heads"), _ALL_BUT_SEARCH),
+    **dict.fromkeys(("mlps", "numerical_heads", "numerical_mlps", "cardinality"), _TRAINED_WHOLE),
 }
 TUNING = {
-    "batch_size": Key(int, _TRAINED),
-    **dict.fromkeys(("learning_rate", "start_temperature", "end_temperature"), Key(float, _TRAINED)),
+    "batch_size": _TRAINED_WHOLE,
+    **dict.fromkeys(("learning_rate", "start_temperature", "end_temperature"), _POSITIVE.read_by(*_TRAINED)),
 }
 HYPERPARAMETERS = {
     **SHAPE,
-    "width": Key(int, ("transformer",)),
-    "steps": Key(int, (*_TRAINED, "transformer")),
-    **dict.fromkeys(("epochs", "restarts", "population"), Key(int, _TRAINED)),
+    "width": _WHOLE.read_by("transformer"),
+    "steps": _ALL_BUT_SEARCH,
+    **dict.fromkeys(("epochs", "restarts", "population"), _TRAINED_WHOLE),
     **TUNING,
-    "scan": Key(bool, ("search",)),
-    "vectors": Key(_Text, _TRAINED),
-    "time_limit": Key(Annotated[float, Field(gt=0, allow_inf_nan=False)]),
+    "scan": _SWITCH.read_by("search"),
+    "vectors": _TRAINED_TEXT,
+    "time_limit": _POSITIVE,
 }
-SEEDS = dict.fromkeys(("data_seed", "seed"), Key(pydantic.NonNegativeInt))
+SEEDS = dict.fromkeys(("data_seed", "seed"), Key(TypeAdapter(NonNegativeInt), "a whole number from 0"))
 # This order is that of the results' columns, and of the grid's loops from the outermost in.
-KEYS = {
-    "name": Key(_Text),
-    **DRAWING,
-    **READING,
-    "method": Key(Annotated[_Text, AfterValidator(check_method)]),
-    "recipe": Key(_Text, _TRAINED),
-    **HYPERPARAMETERS,
-    **SEEDS,
-}
+KEYS = {"name": _TEXT, **DRAWING, **READING, "method": _TEXT, "recipe": _TRAINED_TEXT, **HYPERPARAMETERS, **SEEDS}
 
-_ONE_OR_MORE = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
-_AS_LIST = {"symbols": BeforeValidator(_alphabets)}
-
-
-class _Table(pydantic.BaseModel, strict=True, extra="forbid"):
-    """A TOML table whose keys may be written with hyphens, as their flags are."""
-
-    @pydantic.model_validator(mode="before")
-    @classmethod
-    def _with_underscores(cls, table: object) -> object:
-        if not isinstance(table, dict):
-            return table
-        spelled = {}
-        for written, value in table.items():
-            key = written.replace("-", "_")
-            if key in spelled and key in KEYS:
-                raise TprogError(f"{key} is set twice. Keep one, with a list of its values.")
-            spelled[key if key in KEYS else written] = value
-        return spelled
-
-
-_FIELDS: Any = {
-    name: (Annotated[list[key.type], Field(min_length=1), _AS_LIST.get(name, _ONE_OR_MORE)], None)  # type: ignore[name-defined]
-    for name, key in KEYS.items()
-}
-_Settings: Any = pydantic.create_model("_Settings", __base__=_Table, **_FIELDS)
-
-
-class _Document(_Settings):  # type: ignore[misc]
-    published: Annotated[list[Annotated[str, BeforeValidator(_check_study)]], _ONE_OR_MORE] = Field(list(STUDIES))
-    each: dict[str, Annotated[list[_Settings], Field(min_length=1)]] = Field({})
-    skip: list[_Settings] = Field([])
+_Table = dict[str, list[Any]]
+"""Keys, each with all its values."""
 
 
 @dataclass(frozen=True)
@@ -158,8 +125,9 @@ class SweepFile:
     origin: str  # what messages call the file
     folder: Path  # where relative paths start
     title: str
-    published: tuple[str, ...]  # the studies whose figures are shown beside the results
+    published: list[str]  # the studies whose figures are shown beside the results
     grid: tuple[Values, ...]  # as written: without defaults, and with keys that a run's method ignores
+    functions: Functions
 
 
 def read_sweep_file(path: Path) -> SweepFile:
@@ -173,16 +141,38 @@ def parse_sweep(text: str, origin: str, folder: Path) -> SweepFile:
         document = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         raise TprogError(f"{origin} is not valid TOML: {error}. Correct it; text needs quotes.") from error
+    return sweep_of(document, origin, folder)
+
+
+def sweep_of(settings: Mapping[str, Any], origin: str, folder: Path) -> SweepFile:
+    functions: dict[str, Callable[..., Any]] = {}
+    document = _plain(settings, functions)
     try:
         if (version := document.pop("version", VERSION)) != VERSION:
             raise TprogError(f"It has version {version!r}, and this tprog reads version {VERSION}. Upgrade tprog.")
         title = str(document.pop("title", Path(origin).stem))
-        checked = _Document.model_validate(document)
-        return SweepFile(origin, folder, title, tuple(checked.published), _grid(checked.model_dump(exclude_none=True)))
-    except pydantic.ValidationError as error:
-        raise TprogError(f"{origin}: {_message(error.errors()[0])}") from error
+        studies = [check_choice("study", str(name), STUDIES) for name in _listed(document.pop("published", [*STUDIES]))]
+        return SweepFile(origin, folder, title, studies, _grid(document), functions)
     except TprogError as error:
         raise TprogError(f"{origin}: {error}") from error
+
+
+def _plain(value: Any, functions: dict[str, Callable[..., Any]]) -> Any:
+    """Python's settings as TOML would hold them. Functions are added to `functions`, and numbered if names clash."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if callable(value):
+        name = getattr(value, "__name__", "function")
+        texts = (f"{name}{f'-{number}' * (number > 1)}()" for number in itertools.count(1))
+        return next(text for text in texts if functions.setdefault(text, value) is value)
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item, functions) for key, item in value.items() if item is not None}
+    if isinstance(value, list | tuple | range):
+        return [_plain(item, functions) for item in value]
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+def is_function(source: str) -> bool:
+    return is_reference(source) or source.endswith("()")
 
 
 def flags_as_keys(message: str) -> str:
@@ -197,46 +187,52 @@ def flags_as_keys(message: str) -> str:
     return re.sub(r"--([a-z-]+)", as_key, message)
 
 
-def _message(fault: Mapping[str, Any]) -> str:
-    """One of pydantic's errors, reworded to name the key, the cause and the fix."""
-    place, value = fault["loc"], fault["input"]
-    key = next((part for part in reversed(place) if part in KEYS), None)
-    tables = (
-        "must be a list of tables, such as [{vocab_size = 8, max_length = 16}]. "
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _table(written: dict[str, Any], others: Collection[str] = ()) -> _Table:
+    """Its keys may be written with hyphens, as their flags are. `others` may be suggested for an unknown one."""
+    table: _Table = {}
+    for name, value in written.items():
+        key = check_choice("key", name.replace("-", "_"), [*KEYS, *others])
+        if key in table:
+            raise TprogError(f"{key} is set twice. Keep one, with a list of its values.")
+        if value == []:
+            raise TprogError(f"{key} is an empty list, so nothing would run. Give it a value or remove it.")
+        table[key] = [_checked(key, item) for item in (_alphabets if key == "symbols" else _listed)(value)]
+    return table
+
+
+def _checked(key: str, value: Any) -> Any:
+    try:
+        value = KEYS[key].type.validate_python(value, strict=True)
+    except ValidationError:
+        raise TprogError(f"{key} is {value!r:.60}. Use {KEYS[key].wanted}, or a list of those.") from None
+    return check_choice(key, value, METHODS) if key == "method" else value
+
+
+def _tables(name: str, value: object) -> list[_Table]:
+    if isinstance(value, list) and all(isinstance(entry, dict) for entry in value):
+        return list(map(_table, value))
+    raise TprogError(
+        f"{name} must be a list of tables, such as [{{vocab_size = 8, max_length = 16}}]. "
         "Put plain settings, and skip, above the line [each]."
     )
-    match fault["type"], place:
-        case "value_error", _:
-            return str(fault["ctx"]["error"])
-        case "extra_forbidden", (*outer, written):
-            known, key = [*KEYS, *(() if outer else _OWN_KEYS)], written.replace("-", "_")
-            hint = suggest(_SYNONYMS.get(key, key), known)
-            return f"There is no key {written!r}.{hint} The keys are: {', '.join(known)}."
-        case "dict_type", ("each",):
-            return "each must be one table. Write [each], and under it lists such as size = [{...}, {...}]."
-        case "too_short", ("each", _):
-            return "A list under [each] is empty, so nothing would run. Fill it or remove it."
-        case "list_type" | "model_type", ("each", axis, *_):
-            return f"{axis}, under [each], {tables}"
-        case "list_type" | "model_type", ("skip", *_):
-            return f"skip {tables}"
-        case "too_short", _:
-            return f"{key} is an empty list, so nothing would run. Give it a value or remove it."
-        case "greater_than_equal", _:
-            return f"{key} is {value}. Use 0 or more."
-        case "greater_than" | "finite_number", _:
-            return f"{key} is {value}. Give a number of seconds above 0."
-        case kind, _:
-            return f"{key} is {value!r}. Use {_KINDS[kind.partition('_')[0]]}, or a list of those."
 
 
 def _grid(document: dict[str, Any]) -> tuple[Values, ...]:
     """Every combination of one entry from each list under [each] and one value of each key, less those skipped."""
-    axes, skipped = document["each"].values(), document["skip"]
+    if not isinstance(each := document.pop("each", {}), dict):
+        raise TprogError("each must be one table. Write [each], and under it lists such as size = [{...}, {...}].")
+    skipped = _tables("skip", document.pop("skip", []))
+    axes = [[_table(document, _OWN_KEYS)], *(_tables(f"{axis}, under [each],", each[axis]) for axis in each)]
+    if not all(axes):
+        raise TprogError("A list under [each] is empty, so nothing would run. Fill it or remove it.")
     _check_count(math.prod(map(len, axes)))
     grid: list[Values] = []
     for entries in itertools.product(*axes):
-        merged = {key: values for entry in (document, *entries) for key, values in entry.items()}
+        merged = {key: values for entry in entries for key, values in entry.items()}
         for needed, example in (("source", '["sort", "reverse"]'), ("method", '["gradient", "search"]')):
             if needed not in merged:
                 raise TprogError(f"A run has no {needed}. Add one, such as {needed} = {example}.")
@@ -251,7 +247,7 @@ def _grid(document: dict[str, Any]) -> tuple[Values, ...]:
     raise TprogError("skip leaves out every run. Narrow it.")
 
 
-def _matches(entry: Mapping[str, list[Any]], values: Values) -> bool:
+def _matches(entry: _Table, values: Values) -> bool:
     return all(values.get(key) in listed for key, listed in entry.items())
 
 

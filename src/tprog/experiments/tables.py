@@ -1,78 +1,107 @@
-"""A sweep's tables, as text that the page and the terminal both show."""
+"""A sweep's tables, as text that the page, a notebook and the terminal all show."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from statistics import fmean, median, stdev
 
 from tprog.data.metrics import percent
-from tprog.experiments.comparison import MethodRuns, Problem, methods_of, score, scores
+from tprog.experiments.comparison import (
+    MethodRuns,
+    Panel,
+    Problem,
+    data_axes,
+    describe,
+    methods_of,
+    score,
+    scores,
+)
 from tprog.experiments.records import Row
+from tprog.experiments.sweep_file import HYPERPARAMETERS
+
+MEANS = "Test scores over seeds, at the other settings that were best on validation."
+
+_Cells = dict[str, str]
 
 
 @dataclass(frozen=True)
 class Table:
     title: str
     note: str
-    header: list[str]
-    rows: list[list[str]]
+    cells: list[_Cells]  # each row's, by column
     labels: int  # how many columns name a row, before its figures
+
+    @property
+    def header(self) -> list[str]:
+        """The columns that are not empty."""
+        return [column for column in self.cells[0] if any(row[column] for row in self.cells)]
+
+    @property
+    def rows(self) -> list[list[str]]:
+        header = self.header
+        return [[row[column] for column in header] for row in self.cells]
 
 
 def overview(problems: Sequence[Problem]) -> Table:
-    note = f"{_measure(problems)} on the test split, of the run that was best on validation.{_blanks(problems)}"
-    table = _by_method("Best by validation", note, problems, lambda runs: points(score(runs.best, "test")), True)
-    return _with_baseline(table, problems, lambda row: score(row, "baseline"))
+    def with_settings(runs: MethodRuns) -> str:
+        return f"{points(score(runs.best, 'test'))} ({describe(runs.best, runs.varied)})".removesuffix(" ()")
+
+    blanks = {problem.name for problem in problems for figure in problem.published if figure.counts_blanks}
+    note = f"{_measure(problems)} on the test split, of the run that was best on validation."
+    note += "".join(f" Beside its published figures, {name} counts blanks, as they do." for name in sorted(blanks))
+    return _by_method("Best by validation", note, problems, with_settings, lambda row: score(row, "baseline"))
 
 
-def all_tables(problems: Sequence[Problem]) -> list[Table]:
-    def whole(runs: MethodRuns) -> str:
-        return points(runs.best["test_sequence_accuracy"]) + " ✓" * bool(runs.best["exact"])
+def axis_table(axis: str, panels: Sequence[Panel]) -> Table:
+    """A column for each value of one setting."""
+    columns = dict.fromkeys(value for panel in panels for value in panel.values)
+    cells = [
+        {"Data": panel.title, "Method": name}
+        | {shown(value): _spread(found.get(value, found.get(None, ())), "") for value in columns}
+        for panel in panels
+        for name, series in panel.series.items()
+        for found in [dict(series)]
+    ]
+    return Table(f"By {axis}", MEANS, cells, 2)
 
-    sequences = _by_method(
-        "Whole sequences",
-        "Percent of test inputs wholly right, for the best run. ✓ marks an exact one, right in every split.",
-        problems, whole,
-    )  # fmt: skip
+
+def further_tables(problems: Sequence[Problem]) -> list[Table]:
     return [
-        overview(problems),
-        _with_baseline(sequences, problems, lambda row: row["baseline_sequence_accuracy"]),
         _by_method(
-            "Mean over seeds",
-            f"{_measure(problems)} on the test split: the mean and standard deviation, at the settings whose mean was "
-            "best on validation.",
-            problems, lambda runs: _spread(scores(runs.best_configuration, "test")), True,
+            "Whole sequences",
+            "Percent of test inputs wholly right, for the best run. ✓ marks an exact one, right in every split.",
+            problems, lambda runs: points(runs.best["test_sequence_accuracy"]) + " ✓" * bool(runs.best["exact"]),
+            lambda row: row["baseline_sequence_accuracy"], published=lambda problem: {},
         ),
-        _sizes(problems),
+        _by_method("Mean over seeds", MEANS, problems, lambda runs: _spread(scores(runs.best_configuration, "test"))),
         _by_method(
-            "Time",
-            "Processor seconds for one run, the median. A refined run counts its training too.",
-            problems, lambda runs: _seconds(runs.rows),
+            "Size", "Operations / lines of the best run's program, or a transformer's parameters.",
+            problems, lambda runs: _size(runs.best),
+            published=lambda problem: {f"{it.label}'s lines": shown(it.lines) for it in problem.published},
         ),
+        _every_setting(problems),
     ]  # fmt: skip
 
 
-def details(problems: Sequence[Problem]) -> Table:
-    """A row for every configuration of every method."""
-    header, labels = _row_labels(problems)
-    rows = [
-        [
-            *label,
-            method,
-            settings,
-            str(len(seeds)),
-            *(_spread(scores(seeds, split)) for split in ("validation", "test")),
-            _spread([row["test_sequence_accuracy"] for row in seeds]),
-            f"{sum(bool(row['exact']) for row in seeds)}",
-            _size(MethodRuns(seeds).best),
-            _seconds(seeds),
-        ]
+def _every_setting(problems: Sequence[Problem]) -> Table:
+    labels = _labels(problems)
+    cells = [
+        {
+            **label,
+            "Method": method,
+            "Settings": describe(seeds[0], HYPERPARAMETERS),
+            "Runs": str(len(seeds)),
+            **{split.capitalize(): _spread(scores(seeds, split)) for split in ("training", "validation", "test")},
+            "Whole sequences": _spread(row["test_sequence_accuracy"] for row in seeds),
+            "Exact": str(sum(bool(row["exact"]) for row in seeds)),
+            "Best's size": _size(MethodRuns(seeds).best),
+            "Seconds": f"{median(row['cpu_seconds'] for row in seeds):,.1f}",
+        }
         for problem, label in zip(problems, labels)
         for method, runs in problem.by_method.items()
-        for settings, seeds in runs.configurations.items()
+        for seeds in runs.configurations.values()
     ]
-    figures = ["Runs", "Validation", "Test", "Whole sequences", "Exact", "Best's size", "Seconds"]
-    note = "The mean and standard deviation over seeds."
-    return Table("Every setting", note, [*header, "Method", "Settings", *figures], rows, len(header) + 2)
+    note = "Means over seeds, and the median processor seconds. A refined run counts its training too."
+    return Table("Every setting", note, cells, len(labels[0]) + 2)
 
 
 def points(fraction: float | None) -> str:
@@ -80,76 +109,58 @@ def points(fraction: float | None) -> str:
     return "none" if fraction is None else percent(fraction).removesuffix("%")
 
 
-def _blanks(problems: Sequence[Problem]) -> str:
-    names = dict.fromkeys(problem.name for problem in problems for figure in problem.published if figure.counts_blanks)
-    return f" Beside its published figures, {' and '.join(names)} counts blanks, as they do." * bool(names)
-
-
-def _with_baseline(table: Table, problems: Sequence[Problem], figure: Callable[[Row], float | None]) -> Table:
-    """With a last column for the trivial predictor: its mean and spread over the seeds of the data."""
-    by_seed = [{row["data_seed"]: figure(row) for row in problem.rows if row["baseline"]} for problem in problems]
-    if any(by_seed):
-        for row, text in zip(
-            [table.header, *table.rows], ["Baseline", *(_spread(seeds.values()) for seeds in by_seed)]
-        ):
-            row.append(text)
-    return table
+def shown(value: object) -> str:
+    """A setting's value, such as 5,000."""
+    return "" if value is None else f"{value:,}" if type(value) is int else str(value)
 
 
 def _measure(problems: Sequence[Problem]) -> str:
-    tagged = [runs.best for problem in problems for runs in problem.by_method.values()]
-    kinds = {
-        "conlleval's" if row["test_strict_f1"] is None else "strict IOB2"
-        for row in tagged
-        if row["test_f1"] is not None
-    }
+    tagged = [row for problem in problems for row in problem.rows if row["test_f1"] is not None]
+    kinds = {"conlleval's" if row["test_strict_f1"] is None else "strict IOB2" for row in tagged}
     return "Percent of tokens right" + f" (for entity tags, {' or '.join(sorted(kinds))} F1)" * bool(kinds)
 
 
+def _published_scores(problem: Problem) -> _Cells:
+    return {figure.label: points(figure.score) for figure in problem.published}
+
+
 def _by_method(
-    title: str, note: str, problems: Sequence[Problem], show: Callable[[MethodRuns], str], with_published: bool = False
+    title: str,
+    note: str,
+    problems: Sequence[Problem],
+    show: Callable[[MethodRuns], str],
+    baseline: Callable[[Row], float | None] = lambda row: None,
+    published: Callable[[Problem], _Cells] = _published_scores,
 ) -> Table:
-    """A row for each problem and a column for each method, with the text that `show` gives."""
-    header, labels = _row_labels(problems)
-    methods = methods_of(problems)
-    others = list(dict.fromkeys(figure.label for problem in problems for figure in problem.published if with_published))
-    rows = []
-    for problem, label in zip(problems, labels):
-        published = {figure.label: points(figure.score) for figure in problem.published}
-        ours = [show(problem.by_method[method]) if method in problem.by_method else "" for method in methods]
-        rows.append([*label, *(published.get(other, "") for other in others), *ours])
-    return Table(title, note, [*header, *others, *map(str.capitalize, methods)], rows, len(header))
+    """A row for each problem, and a column for each study, each method and the trivial predictor."""
+    columns = [
+        *(study for problem in problems for study in published(problem)),
+        *map(str.capitalize, methods_of(problems)),
+    ]
+    labels = _labels(problems)
+    cells = [
+        label
+        | dict.fromkeys(columns, "")
+        | published(problem)
+        | {method.capitalize(): show(runs) for method, runs in problem.by_method.items()}
+        | {"Baseline": _spread({row["data_seed"]: baseline(row) for row in problem.rows}.values(), "")}
+        for problem, label in zip(problems, labels)
+    ]
+    return Table(title, note, cells, len(labels[0]))
 
 
-def _sizes(problems: Sequence[Problem]) -> Table:
-    note = "Operations / lines of the best run's program, or a transformer's parameters."
-    table = _by_method("Size", note, problems, lambda runs: _size(runs.best))
-    lines = [next((f"{figure.lines:,}" for figure in problem.published if figure.lines), "") for problem in problems]
-    if any(lines):
-        for row, text in zip([table.header, *table.rows], ["Paper's lines", *lines]):
-            row.insert(table.labels, text)
-    return table
+def _labels(problems: Sequence[Problem]) -> list[_Cells]:
+    axes = ["V/N"] * any(problem.rows[0]["V/N"] for problem in problems) + data_axes(problems)
+    return [{"Data": problem.name} | {axis: shown(problem.rows[0][axis]) for axis in axes} for problem in problems]
 
 
-def _row_labels(problems: Sequence[Problem]) -> tuple[list[str], list[list[str]]]:
-    columns = {"Data": [problem.name for problem in problems]}
-    if any(problem.size for problem in problems):
-        columns["V/N"] = [problem.size for problem in problems]
-    if len({problem.examples for problem in problems}) > 1:
-        columns["Examples"] = ["all" if problem.examples is None else f"{problem.examples:,}" for problem in problems]
-    return list(columns), [list(row) for row in zip(*columns.values())]
-
-
-def _spread(figures: Iterable[float | None]) -> str:
-    fractions = [figure for figure in figures if figure is not None]
-    mean = points(fmean(fractions) if fractions else None)
+def _spread(figures: Iterable[float | None], missing: str = "none") -> str:
+    """The mean, and the standard deviation where they differ."""
+    if not (fractions := [figure for figure in figures if figure is not None]):
+        return missing
+    mean = points(fmean(fractions))
     return f"{mean} ± {100 * stdev(fractions):.2f}" if len(set(fractions)) > 1 else mean
 
 
 def _size(row: Row) -> str:
     return f"{row['parameters']:,}" if row["lines"] is None else f"{row['operations']:,} / {row['lines']:,}"
-
-
-def _seconds(rows: Sequence[Row]) -> str:
-    seconds = median(row["cpu_seconds"] for row in rows)
-    return f"{seconds:.1f}" if seconds < 10 else f"{seconds:,.0f}"

@@ -10,7 +10,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import loky
 
@@ -18,9 +18,12 @@ from tprog.budget import Stopwatch
 from tprog.data.examples import Splits
 from tprog.errors import TprogError
 from tprog.experiments.data_cache import DataCache
-from tprog.experiments.spec import Spec
+from tprog.experiments.spec import Fingerprint, Spec
 from tprog.experiments.sweep_file import flags_as_keys
 from tprog.learning.journal import Journal, identity_of
+from tprog.learning.learners import Resources, choose_method, run_learners
+from tprog.learning.result import save_run
+from tprog.learning.scoring import Scorer
 from tprog.processes import worker_pool
 from tprog.progress import Monitor
 from tprog.store import runs
@@ -34,14 +37,14 @@ Files = Mapping[str, bytes]
 """A folder's content, by relative path."""
 
 _ONE_AT_A_TIME = threading.Lock()  # PyTorch's seed and thread count belong to the whole process
-_TASK_EXAMPLES = DataCache()
+_TASK_EXAMPLES = DataCache({})
 _SPECIAL_TOKENS = 2  # padding and the start mark
 _THREAD_LIMITS = (
     "OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "NUMBA_NUM_THREADS",
 )  # fmt: skip
 
 
-@dataclass(frozen=True)
+@dataclass
 class Job:
     """A run and its data, so that a worker on another machine needs none of the caller's files."""
 
@@ -50,6 +53,7 @@ class Job:
     device: str
     splits: Splits | None = None  # None for a built-in task, whose examples the worker draws itself
     vectors: "WordVectors | None" = None
+    fingerprint: Fingerprint = field(default_factory=dict)  # of those examples and vectors
     training_files: Files = field(default_factory=dict)  # of the finished run whose model this one refines
     training_cpu_seconds: float = 0
 
@@ -59,9 +63,7 @@ class JobResult:
     """The files of a finished run, or the error of a failed one."""
 
     files: Files = field(default_factory=dict)
-    cpu_seconds: float = 0
-    training_examples: int = 0
-    vocab_size: int = 0  # counted as the setting is, which a function's own symbols overrule
+    figures: dict[str, Any] = field(default_factory=dict)  # those of its row that the files do not give
     error: str | None = None
     traceback: str | None = None
 
@@ -80,13 +82,16 @@ def perform(job: Job, scratch: str) -> JobResult:
             splits = job.splits or _TASK_EXAMPLES.splits(job.spec)
             _load_libraries(job)
             began = time.process_time()
-            (_train_transformer if job.spec.method == "transformer" else _learn)(job, splits, folder)
+            monitor = Monitor()
+            monitor.start(job.spec.values.get("time_limit"))
+            (_train_transformer if job.spec.method == "transformer" else _learn)(job, Scorer(splits), folder, monitor)
             paths = [path for path in folder.rglob("*") if path.is_file()]
             files = {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
             cpu_seconds = job.training_cpu_seconds + time.process_time() - began
-            return JobResult(
-                files, cpu_seconds, len(splits.dataset.train), len(splits.dataset.vocabulary or ()) + _SPECIAL_TOKENS
-            )
+            figures = {"training_examples": len(splits.dataset.train), "cpu_seconds": round(cpu_seconds, 2)}
+            if job.spec.is_function:  # whose own symbols overrule the setting
+                figures["vocab_size"] = len(splits.dataset.vocabulary or ()) + _SPECIAL_TOKENS
+            return JobResult(files, figures)
         except Exception as error:
             return JobResult.of_failure(error)
 
@@ -112,27 +117,16 @@ def _usable_device(name: str) -> "Device":
     return choose_device(name, lambda message: print(message, file=sys.stderr))
 
 
-def _monitor(job: Job) -> Monitor:
-    monitor = Monitor()
-    monitor.start(job.spec.values.get("time_limit"))
-    return monitor
-
-
-def _train_transformer(job: Job, splits: Splits, folder: Path) -> None:
+def _train_transformer(job: Job, scorer: Scorer, folder: Path, monitor: Monitor) -> None:
     from tprog.learning.baseline import fit_baseline
-    from tprog.learning.scoring import Scorer
 
     settings, device = job.spec.transformer_settings(), _usable_device(job.device)
-    fit_baseline(Scorer(splits), settings, device, _monitor(job), Stopwatch(), Workspace(folder))
+    fit_baseline(scorer, settings, device, monitor, Stopwatch(), Workspace(folder))
 
 
-def _learn(job: Job, splits: Splits, folder: Path) -> None:
+def _learn(job: Job, scorer: Scorer, folder: Path, monitor: Monitor) -> None:
     """Writes the run as `learn` does, but for its report."""
-    from tprog.learning.learners import Resources, choose_method, run_learners
-    from tprog.learning.result import save_run
-    from tprog.learning.scoring import Scorer
-
-    settings, workspace, trained = job.spec.learner_settings(), Workspace(folder), None
+    splits, settings, workspace, trained = scorer.splits, job.spec.learner_settings(), Workspace(folder), None
     journal = Journal(workspace, identity_of(settings, splits), Stopwatch())
     if job.training_files:
         from tprog.gradient.model_file import load_model
@@ -145,8 +139,7 @@ def _learn(job: Job, splits: Splits, folder: Path) -> None:
     if job.spec.method != "search" and not (usable := _usable_device(device)).falls_back:
         device = usable.name
     resources = Resources(job.threads, device, workspace.checkpoint, trained, job.vectors)
-    scorer = Scorer(splits)
-    method, monitor = choose_method(splits.dataset, settings), journal.recording(_monitor(job))
+    method, monitor = choose_method(splits.dataset, settings), journal.recording(monitor)
     outcome = run_learners(method, splits, settings, resources, monitor)
     save_run(outcome, scorer, journal, monitor)
     workspace.clear_checkpoint()

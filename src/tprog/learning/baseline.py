@@ -1,7 +1,7 @@
 """`tprog baseline`: a standard transformer, trained on the same examples, to compare programs with."""
 
 import contextlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,8 @@ from tprog.data.sources import SourceOptions, load_source
 from tprog.errors import TprogError
 from tprog.learning.result import accuracy_text
 from tprog.learning.scoring import Scorer
+from tprog.program.predictions import listed_inputs, typed_array
+from tprog.program.program import Tokens
 from tprog.progress import Monitor
 from tprog.store import runs
 from tprog.store.manifest import own_files
@@ -43,11 +45,23 @@ class Baseline:
         place = f", in {self.folder}" * bool(self.folder)
         return f"<Baseline: {self.metrics['parameters']:,} parameters, {accuracy_text(self.metrics)}{place}>"
 
-    def save(self, folder: Path) -> None:
-        runs.Run(folder).save_metrics(self.metrics)
-        if self.examples:
-            runs.Run(folder).save_examples(runs.NETWORK_EXAMPLES, self.examples)
-        self.save_weights(folder)
+    def predict(self, inputs: Iterable[Tokens | str]) -> Any:
+        """As `Result.predict`."""
+        rows = listed_inputs(inputs)
+        return typed_array(list(map(self.model, rows)), self.model.layout.gives_label, None, rows)
+
+    def save(self, out: runs.PathLike, *, overwrite: bool = False) -> "Baseline":
+        """Writes it in that folder, and returns the baseline that lives there."""
+        with _baseline_workspace(Path(out).expanduser(), None, overwrite) as workspace:
+            return self.publish(workspace, Monitor())
+
+    def publish(self, workspace: Workspace, monitor: Monitor) -> "Baseline":
+        with workspace.publishing(monitor, finished=self.metrics["finished"]) as draft:
+            draft.save_metrics(self.metrics)
+            if self.examples:
+                draft.save_examples(runs.NETWORK_EXAMPLES, self.examples)
+            self.save_weights(draft.folder)
+        return replace(self, folder=workspace.saved)
 
     def save_weights(self, folder: Path) -> None:
         tensors = {name: tensor.numpy() for name, tensor in self.model.transformer.state_dict().items()}
@@ -153,11 +167,7 @@ def fit_baseline(
     with workspace.rescuing(trained.save_weights, monitor) if workspace else contextlib.nullcontext():
         metrics |= scorer.score(model, monitor.until(Stage.SCORING)).metrics
         metrics |= {"seconds": watch.seconds, "curve": curve}
-        if workspace is None:
-            return trained
-        with workspace.publishing(monitor, finished=finished) as draft:
-            trained.save(draft.folder)
-    return replace(trained, folder=workspace.saved)
+        return trained.publish(workspace, monitor) if workspace else trained
 
 
 @contextlib.contextmanager

@@ -5,14 +5,14 @@ from typing import Any
 
 from tprog.errors import TprogError
 from tprog.learning.outcome import Outcome
-from tprog.learning.result import Result, check_and_write, read_result
+from tprog.learning.result import Result, check_and_write, read_result, run_of
 from tprog.learning.summary import measure
 from tprog.progress import Monitor
 from tprog.simplify.simplify import simplify
 from tprog.store.claims import claim_of, program_hash
 from tprog.store.migrations import claim_in
 from tprog.store.program_json import load_program
-from tprog.store.runs import PathLike, Run
+from tprog.store.runs import PathLike
 from tprog.store.workspace import open_workspace
 from tprog.view import write_report
 from tprog.view.scores import SPLIT_WORDS
@@ -22,12 +22,12 @@ _PICKED_METRICS = ("exact", "why_not_exact", "train", "validation", "rivals", "a
 
 
 def pick(
-    folder: PathLike, number: int, out: PathLike, *, overwrite: bool = False, monitor: Monitor | None = None
+    folder: PathLike | Result, number: int, out: PathLike, *, overwrite: bool = False, monitor: Monitor | None = None
 ) -> Result:
     """Make a new run of another program on a run's Pareto front of accuracy against size.
 
     Args:
-        folder: The run whose `metrics["front"]` lists the programs.
+        folder: The run, or its result, whose `metrics["front"]` lists the programs.
         number: The place in that list, from 0 for the smallest.
         out: The folder for the new run.
         overwrite: Replace the run in `out`.
@@ -45,13 +45,13 @@ def pick(
         >>> len(smallest.program.operations) < len(best.program.operations)
         True
     """
-    run = Run.open(folder)
+    run = run_of(folder)
     if run.folder.resolve() == Path(out).resolve():
         raise TprogError(f"{out} already holds a run, the one to pick from. Use another --out.")
     stored, test = run.metrics(), run.test_examples()
     points = stored.get("front", [])
     if not 0 <= number < len(points):
-        raise TprogError(f"The front of {folder} has no program {number}. `tprog pick {folder}` lists those it has.")
+        raise TprogError(f"That run's front has no program {number}. `tprog pick {run.folder}` lists those it has.")
     run.require(stored, "method", "seconds", "max_length")
     front = [load_program(run.front_file(index)) for index in range(len(points))]
     program = front[number] if front[number].reads_language else simplify(front[number])  # its names are documented

@@ -1,8 +1,10 @@
 """`Result`, and the writing of the run that it is read from. A run is written only if its program's forms agree."""
 
-import copy
-from collections.abc import Sequence
+import hashlib
+import tempfile
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -16,22 +18,26 @@ from tprog.learning.outcome import Outcome, front_of
 from tprog.learning.scoring import Scorer
 from tprog.learning.summary import describe, summarise
 from tprog.program import Program
+from tprog.program.predictions import listed_inputs, typed_array
 from tprog.program.program import Tokens
 from tprog.progress import Monitor
 from tprog.store import runs
 from tprog.store.atomic import write_atomically
 from tprog.store.claims import validation_accuracy, with_claim
-from tprog.store.manifest import write_own_file
+from tprog.store.manifest import files_at, write_own_file
 from tprog.store.program_json import save_program
+from tprog.store.workspace import open_workspace
 from tprog.verification.before_saving import refuse_difference
 from tprog.verification.verify import verify_before_saving
 from tprog.view import write_report
 from tprog.view.scores import headline, tokens_right
 
+_KEPT_FILES = [name for name in runs.RUN_FILES if name not in (runs.REPORT, runs.CONFIG, runs.WEIGHTS)]
+
 
 @dataclass(frozen=True)
 class Result:
-    """What `learn` and `pick` return. Calling it runs the program.
+    """What `learn`, `pick` and `decompile` return. Calling it runs the program, and it can stand for its folder.
 
     Args:
         program: The learned program.
@@ -44,17 +50,53 @@ class Result:
         <Result of search: 1 operation, 100% of test tokens right, in runs/swap>
         >>> result("a B")
         ['A', 'b']
+        >>> result.predict(["a B", "c c"]).tolist()
+        [['A', 'b'], ['C', 'C']]
+        >>> result.save("runs/copy").folder.name
+        'copy'
     """
 
     program: Program
     metrics: dict[str, Any]
     folder: Path | None
-    _trained: Any = field(default=None, compare=False, repr=False)  # the model, where no folder keeps it
+    _files: Mapping[str, bytes] = field(default_factory=dict, compare=False, repr=False)  # of its run, by name
+    _trained: Any = None
 
     @property
     def model(self) -> Any:
         """A copy of the model that was trained, as `tprog.load_model` gives it."""
-        return opened_model(copy.deepcopy(self._trained) or (self.folder and stored_model(runs.Run(self.folder))))
+        return opened_model(self.as_run())
+
+    def predict(self, inputs: Iterable[Tokens | str]) -> Any:
+        """The outputs for many inputs, as a NumPy array of the type that the examples' outputs had."""
+        program, rows = self.program, listed_inputs(inputs)
+        outputs = program.predict([program.read_and_warn(row) for row in rows])
+        for slots in outputs:
+            program.layout.refuse_overflow(slots)
+        tokens = [[token for token in slots if token is not None] for slots in outputs]
+        return typed_array(tokens, program.layout.gives_label, program.output_format.value_type, rows)
+
+    def save(self, out: runs.PathLike, *, overwrite: bool = False) -> "Result":
+        """Writes its run in that folder, and returns the result that lives there."""
+        return with_missing_files(self._publish(Path(out).expanduser(), overwrite), Monitor())
+
+    def as_run(self) -> runs.Run:
+        """Its folder, if that still holds it. Otherwise a temporary copy, which lasts until Python exits."""
+        if self.folder and self._files.items() <= _files_of(self.folder).items():
+            return runs.Run(self.folder)
+        copy = Path(_temporary_folder().name, hashlib.sha256(b"".join(self._files.values())).hexdigest()[:12])
+        return runs.Run(copy if copy.exists() else self._publish(copy, overwrite=False))
+
+    def _publish(self, folder: Path, overwrite: bool) -> Path:
+        if not self._files:
+            raise TprogError("This result was not made by tprog, so it has no run. Use one from `tprog.learn`.")
+        with (
+            open_workspace(folder, overwrite=overwrite) as workspace,
+            workspace.publishing(finished=self.metrics["finished"]) as draft,
+        ):
+            for name, content in self._files.items():
+                write_atomically(draft.folder / name, content)
+        return workspace.saved
 
     def __repr__(self) -> str:
         size, place = counted(len(self.program.operations), "operation"), f", in {self.folder}" * bool(self.folder)
@@ -72,18 +114,25 @@ class Result:
         return self.program._repr_html_()
 
 
-def stored_model(run: runs.Run) -> Any:
-    """The discretised model, or None if the run trained none."""
+@cache
+def _temporary_folder() -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory(prefix="tprog-")
+
+
+def _files_of(folder: Path) -> dict[str, bytes]:
+    return {name: (folder / name).read_bytes() for name in files_at(folder, _KEPT_FILES)}
+
+
+def stored_model(run: runs.Run) -> None:
+    return None
+
+
+def opened_model(run: runs.Run) -> Any:
     if not run.holds(runs.TRAINED_MODEL):
-        return None
+        raise TprogError("That run holds no trained model. Learn with --recipe short or --method gradient.")
     from tprog.gradient.model_file import load_model
 
-    return load_model(run.folder / runs.TRAINED_MODEL)
-
-
-def opened_model(model: Any) -> Any:
-    if model is None:
-        raise TprogError("That run holds no trained model. Learn with --recipe short or --method gradient.")
+    model: Any = load_model(run.folder / runs.TRAINED_MODEL)
     return (model.trainable() if hasattr(model, "trainable") else model).eval()
 
 
@@ -152,7 +201,11 @@ def read_result(folder: Path) -> Result:
     run = runs.Run.open(folder)
     metrics = run.metrics()
     run.require(metrics, "method", "operations", "lines", "seconds", "finished", "verified")
-    return Result(run.program(), metrics, folder)
+    return Result(run.program(), metrics, folder, _files_of(folder))
+
+
+def run_of(run: runs.PathLike | Result) -> runs.Run:
+    return run.as_run() if isinstance(run, Result) else runs.Run.open(run)
 
 
 def with_missing_files(folder: Path, monitor: Monitor) -> Result:

@@ -1,0 +1,74 @@
+"""What a notebook does with a result, and the summary that the command prints of it."""
+
+import pickle
+import shlex
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import tprog
+from tprog.program.predictions import listed_inputs, typed_array
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(scope="module")
+def result():
+    return tprog.learn("reverse", examples=100)
+
+
+def test_it_is_saved_whole_and_replaces_nothing_unasked(result, tmp_path):
+    saved = pickle.loads(pickle.dumps(result)).save(tmp_path)
+    assert (saved.program, saved.metrics, saved.folder) == (result.program, result.metrics, tmp_path)
+    assert (tmp_path / "report.html").exists() and tprog.evaluate(tmp_path)["sequence_accuracy"] == 1
+    with pytest.raises(tprog.TprogError, match="already holds a run"):
+        result.save(tmp_path)
+    assert tprog.pick(result, 0, tmp_path / "small").program != result.program
+    shutil.rmtree(tmp_path)
+    assert saved.as_run().program() == result.program
+
+
+def test_inputs_of_numbers_give_numbers_where_nothing_else_says(result):
+    inputs = np.array([[0, 1, 2], [3, 3, 1]])
+    assert (result.predict(inputs) == inputs[:, ::-1]).mean() == 1
+    assert result.predict(["0 1", ["2", "3"]]).tolist() == [["1", "0"], ["3", "2"]]
+    assert (result.predict([[0, 1], [2]]) == [[1, 0], [3]]).tolist() == [True, False]
+    with pytest.warns(UserWarning, match="checked only on"):
+        result.predict([[0] * 30])
+    with pytest.raises(tprog.TprogError, match="many inputs"):
+        result.predict("0 1")
+
+
+@pytest.mark.parametrize(
+    ("value_type", "outputs", "labels"),
+    [
+        ("integer", [["3"], ["-1"]], [3, -1]),
+        ("integer", [["3"], ["unk"], []], [3, "unk", None]),
+        ("boolean", [["true"], ["False"], ["1"]], [True, False, True]),
+        ("float", [["1/2"], ["2.0"]], [0.5, 2.0]),
+        ("text", [["3"], ["true"]], ["3", "true"]),
+    ],
+)
+def test_labels_take_their_type(value_type, outputs, labels):
+    assert repr(typed_array(outputs, True, value_type, [[0]]).tolist()) == repr(labels)
+
+
+def test_a_frame_gives_its_rows():
+    assert listed_inputs(pd.DataFrame({"a": [1, 2], "b": [3, 4]})) == [[1, 3], [2, 4]]
+
+
+def test_the_summary_is_short_and_its_next_command_runs(cli, tmp_path):
+    lines = cli("learn", "reverse", "--examples", 100, "--out", tmp_path / "my run").out.splitlines()
+    assert len(list(filter(None, lines))) <= 12 and lines[-1].startswith("Next: tprog explain")
+    assert cli(*shlex.split(lines[-1])[2:]).status == 0
+    smallest = cli(*shlex.split(cli("pick", tmp_path / "my run").out.splitlines()[-1])[2:]).out
+    assert "Not exact" in smallest and "Tokens right: test" in smallest
+
+
+def test_the_summary_of_a_stopped_run_shows_a_mistake_and_how_to_go_on(cli, tmp_path):
+    arguments = ["learn", "most-freq", "--examples", "100", "--out", str(tmp_path), "--time-limit", "1e-9"]
+    out = cli(*arguments, "--overwrite").out
+    assert '" it gives "' in out and "It was stopped early." in out
+    assert out.endswith(f"Next: tprog {shlex.join(arguments)} --resume\n")
