@@ -14,9 +14,8 @@ from tprog.data.sources import SourceOptions
 if TYPE_CHECKING:
     from tprog.experiments.sweep import Options
 
-_Examples = functools.partial(Option, rich_help_panel="Which examples")
-_Reading = functools.partial(Option, rich_help_panel="How to read a data file")
-Machine = functools.partial(Option, rich_help_panel="Where to run")
+SECTIONS = ("Which examples", "Training by gradient", "How to read a data file", "Where to run")  # of the help
+_Examples, Training, _Reading, Machine = (functools.partial(Option, rich_help_panel=title) for title in SECTIONS)
 
 AsJson = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Device = Annotated[str, Machine(help="Where to train: auto, cpu, cuda, ...")]

@@ -4,12 +4,14 @@ from typing import Any
 
 from typer.core import TyperCommand
 
+from tprog.cli.flags import SECTIONS
+
 
 class Command(TyperCommand):
     """Flags are listed under their `rich_help_panel`, as plain text. Those without one are common, and come first."""
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
-        sections: dict[str, list[tuple[str, str]]] = {"Arguments": [], "Options": []}
+        sections: dict[str, list[tuple[str, str]]] = {title: [] for title in ("Arguments", "Options", *SECTIONS)}
         for parameter in self.get_params(ctx):
             if record := parameter.get_help_record(ctx):
                 usual = "Arguments" if parameter.param_type_name == "argument" else "Options"

@@ -1,17 +1,14 @@
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 from typer import Exit, Option
 
-from tprog.cli.flags import AsJson, Device, Machine, SourceArgument, flags_for, source_options
+from tprog.cli.flags import AsJson, Device, Machine, SourceArgument, Training, flags_for, source_options
 from tprog.cli.output import INTERRUPTED
 from tprog.cli.scores import print_result
 from tprog.data.sources import SourceOptions
 from tprog.gradient.settings import Shape
 from tprog.learning.settings import Settings
-
-_Training = partial(Option, rich_help_panel="Training by gradient")
 
 
 def _settings(
@@ -23,22 +20,22 @@ def _settings(
     recipe: Annotated[
         str, Option(help="Train a model: short for a few lines; default, thorough or paper for the paper's.")
     ] = "default",
-    layers: Annotated[int | None, _Training(help="L, the layers.")] = None,
-    heads: Annotated[int | None, _Training(help="H, the heads in a layer.")] = None,
-    mlps: Annotated[int | None, _Training(help="M, the MLPs in a layer.")] = None,
-    numerical_heads: Annotated[int | None, _Training(help="How many of H are numerical (half).")] = None,
-    numerical_mlps: Annotated[int | None, _Training(help="How many of M are numerical (half).")] = None,
-    cardinality: Annotated[int | None, _Training(help="k, the values of a categorical variable.")] = None,
-    steps: Annotated[int | None, _Training(help="Last this many steps.")] = None,
-    epochs: Annotated[int | None, _Training(help="Last this many epochs.")] = None,
-    population: Annotated[int | None, _Training(help="Start this many models, and drop the worse.")] = None,
-    restarts: Annotated[int | None, _Training(help="Train this many times and keep the best.")] = None,
-    learning_rate: Annotated[float | None, _Training(help="Adam's rate at the start.")] = None,
-    batch_size: Annotated[int | None, _Training(help="The examples in a step.")] = None,
-    start_temperature: Annotated[float | None, _Training(help="The softmax's, at the first step.")] = None,
-    end_temperature: Annotated[float | None, _Training(help="The softmax's, at the last step.")] = None,
-    refine: Annotated[bool, _Training(help="Shrink and repair the trained program.")] = True,
-    vectors: Annotated[str | None, _Training(help="Word vectors: a text file, or a model's name or folder.")] = None,
+    layers: Annotated[int | None, Training(help="L, the layers.")] = None,
+    heads: Annotated[int | None, Training(help="H, the heads in a layer.")] = None,
+    mlps: Annotated[int | None, Training(help="M, the MLPs in a layer.")] = None,
+    numerical_heads: Annotated[int | None, Training(help="How many of H are numerical (half).")] = None,
+    numerical_mlps: Annotated[int | None, Training(help="How many of M are numerical (half).")] = None,
+    cardinality: Annotated[int | None, Training(help="k, the values of a categorical variable.")] = None,
+    steps: Annotated[int | None, Training(help="Last this many steps.")] = None,
+    epochs: Annotated[int | None, Training(help="Last this many epochs.")] = None,
+    population: Annotated[int | None, Training(help="Start this many models, and drop the worse.")] = None,
+    restarts: Annotated[int | None, Training(help="Train this many times and keep the best.")] = None,
+    learning_rate: Annotated[float | None, Training(help="Adam's rate at the start.")] = None,
+    batch_size: Annotated[int | None, Training(help="The examples in a step.")] = None,
+    start_temperature: Annotated[float | None, Training(help="The softmax's, at the first step.")] = None,
+    end_temperature: Annotated[float | None, Training(help="The softmax's, at the last step.")] = None,
+    refine: Annotated[bool, Training(help="Shrink and repair the trained program.")] = True,
+    vectors: Annotated[str | None, Training(help="Word vectors: a text file, or a model's name or folder.")] = None,
 ) -> Settings:
     sizes = {"layers": layers, "heads": heads, "mlps": mlps, "cardinality": cardinality}
     sizes |= {"numerical_heads": numerical_heads, "numerical_mlps": numerical_mlps}
@@ -70,7 +67,7 @@ def command(
 ) -> None:
     """Learn a program from examples.
 
-    For example: tprog learn reverse, or tprog learn examples.csv --out runs/mine
+    Try `tprog learn reverse`, or `tprog learn examples.csv --out runs/mine`.
     """
     from tprog.cli.display import progress_display
     from tprog.learning.learn import run_pipeline
