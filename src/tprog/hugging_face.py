@@ -7,7 +7,7 @@ import contextlib
 import json
 import re
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,7 @@ _SAFE_WEIGHTS = ("model.safetensors", "model.safetensors.index.json")
 _PICKLED_WEIGHTS = ("pytorch_model.bin", "pytorch_model.bin.index.json")
 _FIRST_SAFE_TORCH = "2.10"  # CVE-2026-24747
 _EMBEDDINGS = re.compile(r"(^|\.)(word_embeddings|wte|embed_tokens|embed_in|shared|tok_embeddings)\.weight$")
-_LOCAL: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
+_TOKENIZER_FILES = ("tokenizer.json", "vocab.json", "vocab.txt", "tokenizer.model", "spiece.model")
 _HEADS = ("MaskedLM", "SequenceClassification", "TokenClassification")
 _LOAD_IT = "load it in a Python file, as a module from ids to logits, and pass FILE.py:NAME"
 _OTHER_FORMATS = {".gguf": "GGUF", ".onnx": "ONNX", ".h5": "TensorFlow", ".keras": "Keras", ".msgpack": "Flax"}
@@ -31,21 +31,43 @@ _CHECKPOINTS = (".safetensors", ".bin", ".pt", ".pth", ".ckpt", ".pkl")
 def load_tokenizer(source: Source) -> Any:
     """A `tokenizers.Tokenizer` that does not pad, or None without a `tokenizer.json`."""
     with _reading(source):
-        from tokenizers import Tokenizer
-
-        if (path := _file(source, "tokenizer.json")) is None:
-            return None
-        tokenizer = Tokenizer.from_file(str(path))
-        tokenizer.no_padding()
-        return tokenizer
+        path = _file(source, _TOKENIZER_FILES[0])
+        return path and _parsed_tokenizer(path.read_bytes())
 
 
-def load_older_tokenizer(folder: Path) -> Any:
-    """One that only transformers reads. None without its file, for which that would silently give an empty one."""
-    if _file(folder, "vocab.json", "vocab.txt", "tokenizer.model", "spiece.model") is None:
-        return None
-    with _transformers(folder) as transformers:
-        return transformers.AutoTokenizer.from_pretrained(folder, **_LOCAL)
+def load_auto_tokenizer(source: Source) -> Any:
+    """As transformers reads it. None without its files, for which that would silently give an empty one."""
+    with _transformers(source) as transformers:
+        files = _file(source, *_TOKENIZER_FILES)
+        return files and transformers.AutoTokenizer.from_pretrained(source, trust_remote_code=False)
+
+
+def token_text(tokenizer: Any, number: int) -> str:
+    """What a token decodes to within a text, such as ` Cleo` for `ĠCleo`. Alone, it may lose its space."""
+    once, twice = (tokenizer.decode([number] * count, skip_special_tokens=False) for count in (1, 2))
+    return twice[len(once) :] or once
+
+
+def text_splitter(folder: Path) -> Callable[[str], list[str]]:
+    """From a text to its tokens, by the folder's `tokenizer.json`. That is read now, and parsed at the first call."""
+    return partial(_split, (folder / _TOKENIZER_FILES[0]).read_bytes())
+
+
+def _split(stored: bytes, text: str) -> list[str]:
+    with _reading("The run's tokenizer.json"):
+        tokenizer = _kept_tokenizer(stored)
+        return [token_text(tokenizer, number) for number in tokenizer.encode(text, add_special_tokens=False).ids]
+
+
+def _parsed_tokenizer(stored: bytes) -> Any:
+    from tokenizers import Tokenizer
+
+    tokenizer = Tokenizer.from_buffer(stored)
+    tokenizer.no_padding()
+    return tokenizer
+
+
+_kept_tokenizer = cache(_parsed_tokenizer)
 
 
 def load_embeddings(source: Source) -> Any:
@@ -61,33 +83,34 @@ def load_embeddings(source: Source) -> Any:
     raise TprogError(f"{source} holds no input embeddings under a usual name. Name a text model.")
 
 
-def load_model(folder: Path, check: Callable[[Any], None]) -> Any:
-    """The module, with the head that it was saved with. `check` sees it before its weights take any memory."""
+def load_model(source: Source, check: Callable[[Any], None]) -> Any:
+    """The module, with the head that it was saved with. `check` sees it before its weights are fetched or read."""
     import torch
 
-    with _reading(folder):
-        weights = _weight_files(folder, _SAFE_WEIGHTS + _PICKLED_WEIGHTS)
-        if not weights or _file(folder, _ADAPTER) or not _file(folder, _CONFIG):
-            raise TprogError(_why_no_model(folder))
-    may_unpickle = torch.__version__ >= _FIRST_SAFE_TORCH
-    if not may_unpickle and any(path.suffix != ".safetensors" for path in weights):
-        raise TprogError(
-            f"The weights in {folder} are a pickle, which can run code when PyTorch before {_FIRST_SAFE_TORCH} loads "
-            "it (CVE-2026-24747). Upgrade torch, or get the weights as safetensors."
-        )
-    with _transformers(folder) as transformers:
-        config = transformers.AutoConfig.from_pretrained(folder, **_LOCAL)
+    names = _SAFE_WEIGHTS + _PICKLED_WEIGHTS
+    with _reading(source):
+        path, is_local = _file(source, _CONFIG), Path(source).exists()
+        if not path or (is_local and (_file(source, _ADAPTER) or not _weight_files(source, names))):
+            raise TprogError(_why_no_model(Path(source)))
+    with _transformers(source) as transformers:
+        config = transformers.AutoConfig.from_pretrained(path.parent, trust_remote_code=False)
         head = next((head for head in _HEADS if any(head in name for name in config.architectures or ())), "CausalLM")
         if config.is_encoder_decoder:
             raise ValueError("it has an encoder and a decoder")
         if getattr(config, "quantization_config", None):
             raise ValueError("its weights are quantised")
-        kind = getattr(transformers, f"AutoModelFor{head}")
+        kind, options = getattr(transformers, f"AutoModelFor{head}"), {"attn_implementation": "eager"}
         with torch.device("meta"):
-            check(kind.from_config(config, trust_remote_code=False, attn_implementation="eager"))
+            check(kind.from_config(config, trust_remote_code=False, **options))
+        weights, may_unpickle = _weight_files(source, names), torch.__version__ >= _FIRST_SAFE_TORCH
+        if not may_unpickle and any(file.suffix != ".safetensors" for file in weights):
+            raise TprogError(
+                f"The weights in {source} are a pickle, which can run code when PyTorch before {_FIRST_SAFE_TORCH} "
+                "loads it (CVE-2026-24747). Upgrade torch, or get the weights as safetensors."
+            )
         model, loading = kind.from_pretrained(
-            folder, weights_only=True, use_safetensors=None if may_unpickle else True, dtype=torch.float32,
-            attn_implementation="eager", output_loading_info=True, **_LOCAL,
+            path.parent, weights_only=True, use_safetensors=None if may_unpickle else True, dtype=torch.float32,
+            output_loading_info=True, trust_remote_code=False, **options,
         )  # fmt: skip
         if missing := sorted(loading["missing_keys"]):
             raise ValueError(f"its weights lack {missing[0]}, as when a model is saved without its head")
@@ -175,9 +198,9 @@ def _reading(
 
 
 @contextlib.contextmanager
-def _transformers(folder: Path) -> Iterator[Any]:
+def _transformers(source: Source) -> Iterator[Any]:
     """The library, without its progress bars and advice."""
-    with _reading(folder, "holds no model that is supported", f"If it is sound, {_LOAD_IT}"):
+    with _reading(source, "holds no model that is supported", f"If it is sound, {_LOAD_IT}"):
         import transformers
         from safetensors import SafetensorError
 
@@ -188,7 +211,7 @@ def _transformers(folder: Path) -> Iterator[Any]:
         try:
             yield transformers
         except SafetensorError as error:
-            raise TprogError(f"The weights in {folder} are cut short or damaged. Fetch them again.") from error
+            raise TprogError(f"The weights in {source} are cut short or damaged. Fetch them again.") from error
         finally:
             logging.set_verbosity(level)
             if had_bars:

@@ -74,7 +74,7 @@ def _loaded(model: Model, rows: list[Row], names: Names | None, sets: bool, seed
     tokenizer = None
     if folder is not None:
         model = hugging_face.load_model(folder, _check_size)
-        tokenizer = None if names else hugging_face.load_tokenizer(folder) or hugging_face.load_older_tokenizer(folder)
+        tokenizer = None if names else hugging_face.load_tokenizer(folder) or hugging_face.load_auto_tokenizer(folder)
     elif isinstance(model, nn.Module):
         _check_size(model)
         model = copy_of(model)

@@ -9,6 +9,7 @@ from typing import Any
 
 from tprog.decompiler.networks.inputs import parsed, text_file
 from tprog.errors import TprogError
+from tprog.hugging_face import token_text
 from tprog.program.values import token_of
 from tprog.store.runs import PathLike
 
@@ -45,12 +46,7 @@ def read_token_names(tokens: Tokens) -> Names:
 
 def ids_by_text(tokenizer: Any) -> dict[str, int]:
     """By what a token decodes to within a text, such as ` Cleo` for `ĠCleo`, unless another does too."""
-
-    def text_of(number: int) -> str:
-        once, twice = (tokenizer.decode([number] * count, skip_special_tokens=False) for count in (1, 2))
-        return twice[len(once) :]
-
-    texts = {number: text_of(number) for number in tokenizer.get_vocab().values()}
+    texts = {number: token_text(tokenizer, number) for number in tokenizer.get_vocab().values()}
     counts = Counter(texts.values())
     return {text: number for number, text in texts.items() if counts[text] == 1}
 
