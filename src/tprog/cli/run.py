@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from tprog.cli.flags import AsJson, Target, flags_for, read_options
-from tprog.cli.output import print_notes, tokens_text
+from tprog.cli.output import print_notes
 from tprog.cli.streams import decoded
 from tprog.data.readers import ReadOptions, read_inputs
 from tprog.errors import TprogError, printable
@@ -32,7 +32,7 @@ def command(
     reading: ReadOptions,
 ) -> None:
     """Print a program's output. With no tokens and no --file, read one input a line from standard input."""
-    from tprog.targets import find_target, program_for, reader_of, source_notes
+    from tprog.targets import find_target, program_for, reader_of
 
     found = find_target(target)
     program = reader_of(found)
@@ -49,7 +49,6 @@ def command(
         batches = [[program.read(program.split_arguments(decoded(tokens)))]]
     else:
         batches = ([_read(program, line, f"Line {number}")] for number, line in enumerate(_lines(), 1))
-    print_notes(source_notes(target))
     noted, done = set[str](), 0
     for inputs in batches:
         notes = dict.fromkeys(note for values in inputs for note in program.notes_on(values) if note not in noted)
@@ -63,7 +62,9 @@ def command(
                 if running.layout.overflows(slots):
                     raise TprogError(where + NO_ROOM)
                 output = without_blanks(slots)
-                print(json.dumps(output) if as_json else tokens_text(output), flush=file is None)
+                print(
+                    json.dumps(output) if as_json else printable(running.output_format.text(output)), flush=file is None
+                )
                 print_notes(where + note for note in note_on_stop(running, values, slots))
 
 

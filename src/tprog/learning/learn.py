@@ -73,6 +73,7 @@ def learn(
     end_temperature: float | None = None,
     callback: Callable[[Update], object] | None = None,
     start_from: Target | None = None,
+    monitor: Monitor | None = None,
 ) -> Result:
     """Learn a program from examples. The keywords are the flags of `tprog learn`.
 
@@ -111,6 +112,7 @@ def learn(
         vectors: Word vectors for natural language: a text file, or a model's name or folder.
         device, threads: Where to train, and how many cores to use (all).
         resume, overwrite: Continue the unfinished run in `out`, or replace the run there.
+        monitor: Receives notes and progress.
 
     Returns:
         The program, with its metrics and its folder.
@@ -140,7 +142,8 @@ def learn(
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()) if out is None else out)
         workspace = stack.enter_context(open_workspace(folder, source, resume=resume, overwrite=overwrite))
-        monitor = Monitor(callback) if callback else Monitor()
+        monitor = monitor or Monitor()
+        monitor = replace(monitor, report=callback) if callback else monitor
         result = run_pipeline(source, options, settings, workspace, monitor, time_limit, device, threads, start_from)
         if out is not None:
             return result

@@ -17,8 +17,9 @@ from tprog.learning.algorithms import with_algorithms
 from tprog.learning.examination import examined
 from tprog.learning.outcome import Outcome, tidied, with_best_program
 from tprog.learning.ranking import with_ranking
+from tprog.learning.refuting import search_and_ask
 from tprog.learning.scoring import predict_in_time
-from tprog.learning.searching import search_and_ask
+from tprog.learning.searching import searched
 from tprog.learning.settings import Settings
 from tprog.learning.specification import Specification
 from tprog.program import Program
@@ -101,7 +102,8 @@ def run_learners(method: str, splits: Splits, settings: Settings, resources: Res
     if monitor.interrupted.is_set():
         outcome = replace(outcome, finished=False)
     outcome = with_best_program(outcome, dataset, monitor).with_output_for_empty(_output_for_empty(splits, monitor))
-    return with_ranking(examined(outcome, dataset, splits, settings.seed, monitor), dataset, settings.seed, monitor)
+    outcome = examined(outcome, dataset, splits, settings.seed, monitor)
+    return outcome if outcome.model is None else with_ranking(outcome, dataset, settings.seed, monitor)
 
 
 def _output_for_empty(splits: Splits, monitor: Monitor) -> tuple[str, ...] | None:
@@ -136,21 +138,21 @@ def _search_then_train(dataset: Dataset, settings: Settings, resources: Resource
     if too_brief or dataset.validates_on_training or not _can_train(dataset, monitor):
         return _search(dataset, settings, resources, monitor)
     if saved.exists():
-        searched = Outcome("search", load_program(saved), finished=False, search_rounds=resources.search_rounds)
+        found = Outcome("search", load_program(saved), finished=False, search_rounds=resources.search_rounds)
     else:
-        searched = _search(dataset, settings, resources, monitor.within(monitor.seconds_left() * _SEARCH_SHARE))
-        if searched.finished or monitor.expired():
-            return searched
-        save_program(searched.program, saved)
+        found = _search(dataset, settings, resources, monitor.within(monitor.seconds_left() * _SEARCH_SHARE))
+        if found.finished or monitor.expired():
+            return found
+        save_program(found.program, saved)
         monitor.say("Search found no exact program. Training and refining instead.")
     trained = _train(dataset, settings, resources, monitor)
     if trained.finished:
         saved.unlink()
-    searched_rank, trained_rank = _rank(searched.program, dataset), _rank(trained.program, dataset)
-    best, other = (trained, searched) if trained_rank < searched_rank else (searched, trained)
+    searched_rank, trained_rank = _rank(found.program, dataset), _rank(trained.program, dataset)
+    best, other = (trained, found) if trained_rank < searched_rank else (found, trained)
     finished = trained.finished and trained_rank[0] == -1  # unless training is right everywhere, more search may help
     others = (*best.others, other.program, *other.others)
-    return replace(best, others=others, finished=finished, search_rounds=searched.search_rounds)
+    return replace(best, others=others, finished=finished, search_rounds=found.search_rounds)
 
 
 def _rank(program: Program, dataset: Dataset) -> tuple[float, int]:
@@ -167,8 +169,11 @@ def _can_train(dataset: Dataset, monitor: Monitor) -> bool:
 
 
 def _search(dataset: Dataset, settings: Settings, resources: Resources, monitor: Monitor) -> Outcome:
-    sources, rounds = (resources.oracle, resources.specification, resources.guess), resources.search_rounds
-    return search_and_ask(dataset, *sources, monitor, settings, threads=resources.threads, rounds_done=rounds)
+    def search(examples: Dataset, limited: Monitor) -> Outcome:
+        rounds_done = resources.search_rounds if examples is dataset else 0
+        return searched(examples, limited, settings, resources.threads, rounds_done, resources.guess)
+
+    return search_and_ask(search, dataset, resources.oracle, resources.specification, settings.seed, monitor)
 
 
 def _plan(recipe: Recipe, settings: Settings, resources: Resources, monitor: Monitor) -> "Plan":

@@ -1,5 +1,6 @@
 """`Outcome`, and the choice of the program to deliver from it."""
 
+import math
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
@@ -49,6 +50,7 @@ class Outcome:
     doubt: str | None = None  # why it is not exact, even if it is right on every example
     findings: dict[str, Any] = field(default_factory=dict)  # of training, for the report
     rule: str | None = None  # the search's term for `program`
+    bits: float = math.inf  # the search's cost of that term and of its errors
     search_settings: dict[str, Any] | None = None
     first_names: dict[str, str] = field(default_factory=dict)  # of `program`'s variables, before they were renamed
 
@@ -79,9 +81,12 @@ def tidied(outcome: Outcome, dataset: Dataset, monitor: Monitor, *, generalizing
 
 def with_best_program(outcome: Outcome, dataset: Dataset, monitor: Monitor) -> Outcome:
     """The outcome with its programs scored. None of them is then both more accurate and no larger than its pick."""
-    if not outcome.finished and _loses_to_commonest_answer(outcome.program, dataset):
+    is_weak = not (outcome.fits and outcome.finished) and _loses_to_commonest_answer(outcome.program, dataset)
+    if is_weak and not outcome.finished:
         monitor.say("It has not yet learned anything better than the commonest answers, so those are saved.")
         return Outcome(outcome.method, trivial_program(dataset), finished=False, search_rounds=outcome.search_rounds)
+    if is_weak and outcome.model is not None:
+        monitor.say("The trained model does worse than always giving the commonest answer. Train for more --steps.")
     accuracies: dict[Program, float] = {}
     with monitor.until(Stage.SIMPLIFYING).enforced():
         for program in (outcome.program, *outcome.others) if outcome.others else ():

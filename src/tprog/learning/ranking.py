@@ -17,7 +17,7 @@ _SHARE_OF_TIME = 0.5  # of what a time limit leaves for simplifying
 def with_ranking(outcome: Outcome, dataset: Dataset, seed: int, budget: Budget) -> Outcome:
     """The outcome with as much of that as the time allows. Its `program` stays. Refinement has pruned already."""
     program = outcome.program
-    if outcome.model is None or not (outcome.unrefined or len(program.operations) >= _FEWEST_RANKED):
+    if not (outcome.unrefined or len(program.operations) >= _FEWEST_RANKED):
         return outcome
     from tprog.pruning.elimination import eliminate  # Numba is slow to load
     from tprog.pruning.results import rank_operations, smaller_programs
