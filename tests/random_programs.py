@@ -60,7 +60,7 @@ def random_program(seed, operations=5, max_values=40, generates=False):
         extra=random.choice([0, 0, 0, 1]),
     )
     program = Program((), "tokens", random.choice(VOCABULARIES), random.randint(2, 5), layout)
-    if seed == -1:
+    if seed % 6 == 5:
         program = _on_characters(random, program)
     if generates:
         program = replace(program, layout=GENERATING, max_length=2 * program.max_length)
@@ -180,7 +180,7 @@ def _expression(random, domains, depth):
         cells = itertools.product(*(domains[name] for name in names))
         rows = tuple((cell, random.choice(results)) for cell in cells if random.random() < 0.8)
         return Lookup(tuple(map(Variable, names)), rows, random.choice(results))
-    function = random.choice([name for name in ARITY if name not in ("as_text", *OF_CHARACTERS)])
+    function = random.choice([name for name in ARITY if name not in ("as_text", "as_number", *OF_CHARACTERS)])
     return Call(function, tuple(_expression(random, domains, depth - 1) for _ in range(ARITY[function])))
 
 

@@ -194,6 +194,7 @@ def test_programs_and_weights_of_version_3_give_what_they_gave(version_3):
     with pytest.raises(tprog.TprogError, match="has room for"):
         tprog.run("cramped", "2 2")
     assert tprog.run("uncased", "Cat dog") == ["0", "1"]
+    assert Run(Path("decompiled")).metrics()["model"]["attention"]["heads"][0]["layer"] == 0
     assert Run(Path("few")).metrics()["test"] is None
 
 

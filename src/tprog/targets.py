@@ -8,7 +8,7 @@ from tprog.data.user_code import is_reference, load_attribute
 from tprog.errors import TprogError
 from tprog.program import TOKENS, Program
 from tprog.program.checked import EDITED_SOURCE
-from tprog.rasp import Expression, to_program
+from tprog.rasp import Expression, from_tracr, to_program
 from tprog.rasp.programs import Vocabulary, program_for_input
 from tprog.store import runs
 
@@ -49,6 +49,7 @@ def stored_program(target: Stored) -> Program:
 
 def find_target(target: Target) -> Program | Expression:
     """The program or the RASP expression that the target names. `FILE.py:NAME` runs that file."""
+    target = from_tracr(target)
     if isinstance(target, Program | Expression):
         return target
     if isinstance(target, runs.Holder):
@@ -64,7 +65,7 @@ def find_target(target: Target) -> Program | Expression:
         raise TprogError(f"{path} is a Python file. Name the RASP expression or program in it, as {path}:NAME.")
     if not is_reference(path):
         return runs.read_program(path)
-    found = load_attribute(path, lambda item: isinstance(item, Program | Expression))
+    found = from_tracr(load_attribute(path, lambda item: isinstance(from_tracr(item), Program | Expression)))
     if not isinstance(found, Program | Expression):
         raise TprogError(
             f"{path} is a {type(found).__name__}, not a RASP expression or a Program. "
@@ -74,8 +75,10 @@ def find_target(target: Target) -> Program | Expression:
 
 
 def find_run(target: Target) -> runs.Run | None:
-    """The run, if the target is a folder."""
-    return runs.Run.open(target) if isinstance(target, str | os.PathLike) and Path(target).is_dir() else None
+    """The run, if the target is a folder or a result."""
+    if isinstance(target, runs.Finished) or (isinstance(target, str | os.PathLike) and Path(target).is_dir()):
+        return runs.Run.open(target)
+    return None
 
 
 def source_notes(target: Target) -> list[str]:

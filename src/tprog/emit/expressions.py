@@ -73,7 +73,7 @@ class ExpressionWriter:
                 return f"{self.write(first, binding)} {function} {self.write(last, binding + 1)}", binding
             case "/":
                 return self._call("divide", arguments)
-            case "abs" | "min" | "max" | "join" | "as_text" | "upper" | "lower" | "char_class":
+            case "abs" | "min" | "max" | "join" | "as_text" | "as_number" | "upper" | "lower" | "char_class":
                 return self._call(function, arguments)
             case _:
                 assert_never(function)

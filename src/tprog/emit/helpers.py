@@ -38,6 +38,10 @@ def as_text(value):
     return numeral + chr(0) * (numeral == value) if is_numeral(numeral) else value
 
 
+def as_number(value):
+    return value if getattr(value, "denominator", None) == 1 else BLANK
+
+
 def upper(value):
     return value.upper() if isinstance(value, str) else value
 

@@ -15,7 +15,8 @@ from tprog.program.inputs import characters_of, token_text, unpack_item, unpack_
 from tprog.program.kinds import ALIKE, ALIKE_AS_TEXT, INTEGER, NUMERAL, SYMBOL, may_be_numeral
 from tprog.program.layout import NO_ROOM
 from tprog.program.operations import ordered_variables
-from tprog.program.spelling import FEATURES, TOKENIZERS
+from tprog.program.spelling import FEATURES
+from tprog.program.spelling import SPLITTERS as TOKENIZERS
 from tprog.program.values import INTEGER_PATTERN, NUMERAL_PATTERN
 from tprog.program.variables import variable_kinds
 from tprog.store.claims import shareable

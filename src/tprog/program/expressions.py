@@ -8,12 +8,12 @@ from fractions import Fraction
 from functools import cached_property
 from typing import Any, Literal, assert_never
 
-from tprog.program.values import BLANK, Mark, Value, as_text, by_value, char_class, lower, upper, value_of
+from tprog.program.values import BLANK, Mark, Value, as_number, as_text, by_value, char_class, lower, upper, value_of
 
 Comparison = Literal["==", "!=", "<", "<=", ">", ">="]
 Function = Literal[
     "+", "-", "*", "/", "//", "%", "abs", Comparison, "min", "max", "and", "or", "not", "if", "join",
-    "as_text", "upper", "lower", "char_class",
+    "as_text", "as_number", "upper", "lower", "char_class",
 ]  # fmt: skip
 
 
@@ -104,11 +104,12 @@ FUNCTIONS: dict[Function, Callable[..., Value]] = {
     "if": lambda condition, then, otherwise: then if condition else otherwise,
     "join": lambda a, b: BLANK if isinstance(a, Mark) or isinstance(b, Mark) else value_of(f"{a}{b}"),
     "as_text": as_text,
+    "as_number": as_number,
     "upper": upper,
     "lower": lower,
     "char_class": char_class,
 }
-_UNARY = ("abs", "not", "as_text", "upper", "lower", "char_class")
+_UNARY = ("abs", "not", "as_text", "as_number", "upper", "lower", "char_class")
 ARITY: dict[Function, int] = {name: 1 if name in _UNARY else 3 if name == "if" else 2 for name in FUNCTIONS}
 ORDERS: tuple[Function, ...] = ("<", "<=", ">", ">=", "min", "max")
 TESTS: tuple[Function, ...] = (*COMPARISONS, "and", "or", "not")

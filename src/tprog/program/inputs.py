@@ -3,6 +3,7 @@
 `known` is a program's known tokens as strings, and may be empty.
 """
 
+import itertools
 import json
 import re
 from ast import literal_eval
@@ -53,3 +54,21 @@ def unpack_item(item: str) -> Any:
     if item[0] == '"':
         return json.loads(item)
     return literal_eval(item) if re.fullmatch(r"'.*|True|False|(0|-?[1-9]\d*)(\.0?)?", item) else item
+
+
+def without_ending(text: str, ending: str) -> str:
+    return text.rstrip().removesuffix(ending).rstrip() if ending else text
+
+
+def with_fields(text: str, fields: int, tokenizer: str) -> str:
+    """The text of several arguments, with the `|` between them spaced as the examples had it."""
+    if (given := text.count("|") + 1) != fields:
+        wanted = f"This program takes {fields} arguments with | between them"
+        raise ValueError(f"{wanted}, and the input has {given}. No argument can hold a |.")
+    return ("|" if tokenizer == "characters" else " | ").join(part.strip() for part in text.split("|"))
+
+
+def spaced(tokens: Sequence[str], separator: str, tight_before: Sequence[str], tight_after: Sequence[str]) -> str:
+    """The tokens as one text, with the separator between them, but not before or after those that are tight."""
+    gaps = ("" if a in tight_after or b in tight_before else separator for a, b in itertools.pairwise(tokens))
+    return "".join(map(str.__add__, tokens, [*gaps, ""]))

@@ -135,7 +135,7 @@ def _call_kinds(function: Function, arguments: Sequence[Kinds], name: str) -> Ki
         case "min" | "max":
             _check_order(together, name)
             return together
-        case "==" | "!=" | "and" | "or" | "not":
+        case "==" | "!=" | "and" | "or" | "not" | "as_number":
             return INTEGER
         case "if":
             return arguments[1] | arguments[2]

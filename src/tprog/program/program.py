@@ -3,7 +3,7 @@
 import itertools
 import warnings
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from numbers import Real
@@ -12,16 +12,16 @@ from typing import Any
 from tprog.errors import TprogError, counted
 from tprog.notebook import Drawable
 from tprog.program.checked import Checked
+from tprog.program.formats import InputFormat, OutputFormat
 from tprog.program.generation import DEFAULT_LIMIT, NextTokens, generate, note_on_stop
-from tprog.program.inputs import characters_of, token_text, unpack_list
+from tprog.program.inputs import characters_of, token_text, unpack_list, with_fields, without_ending
 from tprog.program.interpreter import Slots, batches_by_length, execute, output_column, read_slots, without_blanks
 from tprog.program.kinds import OPEN_TOKENS, Kinds, misfit, require
 from tprog.program.layout import Layout
 from tprog.program.operations import TOKENS, Operation, Scan, WordClass
-from tprog.program.output_format import OutputFormat
 from tprog.program.ranking import Ranking
 from tprog.program.readout import Readout
-from tprog.program.spelling import TOKENIZERS
+from tprog.program.spelling import MODEL_TOKENIZER, SPLITTERS
 from tprog.program.stepping import Stepper
 from tprog.program.validation import check_layout, check_operations, check_readout
 from tprog.program.values import Value, sort_key, value_of
@@ -49,10 +49,12 @@ class Program(Drawable):
             numbers, and an order of tokens to inputs that do not mix numbers with words.
         max_length: The most tokens in an input, or None for any number. A generator's completion counts too.
         layout: How tokens are laid out over positions, and where the output is read.
-        tokenizer: How an input given as one string is split: `spaces`, `characters` or `words`.
+        tokenizer: How an input that is one string is split: `spaces`, `characters`, `words`, or by a `model`.
         description: What was checked. It takes no part in equality.
         checked: The inputs that it was checked on, from its run's metrics. A call on any other input warns.
         output_format: How its examples wrote their outputs, and so how `tprog run` prints them.
+        input_format: How they wrote their inputs, and so how an input that is text is read.
+        split_text: The language model's tokenizer, for a program that was loaded from a folder with one.
 
     Raises:
         TprogError: If an operation reads an undefined variable, or one of a type that does not suit it.
@@ -74,9 +76,11 @@ class Program(Drawable):
     description: str = field(default="", compare=False)
     checked: Checked | None = field(default=None, compare=False, metadata={"stored": False})
     output_format: OutputFormat = field(default=OutputFormat(), metadata={"omit_default": True})
+    input_format: InputFormat = field(default=InputFormat(), metadata={"omit_default": True})
+    split_text: Callable[[str], list[str]] | None = field(default=None, compare=False, metadata={"stored": False})
 
     def __post_init__(self) -> None:
-        require(self.tokenizer in TOKENIZERS, f"there is no tokenizer {self.tokenizer!r}")
+        require(self.tokenizer in SPLITTERS, f"there is no tokenizer {self.tokenizer!r}")
         require(self.max_length is None or self.max_length >= 1, "its length limit is below 1")
         check_layout(self.layout)
         kinds = check_operations(self.operations, self.vocabulary)
@@ -147,7 +151,7 @@ class Program(Drawable):
     def read(self, tokens: Tokens | str) -> list[str | int]:
         """An input as values, refusing unknown tokens and lengths past the limit."""
         if isinstance(tokens, str | Real):
-            tokens = self._unpacked(str(tokens), TOKENIZERS[self.tokenizer](str(tokens)))
+            tokens = self._split(str(tokens))
         known = frozenset[str]() if isinstance(tokens, _Read) else self.spellings
         try:
             values = _Read(value_of(token if type(token) is str else token_text(token, known)) for token in tokens)
@@ -200,7 +204,9 @@ class Program(Drawable):
 
     def split_arguments(self, arguments: Sequence[str]) -> list[str]:
         """Command-line arguments as tokens: each is a known token or text for the tokenizer, or they print a list."""
-        split = TOKENIZERS[self.tokenizer]
+        split = SPLITTERS[self.tokenizer]
+        if self.tokenizer == MODEL_TOKENIZER or self.input_format != InputFormat():
+            return [token_text(token, self.spellings) for token in self._split(" ".join(arguments))]
         tokens = [token for text in arguments for token in ([text] if text in self.spellings else split(text))]
         if self.tokenizer == "characters":
             tokens = list(characters_of(arguments, self.spellings))
@@ -208,8 +214,17 @@ class Program(Drawable):
 
     @property
     def takes_printed_lists(self) -> bool:
-        """False if every character is a token, so that no text can be told to be a list."""
-        return self.vocabulary is not None or self.tokenizer != "characters"
+        """False if any character may be a token or the text has fields, so that no text can be told to be a list."""
+        is_open_text = self.vocabulary is None and self.tokenizer in ("characters", MODEL_TOKENIZER)
+        return not is_open_text and self.input_format.fields == 1
+
+    def _split(self, text: str) -> Sequence[Any]:
+        text, fields = without_ending(text, self.input_format.ending), self.input_format.fields
+        try:
+            text = with_fields(text, fields, self.tokenizer) if fields > 1 else text
+            return self._unpacked(text, (self.split_text or SPLITTERS[self.tokenizer])(text))
+        except ValueError as error:
+            raise TprogError(str(error)) from error
 
     def _unpacked(self, text: str, tokens: Sequence[str]) -> Sequence[Any]:
         return unpack_list(text, tokens, self.spellings) if self.takes_printed_lists else tokens

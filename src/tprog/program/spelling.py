@@ -27,6 +27,10 @@ def split_into_words(text: str) -> list[str]:
     return re.findall(pattern.replace(r"\w+", letters), text, re.VERBOSE)  # \w alone lacks accents and vowel signs
 
 
+def split_as_model(text: str) -> list[str]:
+    raise ValueError("Pass a list of tokens as the model's tokenizer decodes them, or run the program's own folder.")
+
+
 def word(token: str) -> str:
     return re.sub(r"\d", "0", token)
 
@@ -65,6 +69,8 @@ TOKENIZERS: dict[str, Callable[[str], list[str]]] = {
     "characters": split_into_characters,
     "words": split_into_words,
 }
+MODEL_TOKENIZER = "model"  # a language model's own, which is kept in the run's folder
+SPLITTERS = {**TOKENIZERS, MODEL_TOKENIZER: split_as_model}
 FEATURES: dict[str, Callable[[str], str]] = {
     feature.__name__: feature for feature in (word, lowercase, shape, prefix, suffix, verbatim, uncased, numberless)
 }

@@ -128,6 +128,11 @@ def as_text(value: Value) -> Value:
     return value
 
 
+def as_number(value: Value) -> Value:
+    """A whole number as it is, and `BLANK` for anything else."""
+    return value if getattr(value, "denominator", None) == 1 else BLANK
+
+
 def upper(value: Value) -> Value:
     """A symbol in upper case. It stays one token, so `ß` becomes the token `SS`. Numbers and marks stay as they are."""
     return value.upper() if isinstance(value, str) else value

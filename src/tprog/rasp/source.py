@@ -18,7 +18,7 @@ _CHECKED = "# Before any edit, it was checked on inputs of {}.\n"
 _WIDTH = 100
 _RELATIONS = {"==": "EQ", "!=": "NEQ", "<": "LT", "<=": "LEQ", ">": "GT", ">=": "GEQ"}
 _WORDS = {"if": "where", "min": "minimum", "max": "maximum", "join": "join", "as_text": "as_text"}
-_WORDS |= {name: name for name in ("upper", "lower", "char_class")}
+_WORDS |= {name: name for name in ("as_number", "upper", "lower", "char_class")}
 _SIGNS = {"and": "&", "or": "|"}
 _PRECEDENCE = {"+": 1, "-": 1, "*": 2, "/": 2, "//": 2, "%": 2}
 _ALSO_TAKEN = ("program", "globals", "abs", "Fraction")
@@ -211,7 +211,7 @@ class _Writer:
 
     def function(self, function: Function, arguments: tuple[core.Expression, ...]) -> str:
         match function:
-            case "if" | "min" | "max" | "join" | "as_text" | "upper" | "lower" | "char_class":
+            case "if" | "min" | "max" | "join" | "as_text" | "as_number" | "upper" | "lower" | "char_class":
                 return self.call(_WORDS[function], *map(self.expression, arguments))
             case "abs":
                 return f"abs({self.lifted(arguments[0])})"

@@ -12,6 +12,7 @@ from tprog.data.examples import Example
 from tprog.program import Program
 from tprog.program.checked import EDITED, Checked
 from tprog.program.ranking import Ranked, Ranking
+from tprog.program.spelling import MODEL_TOKENIZER
 from tprog.program.values import value_of
 from tprog.store.migrations import as_first_stored
 from tprog.store.program_json import to_plain
@@ -28,7 +29,7 @@ def claim_of(program: Program, examples: Sequence[Example]) -> dict[str, Any]:
     """The program's hash, and the lengths and tokens of the examples that it was scored on."""
     lengths = [len(example.tokens) for example in examples if example.tokens] or [0]
     read = chain.from_iterable(example.tokens_read(program.layout) for example in examples)
-    tokens = None if program.reads_language else sorted(set(read))
+    tokens = None if program.reads_language or program.tokenizer == MODEL_TOKENIZER else sorted(set(read))
     return {"program": program_hash(program), "lengths": [min(lengths), max(lengths)], "tokens": tokens}
 
 

@@ -72,7 +72,13 @@ def _is_edited_source(source: bytes) -> bool:
 
 
 def current_metrics(metrics: dict[str, Any]) -> dict[str, Any]:
-    """Version 1 gave the training scores for a split that does not exist, and called a refined program trained."""
+    """Version 1 gave the training scores for a split that does not exist, and called a refined program trained.
+
+    Up to version 2, the heads of a network counted its layers from 1.
+    """
+    with contextlib.suppress(TypeError, KeyError):
+        for head in metrics["model"]["attention"]["heads"] if metrics["version"] < 3 else ():
+            head["layer"] -= 1
     repeats, before = metrics.pop("not_held_out", None), metrics.get("before_refinement")
     for scores in (metrics, before):
         for split in ("validation", "test"):
@@ -81,7 +87,16 @@ def current_metrics(metrics: dict[str, Any]) -> dict[str, Any]:
     match metrics:
         case {"version": 1, "method": "gradient", "settings": {"refine": True}} if before:
             metrics["method"] = "refined"
-    return metrics
+    return metrics | {"version": max(3, metrics["version"])}
+
+
+def current_weights(config: dict[str, Any]) -> dict[str, Any]:
+    """Before version 4, only realistic weights gave their variables' layers, and they counted those from 1."""
+    with contextlib.suppress(TypeError, KeyError, ValueError):
+        layers = config["realistic"]["layers"]
+        config["variables"] = [{"type": "Subspace", "name": name, "layer": layer - 1} for name, layer in layers]
+        del config["realistic"]["layers"]
+    return config
 
 
 def claim_in(metrics: Mapping[str, Any], program: Program, read_test: Callable[[], Examples]) -> dict[str, Any]:

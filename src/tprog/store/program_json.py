@@ -8,13 +8,16 @@ from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
+from tprog.hugging_face import text_splitter
 from tprog.program.program import Program
+from tprog.program.spelling import MODEL_TOKENIZER
 from tprog.program.values import Mark
 from tprog.store.atomic import write_atomically
 from tprog.store.migrations import ordering_as_text
 from tprog.store.stamps import damaged, parse_stamped, read_stamped, stamp, unstamped
 
 VERSION = 3
+TOKENIZER = "tokenizer.json"
 
 # The stored classes that are not dataclasses: how each is built, and the types of its stored fields.
 _SPECIAL: dict[type, Any] = {
@@ -40,7 +43,14 @@ def save_program(program: Program, path: Path) -> None:
 
 
 def load_program(path: Path) -> Program:
-    return _program_of(read_stamped(path, "program", VERSION), path)
+    return with_tokenizer(_program_of(read_stamped(path, "program", VERSION), path), path)
+
+
+def with_tokenizer(program: Program, path: Path) -> Program:
+    """A program that splits text as a language model does, with the tokenizer of the run that its file lies in."""
+    folder = path.parent.parent if path.parent.name == "front" else path.parent
+    has_tokenizer = program.tokenizer == MODEL_TOKENIZER and (folder / TOKENIZER).exists()
+    return dataclasses.replace(program, split_text=text_splitter(folder)) if has_tokenizer else program
 
 
 def _program_of(document: dict[str, Any], origin: object) -> Program:

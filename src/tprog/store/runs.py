@@ -19,6 +19,7 @@ from tprog.store.claims import claim_held_by, with_claim
 from tprog.store.folder import settle
 from tprog.store.manifest import read_manifest
 from tprog.store.migrations import claim_in, current_metrics
+from tprog.store.program_json import TOKENIZER as TOKENIZER
 from tprog.store.program_json import from_plain, load_program
 from tprog.store.stamps import damaged, kind_of, read_stamped, stamp, validated
 
@@ -35,15 +36,19 @@ TRAINED_MODEL = "trained.safetensors"
 UNREFINED = "unrefined.json"  # the trained model's own program, where refinement changed it
 WEIGHTS = "model.safetensors"
 CONFIG = "config.json"
+MODULE = "model.py"  # loads the weights without tprog
+SUBSPACES = "subspaces.safetensors"
+PAIRS = "pairs.jsonl"
+WEIGHT_FILES = (CONFIG, WEIGHTS, MODULE, SUBSPACES, PAIRS)
 CHECKPOINT = "unfinished"
 RUN_FILES = (
-    PROGRAM, SOURCE, METRICS, TEST_EXAMPLES, REPORT, FRONT, TRAINED_MODEL, UNREFINED, CONFIG, WEIGHTS, CLAIM, PROOFS,
-    NETWORK_EXAMPLES,
+    PROGRAM, SOURCE, METRICS, TEST_EXAMPLES, REPORT, FRONT, TRAINED_MODEL, UNREFINED, *WEIGHT_FILES, CLAIM, PROOFS,
+    NETWORK_EXAMPLES, TOKENIZER,
 )  # fmt: skip
 
 UNREFINED_FORM = "unrefined program"  # as `verify` and `metrics.json` name it
 
-METRICS_VERSION = 2  # a split that does not exist is null
+METRICS_VERSION = 3  # a network's heads count its layers from 0
 EXAMPLES_VERSION = 1
 CLAIM_VERSION = 1
 
@@ -58,6 +63,13 @@ class Holder(Protocol):
     def program(self) -> Program: ...
 
 
+@runtime_checkable
+class Finished(Protocol):
+    """What `learn`, `pick` and `decompile` return. It stands for its run."""
+
+    def as_run(self) -> "Run": ...
+
+
 @dataclass(frozen=True)
 class Run:
     """A run's folder. `Run.open` also checks that it holds a program."""
@@ -65,7 +77,9 @@ class Run:
     folder: Path
 
     @classmethod
-    def open(cls, folder: PathLike) -> "Run":
+    def open(cls, folder: PathLike | Finished) -> "Run":
+        if isinstance(folder, Finished):
+            return folder.as_run()
         path = _path_of(folder)
         if path.is_file():
             raise TprogError(f"{path} is a file. Name a run's folder, which `tprog learn --out` writes.")
@@ -155,7 +169,7 @@ class Run:
         write_atomically(self.folder / name, json.dumps(stamp("examples", EXAMPLES_VERSION, body)) + "\n")
 
 
-def load(path: PathLike) -> Program:
+def load(path: PathLike | Holder) -> Program:
     """Load a stored program. No code in the folder is executed.
 
     Args:
@@ -172,6 +186,8 @@ def load(path: PathLike) -> Program:
         >>> tprog.load("hist")("0 1 0")
         ['2', '1', '2']
     """
+    if isinstance(path, Holder):
+        return path.program
     program = read_program(path)
     if (folder := run_folder(path)) and Run(folder).has_edited_source():
         warnings.warn(f"In {folder}, {EDITED_SOURCE}", stacklevel=3)
@@ -195,7 +211,7 @@ def read_program(path: PathLike) -> Program:
         raise TprogError(f"{file} {_what_it_is(file)}") from None
 
 
-def run(path: PathLike, tokens: Tokens | str) -> list[str]:
+def run(path: PathLike | Holder, tokens: Tokens | str) -> list[str]:
     """Run a stored program on one input. For many inputs, `load` it once.
 
     Args:

@@ -38,7 +38,7 @@ _STATE_VERSION = 1
 _SET_ASIDE, _EDITED = "best", "edited"
 # What may be written in `unfinished` as the work goes: by the journal, the learners, and `rescuing`.
 _CHECKPOINT_FILES = (
-    STATE, "searched.json", "training*.safetensors", "population.safetensors", runs.PROGRAM, CONFIG, WEIGHTS,
+    STATE, "searched.json", "training*.safetensors", "population.safetensors", runs.PROGRAM, *runs.WEIGHT_FILES,
 )  # fmt: skip
 
 
@@ -194,9 +194,10 @@ class Workspace:
         return source_seen_from(place, self.source) or None
 
     def _run_files(self) -> list[str]:
-        """A user's weights with no `config.json` beside them would not be read as the run's, so they may stay."""
-        has_weights = (self.folder / CONFIG).exists() or read_manifest(self.folder).lists(WEIGHTS)
-        return own_files(self.folder, self.only or [name for name in RUN_FILES if name != WEIGHTS or has_weights])
+        """A user's file with the name of one that few runs have may stay, unless it would be read as the run's."""
+        manifest, optional = read_manifest(self.folder), {*runs.WEIGHT_FILES, runs.TOKENIZER} - {CONFIG}
+        optional -= {WEIGHTS} if (self.folder / CONFIG).exists() else set()
+        return own_files(self.folder, self.only or [n for n in RUN_FILES if n not in optional or manifest.lists(n)])
 
     def _aside_files(self) -> list[str]:
         return [f"{CHECKPOINT}/{_SET_ASIDE}/{name}" for name in own_files(self.aside, [*RUN_FILES, MANIFEST])]
