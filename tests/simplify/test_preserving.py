@@ -13,6 +13,7 @@ from tprog.program.expressions import Variable, evaluate, variables_in
 from tprog.program.operations import Head
 from tprog.program.selectors import rewrite_predicates
 from tprog.program.variables import program_size, variable_domains
+from tprog.simplify import facts
 from tprog.simplify.generalize import generalize
 from tprog.simplify.prune import prune
 from tprog.simplify.simplify import simplify
@@ -39,24 +40,30 @@ def tabulated(program):
     return replace(program, operations=tuple(map(table, program.operations)))
 
 
-@pytest.mark.parametrize("rewrite", [prune, simplify])
 @pytest.mark.slow
-def test_outputs_stay_the_same(rewrite):
+def test_outputs_stay_the_same():
     for seed in range(150):
         program = random_program(seed, 6, 20)
         inputs = random_inputs(program, seed)
         expected = program.predict(inputs)
-        for form in (program, tabulated(program)):
+        for form, rewrite in itertools.product((program, tabulated(program)), (prune, simplify)):
             assert rewrite(form).predict(inputs) == expected, seed
 
 
-@pytest.mark.parametrize("rewrite", [prune, simplify])
 @pytest.mark.slow
-def test_outputs_stay_the_same_without_a_limit(rewrite):
+def test_outputs_stay_the_same_without_a_limit():
     for seed in range(1000, 1100):
         program = replace(random_program(seed), max_length=None)
         inputs = [Random(seed).choices(program.vocabulary, k=length) for length in (1, 4, 30)]
-        assert rewrite(program).predict(inputs) == program.predict(inputs), seed
+        assert prune(program).predict(inputs) == simplify(program).predict(inputs) == program.predict(inputs), seed
+
+
+def test_the_domains_of_formulas_that_go_a_call_at_a_time_lose_no_value(monkeypatch):
+    monkeypatch.setattr(facts, "MAX_CELLS", 12)
+    for program in map(random_program, range(60)):
+        domains = facts.Facts.of(program).domains
+        for name, values in variable_domains(program).items():
+            assert None in (domains[name], values) or set(values) <= set(domains[name])
 
 
 def test_pruning_adds_no_operation_but_a_table_for_a_readout():

@@ -11,6 +11,7 @@ from tprog.data.metrics import rows_of
 from tprog.program import Operation, Program, Value
 from tprog.program.columns import Mask
 from tprog.program.interpreter import Batch, batches_by_length, execute, output_column
+from tprog.program.interventions import after_start, answer_slots
 from tprog.program.values import sort_key, spell
 from tprog.program.variables import needed_operations, with_operations
 from tprog.simplify.reach import distinct_cells, existing_positions
@@ -30,11 +31,16 @@ class Evidence:
     """The examples in batches, with the answers that the original program gives on them."""
 
     def __init__(self, program: Program, examples: Sequence[Example]) -> None:
-        self.batches: list[tuple[Batch, Mask]] = []
-        for part in (examples[:_FIRST_CHECK], examples[_FIRST_CHECK:]):
-            for indices, batch in batches_by_length(program.layout, rows_of(program, part)):
-                self.batches.append((batch, _scored(batch, [part[index] for index in indices])))
-        self._original = program
+        self._original, self._examples = program, examples
+
+    @cached_property
+    def batches(self) -> list[tuple[Batch, Mask]]:
+        """Each with its scored slots."""
+        return [
+            (batch, _scored(self._original, batch, [part[index] for index in indices]))
+            for part in (self._examples[:_FIRST_CHECK], self._examples[_FIRST_CHECK:])
+            for indices, batch in batches_by_length(self._original.layout, rows_of(self._original, part))
+        ]
 
     @cached_property
     def answers(self) -> list[np.ndarray]:
@@ -43,28 +49,25 @@ class Evidence:
     def agrees(self, program: Program) -> bool:
         return all((_answers(program, *batch) == answers).all() for batch, answers in zip(self.batches, self.answers))
 
-    def first_agreeing(self, program: Program, name: str, rewrites: Iterable[list[Operation]]) -> Program | None:
-        """The program with the first rewrite of the named operation that changes no answer."""
+    def first_agreeing(self, program: Program, name: str, rewrites: Iterable[list[Operation]]) -> Program:
+        """The program with the first rewrite of the named operation that changes no answer, or else the same one."""
         candidates = (with_operations(program, name, *operations) for operations in rewrites)
-        return next((new for new in candidates if new is not None and self.agrees(new)), None)
+        return next(filter(self.agrees, filter(None, candidates)), program)
 
     def cells(self, program: Program, names: Sequence[str]) -> Reached:
         found: list[set[tuple[Value, ...]]] = [set(), set(), set()]
         operations = needed_operations(program.operations, names)
         for batch, scored in self.batches:
-            columns, existing = execute(operations, batch), existing_positions(batch)
-            for cells, where in zip(found, (scored, existing & (np.arange(batch.shape[1]) > 0), existing)):
+            columns = execute(operations, batch)
+            for cells, where in zip(found, (scored, after_start(batch), existing_positions(batch))):
                 cells.update(distinct_cells([columns[name] for name in names], where))
         return Reached(*(sorted(cells, key=lambda cell: list(map(sort_key, cell))) for cells in found))
 
 
-def _scored(batch: Batch, examples: Sequence[Example]) -> Mask:
-    scored = batch.slot_mask.copy()
-    if batch.layout.gives_label:
-        scored[:, :-1] &= ~scored[:, 1:]
-        return scored
+def _scored(program: Program, batch: Batch, examples: Sequence[Example]) -> Mask:
+    scored = answer_slots(program, batch)
     for row, example in enumerate(examples):
-        if None in example.output:
+        if None in example.output and not batch.layout.gives_label:
             scored[row, 1 : 1 + len(example.output)] &= np.array([token is not None for token in example.output])
     return scored
 

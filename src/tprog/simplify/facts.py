@@ -1,29 +1,50 @@
 """What holds of a program's variables on every input that it admits."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 
 from tprog.program import (
     END,
     POSITIONS,
     START,
     TOKENS,
+    Call,
+    Constant,
     Expression,
     Layout,
     Lookup,
     Map,
     Operation,
+    Pairs,
     Program,
+    Relation,
     Scan,
     Value,
+    Variable,
+    call,
 )
-from tprog.program.domains import Domain, expression_domain
+from tprog.program.domains import Domain, domain_of, expression_domain
+from tprog.program.expressions import subexpressions, tables_in, variables_in
 from tprog.program.kinds import Kinds, expression_kinds
-from tprog.program.values import sort_key
 from tprog.program.variables import input_domains, variable_kinds
 
+MAX_CELLS = 5_000
+"""The most combinations of values that are tried one by one."""
 AT_START: Mapping[str, Value] = {TOKENS: START, POSITIONS: 0}
 """The inputs' values at position 0, which they have nowhere else."""
+
+
+def values_in(program: Program) -> set[Value]:
+    """Those that its operations name: constants, and the keys and queries that tables list."""
+    values: set[Value] = set()
+    for part in (part for operation in program.operations for part in operation.parts):
+        if isinstance(part, Pairs):
+            values.update(*part.pairs)
+        elif not isinstance(part, Relation):
+            values.update(each.value for each in subexpressions(part) if isinstance(each, Constant))
+            values.update(*(cell for table in tables_in(part) for cell in table.results))
+    return values
 
 
 @dataclass
@@ -33,6 +54,7 @@ class Facts:
     layout: Layout
     domains: dict[str, Domain]
     kinds: dict[str, Kinds]
+    _known: dict[Expression, Domain] = field(default_factory=dict)
 
     @classmethod
     def of_inputs(cls, program: Program) -> "Facts":
@@ -47,10 +69,13 @@ class Facts:
 
     def add(self, operation: Operation) -> None:
         """Records its variable's domain. A table is taken to reach all its results, which saves evaluating it."""
-        if isinstance(operation, Map) and isinstance(table := operation.expression, Lookup):
-            self.domains[operation.name] = tuple(sorted({table.default, *table.results.values()}, key=sort_key))
-        else:
-            self.domains[operation.name] = operation.domain(self.domains, self.layout.marks)
+        match operation:
+            case Map(name, Lookup(_, rows, default)):
+                self.domains[name] = domain_of([default, *(result for _, result in rows)])
+            case Map(name, expression):
+                self.domains[name] = self.domain_of(expression)
+            case _:
+                self.domains[operation.name] = operation.domain(self.domains, self.layout.marks)
 
     def inside(self, scan: Scan) -> "Facts":
         """For a scan's transition, which also reads the parts of its state."""
@@ -59,7 +84,18 @@ class Facts:
         )
 
     def domain_of(self, expression: Expression) -> Domain:
-        return expression_domain(expression, self.domains)
+        if expression not in self._known:
+            self._known[expression] = self._worked_out(expression)
+        return self._known[expression]
+
+    def _worked_out(self, expression: Expression) -> Domain:
+        """A formula with many combinations of values goes a call at a time, which is quick and gives a superset."""
+        if not isinstance(expression, Call) or _are_few(self.domains[name] for name in variables_in(expression)):
+            return expression_domain(expression, self.domains)
+        arguments = {str(index): self.domain_of(argument) for index, argument in enumerate(expression.arguments)}
+        if not _are_few(arguments.values()):
+            arguments["0"] = None  # so that none is tried
+        return expression_domain(call(expression.function, *map(Variable, arguments)), arguments)
 
     def kinds_of(self, expression: Expression) -> Kinds:
         return expression_kinds(expression, self.kinds, "")
@@ -77,3 +113,7 @@ class Facts:
         if domain is None or name != TOKENS or self.layout.slots(1) > 1 or self.layout.generates:
             return domain
         return tuple(value for value in domain if value is not END)
+
+
+def _are_few(domains: Iterable[Domain]) -> bool:
+    return math.prod(len(domain) if domain else math.inf for domain in domains) <= MAX_CELLS

@@ -147,11 +147,13 @@ def _fold_predicate(predicate: Predicate, sees_start: bool, facts: Facts) -> Sel
         queries = facts.domains[predicate.queries]
     if keys is None or queries is None or len(keys) * len(queries) > MAX_COMBINATIONS:
         return predicate
-    pairs = tuple((key, query) for query in queries for key in keys if predicate.holds(key, query))
-    if len(pairs) in (0, len(keys) * len(queries)):
-        return EVERYTHING if pairs else NOTHING
+    if not any(itertools.starmap(predicate.holds, itertools.product(keys, queries))):
+        return NOTHING
+    if all(itertools.starmap(predicate.holds, itertools.product(keys, queries))):
+        return EVERYTHING
     if not isinstance(predicate, Pairs):
         return predicate
+    pairs = tuple((key, query) for query in queries for key in keys if predicate.holds(key, query))
     wanted_keys, asking = list(dict.fromkeys(k for k, _ in pairs)), list(dict.fromkeys(q for _, q in pairs))
     # A side that makes no difference reads the tokens or the other side instead, which may free a variable.
     if len(pairs) == len(wanted_keys) * len(queries):

@@ -14,10 +14,10 @@ from tprog.budget import spend
 from tprog.program import Call, Constant, Expression, Value, Variable, call
 from tprog.program.expressions import FUNCTIONS, Comparison
 from tprog.program.kinds import Kinds, kinds_of
+from tprog.simplify.facts import MAX_CELLS
 from tprog.simplify.fold import Cells
 from tprog.simplify.sums import linear_formula, wrapped_sums
 
-MAX_CELLS = 5_000
 MAX_KEYS = 4
 _MAX_TESTS = 3
 _CELLS_PER_TEST = 2  # with fewer, a formula only recites the table

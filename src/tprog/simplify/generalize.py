@@ -5,14 +5,13 @@ from dataclasses import replace
 
 from tprog.data.examples import Example
 from tprog.data.metrics import is_right, predict_examples
-from tprog.program import Head, Lookup, Map, Operation, Program
+from tprog.program import Head, Lookup, Map, Program
 from tprog.program.lengths import growing_variables, is_length_bound, length_bound_parts, mentions_limit
 from tprog.progress import Monitor
 from tprog.simplify.evidence import Evidence
 from tprog.simplify.inline import with_tables_fused
-from tprog.simplify.operations import table_rewrites
 from tprog.simplify.prune import prune
-from tprog.simplify.table_rules import TableRules, identity_rules
+from tprog.simplify.table_rules import TableRules, identity_rewrites
 
 _MAX_FAILURES = 2  # one already means that the length limit stays
 
@@ -25,10 +24,12 @@ def generalize(program: Program, examples: Sequence[Example]) -> Program:
     program = prune(program)
     if not examples:
         return program
-    program = _without_identity_tables(program, examples)
+    evidence = Evidence(program, examples)
+    if (tested := _without_identity_tables(program, evidence)) is not program:
+        program = prune(tested)
     if program.max_length is None:
         return program
-    general = _without_bound_tables(with_tables_fused(program), examples) if is_length_bound(program) else program
+    general = _without_bound_tables(with_tables_fused(program), evidence) if is_length_bound(program) else program
     # Pruning within the limit would now fold away cases that only longer inputs reach.
     unlimited = prune(replace(general, max_length=None))
     if not is_length_bound(unlimited) and not mentions_limit(general):
@@ -47,50 +48,33 @@ def tidy(program: Program, examples: Sequence[Example], monitor: Monitor) -> Pro
         if monitor.expired():
             break
         if isinstance(operation, Head) and operation.sees_start:
-            rewrites: list[list[Operation]] = [[replace(operation, sees_start=False)]]
-            program = evidence.first_agreeing(program, operation.name, rewrites) or program
-        program = _with_rule(program, operation.name, evidence, bound_only=False) or program
+            without_start = replace(operation, sees_start=False)
+            if program is not (program := evidence.first_agreeing(program, operation.name, [[without_start]])):
+                operation = without_start
+        rewrites = TableRules(program, evidence, bound_only=False).rewrites(operation)
+        program = evidence.first_agreeing(program, operation.name, rewrites)
     return prune(program)
 
 
-def _without_identity_tables(program: Program, examples: Sequence[Example]) -> Program:
+def _without_identity_tables(program: Program, evidence: Evidence) -> Program:
     growing = growing_variables(program)
-    tables = [
-        operation
-        for operation in program.operations
-        if isinstance(operation, Map)
-        and isinstance(table := operation.expression, Lookup)
-        and len(operation.inputs) == 1
-        and operation.inputs[0] not in growing
-        and any(cell == (result,) for cell, result in table.rows)
-    ]
-    if not tables:
-        return program
-    evidence = Evidence(program, examples)
-    for operation in tables:
-        rewrites = identity_rules(program, operation, evidence)
-        program = evidence.first_agreeing(program, operation.name, rewrites) or program
-    return prune(program)
-
-
-def _without_bound_tables(program: Program, examples: Sequence[Example]) -> Program:
-    evidence, failures = Evidence(program, examples), 0
-    for name in [operation.name for operation in program.operations]:
-        while length_bound_parts(_named(program, name), growing_variables(program)):
-            if (rewritten := _with_rule(program, name, evidence, bound_only=True)) is None:
-                failures += 1
-                break
-            program = rewritten
-        if failures == _MAX_FAILURES:
-            break
+    for operation in program.operations:
+        match operation:
+            case Map(name, Lookup(_, rows)) if len(operation.inputs) == 1 and operation.inputs[0] not in growing:
+                if any(cell == (result,) for cell, result in rows):
+                    program = evidence.first_agreeing(program, name, identity_rewrites(program, operation, evidence))
     return program
 
 
-def _with_rule(program: Program, name: str, evidence: Evidence, *, bound_only: bool) -> Program | None:
-    """The program with a rule in place of one of the named operation's tables, if one changes no answer."""
-    rewrites = table_rewrites(_named(program, name), TableRules(program, evidence, bound_only))
-    return evidence.first_agreeing(program, name, rewrites)
-
-
-def _named(program: Program, name: str) -> Operation:
-    return next(operation for operation in program.operations if operation.name == name)
+def _without_bound_tables(program: Program, evidence: Evidence) -> Program:
+    failures = 0
+    for operation in program.operations:
+        while length_bound_parts(operation, growing_variables(program)):
+            rewrites = TableRules(program, evidence, bound_only=True).rewrites(operation)
+            if program is (program := evidence.first_agreeing(program, operation.name, rewrites)):
+                failures += 1
+                break
+            operation = next(new for new in program.operations if new.name == operation.name)
+        if failures == _MAX_FAILURES:
+            break
+    return program

@@ -16,8 +16,7 @@ from tprog.program.expressions import (
     variables_in,
 )
 from tprog.program.selectors import Predicate, rewrite_predicates
-from tprog.simplify.facts import Facts
-from tprog.simplify.formulas import MAX_CELLS
+from tprog.simplify.facts import MAX_CELLS, Facts
 from tprog.simplify.prune import prune
 
 _LARGEST_INLINED = 11

@@ -1,228 +1,200 @@
-"""Names that say what variables compute, as far as their definitions show it."""
+"""Names that say what variables compute. Each is put together from its operation's parts and its inputs' names."""
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Mapping
+from functools import cache
 from typing import assert_never
 
-from tprog.program import (
-    EVERYTHING,
-    POSITIONS,
-    TOKENS,
-    And,
-    Call,
-    Constant,
-    Copy,
-    Expression,
-    Extreme,
-    Head,
-    Lookup,
-    Map,
-    Mark,
-    Mean,
-    Not,
-    Or,
-    Pairs,
-    Program,
-    Relation,
-    Scan,
-    Selector,
-    Sum,
-    Value,
-    Variable,
-)  # fmt: skip
+from tprog import program as core
+from tprog.program import POSITIONS, TOKENS, And, Call, Constant, Lookup, Or, Pairs, Relation, Variable, call
 from tprog.program.expressions import TESTS
-from tprog.program.selectors import predicates_in
-from tprog.simplify.facts import Facts
+from tprog.program.variables import unused_name
 
-_ADJECTIVES = {"==": "same", "!=": "other", "<": "smaller", "<=": "no_larger", ">": "larger", ">=": "no_smaller"}
-_DIRECTIONS = {"<": "earlier", "<=": "running", ">": "later", ">=": "remaining", "!=": "other"}
+Words = Mapping[str, str]
+"""What stands for each variable in the names of others."""
+
+_LONGEST_NAME = 24
+_FLAG = "is_chosen"  # the noun of a test that has no shorter description
+_SHARED_START = re.compile(r"(token_is_(?!not|below|above|at_|minus)[a-z]+)_\w+ \1(_|$)")
+_SIDES = {"<": "earlier", "<=": "running", ">": "later", ">=": "remaining", "!=": "other"}
 _NEIGHBOURS = {-2: "second_previous", -1: "previous", 1: "next", 2: "second_next"}
-_VERBS = {"+": "plus", "-": "minus", "*": "times", "/": "over", "//": "over", "%": "mod", "and": "and", "or": "or"}
-_TEST_WORDS = {"==": "is", "!=": "is_not", "<": "below", "<=": "at_most", ">": "above", ">=": "at_least"}
-_NUMERALS: dict[Value, str] = dict(enumerate(["zero", "one", "two", "three"]))
+_ADJECTIVES = {"==": "same", "!=": "other", "<": "smaller", "<=": "no_larger", ">": "larger", ">=": "no_smaller"}
+_INFIXES = {
+    "+": "plus", "-": "minus", "*": "times", "/": "over", "//": "over", "%": "mod",
+    "==": "is", "!=": "is_not", "<": "is_below", "<=": "is_at_most", ">": "is_above", ">=": "is_at_least",
+}  # fmt: skip
 _RESULTS = {"+": "total", "-": "difference", "*": "product", "/": "ratio", "//": "ratio", "%": "rest", "if": "case"}
+_STATES = {"+": "running_total", "//": "carry", "%": "residue", "min": "counter", "max": "counter"}
 
 
-def _spoken(value: Value) -> str:
+def variable_names(program: core.Program) -> dict[str, str]:
+    """A name spells out its inputs' names if that is short enough, and otherwise one noun for each of them."""
+    names: dict[str, str] = {}
+    phrases = {TOKENS: "token", POSITIONS: "position"}
+    nouns = dict(phrases)
+    lookups = (part for head in program.operations if isinstance(head, core.Copy) for part in head.parts)
+    wanted = {part.queries: part.keys for part in lookups if _is_lookup(part)}
+    for operation in program.operations:
+        old, noun = operation.name, _noun(operation, nouns)
+        if isinstance(operation, core.Map) and wanted.get(old) in nouns:
+            noun = nouns[wanted[old]]
+            options = [f"wanted_{noun}"]
+        else:
+            options = [_phrase(operation, words, nouns, program.layout) for words in (phrases, nouns)]
+        fitting = (name for name in options if name.isascii() and name.isidentifier() and len(name) <= _LONGEST_NAME)
+        phrases[old] = next(fitting, f"matching_{noun}" if isinstance(operation, core.Head) else noun)
+        test = re.search("(?<![a-z])is_.*", phrases[old])
+        nouns[old] = test[0] if test and noun == _FLAG else noun
+        if operation.sublayer == "embedding":  # its learner named it
+            phrases[old] = old
+        elif old == program.output:
+            phrases[old] = "output"
+        names[old] = unused_name(phrases[old], {*names.values(), TOKENS, POSITIONS})
+    return names
+
+
+def _noun(operation: core.Operation, nouns: Words) -> str:
+    """One word for the sort of value that it writes."""
+    match operation:
+        case core.Map(_, Call("if", (_, Variable(kept), Constant()) | (_, Constant(), Variable(kept)))):
+            return nouns[kept]
+        case core.Map(_, Call("+" | "-", (Variable(shifted), Constant()))):
+            return nouns[shifted]
+        case core.Map(_, Call("if", (_, Constant(1 | -1), Constant(1 | -1)))):
+            return "sign"
+        case core.Map(_, Call(function)):
+            return _FLAG if function in TESTS else _RESULTS.get(function, "value")
+        case core.Map(_, Lookup(_, rows, default)):
+            results = {default, *(result for _, result in rows)}
+            is_number = all(cell == (result,) and isinstance(result, int) for cell, result in rows)
+            return _FLAG if results == {0, 1} else "number" if is_number else "group"
+        case core.Map() | core.WordClass():
+            return "group"
+        case core.Copy(values=values) | core.Extreme(values=values):
+            return nouns[values]
+        case core.Sum(values=added):
+            return "count" if added is None or nouns[added].startswith("is_") else "sum"
+        case core.Mean():
+            return "mean"
+        case core.Scan(_, (first, *_)):
+            return _STATES.get(getattr(first, "function", ""), "state")
+        case _:
+            assert_never(operation)
+
+
+def _phrase(operation: core.Operation, words: Words, nouns: Words, layout: core.Layout) -> str:
+    """Empty where the noun says all that is known."""
+    noun = _noun(operation, nouns)
+    if isinstance(operation, core.Map):
+        return _formula_phrase(operation.expression, words, noun)
+    if not isinstance(operation, core.Head):
+        return ""
+    side, qualifiers = _keys_matched(operation.selector, None if words is nouns else words)
+    subject = words[operation.values] if operation.values else ""
+    if isinstance(operation, core.Extreme):
+        return _joined("greatest" if operation.greatest else "least", side, *qualifiers, subject)
+    if isinstance(operation, core.Copy):
+        direction = {"earlier": "previous", "running": "latest", "later": "next"}.get(side, "nearest")
+        return _lookup_phrase(operation, words) or _joined(direction, *qualifiers, subject)
+    if "rank" in qualifiers:
+        return "rank"
+    side = side or "running" * layout.causal
+    whole = "length" if layout.size(1) == 2 and not operation.sees_start else "size"
+    place = {"": whole, "running": "place", "remaining": "place_from_end"}.get(side)
+    return place if place and not (subject or qualifiers) else _joined(side, *qualifiers, _without_is(subject), noun)
+
+
+def _lookup_phrase(head: core.Copy, words: Words) -> str:
+    """For a head that reads one known key."""
+    copied = words[head.values]
+    for part in head.parts:
+        match part:
+            case Relation("positions", "positions", "==", offset) if offset in _NEIGHBOURS:
+                return f"{_NEIGHBOURS[offset]}_{copied}"
+            case Pairs("positions", _, pairs) if {key for key, _ in pairs} == {1}:
+                return f"first_{copied}"
+            case Relation(keys, queries) if _is_lookup(part):
+                return f"{copied}_by_{words[keys]}" if queries == TOKENS else f"moved_{copied}"
+    return ""
+
+
+def _is_lookup(part: object) -> bool:
+    """Whether a predicate finds the key at which one variable has another's value."""
+    return isinstance(part, Relation) and part.comparison == "==" and part.keys != part.queries
+
+
+def _keys_matched(selector: core.Selector, words: Words | None) -> tuple[str, list[str]]:
+    """The side that it looks to, such as `earlier`, and its other conditions: `same`, or without words `matching`."""
+    side, qualifiers = "", []
+    for part in selector.parts if isinstance(selector, And) else [selector]:
+        match part:
+            case Relation("positions", "positions", comparison, 0) if comparison in _SIDES:
+                side = _SIDES[comparison]
+            case Relation("tokens", "tokens", comparison, 0):
+                qualifiers.append(_ADJECTIVES[comparison])
+            case Relation(keys, queries, comparison, 0) if keys == queries and words:
+                qualifiers.append(f"{_ADJECTIVES[comparison]}_{words[keys]}".replace("same_same", "same"))
+            case Pairs(keys, _, pairs) if words and len(matched := {key for key, _ in pairs}) == 1:
+                test = call("==", Variable(keys), Constant(*matched))
+                is_flag = matched == {1} and keys not in (TOKENS, POSITIONS)
+                qualifiers.append(_without_is(words[keys] if is_flag else _formula_phrase(test, words, "")))
+            case Or((Relation(keys, queries, "<" | ">"), And((Relation(tied, _, "=="), *_)))) if (
+                keys == queries == tied
+            ):
+                qualifiers.append("rank")  # the keys that come first in an order, with a rule for ties
+            case _:
+                qualifiers.append("matching")
+    return side, list(dict.fromkeys(qualifiers))
+
+
+def _formula_phrase(expression: core.Expression, words: Words, noun: str) -> str:
+    @cache
+    def said(part: core.Expression) -> str:
+        match part:
+            case Variable(name):
+                return words[name]
+            case Constant(value):
+                return _spoken(value)
+            case Call("==", (Variable(name), Constant(0))) if words[name].endswith("_count"):
+                return f"no_{words[name].removesuffix('_count')}"
+            case Call("==", (Call("%", (number, Constant(2))), Constant(0 | 1 as rest))):
+                return f"{said(number)}_is_{'odd' if rest else 'even'}"
+            case Call("<" | ">" as comparison, (number, Constant(0))):
+                return f"{said(number)}_is_{'negative' if comparison == '<' else 'positive'}"
+            case Call("or", (a, b)) if shared := _SHARED_START.match(f"{said(a)} {said(b)}"):
+                return shared[1]  # the words that both start with, as `token_is_left` for two brackets
+            case Call(function, (first, second)) if said(first) != said(second):
+                return f"{said(first)}_{_INFIXES.get(function, function)}_{said(second)}"
+            case Call(function, (argument,)):
+                return f"{function}_{said(argument)}"
+        return "?"  # which no name may hold
+
+    match expression:
+        case Constant(value):
+            return f"always_{_spoken(value)}"
+        case Lookup(keys) if noun == _FLAG:
+            return f"{said(keys[0])}_is_listed" if len(keys) == 1 else "is_listed"
+        case Lookup(keys) if noun == "group":
+            return "_and_".join(map(said, keys)) + "_group" * (len(keys) == 1)
+        case Call("if", (_, Variable(name), Constant())):
+            return f"kept_{words[name]}"
+        case Call("if", (_, Constant(), Variable(name))):
+            return f"other_{words[name]}"
+    return re.sub("(^|(?<=_or_)|(?<=_and_))token_(?=is_)", "", said(expression))
+
+
+def _spoken(value: core.Value) -> str:
     """A value as part of a name: `)` is `right_parenthesis`."""
-    if value in _NUMERALS:
-        return _NUMERALS[value]
-    text = value.name.lower() if isinstance(value, Mark) else str(value).replace("-", "minus_", isinstance(value, int))
+    text = value.name.lower() if isinstance(value, core.Mark) else str(value)
     if len(text) == 1 and not text.isalnum():
         return re.sub(r"\W", "_", unicodedata.name(text, "symbol").lower())
-    return text
+    return re.sub("^-", "minus_", text)
 
 
-def _word(expression: Expression, nouns: dict[str, str]) -> str:
-    if isinstance(expression, Constant):
-        return _spoken(expression.value)
-    return nouns[expression.name] if isinstance(expression, Variable) else ""
+def _without_is(flag: str) -> str:
+    return re.sub("(^|(?<=_))is_", "", flag)
 
 
-def _result_noun(expression: Expression) -> str:
-    match expression:
-        case Call("if", (_, Constant(1), Constant(-1))):
-            return "step"
-        case Call(function):
-            return "test" if function in TESTS else _RESULTS.get(function, "value")
-        case Variable() | Constant() | Lookup():
-            return "group"
-        case _:
-            assert_never(expression)
-
-
-def _is_rank(selector: Selector) -> bool:
-    """Whether it matches the keys that come first in some order, with a rule for ties."""
-    match selector:
-        case Or((Relation(keys, queries, "<" | ">"), And((Relation(tied, _, "=="), *_)))):
-            return keys == queries == tied
-    return False
-
-
-class Namer:
-    """Proposes names for an operation, the best first, from the names and `short_nouns` of the variables before it."""
-
-    def __init__(self, program: Program) -> None:
-        self.program = program
-        self.domains = Facts.of(program).domains
-        self.nouns = {TOKENS: "token", POSITIONS: "position"}
-        self.short_nouns = dict(self.nouns)
-
-    def map_noun(self, operation: Map) -> str:
-        match operation.expression:
-            case Call("if", (_, Variable(source), Constant())):
-                return self.short_nouns[source]
-        return _result_noun(operation.expression)
-
-    def scan_noun(self, scan: Scan) -> str:
-        match scan.transition:
-            case (Call("//"),):
-                return "carry"
-            case (Call("%"),):
-                return "residue"
-            case (Call("min" | "max"),):
-                return "counter"
-        return "state"
-
-    def copy_names(self, head: Copy) -> Iterator[str]:
-        copied, short = self.nouns[head.values], self.short_nouns[head.values]
-        match head.selector:
-            case Relation("positions", "positions", "==", offset) if offset in _NEIGHBOURS:
-                yield from (f"{_NEIGHBOURS[offset]}_{noun}" for noun in (copied, short))
-            case Relation("positions", "positions", "<" | ">" as comparison, 0):
-                yield f"{'previous' if comparison == '<' else 'next'}_{copied}"
-            case Relation("positions", queries, "==", 0) if queries != POSITIONS:
-                yield f"{copied}_at_{self.nouns[queries]}"
-            case Pairs("positions") as pairs if self._fixed_keys(pairs) == [1]:
-                yield f"first_{copied}"
-        reads_its_keys = all(part.keys == head.values for part in predicates_in(head.selector))
-        if not reads_its_keys and (words := self._qualifiers(head.selector)):
-            yield from (f"{noun}_at_{'_'.join(words)}" for noun in (copied, short))
-        yield from (f"nearest_{noun}" for noun in (copied, short) if not noun.startswith("nearest_"))
-
-    def extreme_names(self, head: Extreme) -> Iterator[str]:
-        match head.selector, head.greatest:
-            case Not(Relation(keys, _, "<=", 0)), False if keys == head.values:
-                yield "next_larger"
-            case Not(Relation(keys, _, ">=", 0)), True if keys == head.values:
-                yield "next_smaller"
-        yield f"{'greatest' if head.greatest else 'least'}_{self.short_nouns[head.values]}"
-
-    def total_names(self, head: Sum | Mean, noun: str) -> Iterator[str]:
-        layout = self.program.layout
-        if head.values is None and head.selector == EVERYTHING and not layout.causal:
-            yield "length" if layout.size(1) == 2 and not head.sees_start else "size"
-        if head.values is None and self._counts_tokens(head):
-            yield "length"
-        if _is_rank(head.selector):
-            yield "rank"
-        words = self._qualifiers(head.selector)
-        words = ["running", *words] if layout.causal and not set(words) & set(_DIRECTIONS.values()) else words
-        adds_flags = isinstance(head, Sum) and head.values is not None and self.domains[head.values] == (0, 1)
-        kind = "count" if adds_flags else noun
-        if adds_flags and head.values is not None and words in ([], ["running"]):
-            yield f"{self.nouns[head.values]}_count"
-        if head.values is not None and not words and self.short_nouns[head.values] == kind:
-            yield f"total_{kind}"
-        if head.values is not None:
-            yield from ("_".join([*words, nouns[head.values], kind]) for nouns in (self.nouns, self.short_nouns))
-        elif words and kind not in words:
-            yield "_".join([*(word.removesuffix("_token") for word in words), kind])
-            yield "_".join([*(word for word in words if word != "running"), kind])
-            yield "_".join([*dict.fromkeys(word.split("_")[0] for word in words), kind])
-        yield f"match_{kind}"
-
-    def _counts_tokens(self, head: Head) -> bool:
-        """Whether it matches every token and no mark, for every query that is a token."""
-        selector, vocabulary = head.selector, self.program.vocabulary
-        if not isinstance(selector, Pairs) or selector.keys != TOKENS or vocabulary is None:
-            return False
-        return not self.program.layout.causal and set(self._fixed_keys(selector) or ()) == set(vocabulary)
-
-    def _fixed_keys(self, predicate: Pairs) -> list[Value] | None:
-        """The key values that match, if they are the same for every query."""
-        keys: list[Value] = list(dict.fromkeys(key for key, _ in predicate.pairs))
-        return keys if len(predicate.pairs) == len(keys) * len(self.domains[predicate.queries] or ()) else None
-
-    def _qualifiers(self, selector: Selector) -> list[str]:
-        """Words for the keys that match, such as `earlier` and `same_token`; none unless all parts have some."""
-        words: list[str] = []
-        for part in selector.parts if isinstance(selector, And) else [selector]:
-            match part:
-                case Relation("positions", "positions", comparison, 0) if comparison in _DIRECTIONS:
-                    words.insert(0, _DIRECTIONS[comparison])
-                case Relation(keys, queries, comparison, 0) if keys == queries:
-                    words.append(f"{_ADJECTIVES[comparison]}_{self.nouns[keys].removeprefix('same_')}")
-                case Pairs(keys) if len(fixed := self._fixed_keys(part) or []) == 1 and keys == TOKENS:
-                    words.append(_spoken(fixed[0]) if isinstance(fixed[0], str) else f"token_{_spoken(fixed[0])}")
-                case Relation(keys, _, "==", _) | Pairs(keys) if keys not in (TOKENS, POSITIONS):
-                    words.append(self.nouns[keys] if self.nouns[keys].count("_") < 2 else self.short_nouns[keys])
-                case _:
-                    return []
-        return words
-
-    def map_names(self, operation: Map) -> Iterator[str]:
-        expression = operation.expression
-        if self._is_mirror(expression):
-            yield "mirror"
-        if (keys := self._keys_asked_of(operation.name)) is not None:
-            yield from (f"wanted_{nouns.get(keys, 'key')}" for nouns in (self.nouns, self.short_nouns))
-        match expression:
-            case Constant(value):
-                yield from (f"always_{_spoken(value)}", "constant")
-            case Lookup((Variable(name),), rows, default):
-                results = {default, *(result for _, result in rows)}
-                yield f"{self.nouns[name]}_{'sign' if results - {0} == {-1, 1} else 'class'}"
-            case Lookup((Variable(first), Variable(second))):
-                yield f"{self.nouns[first]}_and_{self.nouns[second]}"
-                if (shorts := [self.short_nouns[first], self.short_nouns[second]])[0] != shorts[1]:
-                    yield "_and_".join(shorts)
-            case Call(function, (left, right)) if function in _VERBS or function in _TEST_WORDS:
-                for nouns in (self.nouns, self.short_nouns):
-                    if (first := _word(left, nouns)) and (second := _word(right, nouns)) and first != second:
-                        yield f"{first}_{(_VERBS | _TEST_WORDS)[function]}_{second}"
-            case Call("if", (_, Constant(1), Constant(-1))):
-                yield "step"
-            case Call("if", (_, Variable(name), Constant(value))):
-                yield from (f"{nouns[name]}_or_{_spoken(value)}" for nouns in (self.nouns, self.short_nouns))
-            case Call("if", (Call(_, (Variable(name), *_)), *_)):
-                yield f"{self.nouns[name]}_case"
-        is_test = isinstance(expression, Call) and expression.function in TESTS
-        yield "is_chosen" if is_test else _result_noun(expression)
-
-    def _is_mirror(self, expression: Expression) -> bool:
-        match expression:
-            case Call("-", (Call("+", (Variable(name), Constant(1))), Variable("positions"))):
-                return self.nouns[name] == "length"
-            case Call("-", (Variable(name), Variable("positions"))):
-                return self.nouns[name] == "size"
-        return False
-
-    def _keys_asked_of(self, name: str) -> str | None:
-        """The keys that a head compares with this variable, to find an equal one."""
-        heads = [operation for operation in self.program.operations if isinstance(operation, Copy)]
-        for part in (part for head in heads for part in predicates_in(head.selector)):
-            if isinstance(part, Relation) and part.comparison == "==" and part.queries == name != part.keys:
-                return part.keys
-        return None
+def _joined(*words: str) -> str:
+    return "_".join(filter(None, words))

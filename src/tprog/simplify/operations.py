@@ -1,6 +1,5 @@
-"""All that the simplifier knows of each kind of operation: how to fold it, rewrite its tables, and name it."""
+"""Constant folding of each kind of operation."""
 
-from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import assert_never
 
@@ -9,8 +8,6 @@ from tprog.program.selectors import NOTHING
 from tprog.program.states import STATE
 from tprog.simplify.facts import AT_START, Facts
 from tprog.simplify.fold import fold_expression, fold_selector
-from tprog.simplify.names import Namer
-from tprog.simplify.table_rules import TableRules
 
 
 def fold_operation(operation: Operation, facts: Facts) -> Operation:
@@ -40,41 +37,6 @@ def fold_operation(operation: Operation, facts: Facts) -> Operation:
             if inside.domains[STATE.name] == initial[:1]:
                 return Map(name, Constant(initial[0]))
             return replace(operation, transition=tuple(fold_expression(part, inside) for part in transition))
-        case _:
-            assert_never(operation)
-
-
-def table_rewrites(operation: Operation, rules: TableRules) -> Iterator[list[Operation]]:
-    """Candidates to take its place, with a rule for one of its tables. The caller checks each on examples."""
-    match operation:
-        case Map():
-            yield from rules.for_map(operation)
-        case Copy() | Sum() | Mean() | Extreme():
-            yield from rules.for_head(operation)
-        case WordClass() | Scan():
-            pass
-        case _:
-            assert_never(operation)
-
-
-def name_wishes(operation: Operation, namer: Namer) -> tuple[Iterable[str], str]:
-    """Names for its variable, the best first, and one word that stands for it in the names of others."""
-    match operation:
-        case Map():
-            return namer.map_names(operation), namer.map_noun(operation)
-        case Copy(values=values):
-            return namer.copy_names(operation), namer.short_nouns[values]
-        case Sum(values=values):
-            noun = "count" if values is None else "sum"
-            return namer.total_names(operation, noun), noun
-        case Mean():
-            return namer.total_names(operation, "mean"), "mean"
-        case Extreme(values=values):
-            return namer.extreme_names(operation), namer.short_nouns[values]
-        case WordClass():
-            return [operation.name], "group"
-        case Scan():
-            return [noun := namer.scan_noun(operation)], noun
         case _:
             assert_never(operation)
 

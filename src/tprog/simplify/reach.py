@@ -8,23 +8,18 @@ from functools import cached_property
 import numpy as np
 
 from tprog.program import POSITIONS, Map, Operation, Program, Value
-from tprog.program.columns import Column, Mask
+from tprog.program.columns import Column, Mask, joint_codes
 from tprog.program.domains import Domain
 from tprog.program.interpreter import Batch, apply, make_batch
-from tprog.simplify.facts import Facts
-from tprog.simplify.formulas import MAX_CELLS
+from tprog.simplify.facts import MAX_CELLS, Facts
 
 _MAX_SIZE = 100
 
 
 def distinct_cells(columns: Sequence[Column], where: Mask) -> list[tuple[Value, ...]]:
     """The combinations of values that the columns have at the masked positions."""
-    joint = np.zeros(int(where.sum()), dtype=np.intp)
-    for column in columns:
-        _, first, joint = np.unique(
-            joint * len(column.values) + column.codes[where], return_index=True, return_inverse=True
-        )
-    return list(zip(*([column.values[code] for code in column.codes[where][first].tolist()] for column in columns)))
+    masked = [Column(column.codes[where], column.values) for column in columns]
+    return joint_codes(masked, masked[0].codes.shape)[1] if where.any() else []
 
 
 def existing_positions(batch: Batch) -> Mask:

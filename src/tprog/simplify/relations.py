@@ -7,8 +7,7 @@ from tprog.budget import spend
 from tprog.program import Pairs, Relation, Value
 from tprog.program.expressions import Comparison
 from tprog.program.kinds import NUMBER, Kinds, can_order
-
-_MAX_CASES = 5_000
+from tprog.simplify.facts import MAX_CELLS
 
 
 def ranked_relations(
@@ -16,8 +15,8 @@ def ranked_relations(
 ) -> list[tuple[int, Relation]]:
     """Well-typed relations, each with the number of cases that it gets wrong, best and plainest first."""
     candidates = [Relation(predicate.keys, predicate.queries, *form) for form in _forms(predicate, kinds)]
-    spend(1e-6 * len(candidates) * min(_MAX_CASES, len(keys) * len(queries)))
-    if len(keys) * len(queries) > _MAX_CASES:
+    spend(1e-6 * len(candidates) * min(MAX_CELLS, len(keys) * len(queries)))
+    if len(keys) * len(queries) > MAX_CELLS:
         possible = set(keys)
         wanted = {pair for pair in predicate.pairs if pair[0] in possible}
         return [(len(wanted ^ {(query, query) for query in queries if query in possible}), candidates[0])]

@@ -3,21 +3,17 @@
 from dataclasses import replace
 
 from tprog.budget import spend
-from tprog.program import POSITIONS, TOKENS, Head, Map, Operation, Pairs, Program, Scan
+from tprog.program import POSITIONS, Head, Map, Operation, Pairs, Program, Scan
 from tprog.program.expressions import tables_in, tabulate_expression
 from tprog.program.selectors import Predicate, rewrite_predicates
 from tprog.program.states import STATE
-from tprog.program.variables import rename_variables, unused_name, with_operations
+from tprog.program.variables import rename_variables, with_operations
 from tprog.simplify.formulas import simplest_formula
 from tprog.simplify.inline import with_formulas_inlined, with_offsets, with_tables_fused
-from tprog.simplify.meanings import Meanings
-from tprog.simplify.names import Namer
-from tprog.simplify.operations import name_wishes
+from tprog.simplify.names import variable_names
 from tprog.simplify.prune import prune
 from tprog.simplify.reach import Reach
 from tprog.simplify.relations import ranked_relations
-
-_LONGEST_NAME = 26
 
 
 def simplify(program: Program) -> Program:
@@ -75,17 +71,5 @@ def _related(head: Head, reach: Reach) -> Head:
 
 def with_names(program: Program) -> Program:
     """The program with variables named for what they compute. One that is the output is called `output`."""
-    namer = Namer(program)
-    meanings = Meanings(program, namer.nouns)
-    names = {op.name: op.name for op in program.operations if op.sublayer == "embedding"}  # their learner named them
-    for operation in program.operations:
-        wishes, noun = name_wishes(operation, namer)
-        spend(5e-4)
-        if operation.name not in names:
-            meaning = "output" if operation.name == program.output else meanings.of(operation)
-            wishes = wishes if meaning is None else [meaning, *wishes]
-            fitting = [wish for wish in wishes if len(wish) <= _LONGEST_NAME and wish.isidentifier() and wish.isascii()]
-            stem = next((wish for wish in fitting if not wish[-1].isdigit()), fitting[0] if fitting else "value")
-            names[operation.name] = unused_name(stem, {*names.values(), TOKENS, POSITIONS})
-        namer.nouns[operation.name], namer.short_nouns[operation.name] = names[operation.name], noun
-    return rename_variables(program, names)
+    spend(1e-4 * len(program.operations))
+    return rename_variables(program, variable_names(program))

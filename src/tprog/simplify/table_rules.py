@@ -1,8 +1,8 @@
 """Formulas and relations that might stand for a table, judged by the cells that examples reach."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from statistics import mode
 
 from tprog.program import Constant, Expression, Head, Lookup, Map, Operation, Pairs, Program, Relation, Variable, call
 from tprog.program.domains import LARGEST_CAP
@@ -11,13 +11,16 @@ from tprog.program.lengths import growing_variables, length_bound_parts
 from tprog.program.selectors import Predicate, rewrite_predicates
 from tprog.program.variables import unused_name, variable_kinds
 from tprog.simplify.evidence import Evidence
-from tprog.simplify.facts import Facts
+from tprog.simplify.facts import MAX_CELLS, Facts
 from tprog.simplify.fold import Cells
-from tprog.simplify.formulas import MAX_CELLS, MAX_KEYS, FormulaSearch
+from tprog.simplify.formulas import MAX_KEYS, FormulaSearch
 from tprog.simplify.relations import ranked_relations
 
 _RELATIONS_TRIED = 3
 _MAX_EXCEPTIONS = 2
+
+Rewrites = Iterator[list[Operation]]
+"""Each is the operations that might take one's place."""
 
 
 @dataclass(frozen=True)
@@ -28,84 +31,63 @@ class TableRules:
     evidence: Evidence
     bound_only: bool
 
-    def for_map(self, operation: Map) -> Iterator[list[Operation]]:
-        if tables_in(operation.expression) and 0 < len(names := operation.inputs) <= MAX_KEYS:
-            reached = self.evidence.cells(self.program, names)
+    def rewrites(self, operation: Operation) -> Rewrites:
+        """Each has a rule for one of the operation's tables. The caller checks it on the examples."""
+        if isinstance(operation, Head):
+            growing = growing_variables(self.program)
+            for table in length_bound_parts(operation, growing) if self.bound_only else operation.parts:
+                if isinstance(table, Pairs):
+                    yield from self._for_pairs(operation, table)
+        elif isinstance(operation, Map) and tables_in(operation.expression) and 0 < len(operation.inputs) <= MAX_KEYS:
+            reached = self.evidence.cells(self.program, names := operation.inputs)
             tables = [tabulate_expression(operation.expression, names, cells) for cells in reached]
-            for formula in _formulas(self.program, names, tables):
-                yield [Map(operation.name, formula)]
+            yield from ([Map(operation.name, formula)] for formula in self._formulas(names, tables))
 
-    def for_head(self, head: Head) -> Iterator[list[Operation]]:
-        program = self.program
-        for predicate in length_bound_parts(head, growing_variables(program)) if self.bound_only else head.parts:
-            if isinstance(predicate, Pairs):
-                yield from _relation_rules(program, head, predicate, self.evidence)
-                if self.bound_only:
-                    yield from _query_rules(program, head, predicate, self.evidence)
-                else:
-                    yield from _fixed_key_rules(program, head, predicate)
+    def _for_pairs(self, head: Head, table: Pairs) -> Rewrites:
+        def using(new: Predicate) -> Head:
+            return replace(head, selector=rewrite_predicates(head.selector, lambda old: new if old == table else old))
+
+        kinds, reached = variable_kinds(self.program), self.evidence.cells(self.program, [table.keys, table.queries])
+        seen = reached.anywhere if head.sees_start else reached.after_start
+        keys, queries = (list(dict.fromkeys(side)) for side in zip(*seen))
+        yield from (
+            [using(relation)] for _, relation in ranked_relations(table, keys, queries, kinds)[:_RELATIONS_TRIED]
+        )
+        rows = {query: tuple(key for key, other in table.pairs if other == query) for _, query in table.pairs}
+        if self.bound_only and len(rows) == len(table.pairs):  # a formula for the one key that each query wants
+            asked = {query for _, query in reached.anywhere}
+            wanted: Cells = {(query,): key for key, query in table.pairs if query in asked}
+            name = unused_name(f"{head.name}_query", kinds)
+            for formula in self._formulas([table.queries], [wanted]):
+                yield [Map(name, formula), using(Relation(table.keys, name))]
+        elif not self.bound_only and rows and (every_query := Facts.of(self.program).domains[table.queries]):
+            commonest = mode(rows.values())  # every query then matches the keys that most do
+            yield [using(replace(table, pairs=tuple((key, query) for query in every_query for key in commonest)))]
+
+    def _formulas(self, names: Sequence[str], tables: Sequence[Cells]) -> Iterator[Expression]:
+        kinds, growing = variable_kinds(self.program), growing_variables(self.program)
+        tables = [cells for at, cells in enumerate(tables) if 0 < len(cells) <= MAX_CELLS and cells not in tables[:at]]
+        for cells in tables:
+            search = FormulaSearch(names, cells, kinds)
+            if cells is tables[0]:
+                yield search.nearest()  # cells that change no answer may hold anything
+            if formula := search.exact():
+                yield formula
+        if all(kinds[name] <= {int} for name in names if name in growing):
+            yield from filter(None, (_coarser_table(names, growing, cells) for cells in tables))
 
 
-def identity_rules(program: Program, operation: Map, evidence: Evidence) -> Iterator[list[Operation]]:
+def identity_rewrites(program: Program, operation: Map, evidence: Evidence) -> Rewrites:
     """For a table that changes only one or two of its key's values, the key with those exceptions."""
-    (name,) = operation.inputs
-    key = Variable(name)
-    for cells in evidence.cells(program, [name]):
-        results = {value: evaluate(operation.expression, {name: value}) for (value,) in cells}
-        changed = [(value, result) for value, result in results.items() if value != result]
+    key = Variable(*operation.inputs)
+    for cells in evidence.cells(program, operation.inputs):
+        results = tabulate_expression(operation.expression, operation.inputs, cells)
+        changed = [(value, result) for (value,), result in results.items() if value != result]
         if len(changed) <= _MAX_EXCEPTIONS and len(results) - len(changed) > max(1, len(changed)):
             formula: Expression = key
             for value, result in reversed(changed):
                 formula = call("if", call("==", key, Constant(value)), Constant(result), formula)
             yield [Map(operation.name, formula)]
-
-
-def _relation_rules(program: Program, head: Head, predicate: Pairs, evidence: Evidence) -> Iterator[list[Operation]]:
-    """The relations, such as `<`, that come nearest to the pairs."""
-    reached = evidence.cells(program, [predicate.keys, predicate.queries])
-    seen = reached.anywhere if head.sees_start else reached.after_start
-    keys, queries = (list(dict.fromkeys(side)) for side in zip(*seen))
-    for _, relation in ranked_relations(predicate, keys, queries, variable_kinds(program))[:_RELATIONS_TRIED]:
-        yield [_replacing(head, predicate, relation)]
-
-
-def _query_rules(program: Program, head: Head, predicate: Pairs, evidence: Evidence) -> Iterator[list[Operation]]:
-    """A formula for the one key that each query wants, and a head that looks for a key equal to it."""
-    if len({query for _, query in predicate.pairs}) == len(predicate.pairs):
-        seen = set(evidence.cells(program, [predicate.queries]).anywhere)
-        wanted: Cells = {(query,): key for key, query in predicate.pairs if (query,) in seen}
-        name = unused_name(f"{head.name}_query", variable_kinds(program))
-        for formula in _formulas(program, [predicate.queries], [wanted]):
-            yield [Map(name, formula), _replacing(head, predicate, Relation(predicate.keys, name))]
-
-
-def _fixed_key_rules(program: Program, head: Head, predicate: Pairs) -> Iterator[list[Operation]]:
-    """The head in which every query matches the keys that most queries match now."""
-    rows = {query: tuple(key for key, other in predicate.pairs if other == query) for _, query in predicate.pairs}
-    if rows and (queries := Facts.of(program).domains[predicate.queries]) is not None:
-        keys = Counter(rows.values()).most_common(1)[0][0]
-        fixed = replace(predicate, pairs=tuple((key, query) for query in queries for key in keys))
-        yield [_replacing(head, predicate, fixed)]
-
-
-def _replacing(head: Head, predicate: Pairs, new: Predicate) -> Head:
-    return replace(head, selector=rewrite_predicates(head.selector, lambda old: new if old == predicate else old))
-
-
-def _formulas(program: Program, names: Sequence[str], tables: Sequence[Cells]) -> Iterator[Expression]:
-    kinds = variable_kinds(program)
-    tables = [
-        cells for index, cells in enumerate(tables) if 0 < len(cells) <= MAX_CELLS and cells not in tables[:index]
-    ]
-    for cells in tables:
-        search = FormulaSearch(names, cells, kinds)
-        if cells is tables[0]:
-            yield search.nearest()  # cells that change no answer may hold anything
-        if (formula := search.exact()) is not None:
-            yield formula
-    growing = growing_variables(program)
-    if all(kinds[name] <= {int} for name in names if name in growing):
-        yield from (table for cells in tables if (table := _coarser_table(names, growing, cells)) is not None)
 
 
 def _coarser_table(names: Sequence[str], growing: set[str], cells: Cells) -> Lookup | None:

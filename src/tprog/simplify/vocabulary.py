@@ -9,9 +9,10 @@ from tprog.program import BLANK, START, Expression, Lookup, Pairs, Program, Read
 from tprog.program.domains import expression_domain
 from tprog.program.expressions import children, evaluate, tables_in, variables_in, with_children
 from tprog.program.kinds import misfit
-from tprog.program.values import Value, value_of
+from tprog.program.values import value_of
 from tprog.program.variables import variable_domains
 from tprog.simplify.evidence import Evidence
+from tprog.simplify.facts import values_in
 
 _FEWEST_FOR_A_DEFAULT, _FEWEST_UNNAMED = 3, 20
 _MOST_EXAMPLES = 2000
@@ -43,12 +44,7 @@ def opened(program: Program, examples: Sequence[Example]) -> Program:
 
 def _has_many_unnamed(program: Program, examples: Sequence[Example]) -> bool:
     """Whether most of its tokens occur once and stand in no table, so that the next input will bring more like them."""
-    named: set[Value] = set()
-    for part in (part for operation in program.operations for part in operation.parts):
-        if isinstance(part, Pairs):
-            named.update(*part.pairs)
-        elif not isinstance(part, Relation):
-            named.update(*(row for table in tables_in(part) for row in table.results))
+    named = values_in(program)
     counts = Counter(token for example in examples for token in set(example.tokens))
     unnamed = sum(count == 1 and value_of(token) not in named for token, count in counts.items())
     return unnamed >= max(_FEWEST_UNNAMED, len(counts) / 2)

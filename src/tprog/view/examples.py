@@ -8,13 +8,13 @@ from random import Random
 from tprog.data.examples import Example
 from tprog.data.metrics import is_right, predict_examples, rows_of
 from tprog.errors import TprogError
-from tprog.program import Constant, Pairs, Program, Relation, Value, WordClass
-from tprog.program.expressions import subexpressions, tables_in
+from tprog.program import Program, WordClass
 from tprog.program.interpreter import Slots
 from tprog.program.program import Tokens
 from tprog.program.trace import Trace, trace
 from tprog.program.variables import sample_tokens
 from tprog.sampling import draw_inputs
+from tprog.simplify.facts import values_in
 from tprog.view.grids import DRAWN_POSITIONS
 
 MOST_POSITIONS = 2_000
@@ -112,11 +112,5 @@ def _sample(program: Program, test: Sequence[Example]) -> Tokens:
 
 def harmless_tokens(program: Program) -> list[str | int]:
     """The known tokens that give nothing of the examples away: those that the logic names, and the very short."""
-    named: set[Value] = set()
-    for part in (part for operation in program.operations for part in operation.parts):
-        if isinstance(part, Pairs):
-            named.update(*part.pairs)
-        elif not isinstance(part, Relation):
-            named.update(each.value for each in subexpressions(part) if isinstance(each, Constant))
-            named.update(*(cell for table in tables_in(part) for cell, _ in table.rows))
+    named = values_in(program)
     return [token for token in program.known_tokens if token in named or len(str(token)) <= _LONGEST_HARMLESS]

@@ -1,15 +1,15 @@
 """Counts of any size as finitely many values, which is exact for as long as a program only asks what those can tell."""
 
-import itertools
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, assert_never
 
-from tprog.program import BLANK, Call, Constant, Expression, Lookup, Mark, Pairs, Program, Relation, Value, Variable
+from tprog.program import BLANK, Call, Constant, Expression, Lookup, Mark, Program, Relation, Value, Variable
 from tprog.program.expressions import COMPARISONS, FUNCTIONS, Function, subexpressions
 from tprog.program.selectors import Predicate
 from tprog.program.values import is_number, is_numeral
+from tprog.simplify.facts import values_in
 from tprog.verification.proof.question import GaveUp
 
 
@@ -45,7 +45,7 @@ class Counters:
     period: int
 
     @classmethod
-    def candidates(cls, programs: Iterable[Program]) -> list["Counters"]:
+    def candidates(cls, programs: Sequence[Program]) -> list["Counters"]:
         """From the coarsest that may do, to one that is past every number in the programs."""
         parts = [part for program in programs for step in program.operations for part in step.parts]
         inner = [each for part in parts if not isinstance(part, Predicate) for each in subexpressions(part)]
@@ -53,10 +53,7 @@ class Counters:
         period = math.lcm(
             *(m.value for m in moduli if isinstance(m, Constant) and isinstance(m.value, int) and m.value)
         )
-        values: list[Value] = [each.value for each in inner if isinstance(each, Constant)]
-        values += (value for each in inner if isinstance(each, Lookup) for cell in each.results for value in cell)
-        values += (value for part in parts if isinstance(part, Pairs) for value in itertools.chain(*part.pairs))
-        largest = max([1, *(abs(value) for value in values if isinstance(value, int))])
+        largest = max([1, *(abs(value) for program in programs for value in values_in(program) if type(value) is int)])
         return [cls(threshold, period) for threshold in sorted({1, 3, min(largest, 6) + 2, largest + 4})]
 
     def plus(self, total: Abstract, added: Abstract, *, may_fall: bool = False) -> Abstract:
