@@ -24,8 +24,8 @@ from tprog.rasp.nodes import (
 )
 
 __all__ = [
-    "as_text", "char_class", "constant", "indices", "join", "length", "lower", "map", "maximum", "minimum", "number",
-    "output", "positions", "readout", "scan", "table", "tokens", "upper", "where", "word_class",
+    "as_number", "as_text", "char_class", "constant", "indices", "join", "length", "lower", "map", "maximum", "minimum",
+    "number", "output", "positions", "readout", "scan", "table", "tokens", "upper", "where", "word_class",
 ]  # fmt: skip
 
 tokens = Expression(Input("tokens"))
@@ -229,6 +229,22 @@ def char_class(values: object) -> Expression:
         ['upper', 'digit', 'punctuation']
     """
     return applied("char_class", values)
+
+
+def as_number(values: object) -> Expression:
+    """Keep whole numbers, and give None for anything else, so that arithmetic can read any token.
+
+    Args:
+        values: An expression.
+
+    Returns:
+        An expression.
+
+    Example:
+        >>> (rasp.as_number(rasp.tokens) + 1)(["4", "x"])
+        [5, None]
+    """
+    return applied("as_number", values)
 
 
 def number(values: object) -> Expression:
