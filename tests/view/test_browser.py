@@ -6,8 +6,9 @@ from view.samples import AWKWARD, AWKWARD_PROGRAM, AWKWARD_SHOWN, REVERSE, make_
 
 from tprog.data.examples import Example
 from tprog.program.trace import trace
-from tprog.rasp import indices, scan, to_program, tokens
-from tprog.view import explain, program_html, selector_html, trace_html, write_report
+from tprog.rasp import indices, scan, select_all, to_program, tokens
+from tprog.view import explain, write_report
+from tprog.view.pages import notebook_html
 
 pytestmark = pytest.mark.slow
 
@@ -169,7 +170,7 @@ def test_awkward_tokens_show_as_themselves(tmp_path, visit):
     folder = make_run(tmp_path, AWKWARD_PROGRAM, (Example(AWKWARD, AWKWARD),), source="<b>.csv", notes=["</main>"])
     page = visit(write_report(folder))
     assert page.locator("tr.tokens td").all_text_contents() == ["START", *AWKWARD_SHOWN]
-    assert set(AWKWARD_SHOWN) <= set(page.locator(".head svg text").all_text_contents())
+    assert set(AWKWARD_SHOWN) <= set(page.locator(".head .label").all_text_contents())
     assert page.locator("tr.tokens .mark").count() == 1
     assert (page.inner_text("h1"), page.inner_text(".note")) == ("<b>.csv", "</main>")
     assert page.inner_text(".lead") == AWKWARD_PROGRAM.description
@@ -194,11 +195,11 @@ def test_empty_and_long_examples_work(tmp_path, visit):
 def test_notebook_views_leave_their_page_and_each_other_alone(tmp_path, visit):
     outside = '<div class="card" id="outside"><p class="hint">text</p></div>'
     views = [
-        program_html(REVERSE),
-        program_html(AWKWARD_PROGRAM),
-        trace_html(trace(AWKWARD_PROGRAM, AWKWARD)),
+        notebook_html(REVERSE),
+        notebook_html(AWKWARD_PROGRAM),
+        notebook_html(trace(AWKWARD_PROGRAM, AWKWARD)),
         explain(samples.TAGGER, "Ada Alan", position=2)._repr_html_(),
-        selector_html(AWKWARD, ["q"], [[True] * len(AWKWARD)]),
+        notebook_html(select_all(AWKWARD)),
     ]
     path = tmp_path / "notebook.html"
     path.write_text('<!doctype html><meta charset="utf-8">' + outside + "".join(views), encoding="utf-8")
@@ -208,4 +209,4 @@ def test_notebook_views_leave_their_page_and_each_other_alone(tmp_path, visit):
     assert page.eval_on_selector("#outside", "e => getComputedStyle(e).padding") == "0px"
     assert page.eval_on_selector(".tprog .why", "e => getComputedStyle(e).padding") != "0px"
     assert page.locator("tr.tokens").first.locator("td").all_text_contents()[1:] == list(AWKWARD_SHOWN)
-    assert set(AWKWARD_SHOWN) <= set(page.locator(".alone text").all_text_contents())
+    assert set(AWKWARD_SHOWN) <= set(page.locator(".alone .label").all_text_contents())

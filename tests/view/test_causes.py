@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import chain
 from random import Random
 
 import pytest
@@ -99,5 +100,5 @@ def test_a_circuit_has_every_edge_and_nothing_overlaps(program):
         assert 0 < node.x - node.width / 2 < node.x + node.width / 2 < circuit.width
         beside = [other for other in circuit.nodes if other.y == node.y and other is not node]
         assert all(abs(other.x - node.x) > (other.width + node.width) / 2 for other in beside)
-        wires = [x for edge in circuit.edges for x, y in edge.points[1:-1] if abs(y - node.y) <= 20]
+        wires = [x for edge in circuit.edges for x, y in [*chain(*edge.curves)][1:-1] if abs(y - node.y) <= 20]
         assert all(abs(x - node.x) > node.width / 2 for x in wires)

@@ -33,8 +33,8 @@ def test_figures_save_in_each_format(tmp_path):
 
 def test_attention_fills_the_cells_that_are_read():
     figure = attention_figure(REVERSE, "a b c", ["flipped"])
-    ground, filled = ([tuple(p.vertices[0]) for p in c.get_paths()] for c in figure.axes[0].collections[:2])
-    assert [divmod(ground.index(corner), 4) for corner in filled] == [(1, 3), (2, 2), (3, 1)]
+    assert figure.axes[0].collections[0].get_array().nonzero()[1].tolist() == [3, 2, 1]
+    assert figure.axes[0].collections[0].get_array().sum(axis=1).tolist() == [0, 1, 1, 1]
     assert "positions[key] == mirror[query]" in texts(figure) and "the number of keys" not in texts(figure)
     assert figure._repr_png_().startswith(b"\x89PNG")
 

@@ -56,8 +56,8 @@ def test_a_trained_program_is_ranked_under_the_papers_names(trained):
 def test_a_head_is_drawn_by_either_of_its_names(trained):
     head = next(each for each in tprog.load(trained).ranking.operations if "attn" in (each.module or ""))
     for name in (head.name, head.module):
-        title = tprog.attention_figure(trained, "0 1", heads=[name]).axes[0].texts[0].get_text()
-        assert title.endswith(f"{head.name} ({head.module})")
+        texts = tprog.attention_figure(trained, "0 1", heads=[name]).axes[0].texts
+        assert any(text.get_text().endswith(f"{head.name} ({head.module})") for text in texts)
     with pytest.raises(TprogError, match=head.module):
         tprog.attention_figure(trained, "0 1", heads=["attn_9_9"])
 

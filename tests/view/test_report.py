@@ -13,15 +13,15 @@ from view.samples import REVERSE, make_run, reversals
 import tprog
 from tprog.data.examples import Example
 from tprog.emit import emit_python
-from tprog.errors import TprogError
 from tprog.program import BLANK, Layout, Map, Program, Variable, call
 from tprog.program.checked import Checked
 from tprog.program.trace import trace
 from tprog.rasp import scan, to_program, tokens, where
 from tprog.store.claims import claim_of
-from tprog.view import explain, program_html, selector_html, trace_html, write_report
+from tprog.view import explain, write_report
 from tprog.view.charts import BOTTOM, LEFT, RIGHT, TOP, line_chart
 from tprog.view.listing import listing_of
+from tprog.view.pages import notebook_html
 from tprog.view.panels import outputs_of
 
 
@@ -71,7 +71,7 @@ def test_a_page_holds_only_the_tokens_of_the_logic_and_of_the_examples_shown(tmp
     page = page_of(folder)
     assert set(re.findall(r"242-46-\d+", page)) == {numbers[0], *re.findall(r"242-46-\d+", " ".join(tabs_of(page)))}
     known = replace(program, checked=Checked(1, 1, frozenset(numbers)))
-    assert set(re.findall(r"242-46-\d+", program_html(known))) == {numbers[0]}
+    assert set(re.findall(r"242-46-\d+", notebook_html(known))) == {numbers[0]}
 
 
 def test_notes_and_proofs_list_no_tokens_of_the_examples(tmp_path):
@@ -97,7 +97,7 @@ def test_the_deepest_expression_has_every_view(tmp_path):
     for _ in range(99):
         nested = call("abs", nested)
     program = Program((Map("deep", nested),), "deep", None)
-    views = page_of(make_run(tmp_path, program)), str(explain(program, "a", 1)), program_html(program)
+    views = page_of(make_run(tmp_path, program)), str(explain(program, "a", 1)), notebook_html(program)
     assert all(text_of(view).count("abs(") >= 99 for view in views)
 
 
@@ -161,7 +161,7 @@ def test_every_view_of_random_programs_has_the_interpreters_output(tmp_path, see
         explanation = explain(program, tokens, 1 if tokens else None)
         assert json.loads(json.dumps(explanation.to_json()))["output"] == program(tokens)
         assert "Output" in str(explanation)
-        for view in (explanation._repr_html_(), trace_html(explanation.trace), program_html(program)):
+        for view in (explanation._repr_html_(), notebook_html(explanation.trace), notebook_html(program)):
             assert all(operation.name in view for operation in program.operations)
 
 
@@ -188,11 +188,6 @@ def test_a_chart_holds_its_points_and_keeps_the_last(points):
     assert all(LEFT <= x <= RIGHT and TOP <= y <= BOTTOM for x, y in drawn) and len(drawn) <= 300
     assert drawn[-1][1] == pytest.approx(TOP if points[-1][1] > 0.99 else BOTTOM, abs=1)
     assert len({text for _, text in chart.y_ticks}) == len(chart.y_ticks)
-
-
-def test_a_selector_must_fit_its_labels():
-    with pytest.raises(TprogError, match="one row a query"):
-        selector_html("ab", "abc", [[1, 0, 1], [0, 1, 0]])
 
 
 @pytest.mark.parametrize(

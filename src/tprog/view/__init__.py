@@ -2,17 +2,6 @@
 
 from tprog.view.explanation import Explanation, explain
 from tprog.view.figures import attention_figure, circuit_figure, residual_figure
-from tprog.view.pages import program_html, selector_html, trace_html
 from tprog.view.report import write_report
 
-__all__ = [
-    "Explanation",
-    "attention_figure",
-    "circuit_figure",
-    "explain",
-    "program_html",
-    "residual_figure",
-    "selector_html",
-    "trace_html",
-    "write_report",
-]
+__all__ = ["Explanation", "attention_figure", "circuit_figure", "explain", "residual_figure", "write_report"]

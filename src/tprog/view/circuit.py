@@ -13,6 +13,7 @@ from tprog.view.stages import Kind, Stage, stages_of
 from tprog.view.wording import shortened, visible
 
 NODE_HEIGHT = 40
+_HALF = NODE_HEIGHT / 2
 _MARGIN = 78  # for the stages' titles
 _CHARACTER = 7.3
 _WIRE = 7
@@ -38,12 +39,12 @@ class Node:
 
 @dataclass(frozen=True)
 class Edge:
-    """`points` come in pairs: each two are joined by a curve, and each pair to the next by a vertical line."""
+    """Each of `curves` is the four points of a cubic curve between two rows. Vertical lines join them."""
 
     source: str
     target: _Item
     carries: bool  # false where the target only selects by the source
-    points: list[Point]
+    curves: list[list[Point]]
 
 
 @dataclass(frozen=True)
@@ -53,13 +54,13 @@ class Circuit:
     edges: list[Edge]
     width: float
     height: float
-    scored: tuple[str, ...]  # the variables of a readout that has too many to draw an edge from each
 
 
 def circuit_of(program: Program) -> Circuit:
     """The graph with its coordinates, in pixels, for SVG and Matplotlib alike."""
     stages = [*stages_of(program), Stage("output", -1, ())]
     operations = {operation.name: operation for operation in program.operations}
+    # These are marked, in place of an edge from each.
     scored = program.output_variables if len(program.output_variables) > _MOST_READOUT_EDGES else ()
     reads: dict[_Item, tuple[str, ...]] = {name: operation.inputs for name, operation in operations.items()}
     reads |= {TOKENS: (), POSITIONS: (), None: () if scored else program.output_variables}
@@ -69,7 +70,7 @@ def circuit_of(program: Program) -> Circuit:
     widths = {name: max(_CHARACTER * cell_len(a), 6 * len(b), 40) + 18 for name, (a, b, _) in words.items()}
     places, span = _arrange(reads, row_of, widths)
     pitch = NODE_HEIGHT + (30 if len(row_of) <= 14 else 58)
-    heights = [NODE_HEIGHT / 2 + 8 + row * pitch for row in range(len(stages))]
+    heights = [_HALF + 8 + row * pitch for row in range(len(stages))]
     nodes = [
         Node(name, stages[row].kind, *words[name], places[row][name], heights[row], widths[name])
         for name, row in row_of.items()
@@ -80,14 +81,13 @@ def circuit_of(program: Program) -> Circuit:
         for port, source in enumerate(sorted(sources, key=lambda name: places[last - 1][name])):
             across = [places[row][source] for row in range(row_of[source], last)]
             across.append(places[last][target] + (port - (len(sources) - 1) / 2) * min(14, 44 / len(sources)))
-            points = []
-            for row, (upper, lower) in enumerate(itertools.pairwise(across), row_of[source]):
-                points += [(upper, heights[row] + NODE_HEIGHT / 2), (lower, heights[row + 1] - NODE_HEIGHT / 2)]
-            operation = operations.get(target) if target is not None else None
-            carries = not operation or any(read.carried for read in operation.reads if read.variable == source)
-            edges.append(Edge(source, target, carries, points))
-    height = heights[-1] + NODE_HEIGHT / 2 + 8
-    return Circuit(list(zip(stages, heights)), nodes, edges, _MARGIN + span + 8, height, scored)
+            curves = []
+            for y, (upper, lower) in zip(heights[row_of[source] :], itertools.pairwise(across)):
+                middle = y + pitch / 2
+                curves.append([(upper, y + _HALF), (upper, middle), (lower, middle), (lower, y + pitch - _HALF)])
+            carries = target is None or any(r.carried for r in operations[target].reads if r.variable == source)
+            edges.append(Edge(source, target, carries, curves))
+    return Circuit(list(zip(stages, heights)), nodes, edges, _MARGIN + span + 8, heights[-1] + _HALF + 8)
 
 
 def _words(program: Program, name: _Item, operation: Operation | None, scored: tuple[str, ...]) -> tuple[str, str, str]:

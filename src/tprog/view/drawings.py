@@ -1,69 +1,52 @@
 """Draws grids and circuits with Matplotlib. No pyplot state is read or changed."""
 
 import textwrap
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping
 
-from matplotlib.collections import LineCollection, PolyCollection
+import numpy as np
+from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import FancyBboxPatch, PathPatch
 from matplotlib.path import Path
 
-from tprog.program import Head, Pairs
+from tprog.program import Head, Mark, Pairs
 from tprog.program.trace import Trace
-from tprog.view.canvas import INK, SOFT, Canvas, characters
-from tprog.view.circuit import NODE_HEIGHT, Circuit, Edge
-from tprog.view.grid_layout import GridLayout, lay_out
+from tprog.view.canvas import INK, SOFT, Canvas
+from tprog.view.circuit import NODE_HEIGHT, Circuit
 from tprog.view.grids import Grid, attention_grid, residual_grid, table_rows
 from tprog.view.operations import caption_of
-from tprog.view.stages import stages_of
+from tprog.view.stages import layered_heads, stages_of
 from tprog.view.wording import shortened, show_all, visible
 
+_GROUND, _WIRE, _BLUE = "#eef0f3", "#8a94a1", "#2a5fc4"
 _TONES = {
-    "input": (SOFT, "#eef0f3"),
+    "input": (SOFT, _GROUND),
     "embedding": ("#17724a", "#e4f4eb"),
-    "attention": ("#2a5fc4", "#e9f0fd"),
+    "attention": (_BLUE, "#e9f0fd"),
     "mlp": ("#7a48b8", "#f3edfb"),
     "output": (INK, "white"),
-}
-_GROUND, _WIRE = "#eef0f3", "#8a94a1"
-_ROW_WIDTH = 1100
-_ALIGNMENTS = {"start": "left", "middle": "center", "end": "right"}
-_FONTS: dict[str, dict[str, Any]] = {
-    "label": {},
-    "mark": {"size": 8.5, "color": SOFT},
-    "number": {"size": 9, "color": SOFT, "mono": False, "style": "italic"},
-    "title": {"color": SOFT},
 }
 
 
 def plot_attention(trace: Trace, titles: Mapping[str, str]) -> Figure:
     """`titles` has the heads to draw, by name."""
-    operations = {operation.name: operation for operation in trace.program.operations}
-    layers = {name: stage.layer for stage in stages_of(trace.program) for name in stage.variables}
-    heads = [head for name in titles if isinstance(head := operations[name], Head)]
-    headings = [shortened(f"Layer {layers[name]}: {visible(title)}", 56) for name, title in titles.items()]
-    grids = [attention_grid(trace, head) for head in heads]
-    layouts = [lay_out(grid, False, characters) for grid in grids]
-    width = max(300, *(layout.width for layout in layouts), *(8 * characters(heading) for heading in headings))
-    captions = [_caption(trace, head, int(width / 6.8)) for head in heads]
-    top = 28 + 16 * max(map(len, captions)) + max(layout.top for layout in layouts)
-    across = min(len(heads), max(1, int(_ROW_WIDTH // width)))
-    canvas, pitch = Canvas(), top + max(layout.height - layout.top for layout in layouts) + 30
-    for index, (heading, grid, layout, caption) in enumerate(zip(headings, grids, layouts, captions)):
-        x, y = index % across * (width + 30), index // across * pitch
-        canvas.write(x, y + 7, heading, 13, weight="bold")
-        for number, line in enumerate(caption):
-            canvas.write(x, y + 27 + 16 * number, line)
-        _grid(canvas, grid, layout, x, y + top - layout.top, _TONES["attention"][0])
-    height = -(-len(heads) // across) * pitch - 12
-    canvas.write(0, height, _legend(grids), mono=False, color=_TONES["attention"][0])
-    return canvas.finish(max(across * (width + 30) - 30, 6 * len(_legend(grids))), height + 4)
+    canvas, heads = Canvas(), {head.name: (layer, head) for layer, head in layered_heads(trace.program)}
+    captions = {name: _caption(trace, heads[name][1]) for name in titles}
+    for name, title in titles.items():
+        layer, head = heads[name]
+        _grid(canvas, grid := attention_grid(trace, head), _BLUE, width=280)
+        canvas.write(0, canvas.box.ymin - 10, grid.columns.title, color=SOFT)
+        canvas.write(canvas.box.xmin - 12, 0, grid.rows.title, color=SOFT, ha="right", rotation=90)
+        left, top = canvas.box.xmin, canvas.box.ymin - 16 * max(map(len, captions.values())) - 24
+        canvas.write(left, top, shortened(f"Layer {layer}: {visible(title)}", 56), 13, weight="bold")
+        for number, line in enumerate(captions[name]):
+            canvas.write(left, top + 20 + 16 * number, line)
+    return canvas.finish("■ read    • matches, not closest    × no match: position 0", _BLUE)
 
 
-def _caption(trace: Trace, head: Head, room: int) -> list[str]:
-    caption = caption_of(head)
-    lines = [line for words in (caption.action, caption.predicate) for line in textwrap.wrap(words, room)]
+def _caption(trace: Trace, head: Head) -> list[str]:
+    caption, room = caption_of(head), 44
+    lines = textwrap.wrap(caption.action, room) + textwrap.wrap(caption.predicate, room)
     for table in head.parts:
         if isinstance(table, Pairs):
             rows = [f"{show_all([query])}→{show_all(keys, ',') or '∅'}" for query, keys in table_rows(trace, table)]
@@ -71,79 +54,59 @@ def _caption(trace: Trace, head: Head, room: int) -> list[str]:
     return lines
 
 
-def _legend(grids: Sequence[Grid]) -> str:
-    parts = ["■ read"]
-    parts += ["• matches, not closest"] * any(any(grid.dotted) for grid in grids)
-    parts += ["× no match: position 0"] * any(any(grid.crossed) for grid in grids)
-    return "    ".join(parts)
-
-
 def plot_residual(trace: Trace) -> Figure:
     canvas = Canvas()
-    x = y = widest = tallest = 0.0
     for stage in stages_of(trace.program):
         for index, name in enumerate(stage.variables):
-            grid, title = residual_grid(trace, name), "" if index else stage.title
-            layout, label = lay_out(grid, True, characters), shortened(visible(name), 28)
-            width, tone = max(layout.width, 7.4 * characters(label), 6 * len(title)), _TONES[stage.kind][0]
-            if x and x + width > _ROW_WIDTH:
-                x, y, tallest = 0, y + tallest + 24, 0
-            canvas.write(x, y + 6, title, mono=False, color=SOFT)
-            canvas.axes.plot([x, x + width], [y + 18] * 2, color=tone, linewidth=1.2, solid_capstyle="butt")
-            canvas.write(x, y + 30, label, 12)
-            _grid(canvas, grid, layout, x, y + 42, tone)
-            widest, tallest = max(widest, x + width), max(tallest, 42 + layout.height)
-            x += width + 16
-    return canvas.finish(widest, y + tallest)
+            _grid(canvas, residual_grid(trace, name), tone := _TONES[stage.kind][0])
+            canvas.write(left := canvas.box.xmin, -12, shortened(visible(name), 28), 12)
+            canvas.write(left, -36, " " if index else stage.title, mono=False, color=SOFT)
+            canvas.axes.plot([left, canvas.box.xmax], [-24, -24], color=tone, linewidth=1.2, transform=canvas.place)
+    return canvas.finish()
 
 
-def _grid(canvas: Canvas, grid: Grid, layout: GridLayout, x: float, y: float, tone: str) -> None:
-    left, top, cell = x + layout.left, y + layout.top, layout.cell
-    for text in layout.texts:
-        style: dict[str, Any] = _FONTS[text.kind] | {"ha": _ALIGNMENTS[text.anchor], "rotation": 90 * text.turned}
-        canvas.write(x + text.x, y + text.y, text.shown, **style)
+def _grid(canvas: Canvas, grid: Grid, tone: str, width: float = 0) -> None:
+    """Starts a panel, whose origin is the top left corner of the cells."""
+    rows, columns, cell = len(grid.rows.labels), len(grid.columns.labels), grid.cell
+    canvas.start_panel(max(width, columns * cell), rows * cell)
+    filled = np.ma.array(
+        [np.isin(range(columns), row) for row in grid.filled], mask=np.tri(columns, rows, -1).T * grid.causal
+    )
+    edges, colours = (cell * np.arange(count + 1) for count in (columns, rows)), ListedColormap([_GROUND, tone])
+    canvas.axes.pcolormesh(*edges, filled, cmap=colours, vmin=0, vmax=1, ec="white", lw=0.5, transform=canvas.place)
+    dots = [(column, row) for row, chosen in enumerate(grid.dotted) for column in chosen]
+    for marker, places in ((".", dots), ("x", [(0, row) for row in grid.crossed])):
+        canvas.axes.plot(*(np.reshape(places, (-1, 2)).T + 0.5) * cell, marker, color=tone, transform=canvas.place)
 
-    def boxes(chosen: Sequence[Sequence[int]], low: float, high: float) -> list[list[tuple[float, float]]]:
-        corners = ((low, low), (high, low), (high, high), (low, high))
-        return [
-            [(left + (column + dx) * cell, top + (row + dy) * cell) for dx, dy in corners]
-            for row, columns in enumerate(chosen)
-            for column in columns
-        ]
+    def label(x: float, y: float, text: str, **style: object) -> None:
+        canvas.write(x, y, shortened(text, 24), *[8.5] * (text in Mark.__members__), **style)
 
-    ground = [range(row + 1 if grid.causal else len(grid.columns.labels)) for row in range(len(grid.filled))]
-    for chosen, colour in ((ground, _GROUND), (grid.filled, tone)):
-        canvas.axes.add_collection(PolyCollection(boxes(chosen, 0.04, 0.96), facecolors=colour, linewidths=0))
-    crosses = [line for a, b, c, d in boxes(grid.crossed, 0.3, 0.7) for line in ((a, c), (b, d))]
-    canvas.axes.add_collection(LineCollection(crosses, colors=tone, linewidths=1.3))
-    if dots := [corners[0] for corners in boxes(grid.dotted, 0.5, 0.5)]:
-        canvas.axes.plot(*zip(*dots), marker="o", linestyle="none", color=tone, markersize=0.18 * cell)
+    for row, text in enumerate(grid.rows.labels):
+        canvas.write(-5, y := (row + 0.5) * cell, str(row), 9, color=SOFT, style="italic", ha="right")
+        label(-14 - 6 * len(str(rows)), y, text, ha="right")
+    for column, text in enumerate(grid.columns.labels):
+        x, (y, outward) = (column + 0.5) * cell, (-19, -1) if grid.columns.title else (rows * cell + 4, 1)
+        if grid.columns.numbered:
+            canvas.write(x, -9, str(column), 9 if column < 100 else 7, color=SOFT, style="italic", ha="center")
+        if grid.columns.is_turned(text):
+            label(x, y, text, ha="left" if outward < 0 else "right", rotation=90)
+        else:
+            label(x, y + 6 * outward, text, ha="center")
 
 
 def plot_circuit(circuit: Circuit) -> Figure:
-    canvas = Canvas()
+    (canvas := Canvas()).start_panel(circuit.width, circuit.height)
     for stage, y in circuit.stages:
-        title = "\n".join(stage.title.rsplit(" ", 1))
-        canvas.write(0, y, title, mono=False, color=SOFT, va="center")
+        canvas.write(0, y, "\n".join(stage.title.rsplit(" ", 1)), mono=False, color=SOFT, va="center")
     for edge in circuit.edges:
-        dashes = "solid" if edge.carries else "dashed"
-        canvas.axes.add_patch(PathPatch(_curve(edge), fill=False, edgecolor=_WIRE, linewidth=0.9, linestyle=dashes))
+        codes = [Path.LINETO, *[Path.CURVE4] * 3] * len(edge.curves)
+        path = Path(np.concatenate(edge.curves), [Path.MOVETO, *codes[1:]])
+        canvas.draw(PathPatch(path, fill=False, ec=_WIRE, lw=0.9, ls="solid" if edge.carries else "dashed"))
     for node in circuit.nodes:
         tone, wash = _TONES[node.kind]
         corner = (node.x - node.width / 2, node.y - NODE_HEIGHT / 2)
         shape = f"round,pad=0,rounding_size={18 if node.kind == 'attention' else 6}"
-        canvas.axes.add_patch(FancyBboxPatch(corner, node.width, NODE_HEIGHT, shape, fc=wash, ec=tone, linewidth=0.8))
+        canvas.draw(FancyBboxPatch(corner, node.width, NODE_HEIGHT, shape, fc=wash, ec=tone, lw=0.8))
         canvas.write(node.x, node.y - 7 * bool(node.caption), node.label, 12, ha="center")
         canvas.write(node.x, node.y + 9, node.caption, 10, mono=False, color=SOFT, ha="center")
-    if all(edge.carries for edge in circuit.edges):
-        return canvas.finish(circuit.width, circuit.height)
-    canvas.write(0, circuit.height + 12, "solid: value    dashed: key or query", mono=False, color=SOFT)
-    return canvas.finish(circuit.width, circuit.height + 16)
-
-
-def _curve(edge: Edge) -> Path:
-    vertices, codes = [], []
-    for (x1, y1), (x2, y2) in zip(edge.points[::2], edge.points[1::2]):
-        vertices += [(x1, y1), (x1, (y1 + y2) / 2), (x2, (y1 + y2) / 2), (x2, y2)]
-        codes += [Path.LINETO, Path.CURVE4, Path.CURVE4, Path.CURVE4]
-    return Path(vertices, [Path.MOVETO, *codes[1:]])
+    return canvas.finish("solid: value    dashed: key or query" * any(not edge.carries for edge in circuit.edges))

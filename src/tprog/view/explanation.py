@@ -29,7 +29,7 @@ from tprog.view.causes import (
 from tprog.view.examples import bounded_trace
 from tprog.view.operations import caption_of, reason_at
 from tprog.view.origins import origin_note, source_text
-from tprog.view.pages import trace_html
+from tprog.view.pages import notebook_html
 from tprog.view.stages import stages_of
 from tprog.view.wording import isolated, ranges, shortened, show, visible
 
@@ -86,7 +86,7 @@ class Explanation:
         return "\n\n".join(parts)
 
     def _repr_html_(self) -> str:
-        return trace_html(self.trace, self.causes)
+        return notebook_html(self.trace, self.causes)
 
 
 def explain(program: Stored, tokens: Tokens | str, position: int | None = None, *, all: bool = False) -> Explanation:

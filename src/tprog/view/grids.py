@@ -2,8 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
-from tprog.program import POSITIONS, TOKENS, Head, Pairs, Value
+from rich.cells import cell_len
+
+from tprog.program import POSITIONS, TOKENS, Head, Mark, Pairs, Value
 from tprog.program.operations import reads_one_key
 from tprog.program.trace import Trace
 from tprog.program.values import sort_key
@@ -18,18 +21,32 @@ class Axis:
     labels: list[str]
     numbered: bool = True  # each label has its position beside it
 
+    def is_turned(self, label: str) -> bool:
+        """Whether a column's label reads upwards. Words are turned together, which is easier to read than a mix."""
+        return cell_len(label) > self._widest_upright
+
+    @cached_property
+    def _widest_upright(self) -> int:
+        return 1 if any(cell_len(label) > 2 for label in self.labels if label not in Mark.__members__) else 2
+
 
 @dataclass(frozen=True)
 class Grid:
-    """A labelled matrix. `filled`, `dotted` and `crossed` list, for each row, the columns that are drawn that way."""
+    """A labelled matrix. `filled` and `dotted` list, for each row, the columns that are drawn that way."""
 
     rows: Axis
     columns: Axis
     filled: Sequence[Sequence[int]]
     dotted: Sequence[Sequence[int]] = ()  # a key that matches, where a closer one is read
-    crossed: Sequence[Sequence[int]] = ()  # position 0, read because no key matches
+    crossed: Sequence[int] = ()  # the rows that read position 0, because no key matches
     causal: bool = False
     shades: Sequence[Sequence[float]] = ()  # from 0 to 1 for every cell, as for a trained head's attention
+
+    @property
+    def cell(self) -> int:
+        """The side of one, in pixels."""
+        size = max(len(self.rows.labels), len(self.columns.labels))
+        return 24 if size <= 10 and self.rows.title else 18 if size <= 20 else 16
 
 
 def drawn_size(trace: Trace) -> int:
@@ -39,16 +56,14 @@ def drawn_size(trace: Trace) -> int:
 def attention_grid(trace: Trace, head: Head) -> Grid:
     """One row for each query, and one column for each key."""
     size, attention = drawn_size(trace), trace.attention[head.name]
-    matches, reads = attention.matches[:size], attention.reads[:size]
-    copies, predicates = reads_one_key(head), head.parts
+    rows = list(zip(attention.matches[:size], attention.reads))
+    copied = rows if reads_one_key(head) else []
     return Grid(
-        _axis(trace, "query", [predicate.queries for predicate in predicates]),
-        _axis(trace, "key", [predicate.keys for predicate in predicates]),
-        [[key for key in read if key < size and matched] for matched, read in zip(matches, reads)],
-        [[key for key in matched if key < size and key != read[0]] for matched, read in zip(matches, reads)]
-        if copies
-        else (),
-        [[0] if copies and not matched else [] for matched in matches],
+        _axis(trace, "query", [predicate.queries for predicate in head.parts]),
+        _axis(trace, "key", [predicate.keys for predicate in head.parts]),
+        [[key for key in read if key < size and matched] for matched, read in rows],
+        [[key for key in matched if key < size and key not in read] for matched, read in copied],
+        [query for query, (matched, _) in enumerate(copied) if not matched],
         trace.program.layout.causal,
     )
 

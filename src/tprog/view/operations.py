@@ -22,7 +22,7 @@ from tprog.program import (
     Variable,
     WordClass,
 )
-from tprog.program.expressions import children, evaluate, substitute, variables_in
+from tprog.program.expressions import children, evaluate, substitute
 from tprog.program.spelling import FEATURES
 from tprog.program.trace import Trace
 from tprog.view.wording import expression_text, isolated, ranges, selector_text, show, show_all, visible
@@ -49,17 +49,13 @@ def caption_of(operation: Operation) -> Caption:
             return Caption("table" if isinstance(expression, Lookup) else "map", expression_text(expression))
         case WordClass():
             return Caption("word class", f"the class of the token's {feature_name(operation)}")
-        case Copy(values=values):
-            return _head_caption(operation, "copy", f"{isolated(visible(values))} at the closest key")
-        case Sum(values=values):
-            if values is None:
-                return _head_caption(operation, "count", "the number of keys")
-            return _head_caption(operation, "sum", f"the sum of {isolated(visible(values))} over the keys")
-        case Mean(values=values):
-            return _head_caption(operation, "mean", f"the mean of {isolated(visible(values))} over the keys")
-        case Extreme(values=values):
-            kind = _extreme_kind(operation)
-            return _head_caption(operation, kind, f"the {kind} {isolated(visible(values))} over the keys")
+        case Copy() | Sum() | Mean() | Extreme():
+            kind, read = _head_kind(operation), isolated(visible(operation.values or ""))
+            actions = {"copy": f"{read} at the closest key", "count": "the number of keys"}
+            action = actions.get(kind, f"the {kind} of {read} over the keys")
+            if operation.selector == EVERYTHING:
+                return Caption(kind, action)
+            return Caption(kind, f"{action} where", selector_text(operation.selector))
         case Scan(initial=initial):
             start = f"carried from the {_side(operation)}, starting as {show_all(initial, ', ')}"
             return Caption("scan", f"{_step_text(operation)}, {start}")
@@ -98,19 +94,8 @@ def reason_at(trace: Trace, operation: Operation, at: int) -> str:
             return expression_text(expression) + (f", with {', '.join(inputs)}" if inputs else "")
         case WordClass(name):
             return _class_reason(operation, trace.variables[TOKENS][at], trace.variables[name][at])
-        case Copy(name, values=values):
-            if not (keys := trace.attention[name].matches[at]):
-                return f"there is no key{_where(operation)}, so it copies {visible(values)}[0]"
-            key, which = trace.attention[name].reads[at][0], "only" if len(keys) == 1 else "closest"
-            return f"copies {visible(values)}[{key}], at the {which} key{_where(operation)}"
-        case Sum():
-            return _total_reason(trace, operation, at, "adds") or f"there is no key{_where(operation)}"
-        case Mean():
-            unmatched = f"there is no key{_where(operation)}, so it takes its default"
-            return _total_reason(trace, operation, at, "averages") or unmatched
-        case Extreme():
-            verb = f"takes the {_extreme_kind(operation)} of"
-            return _total_reason(trace, operation, at, verb) or f"there is no key{_where(operation)}"
+        case Copy() | Sum() | Mean() | Extreme():
+            return _head_reason(trace, operation, at)
         case Scan():
             return _scan_reason(trace, operation, at)
         case _:
@@ -127,14 +112,10 @@ def feature_name(operation: WordClass) -> str:
     return names.get(operation.feature, operation.feature)
 
 
-def _head_caption(head: Head, kind: str, action: str) -> Caption:
-    if head.selector == EVERYTHING:
-        return Caption(kind, action)
-    return Caption(kind, f"{action} where", selector_text(head.selector))
-
-
-def _extreme_kind(head: Extreme) -> str:
-    return "greatest" if head.greatest else "least"
+def _head_kind(head: Head) -> str:
+    if isinstance(head, Extreme):
+        return "greatest" if head.greatest else "least"
+    return type(head).__name__.lower() if head.values else "count"
 
 
 def _side(scan: Scan) -> str:
@@ -166,25 +147,25 @@ def _variables_used(expression: Expression, here: Mapping[str, Value]) -> Iterat
         condition, then, otherwise = expression.arguments
         yield from ((name, False) for name, _ in _variables_used(condition, here))
         yield from _variables_used(then if evaluate(condition, here) else otherwise, here)
-    elif isinstance(expression, Lookup):
-        yield from ((name, True) for name in variables_in(expression))
     else:
         for child in children(expression):
             yield from _variables_used(child, here)
 
 
-def _where(head: Head) -> str:
-    return f" where {selector_text(head.selector)}" if head.parts else ""
-
-
-def _total_reason(trace: Trace, head: Sum | Mean | Extreme, at: int, verb: str) -> str | None:
-    """What the head counted or added, or None if no key matches."""
-    if not (keys := trace.attention[head.name].reads[at]):
-        return None
+def _head_reason(trace: Trace, head: Head, at: int) -> str:
+    kind, keys = _head_kind(head), trace.attention[head.name].matches[at]
+    where = f" where {selector_text(head.selector)}" * bool(head.parts)
+    read = visible(head.values or "")
+    if not keys:
+        fallbacks = {"copy": f", so it copies {read}[0]", "mean": ", so it takes its default"}
+        return f"there is no key{where}{fallbacks.get(kind, '')}"
     if head.values is None:
-        return f"counts {counted(len(keys), 'key')} (at {ranges(keys)}){_where(head)}"
-    added = _first_of([trace.variables[head.values][key] for key in keys], _VALUES_SHOWN)
-    return f"{verb} {visible(head.values)}[{ranges(keys)}] ({added}){_where(head)}"
+        return f"counts {counted(len(keys), 'key')} (at {ranges(keys)}){where}"
+    if kind == "copy":
+        (key,) = trace.attention[head.name].reads[at]
+        return f"copies {read}[{key}], at the {'closest' if keys[1:] else 'only'} key{where}"
+    values = _first_of([trace.variables[head.values][key] for key in keys], _VALUES_SHOWN)
+    return f"takes the {kind} of {read}[{ranges(keys)}] ({values}){where}"
 
 
 def _class_reason(operation: WordClass, token: Value, number: Value) -> str:

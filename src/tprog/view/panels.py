@@ -4,18 +4,12 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from markupsafe import Markup
-
 from tprog.data.examples import Example
 from tprog.data.metrics import is_same_token
-from tprog.program import Head, Mark, Pairs, Value
+from tprog.program import Mark, Value
 from tprog.program.trace import Trace
 from tprog.view.causes import Causes, Scores, blank_of, causes_of, last_slot, output_positions
-from tprog.view.grid_svg import grid_svg
-from tprog.view.grids import DRAWN_POSITIONS, attention_grid, drawn_size, residual_grid, table_rows
-from tprog.view.operations import Caption, caption_of
-from tprog.view.stages import stages_of
-from tprog.view.wording import visible
+from tprog.view.grids import DRAWN_POSITIONS, drawn_size
 
 
 @dataclass(frozen=True)
@@ -23,15 +17,6 @@ class Output:
     value: Value
     expected: Value | None  # None where nothing is known or scored
     wrong: bool
-
-
-@dataclass(frozen=True)
-class HeadPanel:
-    name: str
-    layer: int
-    caption: Caption
-    tables: list[tuple[Pairs, list[tuple[Value, list[Value]]]]]
-    picture: Markup
 
 
 def outputs_of(trace: Trace, expected: tuple[str | None, ...] | None, wrong: bool) -> dict[int, Output]:
@@ -93,23 +78,3 @@ def pooled_leads(trace: Trace, scores: Scores | None) -> dict[int, int]:
         return {}
     first, second = map(readout.classes.index, scores.classes[:2])
     return {at: trace.scores[at][first] - trace.scores[at][second] for at in range(1, last_slot(trace) + 1)}
-
-
-def head_panels(trace: Trace) -> list[HeadPanel]:
-    operations = {operation.name: operation for operation in trace.program.operations}
-    return [
-        HeadPanel(
-            name,
-            stage.layer,
-            caption_of(head),
-            [(table, table_rows(trace, table)) for table in head.parts if isinstance(table, Pairs)],
-            grid_svg(attention_grid(trace, head), f"The attention matrix of {visible(name)}"),
-        )
-        for stage in stages_of(trace.program)
-        for name in stage.variables
-        if isinstance(head := operations.get(name), Head)
-    ]
-
-
-def residual_block(trace: Trace, name: str) -> Markup:
-    return grid_svg(residual_grid(trace, name), f"{visible(name)}, one-hot at each position", compact=True)

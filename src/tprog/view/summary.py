@@ -2,7 +2,8 @@
 
 import math
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from operator import itemgetter
 from typing import Any
 
 from tprog.data.metrics import percent
@@ -38,13 +39,13 @@ class Summary:
     verdict: tuple[str, str] | None  # a style, and the words
     facts: list[str]
     tiles: list[tuple[str, str, str]]  # a figure, its name, and a detail
-    notes: list[str] = field(default_factory=list)
-    charts: list[Chart] = field(default_factory=list)
-    tables: list[Table] = field(default_factory=list)
-    mistakes: list[list[list[Any]]] = field(default_factory=list)  # split, input, given output, the program's
-    disagreeing: list[list[list[Any]]] = field(default_factory=list)  # input, given output, the program's
-    rivals: list[list[list[Any]]] = field(default_factory=list)  # input, the program's output, another's
-    why_not_exact: str = ""  # unless the program's description says so already
+    notes: list[str]
+    charts: list[Chart]
+    tables: list[Table]
+    mistakes: list[list[list[Any]]]  # split, input, given output, the program's
+    disagreeing: list[list[list[Any]]]  # input, given output, the program's
+    rivals: list[list[list[Any]]]  # input, the program's output, another's
+    why_not_exact: str  # unless the program's description says so already
 
 
 def summarize(program: Program, metrics: Metrics) -> Summary:
@@ -53,6 +54,7 @@ def summarize(program: Program, metrics: Metrics) -> Summary:
     split, scores = headline(metrics)
     tables = [accuracy_table("", run_scores(metrics), program.layout.gives_label)]
     tables += [replace(table, title=f"{table.title} ({split})") for table in detail_tables(scores)]
+    mistakes, disagreeing = metrics.get("mistakes") or [], metrics.get("disagreeing") or []
     return Summary(
         None if exact is None else ("right", "✓ Exact") if exact else ("neutral", "Not exact"),
         _facts(program, metrics),
@@ -60,21 +62,11 @@ def summarize(program: Program, metrics: Metrics) -> Summary:
         [visible(_LISTED_OUTPUTS.sub(r"\1.", str(note))) for note in metrics.get("notes") or ()],
         [chart for chart in charts if chart],
         [table for table in tables if table.rows],
-        [
-            [_listed(row[part]) for part in ("split", "input", "wanted", "program")]
-            for row in metrics.get("mistakes") or ()
-        ],
-        [
-            [_listed(row[part]) for part in ("input", "output", "predicted")]
-            for row in (metrics.get("disagreeing") or [])[:_MOST_DISAGREEING]
-        ],
+        [[[row["split"]], *map(list, itemgetter("input", "wanted", "program")(row))] for row in mistakes],
+        [[*map(list, itemgetter("input", "output", "predicted")(row))] for row in disagreeing[:_MOST_DISAGREEING]],
         [[rival["input"], *rival["outputs"]] for rival in metrics.get("rivals") or ()],
         "" if (reason := metrics.get("why_not_exact") or "") in program.description else visible(reason),
     )
-
-
-def _listed(tokens: Any) -> list[Any]:
-    return [tokens] if isinstance(tokens, str) else list(tokens)
 
 
 def _facts(program: Program, metrics: Metrics) -> list[str]:
