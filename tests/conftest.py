@@ -27,6 +27,23 @@ def wide_terminal(monkeypatch):
 
 
 @pytest.fixture
+def in_process_sweeps(monkeypatch):
+    """Makes a sweep do its jobs in this process, and draw no plots. Gives the class of its pool."""
+    from tprog.experiments.workers import LocalPool, perform
+
+    class InProcess(LocalPool):
+        def submit(self, job):
+            self.busy[job.spec] = job, perform(job, self.scratch)
+
+        def collect(self, seconds):
+            return [self.busy.popitem()[1] for _ in list(self.busy)]
+
+    monkeypatch.setattr("tprog.experiments.sweep.LocalPool", InProcess)
+    monkeypatch.setattr("tprog.experiments.plots.plot_svg", lambda plot: "<svg/>")
+    return InProcess
+
+
+@pytest.fixture
 def cli(monkeypatch, capsys):
     """Runs `tprog ARGUMENT...` in this process."""
 

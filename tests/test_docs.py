@@ -6,10 +6,13 @@ An `sh` block needs files that the reader brings, so its `tprog` lines are only 
 """
 
 import doctest
+import json
 import re
 import runpy
 import shlex
+import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import typer
@@ -57,6 +60,20 @@ def pages_with(*languages):
     return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
 
 
+@pytest.fixture
+def notebook_kernel(monkeypatch):
+    """Stands in for IPython, and gives the lines of progress that were displayed."""
+    lines = []
+
+    def display(shown, **_):
+        lines.append(shown["text/plain"])
+        return SimpleNamespace(update=display)
+
+    monkeypatch.setitem(sys.modules, "IPython.display", SimpleNamespace(display=display))
+    monkeypatch.setitem(sys.modules, "IPython", SimpleNamespace(get_ipython=lambda: SimpleNamespace(kernel=None)))
+    return lines
+
+
 def test_every_block_is_of_a_kind_that_is_checked():
     kinds = {language for page in PAGES for language, title, _ in blocks_of(page) if not title}
     assert {"console", "python", "sh"} <= kinds <= {"console", "python", "sh", "text", "json", ""}
@@ -78,7 +95,7 @@ def test_shell_commands_exist_with_their_flags(page):
 
 @pytest.mark.slow
 @pages_with("console", "python")
-def test_examples(page, cli, tmp_path, monkeypatch):
+def test_examples(page, cli, tmp_path, monkeypatch, in_process_sweeps):
     monkeypatch.chdir(tmp_path)
     names = {"__name__": "example"}
     for language, title, block in blocks_of(page):
@@ -89,6 +106,26 @@ def test_examples(page, cli, tmp_path, monkeypatch):
             run_console(block, cli)
         elif language == "python":
             run_python(block, names, page)
+
+
+@pytest.mark.slow
+def test_the_notebook(tmp_path, monkeypatch, in_process_sweeps, notebook_kernel):
+    monkeypatch.chdir(tmp_path)
+    cells = json.loads((ROOT / "docs" / "ablations.ipynb").read_text(encoding="utf-8"))["cells"]
+    sources = ["".join(cell["source"]) for cell in cells if cell["cell_type"] == "code"]
+    assert sum(len(source.splitlines()) for source in sources) < 40
+    names, values = {}, []
+    for source in sources:
+        *statements, last = source.splitlines()
+        exec("\n".join(statements), names)
+        values.append(exec(last, names) if " = " in last else eval(last, names))
+        names["small"] |= {"steps": 2, "heads": 1, "mlps": 0}  # nothing below depends on what is trained
+    *sweeps, result, folder = filter(None, values)
+    for rows, axis in zip(sweeps, ("V/N", "train_size", "layers"), strict=True):
+        assert {row["status"] for row in rows} == {"finished"} and f"<h4>By {axis}</h4>" in rows._repr_html_()
+        assert f"{len(rows)}/{len(rows)} runs finished" in notebook_kernel
+    assert any(line.startswith("search: step") for line in notebook_kernel)
+    assert result.predict([[1, 0, 3]]).tolist() == [[1, 1, 3]] and (folder / "program.py").exists()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

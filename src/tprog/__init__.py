@@ -94,12 +94,13 @@ def __getattr__(name: str) -> Any:
 
 def _with_progress(function: Callable[..., Any]) -> Callable[..., Any]:
     """In a notebook, a function that takes a `monitor` shows its progress, unless it is given one."""
-    if "monitor" not in inspect.signature(function).parameters or not _notebook.in_notebook():
-        return function
-    from tprog.cli.display import progress_display
 
     @functools.wraps(function)
     def call(*positional: Any, **named: Any) -> Any:
+        if not (_notebook.in_notebook() and "monitor" in inspect.signature(function).parameters):
+            return function(*positional, **named)
+        from tprog.cli.display import progress_display
+
         with progress_display() as monitor:
             return function(*positional, **{"monitor": monitor} | named)
 

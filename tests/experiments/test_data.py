@@ -13,25 +13,14 @@ from tprog.experiments.data_cache import DataCache
 from tprog.experiments.inputs import find_input, unchanged
 from tprog.experiments.plan import plan_sweep
 from tprog.experiments.sweep_file import parse_sweep
-from tprog.experiments.workers import LocalPool, perform
 
 LAZY = "def rule(tokens):\n    from helper import apply\n    return apply(tokens)\n"
 SEARCH = 'method = "search"\nexamples = 100\n'
 
 
-class InProcess(LocalPool):
-    def submit(self, job):
-        self.busy[job.spec] = job, perform(job, self.scratch)
-
-    def collect(self, seconds):
-        return [self.busy.popitem()[1] for _ in list(self.busy)]
-
-
 @pytest.fixture(autouse=True)
-def in_process(tmp_path, monkeypatch):
+def in_process(tmp_path, monkeypatch, in_process_sweeps):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("tprog.experiments.sweep.LocalPool", InProcess)
-    monkeypatch.setattr("tprog.experiments.plots.plot_svg", lambda plot: "<svg/>")
 
 
 def sweep(text, **options):
@@ -110,12 +99,12 @@ def test_a_function_takes_the_sizes_that_a_task_takes():
 
 
 @pytest.mark.slow
-def test_a_file_that_is_replaced_during_a_sweep_fails_its_run(monkeypatch):
+def test_a_file_that_is_replaced_during_a_sweep_fails_its_run(monkeypatch, in_process_sweeps):
     write_rows("d.jsonl", list)
     write_rows("first.jsonl", list, 59)
-    submit, text = InProcess.submit, SEARCH + 'source = ["first.jsonl", "d.jsonl"]'
+    submit, text = in_process_sweeps.submit, SEARCH + 'source = ["first.jsonl", "d.jsonl"]'
     with monkeypatch.context() as patch:
-        patch.setattr(InProcess, "submit", lambda *job: (write_rows("d.jsonl", sorted), submit(*job)))
+        patch.setattr(in_process_sweeps, "submit", lambda *job: (write_rows("d.jsonl", sorted), submit(*job)))
         assert sweep(text)[1]["error"].startswith("d.jsonl changed")
     write_rows("d.jsonl", list)
     assert answers(sweep(text)[1:], "1 0 1 1 0 1 0") == ["1 0 1 1 0 1 0"]

@@ -46,18 +46,27 @@ def _findings(program: Program, metrics: Mapping[str, Any]) -> Iterator[str]:
     if not metrics["exact"]:
         yield accuracy_line(metrics, program.layout.gives_label)
     for mistake in (metrics.get("mistakes") or ())[:1]:
-        yield "On {} it gives {}, not {}.".format(*(_quoted(mistake[part]) for part in ("input", "program", "wanted")))
+        outputs = (_quoted(program, mistake[part]) for part in ("program", "wanted"))
+        yield 'On "{}" it gives {}, not {}.'.format(_typed(program, mistake["input"]), *outputs)
     for rival in (metrics.get("rivals") or ())[:1]:
-        yield f"Add an example for this: {tokens_text(rival['input'])}"
-        yield "  This program gives: {}. Another that fits: {}.".format(*map(_quoted, rival["outputs"]))
+        yield f"Add an example for this: {_typed(program, rival['input'])}"
+        yield "  This program gives: {}. Another that fits: {}.".format(
+            *(_quoted(program, it) for it in rival["outputs"])
+        )
     if proof := metrics.get("proof"):
         yield from proof_lines(proof, ["its source"])
     if not metrics["finished"]:
         yield "It was stopped early."
 
 
-def _quoted(tokens: Sequence[str | None]) -> str:
-    return f'"{tokens_text(tokens)}"'
+def _typed(program: Program, tokens: Sequence[str]) -> str:
+    """An input as the user would write it."""
+    return ("" if program.tokenizer == "characters" else " ").join(tokens)
+
+
+def _quoted(program: Program, output: Sequence[str | None]) -> str:
+    text = program.output_format.text("–" if token is None else token for token in output)
+    return f'"{text}"'
 
 
 def _facts(program: Program, metrics: Mapping[str, Any]) -> Iterator[str]:
