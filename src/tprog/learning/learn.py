@@ -20,7 +20,7 @@ from tprog.gradient.recipes import Recipe
 from tprog.gradient.settings import Shape
 from tprog.learning.journal import Journal, identity_of
 from tprog.learning.learners import Resources, choose_method, run_learners
-from tprog.learning.result import Result, read_result, save_run, stored_model, with_missing_files
+from tprog.learning.result import Result, read_result, save_run, with_missing_files
 from tprog.learning.scoring import Scorer
 from tprog.learning.settings import Settings
 from tprog.learning.specification import with_specification
@@ -145,9 +145,7 @@ def learn(
         monitor = monitor or Monitor()
         monitor = replace(monitor, report=callback) if callback else monitor
         result = run_pipeline(source, options, settings, workspace, monitor, time_limit, device, threads, start_from)
-        if out is not None:
-            return result
-        return replace(result, folder=None, _trained=stored_model(Run(folder)))
+        return result if out is not None else replace(result, folder=None)
 
 
 def run_pipeline(

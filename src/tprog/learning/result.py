@@ -60,7 +60,6 @@ class Result:
     metrics: dict[str, Any]
     folder: Path | None
     _files: Mapping[str, bytes] = field(default_factory=dict, compare=False, repr=False)  # of its run, by name
-    _trained: Any = None
 
     @property
     def model(self) -> Any:
@@ -121,10 +120,6 @@ def _temporary_folder() -> tempfile.TemporaryDirectory[str]:
 
 def _files_of(folder: Path) -> dict[str, bytes]:
     return {name: (folder / name).read_bytes() for name in files_at(folder, _KEPT_FILES)}
-
-
-def stored_model(run: runs.Run) -> None:
-    return None
 
 
 def opened_model(run: runs.Run) -> Any:
