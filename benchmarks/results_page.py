@@ -2,20 +2,20 @@
 
 import json
 import re
+from operator import itemgetter
 from pathlib import Path
-from statistics import fmean, median, stdev
+from statistics import fmean, stdev
 
-from tprog.experiments.comparison import compare, grouped, methods_of, score
+from tprog.experiments.comparison import compare, grouped, methods_of, score, scores
 from tprog.experiments.records import COLUMNS
 from tprog.experiments.tables import points
 
 ROOT = Path(__file__).parent.parent
 PAGE = ROOT / "docs" / "results.md"
-BLOCK = re.compile(r"(<!-- ([a-z_]+) ([\w-]+) -->\n).*?(<!-- end -->)", re.DOTALL)
+BLOCK = re.compile(r"(<!-- ([a-z_]+) ([\w -]+) -->\n).*?(<!-- end -->)", re.DOTALL)
 STUDIES = {
     "table-1": ["paper", "group-8"],
     "delft-shape": ["ablation-3"],
-    "ablation-3": [],
     "language": ["paper"],
     "paper-recipe": ["paper", "ablation-1"],
     "examples-and-steps": ["ablation-2"],
@@ -28,11 +28,13 @@ TITLES = {
 }
 
 
-def problems_of(experiment):
-    """Its runs, with any of the thorough and short recipes."""
-    files = (ROOT / "results" / f"{experiment}{recipe}" / "results.json" for recipe in ("", "-thorough", "-short"))
-    runs = [run for file in files if file.exists() for run in json.loads(file.read_text())["runs"]]
-    return compare([dict.fromkeys(COLUMNS) | run for run in runs], STUDIES.get(experiment, [experiment]))
+def problems_of(folders):
+    """The tasks and sizes of the first folder, with the runs that any of the folders has on them."""
+    runs = [json.loads((ROOT / "results" / folder / "results.json").read_text())["runs"] for folder in folders]
+    place = itemgetter("name", "vocab_size", "max_length")
+    first, *others = ([dict.fromkeys(COLUMNS) | run for run in part] for part in runs)
+    shared = [row for rows in others for row in rows if place(row) in set(map(place, first))]
+    return compare(first + shared, STUDIES.get(folders[0], folders[:1]))
 
 
 def brief(fraction):
@@ -40,84 +42,68 @@ def brief(fraction):
     return "100" if fraction == 1 else points(fraction)[:-1]
 
 
-def whole(row):
-    return brief(row["test_sequence_accuracy"])
+def spread(rows):
+    seeds = scores(rows, "test")
+    return f"{brief(fmean(seeds))} ± {100 * stdev(seeds):.1f}" if len(set(seeds)) > 1 else brief(seeds[0])
 
 
-def method_columns(problems, others, show):
+def by_method(problems, show, has_published=True):
     methods = methods_of(problems)
-    sized = len({problem.name for problem in problems}) < len(problems)
-    columns = dict.fromkeys(name for problem in problems for name in others(problem))
-    yield ["", *columns, *(TITLES.get(method, method.capitalize()) for method in methods)]
+    is_sized = len({problem.name for problem in problems}) < len(problems)
+    studies = dict.fromkeys(figure.label for problem in problems for figure in problem.published if has_published)
+    yield ["", *studies, *(TITLES.get(method, method.capitalize()) for method in methods)]
     for problem in problems:
-        published = [others(problem).get(column, "") for column in columns]
+        published = {figure.label: points(figure.score) for figure in problem.published}
         yield [
-            f"{problem.name} {problem.size}" if sized else problem.name,
-            *published,
-            *(show(problem.by_method[m]) for m in methods),
+            problem.title(["V/N"] * is_sized),
+            *(published.get(study, "") for study in studies),
+            *(show(problem.by_method[method]) for method in methods),
         ]
 
 
-def accuracy(problems):
+def best(problems):
+    return by_method(problems, lambda runs: points(score(runs.best, "test")))
+
+
+def means(problems):
+    return by_method(problems, lambda runs: spread(runs.best_configuration))
+
+
+def sequences(problems):
     def show(runs):
-        scores = [score(row, "test") for row in runs.best_configuration]
-        best = f"{points(score(runs.best, 'test'))} / {whole(runs.best)}"
-        if runs.best["test_f1"] is None and not runs.best["vocab_size"]:  # a sequence has one label
-            best = points(score(runs.best, "test"))
-        if runs.best["test_strict_f1"] is not None:
-            best = f"{points(runs.best['test_strict_f1'])} strict, {points(runs.best['test_f1'])} conlleval"
-        return f"{best} ({points(fmean(scores))} ± {100 * stdev(scores):.2f})" if len(set(scores)) > 1 else best
+        size = f" ({runs.best['operations']})" * bool(runs.best["operations"])
+        return brief(runs.best["test_sequence_accuracy"]) + size
 
-    return method_columns(
-        problems, lambda problem: {figure.label: points(figure.score) for figure in problem.published}, show
-    )
+    return by_method(problems, show, has_published=False)
 
 
-def cost(problems):
-    def show(runs):
-        seconds = f"{median(row['cpu_seconds'] for row in runs.rows):.0f} s"
-        best = runs.best
-        return seconds if best["lines"] is None else f"{best['operations']} / {best['lines']:,}, {seconds}"
-
-    def published(problem):
-        return next(({"Paper's lines": str(figure.lines)} for figure in problem.published if figure.lines), {})
-
-    return method_columns(problems, published, show)
+def layers(problems):
+    """The best shape at each depth."""
+    depths = [grouped(problem.rows, itemgetter("layers")) for problem in problems]
+    yield ["", *(f"L={count}" for count in depths[0])]
+    for problem, runs in zip(problems, depths):
+        chosen = (max(rows, key=lambda row: score(row, "validation")) for rows in runs.values())
+        yield [problem.name, *(points(score(row, "test")) for row in chosen)]
 
 
-def shapes(problems):
-    tables = [problem.by_method["gradient"].configurations for problem in problems]
-    yield ["", *(problem.name for problem in problems)]
-    for shape in tables[0]:
-        yield [shape, *(points(fmean(score(row, "test") for row in table[shape])) for table in tables)]
-
-
-def by_examples(problems):
-    counts = sorted({problem.examples for problem in problems})
-    yield ["", *(f"{count:,}" for count in counts)]
-    for name, members in grouped(problems, lambda problem: f"{problem.name} {problem.size}").items():
-        found = {
-            problem.examples: f"{brief(problem.published[0].score)} · {brief(score(best, 'test'))} / {whole(best)}"
-            for problem in members
-            for best in [problem.by_method["gradient"].best]
-        }
-        yield [name, *(found.get(count, "") for count in counts)]
-
-
-def by_steps(problems):
-    steps = sorted({row["steps"] for row in problems[0].by_method["gradient"].rows})
-    yield ["", *(f"{count:,} steps" for count in steps), "Delft"]
+def steps(problems):
+    counts = sorted({row["steps"] for row in problems[0].rows})
+    yield ["", *(f"{count:,} steps" for count in counts), "Delft"]
     for problem in problems:
-        runs = grouped(problem.by_method["gradient"].rows, lambda row: row["steps"])
-        scores = [[score(row, "test") for row in runs[count]] for count in steps]
-        cells = (f"{brief(fmean(seeds))} ± {100 * stdev(seeds):.1f}" for seeds in scores)
-        yield [f"{problem.name}, {problem.examples:,} examples", *cells, brief(problem.published[0].score)]
+        runs = grouped(problem.rows, itemgetter("steps"))
+        name = f"{problem.name}, {problem.rows[0]['examples']:,} examples"
+        yield [name, *(spread(runs[count]) for count in counts), brief(problem.published[0].score)]
+
+
+def train_size(problems):
+    yield ["Training examples", *(f"{problem.rows[0]['train_size']:,}" for problem in problems)]
+    yield [problems[0].name, *(spread(problem.rows) for problem in problems)]
 
 
 def rewritten(page):
     def table(match):
-        kinds = {kind.__name__: kind for kind in (accuracy, cost, shapes, by_examples, by_steps)}
-        header, *rows = kinds[match[2]](problems_of(match[3]))
+        kinds = {kind.__name__: kind for kind in (best, means, sequences, layers, steps, train_size)}
+        header, *rows = kinds[match[2]](problems_of(match[3].split()))
         lines = [f"| {' | '.join(row)} |\n" for row in (header, *rows)]
         return "".join([match[1], lines[0], "|---" * len(header) + "|\n", *lines[1:], match[4]])
 

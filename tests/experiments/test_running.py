@@ -167,7 +167,7 @@ def test_nothing_of_the_users_or_of_another_sweep_is_harmed(file, unbroken, tmp_
     assert (tmp_path / "results.csv").read_text() == "mine"
     out = shutil.copytree(unbroken, tmp_path / "out")
     with RunStore(out / "runs").locked():
-        assert "Another sweep is running" in cli("sweep", file, "--out", out).err
+        assert "Another command is writing" in cli("sweep", file, "--out", out).err
     record = next(out.glob("runs/*/run.json"))
     record.write_text(record.read_text()[:50])
     assert "delete its folder" in cli("sweep", file, "--out", out).err

@@ -46,13 +46,12 @@ def _findings(program: Program, metrics: Mapping[str, Any]) -> Iterator[str]:
     if not metrics["exact"]:
         yield accuracy_line(metrics, program.layout.gives_label)
     for mistake in (metrics.get("mistakes") or ())[:1]:
-        outputs = (_quoted(program, mistake[part]) for part in ("program", "wanted"))
-        yield 'On "{}" it gives {}, not {}.'.format(_typed(program, mistake["input"]), *outputs)
+        own, wanted = (_quoted(program, mistake[part]) for part in ("program", "wanted"))
+        yield f'On "{_typed(program, mistake["input"])}" it gives {own}, not {wanted}.'
     for rival in (metrics.get("rivals") or ())[:1]:
         yield f"Add an example for this: {_typed(program, rival['input'])}"
-        yield "  This program gives: {}. Another that fits: {}.".format(
-            *(_quoted(program, it) for it in rival["outputs"])
-        )
+        own, other = (_quoted(program, output) for output in rival["outputs"])
+        yield f"  This program gives: {own}. Another that fits: {other}."
     if proof := metrics.get("proof"):
         yield from proof_lines(proof, ["its source"])
     if not metrics["finished"]:
@@ -102,7 +101,7 @@ def _next_command(result: "Result") -> Sequence[object]:
     inputs = [mistake["input"] for mistake in result.metrics.get("mistakes") or ()][:1]
     inputs = inputs or [example.tokens for example in result.as_run().test_examples()]
     tokens = min(inputs, key=lambda tokens: abs(len(tokens) - _TOKENS_EXPLAINED), default=())
-    words = ["".join(tokens)] if result.program.tokenizer == "characters" else tokens
+    words = [_typed(result.program, tokens)] if result.program.tokenizer == "characters" else tokens
     if not 0 < len(tokens) <= _MOST_TOKENS_EXPLAINED or any(word.startswith("--") for word in words):
         return "evaluate", result.folder
     return "explain", result.folder, *words

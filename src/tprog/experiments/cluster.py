@@ -45,11 +45,8 @@ class ClusterPool:
             ) from error
 
     def size(self) -> int:
-        return len(self.workers)
-
-    def has_room(self) -> bool:
         self._count_workers()
-        return len(self.busy) < len(self.workers)
+        return len(self.workers)
 
     def submit(self, job: Job) -> None:
         with self._connected(), dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):
@@ -65,8 +62,13 @@ class ClusterPool:
         waiting = Stopwatch()
         while waiting.seconds < seconds and not any(future.done() for future in self.busy):
             time.sleep(0.02)
-        ended = [future for future, (_, worker) in self.busy.items() if future.done() or worker not in self.workers]
-        return [self._take_back(future) for future in ended]
+        ended = []
+        for future, (job, worker) in list(self.busy.items()):
+            if future.done() or worker not in self.workers:
+                ended.append((job, self._result(future) if worker in self.workers else None))
+                del self.busy[future]
+                future.release()
+        return ended
 
     def close(self) -> None:
         was_connected = self.client.status == "running" and not self.is_lost
@@ -78,12 +80,6 @@ class ClusterPool:
     def _restore_logs(self) -> None:
         for log, level in zip(_LOGS, self.log_levels):
             log.setLevel(level)
-
-    def _take_back(self, future: Any) -> tuple[Job, JobResult | None]:
-        job, worker = self.busy.pop(future)
-        result = self._result(future) if worker in self.workers else None
-        future.release()
-        return job, result
 
     def _result(self, future: Any) -> JobResult | None:
         try:

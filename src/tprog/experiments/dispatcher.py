@@ -76,9 +76,10 @@ class Dispatcher:
             (waiting[training.folder_name] if training and training.folder_name in names else ready).append(spec)
         while ready or self.tally.running:
             ended: list[tuple[Job, JobResult | None]] = []
-            while ready and self.pool.has_room():
+            workers = self.pool.size()
+            while ready and len(self.tally.running) < workers:
                 ended += self._start(ready.popleft())
-            self.tally.report(self.pool.size())
+            self.tally.report(workers)
             for job, result in [*ended, *self.pool.collect(1)]:
                 spec = job.spec
                 deaths[spec] += result is None

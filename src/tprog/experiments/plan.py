@@ -2,8 +2,9 @@
 
 import contextlib
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
+from typing import NamedTuple
 
 from tprog.data.examples import Dataset
 from tprog.data.task_examples import check_example_count
@@ -13,7 +14,7 @@ from tprog.experiments.data_cache import DataCache, unsettled
 from tprog.experiments.inputs import find_input
 from tprog.experiments.records import RunStore
 from tprog.experiments.spec import Spec, check_train_size, with_defaults
-from tprog.experiments.sweep_file import METHODS, SEEDS, SweepFile, Values, check_choice, flags_as_keys
+from tprog.experiments.sweep_file import METHODS, SEEDS, SweepFile, Values, check_choice, flags_as_keys, listed
 from tprog.learning.learners import choose_method
 from tprog.transformer.files import MAX_PARAMETERS
 
@@ -21,19 +22,16 @@ _INPUTS = ("source", "validation", "test", "vectors")
 _TRIAL_EXAMPLES = 50
 
 
-@dataclass(frozen=True)
-class Plan:
+class Plan(NamedTuple):
     specs: tuple[Spec, ...]  # in the file's order; the results cover all of these that have run
     chosen: tuple[Spec, ...]  # those that this call is to run
 
 
-def plan_sweep(file: SweepFile, methods: Sequence[str] = (), sources: Sequence[str] = ()) -> Plan:
+def plan_sweep(file: SweepFile, methods: str | Sequence[str] = (), sources: str | Sequence[str] = ()) -> Plan:
     """`methods` and `sources`, where given, choose among the runs. One not chosen is dropped if a file is missing."""
-    for method in methods:
-        check_choice("method", method, METHODS)
-    names = dict.fromkeys(_name(written) for written in file.grid)
-    for source in sources:
-        check_choice("source", source, names)
+    names = dict.fromkeys(map(_name, file.grid))
+    methods = [check_choice("method", method, METHODS) for method in listed(methods)]
+    sources = [check_choice("source", source, names) for source in listed(sources)]
     find = cache(lambda key, written: find_input(key, written, file.folder, file.functions))
     specs: dict[object, Spec] = {}
     chosen: dict[Spec, None] = {}
@@ -60,14 +58,14 @@ def with_current_data(plan: Plan, file: SweepFile, store: RunStore, data: DataCa
     for specs in grouped(plan.specs, lambda spec: (spec.data_key, spec.location("vectors"))).values():
         runs = [*specs, *filter(None, map(Spec.training_run, specs))] if unsettled(specs[0]) else []
         with _naming_run(file, specs[0].values, not chosen.isdisjoint(specs)):
-            others = [store.fingerprint(run) for run in runs]
+            others = [record.get("fingerprint", {}) for record in store.records(runs).values()]
             others += [data.fingerprint(named[run.folder_name]) for run in runs if run.folder_name in named]
             now = data.fingerprint(specs[0]) if any(others) else {}
             is_taken = any(other.get(key, digest) != digest for other in others for key, digest in now.items())
             for spec in specs:
                 run = replace(spec, fingerprint=now) if is_taken else spec
                 current[spec] = named.setdefault(run.folder_name, run)
-    return Plan(*(tuple(dict.fromkeys(filter(None, map(current.get, part)))) for part in (plan.specs, plan.chosen)))
+    return Plan(*(tuple(dict.fromkeys(filter(None, map(current.get, part)))) for part in plan))
 
 
 def check_runs(file: SweepFile, specs: Iterable[Spec], data: DataCache) -> None:

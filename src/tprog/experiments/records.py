@@ -9,7 +9,6 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-import filelock
 from pydantic import BaseModel, Field, create_model
 
 from tprog.errors import TprogError
@@ -18,6 +17,7 @@ from tprog.experiments.sweep_file import KEYS
 from tprog.experiments.workers import Files, Job, JobResult
 from tprog.store import runs
 from tprog.store.atomic import write_atomically
+from tprog.store.folder import locked
 from tprog.store.stamps import read_stamped, stamp, validated
 from tprog.view.scores import tokens_right
 
@@ -83,14 +83,7 @@ class RunStore:
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
         """Keeps other sweeps out of the folder, and provides an empty `scratch`."""
-        self.folder.mkdir(parents=True, exist_ok=True)
-        try:
-            lock = filelock.FileLock(self.folder / ".lock").acquire(blocking=False)
-        except filelock.Timeout:
-            raise TprogError(
-                f"Another sweep is running in {self.folder}. Wait for it, or keep this one's runs elsewhere."
-            ) from None
-        with lock:
+        with locked(self.folder):
             shutil.rmtree(self.scratch, ignore_errors=True)
             self.scratch.mkdir(exist_ok=True)
             try:
@@ -116,14 +109,10 @@ class RunStore:
         """The records of those runs that have ended, by folder name."""
         return {spec.folder_name: record for spec in specs if (record := self.record(spec)) is not None}
 
-    def fingerprint(self, spec: Spec) -> Fingerprint:
-        """As much as is known of the data that the run learned from."""
-        return (self.record(spec) or {}).get("fingerprint", {})
-
     def trained_model(self, spec: Spec) -> tuple[Files, float]:
         """The run's model and metrics files and its processor seconds, or nothing if it has left no model."""
         paths = [self.folder / spec.folder_name / name for name in (runs.TRAINED_MODEL, runs.METRICS)]
-        if not all(map(Path.exists, paths)) or (record := self.record(spec)) is None:
+        if not all(map(Path.exists, paths)) or not (record := self.record(spec)):
             return {}, 0
         return {path.name: path.read_bytes() for path in paths}, record["figures"]["cpu_seconds"]
 

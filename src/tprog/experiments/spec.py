@@ -66,7 +66,7 @@ class Spec:
     @cached_property
     def folder_name(self) -> str:
         """Ends in a hash of the settings. Stored runs are found by it, so a new key must get no default value here."""
-        identity = self._identity() | ({"fingerprint": self.fingerprint} if self.fingerprint else {})
+        identity = self._identity | ({"fingerprint": self.fingerprint} if self.fingerprint else {})
         digest = hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:12]
         source = re.sub(r"[^a-z0-9]+", "-", re.split(r"[/\\]", self.values["source"].rstrip("/\\"))[-1].lower())
         sizes = (f"{letter}{self.values[key]}" for key, letter in _IN_FOLDER_NAME.items() if key in self.values)
@@ -75,14 +75,14 @@ class Spec:
     @cached_property
     def data_key(self) -> tuple[object, ...]:
         """Equal for runs that see the same examples."""
-        identity = self._identity()
-        return self.home, *(identity.get(key) for key in (*DRAWING, *READING, "data_seed"))
+        return self.home, *map(self._identity.get, (*DRAWING, *READING, "data_seed"))
 
     @cached_property
     def home(self) -> Path | None:
         """A function's file. A copy of it elsewhere may import other rules."""
         return Path(self.inputs["source"].path or "").resolve() if self.is_function else None
 
+    @property
     def _identity(self) -> Values:
         return self.values | {key: found.identity for key, found in self.inputs.items()}
 

@@ -133,7 +133,7 @@ class Options:
 def run_sweep(file: SweepFile, out: Path, options: Options, monitor: Monitor | None) -> Results:
     """The steps of `sweep` and `reproduce`, which their commands share."""
     monitor = monitor or Monitor(say=lambda message: print(printable(message), file=sys.stderr))
-    plan = plan_sweep(file, _listed(options.method), _listed(options.source))
+    plan = plan_sweep(file, options.method, options.source)
     check_results_folder(out)
     store, data = RunStore(out / "runs" if options.runs is None else Path(options.runs)), DataCache(file.functions)
     plan = with_current_data(plan, file, store, data)
@@ -165,10 +165,6 @@ def _unfinished(specs: Sequence[Spec], records: dict[str, Record]) -> list[Spec]
     """The runs that remain, with those on the same examples together, so that the examples are read once."""
     pending = [spec for spec in specs if records.get(spec.folder_name, {}).get("status") != "finished"]
     return [spec for group in grouped(pending, lambda spec: spec.data_key).values() for spec in group]
-
-
-def _listed(names: str | Sequence[str]) -> Sequence[str]:
-    return [names] if isinstance(names, str) else names
 
 
 def _pool(options: Options, store: RunStore, monitor: Monitor) -> Pool:

@@ -151,7 +151,7 @@ def sweep_of(settings: Mapping[str, Any], origin: str, folder: Path) -> SweepFil
         if (version := document.pop("version", VERSION)) != VERSION:
             raise TprogError(f"It has version {version!r}, and this tprog reads version {VERSION}. Upgrade tprog.")
         title = str(document.pop("title", Path(origin).stem))
-        studies = [check_choice("study", str(name), STUDIES) for name in _listed(document.pop("published", [*STUDIES]))]
+        studies = [check_choice("study", str(name), STUDIES) for name in listed(document.pop("published", [*STUDIES]))]
         return SweepFile(origin, folder, title, studies, _grid(document), functions)
     except TprogError as error:
         raise TprogError(f"{origin}: {error}") from error
@@ -187,8 +187,8 @@ def flags_as_keys(message: str) -> str:
     return re.sub(r"--([a-z-]+)", as_key, message)
 
 
-def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
+def listed(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple | set) else [value]
 
 
 def _table(written: dict[str, Any], others: Collection[str] = ()) -> _Table:
@@ -200,7 +200,7 @@ def _table(written: dict[str, Any], others: Collection[str] = ()) -> _Table:
             raise TprogError(f"{key} is set twice. Keep one, with a list of its values.")
         if value == []:
             raise TprogError(f"{key} is an empty list, so nothing would run. Give it a value or remove it.")
-        table[key] = [_checked(key, item) for item in (_alphabets if key == "symbols" else _listed)(value)]
+        table[key] = [_checked(key, item) for item in (_alphabets if key == "symbols" else listed)(value)]
     return table
 
 
@@ -248,7 +248,7 @@ def _grid(document: dict[str, Any]) -> tuple[Values, ...]:
 
 
 def _matches(entry: _Table, values: Values) -> bool:
-    return all(values.get(key) in listed for key, listed in entry.items())
+    return all(values.get(key) in allowed for key, allowed in entry.items())
 
 
 def _check_count(count: int) -> None:

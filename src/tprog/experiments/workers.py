@@ -27,6 +27,7 @@ from tprog.learning.scoring import Scorer
 from tprog.processes import worker_pool
 from tprog.progress import Monitor
 from tprog.store import runs
+from tprog.store.manifest import files_at
 from tprog.store.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -81,12 +82,10 @@ def perform(job: Job, scratch: str) -> JobResult:
             folder = Path(temporary, "run")
             splits = job.splits or _TASK_EXAMPLES.splits(job.spec)
             _load_libraries(job)
-            began = time.process_time()
-            monitor = Monitor()
+            began, monitor = time.process_time(), Monitor()
             monitor.start(job.spec.values.get("time_limit"))
             (_train_transformer if job.spec.method == "transformer" else _learn)(job, Scorer(splits), folder, monitor)
-            paths = [path for path in folder.rglob("*") if path.is_file()]
-            files = {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
+            files = {name: (folder / name).read_bytes() for name in files_at(folder, ["."])}
             cpu_seconds = job.training_cpu_seconds + time.process_time() - began
             figures = {"training_examples": len(splits.dataset.train), "cpu_seconds": round(cpu_seconds, 2)}
             if job.spec.is_function:  # whose own symbols overrule the setting
@@ -151,8 +150,6 @@ class Pool(Protocol):
     def size(self) -> int:
         """How many workers there are now."""
 
-    def has_room(self) -> bool: ...
-
     def submit(self, job: Job) -> None: ...
 
     def collect(self, seconds: float) -> Sequence[tuple[Job, JobResult | None]]:
@@ -176,11 +173,11 @@ class LocalPool:
     def size(self) -> int:
         return self.workers
 
-    def has_room(self) -> bool:
-        return len(self.busy) < self.workers
-
     def submit(self, job: Job) -> None:
-        worker = self.idle.pop() if self.idle else self._start()
+        if self.idle:
+            worker = self.idle.pop()
+        else:
+            self.started.append(worker := worker_pool(1, self.environment))
         try:
             self.busy[worker.submit(perform, job, self.scratch)] = job, worker
         except loky.BrokenProcessPool:  # it died while idle
@@ -204,7 +201,3 @@ class LocalPool:
                 worker.shutdown(wait=False)
             else:
                 worker.shutdown(kill_workers=True)
-
-    def _start(self) -> loky.ProcessPoolExecutor:
-        self.started.append(worker := worker_pool(1, self.environment))
-        return worker

@@ -1,5 +1,6 @@
 """`pick`: make a run of another program on a run's front of accuracy against size."""
 
+import shutil
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from tprog.simplify.simplify import simplify
 from tprog.store.claims import claim_of, program_hash
 from tprog.store.migrations import claim_in
 from tprog.store.program_json import load_program
-from tprog.store.runs import PathLike
+from tprog.store.runs import TOKENIZER, PathLike
 from tprog.store.workspace import open_workspace
 from tprog.view import write_report
 from tprog.view.scores import SPLIT_WORDS
@@ -73,6 +74,8 @@ def pick(
     metrics["front"] = [point | {"picked": index == number} for index, point in enumerate(points)]
     with open_workspace(out, overwrite=overwrite) as workspace:
         with workspace.publishing(monitor) as draft:
+            if run.holds(TOKENIZER):
+                shutil.copy(run.folder / TOKENIZER, draft.folder)
             check_and_write(draft, Outcome(stored["method"], program), metrics, test, front)
         write_report(out)
     return read_result(Path(out))

@@ -32,7 +32,7 @@ from tprog.verification.verify import verify_before_saving
 from tprog.view import write_report
 from tprog.view.scores import headline, tokens_right
 
-_KEPT_FILES = [name for name in runs.RUN_FILES if name not in (runs.REPORT, runs.CONFIG, runs.WEIGHTS)]
+_KEPT_FILES = [name for name in runs.RUN_FILES if name not in (runs.REPORT, *runs.WEIGHT_FILES)]
 
 
 @dataclass(frozen=True)
