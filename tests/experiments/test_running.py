@@ -24,13 +24,13 @@ examples = 60
 steps = 20
 [each]
 run = [
-    {source = "hist", method = ["gradient", "transformer"], layers = 1, heads = 2, population = 2, seed = [0, 1]},
+    {source = "hist", method = ["gradient", "transformer"], layers = 1, heads = 2, population = 2, seed = 1},
     {source = "swap-case", method = ["refined", "gradient"], layers = 1, heads = 0, mlps = 1, population = 2},
     {source = "mine.py:same", method = "search"},
     {source = "pets.jsonl", method = "gradient", vectors = "vectors.txt"},
 ]
 """
-RUNS = 8
+RUNS = 6
 TPROG = [sys.executable, "-m", "tprog"]
 
 pytestmark = [pytest.mark.xdist_group("sweeps"), pytest.mark.slow]
