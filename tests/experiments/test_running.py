@@ -86,7 +86,9 @@ def started(*command, **options):
 
 
 def workers_of(process):
-    return [child for child in psutil.Process(process.pid).children() if "LokyProcess" in " ".join(child.cmdline())]
+    with contextlib.suppress(psutil.NoSuchProcess):  # as the process that ran a user's file may be
+        return [child for child in psutil.Process(process.pid).children() if "LokyProcess" in " ".join(child.cmdline())]
+    return []
 
 
 def has_ended(process):
