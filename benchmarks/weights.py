@@ -4,6 +4,8 @@ every    each library and gallery program on every input at |V| = N = 8
 long     each of them at length 64: the time and peak memory of `tprog compile`, and sampled inputs
 random   random well-typed programs
 files    the given program.json files or runs, such as trained ones, on sampled inputs
+truth    the stored edges and subspaces of the gallery's exact weights, against a separate patcher and the interpreter
+realistic  the same for realistic weights, with their accuracies
 """
 
 import argparse
@@ -13,10 +15,12 @@ import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import replace
+from dataclasses import astuple, replace
 from pathlib import Path
 from random import Random
 
+import tprog
+from tprog.compiler.inputs import random_rows
 from tprog.compiler.weights import compile_weights
 from tprog.data.task_examples import size_task
 from tprog.data.tasks import TASKS
@@ -27,6 +31,7 @@ from tprog.targets import load_target
 from tprog.transformer.load import load_weights
 
 ROOT = Path(__file__).resolve().parent.parent
+sys.path.insert(0, str(ROOT / "tests"))
 LONG = 64
 COUNTERPARTS = {
     "length": length,
@@ -114,7 +119,6 @@ def long(arguments):
 
 
 def random(arguments):
-    sys.path.insert(0, str(ROOT / "tests"))
     from random_programs import random_inputs, random_program
 
     yield "Random programs", "Inputs each", "Disagreements"
@@ -133,13 +137,46 @@ def files(arguments):
         yield path, len(program.operations), *sizes(model), len(inputs), disagreements(model, program, inputs)
 
 
+def truth(arguments, realistic=False):
+    from edge_patching import Patcher, subspace_accuracies
+
+    accuracies = ("Sequences", "Interchanges", "Strictness", "With noise") * realistic
+    circuit = "Pairs", "Edges", "Missed", "Extra", "Largest gap in effect", "Nodes with no edge"
+    yield "Program", "CPU seconds", *circuit, "Subspaces", "Worst reading", *accuracies
+    for name, _, program in programs(arguments.only or ["gallery"], 8, arguments.length):
+        if realistic and program.scans:
+            continue
+        with tempfile.TemporaryDirectory() as folder:
+            began = time.process_time()
+            model = tprog.compile(program, folder, realistic=realistic, seed=arguments.seed).model
+            seconds, found = time.process_time() - began, Patcher(Path(folder)).effects()
+        config = model.config
+        listed = dict(zip(config.edges, config.edge_effects))
+        gap = max(abs(listed.get(edge, 0) - found.get(edge, 0)) for edge in listed | found)
+        nodes = {f"blocks.{n}.attn.head.{h}" for n, row in enumerate(config.heads) for h, it in enumerate(row) if it}
+        nodes |= {f"blocks.{n}.mlp" for n, variables in enumerate(config.mlps) if variables}
+        readings = subspace_accuracies(model, program, random_rows(program, arguments.inputs, 10**6))
+        shares = [min(readings.values()), *(astuple(config.realistic)[1:] if realistic else ())]
+        yield (
+            name, f"{seconds:.1f}", len(model.pairs), len(listed), len(listed.keys() - found),
+            len(found.keys() - listed), f"{gap:.3f}", len(nodes - {source for source, _ in listed}),
+            f"{len(readings)} of {len(program.operations) + 2}", *(f"{100 * share:.2f}" for share in shares),
+        )  # fmt: skip
+
+
+def realistic(arguments):
+    return truth(arguments, realistic=True)
+
+
 def main():
-    parts = {part.__name__: part for part in (every, long, random, files)}
+    parts = {part.__name__: part for part in (every, long, random, files, truth, realistic)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("part", choices=parts)
     parser.add_argument("only", nargs="*", help="names of programs, `gallery`, or the files")
     parser.add_argument("--inputs", type=int, default=512, help="sampled for each program")
     parser.add_argument("--programs", type=int, default=1000, help="random ones")
+    parser.add_argument("--length", type=int, help="the most tokens, for `truth` and `realistic`; by default as at 8/8")
+    parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     for number, row in enumerate(parts[arguments.part](arguments)):
         print("|", " | ".join(f"{cell:,}" if isinstance(cell, int) else cell for cell in row), "|", flush=True)

@@ -208,7 +208,7 @@ def test_sums_of_sums_of_sums_at_length_15():
 def test_exact_in_any_order_of_addition():
     """Shuffling the neurons and the residual stream changes the order in which matrix products add."""
     program = to_program(library.most_freq(), vocabulary="a b c d", max_length=48)
-    config, tensors = compile_weights(program)
+    config, tensors, _ = compile_weights(program)
     generator = torch.Generator().manual_seed(0)
     stream, neurons = (
         torch.randperm(size, generator=generator).numpy()
@@ -302,7 +302,7 @@ def test_word_classes_need_no_dimension_per_word():
 
 def test_independent_operations_share_a_layer():
     expression = library.hist() + library.count("a") + length
-    config, _ = compile_weights(to_program(expression, vocabulary="a b", max_length=12))
+    config, *_ = compile_weights(to_program(expression, vocabulary="a b", max_length=12))
     assert sorted(config.heads[0]) == ["count", "hist", "length"]
 
 

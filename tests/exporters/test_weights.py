@@ -1,5 +1,6 @@
 import importlib
 import json
+import shutil
 from dataclasses import replace
 
 import pytest
@@ -13,8 +14,9 @@ from tprog.exporters.weights import compile_program
 from tprog.progress import Monitor
 from tprog.rasp import library, to_program
 from tprog.store.program_json import save_program
-from tprog.store.runs import CONFIG, WEIGHTS, Run
+from tprog.store.runs import CONFIG, MODULE, PAIRS, SUBSPACES, WEIGHTS, Run
 from tprog.transformer.load import load_weights
+from tprog.transformer.model import CompiledModel
 from tprog.verification.before_saving import ExportError
 
 REVERSE = to_program(library.reverse(), vocabulary="a b c")
@@ -27,6 +29,16 @@ def folder(tmp_path, monkeypatch):
     save_program(REVERSE, tmp_path / "run/program.json")
     Run(tmp_path / "run").save_metrics({})
     return tmp_path
+
+
+@pytest.fixture(scope="module")
+def compiled_once(tmp_path_factory):
+    return compile_program(REVERSE, tmp_path_factory.mktemp("weights"), max_length=3).folder
+
+
+@pytest.fixture
+def compiled(compiled_once, folder):
+    return shutil.copytree(compiled_once, folder / "w")
 
 
 def contents(folder):
@@ -55,8 +67,7 @@ def test_a_fresh_folder_runs_and_verifies(cli):
     assert "weights" in verified.out
 
 
-def test_verify_finds_edited_weights(cli, folder):
-    compile_program(REVERSE, "w", max_length=3)
+def test_verify_finds_edited_weights(cli, folder, compiled):
     tensors = safetensors.numpy.load_file(folder / "w" / WEIGHTS)
     tensors["unembed.bias"] = tensors["unembed.bias"] + [0, 5, 0, 0]
     safetensors.numpy.save_file({name: tensor.astype("float32") for name, tensor in tensors.items()}, f"w/{WEIGHTS}")
@@ -88,11 +99,11 @@ def test_an_open_vocabulary_takes_the_test_examples_tokens(folder):
         ("mine.py:hist --vocabulary a --out run --overwrite", "learned another program"),
         ("run --out mine.py", "is a file"),
         ("run --out other --overwrite", "did not write"),
+        ("run --out . --overwrite", "'model.py', which tprog did not write"),
     ],
 )
-@pytest.mark.slow
-def test_mistakes_are_explained_and_harm_nothing(cli, folder, arguments, message):
-    compile_program(REVERSE, "w", max_length=3)
+def test_mistakes_are_explained_and_harm_nothing(cli, folder, compiled, arguments, message):
+    (folder / "model.py").write_text("mine = True")
     (folder / "other").mkdir()
     (folder / "other" / CONFIG).write_text("{}")
     before = contents(folder)
@@ -101,9 +112,7 @@ def test_mistakes_are_explained_and_harm_nothing(cli, folder, arguments, message
     assert contents(folder) == before
 
 
-@pytest.mark.slow
-def test_overwrite_replaces_a_compiled_folder(cli):
-    compile_program(REVERSE, "w", max_length=3)
+def test_overwrite_replaces_a_compiled_folder(cli, compiled):
     assert cli("compile", "mine.py:hist", "--vocabulary", "a b", "--out", "w", "--overwrite").status == 0
     assert load_weights("w")("a b a") == cli("run", "w", "a", "b", "a").out.split() == ["2", "1", "2"]
 
@@ -116,20 +125,27 @@ def test_compiling_again_can_raise_the_length():
 @pytest.mark.parametrize(
     ("name", "damage", "message"),
     [
-        (WEIGHTS, lambda data: data[:-20], "cut short or damaged"),
+        (WEIGHTS, lambda data: data[:-20], "is damaged"),
+        (SUBSPACES, lambda data: data[:-20], "is damaged"),
+        (PAIRS, lambda data: data[:-20], "is damaged"),
         (CONFIG, lambda data: data[:-20], "cut short or damaged"),
-        (CONFIG, lambda data: data.replace(b'"version": 3', b'"version": 9'), "Upgrade tprog"),
+        (CONFIG, lambda data: data.replace(b'"version": 4', b'"version": 9'), "Upgrade tprog"),
         (CONFIG, lambda data: data.replace(b'"n_layers": 3', b'"n_layers": 2'), "does not belong"),
         (CONFIG, lambda data: data.replace(b'"max_length": 3', b'"max_length": 30'), "does not belong"),
         (CONFIG, lambda data: data.replace(b'"c"', b'"d"'), "does not belong"),
     ],
 )
-def test_damaged_files_are_refused(folder, name, damage, message):
-    compile_program(REVERSE, "w", max_length=3)
-    path = folder / "w" / name
+def test_damaged_files_are_refused(compiled, name, damage, message):
+    path = compiled / name
     path.write_bytes(damage(path.read_bytes()))
     with pytest.raises(TprogError, match=message):
         load_weights("w")
+
+
+def test_loading_needs_only_the_weights_and_runs_no_code(compiled):
+    (compiled / MODULE).write_text("raise SystemExit")
+    (compiled / PAIRS).unlink()
+    assert load_weights(compiled)("a b") == ["b", "a"]
 
 
 def test_weights_stay_in_memory_and_list_their_edges(folder):
@@ -152,10 +168,10 @@ def test_a_form_that_differs_from_the_interpreter_is_not_saved(folder, monkeypat
     assert contents(folder) == before
 
 
-def test_realistic_weights_that_were_cut_short_spare_finished_ones(folder, monkeypatch):
-    compile_program(REVERSE, "w", max_length=3)
+def test_realistic_weights_that_were_cut_short_spare_finished_ones(folder, compiled, monkeypatch):
     before = contents(folder)
-    monkeypatch.setattr("tprog.exporters.weights._weights", lambda program, *_: compile_weights(program))
+    trainer = "tprog.compiler.realistic.training.train_realistic"
+    monkeypatch.setattr(trainer, lambda program, *_: CompiledModel.from_tensors(*compile_weights(program)))
     cut = compile_program("w", max_length=2, overwrite=True, realistic=True, monitor=Monitor(deadline=0))
     assert before.items() <= contents(folder).items()
     assert (load_weights("w").max_length, load_weights(cut.folder).max_length) == (3, 2)

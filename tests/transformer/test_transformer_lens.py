@@ -5,16 +5,17 @@ from types import SimpleNamespace
 import pytest
 import torch
 
+import tprog
+from tprog.compiler.weights import compile_weights
 from tprog.errors import TprogError
-from tprog.exporters.weights import compile_program
 from tprog.learning.baseline import train_baseline
 from tprog.rasp import Layout, library, to_program
-from tprog.transformer.load import load_weights
+from tprog.transformer.model import CompiledModel
 
 
-def loaded(folder, expression, **options):
-    compile_program(to_program(expression, **options), folder, vocabulary="( ) { }", max_length=8)
-    return load_weights(folder)
+def loaded(expression, **options):
+    program = to_program(expression, vocabulary="( ) { }", max_length=8, **options)
+    return CompiledModel.from_tensors(*compile_weights(program))
 
 
 @pytest.fixture(params=[pytest.param("lens", marks=pytest.mark.slow)])
@@ -25,18 +26,46 @@ def lens():
 @pytest.mark.parametrize(
     ("expression", "causal"), [(library.most_freq(), False), (library.dyck(), True), (library.tokens, False)]
 )
-def test_its_logits_are_ours(lens, tmp_path, expression, causal):
-    model = loaded(tmp_path, expression, layout=Layout(causal=causal))
+def test_its_logits_are_ours(lens, expression, causal):
+    model = loaded(expression, layout=Layout(causal=causal))
     ids = torch.tensor([model.ids("( { } ) ) ( ( {"), model.ids("} } { ( ) ( ) }")])
     assert torch.equal(model.to_transformer_lens()(ids), model.transformer(ids))
 
 
-def test_its_cache_shows_the_program_s_attention(lens, tmp_path):
-    model = loaded(tmp_path, library.reverse())
+def test_its_cache_shows_the_program_s_attention(lens):
+    model = loaded(library.reverse())
     logits, cache = model.to_transformer_lens().run_with_cache(torch.tensor([model.ids("( ) {")]))
     assert [model.config.classes[index] for index in logits[0, 1:].argmax(-1)] == ["{", ")", "("]
     assert model.config.heads[2] == ("reverse",)
     assert torch.equal(cache["blocks.2.attn.hook_pattern"][0, 0, 1:, 1:], torch.eye(3).flip(0))
+
+
+@pytest.mark.parametrize("by_head", [False, True])
+def test_it_takes_text_and_padded_batches(lens, by_head):
+    model, texts = loaded(library.hist(), layout=Layout(end_marker=True, stretch=2)), ["( ) (", "{"]
+    bridge = model.to_transformer_lens()
+    bridge.set_use_attn_result(by_head)
+    assert bridge.to_str_tokens(texts[0]) == ["<s>", "(", ")", "(", "</s>", "<blank>", "<blank>"]
+    for logits in (bridge(texts), bridge(bridge.to_tokens(texts)), bridge.run_with_cache(texts)[0]):
+        for text, padded in zip(texts, logits, strict=True):
+            (alone,) = model.transformer(torch.tensor([model.ids(text)]))
+            assert torch.equal(padded[: len(alone)], alone)
+    assert torch.equal(bridge.run_with_cache("{")[0], bridge.run_with_hooks("{"))
+    with pytest.raises(TprogError, match="Unknown token 'z'"):
+        bridge("( z")
+
+
+def test_patching_by_its_hooks_gives_the_stored_effects(lens):
+    model = tprog.compile(library.hist(), vocabulary="a b c", max_length=5).model
+    bridge, head = model.to_transformer_lens(), "blocks.0.attn.head.0"
+    bridge.set_use_split_qkv_input(True)
+    clean, corrupt = (bridge.to_tokens([pair[side] for pair in model.pairs]) for side in ("clean", "corrupt"))
+    change = (bridge.W_E[corrupt[:, : clean.shape[1]]] - bridge.W_E[clean])[:, :, None]
+    effects = dict(zip(model.config.edges, model.config.edge_effects))
+    for part in "qkv":
+        patched = bridge.run_with_hooks(clean, fwd_hooks=[(f"blocks.0.hook_{part}_input", lambda x, hook: x + change)])
+        changed = ((patched.argmax(-1) != bridge(clean).argmax(-1)) & (clean != 0)).any(1)
+        assert changed.double().mean().item() == pytest.approx(effects.get(("embed", f"{head}.{part}"), 0))
 
 
 def test_the_baseline_loads_too(lens):
@@ -45,16 +74,16 @@ def test_the_baseline_loads_too(lens):
     assert torch.allclose(model.to_transformer_lens()(ids), model.transformer(ids), atol=1e-5)
 
 
-@pytest.mark.parametrize("version", [None, "1.19.0", "4.0.0", "4.6.0", "4.50.0"])
-def test_a_missing_package_or_another_version_names_the_extra(tmp_path, monkeypatch, version):
+@pytest.mark.parametrize("version", [None, "1.19.0", "2.6.0", "4.0.0", "4.6.0", "4.50.0"])
+def test_a_missing_package_or_another_version_names_the_extra(monkeypatch, version):
     installed = importlib.metadata.version
     monkeypatch.setattr(importlib.metadata, "version", lambda _: version or installed("transformer-lens-is-missing"))
     with pytest.raises(TprogError, match=f"{version or 'missing'}.*`lens` extra"):
-        loaded(tmp_path, library.reverse()).to_transformer_lens()
+        loaded(library.reverse()).to_transformer_lens()
 
 
-def test_exact_weights_stay_exact_or_refuse(lens, tmp_path):
-    model = loaded(tmp_path, library.hist())
+def test_exact_weights_stay_exact_or_refuse(lens):
+    model = loaded(library.hist())
     ids = torch.tensor([model.ids("( { ( (")])
     logits, state = model.transformer(ids), torch.get_rng_state()
     with torch.autocast("cpu", dtype=torch.bfloat16):
@@ -77,6 +106,7 @@ class HookedTransformer(torch.nn.Module):
         self.weights = weights
 
     def forward(self, ids):
+        (ids,) = ids
         w = {name.removeprefix("blocks.0."): tensor for name, tensor in self.weights.items()}
 
         def norm(x, name):
@@ -100,8 +130,8 @@ def test_earlier_versions_get_a_hooked_transformer(monkeypatch, version):
 
 @pytest.mark.parametrize("causal", [False, True])
 @pytest.mark.parametrize("trained", [False, True])
-def test_each_heads_inputs_and_result_can_be_hooked(lens, tmp_path, causal, trained):
-    model = loaded(tmp_path, library.hist(), layout=Layout(causal=causal))
+def test_each_heads_inputs_and_result_can_be_hooked(lens, causal, trained):
+    model = loaded(library.hist(), layout=Layout(causal=causal))
     model = train_baseline("dyck2" if causal else "hist", examples=30, steps=2).model if trained else model
     ids, bridge = torch.tensor([[0, 1, 2, 1, 1]]), model.to_transformer_lens()
     bridge.set_use_attn_result(True)

@@ -6,7 +6,7 @@ from typer import Argument, Option
 from tprog.cli.flags import AsJson
 from tprog.cli.output import print_json
 from tprog.data.metrics import percent
-from tprog.errors import TprogError, printable
+from tprog.errors import TprogError, counted, printable
 
 
 def command(
@@ -23,13 +23,13 @@ def command(
     realistic: Annotated[
         bool, Option("--realistic", help="Train dense weights that follow the circuit; they are not exact.")
     ] = False,
-    seed: Annotated[int, Option(help="Seeds that training.")] = 0,
+    seed: Annotated[int, Option(help="Seeds that training, and the pairs that edges are measured on.")] = 0,
     as_json: AsJson = False,
 ) -> None:
     """Compile a program to transformer weights."""
     from tprog.cli.display import progress_display
     from tprog.exporters.weights import compile_program
-    from tprog.store.runs import CONFIG, WEIGHTS, run_folder
+    from tprog.store.runs import WEIGHT_FILES, run_folder
     from tprog.targets import find_target
 
     if out is None and run_folder(target) is None:
@@ -55,5 +55,7 @@ def command(
             f"They are trained, not exact. Of whole sequences, {percent(trained.sequences)} are right, "
             f"{percent(trained.interchanges)} after an interchange, and {percent(trained.with_noise)} with 1% noise."
         )
-    folder = result.folder or Path()
-    print(printable(f"Wrote {folder / WEIGHTS} and {CONFIG}. Check them with: tprog verify {folder}"))
+    pairs, edges = counted(len(result.model.pairs), "pair"), counted(len(result.config.edges), "edge")
+    print(f"Patching on {pairs} of inputs finds {edges}.")
+    print(printable(f"Wrote {', '.join(WEIGHT_FILES)} in {result.folder}."))
+    print(printable(f"Check them with: tprog verify {result.folder}"))

@@ -6,15 +6,15 @@ from functools import cached_property
 import numpy as np
 
 from tprog.compiler.circuit import Circuit
-from tprog.compiler.conditions import Condition, Term, disjoint_terms
-from tprog.compiler.heads import Attention
+from tprog.compiler.conditions import Condition, Conjunction, disjoint_terms
+from tprog.compiler.heads import SoftmaxHead
 from tprog.compiler.maps import apply, tabulate
 from tprog.compiler.signals import Signal, constant
 from tprog.program import BLANK, POSITIONS, Head, Mark, Value
 from tprog.program.expressions import Function
 from tprog.program.operations import closeness_rank
 
-_NOTHING: Term = (Condition(constant(0), constant(0), np.zeros((1, 1), dtype=bool)),)
+_NOTHING: Conjunction = (Condition(constant(0), constant(0), np.zeros((1, 1), dtype=bool)),)
 
 
 class Aggregate:
@@ -25,10 +25,10 @@ class Aggregate:
         self.positions = signals[POSITIONS]
         self.terms = disjoint_terms(head.name, head.selector, signals) or [_NOTHING]
 
-    def _attention(self, name: str, term: Term) -> Attention:
-        return Attention(self.circuit, name, self.positions, term, self.isolated)
+    def _attention(self, name: str, term: Conjunction) -> SoftmaxHead:
+        return SoftmaxHead(self.circuit, name, self.positions, term, self.isolated)
 
-    def _parts(self, name: str) -> list[Attention]:
+    def _parts(self, name: str) -> list[SoftmaxHead]:
         """One softmax head for each term of the selector."""
         if len(self.terms) == 1:
             return [self._attention(f"{name} (after position 0)" if self.head.sees_start else name, self.terms[0])]
@@ -46,8 +46,8 @@ class Aggregate:
 
     def _at_start(self, signal: Signal) -> Signal:
         """At every position, the signal's value at position 0."""
-        if signal.source.start is not None:
-            return constant(signal.values[signal.source.start])
+        if signal.encoding.start is not None:
+            return constant(signal.values[signal.encoding.start])
         return self._attention(f"{signal.name} of position 0", _NOTHING).closest(signal)
 
     @cached_property
@@ -74,7 +74,7 @@ class Aggregate:
             subtotals.append(self._apply("start adds", "if", self._start_matches, self._at_start(values), constant(0)))
         return self._fold("subtotal", "+", subtotals or [constant(0)])
 
-    def _subtotals(self, part: Attention, values: Signal) -> list[Signal]:
+    def _subtotals(self, part: SoftmaxHead, values: Signal) -> list[Signal]:
         """One head's sum or, for values that one head cannot add exactly, each value times its count."""
         addends = [value for value in values.distinct if value]
         if len(addends) > 1 and (whole := part.sum(values)):
@@ -104,7 +104,7 @@ class Aggregate:
         rank_of = {value: rank for rank, value in enumerate(results)}
         ranks, none = values.map(lambda value: rank_of.get(value, len(results) - 1)), constant(len(results) - 1)
         later = ranks
-        if ranks.source.start is None or ranks.values[ranks.source.start] != none.values[0]:
+        if ranks.encoding.start is None or ranks.values[ranks.encoding.start] != none.values[0]:
             later = self._apply("after position 0", "if", self.positions.map(lambda at: int(at > 0)), ranks, none)
         found = [part.closest(later, least=True) for part in self._parts(self.name)]
         if self.head.sees_start:
@@ -119,7 +119,7 @@ class Aggregate:
         holds = np.equal.outer(self.positions.distinct, target.distinct)
         return self._attention(self.name, (Condition(self.positions, target, holds),)).closest(values)
 
-    def _closest_offset(self, parts: Sequence[Attention]) -> Signal:
+    def _closest_offset(self, parts: Sequence[SoftmaxHead]) -> Signal:
         """From the query to the closest key that any term matches, or blank."""
         size = self.circuit.size
         ranks: dict[Value, int] = {offset: closeness_rank(0, offset, size) for offset in range(1 - size, size)}

@@ -27,21 +27,21 @@ def too_large(variable: str, reason: str) -> TprogError:
 
 
 @dataclass(frozen=True, eq=False)
-class Form:
-    """A linear function of the residual stream at one position."""
+class Affine:
+    """An affine form: a weighted sum of the residual stream's dimensions at one position, plus a constant."""
 
     weights: Mapping["Dimension", int] = field(default_factory=dict)
     constant: int = 0
 
-    def __add__(self, other: "Form | int") -> "Form":
+    def __add__(self, other: "Affine | int") -> "Affine":
         if isinstance(other, int):
-            return Form(self.weights, self.constant + other)
+            return Affine(self.weights, self.constant + other)
         return weighted_sum([(1, self), (1, other)])
 
-    def __sub__(self, other: "Form | int") -> "Form":
+    def __sub__(self, other: "Affine | int") -> "Affine":
         return self + other * -1
 
-    def __mul__(self, factor: int) -> "Form":
+    def __mul__(self, factor: int) -> "Affine":
         return weighted_sum([(factor, self)])
 
     @cached_property
@@ -73,7 +73,7 @@ class Form:
         """The range at position 0."""
         known = sum(weight * dimension.start for dimension, weight in self.weights.items() if dimension.start)
         unknown = {dimension: weight for dimension, weight in self.weights.items() if dimension.start is None}
-        return Form(unknown, self.constant + known).limits
+        return Affine(unknown, self.constant + known).limits
 
     @property
     def start(self) -> int | None:
@@ -81,17 +81,17 @@ class Form:
         low, high = self.start_limits
         return low if low == high else None
 
-    def split(self, base: int) -> tuple["Form", "Form"]:
+    def split(self, base: int) -> tuple["Affine", "Affine"]:
         """Forms with `self == base * first + second`, the second with coefficients of at most half the base."""
         quotients = {dimension: (weight + base // 2) // base for dimension, weight in self.weights.items()}
-        first = Form(quotients, (self.constant + base // 2) // base) * 1
+        first = Affine(quotients, (self.constant + base // 2) // base) * 1
         return first, self - first * base
 
 
-ZERO, ONE = Form(), Form(constant=1)
+ZERO, ONE = Affine(), Affine(constant=1)
 
 
-def weighted_sum(terms: Iterable[tuple[int, Form]]) -> Form:
+def weighted_sum(terms: Iterable[tuple[int, Affine]]) -> Affine:
     weights: dict[Dimension, int] = {}
     constant = 0
     for factor, form in terms:
@@ -99,10 +99,10 @@ def weighted_sum(terms: Iterable[tuple[int, Form]]) -> Form:
             constant += factor * form.constant
             for dimension, weight in form.weights.items():
                 weights[dimension] = weights.get(dimension, 0) + factor * weight
-    return Form({dimension: weight for dimension, weight in weights.items() if weight}, constant)
+    return Affine({dimension: weight for dimension, weight in weights.items() if weight}, constant)
 
 
-def total(forms: Iterable[Form]) -> Form:
+def total(forms: Iterable[Affine]) -> Affine:
     return weighted_sum((1, form) for form in forms)
 
 
@@ -110,13 +110,13 @@ def total(forms: Iterable[Form]) -> Form:
 class Neuron:
     """`relu(form)`"""
 
-    form: Form
+    form: Affine
     layer: int
     start: int | None
 
 
 @dataclass(frozen=True, eq=False)
-class Head:
+class AttentionHead:
     """A query attends to the keys of least cost: the sum of `query * key` over the pairs of forms in `costs`.
 
     `anchor` lists, for exclusive cases of the query, how many keys' worth of attention position 0 then takes.
@@ -124,8 +124,8 @@ class Head:
 
     label: str
     layer: int
-    costs: tuple[tuple[Form, Form], ...]
-    anchor: tuple[tuple[Form, int], ...] = ()
+    costs: tuple[tuple[Affine, Affine], ...]
+    anchor: tuple[tuple[Affine, int], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -140,8 +140,8 @@ class Embedded:
 class Attended:
     """`gain` times the head's average of `value`, `rounded` to a whole number where that need not be one."""
 
-    head: Head
-    value: Form
+    head: AttentionHead
+    value: Affine
     gain: float = 1
     rounded: bool = False
 
@@ -169,8 +169,8 @@ class Dimension:
     serial: int = field(default_factory=_serials.__next__)
 
     @property
-    def form(self) -> Form:
-        return Form({self: 1})
+    def form(self) -> Affine:
+        return Affine({self: 1})
 
     @property
     def rounded(self) -> bool:
@@ -199,9 +199,9 @@ class Circuit:
         ]
         self.is_start = self.positions[0]
         self._neurons: dict[object, Neuron] = {}
-        self._at_start: dict[object, Form] = {}
+        self._at_start: dict[object, Affine] = {}
 
-    def neuron(self, variable: str, form: Form, *, sign_only: bool = False) -> Neuron:
+    def neuron(self, variable: str, form: Affine, *, sign_only: bool = False) -> Neuron:
         if form.key not in self._neurons:
             if len(self._neurons) >= MAX_NEURONS:
                 raise too_large(variable, f"takes the MLPs past {MAX_NEURONS:,} neurons")
@@ -221,7 +221,7 @@ class Circuit:
         bias: int = 0,
         limits: tuple[int, int] = (0, 1),
         group: object = None,
-    ) -> Form:
+    ) -> Affine:
         """A new dimension that the MLPs write."""
         neurons = {neuron: weight for neuron, weight in neurons.items() if weight}
         start = None
@@ -229,7 +229,7 @@ class Circuit:
             start = bias + sum(weight * (neuron.start or 0) for neuron, weight in neurons.items())
         return Dimension(variable, label, Activated(neurons, bias), *limits, start, group).form
 
-    def gate(self, variable: str, label: str, condition: Form, form: Form) -> Form:
+    def gate(self, variable: str, label: str, condition: Affine, form: Affine) -> Affine:
         """The product of a form and a condition that is 0 or 1."""
         if not form.weights:
             return condition * form.constant
@@ -237,7 +237,7 @@ class Circuit:
         neuron = self.neuron(variable, form - low + (condition - 1) * (high - low))
         return self.activate(variable, label, {neuron: 1}, limits=(0, high - low)) + condition * low
 
-    def at_start(self, variable: str, label: str, form: Form) -> Form:
+    def at_start(self, variable: str, label: str, form: Affine) -> Affine:
         """The form at position 0, and zero everywhere else."""
         if (start := form.start) is not None:
             return self.is_start * start

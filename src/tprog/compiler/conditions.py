@@ -2,18 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, reduce
 from typing import Any, assert_never
 
 import numpy as np
 
 from tprog.compiler.circuit import too_large
-from tprog.compiler.signals import Signal, by_source, join
-from tprog.program import And, Mark, Not, Or, Pairs, Relation, Selector
-from tprog.program.columns import Mask
-from tprog.program.expressions import ARITHMETIC, COMPARISONS
+from tprog.compiler.signals import Signal, by_encoding, join
+from tprog.program import And, Not, Or, Pairs, Relation, Selector
+from tprog.program.columns import Mask, encode
 from tprog.program.selectors import Predicate, predicates_in
-from tprog.program.values import sort_key
+from tprog.program.spans import spans_of
 
 MAX_TERMS = 64
 MAX_PAIRS = 1 << 23
@@ -28,13 +27,13 @@ class Condition:
     holds: Mask  # [key, query], by distinct value
 
 
-Term = tuple[Condition, ...]
+Conjunction = tuple[Condition, ...]
 """Conditions that must all hold."""
 
 _Tables = dict[tuple[Signal, Signal], Mask]
 
 
-def disjoint_terms(name: str, selector: Selector, signals: Mapping[str, Signal]) -> list[Term]:
+def disjoint_terms(name: str, selector: Selector, signals: Mapping[str, Signal]) -> list[Conjunction]:
     """The selector as a union of terms, no two of which match the same key."""
     predicates = list(predicates_in(selector))
     keys = _joint([signals[predicate.keys] for predicate in predicates])
@@ -68,9 +67,9 @@ def disjoint_terms(name: str, selector: Selector, signals: Mapping[str, Signal])
 
 
 def _joint(signals: Sequence[Signal]) -> dict[Signal, tuple[Signal, tuple[Any, ...]]]:
-    """For each signal: the join of all those that share its source, and its own value in each joint value."""
+    """For each signal: the join of all those that share its encoding, and its own value in each joint value."""
     joints = {}
-    for group in by_source(signals):
+    for group in by_encoding(signals):
         joint = join(group)
         joints.update({signal: (joint, values) for signal, values in zip(group, zip(*joint.distinct))})
     return joints
@@ -78,19 +77,10 @@ def _joint(signals: Sequence[Signal]) -> dict[Signal, tuple[Signal, tuple[Any, .
 
 def _matrix(predicate: Predicate, keys: Sequence[Any], queries: Sequence[Any]) -> Mask:
     """[key, query]: where the predicate holds."""
-    if isinstance(predicate, Relation) and predicate.offset:
-        queries = [ARITHMETIC["+"](query, predicate.offset) for query in queries]
-    rank = {value: index for index, value in enumerate(sorted({*keys, *queries}, key=sort_key))}
-    key, query = np.array([rank[value] for value in keys])[:, None], np.array([rank[value] for value in queries])
-    if isinstance(predicate, Pairs):
-        pairs = [rank[k] * len(rank) + rank[q] for k, q in predicate.pairs if k in rank and q in rank]
-        return np.isin(key * len(rank) + query, pairs)
-    by_sign = np.array([COMPARISONS[predicate.comparison](sign, 0) for sign in (-1, 0, 1)], dtype=bool)
-    holds: Mask = by_sign[(key >= query).astype(np.int8) + (key > query)]
-    if predicate.comparison not in ("==", "!="):
-        marks = sum(isinstance(value, Mark) for value in rank)
-        holds &= (key >= marks) & (query >= marks)
-    return holds
+    (rows, key_values), (columns, query_values) = encode(keys), encode(queries)
+    ranks, bounds = spans_of(predicate, key_values, query_values)
+    key = ranks[rows, None]
+    return reduce(np.logical_or, ((low <= key) & (key < high) for low, high in bounds[..., columns]))
 
 
 def _both(firsts: list[_Tables], seconds: list[_Tables], name: str) -> list[_Tables]:

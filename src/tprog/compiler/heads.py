@@ -13,9 +13,20 @@ from typing import Any
 
 import numpy as np
 
-from tprog.compiler.circuit import EXACT, ONE, Attended, Circuit, Dimension, Form, Head, too_large, total, weighted_sum
-from tprog.compiler.conditions import Term
-from tprog.compiler.signals import MAX_STATES, Scalar, Signal, Source, check_width, common_denominator
+from tprog.compiler.circuit import (
+    EXACT,
+    ONE,
+    Affine,
+    Attended,
+    AttentionHead,
+    Circuit,
+    Dimension,
+    too_large,
+    total,
+    weighted_sum,
+)
+from tprog.compiler.conditions import Conjunction
+from tprog.compiler.signals import MAX_STATES, Encoding, ScalarEncoding, Signal, check_width, common_denominator
 from tprog.program import Mark, Value
 from tprog.program.expressions import ARITHMETIC
 from tprog.program.operations import closeness_rank
@@ -26,13 +37,13 @@ _UNITS_PER_GAP = 8
 
 
 @dataclass(frozen=True, eq=False)
-class Attention:
+class SoftmaxHead:
     """A softmax head over one term. If `isolated`, position 0 attends only to itself, so its result is known."""
 
     circuit: Circuit
     name: str
     positions: Signal
-    term: Term
+    term: Conjunction
     isolated: bool
 
     def closest(self, values: Signal, sees_start: bool = False, *, least: bool = False) -> Signal:
@@ -52,38 +63,40 @@ class Attention:
                 (at[query], weighted_sum((closeness_rank(query, key, size), at[key]) for key in range(size)))
                 for query in range(size)
             ]
-        if isinstance(source := values.source, Scalar):
-            head, label = self._head(self.name, costs, [source.form]), f"{self.name}: a copy of {source.label}"
-            unit = min((dimension.unit for dimension in source.form.weights), default=1)
-            copied = self._write(label, Attended(head, source.form), source.form.limits, unit=unit)
-            return Signal(self.name, Scalar(self.circuit, label, copied, source.points, source.slack), values.values)
+        if isinstance(encoding := values.encoding, ScalarEncoding):
+            head, label = self._head(self.name, costs, [encoding.form]), f"{self.name}: a copy of {encoding.label}"
+            unit = min((dimension.unit for dimension in encoding.form.weights), default=1)
+            copied = self._write(label, Attended(head, encoding.form), encoding.form.limits, unit=unit)
+            return Signal(
+                self.name, ScalarEncoding(self.circuit, label, copied, encoding.points, encoding.slack), values.values
+            )
         head = self._head(self.name, costs, list(values.indicators.values()))
-        outline, group = Signal(self.name, Source(), values.distinct), object()
+        outline, group = Signal(self.name, Encoding(), values.distinct), object()
         forms = [
             self._write(outline.label(value), Attended(head, form), (0, 1), group=group)
             for value, form in values.indicators.items()
         ]
-        return replace(outline, source=Source(forms))
+        return replace(outline, encoding=Encoding(forms))
 
     @cached_property
     def count(self) -> Signal:
         """The number of matches after position 0. The anchor is left with 1 / (1 + count) of the attention."""
         if (by_position := self._count_by_position) is not None:
-            return Signal(self.name, self.positions.source, by_position)
+            return Signal(self.name, self.positions.encoding, by_position)
         counts, is_start = range(self.most + 1), self.circuit.is_start
         gain = _power_of_two(_UNITS_PER_GAP * len(counts) ** 2)
         label = f"1 / (1 + {self.name})"
         writer = Attended(self._head(self.name, self._costs(1), [is_start]), is_start, gain, rounded=True)
         share = self._write(label, writer, (0, gain + _SLACK), unit=1 / gain)
         points = [-round(gain / (1 + count)) for count in counts]
-        return Signal(self.name, Scalar(self.circuit, label, share * -1, points, _SLACK), counts)
+        return Signal(self.name, ScalarEncoding(self.circuit, label, share * -1, points, _SLACK), counts)
 
     @property
     def largest_addend(self) -> int:
         """The largest value that can be summed before the softmax's rounding errors could change a total."""
         return EXACT // (4 * max(1, self.most) * (self.most + 24))
 
-    def totals(self, addends: Sequence[tuple[str, Form]]) -> list[Form]:
+    def totals(self, addends: Sequence[tuple[str, Affine]]) -> list[Affine]:
         """Exact sums after position 0. The anchor takes the attention of the keys that do not match."""
         count = replace(self, name=f"{self.name} (matches)").count
         anchor = tuple((form, self.most + 1 - matches) for matches, form in count.indicators.items())
@@ -107,7 +120,7 @@ class Attention:
         label = self.name if scale == 1 else f"{scale} * {self.name}"
         (form,) = self.totals([(label, values.number(numbers.__getitem__))])
         sums = points if scale == 1 else [ARITHMETIC["/"](point, scale) for point in points]
-        return Signal(self.name, Scalar(self.circuit, label, form, points), sums)
+        return Signal(self.name, ScalarEncoding(self.circuit, label, form, points), sums)
 
     def mean(self, values: Signal, default: Value) -> Signal | None:
         """The mean over the matches, or None if the means are too many or too finely spaced for one head."""
@@ -132,7 +145,7 @@ class Attention:
         points = sorted(means)
         limits = (points[0] - _SLACK, points[-1] + _SLACK)
         mean = self._write(label, writer, limits, start=unmatched * gain, unit=1 / gain)
-        return Signal(self.name, Scalar(self.circuit, label, mean, points, _SLACK), [means[p] for p in points])
+        return Signal(self.name, ScalarEncoding(self.circuit, label, mean, points, _SLACK), [means[p] for p in points])
 
     @cached_property
     def most(self) -> int:
@@ -143,7 +156,7 @@ class Attention:
         bounds = [
             int(condition.holds[condition.keys.codes[from_position:]].sum(axis=0).max())
             for condition in self.term
-            if condition.keys.source is self.positions.source
+            if condition.keys.encoding is self.positions.encoding
         ]
         return min(bounds, default=self.circuit.size - from_position)
 
@@ -153,7 +166,7 @@ class Attention:
         size = self.circuit.size
         holds = np.ones((size, size), dtype=bool)
         for condition in self.term:
-            if not condition.keys.source is condition.queries.source is self.positions.source:
+            if not condition.keys.encoding is condition.queries.encoding is self.positions.encoding:
                 return None
             holds &= condition.holds[np.ix_(condition.keys.codes, condition.queries.codes)]
         holds[0] = False
@@ -161,7 +174,7 @@ class Attention:
             return None
         return np.triu(holds).sum(axis=0).tolist()
 
-    def _costs(self, miss: int, start_miss: int = 0, start: int = 0) -> list[tuple[Form, Form]]:
+    def _costs(self, miss: int, start_miss: int = 0, start: int = 0) -> list[tuple[Affine, Affine]]:
         """Each condition that fails costs `miss`, but `start_miss` at position 0, which also costs `start`."""
         is_start = self.circuit.is_start
         costs = [(ONE, is_start * start)] if start else []
@@ -180,13 +193,17 @@ class Attention:
         return [(query, key) for query, key in costs if key.magnitude]
 
     def _head(
-        self, label: str, costs: list[tuple[Form, Form]], values: list[Form], anchor: tuple[tuple[Form, int], ...] = ()
-    ) -> Head:
+        self,
+        label: str,
+        costs: list[tuple[Affine, Affine]],
+        values: list[Affine],
+        anchor: tuple[tuple[Affine, int], ...] = (),
+    ) -> AttentionHead:
         check_width(self.name, max(len(costs), len(values)))
         forms = [*values, *(form for pair in costs for form in pair), *(form for form, _ in anchor)]
         if any(value.magnitude >= EXACT for value in values):
             raise too_large(self.name, "reads numbers that float32 cannot keep exact")
-        return Head(label, (max(form.ready for form in forms) + 1) // 2, tuple(costs), anchor)
+        return AttentionHead(label, (max(form.ready for form in forms) + 1) // 2, tuple(costs), anchor)
 
     def _write(
         self,
@@ -196,7 +213,7 @@ class Attention:
         start: int | None = None,
         group: object = None,
         unit: float = 1,
-    ) -> Form:
+    ) -> Affine:
         """A new dimension. `start` is its value at position 0 when that attends only to itself."""
         if start is None and writer.value.start is not None:
             start = round(writer.value.start * writer.gain)

@@ -9,13 +9,13 @@ from typing import Any, assert_never
 
 import numpy as np
 
-from tprog.compiler.circuit import ONE, Circuit, Form, Neuron, too_large, total
+from tprog.compiler.circuit import ONE, Affine, Circuit, Neuron, too_large, total
 from tprog.compiler.signals import (
     MAX_STATES,
-    Scalar,
+    Encoding,
+    ScalarEncoding,
     Signal,
-    Source,
-    by_source,
+    by_encoding,
     check_width,
     common_denominator,
     constant,
@@ -41,11 +41,11 @@ _LINEAR_RANGE = 1 << 18
 
 
 def compile_expression(circuit: Circuit, name: str, expression: Expression, signals: Mapping[str, Signal]) -> Signal:
-    """The signal of an expression. A *leaf* is a part that reads one source at most, and so needs no neuron."""
+    """The signal of an expression. A *leaf* is a part that reads one encoding at most, and so needs no neuron."""
     numbers = itertools.count(1)
 
     def is_leaf(part: Expression) -> bool:
-        return len({signals[v].source for v in variables_in(part) if not signals[v].is_constant}) <= 1
+        return len({signals[v].encoding for v in variables_in(part) if not signals[v].is_constant}) <= 1
 
     def with_leaves(part: Expression, leaves: dict[str, Signal]) -> Expression:
         if is_leaf(part):
@@ -62,7 +62,7 @@ def compile_expression(circuit: Circuit, name: str, expression: Expression, sign
         if not all(map(is_leaf, children(part))):
             leaves: dict[str, Signal] = {}
             outline = with_leaves(part, leaves)
-            if math.prod(len(join(group).distinct) for group in by_source(leaves.values())) <= _FUSED_CELLS:
+            if math.prod(len(join(group).distinct) for group in by_encoding(leaves.values())) <= _FUSED_CELLS:
                 return _evaluated(circuit, label, outline, leaves)
         match part:
             case Call(function, arguments):
@@ -83,7 +83,7 @@ def apply(circuit: Circuit, name: str, function: Function, *arguments: Signal) -
     """The signal of one of the program's `FUNCTIONS`: on one axis where that is possible, or else as a table."""
     if function in ("and", "or"):
         arguments = tuple(argument.map(bool) for argument in arguments)
-    if len(by_source(argument for argument in arguments if not argument.is_constant)) > 1:
+    if len(by_encoding(argument for argument in arguments if not argument.is_constant)) > 1:
         if function == "if":
             return _choose(circuit, name, *arguments)
         first, second = arguments
@@ -97,7 +97,7 @@ def apply(circuit: Circuit, name: str, function: Function, *arguments: Signal) -
 
 def tabulate(circuit: Circuit, name: str, function: Callable[..., Any], *arguments: Signal) -> Signal:
     """The signal of any Python function, as a table over every combination of its arguments' values."""
-    groups = by_source(argument for argument in arguments if not argument.is_constant)
+    groups = by_encoding(argument for argument in arguments if not argument.is_constant)
     known = {argument: argument.values[0] for argument in arguments}
 
     def result(*cell: tuple[Any, ...]) -> Any:
@@ -125,7 +125,7 @@ def _table(circuit: Circuit, name: str, keys: Sequence[Signal], rows: Mapping[An
     check_width(name, len(set(rows.values())))
     forms = [_listed_indicators(key, set(column)) for key, column in zip(keys, zip(*rows))]
     widest = max(range(len(keys)), key=lambda index: len(forms[index]))
-    runs: dict[tuple[Any, tuple[Any, ...]], list[Form]] = {}
+    runs: dict[tuple[Any, tuple[Any, ...]], list[Affine]] = {}
     for cell, result in rows.items():
         runs.setdefault((result, cell[:widest] + cell[widest + 1 :]), []).append(forms[widest][cell[widest]])
     others = forms[:widest] + forms[widest + 1 :]
@@ -136,12 +136,12 @@ def _table(circuit: Circuit, name: str, keys: Sequence[Signal], rows: Mapping[An
     return _one_hot(circuit, name, [(result, total(parts)) for result, parts in cases], default)
 
 
-def _listed_indicators(signal: Signal, listed: set[Any]) -> dict[Any, Form]:
+def _listed_indicators(signal: Signal, listed: set[Any]) -> dict[Any, Affine]:
     indicators = signal.grouped(lambda value: (value,) if value in listed else ()).indicators
     return {value: form for group, form in indicators.items() for value in group & listed}
 
 
-def _one_hot(circuit: Circuit, name: str, cases: Sequence[tuple[Any, Form]], default: Any) -> Signal:
+def _one_hot(circuit: Circuit, name: str, cases: Sequence[tuple[Any, Affine]], default: Any) -> Signal:
     """A signal from exclusive cases: forms that are 1 where their result applies, and at most 0 elsewhere."""
     neurons: dict[Any, Counter[Neuron]] = {default: Counter()}
     for result, form in cases:
@@ -149,12 +149,12 @@ def _one_hot(circuit: Circuit, name: str, cases: Sequence[tuple[Any, Form]], def
             neuron = circuit.neuron(name, form)
             neurons.setdefault(result, Counter())[neuron] += 1
             neurons[default][neuron] -= 1
-    outline, group = Signal(name, Source(), list(neurons)), object()
+    outline, group = Signal(name, Encoding(), list(neurons)), object()
     forms = [
         circuit.activate(name, outline.label(result), weights, int(result == default), group=group)
         for result, weights in neurons.items()
     ]
-    return replace(outline, source=Source(forms))
+    return replace(outline, encoding=Encoding(forms))
 
 
 def _linear(circuit: Circuit, name: str, function: Function, first: Signal, second: Signal) -> Signal | None:
@@ -171,7 +171,7 @@ def _linear(circuit: Circuit, name: str, function: Function, first: Signal, seco
     values = [FUNCTIONS[function](first.distinct[row], second.distinct[column]) for row, column in zip(rows, columns)]
     form = first.number(codes[0].__getitem__) + second.number(codes[1].__getitem__) * sign
     label = f"{first.name} {'+' if sign > 0 else '-'} {second.name}"
-    return Signal(name, Scalar(circuit, label, form, points.tolist()), values)
+    return Signal(name, ScalarEncoding(circuit, label, form, points.tolist()), values)
 
 
 def _codes(function: Function, first: Signal, second: Signal) -> tuple[dict[Any, int], dict[Any, int]] | None:
@@ -203,32 +203,35 @@ def _choose(circuit: Circuit, name: str, condition: Signal, then: Signal, otherw
         return then if truth.values[0] else otherwise
     yes = truth.indicators[True]
     branches = [(yes, then), (ONE - yes, otherwise)]
-    if yes.key == circuit.is_start.key and then.is_constant and otherwise.source.start is not None:
+    if yes.key == circuit.is_start.key and then.is_constant and otherwise.encoding.start is not None:
         return _replace_start(circuit, name, then.values[0], otherwise)
     results = {*then.distinct, *otherwise.distinct}
-    is_wide = any(isinstance(branch.source, Scalar) and not branch.source.slack for _, branch in branches)
+    is_wide = any(isinstance(branch.encoding, ScalarEncoding) and not branch.encoding.slack for _, branch in branches)
     if is_wide and len(results) > 2 and all(type(value) is int and abs(value) < _LINEAR_RANGE for value in results):
         gated = [
             circuit.gate(name, f"{branch.name}, if {name} takes it", on, branch.number(int)) for on, branch in branches
         ]
-        return Signal(name, Scalar(circuit, name, total(gated), sorted(results)), sorted(results))
-    cases = [(value, form + on - 1) for on, branch in branches for value, form in branch.indicators.items()]
-    return _one_hot(circuit, name, cases, then.values[0])
+        return Signal(name, ScalarEncoding(circuit, name, total(gated), sorted(results)), sorted(results))
+    return _branch(circuit, name, branches)
 
 
 def pick(circuit: Circuit, name: str, index: Signal, options: Sequence[Signal]) -> Signal:
     """The signal of `options[index]`."""
     if index.is_constant:
         return options[index.values[0]]
-    branches = [(on, options[number]) for number, on in index.indicators.items()]
+    return _branch(circuit, name, [(on, options[number]) for number, on in index.indicators.items()])
+
+
+def _branch(circuit: Circuit, name: str, branches: Sequence[tuple[Affine, Signal]]) -> Signal:
+    """The signal of the one branch whose form is 1."""
     cases = [(value, form + on - 1) for on, branch in branches for value, form in branch.indicators.items()]
     return _one_hot(circuit, name, cases, cases[0][0])
 
 
 def _replace_start(circuit: Circuit, name: str, value: Any, signal: Signal) -> Signal:
     """The signal with another value at position 0, where its own is known. That takes no neuron."""
-    assert signal.source.start is not None
+    assert signal.encoding.start is not None
     forms = dict(signal.indicators)
-    forms[signal.values[signal.source.start]] -= circuit.is_start
+    forms[signal.values[signal.encoding.start]] -= circuit.is_start
     states = [(value, circuit.is_start), *((old, form) for old, form in forms.items() if form.magnitude)]
-    return Signal(name, Source([form for _, form in states]), [state for state, _ in states])
+    return Signal(name, Encoding([form for _, form in states]), [state for state, _ in states])

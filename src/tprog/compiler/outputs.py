@@ -2,20 +2,18 @@
 
 import itertools
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
 
-from tprog.compiler.circuit import EXACT, ONE, ZERO, Circuit, Form, Neuron, too_large, weighted_sum
-from tprog.compiler.conditions import Condition, Term
-from tprog.compiler.heads import Attention
-from tprog.compiler.signals import Scalar, Signal, constant
+from tprog.compiler.circuit import EXACT, ONE, ZERO, Affine, Circuit, Neuron, too_large, weighted_sum
+from tprog.compiler.conditions import Condition, Conjunction
+from tprog.compiler.heads import SoftmaxHead
+from tprog.compiler.signals import ScalarEncoding, Signal, constant
 from tprog.program import END, POSITIONS, TOKENS, Layout, Mark, Program, Readout, Slope, Votes
-from tprog.program.readout import Scores
 from tprog.program.values import spell
 
-Logits = list[tuple[str | None, Form]]
+Logits = list[tuple[str | None, Affine]]
 
 _READOUT = "readout"
 
@@ -26,7 +24,7 @@ def output_logits(circuit: Circuit, program: Program, signals: Mapping[str, Sign
     if isinstance(output, str):
         logits = _variable_logits(signals[output], may_tie=not layout.generates)
     else:
-        logits = _readout_logits(circuit, _without_ties(output) if layout.generates else output, layout, signals)
+        logits = _readout_logits(circuit, output, layout, signals)
     if not layout.generates:
         return logits
     never, rest = logits[0][1] - 1, list(logits)
@@ -37,40 +35,27 @@ def output_logits(circuit: Circuit, program: Program, signals: Mapping[str, Sign
     return ordered + rest
 
 
-def _without_ties(readout: Readout) -> Readout:
-    """The same choices, with the first of equal classes a little ahead."""
-
-    def scaled(scores: Scores) -> Scores:
-        return tuple(score * len(scores) for score in scores)
-
-    terms = (
-        replace(term, scores=scaled(term.scores))
-        if isinstance(term, Slope)
-        else replace(term, rows=tuple((value, scaled(scores)) for value, scores in term.rows))
-        for term in readout.terms
-    )
-    bias = tuple(score - index for index, score in enumerate(scaled(readout.bias)))
-    return Readout(readout.classes, bias, tuple(terms))
-
-
 def _variable_logits(signal: Signal, may_tie: bool) -> Logits:
     merged = signal.grouped(spell)
-    if may_tie and any(isinstance(value, Fraction) for value in signal.distinct) and (forms := _nearest_point(merged)):
-        return [(spell(next(iter(group))), form) for group, form in zip(merged.distinct, forms)]
-    return [(spell(next(iter(group))), form) for group, form in merged.indicators.items()]
+    has_fractions = any(isinstance(value, Fraction) for value in signal.distinct)
+    forms = (may_tie and has_fractions and nearest_point(merged)) or merged.indicators.values()
+    return [(spell(next(iter(group))), form) for group, form in zip(merged.distinct, forms)]
 
 
-def _nearest_point(signal: Signal) -> list[Form] | None:
-    """Lines that cross at a scalar's thresholds, so that a fraction needs no dimension for each of its values."""
-    source = signal.source
-    if not isinstance(source, Scalar) or signal.codes != sorted(signal.codes):
-        return None
+def nearest_point(signal: Signal) -> list[Affine]:
+    """For each value, a line that is highest there, or no lines if that cannot be exact.
+
+    They cross at a scalar's thresholds, where the first wins the tie. So no value needs a dimension of its own.
+    """
+    encoding = signal.encoding
+    if not isinstance(encoding, ScalarEncoding) or signal.codes != sorted(signal.codes):
+        return []
     forms = [ZERO]
-    for threshold, (before, after) in zip(source.thresholds, itertools.pairwise(signal.codes)):
+    for threshold, (before, after) in zip(encoding.thresholds, itertools.pairwise(signal.codes)):
         if before != after:
-            forms.append(forms[-1] + source.form - (threshold - 1))
+            forms.append(forms[-1] + encoding.form - (threshold - 1))
             if forms[-1].magnitude >= EXACT:
-                return None
+                return []
     return forms
 
 
@@ -79,16 +64,18 @@ def _readout_logits(circuit: Circuit, readout: Readout, layout: Layout, signals:
     for term in readout.terms:
         parts += _scored_forms(term, signals[term.variable])
     scores = [weighted_sum((row[index], form) for row, form in parts) for index in range(len(readout.classes))]
+    if layout.generates:  # its classes get another order, so the first of equal ones is put a little ahead
+        scores = [score * len(scores) - index for index, score in enumerate(scores)]
     names = [f"score of {value}" for value in readout.classes]
     if layout.answer == "pooled":
-        slots = Attention(circuit, _READOUT, signals[POSITIONS], _slots(layout, signals[TOKENS]), isolated=True)
+        slots = SoftmaxHead(circuit, _READOUT, signals[POSITIONS], _slots(layout, signals[TOKENS]), isolated=True)
         scores = _pooled(slots, names, scores)
     if any(score.magnitude >= EXACT for score in scores):
         scores = _shortfalls(circuit, names, scores)
     return list(zip(map(spell, readout.classes), scores))
 
 
-def _scored_forms(term: Votes | Slope, signal: Signal) -> list[tuple[tuple[int, ...], Form]]:
+def _scored_forms(term: Votes | Slope, signal: Signal) -> list[tuple[tuple[int, ...], Affine]]:
     if isinstance(term, Slope):
         return [(term.scores, signal.number(lambda value: 0 if isinstance(value, Mark) else value))]
     rows = dict(term.rows)
@@ -96,7 +83,7 @@ def _scored_forms(term: Votes | Slope, signal: Signal) -> list[tuple[tuple[int, 
     return [(row, form) for group, form in groups.items() if (row := rows.get(next(iter(group))))]
 
 
-def _slots(layout: Layout, tokens: Signal) -> Term:
+def _slots(layout: Layout, tokens: Signal) -> Conjunction:
     """The term that matches the output slots: every position after 0, except an end marker that is no slot."""
     if not layout.end_marker or layout.slots(1) > 1:
         return ()
@@ -104,17 +91,17 @@ def _slots(layout: Layout, tokens: Signal) -> Term:
     return (Condition(keys, constant(0), np.array([[END not in group] for group in keys.distinct])),)
 
 
-def _largest_base(form: Form, limit: int) -> int:
+def _largest_base(form: Affine, limit: int) -> int:
     """The largest power of two such that the form, with coefficients of that size, stays within the limit."""
-    ones = Form(dict.fromkeys(form.weights, 1), 1).limits
+    ones = Affine(dict.fromkeys(form.weights, 1), 1).limits
     if (most := limit // (ones[1] - ones[0] + 1)) < 2:
         raise too_large(_READOUT, "has scores that float32 cannot keep exact")
     return 1 << (most.bit_length() - 1)
 
 
-def _pooled(slots: Attention, names: Sequence[str], scores: Sequence[Form]) -> list[Form]:
+def _pooled(slots: SoftmaxHead, names: Sequence[str], scores: Sequence[Affine]) -> list[Affine]:
     """Each score summed over the slots, a digit at a time where it is too large for one softmax."""
-    digits: list[tuple[int, int, Form]] = []
+    digits: list[tuple[int, int, Affine]] = []
     for index, score in enumerate(scores):
         place = 1
         while score.magnitude > slots.largest_addend:
@@ -130,7 +117,7 @@ def _pooled(slots: Attention, names: Sequence[str], scores: Sequence[Form]) -> l
     ]
 
 
-def _shortfalls(circuit: Circuit, names: Sequence[str], scores: Sequence[Form]) -> list[Form]:
+def _shortfalls(circuit: Circuit, names: Sequence[str], scores: Sequence[Affine]) -> list[Affine]:
     """For scores too large for float32: logits that are 0 for the winner and negative for the rest.
 
     A difference of two scores is a large multiple of a base, which is stored first, plus a small remainder. Their

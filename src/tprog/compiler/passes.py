@@ -6,18 +6,13 @@ from dataclasses import replace
 from tprog.program import Call, Constant, Expression, Map, Mean, Operation, Variable, call
 from tprog.program.expressions import FUNCTIONS, children, with_children
 from tprog.program.operations import IS_START
+from tprog.program.variables import unused_name
 
 
 def merge_means(operations: Sequence[Operation]) -> list[Operation]:
     """Rewrites a sum or difference of two means over one selector as one mean, which has far fewer values."""
     done: dict[str, Operation] = {}
     taken = {operation.name for operation in operations}
-
-    def fresh(name: str) -> str:
-        while name in taken:
-            name += "'"
-        taken.add(name)
-        return name
 
     def mean_of(expression: Expression) -> Mean | None:
         writer = done.get(expression.name) if isinstance(expression, Variable) else None
@@ -30,8 +25,8 @@ def merge_means(operations: Sequence[Operation]) -> list[Operation]:
         first, second = map(mean_of, expression.arguments)
         if not first or not second or (first.selector, first.sees_start) != (second.selector, second.sees_start):
             return expression
-        name = fresh(f"{first.name} {function} {second.name}")
-        values = fresh(f"{first.values} {function} {second.values}")
+        name = unused_name(f"{first.name} {function} {second.name}", {*taken, *done})
+        values = unused_name(f"addend of {name}", taken)
         addends = (call("if", Variable(mean.values), Variable(mean.values), Constant(0)) for mean in (first, second))
         done[values] = Map(values, call(function, *addends))  # a mark is false, so it adds 0 here too
         done[name] = replace(

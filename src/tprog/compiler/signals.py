@@ -1,7 +1,7 @@
 """How a variable lies in the residual stream.
 
-A source is in one of a list of states at each position, and a signal gives each state a value. So a function of one
-source costs nothing, and dimensions are spent only on the distinctions that some later step reads.
+An encoding stores one of a list of states at each position, and a signal gives each state a value. So a function of one
+encoding costs nothing, and dimensions are spent only on the distinctions that some later step reads.
 """
 
 import itertools
@@ -17,26 +17,26 @@ from tprog.compiler.circuit import (
     EXACT,
     MAX_WIDTH,
     ONE,
+    Affine,
     Circuit,
     Dimension,
     Embedded,
-    Form,
     Neuron,
     too_large,
     total,
     weighted_sum,
 )
-from tprog.program import Mark
+from tprog.transformer.labels import describe
 
 MAX_STATES = 300_000
 
 
 @dataclass(frozen=True, eq=False)
 class Signal:
-    """A variable in the residual stream: a source, and the value that each of its states stands for."""
+    """A variable in the residual stream: an encoding, and the value that each of its states stands for."""
 
     name: str
-    source: "Source"
+    encoding: "Encoding"
     values: Sequence[Any]  # by state
 
     @cached_property
@@ -54,18 +54,18 @@ class Signal:
         return len(self.distinct) == 1
 
     @cached_property
-    def indicators(self) -> dict[Any, Form]:
+    def indicators(self) -> dict[Any, Affine]:
         """For each value, a form that is 1 where the signal has it and 0 elsewhere."""
-        return dict(zip(self.distinct, [ONE] if self.is_constant else self.source.indicators(self)))
+        return dict(zip(self.distinct, [ONE] if self.is_constant else self.encoding.indicators(self)))
 
-    def number(self, of: Callable[[Any], int]) -> Form:
+    def number(self, of: Callable[[Any], int]) -> Affine:
         """A form that holds an integer function of the value."""
         numbers = self.map(of)
-        return ONE * numbers.values[0] if numbers.is_constant else self.source.number(self, numbers.values)
+        return ONE * numbers.values[0] if numbers.is_constant else self.encoding.number(self, numbers.values)
 
     def map(self, function: Callable[[Any], Hashable], name: str | None = None) -> "Signal":
         results = [function(value) for value in self.distinct]
-        return Signal(name or self.name, self.source, [results[code] for code in self.codes])
+        return Signal(name or self.name, self.encoding, [results[code] for code in self.codes])
 
     def grouped(self, key: Callable[[Any], Hashable]) -> "Signal":
         """The signal whose value is the set of this one's values that share a key."""
@@ -79,15 +79,6 @@ class Signal:
         return f"{self.name}={describe(value)}"
 
 
-def describe(value: Any) -> str:
-    if isinstance(value, frozenset):
-        members = sorted(map(describe, value), key=lambda text: (len(text), text))
-        return "|".join(members if len(members) <= 6 else [*members[:4], "…", members[-1]])
-    if isinstance(value, tuple):
-        return ",".join(map(describe, value))
-    return value.value if isinstance(value, Mark) else repr(value) if isinstance(value, str) else str(value)
-
-
 def common_denominator(values: Iterable[Any]) -> int:
     return math.lcm(*(value.denominator for value in values if isinstance(value, Fraction)))
 
@@ -97,23 +88,23 @@ def check_width(name: str, values: int) -> None:
         raise too_large(name, f"has {values:,} values to tell apart, and the limit is {MAX_WIDTH:,}")
 
 
-class Source:
-    """Where a signal's state is stored. This base kind has one form for each state, which is 1 in that state alone."""
+class Encoding:
+    """Where a signal's state is stored. This base kind is one-hot, with a form for each state."""
 
-    def __init__(self, forms: Sequence[Form] = ()) -> None:
-        self._partitions: list[tuple[Sequence[int], Sequence[Form]]] = [(range(len(forms)), forms)] if forms else []
+    def __init__(self, forms: Sequence[Affine] = ()) -> None:
+        self._partitions: list[tuple[Sequence[int], Sequence[Affine]]] = [(range(len(forms)), forms)] if forms else []
 
     @cached_property
     def start(self) -> int | None:
         """The state at position 0, where no input changes that."""
         return next((state for state, form in enumerate(self._partitions[0][1]) if form.start == 1), None)
 
-    def indicators(self, signal: Signal) -> Sequence[Form]:
+    def indicators(self, signal: Signal) -> Sequence[Affine]:
         """A form for each of the signal's values: sums of existing forms if possible, or else new dimensions."""
         for codes, forms in self._partitions:
             pairs = dict.fromkeys(zip(codes, signal.codes))
             if len(pairs) == len(forms):
-                parts: list[list[Form]] = [[] for _ in signal.distinct]
+                parts: list[list[Affine]] = [[] for _ in signal.distinct]
                 for finer, code in pairs:
                     parts[code].append(forms[finer])
                 return [total(part) for part in parts]
@@ -121,23 +112,23 @@ class Source:
         self._partitions.append((signal.codes, self._write(signal)))
         return self._partitions[-1][1]
 
-    def number(self, signal: Signal, numbers: Sequence[int]) -> Form:
+    def number(self, signal: Signal, numbers: Sequence[int]) -> Affine:
         by_value = dict(zip(signal.values, numbers))
         return weighted_sum((by_value[value], form) for value, form in signal.indicators.items())
 
-    def _write(self, signal: Signal) -> list[Form]:
-        raise AssertionError("every signal of a source that lists its states is a sum of their forms")
+    def _write(self, signal: Signal) -> list[Affine]:
+        raise AssertionError("every signal of an encoding that lists its states is a sum of their forms")
 
 
-_CONSTANT = Source([ONE])
+_CONSTANT = Encoding([ONE])
 
 
 def constant(value: Hashable) -> Signal:
     return Signal(describe(value), _CONSTANT, [value])
 
 
-class Tokens(Source):
-    """The token as a source. The embedding writes any function of it, so no word needs a dimension of its own."""
+class TokenEncoding(Encoding):
+    """The token as an encoding. The embedding writes any function of it, so no word needs a dimension of its own."""
 
     start = 0
 
@@ -145,7 +136,7 @@ class Tokens(Source):
         super().__init__()
         self._is_start = circuit.is_start
 
-    def _write(self, signal: Signal) -> list[Form]:
+    def _write(self, signal: Signal) -> list[Affine]:
         rows: list[list[int]] = [[] for _ in signal.distinct]
         for state, code in enumerate(signal.codes[1:], 1):
             rows[code].append(state)
@@ -158,13 +149,13 @@ class Tokens(Source):
         return [forms[0] + self._is_start, *forms[1:]]
 
 
-class Scalar(Source):
-    """A source stored as one number: `form` lies within `slack` of the state's entry in `points`, which rise."""
+class ScalarEncoding(Encoding):
+    """An encoding as one number: `form` lies within `slack` of the state's entry in `points`, which rise."""
 
-    def __init__(self, circuit: Circuit, label: str, form: Form, points: Sequence[int], slack: int = 0) -> None:
+    def __init__(self, circuit: Circuit, label: str, form: Affine, points: Sequence[int], slack: int = 0) -> None:
         super().__init__()
         self.circuit, self.label, self.form, self.points, self.slack = circuit, label, form, points, slack
-        self._numbers: dict[tuple[int, ...], Form] = {}
+        self._numbers: dict[tuple[int, ...], Affine] = {}
 
     @cached_property
     def thresholds(self) -> list[int]:
@@ -176,7 +167,7 @@ class Scalar(Source):
         value = self.form.start
         return None if value is None else sum(threshold <= value for threshold in self.thresholds)
 
-    def number(self, signal: Signal, numbers: Sequence[int]) -> Form:
+    def number(self, signal: Signal, numbers: Sequence[int]) -> Affine:
         slope = (numbers[1] - numbers[0]) // (self.points[1] - self.points[0])
         offset = numbers[0] - slope * self.points[0]
         if not self.slack and all(number == slope * point + offset for number, point in zip(numbers, self.points)):
@@ -188,7 +179,7 @@ class Scalar(Source):
             self._numbers[key] = form or super().number(signal, numbers)
         return self._numbers[key]
 
-    def _write(self, signal: Signal) -> list[Form]:
+    def _write(self, signal: Signal) -> list[Affine]:
         steps: list[list[tuple[int, int]]] = [[] for _ in signal.distinct]
         for state, (before, after) in enumerate(itertools.pairwise(signal.codes)):
             if before != after:
@@ -210,7 +201,7 @@ class Scalar(Source):
         steps: Iterable[tuple[int, int]],
         limits: tuple[int, int],
         group: object = None,
-    ) -> Form | None:
+    ) -> Affine | None:
         """A dimension that holds `first` and rises by each step's height after its state; None if not exact."""
         ramps: Counter[int] = Counter()
         for state, height in steps:
@@ -228,13 +219,13 @@ class Scalar(Source):
 
 
 def join(signals: Sequence[Signal]) -> Signal:
-    """Signals of one source as one signal of tuples."""
+    """Signals of one encoding as one signal of tuples."""
     name = ",".join(signal.name for signal in signals)
-    return Signal(name, signals[0].source, list(zip(*(signal.values for signal in signals))))
+    return Signal(name, signals[0].encoding, list(zip(*(signal.values for signal in signals))))
 
 
-def by_source(signals: Iterable[Signal]) -> list[list[Signal]]:
-    groups: dict[Source, list[Signal]] = {}
+def by_encoding(signals: Iterable[Signal]) -> list[list[Signal]]:
+    groups: dict[Encoding, list[Signal]] = {}
     for signal in dict.fromkeys(signals):
-        groups.setdefault(signal.source, []).append(signal)
+        groups.setdefault(signal.encoding, []).append(signal)
     return list(groups.values())

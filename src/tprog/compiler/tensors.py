@@ -1,38 +1,56 @@
-"""A circuit written out as weight matrices. Only what the logits depend on gets a place in them."""
+"""A circuit written out as weight matrices. Only what the wanted forms depend on gets a place in them."""
 
 import math
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, field
+from statistics import mode
 
 import numpy as np
+from numpy.typing import NDArray
 
-from tprog.compiler.circuit import Activated, Attended, Circuit, Dimension, Embedded, Form, Head, Neuron, too_large
-from tprog.transformer.files import MAX_PARAMETERS, UNEMBED, Architecture, Tensors, head_name, mlp_name
+from tprog.compiler.circuit import (
+    Activated,
+    Affine,
+    Attended,
+    AttentionHead,
+    Circuit,
+    Dimension,
+    Embedded,
+    Neuron,
+    too_large,
+    total,
+)
+from tprog.transformer.files import MAX_PARAMETERS, Architecture, Tensors
 
-_COLD = 128  # exp(-128) is exactly 0 in float32
+_LEAST_GAP = 128  # between attention scores that differ: exp(-128) is exactly 0 in float32
 # Near this, float32 holds whole numbers only. A head's output bias adds it, and the next MLP's takes it away.
 _ROUNDING_OFFSET = 3 << 22
+
+Part = Dimension | AttentionHead | Neuron
 
 
 @dataclass
 class Layer:
-    heads: dict[Head, list[Dimension]] = field(default_factory=dict)
+    heads: dict[AttentionHead, list[Dimension]] = field(default_factory=dict)
     neurons: dict[Neuron, int] = field(default_factory=dict)  # with each one's index
 
 
 class Placement:
     """Where each needed dimension, head and neuron goes."""
 
-    def __init__(self, circuit: Circuit, logits: Sequence[Form], tokens: int) -> None:
+    def __init__(self, circuit: Circuit, logits: Sequence[Affine], others: Iterable[Affine], tokens: int) -> None:
         self.circuit, self.logits = circuit, logits
-        self.dimensions = sorted(_needed([circuit.is_start, *logits]), key=lambda dimension: dimension.serial)
+        needed = (part for part in dependencies([*logits, *others]) if isinstance(part, Dimension))
+        self.dimensions = sorted(needed, key=lambda dimension: dimension.serial)
         self.index = {dimension: index for index, dimension in enumerate(self.dimensions)}
         depth = max(1, *((dimension.ready + 1) // 2 for dimension in self.dimensions))
         self.layers = [Layer() for _ in range(depth)]
-        sizes: Counter[str] = Counter()
         for dimension in self.dimensions:
-            sizes[dimension.variable] += self._place(dimension)
+            if isinstance(writer := dimension.writer, Attended):
+                self.layers[writer.head.layer].heads.setdefault(writer.head, []).append(dimension)
+            elif isinstance(writer, Activated):
+                for neuron in writer.neurons:
+                    self.layers[neuron.layer].neurons.setdefault(neuron, len(self.layers[neuron.layer].neurons))
         heads = [pair for layer in self.layers for pair in layer.heads.items()]
         self.architecture = Architecture(
             n_layers=depth,
@@ -46,47 +64,8 @@ class Placement:
             causal=circuit.causal,
         )
         if (parameters := self.architecture.parameters) > MAX_PARAMETERS:
-            reason = f"is the largest part of {parameters:,} parameters, and the limit is {MAX_PARAMETERS:,}"
-            raise too_large(sizes.most_common(1)[0][0], reason)
-
-    def _place(self, dimension: Dimension) -> int:
-        """Gives the dimension's writers their places, and returns how many rows of the matrices that took."""
-        rows, writer = 1, dimension.writer
-        if isinstance(writer, Attended):
-            written = self.layers[writer.head.layer].heads.setdefault(writer.head, [])
-            rows += 0 if written else len(writer.head.costs)
-            written.append(dimension)
-        elif isinstance(writer, Activated):
-            for neuron in writer.neurons:
-                neurons = self.layers[neuron.layer].neurons
-                rows += neuron not in neurons
-                neurons.setdefault(neuron, len(neurons))
-        return rows
-
-    def edges(self) -> tuple[tuple[str, str], ...]:
-        """From each embedding, head and MLP to each head's input, MLP or classifier that reads what it writes."""
-        slots = {head: slot for layer in self.layers for slot, head in enumerate(layer.heads)}
-        readers: list[tuple[str, Form]] = []
-        for block, layer in enumerate(self.layers):
-            for head, written in layer.heads.items():
-                name, anchored = (
-                    head_name(block, slots[head]),
-                    [(case, self.circuit.is_start) for case, _ in head.anchor],
-                )
-                readers += (
-                    pair for forms in (*head.costs, *anchored) for pair in zip((f"{name}.q", f"{name}.k"), forms)
-                )
-                readers += ((f"{name}.v", d.writer.value) for d in written if isinstance(d.writer, Attended))
-            readers += ((mlp_name(block), neuron.form) for neuron in layer.neurons)
-
-        def writers(writer: Embedded | Attended | Activated) -> list[str]:
-            if isinstance(writer, Activated):
-                return [mlp_name(block) for block in sorted({neuron.layer for neuron in writer.neurons})]
-            return [writer.table if isinstance(writer, Embedded) else head_name(writer.head.layer, slots[writer.head])]
-
-        readers += ((UNEMBED, form) for form in self.logits)
-        sources = {dimension: writers(dimension.writer) for dimension in self.dimensions}
-        return tuple(dict.fromkeys((s, reader) for reader, form in readers for d in form.weights for s in sources[d]))
+            reason = f"is the widest part of {parameters:,} parameters, and the limit is {MAX_PARAMETERS:,}"
+            raise too_large(mode(dimension.variable for dimension in self.dimensions), reason)
 
     def mlp_variables(self) -> tuple[tuple[str, ...], ...]:
         written = [d for d in self.dimensions if isinstance(d.writer, Activated)]
@@ -113,11 +92,19 @@ class Placement:
             self._write_row(tensors, "unembed", row, form)
         return tensors
 
-    def _write_head(self, tensors: Tensors, head: Head, first: int, written: Sequence[Dimension]) -> None:
+    def subspace(self, forms: Sequence[Affine]) -> NDArray[np.float32]:
+        """The forms as a matrix. It has no bias, so the positions, of which one is always 1, hold their constants."""
+        tensors = {"subspace.weight": np.zeros((len(forms), len(self.dimensions)), np.float32)}
+        one = total(self.circuit.positions)
+        for row, form in enumerate(forms):
+            self._write_row(tensors, "subspace", row, Affine(form.weights) + one * form.constant)
+        return tensors["subspace.weight"]
+
+    def _write_head(self, tensors: Tensors, head: AttentionHead, first: int, written: Sequence[Dimension]) -> None:
         block, root = f"blocks.{head.layer}", math.sqrt(self.architecture.d_head)
-        coldness = 2 ** math.ceil(math.log2(_COLD * root))
+        sharpness = 2 ** math.ceil(math.log2(_LEAST_GAP * root))
         for row, (query, key) in enumerate(head.costs, first):
-            self._write_row(tensors, f"{block}.attn.q", row, query, -coldness)
+            self._write_row(tensors, f"{block}.attn.q", row, query, -sharpness)
             self._write_row(tensors, f"{block}.attn.k", row, key)
         if head.anchor:
             row = first + len(head.costs)
@@ -133,7 +120,7 @@ class Placement:
                 tensors[f"{block}.attn.o.bias"][column] = _ROUNDING_OFFSET * dimension.unit
                 tensors[f"{block}.mlp.out.bias"][column] = -_ROUNDING_OFFSET * dimension.unit
 
-    def _write_row(self, tensors: Tensors, linear: str, row: int, form: Form, factor: float = 1) -> None:
+    def _write_row(self, tensors: Tensors, linear: str, row: int, form: Affine, factor: float = 1) -> None:
         weights = tensors[f"{linear}.weight"][row]
         for dimension, weight in form.weights.items():
             weights[self.index[dimension]] += factor * weight / dimension.unit
@@ -141,26 +128,22 @@ class Placement:
             tensors[f"{linear}.bias"][row] += factor * form.constant
 
 
-def _needed(forms: Sequence[Form]) -> set[Dimension]:
-    needed: set[Dimension] = set()
-    visited: set[Head | Neuron] = set()
-    waiting = list(forms)
+def dependencies(forms: Iterable[Affine], known: Container[Part] = ()) -> set[Part]:
+    """The dimensions, heads and neurons that the forms depend on, apart from those that are `known`."""
+    found: set[Part] = set()
+    waiting: list[Part] = [dimension for form in forms for dimension in form.weights]
     while waiting:
-        for dimension in waiting.pop().weights:
-            if dimension not in needed:
-                needed.add(dimension)
-                waiting.extend(_read_by(dimension, visited))
-    return needed
-
-
-def _read_by(dimension: Dimension, visited: set[Head | Neuron]) -> Iterator[Form]:
-    writer = dimension.writer
-    if isinstance(writer, Activated):
-        yield from (neuron.form for neuron in writer.neurons if neuron not in visited)
-        visited.update(writer.neurons)
-    elif isinstance(writer, Attended):
-        yield writer.value
-        if writer.head not in visited:
-            visited.add(writer.head)
-            yield from (form for pair in writer.head.costs for form in pair)
-            yield from (case for case, _ in writer.head.anchor)
+        if (part := waiting.pop()) in found or part in known:
+            continue
+        found.add(part)
+        match part:
+            case Dimension(writer=Activated(neurons)):
+                waiting += neurons
+            case Dimension(writer=Attended(head, value)):
+                waiting += [head, *value.weights]
+            case Neuron(form):
+                waiting += form.weights
+            case AttentionHead(costs=costs, anchor=anchor):
+                waiting += (dimension for pair in costs for form in pair for dimension in form.weights)
+                waiting += (dimension for case, _ in anchor for dimension in case.weights)
+    return found

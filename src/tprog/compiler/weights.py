@@ -1,29 +1,30 @@
 """From a `Program` to the tensors of a transformer that computes it."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import assert_never
 
 from tprog.compiler.aggregates import Aggregate
-from tprog.compiler.circuit import Circuit
+from tprog.compiler.circuit import Circuit, too_large
 from tprog.compiler.maps import compile_expression
 from tprog.compiler.outputs import output_logits
 from tprog.compiler.passes import merge_means, read_at_start
 from tprog.compiler.scans import compile_scan
-from tprog.compiler.signals import Signal, Source, Tokens
+from tprog.compiler.signals import Encoding, Signal, TokenEncoding
+from tprog.compiler.subspaces import readable_variables
 from tprog.compiler.tensors import Placement
-from tprog.errors import TprogError
 from tprog.program import POSITIONS, TOKENS, Copy, Extreme, Layout, Map, Mean, Operation, Program, Scan, Sum, WordClass
 from tprog.program.variables import needed_operations
-from tprog.transformer.files import Config, Tensors
+from tprog.transformer.files import Config, Subspace, Tensors
 
 MAX_POSITIONS = 512
 
 _ONE_HOT_TOKENS = 128
 
 
-def compile_weights(program: Program) -> tuple[Config, Tensors]:
-    """Weights for a program that states its vocabulary and its length limit."""
+def compile_weights(program: Program) -> tuple[Config, Tensors, Tensors]:
+    """Weights, and each variable's subspace, for a program that states its vocabulary and its length limit."""
     assert program.vocabulary is not None and program.max_length is not None
     layout, tokens = program.layout, (*program.layout.marks, *program.vocabulary)
     check_positions(layout, program.max_length)
@@ -34,20 +35,28 @@ def compile_weights(program: Program) -> tuple[Config, Tensors]:
     for operation in operations:
         signals[operation.name] = compile_operation(circuit, operation, signals, operation.name not in read)
     logits = output_logits(circuit, program, signals)
-    placement = Placement(circuit, [form for _, form in logits], len(tokens))
+    classes, scores = zip(*logits)
+    own = (TOKENS, POSITIONS, *(operation.name for operation in program.operations))
+    variables = readable_variables(
+        {name: signals[name] for name in own if name in signals}, [*scores, *circuit.positions]
+    )
+    placement = Placement(circuit, scores, itertools.chain(*variables.values()), len(tokens))
     config = Config(
         placement.architecture,
         tokens,
-        tuple(token for token, _ in logits),
+        classes,
         program.max_length,
         replace(layout, answer="last") if layout.answer == "pooled" else layout,  # a head has done the pooling
         program.tokenizer,
         residual=tuple(dimension.label for dimension in placement.dimensions),
         heads=tuple(tuple(head.label for head in layer.heads) for layer in placement.layers),
         mlps=placement.mlp_variables(),
-        edges=placement.edges(),
+        variables=tuple(
+            Subspace(name, (max(form.ready for form in forms) - 1) // 2, tuple(signals[name].distinct))
+            for name, forms in variables.items()
+        ),
     )
-    return config, placement.tensors()
+    return config, placement.tensors(), {name: placement.subspace(forms) for name, forms in variables.items()}
 
 
 def compile_operation(circuit: Circuit, operation: Operation, signals: Mapping[str, Signal], isolated: bool) -> Signal:
@@ -77,14 +86,11 @@ def compile_operation(circuit: Circuit, operation: Operation, signals: Mapping[s
 def check_positions(layout: Layout | None, max_length: int) -> None:
     """Refuses a length that needs more than `MAX_POSITIONS`."""
     if (size := (layout or Layout()).size(max_length)) > MAX_POSITIONS:
-        raise TprogError(
-            f"The program is too large to compile: {max_length:,} tokens take {size:,} 'positions', "
-            f"and the limit is {MAX_POSITIONS}. Compile for a shorter --max-length."
-        )
+        raise too_large(POSITIONS, f"has {size:,} values for {max_length:,} tokens, and the limit is {MAX_POSITIONS}")
 
 
 def _input_signals(circuit: Circuit, tokens: Sequence[object]) -> dict[str, Signal]:
-    signal = Signal(TOKENS, Tokens(circuit), tokens)
+    signal = Signal(TOKENS, TokenEncoding(circuit), tokens)
     if len(tokens) <= _ONE_HOT_TOKENS:
-        signal.source.indicators(signal)
-    return {TOKENS: signal, POSITIONS: Signal(POSITIONS, Source(circuit.positions), range(circuit.size))}
+        signal.encoding.indicators(signal)
+    return {TOKENS: signal, POSITIONS: Signal(POSITIONS, Encoding(circuit.positions), range(circuit.size))}

@@ -1,7 +1,6 @@
 """`tprog compile`: settle the vocabulary and the length, compile, and write the folder."""
 
-from dataclasses import asdict, dataclass, field, replace
-from functools import cached_property
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,10 +18,10 @@ from tprog.store.claims import noticing_edits
 from tprog.store.folder import locked
 from tprog.store.manifest import own_files
 from tprog.store.program_json import save_program
-from tprog.store.runs import CONFIG, WEIGHTS, run_folder
+from tprog.store.runs import CONFIG, WEIGHT_FILES, WEIGHTS, run_folder
 from tprog.store.workspace import STATE, Workspace
 from tprog.targets import Target, find_target
-from tprog.transformer.files import Config, Tensors, save_weights
+from tprog.transformer.files import Config, save_weights
 from tprog.verification.before_saving import MOST_INPUTS, check_forms
 from tprog.verification.forms import emitted_form, model_form
 
@@ -39,16 +38,12 @@ class Compilation:
 
     folder: Path | None
     program: Program
-    config: Config
+    model: "CompiledModel"
     notes: tuple[str, ...]
-    tensors: Tensors = field(default_factory=dict, compare=False)
 
-    @cached_property
-    def model(self) -> "CompiledModel":
-        """The weights, ready to run."""
-        from tprog.transformer.model import CompiledModel
-
-        return CompiledModel.from_tensors(self.config, self.tensors)
+    @property
+    def config(self) -> Config:
+        return self.model.config
 
     def __repr__(self) -> str:
         sizes = self.config.architecture
@@ -64,6 +59,8 @@ class Compilation:
             "max_length": self.config.max_length,
             **{name: getattr(sizes, name) for name in ("n_layers", "n_heads", "d_model", "d_head", "d_mlp")},
             "parameters": sizes.parameters,
+            "edges": len(self.config.edges),
+            "pairs": len(self.model.pairs),
             "realistic": self.config.realistic and asdict(self.config.realistic),
             "notes": list(self.notes),
         }
@@ -89,7 +86,7 @@ def compile_program(
         max_length: The most tokens in an input, with any completion. By default the program's limit, or at least 32.
         overwrite: Whether to replace the weights, or a compiled program, in `out`.
         realistic: Train dense weights to follow the program's circuit, which takes minutes, and is not exact.
-        seed, monitor: The seed of that training, and what receives its progress.
+        seed, monitor: The seed of that training and of the pairs that edges are measured on, and what shows progress.
 
     Returns:
         The `model`, its `folder`, the `program` as compiled, the model's `config`, and `notes` on defaults and limits.
@@ -125,19 +122,22 @@ def compile_program(
     # The tokens of its examples may be private, so only the weights list them.
     stored = replace(program, vocabulary=None) if own and own.vocabulary is None and vocabulary is None else program
     if out is None and run is None:
-        config, tensors = _weights(program, realistic, seed, monitor)
-        return Compilation(None, program, config, tuple(notes), tensors)
+        return Compilation(None, program, _model(program, realistic, seed, monitor), tuple(notes))
     folder = Path(out if out is not None else run or "")
     with locked(folder):
         kept = _program_that_stays(folder, (own, program, stored), overwrite)
         source = None if kept and (folder / runs.SOURCE).exists() else emit_python(kept or stored).text
-        only = [CONFIG, WEIGHTS, *[runs.SOURCE] * bool(source)] if kept else []
+        only = [*WEIGHT_FILES, *[runs.SOURCE] * bool(source)] if kept else []
         workspace = Workspace(folder, overwrite=True, only=only)
         if source:
             check_forms(kept or stored, [emitted_form(source, kept or stored)])
-        config, tensors = _weights(program, realistic, seed, monitor)
+        model = _model(program, realistic, seed, monitor)
+
+        def save(place: Path) -> None:
+            save_weights(place, model.config, model.tensors, model.subspaces, model.pairs)
+
         with (
-            workspace.rescuing(lambda place: save_weights(place, config, tensors), monitor),
+            workspace.rescuing(save, monitor),
             workspace.publishing(monitor, finished=not (realistic and monitor.expired())) as draft,
         ):
             if kept is None:
@@ -145,23 +145,24 @@ def compile_program(
                 draft.save_claim(stored)
             if source:
                 write_atomically(draft.folder / runs.SOURCE, source)
-            save_weights(draft.folder, config, tensors)
-    return Compilation(workspace.saved, program, config, tuple(notes), tensors)
+            save(draft.folder)
+    return Compilation(workspace.saved, program, model, tuple(notes))
 
 
-def _weights(program: Program, realistic: bool, seed: int, monitor: Monitor) -> tuple[Config, Tensors]:
-    """Exact ones are compared with the interpreter. Realistic ones state how often they agree with it."""
-    if realistic:
-        from tprog.compiler.realistic.training import train_realistic
+def _model(program: Program, realistic: bool, seed: int, monitor: Monitor) -> "CompiledModel":
+    """Exact weights are compared with the interpreter. Realistic ones state how often they agree with it."""
+    exact = None if realistic else compile_weights(program)
+    # PyTorch loads only once the program has proved to fit.
+    from tprog.compiler.ground_truth import with_measured_edges
+    from tprog.compiler.realistic.training import train_realistic
+    from tprog.transformer.model import CompiledModel
 
-        return train_realistic(program, seed, monitor)
-    config, tensors = compile_weights(program)
-    from tprog.transformer.model import CompiledModel  # PyTorch loads only once the program has proved to fit
-
-    products = config.architecture.parameters * config.architecture.n_ctx
-    inputs = min(MOST_INPUTS, max(_FEWEST_CHECKED, _PRODUCTS_TO_CHECK // products))
-    check_forms(program, [model_form(CompiledModel.from_tensors(config, tensors), "weights", program)], inputs)
-    return config, tensors
+    model = CompiledModel.from_tensors(*exact) if exact else train_realistic(program, seed, monitor)
+    if exact:
+        sizes = model.config.architecture
+        inputs = min(MOST_INPUTS, max(_FEWEST_CHECKED, _PRODUCTS_TO_CHECK // (sizes.parameters * sizes.n_ctx)))
+        check_forms(program, [model_form(model, "weights", program)], inputs)
+    return with_measured_edges(model, program, seed)
 
 
 def _settle_vocabulary(
@@ -214,7 +215,7 @@ def _unchecked(checked: Checked | None, max_length: int) -> list[str]:
 
 def _program_that_stays(folder: Path, programs: tuple[Program | None, ...], overwrite: bool) -> Program | None:
     """The folder's own, if it is one of these. Refuses to replace what the user did not ask to."""
-    weights = own_files(folder, (CONFIG, WEIGHTS))
+    weights = own_files(folder, WEIGHT_FILES)
     held = runs.Run(folder).program() if (folder / runs.PROGRAM).exists() else None
     is_run = (folder / runs.METRICS).exists()
     if held is None and (stray := [*weights, *(n for n in (runs.METRICS, runs.SOURCE) if (folder / n).exists())]):

@@ -3,24 +3,21 @@
 from typing import Any
 
 import transformer_lens
-from torch import Tensor
 
-from tprog.transformer.files import Architecture
-from tprog.transformer.network import exactly, lens_settings, refuse_processing
+from tprog.transformer.lens_inputs import TakesText
+from tprog.transformer.network import Transformer
 
 _EMBEDDINGS = {"embed": "W_E", "pos_embed": "W_pos"}
 
-_HookedTransformer: Any = transformer_lens.HookedTransformer
+
+class HookedTransformer(TakesText, transformer_lens.HookedTransformer):  # type: ignore[misc, name-defined]
+    """The type of a converted model."""
 
 
-class ExactHookedTransformer(_HookedTransformer):  # type: ignore[misc]
-    forward, process_weights_ = exactly(_HookedTransformer.forward), refuse_processing
-
-
-def converted(sizes: Architecture, weights: dict[str, Tensor], is_exact: bool) -> Any:
-    model = (ExactHookedTransformer if is_exact else _HookedTransformer)(lens_settings(sizes) | {"device": "cpu"})
-    heads, renamed = (sizes.n_heads, sizes.d_head), {}
-    for name, tensor in weights.items():
+def converted(network: Transformer) -> Any:
+    model = HookedTransformer(network.lens_config() | {"device": "cpu"})
+    heads, renamed = network.block(0).attn.heads, {}
+    for name, tensor in network.state_dict().items():
         module, _, kind = name.rpartition(".")
         owner, _, part = module.rpartition(".")
         letter = "b" if kind == "bias" else "W"
@@ -36,4 +33,4 @@ def converted(sizes: Architecture, weights: dict[str, Tensor], is_exact: bool) -
         else:  # an embedding or a layer norm
             renamed[f"{module}.{_EMBEDDINGS.get(module, letter.lower())}"] = tensor
     model.load_state_dict(dict(model.named_buffers()) | renamed)
-    return model.eval()
+    return model

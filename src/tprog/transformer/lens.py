@@ -3,26 +3,24 @@
 from typing import Any
 
 import torch
-from torch import Tensor
 from transformer_lens.model_bridge import TransformerBridge
 from transformer_lens.model_bridge.generalized_components import AttentionBridge, PositionEmbeddingsAttentionBridge
 
-from tprog.transformer.files import Architecture
-from tprog.transformer.network import exactly, lens_settings, refuse_processing
+from tprog.transformer.lens_inputs import TakesText
+from tprog.transformer.network import Transformer
 
 
-class ExactBridge(TransformerBridge):
-    forward, process_weights = exactly(TransformerBridge.forward), refuse_processing
+class Bridge(TakesText, TransformerBridge):
+    """The type of a converted model."""
 
 
-def converted(sizes: Architecture, weights: dict[str, Tensor], is_exact: bool) -> Any:
-    bridge = TransformerBridge.boot_native(lens_settings(sizes), device="cpu")
-    if is_exact:
-        bridge.__class__ = ExactBridge
-    bridge.load_state_dict(weights, strict=True)
+def converted(network: Transformer) -> Any:
+    bridge = TransformerBridge.boot_native(network.lens_config(), device="cpu")
+    bridge.load_state_dict(network.state_dict())
+    bridge.__class__ = Bridge
     for block in bridge.blocks:
         block.attn.__class__ = _AttentionByHead
-    return bridge.eval()
+    return bridge
 
 
 class _AttentionByHead(PositionEmbeddingsAttentionBridge):

@@ -11,13 +11,13 @@ if TYPE_CHECKING:
 
 
 def load_weights(folder: PathLike) -> "CompiledModel":
-    """Load a stored transformer. Loading executes nothing from the files.
+    """Load a stored transformer. Loading executes nothing from the folder, not even its `model.py`.
 
     Args:
         folder: Where `tprog compile` or `tprog baseline` wrote `model.safetensors` and `config.json`.
 
     Returns:
-        A model to call on tokens. Its `transformer` is the PyTorch module.
+        A model to call on tokens. Its `transformer` is the PyTorch module, and `matrix(name)` labels a tensor.
 
     Raises:
         TprogError: If a file is missing or damaged, or the two do not belong together.
@@ -27,7 +27,7 @@ def load_weights(folder: PathLike) -> "CompiledModel":
         >>> tprog.load_weights("standard")
         <CompiledModel: 2 layers, 4 heads, width 64, ... parameters>
     """
-    config, tensors = read_weights(Path(folder))
+    stored = read_weights(Path(folder))
     from tprog.transformer.model import CompiledModel  # PyTorch loads only once the files have proved sound
 
-    return CompiledModel.from_tensors(config, tensors)
+    return CompiledModel.from_tensors(*stored)

@@ -38,7 +38,7 @@ _WORD_DROPOUT = 0.15
 _OUTWEIGHING_BIAS = 1000.0
 _VALIDATIONS = 20
 _VALIDATED_EXAMPLES = 4000
-_PADDING, _UNSCORED = -1, -100
+_PADDING, _UNSCORED = 0, -100
 _COPIES_OF_WEIGHTS = 5  # with the gradient, Adam's moments and the best model
 _PRODUCTS_PER_SECOND, _SECONDS_PER_LAYER = 2e10, 2e-3
 
@@ -93,8 +93,7 @@ class _BaselineTrainer(SingleModelTrainer[Transformer]):
         products = 3 * ids.numel() * sizes.n_layers * sizes.d_model * (12 * sizes.d_model + 2 * ids.shape[1])
         seconds = _SECONDS_PER_LAYER * sizes.n_layers + products / _PRODUCTS_PER_SECOND
         require(seconds if self.device.type == "cpu" else 0)
-        logits = self.model(ids.clamp(min=0), padding=ids == _PADDING)
-        loss = _loss(logits, targets, pooled=self.config.layout.answer == "pooled")
+        loss = _loss(self.model(ids), targets, pooled=self.config.layout.answer == "pooled")
         self.optimiser.zero_grad()
         loss.backward()
         nn.utils.clip_grad_norm_(self.model.parameters(), 1.0)

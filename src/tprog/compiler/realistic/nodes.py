@@ -12,18 +12,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from tprog.compiler.realistic.fitting import fit_head, fit_mlp, log_attention
-from tprog.compiler.realistic.plan import (
-    MAX_VALUES,
-    embedded_variables,
-    layers_of,
-    read_at_start,
-    selectors_of,
-    too_large,
-)
+from tprog.compiler.passes import read_at_start
+from tprog.compiler.realistic.fitting import Mlp, fit_head, fit_mlp, log_attention
+from tprog.compiler.realistic.plan import MAX_VALUES, embedded_variables, layers_of, selectors_of, too_large
 from tprog.program import POSITIONS, TOKENS, Copy, Extreme, Head, Layout, Mark, Mean, Operation, Program, Sum, Value
-from tprog.program.columns import Column, joint_codes
-from tprog.program.interpreter import Batch, apply, closeness, closest_keys, execute, make_batch, matching_keys
+from tprog.program.columns import Column, Mask, joint_codes
+from tprog.program.interpreter import Batch, apply, closest_keys, execute, make_batch, matching_keys
 from tprog.program.interventions import Swap, after_start
 from tprog.program.values import sort_key
 
@@ -41,23 +35,12 @@ class TrainedHead:
     """Its scores are `queries @ form @ keys`, and it writes `values @ carried`. Each side lists parts of the stream."""
 
     variable: str
-    layer: int
     queries: tuple[str, ...]
     keys: tuple[str, ...]
     values: tuple[str, ...]
     form: Tensor
     carried: Tensor
     writes: str
-
-
-@dataclass(frozen=True)
-class TrainedMlp:
-    variable: str
-    layer: int
-    reads: tuple[str, ...]
-    into: Tensor
-    bias: Tensor
-    out: Tensor
 
 
 @dataclass
@@ -67,7 +50,12 @@ class Nodes:
     values: dict[str, tuple[Value, ...]] = field(default_factory=dict)
     widths: dict[str, int] = field(default_factory=dict)
     heads: list[TrainedHead] = field(default_factory=list)
-    mlps: list[TrainedMlp] = field(default_factory=list)
+    mlps: dict[str, tuple[tuple[str, ...], Mlp]] = field(default_factory=dict)  # by variable, with the parts it reads
+
+    def one_hot(self, name: str, column: Column) -> Tensor:
+        """[example, position, value]"""
+        table = torch.tensor([[float(value == other) for other in self.values[name]] for value in column.values])
+        return table[column.codes.copy()]
 
 
 def train_nodes(program: Program, rows: Sequence[Sequence[Value]], seed: int, done: Callable[[int], None]) -> Nodes:
@@ -86,9 +74,9 @@ class _NodeTrainer:
         self.columns = batch.input_columns()
         self.stream: dict[str, Tensor] = {}  # [example, position, width]
         self.errors: dict[str, Tensor] = {}  # what noise would add to the parts that heads write
-        self.undecoded: dict[str, tuple[str, ...]] = {}
+        self.undecoded: dict[str, tuple[str, ...]] = {}  # what a variable's heads write, for its MLP to decode
         # A head can give position 0 a steady score only if that holds steady values, so it looks at nothing else.
-        alone, read = execute(program.operations, make_batch(Layout(), [[]])), read_at_start(program)
+        alone, read = execute(program.operations, make_batch(Layout(), [[]])), read_at_start(program.operations)
         self.at_start = {name: column.values[column.codes[0, 0]] for name, column in alone.items() if name not in read}
         for name, values in ((TOKENS, (*program.layout.marks, *(program.vocabulary or ()))), (POSITIONS, None)):
             self.stream[name] = self._one_hot(name, self.columns[name], values)
@@ -103,7 +91,8 @@ class _NodeTrainer:
         if name in self.embedded:
             self.stream[name] = wanted
         elif isinstance(operation, Copy):
-            self._add_head(operation, name, self._one_key(operation), torch.eye(len(copied or ())), (operation.values,))
+            pattern = self._closest(matching_keys(operation, self.columns, self.batch))
+            self._add_head(operation, name, pattern, torch.eye(len(copied or ())), (operation.values,))
         elif isinstance(operation, Head):
             self.undecoded[name] = tuple(self._add_heads(operation, column))
             self._add_mlp(name, self.undecoded[name], wanted, [column])
@@ -127,13 +116,11 @@ class _NodeTrainer:
         if len(listed) > MAX_VALUES:
             raise too_large(f"{name!r} has {len(listed):,} values, and the limit is {MAX_VALUES}")
         self.nodes.widths[name] = len(listed)
-        return torch.tensor([[float(value == other) for other in listed] for value in column.values])[
-            column.codes.copy()
-        ]
+        return self.nodes.one_hot(name, column)
 
-    def _one_key(self, head: Copy) -> Tensor:
-        keys = torch.from_numpy(closest_keys(matching_keys(head, self.columns, self.batch)))
-        return torch.nn.functional.one_hot(keys, self.batch.shape[1]).float()
+    def _closest(self, matches: Mask) -> Tensor:
+        """The pattern that attends to each query's closest match."""
+        return torch.eye(self.batch.shape[1])[closest_keys(matches)]
 
     def _add_heads(self, head: Sum | Mean | Extreme, result: Column) -> Iterable[str]:
         """Heads whose output an MLP can turn into the variable. Position 0 takes the attention of a few keys."""
@@ -141,14 +128,10 @@ class _NodeTrainer:
         is_start = torch.eye(size)[:, :1]
         if isinstance(head, Extreme) and source:
             codes: dict[Value, int] = {v: code for code, v in enumerate(result.values) if not isinstance(v, Mark)}
-            holds = (
-                np.array([codes.get(value, -1) for value in source.values])[source.codes][:, None]
-                == result.codes[..., None]
-            )
-            keys = (matching_keys(head, self.columns, self.batch) & holds) * closeness(size)
-            width = self.nodes.widths[head.values]
-            carried = torch.block_diag(torch.eye(width), is_start)
-            pattern = torch.nn.functional.one_hot(torch.from_numpy(keys.argmax(-1)), size).float()
+            offered = np.array([codes.get(value, -1) for value in source.values])[source.codes]
+            holds_result = offered[:, None] == result.codes[..., None]
+            pattern = self._closest(matching_keys(head, self.columns, self.batch) & holds_result)
+            carried = torch.block_diag(torch.eye(self.nodes.widths[head.values]), is_start)
             yield self._add_head(head, f"{head.name} (key)", pattern, carried, (head.values, POSITIONS))
             return
         numbers = (
@@ -184,8 +167,7 @@ class _NodeTrainer:
             gathered = torch.nn.functional.pad(gathered, (0, 1), value=CONSTANT_VALUE)
         self.stream[part] = gathered @ carried
         self.nodes.widths[part] = carried.shape[1]
-        trained = TrainedHead(head.name, self.layers[head.name], queries, keys, values, form, carried, part)
-        self.nodes.heads.append(trained)
+        self.nodes.heads.append(TrainedHead(head.name, queries, keys, values, form, carried, part))
         return part
 
     def _add_mlp(self, name: str, reads: tuple[str, ...], wanted: Tensor, causes: Sequence[Column]) -> None:
@@ -197,7 +179,7 @@ class _NodeTrainer:
         neurons = min(_MOST_NEURONS, 12 * math.isqrt(int(cells.max()) + 1) + 28 * targets.shape[1])
         mlp = fit_mlp(inputs, targets, weights, neurons)
         self.stream[name] = mlp(self._read(reads))
-        self.nodes.mlps.append(TrainedMlp(name, self.layers[name], reads, mlp.into, mlp.bias, mlp.out))
+        self.nodes.mlps[name] = reads, mlp
 
     def _read(self, parts: Sequence[str]) -> Tensor:
         return torch.cat([self.stream[part] for part in parts], -1)

@@ -1,12 +1,7 @@
-"""Which head or MLP is to compute each variable, and the inputs that a network is trained and measured on."""
-
-from collections.abc import Sequence
-from random import Random
+"""Which head or MLP is to compute each variable, and which programs are too large for that."""
 
 from tprog.errors import TprogError
-from tprog.program import END, POSITIONS, TOKENS, And, Copy, Head, Mean, Not, Or, Program, Selector, Sum, Value
-from tprog.program.values import value_of
-from tprog.sampling import draw_inputs
+from tprog.program import POSITIONS, TOKENS, And, Head, Mean, Not, Or, Program, Selector, Sum
 
 MAX_POSITIONS, MAX_OPERATIONS, MAX_VALUES = 40, 20, 160
 
@@ -39,26 +34,15 @@ def embedded_variables(program: Program) -> dict[str, tuple[str, ...]]:
 
 
 def layers_of(program: Program) -> dict[str, int]:
-    """Each variable's layer, from 1, or 0 in the embeddings. A layer's MLP sees its heads."""
-    layers, heads = dict.fromkeys(embedded_variables(program), 0), set[str]()
+    """Each variable's layer, from 0, or -1 in the embeddings. A layer's MLP sees its heads."""
+    layers, heads = dict.fromkeys(embedded_variables(program), -1), set[str]()
     for operation in program.operations:
         if isinstance(operation, Head):
-            layers[operation.name] = 1 + max((layers[name] for name in operation.inputs), default=0)
+            layers[operation.name] = 1 + max((layers[name] for name in operation.inputs), default=-1)
             heads.add(operation.name)
         elif operation.name not in layers:
             layers[operation.name] = max(layers[name] + (name not in heads) for name in operation.inputs)
     return layers
-
-
-def read_at_start(program: Program) -> set[str]:
-    """The variables whose value at position 0 can reach the output."""
-    read = set[str]()
-    for operation in reversed(program.operations):
-        if operation.name in read or (isinstance(operation, Head) and operation.sees_start):
-            read.update(operation.inputs)
-        elif isinstance(operation, Copy):
-            read.add(operation.values)
-    return read
 
 
 def selectors_of(head: Head) -> list[Selector]:
@@ -76,17 +60,3 @@ def _cases(selector: Selector) -> list[Selector]:
         rest = _cases(And(selector.parts[1:]))
         return [And((first, other)) for first in _cases(selector.parts[0]) for other in rest]
     return [selector]
-
-
-def random_rows(program: Program, count: int, seed: int) -> list[Sequence[Value]]:
-    """Inputs of all lengths, half of them of few distinct tokens. A generator's go on with its completion."""
-    random, vocabulary, longest = Random(seed), program.vocabulary or (), program.max_length or 1
-    draws = range(1 if program.layout.generates else 2)  # the longer of two
-    inputs = draw_inputs(vocabulary, (max(random.randint(1, longest) for _ in draws) for _ in range(count)), random)
-    if not program.layout.generates:
-        return [[vocabulary[0]] * longest, *inputs[1:]]
-    completions = (map(value_of, slots[:-1]) for slots in program.predict(inputs))
-    return [
-        [*[vocabulary[0]] * longest, END],
-        *([*prompt, END, *rest] for prompt, rest in zip(inputs[1:], list(completions)[1:])),
-    ]
