@@ -24,7 +24,8 @@ _LENGTHS = (8, 16, 32, 32, 64, 128, 512)  # the most tokens in each round, where
 _MOST_DRAWN, _FEWEST_AT_FIRST = 256, 8  # pairs in a round
 _PRODUCTS_A_ROUND = 2 * 10**10
 
-Edge, Pair = tuple[str, str], tuple[Row, Row]
+Edge = tuple[str, str]
+Pair = tuple[Row, Row]
 
 
 @default_switches()

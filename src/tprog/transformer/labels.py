@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
 
 from tprog.errors import TprogError, printable
@@ -20,7 +21,7 @@ class Matrix(NamedTuple):
     columns: Sequence[str]
 
     def __repr__(self) -> str:
-        rows, columns = (self.values.any(axis).nonzero()[0] for axis in (1, 0))
+        rows, columns = (np.flatnonzero(self.values.any(axis)) for axis in (1, 0))
         shown = columns[:_SHOWN_COLUMNS]
         table = [["", *(self.columns[column] for column in shown)]]
         table += ([self.rows[row], *map("{:.4g}".format, self.values[row, shown])] for row in rows[:_SHOWN_ROWS])
