@@ -141,7 +141,7 @@ def test_the_page_shows_names_as_text_and_draws_its_plots(awkward, visit):
     page = visit(awkward / "results.html")
     assert page.inner_text("h1") == "<i>=t"
     assert "</script><b>" in page.locator("td").all_inner_texts()
-    assert page.eval_on_selector_all("img", "images => images.map(image => image.naturalWidth > 0)") == [True] * 5
+    assert page.eval_on_selector_all("img", "images => images.map(image => image.naturalWidth > 0)") == [True] * 4
 
 
 def test_time_left_goes_by_each_methods_own_runs(tmp_path):

@@ -11,6 +11,19 @@ from tprog.gradient.settings import Shape
 from tprog.learning.settings import Settings
 
 
+def _shape(
+    layers: Annotated[int | None, Training(help="L, the layers.")] = None,
+    heads: Annotated[int | None, Training(help="H, the heads in a layer.")] = None,
+    mlps: Annotated[int | None, Training(help="M, the MLPs in a layer.")] = None,
+    numerical_heads: Annotated[int | None, Training(help="How many of H are numerical (half).")] = None,
+    numerical_mlps: Annotated[int | None, Training(help="How many of M are numerical (half).")] = None,
+    cardinality: Annotated[int | None, Training(help="k, the values of a categorical variable.")] = None,
+) -> Shape | None:
+    given = {name: size for name, size in locals().items() if size is not None}
+    return Shape(**given) if given else None
+
+
+@flags_for("shape", _shape)
 def _settings(
     method: Annotated[
         str, Option(help="search, gradient, refined, or auto: search, then train if not exact.")
@@ -20,12 +33,6 @@ def _settings(
     recipe: Annotated[
         str, Option(help="Train a model: short for a few lines; default, thorough or paper for the paper's.")
     ] = "default",
-    layers: Annotated[int | None, Training(help="L, the layers.")] = None,
-    heads: Annotated[int | None, Training(help="H, the heads in a layer.")] = None,
-    mlps: Annotated[int | None, Training(help="M, the MLPs in a layer.")] = None,
-    numerical_heads: Annotated[int | None, Training(help="How many of H are numerical (half).")] = None,
-    numerical_mlps: Annotated[int | None, Training(help="How many of M are numerical (half).")] = None,
-    cardinality: Annotated[int | None, Training(help="k, the values of a categorical variable.")] = None,
     steps: Annotated[int | None, Training(help="Last this many steps.")] = None,
     epochs: Annotated[int | None, Training(help="Last this many epochs.")] = None,
     population: Annotated[int | None, Training(help="Start this many models, and drop the worse.")] = None,
@@ -36,13 +43,10 @@ def _settings(
     end_temperature: Annotated[float | None, Training(help="The softmax's, at the last step.")] = None,
     refine: Annotated[bool, Training(help="Shrink and repair the trained program.")] = True,
     vectors: Annotated[str | None, Training(help="Word vectors: a text file, or a model's name or folder.")] = None,
+    *,
+    shape: Shape | None,
 ) -> Settings:
-    sizes = {"layers": layers, "heads": heads, "mlps": mlps, "cardinality": cardinality}
-    sizes |= {"numerical_heads": numerical_heads, "numerical_mlps": numerical_mlps}
-    given = {name: size for name, size in sizes.items() if size is not None}
-    shape = Shape(**given) if given else None
-    numbers = learning_rate, batch_size, start_temperature, end_temperature
-    return Settings(method, seed, recipe, shape, steps, epochs, restarts, refine, vectors, population, scan, *numbers)
+    return Settings(**locals())
 
 
 @flags_for("settings", _settings)

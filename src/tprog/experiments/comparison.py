@@ -111,7 +111,7 @@ class Panel:
             for value, rows in grouped(runs.rows, itemgetter(column)).items():
                 if seeds := scores(MethodRuns(rows).best_configuration, "test"):
                     self.series[method].append((value, seeds))
-        shared = problem.rows[0][column] if column in (*DATA_AXES, "name") else None
+        shared = problem.rows[0][column] if column in DATA_AXES else None
         for figure in problem.published:
             self.series[figure.label].append((figure.lines if column == "lines" else shared, [figure.score]))
         return self

@@ -1,10 +1,9 @@
 """A sweep's plots: the points that each shows, and its drawing as SVG."""
 
 import io
-import itertools
 import math
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Any
@@ -28,7 +27,7 @@ _METHODS = {
     "search": ("#009e73", "^"),
     "transformer": ("#b0559a", "D"),
 }
-_DASHES, _STUDY_MARKERS = ("--", ":", "-."), "x+1234"
+_DASHES = ("--", ":", "-.")
 _STYLE: Any = {
     "font.size": 9,
     "axes.titlesize": 10,
@@ -44,7 +43,7 @@ _STYLE: Any = {
     "svg.fonttype": "none",
     "svg.hashsalt": "tprog",
 }
-_LONGEST_LABEL, _MOST_MARKED = 40, 20
+_LONGEST_LABEL, _MOST_MARKED, _MOST_UPRIGHT = 40, 20, 4
 
 
 @dataclass(frozen=True)
@@ -54,15 +53,13 @@ class Plot:
     x_title: str
     panels: Sequence[Panel]
     note: str = MEANS
-    scale: str = "categories"  # or "linear" or "log"
-    joined: bool = True  # whether a line joins the points of a series
+    scale: str = "categories"  # or "linear", or "log" for points that no line joins
 
 
 def further_plots(problems: Sequence[Problem], records: Mapping[str, Record]) -> list[Plot]:
     """Those that are not along a setting, where there is anything to show. `records` are by folder name."""
-    axes, overview, lengths, lines, seconds = data_axes(problems), Panel(""), [], [], []
+    axes, lengths, lines, seconds = data_axes(problems), [], [], []
     for problem in {problem.name: problem for problem in problems}.values():  # the last is the largest
-        overview.add(problem, "name")
         lines.append(Panel(title := problem.title(axes)).add(problem, "lines"))
         seconds.append(Panel(title).add(problem, "cpu_seconds"))
         lengths.append(panel := Panel(title))
@@ -71,10 +68,9 @@ def further_plots(problems: Sequence[Problem], records: Mapping[str, Record]) ->
                 panel.series[method] = [(int(length), [share]) for length, share in shares.items()]
     largest = " Each data set is at its largest size."
     plots = [
-        Plot("overview", "By data set", "", [overview], MEANS + largest, joined=False),
         Plot("length", "By input length", "tokens in the input", lengths, "The best run." + largest, "linear"),
-        Plot("program-size", "By program size", "lines", lines, "Every run." + largest, "log", joined=False),
-        Plot("time", "By time", "processor seconds", seconds, "Every run." + largest, "log", joined=False),
+        Plot("program-size", "By program size", "lines", lines, "Every run." + largest, "log"),
+        Plot("time", "By time", "processor seconds", seconds, "Every run." + largest, "log"),
     ]
     return [replace(plot, panels=kept) for plot in plots if (kept := [panel for panel in plot.panels if panel.values])]
 
@@ -92,8 +88,7 @@ def _figure(plot: Plot) -> Figure:
     across = min(3, len(panels))
     down = math.ceil(len(panels) / across)
     figure = Figure((9, 2.1 * down + 1), layout="constrained")
-    names = dict.fromkeys(name for panel in panels for name in panel.series)
-    styles, handles = dict(_styles(names)), {}
+    styles, handles = _styles(name for panel in panels for name in panel.series), {}
     for number, panel in enumerate(panels):
         handles |= _draw(figure.add_subplot(down, across, number + 1), plot, panel, styles)
     figure.supxlabel(plot.x_title, size=9)
@@ -102,12 +97,17 @@ def _figure(plot: Plot) -> Figure:
     return figure
 
 
-def _styles(names: Iterable[str]) -> Iterator[tuple[str, dict[str, Any]]]:
+def _styles(names: Iterable[str]) -> dict[str, dict[str, Any]]:
     """A method keeps its colour under every recipe, and published figures are black."""
-    dashes, markers = itertools.cycle(_DASHES), itertools.cycle(_STUDY_MARKERS)
-    for name in names:
-        colour, marker = _METHODS.get(name.split(",")[0]) or ("black", next(markers))
-        yield name, {"color": colour, "marker": marker, "linestyle": "-" if name in _METHODS else next(dashes)}
+    styles = {}
+    for number, name in enumerate(dict.fromkeys(names)):
+        colour, marker = _METHODS.get(name.split(",")[0], ("black", "x+1234"[number % 6]))
+        styles[name] = {
+            "color": colour,
+            "marker": marker,
+            "linestyle": "-" if name in _METHODS else _DASHES[number % 3],
+        }
+    return styles
 
 
 def _draw(axes: Axes, plot: Plot, panel: Panel, styles: Mapping[str, dict[str, Any]]) -> dict[str, Any]:
@@ -124,7 +124,9 @@ def _draw(axes: Axes, plot: Plot, panel: Panel, styles: Mapping[str, dict[str, A
                 found.append((place, 100 * fmean(seeds), 100 * min(seeds), 100 * max(seeds)))
         if found:
             places, means, least, most = zip(*sorted(found))
-            style = style | ({"markevery": 1 + len(found) // _MOST_MARKED} if plot.joined else {"linestyle": ""})
+            style = style | (
+                {"linestyle": ""} if plot.scale == "log" else {"markevery": 1 + len(found) // _MOST_MARKED}
+            )
             [lines[name]] = axes.plot(places, means, **style)
             axes.vlines(places, least, most, style["color"], alpha=0.6)
     axes.set_title(_label(panel.title))
@@ -132,11 +134,9 @@ def _draw(axes: Axes, plot: Plot, panel: Panel, styles: Mapping[str, dict[str, A
     low = min(low, high - 2)  # so that a tiny difference does not look large
     axes.set_ylim(low - 0.06 * (high - low), high + 0.06 * (high - low))
     if plot.scale == "categories":
-        labels = [_label(shown(value)) for value in values]
-        is_crowded = len(labels) * max(map(len, labels)) * min(3, len(plot.panels)) > 100
-        tilt: dict[str, Any] = {"rotation": 30, "ha": "right"} if is_crowded else {}
-        axes.set_xticks(range(len(labels)), labels, **tilt)
-        axes.set_xlim(-0.5, len(labels) - 0.5)
+        tilt = 30 if len(values) > _MOST_UPRIGHT else 0
+        axes.set_xticks(range(len(values)), [_label(shown(value)) for value in values], rotation=tilt)
+        axes.set_xlim(-0.5, len(values) - 0.5)
     elif plot.scale == "log":
         axes.set(xscale="log", xlim=(max(values[0], 0.01) / 1.6, values[-1] * 1.6 + 0.01))
         axes.xaxis.set(major_formatter="{x:,g}", minor_formatter=NullFormatter())

@@ -22,7 +22,7 @@ VERSION = 1
 
 _MOST_FAILURES = 100
 _AXIS_FILES = {axis: axis for axis in AXES} | {"V/N": "task-size"}
-_PLOT_FILES = (*_AXIS_FILES.values(), "overview", "length", "program-size", "time")
+_PLOT_FILES = (*_AXIS_FILES.values(), "length", "program-size", "time", "overview")  # any that is not drawn is stale
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 

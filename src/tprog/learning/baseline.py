@@ -1,7 +1,7 @@
 """`tprog baseline`: a standard transformer, trained on the same examples, to compare programs with."""
 
 import contextlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -16,8 +16,6 @@ from tprog.data.sources import SourceOptions, load_source
 from tprog.errors import TprogError
 from tprog.learning.result import accuracy_text
 from tprog.learning.scoring import Scorer
-from tprog.program.predictions import listed_inputs, typed_array
-from tprog.program.program import Tokens
 from tprog.progress import Monitor
 from tprog.store import runs
 from tprog.store.manifest import own_files
@@ -44,11 +42,6 @@ class Baseline:
     def __repr__(self) -> str:
         place = f", in {self.folder}" * bool(self.folder)
         return f"<Baseline: {self.metrics['parameters']:,} parameters, {accuracy_text(self.metrics)}{place}>"
-
-    def predict(self, inputs: Iterable[Tokens | str]) -> Any:
-        """As `Result.predict`."""
-        rows = listed_inputs(inputs)
-        return typed_array(list(map(self.model, rows)), self.model.layout.gives_label, None, rows)
 
     def save(self, out: runs.PathLike, *, overwrite: bool = False) -> "Baseline":
         """Writes it in that folder, and returns the baseline that lives there."""

@@ -10,7 +10,7 @@ from tprog.data.user_code import is_reference
 from tprog.errors import TprogError
 from tprog.gradient.recipes import Recipe
 from tprog.gradient.settings import Shape
-from tprog.learning.result import Result, opened_model, run_of
+from tprog.learning.result import Result, opened_model
 from tprog.learning.settings import Settings
 from tprog.store import runs
 
@@ -131,4 +131,4 @@ def load_model(run: runs.PathLike | Result) -> "TrainedModel":
         >>> tprog.load_model(result).program()("1 0 1") == result("1 0 1")
         True
     """
-    return opened_model(run_of(run))
+    return opened_model(runs.Run.open(run))

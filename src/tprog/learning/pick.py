@@ -6,14 +6,14 @@ from typing import Any
 
 from tprog.errors import TprogError
 from tprog.learning.outcome import Outcome
-from tprog.learning.result import Result, check_and_write, read_result, run_of
+from tprog.learning.result import Result, check_and_write, read_result
 from tprog.learning.summary import measure
 from tprog.progress import Monitor
 from tprog.simplify.simplify import simplify
 from tprog.store.claims import claim_of, program_hash
 from tprog.store.migrations import claim_in
 from tprog.store.program_json import load_program
-from tprog.store.runs import TOKENIZER, PathLike
+from tprog.store.runs import TOKENIZER, PathLike, Run
 from tprog.store.workspace import open_workspace
 from tprog.view import write_report
 from tprog.view.scores import SPLIT_WORDS
@@ -46,7 +46,7 @@ def pick(
         >>> len(smallest.program.operations) < len(best.program.operations)
         True
     """
-    run = run_of(folder)
+    run = Run.open(folder)
     if run.folder.resolve() == Path(out).resolve():
         raise TprogError(f"{out} already holds a run, the one to pick from. Use another --out.")
     stored, test = run.metrics(), run.test_examples()

@@ -199,10 +199,6 @@ def read_result(folder: Path) -> Result:
     return Result(run.program(), metrics, folder, _files_of(folder))
 
 
-def run_of(run: runs.PathLike | Result) -> runs.Run:
-    return run.as_run() if isinstance(run, Result) else runs.Run.open(run)
-
-
 def with_missing_files(folder: Path, monitor: Monitor) -> Result:
     """The run's result, after writing those of its files that can be made from the rest."""
     result = read_result(folder)

@@ -43,9 +43,7 @@ def typed_array(outputs: Sequence[list[str]], gives_label: bool, value_type: str
     Without a `value_type`, inputs of whole numbers give whole numbers.
     """
     if value_type is None:
-        value_type = (
-            "integer" if all(type(token) is int for row in inputs for token in np.ravel(row).tolist()) else "text"
-        )
+        value_type = "integer" if all(np.asarray(row).dtype.kind in "iu" for row in inputs if np.size(row)) else "text"
     rows = [[_typed(token, value_type) for token in output] for output in outputs]
     if not gives_label and len(set(map(len, rows))) > 1:
         return np.array(rows, dtype=object).view(Ragged)
