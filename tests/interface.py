@@ -84,6 +84,8 @@ def _members(name, cls):
 def _parameters(name, function):
     facts = set()
     for place, parameter in enumerate(inspect.signature(function).parameters.values()):
+        if parameter.name.startswith("_"):
+            continue
         default = "" if parameter.default is parameter.empty else f"={_shown(parameter.default)}"
         facts.add(f"{name}({parameter.name}{default})")
         if parameter.kind is not parameter.KEYWORD_ONLY:

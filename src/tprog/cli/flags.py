@@ -3,6 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -71,7 +72,7 @@ def read_options(
         str | None, _Reading(help="How outputs are split: spaces, characters or words.")
     ] = None,
 ) -> ReadOptions:
-    return ReadOptions(**locals() | {"keep_labels": keep_labels or None})
+    return replace(ReadOptions(**locals()), keep_labels=keep_labels or None)
 
 
 @flags_for("reading", read_options)

@@ -131,7 +131,7 @@ def _problems(name: str, rows: Sequence[Row], studies: Sequence[str]) -> Iterato
     for variant, sizes in sorted(groups, key=lambda group: group[1]):
         members = sorted(groups[variant, sizes], key=lambda row: _method_order(_method_label(row)))
         published = [figure for figure in _published(members[0]) if figure.study in studies]
-        changes = {"name": f"{name} ({variant})"} if variant else {}
+        changes: Row = {"name": f"{name} ({variant})"} if variant else {}
         if any(figure.counts_blanks for figure in published):
             changes |= dict.fromkeys(key for key in members[0] if key.endswith(_WITHOUT_BLANKS))
         yield Problem([row | changes for row in members], published)

@@ -70,7 +70,7 @@ class Dispatcher:
     def run(self, specs: Sequence[Spec]) -> Iterator[dict[str, Record]]:
         """Each run's record, under its folder name, as it ends."""
         names, ready, deaths = {spec.folder_name for spec in specs}, deque[Spec](), Counter[Spec]()
-        waiting = defaultdict(list)  # refined runs, under the folder name of the training run that they need
+        waiting = defaultdict[str, list[Spec]](list)  # refined runs, by the name of the training run that they need
         for spec in specs:
             training = spec.training_run()
             (waiting[training.folder_name] if training and training.folder_name in names else ready).append(spec)

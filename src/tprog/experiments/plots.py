@@ -88,12 +88,12 @@ def _figure(plot: Plot) -> Figure:
     across = min(3, len(panels))
     down = math.ceil(len(panels) / across)
     figure = Figure((9, 2.1 * down + 1), layout="constrained")
-    styles, handles = _styles(name for panel in panels for name in panel.series), {}
+    styles, handles = _styles(name for panel in panels for name in panel.series), dict[str, Any]()
     for number, panel in enumerate(panels):
         handles |= _draw(figure.add_subplot(down, across, number + 1), plot, panel, styles)
     figure.supxlabel(plot.x_title, size=9)
     figure.supylabel("test, %", size=9)
-    figure.legend(handles.values(), handles, loc="outside upper center", ncols=5, frameon=False)
+    figure.legend(handles.values(), handles.keys(), loc="outside upper center", ncols=5, frameon=False)
     return figure
 
 
@@ -117,7 +117,7 @@ def _draw(axes: Axes, plot: Plot, panel: Panel, styles: Mapping[str, dict[str, A
         style, found = styles[name], []
         for value, seeds in points:
             if value is None:
-                lines[name] = axes.axhline(100 * fmean(seeds), **style | {"marker": ""})
+                lines[name] = axes.axhline(100 * fmean(seeds), color=style["color"], linestyle=style["linestyle"])
             else:
                 beside = 0.04 * (number - (len(panel.series) - 1) / 2)
                 place = values.index(value) + beside if plot.scale == "categories" else value
