@@ -62,7 +62,8 @@ def examples_of(program):
 
 
 def test_a_table_of_mirror_positions_becomes_arithmetic():
-    assert statements(simplify(pointer(lambda n, i: n + 1 - i))) == [
+    program = pointer(lambda n, i: n + 1 - i)
+    assert statements(simplify(generalize(program, examples_of(program)))) == [
         "length = count(select_all(tokens))",
         "wanted_position = [n + 1 - i for n, i in zip(length, positions)]",
         "return finish(aggregate(select_closest(positions, wanted_position, equal), tokens))",

@@ -34,7 +34,6 @@ from tprog.rasp import (
 from tprog.rasp.library import prefix_sum, shift_by
 from tprog.verification.proof import circuit
 from tprog.verification.proof.posing import pose
-from tprog.verification.proof.prove import prove_with_progress
 from tprog.verification.proof.question import Question
 from tprog.verification.proof.symmetry import count_up_to_renaming, is_symmetric, up_to_renaming
 from tprog.verification.proof.verdict import decide
@@ -208,7 +207,7 @@ def test_stopping_while_a_function_is_tabulated_gives_unknown():
         while True:
             monitor.interrupted.set()
 
-    proof = prove_with_progress(indices.map(endless), indices, 3, "a", None, None, monitor)
+    proof = tprog.prove(indices.map(endless), indices, max_length=3, vocabulary="a", monitor=monitor)
     assert (proof.result, proof.max_length) == ("unknown", 0) and proof.reason.startswith("it was stopped")
 
 

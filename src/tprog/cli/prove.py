@@ -29,11 +29,19 @@ def command(
     """Prove two programs equal, or give a shortest input on which they differ. Exit status 0, 1, or 3 for unknown."""
     from tprog.cli.display import progress_display
     from tprog.store.runs import REPORT
-    from tprog.verification.proof.prove import prove_with_progress, run_of
+    from tprog.verification.proof.prove import prove, run_of
     from tprog.view.proofs import proof_lines
 
     with progress_display() as monitor, monitor.catching_ctrl_c():
-        proof = prove_with_progress(first, second, max_length, vocabulary, assume, time_limit, monitor)
+        proof = prove(
+            first,
+            second,
+            max_length=max_length,
+            vocabulary=vocabulary,
+            assume=assume,
+            time_limit=time_limit,
+            monitor=monitor,
+        )
     if as_json:
         print_json(proof.to_json())
     else:

@@ -13,14 +13,15 @@ from tprog.store.runs import UNREFINED_FORM
 def command(
     target: Target,
     quick: Annotated[bool, typer.Option("--quick", help="Compare on about a thousand inputs.")] = False,
+    thorough: Annotated[bool, typer.Option("--thorough", help="Compare on up to a million.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Check that every form of a program gives the same outputs. This runs DIR/program.py."""
     from tprog.cli.display import progress_display
-    from tprog.verification.verify import verify_with_progress
+    from tprog.verification.verify import verify
 
     with progress_display() as monitor:
-        result = verify_with_progress(target, quick, monitor)
+        result = verify(target, quick=quick, thorough=thorough, monitor=monitor)
     if as_json:
         print_json({"agree": result.agree, **asdict(result)})
     elif result.counterexample is not None:

@@ -16,7 +16,7 @@ _SAMPLES, _LONGEST_SAMPLE = 256, 64
 
 
 @dataclass(frozen=True)
-class Translation:
+class LoweredProgram:
     """An expression's program. `clashes` has, by the variable that counts them, copies of two symbols that clash."""
 
     program: Program

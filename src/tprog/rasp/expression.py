@@ -13,7 +13,18 @@ from tprog.program.expressions import Function
 from tprog.program.program import Tokens
 from tprog.program.values import token_of
 from tprog.rasp.evaluation import SelectorGrid, grid_on, values_on
-from tprog.rasp.nodes import BOOLEANS, Applied, Combined, Fixed, Mapped, Numeric, Selection, Table, Term, to_value
+from tprog.rasp.nodes import (
+    BOOLEANS,
+    Applied,
+    Combined,
+    ExpressionTree,
+    Fixed,
+    LookedUp,
+    Mapped,
+    Numeric,
+    SelectorTree,
+    to_value,
+)
 
 
 def lift(item: object) -> "Expression":
@@ -56,7 +67,7 @@ def _real_power(base: int | Fraction, exponent: int | Fraction) -> object:
     return None if isinstance(power, complex) else power
 
 
-class Expression(Term):
+class Expression(ExpressionTree):
     """One value for each position. Build one from `tokens`, `indices` and `length`, with operators and RASP's words.
 
     Call it on a list of tokens, or on a string of one-character tokens.
@@ -90,9 +101,9 @@ class Expression(Term):
 
     def __eq__(self, other: object) -> "Expression":  # type: ignore[override]
         if other is None:
-            return Expression(Table((self,), {(mark,): 1 for mark in (START, END, BLANK)}, 0, BOOLEANS))
+            return Expression(LookedUp((self,), {(mark,): 1 for mark in (START, END, BLANK)}, 0, BOOLEANS))
         if isinstance(other, float):  # a token spells it, and a mean is its fraction
-            return Expression(Table((self,), {(to_value(other),): 1, (token_of(other),): 1}, 0, BOOLEANS))
+            return Expression(LookedUp((self,), {(to_value(other),): 1, (token_of(other),): 1}, 0, BOOLEANS))
         return applied("==", self, other)
 
     def __ne__(self, other: object) -> "Expression":  # type: ignore[override]
@@ -165,7 +176,7 @@ class Expression(Term):
         return replace(self, layout=layout)
 
 
-class Selector(Selection):
+class Selector(SelectorTree):
     """Which keys each query matches. Make one with `select`, and combine them with `&`, `|` and `~`.
 
     Call it on an input to see its grid, which has a row for each query.

@@ -97,10 +97,9 @@ def aggregate(selector: Selector, values: object, default: object = _UNSET) -> E
         >>> rasp.aggregate(rasp.select(rasp.indices, rasp.indices - 1, rasp.EQ), rasp.tokens, default="-")("abc")
         ['-', 'a', 'b']
     """
-    if default is _UNSET and _selector(selector, "aggregate").closest:
-        return Expression(Aggregated("any", selector, lift(values)))
-    fixed = Fixed.of(None if default is _UNSET else default)
-    return Expression(Aggregated("any", _selector(selector, "aggregate"), lift(values), fixed))
+    reads_start = _selector(selector, "aggregate").closest and default is _UNSET
+    fixed = None if reads_start else Fixed.of(None if default is _UNSET else default)
+    return Expression(Aggregated("any", selector, lift(values), fixed))
 
 
 def aggregate_sum(selector: Selector, values: object) -> Expression:

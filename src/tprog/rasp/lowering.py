@@ -3,9 +3,9 @@
 import inspect
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
-from typing import assert_never
+from typing import NamedTuple, assert_never
 
 from tprog import program as core
 from tprog.budget import spend
@@ -18,9 +18,9 @@ from tprog.program.states import PART_NAMES
 from tprog.program.validation import check_operations
 from tprog.program.variables import unused_name
 from tprog.rasp import nodes
-from tprog.rasp.clashes import Translation
+from tprog.rasp.clashes import LoweredProgram
 from tprog.rasp.functions import result_of
-from tprog.rasp.nodes import BOOLEANS, Selection, Term, Types, to_value, types_of_results
+from tprog.rasp.nodes import BOOLEANS, ExpressionTree, SelectorTree, Types, to_value, types_of_results
 
 Cells = Mapping[tuple[Value, ...], bool]
 """Combinations of values, each with whether it can occur after position 0."""
@@ -32,8 +32,7 @@ _LARGEST_INLINED = 40  # nodes; without a bound, an expression that reuses its p
 _LARGEST_STEP = 20_000  # nodes of a scan's step, which has no variables to put its parts in
 
 
-@dataclass(frozen=True)
-class Lowered:
+class Lowered(NamedTuple):
     """A program's expression, and what its 0s and 1s stand for."""
 
     expression: core.Expression
@@ -55,34 +54,33 @@ class Lowering:
     """Collects the operations that RASP expressions need. `frame` has the vocabulary, and a property's `OUTPUT`."""
 
     def __init__(
-        self, frame: Program, layout: core.Layout, cells: CellFinder, names: Mapping[Term, str] | None = None
+        self, frame: Program, layout: core.Layout, cells: CellFinder, names: Mapping[ExpressionTree, str] | None = None
     ) -> None:
         self.frame, self.layout, self.cells, self.names = frame, layout, cells, names or {}
         # By the same operation without its name.
         self.operations = {operation: operation for operation in frame.operations}
         self._clashes: dict[str, tuple[core.Copy, core.Copy]] = {}
-        self._lowered: dict[Term, Lowered] = {}
+        self._lowered: dict[ExpressionTree, Lowered] = {}
         self._state_names: set[str] = set()  # one for each `Carried`, until its own scan renames it
 
     def program(self, output: str | core.Readout | None = None) -> Program:
         layout = replace(self.layout, answer="each") if output is None else self.layout
         return replace(self.frame, operations=tuple(self.operations.values()), output=output or TOKENS, layout=layout)
 
-    def translation(self, program: Program) -> Translation:
+    def translation(self, program: Program) -> LoweredProgram:
         names = {operation.name for operation in program.operations}
-        return Translation(program, {name: copies for name, copies in self._clashes.items() if name in names})
+        return LoweredProgram(program, {name: copies for name, copies in self._clashes.items() if name in names})
 
-    def output(self, expression: Term) -> tuple[str | core.Readout, Lowered]:
+    def output(self, expression: ExpressionTree) -> tuple[str | core.Readout, Lowered]:
         """What the program returns, and how its values are shown."""
-        if not isinstance(node := expression.node, nodes.Scored):
+        if not isinstance(node := expression.node, nodes.Voted):
             lowered = self.lower(expression)
             return self.variable(lowered, "output"), lowered
-        terms: list[core.Votes | core.Slope] = []
-        for values, scores in node.terms:
-            name = self.variable(self.lower(values))
-            terms.append(
-                core.Votes(name, tuple(scores.items())) if isinstance(scores, dict) else core.Slope(name, scores)
-            )
+        terms = (
+            core.Votes(name, tuple(scores.items())) if isinstance(scores, dict) else core.Slope(name, scores)
+            for values, scores in node.terms
+            for name in [self.variable_of(values)]
+        )
         return core.Readout(node.classes, node.bias, tuple(terms)), Lowered(Constant(BLANK))
 
     def variable(self, lowered: Lowered, name: str = "map") -> str:
@@ -91,15 +89,18 @@ class Lowering:
             return lowered.expression.name
         return self._add(core.Map(name, lowered.expression)).name
 
-    def values_of(self, expression: Term) -> set[Value] | None:
+    def variable_of(self, expression: ExpressionTree, name: str = "map") -> str:
+        return self.variable(self.lower(expression), name)
+
+    def values_of(self, expression: ExpressionTree) -> set[Value] | None:
         """A superset of its values after position 0, or None if they cannot be listed."""
-        name = self.variable(self.lower(expression))
+        name = self.variable_of(expression)
         with suppress(TprogError):
             return {value for (value,), occurs in self.cells(self.program(), [name], True).items() if occurs}
         return None
 
     def _reads_state(self, expression: core.Expression) -> bool:
-        return not self._state_names.isdisjoint(variables_in(expression)) if self._state_names else False
+        return not self._state_names.isdisjoint(variables_in(expression))
 
     def _check_stateless(self, *expressions: core.Expression) -> None:
         if any(map(self._reads_state, expressions)):
@@ -114,7 +115,10 @@ class Lowering:
             self.operations[unnamed] = replace(operation, name=unused_name(operation.name, taken))
         return self.operations[unnamed]
 
-    def lower(self, expression: Term) -> Lowered:
+    def _result(self, operation: core.Operation, types: Types = None) -> Lowered:
+        return Lowered(Variable(self._add(operation).name), types)
+
+    def lower(self, expression: ExpressionTree) -> Lowered:
         if expression not in self._lowered:
             name = expression.name or self.names.get(expression)
             lowered = self._node(expression.node, name)
@@ -131,14 +135,17 @@ class Lowering:
 
     def _node(self, node: nodes.Node, name: str | None) -> Lowered:
         match node:
-            case nodes.Input("length"):
-                return Lowered(Variable(self._length(name or "length")))
-            case nodes.Input(nodes.OUTPUT) if not self.frame.operations:
+            case nodes.Given("length"):
+                marks = self.layout.marks
+                is_token = Lookup((Variable(TOKENS),), tuple(((mark,), 0) for mark in marks), 1)
+                counted = self.variable(Lowered(is_token), "is_token") if marks[1:] else None
+                return self._result(core.Sum(name or "length", EVERYTHING, counted))
+            case nodes.Given(nodes.OUTPUT) if not self.frame.operations:
                 raise TprogError(
                     "`output` stands for another program's output, so it can only be in the property that "
                     "`tprog prove PROGRAM PROPERTY` checks."
                 )
-            case nodes.Input(variable):
+            case nodes.Given(variable):
                 return Lowered(Variable(variable))
             case nodes.Fixed(value, types):
                 return Lowered(Constant(value), types)
@@ -146,7 +153,7 @@ class Lowering:
                 return Lowered(self.lower(argument).expression)
             case nodes.Applied(function, arguments):
                 return _call(function, *map(self.lower, arguments))
-            case nodes.Table(keys, rows, default, types):
+            case nodes.LookedUp(keys, rows, default, types):
                 return Lowered(
                     Lookup(tuple(self.lower(k).expression for k in keys), tuple(rows.items()), default), types
                 )
@@ -155,9 +162,8 @@ class Lowering:
                 rows = {cell: to_value(result) for cell, result in results.items() if result is not None}
                 types = types_of_results(results.values())
                 return Lowered(Lookup(tuple(map(Variable, names)), tuple(rows.items()), BLANK), types)
-            case nodes.Primitive(build, arguments, default_name):
-                inputs = [self.variable(self.lower(argument)) for argument in arguments]
-                return Lowered(Variable(self._add(build(name or default_name, *inputs)).name))
+            case nodes.Primitive(build, default_name, arguments):
+                return self._result(build(name or default_name, *map(self.variable_of, arguments)))
             case nodes.Aggregated():
                 return self._aggregate(node, name)
             case nodes.Carried(boolean):
@@ -167,7 +173,7 @@ class Lowering:
                 return self._scan(node, name)
             case nodes.Deferred(build):
                 return self.lower(build(self))
-            case nodes.Scored():
+            case nodes.Voted():
                 raise TprogError("A readout can only be a program's output. Move what follows it into its terms.")
             case _:
                 assert_never(node)
@@ -177,32 +183,23 @@ class Lowering:
         own = {variables_in(part.expression)[0]: Variable(new) for part, new in zip(state, PART_NAMES)}
         transition = tuple(substitute(step.expression, own) for step in steps)
         self._check_stateless(*transition)
-        scan = self._add(core.Scan(name or "state", transition, node.initial, node.backward))
-        return Lowered(Variable(scan.name), _either(state[0], steps[0]))
-
-    def _length(self, name: str) -> str:
-        marks, counted = self.layout.marks, None
-        if len(marks) > 1:
-            is_token = Lookup((Variable(TOKENS),), tuple(((mark,), 0) for mark in marks), 1)
-            counted = self.variable(Lowered(is_token), "is_token")
-        return self._add(core.Sum(name, EVERYTHING, counted)).name
+        scan = core.Scan(name or "state", transition, node.initial, node.backward)
+        return self._result(scan, _either(state[0], steps[0]))
 
     def _aggregate(self, node: nodes.Aggregated, name: str | None) -> Lowered:
         selector, sees_start = self.selector(node.selector), node.selector.sees_start
-        values = None if node.values is None else self.lower(node.values)
-        if values is None or node.kind == "sum":
-            added = None if values is None else self.variable(values)
-            head = core.Sum(name or ("sum" if added else "count"), selector, added, sees_start)
-            return Lowered(Variable(self._add(head).name))
-        if node.kind in ("min", "max"):
-            extreme = core.Extreme(name or node.kind, selector, self.variable(values), node.kind == "max", sees_start)
-            return Lowered(Variable(self._add(extreme).name), values.types)
+        if node.values is None:
+            return self._result(core.Sum(name or "count", selector, None, sees_start))
+        kind, values = node.kind, self.lower(node.values)
         selects_one = node.selector.closest or _selects_one_value(selector, Variable(POSITIONS))
-        if node.kind == "mean" or not (selects_one or self._holds_symbols(values)):
-            assert node.default is not None
-            mean = core.Mean(name or "mean", selector, self.variable(values), node.default.value, sees_start)
-            return Lowered(Variable(self._add(mean).name))
-        return self._copy(core.Copy(name or "copy", selector, "", sees_start), values, node.default, selects_one)
+        if kind == "any" and (selects_one or self._holds_symbols(values)):
+            return self._copy(core.Copy(name or "copy", selector, "", sees_start), values, node.default, selects_one)
+        read = self.variable(values)
+        if kind == "sum":
+            return self._result(core.Sum(name or kind, selector, read, sees_start))
+        if node.default is None:
+            return self._result(core.Extreme(name or kind, selector, read, kind == "max", sees_start), values.types)
+        return self._result(core.Mean(name or "mean", selector, read, node.default.value, sees_start))
 
     def _copy(self, copy: core.Copy, values: Lowered, default: nodes.Fixed | None, selects_one: bool) -> Lowered:
         """A copy with a default. A copy falls back to position 0, so the default goes there, unless that is a key."""
@@ -221,14 +218,14 @@ class Lowering:
             copied = _call("if", Lowered(Variable(count)), Lowered(Constant(BLANK), frozenset()), copied)
         if fallback is None:
             return copied
-        matches = self._add(core.Sum(f"{copy.name}_matches", copy.selector, None, copy.sees_start))
-        return _call("if", Lowered(Variable(matches.name)), copied, fallback)
+        matches = self._result(core.Sum(f"{copy.name}_matches", copy.selector, None, copy.sees_start))
+        return _call("if", matches, copied, fallback)
 
     def _holds_symbols(self, lowered: Lowered) -> bool:
         operations = (*self.operations.values(), core.Map("an expression", lowered.expression))
         return not check_operations(operations, self.frame.vocabulary)["an expression"] <= NUMBER
 
-    def selector(self, selector: Selection) -> core.Selector:
+    def selector(self, selector: SelectorTree) -> core.Selector:
         if isinstance(node := selector.node, nodes.Combined):
             parts = [self.selector(part) for part in node.parts]
             if node.function == "not":
@@ -239,24 +236,22 @@ class Lowering:
         if isinstance(node.predicate, str):
             return self._relation(node.keys, node.queries, node.predicate)
         if isinstance(node.predicate, tuple):
-            keys, queries = (self.variable(self.lower(side)) for side in (node.keys, node.queries))
-            return core.Pairs(keys, queries, node.predicate)
+            return core.Pairs(self.variable_of(node.keys), self.variable_of(node.queries), node.predicate)
         (keys, queries), results = self._tabulate(node.predicate, (node.keys, node.queries), same_position=False)
         return core.Pairs(keys, queries, tuple((key, query) for (key, query), holds in results.items() if holds))
 
-    def _relation(self, keys: Term, queries: Term, comparison: Comparison) -> core.Relation:
+    def _relation(self, keys: ExpressionTree, queries: ExpressionTree, comparison: Comparison) -> core.Relation:
         """A relation, whose offset takes up the constants that are added to positions or to the queries."""
         (base, key_offset), (query, offset) = _without_offset(keys), _without_offset(queries)
         if (queries.name or queries in self.names) and not _is_positions(query):
             query, offset = queries, 0
         lowered = self.lower(query)
         if _is_positions(base) and not self._holds_symbols(lowered):
-            return core.Relation(POSITIONS, self.variable(lowered, "query"), comparison, offset - key_offset)
-        key = self.variable(self.lower(keys), "key")
-        return core.Relation(key, self.variable(lowered, "query"), comparison, offset)
+            keys, offset = base, offset - key_offset
+        return core.Relation(self.variable_of(keys, "key"), self.variable(lowered, "query"), comparison, offset)
 
     def _tabulate(
-        self, function: Callable[..., object], arguments: Sequence[Term], same_position: bool
+        self, function: Callable[..., object], arguments: Sequence[ExpressionTree], same_position: bool
     ) -> tuple[list[str], dict[tuple[Value, ...], object]]:
         lowered = [self.lower(argument) for argument in arguments]
         names = [self.variable(argument) for argument in lowered]
@@ -305,18 +300,15 @@ def _either(first: Lowered, second: Lowered) -> Types:
     return None if first.types is None or second.types is None else first.types | second.types
 
 
-def _is_positions(expression: Term) -> bool:
-    return isinstance(expression.node, nodes.Input) and expression.node.name == POSITIONS
+def _is_positions(expression: ExpressionTree) -> bool:
+    return isinstance(expression.node, nodes.Given) and expression.node.name == POSITIONS
 
 
-def _without_offset(expression: Term) -> tuple[Term, int]:
+def _without_offset(expression: ExpressionTree) -> tuple[ExpressionTree, int]:
     """An expression and an integer whose sum is this one."""
-    node = expression.node
-    if isinstance(node, nodes.Applied) and node.function in ("+", "-"):
-        first, second = node.arguments
-        if isinstance(second.node, nodes.Fixed) and isinstance(added := second.node.value, int):
-            added = added if node.function == "+" else -added
-            base, offset = _without_offset(first)
+    match expression.node:
+        case nodes.Applied("+" | "-" as sign, (first, ExpressionTree(nodes.Fixed(int(added))))):
+            added, (base, offset) = added if sign == "+" else -added, _without_offset(first)
             if _is_positions(base):
                 return base, offset + added
             if added:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from numbers import Rational, Real
-from typing import Any, Final, Literal
+from typing import Any, Final, Literal, NamedTuple
 
 import numpy as np
 
@@ -54,7 +54,7 @@ def types_of_constants(items: Collection[object]) -> Types:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Term:
+class ExpressionTree:
     """The data of an `Expression`: its top node, and the name and layout that it was given."""
 
     node: "Node"
@@ -63,7 +63,7 @@ class Term:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Selection:
+class SelectorTree:
     """The data of a `Selector`."""
 
     node: "Compared | Combined"
@@ -71,26 +71,22 @@ class Selection:
     sees_start: bool = False
 
 
-@dataclass(frozen=True, eq=False)
-class Compared:
-    keys: Term
-    queries: Term
+class Compared(NamedTuple):
+    keys: ExpressionTree
+    queries: ExpressionTree
     predicate: Comparison | tuple[tuple[Value, Value], ...] | Callable[[Any, Any], object]
 
 
-@dataclass(frozen=True, eq=False)
-class Combined:
+class Combined(NamedTuple):
     function: Literal["and", "or", "not"]
-    parts: tuple[Selection, ...]
+    parts: tuple[SelectorTree, ...]
 
 
-@dataclass(frozen=True, eq=False)
-class Input:
+class Given(NamedTuple):
     name: Literal["tokens", "positions", "length", "<output>"]
 
 
-@dataclass(frozen=True, eq=False)
-class Fixed:
+class Fixed(NamedTuple):
     value: Value
     types: Types
 
@@ -99,85 +95,86 @@ class Fixed:
         return cls(to_value(item), types_of_constants([item]))
 
 
-@dataclass(frozen=True, eq=False)
-class Applied:
+class Applied(NamedTuple):
     function: Function
-    arguments: tuple[Term, ...]
+    arguments: tuple[ExpressionTree, ...]
 
 
-@dataclass(frozen=True, eq=False)
-class Numeric:
+class Numeric(NamedTuple):
     """Its argument, with booleans shown as 0 and 1."""
 
-    argument: Term
+    argument: ExpressionTree
 
 
-@dataclass(frozen=True, eq=False)
-class Mapped:
+class Mapped(NamedTuple):
     """A Python function, which lowering turns into a table."""
 
     function: Callable[..., object]
-    arguments: tuple[Term, ...]
+    arguments: tuple[ExpressionTree, ...]
 
 
-@dataclass(frozen=True, eq=False)
-class Table:
-    keys: tuple[Term, ...]
+class LookedUp(NamedTuple):
+    keys: tuple[ExpressionTree, ...]
     rows: Mapping[tuple[Value, ...], Value]
     default: Value
     types: Types
 
 
-@dataclass(frozen=True, eq=False)
-class Primitive:
+class Primitive(NamedTuple):
     """One operation of a program, which `build` makes from a name and the names of its arguments' variables."""
 
     build: Callable[..., Operation]
-    arguments: tuple[Term, ...]
     default_name: str
+    arguments: tuple[ExpressionTree, ...] = ()
 
 
-@dataclass(frozen=True, eq=False)
-class Aggregated:
+class Aggregated(NamedTuple):
     """`"any"` is the mean of numbers, and the one selected value of anything else. No `values` means ones."""
 
     kind: Literal["any", "sum", "mean", "min", "max"]
-    selector: Selection
-    values: Term | None
+    selector: SelectorTree
+    values: ExpressionTree | None
     default: Fixed | None = None
 
 
-@dataclass(frozen=True, eq=False)
-class Carried:
+class Carried(NamedTuple):
     """A part of a scan's state, as its step sees it."""
 
     boolean: bool
 
 
-@dataclass(frozen=True, eq=False)
-class Scanned:
-    state: tuple[Term, ...]  # each is `Carried`
-    transition: tuple[Term, ...]
+class Scanned(NamedTuple):
+    state: tuple[ExpressionTree, ...]  # each is `Carried`
+    transition: tuple[ExpressionTree, ...]
     initial: tuple[Value, ...]
     backward: bool
 
 
-@dataclass(frozen=True, eq=False)
-class Scored:
+class Voted(NamedTuple):
     """A readout."""
 
     classes: tuple[Value, ...]
     bias: tuple[int, ...]
-    terms: tuple[tuple[Term, dict[Value, tuple[int, ...]] | tuple[int, ...]], ...]
+    terms: tuple[tuple[ExpressionTree, dict[Value, tuple[int, ...]] | tuple[int, ...]], ...]
 
 
-@dataclass(frozen=True, eq=False)
-class Deferred:
+class Deferred(NamedTuple):
     """An expression that `build` makes once it is given the `Lowering`."""
 
-    build: Callable[[Any], Term]
+    build: Callable[[Any], ExpressionTree]
 
 
 Node = (
-    Input | Fixed | Applied | Numeric | Mapped | Table | Primitive | Aggregated | Carried | Scanned | Scored | Deferred
+    Given
+    | Fixed
+    | Applied
+    | Numeric
+    | Mapped
+    | LookedUp
+    | Primitive
+    | Aggregated
+    | Carried
+    | Scanned
+    | Voted
+    | Deferred
 )

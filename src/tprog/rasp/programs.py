@@ -14,11 +14,11 @@ from tprog.program.domains import MAX_COMBINATIONS, Domain, expression_domain
 from tprog.program.expressions import call
 from tprog.program.values import value_of
 from tprog.program.variables import needed_operations, variable_domains
-from tprog.rasp.clashes import Translation
+from tprog.rasp.clashes import LoweredProgram
 from tprog.rasp.evaluation import lowering_for
 from tprog.rasp.expression import Expression
 from tprog.rasp.lowering import Cells, Lowered, Lowering, refusing_deep_nesting
-from tprog.rasp.nodes import BOOLEANS, OUTPUT, Input, Term
+from tprog.rasp.nodes import BOOLEANS, OUTPUT, ExpressionTree, Given
 from tprog.rasp.tracr import from_tracr
 
 Vocabulary = Iterable[str | int] | str
@@ -71,16 +71,16 @@ def translate(
     layout: Layout | None = None,
     tokenizer: str = "spaces",
     names: Mapping[str, object] | None = None,
-) -> Translation:
+) -> LoweredProgram:
     """As `to_program`, for a caller that looks for clashes itself."""
     frame = Program((), TOKENS, vocabulary, max_length, tokenizer=tokenizer)
-    named = {item: name for name, item in reversed(list((names or {}).items())) if isinstance(item, Term)}
+    named = {item: name for name, item in reversed(list((names or {}).items())) if isinstance(item, ExpressionTree)}
     return _translated(output, Lowering(frame, layout or output.layout or Layout(), _possible_cells, named))
 
 
 def reads_output(node: object) -> bool:
     """Whether an expression is a property of some program's output."""
-    return any(isinstance(part, Input) and part.name == OUTPUT for part in _parts(node))
+    return any(isinstance(part, Given) and part.name == OUTPUT for part in _parts(node))
 
 
 def texts_in(expression: Expression) -> set[str]:
@@ -125,7 +125,7 @@ def program_for_input(output: Expression, example: Sequence[str | int]) -> Progr
 
 
 @refusing_deep_nesting()
-def _translated(output: Expression, lowering: Lowering) -> Translation:
+def _translated(output: Expression, lowering: Lowering) -> LoweredProgram:
     result, lowered = lowering.output(output)
     if isinstance(result, str) and lowered.shows_booleans():
         spelled = Lookup((Variable(result),), (((0,), "False"), ((1,), "True")), BLANK)
@@ -146,15 +146,12 @@ def _possible_cells(program: Program, names: Sequence[str], same_position: bool)
     anywhere = variable_domains(program)
     domains = [domain for name in names if (domain := anywhere[name]) is not None]
     if len(domains) < len(names) or math.prod(map(len, domains)) > MAX_COMBINATIONS:
-        unstated = program.vocabulary is None or program.max_length is None
+        fault = f"too many values for one (the limit is {MAX_COMBINATIONS:,}). Ask for a shorter length"
+        if program.vocabulary is None or program.max_length is None:
+            fault = f"no bound on its values. State the vocabulary and the length ({_STATING})"
         raise TprogError(
-            f"A Python function of {', '.join(map(repr, names))} must become a table, but has "
-            + (f"no bound on its values. State the vocabulary and the length ({_STATING})" * unstated)
-            + (
-                f"too many values for one (the limit is {MAX_COMBINATIONS:,}). Ask for a shorter length"
-                * (not unstated)
-            )
-            + ", or write it with RASP's own operators."
+            f"A Python function of {', '.join(map(repr, names))} must become a table, but has {fault}, "
+            "or write it with RASP's own operators."
         )
     later = _after_start(program, anywhere)
     occurring = [set(later[name] or domain) for name, domain in zip(names, domains)]

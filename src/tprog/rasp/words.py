@@ -5,19 +5,19 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from tprog.errors import TprogError
-from tprog.program import Value, WordClass
+from tprog.program import WordClass
 from tprog.program.states import MAX_PARTS
 from tprog.rasp.expression import Expression, Selector, applied, lift
 from tprog.rasp.nodes import (
     OUTPUT,
     Carried,
-    Input,
+    Given,
+    LookedUp,
     Mapped,
     Numeric,
     Primitive,
     Scanned,
-    Scored,
-    Table,
+    Voted,
     is_boolean,
     to_value,
     types_of_constants,
@@ -28,11 +28,11 @@ __all__ = [
     "number", "output", "positions", "readout", "scan", "table", "tokens", "upper", "where", "word_class",
 ]  # fmt: skip
 
-tokens = Expression(Input("tokens"))
-positions = Expression(Input("positions"))
+tokens = Expression(Given("tokens"))
+positions = Expression(Given("positions"))
 indices = (positions - 1).named("indices")
-length = Expression(Input("length"), "length")
-output = Expression(Input(OUTPUT))
+length = Expression(Given("length"), "length")
+output = Expression(Given(OUTPUT))
 
 
 def constant(value: object) -> Expression:
@@ -99,7 +99,7 @@ def table(keys: object, rows: Mapping[Any, object], default: object = None) -> E
     if several and not all(isinstance(cell, tuple) and len(cell) == len(listed) for cell in rows):
         raise TprogError(f"This table has {len(listed)} keys. Give each of its rows a tuple of as many values.")
     cells = {tuple(to_value(v) for v in (cell if several else [cell])): to_value(item) for cell, item in rows.items()}
-    return Expression(Table(listed, cells, to_value(default), types_of_constants([default, *rows.values()])))
+    return Expression(LookedUp(listed, cells, to_value(default), types_of_constants([default, *rows.values()])))
 
 
 def where(condition: object, then: object, otherwise: object) -> Expression:
@@ -318,7 +318,7 @@ def word_class(feature: str, classes: Iterable[Iterable[str]], default: int) -> 
         [0, 1]
     """
     listed = tuple(tuple(members) for members in classes)
-    return Expression(Primitive(lambda name: WordClass(name, feature, listed, default), (), feature))
+    return Expression(Primitive(lambda name: WordClass(name, feature, listed, default), feature))
 
 
 def readout(
@@ -338,10 +338,11 @@ def readout(
         >>> rasp.readout(["no", "yes"], [1, 0], (rasp.tokens, {"a": [0, 2]}))("ab")
         ['yes', 'no']
     """
-    scored: list[tuple[Expression, dict[Value, tuple[int, ...]] | tuple[int, ...]]] = []
-    for values, scores in terms:
-        if isinstance(scores, Mapping):
-            scored.append((lift(values), {to_value(value): tuple(row) for value, row in scores.items()}))
-        else:
-            scored.append((lift(values), tuple(scores)))
-    return Expression(Scored(tuple(to_value(label) for label in classes), tuple(bias), tuple(scored)))
+    scored = tuple(
+        (
+            lift(values),
+            {to_value(v): tuple(row) for v, row in scores.items()} if isinstance(scores, Mapping) else tuple(scores),
+        )
+        for values, scores in terms
+    )
+    return Expression(Voted(tuple(to_value(label) for label in classes), tuple(bias), scored))

@@ -9,12 +9,11 @@ import numpy as np
 from tprog.data.examples import Example
 from tprog.data.metrics import rows_of
 from tprog.program import Operation, Program, Value
-from tprog.program.columns import Mask
+from tprog.program.columns import Column, Mask, joint_codes
 from tprog.program.interpreter import Batch, batches_by_length, execute, output_column
 from tprog.program.interventions import after_start, answer_slots
 from tprog.program.values import sort_key, spell
 from tprog.program.variables import needed_operations, with_operations
-from tprog.simplify.reach import distinct_cells, existing_positions
 
 _FIRST_CHECK = 200  # most wrong rewrites fail on these few
 
@@ -27,7 +26,7 @@ class Reached(NamedTuple):
     anywhere: list[tuple[Value, ...]]
 
 
-class Evidence:
+class ExampleBatches:
     """The examples in batches, with the answers that the original program gives on them."""
 
     def __init__(self, program: Program, examples: Sequence[Example]) -> None:
@@ -59,8 +58,11 @@ class Evidence:
         operations = needed_operations(program.operations, names)
         for batch, scored in self.batches:
             columns = execute(operations, batch)
-            for cells, where in zip(found, (scored, after_start(batch), existing_positions(batch))):
-                cells.update(distinct_cells([columns[name] for name in names], where))
+            for cells, where in zip(
+                found, (scored, after_start(batch), np.arange(batch.shape[1]) < batch.sizes[:, None])
+            ):
+                masked = [Column(columns[name].codes[where], columns[name].values) for name in names]
+                cells.update(joint_codes(masked, (where.sum(),))[1] if where.any() else ())
         return Reached(*(sorted(cells, key=lambda cell: list(map(sort_key, cell))) for cells in found))
 
 

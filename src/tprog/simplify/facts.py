@@ -1,8 +1,10 @@
 """What holds of a program's variables on every input that it admits."""
 
+import itertools
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 from tprog.program import (
     END,
@@ -117,3 +119,8 @@ class Facts:
 
 def _are_few(domains: Iterable[Domain]) -> bool:
     return math.prod(len(domain) if domain else math.inf for domain in domains) <= MAX_CELLS
+
+
+def cells_of(domains: Iterable[Domain]) -> list[tuple[Value, ...]]:
+    """Every combination of their values, or none if those are too many."""
+    return list(itertools.product(*listed)) if _are_few(listed := list[Any](domains)) else []

@@ -98,18 +98,16 @@ class FormulaSearch:
             values = sorted(dict.fromkeys(self._columns[key]), key=lambda value: _complexity(Constant(value)))
             for value in values[:_MAX_CONSTANTS]:
                 ordered = key in self.numbers and isinstance(value, int)
-                symbols: tuple[Comparison, ...] = ("==", "!=", "<", ">") if ordered else ("==", "!=")
-                yield from (call(symbol, key, Constant(value)) for symbol in symbols)
+                yield from (call(symbol, key, Constant(value)) for symbol in _COMPARISONS[: 4 if ordered else 2])
         for key in self.numbers:
             yield from (call("==", call("%", key, Constant(2)), Constant(parity)) for parity in (0, 1))
         for left, right in itertools.combinations(self.keys, 2):
             if left in self.numbers and right in self.numbers:
-                for symbol, offset in itertools.product(_COMPARISONS, (0, 1, -1)):
-                    yield call(symbol, left, linear_formula([(1, right)], offset))
-                    yield call(symbol, left, linear_formula([(2, right)], offset))
-                    yield call(symbol, right, linear_formula([(2, left)], offset))
+                sides = ((left, 1, right), (left, 2, right), (right, 2, left))
+                for symbol, offset, (key, factor, other) in itertools.product(_COMPARISONS, (0, 1, -1), sides):
+                    yield call(symbol, key, linear_formula([(factor, other)], offset))
             else:
-                yield from (call(symbol, left, right) for symbol in ("==", "!="))
+                yield from (call(symbol, left, right) for symbol in _COMPARISONS[:2])
 
     def _joins(self) -> Iterator[Expression]:
         if any(isinstance(result, str) for result in self.results):

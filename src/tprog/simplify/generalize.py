@@ -8,7 +8,7 @@ from tprog.data.metrics import is_right, predict_examples
 from tprog.program import Head, Lookup, Map, Program
 from tprog.program.lengths import growing_variables, is_length_bound, length_bound_parts, mentions_limit
 from tprog.progress import Monitor
-from tprog.simplify.evidence import Evidence
+from tprog.simplify.evidence import ExampleBatches
 from tprog.simplify.inline import with_tables_fused
 from tprog.simplify.prune import prune
 from tprog.simplify.table_rules import TableRules, identity_rewrites
@@ -24,7 +24,7 @@ def generalize(program: Program, examples: Sequence[Example]) -> Program:
     program = prune(program)
     if not examples:
         return program
-    evidence = Evidence(program, examples)
+    evidence = ExampleBatches(program, examples)
     if (tested := _without_identity_tables(program, evidence)) is not program:
         program = prune(tested)
     if program.max_length is None:
@@ -43,7 +43,7 @@ def tidy(program: Program, examples: Sequence[Example], monitor: Monitor) -> Pro
     predictions = predict_examples(program, examples)
     if not (examples := [example for slots, example in zip(predictions, examples) if is_right(slots, example)]):
         return program
-    program, evidence = with_tables_fused(prune(program)), Evidence(program, examples)
+    program, evidence = with_tables_fused(prune(program)), ExampleBatches(program, examples)
     for operation in program.operations:
         if monitor.expired():
             break
@@ -56,7 +56,7 @@ def tidy(program: Program, examples: Sequence[Example], monitor: Monitor) -> Pro
     return prune(program)
 
 
-def _without_identity_tables(program: Program, evidence: Evidence) -> Program:
+def _without_identity_tables(program: Program, evidence: ExampleBatches) -> Program:
     growing = growing_variables(program)
     for operation in program.operations:
         match operation:
@@ -66,7 +66,7 @@ def _without_identity_tables(program: Program, evidence: Evidence) -> Program:
     return program
 
 
-def _without_bound_tables(program: Program, evidence: Evidence) -> Program:
+def _without_bound_tables(program: Program, evidence: ExampleBatches) -> Program:
     failures = 0
     for operation in program.operations:
         while length_bound_parts(operation, growing_variables(program)):

@@ -1,7 +1,5 @@
 """Inlining: rewrites that move a map into the operation that reads it."""
 
-import itertools
-import math
 from collections import Counter
 from dataclasses import replace
 
@@ -16,7 +14,7 @@ from tprog.program.expressions import (
     variables_in,
 )
 from tprog.program.selectors import Predicate, rewrite_predicates
-from tprog.simplify.facts import MAX_CELLS, Facts
+from tprog.simplify.facts import Facts, cells_of
 from tprog.simplify.prune import prune
 
 _LARGEST_INLINED = 11
@@ -58,12 +56,9 @@ def _without_synonyms(inner: Lookup, name: str, reader: Lookup) -> Lookup:
 def _fused(outer: Lookup, name: str, inner: Lookup, facts: Facts) -> Lookup:
     nested = substitute(outer, {name: inner})
     names = variables_in(nested)
-    domains = [domain for each in names if (domain := facts.domains[each]) is not None]
-    few_keys = len(domains) == len(names) <= max(len(outer.keys), len(inner.keys))
-    if not few_keys or math.prod(map(len, domains)) > MAX_CELLS:
-        return outer
-    cells = tabulate_expression(nested, names, itertools.product(*domains))
-    return table_of(list(map(Variable, names)), cells)
+    few_keys = len(names) <= max(len(outer.keys), len(inner.keys))
+    cells = cells_of(map(facts.domains.get, names)) if few_keys else []
+    return table_of(map(Variable, names), tabulate_expression(nested, names, cells)) if cells else outer
 
 
 def with_offsets(program: Program) -> Program:

@@ -13,43 +13,29 @@ from tprog.simplify.readouts import deciding_table, fold_readout
 def prune(program: Program) -> Program:
     """The same output on every admitted input, without unreachable rows or constant, repeated and unused variables."""
     facts = Facts.of_inputs(program)
-    folder = _Folder(facts)
-    for operation in needed_operations(program.operations, program.output_variables):
-        folder.add(operation)
-    output = program.output
-    if isinstance(output, Readout):
-        terms = tuple(replace(term, variable=folder.resolve(term.variable)) for term in output.terms)
-        output = fold_readout(replace(output, terms=terms), facts)
-        if program.layout.answer != "pooled" and (table := deciding_table(output, facts)) is not None:
-            output = unused_name("output", facts.kinds)
-            facts.kinds[output] = facts.kinds_of(table)
-            folder.add(Map(output, table))
-    if isinstance(output, str):
-        output = folder.resolve(output)
-    pruned = replace(program, operations=tuple(folder.operations), output=output)
-    return replace(pruned, operations=needed_operations(pruned.operations, pruned.output_variables))
+    aliases: dict[str, str] = {}
+    kept: dict[Operation, Operation] = {}  # by the same operation without its name
 
-
-class _Folder:
-    """Takes operations in order, and keeps those that compute something new."""
-
-    def __init__(self, facts: Facts) -> None:
-        self.facts = facts
-        self.operations: list[Operation] = []
-        self._aliases: dict[str, str] = {}
-        self._names: dict[Operation, str] = {}
-
-    def resolve(self, name: str) -> str:
-        return self._aliases.get(name, name)
-
-    def add(self, operation: Operation) -> None:
-        name, facts = operation.name, self.facts
+    def add(operation: Operation) -> None:
+        """Keeps it if it computes something new."""
         spend(2e-4 + 5e-6 * operation.size)
-        operation = fold_operation(operation.with_inputs(self._aliases), facts)
-        if isinstance(operation, Map) and isinstance(operation.expression, Variable):
-            self._aliases[name] = operation.expression.name
-        elif (twin := self._names.setdefault(replace(operation, name=""), name)) != name:
-            self._aliases[name] = twin
-        else:
-            facts.add(operation)
-            self.operations.append(operation)
+        match operation := fold_operation(operation.with_inputs(aliases), facts):
+            case Map(name, Variable(source)):
+                aliases[name] = source
+            case _ if (twin := kept.setdefault(replace(operation, name=""), operation)) is not operation:
+                aliases[operation.name] = twin.name
+            case _:
+                facts.add(operation)
+
+    for operation in needed_operations(program.operations, program.output_variables):
+        add(operation)
+    if isinstance(output := program.output, Readout):
+        terms = tuple(replace(term, variable=aliases.get(term.variable, term.variable)) for term in output.terms)
+        output = fold_readout(replace(output, terms=terms), facts)
+        if program.layout.answer != "pooled" and (table := deciding_table(output, facts)):
+            facts.kinds[output := unused_name("output", facts.kinds)] = facts.kinds_of(table)
+            add(Map(output, table))
+    if isinstance(output, str):
+        output = aliases.get(output, output)
+    pruned = replace(program, operations=tuple(kept.values()), output=output)
+    return replace(pruned, operations=needed_operations(pruned.operations, pruned.output_variables))

@@ -10,7 +10,7 @@ from tprog.program.expressions import evaluate, table_of, tables_in, tabulate_ex
 from tprog.program.lengths import growing_variables, length_bound_parts
 from tprog.program.selectors import Predicate, rewrite_predicates
 from tprog.program.variables import unused_name, variable_kinds
-from tprog.simplify.evidence import Evidence
+from tprog.simplify.evidence import ExampleBatches
 from tprog.simplify.facts import MAX_CELLS, Facts
 from tprog.simplify.fold import Cells
 from tprog.simplify.formulas import MAX_KEYS, FormulaSearch
@@ -28,7 +28,7 @@ class TableRules:
     """Proposes rules for tables. With `bound_only`, just for those that tie the program to a length limit."""
 
     program: Program
-    evidence: Evidence
+    evidence: ExampleBatches
     bound_only: bool
 
     def rewrites(self, operation: Operation) -> Rewrites:
@@ -77,7 +77,7 @@ class TableRules:
             yield from filter(None, (_coarser_table(names, growing, cells) for cells in tables))
 
 
-def identity_rewrites(program: Program, operation: Map, evidence: Evidence) -> Rewrites:
+def identity_rewrites(program: Program, operation: Map, evidence: ExampleBatches) -> Rewrites:
     """For a table that changes only one or two of its key's values, the key with those exceptions."""
     key = Variable(*operation.inputs)
     for cells in evidence.cells(program, operation.inputs):

@@ -11,7 +11,7 @@ from tprog.program.expressions import children, evaluate, tables_in, variables_i
 from tprog.program.kinds import misfit
 from tprog.program.values import value_of
 from tprog.program.variables import variable_domains
-from tprog.simplify.evidence import Evidence
+from tprog.simplify.evidence import ExampleBatches
 from tprog.simplify.facts import values_in
 
 _FEWEST_FOR_A_DEFAULT, _FEWEST_UNNAMED = 3, 20
@@ -53,7 +53,7 @@ def _has_many_unnamed(program: Program, examples: Sequence[Example]) -> bool:
 def _has_default(table: Lookup, whole: Expression, program: Program, examples: Sequence[Example]) -> bool:
     """Whether the examples show the default to be the usual case: more of their cells rely on it than have a row."""
     names = variables_in(whole)
-    reached = [dict(zip(names, cell)) for cell in Evidence(program, examples).cells(program, names).after_start]
+    reached = [dict(zip(names, cell)) for cell in ExampleBatches(program, examples).cells(program, names).after_start]
     without = _replacing(whole, table, replace(table, default=START if table.default == BLANK else BLANK))
     relying = (values for values in reached if evaluate(without, values) != evaluate(whole, values))
     usual = len({tuple(evaluate(key, values) for key in table.keys) for values in relying})

@@ -24,5 +24,6 @@ def refuse_difference(counterexample: Counterexample | None) -> None:
 
 def check_forms(program: Program, forms: Sequence[Form], inputs: int = MOST_INPUTS) -> None:
     """Compares them with the interpreter on about so many inputs: the shortest, and some of every length."""
-    plan = plan_inputs(program, None, inputs, inputs)
-    refuse_difference(compare([interpreter_form(program), *forms], plan).counterexample)
+    refuse_difference(
+        compare([interpreter_form(program), *forms], plan_inputs(program, None, inputs, inputs)).counterexample
+    )

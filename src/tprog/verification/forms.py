@@ -25,6 +25,7 @@ class Form:
     name: str
     run: Callable[[Sequence[Input]], Sequence[Output]]
     admits: Callable[[Input], bool] = lambda tokens: True
+    group: int = 0  # it must agree with the others of this number
 
 
 class Model(Protocol):
@@ -37,7 +38,7 @@ def _limit(program: Program) -> dict[str, int]:
     return {"limit": program.max_length or _COMPARED_TOKENS} if program.layout.generates else {}
 
 
-def model_form(model: Model, name: str, program: Program) -> Form:
+def model_form(model: Model, name: str, program: Program, group: int = 0) -> Form:
     """The form of anything with `predict`, for inputs within the program's length limit and its vocabulary."""
     max_length, vocabulary = program.max_length, program.vocabulary or getattr(model, "vocabulary", None)
     known = None if vocabulary is None else set(map(str, vocabulary))
@@ -49,6 +50,7 @@ def model_form(model: Model, name: str, program: Program) -> Form:
         name,
         lambda inputs: list(map(output, model.predict(inputs, **_limit(program)))),
         lambda tokens: (max_length is None or len(tokens) <= max_length) and (known is None or known >= set(tokens)),
+        group,
     )
 
 

@@ -12,6 +12,7 @@ from tprog.sampling import draw_inputs, spread_over
 Input = tuple[str, ...]
 
 UNBOUNDED_LENGTH = 64
+_FEWEST_LONG = 4
 _UNKNOWN_WORDS = ("Zqxj", "zqxj", "1999", "<s>", "é-ß", '"')
 
 
@@ -28,8 +29,11 @@ class InputPlan:
     def __iter__(self) -> Iterator[Input]:
         for length in range(self.listed_length + 1):
             yield from itertools.product(self.symbols, repeat=length)
-        lengths = range(self.listed_length + 1, self.longest + 1)
-        drawn = draw_inputs(self.symbols, spread_over(lengths, self.samples), Random(0))
+        short = range(self.listed_length + 1, min(self.longest, UNBOUNDED_LENGTH) + 1)
+        long = range(max(short.stop, short.start), self.longest + 1)
+        # A head's work grows with the square of the length, so there are that many fewer of the long ones.
+        few = max(_FEWEST_LONG, self.samples * UNBOUNDED_LENGTH**2 // (self.longest + 1) ** 2)
+        drawn = draw_inputs(self.symbols, [*spread_over(short, self.samples), *spread_over(long, few)], Random(0))
         known = [tokens for tokens in self.known if len(tokens) > self.listed_length]
         yield from sorted(dict.fromkeys([*known, *drawn]), key=len)
 
@@ -37,7 +41,7 @@ class InputPlan:
     def most(self) -> int:
         """A bound on the number of inputs; repeats are left out."""
         listed = sum(len(self.symbols) ** length for length in range(self.listed_length + 1))
-        return listed + self.samples + len(self.known)
+        return listed + self.samples * (1 + (self.longest > UNBOUNDED_LENGTH)) + len(self.known)
 
 
 def plan_inputs(

@@ -14,7 +14,7 @@ Cells = dict[str, set[int]]
 
 
 @dataclass(frozen=True)
-class Term:
+class Contribution:
     """What one variable adds to each class's score."""
 
     variable: str
@@ -23,17 +23,17 @@ class Term:
 
 
 @dataclass(frozen=True)
-class Scores:
+class ReadoutSum:
     """A readout's sum. Classes run from the winner down, and terms from the one that most favours it."""
 
     classes: list[Value]
-    terms: list[Term]
+    terms: list[Contribution]
     bias: list[int]
     totals: list[int]
 
 
 @dataclass(frozen=True)
-class Step:
+class Reason:
     """One variable's part in an output."""
 
     variable: str
@@ -49,8 +49,8 @@ class Causes:
     carried: Cells  # values that flow into the output
     steering: Cells  # values that only decide where a head looks, or which branch is taken
     positions: list[int]
-    steps: list[Step]
-    scores: Scores | None
+    steps: list[Reason]
+    scores: ReadoutSum | None
 
 
 def output_positions(trace: Trace) -> list[int]:
@@ -116,15 +116,15 @@ def causes_of(trace: Trace, position: int) -> Causes:
     )
 
 
-def _step(trace: Trace, operation: Operation, positions: list[int]) -> Step:
+def _step(trace: Trace, operation: Operation, positions: list[int]) -> Reason:
     name = operation.name
     if len(positions) > 1:
-        return Step(name, f"{visible(name)}[{ranges(positions)}]", caption_of(operation).text)
+        return Reason(name, f"{visible(name)}[{ranges(positions)}]", caption_of(operation).text)
     at = positions[0]
-    return Step(name, cell_text(trace, name, at), reason_at(trace, operation, at))
+    return Reason(name, cell_text(trace, name, at), reason_at(trace, operation, at))
 
 
-def _scores(trace: Trace, readout: Readout, positions: list[int]) -> Scores:
+def _scores(trace: Trace, readout: Readout, positions: list[int]) -> ReadoutSum:
     def pooled(by_position: list[list[int]]) -> list[int]:
         return [sum(scores) for scores in zip(*(by_position[position] for position in positions))]
 
@@ -135,9 +135,9 @@ def _scores(trace: Trace, readout: Readout, positions: list[int]) -> Scores:
         if any(any(by_position[position]) for position in positions):
             scores = pooled(by_position)
             value = trace.variables[term.variable][positions[0]] if len(positions) == 1 else None
-            terms.append(Term(term.variable, value, [scores[index] for index in order]))
+            terms.append(Contribution(term.variable, value, [scores[index] for index in order]))
     terms.sort(key=lambda term: term.scores[:2][-1] - term.scores[0])
-    return Scores(
+    return ReadoutSum(
         [readout.classes[index] for index in order],
         terms,
         [readout.bias[index] * len(positions) for index in order],

@@ -9,7 +9,7 @@ from rich.cells import cell_len
 from tprog.errors import counted
 from tprog.program import POSITIONS, TOKENS, Operation, Program, Readout
 from tprog.view.operations import caption_of
-from tprog.view.stages import Kind, Stage, stages_of
+from tprog.view.stages import Kind, StreamStage, stages_of
 from tprog.view.wording import shortened, visible
 
 NODE_HEIGHT = 40
@@ -48,17 +48,17 @@ class Edge:
 
 
 @dataclass(frozen=True)
-class Circuit:
-    stages: list[tuple[Stage, float]]  # each with the height of its row
+class CircuitDiagram:
+    stages: list[tuple[StreamStage, float]]  # each with the height of its row
     nodes: list[Node]
     edges: list[Edge]
     width: float
     height: float
 
 
-def circuit_of(program: Program) -> Circuit:
+def circuit_of(program: Program) -> CircuitDiagram:
     """The graph with its coordinates, in pixels, for SVG and Matplotlib alike."""
-    stages = [*stages_of(program), Stage("output", -1, ())]
+    stages = [*stages_of(program), StreamStage("output", -1, ())]
     operations = {operation.name: operation for operation in program.operations}
     # These are marked, in place of an edge from each.
     scored = program.output_variables if len(program.output_variables) > _MOST_READOUT_EDGES else ()
@@ -87,7 +87,7 @@ def circuit_of(program: Program) -> Circuit:
                 curves.append([(upper, y + _HALF), (upper, middle), (lower, middle), (lower, y + pitch - _HALF)])
             carries = target is None or any(r.carried for r in operations[target].reads if r.variable == source)
             edges.append(Edge(source, target, carries, curves))
-    return Circuit(list(zip(stages, heights)), nodes, edges, _MARGIN + span + 8, heights[-1] + _HALF + 8)
+    return CircuitDiagram(list(zip(stages, heights)), nodes, edges, _MARGIN + span + 8, heights[-1] + _HALF + 8)
 
 
 def _words(program: Program, name: _Item, operation: Operation | None, scored: tuple[str, ...]) -> tuple[str, str, str]:

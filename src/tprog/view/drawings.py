@@ -12,7 +12,7 @@ from matplotlib.path import Path
 from tprog.program import Head, Mark, Pairs
 from tprog.program.trace import Trace
 from tprog.view.canvas import INK, SOFT, Canvas
-from tprog.view.circuit import NODE_HEIGHT, Circuit
+from tprog.view.circuit import NODE_HEIGHT, CircuitDiagram
 from tprog.view.grids import Grid, attention_grid, residual_grid, table_rows
 from tprog.view.operations import caption_of
 from tprog.view.stages import layered_heads, stages_of
@@ -94,7 +94,7 @@ def _grid(canvas: Canvas, grid: Grid, tone: str, width: float = 0) -> None:
             label(x, y + 6 * outward, text, ha="center")
 
 
-def plot_circuit(circuit: Circuit) -> Figure:
+def plot_circuit(circuit: CircuitDiagram) -> Figure:
     (canvas := Canvas()).start_panel(circuit.width, circuit.height)
     for stage, y in circuit.stages:
         canvas.write(0, y, "\n".join(stage.title.rsplit(" ", 1)), mono=False, color=SOFT, va="center")

@@ -33,7 +33,7 @@ class TracedExample:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Attempt:
     example: Example
     slots: Slots
     right: bool
@@ -47,16 +47,16 @@ def bounded_trace(program: Program, tokens: Tokens | str, limit: int = MOST_POSI
     return trace(program, tokens)
 
 
-def try_examples(program: Program, examples: Sequence[Example]) -> list[Outcome]:
+def try_examples(program: Program, examples: Sequence[Example]) -> list[Attempt]:
     """Enough of the examples to find some of each verdict, those that make the best pictures first."""
     fitting = [example for example in examples if _size(program, example) <= DRAWN_POSITIONS]
     Random(0).shuffle(fitting)  # neighbours in a file are often alike
     fitting.sort(key=lambda example: _awkwardness(example, program))
-    outcomes: list[Outcome] = []
+    outcomes: list[Attempt] = []
     for start in range(0, min(len(fitting), _MOST_TRIED), _CHUNK):
         chunk = [example for example in fitting[start : start + _CHUNK] if _admits(program, example)]
         predictions = predict_examples(program, chunk)
-        outcomes += [Outcome(example, slots, is_right(slots, example)) for example, slots in zip(chunk, predictions)]
+        outcomes += [Attempt(example, slots, is_right(slots, example)) for example, slots in zip(chunk, predictions)]
         if _TRACED <= sum(outcome.right for outcome in outcomes) <= len(outcomes) - _TRACED:
             break
     return outcomes
@@ -81,7 +81,7 @@ def _admits(program: Program, example: Example) -> bool:
 
 
 def choose_examples(
-    program: Program, own: Sequence[Tokens | str], outcomes: Sequence[Outcome], test: Sequence[Example]
+    program: Program, own: Sequence[Tokens | str], outcomes: Sequence[Attempt], test: Sequence[Example]
 ) -> list[TracedExample]:
     traced = [TracedExample("yours", _trace_own(program, tokens, number)) for number, tokens in enumerate(own, 1)]
     for origin, right in (("right", True), ("wrong", False)):

@@ -18,7 +18,7 @@ from tprog.store.program_json import to_plain
 from tprog.targets import Stored, stored_program
 from tprog.view.causes import (
     Causes,
-    Scores,
+    ReadoutSum,
     blank_of,
     causes_of,
     last_slot,
@@ -222,7 +222,7 @@ def _causes_text(trace: Trace, causes: Causes, width: int, folded: Container[str
     return parts
 
 
-def _score_rows(scores: Scores, folded: Container[str]) -> list[list[str]]:
+def _score_rows(scores: ReadoutSum, folded: Container[str]) -> list[list[str]]:
     named = [
         (visible(term.variable) + ("" if term.value is None else f" = {isolated(show(term.value))}"), term.scores)
         for term in scores.terms

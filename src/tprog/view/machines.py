@@ -24,7 +24,7 @@ Move = tuple[State, Cell]
 
 @dataclass(frozen=True)
 class MoveTable:
-    """Next states, each with its number in `Moves.numbers`. The columns are the values of the scan's last input."""
+    """Next states, each with its number in `MachineView.numbers`. The columns are the values of the scan's last input."""
 
     caption: str
     row_title: str
@@ -33,14 +33,14 @@ class MoveTable:
 
 
 @dataclass(frozen=True)
-class Moves:
+class MachineView:
     tables: list[MoveTable]
     numbers: dict[Move, int]  # of the cell that shows each move
     diagram: Diagram | None
     is_partial: bool  # it may read values that are not listed
 
 
-def moves_of(scan: Scan, program: Program, traces: Sequence[Trace]) -> Moves | None:
+def moves_of(scan: Scan, program: Program, traces: Sequence[Trace]) -> MachineView | None:
     """They include those of the traces. None if they are too many to list, even for the traces' values alone."""
     traced = {name: [value for each in traces for value in each.variables[name][1:]] for name in (TOKENS, *scan.inputs)}
     tokens = [token for token in traced[TOKENS] if isinstance(token, str | int)]
@@ -58,7 +58,7 @@ def moves_of(scan: Scan, program: Program, traces: Sequence[Trace]) -> Moves | N
             if len(machine) * len(list(itertools.product(*groups))) <= _MOST_CELLS:
                 is_whole = is_wide and all(possible[name] for name in scan.inputs)
                 is_partial = not is_whole or set(vocabulary) != set(program.vocabulary or ())
-                return Moves(*_tables(scan, machine, groups), _diagram(machine), is_partial)
+                return MachineView(*_tables(scan, machine, groups), _diagram(machine), is_partial)
     return None
 
 

@@ -8,7 +8,7 @@ from tprog.data.examples import Example
 from tprog.data.metrics import is_same_token
 from tprog.program import Mark, Value
 from tprog.program.trace import Trace
-from tprog.view.causes import Causes, Scores, blank_of, causes_of, last_slot, output_positions
+from tprog.view.causes import Causes, ReadoutSum, blank_of, causes_of, last_slot, output_positions
 from tprog.view.grids import DRAWN_POSITIONS, drawn_size
 
 
@@ -71,7 +71,7 @@ def _drawn(positions: Iterable[int]) -> list[int]:
     return sorted(position for position in positions if position < DRAWN_POSITIONS)
 
 
-def pooled_leads(trace: Trace, scores: Scores | None) -> dict[int, int]:
+def pooled_leads(trace: Trace, scores: ReadoutSum | None) -> dict[int, int]:
     """By position, how much it adds to a pooled label's lead over the next best class."""
     readout = trace.program.output
     if isinstance(readout, str) or trace.program.layout.answer != "pooled" or not scores or len(scores.classes) < 2:

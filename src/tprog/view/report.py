@@ -13,7 +13,7 @@ from tprog.program.program import Tokens
 from tprog.store.manifest import write_own_file
 from tprog.store.proofs import current_proofs
 from tprog.store.runs import METRICS, REPORT, TEST_EXAMPLES, PathLike, Run
-from tprog.view.examples import Outcome, choose_examples, harmless_tokens, try_examples
+from tprog.view.examples import Attempt, choose_examples, harmless_tokens, try_examples
 from tprog.view.listing import listing_of
 from tprog.view.machines import moves_of
 from tprog.view.network import view_of
@@ -102,7 +102,7 @@ def _proof_text(program: Program, proof: Metrics) -> str:
     return " ".join(proof_lines(proof, [other["name"] for other in proof["others"]]))
 
 
-def _sentences(program: Program, outcomes: Sequence[Outcome]) -> list[Outcome]:
+def _sentences(program: Program, outcomes: Sequence[Attempt]) -> list[Attempt]:
     """For a program over natural language, some sentences of each verdict."""
     if not program.reads_language or (not program.layout.gives_label and program.layout.slots(1) > 1):
         return []

@@ -10,7 +10,7 @@ Kind = Literal["input", "embedding", "attention", "mlp", "output"]
 
 
 @dataclass(frozen=True)
-class Stage:
+class StreamStage:
     """One sublayer, with the variables that it writes."""
 
     kind: Kind
@@ -24,7 +24,7 @@ class Stage:
         return f"Layer {self.layer} {'MLP' if self.kind == 'mlp' else self.kind}"
 
 
-def stages_of(program: Program) -> list[Stage]:
+def stages_of(program: Program) -> list[StreamStage]:
     """Each operation in the earliest layer that can hold it. A layer's MLPs see its heads."""
     depths = {TOKENS: -1, POSITIONS: -1}  # embeddings are 0, layer 0's heads 1, its MLPs 2, and so on
     for operation in program.operations:
@@ -32,7 +32,7 @@ def stages_of(program: Program) -> list[Stage]:
         soonest = {"embedding": 0, "attention": after + 1 + after % 2, "mlp": after + 2 - after % 2}
         depths[operation.name] = soonest[operation.sublayer]
     return [
-        Stage(_kind_at(depth), (depth - 1) // 2, tuple(name for name in depths if depths[name] == depth))
+        StreamStage(_kind_at(depth), (depth - 1) // 2, tuple(name for name in depths if depths[name] == depth))
         for depth in sorted(set(depths.values()))
     ]
 

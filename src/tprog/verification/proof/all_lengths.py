@@ -7,7 +7,7 @@ from tprog.budget import spend
 from tprog.program import BLANK, START, Program
 from tprog.rasp.nodes import OUTPUT
 from tprog.verification.proof.automaton import SECONDS_AN_EDGE, Automaton, Cell, check_size
-from tprog.verification.proof.counters import Counters, not_finite
+from tprog.verification.proof.counters import Counters, NotFinite
 from tprog.verification.proof.finite_run import ABSENT, INPUT, FiniteRun, every_input
 from tprog.verification.proof.question import TRUE_TOKENS, GaveUp, Input, Question, value_held
 
@@ -19,11 +19,8 @@ def shortest_refutation(question: Question) -> Input | None:
     """A shortest input, apart from the empty one, on which the answer is no. None if there is none of any length."""
     *coarser, finest = Counters.candidates(question.programs)
     for counters in coarser:
-        try:
+        with contextlib.suppress(NotFinite):
             return _search(question, _rows(question, counters))
-        except GaveUp as reason:
-            if reason.args != not_finite().args:
-                raise
     return _search(question, _rows(question, finest))
 
 

@@ -10,7 +10,9 @@ from tprog.verification.proof.question import GaveUp
 
 Cell = Mapping[str, Any]
 """The variables at one position."""
-Edge = tuple[int, tuple[Any, ...], int]
+Row = tuple[Any, ...]
+"""The same, in the order of an automaton's names."""
+Edge = tuple[int, Row, int]
 Step = Callable[[Any, Cell], tuple[Any, Any]]
 """From a memory and a cell to the next memory, and a new variable's value."""
 
@@ -37,20 +39,17 @@ class Automaton:
     def cells(self) -> list[Cell]:
         return [dict(zip(self.names, values)) for values in dict.fromkeys(values for _, values, _ in self.edges)]
 
-    def leaving(self) -> Mapping[int, list[tuple[tuple[Any, ...], int]]]:
+    def leaving(self) -> Mapping[int, list[tuple[Row, int]]]:
         found = defaultdict(list)
         for source, values, target in self.edges:
             found[source].append((values, target))
         return found
 
-    def with_map(self, name: str, function: Callable[[Cell], Any]) -> Self:
-        return self.with_scan(name, lambda _, cell: (None, function(cell)), None)
-
     def with_scan(self, name: str, step: Step, memory: Hashable, *, backward: bool = False) -> Self:
         """With a new variable, which a machine of finite memory writes as it passes along the row."""
         if backward:
             return self._reversed().with_scan(name, step, memory)._reversed()
-        leaving, moves = self.leaving(), dict[tuple[Any, tuple[Any, ...]], tuple[Any, Any]]()
+        leaving, moves = self.leaving(), dict[tuple[Any, Row], tuple[Any, Any]]()
         states = [(state, memory) for state in sorted(self.first)]
         numbers, edges = {pair: number for number, pair in enumerate(states)}, list[Edge]()
         for number, (state, held) in enumerate(states):
@@ -80,7 +79,7 @@ class Automaton:
 
     def _merged(self) -> Self:
         """One state for those from which the same edges lead to states that are alike in turn."""
-        labels: dict[tuple[Any, ...], int] = {}
+        labels: dict[Row, int] = {}
         leaving = {state: list[tuple[int, int]]() for a, _, b in self.edges for state in (a, b)}
         for source, values, target in self.edges:
             leaving[source].append((labels.setdefault(values, len(labels)), target))

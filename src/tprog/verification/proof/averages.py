@@ -5,7 +5,7 @@ from dataclasses import replace
 from tprog.program import BLANK, Constant, Map, Program
 from tprog.progress import Monitor
 from tprog.rasp import Expression
-from tprog.rasp.clashes import Translation
+from tprog.rasp.clashes import LoweredProgram
 from tprog.rasp.programs import translate
 from tprog.simplify.prune import prune
 from tprog.verification.proof.question import Input, Question
@@ -31,7 +31,7 @@ def compilable(expression: Expression, vocabulary: Input, max_length: int) -> Pr
 
 
 def without_clashes(
-    proof: Proof, translation: Translation, question: Question, longest: int, monitor: Monitor
+    proof: Proof, translation: LoweredProgram, question: Question, longest: int, monitor: Monitor
 ) -> Proof:
     """The proof, as far as the question's inputs are shown to have no clash. Raises if one has."""
     if not translation.clashes or translation.program.layout.generates or proof.max_length == 0:

@@ -9,7 +9,7 @@ from typing import Any
 
 from tprog.budget import spend
 from tprog.program.selectors import Predicate, Relation
-from tprog.verification.proof.circuit import FALSE, TRUE, Circuit
+from tprog.verification.proof.circuit import FALSE, TRUE, BooleanCircuit
 from tprog.verification.proof.question import GaveUp
 
 Choice = tuple[tuple[Any, int], ...]
@@ -27,7 +27,7 @@ def fixed(value: Any) -> Choice:
 class Choices:
     """The operations on choices. Each builds the same gates for the same meaning, as far as it easily can."""
 
-    def __init__(self, circuit: Circuit) -> None:
+    def __init__(self, circuit: BooleanCircuit) -> None:
         self.circuit = circuit
         self._sums: dict[tuple[Steps, Steps], Steps] = {}
         self._relations: dict[tuple[object, Choice, Choice], int] = {}

@@ -1,4 +1,4 @@
-"""`Circuit`: AND gates and negations, with a SAT solver behind them.
+"""`BooleanCircuit`: AND gates and negations, with a SAT solver behind them.
 
 A literal is a gate's number, or its negative for the negation. Gates of the same inputs are one gate, so whatever two
 programs compute alike is never put to the solver. Each gate also has a *signature*: its value on some sample inputs.
@@ -24,7 +24,7 @@ _FIRST_CONFLICTS, _SECONDS_A_CALL = 300, 0.3
 _SMALL_GATES = 20_000
 
 
-class Circuit(contextlib.AbstractContextManager["Circuit"]):
+class BooleanCircuit(contextlib.AbstractContextManager["BooleanCircuit"]):
     def __init__(self, samples: int, *, merges: bool, most_gates: float = math.inf) -> None:
         self.merges, self._most_gates, self._everywhere = merges, most_gates, (1 << samples) - 1
         self._inputs: list[tuple[int, ...]] = [(), ()]  # by gate

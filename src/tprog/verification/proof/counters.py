@@ -33,8 +33,8 @@ class Large:
 Abstract = Value | Large
 
 
-def not_finite() -> GaveUp:
-    return GaveUp("they are not finite-state")
+class NotFinite(GaveUp):
+    """The programs need more memory than these counters have."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class Counters:
         result = applied("+", total, 0 if isinstance(added, Mark) else added)
         least = result.least if isinstance(result, Large) else result
         if not isinstance(least, int) or (isinstance(result, Large) and result.period != self.period):
-            raise not_finite()
+            raise NotFinite
         if may_fall or (isinstance(result, Large) and not result.bounded):
             return Large(least % self.period, self.period, bounded=False)
         if least >= self.threshold:
@@ -102,12 +102,12 @@ def abstract_match(predicate: Predicate, key: Any, query: Any) -> bool:
 
 def check_unlisted(value: Abstract, listed: Iterable[Value]) -> None:
     if isinstance(value, Large) and not all(map(value.exceeds, listed)):
-        raise not_finite()
+        raise NotFinite
 
 
 def exact(value: Abstract) -> Value:
     if isinstance(value, Large):
-        raise not_finite()
+        raise NotFinite
     return value
 
 
@@ -132,11 +132,11 @@ def applied(function: Function, *arguments: Any) -> Abstract:
     if function == "-" and isinstance(second, Large):
         return applied("+", first, Large(-second.least, second.period, bounded=False))
     if type(other) is not int:
-        raise not_finite()
+        raise NotFinite
     if function in ("+", "-"):
         return Large(large.least + (other if function == "+" else -other), large.period, large.bounded)
     if function == "*":
         return Large(large.least * other, large.period * abs(other), large.bounded and other > 0) if other else 0
     if function == "%" and large is first and other and not large.period % other:
         return large.least % other
-    raise not_finite()
+    raise NotFinite

@@ -1,6 +1,6 @@
 """`FiniteRun`: the interpreter, on inputs of all lengths at once. It gives up where finite memory will not do."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from functools import cache, partial
 from operator import itemgetter
 from typing import Any, assert_never
@@ -38,16 +38,16 @@ from tprog.program import (
 from tprog.program.states import PART_NAMES, is_outsized
 from tprog.program.values import spell
 from tprog.program.variables import needed_operations
-from tprog.verification.proof.automaton import SECONDS_AN_EDGE, Automaton, Cell, Step, check_size
+from tprog.verification.proof.automaton import SECONDS_AN_EDGE, Automaton, Cell, Edge, Row, Step, check_size
 from tprog.verification.proof.counters import (
     Counters,
     Large,
+    NotFinite,
     abstract_match,
     abstract_value,
     applied,
     check_unlisted,
     exact,
-    not_finite,
 )
 
 INPUT = "<input>"
@@ -61,7 +61,7 @@ _WIDEST_WINDOW = 8
 
 def every_input(vocabulary: tuple[str | int, ...], added: int) -> Automaton:
     """The rows of one or more tokens, each with so many positions after them."""
-    edges: list[tuple[int, tuple[Any, ...], int]] = [(0, (START,), 1)]
+    edges: list[Edge] = [(0, (START,), 1)]
     edges += ((state, (token,), 2) for state in (1, 2) for token in vocabulary)
     edges += ((2 + place, ((1 + place,),), 3 + place) for place in range(added))
     return Automaton((INPUT,), edges, frozenset({0}), frozenset({2 + added}))
@@ -73,7 +73,7 @@ class FiniteRun:
     def __init__(self, rows: Automaton, program: Program, counters: Counters, given: Mapping[str, str]) -> None:
         layout = program.layout
         if layout.stretch > 1 or layout.generates or layout.answer == "pooled" or layout.may_overflow:
-            raise not_finite()
+            raise NotFinite
         self.program, self.counters, self._others = program, counters, rows.names
         self._steps = [
             o for o in needed_operations(program.operations, program.output_variables) if o.name not in given
@@ -82,7 +82,7 @@ class FiniteRun:
         for step in self._steps:
             if isinstance(step, Map) and (offset := self._offset(step.expression)) is not None:
                 self._offsets[step.name] = offset
-        self.rows = rows.with_map(TOKENS, self._token)
+        self.rows = rows.with_scan(TOKENS, lambda _, cell: (None, self._token(cell)), None)
         for name, source in given.items():
             self._map(name, itemgetter(source))
 
@@ -155,7 +155,7 @@ class FiniteRun:
                         return state, initial[0]
                     after = tuple(abstract_value(part, {**cell, **dict(zip(PART_NAMES, state))}) for part in transition)
                     if is_outsized(after):
-                        raise not_finite()
+                        raise NotFinite
                     return after, after[0]
 
                 self._count_positions(operation.inputs)
@@ -163,7 +163,7 @@ class FiniteRun:
             case Copy() | Sum() | Extreme():
                 self._add_head(operation)
             case Mean():
-                raise not_finite()
+                raise NotFinite
             case _:
                 assert_never(operation)
 
@@ -200,23 +200,22 @@ class FiniteRun:
         gather = _Gathering(head, self.counters, [cell[head.values] for cell in cells if head.values])
 
         @cache
-        def offer(key: tuple[Any, ...] | None, query: tuple[Any, ...], distance: int) -> Any:
-            if key is None or not self._selects(
-                head.selector, dict(zip(key_names, key)), dict(zip(query_names, query)), distance
-            ):
+        def offer(key: Row | None, query: Row, distance: int) -> Any:
+            """What the key gives the query, or None if they do not match."""
+            if key is None:
                 return None
-            return dict(zip(key_names, key)).get(head.values or "", 1)
+            cell = dict(zip(key_names, key))
+            matches = self._selects(head.selector, cell, dict(zip(query_names, query)), distance)
+            return cell.get(head.values or "", 1) if matches else None
 
-        def sides(cell: Cell) -> tuple[tuple[Any, ...] | None, tuple[Any, ...]]:
-            is_key = head.sees_start or cell[INPUT] is not START
-            return tuple(cell[name] for name in key_names) if is_key else None, tuple(
-                cell[name] for name in query_names
-            )
+        def sides(cell: Cell) -> tuple[Row | None, Row]:
+            key, query = (tuple(map(cell.get, names)) for names in (key_names, query_names))
+            return key if head.sees_start or cell[INPUT] is not START else None, query
 
         def passing(sign: int) -> Step:
             width = max([0, *(sign * level for part in head.parts if (level := self._distance(part)) is not None)])
             if width > _WIDEST_WINDOW:
-                raise not_finite()
+                raise NotFinite
 
             def step(memory: Any, cell: Cell) -> tuple[Any, Any]:
                 spend(SECONDS_AN_EDGE * len(queries))
@@ -247,15 +246,13 @@ class FiniteRun:
         output = self.program.output
         if not isinstance(output, Readout):
             return cell[output]
-        totals = list(map(sum, zip(output.bias, *_scores(output, cell))))
+        rows = [output.bias]
+        for term in output.terms:
+            value = exact(cell[term.variable]) if isinstance(term, Slope) else cell[term.variable]
+            check_unlisted(value, dict(getattr(term, "rows", ())))
+            rows += term.scores_for([value], len(output.classes))
+        totals = list(map(sum, zip(*rows)))
         return output.classes[totals.index(max(totals))]
-
-
-def _scores(readout: Readout, cell: Cell) -> Iterator[tuple[int, ...]]:
-    for term in readout.terms:
-        value = exact(cell[term.variable]) if isinstance(term, Slope) else cell[term.variable]
-        check_unlisted(value, () if isinstance(term, Slope) else (listed for listed, _ in term.rows))
-        yield term.scores_for([value], len(readout.classes))[0]
 
 
 class _Gathering:
@@ -287,7 +284,7 @@ class _Gathering:
             return found if found is not None else 0 if isinstance(self.head, Sum) else BLANK
         if left and right and (left[1] != right[1] or isinstance(left[1], Large)):
             if left[0] is None or right[0] is None:  # to compare two distances takes a count
-                raise not_finite()
+                raise NotFinite
             return left[1] if left[0] <= right[0] else right[1]
         if nearest := left or right:
             return nearest[1]

@@ -14,7 +14,7 @@ from tprog.program import Layout, Program, Readout
 from tprog.program.values import sort_key, spell, value_of
 from tprog.program.variables import variable_domains
 from tprog.rasp import Expression, library, to_program
-from tprog.rasp.clashes import Translation
+from tprog.rasp.clashes import LoweredProgram
 from tprog.rasp.programs import Vocabulary, property_program, read_vocabulary, reads_output, texts_in, translate
 from tprog.rasp.tracr import from_tracr
 from tprog.store import runs
@@ -32,7 +32,7 @@ _TRUTH_VALUES = {*TRUE_TOKENS, "False", "false", "0"}
 class Posed(NamedTuple):
     question: Question
     longest: int  # up to which it is asked, unless it can be decided for all lengths
-    translations: list[Translation]  # of the programs that are compared
+    translations: list[LoweredProgram]  # of the programs that are compared
 
 
 def pose(
@@ -128,12 +128,12 @@ def lowered(found: Found, vocabulary: tuple[str | int, ...], longest: int) -> Pr
     return translation.program
 
 
-def _translated(found: Found, vocabulary: tuple[str | int, ...], longest: int) -> Translation:
+def _translated(found: Found, vocabulary: tuple[str | int, ...], longest: int) -> LoweredProgram:
     """With a length limit only if a Python function in it needs one. A generator may write other tokens."""
     if isinstance(found, Program):
-        return Translation(found)
+        return LoweredProgram(found)
     if found.layout is not None and found.layout.generates:
-        return Translation(to_program(found))
+        return LoweredProgram(to_program(found))
     try:
         return translate(found, vocabulary)
     except TprogError:

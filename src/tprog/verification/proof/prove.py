@@ -29,6 +29,7 @@ def prove(
     vocabulary: Vocabulary | None = None,
     assume: Target | None = None,
     time_limit: float | None = None,
+    monitor: Monitor | None = None,
 ) -> Proof:
     """Prove that two programs give the same output, or find a shortest input on which they do not.
 
@@ -40,6 +41,7 @@ def prove(
         assume: An expression that is true everywhere on the inputs that count.
         time_limit: Seconds after which the result is "unknown", with the length that was reached. Without it, the
             work of about a minute is counted, so that a verdict repeats on a busy machine.
+        monitor: Is told of the progress, and can stop the proof.
 
     Returns:
         The `result`, which is "proved", "different" or "unknown"; the `max_length` up to which it is proved, which is
@@ -54,19 +56,7 @@ def prove(
         >>> tprog.prove(rasp.library.sort(), rasp.output != "x", vocabulary="a b", max_length=12)
         <Proof: proved for inputs of up to 12 tokens>
     """
-    return prove_with_progress(first, second, max_length, vocabulary, assume, time_limit, Monitor())
-
-
-def prove_with_progress(
-    first: Target,
-    second: Target,
-    max_length: int | None,
-    vocabulary: Vocabulary | None,
-    assume: Target | None,
-    time_limit: float | None,
-    monitor: Monitor,
-) -> Proof:
-    (monitor := replace(monitor)).start(time_limit, otherwise=DEFAULT_SECONDS)
+    (monitor := replace(monitor or Monitor())).start(time_limit, otherwise=DEFAULT_SECONDS)
     run, others = run_of(first), [target for target in (second, assume) if target is not None]
     is_kept = all(isinstance(target, str | Path) for target in others)
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
+from typing import TypeVar
 
 from tprog.budget import spend
 from tprog.program import BLANK, Program, Value
@@ -22,6 +23,7 @@ from tprog.program.values import meaning_of, value_of
 from tprog.rasp.nodes import OUTPUT
 
 Input = tuple[str | int, ...]
+Item = TypeVar("Item")
 TRUE_TOKENS = ("True", "true", "1")
 
 _SECONDS_AN_INPUT, _SECONDS_A_TOKEN = 1e-5, 1e-6
@@ -93,9 +95,8 @@ class Question:
     def _property_slots(self, inputs: Sequence[Input], outputs: Sequence[Slots]) -> list[Slots]:
         program, found = self.second, [list[str | None]() for _ in inputs]
         for indices, batch in batches_by_length(program.layout, inputs):
-            size = batch.shape[1]
-            rows = (self._as_variable(outputs[index], size) for index in indices)
-            codes, values = encode(value for row in rows for value in row)
+            rows = ([value_held(token, self.symbols) for token in outputs[index]] for index in indices)
+            codes, values = encode(value for row in rows for value in self.as_variable(row, BLANK, batch.shape[1]))
             columns = batch.input_columns() | {OUTPUT: Column(codes.reshape(batch.shape), values)}
             for operation in program.operations:
                 columns.setdefault(operation.name, apply(operation, columns, batch))
@@ -103,11 +104,9 @@ class Question:
                 found[index] = slots
         return found
 
-    def _as_variable(self, slots: Slots, size: int) -> list[Value]:
-        """An output's slots from position 1 on, blanks included. A label stands at every position."""
-        values = [value_held(token, self.symbols) for token in slots]
-        values *= size if self.first.layout.gives_label else 1
-        return [BLANK, *values[: size - 1], *[BLANK] * (size - 1 - len(values))]
+    def as_variable(self, held: list[Item], blank: Item, size: int) -> list[Item]:
+        """What `OUTPUT` holds at so many positions, from its slots. A label stands at every position."""
+        return [blank, *held * (size if self.first.layout.gives_label else 1), *[blank] * size][:size]
 
 
 def value_held(token: str | None, symbols: Container[str]) -> Value:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from tprog.program import Readout, Slope, Votes
 from tprog.verification.proof.choices import Choice, Choices, fixed
-from tprog.verification.proof.circuit import FALSE, Circuit
+from tprog.verification.proof.circuit import FALSE, BooleanCircuit
 
 Bits = list[int]
 """Literals, from the lowest digit."""
@@ -42,7 +42,7 @@ def _total(choices: Choices, rows: Sequence[Choice], index: int) -> Bits:
     return bits
 
 
-def _exceeds(circuit: Circuit, first: Bits, second: Bits) -> int:
+def _exceeds(circuit: BooleanCircuit, first: Bits, second: Bits) -> int:
     exceeds, width = FALSE, max(len(first), len(second))
     for a, b in zip(*([*bits, *[FALSE] * (width - len(bits))] for bits in (first, second))):
         exceeds = circuit.any_of([circuit.all_of([a, -b]), circuit.all_of([circuit.any_of([a, -b]), exceeds])])

@@ -2,15 +2,15 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
 from math import inf
+from typing import NamedTuple
 
 from tprog.errors import TprogError
 from tprog.program import BLANK, Program, Value
 from tprog.rasp.nodes import OUTPUT
 from tprog.verification.proof.choices import Choice, Choices, fixed
-from tprog.verification.proof.circuit import FALSE, TRUE, Circuit
+from tprog.verification.proof.circuit import FALSE, TRUE, BooleanCircuit
 from tprog.verification.proof.question import TRUE_TOKENS, GaveUp, Input, Question, compared_steps, endless, value_held
 from tprog.verification.proof.symbolic import SymbolicRun
 
@@ -21,8 +21,7 @@ class TooHard(GaveUp):
     """The solver needs more conflicts than it was allowed."""
 
 
-@dataclass(frozen=True)
-class Effort:
+class Effort(NamedTuple):
     merges: bool  # prove variables equal from the inputs up, which is slow to start and makes the rest easy
     conflicts: float = inf  # for each slot
     gates: float = inf
@@ -30,7 +29,7 @@ class Effort:
 
 def solve(question: Question, samples: Sequence[Input], effort: Effort, *, symmetric: bool) -> Input | None:
     """An input as long as the samples on which the answer is no, or None if there is none."""
-    with Circuit(len(samples), merges=effort.merges, most_gates=effort.gates) as circuit:
+    with BooleanCircuit(len(samples), merges=effort.merges, most_gates=effort.gates) as circuit:
         choices = Choices(circuit)
         tokens = _unknown_tokens(choices, question.vocabulary, samples, symmetric)
         if question.assumption is not None:
@@ -67,8 +66,7 @@ def _unknown_tokens(
     return tokens
 
 
-@dataclass(frozen=True)
-class _Posed:
+class _Posed(NamedTuple):
     choices: Choices
     question: Question
     tokens: Sequence[Choice]
@@ -83,27 +81,23 @@ class _Posed:
         """Literals of which one holds just if the answer is no. The solver does best on one slot at a time."""
         choices, question = self.choices, self.question
         first = SymbolicRun(choices, question.first, self.tokens)
+        given = {}
         if question.is_property:
-            second = SymbolicRun(choices, question.second, self.tokens, {OUTPUT: self._as_variable(first.slots())})
+            held = [choices.apply(partial(value_held, symbols=question.symbols), slot) for slot in first.slots()]
+            given[OUTPUT] = question.as_variable(held, fixed(BLANK), question.second.layout.size(len(self.tokens)))
+        second = SymbolicRun(choices, question.second, self.tokens, given)
+        if question.is_property:
             yield from (-choices.flag(slot, TRUE_TOKENS.__contains__) for slot in second.slots())
         elif question.first.layout.generates:
-            second = SymbolicRun(choices, question.second, self.tokens)
             yield from self._generated_differences(first, second)
         else:
-            second = SymbolicRun(choices, question.second, self.tokens)
             ours, theirs = ([choices.apply(question.compared_as, s) for s in run.slots()] for run in (first, second))
             has_blanks = any(None in dict(slot) for slot in (*ours, *theirs))
             if not has_blanks or any(map(self.can, self._differences(ours, theirs))):
                 yield from self._differences(self._without_blanks(ours), self._without_blanks(theirs))
-        yield from map(self._overflow, (first, second))
-
-    def _overflow(self, run: SymbolicRun) -> int:
-        layout = run.program.layout
-        return (
-            self.choices.flag(run.slots()[-1], lambda token: layout.overflows([token]))
-            if layout.may_overflow
-            else FALSE
-        )
+        for run in (first, second):
+            if run.program.layout.may_overflow:
+                yield choices.flag(choices.joined(run.slots()[-1:]), run.program.layout.overflows)
 
     def _differences(self, ours: Sequence[Choice], theirs: Sequence[Choice]) -> Iterator[int]:
         circuit = self.choices.circuit
@@ -124,13 +118,6 @@ class _Posed:
         return [
             choices.among([*some, (-choices.circuit.any_of(guard for guard, _ in some), _NONE)]) for some in options
         ]
-
-    def _as_variable(self, slots: Sequence[Choice]) -> list[Choice]:
-        size = self.question.second.layout.size(len(self.tokens))
-        held = partial(value_held, symbols=self.question.symbols)
-        written = [self.choices.apply(held, slot) for slot in slots]
-        written *= size if self.question.first.layout.gives_label else 1
-        return [fixed(BLANK), *written, *[fixed(BLANK)] * size][:size]
 
     def _generated_differences(self, *runs: SymbolicRun) -> Iterator[int]:
         """Each step is asked once those before it are proved alike, so both runs can read the first one's token."""

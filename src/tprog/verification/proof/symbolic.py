@@ -10,7 +10,6 @@ from tprog.program import (
     TOKENS,
     And,
     Call,
-    Constant,
     Copy,
     Expression,
     Extreme,
@@ -28,7 +27,6 @@ from tprog.program import (
     Scan,
     Selector,
     Sum,
-    Variable,
     WordClass,
 )
 from tprog.program.expressions import ARITHMETIC, FUNCTIONS, evaluate, variables_in
@@ -132,10 +130,7 @@ class SymbolicRun:
                 return choices.apply(
                     lambda a, b: expression.results.get((*a, b), default), choices.joined(others), last
                 )
-            case Variable() | Constant():
-                raise AssertionError("it has two variables")
-            case _:
-                assert_never(expression)
+        raise AssertionError("a variable or a constant has fewer than two variables")
 
     def _keys(self, head: Head, query: int) -> range:
         return range(not head.sees_start, query + 1 if self.program.layout.causal else len(self._columns[TOKENS]))
@@ -169,14 +164,11 @@ class SymbolicRun:
 
     def _state(self, scan: Scan, at: int) -> Choice:
         size, states = len(self._columns[TOKENS]), self._states.setdefault(scan.name, [fixed(scan.initial)])
-        wanted = size - at if scan.backward and at else at
+        wanted, names = size - at if scan.backward and at else at, scan.inputs
         while (step := len(states)) <= wanted:
-            cell = self.choices.joined(
-                self._columns[name][size - step if scan.backward else step] for name in scan.inputs
-            )
-            names = scan.inputs
+            cell = self.choices.joined(self._columns[name][size - step if scan.backward else step] for name in names)
             after = self.choices.apply(
-                lambda s, c, n=names: next_state(scan.transition, s, dict(zip(n, c))), states[-1], cell
+                lambda s, c: next_state(scan.transition, s, dict(zip(names, c))), states[-1], cell
             )
             states.append(self.choices.merged(after))
         return states[wanted]
