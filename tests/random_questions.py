@@ -7,6 +7,7 @@ from random import Random
 
 from random_programs import random_program
 
+from tprog.errors import TprogError
 from tprog.program.interpreter import without_blanks
 from tprog.sampling import draw_inputs
 from tprog.simplify.simplify import simplify
@@ -25,17 +26,26 @@ def random_question(seed):
     program = random_program(seed, generates=seed % 8 == 0)
     if not program.layout.generates:
         program = replace(program, max_length=None)
-    others = (random_program(random.random(), generates=program.layout.generates) for _ in itertools.count())
-    stranger = next(o for o in others if _is_alike(o, program))
-    mutants = random.sample(edits := list(variants_of(program)), min(4, len(edits)))
-    # Most edits show on one token, so take the one that hides longest.
-    mutants.sort(key=lambda mutant: -(shortest_by_enumeration(Question(program, mutant, program.vocabulary), 3) or 3))
-    other = random.choice([replace(stranger, max_length=program.max_length), program, *mutants[:1] * 4])
+    kind = random.choice(["stranger", "same", *["mutant"] * 4])
+    other = _stranger(program, random) if kind == "stranger" else program
+    if kind == "mutant":
+        mutants = random.sample(edits := list(variants_of(program)), min(4, len(edits)))
+        # Most edits show on one token, so take the one that hides longest.
+        other = max(mutants, key=lambda mutant: _hides_until(program, mutant), default=program)
     return Question(program, simplify(other), program.vocabulary)
 
 
-def _is_alike(other, program):
-    return (other.vocabulary, other.layout.gives_label) == (program.vocabulary, program.layout.gives_label)
+def _hides_until(program, mutant):
+    return shortest_by_enumeration(Question(program, mutant, program.vocabulary), 3) or 3
+
+
+def _stranger(program, random):
+    """Another random program that takes the same inputs, and gives the same kind of output."""
+    while True:
+        other = random_program(random.random(), generates=program.layout.generates)
+        if other.layout.gives_label == program.layout.gives_label:
+            with contextlib.suppress(TprogError):
+                return replace(other, vocabulary=program.vocabulary, max_length=program.max_length)
 
 
 def lengths_of(question, longest=LONGEST):

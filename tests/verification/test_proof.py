@@ -2,6 +2,7 @@
 
 import json
 import signal
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -32,7 +33,7 @@ from tprog.rasp import (
     where,
 )
 from tprog.rasp.library import prefix_sum, shift_by
-from tprog.verification.proof import circuit
+from tprog.verification.proof import automaton, circuit
 from tprog.verification.proof.posing import pose
 from tprog.verification.proof.question import Question
 from tprog.verification.proof.symmetry import count_up_to_renaming, is_symmetric, up_to_renaming
@@ -53,13 +54,16 @@ def prove_within(seconds, first, second, vocabulary, max_length=None):
 
 
 @pytest.mark.slow
-def test_each_method_finds_what_enumeration_does():
-    answers = []
+def test_each_method_finds_what_enumeration_does(monkeypatch):
+    monkeypatch.setattr(automaton, "_MOST_EDGES", 6000)  # so that it gives up sooner where it must
+    answers, methods = [], Counter()
     for seed in range(50):
         question = random_question(seed)
         answers.append(shortest := shortest_by_enumeration(question))
-        assert set(shortest_by_each_method(question).values()) == {shortest}, seed
-    assert {None, 1} < set(answers)
+        found = shortest_by_each_method(question)
+        assert set(found.values()) == {shortest}, seed
+        methods.update(list(found))
+    assert {None, 1} < set(answers) and methods["automata"] > 15
 
 
 @pytest.mark.slow

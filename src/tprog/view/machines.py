@@ -24,7 +24,7 @@ Move = tuple[State, Cell]
 
 @dataclass(frozen=True)
 class MoveTable:
-    """Next states, each with its number in `MachineView.numbers`. The columns are the values of the scan's last input."""
+    """Next states, each with its cell's number. The columns are the values of the scan's last input."""
 
     caption: str
     row_title: str
