@@ -6,6 +6,7 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from tprog.refinement.conversion import to_circuit
 
 from tprog.emit import emit_python
 from tprog.gradient.choices import Argmax, Gumbel
@@ -14,7 +15,6 @@ from tprog.gradient.model_file import load_model, save_model
 from tprog.gradient.one_hot import Blueprint, OneHotModel
 from tprog.gradient.settings import Shape
 from tprog.program import BLANK, Layout
-from tprog.refinement.conversion import to_circuit
 from tprog.simplify.prune import prune
 from tprog.simplify.simplify import simplify
 from tprog.verification.comparison import compare

@@ -8,6 +8,10 @@ from random import Random
 import numpy as np
 import pytest
 from random_programs import random_program
+from tprog.refinement.cells import Cells
+from tprog.refinement.circuit import INPUTS, TOKEN, State
+from tprog.refinement.conversion import to_circuit
+from tprog.refinement.table_editor import TableEditor
 
 from tprog.data.examples import Dataset, Example
 from tprog.data.metrics import score_program
@@ -15,11 +19,7 @@ from tprog.program import Copy, Layout, Lookup, Map, Pairs, Program, Readout, Su
 from tprog.program.trace import trace
 from tprog.program.variables import program_size, variable_domains
 from tprog.progress import Monitor
-from tprog.refinement.cells import Cells
-from tprog.refinement.circuit import INPUTS, TOKEN, State
-from tprog.refinement.conversion import to_circuit
 from tprog.refinement.refine import refine
-from tprog.refinement.table_editor import TableEditor
 
 LETTERS = ("p", "q", "r", "s")
 

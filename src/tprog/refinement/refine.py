@@ -9,14 +9,12 @@ from tprog.front import pareto_front
 from tprog.program import Program
 from tprog.program.variables import program_size
 from tprog.progress import Monitor
-from tprog.simplify.generalize import tidy
 from tprog.simplify.prune import prune
 from tprog.simplify.simplify import rewritten, with_names
 
 _PRUNING_SHARE = 0.4  # of a time limit
-_FEWEST_ALLOWED = 8  # operations; half of a small model's may be too few for its task
-_MOST_TIDIED = 12  # operations; in larger programs few tables turn out to be formulas
-_TIDYING_EXAMPLES = 16_000  # on which such a formula must agree with its table
+_MOST_BUILT_ON = 12  # operations of the pruned program that the search starts from, each of which multiplies its terms
+_TRAINING_EXAMPLES = 16_000  # that decide between programs with no validation error
 _TOLERANCE = 0.05  # the default pick may make this share more errors than the most accurate program
 
 
@@ -37,7 +35,7 @@ def refine(program: Program, dataset: Dataset, monitor: Monitor, *, seed: int = 
         return (program,)
     from tprog.pruning.elimination import eliminate  # Numba is slow to load
     from tprog.pruning.results import smaller_programs
-    from tprog.refinement.schedule import search_nearby
+    from tprog.refinement.growth import grown
 
     pruned = prune(program)
     if monitor.expired():
@@ -46,13 +44,12 @@ def refine(program: Program, dataset: Dataset, monitor: Monitor, *, seed: int = 
     with monitor.share(_PRUNING_SHARE).enforced():
         for smaller in smaller_programs(eliminate(pruned, dataset, seed)):
             members.append(_scored(smaller, dataset))
-    most = max(_FEWEST_ALLOWED, len(program.operations) // 2)
-    found = search_nearby(pruned, dataset, most, monitor, seed)
-    members += [_scored(candidate, dataset) for candidate in found]
     most_errors = members[0].errors
-    best = _front(members)[-1]
-    if found and len(best.program.operations) <= _MOST_TIDIED and not monitor.expired():
-        members.insert(0, _scored(tidy(best.program, dataset.train[:_TIDYING_EXAMPLES], monitor), dataset))
+    if not program.reads_language and program.layout.answer != "pooled" and not monitor.expired():
+        small = [member for member in _front(members) if len(member.program.operations) <= _MOST_BUILT_ON]
+        with monitor.enforced():
+            for larger in grown(small[-1].program if small else pruned, dataset, monitor, seed):
+                members.append(_scored(larger, dataset))
     front = _front(_simplified(member, monitor) for member in _front(members))
     allowed = min(most_errors, front[-1].errors * (1 + _TOLERANCE))
     pick = next(member for member in front if member.errors <= allowed)
@@ -64,7 +61,7 @@ def _scored(program: Program, dataset: Dataset) -> _Member:
     score = score_program(program, dataset.validation or dataset.train)
     errors: float = score.tokens - score.tokens_right
     if not errors:
-        errors = 1 - score_program(program, dataset.train[:_TIDYING_EXAMPLES]).token_accuracy
+        errors = 1 - score_program(program, dataset.train[:_TRAINING_EXAMPLES]).token_accuracy
     return _Member(program, program_size(program), errors)
 
 

@@ -46,7 +46,7 @@ class Codebook:
         return self._codes.get(value, value if isinstance(value, int) and is_small(value) else LAST_SYMBOL)
 
     def value(self, code: int) -> Value:
-        if code <= BLANK:
+        if not BLANK < code < FIRST_SYMBOL + len(self.symbols):
             return _MARKS.get(code, Mark.BLANK)
         return code if code < FIRST_SYMBOL else self.symbols[code - FIRST_SYMBOL]
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
@@ -21,7 +22,6 @@ from tprog.search.context import Context, Round, Solver
 from tprog.search.examples.corpus import Corpus
 from tprog.search.guesses import guessed_terms
 from tprog.search.judge import Judge, listed_states
-from tprog.search.language.columns import is_compiled
 from tprog.search.language.spelling import spell_term
 from tprog.search.language.terms import Term
 from tprog.search.noise import errors_are_noise
@@ -40,6 +40,7 @@ _OPENING_ROUNDS = 2  # which a resumed search runs again
 _SHORT_SIZE, _SHORT_BITS = 2, 30.0  # a fit this small ends the search at once, and one this cheap with its round
 _NEARLY_ENUMERATED = 4.0  # bits past the reach of the enumerator, within which no cheaper fit is likely
 _LEAST_GAIN = 3.0  # bits by which a round must improve the leader not to count as idle
+_LABEL_RIVAL_BITS, _MOST_LABEL_RIVALS = 20.0, 9  # one label says little, so dearer terms stay likely
 _FRONT_SIZE = 8  # each is simplified and scored afterwards
 _INTERPRETED_PAIRS = 300_000  # of query and key, for the last check of an exact program
 
@@ -63,6 +64,7 @@ class Found:
     stop_reason: StopReason
     rounds: int = 0  # of the schedule that were completed, those skipped included
     rule: str | None = None  # the term of `best`, on one line
+    bits: float = math.inf  # of that term and its errors
     candidates: int = 0  # terms computed on a sample
     has_room: bool = False  # the slots of `best` follow from its operations, and not just from the examples
     fits: bool = False  # `best` is right on every training and validation example
@@ -95,8 +97,11 @@ def search(
     """
     usable = any(example.tokens and any(label is not None for label in example.output) for example in dataset.train)
     random = np.random.default_rng([seed, rounds_done])
+    end_marker = guess is not None and guess.layout.end_marker
     with monitor.preparing():
-        corpus = Corpus(dataset, random) if usable and compile_kernels(monitor, threads) else None
+        corpus = (
+            Corpus(dataset, random, end_marker=end_marker) if usable and compile_kernels(monitor, threads) else None
+        )
     if corpus is None:
         if usable and not monitor.interrupted.is_set():
             monitor.say("Starting and compiling the search took the whole time limit, so nothing was searched.")
@@ -161,7 +166,7 @@ def _is_settled(context: Context, number: int, idle: int) -> bool:
         return fit is not None
     if (program := judge.program(fit.term)).max_length is not None:
         return idle >= settings.most_idle_rounds
-    if program.scans:
+    if program.scans and not judge.has_few_examples:
         return idle >= min(settings.most_idle_rounds, max(settings.rounds_after_a_scan, listed_states(program) - 1))
     if judge.has_few_examples or not judge.is_rule(fit):
         if number > 1 and fit.size <= context.reach + _NEARLY_ENUMERATED:
@@ -181,7 +186,7 @@ def _found(context: Context, reason: StopReason, rounds: int, probes: Sequence[S
     smaller = [each for each in judge.front if each.size < leader.size]
     spread = [*smaller[:: max(1, -(-len(smaller) // (_FRONT_SIZE - 1)))], judge.best, leader]
     front = tuple(dict.fromkeys(judge.program(each.term) for each in spread))
-    found = Found(best, front, reason, rounds, rule, context.tried, has_room=not leader.term.is_column)
+    found = Found(best, front, reason, rounds, rule, leader.bits, context.tried, has_room=not leader.term.is_column)
     if judge.fits:
         exact = judge.is_rule(leader) and _is_confirmed(leader.term, context)
         return replace(found, fits=True, exact=exact, rivals=_rivals(context, leader.term, probes))
@@ -195,7 +200,7 @@ def _is_confirmed(term: Term, context: Context) -> bool:
     count = max(1, int(np.searchsorted(np.cumsum(corpus.sizes[::-1] ** 2), _INTERPRETED_PAIRS, side="right")))
     with context.monitor.until(Stage.LEARNING).enforced():
         program, examples = context.judge.program(term), corpus.examples[-count:]
-        return not is_compiled(term) or (corpus.codebook.lossless and score_program(program, examples).exact)
+        return not term.is_column or (corpus.codebook.lossless and score_program(program, examples).exact)
     return False
 
 
@@ -203,6 +208,7 @@ def _rivals(context: Context, leader: Term, probes: Sequence[Sequence[str]]) -> 
     """Lists that cost about as much as the leader, and other general fits whose programs are about as large."""
     judge, found = context.judge, []
     terms = context.rivals(probes) if probes and not leader.is_column else []
+    terms += judge.near_fits(_LABEL_RIVAL_BITS)[:_MOST_LABEL_RIVALS] * context.corpus.labelled
     for other in (fit.term for fit in judge.general_fits if fit.term != leader):
         if abs(program_size(judge.simplified(other)) - program_size(judge.simplified(leader))) <= 1:
             terms.append(other)

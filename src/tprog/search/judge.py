@@ -31,8 +31,8 @@ _LONGEST_PLAIN_RULE = 400.0  # a term of more bits could memorise validation exa
 _SCAN_SIZE = 4  # operations that a scan with a formula is as hard to follow as
 
 
-class Form(NamedTuple):
-    """Fits of different forms cannot be compared by their bits alone."""
+class Shape(NamedTuple):
+    """Fits of different shapes cannot be compared by their bits alone."""
 
     is_column: bool
     carries_state: bool
@@ -72,8 +72,8 @@ class Judge:
         self.program = lru_cache(_CACHED)(corpus.program)
         self.simplified = lru_cache(_CACHED)(lambda term: simplify(self.program(term)))
         self.accuracy = lru_cache(_CACHED)(self._accuracy)
-        self._scores: dict[Term, Candidate | None] = {}
-        self.fits: dict[Form, Candidate] = {}  # the cheapest of each form
+        self._scores: dict[Term, Candidate] = {}
+        self.fits: dict[Shape, Candidate] = {}  # the cheapest of each shape
         self.front: list[Candidate] = []
         self.best = self._leader = self.measure(self.filler, corpus.pool)
         for term in (self.filler, corpus.tokens):
@@ -87,12 +87,17 @@ class Judge:
     @property
     def general_fits(self) -> list[Candidate]:
         """Those that are rules of fixed depth, and take inputs of any length."""
-        plain = (fit for form, fit in self.fits.items() if not form.carries_state and not form.has_length_limit)
+        plain = (fit for shape, fit in self.fits.items() if not shape.carries_state and not shape.has_length_limit)
         return list(filter(self.is_rule, plain))
 
+    def near_fits(self, bits: float) -> list[Term]:
+        """The terms that are right on the pool and at most so much dearer than the leader, the cheapest first."""
+        right = [each for each in self._scores.values() if not each.errors and each.size <= self.leader.size + bits]
+        return [each.term for each in sorted(right, key=lambda each: each.size)]
+
     def is_done_with(self, *, columns: bool) -> bool:
-        """Whether a scan of the other shape fits, so that only terms of that shape are likely to do without state."""
-        return any(form.carries_state and form.is_column != columns for form in self.fits)
+        """Whether a scan of the other kind fits, so that only terms of that kind are likely to do without state."""
+        return any(shape.carries_state and shape.is_column != columns for shape in self.fits)
 
     @property
     def leader(self) -> Candidate:
@@ -109,7 +114,8 @@ class Judge:
             if len(self._scores) > _CACHED:
                 self._scores.clear()
             try:
-                self.program(term)
+                if self.program(term).scans and not self._settings.machine_rounds:
+                    return None
             except TprogError:
                 return None
             self._scores[term] = self._admit(term)
@@ -124,7 +130,7 @@ class Judge:
         return Candidate(term, description_bits(term), errors, cost, len(failures) / grid.width, some)
 
     def outputs(self, term: Term, grid: Grid) -> Codes:
-        return grid.outputs(term) if is_compiled(term) else outputs_on(self.program(term), grid, self.corpus.codebook)
+        return grid.outputs(term) if term.is_column else outputs_on(self.program(term), grid, self.corpus.codebook)
 
     def failures(self, term: Term, examples: Indices) -> Indices | None:
         """The examples that it gets wrong, or None if time ran out first."""
@@ -163,15 +169,15 @@ class Judge:
     def _refutes(self, candidate: Candidate) -> bool:
         """Checks one that is right on the pool. Either it fits, or examples that it fails may join the pool."""
         corpus, term, program = self.corpus, candidate.term, self.program(candidate.term)
-        form = Form(term.is_column, bool(program.scans), program.max_length is not None)
-        can_memorise = program.scans or (term.is_column and len(corpus.train) >= FEWEST_EXAMPLES)
-        if (form in self.fits and self.fits[form].size <= candidate.size) or (
+        shape = Shape(term.is_column, bool(program.scans), program.max_length is not None)
+        can_memorise = (program.scans or term.is_column) and len(corpus.train) >= FEWEST_EXAMPLES
+        if (shape in self.fits and self.fits[shape].size <= candidate.size) or (
             can_memorise and not self.is_rule(candidate)
         ):
             return False
         failed = self.failures(term, np.setdiff1d(np.arange(len(corpus.examples)), corpus.pool.examples))
         if failed is None or not len(failed):
-            self.fits |= {} if failed is None else {form: candidate}
+            self.fits |= {} if failed is None else {shape: candidate}
             return False
         failed = failed if candidate.size < _LONGEST_PLAIN_RULE else failed[failed < len(corpus.train)]
         if len(failed):
@@ -182,13 +188,10 @@ class Judge:
     def _preference(self, fit: Candidate) -> tuple[float, ...]:
         """A few examples call for the likeliest fit. Many leave little doubt, so the one that reads best is taken."""
         program = self.program(fit.term)
-        size = 0 if self.has_few_examples else program_size(self.simplified(fit.term))
-        return (
-            program.max_length is not None,
-            listed_states(program) > 0,
-            size + _SCAN_SIZE * bool(program.scans),
-            fit.size,
+        size = (
+            0 if self.has_few_examples else program_size(self.simplified(fit.term)) + _SCAN_SIZE * bool(program.scans)
         )
+        return program.max_length is not None, listed_states(program) > 0, size, fit.size
 
     def _accuracy(self, term: Term) -> float:
         """For each token of the validation examples, as `data.metrics.score` counts it."""

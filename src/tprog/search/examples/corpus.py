@@ -13,11 +13,12 @@ from tprog.data.encoding import EncodedExamples, encode_examples
 from tprog.data.examples import Dataset, Example
 from tprog.errors import TprogError
 from tprog.program import Layout, Program
+from tprog.program.expressions import evaluate
 from tprog.program.interpreter import without_blanks
 from tprog.program.kinds import can_order, kinds_of
 from tprog.program.lengths import is_length_bound
 from tprog.program.validation import MAX_SLOTS_ADDED
-from tprog.program.values import Value, is_word, sort_key, value_of
+from tprog.program.values import Value, char_class, is_word, sort_key, value_of
 from tprog.search.codes import BLANK, LARGEST_NUMBER, PAD, Codebook, Codes, Indices, commonest, is_number, is_small
 from tprog.search.compression import FEWEST_EXAMPLES
 from tprog.search.examples.compound_labels import find_compound_labels
@@ -26,18 +27,21 @@ from tprog.search.examples.interpreting import column_on
 from tprog.search.examples.lists import Items
 from tprog.search.examples.prompts import PromptVariables
 from tprog.search.kernels import columns as k
+from tprog.search.language import characters, operators_in
 from tprog.search.language.arithmetic import UNEQUAL
 from tprog.search.language.columns import constant, is_compiled, lookup, make, needs_length_limit
 from tprog.search.language.heads import TOTAL
 from tprog.search.language.leaves import INPUT
 from tprog.search.language.lowering import Lowering
 from tprog.search.language.room import Limits, Room
-from tprog.search.language.terms import Table, Term, build, parts
+from tprog.search.language.terms import Operator, Table, Term, build, parts
 from tprog.search.term_types import COLUMN, INTEGER, ORDERED, TOKEN
 
 _POOL_CELLS = 300_000  # to judge whole programs
 _POOL_PAIRS = 20_000_000  # of query and key in the pool, since a head costs the square of the length
 _MOST_WRONG_COPIES = 0.05
+_CACHED_LISTS = 512
+INSPECTED = 300  # examples that show how the inputs divide
 _MOST_WITHOUT_EMPTY = 24  # among more examples, an empty input would occur if it had a label
 _MOST_TIMES = 100  # a program has that many slots for each token, which every check of it pays for
 
@@ -70,12 +74,12 @@ class Corpus:
     The *pool* is the subset on which whole programs are judged.
     """
 
-    def __init__(self, dataset: Dataset, random: np.random.Generator) -> None:
-        self.dataset, self.lists_of = dataset, lru_cache(self._lists_of)
+    def __init__(self, dataset: Dataset, random: np.random.Generator, *, end_marker: bool = False) -> None:
+        self.dataset, self.lists_of = dataset, lru_cache(_CACHED_LISTS)(self._lists_of)
         self.labelled = dataset.layout.gives_label  # one label for each input
         train = [example for example in dataset.train if example.tokens]
         self.examples = train + [example for example in dataset.validation if example.tokens]
-        layout = replace(dataset.layout, end_marker=False, answer="last" if self.labelled else "each")
+        layout = replace(dataset.layout, end_marker=end_marker, answer="last" if self.labelled else "each")
         self.layout = dataset.layout if dataset.layout.generates else _with_room(layout, self.examples)
         self.train = np.arange(len(train))
         self.validation = np.arange(len(train), len(self.examples))
@@ -90,6 +94,7 @@ class Corpus:
         tokens = set(chain.from_iterable(example.tokens_read(self.layout) for example in self.examples))
         outputs = dict.fromkeys(chain.from_iterable(example.output for example in self.examples))
         labels = [label for label in outputs if label is not None]
+        self._label_values = set(map(value_of, labels))
         self.token_values = {*map(value_of, tokens), *(self.dataset.vocabulary or ())}
         self.compound_labels = find_compound_labels(labels, tokens)
         between = [self.compound_labels.between] if self.compound_labels else []
@@ -161,6 +166,34 @@ class Corpus:
         is_integer = self.dataset.vocabulary is not None and all(type(value) is int for value in self.token_values)
         are_own_codes = all(self.codebook.token_code(value) == value for value in filter(is_small, self.token_values))
         return is_integer and are_own_codes and any(map(has_small_numbers, self.examples))
+
+    @cached_property
+    def separators(self) -> list[str]:
+        """The tokens that may divide an input into fields: any that all have equally often, and then common signs."""
+        inputs = [example.tokens for example in self.examples[:INSPECTED]]
+        values = list(map(self.codebook.value, self.common_tokens[:64]))
+        words = [value for value in values if isinstance(value, str)]
+        fixed, signs = [], []
+        for value in values:
+            times = [tokens.count(str(value)) for tokens in inputs]
+            is_sign = len(str(value)) == 1 and char_class(value) in ("space", "punctuation")
+            if min(times) == max(times) and (is_sign or words == [value] or len(inputs) >= FEWEST_EXAMPLES):
+                fixed.append(str(value))
+            elif is_sign and 2 * times.count(0) < len(times):
+                signs.append(str(value))
+        return fixed + signs
+
+    @cached_property
+    def token_functions(self) -> dict[Operator, dict[int, int]]:
+        """What each operator on characters gives for each code, unless it says nothing of these examples."""
+        found, book = {}, self.codebook
+        tokens = list(map(book.value, self.common_tokens))
+        known = {*tokens, *self._label_values, p.BLANK, 0, 1}
+        for op, formula in ((op, op.formula) for op in operators_in(characters) if op.formula):
+            results = {value: evaluate(formula(p.Constant(value)), {}) for value in (*tokens, *book.symbols[:1000])}
+            if len({results[each] for each in tokens}) > 1 and any(each != results[each] in known for each in tokens):
+                found[op] = {book.token_code(value): book.code(result) for value, result in results.items()}
+        return found
 
     @cached_property
     def halves_by_label(self) -> dict[int, tuple[int, int]]:

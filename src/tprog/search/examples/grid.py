@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from tprog.search.codes import BLANK, END, PAD, UNSCORED, Codes, Indices, Mask
-from tprog.search.kernels import columns as k
+from tprog.search.kernels import columns, itemwise
 from tprog.search.kernels.columns import run_instructions
 from tprog.search.kernels.scores import mark_errors
 from tprog.search.language import OPERATORS
@@ -16,7 +16,7 @@ from tprog.search.language.terms import Table, Term
 _CACHE_BYTES = 48 << 20
 _DENSE_LIMIT = 1 << 18
 
-COLUMN_NUMBERS = {op: getattr(k, op.name.upper()) for op in OPERATORS if op.on_columns}
+COLUMN_NUMBERS = {op: (vars(itemwise) | vars(columns))[op.name.upper()] for op in OPERATORS if op.on_columns}
 """The kernel of each operator on columns."""
 
 
@@ -84,9 +84,9 @@ class Grid:
         if term.op.on_columns:
             last = len(arguments) - 1
             instruction = np.array([[COLUMN_NUMBERS[term.op], term.parameter, 0, min(1, last), last]], dtype=np.int32)
-            columns = np.concatenate(arguments).reshape(len(arguments), -1)
+            rows = np.concatenate(arguments).reshape(len(arguments), -1)
             result = np.empty((1, self.tokens.size), dtype=np.int16)
-            run_instructions(instruction, columns, self.tokens.ravel(), result, self.scratch(), self.width)
+            run_instructions(instruction, rows, self.tokens.ravel(), result, self.scratch(), self.width)
             return result.reshape(self.tokens.shape)
         if term.op is INPUT:
             return self.tokens
@@ -107,12 +107,12 @@ def _places(listed: Indices, numbers: Indices, limit: int) -> Indices:
     return places[numbers]
 
 
-def _look_up(table: Table, columns: list[Codes]) -> Codes:
+def _look_up(table: Table, keyed: list[Codes]) -> Codes:
     """The table's results. Keys are numbered a column at a time, to avoid an array as large as their product."""
-    keys = np.array([key for key, _ in table.rows], dtype=np.int16).reshape(-1, len(columns))
-    rows, cells = np.zeros(len(keys), dtype=np.intp), np.zeros(columns[0].shape, dtype=np.intp)
+    keys = np.array([key for key, _ in table.rows], dtype=np.int16).reshape(-1, len(keyed))
+    rows, cells = np.zeros(len(keys), dtype=np.intp), np.zeros(keyed[0].shape, dtype=np.intp)
     count = 0
-    for key, column in zip(keys.T, columns):
+    for key, column in zip(keys.T, keyed):
         known, index = np.unique(key, return_inverse=True)
         numbering = np.zeros(1 << 16, dtype=np.uint16)
         numbering[known.view(np.uint16)] = np.arange(1, len(known) + 1)

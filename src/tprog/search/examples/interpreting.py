@@ -14,10 +14,8 @@ _PAIRS_AT_A_TIME = 1 << 20
 
 
 def outputs_on(program: Program, grid: Grid, codebook: Codebook) -> Codes:
-    """The outputs as the grid's target spells them, whatever the program's own layout. Cut ones end in a stranger."""
+    """A list's outputs as the grid's target spells them, whatever its own layout. Cut ones end in a stranger."""
     layout, lengths = program.layout, grid.has_token.sum(axis=0)
-    if layout.generates:
-        return np.where(grid.target == PAD, np.int16(PAD), np.maximum(column_on(program, grid, codebook), BLANK))
     outputs = np.where(grid.target == PAD, np.int16(PAD), np.int16(BLANK))
     for chosen, values in _batches(program, grid, codebook):
         slots, position = layout.stretch * lengths[chosen, None] + layout.extra, np.arange(values.shape[1])
@@ -40,7 +38,7 @@ def column_on(program: Program, grid: Grid, codebook: Codebook) -> Codes:
 def _batches(program: Program, grid: Grid, codebook: Codebook) -> Iterator[tuple[Indices, Codes]]:
     """Examples of similar lengths, and the output variable on them as [example, position]."""
     layout, lengths = program.layout, grid.is_input.sum(axis=0)
-    sizes = (grid.tokens != PAD).sum(axis=0) if layout.generates else 1 + layout.stretch * lengths + layout.extra
+    sizes = (grid.tokens != PAD).sum(axis=0) if layout.generates else np.array(list(map(layout.size, lengths)))
     order, done = np.argsort(-sizes, kind="stable"), 0
     while done < len(order):
         size = int(sizes[order[done]])

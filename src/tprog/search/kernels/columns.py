@@ -9,31 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from tprog.search.codes import BLANK, LARGEST_NUMBER, PAD
+from tprog.search.codes import BLANK, PAD
+from tprog.search.kernels.itemwise import ITEMWISE, compute, less, number
 from tprog.search.kernels.registry import inlined, inner, kernel
 
-# Position-wise operators.
-(
-    EQUAL,
-    UNEQUAL,
-    BELOW,
-    AND,
-    OR,
-    NOT,
-    WHERE,
-    ADD,
-    SUBTRACT,
-    MULTIPLY,
-    DIVIDE,
-    MODULO,
-    LESSER,
-    GREATER,
-    ABS,
-    PARITY,
-    SIGN,
-) = range(17)
 # Heads. `language.heads` says what their arguments are.
-OFFSET, TOTAL, MATCHES, GROUP_TOTAL, FETCH, NEAREST, BEST, RANK = range(17, 25)
+OFFSET, TOTAL, MATCHES, GROUP_TOTAL, FETCH, NEAREST, BEST, RANK = range(ITEMWISE, ITEMWISE + 8)
 
 # A head's mode: the keys that it may see, how they must compare to the query, and how ties fall.
 BEFORE, SELF, AFTER = 1, 2, 4
@@ -43,83 +24,11 @@ UP_TO, ONWARD, ALL = BEFORE | SELF, SELF | AFTER, BEFORE | SELF | AFTER
 
 
 @inner
-def _true(x: Any) -> Any:
-    return (x != 0) & (x > BLANK)
-
-
-@inner
-def _less(x: Any, y: Any) -> Any:
-    return (x < y) & (x > BLANK)
-
-
-@inner
-def _number(result: Any, x: Any, y: Any) -> Any:
-    fits = (x > BLANK) & (y > BLANK) & (result <= LARGEST_NUMBER) & (result >= -LARGEST_NUMBER)
-    return np.int16(result) if fits else np.int16(BLANK)
-
-
-@inner
-def _quotient(x: Any, y: Any) -> Any:
-    return np.int32(np.floor(np.float32(x) / np.float32(y if y else 1)))
-
-
-@inner
-def _logic(op: int, a: Any, b: Any, c: Any, out: Any) -> None:
-    cells = range(len(out))
-    if op == EQUAL or op == UNEQUAL:  # noqa: SIM109
-        for i in cells:
-            out[i] = (a[i] == b[i]) == (op == EQUAL)
-    elif op == BELOW:
-        for i in cells:
-            out[i] = _less(a[i], b[i])
-    elif op == AND:
-        for i in cells:
-            out[i] = _true(a[i]) & _true(b[i])
-    elif op == OR:
-        for i in cells:
-            out[i] = _true(a[i]) | _true(b[i])
-    elif op == NOT:
-        for i in cells:
-            out[i] = not _true(a[i])
-    else:
-        for i in cells:
-            x, y = a[i], b[i]
-            out[i] = x if _true(c[i]) else y
-
-
-@inner
-def _arithmetic(op: int, a: Any, b: Any, out: Any) -> None:
-    cells = range(len(out))
-    if op == ADD:
-        for i in cells:
-            out[i] = _number(np.int32(a[i] + b[i]), a[i], b[i])
-    elif op == SUBTRACT:
-        for i in cells:
-            out[i] = _number(np.int32(a[i] - b[i]), a[i], b[i])
-    elif op == MULTIPLY:
-        for i in cells:
-            out[i] = _number(np.int32(a[i] * b[i]), a[i], b[i])
-    elif op <= MODULO:
-        for i in cells:
-            x, y = a[i], b[i]
-            times = _quotient(x, y)
-            out[i] = _number(times if op == DIVIDE else np.int32(x - times * y), x, y if y else np.int16(BLANK))
-    elif op <= GREATER:
-        for i in cells:
-            x, y = a[i], b[i]
-            out[i] = y if (_less(y, x) if op == LESSER else _less(x, y)) else x
-    else:
-        for i in cells:
-            x = a[i]
-            out[i] = _number(np.int32(abs(x) if op == ABS else x & 1 if op == PARITY else 2 * x - 1), x, x)
-
-
-@inner
 def _holds(mode: int, key: Any, query: Any) -> Any:
     return (
         ((key == query) & (mode & SAME != 0))
-        | (_less(key, query) & (mode & LESS != 0))
-        | (_less(query, key) & (mode & MORE != 0))
+        | (less(key, query) & (mode & LESS != 0))
+        | (less(query, key) & (mode & MORE != 0))
         | ((key != query) & (key != PAD) & (mode & DIFFERENT != 0))
     )
 
@@ -298,7 +207,7 @@ def _head(op: int, mode: int, a: Any, b: Any, c: Any, out: Any, spare: Any, widt
         else:
             _rank(mode, column, b, c, out, width)
         for i in range(len(out)):
-            out[i] = _number(out[i], np.int16(0), np.int16(0))  # a larger total would pass for a symbol
+            out[i] = number(out[i])
 
 
 @kernel("void(i4[:, ::1], i2[:, ::1], i2[::1], i2[:, ::1], i2[::1], i8)")
@@ -308,10 +217,8 @@ def run_instructions(instructions: Any, columns: Any, tokens: Any, results: Any,
         op, mode = np.int64(instructions[index, 0]), np.int64(instructions[index, 1])
         a, b, c = columns[instructions[index, 2]], columns[instructions[index, 3]], columns[instructions[index, 4]]
         out = results[index]
-        if op <= WHERE:
-            _logic(op, a, b, c, out)
-        elif op < OFFSET:
-            _arithmetic(op, a, b, out)
+        if op < ITEMWISE:
+            compute(op, a, b, c, out)
         else:
             _head(op, mode, a, b, c, out, spare, width)
         for i in range(len(out)):

@@ -1,65 +1,32 @@
 """What each list operator computes, on all examples of a sample.
 
 A *row* holds one value for n examples: n + 1 bounds, and then the items of each example, end to end. A single value has
-one item for each example, which is `BLANK` if it is missing.
+one item for each example, which is `BLANK` if it is missing. A list of fields has its items, then for each twice the
+number of its field (and 1 more in a gap), and then the count of fields.
 """
 
 from typing import Any
 
 import numpy as np
 
-from tprog.search.codes import BLANK, LARGEST_NUMBER
+from tprog.search.codes import BLANK
+from tprog.search.kernels.itemwise import ITEMWISE, compute, number
 from tprog.search.kernels.registry import inlined, inner, kernel, wide
 from tprog.search.term_types import SINGLE
 
 # The kernel of each operator of that name. Their order matters, as a group is known by its ends.
 (
-    ADD, SUBTRACT, MULTIPLY, DIVIDE, MODULO, LESSER, GREATER, EQUAL, UNEQUAL, BELOW, AT_MOST, AND, OR, NOT, ODD, EVEN,
-    ABS, EACH, FILTER, REPEAT, INTERLEAVE, SORT_BY, SORT_BY_FALLING, LATEST, SOONEST, REVERSE_RUNS, SORT_RUNS, RUN_SUM,
-    INDEX, INDEX_FROM_END, COUNT, COUNT_SO_FAR, COUNT_BELOW, IS_FIRST, IS_LAST, IS_MAX, IS_MIN, RUN_STARTS, RUN_ENDS,
-    RUN_LENGTH, RUN_OFFSET, SUM_SO_FAR, MAX_SO_FAR, MIN_SO_FAR, ANY_SO_FAR, ANY_BEFORE, ANY_ONWARD, ANY_AFTER, UNCLOSED,
-    NEIGHBOUR_MAX, NEIGHBOUR_MIN, WINDOW_SUM, SHIFT, SHIFT_LEFT, REFLECT, ROTATE, ROTATE_RIGHT, TAKE, DROP, TAKE_LAST,
-    DROP_LAST, TILE, KEEP_ABOVE, KEEP_BELOW, WITHOUT, EVERY, KEEP_ODD, KEEP_EVEN, REVERSE, SORT, UNIQUE, RUNS, CONCAT,
-    RANGE, GATHER, OCCURRENCES, FIRST, LAST, LENGTH, SUM, MAX, MIN, MODE, FIND, FIND_LAST, ANY, ALL, LEAF,
-) = range(88)  # fmt: skip
+    SPLIT, WORDS, FILTER, REPEAT, INTERLEAVE, SORT_BY, SORT_BY_FALLING, LATEST, SOONEST, REVERSE_RUNS, SORT_RUNS,
+    RUN_SUM, INDEX, INDEX_FROM_END, COUNT, COUNT_SO_FAR, COUNT_BELOW, IS_FIRST, IS_LAST, IS_MAX, IS_MIN, RUN_STARTS,
+    RUN_ENDS, RUN_LENGTH, RUN_OFFSET, SUM_SO_FAR, PRODUCT_SO_FAR, MAX_SO_FAR, MIN_SO_FAR, ANY_SO_FAR, ANY_BEFORE,
+    ANY_ONWARD, ANY_AFTER, UNCLOSED, NEIGHBOUR_MAX, NEIGHBOUR_MIN, WINDOW_SUM, SHIFT, SHIFT_LEFT, REFLECT, ROTATE,
+    ROTATE_RIGHT, TAKE, DROP, TAKE_LAST, DROP_LAST, TILE, KEEP_ABOVE, KEEP_BELOW, WITHOUT, EVERY, KEEP_ODD, KEEP_EVEN,
+    REVERSE, SORT, UNIQUE, RUNS, CONCAT, RANGE, GATHER, OCCURRENCES, FIRST, LAST, LENGTH, SUM, MAX, MIN, MODE, FIND,
+    FIND_LAST, ANY, ALL, FIELD, FROM_FIELD, UP_TO_FIELD, SAME, LEAF,
+) = range(ITEMWISE, ITEMWISE + 77)  # fmt: skip
 
 FAILED = -1
 """In place of a length: the result is undefined, or too long."""
-
-
-@inner
-def _number(value: Any) -> Any:
-    return value if -LARGEST_NUMBER <= value <= LARGEST_NUMBER else BLANK
-
-
-@inner
-def _itemwise(op: int, a: Any, b: Any, out: Any) -> None:
-    cells = range(len(out))
-    if op <= MULTIPLY or op == ABS:
-        for i in cells:
-            x, y = np.int32(a[i]), np.int32(b[i])
-            z = x + y if op == ADD else x - y if op == SUBTRACT else x * y if op == MULTIPLY else abs(x)
-            out[i] = _number(z) if min(x, y) > BLANK else BLANK
-    elif op <= MODULO:
-        for i in cells:
-            x, y = np.int32(a[i]), np.int32(b[i])
-            times = np.int32(np.floor(np.float32(x) / np.float32(y if y else 1)))
-            out[i] = (times if op == DIVIDE else x - times * y) if min(x, y) > BLANK and y else BLANK
-    elif op <= GREATER:
-        for i in cells:
-            x, y = a[i], b[i]
-            out[i] = x if min(x, y) == BLANK else min(x, y) if op == LESSER else max(x, y)
-    elif op <= AT_MOST:
-        for i in cells:
-            x, y = a[i], b[i]
-            out[i] = (x == y) == (op == EQUAL) if op <= UNEQUAL else (x > BLANK) & (x < y + (op == AT_MOST))
-    elif op <= EVEN:
-        for i in cells:
-            x, y = a[i], b[i]
-            out[i] = x & y if op == AND else x | y if op == OR else (x > BLANK) & ((x & 1) == (op == ODD))
-    else:
-        for i in cells:
-            out[i] = b[i]
 
 
 @inner
@@ -133,7 +100,7 @@ def _paired(op: int, x: Any, y: Any, out: Any) -> int:
         while size < n:
             start, size = _run_around(y, size)
             run = x[start:size]
-            total = _number(_total(run))
+            total = number(_total(run))
             for i in range(len(run)):
                 out[start + i] = total if op == RUN_SUM else run[len(run) - 1 - i]
             if op == SORT_RUNS:
@@ -172,8 +139,9 @@ def _describe(op: int, x: Any, out: Any) -> None:
     elif op <= MIN_SO_FAR:
         for i in range(n):
             own = wide(x[i])
-            state = state + own if op == SUM_SO_FAR else own if not i or (own > state) == (op == MAX_SO_FAR) else state
-            out[i] = _number(state) if op == SUM_SO_FAR else state
+            extreme = max(state, own) if op == MAX_SO_FAR else min(state, own)
+            state = own if not i else state + own if op == SUM_SO_FAR else state * own if op < MAX_SO_FAR else extreme
+            out[i] = number(state) if op < MAX_SO_FAR else state
     elif op <= ANY_AFTER:
         for step in range(n):
             i = step if op <= ANY_BEFORE else n - 1 - step
@@ -195,7 +163,7 @@ def _with_number(op: int, x: Any, k: int, out: Any) -> int:
         return FAILED
     if op == WINDOW_SUM:
         for i in range(n):
-            out[i] = _number(_total(x[max(0, i + 1 - k) : i + 1]))
+            out[i] = number(_total(x[max(0, i + 1 - k) : i + 1]))
     elif op <= REFLECT:
         for i in range(n):
             j = i - k if op == SHIFT else i + k if op == SHIFT_LEFT else 2 * k - 2 - i
@@ -262,7 +230,7 @@ def _summary(op: int, x: Any) -> int:
         return n
     if op == SUM or op >= ANY:
         total = _total(x)
-        return _number(total) if op == SUM else wide(total > 0 if op == ANY else total == n)
+        return wide(number(total)) if op == SUM else wide(total > 0 if op == ANY else total == n)
     if n and op <= MIN:
         return wide(x[0 if op == FIRST else n - 1]) if op <= LAST else _extreme(x, 1 if op == MAX else -1)
     for i in range(n):
@@ -270,6 +238,32 @@ def _summary(op: int, x: Any) -> int:
         if merit > most:
             best, most = wide(x[i]) if op == MODE else i + 1, merit
     return best
+
+
+@inner
+def _fields(op: int, x: Any, y: Any, out: Any) -> int:
+    n, size = len(x), 0
+    if op == SAME:
+        for i in range(min(n, len(y))):
+            size += x[i] == y[i]
+        out[0] = size == n == len(y)
+        return 1
+    if op <= WORDS:
+        if 2 * n >= len(out):
+            return FAILED
+        count = wide(op == SPLIT)
+        for i in range(n):
+            inside = x[i] != y[i] if op == SPLIT else y[i] == 1
+            count += op == WORDS and inside and (i == 0 or y[i - 1] == 0)
+            out[i], out[n + i] = x[i], 2 * count + 1 - inside
+            count += op == SPLIT and not inside
+        out[2 * n] = count
+        return 2 * n + 1
+    wanted = 2 * (y[0] + (x[n - 1] + 1) * (y[0] < 0))
+    for i in range(n // 2):
+        out[size], place = x[i], x[n // 2 + i]
+        size += place == wanted if op == FIELD else place >= wanted if op == FROM_FIELD else place <= wanted
+    return FAILED if y[0] == BLANK else size
 
 
 @inner
@@ -284,13 +278,16 @@ def _spread(single: Any, like: Any, examples: int, out: Any) -> Any:
 
 
 @inlined
-def _apply(op: int, a: Any, b: Any, examples: int, out: Any) -> int:
+def _apply(op: int, a: Any, b: Any, tables: Any, examples: int, out: Any) -> int:
     """Writes a row and returns its number of items, or `FAILED`."""
     first, second, items = a[examples + 1 :], b[examples + 1 :], out[examples + 1 :]
-    if op <= EACH:
+    if op < ITEMWISE or op > LEAF:
         for example in range(examples + 1):
             out[example] = a[example]
-        _itemwise(op, first, second, items[: a[examples]])
+        if op < ITEMWISE:
+            compute(op, first, second, second, items[: a[examples]])
+        for i in range(a[examples] * (op > LEAF)):
+            items[i] = tables[op - LEAF, np.uint16(first[i])]
         return wide(a[examples])
     out[0] = total = 0
     for example in range(examples):
@@ -298,7 +295,9 @@ def _apply(op: int, a: Any, b: Any, examples: int, out: Any) -> int:
         size = len(x)
         if len(room) <= size:
             return FAILED
-        if op <= RUN_SUM:
+        if op <= WORDS or op >= FIELD:
+            size = _fields(op, x, y, room)
+        elif op <= RUN_SUM:
             size = _paired(op, x, y, room)
         elif op <= NEIGHBOUR_MIN:
             _describe(op, x, room)
@@ -337,7 +336,7 @@ def _is_new(digest: Any, seen: Any) -> bool:
     return new
 
 
-@kernel("i8(i4[:, ::1], i8, i2[::1], i8[::1], i4[:, ::1], i4[::1], u8[::1], u4[::1], i2[::1], i8, b1)")
+@kernel("i8(i4[:, ::1], i8, i2[::1], i8[::1], i4[:, ::1], i4[::1], u8[::1], u4[::1], i2[::1], i2[:, ::1], i8, b1)")
 def run_recipes(
     recipes: Any,
     count: int,
@@ -348,13 +347,14 @@ def run_recipes(
     seen: Any,
     multipliers: Any,
     spare: Any,
+    tables: Any,
     examples: int,
     always: bool,
 ) -> int:
     """Appends to a bank of `count` rows the results that are new, or `always`, and returns the new count.
 
     A recipe is an operator, the result's type and two rows. That of a leaf finds its row already in place. `spare` has
-    room for the longest row allowed.
+    room for the longest row allowed. An operator past `LEAF` has a row of `tables`, with its result for each code.
     """
     for index in range(len(recipes)):
         if count + 1 >= len(starts) or starts[count] + len(spare) > len(pool):
@@ -366,7 +366,7 @@ def run_recipes(
                 a = _spread(a, b, examples, spare)
             else:
                 b = _spread(b, a, examples, spare)
-        size = wide(out[examples]) if op == LEAF else _apply(op, a, b, examples, out)
+        size = wide(out[examples]) if op == LEAF else _apply(op, a, b, tables, examples, out)
         if size == FAILED:
             continue
         missing = _count(out[examples + 1 : examples + 1 + size], BLANK)

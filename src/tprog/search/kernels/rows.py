@@ -6,7 +6,7 @@ import numpy as np
 
 from tprog.search.codes import BLANK, UNSCORED
 from tprog.search.kernels.registry import inner, kernel
-from tprog.search.term_types import SINGLE
+from tprog.search.term_types import FIELDS, SINGLE
 
 # How a row relates to a goal in every example.
 SAME, ALIGNED, PIECE, SOURCE, AS_LONG = range(5)
@@ -54,7 +54,7 @@ def related_rows(relation: int, goal: Any, active: Any, pool: Any, starts: Any, 
     count, examples = 0, len(active)
     for index in range(rows):
         row, single = pool[starts[index] :], made[index, 1] >= SINGLE
-        related = not (single and relation >= SOURCE)
+        related = made[index, 1] != FIELDS and not (single and relation >= SOURCE)
         for example in range(0 if single and relation == ALIGNED else examples):
             if not related:
                 break

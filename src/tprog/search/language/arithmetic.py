@@ -25,16 +25,27 @@ def variables_among(arguments: Sequence[Term]) -> set[Term]:
     return {argument for argument in arguments if argument.op is not CONSTANT}
 
 
-def _calling(function: Function) -> Callable[..., Written]:
-    return lambda w, *each: w.item_by_item(partial(call, function), *each, keeps_marks=function in ARITHMETIC)
+def itemwise(
+    name: str, signatures: Mapping[str, int], formula: Callable[..., Expression], *more: Any, **named: Any
+) -> Operator:
+    """An operator that applies a formula to each item."""
+    return Operator(name, signatures, lambda w, *each: w.item_by_item(formula, *each), *more, formula=formula, **named)
 
 
-def _infix(name: str, sign: Function, signatures: Mapping[str, int], on_columns: OnColumns, **more: Any) -> Operator:
-    return Operator(name, signatures, _calling(sign), on_columns, infix=sign, is_step=sign in ARITHMETIC, **more)
+def _calling(
+    name: str, sign: Function, signatures: Mapping[str, int], *more: Any, lower: Any = None, **named: Any
+) -> Operator:
+    """One that calls a function of `Program`, unless it has its own way to `lower`."""
+    formula, infix = partial(call, sign), sign * (sign not in ("abs", "min", "max", "not"))
+    lower = (
+        partial(lower, sign)
+        if lower
+        else lambda w, *each: w.item_by_item(formula, *each, keeps_marks=sign in ARITHMETIC)
+    )
+    return Operator(name, signatures, lower, *more, formula=formula, infix=infix, **named)
 
 
-def _formula(formula: Callable[..., Expression]) -> Callable[..., Written]:
-    return lambda w, *each: w.item_by_item(formula, *each)
+_arithmetic = partial(_calling, is_step=True)
 
 
 def has_parity(odd: int, number: Expression) -> Expression:
@@ -42,54 +53,46 @@ def has_parity(odd: int, number: Expression) -> Expression:
 
 
 def _equality(function: Function, w: Writer, *sides: Written) -> Written:
-    return _calling(function)(w, *w.comparable(*sides))
+    return w.item_by_item(partial(call, function), *w.comparable(*sides))
 
 
-def _ordering(function: Function, mirrored: Function, w: Writer, *sides: Written) -> Written:
+def _ordering(function: Function, w: Writer, *sides: Written) -> Written:
     """The side that varies comes first."""
     first, second = w.term.arguments
     if (first.is_single or first.op is CONSTANT) and second.op is not CONSTANT:
-        return w.item_by_item(lambda left, right: call(mirrored, right, left), *sides)
-    return _calling(function)(w, *sides)
+        return w.item_by_item(lambda left, right: call(">" if function == "<" else ">=", right, left), *sides)
+    return w.item_by_item(partial(call, function), *sides)
 
 
-def _not(w: Writer, flags: Written) -> Written:
+def _not(function: Function, w: Writer, flags: Written) -> Written:
     """A mark is neither below nor above anything, so only a comparison without one can be turned around."""
     test, sides = flags.value, w.term.arguments[0].arguments
     is_order = w.term.is_column and isinstance(test, p.Call) and test.function in ("<", ">")
     if is_order and isinstance(test, p.Call) and not any(w.has_marks(side, 0) for side in sides):
         return Written(call(">=" if test.function == "<" else "<=", *test.arguments))
-    return _calling("not")(w, flags)
+    return w.item_by_item(partial(call, function), flags)
 
 
-ODD = Operator("odd", {"N>F": 4, "n>f": 6}, _formula(partial(has_parity, 1)))
-EVEN = Operator("even", {"N>F": 4, "n>f": 6}, _formula(partial(has_parity, 0)))
-NOT = Operator("not", {"F>F": 2}, _not, replace(_TEST, bits=2))
-ABS = Operator("abs", {"N>N": 4, "n>n": 4}, _calling("abs"), OnColumns(5, INTEGER))
-EQUAL = Operator(
-    "equal", {"Vv>F": 2, "vv>f": 1, "VV>F": 3}, partial(_equality, "=="), _TEST, infix="==", is_symmetric=True
-)
-UNEQUAL = Operator("unequal", {"Vv>F": 2, "VV>F": 4}, partial(_equality, "!="), _TEST, infix="!=", is_symmetric=True)
-BELOW = Operator("below", {"Oo>F": 3, "oO>F": 3, "oo>f": 2, "OO>F": 4}, partial(_ordering, "<", ">"), _TEST, infix="<")
-AT_MOST = Operator("at_most", {"Oo>F": 4, "oO>F": 4, "OO>F": 5}, partial(_ordering, "<=", ">="), infix="<=")
-ADD = _infix("add", "+", {"Nn>N": 3, "nn>n": 3, "NN>N": 3, "NF>N": 6}, _SUM, is_symmetric=True, keeps_all=True)
-SUBTRACT = _infix("subtract", "-", {"Nn>N": 3, "nN>N": 5, "nn>n": 3, "NN>N": 4, "FF>N": 5}, _SUM, keeps_all=True)
-MULTIPLY = _infix(
+ODD = itemwise("odd", {"N>F": 4, "n>f": 6}, partial(has_parity, 1))
+EVEN = itemwise("even", {"N>F": 4, "n>f": 6}, partial(has_parity, 0))
+NOT = _calling("not", "not", {"F>F": 2}, replace(_TEST, bits=2), lower=_not)
+ABS = _calling("abs", "abs", {"N>N": 4, "n>n": 4}, OnColumns(5, INTEGER))
+EQUAL = _calling("equal", "==", {"Vv>F": 2, "vv>f": 1, "VV>F": 3}, _TEST, lower=_equality, is_symmetric=True)
+UNEQUAL = _calling("unequal", "!=", {"Vv>F": 2, "VV>F": 4}, _TEST, lower=_equality, is_symmetric=True)
+BELOW = _calling("below", "<", {"Oo>F": 3, "oO>F": 3, "oo>f": 2, "OO>F": 4}, _TEST, lower=_ordering)
+AT_MOST = _calling("at_most", "<=", {"Oo>F": 4, "oO>F": 4, "OO>F": 5}, lower=_ordering)
+ADD = _arithmetic("add", "+", {"Nn>N": 3, "nn>n": 3, "NN>N": 3, "NF>N": 6}, _SUM, is_symmetric=True, keeps_all=True)
+SUBTRACT = _arithmetic("subtract", "-", {"Nn>N": 3, "nN>N": 5, "nn>n": 3, "NN>N": 4, "FF>N": 5}, _SUM, keeps_all=True)
+MULTIPLY = _arithmetic(
     "multiply", "*", {"Nn>N": 4, "nn>n": 4, "NN>N": 4, "NF>N": 3}, _PRODUCT, is_symmetric=True, keeps_all=True
 )
-DIVIDE = _infix("divide", "//", {"Nn>N": 4, "nn>n": 4, "NN>N": 7}, _PRODUCT, is_partial=True)
-MODULO = _infix(
-    "modulo", "%", {"Nn>N": 4, "nn>n": 5, "NN>N": 7}, replace(_PRODUCT, growing=(False, True)), is_partial=True
-)
-LESSER = Operator("lesser", {"Nn>N": 6, "nn>n": 6, "OO>O": 6}, _calling("min"), _BOUND, is_symmetric=True)
-GREATER = Operator("greater", {"Nn>N": 6, "nn>n": 6, "OO>O": 6}, _calling("max"), _BOUND, is_symmetric=True)
-AND = _infix("and", "and", {"FF>F": 3}, _TEST, is_symmetric=True)
-OR = _infix("or", "or", {"FF>F": 4}, replace(_TEST, bits=5), is_symmetric=True)
-PARITY = Operator("parity", {}, _formula(lambda n: call("%", n, _TWO)), replace(_TEST, bits=6))
-SIGN = Operator("sign", {}, _formula(lambda flag: call("-", call("*", _TWO, flag), TRUE)), OnColumns(5, INTEGER))
-WHERE = Operator(
-    "where",
-    {},
-    lambda w, then, otherwise, flag: _calling("if")(w, flag, then, otherwise),
-    OnColumns(4, 0, (True, True)),
-)
+_DIVISIONS = {"Nn>N": 4, "nn>n": 4, "NN>N": 7, "nN>N": 7}
+DIVIDE = _arithmetic("divide", "//", _DIVISIONS, _PRODUCT, is_partial=True)
+MODULO = _arithmetic("modulo", "%", _DIVISIONS | {"nn>n": 5}, replace(_PRODUCT, growing=(False, True)), is_partial=True)
+LESSER = _calling("lesser", "min", {"Nn>N": 6, "nn>n": 6, "OO>O": 6}, _BOUND, is_symmetric=True)
+GREATER = _calling("greater", "max", {"Nn>N": 6, "nn>n": 6, "OO>O": 6}, _BOUND, is_symmetric=True)
+AND = _calling("and", "and", {"FF>F": 3}, _TEST, is_symmetric=True)
+OR = _calling("or", "or", {"FF>F": 4}, replace(_TEST, bits=5), is_symmetric=True)
+PARITY = itemwise("parity", {}, lambda n: call("%", n, _TWO), replace(_TEST, bits=6))
+SIGN = itemwise("sign", {}, lambda flag: call("-", call("*", _TWO, flag), TRUE), OnColumns(5, INTEGER))
+WHERE = itemwise("where", {}, lambda then, other, flag: call("if", flag, then, other), OnColumns(4, 0, (True, True)))

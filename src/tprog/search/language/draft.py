@@ -1,10 +1,11 @@
 """`Draft`: the operations of a program that is being written, with short ways to state expressions and selectors."""
 
-from collections.abc import Callable
+from dataclasses import replace
 
 from tprog import program as p
 from tprog.program import Call, Constant, Expression, Relation, Selector, Variable, call
 from tprog.program.expressions import Comparison, children, expression_size, with_children
+from tprog.program.variables import unused_name
 
 POSITION, TRUE, ZERO = Variable(p.POSITIONS), Constant(1), Constant(0)
 
@@ -24,7 +25,7 @@ class Draft:
     def name(self, expression: Expression) -> str:
         """The variable that holds the expression."""
         expression = self._with_known_parts(expression)
-        return expression.name if isinstance(expression, Variable) else self.add(lambda name: p.Map(name, expression))
+        return expression.name if isinstance(expression, Variable) else self.add(p.Map("", expression))
 
     def short(self, expression: Expression) -> Expression:
         """The expression, or its variable if it is too long to read as a part of another."""
@@ -32,12 +33,10 @@ class Draft:
         return expression if expression_size(expression) <= _LONGEST_EXPRESSION else Variable(self.name(expression))
 
     def copy(self, selector: Selector, value: Expression) -> Variable:
-        values = self.name(value)
-        return Variable(self.add(lambda name: p.Copy(name, selector, values)))
+        return Variable(self.add(p.Copy("", selector, self.name(value))))
 
     def total(self, selector: Selector, amount: Expression = TRUE) -> Variable:
-        values = None if amount == TRUE else self.name(amount)
-        return Variable(self.add(lambda name: p.Sum(name, selector, values)))
+        return Variable(self.add(p.Sum("", selector, None if amount == TRUE else self.name(amount))))
 
     def where(self, key: Expression, comparison: Comparison, query: Expression | None = None) -> Selector:
         """Selects by a key against the query, or against its own value there."""
@@ -46,8 +45,10 @@ class Draft:
     def flagged(self, flag: Expression) -> Selector:
         return p.EVERYTHING if flag == TRUE else p.Pairs(name := self.name(flag), name, ((1, 0), (1, 1)))
 
-    def add(self, operation: Callable[[str], p.Operation]) -> str:
-        return self._operations.setdefault(operation(""), operation(f"v{len(self._operations) + 1}")).name
+    def add(self, operation: p.Operation, name: str = "") -> str:
+        """The operation's variable, whatever it was called before."""
+        name = unused_name(name or f"v{len(self._operations) + 1}", [each.name for each in self.operations])
+        return self._operations.setdefault(replace(operation, name=""), replace(operation, name=name)).name
 
     def _with_known_parts(self, expression: Expression) -> Expression:
         expression = with_children(expression, map(self._with_known_parts, children(expression)))

@@ -55,8 +55,7 @@ def _fetch(w: Writer, mode: int, value: Expression, key: Expression, query: Expr
         return w.copy(every(w.where(key, "==", query), w.where(beyond, "==", ZERO), scope), value)
     if mode & k.EXTREME:
         selector = every(p.Not(w.where(key, _order(mode & k.LESS, or_equal=True), query)), _scope(w, mode))
-        values = w.name(value)
-        return Variable(w.add(lambda name: p.Extreme(name, selector, values, greatest=bool(mode & k.LESS))))
+        return Variable(w.add(p.Extreme("", selector, w.name(value), greatest=bool(mode & k.LESS))))
     return w.copy(_matching(w, mode, key, query), value)
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from tprog import program as p
 from tprog.program import Constant, Expression, Variable, call
+from tprog.program.states import STATE
 from tprog.search.codes import BLANK, FIRST_SYMBOL
 from tprog.search.language.draft import POSITION, both
 from tprog.search.language.terms import Operator, Template, Term, build
@@ -33,8 +34,7 @@ def _template(w: Writer, *arguments: Written) -> Written:
     aligned = w.aligned(*arguments, packed=True)
     names = {Template.argument(number): w.name(each.value) for number, each in enumerate(aligned)}
     for operation in w.term.template.operations:
-        renamed = operation.with_inputs(names)
-        names[operation.name] = w.add(lambda name: replace(renamed, name=name))  # noqa: B023
+        names[operation.name] = w.add(operation.with_inputs(names), w.term.template.name)
     return Written(Variable(names[operation.name]), aligned[0].frame if aligned else None)
 
 
@@ -60,6 +60,7 @@ TEMPLATE = Operator("template", {}, _template)
 AS_COLUMN = Operator("as_column", {}, _as_column)
 AS_LIST = Operator("as_list", {}, _as_list)
 AS_OUTPUT = Operator("as_output", {}, _as_output, room=lambda term, rooms, limits: limits.slots)
+PREVIOUS = Operator("previous", {}, lambda w: Written(STATE))  # a goal's own item before each
 GIVEN = Operator("given", {}, lambda w, x: x, keeps_all=True)
 
 
@@ -67,10 +68,10 @@ def input_list(type: int) -> Term:
     return build(INPUT, type, 1)
 
 
-def literal(code: int) -> Term:
+def literal(code: int, price: float | None = None) -> Term:
     """A constant as a single value."""
     type = NUMBER if BLANK < code < FIRST_SYMBOL else SYMBOL
-    return Term(CONSTANT, (), SINGLE + type, literal_bits(int(code)), int(code))
+    return Term(CONSTANT, (), SINGLE + type, literal_bits(int(code)) if price is None else price, int(code))
 
 
 def symbol(code: int, price: float) -> Term:

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from tprog.program import Operation
+from tprog.program import Expression, Operation
 from tprog.search.term_types import COLUMN, FLAG, NUMBER, SINGLE, SYMBOL
 
 _REUSE_BITS = 2  # of naming a list again. A column's price already has those of naming its arguments
@@ -36,8 +36,9 @@ class Operator:
     Args:
         signatures: The price in bits of each `arguments>result` at which lists are enumerated. Capitals are lists and
             small letters single values: N a number, F a flag, V a number or a symbol (the same throughout), O a V that
-            can be ordered, and X a V or a flag.
+            can be ordered, X a V or a flag, T a token, and S a list of tokens that is divided into fields.
         lower: Writes it as heads and maps, given the `Writer` and each argument as it was written.
+        formula: For one that works item by item, its `Expression`. One of a single token needs no kernel.
         run: What it computes on one example, from lists of codes to a list of codes, for want of a compiled kernel.
             Python is slow, so it is enumerated on the cheapest arguments only.
         room: For one that can lengthen a list, its `Room`, given the term, its arguments' and the data's `Limits`.
@@ -52,6 +53,7 @@ class Operator:
     signatures: Mapping[str, int]
     lower: Callable[..., Any]
     on_columns: OnColumns | None = None
+    formula: Callable[..., Expression] | None = None
     run: Callable[..., list[int]] | None = None
     room: Callable[..., Any] | None = None
     infix: str = ""
@@ -78,7 +80,7 @@ class Operator:
     @property
     def price(self) -> int:
         """That of its cheapest signature."""
-        return min(self.signatures.values())
+        return min(self.signatures.values(), default=0)
 
 
 def _named(name: str) -> Operator:
@@ -146,6 +148,11 @@ class Term:
 
 def build(op: Operator, type: int, price: float, *arguments: Term) -> Term:
     return Term(op, arguments, type, price)
+
+
+def applied(op: Operator, type: int, *arguments: Term) -> Term:
+    """At the operator's own price."""
+    return Term(op, arguments, type, op.price)
 
 
 def shared_type(*terms: Term) -> int:

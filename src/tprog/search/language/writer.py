@@ -7,6 +7,7 @@ Filtering and reordering only change a list's `Frame`. Its items move when somet
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import reduce
 
 from tprog import program as p
 from tprog.program import Constant, Expression, Layout, Mark, Value, Variable, call
@@ -68,7 +69,7 @@ class Writer(Draft):
         self._written: dict[Term, Written] = {}
         self._uses = Counter(argument for part in parts(root) for argument in part.arguments)
         tokens = Variable(p.TOKENS)
-        present = call("!=", tokens, Constant(p.BLANK)) if p.BLANK in layout.marks else TRUE
+        present = reduce(both, (call("!=", tokens, Constant(mark)) for mark in layout.marks[1:]), TRUE)
         self.input = Written(tokens, Frame(present, POSITION, POSITION, may_be_empty=False), p.START, masked=True)
 
     def write(self, term: Term) -> Written:

@@ -20,7 +20,6 @@ from tprog.search.language.columns import POSITION_COLUMN, constant, make, where
 from tprog.search.language.heads import BEST, FETCH, NEAREST, TOTAL
 from tprog.search.language.terms import Term
 from tprog.search.solvers.columns.completions import SHAPE_SHARE, completion_steps
-from tprog.search.solvers.columns.halves import halves, join
 
 _SIMPLER_SHARE = 0.8  # of the bits that an inner inverse may leave to explain
 
@@ -49,7 +48,7 @@ def _generating(corpus: Corpus, depth: int) -> Iterator[Step]:
 
 def _nested_steps(corpus: Corpus, target: Target, depth: int, *, is_outermost: bool = False) -> Iterator[Step]:
     """An inner step is taken only if its targets are much more regular than the one that they replace."""
-    for inverse in (_joining, _filtering, _latching, _accumulating, _picking, _pointing):
+    for inverse in (_filtering, _latching, _accumulating, _picking, _pointing):
         for targets, assemble in inverse(corpus, target):
             if not is_outermost and _bits(corpus, targets) >= _SIMPLER_SHARE * _bits(corpus, [target]):
                 continue
@@ -70,11 +69,6 @@ def _bits(corpus: Corpus, targets: Sequence[Target]) -> float:
     """For each scored cell. A target with none is no use."""
     scored = [values[values > UNSCORED] for values in (target(corpus.pool) for target in targets)]
     return sum(float(surprise(values).mean()) if len(values) else np.inf for values in scored)
-
-
-def _joining(corpus: Corpus, target: Target) -> Iterator[Step]:
-    if corpus.compound_labels and target is _labels:
-        yield halves(corpus, target), lambda pair: [join(corpus, *pair)]
 
 
 def _filtering(corpus: Corpus, target: Target) -> Iterator[Step]:

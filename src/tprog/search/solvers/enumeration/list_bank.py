@@ -24,7 +24,18 @@ _MOST_RUN = 64  # applications of an operator that has no compiled kernel
 class ListBank:
     """The values of the terms made so far, as rows in order of cost. `longest` bounds the items in one row."""
 
-    def __init__(self, inputs: Lists, rules: Indices, rows: int, longest: int, most_bytes: int) -> None:
+    def __init__(
+        self,
+        inputs: Lists,
+        rules: Indices,
+        functions: Mapping[Operator, dict[int, int]],
+        rows: int,
+        longest: int,
+        most_bytes: int,
+    ) -> None:
+        self._tables = np.zeros((max(LIST_OPERATORS) + 1 - list_kernels.LEAF, 1 << 16), dtype=np.int16)
+        for op, results in functions.items():
+            self._tables[LIST_NUMBERS[op] - list_kernels.LEAF, list(results)] = list(results.values())
         self.inputs, self.examples, self.rules = inputs, len(inputs.lists), rules
         self.count = self.tried = 0
         self._spare = np.zeros(self.examples + 1 + longest, dtype=np.int16)
@@ -44,16 +55,16 @@ class ListBank:
         """Enumerates until `budget` terms have been tried, or the bank is full."""
         members, bounds = np.empty(self._most_rows, np.int32), np.zeros((_HIGHEST_COST, COLUMN + 1), np.intp)
         shapes, recipes = np.empty_like(members), np.empty((_RECIPES_AT_A_TIME, 4), np.int32)
-        compiled, left = self.rules[self.rules[:, 0] < list_kernels.LEAF], dict.fromkeys(LIST_NUMBERS, _MOST_RUN)
+        left = {number: _MOST_RUN for number, op in LIST_OPERATORS.items() if op.run}
+        compiled = self.rules[~np.isin(self.rules[:, 0], list(left))]
         for cost in range(1, _HIGHEST_COST):
             first, cursor, stop = self.count, np.zeros(4, dtype=np.intp), False
             made = {leaf: value for leaf, value in leaves.items() if round(leaf.cost) == cost}
-            for op, number in LIST_NUMBERS.items():
-                if op.run and left[op]:
-                    own = self.rules[self.rules[:, 0] == number]
-                    ready = next_recipes(own, cost, members, shapes, bounds, cursor.copy(), recipes[: left[op]])
-                    made |= (self._in_python(cost, recipe) for recipe in recipes[:ready].tolist())
-                    left[op] -= ready
+            for number, most in left.items():
+                own = self.rules[self.rules[:, 0] == number]
+                ready = next_recipes(own, cost, members, shapes, bounds, cursor.copy(), recipes[:most])
+                made |= (self._in_python(cost, recipe) for recipe in recipes[:ready].tolist())
+                left[number] -= ready
             for leaf, value in made.items():
                 if (count := self._put(leaf, value, self.count, always=False)) > self.count:
                     self._terms[self.count], self.count = leaf, count
@@ -74,7 +85,7 @@ class ListBank:
         pool, starts = self.pool, self.starts
         if not always:
             pool, starts = pool[: self._most_items], starts[: self._most_rows]
-        arrays = pool, starts, self.made, self._shapes, self._seen, self._multipliers, self._spare
+        arrays = pool, starts, self.made, self._shapes, self._seen, self._multipliers, self._spare, self._tables
         return int(run_recipes(recipes, count, *arrays, self.examples, always))
 
     def _put(self, term: Term, value: Lists, count: int, *, always: bool) -> int:
@@ -121,7 +132,7 @@ class ListBank:
 
     def evaluate(self, term: Term, leaves: Mapping[Term, Lists]) -> Lists | None:
         """The value of a term that another bank made, or None if it fails here."""
-        if term.op not in LIST_NUMBERS:
+        if term in leaves or term.op not in LIST_NUMBERS:
             return leaves.get(term) or (Lists([[term.parameter]] * self.examples) if term.op is CONSTANT else None)
         values, count = list(filter(None, (self.evaluate(argument, leaves) for argument in term.arguments))), self.count
         if len(values) < len(term.arguments):

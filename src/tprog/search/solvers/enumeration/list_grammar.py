@@ -1,43 +1,56 @@
 """The signatures of the list operators, as the rules that the enumerator's kernel applies."""
 
 from collections.abc import Iterator
+from enum import Enum
 from functools import cache
 
 import numpy as np
 
 from tprog.search.codes import Indices
-from tprog.search.kernels import lists as list_kernels
-from tprog.search.language import OPERATORS
-from tprog.search.language.arithmetic import AT_MOST, BELOW
-from tprog.search.language.moves import KEEP_ABOVE, KEEP_BELOW
+from tprog.search.kernels import itemwise, lists
+from tprog.search.language import OPERATORS, characters, fields, operators_in
+from tprog.search.language.arithmetic import AT_MOST, BELOW, EQUAL, NOT, OR
+from tprog.search.language.moves import EVERY, KEEP_ABOVE, KEEP_BELOW, WITHOUT
+from tprog.search.language.slices import DROP, DROP_LAST, FILTER, REVERSE, TAKE, TAKE_LAST
+from tprog.search.language.summaries import FIRST, LAST, LENGTH
 from tprog.search.language.terms import Operator
-from tprog.search.term_types import FLAG, NUMBER, SINGLE, SYMBOL
+from tprog.search.term_types import FIELDS, FLAG, NUMBER, SINGLE, SYMBOL
 
 # To compare names with one name says less than it seems to: `< "c"` mostly stands for "a or b".
 _THRESHOLDS, _THRESHOLD_BITS = (BELOW, AT_MOST, KEEP_ABOVE, KEEP_BELOW), 3
+_KERNELS = vars(itemwise) | vars(lists)
+_ENUMERATED = [op for op in OPERATORS if op.signatures]
+_WITHOUT_KERNEL = [op for op in _ENUMERATED if op.name.upper() not in _KERNELS]
 
-LIST_OPERATORS = {
-    getattr(list_kernels, op.name.upper()) if op.run is None else list_kernels.LEAF + number: op
-    for number, op in enumerate(OPERATORS, 1)
-    if op.signatures
-}
-"""By their numbers in a rule, which are past `LEAF` for those that have no compiled kernel."""
+LIST_NUMBERS = {op: _KERNELS.get(op.name.upper(), 0) for op in _ENUMERATED}
+LIST_NUMBERS |= {op: lists.LEAF + number for number, op in enumerate(_WITHOUT_KERNEL, 1)}
+LIST_OPERATORS = {number: op for op, number in LIST_NUMBERS.items()}
+TABULATED = [op for op in _WITHOUT_KERNEL if op.formula]
+"""The operators on one token, for which a kernel looks in a table of their formula."""
 
-LIST_NUMBERS = {op: number for number, op in LIST_OPERATORS.items()}
+
+class Grammar(Enum):
+    """The operators of one bank. Fewer of them make fewer terms of each cost, and so reach deeper."""
+
+    PLAIN = frozenset(_ENUMERATED) - set(operators_in(fields))
+    STEPS = frozenset(op for op in _ENUMERATED if op.is_step)  # from one list to another, by constants
+    ITEMWISE = frozenset(op for op in _ENUMERATED if op.formula)
+    TEXT = frozenset(
+        [
+            *operators_in(characters, fields),
+            *(FILTER, WITHOUT, EQUAL, NOT, OR, TAKE, DROP, TAKE_LAST, DROP_LAST, EVERY, REVERSE, FIRST, LAST, LENGTH),
+        ]
+    )
 
 
 @cache
-def rules(*, symbols: bool, ordered: bool, steps_only: bool) -> Indices:
-    """As `next_recipes` takes them, for tokens that are `symbols` or numbers, and are `ordered` or not.
-
-    Steps from one list to another, with constants as their only other arguments, make so few terms that a bank of them
-    alone reaches about two steps further.
-    """
-    operators = [op for op in LIST_NUMBERS if op.is_step or not steps_only]
-    values = [NUMBER, SYMBOL] if symbols else [NUMBER]
+def rules(grammar: Grammar, tabulated: frozenset[Operator], *, symbols: bool, ordered: bool) -> Indices:
+    """As `next_recipes` takes them, for leaves that hold `symbols` or only numbers, which are `ordered` or not."""
+    operators = [op for op in _ENUMERATED if op in grammar.value and (op in tabulated or op not in TABULATED)]
+    values = [SYMBOL] if grammar is Grammar.TEXT else [NUMBER, SYMBOL] if symbols else [NUMBER]
     every = np.array([rule for op in operators for rule in _expanded(op, values, ordered)], dtype=np.intp)
     first, second = every.T[3:5]
-    return every[(first < SINGLE) != ((second >= 0) & (second < SINGLE))] if steps_only else every
+    return every[(first < SINGLE) != ((second >= 0) & (second < SINGLE))] if grammar is Grammar.STEPS else every
 
 
 def _expanded(op: Operator, values: list[int], ordered: bool) -> Iterator[tuple[int, ...]]:
@@ -45,12 +58,12 @@ def _expanded(op: Operator, values: list[int], ordered: bool) -> Iterator[tuple[
     for signature, price in op.signatures.items():
         variable = next((letter for letter in signature.upper() if letter in choices), "")
         for chosen in choices.get(variable, [NUMBER]):
-            meanings = {"N": NUMBER, "F": FLAG, variable: chosen}
+            meanings = {"N": NUMBER, "F": FLAG, "T": SYMBOL, "S": FIELDS, variable: chosen}
             *arguments, result = (
                 meanings[each.upper()] + SINGLE * each.islower() for each in signature.replace(">", "")
             )
             first, second = (*arguments, -1)[:2]
-            aligned = number <= list_kernels.RUN_SUM and max(first, second) < SINGLE and second >= 0
+            aligned = number <= lists.RUN_SUM and max(first, second) < SINGLE and second >= 0
             is_threshold = op in _THRESHOLDS and chosen == SYMBOL and (first >= SINGLE) != (second >= SINGLE)
             symmetric = op.is_symmetric and first == second
             yield number, price + _THRESHOLD_BITS * is_threshold, result, first, second, aligned, symmetric

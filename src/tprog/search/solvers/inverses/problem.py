@@ -105,5 +105,5 @@ def _lookup(problem: Problem) -> Iterator[Term]:
     """The terms of the bank that are the goal as they stand."""
     bank, goal = problem.bank, problem.goal
     if not len(goal.items):
-        yield build(TAKE, bank.term(0).type, -1, bank.term(0), literal(0))  # as cheap as any constant
+        yield build(TAKE, bank.term(0).item_type, -1, bank.term(0), literal(0))  # as cheap as any constant
     yield from map(bank.term, bank.related(bank_rows.SAME, goal, problem.rows, 8).tolist())

@@ -9,7 +9,7 @@ from tprog.search.kernels import rows as bank_rows
 from tprog.search.language.leaves import CONSTANT, GIVEN, INPUT, without_given
 from tprog.search.language.terms import Term
 from tprog.search.solvers.enumeration.list_bank import ListBank
-from tprog.search.term_types import FLAG, SINGLE
+from tprog.search.term_types import FLAG
 from tprog.search.turns import by_turns
 
 _INSPECTED_FOCI = 150  # terms of each sort from which they are chosen
@@ -26,7 +26,7 @@ def promising_terms(bank: ListBank, goal: Lists, most: int) -> list[Term]:
         return list(rows[np.argsort(scores, kind="stable")[:most]].tolist())
 
     types = bank.made[: min(bank.count, 10 * most), 1]
-    cheapest = np.flatnonzero((types < SINGLE) & (types != FLAG)).tolist()
+    cheapest = np.flatnonzero(types < FLAG).tolist()
     terms = map(
         bank.term, by_turns([by_size(bank_rows.SOURCE), as_long(bank, goal), by_size(bank_rows.PIECE), cheapest])
     )

@@ -5,6 +5,7 @@ import multiprocessing
 import threading
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Future
+from dataclasses import replace
 from typing import Any
 
 from tprog.budget import Budget, Stopwatch
@@ -36,7 +37,7 @@ class JobProcesses(contextlib.AbstractContextManager["JobProcesses"]):
 
     def run(self, job: Job, sample: Sample, limits: JobLimits) -> JobResult:
         """In a process if one is ready and free, and otherwise in this thread."""
-        arguments = job, sample, limits
+        arguments = replace(job, reduction=None), sample, limits
         if self._started.done() and not self._monitor.expired() and self._free.acquire(blocking=False):
             try:
                 with contextlib.suppress(BrokenExecutor):

@@ -1,6 +1,8 @@
 """`ListSolver`: enumerates lists on a few examples, works back from their outputs, and learns from its failures."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import partial
 from itertools import accumulate
 
 import numpy as np
@@ -13,10 +15,12 @@ from tprog.search.examples.lists import MOST_EXAMPLES
 from tprog.search.judge import Candidate
 from tprog.search.language.leaves import as_list, given
 from tprog.search.language.terms import Term
+from tprog.search.solvers.enumeration.list_grammar import Grammar
 from tprog.search.solvers.enumeration.sample import Sample
 from tprog.search.solvers.lists.jobs import Job, JobLimits, JobPlanner, JobResult
+from tprog.search.solvers.lists.leaves import Leaves
 from tprog.search.solvers.lists.processes import JobProcesses
-from tprog.search.term_types import NUMBER, SYMBOL
+from tprog.search.solvers.lists.reductions import Reduced, reductions
 
 _FEWEST_SAMPLED, _SAMPLE_ITEMS = 6, 50  # outputs of so many items leave a third of the samples clean at 2% of noise
 _USUAL_LENGTH, _LONGEST_SAMPLED = 24, 256  # longer examples are sampled only for want of others, or never
@@ -26,6 +30,7 @@ _MOST_WRONG = 0.4  # the share of the tokens that such a term may have had wrong
 _CHECKED_TERMS = 6  # the cheapest that a round finds
 _DEAREST_TERM, _MENDING_BITS = 200.0, 20.0  # a term this much dearer may mend one that is wrong on a few tokens
 _RIVAL_BUDGET = 60_000
+_FIRST_ROUND_WITH_SCANS, _SUMMARISED_SEPARATORS = 3, 2
 _GUESS_COST, _TOKEN_TABLE_COST = 2, 5
 
 
@@ -34,9 +39,17 @@ class ListSolver:
         self._context, self._random, corpus = context, random, context.corpus
         self._processes = context.closing.enter_context(JobProcesses(context.workers.threads, context.monitor))
         self._train = [corpus.examples[index] for index in corpus.train if _is_small(corpus.examples[index])]
+        self._leaves = leaves = Leaves(corpus)
+        roots = [(leaves.as_symbols, Grammar.PLAIN)]
+        if leaves.as_numbers:
+            roots.append((leaves.as_numbers, Grammar.PLAIN))
+        elif corpus.separators or corpus.token_functions:
+            roots.append((leaves.as_symbols, Grammar.TEXT))
         self._planner = JobPlanner(
-            (SYMBOL, NUMBER) if corpus.has_arithmetic else (SYMBOL,), context.judge.has_few_examples
+            [(partial(self._as_they_are, own), grammar) for own, grammar in roots], context.judge.has_few_examples
         )
+        self._summaries: list[Term] = []
+        self._probes: Sequence[Sequence[str]] = ()
         self._examples: list[Example] = []
         self._found: dict[Term, float] = {}  # that are right on those, with their bits
         self._best: Candidate | None = None
@@ -54,7 +67,12 @@ class ListSolver:
         self._processes.start_if_worthwhile()
         examples = self._examples if self._fit else self._draw()
         cells = sum(len(example.tokens) for example in examples)
-        jobs = self._planner.jobs(self._budget(round) * _SAMPLE_CELLS // max(_SAMPLE_CELLS, cells))
+        # A scan comes after the terms of fixed depth, and after the finite machines, which can be proved and compiled.
+        with_scans = round.number >= (2 if context.judge.has_few_examples else _FIRST_ROUND_WITH_SCANS)
+        separators = corpus.separators[:_SUMMARISED_SEPARATORS] * (round.number > 1)
+        self._summaries = [term for each in separators for term in self._leaves.summaries(each, with_scans=with_scans)]
+        budget = self._budget(round) * _SAMPLE_CELLS // max(_SAMPLE_CELLS, cells)
+        jobs = self._planner.jobs(budget, reductions(self._leaves, with_scans=with_scans))
         errors = [_MOST_WRONG * corpus.pool.scored] * 2
         for _ in range(1 + min(_RETRIES, 2 * round.number)):
             origins, failed = self._run(examples, jobs), None
@@ -94,32 +112,48 @@ class ListSolver:
         enough = sum(total < _SAMPLE_ITEMS for total in accumulate(len(example.output) for example in ranked)) + 1
         return ranked[: min(max(enough, _FEWEST_SAMPLED), self._context.settings.sample_examples)]
 
+    def _as_they_are(self, own: Sequence[Term], examples: Sequence[Example]) -> Reduced:
+        """With the leaves that the guess and the other solvers offer too."""
+        context = self._context
+        leaves = [*own, *self._summaries, *(given(as_list(column), _GUESS_COST) for column in context.guess)]
+        leaves += [given(as_list(column, as_output=True)) for column in context.guess[-1:]]
+        leaves += [given(as_list(table), _TOKEN_TABLE_COST) for table in context.token_tables]
+        return Reduced(Sample(context.corpus, examples, leaves, self._probes))
+
     def _run(self, examples: list[Example], jobs: Sequence[Job]) -> dict[Term, Job]:
         """The terms that the jobs find, each with the first job that does."""
         context, results = self._context, self._results(examples, jobs)
-        self._planner.note(jobs, results)
+        self._planner.note(results)
         self._examples = examples
-        plain = [result for job, result in zip(jobs, results) if not job.focus and not job.steps_only]
-        context.reach = max(context.reach, min((result.reach for result in plain), default=0))
-        context.aligned_lists = plain[-1].aligned if plain else context.aligned_lists
-        return {term: job for job, result in reversed([*zip(jobs, results)]) for term in result.terms}
+        roots = [
+            result
+            for job, result in results.items()
+            if (job.reduction, job.grammar) in self._planner.roots and not job.focus
+        ]
+        context.reach = max(context.reach, min((result.reach for result in roots), default=0))
+        context.aligned_lists = roots[-1].aligned if roots else context.aligned_lists
+        return {term: job for job, result in reversed(results.items()) for term in result.terms}
 
-    def _results(
-        self, examples: list[Example], jobs: Sequence[Job], probes: Sequence[Sequence[str]] = ()
-    ) -> list[JobResult]:
+    def _results(self, examples: list[Example], jobs: Sequence[Job]) -> dict[Job, JobResult]:
+        """Of the jobs whose reductions apply, with terms for the examples as they are."""
         context, best, slack = self._context, self._best, self._context.settings.rival_bits
-        leaves = [given(as_list(column), _GUESS_COST) for column in context.guess]
-        leaves += [given(as_list(column, as_output=True)) for column in context.guess[-1:]]
-        leaves += [given(as_list(table), _TOKEN_TABLE_COST) for table in context.token_tables]
-        samples = {job: Sample(context.corpus, examples, job.type, leaves, probes) for job in jobs}
+        made = {
+            reduction: reduction(examples) for reduction in dict.fromkeys(job.reduction for job in jobs) if reduction
+        }
+        reduced = {job: each for job in jobs if job.reduction and (each := made[job.reduction])}
         is_close = best is not None and best.errors < context.settings.most_wrong_tokens * context.corpus.pool.scored
         bound = best.size + (_MENDING_BITS if best.errors else slack) if best and is_close else _DEAREST_TERM
         limits = JobLimits(bound, slack, not context.judge.has_few_examples)
         with uncounted():
-            results = context.workers.each(lambda job: self._processes.run(job, samples[job], limits), jobs)
+            results = context.workers.each(
+                lambda job: self._processes.run(job, reduced[job].sample, limits), list(reduced)
+            )
         context.tried += sum(result.tried for result in results)
         spend(sum(result.seconds for result in results))
-        return results
+        return {
+            job: replace(result, terms=[whole for term in result.terms for whole in reduced[job].restore(term)])
+            for job, result in zip(reduced, results)
+        }
 
     def _consider(self, terms: Iterable[Term]) -> Candidate | None:
         """Has the cheapest terms judged. Returns the cheapest that fails, unless one is right or it could not lead."""
@@ -137,8 +171,9 @@ class ListSolver:
         """Terms that are nearly as cheap as the fit. Those that differ only on the probes are told apart."""
         if self._fit is None or self._context.monitor.expired():
             return []
-        jobs = [Job(_RIVAL_BUDGET, type) for type in self._planner.types]
-        results = self._results(self._examples, jobs, probes[: MOST_EXAMPLES - len(self._examples)])
+        self._probes = probes[: MOST_EXAMPLES - len(self._examples)]
+        jobs = [Job(_RIVAL_BUDGET, grammar, (), root) for root, grammar in self._planner.roots]
+        results = self._results(self._examples, jobs).values()
         costs = {term: description_bits(term) for result in results for term in result.terms} | self._found
         most = self._fit.size + self._context.settings.rival_bits
         return sorted((term for term in costs if costs[term] <= most), key=costs.__getitem__)

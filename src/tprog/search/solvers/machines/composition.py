@@ -18,6 +18,7 @@ from tprog.search.language.leaves import filled, given, input_list, without_give
 from tprog.search.language.slices import FILTER, SORT
 from tprog.search.language.summaries import LAST
 from tprog.search.language.terms import Term, build
+from tprog.search.solvers.enumeration.list_grammar import Grammar
 from tprog.search.solvers.enumeration.sample import Sample
 from tprog.search.solvers.inverses.concatenation import concatenation
 from tprog.search.solvers.inverses.order import item_by_item
@@ -25,9 +26,10 @@ from tprog.search.solvers.inverses.problem import BankSearch, Effort, Inverse, P
 from tprog.search.solvers.inverses.reversible import accumulation, interleaving, reversal, trimming
 from tprog.search.solvers.inverses.selection import sure_times
 from tprog.search.solvers.lists.jobs import Job, JobLimits, run_job
+from tprog.search.solvers.lists.leaves import Leaves
 from tprog.search.solvers.machines.fitting import Machines, fitted_machines
 from tprog.search.solvers.machines.folds import folds_of
-from tprog.search.term_types import FLAG, NUMBER, SINGLE, SYMBOL
+from tprog.search.term_types import FLAG, NUMBER, SINGLE
 
 _WIDE_ITEMS, _WIDE_TERMS, _WIDE_STEPS = 4000, 15_000, 100  # for each unit of effort
 _MOST_ITEMS = 9000  # as a row's bounds are 16-bit
@@ -48,11 +50,12 @@ def machines_under_inverses(
     totals = accumulate(max(len(example.tokens), len(example.output)) for example in usable)
     if not (chosen := usable[: sum(total <= min(_MOST_ITEMS, effort * _WIDE_ITEMS) for total in totals)]):
         return
-    sample = Sample(corpus, chosen, NUMBER if corpus.has_arithmetic else SYMBOL)
-    for steps_only in (False, True)[:effort]:
+    leaves = Leaves(corpus)
+    sample = Sample(corpus, chosen, leaves.as_numbers or leaves.as_symbols)
+    for grammar in (Grammar.PLAIN, Grammar.STEPS)[:effort]:
         machine = partial(_remembered, {}, corpus.codebook)
         inverses: list[Inverse] = [machine, trimming, partial(_selection, machine), *_QUICK_INVERSES]
-        bank = sample.bank(_WIDE_TERMS, (), monitor.expired, steps_only)
+        bank = sample.bank(_WIDE_TERMS, grammar, monitor.expired)
         spend(_SECONDS_AN_ITEM * bank.tried * len(sample.inputs.row))
         for depth in (2, 3):
             steps = Effort(most := effort * _WIDE_STEPS, monitor.expired)
@@ -104,7 +107,10 @@ def lists_on_folds(corpus: Corpus, examples: Sequence[Example], effort: int, mon
         folds.template(index) for folds in folds_of(sizes, corpus.pool.tokens) for index in range(len(folds.constants))
     ]
     leaves = [given(filled(template, NUMBER, input_list(NUMBER)), _FOLD_COST) for template in templates]
-    sample, limits = Sample(corpus, examples, NUMBER, leaves), JobLimits(_DEAREST_TERM, 0, has_more_examples=True)
-    result = run_job(Job(effort * _TERMS_ON_FOLDS, NUMBER), sample, limits, monitor.expired)
+    sample, limits = (
+        Sample(corpus, examples, [input_list(NUMBER), *leaves]),
+        JobLimits(_DEAREST_TERM, 0, has_more_examples=True),
+    )
+    result = run_job(Job(effort * _TERMS_ON_FOLDS), sample, limits, monitor.expired)
     spend(result.seconds)
     return result.terms[::-1]

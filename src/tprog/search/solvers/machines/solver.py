@@ -48,7 +48,7 @@ class MachineSolver:
         if not self.context.settings.machine_rounds or len(self.corpus.train) < FEWEST_EXAMPLES:
             return
         judge, terms = self.context.judge, self._terms()
-        while all(form.has_length_limit for form in judge.fits) and not self.context.monitor.expired():
+        while all(shape.has_length_limit for shape in judge.fits) and not self.context.monitor.expired():
             if (term := next(terms, None)) is None:
                 return
             judge.consider(term)

@@ -1,0 +1,91 @@
+"""`Leaves`: the terms that lists are built from, which are the input, its arguments, and what its fields hold."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import pairwise
+
+from tprog.program.values import value_of
+from tprog.search.examples.corpus import INSPECTED, Corpus
+from tprog.search.language.characters import AS_NUMBER, LOWER, TITLE, UPPER
+from tprog.search.language.counts import COUNT_BELOW
+from tprog.search.language.fields import DICTIONARY_KEY, FIELD, MAP, PIECES, SPLIT
+from tprog.search.language.folds import NUMBER_OF
+from tprog.search.language.leaves import given, input_list, literal, symbol
+from tprog.search.language.summaries import FIRST, LAST, LENGTH, MAX, MIN, SUM
+from tprog.search.language.terms import Term, applied, build
+from tprog.search.term_types import FIELDS, NUMBER, SINGLE, SYMBOL
+
+_MOST_ARGUMENTS = 6
+_SUMMARY_COST, _MAP_BITS = 4, 2
+
+X = input_list(SYMBOL)
+_DIGITS = applied(AS_NUMBER, NUMBER, X)
+
+
+def fields_of(tokens: Sequence[str], separator: str) -> list[tuple[str, ...]]:
+    ends = [-1, *(place for place, token in enumerate(tokens) if token == separator), len(tokens)]
+    return [tuple(tokens[before + 1 : end]) for before, end in pairwise(ends)]
+
+
+def are_numbers(tokens: Sequence[str | None]) -> bool:
+    return all(token is not None and isinstance(value_of(token), int) for token in tokens)
+
+
+class Leaves:
+    """The input has *arguments* if one separator divides every example into the same number of fields."""
+
+    def __init__(self, corpus: Corpus) -> None:
+        self.corpus, inputs = corpus, [example.tokens for example in corpus.examples[:INSPECTED]]
+        counts = {token: {tokens.count(token) for tokens in inputs} for token in corpus.separators}
+        fixed = (token for token, seen in counts.items() if len(seen) == 1 and max(seen) < _MOST_ARGUMENTS)
+        self.separator = next(fixed, None)
+        self.has_cases = UPPER in corpus.token_functions or LOWER in corpus.token_functions
+        self.arguments: list[Term] = []  # as symbols
+        self.numbers: dict[Term, Term] = {}  # those of them that hold numbers, as lists or single values
+        divided = zip(*(fields_of(tokens, self.separator) for tokens in inputs)) if self.separator else ()
+        for number, values in enumerate(divided, 1):
+            self.arguments.append(
+                argument := build(FIELD, SYMBOL, 0, self.split(self.separator, 0), literal(number, 0))
+            )
+            if all(map(are_numbers, values)):
+                numbers = build(AS_NUMBER, NUMBER, 0, argument)
+                is_single = all(len(value) == 1 for value in values)
+                self.numbers[argument] = build(FIRST, SINGLE + NUMBER, 0, numbers) if is_single else numbers
+
+    @cached_property
+    def as_numbers(self) -> list[Term]:
+        """The input or its arguments, if those hold nothing but numbers."""
+        if self.corpus.has_arithmetic:
+            return [input_list(NUMBER)]
+        return list(self.numbers.values()) if len(self.numbers) == len(self.arguments) else []
+
+    @cached_property
+    def as_symbols(self) -> list[Term]:
+        leaves = [X, *(given(argument, 3) for argument in (*self.arguments, *self.numbers.values()))]
+        return [*leaves, build(TITLE, SYMBOL, 4, X)] if self.has_cases else leaves
+
+    def split(self, separator: str | None, bits: float = 3) -> Term:
+        """The input's fields at a separator, or between classes of characters."""
+        if separator is None:
+            return build(PIECES, FIELDS, 2 * bits, X)
+        return build(SPLIT, FIELDS, 0, X, self.token(separator, bits))
+
+    def token(self, token: str, bits: float = 3) -> Term:
+        return symbol(self.corpus.codebook.code(value_of(token)), bits)
+
+    def summaries(self, separator: str | None, *, with_scans: bool) -> Iterator[Term]:
+        """Lists with one value for each field."""
+        fields = self.split(separator)
+        each = [applied(LENGTH, NUMBER, X), applied(FIRST, SYMBOL, X), applied(LAST, SYMBOL, X)]
+        has_numbers = any(isinstance(value, int) for value in self.corpus.token_values)
+        each += [applied(op, NUMBER, _DIGITS) for op in (SUM, MAX, MIN) if has_numbers]
+        each += [build(NUMBER_OF, NUMBER, 2, _DIGITS, literal(10))] * (has_numbers and with_scans)
+        lists = [mapped(fields, build(term.op, SINGLE + term.type, term.price, *term.arguments)) for term in each]
+        # Ranks stand in for what is too large for the kernels.
+        keys = [build(DICTIONARY_KEY, NUMBER, 2, fields)] * (separator is not None) + lists[-1:] * has_numbers
+        lists += [applied(COUNT_BELOW, NUMBER, key) for key in keys if with_scans]
+        return (given(term, _SUMMARY_COST) for term in lists)
+
+
+def mapped(fields: Term, each: Term, *separator: Term) -> Term:
+    return build(MAP, SYMBOL if separator else each.item_type, _MAP_BITS, fields, each, *separator)
