@@ -26,22 +26,27 @@ from tprog.search.language.slices import FILTER, REVERSE, SORT
 from tprog.search.language.spelling import spell_term
 from tprog.search.language.summaries import FIRST, LAST, LENGTH, SUM
 from tprog.search.language.terms import Term, build
-from tprog.search.solvers.enumeration.list_grammar import LIST_OPERATORS
+from tprog.search.solvers.enumeration.list_grammar import LIST_OPERATORS, Grammar
 from tprog.search.solvers.enumeration.sample import Sample
 from tprog.search.term_types import FLAG, NUMBER, SINGLE, SYMBOL
-from tprog.simplify.room import with_room
+from tprog.simplify.room import with_enough_slots
 from tprog.simplify.simplify import simplify
 from tprog.verification.forms import emitted_form, emitted_run
 
-CASES = {"numbers": ("0 0 1 2 3 5 -1", NUMBER), "digits as symbols": ("0 0 1 7", SYMBOL), "letters": ("a b c", SYMBOL)}
+CASES = {
+    "numbers": ("0 0 1 2 3 5 -1", NUMBER),
+    "digits as symbols": ("0 0 1 7", SYMBOL),
+    "letters": ("a b c", SYMBOL),
+    "text": ("a A é É , , _ 7", SYMBOL, Grammar.TEXT),
+}
 
 
-def bank_of(symbols, kind, seed, budget=400_000):
+def bank_of(symbols, kind, grammar=Grammar.PLAIN, *, seed, budget=400_000):
     random = Random(seed)
     inputs = [tuple(random.choices(symbols.split(), k=length)) for length in (1, 2, 4, 5, 6, 7)]
     examples = tuple(Example(tokens, tokens * 3) for tokens in inputs)
     corpus = Corpus(Dataset(examples, (), Layout(), vocabulary_of(symbols.split()), 7), np.random.default_rng(0))
-    return corpus, inputs, Sample(corpus, examples, kind, ()).bank(budget, (), bool)
+    return corpus, inputs, Sample(corpus, examples, [input_list(kind)]).bank(budget, grammar, bool)
 
 
 def lowering(corpus, layout=Layout(), vocabulary=None, limits=(30, 60)):  # noqa: B008
@@ -61,7 +66,7 @@ def program_of(term, corpus):
 @pytest.mark.parametrize("case", CASES)
 @pytest.mark.slow
 def test_every_operation_agrees_with_its_program(case, seed=0, each=2):
-    corpus, inputs, bank = bank_of(*CASES[case], seed)
+    corpus, inputs, bank = bank_of(*CASES[case], seed=seed)
     rows, random = defaultdict(list), Random(seed)
     for row in range(bank.count):
         rows[bank.term(row).op if bank.made[row, 0] == list_kernels.LEAF else LIST_OPERATORS[bank.made[row, 0]]].append(
@@ -108,7 +113,7 @@ def test_a_layout_that_was_fitted_to_examples_gets_room_and_a_refusal():
         build(REPEAT, NUMBER, 1, given, given)
     )
     dataset = Dataset((Example(("1", "5"), tuple("155555")),), (), fitted := Layout(stretch=3), (1, 5), 2)
-    roomy = replace(with_room(replace(repeat, layout=fitted), dataset), vocabulary=None)
+    roomy = replace(with_enough_slots(replace(repeat, layout=fitted), dataset), vocabulary=None)
     assert roomy("5 5") == ["5"] * 10
     with pytest.raises(TprogError, match="has room for"):
         roomy("12")

@@ -169,7 +169,7 @@ def _is_settled(context: Context, number: int, idle: int) -> bool:
     if program.scans and not judge.has_few_examples:
         return idle >= min(settings.most_idle_rounds, max(settings.rounds_after_a_scan, listed_states(program) - 1))
     if judge.has_few_examples or not judge.is_rule(fit):
-        if number > 1 and fit.size <= context.reach + _NEARLY_ENUMERATED:
+        if fit.size <= context.reach + _NEARLY_ENUMERATED * (number > 1):
             return True
         return number >= (len(settings.opening_terms) if context.has_short_fit else settings.most_idle_rounds)
     cheapest = min(each.size for each in judge.general_fits)

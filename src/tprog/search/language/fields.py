@@ -19,6 +19,7 @@ from tprog.search.language.draft import POSITION, TRUE, ZERO, both, choose, ever
 from tprog.search.language.room import Room
 from tprog.search.language.terms import Operator
 from tprog.search.language.writer import Writer, Written, first_positions, frame_of, single
+from tprog.search.term_types import SYMBOL
 
 _BLANK = Constant(p.BLANK)
 
@@ -62,10 +63,21 @@ def _pieces(w: Writer, x: Written) -> Divided:
 def _selecting(test: Callable[[Divided, Expression], Expression], w: Writer, fields: Divided, n: Written) -> Written:
     """The items that pass a test against the n-th field's number."""
     from_end = plus(plus(fields.count(), 1), n.value)
-    number = choose(call("<", n.value, ZERO), from_end, n.value)
-    if isinstance(n.value, Constant):
-        number = from_end if w.term.arguments[1].parameter < 0 else n.value
+    match n.value:
+        case Constant(int(known)):
+            number = from_end if known < 0 else n.value
+        case _:
+            number = choose(call("<", n.value, ZERO), from_end, n.value)
     return w.kept(_items(fields), test(fields, number))
+
+
+def _argument(w: Writer, x: Written, separator: Written) -> Written:
+    """The field whose number is the term's `parameter`: as tokens, as numbers or as one number, by its type."""
+    field = w.kept(x, _is_in(_split(w, x, separator), Constant(w.term.parameter)))
+    if w.term.item_type == SYMBOL:
+        return field
+    numbers = Written(call("as_number", x.value), field.frame, p.BLANK)
+    return single(w.copy(w.flagged(frame_of(field).present), numbers.value)) if w.term.is_single else numbers
 
 
 def _is_in(fields: Divided, number: Expression) -> Expression:
@@ -139,6 +151,7 @@ UP_TO_FIELD = Operator(
     {"Sn>T": 2},
     partial(_selecting, lambda fields, n: call("or", call("<", fields.number, n), _is_in(fields, n))),
 )
+ARGUMENT = Operator("argument", {}, _argument)
 MAP = Operator("map", {}, _map)
 PICK = Operator("pick", {}, _pick, room=lambda term, rooms, limits: Room(1 + (term.arguments[0].op is PIECES), 0))
 DICTIONARY_KEY = Operator("dictionary_key", {}, _as_fractions)

@@ -8,6 +8,7 @@ from tprog.program.expressions import expression_size, tables_in
 from tprog.program.states import STATE
 from tprog.search.kernels import columns as k
 from tprog.search.language.arithmetic import WHERE
+from tprog.search.language.fields import ARGUMENT
 from tprog.search.language.heads import OFFSET
 from tprog.search.language.leaves import AS_COLUMN, AS_LIST, AS_OUTPUT, CONSTANT, GIVEN, TABLE
 from tprog.search.language.terms import Template, Term, parts
@@ -29,7 +30,9 @@ def spell_term(root: Term, value: Callable[[int], Value]) -> str:
     letters: dict[str, str] = {}
     for term in parts(root):
         text = _spelled(term, [texts[argument] for argument in term.arguments], lambda code: _literal(value(code)))
-        if uses[term] > 1 and len(text) > _LONGEST_REPEAT:
+        if term.op is ARGUMENT:
+            text = letters.setdefault(text, f"x{term.parameter}")
+        elif uses[term] > 1 and len(text) > _LONGEST_REPEAT:
             text = letters.setdefault(text, "abcdefghijklmnopqrstuvw"[len(letters) % 23] + "'" * (len(letters) // 23))
         texts[term] = text
     definitions = "; ".join(f"{letter} = {_bare(text)}" for text, letter in letters.items())
@@ -43,6 +46,8 @@ def _spelled(term: Term, arguments: list[str], constant: Callable[[int], str]) -
         return _template(term.template, list(map(_bare, arguments)))
     if op is CONSTANT:
         return constant(term.parameter)
+    if op is ARGUMENT:
+        return f"field(split({', '.join(arguments)}), {term.parameter})"
     if op in (AS_COLUMN, AS_LIST, AS_OUTPUT, GIVEN) or not arguments:
         return arguments[0] if arguments else name
     if op.infix or op is WHERE:

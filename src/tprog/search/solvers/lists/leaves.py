@@ -1,6 +1,7 @@
 """`Leaves`: the terms that lists are built from, which are the input, its arguments, and what its fields hold."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
 
@@ -8,7 +9,7 @@ from tprog.program.values import value_of
 from tprog.search.examples.corpus import INSPECTED, Corpus
 from tprog.search.language.characters import AS_NUMBER, LOWER, TITLE, UPPER
 from tprog.search.language.counts import COUNT_BELOW
-from tprog.search.language.fields import DICTIONARY_KEY, FIELD, MAP, PIECES, SPLIT
+from tprog.search.language.fields import ARGUMENT, DICTIONARY_KEY, MAP, PIECES, SPLIT
 from tprog.search.language.folds import NUMBER_OF
 from tprog.search.language.leaves import given, input_list, literal, symbol
 from tprog.search.language.summaries import FIRST, LAST, LENGTH, MAX, MIN, SUM
@@ -16,6 +17,7 @@ from tprog.search.language.terms import Term, applied, build
 from tprog.search.term_types import FIELDS, NUMBER, SINGLE, SYMBOL
 
 _MOST_ARGUMENTS = 6
+_WHOLE_BITS = 8  # of reading numeric arguments as one list, with their separators
 _SUMMARY_COST, _MAP_BITS = 4, 2
 
 X = input_list(SYMBOL)
@@ -45,12 +47,10 @@ class Leaves:
         divided = zip(*(fields_of(tokens, self.separator) for tokens in inputs)) if self.separator else ()
         for number, values in enumerate(divided, 1):
             self.arguments.append(
-                argument := build(FIELD, SYMBOL, 0, self.split(self.separator, 0), literal(number, 0))
+                argument := Term(ARGUMENT, (X, self.token(self.separator or "", 0)), SYMBOL, 0, number)
             )
             if all(map(are_numbers, values)):
-                numbers = build(AS_NUMBER, NUMBER, 0, argument)
-                is_single = all(len(value) == 1 for value in values)
-                self.numbers[argument] = build(FIRST, SINGLE + NUMBER, 0, numbers) if is_single else numbers
+                self.numbers[argument] = replace(argument, type=NUMBER + SINGLE * (set(map(len, values)) == {1}))
 
     @cached_property
     def as_numbers(self) -> list[Term]:
@@ -61,14 +61,15 @@ class Leaves:
 
     @cached_property
     def as_symbols(self) -> list[Term]:
-        leaves = [X, *(given(argument, 3) for argument in (*self.arguments, *self.numbers.values()))]
+        whole = replace(X, price=_WHOLE_BITS) if self.arguments and self.as_numbers else X
+        leaves = [whole, *(given(argument, 3) for argument in (*self.arguments, *self.numbers.values()))]
         return [*leaves, build(TITLE, SYMBOL, 4, X)] if self.has_cases else leaves
 
-    def split(self, separator: str | None, bits: float = 3) -> Term:
+    def split(self, separator: str | None) -> Term:
         """The input's fields at a separator, or between classes of characters."""
         if separator is None:
-            return build(PIECES, FIELDS, 2 * bits, X)
-        return build(SPLIT, FIELDS, 0, X, self.token(separator, bits))
+            return build(PIECES, FIELDS, 6, X)
+        return build(SPLIT, FIELDS, 0, X, self.token(separator))
 
     def token(self, token: str, bits: float = 3) -> Term:
         return symbol(self.corpus.codebook.code(value_of(token)), bits)
