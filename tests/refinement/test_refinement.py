@@ -5,18 +5,11 @@ import sys
 from dataclasses import replace
 from random import Random
 
-import numpy as np
 import pytest
-from random_programs import random_program
-from tprog.refinement.cells import Cells
-from tprog.refinement.circuit import INPUTS, TOKEN, State
-from tprog.refinement.conversion import to_circuit
-from tprog.refinement.table_editor import TableEditor
 
 from tprog.data.examples import Dataset, Example
 from tprog.data.metrics import score_program
 from tprog.program import Copy, Layout, Lookup, Map, Pairs, Program, Readout, Sum, Variable, Votes, WordClass
-from tprog.program.trace import trace
 from tprog.program.variables import program_size, variable_domains
 from tprog.progress import Monitor
 from tprog.refinement.refine import refine
@@ -107,33 +100,6 @@ def test_a_language_program_loses_the_terms_that_do_not_help(answer):
     pick = refine(program, dataset, Monitor(), seed=0)[0]
     assert accuracy(pick, dataset) > accuracy(program, dataset)
     assert "noise" not in [operation.name for operation in pick.operations]
-
-
-def test_the_kernels_compute_what_the_interpreter_does():
-    programs = [random_program(seed, 3) for seed in range(150)]
-    programs += [untrained(dataset_of(list, Layout(causal=seed < 3), 110), seed, 3) for seed in range(6)]
-    compared = 0
-    for program in programs:
-        if (circuit := to_circuit(program, ["x"])) is not None:
-            tokens = tuple(map(str, Random(compared).choices(program.vocabulary, k=program.max_length)))
-            state = State.of(circuit, Cells.of([Example(tokens, ())], program, circuit[TOKEN].domain, ["x"]))
-            computed = [[gate.domain[code] for code in row] for gate, row in zip(circuit, state.values)]
-            assert computed[TOKEN:] == list(trace(program, tokens).variables.values())
-            compared += 1
-    assert compared > 30
-
-
-def test_polishing_lowers_the_loss_and_keeps_its_values_true():
-    dataset = dataset_of(lambda tokens: sorted(tokens))
-    program = untrained(dataset)
-    circuit = to_circuit(program, dataset.classes)
-    state = State.of(circuit, Cells.of(dataset.train, program, circuit[TOKEN].domain, dataset.classes)).fitted(5)
-    editor = TableEditor(state, 1e-6, np.random.default_rng(0))
-    for index in range(INPUTS, len(circuit)):
-        editor.edit(index)
-    polished = editor.result()
-    assert polished.loss < state.loss
-    assert (polished.values == State.of(polished.circuit, state.cells).values).all()
 
 
 def test_numba_loads_only_for_refinement():

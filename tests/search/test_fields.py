@@ -14,7 +14,7 @@ from tprog.progress import Monitor
 from tprog.verification.forms import emitted_run
 
 SEEN = ["ada", "quill", "mira", "oakes", "lev", "river", "blue", "kim", "oscar", "fig", "apple", "no", "umbrella"]
-UNSEEN = ["éclair", "ωμέγα", "zz", "дом", "wyvern", "j"]
+UNSEEN = ["éclair", "ωμέγα", "zz", "дом", "wyvern", "jo"]
 
 
 def words(random, known):

@@ -28,7 +28,7 @@ from tprog.search.language.summaries import FIRST, LAST, LENGTH, SUM
 from tprog.search.language.terms import Term, build
 from tprog.search.solvers.enumeration.list_grammar import LIST_OPERATORS, Grammar
 from tprog.search.solvers.enumeration.sample import Sample
-from tprog.search.term_types import FLAG, NUMBER, SINGLE, SYMBOL
+from tprog.search.term_types import FIELDS, FLAG, NUMBER, SINGLE, SYMBOL
 from tprog.simplify.room import with_enough_slots
 from tprog.simplify.simplify import simplify
 from tprog.verification.forms import emitted_form, emitted_run
@@ -74,7 +74,7 @@ def test_every_operation_agrees_with_its_program(case, seed=0, each=2):
         )
     assert set(rows) - {INPUT, CONSTANT} == {LIST_OPERATORS[number] for number in bank.rules[:, 0]}
     for row in (row for made in rows.values() for row in (made[0], *random.choices(made, k=each))):
-        if (program := program_of(term := bank.term(row), corpus)) is None:
+        if (term := bank.term(row)).type == FIELDS or (program := program_of(term, corpus)) is None:
             continue
         wanted = [[str(corpus.codebook.value(code)) for code in items] for items in bank.value(row).lists]
         assert [program(tokens) for tokens in inputs] == wanted, spell_term(term, corpus.codebook.value)

@@ -26,23 +26,24 @@ def variables_among(arguments: Sequence[Term]) -> set[Term]:
 
 
 def itemwise(
-    name: str, signatures: Mapping[str, int], formula: Callable[..., Expression], *more: Any, **named: Any
+    name: str, signatures: Mapping[str, int], formula: Callable[..., Expression], on_columns: OnColumns | None = None
 ) -> Operator:
     """An operator that applies a formula to each item."""
-    return Operator(name, signatures, lambda w, *each: w.item_by_item(formula, *each), *more, formula=formula, **named)
+    return Operator(name, signatures, lambda w, *each: w.item_by_item(formula, *each), on_columns, formula)
 
 
 def _calling(
-    name: str, sign: Function, signatures: Mapping[str, int], *more: Any, lower: Any = None, **named: Any
+    name: str, sign: Function, signatures: Mapping[str, int], on_columns: Any = None, lower: Any = None, **more: Any
 ) -> Operator:
-    """One that calls a function of `Program`, unless it has its own way to `lower`."""
-    formula, infix = partial(call, sign), sign * (sign not in ("abs", "min", "max", "not"))
-    lower = (
-        partial(lower, sign)
-        if lower
-        else lambda w, *each: w.item_by_item(formula, *each, keeps_marks=sign in ARITHMETIC)
+    """One that calls a function of `Program`. It may have its own way to `lower`."""
+    infix = sign * (sign not in ("abs", "min", "max", "not"))
+    return Operator(
+        name, signatures, partial(lower or _call, sign), on_columns, partial(call, sign), infix=infix, **more
     )
-    return Operator(name, signatures, lower, *more, formula=formula, infix=infix, **named)
+
+
+def _call(function: Function, w: Writer, *arguments: Written) -> Written:
+    return w.item_by_item(partial(call, function), *arguments, keeps_marks=function in ARITHMETIC)
 
 
 _arithmetic = partial(_calling, is_step=True)
@@ -53,7 +54,7 @@ def has_parity(odd: int, number: Expression) -> Expression:
 
 
 def _equality(function: Function, w: Writer, *sides: Written) -> Written:
-    return w.item_by_item(partial(call, function), *w.comparable(*sides))
+    return _call(function, w, *w.comparable(*sides))
 
 
 def _ordering(function: Function, w: Writer, *sides: Written) -> Written:
@@ -61,7 +62,7 @@ def _ordering(function: Function, w: Writer, *sides: Written) -> Written:
     first, second = w.term.arguments
     if (first.is_single or first.op is CONSTANT) and second.op is not CONSTANT:
         return w.item_by_item(lambda left, right: call(">" if function == "<" else ">=", right, left), *sides)
-    return w.item_by_item(partial(call, function), *sides)
+    return _call(function, w, *sides)
 
 
 def _not(function: Function, w: Writer, flags: Written) -> Written:
@@ -70,7 +71,7 @@ def _not(function: Function, w: Writer, flags: Written) -> Written:
     is_order = w.term.is_column and isinstance(test, p.Call) and test.function in ("<", ">")
     if is_order and isinstance(test, p.Call) and not any(w.has_marks(side, 0) for side in sides):
         return Written(call(">=" if test.function == "<" else "<=", *test.arguments))
-    return w.item_by_item(partial(call, function), flags)
+    return _call(function, w, flags)
 
 
 ODD = itemwise("odd", {"N>F": 4, "n>f": 6}, partial(has_parity, 1))

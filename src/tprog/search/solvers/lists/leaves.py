@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
+from typing import TypeVar
 
 from tprog.program.values import value_of
 from tprog.search.examples.corpus import INSPECTED, Corpus
@@ -20,11 +21,12 @@ _MOST_ARGUMENTS = 6
 _WHOLE_BITS = 8  # of reading numeric arguments as one list, with their separators
 _SUMMARY_COST, _MAP_BITS = 4, 2
 
+_Token = TypeVar("_Token")
 X = input_list(SYMBOL)
 _DIGITS = applied(AS_NUMBER, NUMBER, X)
 
 
-def fields_of(tokens: Sequence[str], separator: str) -> list[tuple[str, ...]]:
+def fields_of(tokens: Sequence[_Token], separator: str) -> list[tuple[_Token, ...]]:
     ends = [-1, *(place for place, token in enumerate(tokens) if token == separator), len(tokens)]
     return [tuple(tokens[before + 1 : end]) for before, end in pairwise(ends)]
 
@@ -41,7 +43,9 @@ class Leaves:
         counts = {token: {tokens.count(token) for tokens in inputs} for token in corpus.separators}
         fixed = (token for token, seen in counts.items() if len(seen) == 1 and max(seen) < _MOST_ARGUMENTS)
         self.separator = next(fixed, None)
-        self.has_cases = UPPER in corpus.token_functions or LOWER in corpus.token_functions
+        self.titled = [build(TITLE, SYMBOL, 4, X)] * (
+            UPPER in corpus.token_functions or LOWER in corpus.token_functions
+        )
         self.arguments: list[Term] = []  # as symbols
         self.numbers: dict[Term, Term] = {}  # those of them that hold numbers, as lists or single values
         divided = zip(*(fields_of(tokens, self.separator) for tokens in inputs)) if self.separator else ()
@@ -62,8 +66,7 @@ class Leaves:
     @cached_property
     def as_symbols(self) -> list[Term]:
         whole = replace(X, price=_WHOLE_BITS) if self.arguments and self.as_numbers else X
-        leaves = [whole, *(given(argument, 3) for argument in (*self.arguments, *self.numbers.values()))]
-        return [*leaves, build(TITLE, SYMBOL, 4, X)] if self.has_cases else leaves
+        return [whole, *(given(each, 3) for each in (*self.arguments, *self.numbers.values())), *self.titled]
 
     def split(self, separator: str | None) -> Term:
         """The input's fields at a separator, or between classes of characters."""

@@ -23,7 +23,7 @@ from tprog.search.language.fields import PICK, SAME, WORDS
 from tprog.search.language.folds import DIGITS, NUMBER_OF
 from tprog.search.language.leaves import CONSTANT, PREVIOUS, filled, given, literal
 from tprog.search.language.slices import REVERSE
-from tprog.search.language.terms import Template, Term, applied, build
+from tprog.search.language.terms import Operator, Template, Term, applied, build
 from tprog.search.solvers.enumeration.list_grammar import Grammar
 from tprog.search.solvers.enumeration.sample import Sample
 from tprog.search.solvers.lists.leaves import Leaves, X, are_numbers, fields_of, mapped
@@ -78,49 +78,49 @@ def _ways_to_join(leaves: Leaves, examples: Sequence[Example]) -> list[str]:
 def _each_field(leaves: Leaves, separator: str | None, examples: Sequence[Example]) -> Reduced | None:
     """One term on each field. Its results have a separator between them, or are single values."""
     inputs = [_cut(example.tokens, separator) for example in examples]
-    written = [tuple(map(str, example.output)) for example in examples]
     for joint in (*(_ways_to_join(leaves, examples) if separator else ()), None):
-        outputs = [fields_of(tokens, joint) if joint else list(zip(tokens)) for tokens in written]
+        outputs = [fields_of(each.output, joint) if joint else list(zip(each.output)) for each in examples]
         if list(map(len, outputs)) == list(map(len, inputs)) and max(map(len, inputs)) > 1:
-            pairs = dict.fromkeys(pair for both in zip(inputs, outputs) for pair in zip(*both) if pair[0])
-            parts = [Example(*pair) for pair in pairs][: 2 * _USUAL_EXAMPLES]
-            own = [X, *leaves.as_symbols[-1:] * leaves.has_cases, build(AS_NUMBER, NUMBER, 1, X)]
-            between = [leaves.token(joint)] if joint else []
-            sample = Sample(
-                leaves.corpus, parts, own[: None if all(are_numbers(part.tokens) for part in parts) else -1]
-            )
-            return Reduced(sample, lambda term: [mapped(leaves.split(separator), term, *between)])  # noqa: B023
-    return None
+            break
+    else:
+        return None
+    pairs = dict.fromkeys(pair for both in zip(inputs, outputs) for pair in zip(*both) if pair[0])
+    parts = [Example(*pair) for pair in pairs][: 2 * _USUAL_EXAMPLES]
+    numbers = [build(AS_NUMBER, NUMBER, 1, X)] * all(are_numbers(part.tokens) for part in parts)
+    sample = Sample(leaves.corpus, parts, [X, *leaves.titled, *numbers])
+    return Reduced(
+        sample, lambda term: [mapped(leaves.split(separator), term, *map(leaves.token, filter(None, [joint])))]
+    )
 
 
 def _some_fields(
     leaves: Leaves, separator: str | None, with_scans: bool, examples: Sequence[Example]
 ) -> Reduced | None:
     """Whole fields in any order, perhaps in another case. The goal: their numbers."""
-    cases = [(str, None), *[(str.lower, LOWER), (str.upper, UPPER)] * leaves.has_cases]
-    for (change, op), joint in itertools.product(cases, (*_ways_to_join(leaves, examples), None)):
+    cases = [None, *(op for op in (LOWER, UPPER) if op in leaves.corpus.token_functions)]
+    for case, joint in itertools.product(cases, (*_ways_to_join(leaves, examples), None)):
         with contextlib.suppress(ValueError):
-            numbered = []
-            for example in examples:
-                waiting: list[object] = [
-                    None,
-                    *(tuple(map(change, field)) for field in _cut(example.tokens, separator)),
-                ]
-                written, numbers = tuple(map(str, example.output)), list[str]()
-                for field in () if not written else fields_of(written, joint) if joint else _cut(written, None):
-                    waiting[number := waiting.index(field)] = None
-                    numbers.append(str(number))
-                numbered.append(Example(example.tokens, tuple(numbers)))
-            fields, between = leaves.split(separator), [leaves.token(joint)] if joint else []
-            between *= any(len(example.output) > 1 for example in numbered)
+            numbered = [Example(each.tokens, tuple(_numbers_of(each, separator, joint, case))) for each in examples]
+            break
+    else:
+        return None
+    between = [leaves.token(joint)] if joint and any(len(example.output) > 1 for example in numbered) else []
 
-            def restore(numbers: Term) -> list[Term]:
-                picked = build(PICK, SYMBOL, 3, fields, numbers, *between)  # noqa: B023
-                return [applied(op, SYMBOL, picked) if op else picked]  # noqa: B023
+    def restore(numbers: Term) -> list[Term]:
+        picked = build(PICK, SYMBOL, 3, leaves.split(separator), numbers, *between)
+        return [applied(case, SYMBOL, picked) if case else picked]
 
-            summaries = leaves.summaries(separator, with_scans=with_scans)
-            return Reduced(Sample(leaves.corpus, numbered, [X, *(given(term, 2) for term in summaries)]), restore)
-    return None
+    summaries = (given(term, 2) for term in leaves.summaries(separator, with_scans=with_scans))
+    return Reduced(Sample(leaves.corpus, numbered, [X, *summaries]), restore)
+
+
+def _numbers_of(example: Example, separator: str | None, joint: str | None, case: Operator | None) -> Iterator[str]:
+    """The field of the input that each of the output is. Raises `ValueError` if there is none."""
+    change = getattr(str, case.name) if case else str
+    waiting = [None, *(tuple(map(change, field)) for field in _cut(example.tokens, separator))]
+    for field in _cut(tuple(map(str, example.output)), joint) if example.output else ():
+        waiting[number := waiting.index(field)] = None
+        yield str(number)
 
 
 def _recognition(leaves: Leaves, index: int, yes: str, no: str, examples: Sequence[Example]) -> Reduced | None:

@@ -18,7 +18,7 @@ from tprog.program.states import MAX_PARTS, PART_NAMES
 from tprog.program.values import value_of
 from tprog.search.language.terms import Template
 from tprog.search.solvers.machines.templates import FORMULA_PART_BITS, OPERATION_BITS
-from tprog.simplify.formulas import linear_formula
+from tprog.simplify.sums import linear_formula
 
 _NUMBER = r"(-?\d{1,12})"
 _MOST_LAGS = 3
