@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import replace
 
-from tprog.program import Call, Constant, Expression, Head, Lookup, Map, Program, Relation, Value, Variable
+from tprog.program import Call, Constant, Expression, Head, Lookup, Map, Program, Relation, Variable
 from tprog.program.expressions import (
     expression_size,
     subexpressions,
@@ -21,10 +21,7 @@ _LARGEST_INLINED = 11
 
 
 def with_tables_fused(program: Program) -> Program:
-    """Where only one table reads another, the two become one if that takes no more keys.
-
-    Otherwise the results that the reader treats alike become one result.
-    """
+    """Where only one table reads another, the two become one if that takes no more keys."""
     readers = Counter(program.output_variables)
     readers.update(name for operation in program.operations for name in operation.inputs)
     facts = Facts.of(program)
@@ -33,24 +30,10 @@ def with_tables_fused(program: Program) -> Program:
         if isinstance(operation, Map) and isinstance(table := operation.expression, Lookup):
             for name in operation.inputs:
                 if readers[name] == 1 and name in tables:
-                    tables[name] = _without_synonyms(tables[name], name, table)
                     table = _fused(table, name, tables[name], facts)
             tables[operation.name] = table
     operations = tuple(Map(op.name, tables[op.name]) if op.name in tables else op for op in program.operations)
     return program if operations == program.operations else prune(replace(program, operations=operations))
-
-
-def _without_synonyms(inner: Lookup, name: str, reader: Lookup) -> Lookup:
-    """The inner table, with one result for all those that its reader treats alike."""
-    if [key for key in reader.keys if name in variables_in(key)] != [Variable(name)]:
-        return inner
-    index = reader.keys.index(Variable(name))
-    first_with_effect: dict[frozenset[object], Value] = {}
-    merged = {}
-    for value in dict.fromkeys([inner.default, *inner.results.values()]):
-        rows = [(cell[:index] + cell[index + 1 :], result) for cell, result in reader.rows if cell[index] == value]
-        merged[value] = first_with_effect.setdefault(frozenset(row for row in rows if row[1] != reader.default), value)
-    return replace(inner, rows=tuple((cell, merged[result]) for cell, result in inner.rows))
 
 
 def _fused(outer: Lookup, name: str, inner: Lookup, facts: Facts) -> Lookup:

@@ -4,6 +4,7 @@ import itertools
 from dataclasses import dataclass
 from statistics import fmean
 
+import numpy as np
 from rich.cells import cell_len
 
 from tprog.errors import counted
@@ -126,21 +127,10 @@ def _arrange(
 
 
 def _spread(wishes: dict[_Item, float], rooms: dict[_Item, float], span: float) -> dict[_Item, float]:
-    """Centres as near to those wished for as is possible without overlap: neighbours that collide move as one."""
-    blocks: list[tuple[float, float, list[_Item]]] = []  # left edge, width, members
-    for name in sorted(wishes, key=lambda name: wishes[name]):
-        left, width, members = wishes[name] - rooms[name] / 2, rooms[name], [name]
-        while True:
-            left = min(max(left, _MARGIN), _MARGIN + span - width)
-            if not blocks or blocks[-1][0] + blocks[-1][1] <= left:
-                break
-            earlier_left, earlier_width, earlier = blocks.pop()
-            left = fmean([earlier_left, left - earlier_width], [len(earlier), len(members)])
-            width, members = earlier_width + width, earlier + members
-        blocks.append((left, width, members))
-    places = {}
-    for left, _, members in blocks:
-        for name in members:
-            places[name] = round(left + rooms[name] / 2, 1)
-            left += rooms[name]
-    return places
+    """Centres near to those wished for, without overlap: halfway between pushing neighbours right, and left."""
+    names = sorted(wishes, key=wishes.__getitem__)
+    wished, widths = np.array([(wishes[name], rooms[name]) for name in names]).T
+    packed = widths.cumsum() - widths / 2
+    shifts = np.clip(wished - packed, _MARGIN, _MARGIN + span - widths.sum())
+    shifts = (np.maximum.accumulate(shifts) + np.minimum.accumulate(shifts[::-1])[::-1]) / 2
+    return dict(zip(names, (packed + shifts).round(1).tolist()))

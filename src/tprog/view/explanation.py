@@ -1,18 +1,17 @@
 """`explain`: one input's trace, and the causes of one of its outputs, as tables and as JSON."""
 
 import textwrap
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import asdict, dataclass
 from shutil import get_terminal_size
 from typing import Any
 
-from rich.cells import cell_len
+from rich.cells import cell_len, set_cell_size
 
 from tprog.errors import TprogError, counted
 from tprog.program import POSITIONS, TOKENS, Program, Value
 from tprog.program.interpreter import without_blanks
 from tprog.program.program import Tokens
-from tprog.program.ranking import Ranking
 from tprog.program.trace import Trace
 from tprog.store.program_json import to_plain
 from tprog.targets import Stored, stored_program
@@ -73,9 +72,7 @@ class Explanation:
         elif program.operations:
             if self.trace.attention.keys() - self.folded:
                 parts.append(_wrapped(_attention_rows(self.trace, self.folded), 1, width))
-            captions = {operation.name: caption_of(operation).text for operation in program.operations}
-            entries = [(visible(name), text) for name, text in captions.items()]
-            parts.append(_glossary(entries if ranking is None else _ranked(ranking, captions, self.folded), width))
+            parts.append(_glossary(_captions(program, self.folded), width))
         if program.layout.generates and not self.causes:
             parts += [_glossary(_steps(self.trace), width), *self.trace.notes]
         if ranking and not self.causes:
@@ -150,7 +147,7 @@ def _steps(trace: Trace) -> list[tuple[str, str]]:
     last = next((step for step in trace.program.operations if step.name == trace.program.output), None)
     return [
         (
-            f"Step {number} {'ends' if token is None else f'writes {isolated(show(token))}'}",
+            f"Step {number} {'ends' if token is None else f'writes {_shown(token)}'}",
             f"at position {at}"
             + (f": {reason_at(trace, last, at)}" if last else "")
             + f". {mark_note(trace)}" * (token is None),
@@ -159,20 +156,21 @@ def _steps(trace: Trace) -> list[tuple[str, str]]:
     ]
 
 
-def _ranked(ranking: Ranking, captions: Mapping[str, str], folded: Container[str]) -> list[tuple[str, str]]:
-    rows = [
-        [ranked.points.rjust(4), source_text(ranked), visible(ranked.name)]
-        for ranked in ranking.operations
-        if ranked.name not in folded
-    ]
-    heading, *subjects = _aligned([["Lost", "Module", "Variable"], *rows]).split("\n")
-    texts = (captions[ranked.name] for ranked in ranking.operations if ranked.name not in folded)
-    return [(heading, "What it does"), *zip(subjects, texts)]
+def _captions(program: Program, folded: Container[str]) -> list[list[str]]:
+    """What each operation does. A trained program's come in the order of their need."""
+    captions = {
+        operation.name: [visible(operation.name), caption_of(operation).text] for operation in program.operations
+    }
+    if program.ranking is None:
+        return list(captions.values())
+    shown = (ranked for ranked in program.ranking.operations if ranked.name not in folded)
+    rows = ([ranked.points.rjust(4), source_text(ranked), *captions[ranked.name]] for ranked in shown)
+    return [["Lost", "Module", "Variable", "What it does"], *rows]
 
 
 def _variable_rows(trace: Trace, causes: Causes | None, folded: Container[str]) -> list[list[str]]:
     def cell(name: str, position: int, value: Value) -> str:
-        text = isolated(show(value))
+        text = _shown(value)
         if causes is None:
             return text
         if position in causes.carried.get(name, ()):
@@ -187,7 +185,7 @@ def _variable_rows(trace: Trace, causes: Causes | None, folded: Container[str]) 
             rows.append(["" if index else stage.title, visible(name), *cells])
     outputs = [""] * len(trace.variables[TOKENS])
     for position, token in zip(output_positions(trace), trace.slots):
-        text = isolated(show(blank_of(trace) if token is None else token))
+        text = _shown(blank_of(trace) if token is None else token)
         outputs[position] = text if causes is None else f"[{text}]" if position == causes.position else f" {text}"
     if written := written_positions(trace):
         parts = ["written" if at in written else "prompt" * (0 < at < written[0] - 1) for at in range(len(outputs))]
@@ -211,7 +209,7 @@ def _causes_text(trace: Trace, causes: Causes, width: int, folded: Container[str
     where = "token after" if trace.program.layout.generates else "output at"
     what = "label" if trace.program.layout.gives_label else f"{where} position {causes.position}"
     parts = [
-        f"The {what} is {isolated(show(blank_of(trace) if token is None else token))}. "
+        f"The {what} is {_shown(blank_of(trace) if token is None else token)}. "
         + f"{mark_note(trace)} " * (token is None)
         + "Above, [values] flow into it and (values) steer it."
     ]
@@ -224,39 +222,45 @@ def _causes_text(trace: Trace, causes: Causes, width: int, folded: Container[str
 
 def _score_rows(scores: ReadoutSum, folded: Container[str]) -> list[list[str]]:
     named = [
-        (visible(term.variable) + ("" if term.value is None else f" = {isolated(show(term.value))}"), term.scores)
+        (visible(term.variable) + ("" if term.value is None else f" = {_shown(term.value)}"), term.scores)
         for term in scores.terms
         if term.variable not in folded
     ]
     if minor := [term.scores for term in scores.terms if term.variable in folded]:
         named.append(("minor operations", list(map(sum, zip(*minor)))))
-    rows = [["Scores", *(isolated(show(value)) for value in scores.classes[:_MOST_CLASSES])]]
-    for name, numbers in [*named, ("bias", scores.bias), ("total", scores.totals)]:
-        rows.append([name, *map(str, numbers[:_MOST_CLASSES])])
+    table = [("Scores", scores.classes), *named, ("bias", scores.bias), ("total", scores.totals)]
+    rows = [[name, *map(_shown, values[:_MOST_CLASSES])] for name, values in table]
     widest = max(cell_len(cell) for row in rows for cell in row[1:])
     return [[row[0], *(" " * (widest - cell_len(cell)) + cell for cell in row[1:])] for row in rows]
 
 
+def _shown(value: Value) -> str:
+    return isolated(show(value))
+
+
+def _widths(rows: Iterable[Sequence[str]]) -> list[int]:
+    """Of each column, with the gap after it."""
+    return [max(map(cell_len, column)) + 2 for column in zip(*rows)]
+
+
 def _aligned(rows: Iterable[Sequence[str]]) -> str:
-    lines = list(rows)
-    widths = [max(map(cell_len, column)) for column in zip(*lines)]
-    return "\n".join(
-        "  ".join(cell + " " * (width - cell_len(cell)) for cell, width in zip(line, widths)).rstrip() for line in lines
-    )
+    widths = _widths(rows := list(rows))
+    return "\n".join("".join(map(set_cell_size, row, widths)).rstrip() for row in rows)
 
 
-def _glossary(entries: list[tuple[str, str]], width: int) -> str:
-    room = max(40, width - 2 - max(cell_len(subject) for subject, _ in entries))
+def _glossary(rows: Sequence[Sequence[str]], width: int) -> str:
+    """A table whose last column is wrapped."""
+    room = max(40, width - sum(_widths(rows)[:-1]))
     return _aligned(
-        ("" if index else subject, line)
-        for subject, words in entries
+        [*("" if index else cell for cell in cells), line]
+        for *cells, words in rows
         for index, line in enumerate(textwrap.wrap(words, room, break_long_words=False, break_on_hyphens=False))
     )
 
 
 def _wrapped(rows: list[list[str]], fixed: int, width: int) -> str:
     """A table too wide for the terminal continues below, with its first `fixed` columns repeated."""
-    widths = [max(map(cell_len, column)) + 2 for column in zip(*rows)]
+    widths = _widths(rows)
     room, blocks, start = width + 2 - sum(widths[:fixed]), [], fixed
     while start < len(widths):
         end = start + 1

@@ -63,27 +63,20 @@ def caption_of(operation: Operation) -> Caption:
             assert_never(operation)
 
 
-def sources_at(trace: Trace, operation: Operation, at: int) -> Iterator[tuple[str, list[int], bool]]:
+def sources_at(trace: Trace, operation: Operation, at: int) -> Iterator[tuple[str, Sequence[int], bool]]:
     """The variables that it read to write one position: where, and whether their value flows into the result."""
-    match operation:
-        case Map(_, expression):
-            here = {name: trace.variables[name][at] for name in operation.inputs}
-            yield from ((name, [at], carried) for name, carried in _variables_used(expression, here))
-        case WordClass():
-            yield TOKENS, [at], True
-        case Copy() | Sum() | Mean() | Extreme():
-            attention = trace.attention[operation.name]
-            for predicate in operation.parts:
-                yield predicate.queries, [at], False
-                if attention.matches[at]:
-                    yield predicate.keys, attention.reads[at], False
-            if operation.values is not None:
-                yield operation.values, attention.reads[at], True
-        case Scan(name, backward=backward):
-            passed = range(at, len(trace.variables[name])) if backward and at else range(1, at + 1)
-            yield from ((read, list(passed), True) for read in operation.inputs)
-        case _:
-            assert_never(operation)
+    if isinstance(operation, Map):
+        here = {name: trace.variables[name][at] for name in operation.inputs}
+        yield from ((name, [at], carried) for name, carried in _variables_used(operation.expression, here))
+        return
+    attention = trace.attention.get(operation.name)
+    is_backward = isinstance(operation, Scan) and operation.backward and at
+    passed = range(at, len(trace.variables[TOKENS])) if is_backward else range(1, at + 1)
+    for read in operation.reads:
+        if read.where == "same position":
+            yield read.variable, [at], read.carried
+        elif read.carried or (attention and attention.matches[at]):
+            yield read.variable, attention.reads[at] if attention else passed, read.carried
 
 
 def reason_at(trace: Trace, operation: Operation, at: int) -> str:

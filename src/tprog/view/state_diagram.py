@@ -25,11 +25,11 @@ Curve = tuple[complex, complex, complex, complex]
 @dataclass(frozen=True)
 class Diagram:
     circles: list[tuple[str, complex]]  # the initial state first
-    arrows: list[tuple[Curve, tuple[complex, ...], int | None]]  # a cubic curve, its head, and its place in the legend
+    arrows: list[tuple[Curve, str]]  # a cubic curve, and the words for its inputs
     labels: list[tuple[str, complex]]  # for every arrow, or for none if any could be mistaken
     legend: list[str]  # what each style of arrow stands for, where a few styles can take the labels' place
-    corner: complex
     size: complex
+    corner: complex
 
 
 def diagram_of(states: Sequence[State], inputs: Mapping[tuple[State, State], str]) -> Diagram:
@@ -38,21 +38,13 @@ def diagram_of(states: Sequence[State], inputs: Mapping[tuple[State, State], str
     centres = {state: cmath.rect(ring, math.pi + math.tau * at / len(states)) for at, state in enumerate(states)}
     curves = [_curve(centres[before], centres[after]) for before, after in inputs]
     labels = _labels(list(inputs.values()), curves)
-    reach = [at + side * complex(_MARGIN, _MARGIN) for at in centres.values() for side in (-1, 1)]
-    reach += [at + side * _half_size(text) for text, at in labels for side in (-1, 1)]
-    xs, ys = [at.real for at in reach], [at.imag for at in reach]
-    corner = complex(min(xs), min(ys))
-    circles = [(shortened(show_all(state, ","), 5), at) for state, at in centres.items()]
+    boxes = [*((at, _MARGIN * (1 + 1j)) for at in centres.values()), *((at, _half_size(text)) for text, at in labels)]
+    points = [at + side * half for at, half in boxes for side in (-1, 1)]
+    corner, opposite = (complex(end(at.real for at in points), end(at.imag for at in points)) for end in (min, max))
     kinds = list(dict.fromkeys(inputs.values()))
-    legend = (
-        kinds
-        if not labels and len(kinds) <= _STYLES and all(cell_len(text) <= _LONGEST_LEGEND for text in kinds)
-        else []
-    )
-    arrows = [
-        (curve, _head(curve), legend.index(text) if legend else None) for curve, text in zip(curves, inputs.values())
-    ]
-    return Diagram(circles, arrows, labels, legend, corner, complex(max(xs), max(ys)) - corner)
+    has_legend = not labels and len(kinds) <= _STYLES and max(map(cell_len, kinds)) <= _LONGEST_LEGEND
+    circles = [(shortened(show_all(state, ","), 5), at) for state, at in centres.items()]
+    return Diagram(circles, list(zip(curves, inputs.values())), labels, kinds * has_legend, opposite - corner, corner)
 
 
 def _curve(start: complex, end: complex) -> Curve:
@@ -62,11 +54,6 @@ def _curve(start: complex, end: complex) -> Curve:
     else:
         first, second = (start + (end - start) * (share - 1j * _BEND) for share in (1 / 3, 2 / 3))
     return start + RADIUS * _unit(first - start), first, second, end + RADIUS * _unit(second - end)
-
-
-def _head(curve: Curve) -> tuple[complex, ...]:
-    tip, back = curve[3], _unit(curve[2] - curve[3])
-    return tip, tip + back * (8 + 3.5j), tip + back * (8 - 3.5j)
 
 
 def _labels(texts: Sequence[str], curves: Sequence[Curve]) -> list[tuple[str, complex]]:

@@ -38,6 +38,7 @@ class Posed(NamedTuple):
 def pose(
     first: Target, second: Target, assume: Target | None, vocabulary: Vocabulary | None, max_length: int | None
 ) -> Posed:
+    """The targets are as `loaded` gives them."""
     if max_length is not None and not 1 <= max_length <= MAX_LENGTH:
         raise TprogError(f"--max-length is {max_length}. Use 1 to {MAX_LENGTH:,}.")
     ours, theirs = _found(first), _found(second)
@@ -74,7 +75,7 @@ def is_task(target: object) -> bool:
 
 
 def _found(target: Target) -> Found:
-    return library.TASKS[str(target)]() if is_task(target) else find_target(loaded(target))
+    return library.TASKS[str(target)]() if is_task(target) else find_target(target)
 
 
 def loaded(target: Target) -> Target:
