@@ -47,7 +47,7 @@ VOCABULARIES = [
     ("<s>", '"', "\\", "</script>", "=1+1"),
 ]
 CONSTANTS = [0, 1, 2, -1, 3, "a", "x", BLANK, START, Fraction(1, 2)]
-OF_CHARACTERS = ("upper", "lower", "char_class")
+OF_CHARACTERS = ("as_number", "upper", "lower", "char_class")
 CHARACTERS = ("a", "É", "ß", "ǅ", "中", "+", 7, "1e3")
 
 
@@ -180,7 +180,7 @@ def _expression(random, domains, depth):
         cells = itertools.product(*(domains[name] for name in names))
         rows = tuple((cell, random.choice(results)) for cell in cells if random.random() < 0.8)
         return Lookup(tuple(map(Variable, names)), rows, random.choice(results))
-    function = random.choice([name for name in ARITY if name not in ("as_text", "as_number", *OF_CHARACTERS)])
+    function = random.choice([name for name in ARITY if name not in ("as_text", *OF_CHARACTERS)])
     return Call(function, tuple(_expression(random, domains, depth - 1) for _ in range(ARITY[function])))
 
 

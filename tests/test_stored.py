@@ -76,7 +76,8 @@ def test_a_stored_proof_is_still_shown(tmp_path, cli):
 def test_realistic_weights_a_baseline_and_a_decompiled_run_open(tmp_path, cli):
     zipfile.ZipFile(STORED / "version-2.zip").extractall(tmp_path)
     weights = tprog.load_weights(tmp_path / "realistic")
-    assert (weights("a b a"), weights.config.realistic.layers) == (["2", "1", "2"], (("hist", 1),))
+    (variable,) = weights.config.variables
+    assert (weights("a b a"), variable.name, variable.layer) == (["2", "1", "2"], "hist", 0)
     assert ("blocks.0.mlp", "unembed") in weights.config.edges
     assert len(Run(tmp_path / "network").examples(NETWORK_EXAMPLES)) == 39
     assert cli("report", tmp_path / "decompiled").status == 0
@@ -140,22 +141,35 @@ def test_a_finished_run_without_a_manifest_is_known_by_its_source_and_spared(out
     assert workspace.saved == folder / "unfinished/best"
 
 
+def edit(path, old, new):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new, 1))
+
+
 def test_an_edit_to_a_program_of_the_first_release_is_noticed(outputs):
     path = Path("searched/program.json")
+    assert not any(Run(file.parent).edit() for file in Path().rglob("program.py"))
     assert not any(tprog.load(folder).checked.edited for folder in ("searched", "trained", "classifier", "tagger"))
     path.write_text(json.dumps(json.loads(path.read_text()) | {"output": "positions"}))
     assert tprog.load("searched").checked.edited
 
 
+@pytest.mark.filterwarnings("ignore:The program was")
 @pytest.mark.parametrize("reported", [False, True])
-def test_an_edit_to_a_program_py_without_a_manifest_is_noticed(tmp_path, reported):
-    zipfile.ZipFile(STORED / "version-2.zip").extractall(tmp_path)
-    run = Run(tmp_path / "doubled")
+def test_an_edit_to_an_earlier_program_py_takes_effect_in_its_own_order(tmp_path, reported):
+    zipfile.ZipFile(STORED / "version-2-sort.zip").extractall(tmp_path)
     if reported:  # which gives it a manifest
-        tprog.report(run.folder)
-    assert not run.has_edited_source()
-    (run.folder / "program.py").write_bytes(b"x = 1\n" + (run.folder / "program.py").read_bytes())
-    assert run.has_edited_source()
+        tprog.report(tmp_path)
+    assert Run(tmp_path).edit() is None
+    edit(tmp_path / "program.py", "less", "greater")
+    assert tprog.run(tmp_path, "9.5 10.5 3.5") == ["9.5", "3.5", "10.5"]
+    with pytest.raises(tprog.TprogError, match="earlier tprog"):
+        tprog.load(shutil.copy(tmp_path / "program.py", tmp_path / "alone.py"))
+
+
+def test_a_word_of_an_earlier_tagger_can_be_moved(outputs):
+    edit(Path("tagger/program.py"), '        "saw",', '        "seen",')
+    assert Run(Path("tagger")).edit().changes == ["changed word_kind"]
 
 
 def test_a_refined_program_opens_as_refined(outputs):
@@ -179,7 +193,7 @@ def version_3(tmp_path, monkeypatch):
 @pytest.mark.slow
 @pytest.mark.parametrize("folder", ["sorted", "repeated", "few", "decompiled", "spared/unfinished/best"])
 def test_a_run_of_version_3_opens_whole(version_3, cli, folder):
-    assert not tprog.load(folder).checked.edited and not Run(Path(folder)).has_edited_source()
+    assert not tprog.load(folder).checked.edited and Run(Path(folder)).edit() is None
     for command in (["evaluate"], ["pick"], ["report"]):
         assert cli(command[0], folder, *command[1:]).status == 0, command
 
@@ -222,3 +236,10 @@ def test_a_short_model_opens_and_its_stopped_run_resumes(tmp_path, monkeypatch):
         "threads": 1,
     }
     assert tprog.learn("reverse", "stopped", resume=True, **settings).metrics["finished"]
+
+
+def test_weights_of_version_4_open_with_their_pairs_and_subspaces(tmp_path):
+    zipfile.ZipFile(STORED / "version-4-weights.zip").extractall(tmp_path)
+    model = tprog.load_weights(tmp_path / "weights")
+    assert (model("a b a"), model.matrix("hist").rows) == (["2", "1", "2"], ["0", "1", "2", "3"])
+    assert (len(model.config.edges), len(model.config.edge_effects), model.pairs[0]["clean"]) == (4, 4, ["a", "b", "a"])

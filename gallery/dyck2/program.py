@@ -21,165 +21,97 @@ def is_listed_of(token, previous_matching_token):
     return 0
 
 
-# The prelude: what the words above mean. A variable is a list with one value for each position.
+# The prelude: what the words above mean. A variable has a value for each position. `tprog evaluate` adds new words.
+import ast, contextlib, functools, io, json, numbers, operator, re, sys
+from operator import eq as equal, ge as at_least, gt as greater, le as at_most, lt as less, ne as unequal
 
-import json
-import re
-import sys
-from ast import literal_eval
-from contextlib import suppress
-from numbers import Real
-
-
-class Mark:
-    """A value that no token can spell. It is false, unordered, and turns arithmetic into BLANK."""
-
+class Mark:  # A value that no token can spell. It is false, unordered, and turns arithmetic into BLANK.
     __bool__ = __lt__ = __le__ = __gt__ = __ge__ = lambda *_: False
-    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = lambda *_: BLANK
-    __floordiv__ = __mod__ = __abs__ = lambda *_: BLANK
-
-
+    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __floordiv__ = __mod__ = __abs__ = lambda *_: BLANK
 START, END, BLANK = Mark(), Mark(), Mark()
+CAUSAL = True  # whether it holds no position after the query's own
 
+def select(keys, queries, predicate, sees_start=False):  # Per query, the positions whose key matches, as bits.
+    found = {}
+    for i in range(0 if sees_start else 1, len(keys)):
+        found[keys[i]] = found.get(keys[i], 0) | 1 << i
+    if predicate is not equal:
+        found = {query: sum(found[key] for key in found if predicate(key, query)) for query in set(queries)}
+    if CAUSAL:
+        return [found.get(query, 0) & (2 << i) - 1 for i, query in enumerate(queries)]
+    return [found.get(query, 0) for query in queries]
 
-def select(keys, queries, predicate, sees_start=False):
-    """For each query, the positions of the keys that match it and do not come after it."""
-    places = places_of(keys, first=0 if sees_start else 1)
-    if predicate is equal:
-        matches = {query: places.get(query, 0) for query in set(queries)}
-    else:
-        matches = {query: sum(places[key] for key in places if predicate(key, query)) for query in set(queries)}
-    return [matches[query] & ((2 << i) - 1) for i, query in enumerate(queries)]
+def before(positions, sees_start=False):  # The positions before the query's own.
+    return [max(0, (1 << i) - (1 if sees_start else 2)) for i in range(len(positions))]
 
+def so_far(positions, sees_start=False):  # The positions up to the query's own.
+    return [(2 << i) - (1 if sees_start else 2) for i in range(len(positions))]
 
-def so_far(keys, sees_start=False):
-    return [(2 << i) - (1 if sees_start else 2) for i in range(len(keys))]
+def all_of(*selections):  # The positions that are in every one of the selections.
+    return functools.reduce(lambda a, b: list(map(operator.and_, a, b)), selections)
 
+def closest(*selections):  # Per query, the closest position that is in every one of the selections.
+    return [closest_to(i, row) for i, row in enumerate(all_of(*selections))]
 
-def before(positions):
-    return [max(0, (1 << i) - 2) for i in positions]
+def closest_to(i, matches):  # The first of i-1, i+1, i-2, i+2, ..., and i itself, that matches; or else 0.
+    early, late = matches & (1 << i) - 1, matches >> i + 1
+    left, right = early.bit_length() - 1, i + (late & -late).bit_length()
+    return right if late and (not early or right - i < i - left) else left if early else i if matches else 0
 
+def aggregate(chosen, values):  # The value at each query's chosen position.
+    return [values[position] for position in chosen]
 
-def equal(key, query):
-    return key == query
-
-
-def spell(value):
-    return str(int(value) if isinstance(value, bool) else value)
-
-
-def places_of(values, first=0):
-    """The positions that hold each value. A set of positions is an integer, with bit i set for position i."""
-    places = {}
-    for position in range(first, len(values)):
-        places[values[position]] = places.get(values[position], 0) | 1 << position
-    return places
-
-
-def all_of(first, *others):
-    return [a & b for a, b in zip(first, all_of(*others))] if others else first
-
-
-def closest(*selections):
-    """For each position i, one key in all selections: i-1, i+1, i-2, i+2, ..., i itself; with none, position 0."""
-    chosen = []
-    for i, matches in enumerate(all_of(*selections)):
-        if matches.bit_count() > 1:
-            early, late = matches & ((1 << i) - 1), matches >> (i + 1)
-            left, right = early.bit_length() - 1, i + (late & -late).bit_length()
-            matches = 1 << (left if not late or (early and i - left <= right - i) else right)
-        chosen.append(max(0, matches.bit_length() - 1))
-    return chosen
-
-
-def aggregate(chosen, values):
-    """The value at each position's chosen key."""
-    return [values[key] for key in chosen]
-
-
-def binary_parts(number):
-    """Powers of two that add up to the number: 5 is 1 + 4, and -3/7 is -1/7 - 2/7."""
-    size = abs(number.numerator)
-    unit = number // size if number.denominator == 1 else number / size
-    return [unit * 2**digit for digit in range(size.bit_length()) if size >> digit & 1]
-
-
-def aggregate_sum(selection, values):
-    """The total of the values at each position's matches. Marks add nothing."""
+def aggregate_sum(selection, values):  # The total of the values at each query's matches. Marks add nothing.
     having = {}
-    for value, found in places_of(values).items():
+    for i, value in enumerate(values):
         for part in binary_parts(value) if value else ():
-            having[part] = having.get(part, 0) | found
+            having[part] = having.get(part, 0) | 1 << i
     totals = [0] * len(selection)
     for part, found in having.items():
         totals = [total + part * (matches & found).bit_count() for total, matches in zip(totals, selection)]
     return totals
 
+@functools.lru_cache
+def binary_parts(number):  # Powers of two that add up to the number: 5 is 1 + 4, and -3/7 is -1/7 - 2/7.
+    size = abs(number.numerator)
+    unit = number // size if number.denominator == 1 else number / size
+    return [unit * 2**digit for digit in range(size.bit_length()) if size >> digit & 1]
 
 # Inputs as people hold them, and outputs as text.
 
-
-def read(token):
-    """A token as the program sees it: "12" is the integer, "007" stays a symbol."""
-    return int(token) if re.fullmatch("0|-?[1-9][0-9]{0,17}", token) else token
-
-
-def start(tokens):
-    """The tokens laid out over positions, with START at position 0, and the positions."""
-    if isinstance(tokens, (str, Real)):
-        tokens = unpack_list(str(tokens), str(tokens).split(), set())
-    tokens = [read(token_text(token, set())) for token in tokens]
-    row = [START, *tokens]
+def start(tokens):  # The tokens laid out over positions, with START at position 0, and the positions.
+    items = unpack_list(str(tokens), str(tokens).split(), set()) if isinstance(tokens, str | numbers.Real) else tokens
+    texts = [token_text(item, set()) for item in items]
+    row = [START, *(int(text) if re.fullmatch("0|-?[1-9][0-9]{0,17}", text) else text for text in texts)]
     return row, list(range(len(row)))
 
+def finish(values):  # The output slots, spelled out, without marks.
+    return [str(int(v) if isinstance(v, bool) else v) for v in values[1:] if not isinstance(v, Mark)]
 
-def finish(values):
-    """The output slots, spelled out, without marks."""
-    return [spell(value) for value in values[1:] if not isinstance(value, Mark)]
-
-
-def token_text(token, known):
-    """A token of a list, an array or a tensor, as a string. 1 and 1.0 are the same unless both are known."""
-    token = token.tolist() if hasattr(token, "tolist") else token
-    if isinstance(token, str) or str(token) in known:
-        return str(token)
-    if not isinstance(token, Real):
+def token_text(token, known):  # An item as a string. 1 and 1.0 are the same, unless both are known.
+    if not isinstance(token := token.tolist() if hasattr(token, "tolist") else token, (str, numbers.Real)):
         raise ValueError(f"The token {token!r} is neither a string nor a number. Pass one flat list of tokens.")
-    if isinstance(token, bool) or token % 1:
-        return str(token).lower() if str(token).lower() in known or not known else str(token)
+    if isinstance(token, (str, bool)) or token % 1 or str(token) in known:
+        return str(token).lower() if isinstance(token, bool) and str(token) not in known else str(token)
     whole = str(round(token))
     return f"{whole}.0" if f"{whole}.0" in known or ("0.0" in known and whole not in known) else whole
 
-
-def unpack_list(text, tokens, known):
-    """The items of a printed list, such as [1, 2] or ["a", "b"]. Text that could be meant as `tokens` gives those."""
-    pattern = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[^\s,;|'"()[\]{}]+"""
-    items, outline = re.findall(pattern, text), re.sub(pattern, "x", text).strip()
-    if known.issuperset(tokens) or not re.fullmatch(r"\[\]|\[ *(x,?\s*)*x\]|\((x, *)+x?\)|(x[,;|] *)+x", outline):
-        return tokens
-    ambiguous = not all(item in known or re.match(r"""['"]|-?[\d.]+$|True$|False$""", item) for item in items)
-    if known:
-        ambiguous |= outline.lstrip("x")[0] in known and not (items and items[0][0] in "'\"")
-    else:
-        ambiguous |= outline[0] != "["
-    with suppress(ValueError, SyntaxError):
-        return tokens if ambiguous else list(map(unpack_item, items))
+def unpack_list(text, tokens, known):  # The items of a printed list, such as [1, 2] or ["a", "b"]; or else the tokens.
+    item = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[^\s,;|'"()[\]{}]+"""
+    literal = r"""['"]|(True|False|(0|-?[1-9]\d*)(\.0?)?)$"""
+    items, outline = re.findall(item, text), re.sub(item, "x", text).strip()
+    is_list = re.fullmatch(r"\[\]|\[ *(x,?\s*)*x\]|\((x, *)+x?\)|(x[,;|] *)+x", outline) and not known >= set(tokens)
+    is_list = is_list and all(x in known or re.match(literal + r"|-?[\d.]+$", x) for x in items)
+    if is_list and (outline.lstrip("x")[0] not in known or re.match(r"\W?\s*['\"]", text) if known else "[" in outline):
+        with contextlib.suppress(ValueError, SyntaxError):
+            return [json.loads(x) if x[0] == '"' else ast.literal_eval(x) if re.match(literal, x) else x for x in items]
     return tokens
-
-
-def unpack_item(item):
-    if item[0] == '"':
-        return json.loads(item)
-    return literal_eval(item) if re.fullmatch(r"'.*|True|False|(0|-?[1-9]\d*)(\.0?)?", item) else item
-
-
+CHECKSUM = (1185577087, "7164a849ac635f6ef5e797c418d47a04230dcdeb7d38370a42cd24cef60ff1e4e33c")
 if __name__ == "__main__":
-    for stream in filter(lambda stream: hasattr(stream, "reconfigure"), (sys.stdout, sys.stderr)):
-        stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
     try:
-        arguments = [text.encode(errors="surrogateescape").decode() for text in sys.argv[1:]]
-        printed = " ".join(run(" ".join(arguments)))
+        printed = " ".join(run(" ".join(text.encode(errors="surrogateescape").decode() for text in sys.argv[1:])))
     except ValueError as error:
-        print(error, file=sys.stderr)
-        sys.exit(2)
+        sys.exit(print(error, file=sys.stderr) or 2)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
     print("".join(char if char.isprintable() else ascii(char)[1:-1] for char in printed))

@@ -1,4 +1,4 @@
-"""The program that a command's target names: a run's folder, a `program.json`, `FILE.py:NAME`, or an object."""
+"""The program that a command's target names: a run's folder or one of its files, `FILE.py:NAME`, or an object."""
 
 import os
 from collections.abc import Sequence
@@ -7,7 +7,6 @@ from pathlib import Path
 from tprog.data.user_code import is_reference, load_attribute
 from tprog.errors import TprogError
 from tprog.program import TOKENS, Program
-from tprog.program.checked import EDITED_SOURCE
 from tprog.rasp import Expression, from_tracr, to_program
 from tprog.rasp.programs import Vocabulary, program_for_input
 from tprog.store import runs
@@ -17,7 +16,7 @@ Target = Stored | Expression
 
 
 def load_target(target: Target, *, vocabulary: Vocabulary | None = None, max_length: int | None = None) -> Program:
-    """The program in a run's folder, a `program.json`, or `FILE.py:NAME`.
+    """The program in a run's folder, a `program.py` or `program.json`, or `FILE.py:NAME`.
 
     The vocabulary and the length serve to lower a bare RASP expression. A `Program` keeps its own.
     """
@@ -59,10 +58,6 @@ def find_target(target: Target) -> Program | Expression:
             f"A {type(target).__name__} is not a program. Pass a run's folder, a Program or a RASP expression."
         )
     path = os.fspath(target)
-    if Path(path).name == runs.SOURCE and (folder := Path(path).parent).joinpath(runs.PROGRAM).exists():
-        raise TprogError(f"{path} is a run's Python file. Name its folder instead: {folder}")
-    if path.endswith(".py"):
-        raise TprogError(f"{path} is a Python file. Name the RASP expression or program in it, as {path}:NAME.")
     if not is_reference(path):
         return runs.read_program(path)
     found = from_tracr(load_attribute(path, lambda item: isinstance(from_tracr(item), Program | Expression)))
@@ -75,13 +70,12 @@ def find_target(target: Target) -> Program | Expression:
 
 
 def find_run(target: Target) -> runs.Run | None:
-    """The run, if the target is a folder or a result."""
-    if isinstance(target, runs.Finished) or (isinstance(target, str | os.PathLike) and Path(target).is_dir()):
-        return runs.Run.open(target)
-    return None
+    """The run, if the target is a result, a folder, or a folder's `program.py`."""
+    if isinstance(target, runs.Finished):
+        return target.as_run()
+    folder = runs.run_folder(target)
+    return runs.Run.open(folder) if folder and Path(str(target)).name != runs.PROGRAM else None
 
 
 def source_notes(target: Target) -> list[str]:
-    """A note if the target is a folder whose `program.py` has edits, which running the folder ignores."""
-    run = find_run(target)
-    return [EDITED_SOURCE] if run is not None and run.has_edited_source() else []
+    return []

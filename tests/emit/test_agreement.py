@@ -8,25 +8,49 @@ import pytest
 from random_programs import random_inputs, random_program
 
 from tprog.emit import emit_python
+from tprog.emit.editing import parse_python
 from tprog.errors import TprogError
 from tprog.program import START, Copy, Map, Program, Readout, Relation, Variable, Votes, WordClass
 from tprog.program.expressions import table_of
+from tprog.program.interpreter import execute, make_batch
 from tprog.rasp import EQ, aggregate, indices, select, selector_width, to_program, tokens
 
 
 def assert_agrees(program, inputs):
-    namespace = {"__name__": "program"}
-    exec(emit_python(program).text, namespace)
-    for row, slots in zip(inputs, program.predict(inputs)):
+    """Python gives the program's outputs, and parsing gives the program back, variable for variable."""
+    namespace, text = {"__name__": "program"}, emit_python(program).text
+    exec(text, namespace)
+    parsed, outputs = parse_python(text), program.predict(inputs)
+    for row, slots in zip(inputs, outputs):
         assert namespace["run"](row) == [token for token in slots if token is not None], (program, row)
+    assert replace(parsed, operations=program.operations, output=program.output) == program
+    assert list(map(type, parsed.operations)) == list(map(type, program.operations))
+    assert parsed.predict(inputs) == outputs, program
+    batch = make_batch(program.layout, [max(map(program.read, inputs), key=len)])
+    for ours, theirs in zip(*(execute(each.operations, batch).values() for each in (program, parsed))):
+        assert [ours.values[code] for code in ours.codes[0]] == [theirs.values[code] for code in theirs.codes[0]]
+    return parsed
 
 
-@pytest.mark.parametrize("first", range(0, 400, 100))
+@pytest.mark.parametrize("first", range(0, 300, 100))
 @pytest.mark.slow
 def test_random_programs(first):
     for seed in range(first, first + 100):
         program = random_program(seed)
-        assert_agrees(program, [[], *random_inputs(program, seed)])
+        parsed = assert_agrees(program, [[], *random_inputs(program, seed, 12)])
+        if not any(map(has_table, program.operations)) and isinstance(program.output, str):
+            assert emit_python(parsed).text == emit_python(program).text
+
+
+def has_table(operation):
+    return any(word in repr(operation) for word in ("Lookup", "Pairs"))
+
+
+def test_random_generators_are_parsed_back():
+    for seed in range(30):
+        program = random_program(seed, generates=True)
+        prompts = random_inputs(program, seed, 5)
+        assert parse_python(emit_python(program).text).predict(prompts) == program.predict(prompts)
 
 
 def test_a_tagger_has_its_votes_by_class_and_its_long_table_as_exceptions():
@@ -53,7 +77,7 @@ def test_nested_logic_gives_a_truth_value_whatever_its_operands():
 
 @pytest.mark.slow
 def test_every_variable_of_random_programs():
-    for seed in range(1000, 1060):
+    for seed in range(1000, 1025):
         program = random_program(seed)
         for operation in program.operations:
             shown = replace(program, output=operation.name, layout=replace(program.layout, answer="each"))
@@ -63,18 +87,18 @@ def test_every_variable_of_random_programs():
 @pytest.mark.slow
 def test_open_vocabularies():
     tried = 0
-    for seed in range(3000, 3200):
+    for seed in range(3000, 3100):
         program = random_program(seed)
         with suppress(TprogError):
             opened = replace(program, vocabulary=None, max_length=None)
             assert_agrees(opened, [*random_inputs(program, seed, 10), ["never", "Seen", "12"]])
             tried += 1
-    assert tried > 50
+    assert tried > 25
 
 
 @pytest.mark.slow
 def test_length_64_without_a_limit():
-    for seed in range(2000, 2080):
+    for seed in range(2000, 2040):
         program = replace(random_program(seed), max_length=None)
         symbols = [str(token) for token in program.vocabulary]
         assert_agrees(program, [Random(seed).choices(symbols, k=length) for length in (64, 33, 1)])

@@ -137,7 +137,8 @@ def test_a_long_line_is_reversed_in_little_memory(cli):
 def test_an_edited_lambda_means_what_it_now_says():
     program = Program((Sum("x", Relation("positions", "positions", "==", -1), "tokens"),), "x", (1, 2, 3))
     for edited, expected in [("key == query - 2", "0 0 1"), ("key == query - 1 or key == 3", "3 4 5")]:
-        run = emitted(program, lambda text, edited=edited: text.replace("key == query - 1", edited, 1))
+        new = f"positions, lambda key, query: {edited}"
+        run = emitted(program, lambda text, new=new: text.replace("[i - 1 for i in positions], equal", new))
         assert run("1 2 3") == expected.split()
 
 

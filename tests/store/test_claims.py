@@ -74,8 +74,6 @@ def test_a_token_that_no_example_had_is_noted(cli, tmp_path):
 
 def test_an_edited_program_says_so(cli, run):
     assert script(run, "1 0 0").stderr == ""
-    edit(run / "program.py", "count(onward(positions))", "positions")
-    assert "was edited" in script(run, "1 0 0").stderr
     edit(run / "program.json", '">="', '"<="')
     assert "was edited" in cli("run", run, "1 0 0").err
     (run / "program.py").unlink()
@@ -109,18 +107,6 @@ def test_program_py_runs_without_a_file(run):
     for arguments in (["-"], ["-c", text]):
         done = subprocess.run([sys.executable, *arguments, "1 0 0"], input=text, capture_output=True, text=True)
         assert (done.stdout, done.stderr) == ("0 0 1\n", "")
-
-
-def test_commands_say_that_they_ignore_edits_to_program_py(cli, run):
-    edit(run / "program.py", "count(onward(positions))", "positions")
-    for command in (["run", run, "1 0 0"], ["explain", run, "1 0 0"]):
-        assert "program.py was edited" in cli(*command).err
-    assert "program.py was edited" in cli("evaluate", run).out
-    for call in (tprog.run, tprog.explain, lambda *_: tprog.load(run)):
-        with pytest.warns(UserWarning, match="py was edited"):
-            call(run, "1 0 0")
-    page = tprog.report(run).read_text(encoding="utf-8")
-    assert "program.py was edited" in page and "forms agree" not in page
 
 
 def test_explain_notes_a_length_outside_those_checked(cli, run):
@@ -172,14 +158,6 @@ def test_a_program_that_was_changed_in_memory_makes_no_claim(run, tmp_path):
     folder = tprog.compile(replace(tprog.load(run), output="tokens"), tmp_path / "out", max_length=3).folder
     assert "Right on" not in (folder / "program.py").read_text("utf-8")
     assert tprog.load(folder).checked.edited
-
-
-@pytest.mark.parametrize("command", ["export .", "export program.json", "compile .", "compile . --out ../copy"])
-def test_no_other_form_is_made_of_a_run_whose_program_py_was_edited(cli, run, monkeypatch, command):
-    monkeypatch.chdir(run)
-    edit(run / "program.py", "\nCHECKSUM", "\nSUM")
-    outcome = cli(*command.split())
-    assert (outcome.status, outcome.out, "program.py was edited" in outcome.err) == (2, "", True)
 
 
 def test_a_label_that_was_never_checked_on_the_empty_input_says_so(cli, tmp_path):

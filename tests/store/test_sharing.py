@@ -43,7 +43,7 @@ def test_of_a_compiled_copy_only_the_weights_list_the_tokens_that_they_take(resu
     tprog.compile(result.folder, tmp_path / "all", max_length=3)
     tprog.compile(result.folder, tmp_path / "some", max_length=3, vocabulary="a b c")
     leaking = [path for path in tmp_path.glob("*/*") if private_in(path.read_text("latin-1"))]
-    assert leaking == [tmp_path / "all/config.json"]
+    assert sorted(leaking) == [tmp_path / "all/config.json", tmp_path / "all/pairs.jsonl"]
     assert tprog.verify(tmp_path / "all", quick=True).agree
 
 

@@ -1,12 +1,12 @@
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from tprog.cli.flags import AsJson, Target, VocabSize, flags_for, read_options
-from tprog.cli.output import print_json
+from tprog.cli.output import print_json, print_table, tokens_text
 from tprog.cli.scores import print_details, print_failures, print_scores
 from tprog.data.readers import ReadOptions
-from tprog.errors import printable
+from tprog.errors import counted, printable
 
 
 @flags_for("reading", read_options)
@@ -28,7 +28,7 @@ def command(
     *,
     reading: ReadOptions,
 ) -> None:
-    """Score a program, in all and by length, and show its shortest failures."""
+    """Score a program, in all and by length, and show its shortest failures and what an edit changed."""
     from tprog.verification.evaluate import evaluate
     from tprog.view.scores import named_baselines
 
@@ -40,8 +40,22 @@ def command(
         print_json(scores)
         return
     print(*map(printable, scores["notes"]), "", sep="\n")
-    print_scores("", {"program": scores, **named_baselines(scores)})
+    own = {"program": scores}
+    if edit := scores.get("edit"):
+        _print_edit(edit, scores["examples"])
+        own = {"edited program": scores, "before the edit": edit.get("before")}
+    print_scores("", own | named_baselines(scores))
     print_details(scores)
     print()
     print_scores("length", scores["by_length"], "confusion" in scores)
     print_failures("The shortest inputs that it gets wrong:", scores["failures"])
+
+
+def _print_edit(edit: dict[str, Any], examples: int) -> None:
+    print(printable(f"The edit to program.py {', '.join(edit['changes'])}."))
+    if "before" in edit:
+        outcome = f": {edit['mended']:,} became right, and {edit['broke']:,} wrong" * bool(edit["changed"])
+        print(f"It changes the output on {edit['changed']:,} of {counted(examples, 'example')}{outcome}.")
+    if rows := edit.get("examples"):
+        print_table(list(rows[0]), (list(map(tokens_text, row.values())) for row in rows))
+    print()

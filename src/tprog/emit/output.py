@@ -1,11 +1,17 @@
 """The code of the output."""
 
-from tprog.emit.prelude import finishing_word
+from collections.abc import Sequence
+
 from tprog.emit.scope import Passage, Scope
 from tprog.emit.text import KEEP_LAYOUT, Invocation, collection, fits, indented, invocation, literal
-from tprog.program import Copy, Readout, Value, Votes, WordClass
+from tprog.program import Copy, Layout, Readout, Value, Votes, WordClass
+from tprog.program.readout import Scores
 
 _MEMBERS_IN_COMMENT = 3
+
+
+def finishing_word(layout: Layout) -> str:
+    return "finish_last" if layout.gives_label else "finish"
 
 
 def write_output(output: str | Readout, scope: Scope) -> Passage:
@@ -14,56 +20,60 @@ def write_output(output: str | Readout, scope: Scope) -> Passage:
     finish = "return {}[-1]" if layout.generates else f"return {finishing_word(layout)}({{}})"
     if isinstance(output, str):
         return Passage([finish.format(scope.identifiers[output])])
-    passage = Passage()
-    classes = collection("return (", [literal(value) for value in output.classes], ")", 1)
-    bias = collection("return (", [str(score) for score in output.bias], ")", 1)
-    passage.definitions += [_function("output_classes", classes), _function("output_bias", bias)]
+    labels, passage, terms = list(map(literal, output.classes)), Passage(), []
     votes = [term for term in output.terms if isinstance(term, Votes)]
-    forms = [{term: write(term, output, scope) for term in votes} for write in (_by_class, _by_value)]
-    tables = min(forms, key=lambda form: sum(map(len, form.values())))
-    helper, terms = "class_votes" if tables is forms[0] else "votes", []
+    by_value = {term: _by_value(term, labels) for term in votes}
+    by_class = {term: _by_class(term, labels, scope) for term in votes}
+    is_narrow = all(fits(line, 1) for lines in by_value.values() for line in lines)
+    is_matrix = is_narrow and sum(map(len, by_value.values())) < sum(len(lines) + 2 for lines in by_class.values())
+    bodies = {"output_classes": collection("return [", labels, "]", 1), "output_bias": _row(output.bias, labels)}
     for term in output.terms:
         variable = scope.identifiers[term.variable]
         function = scope.fresh(f"{variable}_scores")
         if isinstance(term, Votes):
-            body = _returned(tables[term])
+            word, bodies[function] = ("votes", by_value[term]) if is_matrix else ("class_votes", by_class[term])
         else:
-            body = collection("return (", [str(score) for score in term.scores], ")", 1)
-        passage.definitions.append(_function(function, body))
-        terms.append(f"{helper if isinstance(term, Votes) else 'slope'}({variable}, {function}())")
+            word, bodies[function] = "slope", _row(term.scores, labels)
+        terms.append(f"{word}({variable}, {function}())")
+    # Scores are written as functions, because marks are not defined until the prelude has run.
+    passage.definitions = [[f"def {name}():", *indented(body)] for name, body in bodies.items()]
     scores = Invocation("add_scores", ["positions", "output_bias()", *terms])
     pooled = "pool(scores)" if layout.answer == "pooled" else "scores"
     passage.statement = [*invocation("scores = ", scores, "", 1), finish.format(f"best(output_classes(), {pooled})")]
     return passage
 
 
-def _function(name: str, body: list[str]) -> list[str]:
-    """Scores are written as functions, because marks are not defined until the prelude has run."""
-    short = len(body) == 1 and not body[0].endswith(",)") and body[0].startswith("return (")
-    return [f"def {name}():", *indented([f"return {body[0][len('return (') : -1]}"] if short else body)]
+def _matrix(corner: str, labels: Sequence[str], rows: Sequence[tuple[str, Scores]]) -> list[str]:
+    """A comment with the classes, and under it each row's opening and its scores, in columns."""
+    cells = [(corner, labels), *((opening, list(map(str, scores))) for opening, scores in rows)]
+    margin = max(len(opening) for opening, _ in cells)
+    widths = [max(map(len, column)) for column in zip(*(row for _, row in cells))]
+    lines = [(opening.ljust(margin), map(str.rjust, row, widths)) for opening, row in cells]
+    return [f"{lines[0][0]}  {'  '.join(lines[0][1])}", *(f"{a} [{', '.join(b)}]" for a, b in lines[1:])]
 
 
-def _returned(entries: list[str]) -> list[str]:
-    """A formatter leaves alone only whole statements."""
-    plain = [line.removesuffix(KEEP_LAYOUT) for line in entries]
-    return ["return {", *indented(plain), "}" + KEEP_LAYOUT * (plain != entries)] if entries else ["return {}"]
+def _row(scores: Scores, labels: Sequence[str]) -> list[str]:
+    """One score for each class."""
+    heading, row = _matrix("# class", labels, [("return", scores)])
+    if fits(row + KEEP_LAYOUT, 1):
+        return [heading, row + KEEP_LAYOUT]
+    return ["return [", *indented(f"{score},  # {label}" for score, label in zip(scores, labels)), "]"]
 
 
-def _by_value(term: Votes, readout: Readout, scope: Scope) -> list[str]:
-    rows = [(literal(value), list(map(str, scores))) for value, scores in term.rows if any(scores)]
-    return [line for value, scores in rows for line in collection(f"{value}: (", scores, "),", 2)]
+def _by_value(term: Votes, labels: Sequence[str]) -> list[str]:
+    heading, *rows = _matrix("# value \\ class", labels, [(f"{literal(v)}:", row) for v, row in term.rows if any(row)])
+    return ["return {", *indented([heading, *(row + "," for row in rows)]), "}" + KEEP_LAYOUT]
 
 
-def _by_class(term: Votes, readout: Readout, scope: Scope) -> list[str]:
+def _by_class(term: Votes, labels: Sequence[str], scope: Scope) -> list[str]:
     """For each class, the values that vote on it, the most in favour first."""
-    lines = []
-    for number, label in enumerate(readout.classes):
+    lines = ["# class: {value: score}"]
+    for number, label in enumerate(labels):
         if votes := sorted(((v, scores[number]) for v, scores in term.rows if scores[number]), key=lambda v: -v[1]):
-            items = [f"{literal(value)}: {score}" for value, score in votes]
-            first, *rest = collection(f"{literal(label)}: {{", items, "},", 2)
+            first, *rest = collection(f"{label}: {{", [f"{literal(v)}: {score}" for v, score in votes], "},", 2)
             commented = first + _members(term.variable, votes[0][0], scope)
             lines += [commented if votes[0][1] > 0 and fits(commented, 2) else first, *rest]
-    return lines
+    return ["return {", *indented(line.removesuffix(KEEP_LAYOUT) for line in lines), "}" + KEEP_LAYOUT]
 
 
 def _members(variable: str, value: Value, scope: Scope) -> str:

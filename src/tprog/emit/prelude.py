@@ -1,246 +1,434 @@
-"""The prelude: the helpers that a program's logic calls, and no others."""
+"""What the words of `program.py` mean. `assembly.py` copies into each file the definitions that it needs.
 
-import ast
-import inspect
-import re
-from collections.abc import Callable, Mapping
-from functools import lru_cache
-
-from tprog.emit.helpers import HELPERS, MAIN, NOTE, STOPPED
-from tprog.emit.notes import edit_note, input_notes
-from tprog.emit.selection import RELATIONS, SIDES, Shortcut, selection_helpers
-from tprog.emit.text import Invocation, collection, indented, invocation, literal
-from tprog.program import Layout, Program
-from tprog.program.inputs import characters_of, token_text, unpack_item, unpack_list
-from tprog.program.kinds import ALIKE, ALIKE_AS_TEXT, INTEGER, NUMERAL, SYMBOL, may_be_numeral
-from tprog.program.layout import NO_ROOM
-from tprog.program.operations import ordered_variables
-from tprog.program.spelling import FEATURES
-from tprog.program.spelling import SPLITTERS as TOKENIZERS
-from tprog.program.values import INTEGER_PATTERN, NUMERAL_PATTERN
-from tprog.program.variables import variable_kinds
-from tprog.store.claims import shareable
-
-_IMPORTS = {
-    "json": "import json",
-    "re": "import re",
-    "sys": "import sys",
-    "zlib": "import zlib",
-    "literal_eval": "from ast import literal_eval",
-    "bisect_left": "from bisect import bisect_left",
-    "suppress": "from contextlib import suppress",
-    "Fraction": "from fractions import Fraction",
-    "cache": "from functools import cache",
-    "accumulate": "from itertools import accumulate",
-    "Real": "from numbers import Real",
-    "Path": "from pathlib import Path",
-    "category": "from unicodedata import category",
-}
-_BUILTINS = """
-    abs all any bool chr dict enumerate filter hasattr int isinstance len list map max min print range set sorted str
-    sum zip ValueError globals
+A name in capitals is a setting of the program, and one that starts with `_` is something that follows from it. The
+values here stand in for a program's own. An `if` that starts with such a name is left out where it can never hold.
 """
-_MISFITS = {
-    ALIKE: "by_value(token)[0] != by_value(tokens[0])[0]",
-    ALIKE_AS_TEXT: "isinstance(token, int) != isinstance(tokens[0], int)",
-    NUMERAL: "isinstance(token, str) and not is_numeral(token)",
-    INTEGER: "not isinstance(token, int)",
-    SYMBOL: "isinstance(token, int)",
-}
-_HEADING = "# The prelude: what the words above mean. A variable is a list with one value for each position."
-_PLAIN_SPLITS = {"spaces": "str(tokens).split()", "characters": "list(str(tokens))"}
-_READERS: tuple[Callable[..., object], ...] = (token_text, characters_of, unpack_list, unpack_item)
-_SOURCES: dict[object, str] = {
-    function: inspect.getsource(function) for function in (*FEATURES.values(), *TOKENIZERS.values(), *_READERS)
-}
-_MARKS, _FIXED = HELPERS.strip().split("\n\n\n")[:2], HELPERS.strip().split("\n\n\n")[2:]
 
-RESERVED_NAMES = frozenset(
-    [
-        *re.findall(r"^(?:def|class) (\w+)", HELPERS, re.MULTILINE),
-        *_IMPORTS,
-        *_BUILTINS.split(),
-        *RELATIONS.values(),
-        *SIDES.values(),
-        *(f"{feature}_of" for feature in FEATURES),
-        *(function.__name__ for function in (*TOKENIZERS.values(), *_READERS)),
-        *(
-            "START",
-            "END",
-            "BLANK",
-            "KNOWN",
-            "NUMERAL",
-            "arguments",
-            "CHECKSUM",
-            "note",
-            "SHORTCUTS",
-            "run",
-            "read",
-            "start",
-            "finish",
-            "finish_last",
-            "select",
-            "select_all",
-            "where",
-            "pool",
-        ),
-        *("scores", "output_classes", "output_bias", "token", "position", "key", "query", "usual", "exceptions"),
-    ]
-)
+# mypy: allow-untyped-defs
+import bisect
+import contextlib
+import functools
+import io
+import itertools
+import numbers
+import operator
+import pathlib
+import re
+import sys
+import zlib
+from collections.abc import Callable
+from fractions import Fraction
+from typing import Any
+
+from tprog.program.inputs import characters_of, spaced, token_text, unpack_list, with_fields, without_ending
+from tprog.program.values import INTEGER_PATTERN as _INTEGER
+from tprog.program.values import NUMERAL_PATTERN as _NUMERAL
+
+from operator import eq as equal, ge as at_least, gt as greater, le as at_most, lt as less, ne as unequal  # isort: skip
+
+_unknown: Any = None
+run: Callable[..., Any] = _unknown  # these two are the program's own
+output_classes: Callable[[], Any] = _unknown
+_RELATIONS = _NUMERALS = _IS_PLAIN = _TAKES_LISTS = _REFUSES = _KINDS = _CHECKED = _MAY_BE_EMPTY = _IS_OPEN = _unknown
+_SHORTEST = _LONGEST = _LAST_SLOT = _REFUSAL = _NO_ROOM = _OTHER_LENGTH = _OTHER_TOKEN = _EDITED = _unknown
+_PADS = _sort_key = _split = _given = _write = CHECKSUM = _unknown
 
 
-def write_prelude(program: Program, logic: str, sees_start: bool, shortcuts: Mapping[str, Shortcut]) -> list[str]:
-    """The lines of every helper that `logic` needs, directly or not. `sees_start` is what `select` assumes."""
-    needed = {"sys", "START", *_names(logic)[1], *(("note", "Path", "zlib") if program.checked else ())}
-    select, table = selection_helpers(program.layout.causal, sees_start, needed, shortcuts)
-    if program.tokenizer == "characters":
-        needed.add("characters_of")
-    features = [_source(feature, f"{name}_of") for name, feature in FEATURES.items()]
-    words = [*_MARKS, *select, *_ordering_helpers(program), table, *features]
-    outputs = [_generator(program)] if program.layout.generates else _output_helpers(program.layout)
-    edges = [*_input_helpers(program), *outputs, *map(_source, _READERS), STOPPED, NOTE]
-    if "classify" in needed:
-        needed.add("by_member")
-    used: list[str] = []
-    while used != (used := [block for block in (*words, *edges) if _cached_names(block)[0] & needed]):
-        needed.update(*(_cached_names(block)[1] for block in used))
-    imports = "\n".join(line for name, line in _IMPORTS.items() if name in needed)
-    sections = [
-        f"{_HEADING}\n\n{imports}",
-        *(block for block in used if block in words),
-        "# Inputs as people hold them, and outputs as text.",
-        *(block for block in used if block not in words),
-    ]
-    return "\n\n\n".join(sections).split("\n")
+# The prelude: what the words above mean. A variable has a value for each position. `tprog evaluate` adds new words.
+class Mark:
+    """A value that no token can spell. It is false, unordered, and turns arithmetic into BLANK."""
+
+    __bool__ = __lt__ = __le__ = __gt__ = __ge__ = lambda *_: False
+    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __floordiv__ = __mod__ = __abs__ = lambda *_: BLANK
 
 
-def _ordering_helpers(program: Program) -> list[str]:
-    """The relations and the fixed helpers. They use Python's own order, unless a head may meet numerals."""
-    kinds, fixed = variable_kinds(program), _FIXED
-    tests = {symbol: f"key {symbol} query" for symbol in RELATIONS}
-    if any(may_be_numeral(kinds[name]) for head in program.operations for name in ordered_variables(head)):
-        tests |= {symbol: f"sort_key(key) {symbol} sort_key(query)" for symbol in SIDES}
-        fixed = [block.replace("], reverse=", "], key=sort_key, reverse=") for block in _FIXED]
-    relations = (f"def {name}(key, query):\n    return {tests[symbol]}" for symbol, name in RELATIONS.items())
-    return [*relations, f'NUMERAL = r"{NUMERAL_PATTERN}"', *fixed]
+START, END, BLANK = Mark(), Mark(), Mark()
+SEES_START = False  # whether a selection may hold position 0
+CAUSAL = False  # whether it holds no position after the query's own
 
 
-def write_main(program: Program, above: str) -> list[str]:
-    """The file's last lines, given the text `above` them."""
-    known = "KNOWN" if _listed_tokens(program) else "set()"
-    tokens = f"characters_of(arguments, {known})" if program.tokenizer == "characters" else '" ".join(arguments)'
-    style = program.output_format
-    around = [literal(style.opening), f"{literal(style.separator)}.join(run({tokens}))", literal(style.closing)]
-    main = MAIN.format(printed=" + ".join(part for part in around if part != '""')).strip().split("\n")
-    return [*edit_note(program.checked, above), *main]
+def select(keys, queries, predicate, sees_start=SEES_START):
+    """Per query, the positions whose key matches, as bits."""
+    found: Any = {}
+    for i in range(0 if sees_start else 1, len(keys)):
+        found[keys[i]] = found.get(keys[i], 0) | 1 << i
+    if _RELATIONS and predicate in (unequal, less, at_most, greater, at_least):
+        found = sweep(found, set(queries), predicate)
+    elif predicate is not equal:
+        found = {query: sum(found[key] for key in found if predicate(key, query)) for query in set(queries)}
+    if CAUSAL:
+        return [found.get(query, 0) & (2 << i) - 1 for i, query in enumerate(queries)]
+    return [found.get(query, 0) for query in queries]
 
 
-def _names(code: str) -> tuple[set[str], set[str]]:
-    """The names that the code defines at its top level, and those that it reads."""
-    module = ast.parse(code)
-    defined = {node.name for node in module.body if isinstance(node, ast.FunctionDef | ast.ClassDef)}
-    targets = [node.targets[0] for node in module.body if isinstance(node, ast.Assign)]
-    defined |= {node.id for target in targets for node in ast.walk(target) if isinstance(node, ast.Name)}
-    return defined, {node.id for node in ast.walk(module) if isinstance(node, ast.Name)}
+def sweep(found, queries, relation):
+    """Each query's matches, from the positions of each key, without trying every pair."""
+    if relation is unequal:
+        everywhere = sum(found.values())
+        return {query: everywhere - found.get(query, 0) for query in queries}
+    matches, passed = {}, 0
+    for value in in_order({*found, *queries}, reverse=relation(1, 0)):
+        matches[value] = passed | found.get(value, 0) if relation(0, 0) else passed
+        passed |= found.get(value, 0)
+    return matches
 
 
-_cached_names = lru_cache(maxsize=256)(_names)
+def in_order(values, reverse):
+    return sorted((value for value in values if not isinstance(value, Mark)), key=_sort_key, reverse=reverse)
 
 
-def _source(function: Callable[..., object], name: str = "") -> str:
-    """The function's source without its annotations, under this name or its own."""
-    heading = f"def {name or function.__name__}({', '.join(inspect.signature(function).parameters)}):"
-    return "\n".join([heading, *_SOURCES[function].splitlines()[1:]])
+def select_all(tokens, sees_start=SEES_START):
+    """Every position."""
+    if CAUSAL:
+        return so_far(tokens, sees_start)
+    return [(1 << len(tokens)) - (1 if sees_start else 2)] * len(tokens)
 
 
-def _input_helpers(program: Program) -> list[str]:
-    tokenizer = TOKENIZERS[program.tokenizer]
-    read = f'''def read(token):
-    """A token as the program sees it: "12" is the integer, "007" stays a symbol."""
-    return int(token) if re.fullmatch("{INTEGER_PATTERN}", token) else token'''
-    split = _PLAIN_SPLITS.get(program.tokenizer, f"{tokenizer.__name__}(str(tokens))")
-    known = "KNOWN" if _listed_tokens(program) else "set()"
-    body = [
-        '"""The tokens laid out over positions, with START at position 0, and the positions."""',
-        "if isinstance(tokens, (str, Real)):",
-        f"    tokens = {f'unpack_list(str(tokens), {split}, {known})' if program.takes_printed_lists else split}",
-        f"tokens = [read(token_text(token, {known})) for token in tokens]",
-        *_input_checks(program),
-        *input_notes(shareable(program)),
-        *_arrangement(program.layout),
-        "return row, list(range(len(row)))",
-    ]
-    listed = collection("KNOWN = {", list(map(literal, _listed_tokens(program))), "}", 0)
-    return ["\n".join(listed), _source(tokenizer), read, "\n".join(["def start(tokens):", *indented(body)])]
+def before(positions, sees_start=SEES_START):
+    """The positions before the query's own."""
+    return [max(0, (1 << i) - (1 if sees_start else 2)) for i in range(len(positions))]
 
 
-def _listed_tokens(program: Program) -> list[str]:
-    """Those that may be shared, or else only those that decide how an input is read."""
-    return list(map(str, shareable(program).known_tokens)) or sorted(program.spellings & {"0.0", *" ,;|[]()"})
+def so_far(positions, sees_start=SEES_START):
+    """The positions up to the query's own."""
+    return [(2 << i) - (1 if sees_start else 2) for i in range(len(positions))]
 
 
-def _input_checks(program: Program) -> list[str]:
-    lines = []
-    if (limit := program.max_length) is not None:
-        message = f"The input has {{len(tokens)}} tokens, and this program's limit is {limit}. Shorten it."
-        lines += [f"if len(tokens) > {limit}:", f'    raise ValueError(f"{message}")']
-    if (test := _misfit_test(program)) is None:
-        return lines
-    message = f"No answer for {{str(token)!r}}. It takes {program.takes}."
-    if program.vocabulary is not None:
-        message = "Unknown token {str(token)!r}. Use the tokens that KNOWN lists."
-    refusal = invocation("raise ", Invocation("ValueError", [f'f"{message}"']), "", 3)
-    return [*lines, "for token in tokens:", f"    if {test}:", *indented(indented(refusal))]
+def onward(positions, sees_start=SEES_START):
+    """The positions from the query's own to the last."""
+    if CAUSAL:
+        return [row & 1 << i for i, row in enumerate(so_far(positions, sees_start))]
+    return [(1 << len(positions)) - max(1 if sees_start else 2, 1 << i) for i in range(len(positions))]
 
 
-def _misfit_test(program: Program) -> str | None:
-    """Code that is true of a `token` that the program cannot read."""
-    return _MISFITS.get(program.token_kinds) if program.vocabulary is None else "str(token) not in KNOWN"
+def after(positions, sees_start=SEES_START):
+    """The positions after the query's own."""
+    return [row >> i + 1 << i + 1 for i, row in enumerate(select_all(positions, sees_start))]
 
 
-def _generator(program: Program) -> str:
-    def stop_if(test: str, reason: str) -> list[str]:
-        return indented([f"if {test}:", f"    return stopped(completion, {literal(reason)})"])
-
-    empty = collection("return [", list(map(literal, program.layout.when_empty)), "]", 2)
-    lines = [
-        '"""Reads back each token that it writes, until one is a mark."""',
-        "row, completion = start(prompt)[0], []",
-        "if row == [START]:",
-        *indented(empty),
-        "while not isinstance(token := next_token(row, list(range(len(row)))), Mark):",
-        *stop_if("len(completion) >= limit", "check the prompt, or raise the limit"),
-    ]
-    if (most := program.max_length) is not None:
-        lines += stop_if(f"len(row) - 2 == {most}", f"a prompt and its completion may have {most:,} together")
-    lines += indented(["completion.append(spell(token))", "row.append(token := read(spell(token)))"])
-    if test := _misfit_test(program):
-        lines += stop_if(test.replace("tokens[0]", "row[1]"), "it cannot read back the last one")
-    return "\n".join(["def generate(next_token, prompt, limit):", *indented([*lines, "return completion"])])
+def where(flags, sees_start=SEES_START):
+    """The positions at which a flag holds."""
+    flagged = sum(1 << i for i, flag in enumerate(flags) if flag)
+    return [row & flagged for row in select_all(flags, sees_start)]
 
 
-def _arrangement(layout: Layout) -> list[str]:
-    """An empty input is laid out as START alone, so that it has no output slots."""
-    row = "row = [START, *tokens, END] if tokens else [START]" if layout.end_marker else "row = [START, *tokens]"
-    if layout.stretch == 1 and layout.extra <= layout.end_marker:
-        return [row]
-    size = f"{1 + layout.extra} + {f'{layout.stretch} * ' * (layout.stretch > 1)}len(tokens)"
-    return [row, "if tokens:", f"    row += [BLANK] * ({size} - len(row))"]
+def all_of(*selections):
+    """The positions that are in every one of the selections."""
+    return functools.reduce(lambda a, b: list(map(operator.and_, a, b)), selections)
 
 
-def finishing_word(layout: Layout) -> str:
-    return "finish_last" if layout.answer == "last" else "finish"
+def any_of(*selections):
+    """The positions that are in at least one of the selections."""
+    return functools.reduce(lambda a, b: list(map(operator.or_, a, b)), selections)
 
 
-def _output_helpers(layout: Layout) -> list[str]:
-    slots = "[1:-1]" if layout.end_marker and layout.slots(1) == 1 else "[1:]"
-    which, answer = ("last output slot", slots + "[-1:]") if layout.gives_label else ("output slots", slots)
-    overflows = f"values{slots} and {'not ' * (not layout.gives_label)}isinstance(values{slots}[-1], Mark)"
-    refusal = f'\n    if {overflows}:\n        raise ValueError("{NO_ROOM}")' * layout.may_overflow
-    finish = f'''def {finishing_word(layout)}(values):
-    """The {which}, spelled out, without marks."""{refusal}
-    return [spell(value) for value in values{answer} if not isinstance(value, Mark)]'''
-    pool = f'''def pool(scores):
+def none_of(selection, sees_start=SEES_START):
+    """The positions that are not in the selection."""
+    return [every & ~row for every, row in zip(select_all(selection, sees_start), selection)]
+
+
+def select_closest(keys, queries, predicate, sees_start=SEES_START):
+    """Per query, the closest matching position."""
+    return [closest_to(i, row) for i, row in enumerate(select(keys, queries, predicate, sees_start))]
+
+
+def closest(*selections):
+    """Per query, the closest position that is in every one of the selections."""
+    return [closest_to(i, row) for i, row in enumerate(all_of(*selections))]
+
+
+def closest_to(i, matches):
+    """The first of i-1, i+1, i-2, i+2, ..., and i itself, that matches; or else 0."""
+    early, late = matches & (1 << i) - 1, matches >> i + 1
+    left, right = early.bit_length() - 1, i + (late & -late).bit_length()
+    return right if late and (not early or right - i < i - left) else left if early else i if matches else 0
+
+
+def aggregate(chosen, values):
+    """The value at each query's chosen position."""
+    return [values[position] for position in chosen]
+
+
+def count(selection):
+    """How many positions each query matches."""
+    return [matches.bit_count() for matches in selection]
+
+
+def aggregate_sum(selection, values):
+    """The total of the values at each query's matches. Marks add nothing."""
+    having: Any = {}
+    for i, value in enumerate(values):
+        for part in binary_parts(value) if value else ():
+            having[part] = having.get(part, 0) | 1 << i
+    totals = [0] * len(selection)
+    for part, found in having.items():
+        totals = [total + part * (matches & found).bit_count() for total, matches in zip(totals, selection)]
+    return totals
+
+
+@functools.lru_cache
+def binary_parts(number):
+    """Powers of two that add up to the number: 5 is 1 + 4, and -3/7 is -1/7 - 2/7."""
+    size = abs(number.numerator)
+    unit = number // size if number.denominator == 1 else number / size
+    return [unit * 2**digit for digit in range(size.bit_length()) if size >> digit & 1]
+
+
+def aggregate_mean(selection, values, default=BLANK):
+    """Their exact mean, or the default if there is no match."""
+    totals = aggregate_sum(selection, values)
+    return [Fraction(total, size) if size else default for total, size in zip(totals, count(selection))]
+
+
+def aggregate_min(selection, values):
+    """The least of the values at each query's matches that is no mark, or BLANK."""
+    return first_of(selection, values, in_order(set(values), reverse=False))
+
+
+def aggregate_max(selection, values):
+    """The greatest of the values at each query's matches that is no mark, or BLANK."""
+    return first_of(selection, values, in_order(set(values), reverse=True))
+
+
+def first_of(selection, values, order):
+    found = dict.fromkeys(values, 0)
+    for i, value in enumerate(values):
+        found[value] |= 1 << i
+    reached, results = list(itertools.accumulate(map(found.get, order), operator.or_)), [*order, BLANK]
+    return [results[bisect.bisect_left(reached, 1, key=matches.__and__)] for matches in selection]
+
+
+def scan(step, initial, *inputs, backward=False):
+    """The state after each position, from the first on or the last back."""
+    states = [state := initial] * len(inputs[0])
+    for i in range(len(states) - 1, 0, -1) if backward else range(1, len(states)):
+        states[i] = state = step(state, *[values[i] for values in inputs])
+    return states
+
+
+def scan_parts(step, initial, *inputs, backward=False):
+    """A scan whose state has several parts. It gives the first."""
+    states = scan(lambda parts, *values: step(*parts, *values), initial, *inputs, backward=backward)
+    return [parts[0] for parts in states]
+
+
+def divide(a, b):
+    return Fraction(a, b) if b and not isinstance(a, Mark) else BLANK
+
+
+def quotient(a, b):
+    return a // b if b else BLANK
+
+
+def remainder(a, b):
+    return a % b if b else BLANK
+
+
+def join(a, b):
+    """Two values spelled as one token."""
+    return BLANK if isinstance(a, Mark) or isinstance(b, Mark) else read(spell(a) + spell(b))
+
+
+def is_numeral(value):
+    """Whether it spells a number but is no plain integer, as 9.5 and 07 do."""
+    return isinstance(value, str) and bool(re.fullmatch(_NUMERAL, value))
+
+
+def by_value(value):
+    """Numbers and numerals are ordered by their value. Other symbols follow, as text."""
+    if isinstance(value, Mark):
+        return value
+    return (0, Fraction(value)) if is_numeral(value) else (isinstance(value, str), value)
+
+
+def sort_key(value):
+    """The same order, with 9 before 9.0."""
+    return by_value(value), str(value) if isinstance(value, str) else ""
+
+
+class Numeral(str):
+    """A numeral among the tokens, which Python then compares by its value."""
+
+    __lt__, __le__, __gt__, __ge__ = (
+        lambda a, b, holds=holds: holds(by_value(a), by_value(b)) for holds in (less, at_most, greater, at_least)
+    )
+
+
+def by_member(classes):
+    return {member: number for number, members in classes.items() for member in members}
+
+
+def classify(tokens, feature, classes, default):
+    """The number of the class that lists this feature of each token."""
+    return [token if isinstance(token, Mark) else classes.get(feature(str(token)), default) for token in tokens]
+
+
+def votes(values, scores):
+    """For each position, the score that its value gives to each class."""
+    return [scores.get(value) for value in values]
+
+
+def class_votes(values, scores):
+    """The same, from scores that are listed by class."""
+    tables = [scores.get(label, {}) for label in output_classes()]
+    return [[table.get(value, 0) for table in tables] for value in values]
+
+
+def slope(values, scores):
+    """For each position, its value times the score of each class."""
+    return [[value * score for score in scores] if value else None for value in values]
+
+
+def add_scores(positions, bias, *terms):
+    """For each position, the total score of each class."""
+    return [list(map(sum, zip(bias, *filter(None, rows)))) for _, *rows in zip(positions, *terms)]
+
+
+def pool(scores):
     """The totals over all output slots, at every position."""
-    return [list(map(sum, zip(*scores{slots}))) or scores[0]] * len(scores)'''
-    return [finish, pool]
+    return [list(map(sum, zip(*scores[1:_LAST_SLOT]))) or scores[0]] * len(scores)
+
+
+def best(classes, scores):
+    """For each position, the class with the highest score; of equal scores, the first."""
+    return [classes[row.index(max(row))] for row in scores]
+
+
+# Inputs as people hold them, and outputs as text.
+VOCABULARY: Any = None  # the tokens that it takes
+MAX_LENGTH: Any = None  # the most tokens in an input
+END_MARKER = False  # whether END follows the tokens
+STRETCH = 1  # output slots for each token
+EXTRA = 0  # further output slots
+MAY_OVERFLOW = False  # whether an output that reaches the last slot is refused
+WHEN_EMPTY = ()  # the completion of an empty prompt
+TOKENIZER = "spaces"  # how text is split
+FIELDS = 1  # arguments in a text, with | between them
+ENDING = ""  # a word that may end a text, and is no token
+SEPARATOR = " "  # is printed between output tokens
+OPENING = ""  # is printed before them
+CLOSING = ""  # is printed after them
+TIGHT_BEFORE = ()  # tokens that are printed with no separator before them
+TIGHT_AFTER = ()  # tokens that are printed with no separator after them
+VALUE_TYPE = None  # of the examples' outputs
+KNOWN: Any = set()
+UNCHECKED: Any = set()
+note = functools.cache(lambda message: print("Note:", message, file=sys.stderr))
+
+
+def start(tokens):
+    """The tokens laid out over positions, with START at position 0, and the positions."""
+    if _IS_PLAIN:
+        items = unpack_list(str(tokens), str(tokens).split(), KNOWN) if isinstance(tokens, str | numbers.Real) else tokens  # fmt: skip  # noqa: E501
+    if not _IS_PLAIN:
+        items = items_of(str(tokens)) if isinstance(tokens, str | numbers.Real) else tokens
+    texts = [token_text(item, KNOWN) for item in items]
+    row = [START, *(int(text) if re.fullmatch(_INTEGER, text) else text for text in texts)]
+    if _NUMERALS:
+        row = [Numeral(token) if is_numeral(token) else token for token in row]
+    if MAX_LENGTH and len(texts) > MAX_LENGTH:
+        raise ValueError(f"The input has {len(texts)} tokens, and this program's limit is {MAX_LENGTH}. Shorten it.")
+    if _REFUSES and (refused := [token for token in row[1:] if not is_taken(token, row[1])]):
+        raise ValueError(_REFUSAL.format(str(refused[0])))
+    if _CHECKED and (texts or _MAY_BE_EMPTY) and not _SHORTEST <= len(texts) <= _LONGEST:
+        note(_OTHER_LENGTH)
+    if _IS_OPEN and not KNOWN.issuperset(texts):
+        note(_OTHER_TOKEN)
+    if UNCHECKED and not UNCHECKED.isdisjoint(texts):
+        note(_OTHER_TOKEN)
+    if END_MARKER and texts:
+        row.append(END)
+    if _PADS and texts:
+        row += [BLANK] * (1 + STRETCH * len(texts) + EXTRA - len(row))
+    return row, list(range(len(row)))
+
+
+def items_of(text):
+    if ENDING:
+        text = without_ending(text, ENDING)
+    if FIELDS > 1:
+        text = with_fields(text, FIELDS, TOKENIZER)
+    tokens = _split(text)
+    if _TAKES_LISTS:
+        tokens = unpack_list(text, tokens, KNOWN)
+    return tokens
+
+
+def is_taken(token, first):
+    """Whether the token may stand in an input that begins with `first`."""
+    if _KINDS:
+        taken = any(type(token) in kinds and type(first) in kinds for kinds in _KINDS)
+    if not _KINDS:
+        taken = str(token) in KNOWN
+    return taken
+
+
+def read(text):
+    """A token as the program sees it: "12" is the integer, and "007" stays a symbol."""
+    if _NUMERALS and is_numeral(text) and not re.fullmatch(_INTEGER, text):
+        return Numeral(text)
+    return int(text) if re.fullmatch(_INTEGER, text) else text
+
+
+def spell(value):
+    return str(int(value) if isinstance(value, bool) else value)
+
+
+def finish(values):
+    """The output slots, spelled out, without marks."""
+    if MAY_OVERFLOW and values[1:] and not isinstance(values[1:_LAST_SLOT][-1], Mark):
+        raise ValueError(_NO_ROOM)
+    return [str(int(v) if isinstance(v, bool) else v) for v in values[1:_LAST_SLOT] if not isinstance(v, Mark)]
+
+
+def finish_last(values):
+    """The last output slot alone, which is a label."""
+    if MAY_OVERFLOW and values[1:] and isinstance(values[1:_LAST_SLOT][-1], Mark):
+        raise ValueError(_NO_ROOM)
+    return [spell(value) for value in values[1:_LAST_SLOT][-1:] if not isinstance(value, Mark)]
+
+
+def generate(next_token, prompt, limit):
+    """Reads back each token that it writes, until one is a mark."""
+    row, completion = start(prompt)[0], list[str]()
+    if row == [START]:
+        return list(WHEN_EMPTY)
+    while not isinstance(token := next_token(row, list(range(len(row)))), Mark):
+        if len(completion) >= limit:
+            return stopped(completion, "check the prompt, or raise the limit")
+        if MAX_LENGTH and len(row) - 2 == MAX_LENGTH:
+            return stopped(completion, f"a prompt and its completion may have {MAX_LENGTH} together")
+        completion.append(spell(token))
+        row.append(read(completion[-1]))
+        if _REFUSES and not is_taken(row[-1], row[1]):
+            return stopped(completion, "it cannot read back the last one")
+    return completion
+
+
+def stopped(completion, why):
+    print(f"Note: It was stopped after token {len(completion)}, before its end mark: {why}.", file=sys.stderr)
+    return completion
+
+
+def characters_given(arguments):
+    return characters_of(list(arguments), KNOWN)
+
+
+def output_text(tokens):
+    return OPENING + spaced(tokens, SEPARATOR, TIGHT_BEFORE, TIGHT_AFTER) + CLOSING
+
+
+# The file's last lines.
+if _CHECKED:
+    with contextlib.suppress(NameError, OSError):
+        above = pathlib.Path(__file__).read_bytes().rpartition(b"\nCHECKSUM")[0]
+        if above and zlib.crc32(b"".join(above.split())) != CHECKSUM[0]:
+            note(_EDITED)
+if __name__ == "__main__":
+    try:
+        printed = _write(run(_given(text.encode(errors="surrogateescape").decode() for text in sys.argv[1:])))
+    except ValueError as error:
+        sys.exit(print(error, file=sys.stderr) or 2)  # type: ignore[func-returns-value]
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
+    print("".join(char if char.isprintable() else ascii(char)[1:-1] for char in printed))

@@ -7,13 +7,15 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from tprog.emit.prelude import RESERVED_NAMES
-from tprog.emit.selection import Shortcut
+from tprog.emit.assembly import prelude_names
 from tprog.program import POSITIONS, TOKENS, Head, Program, Scan
 from tprog.program.variables import variable_domains, variable_kinds
 
 _MAX_NAME = 40
-_GENERATOR_NAMES = ("generate", "next_token", "stopped")
+_ALSO_RESERVED = """
+    abs all any bool dict enumerate filter int len list map max min print range set sorted str sum zip
+    run next_token scores output_classes output_bias token position key query usual exceptions
+"""
 _ELEMENTS = {TOKENS: "token", POSITIONS: "i", "length": "n"}
 
 
@@ -33,11 +35,9 @@ class Scope:
         self.program = program
         self.domains = variable_domains(program)
         self.kinds = variable_kinds(program)
-        self._taken = {*RESERVED_NAMES, *keyword.kwlist, *_GENERATOR_NAMES * program.layout.generates}
+        self._taken = {*prelude_names(), *keyword.kwlist, *_ALSO_RESERVED.split()}
         self.identifiers = {name: self.fresh(name) for name in self.kinds}
-        heads = [operation for operation in program.operations if isinstance(operation, Head)]
-        self.usually_sees_start = 2 * sum(head.sees_start for head in heads) > len(heads)
-        self.shortcuts: dict[str, Shortcut] = {}  # by the code of each lambda that is a relation
+        self.usually_sees_start = usually_sees_start(program)
 
     def fresh(self, wanted: str) -> str:
         """An ASCII identifier like `wanted` that nothing else in the file has."""
@@ -48,12 +48,15 @@ class Scope:
         return name
 
     def inside(self, scan: Scan) -> "Scope":
-        """The scope of a scan's transition, which also has the parts of its state."""
+        """The scope of a scan's transition, which also has the parts of its state.
+
+        Their values are left open, so that a table names each state: a parser learns them only from that table.
+        """
         inner, names = copy.copy(self), dict[str, str]()
         unread = {identifier for name, identifier in self.identifiers.items() if name not in scan.inputs}
         for part in scan.part_names:
             names[part] = first_free(["state"], "state", self._taken - unread | set(names.values()))
-        inner.identifiers, inner.domains = self.identifiers | names, self.domains | scan.part_domains(self.domains)
+        inner.identifiers, inner.domains = self.identifiers | names, self.domains | dict.fromkeys(names)
         inner.kinds = self.kinds | scan.part_kinds(self.kinds)
         return inner
 
@@ -66,6 +69,12 @@ class Scope:
             wishes = [_ELEMENTS[variable], *letters] if variable in _ELEMENTS else letters
             names[variable] = first_free(wishes, "x", self._taken | set(names.values()))
         return names
+
+
+def usually_sees_start(program: Program) -> bool:
+    """What a selection assumes, unless its call says otherwise."""
+    heads = [operation for operation in program.operations if isinstance(operation, Head)]
+    return 2 * sum(head.sees_start for head in heads) > len(heads)
 
 
 def first_free(wishes: Iterable[str], stem: str, taken: set[str]) -> str:

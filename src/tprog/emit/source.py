@@ -1,17 +1,21 @@
 """The emitted file: `run`, its tables, the prelude, then word lists."""
 
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
+from tprog.emit.assembly import Prelude, source_checksum, write_checksum, write_prelude
 from tprog.emit.output import write_output
-from tprog.emit.prelude import write_main, write_prelude
 from tprog.emit.scope import Passage, Scope
 from tprog.emit.statements import write_operation
 from tprog.emit.text import collection, comment, docstring, indented, literal
+from tprog.emit.words import GENERATOR
 from tprog.program import POSITIONS, TOKENS, Head, Program
-from tprog.program.generation import DEFAULT_LIMIT
 
 OUTPUT = "<output>"
 """The entry of `Source.lines` for the return statement and, with a readout, its scores."""
+
+_NO_CODE = re.compile(r'''(?s:""".*?(?<!\\)""")|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|#.*''')
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,7 @@ class Source:
     text: str
     lines: dict[str, list[int]]  # for each variable and for OUTPUT, the lines that compute it, counted from 1
     logic_lines: int  # how many lines stand above the prelude
+    words: frozenset[str]  # the names that those lines and the word lists use
 
 
 def emit_python(program: Program) -> Source:
@@ -29,8 +34,7 @@ def emit_python(program: Program) -> Source:
     passages = _passages(program, scope)
     file = _File({name: [] for name in (*scope.identifiers, OUTPUT)})
     if program.layout.generates:
-        file.add([f"def run(prompt, limit={DEFAULT_LIMIT}):", *_heading(program)])
-        file.add(indented(["return generate(next_token, prompt, limit)"]))
+        file.add([GENERATOR[0], *_heading(program), GENERATOR[1]])
         file.add_apart(["def next_token(tokens, positions):"], TOKENS, POSITIONS)
         file.add(docstring("The token that follows START, the prompt, END and the completion so far. A mark ends it."))
     else:
@@ -45,17 +49,29 @@ def emit_python(program: Program) -> Source:
         for definition in passage.definitions:
             file.add_apart(definition, *owners)
     logic_lines = len(file.lines)
-    file.add_apart(write_prelude(program, "\n".join(file.lines), scope.usually_sees_start, scope.shortcuts))
+    words = frozenset(re.findall(r"(?<![.\w])\w+", _NO_CODE.sub("", "\n".join(file.lines))))
+    words |= {"by_member"} if "classify" in words else set()
+    prelude = write_prelude(program, words, scope.usually_sees_start)
+    file.add_apart(prelude.lines)
     for owners, passage in passages:
         if passage.word_list:
             file.add_apart(passage.word_list, *owners)
-    file.add_apart(write_main(program, "\n".join(file.lines)))
-    return Source("\n".join(file.lines) + "\n", file.owned, logic_lines)
+    text = finished(file.lines, prelude, 0 if program.checked and program.checked.edited else None)
+    return Source(text, file.owned, logic_lines, words)
+
+
+def finished(lines: Iterable[str], prelude: Prelude, checksum: int | None) -> str:
+    """The whole file. With another `checksum` than its own, it says that it was edited when it is run."""
+    above = "\n".join(lines)
+    stated = write_checksum(source_checksum(above.encode()) if checksum is None else checksum, prelude.fingerprints)
+    return "\n".join([above, *stated, *prelude.ending, ""])
 
 
 def _heading(program: Program) -> list[str]:
-    rule = program.checked and program.description and program.checked.rule
-    return [*docstring(program.description), *(comment(f"rule: {rule}") if rule else ())]
+    if (checked := program.checked) is None or checked.edited or not program.description:
+        return docstring(program.description)
+    rule = comment(f"rule: {checked.rule}") if checked.rule else []
+    return [*docstring(f"{program.description} An edit voids this."), *rule]
 
 
 def _passages(program: Program, scope: Scope) -> list[tuple[tuple[str, ...], Passage]]:

@@ -1,11 +1,11 @@
 """The code of each operation."""
 
+from dataclasses import replace
 from typing import assert_never
 
-from tprog.emit.expressions import ExpressionWriter
-from tprog.emit.prelude import finishing_word
+from tprog.emit.expressions import PythonPrinter
+from tprog.emit.output import finishing_word
 from tprog.emit.scope import Passage, Scope
-from tprog.emit.selection import RELATIONS, SIDES, Shortcut
 from tprog.emit.tables import define_lookup, define_predicate, define_wanted_key
 from tprog.emit.text import (
     WIDTH,
@@ -18,9 +18,12 @@ from tprog.emit.text import (
     invocation,
     literal,
 )
+from tprog.emit.words import FEATURE_WORDS, HEADS, JUNCTIONS, RELATIONS, SIDES
 from tprog.program import (
     BLANK,
+    EVERYTHING,
     POSITIONS,
+    TOKENS,
     And,
     Copy,
     Extreme,
@@ -54,24 +57,8 @@ def write_operation(operation: Operation, scope: Scope, *, returned: bool = Fals
             return passage
         case WordClass():
             code = _classify(operation, scope, passage)
-        case Copy(values=values):
-            selection = _selection(operation.selector, False, operation, scope, passage)
-            if selection.function == "select":
-                chosen = Invocation("select_closest", selection.arguments)
-            else:
-                chosen = Invocation("closest", selection.arguments if selection.function == "all_of" else [selection])
-            code = Invocation("aggregate", [chosen, scope.identifiers[values]])
-        case Sum(values=values):
-            selection = _selection(operation.selector, False, operation, scope, passage)
-            added = [] if values is None else [scope.identifiers[values]]
-            code = Invocation("aggregate_sum" if added else "count", [selection, *added])
-        case Mean(values=values, default=default):
-            selection = _selection(operation.selector, False, operation, scope, passage)
-            option = [] if default is BLANK else [f"default={literal(default)}"]
-            code = Invocation("aggregate_mean", [selection, scope.identifiers[values], *option])
-        case Extreme(values=values, greatest=greatest):
-            selection = _selection(operation.selector, False, operation, scope, passage)
-            code = Invocation("aggregate_max" if greatest else "aggregate_min", [selection, scope.identifiers[values]])
+        case Copy() | Sum() | Mean() | Extreme():
+            code = _head(operation, scope, passage)
         case Scan():
             code = _scan(operation, scope, passage)
         case _:
@@ -84,9 +71,7 @@ def write_operation(operation: Operation, scope: Scope, *, returned: bool = Fals
 
 def _map(opening: str, operation: Map, scope: Scope, passage: Passage) -> list[str]:
     elements = scope.elements(operation.inputs)
-    writer = ExpressionWriter(
-        elements, scope.kinds, lambda lookup: define_lookup(lookup, operation.name, scope, passage)
-    )
+    writer = PythonPrinter(elements, scope.kinds, lambda lookup: define_lookup(lookup, operation.name, scope, passage))
     variables = ", ".join(scope.identifiers[name] for name in elements) or POSITIONS
     loop = f"for {', '.join(elements.values()) or '_'} in {f'zip({variables})' if len(elements) > 1 else variables}"
     return comprehension(opening, writer.write(operation.expression), loop, 1)
@@ -96,7 +81,7 @@ def _scan(scan: Scan, outer: Scope, passage: Passage) -> Invocation:
     """Its step is a table's own function, a short lambda, or else a function of its own."""
     scope, inputs = outer.inside(scan), scan.inputs or (POSITIONS,)
     elements = {part: scope.identifiers[part] for part in scan.part_names} | scope.elements(inputs)
-    writer = ExpressionWriter(elements, scope.kinds, lambda lookup: define_lookup(lookup, scan.name, scope, passage))
+    writer = PythonPrinter(elements, scope.kinds, lambda lookup: define_lookup(lookup, scan.name, scope, passage))
     parts = list(map(writer.write, scan.transition))
     parameters, result = ", ".join(elements.values()), ", ".join(parts)
     initial, has_parts = ", ".join(map(literal, scan.initial)), len(scan.initial) > 1
@@ -135,68 +120,61 @@ def _classify(operation: WordClass, scope: Scope, passage: Passage) -> Invocatio
         *indented(body),
         "})  # fmt: skip",
     ]
-    return Invocation("classify", ["tokens", f"{operation.feature}_of", constant, f"default={operation.default}"])
+    return Invocation("classify", [TOKENS, FEATURE_WORDS[operation.feature], constant, f"default={operation.default}"])
 
 
-def _selection(selector: Selector, negated: bool, head: Head, scope: Scope, passage: Passage) -> Invocation:
-    """Negation is pushed down to the predicates, so only `select` has to know which keys a query can see."""
+def _head(head: Head, scope: Scope, passage: Passage) -> Invocation:
+    word = next(w for w, (kind, fixed) in HEADS.items() if type(head) is kind and fixed.items() <= vars(head).items())
+    selection = _selection(head.selector, head, scope, passage)
+    if isinstance(head, Copy) and selection.function == "select":
+        selection = Invocation("select_closest", selection.arguments)
+    elif isinstance(head, Copy):
+        selection = Invocation("closest", selection.arguments if selection.function == "all_of" else [selection])
+    values = [] if head.values is None else [scope.identifiers[head.values]]
+    default = [f"default={literal(head.default)}"] if isinstance(head, Mean) and head.default is not BLANK else []
+    return Invocation(word, [selection, *values, *default])
+
+
+def _selection(selector: Selector, head: Head, scope: Scope, passage: Passage) -> Invocation:
     option = [] if head.sees_start == scope.usually_sees_start else [f"sees_start={head.sees_start}"]
     match selector:
+        case Not(Relation(comparison="==" | "!=" as comparison) as part):
+            return _selection(replace(part, comparison="!=" if comparison == "==" else "=="), head, scope, passage)
         case Not(part):
-            return _selection(part, not negated, head, scope, passage)
+            return Invocation("none_of", [_selection(part, head, scope, passage), *option])
+        case And(()):
+            return Invocation("so_far" if scope.program.layout.causal else "select_all", [TOKENS, *option])
+        case Or(()):
+            return _selection(Not(EVERYTHING), head, scope, passage)
         case And(parts) | Or(parts):
-            conjunction = isinstance(selector, And) != negated
-            selections = [_selection(part, negated, head, scope, passage) for part in parts]
-            if not selections and conjunction:
-                return Invocation("so_far" if scope.program.layout.causal else "select_all", ["tokens", *option])
-            if not selections:
-                return Invocation("select", ["tokens", "tokens", "lambda key, query: False"])
-            return Invocation("all_of" if conjunction else "any_of", selections) if parts[1:] else selections[0]
-        case Relation("positions", "positions", comparison, 0) if comparison in SIDES and not (negated or option):
-            return Invocation(SIDES[comparison], [scope.identifiers[POSITIONS]])
-        case Pairs(keys) if _selects_flagged(selector, scope) and not option:
-            flags = scope.identifiers[keys]
-            return Invocation("where", [f"[not flag for flag in {flags}]" if negated else flags])
+            selections = [_selection(part, head, scope, passage) for part in parts]
+            return Invocation(JUNCTIONS[type(selector)], selections) if parts[1:] else selections[0]
+        case Relation("positions", "positions", comparison, 0) if comparison in SIDES:
+            return Invocation(SIDES[comparison], [POSITIONS, *option])
+        case Pairs(keys) if _selects_flagged(selector, scope):
+            return Invocation("where", [scope.identifiers[keys], *option])
         case Relation() | Pairs():
-            return Invocation("select", [*_select_arguments(selector, negated, head, scope, passage), *option])
+            return Invocation("select", [*_select_arguments(selector, head, scope, passage), *option])
         case _:
             assert_never(selector)
 
 
 def _selects_flagged(predicate: Pairs, scope: Scope) -> bool:
     """Whether the keys are flags, and every query matches just those that hold."""
-    queries = scope.domains[predicate.queries]
-    return scope.domains[predicate.keys] == (0, 1) and set(predicate.pairs) == {
-        (1, query) for query in queries or [None]
-    }
+    keys, queries = scope.domains[predicate.keys], scope.domains[predicate.queries]
+    is_flag = keys is not None and set(filter(None, keys)) == {1}
+    return is_flag and queries is not None and set(predicate.pairs) == {(1, query) for query in queries}
 
 
-def _select_arguments(predicate: Predicate, negated: bool, head: Head, scope: Scope, passage: Passage) -> list[str]:
+def _select_arguments(predicate: Predicate, head: Head, scope: Scope, passage: Passage) -> list[str]:
     """The code of `select`'s keys, queries and predicate."""
     keys, queries = scope.identifiers[predicate.keys], scope.identifiers[predicate.queries]
+    (query,) = scope.elements([predicate.queries]).values()
+    if isinstance(predicate, Relation):
+        shifted = f"[{query}{predicate.signed_offset} for {query} in {queries}]" if predicate.offset else queries
+        return [keys, shifted, RELATIONS[predicate.comparison]]
     # Natural-language inputs can be long, and `equal` finds its keys without trying each one.
-    by_equality = scope.program.reads_language and not negated
-    match predicate:
-        case Relation(_, _, "==", offset) if by_equality and offset:
-            return [keys, f"[query{predicate.signed_offset} for query in {queries}]", "equal"]
-        case Relation():
-            return [keys, queries, _relation(predicate, negated, scope)]
-        case Pairs(_, _, pairs) if by_equality and is_distinct(query for _, query in pairs):
-            function = define_wanted_key(predicate, head.name, scope, passage)
-            return [keys, f"[{function}(query) for query in {queries}]", "equal"]
-        case Pairs():
-            function = define_predicate(predicate, head.name, scope, passage, may_inline=not negated)
-            return [keys, queries, f"lambda key, query: not {function}(key, query)" if negated else function]
-        case _:
-            assert_never(predicate)
-
-
-def _relation(relation: Relation, negated: bool, scope: Scope) -> str:
-    comparison = relation.comparison
-    if negated and comparison in ("==", "!="):
-        comparison, negated = "!=" if comparison == "==" else "==", False
-    if not relation.offset and not negated:
-        return RELATIONS[comparison]
-    code = f"lambda key, query: {'not ' * negated}key {comparison} query{relation.signed_offset}"
-    scope.shortcuts[code] = Shortcut(RELATIONS[comparison], relation.offset, negated)
-    return code
+    if scope.program.reads_language and is_distinct(value for _, value in predicate.pairs):
+        function = define_wanted_key(predicate, head.name, scope, passage)
+        return [keys, f"[{function}({query}) for {query} in {queries}]", "equal"]
+    return [keys, queries, define_predicate(predicate, head.name, scope, passage)]

@@ -32,7 +32,7 @@ class Axis:
 
     name: str
     domain: Domain
-    integral: bool  # it holds only integers and marks, so `<=` can test for a range
+    integral: bool  # its domain lists only integers and marks, so `<=` can test for a range
 
     @cached_property
     def _possible(self) -> frozenset[Value]:
@@ -66,7 +66,7 @@ class Axis:
         runs: dict[int, list[int]] = defaultdict(list)
         if self.integral:
             for index, value in enumerate(sorted(value for value in values if isinstance(value, int))):
-                runs[self._integers.get(value, value) - index].append(value)
+                runs[self._integers[value] - index].append(value)
         return list(runs.values())
 
     def _range(self, low: int, high: int) -> str:
@@ -97,7 +97,7 @@ def define_lookup(lookup: Lookup, owner: str, scope: Scope, passage: Passage) ->
     return function
 
 
-def define_predicate(predicate: Pairs, owner: str, scope: Scope, passage: Passage, *, may_inline: bool) -> str:
+def define_predicate(predicate: Pairs, owner: str, scope: Scope, passage: Passage) -> str:
     """Adds the predicate's function to the passage and returns its name, or returns a short one as a lambda."""
     key, query = _axis("key", Variable(predicate.keys), scope), _axis("query", Variable(predicate.queries), scope)
     matching: dict[Value, set[Value]] = defaultdict(set)
@@ -108,7 +108,7 @@ def define_predicate(predicate: Pairs, owner: str, scope: Scope, passage: Passag
     if len(itself := [value for value, keys in matching.items() if keys == {value}]) >= _SHORTEST_RANGE:
         cells |= {(value,): "key == query" for value in itself}
     body = _BranchWriter("", "False", scope, constant_results=False).branches([query], cells, 1)
-    if len(body) == 1 and len(body[0]) <= _LONGEST_LAMBDA and may_inline:
+    if len(body) == 1 and len(body[0]) <= _LONGEST_LAMBDA:
         return f"lambda key, query: {body[0].removeprefix('return ')}"
     function = scope.fresh(f"{scope.identifiers[owner]}_matches")
     passage.definitions.append([f"def {function}(key, query):", *indented(body)])
@@ -157,7 +157,8 @@ def _with_exceptions(axes: Sequence[Axis], cells: Cells, writer: "_BranchWriter"
 
 
 def _axis(name: str, key: Expression, scope: Scope) -> Axis:
-    return Axis(name, expression_domain(key, scope.domains), expression_kinds(key, scope.kinds, name) <= {int})
+    domain = expression_domain(key, scope.domains)
+    return Axis(name, domain, domain is not None and expression_kinds(key, scope.kinds, name) <= {int})
 
 
 def _parameter_names(key: Expression, scope: Scope) -> list[str]:

@@ -6,7 +6,7 @@ from typing import Any
 from tprog.errors import TprogError
 from tprog.rasp.source import rasp_source
 from tprog.store.atomic import write_atomically
-from tprog.store.runs import PROGRAM, SOURCE, PathLike, Run, run_folder
+from tprog.store.runs import PROGRAM, SOURCE, PathLike
 from tprog.targets import Target, load_target
 from tprog.verification.before_saving import check_forms
 from tprog.verification.forms import model_form
@@ -24,7 +24,7 @@ def export_rasp(target: Target, out: PathLike | None = None, *, overwrite: bool 
         The source.
 
     Raises:
-        TprogError: If the target holds no program, its `program.py` was edited, or `out` exists or is not a `.py` file.
+        TprogError: If the target holds no program, or `out` exists or is not a `.py` file.
 
     Example:
         >>> print(tprog.export(rasp.library.hist()))
@@ -33,8 +33,6 @@ def export_rasp(target: Target, out: PathLike | None = None, *, overwrite: bool 
         ...
     """
     program = load_target(target)
-    if folder := run_folder(target):
-        Run(folder).refuse_edited_source()
     source, names = rasp_source(program), dict[str, Any]()
     exec(source, names)
     check_forms(program, [model_form(names["program"], "exported RASP", program)])

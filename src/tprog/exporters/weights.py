@@ -92,8 +92,7 @@ def compile_program(
         The `model`, its `folder`, the `program` as compiled, the model's `config`, and `notes` on defaults and limits.
 
     Raises:
-        TprogError: If the weights would be too large, no vocabulary is known, the run's `program.py` was edited, or
-            `out` holds something else.
+        TprogError: If the weights would be too large, no vocabulary is known, or `out` holds something else.
 
     Example:
         >>> tprog.compile(rasp.library.hist(), "hist", vocabulary="a b", max_length=4)
@@ -104,8 +103,6 @@ def compile_program(
         raise TprogError(f"--seed is {seed}. Use 0 or more.")
     if max_length is not None and max_length < 1:
         raise TprogError(f"--max-length is {max_length}. Use 1 or more.")
-    if run is not None:
-        runs.Run(run).refuse_edited_source()
     own = noticing_edits(found) if isinstance(found, Program) else None
     examples = runs.Run(run).test_examples() if run and (run / runs.TEST_EXAMPLES).exists() else ()
     notes: list[str] = []
@@ -227,6 +224,4 @@ def _program_that_stays(folder: Path, programs: tuple[Program | None, ...], over
         raise TprogError(f"{folder} holds another program. Choose another --out, or pass --overwrite to replace it.")
     if not overwrite and (folder / WEIGHTS).exists():
         raise TprogError(f"{folder} already holds weights. Choose another --out, or pass --overwrite to replace them.")
-    if keeps:
-        runs.Run(folder).refuse_edited_source()
     return held if keeps else None

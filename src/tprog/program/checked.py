@@ -1,12 +1,13 @@
 """`Checked`: the inputs on which a learned program's figures were measured, and the notes for any others."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tprog.program.ranking import Ranking
 from tprog.program.values import Value
 
-EDITED = "The program was edited after it was checked, so the figures recorded for it no longer hold."
+EDITED = "The program was edited after it was checked, so its figures no longer hold. See tprog evaluate."
 EDITED_SOURCE = "program.py was edited. tprog runs and scores program.json, which does not have those edits."
 UNSEEN_TOKEN = "The program was not checked on some of these tokens, so this output may be wrong."
 
@@ -38,3 +39,16 @@ class Checked:
         if (tokens or self.leaves_empty_open) and not self.shortest <= len(tokens) <= self.longest:
             notes.append(self.length_note)
         return notes if self.tokens is None or self.tokens.issuperset(tokens) else [*notes, UNSEEN_TOKEN]
+
+
+def shareable_checks(checked: Checked | None, vocabulary: Sequence[str | int] | None) -> Checked | None:
+    """For files that people share: it knows no token of the examples that the program does not list itself.
+
+    An alphabet of characters and small numbers tells nothing about anyone, so that stays.
+    """
+    if checked is None or checked.tokens is None:
+        return checked
+    if vocabulary is not None:
+        return replace(checked, tokens=checked.tokens.intersection(vocabulary))
+    is_alphabet = all(re.fullmatch(r"[\x00-\x7f]|-?[0-9][0-9]?", str(token)) for token in checked.tokens)
+    return checked if is_alphabet else replace(checked, tokens=None)

@@ -176,9 +176,10 @@ def with_children(expression: Expression, new: Iterable[Expression]) -> Expressi
 
 def subexpressions(expression: Expression) -> Iterator[Expression]:
     """The expression itself and everything inside it."""
-    yield expression
-    for child in children(expression):
-        yield from subexpressions(child)
+    waiting = [expression]
+    while waiting:
+        yield (part := waiting.pop())
+        waiting += reversed(children(part))
 
 
 def expression_size(expression: Expression) -> int:

@@ -3,25 +3,22 @@
 `known` is a program's known tokens as strings, and may be empty.
 """
 
+import ast
+import contextlib
 import itertools
 import json
+import numbers
 import re
-from ast import literal_eval
 from collections.abc import Sequence
-from contextlib import suppress
-from numbers import Real
 from typing import Any
 
 
 def token_text(token: Any, known: frozenset[str]) -> str:
-    """A token of a list, an array or a tensor, as a string. 1 and 1.0 are the same unless both are known."""
-    token = token.tolist() if hasattr(token, "tolist") else token
-    if isinstance(token, str) or str(token) in known:
-        return str(token)
-    if not isinstance(token, Real):
+    """An item as a string. 1 and 1.0 are the same, unless both are known."""
+    if not isinstance(token := token.tolist() if hasattr(token, "tolist") else token, (str, numbers.Real)):
         raise ValueError(f"The token {token!r} is neither a string nor a number. Pass one flat list of tokens.")
-    if isinstance(token, bool) or token % 1:
-        return str(token).lower() if str(token).lower() in known or not known else str(token)
+    if isinstance(token, (str, bool)) or token % 1 or str(token) in known:  # type: ignore[operator]
+        return str(token).lower() if isinstance(token, bool) and str(token) not in known else str(token)
     whole = str(round(token))
     return f"{whole}.0" if f"{whole}.0" in known or ("0.0" in known and whole not in known) else whole
 
@@ -35,25 +32,16 @@ def characters_of(arguments: Sequence[str], known: frozenset[str]) -> Sequence[s
 
 
 def unpack_list(text: str, tokens: Sequence[str], known: frozenset[str]) -> Sequence[Any]:
-    """The items of a printed list, such as [1, 2] or ["a", "b"]. Text that could be meant as `tokens` gives those."""
-    pattern = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[^\s,;|'"()[\]{}]+"""
-    items, outline = re.findall(pattern, text), re.sub(pattern, "x", text).strip()
-    if known.issuperset(tokens) or not re.fullmatch(r"\[\]|\[ *(x,?\s*)*x\]|\((x, *)+x?\)|(x[,;|] *)+x", outline):
-        return tokens
-    ambiguous = not all(item in known or re.match(r"""['"]|-?[\d.]+$|True$|False$""", item) for item in items)
-    if known:
-        ambiguous |= outline.lstrip("x")[0] in known and not (items and items[0][0] in "'\"")
-    else:
-        ambiguous |= outline[0] != "["
-    with suppress(ValueError, SyntaxError):
-        return tokens if ambiguous else list(map(unpack_item, items))
+    """The items of a printed list, such as [1, 2] or ["a", "b"]; or else the tokens."""
+    item = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[^\s,;|'"()[\]{}]+"""
+    literal = r"""['"]|(True|False|(0|-?[1-9]\d*)(\.0?)?)$"""
+    items, outline = re.findall(item, text), re.sub(item, "x", text).strip()
+    is_list = re.fullmatch(r"\[\]|\[ *(x,?\s*)*x\]|\((x, *)+x?\)|(x[,;|] *)+x", outline) and not known >= set(tokens)
+    is_list = is_list and all(x in known or re.match(literal + r"|-?[\d.]+$", x) for x in items)
+    if is_list and (outline.lstrip("x")[0] not in known or re.match(r"\W?\s*['\"]", text) if known else "[" in outline):
+        with contextlib.suppress(ValueError, SyntaxError):
+            return [json.loads(x) if x[0] == '"' else ast.literal_eval(x) if re.match(literal, x) else x for x in items]
     return tokens
-
-
-def unpack_item(item: str) -> Any:
-    if item[0] == '"':
-        return json.loads(item)
-    return literal_eval(item) if re.fullmatch(r"'.*|True|False|(0|-?[1-9]\d*)(\.0?)?", item) else item
 
 
 def without_ending(text: str, ending: str) -> str:
@@ -72,3 +60,6 @@ def spaced(tokens: Sequence[str], separator: str, tight_before: Sequence[str], t
     """The tokens as one text, with the separator between them, but not before or after those that are tight."""
     gaps = ("" if a in tight_after or b in tight_before else separator for a, b in itertools.pairwise(tokens))
     return "".join(map(str.__add__, tokens, [*gaps, ""]))
+
+
+SHARED = (token_text, characters_of, unpack_list, without_ending, with_fields, spaced)

@@ -77,14 +77,18 @@ def kind_of(token: str | int) -> type:
     return Numeral if is_numeral(token) else type(token)
 
 
+def sides_of(kinds: Kinds) -> tuple[Kinds, ...]:
+    """For a program without a vocabulary: the tokens of one input must all be of one of these."""
+    side = {ALIKE: NUMERAL, ALIKE_AS_TEXT: INTEGER}.get(kinds)
+    return (side, TOKEN - side) if side else (kinds,)
+
+
 def misfit(tokens: Sequence[str | int], kinds: Kinds) -> str | int | None:
     """The first token that a program without a vocabulary, whose tokens are of these kinds, cannot take."""
     if not tokens or kinds == TOKEN:
         return None
-    if kinds in (ALIKE, ALIKE_AS_TEXT):
-        side = NUMERAL if kinds == ALIKE else INTEGER
-        kinds = side if kind_of(tokens[0]) in side else TOKEN - side
-    return next((token for token in tokens if kind_of(token) not in kinds), None)
+    side = next((side for side in sides_of(kinds) if kind_of(tokens[0]) in side), ())
+    return next((token for token in tokens if kind_of(token) not in side), None)
 
 
 def check_predicate(predicate: Predicate, kinds: Mapping[str, Kinds], name: str) -> None:

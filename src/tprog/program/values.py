@@ -134,7 +134,7 @@ def as_number(value: Value) -> Value:
 
 
 def upper(value: Value) -> Value:
-    """A symbol in upper case. It stays one token, so `ß` becomes the token `SS`. Numbers and marks stay as they are."""
+    """A symbol in upper case. It stays one token, even if it gets longer. Numbers and marks stay as they are."""
     return value.upper() if isinstance(value, str) else value
 
 
@@ -143,15 +143,13 @@ def lower(value: Value) -> Value:
 
 
 CHAR_CLASSES = ("digit", "upper", "lower", "letter", "space", "punctuation", "other")
-_BY_CATEGORY = {"Nd": "digit", "Lu": "upper", "Lt": "upper", "Ll": "lower", "So": "other"}
-_BY_MAJOR_CATEGORY = {"L": "letter", "M": "letter", "P": "punctuation", "S": "punctuation"}
 
 
 def char_class(value: Value) -> Value:
-    """One of `CHAR_CLASSES`, by a symbol's first character. A `letter` has no case. Every number is a `digit`."""
+    """By its first character: digit, upper, lower, letter (one without case), space, punctuation or other."""
     if not isinstance(value, str):
         return BLANK if isinstance(value, Mark) else "digit"
-    if value[:1].isspace():
-        return "space"
-    category = unicodedata.category(value[:1] or "\0")
-    return _BY_CATEGORY.get(category) or _BY_MAJOR_CATEGORY.get(category[0], "other")
+    category = unicodedata.category(value[:1] or chr(0))
+    narrow = {"Nd": "digit", "Lu": "upper", "Lt": "upper", "Ll": "lower", "So": "other"}
+    broad = {"L": "letter", "M": "letter", "P": "punctuation", "S": "punctuation"}
+    return "space" if value[:1].isspace() else narrow.get(category) or broad.get(category[0], "other")

@@ -8,6 +8,8 @@ from fractions import Fraction
 from typing import assert_never
 
 from tprog import program as core
+from tprog.emit.expressions import Arguments, Code, Printer
+from tprog.emit.words import OPERATORS, Binding
 from tprog.program import POSITIONS, TOKENS, Call, Constant, Lookup, Mark, Program, Value, Variable
 from tprog.program.checked import EDITED
 from tprog.program.expressions import TESTS, Function
@@ -17,10 +19,8 @@ from tprog.program.variables import unused_name
 _CHECKED = "# Before any edit, it was checked on inputs of {}.\n"
 _WIDTH = 100
 _RELATIONS = {"==": "EQ", "!=": "NEQ", "<": "LT", "<=": "LEQ", ">": "GT", ">=": "GEQ"}
-_WORDS = {"if": "where", "min": "minimum", "max": "maximum", "join": "join", "as_text": "as_text"}
-_WORDS |= {name: name for name in ("as_number", "upper", "lower", "char_class")}
-_SIGNS = {"and": "&", "or": "|"}
-_PRECEDENCE = {"+": 1, "-": 1, "*": 2, "/": 2, "//": 2, "%": 2}
+_WORDS = {"if": "where", "min": "minimum", "max": "maximum"}
+_SIGNS = {"and": "&", "or": "|", "not": "~"}
 _ALSO_TAKEN = ("program", "globals", "abs", "Fraction")
 
 
@@ -32,7 +32,7 @@ def rasp_source(program: Program) -> str:
     return _Writer(program, draft.words).source()
 
 
-class _Writer:
+class _Writer(Printer):
     """Writes the source, and collects in `words` what it must import."""
 
     def __init__(self, program: Program, imported: set[str]) -> None:
@@ -160,7 +160,7 @@ class _Writer:
         for part in scan.part_names:
             self.names[part] = unused_name("state", [name for key, name in self.names.items() if key != part])
         parameters = ", ".join(self.names[part] for part in scan.part_names)
-        steps, initial = [self.expression(part) for part in scan.transition], [self.value(v) for v in scan.initial]
+        steps, initial = [self.write(part) for part in scan.transition], [self.value(v) for v in scan.initial]
         step, first = (_tuple(items) if len(items) > 1 else items[0] for items in (steps, initial))
         return self.call("scan", f"lambda {parameters}: {step}", first, *["backward=True"] * scan.backward)
 
@@ -193,51 +193,24 @@ class _Writer:
 
     def lifted(self, expression: core.Expression) -> str:
         """Source whose value is a RASP expression, even for a constant."""
-        text = self.expression(expression)
+        text = self.write(expression)
         return self.call("constant", text) if isinstance(expression, Constant) else text
 
-    def expression(self, expression: core.Expression) -> str:
-        match expression:
-            case Variable(name):
-                return self.variable(name)
-            case Constant(value):
-                return self.value(value)
-            case Lookup():
-                return self.table(expression)
-            case Call(function, arguments):
-                return self.function(function, arguments)
-            case _:
-                assert_never(expression)
-
-    def function(self, function: Function, arguments: tuple[core.Expression, ...]) -> str:
-        match function:
-            case "if" | "min" | "max" | "join" | "as_text" | "as_number" | "upper" | "lower" | "char_class":
-                return self.call(_WORDS[function], *map(self.expression, arguments))
-            case "abs":
-                return f"abs({self.lifted(arguments[0])})"
-            case "+" | "-" | "*" | "/" | "//" | "%" | "==" | "!=" | "<" | "<=" | ">" | ">=" | "and" | "or" | "not":
-                return self.operator(function, arguments)
-            case _:
-                assert_never(function)
-
-    def operator(self, function: Function, arguments: tuple[core.Expression, ...]) -> str:
-        level = _PRECEDENCE.get(function)
-        alone = all(isinstance(argument, Constant) for argument in arguments)
-        first = self.lifted(arguments[0]) if alone else self.operand(arguments[0], function, level)
-        if function == "not":
-            return f"~{first}"
-        return f"{first} {_SIGNS.get(function, function)} {self.operand(arguments[1], function, level and level + 1)}"
-
-    def operand(self, expression: core.Expression, outer: str, least: int | None) -> str:
-        """An operand's source: in brackets, unless it is arithmetic that plainly binds more tightly."""
-        text = self.expression(expression)
-        if not isinstance(expression, Call) or expression.function in (*_WORDS, "abs", "not"):
-            return text
-        level = _PRECEDENCE.get(expression.function, 0)
-        return text if level and (level >= least if least else outer in _RELATIONS) else f"({text})"
+    def function(self, function: Function, arguments: Arguments) -> Code:
+        """Python's `&`, `|` and `~` bind more tightly than a comparison, so their operands stand in brackets."""
+        if function not in (*OPERATORS, "not", "abs"):
+            return self.applied(self.word(_WORDS.get(function, function)), arguments)
+        is_logic, binding = function in _SIGNS, OPERATORS.get(function, (None, Binding.ATOM))[1]
+        least = Binding.ATOM if is_logic else Binding.CONDITIONAL if function == "abs" else max(binding, Binding.SUM)
+        is_constant = all(isinstance(argument, Constant) for argument in arguments)
+        first = self.lifted(arguments[0]) if is_constant else self.write(arguments[0], least)
+        if function in ("not", "abs"):
+            return f"~{first}" if is_logic else f"abs({first})", Binding.ATOM
+        second = self.write(arguments[1], Binding.ATOM if is_logic else binding + 1)
+        return f"{first} {_SIGNS.get(function, function)} {second}", binding
 
     def table(self, lookup: Lookup) -> str:
-        keys = [self.expression(key) for key in lookup.keys]
+        keys = [self.write(key) for key in lookup.keys]
         single = len(keys) == 1
         rows = [
             f"{self.value(cell[0]) if single else self.cell(cell)}: {self.value(item)}" for cell, item in lookup.rows

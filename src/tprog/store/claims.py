@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
@@ -10,7 +9,7 @@ from typing import Any
 
 from tprog.data.examples import Example
 from tprog.program import Program
-from tprog.program.checked import EDITED, Checked
+from tprog.program.checked import EDITED, Checked, shareable_checks
 from tprog.program.ranking import Ranked, Ranking
 from tprog.program.spelling import MODEL_TOKENIZER
 from tprog.program.values import value_of
@@ -35,7 +34,7 @@ def claim_of(program: Program, examples: Sequence[Example]) -> dict[str, Any]:
 
 def claim_held_by(program: Program) -> dict[str, Any] | None:
     """The metrics from which `with_claim` gives its `checked` again, for a copy that is stored away from its run."""
-    if (checked := shareable(program).checked) is None:
+    if (checked := shareable_checks(program.checked, program.vocabulary)) is None:
         return None
     seen = None if checked.tokens is None else sorted(map(str, checked.tokens))
     claim = {"program": checked.digest, "lengths": [checked.shortest, checked.longest], "tokens": seen}
@@ -60,24 +59,14 @@ def with_claim(program: Program, metrics: Mapping[str, Any]) -> Program:
 
 def noticing_edits(program: Program) -> Program:
     """The program, which says that it was edited if it is not the one that was checked."""
-    if (checked := program.checked) is None or checked.digest == program_hash(program):
-        return program
-    return replace(
-        program, checked=replace(checked, edited=True, ranking=None, digest=None, rule=None), description=EDITED
-    )
+    is_same = program.checked is None or program.checked.digest == program_hash(program)
+    return program if is_same else as_edited(program, program.checked)
 
 
-def shareable(program: Program) -> Program:
-    """The program for files that people share. It knows no token of its examples that it does not list itself.
-
-    An alphabet of characters and small numbers tells nothing about anyone, so that stays.
-    """
-    if (checked := program.checked) is None or checked.tokens is None:
-        return program
-    if program.vocabulary is not None:
-        return replace(program, checked=replace(checked, tokens=checked.tokens.intersection(program.vocabulary)))
-    is_alphabet = all(re.fullmatch(r"[\x00-\x7f]|-?[0-9][0-9]?", str(token)) for token in checked.tokens)
-    return program if is_alphabet else replace(program, checked=replace(checked, tokens=None))
+def as_edited(program: Program, checked: Checked | None) -> Program:
+    """The program, which claims nothing of what was `checked` before its edit."""
+    voided = checked and replace(checked, edited=True, ranking=None, digest=None, rule=None)
+    return replace(program, checked=voided, description=EDITED if checked else "")
 
 
 def _ranking(stored: Mapping[str, Any], program: Program) -> Ranking | None:

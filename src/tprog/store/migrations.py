@@ -4,6 +4,7 @@ import contextlib
 import json
 import math
 import re
+import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -14,14 +15,27 @@ import numpy as np
 from tprog.data.examples import Examples
 from tprog.data.metrics import score_program
 from tprog.errors import TprogError
-from tprog.program import Call, Expression, Extreme, Head, Map, Operation, Program, Relation, Scan, Variable, call
+from tprog.program import (
+    TOKENS,
+    Call,
+    Expression,
+    Extreme,
+    Head,
+    Map,
+    Operation,
+    Program,
+    Relation,
+    Scan,
+    Variable,
+    call,
+)
 from tprog.program.expressions import ORDERS, TESTS, children, with_children
 from tprog.program.kinds import NUMERAL, Kinds, expression_kinds, may_be_numeral
 from tprog.program.operations import ordered_variables
 from tprog.program.selectors import Predicate, rewrite_predicates
 from tprog.program.validation import kinds_given
 from tprog.program.variables import variable_kinds
-from tprog.store.checksum import CHECKSUM_HEADING, digest_of, source_checksum
+from tprog.store.checksum import digest_of
 from tprog.store.stamps import STAMP_PATTERN, is_stamped
 
 _SUFFIX = " as text"
@@ -46,7 +60,7 @@ def manifest_from_marks(folder: Path) -> dict[str, Any]:
     paths = [path for pattern in _NAMES.split() for path in folder.glob(pattern) if _is_marked(path)]
     files: dict[str, str | None] = {path.relative_to(folder).as_posix(): None for path in paths}
     if (python := folder / "program.py") in paths:
-        files[python.name] = "edited" if _is_edited_source(python.read_bytes()) else digest_of(python)
+        files[python.name] = _source_digest(python)
     source = str(metrics["source"]) if "source" in metrics else None
     return {"files": files, "source": source, "finished": metrics.get("finished") is not False}
 
@@ -64,11 +78,30 @@ def _is_marked(path: Path) -> bool:
         return re.search(mark, file.read(reach).replace(b"\r", b"")) is not None
 
 
-def _is_edited_source(source: bytes) -> bool:
-    """Whether a `program.py` differs from its own checksum. One that has none counts as unedited."""
-    above, call, rest = source.rpartition(f"\n{CHECKSUM_HEADING}".encode())
-    stated = re.match(rb"\s*=\s*(\d{1,10})", rest) if call else None
-    return stated is not None and int(stated[1]) != source_checksum(above)
+def _source_digest(path: Path) -> str | None:
+    """Of a `program.py` that its own checksum shows to be unedited. None if only parsing it can tell."""
+    above, found, rest = path.read_bytes().rpartition(b"\nCHECKSUM")
+    if not found or (stated := re.match(rb"\s*=\s*(\(?)\s*(\d{1,10})", rest)) is None:
+        return None
+    if int(stated[2]) != zlib.crc32(b"".join(above.split())):
+        return "edited"
+    return None if stated[1] else digest_of(path)
+
+
+def earlier_logic(text: str) -> str | None:
+    """The logic and the word lists of a `program.py` from before it stated its settings, each on its own lines."""
+    logic, heading, rest = text.partition("\n# The prelude: what the words above mean. A variable is a list")
+    lists = re.sub(r"(?ms)^(\w+ = by_member\(.*?^\}?\))|[^\n]", lambda found: found[1] or "", rest)
+    logic = re.sub(  # its tables tested for ranges of integers even where no domain lists those
+        r"(-?\d{1,4}) <= (\w+) <= (-?\d{1,4})\b", lambda m: f"{m[2]} in {[*range(int(m[1]), int(m[3]) + 1)]}", logic
+    )
+    return f"{logic}\n{lists}" if heading else None
+
+
+def earlier_frame(stored: Program) -> Program:
+    """The settings that such a file lacks, as a program without operations."""
+    layout = stored.layout if stored.layout.generates else replace(stored.layout, answer="each", when_empty=())
+    return replace(stored, operations=(), output=TOKENS, layout=layout)
 
 
 def current_metrics(metrics: dict[str, Any]) -> dict[str, Any]:

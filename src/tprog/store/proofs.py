@@ -37,7 +37,8 @@ def save_proof(run: runs.Run, program: Program, others: Sequence[Record], proof:
     It replaces an answer to the same question, unless that reaches further.
     """
     record = {"program": _digest(program), "others": list(others), **proof}
-    kept = []
+    stored = run.stored_program()  # whose proofs outlast an edit, which may be undone
+    kept = [] if _digest(stored) == _digest(program) else current_proofs(run, stored)
     for earlier in current_proofs(run, program):
         if any(earlier[key] != record[key] for key in ("others", "vocabulary")):
             kept.append(earlier)
@@ -54,7 +55,6 @@ def current_proofs(run: runs.Run, program: Program) -> list[Record]:
             record
             for record in records
             if record["program"] == _digest(program)
-            and not run.has_edited_source()
             and all(_is_unchanged(run.folder, other) for other in record["others"])
         ]
     return []
@@ -83,7 +83,7 @@ def _digest_at(folder: Path, path: str | None) -> str | None:
     if (file := _file_at(folder, path)).suffix == ".py":
         return _bytes_digest(file)
     try:
-        return "edited" if runs.Run(file).has_edited_source() else _digest(runs.read_program(file))
+        return _digest(runs.read_program(file))
     except (OSError, TprogError):
         return "missing"
 

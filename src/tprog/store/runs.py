@@ -3,18 +3,17 @@
 import contextlib
 import json
 import os
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 from tprog.data.examples import Example, Examples
 from tprog.errors import TprogError
 from tprog.program import Program
-from tprog.program.checked import EDITED_SOURCE
 from tprog.program.program import Tokens
 from tprog.store.atomic import write_atomically
+from tprog.store.checksum import digest_of
 from tprog.store.claims import claim_held_by, with_claim
 from tprog.store.folder import settle
 from tprog.store.manifest import read_manifest
@@ -22,6 +21,9 @@ from tprog.store.migrations import claim_in, current_metrics
 from tprog.store.program_json import TOKENIZER as TOKENIZER
 from tprog.store.program_json import from_plain, load_program
 from tprog.store.stamps import damaged, kind_of, read_stamped, stamp, validated
+
+if TYPE_CHECKING:
+    from tprog.store.edits import Edit
 
 PROGRAM = "program.json"
 SOURCE = "program.py"
@@ -98,7 +100,23 @@ class Run:
         raise TprogError(f"{path} holds no {PROGRAM}. Name a folder that `tprog learn --out` wrote{example}.")
 
     def program(self) -> Program:
-        """With what it was checked on. Metrics that are missing or damaged do not keep it from running."""
+        """The one that `program.py` states, which is the stored one until that file is edited."""
+        edit = self.edit(stored := self.stored_program())
+        return stored if edit is None else edit.program
+
+    def edit(self, stored: Program | None = None) -> "Edit | None":
+        """How the logic of `program.py` differs from the stored program, if it does."""
+        digest = None
+        with contextlib.suppress(OSError, TprogError):
+            digest = read_manifest(self.folder).files.get(SOURCE)
+        if not (path := self.folder / SOURCE).is_file() or (digest and digest == digest_of(path)):
+            return None
+        from tprog.store.edits import read_edit  # here, to keep the parser out of the start-up of `tprog run`
+
+        return read_edit(path, stored or self.stored_program(), digest is not None)
+
+    def stored_program(self) -> Program:
+        """That of `program.json`, with what it was checked on. Missing or damaged metrics do not stop it."""
         program = load_program(self.folder / PROGRAM)
         stored = (METRICS, "metrics", METRICS_VERSION) if self.holds(METRICS) else (CLAIM, "claim", CLAIM_VERSION)
         with contextlib.suppress(ValueError, TypeError, KeyError, AttributeError, OverflowError):
@@ -111,18 +129,7 @@ class Run:
             write_atomically(self.folder / CLAIM, json.dumps(stamp("claim", CLAIM_VERSION, claim)) + "\n")
 
     def has_edited_source(self) -> bool:
-        with contextlib.suppress(OSError, TprogError):
-            manifest = read_manifest(self.folder)
-            return self.holds(SOURCE) and (not manifest.lists(SOURCE) or bool(manifest.edited(self.folder, [SOURCE])))
         return False
-
-    def refuse_edited_source(self) -> None:
-        """For a command that makes another form of the program, which would lack the edits."""
-        if self.has_edited_source():
-            raise TprogError(
-                f"{self.folder / SOURCE} was edited, and tprog reads only {PROGRAM}, which does not have those edits. "
-                f"Move {SOURCE} out of the folder; then `tprog export` gives RASP, in which edits take effect."
-            )
 
     def metrics(self) -> dict[str, Any]:
         from tprog.store.schemas import MetricsFile  # here, to keep pydantic out of the start-up of `tprog run`
@@ -170,39 +177,36 @@ class Run:
 
 
 def load(path: PathLike | Holder) -> Program:
-    """Load a stored program. No code in the folder is executed.
+    """Load a program. A `program.py` is parsed, with any edits, and no code is executed.
 
     Args:
-        path: A run's folder, or a `program.json`.
+        path: A run's folder or a `program.py`; or a `program.json`, which is the program before any edit.
 
     Returns:
         The program, which can be called on an input.
 
     Raises:
-        TprogError: If there is no program there, or its file is damaged or from a newer tprog.
+        TprogError: If there is no program there, its file is damaged or from a newer tprog, or an edit is not in
+            the language.
 
     Example:
         >>> _ = tprog.compile(rasp.library.hist(), "hist", vocabulary="0 1", max_length=4)
         >>> tprog.load("hist")("0 1 0")
         ['2', '1', '2']
     """
-    if isinstance(path, Holder):
-        return path.program
-    program = read_program(path)
-    if (folder := run_folder(path)) and Run(folder).has_edited_source():
-        warnings.warn(f"In {folder}, {EDITED_SOURCE}", stacklevel=3)
-    return program
+    return path.program if isinstance(path, Holder) else read_program(path)
 
 
 def read_program(path: PathLike) -> Program:
-    """As `load`, for a caller that sees to an edited `program.py` itself."""
     file = _path_of(path)
-    if file.suffix == ".py":
-        raise TprogError(f"{file} is a Python file. Name the run's folder, or its {PROGRAM}.")
+    if file.suffix == ".py" and not file.is_dir():
+        from tprog.store.edits import read_alone
+
+        return Run.open(folder).program() if file.exists() and (folder := run_folder(file)) else read_alone(file)
     if not file.is_file():
         return Run.open(file).program()
     if file.name == PROGRAM:
-        return Run.open(file.parent).program()
+        return Run.open(file.parent).stored_program()
     try:
         return _without_claim(load_program(file))
     except TprogError as error:
@@ -215,7 +219,7 @@ def run(path: PathLike | Holder, tokens: Tokens | str) -> list[str]:
     """Run a stored program on one input. For many inputs, `load` it once.
 
     Args:
-        path: A run's folder, or a `program.json`.
+        path: What `load` takes.
         tokens: A list of tokens, or a string for the program's tokenizer to split.
 
     Returns:
@@ -233,11 +237,12 @@ def run(path: PathLike | Holder, tokens: Tokens | str) -> list[str]:
 
 
 def run_folder(target: object) -> Path | None:
-    """The folder that the target names, itself or by its `program.json`."""
+    """The folder that the target names, itself or by its `program.json` or `program.py`."""
     if not isinstance(target, str | os.PathLike):
         return None
     path = Path(target)
-    return path if path.is_dir() else path.parent if path.name == PROGRAM else None
+    is_own_file = path.name == PROGRAM or (path.name == SOURCE and path.with_name(PROGRAM).exists())
+    return path if path.is_dir() else path.parent if is_own_file else None
 
 
 def agreeing_forms(forms: Sequence[str]) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import chain
+from pathlib import Path
 from typing import Any
 
 from tprog.data.baselines import commonest_metrics
@@ -18,7 +19,8 @@ from tprog.program.checked import Checked
 from tprog.program.interpreter import Slots, without_blanks
 from tprog.rasp.programs import to_program
 from tprog.store import runs
-from tprog.targets import Target, find_run, find_target, source_notes
+from tprog.store.edits import Edit, update_prelude
+from tprog.targets import Target, find_run, find_target
 
 FRESH_EXAMPLES = 10_000
 FAILURES_SHOWN = 5
@@ -39,7 +41,8 @@ def evaluate(
     """Score a program on a run's test examples, on all of some data, or on fresh inputs of a task or function.
 
     Args:
-        target: A run's folder, a `program.json`, RASP as `FILE.py:NAME`, a `Program` or a RASP expression.
+        target: A run's folder, a `program.py` or `program.json`, RASP as `FILE.py:NAME`, a `Program` or a RASP
+            expression. An edited `program.py` gets any new words that it uses added to its prelude.
         source: Anything that `learn` takes. By default, the run's own test examples.
         vocab_size, max_length: The size of a task, counted as in `learn`; by default the program's own. For data,
             `max_length` leaves out longer examples.
@@ -50,7 +53,9 @@ def evaluate(
 
     Returns:
         `token_accuracy` and `sequence_accuracy`, in all and `by_length`; `entities` or `confusion` where they apply;
-        trivial `baselines`; the five shortest `failures`; and `notes` on the examples.
+        trivial `baselines`; the five shortest `failures`; and `notes` on the examples. For a run whose `program.py` was
+        edited, `edit` has its `changes`, the scores `before` it, how many outputs it `changed`, `mended` and `broke`,
+        and the shortest `examples` of those.
 
     Raises:
         TprogError: If the target or the source cannot be read, or the program does not take the source's inputs.
@@ -92,7 +97,35 @@ def evaluate(
     return split_metrics(predictions, cases, program.layout) | {
         "baselines": trivial,
         "failures": shortest_failures(program, predictions, cases, FAILURES_SHOWN),
-        "notes": [*source_notes(target), *notes],
+        "notes": [*notes, *_prelude_notes(target, run, program)],
+        **({"edit": _effects(edit, predictions, cases)} if run and (edit := run.edit()) else {}),
+    }
+
+
+def _prelude_notes(target: Target, run: runs.Run | None, program: Program) -> list[str]:
+    path = run.folder / runs.SOURCE if run else Path(target) if isinstance(target, str | Path) else Path()
+    is_updated = path.suffix == ".py" and update_prelude(path, program)
+    return [f"The prelude of {path} was brought up to date with the edit, so that Python runs it too."] * is_updated
+
+
+def _effects(edit: Edit, predictions: Sequence[Slots], examples: Sequence[Example]) -> dict[str, Any]:
+    """Only the `changes`, if the program did not take these examples before its edit."""
+    try:
+        earlier = predict_examples(edit.stored, examples)
+    except TprogError:
+        return {"changes": edit.changes}
+    changed = [row for row in zip(examples, earlier, predictions) if without_blanks(row[1]) != without_blanks(row[2])]
+    verdicts = [(is_right(before, example), is_right(after, example)) for example, before, after in changed]
+    shortest = sorted(dict.fromkeys(row[0] for row in changed), key=lambda each: len(each.tokens))[:FAILURES_SHOWN]
+    inputs, limit = [each.tokens for each in shortest], max((len(each.output) for each in shortest), default=0) + 3
+    outputs = (map(without_blanks, program.predict(inputs, limit=limit)) for program in (edit.stored, edit.program))
+    return {
+        "changes": edit.changes,
+        "before": split_metrics(earlier, examples, edit.stored.layout),
+        "changed": len(changed),
+        "mended": verdicts.count((False, True)),
+        "broke": verdicts.count((True, False)),
+        "examples": [{"input": list(x), "before": old, "after": new} for x, old, new in zip(inputs, *outputs)],
     }
 
 

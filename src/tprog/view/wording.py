@@ -7,11 +7,9 @@ from typing import assert_never
 
 from rich.cells import cell_len
 
+from tprog.emit.expressions import Printer
 from tprog.program import (
     And,
-    Call,
-    Constant,
-    Expression,
     Lookup,
     Mark,
     Not,
@@ -20,9 +18,7 @@ from tprog.program import (
     Relation,
     Selector,
     Value,
-    Variable,
 )
-from tprog.program.expressions import Function
 
 _JOINERS = "\u200c\u200d"  # parts of emoji and of Persian words, as are the tag characters in flags
 _LEFT_TO_RIGHT_MARK = "\u200e"
@@ -98,29 +94,15 @@ def selector_text(selector: Selector, nested: bool = False) -> str:
             assert_never(selector)
 
 
-def expression_text(expression: Expression, nested: bool = False) -> str:
-    match expression:
-        case Variable(name):
-            return visible(name)
-        case Constant(value):
-            return f'"{isolated(visible(value))}"' if isinstance(value, str) else show(value)
-        case Lookup(keys):
-            return f"table({', '.join(map(expression_text, keys))})"
-        case Call(function, arguments):
-            return _call_text(function, arguments, nested)
-        case _:
-            assert_never(expression)
+class _Wording(Printer):
+    def variable(self, name: str) -> str:
+        return visible(name)
+
+    def value(self, value: Value) -> str:
+        return f'"{isolated(visible(value))}"' if isinstance(value, str) else show(value)
+
+    def table(self, lookup: Lookup) -> str:
+        return self.applied("table", lookup.keys)[0]
 
 
-def _call_text(function: Function, arguments: tuple[Expression, ...], nested: bool) -> str:
-    parts = (expression_text(argument, True) for argument in arguments)
-    match function:
-        case "if":
-            text = "{1} if {0} else {2}".format(*parts)
-        case "not":
-            text = f"not {next(parts)}"
-        case "+" | "-" | "*" | "/" | "//" | "%" | "==" | "!=" | "<" | "<=" | ">" | ">=" | "and" | "or":
-            text = f" {function} ".join(parts)
-        case _:
-            return f"{function}({', '.join(map(expression_text, arguments))})"
-    return f"({text})" if nested else text
+expression_text = _Wording().write

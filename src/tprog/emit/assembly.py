@@ -1,0 +1,243 @@
+"""One program's prelude: those definitions of `prelude.py` that it needs, fitted to its settings."""
+
+import ast
+import inspect
+import re
+import textwrap
+import zlib
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from tprog.emit.text import WIDTH, collection, literal
+from tprog.emit.words import DEFAULT_SETTINGS, FEATURE_WORDS, RELATIONS, settings_of
+from tprog.program import InputFormat, Program, inputs, values
+from tprog.program.checked import EDITED, UNSEEN_TOKEN, shareable_checks
+from tprog.program.kinds import TOKEN, may_be_numeral, sides_of
+from tprog.program.layout import NO_ROOM
+from tprog.program.operations import ordered_variables
+from tprog.program.spelling import FEATURES, MODEL_TOKENIZER, SPLITTERS
+from tprog.program.variables import variable_kinds
+
+CHECKSUM = "CHECKSUM"
+FINGERPRINT_DIGITS = 4
+IMPORTS = {
+    "Fraction": "from fractions import Fraction",
+    **dict.fromkeys(
+        RELATIONS.values(),
+        "from operator import eq as equal, ge as at_least, gt as greater, le as at_most, lt as less, ne as unequal",
+    ),
+}
+MODULES = "ast bisect contextlib functools io itertools json numbers operator pathlib re sys unicodedata zlib".split()  # noqa: SIM905
+
+_SOURCE = Path(__file__).with_name("prelude.py").read_text("utf-8")
+_, HEADING, _WORDS, INPUTS_HEADING, _EDGES, _, _ENDING = re.split(r"(?m)^(# (?:The |Inputs ).*)\n", _SOURCE)
+_SHARED_WORDS = {
+    **{word: FEATURES[feature] for feature, word in FEATURE_WORDS.items()},
+    **{name: getattr(values, name) for name in ("as_text", "as_number", "upper", "lower", "char_class")},
+}
+_SHARED_EDGES = {function.__name__: function for function in (*SPLITTERS.values(), *inputs.SHARED)}
+_CONDITIONAL = re.compile(r"(?m)^( *)if (not )?(_?[A-Z_]+)( .*)?:\n((?:\1 .*\n)+)(\1el(?=if))?")
+_FOR_CHECKERS = re.compile(r"(?m): Any(?= = )|  # (type:|noqa|fmt:).*|^\n")
+_SETTING = re.compile(r"([A-Z_]+) = [^#\n]*?(  # .*)?\n")
+_CONSTANT = re.compile(r"\b_[A-Za-z][A-Za-z_]*\b|\b[A-Z_]+\b")
+
+
+class Statement(NamedTuple):
+    """One definition of the prelude."""
+
+    text: str
+    defines: frozenset[str]
+    reads: frozenset[str]
+    fingerprint: str
+
+
+class Prelude(NamedTuple):
+    lines: list[str]
+    ending: list[str]  # which follows the word lists and the checksum
+    fingerprints: list[str]  # of each statement but the settings, by which the parser knows that it was not edited
+
+
+def write_prelude(program: Program, words: Iterable[str], sees_start: bool) -> Prelude:
+    """The definitions that these words need, directly or not."""
+    needed, settings = set(words), settings_of(program, sees_start)
+    own = {name: value for name, value in settings.items() if value != DEFAULT_SETTINGS[name]}
+    stated = {name: _code_of(name, value) for name, value in own.items()} | _token_sets(program)
+    inlined = {name: _code_of("", value)[0] for name, value in DEFAULT_SETTINGS.items() if name not in own}
+    inlined |= {name: "set()" for name in ("KNOWN", "UNCHECKED") if name not in stated} | _facts(program, needed)
+    switches = frozenset(inlined.items())
+    sections = [[_fitted(text, switches, stated) for text in section] for section in _sections()]
+    needed |= {"START", *own}.union(*(statement.reads for statement in sections[2]))
+    used: list[Statement] = []
+    while used != (used := [each for each in (*sections[0], *sections[1]) if each.defines & needed]):
+        needed.update(*(statement.reads for statement in used))
+    imports = dict.fromkeys(line for name, line in IMPORTS.items() if name in needed)
+    lines = [HEADING, f"import {', '.join(name for name in MODULES if name in needed)}", *imports]
+    lines += [*_spaced(each for each in sections[0] if each in used), "", INPUTS_HEADING]
+    lines += _spaced(each for each in sections[1] if each in used)
+    fixed = [each.fingerprint for each in (*used, *sections[2]) if each.defines.isdisjoint(own)]
+    return Prelude(lines, _spaced(sections[2]), fixed)
+
+
+def write_checksum(checksum: int, fingerprints: list[str]) -> list[str]:
+    """The `checksum` is that of the file above it, which the file itself tests."""
+    pieces = list(map(literal, textwrap.wrap("".join(fingerprints), WIDTH - 12)))
+    return collection(f"{CHECKSUM} = (", [str(checksum), *pieces], ")", 0)
+
+
+def source_checksum(source: bytes) -> int:
+    """What the end of a learned `program.py` computes."""
+    return zlib.crc32(b"".join(source.split()))
+
+
+def fingerprint(statement: ast.AST) -> str:
+    """A digest that no change of layout, comments or docstrings moves, and that is the same in every Python."""
+    parts = []
+    for node in ast.walk(statement):
+        body = getattr(node, "body", None)
+        if isinstance(node, ast.FunctionDef | ast.ClassDef) and ast.get_docstring(node) is not None:
+            del node.body[0]
+        plain = [field for _, field in ast.iter_fields(node) if isinstance(field, str | bytes | int)]
+        parts.append((type(node).__name__, plain, len(body) if isinstance(body, list) else 0))
+    return f"{zlib.crc32(ascii(parts).encode()):08x}"[:FINGERPRINT_DIGITS]
+
+
+def names_defined(statement: ast.AST) -> frozenset[str]:
+    if isinstance(statement, ast.FunctionDef | ast.ClassDef):
+        return frozenset([statement.name])
+    return names_in(*statement.targets) if isinstance(statement, ast.Assign) else frozenset()
+
+
+def names_in(*trees: ast.AST) -> frozenset[str]:
+    return frozenset(node.id for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Name))
+
+
+@cache
+def prelude_names() -> frozenset[str]:
+    """All that any prelude defines."""
+    defined = (name for section in _sections() for text in section for name in _statement(text).defines)
+    return frozenset([*defined, *IMPORTS, *MODULES, CHECKSUM])
+
+
+@cache
+def _sections() -> list[list[str]]:
+    """The statements of the words, of the code for inputs and outputs, and of the ending."""
+    sections = []
+    for source, shared in ((_WORDS, _SHARED_WORDS), (_EDGES, _SHARED_EDGES), (_ENDING, {})):
+        text = _FOR_CHECKERS.sub("", source)
+        statements = re.findall(r"(?m)^(?:@.*\n)?\S.*\n(?:[ )].*\n)*", text)
+        sections.append(list(map(_with_comment, [*statements, *map(_source_of, shared, shared.values())])))
+    return sections
+
+
+def _source_of(name: str, function: Callable[..., Any]) -> str:
+    """A function that tprog itself uses, without its annotations."""
+    body = inspect.getsource(function).partition("\n")[2]
+    return f"def {name}({', '.join(inspect.signature(function).parameters)}):\n{_FOR_CHECKERS.sub('', body)}"
+
+
+def _with_comment(definition: str) -> str:
+    """A docstring moves to the end of the first line, if it fits there."""
+    moved = re.sub(r':\n    """(.*)"""\n', lambda found: f":  # {found[1]}\n", definition, count=1)
+    return moved if moved.index("\n") <= WIDTH else definition
+
+
+def _fitted(text: str, inlined: frozenset[tuple[str, str]], stated: Mapping[str, list[str]]) -> Statement:
+    if (setting := _SETTING.fullmatch(text)) is None:
+        return _statement(_specialised(text, inlined))
+    *lines, last = stated.get(setting[1], ["pass"])
+    return _statement("\n".join([*lines, last + (setting[2] or "") * (len(last) < WIDTH / 2 and not lines)]))
+
+
+@lru_cache(maxsize=1024)
+def _specialised(text: str, inlined: frozenset[tuple[str, str]]) -> str:
+    """The text without the branches that cannot be taken, and with the values of these names in their place."""
+    code = dict(inlined)
+
+    def settled(found: re.Match[str]) -> str:
+        indent, negated, name, rest, body, following = found.groups("")
+        body = _CONDITIONAL.sub(settled, body)
+        if name in code and (not name.startswith("_") or code[name] == "False") != bool(negated):
+            return indent * bool(following)
+        if name in code and not rest:
+            return re.sub(r"(?m)^    ", "", body)
+        return f"{indent}if {rest.removeprefix(' and ') if name in code else name + rest}:\n{body}{following}"
+
+    text = _CONSTANT.sub(lambda found: code.get(found[0], found[0]), _CONDITIONAL.sub(settled, text))
+    return text.replace(":None]", ":]").replace("(texts or False)", "texts").replace("(texts or True) and ", "")
+
+
+@lru_cache(maxsize=1024)
+def _statement(text: str) -> Statement:
+    (node,) = ast.parse(text or "pass").body
+    return Statement(text.rstrip(), names_defined(node), names_in(node), fingerprint(node))
+
+
+def _spaced(statements: Iterable[Statement]) -> list[str]:
+    """Their lines, with an empty one before each function."""
+    texts = ("\n" * each.text.startswith(("def", "class", "@")) + each.text for each in statements if each.text)
+    return [line for text in texts for line in text.split("\n")]
+
+
+def _code_of(name: str, value: Any) -> list[str]:
+    """The statement that gives a setting this value or, without a name, the value alone."""
+    opening = f"{name} = " * bool(name)
+    if isinstance(value, tuple):
+        return collection(opening + "(", list(map(literal, value)), ")", 0)
+    return [opening + (literal(value) if isinstance(value, str) else repr(value))]
+
+
+def _token_sets(program: Program) -> dict[str, list[str]]:
+    """The tokens that may be shared or else those that decide how an input is read, and those never checked."""
+    checked, vocabulary = shareable_checks(program.checked, program.vocabulary), program.vocabulary
+    seen = checked.tokens if checked else None
+    listed = {"KNOWN": seen or program.spellings & {"0.0", *" ,;|[]()"}}
+    if vocabulary is not None:
+        listed = {"UNCHECKED": frozenset(vocabulary) - seen} if seen is not None else {}
+    codes = {name: [literal(str(t)) for t in sorted(tokens, key=values.sort_key)] for name, tokens in listed.items()}
+    sets = {name: collection(f"{name} = {{", items, "}", 0) for name, items in codes.items() if items}
+    return sets | ({} if vocabulary is None else {"KNOWN": ["KNOWN = set(map(str, VOCABULARY or ()))"]})
+
+
+def _facts(program: Program, words: set[str]) -> dict[str, str]:
+    """The code of each name of `prelude.py` that starts with `_`."""
+    layout, kinds, tokenizer, style = program.layout, variable_kinds(program), program.tokenizer, program.output_format
+    checked, is_open = shareable_checks(program.checked, program.vocabulary), program.vocabulary is None
+    sides = sides_of(program.token_kinds) if is_open and program.token_kinds != TOKEN else ()
+    named = [sorted(kind.__name__ for kind in side) for side in sides]
+    orders_numerals = any(may_be_numeral(kinds[name]) for op in program.operations for name in ordered_variables(op))
+    is_plain = program.input_format == InputFormat()
+    facts = {
+        "_RELATIONS": not words.isdisjoint(set(RELATIONS.values()) - {"equal"}),
+        "_NUMERALS": orders_numerals or "by_value" in words or any("Numeral" in names for names in named),
+        "_IS_PLAIN": is_plain and tokenizer == "spaces",
+        "_TAKES_LISTS": program.takes_printed_lists,
+        "_REFUSES": bool(sides) or not is_open,
+        "_KINDS": bool(sides) and f"[{', '.join('[' + ', '.join(names) + ']' for names in named)}]",
+        "_CHECKED": checked is not None,
+        "_IS_OPEN": bool(is_open and checked and checked.tokens),
+        "_PADS": layout.stretch > 1 or layout.extra > layout.end_marker,
+        "_LAST_SLOT": -1 if layout.end_marker and layout.slots(1) == 1 else None,
+        "_sort_key": "sort_key" if orders_numerals else None,
+        "_split": SPLITTERS[tokenizer].__name__,
+        "_given": {MODEL_TOKENIZER: "list", "characters": is_plain and "characters_given"}.get(tokenizer) or '" ".join',
+        "_write": "SEPARATOR.join" if style.separator != " " else '" ".join',
+    }
+    if style.opening or style.closing or style.tight_before or style.tight_after:
+        facts["_write"] = "output_text"
+    texts = {"_NO_ROOM": NO_ROOM, "_OTHER_TOKEN": UNSEEN_TOKEN, "_EDITED": EDITED}
+    texts |= {"_INTEGER": values.INTEGER_PATTERN, "_NUMERAL": values.NUMERAL_PATTERN}
+    texts["_REFUSAL"] = (
+        f"No answer for {{!r}}. It takes {program.takes}."
+        if is_open
+        else "Unknown token {!r}. Use those of VOCABULARY."
+    )
+    if checked:
+        facts |= {
+            "_SHORTEST": checked.shortest,
+            "_LONGEST": checked.longest,
+            "_MAY_BE_EMPTY": checked.leaves_empty_open,
+        }
+        texts["_OTHER_LENGTH"] = checked.length_note
+    return {name: str(fact) for name, fact in facts.items()} | {name: literal(text) for name, text in texts.items()}

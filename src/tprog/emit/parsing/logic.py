@@ -1,0 +1,259 @@
+"""The lines of `run` as operations. An operation that is written inside another gets a name of its own."""
+
+import ast
+import contextlib
+import inspect
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from tprog.emit import prelude
+from tprog.emit.parsing.formulas import (
+    Definition,
+    FormulaReader,
+    Names,
+    Refusal,
+    Word,
+    blaming,
+    expected,
+    outside,
+    scalar,
+)
+from tprog.emit.parsing.readout import Scores, readout_of
+from tprog.emit.parsing.selectors import KEY, QUERY, selector_of
+from tprog.emit.words import FEATURE_WORDS, HEADS, JUNCTIONS, SIDES, inverse
+from tprog.errors import TprogError
+from tprog.program import (
+    EVERYTHING,
+    POSITIONS,
+    TOKENS,
+    And,
+    Copy,
+    Expression,
+    Map,
+    Not,
+    Operation,
+    Program,
+    Readout,
+    Relation,
+    Scan,
+    Selector,
+    Variable,
+    WordClass,
+)
+from tprog.program.expressions import substitute
+from tprog.program.kinds import OPEN_TOKENS, kinds_of
+from tprog.program.states import PART_NAMES
+from tprog.program.validation import kinds_given
+from tprog.program.variables import input_domains, unused_name
+
+SELECTIONS = ("select", "select_all", *SIDES.values(), "where", *JUNCTIONS.values(), "none_of")
+_READOUT = ("votes", "class_votes", "slope", "add_scores", "pool", "best")
+WORDS = (*HEADS, *SELECTIONS, "select_closest", "closest", "scan", "scan_parts", "classify", "by_member", *_READOUT)
+_IN_RUN = "<in run>"  # a name that is true outside formulas
+_MOST_CLASSES = 10_000
+_LINE = (
+    "A line sets a variable, to `[formula for a, b in zip(A, B)]` or to a call of "
+    f"{', '.join(HEADS)}, scan or classify. Selections are made by {', '.join(SELECTIONS)}, select_closest and closest."
+)
+_VARIABLE = "a variable, such as tokens"
+
+
+@dataclass(frozen=True)
+class Column:
+    """A variable, which has a value at every position."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class Selection:
+    selector: Selector
+    sees_start: bool
+    is_closest: bool = False
+
+
+class LogicReader(FormulaReader):
+    """`frame` is a program without operations, which has the file's settings."""
+
+    def __init__(self, frame: Program, sees_start: bool) -> None:
+        super().__init__(input_domains(frame))
+        self.frame, self.sees_start = frame, sees_start
+        self.operations: list[Operation] = []
+        options = list(OPEN_TOKENS) if frame.vocabulary is None else [kinds_of(frame.vocabulary)]
+        self._kinds = [kinds_given((), tokens) for tokens in options]  # for each that still suits it
+        self._target = ""  # the name for an operation that has none of its own
+
+    def program(self, function: Definition) -> Program:
+        """`function` is `run`, or a generator's `next_token`."""
+        layout, lines, inputs = self.frame.layout, function.body, [Column(TOKENS), Column(POSITIONS)]
+        with blaming(function.node):
+            names = function.scope(inputs if layout.generates else [None]).new_child({_IN_RUN: True})
+        match lines:
+            case _ if layout.generates:
+                pass
+            case [ast.Assign([ast.Tuple([ast.Name(a), ast.Name(b)])], first), *lines] if (
+                ast.unparse(first) == f"start({function.node.args.args[0].arg})"
+            ):
+                names |= dict(zip((a, b), inputs))
+            case _:
+                raise Refusal((*lines, function.node)[0], "`run` must begin with `tokens, positions = start(tokens)`.")
+        ending = "`return NAME[-1]`" if layout.generates else "`return finish(NAME)` or `return finish_last(NAME)`"
+        for line in lines:
+            with blaming(line):
+                match line:
+                    case ast.Assign([ast.Name(name)], value):
+                        self._target = f"{name}_part"
+                        result = self.read(value, names)
+                        names[name] = Column(self.variable(result, name)) if isinstance(result, Operation) else result
+                    case ast.If(ast.Compare(ast.Name(row)) as test, [ast.Return(ast.List() as output)], []) if (
+                        ast.unparse(test) == f"{row} == [START]" and not layout.generates
+                    ):
+                        layout = replace(layout, when_empty=self.read(output, names))
+                    case ast.Return(ast.Subscript(result, ast.UnaryOp(ast.USub(), ast.Constant(1)))) if (
+                        layout.generates
+                    ):
+                        return self._finished(result, names, layout)
+                    case ast.Return(ast.Call(ast.Name("finish" | "finish_last" as word), [result], [])) if (
+                        not layout.generates
+                    ):
+                        answer: Any = "each" if word == "finish" else "last"
+                        return self._finished(result, names, replace(layout, answer=answer))
+                    case _:
+                        raise outside(line, f"{_LINE} The last line is {ending}.")
+        raise Refusal(function.node, f"It returns nothing. End it with {ending}.")
+
+    def _finished(self, result: ast.expr, names: Names, layout: Any) -> Program:
+        self._target = "output_part"
+        output = self.read(result, names)
+        if isinstance(output, Scores) and isinstance(output.readout, Readout):
+            layout, output = replace(layout, answer="pooled") if output.is_pooled else layout, output.readout
+        else:
+            output = self.variable(output, "output")
+        return replace(self.frame, operations=tuple(self.operations), output=output, layout=layout)
+
+    def variable(self, value: Any, name: str = "") -> str:
+        """The name of a variable, or of a new operation, which is checked and added."""
+        if isinstance(expected(value, Column | Operation, _VARIABLE), Column):
+            return value.name
+        operation = replace(value, name=unused_name(name or self._target, self.domains))
+        suited = []
+        for kinds in self._kinds:
+            with contextlib.suppress(TprogError):
+                suited.append(kinds | {operation.name: operation.kinds(kinds)})
+        self._kinds = suited or [operation.kinds(self._kinds[-1])]  # which raises
+        self.operations.append(operation)
+        self.domains[operation.name] = operation.domain(self.domains, self.frame.layout.marks)
+        return operation.name
+
+    def advice(self, names: Names) -> str:
+        return _LINE if names.get(_IN_RUN) else super().advice(names)
+
+    def written_out(self, function: Any, arguments: Sequence[Any]) -> Any:
+        if isinstance(function, Definition):
+            function = Definition(function.node, function.names.new_child({_IN_RUN: False}))
+        return super().written_out(function, arguments)
+
+    def meaning(self, node: ast.expr, names: Names) -> Any:
+        match node:
+            case ast.ListComp(element, [ast.comprehension(target, source, [], 0)]) if names.get(_IN_RUN):
+                match target, source:
+                    case ast.Tuple(targets), ast.Call(ast.Name("zip"), sources, []) if len(targets) == len(sources):
+                        columns = [self.read(each, names) for each in sources]
+                    case ast.Tuple([_, _] as targets), ast.Call(ast.Name("enumerate"), [listed], []):
+                        columns = [Column(POSITIONS), self.read(listed, names)]
+                    case ast.Name(), ast.Name() | ast.ListComp() | ast.Call() if "zip(" not in ast.unparse(source)[:4]:
+                        targets, columns = [target], [self.read(source, names)]
+                    case _:
+                        raise outside(source, "Write `for a in A` or `for a, b in zip(A, B)`, with a name for each.")
+                values = {ast.unparse(each): Variable(self.variable(column)) for each, column in zip(targets, columns)}
+                return Map("", self.formula(element, names.new_child({**values, _IN_RUN: False})))
+            case ast.ListComp() if names.get(_IN_RUN):
+                raise outside(node, "It keeps every position, so it has one `for` and no `if` after that. " + _LINE)
+            case ast.Call(ast.Name(word)) if word in WORDS and names.get(_IN_RUN) is False:
+                raise outside(node, "It works on whole variables, so give it a line of its own in `run`.")
+        return super().meaning(node, names)
+
+    def word(self, word: str, arguments: Sequence[Any], options: Mapping[str, Any]) -> Any:
+        """The arguments have the names that they have in the prelude."""
+        if word not in WORDS:
+            return super().word(word, arguments, options)
+        signature = inspect.signature(getattr(prelude, word))
+        try:
+            given = signature.bind(*arguments, **options).arguments
+        except TypeError as error:
+            raise TprogError(f"Write {word}({', '.join(signature.parameters)}): {error}.") from error
+        if word in HEADS:
+            return self._head(word, given.pop("chosen", None) or given.pop("selection", None), given)
+        if word in _READOUT:
+            return readout_of(word, given, self.variable)
+        if word in ("scan", "scan_parts"):
+            return self._scan(word == "scan_parts", **given)
+        if word == "by_member":
+            return _classes(expected(given["classes"], dict, "a dictionary from each class's number to its words"))
+        if word == "classify":
+            if given["tokens"] != Column(TOKENS) or given["feature"] not in map(Word, FEATURE_WORDS.values()):
+                raise TprogError(f"It classifies `tokens`, by one of {', '.join(FEATURE_WORDS.values())}.")
+            listed = expected(given["classes"], WordClass, "classes that are listed by `by_member`")
+            default = expected(given["default"], int, "a class's number as its default")
+            return replace(listed, feature=inverse(FEATURE_WORDS)[given["feature"].name], default=default)
+        return self._selection(word, given, bool(given.pop("sees_start", self.sees_start)))
+
+    def _head(self, word: str, selection: Any, fields: dict[str, Any]) -> Operation:
+        kind, fixed = HEADS[word]
+        if not isinstance(selection, Selection) or selection.is_closest != (kind is Copy):
+            wanted = "select_closest(...) or closest(...)" if kind is Copy else "a selection, such as select(...)"
+            raise TprogError(f"The first argument of {word} must be {wanted}.")
+        fields |= {"values": self.variable(fields["values"])} if "values" in fields else {}
+        return kind("", selection.selector, sees_start=selection.sees_start, **fixed, **fields)
+
+    def _scan(self, has_parts: bool, step: Any, initial: Any, inputs: Sequence[Any] = (), backward: int = 0) -> Scan:
+        state = expected(initial, tuple, "a tuple as its initial state") if has_parts else (initial,)
+        names = [*PART_NAMES[: len(state)], *map(self.variable, inputs or [None])]
+        self.domains |= dict.fromkeys(PART_NAMES)
+        result = self.apply(step, list(map(Variable, names)), {})
+        parts = expected(result, tuple, "a step that returns a tuple") if has_parts else (result,)
+        if backward and self.frame.layout.causal:
+            raise TprogError("This program is causal, so it cannot scan backward.")
+        return Scan("", tuple(map(scalar, parts)), state, bool(backward))
+
+    def _selection(self, word: str, given: Mapping[str, Any], sees_start: bool) -> Selection:
+        if word in ("select", "select_closest"):
+            return Selection(self._select(**given), sees_start, word == "select_closest")
+        if word in ("closest", "none_of", *JUNCTIONS.values()):
+            parts = given.get("selections") or [given.get("selection")]
+            if not all(isinstance(part, Selection) and not part.is_closest for part in parts):
+                raise TprogError(f"The arguments of {word} must be selections, such as select(...) or before(...).")
+            if len({part.sees_start for part in parts} | ({sees_start} if word == "none_of" else set())) > 1:
+                raise TprogError("Give all the selections of one head the same sees_start.")
+            selectors = tuple(part.selector for part in parts)
+            joined = inverse(JUNCTIONS).get(word, And)(selectors) if parts[1:] else selectors[0]
+            return Selection(Not(joined) if word == "none_of" else joined, parts[0].sees_start, word == "closest")
+        (column,) = given.values()
+        if word == "where":
+            return Selection(selector_of(KEY, self.variable(column), POSITIONS, self), sees_start)
+        name = self.variable(column)
+        if word == "select_all" or (word == "so_far" and name == TOKENS and self.frame.layout.causal):
+            return Selection(EVERYTHING, sees_start)
+        return Selection(Relation(POSITIONS, POSITIONS, inverse(SIDES)[word]), sees_start)
+
+    def _select(self, keys: Any, queries: Any, predicate: Any) -> Selector:
+        """Queries that are a formula of one variable, as in `[i + 1 for i in positions]`, join the predicate."""
+        query: Expression = QUERY
+        if isinstance(queries, Map) and len(queries.inputs) == 1:
+            query, queries = substitute(queries.expression, {queries.inputs[0]: QUERY}), Column(queries.inputs[0])
+        key_name, query_name = self.variable(keys), self.variable(queries)
+        self.domains |= {KEY.name: self.domains[key_name], QUERY.name: self.domains[query_name]}
+        return selector_of(scalar(self.written_out(predicate, [KEY, query])), key_name, query_name, self)
+
+
+def _classes(listed: Mapping[Any, Any]) -> WordClass:
+    if not all(type(number) is int and 0 <= number < _MOST_CLASSES for number in listed):
+        raise TprogError(f"Number the classes from 0, and below {_MOST_CLASSES:,}.")
+    classes, seen = tuple(listed.get(number, ()) for number in range(1 + max(listed, default=-1))), dict[str, int]()
+    for number, members in enumerate(classes):
+        for member in expected(members, tuple, f"a comma after each word of class {number}"):
+            if expected(member, str, f"quotes around each word of class {number}") in seen:
+                raise TprogError(f"{member!r} is in class {seen[member]} and in class {number}. Delete one of them.")
+            seen[member] = number
+    return WordClass("", "", classes, 0)

@@ -1,0 +1,67 @@
+"""From the branches of a function back to a table, by trying them on every combination of values."""
+
+import itertools
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from tprog.program import Call, Constant, Expression, Lookup, Variable
+from tprog.program.domains import Domain
+from tprog.program.expressions import evaluate, subexpressions, table_of, tabulate_expression, variables_in
+from tprog.program.values import sort_key
+
+_MOST_CELLS = 2_000_000
+_ONLY_COMPARE = ("==", "!=", "and", "or", "not", "if")
+_UNNAMED = (object(), object())  # stand for all the values that the branches do not name, equal or not
+
+
+def is_table(expression: Expression) -> bool:
+    """Whether every branch ends in a constant or in a table."""
+    while isinstance(expression, Call) and expression.function == "if":
+        _, then, expression = expression.arguments
+        if not is_table(then):
+            return False
+    return isinstance(expression, Constant | Lookup)
+
+
+def tabulated(expression: Expression, domains: Mapping[str, Domain]) -> Lookup | None:
+    """The same function of these variables, in their order, or None if no table can hold it.
+
+    A variable without a domain may only be compared for equality, and all its other values must give one result.
+    """
+    parts, axes = list(subexpressions(expression)), dict[str, Sequence[Any]]()
+    computing = (part for part in parts if isinstance(part, Call) and part.function not in _ONLY_COMPARE)
+    computed = {name for part in computing for name in variables_in(part)}
+    for name, domain in domains.items():
+        if name in computed and (domain is None or str in map(type, domain)):
+            return None
+        axes[name] = [*sorted(set(_named(parts)) - {None}, key=sort_key), *_UNNAMED] if domain is None else domain
+    if math.prod(map(len, axes.values())) > _MOST_CELLS:
+        return None
+    cells = dict.fromkeys(itertools.product(*axes.values()))
+    cells.update(_cells(expression, axes))
+    keys = tuple(map(Variable, domains))
+    others = {result for cell, result in cells.items() if _UNNAMED[0] in cell or _UNNAMED[1] in cell}
+    if len(others) != 1:
+        return None if others else table_of(keys, cells)
+    return Lookup(keys, tuple(row for row in cells.items() if row[1] not in others), others.pop())
+
+
+def _named(parts: Sequence[Expression]) -> Iterator[Any]:
+    for part in parts:
+        if isinstance(part, Constant):
+            yield part.value
+        elif isinstance(part, Lookup):
+            yield from itertools.chain([part.default], *((*row, result) for row, result in part.rows))
+
+
+def _cells(expression: Expression, axes: dict[str, Sequence[Any]]) -> Iterator[tuple[tuple[Any, ...], Any]]:
+    """A test of one variable parts that variable's values, which spares trying it on every cell."""
+    while isinstance(expression, Call) and expression.function == "if":
+        test, then, otherwise = expression.arguments
+        if len(names := variables_in(test)) != 1:
+            break
+        holds = {value: evaluate(test, {names[0]: value}) for value in axes[names[0]]}
+        yield from _cells(then, axes | {names[0]: [value for value in holds if holds[value]]})
+        expression, axes = otherwise, axes | {names[0]: [value for value in holds if not holds[value]]}
+    yield from tabulate_expression(expression, list(axes), itertools.product(*axes.values())).items()
