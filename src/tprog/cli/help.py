@@ -21,6 +21,10 @@ class Command(TyperCommand):
                 with formatter.section(title):
                     formatter.write_dl(records)
 
+    def get_short_help_str(self, limit: int = 0) -> str:
+        """The whole first sentence, where the list of commands would cut it."""
+        return super().get_short_help_str(limit=200)
+
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         if ctx.ignore_unknown_options and args[:1] != ["-h"]:  # it takes tokens, of which -h or -th may be one
             ctx.help_option_names = ["--help"]

@@ -39,8 +39,8 @@ def _findings(program: Program, metrics: Mapping[str, Any]) -> Iterator[str]:
     from tprog.view.proofs import proof_lines
 
     reason = metrics.get("why_not_exact") or ""
-    if metrics["lines"] > _LINES_SHOWN or not metrics["exact"]:  # otherwise its docstring has said all
-        yield program.description + f" {reason}" * (reason not in program.description)
+    said = program.description * (metrics["lines"] > _LINES_SHOWN)  # code that is shown has it as its docstring
+    yield f"{said} {reason * (reason not in program.description)}".strip()
     if disagreeing := metrics.get("disagreeing"):
         yield f"The rule disagrees with {counted(len(disagreeing), 'training example')}, listed in metrics.json."
     if not metrics["exact"]:
