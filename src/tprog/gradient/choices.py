@@ -1,6 +1,6 @@
-"""How the model makes a discrete choice: a Gumbel-softmax sample in training, the argmax once discretised."""
+"""How a model makes a discrete choice: a Gumbel-softmax sample in training, the argmax once discretised."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -8,8 +8,7 @@ from torch import Tensor
 _TINY = 1e-20
 
 
-@dataclass(frozen=True)
-class Gumbel:
+class Gumbel(NamedTuple):
     """Samples over the last axis of logits, which are a parameter (such as a head's query) or an activation.
 
     The parts of one batch share a seed for `parameter_noise`, so that they see one sample of the parameters. A
@@ -17,10 +16,10 @@ class Gumbel:
     """
 
     temperature: float | Tensor
-    parameter_noise: torch.Generator | None
-    activation_noise: torch.Generator | None
-    parameter_scale: float | Tensor = 1.0
-    activation_scale: float | Tensor = 1.0
+    parameter_scale: float | Tensor
+    activation_scale: float | Tensor
+    parameter_noise: torch.Generator | None = None
+    activation_noise: torch.Generator | None = None
 
     def parameter(self, logits: Tensor) -> Tensor:
         return self._sample(logits, self.parameter_noise, self.parameter_scale)

@@ -1,158 +1,100 @@
-"""Extracting a program's operations and readout from a discretised transformer.
+"""A program's operations and readout, from a discretised transformer.
 
 Variables get the names that the paper gives their modules, by layer and number from 0: `attn_0_1`, `num_mlp_2_0`.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import cast
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
 from tprog.budget import spend
-from tprog.gradient.layers import Heads, Mlps
-from tprog.gradient.model import ConstrainedTransformer, Layer
-from tprog.program import (
-    Constant,
-    Copy,
-    Expression,
-    Map,
-    Operation,
-    Pairs,
-    Readout,
-    Slope,
-    Sum,
-    Value,
-    Variable,
-    Votes,
-    call,
-)  # fmt: skip
+from tprog.gradient.model import ConstrainedTransformer, Heads, Mlps
+from tprog.program import Constant, Copy, Expression, Map, Operation, Pairs, Readout, Slope, Sum, Variable, Votes, call
 from tprog.program.expressions import table_of
 
 
-@dataclass(frozen=True)
-class Categorical:
-    """A one-hot variable of the stream, and the values that its codes stand for. Higher codes never occur."""
+class Coded(NamedTuple):
+    """A variable of the stream, and the values that its codes stand for. Higher codes never occur."""
 
-    name: str
-    values: Sequence[Value]
+    name: str  # empty for the numerical variable of all ones
+    values: Sequence[Any]
 
-
-@dataclass(frozen=True)
-class Numerical:
-    name: str | None  # None for the variable of all ones
-    largest: int
+    @property
+    def expression(self) -> Expression:
+        return Variable(self.name) if self.name else Constant(1)
 
 
-def extract(
-    model: ConstrainedTransformer, inputs: Sequence[Categorical], classes: Sequence[Value], size: int
-) -> tuple[list[Operation], Readout]:
-    """`model` is discretised, and `size` is the most positions that it will be given."""
-    extractor = _Extractor(list(inputs), [Numerical(None, 1)], [], size, model.k)
-    for number, layer in enumerate(cast(Sequence[Layer], model.layers)):
-        if layer.heads is not None:
-            extractor.add_heads(layer.heads, number)
-        for mlps in cast(Sequence[Mlps], layer.mlps.values()):
-            extractor.add_mlps(mlps, number)
-    votes = [
-        Votes(variable.name, tuple(zip(variable.values, map(tuple, rows))))
-        for variable, rows in zip(extractor.categorical, model.votes.long().tolist(), strict=True)
-    ]
-    bias, *rows = map(tuple, model.slopes.long().tolist())
-    slopes = [Slope(str(variable.name), row) for variable, row in zip(extractor.numerical[1:], rows, strict=True)]
-    return extractor.operations, Readout(tuple(classes), bias, (*votes, *slopes))
+class Extraction:
+    """The `operations` of a model that is given at most `size` positions."""
 
+    def __init__(self, model: ConstrainedTransformer, inputs: Sequence[Coded], size: int) -> None:
+        self.model, self.size, self.operations = model, size, list[Operation]()
+        self.categorical, self.numerical = list(inputs), [Coded("", range(2))]
+        for block in model.blocks().values():
+            if isinstance(block, Heads):
+                self._add_heads(block)
+            else:
+                variables = _chosen(self.numerical if block.numerical else self.categorical, block.reads)
+                self.operations += map(Map, block.names, self.tables(block, variables))
+                self.categorical += [Coded(name, range(model.k)) for name in block.names]
 
-def choice_names(model: ConstrainedTransformer) -> dict[str, list[str]]:
-    """For each parameter that chooses what modules read, the module and the role of each row."""
-    names = {}
-    for number, layer in enumerate(cast(Sequence[Layer], model.layers)):
-        if layer.heads is not None:
-            copying, summing = (
-                [f"{kind}attn_{number}_{n}" for n in range(count)]
-                for kind, count in zip(("", "num_"), layer.heads.split)
-            )
-            roles = {"query": copying + summing, "key": copying + summing, "value": copying}
-            names[f"layers.{number}.heads.reads"] = [
-                f"{head} {role}" for role, heads in roles.items() for head in heads
-            ]
-            names[f"layers.{number}.heads.number_reads"] = [f"{head} value" for head in summing]
-        for kind, mlps in cast(dict[str, Mlps], layer.mlps).items():
-            modules = [f"{'num_' * mlps.numerical}mlp_{number}_{n}" for n in range(mlps.count)]
-            names[f"layers.{number}.mlps.{kind}.reads"] = [
-                f"{mlp} {role} input" for role in ("first", "second") for mlp in modules
-            ]
-    return names
-
-
-def _chosen(logits: Tensor) -> list[int]:
-    return logits.argmax(-1).tolist()
-
-
-@dataclass
-class _Extractor:
-    """The stream's variables so far, and the operations that write them."""
-
-    categorical: list[Categorical]
-    numerical: list[Numerical]
-    operations: list[Operation]
-    size: int
-    k: int
-
-    def add_heads(self, heads: Heads, layer: int) -> None:
-        queries, keys, values = (
-            [self.categorical[i] for i in _chosen(rows)] for rows in heads.split_reads(heads.reads)
-        )
-        selectors = [
-            Pairs(
-                key.name,
-                query.name,
-                tuple((key.values[i], value) for value, i in zip(query.values, _chosen(rows)) if i < len(key.values)),
-            )
-            for query, key, rows in zip(queries, keys, heads.predicates)
+    def readout(self, classes: Sequence[Any]) -> Readout:
+        votes = [
+            Votes(name, tuple(zip(values, map(tuple, rows))))
+            for (name, values), rows in zip(self.categorical, self.model.votes.long().tolist())
         ]
-        for head, (selector, value) in enumerate(zip(selectors, values)):
-            name = f"attn_{layer}_{head}"
-            self.operations.append(Copy(name, selector, value.name, sees_start=True))
-            self.categorical.append(Categorical(name, value.values))
-        for head, (selector, index) in enumerate(zip(selectors[len(values) :], _chosen(heads.number_reads))):
-            name, added = f"num_attn_{layer}_{head}", self.numerical[index]
-            self.operations.append(Sum(name, selector, added.name, sees_start=True))
-            self.numerical.append(Numerical(name, added.largest * self.size))
+        bias, *rows = map(tuple, self.model.slopes.long().tolist())
+        return Readout(tuple(classes), bias, (*votes, *map(Slope, [name for name, _ in self.numerical[1:]], rows)))
 
-    def add_mlps(self, mlps: Mlps, layer: int) -> None:
-        firsts, seconds = map(_chosen, mlps.reads.chunk(2))
-        inputs = [self._mlp_input(mlps, index) for index in (*firsts, *seconds)]
-        tables = _tabulate(mlps, max(len(values) for _, values in inputs) if mlps.numerical else self.k)
-        for number, (table, first, second) in enumerate(zip(tables, inputs, inputs[len(firsts) :])):
-            cells = {
-                (a, b): result
-                for i, (a, row) in enumerate(zip(first[1], table))
-                for j, (b, result) in enumerate(zip(second[1], row))
-                if i == j or first[0] != second[0]
-            }
-            name = f"{'num_mlp' if mlps.numerical else 'mlp'}_{layer}_{number}"
-            self.operations.append(Map(name, table_of((first[0], second[0]), cells)))
-            self.categorical.append(Categorical(name, range(self.k)))
+    def _add_heads(self, heads: Heads) -> None:
+        count, read = len(heads.names), _chosen(self.categorical, heads.reads)
+        values = read[2 * count :] + _chosen(self.numerical, heads.number_reads)
+        for name, query, key, value, wanted in zip(
+            heads.names, read, read[count:], values, heads.predicates.argmax(-1).tolist()
+        ):
+            pairs = tuple(
+                (key.values[code], each) for each, code in zip(query.values, wanted) if code < len(key.values)
+            )
+            add = self.add_sum if name.startswith("num") else self.add_copy
+            add(name, Pairs(key.name, query.name, pairs), value)
 
-    def _mlp_input(self, mlps: Mlps, index: int) -> tuple[Expression, Sequence[Value]]:
-        """The table's key for the stream's variable `index`, and the values that it can take."""
-        if not mlps.numerical:
-            return Variable(self.categorical[index].name), self.categorical[index].values
-        variable, limit = self.numerical[index], mlps.number_limit
-        key: Expression = Constant(1) if variable.name is None else Variable(variable.name)
-        if variable.largest > limit:
-            return call("min", key, Constant(limit)), range(limit + 1)
-        return key, range(variable.largest + 1)
+    def add_copy(self, name: str, selector: Any, value: Coded) -> None:
+        self.operations.append(Copy(name, selector, value.name, sees_start=True))
+        self.categorical.append(Coded(name, value.values))
+
+    def add_sum(self, name: str, selector: Pairs, value: Coded) -> None:
+        self.operations.append(Sum(name, selector, value.name or None, sees_start=True))
+        self.numerical.append(Coded(name, range(value.values[-1] * self.most_matches(selector) + 1)))
+
+    def most_matches(self, selector: Pairs) -> int:
+        return self.size
+
+    def tables(self, mlps: Mlps, inputs: list[Coded]) -> list[Expression]:
+        """Each MLP's function, given all their first inputs and then all their second ones."""
+        count, limit, keys = len(mlps.names), mlps.number_limit, [variable.expression for variable in inputs]
+        for number, (name, values) in enumerate(inputs):
+            if mlps.numerical and values[-1] > limit:
+                keys[number], inputs[number] = call("min", keys[number], Constant(limit)), Coded(name, range(limit + 1))
+        cases = torch.arange(max(len(values) for _, values in inputs)) if mlps.numerical else torch.eye(self.model.k)
+        seconds, rows = cases.double().expand(count, *cases.shape), []
+        for case in seconds[0]:
+            spend()
+            rows.append(mlps.logits([case.expand_as(seconds), seconds]).argmax(-1))
+        grids = enumerate(torch.stack(rows, 1).tolist())
+        return [table_of(keys[number::count], cells_of(grid, *inputs[number::count])) for number, grid in grids]
 
 
-def _tabulate(mlps: Mlps, width: int) -> list[list[list[int]]]:
-    """Each MLP's output for all inputs below `width`, as [MLP, first input, second input]."""
-    cases = torch.arange(width, dtype=torch.double) if mlps.numerical else torch.eye(width, dtype=torch.double)
-    seconds = cases.expand(mlps.count, *cases.shape)
-    rows = []
-    for case in cases:
-        spend()
-        rows.append(mlps.logits(case.expand_as(seconds), seconds).argmax(-1))
-    return torch.stack(rows, 1).tolist()
+def cells_of(grid: list[list[int]], first: Coded, second: Coded) -> dict[tuple[Any, Any], int]:
+    """A table's result for each pair of values that can occur, from its results by their codes."""
+    return {
+        (a, b): result
+        for a, row in zip(first.values, grid)
+        for b, result in zip(second.values, row)
+        if a == b or first != second
+    }
+
+
+def _chosen(variables: list[Coded], logits: Tensor) -> list[Coded]:
+    return [variables[index] for index in logits.argmax(-1).tolist()]

@@ -2,9 +2,8 @@
 
 from pathlib import Path
 
-from tprog.gradient.language.model import LanguageModel
+from tprog.gradient.language.model import LanguageModel, RulesBlueprint, RulesModel
 from tprog.gradient.language.paper import PaperBlueprint, PaperModel
-from tprog.gradient.language.rules import RulesBlueprint, RulesModel
 from tprog.gradient.one_hot import Blueprint, OneHotModel
 from tprog.gradient.short.blueprint import ShortBlueprint
 from tprog.gradient.short.model import ShortModel

@@ -1,22 +1,25 @@
-"""The model for a closed vocabulary: fixed one-hot tokens and positions under the transformer."""
+"""The paper's model for a closed vocabulary: fixed one-hot tokens and positions under the transformer."""
 
 import copy
 from dataclasses import dataclass
 from typing import Self
 
+import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from tprog.data.examples import Dataset
 from tprog.gradient.choices import Argmax, Choose
-from tprog.gradient.encoding import UNSCORED, Padded
-from tprog.gradient.extraction import Categorical, choice_names, extract
-from tprog.gradient.model import ConstrainedTransformer
+from tprog.gradient.extraction import Coded, Extraction
+from tprog.gradient.model import SCORE_SCALE, ConstrainedTransformer
 from tprog.gradient.recipes import Recipe
 from tprog.gradient.settings import Shape
-from tprog.gradient.symbolic import Signature, SymbolicModel
+from tprog.gradient.symbolic import Padded, Signature, SymbolicModel
 from tprog.program import POSITIONS, TOKENS, Program, Value
 from tprog.training.switches import default_switches
+
+_REFITTING_PASSES = 20
+_MOST_REFITTED = 30_000_000  # numbers in the features and scores of the positions that are used
 
 
 @dataclass(frozen=True)
@@ -25,71 +28,92 @@ class Blueprint(Signature):
 
     cardinality: int
     shape: Shape
-    published: bool  # see layers.py
+    published: bool  # see model.py
 
     @classmethod
-    def of(cls, dataset: Dataset, shape: Shape, recipe: Recipe) -> "Blueprint":
-        assert dataset.vocabulary is not None
-        data = dataset.vocabulary, dataset.classes, dataset.max_length, dataset.layout, dataset.tokenizer
+    def of(cls, dataset: Dataset, shape: Shape, recipe: Recipe) -> Self:
+        data = dataset.vocabulary or (), dataset.classes, dataset.max_length, dataset.layout, dataset.tokenizer
         return cls(*data, shape.cardinality_for(dataset), shape, recipe.published_layers)
 
 
 class OneHotModel(SymbolicModel):
-    """The paper's model. `classify` and `accuracy` are for the copy that `discretised` gives."""
+    """`accuracy`, `refitted` and `trainable` are for the copy that `discretised` gives."""
 
     blueprint: Blueprint
     transformer: ConstrainedTransformer
     noise = 1.0
 
     def __init__(self, blueprint: Blueprint) -> None:
-        super().__init__()
-        self.blueprint = blueprint
-        self.transformer = ConstrainedTransformer(
-            2, blueprint.cardinality, len(blueprint.classes), blueprint.shape, blueprint.published
-        )
+        sizes = blueprint.cardinality, len(blueprint.classes), blueprint.shape
+        super().__init__(blueprint, ConstrainedTransformer(2, *sizes, blueprint.published))
 
     def scores(self, batch: Padded, choose: Choose) -> Tensor:
-        return self.transformer.read_out(*self.features(batch, choose))
+        return self._pass(batch, choose)[0]
 
-    def features(self, batch: Padded, choose: Choose) -> tuple[Tensor, Tensor]:
-        weights = self.transformer.votes
-        one_hot = torch.eye(self.transformer.k, dtype=weights.dtype, device=weights.device)
-        tokens = nn.functional.embedding(batch.tokens, one_hot)
+    def _pass(self, batch: Padded, choose: Choose) -> tuple[Tensor, Tensor, Tensor]:
+        like = self.transformer.votes
+        one_hot = torch.eye(self.transformer.k, dtype=like.dtype, device=like.device)
+        tokens = one_hot[batch.tokens]
         inputs = torch.stack([tokens, one_hot[: tokens.shape[1]].expand_as(tokens)])
-        return self.transformer.features(inputs, batch.exists.to(weights.dtype), self.blueprint.layout.causal, choose)
+        return self.transformer(inputs, batch.exists, self.blueprint.layout.causal, choose)
 
     def discretised(self) -> Self:
         """A copy whose readout is in integers, unless it is one already."""
         if self.transformer.is_discretised:
             return self
-        return copy.deepcopy(self, {id(self.transformer): self.transformer.discretised()})
+        (model := copy.deepcopy(self)).transformer.discretise()
+        return model
 
     def trainable(self) -> Self:
-        return copy.deepcopy(self, {id(self.transformer): self.transformer.trainable()})
+        """A copy whose scores are logits again."""
+        model = copy.deepcopy(self).float()
+        model.transformer.votes.div_(SCORE_SCALE)
+        model.transformer.slopes.div_(SCORE_SCALE)
+        model.transformer.is_discretised = False
+        return model.requires_grad_()
 
-    def classify(self, examples: Padded) -> Tensor:
-        """[B, T] classes."""
-        classes = torch.zeros_like(examples.targets)
-        for rows, part in examples.parts(self.transformer.width):
-            classes[rows, : part.tokens.shape[1]] = self(part, Argmax()).argmax(-1)
-        return classes
+    def refitted(self, examples: Padded) -> Self:
+        """A copy with its readout fitted to its own discrete variables by logistic regression, which is convex."""
+        from tprog.regression import Features, Regression  # Numba is slow to load
+
+        model, k, width = copy.deepcopy(self), self.transformer.k, self.transformer.width
+        votes, slopes, found = model.transformer.votes.numpy(), model.transformer.slopes.numpy(), []
+        for part in examples[:: 1 + examples.scored * (width + sum(slopes.shape)) // _MOST_REFITTED].parts(width):
+            _, one_hots, values = self._pass(part, Argmax())
+            found.append([each[part.targets >= 0] for each in (one_hots.argmax(-1), values, part.targets)])
+        codes, numbers, targets = (torch.cat(tensors).numpy() for tensors in zip(*found))
+
+        # Centred numbers converge sooner. The first variable is all ones, so its slope absorbs the others' means.
+        mean, answers = np.append(0, numbers[:, 1:].mean(0)), np.arange(len(targets))
+        slopes[0] += mean @ slopes
+        terms = [Features.of(column, answers, np.ones(len(targets)), k) for column in codes.T]
+        terms += [Features.of(0 * answers, answers, column, 1) for column in (numbers - mean).T]
+        tables = *votes, *slopes[:, None]
+        start = Regression(terms, [rows / SCORE_SCALE for rows in tables], np.eye(slopes.shape[1])[targets])
+        for rows, scores in zip(tables, start.fitted(_REFITTING_PASSES).scores):
+            rows[:] = (scores * SCORE_SCALE).round()
+        slopes[0] -= (mean @ slopes).round()
+        return model
 
     def accuracy(self, examples: Padded) -> float:
-        right = int((self.classify(examples) == examples.targets).sum())
-        return right / max(1, int((examples.targets != UNSCORED).sum()))
+        parts = examples.parts(self.transformer.width)
+        return sum(int(part.right(self(part, Argmax()))) for part in parts) / examples.scored
 
     def values(self, batch: Padded) -> list[list[Value]]:
-        return [
-            [self.blueprint.classes[number] for number in row] for row in self.discretised().classify(batch).tolist()
-        ]
+        model, parts = self.discretised(), batch.parts(self.transformer.width)
+        rows = (row for part in parts for row in model(part, Argmax()).argmax(-1).tolist())
+        return [[self.blueprint.classes[number] for number in row] for row in rows]
 
     def choice_names(self) -> dict[str, list[str]]:
-        return choice_names(self.transformer)
+        return {
+            f"{path}.{parameter}": [f"{name} {role}" for role, names in roles.items() for name in names]
+            for path, block in self.transformer.blocks().items()
+            for parameter, roles in block.roles.items()
+        }
 
     @default_switches()
     def program(self) -> Program:
         blueprint = self.blueprint
-        inputs = [Categorical(TOKENS, blueprint.token_values), Categorical(POSITIONS, range(blueprint.size))]
-        operations, readout = extract(self.discretised().transformer, inputs, blueprint.classes, blueprint.size)
-        inputs_taken = blueprint.vocabulary, blueprint.max_length, blueprint.layout, blueprint.tokenizer
-        return Program(tuple(operations), readout, *inputs_taken)
+        inputs = Coded(TOKENS, blueprint.token_values), Coded(POSITIONS, range(blueprint.size))
+        found = Extraction(self.discretised().transformer, inputs, blueprint.size)
+        return blueprint.program(found.operations, found.readout(blueprint.classes))

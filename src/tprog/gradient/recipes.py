@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
@@ -198,16 +199,12 @@ def _check_pairs(name: str, pairs: Schedule | ByName, example: Schedule | ByName
     )
 
 
-def value_for(parameter: str, values: ByName, default: float) -> float:
-    return next((value for part, value in values if part in parameter), default)
-
-
-def _value_at(schedule: Schedule, progress: float) -> float:
-    return float(np.interp(progress, [at for at, _ in schedule], [value for _, value in schedule]))
+def _value_at(schedule: Iterable[tuple[float, float]], progress: float) -> float:
+    return float(np.interp(progress, *zip(*schedule)))
 
 
 def _geometric_value_at(schedule: Schedule, progress: float) -> float:
-    return math.exp(_value_at(tuple((at, math.log(value)) for at, value in schedule), progress))
+    return math.exp(_value_at(((at, math.log(value)) for at, value in schedule), progress))
 
 
 # Three stages. Hot, with little noise on activations, a model tries circuits that only work softly, and short examples

@@ -36,16 +36,10 @@ class Shape:
     cardinality: int | None = None
 
     def __post_init__(self) -> None:
-        for flag, value, least, most in (
-            ("layers", self.layers, 1, MAX_LAYERS),
-            ("heads", self.heads, 0, MAX_MODULES),
-            ("mlps", self.mlps, 0, MAX_MODULES),
-            ("numerical-heads", self.numerical_heads, 0, self.heads),
-            ("numerical-mlps", self.numerical_mlps, 0, self.mlps),
-            ("cardinality", self.cardinality, 2, MAX_CARDINALITY),
-        ):
+        highest = MAX_LAYERS, MAX_MODULES, MAX_MODULES, self.heads, self.mlps, MAX_CARDINALITY
+        for (name, value), least, most in zip(vars(self).items(), (1, 0, 0, 0, 0, 2), highest):
             if value is not None and not least <= value <= most:
-                raise TprogError(f"--{flag} {value} is impossible here. Use {least} to {most}.")
+                raise TprogError(f"--{name.replace('_', '-')} {value} is impossible here. Use {least} to {most}.")
         if self.heads + self.mlps == 0:
             raise TprogError("With --heads 0 and --mlps 0 a layer is empty. Give it at least one of either.")
 
@@ -66,10 +60,17 @@ class Shape:
     @property
     def head_split(self) -> tuple[int, int]:
         """The numbers of categorical and of numerical heads in a layer."""
-        numerical = self.heads // 2 if self.numerical_heads is None else self.numerical_heads
-        return self.heads - numerical, numerical
+        return _split(self.heads, self.numerical_heads)
 
     @property
     def mlp_split(self) -> tuple[int, int]:
-        numerical = self.mlps // 2 if self.numerical_mlps is None else self.numerical_mlps
-        return self.mlps - numerical, numerical
+        return _split(self.mlps, self.numerical_mlps)
+
+
+def _split(count: int, numerical: int | None) -> tuple[int, int]:
+    numerical = count // 2 if numerical is None else numerical
+    return count - numerical, numerical
+
+
+def hidden_units(k: int, published: bool) -> int:
+    return 64 if published else max(32, 2 * k)

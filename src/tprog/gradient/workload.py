@@ -1,12 +1,11 @@
 """`Workload`: what a one-hot model costs in arithmetic and in memory, and the limits on those."""
 
-from dataclasses import dataclass
 from statistics import fmean
-from typing import Self
+from typing import NamedTuple, Self
 
 from tprog.data.examples import Dataset
 from tprog.gradient.recipes import Recipe
-from tprog.gradient.settings import Shape
+from tprog.gradient.settings import Shape, hidden_units
 from tprog.training.memory import refuse_large_model
 
 MAX_PARAMETERS = 400_000_000
@@ -20,12 +19,7 @@ _MEASURED_EXAMPLES = 1000
 _COPIES_OF_MEMBER, _COPIES_OF_ONE = 6, 8  # the state twice; the rates, the best model, a sample and its gradient
 
 
-def hidden_units(k: int, published: bool) -> int:
-    return 64 if published else max(32, 2 * k)
-
-
-@dataclass(frozen=True)
-class Workload:
+class Workload(NamedTuple):
     """Estimates from the sizes alone, so that they are the same on every machine."""
 
     weights: int
@@ -34,15 +28,13 @@ class Workload:
     workspace: int  # the fewest numbers in which the kernels can take sixteen of those
 
     @classmethod
-    def of(cls, shape: Shape, dataset: Dataset, *, published: bool, k: int | None = None) -> Self:
+    def of(cls, shape: Shape, dataset: Dataset, published: bool, k: int | None = None) -> Self:
         k, layers, copying = k or shape.cardinality_for(dataset), shape.layers, shape.head_split[0]
         lengths = (len(example.tokens_read(dataset.layout)) for example in dataset.train[:_MEASURED_EXAMPLES])
         usual = fmean(map(dataset.layout.size, lengths))
         longest, hidden = dataset.layout.size(dataset.max_length), layers * shape.mlps * hidden_units(k, published)
-        stream, reads = (
-            (2 + layers * (copying + shape.mlps)) * k,
-            layers * (2 * (shape.heads + shape.mlps) + copying) * k,
-        )
+        stream = (2 + layers * (copying + shape.mlps)) * k
+        reads = layers * (2 * (shape.heads + shape.mlps) + copying) * k
         weights = layers * shape.heads * k * k + 3 * k * hidden + stream * len(dataset.classes)
         per_read = max(_PRODUCTS_PER_READ, stream // k - _VARIABLES_SKIPPED)
         products = 3 * weights + per_read * reads + layers * copying * usual * (6 * k + _PRODUCTS_PER_SAMPLE)
@@ -52,7 +44,7 @@ class Workload:
 
 def check_size(shape: Shape, recipe: Recipe, dataset: Dataset, *, timed: bool) -> None:
     """Refuses a one-hot model that cannot hold the examples, or one or a population that would be too large."""
-    workload = Workload.of(shape, dataset, published=recipe.published_layers)
+    workload = Workload.of(shape, dataset, recipe.published_layers)
     for models, advice in ((1, SMALLER_MODEL), (recipe.population or 1, "Ask for a smaller --population.")):
         memory = 4 * (workload.weights * (_COPIES_OF_MEMBER * models + _COPIES_OF_ONE) + workload.workspace)
         refuse_large_model(workload.weights * models, MAX_PARAMETERS, memory, advice, timed=timed)

@@ -73,9 +73,9 @@ class Trainer(ABC, Generic[Model]):
     @abstractmethod
     def validate(self, model: Model) -> Validation: ...
 
-    @abstractmethod
     def is_exact(self) -> bool:
         """Whether the leader, which is right on all validation data, may stop for being right on training data too."""
+        return False
 
     @abstractmethod
     def report(self, validated: bool) -> None:

@@ -5,11 +5,107 @@ A matrix has a row for each number in a variable, and a column for each position
 Tile t has the columns from `tiles[t]` up to `tiles[t + 1]`, and `n` is the number of all columns.
 """
 
-from tprog.gradient.cpu.lanes import exceeds, filled, larger, log
-from tprog.gradient.cpu.matrices import add_to, called, corner, multiply, transposed
-from tprog.gradient.cpu.noise import MASKED, TINY, sample, sample_backward
+import numpy as np
+
+from tprog.gradient.cpu.lanes import (
+    LANES,
+    add_to,
+    called,
+    corner,
+    exceeds,
+    exp,
+    filled,
+    inlined,
+    larger,
+    load,
+    log,
+    transposed,
+)
+from tprog.gradient.model import MASKED, NO_MATCH
 
 _NEGLIGIBLE = 1e-5  # a variable that a sample gives less weight is not read, and nearly all are as training cools
+
+# Gumbel noise is read from a table, at a place that a counter alone decides.
+_DRAWS = 1 << 13
+_QUANTILES = -np.log(-np.log((np.arange(_DRAWS) + 0.5) / _DRAWS))
+GUMBEL_DRAWS = np.resize(np.random.default_rng(0).permutation(_QUANTILES), _DRAWS + LANES).astype(np.float32)
+
+
+@inlined
+def place_of(counter):
+    """A place in `GUMBEL_DRAWS`, by the finaliser of SplitMix64."""
+    bits = np.uint64(counter) * np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return np.intp(bits >> np.uint64(40)) & (_DRAWS - 1)
+
+
+@inlined
+def sample(x, count, n, noise, counter):
+    """Turns the logits x[:count, n] into a sample. `noise` is the draws, their scale, and 1 / temperature."""
+    draws, scale, coldness = noise
+    start, top, mass = place_of(counter), filled(MASKED), filled(NO_MATCH)
+    for i in range(count):
+        x[i, n] = noisy = x[i, n] + scale * draws[0, (start + LANES * i) & (_DRAWS - 1)]
+        top = larger(top, noisy)
+    for i in range(count):
+        x[i, n] = odds = exp((x[i, n] - top) * coldness)
+        mass += odds
+    share = 1 / mass
+    for i in range(count):
+        x[i, n] = x[i, n] * share
+
+
+@inlined
+def sample_backward(y, dy, count, n, coldness):
+    """Turns the gradient of a sample into that of its logits."""
+    mean = filled(0)
+    for i in range(count):
+        mean += y[i, n] * dy[i, n]
+    for i in range(count):
+        dy[i, n] = y[i, n] * (dy[i, n] - mean) * coldness
+
+
+@called
+def multiply(out, left, right, shape, adds):
+    """Puts left @ right in `out`, or adds it. `shape` is (rows, depth, columns). Sixteen sums stay in registers."""
+    rows, depth, columns = shape
+    for i in range(0, rows, 4):
+        a, b, c, d = _four_from(i, rows)
+        for j in range(0, columns, 4):
+            (w, x, y, z), zero = _four_from(j, columns), filled(0)
+            first = second = third = fourth = zero, zero, zero, zero
+            for r in range(depth):
+                items = load(right, r, w), load(right, r, x), load(right, r, y), load(right, r, z)
+                first = _plus_times(first, load(left, a, r), items)
+                second = _plus_times(second, load(left, b, r), items)
+                third = _plus_times(third, load(left, c, r), items)
+                fourth = _plus_times(fourth, load(left, d, r), items)
+            _put(out, i, j, first, shape, adds)
+            _put(out, i + 1, j, second, shape, adds)
+            _put(out, i + 2, j, third, shape, adds)
+            _put(out, i + 3, j, fourth, shape, adds)
+
+
+@inlined
+def _four_from(first, end):
+    return first, min(first + 1, end - 1), min(first + 2, end - 1), min(first + 3, end - 1)
+
+
+@inlined
+def _plus_times(sums, factor, items):
+    a, b, c, d = items
+    return sums[0] + factor * a, sums[1] + factor * b, sums[2] + factor * c, sums[3] + factor * d
+
+
+@inlined
+def _put(out, row, column, sums, shape, adds):
+    for j in range(4):
+        if row < shape[0] and column + j < shape[2]:
+            if adds:
+                add_to(out, row, column + j, sums[j])
+            else:
+                out[row, column + j] = sums[j]
 
 
 @called
@@ -76,21 +172,27 @@ def clip_backward(y, dy, dx, width, limit, n):
         dx[0, j] = change
 
 
+@inlined
+def _stacked(x, rows):
+    """Four matrices of so many rows, each below the one before."""
+    return x, corner(x, rows, 0), corner(x, 2 * rows, 0), corner(x, 3 * rows, 0)
+
+
 @called
-def attend(y, wanted, keys, values, kept, k, tile, style, noise, counter):
+def attend(y, inputs, k, tile, style, noise, counter):
     """A categorical head on one tile, as `Heads._attention` defines it.
 
-    `kept` gets the matches [key, query], then the attention [key, query], then how far each query lacks a match.
+    Below its inputs it keeps the matches and the attention, both [key, query], and how far each query lacks a match.
     """
-    size, seen, causal = tile
-    bias, sharpness, published = style
-    matches, attention, lack = kept, corner(kept, size, 0), corner(kept, 2 * size, 0)
+    (size, seen, causal), (bias, sharpness, published) = tile, style
+    wanted, keys, values, matches = _stacked(inputs, k)
+    _, attention, lack, _ = _stacked(matches, size)
     multiply(matches, transposed(keys), wanted, (size, k, size), False)
     for q in range(size):
         count, found = q + 1 if causal else size, filled(0)
         for s in range(count):
             found += matches[s, q] * seen[0, s]
-            matches[s, q] = matches[s, q] * seen[0, s] + TINY
+            matches[s, q] = matches[s, q] * seen[0, s] + NO_MATCH
         lack[0, q] = 1e-10 / (found + 1e-10) if published else larger(1 - found, 0)
         add_to(matches, 0, q, lack[0, q])
         for s in range(count):
@@ -102,11 +204,11 @@ def attend(y, wanted, keys, values, kept, k, tile, style, noise, counter):
 
 
 @called
-def attend_backward(dy, inputs, dinputs, kept, scratch, k, tile, style, coldness):
-    (wanted, keys, values), (dwanted, dkeys, dvalues) = inputs, dinputs
-    size, seen, causal = tile
-    _, sharpness, published = style
-    matches, attention, lack = kept, corner(kept, size, 0), corner(kept, 2 * size, 0)
+def attend_backward(dy, inputs, dinputs, k, tile, style, coldness):
+    (size, seen, causal), (_, sharpness, published) = tile, style
+    wanted, keys, values, matches = _stacked(inputs, k)
+    dwanted, dkeys, dvalues, scratch = _stacked(dinputs, k)
+    _, attention, lack, _ = _stacked(matches, size)
     multiply(dvalues, dy, transposed(attention), (k, size, size), False)
     multiply(scratch, transposed(values), dy, (size, k, size), False)
     for q in range(size):
@@ -122,33 +224,31 @@ def attend_backward(dy, inputs, dinputs, kept, scratch, k, tile, style, coldness
 
 
 @called
-def sum_matches(y, wanted, keys, values, totals, k, tile):
+def sum_matches(y, inputs, k, tile):
     """A numerical head on one tile. `totals` get the sums by key value, over the keys that a query sees."""
-    size, seen, causal = tile
+    (size, seen, causal), (wanted, keys, values, _) = tile, _stacked(inputs, k)
+    totals = corner(values, 1, 0)
     for q in range(size):
         y[0, q], values[0, q] = 0, values[0, q] * seen[0, q]
     for i in range(k):
         running = filled(0)
         for q in range(size):
             running += keys[i, q] * values[0, q]
-            if causal:
-                totals[i, q] = running
-        if not causal:
-            totals[i, 0] = running
+            totals[i, q * causal] = running
         for q in range(size):
-            add_to(y, 0, q, wanted[i, q] * totals[i, q if causal else 0])
+            add_to(y, 0, q, wanted[i, q] * totals[i, q * causal])
 
 
 @called
-def sum_matches_backward(dy, inputs, dinputs, totals, k, tile):
-    (wanted, keys, values), (dwanted, dkeys, dvalues) = inputs, dinputs
-    size, seen, causal = tile
+def sum_matches_backward(dy, inputs, dinputs, k, tile):
+    (size, seen, causal), (wanted, keys, values, _) = tile, _stacked(inputs, k)
+    dwanted, dkeys, dvalues, _ = _stacked(dinputs, k)
     for s in range(size):
         dvalues[0, s] = 0
     for i in range(k):
         asking = filled(0)  # the gradient from all queries that see this key and want value i
         for q in range(size):
-            dwanted[i, q] = dy[0, q] * totals[i, q if causal else 0]
+            dwanted[i, q] = dy[0, q] * values[1 + i, q * causal]
             if not causal:
                 asking += dy[0, q] * wanted[i, q]
         for s in range(size - 1, -1, -1):

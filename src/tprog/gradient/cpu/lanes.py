@@ -1,16 +1,27 @@
 # mypy: ignore-errors
-"""A Numba type for sixteen floats that one instruction works on, so that a kernel reads as the code for one example.
+"""Two Numba types, with which a kernel reads as the code for one example.
 
-Numba's own vectoriser needs long loops and has no `exp` or `log`, and a sequence is short.
+`Lanes` is sixteen floats that one instruction works on. Numba's own vectoriser needs long loops and has no `exp` or
+`log`, and a sequence is short.
+
+A matrix of floats or of lanes is a pointer into a flat array, and two strides. Numba's own arrays count references and
+wrap negative indices at every use, which takes longer than the arithmetic does.
 """
 
 import math
 import operator
+from functools import partial
 
 from llvmlite import ir
 from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
+
+from tprog.jit import cached_jit
+
+kernel = partial(cached_jit, nogil=True, error_model="numpy")  # Python calls these, and they call the next two kinds
+called = partial(njit, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
+inlined = partial(called, forceinline=True)
 
 LANES = 16
 
@@ -20,21 +31,19 @@ _MANTISSA_BITS, _EXPONENT_BIAS = 23, 127
 _LN2 = math.log(2)
 
 
-class _LanesType(types.Type):
-    def __init__(self):
-        super().__init__("Lanes")
+class _LanesType(types.Type): ...
 
 
-Lanes = _LanesType()
+Lanes = _LanesType("Lanes")
 
 
 @register_model(_LanesType)
-class _Model(models.PrimitiveModel):
+class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager, frontend):
         super().__init__(manager, frontend, _FLOATS)
 
 
-def spread(context, builder, value, kind):
+def _spread(context, builder, value, kind):
     """Lanes as they are, or a number copied to every lane."""
     if kind == Lanes:
         return value
@@ -45,25 +54,26 @@ def spread(context, builder, value, kind):
 
 def _binary(emit):
     """A function of two operands, each lanes or one number for them all."""
-
-    @intrinsic
-    def function(typing, left, right):
-        def generate(context, builder, signature, values):
-            return emit(builder, *(spread(context, builder, *pair) for pair in zip(values, signature.args)))
-
-        return Lanes(left, right), generate
-
-    return function
+    return intrinsic(lambda typing, left, right: (Lanes(left, right), partial(_on_lanes, emit)))
 
 
 def _unary(emit):
-    """A function of one operand, which is lanes or one number for them all."""
+    return intrinsic(lambda typing, operand: (Lanes(operand), partial(_on_lanes, emit)))
 
-    @intrinsic
-    def function(typing, operand):
-        return Lanes(operand), lambda context, builder, _, xs: emit(builder, spread(context, builder, xs[0], operand))
 
-    return function
+def _on_lanes(emit, context, builder, signature, values):
+    return emit(builder, *(_spread(context, builder, *pair) for pair in zip(values, signature.args)))
+
+
+def _indicator(comparison):
+    return _binary(lambda builder, a, b: builder.uitofp(builder.fcmp_ordered(comparison, a, b), _FLOATS))
+
+
+def _call(builder, name, result, *operands, **flags):
+    """One of LLVM's own functions of lanes."""
+    kind = ir.FunctionType(result, [operand.type for operand in operands])
+    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}f32")
+    return builder.call(function, operands, **flags)
 
 
 def _define(instruction, *operators):
@@ -77,29 +87,20 @@ _define("fsub", operator.sub, operator.isub)
 _define("fmul", operator.mul, operator.imul)
 _define("fdiv", operator.truediv)
 larger = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
-exceeds = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), _FLOATS(1.0), _FLOATS(0.0)))
-equals = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered("==", a, b), _FLOATS(1.0), _FLOATS(0.0)))
+exceeds, equals = _indicator(">"), _indicator("==")
 filled = _unary(lambda builder, x: x)
 _whole_part = _unary(lambda builder, x: builder.sitofp(builder.fptosi(x, _INTEGERS), _FLOATS))
+root = _unary(lambda builder, x: _call(builder, "sqrt", _FLOATS, x))
 
 
-@_unary
-def root(builder, x):
-    kind = ir.FunctionType(_FLOATS, [_FLOATS])
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.sqrt.v{LANES}f32"), [x])
-
-
-def added_up(builder, lanes):
-    single = ir.FloatType()
-    kind, name = ir.FunctionType(single, [single, lanes.type]), f"llvm.vector.reduce.fadd.v{LANES}f32"
-    reduce = cgutils.get_or_insert_function(builder.module, kind, name)
-    return builder.call(reduce, [single(-0.0), lanes], fastmath=("reassoc",))
+def _added_up(builder, lanes):
+    return _call(builder, "vector.reduce.fadd", _FLOATS.element, _FLOATS.element(-0.0), lanes, fastmath=["reassoc"])
 
 
 @intrinsic
 def total(typing, lanes):
     """The sum of the sixteen numbers."""
-    return types.float32(lanes), lambda context, builder, _, values: added_up(builder, values[0])
+    return types.float32(lanes), lambda context, builder, _, values: _added_up(builder, values[0])
 
 
 @_unary
@@ -114,7 +115,7 @@ def _exponent(builder, positive):
     return builder.sitofp(builder.sub(biased, _INTEGERS(_EXPONENT_BIAS)), _FLOATS)
 
 
-@njit(forceinline=True)
+@inlined
 def exp(x):
     """For x of at most 0. Below -80 it is 0."""
     bounded = larger(x, -80)
@@ -124,7 +125,7 @@ def exp(x):
     return series * _power_of_two(twos) * exceeds(x, -80)
 
 
-@njit(forceinline=True)
+@inlined
 def log(x):
     """For x from 1e-30 to 1e30."""
     twos = _exponent(x * math.sqrt(2))
@@ -132,3 +133,105 @@ def log(x):
     r = (mantissa - 1) / (mantissa + 1)
     square = r * r
     return r * (2 + square * (2 / 3 + square * (2 / 5 + square * (2 / 7)))) + twos * _LN2
+
+
+class _MatrixType(types.Type):
+    def __init__(self, item):
+        self.item = item
+        super().__init__(f"Matrix({item})")
+
+
+@register_model(_MatrixType)
+class _MatrixModel(models.StructModel):
+    def __init__(self, manager, frontend):
+        members = [("data", types.CPointer(types.float32)), ("down", types.intp), ("across", types.intp)]
+        super().__init__(manager, frontend, members)
+
+
+def _address(builder, matrix, row, column, *_):
+    data, down, across = cgutils.unpack_tuple(builder, matrix)
+    return builder.gep(data, [builder.add(builder.mul(row, down), builder.mul(column, across))])
+
+
+def _constructor(item):
+    @intrinsic
+    def construct(typing, array, down, across):
+        """A matrix over a float32 array, whose strides count floats. The caller keeps the array alive."""
+
+        def generate(context, builder, _, values):
+            return cgutils.pack_struct(
+                builder, [context.make_array(array)(context, builder, values[0]).data, *values[1:]]
+            )
+
+        return _MatrixType(item)(array, types.intp, types.intp), generate
+
+    return construct
+
+
+floats_in, lanes_in = _constructor(types.float32), _constructor(Lanes)
+
+
+@intrinsic
+def corner(typing, matrix, row, column):
+    """The part of the matrix from this row and this column on."""
+
+    def generate(context, builder, _, values):
+        return builder.insert_value(values[0], _address(builder, *values), 0)
+
+    return matrix(matrix, types.intp, types.intp), generate
+
+
+@intrinsic
+def restrided(typing, matrix, down):
+    return matrix(matrix, types.intp), lambda context, builder, _, values: builder.insert_value(*values, 1)
+
+
+@intrinsic
+def transposed(typing, matrix):
+    def generate(context, builder, _, values):
+        data, down, across = cgutils.unpack_tuple(builder, *values)
+        return cgutils.pack_struct(builder, [data, across, down])
+
+    return matrix(matrix), generate
+
+
+@intrinsic
+def load(typing, matrix, row, column):
+    def generate(context, builder, _, values):
+        pointer = builder.bitcast(_address(builder, *values), context.get_value_type(matrix.item).as_pointer())
+        return builder.load(pointer, align=4)
+
+    return matrix.item(matrix, types.intp, types.intp), generate
+
+
+def _writer(adds):
+    @intrinsic
+    def write(typing, matrix, row, column, value):
+        """A matrix of floats takes the total of the lanes."""
+
+        def generate(context, builder, _, values):
+            item = _spread(context, builder, values[3], value)
+            item = item if matrix.item == Lanes else _added_up(builder, item)
+            pointer = builder.bitcast(_address(builder, *values), item.type.as_pointer())
+            builder.store(builder.fadd(builder.load(pointer, align=4), item) if adds else item, pointer, align=4)
+
+        return types.none(matrix, types.intp, types.intp, value), generate
+
+    return write
+
+
+_store, add_to = _writer(adds=False), _writer(adds=True)
+
+
+@overload(operator.getitem)
+def _getitem(matrix, place):
+    return (lambda matrix, place: load(matrix, place[0], place[1])) if isinstance(matrix, _MatrixType) else None
+
+
+@overload(operator.setitem)
+def _setitem(matrix, place, value):
+    return (
+        (lambda matrix, place, value: _store(matrix, place[0], place[1], value))
+        if isinstance(matrix, _MatrixType)
+        else None
+    )

@@ -2,33 +2,42 @@
 """The kernels that Python calls: sample the weights, pass examples through the wiring, and take a step of Adam."""
 
 import math
-from functools import partial
 
 import numpy as np
 
 from tprog.gradient.cpu import kernels
-from tprog.gradient.cpu.lanes import LANES, equals, exceeds, exp, filled, larger, log, total
-from tprog.gradient.cpu.matrices import called, corner, floats_in, lanes_in, multiply, restrided, transposed
-from tprog.gradient.cpu.noise import MASKED, place_of, sample, sample_backward
-from tprog.gradient.cpu.wiring import Step
-from tprog.gradient.encoding import UNSCORED
-from tprog.jit import cached_jit
+from tprog.gradient.cpu.lanes import (
+    LANES,
+    called,
+    corner,
+    equals,
+    exceeds,
+    exp,
+    filled,
+    floats_in,
+    kernel,
+    lanes_in,
+    larger,
+    log,
+    restrided,
+    total,
+    transposed,
+)  # fmt: skip
+from tprog.gradient.cpu.wiring import ATTEND, CLIP, MULTIPLY, READ, SAMPLE, SHIFT
+from tprog.gradient.model import MASKED
+from tprog.gradient.symbolic import UNSCORED
 
-_kernel = partial(cached_jit, nogil=True, error_model="numpy")
 
-_READ, _MULTIPLY, _SHIFT, _CLIP, _SAMPLE, _ATTEND, _SUM = map(int, Step)
-
-
-@_kernel
+@kernel
 def sample_weights(weights, scales, choices, draws, noise, sampled):
     """The weights times their `scales`, with a Gumbel-softmax sample in each span (start, end) of `choices`."""
     seed, scale, temperature = noise
     for i in range(len(weights)):
         sampled[i] = weights[i] * scales[i]
-    for number in range(len(choices)):
-        start, end, top, mass = choices[number, 0], choices[number, 1], MASKED, 0.0
+    for start, end in choices:
+        top, mass = MASKED, 0.0
         for i in range(start, end):
-            sampled[i] += scale * draws[place_of(seed + i)]
+            sampled[i] += scale * draws[kernels.place_of(seed + i)]
             top = max(top, sampled[i])
         for i in range(start, end):
             logit = (sampled[i] - top) / temperature
@@ -38,19 +47,19 @@ def sample_weights(weights, scales, choices, draws, noise, sampled):
             sampled[i] /= mass
 
 
-@_kernel
+@kernel
 def update(state, gradients, sampled, scales, choices, temperature, factors, decays, adam):
     """One step of Adam on `state`, the weights and their two moments, from each part's gradient of the sample."""
-    rate, beta1, beta2, first_correction, second_correction = adam[0], adam[1], adam[2], adam[3], adam[4]
+    rate, beta1, beta2, first_correction, second_correction = adam
     weights, first, second, gradient = state[0], state[1], state[2], gradients[0]
     for part in range(1, len(gradients)):
         for i in range(len(gradient)):
             gradient[i] += gradients[part, i]
-    for number in range(len(choices)):
+    for start, end in choices:
         mean = 0.0
-        for i in range(choices[number, 0], choices[number, 1]):
+        for i in range(start, end):
             mean += sampled[i] * gradient[i]
-        for i in range(choices[number, 0], choices[number, 1]):
+        for i in range(start, end):
             gradient[i] = sampled[i] * (gradient[i] - mean) / temperature
     one, epsilon = np.float32(1), np.float32(1e-8)
     for i in range(len(weights)):
@@ -61,7 +70,7 @@ def update(state, gradients, sampled, scales, choices, temperature, factors, dec
         weights[i] -= rate * (step + decays[i] * weights[i])
 
 
-@_kernel
+@kernel
 def run(circuit, style, examples, rows, share, weights, dweights, noise, draws, space, stop):
     """The summed loss of these rows, which come longest first. `dweights` gets the gradient of `share` times that.
 
@@ -69,15 +78,14 @@ def run(circuit, style, examples, rows, share, weights, dweights, noise, draws, 
     `style` is the heads' distance bias, the factor of their logits, and whether they are the paper's. `examples` is
     tokens, targets and sizes.
     """
-    steps, k, ones, labels, causal = circuit
+    forward, backward, k, ones, labels, causal = circuit
     seed, scale, temperature = noise
     cells, columns = lanes_in(space, space.shape[1], LANES), space.shape[1] // LANES
     attention = floats_in(style[0], style[0].shape[1], 1), style[1], style[2]
     sampling = lanes_in(draws, 0, 1), scale, 1 / temperature
     w, dw, scored = floats_in(weights, 0, 1), floats_in(dweights, 0, 1), np.zeros(2)
     tiles, done = np.zeros(columns + 1, np.intp), 0
-    for i in range(len(dweights)):
-        dweights[i] = 0
+    dweights.fill(0)
     while done < len(rows) and not stop[0]:
         count = 0
         while done + count * LANES < len(rows):
@@ -88,13 +96,11 @@ def run(circuit, style, examples, rows, share, weights, dweights, noise, draws, 
             tiles[count] = end
         batch = tiles, count, corner(cells, labels, 0), causal
         _load(space, cells, examples, rows[done : done + count * LANES], batch, k, ones, labels)
-        counter = seed + (done * len(steps) << 16)
-        _forward_all(steps, np.intp(0), len(steps), cells, w, batch, attention, sampling, counter, stop)
-        _score(steps[-1], cells, batch, share, scored)
-        for end in range(len(steps) if len(dweights) else 0, 0, -1):
-            _forward_all(steps, end - steps[end - 1, 8], end, cells, w, batch, attention, sampling, counter, stop)
-            if not stop[0]:
-                _backward(steps[end - 1], cells, w, dw, batch, attention, sampling[2])
+        counter = seed + (done * len(forward) << 16)
+        _take(forward, cells, w, dw, batch, attention, sampling, counter, stop)
+        _score(forward[-1], cells, batch, share, scored)
+        if len(dweights):
+            _take(backward, cells, w, dw, batch, attention, sampling, counter, stop)
         done += count * LANES
     return scored[0] if len(dweights) else scored[1]
 
@@ -138,72 +144,53 @@ def _score(readout, cells, batch, share, scored):
 
 
 @called
-def _forward_all(steps, first, end, cells, w, batch, attention, sampling, counter, stop):
-    for number in range(first, end):
-        if not stop[0]:
-            _forward(steps[number], cells, w, batch, attention, sampling, counter + (number << 16))
-
-
-@called
-def _forward(step, cells, w, batch, attention, sampling, counter):
-    y, x = corner(cells, step[1], 0), corner(cells, step[3], 0)
-    kind, w, width, size = step[0], corner(w, 0, step[5]), step[6], step[7]
+def _take(steps, cells, weights, dweights, batch, style, noise, counter, stop):
     tiles, count, seen, causal = batch
-    n = tiles[count]
-    if kind == _READ:
-        kernels.read(y, x, w, size, width, n)
-    elif kind == _MULTIPLY:
-        multiply(y, transposed(restrided(w, width)), x, (width, size, n), False)
-    elif kind == _SHIFT:
-        kernels.shift(y, w, size, width, n)
-    elif kind == _CLIP:
-        kernels.clip(y, x, width, size, n)
-    elif kind == _SAMPLE:
-        for j in range(n):
-            sample(y, width, j, sampling, counter + j)
-    else:
-        for t in range(count):
-            first = tiles[t]
-            out, tile = corner(y, 0, first), (tiles[t + 1] - first, corner(seen, 0, first), causal)
-            wanted, keys, values = _head_inputs(x, width, first)
-            if kind == _ATTEND:
-                kept = corner(values, width, 0)
-                kernels.attend(out, wanted, keys, values, kept, width, tile, attention, sampling, counter + first)
-            else:
-                kernels.sum_matches(out, wanted, keys, values, corner(values, 1, 0), width, tile)
-
-
-@called
-def _backward(step, cells, w, dw, batch, attention, coldness):
-    y, dy = corner(cells, step[1], 0), corner(cells, step[2], 0)
-    x, dx = corner(cells, step[3], 0), corner(cells, step[4], 0)
-    kind, w, dw, width, size = step[0], corner(w, 0, step[5]), corner(dw, 0, step[5]), step[6], step[7]
-    tiles, count, seen, causal = batch
-    n = tiles[count]
-    if kind == _READ:
-        kernels.read_backward(dy, x, dx, w, dw, size, width, n)
-    elif kind == _MULTIPLY:
-        multiply(restrided(dw, width), x, transposed(dy), (size, n, width), True)
-        multiply(dx, restrided(w, width), dy, (size, width, n), False)
-    elif kind == _SHIFT:
-        kernels.shift_backward(y, dy, dw, size, width, n)
-    elif kind == _CLIP:
-        kernels.clip_backward(y, dy, dx, width, size, n)
-    elif kind == _SAMPLE:
-        for j in range(n):
-            sample_backward(y, dy, width, j, coldness)
-    else:
-        for t in range(count):
-            first = tiles[t]
-            dout, tile = corner(dy, 0, first), (tiles[t + 1] - first, corner(seen, 0, first), causal)
-            inputs, dinputs = _head_inputs(x, width, first), _head_inputs(dx, width, first)
-            if kind == _ATTEND:
-                kept, scratch = corner(inputs[2], width, 0), corner(dinputs[2], width, 0)
-                kernels.attend_backward(dout, inputs, dinputs, kept, scratch, width, tile, attention, coldness)
-            else:
-                kernels.sum_matches_backward(dout, inputs, dinputs, corner(inputs[2], 1, 0), width, tile)
-
-
-@called
-def _head_inputs(x, k, column):
-    return corner(x, 0, column), corner(x, k, column), corner(x, 2 * k, column)
+    n, coldness = tiles[count], noise[2]
+    for kind, out, dout, source, dsource, place, width, size, number, is_backward in steps:
+        if stop[0]:
+            return
+        y, dy, x, dx = (
+            corner(cells, out, 0),
+            corner(cells, dout, 0),
+            corner(cells, source, 0),
+            corner(cells, dsource, 0),
+        )
+        w, dw, draw = corner(weights, 0, place), corner(dweights, 0, place), counter + (number << 16)
+        if kind == READ and is_backward:
+            kernels.read_backward(dy, x, dx, w, dw, size, width, n)
+        elif kind == READ:
+            kernels.read(y, x, w, size, width, n)
+        elif kind == MULTIPLY and is_backward:
+            kernels.multiply(restrided(dw, width), x, transposed(dy), (size, n, width), True)
+            kernels.multiply(dx, restrided(w, width), dy, (size, width, n), False)
+        elif kind == MULTIPLY:
+            kernels.multiply(y, transposed(restrided(w, width)), x, (width, size, n), False)
+        elif kind == SHIFT and is_backward:
+            kernels.shift_backward(y, dy, dw, size, width, n)
+        elif kind == SHIFT:
+            kernels.shift(y, w, size, width, n)
+        elif kind == CLIP and is_backward:
+            kernels.clip_backward(y, dy, dx, width, size, n)
+        elif kind == CLIP:
+            kernels.clip(y, x, width, size, n)
+        elif kind == SAMPLE:
+            for j in range(n):
+                if is_backward:
+                    kernels.sample_backward(y, dy, width, j, coldness)
+                else:
+                    kernels.sample(y, width, j, noise, draw + j)
+        else:  # a head, which takes a tile at a time
+            for t in range(count):
+                first = tiles[t]
+                tile, inputs = (tiles[t + 1] - first, corner(seen, 0, first), causal), corner(x, 0, first)
+                if kind == ATTEND and is_backward:
+                    kernels.attend_backward(
+                        corner(dy, 0, first), inputs, corner(dx, 0, first), width, tile, style, coldness
+                    )
+                elif kind == ATTEND:
+                    kernels.attend(corner(y, 0, first), inputs, width, tile, style, noise, draw + first)
+                elif is_backward:
+                    kernels.sum_matches_backward(corner(dy, 0, first), inputs, corner(dx, 0, first), width, tile)
+                else:
+                    kernels.sum_matches(corner(y, 0, first), inputs, width, tile)

@@ -1,6 +1,9 @@
 """The fixed wiring of the default tagger and classifier. Each step becomes one operation of the program."""
 
 from dataclasses import dataclass, replace
+from typing import Any
+
+from tprog.program import START, Value
 
 LAST_PLACE = 10
 FOLDED = {"verbatim": "word", "uncased": "lowercase"}  # the like features in which every digit counts as 0
@@ -20,6 +23,7 @@ class Place:
     """The position, up to `LAST_PLACE`."""
 
     name: str
+    count = LAST_PLACE + 1
 
 
 @dataclass(frozen=True)
@@ -50,7 +54,8 @@ class Table:
     count: int
 
 
-Step = Classes | Place | Neighbour | First | Table
+Head = Neighbour | First
+Step = Classes | Place | Head | Table
 Circuit = tuple[Step, ...]
 
 
@@ -64,7 +69,7 @@ class Design:
     own_gain: float  # a factor on a word's own vector, and so on how quickly it learns
     pretrained_gain: float  # the same for the projection of its pretrained vector
     word_dropout: float  # w: a word seen n times is treated as unseen with probability w / (w + n)
-    dropout: tuple[tuple[str, float], ...] = ()  # how often a variable is hidden from the readout
+    dropout: dict[str, float]  # how often a variable is hidden from the readout
     noise: float = 0.0  # the standard deviation of what is added to vectors that are not yet clustered
     own_decay: float = 0.0  # weight decay
     pretrained_decay: float = 0.0
@@ -102,8 +107,9 @@ _TAGGER = Design(
     own_gain=1.0,
     pretrained_gain=1.0,
     word_dropout=1.0,
-    dropout=(("lowercase_kind", 0.25), ("prefix_kind", 0.15), ("suffix_kind", 0.15)),
+    dropout={"lowercase_kind": 0.25, "prefix_kind": 0.15, "suffix_kind": 0.15},
 )
+_LOOKING_AHEAD = "right_cue", "next_role", "cue_after", "cue_two_after", "right_pair", "pair_after"  # or only for that
 
 _CLASSIFYING = (
     Classes("word_kind", "lowercase", 48),  # which folds digits, and so knows rare numerals by their form
@@ -124,7 +130,7 @@ _CLASSIFIER = Design(
     own_gain=0.3,
     pretrained_gain=0.5,
     word_dropout=2.0,
-    dropout=tuple((step.name, 0.15) for step in _CLASSIFYING),
+    dropout={step.name: 0.15 for step in _CLASSIFYING},
     noise=0.1,
     own_decay=1e-4,
     pretrained_decay=3e-5,
@@ -134,44 +140,25 @@ _CLASSIFIER = Design(
 def design_for(labels: int, *, labelled: bool, causal: bool, folded: bool) -> Design:
     """With many labels, vectors are wider, and the variable that only the readout reads has more classes."""
     design = _CLASSIFIER if labelled else _TAGGER
-    circuit = tuple(
-        replace(step, count=max(step.count, min(4 * labels, 256)))
-        if isinstance(step, Classes) and step.name in design.rounds[-1]
-        else step
-        for step in (_causal(design.circuit) if causal else design.circuit)
-    )
-    if folded:
-        circuit = tuple(
-            replace(step, feature=FOLDED.get(step.feature, step.feature)) if isinstance(step, Classes) else step
-            for step in circuit
-        )
+
+    def fitted(step: Step) -> Step:
+        if not isinstance(step, Classes):
+            return step
+        count = max(step.count, min(4 * labels, 256) * (step.name in design.rounds[-1]))
+        return Classes(step.name, FOLDED.get(step.feature, step.feature) if folded else step.feature, count)
+
+    circuit = tuple(fitted(step) for step in design.circuit if not (causal and step.name in _LOOKING_AHEAD))
     return replace(design, circuit=circuit, width=max(design.width, min(labels, 32)))
 
 
-def _causal(circuit: Circuit) -> Circuit:
-    """Without the heads that look ahead, what reads them, and what only they read."""
-    kept: dict[str, Step] = {}
-    for step in circuit:
-        if isinstance(step, Neighbour) and (step.offset > 0 or step.source not in kept):
-            continue
-        if not isinstance(step, Table) or (step.first in kept and step.second in kept):
-            kept[step.name] = step
-    unread = {step.source for step in circuit if isinstance(step, Neighbour)}
-    unread -= {step.source for step in kept.values() if isinstance(step, Neighbour)}
-    return tuple(step for step in kept.values() if step.name not in unread)
-
-
-def origins(circuit: Circuit) -> dict[str, Classes | Place | Table]:
+def origins(circuit: Circuit) -> dict[str, Any]:
     """For each variable, the step that defines its values: its own, or for a head that of the variable it copies."""
-    origin: dict[str, Classes | Place | Table] = {}
+    origin: dict[str, Any] = {}
     for step in circuit:
-        origin[step.name] = origin[step.source] if isinstance(step, Neighbour | First) else step
+        origin[step.name] = origin[step.source] if isinstance(step, Head) else step
     return origin
 
 
-def code_counts(circuit: Circuit) -> dict[str, int]:
-    """How many codes each variable has. Code 0 of a class of words is the start of the sentence."""
-    return {
-        name: LAST_PLACE + 1 if isinstance(step, Place) else step.count + isinstance(step, Classes)
-        for name, step in origins(circuit).items()
-    }
+def values_of(circuit: Circuit) -> dict[str, list[Value]]:
+    """What each code of each variable stands for. Code 0 of a class of words is the start of the sentence."""
+    return {name: [*[START] * isinstance(step, Classes), *range(step.count)] for name, step in origins(circuit).items()}

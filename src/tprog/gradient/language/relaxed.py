@@ -5,26 +5,14 @@ variable: an entry of a lexicon, or a pair of codes.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import cast
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from tprog.gradient.language.circuits import (
-    Classes,
-    Design,
-    First,
-    Neighbour,
-    Place,
-    Table,
-    code_counts,
-    origins,
-)  # fmt: skip
-from tprog.gradient.language.corpus import Sentences
-from tprog.gradient.language.lexicon import RESERVED, START_ID, Statistics
-from tprog.gradient.language.model import Problem
-from tprog.gradient.language.rules import SCORE_SCALE, RulesBlueprint, RulesModel
+from tprog.gradient.language.circuits import Classes, Design, Head, Place, Table, origins, values_of
+from tprog.gradient.language.corpus import RESERVED, START_ID, Sentences, Statistics
+from tprog.gradient.language.model import SCORE_SCALE, Problem, RulesBlueprint, RulesModel
 
 _HIDDEN_UNITS = 48
 _DENSE_GAIN = 0.3  # weights that every position uses move more slowly than a word's own
@@ -38,10 +26,10 @@ class Clustered(nn.Module):
     """A variable. Once clustered, `codes` has the class of each case, whose vector is then that class's centre."""
 
     codes: Tensor
+    is_clustered = False
 
     def __init__(self, cases: int, count: int, width: int) -> None:
         super().__init__()
-        self.is_clustered = False
         self.register_buffer("codes", torch.zeros(cases, dtype=torch.long))
         self.centres = nn.Parameter(torch.zeros(count, width), requires_grad=False)
 
@@ -65,9 +53,7 @@ class WordEmbedding(Clustered):
     def forward(self, cases: Tensor, pretrained: Tensor) -> Tensor:
         seen = cases < len(self.own)
         own = self.own.index_select(0, cases * seen) * seen[:, None]
-        return torch.addmm(
-            own, pretrained, self.projection, beta=self.design.own_gain, alpha=self.design.pretrained_gain
-        )
+        return own.addmm(pretrained, self.projection, beta=self.design.own_gain, alpha=self.design.pretrained_gain)
 
     def penalty(self) -> Tensor:
         own, projection = self.own.flatten(), self.projection.flatten()
@@ -84,17 +70,8 @@ class PairMlp(Clustered):
         self.output = _dense(_HIDDEN_UNITS, width, spread=_HIDDEN_UNITS**-0.5)
 
     def forward(self, first: Tensor, second: Tensor) -> Tensor:
-        hidden = torch.addmm(self.bias, torch.cat([first, second], 1), self.hidden, alpha=_DENSE_GAIN).relu_()
+        hidden = self.bias.addmm(torch.cat([first, second], 1), self.hidden, alpha=_DENSE_GAIN).relu_()
         return hidden @ (self.output * _DENSE_GAIN)
-
-
-@dataclass
-class Variables:
-    """A batch's variables, by name."""
-
-    vectors: dict[str, Tensor] = field(default_factory=dict)  # [P, W]
-    cases: dict[str, Tensor] = field(default_factory=dict)  # [P], for those whose inputs are all discrete
-    codes: dict[str, Tensor] = field(default_factory=dict)  # [P], for those that are clustered
 
 
 class RelaxedModel(nn.Module):
@@ -102,83 +79,75 @@ class RelaxedModel(nn.Module):
 
     def __init__(self, design: Design, problem: Problem, statistics: Mapping[str, Statistics]) -> None:
         super().__init__()
-        self.design, self.counts, self.origins = design, code_counts(design.circuit), origins(design.circuit)
-        self.learned = nn.ModuleDict()
+        self.design, self.values, self.learned, width = design, values_of(design.circuit), nn.ModuleDict(), design.width
         for step in design.circuit:
-            count, width = self.counts[step.name], design.width
-            if isinstance(step, Classes):
-                seen = problem.lexicon(step.feature).seen
-                self.learned[step.name] = WordEmbedding(seen, statistics[step.feature], count, design)
-            elif isinstance(step, Table):
-                self.learned[step.name] = PairMlp(self.counts[step.first] * self.counts[step.second], count, width)
-            elif isinstance(step, Place):
-                self.learned[step.name] = places = Clustered(count, count, width)
-                places.assign_clusters(torch.arange(count), torch.zeros(count, width))
-        self.keep_rate = torch.tensor([[1 - dict(design.dropout).get(name, 0.0)] for name in self.counts])
-        self.readout = _dense(len(design.circuit), design.width, len(problem.classes), spread=0.1)
+            count = len(self.values[step.name])
+            match step:
+                case Classes(name, feature):
+                    self.learned[name] = WordEmbedding(
+                        problem.lexicon(feature).seen, statistics[feature], count, design
+                    )
+                case Table(name, first, second):
+                    self.learned[name] = PairMlp(len(self.values[first]) * len(self.values[second]), count, width)
+                case Place(name):
+                    self.learned[name] = places = Clustered(count, count, width)
+                    places.assign_clusters(torch.arange(count), places.centres)
+        # For each variable, the module that gives its vectors. A head's is that of the variable that it copies.
+        self.sources: dict[str, Any] = {name: self.learned[step.name] for name, step in origins(design.circuit).items()}
+        self.keep_rate = torch.tensor([[1 - design.dropout.get(name, 0.0)] for name in self.values])
+        self.readout = _dense(len(design.circuit), width, len(problem.classes), spread=0.1)
         self.bias = nn.Parameter(torch.zeros(len(problem.classes)))
 
-    def module_of(self, name: str) -> Clustered:
-        return cast(Clustered, self.learned[self.origins[name].name])
-
-    def variables(
+    def forward(
         self, batch: Sentences, statistics: Mapping[str, Statistics], noise: torch.Generator | None = None
-    ) -> Variables:
-        found = Variables()
-        vectors, cases, codes = found.vectors, found.cases, found.codes
-        looked_up: dict[str, tuple[Tensor, Tensor, Tensor]] = {}
+    ) -> tuple[Tensor, dict[str, Tensor], dict[str, Tensor]]:
+        """The scores [P, classes], each variable's vectors [P, W], and the cases [P] of those with discrete inputs."""
+        vectors, cases, codes, looked_up = (dict[str, Any]() for _ in range(4))
         for step in self.design.circuit:
-            name, module = step.name, self.module_of(step.name)
-            if isinstance(step, Neighbour | First):
-                keys = batch.cases(step, codes, self.counts)
-                vectors[name] = vectors[step.source].index_select(0, keys)
+            name, module = step.name, self.sources[step.name]
+            if not isinstance(step, Table) or {step.first, step.second} <= codes.keys():
+                cases[name] = batch.cases(step, codes, self.values)
+            if isinstance(step, Head):
+                vectors[name] = vectors[step.source].index_select(0, cases[name])
                 if module.is_clustered:
-                    codes[name] = codes[step.source][keys]
+                    codes[name] = codes[step.source][cases[name]]
                 continue
-            if not isinstance(step, Table) or (step.first in codes and step.second in codes):
-                cases[name] = batch.cases(step, codes, self.counts)
             if module.is_clustered:
                 codes[name] = module.codes[cases[name]]
                 vectors[name] = module.centres.index_select(0, codes[name])
+                continue
+            if isinstance(step, Table):
+                vectors[name] = module(vectors[step.first], vectors[step.second])
             elif isinstance(step, Classes):
                 if step.feature not in looked_up:  # only the batch's own words, once each
                     distinct, inverse = cases[name].unique(return_inverse=True)
                     looked_up[step.feature] = distinct, statistics[step.feature].vectors_of(distinct), inverse
-                distinct, pretrained, inverse = looked_up[step.feature]
-                vectors[name] = module(distinct, pretrained).index_select(0, inverse)
-            elif isinstance(step, Table):
-                vectors[name] = module(vectors[step.first], vectors[step.second])
-            if noise is not None and self.design.noise and not module.is_clustered:
+                *words, inverse = looked_up[step.feature]
+                vectors[name] = module(*words).index_select(0, inverse)
+            if noise and self.design.noise:
                 vectors[name] = vectors[name] + self.design.noise * torch.randn(vectors[name].shape, generator=noise)
-        return found
-
-    def scores(self, variables: Variables, noise: torch.Generator | None = None) -> Tensor:
-        """[P, classes]"""
-        stream = torch.stack(list(variables.vectors.values()), 1)
-        if noise is not None:
-            kept = torch.rand(*stream.shape[:2], 1, generator=noise) < self.keep_rate
-            stream = stream * (kept / self.keep_rate)
-        return torch.addmm(self.bias, stream.flatten(1), self.readout.flatten(0, 1), alpha=_DENSE_GAIN)
+        stream = torch.stack([*vectors.values()], 1)
+        if noise:
+            stream = stream * ((torch.rand(*stream.shape[:2], 1, generator=noise) < self.keep_rate) / self.keep_rate)
+        return self.bias.addmm(stream.flatten(1), self.readout.flatten(0, 1), alpha=_DENSE_GAIN), vectors, cases
 
     def penalty(self) -> Tensor | int:
-        words = (
-            module for module in self.learned.values() if isinstance(module, WordEmbedding) and not module.is_clustered
-        )
+        words = (each for each in self.learned.values() if isinstance(each, WordEmbedding) and not each.is_clustered)
         return sum(module.penalty() for module in words) if self.design.own_decay else 0
 
     @torch.no_grad()
     def rules(self, problem: Problem) -> RulesModel:
         """The discrete model, once every variable is clustered. The votes of each one's usual class go to the bias."""
         rules, bias = RulesModel(RulesBlueprint(problem, self.design.circuit)), self.bias.clone()
-        for step in self.design.circuit:
+        for step, weights in zip(self.design.circuit, self.readout * _DENSE_GAIN):
+            module = self.sources[step.name]
             if isinstance(step, Classes | Table):
-                rules.codes(step.name).copy_(self.module_of(step.name).codes[: len(rules.codes(step.name))])
-        for name, weights in zip(self.counts, self.readout * _DENSE_GAIN):
-            logits = self.module_of(name).centres @ weights
-            usual = logits[int(isinstance(self.module_of(name), WordEmbedding))].clone()
-            if isinstance(self.module_of(name), WordEmbedding) and name in self.learned:
+                (codes := rules.codes(step.name)).copy_(module.codes[: len(codes)])
+            logits = module.centres @ weights
+            usual = logits[int(isinstance(module, WordEmbedding))].clone()
+            if isinstance(step, Classes):
                 logits[START_ID] = usual  # no output is read at the start
             bias += usual
-            rules.set_votes(name, logits - usual)
+            rules.set_votes(step.name, logits - usual)
         rules.bias.copy_(((bias - bias.median()) * SCORE_SCALE).round())
         return rules

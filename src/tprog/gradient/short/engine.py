@@ -1,8 +1,7 @@
 """`LaneEngine`: short models on a CPU. Sixteen whose slots are of the same kinds share a kernel's lanes."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from concurrent.futures import Executor
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -11,76 +10,68 @@ from torch import Tensor
 
 from tprog.data.encoding import Array
 from tprog.gradient.cpu.lanes import LANES
-from tprog.gradient.encoding import UNSCORED, Padded
-from tprog.gradient.engine import Block, Setup
+from tprog.gradient.engine import Advanced, Block, Engine, Setup, aligned
+from tprog.gradient.plan import Plan
 from tprog.gradient.short import passes
-from tprog.gradient.short.domain import Kind
-from tprog.gradient.short.model import FLOOR, ShortModel
-from tprog.gradient.short.slot_passes import space_needed
+from tprog.gradient.short.blueprint import Kind
+from tprog.gradient.short.model import ShortModel
+from tprog.gradient.symbolic import Padded
 
 
-class LaneEngine:
+class LaneEngine(Engine[ShortModel]):
     """No lane's numbers depend on another's, so any number of threads gives one result."""
 
-    def __init__(self, setup: Setup[ShortModel], pool: Executor) -> None:
-        self._setup, self._pool, self._spaces = setup, pool, list[Array]()
-        blueprint, starts = setup.model.blueprint, {name: place.start for name, place in setup.flat.places.items()}
+    kernel = passes.take_steps
+
+    def __init__(self, setup: Setup[ShortModel], plan: Plan) -> None:
+        super().__init__(setup, plan)
+        blueprint, starts = self.model.blueprint, self.flat.starts
         size = max(part.tokens.shape[1] for part in (setup.train, setup.validation))
-        self._domain = domain = blueprint.domain(size)
-        self._train, self._validation = self._arrays(setup.train), self._arrays(setup.validation)
-        slots = np.array([start for name, start in starts.items() if name.startswith("slots")]).reshape(-1, 5)
-        tables = [(starts[f"token_tables.{table}"], width) for table, width in enumerate(blueprint.table_widths)]
-        output = (
-            [starts["output_reads"], starts["output_table"], *blueprint.table_shape] if blueprint.constants else [0] * 5
+        self._domain = codes, zero, ordered = blueprint.domain(size)
+        slots = np.array([start for name, start in starts.items() if name.startswith("slots")]).reshape(
+            blueprint.slots, -1
         )
-        sizes = domain.zero, domain.first_ordered, blueprint.domain(1).numbers, int(blueprint.layout.causal)
-        self._places = slots, np.array(tables), np.array(output), np.array(sizes), FLOOR
+        tables = tuple(zip([starts["token_tables.0"], starts["token_tables.1"]], blueprint.table_widths))
+        output = starts.get("output_reads", 0), starts.get("output_table", 0), *blueprint.table_shape
+        fewest_numbers = blueprint.domain(1).size - blueprint.domain(1).zero
+        self._places = slots, tables, output, (zero, ordered, fewest_numbers, int(blueprint.layout.causal))
         self._kinds = slots[:, :1] + np.arange(len(Kind))
-        self._space = space_needed(blueprint.variables, blueprint.slots, size, domain.size)
+        self._space = passes.space_needed(blueprint.variables, blueprint.slots, size, codes)
+        self._arrays = cache(self._arrays_of)
 
-    def advance(
-        self, state: Tensor, seeds: Sequence[int], block: Block, must_stop: Callable[[], bool]
-    ) -> tuple[Tensor, Tensor] | None:
-        steps = self._train, block.rows.numpy(), block.schedule.numpy(), self._setup.beta2
-        state, losses = self._each(passes.take_steps, state.numpy().copy(), *steps)
-        return torch.from_numpy(state), torch.from_numpy(losses / len(block.rows))
+    def advance(self, state: Tensor, block: Block) -> Advanced:
+        state = state.clone()
+        losses = self._each(state.numpy(), self.train, block.rows.numpy(), block.schedule.numpy())
+        return state, torch.from_numpy(losses / len(block.rows))
 
-    def accuracies(self, weights: Tensor, *, on_training: bool = False, most: int | None = None) -> list[float]:
-        examples = tuple(array[:most] for array in (self._train if on_training else self._validation))
-        right = self._each(passes.count_right, weights.numpy()[:, None].copy(), examples)[1]
-        return (right.astype(float) / max(1, (examples[2] != UNSCORED).sum())).tolist()
+    def count_right(self, weights: Tensor, examples: Padded, most: int | None) -> Any:
+        rows = np.arange(len(examples))[None, :most].copy()
+        return self._each(weights.numpy()[:, None].copy(), examples, rows, np.zeros((1, 6)))
 
-    def _each(self, kernel: Any, state: Array, *arguments: Any) -> tuple[Any, Any]:
-        """The state of [model, part, weight] after the kernel, and the number that it gives for each model."""
-        results, alike = np.zeros(len(state), np.float32), defaultdict(list)
+    def _each(self, state: Array, examples: Padded, batches: Array, schedule: Array) -> Array:
+        """Lets the kernel update the state of [model, part, weight], and returns its total for each model."""
+        results, alike = aligned(len(state)), defaultdict(list)
+        steps = self._arrays(examples), batches, schedule, self.recipe.beta2
         for model, kinds in enumerate(state[:, 0, self._kinds].argmax(-1).tolist()):
             alike[tuple(kinds)].append(model)
 
         def run(kinds: tuple[int, ...], models: list[int]) -> None:
-            lanes, sums = _aligned(*state.shape[1:], LANES), _aligned(LANES)
+            lanes, scratch, sums = aligned(*state.shape[1:], LANES), aligned(2, self.flat.size, LANES), aligned(LANES)
             lanes[:] = state[np.resize(models, LANES)].transpose(1, 2, 0)
-            try:
-                space = self._spaces.pop()
-            except IndexError:
-                space = _aligned(*self._space)
-            wiring = np.array(kinds), *self._places
-            kernel(wiring, self._setup.flat.spans, lanes, _aligned(2, state.shape[2], LANES), space, sums, *arguments)
-            self._spaces.append(space)
+            with self.workspace(self._space) as space:
+                passes.take_steps(
+                    (np.array(kinds), *self._places), self.flat.choices, lanes, scratch, space, sums, *steps
+                )
             state[models], results[models] = lanes.transpose(2, 0, 1)[: len(models)], sums[: len(models)]
 
-        groups = [
+        groups = (
             (kinds, models[n : n + LANES]) for kinds, models in alike.items() for n in range(0, len(models), LANES)
-        ]
-        list(self._pool.map(run, *zip(*groups)))
-        return state, results
+        )
+        list(self.plan.pool.map(run, *zip(*groups)))
+        return results
 
-    def _arrays(self, examples: Padded) -> tuple[Array, ...]:
-        model, domain = self._setup.model, self._domain
-        words = examples.tokens - len(model.blueprint.layout.marks)
-        meanings = model.meanings(examples, domain, model.blueprint.classes)
-        parts = model.codes(examples, domain), words, examples.targets, meanings, examples.exists.sum(1)
+    def _arrays_of(self, examples: Padded) -> tuple[Array, ...]:
+        model, words = self.model, examples.tokens - len(self.model.blueprint.layout.marks)
+        meanings = model.meanings(examples, self._domain, model.blueprint.classes)
+        parts = model.codes(examples, self._domain), words, examples.targets, meanings, examples.sizes
         return tuple(part.long().contiguous().numpy() for part in parts)
-
-
-def _aligned(*shape: int) -> Array:
-    return torch.zeros(shape, dtype=torch.float32).numpy()  # PyTorch aligns it to 64 bytes

@@ -1,21 +1,41 @@
 """The `Program` that a short model's wiring is. A slot's variable is named by its number from 0, as in `slot_3`."""
 
-import itertools
-from dataclasses import dataclass
+from typing import Any, NamedTuple
 
-from tprog.gradient.short.blueprint import ShortBlueprint
-from tprog.gradient.short.domain import MARKS, MASKS, RELATIONS, Kind
+from tprog.gradient.short.blueprint import MARKS, MASKS, RELATIONS, Kind, ShortBlueprint
 from tprog.gradient.short.wiring import Step, Wiring
-from tprog.program import BLANK, POSITIONS, TOKENS, Copy, Extreme, Map, Operation, Program, Sum, Value
-from tprog.program.expressions import Constant, Expression, Lookup, Variable, call, table_of
-from tprog.program.selectors import EVERYTHING, NOTHING, And, Not, Or, Pairs, Relation, Selector
+from tprog.program import (
+    BLANK,
+    EVERYTHING,
+    POSITIONS,
+    TOKENS,
+    And,
+    Constant,
+    Copy,
+    Expression,
+    Extreme,
+    Lookup,
+    Map,
+    Not,
+    Operation,
+    Or,
+    Pairs,
+    Program,
+    Relation,
+    Selector,
+    Sum,
+    Value,
+    Variable,
+    call,
+)  # fmt: skip
+from tprog.program.expressions import table_of
+from tprog.program.selectors import NOTHING
 from tprog.program.variables import needed_operations
 
 _FROM_END = "place_from_end"
 
 
-@dataclass(frozen=True)
-class _Held:
+class _Held(NamedTuple):
     """A variable, and what it can hold."""
 
     name: str
@@ -31,17 +51,16 @@ def program_of(wiring: Wiring) -> Program:
     held = [tokens, _Held(POSITIONS), _Held(_FROM_END)]
     onward = Sum(_FROM_END, Relation(POSITIONS, POSITIONS, ">="))
     operations: list[Operation] = [Map(_FROM_END, Constant(0)) if blueprint.layout.causal else onward]
-    for name, numbers in zip(("token_flag", "token_class"), wiring.token_tables.tolist(), strict=True):
+    for name, numbers in zip(("token_flag", "token_class"), wiring.token_tables.tolist()):
         rows = tuple(((token,), number) for token, number in zip(blueprint.vocabulary, numbers) if number)
         operations.append(Map(name, Lookup((Variable(TOKENS),), rows, 0)))
         held.append(_Held(name, is_flag=max(numbers) <= 1))
-    for number, step in enumerate(wiring.steps):
+    for number, step in enumerate(wiring.steps.values()):
         held.append(_add_slot(operations, f"slot_{number}", step, held, blueprint))
     output = held[-1].name
     if blueprint.constants:
         operations.append(Map(output := "output", _output(wiring, held)))
-    taken = blueprint.vocabulary, None, blueprint.layout, blueprint.tokenizer
-    return Program(needed_operations(operations, [output]), output, *taken)
+    return blueprint.program(needed_operations(operations, [output]), output)
 
 
 def _add_slot(
@@ -71,20 +90,20 @@ def _add_slot(
         return _Held(name)
     if step.kind == Kind.NEAREST:
         operations.append(Copy(name, selector, value.name))
-        return _Held(name, value.symbols, value.marks, value.blanks, value.is_flag)
+        return value._replace(name=name)
     is_ordered = blueprint.orders_symbols or not value.symbols
     operations.append(Extreme(name, selector, value.name, step.kind == Kind.GREATEST) if is_ordered else blank)
     return _Held(name, value.symbols and is_ordered, True, True)
 
 
 def _relation(name: str, key: _Held, query: _Held, blueprint: ShortBlueprint) -> Selector:
-    def compared(comparison: str, offset: int = 0) -> Selector:
+    def compared(comparison: Any, offset: int = 0) -> Selector:
         if key.symbols != query.symbols and comparison in ("==", "!=") and not offset:  # though a symbol may be 7
             same = Pairs(key.name, query.name, tuple(zip(MARKS, MARKS))) if key.marks and query.marks else NOTHING
             return same if comparison == "==" else Not(same)
         is_ordered = key.symbols == query.symbols and (blueprint.orders_symbols or not key.symbols)
         is_defined = not (key.symbols or query.symbols) if offset else is_ordered or comparison in ("==", "!=")
-        return Relation(key.name, query.name, comparison, offset) if is_defined else NOTHING  # type: ignore[arg-type]
+        return Relation(key.name, query.name, comparison, offset) if is_defined else NOTHING
 
     if name.endswith("tied"):
         return Or((compared(name[0]), And((compared("=="), Relation(POSITIONS, POSITIONS, "<=")))))
@@ -127,11 +146,11 @@ def _output(wiring: Wiring, held: list[_Held]) -> Expression:
     keys, buckets = [], []
     for number, rows in zip(wiring.output_keys, wiring.output_cells.shape):
         variable, top = held[number], rows - 2
-        read, values = Variable(variable.name), dict[Value, int]()
+        read = Variable(variable.name)
         keys.append(_unless_mark(read, top, BLANK) if variable.symbols else call("min", read, Constant(top)))
-        values.update((value, value + 1) for value in range(top * variable.symbols, top + 1))
-        buckets.append(values | dict.fromkeys(MARKS * variable.marks, 0))
-    cells = {(a, b): int(wiring.output_cells[buckets[0][a], buckets[1][b]]) for a, b in itertools.product(*buckets)}
+        numbers = {value: value + 1 for value in range(top * variable.symbols, top + 1)}
+        buckets.append(numbers | dict.fromkeys(MARKS * variable.marks, 0))
+    cells = {(a, b): int(wiring.output_cells[i, j]) for a, i in buckets[0].items() for b, j in buckets[1].items()}
     constants = {cell: wiring.blueprint.constants[option - 1] for cell, option in cells.items() if option}
     if len(constants) in (0, len(cells)):
         return table_of(keys, constants) if constants else Variable(held[-1].name)

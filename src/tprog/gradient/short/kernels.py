@@ -1,15 +1,14 @@
 # mypy: ignore-errors
-"""The parts of a slot of `slots.py` and their gradients, for one example and sixteen models, each in a lane.
+"""The parts of a slot of `model.py` and their gradients, for one example and sixteen models, each in a lane.
 
 A variable is a matrix of [position, code]. `at` is the example's (positions, codes, code of 0, first ordered code), and
 a name that begins with `d_` is the gradient of the rest of it.
 """
 
-from tprog.gradient.cpu.lanes import filled
-from tprog.gradient.cpu.matrices import add_to, called, corner, inlined, transposed
-from tprog.gradient.short.domain import MARKS
+from tprog.gradient.cpu.lanes import LANES, add_to, called, corner, filled, inlined, restrided, transposed
+from tprog.gradient.short.blueprint import MARK_CODES
 
-_MARKS, BLANK = len(MARKS), 0
+_BLANK = 0  # its code
 
 
 @called
@@ -29,7 +28,7 @@ def dot(left, i, right, j, first, end):
 
 @called
 def multiply(out, left, right, shape, adds):
-    """Puts left @ right in `out`, or adds it. Its blocks are smaller than in `matrices.py`, as its matrices are."""
+    """Puts left @ right in `out`, or adds it. Its blocks are smaller than in `cpu/kernels.py`, as its matrices are."""
     rows, depth, columns = shape
     for i in range(0, rows, 2):
         b = min(i + 1, rows - 1)
@@ -93,7 +92,7 @@ def related_backward(d_parts, d_out, query, at):
 @called
 def compare(holds, wanted, query, key, parts, at):
     """holds[query, key]. `wanted` keeps what each query asks of a key."""
-    size, codes = at[0], at[1]
+    size, codes = at[:2]
     clear(wanted, size, codes)
     related(wanted, query, parts, 0, at)
     multiply(holds, wanted, transposed(key), (size, codes, size), False)
@@ -104,7 +103,7 @@ def compare(holds, wanted, query, key, parts, at):
 
 @called
 def compare_backward(d_holds, wanted, query, key, parts, d_query, d_key, d_parts, spare, at):
-    size, codes = at[0], at[1]
+    size, codes = at[:2]
     multiply(spare, d_holds, key, (size, size, codes), False)
     multiply(d_key, transposed(d_holds), wanted, (size, size, codes), True)
     related(d_query, spare, parts, 1, at)
@@ -133,7 +132,7 @@ def _counts_so_far(counts, match, i, size):
 
 @called
 def count(out, match, spare, at):
-    size, zero = at[0], at[2]
+    size, _, zero, _ = at
     for i in range(size):
         _counts_so_far(spare, match, i, size)
         for c in range(size):
@@ -175,14 +174,14 @@ def _attention(chosen, unmatched, match, size):
 
 @called
 def nearest(out, match, value, spare, at):
-    size, codes = at[0], at[1]
+    size, codes = at[:2]
     _attention(spare, corner(spare, size, 0), match, size)
     multiply(out, spare, value, (size, size, codes), False)
 
 
 @called
 def nearest_backward(d_out, match, value, d_match, d_value, spare, at):
-    size, codes = at[0], at[1]
+    size, codes = at[:2]
     unmatched = corner(spare, size, 0)
     _attention(spare, unmatched, match, size)
     multiply(d_value, transposed(spare), d_out, (size, size, codes), True)
@@ -197,46 +196,49 @@ def nearest_backward(d_out, match, value, d_match, d_value, spare, at):
 
 
 @inlined
-def _code_at(rank, greatest, at):
-    return at[1] - 1 - rank if greatest else at[3] + rank
+def _by_rank(variable, greatest, at):
+    """Its ordered codes, the best first."""
+    if greatest:
+        return transposed(restrided(transposed(corner(variable, 0, at[1] - 1)), -LANES))
+    return corner(variable, 0, at[3])
 
 
 @inlined
-def _reaching(reaches, value, greatest, at):
+def _reaching(reaches, value, size, ranks):
     """reaches[j, rank]: the chance that the value at j is of this rank or a better one."""
-    for j in range(1, at[0]):
+    for j in range(1, size):
         total = filled(0)
-        for rank in range(at[1] - at[3]):
-            total += value[j, _code_at(rank, greatest, at)]
-            reaches[j, rank] = total
+        for rank in range(ranks):
+            reaches[j, rank] = total = total + value[j, rank]
 
 
 @called
 def extreme(out, match, value, greatest, spare, at):
-    _reaching(spare, value, greatest, at)
-    for i in range(at[0]):
+    size, ranks, ranked = at[0], at[1] - at[3], _by_rank(out, greatest, at)
+    _reaching(spare, _by_rank(value, greatest, at), size, ranks)
+    for i in range(size):
         before = filled(1)
-        for rank in range(at[1] - at[3]):
+        for rank in range(ranks):
             none = filled(1)
-            for j in range(1, at[0]):
+            for j in range(1, size):
                 none -= none * match[i, j] * spare[j, rank]
-            out[i, _code_at(rank, greatest, at)], before = before - none, none
-        out[i, BLANK] = before
+            ranked[i, rank], before = before - none, none
+        out[i, _BLANK] = before
 
 
 @called
 def extreme_backward(d_out, match, value, greatest, d_match, d_value, spare, at):
-    size, ranks = at[0], at[1] - at[3]
+    size, ranks, d_ranked = at[0], at[1] - at[3], _by_rank(d_out, greatest, at)
     d_reaches, before = corner(spare, size, 0), corner(spare, 2 * size, 0)
-    _reaching(spare, value, greatest, at)
+    _reaching(spare, _by_rank(value, greatest, at), size, ranks)
     clear(d_reaches, size, ranks)
     for i in range(size):
         for rank in range(ranks):
-            none, worse = filled(1), _code_at(rank + 1, greatest, at) if rank + 1 < ranks else BLANK
+            none = filled(1)
             for j in range(1, size):
                 before[0, j] = none
                 none -= none * match[i, j] * spare[j, rank]
-            after = d_out[i, _code_at(rank, greatest, at)] - d_out[i, worse]
+            after = d_ranked[i, rank] - (d_ranked[i, rank + 1] if rank + 1 < ranks else d_out[i, _BLANK])
             for j in range(size - 1, 0, -1):
                 add_to(d_match, i, j, after * before[0, j] * spare[j, rank])
                 add_to(d_reaches, j, rank, after * before[0, j] * match[i, j])
@@ -245,43 +247,43 @@ def extreme_backward(d_out, match, value, greatest, d_match, d_value, spare, at)
         total = filled(0)
         for rank in range(ranks - 1, -1, -1):
             total += d_reaches[j, rank]
-            add_to(d_value, j, _code_at(rank, greatest, at), total)
+            add_to(_by_rank(d_value, greatest, at), j, rank, total)
 
 
 @called
 def difference(out, query, key, at):
-    size, codes, zero = at[0], at[1], at[2]
+    size, codes, zero, _ = at
     for i in range(size):
-        out[i, BLANK] = 1
+        out[i, _BLANK] = 1
         for a in range(zero, codes):
             for b in range(zero, codes):
                 add_to(out, i, zero + max(a - b, 0), query[i, a] * key[i, b])
         for code in range(zero, codes):
-            add_to(out, i, BLANK, 0 - out[i, code])
+            add_to(out, i, _BLANK, 0 - out[i, code])
 
 
 @called
 def difference_backward(d_out, query, key, d_query, d_key, at):
-    size, codes, zero = at[0], at[1], at[2]
+    size, codes, zero, _ = at
     for i in range(size):
         for a in range(zero, codes):
             for b in range(zero, codes):
-                gradient = d_out[i, zero + max(a - b, 0)] - d_out[i, BLANK]
+                gradient = d_out[i, zero + max(a - b, 0)] - d_out[i, _BLANK]
                 add_to(d_query, i, a, gradient * key[i, b])
                 add_to(d_key, i, b, gradient * query[i, a])
 
 
 @inlined
-def truth(variable, j, at):
+def truth(variable, j, zero):
     """The chance that it is neither a mark nor 0."""
-    false = variable[j, at[2]]
-    for code in range(_MARKS):
+    false = variable[j, zero]
+    for code in range(MARK_CODES):
         false += variable[j, code]
     return 1 - false
 
 
 @inlined
-def truth_backward(d_variable, j, gradient, at):
-    add_to(d_variable, j, at[2], 0 - gradient)
-    for code in range(_MARKS):
-        add_to(d_variable, j, code, 0 - gradient)
+def truth_backward(d_variable, j, d_false, zero):
+    add_to(d_variable, j, zero, d_false)
+    for code in range(MARK_CODES):
+        add_to(d_variable, j, code, d_false)

@@ -4,35 +4,25 @@ from collections.abc import Sequence
 from dataclasses import replace
 from random import Random
 from statistics import fmean
-from typing import cast
 
 import numpy as np
-import torch
 
 from tprog.data.examples import Dataset, Example, Examples
 from tprog.errors import TprogError
-from tprog.gradient.batched_engine import BatchedEngine
-from tprog.gradient.engine import Engine, Setup
-from tprog.gradient.flat_weights import FlatWeights
+from tprog.gradient.engine import Setup
 from tprog.gradient.plan import Plan, Trained
-from tprog.gradient.recipes import Recipe
-from tprog.gradient.short import passes
-from tprog.gradient.short.blueprint import ShortBlueprint
-from tprog.gradient.short.domain import Kind
-from tprog.gradient.short.engine import LaneEngine
+from tprog.gradient.short.blueprint import Kind, ShortBlueprint
 from tprog.gradient.short.model import ShortModel
-from tprog.gradient.short.slots import Slot
-from tprog.gradient.short.starts import draw_kinds, fresh_weights
+from tprog.gradient.short.starts import fresh_weights
 from tprog.gradient.short.trainer import ShortTrainer
 from tprog.gradient.workload import PRODUCTS_PER_SECOND
-from tprog.jit import is_compiled
 from tprog.program import Layout
 from tprog.progress import Monitor
-from tprog.training.devices import Device, single_threaded_workers
 from tprog.training.switches import default_switches
 
 MOST_POSITIONS = 100  # of an example that it trains on. Its program takes any number
-_SECONDS = 40  # of work, after which it settles for the best that it has
+_SECONDS = 40  # of work, after which it settles for the best that it has, unless a time limit allows more
+_MOST_SECONDS = 1e9  # in place of a limit of infinity
 _TRAINED_ON, _RANKED_ON = 1000, 400  # examples
 _USUAL_TOKENS, _PREFERENCE = 7, 4  # a longer example is drawn less often, by this power of its length
 _PRODUCTS_A_CELL, _PRODUCTS_A_WEIGHT = 5, 5  # so that a second of work takes two cores about that long
@@ -40,48 +30,25 @@ _PRODUCTS_A_CELL, _PRODUCTS_A_WEIGHT = 5, 5  # so that a second of work takes tw
 
 def train_short(dataset: Dataset, plan: Plan, monitor: Monitor) -> Trained[ShortModel]:
     """The best model on validation data, and of those the shortest."""
-    setup, recipe = prepare(dataset, plan.recipe), plan.recipe
+    setup, recipe = prepare(dataset, plan.recipe.slots or 1), plan.recipe
     products = setup.products * recipe.batch_size * (recipe.population or 1) * recipe.total_steps(len(setup.train))
-    restarts = plan.restarts or max(1, int(_SECONDS * PRODUCTS_PER_SECOND / products))
-
-    def train(device: Device, monitor: Monitor) -> Trained[ShortModel]:
-        with single_threaded_workers(plan.threads) as pool:
-            if device.type == "cpu" and not is_compiled(passes.take_steps):
-                monitor.say("Compiling training for this machine. Only the first run has to wait for this.")
-            engine = LaneEngine(setup, pool) if device.type == "cpu" else batched_engine(setup, device.name)
-            trainer = ShortTrainer(setup, engine, replace(plan, restarts=restarts, device=device), monitor, dataset)
-            trainer.run()
-        return Trained(trainer.best, trainer.best_validation.accuracy, trainer.finished, trainer.findings())
-
-    return plan.device.run(train, monitor)
+    seconds = max(_SECONDS, min(monitor.seconds_left(), _MOST_SECONDS)) if monitor.is_timed else _SECONDS
+    plan = replace(plan, restarts=plan.restarts or max(1, int(seconds * PRODUCTS_PER_SECOND / products)))
+    return plan.run(lambda plan, monitor: ShortTrainer(dataset, setup, plan, monitor).trained(), monitor)
 
 
 @default_switches()
-def prepare(dataset: Dataset, recipe: Recipe) -> Setup[ShortModel]:
-    blueprint = ShortBlueprint.of(dataset, recipe.slots or 1)
-    model, layout = ShortModel(blueprint).requires_grad_(False), blueprint.layout
-    if not (short := _mostly_short(dataset.train, layout, _TRAINED_ON, _PREFERENCE)):
+def prepare(dataset: Dataset, slots: int) -> Setup[ShortModel]:
+    model = ShortModel(blueprint := ShortBlueprint.of(dataset, slots)).requires_grad_(False)
+    if not (short := _mostly_short(dataset.train, blueprint.layout, _TRAINED_ON, _PREFERENCE)):
         raise TprogError(
             f"--recipe short trains on examples of up to {MOST_POSITIONS} positions, and these are all longer. Add "
             "some that are shorter: its program takes any length."
         )
-    train = blueprint.encode(short)
-    validation = blueprint.encode(_mostly_short(dataset.validation, layout, _RANKED_ON, 0) or short[:_RANKED_ON])
-    cells = fmean(
-        size * blueprint.domain(size).size * (size + blueprint.variables) for size in train.exists.sum(1).tolist()
-    )
-    flat, products = FlatWeights(model.transformer), _PRODUCTS_A_CELL * blueprint.slots * cells
-    rates = torch.ones(flat.size), torch.zeros(flat.size)
-    return Setup(
-        model,
-        flat,
-        products + _PRODUCTS_A_WEIGHT * flat.size,
-        train,
-        validation,
-        recipe.batch_size,
-        recipe.beta2,
-        *rates,
-    )
+    ranked_on = _mostly_short(dataset.validation, blueprint.layout, _RANKED_ON, 0) or short[:_RANKED_ON]
+    train, validation = blueprint.encode(short), blueprint.encode(ranked_on)
+    cells = fmean(size * blueprint.domain(size).size * (size + blueprint.variables) for size in train.sizes.tolist())
+    return Setup(model, train, validation, _PRODUCTS_A_CELL * slots * cells + _PRODUCTS_A_WEIGHT * model.flat.size)
 
 
 def fresh_model(dataset: Dataset, slots: int, kinds: Sequence[str] | None, seed: int) -> ShortModel:
@@ -89,18 +56,10 @@ def fresh_model(dataset: Dataset, slots: int, kinds: Sequence[str] | None, seed:
     known = {kind.name.lower(): kind for kind in Kind}
     if kinds is not None and not (kinds and known.keys() >= set(kinds)):
         raise TprogError(f"The kinds are {kinds!r}. Give a list of these, with one for each slot: {', '.join(known)}.")
-    model, random = ShortModel(ShortBlueprint.of(dataset, len(kinds or ()) or slots)), np.random.default_rng(seed)
-    flat, chosen = FlatWeights(model.transformer), [known[name] for name in kinds or ()]
-    weights = fresh_weights(model.blueprint, flat, chosen or draw_kinds(model.blueprint, random), 1, random)
-    model.transformer.load_state_dict(flat.split(weights[0]))
+    chosen = [known[name] for name in kinds or ()]
+    model = ShortModel(ShortBlueprint.of(dataset, len(chosen) or slots))
+    model.load_weights(fresh_weights(model, 1, np.random.default_rng(seed), chosen)[0])
     return model
-
-
-def batched_engine(setup: Setup[ShortModel], device: str) -> Engine:
-    template = setup.model.with_own_weights().to(device)
-    for slot in cast(Sequence[Slot], template.transformer.slots):
-        slot.is_batched = True
-    return BatchedEngine(replace(setup, model=template), torch.device(device))
 
 
 def _mostly_short(examples: Examples, layout: Layout, count: int, preference: float) -> list[Example]:

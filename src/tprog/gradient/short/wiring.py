@@ -1,19 +1,13 @@
 """`Wiring`: the option that a short model takes in each of its choices, and simpler wirings near it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import NamedTuple, Self
+from functools import cache, cached_property
+from typing import NamedTuple
 
 import numpy as np
-from torch import Tensor
 
 from tprog.data.encoding import Array
-from tprog.gradient.flat_weights import FlatWeights
-from tprog.gradient.short.blueprint import GIVEN, ShortBlueprint
-from tprog.gradient.short.domain import RELATIONS, Kind
-
-_ALWAYS = list(RELATIONS).index("always")
+from tprog.gradient.short.blueprint import ALWAYS, GIVEN, INPUTS, TABLE_COLUMNS, Kind, ShortBlueprint
 
 
 class Step(NamedTuple):
@@ -30,7 +24,7 @@ class Step(NamedTuple):
     @property
     def roles(self) -> list[str]:
         """Those of its choices that can change its result."""
-        compares = ["query", "key"] * (self.relation != _ALWAYS)
+        compares = ["query", "key"] * (self.relation != ALWAYS)
         if self.kind >= Kind.COMPARISON:
             return ["query", "key"] if self.kind == Kind.DIFFERENCE else ["relation", *compares]
         return ["relation", *compares, "mask", "filter", *["value"] * (self.kind != Kind.COUNT)]
@@ -42,56 +36,32 @@ class Step(NamedTuple):
         return read + [(self.filter - 1) // 2] * ("filter" in roles and self.filter > 0)
 
 
-ROLES = Step._fields
-
-
-@dataclass(frozen=True, eq=False)
 class Wiring:
     """`chosen` has a number for each row of each parameter: the output's, the token tables', and last the slots'."""
 
-    blueprint: ShortBlueprint
-    chosen: Array
-
-    @classmethod
-    def of(cls, blueprint: ShortBlueprint, flat: FlatWeights, weights: Tensor) -> Self:
-        return cls(
-            blueprint, np.concatenate([part.argmax(-1).numpy().ravel() for part in flat.split(weights).values()])
+    def __init__(self, blueprint: ShortBlueprint, chosen: Array) -> None:
+        self.blueprint, self.chosen = blueprint, chosen
+        self._keys, self._cells, self._tables, self._steps = _places(
+            blueprint.slots, len(blueprint.vocabulary), len(chosen)
         )
-
-    @cached_property
-    def steps(self) -> list[Step]:
-        return [Step(*row) for row in self.chosen[self._first_step :].reshape(-1, len(ROLES)).tolist()]
-
-    @property
-    def token_tables(self) -> Array:
-        """[table, token]"""
-        return self.chosen[self._first_table : self._first_step].reshape(len(self.blueprint.table_widths), -1)
-
-    @property
-    def output_keys(self) -> list[int]:
-        return self.chosen[: min(2, self._first_table)].tolist()
-
-    @property
-    def output_cells(self) -> Array:
-        """[first key, second key], or empty without a table."""
-        return self.chosen[2 : self._first_table].reshape(-1, self.blueprint.table_shape[1])
+        self.output_keys, self.output_cells = chosen[self._keys].tolist(), chosen[self._cells]  # empty without a table
+        self.token_tables = chosen[self._tables]  # [table, token]
+        self.steps = dict(enumerate(map(Step._make, chosen[self._steps].tolist()), INPUTS))  # by their variables
 
     @cached_property
     def used(self) -> set[int]:
         """The variables that the output can depend on."""
-        cells, inputs = self.output_cells, self.blueprint.inputs
-        used = {self.blueprint.variables - 1} if not cells.size or not cells.all() else set()
+        cells = self.output_cells
+        used = set() if cells.size and cells.all() else {max(self.steps)}
         used.update(key for key, table in zip(self.output_keys, (cells, cells.T)) if (table != table[0]).any())
-        for variable, step in reversed(list(enumerate(self.steps, inputs))):
+        for variable, step in reversed(self.steps.items()):
             used.update(step.reads if variable in used else ())
         return used
 
     @cached_property
     def cost(self) -> tuple[int, ...]:
         """Lowest for the fewest operations, then the fewest variables and conditions, then the plainest options."""
-        steps = {
-            variable: step for variable, step in enumerate(self.steps, self.blueprint.inputs) if variable in self.used
-        }
+        steps = {variable: step for variable, step in self.steps.items() if variable in self.used}
         heads = [step for step in steps.values() if step.kind < Kind.COMPARISON]
         mlps = {GIVEN, GIVEN + 1, *(variable for variable, step in steps.items() if step.kind >= Kind.COMPARISON)}
         # An MLP that no head reads merges with its reader, and a filter is an MLP too.
@@ -100,7 +70,7 @@ class Wiring:
         chosen = [(role, getattr(step, role)) for step in steps.values() for role in step.roles]
         conditions = sum(role in ("query", "value") or (role in ("mask", "filter") and n > 0) for role, n in chosen)
         cells = self.output_cells
-        changes = sum(int(np.count_nonzero(rows[1:] != rows[:-1])) for rows in (cells, cells.T)) if cells.size else 0
+        changes = sum(np.count_nonzero(rows[1:] != rows[:-1]) for rows in (cells, cells.T))
         options = sum(option for _, option in chosen) + sum(self.output_keys)
         return (
             len(heads) + len(written) + (GIVEN - 1 in self.used and not self.blueprint.layout.causal),
@@ -114,33 +84,30 @@ class Wiring:
         return sorted((other for other in others if other.cost < self.cost), key=lambda other: other.cost)
 
     def _other_choices(self) -> Iterator["Wiring"]:
-        last = len(self.chosen) - len(ROLES)
-        for slot, step in enumerate(self.steps):
-            if slot + self.blueprint.inputs in self.used:
-                yield self._with(slice(last, None), step)
-                yield self._with(self._first_step + slot * len(ROLES), Kind.COMPARISON)
+        for (variable, step), places in zip(self.steps.items(), self._steps):
+            if variable in self.used:
+                yield self._with(self._steps[-1], step)
+                yield self._with(places[0], Kind.COMPARISON)
                 for role in step.roles:
-                    place = self._first_step + slot * len(ROLES) + ROLES.index(role)
-                    options = [*range(self.chosen[place]), *[_ALWAYS] * (role == "relation")]
-                    yield from (self._with(place, option) for option in options)
+                    options = [*range(getattr(step, role)), *[ALWAYS] * (role == "relation")]
+                    yield from (self._with(places[Step._fields.index(role)], option) for option in options)
         for place, key in enumerate(self.output_keys):
             yield from (self._with(place, option) for option in range(key))
 
     def _other_tables(self) -> Iterator["Wiring"]:
-        places = np.arange(2, self._first_table).reshape(self.output_cells.shape)
+        places = self._cells
         for lines in (places, places.T, places.reshape(-1, 1)) if places.size else ():
             for source in {self.chosen[line].tobytes(): line for line in lines}.values():
                 yield from (self._with(line, self.chosen[source]) for line in [*lines, lines])
 
-    def _with(self, places: int | slice | Array, options: object) -> "Wiring":
+    def _with(self, places: int | Array, options: object) -> "Wiring":
         chosen = self.chosen.copy()
         chosen[places] = options
-        return replace(self, chosen=chosen)
+        return Wiring(self.blueprint, chosen)
 
-    @property
-    def _first_step(self) -> int:
-        return len(self.chosen) - self.blueprint.slots * len(ROLES)
 
-    @property
-    def _first_table(self) -> int:
-        return self._first_step - len(self.blueprint.table_widths) * len(self.blueprint.vocabulary)
+@cache
+def _places(slots: int, tokens: int, count: int) -> tuple[Array, ...]:
+    """Where each part lies among so many choices."""
+    output, tables, steps = np.split(np.arange(count), count - len(Step._fields) * slots - np.array([2 * tokens, 0]))
+    return output[:2], output[2:].reshape(-1, TABLE_COLUMNS), tables.reshape(2, -1), steps.reshape(slots, -1)
