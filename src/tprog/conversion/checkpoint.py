@@ -58,8 +58,8 @@ def read_flags(folder: Path, tasks: Collection[str]) -> Flags:
     if not all((folder / name).is_file() for name in (ARGUMENTS, WEIGHTS)):
         inside = "".join(f", such as {path.parent}" for path in sorted(folder.rglob(WEIGHTS))[:1])
         raise TprogError(
-            f"{folder} is not a folder with {ARGUMENTS} and {WEIGHTS}. Name one that the authors' src/run.py wrote with "
-            f"--save{inside}."
+            f"{folder} is not a folder with {ARGUMENTS} and {WEIGHTS}. Name one that the authors' src/run.py wrote "
+            f"with --save{inside}."
         )
     path = folder / ARGUMENTS
     try:

@@ -34,7 +34,7 @@ _SPELLINGS = {None: "<s>", "unk": "<unk>"}  # of outputs, in their code
 def their_program(flags: Flags, weights: Weights, dataset: Dataset) -> Program:
     """Raises one of Python's own errors if the weights do not fit the flags and the examples."""
     layout, size = dataset.layout, dataset.layout.size(dataset.max_length)
-    tokens = [*layout.marks, *dataset.vocabulary or ()]
+    tokens = [*layout.marks, *(dataset.vocabulary or ())]
     tokens = [BLANK, *sorted(tokens, key=lambda token: token.value if isinstance(token, Mark) else str(token))]
     outputs = ["<pad>", *sorted(dataset.output_counts, key=lambda output: _SPELLINGS.get(output, output))]
     if (counts := (weights["embed.W_E"].shape[1], weights["unembed.W_U"].shape[1])) != (len(tokens), len(outputs)):
@@ -98,7 +98,7 @@ class _TheirExtraction(Extraction):
         super().__init__(model, inputs, size)
 
     def add_copy(self, name: str, selector: Any, value: Coded) -> None:
-        """To prefer the right, a head before it finds that neighbour if it matches, and the left is then passed over."""
+        """To prefer the right, an extra head finds that neighbour if it matches, and the left is then passed over."""
         if self.prefers_right and selector.keys not in (POSITIONS, value.name):
             neighbour = And((selector, Relation(POSITIONS, POSITIONS, "==", 1)))
             self.operations.append(Copy(f"{name}_right", neighbour, POSITIONS))
@@ -120,7 +120,7 @@ def _function_of_numbers(mlps: Mlps, number: int, first: Coded, second: Coded) -
     cells = (first.values[-1] + 1) * (1 if first == second else second.values[-1] + 1)
     if cells > _MOST_CELLS:
         raise TprogError(
-            f"{mlps.names[number]} reads sums of sums with {cells:,} pairs of values, and the limit is {_MOST_CELLS:,}. "
+            f"{mlps.names[number]} reads sums with {cells:,} pairs of values, and the limit is {_MOST_CELLS:,}. "
             "Convert a run with fewer --n_layers or a shorter --max_length."
         )
     network = {name: weights[number, None] for name, weights in mlps.network.named_parameters()}

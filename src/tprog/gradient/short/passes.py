@@ -192,11 +192,13 @@ def _output(table, variables, own, targets, meanings, share, model, gradients):
         corner(first, 0, rows + columns),
         corner(first, 0, 2 * rows + columns),
     )
-    if has_table := options > 1:
+    has_table = options > 1
+    if has_table:
         _read(own, reads, 2, variables, model)
         k.clear(d_own, 2, size * codes)
     for i in range(1, size):
-        if (target := targets[i]) == UNSCORED:
+        target = targets[i]
+        if target == UNSCORED:
             continue
         direct, passed, chance, constant = filled(0), filled(not has_table), filled(0), 0
         for code in range(codes):
@@ -240,7 +242,8 @@ def _example(wiring, examples, row, share, chosen, d_chosen, stream):
     kinds, slots, token_tables, table, (zero, ordered, numbers, causal) = wiring
     tokens, words, targets, meanings, sizes = examples
     size, variables = sizes[row], INPUTS + len(slots)
-    at = size, (codes := zero + max(size, numbers)), zero, ordered
+    codes = zero + max(size, numbers)
+    at = size, codes, zero, ordered
     d_stream, d_own = corner(stream, variables, 0), corner(stream, 2 * variables, 0)
     owns = corner(d_own, _SLOT_ROWS + _SPARE_ROWS, 0)
     k.clear(stream, INPUTS, size * codes)

@@ -1,0 +1,74 @@
+"""`convert`: make an ordinary run of one that the authors' code trained."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from tprog.budget import Stopwatch
+from tprog.conversion.checkpoint import ARGUMENTS, WEIGHTS, read_flags, read_weights
+from tprog.conversion.examples import THEIR_TASKS, their_splits
+from tprog.conversion.model import their_program
+from tprog.errors import TprogError
+from tprog.learning.outcome import Outcome, front_of
+from tprog.learning.ranking import with_ranking
+from tprog.learning.result import Result, check_and_write, with_missing_files
+from tprog.learning.scoring import Scorer
+from tprog.learning.summary import summarise
+from tprog.progress import Monitor
+from tprog.simplify.prune import prune
+from tprog.store.runs import PathLike
+from tprog.store.workspace import open_workspace
+from tprog.training.switches import default_switches
+
+_KEPT_EXAMPLES = 2000, 300  # for training and validation; pruning and scoring on all would take far longer
+
+
+def convert(
+    folder: PathLike, out: PathLike | None = None, *, overwrite: bool = False, monitor: Monitor | None = None
+) -> Result:
+    """Make an ordinary run of one that the authors' code trained on a symbolic task. No code in the folder is executed.
+
+    Args:
+        folder: The `--output_dir` of their `src/run.py --save`, which holds `args.json` and `model.pt`.
+        out: The folder for the run; by default a new one under `runs/`.
+        overwrite: Replace the run in `out`.
+        monitor: Receives notes.
+
+    Returns:
+        The program of their discretised model, scored on their own test split.
+
+    Raises:
+        TprogError: If the folder is damaged or not theirs, a program cannot follow one of its options, or `out`
+            already holds a run.
+
+    Example:
+        >>> tprog.convert("output/sort/s0", "runs/sort")  # doctest: +SKIP
+    """
+    watch, folder, monitor = Stopwatch(), Path(folder), monitor or Monitor()
+    flags, weights = read_flags(folder, THEIR_TASKS), read_weights(folder)
+    with open_workspace(out, folder, overwrite=overwrite) as workspace:
+        try:
+            splits = their_splits(flags)
+            with default_switches():
+                program = prune(their_program(flags, weights, splits.dataset))
+        except TprogError:
+            raise
+        except (ValueError, LookupError, RuntimeError) as error:
+            raise TprogError(
+                f"In {folder}, {WEIGHTS} is not the model that the authors' code trains with the flags in {ARGUMENTS} "
+                f"({' '.join(str(error).split())[:200]}). Check that both are from one run of their own code."
+            ) from error
+        train, validation = (
+            part[:most] for part, most in zip((splits.dataset.train, splits.dataset.validation), _KEPT_EXAMPLES)
+        )
+        splits = replace(splits, dataset=replace(splits.dataset, train=train, validation=validation))
+        note = (
+            "Converted from the authors' code. The test split is that run's own, and the others are parts of its own."
+        )
+        monitor.say(note)
+        outcome = with_ranking(Outcome("gradient", program), splits.dataset, 0, monitor)
+        metrics = {"source": splits.source, "seed": flags.seed} | summarise(outcome, Scorer(splits), monitor)
+        front = front_of(outcome, metrics["validation"]["token_accuracy"])
+        metrics |= {"seconds": watch.seconds, "notes": [note], "front": list(front.values())}
+        with workspace.publishing(monitor) as draft:
+            check_and_write(draft, outcome, metrics, splits.test, list(front))
+        return with_missing_files(workspace.folder, monitor)
