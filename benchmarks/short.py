@@ -46,9 +46,9 @@ def without(part, options=slice(1, None)):
 
     def restricted(trainer, count):
         weights = first_weights(trainer, count)
-        for name, place in trainer.setup.flat.places.items():
+        for name, logits in trainer.model.flat.split(weights).items():
             if name.endswith(part):
-                weights[:, place][:, options] = starts.NEVER
+                logits[:, options] = starts.NEVER
         return weights
 
     return patch.object(ShortTrainer, "first_weights", restricted)

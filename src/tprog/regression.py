@@ -1,8 +1,7 @@
 """Fitting a linear readout: multinomial logistic regression by Newton steps, a few scores at a time.
 
 `odds` [answer, class] are the readout's class probabilities, up to a factor for each answer. A step multiplies them by
-a small table, so no answer needs an exponential. `Regression` takes any readout. `fit_scores` takes only votes at
-single positions, straight from the codes `values` [variable, position], for refinement's many trials.
+a small table, so no answer needs an exponential.
 """
 
 from collections.abc import Sequence
@@ -10,7 +9,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple, Self
 
-import numba
 import numpy as np
 
 from tprog.budget import spend
@@ -80,50 +78,6 @@ def softmax(logits: Array) -> Array:
 
 
 @_compiled
-def class_odds(values: Array, factors: Array, odds: Array) -> None:
-    """Fills in `odds`. `factors` [variable, value, class] are the exponentials of the readout's scores."""
-    odds[:] = 1.0
-    for variable in range(len(values)):
-        for position in range(values.shape[1]):
-            value = values[variable, position]
-            for label in range(odds.shape[1]):
-                odds[position, label] *= factors[variable, value, label]
-
-
-@_compiled
-def fit_scores(
-    values: Array, scores: Array, order: Array, targets: Array, weights: Array, odds: Array, ridge: float, lasso: float
-) -> None:
-    """One step for each categorical variable in `order`. It updates `scores` [variable, value, class] and `odds`."""
-    _, width, classes = scores.shape
-    gradient, curvature, factor = np.empty((width, classes)), np.empty((width, classes)), np.ones((width, classes))
-    previous = order[0]
-    for variable in order:
-        gradient[:], curvature[:] = 0.0, 0.0
-        for position in range(len(targets)):
-            total, value, row = 0.0, values[variable, position], values[previous, position]
-            for label in range(classes):
-                odds[position, label] *= factor[row, label]  # the step before left this to do, which saves a pass
-                total += odds[position, label]
-            scale, weight = 1.0 / total, weights[position]
-            for label in range(classes):
-                chance = odds[position, label] * scale
-                gradient[value, label] += weight * chance
-                curvature[value, label] += weight * chance * (1.0 - chance)
-            gradient[value, targets[position]] -= weight
-        for value in range(width):
-            for label in range(classes):
-                old = scores[variable, value, label]
-                new = _newton_step(old, gradient[value, label], curvature[value, label], ridge, lasso)
-                scores[variable, value, label] = new
-                factor[value, label] = np.exp(new - old) if new != old else 1.0
-        previous = variable
-    for position in range(len(targets)):
-        for label in range(classes):
-            odds[position, label] *= factor[values[previous, position], label]
-
-
-@_compiled
 def _add_rows(bounds: Array, answers: Array, amounts: Array, scores: Array, logits: Array) -> None:
     for row in range(len(scores)):
         for entry in range(bounds[row], bounds[row + 1]):
@@ -156,9 +110,10 @@ def _fit_rows(
             unit = max(unit, abs(amount))
         for label in range(classes):
             old = scores[row, label]
-            pull = lasso / (1 + abs(old)) / unit
-            new = _newton_step(old * unit, gradient[label] / unit, curvature[label] / unit**2, _RIDGE, pull) / unit
-            new = np.rint(new * scale) / scale
+            start, stiffness = old * unit, curvature[label] / unit**2 / _DAMPING + 2 * _RIDGE
+            new, pull = start - (gradient[label] / unit + _RIDGE * start) / stiffness, lasso / (1 + abs(old)) / unit
+            new = max(new - pull / stiffness, 0.0) + min(new + pull / stiffness, 0.0)
+            new = np.rint(min(max(new, start - _LONGEST_STEP), start + _LONGEST_STEP) / unit * scale) / scale
             scores[row, label], step[label] = new, new - old
         amount = 0.0
         for entry in range(bounds[row], bounds[row + 1]):
@@ -169,11 +124,3 @@ def _fit_rows(
             answer = answers[entry]
             for label in range(classes):
                 odds[answer, label] *= factor[label]
-
-
-@numba.njit(inline="always")
-def _newton_step(old: float, gradient: float, curvature: float, ridge: float, lasso: float) -> float:
-    stiffness = curvature / _DAMPING + 2 * ridge
-    new = old - (gradient + ridge * old) / stiffness
-    new = max(new - lasso / stiffness, 0.0) + min(new + lasso / stiffness, 0.0)
-    return min(max(new, old - _LONGEST_STEP), old + _LONGEST_STEP)

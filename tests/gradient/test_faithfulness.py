@@ -10,7 +10,7 @@ from tprog.refinement.conversion import to_circuit
 
 from tprog.emit import emit_python
 from tprog.gradient.choices import Argmax, Gumbel
-from tprog.gradient.layers import Heads, Stream
+from tprog.gradient.model import Heads, Stream
 from tprog.gradient.model_file import load_model, save_model
 from tprog.gradient.one_hot import Blueprint, OneHotModel
 from tprog.gradient.settings import Shape
@@ -69,11 +69,11 @@ def test_a_stored_model_loads_unchanged(tmp_path):
 @pytest.mark.parametrize("causal", [False, True])
 def test_relaxed_heads_tend_to_the_discrete_ones(published, causal):
     torch.manual_seed(0)
-    heads = Heads(3, 3, (2, 1), 6, published)
+    heads = Heads(0, (3, 3), (2, 1), 6, published)
     # Each value occurs once in a row, so no head has two matches to choose between.
     values = torch.stack([torch.randperm(6)[:4] for _ in range(20)]).view(2, 10, 4)
     stream = Stream(torch.eye(6)[values], torch.ones(1, 10, 4), torch.ones(10, 4), causal)
-    relaxed = heads(stream, Gumbel(1e-6, torch.Generator(), torch.Generator(), 0, 0))
+    relaxed = heads(stream, Gumbel(1e-6, 0, 0))
     discrete = heads(stream, Argmax())
     assert torch.allclose(relaxed.categorical, discrete.categorical, atol=1e-4)
     assert torch.allclose(relaxed.numerical, discrete.numerical, atol=1e-4)

@@ -44,11 +44,11 @@ def failing(monkeypatch, error, when):
     """The sizes of the populations that take each block. A block raises if `when(size, first step)`."""
     sizes, advance = [], CpuEngine.advance
 
-    def spy(self, state, seeds, block, must_stop):
+    def spy(self, state, block):
         sizes.append(len(state))
         if when(len(state), block.first_step):
             raise error
-        return advance(self, state, seeds, block, must_stop)
+        return advance(self, state, block)
 
     monkeypatch.setattr(CpuEngine, "advance", spy)
     return sizes
@@ -85,7 +85,7 @@ class Gpu(Device):
 @pytest.mark.parametrize("error", [FULL[0], ACCELERATOR_ERROR("an illegal memory access\nHints")], ids=repr)
 @pytest.mark.parametrize("failing_step", [0, 10])
 def test_the_cpu_takes_over_from_a_gpu_that_nobody_asked_for(dataset, monkeypatch, tmp_path, error, failing_step):
-    monkeypatch.setattr(learner, "choose_engine", lambda setup, plan, pool, _: CpuEngine(setup, pool, 1))
+    monkeypatch.setattr("tprog.gradient.population.BatchedEngine", CpuEngine)
     monkeypatch.setattr("tprog.training.loop._SECONDS_BETWEEN_CHECKPOINTS", 0)
     said, plan = [], Plan(replace(BRIEF, population=1), checkpoint=tmp_path / "training")
     monkeypatch.setattr(Device, "_pace", lambda device, *_: device.type == "cpu")
@@ -96,7 +96,7 @@ def test_the_cpu_takes_over_from_a_gpu_that_nobody_asked_for(dataset, monkeypatc
 
 
 def test_a_named_device_that_fails_is_a_message(dataset, monkeypatch):
-    monkeypatch.setattr(learner, "choose_engine", lambda setup, plan, pool, _: CpuEngine(setup, pool, 1))
+    monkeypatch.setattr("tprog.gradient.population.BatchedEngine", CpuEngine)
     failing(monkeypatch, ACCELERATOR_ERROR("an illegal memory access"), lambda *_: True)
     with pytest.raises(TprogError, match=r"failed \(an illegal memory access\).*--device cpu"):
         train_one_hot(dataset, SMALL, Plan(BRIEF, device=Gpu()), Monitor())

@@ -8,10 +8,9 @@ from tprog.data.metrics import score_program
 from tprog.data.task_examples import draw_splits, size_task
 from tprog.data.tasks import TASKS
 from tprog.errors import TprogError
-from tprog.gradient import learner
-from tprog.gradient.batched_engine import BatchedEngine
 from tprog.gradient.cpu.engine import CpuEngine
-from tprog.gradient.learner import train_one_hot
+from tprog.gradient.engine import BatchedEngine
+from tprog.gradient.learner import OneHotTrainer, train_one_hot
 from tprog.gradient.plan import Plan
 from tprog.gradient.recipes import RECIPES
 from tprog.gradient.settings import Shape
@@ -30,7 +29,9 @@ def dataset():
 def engine(request, monkeypatch):
     """The batched engine is what a GPU runs."""
     if request.param == "batched":
-        monkeypatch.setattr(learner, "choose_engine", lambda setup, plan, *_: BatchedEngine(setup, torch.device("cpu")))
+        monkeypatch.setattr(
+            OneHotTrainer, "cpu_engine", type("Batched", (BatchedEngine,), {"kernel": CpuEngine.kernel})
+        )
 
 
 def weights_of(dataset, plan, monitor=None):
@@ -101,9 +102,9 @@ def spied_on(monkeypatch, change):
     """The sizes of the populations that take each block. `change` may spoil one's state, or raise."""
     sizes, advance = [], CpuEngine.advance
 
-    def spy(self, state, seeds, block, must_stop):
+    def spy(self, state, block):
         sizes.append(len(state))
-        return advance(self, change(state.clone(), block.first_step), seeds, block, must_stop)
+        return advance(self, change(state.clone(), block.first_step), block)
 
     monkeypatch.setattr(CpuEngine, "advance", spy)
     return sizes

@@ -9,7 +9,7 @@ from tprog.cli.scores import print_result
 
 def command(
     folder: Annotated[Path, Argument(help="A folder with the args.json and model.pt that their src/run.py saved.")],
-    out: Annotated[Path | None, Option(help="The run's folder; by default a new one under runs/.")] = None,
+    out: Annotated[Path, Option(help="The folder for the new run.")],
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the run in --out.")] = False,
     as_json: AsJson = False,
 ) -> None:

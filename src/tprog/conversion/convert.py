@@ -1,5 +1,6 @@
 """`convert`: make an ordinary run of one that the authors' code trained."""
 
+import tempfile
 from dataclasses import replace
 from pathlib import Path
 
@@ -29,7 +30,7 @@ def convert(
 
     Args:
         folder: The `--output_dir` of their `src/run.py --save`, which holds `args.json` and `model.pt`.
-        out: The folder for the run; by default a new one under `runs/`.
+        out: The folder for the run. Without it, nothing is kept on disk.
         overwrite: Replace the run in `out`.
         monitor: Receives notes.
 
@@ -41,10 +42,14 @@ def convert(
             already holds a run.
 
     Example:
-        >>> tprog.convert("output/sort/s0", "runs/sort")  # doctest: +SKIP
+        >>> tprog.convert("output/sort/s0", "runs/sort").metrics["test"]["token_accuracy"]  # doctest: +SKIP
+        0.9997502185587611
     """
     watch, folder, monitor = Stopwatch(), Path(folder), monitor or Monitor()
     flags, weights = read_flags(folder, THEIR_TASKS), read_weights(folder)
+    if out is None:
+        with tempfile.TemporaryDirectory() as temporary:
+            return replace(convert(folder, temporary, monitor=monitor), folder=None)
     with open_workspace(out, folder, overwrite=overwrite) as workspace:
         try:
             splits = their_splits(flags)

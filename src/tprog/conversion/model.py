@@ -18,7 +18,18 @@ from tprog.gradient.extraction import Coded, Extraction, cells_of
 from tprog.gradient.model import ConstrainedTransformer, Heads, Mlps, Networks
 from tprog.gradient.settings import Shape
 from tprog.program import (
-    BLANK, POSITIONS, TOKENS, And, Copy, Expression, Map, Pairs, Program, Relation, Variable, call,
+    BLANK,
+    POSITIONS,
+    TOKENS,
+    And,
+    Copy,
+    Expression,
+    Map,
+    Pairs,
+    Program,
+    Relation,
+    Variable,
+    call,
 )  # fmt: skip
 from tprog.program.expressions import table_of
 from tprog.program.operations import closeness_rank

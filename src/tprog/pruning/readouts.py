@@ -1,14 +1,18 @@
-"""A program's readout as a regression on a sample, and back."""
+"""A program's variables on a sample of examples, and its readout as a regression on those."""
 
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from tprog.data.examples import target_slots
-from tprog.program import Readout, Slope, Value, Votes
-from tprog.pruning.sample import Sample
+from tprog.budget import spend
+from tprog.data.examples import Example, target_slots
+from tprog.data.metrics import rows_of
+from tprog.program import Constant, Map, Operation, Program, Readout, Slope, Value, Votes
+from tprog.program.columns import Column, encode
+from tprog.program.interpreter import Batch, apply, batches_by_length, execute
+from tprog.program.variables import needed_operations
 from tprog.regression import FINEST_SCALE, Array, Features, Regression, softmax
 
 _DOUBT = 0.02  # how much less sure of its answers the trained readout is made than it is right
@@ -16,8 +20,53 @@ _SCALES = (2, 4, 16, 64, 256)  # integer steps for each nat, the most readable f
 _ROUNDING_LOSS = 0.15  # the share of further errors that smaller integers may bring
 
 
-@dataclass(frozen=True)
-class _Term:
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Variables are computed again only where a removal changes them."""
+
+    program: Program
+    operations: Sequence[Operation]  # those of the program, with a constant for each that was taken out
+    examples: Sequence[Example]  # in the order of the batches
+    batches: Sequence[Batch]
+    columns: Sequence[dict[str, Column]]  # for each batch
+
+    @classmethod
+    def of(cls, program: Program, examples: Sequence[Example]) -> Self:
+        indices, batches = zip(*batches_by_length(program.layout, rows_of(program, examples)))
+        ordered = [examples[index] for part in indices for index in part]
+        return cls(
+            program, program.operations, ordered, batches, [execute(program.operations, batch) for batch in batches]
+        )
+
+    def at_slots(self, name: str) -> Column:
+        """The variable at all output slots, end to end."""
+        codes, values = encode(value for columns in self.columns for value in columns[name].values)
+        parts = []
+        for batch, columns in zip(self.batches, self.columns):
+            parts.append(codes[columns[name].codes[batch.slot_mask]])
+            codes = codes[len(columns[name].values) :]
+        return Column(np.concatenate(parts), values)
+
+    def commonest(self, name: str) -> Value:
+        column = self.at_slots(name)
+        return column.values[np.bincount(column.codes, minlength=1).argmax()]
+
+    def without(self, name: str) -> tuple[Self, set[str]]:
+        """The sample with this variable always at its commonest value, and the variables that may have changed."""
+        constant = Map(name, Constant(self.commonest(name)))
+        replaced = [constant if operation.name == name else operation for operation in self.operations]
+        operations = needed_operations(replaced, self.program.output_variables)
+        changed, parts = {name}, [dict(columns) for columns in self.columns]
+        for operation in operations:
+            if not changed.isdisjoint([operation.name, *operation.inputs]):
+                changed.add(operation.name)
+                for batch, columns in zip(self.batches, parts):
+                    spend(1e-4 + 3e-8 * batch.tokens.codes.size)
+                    columns[operation.name] = apply(operation, columns, batch)
+        return replace(self, operations=operations, columns=parts), changed
+
+
+class _Term(NamedTuple):
     """Scores are relative to those of the `usual` value, which the bias holds. That halves the work."""
 
     term: Votes | Slope
@@ -71,14 +120,11 @@ class Refit:
         regression = Regression(features, [scale * rows for rows in scores], (right + softmax(scale * logits)) / 2)
         return cls(readout.classes, terms, answers, regression)
 
-    def on(self, sample: Sample, changed: Container[str]) -> Self:
-        """With the same scores, for a sample in which some variables have changed."""
+    def fitted(self, sample: Sample, changed: Container[str], passes: int, lasso: float) -> Self:
+        """Going on from its scores, for a sample in which some variables have changed."""
         bias, *old = self.regression.terms
         new = [t.features(sample, self.answers) if t.term.variable in changed else f for t, f in zip(self.terms, old)]
-        return replace(self, regression=replace(self.regression, terms=[bias, *new]))
-
-    def fitted(self, passes: int, lasso: float) -> Self:
-        return replace(self, regression=replace(self.regression, lasso=lasso).fitted(passes))
+        return replace(self, regression=replace(self.regression, terms=[bias, *new], lasso=lasso).fitted(passes))
 
     def rounded(self) -> Readout:
         """The readout with the smallest integers that do about as well."""

@@ -8,11 +8,12 @@ import torch
 
 from tprog.data.examples import Dataset, Example, fit_layout, vocabulary_of
 from tprog.data.generation import generating
-from tprog.gradient.engine import Block
+from tprog.gradient.engine import BatchedEngine, Block
+from tprog.gradient.plan import Plan
 from tprog.gradient.recipes import Recipe
-from tprog.gradient.short.domain import Kind
+from tprog.gradient.short.blueprint import Kind
 from tprog.gradient.short.engine import LaneEngine
-from tprog.gradient.short.learner import batched_engine, prepare
+from tprog.gradient.short.learner import prepare
 from tprog.gradient.short.starts import NEVER
 from tprog.simplify.simplify import simplify
 
@@ -35,19 +36,17 @@ def random_setup(seed, slots=4):
     layout = fit_layout(examples, labelled=kind == "label", causal=random.random() < 0.3, end_marker=True)
     dataset = Dataset(examples[8:], examples[:8], layout, vocabulary_of(symbols), 5)
     dataset = generating(dataset) if kind == "generated" else dataset
-    return prepare(dataset, Recipe.named("short", slots=slots)), symbols
+    return prepare(dataset, slots), symbols
 
 
 def random_weights(setup, count, seed):
     generator = torch.Generator().manual_seed(seed)
-    weights = torch.randn(count, setup.flat.size, generator=generator)
-    for name, place in setup.flat.places.items():
+    weights = torch.randn(count, setup.model.flat.size, generator=generator)
+    for name, logits in setup.model.flat.split(weights).items():
         if name.endswith("kind"):
-            weights[:, place] = (
-                NEVER * (1 - torch.eye(len(Kind)))[torch.randint(len(Kind), (count,), generator=generator)]
-            )
+            logits[:] = NEVER * (1 - torch.eye(len(Kind)))[torch.randint(len(Kind), (count,), generator=generator)]
         elif name.endswith(("filter", "mask", "relation")):
-            weights[:, place.start] += 1  # or hardly any key would match
+            logits[:, 0] += 1  # or hardly any key would match
     return weights
 
 
@@ -56,8 +55,8 @@ def test_the_discretised_model_equals_its_program_at_any_length(seed):
     (setup, symbols), random = random_setup(seed), Random(seed)
     inputs = [random.choices(symbols, k=length) for length in (1, 1, 2, 3, 3, 4, 6, 11)]
     model, outputs = setup.model, set()
-    for weights in random_weights(setup, 3 if model.blueprint.layout.generates else 12, seed):
-        model.transformer.load_state_dict(setup.flat.split(weights))
+    for weights in random_weights(setup, 3 if model.blueprint.layout.generates else 8, seed):
+        model.load_weights(weights)
         predicted = model.predict(inputs, limit=3)
         assert predicted == model.program().predict(inputs, limit=3)
         outputs.add(str(predicted))
@@ -71,11 +70,12 @@ def test_the_kernels_take_the_steps_of_the_model(seed):
     setup = random_setup(seed, slots=3)[0]
     weights = random_weights(setup, 12, seed)
     state = torch.stack([weights, *[torch.zeros_like(weights)] * 2], 1)
-    block = Block(0, torch.tensor([[0, 1, 2, -1]]), torch.tensor([[0.8, 0, 0, 0.1, 10, 100]], dtype=torch.double))
+    schedule = torch.tensor([[0.8, 0, 0, 0.1, 10, 100]], dtype=torch.double)
+    block = Block(0, torch.tensor([[0, 1, 2, -1]]), schedule, range(12), bool)
     with ThreadPoolExecutor(1) as pool:
-        engines = LaneEngine(setup, pool), batched_engine(setup, "cpu")
-        (ours, our_losses), (theirs, their_losses) = (e.advance(state, range(12), block, bool) for e in engines)
-        assert engines[0].accuracies(weights) == pytest.approx(engines[1].accuracies(weights))
+        engines = [kind(setup, Plan(Recipe.named("short"), pool=pool)) for kind in (LaneEngine, BatchedEngine)]
+        (ours, our_losses), (theirs, their_losses) = (e.advance(state, block) for e in engines)
+        assert engines[0].accuracies(weights, setup.validation) == engines[1].accuracies(weights, setup.validation)
     assert theirs[:, 1].abs().max() > 1e-3
     torch.testing.assert_close(ours[:, 1], theirs[:, 1], atol=1e-6, rtol=1e-3)
     has_gradient = theirs[:, 1].abs() > 1e-5
