@@ -71,7 +71,7 @@ def convert(
         )
         monitor.say(note)
         outcome = with_ranking(Outcome("gradient", program), splits.dataset, 0, monitor)
-        metrics = {"source": splits.source, "seed": flags.seed} | summarise(outcome, Scorer(splits), monitor)
+        metrics = summarise(outcome, Scorer(splits), monitor) | {"source": splits.source, "seed": flags.seed}
         front = front_of(outcome, metrics["validation"]["token_accuracy"])
         metrics |= {"seconds": watch.seconds, "notes": [note], "front": list(front.values())}
         with workspace.publishing(monitor) as draft:

@@ -47,7 +47,7 @@ def their_program(flags: Flags, weights: Weights, dataset: Dataset) -> Program:
     layout, size = dataset.layout, dataset.layout.size(dataset.max_length)
     tokens = [*layout.marks, *(dataset.vocabulary or ())]
     tokens = [BLANK, *sorted(tokens, key=lambda token: token.value if isinstance(token, Mark) else str(token))]
-    outputs = ["<pad>", *sorted(dataset.output_counts, key=lambda output: _SPELLINGS.get(output, output))]
+    outputs = ["<pad>", *sorted(dataset.output_counts, key=lambda output: _SPELLINGS.get(output, str(output)))]
     if (counts := (weights["embed.W_E"].shape[1], weights["unembed.W_U"].shape[1])) != (len(tokens), len(outputs)):
         raise ValueError(f"it has {counts[0]} tokens and {counts[1]} classes, not {len(tokens)} and {len(outputs)}")
     kept = [number for number, output in enumerate(outputs) if not (flags.unembed_mask and output in ("<pad>", "unk"))]

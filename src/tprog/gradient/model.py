@@ -137,7 +137,6 @@ class Networks(nn.Module):
 class Mlps(nn.Module):
     """Each MLP chooses two variables, categorical or numerical, and writes a categorical one."""
 
-    @torch.no_grad()
     def __init__(
         self, layer: int, count: int, variables: int, k: int, published: bool, numerical: bool, is_last: bool
     ) -> None:
@@ -148,7 +147,7 @@ class Mlps(nn.Module):
         self.number_limit = k if self.thermometer else RAW_NUMBER_LIMIT
         self.reads = _random(2 * count, variables, scale=variables)
         self.network = Networks(count, 2 if numerical and published else 2 * k, hidden_units(k, published), k)
-        hidden, bias, output, _ = self.network.parameters()
+        hidden, bias, output, _ = self.network.state_dict().values()
         if not numerical and not published:
             # Hidden units that fire for few pairs of inputs learn a function of both sooner.
             hidden *= 4

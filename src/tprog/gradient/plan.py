@@ -98,5 +98,5 @@ class RecipeTrainer(Trainer[Model]):
         recipe, accuracy = self.recipe, self.best_validation.accuracy
         each, taken = (recipe.model_steps(self.steps, step) for step in (self.steps, self.step))
         figures = accuracy if accuracy >= 0 else None, None, self.loss, recipe.temperature(self.progress(self.step - 1))
-        place = self.restart * each + taken, self.restarts * each
-        self.monitor.report(Update("training", *place, *figures, lambda: copy.deepcopy(self.leader())))
+        done, total = self.restart * each + taken, self.restarts * each
+        self.monitor.report(Update("training", done, total, *figures, lambda: copy.deepcopy(self.leader())))

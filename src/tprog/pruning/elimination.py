@@ -39,11 +39,11 @@ class Remainder:
 
     @cached_property
     def program(self) -> Program:
-        return self._with(self.refit and self.refit.readout())
+        return self._with(self.refit.readout() if self.refit else None)
 
     def readable(self) -> Program:
         """With small scores, and without the constants."""
-        return prune(self._with(self.refit and self.refit.rounded()))
+        return prune(self._with(self.refit.rounded() if self.refit else None))
 
     def _with(self, readout: Readout | None) -> Program:
         program = self.sample.program
@@ -63,7 +63,7 @@ def eliminate(program: Program, dataset: Dataset, seed: int) -> Iterator[tuple[s
     positions = min(max(positions, _FEWEST_POSITIONS), _MOST_POSITIONS) if readout else _FEWEST_POSITIONS
     examples = up_to(positions, program, (random := Random(seed)).sample(dataset.train, len(dataset.train)))
     sample = Sample.of(program, _with_new_words(examples, dataset, random) if program.reads_language else examples)
-    rest = Remainder(sample, readout and Refit.of(readout, sample), 8, _FIRST_LASSO)
+    rest = Remainder(sample, Refit.of(readout, sample) if readout else None, 8, _FIRST_LASSO)
     costs = dict.fromkeys([operation.name for operation in reversed(program.operations)], -math.inf)
     for lasso, next_lasso in pairwise(np.linspace(_FIRST_LASSO, _LAST_LASSO, count + 1)):
         trials: dict[str, Remainder] = {}

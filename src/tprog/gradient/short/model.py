@@ -102,7 +102,7 @@ def _nearest(match: Tensor, ahead: Tensor) -> Tensor:
     """[B, query, key]: the chance that a key is the first to match in the order of `Copy`. Position 0 gets the rest."""
     ranks = torch.where(ahead == 0, 2 * len(ahead), 2 * ahead.abs() - (ahead < 0).long())
     order = pad(ranks[:, 1:], (1, 0), value=2 * len(ahead) + 1).argsort().expand_as(match)
-    unmatched, chosen = 1, []
+    unmatched, chosen = match.new_ones(()), []
     for chance in pad(match[..., 1:], (1, 0), value=1).gather(-1, order).unbind(-1):
         chosen.append(unmatched * chance)
         unmatched = unmatched - chosen[-1]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cache, cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -59,7 +59,7 @@ class Wiring:
         return used
 
     @cached_property
-    def cost(self) -> tuple[int, ...]:
+    def cost(self) -> tuple[Any, ...]:
         """Lowest for the fewest operations, then the fewest variables and conditions, then the plainest options."""
         steps = {variable: step for variable, step in self.steps.items() if variable in self.used}
         heads = [step for step in steps.values() if step.kind < Kind.COMPARISON]
