@@ -43,7 +43,7 @@ def test_the_report_shows_a_proof_only_while_all_that_it_rests_on_is_unchanged(c
     for name, text in files.items():
         Path(name).write_text(text)
     assert [cli("prove", run, other, "--max-length", 3).status for other in ("spec.py:spec", "sort")] == [0, 1]
-    for file in map(Path, (*files, "run/program.py")):
+    for file in map(Path, files):
         file.write_bytes(b"x = 1\n" + (before := file.read_bytes()))
         assert not is_shown(run), file
         file.write_bytes(before)
@@ -56,14 +56,6 @@ def test_a_file_that_changes_while_it_runs_leaves_no_proof(cli, run):
     Path("spec.py").write_text("from tprog.rasp import library\nspec = library.hist()\nopen(__file__, 'w').close()\n")
     assert cli("prove", run, "spec.py:spec", "--max-length", 3).status == 0
     assert not is_shown(run)
-
-
-def test_a_run_whose_python_was_edited_is_not_proved(cli, run):
-    (run / "program.py").write_bytes(b"x = 1\n" + (run / "program.py").read_bytes())
-    for pair in ((run, "hist"), ("hist", run)):
-        outcome = cli("prove", *pair)
-        assert outcome.status == 2 and "was edited" in outcome.err
-    assert cli("prove", run / "program.json", "hist", "--max-length", 3).status == 0
 
 
 def test_each_file_gets_its_own_modules():

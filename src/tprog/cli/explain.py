@@ -19,14 +19,14 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Show every variable at every position for one input."""
-    from tprog.targets import find_target, program_for, reader_of, source_notes
+    from tprog.targets import find_target, program_for, reader_of
     from tprog.view.explanation import explanation_of
 
     found = find_target(target)
     reader = reader_of(found)
     example = reader.read(reader.split_arguments(decoded(tokens)))
     explanation = explanation_of(program_for(found, example), example, position, folds=not show_all)
-    print_notes([*source_notes(target), *reader.notes_on(example)])
+    print_notes(reader.notes_on(example))
     if as_json:
         print_json(explanation.to_json())
     else:

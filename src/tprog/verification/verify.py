@@ -1,5 +1,6 @@
 """`verify`: do all the forms of a program give the same outputs?"""
 
+import contextlib
 import operator
 from collections.abc import Sequence
 from dataclasses import replace
@@ -45,7 +46,10 @@ def verify(
         >>> tprog.verify(rasp.to_program(rasp.library.hist(), vocabulary="a b", max_length=4))
         <Verification: 2 forms agree on 31 inputs>
     """
-    program, run, monitor = load_target(target), find_run(target), monitor or Monitor()
+    run, monitor, edit = find_run(target), monitor or Monitor(), None
+    with contextlib.suppress(TprogError):  # a `program.py` that is outside the language is still run
+        edit = run and run.edit()
+    program = edit.program if edit else run.stored_program() if run else load_target(target)
     usual = _USUAL * _USUAL_OPERATIONS // max(_USUAL_OPERATIONS, len(program.operations))
     listed = _QUICK if quick else _THOROUGH if thorough else max(_QUICK, usual)
     samples = min(max(_QUICK, listed // _LISTED_PER_SAMPLE), _MOST_SAMPLES)
@@ -53,7 +57,7 @@ def verify(
         forms = _forms(program, emitted_form(emit_python(program).text, program), None, None)
         return compare(forms, plan_inputs(program, None, listed, samples), monitor, monitor.report)
     model = None
-    if run.holds(runs.TRAINED_MODEL):
+    if run.holds(runs.TRAINED_MODEL) and not edit:  # the model is of the program before any edit
         from tprog.gradient.model_file import load_model
 
         model = load_model(run.folder / runs.TRAINED_MODEL)

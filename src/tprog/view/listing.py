@@ -11,10 +11,10 @@ from pygments.lexers.python import PythonLexer
 
 from tprog.budget import spend
 from tprog.emit import OUTPUT, Source, emit_python
+from tprog.emit.assembly import INPUTS_HEADING
 from tprog.program import Program
 from tprog.view.wording import visible
 
-_INPUTS_HEADING = "# Inputs as people hold them, and outputs as text."
 _HIGHLIGHTED_CHARACTERS = 120_000  # past these come only tables and scores, which would be slow to colour
 _RIGHT_TO_LEFT_WORD = re.compile("(?:[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]\u200c?)+")
 _UNCOLOURED = re.compile(r'<span class="(?:[npow]|n[^f]|bp)">([^<]*)</span>')
@@ -31,7 +31,7 @@ class Listing:
 def listing_of(program: Program) -> Listing:
     """It stops at the code that reads inputs, which may list the tokens of the user's examples. Pages are shared."""
     source = emit_python(program)
-    plain = [visible(line) for line in takewhile(_INPUTS_HEADING.__ne__, source.text.split("\n"))]
+    plain = [visible(line) for line in takewhile(INPUTS_HEADING.__ne__, source.text.split("\n"))]
     coloured = "\n".join(plain)[:_HIGHLIGHTED_CHARACTERS].count("\n") + 1
     spend()
     spans = highlight("\n".join(plain[:coloured]), PythonLexer(stripnl=False), HtmlFormatter(nowrap=True))

@@ -8,11 +8,10 @@ from tprog.data.examples import Example, Examples
 from tprog.data.metrics import predict_examples, split_metrics
 from tprog.errors import TprogError, counted
 from tprog.program import POSITIONS, TOKENS, Program, WordClass
-from tprog.program.checked import EDITED_SOURCE
 from tprog.program.program import Tokens
 from tprog.store.manifest import write_own_file
 from tprog.store.proofs import current_proofs
-from tprog.store.runs import METRICS, REPORT, TEST_EXAMPLES, PathLike, Run
+from tprog.store.runs import METRICS, REPORT, TEST_EXAMPLES, Finished, PathLike, Run
 from tprog.view.examples import Attempt, choose_examples, harmless_tokens, try_examples
 from tprog.view.listing import listing_of
 from tprog.view.machines import moves_of
@@ -26,11 +25,12 @@ from tprog.view.training import restarts_text
 _SENTENCES = 6  # of the right ones, and of the wrong
 
 
-def write_report(folder: PathLike, examples: Sequence[Tokens | str] = ()) -> Path:
+def write_report(folder: PathLike | Finished, examples: Sequence[Tokens | str] = ()) -> Path:
     """Write `report.html`, one self-contained page that shows how a run's program works.
 
     Args:
-        folder: A run's folder, or any that holds a `program.json`.
+        folder: A run's folder, any that holds a `program.json`, or the result of `learn`. A result that has no
+            folder gets a temporary one, which lasts until Python exits.
         examples: Inputs to trace, before some of the run's test examples.
 
     Returns:
@@ -46,13 +46,11 @@ def write_report(folder: PathLike, examples: Sequence[Tokens | str] = ()) -> Pat
     """
     run = Run.open(folder)
     program = run.program()
-    metrics: Metrics = run.metrics() if (run.folder / METRICS).exists() else {}
-    test = run.test_examples() if (run.folder / TEST_EXAMPLES).exists() else ()
+    metrics: Metrics = run.metrics() if run.holds(METRICS) else {}
+    test = run.test_examples() if run.holds(TEST_EXAMPLES) else ()
     try:
-        if program.checked is not None and program.checked.edited:
+        if program.checked and program.checked.edited:
             metrics = _measured_anew(program, metrics, test)
-        if run.has_edited_source():
-            metrics = {**metrics, "verified": None, "notes": [EDITED_SOURCE, *(metrics.get("notes") or ())]}
         summary = summarize(program, metrics)
         listed = metrics.get("mistakes") or ()
         mistakes = try_examples(program, [Example(tuple(row["input"]), tuple(row["wanted"])) for row in listed])

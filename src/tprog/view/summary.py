@@ -78,8 +78,8 @@ def _facts(program: Program, metrics: Metrics) -> list[str]:
     facts.append("Takes inputs of any length" if limit is None else f"Takes up to {counted(limit, 'token')}")
     if not program.reads_language:
         facts.append(f"Takes {program.takes}")
-    if program.checked is not None and not program.checked.edited:
-        facts.append(f"Checked on {program.checked.lengths}")
+    if checked := program.checked:
+        facts.append("Edited since it was learned" if checked.edited else f"Checked on {checked.lengths}")
     if program.layout.causal:
         facts.append("Generates a token at a time" if program.layout.generates else "Causal")
     if verified := metrics.get("verified"):

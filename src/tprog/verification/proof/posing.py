@@ -17,8 +17,7 @@ from tprog.rasp import Expression, library, to_program
 from tprog.rasp.clashes import LoweredProgram
 from tprog.rasp.programs import Vocabulary, property_program, read_vocabulary, reads_output, texts_in, translate
 from tprog.rasp.tracr import from_tracr
-from tprog.store import runs
-from tprog.targets import Target, find_run, find_target
+from tprog.targets import Target, find_target
 from tprog.verification.proof.all_lengths import finite_outputs
 from tprog.verification.proof.question import TRUE_TOKENS, Question, value_held
 
@@ -82,11 +81,6 @@ def loaded(target: Target) -> Target:
     """A task's name as it is, and else the program or expression."""
     if is_task(target):
         return target
-    if (run := find_run(target)) is not None and run.has_edited_source():
-        raise TprogError(
-            f"{run.folder / runs.SOURCE} was edited, and Python cannot be proved. Undo the edit, or name "
-            f"{run.folder / runs.PROGRAM} for the unedited program. To prove an edit, make it in `tprog export`'s RASP."
-        )
     if is_reference(held := target):
         held = load_attribute(str(target), lambda item: isinstance(from_tracr(item), Found))
     held = from_tracr(held)

@@ -12,7 +12,7 @@ from tprog.progress import Monitor
 from tprog.rasp.programs import Vocabulary
 from tprog.store import runs
 from tprog.store.proofs import Record, save_proof, subject_of
-from tprog.targets import Target
+from tprog.targets import Target, find_run
 from tprog.verification.proof.averages import SILENCE, without_clashes
 from tprog.verification.proof.posing import Posed, is_task, loaded, pose
 from tprog.verification.proof.question import Question
@@ -108,6 +108,6 @@ def _check_admits_some(question: Question, proof: Proof, longest: int, monitor: 
 
 
 def run_of(target: Target) -> runs.Run | None:
-    """The run, if the target is the folder of one that was learned."""
-    is_run = isinstance(target, str | Path) and not is_task(target) and Path(target, runs.METRICS).is_file()
-    return runs.Run(Path(str(target))) if is_run else None
+    """The run, if the target is the folder of one that was learned, or its `program.py`."""
+    run = find_run(target) if isinstance(target, str | Path) and not is_task(target) else None
+    return run if run and run.holds(runs.METRICS) else None
