@@ -24,3 +24,9 @@ def spread_over(lengths: range, count: int) -> list[int]:
     if count >= len(lengths):
         return list(itertools.islice(itertools.cycle(lengths), count))
     return [lengths[-1 - step * (len(lengths) - 1) // max(1, count - 1)] for step in reversed(range(count))]
+
+
+def edited(tokens: Sequence[Token], symbols: Sequence[Token], random: Random) -> tuple[Token, ...]:
+    """With one of the symbols put in, or in the place of a token, or with a token taken out."""
+    (removed, added), place = random.choice([(0, 1), (1, 1), (1, 1), (1, 0)]), random.randint(0, len(tokens))
+    return (*tokens[:place], *random.choices(symbols, k=added), *tokens[place + removed :])

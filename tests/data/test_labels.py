@@ -126,6 +126,6 @@ def test_a_test_file_without_labels_points_to_run(saved, test):
 
 
 def test_labels_that_never_recur_get_a_note(read):
-    content = "input,output\n" + "".join(f"day {n} of May,05-{n}\n" for n in range(1, 31))
+    content = "input,label\n" + "".join(f"day {n} of May,05-{n}\n" for n in range(1, 31))
     assert "--output-tokenizer characters" in read(content)[1]
     assert read(content, output_tokenizer="characters")[0][0][1] == "0 5 - 1"

@@ -1,16 +1,26 @@
 """`Example`, and the collections of examples that are passed down to the learners."""
 
 import math
+import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
 from random import Random
-from typing import Protocol
+from typing import Any, Protocol
 
-from tprog.program import BLANK, Layout, Value
-from tprog.program.values import sort_key, value_of
+from tprog.errors import TprogError
+from tprog.program import BLANK, InputFormat, Layout, OutputFormat, Value
+from tprog.program.values import INTEGER_PATTERN, sort_key, value_of
+
+MAX_LENGTH = 1_024  # tokens of symbols
+
+_VALUE_TYPES = {
+    "boolean": "(?i)true|false",
+    "integer": INTEGER_PATTERN,
+    "float": rf"({INTEGER_PATTERN}|-0)(\.\d+)?([eE][-+]?\d+)?",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +54,8 @@ class Dataset:
     vocabulary: tuple[str | int, ...] | None  # None for natural language, where any word may come
     max_length: int  # the most tokens in an input, with a generator's completion
     tokenizer: str = "spaces"
+    input_format: InputFormat = field(default_factory=InputFormat)
+    output_format: OutputFormat = field(default_factory=OutputFormat)
     as_published: bool = False  # see published_terms.py
 
     @property
@@ -109,14 +121,27 @@ class Splits:
     has_stated_length: bool = False  # as a task or a function has, while data just happen to be so long
     published_epochs: int | None = None  # for `--recipe paper`, where the authors' script has a number of its own
     may_generate: bool = False  # nobody said whether outputs are completions
+    other_reading: Callable[[], "Splits"] | None = None  # of the same text, as words or as characters
+
+    @property
+    def parts(self) -> tuple[Examples, ...]:
+        return self.dataset.train, self.dataset.validation, self.test
+
+    def with_parts(self, change: Callable[[Examples], Examples]) -> "Splits":
+        """With each split changed. One that stands in for another still does."""
+        changed = {id(part): change(part) for part in self.parts}
+        train, validation, test = (changed[id(part)] for part in self.parts)
+        return replace(self, dataset=replace(self.dataset, train=train, validation=validation), test=test)
+
+    def noting(self, *notes: str) -> "Splits":
+        return replace(self, notes=self.notes + notes)
 
     @property
     def longest_input(self) -> int:
         """The length up to which inputs were drawn or read."""
         if not self.dataset.layout.generates:
             return self.dataset.max_length
-        examples = (*self.dataset.train, *self.dataset.validation, *self.test)
-        return self.oracle.longest if self.oracle else max(len(example.tokens) for example in examples)
+        return self.oracle.longest if self.oracle else max(len(example.tokens) for example in chain(*self.parts))
 
 
 def target_slots(example: Example, layout: Layout) -> list[Value | None]:
@@ -131,6 +156,18 @@ def count_outputs(examples: Sequence[Example], layout: Layout) -> Counter[str | 
     blanks = sum(max(0, example.slots(layout) - len(example.output)) for example in examples)
     counts[None] = 0 if layout.gives_label else blanks
     return +counts
+
+
+def value_type_of(tokens: set[str]) -> Any:
+    """What all of them spell, as `OutputFormat` names it."""
+    return next((name for name, form in _VALUE_TYPES.items() if all(re.fullmatch(form, t) for t in tokens)), "text")
+
+
+def joined_fields(fields: Sequence[Sequence[Any]], where: object) -> tuple[str, ...]:
+    """The tokens of several arguments as one input, with `|` between them."""
+    if any("|" in str(token) for token in chain(*fields)):
+        raise TprogError(f"{where} has a | inside an argument, and | is what parts the arguments. Use another mark.")
+    return tuple(chain(*(("|", *tokens) for tokens in fields)))[1:]
 
 
 def vocabulary_of(tokens: Iterable[str]) -> tuple[str | int, ...]:

@@ -1,9 +1,10 @@
 """The process in which a user's Python file runs. `user_code.py` starts it, and the two exchange pickles.
 
-The first request names the file and what is wanted of it. Each later one is a list of inputs for that function.
+The first request names the file and what is wanted of it. Each later one is a list of calls of that function.
 """
 
 import contextlib
+import copy
 import copyreg
 import functools
 import importlib.util
@@ -15,14 +16,16 @@ import symtable
 import sys
 import sysconfig
 import traceback
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from numbers import Number
 from pathlib import Path
+from random import Random
 from types import ModuleType
 from typing import Any, NamedTuple
 
 import cloudpickle
 
+from tprog.data.tracr_objects import is_tracr
 from tprog.errors import TprogError, suggest
 from tprog.processes import follow_parent
 
@@ -33,11 +36,13 @@ _WHOLE = str, Number, Set, Mapping
 
 
 class Definition(NamedTuple):
-    """What a file defines under a name, as `pickled`, or None for a function that stays in the file's process."""
+    """What is defined under a name, and beside it."""
 
-    pickled: bytes | None
-    symbols: Any  # its `SYMBOLS`
-    files: list[Path]  # the file, and those of the user's that it imported or read
+    symbols: Any  # its `SYMBOLS`. A set stays one, as its order means nothing
+    annotations: list[str]  # of each parameter that a function needs
+    has_inputs: bool
+    pickled: bytes | None = None  # unless it is a function that stays in the file's process
+    files: Sequence[Path] = ()  # the file, and those of the user's that it imported or read
 
 
 class Failure(NamedTuple):
@@ -46,22 +51,32 @@ class Failure(NamedTuple):
     message: str
 
 
-def results_of(function: Callable[[list[str]], Any], inputs: Iterable[Sequence[str]]) -> Iterator[Any]:
-    """What the function returns for each input, with an iterator made a list, or else a `Failure`."""
-    for tokens in inputs:
-        try:
-            result = function(list(tokens))
-            result = result.tolist() if hasattr(result, "tolist") else result
-            yield list(result) if isinstance(result, Iterable) and not isinstance(result, _WHOLE) else result
-        except (Exception, SystemExit) as error:
-            yield Failure(f"{type(error).__name__}: {str(error).rstrip('.')}")
+class Served:
+    """A function, with the `SYMBOLS` and the `inputs` among these names or in its own module."""
+
+    def __init__(self, function: Any, names: Mapping[str, Any] = {}) -> None:
+        names = {**getattr(function, "__globals__", {}), **names}
+        self._function, symbols = function, names.get("SYMBOLS")
+        self._inputs: Any = names.get("inputs")
+        symbols = list(symbols) if isinstance(symbols, Iterable) and not isinstance(symbols, str | Set) else symbols
+        has_inputs = inspect.isfunction(self._inputs) and len(_annotations(self._inputs)) == 1
+        self.definition = Definition(symbols, _annotations(function), has_inputs and self._inputs is not function)
+
+    def results(self, calls: Iterable[Any]) -> Iterator[Any]:
+        """The result for each list of arguments, and what `inputs` draws for each seed; or else a `Failure`."""
+        for call in calls:
+            try:
+                result = self._inputs(Random(call)) if isinstance(call, int) else self._function(*map(copy.copy, call))
+                result = result.tolist() if hasattr(result, "tolist") else result
+                yield list(result) if isinstance(result, Iterable) and not isinstance(result, _WHOLE) else result
+            except (Exception, SystemExit) as error:
+                yield Failure(f"{type(error).__name__}: {str(error).rstrip('.')}")
 
 
-def symbols_in(*namespaces: dict[str, Any]) -> Any:
-    """The first `SYMBOLS` of these, in a form that can be pickled. A set stays one, as its order means nothing."""
-    symbols: Any = next((names["SYMBOLS"] for names in namespaces if "SYMBOLS" in names), None)
-    is_ordered = isinstance(symbols, Iterable) and not isinstance(symbols, str | set | frozenset)
-    return list(symbols) if is_ordered else symbols
+def _annotations(function: Any) -> list[str]:
+    parameters = inspect.signature(function).parameters.values() if inspect.isfunction(function) else ()
+    needed = (each for each in parameters if each.default is each.empty and each.kind <= each.POSITIONAL_OR_KEYWORD)
+    return [inspect.formatannotation(each.annotation).strip("'") for each in needed]
 
 
 def serve(parent: int) -> None:
@@ -76,17 +91,17 @@ def serve(parent: int) -> None:
         replies.flush()
 
     try:
-        found, definition = _define(*pickle.load(requests))
+        served, definition = _define(*pickle.load(requests))
     except TprogError as error:
         return reply(Failure(str(error)))
     reply(definition)
     with contextlib.suppress(EOFError):
         while True:
-            for result in results_of(found, pickle.load(requests)):
+            for result in served.results(pickle.load(requests)):
                 reply(result)
 
 
-def _define(path: Path, name: str, suits: bytes, keeps_functions: bool) -> tuple[Any, Definition]:
+def _define(path: Path, name: str, suits: bytes, keeps_functions: bool) -> tuple[Served, Definition]:
     shared_path, place = list(sys.path), path.resolve()
     read: list[Path] = []
     sys.addaudithook(functools.partial(_note_reading, read))
@@ -98,10 +113,10 @@ def _define(path: Path, name: str, suits: bytes, keeps_functions: bool) -> tuple
         raise TprogError(f"{path} defines no {name!r}.{suggest(name, own)}{listed} Write FILE.py:NAME.")
     found, modules = names[name], _files_of_modules()
     own_files = sorted({place, *_uninstalled([*modules.values(), *read])})
-    stays = keeps_functions and callable(found) and not type(found).__module__.startswith("tprog.")
-    symbols = symbols_in(names, getattr(found, "__globals__", {})) if keeps_functions else None
-    if stays:
-        return found, Definition(None, symbols, own_files)
+    served = Served(found, names if keeps_functions else {})
+    definition = served.definition._replace(files=own_files)
+    if keeps_functions and callable(found) and not (type(found).__module__.startswith("tprog.") or is_tracr(found)):
+        return served, definition
     own_path = {place.parent, *(Path(entry).resolve() for entry in sys.path if entry not in shared_path)}
     for module, file in modules.items():  # only this process can import those, so their code goes along
         if file in own_files and own_path.intersection(file.parents):
@@ -109,7 +124,7 @@ def _define(path: Path, name: str, suits: bytes, keeps_functions: bool) -> tuple
     copyreg.pickle(type(functools.cache(int)), _as_uncached)
     sys.setrecursionlimit(_PICKLING_DEPTH)
     try:
-        return found, Definition(cloudpickle.dumps(found), symbols, own_files)
+        return served, definition._replace(pickled=cloudpickle.dumps(found))
     except Exception as error:
         raise TprogError(
             f"{path}:{name} cannot leave the process that ran its file: {str(error).rstrip('.')}. "

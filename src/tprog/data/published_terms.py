@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from tprog.data.examples import Examples, Splits
+from tprog.data.examples import Splits
 from tprog.data.tasks import Task
 from tprog.errors import TprogError
 
@@ -21,24 +21,17 @@ def on_published_terms(splits: Splits, task: Task | None, max_length: int | None
 
 
 def _marked(splits: Splits, *notes: str) -> Splits:
-    return replace(splits, dataset=replace(splits.dataset, as_published=True), notes=(*splits.notes, *notes))
+    return replace(splits.noting(*notes), dataset=replace(splits.dataset, as_published=True))
 
 
 def _without_long_sentences(splits: Splits) -> Splits:
-    dataset = splits.dataset
-    longest = _LONGEST_CLASSIFIED if dataset.layout.gives_label else _LONGEST_TAGGED
-    parts = {id(part): part for part in (dataset.train, dataset.validation, splits.test)}  # a split may be another
-    kept: dict[int, Examples] = {
-        key: tuple(example for example in part if len(example.tokens) <= longest) for key, part in parts.items()
-    }
-    if not all(kept.values()):
+    longest = _LONGEST_CLASSIFIED if splits.dataset.layout.gives_label else _LONGEST_TAGGED
+    kept = splits.with_parts(lambda part: tuple(example for example in part if len(example.tokens) <= longest))
+    if not all(kept.parts):
         raise TprogError(
             f"The paper leaves out sentences of more than {longest} tokens, and one of these splits has no others. "
             "Add --no-as-published to keep them."
         )
-    if not (dropped := sum(map(len, parts.values())) - sum(map(len, kept.values()))):
-        return splits
+    dropped = sum({id(old): len(old) - len(new) for old, new in zip(splits.parts, kept.parts)}.values())
     note = f"As in the paper, sentences of more than {longest} tokens are left out: {dropped:,}. "
-    dataset = replace(dataset, train=kept[id(dataset.train)], validation=kept[id(dataset.validation)])
-    notes = *splits.notes, note + "--no-as-published keeps them."
-    return replace(splits, dataset=dataset, test=kept[id(splits.test)], notes=notes)
+    return kept.noting(note + "--no-as-published keeps them.") if dropped else splits

@@ -10,7 +10,8 @@ from random import Random
 from typing import Any, cast
 
 from tprog.budget import Budget
-from tprog.data.examples import Splits
+from tprog.data.examples import Splits, joined_fields
+from tprog.data.own_inputs import WithOwnInputs
 from tprog.data.published_terms import on_published_terms
 from tprog.data.readers import ReadOptions, Source, read_splits
 from tprog.data.task_examples import (
@@ -47,11 +48,17 @@ class SourceOptions:
 
 
 def load_source(
-    source: Source | Callable[..., Any], options: SourceOptions, seconds: float = math.inf, *, fewer: bool = True
+    source: Source | Callable[..., Any],
+    options: SourceOptions,
+    seconds: float = math.inf,
+    *,
+    fewer: bool = True,
+    keeps_other: bool = False,
 ) -> Splits:
     """The source's examples, drawn from a task or function or read from data. Nothing later needs the source itself.
 
     To take about `seconds` at most, it draws `fewer` if it may, and refuses a source that takes half as long again.
+    Only a caller that `keeps_other` gets any `other_reading`, which holds on to all that was read.
     """
     if options.examples is not None and options.examples < 1:
         raise TprogError(f"--examples is {options.examples}. Use 1 or more.")
@@ -64,6 +71,7 @@ def load_source(
             splits = _draw(sized, options, seconds if fewer else math.inf)
         if options.as_published:
             splits = on_published_terms(splits, sized.task if sized else None, options.max_length)
+    splits = splits if keeps_other else replace(splits, other_reading=None)
     return replace(splits, source=describe_source(source), may_generate=options.generate is None)
 
 
@@ -141,15 +149,16 @@ def _read(source: Source, options: SourceOptions) -> Splits:
         min_length=options.min_length,
         generate=options.generate,
     )
-    train = splits.dataset.train
-    if options.examples is None:
-        return splits
-    if options.examples >= len(train):
-        return replace(splits, notes=(*splits.notes, f"Training uses all {len(train):,} examples: no more exist."))
-    kept = tuple(Random(options.data_seed).sample(train, options.examples))
-    note = f"Training uses {len(kept):,} of its {len(train):,} examples, as asked."
-    validation, test = (kept if part is train else part for part in (splits.dataset.validation, splits.test))
-    return Splits(replace(splits.dataset, train=kept, validation=validation), test, (*splits.notes, note))
+    return splits if options.examples is None else _with_fewer(splits, options.examples, options.data_seed)
+
+
+def _with_fewer(splits: Splits, count: int, seed: int) -> Splits:
+    if count >= len(train := splits.dataset.train):
+        return splits.noting(f"Training uses all {len(train):,} examples: no more exist.")
+    kept = tuple(Random(seed).sample(train, count))
+    other = (lambda: _with_fewer(read(), count, seed)) if (read := splits.other_reading) else None
+    fewer = replace(splits.with_parts(lambda part: kept if part is train else part), other_reading=other)
+    return fewer.noting(f"Training uses {count:,} of its {len(train):,} examples, as asked.")
 
 
 def _draw(sized: SizedTask, options: SourceOptions, seconds: float) -> Splits:
@@ -161,10 +170,7 @@ def _draw(sized: SizedTask, options: SourceOptions, seconds: float) -> Splits:
     splits = draw_splits(sized, count, options.data_seed)
     if count < asked:
         note = f"--time-limit leaves time for about {count:,} of the {asked:,} examples. Raise it to draw them all."
-        splits = replace(splits, notes=(*splits.notes, note), drawn=count)
-    if is_function(sized.task) and not splits.dataset.layout.causal:
-        layout = replace(splits.dataset.layout, end_marker=True)
-        return replace(splits, dataset=replace(splits.dataset, layout=layout))
+        splits = replace(splits.noting(note), drawn=count)
     return splits
 
 
@@ -173,6 +179,16 @@ def _function_task(source: Any, symbols: Iterable[str | int] | None) -> Task:
     if not callable(function):
         raise TprogError(f"{name} is not a function. Name one that takes a list of tokens and returns one.")
     function = function if isinstance(function, UserFunction) else UserFunction(function, name, beside)
+    if function.has_inputs and symbols is None:
+        own = WithOwnInputs(function)
+        tokens, longest = sorted(set().union(*own.first_inputs)), max(map(len, own.first_inputs))
+        return Task(name, "", "", own, lambda _: tokens, own.draw, own.takes, max_length=longest + 1, is_listed=False)
     given, setting = (function.symbols, f"SYMBOLS of {name}") if symbols is None else (symbols, "--symbols")
     listed = None if given is None else list(listed_tokens(given, setting, by_character=True))
-    return Task(name, "", "", function, numerals if listed is None else lambda _: listed)
+    task = Task(name, "", "", function, numerals if listed is None else lambda _: listed)
+    if len(function.annotations) < 2:
+        return task
+    joined_fields([listed or ()], setting)
+    return replace(
+        task, draw=function.draw, well_formed=function.takes, max_length=function.usual_length + 1, is_listed=False
+    )

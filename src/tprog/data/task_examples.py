@@ -1,16 +1,19 @@
 """A task at a chosen size, and the random examples that are drawn from it."""
 
 import itertools
+import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from random import Random
 
 from tprog.budget import Stopwatch, spend
-from tprog.data.examples import Dataset, Example, Examples, Splits, fit_layout, vocabulary_of
+from tprog.data.examples import MAX_LENGTH, Dataset, Example, Examples, Splits, fit_layout, value_type_of, vocabulary_of
 from tprog.data.generation import for_generation
+from tprog.data.own_inputs import WithOwnInputs
 from tprog.data.tasks import Task
 from tprog.data.user_function import UserFunction
 from tprog.errors import TprogError
+from tprog.program import InputFormat, OutputFormat
 from tprog.program.checked import Checked
 from tprog.sampling import spread_over
 
@@ -18,9 +21,9 @@ DEFAULT_EXAMPLES = 20_000
 MIN_EXAMPLES = 3
 MAX_EXAMPLES = 2_000_000
 MAX_VOCAB_SIZE = 100_000
-MAX_LENGTH = 1_024
 
 _REPEATS_BEFORE_LISTING = 200
+_MOST_DRAWS, _MOST_LONGER_DRAWS = 1000, 10
 _MAX_LISTED = 5_000_000
 _TRIAL_EXAMPLES, _TRIAL_SECONDS = 2_000, 0.2
 _SECONDS_A_TOKEN = 1e-6
@@ -54,7 +57,17 @@ class SizedTask:
         return (_example(found, tokens) for found, tokens in zip(answers, inputs) if found is not None)
 
     def draw(self, random: Random, length: int) -> tuple[str, ...]:
-        return tuple(self.task.draw(random, self.symbols, length))
+        """A user's own inputs cannot be given a length. They are only among the `lengths` or not, as it is."""
+        is_usual = length in self.lengths
+        for _ in range(_MOST_DRAWS if is_usual else _MOST_LONGER_DRAWS):
+            tokens = tuple(self.task.draw(random, self.symbols, length))
+            if not isinstance(self.task.answer, WithOwnInputs) or (len(tokens) in self.lengths) == is_usual:
+                return tokens
+        if is_usual:
+            raise TprogError(
+                f"inputs(rng) draws no input of {self.lengths[0]} to {self.longest} tokens. Change --max-length."
+            )
+        return tokens
 
     def is_well_formed(self, tokens: Sequence[str]) -> bool:
         return self.task.well_formed(tokens)
@@ -138,14 +151,35 @@ def draw_splits(sized: SizedTask, count: int | None = None, seed: int = 0) -> Sp
         notes.append(f"Asked for {count:,} examples, but no more {'exist' if complete else 'could be found'}.")
     vocabulary = vocabulary_of(itertools.chain(sized.symbols, *inputs))
     dataset = Dataset(train, validation, layout, vocabulary, max(sized.longest, *map(len, inputs)))
+    dataset = _as_written(dataset, task.answer) if isinstance(task.answer, UserFunction) else dataset
     splits = Splits(dataset, test, tuple(notes), oracle=sized, has_stated_length=True)
     return for_generation(splits) if task.generates else splits
+
+
+def _as_written(dataset: Dataset, function: UserFunction) -> Dataset:
+    """With the function's fields and the type of its outputs, and an end mark as data have."""
+    value_type = None if function.gives_strings else value_type_of(set(filter(None, dataset.output_counts)))
+    tokenizer, ending, written = "spaces", "", OutputFormat()
+    if isinstance(function, WithOwnInputs):
+        tokenizer, ending, written = (
+            function.meaning.inputs.tokenizer,
+            function.meaning.inputs.ending,
+            function.output_format,
+        )
+    return replace(
+        dataset,
+        layout=replace(dataset.layout, end_marker=not dataset.layout.causal),
+        tokenizer=tokenizer,
+        input_format=InputFormat(max(1, len(function.annotations)), ending),
+        output_format=replace(written, value_type=value_type),
+    )
 
 
 def _distinct_inputs(sized: SizedTask, count: int, random: Random) -> tuple[list[tuple[str, ...]], bool]:
     """The inputs, drawn until repeats prevail and then taken from a list of all; and whether that list was used."""
     shortest = sized.lengths.start
-    possible = sum(len(sized.symbols) ** length for length in range(shortest, sized.longest + 1))
+    possible: float = sum(len(sized.symbols) ** length for length in range(shortest, sized.longest + 1))
+    possible = possible if sized.task.is_listed else math.inf
     found: dict[tuple[str, ...], None] = {}
     repeats = 0
     while len(found) < count < possible and repeats < _REPEATS_BEFORE_LISTING:

@@ -12,6 +12,7 @@ from typing import Any
 from tprog.data import answers
 
 Symbols = Sequence[str]
+Draw = Callable[[Random, Symbols, int], Sequence[str]]
 
 
 def numerals(count: int) -> list[str]:
@@ -101,7 +102,7 @@ class Task:
     example: str
     answer: Callable[[Sequence[str]], Sequence[str | None] | str]  # a single string is the sequence's label
     symbols: Callable[[int], list[str]] = numerals
-    draw: Callable[[Random, Symbols, int], list[str]] = draw_uniformly
+    draw: Draw = draw_uniformly
     well_formed: Callable[[Sequence[str]], bool] = lambda tokens: True
     vocab_size: int = 8
     max_length: int = 8
@@ -109,7 +110,8 @@ class Task:
     causal: bool = False
     generates: bool = False
     full_length: bool = False  # every example has the most tokens allowed
-    published_draw: Callable[[Random, Symbols, int], list[str]] | None = None  # where the authors' script differs
+    is_listed: bool = True  # where few inputs exist, they are the well-formed strings of its symbols
+    published_draw: Draw | None = None  # where the authors' script differs
     published_note: str = ""  # how it differs
     published_epochs: int | None = None
 

@@ -61,7 +61,7 @@ class FileProcess:
         [self.definition] = watched(self._exchange(request, 1), abandon=self.kill)
         if message := getattr(self.definition, "message", None):
             raise TprogError(message)
-        _FILES_READ[reference] = self.definition.files
+        _FILES_READ[reference] = list(self.definition.files)
 
     @property
     def is_running(self) -> bool:
@@ -75,9 +75,9 @@ class FileProcess:
         self.kill()
         return pickle.loads(self.definition.pickled or b"")
 
-    def results(self, inputs: Sequence[Sequence[str]]) -> Iterator[Any]:
-        """As `file_server.results_of`."""
-        return self._exchange(inputs, len(inputs))
+    def results(self, calls: Sequence[Any]) -> Iterator[Any]:
+        """As `Served.results`."""
+        return self._exchange(calls, len(calls))
 
     def _exchange(self, request: object, replies: int) -> Iterator[Any]:
         assert self._process.stdin and self._process.stdout

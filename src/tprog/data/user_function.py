@@ -2,21 +2,27 @@
 
 import contextlib
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence, Set
+from itertools import groupby
+from random import Random
 from typing import Any
 
 from tprog.budget import Exhausted, Stopwatch, spend, watched
-from tprog.data.file_server import Failure, results_of, symbols_in
+from tprog.data.examples import joined_fields
+from tprog.data.file_server import Failure, Served
 from tprog.data.user_code import FileProcess, is_reference
 from tprog.errors import TprogError
 from tprog.program.values import token_of
+from tprog.sampling import draw_inputs
 
-Answer = list[str | None] | str
+Answer = Sequence[str | None] | str
+Inputs = Sequence[Sequence[str]]
 
 _PATIENCE, _PATIENCE_FOR_QUESTIONS = 120.0, 3.0  # seconds, for an example and for an input that may be left out
 _SUSPECT = 1.0  # seconds; a call that has taken so long when the time limit comes is blamed for it
 _TIMES_THE_SLOWEST = 20  # it is waited for, if that is longer
 _MOST_ABANDONED = 2  # questions, after which no more are asked
 _SECONDS_A_CALL = 1e-4
+_SINGLE = ("int", "str")  # the annotations of parameters that take one token
 
 
 def load_definition(source: Any) -> tuple[Any, Any]:
@@ -28,81 +34,118 @@ def load_definition(source: Any) -> tuple[Any, Any]:
 
 
 class UserFunction:
-    """`symbols` are those of its file. A function of a `FileProcess` runs there, and any other in this process."""
+    """A function of a `FileProcess` runs there, and any other in this process. Its parameters are an input's fields."""
 
     def __init__(self, function: Callable[..., Any] | FileProcess, name: str, symbols: Any = None) -> None:
-        self.function, self.__name__ = function, name
-        if isinstance(function, FileProcess):
-            self.symbols = function.definition.symbols
-        else:
-            self.symbols = symbols or symbols_in(getattr(function, "__globals__", {}))
+        self.function, self.__name__ = function if isinstance(function, FileProcess) else Served(function), name
+        self.symbols, self.annotations, self.has_inputs = self.function.definition[:3]
+        self.symbols = symbols or self.symbols
         self.gives_labels: bool | None = None  # unknown until its first answer
-        self._slowest, self._abandoned = 0.0, 0
+        self.gives_strings, self._slowest, self._abandoned = False, 0.0, 0
 
     def __call__(self, tokens: Sequence[str]) -> Answer:
         [answer] = self.answers([tokens])
         return answer
 
-    def answers(self, inputs: Sequence[Sequence[str]]) -> Iterator[Answer]:
+    def answers(self, inputs: Inputs) -> Iterator[Answer]:
         """Raises for the first input that has no answer."""
-        with contextlib.closing(self._results(inputs, _PATIENCE)) as results:
-            for tokens, result in results:
-                yield self._checked(result, tokens)
+        with contextlib.closing(self.results(list(map(self.arguments, inputs)))) as results:
+            for arguments, result in results:
+                yield self.checked(result, arguments)
 
-    def answers_or_none(self, inputs: Sequence[Sequence[str]]) -> Iterator[Answer | None]:
-        """None for each input that has no answer, or was not asked since too many others never got one."""
-        done = 0
-        while done < len(inputs) and self._abandoned < _MOST_ABANDONED:
+    def answers_or_none(self, inputs: Inputs) -> Iterator[Answer | None]:
+        """None for each input that has no answer. It ends early once too many never got one."""
+        calls, done = list(map(self.arguments, inputs)), 0
+        while done < len(calls) and self._abandoned < _MOST_ABANDONED:
             try:
-                for tokens, result in self._results(inputs[done:], _PATIENCE_FOR_QUESTIONS):
+                for arguments, result in self.results(calls[done:], _PATIENCE_FOR_QUESTIONS):
                     answer, done = None, done + 1
                     with contextlib.suppress(TprogError):
-                        answer = self._checked(result, tokens)
+                        answer = self.checked(result, arguments)
                     yield answer
             except TprogError:
                 self._abandoned, done = self._abandoned + 1, done + 1
                 yield None
-        yield from [None] * (len(inputs) - done)
 
-    def _results(self, inputs: Sequence[Sequence[str]], patience: float) -> Generator[tuple[Any, Any], None, None]:
+    def arguments(self, tokens: Sequence[str]) -> list[Any]:
+        """One list of strings; or each field as its parameter is annotated, and raises `ValueError` if it is not so."""
+        if len(self.annotations) < 2:
+            return [list(tokens)]
+        arguments: list[Any] = []
+        fields = [list(field) for is_bar, field in groupby(tokens, "|".__eq__) if not is_bar]
+        for annotation, field in zip(self.annotations, fields, strict=True):
+            values = list(map(int if "int" in annotation else str, field))
+            arguments += values if annotation in _SINGLE else [values]
+        if not len(arguments) == len(fields) == tokens.count("|") + 1:
+            raise ValueError
+        return arguments
+
+    def takes(self, tokens: Sequence[str]) -> bool:
+        try:
+            return bool(self.arguments(tokens))
+        except (ValueError, KeyError):
+            return False
+
+    @property
+    def usual_length(self) -> int:
+        """That of an input with several fields, whose lists have six tokens."""
+        return sum(2 if annotation in _SINGLE else 7 for annotation in self.annotations) - 1
+
+    def draw(self, random: Random, symbols: Sequence[str], length: int) -> Sequence[str]:
+        """An input with several fields. Its lists share what the others and the bars leave of the length."""
+        sizes, symbols = [1] * len(self.annotations), [symbol for symbol in symbols if symbol != "|"]
+        if lists := [index for index, annotation in enumerate(self.annotations) if annotation not in _SINGLE]:
+            for index in random.choices(lists, k=length + 1 - 2 * len(sizes)):
+                sizes[index] += 1
+        if not self.takes(tokens := joined_fields(draw_inputs(symbols, sizes, random), self.__name__)):
+            raise TprogError(
+                f"{self.__name__} takes an int, but has symbols that are none. Define inputs(rng) beside it."
+            )
+        return tokens
+
+    def results(self, calls: Sequence[Any], patience: float = _PATIENCE) -> Generator[tuple[Any, Any], None, None]:
+        """Each call, as `Served.results` takes them, with its result."""
         if isinstance(self.function, FileProcess) and not self.function.is_running:
             self.function = FileProcess(self.function.reference)
-        function, done, call = self.function, 0, Stopwatch()
-        results = function.results(inputs) if isinstance(function, FileProcess) else results_of(function, inputs)
-        abandon = function.kill if isinstance(function, FileProcess) else object
+        patience, done, call = max(patience, _TIMES_THE_SLOWEST * self._slowest), 0, Stopwatch()
         try:
-            for result in watched(results, max(patience, _TIMES_THE_SLOWEST * self._slowest), abandon):
+            for result in watched(self.function.results(calls), patience, getattr(self.function, "kill", object)):
                 self._slowest, done = max(self._slowest, call.seconds), done + 1
-                yield inputs[done - 1], result
+                yield calls[done - 1], result
                 spend(_SECONDS_A_CALL)
                 call = Stopwatch()
         except (TimeoutError, Exhausted) as stop:
             if isinstance(stop, Exhausted) and call.seconds < _SUSPECT:
                 raise
             raise TprogError(
-                f"{self.__name__} has not returned after {call.seconds:.0f} s on {list(inputs[done])}. "
+                f"{self.__name__} has not returned after {call.seconds:.0f} s {_on(calls[done])}. "
                 "Make it end on every input; --symbols and --max-length say which it is given."
             ) from None
 
-    def _checked(self, result: Any, tokens: Sequence[str]) -> Answer:
-        name = self.__name__
+    def checked(self, result: Any, arguments: list[Any]) -> Answer:
+        name, is_label = self.__name__, not isinstance(result, list)
         if isinstance(result, Failure):
             raise TprogError(
-                f"{name} failed on {list(tokens)}: {result.message}. It must take a list of strings and return a list "
-                "of tokens, or one label; --symbols says which strings."
+                f"{name} failed {_on(arguments)}: {result.message}. It must return a list of tokens, or one label. It "
+                "is given what inputs(rng) draws, or else lists of strings, which --symbols chooses. Of several "
+                "parameters, each may be annotated as int, str or list[int]."
             )
         if isinstance(result, Set | Mapping):
             raise TprogError(f"{name} returned a {type(result).__name__}, not a sequence. Return a list.")
-        is_label = not isinstance(result, list)
+        parts = [result] if is_label else result
         try:
-            answer = token_of(result) if is_label else [None if part is None else token_of(part) for part in result]
-            if answer == "" or (not is_label and "" in answer):
+            answer = [None if part is None and not is_label else token_of(part) for part in parts]
+            if "" in answer:
                 raise TprogError
         except TprogError:
             raise TprogError(
-                f"{name} returned {result!r} for {list(tokens)}. Return a list of strings or numbers, or one label."
+                f"{name} returned {result!r} {_on(arguments)}. Return a list of strings or numbers, or one label."
             ) from None
         if self.gives_labels not in (None, is_label):
             raise TprogError(f"{name} returns a list for some inputs and a label for others. Return one kind.")
-        self.gives_labels = is_label
-        return answer
+        self.gives_labels, self.gives_strings = is_label, self.gives_strings or str in map(type, parts)
+        return str(answer[0]) if is_label else answer
+
+
+def _on(call: Any) -> str:
+    return "in inputs(rng)" if isinstance(call, int) else f"on {str(call)[1:-1]}"

@@ -11,7 +11,6 @@ from typing import Any
 from tprog.budget import Stopwatch
 from tprog.cores import thread_count
 from tprog.data.examples import Dataset, Splits
-from tprog.data.generation import for_generation
 from tprog.data.readers import ReadOptions, Source
 from tprog.data.sources import SourceOptions, getting_examples, load_source
 from tprog.data.user_code import is_reference
@@ -187,8 +186,8 @@ def run_pipeline(
         resources = replace(resources, specification=specification, guess=guess)
         with workspace.abandoned_on_mistake():
             outcome = run_learners(method, splits, settings, resources, journal.recording(monitor))
-        if outcome.program.layout.generates and not splits.dataset.layout.generates:
-            scorer = Scorer(for_generation(splits))
+        if outcome.splits and outcome.splits is not splits:
+            scorer = Scorer(outcome.splits)
         folder = save_run(outcome, scorer, journal, monitor)
         if outcome.proof is not None and subjects:
             save_proof(Run(folder), outcome.program, subjects, outcome.proof.to_json())
@@ -209,10 +208,10 @@ def _load_examples(
         usual = stored.get("identity", {}).get("as_published") if stored else settings.recipe in _PUBLISHED
         options = replace(options, as_published=usual)
     if not stored:
-        return load_source(source, options, seconds)
+        return load_source(source, options, seconds, keeps_other=True)
     drawn = stored.get("drawn")  # a resumed run needs the same examples, whatever its time limit
     options = replace(options, examples=drawn or options.examples)
-    return replace(load_source(source, options, seconds, fewer=False), drawn=drawn)
+    return replace(load_source(source, options, seconds, fewer=False, keeps_other=True), drawn=drawn)
 
 
 def _load_guess(target: Target, dataset: Dataset, method: str) -> Program:

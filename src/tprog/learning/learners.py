@@ -1,13 +1,13 @@
 """The learners behind `learn` (search, training and refinement), and how they share its time limit."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tprog.budget import Budget, Stage
 from tprog.data.baselines import trivial_program
 from tprog.data.examples import Dataset, Oracle, Splits
-from tprog.data.generation import for_generation, outgrows_inputs
 from tprog.data.metrics import score
 from tprog.errors import TprogError
 from tprog.gradient.recipes import Recipe
@@ -17,6 +17,7 @@ from tprog.learning.algorithms import with_algorithms
 from tprog.learning.examination import examined
 from tprog.learning.outcome import Outcome, tidied, with_best_program
 from tprog.learning.ranking import with_ranking
+from tprog.learning.readings import as_generator, as_words_or_characters
 from tprog.learning.refuting import search_and_ask
 from tprog.learning.scoring import predict_in_time
 from tprog.learning.searching import searched
@@ -26,7 +27,6 @@ from tprog.program import Program
 from tprog.program.variables import program_size
 from tprog.progress import Monitor
 from tprog.refinement.refine import refine
-from tprog.search.compression import FEWEST_EXAMPLES
 from tprog.simplify.prune import prune
 from tprog.store.program_json import load_program, save_program
 
@@ -38,7 +38,6 @@ if TYPE_CHECKING:
 # Search has no last step of its own, so it needs a limit when the user gives none. Few examples repay little time.
 _LEAST_SEARCH_SECONDS, _MOST_SEARCH_SECONDS, _EXAMPLES_FOR_A_SECOND = 10, 300, 8
 _SEARCH_SHARE = 0.5  # of the time, when training may follow
-_GENERATOR_SHARE, _MOST_GENERATOR_SECONDS = 0.4, 15  # when nobody asked for one
 _LEAST_SECONDS_TO_TRAIN = 10  # with less, loading PyTorch would take most of it
 _TRAINING_SHARE = 0.7  # of the time, when refinement follows
 _SECONDS_TO_RANK = 1.0
@@ -95,40 +94,36 @@ def run_learners(method: str, splits: Splits, settings: Settings, resources: Res
     else:
         seconds = min(max(len(dataset.train) / _EXAMPLES_FOR_A_SECOND, _LEAST_SEARCH_SECONDS), _MOST_SEARCH_SECONDS)
         limited = monitor if monitor.is_timed else monitor.within(seconds)
-        if method == "auto" and (generator := _as_generator(splits, settings, resources, limited)):
-            dataset, outcome = generator
-        else:
-            outcome = (_search if method == "search" else _search_then_train)(dataset, settings, resources, limited)
+
+        def search(examples: Dataset, budget: Monitor) -> Outcome:
+            return _search(examples, settings, resources, budget)
+
+        outcome = (
+            (method == "auto" and not resources.search_rounds and as_generator(splits, search, limited))
+            or (not resources.guess and as_words_or_characters(splits, search, limited))
+            or (_search if method == "search" else _search_then_train)(dataset, settings, resources, limited)
+        )
+        splits = outcome.splits or splits
+        dataset = splits.dataset.without_empty_inputs()
     if monitor.interrupted.is_set():
         outcome = replace(outcome, finished=False)
-    outcome = with_best_program(outcome, dataset, monitor).with_output_for_empty(_output_for_empty(splits, monitor))
+    outcome = with_best_program(outcome, dataset, monitor)
+    if (empty := _output_for_empty(splits, monitor)) is not None:
+        outcome = outcome.with_programs(lambda each: replace(each, layout=replace(each.layout, when_empty=empty)))
     outcome = examined(outcome, dataset, splits, settings.seed, monitor)
-    return outcome if outcome.model is None else with_ranking(outcome, dataset, settings.seed, monitor)
+    outcome = outcome if outcome.model is None else with_ranking(outcome, dataset, settings.seed, monitor)
+    return outcome.with_programs(
+        partial(replace, input_format=dataset.input_format, output_format=dataset.output_format)
+    )
 
 
 def _output_for_empty(splits: Splits, monitor: Monitor) -> tuple[str, ...] | None:
-    """No drawn input is empty, so a task or a function is asked."""
+    """An empty input has no positions to compute on, so its output is stored. A task or a function is asked for it."""
     dataset = splits.dataset
     with monitor.until(Stage.SIMPLIFYING).enforced():
         if splits.oracle and not dataset.layout.generates:
             dataset = replace(dataset, train=tuple(splits.oracle.ask([()])))
     return dataset.output_for_empty
-
-
-def _as_generator(
-    splits: Splits, settings: Settings, resources: Resources, monitor: Monitor
-) -> tuple[Dataset, Outcome] | None:
-    """A generator that fits, if the outputs call for one. Any other program would cut long outputs short."""
-    dataset = splits.dataset
-    is_open = splits.may_generate and not dataset.layout.generates and len(dataset.train) >= FEWEST_EXAMPLES
-    if not is_open or resources.search_rounds or not outgrows_inputs(dataset):
-        return None
-    monitor.say("No multiple of an input's length holds these outputs, so a generator is tried first.")
-    dataset = for_generation(splits).dataset.without_empty_inputs()
-    seconds = min(_GENERATOR_SHARE * monitor.seconds_left(), _MOST_GENERATOR_SECONDS)
-    outcome = _search(dataset, settings, resources, monitor.within(seconds))
-    is_general = outcome.fits and outcome.program.max_length is None and outcome.doubt is None
-    return (dataset, outcome) if is_general else None
 
 
 def _search_then_train(dataset: Dataset, settings: Settings, resources: Resources, monitor: Monitor) -> Outcome:

@@ -1,12 +1,13 @@
 """`Outcome`, and the choice of the program to deliver from it."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from tprog.budget import Budget, Stage
 from tprog.data.baselines import commonest_metrics, trivial_program
-from tprog.data.examples import Dataset, Examples
+from tprog.data.examples import Dataset, Examples, Splits
 from tprog.data.metrics import score, score_program
 from tprog.front import pareto_front
 from tprog.learning.rivals import Rival
@@ -52,18 +53,14 @@ class Outcome:
     rule: str | None = None  # the search's term for `program`
     bits: float = math.inf  # the search's cost of that term and of its errors
     search_settings: dict[str, Any] | None = None
+    splits: Splits | None = None  # the reading of the examples that it is for, where several were tried
     first_names: dict[str, str] = field(default_factory=dict)  # of `program`'s variables, before they were renamed
 
-    def with_output_for_empty(self, output: tuple[str, ...] | None) -> "Outcome":
-        """An empty input has no positions to compute on, so its example's output is simply stored."""
-        if output is None:
-            return self
-
-        def answering(program: Program) -> Program:
-            return replace(program, layout=replace(program.layout, when_empty=output))
-
-        accuracies = {answering(program): accuracy for program, accuracy in self.accuracies.items()}
-        return replace(self, program=answering(self.program), accuracies=accuracies)
+    def with_programs(self, change: Callable[[Program], Program]) -> "Outcome":
+        """With that change to its program, and to those of its front."""
+        accuracies = {change(program): accuracy for program, accuracy in self.accuracies.items()}
+        entity_scores = {change(program): scores for program, scores in self.entity_scores.items()}
+        return replace(self, program=change(self.program), accuracies=accuracies, entity_scores=entity_scores)
 
 
 def tidied(outcome: Outcome, dataset: Dataset, monitor: Monitor, *, generalizing: bool = True) -> Outcome:
@@ -84,7 +81,8 @@ def with_best_program(outcome: Outcome, dataset: Dataset, monitor: Monitor) -> O
     is_weak = not (outcome.fits and outcome.finished) and _loses_to_commonest_answer(outcome.program, dataset)
     if is_weak and not outcome.finished:
         monitor.say("It has not yet learned anything better than the commonest answers, so those are saved.")
-        return Outcome(outcome.method, trivial_program(dataset), finished=False, search_rounds=outcome.search_rounds)
+        trivial = Outcome(outcome.method, trivial_program(dataset), finished=False, search_rounds=outcome.search_rounds)
+        return replace(trivial, splits=outcome.splits)
     if is_weak and outcome.model is not None:
         monitor.say("The trained model does worse than always giving the commonest answer. Train for more --steps.")
     accuracies: dict[Program, float] = {}

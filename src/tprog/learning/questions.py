@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from random import Random
 
 from tprog.budget import current_budget
-from tprog.data.examples import Dataset, Example, Oracle
-from tprog.data.task_examples import MAX_LENGTH
+from tprog.data.examples import MAX_LENGTH, Dataset, Example, Oracle
 from tprog.learning.outcome import Outcome
-from tprog.learning.rivals import find_rivals, is_right_on, probe_inputs
+from tprog.learning.probes import probe_inputs
+from tprog.learning.rivals import find_rivals, is_right_on
 from tprog.program import Program
-from tprog.sampling import draw_inputs, spread_over
+from tprog.sampling import draw_inputs, edited, spread_over
 from tprog.verification.inputs import Input
 from tprog.verification.variants import variants_of
 
@@ -29,7 +29,8 @@ class Questions:
         lengths = spread_over(
             range(1, oracle.longest + 1), min(_UNUSUAL_INPUTS, _MOST_UNUSUAL_TOKENS // oracle.longest)
         )
-        self._ask(draw_inputs(oracle.symbols, lengths, Random(f"unusual {seed}")))
+        unusual = draw_inputs(oracle.symbols, lengths, random := Random(f"unusual {seed}"))
+        self._ask(tokens if oracle.is_well_formed(tokens) else oracle.draw(random, len(tokens)) for tokens in unusual)
 
     @property
     def _examples(self) -> list[Example]:
@@ -48,7 +49,7 @@ class Questions:
         """Asks new longer inputs, then rivals' until none is left. Returns the answers that the program lacks."""
         program, dataset = outcome.program, self._dataset
         self._ask_longer()
-        probes = [*probe_inputs(dataset, self._seed, new_numbers=False), *self._answers]
+        probes = sorted([*probe_inputs(dataset, self._seed, new_numbers=False), *self._answers], key=len)
         others = [*outcome.contenders, *variants_of(program)]
         for _ in range(_MOST_ROUNDS):
             examples = [*self._examples, *dataset.train, *dataset.validation]
@@ -67,10 +68,9 @@ class Questions:
         found, symbols = [counterexample], list(map(str, self._dataset.vocabulary or ()))
         self._ask([counterexample])
         for _ in range(_MUTATIONS):
-            tokens = list(self._random.choice(found))
-            start, new = self._random.randint(0, len(tokens)), self._random.choice([symbols, tokens])
-            tokens[start : start + self._random.randint(0, 1)] = self._random.choices(new, k=self._random.randint(0, 2))
-            if (mutant := tuple(tokens)) and mutant not in self._answers:
+            tokens = self._random.choice(found)
+            mutant = edited(tokens, self._random.choice([symbols, tokens]), self._random)
+            if mutant and mutant not in self._answers:
                 self._ask([mutant])
                 found += [mutant] * bool((example := self._answers[mutant]) and not is_right_on(program, [example]))
         return list(filter(None, map(self._answers.get, found)))

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import TypeVar
 
 from tprog.budget import Stage
-from tprog.data.examples import Dataset, Example, Oracle, fit_layout
+from tprog.data.examples import Dataset, Example, Oracle, fit_layout, vocabulary_of
 from tprog.data.generation import generating
 from tprog.learning.outcome import Outcome
 from tprog.learning.questions import Questions
@@ -90,6 +91,7 @@ def _with_examples(dataset: Dataset, new: Sequence[Example]) -> Dataset:
     layout = fit_layout(
         [*train, *dataset.validation], labelled=layout.gives_label, causal=layout.causal, end_marker=layout.end_marker
     )
-    return replace(
-        dataset, train=train, layout=layout, max_length=max(dataset.max_length, *(len(e.tokens) for e in new))
-    )
+    inputs = [example.tokens for example in new]
+    vocabulary = vocabulary_of(chain(map(str, dataset.vocabulary or ()), *inputs))
+    longest = max(dataset.max_length, *map(len, inputs))
+    return replace(dataset, train=train, layout=layout, vocabulary=vocabulary, max_length=longest)

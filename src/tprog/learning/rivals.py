@@ -7,23 +7,22 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import chain
-from random import Random
 
 from tprog.budget import spend
-from tprog.data.examples import Dataset, Example
+from tprog.data.examples import Example
 from tprog.data.metrics import score_program
 from tprog.errors import TprogError
+from tprog.learning.probes import probe_inputs as probe_inputs
 from tprog.program import Program
 from tprog.program.interpreter import Slots, without_blanks
 from tprog.program.values import value_of
-from tprog.sampling import draw_inputs, spread_over
 from tprog.verification.inputs import Input
 from tprog.verification.proof.question import GaveUp, Question
 from tprog.verification.proof.solving import Effort, solve
 
-_PROBES, _LONGEST_PROBE, _LONGEST_COMPLETION = 240, 40, 48
+_LONGEST_COMPLETION = 48
 _STAGES = (24, 400)  # a program is tried on so many examples before all, as most fail at once
-_FIRST_PROBES = 60  # the shortest, which are quick to run
+_FIRST_PROBES = 60  # the plainest, which are quick to run
 _MOST_RIVALS = 5
 _MOST_SHRUNK = 8
 _SOLVED_TOKENS, _SOLVED_LENGTH, _SOLVER_EFFORT = 12, 6, Effort(merges=False, conflicts=300, gates=8_000)
@@ -38,24 +37,6 @@ class Rival:
 
     def as_json(self) -> dict[str, object]:
         return {"input": list(self.input), "outputs": list(self.outputs)}
-
-
-def probe_inputs(dataset: Dataset, seed: int, *, new_numbers: bool) -> list[Input]:
-    """Inputs of all short lengths: pieces of examples, and random tokens, often repeated. No example is among them."""
-    random, tokens = Random(f"probes {seed}"), list(map(str, dataset.vocabulary or ()))
-    numbers = [token for token in dataset.vocabulary or () if isinstance(token, int)]
-    if new_numbers and len(numbers) == len(tokens) > 2:
-        tokens += [str(random.randint(min(numbers), max(numbers))) for _ in range(100)]
-    lengths, probes = range(1, min(dataset.max_length + 2, _LONGEST_PROBE) + 1), []
-    if dataset.layout.generates:  # its completions may grow where its prompts do not
-        seen = [len(example.tokens) for example in dataset.train]
-        lengths = range(min(*seen, _LONGEST_PROBE), min(max(seen), _LONGEST_PROBE) + 1)
-    for length in spread_over(lengths, _PROBES // 3):
-        source = random.choice(dataset.train).tokens
-        start = random.randint(0, max(0, len(source) - length))
-        probes += [source[start : start + length], *draw_inputs(tokens, [length] * 2, random)]
-    known = {example.tokens for example in (*dataset.train, *dataset.validation)}
-    return [probe for probe in dict.fromkeys(probes) if probe and probe not in known]
 
 
 def is_right_on(program: Program, examples: Sequence[Example], *, quickly: bool = False) -> bool:
@@ -75,21 +56,21 @@ def find_rivals(
     can_ask: Callable[[Input], bool] = bool,
     solved: Collection[Program] = (),
 ) -> list[Rival]:
-    """The shortest inputs found on which the program differs from those others that are right on all examples.
+    """The first probes, shortened, on which the program differs from those others that are right on all examples.
 
     Where no probe tells it from one of those to be `solved`, a solver looks a little further.
     """
-    probes = sorted((probe for probe in probes if _admits(program, probe) and can_ask(probe)), key=len)
+    probes = [probe for probe in probes if _admits(program, probe) and can_ask(probe)]
     rivals: dict[Input, Rival] = {}
     for other in others:
         spend()
         if len(rivals) == _MOST_SHRUNK or not is_right_on(other, examples, quickly=True):
             continue
-        rival = _first_difference(program, other, probes[:_FIRST_PROBES]) or _first_difference(program, other, probes)
+        rival = first_difference(program, other, probes[:_FIRST_PROBES]) or first_difference(program, other, probes)
         if rival is None and other in solved:
-            rival = _first_difference(program, other, _solved_difference(program, other, probes))
+            rival = first_difference(program, other, [*filter(can_ask, _solved_difference(program, other, probes))])
         if rival and is_right_on(other, examples):
-            while shorter := _first_difference(program, other, list(filter(can_ask, _shortened(rival.input)))):
+            while shorter := first_difference(program, other, list(filter(can_ask, _shortened(rival.input)))):
                 rival = shorter
             rivals.setdefault(rival.input, rival)
     return sorted(rivals.values(), key=lambda rival: len(rival.input))[:_MOST_RIVALS]
@@ -101,7 +82,7 @@ def _solved_difference(program: Program, other: Program, probes: Sequence[Input]
     vocabulary = tuple(value_of(token) for token, _ in tokens.most_common(_SOLVED_TOKENS))
     if program.layout.generates or not vocabulary:
         return []
-    lengths = range(1, 1 + min(_SOLVED_LENGTH, len(probes[-1]), other.max_length or _SOLVED_LENGTH))
+    lengths = range(1, 1 + min(_SOLVED_LENGTH, max(map(len, probes)), other.max_length or _SOLVED_LENGTH))
     question = Question(program, other, vocabulary)
     with contextlib.suppress(GaveUp, TprogError):
         for each in question.programs:
@@ -112,7 +93,7 @@ def _solved_difference(program: Program, other: Program, probes: Sequence[Input]
     return []
 
 
-def _first_difference(program: Program, other: Program, inputs: Sequence[Input]) -> Rival | None:
+def first_difference(program: Program, other: Program, inputs: Sequence[Input]) -> Rival | None:
     inputs = tuple(tokens for tokens in inputs if _admits(other, tokens))
     others = other.predict(inputs, limit=_LONGEST_COMPLETION)
     for tokens, own, its in zip(inputs, _predictions(program, inputs), others):

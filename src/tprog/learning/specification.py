@@ -9,7 +9,7 @@ from tprog.emit import emit_python
 from tprog.program import Layout, Program
 from tprog.program.values import value_of
 from tprog.progress import Monitor
-from tprog.rasp import Expression
+from tprog.rasp import Expression, from_tracr
 from tprog.verification.forms import emitted_run
 from tprog.verification.proof.posing import DEFAULT_LENGTH, lowered
 from tprog.verification.proof.question import Question
@@ -42,7 +42,7 @@ class Specification:
 def with_specification(source: Any, options: SourceOptions) -> tuple[Any, SourceOptions, Specification | None]:
     """The source and options to load examples with. A `FILE.py:NAME` is run here, and not again."""
     found, symbols = load_definition(source)
-    if not isinstance(found, Program | Expression):
+    if not isinstance(found := from_tracr(found), Program | Expression):
         return found if callable(found) else source, options, None
     layout = found.layout or Layout()
     if isinstance(found, Program):

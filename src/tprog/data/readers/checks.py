@@ -1,39 +1,38 @@
-"""The checks on a user's examples before learning starts. Each raises an error, or returns notes to show."""
+"""The checks on a user's examples before learning starts, and the notes that say what was read."""
 
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Iterable, Mapping
 
-from tprog.data.entities import are_entity_tags, is_entity_tag
-from tprog.data.examples import Example
-from tprog.data.readers.records import Place, excerpt, listing
-from tprog.data.task_examples import MAX_LENGTH
+from tprog.data.examples import MAX_LENGTH, Example, Examples
+from tprog.data.readers.interpretation import Interpretation
+from tprog.data.readers.records import Place, Reading, commonest, excerpt, listing
 from tprog.errors import TprogError, counted
 
-Located = tuple[Place, Example]
+Located = list[tuple[Place, Example]]
 
 MAX_WORDS = 5_000
 MAX_LABELS = 1_000
 TOLERATED_CONTRADICTIONS = 0.05
 
 
-def check_limits(examples: Sequence[Located], language: bool) -> None:
-    limit = MAX_WORDS if language else MAX_LENGTH
-    labels: set[str | None] = {None}
+def labels_of(examples: Located) -> set[str]:
+    return set(filter(None, set[str | None]().union(*(example.output for _, example in examples))))
+
+
+def check_limits(examples: Located, language: bool) -> None:
+    limit, labels = MAX_WORDS if language else MAX_LENGTH, set[str | None]([None])
     for place, example in examples:
-        if len(example.tokens) <= limit < len(example.output):
-            count = len(example.output)
-            raise TprogError(f"{place} has an output of {count:,} tokens, and the limit is {limit:,}. Remove the row.")
         if (length := len(example.tokens)) > limit:
             raise TprogError(
                 f"{place} has {length:,} tokens, and the limit is {limit:,}. "
                 "Split it, or leave long examples out with --max-length."
             )
-        try:
-            "".join([*example.tokens, *filter(None, example.output)]).encode()
-        except UnicodeEncodeError:
-            raise TprogError(f"{place} holds half of a surrogate pair, which is not text. Remove it.") from None
+        if (length := len(example.output)) > limit:
+            raise TprogError(f"{place} has an output of {length:,} tokens, and the limit is {limit:,}. Remove the row.")
+        if re.search("[\ud800-\udfff]", "".join([*example.tokens, *filter(None, example.output)])):
+            raise TprogError(f"{place} holds half of a surrogate pair, which is not text. Remove it.")
         labels.update(example.output)
         if language and len(labels) > MAX_LABELS + 1:
             raise TprogError(
@@ -42,69 +41,45 @@ def check_limits(examples: Sequence[Located], language: bool) -> None:
             )
 
 
-def check_contradictions(examples: Sequence[Located], language: bool) -> list[str]:
-    """Notes examples that give one input different outputs, and refuses many: no function could fit them."""
-    groups: dict[tuple[str, ...], list[Located]] = defaultdict(list)
-    for located in examples:
-        groups[located[1].tokens].append(located)
-    clashes = [clash for group in groups.values() if len(group) > 1 for clash in _clashes(group)]
+def check_contradictions(examples: Located, language: bool) -> list[str]:
+    """Notes examples that give one input another output than its commonest, and refuses many: no function fits them."""
+    groups, clashes = defaultdict(list), []
+    for place, example in examples:
+        groups[example.tokens].append((place, example.output))
+    for tokens, group in (item for item in groups.items() if len(item[1]) > 1):
+        usual = commonest(output for _, output in group)
+        reference = next(row for row in group if row[1] == usual)
+        for place, output in group:
+            if len(output) != len(usual) or any(a != b and None not in (a, b) for a, b in zip(output, usual)):
+                clashes.append((tokens, sorted([reference, (place, output)], key=lambda row: row[0])))
     if not clashes:
         return []
-    (first, example), (second, other) = clashes[0]
+    tokens, [(first, output), (second, other)] = clashes[0]
     where = f"{first} and {f'{second.unit} {second.number}' if second.origin == first.origin else second}"
-    outputs = f"{_shown(example.output)} and {_shown(other.output)}"
-    fault = f"{where} give the input {_shown(example.tokens)} the outputs {outputs}"
+    fault = (
+        f"{where} give the input {_shown(tokens, 40)!r} the outputs {_shown(output, 40)!r} and {_shown(other, 40)!r}"
+    )
     if not language and len(clashes) > TOLERATED_CONTRADICTIONS * len(examples):
-        more = f" In all, {len(clashes):,} examples contradict others." if len(clashes) > 1 else ""
+        more = f" In all, {len(clashes):,} examples contradict others." * (len(clashes) > 1)
         raise TprogError(f"{fault}, and no program can give both.{more} Correct or remove one.")
     return [f"Kept {counted(len(clashes), 'example')} that others contradict: {fault}."]
 
 
-def _clashes(group: Sequence[Located]) -> list[tuple[Located, Located]]:
-    """Each example that disagrees with the commonest output for its input, beside one that has that output."""
-    usual = Counter(example.output for _, example in group).most_common(1)[0][0]
-    reference = next(located for located in group if located[1].output == usual)
-    return [
-        (reference, located) if reference[0] <= located[0] else (located, reference)
-        for located in group
-        if len(located[1].output) != len(usual)
-        or any(a != b and None not in (a, b) for a, b in zip(located[1].output, usual))
-    ]
-
-
-def _shown(tokens: Sequence[str | None]) -> str:
-    return repr(excerpt(" ".join("null" if token is None else token for token in tokens), 40))
-
-
-def check_tags(examples: Sequence[Located]) -> None:
-    """Refuses a few odd tags among entity tags, since one typing error would silently turn entity scoring off."""
-    counts = Counter(tag for _, example in examples for tag in example.output if tag is not None)
-    odd = {tag for tag in counts if not is_entity_tag(tag)}
-    typed = sum(count for tag, count in counts.items() if tag not in odd and tag != "O")
-    if odd and not are_entity_tags(counts) and sum(counts[tag] for tag in odd) < max(typed / 10, 2 * (typed > 4)):
-        place, tag = next((place, tag) for place, example in examples for tag in example.output if tag in odd)
-        raise TprogError(
-            f"The sentence at {place} has the tag {tag!r} among entity tags. "
-            "Write it as O, B-TYPE or I-TYPE, or keep it with --keep-labels."
-        )
-
-
-def labels_alike(labels: Collection[str]) -> list[str]:
-    """Notes on labels that are probably one label, typed in two ways."""
+def odd_labels(examples: Located, are_first_labels: bool) -> list[str]:
+    """Notes on labels that are probably one label typed in two ways, or that hardly recur and so are sequences."""
+    labels = labels_of(examples)
     folded = {label: re.sub(r"\.0?$", "", unicodedata.normalize("NFKC", label).casefold()) for label in labels}
     counts = Counter(folded.values())
     alike = sorted(label for label in labels if counts[folded[label]] > 1 and len(label) > 1)
-    return [f"These labels differ only in case or spelling, and are kept apart: {listing(alike)}."] if alike else []
+    notes = [f"These labels differ only in case or spelling, and are kept apart: {listing(alike)}."] * bool(alike)
+    if are_first_labels and 20 <= len(examples) <= len(labels) / 0.9:
+        notes += [
+            "Nearly every example has a label of its own. To spell the outputs, use --output-tokenizer characters."
+        ]
+    return notes
 
 
-def lone_labels(examples: Sequence[Located]) -> list[str]:
-    """A note on labels that hardly recur, and so are probably sequences."""
-    if len(examples) < 20 or len({example.output for _, example in examples}) < 0.9 * len(examples):
-        return []
-    return ["Nearly every example has a label of its own. To spell the outputs, use --output-tokenizer characters."]
-
-
-def uneven_outputs(examples: Sequence[Located]) -> list[str]:
+def uneven_outputs(examples: Located) -> list[str]:
     """A note on a few outputs whose length breaks the pattern of the rest."""
     uneven = [place for place, example in examples if len(example.output) != len(example.tokens)]
     if 0 < len(uneven) <= len(examples) / 50:
@@ -116,3 +91,44 @@ def uneven_outputs(examples: Sequence[Located]) -> list[str]:
             f"exactly one output token: check {several[0]}."
         ]
     return []
+
+
+def compare_splits(parts: Mapping[str, Examples], has_labels: bool) -> list[str]:
+    """Notes on given splits that overlap the training examples, or have labels that those lack."""
+    inputs, notes = {example.tokens for example in parts["train"]}, []
+    labels = {role: set[str | None]().union(*(example.output for example in part)) for role, part in parts.items()}
+    for role in sorted(parts.keys() - {"train"}):
+        if seen := sum(example.tokens in inputs for example in parts[role]):
+            notes.append(f"The training data also hold {seen:,} of the {len(parts[role]):,} {role} inputs.")
+        if has_labels and (unknown := sorted(filter(None, labels[role] - labels["train"]))):
+            notes.append(f"The {role} data have labels that the training data lack: {listing(unknown)}.")
+    return notes
+
+
+def describe_examples(reading: Reading, examples: Located, has_labels: bool) -> tuple[str, str]:
+    """What was read, and how the first example was split."""
+    labels, (place, first) = sorted(labels_of(examples)), examples[0]
+    outputs = f"{counted(len(labels), 'label' if has_labels else 'output token')} ({listing(map(_token, labels))})"
+    tokens = f"{counted(len(first.tokens), 'token')}: {_shown(first.tokens)} -> {_shown(first.output)}"
+    return (
+        f"Read {reading.origin} ({reading.format}): {counted(len(examples), 'example')}, {outputs}.",
+        f"The first example ({place}) has {tokens}",
+    )
+
+
+def describe_interpretation(meaning: Interpretation, reading: Reading) -> str:
+    kind, flag = ("natural language", "--no-language") if meaning.language else ("symbols", "--language")
+    fields = f", in {meaning.fields} fields with | between them" * (meaning.fields > 1)
+    are_split = not meaning.labelled and any(isinstance(record.output, str) for record in reading.records[:100])
+    outputs = f", and outputs {meaning.outputs}" * (are_split and meaning.outputs != meaning.inputs)
+    flags = f"{flag}, --tokenizer and --output-tokenizer" if are_split else f"{flag} and --tokenizer"
+    return f"Took the inputs as {kind}{fields}; text is split {meaning.inputs}{outputs}. {flags} change that."
+
+
+def _shown(tokens: Iterable[str | None], limit: int = 80) -> str:
+    return excerpt(" ".join(map(_token, tokens)), limit)
+
+
+def _token(token: str | None) -> str:
+    """In quotation marks, if spaces alone would not show where it ends."""
+    return "(unscored)" if token is None else token if token.split() == [token] else repr(token)

@@ -1,29 +1,28 @@
-"""Choosing the input's and the output's columns, in anything that has columns or keys."""
+"""`Table`: anything that has columns or keys; and the choice of its input's and its output's columns."""
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from difflib import SequenceMatcher
+from functools import cached_property
 from itertools import islice, pairwise
 from typing import Any, NamedTuple
 
-from tprog.budget import spend
 from tprog.data.readers.records import (
     RUN_INSTEAD,
-    Cell,
     OutputKind,
     Place,
-    Reading,
-    Record,
     Request,
-    cell_of,
+    Rows,
     listing,
+    mostly,
+    spread,
     whole_number,
 )
-from tprog.data.readers.text_file import SAMPLED_LINES
 from tprog.errors import TprogError, counted, suggest
 
-_PROSE_NAMES = ("text", "sentence", "words", "question", "review", "tweet", "message", "content")
-INPUT_NAMES = ("input", "inputs", "tokens", *_PROSE_NAMES, "input_ids")
+PROSE_NAMES = ("text", "sentence", "words", "question", "review", "tweet", "message", "content")
+INPUT_NAMES = ("input", "inputs", "tokens", *PROSE_NAMES, "input_ids")
 OUTPUT_NAMES: dict[str, OutputKind] = {
     **dict.fromkeys(("output", "outputs"), "any"),
     "label": "label",
@@ -32,188 +31,164 @@ OUTPUT_NAMES: dict[str, OutputKind] = {
     **dict.fromkeys(("coarse_label", "class", "category", "sentiment"), "label"),
 }
 PROMPTED = ("prompt", "completion")
-_FIRST_OF_TWO = ("src", "source", "prompt", "x", "in")
-_SECOND_OF_TWO = ("tgt", "trg", "answer", "completion", "response", "result", "y", "out")
+ID_NAME = re.compile(r"(.*_)?(id|idx|index|doc|document|docid)")
+_ROW_NUMBER_NAME = re.compile(rf"{ID_NAME.pattern}|no\.?|nr\.?|#|row|line|unnamed.*|")
+_TURNED = re.compile("(tgt|trg|answer|completion|response|result|y|out) (src|source|prompt|x|in)")
 _WORD = re.compile(r"[^\W\d_]{2}|[\u0900-\u0eff]")  # two letters, or a script whose vowels are marks
+_FEWEST_TO_SHOW_AN_INDEX = 8  # rows; fewer may well have an argument that happens to rise
 
-Row = tuple[Place, Sequence[Any]]
-ABSENT = object()  # the cell of a key that an example lacks
+Cells = Sequence[str]
 
 
 class Columns(NamedTuple):
-    """The indices of the columns to read. Several inputs are joined."""
+    """The indices of the columns to read. Several inputs are fields, unless they are parts of one text."""
 
     inputs: tuple[int, ...]
     output: int | None
+    is_one_text: bool = False
 
     @property
     def used(self) -> tuple[int, ...]:
         return self.inputs if self.output is None else (*self.inputs, self.output)
-
-    def checked(self, where: object) -> "Columns":
-        if self.output in self.inputs:
-            raise TprogError(f"{where}: the input and the output are the same column. Choose two different ones.")
-        return self
 
 
 def plain_name(name: object) -> str:
     return re.sub(r"[\s_-]+", "_", str(name).strip().casefold())
 
 
-def find_column(wanted: str | int, names: Sequence[str], where: object) -> int:
-    """The index of a column given by name, or by number from 1. A column without a name has "" in `names`."""
-    plain = list(map(plain_name, names))
-    if plain.count(plain_name(wanted)) > 1:
-        raise TprogError(f"{where}: two columns are named {wanted!r}. Rename one, or choose it by number.")
-    if plain_name(wanted) in plain:
-        return plain.index(plain_name(wanted))
-    if str(wanted).strip().isdecimal() and 1 <= int(wanted) <= len(names):
-        return int(wanted) - 1
-    choices = f"{listing(filter(None, names))}, or " if any(names) else ""
-    raise TprogError(
-        f"{where}: there is no column {str(wanted)!r}.{suggest(str(wanted), names)} "
-        f"Choose {choices}a number from 1 to {len(names)}."
-    )
+@dataclass
+class Table:
+    """A column without a name has "" in `names`. `where` is the place of the header, or of the first row."""
 
+    format: str
+    names: Cells
+    rows: Rows
+    request: Request
+    where: Place
 
-def requested_columns(names: Sequence[str], request: Request, where: object) -> Columns:
-    """The columns that options name. There are no inputs, or no output, where none does."""
-    wanted = request.input_column
-    parts = (
-        [] if wanted is None else [wanted] if plain_name(wanted) in map(plain_name, names) else str(wanted).split(",")
-    )
-    inputs = tuple(find_column(part, names, where) for part in parts)
-    output = None if request.output_column is None else find_column(request.output_column, names, where)
-    return Columns(inputs, output).checked(where)
+    @cached_property
+    def plain(self) -> list[str]:
+        return list(map(plain_name, self.names))
 
+    @cached_property
+    def sample(self) -> list[list[str]]:
+        """For each column, some of its cells as they are printed."""
+        return [[str(cells[index]) for _, cells in spread(self.rows)] for index in range(len(self.names))]
 
-def choose_columns(names: Sequence[str], rows: Sequence[Row], request: Request, where: object) -> Columns:
-    """The columns that the request names, else those with the usual names, else those whose content fits."""
-    inputs, output = requested_columns(names, request, where)
-    if has_prompts(names, request):
-        inputs, output = (find_column(PROMPTED[0], names, where),), find_column(PROMPTED[1], names, where)
-    if not inputs:
-        inputs = _by_name(INPUT_NAMES, names, (output,), where)
-    if output is None:
-        output = next(iter(_by_name(tuple(OUTPUT_NAMES), names, inputs, where)), None)
-    chosen = _by_content(Columns(inputs, output), names, rows[:: 1 + len(rows) // SAMPLED_LINES])
-    if chosen.inputs and chosen.output is None and request.need_output and request.labels:
-        raise TprogError(f"{where}: found no labels. If there are any, name them with --output-column. {RUN_INSTEAD}")
-    if not chosen.inputs or (request.need_output and chosen.output is None):
-        known = (
-            f"The columns are {listing(names)}" if any(names) else f"It has {counted(len(names), 'column')}, unnamed"
-        )
+    def find(self, wanted: str | int) -> int:
+        """The index of a column given by name, or by number from 1."""
+        name, names = plain_name(wanted), self.names
+        if self.plain.count(name) > 1:
+            raise TprogError(f"{self.where}: two columns are named {wanted!r}. Rename one, or choose it by number.")
+        if name in self.plain:
+            return self.plain.index(name)
+        if name.isdecimal() and 1 <= int(name) <= len(names):
+            return int(name) - 1
+        choices = f"{listing(filter(None, names))}, or " * any(names)
         raise TprogError(
-            f"{where}: cannot tell which column is the input and which the output. {known}. "
+            f"{self.where}: there is no column {str(wanted)!r}.{suggest(str(wanted), names)} "
+            f"Choose {choices}a number from 1 to {len(names)}."
+        )
+
+    def named(self, usual: Any, *taken: int | None) -> list[int]:
+        """The columns that have one of these names and are not taken, in the names' order."""
+        return [index for name in usual for index, own in enumerate(self.plain) if own == name and index not in taken]
+
+    def columns(self, inputs: tuple[int, ...], output: int | None) -> Columns:
+        if output in inputs:
+            raise TprogError(f"{self.where}: the input and the output are the same column. Choose two different ones.")
+        return Columns(inputs, output)
+
+    @property
+    def requested(self) -> Columns:
+        """The columns that options name. There are no inputs, or no output, where none does."""
+        wanted, output = self.request.input_column, self.request.output_column
+        parts = [] if wanted is None else [wanted] if plain_name(wanted) in self.plain else str(wanted).split(",")
+        return self.columns(tuple(map(self.find, parts)), None if output is None else self.find(output))
+
+    @property
+    def has_prompts(self) -> bool:
+        """Whether the rows are a generator's. Any option or usual name that chooses a column comes first."""
+        is_open = not (self.requested.used or self.named([*INPUT_NAMES, *OUTPUT_NAMES]))
+        return is_open and set(PROMPTED) <= set(self.plain)
+
+    def shown(self, index: int) -> str:
+        return repr(self.names[index]) if self.names[index] else f"column {index + 1}"
+
+    def describe(self, chosen: Columns) -> str:
+        unused = [self.shown(index) for index in range(len(self.names)) if index not in chosen.used]
+        output = "" if chosen.output is None else f", and the output {self.shown(chosen.output)}"
+        rest = f"; not used: {listing(unused)}" * bool(unused)
+        inputs = " followed by ".join(map(self.shown, chosen.inputs))
+        return (
+            f"In {self.where.origin} the input is {inputs}{output}{rest}. "
+            "--input-column and --output-column choose others."
+        )
+
+
+def choose_columns(table: Table, need_output: bool) -> Columns:
+    """The columns that the request names, else those with the usual names, else those whose content fits."""
+    inputs, output, _ = table.requested
+    if table.has_prompts:
+        inputs, output = (table.find(PROMPTED[0]),), table.find(PROMPTED[1])
+    inputs = inputs or tuple(table.find(table.names[index]) for index in table.named(INPUT_NAMES, output)[:1])
+    if output is None and (named := table.named(OUTPUT_NAMES, *inputs)):
+        output = table.find(table.names[named[0]])
+    chosen, names = _by_content(table, inputs, output), table.names
+    if chosen.inputs and chosen.output is None and need_output and table.request.labels:
+        raise TprogError(
+            f"{table.where}: found no labels. If there are any, name them with --output-column. {RUN_INSTEAD}"
+        )
+    if not chosen.inputs or (need_output and chosen.output is None):
+        known = f"The columns are {listing(names)}" if any(names) else f"It has {counted(len(names), 'unnamed column')}"
+        raise TprogError(
+            f"{table.where}: cannot tell which column is the input and which the output. {known}. "
             "Name them `input` and `output` (or `label`), or choose with --input-column and --output-column."
         )
-    return chosen if request.need_output else Columns(chosen.inputs, None)
+    return chosen if need_output else chosen._replace(output=None)
 
 
-def has_prompts(names: Sequence[str], request: Request) -> bool:
-    """Whether the rows are a generator's. Any option or usual name that chooses a column comes first."""
-    plain = set(map(plain_name, names))
-    is_open = request.input_column is None and request.output_column is None
-    return is_open and plain.issuperset(PROMPTED) and plain.isdisjoint([*INPUT_NAMES, *OUTPUT_NAMES])
+def _by_content(table: Table, inputs: tuple[int, ...], output: int | None) -> Columns:
+    """Fills in what is not yet chosen. A column of a few short values is the label; of two, the first is the input.
 
-
-def _by_name(usual: Sequence[str], names: Sequence[str], taken: Sequence[int | None], where: object) -> tuple[int, ...]:
-    free = {plain_name(name) for index, name in enumerate(names) if index not in taken}
-    return tuple(find_column(name, names, where) for name in [name for name in usual if name in free][:1])
-
-
-def _by_content(chosen: Columns, names: Sequence[str], rows: Sequence[Row]) -> Columns:
-    """Fills in what is not yet chosen. A column of a few short values is the label; of two, the first is the input."""
-    inputs, output = chosen
-    free = {
-        index: [str(cells[index]) for _, cells in rows]
-        for index in range(len(names))
-        if index not in inputs and index != output
-    }
-    if len(names) > 2 or inputs or output is not None:
-        free = {index: cells for index, cells in free.items() if any(cells) and not _is_row_index(cells)}
-    classes = [index for index, cells in free.items() if holds_classes(cells)]
+    Beside an output that is named, all other columns are the input's fields.
+    """
+    sample, fields, is_named = table.sample, table.request.fields, output is not None
+    free = [index for index in range(len(sample)) if index not in (*inputs, output)]
+    if len(sample) > 2 or inputs or is_named:
+        is_doubtful = len(table.rows) < _FEWEST_TO_SHOW_AN_INDEX and not inputs and (is_named or fields > 1)
+        numbering = [index for index in free if not is_doubtful or _ROW_NUMBER_NAME.fullmatch(table.plain[index])]
+        free = [i for i in free if any(sample[i]) and not (i in numbering and _is_row_index(sample[i]))]
+    if not inputs and 1 < fields <= len(free) and "|" not in sample[free[0]][0]:
+        inputs, free = tuple(free[:fields]), free[fields:]
+    classes = [index for index in free if holds_classes(sample[index])]
     if output is None and len(classes) == 1 and (inputs or len(free) > 1):
         output = classes[0]
     elif output is None and len(free) == (1 if inputs else 2):
-        turned = plain_name(names[min(free)]) in _SECOND_OF_TWO and plain_name(names[max(free)]) in _FIRST_OF_TWO
-        output = min(free) if turned else max(free)
+        output = free[0] if _TURNED.fullmatch(f"{table.plain[free[0]]} {table.plain[free[-1]]}") else free[-1]
     rest = tuple(index for index in free if index != output)
-    labels = [] if output is None else [str(cells[output]) for _, cells in rows]
-    labelled = holds_classes(labels) and not all(";" in cell for cell in labels)  # `V;PST` may well be an input
-    if not inputs and (len(rest) == 1 or (labelled and _are_texts([free[index] for index in rest]))):
-        inputs = rest
-    return Columns(inputs, output)
+    if inputs or len(rest) < 2:
+        return Columns(inputs or rest, output)
+    labels = [] if output is None else sample[output]
+    is_labelled = holds_classes(labels) and not all(";" in cell for cell in labels)  # `V;PST` may well be an input
+    is_one_text = is_labelled and _are_texts([sample[index] for index in rest])
+    return Columns(rest * (is_one_text or (is_named and table.request.takes_bars)), output, is_one_text)
 
 
-def _are_texts(columns: Sequence[Sequence[str]]) -> bool:
+def _are_texts(columns: Sequence[Cells]) -> bool:
     """Whether the columns are parts of one text, as a title and a body are, and not forms, sounds or meanings."""
-    for pieces in (" ".join(cells).split() for cells in columns):
-        if sum(bool(_WORD.search(piece)) for piece in pieces) <= 0.6 * len(pieces):
-            return False
-    long = any(
-        sum(cell.count(" ") > 3 or len(cell.encode()) > 40 for cell in cells) > len(cells) / 2 for cells in columns
-    )
-    spaced = any(sum(" " in cell for cell in cells) > len(cells) / 2 for cells in columns)
-    alike = sum(SequenceMatcher(None, a[:50], b[:50]).ratio() > 0.7 for a, b in islice(zip(*columns[:2]), 100))
-    return long or (spaced and alike <= min(100, len(columns[0])) / 2)
+    worded = all(mostly(map(_WORD.search, " ".join(cells).split()), 0.6) for cells in columns)
+    long = any(mostly(cell.count(" ") > 3 or len(cell.encode()) > 40 for cell in cells) for cells in columns)
+    spaced = any(mostly(" " in cell for cell in cells) for cells in columns)
+    alike = (SequenceMatcher(None, a[:50], b[:50]).ratio() > 0.7 for a, b in islice(zip(*columns[:2]), 100))
+    return worded and (long or (spaced and not mostly(alike)))
 
 
-def _is_row_index(cells: Sequence[str]) -> bool:
+def _is_row_index(cells: Cells) -> bool:
     numbers = [number for number in map(whole_number, cells) if number is not None]
     return len(numbers) == len(cells) > 2 and all(a < b for a, b in pairwise(numbers))
 
 
-def holds_classes(cells: Sequence[str]) -> bool:
+def holds_classes(cells: Cells) -> bool:
     distinct = set(cells)
     return 1 < len(distinct) <= min(len(cells) / 2, 200) and all(cell.count(" ") < 3 for cell in distinct)
-
-
-def read_columns(origin: str, format_name: str, names: Sequence[str], rows: Sequence[Row], chosen: Columns) -> Reading:
-    records = [_record(place, cells, names, chosen) for place, cells in rows]
-    output_name = "" if chosen.output is None else plain_name(names[chosen.output])
-    input_name = plain_name(names[chosen.inputs[0]])
-    reading = Reading(origin, format_name, records, OUTPUT_NAMES.get(output_name, "any"), input_name in _PROSE_NAMES)
-    is_usual = not any(names) or input_name == "input" or (input_name, output_name) == PROMPTED
-    if len(names) > min(2, len(chosen.used)) or not is_usual or chosen.inputs[0] > 0:
-        reading.notes.append(describe_columns(origin, names, chosen))
-    return reading
-
-
-def column_name(names: Sequence[str], index: int) -> str:
-    return repr(names[index]) if names[index] else f"column {index + 1}"
-
-
-def describe_columns(origin: str, names: Sequence[str], chosen: Columns) -> str:
-    shown = [column_name(names, index) for index in range(len(names))]
-    unused = [name for index, name in enumerate(shown) if index not in chosen.used]
-    output = "" if chosen.output is None else f", and the output {shown[chosen.output]}"
-    rest = f"; not used: {listing(unused)}" if unused else ""
-    inputs = " followed by ".join(shown[index] for index in chosen.inputs)
-    return f"In {origin} the input is {inputs}{output}{rest}. --input-column and --output-column choose others."
-
-
-def cell_at(row: Row, index: int, names: Sequence[str]) -> Cell | None:
-    spend(1e-6)
-    place, cells = row
-    if cells[index] is ABSENT:
-        raise TprogError(f"{place} has no {names[index]!r}, which other examples have. Add it.")
-    return cell_of(cells[index], place)
-
-
-def _record(place: Place, cells: Sequence[Any], names: Sequence[str], chosen: Columns) -> Record:
-    given = [cell_at((place, cells), index, names) for index in chosen.inputs]
-    parts = ["" if part is None else part for part in given]
-    if given.count(None) == len(given):
-        raise TprogError(
-            f"{place} has no input. Fill it in or remove it. (pandas reads `NA` and `null` as missing, "
-            "unless it is given keep_default_na=False.)"
-        )
-    output = None if chosen.output is None else cell_at((place, cells), chosen.output, names)
-    if len(parts) == 1:
-        return Record(place, parts[0], output)
-    lists = [part for part in parts if isinstance(part, tuple)]
-    if len(lists) == len(parts):
-        return Record(place, sum(lists, ()), output)
-    text = " ".join(part if isinstance(part, str) else " ".join(filter(None, part)) for part in parts if part)
-    return Record(place, text, output, tuple(parts))

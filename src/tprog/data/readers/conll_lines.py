@@ -2,18 +2,18 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 
 from tprog.budget import spend
 from tprog.data.entities import OUTSIDE, are_entity_tags, is_entity_tag
+from tprog.data.readers.records import Request, commonest, left_out, mostly
 from tprog.data.readers.text_file import TextFile
-from tprog.errors import TprogError
+from tprog.errors import TprogError, counted
+from tprog.program.spelling import shape
 
 DOCUMENT_START = "-DOCSTART-"
 OTHER_COMMENTS = ("// ", "%% ", ";; ")
-
-Fields = list[str]
 
 _KEY_AND_VALUE = re.compile(r"#+ ?(newdoc|newpar|[\w.:-]+ ?=)|# [\w-]+: ")
 _MARK = re.compile(r"[#%/;*<!@=-]+|[^\W\d_]+")
@@ -21,161 +21,178 @@ _QUOTED = re.compile(r'(?<!\S)"((?:["\\]"|[^"])*)"(?!\S)')
 _TABS, _SPACES = re.compile(" *\t[ \t]*"), re.compile("[ \t]+")
 
 
-def uses_tabs(lines: Sequence[str]) -> bool:
-    lines = [line for line in lines if not line.startswith("#")] or lines
-    return sum("\t" in line for line in lines) > len(lines) / 2
+def uses_tabs(lines: list[str]) -> bool:
+    return mostly("\t" in line for line in [line for line in lines if line[0] != "#"] or lines)
 
 
-def unquoted(file: TextFile) -> TextFile:
-    """The file without the quotation marks that R and spreadsheets can put around every field."""
-    if not all(re.search(r'(^|\s)"[^"]*"\s*$', line) for line in file.sample() if line[0] != "#"):
-        return file
-    lines = [_QUOTED.sub(lambda field: re.sub(r'["\\]"', '"', field[1]), line) for line in file.lines]
-    return replace(file, lines=lines)
+def token_lines(file: TextFile, request: Request) -> tuple[dict[int, list[str]], int, list[str]]:
+    """The fields of each line that is no comment, by its index and with slips mended; their usual number; and notes."""
+    if all(re.search(r'(^|\s)"[^"]*"\s*$', line) for line in file.sample if line[0] != "#"):  # as R quotes every field
+        unquoted = [_QUOTED.sub(lambda field: re.sub(r'["\\]"', '"', field[1]), line) for line in file.lines]
+        file = replace(file, lines=unquoted)
+    spend(2e-6 * len(file.lines))
+    tabs = uses_tabs(file.sample)
+    rows = [_fields(line, tabs) for line in file.lines]
+    plain = [fields for fields in rows if fields and fields[0][0] != "#"] or list(filter(None, rows))
+    width = commonest(map(len, plain), 0)
+    comments = _Comments(file, rows, width).find(request.comments)
+    lines, slips = {index: fields for index, fields in enumerate(rows) if index not in comments}, []
+    if width > 1 and (odd := [index for index, fields in lines.items() if len(fields) not in (0, width)]):
+        fitting = [fields for fields in plain if len(fields) == width]
+        tags, are_characters = {fields[-1] for fields in fitting}, all(len(fields[0]) == 1 for fields in fitting)
+        for index in odd:
+            readings = (each for each in _readings(file.lines[index], tabs, are_characters) if len(each) == width)
+            lines[index] = next((each for each in readings if each[-1] in tags or is_entity_tag(each[-1])), rows[index])
+            slips += [file.place(index)] * all(map(str.strip, lines[index]))
+    starts = [file.place(index) for index, line in enumerate(file.lines) if line.startswith(DOCUMENT_START)]
+    notes = left_out(starts, f"{DOCUMENT_START} line", "between documents")
+    places = list(map(file.place, sorted(comments)))
+    notes += left_out(places, "comment", "among the tokens", " --no-comments reads such lines as tokens.")
+    if slips:
+        notes.append(f"Split {counted(len(slips), 'line')} at another separator than the rest: check {slips[0]}.")
+    return lines, width, notes
 
 
-def split_fields(line: str, tabs: bool) -> Fields:
-    """No fields for a line that parts sentences. A space before the first tab is a token."""
-    spend(2e-6)
+def _fields(line: str, tabs: bool) -> list[str]:
+    """There are none in a line that parts sentences. A space before the first tab is a token."""
     if not line.strip().strip("\u200b") or line.startswith(DOCUMENT_START):
         return []
+    if ("\t", " ")[tabs] not in line and "" not in (fields := line.split("\t" if tabs else " ")):
+        return fields  # as nearly all lines are, and quicker than a pattern
     fields = (_TABS if tabs else _SPACES).split(line.strip(" \t"))
-    return [" ", *fields] if tabs and line[0] == " " and line.lstrip(" ")[0] == "\t" else fields
+    return [" ", *fields] if tabs and re.match(" +\t", line) else fields
 
 
-def mended(line: str, width: int, tags: Collection[str], tabs: bool, characters: bool) -> Fields | None:
-    """The fields of a line that has too few or too many, if it has one plain meaning. A missing token is ""."""
+def _readings(line: str, tabs: bool, are_characters: bool) -> list[list[str]]:
+    """What a line with too few or too many fields may mean. A missing token is ""."""
     words = line.split()
     readings = [[field.strip(" ") or field[:1] for field in line.rstrip().split("\t" if tabs else " ")], words]
     if line[0].isspace():
-        readings.append([" " if characters and line.startswith("  ") else "", *words])
-    if len(words) == 1 and (joined := re.fullmatch("(.+)[,;|/]([^,;|/]+)", words[0])):
+        readings.append([" " * (are_characters and line.startswith("  ")), *words])
+    if joined := re.fullmatch(r"(\S+)[,;|/]([^\s,;|/]+)", line.strip()):
         readings.append(list(joined.groups()))
-    return next((f for f in readings if len(f) == width and (f[-1] in tags or is_entity_tag(f[-1]))), None)
+    return readings
 
 
-def comment_lines(file: TextFile, rows: Sequence[Fields], width: int) -> set[int]:
-    """The indices of the lines that start with `#` and cannot be a token with its tag."""
-    marked = [index for index, line in enumerate(file.lines) if line.startswith("#")]
-    if not marked:
-        return set()
-    leading: set[int] = set()  # above a sentence's first other line
-    for index in marked:
-        if index == 0 or not rows[index - 1] or index - 1 in leading:
-            leading.add(index)
-    words = [fields for index, fields in enumerate(rows) if len(fields) == width and index not in leading]
-    tags = _Tags({fields[-1] for fields in words})
-    sentences = sum(bool(fields) and (index == 0 or not rows[index - 1]) for index, fields in enumerate(rows))
-    comments = _recurring_openers(file, rows, sorted(leading), width, tags, sentences)
-    second = {fields[1] for fields in words} if width > 1 else set()
-    for index in marked:
-        line, fields = file.lines[index], rows[index]
-        keyed, apart = bool(_KEY_AND_VALUE.match(line)), line[1:2].isspace() and bool(line[1:].strip())
-        if len(fields) == width > 1:
-            opens = index in leading and apart
-            is_comment = (keyed or opens) and (not tags.admits(fields[-1]) or (keyed and apart) or " " in fields[0])
-        elif len(fields) == width:
-            is_comment = keyed or apart
-        elif index in leading:
-            words_of = line.split()
-            slip = len(words_of) <= width and (words_of[1] in second | tags.known if words_of[1:] else line[1:2] != "#")
-            is_comment = keyed or not slip
-        else:
-            is_comment = keyed or (apart and len(line.split()) > width and not tags.admits(line.split()[-1]))
-        if is_comment:
-            comments.add(index)
-    return comments
+class _Comments:
+    """Tells comments from tokens, mostly by whether a line ends as the file's words do."""
 
+    def __init__(self, file: TextFile, rows: list[list[str]], width: int) -> None:
+        self.file, self.rows, self.width = file, rows, width
+        self.starts = [index for index, fields in enumerate(rows) if fields and not (index and rows[index - 1])]
 
-def heading_lines(file: TextFile, rows: Sequence[Fields], width: int, taken: Collection[int], ask: bool) -> set[int]:
-    """The indices of lines such as `// 7` or `Sentence 7`, which open sentences with one mark and all differ.
+    def find(self, given: bool | None) -> set[int]:
+        """The indices of the comments. `given` is what the user said of doubtful lines."""
+        if given is False:
+            return set()
+        marked = {index for index, line in enumerate(self.file.lines) if line.startswith("#")}
+        comments = marked if given or not marked else self._among(marked)
+        return comments | self._headings(comments, ask=not given)
 
-    `taken` are the comments that are already known. With `ask`, lines that could as well be tokens are refused.
-    """
-    starts = [index for index, fields in enumerate(rows) if fields and (index == 0 or not rows[index - 1])]
-    mark = _heading_mark([file.lines[index] for index in starts if index not in taken], len(starts))
-    if width < 2 or not mark:
-        return set()
-    leading: set[int] = set()
-    for index in starts:
-        while index < len(rows) and file.lines[index].startswith(mark):
-            leading.add(index)
-            index += 1
-    others = (fields for index, fields in enumerate(rows) if index not in leading and index not in taken)
-    tags = _Tags({fields[-1] for fields in others if len(fields) == width})
+    def _leading(self, mark: str) -> set[int]:
+        """The lines with this mark above each sentence's first other line."""
+        leading = set()
+        for index in self.starts:
+            while index < len(self.rows) and self.file.lines[index].startswith(mark):
+                leading.add(index)
+                index += 1
+        return leading
 
-    def is_token(index: int) -> bool:
-        words = file.lines[index].split()
-        fits = len(rows[index]) == width or len(words) == width
-        return fits and (words[-1] in tags.known or (tags.entities and tags.admits(words[-1])))
+    def _words(self, without: set[int]) -> list[list[str]]:
+        return [fields for index, fields in enumerate(self.rows) if len(fields) == self.width and index not in without]
 
-    opening = {index: file.lines[index] for index in starts if index in leading}
-    odd = [index for index in opening if not is_token(index)]
-    if not tags.known or len(odd) <= len(opening) / 2 or len(set(opening.values())) < 0.9 * len(opening):
-        return set()
-    fitting = [index for index in odd if len(rows[index]) == width]
-    # Without a number, `<s> question` is a start token that carries its sentence's label.
-    number, numbered = (r"\d\W*$", odd) if mark.isalpha() else (r"\d", fitting)
-    if not all(re.search(number, file.lines[index]) for index in numbered):
-        return set()
-    ends = {rows[index][-1] for index in fitting}
-    if ask and len(fitting) == len(odd) > len(ends) and all(map(tags.admits, ends)):
-        raise _comment_or_token(file, odd[0])
-    return {index for index in leading if not is_token(index) or (index in opening and rows[index][-1].isdecimal())}
+    def _doubt(self, index: int) -> TprogError:
+        return TprogError(
+            f"{self.file.place(index)} is {self.file.lines[index]!r}, and so every sentence starts. It could be a "
+            "comment, or a token and its tag. Say which, with --comments or --no-comments."
+        )
 
+    def _among(self, marked: set[int]) -> set[int]:
+        """Those of the lines with `#` that cannot be a token with its tag."""
+        leading, width = self._leading("#"), self.width
+        words = self._words(leading)
+        tags, second = _Tags(words), {fields[min(1, width - 1)] for fields in words}
 
-def _heading_mark(lines: Sequence[str], sentences: int) -> str:
-    """What most of these first lines start with, or else a usual comment's mark that any does."""
-    marks = Counter(match[0] for line in lines if (match := _MARK.match(line)))
-    usual = [mark for mark, count in marks.items() if count >= max(3, 0.8 * sentences)]
-    return [*usual, *(line[:3] for line in lines if line.startswith(OTHER_COMMENTS)), ""][0]
+        def is_comment(index: int) -> object:
+            line, fields = self.file.lines[index], self.rows[index]
+            parts, is_keyed, is_apart = line.split(), _KEY_AND_VALUE.match(line), re.match(r"#\s+\S", line)
+            if len(fields) == width > 1:
+                is_odd = not tags.admits(fields[-1]) or (is_keyed and is_apart) or " " in fields[0]
+                return is_odd and (is_keyed or (is_apart and index in leading))
+            if is_keyed or len(fields) == width:
+                return is_keyed or is_apart
+            if index in leading:
+                return len(parts) > width or (parts[1] not in second | tags.known if parts[1:] else line[1:2] == "#")
+            return is_apart and len(parts) > width and not tags.admits(parts[-1])
 
+        return self._recurring(sorted(leading), tags).union(filter(is_comment, marked))
 
-def _comment_or_token(file: TextFile, index: int) -> TprogError:
-    return TprogError(
-        f"{file.place(index)} is {file.lines[index]!r}, and so every sentence starts. It could be a "
-        "comment, or a token and its tag. Say which, with --comments or --no-comments."
-    )
+    def _recurring(self, leading: Iterable[int], tags: "_Tags") -> set[int]:
+        """Lines of one kind that open most sentences, and have the wrong width or end in no word's tag."""
+        kinds, comments, sentences = defaultdict(list), set(), len(self.starts)
+        for index in leading:
+            kinds[self.rows[index][0] * (len(self.rows[index]) == self.width)].append(index)
+        for first, indices in kinds.items():
+            if len(indices) < max(2, sentences / 2) or (first and self.width == 1):
+                continue
+            ends = {self.rows[index][-1] for index in indices}
+            strange = [end for end in ends if not tags.has(end)]
+            is_numbered = len(ends) == len(indices) and all(map(str.isdecimal, ends)) and strange
+            if not first or is_numbered or len(strange) > max(1, len(ends) / 2):
+                comments.update(indices)
+            elif first == "#" and {*strange} == ends and len(indices) >= max(3, sentences) and tags.admits(strange[0]):
+                raise self._doubt(indices[0])
+        return comments
+
+    def _headings(self, taken: set[int], ask: bool) -> set[int]:
+        """Lines such as `// 7` or `Sentence 7`, which open sentences with one mark and all differ.
+
+        `taken` are the comments that are already known. With `ask`, lines that could as well be tokens are refused.
+        """
+        lines, rows, width = self.file.lines, self.rows, self.width
+        firsts = [lines[index] for index in self.starts if index not in taken]
+        counts = Counter(match[0] for match in map(_MARK.match, firsts) if match)
+        marks = [mark for mark, count in counts.items() if count >= max(3, 0.8 * len(self.starts))]
+        marks += [line[:3] for line in firsts if line.startswith(OTHER_COMMENTS)]
+        if width < 2 or not marks:
+            return set()
+        leading = self._leading(marks[0])
+        tags = _Tags(self._words(leading | taken))
+        tokens = {
+            i for i in leading if width in (len(rows[i]), len(lines[i].split())) and tags.has(lines[i].split()[-1])
+        }
+        opening = leading.intersection(self.starts)
+        odd = opening - tokens
+        if not tags.known or len(odd) <= len(opening) / 2 or len({lines[i] for i in opening}) < 0.9 * len(opening):
+            return set()
+        fitting = {index for index in odd if len(rows[index]) == width}
+        # Without a number, `<s> question` is a start token that carries its sentence's label.
+        number, numbered = (r"\d\W*$", odd) if marks[0].isalpha() else (r"\d", fitting)
+        if not all(re.search(number, lines[index]) for index in numbered):
+            return set()
+        ends = {rows[index][-1] for index in fitting}
+        if ask and len(fitting) == len(odd) > len(ends) and all(map(tags.admits, ends)):
+            raise self._doubt(min(odd))
+        return (leading - tokens) | {index for index in opening if rows[index][-1].isdecimal()}
 
 
 class _Tags:
     """The tags of the file's words."""
 
-    def __init__(self, known: set[str]) -> None:
-        self.known = known
-        self.entities = known == {OUTSIDE} or are_entity_tags(known)
-        self.shapes = {frozenset(), *map(_shape, known)}
+    def __init__(self, words: list[list[str]]) -> None:
+        self.known = {fields[-1] for fields in words}
+        self._are_entities = self.known == {OUTSIDE} or are_entity_tags(self.known)
+        self._shapes = {frozenset(), *map(_shape, self.known)}
+
+    def has(self, tag: str) -> bool:
+        """Whether this is one of them, or an entity tag like them."""
+        return tag in self.known or (self._are_entities and are_entity_tags({*self.known, tag}))
 
     def admits(self, tag: str) -> bool:
-        """Whether this is one of them, or is spelled as they are."""
-        if tag in self.known:
-            return True
-        return are_entity_tags({*self.known, tag}) if self.entities else _shape(tag) in self.shapes
+        """Whether it is at least spelled as they are."""
+        return self.has(tag) or (not self._are_entities and _shape(tag) in self._shapes)
 
 
 def _shape(tag: str) -> frozenset[str]:
-    kinds = ("A" if c.isupper() else "a" if c.isalpha() else "0" if c.isdigit() else c for c in tag)
-    return frozenset(kinds).intersection("Aa0=")
-
-
-def _recurring_openers(
-    file: TextFile, rows: Sequence[Fields], leading: Sequence[int], width: int, tags: _Tags, sentences: int
-) -> set[int]:
-    """Lines of one kind that open most sentences, and have the wrong width or end in what no word has as its tag."""
-    kinds: dict[str | None, list[int]] = defaultdict(list)
-    for index in leading:
-        kinds[rows[index][0] if len(rows[index]) == width else None].append(index)
-    comments: set[int] = set()
-    for first, indices in kinds.items():
-        if len(indices) < max(2, sentences / 2) or (first is not None and width == 1):
-            continue
-        ends = Counter(rows[index][-1] for index in indices)
-        strange = [end for end in ends if end not in tags.known and not (tags.entities and tags.admits(end))]
-        numbered = len(ends) == len(indices) and all(map(str.isdecimal, ends)) and bool(strange)
-        if first is None or numbered or len(strange) > max(1, len(ends) / 2):
-            comments.update(indices)
-        elif (
-            first == "#" and len(strange) == len(ends) and len(indices) >= max(3, sentences) and tags.admits(strange[0])
-        ):
-            raise _comment_or_token(file, indices[0])
-    return comments
+    """Which of capitals, small letters, digits and `=` it has."""
+    return frozenset(shape(tag)).intersection("Xx0=")

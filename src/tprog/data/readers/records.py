@@ -1,24 +1,24 @@
 """What every reader is given, a `Request`, and returns: a `Reading` of examples as they were written."""
 
-import math
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from tprog.data.readers.options import ReadOptions
-from tprog.errors import TprogError, counted
+from tprog.errors import counted
 from tprog.program import Program
-from tprog.program.values import token_of
 
 Cell = str | tuple[str | None, ...]
 """Text that is still to be split, or tokens."""
 
-OutputKind = Literal["label", "tags", "any"]
-"""One label for an input, one tag for each token, or whatever the data turn out to hold."""
+OutputKind = Literal["label", "tags", "item", "any"]
+"""One label for an input, one tag for each token, the only item of a list, or whatever the data turn out to hold."""
 
 RUN_INSTEAD = "To get the program's outputs for it, use `tprog run DIR --file FILE`."
+SAMPLED_LINES = 2000  # how many lines or rows decide a guess about a whole file
 
 _COUNT = re.compile(r"\d{1,18}(\.0*)?|\d(\.\d+)?[eE]\+?0?\d")
 
@@ -30,6 +30,7 @@ class Request(ReadOptions):
     need_output: bool = True
     program: Program | None = None  # that the examples are for
     labels: Collection[str] = ()  # of that program, or of the training data that the examples go with
+    verbatim: bool = False  # each record's input is to be its whole row, as a dict of untouched cells
 
     @cached_property
     def vocabulary(self) -> frozenset[str]:
@@ -38,6 +39,15 @@ class Request(ReadOptions):
     @property
     def input_tokenizer(self) -> str:
         return self.tokenizer or (self.program.tokenizer if self.program else "spaces")
+
+    @property
+    def fields(self) -> int:
+        """How many arguments the program takes."""
+        return self.program.input_format.fields if self.program else 1
+
+    @property
+    def takes_bars(self) -> bool:
+        return not self.vocabulary or "|" in self.vocabulary
 
 
 class Place(NamedTuple):
@@ -51,11 +61,20 @@ class Place(NamedTuple):
         return f"{self.origin}, {self.unit} {self.number}"
 
 
+Row = tuple[Place, Any]
+"""The cells of a line or a row, or an item of a list, and where it was read."""
+
+Rows = Sequence[Row]
+
+
 class Record(NamedTuple):
     place: Place
-    input: Cell
-    output: Cell | None
+    input: Any  # a `Cell`, unless the request is `verbatim`
+    output: Cell | None = None
     parts: tuple[Cell, ...] = ()  # the cells that were joined into the input, if there were several
+
+
+Records = Sequence[Record]
 
 
 @dataclass
@@ -64,31 +83,16 @@ class Reading:
 
     origin: str
     format: str
-    records: list[Record]
+    records: list[Record] = field(default_factory=list)
     output: OutputKind = "any"
     prose: bool = False  # the format, or a column's name, says that this is natural language
     notes: list[str] = field(default_factory=list)
     has_prompts: bool = False  # the columns are `prompt` and `completion`, and no option chose them
+    has_strings: bool = False  # outputs are strings in a format that also has numbers, so `"3"` is no number
 
 
-def cell_of(value: Any, place: Place) -> Cell | None:
-    """A value from JSON, Python or NumPy as a cell, or None where it is missing."""
-    if hasattr(value, "tolist"):
-        value = value.tolist()
-    if isinstance(value, list | tuple):
-        return tuple([item if type(item) is str else _spelled(item, place) for item in value])
-    return _spelled(value, place)
-
-
-def _spelled(value: Any, place: Place) -> str | None:
-    if hasattr(value, "tolist"):
-        value = value.tolist()
-    if value is None or (isinstance(value, float) and math.isnan(value)):
-        return None
-    try:
-        return token_of(value)
-    except TprogError as error:
-        raise TprogError(f"{place}: {error}") from error
+def text_of(cell: Cell | None) -> str:
+    return cell.strip() if isinstance(cell, str) else " ".join(token or "_" for token in cell or ())
 
 
 def excerpt(text: str, limit: int = 60) -> str:
@@ -102,19 +106,34 @@ def whole_number(cell: str) -> int | None:
     return int(cell) if cell.isdecimal() else int(float(cell)) if float(cell).is_integer() else None
 
 
+def mostly(truths: Iterable[object], share: float = 0.5) -> bool:
+    """Whether more than this share of them are true. It is false of none."""
+    flags = list(map(bool, truths))
+    return sum(flags) > share * len(flags)
+
+
+def commonest(items: Iterable[Any], default: Any = None) -> Any:
+    """The first of those that occur most often."""
+    counts = Counter(items)
+    return max(counts, key=counts.__getitem__, default=default)
+
+
+def spread(items: Sequence[Any], count: int = SAMPLED_LINES) -> Sequence[Any]:
+    """At most so many, from all over."""
+    return items[:: 1 + len(items) // count]
+
+
 def few_values(cells: Sequence[object]) -> bool:
     """Whether values recur as classes do."""
     return len(set(cells)) <= max(2, len(cells) / 4)
 
 
-def listing(items: Iterable[object], limit: int = 12) -> str:
+def listing(items: Iterable[object]) -> str:
     shown = [excerpt(str(item), 30) for item in items]
-    return ", ".join(shown[:limit]) + (", …" if len(shown) > limit else "")
+    return ", ".join(shown[:12]) + ", …" * (len(shown) > 12)
 
 
-def left_out(places: Sequence[Place], noun: str, reason: str) -> list[str]:
+def left_out(places: Sequence[Place], noun: str, reason: str, advice: str = "") -> list[str]:
     """A list of one note, on what was left out at these places and why; or of none, if nothing was."""
-    if not places:
-        return []
-    first = "" if len(places) == 1 else "the first at "
-    return [f"Left out {counted(len(places), noun)} {reason} ({first}{places[0]})."]
+    first = "the first at " * (len(places) > 1)
+    return [f"Left out {counted(len(places), noun)} {reason} ({first}{place}).{advice}" for place in places[:1]]

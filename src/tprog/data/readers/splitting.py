@@ -5,21 +5,25 @@ import unicodedata
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
-from tprog.data.readers.records import Cell, Record, Request, few_values
+from tprog.data.readers.columns import Cells
+from tprog.data.readers.records import Cell, Records, Request, few_values, mostly, spread, text_of
+from tprog.program.inputs import without_ending
 from tprog.program.spelling import TOKENIZERS
 
-Pair = tuple[str, str]
-"""A row's cell in the column that is being judged, and its cell in the other one."""
+Pairs = Sequence[tuple[str, str]]
+"""For each row, its cell in the column that is being judged, and its cell in the other one."""
 
 _SEPARATORS = ",;|"
 _THOUSANDS = re.compile(r"[-+]?\d{1,3}(,\d{3})+(\.\d+)?")
-_TAG_BREAK = re.compile(r"[;|,\s]+")
 _TAG_LIST = re.compile(r"[\w.+=/:()-]+([;|,][\w.+=/:()-]+)+")
+_ITEM = r"[^\s{0}\[\](){{}}]+"  # of a list whose separator takes the place of {0}
+_LIST = rf"{_ITEM}(?:[{{0}}]\s*{_ITEM})*"
 # Scripts that are written without spaces, each with a length that its words stay under on average.
 _UNSPACED_SCRIPTS = {
-    re.compile("[\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff]"): 3,
-    re.compile("[\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff]"): 9,
+    "[\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff]": 3,
+    "[\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff]": 9,
 }
+_WAYS = {"spaces": "at spaces", "characters": "into characters", "words": "into words and punctuation"}
 
 
 @dataclass(frozen=True)
@@ -28,118 +32,115 @@ class Splitter:
     separator: str = ""  # a mark between the tokens that is not one of them, as in `12, 5`
     tag_parts: frozenset[int] = frozenset()  # of an input's joined cells, those that hold tags and not characters
     keeps_marks: bool = False  # the separator and any brackets are tokens after all
+    ending: str = ""  # a word that ends every text, and is no token
 
-    def split(self, text: str, parts: Sequence[Cell] = ()) -> list[str]:
+    @property
+    def spells(self) -> bool:
+        return self.tokenizer == "characters"
+
+    def split(self, text: str) -> list[str]:
+        text = without_ending(text.lstrip(), self.ending) if self.ending else text
         if self.keeps_marks:
-            return re.findall(rf"{_item(self.separator)}|\S", text)
+            return re.findall(_ITEM.format(self.separator) + r"|\S", text)
         if self.separator:
             return _without_brackets(text).replace(self.separator, " ").split()
-        if not (self.tag_parts and parts):
-            return TOKENIZERS[self.tokenizer](text)
+        return TOKENIZERS[self.tokenizer](text)
+
+    def split_with_tags(self, parts: Sequence[Cell]) -> list[str]:
         tokens: list[str] = []
         for index, part in enumerate(parts):
-            if index in self.tag_parts:
-                tokens += _tags(part)
-            else:
-                tokens += [" "] * (index > 0 and index - 1 not in self.tag_parts) + list(_text(part))
+            gap = " " * (index > 0 and index - 1 not in self.tag_parts)
+            tokens += _tags(part) if index in self.tag_parts else gap + text_of(part)
         return tokens
 
     def __str__(self) -> str:
         if self.separator:
             return f"at {self.separator!r}, which is {'kept as a token' if self.keeps_marks else 'dropped'}"
-        way = {"spaces": "at spaces", "characters": "into characters", "words": "into words and punctuation"}
-        return way[self.tokenizer] + (", with each tag as one token" if self.tag_parts else "")
+        tags, ending = ", with each tag as one token", f", without the ending {self.ending!r}"
+        return _WAYS[self.tokenizer] + tags * bool(self.tag_parts) + ending * bool(self.ending)
 
 
-def _text(cell: Cell | None) -> str:
-    return cell.strip() if isinstance(cell, str) else " ".join(token or "_" for token in cell or ())
+SPACES, CHARACTERS = Splitter("spaces"), Splitter("characters")
 
 
 def _tags(cell: Cell) -> list[str]:
-    return list(filter(None, _TAG_BREAK.split(cell) if isinstance(cell, str) else cell))
+    return re.findall(r"[^;|,\s]+", text_of(cell))
 
 
 def _without_brackets(text: str) -> str:
     return text[1:-1] if text[:1] + text[-1:] in ("[]", "()", "{}") else text
 
 
-def _item(mark: str) -> str:
-    return rf"[^\s{mark}\[\](){{}}]+"
+def _input_texts(records: Records) -> list[str]:
+    """Of several cells, the longest, which is the likeliest to be a list."""
+    cells = (max(record.parts or [record.input], key=len) for record in records)
+    return [cell.strip() for cell in cells if isinstance(cell, str)]
 
 
-def _list(mark: str) -> str:
-    return rf"{_item(mark)}(?:[{mark}]\s*{_item(mark)})*"
+def _outputs(records: Records) -> Pairs:
+    return [(record.output.strip(), text_of(record.input)) for record in records if isinstance(record.output, str)]
 
 
-def _most(truths: Sequence[bool], share: float = 0.5) -> bool:
-    return sum(truths) > share * len(truths)
-
-
-def _inputs(records: Sequence[Record]) -> list[Pair]:
-    return [(record.input.strip(), _text(record.output)) for record in records if isinstance(record.input, str)]
-
-
-def _outputs(records: Sequence[Record]) -> list[Pair]:
-    return [(record.output.strip(), _text(record.input)) for record in records if isinstance(record.output, str)]
-
-
-def input_splitter(records: Sequence[Record], named: str | None, prose: bool) -> Splitter:
-    """The way to split training inputs, unless a tokenizer is `named`."""
-    pairs = _inputs(records)
-    tag_parts = _tag_parts(records, None)
+def input_splitter(records: Records, named: str | None, prose: bool) -> Splitter:
+    """The way in which training inputs look to be split, unless a tokenizer is `named`."""
+    pairs = [(record.input.strip(), text_of(record.output)) for record in records if isinstance(record.input, str)]
+    texts, characters = [text for text, _ in pairs], Splitter("characters", tag_parts=_tag_parts(records))
     if named is not None:
-        return Splitter(named, tag_parts=tag_parts if named == "characters" else frozenset())
+        return characters if named == "characters" else Splitter(named)
     if not pairs:
-        tokens = set[str | None]().union(*(record.input for record in records))
-        return Splitter("characters" if " " in tokens and all(len(t or "") < 2 for t in tokens) else "spaces")
-    texts = [text for text, _ in pairs]
-    if (separator := _separator(texts)) and not _are_clauses(texts, separator, prose):
+        tokens = {token or "" for record in records for token in record.input}
+        return CHARACTERS if " " in tokens and max(map(len, tokens)) == 1 else SPACES
+    if characters.tag_parts and _are_inflected(records, characters.tag_parts):
+        return characters
+    if (separator := _separator(_input_texts(records))) and not _are_clauses(texts, separator, prose):
         return Splitter("spaces", separator)
-    if tag_parts and _are_inflected(records, tag_parts):
-        return Splitter("characters", tag_parts=tag_parts)
-    if _are_numbers_of_outputs(pairs):
-        return Splitter("spaces")
-    unspaced = not _most([len(text.split()) > 1 for text, _ in pairs], 0.02) and any(len(text) > 1 for text, _ in pairs)
-    if unspaced or (not _tag_words(pairs) and (_unsegmented(pairs) or _spelled_out(pairs) or _entries(pairs, prose))):
-        return Splitter("characters", tag_parts=tag_parts)
-    return Splitter("spaces")
+    listed = {token for _, other in pairs if " " in other for token in other.split()}
+    if mostly((text.isdecimal() and text in listed for text in texts if len(text) > 1), 0.8):  # `12 -> 10 11 12`
+        return SPACES
+    is_labelled = few_values([other for _, other in pairs])
+    are_entries = _are_open_words(texts) and not (is_labelled and prose)  # of a dictionary, which has some phrases
+    phrases = (0.1 if is_labelled else 1 / 3) if are_entries else 0.02
+    is_unspaced = not mostly((len(text.split()) > 1 for text in texts), phrases) and max(map(len, texts)) > 1
+    return characters if is_unspaced or _is_unsegmented(texts[:500]) or _are_spelled_out(pairs) else SPACES
 
 
-def program_splitter(records: Sequence[Record], request: Request) -> Splitter:
+def program_splitter(records: Records, request: Request) -> Splitter:
     """The way to split inputs for the request's program, whose vocabulary is empty if it is open or not known."""
     tokenizer, vocabulary = request.input_tokenizer, request.vocabulary
-    if tokenizer == "characters":
-        return Splitter(tokenizer, tag_parts=_tag_parts(records, vocabulary or None))
+    splitter = Splitter(tokenizer, ending=request.program.input_format.ending if request.program else "")
+    if splitter.spells and request.fields == 1:
+        return replace(splitter, tag_parts=_tag_parts(records, vocabulary))
     if request.tokenizer or tokenizer != "spaces":
-        return Splitter(tokenizer)
-    expected = "".join(mark for mark in _SEPARATORS if vocabulary and not any(mark in token for token in vocabulary))
-    separator = _separator([text for text, _ in _inputs(records)], expected)
-    return Splitter(tokenizer, separator if not vocabulary or separator in expected else "")
+        return splitter
+    expected = "".join(mark for mark in _SEPARATORS if vocabulary and mark not in "".join(vocabulary))
+    separator = _separator(_input_texts(records), expected)
+    return replace(splitter, separator=separator * (not vocabulary or separator in expected))
 
 
-def output_splitter(records: Sequence[Record], inputs: Splitter, named: bool) -> Splitter:
-    """The way to split outputs, if they are sequences. With a `named` tokenizer, no separator is looked for."""
+def output_splitter(records: Records, inputs: Splitter, options: Request) -> Splitter:
+    """The way in which outputs look to be split, if they are sequences."""
+    if options.output_tokenizer:
+        return Splitter(options.output_tokenizer)
     pairs = _outputs(records)
     texts = [text for text, _ in pairs]
-    if not named and (separator := _separator(texts, inputs.separator)):
-        aligned = _most([text.count(separator) + 1 == len(other.split()) > 1 for text, other in pairs])
-        plain = inputs.tokenizer != "characters" or any(" " in text for text in texts)
-        if plain and (inputs.separator or aligned or not few_values(texts)):
+    if not options.tokenizer and (separator := _separator(texts, inputs.separator)):
+        is_aligned = mostly(text.count(separator) + 1 == len(other.split()) > 1 for text, other in pairs)
+        is_plain = not inputs.spells or " " in "".join(texts)
+        if is_plain and (inputs.separator or is_aligned or not few_values(texts)):
             return Splitter("spaces", separator)
-    if inputs.tokenizer != "characters":
-        words = len(set(texts)) > 2 / 3 * len(texts) and _spelled_out(pairs)  # and not the names of classes
-        return Splitter("characters" if words and not named else "spaces")
-    if _most([len(text) == len(other) and text.count(" ") <= other.count(" ") for text, other in pairs], 0.98):
-        return Splitter("characters")
+    if not inputs.spells:
+        are_words = len(set(texts)) > 2 / 3 * len(texts) and _are_spelled_out(pairs)  # and not the names of classes
+        return (
+            CHARACTERS if are_words and not (options.tokenizer or any(record.parts for record in records)) else SPACES
+        )
     more_spaces = [text.count(" ") > other.count(" ") for text, other in pairs if len(text) > 1]
-    pieces = [piece for text in texts for piece in text.split()]
-    short = any(more_spaces) and sum(map(len, pieces)) <= 2 * len(pieces)
-    return Splitter(
-        "spaces" if short or _most(more_spaces) or _most([_is_spaced_out(t) for t in texts]) else "characters"
+    pieces = " ".join(texts).split()
+    return (
+        SPACES if mostly(more_spaces) or (any(more_spaces) and len("".join(pieces)) <= 2 * len(pieces)) else CHARACTERS
     )
 
 
-def known_output_splitter(records: Sequence[Record], usual: Splitter, known: Collection[str]) -> Splitter:
+def known_output_splitter(records: Records, usual: Splitter, known: Collection[str]) -> Splitter:
     """`usual`, unless another way gives more of the outputs that the program has."""
     texts = [text for text, _ in _outputs(records)]
 
@@ -147,155 +148,124 @@ def known_output_splitter(records: Sequence[Record], usual: Splitter, known: Col
         tokens = [token for text in texts for token in splitter.split(text)]
         return sum(token in known for token in tokens) / max(1, len(tokens))
 
-    others = [Splitter("spaces"), *(Splitter("spaces", mark) for mark in _SEPARATORS)]
+    others = [Splitter("spaces", mark) for mark in ("", *_SEPARATORS)]
     # A number that the program never gave is still one token, though the program may know each of its digits.
-    others += [] if all(re.fullmatch(r"[-\d\s]*", text) for text in texts) else [Splitter("characters")]
+    others += [] if re.fullmatch(r"[-\d\s]*", "".join(texts)) else [CHARACTERS]
     return max([usual, *others], key=share_known)
 
 
-def as_written(outputs: Splitter, records: Sequence[Record], inputs: Splitter) -> Splitter:
+def as_written(outputs: Splitter, records: Records, inputs: Splitter) -> Splitter:
     """Keeps the separator and brackets of outputs, unless they only spell a list, just as they do in the inputs."""
     if not outputs.separator:
         return outputs
 
-    def frames(pairs: Sequence[Pair]) -> set[str]:
-        return {re.sub(_list(outputs.separator), "", text) for text, _ in pairs if text}
+    def frames(texts: Cells) -> set[str]:
+        return {re.sub(_LIST.format(outputs.separator), "", text) for text in texts if text}
 
-    around = frames(_outputs(records))
-    alike = inputs.separator == outputs.separator and len(around) == 1 and around <= frames(_inputs(records))
-    return replace(outputs, keeps_marks=not alike)
-
-
-def _are_numbers_of_outputs(pairs: Sequence[Pair]) -> bool:
-    """Whether inputs such as `12` are whole tokens of outputs that list numbers, and so not digits."""
-    listed = {token for _, other in pairs if " " in other for token in other.split()}
-    return _most([text.isdecimal() and text in listed for text, _ in pairs if len(text) > 1], 0.8)
+    around = frames([text for text, _ in _outputs(records)])
+    is_alike = inputs.separator == outputs.separator and len(around) == 1 and around <= frames(_input_texts(records))
+    return replace(outputs, keeps_marks=not is_alike)
 
 
-def _is_spaced_out(text: str) -> bool:
-    return len(text.split()) > 2 and len(text) < 2.5 * len(text.split())
-
-
-def _separator(texts: Sequence[str], expected: str = "") -> str:
+def _separator(texts: Cells, expected: str = "") -> str:
     """The mark that stands between all the tokens of these cells, if one does. An `expected` one needs less to show."""
     for mark in _SEPARATORS:
         marked = [text for text in texts if mark in text]
         if not marked or (mark not in expected and len(marked) < len(texts) / 3):
             continue
-        listed = re.compile(f"{_list(mark)}[{mark}]?")
-        spaced = _most([" " in text for text in marked])
-        several = [_without_brackets(text) if spaced else text for text in texts if mark in text or " " in text]
-        fitting = [bool(listed.fullmatch(text)) for text in several]
-        if _most(fitting, 0.9) if spaced else all(fitting) and (mark in expected or _are_items(marked, mark)):
+        listed, is_spaced = re.compile(f"{_LIST.format(mark)}[{mark}]?"), mostly(" " in text for text in marked)
+        several = (_without_brackets(text) if is_spaced else text for text in texts if mark in text or " " in text)
+        fitting = map(listed.fullmatch, several)
+        if mostly(fitting, 0.9) if is_spaced else all(fitting) and (mark in expected or _are_items(marked, mark)):
             return mark
     return ""
 
 
-def _are_clauses(texts: Sequence[str], mark: str, prose: bool) -> bool:
+def _are_clauses(texts: Cells, mark: str, prose: bool) -> bool:
     """Whether cells such as `well, fine` are short remarks, and not lists."""
-    brief = prose or all(text.count(mark) < 2 for text in texts)
-    return brief and f"{mark} " in "".join(texts) and _are_open_words([text.replace(mark, " ") for text in texts])
+    is_brief = prose or all(text.count(mark) < 2 for text in texts)
+    return is_brief and f"{mark} " in "".join(texts) and _are_open_words([text.replace(mark, " ") for text in texts])
 
 
-def _are_items(texts: Sequence[str], mark: str) -> bool:
+def _are_items(texts: Cells, mark: str) -> bool:
     """Whether cells such as `12,5,12` are lists, and not numbers or strings in which the mark is a character."""
-    items = [item for text in texts for item in text.split(mark)]
-    if all(map(_THOUSANDS.fullmatch, texts)) or all(text.count(mark) < 2 for text in texts):
+    items = mark.join(texts).split(mark)
+    if all(map(_THOUSANDS.fullmatch, texts)) or len(items) == 2 * len(texts):
         return False
-    if all(re.fullmatch(r"-?(0|[1-9]\d*)(\.\d+)?", item) for item in items):
-        return True
-    return len(set(items)) <= len(items) / 2 and all(re.fullmatch(r"[\w.-]+", item) for item in items)
+    pattern = r"[\w.-]+" if len(set(items)) <= len(items) / 2 else r"-?(0|[1-9]\d*)(\.\d+)?"
+    return all(re.fullmatch(pattern, item) for item in items)
 
 
 def _is_word(text: str) -> bool:
-    return bool(text) and all(unicodedata.category(char)[0] in "LM" or char in "'’-.\u200c" for char in text)
+    return all(unicodedata.category(char)[0] in "LM" or char in "'’-.\u200c" for char in text)
 
 
-def _are_open_words(texts: Collection[str]) -> bool:
+def _are_open_words(texts: Cells) -> bool:
     """Whether the texts are made of words, and of too many different ones for those to be a task's symbols."""
-    words = [word for text in set(texts) for word in text.split()]
-    if not _most([_is_word(word) for word in words], 0.8) or sum(map(len, words)) < 2 * len(words):
-        return False
-    return len(set(words)) >= min(len(words) / 2, 3 * len(set("".join(words))))
+    words = " ".join(set(spread(texts, 500))).split()
+    letters = "".join(words)
+    are_words = mostly(map(_is_word, words), 0.8) and len(letters) >= 2 * len(words)
+    return are_words and len(set(words)) >= min(len(words) / 2, 3 * len(set(letters)))
 
 
-def _tag_words(pairs: Sequence[Pair]) -> bool:
-    """Whether the other column gives each word of this one a tag."""
-    tags = [tag for _, other in pairs for tag in other.split()]
-    aligned = [len(text.split()) == len(other.split()) for text, other in pairs if " " in text]
-    return _most(aligned, 0.9) and len(set(tags)) <= len(tags) / 2
-
-
-def _unsegmented(pairs: Sequence[Pair]) -> bool:
+def _is_unsegmented(texts: Cells) -> bool:
     """Whether this is a script without spaces, in which any spaces part clauses and not words."""
-    texts = [text for text, _ in pairs[:500]]
-    letters = sum(map(str.isalpha, "".join(texts)))
+    joined = " ".join(texts)
     for script, word_length in _UNSPACED_SCRIPTS.items():
-        runs = [
-            count
-            for text in texts
-            if script.search(text)
-            for run in text.split()
-            if (count := len(script.findall(run)))
-        ]
-        if sum(runs) > 0.4 * letters:
-            return sum(runs) > word_length * len(runs) or _most([" " not in text for text in texts], 2 / 3)
+        if (count := len(re.findall(script, joined))) > 0.4 * sum(map(str.isalpha, joined)):
+            runs = len(re.findall(rf"{script}\S*", joined))
+            return count > word_length * runs or mostly((" " not in text for text in texts), 2 / 3)
     return False
 
 
-def _spelled_out(pairs: Sequence[Pair]) -> bool:
-    """Whether the other column has about one short token for each letter of these words, as a pronunciation does."""
+def _are_spelled_out(pairs: Pairs) -> bool:
+    """Whether the other column has about one short token for each letter of these words, as a pronunciation does.
+
+    No short rule gives pronunciations, so the search could not settle this.
+    """
 
     def follows(text: str, other: str) -> bool:
         words, pieces = text.split(), other.split()
-        letters = sum(map(len, words))
-        in_step = len(words) < len(pieces) and 0.4 * letters <= len(pieces) <= 3 * letters + 2
-        return in_step and len(other) <= 4 * len(pieces) and not any(len(word) > 3 and word in pieces for word in words)
+        letters = len("".join(words))
+        is_in_step = len(words) < len(pieces) and 0.4 * letters <= len(pieces) <= 3 * letters + 2
+        return is_in_step and len(other) <= 4 * len(pieces) and not any(len(w) > 3 and w in pieces for w in words)
 
-    pairs = pairs[:: 1 + len(pairs) // 500]
-    if few_values([other for _, other in pairs]) or not _most([follows(*pair) for pair in pairs], 0.8):
+    texts, others = [text for text, _ in spread(pairs, 500)], [other for _, other in spread(pairs, 500)]
+    if few_values(others) or not mostly(map(follows, texts, others), 0.8):
         return False
-    pieces = {piece for _, other in pairs for piece in other.split()}
-    words = [word for text, _ in pairs for word in text.split() if len(word) > 1]
-    return _are_open_words([text for text, _ in pairs]) and not _most([word in pieces for word in words])
+    pieces = set(" ".join(others).split())
+    return _are_open_words(texts) and not mostly(word in pieces for word in " ".join(texts).split() if len(word) > 1)
 
 
-def _entries(pairs: Sequence[Pair], prose: bool) -> bool:
-    """Whether these are a dictionary's entries: single words that seldom recur, and a few phrases."""
-    labelled = few_values([other for _, other in pairs])
-    single = _most([" " not in text for text, _ in pairs], 0.9 if labelled else 2 / 3)
-    return single and not (labelled and prose) and _are_open_words([text for text, _ in pairs])
-
-
-def _tag_parts(records: Sequence[Record], vocabulary: Collection[str] | None) -> frozenset[int]:
-    """The joined cells that hold tags, such as `V;PST`, beside one that does not."""
+def _tag_parts(records: Records, vocabulary: Collection[str] = ()) -> frozenset[int]:
+    """The joined cells that hold tags, such as `V;PST`, beside one that does not. Numbers and letters are arguments."""
     columns = list(zip(*(record.parts for record in records)))
 
     def holds_tags(index: int, cells: Sequence[Cell]) -> bool:
-        if _most([isinstance(cell, tuple) or bool(_TAG_LIST.fullmatch(cell)) for cell in cells]):
-            shaped = True
-        else:
-            recur = len(set(cells)) <= 0.6 * len(cells) and all(len(_tags(cell)) < 9 for cell in cells)
-            shaped = recur and (index > 0 or all(_text(cell).isupper() for cell in cells))
-        if vocabulary is None:
-            return shaped
         tags = [tag for cell in cells for tag in _tags(cell)]
-        return any(len(tag) > 1 and tag in vocabulary for tag in tags) or (
-            shaped and _most([t in vocabulary for t in tags])
+        are_lists = mostly(isinstance(cell, tuple) or _TAG_LIST.fullmatch(cell) for cell in cells)
+        recur = len(set(cells)) <= 0.6 * len(cells) and all(len(_tags(cell)) < 9 for cell in cells)
+        are_shaped = are_lists or (recur and (index > 0 or all(map(str.isupper, tags))))
+        if not vocabulary:
+            return are_shaped and not all(re.fullmatch(r"-?\d+|[^A-Z]", tag) for tag in tags)
+        return any(len(t) > 1 and t in vocabulary for t in tags) or (
+            are_shaped and mostly(t in vocabulary for t in tags)
         )
 
     found = frozenset(index for index, cells in enumerate(columns) if holds_tags(index, cells))
     return found if len(found) < len(columns) else frozenset()
 
 
-def _are_inflected(records: Sequence[Record], tag_parts: frozenset[int]) -> bool:
+def _are_inflected(records: Records, tag_parts: frozenset[int]) -> bool:
     """Whether the cells beside the tags are words, and the outputs are their forms or sounds and not classes."""
-    words = [" ".join(_text(part) for n, part in enumerate(record.parts) if n not in tag_parts) for record in records]
-    outputs = [_text(record.output) for record in records]
-    worded = _most([len(word) > 1 and all(map(_is_word, word.split())) and word.count(" ") < 3 for word in words], 0.8)
-    reshaped = [
-        sum(char in word for char in output) >= len(output) / 2 and not set(output.split()) <= set(word.split())
+    words = [" ".join(text_of(part) for n, part in enumerate(record.parts) if n not in tag_parts) for record in records]
+    outputs = [text_of(record.output) for record in records]
+    are_words = mostly((len(word) > 1 and _is_word(word.replace(" ", "", 2)) for word in words), 0.8)
+    are_reshaped = mostly(
+        not mostly(char not in word for char in output) and not set(output.split()) <= set(word.split())
         for word, output in zip(words, outputs)
-    ]
-    long = _most([len(word) > 2 * len(word.split()) - 1 for word in words])
-    return worded and long and (_most(reshaped) or (_most([" " not in w for w in words]) and not few_values(outputs)))
+    )
+    are_long = mostly(len(word) >= 2 * len(word.split()) for word in words)
+    return (
+        are_words and are_long and (are_reshaped or (mostly(" " not in w for w in words) and not few_values(outputs)))
+    )

@@ -3,15 +3,15 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
 from tprog.data.readers.packing import Unpacked, unpack
-from tprog.data.readers.records import Place
+from tprog.data.readers.records import SAMPLED_LINES, Place
 from tprog.errors import TprogError
 
 MAX_LINE_CHARACTERS = 100_000
-SAMPLED_LINES = 2000  # how many lines or rows decide a guess about a whole file
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,10 @@ class TextFile:
     def place(self, index: int) -> Place:
         return Place(self.name, "line", index + 1)
 
+    def line_at(self, place: Place) -> str:
+        return self.lines[place.number - 1]
+
+    @cached_property
     def sample(self) -> list[str]:
         """The first lines that hold anything."""
         return list(islice(filter(str.strip, self.lines), SAMPLED_LINES))

@@ -1,0 +1,102 @@
+"""Rows that would be misread as examples: conversations, scored choices, character spans, and parts of prompts."""
+
+import json
+import re
+from collections.abc import Sequence
+
+from tprog.data.readers.cells import ABSENT
+from tprog.data.readers.columns import PROMPTED, Columns, Table
+from tprog.data.readers.records import excerpt
+from tprog.errors import TprogError
+
+_SPEAKER = re.compile(r"""(?i)['"](role|from|speaker|author)['"]: ['"](user|human|assistant|gpt|model|bot)['"]""")
+_TURN = re.compile(r"""['"](?:content|value|text)['"]: (['"])(.*?)\1[,}]""")
+_SCORE = re.compile(r"""['"]([^'"]+)['"]: ['"]?(-?\d+(?:\.\d+)?)['"]?[,}]""")
+_PARTS_OF_PROMPTS = ("instruction", "instructions", "choices", "options", "endings")
+_OFFSET, _TYPE = r"""['"]?(\d{1,9})['"]?""", r"""['"]([^\W\d][^'"]*)['"]"""
+_SPAN = re.compile(rf"[\[(]\s*{_OFFSET},\s*{_OFFSET},\s*{_TYPE}\s*[\])]")
+_KEYS_OF_A_SPAN = {"(?:start|begin)": _OFFSET, "end": _OFFSET, "(?:label|type|tag|entity)": _TYPE}
+
+
+def refuse_conversation(place: object, printed: str) -> None:
+    """Raises if what is printed holds the turns of a conversation, and shows its last two as an example."""
+    if printed.startswith(("[", "{")) and _SPEAKER.search(printed):
+        asked, answered = ["a b", "b a", *(excerpt(text) for _, text in _TURN.findall(printed))][-2:]
+        raise TprogError(
+            f"{place} is a conversation. Give the user's turn as the input and the assistant's as the output, "
+            f"one example a row: {json.dumps({'input': asked, 'output': answered}, ensure_ascii=False)}"
+        )
+
+
+def refuse_structures(table: Table, columns: Sequence[int]) -> None:
+    """Raises if one of these columns holds character spans, conversations, or a score for each of several choices."""
+    for place, cells in table.rows[:100]:
+        for index in columns:
+            if spans := _spans(printed := str(cells[index])):
+                texts = [cell for cell in cells if cell is not cells[index] and isinstance(cell, str)]
+                raise TprogError(
+                    f"{place} gives its entities as character spans: {excerpt(printed)}. Give tokens, "
+                    f"and one tag for each, instead: {_as_tags(max(texts, key=len, default='Ada sings'), spans)}"
+                )
+    place = table.rows[0][0]
+    structures = [printed for index in columns if (printed := table.sample[index][0]).startswith(("[", "{"))]
+    refuse_conversation(place, " ".join(structures))
+    for printed in structures:
+        if printed[0] == "{" and len(scores := _SCORE.findall(printed)) == printed.count(": ") > 1:
+            best = max(scores, key=lambda score: float(score[1]))[0]
+            raise TprogError(
+                f"{place} scores several choices: {excerpt(printed)}. Give the choice with the top score as its "
+                f'label instead: "label": {json.dumps(best, ensure_ascii=False)}'
+            )
+
+
+def _spans(printed: str) -> list[tuple[str, ...]]:
+    """The start, end and type of each, as annotation tools export them."""
+    if not re.match(r"[\[(]\s*[\[({]|\{", printed):
+        return []
+    keyed = (
+        re.findall(rf"""(?i)['"]\w*{key}\w*['"]:\s*\[?{value}""", printed) for key, value in _KEYS_OF_A_SPAN.items()
+    )
+    return _SPAN.findall(printed) or list(zip(*keyed))
+
+
+def _as_tags(text: str, spans: list[tuple[str, ...]]) -> str:
+    def tag(word: re.Match[str]) -> str:
+        for start, end, kind in spans:
+            if word.start() < int(end) and int(start) < word.end():
+                return f"{'I' if text[int(start) : word.start()].strip() else 'B'}-{kind}"
+        return "O"
+
+    words = list(re.finditer(r"\w+|\S", text))[:12]
+    return json.dumps({"tokens": [word[0] for word in words], "tags": list(map(tag, words))}, ensure_ascii=False)
+
+
+def refuse_partial_input(table: Table, chosen: Columns) -> None:
+    """Raises if a column that is not used holds the instruction, the choices, the speaker, or all of the text."""
+    names, is_empty = table.names, set(table.sample[chosen.inputs[0]]) <= {"", "None"}
+    for index in table.named([*_PARTS_OF_PROMPTS, *filter(None, table.plain * is_empty)], *chosen.used):
+        if len(set(table.sample[index])) > 1:
+            name, used = names[index], ",".join(names[other] or str(other + 1) for other in chosen.inputs)
+            raise TprogError(
+                f"{table.rows[0][0]}: {name!r} differs from row to row, and is not in the input. Take it alone with "
+                f"--input-column {name}, join it with --input-column {name},{used}, or leave it out with "
+                f"--input-column {used}."
+            )
+    if "role" in names:
+        refuse_conversation(table.where, str([dict(zip(names, cells)) for _, cells in table.rows[:3]]))
+
+
+def refuse_mixed_rows(table: Table) -> None:
+    """Among a generator's rows, one without a completion or with an input instead."""
+    if "prompt" not in table.plain or (len(table.names) > 1 and not table.named(PROMPTED[1:])):
+        return
+    rows = [(place, dict(zip(table.plain, cells))) for place, cells in table.rows]
+    first = next((place for place, row in rows if row["prompt"] is not ABSENT), table.where)
+    for place, row in rows:
+        if row["prompt"] is ABSENT is not row.get("input", ABSENT):
+            raise TprogError(
+                f"{place} has an input, but {first.unit} {first.number} has a prompt. "
+                "Use prompt and completion in every row, or input and output."
+            )
+        if "input" not in row and (row.get("completion") is None or row["completion"] is ABSENT):
+            raise TprogError(f"{place} has a prompt without a completion. Add one; it may be empty.")

@@ -1,0 +1,84 @@
+"""Inputs on which to compare programs that fit the same examples. They look like the examples, and none is one."""
+
+from collections import defaultdict
+from itertools import chain, groupby, pairwise
+from random import Random
+
+from tprog.data.examples import Dataset
+from tprog.program.values import char_class
+from tprog.sampling import draw_inputs, edited, spread_over
+from tprog.verification.inputs import Input
+
+_PROBES, _LONGEST_PROBE, _MOST_MODELS = 240, 40, 300
+_MOST_LABELS, _TOKENS_OF_NEAR_MISSES = 4, 150_000
+
+
+def probe_inputs(dataset: Dataset, seed: int, *, new_numbers: bool) -> list[Input]:
+    """The plainest first. For lists they are of all short lengths: pieces of examples, and random tokens."""
+    random, tokens = Random(f"probes {seed}"), list(map(str, dataset.vocabulary or ()))
+    numbers = [token for token in dataset.vocabulary or () if isinstance(token, int)]
+    if new_numbers and len(numbers) == len(tokens) > 2:
+        tokens += [str(random.randint(min(numbers), max(numbers))) for _ in range(100)]
+    lengths, probes = range(1, min(dataset.max_length + 2, _LONGEST_PROBE) + 1), []
+    if dataset.layout.generates:  # its completions may grow where its prompts do not
+        seen = [len(example.tokens) for example in dataset.train]
+        lengths = range(min(*seen, _LONGEST_PROBE), min(max(seen), _LONGEST_PROBE) + 1)
+    for length in spread_over(lengths, _PROBES // 3):
+        source = random.choice(dataset.train).tokens
+        start = random.randint(0, max(0, len(source) - length))
+        probes += [source[start : start + length], *draw_inputs(tokens, [length] * 2, random)]
+    probes = _recombined(dataset, random) if has_parts(dataset) else sorted(probes, key=len)
+    known = {example.tokens for example in (*dataset.train, *dataset.validation)}
+    return [probe for probe in dict.fromkeys(probes) if probe and probe not in known][:_PROBES]
+
+
+def has_parts(dataset: Dataset) -> bool:
+    """Whether inputs are text or arguments, in which not just any token can stand anywhere."""
+    return dataset.tokenizer == "characters" or all("|" in example.tokens for example in dataset.train)
+
+
+def _recombined(dataset: Dataset, random: Random) -> list[Input]:
+    """The start of one input with the end of another: first between whole words or fields, and then anywhere."""
+    models = [example.tokens for example in dataset.train[:_MOST_MODELS]]
+    traits = list(map(_traits, models))
+    fixed = {name: value for name, value in traits[0].items() if all(own.get(name) == value for own in traits)}
+    neighbours, shortest = set().union(*map(_neighbours, models)), min(map(len, models))
+
+    def spliced(by_word: bool) -> Input:
+        first, second = ([[*part] for _, part in groupby(tokens, _is_in_word)] if by_word else [*zip(tokens)]
+                         for tokens in random.choices(models, k=2))  # fmt: skip
+        return tuple(chain(*first[: random.randint(0, len(first))], *second[random.randint(0, len(second)) :]))
+
+    probes = (probe for by_word in (True, False) for probe in sorted(map(spliced, [by_word] * 2 * _PROBES), key=len))
+    return [
+        p for p in probes if len(p) >= shortest and _neighbours(p) <= neighbours and fixed.items() <= _traits(p).items()
+    ]
+
+
+def _is_in_word(token: str) -> bool:
+    return token[-1:].isalnum()
+
+
+def _neighbours(tokens: Input) -> set[tuple[object, object]]:
+    """Which kinds of token follow which. Each mark is a kind of its own."""
+    return set(pairwise([None, *(char_class(token[-1]) if _is_in_word(token) else token for token in tokens), None]))
+
+
+def _traits(tokens: Input) -> dict[object, int]:
+    """How often each mark occurs, and how long each field is if there are several."""
+    marks: dict[object, int] = {token: tokens.count(token) for token in tokens if token.strip() and not _is_in_word(token)}
+    bars = [-1, *(index for index, token in enumerate(tokens) if token == "|"), len(tokens)]
+    return marks | {number: end - start for number, (start, end) in enumerate(pairwise(bars)) if len(bars) > 2}
+
+
+def near_misses(dataset: Dataset, seed: int) -> list[Input]:
+    """Where there are a few labels: examples of each, with one symbol put in, taken out or replaced."""
+    by_label, random, symbols = defaultdict(list), Random(f"edits {seed}"), list(map(str, dataset.vocabulary or ()))
+    for example in dataset.train:
+        by_label[example.output].append(example.tokens)
+    if not dataset.layout.gives_label or len(by_label) > _MOST_LABELS:
+        return []
+    count, lengths = _TOKENS_OF_NEAR_MISSES // max(25, dataset.max_length), set(map(len, chain(*by_label.values())))
+    edits = (edited(random.choice(inputs), symbols, random) for inputs in random.choices([*by_label.values()], k=count))
+    bars = {example.tokens.count("|") for example in dataset.train}
+    return [tokens for tokens in dict.fromkeys(edits) if len(tokens) in lengths and tokens.count("|") in bars]
