@@ -56,7 +56,7 @@ def test_a_table_has_a_default_only_where_most_tokens_share_it():
 
     assert tprog.learn(vowels, symbols="abcdefghijklmnou", examples=300)("e z") == ["V", "C"]
     with pytest.raises(tprog.TprogError, match="Unknown token 'z'"):
-        tprog.learn("swap-case", examples=300)("z")
+        tprog.learn(lambda x: ["uqsp"["abcd".index(token)] for token in x], symbols="abcd", examples=100)("z")
 
 
 @pytest.mark.parametrize("shown", [True, False])

@@ -66,7 +66,9 @@ def _neighbours(tokens: Input) -> set[tuple[object, object]]:
 
 def _traits(tokens: Input) -> dict[object, int]:
     """How often each mark occurs, and how long each field is if there are several."""
-    marks: dict[object, int] = {token: tokens.count(token) for token in tokens if token.strip() and not _is_in_word(token)}
+    marks: dict[object, int] = {
+        token: tokens.count(token) for token in tokens if token.strip() and not _is_in_word(token)
+    }
     bars = [-1, *(index for index, token in enumerate(tokens) if token == "|"), len(tokens)]
     return marks | {number: end - start for number, (start, end) in enumerate(pairwise(bars)) if len(bars) > 2}
 
