@@ -44,10 +44,11 @@ def with_measured_edges(model: CompiledModel, program: Program, seed: int) -> Co
         drawn = ((a, b) if len(a) <= len(b) else (b, a) for a, b in zip(rows[1::2], rows[2::2]))
         new = [pair for pair in dict.fromkeys(drawn) if pair not in pairs]
         shown = _patch(model, new, [edge for edge in edges if changes[edge] < _WITNESSES])
-        kept = [*{pair: None for edge, witnesses in shown.items() for pair in witnesses[: _WITNESSES - changes[edge]]}]
-        changes.update({edge: len(witnesses) for edge, witnesses in _patch(model, kept, edges).items()})
+        kept = {pair: None for edge, witnesses in shown.items() for pair in witnesses[: _WITNESSES - changes[edge]]}
+        others = _patch(model, list(kept), [edge for edge in edges if changes[edge] >= _WITNESSES])
+        changes.update({edge: len(kept.keys() & witnesses) for edge, witnesses in (shown | others).items()})
         pairs += kept
-        passes = 2 + len(shown)
+        passes = 3 + len(shown)
         if not shown and longest == model.max_length:
             break
     effects = {edge: changes[edge] / len(pairs) for edge in edges if changes[edge]}
@@ -57,7 +58,7 @@ def with_measured_edges(model: CompiledModel, program: Program, seed: int) -> Co
 
 def _patch(model: CompiledModel, pairs: Sequence[Pair], edges: Sequence[Edge]) -> dict[Edge, list[Pair]]:
     """The pairs whose output each edge changes. An edge whose reader ignores all that differs is left out."""
-    if not pairs:
+    if not (pairs and edges):
         return {}
     network, (clean, corrupt), shown = model.transformer, zip(*pairs), {}
     ids = model.encode(clean)
