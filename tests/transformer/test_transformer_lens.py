@@ -53,13 +53,15 @@ def test_it_takes_text_and_padded_batches(lens, by_head):
     assert torch.equal(bridge.run_with_cache("{")[0], bridge.run_with_hooks("{"))
     with pytest.raises(TprogError, match="Unknown token 'z'"):
         bridge("( z")
+    with pytest.raises(TprogError, match="tensor of ids"):
+        bridge([[0, 1]])
 
 
 def test_patching_by_its_hooks_gives_the_stored_effects(lens):
     model = tprog.compile(library.hist(), vocabulary="a b c", max_length=5).model
     bridge, head = model.to_transformer_lens(), "blocks.0.attn.head.0"
     bridge.set_use_split_qkv_input(True)
-    clean, corrupt = (bridge.to_tokens([pair[side] for pair in model.pairs]) for side in ("clean", "corrupt"))
+    clean, corrupt = (bridge.to_tokens([" ".join(pair[side]) for pair in model.pairs]) for side in ("clean", "corrupt"))
     change = (bridge.W_E[corrupt[:, : clean.shape[1]]] - bridge.W_E[clean])[:, :, None]
     effects = dict(zip(model.config.edges, model.config.edge_effects))
     for part in "qkv":
@@ -74,7 +76,7 @@ def test_the_baseline_loads_too(lens):
     assert torch.allclose(model.to_transformer_lens()(ids), model.transformer(ids), atol=1e-5)
 
 
-@pytest.mark.parametrize("version", [None, "1.19.0", "2.6.0", "4.0.0", "4.6.0", "4.50.0"])
+@pytest.mark.parametrize("version", [None, "1.19.0", "4.0.0", "4.6.0", "4.50.0"])
 def test_a_missing_package_or_another_version_names_the_extra(monkeypatch, version):
     installed = importlib.metadata.version
     monkeypatch.setattr(importlib.metadata, "version", lambda _: version or installed("transformer-lens-is-missing"))
@@ -97,15 +99,19 @@ def test_exact_weights_stay_exact_or_refuse(lens):
 
 
 class HookedTransformer(torch.nn.Module):
-    """Stands in for that of TransformerLens 2 and 3, which cannot be installed beside 4: one layer, as it has it."""
+    """Stands in for that of TransformerLens 2 and 3, which cannot be installed beside 4: one layer, as it has it.
+
+    Like the real one, it ignores the mask in attention that is not causal.
+    """
 
     def __init__(self, settings):
         super().__init__()
+        self.blocks = [SimpleNamespace(attn=SimpleNamespace(hook_attn_scores=torch.nn.Identity()))]
 
     def load_state_dict(self, weights):
         self.weights = weights
 
-    def forward(self, ids):
+    def forward(self, ids, attention_mask=None):
         (ids,) = ids
         w = {name.removeprefix("blocks.0."): tensor for name, tensor in self.weights.items()}
 
@@ -114,7 +120,8 @@ class HookedTransformer(torch.nn.Module):
 
         x = w["embed.W_E"][ids] + w["pos_embed.W_pos"][: len(ids)]
         q, k, v = (torch.einsum("pm,hmd->phd", norm(x, "ln1"), w[f"attn.W_{p}"]) + w[f"attn.b_{p}"] for p in "QKV")
-        pattern = (torch.einsum("qhd,khd->hqk", q, k) / q.shape[-1] ** 0.5).softmax(-1)
+        scores = torch.einsum("qhd,khd->hqk", q, k)[None] / q.shape[-1] ** 0.5
+        pattern = self.blocks[0].attn.hook_attn_scores(scores)[0].softmax(-1)
         x = x + torch.einsum("hqk,khd,hdm->qm", pattern, v, w["attn.W_O"]) + w["attn.b_O"]
         x = x + (norm(x, "ln2") @ w["mlp.W_in"] + w["mlp.b_in"]).relu() @ w["mlp.W_out"] + w["mlp.b_out"]
         return norm(x, "ln_final") @ w["unembed.W_U"] + w["unembed.b_U"]
@@ -122,7 +129,7 @@ class HookedTransformer(torch.nn.Module):
 
 @pytest.mark.parametrize("version", ["2.18.0", "3.9.0"])
 def test_earlier_versions_get_a_hooked_transformer(monkeypatch, version):
-    model, ids = train_baseline("hist", examples=30, steps=2, layers=1).model, torch.tensor([0, 1, 2, 1])
+    model, ids = train_baseline("hist", examples=30, steps=2, layers=1).model, torch.tensor([0, 1, 2, 1, 0])
     monkeypatch.setattr(importlib.metadata, "version", lambda _: version)
     monkeypatch.setitem(sys.modules, "transformer_lens", SimpleNamespace(HookedTransformer=HookedTransformer))
     assert torch.allclose(model.to_transformer_lens()(ids), model.transformer(ids[None])[0], atol=1e-5)

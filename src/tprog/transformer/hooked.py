@@ -1,8 +1,11 @@
 """A transformer's weights in the `HookedTransformer` of TransformerLens 2 and 3."""
 
+import math
+from contextlib import ExitStack
 from typing import Any
 
 import transformer_lens
+from torch import Tensor
 
 from tprog.transformer.lens_inputs import TakesText
 from tprog.transformer.network import Transformer
@@ -10,7 +13,21 @@ from tprog.transformer.network import Transformer
 _EMBEDDINGS = {"embed": "W_E", "pos_embed": "W_pos"}
 
 
-class HookedTransformer(TakesText, transformer_lens.HookedTransformer):  # type: ignore[misc, name-defined]
+class _Masked(transformer_lens.HookedTransformer):  # type: ignore[misc, name-defined]
+    """These versions apply an attention mask only to causal attention, so hooks apply it."""
+
+    def forward(self, *arguments: Any, **options: Any) -> Any:
+        def masked(_: object, scores: tuple[Tensor]) -> Tensor:
+            return scores[0].masked_fill(mask[:, None, None] == 0, -math.inf)
+
+        with ExitStack() as hooks:
+            mask: Any = options.get("attention_mask")
+            for block in () if mask is None else self.blocks:
+                hooks.enter_context(block.attn.hook_attn_scores.register_forward_pre_hook(masked))
+            return super().forward(*arguments, **options)
+
+
+class HookedTransformer(TakesText, _Masked):
     """The type of a converted model."""
 
 

@@ -25,7 +25,10 @@ class TakesText(KeepsPrecision):
         """The ids of a text or a list of texts, padded on the right with 0. A tensor is ids already."""
         if isinstance(input, Tensor):
             return torch.atleast_2d(input)
-        ids = self.compiled.encode(map(self.compiled.read, [input] if isinstance(input, str) else input))
+        texts = [input] if isinstance(input, str) else input
+        if not texts or not all(isinstance(text, str) for text in texts):  # numbers could be ids or tokens
+            raise TprogError("Give a text, a list of texts, or a tensor of ids.")
+        ids = self.compiled.encode(map(self.compiled.read, texts))
         return ids[:, prepend_bos is False :].to(self.cfg.device)
 
     def to_str_tokens(self: Any, input: Any, **options: Any) -> list[Any]:

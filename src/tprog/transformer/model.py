@@ -157,11 +157,11 @@ class CompiledModel:
     def to_transformer_lens(self) -> Any:
         """The same weights in TransformerLens, to run on a text, a list of texts, or ids that are padded with 0.
 
-        That is a `TransformerBridge` in its version 4.5, and a `HookedTransformer` from 2.7 to 3.
+        That is a `TransformerBridge` in its version 4.5, and a `HookedTransformer` in versions 2 and 3.
         """
         try:
             version = importlib.metadata.version("transformer-lens")
-            if re.match(r"2\.([7-9]|1\d)|3\.", version):  # earlier ones ignore the attention mask
+            if re.match(r"[23]\.", version):
                 from tprog.transformer.hooked import converted
             elif version.startswith("4.5."):  # its hooks on each head rest on private methods
                 from tprog.transformer.lens import converted
@@ -169,6 +169,6 @@ class CompiledModel:
                 raise ImportError(f"this is {version}")
         except ImportError as error:
             raise TprogError(
-                f"TransformerLens 2.7 to 3, or 4.5, is needed ({error}). Install tprog with its `lens` extra."
+                f"TransformerLens 2, 3 or 4.5 is needed ({error}). Install tprog with its `lens` extra."
             ) from error
         return converted(self.transformer).reading_like(self)
