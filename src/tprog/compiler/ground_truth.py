@@ -21,7 +21,7 @@ from tprog.transformer.model import CompiledModel
 
 _WITNESSES = 32  # the pairs that are sought for each edge
 _LENGTHS = (8, 16, 32, 32, 64, 128, 512)  # the most tokens in each round, where the weights take so many
-_MOST_DRAWN, _FEWEST_AT_FIRST = 256, 8  # pairs in a round
+_MOST_DRAWN, _FEWEST_AT_FIRST, _LATEST = 256, 8, 8  # pairs
 _PRODUCTS_A_ROUND = 2 * 10**10
 
 Edge = tuple[str, str]
@@ -40,8 +40,10 @@ def with_measured_edges(model: CompiledModel, program: Program, seed: int) -> Co
         longest = min(length, model.max_length)
         affordable = _PRODUCTS_A_ROUND // (config.architecture.parameters * model.layout.size(longest) * passes)
         count = min(_MOST_DRAWN, max(affordable, 0 if pairs else _FEWEST_AT_FIRST))
-        rows = random_rows(replace(program, max_length=longest), 2 * count + 1, random.getrandbits(62))
-        drawn = ((a, b) if len(a) <= len(b) else (b, a) for a, b in zip(rows[1::2], rows[2::2]))
+        rows = random_rows(replace(program, max_length=longest), 2 * count, random.getrandbits(62))
+        # The latest pairs show the rarest edges, so their inputs are tried again with new partners.
+        partners = rows[count:] + [row for pair in pairs[-_LATEST:] for row in pair] * (count // _LATEST)
+        drawn = ((a, b) if len(a) <= len(b) else (b, a) for a, b in zip(rows, random.sample(partners, count)))
         new = [pair for pair in dict.fromkeys(drawn) if pair not in pairs]
         shown = _patch(model, new, [edge for edge in edges if changes[edge] < _WITNESSES])
         kept = {pair: None for edge, witnesses in shown.items() for pair in witnesses[: _WITNESSES - changes[edge]]}
