@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from tprog import notebook as _notebook
 
 if TYPE_CHECKING:
+    from tprog.conversion.convert import convert
     from tprog.data.readers import ReadOptions
     from tprog.data.tasks import tasks
     from tprog.decompiler.decompile import decompile
@@ -49,6 +50,7 @@ _HOMES = {
     "build_model": "learning.models:build_model",
     "circuit_figure": "view:circuit_figure",
     "compile": "exporters.weights:compile_program",
+    "convert": "conversion.convert:convert",
     "decompile": "decompiler.decompile:decompile",
     "draw_examples": "learning.models:draw_examples",
     "evaluate": "verification.evaluate:evaluate",
@@ -70,9 +72,9 @@ _HOMES = {
 }
 __all__ = [
     "Program", "ReadOptions", "Recipe", "Result", "Shape", "TprogError", "attention_figure", "baseline", "build_model",
-    "circuit_figure", "compile", "decompile", "draw_examples", "evaluate", "explain", "export", "learn", "load",
-    "load_model", "load_weights", "pick", "prove", "report", "reproduce", "residual_figure", "run", "sweep", "tasks",
-    "verify",
+    "circuit_figure", "compile", "convert", "decompile", "draw_examples", "evaluate", "explain", "export", "learn",
+    "load", "load_model", "load_weights", "pick", "prove", "report", "reproduce", "residual_figure", "run", "sweep",
+    "tasks", "verify",
 ]  # fmt: skip
 
 

@@ -1,5 +1,6 @@
 """What a notebook does with a result, and the summary that the command prints of it."""
 
+import itertools
 import pickle
 import shlex
 import shutil
@@ -28,6 +29,21 @@ def test_it_is_saved_whole_and_replaces_nothing_unasked(result, tmp_path):
     assert tprog.pick(result, 0, tmp_path / "small").program != result.program
     shutil.rmtree(tmp_path)
     assert saved.as_run().program() == result.program
+
+
+def test_it_stands_for_its_folder_though_it_has_none(result):
+    assert tprog.evaluate(result)["examples"] == 10 and tprog.verify(result, quick=True).agree
+    assert tprog.run(result, "0 1") == tprog.load(result)("0 1") == ["1", "0"]
+    assert "reverse" in tprog.report(result).read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("kind", [int, bool, str])
+def test_predictions_compare_with_the_examples_own_outputs(kind, tmp_path):
+    inputs = np.array(list(itertools.product(range(3), repeat=3)))
+    outputs = (inputs[:, 0] == 0).astype(int).astype(kind)
+    learned = tprog.learn((inputs, outputs), method="search")
+    assert (learned.predict(inputs) == outputs).mean() == 1 and learned.predict(inputs).dtype.kind == outputs.dtype.kind
+    assert learned.save(tmp_path).predict(inputs).tolist() == outputs.tolist()
 
 
 def test_inputs_of_numbers_give_numbers_where_nothing_else_says(result):

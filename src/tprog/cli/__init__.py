@@ -14,7 +14,7 @@ from tprog.errors import TprogError, printable
 
 COMMANDS = (
     "tasks", "learn", "run", "evaluate", "verify", "prove", "pick", "explain", "report", "export", "compile",
-    "baseline", "decompile", "sweep", "reproduce",
+    "baseline", "decompile", "convert", "sweep", "reproduce",
 )  # fmt: skip
 
 app = typer.Typer(
