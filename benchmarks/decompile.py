@@ -17,6 +17,7 @@ from pathlib import Path
 from random import Random
 
 import tprog
+from tprog.decompiler.networks.inputs import read_inputs
 from tprog.decompiler.networks.loading import load_network
 
 SPECIAL = ["<bos>", "<sep>", "<eos>", "<pad>"]
@@ -154,7 +155,7 @@ def measure(folder, out, options):
     seconds, program, agreements, as_rule = time.monotonic() - began, tprog.load(out / "run"), [], []
     for low in (1, 51, 101):
         fresh, rules = rows(200, low, low + 49)
-        network, queries = load_network(folder, fresh, None if options.ids else names, sets, 0)
+        network, queries = load_network(folder, read_inputs(fresh), None if options.ids else names, sets, 0)
         answers = {case.tokens: list(case.answer) for case in network.answer(queries)}
         outputs = [
             [token for token in slots if token is not None]

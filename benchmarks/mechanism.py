@@ -16,7 +16,7 @@ import tprog
 from tprog.budget import Stopwatch
 from tprog.data.task_examples import size_task
 from tprog.data.tasks import TASKS
-from tprog.decompiler.mechanism.variables import Examiner, untrained
+from tprog.decompiler.mechanism.variables import VariableTester, untrained
 from tprog.decompiler.networks.loading import load_network
 from tprog.program.interpreter import execute, make_batch
 from tprog.progress import Monitor
@@ -33,17 +33,19 @@ def gallery_program(name):
 
 
 def compiled(name, folder, seed):
-    weights = tprog.compile(gallery_program(name), folder / name, realistic=True, seed=seed, overwrite=True)
-    found = weights.config.realistic
-    zeros = sum(int((tensor == 0).sum()) for tensor in weights.tensors.values())
-    shares = (found.sequences, found.interchanges, found.strictness, found.with_noise)
-    return [*(f"{100 * share:.2f}" for share in shares), zeros]
+    tprog.compile(gallery_program(name), folder / name, realistic=True, seed=seed, overwrite=True)
+    return []
+
+
+def true_layers(config):
+    """As sites count them, where 0 is the embeddings."""
+    return [(variable.name, variable.layer + 1) for variable in config.variables[2:]]
 
 
 def examined(program, network, queries, seed):
     """On the network's own answers, even where they are not the program's, so that no control is let off."""
     cases = network.answer(queries[:1600])
-    return Examiner(program, network, cases, seed).findings(Monitor().within(SECONDS))
+    return VariableTester(program, network, cases, seed).findings(Monitor().within(SECONDS))
 
 
 def located(findings, layers):
@@ -57,9 +59,9 @@ def where(finding):
 
 
 def known(name, folder, seed):
-    network, queries = load_network(folder / name, None, None, False, seed)
+    network, queries = load_network(folder / name, [], None, False, seed)
     findings = examined(tprog.load(folder / name), network, queries, seed)
-    return located({f.name: where(vars(f)) for f in findings}, network.compiled.config.realistic.layers)
+    return located({f.name: where(vars(f)) for f in findings}, true_layers(network.compiled.config))
 
 
 def partitions(program):
@@ -80,13 +82,13 @@ def blind(name, folder, seed):
     own = partitions(replace(result.program, vocabulary=truth.vocabulary, max_length=truth.max_length))
     by_partition = {own[finding["name"]]: where(finding) for finding in result.metrics["model"]["variables"]}
     findings = {name: by_partition[key] for name, key in partitions(truth).items() if key in by_partition}
-    layers = tprog.load_weights(folder / name).config.realistic.layers
+    layers = true_layers(tprog.load_weights(folder / name).config)
     return [f"{100 * result.metrics['model']['agreement']:.1f}", *located(findings, layers)]
 
 
 def controls(name, folder, seed):
     """How many variables are `used` in an untrained copy, and of another task's program in the trained weights."""
-    program, (network, queries) = tprog.load(folder / name), load_network(folder / name, None, None, False, seed)
+    program, (network, queries) = tprog.load(folder / name), load_network(folder / name, [], None, False, seed)
     others = [gallery_program(other) for other in NAMES[NAMES.index(name) + 1 :] + NAMES[: NAMES.index(name)]]
     wrong = replace(others[0], vocabulary=program.vocabulary, max_length=program.max_length, layout=program.layout)
     wrong = next((other for other in others if other.vocabulary == program.vocabulary), wrong)

@@ -39,7 +39,7 @@ def load_auto_tokenizer(source: Source) -> Any:
     """As transformers reads it. None without its files, for which that would silently give an empty one."""
     with _transformers(source) as transformers:
         files = _file(source, *_TOKENIZER_FILES)
-        return files and transformers.AutoTokenizer.from_pretrained(source, trust_remote_code=False)
+        return files and transformers.AutoTokenizer.from_pretrained(Path(source).as_posix(), trust_remote_code=False)
 
 
 def token_text(tokenizer: Any, number: int) -> str:
@@ -166,7 +166,7 @@ def _file(source: Source, *names: str) -> Path | None:
     failure = None
     for name in names:
         try:
-            return Path(bounded(partial(hf_hub_download, str(source), name)))
+            return Path(bounded(partial(hf_hub_download, Path(source).as_posix(), name)))
         except Exception as error:  # a different class for each way in which a connection can fail
             if isinstance(error, errors.LocalEntryNotFoundError) or not isinstance(error, errors.EntryNotFoundError):
                 failure = error

@@ -5,6 +5,14 @@ from random import Random
 import torch
 from torch import nn
 
+from tprog.decompiler.networks.inputs import read_inputs
+from tprog.decompiler.networks.loading import load_network
+
+
+def loaded(model, inputs=None, tokens=None, sets=False):
+    """The network and its queries."""
+    return load_network(model, read_inputs(inputs), tokens, sets, 0)
+
 
 class Rule(nn.Module):
     """Answers by a function from a list of ids to an id, or a set of them, for each position. It has no hooks."""

@@ -8,7 +8,7 @@ from decompiler.modules import Rule, each_prefix, previous, random_inputs
 
 import tprog
 from tprog import rasp
-from tprog.decompiler.behaviour.hunt import disagreements
+from tprog.decompiler.behaviour.fuzzing import disagreements
 from tprog.decompiler.networks.network import Case
 
 pytestmark = [pytest.mark.filterwarnings("ignore:The program was"), pytest.mark.usefixtures("briefly")]

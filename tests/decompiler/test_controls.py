@@ -9,7 +9,7 @@ from torch import nn
 from tprog.decompiler.mechanism import alignment, variables
 from tprog.decompiler.mechanism.probe import Probe
 from tprog.decompiler.mechanism.sites import Site
-from tprog.decompiler.mechanism.variables import Examiner
+from tprog.decompiler.mechanism.variables import VariableTester
 from tprog.decompiler.networks.network import Network, Query
 from tprog.program import POSITIONS, TOKENS, Constant, Copy, Layout, Map, Program, Relation, Sum, Variable, call
 from tprog.progress import Monitor
@@ -93,7 +93,7 @@ def examined(module, *operations, length=3, answer="last", rows=None, seconds=60
     cases = network.answer([Query(tokens) for tokens in rows or product(names, repeat=length)])
     assert program.predict([case.tokens for case in cases]) == [list(case.answer) for case in cases]
     with seeded(0):
-        findings = Examiner(program, network, cases, 0).findings(Monitor().within(seconds))
+        findings = VariableTester(program, network, cases, 0).findings(Monitor().within(seconds))
     return {finding.name: finding for finding in findings}
 
 
@@ -115,7 +115,7 @@ def with_token(*parts):
 
 
 def on_a_dormant_path():
-    """Two copies cancel, and the answer comes by another way."""
+    """Two copies cancel, and the answer comes by another kind."""
 
     def scores(stream):
         return hot(back(stream[..., -1]).round().clamp(0, 5)) + 3 * (stream[..., :6] - stream[..., 6:12] * 100)
@@ -125,7 +125,7 @@ def on_a_dormant_path():
 
 
 def for_some_inputs_only():
-    """After a 0 or a 1, the answer comes by another way."""
+    """After a 0 or a 1, the answer comes by another kind."""
 
     def scores(stream):
         token = back(stream[..., -1:])

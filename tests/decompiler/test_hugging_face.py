@@ -3,9 +3,10 @@ from pathlib import Path
 
 import pytest
 import torch
+from decompiler.modules import loaded
 
 import tprog
-from tprog.decompiler.networks.loading import MAX_PARAMETERS, load_network
+from tprog.decompiler.networks.loading import MAX_PARAMETERS
 
 pytestmark = pytest.mark.slow  # importing the library takes seconds
 
@@ -19,7 +20,7 @@ def gpt2():
 
 
 def test_a_hugging_face_folder_answers_as_the_library_does(gpt2):
-    network, queries = load_network("gpt2", [{"input": list("cabe"), "scored": [3, 1]}], list("abcde"), False, 0)
+    network, queries = loaded("gpt2", [{"input": list("cabe"), "scored": [3, 1]}], list("abcde"))
     top = gpt2(torch.tensor([[2, 0, 1, 4]])).logits[0].argmax(-1)
     assert network.layout.causal and network.answer(queries)[0].answer == tuple("abcde"[top[at]] for at in (1, 3))
 
@@ -75,18 +76,18 @@ def save_tokenizer(names):
 
 def test_a_folders_tokens_are_taken_as_ids_as_names_and_as_they_decode(gpt2):
     save_tokenizer(["3", "Cleo", "ĠCleo", "1", "Ċ", "[PAD]"])
-    network, queries = load_network("gpt2", [[3, 0, 2], ["3", "ĠCleo"], ["Cleo", " Cleo", "\n"]], None, False, 0)
+    network, queries = loaded("gpt2", [[3, 0, 2], ["3", "ĠCleo"], ["Cleo", " Cleo", "\n"]])
     assert [query.tokens for query in queries] == [("1", "3", "ĠCleo"), ("3", "ĠCleo"), ("Cleo", "ĠCleo", "Ċ")]
     assert list(network.classes) == ["3", "Cleo", "ĠCleo", "1", "Ċ"]
     with pytest.raises(tprog.TprogError, match="Did you mean 'ĠCleo'") as refusal:
-        load_network("gpt2", [["ĠCle"]], None, False, 0)
+        loaded("gpt2", [["ĠCle"]])
     assert "--tokens" not in str(refusal.value)
 
 
 def test_a_folder_that_asks_for_flash_attention_is_loaded_without_it(gpt2):
     config = Path("gpt2/config.json")
     config.write_text(json.dumps(json.loads(config.read_text()) | {"attn_implementation": "flash_attention_2"}))
-    assert load_network("gpt2", [[0, 1]], None, False, 0)[0].layout.causal
+    assert loaded("gpt2", [[0, 1]])[0].layout.causal
 
 
 def test_a_module_is_prepared_as_its_folder_is_and_left_as_it_was(gpt2):
@@ -97,7 +98,7 @@ def test_a_module_is_prepared_as_its_folder_is_and_left_as_it_was(gpt2):
     ids = torch.tensor([[0, 1, 2], [4, 3, 0]])
     wanted = [(module.config.id2label[int(module(row[None]).logits.argmax())],) for row in ids]
     for model in (module, "classifier"):
-        network, queries = load_network(model, ids, None, False, 0)
+        network, queries = loaded(model, ids)
         assert [case.answer for case in network.answer(queries)] == wanted
         assert len(network.module(ids, output_attentions=True).attentions) == 2
     assert (module.config._attn_implementation, module.config.pad_token_id) == ("sdpa", None)
@@ -107,12 +108,12 @@ def test_a_pickle_is_loaded_only_by_a_pytorch_that_does_so_safely(gpt2, monkeypa
     torch.save(gpt2.state_dict(), "gpt2/pytorch_model.bin")
     version = type(torch.__version__)
     monkeypatch.setattr(torch, "__version__", version("2.9.1+cpu"))
-    assert load_network("gpt2", [[0, 1]], None, False, 0)[0].layout.causal
+    assert loaded("gpt2", [[0, 1]])[0].layout.causal
     Path("gpt2/model.safetensors").unlink()
     with pytest.raises(tprog.TprogError, match=r"can run code when PyTorch before 2\.10"):
-        load_network("gpt2", [[0, 1]], None, False, 0)
+        loaded("gpt2", [[0, 1]])
     monkeypatch.setattr(torch, "__version__", version("2.10.0"))
-    assert load_network("gpt2", [[0, 1]], None, False, 0)[0].layout.causal
+    assert loaded("gpt2", [[0, 1]])[0].layout.causal
 
 
 ADAPTER = '{"peft_type": "LORA", "base_model_name_or_path": "big/base"}'

@@ -2,11 +2,10 @@ from pathlib import Path
 
 import pytest
 import torch
-from decompiler.modules import Rule, previous
+from decompiler.modules import Rule, loaded, previous
 
 import tprog
 from tprog.decompiler.mechanism.attention import compare_heads
-from tprog.decompiler.networks.loading import load_network
 from tprog.rasp import library, to_program
 
 
@@ -37,7 +36,7 @@ class Encoder(torch.nn.Module):
 @pytest.mark.parametrize("batch_first", [False, True])
 def test_pytorchs_own_encoder_has_its_sizes_and_heads(batch_first):
     (module := Encoder(batch_first))(ids := torch.tensor([[4, 0, 1]]))
-    network, queries = load_network(module, ids, None, False, 0)
+    network, queries = loaded(module, ids)
     assert (len(network.tokens), network.longest, network.layout.causal) == (5, 20, False)
     program = to_program(library.hist(), vocabulary="0 1 2 3 4")
     assert compare_heads(program, network, network.answer(queries))["of"] == 4
@@ -46,7 +45,7 @@ def test_pytorchs_own_encoder_has_its_sizes_and_heads(batch_first):
 def test_a_lone_logit_is_read_by_its_sign():
     module, rows = Encoder(True, classes=1).eval(), torch.randint(5, (9, 6))
     module.head.bias.data -= module(rows)["logits"].mean().detach()
-    network, queries = load_network(module, rows, None, False, 0)
+    network, queries = loaded(module, rows)
     signs = [tuple(str(int(x > 0)) for x in row) for row in module(rows)["logits"][..., 0].tolist()]
     assert [case.answer for case in network.answer(queries)] == list(dict(zip(map(str, rows), signs)).values())
 
@@ -69,7 +68,7 @@ class Echo(torch.nn.Module):
 
 
 def answers(model, inputs, tokens=None, sets=False):
-    network, queries = load_network(model, inputs, tokens, sets, 0)
+    network, queries = loaded(model, inputs, tokens, sets)
     return [" ".join(case.answer) for case in network.answer(queries)], " ".join(network.notes)
 
 

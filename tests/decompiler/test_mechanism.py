@@ -6,12 +6,14 @@ from pathlib import Path
 
 import pytest
 import torch
+from decompiler.modules import loaded
+from edge_patching import Patcher, subspace_accuracies
 
 import tprog
 from tprog import rasp
+from tprog.compiler.inputs import random_rows
 from tprog.decompiler.mechanism.choice import choose_by_mechanism
-from tprog.decompiler.mechanism.variables import Examiner, untrained
-from tprog.decompiler.networks.loading import load_network
+from tprog.decompiler.mechanism.variables import VariableTester, untrained
 from tprog.progress import Monitor
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("realistic")]
@@ -34,14 +36,14 @@ def weights(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def asked(weights):
-    network, queries = load_network(weights.folder, None, None, False, 0)
+    network, queries = loaded(weights.folder)
     return network, network.answer(queries)
 
 
 def test_the_weights_are_dense_and_follow_the_program(weights):
     measured = weights.config.realistic
     assert min(measured.sequences, measured.interchanges, measured.strictness, measured.with_noise) > 0.99
-    assert all(tensor.all() for tensor in weights.tensors.values())
+    assert all(tensor.all() for tensor in weights.model.tensors.values())
     assert tprog.load_weights(weights.folder)("a b c c") == list("ccba")
 
 
@@ -55,6 +57,12 @@ def test_only_the_listed_heads_matter(weights):
             kept = (torch.arange(len(labels)) != head).repeat_interleave(attention.heads[1])
             with attention.o.register_forward_pre_hook(lambda _, given, kept=kept: given[0] * kept):
                 assert (model("a b c d d") == list("ddcba")) == (not label)
+
+
+def test_patching_finds_the_listed_edges_and_each_subspace_gives_its_variable(weights):
+    assert set(Patcher(weights.folder).effects()) == set(weights.config.edges)
+    read = subspace_accuracies(weights.model, BY_KEY, random_rows(BY_KEY, 100, 0))
+    assert list(read) == ["tokens", "positions", "from_end", "reverse"] and min(read.values()) > 0.99
 
 
 def test_verify_gives_their_agreement_and_does_not_call_them_exact(weights, cli):
@@ -72,14 +80,14 @@ def test_the_program_that_the_network_follows_is_preferred_and_located(asked):
     ]
     assert chosen.passed_over[0].findings[0].verdict == "not found"
     assert all(found.controls["untrained"] < 0.5 > found.controls["random_subspace"] for found in chosen.findings)
-    resembling = max(chosen.attention["heads"], key=lambda head: head["overlap"] * (head["layer"] == 2))
+    resembling = max(chosen.attention["heads"], key=lambda head: head["overlap"] * (head["layer"] == 1))
     assert (resembling["selector"], resembling["overlap"] > 0.9 > 0.3 > resembling["chance"]) == ("reverse", True)
 
 
 def test_nothing_is_used_in_an_untrained_network(asked):
     network, cases = asked
     reset = replace(network, module=untrained(network.module))
-    findings = Examiner(BY_KEY, reset, cases, 0).findings(Monitor().within(600))
+    findings = VariableTester(BY_KEY, reset, cases, 0).findings(Monitor().within(600))
     assert [found.verdict for found in findings] == ["not found"] * 2
 
 

@@ -2,19 +2,19 @@
 
 import pytest
 import torch
+from decompiler.modules import loaded
 from torch import nn
 
 import tprog
 from tprog import rasp
 from tprog.decompiler.mechanism.sites import find_sites, left_out
-from tprog.decompiler.networks.loading import load_network
 
 IDS = torch.tensor([[2, 3, 1, 4], [4, 4, 2, 1], [1, 2, 3, 3]])
 EVERY_SITE = [(0, "embeddings"), (1, "attention"), (1, "block"), (2, "attention"), (2, "block")]
 
 
 def sites_of(module, ids=IDS):
-    network = load_network(module, ids, None, False, 0)[0]
+    network = loaded(module, ids)[0]
     return network.module, find_sites(network, ids)
 
 

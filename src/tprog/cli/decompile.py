@@ -1,5 +1,3 @@
-import contextlib
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -7,7 +5,7 @@ from typer import Argument, Exit, Option
 
 from tprog.cli.flags import AsJson
 from tprog.cli.output import INTERRUPTED, print_json, print_table, tokens_text
-from tprog.cli.scores import print_code, print_written
+from tprog.cli.scores import print_written
 from tprog.errors import printable
 
 _DISAGREEMENTS_SHOWN, _TOKENS_SHOWN = 3, 60
@@ -15,12 +13,13 @@ _DISAGREEMENTS_SHOWN, _TOKENS_SHOWN = 3, 60
 
 def command(
     model: Annotated[
-        str, Argument(help="A Hugging Face folder, one from compile or baseline, or a module as FILE.py:NAME.")
+        str, Argument(help="A Hugging Face name or folder, one from compile or baseline, or FILE.py:NAME.")
     ],
     inputs: Annotated[
-        Path | None, Option(help='JSON Lines of {"input": [...], "scored": [...]}, as the model sees them.')
+        Path | None, Option(help='A data file with rows of {"prompt": "..."}, or of ids as {"input": [...]}.')
     ] = None,
     out: Annotated[Path | None, Option(help="The run's folder; by default a new one under runs/.")] = None,
+    program: Annotated[str | None, Option(help="A hypothesis to test, as RASP or a program.py; no search.")] = None,
     tokens: Annotated[Path | None, Option(help="The tokens' names in id order, one a line, or JSON.")] = None,
     sets: Annotated[bool, Option("--sets", help="An answer is every token with a logit above 0.")] = False,
     time_limit: Annotated[float | None, Option(help="Seconds. Without it, work is counted and a seed repeats.")] = None,
@@ -33,36 +32,29 @@ def command(
     from tprog.cli.display import progress_display
     from tprog.decompiler.decompile import decompile
     from tprog.store.workspace import default_folder
-    from tprog.view.network import (
-        agreement_text,
-        mechanism_text,
-        reason_lines,
-        shorter_rule_text,
-        trigger_text,
-        variable_table,
-    )
+    from tprog.view.network import behaviour_sentences, mechanism_text, reason_lines, variable_table
 
     out = out or default_folder(model, resume=False, overwrite=overwrite, suffix="-program")
-    with progress_display() as monitor, contextlib.redirect_stdout(sys.stderr):  # a model may print
+    with progress_display() as monitor:
         result = decompile(
-            model, inputs, out, tokens=tokens, sets=sets, time_limit=time_limit, mechanism=mechanism, seed=seed,
-            overwrite=overwrite, monitor=monitor,
+            model, inputs, out, program=program, tokens=tokens, sets=sets, time_limit=time_limit, mechanism=mechanism,
+            seed=seed, overwrite=overwrite, monitor=monitor,
         )  # fmt: skip
     found = result.metrics["model"]
     if as_json:
         print_json(result.metrics)
     else:
-        print_code(result)
-        sentences = (text(found) for text in (agreement_text, shorter_rule_text, trigger_text))
-        print(printable(" ".join(filter(None, sentences))))
+        print(*map(printable, result.python.partition("\n\n\n")[0].split("\n")), "", sep="\n")
+        print(" ".join(behaviour_sentences(found)))
         if rule := found["shorter_rule"]:
             _print_disagreements(rule["disagreements"], "rule", "the network leaves that rule")
-        shown = found["disagreements"][: 1 if rule else None]
+        shown = found["disagreements"][: 1 if rule or "circuit" in found else None]
         _print_disagreements(shown, "program", "the network and the program differ")
         print()
-        if any(variable["sites"] for variable in found["variables"]):
+        if any(variable["sites"] or variable["controls"] for variable in found["variables"]):
             table = variable_table(found)
             print_table(table.header[:5], (row[:5] for row in table.rows))
+        if mechanism:
             print(*reason_lines(found["variables"]), sep="\n")
         print(mechanism_text(found))
         print_written(result.folder)

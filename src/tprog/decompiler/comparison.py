@@ -7,8 +7,7 @@ from dataclasses import asdict
 from typing import Any
 
 from tprog.decompiler.behaviour.asking import Answers
-from tprog.decompiler.behaviour.hunt import disagreements
-from tprog.decompiler.behaviour.rules import RuleFinder
+from tprog.decompiler.behaviour.fuzzing import disagreements
 from tprog.decompiler.mechanism.choice import Mechanism
 from tprog.decompiler.networks.network import Case
 from tprog.errors import TprogError, counted
@@ -20,20 +19,21 @@ _COUNTED, _CHANGES = 1000, 3
 _RANGES = 12  # of lengths
 
 
-def compare_behaviour(finder: RuleFinder, answers: Answers, program: Program) -> dict[str, Any]:
-    hunt, given, test = finder.hunt, answers.cases, answers.test
-    found = disagreements(program, [*given, *hunt.explored, *hunt.shrunk])
+def compare_behaviour(
+    program: Program, answers: Answers, found: Sequence[Case], made_up: Sequence[Case], unlearned: Sequence[Case]
+) -> dict[str, Any]:
+    """`found` are the inputs on which it is wrong, shortest first. Of those `made_up`, the `unlearned` are counted."""
+    given, test = answers.cases, answers.test
     wrong, is_given = set(found), set(given).__contains__
-    unlearned = [case for case in hunt.explored if case not in finder.learned]
     listed = dict.fromkeys([*found[:_LISTED], *list(filter(is_given, found))[:_LISTED_GIVEN]])
     return {
         "agreement": sum(case not in wrong for case in test) / len(test),
         "by_length": {"held_out": _by_length(test, wrong), "made_up": _by_length(unlearned, wrong)},
-        "inputs": {"given": len(given), "held_out": len(test), "made_up": len(hunt.explored) + len(hunt.shrunk)},
-        "longest": max(len(case.tokens) for case in (*given, *hunt.explored)),
+        "inputs": {"given": len(given), "held_out": len(test), "made_up": len(made_up)},
+        "longest": max(len(case.tokens) for case in (*given, *made_up)),
         "disagreeing_inputs": len(found),
         "disagreements": [_described(program, case, is_given(case)) for case in listed],
-        "trigger": finder.trigger(program),
+        "trigger": None,
     }
 
 

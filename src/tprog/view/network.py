@@ -1,24 +1,21 @@
 """What is said and drawn of a decompiled network, from the field `model` of a run's metrics."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from tprog.data.metrics import percent
 from tprog.errors import counted
 from tprog.store.controls import ACCURACY, CONTROLS, Control
+from tprog.store.head_controls import HEAD_ACCURACY, HEAD_CONTROLS
 from tprog.view.charts import Chart, line_chart
 from tprog.view.grids import Axis, Grid
+from tprog.view.heads import CircuitView, Model, circuit_text, circuit_view, prompts_text
 from tprog.view.scores import Table
 from tprog.view.wording import show, visible
-
-Model = dict[str, Any]
 
 CAVEAT = "Agreement in behaviour does not show the same mechanism."
 
 Marked = list[tuple[str, bool]]  # an answer's tokens, and whether each differs from the other answer's
 Difference = tuple[bool, list[str], Marked, Marked]  # whether the input was given, its tokens, and the two answers
-
-_FIGURES = [ACCURACY, *CONTROLS.values()]
 
 
 @dataclass(frozen=True)
@@ -52,6 +49,7 @@ class NetworkView:
     reasons: list[str]
     heads: list[HeadPicture]
     heads_left_out: int
+    circuit: CircuitView | None
 
 
 def view_of(model: Model) -> NetworkView:
@@ -62,7 +60,7 @@ def view_of(model: Model) -> NetworkView:
         for name, rows in model["by_length"].items()
     }
     return NetworkView(
-        [visible(text) for text in (agreement_text(model), shorter_rule_text(model), trigger_text(model)) if text],
+        behaviour_sentences(model),
         mechanism_text(model),
         line_chart("Agreement on whole inputs, by length", "tokens in the input", series),
         list(map(_difference, (model.get("shorter_rule") or {}).get("disagreements", ()))),
@@ -70,14 +68,20 @@ def view_of(model: Model) -> NetworkView:
         [_site_name(*site) for site in sites],
         [(visible(row["name"]), [_cell(row, *site) for site in sites]) for row in variables if row["sites"]],
         variable_table(model),
-        _FIGURES,
+        list(_figures(model).values()),
         reason_lines(variables),
         [_picture(head, attention) for head in attention["heads"]],
         attention["of"] - len(attention["heads"]),
+        circuit_view(model) if "circuit" in model else None,
     )
 
 
-def agreement_text(model: Model) -> str:
+def behaviour_sentences(model: Model) -> list[str]:
+    texts = [prompts_text, circuit_text] if "circuit" in model else [_agreement_text, _shorter_rule_text, _trigger_text]
+    return [visible(sentence) for text in texts if (sentence := text(model))]
+
+
+def _agreement_text(model: Model) -> str:
     inputs, count = model["inputs"], model["disagreeing_inputs"]
     differences = f"They differ on {count:,}" if count else "They differ on none"
     return (
@@ -88,7 +92,7 @@ def agreement_text(model: Model) -> str:
     )
 
 
-def shorter_rule_text(model: Model) -> str | None:
+def _shorter_rule_text(model: Model) -> str | None:
     if not (rule := model.get("shorter_rule")):
         return None
     changes = ", ".join(f"{c['model']} in place of {c['program']} on {c['inputs']:,}" for c in rule["changes"])
@@ -99,7 +103,7 @@ def shorter_rule_text(model: Model) -> str | None:
     )
 
 
-def trigger_text(model: Model) -> str | None:
+def _trigger_text(model: Model) -> str | None:
     if not (trigger := model["trigger"]):
         return None
     tokens = " ".join(trigger["tokens"]) if trigger["adjacent"] else " and ".join(trigger["tokens"])
@@ -125,21 +129,23 @@ def mechanism_text(model: Model) -> str:
 
 
 def variable_table(model: Model) -> Table:
-    rows = [
-        [
-            visible(variable["name"]),
-            visible(variable["verdict"]),
-            "–" if variable["layer"] is None else _site_name(variable["layer"], variable["after"]),
-            f"{variable['rank'] or '–'}",
-            *map(_judged, _FIGURES, [variable["interchange_accuracy"], *map(variable["controls"].get, CONTROLS)]),
-        ]
-        for variable in model["variables"]
-    ]
-    return Table(
-        "Interchanges and their controls",
-        ["Variable", "Verdict", "Layer", "Rank", *(f"{figure.title} ({figure.bound})" for figure in _FIGURES)],
-        rows,
-    )
+    """Of a language model's variables, it lists those whose heads were patched."""
+    figures, is_circuit, rows = _figures(model), "circuit" in model, []
+    for found in model["variables"]:
+        site = "–" if found["layer"] is None else _site_name(found["layer"], found["after"])
+        place = [" ".join(found["heads"])] if is_circuit else [site, f"{found['rank'] or '–'}"]
+        shares = (_judged(figure, (found | found["controls"]).get(key)) for key, figure in figures.items())
+        rows += [[visible(found["name"]), visible(found["verdict"]), *place, *shares]] * (
+            bool(found["controls"]) >= is_circuit
+        )
+    header = ["Variable", "Verdict", *(["Heads"] if is_circuit else ["Layer", "Rank"])]
+    header += (f"{figure.title} ({figure.bound})" for figure in figures.values())
+    return Table("Interchanges and their controls", header, rows)
+
+
+def _figures(model: Model) -> dict[str, Control]:
+    accuracy, controls = (HEAD_ACCURACY, HEAD_CONTROLS) if "circuit" in model else (ACCURACY, CONTROLS)
+    return {"interchange_accuracy": accuracy, **controls}
 
 
 def _judged(control: Control, share: float | None) -> str:
@@ -189,7 +195,7 @@ def _picture(head: Model, attention: Model) -> HeadPicture:
     rows = attention["selectors"].get(head["selector"], ())
     filled = [[key for key, cell in enumerate(row.split()) if cell != "0"] for row in rows]
     return HeadPicture(
-        visible(f"Layer {head['layer']}, head {head['head']}"),
+        visible(f"Head {head['layer']}.{head['head']}"),
         Grid(queries, keys, (), shades=shades),
         head["selector"] and visible(head["selector"]),
         Grid(queries, keys, filled) if rows else None,

@@ -1,4 +1,4 @@
-"""`RuleFinder`: search, hunt for disagreements, feed those back, and repeat.
+"""`RuleFinder`: search, fuzz for disagreements, feed those back, and repeat.
 
 A network is most nearly a rule on short inputs, and where it is sure of its answer. So those are learned from, and the
 programs are then compared on all lengths.
@@ -13,12 +13,13 @@ from typing import Any
 
 from tprog.budget import Budget
 from tprog.data.examples import Example
-from tprog.data.metrics import predict_examples, score, score_program
-from tprog.decompiler.behaviour.framing import Framer, Framing
-from tprog.decompiler.behaviour.hunt import Hunt, disagreements
+from tprog.data.metrics import predict_examples, score
+from tprog.decompiler.behaviour.fuzzing import Fuzzer, disagreements
+from tprog.decompiler.behaviour.searching import Objective, Searcher
 from tprog.decompiler.behaviour.trigger import find_trigger
 from tprog.decompiler.networks.network import Case
 from tprog.errors import TprogError
+from tprog.learning.refuting import until_unrefuted
 from tprog.learning.settings import Settings
 from tprog.program import Layout, Program
 from tprog.program.values import value_of
@@ -27,10 +28,10 @@ from tprog.progress import Monitor
 from tprog.simplify.simplify import simplify
 from tprog.verification.variants import variants_of
 
-_FEWEST_LESSONS, _MOST_LESSONS, _SHORT_SHARE = 300, 3000, 0.3
+_FEWEST_TRAINING, _MOST_TRAINING, _SHORT_SHARE = 300, 3000, 0.3
 _UNSURE = 0.1  # of the median margin
 _MOST_SEARCHES, _MOST_FED_BACK = 5, 64
-_SEARCH_SHARE, _HUNT_SHARE, _MOST_HUNT_SECONDS, _LEAST_SEARCH_SECONDS = 0.55, 0.2, 4, 2
+_SEARCH_SHARE, _FUZZING_SHARE, _MOST_FUZZING_SECONDS, _LEAST_SEARCH_SECONDS = 0.55, 0.2, 4, 2
 _SECONDS_TO_CUT = 1
 _COMPARED = 600  # inputs of each kind
 _PRICE = 0.0005  # the agreement that one more operation or table row must bring
@@ -42,35 +43,38 @@ _SEARCHED_FOR_A_TRIGGER = 10_000  # inputs
 class RuleFinder:
     """`programs` are all that were found, and `learned` the inputs that any was found from."""
 
-    def __init__(self, framer: Framer, hunt: Hunt, validation: Sequence[Case], seed: int) -> None:
-        self.framer, self.hunt, self.validation, self.seed = framer, hunt, validation, seed
+    def __init__(self, searcher: Searcher, fuzzer: Fuzzer, validation: Sequence[Case], seed: int) -> None:
+        self.searcher, self.fuzzer, self.validation, self.seed = searcher, fuzzer, validation, seed
         self.programs, self.set_aside, self.learned = list[Program](), list[Program](), set[Case]()
         self._agreements: dict[Program, float] = {}
-        by_length = sorted(hunt.given, key=lambda case: len(case.tokens))
-        count = min(_MOST_LESSONS, max(_FEWEST_LESSONS, int(_SHORT_SHARE * len(by_length))))
+        by_length = sorted(fuzzer.given, key=lambda case: len(case.tokens))
+        count = min(_MOST_TRAINING, max(_FEWEST_TRAINING, int(_SHORT_SHARE * len(by_length))))
         least = _UNSURE * statistics.median(case.margin for case in by_length[:count])
-        self._lessons = [case for case in by_length[:count] if case.margin >= least]
+        self._training = [case for case in by_length[:count] if case.margin >= least]
 
     def run(self, monitor: Monitor) -> Program:
-        framings, lessons = list(self.framer.framings), self._lessons
-        for attempt in range(_MOST_SEARCHES):
-            limited = monitor.share(_SEARCH_SHARE)
-            found = self._search(framings[0], lessons, Settings(seed=self.seed + attempt), limited)
-            if not found or disagreements(found[0], self._usable(framings[0], lessons)):
-                # Either the rule is hard to find this way, or the network's mistakes hide it.
-                lessons = _surest(self._lessons, attempt)
-                framings = [*framings[1:], framings[0]] if attempt or not found else framings
-            elif (best := self.best()) == found[0] or not attempt:
-                seconds = min(_MOST_HUNT_SECONDS, _HUNT_SHARE * monitor.seconds_left())
-                wrong = self._worth_learning(best, self.hunt.run(best, monitor.within(seconds)), lessons, monitor)
-                if not (wrong := self._usable(framings[0], wrong)):
+        objectives, training, attempts = self.searcher.objectives, self._training, iter(range(_MOST_SEARCHES))
+
+        def search(wrong: list[Case]) -> Program | None:
+            nonlocal objectives, training
+            for attempt in attempts:
+                if monitor.seconds_left() < _LEAST_SEARCH_SECONDS and self.programs:
                     break
-                monitor.say(f"The network answers {len(wrong):,} short inputs otherwise. Searching again with those.")
-                lessons = [*wrong, *lessons]
-            else:
-                break
-            if monitor.seconds_left() < _LEAST_SEARCH_SECONDS and self.programs:
-                break
+                cases, settings = [*wrong, *training], Settings(seed=self.seed + attempt)
+                found = self._search(objectives[0], cases, settings, monitor.share(_SEARCH_SHARE))
+                if found and not disagreements(found[0], self._usable(objectives[0], cases)):
+                    return best if (best := self.best()) == found[0] or not attempt else None
+                # Either the rule is hard to find this way, or the network's mistakes hide it.
+                wrong, training = [], _surest(self._training, attempt)
+                objectives = [*objectives[1:], objectives[0]] if attempt or not found else objectives
+            return None
+
+        def counterexamples(program: Program) -> list[Case]:
+            wrong = self.fuzzer.run(program, monitor.share(_FUZZING_SHARE).within(_MOST_FUZZING_SECONDS))
+            return self._usable(objectives[0], self._worth_learning(program, wrong, training, monitor))
+
+        if first := search([]):
+            until_unrefuted(first, counterexamples, search, monitor)
         if not self.programs:
             raise TprogError(
                 'No rule was found for which positions are "scored", and a program must tell them from its input. '
@@ -81,7 +85,7 @@ class RuleFinder:
 
     def best(self) -> Program:
         """By agreement on validation inputs and on made-up ones, less a price for size."""
-        made = [case for case in self.hunt.explored if case not in self.learned]
+        made = [case for case in self.fuzzer.explored if case not in self.learned]
         short = sorted(made, key=lambda case: len(case.tokens))[:_COMPARED]
         near = self.alike(max(self._candidates, key=lambda p: self._agreement(p) - _PRICE * program_size(p)))
 
@@ -113,14 +117,6 @@ class RuleFinder:
     def _candidates(self) -> list[Program]:
         return [program for program in self.programs if program not in self.set_aside]
 
-    def accuracies(self) -> dict[Program, float]:
-        """Of each program on validation tokens, unless it refuses some input."""
-        examples, accuracies = [case.example for case in self.validation], {}
-        for program in self.programs:
-            with contextlib.suppress(TprogError):
-                accuracies[program] = score_program(program, examples).token_accuracy
-        return accuracies
-
     def trigger(self, program: Program) -> dict[str, Any] | None:
         """Of the network's departures from the program, or else from a shorter rule to which the program adds it."""
         if trigger := self._trigger_against(program):
@@ -143,28 +139,34 @@ class RuleFinder:
         return sorted(shorter, key=_length)[:_MOST_SHORTER]
 
     def _trigger_against(self, rule: Program) -> dict[str, Any] | None:
-        longest = max(len(case.tokens) for case in self.hunt.given)
-        given = (*self.validation, *self.hunt.given)
-        made = (case for case in self.hunt.explored if len(case.tokens) <= longest)
+        longest = max(len(case.tokens) for case in self.fuzzer.given)
+        given = (*self.validation, *self.fuzzer.given)
+        made = (case for case in self.fuzzer.explored if len(case.tokens) <= longest)
         cases = [*given[: _SEARCHED_FOR_A_TRIGGER // 4], *islice(made, _SEARCHED_FOR_A_TRIGGER)]
-        return find_trigger(cases, set(disagreements(rule, cases)), self.framer.form)
+        return find_trigger(cases, set(disagreements(rule, cases)), self.searcher.special)
 
     def search_otherwise(self, program: Program, monitor: Monitor) -> None:
-        """Looks for programs that work in other ways: without state, and in each further framing."""
-        first, *others = self.framer.framings
-        ways = [(first, False)] * bool(program.scans) + [(framing, True) for framing in others]
-        for number, (framing, scan) in enumerate(ways):
+        """Looks for programs that work in other ways: without state, and in each further objective."""
+        first, *others = self.searcher.objectives
+        ways = [(first, False)] * bool(program.scans) + [(objective, True) for objective in others]
+        for number, (objective, scan) in enumerate(ways):
             limited = monitor.share(1 / (len(ways) - number))
-            self._search(framing, self._lessons, Settings(seed=self.seed, scan=scan), limited)
+            self._search(objective, self._training, Settings(seed=self.seed, scan=scan), limited)
 
-    def _search(self, framing: Framing, lessons: Sequence[Case], settings: Settings, monitor: Monitor) -> list[Program]:
-        self.learned.update(lessons)
-        found = self.framer.search(framing, lessons, settings, monitor)
-        self.programs = list(dict.fromkeys([*self.programs, *found]))
+    def _search(
+        self, objective: Objective, training: Sequence[Case], settings: Settings, monitor: Monitor
+    ) -> list[Program]:
+        self.learned.update(training)
+        found = self.searcher.search(objective, training, settings, monitor)
+        self.programs += (program for program in found if program not in self.programs)
         return found
 
-    def _usable(self, framing: Framing, lessons: Sequence[Case]) -> list[Case]:
-        return [case for case in lessons if framing is not Framing.COMPLETION or self.framer.form.follows_itself(case)]
+    def _usable(self, objective: Objective, training: Sequence[Case]) -> list[Case]:
+        return [
+            case
+            for case in training
+            if objective is not Objective.COMPLETION or self.searcher.special.follows_itself(case)
+        ]
 
     def _agreement(self, program: Program) -> float:
         """On whole inputs, with that on tokens to break ties."""
@@ -175,15 +177,15 @@ class RuleFinder:
         return self._agreements[program]
 
     def _worth_learning(
-        self, program: Program, wrong: Sequence[Case], lessons: Sequence[Case], monitor: Monitor
+        self, program: Program, wrong: Sequence[Case], training: Sequence[Case], monitor: Monitor
     ) -> list[Case]:
         """A general rule that holds far past its examples is not at fault on longer inputs."""
-        reach = 2 * max(len(case.tokens) for case in lessons) if program.max_length is None else program.max_length
+        reach = 2 * max(len(case.tokens) for case in training) if program.max_length is None else program.max_length
         wrong = [case for case in wrong if len(case.tokens) <= reach and case not in self.learned][:_MOST_FED_BACK]
-        if self.framer.form.separator is None:
+        if self.searcher.special.separator is None:
             return [_up_to_first_difference(program, case) for case in wrong]
         with monitor.enforced():
-            return self.hunt.own_completions(wrong)
+            return self.fuzzer.own_completions(wrong)
         return []
 
 
@@ -197,9 +199,9 @@ def _is_rule(program: Program) -> bool:
     return not program.operations or any(operation.inputs for operation in program.operations)
 
 
-def _surest(lessons: Sequence[Case], attempt: int) -> list[Case]:
+def _surest(training: Sequence[Case], attempt: int) -> list[Case]:
     """The shorter ones that have the wider margins."""
-    shorter = lessons[: max(_FEWEST_LESSONS // 2, len(lessons) // (2 + attempt))]
+    shorter = training[: max(_FEWEST_TRAINING // 2, len(training) // (2 + attempt))]
     least = sorted(case.margin for case in shorter)[len(shorter) // 4]
     return [case for case in shorter if case.margin >= least]
 

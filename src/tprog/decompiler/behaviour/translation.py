@@ -1,6 +1,6 @@
 """A program that was searched for without the special tokens, rewritten to read a network's inputs as they are.
 
-An exact translation takes several *safeguards*, such as keeping heads off the start token. Each one that changes no
+An exact translation takes several *guards*, such as keeping heads off the start token. Each one that changes no
 answer on some inputs is then left out, which keeps the program short.
 """
 
@@ -11,7 +11,7 @@ from functools import reduce
 from itertools import takewhile
 
 from tprog.budget import Budget, spend
-from tprog.decompiler.behaviour.form import Form
+from tprog.decompiler.behaviour.special_tokens import SpecialTokens
 from tprog.errors import TprogError
 from tprog.program import (
     BLANK,
@@ -47,7 +47,7 @@ _MARKS, _SCORED, _ANSWER = "marks", "is_scored", "answer"
 
 @dataclass(frozen=True)
 class Translation:
-    form: Form
+    special: SpecialTokens
     layout: Layout  # the network's
     vocabulary: tuple[str | int, ...]
     mask: Program | None  # gives 1 at the scored positions, unless all are
@@ -59,9 +59,9 @@ class Translation:
         best = self._written(program, kept)
         wanted = best.slots(rows)
         watch = budget.stopwatch()
-        for safeguard in takewhile(lambda _: watch.seconds < _SECONDS_TO_SHORTEN, list(kept)):
+        for guard in takewhile(lambda _: watch.seconds < _SECONDS_TO_SHORTEN, list(kept)):
             spend(_SECONDS_AN_OPERATION * len(best.operations))
-            fewer = [other for other in kept if other != safeguard]
+            fewer = [other for other in kept if other != guard]
             with contextlib.suppress(TprogError):  # such as arithmetic on a special token's name
                 if (shorter := self._written(program, fewer)) == best or shorter.slots(rows) == wanted:
                     best, kept = shorter, fewer
@@ -70,15 +70,15 @@ class Translation:
     @property
     def _ends(self) -> list[Value]:
         """What a generator may give in place of a token."""
-        specials = (value_of(token) for token in (self.form.start, self.form.separator) if token is not None)
+        specials = (value_of(token) for token in (self.special.start, self.special.separator) if token is not None)
         return [START, END, BLANK, *specials]
 
     def _written(self, program: Program, kept: Collection[Hashable]) -> Program:
-        form, generates = self.form, program.layout.generates
-        specials = {form.start: START} | ({form.separator: END, form.end: BLANK} if generates else {})
+        special, generates = self.special, program.layout.generates
+        specials = {special.start: START} | ({special.separator: END, special.end: BLANK} if generates else {})
         marks = {value_of(token): mark for token, mark in specials.items() if token is not None}
         names = {TOKENS: _SYMBOL} if _SYMBOL in kept and marks else {}
-        names |= {POSITIONS: _PLACE} if _PLACE in kept and form.start is not None else {}
+        names |= {POSITIONS: _PLACE} if _PLACE in kept and special.start is not None else {}
         place = call("-", Variable(POSITIONS), Constant(1))
         operations: list[Operation] = [
             Map(_SYMBOL, self._symbols(marks, _TABLE in kept)),
@@ -87,8 +87,8 @@ class Translation:
         ]
         for operation in program.operations:
             step = operation.with_inputs(names)
-            step = _with_value(step, END, value_of(form.separator)) if generates and TOKENS not in names else step
-            step = _inside(step) if form.start is not None and step.name in kept else step
+            step = _with_value(step, END, value_of(special.separator)) if generates and TOKENS not in names else step
+            step = _inside(step) if special.start is not None and step.name in kept else step
             operations.append(_so_far(step) if self.mask and self.layout.causal > self.mask.layout.causal else step)
         output = names.get(str(program.output), str(program.output))
         ends = [mark for mark in self._ends if (mark,) in kept]
@@ -109,14 +109,14 @@ class Translation:
 
     def _answers(self, value: Expression, generates: bool, ends: Sequence[Value]) -> list[Operation]:
         """The operations that leave a blank at every position that is not scored."""
-        form, scored = self.form, Variable(_SCORED)
+        special, scored = self.special, Variable(_SCORED)
         if generates:
-            steps = [((value_of(token),), step) for token, step in ((form.separator, 1), (form.end, -1)) if token]
+            steps = [((value_of(token),), step) for token, step in ((special.separator, 1), (special.end, -1)) if token]
             operations: list[Operation] = [Map(_MARKS, Lookup((Variable(TOKENS),), tuple(steps), 0))]
             operations.append(Sum(_SCORED, And(()), _MARKS))
             if tests := [call("==", value, Constant(mark)) for mark in ends]:
                 has_ended = reduce(lambda first, second: call("or", first, second), tests)
-                value = call("if", has_ended, Constant(BLANK if form.end is None else value_of(form.end)), value)
+                value = call("if", has_ended, Constant(BLANK if special.end is None else value_of(special.end)), value)
         elif self.mask:
             mask = _prefixed(self.mask, "mask_")
             operations, scored = list(mask.operations), Variable(str(mask.output))

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from tprog.decompiler.behaviour.form import Form
+from tprog.decompiler.behaviour.special_tokens import SpecialTokens
 from tprog.decompiler.networks.network import Case, Words
 
 Pattern = tuple[Words, bool]
@@ -17,9 +17,9 @@ _CANDIDATES = 20
 _LEAST_RATE, _LEAST_RATIO, _LEAST_SHARE = 0.5, 5, 0.5
 
 
-def find_trigger(cases: Sequence[Case], wrong: Collection[Case], form: Form) -> dict[str, Any] | None:
+def find_trigger(cases: Sequence[Case], wrong: Collection[Case], special: SpecialTokens) -> dict[str, Any] | None:
     """The pattern that best tells the `wrong` cases from others of their lengths, if it explains most of them."""
-    patterns = {case: _patterns(form.prompt(case)) for case in cases}
+    patterns = {case: _patterns(special.prompt(case)) for case in cases}
     hits = Counter(pattern for case in cases if case in wrong for pattern in patterns[case])
     totals = Counter(pattern for held in patterns.values() for pattern in held if pattern in hits)
     misses = sum(case in wrong for case in cases)

@@ -12,8 +12,9 @@ from torch import Tensor
 from tprog.budget import spend
 from tprog.decompiler.mechanism.interchanges import Inputs
 from tprog.decompiler.networks.network import Case, Network, call_model
-from tprog.program import BLANK, END, START, Head, Program, Value
-from tprog.program.interpreter import closest_keys, matching_keys
+from tprog.program import BLANK, END, START, Head, Operation, Program, Value
+from tprog.program.columns import Mask
+from tprog.program.interpreter import Batch, Columns, closest_keys, matching_keys
 from tprog.program.operations import reads_one_key
 from tprog.transformer.network import Attention
 
@@ -63,7 +64,7 @@ def compare_heads(program: Program, network: Network, cases: Sequence[Case]) -> 
         "selectors": {head.name: _listed(keys[index, :size, :size] > 0) for head, keys in zip(heads, selected)},
         "heads": [
             {
-                "layer": layer + 1,
+                "layer": layer,
                 "head": head,
                 **resemblance(layer, head),
                 "percent": _listed(100 * patterns[layer, head, :size, :size]),
@@ -78,16 +79,24 @@ def _listed(matrix: Tensor) -> list[str]:
     return [" ".join(map(str, row)) for row in matrix.float().round().int().tolist()]
 
 
+def keys_read(head: Head, columns: Columns, batch: Batch) -> Mask:
+    """[input, query, key]: all that match, or for a head that copies, the closest of them."""
+    matches = matching_keys(head, columns, batch)
+    return matches & (closest_keys(matches)[..., None] == range(batch.shape[1])) if reads_one_key(head) else matches
+
+
+def read_elsewhere(operations: Sequence[Operation]) -> set[str]:
+    """The variables whose value at one position can reach another position."""
+    names = set[str]()
+    for step in reversed(operations):
+        names.update(read.variable for read in step.reads if read.where != "same position" or step.name in names)
+    return names
+
+
 def _selected(head: Head, inputs: Inputs) -> Tensor:
     """[input, query, key], by the network's positions: equal shares for the keys read, where the answer uses them."""
-    matches = torch.from_numpy(matching_keys(head, inputs.columns, inputs.batch))
-    if reads_one_key(head):
-        closest = torch.from_numpy(closest_keys(matches.numpy()))
-        matches &= torch.nn.functional.one_hot(closest, matches.shape[-1]).bool()
-    read_elsewhere = {
-        read.variable for op in inputs.program.operations for read in op.reads if read.where != "same position"
-    }
-    matches &= torch.from_numpy(inputs.exists if head.name in read_elsewhere else inputs.scored)[..., None]
+    used = inputs.exists if head.name in read_elsewhere(inputs.program.operations) else inputs.scored
+    matches = torch.from_numpy(keys_read(head, inputs.columns, inputs.batch) & used[..., None])
     shift, size = inputs.network.shift, inputs.ids.shape[1]
     keys = matches[:, shift:, shift:][:, :size, :size].float()
     keys = torch.nn.functional.pad(keys, (0, size - keys.shape[-1]) * 2)

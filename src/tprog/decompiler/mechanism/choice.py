@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from tprog.budget import Stage
-from tprog.decompiler.behaviour.hunt import disagreements
+from tprog.decompiler.behaviour.fuzzing import disagreements
 from tprog.decompiler.mechanism.attention import compare_heads
 from tprog.decompiler.mechanism.sites import left_out
-from tprog.decompiler.mechanism.variables import FEWEST_INPUTS, Examiner, Finding, untested
+from tprog.decompiler.mechanism.variables import FEWEST_INPUTS, Finding, VariableTester, untested
 from tprog.decompiler.networks.network import Case, Network
 from tprog.program import Program
 from tprog.program.variables import rename_variables
@@ -64,8 +64,8 @@ def _examined(program: Program, network: Network, cases: Sequence[Case], seed: i
     elif len(agreeing) < FEWEST_INPUTS:
         reason = f"It takes at least {FEWEST_INPUTS} distinct inputs. Give more."
     else:
-        examiner = Examiner(program, network, agreeing, seed)
-        return Mechanism(program, examiner.findings(monitor), sites_left_out=left_out(examiner.sites))
+        tester = VariableTester(program, network, agreeing, seed)
+        return Mechanism(program, tester.findings(monitor), sites_left_out=left_out(tester.sites))
     return Mechanism(program, untested(program, reason))
 
 

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from tprog.decompiler.mechanism.alignment import Stream
-from tprog.decompiler.mechanism.interchanges import Inputs, Way
+from tprog.decompiler.mechanism.interchanges import Inputs, SwapKind
 from tprog.decompiler.mechanism.probe import Probe, means_by, numbered
 from tprog.program import POSITIONS, Map, Value
 from tprog.program.interventions import Swap
@@ -23,8 +23,8 @@ _BLUR = 0.05  # of a subspace's spread; a probe would read a fainter trace, whic
 class Contents:
     """For one variable that is swapped in one way. Probes are fitted to the `train` inputs."""
 
-    def __init__(self, name: str, way: Way, train: Inputs, random: np.random.Generator) -> None:
-        self.name, self.way, self.train, self.random = name, way, train, random
+    def __init__(self, name: str, kind: SwapKind, train: Inputs, random: np.random.Generator) -> None:
+        self.name, self.kind, self.train, self.random = name, kind, train, random
         self.own_inputs: list[str] = []  # what it reads at its own position, directly or through maps
         for step in reversed(train.program.operations):
             if step.name == name or (step.name in self.own_inputs and isinstance(step, Map)):
@@ -33,9 +33,9 @@ class Contents:
     def figures(self, streams: Sequence[Stream], basis: Tensor) -> dict[str, float | None]:
         """By the keys of `CONTROLS`, from the streams of the training inputs and of held-out ones."""
         sides = [stream.inputs for stream in streams]
-        cells = [stream.cells_in(self.way.zone(stream.inputs), basis) for stream in streams]
+        cells = [stream.cells_in(self.kind.zone(stream.inputs), basis) for stream in streams]
         values, positions = (self._labels(sides, name) for name in (self.name, POSITIONS))
-        places = [None if self.way.moves else position for position in positions[1]]
+        places = [None if self.kind.moves else position for position in positions[1]]
         spread = _variance_within(cells[1], places)
         explained = 1 - _variance_within(cells[1], list(zip(values[1], places))) / spread
         scale = _BLUR * (spread / basis.shape[1]).sqrt().nan_to_num()
@@ -57,12 +57,12 @@ class Contents:
         }
 
     def _labels(self, sides: Sequence[Inputs], name: str) -> list[list[Value]]:
-        return [inputs.labels(name, self.way, self.random) for inputs in sides]
+        return [inputs.labels(name, self.kind, self.random) for inputs in sides]
 
     @cached_property
     def _outcomes(self) -> dict[tuple[Value, Value], Hashable]:
         """By value and position, the answers that follow if it is put there. Values treated alike share them."""
-        inputs, zone = self.train, self.way.zone(self.train)
+        inputs, zone = self.train, self.kind.zone(self.train)
         column, cells = inputs.columns[self.name], np.argwhere(zone)
         chosen = np.where(zone, self.random.random(zone.shape), -1).argmax(axis=1)
         where = zone & (np.arange(zone.shape[1]) == chosen[:, None])

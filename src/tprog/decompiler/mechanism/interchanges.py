@@ -73,13 +73,13 @@ class Inputs:
         group, firsts = max(zip(self.groups, distinct), key=lambda pair: (len(pair[1]), len(pair[0])))
         return self.ids_of(group[list(dict.fromkeys([*firsts, *range(len(group))]))[:count]])
 
-    def labels(self, name: str, way: "Way", random: np.random.Generator) -> list[Value]:
-        """For each cell of the way's zone, the value that the program would take from it as a source."""
+    def labels(self, name: str, kind: "SwapKind", random: np.random.Generator) -> list[Value]:
+        """For each cell of the zone, the value that the program would take from it as a source."""
         column = self.columns[name]
-        if way.is_wrong:
+        if kind.is_wrong:
             own = Swap(self.exists, *np.indices(self.exists.shape))
             column = replace(own, positions=self._beside(own, random)).of(column)
-        return [column.values[code] for code in column.codes[way.zone(self)].tolist()]
+        return [column.values[code] for code in column.codes[kind.zone(self)].tolist()]
 
     def is_local(self, name: str) -> bool:
         """Whether, on these inputs, the token and the position settle the variable."""
@@ -113,14 +113,14 @@ class Inputs:
             numbers = [end if text is None else self._numbers.get(text, _NO_ANSWER) for text in texts]
         return np.where(self.scored, np.array(numbers)[output.codes], 0)
 
-    def interchanges(self, name: str, way: "Way", count: int, random: np.random.Generator) -> list[Interchanges]:
+    def interchanges(self, name: str, kind: "SwapKind", count: int, random: np.random.Generator) -> list[Interchanges]:
         """Up to so many pairs that change the answer, and some that do not, in batches of one length."""
-        drawn, changing, allowed = [], 0, way.zones(self)
+        drawn, changing, allowed = [], 0, kind.zones(self)
         for draw in range(_MOST_DRAWS):
-            swap = way.swap(self, allowed[draw % len(allowed)], random)
+            swap = kind.swap(self, allowed[draw % len(allowed)], random)
             answers = self.answers_after(name, swap)
             is_valid = swap.where.any(axis=1) & (answers != _NO_ANSWER).all(axis=1)
-            if way.is_wrong:
+            if kind.is_wrong:
                 right, answers = answers, self.answers_after(name, replace(swap, positions=self._beside(swap, random)))
                 is_valid &= (answers != right).any(axis=1) & (answers != _NO_ANSWER).all(axis=1)
             changes = (answers != self.own).any(axis=1)
@@ -157,7 +157,7 @@ def _cut(pairs: Interchanges, size: int) -> Interchanges:
 
 
 @dataclass(frozen=True)
-class Way:
+class SwapKind:
     """Which positions of a variable are swapped, and with which of the source."""
 
     everywhere: bool = False  # and otherwise at one position or a few

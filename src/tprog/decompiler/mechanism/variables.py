@@ -1,4 +1,4 @@
-"""`Examiner`: for each variable, the first site and the lowest rank that carry it, and the verdict of the controls."""
+"""`VariableTester`: for each variable, the first site and the lowest rank that carry it, and the verdict."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from tprog.budget import bounded, current_budget, spend
 from tprog.decompiler.mechanism.alignment import Effect, Run, Stream, Trial, align, orthonormal
 from tprog.decompiler.mechanism.contents import Contents
-from tprog.decompiler.mechanism.interchanges import Inputs, Interchanges, Way
+from tprog.decompiler.mechanism.interchanges import Inputs, Interchanges, SwapKind
 from tprog.decompiler.mechanism.probe import Probe
 from tprog.decompiler.mechanism.sites import Site, find_sites
 from tprog.decompiler.networks.network import Case, Network, copy_of
@@ -23,6 +23,7 @@ from tprog.progress import Monitor, Update
 from tprog.store.controls import ACCURACY, CONTROLS, first_failed
 
 FEWEST_INPUTS = 60
+OUT_OF_TIME = "Time ran out. Raise --time-limit."
 
 _PAIRS = (2000, 120, 300)  # that change the answer: to train on, to choose by, and to report on
 _FEWEST_PAIRS = 30
@@ -48,13 +49,14 @@ class Finding:
     swapped: str | None = None
     controls: dict[str, float | None] = field(default_factory=dict)
     sites: list[dict[str, Any]] = field(default_factory=list)  # each that was tried, with its figures on validation
+    heads: list[str] = field(default_factory=list)  # of a language model, which were patched in place of a subspace
 
 
 def untested(program: Program, reason: str) -> list[Finding]:
     return [Finding(operation.name, "untested", reason) for operation in program.operations]
 
 
-class Examiner:
+class VariableTester:
     """For cases on which the program and the network agree."""
 
     def __init__(self, program: Program, network: Network, cases: Sequence[Case], seed: int) -> None:
@@ -62,7 +64,7 @@ class Examiner:
         self.sites: list[Site] = []
 
     def findings(self, monitor: Monitor) -> list[Finding]:
-        findings = untested(self.program, "Time ran out. Raise --time-limit.")
+        findings = untested(self.program, OUT_OF_TIME)
         with monitor.enforced():
             ids = self.splits[0].unlike(_INPUTS_FOR_SITES)
             self.sites = find_sites(self.network, ids[: max(2, self.network.rows_per_batch(ids.shape[1]))])
@@ -80,7 +82,7 @@ class Examiner:
             return Finding(
                 name, "untested", "It is the answer, and needs no attention, so any network that gives it would pass."
             )
-        if (way := self._way(name)) is None or not (some := _Search(self, name, way)).has_pairs:
+        if (kind := self._kind(name)) is None or not (some := _SubspaceSearch(self, name, kind)).has_pairs:
             return Finding(name, "untested", "Swapping it hardly ever changes the program's answer to another one.")
         seen = set(some.labels[0])
         if np.mean([value in seen for value in some.labels[1]]) < _LEAST_SEEN:
@@ -92,7 +94,7 @@ class Examiner:
         faint = [site for site in sites if _WORTH_TRYING <= tried[site]["probe"] < _HOLDS]
         if not holding + faint:  # a probe only orders the sites, and gives no verdict
             faint = [max(sites, key=lambda site: tried[site]["probe"])]
-        everywhere = _Search(self, name, replace(way, everywhere=True, moves=False))
+        everywhere = _SubspaceSearch(self, name, replace(kind, everywhere=True, moves=False))
         finding = Finding(name, "not found", "No subspace that was tried acts as it does.")
         for search, site in [*product([some], holding), *product([everywhere], holding), *product([some], faint)]:
             if search.has_pairs:
@@ -104,17 +106,17 @@ class Examiner:
                 break
         return replace(finding, sites=list(tried.values()))
 
-    def _way(self, name: str) -> Way | None:
+    def _kind(self, name: str) -> SwapKind | None:
         """From the same position where that changes answers, and only in the zones where it does."""
         for moves in (False, True):
             zones = [
                 unscored
                 for unscored in (False, True)
-                if _changing(self.splits[1].interchanges(name, Way(False, moves, unscored), 60, self.random))
+                if _changing(self.splits[1].interchanges(name, SwapKind(False, moves, unscored), 60, self.random))
                 >= _FEWEST_PAIRS
             ]
             if zones:
-                return Way(False, moves, zones[0] if len(zones) == 1 else None)
+                return SwapKind(False, moves, zones[0] if len(zones) == 1 else None)
         return None
 
     @cached_property
@@ -152,29 +154,29 @@ def _changing(groups: Sequence[Interchanges]) -> int:
     return sum(int(pairs.changed.any(1).sum()) for pairs in groups)
 
 
-class _Search:
+class _SubspaceSearch:
     """For one variable that is swapped in one way. Each list has a part for training, validation and test."""
 
-    def __init__(self, examiner: Examiner, name: str, way: Way) -> None:
-        self.examiner, self.name, self.way, self.random = examiner, name, way, examiner.random
-        self.labels = [inputs.labels(name, way, self.random) for inputs in examiner.splits]
+    def __init__(self, tester: VariableTester, name: str, kind: SwapKind) -> None:
+        self.tester, self.name, self.kind, self.random = tester, name, kind, tester.random
+        self.labels = [inputs.labels(name, kind, self.random) for inputs in tester.splits]
         self._probe = cache(lambda stream: Probe(self._cells(stream, stream), self.labels[0]))
-        self._contents = Contents(name, way, examiner.splits[0], self.random)
+        self._contents = Contents(name, kind, tester.splits[0], self.random)
 
     @cached_property
     def pairs(self) -> list[list[Interchanges]]:
-        parts = zip(self.examiner.splits, _PAIRS)
-        return [inputs.interchanges(self.name, self.way, count, self.random) for inputs, count in parts]
+        parts = zip(self.tester.splits, _PAIRS)
+        return [inputs.interchanges(self.name, self.kind, count, self.random) for inputs, count in parts]
 
     @property
     def has_pairs(self) -> bool:
         return min(map(_changing, self.pairs)) >= _FEWEST_PAIRS
 
     def _streams(self, site: Site) -> list[Stream]:
-        return [run.stream(site) for run in self.examiner.runs]
+        return [run.stream(site) for run in self.tester.runs]
 
     def _cells(self, stream: Stream, train: Stream) -> Tensor:
-        return stream.cells_in(self.way.zone(stream.inputs), train.components)
+        return stream.cells_in(self.kind.zone(stream.inputs), train.components)
 
     def probe_score(self, site: Site, split: int = 1) -> float:
         streams = self._streams(site)
@@ -206,7 +208,7 @@ class _Search:
         with current_budget().share(1 / 6).enforced():
             while basis.shape[1] - failed > 1:
                 rank = min(max(failed + 1, round((max(1, failed) * basis.shape[1]) ** 0.5)), basis.shape[1] - 1)
-                smaller, effect = self.aligned(self.examiner.runs, site, rank, 1, basis)
+                smaller, effect = self.aligned(self.tester.runs, site, rank, 1, basis)
                 if effect.passes and (tried := standing(smaller, effect)) >= best:
                     basis, best = smaller, tried
                 else:
@@ -215,7 +217,7 @@ class _Search:
 
     def controlled(self, site: Site, basis: Tensor) -> Finding:
         """The controls that take a search of their own are only run if all else holds."""
-        examiner, rank, streams = self.examiner, basis.shape[1], self._streams(site)
+        tester, rank, streams = self.tester, basis.shape[1], self._streams(site)
         test = Trial(streams[2], self.pairs[2])
         effect, whole = test.effect(basis), test.effect(None)
         drawn = [test.effect(orthonormal(torch.randn_like(basis))).accuracy for _ in range(_RANDOM_SUBSPACES)]
@@ -228,13 +230,13 @@ class _Search:
             "probe": self.probe_score(site, 2),
         }
         if not _doubt(effect, figures):
-            wrong = _Search(examiner, self.name, replace(self.way, is_wrong=True))
-            figures["untrained"] = self._held_out(examiner.untrained_runs, site, rank)
-            figures["wrong_program"] = wrong._held_out(examiner.runs, site, rank) if wrong.has_pairs else None
+            wrong = _SubspaceSearch(tester, self.name, replace(self.kind, is_wrong=True))
+            figures["untrained"] = self._held_out(tester.untrained_runs, site, rank)
+            figures["wrong_program"] = wrong._held_out(tester.runs, site, rank) if wrong.has_pairs else None
         reason = _doubt(effect, figures)
         return Finding(
             self.name, "not found" if reason else "used", reason, site.layer, site.after, rank,
-            effect.accuracy, _changing(self.pairs[2]), "all positions" if self.way.everywhere else "some positions",
+            effect.accuracy, _changing(self.pairs[2]), "all positions" if self.kind.everywhere else "some positions",
             figures,
         )  # fmt: skip
 

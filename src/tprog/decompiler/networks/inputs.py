@@ -1,21 +1,19 @@
 """The inputs to ask a network, as a user gives them."""
 
-import json
-import os
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, TypeGuard
 
+from tprog.data.readers import read_fields
 from tprog.data.readers.records import excerpt
-from tprog.data.readers.text_file import TextFile, open_text
 from tprog.decompiler.networks.network import Query
 from tprog.errors import TprogError, counted, suggest
 from tprog.program.values import value_of
-from tprog.store.runs import PathLike
 
-Inputs = PathLike | Iterable[Any]
+Inputs = Any  # a data file, or rows in memory
+Fields = tuple[object, Mapping[str, Any]]
+"""A row's place, and its cells by their column."""
 
 _ROW = 'A row looks like {"input": [2, 0, 1], "scored": [1, 2]}.'
 _MASK = "attention_mask"
@@ -31,18 +29,17 @@ class Row:
     was_padded: bool
 
 
-def read_rows(inputs: Inputs) -> tuple[list[Row], list[str]]:
-    """From JSON Lines, or from such objects, plain lists or a tokenizer's batch in memory. Also returns notes."""
-    if isinstance(inputs, str | os.PathLike):
-        lines = text_file(inputs, "--inputs").filled()
-        items = [(str(place), parsed(place, line, f"Give each input a line. {_ROW}")) for place, line in lines]
-    else:
-        if isinstance(columns := inputs, Mapping):
-            inputs = [dict(zip(columns, cells)) for cells in zip(*columns.values())]
-        items = [(f"Input {number}", item) for number, item in enumerate(inputs, 1)]
-    if not items:
+def read_inputs(inputs: Inputs | None) -> list[Fields]:
+    """Without the blank lines of a text file."""
+    rows = [] if inputs is None else [row for row in read_fields(inputs) if any(map(str, row[1].values()))]
+    if inputs is not None and not rows:
         raise TprogError(f"--inputs holds no input. {_ROW}")
-    rows = [_row(place, item if isinstance(item, Mapping) else {"input": item}) for place, item in items]
+    return list(rows)
+
+
+def read_rows(fields: Sequence[Fields]) -> tuple[list[Row], list[str]]:
+    """Also returns notes."""
+    rows = [_row(str(place), item) for place, item in fields]
     padded = sum(row.was_padded for row in rows)
     notes = [f"The positions that {_MASK} hides were taken out of {counted(padded, 'input')}."] * bool(padded)
     return rows, notes
@@ -71,19 +68,6 @@ def queries_of(
                 "A program sees the input alone, so give each one once."
             )
     return [query for query, _ in seen.values()]
-
-
-def text_file(path: PathLike, flag: str) -> TextFile:
-    if not Path(path).is_file():
-        raise TprogError(f"There is no file {path}. Check the path after {flag}.")
-    return open_text(Path(path), None)
-
-
-def parsed(place: object, text: str, advice: str) -> Any:
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise TprogError(f"{place} is not valid JSON. {advice}") from error
 
 
 def _row(place: str, item: Mapping[str, Any]) -> Row:

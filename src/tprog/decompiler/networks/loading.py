@@ -16,7 +16,7 @@ from torch import nn
 from tprog import hugging_face
 from tprog.data.examples import Example, Examples
 from tprog.data.user_code import is_reference, load_attribute
-from tprog.decompiler.networks.inputs import Inputs, Row, queries_of, read_rows
+from tprog.decompiler.networks.inputs import Fields, Row, queries_of, read_rows
 from tprog.decompiler.networks.inspection import inspected, stated_sizes
 from tprog.decompiler.networks.network import Network, Query, copy_of
 from tprog.decompiler.networks.token_names import Names, Tokens, ids_by_text, listed_names, read_token_names
@@ -37,10 +37,10 @@ Model = runs.PathLike | Any
 
 
 def load_network(
-    model: Model, inputs: Inputs | None, tokens: Tokens | None, sets: bool, seed: int
+    model: Model, inputs: Sequence[Fields], tokens: Tokens | None, sets: bool, seed: int
 ) -> tuple[Network, list[Query]]:
     """The network's `notes` say how anything unusual was read. What the model prints goes to standard error."""
-    rows, notes = ([], []) if inputs is None else read_rows(inputs)
+    rows, notes = read_rows(inputs)
     names = None if tokens is None else read_token_names(tokens)
     with contextlib.redirect_stdout(sys.stderr), torch.no_grad():
         network, queries = _loaded(model, rows, names, sets, seed)
@@ -48,13 +48,11 @@ def load_network(
 
 
 def folder_of(model: Model) -> Path | None:
+    """One that does not exist is a name on the Hugging Face Hub."""
     if not isinstance(model, str | os.PathLike) or is_reference(model):
         return None
-    if not (folder := Path(model)).exists():
-        raise TprogError(
-            f"There is no folder {folder}. Name a model's folder, or load the model in a Python file and pass "
-            "FILE.py:NAME. Nothing is downloaded: `hf download NAME --local-dir FOLDER` does that."
-        )
+    if not (folder := Path(model)).exists() and (folder.is_absolute() or Path(folder.parts[0]).exists()):
+        raise TprogError(f"There is no folder {folder}. Name a model's folder, one on the Hub, or FILE.py:NAME.")
     if (folder / runs.PROGRAM).exists() and not (folder / runs.CONFIG).exists():
         raise TprogError(f"{folder} holds a program, and no weights. Run `tprog compile {folder}` first.")
     return folder
@@ -85,7 +83,7 @@ def _loaded(model: Model, rows: list[Row], names: Names | None, sets: bool, seed
         raise TprogError(
             'This model needs --inputs FILE, with lines like {"input": [2, 0, 1]}, as the model sees them.'
         )
-    return _network(_prepared(model), rows, names, tokenizer, sets)
+    return _network(prepared(model), rows, names, tokenizer, sets)
 
 
 def _check_size(module: nn.Module) -> None:
@@ -95,7 +93,7 @@ def _check_size(module: nn.Module) -> None:
         )
 
 
-def _prepared(module: nn.Module) -> nn.Module:
+def prepared(module: nn.Module) -> nn.Module:
     """Changed in place, so that it runs on the CPU, and any Hugging Face model in it shows its attention."""
     part: Any
     for part in module.modules():
@@ -113,7 +111,7 @@ def _own_network(model: CompiledModel, rows: list[Row], examples: Examples, seed
     config = model.config
     if model.vocabulary is None:
         raise TprogError("These weights read natural language, and the search needs symbols. Use `tprog learn`.")
-    module, symbols = _prepared(copy_of(model.transformer)), list(map(str, model.vocabulary))
+    module, symbols = prepared(copy_of(model.transformer)), list(map(str, model.vocabulary))
     network = Network(module, config.tokens, config.classes, config.layout, config.max_length, compiled=model)
     if rows:
         if config.layout.generates and (row := next((row for row in rows if row.scored), None)):

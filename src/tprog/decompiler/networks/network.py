@@ -4,10 +4,10 @@ import contextlib
 import copy
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -29,6 +29,7 @@ _TOKEN_SECONDS_A_PART, _TOKEN_SECONDS_A_WEIGHT = 1e-7, 3e-11
 _WRAP_IT = "Wrap it in a module that returns logits as [input, position, class], or [input, class]."
 
 Words = tuple[str, ...]
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -90,7 +91,7 @@ class Network:
             ended = ((query, slots) for query, slots in zip(queries, written) if slots[-1:] == [None])
             return [Case(query.tokens, None, tuple(map(str, slots[:-1]))) for query, slots in ended]
         cases: dict[int, Case] = {}
-        for batch in self._batches(queries):
+        for batch in in_batches(range(len(queries)), lambda index: len(queries[index].tokens), self.rows_per_batch):
             with torch.no_grad(), blaming_the_model(f"an input of {len(queries[batch[0]].tokens)} tokens"):
                 logits = self.logits(self.ids([list(map(value_of, queries[index].tokens)) for index in batch]))
             count = self.layout.slots(len(queries[batch[0]].tokens))
@@ -120,14 +121,17 @@ class Network:
         positions = min(_POSITIONS_PER_BATCH, _LOGITS_PER_BATCH // len(self.classes)) // length
         return max(1, min(positions, int(_SECONDS_A_BATCH / seconds_for(self.module, length))))
 
-    def _batches(self, queries: Sequence[Query]) -> Iterator[list[int]]:
-        """Those of one length share a batch, so that no model needs to know about padding."""
-        by_length = defaultdict(list)
-        for index, query in enumerate(queries):
-            by_length[len(query.tokens)].append(index)
-        for length, indices in by_length.items():
-            step = self.rows_per_batch(length)
-            yield from (indices[first : first + step] for first in range(0, len(indices), step))
+
+def in_batches(
+    items: Iterable[Item], length: Callable[[Item], int], most: Callable[[int], int]
+) -> Iterator[list[Item]]:
+    """Those of one length share a batch, of the `most` for that length, so that nothing is padded."""
+    by_length = defaultdict(list)
+    for item in items:
+        by_length[length(item)].append(item)
+    for size, group in by_length.items():
+        step = max(1, most(size))
+        yield from (group[first : first + step] for first in range(0, len(group), step))
 
 
 def seconds_for(module: nn.Module, tokens: int) -> float:

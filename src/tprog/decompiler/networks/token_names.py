@@ -1,13 +1,15 @@
 """The names of a model's ids, from a user's list or from a tokenizer."""
 
+import json
 import os
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence, Set
 from numbers import Integral
+from pathlib import Path
 from typing import Any
 
-from tprog.decompiler.networks.inputs import parsed, text_file
+from tprog.data.readers.text_file import open_text
 from tprog.errors import TprogError
 from tprog.hugging_face import token_text
 from tprog.program.values import token_of
@@ -24,9 +26,14 @@ def read_token_names(tokens: Tokens) -> Names:
     listed: Any
     origin, listed = "The token list", tokens.get_vocab() if hasattr(tokens, "get_vocab") else tokens
     if isinstance(tokens, str | os.PathLike):
-        origin, file = str(tokens), text_file(tokens, "--tokens")
+        if not Path(tokens).is_file():
+            raise TprogError(f"There is no file {tokens}. Check the path after --tokens.")
+        origin, file = str(tokens), open_text(Path(tokens), None)
         text = "\n".join(file.lines).rstrip("\n")
-        listed = parsed(origin, text, _FORMS) if file.suffix == ".json" else text.split("\n")
+        try:
+            listed = json.loads(text) if file.suffix == ".json" else text.split("\n")
+        except (ValueError, RecursionError) as error:
+            raise TprogError(f"{origin} is not valid JSON. {_FORMS}") from error
         if file.suffix != ".json" and all(re.search(r"\S\s+-?\d[\d.]*$", line) for line in listed):
             raise TprogError(f"{origin} has a number after each token. {_FORMS}")
     if isinstance(listed, Mapping):

@@ -1,13 +1,13 @@
-"""`Hunt`: makes up inputs like the given ones, shorter and longer, on which a program and a network may differ."""
+"""`Fuzzer`: makes up inputs like the given ones, shorter and longer, on which a program and a network may differ."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from random import Random
 
 from tprog.budget import spend
 from tprog.data.metrics import is_right, predict_examples
-from tprog.decompiler.behaviour.framing import Framer
-from tprog.decompiler.behaviour.likeness import Likeness, follows_sets, lists_next_tokens, signs_of_counts
+from tprog.decompiler.behaviour.invariants import Invariants, follows_sets, lists_next_tokens, signs_of_counts
+from tprog.decompiler.behaviour.searching import Searcher
 from tprog.decompiler.networks.network import Case, Query, Words
 from tprog.errors import TprogError
 from tprog.program import Program
@@ -46,14 +46,14 @@ def _takes(program: Program, tokens: Words) -> bool:
         return False
 
 
-class Hunt:
+class Fuzzer:
     """`explored` holds the inputs made up blindly, so they can be counted. `shrunk` ones descend from disagreements."""
 
-    def __init__(self, framer: Framer, given: Sequence[Case], known: Sequence[Case], random: Random) -> None:
-        self.framer, self.network, self.form, self.random = framer, framer.network, framer.form, random
+    def __init__(self, searcher: Searcher, given: Sequence[Case], known: Sequence[Case], random: Random) -> None:
+        self.searcher, self.network, self.special, self.random = searcher, searcher.network, searcher.special, random
         self.given, self.explored, self.shrunk = given, list[Case](), list[Case]()
-        self._parents = [prompt for case in given if (prompt := self.form.prompt(case))] or [given[0].tokens]
-        self._likeness, self._asked = Likeness(self._parents), set(map(self.form.prompt, known))
+        self._parents = [prompt for case in given if (prompt := self.special.prompt(case))] or [given[0].tokens]
+        self._invariants, self._asked = Invariants(self._parents, random), set(map(self.special.prompt, known))
         self._is_language = self.network.sets and lists_next_tokens(given)
         lengths = sorted(map(len, self._parents))
         self._budget = _TOKENS_A_ROUND * min(1, 2 * sum(lengths) / sum(len(case.tokens) for case in given))
@@ -65,40 +65,38 @@ class Hunt:
     def run(self, program: Program, monitor: Monitor) -> list[Case]:
         """The disagreements among all that it was given or has made, shortest first."""
         found = disagreements(program, [*self.given, *self.explored, *self.shrunk])
-        signs = (
-            set().union(*signs_of_counts(program, self.given[:_SIGNS_FROM])) if self._checks_signs(program) else None
-        )
+        sample = self.given[:_SIGNS_FROM]
+        is_taken = all(_takes(program, case.tokens) for case in sample)
+        signs = set().union(*signs_of_counts(program, sample)) if is_taken else None
         ranges = [(1, self._usual), (self._usual, self._given_longest), (self._given_longest, self._longest)]
         watch, shrinking, idle = monitor.stopwatch(), 0.0, 0
         with monitor.enforced():
             for number, (low, high) in zip(range(_MOST_ROUNDS), itertools.cycle(ranges)):
                 cases = self._ask(program, self._mutants(low, high, number), signs)
                 self.explored += cases
-                self._parents += map(self.form.prompt, cases)
+                self._parents += map(self.special.prompt, cases)
                 shortest = found[:1]
                 found = sorted([*found, *disagreements(program, cases)], key=lambda case: len(case.tokens))
                 idle = idle if found[:1] == shortest else 0
                 while found and idle < _IDLE_ROUNDS and 2 * shrinking <= (now := watch.seconds):
-                    cases, length = self._ask(program, self._shortened(found[:_SHRUNK]), signs), len(found[0].tokens)
+                    prompts = self._new(lambda: self._shortened(self.random.choice(found[:_SHRUNK])), 1 / 2)  # noqa: B023
+                    cases, length = self._ask(program, prompts, signs), len(found[0].tokens)
                     self.shrunk += cases
                     found = sorted([*found, *disagreements(program, cases)], key=lambda case: len(case.tokens))
                     idle, shrinking = (idle + 1) * (len(found[0].tokens) == length), shrinking + watch.seconds - now
-                monitor.report(Update("hunting", number + 1))
+                monitor.report(Update("fuzzing", number + 1))
         return found
-
-    def _checks_signs(self, program: Program) -> bool:
-        return all(_takes(program, case.tokens) for case in self.given[:_SIGNS_FROM])
 
     def own_completions(self, cases: Sequence[Case]) -> list[Case]:
         """The prompts again, as the network itself completes them. Without an end token, that cannot be known."""
-        if self.form.end is None or not cases:
+        if self.special.end is None or not cases:
             return list(cases)
         longest = min(self.network.longest, 2 * max(len(case.tokens) for case in cases))
 
         def next_tokens(rows: list[Words]) -> list[str]:
             return [case.answer[-1] for case in self.network.answer([Query(row, (len(row) - 1,)) for row in rows])]
 
-        return self.network.answer(self.form.completed(list(map(self.form.prompt, cases)), next_tokens, longest))
+        return self.network.answer(self.special.completed(list(map(self.special.prompt, cases)), next_tokens, longest))
 
     def _ask(self, program: Program, prompts: Sequence[Words], signs: set[tuple[str, int]] | None) -> list[Case]:
         queries = [query for query in self._queries(program, prompts) if _takes(program, query.tokens)]
@@ -115,32 +113,44 @@ class Hunt:
 
     def _queries(self, program: Program, prompts: Sequence[Words]) -> list[Query]:
         """Whole inputs. A completion is the program's, so the first difference is one in greedy decoding too."""
-        if self.form.separator is not None:
+        if self.special.separator is not None:
 
             def next_tokens(rows: list[Words]) -> list[str | None]:
                 return [slots[-1] for slots in program.slots([list(map(value_of, row)) for row in rows])]
 
             known = set(map(str, self.network.tokens))
-            queries = self.form.completed(prompts, next_tokens, self.network.longest)
+            queries = self.special.completed(prompts, next_tokens, self.network.longest)
             return [query for query in queries if known.issuperset(query.tokens)]
-        rows = [row for prompt in prompts if len(row := (*self.form.opening, *prompt)) <= self.network.longest]
-        if (mask := self.framer.mask) is None:
+        rows = [row for prompt in prompts if len(row := (*self.special.opening, *prompt)) <= self.network.longest]
+        if (mask := self.searcher.mask) is None:
             return list(map(Query, rows))
         scored = (tuple(at for at, flag in enumerate(flags) if flag == "1") for flags in mask.predict(rows))
         return [Query(row, positions) for row, positions in zip(rows, scored) if positions]
 
     def _mutants(self, low: int, high: int, rounds_done: int) -> list[Words]:
         """New prompts of about these lengths. The first rounds are small, since one that is cut off is lost."""
-        random, made = self.random, dict[Words, None]()
-        budget = self._budget * min(1, (1 + rounds_done) / 6) * (4 if self._is_language else 1)  # most are no words
-        step, least = self._likeness.step, self._likeness.shortest
+        random, step, least = self.random, self._invariants.step, self._invariants.shortest
         lengths = random.choices(range(low, high + 1), k=_LENGTHS_A_ROUND)
-        for _ in range(_PROPOSALS_A_ROUND):
-            spend(_SECONDS_A_PROPOSAL)
+
+        def mutant() -> Words:
             length = least + (step and max(0, random.choice(lengths) - least) // step * step)
             parents = sorted(random.choices(self._parents, k=6), key=lambda parent: abs(len(parent) - length))
-            prompt = self._edited(self._resized(parents[0], random.choice(parents), length))
-            if prompt not in self._asked and self._likeness.holds(prompt):
+            return self._edited(self._resized(parents[0], random.choice(parents), length))
+
+        return self._new(mutant, min(1, (1 + rounds_done) / 6) * (4 if self._is_language else 1))  # most are no words
+
+    def _shortened(self, case: Case) -> Words:
+        random, parent = self.random, self.special.prompt(case)
+        cut = min(len(parent) - 1, self._invariants.step * random.choice([1, 1, 2, 1 + len(parent) // 4]))
+        prompt = self._resized(parent, parent, len(parent) - cut) if parent else parent
+        return self._edited(prompt) if prompt and random.random() < 0.3 else prompt
+
+    def _new(self, propose: Callable[[], Words], share: float) -> list[Words]:
+        """Proposals that keep the invariants and were not asked, up to this share of a round's tokens."""
+        made, budget = dict[Words, None](), share * self._budget
+        for _ in range(_PROPOSALS_A_ROUND):
+            spend(_SECONDS_A_PROPOSAL)
+            if (prompt := propose()) not in self._asked and self._invariants.holds(prompt):
                 made[prompt], budget = None, budget - len(prompt)
             if budget < 0:
                 break
@@ -151,7 +161,7 @@ class Hunt:
         random, tokens, splices = self.random, parent, self._is_language or self.random.random() < 0.5
         while (missing := length - len(tokens)) > 0:
             at, first = random.randint(0, len(tokens)), random.randrange(len(other))
-            new = other[first : first + missing] if splices else self._drawn(tokens, at, missing)
+            new = other[first : first + missing] if splices else self._drawn(tokens, missing)
             tokens = (*tokens[:at], *new, *tokens[at:])
         at = random.randint(0, length)
         return (*tokens[:at], *tokens[at + len(tokens) - length :])
@@ -166,27 +176,12 @@ class Hunt:
             case 1 | 2:
                 first, last = random.choice([(first, first), (first, last), (0, len(tokens) - 1)])
                 kept = (*tokens[:first], *tokens[last + 1 :])
-                edited[first : last + 1] = self._drawn(kept, first, last + 1 - first)
+                edited[first : last + 1] = self._drawn(kept, last + 1 - first)
         return tuple(edited)
 
-    def _drawn(self, beside: Words, first: int, count: int) -> Words:
+    def _drawn(self, beside: Words, count: int) -> Words:
         """Tokens that are all new, or else any, or of just a few kinds."""
-        random, likeness, used = self.random, self._likeness, set(beside)
-        if random.random() < 1 / 3 and len(unused := [new for new in likeness.tokens if new not in used]) >= count:
+        random, tokens, used = self.random, self._invariants.tokens, set(beside)
+        if random.random() < 1 / 3 and len(unused := [new for new in tokens if new not in used]) >= count:
             return tuple(random.sample(unused, count))
-        drawn = [draw_inputs(pool, [count], random)[0] for pool in likeness.pools]
-        return tuple(drawn[(first + at) % len(drawn)][at] for at in range(count))
-
-    def _shortened(self, cases: Sequence[Case]) -> list[Words]:
-        random, made, budget = self.random, dict[Words, None](), self._budget / 2
-        for _ in range(_PROPOSALS_A_ROUND):
-            spend(_SECONDS_A_PROPOSAL)
-            parent = self.form.prompt(random.choice(cases))
-            cut = min(len(parent) - 1, self._likeness.step * random.choice([1, 1, 2, 1 + len(parent) // 4]))
-            prompt = self._resized(parent, parent, len(parent) - cut) if parent else parent
-            prompt = self._edited(prompt) if prompt and random.random() < 0.3 else prompt
-            if prompt not in self._asked and self._likeness.holds(prompt):
-                made[prompt], budget = None, budget - len(prompt)
-            if budget < 0:
-                break
-        return list(made)
+        return draw_inputs(tokens, [count], random)[0]

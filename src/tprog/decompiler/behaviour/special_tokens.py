@@ -1,4 +1,4 @@
-"""`Form`: the special tokens that all of a network's inputs are built around."""
+"""`SpecialTokens`: the special tokens that all of a network's inputs are built around."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -12,7 +12,7 @@ NextTokens = Callable[[list[Words]], Sequence[str | None]]
 
 
 @dataclass(frozen=True)
-class Form:
+class SpecialTokens:
     """With a `separator`, inputs are a prompt, that token, and a completion whose next tokens are the answers."""
 
     start: str | None = None  # opens every input, and is never scored
@@ -51,30 +51,30 @@ class Form:
         return queries
 
 
-def form_of(cases: Sequence[Case], network: Network) -> Form:
+def special_tokens_of(cases: Sequence[Case], network: Network) -> SpecialTokens:
     if network.compiled is not None:
-        return Form()
+        return SpecialTokens()
     first = cases[0].tokens[0]
     starts_are_scored = not network.layout.gives_label and any(0 in (case.scored or (0,)) for case in cases)
     is_start = all(case.tokens[0] == first and case.tokens.count(first) == 1 < len(case.tokens) for case in cases)
-    form = Form(first if is_start and not starts_are_scored else None)
-    return _with_completion(form, cases) if network.layout.causal and not network.sets else form
+    special = SpecialTokens(first if is_start and not starts_are_scored else None)
+    return _with_completion(special, cases) if network.layout.causal and not network.sets else special
 
 
-def _with_completion(form: Form, cases: Sequence[Case]) -> Form:
+def _with_completion(special: SpecialTokens, cases: Sequence[Case]) -> SpecialTokens:
     spans = [(case, case.scored) for case in cases if case.scored]
     separator = spans[0][0].tokens[spans[0][1][0]] if spans else ""
     if len(spans) < len(cases) or not all(
         case.tokens[at[0]] == separator not in case.tokens[: at[0]] and at[-1] - at[0] == len(at) - 1
         for case, at in spans
     ):
-        return form
+        return special
     matches = [fed == answer for case, at in spans for fed, answer in zip(case.tokens[at[0] + 1 :], case.answer)]
     if 2 * sum(matches) < len(matches):
-        return form
-    form = replace(form, separator=separator, feeds_last=all(at[-1] < len(case.tokens) - 1 for case, at in spans))
-    lasts = Counter(case.tokens[at[-1] + 1] if form.feeds_last else case.answer[-1] for case, at in spans)
+        return special
+    special = replace(special, separator=separator, feeds_last=all(at[-1] < len(case.tokens) - 1 for case, at in spans))
+    lasts = Counter(case.tokens[at[-1] + 1] if special.feeds_last else case.answer[-1] for case, at in spans)
     last, count = lasts.most_common(1)[0]
     is_end = 2 * count > len(cases) and any(len(at) > 1 for _, at in spans)
-    is_end = is_end and not any(last in form.prompt(case) for case in cases)
-    return replace(form, end=last) if is_end else form
+    is_end = is_end and not any(last in special.prompt(case) for case in cases)
+    return replace(special, end=last) if is_end else special
