@@ -80,8 +80,9 @@ def test_a_function_that_fails_is_named_by_its_own_line():
 
 
 @pytest.mark.slow
-def test_it_is_proved_as_an_object_and_from_a_file(cli, tmp_path):
+def test_it_is_a_target_as_an_object_and_from_a_file(cli, tmp_path):
     assert tprog.prove(REVERSE, "reverse", vocabulary="a b", max_length=4).result == "proved"
+    assert tprog.evaluate(REVERSE, "reverse", examples=20)["sequence_accuracy"] == 1
     (file := tmp_path / "mine.py").write_text(
         Path(__file__).with_name("tracr_like.py").read_text()
         + "hist = SelectorWidth(Select(tokens, tokens, Comparison.EQ))\n"

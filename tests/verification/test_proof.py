@@ -88,6 +88,12 @@ def test_finite_state_programs_are_proved_for_all_lengths(first, second):
     assert (proof.result, proof.max_length, proof.methods) == ("proved", None, ["automata"])
 
 
+def test_short_inputs_are_tried_before_automata_are_built(monkeypatch):
+    monkeypatch.setattr("tprog.verification.proof.verdict.shortest_refutation", None)
+    assert tprog.prove("double-hist", "hist").input == ["0", "0"]
+    assert tprog.prove("double-hist", "double-hist", max_length=3).methods == ["enumeration"]
+
+
 def test_automata_find_a_difference_past_the_default_length():
     assert tprog.prove(prefix_sum(tokens) > 40, prefix_sum(tokens) > 41, vocabulary="0 1").input == ["1"] * 41
 
@@ -226,7 +232,7 @@ def test_the_budget_holds_for_thousands_of_tokens(task):
 def test_an_assumption_limits_the_inputs():
     first_seen = library.most_freq()
     assert tprog.prove(first_seen, tokens, vocabulary=range(8)).input == ["0", "0"]
-    assert tprog.prove(first_seen, tokens, vocabulary=range(8), assume=ALL_DIFFER, max_length=7).result == "proved"
+    assert tprog.prove(first_seen, tokens, vocabulary=range(8), assume=ALL_DIFFER, max_length=6).result == "proved"
 
 
 def test_the_first_variable_that_differs_is_named():

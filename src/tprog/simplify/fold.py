@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import assert_never, cast
 
 from tprog.program import (
@@ -69,14 +70,13 @@ def _is_flag(expression: Expression, facts: Facts) -> bool:
 def _fold_lookup(lookup: Lookup, facts: Facts) -> Expression:
     folded = [fold_expression(key, facts) for key in lookup.keys]
     keys = list(dict.fromkeys(key for key in folded if not isinstance(key, Constant)))
-    domains = [facts.domain_of(key) for key in keys]
-    listed = _reachable_rows(lookup, folded, keys, domains)
+    listed = _reachable_rows(replace(lookup, keys=tuple(folded)), keys, facts)
     if not listed:
         return Constant(lookup.default)
-    known = [domain for domain in domains if domain is not None]
+    known = list(filter(None, map(facts.domain_of, keys)))
     if len(known) < len(keys) or math.prod(map(len, known)) > MAX_COMBINATIONS:
         return Lookup(tuple(keys), tuple(listed.items()), lookup.default)
-    cells = {cell: listed.get(cell, lookup.default) for cell in itertools.product(*known)}
+    cells: Cells = {cell: listed.get(cell, lookup.default) for cell in itertools.product(*known)}
     for index in reversed(range(len(keys))):
         if (narrower := _without_key(cells, index)) is not None:
             cells = narrower
@@ -92,24 +92,17 @@ def _fold_lookup(lookup: Lookup, facts: Facts) -> Expression:
     return table
 
 
-def _reachable_rows(
-    lookup: Lookup, folded: list[Expression], keys: Sequence[Expression], domains: Sequence[Sequence[Value] | None]
-) -> dict[tuple[Value, ...], Value]:
-    """The rows that can be reached and differ from the default, over the distinct keys that are not constant."""
+def _reachable_rows(lookup: Lookup, kept: Sequence[Expression], facts: Facts) -> Cells:
+    """The rows that can be reached and differ from the default, over the keys that are kept."""
     rows = [row for row in lookup.rows if row[1] != lookup.default]
-    for index, key in enumerate(folded):
-        if isinstance(key, Constant):
-            rows = [row for row in rows if row[0][index] == key.value]
-        elif (first := folded.index(key)) < index:
-            rows = [row for row in rows if row[0][index] == row[0][first]]
-        elif (domain := domains[keys.index(key)]) is not None:
-            possible = set(domain)
-            rows = [row for row in rows if row[0][index] in possible]
-    kept = [folded.index(key) for key in keys]
-    return {tuple(cell[index] for index in kept): result for cell, result in rows}
+    for index, key in enumerate(lookup.keys):
+        first, possible = lookup.keys.index(key), set(facts.domain_of(key) or (cell[index] for cell, _ in rows))
+        rows = [(cell, result) for cell, result in rows if cell[first] == cell[index] in possible]
+    places = list(map(lookup.keys.index, kept))
+    return {tuple(cell[index] for index in places): result for cell, result in rows}
 
 
-def _without_key(cells: Cells, index: int) -> dict[tuple[Value, ...], Value] | None:
+def _without_key(cells: Cells, index: int) -> Cells | None:
     narrower: dict[tuple[Value, ...], Value] = {}
     for cell, result in cells.items():
         if narrower.setdefault(cell[:index] + cell[index + 1 :], result) != result:
@@ -175,5 +168,5 @@ def _without_constant_query(relation: Relation, query: Value, facts: Facts) -> P
 
 
 def _stand_in(other_side: str, facts: Facts) -> str:
-    tokens, others = facts.domain_of(Variable(TOKENS)), facts.domains[other_side] or ()
+    tokens, others = facts.domains[TOKENS], facts.domains[other_side] or ()
     return TOKENS if tokens is not None and len(tokens) < len(others) else other_side

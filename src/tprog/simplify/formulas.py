@@ -78,7 +78,8 @@ class FormulaSearch:
         """Each term with the cells where it is right, simplest first, leaving out any that a simpler one covers."""
         constants = [Constant(value) for value, _ in Counter(self.results).most_common(_MAX_CONSTANTS)]
         terms: list[tuple[Expression, int]] = []
-        for term in sorted([*constants, *self.keys, *self._arithmetic(), *self._joins()], key=_complexity):
+        joins = [call("join", *pair) for pair in itertools.permutations(self.keys, 2) if str in map(type, self.results)]
+        for term in sorted([*constants, *self.keys, *self._arithmetic(), *joins], key=_complexity):
             right = _bits(value == result for value, result in zip(self._column(term), self.results))
             enough = not isinstance(term, Call) or right.bit_count() > min(2, len(self.results) - 1)
             if enough and all(right & ~other for _, other in terms):
@@ -108,10 +109,6 @@ class FormulaSearch:
                     yield call(symbol, key, linear_formula([(factor, other)], offset))
             else:
                 yield from (call(symbol, left, right) for symbol in _COMPARISONS[:2])
-
-    def _joins(self) -> Iterator[Expression]:
-        if any(isinstance(result, str) for result in self.results):
-            yield from (call("join", *pair) for pair in itertools.permutations(self.keys, 2))
 
     def _arithmetic(self) -> Iterator[Expression]:
         """Small combinations of the integer keys, each plus the constant that makes it right most often."""

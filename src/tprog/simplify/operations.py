@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import assert_never
 
-from tprog.program import BLANK, Constant, Copy, Extreme, Map, Mark, Mean, Operation, Scan, Sum, Value, WordClass
+from tprog.program import BLANK, Constant, Copy, Extreme, Head, Map, Mark, Mean, Operation, Scan, Sum, Value, WordClass
 from tprog.program.selectors import NOTHING
 from tprog.program.states import STATE
 from tprog.simplify.facts import AT_START, Facts
@@ -12,26 +12,23 @@ from tprog.simplify.fold import fold_expression, fold_selector
 
 def fold_operation(operation: Operation, facts: Facts) -> Operation:
     """The same results on every admitted input, without the parts that cannot matter."""
+    if isinstance(operation, Head):
+        operation = replace(operation, selector=fold_selector(operation.selector, operation.sees_start, facts))
     match operation:
         case Map(name, expression):
             return Map(name, fold_expression(expression, facts))
-        case WordClass():
-            return operation
-        case Copy(name, selector, values, sees_start):
-            selector, only = fold_selector(selector, sees_start, facts), _only_value(values, facts)
+        case Copy(name, selector, values):
+            only = _only_value(values, facts)
             only = AT_START.get(values, only) if selector == NOTHING else only
-            return replace(operation, selector=selector) if only is None else Map(name, Constant(only))
-        case Sum(name, selector, values, sees_start):
-            selector, only = fold_selector(selector, sees_start, facts), _only_value(values, facts)
-            if selector == NOTHING or only == 0 or isinstance(only, Mark):
+            return operation if only is None else Map(name, Constant(only))
+        case Sum(name, selector, values):
+            if selector == NOTHING or (only := _only_value(values, facts)) in (0, *Mark):
                 return Map(name, Constant(0))
-            return Sum(name, selector, None if only == 1 else values, sees_start)
-        case Mean(name, selector, _, default, sees_start):
-            selector = fold_selector(selector, sees_start, facts)
-            return Map(name, Constant(default)) if selector == NOTHING else replace(operation, selector=selector)
-        case Extreme(name, selector, sees_start=sees_start):
-            selector = fold_selector(selector, sees_start, facts)
-            return Map(name, Constant(BLANK)) if selector == NOTHING else replace(operation, selector=selector)
+            return replace(operation, values=None) if only == 1 else operation
+        case Mean(name, selector) | Extreme(name, selector) if selector == NOTHING:
+            return Map(name, Constant(operation.default if isinstance(operation, Mean) else BLANK))
+        case Mean() | Extreme() | WordClass():
+            return operation
         case Scan(name, transition, initial):
             inside = facts.inside(operation)
             if inside.domains[STATE.name] == initial[:1]:

@@ -61,6 +61,3 @@ def _needs_more_elsewhere(program: Program, longest: int, random: Random) -> boo
 def _outputs(program: Program, stretch: int, inputs: Inputs) -> list[list[str]]:
     wider = replace(program, layout=replace(program.layout, stretch=stretch))
     return list(map(without_blanks, wider.predict(inputs)))
-
-
-with_room = with_enough_slots  # until the search has moved

@@ -4,6 +4,7 @@ import cmath
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import combinations, starmap
 
 from rich.cells import cell_len
 
@@ -14,10 +15,9 @@ RADIUS = 19
 _SPACING = 125  # between neighbouring states
 _MARGIN = 3.2 * RADIUS
 _BEND = 0.16  # of an arrow's length, which parts it from the one that comes back
-_LONGEST_LABEL, _MOST_LABELS = 12, 60
+_LONGEST_LABEL = 12
 _LONGEST_LEGEND, _STYLES = 40, 4
 _CHARACTER, _LINE = 7.3, 13  # the size of one in a label
-_SAMPLES = 40  # points of an arrow that a label must keep clear of
 
 Curve = tuple[complex, complex, complex, complex]
 
@@ -37,7 +37,14 @@ def diagram_of(states: Sequence[State], inputs: Mapping[tuple[State, State], str
     ring = _SPACING / (2 * math.sin(math.pi / max(2, len(states))))
     centres = {state: cmath.rect(ring, math.pi + math.tau * at / len(states)) for at, state in enumerate(states)}
     curves = [_curve(centres[before], centres[after]) for before, after in inputs]
-    labels = _labels(list(inputs.values()), curves)
+    neighbours = all(abs(centres[before] - centres[after]) < _SPACING + 1 for before, after in inputs)
+    labels = [(text, _beside(curve, text)) for text, curve in zip(inputs.values(), curves)]
+    if (
+        not neighbours
+        or max(map(cell_len, inputs.values())) > _LONGEST_LABEL
+        or any(starmap(_overlap, combinations(labels, 2)))
+    ):
+        labels = []
     boxes = [*((at, _MARGIN * (1 + 1j)) for at in centres.values()), *((at, _half_size(text)) for text, at in labels)]
     points = [at + side * half for at, half in boxes for side in (-1, 1)]
     corner, opposite = (complex(end(at.real for at in points), end(at.imag for at in points)) for end in (min, max))
@@ -56,41 +63,21 @@ def _curve(start: complex, end: complex) -> Curve:
     return start + RADIUS * _unit(first - start), first, second, end + RADIUS * _unit(second - end)
 
 
-def _labels(texts: Sequence[str], curves: Sequence[Curve]) -> list[tuple[str, complex]]:
-    """Each beside its arrow, where no arrow and no other label is."""
-    if len(texts) > _MOST_LABELS or any(cell_len(text) > _LONGEST_LABEL for text in texts):
-        return []
-    lines = [[_along(curve, step / _SAMPLES) for step in range(_SAMPLES + 1)] for curve in curves]
-    labels: list[tuple[str, complex]] = []
-    for text, line in zip(texts, lines):
-        half = _half_size(text)
-        obstacles = [(at, _LINE / 2 * (1 + 1j)) for other in lines if other is not line for at in other]
-        obstacles += [(at, _half_size(other)) for other, at in labels]
-        places = (_beside(line, round(share * _SAMPLES), half) for share in (0.5, 0.35, 0.65, 0.25))
-        place = next(
-            (at for at in places if not any(_overlap(at - other, half + room) for other, room in obstacles)), None
-        )
-        if place is None:
-            return []
-        labels.append((text, place))
-    return labels
-
-
-def _along(curve: Curve, share: float) -> complex:
-    return sum(math.comb(3, n) * share**n * (1 - share) ** (3 - n) * at for n, at in enumerate(curve))
-
-
-def _beside(line: Sequence[complex], step: int, half: complex) -> complex:
-    """The centre of a box that touches the outside of the bend."""
-    outward = -1j * _unit(line[step + 1] - line[step - 1])
-    return line[step] + outward * (abs(outward.real) * half.real + abs(outward.imag) * half.imag)
+def _beside(curve: Curve, text: str) -> complex:
+    """The centre of a label that touches the outside of the bend."""
+    start, first, second, end = curve
+    outward, half = _unit(first + second - start - end), _half_size(text)
+    return (start + 3 * (first + second) + end) / 8 + outward * (
+        abs(outward.real) * half.real + abs(outward.imag) * half.imag
+    )
 
 
 def _half_size(text: str) -> complex:
     return complex(_CHARACTER * cell_len(text) + 4, _LINE + 4) / 2
 
 
-def _overlap(apart: complex, room: complex) -> bool:
+def _overlap(first: tuple[str, complex], second: tuple[str, complex]) -> bool:
+    apart, room = first[1] - second[1], _half_size(first[0]) + _half_size(second[0])
     return abs(apart.real) < room.real and abs(apart.imag) < room.imag
 
 

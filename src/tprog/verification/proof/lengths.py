@@ -27,10 +27,17 @@ class LengthByLength:
         self._merges = False
         self._solver_lost = False
 
+    def is_quick(self, length: int) -> bool:
+        """Whether there are so few inputs of this length that all are run."""
+        return self._count(length) <= _SAMPLES
+
+    def _count(self, length: int) -> int:
+        symbols = len(self.question.vocabulary)
+        return count_up_to_renaming(symbols, length) if self._symmetric else symbols**length
+
     def refutation(self, length: int) -> Input | None:
         """An input of this length on which the answer is no, or None if there is none."""
-        question, symbols = self.question, len(self.question.vocabulary)
-        count = count_up_to_renaming(symbols, length) if self._symmetric else symbols**length
+        question, count = self.question, self._count(length)
         if count <= _SAMPLES:
             return self._listed(length)
         samples, watch = self.samples(length), current_budget().stopwatch()

@@ -66,10 +66,14 @@ def decide(question: Question, longest: int, monitor: Monitor, *, tries_all_leng
         try:
             if question.refutation([()]) is not None:
                 return _refuted(proof, question, ())
-            if (found := _by_automata(question, longest, tries_all_lengths, proof)) is not None:
-                return found
             prover = LengthByLength(question)
-            for length in range(1, longest + 1):
+            # Automata can take seconds to give up, so they come after the lengths that are listed at once.
+            quick = next((length for length in range(longest) if not prover.is_quick(length + 1)), longest)
+            for length in range(1, longest + 1 + tries_all_lengths):
+                if length == quick + 1 and (found := _by_automata(question, longest, tries_all_lengths, proof)):
+                    return found
+                if length > longest:
+                    break
                 monitor.report(Update("proving", length, longest))
                 if (tokens := prover.refutation(length)) is not None:
                     return _refuted(replace(proof, methods=list(prover.methods)), question, tokens)
