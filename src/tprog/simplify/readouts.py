@@ -1,8 +1,9 @@
 """A readout without the scores that cannot change its answer."""
 
 from collections.abc import Iterable, Sequence
+from functools import cache
 
-from tprog.program import Expression, Readout, Slope, Value, Variable, Votes
+from tprog.program import Expression, Readout, Slope, Variable, Votes
 from tprog.program.expressions import table_of
 from tprog.program.readout import Scores
 from tprog.simplify.facts import Facts
@@ -36,26 +37,31 @@ def deciding_table(readout: Readout, facts: Facts) -> Expression | None:
     if not readout.terms:
         return table_of((), {(): readout.classes[readout.bias.index(max(readout.bias))]})
     tables = [term.scores_for(domain, size) for term, domain in zip(readout.terms, domains)]
+    one_case = _total([readout.bias, *(rows[0] for rows in tables)])
+
+    @cache
+    def least_leads(winner: int, rival: int) -> list[int]:
+        return [min(row[winner] - row[rival] for row in rows) for rows in tables]
+
+    def certain_winner(index: int, row: Scores) -> int | None:
+        """The class that wins whatever the other terms add, where this one adds this row."""
+        totals = [total - first + score for total, first, score in zip(one_case, tables[index][0], row)]
+        winner, scores = totals.index(max(totals)), _total([readout.bias, row])
+        for rival in range(size):
+            leads = least_leads(winner, rival)
+            if scores[winner] - scores[rival] + sum(leads) - leads[index] < (rival < winner):
+                return None
+        return winner
+
     for index, (term, domain) in enumerate(zip(readout.terms, domains)):
-        others = tables[:index] + tables[index + 1 :]
-        cells: dict[tuple[Value, ...], Value] = {}
-        for value, scores in zip(domain, tables[index]):
-            if (winner := _certain_winner(_total([readout.bias, scores]), others)) is None:
+        cells = {}
+        for value, row in zip(domain, tables[index]):
+            if (winner := certain_winner(index, row)) is None:
                 break
             cells[(value,)] = readout.classes[winner]
         else:
             return table_of([Variable(term.variable)], cells)
     return None
-
-
-def _certain_winner(scores: Scores, others: list[list[Scores]]) -> int | None:
-    one_case = _total([scores, *(rows[0] for rows in others)])
-    winner = one_case.index(max(one_case))
-    for rival in range(len(scores)):
-        least_lead = sum(min(row[winner] - row[rival] for row in rows) for rows in ([scores], *others))
-        if least_lead < (rival < winner):
-            return None
-    return winner
 
 
 def _merged(terms: Sequence[Term]) -> list[Term]:
