@@ -8,7 +8,7 @@ from random import Random
 
 from tprog.emit import emit_python
 from tprog.program import Copy, Lookup, Map, Pairs, Program, Readout, Variable, Votes, WordClass
-from tprog.program.variables import variable_domains
+from tprog.program.variables import sample_tokens, variable_domains
 from tprog.store.program_json import load_program
 
 
@@ -47,7 +47,7 @@ def measure(name, program, words, length, seconds):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("programs", nargs="*", type=Path, help="program.json files with a closed vocabulary")
+    parser.add_argument("programs", nargs="*", type=Path, help="program.json files, each timed at 16 and 1,000 tokens")
     parser.add_argument("--seconds", type=float, default=0.5, help="CPU time for each row")
     arguments, random = parser.parse_args(), Random(0)
     print("| Program | Operations | Tokens | ms a call | Tokens a second |\n|---|---|---|---|---|")
@@ -65,7 +65,8 @@ def main():
         measure("random tagger, 8 word classes and 16 heads", tagger, words, length, arguments.seconds)
     for path in arguments.programs:
         program = load_program(path)
-        measure(str(path), program, program.vocabulary, program.max_length or 16, arguments.seconds)
+        for length in [program.max_length] if program.max_length else [16, 1000]:
+            measure(str(path), program, sample_tokens(program), length, arguments.seconds)
 
 
 if __name__ == "__main__":

@@ -76,6 +76,12 @@ def first_of(selection, values, order):
     reached, results = list(itertools.accumulate(map(found.get, order), operator.or_)), [*order, BLANK]
     return [results[bisect.bisect_left(reached, 1, key=matches.__and__)] for matches in selection]
 
+def read(text):  # A token as the program sees it: "12" is the integer, and "007" stays a symbol.
+    return int(text) if re.fullmatch("0|-?[1-9][0-9]{0,17}", text) else text
+
+def spell(value):
+    return str(int(value) if isinstance(value, bool) else value)
+
 # Inputs as people hold them, and outputs as text.
 END_MARKER = True  # whether END follows the tokens
 
@@ -90,14 +96,7 @@ def start(tokens):  # The tokens laid out over positions, with START at position
     return row, list(range(len(row)))
 
 def is_taken(token, first):  # Whether the token may stand in an input that begins with `first`.
-    taken = any(type(token) in kinds and type(first) in kinds for kinds in [[int]])
-    return taken
-
-def read(text):  # A token as the program sees it: "12" is the integer, and "007" stays a symbol.
-    return int(text) if re.fullmatch("0|-?[1-9][0-9]{0,17}", text) else text
-
-def spell(value):
-    return str(int(value) if isinstance(value, bool) else value)
+    return any(type(token) in kinds and type(first) in kinds for kinds in [[int]])
 
 def generate(next_token, prompt, limit):  # Reads back each token that it writes, until one is a mark.
     row, completion = start(prompt)[0], list[str]()
@@ -134,7 +133,7 @@ def unpack_list(text, tokens, known):  # The items of a printed list, such as [1
         with contextlib.suppress(ValueError, SyntaxError):
             return [json.loads(x) if x[0] == '"' else ast.literal_eval(x) if re.match(literal, x) else x for x in items]
     return tokens
-CHECKSUM = (2224325460, "7164a849293703610bdb58ed5f6ef5e797c45cb8beb7fa21363e2a08cbd1726d828dda4f739d24cef60ff1e4e33c")
+CHECKSUM = (4062800517, "7164a849293703610bdb58ed5f6ef5e797c45cb8beb7fa21363e726d828d2a08e17bda4f739d24cef60ff1e4e33c")
 if __name__ == "__main__":
     try:
         printed = " ".join(run(" ".join(text.encode(errors="surrogateescape").decode() for text in sys.argv[1:])))

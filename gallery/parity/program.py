@@ -33,6 +33,9 @@ def binary_parts(number):  # Powers of two that add up to the number: 5 is 1 + 4
     unit = number // size if number.denominator == 1 else number / size
     return [unit * 2**digit for digit in range(size.bit_length()) if size >> digit & 1]
 
+def spell(value):
+    return str(int(value) if isinstance(value, bool) else value)
+
 # Inputs as people hold them, and outputs as text.
 
 def start(tokens):  # The tokens laid out over positions, with START at position 0, and the positions.
@@ -44,11 +47,7 @@ def start(tokens):  # The tokens laid out over positions, with START at position
     return row, list(range(len(row)))
 
 def is_taken(token, first):  # Whether the token may stand in an input that begins with `first`.
-    taken = any(type(token) in kinds and type(first) in kinds for kinds in [[int]])
-    return taken
-
-def spell(value):
-    return str(int(value) if isinstance(value, bool) else value)
+    return any(type(token) in kinds and type(first) in kinds for kinds in [[int]])
 
 def finish_last(values):  # The last output slot alone, which is a label.
     return [spell(value) for value in values[1:][-1:] if not isinstance(value, Mark)]
@@ -71,7 +70,7 @@ def unpack_list(text, tokens, known):  # The items of a printed list, such as [1
         with contextlib.suppress(ValueError, SyntaxError):
             return [json.loads(x) if x[0] == '"' else ast.literal_eval(x) if re.match(literal, x) else x for x in items]
     return tokens
-CHECKSUM = (1972163191, "7164a849f8a2cdeb7d383178cbd1828dfbb724cef60ff1e4e33c")
+CHECKSUM = (1386930644, "7164a849f8a2cdeb7d38828d3178e17bfbb724cef60ff1e4e33c")
 if __name__ == "__main__":
     try:
         printed = " ".join(run(" ".join(text.encode(errors="surrogateescape").decode() for text in sys.argv[1:])))

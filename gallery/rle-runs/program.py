@@ -62,6 +62,12 @@ def count(selection):  # How many positions each query matches.
 def join(a, b):  # Two values spelled as one token.
     return BLANK if isinstance(a, Mark) or isinstance(b, Mark) else read(spell(a) + spell(b))
 
+def read(text):  # A token as the program sees it: "12" is the integer, and "007" stays a symbol.
+    return int(text) if re.fullmatch("0|-?[1-9][0-9]{0,17}", text) else text
+
+def spell(value):
+    return str(int(value) if isinstance(value, bool) else value)
+
 # Inputs as people hold them, and outputs as text.
 
 def start(tokens):  # The tokens laid out over positions, with START at position 0, and the positions.
@@ -69,12 +75,6 @@ def start(tokens):  # The tokens laid out over positions, with START at position
     texts = [token_text(item, set()) for item in items]
     row = [START, *(int(text) if re.fullmatch("0|-?[1-9][0-9]{0,17}", text) else text for text in texts)]
     return row, list(range(len(row)))
-
-def read(text):  # A token as the program sees it: "12" is the integer, and "007" stays a symbol.
-    return int(text) if re.fullmatch("0|-?[1-9][0-9]{0,17}", text) else text
-
-def spell(value):
-    return str(int(value) if isinstance(value, bool) else value)
 
 def finish(values):  # The output slots, spelled out, without marks.
     return [str(int(v) if isinstance(v, bool) else v) for v in values[1:] if not isinstance(v, Mark)]
@@ -97,7 +97,7 @@ def unpack_list(text, tokens, known):  # The items of a printed list, such as [1
         with contextlib.suppress(ValueError, SyntaxError):
             return [json.loads(x) if x[0] == '"' else ast.literal_eval(x) if re.match(literal, x) else x for x in items]
     return tokens
-CHECKSUM = (2012375839, "7164a84985fe03610bdb5f6e97c418d47a04230dbeb7cb5b370a726d828d42cd24cef60ff1e4e33c")
+CHECKSUM = (251239561, "7164a84985fe03610bdb5f6e97c418d47a04230dbeb7cb5b726d828d370a42cd24cef60ff1e4e33c")
 if __name__ == "__main__":
     try:
         printed = " ".join(run(" ".join(text.encode(errors="surrogateescape").decode() for text in sys.argv[1:])))

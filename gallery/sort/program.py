@@ -89,8 +89,7 @@ def start(tokens):  # The tokens laid out over positions, with START at position
     return row, list(range(len(row)))
 
 def is_taken(token, first):  # Whether the token may stand in an input that begins with `first`.
-    taken = any(type(token) in kinds and type(first) in kinds for kinds in [[Numeral, int], [str]])
-    return taken
+    return any(type(token) in kinds and type(first) in kinds for kinds in [[Numeral, int], [str]])
 
 def finish(values):  # The output slots, spelled out, without marks.
     return [str(int(v) if isinstance(v, bool) else v) for v in values[1:] if not isinstance(v, Mark)]
@@ -113,7 +112,7 @@ def unpack_list(text, tokens, known):  # The items of a printed list, such as [1
         with contextlib.suppress(ValueError, SyntaxError):
             return [json.loads(x) if x[0] == '"' else ast.literal_eval(x) if re.match(literal, x) else x for x in items]
     return tokens
-CHECKSUM = (3968105149, "7164a84985fe0361b4f7f5e797c4daedbbcf7a04230dbeb7b69825edb7548deba0c4539342cd24cef60ff1e4e33c")
+CHECKSUM = (1617934110, "7164a84985fe0361b4f7f5e797c4daedbbcf7a04230dbeb7b69825edb7548deba0c4ba8242cd24cef60ff1e4e33c")
 if __name__ == "__main__":
     try:
         printed = " ".join(run(" ".join(text.encode(errors="surrogateescape").decode() for text in sys.argv[1:])))

@@ -33,8 +33,7 @@ def start(tokens):  # The tokens laid out over positions, with START at position
     return row, list(range(len(row)))
 
 def is_taken(token, first):  # Whether the token may stand in an input that begins with `first`.
-    taken = str(token) in KNOWN
-    return taken
+    return str(token) in KNOWN
 
 def finish(values):  # The output slots, spelled out, without marks.
     return [str(int(v) if isinstance(v, bool) else v) for v in values[1:] if not isinstance(v, Mark)]
@@ -57,7 +56,7 @@ def unpack_list(text, tokens, known):  # The items of a printed list, such as [1
         with contextlib.suppress(ValueError, SyntaxError):
             return [json.loads(x) if x[0] == '"' else ast.literal_eval(x) if re.match(literal, x) else x for x in items]
     return tokens
-CHECKSUM = (3200451752, "7164a849af88f12eec7e42cd24cef60ff1e4e33c")
+CHECKSUM = (2941092441, "7164a849af88f12ead0b42cd24cef60ff1e4e33c")
 if __name__ == "__main__":
     try:
         printed = " ".join(run(" ".join(text.encode(errors="surrogateescape").decode() for text in sys.argv[1:])))

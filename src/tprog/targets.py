@@ -75,7 +75,3 @@ def find_run(target: Target) -> runs.Run | None:
         return target.as_run()
     folder = runs.run_folder(target)
     return runs.Run.open(folder) if folder and Path(str(target)).name != runs.PROGRAM else None
-
-
-def source_notes(target: Target) -> list[str]:
-    return []

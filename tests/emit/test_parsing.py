@@ -141,7 +141,8 @@ def test_scores_have_labelled_rows_and_columns_and_can_be_edited():
         in text
     )
     assert parse_python(text.replace("15,  -1]", "15, 99]"))("0 1") == ["b", "c"]
-    with pytest.raises(TprogError, match="Row 1 of tokens needs one whole number for each of the 3 classes"):
+    line = text[: text.index("15,  -1]")].count("\n") + 1
+    with pytest.raises(TprogError, match=f"line {line}: Row 1 of tokens needs one whole number for each of the 3"):
         parse_python(text.replace("15,  -1]", "15]"))
 
 

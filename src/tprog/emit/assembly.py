@@ -1,15 +1,15 @@
-"""One program's prelude: those definitions of `prelude.py` that it needs, fitted to its settings."""
+"""One program's prelude: those definitions of `prelude` that it needs, fitted to its settings."""
 
 import ast
 import inspect
 import re
 import textwrap
 import zlib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache, lru_cache
-from pathlib import Path
 from typing import Any, NamedTuple
 
+from tprog.emit.prelude import operations, running
 from tprog.emit.text import WIDTH, collection, literal
 from tprog.emit.words import DEFAULT_SETTINGS, FEATURE_WORDS, RELATIONS, settings_of
 from tprog.program import InputFormat, Program, inputs, values
@@ -31,8 +31,9 @@ IMPORTS = {
 }
 MODULES = "ast bisect contextlib functools io itertools json numbers operator pathlib re sys unicodedata zlib".split()  # noqa: SIM905
 
-_SOURCE = Path(__file__).with_name("prelude.py").read_text("utf-8")
-_, HEADING, _WORDS, INPUTS_HEADING, _EDGES, _, _ENDING = re.split(r"(?m)^(# (?:The |Inputs ).*)\n", _SOURCE)
+_HEADINGS = re.compile(r"(?m)^(# (?:The |Inputs ).*)\n")
+_, HEADING, _WORDS = _HEADINGS.split(inspect.getsource(operations))
+_, INPUTS_HEADING, _EDGES, _, _ENDING = _HEADINGS.split(inspect.getsource(running))
 _SHARED_WORDS = {
     **{word: FEATURES[feature] for feature, word in FEATURE_WORDS.items()},
     **{name: getattr(values, name) for name in ("as_text", "as_number", "upper", "lower", "char_class")},
@@ -131,7 +132,7 @@ def _sections() -> list[list[str]]:
     return sections
 
 
-def _source_of(name: str, function: Callable[..., Any]) -> str:
+def _source_of(name: str, function: Any) -> str:
     """A function that tprog itself uses, without its annotations."""
     body = inspect.getsource(function).partition("\n")[2]
     return f"def {name}({', '.join(inspect.signature(function).parameters)}):\n{_FOR_CHECKERS.sub('', body)}"
@@ -201,7 +202,7 @@ def _token_sets(program: Program) -> dict[str, list[str]]:
 
 
 def _facts(program: Program, words: set[str]) -> dict[str, str]:
-    """The code of each name of `prelude.py` that starts with `_`."""
+    """The code of each name of `prelude` that starts with `_`."""
     layout, kinds, tokenizer, style = program.layout, variable_kinds(program), program.tokenizer, program.output_format
     checked, is_open = shareable_checks(program.checked, program.vocabulary), program.vocabulary is None
     sides = sides_of(program.token_kinds) if is_open and program.token_kinds != TOKEN else ()

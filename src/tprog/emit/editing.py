@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterator
+from typing import Any
 
 from tprog.emit.assembly import HEADING, INPUTS_HEADING, fingerprint, names_in, source_checksum, write_prelude
 from tprog.emit.parsing.file import File
@@ -28,7 +29,7 @@ def _frame(program: Program) -> dict[str, object]:
     return {"the output": (program.output, program.layout.answer, program.layout.when_empty), **settings_of(program)}
 
 
-def _differences(old: dict[str, object], new: dict[str, object]) -> Iterator[str]:
+def _differences(old: dict[str, Any], new: dict[str, Any]) -> Iterator[str]:
     for name in old | new:
         if old.get(name) != new.get(name):
             yield f"{'added' if name not in old else 'changed' if name in new else 'removed'} {name}"

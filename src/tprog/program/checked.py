@@ -8,7 +8,6 @@ from tprog.program.ranking import Ranking
 from tprog.program.values import Value
 
 EDITED = "The program was edited after it was checked, so its figures no longer hold. See tprog evaluate."
-EDITED_SOURCE = "program.py was edited. tprog runs and scores program.json, which does not have those edits."
 UNSEEN_TOKEN = "The program was not checked on some of these tokens, so this output may be wrong."
 
 

@@ -17,7 +17,7 @@ def token_text(token: Any, known: frozenset[str]) -> str:
     """An item as a string. 1 and 1.0 are the same, unless both are known."""
     if not isinstance(token := token.tolist() if hasattr(token, "tolist") else token, (str, numbers.Real)):
         raise ValueError(f"The token {token!r} is neither a string nor a number. Pass one flat list of tokens.")
-    if isinstance(token, (str, bool)) or token % 1 or str(token) in known:  # type: ignore[operator]
+    if isinstance(token, (str, bool)) or token % 1 or str(token) in known:
         return str(token).lower() if isinstance(token, bool) and str(token) not in known else str(token)
     whole = str(round(token))
     return f"{whole}.0" if f"{whole}.0" in known or ("0.0" in known and whole not in known) else whole

@@ -1,244 +1,49 @@
-"""The operations that a program is made of, each with the facts that all back ends share.
+"""The operations that a program is made of.
 
 An operation writes one variable, and is one attention head, one MLP or one embedding; a scan is a stack of heads and
-MLPs. A head's candidate keys are positions 1 and up. With `sees_start`, position 0 is a candidate too, as in the paper.
+MLPs. The heads are in `heads.py`.
 """
 
-from abc import ABC, abstractmethod
 from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal, Self, assert_never
+from typing import Self
 
-from tprog.program.domains import Domain, domain_of, expression_domain, expression_grows, mean_domain, sum_domain
+from tprog.program.base_operation import IS_START, POSITIONS, TOKENS, BaseOperation, Read, Sublayer
+from tprog.program.domains import Domain, domain_of, expression_domain, expression_grows
 from tprog.program.expressions import (
     ORDERS,
     Call,
     Constant,
     Expression,
     Variable,
-    call,
     substitute,
     tables_in,
     variables_in,
 )
+from tprog.program.heads import Copy, Extreme, Head, Mean, Sum, closeness_rank, reads_one_key
 from tprog.program.kinds import (
     INTEGER,
-    NUMBER,
     Kinds,
-    can_order,
-    check_predicate,
     expression_kinds,
     kinds_of,
     require,
 )
-from tprog.program.selectors import Pairs, Predicate, Relation, Selector, predicates_in, rewrite_predicates
+from tprog.program.selectors import Relation
 from tprog.program.spelling import FEATURES
 from tprog.program.states import MAX_PARTS, PART_NAMES, Machine, State, explore
-from tprog.program.values import BLANK, Mark, Value, sort_key
+from tprog.program.values import Mark, Value
 
-TOKENS = "tokens"
-POSITIONS = "positions"
-IS_START = call("==", Variable(POSITIONS), Constant(0))
+__all__ = [
+    "IS_START", "POSITIONS", "TOKENS", "Copy", "Extreme", "Head", "Map", "Mean", "Operation", "Read", "Scan",
+    "Sublayer", "Sum", "WordClass", "closeness_rank", "ordered_variables", "reads_one_key",
+]  # fmt: skip
+
 _MOST_MOVES = 5_000  # of a scan, that are tried to find its domain
 
-Sublayer = Literal["embedding", "attention", "mlp"]
-
 
 @dataclass(frozen=True)
-class Read:
-    """One use of a variable by an operation, to compute its result at one position."""
-
-    variable: str
-    where: Literal["same position", "any token", "any position"]  # "any position" includes position 0
-    carried: bool = True  # False if the value only decides which positions are read, as keys and queries do
-
-
-@dataclass(frozen=True)
-class _Operation(ABC):
-    name: str  # of the variable that it writes
-
-    @property
-    @abstractmethod
-    def sublayer(self) -> Sublayer:
-        """The part of a transformer that computes it."""
-
-    @property
-    @abstractmethod
-    def reads(self) -> tuple[Read, ...]:
-        """The variables that it reads, and where."""
-
-    @property
-    @abstractmethod
-    def parts(self) -> tuple[Expression | Predicate, ...]:
-        """The expressions and predicates that it holds. Their tables can tie a program to a length limit."""
-
-    @property
-    @abstractmethod
-    def size(self) -> int:
-        """How much there is to read: 1, plus 1 for each table row or word that it lists."""
-
-    @abstractmethod
-    def with_inputs(self, names: Mapping[str, str]) -> Self:
-        """The same operation, reading `names[old]` in place of each variable `old` that is listed there."""
-
-    @abstractmethod
-    def kinds(self, kinds: Mapping[str, Kinds]) -> Kinds:
-        """The types of its results, given those of its inputs. Raises `TprogError` if the inputs do not suit it."""
-
-    @abstractmethod
-    def domain(self, domains: Mapping[str, Domain], marks: Iterable[Value]) -> Domain:
-        """A superset of its results, given the inputs' domains and the marks that can occur among the tokens."""
-
-    @abstractmethod
-    def grows(self, growing: Container[str]) -> bool:
-        """Whether longer inputs bring ever more distinct results, given the variables of which that is true."""
-
-    @property
-    def inputs(self) -> tuple[str, ...]:
-        """The distinct variables that it reads."""
-        return tuple(dict.fromkeys(read.variable for read in self.reads))
-
-
-@dataclass(frozen=True)
-class _Head(_Operation):
-    selector: Selector
-    values: str | None
-
-    @property
-    def sublayer(self) -> Sublayer:
-        return "attention"
-
-    @property
-    def parts(self) -> tuple[Predicate, ...]:
-        return tuple(predicates_in(self.selector))
-
-    @property
-    def size(self) -> int:
-        return 1 + sum(len(part.pairs) for part in self.parts if isinstance(part, Pairs))
-
-    def with_inputs(self, names: Mapping[str, str]) -> Self:
-        def rename(part: Predicate) -> Predicate:
-            return replace(part, keys=names.get(part.keys, part.keys), queries=names.get(part.queries, part.queries))
-
-        values = None if self.values is None else names.get(self.values, self.values)
-        return replace(self, selector=rewrite_predicates(self.selector, rename), values=values)
-
-    def _reads(self, *, keys_at_start: bool, values_at_start: bool) -> tuple[Read, ...]:
-        reads = []
-        for part in self.parts:
-            reads.append(Read(part.keys, "any position" if keys_at_start else "any token", carried=False))
-            reads.append(Read(part.queries, "same position", carried=False))
-        if self.values is not None:
-            reads.append(Read(self.values, "any position" if values_at_start else "any token"))
-        return tuple(reads)
-
-    def _value_kinds(self, kinds: Mapping[str, Kinds], *, adds: bool) -> Kinds:
-        for predicate in self.parts:
-            check_predicate(predicate, kinds, self.name)
-        values = INTEGER if self.values is None else kinds[self.values]
-        require(not adds or values <= NUMBER, f"{self.name!r} adds up symbols; map them to numbers first")
-        return values
-
-
-@dataclass(frozen=True)
-class Copy(_Head):
-    """`select_closest` and `aggregate`: the value at the closest matching key, or at position 0 if none matches."""
-
-    values: str
-    sees_start: bool = False
-
-    @property
-    def reads(self) -> tuple[Read, ...]:
-        return self._reads(keys_at_start=self.sees_start, values_at_start=True)
-
-    def kinds(self, kinds: Mapping[str, Kinds]) -> Kinds:
-        return self._value_kinds(kinds, adds=False)
-
-    def domain(self, domains: Mapping[str, Domain], marks: Iterable[Value]) -> Domain:
-        return domains[self.values]
-
-    def grows(self, growing: Container[str]) -> bool:
-        return self.values in growing
-
-
-@dataclass(frozen=True)
-class Sum(_Head):
-    """The total of `values` over the matching keys, marks adding nothing. Without `values`, their count."""
-
-    values: str | None = None
-    sees_start: bool = False
-
-    @property
-    def reads(self) -> tuple[Read, ...]:
-        return self._reads(keys_at_start=self.sees_start, values_at_start=self.sees_start)
-
-    def kinds(self, kinds: Mapping[str, Kinds]) -> Kinds:
-        return self._value_kinds(kinds, adds=True) | INTEGER
-
-    def domain(self, domains: Mapping[str, Domain], marks: Iterable[Value]) -> Domain:
-        added, positions = (1,) if self.values is None else domains[self.values], domains[POSITIONS]
-        return None if added is None or positions is None else sum_domain(added, len(positions) - (not self.sees_start))
-
-    def grows(self, growing: Container[str]) -> bool:
-        return True
-
-
-@dataclass(frozen=True)
-class Mean(_Head):
-    """The `Sum` of `values` over the count of matching keys, as an exact fraction; `default` if none matches."""
-
-    values: str
-    default: Value = BLANK
-    sees_start: bool = False
-
-    @property
-    def reads(self) -> tuple[Read, ...]:
-        return self._reads(keys_at_start=self.sees_start, values_at_start=self.sees_start)
-
-    def kinds(self, kinds: Mapping[str, Kinds]) -> Kinds:
-        return self._value_kinds(kinds, adds=True) | NUMBER | kinds_of([self.default])
-
-    def domain(self, domains: Mapping[str, Domain], marks: Iterable[Value]) -> Domain:
-        added, positions = domains[self.values], domains[POSITIONS]
-        if added is None or positions is None:
-            return None
-        return mean_domain(added, len(positions) - (not self.sees_start), self.default)
-
-    def grows(self, growing: Container[str]) -> bool:
-        return True
-
-
-@dataclass(frozen=True)
-class Extreme(_Head):
-    """The least of `values` at the matching keys, or the `greatest`. Marks are passed over; with none left, `BLANK`."""
-
-    values: str
-    greatest: bool = False
-    sees_start: bool = False
-
-    @property
-    def reads(self) -> tuple[Read, ...]:
-        return self._reads(keys_at_start=self.sees_start, values_at_start=self.sees_start)
-
-    def kinds(self, kinds: Mapping[str, Kinds]) -> Kinds:
-        require(can_order(kinds[self.values]), f"{self.name!r} orders symbols against numbers; rank them first")
-        return self._value_kinds(kinds, adds=False)
-
-    def domain(self, domains: Mapping[str, Domain], marks: Iterable[Value]) -> Domain:
-        return None if (values := domains[self.values]) is None else domain_of(self.by_preference(values))
-
-    def grows(self, growing: Container[str]) -> bool:
-        return self.values in growing
-
-    def by_preference(self, values: Iterable[Value]) -> list[Value]:
-        """The results that these values can give, of which the first that a matching key holds wins."""
-        ordered = sorted({value for value in values if not isinstance(value, Mark)}, key=sort_key)
-        return [*ordered[:: -1 if self.greatest else 1], BLANK]
-
-
-@dataclass(frozen=True)
-class Map(_Operation):
+class Map(BaseOperation):
     """An expression of other variables, evaluated at each position by itself."""
 
     expression: Expression
@@ -273,7 +78,7 @@ class Map(_Operation):
 
 
 @dataclass(frozen=True)
-class WordClass(_Operation):
+class WordClass(BaseOperation):
     """The number of the class that lists a feature of the token's spelling, or `default`. Marks stay marks.
 
     `feature` names one of `spelling.FEATURES`. Each class lists its commonest members first.
@@ -326,7 +131,7 @@ class WordClass(_Operation):
 
 
 @dataclass(frozen=True)
-class Scan(_Operation):
+class Scan(BaseOperation):
     """A state that is carried from position 1 to the last, or `backward`. Its variable holds the state's first part.
 
     `transition` has an expression for each part, of the state so far and of other variables at this position. Position
@@ -403,7 +208,6 @@ class Scan(_Operation):
                 return expression_grows(first, {*PART_NAMES, *(name for name in self.inputs if name in growing)})
 
 
-Head = Copy | Sum | Mean | Extreme
 Operation = Copy | Sum | Mean | Extreme | Map | WordClass | Scan
 
 
@@ -412,19 +216,3 @@ def ordered_variables(operation: Operation) -> list[str]:
     orders = (part for part in operation.parts if isinstance(part, Relation) and part.comparison in ORDERS)
     names = [name for part in orders for name in (part.keys, part.queries)]
     return [*names, operation.values] if isinstance(operation, Extreme) else names
-
-
-def reads_one_key(head: Head) -> bool:
-    """Whether the head reads only its closest match, and position 0 if there is none, instead of every match."""
-    match head:
-        case Copy():
-            return True
-        case Sum() | Mean() | Extreme():
-            return False
-        case _:
-            assert_never(head)
-
-
-def closeness_rank(query: int, key: int, size: int) -> int:
-    """The order in which `Copy` tries keys, lowest first: i-1, i+1, i-2, i+2, …, and i itself last."""
-    return 2 * size if key == query else 2 * abs(key - query) - (key < query)

@@ -128,9 +128,6 @@ class Run:
         if claim := claim_held_by(program):
             write_atomically(self.folder / CLAIM, json.dumps(stamp("claim", CLAIM_VERSION, claim)) + "\n")
 
-    def has_edited_source(self) -> bool:
-        return False
-
     def metrics(self) -> dict[str, Any]:
         from tprog.store.schemas import MetricsFile  # here, to keep pydantic out of the start-up of `tprog run`
 

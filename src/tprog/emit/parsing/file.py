@@ -6,7 +6,7 @@ import warnings
 from collections import ChainMap
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any
 
 from tprog.emit.assembly import (
@@ -22,7 +22,7 @@ from tprog.emit.parsing.formulas import FUNCTION_WORDS, Definition, Names, Refus
 from tprog.emit.parsing.logic import WORDS, LogicReader
 from tprog.emit.words import DEFAULT_SETTINGS, FEATURE_WORDS, GENERATOR
 from tprog.errors import TprogError
-from tprog.program import TOKENS, InputFormat, Layout, Mark, OutputFormat, Program
+from tprog.program import TOKENS, Mark, Program
 from tprog.program.layout import GENERATING
 from tprog.program.values import value_of
 
@@ -108,20 +108,21 @@ class File:
 
     def _frame(self, names: Names) -> tuple[Program, bool]:
         """A program with these settings and no operations, and whether its selections see position 0."""
-        frame, sees_start = Program((), TOKENS, None), False
+        frame = Program((), TOKENS, None)
         for statement in self.settings:
             (name,) = names_defined(statement)
-            value, default = names[name], DEFAULT_SETTINGS[name]
-            value = bool(value) if isinstance(default, bool) and value in (0, 1) else value
-            if value != default and not isinstance(value, kind := _TYPES.get(name, type(default))):
+            kind: Any = _TYPES.get(name, type(DEFAULT_SETTINGS[name]))
+            if (value := names[name]) == DEFAULT_SETTINGS[name] or name == "SEES_START":
+                continue
+            if not isinstance(value, int if kind is bool else kind):
                 raise Refusal(statement, f"{name} must be of type {kind.__name__}.")
             with blaming(statement):
-                change = {name.lower(): tuple(map(value_of, value)) if name == "VOCABULARY" and value else value}
-                for part, kind in (("layout", Layout), ("input_format", InputFormat), ("output_format", OutputFormat)):
-                    if name.lower() in (field.name for field in fields(kind)):
+                change: Any = {name.lower(): kind(map(value_of, value) if name == "VOCABULARY" else value)}
+                for part in ("layout", "input_format", "output_format"):
+                    if hasattr(getattr(frame, part), name.lower()):
                         change = {part: replace(getattr(frame, part), **change)}
-                frame, sees_start = (frame, value) if name == "SEES_START" else (replace(frame, **change), sees_start)
-        return frame, sees_start
+                frame = replace(frame, **change)
+        return frame, bool(names.get("SEES_START"))
 
 
 def _imported(*statements: Any) -> set[tuple[str | None, str, str | None]]:

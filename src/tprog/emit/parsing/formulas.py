@@ -11,7 +11,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import partial, reduce
-from types import NoneType
 from typing import Any
 
 from tprog.emit.expressions import is_boolean, needs_word
@@ -24,7 +23,7 @@ from tprog.program.expressions import ARITY, FUNCTIONS
 
 Names = ChainMap[str, Any]
 
-PLAIN = str | int | Fraction | Mark | NoneType
+PLAIN = str | int | Fraction | Mark | None
 UNSET = object()  # what a function's own name stands for, until the line that sets it
 FUNCTION_WORDS: dict[str, Any] = {
     **{name: name for name in FUNCTIONS if name.isidentifier() and name not in ("and", "or", "not", "if")},
@@ -69,6 +68,12 @@ def blaming(node: ast.AST) -> Iterator[None]:
         raise outside(node, "A value in it does not suit what is done with it.") from error
 
 
+class Listed(tuple[Any, ...]):
+    """A tuple, list or set that knows its syntax, so that an error about it has its line."""
+
+    node: Any
+
+
 @dataclass(frozen=True)
 class Word:
     """A function of the prelude, or of Python."""
@@ -93,8 +98,8 @@ class Definition:
         """Its names in a call. As in Python, one that it sets anywhere is its own from the first line."""
         parameters = [parameter.arg for parameter in self.node.args.args]
         given = self.node.args
-        if given.defaults or given.vararg or given.kwarg or given.kwonlyargs or given.posonlyargs:
-            raise Refusal(self.node, "A function's parameters must be plain names, without defaults.")
+        if given.defaults or len(set(parameters)) != sum(isinstance(part, ast.arg) for part in ast.walk(given)):
+            raise Refusal(self.node, "A function's parameters must be distinct plain names, without defaults.")
         if len(parameters) != len(arguments):
             raise TprogError(
                 f"The function on line {self.node.lineno} has {counted(len(parameters), 'parameter')}, "
@@ -122,7 +127,7 @@ def lookup(keys: Any, table: Mapping[Any, Any], default: Any) -> Expression:
     several = isinstance(keys, tuple)
     listed = tuple(map(scalar, keys if several else [keys]))
     rows = tuple(
-        (expected(cell, tuple, "a tuple of values in each row") if several else (cell,), result)
+        (tuple(expected(cell, tuple, "a tuple of values in each row")) if several else (cell,), result)
         for cell, result in table.items()
     )
     for cell, result in rows:
@@ -167,7 +172,9 @@ class FormulaReader:
             case ast.Name(name):
                 return names[name]
             case ast.Tuple(items) | ast.List(items) | ast.Set(items):
-                return tuple(map(read, items))
+                listed = Listed(map(read, items))
+                listed.node = node
+                return listed
             case ast.Dict(keys, results) if all(keys):
                 table: dict[Any, Any] = {}
                 for key, result in zip(filter(None, keys), results):
@@ -234,7 +241,7 @@ class FormulaReader:
         """Every order in a formula is `by_value`, so that word adds nothing."""
         match word, arguments, dict(options):
             case "Fraction", [int(numerator), int(denominator)], {} if not options:
-                return FUNCTIONS["/"](numerator, denominator)
+                return FUNCTIONS["+"](Fraction(numerator, denominator), 0)
             case "by_value", [value], {} if not options:
                 return value
             case "min" | "max", [_, _, *_], _ if options in ({}, {"key": Word("by_value")}):

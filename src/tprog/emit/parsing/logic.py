@@ -7,7 +7,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from tprog.emit import prelude
 from tprog.emit.parsing.formulas import (
     Definition,
     FormulaReader,
@@ -21,6 +20,7 @@ from tprog.emit.parsing.formulas import (
 )
 from tprog.emit.parsing.readout import Scores, readout_of
 from tprog.emit.parsing.selectors import KEY, QUERY, selector_of
+from tprog.emit.prelude import operations as prelude
 from tprog.emit.words import FEATURE_WORDS, HEADS, JUNCTIONS, SIDES, inverse
 from tprog.errors import TprogError
 from tprog.program import (
@@ -109,7 +109,7 @@ class LogicReader(FormulaReader):
                     case ast.If(ast.Compare(ast.Name(row)) as test, [ast.Return(ast.List() as output)], []) if (
                         ast.unparse(test) == f"{row} == [START]" and not layout.generates
                     ):
-                        layout = replace(layout, when_empty=self.read(output, names))
+                        layout = replace(layout, when_empty=tuple(self.read(output, names)))
                     case ast.Return(ast.Subscript(result, ast.UnaryOp(ast.USub(), ast.Constant(1)))) if (
                         layout.generates
                     ):
@@ -208,7 +208,7 @@ class LogicReader(FormulaReader):
         return kind("", selection.selector, sees_start=selection.sees_start, **fixed, **fields)
 
     def _scan(self, has_parts: bool, step: Any, initial: Any, inputs: Sequence[Any] = (), backward: int = 0) -> Scan:
-        state = expected(initial, tuple, "a tuple as its initial state") if has_parts else (initial,)
+        state = tuple(expected(initial, tuple, "a tuple as its initial state")) if has_parts else (initial,)
         names = [*PART_NAMES[: len(state)], *map(self.variable, inputs or [None])]
         self.domains |= dict.fromkeys(PART_NAMES)
         result = self.apply(step, list(map(Variable, names)), {})
@@ -254,6 +254,7 @@ def _classes(listed: Mapping[Any, Any]) -> WordClass:
     for number, members in enumerate(classes):
         for member in expected(members, tuple, f"a comma after each word of class {number}"):
             if expected(member, str, f"quotes around each word of class {number}") in seen:
-                raise TprogError(f"{member!r} is in class {seen[member]} and in class {number}. Delete one of them.")
+                with blaming(members.node.elts[members.index(member)]):
+                    raise TprogError(f"{member!r} is in class {seen[member]} and in class {number}. Delete one.")
             seen[member] = number
-    return WordClass("", "", classes, 0)
+    return WordClass("", "", tuple(map(tuple, classes)), 0)

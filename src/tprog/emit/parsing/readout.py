@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from tprog.emit.parsing.formulas import expected
+from tprog.emit.parsing.formulas import Listed, Refusal, expected
 from tprog.errors import TprogError
 from tprog.program import Readout, Slope, Votes
 from tprog.program.values import sort_key
@@ -34,7 +34,7 @@ def readout_of(word: str, given: Mapping[str, Any], variable: Callable[[Any], st
     scores = expected(given["scores"], Scores, "the result of add_scores")
     if word == "pool":
         return replace(scores, is_pooled=True)
-    classes = expected(given["classes"], tuple, "a list of classes")
+    classes = tuple(expected(given["classes"], tuple, "a list of classes"))
     bias = _row(scores.bias, classes, "The bias")
     return replace(scores, readout=Readout(classes, bias, tuple(_term(term, classes) for term in scores.terms)))
 
@@ -43,16 +43,17 @@ def _term(term: Term, classes: tuple[Any, ...]) -> Votes | Slope:
     if term.word == "slope":
         return Slope(term.variable, _row(term.scores, classes, f"The slope of {term.variable}"))
     rows = expected(term.scores, dict, f"a dictionary as the scores of {term.variable}")
-    if term.word == "class_votes":
-        if unknown := set(rows).difference(classes):
-            raise TprogError(f"The scores of {term.variable} name {unknown.pop()!r}, which is not an output class.")
+    if term.word == "votes":
+        rows = {value: _row(row, classes, f"Row {value!r} of {term.variable}") for value, row in rows.items()}
+    elif unknown := set(rows).difference(classes):
+        raise TprogError(f"The scores of {term.variable} name {unknown.pop()!r}, which is not an output class.")
+    else:
         values = {value for table in rows.values() for value in table}
         rows = {value: tuple(rows.get(label, {}).get(value, 0) for label in classes) for value in values}
-    listed = ((v, _row(rows[v], classes, f"Row {v!r} of {term.variable}")) for v in sorted(rows, key=sort_key))
-    return Votes(term.variable, tuple(listed))
+    return Votes(term.variable, tuple((value, rows[value]) for value in sorted(rows, key=sort_key)))
 
 
 def _row(scores: Any, classes: tuple[Any, ...], which: str) -> tuple[int, ...]:
-    if not isinstance(scores, tuple) or list(map(type, scores)) != [int] * len(classes):
-        raise TprogError(f"{which} needs one whole number for each of the {len(classes)} classes.")
-    return scores
+    if list(map(type, expected(scores, Listed, "a list of scores in each row"))) != [int] * len(classes):
+        raise Refusal(scores.node, f"{which} needs one whole number for each of the {len(classes)} classes.")
+    return tuple(scores)

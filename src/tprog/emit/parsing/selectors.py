@@ -31,8 +31,8 @@ def selector_of(test: Expression, keys: str, queries: str, known: Variables) -> 
     def flagged(side: Expression) -> Selector:
         is_flag = side == KEY and set(filter(None, known.domains[keys] or [2])) <= {1}
         flags = named(side if is_flag else call("not", call("not", side)))
-        pairs = ((1, value) for value in known.domains[flags] or ())
-        return Pairs(flags, flags, tuple(pair[:: 1 if KEY.name in variables_in(side) else -1] for pair in pairs))
+        is_of_key = KEY.name in variables_in(side)
+        return Pairs(flags, flags, tuple((1, v) if is_of_key else (v, 1) for v in known.domains[flags] or ()))
 
     match test:
         case Constant(value):

@@ -38,7 +38,7 @@ def tabulated(expression: Expression, domains: Mapping[str, Domain]) -> Lookup |
         axes[name] = [*sorted(set(_named(parts)) - {None}, key=sort_key), *_UNNAMED] if domain is None else domain
     if math.prod(map(len, axes.values())) > _MOST_CELLS:
         return None
-    cells = dict.fromkeys(itertools.product(*axes.values()))
+    cells: dict[tuple[Any, ...], Any] = dict.fromkeys(itertools.product(*axes.values()))
     cells.update(_cells(expression, axes))
     keys = tuple(map(Variable, domains))
     others = {result for cell, result in cells.items() if _UNNAMED[0] in cell or _UNNAMED[1] in cell}
