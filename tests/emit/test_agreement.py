@@ -46,6 +46,7 @@ def has_table(operation):
     return any(word in repr(operation) for word in ("Lookup", "Pairs"))
 
 
+@pytest.mark.slow
 def test_random_generators_are_parsed_back():
     for seed in range(30):
         program = random_program(seed, generates=True)

@@ -25,6 +25,7 @@ Domain = tuple[Value, ...] | None
 
 MAX_VALUES = 100_000
 MAX_COMBINATIONS = 300_000
+_MOST_BRANCHED = 4_000  # combinations; past these, an `if` gets the values of both its branches
 LARGEST_CAP = 4  # `min(count, 4)` is part of a rule, while `min(count, 64)` only keeps a table finite
 
 
@@ -38,7 +39,8 @@ def expression_domain(expression: Expression, domains: Mapping[str, Domain]) -> 
     if isinstance(expression, Lookup) and sum(len(variables_in(key)) for key in expression.keys) == len(names):
         return _table_domain(expression, [expression_domain(key, domains) for key in expression.keys])
     inputs = [domain for name in names if (domain := domains[name]) is not None]
-    if len(inputs) == len(names) and (cells := math.prod(map(len, inputs))) <= MAX_COMBINATIONS:
+    most = _MOST_BRANCHED if isinstance(expression, Call) and expression.function == "if" else MAX_COMBINATIONS
+    if len(inputs) == len(names) and (cells := math.prod(map(len, inputs))) <= most:
         spend(3e-6 * cells)
         return domain_of(evaluate(expression, dict(zip(names, values))) for values in itertools.product(*inputs))
     match expression:
