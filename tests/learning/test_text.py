@@ -66,7 +66,7 @@ def test_an_ending_that_all_rows_share_is_no_token_and_is_printed_back(learned):
 
 @pytest.mark.parametrize(
     ("words", "characters", "chosen", "searches"),
-    [(10, 5, "spaces", 1), (90, 60, "characters", 2), (60, 90, "spaces", 2), (None, 90, "characters", 2)],
+    [(10, 5, "spaces", 1), (90, 20, "characters", 2), (60, 90, "spaces", 4), (None, 90, "characters", 4)],
 )
 def test_the_reading_with_the_shorter_rule_is_kept(words, characters, chosen, searches):
     splits, searched = read_splits([(name, max(name.split(), key=len)) for name in NAMES]), []

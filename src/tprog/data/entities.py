@@ -1,9 +1,9 @@
 """Entity tags: the spans that they mark, and precision, recall and F1 as conlleval and as strict IOB2 count them."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 OUTSIDE = "O"
@@ -17,16 +17,18 @@ Spelling = str
 
 _EDGES = ("[BIMELSUW]", "[bimelsuw]", "(?i:begin|inside|middle|end|last|single|unit)")
 _USUAL = f"(?P<edge>{_EDGES[0]})-(?P<type>.+)"
-_TYPED = (
-    *(f"(?P<edge>{edge}){mark}(?P<type>.+)" for edge in _EDGES for mark in ("-", "_", r"\.", ":", "/")),
-    *(f"(?P<type>.+){mark}(?P<edge>{edge})" for edge in _EDGES for mark in ("-", "_", r"\.", ":", "/")),
-)
-_BARE = tuple(f"(?P<edge>{edge})(?P<type>)" for edge in _EDGES)
+_TYPED = [
+    form.format(edge=f"(?P<edge>{edge})", mark=mark, type="(?P<type>.+)")
+    for form in ("{edge}{mark}{type}", "{type}{mark}{edge}")
+    for edge in _EDGES
+    for mark in ("-", "_", r"\.", ":", "/")
+]
+_BARE = [f"(?P<edge>{edge})(?P<type>)" for edge in _EDGES]
 _BARE_TYPE = "entity"
 _TYPES_ALONE = "(?P<edge>)(?P<type>[A-Za-z][A-Za-z_-]+)"  # `PER` and `O`: each run of one type is an entity
 _USUAL_TYPES = {"per", "person", "loc", "location", "org", "organization", "organisation"}
 _OUTSIDE_NAMES = {"o", "out", "outside", "other", "0", "_", "-"}
-_SCHEMES = (set("BIES"), set("BMES"), set("BILU"), set("BMEW"), set("BIEW"))
+_SCHEMES = ("BIES", "BMES", "BILU", "BMEW", "BIEW")
 _OPENING = "BSUW"
 _CLOSING = "ELSUW"
 
@@ -45,16 +47,15 @@ def is_entity_tag(label: str) -> bool:
 
 def spelling_of(labels: Iterable[str | None]) -> Spelling | None:
     """The one spelling in which all the labels mark spans: `B-PER`, `B_PER`, `PER-B`, a bare `B` and so on."""
-    distinct = {label for label in set(labels) if label is not None}
+    distinct = set(filter(None, labels))
     outside = {label for label in distinct if label.lower() in _OUTSIDE_NAMES}
     inside = distinct - outside
     if not inside or len(outside) > 1:
         return None
-    for spelling in (*_TYPED, *_BARE):
-        if all(_parsed(label, spelling) for label in inside):
-            edges = {parsed[0] for label in inside if (parsed := _parsed(label, spelling))}
-            if _marks_spans(spelling, edges, {label.upper() for label in outside}):
-                return spelling
+    for spelling in _TYPED + _BARE:
+        edges = {parsed[0] if (parsed := _parsed(label, spelling)) else "" for label in inside}
+        if "" not in edges and _marks_spans(spelling, edges, set(map(str.upper, outside))):
+            return spelling
     named = outside == {OUTSIDE} and not _USUAL_TYPES.isdisjoint(map(str.lower, inside))
     plain = all(_parsed(label, _TYPES_ALONE) and not is_entity_tag(label) for label in inside)
     return _TYPES_ALONE if named and plain else None
@@ -64,7 +65,7 @@ def _marks_spans(spelling: Spelling, edges: set[str], outside: set[str]) -> bool
     """The less usual a spelling is, the more it must show: `E` and `O` may well be even and odd."""
     continued = "B" in edges and not edges.isdisjoint("IEL")
     if spelling in _BARE:
-        in_scheme = any(edges <= scheme for scheme in _SCHEMES) and all(name[0] == OUTSIDE for name in outside)
+        in_scheme = any(map(edges.issubset, _SCHEMES)) and all(name[0] == OUTSIDE for name in outside)
         return in_scheme and "B" in edges and (continued or bool(outside))
     return continued or outside == {OUTSIDE} or (spelling == _USUAL and ("B" in edges or not outside))
 
@@ -128,35 +129,36 @@ def entity_scores(predictions: Iterable[Tags], answers: Iterable[Tags]) -> dict[
 
     If the answers are IOB2, `strict` has the scores of seqeval's strict mode, where a stray `I-` opens no entity.
     """
-    right: Counter[str] = Counter()
-    found: Counter[str] = Counter()
-    wanted: Counter[str] = Counter()
-    answers, strictly_right, strictly_found = list(answers), 0, 0
-    labels = set[str | None]().union(*answers)
+    answers = list(answers)
+    labels = set(chain(*answers))
     spelling = spelling_of(labels) or _USUAL
-    is_iob2 = not beyond_iob(labels, spelling)
-    for predicted, answer in zip(predictions, answers, strict=True):
-        scored = [None if tag is None else guess for guess, tag in zip(predicted, answer)]
-        guesses, entities = spans(scored, spelling), spans(answer, spelling)
-        found.update(span[0] for span in guesses)
-        wanted.update(span[0] for span in entities)
-        right.update(span[0] for span in set(guesses).intersection(entities))
-        begun = {span for span in guesses if _begins(span, scored, spelling)}
-        strictly_right, strictly_found = strictly_right + len(begun.intersection(entities)), strictly_found + len(begun)
-        is_iob2 = is_iob2 and all(_begins(span, answer, spelling) for span in entities)
-    by_type = {kind: _summary(right[kind], found[kind], wanted[kind]) for kind in sorted(found | wanted)}
-    strict = {"strict": _summary(strictly_right, strictly_found, wanted.total())} if is_iob2 else {}
-    return _summary(right.total(), found.total(), wanted.total()) | strict | {"by_type": by_type}
+
+    def entities(sentences: Iterable[Tags]) -> dict[tuple[str, int, int, int], bool]:
+        """Each span with its sentence's number, and whether it has a tag that begins it."""
+        return {
+            (*span, number): _parsed(tags[span[1]], spelling) == ("B", span[0])
+            for number, tags in enumerate(sentences)
+            for span in spans(tags, spelling)
+        }
+
+    scored = ([tag and guess for guess, tag in zip(*pair)] for pair in zip(predictions, answers, strict=True))
+    found, wanted = entities(scored), entities(answers)
+    scores = _summary(found, wanted)
+    if all(wanted.values()) and not beyond_iob(labels, spelling):
+        scores["strict"] = _summary(filter(found.get, found), wanted)
+    scores["by_type"] = {
+        kind: _summary(*([span for span in side if span[0] == kind] for side in (found, wanted)))
+        for kind in sorted({span[0] for span in found | wanted})
+    }
+    return scores
 
 
-def _begins(span: Span, tags: Tags, spelling: Spelling) -> bool:
-    return _parsed(tags[span[1]], spelling) == ("B", span[0])
-
-
-def _summary(right: int, found: int, wanted: int) -> dict[str, Any]:
+def _summary(*sides: Iterable[object]) -> dict[str, Any]:
+    found, wanted = map(set, sides)
+    right = len(found & wanted)
     return {
-        "precision": right / found if found else 0.0,
-        "recall": right / wanted if wanted else 0.0,
-        "f1": 2 * right / (found + wanted) if right else 0.0,
-        "support": wanted,
+        "precision": right / max(1, len(found)),
+        "recall": right / max(1, len(wanted)),
+        "f1": 2 * right / max(1, len(found) + len(wanted)),
+        "support": len(wanted),
     }

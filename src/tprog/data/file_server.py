@@ -104,7 +104,12 @@ def serve(parent: int) -> None:
 def _define(path: Path, name: str, suits: bytes, keeps_functions: bool) -> tuple[Served, Definition]:
     shared_path, place = list(sys.path), path.resolve()
     read: list[Path] = []
-    sys.addaudithook(functools.partial(_note_reading, read))
+
+    def note_reading(event: str, details: Any) -> None:
+        if event == "open" and isinstance(details[0], str | Path) and "r" in (details[1] or ""):
+            read.append(Path(details[0]).absolute())
+
+    sys.addaudithook(note_reading)
     names = _run(path)
     if name not in names:
         is_suited = pickle.loads(suits)
@@ -121,7 +126,9 @@ def _define(path: Path, name: str, suits: bytes, keeps_functions: bool) -> tuple
     for module, file in modules.items():  # only this process can import those, so their code goes along
         if file in own_files and own_path.intersection(file.parents):
             cloudpickle.register_pickle_by_value(module)
-    copyreg.pickle(type(functools.cache(int)), _as_uncached)
+    # By itself a cached function is pickled by its name, which only this process knows, and a property with its lock.
+    copyreg.pickle(type(functools.cache(int)), lambda cached: (functools.cache, (cached.__wrapped__,)))
+    copyreg.pickle(functools.cached_property, lambda held: (type(held), (held.func,), {"attrname": held.attrname}))
     sys.setrecursionlimit(_PICKLING_DEPTH)
     try:
         return served, definition._replace(pickled=cloudpickle.dumps(found))
@@ -130,17 +137,6 @@ def _define(path: Path, name: str, suits: bytes, keeps_functions: bool) -> tuple
             f"{path}:{name} cannot leave the process that ran its file: {str(error).rstrip('.')}. "
             "Remove that part of it, or pass the object itself to tprog from Python."
         ) from error
-
-
-def _as_uncached(cached: Any) -> Any:
-    """By itself a cached function is pickled by its name, which only this process knows."""
-    return functools.cache, (cached.__wrapped__,)
-
-
-def _note_reading(read: list[Path], event: str, details: tuple[Any, ...]) -> None:
-    is_read = event == "open" and isinstance(details[0], str | Path) and "r" in (details[1] or "")
-    if is_read and (file := Path(details[0]).absolute()).suffix != ".pyc":
-        read.append(file)
 
 
 def _run(path: Path) -> dict[str, Any]:
@@ -172,7 +168,11 @@ def _uninstalled(files: Iterable[Path]) -> Iterator[Path]:
     """Those that belong neither to Python, nor to an installed package or tprog, nor to the system."""
     folders = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages(), *_SYSTEM]
     installed = {*(Path(folder).resolve() for folder in folders), Path(__file__).resolve().parents[1]}
-    return (file for file in map(Path.resolve, files) if file.is_file() and installed.isdisjoint(file.parents))
+    return (
+        file
+        for file in map(Path.resolve, files)
+        if file.is_file() and file.suffix != ".pyc" and installed.isdisjoint(file.parents)
+    )
 
 
 def _assigned_in(path: Path) -> list[str]:

@@ -10,14 +10,11 @@ import sys
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from tprog.budget import watched
 from tprog.errors import TprogError
 from tprog.processes import import_path
-
-if TYPE_CHECKING:
-    from tprog.data.file_server import Definition
 
 _REFERENCE = re.compile(r"(.+\.py):([^:/\\]*)")
 _SERVE = "import sys; from tprog.data.file_server import serve; serve(int(sys.argv[1]))"
@@ -44,8 +41,6 @@ def files_read(reference: str) -> list[Path]:
 class FileProcess:
     """A file that has been run. With `keeps_functions` a function is not copied, but stays to give `results`."""
 
-    definition: "Definition"
-
     def __init__(
         self, reference: str, suits: Callable[[object], bool] = inspect.isfunction, *, keeps_functions: bool = True
     ) -> None:
@@ -55,7 +50,15 @@ class FileProcess:
             raise TprogError(f"{reference!r} does not name something in a Python file. Write FILE.py:NAME.")
         if not (path := Path(match[1])).is_file():
             raise TprogError(f"There is no file {path}. Check the path.")
-        self.reference, self._process = reference, _start()
+        self.reference, self._process = (
+            reference,
+            subprocess.Popen(
+                [sys.executable, "-P", "-c", _SERVE, str(os.getpid())],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                env=os.environ | {"PYTHONPATH": os.pathsep.join(import_path())},
+            ),
+        )
         weakref.finalize(self, _end, self._process)
         request = path, match[2], cloudpickle.dumps(suits), keeps_functions
         [self.definition] = watched(self._exchange(request, 1), abandon=self.kill)
@@ -94,12 +97,6 @@ class FileProcess:
             raise TprogError(
                 f"The process that ran {self.reference} ended, with status {status}. Fix the file."
             ) from None
-
-
-def _start() -> subprocess.Popen[bytes]:
-    command = [sys.executable, "-P", "-c", _SERVE, str(os.getpid())]
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(import_path())}
-    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment)
 
 
 def _end(process: subprocess.Popen[bytes]) -> None:

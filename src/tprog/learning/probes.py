@@ -46,7 +46,7 @@ def _recombined(dataset: Dataset, random: Random) -> list[Input]:
 
     def spliced(by_word: bool) -> Input:
         first, second = ([[*part] for _, part in groupby(tokens, _is_in_word)] if by_word else [*zip(tokens)]
-                         for tokens in random.choices(models, k=2))  # fmt: skip
+                         for tokens in random.sample(models * (1 + (len(models) < 2)), 2))  # fmt: skip
         return tuple(chain(*first[: random.randint(0, len(first))], *second[random.randint(0, len(second)) :]))
 
     probes = (probe for by_word in (True, False) for probe in sorted(map(spliced, [by_word] * 2 * _PROBES), key=len))

@@ -1,6 +1,7 @@
 """Other readings of the same examples, which are searched to see which has the shorter rule."""
 
 import contextlib
+import itertools
 import math
 from collections.abc import Callable
 from dataclasses import replace
@@ -15,8 +16,8 @@ from tprog.search.compression import FEWEST_EXAMPLES
 Search = Callable[[Dataset, Monitor], Outcome]
 
 _GENERATOR_SHARE, _MOST_GENERATOR_SECONDS = 0.4, 15
-_FIRST_SHARE, _MOST_SECONDS_A_READING = 0.65, 7
-_SHORT_BITS = 40  # a rule that is so short leaves the other reading untried
+_SECONDS_A_READING, _FIRST_SHARE = (0.5, 7), 0.65  # a glance at each finds an easy rule, wherever it is
+_SHORT_BITS = 40  # a rule that is so short ends the comparison
 _BITS_A_CHARACTER = 8
 
 
@@ -35,17 +36,24 @@ def as_words_or_characters(splits: Splits, search: Search, monitor: Monitor) -> 
     """The shorter rule of two readings. None if there is just one, or if the first deserves a longer search."""
     if splits.other_reading is None:
         return None
-    first = _searched(splits, search, monitor.share(_FIRST_SHARE).within(_MOST_SECONDS_A_READING))
-    if _bits(first) <= _SHORT_BITS:
-        return first
+    readings = [splits]
     with contextlib.suppress(TprogError):  # the other reading may be past a limit
-        other = replace(splits.other_reading(), source=splits.source)
-        if _bits(second := _searched(other, search, monitor.within(_MOST_SECONDS_A_READING))) < _bits(first):
-            monitor.say("Split in another way, the examples have a shorter rule.")
-            for note in (note for note in other.notes if note not in splits.notes):
-                monitor.say(note)
-            return second
-    return first if first.finished or monitor.seconds_left() < _MOST_SECONDS_A_READING else None
+        readings.append(replace(splits.other_reading(), source=splits.source))
+    found: dict[Splits, Outcome] = {}
+    for seconds, reading in itertools.product(_SECONDS_A_READING, readings):
+        share = _FIRST_SHARE if reading is splits else 1
+        outcome = _searched(reading, search, monitor.share(share).within(seconds))
+        found[reading] = min(outcome, found.get(reading, outcome), key=_bits)
+        if _bits(outcome) <= _SHORT_BITS:
+            break
+    shorter = min(found, key=lambda reading: _bits(found[reading]))
+    if shorter is not splits:
+        monitor.say("Split in another way, the examples have a shorter rule.")
+        for note in (note for note in shorter.notes if note not in splits.notes):
+            monitor.say(note)
+    elif not found[splits].finished and monitor.seconds_left() > _SECONDS_A_READING[-1]:
+        return None
+    return found[shorter]
 
 
 def _searched(splits: Splits, search: Search, monitor: Monitor) -> Outcome:

@@ -1,9 +1,9 @@
 """The lines of CoNLL columns as fields: which are comments, and what a line with a slip in it means."""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections import Counter
 from dataclasses import replace
+from itertools import chain, takewhile
 
 from tprog.budget import spend
 from tprog.data.entities import OUTSIDE, are_entity_tags, is_entity_tag
@@ -35,7 +35,7 @@ def token_lines(file: TextFile, request: Request) -> tuple[dict[int, list[str]],
     rows = [_fields(line, tabs) for line in file.lines]
     plain = [fields for fields in rows if fields and fields[0][0] != "#"] or list(filter(None, rows))
     width = commonest(map(len, plain), 0)
-    comments = _Comments(file, rows, width).find(request.comments)
+    comments = set() if request.comments is False else _comments(file, rows, width, request.comments)
     lines, slips = {index: fields for index, fields in enumerate(rows) if index not in comments}, []
     if width > 1 and (odd := [index for index, fields in lines.items() if len(fields) not in (0, width)]):
         fitting = [fields for fields in plain if len(fields) == width]
@@ -74,106 +74,62 @@ def _readings(line: str, tabs: bool, are_characters: bool) -> list[list[str]]:
     return readings
 
 
-class _Comments:
-    """Tells comments from tokens, mostly by whether a line ends as the file's words do."""
+def _comments(file: TextFile, rows: list[list[str]], width: int, given: bool | None) -> set[int]:
+    """The indices of the comments, told mostly by how they end. `given` is what the user said of doubtful lines.
 
-    def __init__(self, file: TextFile, rows: list[list[str]], width: int) -> None:
-        self.file, self.rows, self.width = file, rows, width
-        self.starts = [index for index, fields in enumerate(rows) if fields and not (index and rows[index - 1])]
+    They start with `#`, or are headings such as `// 7` and `Sentence 7`, which open most sentences with one mark.
+    """
+    lines, starts = file.lines, [index for index, row in enumerate(rows) if row and not (index and rows[index - 1])]
 
-    def find(self, given: bool | None) -> set[int]:
-        """The indices of the comments. `given` is what the user said of doubtful lines."""
-        if given is False:
-            return set()
-        marked = {index for index, line in enumerate(self.file.lines) if line.startswith("#")}
-        comments = marked if given or not marked else self._among(marked)
-        return comments | self._headings(comments, ask=not given)
-
-    def _leading(self, mark: str) -> set[int]:
+    def leading_with(mark: str) -> set[int]:
         """The lines with this mark above each sentence's first other line."""
-        leading = set()
-        for index in self.starts:
-            while index < len(self.rows) and self.file.lines[index].startswith(mark):
-                leading.add(index)
-                index += 1
-        return leading
+        below = (takewhile(lambda index: lines[index].startswith(mark), range(start, len(lines))) for start in starts)
+        return set(chain(*below))
 
-    def _words(self, without: set[int]) -> list[list[str]]:
-        return [fields for index, fields in enumerate(self.rows) if len(fields) == self.width and index not in without]
+    def words_without(indices: set[int]) -> list[list[str]]:
+        return [fields for index, fields in enumerate(rows) if len(fields) == width and index not in indices]
 
-    def _doubt(self, index: int) -> TprogError:
-        return TprogError(
-            f"{self.file.place(index)} is {self.file.lines[index]!r}, and so every sentence starts. It could be a "
+    def is_comment(index: int) -> object:
+        line, fields = lines[index], rows[index]
+        parts, is_keyed, is_apart = line.split(), _KEY_AND_VALUE.match(line), re.match(r"#\s+\S", line)
+        if len(fields) == width > 1:
+            is_odd = not tags.admits(fields[-1]) or (is_keyed and is_apart) or " " in fields[0]
+            return is_odd and (is_keyed or (is_apart and index in leading))
+        if is_keyed or len(fields) == width:
+            return is_keyed or is_apart
+        if index in leading:
+            return len(parts) > width or (parts[1] not in tags.beside_tokens if parts[1:] else line[:2] in ("#", "##"))
+        return is_apart and len(parts) > width and not tags.admits(parts[-1])
+
+    comments = {index for index, line in enumerate(lines) if line.startswith("#")}
+    if comments and not given:
+        tags = _Tags(words_without(leading := leading_with("#")))
+        comments = set(filter(is_comment, comments))
+    firsts = [lines[index] for index in starts if index not in comments]
+    counts = Counter(match[0] for match in map(_MARK.match, firsts) if match)
+    marks = [mark for mark, count in counts.items() if count >= max(3, 0.8 * len(starts))]
+    marks += [line[:3] for line in firsts if line.startswith(OTHER_COMMENTS)]
+    if width < 2 or not marks:
+        return comments
+    leading = leading_with(mark := marks[0])
+    tags, opening = _Tags(words_without(leading | comments)), leading.intersection(starts)
+    tokens = {i for i in leading if width in (len(rows[i]), len(lines[i].split())) and tags.has(lines[i].split()[-1])}
+    odd = opening - tokens
+    fitting = {index for index in odd if len(rows[index]) == width}
+    # Without a number, `<s> question` is a start token that carries its sentence's label.
+    number, numbered = (r"\d\W*$", odd) if mark.isalpha() else (r"\d", fitting)
+    all_differ = len({lines[index] for index in opening}) >= 0.9 * len(opening)
+    are_headings = all_differ and all(re.search(number, lines[index]) for index in numbered)
+    are_headings |= mark == "#" and all(rows[index][0] == "#" for index in fitting)
+    if not (are_headings and tags.known and len(odd) > len(opening) / 2):
+        return comments
+    ends = {rows[index][-1] for index in fitting}
+    if not given and len(fitting) == len(odd) > len(ends) and all(map(tags.admits, ends)):
+        raise TprogError(
+            f"{file.place(min(odd))} is {lines[min(odd)]!r}, and so every sentence starts. It could be a "
             "comment, or a token and its tag. Say which, with --comments or --no-comments."
         )
-
-    def _among(self, marked: set[int]) -> set[int]:
-        """Those of the lines with `#` that cannot be a token with its tag."""
-        leading, width = self._leading("#"), self.width
-        words = self._words(leading)
-        tags, second = _Tags(words), {fields[min(1, width - 1)] for fields in words}
-
-        def is_comment(index: int) -> object:
-            line, fields = self.file.lines[index], self.rows[index]
-            parts, is_keyed, is_apart = line.split(), _KEY_AND_VALUE.match(line), re.match(r"#\s+\S", line)
-            if len(fields) == width > 1:
-                is_odd = not tags.admits(fields[-1]) or (is_keyed and is_apart) or " " in fields[0]
-                return is_odd and (is_keyed or (is_apart and index in leading))
-            if is_keyed or len(fields) == width:
-                return is_keyed or is_apart
-            if index in leading:
-                return len(parts) > width or (parts[1] not in second | tags.known if parts[1:] else line[1:2] == "#")
-            return is_apart and len(parts) > width and not tags.admits(parts[-1])
-
-        return self._recurring(sorted(leading), tags).union(filter(is_comment, marked))
-
-    def _recurring(self, leading: Iterable[int], tags: "_Tags") -> set[int]:
-        """Lines of one kind that open most sentences, and have the wrong width or end in no word's tag."""
-        kinds, comments, sentences = defaultdict(list), set(), len(self.starts)
-        for index in leading:
-            kinds[self.rows[index][0] * (len(self.rows[index]) == self.width)].append(index)
-        for first, indices in kinds.items():
-            if len(indices) < max(2, sentences / 2) or (first and self.width == 1):
-                continue
-            ends = {self.rows[index][-1] for index in indices}
-            strange = [end for end in ends if not tags.has(end)]
-            is_numbered = len(ends) == len(indices) and all(map(str.isdecimal, ends)) and strange
-            if not first or is_numbered or len(strange) > max(1, len(ends) / 2):
-                comments.update(indices)
-            elif first == "#" and {*strange} == ends and len(indices) >= max(3, sentences) and tags.admits(strange[0]):
-                raise self._doubt(indices[0])
-        return comments
-
-    def _headings(self, taken: set[int], ask: bool) -> set[int]:
-        """Lines such as `// 7` or `Sentence 7`, which open sentences with one mark and all differ.
-
-        `taken` are the comments that are already known. With `ask`, lines that could as well be tokens are refused.
-        """
-        lines, rows, width = self.file.lines, self.rows, self.width
-        firsts = [lines[index] for index in self.starts if index not in taken]
-        counts = Counter(match[0] for match in map(_MARK.match, firsts) if match)
-        marks = [mark for mark, count in counts.items() if count >= max(3, 0.8 * len(self.starts))]
-        marks += [line[:3] for line in firsts if line.startswith(OTHER_COMMENTS)]
-        if width < 2 or not marks:
-            return set()
-        leading = self._leading(marks[0])
-        tags = _Tags(self._words(leading | taken))
-        tokens = {
-            i for i in leading if width in (len(rows[i]), len(lines[i].split())) and tags.has(lines[i].split()[-1])
-        }
-        opening = leading.intersection(self.starts)
-        odd = opening - tokens
-        if not tags.known or len(odd) <= len(opening) / 2 or len({lines[i] for i in opening}) < 0.9 * len(opening):
-            return set()
-        fitting = {index for index in odd if len(rows[index]) == width}
-        # Without a number, `<s> question` is a start token that carries its sentence's label.
-        number, numbered = (r"\d\W*$", odd) if marks[0].isalpha() else (r"\d", fitting)
-        if not all(re.search(number, lines[index]) for index in numbered):
-            return set()
-        ends = {rows[index][-1] for index in fitting}
-        if ask and len(fitting) == len(odd) > len(ends) and all(map(tags.admits, ends)):
-            raise self._doubt(min(odd))
-        return (leading - tokens) | {index for index in opening if rows[index][-1].isdecimal()}
+    return comments | (leading - tokens) | {index for index in opening if rows[index][-1].isdecimal()}
 
 
 class _Tags:
@@ -181,6 +137,7 @@ class _Tags:
 
     def __init__(self, words: list[list[str]]) -> None:
         self.known = {fields[-1] for fields in words}
+        self.beside_tokens = self.known.union(*(fields[1:2] for fields in words))
         self._are_entities = self.known == {OUTSIDE} or are_entity_tags(self.known)
         self._shapes = {frozenset(), *map(_shape, self.known)}
 

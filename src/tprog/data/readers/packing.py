@@ -8,7 +8,7 @@ import re
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path, PurePath
 from typing import Any, NamedTuple
 
@@ -41,12 +41,12 @@ def _open_zstandard(stream: io.BytesIO) -> Any:
     return zstd.open(stream)
 
 
-_COMPRESSIONS: dict[str, tuple[bytes | tuple[bytes, ...], Callable[[io.BytesIO], Any]]] = {
+_COMPRESSIONS: dict[str, Any] = {  # each with how its bytes start, and how it is opened
     "gzip": (b"\x1f\x8b", gzip.open),
-    "bzip2": (tuple(b"BZh%d%b" % (level, mark) for level in range(1, 10) for mark in (b"1AY&", b"\x17rE8")), bz2.open),
+    "bzip2": (rb"BZh[1-9](1AY&|\x17rE8)", bz2.open),
     "xz": (b"\xfd7zXZ\0", lzma.open),
     "lzma": (b"]\0\0\x80\0", lzma.open),
-    "Zstandard": (b"\x28\xb5\x2f\xfd", _open_zstandard),
+    "Zstandard": (rb"\(\xb5/\xfd", _open_zstandard),
 }
 
 
@@ -62,8 +62,10 @@ def unpack(path: Path) -> Unpacked:
     try:
         while len(packings) < _MOST_LAYERS and (opened := _open_layer(content, name, path)):
             packing, name, stream = opened
-            with stream:
-                content = _drained(stream, path)
+            with stream, io.BytesIO() as unpacked:
+                while unpacked.write(stream.read(_CHUNK_BYTES)):
+                    check_size(unpacked.tell(), path, " once unpacked")
+                content = unpacked.getvalue()
             packings.append(packing)
     except _DAMAGE as error:
         raise TprogError(
@@ -73,17 +75,10 @@ def unpack(path: Path) -> Unpacked:
     return Unpacked(path, content, name.suffix.lower(), tuple(packings))
 
 
-def _drained(stream: Any, path: Path) -> bytes:
-    content = io.BytesIO()
-    while content.write(stream.read(_CHUNK_BYTES)):
-        check_size(content.tell(), path, " once unpacked")
-    return content.getvalue()
-
-
 def _open_layer(content: bytes, name: PurePath, path: Path) -> tuple[str, PurePath, Any] | None:
     """The outermost packing, with the name and the stream of what it holds."""
     for packing, (signature, opener) in _COMPRESSIONS.items():
-        if content.startswith(signature) or (packing == "lzma" and name.suffix == ".lzma"):
+        if re.match(signature, content) or (packing == "lzma" and name.suffix == ".lzma"):
             return packing, PurePath(name.stem), opener(io.BytesIO(content))
     if content.startswith(ZIP):
         archive = zipfile.ZipFile(io.BytesIO(content))
