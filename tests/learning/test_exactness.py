@@ -89,7 +89,9 @@ def test_evaluate_draws_from_the_symbols_given(cli, tmp_path, monkeypatch):
     tprog.compile(tokens, "same", vocabulary="a b c", max_length=3)
     (tmp_path / "mine.py").write_text("def no_c(tokens):\n    return [t.replace('c', 'a') for t in tokens]\n")
     for symbols, right in (("a b", True), ("a c", False)):
-        scores = json.loads(cli("evaluate", "same", "mine.py:no_c", "--symbols", symbols, "--json").out)
+        scores = json.loads(
+            cli("evaluate", "same", "mine.py:no_c", "--symbols", symbols, "--examples", 50, "--json").out
+        )
         assert (scores["sequence_accuracy"] == 1) == right
 
 

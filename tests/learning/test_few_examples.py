@@ -8,9 +8,7 @@ import pytest
 
 import tprog
 
-pytestmark = pytest.mark.slow
-
-pytestmark = pytest.mark.filterwarnings("ignore:The program was")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:The program was")]
 
 
 def pairs(rule, *inputs):
@@ -136,6 +134,6 @@ def test_punctuation_in_text_is_not_taken_for_a_list():
 
 def test_tokens_that_a_rule_leaves_alone_include_new_ones():
     random = Random(0)
-    inputs = [" ".join(random.choices("abcdefg", k=5)) for _ in range(20)]
+    inputs = [" ".join(random.choices("abcdefg", k=5)) for _ in range(60)]
     result = tprog.learn(pairs(lambda x: [{"a": "b", "b": "a"}.get(token, token) for token in x], *inputs))
     assert result("a B apple 7") == ["b", "B", "apple", "7"]

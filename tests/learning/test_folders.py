@@ -320,5 +320,8 @@ def test_compiling_leaves_nothing_but_its_files(tmp_path):
         "program.py",
         "config.json",
         "model.safetensors",
+        "model.py",
+        "subspaces.safetensors",
+        "pairs.jsonl",
         MANIFEST,
     }

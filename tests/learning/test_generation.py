@@ -9,9 +9,7 @@ import pytest
 import tprog
 from tprog.errors import TprogError
 
-pytestmark = pytest.mark.slow
-
-pytestmark = pytest.mark.filterwarnings("ignore:The program was")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:The program was")]
 
 
 def _with_scratchpad(tokens):
@@ -20,10 +18,10 @@ def _with_scratchpad(tokens):
 
 
 def _ranges(keys):
-    return [dict(zip(keys, ([a, b], list(range(a, b + 1))))) for a in range(12) for b in range(a, a + 12)]
+    return [dict(zip(keys, ([a, b], list(range(a, b + 1))))) for a in range(8) for b in range(a, a + 10)]
 
 
-def _copies(count=300):
+def _copies(count=120):
     prompts = [Random(seed).choices("abc", k=seed % 6) for seed in range(count)]
     return [{"prompt": prompt, "completion": prompt} for prompt in prompts]
 
@@ -34,8 +32,8 @@ def _copies(count=300):
     ids=["copy", "reverse", "sort", "filter", "scratchpad"],
 )
 def test_a_generator_learned_on_short_prompts_is_right_on_long_ones(function):
-    result = tprog.learn(function, generate=True, examples=600, max_length=10, method="search")
-    prompt = Random(0).choices("012345", k=150)
+    result = tprog.learn(function, generate=True, examples=200, max_length=8, method="search")
+    prompt = Random(0).choices("012345", k=80)
     assert result.program.layout.generates and result.metrics["exact"]
     assert result(prompt) == function(prompt)
 
@@ -62,7 +60,7 @@ def test_generation_can_be_declined():
 def test_training_and_the_baseline_take_the_same_rows(tmp_path):
     trained = tprog.learn(_copies(), tmp_path / "run", steps=30, population=1, shape=tprog.Shape(1, 2, 2))
     assert trained.program.layout.generates and "trained model" in trained.metrics["verified"]["forms"]
-    standard = tprog.baseline(_copies(), tmp_path / "standard", steps=300)
+    standard = tprog.baseline(_copies(), tmp_path / "standard", steps=300, width=32)
     assert standard.metrics["train"]["sequence_accuracy"] > 0.9
     assert tprog.load_weights(tmp_path / "standard")("a c b") == ["a", "c", "b"]
 

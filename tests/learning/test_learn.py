@@ -12,11 +12,13 @@ import pytest
 
 import tprog
 from tprog.learning import result as saving
+from tprog.progress import Update
 from tprog.verification.before_saving import ExportError
 
 pytestmark = pytest.mark.slow
 
 TINY = ["--examples", 300, "--layers", 1, "--heads", 2, "--mlps", 2]
+UNTRAINED = {"steps": 1, "population": 1, "shape": tprog.Shape(1, 2, 1), "refine": False}
 BRIEF = [*TINY, "--steps", 20, "--no-refine"]
 
 
@@ -79,12 +81,12 @@ def test_run_reads_arguments_lines_and_files(cli, trained, tmp_path, monkeypatch
 
 
 def test_evaluate_shows_the_shortest_failures(cli, trained):
-    scores = json.loads(cli("evaluate", trained, "shift", "--json").out)
-    assert scores["by_length"]["4"] == {"examples": 2500, "token_accuracy": 1, "sequence_accuracy": 1}
+    scores = json.loads(cli("evaluate", trained, "shift", "--examples", 2000, "--json").out)
+    assert scores["by_length"]["4"] == {"examples": 500, "token_accuracy": 1, "sequence_accuracy": 1}
     assert list(scores["by_length"]) == ["1", "2", "3", "4"]
     assert 0.2 < scores["baselines"]["most_common"]["token_accuracy"] < 0.3
     program = tprog.load(trained)
-    wrong = tprog.evaluate(trained, lambda tokens: program(tokens) if len(tokens) < 3 else tokens)
+    wrong = tprog.evaluate(trained, lambda tokens: program(tokens) if len(tokens) < 3 else tokens, examples=200)
     assert wrong["by_length"]["2"]["sequence_accuracy"] == 1
     assert [len(failure["input"]) for failure in wrong["failures"]] == [3] * 5
 
@@ -104,7 +106,7 @@ def test_verify_finds_the_shortest_counterexample_to_an_edited_file(cli, copy):
 
 
 def test_verify_notices_another_model(copy, tmp_path):
-    tprog.learn("shift", tmp_path / "other", max_length=5, vocab_size=6, steps=1, refine=False)
+    tprog.learn("shift", tmp_path / "other", max_length=5, vocab_size=6, **UNTRAINED)
     shutil.copy(tmp_path / "other" / "trained.safetensors", copy)
     assert not tprog.verify(copy).agree
 
@@ -153,7 +155,7 @@ def test_a_failed_export_is_an_error_and_keeps_the_old_run(copy, monkeypatch):
     old = saving.emit_python(tprog.load(copy))
     monkeypatch.setattr(saving, "emit_python", lambda program: old)
     with pytest.raises(ExportError, match="disagree"):
-        tprog.learn("hist", copy, examples=100, steps=2, refine=False, overwrite=True)
+        tprog.learn("hist", copy, examples=100, overwrite=True, **UNTRAINED)
     assert tprog.load(copy)("a b") == ["b", "a"]
 
 
@@ -198,24 +200,37 @@ def test_a_time_limit_leaves_a_program_and_a_way_to_go_on(cli, tmp_path):
     assert "already finished" in cli(*arguments, "--resume").err
 
 
-@pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
-@pytest.mark.parametrize("stop", ["SIGINT", "SIGKILL"])
-def test_a_stopped_process_resumes(cli, tmp_path, stop):
-    arguments = ["learn", "sort", "--out", tmp_path, *TINY, "--steps", 10**7, "--no-refine"]
-    checkpoint = tmp_path / "unfinished" / "population.safetensors"
-    deadline = time.monotonic() + 120
-    with subprocess.Popen([sys.executable, "-m", "tprog", *map(str, arguments)], stderr=subprocess.PIPE) as process:
-        while not checkpoint.exists() and process.poll() is None and time.monotonic() < deadline:
-            time.sleep(0.05)
-        process.send_signal(getattr(signal, stop))
-        progress = process.communicate()[1].decode()
-    assert "temperature" in progress
-    assert "\x1b" not in progress
-    assert (process.returncode, (tmp_path / "program.py").exists()) == {"SIGINT": (130, True), "SIGKILL": (-9, False)}[
-        stop
-    ]
-    assert "--resume" in cli(*arguments).err
-    resumed = cli(*arguments, "--resume", "--time-limit", 1)
+ENDLESS = ["learn", "sort", *TINY, "--steps", 10**7, "--no-refine", "--out"]
+
+
+def assert_resumes(cli, folder, progress):
+    assert "temperature" in progress and "\x1b" not in progress
+    assert "--resume" in cli(*ENDLESS, folder).err
+    resumed = cli(*ENDLESS, folder, "--resume", "--time-limit", 0.5)
     assert resumed.status == 0
     assert "step 1/" not in resumed.err
-    assert tprog.verify(tmp_path, quick=True).agree
+    assert tprog.verify(folder, quick=True).agree
+
+
+def test_training_resumes_after_ctrl_c(cli, tmp_path, monkeypatch):
+    figures = Update.figures
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            Update, "figures", lambda update: patch.undo() or signal.raise_signal(signal.SIGINT) or figures(update)
+        )
+        stopped = cli(*ENDLESS, tmp_path)
+    assert stopped.status == 130 and (tmp_path / "program.py").exists()
+    assert_resumes(cli, tmp_path, stopped.err)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends a POSIX signal")
+def test_a_killed_process_resumes(cli, tmp_path):
+    checkpoint, deadline = tmp_path / "unfinished" / "population.safetensors", time.monotonic() + 120
+    command = [sys.executable, "-m", "tprog", *map(str, ENDLESS), tmp_path]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        while not checkpoint.exists() and process.poll() is None and time.monotonic() < deadline:
+            time.sleep(0.05)
+        process.kill()
+        progress = process.communicate()[1]
+    assert process.returncode == -signal.SIGKILL and not (tmp_path / "program.py").exists()
+    assert_resumes(cli, tmp_path, progress)

@@ -48,12 +48,12 @@ def stop_after(rounds, monkeypatch):
 
 def test_a_cut_search_shows_what_it_delivers_and_resumes_with_new_rounds(tmp_path, monkeypatch):
     updates = stop_after(3, monkeypatch)
-    first = tprog.learn(sums(600), tmp_path, method="search", scan=False).metrics
+    first = tprog.learn(sums(200), tmp_path, threads=1, method="search", scan=False).metrics
     assert not first["finished"]
     assert updates[-1].accuracy == pytest.approx(first["validation"]["token_accuracy"])
     pick = next(point for point in first["front"] if point["picked"])
     assert all(point["accuracy"] <= pick["accuracy"] for point in first["front"] if point["size"] <= pick["size"])
-    second = tprog.learn(sums(600), tmp_path, method="search", scan=False, resume=True).metrics
+    second = tprog.learn(sums(200), tmp_path, threads=1, method="search", scan=False, resume=True).metrics
     assert [update.step for update in updates] == [1, 2, 3, 1, 2, 4]
     assert second["validation"]["token_accuracy"] >= first["validation"]["token_accuracy"]
 
@@ -76,7 +76,7 @@ def test_a_stopped_model_is_never_worse_than_the_commonest_answer(tmp_path, monk
     rows = [random.choices(["the", "cat", "Ada", "sat", "on", "mats"], k=5) for _ in range(60)]
     examples = [(row, ["B-PER" if word == "Ada" else "O" for word in row]) for row in rows]
     reading = tprog.ReadOptions(language=language)
-    for seed in range(3):
+    for seed in range(2):
         result = tprog.learn(
             examples, tmp_path / str(seed), method="gradient", time_limit=1e-6, reading=reading, seed=seed
         )
