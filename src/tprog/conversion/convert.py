@@ -4,7 +4,7 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from tprog.budget import Stopwatch
+from tprog.budget import Budget, Stopwatch
 from tprog.conversion.checkpoint import ARGUMENTS, WEIGHTS, read_flags, read_weights
 from tprog.conversion.examples import THEIR_TASKS, their_splits
 from tprog.conversion.model import their_program
@@ -21,6 +21,7 @@ from tprog.store.workspace import open_workspace
 from tprog.training.switches import default_switches
 
 _KEPT_EXAMPLES = 2000, 300  # for training and validation; pruning and scoring on all would take far longer
+_SECONDS_TO_CHECK = 1.0  # that the forms of a large program agree; `verify` goes further
 
 
 def convert(
@@ -74,6 +75,7 @@ def convert(
         metrics = summarise(outcome, Scorer(splits), monitor) | {"source": splits.source, "seed": flags.seed}
         front = front_of(outcome, metrics["validation"]["token_accuracy"])
         metrics |= {"seconds": watch.seconds, "notes": [note], "front": list(front.values())}
+        (checking := Budget()).start(_SECONDS_TO_CHECK)
         with workspace.publishing(monitor) as draft:
-            check_and_write(draft, outcome, metrics, splits.test, list(front))
+            check_and_write(draft, outcome, metrics, splits.test, list(front), checking)
         return with_missing_files(workspace.folder, monitor)
