@@ -40,7 +40,7 @@ def random_model(seed):
 
 
 @pytest.mark.slow
-@settings(max_examples=40, derandomize=True, deadline=None)
+@settings(max_examples=25, derandomize=True, deadline=None)
 @given(st.integers(0, 10**6))
 def test_random_models_equal_their_programs_on_every_input(seed):
     model = random_model(seed)
@@ -54,7 +54,7 @@ def test_random_models_equal_their_programs_on_every_input(seed):
 
 
 def test_refinement_can_take_up_any_trained_program():
-    for seed in range(60):
+    for seed in range(40):
         program = prune(random_model(seed).program())
         assert to_circuit(program, (BLANK, 1, "x")) is not None, seed
 

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Collection
+from itertools import islice
 from pathlib import Path
 from typing import Annotated
 
@@ -15,7 +16,7 @@ from tprog.store.stamps import validated
 
 ARGUMENTS, WEIGHTS = "args.json", "model.pt"
 _FIRST_SAFE_TORCH = "2.10"  # CVE-2026-24747
-_MOST_EXAMPLES = 2_000_000
+_MOST_EXAMPLES, _MOST_SEARCHED = 2_000_000, 5000
 
 # Flags of theirs, each with the one value that a program can follow.
 _FOLLOWED = {
@@ -56,10 +57,12 @@ class Flags(BaseModel):
 def read_flags(folder: Path, tasks: Collection[str]) -> Flags:
     """Refuses a data set other than these, and any option that a program cannot follow."""
     if not all((folder / name).is_file() for name in (ARGUMENTS, WEIGHTS)):
-        inside = "".join(f", such as {path.parent}" for path in sorted(folder.rglob(WEIGHTS))[:1])
+        found = (
+            f", such as {path.parent}" for path in islice(folder.rglob("*"), _MOST_SEARCHED) if path.name == WEIGHTS
+        )
         raise TprogError(
             f"{folder} is not a folder with {ARGUMENTS} and {WEIGHTS}. Name one that the authors' src/run.py wrote "
-            f"with --save{inside}."
+            f"with --save{next(found, '')}."
         )
     path = folder / ARGUMENTS
     try:

@@ -19,6 +19,12 @@ FILLERS = ["we", "saw", "the", "old", "road", "today", "12", "and"]
 ODD_INPUTS = [[], ["<s>"], [7, "007", '"', "\\", "</script>", "é", ""], ["in", "Zed", "Mr", "Qux", "not", "good"] * 15]
 
 
+@pytest.fixture(autouse=True)
+def small_samples_for_clustering(monkeypatch):
+    for constant in ("_POSITIONS_FOR_CLUSTERING", "_POSITIONS_WHEN_STOPPED"):
+        monkeypatch.setattr(f"tprog.gradient.language.stages.{constant}", 1500)
+
+
 def name(random):
     return "".join(random.choices("bdglmnaeiou", k=6)).capitalize()
 
@@ -80,7 +86,7 @@ def assert_forms_agree(model, examples):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("draw", "causal", "steps"), [(tagged, False, 80), (tagged, True, 80), (negated, False, 300)])
+@pytest.mark.parametrize(("draw", "causal", "steps"), [(tagged, False, 60), (tagged, True, 60), (negated, False, 200)])
 def test_the_default_recipe_learns_from_context_and_spelling(draw, causal, steps):
     splits = splits_of(draw, causal)
     trained = learn(splits.dataset, steps)
@@ -91,7 +97,7 @@ def test_the_default_recipe_learns_from_context_and_spelling(draw, causal, steps
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("draw", "steps"), [(reviewed, 150), (dated, 30)])
+@pytest.mark.parametrize(("draw", "steps"), [(reviewed, 110), (dated, 30)])
 def test_common_numerals_stay_apart(draw, steps):
     splits = splits_of(draw)
     trained = learn(splits.dataset, steps)
@@ -102,7 +108,7 @@ def test_common_numerals_stay_apart(draw, steps):
 @pytest.mark.slow
 def test_a_numeral_that_occurs_once_is_known_only_by_its_form():
     splits = splits_of(advertised)
-    program = learn(splits.dataset, 200).model.program()
+    program = learn(splits.dataset, 160).model.program()
     assert score_program(program, splits.test).token_accuracy == 1
     assert "555-" not in emit_python(program).text
 

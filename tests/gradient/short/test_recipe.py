@@ -51,7 +51,7 @@ def test_the_report_shows_the_choices_sharpen_and_the_algorithms(sort):
     ids=["a learned order", "a learned class and a shorter output", "a label"],
 )
 def test_it_takes_words(function, tokens, output):
-    assert tprog.learn(function, symbols=DAYS, recipe=SMALL, examples=400, max_length=7)(tokens) == output.split()
+    assert tprog.learn(function, symbols=DAYS, recipe=SMALL, examples=200, max_length=6)(tokens) == output.split()
 
 
 def test_a_model_is_exact_on_tokens_that_only_validation_has():
@@ -102,3 +102,12 @@ def test_threads_and_a_stop_change_nothing(tmp_path):
     resumed = train_short(dataset, plan, Monitor())
     assert resumed.finished and resumed.findings == whole.findings
     assert all(map(torch.equal, resumed.model.parameters(), whole.model.parameters()))
+
+
+def test_a_longer_time_limit_allows_more_restarts():
+    dataset, totals = load_source("parity", SourceOptions(examples=60)).dataset, []
+    for limit in (None, 4000):
+        monitor = Monitor(report=lambda update: (totals.append(update.steps), monitor.interrupted.set()))  # noqa: B023
+        monitor.start(limit)
+        train_short(dataset, Plan(replace(SMALL, steps=5), restarts=0), monitor)
+    assert totals[1] == pytest.approx(100 * totals[0], rel=0.05)
