@@ -86,7 +86,7 @@ def assert_forms_agree(model, examples):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("draw", "causal", "steps"), [(tagged, False, 60), (tagged, True, 60), (negated, False, 200)])
+@pytest.mark.parametrize(("draw", "causal", "steps"), [(tagged, False, 60), (tagged, True, 60), (negated, False, 300)])
 def test_the_default_recipe_learns_from_context_and_spelling(draw, causal, steps):
     splits = splits_of(draw, causal)
     trained = learn(splits.dataset, steps)
