@@ -44,7 +44,7 @@ def compile_column_kernels() -> None:
 
 
 def _is_for_columns(compiled: Any) -> bool:
-    return compiled.py_func.__module__ in (columns.__name__, scores.__name__)
+    return compiled.py_func.__module__ in (columns.__name__, scores.__name__, items.__name__)
 
 
 @contextlib.contextmanager

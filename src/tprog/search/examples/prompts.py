@@ -29,6 +29,10 @@ class PromptVariables:
     def at(self, value: Term, index: Term) -> Term:
         return make(FETCH, value, POSITION_COLUMN, index, mode=k.UP_TO | k.SAME)
 
+    def read_out(self) -> list[Term]:
+        """The prompt's token at each step, from its start and from its end."""
+        return [self.at(self.tokens, index) for index in (self.step, self.step_from_end)]
+
     def costs(self, numeric: Term | None, commonest: int) -> dict[Term, int]:
         """What a round starts from."""
         unwritten = make(GROUP_TOTAL, make(SIGN, self.in_prompt), self.tokens, mode=k.UP_TO | k.SAME)

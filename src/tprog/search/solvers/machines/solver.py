@@ -28,7 +28,7 @@ from tprog.search.solvers.machines.templates import machine_template
 from tprog.search.term_types import COLUMN, FLAG, ORDERED
 from tprog.search.turns import by_turns
 
-_SCANNED_COLUMNS = 24  # that a turn tries as a machine's input
+_SCANNED_COLUMNS, _MOST_SCANNED_VALUES = 24, 12  # that a turn tries as a machine's input
 _ANNEALED_EXAMPLES, _MOST_ANNEALED_CELLS = 400, 10_000  # the shortest, unless they have more cells than this
 _ANNEALED_STATES = 16  # spare states smooth the way, and are merged afterwards
 _MOST_ANNEALED_SYMBOLS, _ANNEALINGS = 6, 5
@@ -97,10 +97,11 @@ class MachineSolver:
         context, grid = self.context, self._sample(2_000)
         leads = by_turns([goal.leads for plan in context.plans for goal in plan.goals])
         tests = sorted((term for term in context.variables if term.type & FLAG), key=bits)
+        read = self.corpus.prompt.read_out() if self.corpus.prompt else ()
         offered = by_turns(
-            [context.guess, _neighbour_tests(self.corpus), context.token_tables, column_parts(*leads), tests]
+            [read, context.guess, _neighbour_tests(self.corpus), context.token_tables, column_parts(*leads), tests]
         )
-        few = [term for term in offered if 1 < len(distinct(grid.values(term)[grid.has_token])[0]) <= 8]
+        few = [term for term in offered if 1 < len(distinct(grid.values(term)[grid.has_token])[0]) <= _MOST_SCANNED_VALUES]
         few = few[:_SCANNED_COLUMNS]
         yield from ((term,) for term in few)
         yield from ((self.corpus.tokens, term) for term in few[: len(few) // 4])
