@@ -12,7 +12,6 @@ from tprog.budget import spend
 from tprog.data.examples import Example
 from tprog.data.metrics import score_program
 from tprog.errors import TprogError
-from tprog.learning.probes import probe_inputs as probe_inputs
 from tprog.program import Program
 from tprog.program.interpreter import Slots, without_blanks
 from tprog.program.values import value_of

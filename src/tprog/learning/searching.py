@@ -6,7 +6,8 @@ from random import Random
 from tprog.budget import Stage
 from tprog.data.examples import Dataset
 from tprog.learning.outcome import Outcome, tidied
-from tprog.learning.rivals import is_right_on, probe_inputs
+from tprog.learning.probes import probe_inputs
+from tprog.learning.rivals import is_right_on
 from tprog.learning.settings import Settings
 from tprog.program import Program
 from tprog.progress import Monitor
