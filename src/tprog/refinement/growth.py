@@ -20,11 +20,12 @@ def grown(start: Program, dataset: Dataset, monitor: Monitor, seed: int) -> Iter
     seconds = min(max(len(dataset.train) / _EXAMPLES_A_SECOND, _FEWEST_SECONDS), _MOST_SECONDS)
     renamed = replace(monitor, report=lambda update: monitor.report(replace(update, stage="refining")))
     budget = renamed.share(_SEARCH_SHARE).within(seconds)
-    found = search(dataset, budget, seed=seed, threads=1, solvers=[ColumnSolver], guess=start)
-    yield from (replace(program, max_length=start.max_length) for program in found.front)
+    guess = replace(start, layout=replace(start.layout, end_marker=False))  # which would lengthen every program
+    found = search(dataset, budget, seed=seed, threads=1, solvers=[ColumnSolver], guess=guess)
+    yield from found.front
     trained = {operation.name for operation in start.operations}
     added = [operation for operation in found.best.operations if operation.name not in trained]
-    if added and not found.fits and isinstance(start.output, Readout) and found.best.layout == start.layout:
+    if added and not found.fits and isinstance(start.output, Readout):
         readout = replace(start.output, terms=(*start.output.terms, *(Votes(each.name, ()) for each in added)))
         joined = replace(start, operations=(*start.operations, *added), output=readout)
         yield from smaller_programs(eliminate(joined, dataset, seed))

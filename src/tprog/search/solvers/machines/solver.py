@@ -101,7 +101,9 @@ class MachineSolver:
         offered = by_turns(
             [read, context.guess, _neighbour_tests(self.corpus), context.token_tables, column_parts(*leads), tests]
         )
-        few = [term for term in offered if 1 < len(distinct(grid.values(term)[grid.has_token])[0]) <= _MOST_SCANNED_VALUES]
+        few = [
+            term for term in offered if 1 < len(distinct(grid.values(term)[grid.has_token])[0]) <= _MOST_SCANNED_VALUES
+        ]
         few = few[:_SCANNED_COLUMNS]
         yield from ((term,) for term in few)
         yield from ((self.corpus.tokens, term) for term in few[: len(few) // 4])
