@@ -243,3 +243,13 @@ def test_weights_of_version_4_open_with_their_pairs_and_subspaces(tmp_path):
     model = tprog.load_weights(tmp_path / "weights")
     assert (model("a b a"), model.matrix("hist").rows) == (["2", "1", "2"], ["0", "1", "2", "3"])
     assert (len(model.config.edges), len(model.config.edge_effects), model.pairs[0]["clean"]) == (4, 4, ["a", "b", "a"])
+
+
+@pytest.mark.filterwarnings("ignore:The program was")
+def test_an_edited_run_and_a_lone_program_py_open_with_their_formats(tmp_path):
+    zipfile.ZipFile(STORED / "version-3-edited.zip").extractall(tmp_path)
+    assert Run(run := tmp_path / "descending").edit().changes == ["changed rank"] and Run(run).metrics()["exact"]
+    assert (tprog.run(run, "0 2 1"), tprog.run(run / "program.json", "0 2 1")) == (["2", "1", "0"], ["0", "1", "2"])
+    for name in ("alone.py", "alone.json"):
+        program = tprog.load(tmp_path / name)
+        assert program.output_format.text(program("a|b ###")) == "(A| B)"

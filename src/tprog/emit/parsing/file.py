@@ -117,7 +117,7 @@ class File:
             if not isinstance(value, int if kind is bool else kind):
                 raise Refusal(statement, f"{name} must be of type {kind.__name__}.")
             with blaming(statement):
-                change: Any = {name.lower(): kind(map(value_of, value) if name == "VOCABULARY" else value)}
+                change: Any = {name.lower(): kind(map(value_of, names[name]) if name == "VOCABULARY" else value)}
                 for part in ("layout", "input_format", "output_format"):
                     if hasattr(getattr(frame, part), name.lower()):
                         change = {part: replace(getattr(frame, part), **change)}
