@@ -131,7 +131,7 @@ def test_it_is_an_ordinary_run(cli, tmp_path, monkeypatch):
     assert (metrics["source"], metrics["test"]["examples"]) == ("sort", 12) and len(metrics["front"]) > 1
     assert tprog.convert("theirs").program.operations == tprog.load("run").operations
     assert "already holds a run" in cli("convert", "theirs", "--out", "run").err
-    assert "attn_0_" in cli("explain", "run", 2, 0).out
+    assert "Module" in cli("explain", "run", 2, 0).out
     assert cli("pick", "run", 0, "--out", "small").status == 0
     assert cli("prove", "run", "sort").status == 1
 

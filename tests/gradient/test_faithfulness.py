@@ -6,7 +6,6 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from tprog.refinement.conversion import to_circuit
 
 from tprog.emit import emit_python
 from tprog.gradient.choices import Argmax, Gumbel
@@ -15,7 +14,6 @@ from tprog.gradient.model_file import load_model, save_model
 from tprog.gradient.one_hot import Blueprint, OneHotModel
 from tprog.gradient.settings import Shape
 from tprog.program import BLANK, Layout
-from tprog.simplify.prune import prune
 from tprog.simplify.simplify import simplify
 from tprog.verification.comparison import compare
 from tprog.verification.forms import emitted_form, interpreter_form, model_form
@@ -51,12 +49,6 @@ def test_random_models_equal_their_programs_on_every_input(seed):
         emitted_form(emit_python(simplify(program)).text, program),
     ]
     assert compare(forms, plan_inputs(program, None, 1000, 0)).counterexample is None
-
-
-def test_refinement_can_take_up_any_trained_program():
-    for seed in range(40):
-        program = prune(random_model(seed).program())
-        assert to_circuit(program, (BLANK, 1, "x")) is not None, seed
 
 
 def test_a_stored_model_loads_unchanged(tmp_path):

@@ -57,9 +57,10 @@ def test_the_readout_is_fitted_again_and_keeps_its_slopes():
     counts = Sum("same", Relation("tokens", "tokens", "==")), Sum("unlike", Relation("tokens", "tokens", "!="))
     poor = Readout(("few", "many"), (0, 0), (Slope("same", (0, 10)), Slope("unlike", (10, 0))))
     program = Program(counts, poor, LETTERS, 5)
-    pruned = next(eliminate(program, dataset, 0))[1].program
+    pruned = next(eliminate(program, dataset, 0))[1]
     assert [(type(term), term.variable) for term in pruned.output.terms] == [(Slope, "same")]
-    assert score_program(pruned, dataset.validation).exact and not score_program(program, dataset.validation).exact
+    assert score_program(pruned.readable(), dataset.validation).exact
+    assert not score_program(program, dataset.validation).exact
 
 
 def test_a_program_without_a_readout_is_ranked():
@@ -91,5 +92,5 @@ def test_any_program_is_pruned_to_its_inputs():
             answers = program.predict(inputs)
             examples = tuple(Example(words, tuple(filter(None, slots))) for words, slots in zip(inputs, answers))
             removals = list(eliminate(program, Dataset(examples, examples, program.layout, program.vocabulary, 3), 0))
-            assert sorted(name for name, _ in removals) == sorted(each.name for each in program.operations)
+            assert sorted(each.name for each, _ in removals) == sorted(each.name for each in program.operations)
             assert not removals or len(removals[-1][1].readable().operations) <= 1

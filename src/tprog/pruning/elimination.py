@@ -12,8 +12,7 @@ from random import Random
 import numpy as np
 
 from tprog.data.examples import Dataset, Example, Examples
-from tprog.data.metrics import score_program
-from tprog.program import Program, Readout
+from tprog.program import Constant, Map, Operation, Program, Readout
 from tprog.program.variables import needed_operations
 from tprog.pruning.readouts import Refit, Sample
 from tprog.simplify.prune import prune
@@ -33,28 +32,26 @@ class Remainder:
 
     @cached_property
     def loss(self) -> float:
-        if self.refit:
-            return self.refit.regression.loss()
-        return -score_program(self.program, self.sample.examples).token_accuracy
+        return self.refit.regression.loss() if self.refit else -self.sample.score(self.output).token_accuracy
 
     @cached_property
-    def program(self) -> Program:
-        return self._with(self.refit.readout() if self.refit else None)
+    def output(self) -> str | Readout:
+        return self.refit.readout() if self.refit else self.sample.program.output
+
+    @cached_property
+    def operations(self) -> tuple[Operation, ...]:
+        """Those that the output still reads."""
+        read = [self.output] if isinstance(self.output, str) else [term.variable for term in self.output.terms]
+        return needed_operations(self.sample.operations, read)
 
     def readable(self) -> Program:
         """With small scores, and without the constants."""
-        return prune(self._with(self.refit.rounded() if self.refit else None))
-
-    def _with(self, readout: Readout | None) -> Program:
-        program = self.sample.program
-        read = [term.variable for term in readout.terms] if readout else program.output_variables
-        return replace(
-            program, operations=needed_operations(self.sample.operations, read), output=readout or program.output
-        )
+        output = self.refit.rounded() if self.refit else self.output
+        return prune(replace(self.sample.program, operations=tuple(self.sample.operations), output=output))
 
 
-def eliminate(program: Program, dataset: Dataset, seed: int) -> Iterator[tuple[str, Remainder]]:
-    """Each operation's name, the least needed first, with what is left without it and all before it.
+def eliminate(program: Program, dataset: Dataset, seed: int) -> Iterator[tuple[Map, Remainder]]:
+    """Each operation as the constant that replaces it, the least needed first, with what is left then.
 
     Only training examples are read.
     """
@@ -66,14 +63,15 @@ def eliminate(program: Program, dataset: Dataset, seed: int) -> Iterator[tuple[s
     rest = Remainder(sample, Refit.of(readout, sample) if readout else None, 8, _FIRST_LASSO)
     costs = dict.fromkeys([operation.name for operation in reversed(program.operations)], -math.inf)
     for lasso, next_lasso in pairwise(np.linspace(_FIRST_LASSO, _LAST_LASSO, count + 1)):
-        trials: dict[str, Remainder] = {}
+        trials: dict[str, tuple[Map, Remainder]] = {}
         while (name := min(costs, key=costs.__getitem__)) not in trials:  # costs mostly rise, so few need measuring
-            sample, changed = rest.sample.without(name)
-            trials[name] = Remainder(sample, rest.refit, 2, lasso, changed)
-            costs[name] = trials[name].loss - rest.loss
-        yield name, (rest := Remainder(trials[name].sample, trials[name].refit, 4, next_lasso))
+            sample, changed = rest.sample.without(constant := Map(name, Constant(rest.sample.commonest(name))))
+            trials[name] = constant, (trial := Remainder(sample, rest.refit, 2, lasso, changed))
+            costs[name] = trial.loss - rest.loss
+        constant, trial = trials[name]
+        yield constant, (rest := Remainder(trial.sample, trial.refit, 4, next_lasso))
         del costs[name]
-        costs |= dict.fromkeys(costs.keys() - {operation.name for operation in rest.program.operations}, -math.inf)
+        costs |= dict.fromkeys(costs.keys() - {operation.name for operation in rest.operations}, -math.inf)
 
 
 def _with_new_words(examples: Examples, dataset: Dataset, random: Random) -> Examples:

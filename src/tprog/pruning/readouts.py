@@ -8,13 +8,14 @@ import numpy as np
 
 from tprog.budget import spend
 from tprog.data.examples import Example, target_slots
-from tprog.data.metrics import rows_of
-from tprog.program import Constant, Map, Operation, Program, Readout, Slope, Value, Votes
+from tprog.data.metrics import Score, rows_of, score, with_early_ends
+from tprog.program import Map, Operation, Program, Readout, Slope, Value, Votes
 from tprog.program.columns import Column, encode
-from tprog.program.interpreter import Batch, apply, batches_by_length, execute
+from tprog.program.interpreter import Batch, Slots, apply, batches_by_length, execute, output_column, read_slots
 from tprog.program.variables import needed_operations
 from tprog.regression import FINEST_SCALE, Array, Features, Regression, softmax
 
+_SECONDS_TO_SCORE = 1e-6  # a position
 _DOUBT = 0.02  # how much less sure of its answers the trained readout is made than it is right
 _SCALES = (2, 4, 16, 64, 256)  # integer steps for each nat, the most readable first
 _ROUNDING_LOSS = 0.15  # the share of further errors that smaller integers may bring
@@ -51,12 +52,11 @@ class Sample:
         column = self.at_slots(name)
         return column.values[np.bincount(column.codes, minlength=1).argmax()]
 
-    def without(self, name: str) -> tuple[Self, set[str]]:
-        """The sample with this variable always at its commonest value, and the variables that may have changed."""
-        constant = Map(name, Constant(self.commonest(name)))
-        replaced = [constant if operation.name == name else operation for operation in self.operations]
+    def without(self, constant: Map) -> tuple[Self, set[str]]:
+        """The sample with this constant in place of its variable, and the variables that may have changed."""
+        replaced = [constant if operation.name == constant.name else operation for operation in self.operations]
         operations = needed_operations(replaced, self.program.output_variables)
-        changed, parts = {name}, [dict(columns) for columns in self.columns]
+        changed, parts = {constant.name}, [dict(columns) for columns in self.columns]
         for operation in operations:
             if not changed.isdisjoint([operation.name, *operation.inputs]):
                 changed.add(operation.name)
@@ -64,6 +64,14 @@ class Sample:
                     spend(1e-4 + 3e-8 * batch.tokens.codes.size)
                     columns[operation.name] = apply(operation, columns, batch)
         return replace(self, operations=operations, columns=parts), changed
+
+    def score(self, output: str | Readout) -> Score:
+        """That of its operations with this output."""
+        rows: list[Slots] = []
+        for batch, columns in zip(self.batches, self.columns):
+            spend(_SECONDS_TO_SCORE * batch.tokens.codes.size)
+            rows += read_slots(output_column(output, columns, batch), batch)
+        return score(list(map(with_early_ends, rows)) if self.program.layout.generates else rows, self.examples)
 
 
 class _Term(NamedTuple):
