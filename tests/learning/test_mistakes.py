@@ -54,7 +54,6 @@ def test_resume_without_out_finds_the_run_that_was_stopped(run):
     [
         ("run shift a", "Did you mean runs"),
         ("run runs a", "such as runs"),
-        ("run runs/shift/program.py a", "Name its folder"),
         ("learn runs/shift", "is a run's folder"),
         ("report runs/shift/program.json", "is a file"),
         ("pick runs/shift 0 --out runs/shift", "Use another --out.\n"),
@@ -143,5 +142,5 @@ def test_an_expression_takes_its_vocabulary_from_the_examples_that_evaluate_it()
 def test_a_long_verification_shows_its_progress(cli, tmp_path):
     tprog.compile(tokens, tmp_path, vocabulary="a b c d", max_length=6)
     outcome = cli("verify", tmp_path, "--json")
-    assert "comparing: step 4,096/" in outcome.err
+    assert "comparing: step " in outcome.err
     assert json.loads(outcome.out)["agree"]

@@ -16,7 +16,7 @@ from tprog.verification.variants import variants_of
 
 _MOST_OPERATIONS = 60  # a larger program has too many variants to try
 _MOST_RIVALLING = 150  # variants, each of which is run on all probes if it fits
-_MOST_SOLVED, _MOST_ON_NEAR_MISSES = 3, 12  # contenders, and any that fit
+_MOST_SOLVED, _MOST_ON_NEAR_MISSES = 3, 12  # contenders of a few examples, and any programs that fit
 _UNEXAMINED = "It fits every example, but time ran out before it was checked for longer inputs. Raise --time-limit."
 _RIVALLED = (
     "It fits every example, but so does another program that is about as short. Add the example that is asked for."
@@ -43,7 +43,7 @@ def examined(outcome: Outcome, dataset: Dataset, splits: Splits, seed: int, moni
         others = [*outcome.contenders, *variants[:_MOST_RIVALLING]] * outcome.fits
         probes = probe_inputs(dataset, seed, new_numbers=not splits.has_stated_length)
         can_ask = oracle.is_well_formed if oracle else probes.__contains__ if has_parts(dataset) else bool
-        rivals = find_rivals(program, others, examples, probes, can_ask, outcome.contenders[:_MOST_SOLVED])
+        rivals = find_rivals(program, others, examples, probes, can_ask, outcome.contenders[: _MOST_SOLVED * is_few])
         edits = [] if is_few or oracle else near_misses(dataset, seed)
         fitting = islice((other for other in others if edits and is_right_on(other, examples)), _MOST_ON_NEAR_MISSES)
         near = next(filter(None, (first_difference(program, other, edits) for other in fitting)), None)
