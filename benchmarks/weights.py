@@ -148,8 +148,8 @@ def truth(arguments, realistic=False):
             continue
         with tempfile.TemporaryDirectory() as folder:
             began = time.process_time()
-            model = tprog.compile(program, folder, realistic=realistic, seed=arguments.seed).model
-            seconds, found = time.process_time() - began, Patcher(Path(folder)).effects()
+            tprog.compile(program, folder, realistic=realistic, seed=arguments.seed)
+            seconds, found, model = time.process_time() - began, Patcher(Path(folder)).effects(), load_weights(folder)
         config = model.config
         listed = dict(zip(config.edges, config.edge_effects))
         gap = max(abs(listed.get(edge, 0) - found.get(edge, 0)) for edge in listed | found)

@@ -8,6 +8,7 @@ from random_programs import random_program
 
 import tprog
 from tprog.compiler.inputs import random_rows
+from tprog.compiler.realistic import training
 from tprog.compiler.weights import compile_weights
 from tprog.rasp import library, tokens
 from tprog.transformer.files import save_weights
@@ -31,6 +32,18 @@ def test_patching_finds_the_listed_edges_and_each_subspace_gives_its_variable(na
     for pair in model.pairs:
         assert pair["clean_ids"][: len(ids := model.ids(pair["clean"]))] == ids
         assert len(pair["clean_ids"]) <= len(pair["corrupt_ids"])
+
+
+@pytest.mark.slow
+def test_the_files_of_realistic_weights_hold_their_truth_too(tmp_path, monkeypatch):
+    for name in ("_STEPS_A_ROUND", "_NOISE_DRAWS"):
+        monkeypatch.setattr(training, name, 1)
+    weights = tprog.compile((tokens == "a").named("is_a"), tmp_path, vocabulary="a b c", max_length=3, realistic=True)
+    model, rows = tprog.load_weights(tmp_path), random_rows(weights.program, 20, 0)
+    assert list(Patcher(tmp_path).effects()) == list(model.config.edges) == [("embed", "unembed")]
+    assert subspace_accuracies(model, weights.program, rows) == dict.fromkeys(
+        ["tokens", "positions", "is_a", "answer"], 1
+    )
 
 
 def test_pairs_of_different_lengths_show_the_nodes_that_count():

@@ -141,6 +141,7 @@ def read_weights(folder: Path) -> tuple[Config, Tensors, Tensors, Pairs]:
 
 
 def _save_tensors(path: Path, tensors: Tensors, config: Config) -> None:
+    tensors = {name: np.ascontiguousarray(tensor) for name, tensor in tensors.items()}  # safetensors ignores strides
     with replacing(path) as draft:
         try:  # straight to the file, since making its bytes first takes twice their size again
             safetensors.numpy.save_file(tensors, draft, {"config": _checksum(config)})
