@@ -48,7 +48,7 @@ class ExampleBatches:
     def agrees(self, program: Program) -> bool:
         return all((_answers(program, *batch) == answers).all() for batch, answers in zip(self.batches, self.answers))
 
-    def first_agreeing(self, program: Program, name: str, rewrites: Iterable[list[Operation]]) -> Program:
+    def first_agreeing(self, program: Program, name: str, rewrites: Iterable[Sequence[Operation]]) -> Program:
         """The program with the first rewrite of the named operation that changes no answer, or else the same one."""
         candidates = (with_operations(program, name, *operations) for operations in rewrites)
         return next(filter(self.agrees, filter(None, candidates)), program)

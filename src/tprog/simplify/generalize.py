@@ -49,8 +49,8 @@ def tidy(program: Program, examples: Sequence[Example], monitor: Monitor) -> Pro
             break
         if isinstance(operation, Head) and operation.sees_start:
             without_start = replace(operation, sees_start=False)
-            if program is not (program := evidence.first_agreeing(program, operation.name, [[without_start]])):
-                operation = without_start
+            if (changed := evidence.first_agreeing(program, operation.name, [[without_start]])) is not program:
+                program, operation = changed, without_start
         rewrites = TableRules(program, evidence, bound_only=False).rewrites(operation)
         program = evidence.first_agreeing(program, operation.name, rewrites)
     return prune(program)
@@ -71,10 +71,10 @@ def _without_bound_tables(program: Program, evidence: ExampleBatches) -> Program
     for operation in program.operations:
         while length_bound_parts(operation, growing_variables(program)):
             rewrites = TableRules(program, evidence, bound_only=True).rewrites(operation)
-            if program is (program := evidence.first_agreeing(program, operation.name, rewrites)):
+            if (changed := evidence.first_agreeing(program, operation.name, rewrites)) is program:
                 failures += 1
                 break
-            operation = next(new for new in program.operations if new.name == operation.name)
+            program, operation = changed, next(new for new in changed.operations if new.name == operation.name)
         if failures == _MAX_FAILURES:
             break
     return program

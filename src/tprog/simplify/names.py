@@ -25,7 +25,7 @@ _INFIXES = {
     "==": "is", "!=": "is_not", "<": "is_below", "<=": "is_at_most", ">": "is_above", ">=": "is_at_least",
 }  # fmt: skip
 _RESULTS = {"+": "total", "-": "difference", "*": "product", "/": "ratio", "//": "ratio", "%": "rest", "if": "case"}
-_STATES = {"+": "running_total", "//": "carry", "%": "residue", "min": "counter", "max": "counter"}
+_STATES = {"+": "running_total", "//": "carry", "%": "residue"}
 
 
 def variable_names(program: core.Program) -> dict[str, str]:
@@ -77,8 +77,8 @@ def _noun(operation: core.Operation, nouns: Words) -> str:
             return "count" if added is None or nouns[added].startswith("is_") else "sum"
         case core.Mean():
             return "mean"
-        case core.Scan(_, (first, *_)):
-            return _STATES.get(getattr(first, "function", ""), "state")
+        case core.Scan(_, steps):
+            return _STATES.get(steps[0].function, "state") if isinstance(steps[0], Call) else "state"
         case _:
             assert_never(operation)
 

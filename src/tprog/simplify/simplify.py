@@ -39,13 +39,13 @@ def _as_formula(operation: Operation, reach: Reach) -> Operation | None:
     if isinstance(operation, Map) and names and tables_in(operation.expression):
         cells = tabulate_expression(operation.expression, names, reach.cells(operation))
         formula = simplest_formula(names, cells, facts.kinds)
-        return formula and Map(operation.name, formula)
+        return Map(operation.name, formula) if formula else None
     if isinstance(operation, Scan) and len(operation.initial) == 1 and tables_in(operation.transition[0]):
         read = {name: facts.key_domain(name, sees_start=False) for name in names if name != POSITIONS}
         machine = operation.machine(facts.domains | read) or {}
         cells = {(*state, *cell): after[0] for state, row in machine.items() for cell, after in row.items()}
         formula = simplest_formula((STATE.name, *names), cells, facts.inside(operation).kinds, wraps=True)
-        return formula and replace(operation, transition=(formula,))
+        return replace(operation, transition=(formula,)) if formula else None
     return None
 
 

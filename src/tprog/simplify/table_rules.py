@@ -19,7 +19,7 @@ from tprog.simplify.relations import ranked_relations
 _RELATIONS_TRIED = 3
 _MAX_EXCEPTIONS = 2
 
-Rewrites = Iterator[list[Operation]]
+Rewrites = Iterator[Sequence[Operation]]
 """Each is the operations that might take one's place."""
 
 

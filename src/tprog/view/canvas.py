@@ -14,7 +14,13 @@ from matplotlib.transforms import Affine2D, Bbox
 INK, SOFT = "#1e242c", "#5c6673"
 _POINTS_PER_PIXEL = 0.72
 _ROW_WIDTH, _GAP = 1100, 22
-_PLAIN = {"color": INK, "va": "center_baseline", "rotation_mode": "anchor", "parse_math": False, "usetex": False}
+_PLAIN: dict[str, Any] = {
+    "color": INK,
+    "va": "center_baseline",
+    "rotation_mode": "anchor",
+    "parse_math": False,
+    "usetex": False,
+}
 _MONO, _SANS = "DejaVu Sans Mono", "DejaVu Sans"  # Matplotlib ships both
 
 
@@ -30,7 +36,8 @@ class Canvas:
     """Each panel is drawn around its own origin. `finish` sets them side by side, by the room that they took."""
 
     def __init__(self) -> None:
-        self.figure = _Picture((1, 1), 100, facecolor="white", layout="none")
+        self.figure = _Picture((1, 1), 100, facecolor="white")
+        self.figure.set_layout_engine("none")
         FigureCanvasAgg(self.figure)  # which measures text
         self.axes = self.figure.add_axes((0, 0, 1, 1), xlim=(0, 100), ylim=(100, 0))
         self.axes.set_axis_off()

@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from matplotlib.colors import ListedColormap
@@ -69,17 +70,16 @@ def _grid(canvas: Canvas, grid: Grid, tone: str, width: float = 0) -> None:
     """Starts a panel, whose origin is the top left corner of the cells."""
     rows, columns, cell = len(grid.rows.labels), len(grid.columns.labels), grid.cell
     canvas.start_panel(max(width, columns * cell), rows * cell)
-    filled = np.ma.array(
-        [np.isin(range(columns), row) for row in grid.filled], mask=np.tri(columns, rows, -1).T * grid.causal
-    )
+    unseen = ~np.tri(rows, columns, dtype=bool) & grid.causal
+    filled = np.ma.array([np.isin(range(columns), row) for row in grid.filled], mask=unseen)
     edges, colours = (cell * np.arange(count + 1) for count in (columns, rows)), ListedColormap([_GROUND, tone])
     canvas.axes.pcolormesh(*edges, filled, cmap=colours, vmin=0, vmax=1, ec="white", lw=0.5, transform=canvas.place)
     dots = [(column, row) for row, chosen in enumerate(grid.dotted) for column in chosen]
     for marker, places in ((".", dots), ("x", [(0, row) for row in grid.crossed])):
         canvas.axes.plot(*(np.reshape(places, (-1, 2)).T + 0.5) * cell, marker, color=tone, transform=canvas.place)
 
-    def label(x: float, y: float, text: str, **style: object) -> None:
-        canvas.write(x, y, shortened(text, 24), *[8.5] * (text in Mark.__members__), **style)
+    def label(x: float, y: float, text: str, **style: Any) -> None:
+        canvas.write(x, y, shortened(text, 24), 8.5 if text in Mark.__members__ else 11, **style)
 
     for row, text in enumerate(grid.rows.labels):
         canvas.write(-5, y := (row + 0.5) * cell, str(row), 9, color=SOFT, style="italic", ha="right")

@@ -228,7 +228,12 @@ def _score_rows(scores: ReadoutSum, folded: Container[str]) -> list[list[str]]:
     ]
     if minor := [term.scores for term in scores.terms if term.variable in folded]:
         named.append(("minor operations", list(map(sum, zip(*minor)))))
-    table = [("Scores", scores.classes), *named, ("bias", scores.bias), ("total", scores.totals)]
+    table: list[tuple[str, Sequence[Value]]] = [
+        ("Scores", scores.classes),
+        *named,
+        ("bias", scores.bias),
+        ("total", scores.totals),
+    ]
     rows = [[name, *map(_shown, values[:_MOST_CLASSES])] for name, values in table]
     widest = max(cell_len(cell) for row in rows for cell in row[1:])
     return [[row[0], *(" " * (widest - cell_len(cell)) + cell for cell in row[1:])] for row in rows]

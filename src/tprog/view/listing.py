@@ -35,11 +35,11 @@ def listing_of(program: Program) -> Listing:
     coloured = "\n".join(plain)[:_HIGHLIGHTED_CHARACTERS].count("\n") + 1
     spend()
     spans = highlight("\n".join(plain[:coloured]), PythonLexer(stripnl=False), HtmlFormatter(nowrap=True))
-    lines = [*_UNCOLOURED.sub(r"\1", spans).split("\n")[:coloured], *map(escape, plain[coloured:])]
+    escaped = [*_UNCOLOURED.sub(r"\1", spans).split("\n")[:coloured], *map(escape, plain[coloured:])]
     listed = {name: [number for number in numbers if number <= len(plain)] for name, numbers in source.lines.items()}
     definitions = {None if name == OUTPUT else name: numbers for name, numbers in listed.items() if numbers}
     # Each right-to-left word is set apart, or a list of them would be shown backwards.
-    lines = [Markup(_RIGHT_TO_LEFT_WORD.sub(r"<bdi>\g<0></bdi>", str(line))) for line in lines]
+    lines = [Markup(_RIGHT_TO_LEFT_WORD.sub(r"<bdi>\g<0></bdi>", str(line))) for line in escaped]
     return Listing(lines, source.logic_lines, definitions, _folded(program, source))
 
 

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from tprog.data.task_examples import MAX_LENGTH, size_task
+from tprog.data.examples import MAX_LENGTH
+from tprog.data.task_examples import size_task
 from tprog.data.tasks import TASKS
 from tprog.data.user_code import is_reference, load_attribute
 from tprog.errors import TprogError
