@@ -31,7 +31,7 @@ REPEATS = selector_width(SAME & EARLIER)
         (REPEATS == 0, "no_earlier_same"),
         (selector_width(select(tokens, tokens, GT) | (SAME & EARLIER)), "rank"),
         (aggregate_sum(EARLIER, tokens == "+"), "earlier_plus_sign_count"),
-        (aggregate_max(~EARLIER, positions), "matching_position"),
+        (aggregate_max(~EARLIER, positions), "greatest_position"),
         (aggregate_max(EARLIER, tokens), "greatest_earlier_token"),
         (aggregate(select_closest(positions, positions + 1, EQ), tokens), "next_token"),
         (aggregate(select_closest(select(tokens, tokens, NEQ) & EARLIER), positions), "previous_other_position"),

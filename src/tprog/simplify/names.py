@@ -93,9 +93,11 @@ def _phrase(operation: core.Operation, words: Words, nouns: Words, layout: core.
     side, qualifiers = _keys_matched(operation.selector, None if words is nouns else words)
     subject = words[operation.values] if operation.values else ""
     if isinstance(operation, core.Extreme):
-        return _joined("greatest" if operation.greatest else "least", side, *qualifiers, subject)
+        among = [] if words is nouns else [side, *qualifiers]
+        return _joined("greatest" if operation.greatest else "least", *among, subject)
     if isinstance(operation, core.Copy):
         direction = {"earlier": "previous", "running": "latest", "later": "next"}.get(side, "nearest")
+        direction = "previous" if layout.causal and not side else direction
         return _lookup_phrase(operation, words) or _joined(direction, *qualifiers, subject)
     if "rank" in qualifiers:
         return "rank"
