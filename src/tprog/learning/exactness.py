@@ -74,7 +74,7 @@ def why_not_exact(
         )
     if evidence.has_one_answer:
         return "It fits every example, but they all have the same answer, which shows no rule. Add some with another."
-    if evidence.held_out_bits >= _UNGUESSABLE_BITS or (program is not None and _is_short(program, evidence)):
+    if doubt or evidence.held_out_bits >= _UNGUESSABLE_BITS or (program is not None and _is_short(program, evidence)):
         return doubt
     if not evidence.held_out:
         return "It fits every example, but is large enough to have memorised them, and none was held out. Add more."

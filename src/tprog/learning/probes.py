@@ -1,7 +1,7 @@
 """Inputs on which to compare programs that fit the same examples. They look like the examples, and none is one."""
 
 from collections import defaultdict
-from itertools import chain, groupby, pairwise
+from itertools import chain, pairwise
 from random import Random
 
 from tprog.data.examples import Dataset
@@ -27,50 +27,54 @@ def probe_inputs(dataset: Dataset, seed: int, *, new_numbers: bool) -> list[Inpu
         source = random.choice(dataset.train).tokens
         start = random.randint(0, max(0, len(source) - length))
         probes += [source[start : start + length], *draw_inputs(tokens, [length] * 2, random)]
-    probes = _recombined(dataset, random) if has_parts(dataset) else sorted(probes, key=len)
+    probes = _spliced(dataset, random) if has_parts(dataset) else sorted(probes, key=len)
     known = {example.tokens for example in (*dataset.train, *dataset.validation)}
     return [probe for probe in dict.fromkeys(probes) if probe and probe not in known][:_PROBES]
 
 
 def has_parts(dataset: Dataset) -> bool:
     """Whether inputs are text or arguments, in which not just any token can stand anywhere."""
-    return dataset.tokenizer == "characters" or all("|" in example.tokens for example in dataset.train)
+    has_words = any(isinstance(token, str) and len(token) > 2 for token in dataset.vocabulary or ())
+    return has_words or dataset.tokenizer == "characters" or all("|" in example.tokens for example in dataset.train)
 
 
-def _recombined(dataset: Dataset, random: Random) -> list[Input]:
-    """The start of one input with the end of another: first between whole words or fields, and then anywhere."""
+def _spliced(dataset: Dataset, random: Random) -> list[Input]:
+    """The start of one input with the end of another, if that is like them all. Those that break no word come first."""
     models = [example.tokens for example in dataset.train[:_MOST_MODELS]]
-    traits = list(map(_traits, models))
-    fixed = {name: value for name, value in traits[0].items() if all(own.get(name) == value for own in traits)}
-    neighbours, shortest = set().union(*map(_neighbours, models)), min(map(len, models))
-
-    def spliced(by_word: bool) -> Input:
-        first, second = ([[*part] for _, part in groupby(tokens, _is_in_word)] if by_word else [*zip(tokens)]
-                         for tokens in random.sample(models * (1 + (len(models) < 2)), 2))  # fmt: skip
-        return tuple(chain(*first[: random.randint(0, len(first))], *second[random.randint(0, len(second)) :]))
-
-    probes = (probe for by_word in (True, False) for probe in sorted(map(spliced, [by_word] * 2 * _PROBES), key=len))
-    return [
-        p for p in probes if len(p) >= shortest and _neighbours(p) <= neighbours and fixed.items() <= _traits(p).items()
-    ]
-
-
-def _is_in_word(token: str) -> bool:
-    return token[-1:].isalnum()
+    fixed = set.intersection(*map(_traits, models))
+    neighbours, shortest, breaks_a_word = set().union(*map(_neighbours, models)), min(map(len, models)), {}
+    for _ in range(4 * _PROBES):
+        first, second = random.sample(models * (1 + (len(models) < 2)), 2)
+        end, start = random.randint(0, len(first)), random.randint(0, len(second))
+        if len(probe := first[:end] + second[start:]) >= shortest and _neighbours(probe) <= neighbours:
+            joints = (tokens[at - 1 : at + 1] for tokens, at in ((first, end), (second, start), (probe, end)))
+            breaks_a_word[probe] = any(len(joint) == 2 and "".join(joint).isalnum() for joint in joints)
+    return sorted(
+        (probe for probe in breaks_a_word if fixed <= _traits(probe)), key=lambda p: (breaks_a_word[p], len(p))
+    )
 
 
 def _neighbours(tokens: Input) -> set[tuple[object, object]]:
     """Which kinds of token follow which. Each mark is a kind of its own."""
-    return set(pairwise([None, *(char_class(token[-1]) if _is_in_word(token) else token for token in tokens), None]))
+    return set(
+        pairwise(
+            [None, *(char_class(token.lstrip("-") or token) if _is_item(token) else token for token in tokens), None]
+        )
+    )
 
 
-def _traits(tokens: Input) -> dict[object, int]:
+def _is_item(token: str) -> bool:
+    return len(token) > 1 or token.isalnum()
+
+
+def _traits(tokens: Input) -> set[tuple[object, int]]:
     """How often each mark occurs, and how long each field is if there are several."""
-    marks: dict[object, int] = {
-        token: tokens.count(token) for token in tokens if token.strip() and not _is_in_word(token)
-    }
     bars = [-1, *(index for index, token in enumerate(tokens) if token == "|"), len(tokens)]
-    return marks | {number: end - start for number, (start, end) in enumerate(pairwise(bars)) if len(bars) > 2}
+    lengths = [end - start for start, end in pairwise(bars) if len(bars) > 2]
+    return {
+        *enumerate(lengths),
+        *((token, tokens.count(token)) for token in tokens if token != " " and not _is_item(token)),
+    }
 
 
 def near_misses(dataset: Dataset, seed: int) -> list[Input]:
