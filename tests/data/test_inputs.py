@@ -1,6 +1,7 @@
 """Files of inputs, as `tprog run --file` reads them."""
 
 import io
+import re
 
 import pytest
 
@@ -58,3 +59,8 @@ def test_each_decision_is_printed(run, content, name, flags, outputs, note):
 
 def test_a_flag_for_files_is_refused_without_one(run):
     assert "there is no --file" in run("", None, "--tokenizer", "characters", "12").err
+
+
+def test_a_language_models_program_splits_a_column_of_prompts_itself(inputs_of):
+    model = {"tokenizer": "model", "split_text": lambda text: re.findall(r" ?\S+", text)}
+    assert inputs_of('{"prompt": "Lev met Ada"}\n', "a.jsonl", **model) == [("Lev", " met", " Ada")]

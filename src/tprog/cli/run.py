@@ -62,9 +62,8 @@ def command(
                 if running.layout.overflows(slots):
                     raise TprogError(where + NO_ROOM)
                 output = without_blanks(slots)
-                print(
-                    json.dumps(output) if as_json else printable(running.output_format.text(output)), flush=file is None
-                )
+                line = json.dumps(output) if as_json else printable(running.output_format.text(output))
+                print(line, flush=file is None)
                 print_notes(where + note for note in note_on_stop(running, values, slots))
 
 

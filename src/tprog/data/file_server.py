@@ -74,7 +74,10 @@ class Served:
 
 
 def _annotations(function: Any) -> list[str]:
-    parameters = inspect.signature(function).parameters.values() if inspect.isfunction(function) else ()
+    try:
+        parameters = inspect.signature(function).parameters.values()
+    except (TypeError, ValueError):
+        return []
     needed = (each for each in parameters if each.default is each.empty and each.kind <= each.POSITIONAL_OR_KEYWORD)
     return [inspect.formatannotation(each.annotation).strip("'") for each in needed]
 

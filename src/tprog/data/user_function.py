@@ -1,6 +1,7 @@
 """A user's function as a source of answers, whose errors, malformed results and endless loops become messages."""
 
 import contextlib
+import re
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence, Set
 from itertools import groupby
 from random import Random
@@ -74,7 +75,7 @@ class UserFunction:
         arguments: list[Any] = []
         fields = [list(field) for is_bar, field in groupby(tokens, "|".__eq__) if not is_bar]
         for annotation, field in zip(self.annotations, fields, strict=True):
-            values = list(map(int if "int" in annotation else str, field))
+            values = list(map(int if re.search(r"\bint\b", annotation) else str, field))
             arguments += values if annotation in _SINGLE else [values]
         if not len(arguments) == len(fields) == tokens.count("|") + 1:
             raise ValueError

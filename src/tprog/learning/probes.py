@@ -34,7 +34,7 @@ def probe_inputs(dataset: Dataset, seed: int, *, new_numbers: bool) -> list[Inpu
 
 def has_parts(dataset: Dataset) -> bool:
     """Whether inputs are text or arguments, in which not just any token can stand anywhere."""
-    has_words = any(isinstance(token, str) and len(token) > 2 for token in dataset.vocabulary or ())
+    has_words = any(str(token).isalpha() and len(str(token)) > 2 for token in dataset.vocabulary or ())
     return has_words or dataset.tokenizer == "characters" or all("|" in example.tokens for example in dataset.train)
 
 

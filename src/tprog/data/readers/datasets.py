@@ -138,7 +138,8 @@ def read_inputs(source: Source, options: ReadOptions, program: Program) -> tuple
         is_plain = reading.format == "text, UTF-8" and not reading.notes
         return [record[:2] for record in reading.records], [] if is_plain else notes
     meaning = interpret_for(program, (), reading, request)
-    notes.append(f"Text is split {meaning.inputs}; see --tokenizer. --format text takes each whole line as one input.")
+    way = "as the model splits it" if program.split_text else meaning.inputs
+    notes.append(f"Text is split {way}; see --tokenizer. --format text takes each whole line as one input.")
     return [(record.place, meaning.tokens(record)) for record in reading.records], notes
 
 

@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
@@ -26,6 +26,7 @@ class Interpretation:
     language: bool = False  # inputs are natural language, not symbols
     labelled: bool = False  # each input has one label, not a sequence of outputs
     aligned: bool = False  # each token must have one output
+    split_text: Callable[[str], list[str]] | None = None  # a language model's tokenizer, in place of `inputs`
 
     def tokens(self, record: Record) -> tuple[str, ...]:
         splitter, text = self.inputs, record.input
@@ -39,7 +40,7 @@ class Interpretation:
                 )
             text = joined_fields([splitter.split(p.strip()) if isinstance(p, str) else p for p in parts], record.place)
         if isinstance(text, str):
-            return tuple(map(sys.intern, splitter.split(text)))
+            return tuple(map(sys.intern, (self.split_text or splitter.split)(text)))
         if None in text:
             raise TprogError(f"{record.place} has null among its input tokens. Write it as a string, or remove it.")
         return tuple(text)
@@ -50,7 +51,7 @@ class Interpretation:
             raise TprogError(f"{record.place} has no {kind}. Fill it in, or remove the row.")
         if isinstance(output, tuple):
             return output
-        return (output.strip(),) if self.labelled else tuple(self.outputs.split(output))
+        return (output if self.split_text else output.strip(),) if self.labelled else tuple(self.outputs.split(output))
 
     def example(self, record: Record) -> Example:
         spend(3e-5)
@@ -135,7 +136,9 @@ def interpret_for(program: Program, known: Collection[str], reading: Reading, re
         by_output = splitting.as_written(by_output, reading.records, splitter)
     columns = len(records[0].parts) if records and request.takes_bars and not (language or splitter.tag_parts) else 0
     fields = request.fields if request.fields > 1 else columns or 1
-    return Interpretation(splitter, by_output, fields, language, labelled, language and not labelled)
+    return Interpretation(
+        splitter, by_output, fields, language, labelled, language and not labelled, program.split_text
+    )
 
 
 def _are_labels(reading: Reading, inputs: Sequence[Cells], are_characters: bool) -> bool:

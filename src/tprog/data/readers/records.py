@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple
 from tprog.data.readers.options import ReadOptions
 from tprog.errors import counted
 from tprog.program import Program
+from tprog.program.spelling import TOKENIZERS
 
 Cell = str | tuple[str | None, ...]
 """Text that is still to be split, or tokens."""
@@ -38,7 +39,8 @@ class Request(ReadOptions):
 
     @property
     def input_tokenizer(self) -> str:
-        return self.tokenizer or (self.program.tokenizer if self.program else "spaces")
+        own = self.program.tokenizer if self.program else ""
+        return self.tokenizer or (own if own in TOKENIZERS else "spaces")
 
     @property
     def fields(self) -> int:
