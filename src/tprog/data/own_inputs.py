@@ -37,7 +37,8 @@ class WithOwnInputs(UserFunction):
             if isinstance(drawn, Failure) or (count > 1 and not (isinstance(drawn, list) and len(drawn) == count)):
                 raise TprogError(
                     f"inputs(rng) gave {getattr(drawn, 'message', drawn)!s:.200}. It is passed a random.Random, and "
-                    f"must return one input for {self.__name__}: a tuple, if that has several parameters. Rename it if it has another job."
+                    f"must return one input for {self.__name__}: a tuple, if that has several parameters. "
+                    "Rename it if it has another job."
                 )
             calls.append(drawn if count > 1 else [drawn])
         return calls

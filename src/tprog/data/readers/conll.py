@@ -3,11 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import chain, groupby, islice, pairwise
 
 from tprog.data.entities import OUTSIDE, are_entity_tags, is_entity_tag, typed_spelling_of
 from tprog.data.readers.columns import Cells, Table
-from tprog.data.readers.conll_lines import DOCUMENT_START, OTHER_COMMENTS, token_lines, uses_tabs
+from tprog.data.readers.conll_lines import DOCUMENT_START, OTHER_COMMENTS, token_lines
 from tprog.data.readers.headers import header_of
 from tprog.data.readers.records import (
     SAMPLED_LINES,
@@ -47,13 +48,8 @@ def is_conllu(file: TextFile, request: Request) -> bool:
 
 
 def read_conllu(file: TextFile, request: Request) -> Reading:
-    declared, separator = _declared_columns(file), "\t" if uses_tabs(file.sample) else None
-    names = declared or _CONLLU_NAMES
-    lines = {}
-    for index, line in enumerate(file.lines):
-        fits = len(fields := line.rstrip().split(separator)) == len(names) and bool(fields[-1])
-        if not line.startswith("#") or (fits and names[0].upper() != "ID" and not re.match(r"# \S+ = ", line)):
-            lines[index] = fields if fits else line.split()
+    names = (declared := _declared_columns(file)) or _CONLLU_NAMES
+    lines = token_lines(file, replace(request, comments=names[0].upper() == "ID" or None))[0]
     table = Table("CoNLL-U" + " Plus" * bool(declared), names, [], request, file.place(0))
     if not (table.named(["form"]) or table.requested.inputs):
         raise TprogError(f"{file.name} declares no column FORM. Name the tokens' column with --input-column.")
