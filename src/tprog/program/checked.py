@@ -18,9 +18,14 @@ class Checked:
     tokens: frozenset[str | int] | None = None  # those of the examples, unless they are natural language
     edited: bool = False
     ranking: Ranking | None = None  # of a trained program that is unedited
-    digest: str | None = None  # of the program that all this is about, unless that was edited
+    digest: str | None = None  # of the program that all this is about; None from an edit until its evaluation
     rule: str | None = None  # the term that the search found it as, unless it was edited
     leaves_empty_open: bool = False  # it gives a label, but knows none for the empty input
+
+    @property
+    def is_void(self) -> bool:
+        """Whether the program was edited, and has not been evaluated since."""
+        return self.edited and self.digest is None
 
     @property
     def lengths(self) -> str:
@@ -34,7 +39,7 @@ class Checked:
 
     def notes_on(self, tokens: Sequence[Value]) -> list[str]:
         """Why the program's figures may not hold for this input."""
-        notes = [EDITED] * self.edited
+        notes = [EDITED] * self.is_void
         if (tokens or self.leaves_empty_open) and not self.shortest <= len(tokens) <= self.longest:
             notes.append(self.length_note)
         return notes if self.tokens is None or self.tokens.issuperset(tokens) else [*notes, UNSEEN_TOKEN]
