@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from tprog.gradient.recipes import Recipe
     from tprog.gradient.settings import Shape
     from tprog.learning.baseline import train_baseline as baseline
+    from tprog.learning.evaluate import evaluate
     from tprog.learning.learn import learn
     from tprog.learning.models import build_model, draw_examples, load_model
     from tprog.learning.pick import pick
@@ -30,7 +31,6 @@ if TYPE_CHECKING:
     from tprog.program import Program
     from tprog.store.runs import load, run
     from tprog.transformer.load import load_weights
-    from tprog.verification.evaluate import evaluate
     from tprog.verification.proof.prove import prove
     from tprog.verification.verify import verify
     from tprog.view import attention_figure, circuit_figure, explain, residual_figure
@@ -53,7 +53,7 @@ _HOMES = {
     "convert": "conversion.convert:convert",
     "decompile": "decompiler.decompile:decompile",
     "draw_examples": "learning.models:draw_examples",
-    "evaluate": "verification.evaluate:evaluate",
+    "evaluate": "learning.evaluate:evaluate",
     "explain": "view:explain",
     "export": "exporters.rasp:export_rasp",
     "learn": "learning.learn:learn",
