@@ -148,7 +148,7 @@ def test_it_is_an_ordinary_run(cli, tmp_path, monkeypatch):
         ({"n_layers": "2"}, "'n_layers' is malformed"),
         ({"n_layers": 3}, "is not the model that the authors' code trains"),
         ({"n_layers": 1}, "is not the model that the authors' code trains"),
-        ({"vocab_size": 7}, "it has 6 tokens and 4 classes, not 7 and 5"),
+        ({"vocab_size": 7}, r"number \(6, 7, 4\), not \(7, 7, 5\)"),
     ],
 )
 def test_flags_that_cannot_be_followed_are_named(tmp_path, change, message):

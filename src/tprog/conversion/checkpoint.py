@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 from torch import Tensor
 
 from tprog.errors import TprogError
-from tprog.gradient.settings import MAX_CARDINALITY, MAX_LAYERS, MAX_MODULES
+from tprog.gradient.settings import MAX_CARDINALITY
 from tprog.store.stamps import validated
 
 ARGUMENTS, WEIGHTS = "args.json", "model.pt"
@@ -29,12 +29,11 @@ _FOLLOWED = {
     "pool_outputs": 0,
 }
 
-_Modules = Annotated[int, Field(ge=0, le=MAX_MODULES // 2)]
 _Size = Annotated[int, Field(ge=1, le=MAX_CARDINALITY)]
 
 
 class Flags(BaseModel):
-    """Those that decide the examples and the model's shape."""
+    """Those that decide the examples and where the weights are."""
 
     dataset: str
     dataset_size: int = Field(ge=1, le=_MOST_EXAMPLES)
@@ -46,12 +45,9 @@ class Flags(BaseModel):
     autoregressive: bool
     one_hot_embed: bool
     unembed_mask: int
-    n_layers: int = Field(ge=1, le=MAX_LAYERS)
-    n_heads_cat: _Modules
-    n_heads_num: _Modules
-    n_cat_mlps: _Modules
-    n_num_mlps: _Modules
-    n_vars_cat: _Modules
+    n_layers: int
+    n_cat_mlps: int
+    n_num_mlps: int
 
 
 def read_flags(folder: Path, tasks: Collection[str]) -> Flags:

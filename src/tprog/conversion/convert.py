@@ -20,7 +20,7 @@ from tprog.store.runs import PathLike
 from tprog.store.workspace import open_workspace
 from tprog.training.switches import default_switches
 
-_KEPT_EXAMPLES = 2000, 300  # for training and validation; pruning and scoring on all would take far longer
+_MOST_TRAINING, _MOST_VALIDATION = 2000, 300  # examples; pruning and scoring on all would take far longer
 _SECONDS_TO_CHECK = 1.0  # that the forms of a large program agree; `verify` goes further
 
 
@@ -47,10 +47,10 @@ def convert(
         0.9997502185587611
     """
     watch, folder, monitor = Stopwatch(), Path(folder), monitor or Monitor()
-    flags, weights = read_flags(folder, THEIR_TASKS), read_weights(folder)
     if out is None:
         with tempfile.TemporaryDirectory() as temporary:
             return replace(convert(folder, temporary, monitor=monitor), folder=None)
+    flags, weights = read_flags(folder, THEIR_TASKS), read_weights(folder)
     with open_workspace(out, folder, overwrite=overwrite) as workspace:
         try:
             splits = their_splits(flags)
@@ -58,18 +58,14 @@ def convert(
                 program = prune(their_program(flags, weights, splits.dataset))
         except TprogError:
             raise
-        except (ValueError, LookupError, RuntimeError) as error:
+        except (ValueError, LookupError, RuntimeError, OverflowError) as error:
             raise TprogError(
                 f"In {folder}, {WEIGHTS} is not the model that the authors' code trains with the flags in {ARGUMENTS} "
                 f"({' '.join(str(error).split())[:200]}). Check that both are from one run of their own code."
             ) from error
-        train, validation = (
-            part[:most] for part, most in zip((splits.dataset.train, splits.dataset.validation), _KEPT_EXAMPLES)
-        )
+        train, validation = splits.dataset.train[:_MOST_TRAINING], splits.dataset.validation[:_MOST_VALIDATION]
         splits = replace(splits, dataset=replace(splits.dataset, train=train, validation=validation))
-        note = (
-            "Converted from the authors' code. The test split is that run's own, and the others are parts of its own."
-        )
+        note = "Converted from the authors' code, and scored on that run's test split and on samples of its other two."
         monitor.say(note)
         outcome = with_ranking(Outcome("gradient", program), splits.dataset, 0, monitor)
         metrics = summarise(outcome, Scorer(splits), monitor) | {"source": splits.source, "seed": flags.seed}

@@ -1,18 +1,23 @@
-"""A program's operations and readout, from a discretised transformer.
+"""A program's operations and readout, from the choices of a discretised transformer.
 
 Variables get the names that the paper gives their modules, by layer and number from 0: `attn_0_1`, `num_mlp_2_0`.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import product
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
 from tprog.budget import spend
-from tprog.gradient.model import ConstrainedTransformer, Heads, Mlps
+from tprog.gradient.model import ConstrainedTransformer, Heads
 from tprog.program import Constant, Copy, Expression, Map, Operation, Pairs, Readout, Slope, Sum, Variable, Votes, call
 from tprog.program.expressions import table_of
+
+Logits = Callable[[Tensor, Tensor], Tensor]
+"""An MLP: two inputs of [cases, k], or of [cases] if they are numbers, give [cases, k]."""
 
 
 class Coded(NamedTuple):
@@ -20,81 +25,83 @@ class Coded(NamedTuple):
 
     name: str  # empty for the numerical variable of all ones
     values: Sequence[Any]
+    saturates: bool = False  # any higher number is read as its last value
 
     @property
     def expression(self) -> Expression:
-        return Variable(self.name) if self.name else Constant(1)
+        read = Variable(self.name) if self.name else Constant(1)
+        return call("min", read, Constant(self.values[-1])) if self.saturates else read
 
 
 class Extraction:
-    """The `operations` of a model that is given at most `size` positions."""
+    """The stream's variables so far, and the `operations` that write them, for at most `size` positions."""
 
-    def __init__(self, model: ConstrainedTransformer, inputs: Sequence[Coded], size: int) -> None:
-        self.model, self.size, self.operations = model, size, list[Operation]()
+    def __init__(self, inputs: Sequence[Coded], k: int, size: int) -> None:
+        self.k, self.size, self.operations = k, size, list[Operation]()
         self.categorical, self.numerical = list(inputs), [Coded("", range(2))]
+
+    def add_model(self, model: ConstrainedTransformer, classes: Sequence[Any]) -> Readout:
+        """Adds all its modules, and returns its readout."""
         for block in model.blocks().values():
+            count, reads = len(block.names), block.reads.argmax(-1).tolist()
             if isinstance(block, Heads):
-                self._add_heads(block)
+                values = reads[2 * count :] + block.number_reads.argmax(-1).tolist()
+                for head in zip(block.names, reads, reads[count:], values, block.predicates.argmax(-1).tolist()):
+                    self.add_head(*head)
             else:
-                variables = _chosen(self.numerical if block.numerical else self.categorical, block.reads)
-                self.operations += map(Map, block.names, self.tables(block, variables))
-                self.categorical += [Coded(name, range(model.k)) for name in block.names]
+                for number, name in enumerate(block.names):
+                    self.add_mlp(name, reads[number::count], partial(block.logits, which=number), block.number_limit)
+        return self.readout(model.votes, model.slopes, classes)
 
-    def readout(self, classes: Sequence[Any]) -> Readout:
-        votes = [
-            Votes(name, tuple(zip(values, map(tuple, rows))))
-            for (name, values), rows in zip(self.categorical, self.model.votes.long().tolist())
-        ]
-        bias, *rows = map(tuple, self.model.slopes.long().tolist())
-        return Readout(tuple(classes), bias, (*votes, *map(Slope, [name for name, _ in self.numerical[1:]], rows)))
+    def add_head(self, name: str, query: int, key: int, value: int, wanted: list[int]) -> None:
+        """`wanted` has the key's code for each code of the query."""
+        queries, keys = self.categorical[query], self.categorical[key]
+        pairs = ((keys.values[code], each) for each, code in zip(queries.values, wanted) if code < len(keys.values))
+        selector = Pairs(keys.name, queries.name, tuple(pairs))
+        if name.startswith("num"):
+            added = self.numerical[value]
+            self.operations.append(Sum(name, selector, added.name or None, sees_start=True))
+            self.numerical.append(Coded(name, range(added.values[-1] * self.most_matches(selector) + 1)))
+        else:
+            self.operations += self.copying(name, selector, self.categorical[value].name)
+            self.categorical.append(self.categorical[value]._replace(name=name))
 
-    def _add_heads(self, heads: Heads) -> None:
-        count, read = len(heads.names), _chosen(self.categorical, heads.reads)
-        values = read[2 * count :] + _chosen(self.numerical, heads.number_reads)
-        for name, query, key, value, wanted in zip(
-            heads.names, read, read[count:], values, heads.predicates.argmax(-1).tolist()
-        ):
-            pairs = tuple(
-                (key.values[code], each) for each, code in zip(query.values, wanted) if code < len(key.values)
-            )
-            add = self.add_sum if name.startswith("num") else self.add_copy
-            add(name, Pairs(key.name, query.name, pairs), value)
-
-    def add_copy(self, name: str, selector: Any, value: Coded) -> None:
-        self.operations.append(Copy(name, selector, value.name, sees_start=True))
-        self.categorical.append(Coded(name, value.values))
-
-    def add_sum(self, name: str, selector: Pairs, value: Coded) -> None:
-        self.operations.append(Sum(name, selector, value.name or None, sees_start=True))
-        self.numerical.append(Coded(name, range(value.values[-1] * self.most_matches(selector) + 1)))
+    def copying(self, name: str, selector: Any, values: str) -> list[Copy]:
+        return [Copy(name, selector, values, sees_start=True)]
 
     def most_matches(self, selector: Pairs) -> int:
         return self.size
 
-    def tables(self, mlps: Mlps, inputs: list[Coded]) -> list[Expression]:
-        """Each MLP's function, given all their first inputs and then all their second ones."""
-        count, limit, keys = len(mlps.names), mlps.number_limit, [variable.expression for variable in inputs]
-        for number, (name, values) in enumerate(inputs):
-            if mlps.numerical and values[-1] > limit:
-                keys[number], inputs[number] = call("min", keys[number], Constant(limit)), Coded(name, range(limit + 1))
-        cases = torch.arange(max(len(values) for _, values in inputs)) if mlps.numerical else torch.eye(self.model.k)
-        seconds, rows = cases.double().expand(count, *cases.shape), []
-        for case in seconds[0]:
+    def add_mlp(self, name: str, reads: list[int], logits: Logits, limit: int | None = None) -> None:
+        """A numerical one saturates at any `limit`."""
+        is_numerical = name.startswith("num")
+        first, second = (
+            Coded(each.name, range(limit + 1), True) if is_numerical and limit and each.values[-1] > limit else each
+            for each in map((self.numerical if is_numerical else self.categorical).__getitem__, reads)
+        )
+        self.operations.append(Map(name, self.table(logits, first, second, is_numerical)))
+        self.categorical.append(Coded(name, range(self.k)))
+
+    def table(self, logits: Logits, first: Coded, second: Coded, is_numerical: bool) -> Expression:
+        pairs = zip(first.values, first.values) if first == second else product(first.values, second.values)
+        results = torch.cat([*self.rows(logits, first, second, is_numerical)]).tolist()
+        return table_of([first.expression, second.expression], dict(zip(pairs, results)))
+
+    def rows(self, logits: Logits, first: Coded, second: Coded, is_numerical: bool) -> Iterator[Tensor]:
+        """The results for each value of the first input. If it is the second too, there is only the diagonal."""
+        rows, columns = (
+            (torch.arange(len(each.values)) if is_numerical else torch.eye(len(each.values), self.k)).double()
+            for each in (first, second)
+        )
+        for row in [columns] if first == second else rows:
             spend()
-            rows.append(mlps.logits([case.expand_as(seconds), seconds]).argmax(-1))
-        grids = enumerate(torch.stack(rows, 1).tolist())
-        return [table_of(keys[number::count], cells_of(grid, *inputs[number::count])) for number, grid in grids]
+            yield logits(row.expand_as(columns), columns).argmax(-1)
 
-
-def cells_of(grid: list[list[int]], first: Coded, second: Coded) -> dict[tuple[Any, Any], int]:
-    """A table's result for each pair of values that can occur, from its results by their codes."""
-    return {
-        (a, b): result
-        for a, row in zip(first.values, grid)
-        for b, result in zip(second.values, row)
-        if a == b or first != second
-    }
-
-
-def _chosen(variables: list[Coded], logits: Tensor) -> list[Coded]:
-    return [variables[index] for index in logits.argmax(-1).tolist()]
+    def readout(self, votes: Tensor, slopes: Tensor, classes: Sequence[Any]) -> Readout:
+        """From whole scores, as [variable, code, class] and [variable, class]."""
+        terms = [
+            Votes(each.name, tuple(zip(each.values, map(tuple, rows))))
+            for each, rows in zip(self.categorical, votes.long().tolist(), strict=True)
+        ]
+        bias, *rows = map(tuple, slopes.long().tolist())
+        return Readout(tuple(classes), bias, (*terms, *map(Slope, [each.name for each in self.numerical[1:]], rows)))

@@ -6,9 +6,8 @@ Shapes: V variables, H heads, M MLPs, B examples, T positions, k values of a cat
 """
 
 import math
-from collections.abc import Iterable
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -130,8 +129,13 @@ class Networks(nn.Module):
         self.output = _random(count, hidden, outputs, scale=outputs)
         self.output_bias = nn.Parameter(torch.zeros(count, 1, outputs))
 
-    def forward(self, inputs: Tensor) -> Tensor:
-        return self.output_bias.baddbmm(self.hidden_bias.baddbmm(inputs, self.hidden).relu_(), self.output)
+    def forward(self, inputs: Tensor, which: Any) -> Tensor:
+        """With a number `which`, only that network runs, and the first axis is left out."""
+        hidden, hidden_bias, output, output_bias = (
+            each[which] for each in (self.hidden, self.hidden_bias, self.output, self.output_bias)
+        )
+        add_product = torch.baddbmm if which is ... else torch.addmm
+        return add_product(output_bias, add_product(hidden_bias, inputs, hidden).relu_(), output)
 
 
 class Mlps(nn.Module):
@@ -164,18 +168,18 @@ class Mlps(nn.Module):
 
     def forward(self, stream: Stream, choose: Choose) -> Tensor:
         variables = stream.numerical if self.numerical else stream.categorical
-        logits = self.logits(_read(self.reads, variables, choose).flatten(1, 2).chunk(2))
+        logits = self.logits(*_read(self.reads, variables, choose).flatten(1, 2).chunk(2))
         return choose.activation(logits).unflatten(1, stream.exists.shape)
 
-    def logits(self, inputs: Iterable[Tensor]) -> Tensor:
+    def logits(self, first: Tensor, second: Tensor, which: Any = ...) -> Tensor:
         """Two inputs of [M, cases, k], or of [M, cases] if numerical, give [M, cases, k]."""
         if not self.numerical:
-            return self.network(torch.cat([*inputs], -1))
-        numbers = torch.stack([*inputs], -1)
+            return self.network(torch.cat([first, second], -1), which)
+        numbers = torch.stack([first, second], -1)
         if not self.thermometer:
-            return self.network(numbers.clamp(max=self.number_limit))
+            return self.network(numbers.clamp(max=self.number_limit), which)
         thresholds = torch.arange(self.number_limit, device=numbers.device)
-        return self.network(nn.functional.hardtanh(numbers[..., None] - thresholds, 0, 1).flatten(2))
+        return self.network(nn.functional.hardtanh(numbers[..., None] - thresholds, 0, 1).flatten(-2), which)
 
 
 class Layer(nn.Module):

@@ -115,5 +115,6 @@ class OneHotModel(SymbolicModel):
     def program(self) -> Program:
         blueprint = self.blueprint
         inputs = Coded(TOKENS, blueprint.token_values), Coded(POSITIONS, range(blueprint.size))
-        found = Extraction(self.discretised().transformer, inputs, blueprint.size)
-        return blueprint.program(found.operations, found.readout(blueprint.classes))
+        found = Extraction(inputs, blueprint.cardinality, blueprint.size)
+        readout = found.add_model(self.discretised().transformer, blueprint.classes)
+        return blueprint.program(found.operations, readout)

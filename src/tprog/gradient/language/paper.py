@@ -75,9 +75,8 @@ class PaperModel(LanguageModel):
         k, by_variable = self.transformer.k, enumerate((1 + self.words.argmax(2)).T.tolist())
         classes = [self.lexicon.word_class(f"word_class_{number}", codes, k - 1) for number, codes in by_variable]
         inputs = [Coded(each.name, (START, *range(k - 1))) for each in classes] + [Coded("place", range(k))]
-        found = Extraction(self.transformer, inputs, MAX_POSITIONS)
-        operations = [*classes, capped_position("place", k), *found.operations]
-        return self.problem.program(operations, found.readout(self.problem.classes))
+        readout = (found := Extraction(inputs, k, MAX_POSITIONS)).add_model(self.transformer, self.problem.classes)
+        return self.problem.program([*classes, capped_position("place", k), *found.operations], readout)
 
 
 def _group_sizes(lengths: list[int]) -> list[int]:
