@@ -20,7 +20,7 @@ from tprog.store.runs import PathLike
 from tprog.store.workspace import open_workspace
 from tprog.training.switches import default_switches
 
-_MOST_TRAINING, _MOST_VALIDATION = 2000, 300  # examples; pruning and scoring on all would take far longer
+_MOST_TRAINING, _MOST_VALIDATION = 1000, 300  # examples; pruning and scoring on all would take far longer
 _SECONDS_TO_CHECK = 1.0  # that the forms of a large program agree; `verify` goes further
 
 
