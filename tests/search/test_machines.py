@@ -96,7 +96,7 @@ def rows_of(rule, count=1500):
 
 def searched(rows, rounds=3, causal=False):
     """By the machines alone, with a turn in every round."""
-    monitor, settings = Monitor(), SearchSettings(machine_rounds=tuple(range(1, rounds + 1)), rounds_after_a_scan=0)
+    monitor, settings = Monitor(), SearchSettings(machine_rounds=tuple(range(1, rounds + 1)))
     monitor.report = lambda update: update.step >= rounds and monitor.interrupted.set()
     dataset = load_source(rows, SourceOptions(causal=causal)).dataset
     return search(dataset, monitor, seed=0, threads=1, settings=settings, solvers=[MachineSolver])

@@ -167,7 +167,7 @@ def _is_settled(context: Context, number: int, idle: int) -> bool:
     if (program := judge.program(fit.term)).max_length is not None:
         return idle >= settings.most_idle_rounds
     if program.scans and not judge.has_few_examples:
-        return idle >= min(settings.most_idle_rounds, max(settings.rounds_after_a_scan, listed_states(program) - 1))
+        return idle >= min(settings.most_idle_rounds, listed_states(program) - 1)
     if judge.has_few_examples or not judge.is_rule(fit):
         if fit.size <= context.reach + _NEARLY_ENUMERATED * (number > 1):
             return True

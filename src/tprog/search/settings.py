@@ -27,7 +27,6 @@ class SearchSettings:
     most_states: int = 64
 
     # When to stop.
-    rounds_after_a_scan: int = 1  # besides its own, in which a program of fixed depth may still be found, and win
     most_idle_rounds: int = 8  # for one that needs a length limit, or is no shorter than a few examples
     bits_per_idle_round: float = 35.0  # any other gets a round for so many of its bits, to find a shorter one
     most_wrong_tokens: float = 0.05  # errors can pass for wrong labels if they are below this share of the tokens,
