@@ -20,7 +20,8 @@ def grown(start: Program, dataset: Dataset, monitor: Monitor, seed: int) -> Iter
     seconds = min(max(len(dataset.train) / _EXAMPLES_A_SECOND, _FEWEST_SECONDS), _MOST_SECONDS)
     renamed = replace(monitor, report=lambda update: monitor.report(replace(update, stage="refining")))
     budget = renamed.share(_SEARCH_SHARE).within(seconds)
-    guess = replace(start, layout=replace(start.layout, end_marker=False))  # which would lengthen every program
+    # A mark after the input would lengthen every program.
+    guess = replace(start, layout=replace(start.layout, end_marker=start.layout.generates))
     found = search(dataset, budget, seed=seed, threads=1, solvers=[ColumnSolver], guess=guess)
     yield from found.front
     trained = {operation.name for operation in start.operations}
