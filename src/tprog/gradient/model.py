@@ -114,9 +114,8 @@ def distance_bias(size: int, k: int, published: bool, device: torch.device | Non
     positions, close = torch.arange(size, device=device), _closeness(size, device)
     behind = positions[:, None] - positions
     spans = (k - 2 + (behind > 0)).clamp(min=1)
-    return torch.where(
-        behind == 0, -2.0, (1 - behind.abs()) / spans if published else (close - close.max()) * (0.75 / k)
-    )
+    falling = (1 - behind.abs()) / spans if published else (close - close.max()) * (0.75 / k)
+    return torch.where(behind == 0, -2.0, falling)
 
 
 class Networks(nn.Module):
@@ -130,12 +129,10 @@ class Networks(nn.Module):
         self.output_bias = nn.Parameter(torch.zeros(count, 1, outputs))
 
     def forward(self, inputs: Tensor, which: Any) -> Tensor:
-        """With a number `which`, only that network runs, and the first axis is left out."""
-        hidden, hidden_bias, output, output_bias = (
-            each[which] for each in (self.hidden, self.hidden_bias, self.output, self.output_bias)
-        )
+        """`which` is `...` for all networks. If it is the number of one, the first axis is left out."""
         add_product = torch.baddbmm if which is ... else torch.addmm
-        return add_product(output_bias, add_product(hidden_bias, inputs, hidden).relu_(), output)
+        hidden = add_product(self.hidden_bias[which], inputs, self.hidden[which]).relu_()
+        return add_product(self.output_bias[which], hidden, self.output[which])
 
 
 class Mlps(nn.Module):

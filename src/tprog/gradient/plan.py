@@ -85,9 +85,8 @@ class RecipeTrainer(Trainer[Model]):
         if self._epoch != (self.restart, epoch):
             generator = torch.Generator().manual_seed(self.plan.seed_for(self.restart, 0, epoch))
             if balance := recipe.balance_at((step - batch) / self.steps):
-                order = (sizes.bincount()[sizes].double() ** -balance).multinomial(
-                    len(sizes), True, generator=generator
-                )
+                weights = sizes.bincount()[sizes].double() ** -balance
+                order = weights.multinomial(len(sizes), replacement=True, generator=generator)
             else:
                 order = torch.randperm(len(sizes), generator=generator)
             self._epoch, self._batches = (self.restart, epoch), order.split(recipe.batch_size)

@@ -35,9 +35,8 @@ class Sample:
     def of(cls, program: Program, examples: Sequence[Example]) -> Self:
         indices, batches = zip(*batches_by_length(program.layout, rows_of(program, examples)))
         ordered = [examples[index] for part in indices for index in part]
-        return cls(
-            program, program.operations, ordered, batches, [execute(program.operations, batch) for batch in batches]
-        )
+        columns = [execute(program.operations, batch) for batch in batches]
+        return cls(program, program.operations, ordered, batches, columns)
 
     def at_slots(self, name: str) -> Column:
         """The variable at all output slots, end to end."""

@@ -45,10 +45,9 @@ class CpuEngine(Engine[OneHotModel]):
         row = LANES * (max(_COLUMNS, size) | 1)  # odd, so that rows fall in different cache sets
         if 4 * row * (wiring := Wiring(self.model, forgets=False)).rows > _ROOMY_SPACE:
             wiring = Wiring(self.model, forgets=True)
-        self._circuit, self.space_shape, self._stop = wiring.circuit, (wiring.rows, row), np.zeros(1, np.int8)
-        self.flat.split(scales := torch.ones(self.flat.size))["slopes"][:] = self.model.transformer.number_scale[
-            :, None
-        ]
+        self._circuit, self._space, self._stop = wiring.circuit, (wiring.rows, row), np.zeros(1, np.int8)
+        scales = torch.ones(self.flat.size)
+        self.flat.split(scales)["slopes"].T[:] = self.model.transformer.number_scale
         self._sampling = scales.numpy(), self.flat.choices
         self._threads = max(1, min(plan.threads, _MOST_SPACE // (4 * row * wiring.rows)))
         parts = min(batch_size * size // _POSITIONS_PER_PART, math.ceil(batch_size / LANES), _MOST_PARTS)
@@ -125,14 +124,12 @@ class CpuEngine(Engine[OneHotModel]):
 
     def _pass(self, examples: Padded, published: bool) -> Callable[..., float]:
         """`passes.run` on these examples, with the paper's distance bias or else the exact order of `Copy`."""
-        k, arrays = (
-            self.model.transformer.k,
-            (examples.tokens.numpy(), examples.targets.numpy(), examples.sizes.numpy()),
-        )
+        k = self.model.transformer.k
+        arrays = examples.tokens.numpy(), examples.targets.numpy(), examples.sizes.numpy()
         style = distance_bias(self.model.blueprint.size, k, published).numpy(), k**-0.5 if published else 1.0, published
 
         def run(*arguments: Any) -> float:
-            with self.workspace(self.space_shape) as space:
+            with self.workspace(self._space) as space:
                 return passes.run(self._circuit, style, arrays, *arguments, GUMBEL_DRAWS, space, self._stop)
 
         return run

@@ -159,9 +159,8 @@ def _constructor(item):
         """A matrix over a float32 array, whose strides count floats. The caller keeps the array alive."""
 
         def generate(context, builder, _, values):
-            return cgutils.pack_struct(
-                builder, [context.make_array(array)(context, builder, values[0]).data, *values[1:]]
-            )
+            data = context.make_array(array)(context, builder, values[0]).data
+            return cgutils.pack_struct(builder, [data, *values[1:]])
 
         return _MatrixType(item)(array, types.intp, types.intp), generate
 
@@ -207,7 +206,7 @@ def load(typing, matrix, row, column):
 def _writer(adds):
     @intrinsic
     def write(typing, matrix, row, column, value):
-        """A matrix of floats takes the total of the lanes."""
+        """A matrix of floats must be given lanes, and takes their total."""
 
         def generate(context, builder, _, values):
             item = _spread(context, builder, values[3], value)
@@ -230,8 +229,6 @@ def _getitem(matrix, place):
 
 @overload(operator.setitem)
 def _setitem(matrix, place, value):
-    return (
-        (lambda matrix, place, value: _store(matrix, place[0], place[1], value))
-        if isinstance(matrix, _MatrixType)
-        else None
-    )
+    if isinstance(matrix, _MatrixType):
+        return lambda matrix, place, value: _store(matrix, place[0], place[1], value)
+    return None

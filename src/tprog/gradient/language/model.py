@@ -28,7 +28,7 @@ from tprog.program import (
     Variable,
     Votes,
     call,
-)  # fmt: skip
+)
 from tprog.program.expressions import table_of
 from tprog.program.interpreter import Slots
 from tprog.program.program import Tokens

@@ -84,9 +84,8 @@ class RelaxedModel(nn.Module):
             count = len(self.values[step.name])
             match step:
                 case Classes(name, feature):
-                    self.learned[name] = WordEmbedding(
-                        problem.lexicon(feature).seen, statistics[feature], count, design
-                    )
+                    seen = problem.lexicon(feature).seen
+                    self.learned[name] = WordEmbedding(seen, statistics[feature], count, design)
                 case Table(name, first, second):
                     self.learned[name] = PairMlp(len(self.values[first]) * len(self.values[second]), count, width)
                 case Place(name):

@@ -82,9 +82,7 @@ class LanguageTrainer(RecipeTrainer[Model], SingleModelTrainer[Model]):
         recipe, device, progress, rows = self.recipe, self.device, self.progress(self.step), self.batch_at(self.step)
         spend(len(rows) * self.objective.seconds_per_example)
         sizes, order = self.sizes[rows].sort(descending=True, stable=True)  # similar lengths pad less
-        parts = rows[order].chunk(
-            math.ceil(len(rows) * int(sizes[0]) / POSITIONS_PER_PART) if device.type == "cpu" else 1
-        )
+        count = math.ceil(len(rows) * int(sizes[0]) / POSITIONS_PER_PART) if device.type == "cpu" else 1
 
         def loss_and_gradients(number: int, part: Tensor) -> tuple[Tensor, ...]:
             seeds = (self.plan.seed_for(self.restart, 0, self.step, key) for key in (0, 1 + number))
@@ -95,7 +93,8 @@ class LanguageTrainer(RecipeTrainer[Model], SingleModelTrainer[Model]):
             return loss.detach(), *torch.autograd.grad(loss, self.learned, materialize_grads=True)
 
         # A copy of the context carries the deadline to a thread.
-        by_part = [self.plan.pool.submit(copy_context().run, loss_and_gradients, *part) for part in enumerate(parts)]
+        parts = enumerate(rows[order].chunk(count))
+        by_part = [self.plan.pool.submit(copy_context().run, loss_and_gradients, *part) for part in parts]
         loss, *gradients = (sum(terms[1:], terms[0]) for terms in zip(*(future.result() for future in by_part)))
         self.loss, self.bad_losses = float(loss), 0 if loss.isfinite() else self.bad_losses + 1
         if self.bad_losses == _MOST_BAD_LOSSES:

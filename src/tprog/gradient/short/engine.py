@@ -28,9 +28,7 @@ class LaneEngine(Engine[ShortModel]):
         blueprint, starts = self.model.blueprint, self.flat.starts
         size = max(part.tokens.shape[1] for part in (setup.train, setup.validation))
         self._domain = codes, zero, ordered = blueprint.domain(size)
-        slots = np.array([start for name, start in starts.items() if name.startswith("slots")]).reshape(
-            blueprint.slots, -1
-        )
+        slots = np.reshape([start for name, start in starts.items() if "slots" in name], (blueprint.slots, -1))
         tables = tuple(zip([starts["token_tables.0"], starts["token_tables.1"]], blueprint.table_widths))
         output = starts.get("output_reads", 0), starts.get("output_table", 0), *blueprint.table_shape
         fewest_numbers = blueprint.domain(1).size - blueprint.domain(1).zero
@@ -58,10 +56,9 @@ class LaneEngine(Engine[ShortModel]):
         def run(kinds: tuple[int, ...], models: list[int]) -> None:
             lanes, scratch, sums = aligned(*state.shape[1:], LANES), aligned(2, self.flat.size, LANES), aligned(LANES)
             lanes[:] = state[np.resize(models, LANES)].transpose(1, 2, 0)
+            wiring = np.array(kinds), *self._places
             with self.workspace(self._space) as space:
-                passes.take_steps(
-                    (np.array(kinds), *self._places), self.flat.choices, lanes, scratch, space, sums, *steps
-                )
+                passes.take_steps(wiring, self.flat.choices, lanes, scratch, space, sums, *steps)
             state[models], results[models] = lanes.transpose(2, 0, 1)[: len(models)], sums[: len(models)]
 
         groups = (

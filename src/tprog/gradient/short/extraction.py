@@ -27,7 +27,7 @@ from tprog.program import (
     Value,
     Variable,
     call,
-)  # fmt: skip
+)
 from tprog.program.expressions import table_of
 from tprog.program.selectors import NOTHING
 from tprog.program.variables import needed_operations

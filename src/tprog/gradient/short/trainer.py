@@ -51,11 +51,8 @@ class ShortTrainer(PopulationTrainer[ShortModel]):
         super().__init__(setup, plan, monitor)
 
     def first_weights(self, count: int) -> Tensor:
-        random, parents, groups = (
-            np.random.default_rng(self.plan.seed_for(self.restart, 1)),
-            [*self.parents.values()],
-            [],
-        )
+        random = np.random.default_rng(self.plan.seed_for(self.restart, 1))
+        parents, groups = list(self.parents.values()), []
         for _ in range(0, count, LANES):
             if parents and self.recipe.inherits and random.random() < _INHERITING:
                 parent = parents[min(len(parents), random.geometric(_BEST_PARENT)) - 1]

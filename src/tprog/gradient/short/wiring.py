@@ -41,11 +41,9 @@ class Wiring:
 
     def __init__(self, blueprint: ShortBlueprint, chosen: Array) -> None:
         self.blueprint, self.chosen = blueprint, chosen
-        self._keys, self._cells, self._tables, self._steps = _places(
-            blueprint.slots, len(blueprint.vocabulary), len(chosen)
-        )
-        self.output_keys, self.output_cells = chosen[self._keys].tolist(), chosen[self._cells]  # empty without a table
-        self.token_tables = chosen[self._tables]  # [table, token]
+        keys, self._cells, tables, self._steps = _places(blueprint.slots, len(blueprint.vocabulary), len(chosen))
+        self.output_keys, self.output_cells = chosen[keys].tolist(), chosen[self._cells]  # empty without a table
+        self.token_tables = chosen[tables]  # [table, token]
         self.steps = dict(enumerate(map(Step._make, chosen[self._steps].tolist()), INPUTS))  # by their variables
 
     @cached_property
