@@ -203,7 +203,7 @@ def _settle_length(
 
 def _unchecked(checked: Checked | None, max_length: int) -> list[str]:
     """Weights cannot warn when they run, so what a learned program would say then is said now."""
-    if checked is not None and checked.edited:
+    if checked is not None and checked.is_void:
         return [EDITED]
     if checked is not None and max_length > checked.longest:
         return [f"The program was checked only on inputs of {checked.lengths}, so longer ones may go wrong."]
