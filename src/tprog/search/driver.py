@@ -29,11 +29,12 @@ from tprog.search.settings import SearchSettings
 from tprog.search.solvers.columns.solver import ColumnSolver
 from tprog.search.solvers.lists.solver import ListSolver
 from tprog.search.solvers.machines.solver import MachineSolver
+from tprog.search.solvers.patterns.solver import PatternSolver
 from tprog.search.workers import Workers
 
 SolverFactory = Callable[[Context, np.random.Generator], Solver]
 
-SOLVERS: tuple[SolverFactory, ...] = (MachineSolver, ListSolver, ColumnSolver)
+SOLVERS: tuple[SolverFactory, ...] = (MachineSolver, ListSolver, ColumnSolver, PatternSolver)
 """Each has its turn in every round, in this order."""
 
 _OPENING_ROUNDS = 2  # which a resumed search runs again

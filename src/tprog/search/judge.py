@@ -1,5 +1,6 @@
 """`Judge`: what each term that a solver offers costs on the examples, and which of them leads."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
@@ -75,6 +76,7 @@ class Judge:
         self._scores: dict[Term, Candidate] = {}
         self.fits: dict[Shape, Candidate] = {}  # the cheapest of each shape
         self.front: list[Candidate] = []
+        self._is_unlikely: Callable[[Term], bool] = lambda term: False
         self.best = self._leader = self.measure(self.filler, corpus.pool)
         for term in (self.filler, corpus.tokens):
             self.consider(term)
@@ -121,6 +123,13 @@ class Judge:
             self._scores[term] = self._admit(term)
         return self._scores[term]
 
+    def rule_out(self, is_unlikely: Callable[[Term], bool]) -> None:
+        """From now on such terms neither fit nor lead, however short. A solver may know that from the inputs."""
+        self._is_unlikely, self._scores = is_unlikely, {}
+        self.fits = {shape: fit for shape, fit in self.fits.items() if not is_unlikely(fit.term)}
+        if is_unlikely(self.best.term):
+            self.best = self.measure(self.filler, self.corpus.pool)
+
     def measure(self, term: Term, grid: Grid, scale: float = 1) -> Candidate:
         """On any grid, as if it had `scale` times the examples. Raises `TprogError` if it makes no valid program."""
         wrong = grid.errors_of(self.outputs(term, grid))
@@ -160,6 +169,8 @@ class Judge:
         candidate = None if is_compiled(term) else self.measure(term, first, pool.scored / max(1, first.scored))
         if candidate is None or (first.width < pool.width and self.has_few_errors(candidate)):
             candidate = self.measure(term, pool)
+        if (not candidate.errors or candidate.bits < self.best.bits) and self._is_unlikely(term):
+            return candidate
         if not candidate.errors and self._refutes(candidate):
             candidate = self.measure(term, self.corpus.pool)
         self.best = min(self.best, candidate, key=lambda each: each.bits)

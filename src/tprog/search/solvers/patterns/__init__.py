@@ -1,0 +1,1 @@
+"""Boolean formulas over patterns, for a formal language that is given by labelled strings."""
