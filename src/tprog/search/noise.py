@@ -20,7 +20,8 @@ _INSPECTED_ERRORS = 500
 def errors_are_noise(context: Context, idle: int) -> bool:
     """Of the leader. The more rounds it has led, the more pattern they may show."""
     judge, corpus, best = context.judge, context.corpus, context.judge.best
-    if judge.fits or idle < max(_FEWEST_IDLE_ROUNDS, best.size / _BITS_PER_IDLE_ROUND):
+    fewest = _FEWEST_IDLE_ROUNDS + corpus.labelled  # so that annealing, the last solver to start, has had its turn
+    if judge.fits or idle < max(fewest, best.size / _BITS_PER_IDLE_ROUND):
         return False
     if not (best.errors and judge.has_few_errors(best) and judge.is_rule(best)):
         return False

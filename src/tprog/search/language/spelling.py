@@ -50,6 +50,8 @@ def _spelled(term: Term, arguments: list[str], constant: Callable[[int], str]) -
         return f"field(split({', '.join(arguments)}), {term.parameter})"
     if op in (AS_COLUMN, AS_LIST, AS_OUTPUT, GIVEN) or not arguments:
         return arguments[0] if arguments else name
+    if op.infix in ("and", "or"):
+        arguments = [_bare(text) if each.op is op else text for each, text in zip(term.arguments, arguments)]
     if op.infix or op is WHERE:
         return f"({f' {op.infix} '.join(arguments)})" if op.infix else "({0} if {2} else {1})".format(*arguments)
     arguments = list(map(_bare, arguments))

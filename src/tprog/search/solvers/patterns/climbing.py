@@ -1,21 +1,21 @@
 """`Climbs`: local search for a formula and its tier."""
 
 import itertools
-import math
 from collections.abc import Callable
 
 import numpy as np
 
 from tprog.budget import Budget, spend
 from tprog.search.language.arithmetic import AND, OR
-from tprog.search.solvers.patterns.formulas import Formula, Hole, Literal, Skipped, edits, parts_of
+from tprog.search.solvers.patterns.formulas import Formula, Literal, Skipped, edits, parts_of
 from tprog.search.solvers.patterns.strings import Strings
 
 Rule = tuple[Formula, Skipped]
 
 _IDLE_STEPS, _BEAM_WIDTH, _SHORT_PATTERNS = 7, 3, 340
 _COUNTS = [(1, 0), (2, 0), (4, 0), (8, 0), *((0, modulus) for modulus in range(2, 8))]
-_PATIENCE, _GREAT_GAIN = (0.3, 1.0), 30
+_PATIENCE = 0.3  # seconds of counted work, or more for a formula that is nearly right, and more again if it is long,
+_GREAT_GAIN = 30  # in which the cost must fall by so many bits
 _FEW_ERRORS = 20  # past which literals are chosen by information
 
 
@@ -29,39 +29,47 @@ class Climbs(dict[Rule, float]):
         return self.setdefault(rule, self.strings.cost(*rule))
 
     def best(self, best: Rule | None, monitor: Budget) -> Rule:
-        """The cheapest, or the one given. Climbs start by turns from no tier, an empty one, and the best less a part.
+        """The cheapest rule that is found, or else the one that is given.
 
-        Most do without counts, which stand in for a pattern well enough to hide it.
+        Climbs start by turns from nothing with every letter on the tier, from nothing with none, and from the best less
+        a part. Most do without counts, which stand in for a pattern well enough to hide it.
         """
-        random, patience = self.random, Budget()
-        for number in itertools.count():
-            counts, idle = _COUNTS * (number % 5 in (1, 3)), 0
-            rule = (None, Skipped(self.alphabet * (number % 3)))
+        number, patience = 0, Budget().within(_PATIENCE)
+        while True:
+            rule: Rule = (0, Skipped(self.alphabet * (number % 3)))
             if best and number % 3 == 2:
-                rule = (cuts := [best, *_cuts(*best)])[random.integers(len(cuts))]
+                rule = (cuts := [best, *_cuts(*best)])[self.random.integers(len(cuts))]
+            counts, number, idle = _COUNTS * (number % 5 in (1, 3)), number + 1, 0
             while idle < _IDLE_STEPS:
                 new = self._grown(*rule, counts)
                 rule, idle = (rule, idle + 1) if rule[0] and self[rule] <= self[new] else (new, 0)
-                if not best or self[rule] < self[best] - _GREAT_GAIN or patience.deadline == math.inf:
-                    patience = Budget().within(_PATIENCE[self.strings.is_nearly_right(*rule)])
+                size = len(_cuts(*rule))
+                if not best or self[rule] < self[best] - _GREAT_GAIN:
+                    patience = Budget().within(_PATIENCE * (1 + self.strings.is_nearly_right(*rule) * (2 + size / 2)))
                 best = min(best or rule, rule, key=self.__getitem__)
                 if patience.expired() or monitor.expired():
                     return best
-                if len(_cuts(*rule)) > len(_cuts(*best)) + 4:  # it is piling up patches
+                if size > len(_cuts(*best)) + 4:  # it is piling up patches
                     break
 
     def _grown(self, formula: Formula, skipped: Skipped, counts: list[tuple[int, int]]) -> Rule:
-        """Patterns are spelled with the formula's letters, and the few whose counts tell most about its errors."""
-        random, strings, parts = self.random, self.strings, list(parts_of(formula)) if formula else []
-        part, around = parts[random.integers(len(parts)) * random.integers(2)] if parts else (0,0)
+        """With a literal beside one of its parts, or in place of the formula 0, which holds nowhere.
+
+        Patterns are spelled with the formula's letters, and the few whose counts tell most about its errors.
+        """
+        random, strings, parts = self.random, self.strings, list(parts_of(formula))
+        part, around = parts[random.integers(len(parts)) * random.integers(2)]  # the whole, more often than not
         connective, link = (AND, OR)[random.integers(2)], random.choice(["", "~"])
-        hole = lambda new: around((connective, part, new)) if parts else new
+
+        def hole(new: Formula) -> Formula:
+            return around((connective, part, new) if part else new)
+
         told = strings.scorer(hole, skipped, by_information=True)
         ranked = sorted(self.alphabet, key=lambda letter: min(told(Literal(letter, *count)) for count in _COUNTS))
         telling = ranked[: random.integers(2, 5)]
         known = "".join(each.pattern for each, _ in parts if isinstance(each, Literal))
         letters = "".join(sorted({*telling, *filter(str.isalpha, known)}))
-        is_poor = strings.errors(strings.wrong(formula or 0, skipped)) > _FEW_ERRORS * random.random()
+        is_poor = strings.errors(strings.wrong(formula, skipped)) > _FEW_ERRORS * random.random()
         words = (itertools.product(telling if is_poor else letters, repeat=size) for size in range(1, 9))
         seeds = [
             *map(Literal, map(link.join, itertools.islice(itertools.chain(*words), _SHORT_PATTERNS))),

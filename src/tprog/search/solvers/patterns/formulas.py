@@ -50,7 +50,7 @@ def edits(original: Literal, letters: str) -> list[Literal]:
 def parts_of(formula: Formula, hole: Hole = lambda part: part) -> Iterator[tuple[Formula, Hole]]:
     """Each part, and the formula without it."""
     yield formula, hole
-    if not isinstance(formula, Literal):
+    if type(formula) is tuple:
         connective, left, right = formula
         yield from parts_of(left, lambda part: hole((connective, part, right)))
         yield from parts_of(right, lambda part: hole((connective, left, part)))

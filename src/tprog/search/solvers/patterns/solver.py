@@ -23,31 +23,42 @@ class PatternSolver:
     def __init__(self, context: Context, random: np.random.Generator) -> None:
         self.context, self.corpus, self.judge, self.random = context, context.corpus, context.judge, random
         self._best: Rule | None = None
-        self._failures: list[int] = []  # examples that the next sample must have
+        self._failures: list[int] = []  # examples outside the sample that refute it, and earn another turn
 
     def solve(self, round: Round) -> None:
         corpus, judge = self.corpus, self.judge
-        if corpus.labelled and not corpus.layout.causal and judge.labels == 2 and not judge.has_few_examples:
-            if not self._best and self._has_rare_label(judge.fit.term) if judge.fit else round.number % 3 == 2:
-                self._take_turn()
+        if not corpus.labelled or corpus.layout.causal or judge.labels != 2 or judge.has_few_examples:
+            return
+        if (
+            (not self._best and self._has_rare_label(judge.fit.term))
+            if judge.fit
+            else self._failures or round.number % 3 == 2
+        ):
+            self._take_turn()
 
     def _take_turn(self) -> None:
         corpus, judge = self.corpus, self.judge
         alphabet = [chr(0x100 + number) for number in range(len(corpus.common_tokens))]
         codes = dict(zip(alphabet, corpus.common_tokens)) | {"^": START, "$": END}
         examples = np.array([*self._failures, *self.random.permutation(corpus.pool.examples)])
-        labels, most = corpus.grid(examples).target.max(axis=0), _CELLS_OF_A_LABEL // max(_SHORTEST_COUNTED, corpus.pool.size)
+        labels = corpus.grid(examples).target.max(axis=0)
+        most = _CELLS_OF_A_LABEL // max(_SHORTEST_COUNTED, corpus.pool.size)
         no, yes = labels.min(), labels.max()
-        strings = Strings(corpus, np.append(*(examples[labels == label][:most] for label in (no, yes))), codes, self.random)
+        sample = np.append(examples[labels == no][:most], examples[labels == yes][:most])
+        strings = Strings(corpus, sample, codes, self.random)
         climbs = Climbs(strings, alphabet, self.random)
         self._best = best = climbs.best(self._best, self.context.monitor)
         errors = strings.errors(strings.wrong(*best))
 
         # Rivals are right on the examples, and each differs from the others on some neighbour.
-        near = {strings.wrong(*rule): rule for rule in sorted(climbs, key=climbs.__getitem__, reverse=True) if climbs[rule] < climbs[best] + _RIVAL_BITS}
-        rules = [best, *(rule for wrong, rule in reversed(near.items()) if wrong != strings.wrong(*best) and not strings.errors(wrong))]
-        flags = [as_term(*rule, codes) for rule in rules[:_MOST_OFFERED]]
-        first, *rivals = flags if (no, yes) == (0, 1) else (build(WHERE, SINGLE, 2, literal(yes), literal(no), flag) for flag in flags)
+        near = {strings.wrong(*best): best}
+        for rule in sorted(climbs, key=climbs.__getitem__):
+            if climbs[rule] < climbs[best] + _RIVAL_BITS and not strings.errors(wrong := strings.wrong(*rule)):
+                near.setdefault(wrong, rule)
+        flags = [as_term(*rule, codes) for rule in near.values()][:_MOST_OFFERED]
+        if (no, yes) != (0, 1):
+            flags = [build(WHERE, SINGLE, 2, literal(yes), literal(no), flag) for flag in flags]
+        first, *rivals = flags
 
         def is_unlikely(term: Term) -> bool:
             """Whether it is no more accurate, and would cost more than the formula even if it were free."""
@@ -57,10 +68,7 @@ class PatternSolver:
         if strings.is_nearly_right(*best):
             judge.rule_out(lambda term: term != first and (term in rivals or is_unlikely(term)))
         scored, *_ = map(judge.consider, [first, *rivals])
-        if scored and scored.errors and not errors:
-            self._failures += scored.failures[: most // 4].tolist()
-            if not self.context.monitor.expired() and len(self._failures) < most:
-                self._take_turn()
+        self._failures = scored.failures[: most // 4].tolist() if scored and not errors else []
 
     def _has_rare_label(self, fit: Term) -> bool:
         """Whether it gives nearly all random strings one label. If not, the examples have near misses of their own."""

@@ -2,8 +2,8 @@
 
 Where members of a language are rare among random strings, a part of its pattern tells the examples apart as well as the
 whole does, and is shorter. But then it would be a coincidence that every member has the rest. So each example has
-*neighbours*, one edit away, and a formula gains for each whose label it changes: the fewer strings it leaves to a label,
-the likelier are those that were seen. That is a rough, sampled form of the pseudo-likelihood.
+*neighbours*, one edit away, and a formula gains for each whose label it changes: the fewer strings it leaves to a
+label, the likelier are those that were seen. That is a rough, sampled form of the pseudo-likelihood.
 """
 
 import math
@@ -21,7 +21,7 @@ from tprog.search.language.arithmetic import AND
 from tprog.search.solvers.patterns.formulas import Formula, Hole, Literal, Skipped
 
 _NEIGHBOURS, _CHANGE_BITS = 6, 2  # of each example, and the gain for each whose label changes
-_ERROR_WEIGHT, _LITERAL_BITS = 1.5, 14  # enough that a literal seldom pays by luck
+_ERROR_WEIGHT, _LITERAL_BITS = 1.2, 14  # enough that a literal seldom pays by luck
 
 
 def as_set(members: Mask) -> int:
@@ -108,7 +108,7 @@ class Strings:
             if holds & self._examples in (0, self._examples):  # it would only describe what all inputs are like
                 return math.inf
             if by_information:  # of patterns that tell as much, the longest, since edits would not lead to it
-                return bits + entropy(holds) + entropy(~holds) - 3 * len(literal.pattern.replace("~", ""))
+                return bits + entropy(holds) + entropy(~holds) - 3.5 * len(literal.pattern.replace("~", ""))
             wrong = without ^ holds & matters
             return bits + min(self.misfit(wrong), self.misfit(wrong ^ matters))
 
@@ -121,5 +121,5 @@ def _bits(formula: Formula, symbols: int) -> float:
     if not isinstance(formula, Literal):
         return sum(_bits(side, symbols) for side in formula[1:])
     pattern, times, modulus, _ = formula
-    spelling = 2.5 * len(pattern) - 2.3 * pattern.count("~") + math.log2(symbols) * len(set(pattern) - set("~^$"))
+    spelling = 3 * len(pattern) - 2.8 * pattern.count("~") + math.log2(symbols) * len(set(pattern) - set("~^$"))
     return _LITERAL_BITS + spelling + (6 + 2 * (modulus or times)) * (modulus + times > 1)
