@@ -8,12 +8,10 @@ import numpy as np
 
 from tprog.program import POSITIONS, Copy, Expression, Map, Operation, Relation, Scan, Value, Variable
 from tprog.program.expressions import expression_size, table_of
-from tprog.program.kinds import kinds_of
 from tprog.program.states import STATE, Cell
 from tprog.search.language.terms import Template
 from tprog.search.solvers.machines.prefix_tree import NONE, Numbers, PrefixTree
-from tprog.simplify.formulas import MAX_CELLS
-from tprog.simplify.wrapping import WrappingFormulaSearch
+from tprog.simplify.formulas import simplest_formula
 
 OPERATION_BITS = 12.0  # for each operation of a machine, as for a head
 FORMULA_PART_BITS = 3.0  # for each variable, number and operator in its formulas
@@ -64,8 +62,7 @@ def _states_of(moves: Numbers, tree: PrefixTree) -> Numbers:
 def _rule(keys: list[Variable], cells: Mapping[Cell, Value]) -> tuple[Expression, float]:
     """A formula or a table, whichever takes fewer bits, and those."""
     table_bits = len(cells) * math.log2(max(2, len(set(cells.values()))))
-    kinds = [kinds_of(column) for column in zip(*cells)]
-    formula = WrappingFormulaSearch(keys, kinds, cells).exact() if len(cells) <= MAX_CELLS else None
+    formula = simplest_formula([key.name for key in keys], cells, wraps=True)
     if formula is not None and (bits := FORMULA_PART_BITS * expression_size(formula)) < table_bits + 20:
         return formula, min(bits, table_bits)
     return table_of(keys, cells), table_bits

@@ -39,7 +39,7 @@ class Climbs(dict[Rule, float]):
             rule: Rule = (0, Skipped(self.alphabet * (number % 3)))
             if best and number % 3 == 2:
                 rule = (cuts := [best, *_cuts(*best)])[self.random.integers(len(cuts))]
-            counts, number, idle = _COUNTS * (number % 5 in (1, 3)), number + 1, 0
+            counts, number, idle = _COUNTS * (number % 5 in (0, 2)), number + 1, 0
             while idle < _IDLE_STEPS:
                 new = self._grown(*rule, counts)
                 rule, idle = (rule, idle + 1) if rule[0] and self[rule] <= self[new] else (new, 0)
@@ -69,7 +69,7 @@ class Climbs(dict[Rule, float]):
         telling = ranked[: random.integers(2, 5)]
         known = "".join(each.pattern for each, _ in parts if isinstance(each, Literal))
         letters = "".join(sorted({*telling, *filter(str.isalpha, known)}))
-        is_poor = strings.errors(strings.wrong(formula, skipped)) > _FEW_ERRORS * random.random()
+        is_poor = strings.examples_among(strings.wrong(formula, skipped)) > _FEW_ERRORS * random.random()
         words = (itertools.product(telling if is_poor else letters, repeat=size) for size in range(1, 9))
         seeds = [
             *map(Literal, map(link.join, itertools.islice(itertools.chain(*words), _SHORT_PATTERNS))),

@@ -29,11 +29,8 @@ class PatternSolver:
         corpus, judge = self.corpus, self.judge
         if not corpus.labelled or corpus.layout.causal or judge.labels != 2 or judge.has_few_examples:
             return
-        if (
-            (not self._best and self._has_rare_label(judge.fit.term))
-            if judge.fit
-            else self._failures or round.number % 3 == 2
-        ):
+        is_due = self._failures or round.number % 3 == 2
+        if (not self._best and self._has_rare_label(judge.fit.term)) if judge.fit else is_due:
             self._take_turn()
 
     def _take_turn(self) -> None:
@@ -48,22 +45,24 @@ class PatternSolver:
         strings = Strings(corpus, sample, codes, self.random)
         climbs = Climbs(strings, alphabet, self.random)
         self._best = best = climbs.best(self._best, self.context.monitor)
-        errors = strings.errors(strings.wrong(*best))
+        errors = strings.examples_among(strings.wrong(*best))
 
         # Rivals are right on the examples, and each differs from the others on some neighbour.
         near = {strings.wrong(*best): best}
         for rule in sorted(climbs, key=climbs.__getitem__):
-            if climbs[rule] < climbs[best] + _RIVAL_BITS and not strings.errors(wrong := strings.wrong(*rule)):
+            if climbs[rule] < climbs[best] + _RIVAL_BITS and not strings.examples_among(wrong := strings.wrong(*rule)):
                 near.setdefault(wrong, rule)
         flags = [as_term(*rule, codes) for rule in near.values()][:_MOST_OFFERED]
         if (no, yes) != (0, 1):
             flags = [build(WHERE, SINGLE, 2, literal(yes), literal(no), flag) for flag in flags]
         first, *rivals = flags
 
+        limit = (climbs[best] + strings.misfit(strings.wrong(*best))) / 2
+
         def is_unlikely(term: Term) -> bool:
-            """Whether it is no more accurate, and would cost more than the formula even if it were free."""
+            """Whether it is no more accurate, and explains the neighbours worse by half the formula's own bits."""
             wrong = as_set(strings.grid.errors_of(judge.outputs(term, strings.grid)) > 0)
-            return strings.errors(wrong) >= errors and strings.misfit(wrong) > climbs[best]
+            return strings.examples_among(wrong) >= errors and strings.misfit(wrong) > limit
 
         if strings.is_nearly_right(*best):
             judge.rule_out(lambda term: term != first and (term in rivals or is_unlikely(term)))

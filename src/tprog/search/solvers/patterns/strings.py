@@ -80,15 +80,15 @@ class Strings:
         """Where its label is not that of the example, or of the example that a neighbour was made from."""
         return self._holding(formula, skipped) ^ self._members
 
-    def errors(self, wrong: int) -> int:
-        return (wrong & self._examples).bit_count()
+    def examples_among(self, strings: int) -> int:
+        return (strings & self._examples).bit_count()
 
     def is_nearly_right(self, formula: Formula, skipped: Skipped) -> bool:
-        return 10 * self.errors(self.wrong(formula, skipped)) < len(self._error_bits)
+        return 5 * self.examples_among(self.wrong(formula, skipped)) < len(self._error_bits)
 
     def misfit(self, wrong: int) -> float:
         """The bits of the errors, less the gain from the neighbours."""
-        return self._error_bits[self.errors(wrong)] - _CHANGE_BITS * wrong.bit_count()
+        return self._error_bits[self.examples_among(wrong)] - _CHANGE_BITS * wrong.bit_count()
 
     def cost(self, formula: Formula, skipped: Skipped) -> float:
         tier_bits = choice_bits(len(skipped), self._symbols) + 8 * bool(skipped)
@@ -105,10 +105,12 @@ class Strings:
 
         def score(literal: Literal) -> float:
             holds, bits = self._found(literal, skipped), _bits(literal, self._symbols)
-            if holds & self._examples in (0, self._examples):  # it would only describe what all inputs are like
+            size = len(literal.pattern.replace("~", ""))
+            # One that is too rare memorises wrong labels, and one that always holds describes the inputs.
+            if not size <= self.examples_among(holds) < len(self._error_bits) - 1:
                 return math.inf
             if by_information:  # of patterns that tell as much, the longest, since edits would not lead to it
-                return bits + entropy(holds) + entropy(~holds) - 3.5 * len(literal.pattern.replace("~", ""))
+                return bits + entropy(holds) + entropy(~holds) - 3.5 * size
             wrong = without ^ holds & matters
             return bits + min(self.misfit(wrong), self.misfit(wrong ^ matters))
 
