@@ -29,7 +29,7 @@ _UNASKED, _MUTANTS, _DISPUTES, _ASKED_A_RIVAL, _ASKED_BLINDLY = 200, 1000, 64, 1
 _GIVEN_WEIGHT = 2  # against made-up prompts, which may be unlike any text that the model knows
 _RIVALS, _CONTENDS = 12, 0.25  # programs, and the merit by which they may be behind
 _ATTENTION_WEIGHT = 0.2  # of the heads' support for its least supported selector, in a program's merit
-_SEARCH_SECONDS, _MOST_ROWS = 4, 1500
+_SEARCH_SECONDS, _CLEARLY, _MOST_ROWS = 4, 0.04, 1500
 _KEYS_FOR_AN_ANSWER = 10  # a table with so many sorts its keys into classes, and need not list the largest
 
 
@@ -46,18 +46,16 @@ class ProgramFinder:
         self._pools = {each: model.ids(filter(each.classify, seen)) for each in self.classes}
         self.made, self._asked = list[Answered](), {each.reply.ids for each in given}
         self.programs = list[Program]()  # the best first
-        self._kept = list[Program]()  # which are rivals in every round
+        self._kept = list[Program]()  # of the search, which compete with those that are fitted
 
     def run(self, hypothesis: Program | None, settings: Settings, monitor: Monitor) -> Program:
-        """The best program. A hypothesis is only one more rival, but it spares the search."""
+        """The best program. A hypothesis takes the place of the search's program, as one more to ask about."""
         self._fit()
         with monitor.share(0.5).enforced():
             until_unrefuted(self.programs[0], self._refute, lambda _: self._fit(), monitor)
             self._fit()
         with monitor.enforced():
-            self._kept += [hypothesis] if hypothesis else self._searched(settings, monitor.share(0.3))
-            for program in self._kept:
-                self._refute(program)
+            self._refute(hypothesis or self._searched(settings, monitor.share(0.3)))
             return self._with_whole_table(self._fit())
         return self.programs[0]
 
@@ -83,17 +81,22 @@ class ProgramFinder:
         self.programs = sorted(rivals, key=merit, reverse=True)
         return self.programs[0]
 
-    def _searched(self, settings: Settings, monitor: Monitor) -> list[Program]:
-        """The search starts from the best program, which it may mend or finish, and may find what no head showed."""
-        examples = tuple(each.case.example for each in (*self.given.answered, *self.made))
-        vocabulary = vocabulary_of(token for example in examples for token in example.tokens)
-        dataset = Dataset(examples, examples, NEXT_TOKEN, vocabulary, max(len(example.tokens) for example in examples))
+    def _searched(self, settings: Settings, monitor: Monitor) -> Program:
+        """The search starts from the best program, which it may mend or finish, and may find what no head showed.
+
+        Its tables know only the tokens that it saw, so its program is kept only if it does better on other prompts.
+        """
+        examples, guess = [each.case.example for each in self.given.answered], self.programs[0]
+        vocabulary, count = vocabulary_of(token for each in examples for token in each.tokens), 3 * len(examples) // 4
+        dataset = Dataset(tuple(examples[:count]), (), NEXT_TOKEN, vocabulary, self.model.longest)
         monitor = replace(monitor.within(_SEARCH_SECONDS), show=lambda _: None)
-        found = searched(dataset, monitor, settings, thread_count(None), guess=self.programs[0]).program
+        found = searched(dataset, monitor, settings, thread_count(None), guess=guess).program
         with contextlib.suppress(TprogError):  # it must take any token
-            found = replace(found, vocabulary=None, max_length=None, layout=NEXT_TOKEN)
-            return [found] if found.read(self.model.texts) else []
-        return []
+            (found := replace(found, vocabulary=None, max_length=None, layout=NEXT_TOKEN)).read(self.model.texts)
+            own, others = (self.given.right(program)[count:].mean() for program in (found, guess))
+            self._kept += [found] if own > others + _CLEARLY else []
+            return found
+        return guess
 
     def _refute(self, program: Program) -> list[Answered]:
         """Asks prompts on which it and its rivals give different tokens, and some others. Returns its mistakes."""

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from tprog.budget import bounded, spend
-from tprog.decompiler.networks.network import Words, in_batches
+from tprog.decompiler.networks.network import Words, blaming_the_model, in_batches
 from tprog.errors import TprogError
 from tprog.hugging_face import token_text
 
@@ -57,17 +57,17 @@ class LanguageModel:
         self.start = () if tokenizer.bos_token_id is None else (tokenizer.bos_token_id,)
         self.texts = [token_text(tokenizer.backend_tokenizer, number) for number in range(len(tokenizer))]
         self._ids = {text: number for number, text in reversed(list(enumerate(self.texts)))}
-        parts = list(module.named_modules())
+        parts, config = list(module.named_modules()), module.config.get_text_config()
         self._mixers, self._mlps = (
             [part for name, part in parts if kind.search(name)] for kind in (_MIXES_HEADS, _MLP)
         )
-        self.layers, self.heads = module.config.num_hidden_layers, getattr(module.config, "num_attention_heads", 0)
+        self.layers, self.heads = config.num_hidden_layers, getattr(config, "num_attention_heads", 0)
         if not module.can_generate() or not len(self._mixers) == len(self._mlps) == self.layers:
             raise TprogError(
                 f"Prompts as text need a causal language model with attention and an MLP in every layer, and a "
                 f'{type(module).__name__} is none. Give its inputs as ids: {{"input": [2, 0, 1]}}.'
             )
-        self.longest = min(MAX_TOKENS, getattr(module.config, "max_position_embeddings", 1 << 20) - len(self.start))
+        self.longest = min(MAX_TOKENS, getattr(config, "max_position_embeddings", 1 << 20) - len(self.start))
         self.all_heads = range(self.layers * self.heads)
         self._components = np.c_[
             np.reshape(self.all_heads, (self.layers, -1)), len(self.all_heads) + np.arange(self.layers)
@@ -173,7 +173,8 @@ class LanguageModel:
     def _run(self, rows: Sequence[Ids], **options: bool) -> Any:
         spend()
         ids = torch.tensor([(*self.start, *row) for row in rows], device=self.device)
-        return bounded(partial(self.module, ids, **options))
+        with blaming_the_model(f"a prompt of {len(rows[0])} tokens"):
+            return bounded(partial(self.module, ids, **options))
 
 
 def _on_distinct_rows(forward: Callable[..., Tensor], key: Tensor, given: Tensor, *more: Any, **options: Any) -> Tensor:

@@ -69,7 +69,8 @@ def read_prompts(rows: Sequence[Fields], tokenizer: Any, longest: int) -> list[P
         return tuple(dict.fromkeys(token(place, str(text), len(texts) > 1) for text in texts))
 
     prompts: dict[Ids, Prompt] = {}
-    for place, fields in rows:
+    for place, written in rows:
+        fields = {str(key).lower(): cell for key, cell in written.items()}
         text, corrupt, answer, wrong = (
             next((fields[key] for key in keys if fields.get(key) not in (None, "")), None) for keys in _COLUMNS.values()
         )

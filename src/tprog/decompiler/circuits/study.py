@@ -31,7 +31,7 @@ from tprog.progress import Monitor, Update
 from tprog.targets import load_target
 from tprog.training.devices import choose_device
 
-_MOST_PROMPTS, _FIRST_PROMPTS = 1000, 25
+_MOST_PROMPTS, _MOST_TOKENS, _FIRST_PROMPTS = 1000, 24_000, 25
 _BYTES_A_PARAMETER = 6  # in float32, with room for activations
 _ASKING_SHARE, _CIRCUIT_SHARE, _PROGRAM_SHARE = 0.3, 0.45, 0.6  # of the time that is left
 _LEAST_AGREEMENT, _HEADS_SHOWN = 0.8, 5
@@ -58,11 +58,7 @@ class CircuitStudy(Study):
 
     def find_program(self, monitor: Monitor) -> Program:
         model, self._circuit = self.model, Circuit()
-        prompts = with_corrupt_prompts(
-            self.random.sample(self._prompts, min(len(self._prompts), _MOST_PROMPTS)), self.random
-        )
-        self._prompt_of = {model.words(prompt.ids): prompt for prompt in prompts}
-        self._ask(list(self._prompt_of.values()), monitor)
+        self._ask(monitor)
         validation, test, train = (
             self._answered(part) for part in (self.answers.validation, self.answers.test, self.answers.train)
         )
@@ -78,9 +74,12 @@ class CircuitStudy(Study):
         self._patcher = HeadPatcher(program, self._finder, test, self._circuit.heads)
         return program
 
-    def _ask(self, prompts: Sequence[Prompt], monitor: Monitor) -> None:
+    def _ask(self, monitor: Monitor) -> None:
         """Sets `answers`, from the prompts that show the behaviour."""
-        model, answered = self.model, list[Answered]()
+        model, answered, given = self.model, list[Answered](), self._prompts
+        most = min(_MOST_PROMPTS, _MOST_TOKENS * len(given) // sum(len(prompt.ids) for prompt in given), len(given))
+        prompts = self.random.sample(completed := with_corrupt_prompts(given, self.random), most)
+        self._prompt_of = {prompt.ids: prompt for prompt in prompts}
         with monitor.share(_ASKING_SHARE).enforced():
             while some := prompts[len(answered) :][: max(_FIRST_PROMPTS, len(answered)) if monitor.is_timed else None]:
                 replies = model.ask([prompt.ids for prompt in some])
@@ -88,14 +87,9 @@ class CircuitStudy(Study):
                 monitor.report(Update("asking", len(answered), len(prompts)))
         self.is_cut, self._all = len(answered) < len(prompts), {each.tokens: each for each in answered}
         after = f"after the start token {model.texts[model.start[0]]}" if model.start else "with no start token"
-        notes = [f"{self._prompts[0].place} is read as {list(model.words(self._prompts[0].ids))}, {after}."]
-        if lacking := [
-            prompt for prompt in self._prompts if not prompt.corrupt and model.words(prompt.ids) in self._all
-        ]:
-            made = "".join(model.words(self._prompt_of[model.words(lacking[0].ids)].corrupt))
-            notes.append(
-                f"Corrupt prompts were made for {len(lacking):,} rows. That of {lacking[0].place} is {made!r}."
-            )
+        notes = [f"{given[0].place} is read as {list(model.words(given[0].ids))}, {after}."]
+        for made in [new for old, new in zip(given, completed) if old != new][:1]:
+            notes.append(f"Corrupt prompts were made. That of {made.place} is {''.join(model.words(made.corrupt))!r}.")
         showing = [each for each in answered if each.shows_behaviour]
         self._lacks_behaviour = len(showing) < min(FEWEST, len(answered))
         if odd := next((each for each in answered if not each.shows_behaviour), None):
@@ -109,13 +103,13 @@ class CircuitStudy(Study):
                 )
             )
         cases = [each.case for each in (answered if self._lacks_behaviour else showing)]
-        self.answers = split_answers(cases, len(self._prompts), self.is_cut, notes, monitor)
+        self.answers = split_answers(cases, len(given), self.is_cut, notes, monitor)
 
     def _answered(self, cases: Sequence[Case]) -> list[Answered]:
         return [self._all[case.tokens] for case in cases]
 
     def _pairs(self, answered: Sequence[Answered]) -> list[Pair]:
-        prompts = ((self._prompt_of[each.tokens], each.reply.likeliest[0]) for each in answered)
+        prompts = ((self._prompt_of[each.reply.ids], each.reply.likeliest[0]) for each in answered)
         return [
             Pair(p.ids, p.corrupt, *((p.answer, p.wrong) if top in p.answer else ((top,), ()))) for p, top in prompts
         ]
