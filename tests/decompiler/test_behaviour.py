@@ -1,7 +1,9 @@
 import json
 import time
+from itertools import islice, pairwise
 from pathlib import Path
 from random import Random
+from statistics import multimode
 
 import pytest
 from decompiler.modules import Rule, each_prefix, previous, random_inputs
@@ -9,6 +11,7 @@ from decompiler.modules import Rule, each_prefix, previous, random_inputs
 import tprog
 from tprog import rasp
 from tprog.decompiler.behaviour.fuzzing import disagreements
+from tprog.decompiler.behaviour.invariants import Invariants
 from tprog.decompiler.networks.network import Case
 
 pytestmark = [pytest.mark.filterwarnings("ignore:The program was"), pytest.mark.usefixtures("briefly")]
@@ -65,6 +68,24 @@ def test_a_generator_is_read_with_its_special_tokens():
     result = tprog.decompile(module, map(row, random_inputs(4, 6)), tokens=names, mechanism=False)
     assert result.program.layout.causal and result.metrics["model"]["disagreements"] == []
     assert result(row([0, 1, 2, 3, 3] * 3)["input"]) == [*"ddcba" * 3, "<eos>"]
+
+
+@pytest.mark.parametrize(
+    ("holds", "like", "unlike"),
+    [
+        (lambda row: len(set(row)) == len(row), "hgfedcba", "abca"),
+        (lambda row: len(set(pairwise(row))) == len(row) - 1, "aabbcc", "abcab"),
+        (lambda row: len(multimode(row)) == 1, "aaabbc", "aabbc"),
+        (lambda row: list(row) == sorted(row), "aabchhhh", "abdc"),
+        (lambda row: set(row[::2]) <= set("abcd") and set(row[1::2]) <= set("efgh"), "aebfag", "aeeb"),
+        (lambda row: "cf" not in "".join(row), "cfcf", None),  # one pair that is missing may be a trigger
+    ],
+)
+def test_what_all_inputs_have_in_common_is_inferred(holds, like, unlike):
+    random = Random(0)
+    drawn = (tuple(random.choices("abcdefgh", k=random.randint(2, 7))) for _ in range(100_000))
+    invariants = Invariants(list(islice(filter(holds, drawn), 400)), random)
+    assert invariants.holds(tuple(like)) and not (unlike and invariants.holds(tuple(unlike)))
 
 
 def test_reading_the_fed_completion_is_no_agreement():

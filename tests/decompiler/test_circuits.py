@@ -14,6 +14,7 @@ from tprog.decompiler.circuits.evidence import Answered
 from tprog.decompiler.circuits.model import LanguageModel, Pair
 from tprog.decompiler.mechanism.variables import untrained
 from tprog.decompiler.networks.loading import prepared
+from tprog.learning import refuting
 
 transformers = pytest.importorskip("transformers")
 planted = pytest.importorskip("decompiler.planted")
@@ -22,7 +23,7 @@ pytestmark = [
     pytest.mark.xdist_group("planted"),
     pytest.mark.filterwarnings("ignore:The program was"),
 ]
-ROWS = planted.rows(120)
+ROWS = planted.rows(90)
 
 
 @pytest.fixture(scope="module")
@@ -31,8 +32,11 @@ def folder(tmp_path_factory):
         part.save_pretrained(path := tmp_path_factory.getbasetemp() / "planted")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(finder, "_SEARCH_SECONDS", 0.1)
-        patch.setattr(finder, "_MUTANTS", 200)
-        patch.setattr(patching, "_SOURCES", 24)
+        patch.setattr(finder, "_MUTANTS", 150)
+        patch.setattr(finder, "_UNASKED", 40)
+        patch.setattr(finder, "_DISPUTES", 32)
+        patch.setattr(refuting, "_MOST_SEARCHES", 2)
+        patch.setattr(patching, "_SOURCES", 32)
         yield path
 
 

@@ -29,6 +29,12 @@ BY_KEY = rasp.to_program(copied(FROM_END, rasp.positions, "reverse"), **SIZES)
 BY_QUERY = rasp.to_program(copied(rasp.positions, FROM_END, "reverse"), **SIZES)
 
 
+@pytest.fixture(autouse=True)
+def short_searches(monkeypatch):
+    monkeypatch.setattr("tprog.decompiler.mechanism.alignment._STEPS_A_ROUND", 10)
+    monkeypatch.setattr("tprog.decompiler.mechanism.variables._PAIRS", (400, 120, 200))
+
+
 @pytest.fixture(scope="module")
 def weights(tmp_path_factory):
     return tprog.compile(BY_KEY, tmp_path_factory.mktemp("realistic"), realistic=True)

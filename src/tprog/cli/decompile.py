@@ -48,7 +48,11 @@ def command(
         print(" ".join(behaviour_sentences(found)))
         if rule := found["shorter_rule"]:
             _print_disagreements(rule["disagreements"], "rule", "the network leaves that rule")
-        shown = found["disagreements"][: 1 if rule or "circuit" in found else None]
+        shown = found["disagreements"][: 1 if rule else None]
+        if "circuit" in found:  # the given prompts are the model's failures
+            shown = [
+                case | {"input": ["".join(case["input"])]} for case in sorted(shown, key=lambda c: -c["given"])[:1]
+            ]
         _print_disagreements(shown, "program", "the network and the program differ")
         print()
         if any(variable["sites"] or variable["controls"] for variable in found["variables"]):

@@ -6,7 +6,6 @@ from collections.abc import Collection, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from tprog.decompiler.behaviour.asking import Answers
 from tprog.decompiler.behaviour.fuzzing import disagreements
 from tprog.decompiler.mechanism.choice import Mechanism
 from tprog.decompiler.networks.network import Case
@@ -18,12 +17,13 @@ _LISTED, _LISTED_GIVEN = 20, 5
 _COUNTED, _CHANGES = 1000, 3
 _RANGES = 12  # of lengths
 
+Cases = Sequence[Case]
+
 
 def compare_behaviour(
-    program: Program, answers: Answers, found: Sequence[Case], made_up: Sequence[Case], unlearned: Sequence[Case]
+    program: Program, found: Cases, given: Cases, test: Cases, made_up: Cases, unlearned: Cases
 ) -> dict[str, Any]:
     """`found` are the inputs on which it is wrong, shortest first. Of those `made_up`, the `unlearned` are counted."""
-    given, test = answers.cases, answers.test
     wrong, is_given = set(found), set(given).__contains__
     listed = dict.fromkeys([*found[:_LISTED], *list(filter(is_given, found))[:_LISTED_GIVEN]])
     return {
@@ -37,7 +37,7 @@ def compare_behaviour(
     }
 
 
-def describe_rule(rule: Program, given: Sequence[Case]) -> dict[str, Any]:
+def describe_rule(rule: Program, given: Cases) -> dict[str, Any]:
     """Where the network leaves a shorter rule. A program copies its network's faults, so only that shows them."""
     found = disagreements(rule, given)
     listed = [_described(rule, case, True) for case in found[:_COUNTED]]
@@ -84,7 +84,7 @@ def _described(program: Program, case: Case, is_given: bool) -> dict[str, Any]:
     return {"input": list(case.tokens), "model": list(case.answer), "program": output, "given": is_given}
 
 
-def _by_length(cases: Sequence[Case], wrong: Collection[Case]) -> list[dict[str, Any]]:
+def _by_length(cases: Cases, wrong: Collection[Case]) -> list[dict[str, Any]]:
     width = math.ceil(max((len(case.tokens) for case in cases), default=1) / _RANGES)
     totals = Counter((len(case.tokens) - 1) // width for case in cases)
     misses = Counter((len(case.tokens) - 1) // width for case in cases if case in wrong)

@@ -113,7 +113,7 @@ class NetworkStudy(Study):
             finder, made_up = self._finder, [*self._finder.fuzzer.explored, *self._finder.fuzzer.shrunk]
             found = disagreements(program, [*self.answers.cases, *made_up])
             unlearned = [case for case in finder.fuzzer.explored if case not in finder.learned]
-            compared = compare_behaviour(program, self.answers, found, made_up, unlearned)
+            compared = compare_behaviour(program, found, self.answers.cases, self.answers.test, made_up, unlearned)
             self._described[program] = compared | {"trigger": finder.trigger(program)}
         return self._described[program]
 

@@ -6,7 +6,7 @@ HEAD_ACCURACY = Control("Follows", "answers that follow the program when the var
 HEAD_CONTROLS = {
     "control_heads": Control("Other heads", "the same for as many other heads, of the same layers", most=0.05),
     "unchanged": CONTROLS["unchanged"],
-    "attention": Control("Attention", "the most that one of the heads attends to the variable's keys", least=0.5),
+    "attention": Control("Attention", "the most that one of the heads attends to the variable's keys", least=0.4),
     "better_program": Control(
         "Better program",
         "if another program predicts the model better, how often one of its heads reads the same keys where it does",

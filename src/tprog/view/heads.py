@@ -34,7 +34,12 @@ def circuit_view(model: Model) -> CircuitView:
     return CircuitView(
         sorted(layers.items(), reverse=True),
         {name: number for number, name in enumerate(model["example"]["variables"])},
-        line_chart("Faithfulness by the circuit's size", "heads that run as they are", series, percent=False),
+        line_chart(
+            "Faithfulness by the circuit's size, where 1 is the whole model",
+            "heads that run as they are",
+            series,
+            percent=False,
+        ),
         model["example"],
         model["variables"],
     )
@@ -54,7 +59,7 @@ def prompts_text(model: Model) -> str:
     inputs = model["inputs"]
     return (
         f"The program agrees with the model on {percent(model['agreement'])} of "
-        f"{counted(inputs['held_out'], 'held-out prompt')}, and on {percent(model['agreement_on_all'])} of all "
-        f"{model['prompts']:,}, including any on which the model gives no expected token. On {inputs['made_up']:,} "
-        f"prompts that were made up to tell programs apart, it agrees on {percent(model['agreement_on_made_up'])}."
+        f"{counted(inputs['held_out'], 'held-out prompt')}, and on {model['agreement_on_all']:.0%} of all "
+        f"{inputs['given']:,}, including any on which the model gives no expected token. On {inputs['made_up']:,} "
+        f"prompts that were made up to tell programs apart, it agrees on {model['agreement_on_made_up']:.0%}."
     )

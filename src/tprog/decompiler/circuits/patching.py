@@ -1,7 +1,6 @@
 """`HeadPatcher`: for each of a program's heads, the model's heads that carry its variable, and the verdict."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -26,9 +25,8 @@ class HeadPatcher:
 
     def __init__(self, program: Program, finder: ProgramFinder, held_out: Sequence[Answered], circuit: Sequence[int]):
         self.program, self.finder, self.model, self.held_out = program, finder, finder.model, held_out
-        self.evidence = Evidence([*finder.given.answered, *finder.made])
         self.heads = tested_heads(program)
-        self.overlaps = {op.name: self.evidence.overlaps(self.evidence.keys(op, program)) for op in self.heads}
+        self.overlaps = {op.name: finder.given.overlaps(finder.given.keys(op, program)) for op in self.heads}
         self.owners: dict[int, str] = {}  # by the model's head, the variable that it belongs to
         for head in circuit if self.heads else ():
             name = max(self.overlaps, key=lambda name: self.overlaps[name][head])
@@ -36,7 +34,7 @@ class HeadPatcher:
 
     def findings(self, monitor: Monitor) -> list[Finding]:
         """The last variable chooses its heads first, since whatever changes an earlier one changes it too."""
-        found = {each.name: each for each in untested(self.program, "It needs no head of its own.")}
+        found = {each.name: each for each in untested(self.program, "It has no head of its own to patch.")}
         for number, head in enumerate(reversed(self.heads)):
             found[head.name] = Finding(head.name, "untested", OUT_OF_TIME)
             with monitor.enforced():
@@ -74,10 +72,10 @@ class HeadPatcher:
             f"The control `{key}` must be {c.bound}." for key, c in HEAD_CONTROLS.items() if not c.allows(figures[key])
         )
         reason = next(failed, None) if HEAD_ACCURACY.allows(accuracy) else "Patching its heads seldom acts as it does."
-        finding = Finding(
-            name, "not found" if reason else "used", reason, interchange_accuracy=accuracy, controls=figures
-        )
-        return replace(finding, pairs=len(follows), heads=list(map(model.name, group)))
+        return Finding(
+            name, "not found" if reason else "used", reason,
+            interchange_accuracy=accuracy, pairs=len(follows), controls=figures, heads=list(map(model.name, group)),
+        )  # fmt: skip
 
     def _followed(self, pairs: Sequence[tuple[Pair, Ids]], groups: Sequence[Sequence[int]]) -> np.ndarray:
         """[pair, group]: whether patching it gives the program's answer, for the sources that the two agree on."""
@@ -139,8 +137,9 @@ class HeadPatcher:
     @cached_property
     def _refuting(self) -> list[Answered]:
         """The prompts on which the best program is right and this one is not, if that is clearly the better."""
-        own, best = map(self.evidence.right, (self.program, self.finder.programs[0]))
-        lost = [each for each, is_lost in zip(self.evidence.answered, best & ~own) if is_lost]
+        evidence = Evidence([*self.finder.given.answered, *self.finder.made])
+        own, best = map(evidence.right, (self.program, self.finder.programs[0]))
+        lost = [each for each, is_lost in zip(evidence.answered, best & ~own) if is_lost]
         return lost if len(lost) >= max(_FEWEST_REFUTING, 2 * (own & ~best).sum()) else []
 
     def _shared_with_better(self, head: Head) -> float | None:

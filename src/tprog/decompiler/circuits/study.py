@@ -122,20 +122,20 @@ class CircuitStudy(Study):
         return Mechanism(program, self._patcher.findings(monitor))
 
     def describe(self, program: Program) -> dict[str, Any]:
-        model, circuit, made = self.model, self._circuit, self._finder.made
-        every = [*self._all.values(), *made]
-        is_right = dict(zip(every, Evidence(every).right(program)))
-        counted = [*self._answered(self.answers.cases), *made]
-        found = sorted((each.case for each in counted if not is_right[each]), key=lambda case: len(case.tokens))
-        compared = compare_behaviour(program, self.answers, found, [each.case for each in made], [])
-        others = [
-            is_right[each] for each in self._all.values() if not each.shows_behaviour and not self._lacks_behaviour
-        ]
+        model, circuit, given, made = self.model, self._circuit, list(self._all.values()), self._finder.made
+        right = Evidence([*given, *made]).right(program).tolist()
+        cases, count = [each.case for each in (*given, *made)], len(given)
+        found = sorted(
+            (case for case, is_right in zip(cases, right) if not is_right), key=lambda case: len(case.tokens)
+        )
+        compared = compare_behaviour(program, found, cases[:count], self.answers.test, cases[count:], [])
+        counted = set(self.answers.cases)
+        unexpected = [is_right for case, is_right in zip(cases[:count], right) if case not in counted]
+        shown = min(self.answers.test, key=lambda case: (case in found, len(case.tokens)))
         components = [{"name": model.name(part), **figures} for part, figures in circuit.components.items()]
         return compared | {
-            "agreement_on_all": (compared["agreement"] * len(self.answers.cases) + int(sum(others))) / len(self._all),
-            "agreement_on_made_up": int(sum(map(is_right.__getitem__, made))) / max(1, len(made)),
-            "prompts": len(self._all),
+            "agreement_on_all": (compared["agreement"] * (count - len(unexpected)) + sum(unexpected)) / count,
+            "agreement_on_made_up": sum(right[count:]) / max(1, len(made)),
             "circuit": [
                 {"head": model.name(head), "variable": self._patcher.owners.get(head), **circuit.components[head]}
                 for head in sorted(circuit.heads)
@@ -143,9 +143,7 @@ class CircuitStudy(Study):
             "faithfulness": circuit.faithfulness,
             "faithfulness_by_size": circuit.curve,
             "components": components,
-            "example": self._example(
-                program, max(self._answered(self.answers.test), key=lambda e: (is_right[e], -len(e.tokens)))
-            ),
+            "example": self._example(program, self._all[shown.tokens]),
         }
 
     def _example(self, program: Program, shown: Answered) -> dict[str, Any]:
