@@ -122,7 +122,7 @@ class Evidence(Prompts):
 
     def overlaps(self, selected: Mask) -> NDArray[Any]:
         """For each of the model's heads, the share of its strongest attention that goes to these `keys`."""
-        prompts, queries = selected.any(-1).nonzero()
+        prompts, queries = np.nonzero(selected.any(-1))
         keys, weights = (part[prompts, :, queries] for part in self.attention)
         return overlap(selected[prompts[:, None], queries[:, None], keys].T, weights.T.astype(np.float32))
 

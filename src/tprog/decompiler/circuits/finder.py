@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import compress
 from random import Random
 
 import numpy as np
@@ -153,10 +154,8 @@ class ProgramFinder:
                 keys = self.given.last_values(self.given.columns(program)[key])
             case _:
                 return program
-        agreeing = (pair for *pair, right in zip(self.given.answered, keys, self.given.right(program)) if right)
-        frames = [
-            (each.tokens[::-1].index(str(key)), each) for each, key in agreeing if each.tokens.count(str(key)) == 1
-        ]
+        agreeing = compress(zip(self.given.answered, map(str, keys)), self.given.right(program))
+        frames = [(each.tokens[::-1].index(key), each) for each, key in agreeing if each.tokens.count(key) == 1]
         if not frames:
             return program
         after, frame = min(frames, key=lambda pair: pair[0])  # the tokens before the key are paid for only once

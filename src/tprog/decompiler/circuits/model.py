@@ -48,7 +48,7 @@ class Pair(NamedTuple):
     source: Ids
     answer: Ids
     wrong: Ids  # if there are none, all other tokens
-    positions: Sequence[int] | None = None  # at which to patch, or None for all
+    positions: NDArray[Any] | None = None  # at which to patch, or None for all
 
 
 class LanguageModel:
@@ -103,7 +103,7 @@ class LanguageModel:
         return result.logits[:, -1, : len(self.texts)], torch.cat(result.attentions, 1)
 
     def ask(self, rows: Sequence[Ids]) -> list[Reply]:
-        replies = {}
+        replies: dict[Ids, Reply] = {}
         for batch in in_batches(sorted(set(rows)), len, lambda length: _TOKENS_A_BATCH // (length + 1)):
             logits, patterns = self.attention(batch)
             patterns[..., 0] = 0
@@ -137,7 +137,7 @@ class LanguageModel:
         """The logits as [pair, 1 + gate, token]. Each source runs in the row before those of its base."""
         is_patched = torch.zeros(len(pairs), len(self.start) + len(pairs[0].base), dtype=torch.bool, device=self.device)
         for row, pair in zip(is_patched[:, len(self.start) :], pairs):
-            row[slice(None) if pair.positions is None else list(pair.positions)] = True
+            row[slice(None) if pair.positions is None else pair.positions] = True
 
         def mixed(written: Tensor, gate: Tensor) -> Tensor:
             rows = written.reshape(len(pairs), 1 + len(gate), is_patched.shape[1], gate.shape[1], -1)

@@ -107,7 +107,8 @@ class HeadPatcher:
         answers = (prompts.outputs(program, swapped)[:count], prompts.outputs(program, columns)[count:])
         has_value = ~np.array([isinstance(value, Mark) for value in swapped[name].values])[swapped[name].codes]
         earlier = [head.name for head in self.heads[: [head.name for head in self.heads].index(name)]]
-        changing, idle = dict[tuple[bool, int], tuple[Pair, Ids]](), []
+        # Pairs in which an earlier variable changes in the same place come last, since its heads would pass too.
+        alone, confounded, idle = dict[Ids, tuple[Pair, Ids]](), dict[Ids, tuple[Pair, Ids]](), []
         for row, (base, source, *outputs) in enumerate(zip(bases, sources, *answers)):
             wanted, own = (self.model.ids(members(output)) for output in outputs)
             top, where = base.reply.likeliest[0], differs[name][row]
@@ -115,11 +116,13 @@ class HeadPatcher:
                 base.reply.ids, source, wanted, (top,), np.flatnonzero(where if where.any() else queries[row]) - 1
             )
             if wanted and own and top not in wanted and (where & has_value[row]).any():
-                changing[any((differs[other][row] & where).any() for other in earlier), row] = pair, own
+                (confounded if any((differs[other][row] & where).any() for other in earlier) else alone)[source] = (
+                    pair,
+                    own,
+                )
             elif own and top not in own and not where.any():
                 idle.append((pair, own))
-        # Pairs in which an earlier variable changes in the same place come last, since its heads would pass too.
-        return [list({pair.source: (pair, own) for pair, own in map(changing.get, sorted(changing))}.values()), idle]
+        return [list((alone | confounded).values()), idle]
 
     def _source(self, ids: Ids) -> Ids:
         """The prompt with one token of a class replaced by another, or with two of them exchanged."""

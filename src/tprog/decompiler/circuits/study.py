@@ -167,7 +167,8 @@ class CircuitStudy(Study):
 
 def _load(request: Request) -> tuple[LanguageModel, list[Prompt]]:
     """The prompts are checked before any weights are fetched."""
-    model, folder, device = request.model, folder_of(request.model), choose_device()
+    model: Any = request.model
+    folder, device = folder_of(model), choose_device()
     if is_reference(model):
         model = load_attribute(str(model), lambda item: isinstance(item, nn.Module))
     tokenizer: Any = request.tokens
