@@ -13,7 +13,7 @@ from tprog.transformer.network import Transformer
 _EMBEDDINGS = {"embed": "W_E", "pos_embed": "W_pos"}
 
 
-class _Masked(transformer_lens.HookedTransformer):  # type: ignore[misc, name-defined]
+class _Masked(transformer_lens.HookedTransformer):  # type: ignore[misc]
     """These versions apply an attention mask only to causal attention, so hooks apply it."""
 
     def forward(self, *arguments: Any, **options: Any) -> Any:

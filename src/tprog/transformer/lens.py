@@ -10,7 +10,7 @@ from tprog.transformer.lens_inputs import TakesText
 from tprog.transformer.network import Transformer
 
 
-class Bridge(TakesText, TransformerBridge):
+class Bridge(TakesText, TransformerBridge):  # type: ignore[misc]
     """The type of a converted model."""
 
 
