@@ -12,7 +12,7 @@ def next_token(tokens, positions):
 
 
 # The prelude: what the words above mean. A variable has a value for each position. `tprog evaluate` adds new words.
-import ast, bisect, contextlib, functools, io, itertools, json, numbers, operator, re, sys
+import ast, bisect, contextlib, functools, io, itertools, json, numbers, operator, pathlib, re, sys, zlib
 from operator import eq as equal, ge as at_least, gt as greater, le as at_most, lt as less, ne as unequal
 
 class Mark:  # A value that no token can spell. It is false, unordered, and turns arithmetic into BLANK.
@@ -84,6 +84,7 @@ def spell(value):
 
 # Inputs as people hold them, and outputs as text.
 END_MARKER = True  # whether END follows the tokens
+note = functools.cache(lambda message: print("Note:", message, file=sys.stderr))
 
 def start(tokens):  # The tokens laid out over positions, with START at position 0, and the positions.
     items = unpack_list(str(tokens), str(tokens).split(), set()) if isinstance(tokens, str | numbers.Real) else tokens
@@ -133,11 +134,17 @@ def unpack_list(text, tokens, known):  # The items of a printed list, such as [1
         with contextlib.suppress(ValueError, SyntaxError):
             return [json.loads(x) if x[0] == '"' else ast.literal_eval(x) if re.match(literal, x) else x for x in items]
     return tokens
-CHECKSUM = (4062800517, "7164a849293703610bdb58ed5f6ef5e797c45cb8beb7fa21363e726d828d2a08e17bda4f739d24cef60ff1e4e33c")
+CHECKSUM = (
+    3212702207, "7164a849293703610bdb58ed5f6ef5e797c45cb8beb7fa21363e726d828d33032a08e17bda4f739d24cef60f8c7e8a41",
+)  # fmt: skip
+with contextlib.suppress(NameError, OSError):
+    above = pathlib.Path(__file__).read_bytes().rpartition(b"\nCHECKSUM")[0]
+    if above and zlib.crc32(b"".join(above.split())) != CHECKSUM[0]:
+        note("This file was edited, so its figures and its prelude may be out of date. Run `tprog evaluate` on it.")
 if __name__ == "__main__":
     try:
         printed = " ".join(run(" ".join(text.encode(errors="surrogateescape").decode() for text in sys.argv[1:])))
-    except ValueError as error:
+    except (ValueError, NameError) as error:
         sys.exit(print(error, file=sys.stderr) or 2)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")

@@ -5,7 +5,7 @@ def run(tokens):
 
 
 # The prelude: what the words above mean. A variable has a value for each position. `tprog evaluate` adds new words.
-import ast, contextlib, io, json, numbers, re, sys
+import ast, contextlib, functools, io, json, numbers, pathlib, re, sys, zlib
 from operator import eq as equal, ge as at_least, gt as greater, le as at_most, lt as less, ne as unequal
 
 class Mark:  # A value that no token can spell. It is false, unordered, and turns arithmetic into BLANK.
@@ -25,6 +25,7 @@ def count(selection):  # How many positions each query matches.
     return [matches.bit_count() for matches in selection]
 
 # Inputs as people hold them, and outputs as text.
+note = functools.cache(lambda message: print("Note:", message, file=sys.stderr))
 
 def start(tokens):  # The tokens laid out over positions, with START at position 0, and the positions.
     items = unpack_list(str(tokens), str(tokens).split(), set()) if isinstance(tokens, str | numbers.Real) else tokens
@@ -53,11 +54,15 @@ def unpack_list(text, tokens, known):  # The items of a printed list, such as [1
         with contextlib.suppress(ValueError, SyntaxError):
             return [json.loads(x) if x[0] == '"' else ast.literal_eval(x) if re.match(literal, x) else x for x in items]
     return tokens
-CHECKSUM = (126418969, "7164a849109abeb7370a42cd24cef60ff1e4e33c")
+CHECKSUM = (1095070189, "7164a849109abeb73303370a42cd24cef60f8c7e8a41")
+with contextlib.suppress(NameError, OSError):
+    above = pathlib.Path(__file__).read_bytes().rpartition(b"\nCHECKSUM")[0]
+    if above and zlib.crc32(b"".join(above.split())) != CHECKSUM[0]:
+        note("This file was edited, so its figures and its prelude may be out of date. Run `tprog evaluate` on it.")
 if __name__ == "__main__":
     try:
         printed = " ".join(run(" ".join(text.encode(errors="surrogateescape").decode() for text in sys.argv[1:])))
-    except ValueError as error:
+    except (ValueError, NameError) as error:
         sys.exit(print(error, file=sys.stderr) or 2)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")

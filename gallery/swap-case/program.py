@@ -13,7 +13,7 @@ def output_of(token):
 
 
 # The prelude: what the words above mean. A variable has a value for each position. `tprog evaluate` adds new words.
-import ast, contextlib, io, json, numbers, re, sys
+import ast, contextlib, functools, io, json, numbers, pathlib, re, sys, zlib
 
 class Mark:  # A value that no token can spell. It is false, unordered, and turns arithmetic into BLANK.
     __bool__ = __lt__ = __le__ = __gt__ = __ge__ = lambda *_: False
@@ -23,6 +23,7 @@ START, END, BLANK = Mark(), Mark(), Mark()
 # Inputs as people hold them, and outputs as text.
 VOCABULARY = ("A", "B", "C", "D", "E", "F", "G", "a", "b", "c", "d", "e", "f", "g")
 KNOWN = set(map(str, VOCABULARY or ()))
+note = functools.cache(lambda message: print("Note:", message, file=sys.stderr))
 
 def start(tokens):  # The tokens laid out over positions, with START at position 0, and the positions.
     items = unpack_list(str(tokens), str(tokens).split(), KNOWN) if isinstance(tokens, str | numbers.Real) else tokens
@@ -56,11 +57,15 @@ def unpack_list(text, tokens, known):  # The items of a printed list, such as [1
         with contextlib.suppress(ValueError, SyntaxError):
             return [json.loads(x) if x[0] == '"' else ast.literal_eval(x) if re.match(literal, x) else x for x in items]
     return tokens
-CHECKSUM = (2941092441, "7164a849af88f12ead0b42cd24cef60ff1e4e33c")
+CHECKSUM = (3151459742, "7164a849af883303f12ead0b42cd24cef60f8c7e8a41")
+with contextlib.suppress(NameError, OSError):
+    above = pathlib.Path(__file__).read_bytes().rpartition(b"\nCHECKSUM")[0]
+    if above and zlib.crc32(b"".join(above.split())) != CHECKSUM[0]:
+        note("This file was edited, so its figures and its prelude may be out of date. Run `tprog evaluate` on it.")
 if __name__ == "__main__":
     try:
         printed = " ".join(run(" ".join(text.encode(errors="surrogateescape").decode() for text in sys.argv[1:])))
-    except ValueError as error:
+    except (ValueError, NameError) as error:
         sys.exit(print(error, file=sys.stderr) or 2)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")

@@ -59,7 +59,7 @@ def find_target(target: Target) -> Program | Expression:
         )
     path = os.fspath(target)
     if not is_reference(path):
-        return runs.read_program(path)
+        return runs.load(path)
     found = from_tracr(load_attribute(path, lambda item: isinstance(from_tracr(item), Program | Expression)))
     if not isinstance(found, Program | Expression):
         raise TprogError(

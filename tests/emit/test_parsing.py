@@ -82,6 +82,8 @@ def test_an_edit_means_what_it_does_in_python(program, lines):
         ("x = [tokens for t in tokens]", "needs one value"),
         ("x = [{1: 2, 1: 3}.get(t, 0) for t in tokens]", "lists 1 twice"),
         ("x = [count(before(positions)) for t in tokens]", "line of its own"),
+        ("start = count(before(positions))", "Use another name"),
+        ("x = [t >= '1.5' for t in tokens]", "write by_value"),
         ("x = (", "not valid Python"),
     ],
 )
@@ -97,6 +99,9 @@ def test_a_refusal_gives_the_line_and_what_may_be_written(line, advice):
         ("import ast,", "import os, ast,", "imports nothing"),
         ("CHECKSUM =", "run = print\nCHECKSUM =", "`run` is defined twice"),
         ("MAX_LENGTH = 4", "MAX_LENGTH = 'many'", "must be of type int"),
+        ("def run", "SCORES = {START: 1}\ndef run", "does not know `START` yet"),
+        ("def run", "def len(x): return 1\ndef run", "names must differ"),
+        ("if __name__", "END_MARKER = True\nif __name__", "Move it above"),
         ("MAX_LENGTH = 4", "MAX_LENGTH = 0", "below 1"),
     ],
 )
@@ -119,6 +124,10 @@ def test_settings_are_read_back_and_can_be_edited():
 
 def test_reformatting_changes_nothing():
     assert changes(TAGGER, parse_python(ast.unparse(ast.parse(emit_python(TAGGER).text)))) == []
+
+
+def test_a_deleted_prelude_is_written_again():
+    assert python_of(emit_python(PLAIN).text.partition("# The prelude")[0])("1 2") == ["1", "2"]
 
 
 def test_a_word_moves_to_another_class():

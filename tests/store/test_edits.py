@@ -3,6 +3,8 @@
 import json
 import runpy
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -71,13 +73,69 @@ def test_an_edit_is_proved_and_claims_nothing_else(cli, run):
 
 
 def test_evaluate_shows_what_the_edit_changed(cli, edited):
-    files = {path: path.read_bytes() for path in edited.glob("*.*")}
     scores = json.loads(cli("evaluate", edited, "--json").out)
     found, wrong = scores["edit"], round(scores["examples"] * (1 - scores["sequence_accuracy"]))
     assert (found["before"]["sequence_accuracy"], found["changed"], found["broke"]) == (1, wrong, wrong)
     assert len(found["changes"]) == 1 and all(row["after"] == row["before"][::-1] for row in found["examples"])
     assert f"0 became right, and {wrong} wrong" in cli("evaluate", edited).out
-    assert files == {path: path.read_bytes() for path in files}
+
+
+def files_in(run):
+    return {path.name: path.read_bytes() for path in run.glob("[!.]*.*")}
+
+
+@pytest.mark.slow
+def test_an_evaluated_edit_has_its_own_figures_until_it_is_undone(cli, run, capsys):
+    learned = files_in(run)
+    tprog.evaluate(run)
+    assert files_in(run) == learned
+    edit(run, "less", "greater")
+    edit(run, 'this."""', 'this. Mine."""')
+    Path("spec.py").write_text("def down(tokens):\n    return sorted(tokens, reverse=True)\n")
+    tprog.evaluate(run)
+    tprog.evaluate(run, "spec.py:down", examples=50)
+    claim, files = "Edited. Right on 50 of 50 examples from spec.py:down.", files_in(run)
+    metrics = json.loads(files["metrics.json"])
+    assert (metrics["test"]["sequence_accuracy"], metrics["rule"], "exact" in metrics) == (1, None, False)
+    assert metrics["before_edit"] == json.loads(learned["metrics.json"]) == Run(run).metrics()
+    assert files["program.json"] == learned["program.json"]
+    for text in (files["program.py"].decode(), files["report.html"].decode()):
+        assert [part in text for part in (claim, "Right on all", "rule: ", "the run's tests")] == [1, 0, 0, 0]
+    python = runpy.run_path(str(run / "program.py"))["run"]
+    assert (python("0 2 1"), python.__doc__) == (["2", "1", "0"], f"{claim} An edit voids this. Mine.")
+    assert capsys.readouterr().err == cli("run", run, "0 2 1").err == ""
+    edit(run, "CHECKSUM =", "MAX_LENGTH = 3\nCHECKSUM =")
+    assert "was edited" in cli("run", run, "0 2 1").err
+    (run / "program.py").write_bytes(files["program.py"].replace(b"tokens, greater", b"tokens, less"))
+    tprog.evaluate(run)
+    assert files_in(run)["metrics.json"] == learned["metrics.json"]
+    assert all(b"Right on all" in files_in(run)[name] for name in ("program.py", "report.html"))
+
+
+def test_a_reworded_claim_and_a_lone_files_are_kept_and_marked(edited):
+    lone = Path(shutil.copy(edited / "program.py", "lone.py"))
+    edit(edited, " examples of", " of my examples of")
+    for target, path in ((edited, edited / "program.py"), (lone, lone)):
+        tprog.evaluate(target, "sort", examples=5)
+        assert '"""Before an edit: Right on all' in path.read_text() and "# rule before an edit:" in path.read_text()
+
+
+def test_an_edit_to_program_json_reaches_program_py_when_it_is_evaluated(run):
+    (run / "program.json").write_text((run / "program.json").read_text().replace('"<"', '">"'))
+    tprog.evaluate(run)
+    assert runpy.run_path(str(run / "program.py"))["run"]("0 2 1") == tprog.run(run, "0 2 1") == ["2", "1", "0"]
+
+
+def test_python_says_what_to_do_and_that_works_even_without_examples(run):
+    def python():
+        return subprocess.run([sys.executable, "lone.py", "1 2"], capture_output=True, text=True)
+
+    edit(run, "so_far(positions)", "after(positions)")
+    shutil.copy(run / "program.py", "lone.py")
+    assert (done := python()).returncode == 2 and "tprog evaluate" in done.stderr and "Traceback" not in done.stderr
+    with pytest.raises(tprog.TprogError, match="no test examples.*now fits"):
+        tprog.evaluate("lone.py")
+    assert python().stdout.split() == tprog.run("lone.py", "1 2") == ["2"]
 
 
 def test_evaluate_adds_the_words_that_an_edit_needs(run, capsys):
@@ -86,11 +144,13 @@ def test_evaluate_adds_the_words_that_an_edit_needs(run, capsys):
         "    return finish(",
         "    # mine\n    tokens = aggregate_max(after(positions), tokens)\n    return finish(",
     )
+    edit(run, "    found = {}", "    found = {}  # also mine")
     (run / "program.py").write_bytes((run / "program.py").read_bytes().replace(b"\n", b"\r\n"))
     program = tprog.load(run)
-    assert "brought up to date" in tprog.evaluate(run)["notes"][-1]
+    assert "Brought up to date" in tprog.evaluate(run)["notes"][-1]
     assert runpy.run_path(str(run / "program.py"))["run"]("0 2 1") == program("0 2 1") == ["2", "1"]
-    assert "was edited" in capsys.readouterr().err and b"    # mine\r\n" in (run / "program.py").read_bytes()
+    assert "was edited" not in capsys.readouterr().err
+    assert all(comment in (run / "program.py").read_bytes() for comment in (b"    # mine\r\n", b"# also mine\r\n"))
     assert tprog.load(run) == program and len(tprog.evaluate(run)["notes"]) == 1
 
 

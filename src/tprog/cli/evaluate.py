@@ -29,7 +29,7 @@ def command(
     reading: ReadOptions,
 ) -> None:
     """Score a program, in all and by length, and show its shortest failures and what an edit changed."""
-    from tprog.verification.evaluate import evaluate
+    from tprog.learning.evaluate import evaluate
     from tprog.view.scores import named_baselines
 
     scores = evaluate(

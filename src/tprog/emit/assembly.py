@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 from tprog.emit.prelude import operations, running
 from tprog.emit.text import WIDTH, collection, literal
 from tprog.emit.words import DEFAULT_SETTINGS, FEATURE_WORDS, RELATIONS, settings_of
-from tprog.program import InputFormat, Program, inputs, values
-from tprog.program.checked import EDITED, UNSEEN_TOKEN, shareable_checks
+from tprog.program import InputFormat, Program, inputs, spelling, values
+from tprog.program.checked import UNSEEN_TOKEN, shareable_checks
 from tprog.program.kinds import TOKEN, may_be_numeral, sides_of
 from tprog.program.layout import NO_ROOM
 from tprog.program.operations import ordered_variables
@@ -39,6 +39,7 @@ _SHARED_WORDS = {
     **{name: getattr(values, name) for name in ("as_text", "as_number", "upper", "lower", "char_class")},
 }
 _SHARED_EDGES = {function.__name__: function for function in (*SPLITTERS.values(), *inputs.SHARED)}
+PRELUDE_SOURCE = "".join(map(inspect.getsource, (operations, running, inputs, spelling, values)))
 _CONDITIONAL = re.compile(r"(?m)^( *)if (not )?(_?[A-Z_]+)( .*)?:\n((?:\1 .*\n)+)(\1el(?=if))?")
 _FOR_CHECKERS = re.compile(r"(?m): Any(?= = )|  # (type:|noqa|fmt:).*|^\n")
 _SETTING = re.compile(r"([A-Z_]+) = [^#\n]*?(  # .*)?\n")
@@ -63,7 +64,7 @@ class Prelude(NamedTuple):
 def write_prelude(program: Program, words: Iterable[str], sees_start: bool) -> Prelude:
     """The definitions that these words need, directly or not."""
     needed, settings = set(words), settings_of(program, sees_start)
-    own = {name: value for name, value in settings.items() if value != DEFAULT_SETTINGS[name]}
+    own = {name: value for name, value in settings.items() if value != DEFAULT_SETTINGS[name] or name in needed}
     stated = {name: _code_of(name, value) for name, value in own.items()} | _token_sets(program)
     inlined = {name: _code_of("", value)[0] for name, value in DEFAULT_SETTINGS.items() if name not in own}
     inlined |= {name: "set()" for name in ("KNOWN", "UNCHECKED") if name not in stated} | _facts(program, needed)
@@ -227,7 +228,7 @@ def _facts(program: Program, words: set[str]) -> dict[str, str]:
     }
     if style.opening or style.closing or style.tight_before or style.tight_after:
         facts["_write"] = "output_text"
-    texts = {"_NO_ROOM": NO_ROOM, "_OTHER_TOKEN": UNSEEN_TOKEN, "_EDITED": EDITED}
+    texts = {"_NO_ROOM": NO_ROOM, "_OTHER_TOKEN": UNSEEN_TOKEN}
     texts |= {"_INTEGER": values.INTEGER_PATTERN, "_NUMERAL": values.NUMERAL_PATTERN}
     texts["_REFUSAL"] = (
         f"No answer for {{!r}}. It takes {program.takes}."

@@ -15,6 +15,7 @@ from tprog.program import POSITIONS, TOKENS, Head, Program
 OUTPUT = "<output>"
 """The entry of `Source.lines` for the return statement and, with a readout, its scores."""
 
+VOIDED_BY_EDIT = "An edit voids this."
 _NO_CODE = re.compile(r'''(?s:""".*?(?<!\\)""")|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|#.*''')
 
 
@@ -56,22 +57,25 @@ def emit_python(program: Program) -> Source:
     for owners, passage in passages:
         if passage.word_list:
             file.add_apart(passage.word_list, *owners)
-    text = finished(file.lines, prelude, 0 if program.checked and program.checked.edited else None)
+    text = finished(file.lines, prelude, not (program.checked and program.checked.is_void))
     return Source(text, file.owned, logic_lines, words)
 
 
-def finished(lines: Iterable[str], prelude: Prelude, checksum: int | None) -> str:
-    """The whole file. With another `checksum` than its own, it says that it was edited when it is run."""
+def finished(lines: Iterable[str], prelude: Prelude, is_checked: bool) -> str:
+    """The whole file. Unless it `is_checked`, it fails its own checksum, and so says that it was edited."""
     above = "\n".join(lines)
-    stated = write_checksum(source_checksum(above.encode()) if checksum is None else checksum, prelude.fingerprints)
+    stated = write_checksum(source_checksum(above.encode()) * is_checked, prelude.fingerprints)
     return "\n".join([above, *stated, *prelude.ending, ""])
 
 
+def rule_comment(rule: str | None) -> list[str]:
+    return comment(f"rule: {rule}") if rule else []
+
+
 def _heading(program: Program) -> list[str]:
-    if (checked := program.checked) is None or checked.edited or not program.description:
+    if (checked := program.checked) is None or checked.is_void or not program.description:
         return docstring(program.description)
-    rule = comment(f"rule: {checked.rule}") if checked.rule else []
-    return [*docstring(f"{program.description} An edit voids this."), *rule]
+    return [*docstring(f"{program.description} {VOIDED_BY_EDIT}"), *rule_comment(checked.rule)]
 
 
 def _passages(program: Program, scope: Scope) -> list[tuple[tuple[str, ...], Passage]]:

@@ -13,12 +13,11 @@ from tprog.emit.text import (
     clause,
     comprehension,
     filled,
-    fits,
     indented,
     invocation,
     literal,
 )
-from tprog.emit.words import FEATURE_WORDS, HEADS, JUNCTIONS, RELATIONS, SIDES
+from tprog.emit.words import FEATURE_WORDS, JUNCTIONS, RELATIONS, SIDES, head_word
 from tprog.program import (
     BLANK,
     EVERYTHING,
@@ -82,20 +81,14 @@ def _scan(scan: Scan, outer: Scope, passage: Passage) -> Invocation:
     scope, inputs = outer.inside(scan), scan.inputs or (POSITIONS,)
     elements = {part: scope.identifiers[part] for part in scan.part_names} | scope.elements(inputs)
     writer = PythonPrinter(elements, scope.kinds, lambda lookup: define_lookup(lookup, scan.name, scope, passage))
-    parts = list(map(writer.write, scan.transition))
-    parameters, result = ", ".join(elements.values()), ", ".join(parts)
+    parameters, result = ", ".join(elements.values()), ", ".join(map(writer.write, scan.transition))
     initial, has_parts = ", ".join(map(literal, scan.initial)), len(scan.initial) > 1
     step = f"lambda {parameters}: {f'({result})' if has_parts else result}"
     if isinstance(scan.transition[0], Lookup) and result.partition("(")[2] == f"{parameters})":
         step = result.partition("(")[0]
     elif len(step) > _LONGEST_STEP:
         step = scope.fresh(f"{scope.identifiers[scan.name]}_step")
-        body = clause("return", result, "", 1)
-        if has_parts and not fits(f"return {result}", 1):
-            names = [f"new_{elements[part]}" for part in scan.part_names]
-            body = [line for name, part in zip(names, parts) for line in clause(f"{name} =", part, "", 1)]
-            body.append(f"return {', '.join(names)}")
-        passage.definitions.append([f"def {step}({parameters}):", *indented(body)])
+        passage.definitions.append([f"def {step}({parameters}):", *indented(clause("return", result, "", 1))])
     arguments = [step, f"({initial})" if has_parts else initial, *(scope.identifiers[name] for name in inputs)]
     return Invocation("scan_parts" if has_parts else "scan", arguments + ["backward=True"] * scan.backward)
 
@@ -124,7 +117,6 @@ def _classify(operation: WordClass, scope: Scope, passage: Passage) -> Invocatio
 
 
 def _head(head: Head, scope: Scope, passage: Passage) -> Invocation:
-    word = next(w for w, (kind, fixed) in HEADS.items() if type(head) is kind and fixed.items() <= vars(head).items())
     selection = _selection(head.selector, head, scope, passage)
     if isinstance(head, Copy) and selection.function == "select":
         selection = Invocation("select_closest", selection.arguments)
@@ -132,7 +124,7 @@ def _head(head: Head, scope: Scope, passage: Passage) -> Invocation:
         selection = Invocation("closest", selection.arguments if selection.function == "all_of" else [selection])
     values = [] if head.values is None else [scope.identifiers[head.values]]
     default = [f"default={literal(head.default)}"] if isinstance(head, Mean) and head.default is not BLANK else []
-    return Invocation(word, [selection, *values, *default])
+    return Invocation(head_word(head), [selection, *values, *default])
 
 
 def _selection(selector: Selector, head: Head, scope: Scope, passage: Passage) -> Invocation:

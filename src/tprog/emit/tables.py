@@ -20,7 +20,6 @@ _SHORTEST_RANGE = 3
 _MOST_RANGES = 3
 _FEWEST_BRANCHES_FOR_DICT = 4
 _LARGEST_INLINE_DICT = 32
-_MOST_LISTED_CELLS = 64
 _LONGEST_LAMBDA = 40
 _MOST_BRANCH_LINES = 40
 _MOST_EXCEPTIONS = 200  # their dictionary is built at each call
@@ -87,9 +86,6 @@ def define_lookup(lookup: Lookup, owner: str, scope: Scope, passage: Passage) ->
     writer = _BranchWriter(function, literal(lookup.default), scope)
     header = collection(f"def {function}(", [axis.name for axis in axes], "):", 0)
     body = writer.branches(axes, cells, 1)
-    if len(axes) > 1 and len(cells) <= _MOST_LISTED_CELLS and not writer.constants:
-        listing = _listing(axes, cells, writer.default)
-        body = listing if len(listing) < 2 * len(body) / 3 else body
     if len(axes) == 2 and len(body) > _MOST_BRANCH_LINES:
         excepted = _with_exceptions(axes, cells, writer)
         body = excepted if excepted and len(excepted) < len(body) / 2 else body
@@ -123,18 +119,6 @@ def define_wanted_key(predicate: Pairs, owner: str, scope: Scope, passage: Passa
     body = writer.branches([query], cells, 1)
     passage.definitions += [[f"def {writer.function}(query):", *indented(body)], *writer.constants]
     return writer.function
-
-
-def _listing(axes: Sequence[Axis], cells: Cells, default: str) -> list[str]:
-    """One branch for each result, listing its cells. That is shorter than nested branches when they are scattered."""
-    rows: dict[str, list[str]] = defaultdict(list)
-    for row, result in cells.items():
-        if result != default:
-            rows[result].append(f"({', '.join(map(literal, row))})")
-    keys, lines = ", ".join(axis.name for axis in axes), []
-    for result, listed in rows.items():
-        lines += [*collection(f"if ({keys}) in {{", listed, "}:", 1), *indented([f"return {result}"])]
-    return [*lines, f"return {default}"]
 
 
 def _with_exceptions(axes: Sequence[Axis], cells: Cells, writer: "_BranchWriter") -> list[str] | None:

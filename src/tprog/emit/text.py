@@ -64,11 +64,11 @@ def fits(line: str, depth: int) -> bool:
     return len(INDENT) * depth + len(line) <= WIDTH
 
 
-def filled(pieces: Iterable[str], depth: int) -> list[str]:
+def filled(pieces: Iterable[str], depth: int, width: int = WIDTH) -> list[str]:
     """The pieces, as many to a line as fit at this depth."""
     lines: list[str] = []
     for piece in pieces:
-        if lines and fits(f"{lines[-1]} {piece}", depth):
+        if lines and len(f"{INDENT * depth}{lines[-1]} {piece}") <= width:
             lines[-1] += " " + piece
         else:
             lines.append(piece)
@@ -93,9 +93,8 @@ def clause(keyword: str, expression: str, ending: str, depth: int) -> list[str]:
 def comprehension(opening: str, element: str, loop: str, depth: int) -> list[str]:
     if fits(line := f"{opening}[{element} {loop}]", depth):
         return [line]
-    parts = [filled(_WORD.findall(part), depth + 1) for part in (element, loop)]
-    body = [f"{element} {loop}"] if fits(f"{element} {loop}", depth + 1) else [*parts[0], *parts[1]]
-    return [opening + "[", *indented(body), "]" + KEEP_LAYOUT * (len(body) > 2)]
+    body = filled([*_WORD.findall(element), loop], depth + 1)
+    return [opening + "[", *indented(body), "]" + KEEP_LAYOUT * (len(body) > 1)]
 
 
 def invocation(opening: str, code: Invocation | str, ending: str, depth: int) -> list[str]:

@@ -4,7 +4,7 @@ import ast
 from enum import IntEnum
 from typing import Any
 
-from tprog.program import TOKENS, And, Copy, Extreme, Mean, Or, Program, Sum
+from tprog.program import TOKENS, And, Copy, Extreme, Head, Mean, Or, Program, Sum
 from tprog.program.expressions import Comparison, Function
 from tprog.program.generation import DEFAULT_LIMIT
 from tprog.program.spelling import FEATURES
@@ -40,7 +40,7 @@ RELATIONS: dict[Comparison, str] = {
 }  # fmt: skip
 SIDES: dict[Comparison, str] = {"<": "before", "<=": "so_far", ">": "after", ">=": "onward"}
 JUNCTIONS: dict[type[And | Or], str] = {And: "all_of", Or: "any_of"}
-HEADS: dict[str, tuple[type[Copy | Sum | Mean | Extreme], dict[str, Any]]] = {
+HEADS: dict[str, tuple[type[Head], dict[str, Any]]] = {
     "aggregate": (Copy, {}),
     "count": (Sum, {"values": None}),
     "aggregate_sum": (Sum, {}),
@@ -52,6 +52,10 @@ HEADS: dict[str, tuple[type[Copy | Sum | Mean | Extreme], dict[str, Any]]] = {
 
 FEATURE_WORDS = {feature: f"{feature}_of" for feature in FEATURES}
 GENERATOR = (f"def run(prompt, limit={DEFAULT_LIMIT}):", "    return generate(next_token, prompt, limit)")
+
+
+def head_word(head: Head) -> str:
+    return next(w for w, (kind, fixed) in HEADS.items() if type(head) is kind and fixed.items() <= vars(head).items())
 
 
 def inverse(words: dict[Any, str]) -> dict[str, Any]:

@@ -3,18 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Literal, Self
+from functools import cached_property
+from typing import ClassVar, Literal, Self
 
 from tprog.program.domains import Domain
-from tprog.program.expressions import (
-    Constant,
-    Expression,
-    Variable,
-    call,
-)
-from tprog.program.kinds import (
-    Kinds,
-)
+from tprog.program.expressions import Constant, Expression, Variable, call
+from tprog.program.kinds import Kinds
 from tprog.program.selectors import Predicate
 from tprog.program.values import Value
 
@@ -38,10 +32,7 @@ class Read:
 class BaseOperation(ABC):
     name: str  # of the variable that it writes
 
-    @property
-    @abstractmethod
-    def sublayer(self) -> Sublayer:
-        """The part of a transformer that computes it."""
+    sublayer: ClassVar[Sublayer]  # the part of a transformer that computes it
 
     @property
     @abstractmethod
@@ -74,7 +65,7 @@ class BaseOperation(ABC):
     def grows(self, growing: Container[str]) -> bool:
         """Whether longer inputs bring ever more distinct results, given the variables of which that is true."""
 
-    @property
+    @cached_property
     def inputs(self) -> tuple[str, ...]:
         """The distinct variables that it reads."""
         return tuple(dict.fromkeys(read.variable for read in self.reads))

@@ -7,17 +7,9 @@ from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Self, assert_never, cast
 
-from tprog.program.base_operation import POSITIONS, BaseOperation, Read, Sublayer
+from tprog.program.base_operation import POSITIONS, BaseOperation, Read
 from tprog.program.domains import Domain, domain_of, mean_domain, sum_domain
-from tprog.program.kinds import (
-    INTEGER,
-    NUMBER,
-    Kinds,
-    can_order,
-    check_predicate,
-    kinds_of,
-    require,
-)
+from tprog.program.kinds import INTEGER, NUMBER, Kinds, can_order, check_predicate, kinds_of, require
 from tprog.program.selectors import Pairs, Predicate, Selector, predicates_in, rewrite_predicates
 from tprog.program.values import BLANK, Mark, Value, sort_key
 
@@ -27,9 +19,7 @@ class _Head(BaseOperation):
     selector: Selector
     values: str | None
 
-    @property
-    def sublayer(self) -> Sublayer:
-        return "attention"
+    sublayer = "attention"
 
     @property
     def parts(self) -> tuple[Predicate, ...]:

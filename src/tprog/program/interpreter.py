@@ -31,7 +31,7 @@ from tprog.program.operations import (
 )
 from tprog.program.packed import PackedMatches
 from tprog.program.readout import Readout, Slope, Votes
-from tprog.program.selectors import And, Not, Or, Pairs, Predicate, Relation, Selector
+from tprog.program.selectors import Pairs, Predicate, Relation, combine_matches
 from tprog.program.spans import spans_of
 from tprog.program.states import next_state
 from tprog.program.values import BLANK, END, Value, spell
@@ -200,7 +200,7 @@ def matching_keys(head: Head, columns: Columns, batch: Batch) -> Mask:
             f"The input takes {size:,} positions, and attention is shown for up to {MAX_GRID_POSITIONS:,}. Shorten it."
         )
     spend(_SECONDS_A_PAIR * batch.tokens.codes.size * size)
-    matches = _select(head.selector, columns) & batch.visible
+    matches = combine_matches(head.selector, lambda part: _select(part, columns), np.True_) & batch.visible
     matches[:, :, 0] &= head.sees_start
     return matches
 
@@ -217,26 +217,18 @@ def closeness(size: int) -> NDArray[np.int16]:
     return np.lib.stride_tricks.sliding_window_view(2 * size + 1 - by_offset, size)[::-1]
 
 
-def _select(selector: Selector, columns: Columns) -> Any:
-    match selector:
-        case And(parts) | Or(parts):
-            everything = isinstance(selector, And)
-            matches: Any = np.bool_(everything)
-            for part in parts:
-                matches = matches & _select(part, columns) if everything else matches | _select(part, columns)
-            return matches
-        case Not(part):
-            return ~_select(part, columns)
-        case Relation(keys, queries, "==" | "!=" as comparison, offset):
-            shifted = [ARITHMETIC["+"](query, offset) if offset else query for query in columns[queries].values]
-            equal = _equal_keys(columns[keys], columns[queries], shifted)
+def _select(predicate: Predicate, columns: Columns) -> Mask:
+    keys, queries = columns[predicate.keys], columns[predicate.queries]
+    match predicate:
+        case Relation(_, _, "==" | "!=" as comparison):
+            equal = _equal_keys(keys, queries, list(map(predicate.shifted, queries.values)))
             return equal if comparison == "==" else ~equal
-        case Pairs(keys, queries, pairs) if len(wanted := {query: key for key, query in pairs}) == len(pairs):
-            return _equal_keys(columns[keys], columns[queries], list(map(wanted.get, columns[queries].values)))
-        case Relation(keys, queries) | Pairs(keys, queries):
-            return _spanned_keys(selector, columns[keys], columns[queries])
-        case _:
-            assert_never(selector)
+        case Pairs(_, _, pairs) if len(wanted := {query: key for key, query in pairs}) == len(pairs):
+            return _equal_keys(keys, queries, list(map(wanted.get, queries.values)))
+    spans, narrow = spans_of(predicate, keys.values, queries.values), np.min_scalar_type(len(keys.values))
+    ranks = spans.ranks.astype(narrow)[keys.codes][:, None, :]
+    bounds = spans.bounds.astype(narrow)[:, :, queries.codes, None]
+    return reduce(operator.or_, ((low <= ranks) & (ranks < high) for low, high in bounds))
 
 
 def _equal_keys(keys: Column, queries: Column, wanted: Sequence[Value | None]) -> Mask:
@@ -245,14 +237,6 @@ def _equal_keys(keys: Column, queries: Column, wanted: Sequence[Value | None]) -
     narrow = np.min_scalar_type(len(code_of))
     wanted_codes = np.array([code_of.get(value, len(code_of)) for value in wanted], dtype=narrow)
     return wanted_codes[queries.codes][:, :, None] == keys.codes.astype(narrow)[:, None, :]
-
-
-def _spanned_keys(predicate: Predicate, keys: Column, queries: Column) -> Mask:
-    spans = spans_of(predicate, keys.values, queries.values)
-    narrow = np.min_scalar_type(len(keys.values))
-    ranks = spans.ranks.astype(narrow)[keys.codes][:, None, :]
-    bounds = spans.bounds.astype(narrow)[:, :, queries.codes, None]
-    return reduce(operator.or_, ((low <= ranks) & (ranks < high) for low, high in bounds))
 
 
 def term_scores(term: Votes | Slope, column: Column, classes: int) -> NDArray[Any]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
-from typing import NoReturn, assert_never
+from typing import assert_never
 
 from tprog.errors import TprogError
 from tprog.program.expressions import ARITY, COMPARISONS, Call, Constant, Expression, Function, Lookup, Variable
@@ -47,11 +47,7 @@ OPEN_TOKENS = {
 def require(condition: bool, fault: str) -> None:
     """Refuses the program for this fault, unless the condition holds."""
     if not condition:
-        _refuse(fault)
-
-
-def _refuse(fault: str) -> NoReturn:
-    raise TprogError(f"The program is not valid: {fault}.")
+        raise TprogError(f"The program is not valid: {fault}.")
 
 
 def is_distinct(items: Iterable[object]) -> bool:
@@ -65,11 +61,11 @@ def kinds_of(values: Iterable[Value]) -> Kinds:
     kinds: set[type] = set(map(type, listed))
     if unknown := kinds - {str, int, Fraction, Mark}:
         stranger = next(value for value in listed if type(value) in unknown)
-        _refuse(f"{stranger!r} is not a symbol, an integer or a fraction")
+        require(False, f"{stranger!r} is not a symbol, an integer or a fraction")
     symbols = {value for value in listed if type(value) is str} if str in kinds else ()
     for symbol in symbols:
         if value_of(symbol) != symbol:
-            _refuse(f"the symbol {symbol!r} must be an integer")
+            require(False, f"the symbol {symbol!r} must be an integer")
     return frozenset(kinds - {Mark, str}).union(map(kind_of, symbols))
 
 

@@ -5,10 +5,9 @@ variable has rows only for the values that its examples reached, so the program 
 """
 
 from collections.abc import Container
-from typing import assert_never
 
 from tprog.program.domains import LARGEST_CAP, expression_grows
-from tprog.program.expressions import Call, Constant, Expression, Lookup, Variable, subexpressions, tables_in
+from tprog.program.expressions import Call, Constant, Expression, subexpressions, tables_in
 from tprog.program.operations import POSITIONS, Operation
 from tprog.program.program import Program
 from tprog.program.readout import Readout
@@ -36,15 +35,10 @@ def length_bound_parts(operation: Operation, growing: Container[str]) -> list[Ex
 
 
 def _lists_growing_values(part: Expression | Predicate, growing: Container[str]) -> bool:
-    match part:
-        case Relation():
-            return False
-        case Pairs(keys, queries, pairs):  # one fixed key, as in `key == 1`, holds at any length
-            return queries in growing or (keys in growing and len({key for key, _ in pairs}) > 1)
-        case Variable() | Constant() | Call() | Lookup():
-            return any(expression_grows(key, growing) for table in tables_in(part) for key in table.keys)
-        case _:
-            assert_never(part)
+    if isinstance(part, Pairs):  # one fixed key, as in `key == 1`, holds at any length
+        return part.queries in growing or (part.keys in growing and len(dict(part.pairs)) > 1)
+    tables = [] if isinstance(part, Relation) else tables_in(part)
+    return any(expression_grows(key, growing) for table in tables for key in table.keys)
 
 
 def mentions_limit(program: Program) -> bool:
@@ -56,17 +50,11 @@ def mentions_limit(program: Program) -> bool:
 
 
 def _mentions(part: Expression | Predicate, limits: range, growing: Container[str]) -> bool:
-    match part:
-        case Relation():
-            return False
-        case Pairs(keys, _, pairs):
-            return keys in growing and any(key in limits for key, _ in pairs)
-        case Variable() | Constant() | Call() | Lookup():
-            return any(
-                any(isinstance(argument, Constant) and argument.value in limits for argument in inner.arguments)
-                and any(expression_grows(argument, growing) for argument in inner.arguments)
-                for inner in subexpressions(part)
-                if isinstance(inner, Call) and inner.function != "if"
-            )
-        case _:
-            assert_never(part)
+    if isinstance(part, Pairs):
+        return part.keys in growing and any(key in limits for key, _ in part.pairs)
+    return not isinstance(part, Relation) and any(
+        any(isinstance(argument, Constant) and argument.value in limits for argument in inner.arguments)
+        and any(expression_grows(argument, growing) for argument in inner.arguments)
+        for inner in subexpressions(part)
+        if isinstance(inner, Call) and inner.function != "if"
+    )

@@ -9,26 +9,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
-from tprog.program.base_operation import IS_START, POSITIONS, TOKENS, BaseOperation, Read, Sublayer
+from tprog.program.base_operation import IS_START, POSITIONS, TOKENS, BaseOperation, Read
 from tprog.program.domains import Domain, domain_of, expression_domain, expression_grows
-from tprog.program.expressions import (
-    ORDERS,
-    Call,
-    Constant,
-    Expression,
-    Variable,
-    substitute,
-    tables_in,
-    variables_in,
-)
+from tprog.program.expressions import ORDERS, Call, Constant, Expression, Variable, substitute, tables_in, variables_in
 from tprog.program.heads import Copy, Extreme, Head, Mean, Sum, closeness_rank, reads_one_key
-from tprog.program.kinds import (
-    INTEGER,
-    Kinds,
-    expression_kinds,
-    kinds_of,
-    require,
-)
+from tprog.program.kinds import INTEGER, Kinds, expression_kinds, kinds_of, require
 from tprog.program.selectors import Relation
 from tprog.program.spelling import FEATURES
 from tprog.program.states import MAX_PARTS, PART_NAMES, Machine, State, explore
@@ -36,7 +21,7 @@ from tprog.program.values import Mark, Value
 
 __all__ = [
     "IS_START", "POSITIONS", "TOKENS", "Copy", "Extreme", "Head", "Map", "Mean", "Operation", "Read", "Scan",
-    "Sublayer", "Sum", "WordClass", "closeness_rank", "ordered_variables", "reads_one_key",
+    "Sum", "WordClass", "closeness_rank", "ordered_variables", "reads_one_key",
 ]  # fmt: skip
 
 _MOST_MOVES = 5_000  # of a scan, that are tried to find its domain
@@ -48,9 +33,7 @@ class Map(BaseOperation):
 
     expression: Expression
 
-    @property
-    def sublayer(self) -> Sublayer:
-        return "mlp"
+    sublayer = "mlp"
 
     @property
     def reads(self) -> tuple[Read, ...]:
@@ -88,6 +71,8 @@ class WordClass(BaseOperation):
     classes: tuple[tuple[str, ...], ...]
     default: int
 
+    sublayer = "embedding"
+
     @cached_property
     def _numbers(self) -> dict[str, int]:
         return {member: number for number, members in enumerate(self.classes) for member in members}
@@ -96,10 +81,6 @@ class WordClass(BaseOperation):
         if isinstance(token, Mark):
             return token
         return self._numbers.get(FEATURES[self.feature](str(token)), self.default)
-
-    @property
-    def sublayer(self) -> Sublayer:
-        return "embedding"
 
     @property
     def reads(self) -> tuple[Read, ...]:
@@ -142,9 +123,7 @@ class Scan(BaseOperation):
     initial: State
     backward: bool = False
 
-    @property
-    def sublayer(self) -> Sublayer:
-        return "attention"
+    sublayer = "attention"
 
     @property
     def reads(self) -> tuple[Read, ...]:

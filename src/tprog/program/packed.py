@@ -5,7 +5,7 @@ import math
 import operator
 from collections.abc import Callable, Iterator, Mapping
 from fractions import Fraction
-from typing import Any, assert_never
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from tprog.budget import spend
 from tprog.program.columns import Column, Integers, distinct_codes
 from tprog.program.operations import Head
-from tprog.program.selectors import And, Not, Or, Pairs, Relation, Selector
+from tprog.program.selectors import Predicate, combine_matches
 from tprog.program.spans import spans_of
 
 Words = NDArray[np.uint64]
@@ -33,8 +33,8 @@ class PackedMatches:
 
     def __init__(self, head: Head, columns: Mapping[str, Column], sizes: Integers, causal: bool) -> None:
         self.shape = (len(sizes), int(sizes.max()))
-        self.causal = causal
-        self.matcher = _matcher(head.selector, columns, self.shape)
+        self.causal, self.selector = causal, head.selector
+        self.matchers = {id(part): _matcher(part, columns[part.keys], columns[part.queries]) for part in head.parts}
         positions = np.arange(self.shape[1])
         self.candidates = (positions < sizes[:, None]) & (positions >= (not head.sees_start))
 
@@ -100,10 +100,12 @@ class PackedMatches:
         return np.where(left_wins, left, np.where(after != 0, right, itself))
 
     def _words(self) -> Iterator[tuple[slice, Words]]:
+        everything = ~np.zeros(self.shape, np.uint64)
         for first in range(0, self.shape[1], _WORD):
             spend(_SECONDS_A_WORD * self.candidates.size)
             keys = slice(first, min(first + _WORD, self.shape[1]))
-            words = self.matcher(keys) & _pack(self.candidates[:, keys])
+            words = combine_matches(self.selector, lambda part: self.matchers[id(part)](keys), everything)  # noqa: B023
+            words = words & _pack(self.candidates[:, keys])
             if self.causal:
                 words[:, :first] = 0
                 words[:, keys] &= _UP_TO[: keys.stop - first]
@@ -121,22 +123,7 @@ def _highest_bit(words: Words) -> NDArray[np.intp]:
     return np.bitwise_count(words).astype(np.intp) - 1
 
 
-def _matcher(selector: Selector, columns: Mapping[str, Column], shape: tuple[int, int]) -> Matcher:
-    match selector:
-        case And(parts) | Or(parts):
-            matchers, nothing = [_matcher(part, columns, shape) for part in parts], np.zeros(shape, np.uint64)
-            join, empty = (operator.and_, ~nothing) if isinstance(selector, And) else (operator.or_, nothing)
-            return lambda keys: functools.reduce(join, [matcher(keys) for matcher in matchers] or [empty])
-        case Not(part):
-            negated = _matcher(part, columns, shape)
-            return lambda keys: ~negated(keys)
-        case Relation() | Pairs():
-            return _span_matcher(selector, columns[selector.keys], columns[selector.queries])
-        case _:
-            assert_never(selector)
-
-
-def _span_matcher(predicate: Relation | Pairs, keys: Column, queries: Column) -> Matcher:
+def _matcher(predicate: Predicate, keys: Column, queries: Column) -> Matcher:
     """With the keys' bits added up in the order of their values, a span's matches are a difference of two sums."""
     spans = spans_of(predicate, keys.values, queries.values)
     base = np.arange(len(keys.codes))[:, None] * len(keys.values)  # keeps each example's values apart

@@ -1,9 +1,10 @@
 """Selectors: which key positions each query position matches."""
 
+import operator
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
-from typing import assert_never
+from functools import cached_property, reduce
+from typing import Any, assert_never
 
 from tprog.program.expressions import ARITHMETIC, COMPARISONS, Comparison
 from tprog.program.values import Mark, Value, sort_key
@@ -23,8 +24,11 @@ class Relation:
         """The offset as it is written after the query: ` + 1`, ` - 2`, or nothing."""
         return f" {'-' if self.offset < 0 else '+'} {abs(self.offset)}" if self.offset else ""
 
+    def shifted(self, query: Value) -> Value:
+        return ARITHMETIC["+"](query, self.offset) if self.offset else query
+
     def holds(self, key: Value, query: Value) -> bool:
-        shifted = ARITHMETIC["+"](query, self.offset) if self.offset else query
+        shifted = self.shifted(query)
         if str in (type(key), type(shifted)) and key != shifted and Mark not in (type(key), type(shifted)):
             key, shifted = (0, 1) if sort_key(key) < sort_key(shifted) else (1, 0)
         return bool(COMPARISONS[self.comparison](key, shifted))
@@ -77,6 +81,20 @@ def predicates_in(selector: Selector) -> Iterator[Predicate]:
             yield from predicates_in(part)
         case Relation() | Pairs():
             yield selector
+        case _:
+            assert_never(selector)
+
+
+def combine_matches(selector: Selector, matches_of: Callable[[Predicate], Any], everything: Any) -> Any:
+    """Its matches, as an array of booleans or of bits, from those of each predicate and those of `EVERYTHING`."""
+    match selector:
+        case And(parts) | Or(parts):
+            is_and, found = isinstance(selector, And), [combine_matches(x, matches_of, everything) for x in parts]
+            return reduce(operator.and_ if is_and else operator.or_, found or [everything if is_and else ~everything])
+        case Not(part):
+            return ~combine_matches(part, matches_of, everything)
+        case Relation() | Pairs():
+            return matches_of(selector)
         case _:
             assert_never(selector)
 

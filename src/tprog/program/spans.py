@@ -8,7 +8,6 @@ from typing import Any, Literal, NamedTuple, assert_never
 import numpy as np
 
 from tprog.program.columns import Integers
-from tprog.program.expressions import ARITHMETIC
 from tprog.program.selectors import Pairs, Predicate, Relation
 from tprog.program.values import Mark, Value, sort_key
 
@@ -26,8 +25,8 @@ def spans_of(predicate: Predicate, keys: Sequence[Value], queries: Sequence[Valu
     """`keys` and `queries` are the distinct values of the predicate's two variables."""
     ranks = {value: rank for rank, value in enumerate(sorted(keys, key=sort_key))}
     match predicate:
-        case Relation(_, _, comparison, offset):
-            shifted = [ARITHMETIC["+"](query, offset) for query in queries] if offset else queries
+        case Relation(_, _, comparison):
+            shifted = list(map(predicate.shifted, queries))
             if comparison == "==" or comparison == "!=":
                 equal = [(ranks[query], ranks[query] + 1) if query in ranks else (0, 0) for query in shifted]
                 others = [[(0, low) for low, _ in equal], [(high, len(ranks)) for _, high in equal]]

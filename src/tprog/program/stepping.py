@@ -1,10 +1,9 @@
 """A causal program, run one position at a time. A long completion then costs one query for each token."""
 
-import operator
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import reduce
+from itertools import compress
 from typing import Any, assert_never
 
 import numpy as np
@@ -14,17 +13,18 @@ from tprog.program.columns import Mask
 from tprog.program.expressions import ARITHMETIC, COMPARISONS, ORDERS, evaluate
 from tprog.program.operations import POSITIONS, TOKENS, Copy, Extreme, Head, Map, Mean, Operation, Scan, Sum, WordClass
 from tprog.program.readout import Readout
-from tprog.program.selectors import And, Not, Or, Pairs, Relation, Selector
+from tprog.program.selectors import Pairs, Predicate, combine_matches
 from tprog.program.states import State, next_state
 from tprog.program.values import START, Mark, Value, sort_key, spell
 
 _SECONDS_AN_OPERATION = 5e-5
 
 
-class _Keys:
-    """A variable so far: its distinct `values` in order, and each position's rank among them."""
+class _Variable:
+    """Its `row` so far, its distinct `values` in order, and each position's rank among them."""
 
     def __init__(self) -> None:
+        self.row: list[Any] = []
         self.values: list[Value] = []
         self.ranks = np.zeros(0, np.intp)
 
@@ -38,6 +38,7 @@ class _Keys:
             self.values.insert(low, value)
             self.ranks += self.ranks >= low
         self.ranks = np.append(self.ranks, low)
+        self.row.append(value)
 
 
 class Stepper:
@@ -45,7 +46,7 @@ class Stepper:
 
     def __init__(self, operations: Sequence[Operation], output: str | Readout) -> None:
         self._operations, self._output = operations, output
-        self._keys: dict[str, _Keys] = defaultdict(_Keys)
+        self._variables: dict[str, _Variable] = defaultdict(_Variable)
         self._states: dict[str, State] = {}
         self._here: dict[str, Value] = {}
         self._size = 0
@@ -66,7 +67,7 @@ class Stepper:
 
     def _set(self, name: str, value: Value) -> None:
         self._here[name] = value
-        self._keys[name].append(value)
+        self._variables[name].append(value)
 
     def _value(self, operation: Operation) -> Value:
         match operation:
@@ -79,52 +80,37 @@ class Stepper:
                 self._states[name] = state
                 return state[0]
             case Copy(values=values):
-                matches, source = self._matches(operation), self._keys[values]
+                matches = self._matches(operation)
                 earlier = np.flatnonzero(matches[:-1])
-                return source.values[source.ranks[earlier[-1] if len(earlier) else -1 if matches[-1] else 0]]
-            case Sum() | Mean():
-                return self._total(operation)
-            case Extreme(values=values):
-                source = self._keys[values]
-                ranks = np.unique(source.ranks[self._matches(operation)]).tolist()
-                return operation.by_preference(source.values[rank] for rank in ranks[: len(Mark) + 1] + ranks[-1:])[0]
+                return self._variables[values].row[earlier[-1] if len(earlier) else -1 if matches[-1] else 0]
+            case Sum(values=None):
+                return int(self._matches(operation).sum())
+            case Sum():
+                return ARITHMETIC["+"](sum(filter(None, self._matched(operation))), 0)
+            case Mean(default=default):
+                matched = self._matched(operation)
+                return ARITHMETIC["/"](sum(filter(None, matched)), len(matched)) if matched else default
+            case Extreme():
+                return operation.by_preference(set(self._matched(operation)))[0]
             case _:
                 assert_never(operation)
 
-    def _total(self, head: Sum | Mean) -> Value:
-        matches = self._matches(head)
-        total = count = int(matches.sum())
-        if head.values is not None:
-            source = self._keys[head.values]
-            counted: Any = zip(source.values, np.bincount(source.ranks[matches]).tolist())
-            total = sum(value * times for value, times in counted if value and times)
-        if isinstance(head, Sum):
-            return ARITHMETIC["+"](total, 0)
-        return ARITHMETIC["/"](total, count) if count else head.default
+    def _matched(self, head: Head) -> list[Any]:
+        return list(compress(self._variables[str(head.values)].row, self._matches(head).tolist()))
 
     def _matches(self, head: Head) -> Mask:
-        matches = self._selected(head.selector)
+        matches = combine_matches(head.selector, self._selected, np.ones(self._size, bool))
         matches[0] &= head.sees_start
         return matches
 
-    def _selected(self, selector: Selector) -> Mask:
-        match selector:
-            case And(parts) | Or(parts):
-                join = operator.and_ if isinstance(selector, And) else operator.or_
-                return reduce(join, map(self._selected, parts), np.full(self._size, isinstance(selector, And)))
-            case Not(part):
-                return ~self._selected(part)
-            case Pairs(name, queries):
-                keys = self._keys[name]
-                return np.array([selector.holds(key, self._here[queries]) for key in keys.values])[keys.ranks]
-            case Relation(name, queries, comparison, offset):
-                keys, query = self._keys[name], self._here[queries]
-                low, high = keys.span(query := ARITHMETIC["+"](query, offset) if offset else query)
-                by_sign = [bool(COMPARISONS[comparison](sign, 0)) for sign in (-1, 0, 1)]
-                holds = np.repeat(by_sign, [low, high - low, len(keys.values) - high])
-                if comparison in ORDERS:
-                    marks = sum(isinstance(key, Mark) for key in keys.values[: len(Mark)])
-                    holds[: None if isinstance(query, Mark) else marks] = False
-                return holds[keys.ranks]
-            case _:
-                assert_never(selector)
+    def _selected(self, predicate: Predicate) -> Mask:
+        keys, query = self._variables[predicate.keys], self._here[predicate.queries]
+        if isinstance(predicate, Pairs):
+            return np.array([predicate.holds(key, query) for key in keys.values])[keys.ranks]
+        low, high = keys.span(query := predicate.shifted(query))
+        by_sign = [bool(COMPARISONS[predicate.comparison](sign, 0)) for sign in (-1, 0, 1)]
+        holds = np.repeat(by_sign, [low, high - low, len(keys.values) - high])
+        if predicate.comparison in ORDERS:
+            marks = sum(isinstance(key, Mark) for key in keys.values[: len(Mark)])
+            holds[: None if isinstance(query, Mark) else marks] = False
+        return holds[keys.ranks]

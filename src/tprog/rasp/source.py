@@ -9,7 +9,8 @@ from typing import assert_never
 
 from tprog import program as core
 from tprog.emit.expressions import Arguments, Code, Printer
-from tprog.emit.words import OPERATORS, Binding
+from tprog.emit.text import filled, indented
+from tprog.emit.words import OPERATORS, Binding, head_word
 from tprog.program import POSITIONS, TOKENS, Call, Constant, Lookup, Mark, Program, Value, Variable
 from tprog.program.checked import EDITED
 from tprog.program.expressions import TESTS, Function
@@ -58,7 +59,7 @@ class _Writer(Printer):
         checked = program.checked
         header = [
             '"""A program in RASP. Edit it, then pass FILE.py:program to tprog evaluate, verify or compile."""\n',
-            *([f"# {EDITED}\n" if checked.edited else _CHECKED.format(checked.lengths)] if checked else []),
+            *([f"# {EDITED}\n" if checked.is_void else _CHECKED.format(checked.lengths)] if checked else []),
             *(["from fractions import Fraction\n"] if "Fraction" in self.words else []),
             f"from tprog.rasp import {imports if chr(10) in imports else imports[1:-1]}\n",
         ]
@@ -140,17 +141,12 @@ class _Writer(Printer):
                 inside = self.comparison(selector) if isinstance(selector, Predicate) else self.selector(selector)
                 closest = self.call("select_closest", inside) + ".with_start()" * sees_start
                 return self.call("aggregate", closest, self.variable(values))
-            case core.Sum(values=values):
-                if values is None:
-                    return self.call("selector_width", self.matches(operation))
-                return self.call("aggregate_sum", self.matches(operation), self.variable(values))
-            case core.Mean(values=values, default=default):
-                unmatched = f"default={self.value(default)}"
-                return self.call("aggregate_mean", self.matches(operation), self.variable(values), unmatched)
-            case core.Extreme(name, values=values, greatest=greatest):
-                self.booleans |= {name} if values in self.booleans else set()
-                word = "aggregate_max" if greatest else "aggregate_min"
-                return self.call(word, self.matches(operation), self.variable(values))
+            case core.Sum(values=None):
+                return self.call("selector_width", self.matches(operation))
+            case core.Sum(name, values=values) | core.Mean(name, values=values) | core.Extreme(name, values=values):
+                self.booleans |= {name} if values in self.booleans and isinstance(operation, core.Extreme) else set()
+                default = [f"default={self.value(operation.default)}"] if isinstance(operation, core.Mean) else []
+                return self.call(head_word(operation), self.matches(operation), self.variable(str(values)), *default)
             case core.Scan():
                 return self.scan(operation)
             case _:
@@ -231,9 +227,4 @@ def _listing(brackets: str, items: list[str], limit: int = 60) -> str:
     """On one line if that is short, and otherwise on filled lines of its own."""
     if len(text := ", ".join(items)) <= limit:
         return f"{brackets[0]}{text}{brackets[1]}"
-    lines = ["   "]
-    for item in items:
-        if len(lines[-1]) + len(item) >= _WIDTH and lines[-1].strip():
-            lines.append("   ")
-        lines[-1] += f" {item},"
-    return "\n".join([brackets[0], *lines, brackets[1]])
+    return "\n".join([brackets[0], *indented(filled((item + "," for item in items), 1, _WIDTH)), brackets[1]])

@@ -16,12 +16,20 @@ from tprog.program.values import value_of
 from tprog.store.migrations import as_first_stored
 from tprog.store.program_json import to_plain
 
+BEFORE_EDIT = "before_edit"  # in the figures of an evaluated edit: the whole document that they took the place of
+
 
 def program_hash(program: Program) -> str:
     """A digest of all that decides its outputs. The vocabulary and the length limit decide only what it refuses."""
     program = as_first_stored(program)
     computation = to_plain((program.operations, program.output, program.layout, program.tokenizer))
     return hashlib.sha256(json.dumps(computation).encode()).hexdigest()[:16]
+
+
+def hash_with_limits(program: Program) -> str:
+    """The same, of what it refuses too."""
+    limits = ascii((program.vocabulary, program.max_length)).encode()
+    return program_hash(program) + hashlib.sha256(limits).hexdigest()[:8]
 
 
 def claim_of(program: Program, examples: Sequence[Example]) -> dict[str, Any]:
@@ -51,7 +59,7 @@ def with_claim(program: Program, metrics: Mapping[str, Any]) -> Program:
         int(min(claim["lengths"])), int(max(claim["lengths"])), seen,
         ranking=_ranking(metrics["importance"], program) if "importance" in metrics else None,
         digest=claim["program"] if "program" in claim else program_hash(program),
-        rule=metrics.get("rule"),
+        rule=metrics.get("rule"), edited=BEFORE_EDIT in metrics,
         leaves_empty_open=program.layout.gives_label and not program.layout.when_empty,
     )  # fmt: skip
     return noticing_edits(replace(program, checked=checked))

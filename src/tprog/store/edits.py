@@ -1,11 +1,11 @@
 """A `program.py` as the source of its program: a run's, which may have been edited, or one on its own."""
 
-import contextlib
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from importlib.util import decode_source
 from pathlib import Path
 
-from tprog.emit.editing import changes, parse_python, with_current_prelude
+from tprog.emit.editing import changes, parse_python
 from tprog.emit.parsing.file import File
 from tprog.emit.scope import usually_sees_start
 from tprog.errors import TprogError
@@ -47,13 +47,11 @@ def read_alone(path: Path) -> Program:
     return with_tokenizer(parse_python(text, path), path)
 
 
-def update_prelude(path: Path, program: Program) -> bool:
-    """Gives an edited file the prelude that its program needs, if it may be written. Returns whether it was."""
-    with contextlib.suppress(TprogError):
-        if earlier_logic(text := _text_of(path)) is None and (new := with_current_prelude(text, program)) != text:
-            write_atomically(path.resolve(), new.replace("\n", "\r\n") if b"\r\n" in path.read_bytes() else new)
-            return True
-    return False
+def rewrite(path: Path, change: Callable[[str], str]) -> bool:
+    """Changes the file's text, and keeps its line endings. Says whether the text is another."""
+    if (new := change(text := _text_of(path))) != text:
+        write_atomically(path.resolve(), new.replace("\n", "\r\n") if b"\r\n" in path.read_bytes() else new)
+    return new != text
 
 
 def _text_of(path: Path) -> str:

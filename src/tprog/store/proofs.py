@@ -12,7 +12,7 @@ from tprog.data.user_code import files_read, is_reference
 from tprog.errors import TprogError
 from tprog.program import Program
 from tprog.store import runs
-from tprog.store.claims import program_hash
+from tprog.store.claims import hash_with_limits
 from tprog.store.manifest import write_own_file
 from tprog.store.stamps import read_stamped, stamp
 
@@ -36,9 +36,9 @@ def save_proof(run: runs.Run, program: Program, others: Sequence[Record], proof:
 
     It replaces an answer to the same question, unless that reaches further.
     """
-    record = {"program": _digest(program), "others": list(others), **proof}
+    record = {"program": hash_with_limits(program), "others": list(others), **proof}
     stored = run.stored_program()  # whose proofs outlast an edit, which may be undone
-    kept = [] if _digest(stored) == _digest(program) else current_proofs(run, stored)
+    kept = [] if hash_with_limits(stored) == hash_with_limits(program) else current_proofs(run, stored)
     for earlier in current_proofs(run, program):
         if any(earlier[key] != record[key] for key in ("others", "vocabulary")):
             kept.append(earlier)
@@ -54,7 +54,7 @@ def current_proofs(run: runs.Run, program: Program) -> list[Record]:
         return [
             record
             for record in records
-            if record["program"] == _digest(program)
+            if record["program"] == hash_with_limits(program)
             and all(_is_unchanged(run.folder, other) for other in record["others"])
         ]
     return []
@@ -83,7 +83,7 @@ def _digest_at(folder: Path, path: str | None) -> str | None:
     if (file := _file_at(folder, path)).suffix == ".py":
         return _bytes_digest(file)
     try:
-        return _digest(runs.read_program(file))
+        return hash_with_limits(runs.load(file))
     except (OSError, TprogError):
         return "missing"
 
@@ -93,11 +93,6 @@ def _bytes_digest(file: Path) -> str:
         if file.is_file():
             return hashlib.sha256(file.read_bytes()).hexdigest()
     return "missing"
-
-
-def _digest(program: Program) -> str:
-    limits = ascii((program.vocabulary, program.max_length)).encode()
-    return program_hash(program) + hashlib.sha256(limits).hexdigest()[:8]
 
 
 def _reach(record: Record) -> float:

@@ -14,9 +14,9 @@ from tprog.program import Program
 from tprog.program.program import Tokens
 from tprog.store.atomic import write_atomically
 from tprog.store.checksum import digest_of
-from tprog.store.claims import claim_held_by, with_claim
-from tprog.store.folder import settle
-from tprog.store.manifest import read_manifest
+from tprog.store.claims import BEFORE_EDIT, claim_held_by, hash_with_limits, with_claim
+from tprog.store.folder import locked, settle
+from tprog.store.manifest import read_manifest, write_own_file
 from tprog.store.migrations import claim_in, current_metrics
 from tprog.store.program_json import TOKENIZER as TOKENIZER
 from tprog.store.program_json import from_plain, load_program
@@ -53,6 +53,8 @@ UNREFINED_FORM = "unrefined program"  # as `verify` and `metrics.json` name it
 METRICS_VERSION = 3  # a network's heads count its layers from 0
 EXAMPLES_VERSION = 1
 CLAIM_VERSION = 1
+
+_UNREADABLE = ValueError, TypeError, KeyError, AttributeError, OverflowError
 
 PathLike = str | os.PathLike[str]
 
@@ -102,7 +104,12 @@ class Run:
     def program(self) -> Program:
         """The one that `program.py` states, which is the stored one until that file is edited."""
         edit = self.edit(stored := self.stored_program())
-        return stored if edit is None else edit.program
+        program = stored if edit is None else edit.program
+        with contextlib.suppress(*_UNREADABLE):
+            is_edited = program.checked and program.checked.edited
+            if is_edited and (figures := self._figures())["edited_program"] == hash_with_limits(program):
+                return with_claim(replace(program, description=figures["description"]), figures)
+        return program
 
     def edit(self, stored: Program | None = None) -> "Edit | None":
         """How the logic of `program.py` differs from the stored program, if it does."""
@@ -118,20 +125,40 @@ class Run:
     def stored_program(self) -> Program:
         """That of `program.json`, with what it was checked on. Missing or damaged metrics do not stop it."""
         program = load_program(self.folder / PROGRAM)
-        stored = (METRICS, "metrics", METRICS_VERSION) if self.holds(METRICS) else (CLAIM, "claim", CLAIM_VERSION)
-        with contextlib.suppress(ValueError, TypeError, KeyError, AttributeError, OverflowError):
-            metrics = read_stamped(self.folder / stored[0], *stored[1:])
+        with contextlib.suppress(*_UNREADABLE):
+            metrics = _before_edit(self._figures())
             return with_claim(program, metrics | {"checked": claim_in(metrics, program, self.test_examples)})
         return _without_claim(program)
+
+    def _figures(self) -> dict[str, Any]:
+        kind = ("metrics", METRICS_VERSION) if self.holds(METRICS) else ("claim", CLAIM_VERSION)
+        return read_stamped(self.folder / self.figures_name, *kind)
+
+    @property
+    def figures_name(self) -> str:
+        return METRICS if self.holds(METRICS) else CLAIM
+
+    def save_evaluation(self, figures: dict[str, Any] | None) -> bool:
+        """Puts an edit's figures in front of the run's own or, given None, takes them away. True if that is new."""
+        if not self.holds(self.figures_name):
+            return False
+        with locked(self.folder):
+            new = own = _before_edit(old := self._figures())
+            if figures:
+                new = {name: own.get(name) for name in ("format", "version", "source")} | figures | {BEFORE_EDIT: own}
+            if new != old:
+                write_own_file(self.folder, self.figures_name, json.dumps(new, indent=2) + "\n")
+        return new != old
 
     def save_claim(self, program: Program) -> None:
         if claim := claim_held_by(program):
             write_atomically(self.folder / CLAIM, json.dumps(stamp("claim", CLAIM_VERSION, claim)) + "\n")
 
     def metrics(self) -> dict[str, Any]:
+        """Those of the stored program, whatever edit was evaluated since."""
         from tprog.store.schemas import MetricsFile  # here, to keep pydantic out of the start-up of `tprog run`
 
-        metrics = current_metrics(read_stamped(self.folder / METRICS, "metrics", METRICS_VERSION))
+        metrics = current_metrics(_before_edit(read_stamped(self.folder / METRICS, "metrics", METRICS_VERSION)))
         validated(metrics, MetricsFile, self.folder / METRICS)
         return metrics
 
@@ -191,10 +218,8 @@ def load(path: PathLike | Holder) -> Program:
         >>> tprog.load("hist")("0 1 0")
         ['2', '1', '2']
     """
-    return path.program if isinstance(path, Holder) else read_program(path)
-
-
-def read_program(path: PathLike) -> Program:
+    if isinstance(path, Holder):
+        return path.program
     file = _path_of(path)
     if file.suffix == ".py" and not file.is_dir():
         from tprog.store.edits import read_alone
@@ -248,6 +273,13 @@ def agreeing_forms(forms: Sequence[str]) -> str:
         return ", ".join(forms)
     own = ", ".join(form for form in forms if form not in (UNREFINED_FORM, "trained model"))
     return f"{own}; and, apart from those, the trained model with its program before refinement"
+
+
+def _before_edit(figures: dict[str, Any]) -> dict[str, Any]:
+    match figures:
+        case {"before_edit": {"version": int()} as own}:
+            return dict(own)
+    return figures
 
 
 def _without_claim(program: Program) -> Program:

@@ -1,11 +1,10 @@
 """A whole file: which of its statements are logic, which are settings, and whether the prelude is tprog's own."""
 
 import ast
-import textwrap
+import builtins
+import re
 import warnings
 from collections import ChainMap
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -16,26 +15,28 @@ from tprog.emit.assembly import (
     MODULES,
     fingerprint,
     names_defined,
+    names_in,
     prelude_names,
 )
 from tprog.emit.parsing.formulas import FUNCTION_WORDS, Definition, Names, Refusal, Word, blaming, outside
 from tprog.emit.parsing.logic import WORDS, LogicReader
+from tprog.emit.text import indented
 from tprog.emit.words import DEFAULT_SETTINGS, FEATURE_WORDS, GENERATOR
 from tprog.errors import TprogError
 from tprog.program import TOKENS, Mark, Program
 from tprog.program.layout import GENERATING
-from tprog.program.values import value_of
+from tprog.program.values import is_numeral, value_of
 
 _TYPES = {"VOCABULARY": tuple, "MAX_LENGTH": int, "VALUE_TYPE": str}  # of the settings whose default is None
-_ALL_IMPORTS = (f"import {', '.join(MODULES)}", *IMPORTS.values())
+_IMPORTED = {*MODULES, *re.split(" import |, ", ", ".join(IMPORTS.values()))}
 _PRELUDE = (
     "tprog gives the prelude's words their usual meaning, and would not follow this. "
-    "Undo it, and change the logic at the top instead. Your own functions need other names than the prelude's."
+    "Undo it, and change the logic at the top instead. Your own names must differ from the prelude's and Python's."
 )
 
 
 class File:
-    """The statements of a `program.py`, by their kind. Their order and their comments do not matter."""
+    """The statements of a `program.py`, by their kind. Their comments do not matter."""
 
     def __init__(self, text: str, origin: object) -> None:
         self.origin = origin
@@ -52,59 +53,68 @@ class File:
             defined = names_defined(statement)
             if defined and defined <= DEFAULT_SETTINGS.keys():
                 self.settings.append(statement)
-            elif defined and defined.isdisjoint(prelude_names()):
+            elif defined and defined.isdisjoint({*prelude_names(), *vars(builtins)}):
                 self.logic.append(statement)
             elif not (isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)):
                 self.prelude.append(statement)
-
-    @property
-    def checksum(self) -> tuple[int | None, str]:
-        """The checksum that the file states, and the fingerprints of its prelude."""
-        for statement in self.prelude:
-            match statement:
-                case ast.Assign([ast.Name(name)], ast.Tuple([ast.Constant(int(number)), *rest])) if name == CHECKSUM:
-                    return number, "".join(str(getattr(piece, "value", "")) for piece in rest)
-        return None, ""
+        self.prelude_line = next((each.lineno for each in self.prelude if names_defined(each)), len(text))
 
     def program(self, settings: tuple[Program, bool] | None = None) -> Program:
-        """Raises `TprogError`, with the line, for anything that is not in the language. See `_frame` for `settings`."""
-        with self._naming_lines():
-            words = (*WORDS, *FUNCTION_WORDS, *FEATURE_WORDS.values(), "Fraction", "by_value")
-            names: Names = ChainMap({}, {word: Word(word) for word in words}, dict(Mark.__members__))
-            constants = LogicReader(Program((), TOKENS, None), False)
+        """Raises `TprogError`, with the line, for anything that is not in the language.
+
+        A file from before release 0.3 comes without its prelude, and with the `settings` that `_frame` would give.
+        """
+        words = (*WORDS, *FUNCTION_WORDS, *FEATURE_WORDS.values(), "Fraction", "by_value")
+        names: Names = ChainMap({}, {word: Word(word) for word in words}, dict(Mark.__members__))
+        constants = LogicReader(Program((), TOKENS, None), False)
+        try:
             for statement in (*self.settings, *self.logic):
                 _define(statement, names, constants)
-            self._check_prelude()
+            if settings is None:
+                self._check_prelude()
+                self._check_orders()
             if not isinstance(run := names.get("run"), Definition):
                 raise TprogError(f"{self.origin} defines no function `run`. It must begin with `def run(tokens):`.")
             frame, sees_start = settings or self._frame(names)
             if "next_token" in names:
-                stated = [f"def run({ast.unparse(run.node.args)}):", *(f"    {ast.unparse(x)}" for x in run.body)]
-                if tuple(stated) != GENERATOR:
+                if (f"def run({ast.unparse(run.node.args)}):", *indented(map(ast.unparse, run.body))) != GENERATOR:
                     usual = " ".join(map(str.strip, GENERATOR))
                     raise Refusal(run.node, f"Leave it as `{usual}`, and edit next_token or pass a limit instead.")
                 frame = replace(frame, layout=replace(GENERATING, when_empty=frame.layout.when_empty))
             return LogicReader(frame, sees_start).program(names.get("next_token", run))
-
-    @contextmanager
-    def _naming_lines(self) -> Iterator[None]:
-        try:
-            yield
         except Refusal as refusal:
             raise TprogError(f"{self.origin}, line {refusal.line}: {refusal}") from refusal
 
     def _check_prelude(self) -> None:
-        stated = textwrap.wrap(self.checksum[1], FINGERPRINT_DIGITS)
+        """Python must find the prelude as it was written, and each name defined by the time that it is used."""
+        checksum = next((each for each in self.prelude if CHECKSUM in names_defined(each)), None)
+        stated = re.findall(f".{{{FINGERPRINT_DIGITS}}}", "".join(ast.unparse(checksum or ast.Pass()).split("'")[1::2]))
         for statement in self.prelude:
             if isinstance(statement, ast.Import | ast.ImportFrom):
-                if not _imported(statement) <= _imported(*ast.parse("\n".join(_ALL_IMPORTS)).body):
+                if not _IMPORTED.issuperset(map(ast.unparse, statement.names)):
                     raise outside(statement, "The logic uses only the prelude's words, and imports nothing.")
-            elif CHECKSUM not in names_defined(statement) and fingerprint(statement) not in stated:
+            elif statement is not checksum and fingerprint(statement) not in stated:
                 if not stated and self.prelude[3:]:
                     raise Refusal(statement, f"The line that sets {CHECKSUM} is missing, so the prelude is unknown.")
                 if names_defined(statement):
                     raise Refusal(statement, f"`{min(names_defined(statement))}` is not as tprog wrote it. {_PRELUDE}")
                 raise outside(statement, "Beside the prelude as tprog wrote it, a file has functions and constants.")
+        for statement in (*self.settings, *self.logic):
+            if checksum and statement.lineno > checksum.lineno:
+                raise outside(statement, f"Python would read it too late. Move it above the line that sets {CHECKSUM}.")
+            value = getattr(statement, "value", None)
+            early = names_in(value) & prelude_names() if value and not isinstance(value, ast.Lambda) else None
+            if early and statement.lineno < self.prelude_line:
+                raise outside(statement, f"Python does not know `{min(early)}` yet. Move this into a function.")
+
+    def _check_orders(self) -> None:
+        """Python would order a constant such as "9.5" as text."""
+        for node in (node for statement in self.logic for node in ast.walk(statement)):
+            match node:
+                case ast.Compare(first, [ast.Lt() | ast.LtE() | ast.Gt() | ast.GtE(), *_], rest) | ast.Call(
+                    ast.Name("min" | "max"), [first, *rest], []
+                ) if any(is_numeral(getattr(part, "value", 0)) for part in (first, *rest)):
+                    raise outside(node, "To order a numeral, write by_value(a) < by_value(b), or key=by_value.")
 
     def _frame(self, names: Names) -> tuple[Program, bool]:
         """A program with these settings and no operations, and whether its selections see position 0."""
@@ -123,10 +133,6 @@ class File:
                         change = {part: replace(getattr(frame, part), **change)}
                 frame = replace(frame, **change)
         return frame, bool(names.get("SEES_START"))
-
-
-def _imported(*statements: Any) -> set[tuple[str | None, str, str | None]]:
-    return {(getattr(each, "module", None), name.name, name.asname) for each in statements for name in each.names}
 
 
 def _define(statement: ast.stmt, names: Names, reader: LogicReader) -> None:

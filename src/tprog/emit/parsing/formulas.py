@@ -37,7 +37,7 @@ _FORMULA = (
     + ", ".join(word for word in FUNCTION_WORDS if word not in RELATIONS.values())
     + "."
 )
-_FUNCTION = "A function may have lines such as `name = formula`, `if formula:` and `return formula`, and must return."
+_FUNCTION = "A function's lines are `name = formula`, `if formula:` and `return formula`, and each branch must return."
 
 
 class Refusal(TprogError):

@@ -18,7 +18,7 @@ from tprog.emit.parsing.formulas import (
     outside,
     scalar,
 )
-from tprog.emit.parsing.readout import Scores, readout_of
+from tprog.emit.parsing.readout import READOUT_WORDS, Scoring, readout_of
 from tprog.emit.parsing.selectors import KEY, QUERY, selector_of
 from tprog.emit.prelude import operations as prelude
 from tprog.emit.words import FEATURE_WORDS, HEADS, JUNCTIONS, SIDES, inverse
@@ -34,7 +34,6 @@ from tprog.program import (
     Not,
     Operation,
     Program,
-    Readout,
     Relation,
     Scan,
     Selector,
@@ -48,8 +47,10 @@ from tprog.program.validation import kinds_given
 from tprog.program.variables import input_domains, unused_name
 
 SELECTIONS = ("select", "select_all", *SIDES.values(), "where", *JUNCTIONS.values(), "none_of")
-_READOUT = ("votes", "class_votes", "slope", "add_scores", "pool", "best")
-WORDS = (*HEADS, *SELECTIONS, "select_closest", "closest", "scan", "scan_parts", "classify", "by_member", *_READOUT)
+WORDS = (
+    *HEADS, *SELECTIONS, "select_closest", "closest", "scan", "scan_parts", "classify", "by_member", *READOUT_WORDS,
+)  # fmt: skip
+_READ_BY_SPELLING = ("start", "finish", "finish_last", "zip", "enumerate", "bool")
 _IN_RUN = "<in run>"  # a name that is true outside formulas
 _MOST_CLASSES = 10_000
 _LINE = (
@@ -102,6 +103,8 @@ class LogicReader(FormulaReader):
         for line in lines:
             with blaming(line):
                 match line:
+                    case ast.Assign([ast.Name(name)]) if name in _READ_BY_SPELLING:
+                        raise TprogError(f"A variable named `{name}` would hide that word. Use another name.")
                     case ast.Assign([ast.Name(name)], value):
                         self._target = f"{name}_part"
                         result = self.read(value, names)
@@ -126,8 +129,9 @@ class LogicReader(FormulaReader):
     def _finished(self, result: ast.expr, names: Names, layout: Any) -> Program:
         self._target = "output_part"
         output = self.read(result, names)
-        if isinstance(output, Scores) and isinstance(output.readout, Readout):
-            layout, output = replace(layout, answer="pooled") if output.is_pooled else layout, output.readout
+        if isinstance(output, Scoring):
+            output, is_pooled = readout_of(output, self.variable)
+            layout = replace(layout, answer="pooled") if is_pooled else layout
         else:
             output = self.variable(output, "output")
         return replace(self.frame, operations=tuple(self.operations), output=output, layout=layout)
@@ -185,8 +189,8 @@ class LogicReader(FormulaReader):
             raise TprogError(f"Write {word}({', '.join(signature.parameters)}): {error}.") from error
         if word in HEADS:
             return self._head(word, given.pop("chosen", None) or given.pop("selection", None), given)
-        if word in _READOUT:
-            return readout_of(word, given, self.variable)
+        if word in READOUT_WORDS:
+            return Scoring(word, given)
         if word in ("scan", "scan_parts"):
             return self._scan(word == "scan_parts", **given)
         if word == "by_member":

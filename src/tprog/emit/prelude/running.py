@@ -16,7 +16,7 @@ from tprog.program.inputs import characters_of, spaced, token_text, unpack_list,
 
 run = CHECKSUM = _split = _given = _write = _INTEGER = _LAST_SLOT = _SHORTEST = _LONGEST = _KINDS = FACT
 _NUMERALS = _IS_PLAIN = _TAKES_LISTS = _REFUSES = _CHECKED = _MAY_BE_EMPTY = _IS_OPEN = _PADS = FACT
-_REFUSAL = _NO_ROOM = _OTHER_LENGTH = _OTHER_TOKEN = _EDITED = FACT
+_REFUSAL = _NO_ROOM = _OTHER_LENGTH = _OTHER_TOKEN = FACT
 
 # Inputs as people hold them, and outputs as text.
 VOCABULARY: Any = None  # the tokens that it takes
@@ -131,15 +131,14 @@ def output_text(tokens):
 
 
 # The file's last lines.
-if _CHECKED:
-    with contextlib.suppress(NameError, OSError):
-        above = pathlib.Path(__file__).read_bytes().rpartition(b"\nCHECKSUM")[0]
-        if above and zlib.crc32(b"".join(above.split())) != CHECKSUM[0]:
-            note(_EDITED)
+with contextlib.suppress(NameError, OSError):
+    above = pathlib.Path(__file__).read_bytes().rpartition(b"\nCHECKSUM")[0]
+    if above and zlib.crc32(b"".join(above.split())) != CHECKSUM[0]:
+        note("This file was edited, so its figures and its prelude may be out of date. Run `tprog evaluate` on it.")
 if __name__ == "__main__":
     try:
         printed = _write(run(_given(text.encode(errors="surrogateescape").decode() for text in sys.argv[1:])))
-    except ValueError as error:
+    except (ValueError, NameError) as error:
         sys.exit(print(error, file=sys.stderr) or 2)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
