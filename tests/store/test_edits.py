@@ -100,7 +100,7 @@ def test_an_evaluated_edit_has_its_own_figures_until_it_is_undone(cli, run, caps
     assert metrics["before_edit"] == json.loads(learned["metrics.json"]) == Run(run).metrics()
     assert files["program.json"] == learned["program.json"]
     for text in (files["program.py"].decode(), files["report.html"].decode()):
-        assert [part in text for part in (claim, "Right on all", "rule: ", "the run's tests")] == [1, 0, 0, 0]
+        assert [part in text for part in (claim, "Right on all", "sort(x)", "the run's tests")] == [1, 0, 0, 0]
     python = runpy.run_path(str(run / "program.py"))["run"]
     assert (python("0 2 1"), python.__doc__) == (["2", "1", "0"], f"{claim} An edit voids this. Mine.")
     assert capsys.readouterr().err == cli("run", run, "0 2 1").err == ""
@@ -133,7 +133,7 @@ def test_python_says_what_to_do_and_that_works_even_without_examples(run):
     edit(run, "so_far(positions)", "after(positions)")
     shutil.copy(run / "program.py", "lone.py")
     assert (done := python()).returncode == 2 and "tprog evaluate" in done.stderr and "Traceback" not in done.stderr
-    with pytest.raises(tprog.TprogError, match="no test examples.*now fits"):
+    with pytest.raises(tprog.TprogError, match=r"no test examples.*now fits"):
         tprog.evaluate("lone.py")
     assert python().stdout.split() == tprog.run("lone.py", "1 2") == ["2"]
 
