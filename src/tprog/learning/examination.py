@@ -1,7 +1,6 @@
 """`examined`: what the examples leave open about a program that fits them, whichever learner found it."""
 
 from dataclasses import replace
-from itertools import islice
 
 from tprog.budget import Stage
 from tprog.data.examples import Dataset, Splits
@@ -9,14 +8,15 @@ from tprog.learning.extrapolation import doubt_on_longer_inputs
 from tprog.learning.outcome import Outcome
 from tprog.learning.probes import has_parts, near_misses, probe_inputs
 from tprog.learning.questions import Questions
-from tprog.learning.rivals import find_rivals, first_difference, is_right_on
+from tprog.learning.rivals import find_rivals, is_right_on, rival_on_near_misses
 from tprog.program.variables import program_size
 from tprog.progress import Monitor
 from tprog.verification.variants import variants_of
 
 _MOST_OPERATIONS = 60  # a larger program has too many variants to try
 _MOST_RIVALLING = 150  # variants, each of which is run on all probes if it fits
-_MOST_SOLVED, _MOST_ON_NEAR_MISSES = 3, 12  # contenders of a few examples, and any programs that fit
+_MOST_SOLVED = 3  # contenders of a few examples
+_FEW_NEAR_MISSES = 5  # examples; where so few settle a part of a label's rule, others of their kind may change it
 _UNEXAMINED = "It fits every example, but time ran out before it was checked for longer inputs. Raise --time-limit."
 _RIVALLED = (
     "It fits every example, but so does another program that is about as short. Add the example that is asked for."
@@ -41,15 +41,15 @@ def examined(outcome: Outcome, dataset: Dataset, splits: Splits, seed: int, moni
             return outcome
         variants = list(variants_of(program)) if len(program.operations) <= _MOST_OPERATIONS else []
         others = [*outcome.contenders, *variants[:_MOST_RIVALLING]] * outcome.fits
+        edits = [] if is_few or oracle else near_misses(dataset, seed)
+        if edits and (near := rival_on_near_misses(program, others, examples, edits)):
+            return replace(outcome, rivals=(near,), doubt=_RIVALLED)
         probes = probe_inputs(dataset, seed, new_numbers=not splits.has_stated_length)
         can_ask = oracle.is_well_formed if oracle else probes.__contains__ if has_parts(dataset) else bool
         rivals = find_rivals(program, others, examples, probes, can_ask, outcome.contenders[: _MOST_SOLVED * is_few])
-        edits = [] if is_few or oracle else near_misses(dataset, seed)
-        fitting = islice((other for other in others if edits and is_right_on(other, examples)), _MOST_ON_NEAR_MISSES)
-        near = next(filter(None, (first_difference(program, other, edits) for other in fitting)), None)
-        outcome = replace(outcome, rivals=tuple(filter(None, [near, *rivals])))
-        if near or (rivals and is_few):
-            return replace(outcome, doubt=_RIVALLED)
+        if rivals and is_few:
+            return replace(outcome, rivals=tuple(rivals), doubt=_RIVALLED)
         smaller = [other for other in outcome.others if program_size(other) <= program_size(program)]
-        return replace(outcome, doubt=doubt_on_longer_inputs(program, [*smaller, *variants], examples))
+        doubt = doubt_on_longer_inputs(program, [*smaller, *variants], examples, _FEW_NEAR_MISSES if edits else 1)
+        return replace(outcome, rivals=tuple(rivals), doubt=doubt)
     return replace(outcome, doubt=_UNEXAMINED)

@@ -23,8 +23,13 @@ _STAGES = (0, 24, 400, 3000)
 _SHORTER_SHARE = 0.8  # of the longest example's length, up to which an example counts as one of the rest
 
 
-def doubt_on_longer_inputs(program: Program, others: Iterable[Program], examples: Sequence[Example]) -> str | None:
-    """The reason to doubt it, and what would help. `others` are programs that are no larger."""
+def doubt_on_longer_inputs(
+    program: Program, others: Iterable[Program], examples: Sequence[Example], few: int
+) -> str | None:
+    """The reason to doubt it, and what would help. `others` are programs that are no larger.
+
+    A part that so `few` examples call for is in doubt.
+    """
     length_of = {example: len(example.tokens_read(program.layout)) for example in examples}
     lengths = sorted(set(length_of.values()))
     if program.max_length is not None:
@@ -47,9 +52,9 @@ def doubt_on_longer_inputs(program: Program, others: Iterable[Program], examples
     longest = [example for example in examples if length_of[example] > cut]
     for other in others:
         spend()
-        if _is_wrong_just_once(other, examples):
+        if 0 < (wrong := _errors(other, examples, few)) <= few:
             return (
-                "It fits every example, but a part of it rests on just one of them, so cases that none shows are "
+                f"It fits every example, but a part of it rests on just {wrong} of them, so cases that none shows are "
                 "likely too. Add more examples."
             )
         is_right_on_shorter = bool(shorter) and is_right_on(other, shorter, quickly=True)
@@ -70,15 +75,15 @@ def _farthest_state(scan: Scan, program: Program) -> int:
     return max(distances.values())
 
 
-def _is_wrong_just_once(program: Program, examples: Sequence[Example]) -> bool:
-    """One that is right on the first few thousand is taken to be the same program."""
+def _errors(program: Program, examples: Sequence[Example], most: int) -> int:
+    """Counted until they pass the `most`. One that is right on the first few thousand is taken to be the same."""
     wrong = 0
     for start, end in pairwise((*_STAGES, len(examples))):
-        if wrong > 1 or (not wrong and start == _STAGES[-1]):
-            return False
+        if wrong > most or (not wrong and start == _STAGES[-1]):
+            break
         result = score_program(program, examples[start:end])
         wrong += result.examples - result.examples_right
-    return wrong == 1
+    return wrong
 
 
 def _without_ends(examples: Sequence[Example]) -> list[Example]:

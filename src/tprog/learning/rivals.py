@@ -22,6 +22,7 @@ from tprog.verification.proof.solving import Effort, solve
 _LONGEST_COMPLETION = 48
 _STAGES = (24, 400)  # a program is tried on so many examples before all, as most fail at once
 _FIRST_PROBES = 60  # the plainest, which are quick to run
+_STAGES_OF_EDITS = (200, 1500)
 _MOST_RIVALS = 5
 _MOST_SHRUNK = 8
 _SOLVED_TOKENS, _SOLVED_LENGTH, _SOLVER_EFFORT = 12, 6, Effort(merges=False, conflicts=300, gates=8_000)
@@ -65,14 +66,29 @@ def find_rivals(
         spend()
         if len(rivals) == _MOST_SHRUNK or not is_right_on(other, examples, quickly=True):
             continue
-        rival = first_difference(program, other, probes[:_FIRST_PROBES]) or first_difference(program, other, probes)
+        rival = _first_difference(program, other, probes[:_FIRST_PROBES]) or _first_difference(program, other, probes)
         if rival is None and other in solved:
-            rival = first_difference(program, other, [*filter(can_ask, _solved_difference(program, other, probes))])
+            rival = _first_difference(program, other, [*filter(can_ask, _solved_difference(program, other, probes))])
         if rival and is_right_on(other, examples):
-            while shorter := first_difference(program, other, list(filter(can_ask, _shortened(rival.input)))):
+            while shorter := _first_difference(program, other, list(filter(can_ask, _shortened(rival.input)))):
                 rival = shorter
             rivals.setdefault(rival.input, rival)
     return sorted(rivals.values(), key=lambda rival: len(rival.input))[:_MOST_RIVALS]
+
+
+def rival_on_near_misses(
+    program: Program, others: Iterable[Program], examples: Sequence[Example], edits: Sequence[Input]
+) -> Rival | None:
+    """The first of the edited examples on which a program that fits gives another label. Most show among a few."""
+    fitting = list(itertools.islice((other for other in others if is_right_on(other, examples)), _MOST_SHRUNK))
+    for start, end in itertools.pairwise((0, *_STAGES_OF_EDITS, len(edits)) if fitting else ()):
+        rows = [list(map(value_of, tokens)) for tokens in edits[start:end]]
+        labels = program.slots(rows)
+        for other in fitting:
+            for tokens, own, its in zip(edits[start:], labels, other.slots(rows)):
+                if own != its:
+                    return Rival(tokens, (without_blanks(own), without_blanks(its)))
+    return None
 
 
 def _solved_difference(program: Program, other: Program, probes: Sequence[Input]) -> list[Input]:
@@ -92,7 +108,7 @@ def _solved_difference(program: Program, other: Program, probes: Sequence[Input]
     return []
 
 
-def first_difference(program: Program, other: Program, inputs: Sequence[Input]) -> Rival | None:
+def _first_difference(program: Program, other: Program, inputs: Sequence[Input]) -> Rival | None:
     inputs = tuple(tokens for tokens in inputs if _admits(other, tokens))
     others = other.predict(inputs, limit=_LONGEST_COMPLETION)
     for tokens, own, its in zip(inputs, _predictions(program, inputs), others):

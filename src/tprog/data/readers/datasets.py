@@ -145,7 +145,7 @@ def read_inputs(source: Source, options: ReadOptions, program: Program) -> tuple
 
 def read_fields(source: Source) -> list[tuple[Place, Mapping[str, Any]]]:
     """Each row of a source, with its cells untouched under their columns' names. Any other item is under `input`."""
-    records = _read_one(source, "test", Request(need_output=False, verbatim=True)).records
+    records = _read_one(source, "input", Request(need_output=False, verbatim=True)).records
     return [(place, row if isinstance(row, Mapping) else {"input": row}) for place, row, *_ in records]
 
 
