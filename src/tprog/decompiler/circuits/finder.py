@@ -1,7 +1,7 @@
 """`ProgramFinder`: fits programs to a language model, and asks it prompts on which those differ until one is left."""
 
 import contextlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from itertools import compress
 from random import Random
@@ -42,12 +42,20 @@ class ProgramFinder:
         attention = np.mean([each.reply.weights[:, -1] for each in given], 0)
         self.heads = [head for head in heads if attention[head] >= _LEAST_ATTENTION][:_GOALS]
         self.answers = dict.fromkeys(token for each in given for token in model.ids(members(each.label)))
-        self.classes = self.vocabulary.classes(self.given, self.heads, self.answers)
-        seen = dict.fromkeys(token for each in given for token in each.tokens)
-        self._pools = {each: model.ids(filter(each.classify, seen)) for each in self.classes}
         self.made, self._asked = list[Answered](), {each.reply.ids for each in given}
         self.programs = list[Program]()  # the best first
         self._kept = list[Program]()  # of the search, which compete with those that are fitted
+        self._find_classes([self.answers])
+        if table := _final_table(self._fit()):  # heads may attend mostly to other tokens than those that it reads
+            self._find_classes([self._keys_of(table), self.answers])
+
+    def _find_classes(self, known: Sequence[Collection[int]]) -> None:
+        self.classes = self.vocabulary.classes(self.given, self.heads, known)
+        seen = dict.fromkeys(token for each in self.given.answered for token in each.tokens)
+        self._pools = {each: self.model.ids(filter(each.classify, seen)) for each in self.classes}
+
+    def _keys_of(self, table: Lookup) -> Ids:
+        return self.model.ids(str(token) for (token,) in table.results)
 
     def run(self, hypothesis: Program | None, settings: Settings, monitor: Monitor) -> Program:
         """The best program. A hypothesis takes the place of the search's program, as one more to ask about."""
@@ -122,7 +130,7 @@ class ProgramFinder:
     def slots(self, ids: Sequence[int]) -> list[tuple[int, Ids]]:
         """The positions that hold a token of a class, each with those of its members that the given prompts have.
 
-        The classes are those of the best program, or else that of the answers.
+        The classes are those of the best program, or else the first.
         """
         used = [each for each in self.classes if any(each in program.operations for program in self.programs[:1])]
         pools = map(self._pools.__getitem__, used or self.classes[:1])
@@ -149,18 +157,19 @@ class ProgramFinder:
 
     def _with_whole_table(self, program: Program) -> Program:
         """If the answer is a table of a token, the model is asked its row for every token like those that it lists."""
-        match program.operations[-1:]:
-            case [Map(name, Lookup((Variable(key),)) as table)] if name == program.output:
-                keys = self.given.last_values(self.given.columns(program)[key])
-            case _:
-                return program
+        if (table := _final_table(program)) is None:
+            return program
+        name, keys = (
+            str(program.output),
+            self.given.last_values(self.given.columns(program)[program.operations[-1].inputs[0]]),
+        )
         agreeing = compress(zip(self.given.answered, map(str, keys)), self.given.right(program))
         frames = [(each.tokens[::-1].index(key), each) for each, key in agreeing if each.tokens.count(key) == 1]
         if not frames:
             return program
         after, frame = min(frames, key=lambda pair: pair[0])  # the tokens before the key are paid for only once
         ids, at, rows = frame.reply.ids, len(frame.tokens) - 1 - after, dict(table.results)
-        listed, answers = self.model.ids(str(token) for (token,) in rows), set(self.vocabulary.like(self.answers))
+        listed, answers = self._keys_of(table), set(self.vocabulary.like(self.answers))
         labels = sorted(dict.fromkeys(each.label for each in self.given.answered), key=len)
         unlisted = self.vocabulary.like(listed)[len(listed) :][:_MOST_ROWS]
         for each in self._ask((*ids[:at], token, *ids[at + 1 :]) for token in unlisted):
@@ -170,3 +179,11 @@ class ProgramFinder:
         is_few = _KEYS_FOR_AN_ANSWER * len(set(rows.values())) <= len(rows)
         whole = table_of(table.keys, rows) if is_few else replace(table, rows=tuple(rows.items()))
         return with_operations(program, name, Map(name, whole)) or program
+
+
+def _final_table(program: Program) -> Lookup | None:
+    """The table of one variable that gives the answer, if there is one."""
+    match program.operations[-1:]:
+        case [Map(name, Lookup((Variable(),)) as table)] if name == program.output:
+            return table
+    return None

@@ -54,12 +54,12 @@ class Vocabulary:
             yield [tokens[index] for index in cluster]
             left = np.setdiff1d(left, cluster)
 
-    def classes(self, given: Evidence, heads: Sequence[int], answers: Collection[int]) -> list[WordClass]:
-        """Flags for the answers, and for the tokens that each of these heads attends to from the last position."""
+    def classes(self, given: Evidence, heads: Sequence[int], known: Sequence[Collection[int]]) -> list[WordClass]:
+        """Flags for the `known` groups, and for what each of these heads attends to from the last position."""
         rows = [each.reply.ids for each in given.answered]
         counts = Counter(token for row in rows for token in dict.fromkeys(row))
         keys, weights = (part[given.last[0], :, given.last[1]] for part in given.attention)
-        groups = [list(answers)]
+        groups = list(map(list, known))
         for head in heads:
             attended = [row[key - 1] for row, key in zip(rows, keys[:, head])]
             totals = np.bincount(attended, weights[:, head])
