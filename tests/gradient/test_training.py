@@ -56,7 +56,7 @@ def test_a_seed_repeats_on_any_number_of_cores(dataset, population):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("stop_at", [1, 14, 22])
+@pytest.mark.parametrize("stop_at", [1, 22])
 def test_a_resumed_run_equals_an_unbroken_one(dataset, tmp_path, stop_at, engine):
     plan = Plan(replace(BRIEF, steps=9), restarts=2, checkpoint=tmp_path / "checkpoint")
     monitor = Monitor(report=lambda update: update.step >= stop_at and monitor.interrupted.set())

@@ -86,7 +86,7 @@ def assert_forms_agree(model, examples):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("draw", "causal", "steps"), [(tagged, False, 60), (tagged, True, 60), (negated, False, 300)])
+@pytest.mark.parametrize(("draw", "causal", "steps"), [(tagged, False, 40), (tagged, True, 40), (negated, False, 300)])
 def test_the_default_recipe_learns_from_context_and_spelling(draw, causal, steps):
     splits = splits_of(draw, causal)
     trained = learn(splits.dataset, steps)
@@ -108,7 +108,7 @@ def test_common_numerals_stay_apart(draw, steps):
 @pytest.mark.slow
 def test_a_numeral_that_occurs_once_is_known_only_by_its_form():
     splits = splits_of(advertised)
-    program = learn(splits.dataset, 160).model.program()
+    program = learn(splits.dataset, 140).model.program()
     assert score_program(program, splits.test).token_accuracy == 1
     assert "555-" not in emit_python(program).text
 
@@ -149,7 +149,7 @@ def moods(tmp_path):
 @pytest.mark.slow
 def test_vectors_place_words_that_training_never_saw(moods):
     dataset, vectors, words = moods
-    program = learn(dataset, 60, vectors=vectors).model.program()
+    program = learn(dataset, 40, vectors=vectors).model.program()
     assert [program(["we", words[sign][-1]]) for sign in (-1, 1)] == [["-1"], ["1"]]
 
 

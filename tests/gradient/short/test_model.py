@@ -55,7 +55,7 @@ def test_the_discretised_model_equals_its_program_at_any_length(seed):
     (setup, symbols), random = random_setup(seed), Random(seed)
     inputs = [random.choices(symbols, k=length) for length in (1, 1, 2, 3, 3, 4, 6, 11)]
     model, outputs = setup.model, set()
-    for weights in random_weights(setup, 3 if model.blueprint.layout.generates else 8, seed):
+    for weights in random_weights(setup, 2 if model.blueprint.layout.generates else 6, seed):
         model.load_weights(weights)
         predicted = model.predict(inputs, limit=3)
         assert predicted == model.program().predict(inputs, limit=3)

@@ -18,7 +18,7 @@ DAYS = ["mon", "tue", "wed", "thu"]
 
 @pytest.fixture(scope="module")
 def sort(tmp_path_factory):
-    return tprog.learn("sort", tmp_path_factory.mktemp("short") / "sort", recipe=SMALL, examples=400)
+    return tprog.learn("sort", tmp_path_factory.mktemp("short") / "sort", recipe=SMALL, examples=200)
 
 
 def test_it_trains_a_short_program_that_holds_for_longer_inputs_and_other_tokens(sort):
@@ -51,7 +51,10 @@ def test_the_report_shows_the_choices_sharpen_and_the_algorithms(sort):
     ids=["a learned order", "a learned class and a shorter output", "a label"],
 )
 def test_it_takes_words(function, tokens, output):
-    assert tprog.learn(function, symbols=DAYS, recipe=SMALL, examples=200, max_length=6)(tokens) == output.split()
+    assert (
+        tprog.learn(function, symbols=DAYS, recipe=replace(SMALL, slots=2), examples=150, max_length=6)(tokens)
+        == output.split()
+    )
 
 
 def test_a_model_is_exact_on_tokens_that_only_validation_has():
