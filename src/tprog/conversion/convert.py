@@ -68,9 +68,10 @@ def convert(
         note = "Converted from the authors' code, and scored on that run's test split and on samples of its other two."
         monitor.say(note)
         outcome = with_ranking(Outcome("gradient", program), splits.dataset, 0, monitor)
-        metrics = summarise(outcome, Scorer(splits), monitor) | {"source": splits.source, "seed": flags.seed}
+        metrics = summarise(outcome, Scorer(splits), monitor)
         front = front_of(outcome, metrics["validation"]["token_accuracy"])
-        metrics |= {"seconds": watch.seconds, "notes": [note], "front": list(front.values())}
+        metrics |= {"source": splits.source, "seed": flags.seed, "seconds": watch.seconds}
+        metrics |= {"notes": [note], "front": list(front.values())}
         (checking := Budget()).start(_SECONDS_TO_CHECK)
         with workspace.publishing(monitor) as draft:
             check_and_write(draft, outcome, metrics, splits.test, list(front), checking)

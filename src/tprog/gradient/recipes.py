@@ -200,7 +200,8 @@ def _check_pairs(name: str, pairs: Schedule | ByName, example: Schedule | ByName
 
 
 def _value_at(schedule: Iterable[tuple[float, float]], progress: float) -> float:
-    return float(np.interp(progress, *zip(*schedule)))
+    times, values = zip(*schedule)
+    return float(np.interp(progress, times, values))
 
 
 def _geometric_value_at(schedule: Schedule, progress: float) -> float:
