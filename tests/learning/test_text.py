@@ -135,17 +135,25 @@ def test_an_input_that_tells_rivals_apart_looks_like_the_examples(inputs, form, 
     assert len(probes) > 10 and all(re.fullmatch(form, joint.join(probe)) for probe in probes)
 
 
-@pytest.mark.parametrize("shows_a_lone_b", [False, True])
-def test_a_rival_that_differs_on_a_near_miss_keeps_a_rule_from_being_exact(shows_a_lone_b):
-    rows = [Random(seed).choices("abc" if seed % 2 else "c", k=20 + seed % 5) for seed in range(60)]
-    rows += [[*"c" * length, lone, *"c" * 10] for length in (9, 10, 11) for lone in "ab"[: 1 + shows_a_lone_b]]
+@pytest.mark.parametrize(
+    ("lone", "shortest", "doubt"),
+    [
+        ("aa", 10, "another program"),
+        ("abb", 10, "rests on just"),
+        ("ab" * 4, 20, "about one length"),
+        ("ab" * 4, 10, ""),
+    ],
+)
+def test_a_label_is_exact_only_if_examples_settle_its_near_misses(lone, shortest, doubt):
+    rows = [Random(seed).choices("abc" if seed % 2 else "c", k=shortest + seed % 15) for seed in range(60)]
+    rows += [[*"c" * (12 + number), symbol, *"c" * 10] for number, symbol in enumerate(lone)]
     examples = tuple(Example(tuple(row), (str(int("a" in row)),)) for row in rows)
-    dataset = Dataset(examples[6:], examples[:6], Layout("last"), tuple("abc"), 24)
+    dataset = Dataset(examples[6:], examples[:6], Layout("last"), tuple("abc"), 38)
     program, rival = (
         to_program((selector_width(select(test, True, EQ)) > 0) + 0, vocabulary="a b c", layout=Layout("last"))
         for test in (tokens == "a", tokens != "c")
     )
     outcome = Outcome("search", program, fits=True, contenders=(rival,))
     found = examined(outcome, dataset, Splits(dataset, ()), 0, Monitor())
-    assert (found.doubt is None) == shows_a_lone_b
-    assert shows_a_lone_b or found.rivals[0].input.count("b") == 1
+    assert doubt in found.doubt if doubt else found.doubt is None
+    assert all("b" in rival.input and "a" not in rival.input for rival in found.rivals if lone == "aa")

@@ -9,7 +9,7 @@ from typing import Any
 
 from tprog.budget import Exhausted, Stopwatch, spend, watched
 from tprog.data.examples import joined_fields
-from tprog.data.file_server import Failure, Served
+from tprog.data.file_server import Definition, Failure, Served
 from tprog.data.user_code import FileProcess, is_reference
 from tprog.errors import TprogError
 from tprog.program.values import token_of
@@ -39,8 +39,8 @@ class UserFunction:
 
     def __init__(self, function: Callable[..., Any] | FileProcess, name: str, symbols: Any = None) -> None:
         self.function, self.__name__ = function if isinstance(function, FileProcess) else Served(function), name
-        self.symbols, self.annotations, self.has_inputs = self.function.definition[:3]
-        self.symbols = symbols or self.symbols
+        own: Definition = self.function.definition
+        self.symbols, self.annotations, self.has_inputs = symbols or own.symbols, own.annotations, own.has_inputs
         self.gives_labels: bool | None = None  # unknown until its first answer
         self.gives_strings, self._slowest, self._abandoned = False, 0.0, 0
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from tprog.budget import Stage
 from tprog.data.examples import Dataset, Splits
-from tprog.learning.extrapolation import doubt_on_longer_inputs
+from tprog.learning.extrapolation import doubt_on_longer_inputs, doubt_on_rare_patterns
 from tprog.learning.outcome import Outcome
 from tprog.learning.probes import has_parts, near_misses, probe_inputs
 from tprog.learning.questions import Questions
@@ -17,6 +17,7 @@ _MOST_OPERATIONS = 60  # a larger program has too many variants to try
 _MOST_RIVALLING = 150  # variants, each of which is run on all probes if it fits
 _MOST_SOLVED = 3  # contenders of a few examples
 _FEW_NEAR_MISSES = 5  # examples; where so few settle a part of a label's rule, others of their kind may change it
+_EXAMPLES_FOR_A_NEAR_MISS = 200
 _UNEXAMINED = "It fits every example, but time ran out before it was checked for longer inputs. Raise --time-limit."
 _RIVALLED = (
     "It fits every example, but so does another program that is about as short. Add the example that is asked for."
@@ -50,6 +51,7 @@ def examined(outcome: Outcome, dataset: Dataset, splits: Splits, seed: int, moni
         if rivals and is_few:
             return replace(outcome, rivals=tuple(rivals), doubt=_RIVALLED)
         smaller = [other for other in outcome.others if program_size(other) <= program_size(program)]
-        doubt = doubt_on_longer_inputs(program, [*smaller, *variants], examples, _FEW_NEAR_MISSES if edits else 1)
-        return replace(outcome, rivals=tuple(rivals), doubt=doubt)
+        few = min(_FEW_NEAR_MISSES, 1 + len(examples) // _EXAMPLES_FOR_A_NEAR_MISS) if edits else 1
+        doubt = doubt_on_longer_inputs(program, [*smaller, *variants], examples, few)
+        return replace(outcome, rivals=tuple(rivals), doubt=doubt or doubt_on_rare_patterns(program, edits))
     return replace(outcome, doubt=_UNEXAMINED)

@@ -20,6 +20,7 @@ from tprog.program.lengths import mentions_limit
 from tprog.program.variables import variable_domains
 
 _STAGES = (0, 24, 400, 3000)
+_LONG, _STEADY_SHARE = 16, 0.75  # tokens, and edits that keep their label
 _SHORTER_SHARE = 0.8  # of the longest example's length, up to which an example counts as one of the rest
 
 
@@ -64,6 +65,21 @@ def doubt_on_longer_inputs(
                 "inputs may need more again. Add longer examples."
             )
     return None
+
+
+def doubt_on_rare_patterns(program: Program, edits: Sequence[Example]) -> str | None:
+    """Long random inputs of about one length all have about the same patterns, about as often.
+
+    They show little of a label that few symbols decide, as opposed to one like a parity, which most `edits` change.
+    """
+    lengths = [len(edit.tokens) for edit in edits]
+    is_narrow = lengths and min(lengths) >= _LONG and max(lengths) < 2 * min(lengths)
+    if not is_narrow or score_program(program, edits[:200]).sequence_accuracy < _STEADY_SHARE:
+        return None
+    return (
+        "It fits every example, but they are all long and of about one length, so a rare pattern may yet change the "
+        "label. Add much shorter and longer ones."
+    )
 
 
 def _farthest_state(scan: Scan, program: Program) -> int:

@@ -1,10 +1,10 @@
 """Inputs on which to compare programs that fit the same examples. They look like the examples, and none is one."""
 
 from collections import defaultdict
-from itertools import chain, pairwise
+from itertools import pairwise
 from random import Random
 
-from tprog.data.examples import Dataset
+from tprog.data.examples import Dataset, Example
 from tprog.program.values import char_class
 from tprog.sampling import draw_inputs, edited, spread_over
 from tprog.verification.inputs import Input
@@ -77,14 +77,14 @@ def _traits(tokens: Input) -> set[tuple[object, int]]:
     }
 
 
-def near_misses(dataset: Dataset, seed: int) -> list[Input]:
-    """Where there are a few labels: examples of each, with one symbol put in, taken out or replaced."""
+def near_misses(dataset: Dataset, seed: int) -> list[Example]:
+    """For a few labels: examples of each, with one symbol put in, taken out or replaced, under that label."""
     by_label, random, symbols = defaultdict(list), Random(f"edits {seed}"), list(map(str, dataset.vocabulary or ()))
     for example in dataset.train:
         by_label[example.output].append(example.tokens)
     if not dataset.layout.gives_label or len(by_label) > _MOST_LABELS:
         return []
-    count, lengths = _TOKENS_OF_NEAR_MISSES // max(25, dataset.max_length), set(map(len, chain(*by_label.values())))
-    edits = (edited(random.choice(inputs), symbols, random) for inputs in random.choices([*by_label.values()], k=count))
-    bars = {example.tokens.count("|") for example in dataset.train}
-    return [tokens for tokens in dict.fromkeys(edits) if len(tokens) in lengths and tokens.count("|") in bars]
+    labels = random.choices([*by_label], k=_TOKENS_OF_NEAR_MISSES // max(25, dataset.max_length))
+    edits = (Example(edited(random.choice(by_label[label]), symbols, random), label) for label in labels)
+    shapes = {(len(example.tokens), example.tokens.count("|")) for example in dataset.train}
+    return [edit for edit in dict.fromkeys(edits) if (len(edit.tokens), edit.tokens.count("|")) in shapes]

@@ -77,17 +77,17 @@ def find_rivals(
 
 
 def rival_on_near_misses(
-    program: Program, others: Iterable[Program], examples: Sequence[Example], edits: Sequence[Input]
+    program: Program, others: Iterable[Program], examples: Sequence[Example], edits: Sequence[Example]
 ) -> Rival | None:
     """The first of the edited examples on which a program that fits gives another label. Most show among a few."""
     fitting = list(itertools.islice((other for other in others if is_right_on(other, examples)), _MOST_SHRUNK))
     for start, end in itertools.pairwise((0, *_STAGES_OF_EDITS, len(edits)) if fitting else ()):
-        rows = [list(map(value_of, tokens)) for tokens in edits[start:end]]
+        rows = [list(map(value_of, edit.tokens)) for edit in edits[start:end]]
         labels = program.slots(rows)
         for other in fitting:
-            for tokens, own, its in zip(edits[start:], labels, other.slots(rows)):
+            for edit, own, its in zip(edits[start:], labels, other.slots(rows)):
                 if own != its:
-                    return Rival(tokens, (without_blanks(own), without_blanks(its)))
+                    return Rival(edit.tokens, (without_blanks(own), without_blanks(its)))
     return None
 
 
