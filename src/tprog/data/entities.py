@@ -145,7 +145,7 @@ def entity_scores(predictions: Iterable[Tags], answers: Iterable[Tags]) -> dict[
     found, wanted = entities(scored), entities(answers)
     scores = _summary(found, wanted)
     if all(wanted.values()) and not beyond_iob(labels, spelling):
-        scores["strict"] = _summary(filter(found.__getitem__, found), wanted)
+        scores["strict"] = _summary((span for span in found if found[span]), wanted)
     scores["by_type"] = {
         kind: _summary(*([span for span in side if span[0] == kind] for side in (found, wanted)))
         for kind in sorted({span[0] for span in found | wanted})
