@@ -253,3 +253,11 @@ def test_an_edited_run_and_a_lone_program_py_open_with_their_formats(tmp_path):
     for name in ("alone.py", "alone.json"):
         program = tprog.load(tmp_path / name)
         assert program.output_format.text(program("a|b ###")) == "(A| B)"
+
+
+def test_an_evaluated_edit_opens_with_its_own_figures_and_the_earlier_ones(tmp_path):
+    zipfile.ZipFile(STORED / "version-3-evaluated.zip").extractall(tmp_path)
+    program = tprog.load(tmp_path)
+    assert (program("0 2 1"), program.notes_on([0, 2, 1])) == (["2", "1", "0"], [])
+    assert program.description == "Edited. Right on 50 of 50 examples from spec.py:down."
+    assert Run(tmp_path).metrics()["rule"] == tprog.load(tmp_path / "program.json").checked.rule == "sort(x)"

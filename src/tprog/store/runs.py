@@ -142,11 +142,11 @@ class Run:
         """Puts an edit's figures in front of the run's own or, given None, takes them away. True if that is new."""
         if not self.holds(self.figures_name):
             return False
-        with locked(self.folder):
-            new = own = _before_edit(old := self._figures())
-            if figures:
-                new = {name: own.get(name) for name in ("format", "version", "source")} | figures | {BEFORE_EDIT: own}
-            if new != old:
+        new = own = _before_edit(old := self._figures())
+        if figures:
+            new = {name: own.get(name) for name in ("format", "version", "source")} | figures | {BEFORE_EDIT: own}
+        if new != old:
+            with locked(self.folder):
                 write_own_file(self.folder, self.figures_name, json.dumps(new, indent=2) + "\n")
         return new != old
 
