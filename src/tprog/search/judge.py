@@ -21,7 +21,8 @@ from tprog.search.examples.grid import Grid
 from tprog.search.examples.interpreting import outputs_on
 from tprog.search.language.arithmetic import EQUAL
 from tprog.search.language.columns import constant, is_compiled, make, where
-from tprog.search.language.terms import Term
+from tprog.search.language.fields import ARGUMENT
+from tprog.search.language.terms import Term, parts
 from tprog.search.settings import SearchSettings
 from tprog.simplify.simplify import simplify
 
@@ -197,11 +198,15 @@ class Judge:
         return bool(len(failed))
 
     def _preference(self, fit: Candidate) -> tuple[float, ...]:
-        """A few examples call for the likeliest fit. Many leave little doubt, so the one that reads best is taken."""
+        """A few examples call for the likeliest fit. Many leave little doubt, so the one that reads best is taken.
+
+        The heads that find arguments do not count against a label, for which a shorter trick often fits as well.
+        """
         program = self.program(fit.term)
-        size = (
-            0 if self.has_few_examples else program_size(self.simplified(fit.term)) + _SCAN_SIZE * bool(program.scans)
+        is_likeliest = self.has_few_examples or (
+            self.corpus.labelled and ARGUMENT in {part.op for part in parts(fit.term)}
         )
+        size = 0 if is_likeliest else program_size(self.simplified(fit.term)) + _SCAN_SIZE * bool(program.scans)
         return program.max_length is not None, listed_states(program) > 0, size, fit.size
 
     def _accuracy(self, term: Term) -> float:
