@@ -159,7 +159,7 @@ def measure(folder, out, options):
         answers = {case.tokens: list(case.answer) for case in network.answer(queries)}
         outputs = [
             [token for token in slots if token is not None]
-            for slots in program.predict([row["input"] for row in fresh])
+            for slots in program.output_slots([row["input"] for row in fresh])
         ]
         agreements.append(
             sum(answers[tuple(map(str, row["input"]))] == output for row, output in zip(fresh, outputs)) / 2

@@ -57,7 +57,7 @@ def main():
     for name in ("count", *RULES):
         results = [learned(name, seed) for seed in seeds]
         prompts, completions = zip(*(example(name, Random(number), TESTED) for number in range(PROMPTS)))
-        right = sum(result.program.predict(prompts) == [[*row, None] for row in completions] for result in results)
+        right = sum(result.program.output_slots(prompts) == [[*row, None] for row in completions] for result in results)
         times, lines = ([result.metrics[key] for result in results] for key in ("seconds", "lines"))
         print(f"| {name} | {min(times):.1f}–{max(times):.1f} | {max(lines)} | {right} of {len(results)} |", flush=True)
     growth(results[0].program)

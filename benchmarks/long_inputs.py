@@ -43,7 +43,7 @@ def main():
     parser.add_argument("--memory", action="store_true", help="report the peak of allocated megabytes, not seconds")
     arguments, random = parser.parse_args(), Random(0)
     measure = megabytes if arguments.memory else seconds
-    print("| Program | `predict` | One call each | `program.py` |\n|---|---|---|---|")
+    print("| Program | `output_slots` | One call each | `program.py` |\n|---|---|---|---|")
     for name, program in programs():
         if program.layout.generates:
             continue
@@ -52,7 +52,7 @@ def main():
         namespace = {"__name__": "program"}
         exec(emit_python(program).text, namespace)
         each = [measure(list, map(run, inputs)) for run in (program, namespace["run"])]
-        print(f"| {name} |", *(f"{figure:.3f} |" for figure in (measure(program.predict, inputs), *each)))
+        print(f"| {name} |", *(f"{figure:.3f} |" for figure in (measure(program.output_slots, inputs), *each)))
 
 
 if __name__ == "__main__":

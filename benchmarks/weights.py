@@ -75,7 +75,9 @@ def built(program):
 
 
 def disagreements(model, program, inputs):
-    return sum(ours != theirs for ours, theirs in zip(model.predict(inputs), program.predict(inputs), strict=True))
+    return sum(
+        ours != theirs for ours, theirs in zip(model.output_slots(inputs), program.output_slots(inputs), strict=True)
+    )
 
 
 def sizes(model):

@@ -53,7 +53,7 @@ def lengths_of(question, longest=LONGEST):
 
 
 def differs(question, inputs):
-    first, second = (map(without_blanks, program.predict(inputs)) for program in (question.first, question.second))
+    first, second = (map(without_blanks, program.output_slots(inputs)) for program in (question.first, question.second))
     return list(first) != list(second)
 
 

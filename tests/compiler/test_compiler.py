@@ -62,7 +62,7 @@ def compiled(program):
 
 def assert_same(program, inputs):
     model = compiled(program)
-    assert model.predict(inputs) == program.predict(inputs)
+    assert model.output_slots(inputs) == program.output_slots(inputs)
     return model
 
 
@@ -85,7 +85,7 @@ def test_random_programs(first):
     for seed in range(first, first + 50):
         program = random_program(seed, operations=5 if seed % 5 else 10)
         inputs = random_inputs(program, seed)
-        assert compiled(program).predict(inputs) == program.predict(inputs), seed
+        assert compiled(program).output_slots(inputs) == program.output_slots(inputs), seed
 
 
 @pytest.mark.parametrize("name", TASKS)

@@ -115,7 +115,7 @@ def test_the_program_equals_their_model(tmp_path, monkeypatch, case, listed_cell
     program = their_program(read, read_weights(tmp_path), their_splits(read).dataset)
     tokens, classes = case.get("tokens", TOKENS), case.get("classes", DIGITS)
     inputs = [random.choices([*map(str, program.vocabulary)], k=random.randint(1, 5)) for _ in range(40)]
-    outputs = program.predict(inputs)
+    outputs = program.output_slots(inputs)
     for row, output in zip(inputs, outputs):
         ids = [tokens.index(token) for token in ["<s>", *row, *["</s>"] * ("</s>" in tokens)]]
         wanted = their_classes(flags, weights, ids)[1 : len(row) + 1]

@@ -91,7 +91,7 @@ def examined(module, *operations, length=3, answer="last", rows=None, seconds=60
     network = Network(module, list(range(module.size)), names, layout, length)
     program = Program(operations, operations[-1].name, tuple(range(module.size)), length, layout)
     cases = network.answer([Query(tokens) for tokens in rows or product(names, repeat=length)])
-    assert program.predict([case.tokens for case in cases]) == [list(case.answer) for case in cases]
+    assert program.output_slots([case.tokens for case in cases]) == [list(case.answer) for case in cases]
     with seeded(0):
         findings = VariableTester(program, network, cases, 0).findings(Monitor().within(seconds))
     return {finding.name: finding for finding in findings}

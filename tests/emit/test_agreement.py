@@ -20,12 +20,12 @@ def assert_agrees(program, inputs):
     """Python gives the program's outputs, and parsing gives the program back, variable for variable."""
     namespace, text = {"__name__": "program"}, emit_python(program).text
     exec(text, namespace)
-    parsed, outputs = parse_python(text), program.predict(inputs)
+    parsed, outputs = parse_python(text), program.output_slots(inputs)
     for row, slots in zip(inputs, outputs):
         assert namespace["run"](row) == [token for token in slots if token is not None], (program, row)
     assert replace(parsed, operations=program.operations, output=program.output) == program
     assert list(map(type, parsed.operations)) == list(map(type, program.operations))
-    assert parsed.predict(inputs) == outputs, program
+    assert parsed.output_slots(inputs) == outputs, program
     batch = make_batch(program.layout, [max(map(program.read, inputs), key=len)])
     for ours, theirs in zip(*(execute(each.operations, batch).values() for each in (program, parsed))):
         assert [ours.values[code] for code in ours.codes[0]] == [theirs.values[code] for code in theirs.codes[0]]
@@ -51,7 +51,7 @@ def test_random_generators_are_parsed_back():
     for seed in range(30):
         program = random_program(seed, generates=True)
         prompts = random_inputs(program, seed, 5)
-        assert parse_python(emit_python(program).text).predict(prompts) == program.predict(prompts)
+        assert parse_python(emit_python(program).text).output_slots(prompts) == program.output_slots(prompts)
 
 
 def test_a_tagger_has_its_votes_by_class_and_its_long_table_as_exceptions():

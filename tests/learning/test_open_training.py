@@ -96,7 +96,7 @@ def test_a_run_with_its_own_recipe_resumes_and_gives_its_model_back(tmp_path):
         tprog.learn("hist", tmp_path, recipe="paper", as_published=False, resume=True, **TINY)
     result, model = tprog.learn("hist", tmp_path, recipe=recipe, resume=True, **TINY), tprog.load_model(tmp_path)
     pairs = tprog.draw_examples("hist", 60)
-    assert model.program().predict([x for x, _ in pairs]) == result.program.predict([x for x, _ in pairs])
+    assert model.program().output_slots([x for x, _ in pairs]) == result.program.output_slots([x for x, _ in pairs])
     model.train()(model.encode(pairs[:4])).sum().backward()
     assert model.transformer.votes.grad.abs().sum() > 0
     with pytest.raises(tprog.TprogError, match="no trained model"):

@@ -4,12 +4,15 @@ import itertools
 import pickle
 import shlex
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import tprog
+from tprog import rasp
+from tprog.program.formats import InputFormat
 from tprog.program.predictions import listed_inputs, typed_array
 
 pytestmark = pytest.mark.slow
@@ -43,7 +46,7 @@ def test_predictions_compare_with_the_examples_own_outputs(kind, tmp_path):
     outputs = (inputs[:, 0] == 0).astype(int).astype(kind)
     learned = tprog.learn((inputs, outputs), method="search")
     assert (learned.predict(inputs) == outputs).mean() == 1 and learned.predict(inputs).dtype.kind == outputs.dtype.kind
-    assert learned.save(tmp_path).predict(inputs).tolist() == outputs.tolist()
+    assert tprog.load(learned.save(tmp_path).folder).predict(inputs).tolist() == outputs.tolist()
 
 
 def test_inputs_of_numbers_give_numbers_where_nothing_else_says(result):
@@ -69,6 +72,15 @@ def test_inputs_of_numbers_give_numbers_where_nothing_else_says(result):
 )
 def test_labels_take_their_type(value_type, outputs, labels):
     assert repr(typed_array(outputs, True, value_type, [[0]]).tolist()) == repr(labels)
+
+
+def test_a_row_may_have_an_item_for_each_argument():
+    same = rasp.to_program(rasp.tokens, vocabulary=[1, 2, "|"], max_length=4)
+    same = replace(same, input_format=InputFormat(fields=2))
+    rows = [(2, np.array([1, 2])), "2|1 2", [2, "|", 1, 2]]
+    assert same.predict(rows).tolist() == [["2", "|", "1", "2"]] * 3
+    with pytest.raises(tprog.TprogError, match="takes 2 arguments"):
+        same.predict([(1, 2, 1)])
 
 
 def test_a_frame_gives_its_rows():

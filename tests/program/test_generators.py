@@ -40,12 +40,12 @@ def test_every_form_of_a_random_generator_agrees():
     for seed in range(60):
         program = random_program(seed, generates=True)
         prompts = random_inputs(program, seed, 12)
-        slots = program.predict(prompts)
+        slots = program.output_slots(prompts)
         exported = {}
         exec(rasp_source(program), exported)
         weights = CompiledModel.from_tensors(*compile_weights(program))
         for other in (simplify(program), from_json(to_json(program)), exported["program"], weights):
-            assert other.predict(prompts) == slots, seed
+            assert other.output_slots(prompts) == slots, seed
         assert emitted_form(emit_python(program).text, program).run(prompts) == list(map(without_blanks, slots)), seed
         assert [trace(program, prompt).slots for prompt in prompts[:3]] == slots[:3], seed
         ended += sum(len(output) > 1 and output[-1] is None for output in slots)
@@ -61,14 +61,14 @@ def test_a_position_at_a_time_gives_what_whole_passes_do(monkeypatch):
         for output in (program.output, program.operations[0].name):
             shown = replace(program, output=output, max_length=None)
             monkeypatch.setattr("tprog.program.program._BATCHED_STEPS", 0)
-            stepped = shown.predict(prompts, limit=5)
+            stepped = shown.output_slots(prompts, limit=5)
             monkeypatch.undo()
-            assert stepped == shown.predict(prompts, limit=5), seed
+            assert stepped == shown.output_slots(prompts, limit=5), seed
 
 
 def test_an_endless_completion_costs_one_query_for_each_token():
     work = Budget().stopwatch()
-    assert len(ENDLESS.predict(["a"], limit=2000)[0]) == 2000
+    assert len(ENDLESS.output_slots(["a"], limit=2000)[0]) == 2000
     assert work.seconds < 0.5  # counted, not timed
 
 

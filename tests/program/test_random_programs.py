@@ -25,7 +25,7 @@ def test_json_round_trip(seed):
 def test_padding_and_batch_mates_change_nothing(seed):
     program = random_program(seed)
     inputs = random_inputs(program, seed, 8)
-    assert program.predict(inputs) == [trace(program, tokens).slots for tokens in inputs]
+    assert program.output_slots(inputs) == [trace(program, tokens).slots for tokens in inputs]
 
 
 @seeded

@@ -35,7 +35,7 @@ def test_a_machine_compiles_to_log_n_layers(length, layers, backward):
     program = to_program(machine, vocabulary="a b c", max_length=length)
     model = CompiledModel.from_tensors(*compile_weights(program))
     inputs = [random.choices("abc", k=size) for size in range(1, length + 1)]
-    assert model.predict(inputs) == program.predict(inputs)
+    assert model.output_slots(inputs) == program.output_slots(inputs)
     assert model.config.architecture.n_layers == layers
 
 
@@ -44,7 +44,7 @@ def test_a_compiled_machine_forgets_no_token(backward):
     """A random machine soon forgets its start, and would hide a window that is too short."""
     program = to_program(scan(lambda s: (s + tokens) % 3, 1, backward=backward), vocabulary=[0, 1], max_length=19)
     inputs = [[int(place == one) for place in range(size)] for size in range(1, 20) for one in range(size)]
-    assert CompiledModel.from_tensors(*compile_weights(program)).predict(inputs) == program.predict(inputs)
+    assert CompiledModel.from_tensors(*compile_weights(program)).output_slots(inputs) == program.output_slots(inputs)
 
 
 def test_a_machine_too_large_to_compile_is_named():

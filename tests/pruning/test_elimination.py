@@ -89,7 +89,7 @@ def test_any_program_is_pruned_to_its_inputs():
         program, random = random_program(seed, 3), Random(seed)
         if program.vocabulary and not program.layout.generates:
             inputs = [tuple(map(str, random.choices(program.vocabulary, k=min(3, program.max_length or 3))))] * 2
-            answers = program.predict(inputs)
+            answers = program.output_slots(inputs)
             examples = tuple(Example(words, tuple(filter(None, slots))) for words, slots in zip(inputs, answers))
             removals = list(eliminate(program, Dataset(examples, examples, program.layout, program.vocabulary, 3), 0))
             assert sorted(each.name for each, _ in removals) == sorted(each.name for each in program.operations)

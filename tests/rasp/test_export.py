@@ -23,7 +23,7 @@ def test_random_programs_come_back_the_same(first):
     for seed in range(first, first + 100):
         program = random_program(seed)
         again, inputs = loaded_back(program), random_inputs(program, seed, 10)
-        assert again.predict(inputs) == program.predict(inputs), seed
+        assert again.output_slots(inputs) == program.output_slots(inputs), seed
         assert (again.vocabulary, again.max_length, again.layout) == (
             program.vocabulary,
             program.max_length,

@@ -119,7 +119,7 @@ def test_an_expression_and_its_program_give_the_same(expression, example, expect
 @pytest.mark.slow
 def test_a_boolean_beside_symbols_has_one_spelling_in_every_form():
     compiled = tprog.compile(A_OR_NO, vocabulary="a b", max_length=2)
-    assert compiled.model.predict([["a"], ["a", "b"]]) == [["True"], ["True", "no"]]
+    assert compiled.model.output_slots([["a"], ["a", "b"]]) == [["True"], ["True", "no"]]
     assert tprog.verify(compiled.program).agree
 
 

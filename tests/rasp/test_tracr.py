@@ -62,7 +62,7 @@ def sorted_by(keys, values=tokens):
 def test_an_expression_and_its_program_give_what_tracr_defines(sop, given, wanted):
     assert repr(from_tracr(sop)(given)) == repr(wanted)
     program = to_program(sop, vocabulary=sorted(set(map(str, given))), max_length=3)
-    assert program.predict([list(given)]) == [[None if value is None else str(value) for value in wanted]]
+    assert program.output_slots([list(given)]) == [[None if value is None else str(value) for value in wanted]]
     assert all(operation.name.isidentifier() for operation in program.operations)
 
 

@@ -43,7 +43,9 @@ def test_a_formula_means_the_same_in_every_form(skipped, longest):
     ]:
         expected = [holds(formula, skipped, "".join(example.tokens)) for example in examples]
         program, wrong = corpus.program(as_term(formula, skipped, codes)), strings.wrong(formula, skipped)
-        assert [slots[-1] == "1" for slots in program.predict([example.tokens for example in examples])] == expected
+        assert [
+            slots[-1] == "1" for slots in program.output_slots([example.tokens for example in examples])
+        ] == expected
         assert [bool(wrong >> index & 1) != (each.output[-1] == "1") for index, each in enumerate(examples)] == expected
 
 

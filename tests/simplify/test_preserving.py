@@ -45,9 +45,9 @@ def test_outputs_stay_the_same():
     for seed in range(150):
         program = random_program(seed, 6, 20)
         inputs = random_inputs(program, seed)
-        expected = program.predict(inputs)
+        expected = program.output_slots(inputs)
         for form, rewrite in itertools.product((program, tabulated(program)), (prune, simplify)):
-            assert rewrite(form).predict(inputs) == expected, seed
+            assert rewrite(form).output_slots(inputs) == expected, seed
 
 
 @pytest.mark.slow
@@ -55,7 +55,11 @@ def test_outputs_stay_the_same_without_a_limit():
     for seed in range(1000, 1100):
         program = replace(random_program(seed), max_length=None)
         inputs = [Random(seed).choices(program.vocabulary, k=length) for length in (1, 4, 30)]
-        assert prune(program).predict(inputs) == simplify(program).predict(inputs) == program.predict(inputs), seed
+        assert (
+            prune(program).output_slots(inputs)
+            == simplify(program).output_slots(inputs)
+            == program.output_slots(inputs)
+        ), seed
 
 
 def test_the_domains_of_formulas_that_go_a_call_at_a_time_lose_no_value(monkeypatch):
@@ -81,6 +85,6 @@ def test_generalizing_keeps_the_answers_on_its_examples():
         program = tabulated(random_program(seed, 5, 20))
         inputs = list(filter(None, random_inputs(program, seed)))
         general = generalize(program, [Example(tuple(tokens), tuple(program(tokens))) for tokens in inputs])
-        assert general.predict(inputs) == program.predict(inputs), seed
+        assert general.output_slots(inputs) == program.output_slots(inputs), seed
         lifted += general.max_length is None
     assert 50 < lifted < 150

@@ -39,7 +39,7 @@ def test_a_clash_past_sixteen_tokens_is_seen():
 
 def test_a_program_has_no_value_where_symbols_clash():
     program = to_program(aggregate(RARE, tokens), vocabulary=RARE_INPUT, max_length=7)
-    assert program.predict([RARE_INPUT]) == [[*"abcdef", None]]
+    assert program.output_slots([RARE_INPUT]) == [[*"abcdef", None]]
     assert tprog.prove(program, aggregate(select_closest(RARE), tokens)).input == RARE_INPUT
 
 

@@ -303,5 +303,5 @@ def test_learning_from_rasp_goes_on_until_it_is_proved(tmp_path):
     )
     result = tprog.learn(f"{tmp_path / 'rare.py'}:rare", tmp_path / "run", examples=500)
     assert (result.metrics["proof"]["result"], result.metrics["proof"]["max_length"]) == ("proved", None)
-    assert result.program.predict([["7"] * 12])[0][-2:] == ["7", "0"]
+    assert result.program.output_slots([["7"] * 12])[0][-2:] == ["7", "0"]
     assert "Proved, by" in (tmp_path / "run/report.html").read_text(encoding="utf-8")

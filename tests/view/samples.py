@@ -121,7 +121,7 @@ def make_run(folder, program, examples=None, **metrics):
     if examples is not None:
         run = Run(folder)
         run.save_test_examples(examples)
-        test = split_metrics(program.predict([example.tokens for example in examples]), examples, program.layout)
+        test = split_metrics(program.output_slots([example.tokens for example in examples]), examples, program.layout)
         run.save_metrics({"operations": len(program.operations), "seconds": 1.5, "test": test} | metrics)
     return folder
 

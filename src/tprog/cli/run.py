@@ -56,7 +56,7 @@ def command(
         noted.update(notes)
         for group in [inputs] if isinstance(found, Program) and inputs else ([values] for values in inputs):
             running = program_for(found, group[0])
-            for values, slots in zip(group, running.predict(group, limit=limit)):
+            for values, slots in zip(group, running.output_slots(group, limit=limit)):
                 done += 1
                 where = "" if tokens else f"Input {done}: "
                 if running.layout.overflows(slots):

@@ -17,4 +17,4 @@ def random_rows(program: Program, count: int, seed: int) -> list[Row]:
     inputs = draw_inputs(program.vocabulary or (), lengths, random)
     if not program.layout.generates:
         return [*inputs]
-    return [(*prompt, END, *map(value_of, slots[:-1])) for prompt, slots in zip(inputs, program.predict(inputs))]
+    return [(*prompt, END, *map(value_of, slots[:-1])) for prompt, slots in zip(inputs, program.output_slots(inputs))]

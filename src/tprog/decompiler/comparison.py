@@ -78,7 +78,7 @@ def why_it_differs(model: dict[str, Any]) -> str | None:
 
 def _described(program: Program, case: Case, is_given: bool) -> dict[str, Any]:
     try:
-        output = without_blanks(program.predict([case.tokens], limit=2 * len(case.answer) + 8)[0])
+        output = without_blanks(program.output_slots([case.tokens], limit=2 * len(case.answer) + 8)[0])
     except TprogError:
         output = []
     return {"input": list(case.tokens), "model": list(case.answer), "program": output, "given": is_given}

@@ -188,8 +188,8 @@ class SymbolicModel(nn.Module, ABC):
         self.transformer.load_state_dict(self.flat.split(weights), strict=False)
 
     @default_switches()
-    def predict(self, inputs: Sequence[Tokens], *, limit: int = DEFAULT_LIMIT) -> list[Slots]:
-        """As `Program.predict`, but by the discretised model."""
+    def output_slots(self, inputs: Sequence[Tokens], *, limit: int = DEFAULT_LIMIT) -> list[Slots]:
+        """As `Program.output_slots`, but by the discretised model."""
         layout, reader = self.blueprint.layout, self.blueprint.program()
         rows, outputs = list(map(reader.read, inputs)), [Slots() for _ in inputs]
         if layout.generates:

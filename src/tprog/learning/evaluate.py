@@ -140,7 +140,9 @@ def _effects(edit: Edit, predictions: Sequence[Slots], examples: Sequence[Exampl
     verdicts = [(is_right(before, example), is_right(after, example)) for example, before, after in changed]
     shortest = sorted(dict.fromkeys(row[0] for row in changed), key=lambda each: len(each.tokens))[:FAILURES_SHOWN]
     inputs, limit = [each.tokens for each in shortest], max((len(each.output) for each in shortest), default=0) + 3
-    outputs = (map(without_blanks, program.predict(inputs, limit=limit)) for program in (edit.stored, edit.program))
+    outputs = (
+        map(without_blanks, program.output_slots(inputs, limit=limit)) for program in (edit.stored, edit.program)
+    )
     return {
         "changes": edit.changes,
         "before": split_metrics(earlier, examples, edit.stored.layout),

@@ -18,7 +18,6 @@ from tprog.learning.outcome import Outcome, front_of
 from tprog.learning.scoring import Scorer
 from tprog.learning.summary import describe, summarise
 from tprog.program import Program
-from tprog.program.predictions import listed_inputs, typed_array
 from tprog.program.program import Tokens
 from tprog.progress import Monitor
 from tprog.store import runs
@@ -67,13 +66,8 @@ class Result:
         return opened_model(self.as_run())
 
     def predict(self, inputs: Iterable[Tokens | str]) -> Any:
-        """The outputs for many inputs, as a NumPy array of the type that the examples' outputs had."""
-        program, rows = self.program, listed_inputs(inputs)
-        outputs = program.predict([program.read_and_warn(row) for row in rows])
-        for slots in outputs:
-            program.layout.refuse_overflow(slots)
-        tokens = [[token for token in slots if token is not None] for slots in outputs]
-        return typed_array(tokens, program.layout.gives_label, program.output_format.value_type, rows)
+        """As `Program.predict`."""
+        return self.program.predict(inputs)
 
     def save(self, out: runs.PathLike, *, overwrite: bool = False) -> "Result":
         """Writes its run in that folder, and returns the result that lives there."""

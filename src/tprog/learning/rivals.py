@@ -110,7 +110,7 @@ def _solved_difference(program: Program, other: Program, probes: Sequence[Input]
 
 def _first_difference(program: Program, other: Program, inputs: Sequence[Input]) -> Rival | None:
     inputs = tuple(tokens for tokens in inputs if _admits(other, tokens))
-    others = other.predict(inputs, limit=_LONGEST_COMPLETION)
+    others = other.output_slots(inputs, limit=_LONGEST_COMPLETION)
     for tokens, own, its in zip(inputs, _predictions(program, inputs), others):
         if program.layout.generates and None not in own:
             continue  # probably no prompt that anyone would give
@@ -121,7 +121,7 @@ def _first_difference(program: Program, other: Program, inputs: Sequence[Input])
 
 @lru_cache(maxsize=2)
 def _predictions(program: Program, inputs: tuple[Input, ...]) -> list[Slots]:
-    return program.predict(inputs, limit=_LONGEST_COMPLETION)
+    return program.output_slots(inputs, limit=_LONGEST_COMPLETION)
 
 
 def _shortened(tokens: Input) -> list[Input]:

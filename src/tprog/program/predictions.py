@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from tprog.errors import TprogError
-from tprog.program.values import meaning_of, value_of
+from tprog.program.values import meaning_of, token_of, value_of
 
 _BOOLEANS = {"true": True, "false": False, "1": True, "0": False}
 _READERS: dict[str, Callable[[str], object]] = {
@@ -37,18 +37,30 @@ def listed_inputs(inputs: Any) -> list[Any]:
     return rows.tolist() if hasattr(rows, "tolist") else list(rows)
 
 
+def arguments_text(row: Any) -> Any:
+    """A row with an item for each of a program's arguments, as their text. Text, and tokens with a bar, stay."""
+    if isinstance(row, str) or any(isinstance(part, str) and part == "|" for part in row):
+        return row
+    return "|".join(" ".join(map(token_of, np.ravel(part))) for part in row)
+
+
 def typed_array(outputs: Sequence[list[str]], gives_label: bool, value_type: str | None, inputs: Sequence[Any]) -> Any:
     """Labels as [input], and sequences as [input, position] or, where their lengths differ, as `Ragged`.
 
     Without a `value_type`, inputs of whole numbers give whole numbers.
     """
     if value_type is None:
-        value_type = "integer" if all(np.asarray(row).dtype.kind in "iu" for row in inputs if np.size(row)) else "text"
+        value_type = "integer" if _are_integers(inputs) else "text"
     rows = [[_typed(token, value_type) for token in output] for output in outputs]
     if not gives_label and len(set(map(len, rows))) > 1:
         return np.array(rows, dtype=object).view(Ragged)
     is_mixed = len({type(value) for row in rows for value in row}) > 1  # NumPy would turn numbers into text
     return np.array([row[0] if row else None for row in rows] if gives_label else rows, object if is_mixed else None)
+
+
+def _are_integers(value: Any) -> bool:
+    value = value.tolist() if hasattr(value, "tolist") else value
+    return all(map(_are_integers, value)) if isinstance(value, list | tuple) else type(value) is int
 
 
 def _typed(token: str, value_type: str) -> object:

@@ -3,7 +3,7 @@
 import itertools
 import warnings
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from numbers import Real
@@ -19,6 +19,7 @@ from tprog.program.interpreter import Slots, batches_by_length, execute, output_
 from tprog.program.kinds import OPEN_TOKENS, Kinds, misfit, require
 from tprog.program.layout import Layout
 from tprog.program.operations import TOKENS, Operation, Scan, WordClass
+from tprog.program.predictions import arguments_text, listed_inputs, typed_array
 from tprog.program.ranking import Ranking
 from tprog.program.readout import Readout
 from tprog.program.spelling import MODEL_TOKENIZER, SPLITTERS
@@ -104,7 +105,7 @@ class Program(Drawable):
         A generator that has not ended after `limit` tokens is stopped, with a warning.
         """
         values = self.read_and_warn(tokens)
-        (slots,) = self.predict([values], limit=limit)
+        (slots,) = self.output_slots([values], limit=limit)
         self.layout.refuse_overflow(slots)
         for note in note_on_stop(self, values, slots):
             warnings.warn(note, stacklevel=2)
@@ -121,7 +122,17 @@ class Program(Drawable):
         """Why its recorded figures may not hold for an input that `read` gave."""
         return [] if self.checked is None else self.checked.notes_on(values)
 
-    def predict(self, inputs: Sequence[Tokens | str], *, limit: int = DEFAULT_LIMIT) -> list[Slots]:
+    def predict(self, inputs: Iterable[Tokens | str], *, limit: int = DEFAULT_LIMIT) -> Any:
+        """The outputs for many inputs, as a NumPy array of the type that its examples' outputs had."""
+        rows = listed_inputs(inputs)
+        texts = [arguments_text(row) if self.input_format.fields > 1 else row for row in rows]
+        outputs = self.output_slots(list(map(self.read_and_warn, texts)), limit=limit)
+        for slots in outputs:
+            self.layout.refuse_overflow(slots)
+        value_type = self.output_format.value_type
+        return typed_array(list(map(without_blanks, outputs)), self.layout.gives_label, value_type, rows)
+
+    def output_slots(self, inputs: Sequence[Tokens | str], *, limit: int = DEFAULT_LIMIT) -> list[Slots]:
         """The output slots for many inputs at once, with None for each blank that a call would drop."""
         rows = [self.read(tokens) for tokens in inputs]
         if self.layout.generates:

@@ -61,7 +61,7 @@ class Trace(Drawable):
 def trace(program: Program, tokens: Tokens | str, limit: int = TRACED_LIMIT) -> Trace:
     """A generator is causal, so the trace of its last step holds every step before it."""
     row: list[Value] = [*program.read(tokens)]
-    completion = program.predict([list(map(str, row))], limit=limit)[0] if program.layout.generates else None
+    completion = program.output_slots([list(map(str, row))], limit=limit)[0] if program.layout.generates else None
     if completion is not None:
         row += [END, *map(value_of, completion[:-1])]
     batch = make_batch(program.layout, [row])

@@ -44,7 +44,7 @@ def with_enough_slots(program: Program, dataset: Dataset) -> Program:
     if 2 * layout.stretch > most or not _needs_more_elsewhere(program, dataset.max_length, random):
         return program
     spare = replace(program.layout, extra=min(MAX_SLOTS_ADDED, layout.extra + 1), may_overflow=True)
-    slots = replace(program, layout=spare).predict(inputs)
+    slots = replace(program, layout=spare).output_slots(inputs)
     is_same = list(map(without_blanks, slots)) == outputs and not any(map(spare.overflows, slots))
     return replace(program, layout=spare) if is_same else program
 
@@ -60,4 +60,4 @@ def _needs_more_elsewhere(program: Program, longest: int, random: Random) -> boo
 
 def _outputs(program: Program, stretch: int, inputs: Inputs) -> list[list[str]]:
     wider = replace(program, layout=replace(program.layout, stretch=stretch))
-    return list(map(without_blanks, wider.predict(inputs)))
+    return list(map(without_blanks, wider.output_slots(inputs)))

@@ -71,7 +71,7 @@ class CompiledModel:
         return f"<CompiledModel: {shape}, {sizes.parameters:,} parameters>"
 
     def __call__(self, tokens: Tokens | str, *, limit: int = DEFAULT_LIMIT) -> list[str]:
-        (slots,) = self.predict([tokens], limit=limit)
+        (slots,) = self.output_slots([tokens], limit=limit)
         self.layout.refuse_overflow(slots)
         for note in note_on_stop(self, self.read(tokens), slots):
             warnings.warn(note, stacklevel=2)
@@ -97,7 +97,7 @@ class CompiledModel:
 
     @torch.inference_mode()
     @full_precision()
-    def predict(self, inputs: Sequence[Tokens | str], *, limit: int = DEFAULT_LIMIT) -> list[Slots]:
+    def output_slots(self, inputs: Sequence[Tokens | str], *, limit: int = DEFAULT_LIMIT) -> list[Slots]:
         """Each input's output, with None for a blank. A generator decodes greedily."""
         rows = [self.read(tokens) for tokens in inputs]
         if not self.layout.generates:

@@ -55,7 +55,7 @@ def shortest_failures(
     shortest = sorted(wrong, key=lambda example: len(example.tokens_read(program.layout)))[:count]
     if program.layout.generates and shortest:
         limit = max(len(example.output) for example in shortest) + 3
-        wrong = dict(zip(shortest, program.predict([example.tokens for example in shortest], limit=limit)))
+        wrong = dict(zip(shortest, program.output_slots([example.tokens for example in shortest], limit=limit)))
     return [
         {"input": list(example.tokens), "output": list(example.output), "predicted": without_blanks(wrong[example])}
         for example in shortest

@@ -30,7 +30,7 @@ class Form:
 
 class Model(Protocol):
     @property
-    def predict(self) -> Callable[..., list[Slots]]: ...
+    def output_slots(self) -> Callable[..., list[Slots]]: ...
 
 
 def _limit(program: Program) -> dict[str, int]:
@@ -39,7 +39,7 @@ def _limit(program: Program) -> dict[str, int]:
 
 
 def model_form(model: Model, name: str, program: Program, group: int = 0) -> Form:
-    """The form of anything with `predict`, for inputs within the program's length limit and its vocabulary."""
+    """The form of anything with `output_slots`, for inputs within the program's length limit and its vocabulary."""
     max_length, vocabulary = program.max_length, program.vocabulary or getattr(model, "vocabulary", None)
     known = None if vocabulary is None else set(map(str, vocabulary))
 
@@ -48,7 +48,7 @@ def model_form(model: Model, name: str, program: Program, group: int = 0) -> For
 
     return Form(
         name,
-        lambda inputs: list(map(output, model.predict(inputs, **_limit(program)))),
+        lambda inputs: list(map(output, model.output_slots(inputs, **_limit(program)))),
         lambda tokens: (max_length is None or len(tokens) <= max_length) and (known is None or known >= set(tokens)),
         group,
     )

@@ -82,7 +82,7 @@ def assert_forms_agree(model, examples):
     reloaded.load_state_dict(model.state_dict())
     expected = [program(tokens) for tokens in inputs]
     assert len({label for output in expected for label in output}) > 1
-    assert expected == model.predict(inputs) == reloaded.predict(inputs) == list(map(emitted["run"], inputs))
+    assert expected == model.output_slots(inputs) == reloaded.output_slots(inputs) == list(map(emitted["run"], inputs))
 
 
 @pytest.mark.slow

@@ -57,10 +57,10 @@ def test_the_discretised_model_equals_its_program_at_any_length(seed):
     model, outputs = setup.model, set()
     for weights in random_weights(setup, 2 if model.blueprint.layout.generates else 6, seed):
         model.load_weights(weights)
-        predicted = model.predict(inputs, limit=3)
-        assert predicted == model.program().predict(inputs, limit=3)
+        predicted = model.output_slots(inputs, limit=3)
+        assert predicted == model.program().output_slots(inputs, limit=3)
         outputs.add(str(predicted))
-    assert predicted == simplify(model.program()).predict(inputs, limit=3)
+    assert predicted == simplify(model.program()).output_slots(inputs, limit=3)
     assert len(outputs) > 1 or model.blueprint.layout.generates
 
 

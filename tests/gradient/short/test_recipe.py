@@ -75,8 +75,8 @@ def test_only_training_needs_short_examples():
 def test_a_generator_reads_back_just_what_its_model_can(completion):
     rows = [row for row, _ in tprog.draw_examples(lambda row: row, 100, symbols=DAYS, max_length=5)]
     result = tprog.learn([(row, completion(row)) for row in rows], generate=True, recipe=SMALL, restarts=2)
-    (written,) = result.program.predict([["mon"] * 9], limit=3)
-    assert written[0] == completion(["mon"] * 9)[0] and [written] == result.model.predict([["mon"] * 9], limit=3)
+    (written,) = result.program.output_slots([["mon"] * 9], limit=3)
+    assert written[0] == completion(["mon"] * 9)[0] and [written] == result.model.output_slots([["mon"] * 9], limit=3)
     assert (result.program.vocabulary is None) == (written[0] == "mon")
 
 

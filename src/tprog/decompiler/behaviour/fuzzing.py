@@ -101,7 +101,7 @@ class Fuzzer:
     def _ask(self, program: Program, prompts: Sequence[Words], signs: set[tuple[str, int]] | None) -> list[Case]:
         queries = [query for query in self._queries(program, prompts) if _takes(program, query.tokens)]
         if self._is_language:
-            answers = program.predict([query.tokens for query in queries])
+            answers = program.output_slots([query.tokens for query in queries])
             queries = [query for query, sets in zip(queries, answers) if follows_sets(query.tokens, sets)]
         if signs is not None:
             queries = [query for query, own in zip(queries, signs_of_counts(program, queries)) if own <= signs]
@@ -124,7 +124,7 @@ class Fuzzer:
         rows = [row for prompt in prompts if len(row := (*self.special.opening, *prompt)) <= self.network.longest]
         if (mask := self.searcher.mask) is None:
             return list(map(Query, rows))
-        scored = (tuple(at for at, flag in enumerate(flags) if flag == "1") for flags in mask.predict(rows))
+        scored = (tuple(at for at, flag in enumerate(flags) if flag == "1") for flags in mask.output_slots(rows))
         return [Query(row, positions) for row, positions in zip(rows, scored) if positions]
 
     def _mutants(self, low: int, high: int, rounds_done: int) -> list[Words]:

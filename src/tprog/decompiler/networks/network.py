@@ -86,7 +86,7 @@ class Network:
     def answer(self, queries: Sequence[Query]) -> list[Case]:
         """In their order. A generator's prompt whose completion never ends is left out."""
         if self.compiled is not None and self.layout.generates:
-            written = bounded(partial(self.compiled.predict, [query.tokens for query in queries]))
+            written = bounded(partial(self.compiled.output_slots, [query.tokens for query in queries]))
             spend(seconds_for(self.module, sum(len(query.tokens) + len(s) for query, s in zip(queries, written))))
             ended = ((query, slots) for query, slots in zip(queries, written) if slots[-1:] == [None])
             return [Case(query.tokens, None, tuple(map(str, slots[:-1]))) for query, slots in ended]

@@ -89,7 +89,7 @@ class LanguageModel(nn.Module, ABC):
     def program(self) -> Program: ...
 
     @default_switches()
-    def predict(self, inputs: Sequence[Tokens]) -> list[Slots]:
+    def output_slots(self, inputs: Sequence[Tokens]) -> list[Slots]:
         corpus = self.problem.corpus([Example(tuple(map(str, row)), ()) for row in inputs])
         return self.problem.answers(self.scores, corpus)
 

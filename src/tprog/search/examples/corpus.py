@@ -234,7 +234,7 @@ class Corpus:
         blank = replace(self._lowering.blank, vocabulary=None, layout=replace(self.layout, answer="each"))
         code = self.codebook.code if term.item_type else self.codebook.token_code
         with contextlib.suppress(TprogError):
-            outputs = replace(self._lowering, blank=blank)(term).predict(inputs)
+            outputs = replace(self._lowering, blank=blank)(term).output_slots(inputs)
             return [[code(value_of(token)) for token in without_blanks(slots)] for slots in outputs]
         return None
 

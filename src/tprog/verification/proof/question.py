@@ -130,7 +130,7 @@ def endless(steps: int) -> GaveUp:
 
 
 def _run(program: Program, inputs: Sequence[Input], limit: int) -> list[Slots]:
-    return program.predict(inputs, limit=limit) if program.layout.generates else program.slots(inputs)
+    return program.output_slots(inputs, limit=limit) if program.layout.generates else program.slots(inputs)
 
 
 def _all_true(slots: Slots) -> bool:
