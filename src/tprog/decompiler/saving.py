@@ -37,7 +37,8 @@ class Saver:
             outcome = Outcome("search", program, doubt=why_it_differs(model))
             metrics: dict[str, Any] = {"source": splits.source, "seed": self.seed}
             metrics |= summarise(outcome, self.scorer, scoring)
-            metrics["test"] = measure(program, splits.test) | {"sequence_accuracy": model["agreement"]}
+            agreeing = ["sequence_accuracy", *["token_accuracy"] * study.layout.gives_label]
+            metrics["test"] = measure(program, splits.test) | dict.fromkeys(agreeing, model["agreement"])
             rule, accuracies = study.shorter_rule(program, scoring), {}
             for other in filter(None, (*study.programs, rule)):
                 with contextlib.suppress(TprogError):  # it may refuse some input

@@ -12,9 +12,9 @@ from tprog.program import WordClass
 from tprog.program.variables import unused_name
 
 _FEWEST_SEEDS, _MOST_MEMBERS = 3, 10_000
-_LIKE = 0.3  # of the likeness that a seed usually has to the other seeds
+_LIKE, _MUCH_LIKE = 0.3, 0.75  # of the likeness that a seed usually has to the other seeds
 _ATTENDED = 0.4  # of the attention that the head's usual token gets
-_COMMON = 5  # prompts; a token in this many that is no seed is no member
+_COMMON = 5  # prompts; a token in this many that is no seed is doubtful, and must be much like the seeds
 _AKIN, _LEAST_ATTENTION = 0.085, 0.2  # the mean cosine within a cluster, and its share of a head's attention
 _MOST_CLASSES, _SAME = 5, 0.7
 _SAMPLED = 10_000  # tokens, for the covariance
@@ -31,7 +31,7 @@ class Vocabulary:
             np.float32
         )
 
-    def like(self, seeds: Collection[int], unlike: Collection[int] = ()) -> list[int]:
+    def like(self, seeds: Collection[int], doubtful: Collection[int] = ()) -> list[int]:
         """The seeds, and then the tokens that are like them, the nearest first."""
         known = list(seeds)
         if len(known) < _FEWEST_SEEDS:
@@ -40,8 +40,8 @@ class Vocabulary:
         likeness = self._vectors @ (self._damping @ vectors.sum(0))
         to_others = likeness[known] - (vectors @ self._damping * vectors).sum(1)
         nearest = np.argsort(-likeness, kind="stable")[:_MOST_MEMBERS]
-        nearest = nearest[likeness[nearest] > _LIKE * abs(np.median(to_others))]
-        return list(dict.fromkeys([*known, *(token for token in nearest.tolist() if token not in unlike)]))
+        least = np.where(np.isin(nearest, list(doubtful)), _MUCH_LIKE, _LIKE) * abs(np.median(to_others))
+        return list(dict.fromkeys([*known, *nearest[likeness[nearest] > least].tolist()]))
 
     def _clusters(self, tokens: Sequence[int]) -> Iterator[list[int]]:
         """A head may attend to several kinds of token. Each cluster grows from the first token that is left."""
