@@ -38,6 +38,14 @@ def test_a_bug_past_the_given_lengths_is_found_shortest_first():
 
 
 @pytest.mark.slow
+def test_a_hypothesis_is_compared_with_the_network_and_not_replaced():
+    result = tprog.decompile(Rule(lambda ids: ids[::-1], 4), random_inputs(4, 4, 100), program=rasp.tokens)
+    found = result.metrics["model"]
+    assert result([1, 2]) == ["1", "2"] and found["agreement"] < 0.5
+    assert all(case["program"] == case["input"] == case["model"][::-1] for case in found["disagreements"])
+
+
+@pytest.mark.slow
 def test_a_trigger_is_shown(visit):
     planted = Rule(each_prefix(lambda ids: 0 if ids[-2:] == [7, 3] else previous(ids)[-1]), 12)
     inputs = [ids for ids in random_inputs(12, 8) if "7, 3" not in str(ids)]

@@ -62,13 +62,14 @@ class CircuitStudy(Study):
         validation, test, train = (
             self._answered(part) for part in (self.answers.validation, self.answers.test, self.answers.train)
         )
-        with monitor.share(_CIRCUIT_SHARE).enforced():
+        with (ranking := monitor.share(_CIRCUIT_SHARE)).enforced():
             monitor.report(Update("circuit"))
             self._circuit = find_circuit(model, self._pairs([*train, *validation]), self._pairs(test), self.random)
+        self.is_cut |= ranking.expired()
         self._finder = ProgramFinder(model, [*train, *validation], self._circuit.heads, self.random)
         finding = monitor.share(_PROGRAM_SHARE if self.request.mechanism else 1)
         program = self._finder.run(self._hypothesis, self.request.settings, finding)
-        self.is_cut |= finding.expired() or self._circuit == Circuit()
+        self.is_cut |= finding.expired()
         self.programs = [replace(each, tokenizer=MODEL_TOKENIZER) for each in self._finder.programs[1:]]
         program = replace(self._hypothesis or program, tokenizer=MODEL_TOKENIZER)
         self._patcher = HeadPatcher(program, self._finder, test, self._circuit.heads)
