@@ -69,7 +69,8 @@ class Writer(Draft):
         self._written: dict[Term, Written] = {}
         self._uses = Counter(argument for part in parts(root) for argument in part.arguments)
         tokens = Variable(p.TOKENS)
-        present: Expression = reduce(both, (call("!=", tokens, Constant(mark)) for mark in layout.marks[1:]), TRUE)
+        tests: list[Expression] = [call("!=", tokens, Constant(mark)) for mark in layout.marks[1:]]
+        present = reduce(both, tests) if tests else TRUE
         self.input = Written(tokens, Frame(present, POSITION, POSITION, may_be_empty=False), p.START, masked=True)
 
     def write(self, term: Term) -> Written:
