@@ -146,7 +146,7 @@ class RuleFinder:
         return find_trigger(cases, set(disagreements(rule, cases)), self.searcher.special)
 
     def search_otherwise(self, program: Program, monitor: Monitor) -> None:
-        """Looks for programs that work in other ways: without state, and in each further objective."""
+        """Looks for programs that work in other ways: without state, and for each further objective."""
         first, *others = self.searcher.objectives
         ways = [(first, False)] * bool(program.scans) + [(objective, True) for objective in others]
         for number, (objective, scan) in enumerate(ways):

@@ -1,4 +1,4 @@
-"""`SpecialTokens`: the special tokens that all of a network's inputs are built around."""
+"""`SpecialTokens`: those that all of a network's inputs are built around."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence

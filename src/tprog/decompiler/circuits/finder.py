@@ -59,9 +59,8 @@ class ProgramFinder:
 
     def run(self, hypothesis: Program | None, settings: Settings, monitor: Monitor) -> Program:
         """The best program. A hypothesis takes the place of the search's program, as one more to ask about."""
-        self._fit()
         with monitor.share(0.5).enforced():
-            until_unrefuted(self.programs[0], self._refute, lambda _: self._fit(), monitor)
+            until_unrefuted(self._fit(), self._refute, lambda _: self._fit(), monitor)
             self._fit()
         with monitor.enforced():
             self._refute(hypothesis or self._searched(settings, monitor.share(0.3)))
