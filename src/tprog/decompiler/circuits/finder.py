@@ -168,9 +168,9 @@ class ProgramFinder:
             return program
         after, frame = min(frames, key=lambda pair: pair[0])  # the tokens before the key are paid for only once
         ids, at, rows = frame.reply.ids, len(frame.tokens) - 1 - after, dict(table.results)
-        listed, answers = self._keys_of(table), set(self.vocabulary.like(self.answers))
+        listed, answers = self._keys_of(table), {*self.answers, *self.vocabulary.like(self.answers, {})}
         labels = sorted(dict.fromkeys(each.label for each in self.given.answered), key=len)
-        unlisted = self.vocabulary.like(listed)[len(listed) :][:_MOST_ROWS]
+        unlisted = [token for token in self.vocabulary.like(listed, {}) if token not in listed][:_MOST_ROWS]
         for each in self._ask((*ids[:at], token, *ids[at + 1 :]) for token in unlisted):
             for answer in self.model.words([token for token in each.reply.likeliest if token in answers][:1]):
                 label = next((label for label in labels if answer in members(label)), answer)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -12,9 +12,8 @@ from tprog.program import WordClass
 from tprog.program.variables import unused_name
 
 _FEWEST_SEEDS, _MOST_MEMBERS = 3, 10_000
-_LIKE, _MUCH_LIKE = 0.3, 0.75  # of the likeness that a seed usually has to the other seeds
+_LIKE, _DOUBT, _MUCH_LIKE = 0.3, 0.1, 0.75  # of the likeness that a seed usually has to the other seeds
 _ATTENDED = 0.4  # of the attention that the head's usual token gets
-_COMMON = 5  # prompts; a token in this many that is no seed is doubtful, and must be much like the seeds
 _AKIN, _LEAST_ATTENTION = 0.085, 0.2  # the mean cosine within a cluster, and its share of a head's attention
 _MOST_CLASSES, _SAME = 5, 0.7
 _SAMPLED = 10_000  # tokens, for the covariance
@@ -31,17 +30,22 @@ class Vocabulary:
             np.float32
         )
 
-    def like(self, seeds: Collection[int], doubtful: Collection[int] = ()) -> list[int]:
-        """The seeds, and then the tokens that are like them, the nearest first."""
+    def like(self, seeds: Collection[int], counts: Mapping[int, int]) -> list[int]:
+        """The tokens that are like the seeds: first the seeds themselves, but for any stray, and then the nearest.
+
+        `counts` has the number of prompts that hold a token. If it is no seed, each of them speaks against it.
+        """
         known = list(seeds)
         if len(known) < _FEWEST_SEEDS:
             return known
         vectors = self._vectors[known]
         likeness = self._vectors @ (self._damping @ vectors.sum(0))
-        to_others = likeness[known] - (vectors @ self._damping * vectors).sum(1)
-        nearest = np.argsort(-likeness, kind="stable")[:_MOST_MEMBERS]
-        least = np.where(np.isin(nearest, list(doubtful)), _MUCH_LIKE, _LIKE) * abs(np.median(to_others))
-        return list(dict.fromkeys([*known, *nearest[likeness[nearest] > least].tolist()]))
+        likeness[known] -= (vectors @ self._damping * vectors).sum(1)  # a seed's likeness to itself says nothing
+        doubts = np.zeros(len(likeness))
+        doubts[list(counts)], doubts[known] = list(counts.values()), 0
+        is_like = likeness > np.minimum(_LIKE + _DOUBT * doubts, _MUCH_LIKE) * abs(np.median(likeness[known]))
+        ordered = dict.fromkeys([*known, *np.argsort(-likeness, kind="stable")[:_MOST_MEMBERS].tolist()])
+        return [token for token in ordered if is_like[token]] or known
 
     def _clusters(self, tokens: Sequence[int]) -> Iterator[list[int]]:
         """A head may attend to several kinds of token. Each cluster grows from the first token that is left."""
@@ -69,10 +73,9 @@ class Vocabulary:
             groups += (
                 some for some in (*self._clusters(seeds), seeds) if totals[some].sum() > _LEAST_ATTENTION * totals.sum()
             )
-        common = {token for token, count in counts.items() if count >= _COMMON}
         found, cells = dict[str, WordClass](), list[Counter[int]]()
         for seeds in groups:
-            members = self.like(sorted(seeds, key=lambda token: -counts[token]), common)
+            members = self.like(sorted(seeds, key=lambda token: -counts[token]), counts)
             held = Counter({token: counts[token] for token in members if token in counts})
             if held and all((held & other).total() < _SAME * (held | other).total() for other in cells):
                 words = tuple(dict.fromkeys(self.model.words(members)))
