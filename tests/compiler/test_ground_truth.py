@@ -63,6 +63,16 @@ def test_an_edge_that_only_long_inputs_use_is_found():
     assert min(len(pair["corrupt"]) for pair in model.pairs) > 12
 
 
+def test_the_edges_of_a_pattern_that_random_inputs_miss_are_found():
+    weights = tprog.compile(library.detect_pattern([*"abcde"]), vocabulary=[*"abcdefgh"], max_length=6)
+    assert len(weights.config.edges) == 10 and not weights.notes
+
+
+def test_a_node_without_an_edge_is_named():
+    (note,) = tprog.compile(library.hist(), vocabulary="a", max_length=1).notes
+    assert note.startswith("No edge starts at blocks.0.attn.head.0 (hist)")
+
+
 def test_a_constant_has_no_edges(tmp_path):
     tprog.compile(tokens == "z", tmp_path, vocabulary="a b", max_length=3)
     model = tprog.load_weights(tmp_path)

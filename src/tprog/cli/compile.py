@@ -45,7 +45,7 @@ def command(
         return
     sizes = result.config.architecture
     for note in result.notes:
-        print(note)
+        print(printable(note))
     print(
         f"Layers {sizes.n_layers}, heads per layer {sizes.n_heads}, residual width {sizes.d_model:,}, "
         f"MLP width {sizes.d_mlp:,}, parameters {sizes.parameters:,}."

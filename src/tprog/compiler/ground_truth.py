@@ -7,6 +7,7 @@ tokens shows no effect otherwise.
 
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from random import Random
 from typing import Any
@@ -14,14 +15,18 @@ from typing import Any
 import torch
 
 from tprog.budget import spend
-from tprog.compiler.inputs import Row, random_rows
-from tprog.program import END, Program
+from tprog.compiler.inputs import Row, edited_rows, input_of, random_rows
+from tprog.program import Program
 from tprog.training.switches import default_switches
+from tprog.transformer.files import Config
 from tprog.transformer.model import CompiledModel
 
 _WITNESSES = 32  # the pairs that are sought for each edge
 _LENGTHS = (8, 16, 32, 32, 64, 128, 512)  # the most tokens in each round, where the weights take so many
 _MOST_DRAWN, _FEWEST_AT_FIRST, _LATEST = 256, 8, 8  # pairs
+_GENERATIONS, _RARE_LENGTH = 24, 16  # of the search for rare inputs, and their most tokens
+_FEWEST_FIRING = 4  # random inputs, below which a neuron counts as silent
+_MOST_NAMED = 3
 _PRODUCTS_A_ROUND = 2 * 10**10
 
 Edge = tuple[str, str]
@@ -36,14 +41,17 @@ def with_measured_edges(model: CompiledModel, program: Program, seed: int) -> Co
     spare = {f"blocks.{n}.attn.head.{h}" for n, row in enumerate(config.heads) for h, it in enumerate(row) if not it}
     edges = [(source, reader) for source, reader in model.transformer.edges() if not spare & {source, reader[:-2]}]
     passes = 4 * config.architecture.n_layers  # a guess, until a round has counted them
+    rare = _rare_rows(model, program, random)
     for length in _LENGTHS:
         longest = min(length, model.max_length)
-        affordable = _PRODUCTS_A_ROUND // (config.architecture.parameters * model.layout.size(longest) * passes)
-        count = min(_MOST_DRAWN, max(affordable, 0 if pairs else _FEWEST_AT_FIRST))
+        count = max(_affordable(model, longest, passes), 0 if pairs else _FEWEST_AT_FIRST)
         rows = random_rows(replace(program, max_length=longest), 2 * count, random.getrandbits(62))
-        # The latest pairs show the rarest edges, so their inputs are tried again with new partners.
-        partners = rows[count:] + [row for pair in pairs[-_LATEST:] for row in pair] * (count // _LATEST)
-        drawn = ((a, b) if len(a) <= len(b) else (b, a) for a, b in zip(rows, random.sample(partners, count)))
+        # The latest pairs show the rarest edges, so their inputs are tried again, also edited, with new partners.
+        latest = [row for pair in pairs[-_LATEST:] for row in pair]
+        for again in (random.choices(pool, k=count) for pool in (rare, latest) if pool):
+            rows += again + edited_rows(program, again, random)
+        random.shuffle(rows)
+        drawn = ((a, b) if len(a) <= len(b) else (b, a) for a, b in zip(rows[:count], rows[count:]))
         new = [pair for pair in dict.fromkeys(drawn) if pair not in pairs]
         shown = _patch(model, new, [edge for edge in edges if changes[edge] < _WITNESSES])
         kept = {pair: None for edge, witnesses in shown.items() for pair in witnesses[: _WITNESSES - changes[edge]]}
@@ -56,6 +64,52 @@ def with_measured_edges(model: CompiledModel, program: Program, seed: int) -> Co
     effects = {edge: changes[edge] / len(pairs) for edge in edges if changes[edge]}
     config = replace(config, edges=tuple(effects), edge_effects=tuple(effects.values()))
     return replace(model, config=config, pairs=[_record(model, *pair) for pair in pairs])
+
+
+def note_on_idle_nodes(config: Config) -> list[str]:
+    """Names the heads and MLPs of the circuit from which no edge starts."""
+    nodes = {f"blocks.{n}.attn.head.{h}": it for n, row in enumerate(config.heads) for h, it in enumerate(row)}
+    nodes |= {f"blocks.{n}.mlp": ", ".join(row) for n, row in enumerate(config.mlps)}
+    used = {source for source, _ in config.edges}
+    idle = [f"{node} ({label})" for node, label in nodes.items() if label and node not in used]
+    listed = "; ".join(idle[:_MOST_NAMED]) + "; …" * (len(idle) > _MOST_NAMED)
+    return [f"No edge starts at {listed}. Such a node is constant, or matters only on rare inputs."] if idle else []
+
+
+def _affordable(model: CompiledModel, length: int, passes: int) -> int:
+    """How many inputs a round can pass through the model so many times."""
+    products = model.config.architecture.parameters * model.layout.size(length) * passes
+    return min(_MOST_DRAWN, _PRODUCTS_A_ROUND // products)
+
+
+def _rare_rows(model: CompiledModel, program: Program, random: Random) -> list[Row]:
+    """Inputs that fire neurons which random ones leave silent, as a long pattern or a long carry does.
+
+    Each generation edits the inputs that come nearest to firing such a neuron.
+    """
+    longest = min(_RARE_LENGTH, model.max_length)
+    program, count = replace(program, max_length=longest), _affordable(model, longest, _GENERATIONS)
+    if count < _FEWEST_AT_FIRST:
+        return []
+    levels = _neuron_levels(model, rows := random_rows(program, count, random.getrandbits(62)))
+    silent = (levels > 0).sum(0) < _FEWEST_FIRING
+    for _ in range(_GENERATIONS if silent.any() else 0):
+        nearest = [rows[number] for number in levels[:, silent].argmax(0).unique()]
+        rows = edited_rows(program, random.choices(nearest, k=count), random) + nearest  # of equals, an edit wins
+        levels = _neuron_levels(model, rows)
+    highest, firing = levels[:, silent].max(0)
+    return [rows[number] for number in firing[highest > 0].unique()]
+
+
+def _neuron_levels(model: CompiledModel, rows: Sequence[Row]) -> torch.Tensor:
+    """[row, neuron]: each neuron's highest input at any position."""
+    spend()
+    ids, levels = model.encode(rows), list[torch.Tensor]()
+    with ExitStack() as hooks:
+        for block in model.transformer.blocks:
+            hooks.enter_context(block.mlp[0].register_forward_hook(lambda _, __, result: levels.append(result)))
+        model.transformer(ids)
+    return torch.cat(levels, -1).masked_fill(ids[..., None] == 0, -torch.inf).amax(1)
 
 
 def _patch(model: CompiledModel, pairs: Sequence[Pair], edges: Sequence[Edge]) -> dict[Edge, list[Pair]]:
@@ -83,7 +137,7 @@ def _record(model: CompiledModel, clean: Row, corrupt: Row) -> dict[str, Any]:
     """A line of `pairs.jsonl`. A generator's input is its prompt, and its ids go on with the completion."""
     sides = {"clean": clean, "corrupt": corrupt}
     return {
-        **{side: list(map(str, row[: row.index(END) if END in row else None])) for side, row in sides.items()},
+        **{side: list(map(str, input_of(row))) for side, row in sides.items()},
         **{f"{side}_ids": model.encode([row])[0].tolist() for side, row in sides.items()},
         "positions": list(model.positions(clean)),
     }

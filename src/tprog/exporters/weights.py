@@ -104,7 +104,8 @@ def compile_program(
     if max_length is not None and max_length < 1:
         raise TprogError(f"--max-length is {max_length}. Use 1 or more.")
     own = noticing_edits(found) if isinstance(found, Program) else None
-    examples = runs.Run(run).test_examples() if run and (run / runs.TEST_EXAMPLES).exists() else ()
+    learned = target.as_run().folder if isinstance(target, runs.Finished) else run
+    examples = runs.Run(learned).test_examples() if learned and (learned / runs.TEST_EXAMPLES).exists() else ()
     notes: list[str] = []
     tokens = _settle_vocabulary(own, read_vocabulary(vocabulary), examples, notes)
     max_length = _settle_length(own, max_length, () if realistic else examples, notes, realistic)
@@ -119,7 +120,7 @@ def compile_program(
     # The tokens of its examples may be private, so only the weights list them.
     stored = replace(program, vocabulary=None) if own and own.vocabulary is None and vocabulary is None else program
     if out is None and run is None:
-        return Compilation(None, program, _model(program, realistic, seed, monitor), tuple(notes))
+        return Compilation(None, program, _model(program, realistic, seed, monitor, notes), tuple(notes))
     folder = Path(out if out is not None else run or "")
     with locked(folder):
         kept = _program_that_stays(folder, (own, program, stored), overwrite)
@@ -128,7 +129,7 @@ def compile_program(
         workspace = Workspace(folder, overwrite=True, only=only)
         if source:
             check_forms(kept or stored, [emitted_form(source, kept or stored)])
-        model = _model(program, realistic, seed, monitor)
+        model = _model(program, realistic, seed, monitor, notes)
 
         def save(place: Path) -> None:
             save_weights(place, model.config, model.tensors, model.subspaces, model.pairs)
@@ -146,11 +147,11 @@ def compile_program(
     return Compilation(workspace.saved, program, model, tuple(notes))
 
 
-def _model(program: Program, realistic: bool, seed: int, monitor: Monitor) -> "CompiledModel":
+def _model(program: Program, realistic: bool, seed: int, monitor: Monitor, notes: list[str]) -> "CompiledModel":
     """Exact weights are compared with the interpreter. Realistic ones state how often they agree with it."""
     exact = None if realistic else compile_weights(program)
     # PyTorch loads only once the program has proved to fit.
-    from tprog.compiler.ground_truth import with_measured_edges
+    from tprog.compiler.ground_truth import note_on_idle_nodes, with_measured_edges
     from tprog.compiler.realistic.training import train_realistic
     from tprog.transformer.model import CompiledModel
 
@@ -159,7 +160,9 @@ def _model(program: Program, realistic: bool, seed: int, monitor: Monitor) -> "C
         sizes = model.config.architecture
         inputs = min(MOST_INPUTS, max(_FEWEST_CHECKED, _PRODUCTS_TO_CHECK // (sizes.parameters * sizes.n_ctx)))
         check_forms(program, [model_form(model, "weights", program)], inputs)
-    return with_measured_edges(model, program, seed)
+    model = with_measured_edges(model, program, seed)
+    notes += note_on_idle_nodes(model.config)
+    return model
 
 
 def _settle_vocabulary(
