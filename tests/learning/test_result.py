@@ -74,6 +74,29 @@ def test_labels_take_their_type(value_type, outputs, labels):
     assert repr(typed_array(outputs, True, value_type, [[0]]).tolist()) == repr(labels)
 
 
+@pytest.mark.parametrize(
+    ("outputs", "wanted", "right"),
+    [
+        ([["1"], ["2"]], [[1], [3]], [True, False]),
+        ([["1", "2"], ["2", "3"]], [[1, 2], [2]], [True, False]),
+        ([["1", "2"], ["2", "3"]], [[1, 2], [2, 4]], [[True, True], [True, False]]),
+        ([["1", "2"], ["2", "3"]], [[None, 2], [None, 4]], [True, False]),
+        ([["1", "2"], ["2"]], [np.array([1, 2]), (3,)], [True, False]),
+        ([["a", "b"], ["b", "c"], ["c"]], ["a b", "bc", "a"], [True, True, False]),
+    ],
+)
+def test_outputs_are_compared_in_any_form_that_examples_have(outputs, wanted, right):
+    predicted = typed_array(outputs, len(outputs[0]) == 1, "integer", [])
+    assert (predicted == wanted).tolist() == (~(predicted != wanted)).tolist() == right
+
+
+def test_a_baseline_predicts_too(tmp_path):
+    inputs = np.array(list(itertools.product(range(3), repeat=3)))
+    baseline = tprog.baseline((inputs, inputs[:, 0] == 0), tmp_path, steps=1, width=8)
+    model = tprog.load_weights(baseline)
+    assert baseline.predict(inputs).tolist() == [model(row) == ["true"] for row in inputs]
+
+
 def test_a_row_may_have_an_item_for_each_argument():
     same = rasp.to_program(rasp.tokens, vocabulary=[1, 2, "|"], max_length=4)
     same = replace(same, input_format=InputFormat(fields=2))
@@ -81,6 +104,8 @@ def test_a_row_may_have_an_item_for_each_argument():
     assert same.predict(rows).tolist() == [["2", "|", "1", "2"]] * 3
     with pytest.raises(tprog.TprogError, match="takes 2 arguments"):
         same.predict([(1, 2, 1)])
+    with pytest.raises(tprog.TprogError, match="list of its tokens or arguments"):
+        same.predict([{1: 2, 2: 1}])
 
 
 def test_a_frame_gives_its_rows():

@@ -1,8 +1,8 @@
 """`tprog baseline`: a standard transformer, trained on the same examples, to compare programs with."""
 
 import contextlib
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,10 @@ from tprog.data.sources import SourceOptions, load_source
 from tprog.errors import TprogError
 from tprog.learning.result import accuracy_text
 from tprog.learning.scoring import Scorer
+from tprog.program import TOKENS, Program
+from tprog.program.interpreter import without_blanks
+from tprog.program.predictions import arguments_text, listed_inputs, typed_array
+from tprog.program.program import Tokens
 from tprog.progress import Monitor
 from tprog.store import runs
 from tprog.store.manifest import own_files
@@ -38,6 +42,15 @@ class Baseline:
     metrics: dict[str, Any]
     examples: Examples = ()  # some of each split, kept with the weights, as inputs for `decompile`
     folder: Path | None = None  # where it was saved
+    reader: Program = field(default=Program((), TOKENS, None), repr=False)  # has the formats of its examples
+
+    def predict(self, inputs: Iterable[Tokens | str]) -> Any:
+        """As `Program.predict`."""
+        rows, reader = listed_inputs(inputs), self.reader
+        texts = map(arguments_text, rows) if reader.input_format.fields > 1 else rows
+        outputs = self.model.output_slots([reader.read(text) if isinstance(text, str) else text for text in texts])
+        value_type = reader.output_format.value_type
+        return typed_array(list(map(without_blanks, outputs)), self.model.layout.gives_label, value_type, rows)
 
     def __repr__(self) -> str:
         place = f", in {self.folder}" * bool(self.folder)
@@ -103,7 +116,7 @@ def train_baseline(
         validation, test, causal, symbols, reading, generate: The other data, and how to read it, as in `learn`.
 
     Returns:
-        The `model`, which can be called on tokens, its `metrics`, and its `folder`.
+        The `model`, which can be called on tokens, its `metrics` and its `folder`, with `predict` and `save`.
 
     Raises:
         TprogError: If an option is out of range, the examples cannot be read, or `out` holds something else.
@@ -156,7 +169,8 @@ def fit_baseline(
         "finished": finished,
         "notes": list(splits.notes),
     }
-    trained = Baseline(model, metrics, kept)
+    formats: Any = {name: getattr(dataset, name) for name in ("tokenizer", "input_format", "output_format")}
+    trained = Baseline(model, metrics, kept, reader=Program((), TOKENS, model.vocabulary, **formats))
     with workspace.rescuing(trained.save_weights, monitor) if workspace else contextlib.nullcontext():
         metrics |= scorer.score(model, monitor.until(Stage.SCORING)).metrics
         metrics |= {"seconds": watch.seconds, "curve": curve}
