@@ -129,6 +129,7 @@ def test_it_is_an_ordinary_run(cli, tmp_path, monkeypatch):
     save(Path("theirs"), n_layers=1, prefers_right=True)
     metrics = json.loads(cli("convert", "theirs", "--out", "run", "--json").out)
     assert (metrics["source"], metrics["test"]["examples"]) == ("sort", 12) and len(metrics["front"]) > 1
+    assert metrics["why_not_exact"].endswith("test examples.")
     assert tprog.convert("theirs").program.operations == tprog.load("run").operations
     assert "already holds a run" in cli("convert", "theirs", "--out", "run").err
     assert "Module" in cli("explain", "run", 2, 0).out

@@ -72,17 +72,16 @@ def _facts(program: Program, metrics: Mapping[str, Any]) -> Iterator[str]:
     """Its size and origin, and its limits."""
     from tprog.view.origins import origins_text
     from tprog.view.stages import depth_text
-    from tprog.view.training import restarts_text
 
-    limit, layout, training = program.max_length, program.layout, metrics.get("training") or {}
+    limit, layout, method = program.max_length, program.layout, metrics["method"]
+    origin = "converted" if metrics.get("converted") else f"by {_METHODS.get(method, method)}"
     yield (
         f"{counted(metrics['operations'], 'operation')} in {metrics['lines']:,} lines, "
-        f"by {_METHODS.get(metrics['method'], metrics['method'])} in {metrics['seconds']:.1f} s."
-        + (f" {restarts_text(training)}" if "exact" in training else "")
+        f"{origin} in {metrics['seconds']:.1f} s."
         + (f" It carries state, and has {depth_text(program)}." if program.scans else "")
     )
     yield origins_text(program.ranking)
-    if metrics["lines"] > _SCREEN and metrics["method"] != "search" and not program.reads_language:
+    if metrics["lines"] > _SCREEN and method != "search" and not program.reads_language:
         yield "For a program that fits on a screen, train with --recipe short. `tprog pick` lists shorter cuts of this."
     length = "any number of" if limit is None else f"up to {limit}"
     yield f"It takes {length} tokens." + f" It takes {program.takes}." * (not program.reads_language)

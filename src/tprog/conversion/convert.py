@@ -69,8 +69,10 @@ def convert(
         monitor.say(note)
         outcome = with_ranking(Outcome("gradient", program), splits.dataset, 0, monitor)
         metrics = summarise(outcome, Scorer(splits), monitor)
+        if reason := metrics["why_not_exact"]:  # without its advice, which is for a learner
+            metrics["why_not_exact"] = reason.partition(". ")[0].removesuffix(".") + "."
         front = front_of(outcome, metrics["validation"]["token_accuracy"])
-        metrics |= {"source": splits.source, "seed": flags.seed, "seconds": watch.seconds}
+        metrics |= {"source": splits.source, "seed": flags.seed, "seconds": watch.seconds, "converted": True}
         metrics |= {"notes": [note], "front": list(front.values())}
         (checking := Budget()).start(_SECONDS_TO_CHECK)
         with workspace.publishing(monitor) as draft:
