@@ -61,6 +61,7 @@ class RecipeTrainer(Trainer[Model]):
     """Takes its length and its batches from a plan. `sizes` has the number of positions in each training example."""
 
     loss: float | None = None
+    shows_total = True  # of its steps, in its progress
 
     def __init__(self, sizes: Tensor, plan: Plan, monitor: Monitor) -> None:
         self.sizes, self.plan, self.recipe = sizes, plan, plan.recipe
@@ -97,5 +98,5 @@ class RecipeTrainer(Trainer[Model]):
         recipe, accuracy = self.recipe, self.best_validation.accuracy
         each, taken = (recipe.model_steps(self.steps, step) for step in (self.steps, self.step))
         figures = accuracy if accuracy >= 0 else None, None, self.loss, recipe.temperature(self.progress(self.step - 1))
-        done, total = self.restart * each + taken, self.restarts * each
+        done, total = self.restart * each + taken, self.restarts * each if self.shows_total else None
         self.monitor.report(Update("training", done, total, *figures, lambda: copy.deepcopy(self.leader())))

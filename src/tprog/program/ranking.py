@@ -27,8 +27,8 @@ class Ranking:
 
     @property
     def loss_note(self) -> str:
-        joint = " and all below it, once any readout is fitted again" * self.jointly
-        return f"Lost: the points of token accuracy, without that operation{joint}."
+        joint = " and all those listed after it" * self.jointly
+        return f"Lost: how many points token accuracy falls if you remove that operation{joint}."
 
     @property
     def module_note(self) -> str:

@@ -43,6 +43,7 @@ class ShortTrainer(PopulationTrainer[ShortModel]):
     """`parents` has the best weights so far by falling accuracy. `kept` has exact models, of `found` in all."""
 
     longest_block, cpu_engine = 20, LaneEngine
+    shows_total = False  # it usually stops long before its last restart
 
     def __init__(self, dataset: Dataset, setup: Setup[ShortModel], plan: Plan, monitor: Monitor) -> None:
         self.dataset, self.parents, self.kept = dataset, dict[float, Tensor](), list[Tensor]()

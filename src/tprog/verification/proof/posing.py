@@ -88,7 +88,8 @@ def loaded(target: Target) -> Target:
     if callable(held) and not isinstance(held, Found) and not hasattr(held, "program"):
         raise TprogError(
             f"{target if isinstance(target, str) else 'This'} is a Python function, which cannot be proved. "
-            "Write it in tprog.rasp, or test the program against it with `tprog evaluate`."
+            "Write it in RASP, such as `from tprog.rasp import library` and then `rule = library.sort()`, "
+            "or test the program against it with `tprog evaluate`."
         )
     return find_target(held if isinstance(held, Found) else target)
 
