@@ -36,6 +36,11 @@ def test_an_arrow_can_stand_between_lists(read, content):
     assert read(content)[0] == [("1 20", "20 1"), ("3 4", "4 3")]
 
 
+@pytest.mark.parametrize("content", ["Ada Quill -> Quill, Ada\nLev Marsh -> Marsh, Lev\n", "12,7 -> 19\n3,40 -> 43\n"])
+def test_a_comma_on_one_side_of_an_arrow_does_not_make_a_table(read, content):
+    assert read(content)[0] == read(content, format="arrows")[0]
+
+
 def test_a_line_with_two_arrows_is_named(read):
     with pytest.raises(TprogError, match="line 9 has 2 arrows"):
         read("".join(f"{word} -> {word}s\n" for word in WORDS * 2) + "a -> b -> c\n")

@@ -46,12 +46,18 @@ def is_arrows(file: TextFile, request: Request) -> bool:
     one_sided = [mark for mark in constant_separators(lines) if any((mark in a) != (mark in b) for a, b in sides)]
     if one_sided and file.suffix == ".csv":
         return False
-    if one_sided and one_sided != ["\t"] and not all(" | " in before for before, _ in sides):  # as between arguments
+    if one_sided and one_sided != ["\t"] and not all(_is_pair(*both) for both in sides):
         raise TprogError(
             f"The lines of {file.name} could be split at {arrows[0]!r} or at {one_sided[0]!r}: {excerpt(lines[0])!r}. "
             "Say which, with --format arrows or --format csv."
         )
     return True
+
+
+def _is_pair(before: str, after: str) -> bool:
+    """Whether these can only be an input and its output: it has arguments, or the output is made of its words."""
+    words, written = (set(re.findall(r"[^\W\d]\w+", side.casefold())) for side in (before, after))
+    return bool(" | " in before or re.fullmatch(r"[-\d. ]+([,;|][-\d. ]+)+", before) or (written and written <= words))
 
 
 def read_arrows(file: TextFile, request: Request) -> Reading:
