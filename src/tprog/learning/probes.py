@@ -35,7 +35,17 @@ def probe_inputs(dataset: Dataset, seed: int, *, new_numbers: bool) -> list[Inpu
 def has_parts(dataset: Dataset) -> bool:
     """Whether inputs are text or arguments, in which not just any token can stand anywhere."""
     has_words = any(str(token).isalpha() and len(str(token)) > 2 for token in dataset.vocabulary or ())
-    return has_words or dataset.tokenizer == "characters" or all("|" in example.tokens for example in dataset.train)
+    return has_words or dataset.tokenizer == "characters" or bool(_separators(dataset))
+
+
+def _separators(dataset: Dataset) -> list[str]:
+    """The marks that stand between arguments: a bar that every input has, and any other that all have equally often."""
+    counts = {
+        mark: {example.tokens.count(mark) for example in dataset.train}
+        for mark in dict.fromkeys(dataset.train[0].tokens)
+        if not _is_item(mark)
+    }
+    return [mark for mark, seen in counts.items() if len(seen) == 1 or (mark == "|" and 0 not in seen)]
 
 
 def _spliced(dataset: Dataset, random: Random) -> list[Input]:
@@ -86,5 +96,10 @@ def near_misses(dataset: Dataset, seed: int) -> list[Example]:
         return []
     labels = random.choices([*by_label], k=_TOKENS_OF_NEAR_MISSES // max(25, dataset.max_length))
     edits = (Example(edited(random.choice(by_label[label]), symbols, random), label) for label in labels)
-    shapes = {(len(example.tokens), example.tokens.count("|")) for example in dataset.train}
-    return [edit for edit in dict.fromkeys(edits) if (len(edit.tokens), edit.tokens.count("|")) in shapes]
+    marks = ["|", *_separators(dataset)]
+
+    def shape(example: Example) -> tuple[int, ...]:
+        return len(example.tokens), *map(example.tokens.count, marks)
+
+    shapes = set(map(shape, dataset.train))
+    return [edit for edit in dict.fromkeys(edits) if shape(edit) in shapes]
