@@ -11,7 +11,7 @@ from tprog.data.examples import Dataset, Example, Splits
 from tprog.data.readers import read_splits
 from tprog.learning.examination import examined
 from tprog.learning.outcome import Outcome
-from tprog.learning.probes import probe_inputs
+from tprog.learning.probes import near_misses, probe_inputs
 from tprog.learning.readings import as_words_or_characters
 from tprog.program import TOKENS, Layout, Program
 from tprog.progress import Monitor
@@ -61,6 +61,7 @@ def test_an_ending_that_all_rows_share_is_no_token_and_is_printed_back(learned):
     rows = [{"prompt": f"{word}\n\n###\n\n", "completion": f" {word.upper()} END"} for word in words]
     run = learned("".join(json.dumps(row) + "\n" for row in rows), name="data.jsonl")
     assert run("dab") == run("dab ###") == "DAB END"
+    assert run("zoé") == "ZOÉ END"
     assert tprog.evaluate("run", "data.jsonl")["sequence_accuracy"] == 1
 
 
@@ -128,11 +129,18 @@ def test_a_function_is_asked_only_its_own_inputs_and_longer_ones_too(learned, tm
     [
         ([(name, name[:2].upper()) for name in NAMES], "[A-Z][a-z]+( [A-Z][a-z]+)*", ""),
         ([(text, "1 2") for text in ("3 | 5 1 4", "1 | 2 2", "2 | 7 0 9 8")], r"\d \|( \d)+", " "),
+        ([(text, "1 2") for text in ("3 # 5 1 4", "1 6 # 2 2", "2 # 7 0 9 8")], r"(\d )+#( \d)+", " "),
     ],
 )
 def test_an_input_that_tells_rivals_apart_looks_like_the_examples(inputs, form, joint):
     probes = probe_inputs(read_splits(inputs).dataset, 0, new_numbers=True)
     assert len(probes) > 10 and all(re.fullmatch(form, joint.join(probe)) for probe in probes)
+
+
+def test_a_near_miss_keeps_the_mark_between_arguments():
+    rows = [Example((*left, "#", *right), (str(left == right),)) for left in ("a", "ab") for right in ("a", "ab")]
+    edits = near_misses(Dataset(tuple(rows), (), Layout("last"), tuple("ab#"), 1000), 0)
+    assert {edit.tokens.count("#") for edit in edits} == {1}
 
 
 @pytest.mark.parametrize(

@@ -90,6 +90,18 @@ def test_arguments_are_numbers_of_any_size(rule, spelled):
 
 
 @pytest.mark.slow
+def test_a_numeral_may_have_more_digits_than_in_any_example():
+    pairs = [(f"{a}*{b}", str(a * b)) for a, b in [(12, 3), (45, 7), (130, 2), (88, 9), (7, 6), (251, 4), (19, 5)]]
+    assert_agrees(outcome_of(pairs).program, [("12*34", "408")])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("pairs", [[(",", ",")], [("a,b", ""), ("c,,d", "")], [("  |  |", "|  |  ")]])
+def test_fields_and_outputs_may_all_be_empty(pairs):
+    assert_agrees(outcome_of(pairs).program, pairs)
+
+
+@pytest.mark.slow
 def test_scans_can_be_forbidden_on_a_few_examples():
     pairs = [(tokens, str(int(tokens[0]) * int(tokens[1]) * int(tokens[2]))) for tokens in ("235", "742", "369", "583")]
     pairs = [(tokens, [product]) for tokens, product in pairs]

@@ -1,5 +1,6 @@
 """A term's program gives what the kernels computed for it, in every form, for every operation on lists."""
 
+import pickle
 from collections import defaultdict
 from dataclasses import replace
 from random import Random
@@ -14,6 +15,7 @@ from tprog.program import TOKENS, Layout, Program
 from tprog.search.codes import BLANK
 from tprog.search.examples.corpus import Corpus
 from tprog.search.kernels import lists as list_kernels
+from tprog.search.language import OPERATORS
 from tprog.search.language.arithmetic import ADD, DIVIDE, EQUAL, EVEN, MULTIPLY, SUBTRACT
 from tprog.search.language.columns import make
 from tprog.search.language.heads import OFFSET
@@ -82,6 +84,10 @@ def test_every_operation_agrees_with_its_program(case, seed=0, each=2):
             others = [(), *(tuple(random.choices(CASES[case][0].split(), k=length)) for length in (1, 3, 9))]
             emitted = emitted_form(emit_python(simplify(program)).text, program).run(others)
             assert emitted == [program(tokens) for tokens in others], spell_term(term, corpus.codebook.value)
+
+
+def test_every_operator_reaches_another_process_as_itself():
+    assert pickle.loads(pickle.dumps(OPERATORS)) == OPERATORS
 
 
 def test_any_two_missing_values_are_equal():

@@ -29,8 +29,7 @@ from tprog.search.examples.prompts import PromptVariables
 from tprog.search.kernels import columns as k
 from tprog.search.language import characters, operators_in
 from tprog.search.language.arithmetic import UNEQUAL
-from tprog.search.language.columns import constant, is_compiled, lookup, make, needs_length_limit
-from tprog.search.language.heads import TOTAL
+from tprog.search.language.columns import constant, is_compiled, lookup, make, needs_length_limit, total
 from tprog.search.language.leaves import INPUT
 from tprog.search.language.lowering import Lowering
 from tprog.search.language.room import Limits, Room
@@ -41,7 +40,7 @@ _POOL_CELLS = 300_000  # to judge whole programs
 _POOL_PAIRS = 20_000_000  # of query and key in the pool, since a head costs the square of the length
 _MOST_WRONG_COPIES = 0.05
 _CACHED_LISTS = 512
-INSPECTED = 300  # examples that show how the inputs divide
+_INSPECTED = 300
 _MOST_WITHOUT_EMPTY = 24  # among more examples, an empty input would occur if it had a label
 _MOST_TIMES = 100  # a program has that many slots for each token, which every check of it pays for
 
@@ -79,6 +78,7 @@ class Corpus:
         self.labelled = dataset.layout.gives_label  # one label for each input
         train = [example for example in dataset.train if example.tokens]
         self.examples = train + [example for example in dataset.validation if example.tokens]
+        self.inspected = self.examples[:_INSPECTED]  # those that show how the inputs divide
         layout = replace(dataset.layout, end_marker=end_marker, answer="last" if self.labelled else "each")
         self.layout = dataset.layout if dataset.layout.generates else _with_room(layout, self.examples)
         self.train = np.arange(len(train))
@@ -126,8 +126,8 @@ class Corpus:
         self.prompt = PromptVariables(self.tokens) if self.layout.generates else None
         has_blanks = self.layout.stretch > 1 or self.layout.extra > 0
         self.present = make(UNEQUAL, self.tokens, constant(BLANK)) if has_blanks else constant(1)
-        self.length = make(TOTAL, self.present, mode=k.ALL)
-        self.from_end = make(TOTAL, self.present, mode=k.ONWARD)
+        self.length = total(self.present)
+        self.from_end = total(self.present, k.ONWARD)
         self.numeric: Term | None = None  # the tokens as numbers, if they spell any
         small = sorted(number for number in numbers if abs(number) <= LARGEST_NUMBER)
         if ordered and len(small) == len(self.token_values):
@@ -170,7 +170,7 @@ class Corpus:
     @cached_property
     def separators(self) -> list[str]:
         """The tokens that may divide an input into fields: any that all have equally often, and then common signs."""
-        inputs = [example.tokens for example in self.examples[:INSPECTED]]
+        inputs = [example.tokens for example in self.inspected]
         values = list(map(self.codebook.value, self.common_tokens[:64]))
         words = [value for value in values if isinstance(value, str)]
         fixed, signs = [], []

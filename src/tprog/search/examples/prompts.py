@@ -3,8 +3,8 @@
 from tprog.search.codes import BLANK, END
 from tprog.search.kernels import columns as k
 from tprog.search.language.arithmetic import ADD, BELOW, EQUAL, MODULO, MULTIPLY, SIGN, SUBTRACT
-from tprog.search.language.columns import POSITION_COLUMN, constant, make, where
-from tprog.search.language.heads import FETCH, GROUP_TOTAL
+from tprog.search.language.columns import POSITION_COLUMN, constant, fetch, make, where
+from tprog.search.language.heads import GROUP_TOTAL
 from tprog.search.language.terms import Term
 
 _ONE = constant(1)
@@ -17,9 +17,7 @@ class PromptVariables:
     def __init__(self, tokens: Term) -> None:
         self.tokens = tokens
         self.is_end = make(EQUAL, tokens, constant(END))
-        self.end = make(
-            FETCH, POSITION_COLUMN, self.is_end, _ONE, mode=k.UP_TO | k.SAME
-        )  # its position, and 0 before it
+        self.end = fetch(POSITION_COLUMN, self.is_end, _ONE, k.UP_TO)  # its position, and 0 before it
         self.in_prompt = make(EQUAL, self.end, constant(0))
         self.length = make(SUBTRACT, self.end, _ONE)
         self.written = make(SUBTRACT, POSITION_COLUMN, self.end)
@@ -27,7 +25,7 @@ class PromptVariables:
         self.step_from_end = make(SUBTRACT, self.length, self.written)
 
     def at(self, value: Term, index: Term) -> Term:
-        return make(FETCH, value, POSITION_COLUMN, index, mode=k.UP_TO | k.SAME)
+        return fetch(value, POSITION_COLUMN, index, k.UP_TO)
 
     def read_out(self) -> list[Term]:
         """The prompt's token at each step, from its start and from its end."""

@@ -2,10 +2,22 @@
 
 from types import ModuleType
 
-from tprog.search.language import arithmetic, characters, counts, fields, folds, heads, joins, moves, slices, summaries
+from tprog.search.language import (
+    arithmetic,
+    characters,
+    counts,
+    fields,
+    folds,
+    heads,
+    joins,
+    moves,
+    patterns,
+    slices,
+    summaries,
+)
 from tprog.search.language.terms import Operator
 
-_FAMILIES = (summaries, slices, counts, arithmetic, moves, joins, folds, characters, fields, heads)
+_FAMILIES = (summaries, slices, counts, arithmetic, moves, joins, folds, characters, fields, patterns, heads)
 
 
 def operators_in(*families: ModuleType) -> tuple[Operator, ...]:

@@ -5,7 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 from tprog.search.codes import BLANK, FIRST_SYMBOL
+from tprog.search.kernels import columns as k
 from tprog.search.language.arithmetic import BELOW, EQUAL, NOT, UNEQUAL, WHERE, variables_among
+from tprog.search.language.heads import FETCH, TOTAL
 from tprog.search.language.leaves import CONSTANT, POSITIONS, TABLE
 from tprog.search.language.terms import Operator, Table, Term, parts
 from tprog.search.term_types import COLUMN, FLAG, GROWS, INTEGER, NUMBER, ORDERED, TOKEN
@@ -44,6 +46,15 @@ def constant_bits(code: int) -> float:
 
 def where(condition: Term, then: Term, otherwise: Term) -> Term:
     return make(WHERE, then, otherwise, condition)
+
+
+def total(amount: Term, scope: int = k.ALL) -> Term:
+    return make(TOTAL, amount, mode=scope)
+
+
+def fetch(value: Term, key: Term, query: Term, scope: int = k.ALL) -> Term:
+    """The value at the nearest position whose key equals the query."""
+    return make(FETCH, value, key, query, mode=scope | k.SAME)
 
 
 def negate(flag: Term) -> Term:

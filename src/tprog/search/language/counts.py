@@ -12,15 +12,15 @@ from tprog.search.language.terms import Operator
 from tprog.search.language.writer import Writer, Written, frame_of
 
 
-def for_each(name: str, signatures: Mapping[str, int], value: Callable[..., Expression], **more: Any) -> Operator:
-    return Operator(name, signatures, lambda w, x, *rest: Written(value(w, x, *rest), x.frame), **more)
-
-
-def for_each_packed(
-    name: str, signatures: Mapping[str, int], value: Callable[..., Expression], **more: Any
+def for_each(
+    name: str, signatures: Mapping[str, int], value: Callable[..., Expression], packed: bool = False, **more: Any
 ) -> Operator:
-    """For one that needs its items side by side."""
-    return Operator(name, signatures, lambda w, x, *rest: Written(value(w, x := w.packed(x), *rest), x.frame), **more)
+    """An operator with a value for each item. A `packed` one needs its items side by side."""
+    framed = Writer.packed if packed else lambda w, x: x
+    return Operator(name, signatures, lambda w, x, *rest: Written(value(w, x := framed(w, x), *rest), x.frame), **more)
+
+
+for_each_packed = partial(for_each, packed=True)
 
 
 def _sum_so_far(w: Writer, x: Written) -> Expression:

@@ -8,12 +8,11 @@ from functools import partial, reduce
 
 from tprog import program as p
 from tprog.program import Constant, Expression, call
-from tprog.search.language.draft import POSITION, ZERO, every
+from tprog.search.language.draft import POSITION, ZERO, both, every
 from tprog.search.language.terms import Operator
 from tprog.search.language.writer import Writer, Written, frame_of, single
 
 _GAP = single(Constant(p.BLANK))
-_and = partial(call, "and")
 
 
 def _occurrences(w: Writer, x: Written, *pattern: Written) -> Expression:
@@ -23,14 +22,14 @@ def _occurrences(w: Writer, x: Written, *pattern: Written) -> Expression:
     tests: list[p.Call] = []  # each of a variable against a constant, at the last item that has been matched
     for before, step in zip((_GAP, *pattern), pattern):
         if step == _GAP:
-            tests = [call(">", w.total(earlier, reduce(_and, tests)), ZERO)]
+            tests = [call(">", w.total(earlier, reduce(both, tests)), ZERO)]
         elif step.value == Constant(p.END):
             tests.append(call("==", w.total(w.where(POSITION, ">"), present), ZERO))
         else:
             if before != _GAP:
                 tests = [call(test.function, previous(test.arguments[0]), test.arguments[1]) for test in tests]
             tests.append(call("==", x.value, step.value))
-    return w.total(p.EVERYTHING, reduce(_and, tests))
+    return w.total(p.EVERYTHING, reduce(both, tests))
 
 
 def _only(w: Writer, x: Written, *symbols: Written) -> Written:
@@ -39,5 +38,5 @@ def _only(w: Writer, x: Written, *symbols: Written) -> Written:
 
 GAP = Operator("...", {}, lambda w: _GAP)
 ONLY = Operator("only", {}, _only)
-OCCURRENCES = Operator("occurrences", {}, lambda *arguments: single(_occurrences(*arguments)))
+COUNT_PATTERN = Operator("count_pattern", {}, lambda *arguments: single(_occurrences(*arguments)))
 CONTAINS = Operator("contains", {}, lambda *arguments: single(call(">", _occurrences(*arguments), ZERO)))

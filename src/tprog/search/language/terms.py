@@ -64,7 +64,7 @@ class Operator:
     picks: bool = False
 
     def __post_init__(self) -> None:
-        _BY_NAME[self.name] = self
+        _BY_NAME[self.name] = self  # terms reach other processes by these names, so no two may be alike
 
     def __repr__(self) -> str:
         return self.name

@@ -11,8 +11,7 @@ from tprog.search.examples.prompts import PromptVariables
 from tprog.search.goals import Step, only
 from tprog.search.kernels import columns as k
 from tprog.search.language.arithmetic import AND, BELOW, SUBTRACT, UNEQUAL, WHERE
-from tprog.search.language.columns import constant, make, where
-from tprog.search.language.heads import FETCH, TOTAL
+from tprog.search.language.columns import constant, fetch, make, total, where
 from tprog.search.language.terms import Term
 from tprog.search.term_types import FLAG
 
@@ -62,7 +61,7 @@ def _reading_some(prompt: PromptVariables, backward: bool, solutions: Sequence[T
     if value.op is WHERE and value.arguments[1] == constant(BLANK) and value.arguments[2].type & FLAG:
         value, _, kept = value.arguments
     kept = make(AND, kept, prompt.in_prompt)
-    count = make(TOTAL, kept, mode=k.UP_TO)
+    count = total(kept, k.UP_TO)
     wanted = make(SUBTRACT, count, prompt.written) if backward else prompt.step
-    yield (read := make(FETCH, value, where(kept, count, constant(BLANK)), wanted, mode=k.UP_TO | k.SAME))
+    yield (read := fetch(value, where(kept, count, constant(BLANK)), wanted, k.UP_TO))
     yield where(make(BELOW, prompt.written, count), read, constant(END))

@@ -8,13 +8,14 @@ from itertools import islice
 
 from tprog.budget import spend
 from tprog.errors import TprogError
-from tprog.search.codes import BLANK, FIRST_SYMBOL
+from tprog.search.codes import BLANK, END, FIRST_SYMBOL, START
 from tprog.search.context import Context
 from tprog.search.examples.corpus import Corpus
 from tprog.search.examples.grid import Grid
 from tprog.search.judge import Candidate
 from tprog.search.kernels import columns as k
 from tprog.search.language.arithmetic import NOT, WHERE
+from tprog.search.language.characters import LOWER, UPPER
 from tprog.search.language.columns import (
     POSITION_COLUMN,
     column_parts,
@@ -27,7 +28,7 @@ from tprog.search.language.columns import (
 )
 from tprog.search.language.heads import BEST, FETCH, GROUP_TOTAL, MATCHES, NEAREST, RANK, TOTAL
 from tprog.search.language.leaves import CONSTANT
-from tprog.search.language.terms import Term, bits
+from tprog.search.language.terms import Table, Term, bits
 from tprog.search.solvers.enumeration.column_grammar import AGAIN, Production
 from tprog.search.term_types import FLAG, NUMBER, TOKEN
 from tprog.search.turns import by_turns
@@ -94,7 +95,7 @@ def _edits(root: Term, corpus: Corpus, lookalikes: Mapping[Term, Sequence[Term]]
     parts = column_parts(root)
     seen = {root}
     changes = itertools.chain(
-        ((part, new) for part in parts for new in _table_edits(part, corpus)),
+        ((part, new) for part in parts if part.table for new in _table_edits(part, part.table, corpus)),
         by_turns([(part, new) for new in (*part.arguments, *lookalikes.get(part, ()))] for part in parts[::-1]),
         ((part, new) for part in parts for new in _tweaks(part, corpus)),
         ((part, new) for part in parts[::-1] for new in _substitutes(part, parts)),
@@ -135,10 +136,12 @@ def _tweaks(part: Term, corpus: Corpus) -> Iterator[Term]:
         yield make(part.op, *part.arguments, mode=part.parameter ^ k.LATER_WINS)
 
 
-def _table_edits(part: Term, corpus: Corpus) -> Iterator[Term]:
+def _table_edits(part: Term, table: Table, corpus: Corpus) -> Iterator[Term]:
     """Moves a token to another class, changes its weight, or moves it a few places in an order."""
-    table = part.table
-    if table is None or part.arguments != (corpus.tokens,) or not part.type & (FLAG | NUMBER):
+    if not part.type & (FLAG | NUMBER):
+        yield from _changes_of_case(part, table, corpus)
+        return
+    if part.arguments != (corpus.tokens,):
         return
     cells = dict(table.rows)
     if table.default == BLANK:
@@ -155,6 +158,15 @@ def _table_edits(part: Term, corpus: Corpus) -> Iterator[Term]:
     for new in edited:
         rows = tuple(sorted(row for row in new.items() if row[1] != table.default))
         yield replace(part, table=replace(table, rows=rows))
+
+
+def _changes_of_case(part: Term, table: Table, corpus: Corpus) -> Iterator[Term]:
+    """In the place of a table that lists one. The new term has a table too, but only for the grid to compute it by."""
+    for op in (UPPER, LOWER):
+        results = corpus.token_functions.get(op, {}) | {START: START, END: END}
+        rows = tuple(((code,), result) for code, result in results.items())
+        if len(table.rows) > 2 and set(table.rows) < set(rows):
+            yield replace(part, op=op, price=op.price, table=Table(rows, BLANK, 0))
 
 
 def _moved(order: Sequence[tuple[int, ...]], old: int, new: int) -> list[tuple[int, ...]]:

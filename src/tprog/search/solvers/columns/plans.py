@@ -16,8 +16,8 @@ from tprog.search.goals import Assembly, Goal, Plan, Step, Target, only
 from tprog.search.kernels import columns as k
 from tprog.search.kernels.scores import align
 from tprog.search.language.arithmetic import BELOW, EQUAL, MODULO, PARITY
-from tprog.search.language.columns import POSITION_COLUMN, constant, make, where
-from tprog.search.language.heads import BEST, FETCH, NEAREST, TOTAL
+from tprog.search.language.columns import POSITION_COLUMN, constant, fetch, make, total, where
+from tprog.search.language.heads import BEST, NEAREST
 from tprog.search.language.terms import Term
 from tprog.search.solvers.columns.completions import SHAPE_SHARE, completion_steps
 
@@ -116,7 +116,7 @@ def _before_latch(target: Target, label: int, grid: Grid) -> Codes:
 
 def _latch(label: int, solutions: Sequence[Term]) -> Iterator[Term]:
     trigger, otherwise = solutions
-    yield where(make(BELOW, constant(0), make(TOTAL, trigger, mode=k.UP_TO)), constant(label), otherwise)
+    yield where(make(BELOW, constant(0), total(trigger, k.UP_TO)), constant(label), otherwise)
 
 
 def _accumulating(corpus: Corpus, target: Target) -> Iterator[Step]:
@@ -141,7 +141,7 @@ def _changes(target: Target, grid: Grid) -> Codes:
 
 
 def _toggles(pair: Sequence[int], solutions: Sequence[Term]) -> Iterator[Term]:
-    odd = make(PARITY, make(TOTAL, solutions[0], mode=k.UP_TO))
+    odd = make(PARITY, total(solutions[0], k.UP_TO))
     for first, second in (pair, pair[::-1]):
         yield odd if (first, second) == (1, 0) else where(odd, constant(first), constant(second))
 
@@ -154,8 +154,8 @@ def _steps(target: Target, modulus: int | None, grid: Grid) -> Codes:
 
 
 def _totals(modulus: int | None, solutions: Sequence[Term]) -> Iterator[Term]:
-    total = make(TOTAL, solutions[0], mode=k.UP_TO)
-    yield make(MODULO, total, constant(modulus)) if modulus else total
+    so_far = total(solutions[0], k.UP_TO)
+    yield make(MODULO, so_far, constant(modulus)) if modulus else so_far
 
 
 def _picking(corpus: Corpus, target: Target) -> Iterator[Step]:
@@ -176,7 +176,7 @@ def _is_picked(target: Target, grid: Grid) -> Codes:
 def _pick(corpus: Corpus, fallbacks: Sequence[int], solutions: Sequence[Term]) -> Iterator[Term]:
     tokens, scope = corpus.tokens, corpus.widest_scope
     for picked in (
-        make(FETCH, tokens, solutions[0], constant(1), mode=scope | k.SAME),
+        fetch(tokens, solutions[0], constant(1), scope),
         make(BEST, tokens, solutions[0], mode=scope | k.MORE),
         make(NEAREST, tokens, solutions[0], mode=k.UP_TO),
     ):
@@ -208,4 +208,4 @@ def _source_positions(target: Target, grid: Grid) -> Codes:
 
 
 def _point(corpus: Corpus, solutions: Sequence[Term]) -> Iterator[Term]:
-    yield make(FETCH, corpus.tokens, POSITION_COLUMN, solutions[0], mode=corpus.widest_scope | k.SAME)
+    yield fetch(corpus.tokens, POSITION_COLUMN, solutions[0], corpus.widest_scope)

@@ -17,7 +17,7 @@ from tprog.search.language import OPERATORS
 from tprog.search.language.arithmetic import BELOW, EQUAL, NOT, UNEQUAL
 from tprog.search.language.columns import column_parts, is_compiled
 from tprog.search.language.leaves import CONSTANT, as_column, input_list
-from tprog.search.language.terms import Term, bits, build
+from tprog.search.language.terms import Term, applied, bits
 from tprog.search.solvers.columns.edits import polish, rewritings
 from tprog.search.solvers.columns.plans import plans
 from tprog.search.solvers.columns.screens import Screen, goal_screen, lookalike_screen
@@ -104,7 +104,7 @@ class ColumnSolver:
         others = {step: rewritings(step, self._grammar, sample) for step in (*guess, tokens)}
         if not self.corpus.layout.causal:
             steps = (op for op in OPERATORS if op.is_step and {"V>V", "O>O"} & op.signatures.keys())
-            others[tokens][:0] = (as_column(build(op, SYMBOL, op.price, input_list(SYMBOL))) for op in steps)
+            others[tokens][:0] = (as_column(applied(op, SYMBOL, input_list(SYMBOL))) for op in steps)
         if start := self.judge.consider(guess[-1]):
             self._consider(polish(start, self.context, sample, others).term)
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from tprog.search.codes import BLANK, Codes, Indices, Mask
 from tprog.search.kernels.items import relate_columns, weigh_columns
 from tprog.search.language.leaves import literal
-from tprog.search.language.terms import Operator, Term, build
+from tprog.search.language.terms import Operator, Term, applied
 from tprog.search.solvers.enumeration.list_bank import ListBank
 from tprog.search.term_types import SINGLE
 
@@ -93,7 +93,7 @@ def combined(op: Operator, type: int, values: NDArray[Any], *parts: Column) -> C
     """The operator on these columns, given the values that it has."""
     terms = [part.term for part in parts]
     type += SINGLE * all(term.is_single for term in terms)
-    return Column(build(op, type, op.price, *terms), values.astype(np.int16))
+    return Column(applied(op, type, *terms), values.astype(np.int16))
 
 
 def cheapest(options: Iterable[Column | None], bound: float) -> Column | None:

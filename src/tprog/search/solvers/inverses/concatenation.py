@@ -33,7 +33,7 @@ class _Path:
 
 def concatenation(problem: Problem) -> Iterator[Term]:
     goal = problem.goal
-    if goal.lengths.max() < 2 and goal.lengths[goal.active].min() == 1:
+    if goal.lengths[goal.active].min() == goal.lengths.max() < 2:
         return
     pieces, whole = problem.bank.related(bank_rows.PIECE, goal, problem.rows, _MOST_PIECES), tuple(goal.lengths)
     starts = _paths(problem, pieces, backward=False)

@@ -11,7 +11,7 @@ from tprog.search.language.joins import INTERLEAVE, REPEAT
 from tprog.search.language.leaves import JOIN, given, literal
 from tprog.search.language.moves import SHIFT
 from tprog.search.language.slices import DROP, DROP_LAST, REVERSE
-from tprog.search.language.terms import Term, build, shared_type
+from tprog.search.language.terms import Term, applied, build, shared_type
 from tprog.search.solvers.inverses.problem import Inverse, Problem
 from tprog.search.term_types import NUMBER, SINGLE, SYMBOL
 
@@ -24,7 +24,7 @@ def reversal(problem: Problem) -> Iterator[Term]:
     if problem.depth > 1 and problem.goal.lengths.max() > 1:
         backward = problem.goal.map(lambda items: items[::-1])
         if term := problem.part(backward, REVERSE.price, 4, without=[reversal, accumulation]):
-            yield build(REVERSE, term.item_type, REVERSE.price, term)
+            yield applied(REVERSE, term.item_type, term)
 
 
 def accumulation(problem: Problem) -> Iterator[Term]:
@@ -62,7 +62,7 @@ def interleaving(problem: Problem) -> Iterator[Term]:
 
 def _repeated(problem: Problem, once: Lists, times: int) -> Iterator[Term]:
     if term := problem.part(once, REPEAT.price + literal(times).cost, 1, depth=problem.depth):
-        yield build(REPEAT, term.item_type, REPEAT.price, term, literal(times))
+        yield applied(REPEAT, term.item_type, term, literal(times))
 
 
 def trimming(problem: Problem) -> Iterator[Term]:
@@ -73,7 +73,7 @@ def trimming(problem: Problem) -> Iterator[Term]:
         cuts = [(op, literal(count)) for op, count in ((DROP, front), (DROP_LAST, back)) if count]
         if term := problem.part(longer, sum(op.price + count.cost for op, count in cuts), 2, [trimming], 1):
             for op, count in cuts:
-                term = build(op, term.item_type, op.price, term, count)
+                term = applied(op, term.item_type, term, count)
             yield term
 
 

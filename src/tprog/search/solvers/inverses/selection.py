@@ -12,7 +12,7 @@ from tprog.search.kernels import rows as bank_rows
 from tprog.search.language.joins import REPEAT, TILE
 from tprog.search.language.moves import REFLECT, ROTATE, SHIFT, SORT_BY, SORT_BY_FALLING
 from tprog.search.language.slices import DROP, DROP_LAST, FILTER, GATHER, TAKE, TAKE_LAST
-from tprog.search.language.terms import Term, build
+from tprog.search.language.terms import Term, applied, build
 from tprog.search.solvers.inverses.problem import Problem
 from tprog.search.term_types import FLAG, NUMBER, SINGLE, SYMBOL
 
@@ -42,7 +42,7 @@ def repetition(problem: Problem) -> Iterator[Term]:
                 kept = np.repeat(source.only(goal.active).items, np.clip(found.values, 0, len(goal.items) + 1))
                 if np.array_equal(kept, goal.items) and found.values.min() >= 0:
                     chosen = FILTER if found.term.item_type == FLAG else REPEAT
-                    yield build(chosen, bank.term(row).type, chosen.price, bank.term(row), found.term)
+                    yield applied(chosen, bank.term(row).type, bank.term(row), found.term)
 
 
 def _in_order(problem: Problem) -> Iterator[tuple[int, Lists]]:
@@ -96,7 +96,7 @@ def sorting(problem: Problem) -> Iterator[Term]:
         for op, ahead in ((SORT_BY, rises), (SORT_BY_FALLING, -rises)):
             fits = (ahead >= (later < earlier)).all(axis=1) & (columns.types[: len(keys)] != SYMBOL)
             for index in np.flatnonzero(fits)[:1].tolist():
-                yield build(op, bank.term(row).type, op.price, bank.term(row), columns.column(index).term)
+                yield applied(op, bank.term(row).type, bank.term(row), columns.column(index).term)
 
 
 def gathering(problem: Problem) -> Iterator[Term]:
@@ -109,17 +109,13 @@ def gathering(problem: Problem) -> Iterator[Term]:
         if found := problem.items(goal).solve(indices.items, bound, problem.rows, problem.depth - 1):
             starts = np.repeat(source.row[: len(goal.lists)], goal.lengths)
             inside = (found.values >= 1) & (found.values <= np.repeat(source.lengths, goal.lengths))
-            if inside.all() and _fit(source.items[starts + found.values - 1], goal):
+            if inside.all() and (goal.items == source.items[starts + found.values - 1])[goal.items != UNSCORED].all():
                 type = bank.term(row).type + SINGLE * found.term.is_single
                 yield build(GATHER, type, cost, bank.term(row), found.term)
 
 
 def _only_index(item: int, items: Items) -> int:
     return items.index(item) + 1 if items.count(item) == 1 else UNSCORED
-
-
-def _fit(items: Codes, goal: Lists) -> bool:
-    return bool(((items == goal.items) | (goal.items == UNSCORED)).all())
 
 
 def parameters(problem: Problem) -> Iterator[Term]:
@@ -135,7 +131,7 @@ def parameters(problem: Problem) -> Iterator[Term]:
         if allowed.any(axis=0).all() and not allowed.all(axis=1).any():
             like, bound = goal.map(lambda _: [0]), problem.bound - bank.costs[row] - op.price
             for number in _allowed_numbers(problem, like, allowed, numbers, bound):
-                yield build(op, bank.term(row).type, op.price, bank.term(row), number)
+                yield applied(op, bank.term(row).type, bank.term(row), number)
 
 
 def _allowed_numbers(

@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import TypeVar
 
 from tprog.program.values import value_of
-from tprog.search.examples.corpus import INSPECTED, Corpus
+from tprog.search.examples.corpus import Corpus
 from tprog.search.language.characters import AS_NUMBER, LOWER, TITLE, UPPER
 from tprog.search.language.counts import COUNT_BELOW
 from tprog.search.language.fields import ARGUMENT, DICTIONARY_KEY, MAP, PIECES, SPLIT
@@ -23,7 +23,7 @@ _SUMMARY_COST, _MAP_BITS = 4, 2
 
 _Token = TypeVar("_Token")
 X = input_list(SYMBOL)
-_DIGITS = applied(AS_NUMBER, NUMBER, X)
+AS_DIGITS = applied(AS_NUMBER, NUMBER, X)
 
 
 def fields_of(tokens: Sequence[_Token], separator: str) -> list[tuple[_Token, ...]]:
@@ -39,7 +39,7 @@ class Leaves:
     """The input has *arguments* if one separator divides every example into the same number of fields."""
 
     def __init__(self, corpus: Corpus) -> None:
-        self.corpus, inputs = corpus, [example.tokens for example in corpus.examples[:INSPECTED]]
+        self.corpus, inputs = corpus, [example.tokens for example in corpus.inspected]
         counts = {token: {tokens.count(token) for tokens in inputs} for token in corpus.separators}
         fixed = (token for token, seen in counts.items() if len(seen) == 1 and max(seen) < _MOST_ARGUMENTS)
         self.separator = next(fixed, None)
@@ -82,9 +82,9 @@ class Leaves:
         fields = self.split(separator)
         each = [applied(LENGTH, NUMBER, X), applied(FIRST, SYMBOL, X), applied(LAST, SYMBOL, X)]
         has_numbers = any(isinstance(value, int) for value in self.corpus.token_values)
-        each += [applied(op, NUMBER, _DIGITS) for op in (SUM, MAX, MIN) if has_numbers]
-        each += [build(NUMBER_OF, NUMBER, 2, _DIGITS, literal(10))] * (has_numbers and with_scans)
-        lists = [mapped(fields, build(term.op, SINGLE + term.type, term.price, *term.arguments)) for term in each]
+        each += [applied(op, NUMBER, AS_DIGITS) for op in (SUM, MAX, MIN) if has_numbers]
+        each += [build(NUMBER_OF, NUMBER, 2, AS_DIGITS, literal(10))] * (has_numbers and with_scans)
+        lists = [mapped(fields, replace(term, type=SINGLE + term.type)) for term in each]
         # Ranks stand in for what is too large for the kernels.
         keys = [build(DICTIONARY_KEY, NUMBER, 2, fields)] * (separator is not None) + lists[-1:] * has_numbers
         lists += [applied(COUNT_BELOW, NUMBER, key) for key in keys if with_scans]

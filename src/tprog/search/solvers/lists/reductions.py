@@ -6,6 +6,7 @@ A *reduction* takes the round's examples, and gives None if they do not have its
 import contextlib
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -14,7 +15,6 @@ from tprog.program import BLANK, Constant, Expression, Scan, Variable, call
 from tprog.program.states import STATE
 from tprog.program.values import char_class, value_of
 from tprog.search.codes import LARGEST_NUMBER
-from tprog.search.examples.corpus import INSPECTED
 from tprog.search.examples.lists import MOST_EXAMPLES
 from tprog.search.language.arithmetic import WHERE
 from tprog.search.language.characters import AS_NUMBER, IS_DIGIT, LOWER, UPPER
@@ -26,7 +26,7 @@ from tprog.search.language.slices import REVERSE
 from tprog.search.language.terms import Operator, Template, Term, applied, build
 from tprog.search.solvers.enumeration.list_grammar import Grammar
 from tprog.search.solvers.enumeration.sample import Sample
-from tprog.search.solvers.lists.leaves import Leaves, X, are_numbers, fields_of, mapped
+from tprog.search.solvers.lists.leaves import AS_DIGITS, Leaves, X, are_numbers, fields_of, mapped
 from tprog.search.term_types import FIELDS, FLAG, NUMBER, SINGLE, SYMBOL
 
 _MOST_SEPARATORS = 4
@@ -49,7 +49,7 @@ def reductions(leaves: Leaves, *, with_scans: bool) -> Iterator[tuple[Reduction,
     for separator in (*corpus.separators[:_MOST_SEPARATORS], *[None] * bool(corpus.token_functions)):
         yield partial(_each_field, leaves, separator), Grammar.PLAIN
         yield partial(_some_fields, leaves, separator, with_scans), Grammar.PLAIN
-    labels = sorted({example.output for example in corpus.examples[:INSPECTED]}, key=str)
+    labels = sorted({example.output for example in corpus.inspected}, key=str)
     if len(labels) == 2 and leaves.arguments and {len(label) for label in labels} == {1}:
         for index, (yes, no) in itertools.product((-1, 0), itertools.permutations(labels)):
             yield partial(_recognition, leaves, index, str(yes[0]), str(no[0])), Grammar.PLAIN
@@ -126,11 +126,7 @@ def _numbers_of(example: Example, separator: str | None, joint: str | None, case
 def _recognition(leaves: Leaves, index: int, yes: str, no: str, examples: Sequence[Example]) -> Reduced | None:
     """The label says whether one argument is a term of the others. The goal: that argument, where it says so."""
     argument, separator = leaves.arguments[index], leaves.separator or ""
-    members = [
-        example
-        for example in dict.fromkeys([*examples, *leaves.corpus.examples[:INSPECTED]])
-        if example.output == (yes,)
-    ]
+    members = [example for example in dict.fromkeys([*examples, *leaves.corpus.inspected]) if example.output == (yes,)]
     written = [Example(each.tokens, fields_of(each.tokens, separator)[index]) for each in members[:_USUAL_EXAMPLES]]
     others = [other for other in leaves.arguments if other != argument]
 
@@ -165,13 +161,14 @@ def _numerals(leaves: Leaves, direction: int, examples: Sequence[Example]) -> Re
         return items if direction > 0 else applied(REVERSE, NUMBER, items)
 
     def read(items: Term) -> Term:
-        return items if items.is_single else build(NUMBER_OF, SINGLE + NUMBER, 3, turned(items), literal(base, 0))
+        """Also an argument that has one digit in every example, as the next input's may have more."""
+        return build(NUMBER_OF, SINGLE + NUMBER, 3, turned(replace(items, type=NUMBER)), literal(base, 0))
 
-    usable = list(filter(is_small, dict.fromkeys([*examples, *corpus.examples[:INSPECTED]])))[: len(examples)]
+    usable = list(filter(is_small, dict.fromkeys([*examples, *corpus.inspected])))[: len(examples)]
     if 2 * len(usable) < len(examples) or not (is_numeral or corpus.labelled):
         return None
     runs = applied(WORDS, FIELDS, X, applied(IS_DIGIT, FLAG, X))
-    own = list(map(given, map(read, leaves.as_numbers))) or [given(mapped(runs, read(applied(AS_NUMBER, NUMBER, X))))]
+    own = list(map(given, [*map(read, leaves.as_numbers)] or [mapped(runs, read(AS_DIGITS))]))
     if not is_numeral:
         return Reduced(Sample(corpus, usable, own))
     sample = Sample(corpus, [Example(each.tokens, (str(number(each.output)),)) for each in usable], own)

@@ -135,12 +135,12 @@ class ListSolver:
         return {term: job for job, result in reversed(results.items()) for term in result.terms}
 
     def _results(self, examples: list[Example], jobs: Sequence[Job]) -> dict[Job, JobResult]:
-        """Of the jobs whose reductions apply, with terms for the examples as they are."""
+        """Of the jobs whose reductions apply and leave an example, with terms for the examples as they are."""
         context, best, slack = self._context, self._best, self._context.settings.rival_bits
-        made = {
-            reduction: reduction(examples) for reduction in dict.fromkeys(job.reduction for job in jobs) if reduction
+        made: dict[object, Reduced | None] = {
+            each: each(examples) for each in dict.fromkeys(job.reduction for job in jobs) if each
         }
-        reduced = {job: each for job in jobs if job.reduction and (each := made[job.reduction])}
+        reduced = {job: each for job in jobs if (each := made.get(job.reduction)) and each.sample.inputs.lists}
         is_close = best is not None and best.errors < context.settings.most_wrong_tokens * context.corpus.pool.scored
         bound = best.size + (_MENDING_BITS if best.errors else slack) if best and is_close else _DEAREST_TERM
         limits = JobLimits(bound, slack, not context.judge.has_few_examples)

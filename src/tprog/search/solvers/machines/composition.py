@@ -17,7 +17,7 @@ from tprog.search.language.columns import type_of_codes
 from tprog.search.language.leaves import filled, given, input_list, without_given
 from tprog.search.language.slices import FILTER, SORT
 from tprog.search.language.summaries import LAST
-from tprog.search.language.terms import Term, build
+from tprog.search.language.terms import Term, applied
 from tprog.search.solvers.enumeration.list_grammar import Grammar
 from tprog.search.solvers.enumeration.sample import Sample
 from tprog.search.solvers.inverses.concatenation import concatenation
@@ -84,7 +84,7 @@ def _machines(codebook: Codebook, problem: Problem) -> Iterator[Term]:
         spend(_SECONDS_A_SOURCE)
         for template in fitted_machines([source.padded], wanted.padded, codebook, Machines(_MOST_STATES, sizes)):
             scan = filled(template, type, bank.term(row))
-            yield build(LAST, SINGLE + type, LAST.price, scan) if is_single else scan
+            yield applied(LAST, SINGLE + type, scan) if is_single else scan
 
 
 def _selection(machine: Inverse, problem: Problem) -> Iterator[Term]:
@@ -94,8 +94,8 @@ def _selection(machine: Inverse, problem: Problem) -> Iterator[Term]:
         flags, source = goal.beside(bank.value(row), sure_times), bank.term(row)
         if flags.items.max() == 1 and 0 in flags.items:
             for test in machine(replace(problem, goal=flags)):
-                kept = build(FILTER, source.type, FILTER.price, source, test)
-                yield build(SORT, kept.type, SORT.price, kept) if goal.allows(goal.map(sorted)) else kept
+                kept = applied(FILTER, source.type, source, test)
+                yield applied(SORT, kept.type, kept) if goal.allows(goal.map(sorted)) else kept
 
 
 def lists_on_folds(corpus: Corpus, examples: Sequence[Example], effort: int, monitor: Monitor) -> list[Term]:

@@ -12,8 +12,7 @@ from tprog.search.examples.grid import Grid
 from tprog.search.goals import Goal, Plan
 from tprog.search.kernels import columns as k
 from tprog.search.language.arithmetic import ADD, EQUAL, NOT, OR, SUBTRACT
-from tprog.search.language.columns import POSITION_COLUMN, constant, lookup, make, where
-from tprog.search.language.heads import FETCH, TOTAL
+from tprog.search.language.columns import POSITION_COLUMN, constant, fetch, lookup, make, total, where
 from tprog.search.language.terms import Operator, Table, Term
 
 _ZERO, _ONE = constant(0), constant(1)
@@ -38,22 +37,22 @@ def ways_to_line_up(corpus: Corpus) -> Iterator[LinedUp]:
         return
     digit = lookup((corpus.tokens,), Table(tuple(((code,), code) for code in sorted(digits) if code), 0, 8.0))
     signs = [code for code in corpus.common_tokens if ((pool.tokens == code).sum(axis=0) == 1).all()]
-    has_blanks, blanks = corpus.present != _ONE, make(TOTAL, make(NOT, corpus.present), mode=k.ALL)
+    has_blanks, blanks = corpus.present != _ONE, total(make(NOT, corpus.present))
     at_right, at_left = [_moved(digit, SUBTRACT, blanks) if has_blanks else digit], [digit]
     if signs:
-        past = make(TOTAL, make(EQUAL, corpus.tokens, constant(signs[0])), mode=k.UP_TO)
+        past = total(make(EQUAL, corpus.tokens, constant(signs[0])), k.UP_TO)
         first, second = where(past, _ZERO, digit), where(past, digit, _ZERO)
-        second_start = make(ADD, make(TOTAL, make(NOT, past), mode=k.ALL), _ONE)
+        second_start = make(ADD, total(make(NOT, past)), _ONE)
         at_left = [first, _moved(second, ADD, second_start)]
         second = _moved(second, SUBTRACT, blanks) if has_blanks else second
-        at_right = [_moved(first, SUBTRACT, make(TOTAL, past, mode=k.ALL)), second]
+        at_right = [_moved(first, SUBTRACT, total(past)), second]
     for numerals, right, mirrored in ((at_right, True, False), (at_left, False, False), (at_right, True, True)):
         plan = Plan([Goal(partial(_padded, right, mirrored))], partial(_trimmed, right, mirrored))
         yield LinedUp(tuple(numerals), plan, right)
 
 
 def _moved(values: Term, sign: Operator, distance: Term) -> Term:
-    return make(FETCH, values, POSITION_COLUMN, make(sign, POSITION_COLUMN, distance), mode=k.ALL | k.SAME)
+    return fetch(values, POSITION_COLUMN, make(sign, POSITION_COLUMN, distance))
 
 
 def _padded(at_right: bool, mirrored: bool, grid: Grid) -> Codes:
@@ -68,8 +67,8 @@ def _trimmed(at_right: bool, mirrored: bool, solutions: Sequence[Term]) -> Itera
     """Leaves out the zeros at the far end, but writes one for the number zero."""
     digits = solutions[0]
     if mirrored:
-        digits = make(FETCH, digits, POSITION_COLUMN, make(TOTAL, _ONE, mode=k.ONWARD), mode=k.ALL | k.SAME)
+        digits = fetch(digits, POSITION_COLUMN, total(_ONE, k.ONWARD))
     ends_right = at_right and not mirrored
-    begun = make(TOTAL, digits, mode=k.UP_TO if ends_right else k.ONWARD)
-    is_units = make(EQUAL, POSITION_COLUMN, make(TOTAL, _ONE, mode=k.ALL) if ends_right else _ONE)
+    begun = total(digits, k.UP_TO if ends_right else k.ONWARD)
+    is_units = make(EQUAL, POSITION_COLUMN, total(_ONE) if ends_right else _ONE)
     yield where(make(OR, begun, is_units), digits, constant(BLANK))

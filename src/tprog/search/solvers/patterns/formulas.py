@@ -66,7 +66,7 @@ def as_term(formula: Formula, skipped: Skipped, codes: dict[str, int]) -> Term:
         tier = sorted(codes[letter] for letter in codes.keys() - skipped if letter.isalpha())
         items = build(patterns.ONLY, SYMBOL, 2, items, *(symbol(code, 2) for code in tier))
     steps = [symbol(codes[step], 3) if step in codes else _single(patterns.GAP) for step in pattern]
-    count = _single(patterns.OCCURRENCES, items, *steps, type=NUMBER)
+    count = _single(patterns.COUNT_PATTERN, items, *steps, type=NUMBER)
     if modulus:
         test = _single(EQUAL, _single(MODULO, count, literal(modulus), type=NUMBER), literal(times))
     else:
