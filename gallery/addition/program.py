@@ -1,24 +1,24 @@
 def run(tokens):
     """Right on all 20,000 examples of 3 to 13 tokens, 2,000 of them held out."""
     tokens, positions = start(tokens)
-    token_is_plus_sign = [t == "+" for t in tokens]
-    token_is_plus_sign_count = aggregate_sum(so_far(positions), token_is_plus_sign)
-    total_sum = aggregate_sum(select_all(tokens), token_is_plus_sign_count)
-    wanted_position = [i - s for i, s in zip(positions, total_sum)]
-    digit = [digit_of(t) for t in tokens]
-    other_digit = [0 if c else d for c, d in zip(token_is_plus_sign_count, digit)]
-    moved_digit = aggregate(select_closest(positions, wanted_position, equal), other_digit)
-    kept_digit = [d if c else 0 for c, d in zip(token_is_plus_sign_count, digit)]
-    carry = scan(lambda state, d, k: (state + d + k) // 10, 0, moved_digit, kept_digit, backward=True)
+    number = [number_of(t) for t in tokens]
+    is_plus_sign = [t == "+" for t in tokens]
+    running_plus_sign_count = aggregate_sum(so_far(positions), is_plus_sign)
+    count_sum = aggregate_sum(select_all(tokens), running_plus_sign_count)
+    wanted_position = [i - s for i, s in zip(positions, count_sum)]
+    other_number = [0 if c else n for c, n in zip(running_plus_sign_count, number)]
+    moved_other_number = aggregate(select_closest(positions, wanted_position, equal), other_number)
+    kept_number = [n if c else 0 for c, n in zip(running_plus_sign_count, number)]
+    carry = scan(lambda state, n, k: (state + n + k) // 10, 0, moved_other_number, kept_number, backward=True)
     next_carry = aggregate(select_closest(positions, [i + 1 for i in positions], equal), carry)
-    rest = [(c + d + k) % 10 for c, d, k in zip(next_carry, moved_digit, kept_digit)]
+    rest = [(c + n + k) % 10 for c, n, k in zip(next_carry, moved_other_number, kept_number)]
     running_rest_sum = aggregate_sum(so_far(positions), rest)
     length = count(select_all(tokens))
     output = [r if s or i == n else BLANK for s, i, n, r in zip(running_rest_sum, positions, length, rest)]
     return finish(output)
 
 
-def digit_of(token):
+def number_of(token):
     return {1: 1, 2: 2, 3: 3, 4: 4, 5: 5, 6: 6, 7: 7, 8: 8, 9: 9}.get(token, 0)
 
 
@@ -118,7 +118,7 @@ def unpack_list(text, tokens, known):  # The items of a printed list, such as [1
         with contextlib.suppress(ValueError, SyntaxError):
             return [json.loads(x) if x[0] == '"' else ast.literal_eval(x) if re.match(literal, x) else x for x in items]
     return tokens
-CHECKSUM = (3230655025, "7164a849109af8a2f5e7bbcf7a04230dbeb7cdeb7d38c374af883303f12ead0b42cd24cef60f8c7e8a41")
+CHECKSUM = (129338923, "7164a849109af8a2f5e7bbcf7a04230dbeb7cdeb7d38c374af883303f12ead0b42cd24cef60f8c7e8a41")
 with contextlib.suppress(NameError, OSError):
     above = pathlib.Path(__file__).read_bytes().rpartition(b"\nCHECKSUM")[0]
     if above and zlib.crc32(b"".join(above.split())) != CHECKSUM[0]:

@@ -5,9 +5,9 @@ def run(prompt, limit=2000):
 
 def next_token(tokens, positions):
     """The token that follows START, the prompt, END and the completion so far. A mark ends it."""
-    next_larger = aggregate_min(none_of(select(tokens, tokens, at_most)), tokens)
+    least_matching_token = aggregate_min(none_of(select(tokens, tokens, at_most)), tokens)
     earlier_larger_count = count(all_of(select(tokens, tokens, greater), before(positions)))
-    output = [n if c == 0 else t + 1 for c, n, t in zip(earlier_larger_count, next_larger, tokens)]
+    output = [t + 1 if c else m for c, t, m in zip(earlier_larger_count, tokens, least_matching_token)]
     return output[-1]
 
 
@@ -135,7 +135,7 @@ def unpack_list(text, tokens, known):  # The items of a printed list, such as [1
             return [json.loads(x) if x[0] == '"' else ast.literal_eval(x) if re.match(literal, x) else x for x in items]
     return tokens
 CHECKSUM = (
-    3212702207, "7164a849293703610bdb58ed5f6ef5e797c45cb8beb7fa21363e726d828d33032a08e17bda4f739d24cef60f8c7e8a41",
+    2908143615, "7164a849293703610bdb58ed5f6ef5e797c45cb8beb7fa21363e726d828d33032a08e17bda4f739d24cef60f8c7e8a41",
 )  # fmt: skip
 with contextlib.suppress(NameError, OSError):
     above = pathlib.Path(__file__).read_bytes().rpartition(b"\nCHECKSUM")[0]

@@ -2,10 +2,10 @@ def run(tokens):
     """Right on all 20,000 examples of 15 tokens, 2,000 of them held out."""
     tokens, positions = start(tokens)
     sign = [1 if t == "(" else -1 for t in tokens]
-    balance = aggregate_sum(so_far(tokens), sign)
-    is_negative = [b < 0 for b in balance]
-    negative_count_so_far = aggregate_sum(so_far(tokens), is_negative)
-    output = ["F" if f else "P" if b else "T" for f, b in zip(negative_count_so_far, balance)]
+    running_sign_sum = aggregate_sum(so_far(tokens), sign)
+    sum_is_negative = [s < 0 for s in running_sign_sum]
+    running_negative_count = aggregate_sum(so_far(tokens), sum_is_negative)
+    output = ["F" if c else "T" if s == 0 else "P" for c, s in zip(running_negative_count, running_sign_sum)]
     return finish(output)
 
 
@@ -67,7 +67,7 @@ def unpack_list(text, tokens, known):  # The items of a printed list, such as [1
         with contextlib.suppress(ValueError, SyntaxError):
             return [json.loads(x) if x[0] == '"' else ast.literal_eval(x) if re.match(literal, x) else x for x in items]
     return tokens
-CHECKSUM = (2439682080, "7164a849f5e7cdeb7d383303370a42cd24cef60f8c7e8a41")
+CHECKSUM = (710135966, "7164a849f5e7cdeb7d383303370a42cd24cef60f8c7e8a41")
 with contextlib.suppress(NameError, OSError):
     above = pathlib.Path(__file__).read_bytes().rpartition(b"\nCHECKSUM")[0]
     if above and zlib.crc32(b"".join(above.split())) != CHECKSUM[0]:

@@ -1,17 +1,17 @@
 def run(tokens):
     """Right on all 20,000 examples of 15 tokens, 2,000 of them held out."""
     tokens, positions = start(tokens)
-    is_open = [t == "(" or t == "{" for t in tokens]
-    sign = [1 if a else -1 for a in is_open]
-    balance = aggregate_sum(so_far(tokens), sign)
-    adjusted_balance = [b - a for b, a in zip(balance, is_open)]
+    is_left = [t == "(" or t == "{" for t in tokens]
+    sign = [1 if a else -1 for a in is_left]
+    running_sign_sum = aggregate_sum(so_far(tokens), sign)
+    sum_minus_is_left = [s - a for s, a in zip(running_sign_sum, is_left)]
     previous_matching_token = aggregate(
-        closest(select(adjusted_balance, adjusted_balance, equal), before(positions)),
+        closest(select(sum_minus_is_left, sum_minus_is_left, equal), before(positions)),
         tokens,
     )
     is_listed = [is_listed_of(t, m) for t, m in zip(tokens, previous_matching_token)]
-    listed_count_so_far = aggregate_sum(so_far(tokens), is_listed)
-    output = ["F" if f else "P" if b else "T" for f, b in zip(listed_count_so_far, balance)]
+    running_listed_count = aggregate_sum(so_far(tokens), is_listed)
+    output = ["F" if c else "T" if s == 0 else "P" for c, s in zip(running_listed_count, running_sign_sum)]
     return finish(output)
 
 
@@ -113,7 +113,7 @@ def unpack_list(text, tokens, known):  # The items of a printed list, such as [1
         with contextlib.suppress(ValueError, SyntaxError):
             return [json.loads(x) if x[0] == '"' else ast.literal_eval(x) if re.match(literal, x) else x for x in items]
     return tokens
-CHECKSUM = (3495099051, "7164a849ac635f6ef5e797c418d47a04230dcdeb7d383303370a42cd24cef60f8c7e8a41")
+CHECKSUM = (1474066922, "7164a849ac635f6ef5e797c418d47a04230dcdeb7d383303370a42cd24cef60f8c7e8a41")
 with contextlib.suppress(NameError, OSError):
     above = pathlib.Path(__file__).read_bytes().rpartition(b"\nCHECKSUM")[0]
     if above and zlib.crc32(b"".join(above.split())) != CHECKSUM[0]:

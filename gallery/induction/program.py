@@ -2,9 +2,9 @@ def run(tokens):
     """Right on all 20,000 examples of 15 tokens, 2,000 of them held out."""
     tokens, positions = start(tokens)
     previous_token = aggregate(select_closest(positions, [i - 1 for i in positions], equal), tokens)
-    follower = aggregate(select_closest(previous_token, tokens, equal), tokens)
+    token_by_previous_token = aggregate(select_closest(previous_token, tokens, equal), tokens)
     earlier_same_count = count(all_of(select(tokens, tokens, equal), before(positions)))
-    output = ["unk" if c == 0 else f for c, f in zip(earlier_same_count, follower)]
+    output = ["unk" if c == 0 else t for c, t in zip(earlier_same_count, token_by_previous_token)]
     return finish(output)
 
 
@@ -78,7 +78,7 @@ def unpack_list(text, tokens, known):  # The items of a printed list, such as [1
         with contextlib.suppress(ValueError, SyntaxError):
             return [json.loads(x) if x[0] == '"' else ast.literal_eval(x) if re.match(literal, x) else x for x in items]
     return tokens
-CHECKSUM = (1177675279, "7164a849ac635f6e97c4bbcf7a04230dbeb73303370a42cd24cef60f8c7e8a41")
+CHECKSUM = (3453776047, "7164a849ac635f6e97c4bbcf7a04230dbeb73303370a42cd24cef60f8c7e8a41")
 with contextlib.suppress(NameError, OSError):
     above = pathlib.Path(__file__).read_bytes().rpartition(b"\nCHECKSUM")[0]
     if above and zlib.crc32(b"".join(above.split())) != CHECKSUM[0]:

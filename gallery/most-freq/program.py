@@ -3,15 +3,15 @@ def run(tokens):
     tokens, positions = start(tokens)
     earlier_same_count = count(all_of(select(tokens, tokens, equal), before(positions)))
     same_count = count(select(tokens, tokens, equal))
-    is_first = [c == 0 for c in earlier_same_count]
+    no_earlier_same = [c == 0 for c in earlier_same_count]
     rank = aggregate_sum(
         any_of(
             select(same_count, same_count, greater),
             all_of(select(same_count, same_count, equal), so_far(positions)),
         ),
-        is_first,
+        no_earlier_same,
     )
-    return finish(aggregate(closest(select(rank, positions, equal), where(is_first)), tokens))
+    return finish(aggregate(closest(select(rank, positions, equal), where(no_earlier_same)), tokens))
 
 
 # The prelude: what the words above mean. A variable has a value for each position. `tprog evaluate` adds new words.
@@ -126,7 +126,7 @@ def unpack_list(text, tokens, known):  # The items of a printed list, such as [1
             return [json.loads(x) if x[0] == '"' else ast.literal_eval(x) if re.match(literal, x) else x for x in items]
     return tokens
 CHECKSUM = (
-    614820241, "7164a84985fe03610bdbf8a25f6ef5e76c1697c4daed18d47a04230dbeb7cdeb7d383303370a42cd24cef60f8c7e8a41",
+    1219626932, "7164a84985fe03610bdbf8a25f6ef5e76c1697c4daed18d47a04230dbeb7cdeb7d383303370a42cd24cef60f8c7e8a41",
 )  # fmt: skip
 with contextlib.suppress(NameError, OSError):
     above = pathlib.Path(__file__).read_bytes().rpartition(b"\nCHECKSUM")[0]

@@ -1,6 +1,8 @@
 def run(tokens):
     """Right on all 20,000 examples of 1 to 15 tokens, 2,000 of them held out."""
     tokens, positions = start(tokens)
+    if tokens == [START]:
+        return ["0"]
     token_sum = aggregate_sum(select_all(tokens), tokens)
     output = [s % 2 == 1 for s in token_sum]
     return finish_last(output)
@@ -71,7 +73,7 @@ def unpack_list(text, tokens, known):  # The items of a printed list, such as [1
         with contextlib.suppress(ValueError, SyntaxError):
             return [json.loads(x) if x[0] == '"' else ast.literal_eval(x) if re.match(literal, x) else x for x in items]
     return tokens
-CHECKSUM = (3145118658, "7164a849f8a2cdeb7d38828d33033178e17bfbb724cef60f8c7e8a41")
+CHECKSUM = (1322676464, "7164a849f8a2cdeb7d38828d33033178e17bfbb724cef60f8c7e8a41")
 with contextlib.suppress(NameError, OSError):
     above = pathlib.Path(__file__).read_bytes().rpartition(b"\nCHECKSUM")[0]
     if above and zlib.crc32(b"".join(above.split())) != CHECKSUM[0]:

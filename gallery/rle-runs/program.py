@@ -1,9 +1,12 @@
 def run(tokens):
     """Right on all 20,000 examples of 1 to 15 tokens, 2,000 of them held out."""
     tokens, positions = start(tokens)
-    before_run = aggregate(closest(select(tokens, tokens, unequal), before(positions)), positions)
-    run_length = count(select(before_run, before_run, equal))
-    output = [join(t, a) if r == i - 1 else BLANK for r, i, t, a in zip(before_run, positions, tokens, run_length)]
+    previous_other_position = aggregate(closest(select(tokens, tokens, unequal), before(positions)), positions)
+    matching_count = count(select(previous_other_position, previous_other_position, equal))
+    output = [
+        join(t, c) if p == i - 1 else BLANK
+        for p, i, t, c in zip(previous_other_position, positions, tokens, matching_count)
+    ]  # fmt: skip
     return finish(output)
 
 
@@ -98,7 +101,7 @@ def unpack_list(text, tokens, known):  # The items of a printed list, such as [1
         with contextlib.suppress(ValueError, SyntaxError):
             return [json.loads(x) if x[0] == '"' else ast.literal_eval(x) if re.match(literal, x) else x for x in items]
     return tokens
-CHECKSUM = (4291411962, "7164a84985fe03610bdb5f6e97c418d47a04230dbeb7cb5b726d828d3303370a42cd24cef60f8c7e8a41")
+CHECKSUM = (2603884610, "7164a84985fe03610bdb5f6e97c418d47a04230dbeb7cb5b726d828d3303370a42cd24cef60f8c7e8a41")
 with contextlib.suppress(NameError, OSError):
     above = pathlib.Path(__file__).read_bytes().rpartition(b"\nCHECKSUM")[0]
     if above and zlib.crc32(b"".join(above.split())) != CHECKSUM[0]:

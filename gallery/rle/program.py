@@ -1,16 +1,20 @@
 def run(tokens):
     """Right on all 20,000 examples of 1 to 15 tokens, 2,000 of them held out."""
     tokens, positions = start(tokens)
-    before_run = aggregate(closest(select(tokens, tokens, unequal), before(positions)), positions)
-    run_length = count(select(before_run, before_run, equal))
-    is_run_start = [t != BLANK and r == i - 1 for t, r, i in zip(tokens, before_run, positions)]
-    place = aggregate_sum(so_far(positions), is_run_start)
-    wanted_place = [(i + 1) // 2 for i in positions]
-    moved_token = aggregate(closest(select(place, wanted_place, equal), where(is_run_start)), tokens)
-    moved_run_length = aggregate(closest(select(place, wanted_place, equal), where(is_run_start)), run_length)
+    previous_other_position = aggregate(closest(select(tokens, tokens, unequal), before(positions)), positions)
+    matching_count = count(select(previous_other_position, previous_other_position, equal))
+    is_chosen = [t != BLANK and p == i - 1 for t, p, i in zip(tokens, previous_other_position, positions)]
+    running_chosen_count = aggregate_sum(so_far(positions), is_chosen)
+    wanted_count = [(i + 1) // 2 for i in positions]
+    moved_token = aggregate(closest(select(running_chosen_count, wanted_count, equal), where(is_chosen)), tokens)
+    moved_matching_count = aggregate(
+        closest(select(running_chosen_count, wanted_count, equal), where(is_chosen)),
+        matching_count,
+    )
     output = [
-        (t if i % 2 == 1 else r) if t != START else BLANK for t, i, r in zip(moved_token, positions, moved_run_length)
-    ]
+        (t if i % 2 == 1 else c) if t != START else BLANK
+        for t, i, c in zip(moved_token, positions, moved_matching_count)
+    ]  # fmt: skip
     return finish(output)
 
 
@@ -125,7 +129,7 @@ def unpack_list(text, tokens, known):  # The items of a printed list, such as [1
         with contextlib.suppress(ValueError, SyntaxError):
             return [json.loads(x) if x[0] == '"' else ast.literal_eval(x) if re.match(literal, x) else x for x in items]
     return tokens
-CHECKSUM = (1567226220, "7164a84985fe03610bdbf8a25f6ef5e76c1697c418d47a04230dbeb7cdeb7d3833039a4d42cd24cef60f8c7e8a41")
+CHECKSUM = (2738299918, "7164a84985fe03610bdbf8a25f6ef5e76c1697c418d47a04230dbeb7cdeb7d3833039a4d42cd24cef60f8c7e8a41")
 with contextlib.suppress(NameError, OSError):
     above = pathlib.Path(__file__).read_bytes().rpartition(b"\nCHECKSUM")[0]
     if above and zlib.crc32(b"".join(above.split())) != CHECKSUM[0]:

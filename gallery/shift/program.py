@@ -1,8 +1,8 @@
 def run(tokens):
     """Right on all 20,000 examples of 1 to 15 tokens, 2,000 of them held out."""
     tokens, positions = start(tokens)
-    place_from_end = count(onward(positions))
-    wanted_position = [1 if e == 1 else i + 1 for e, i in zip(place_from_end, positions)]
+    length = count(select_all(tokens))
+    wanted_position = [remainder(i, n) + 1 for i, n in zip(positions, length)]
     return finish(aggregate(select_closest(positions, wanted_position, equal), tokens))
 
 
@@ -23,8 +23,8 @@ def select(keys, queries, predicate, sees_start=False):  # Per query, the positi
         found = {query: sum(found[key] for key in found if predicate(key, query)) for query in set(queries)}
     return [found.get(query, 0) for query in queries]
 
-def onward(positions, sees_start=False):  # The positions from the query's own to the last.
-    return [(1 << len(positions)) - max(1 if sees_start else 2, 1 << i) for i in range(len(positions))]
+def select_all(tokens, sees_start=False):  # Every position.
+    return [(1 << len(tokens)) - (1 if sees_start else 2)] * len(tokens)
 
 def select_closest(keys, queries, predicate, sees_start=False):  # Per query, the closest matching position.
     return [closest_to(i, row) for i, row in enumerate(select(keys, queries, predicate, sees_start))]
@@ -39,6 +39,9 @@ def aggregate(chosen, values):  # The value at each query's chosen position.
 
 def count(selection):  # How many positions each query matches.
     return [matches.bit_count() for matches in selection]
+
+def remainder(a, b):
+    return a % b if b else BLANK
 
 # Inputs as people hold them, and outputs as text.
 note = functools.cache(lambda message: print("Note:", message, file=sys.stderr))
@@ -70,7 +73,7 @@ def unpack_list(text, tokens, known):  # The items of a printed list, such as [1
         with contextlib.suppress(ValueError, SyntaxError):
             return [json.loads(x) if x[0] == '"' else ast.literal_eval(x) if re.match(literal, x) else x for x in items]
     return tokens
-CHECKSUM = (3185063887, "7164a849109aeb6bbbcf7a04230dbeb73303370a42cd24cef60f8c7e8a41")
+CHECKSUM = (1259530959, "7164a849109af8a2bbcf7a04230dbeb798623303370a42cd24cef60f8c7e8a41")
 with contextlib.suppress(NameError, OSError):
     above = pathlib.Path(__file__).read_bytes().rpartition(b"\nCHECKSUM")[0]
     if above and zlib.crc32(b"".join(above.split())) != CHECKSUM[0]:

@@ -1,40 +1,42 @@
 def run(tokens):
     """Right on all 20,000 examples of 1 to 15 tokens, 2,000 of them held out."""
     tokens, positions = start(tokens)
-    output = [output_of(t) for t in tokens]
+    output = [upper(t) if char_class(t) == "lower" else lower(t) for t in tokens]
     return finish(output)
 
 
-def output_of(token):
-    return {
-        "A": "a", "B": "b", "C": "c", "D": "d", "E": "e", "F": "f", "G": "g", "a": "A", "b": "B", "c": "C", "d": "D",
-        "e": "E", "f": "F", "g": "G",
-    }.get(token, "c")  # fmt: skip
-
-
 # The prelude: what the words above mean. A variable has a value for each position. `tprog evaluate` adds new words.
-import ast, contextlib, functools, io, json, numbers, pathlib, re, sys, zlib
+import ast, contextlib, functools, io, json, numbers, pathlib, re, sys, unicodedata, zlib
 
 class Mark:  # A value that no token can spell. It is false, unordered, and turns arithmetic into BLANK.
     __bool__ = __lt__ = __le__ = __gt__ = __ge__ = lambda *_: False
     __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __floordiv__ = __mod__ = __abs__ = lambda *_: BLANK
 START, END, BLANK = Mark(), Mark(), Mark()
 
+def upper(value):
+    """A symbol in upper case. It stays one token, even if it gets longer. Numbers and marks stay as they are."""
+    return value.upper() if isinstance(value, str) else value
+
+def lower(value):
+    return value.lower() if isinstance(value, str) else value
+
+def char_class(value):
+    """By its first character: digit, upper, lower, letter (one without case), space, punctuation or other."""
+    if not isinstance(value, str):
+        return BLANK if isinstance(value, Mark) else "digit"
+    category = unicodedata.category(value[:1] or chr(0))
+    narrow = {"Nd": "digit", "Lu": "upper", "Lt": "upper", "Ll": "lower", "So": "other"}
+    broad = {"L": "letter", "M": "letter", "P": "punctuation", "S": "punctuation"}
+    return "space" if value[:1].isspace() else narrow.get(category) or broad.get(category[0], "other")
+
 # Inputs as people hold them, and outputs as text.
-VOCABULARY = ("A", "B", "C", "D", "E", "F", "G", "a", "b", "c", "d", "e", "f", "g")
-KNOWN = set(map(str, VOCABULARY or ()))
 note = functools.cache(lambda message: print("Note:", message, file=sys.stderr))
 
 def start(tokens):  # The tokens laid out over positions, with START at position 0, and the positions.
-    items = unpack_list(str(tokens), str(tokens).split(), KNOWN) if isinstance(tokens, str | numbers.Real) else tokens
-    texts = [token_text(item, KNOWN) for item in items]
+    items = unpack_list(str(tokens), str(tokens).split(), set()) if isinstance(tokens, str | numbers.Real) else tokens
+    texts = [token_text(item, set()) for item in items]
     row = [START, *(int(text) if re.fullmatch("0|-?[1-9][0-9]{0,17}", text) else text for text in texts)]
-    if (refused := [token for token in row[1:] if not is_taken(token, row[1])]):
-        raise ValueError("Unknown token {!r}. Use those of VOCABULARY.".format(str(refused[0])))
     return row, list(range(len(row)))
-
-def is_taken(token, first):  # Whether the token may stand in an input that begins with `first`.
-    return str(token) in KNOWN
 
 def finish(values):  # The output slots, spelled out, without marks.
     return [str(int(v) if isinstance(v, bool) else v) for v in values[1:] if not isinstance(v, Mark)]
@@ -57,7 +59,7 @@ def unpack_list(text, tokens, known):  # The items of a printed list, such as [1
         with contextlib.suppress(ValueError, SyntaxError):
             return [json.loads(x) if x[0] == '"' else ast.literal_eval(x) if re.match(literal, x) else x for x in items]
     return tokens
-CHECKSUM = (3151459742, "7164a849af883303f12ead0b42cd24cef60f8c7e8a41")
+CHECKSUM = (510107396, "7164a849153d374b87eb3303370a42cd24cef60f8c7e8a41")
 with contextlib.suppress(NameError, OSError):
     above = pathlib.Path(__file__).read_bytes().rpartition(b"\nCHECKSUM")[0]
     if above and zlib.crc32(b"".join(above.split())) != CHECKSUM[0]:
