@@ -1,8 +1,10 @@
+import functools
 import json
 import tomllib
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import tprog
@@ -21,6 +23,17 @@ def plan(tmp_path):
         return tprog.sweep(tmp_path / "sweep.toml", tmp_path / "out", dry_run=True, **options)
 
     return rows
+
+
+def test_a_dict_names_its_functions_and_refuses_data_in_memory(tmp_path):
+    grid = {"source": ["hist", functools.partial(sorted, reverse=True)], "method": "search"}
+    assert [row["name"] for row in tprog.sweep(grid, tmp_path, source=sorted, dry_run=True)] == ["sorted"]
+    for wrong, message in [
+        ([grid], "a dict or a file"),
+        (grid | {"source": pd.DataFrame({"a": [1]})}, "a file's name"),
+    ]:
+        with pytest.raises(tprog.TprogError, match=message):
+            tprog.sweep(wrong, tmp_path, dry_run=True)
 
 
 def write_examples(path, count=40):

@@ -31,7 +31,7 @@ def plan_sweep(file: SweepFile, methods: str | Sequence[str] = (), sources: str 
     """`methods` and `sources`, where given, choose among the runs. One not chosen is dropped if a file is missing."""
     names = dict.fromkeys(map(_name, file.grid))
     methods = [check_choice("method", method, METHODS) for method in listed(methods)]
-    sources = [check_choice("source", source, names) for source in listed(sources)]
+    sources = [check_choice("source", str(getattr(each, "__name__", each)), names) for each in listed(sources)]
     find = cache(lambda key, written: find_input(key, written, file.folder, file.functions))
     specs: dict[object, Spec] = {}
     chosen: dict[Spec, None] = {}

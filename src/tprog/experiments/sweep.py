@@ -1,6 +1,7 @@
 """`sweep` and `reproduce`: plan the runs, check them, do those that have not finished, and write the results."""
 
 import contextlib
+import os
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -66,6 +67,8 @@ def sweep(
         >>> [(row["name"], row["status"]) for row in tprog.sweep(grid, "study", dry_run=True)]
         [('hist', 'pending'), ('sorted', 'pending')]
     """
+    if not isinstance(file, Mapping | str | os.PathLike):
+        raise TprogError(f"A sweep is a dict or a file, not a {type(file).__name__}. Put several grids under `each`.")
     options = Options(method, source, workers, threads, device, cluster, runs, dry_run)
     grid = sweep_of(file, "The sweep", Path()) if isinstance(file, Mapping) else read_sweep_file(Path(file))
     return run_sweep(grid, Path(out), options, monitor)

@@ -161,7 +161,7 @@ def _plain(value: Any, functions: dict[str, Callable[..., Any]]) -> Any:
     """Python's settings as TOML would hold them. Functions are added to `functions`, and numbered if names clash."""
     value = value.tolist() if hasattr(value, "tolist") else value
     if callable(value):
-        name = getattr(value, "__name__", "function")
+        name = getattr(getattr(value, "func", value), "__name__", "function")  # a partial has `func`
         texts = (f"{name}{f'-{number}' * (number > 1)}()" for number in itertools.count(1))
         return next(text for text in texts if functions.setdefault(text, value) is value)
     if isinstance(value, Mapping):
@@ -198,7 +198,7 @@ def _table(written: dict[str, Any], others: Collection[str] = ()) -> _Table:
         key = check_choice("key", name.replace("-", "_"), [*KEYS, *others])
         if key in table:
             raise TprogError(f"{key} is set twice. Keep one, with a list of its values.")
-        if value == []:
+        if isinstance(value, list) and not value:
             raise TprogError(f"{key} is an empty list, so nothing would run. Give it a value or remove it.")
         table[key] = [_checked(key, item) for item in (_alphabets if key == "symbols" else listed)(value)]
     return table
@@ -208,7 +208,9 @@ def _checked(key: str, value: Any) -> Any:
     try:
         value = KEYS[key].type.validate_python(value, strict=True)
     except ValidationError:
-        raise TprogError(f"{key} is {value!r:.60}. Use {KEYS[key].wanted}, or a list of those.") from None
+        raise TprogError(
+            f"{key} is {' '.join(repr(value).split()):.60}. Use {KEYS[key].wanted}, or a list of those."
+        ) from None
     return check_choice(key, value, METHODS) if key == "method" else value
 
 
