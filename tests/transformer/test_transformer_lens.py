@@ -53,6 +53,8 @@ def test_it_takes_text_and_padded_batches(lens, by_head):
     assert torch.equal(bridge.run_with_cache("{")[0], bridge.run_with_hooks("{"))
     with pytest.raises(TprogError, match="Unknown token 'z'"):
         bridge("( z")
+    with pytest.raises(TprogError, match="different ids"):
+        bridge.to_string(logits.argmax(-1))
     with pytest.raises(TprogError, match="tensor of ids"):
         bridge([[0, 1]])
 

@@ -25,7 +25,6 @@ _WITNESSES = 32  # the pairs that are sought for each edge
 _LENGTHS = (8, 16, 32, 32, 64, 128, 512)  # the most tokens in each round, where the weights take so many
 _MOST_DRAWN, _FEWEST_AT_FIRST, _LATEST = 256, 8, 8  # pairs
 _GENERATIONS, _RARE_LENGTH = 24, 16  # of the search for rare inputs, and their most tokens
-_FEWEST_FIRING = 4  # random inputs, below which a neuron counts as silent
 _MOST_NAMED = 3
 _PRODUCTS_A_ROUND = 2 * 10**10
 
@@ -38,7 +37,7 @@ Pair = tuple[Row, Row]
 def with_measured_edges(model: CompiledModel, program: Program, seed: int) -> CompiledModel:
     """Each round draws pairs, and keeps those that show an edge which few show yet. Short ones cost least."""
     config, pairs, changes, random = model.config, list[Pair](), Counter[Edge](), Random(seed)
-    spare = {f"blocks.{n}.attn.head.{h}" for n, row in enumerate(config.heads) for h, it in enumerate(row) if not it}
+    spare = {node for node, label in _labels(config).items() if not label}
     edges = [(source, reader) for source, reader in model.transformer.edges() if not spare & {source, reader[:-2]}]
     passes = 4 * config.architecture.n_layers  # a guess, until a round has counted them
     rare = _rare_rows(model, program, random)
@@ -68,12 +67,16 @@ def with_measured_edges(model: CompiledModel, program: Program, seed: int) -> Co
 
 def note_on_idle_nodes(config: Config) -> list[str]:
     """Names the heads and MLPs of the circuit from which no edge starts."""
-    nodes = {f"blocks.{n}.attn.head.{h}": it for n, row in enumerate(config.heads) for h, it in enumerate(row)}
-    nodes |= {f"blocks.{n}.mlp": ", ".join(row) for n, row in enumerate(config.mlps)}
     used = {source for source, _ in config.edges}
-    idle = [f"{node} ({label})" for node, label in nodes.items() if label and node not in used]
+    idle = [f"{node} ({label})" for node, label in _labels(config).items() if label and node not in used]
     listed = "; ".join(idle[:_MOST_NAMED]) + "; …" * (len(idle) > _MOST_NAMED)
     return [f"No edge starts at {listed}. Such a node is constant, or matters only on rare inputs."] if idle else []
+
+
+def _labels(config: Config) -> dict[str, str]:
+    """What each head and MLP computes. A head with an empty label is outside the circuit."""
+    heads = {f"blocks.{n}.attn.head.{h}": it for n, row in enumerate(config.heads) for h, it in enumerate(row)}
+    return heads | {f"blocks.{n}.mlp": ", ".join(row) for n, row in enumerate(config.mlps) if row}
 
 
 def _affordable(model: CompiledModel, length: int, passes: int) -> int:
@@ -92,7 +95,7 @@ def _rare_rows(model: CompiledModel, program: Program, random: Random) -> list[R
     if count < _FEWEST_AT_FIRST:
         return []
     levels = _neuron_levels(model, rows := random_rows(program, count, random.getrandbits(62)))
-    silent = (levels > 0).sum(0) < _FEWEST_FIRING
+    silent = levels.amax(0) <= 0
     for _ in range(_GENERATIONS if silent.any() else 0):
         nearest = [rows[number] for number in levels[:, silent].argmax(0).unique()]
         rows = edited_rows(program, random.choices(nearest, k=count), random) + nearest  # of equals, an edit wins

@@ -37,6 +37,9 @@ class TakesText(KeepsPrecision):
         tokens = (self.compiled.config.tokens[number] for number in self.to_tokens(input, **options).flatten())
         return [token.value if isinstance(token, Mark) else str(token) for token in tokens]
 
+    def to_string(self, *_: Any) -> NoReturn:
+        raise TprogError("Inputs and logits have different ids. Read them with `to_str_tokens` and `config.classes`.")
+
     def forward(self, input: Any, *arguments: Any, **options: Any) -> Any:
         ids = self.to_tokens(input)
         if not ids.is_floating_point() and (padding := padding_of(ids)).any():
