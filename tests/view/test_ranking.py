@@ -66,7 +66,7 @@ def test_a_head_is_drawn_by_either_of_its_names(trained):
 def test_a_stored_ranking_of_single_removals_is_reported_as_that(tmp_path, trained, cli):
     zipfile.ZipFile(Path(__file__).parents[1] / "stored/version-2.zip").extractall(tmp_path)
     cli("report", tmp_path / "numberless")
-    assert "without that operation." in (tmp_path / "numberless/report.html").read_text(encoding="utf-8")
+    assert "remove that operation." in (tmp_path / "numberless/report.html").read_text(encoding="utf-8")
     assert "without that operation and all below it" in (trained / "report.html").read_text(encoding="utf-8")
 
 

@@ -37,7 +37,7 @@ class Predictions(np.ndarray[Any, Any]):
     def __ne__(self, other: Any) -> Any:
         return ~(self == other)
 
-    def __array_wrap__(self, array: Any, *_: Any) -> Any:  # type: ignore[override]
+    def __array_wrap__(self, array: Any, *_: Any) -> Any:
         """What is computed from predictions, such as their sum, is a plain array or number."""
         return np.asarray(array)[()]
 

@@ -107,7 +107,8 @@ def test_threads_and_a_stop_change_nothing(tmp_path):
     assert all(map(torch.equal, resumed.model.parameters(), whole.model.parameters()))
 
 
-def test_a_longer_time_limit_allows_more_restarts():
+def test_a_longer_time_limit_allows_more_restarts(monkeypatch):
+    monkeypatch.setattr("tprog.gradient.short.trainer.ShortTrainer.shows_total", True)
     dataset, totals = load_source("parity", SourceOptions(examples=60)).dataset, []
     for limit in (None, 4000):
         monitor = Monitor(report=lambda update: (totals.append(update.steps), monitor.interrupted.set()))  # noqa: B023
