@@ -8,11 +8,12 @@ from functools import partial, reduce
 
 from tprog import program as p
 from tprog.program import Constant, Expression, call
-from tprog.search.language.draft import POSITION, ZERO, both, every
+from tprog.search.language.draft import POSITION, ZERO, every
 from tprog.search.language.terms import Operator
 from tprog.search.language.writer import Writer, Written, frame_of, single
 
 _GAP = single(Constant(p.BLANK))
+_and = partial(call, "and")
 
 
 def _occurrences(w: Writer, x: Written, *pattern: Written) -> Expression:
@@ -22,14 +23,14 @@ def _occurrences(w: Writer, x: Written, *pattern: Written) -> Expression:
     tests: list[p.Call] = []  # each of a variable against a constant, at the last item that has been matched
     for before, step in zip((_GAP, *pattern), pattern):
         if step == _GAP:
-            tests = [call(">", w.total(earlier, reduce(both, tests)), ZERO)]
+            tests = [call(">", w.total(earlier, reduce(_and, tests)), ZERO)]
         elif step.value == Constant(p.END):
             tests.append(call("==", w.total(w.where(POSITION, ">"), present), ZERO))
         else:
             if before != _GAP:
                 tests = [call(test.function, previous(test.arguments[0]), test.arguments[1]) for test in tests]
             tests.append(call("==", x.value, step.value))
-    return w.total(p.EVERYTHING, reduce(both, tests))
+    return w.total(p.EVERYTHING, reduce(_and, tests))
 
 
 def _only(w: Writer, x: Written, *symbols: Written) -> Written:
