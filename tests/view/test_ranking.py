@@ -67,7 +67,7 @@ def test_a_stored_ranking_of_single_removals_is_reported_as_that(tmp_path, train
     zipfile.ZipFile(Path(__file__).parents[1] / "stored/version-2.zip").extractall(tmp_path)
     cli("report", tmp_path / "numberless")
     assert "remove that operation." in (tmp_path / "numberless/report.html").read_text(encoding="utf-8")
-    assert "without that operation and all below it" in (trained / "report.html").read_text(encoding="utf-8")
+    assert "remove that operation and all those listed" in (trained / "report.html").read_text(encoding="utf-8")
 
 
 def test_an_operation_is_as_trained_while_it_tells_the_same_positions_apart():
