@@ -16,6 +16,7 @@ from random import Random
 
 import tprog
 
+UNKNOWN = 3  # the status of a proof that ran out of work
 SYMBOLS = [str(digit) for digit in range(7)]
 
 
@@ -64,7 +65,8 @@ def in_shell(name, arguments, options):
     for option, value in options.items():
         flag = option.replace("_", "-")
         flags += [f"--{'' if value else 'no-'}{flag}"] if isinstance(value, bool) else [f"--{flag}", str(value)]
-    subprocess.run([sys.executable, "-m", "tprog", name, *map(str, arguments), *flags], capture_output=True, check=True)
+    done = subprocess.run([sys.executable, "-m", "tprog", name, *map(str, arguments), *flags], capture_output=True)
+    assert done.returncode in (0, UNKNOWN), done.stderr
 
 
 def main():

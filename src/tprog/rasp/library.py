@@ -300,7 +300,7 @@ def parity() -> Expression:
     >>> rasp.library.parity()("1011")
     [1]
     """
-    return (aggregate_sum(select_all, tokens == 1) % 2).named("parity").with_layout(Layout("last"))
+    return (aggregate_sum(select_all, tokens == 1) % 2).named("parity").with_layout(Layout("last", when_empty=("0",)))
 
 
 def count_up() -> Expression:
