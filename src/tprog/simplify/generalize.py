@@ -1,13 +1,11 @@
-"""`generalize` and `tidy`: rewrites that keep a program's answers on some examples, perhaps not elsewhere."""
+"""`generalize`: rewrites that keep a program's answers on some examples, perhaps not elsewhere."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 from tprog.data.examples import Example
-from tprog.data.metrics import is_right, predict_examples
-from tprog.program import Head, Lookup, Map, Program
+from tprog.program import Lookup, Map, Program
 from tprog.program.lengths import growing_variables, is_length_bound, length_bound_parts, mentions_limit
-from tprog.progress import Monitor
 from tprog.simplify.evidence import ExampleBatches
 from tprog.simplify.inline import with_tables_fused
 from tprog.simplify.prune import prune
@@ -38,24 +36,6 @@ def generalize(program: Program, examples: Sequence[Example]) -> Program:
     return general if len(general.operations) <= len(program.operations) else program
 
 
-def tidy(program: Program, examples: Sequence[Example], monitor: Monitor) -> Program:
-    """The program with a rule in place of any table, where that keeps it right on the examples that it gets right."""
-    predictions = predict_examples(program, examples)
-    if not (examples := [example for slots, example in zip(predictions, examples) if is_right(slots, example)]):
-        return program
-    program, evidence = with_tables_fused(prune(program)), ExampleBatches(program, examples)
-    for operation in program.operations:
-        if monitor.expired():
-            break
-        if isinstance(operation, Head) and operation.sees_start:
-            without_start = replace(operation, sees_start=False)
-            if (changed := evidence.first_agreeing(program, operation.name, [[without_start]])) is not program:
-                program, operation = changed, without_start
-        rewrites = TableRules(program, evidence, bound_only=False).rewrites(operation)
-        program = evidence.first_agreeing(program, operation.name, rewrites)
-    return prune(program)
-
-
 def _without_identity_tables(program: Program, evidence: ExampleBatches) -> Program:
     growing = growing_variables(program)
     for operation in program.operations:
@@ -70,7 +50,7 @@ def _without_bound_tables(program: Program, evidence: ExampleBatches) -> Program
     failures = 0
     for operation in program.operations:
         while length_bound_parts(operation, growing_variables(program)):
-            rewrites = TableRules(program, evidence, bound_only=True).rewrites(operation)
+            rewrites = TableRules(program, evidence).rewrites(operation)
             if (changed := evidence.first_agreeing(program, operation.name, rewrites)) is program:
                 failures += 1
                 break

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from statistics import mode
 
 from tprog.program import Constant, Expression, Head, Lookup, Map, Operation, Pairs, Program, Relation, Variable, call
 from tprog.program.domains import LARGEST_CAP
@@ -11,7 +10,7 @@ from tprog.program.lengths import growing_variables, length_bound_parts
 from tprog.program.selectors import Predicate, rewrite_predicates
 from tprog.program.variables import unused_name, variable_kinds
 from tprog.simplify.evidence import ExampleBatches
-from tprog.simplify.facts import MAX_CELLS, Facts
+from tprog.simplify.facts import MAX_CELLS
 from tprog.simplify.fold import Cells
 from tprog.simplify.formulas import MAX_KEYS, FormulaSearch
 from tprog.simplify.relations import ranked_relations
@@ -25,17 +24,15 @@ Rewrites = Iterator[Sequence[Operation]]
 
 @dataclass(frozen=True)
 class TableRules:
-    """Proposes rules for tables. With `bound_only`, just for those that tie the program to a length limit."""
+    """Proposes rules for the tables that tie a program to a length limit."""
 
     program: Program
     evidence: ExampleBatches
-    bound_only: bool
 
     def rewrites(self, operation: Operation) -> Rewrites:
         """Each has a rule for one of the operation's tables. The caller checks it on the examples."""
         if isinstance(operation, Head):
-            growing = growing_variables(self.program)
-            for table in length_bound_parts(operation, growing) if self.bound_only else operation.parts:
+            for table in length_bound_parts(operation, growing_variables(self.program)):
                 if isinstance(table, Pairs):
                     yield from self._for_pairs(operation, table)
         elif isinstance(operation, Map) and tables_in(operation.expression) and 0 < len(operation.inputs) <= MAX_KEYS:
@@ -53,16 +50,12 @@ class TableRules:
         yield from (
             [using(relation)] for _, relation in ranked_relations(table, keys, queries, kinds)[:_RELATIONS_TRIED]
         )
-        rows = {query: tuple(key for key, other in table.pairs if other == query) for _, query in table.pairs}
-        if self.bound_only and len(rows) == len(table.pairs):  # a formula for the one key that each query wants
+        if len({query for _, query in table.pairs}) == len(table.pairs):  # a formula for the one key that each wants
             asked = {query for _, query in reached.anywhere}
             wanted: Cells = {(query,): key for key, query in table.pairs if query in asked}
             name = unused_name(f"{head.name}_query", kinds)
             for formula in self._formulas([table.queries], [wanted]):
                 yield [Map(name, formula), using(Relation(table.keys, name))]
-        elif not self.bound_only and rows and (every_query := Facts.of(self.program).domains[table.queries]):
-            commonest = mode(rows.values())  # every query then matches the keys that most do
-            yield [using(replace(table, pairs=tuple((key, query) for query in every_query for key in commonest)))]
 
     def _formulas(self, names: Sequence[str], tables: Sequence[Cells]) -> Iterator[Expression]:
         kinds, growing = variable_kinds(self.program), growing_variables(self.program)
