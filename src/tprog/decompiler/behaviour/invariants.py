@@ -1,6 +1,6 @@
 """`Invariants`: what holds of every given input, and so must hold of one that is made up.
 
-Nothing here names a constraint. Short chains of list functions are applied to the inputs, and a chain is an invariant
+Nothing here names a constraint. Short chains of list operations are applied to the inputs, and a chain is an invariant
 if its items keep to a set that stops growing, and that random inputs leave. That no token repeats is then "the counts
 are all 1", and that no tie is for the commonest token "the last of the counts' counts is 1".
 """
