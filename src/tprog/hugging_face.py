@@ -19,7 +19,7 @@ Source = str | Path
 _CONFIG, _ADAPTER = "config.json", "adapter_config.json"
 _SAFE_WEIGHTS = ("model.safetensors", "model.safetensors.index.json")
 _PICKLED_WEIGHTS = ("pytorch_model.bin", "pytorch_model.bin.index.json")
-_FIRST_SAFE_TORCH = "2.10"  # CVE-2026-24747
+FIRST_SAFE_TORCH = "2.10"  # that loads a pickle without running code in it: CVE-2026-24747
 _EMBEDDINGS = re.compile(r"(^|\.)(word_embeddings|wte|embed_tokens|embed_in|shared|tok_embeddings)\.weight$")
 _TOKENIZER_FILES = ("tokenizer.json", "vocab.json", "vocab.txt", "tokenizer.model", "spiece.model")
 _HEADS = ("MaskedLM", "SequenceClassification", "TokenClassification")
@@ -102,10 +102,10 @@ def load_model(source: Source, check: Callable[[Any], None]) -> Any:
         kind, options = getattr(transformers, f"AutoModelFor{head}"), {"attn_implementation": "eager"}
         with torch.device("meta"):
             check(kind.from_config(config, trust_remote_code=False, **options))
-        weights, may_unpickle = _weight_files(source, names), torch.__version__ >= _FIRST_SAFE_TORCH
+        weights, may_unpickle = _weight_files(source, names), torch.__version__ >= FIRST_SAFE_TORCH
         if not may_unpickle and any(file.suffix != ".safetensors" for file in weights):
             raise TprogError(
-                f"The weights in {source} are a pickle, which can run code when PyTorch before {_FIRST_SAFE_TORCH} "
+                f"The weights in {source} are a pickle, which can run code when PyTorch before {FIRST_SAFE_TORCH} "
                 "loads it (CVE-2026-24747). Upgrade torch, or get the weights as safetensors."
             )
         model, loading = kind.from_pretrained(

@@ -12,10 +12,10 @@ from torch import Tensor
 
 from tprog.errors import TprogError
 from tprog.gradient.settings import MAX_CARDINALITY
+from tprog.hugging_face import FIRST_SAFE_TORCH
 from tprog.store.stamps import validated
 
 ARGUMENTS, WEIGHTS = "args.json", "model.pt"
-_FIRST_SAFE_TORCH = "2.10"  # CVE-2026-24747
 _MOST_EXAMPLES, _MOST_SEARCHED = 2_000_000, 5000
 
 # Flags of theirs, each with the one value that a program can follow.
@@ -81,10 +81,8 @@ def read_flags(folder: Path, tasks: Collection[str]) -> Flags:
 def read_weights(folder: Path) -> dict[str, Tensor]:
     """In double precision. The file is a pickle, from which PyTorch is allowed to build only tensors."""
     path = folder / WEIGHTS
-    if torch.__version__ < _FIRST_SAFE_TORCH:
-        raise TprogError(
-            f"{path} is a pickle, which can run code in PyTorch before {_FIRST_SAFE_TORCH}. Upgrade torch."
-        )
+    if torch.__version__ < FIRST_SAFE_TORCH:
+        raise TprogError(f"{path} is a pickle, which can run code in PyTorch before {FIRST_SAFE_TORCH}. Upgrade torch.")
     try:
         weights = {name: tensor.double() for name, tensor in torch.load(path, "cpu", weights_only=True).items()}
     except Exception as error:  # a different class for each way in which a pickle can fail
