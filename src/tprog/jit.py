@@ -1,22 +1,33 @@
 """Numba functions whose machine code is kept between runs."""
 
+import contextlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numba
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 from tprog.errors import TprogError
+
+
+class _Cache(FunctionCache):
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        """Numba's own first loads its whole compiler. Code that is compiled already needs only the runtime."""
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
 
 
 def cached_jit(function: Callable[..., Any], **options: Any) -> Any:
     """`numba.njit` with a disk cache, where one can be written."""
     if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
         raise TprogError("NUMBA_DISABLE_JIT is set, and tprog's kernels run only when compiled. Unset that variable.")
-    try:
-        return numba.njit(cache=True, **options)(function)
-    except RuntimeError:  # no folder that a cache could be written to
-        return numba.njit(**options)(function)
+    kernel = numba.njit(**options)(function)
+    with contextlib.suppress(RuntimeError):  # no folder that a cache could be written to
+        kernel._cache = _Cache(function)
+    return kernel
 
 
 def is_compiled(kernel: Any) -> bool:

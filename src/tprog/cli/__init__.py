@@ -1,5 +1,6 @@
 """The `tprog` command. Each subcommand is the function `command` of the module with its name."""
 
+import atexit
 import gc
 import importlib
 import sys
@@ -42,6 +43,7 @@ def _version(version: Annotated[bool, typer.Option("--version", help="Print the 
 
 def main() -> None:
     gc.set_threshold(20_000)  # at Python's 700, walking PyTorch's and Numba's objects takes a second
+    atexit.register(gc.freeze)  # or they would be walked again as Python exits
     try:
         with standard_streams():
             app(prog_name="tprog", windows_expand_args=False)  # or the token * would become file names

@@ -1,7 +1,9 @@
 """The templates, and the fragments of HTML that notebooks show: no script, no id, and styles under one class."""
 
+import contextlib
 from functools import cache
 from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 import jinja2
@@ -55,6 +57,15 @@ def _asset(name: str) -> Markup:
     return Markup((files("tprog.view") / "templates" / name).read_text(encoding="utf-8"))
 
 
+class _CompiledTemplates(jinja2.FileSystemBytecodeCache):
+    """Kept beside Python's own bytecode, if that can be written. Compiling them takes longer than rendering a report."""
+
+    def dump_bytecode(self, bucket: jinja2.bccache.Bucket) -> None:
+        with contextlib.suppress(OSError):
+            Path(self.directory).mkdir(exist_ok=True)
+            super().dump_bytecode(bucket)
+
+
 def template_environment(package: str, **options: Any) -> jinja2.Environment:
     """Jinja for a package's `templates` folder. Every value is escaped, and an undefined name is an error."""
     options |= {"autoescape": True, "undefined": jinja2.StrictUndefined, "trim_blocks": True, "lstrip_blocks": True}
@@ -63,7 +74,8 @@ def template_environment(package: str, **options: Any) -> jinja2.Environment:
 
 @cache
 def _environment() -> jinja2.Environment:
-    environment = template_environment("tprog.view", auto_reload=False)
+    compiled = _CompiledTemplates(str(Path(__file__).with_name("__pycache__")))
+    environment = template_environment("tprog.view", auto_reload=False, bytecode_cache=compiled)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     environment.filters |= {"show": wording.show, "visible": wording.visible, "counted": counted}
     environment.tests["mark"] = lambda value: isinstance(value, Mark)
