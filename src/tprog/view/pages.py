@@ -58,7 +58,7 @@ def _asset(name: str) -> Markup:
 
 
 class _CompiledTemplates(jinja2.FileSystemBytecodeCache):
-    """Kept beside Python's own bytecode, if that can be written. Compiling them takes longer than rendering a report."""
+    """Kept beside Python's own bytecode, if that can be written. Compiling takes longer than rendering does."""
 
     def dump_bytecode(self, bucket: jinja2.bccache.Bucket) -> None:
         with contextlib.suppress(OSError):
