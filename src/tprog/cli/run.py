@@ -81,6 +81,8 @@ def _lines() -> Iterator[str]:
 
 def _read(program: Program, tokens: Sequence[str] | str, where: object) -> Input:
     try:
-        return program.read(tokens)
+        values = program.read(tokens)
+        program.check_arguments(values)
+        return values
     except TprogError as error:
         raise TprogError(f"{where}: {error}") from error

@@ -166,11 +166,13 @@ def _as_written(dataset: Dataset, function: UserFunction) -> Dataset:
             function.meaning.inputs.ending,
             function.output_format,
         )
+    fields = max(1, len(function.annotations))
+    numeric = tuple(number for number, annotation in enumerate(function.annotations, 1) if annotation == "int")
     return replace(
         dataset,
         layout=replace(dataset.layout, end_marker=not dataset.layout.causal),
         tokenizer=tokenizer,
-        input_format=InputFormat(max(1, len(function.annotations)), ending),
+        input_format=InputFormat(fields, ending, numeric if fields > 1 else ()),
         output_format=replace(written, value_type=value_type),
     )
 

@@ -6,7 +6,7 @@ from typing import Any
 from tprog.data.sources import SourceOptions, describe_source, find_task
 from tprog.data.user_function import UserFunction, load_definition
 from tprog.emit import emit_python
-from tprog.program import Layout, Program
+from tprog.program import InputFormat, Layout, Program
 from tprog.program.values import value_of
 from tprog.progress import Monitor
 from tprog.rasp import Expression, from_tracr
@@ -21,7 +21,7 @@ _MOST_SECONDS = 20
 class Specification:
     def __init__(self, program: Program, vocabulary: tuple[str | int, ...]) -> None:
         self.program, self.vocabulary = program, vocabulary
-        self._run = emitted_run(emit_python(replace(program, checked=None)).text)
+        self._run = emitted_run(emit_python(replace(program, checked=None, input_format=InputFormat())).text)
 
     def answer(self, tokens: list[str]) -> list[str] | str:
         output = self._run(tokens)

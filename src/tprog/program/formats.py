@@ -9,15 +9,17 @@ from tprog.program.inputs import spaced
 
 @dataclass(frozen=True)
 class InputFormat:
-    """What an input that is given as text must look like. A list of tokens is taken as it is.
+    """What an input must look like.
 
     Args:
         fields: How many arguments it has, with `|` between them.
         ending: A word that ended every example's text, such as `###`, and is no token.
+        numeric: The arguments, counted from 1, that are one number each.
     """
 
     fields: int = 1
     ending: str = ""
+    numeric: tuple[int, ...] = field(default=(), metadata={"omit_default": True})
 
 
 @dataclass(frozen=True)

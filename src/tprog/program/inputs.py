@@ -48,12 +48,20 @@ def without_ending(text: str, ending: str) -> str:
     return text.rstrip().removesuffix(ending).rstrip() if ending else text
 
 
-def with_fields(text: str, fields: int, tokenizer: str) -> str:
+def with_fields(text: str, tokenizer: str) -> str:
     """The text of several arguments, with the `|` between them spaced as the examples had it."""
-    if (given := text.count("|") + 1) != fields:
-        wanted = f"This program takes {fields} arguments with | between them"
-        raise ValueError(f"{wanted}, and the input has {given}. No argument can hold a |.")
     return ("|" if tokenizer == "characters" else " | ").join(part.strip() for part in text.split("|"))
+
+
+def check_fields(tokens: Sequence[Any], fields: int, numeric: Sequence[int], tokenizer: str) -> None:
+    """Refuses another number of arguments, and a `numeric` one that is not one number."""
+    given = ("" if tokenizer == "characters" else " ").join(map(str, tokens)).split("|")
+    if fields > 1 and len(given) != fields:
+        wanted = f"This program takes {fields} arguments with | between them"
+        raise ValueError(f"{wanted}, and the input has {len(given)}. No argument can hold a |.")
+    for number, text in enumerate(map(str.strip, given), 1):
+        if fields > 1 and number in numeric and not re.fullmatch(r"[-+.]*\d[-+./\deE]*", text):
+            raise ValueError(f"Argument {number} is {text!r}, and this program takes one number there.")
 
 
 def spaced(tokens: Sequence[str], separator: str, tight_before: Sequence[str], tight_after: Sequence[str]) -> str:
@@ -62,4 +70,4 @@ def spaced(tokens: Sequence[str], separator: str, tight_before: Sequence[str], t
     return "".join(map(str.__add__, tokens, [*gaps, ""]))
 
 
-SHARED = (token_text, characters_of, unpack_list, without_ending, with_fields, spaced)
+SHARED = (token_text, characters_of, unpack_list, without_ending, with_fields, check_fields, spaced)

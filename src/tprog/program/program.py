@@ -14,7 +14,7 @@ from tprog.notebook import Drawable
 from tprog.program.checked import Checked
 from tprog.program.formats import InputFormat, OutputFormat
 from tprog.program.generation import DEFAULT_LIMIT, NextTokens, generate, note_on_stop
-from tprog.program.inputs import characters_of, token_text, unpack_list, with_fields, without_ending
+from tprog.program.inputs import characters_of, check_fields, token_text, unpack_list, with_fields, without_ending
 from tprog.program.interpreter import Slots, batches_by_length, execute, output_column, read_slots, without_blanks
 from tprog.program.kinds import OPEN_TOKENS, Kinds, misfit, require
 from tprog.program.layout import Layout
@@ -114,6 +114,7 @@ class Program(Drawable):
     def read_and_warn(self, tokens: Tokens | str) -> list[str | int]:
         """`read`, with a warning for each of `notes_on`."""
         values = self.read(tokens)
+        self.check_arguments(values)
         for note in self.notes_on(values):
             warnings.warn(note, stacklevel=3)
         return values
@@ -230,10 +231,19 @@ class Program(Drawable):
         return not is_open_text and self.input_format.fields == 1
 
     def _split(self, text: str) -> Sequence[Any]:
-        text, fields = without_ending(text, self.input_format.ending), self.input_format.fields
+        text = without_ending(text, self.input_format.ending)
+        text = with_fields(text, self.tokenizer) if self.input_format.fields > 1 else text
         try:
-            text = with_fields(text, fields, self.tokenizer) if fields > 1 else text
-            return self._unpacked(text, (self.split_text or SPLITTERS[self.tokenizer])(text))
+            tokens = self._unpacked(text, (self.split_text or SPLITTERS[self.tokenizer])(text))
+        except ValueError as error:
+            raise TprogError(str(error)) from error
+        self.check_arguments(tokens)
+        return tokens
+
+    def check_arguments(self, tokens: Sequence[Any]) -> None:
+        """Refuses tokens that are not its arguments. `read` takes any list, since forms are compared on all."""
+        try:
+            check_fields(tokens, self.input_format.fields, self.input_format.numeric, self.tokenizer)
         except ValueError as error:
             raise TprogError(str(error)) from error
 

@@ -60,6 +60,7 @@ def interpreter_form(program: Program) -> Form:
 
 def python_form(run: Callable[..., Any], program: Program) -> Form:
     """The form of a `program.py`'s `run`. The file may have been edited, so an error counts as an output."""
+    getattr(run, "__globals__", {})["FIELDS"] = 1  # forms are compared on any tokens, of which | is an ordinary one
 
     def attempt(tokens: Input) -> Output:
         spend()

@@ -24,7 +24,7 @@ from tprog.data.readers.labels import Unlabelled, settle_labels
 from tprog.data.readers.options import ReadOptions
 from tprog.data.readers.records import RUN_INSTEAD, Place, Reading, Request, few_values, left_out, listing
 from tprog.errors import TprogError, counted
-from tprog.program import InputFormat, Layout, Program, Readout
+from tprog.program import Layout, Program, Readout
 from tprog.program.values import spell
 from tprog.program.variables import variable_domains
 
@@ -94,7 +94,7 @@ def read_splits(
         longest, written = max(len(example.tokens) for example in examples), meaning.output_format(train)
         dataset = Dataset(
             parts["train"], parts["validation"], layout, vocabulary, longest, meaning.inputs.tokenizer,
-            InputFormat(meaning.fields, meaning.inputs.ending),
+            meaning.input_format(examples),
             replace(written, value_type="text" if train.has_strings or not written.separator else value_type_of(known)),
         )  # fmt: skip
         if generate:

@@ -1,5 +1,6 @@
 """`Interpretation`: whether records are symbols or language, and labels or sequences; and how they become tokens."""
 
+import re
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Sequence
@@ -15,7 +16,7 @@ from tprog.data.readers.columns import Cells
 from tprog.data.readers.records import Reading, Record, Records, Request, commonest, few_values, mostly, spread
 from tprog.data.readers.splitting import CHARACTERS, SPACES, Splitter
 from tprog.errors import TprogError, counted
-from tprog.program import OutputFormat, Program, WordClass
+from tprog.program import InputFormat, OutputFormat, Program, WordClass
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,15 @@ class Interpretation:
         if self.labelled and len(output) != 1:
             raise TprogError(f"{record.place} has {len(output)} outputs where one label is expected. Give it one.")
         return Example(tokens, output)
+
+    def input_format(self, examples: Sequence[Example]) -> InputFormat:
+        """With the arguments that are one number in all these examples."""
+        gap = "" if self.inputs.spells else " "
+        columns = zip(
+            *(gap.join(example.tokens).split("|") for example in examples if self.fields > 1 and example.tokens)
+        )
+        numeric = (n for n, texts in enumerate(columns, 1) if all(re.fullmatch(r" ?-?[\d.]*\d ?", t) for t in texts))
+        return InputFormat(self.fields, self.inputs.ending, tuple(numeric))
 
     def output_format(self, reading: Reading) -> OutputFormat:
         """What the records write between their output tokens, and around them."""

@@ -12,7 +12,15 @@ import zlib
 from typing import Any
 
 from tprog.emit.prelude.operations import BLANK, END, FACT, START, Mark, Numeral, is_numeral, read, spell
-from tprog.program.inputs import characters_of, spaced, token_text, unpack_list, with_fields, without_ending
+from tprog.program.inputs import (
+    characters_of,
+    check_fields,
+    spaced,
+    token_text,
+    unpack_list,
+    with_fields,
+    without_ending,
+)
 
 run = CHECKSUM = _split = _given = _write = _INTEGER = _LAST_SLOT = _SHORTEST = _LONGEST = _KINDS = FACT
 _NUMERALS = _IS_PLAIN = _TAKES_LISTS = _REFUSES = _CHECKED = _MAY_BE_EMPTY = _IS_OPEN = _PADS = FACT
@@ -27,7 +35,8 @@ EXTRA = 0  # further output slots
 MAY_OVERFLOW = False  # whether an output that reaches the last slot is refused
 WHEN_EMPTY = ()  # the completion of an empty prompt
 TOKENIZER = "spaces"  # how text is split
-FIELDS = 1  # arguments in a text, with | between them
+FIELDS = 1  # arguments in an input, with | between them
+NUMERIC = ()  # those that are one number each, counted from 1
 ENDING = ""  # a word that may end a text, and is no token
 SEPARATOR = " "  # is printed between output tokens
 OPENING = ""  # is printed before them
@@ -47,6 +56,8 @@ def start(tokens):
     if not _IS_PLAIN:
         items = items_of(str(tokens)) if isinstance(tokens, str | numbers.Real) else tokens
     texts = [token_text(item, KNOWN) for item in items]
+    if FIELDS > 1:
+        check_fields(texts, FIELDS, NUMERIC, TOKENIZER)
     row = [START, *(int(text) if re.fullmatch(_INTEGER, text) else text for text in texts)]
     if _NUMERALS:
         row = [Numeral(token) if is_numeral(token) else token for token in row]
@@ -71,7 +82,7 @@ def items_of(text):
     if ENDING:
         text = without_ending(text, ENDING)
     if FIELDS > 1:
-        text = with_fields(text, FIELDS, TOKENIZER)
+        text = with_fields(text, TOKENIZER)
     tokens = _split(text)
     if _TAKES_LISTS:
         tokens = unpack_list(text, tokens, KNOWN)
