@@ -1,4 +1,4 @@
-"""The interpreter's two ways of running a head, and `program.py`, against the definition: every key for every query."""
+"""The interpreter's heads, and those of `program.py`, against the definition: every key for every query."""
 
 import tracemalloc
 from dataclasses import replace
@@ -31,10 +31,10 @@ from tprog.program import (
     Sum,
     Variable,
     call,
-    interpreter,
+    matches,
 )
 from tprog.program.expressions import COMPARISONS
-from tprog.program.interpreter import execute, make_batch
+from tprog.program.interpreter import execute, make_batch, matching_keys
 from tprog.program.operations import closeness_rank
 from tprog.program.trace import trace
 from tprog.program.values import sort_key
@@ -50,10 +50,13 @@ def holds(selector, rows, key, query):
     return selector.holds(rows[selector.keys][key], rows[selector.queries][query])
 
 
+def keys_of(head, rows, causal, query):
+    seen = range(0 if head.sees_start else 1, query + 1 if causal else len(rows["tokens"]))
+    return [key for key in seen if holds(head.selector, rows, key, query)]
+
+
 def by_definition(head, rows, causal, query):
-    size = len(rows["tokens"])
-    seen = range(0 if head.sees_start else 1, query + 1 if causal else size)
-    keys = [key for key in seen if holds(head.selector, rows, key, query)]
+    size, keys = len(rows["tokens"]), keys_of(head, rows, causal, query)
     values = [1] * size if head.values is None else rows[head.values]
     if isinstance(head, Copy):
         return values[min(keys, key=lambda key: closeness_rank(query, key, size), default=0)]
@@ -78,18 +81,19 @@ def assert_follows_the_definition(program, lengths, random):
         rows = {name: column.row(example)[:size] for name, column in columns.items()}
         queries = range(size) if size < 20 else {0, 63 % size, 64 % size, size - 1, *random.sample(range(size), 8)}
         for head in filter(lambda operation: isinstance(operation, Head), program.operations):
+            grid = matching_keys(head, columns, batch)[example]
             for query in queries:
+                assert grid[query].nonzero()[0].tolist() == keys_of(head, rows, program.layout.causal, query), program
                 assert rows[head.name][query] == by_definition(head, rows, program.layout.causal, query), program
     assert emitted(program)(inputs[0]) == program(inputs[0]), program
 
 
 @pytest.mark.parametrize(
-    ("largest_unpacked", "lengths"), [(0, (7, 1, 0, 3)), (1000, (7, 1, 0, 3)), (0, (140, 63, 2)), (1000, (70, 2))]
+    ("most_values", "lengths"), [(0, (7, 1, 0, 3)), (1000, (7, 1, 0, 3)), (0, (140, 63, 2)), (1000, (70, 2))]
 )
 @pytest.mark.slow
-def test_random_programs(monkeypatch, largest_unpacked, lengths):
-    monkeypatch.setattr(interpreter, "_LARGEST_UNPACKED", largest_unpacked)
-    monkeypatch.setattr(interpreter, "_MOST_UNPACKED_PAIRS", 0)
+def test_random_programs(monkeypatch, most_values, lengths):
+    monkeypatch.setattr(matches, "_MOST_VALUES_A_POSITION", most_values)
     for seed in range(60):
         assert_follows_the_definition(replace(random_program(seed), max_length=None), lengths, Random(seed))
 
@@ -97,8 +101,7 @@ def test_random_programs(monkeypatch, largest_unpacked, lengths):
 @pytest.mark.parametrize("causal", [False, True])
 @pytest.mark.parametrize("comparison", COMPARISONS)
 @pytest.mark.slow
-def test_many_distinct_values_of_any_size(monkeypatch, comparison, causal):
-    monkeypatch.setattr(interpreter, "_MOST_UNPACKED_PAIRS", 0)
+def test_many_distinct_values_of_any_size(comparison, causal):
     relation = Relation("tokens", "tokens", comparison, 3)
     selector = Or((And((relation, Relation("positions", "positions", "<", -70))), Relation("tokens", "positions")))
     operations = (

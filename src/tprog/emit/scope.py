@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 from tprog.emit.assembly import prelude_names
 from tprog.program import POSITIONS, TOKENS, Head, Program, Scan
+from tprog.program.kinds import state_kinds
 from tprog.program.variables import variable_domains, variable_kinds
 
 _MAX_NAME = 40
@@ -57,7 +58,7 @@ class Scope:
         for part in scan.part_names:
             names[part] = first_free(["state"], "state", self._taken - unread | set(names.values()))
         inner.identifiers, inner.domains = self.identifiers | names, self.domains | dict.fromkeys(names)
-        inner.kinds = self.kinds | scan.part_kinds(self.kinds)
+        inner.kinds = self.kinds | state_kinds(scan, self.kinds)
         return inner
 
     def elements(self, variables: Sequence[str]) -> dict[str, str]:

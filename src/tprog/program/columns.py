@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tprog.budget import spend
-from tprog.program.values import Mark, Value
+from tprog.program.values import Cell, Mark, Value
 
 Integers = NDArray[np.intp]
 Mask = NDArray[np.bool_]
@@ -37,7 +37,7 @@ def exact_array(numbers: Sequence[Any]) -> NDArray[Any]:
     return array.astype(np.int64) if fits else array
 
 
-def encode(values: Iterable[Value]) -> tuple[Integers, tuple[Value, ...]]:
+def encode(values: Iterable[Value]) -> tuple[Integers, Cell]:
     codes: dict[Value, int] = {}
     encoded = np.array([codes.setdefault(value, len(codes)) for value in values], dtype=np.intp)
     return encoded, tuple(codes)
@@ -47,8 +47,8 @@ def column_of(numbers: NDArray[Any]) -> Column:
     if numbers.dtype == object:
         codes, values = encode(int(number) if number.denominator == 1 else number for number in numbers.flat)
         return Column(codes.reshape(numbers.shape), values)
-    distinct, codes = distinct_codes(numbers)
-    return Column(codes, tuple(distinct.tolist()))
+    distinct, codes = _distinct(numbers - (low := numbers.min()), numbers.max() - low)
+    return Column(codes, tuple((distinct + low).tolist()))
 
 
 def combine(columns: Sequence[Column], shape: tuple[int, ...], function: Callable[..., Value]) -> Column:
@@ -59,13 +59,13 @@ def combine(columns: Sequence[Column], shape: tuple[int, ...], function: Callabl
     return Column(codes[joint], values)
 
 
-def joint_codes(columns: Sequence[Column], shape: tuple[int, ...]) -> tuple[Integers, list[tuple[Value, ...]]]:
+def joint_codes(columns: Sequence[Column], shape: tuple[int, ...]) -> tuple[Integers, list[Cell]]:
     """Each position's index into the list of the combinations of values that occur, and that list."""
     joint = np.zeros(shape, dtype=np.intp)
-    combinations: list[tuple[Value, ...]] = [()]
+    combinations: list[Cell] = [()]
     for column in columns:
         width = len(column.values)
-        distinct, joint = distinct_codes(joint * width + column.codes)
+        distinct, joint = _distinct(joint * width + column.codes, len(combinations) * width)
         combinations = [(*combinations[code // width], column.values[code % width]) for code in distinct.tolist()]
     return joint, combinations
 
@@ -76,12 +76,9 @@ def either(condition: Column, then: Column, otherwise: Column) -> Column:
     return Column(codes[np.where(holds, then.codes, len(then.values) + otherwise.codes)], values)
 
 
-def distinct_codes(numbers: Integers) -> tuple[Integers, Integers]:
-    """`np.unique` with its inverse, by counting instead of sorting where the range allows."""
-    low = int(numbers.min())
-    if int(numbers.max()) - low > _DENSE_CODES:
-        distinct, inverse = np.unique(numbers, return_inverse=True)
-        return distinct, inverse.reshape(numbers.shape)
-    shifted = numbers - low
-    occurs = np.bincount(shifted.ravel()) > 0
-    return np.flatnonzero(occurs) + low, (np.cumsum(occurs) - 1)[shifted]
+def _distinct(numbers: Integers, bound: int) -> tuple[Integers, Integers]:
+    """`np.unique` with its inverse, of numbers from 0 up to the bound. Counting is quicker than sorting."""
+    if bound > _DENSE_CODES:
+        return np.unique(numbers, return_inverse=True)
+    occurs = np.bincount(numbers.ravel()) > 0
+    return occurs.nonzero()[0], occurs.cumsum()[numbers] - 1

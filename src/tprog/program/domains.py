@@ -1,27 +1,28 @@
-"""Supersets of the values that expressions and heads can give, found without running a program."""
+"""Supersets of the values that expressions and operations can give, found without running a program."""
 
 import itertools
 import math
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
-from typing import assert_never, cast
+from typing import Any, assert_never
 
 from tprog.budget import spend
 from tprog.program.expressions import (
     ARITHMETIC,
     TESTS,
     Call,
-    Constant,
     Expression,
     Lookup,
-    Variable,
-    evaluate,
+    tabulate_expression,
     variables_in,
 )
-from tprog.program.values import BLANK, CHAR_CLASSES, Mark, Value, sort_key
+from tprog.program.operations import POSITIONS, TOKENS, Copy, Extreme, Map, Mean, Operation, Scan, Sum, WordClass
+from tprog.program.states import PART_NAMES, STATE
+from tprog.program.values import BLANK, CHAR_CLASSES, Cell, Value, sort_key
 
 Domain = tuple[Value, ...] | None
 """Sorted values, or None where they are unbounded or too many to list."""
+Domains = Mapping[str, Domain]
 
 MAX_VALUES = 100_000
 MAX_COMBINATIONS = 300_000
@@ -34,15 +35,51 @@ def domain_of(values: Iterable[Value]) -> Domain:
     return tuple(sorted(distinct, key=sort_key)) if len(distinct) <= MAX_VALUES else None
 
 
-def expression_domain(expression: Expression, domains: Mapping[str, Domain]) -> Domain:
+def count_cells(domains: Iterable[Domain]) -> float:
+    return math.prod(math.inf if domain is None else len(domain) for domain in domains)
+
+
+def cells_of(domains: Iterable[Any], most: int = MAX_COMBINATIONS) -> list[Cell]:
+    """Every combination of their values, or none if those are too many."""
+    return list(itertools.product(*listed)) if count_cells(listed := list(domains)) <= most else []
+
+
+def operation_domain(operation: Operation, domains: Domains, marks: Iterable[Value]) -> Domain:
+    """Given the domains of its inputs, and the marks that can occur among the tokens."""
+    match operation:
+        case Map(_, expression):
+            return expression_domain(expression, domains)
+        case WordClass(_, _, classes, default):
+            listed = [*marks, default, *(number for number, members in enumerate(classes) if members)]
+            return domain_of(map(operation.classify, tokens) if (tokens := domains[TOKENS]) else listed)
+        case Scan():
+            return state_domains(operation, domains)[STATE.name]
+        case Copy():
+            return domains[operation.values]
+        case Extreme():
+            return (values := domains[operation.values]) and domain_of(operation.by_preference(values))
+        case Sum() | Mean():
+            added, positions = (1,) if operation.values is None else domains[operation.values], domains[POSITIONS]
+            return added and positions and _totals(operation, added, len(positions) - (not operation.sees_start))
+    assert_never(operation)
+
+
+def state_domains(scan: Scan, domains: Domains) -> dict[str, Domain]:
+    """Of each part of its state."""
+    if machine := scan.machine(domains):
+        return dict(zip(PART_NAMES, map(domain_of, zip(*machine))))
+    results = (expression_domain(part, {**domains, **dict.fromkeys(PART_NAMES)}) for part in scan.transition)
+    return {name: rest and domain_of([first, *rest]) for name, first, rest in zip(PART_NAMES, scan.initial, results)}
+
+
+def expression_domain(expression: Expression, domains: Domains) -> Domain:
     names = variables_in(expression)
     if isinstance(expression, Lookup) and sum(len(variables_in(key)) for key in expression.keys) == len(names):
         return _table_domain(expression, [expression_domain(key, domains) for key in expression.keys])
-    inputs = [domain for name in names if (domain := domains[name]) is not None]
     most = _MOST_BRANCHED if isinstance(expression, Call) and expression.function == "if" else MAX_COMBINATIONS
-    if len(inputs) == len(names) and (cells := math.prod(map(len, inputs))) <= most:
-        spend(3e-6 * cells)
-        return domain_of(evaluate(expression, dict(zip(names, values))) for values in itertools.product(*inputs))
+    if cells := cells_of([domains[name] for name in names], most):
+        spend(3e-6 * len(cells))
+        return domain_of(tabulate_expression(expression, names, cells).values())
     match expression:
         case Lookup(_, rows, default):
             return domain_of([default, *(result for _, result in rows)])
@@ -52,11 +89,8 @@ def expression_domain(expression: Expression, domains: Mapping[str, Domain]) -> 
             return domain_of([BLANK, *CHAR_CLASSES])
         case Call("if", (_, then, otherwise)):
             first, second = expression_domain(then, domains), expression_domain(otherwise, domains)
-            return None if first is None or second is None else domain_of(first + second)
-        case Variable() | Constant() | Call():
-            return None
-        case _:
-            assert_never(expression)
+            return first and second and domain_of(first + second)
+    return None
 
 
 def _table_domain(table: Lookup, keys: Sequence[Domain]) -> Domain:
@@ -68,53 +102,21 @@ def _table_domain(table: Lookup, keys: Sequence[Domain]) -> Domain:
         for row, result in table.rows
         if all(values is None or value in values for value, values in zip(row, allowed))
     ]
-    covered = None not in allowed and len(results) == math.prod(len(values or ()) for values in allowed)
-    return domain_of(results if covered else [*results, table.default])
+    return domain_of(results if len(results) == count_cells(keys) else [*results, table.default])
 
 
-def sum_domain(added: Iterable[Value], keys: int) -> Domain:
-    """Of a sum of up to `keys` of these values."""
-    numbers = _numbers(added)
-    if all(isinstance(number, int) for number in numbers):
-        step = math.gcd(*cast(set[int], numbers)) or 1
-        low, high = int(min(0, *numbers)) * keys, int(max(0, *numbers)) * keys
+def _totals(head: Sum | Mean, added: Iterable[Value], keys: int) -> Domain:
+    """Of a sum or a mean of up to `keys` of these values."""
+    numbers: set[Any] = {value or 0 for value in added if not isinstance(value, str)}  # a mark adds nothing
+    if isinstance(head, Sum) and Fraction not in map(type, numbers):
+        step, low, high = math.gcd(*numbers) or 1, min(0, *numbers) * keys, max(0, *numbers) * keys
         if (high - low) // step <= min(MAX_VALUES, 2 * keys * len(numbers)):
             return tuple(range(low, high + 1, step))
-    return _enumerated_totals(numbers, keys, 0, averaged=False)
-
-
-def mean_domain(added: Iterable[Value], keys: int, default: Value) -> Domain:
-    """Of a mean of up to `keys` of these values, which is `default` for none."""
-    return _enumerated_totals(_numbers(added), keys, default, averaged=True)
-
-
-def _numbers(values: Iterable[Value]) -> set[int | Fraction]:
-    return {0 if isinstance(value, Mark) else value for value in values if not isinstance(value, str)}
-
-
-def _enumerated_totals(numbers: set[int | Fraction], keys: int, of_none: Value, *, averaged: bool) -> Domain:
-    totals: set[int | Fraction] = {0}
-    reached = {of_none}
+    totals, reached = {0}, {head.default if isinstance(head, Mean) else 0}
     for count in range(1, keys + 1):
         if len(totals) * len(numbers) > MAX_COMBINATIONS or len(reached) > MAX_VALUES:
             return None
         spend(len(totals) * (3e-6 + 1e-7 * len(numbers)))
         totals = {total + number for total in totals for number in numbers}
-        reached.update(ARITHMETIC["/"](total, count if averaged else 1) for total in totals)
+        reached.update(ARITHMETIC["/"](total, count if isinstance(head, Mean) else 1) for total in totals)
     return domain_of(reached)
-
-
-def expression_grows(expression: Expression, growing: Container[str]) -> bool:
-    """Whether longer inputs give it ever more distinct values, given the variables of which that is true."""
-    match expression:
-        case Variable(name):
-            return name in growing
-        case Constant() | Lookup() | Call("char_class"):
-            return False
-        case Call("%" | "min", (_, Constant(int(cap)))) if cap <= LARGEST_CAP:
-            return False
-        case Call(function, arguments):
-            results = arguments[1:] if function == "if" else arguments
-            return function not in TESTS and any(expression_grows(argument, growing) for argument in results)
-        case _:
-            assert_never(expression)

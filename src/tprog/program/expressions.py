@@ -6,9 +6,21 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
-from typing import Any, Literal, assert_never
+from typing import Any, Literal
 
-from tprog.program.values import BLANK, Mark, Value, as_number, as_text, by_value, char_class, lower, upper, value_of
+from tprog.program.values import (
+    BLANK,
+    Cell,
+    Mark,
+    Value,
+    as_number,
+    as_text,
+    by_value,
+    char_class,
+    lower,
+    upper,
+    value_of,
+)
 
 Comparison = Literal["==", "!=", "<", "<=", ">", ">="]
 Function = Literal[
@@ -40,11 +52,11 @@ class Lookup:
     """A table: each row pairs one value per key with a result, and `default` covers every other case."""
 
     keys: tuple["Expression", ...]
-    rows: tuple[tuple[tuple[Value, ...], Value], ...]
+    rows: tuple[tuple[Cell, Value], ...]
     default: Value
 
     @cached_property
-    def results(self) -> dict[tuple[Value, ...], Value]:
+    def results(self) -> dict[Cell, Value]:
         return dict(self.rows)
 
 
@@ -55,7 +67,7 @@ def _arithmetic(function: Callable[..., Any]) -> Callable[..., Value]:
     """The function made total: a mark among its arguments, or a division by zero, gives `BLANK`."""
 
     def total(*values: Value) -> Value:
-        if any(isinstance(value, Mark) for value in values):
+        if Mark in map(type, values):
             return BLANK
         try:
             result = function(*values)
@@ -94,7 +106,7 @@ COMPARISONS: dict[Comparison, Callable[[Value, Value], int]] = {
 }
 FUNCTIONS: dict[Function, Callable[..., Value]] = {
     **ARITHMETIC,
-    **{symbol: compare for symbol, compare in COMPARISONS.items()},  # noqa: C416 - this widens the keys' type
+    **COMPARISONS,  # type: ignore[dict-item]  # a comparison is a function
     # As in Python, the first argument wins unless the second is strictly beyond it. A mark never is.
     "min": lambda a, b: b if COMPARISONS["<"](b, a) else a,
     "max": lambda a, b: b if COMPARISONS[">"](b, a) else a,
@@ -121,24 +133,20 @@ def call(function: Function, *arguments: Expression) -> Call:
 
 
 def evaluate(expression: Expression, variables: Mapping[str, Value]) -> Value:
-    match expression:
-        case Variable(name):
-            return variables[name]
-        case Constant(value):
-            return value
-        case Call("if", (condition, then, otherwise)):
-            return evaluate(then if evaluate(condition, variables) else otherwise, variables)
-        case Call(function, arguments):
-            return FUNCTIONS[function](*(evaluate(argument, variables) for argument in arguments))
-        case Lookup(keys, _, default):
-            return expression.results.get(tuple(evaluate(key, variables) for key in keys), default)
-        case _:
-            assert_never(expression)
+    # It runs once for each cell of every table, and `match` is slower than these tests.
+    if isinstance(expression, Variable):
+        return variables[expression.name]
+    if isinstance(expression, Constant):
+        return expression.value
+    if isinstance(expression, Lookup):
+        return expression.results.get(tuple(evaluate(key, variables) for key in expression.keys), expression.default)
+    if expression.function == "if":
+        condition, then, otherwise = expression.arguments
+        return evaluate(then if evaluate(condition, variables) else otherwise, variables)
+    return FUNCTIONS[expression.function](*[evaluate(argument, variables) for argument in expression.arguments])
 
 
-def tabulate_expression(
-    expression: Expression, names: Sequence[str], cells: Iterable[tuple[Value, ...]]
-) -> dict[tuple[Value, ...], Value]:
+def tabulate_expression(expression: Expression, names: Sequence[str], cells: Iterable[Cell]) -> dict[Cell, Value]:
     """The result for each cell, which holds one value for each of the named variables."""
     return {cell: evaluate(expression, dict(zip(names, cell))) for cell in cells}
 
@@ -149,49 +157,35 @@ def table_of(keys: Iterable[Expression], cells: Mapping[Any, Value]) -> Lookup:
     return Lookup(tuple(keys), tuple(row for row in cells.items() if row[1] != default), default)
 
 
-def children(expression: Expression) -> tuple[Expression, ...]:
-    """The expressions directly inside it. Every traversal goes through this and `with_children`."""
-    match expression:
-        case Variable() | Constant():
-            return ()
-        case Call():
-            return expression.arguments
-        case Lookup():
-            return expression.keys
-        case _:
-            assert_never(expression)
+def children(part: object) -> tuple[Expression, ...]:
+    """The expressions directly inside it. Every traversal goes through this, and so may also be given a predicate."""
+    return part.arguments if isinstance(part, Call) else part.keys if isinstance(part, Lookup) else ()
 
 
 def with_children(expression: Expression, new: Iterable[Expression]) -> Expression:
-    match expression:
-        case Variable() | Constant():
-            return expression
-        case Call():
-            return Call(expression.function, tuple(new))
-        case Lookup():
-            return replace(expression, keys=tuple(new))
-        case _:
-            assert_never(expression)
+    if isinstance(expression, Call):
+        return call(expression.function, *new)
+    return replace(expression, keys=tuple(new)) if isinstance(expression, Lookup) else expression
 
 
-def subexpressions(expression: Expression) -> Iterator[Expression]:
-    """The expression itself and everything inside it."""
-    waiting = [expression]
+def subexpressions(*parts: Any) -> Iterator[Expression]:
+    """These parts themselves, and everything inside them."""
+    waiting = list(reversed(parts))
     while waiting:
         yield (part := waiting.pop())
         waiting += reversed(children(part))
 
 
 def expression_size(expression: Expression) -> int:
-    return sum(1 for _ in subexpressions(expression))
+    return len(list(subexpressions(expression)))
 
 
-def variables_in(expression: Expression) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(part.name for part in subexpressions(expression) if isinstance(part, Variable)))
+def variables_in(part: object) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(each.name for each in subexpressions(part) if isinstance(each, Variable)))
 
 
-def tables_in(expression: Expression) -> list[Lookup]:
-    return [part for part in subexpressions(expression) if isinstance(part, Lookup)]
+def tables_in(part: object) -> list[Lookup]:
+    return [each for each in subexpressions(part) if isinstance(each, Lookup)]
 
 
 def substitute(expression: Expression, replacements: Mapping[str, Expression]) -> Expression:

@@ -1,20 +1,30 @@
 """The reference semantics, run over a batch of inputs at once."""
 
-import operator
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property, lru_cache, reduce
+from functools import cache, cached_property, lru_cache
 from itertools import accumulate
-from typing import Any, NamedTuple, assert_never
+from typing import Any, assert_never
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tprog.budget import spend
 from tprog.errors import TprogError
-from tprog.program.columns import Column, Integers, Mask, column_of, combine, either, encode, exact_array, joint_codes
+from tprog.program.columns import (
+    Column,
+    Integers,
+    Mask,
+    column_of,
+    combine,
+    either,
+    encode,
+    exact_array,
+    joint_codes,
+)
 from tprog.program.expressions import ARITHMETIC, FUNCTIONS, Call, Expression, Variable, evaluate, variables_in
 from tprog.program.layout import Layout
+from tprog.program.matches import Matches
 from tprog.program.operations import (
     POSITIONS,
     TOKENS,
@@ -29,10 +39,7 @@ from tprog.program.operations import (
     WordClass,
     closeness_rank,
 )
-from tprog.program.packed import PackedMatches
 from tprog.program.readout import Readout, Slope, Votes
-from tprog.program.selectors import Pairs, Predicate, Relation, combine_matches
-from tprog.program.spans import spans_of
 from tprog.program.states import next_state
 from tprog.program.values import BLANK, END, Value, spell
 
@@ -42,8 +49,7 @@ Slots = list[str | None]
 
 MAX_POSITIONS = 100_000
 MAX_GRID_POSITIONS = 10_000  # where every pair of a query and a key is listed, as in a trace
-_LARGEST_UNPACKED = 48  # positions; up to here a head is quicker as a grid than as packed words
-_MOST_UNPACKED_PAIRS = 100_000  # and so it is in a batch this small
+_LARGEST_GRID = 48  # positions; batches up to here are small enough to list every pair of a query and a key
 _MOST_COMBINED = 2  # variables
 _PAIRS_PER_BATCH = 1 << 20
 _POSITIONS_PER_BATCH = 1 << 15
@@ -112,25 +118,25 @@ def apply(operation: Operation, columns: Columns, batch: Batch) -> Column:
             return _evaluate_column(expression, columns, batch.shape)
         case WordClass():
             return combine([columns[TOKENS]], batch.shape, operation.classify)
-        case Copy():
-            source, chosen = columns[operation.values], _matches(operation, columns, batch).closest()
-            return Column(np.take_along_axis(source.codes, chosen, axis=1), source.values)
-        case Sum(values=added):
-            matches = _matches(operation, columns, batch)
-            return column_of(matches.counts() if added is None else matches.totals(columns[added].numbers()))
-        case Mean(default=default):
-            matches = _matches(operation, columns, batch)
-            totals, counts = column_of(matches.totals(columns[operation.values].numbers())), column_of(matches.counts())
-            return combine([totals, counts], batch.shape, lambda total, n: ARITHMETIC["/"](total, n) if n else default)
-        case Extreme():
-            source = columns[operation.values]
-            results = {value: rank for rank, value in enumerate(operation.by_preference(source.values))}
-            ranks = np.array([results.get(value, results[BLANK]) for value in source.values])[source.codes]
-            return Column(_matches(operation, columns, batch).least(ranks, results[BLANK]), tuple(results))
         case Scan():
             return _scanned(operation, columns, batch)
-        case _:
-            assert_never(operation)
+    matches = Matches(operation, columns, batch.sizes, batch.layout.causal)
+    if operation.values is None:
+        return column_of(matches.counts())
+    source = columns[operation.values]
+    match operation:
+        case Copy():
+            return Column(np.take_along_axis(source.codes, matches.closest(), axis=1), source.values)
+        case Sum():
+            return column_of(matches.totals(source.numbers()))
+        case Mean(default=default):
+            totals, counts = column_of(matches.totals(source.numbers())), column_of(matches.counts())
+            return combine([totals, counts], batch.shape, lambda total, n: ARITHMETIC["/"](total, n) if n else default)
+        case Extreme():
+            results = {value: rank for rank, value in enumerate(operation.by_preference(source.values))}
+            ranks = np.array([results.get(value, results[BLANK]) for value in source.values])[source.codes]
+            return Column(matches.least(ranks, results[BLANK]), tuple(results))
+    assert_never(operation)
 
 
 def _scanned(scan: Scan, columns: Columns, batch: Batch) -> Column:
@@ -156,9 +162,9 @@ def _scanned(scan: Scan, columns: Columns, batch: Batch) -> Column:
 
 def _evaluate_column(expression: Expression, columns: Columns, shape: tuple[int, ...]) -> Column:
     """Several variables take too many combinations of values to try each, so such a formula goes a call at a time."""
-    names = variables_in(expression)
     if isinstance(expression, Variable):
         return columns[expression.name]
+    names = variables_in(expression)
     if len(names) <= _MOST_COMBINED or not isinstance(expression, Call):
         inputs = [columns[name] for name in names]
         return combine(inputs, shape, lambda *values: evaluate(expression, dict(zip(names, values))))
@@ -168,31 +174,6 @@ def _evaluate_column(expression: Expression, columns: Columns, shape: tuple[int,
     )
 
 
-class _GridMatches(NamedTuple):
-    """What `PackedMatches` computes, from the whole grid of queries and keys."""
-
-    grid: Mask
-
-    def counts(self) -> NDArray[Any]:
-        return self.totals(np.ones(self.grid.shape[:2], np.int64))
-
-    def totals(self, added: NDArray[Any]) -> NDArray[Any]:
-        return (self.grid @ added[:, :, None])[:, :, 0]
-
-    def least(self, ranks: Integers, none: int) -> Integers:
-        return np.min(np.broadcast_to(ranks[:, None, :], self.grid.shape), axis=2, initial=none, where=self.grid)
-
-    def closest(self) -> Integers:
-        return closest_keys(self.grid)
-
-
-def _matches(head: Head, columns: Columns, batch: Batch) -> _GridMatches | PackedMatches:
-    examples, size = batch.shape
-    if size <= _LARGEST_UNPACKED or examples * size**2 <= _MOST_UNPACKED_PAIRS:
-        return _GridMatches(matching_keys(head, columns, batch))
-    return PackedMatches(head, columns, batch.sizes, batch.layout.causal)
-
-
 def matching_keys(head: Head, columns: Columns, batch: Batch) -> Mask:
     """[example, query, key]: true where the query can see the key and the head's selector matches it."""
     if (size := batch.shape[1]) > MAX_GRID_POSITIONS:
@@ -200,9 +181,7 @@ def matching_keys(head: Head, columns: Columns, batch: Batch) -> Mask:
             f"The input takes {size:,} positions, and attention is shown for up to {MAX_GRID_POSITIONS:,}. Shorten it."
         )
     spend(_SECONDS_A_PAIR * batch.tokens.codes.size * size)
-    matches = combine_matches(head.selector, lambda part: _select(part, columns), np.True_) & batch.visible
-    matches[:, :, 0] &= head.sees_start
-    return matches
+    return Matches(head, columns, batch.sizes, batch.layout.causal).grid()
 
 
 def closest_keys(matches: Mask) -> Integers:
@@ -215,28 +194,6 @@ def closeness(size: int) -> NDArray[np.int16]:
     """[query, key]: a positive score, which is higher for a key that `Copy` tries sooner."""
     by_offset = np.array([closeness_rank(0, offset, size) for offset in range(1 - size, size)], dtype=np.int16)
     return np.lib.stride_tricks.sliding_window_view(2 * size + 1 - by_offset, size)[::-1]
-
-
-def _select(predicate: Predicate, columns: Columns) -> Mask:
-    keys, queries = columns[predicate.keys], columns[predicate.queries]
-    match predicate:
-        case Relation(_, _, "==" | "!=" as comparison):
-            equal = _equal_keys(keys, queries, list(map(predicate.shifted, queries.values)))
-            return equal if comparison == "==" else ~equal
-        case Pairs(_, _, pairs) if len(wanted := {query: key for key, query in pairs}) == len(pairs):
-            return _equal_keys(keys, queries, list(map(wanted.get, queries.values)))
-    spans, narrow = spans_of(predicate, keys.values, queries.values), np.min_scalar_type(len(keys.values))
-    ranks = spans.ranks.astype(narrow)[keys.codes][:, None, :]
-    bounds = spans.bounds.astype(narrow)[:, :, queries.codes, None]
-    return reduce(operator.or_, ((low <= ranks) & (ranks < high) for low, high in bounds))
-
-
-def _equal_keys(keys: Column, queries: Column, wanted: Sequence[Value | None]) -> Mask:
-    """The fast case, in which each query value matches one key value: the one at its code in `wanted`."""
-    code_of: dict[Value | None, int] = {value: code for code, value in enumerate(keys.values)}
-    narrow = np.min_scalar_type(len(code_of))
-    wanted_codes = np.array([code_of.get(value, len(code_of)) for value in wanted], dtype=narrow)
-    return wanted_codes[queries.codes][:, :, None] == keys.codes.astype(narrow)[:, None, :]
 
 
 def term_scores(term: Votes | Slope, column: Column, classes: int) -> NDArray[Any]:
@@ -284,7 +241,7 @@ def batches_by_length(layout: Layout, inputs: Sequence[Sequence[Value]]) -> Iter
     done = 0
     while done < len(order):
         size = max(8, layout.size(len(inputs[order[done]])))
-        count = _PAIRS_PER_BATCH // size**2 if size <= _LARGEST_UNPACKED else _POSITIONS_PER_BATCH // size
+        count = _PAIRS_PER_BATCH // size**2 if size <= _LARGEST_GRID else _POSITIONS_PER_BATCH // size
         chosen = order[done : done + max(1, count)]
         yield chosen, make_batch(layout, [inputs[index] for index in chosen])
         done += len(chosen)

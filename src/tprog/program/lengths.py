@@ -4,22 +4,48 @@ A variable *grows* if longer inputs give it ever more distinct values, as positi
 variable has rows only for the values that its examples reached, so the program must keep its length limit.
 """
 
-from collections.abc import Container
+from typing import assert_never
 
-from tprog.program.domains import LARGEST_CAP, expression_grows
-from tprog.program.expressions import Call, Constant, Expression, subexpressions, tables_in
-from tprog.program.operations import POSITIONS, Operation
+from tprog.program.domains import LARGEST_CAP
+from tprog.program.expressions import TESTS, Call, Constant, Expression, Variable, subexpressions, tables_in
+from tprog.program.operations import POSITIONS, Copy, Extreme, Map, Mean, Operation, Part, Scan, Sum, WordClass
 from tprog.program.program import Program
 from tprog.program.readout import Readout
-from tprog.program.selectors import Pairs, Predicate, Relation
+from tprog.program.selectors import Pairs
 
 
 def growing_variables(program: Program) -> set[str]:
     growing = {POSITIONS}
     for operation in program.operations:
-        if operation.grows(growing):
+        if _operation_grows(operation, growing):
             growing.add(operation.name)
     return growing
+
+
+def _operation_grows(operation: Operation, growing: set[str]) -> bool:
+    match operation:
+        case Map(_, expression):
+            return _grows(expression, growing)
+        case Copy() | Extreme():
+            return operation.values in growing
+        case Sum() | Mean():
+            return True
+        case WordClass() | Scan(_, (Call("%" | "min", (_, Constant())), *_)):
+            return False
+        case Scan():
+            return _grows(operation.transition[0], growing.union(operation.part_names))
+    assert_never(operation)
+
+
+def _grows(expression: Expression, growing: set[str]) -> bool:
+    match expression:
+        case Variable(name):
+            return name in growing
+        case Call("%" | "min", (_, Constant(int(cap)))) if cap <= LARGEST_CAP:
+            return False
+        case Call(function, arguments) if function not in (*TESTS, "char_class"):
+            return any(_grows(result, growing) for result in (arguments[1:] if function == "if" else arguments))
+    return False
 
 
 def is_length_bound(program: Program) -> bool:
@@ -29,32 +55,30 @@ def is_length_bound(program: Program) -> bool:
     return in_readout or any(length_bound_parts(operation, growing) for operation in program.operations)
 
 
-def length_bound_parts(operation: Operation, growing: Container[str]) -> list[Expression | Predicate]:
+def length_bound_parts(operation: Operation, growing: set[str]) -> list[Part]:
     """The operation's expressions and predicates that list values of a growing variable."""
-    return [part for part in operation.parts if _lists_growing_values(part, growing)]
 
+    def is_bound(part: Part) -> bool:
+        if isinstance(part, Pairs):  # one fixed key, as in `key == 1`, holds at any length
+            return part.queries in growing or (part.keys in growing and len(dict(part.pairs)) > 1)
+        return any(_grows(key, growing) for table in tables_in(part) for key in table.keys)
 
-def _lists_growing_values(part: Expression | Predicate, growing: Container[str]) -> bool:
-    if isinstance(part, Pairs):  # one fixed key, as in `key == 1`, holds at any length
-        return part.queries in growing or (part.keys in growing and len(dict(part.pairs)) > 1)
-    tables = [] if isinstance(part, Relation) else tables_in(part)
-    return any(expression_grows(key, growing) for table in tables for key in table.keys)
+    return list(filter(is_bound, operation.parts))
 
 
 def mentions_limit(program: Program) -> bool:
     """Whether a growing variable is combined or compared with the length limit itself, as in `16 - position`."""
-    if program.max_length is None or program.max_length <= LARGEST_CAP:
+    if (limit := program.max_length or 0) <= LARGEST_CAP:
         return False
-    growing, limits = growing_variables(program), range(program.max_length, program.layout.size(program.max_length) + 1)
-    return any(_mentions(part, limits, growing) for operation in program.operations for part in operation.parts)
+    growing, limits = growing_variables(program), range(limit, program.layout.size(limit) + 1)
 
+    def mentions(part: Part) -> bool:
+        match part:
+            case Pairs(keys, _, pairs):
+                return keys in growing and any(key in limits for key, _ in pairs)
+            case Call(function, arguments) if function != "if":
+                has_limit = any(isinstance(each, Constant) and each.value in limits for each in arguments)
+                return has_limit and any(_grows(each, growing) for each in arguments)
+        return False
 
-def _mentions(part: Expression | Predicate, limits: range, growing: Container[str]) -> bool:
-    if isinstance(part, Pairs):
-        return part.keys in growing and any(key in limits for key, _ in part.pairs)
-    return not isinstance(part, Relation) and any(
-        any(isinstance(argument, Constant) and argument.value in limits for argument in inner.arguments)
-        and any(expression_grows(argument, growing) for argument in inner.arguments)
-        for inner in subexpressions(part)
-        if isinstance(inner, Call) and inner.function != "if"
-    )
+    return any(map(mentions, subexpressions(*program.parts)))

@@ -1,30 +1,86 @@
 """The operations that a program is made of.
 
 An operation writes one variable, and is one attention head, one MLP or one embedding; a scan is a stack of heads and
-MLPs. The heads are in `heads.py`.
+MLPs. A head's candidate keys are positions 1 and up. With `sees_start`, position 0 is a candidate too, as in the paper.
 """
 
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, ClassVar, Literal, NamedTuple, Self, cast
 
-from tprog.program.base_operation import IS_START, POSITIONS, TOKENS, BaseOperation, Read
-from tprog.program.domains import Domain, domain_of, expression_domain, expression_grows
-from tprog.program.expressions import ORDERS, Call, Constant, Expression, Variable, substitute, tables_in, variables_in
-from tprog.program.heads import Copy, Extreme, Head, Mean, Sum, closeness_rank, reads_one_key
-from tprog.program.kinds import INTEGER, Kinds, expression_kinds, kinds_of, require
-from tprog.program.selectors import Relation
+from tprog.program.expressions import (
+    ORDERS,
+    Constant,
+    Expression,
+    Lookup,
+    Variable,
+    call,
+    substitute,
+    tables_in,
+    variables_in,
+)
+from tprog.program.selectors import Pairs, Predicate, Relation, Selector, predicates_in, rewrite_predicates
 from tprog.program.spelling import FEATURES
-from tprog.program.states import MAX_PARTS, PART_NAMES, Machine, State, explore
-from tprog.program.values import Mark, Value
+from tprog.program.states import PART_NAMES, Machine, State, explore
+from tprog.program.values import BLANK, Mark, Value, sort_key
 
-__all__ = [
-    "IS_START", "POSITIONS", "TOKENS", "Copy", "Extreme", "Head", "Map", "Mean", "Operation", "Read", "Scan",
-    "Sum", "WordClass", "closeness_rank", "ordered_variables", "reads_one_key",
-]  # fmt: skip
+TOKENS = "tokens"
+POSITIONS = "positions"
+IS_START = call("==", Variable(POSITIONS), Constant(0))
 
-_MOST_MOVES = 5_000  # of a scan, that are tried to find its domain
+Part = Expression | Predicate
+_MOST_MOVES = 5_000  # of a scan, that are tried to list its states
+
+
+class Read(NamedTuple):
+    """One use of a variable by an operation, to compute its result at one position."""
+
+    variable: str
+    where: Literal["same position", "any token", "any position"] = "same position"  # "any position" includes 0
+    carried: bool = True  # False if the value only decides which positions are read, as keys and queries do
+
+
+@dataclass(frozen=True)
+class BaseOperation:
+    """The facts that every operation states of itself, and that all back ends share."""
+
+    name: str  # of the variable that it writes
+
+    sublayer: ClassVar[Literal["embedding", "attention", "mlp"]] = "attention"  # the part of a transformer that it is
+
+    @property
+    def parts(self) -> tuple[Part, ...]:
+        """The expressions or the predicates that it holds."""
+        return ()
+
+    def with_parts(self, rewrite: Callable[[Any], Any]) -> Self:
+        """The same operation, with `rewrite` of each part in its place."""
+        return self
+
+    @property
+    def reads(self) -> list[Read]:
+        """The variables that it reads, and where."""
+        return [Read(name) for part in self.parts for name in variables_in(part)]
+
+    @cached_property
+    def inputs(self) -> tuple[str, ...]:
+        """The distinct variables that it reads."""
+        return tuple(dict.fromkeys(read.variable for read in self.reads))
+
+    def with_inputs(self, names: Mapping[str, str]) -> Self:
+        """The same operation, reading `names[old]` in place of each variable `old` that is listed there."""
+        renamed = {old: Variable(new) for old, new in names.items()}
+        return self.with_parts(lambda part: substitute(part, renamed))
+
+    @property
+    def tables(self) -> list[Lookup]:
+        return [table for part in self.parts for table in tables_in(part)]
+
+    @property
+    def size(self) -> int:
+        """How much there is to read: 1, plus 1 for each table row, pair or word that it lists."""
+        return 1 + sum(len(table.rows) for table in self.tables)
 
 
 @dataclass(frozen=True)
@@ -36,28 +92,11 @@ class Map(BaseOperation):
     sublayer = "mlp"
 
     @property
-    def reads(self) -> tuple[Read, ...]:
-        return tuple(Read(name, "same position") for name in variables_in(self.expression))
-
-    @property
-    def parts(self) -> tuple[Expression, ...]:
+    def parts(self) -> tuple[Expression]:
         return (self.expression,)
 
-    @property
-    def size(self) -> int:
-        return 1 + sum(len(table.rows) for table in tables_in(self.expression))
-
-    def with_inputs(self, names: Mapping[str, str]) -> Self:
-        return replace(self, expression=substitute(self.expression, {old: Variable(new) for old, new in names.items()}))
-
-    def kinds(self, kinds: Mapping[str, Kinds]) -> Kinds:
-        return expression_kinds(self.expression, kinds, self.name)
-
-    def domain(self, domains: Mapping[str, Domain], marks: Iterable[Value]) -> Domain:
-        return expression_domain(self.expression, domains)
-
-    def grows(self, growing: Container[str]) -> bool:
-        return expression_grows(self.expression, growing)
+    def with_parts(self, rewrite: Callable[[Any], Any]) -> Self:
+        return replace(self, expression=rewrite(self.expression))
 
 
 @dataclass(frozen=True)
@@ -74,41 +113,19 @@ class WordClass(BaseOperation):
     sublayer = "embedding"
 
     @cached_property
-    def _numbers(self) -> dict[str, int]:
+    def numbers(self) -> dict[str, int]:
         return {member: number for number, members in enumerate(self.classes) for member in members}
 
     def classify(self, token: Value) -> Value:
-        if isinstance(token, Mark):
-            return token
-        return self._numbers.get(FEATURES[self.feature](str(token)), self.default)
+        return token if isinstance(token, Mark) else self.numbers.get(FEATURES[self.feature](str(token)), self.default)
 
     @property
-    def reads(self) -> tuple[Read, ...]:
-        return (Read(TOKENS, "same position"),)
-
-    @property
-    def parts(self) -> tuple[()]:
-        return ()
+    def reads(self) -> list[Read]:
+        return [Read(TOKENS)]
 
     @property
     def size(self) -> int:
         return 1 + sum(map(len, self.classes))
-
-    def with_inputs(self, names: Mapping[str, str]) -> Self:
-        return self
-
-    def kinds(self, kinds: Mapping[str, Kinds]) -> Kinds:
-        require(self.feature in FEATURES, f"{self.name!r} uses the unknown feature {self.feature!r}")
-        require(len(self._numbers) == self.size - 1, f"{self.name!r} lists a member twice")
-        return INTEGER
-
-    def domain(self, domains: Mapping[str, Domain], marks: Iterable[Value]) -> Domain:
-        if (tokens := domains[TOKENS]) is not None:
-            return domain_of(map(self.classify, tokens))
-        return domain_of([*marks, self.default, *(number for number, members in enumerate(self.classes) if members)])
-
-    def grows(self, growing: Container[str]) -> bool:
-        return False
 
 
 @dataclass(frozen=True)
@@ -123,13 +140,6 @@ class Scan(BaseOperation):
     initial: State
     backward: bool = False
 
-    sublayer = "attention"
-
-    @property
-    def reads(self) -> tuple[Read, ...]:
-        names = (name for part in self.transition for name in variables_in(part))
-        return tuple(Read(name, "any token") for name in dict.fromkeys(names) if name not in self.part_names)
-
     @property
     def part_names(self) -> tuple[str, ...]:
         return PART_NAMES[: len(self.initial)]
@@ -138,56 +148,108 @@ class Scan(BaseOperation):
     def parts(self) -> tuple[Expression, ...]:
         return self.transition
 
+    def with_parts(self, rewrite: Callable[[Any], Any]) -> Self:
+        return replace(self, transition=tuple(map(rewrite, self.transition)))
+
+    @property
+    def reads(self) -> list[Read]:
+        return [Read(name, "any token") for name, *_ in dict.fromkeys(super().reads) if name not in self.part_names]
+
     @property
     def size(self) -> int:
-        return len(self.transition) + sum(len(table.rows) for part in self.transition for table in tables_in(part))
+        return super().size + len(self.transition) - 1
+
+    def machine(self, domains: Mapping[str, Any]) -> Machine | None:
+        """Its states and their moves, given its inputs' domains, unless they are unbounded or too many to list."""
+        if any(domains[name] is None for name in self.inputs):
+            return None
+        inputs, positions = tuple((name, domains[name]) for name in self.inputs), domains[POSITIONS]
+        return explore(self.transition, self.initial, inputs, positions and len(positions) - 1, _MOST_MOVES)
+
+
+@dataclass(frozen=True)
+class _Head(BaseOperation):
+    selector: Selector
+    values: str | None
+
+    @property
+    def parts(self) -> tuple[Predicate, ...]:
+        return predicates_in(self.selector)
+
+    def with_parts(self, rewrite: Callable[[Any], Any]) -> Self:
+        return replace(self, selector=rewrite_predicates(self.selector, rewrite))
+
+    @property
+    def reads(self) -> list[Read]:
+        where: Any = "any position" if cast(Head, self).sees_start else "any token"
+        reads: list[Read] = []
+        for part in self.parts:
+            reads += Read(part.keys, where, carried=False), Read(part.queries, carried=False)
+        if self.values is not None:
+            reads.append(Read(self.values, "any position" if isinstance(self, Copy) else where))
+        return reads
 
     def with_inputs(self, names: Mapping[str, str]) -> Self:
-        renamed = {old: Variable(new) for old, new in names.items()}
-        return replace(self, transition=tuple(substitute(part, renamed) for part in self.transition))
+        def renamed(holder: Any, *fields: str) -> Any:
+            return replace(holder, **{field: names.get(old := getattr(holder, field), old) for field in fields})
 
-    def kinds(self, kinds: Mapping[str, Kinds]) -> Kinds:
-        return self.part_kinds(kinds)[PART_NAMES[0]]
+        return renamed(self, "values").with_parts(lambda part: renamed(part, "keys", "queries"))
 
-    def part_kinds(self, kinds: Mapping[str, Kinds]) -> dict[str, Kinds]:
-        require(
-            1 <= len(self.transition) == len(self.initial) <= MAX_PARTS,
-            f"{self.name!r} needs an expression and an initial value for each of 1 to {MAX_PARTS} parts of its state",
-        )
-        before: dict[str, Kinds] = {}
-        after = {name: kinds_of([value]) for name, value in zip(PART_NAMES, self.initial)}
-        while after != before:
-            before, known = after, {**kinds, **after}
-            results = (expression_kinds(part, known, self.name) for part in self.transition)
-            after = {name: before[name] | result for name, result in zip(PART_NAMES, results)}
-        return after
-
-    def domain(self, domains: Mapping[str, Domain], marks: Iterable[Value]) -> Domain:
-        return self.part_domains(domains)[PART_NAMES[0]]
-
-    def part_domains(self, domains: Mapping[str, Domain]) -> dict[str, Domain]:
-        if (machine := self.machine(domains)) is not None:
-            return dict(zip(PART_NAMES, map(domain_of, zip(*machine))))
-        results = (expression_domain(part, {**domains, **dict.fromkeys(PART_NAMES)}) for part in self.transition)
-        parts = zip(PART_NAMES, self.initial, results)
-        return {name: None if values is None else domain_of([first, *values]) for name, first, values in parts}
-
-    def machine(self, domains: Mapping[str, Domain]) -> Machine | None:
-        """Its states and their moves, unless they are unbounded or too many to list."""
-        inputs = tuple((name, values) for name in self.inputs if (values := domains[name]) is not None)
-        steps = None if (positions := domains[POSITIONS]) is None else len(positions) - 1
-        is_listed = len(inputs) == len(self.inputs)
-        return explore(self.transition, self.initial, inputs, steps, _MOST_MOVES) if is_listed else None
-
-    def grows(self, growing: Container[str]) -> bool:
-        match self.transition[0]:
-            case Call("%" | "min", (_, Constant())):
-                return False
-            case first:
-                return expression_grows(first, {*PART_NAMES, *(name for name in self.inputs if name in growing)})
+    @property
+    def size(self) -> int:
+        return 1 + sum(len(part.pairs) for part in self.parts if isinstance(part, Pairs))
 
 
-Operation = Copy | Sum | Mean | Extreme | Map | WordClass | Scan
+@dataclass(frozen=True)
+class Copy(_Head):
+    """`select_closest` and `aggregate`: the value at the closest matching key, or at position 0 if none matches."""
+
+    values: str
+    sees_start: bool = False
+
+
+@dataclass(frozen=True)
+class Sum(_Head):
+    """The total of `values` over the matching keys, marks adding nothing. Without `values`, their count."""
+
+    values: str | None = None
+    sees_start: bool = False
+
+
+@dataclass(frozen=True)
+class Mean(_Head):
+    """The `Sum` of `values` over the count of matching keys, as an exact fraction; `default` if none matches."""
+
+    values: str
+    default: Value = BLANK
+    sees_start: bool = False
+
+
+@dataclass(frozen=True)
+class Extreme(_Head):
+    """The least of `values` at the matching keys, or the `greatest`. Marks are passed over; with none left, `BLANK`."""
+
+    values: str
+    greatest: bool = False
+    sees_start: bool = False
+
+    def by_preference(self, values: Iterable[Value]) -> list[Value]:
+        """The results that these values can give, of which the first that a matching key holds wins."""
+        return [*sorted(set(values).difference(Mark), key=sort_key, reverse=self.greatest), BLANK]
+
+
+Head = Copy | Sum | Mean | Extreme
+Operation = Head | Map | WordClass | Scan
+
+
+def reads_one_key(head: Head) -> bool:
+    """Whether the head reads only its closest match, and position 0 if there is none, instead of every match."""
+    return isinstance(head, Copy)
+
+
+def closeness_rank(query: int, key: int, size: int) -> int:
+    """The order in which `Copy` tries keys, lowest first: i-1, i+1, i-2, i+2, …, and i itself last."""
+    return 2 * size if key == query else 2 * abs(key - query) - (key < query)
 
 
 def ordered_variables(operation: Operation) -> list[str]:

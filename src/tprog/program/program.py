@@ -18,14 +18,14 @@ from tprog.program.inputs import characters_of, check_fields, token_text, unpack
 from tprog.program.interpreter import Slots, batches_by_length, execute, output_column, read_slots, without_blanks
 from tprog.program.kinds import OPEN_TOKENS, Kinds, misfit, require
 from tprog.program.layout import Layout
-from tprog.program.operations import TOKENS, Operation, Scan, WordClass
+from tprog.program.operations import TOKENS, Operation, Part, Scan, WordClass
 from tprog.program.predictions import arguments_text, listed_inputs, typed_array
 from tprog.program.ranking import Ranking
 from tprog.program.readout import Readout
 from tprog.program.spelling import MODEL_TOKENIZER, SPLITTERS
 from tprog.program.stepping import Stepper
 from tprog.program.validation import check_layout, check_operations, check_readout
-from tprog.program.values import Value, sort_key, value_of
+from tprog.program.values import Token, Value, sort_key, value_of
 
 _BATCHED_STEPS = 64
 
@@ -33,7 +33,7 @@ Tokens = Collection[Any]
 """Strings or numbers, in a list, an array or a tensor."""
 
 
-class _Read(list[str | int]):
+class _Read(list[Token]):
     """An input that has been read. Its 9 was written so, and must not become a known `9.0` when it is read again."""
 
 
@@ -70,7 +70,7 @@ class Program(Drawable):
 
     operations: tuple[Operation, ...]
     output: str | Readout
-    vocabulary: tuple[str | int, ...] | None
+    vocabulary: tuple[Token, ...] | None
     max_length: int | None = None
     layout: Layout = field(default_factory=Layout)
     tokenizer: str = "spaces"
@@ -84,7 +84,7 @@ class Program(Drawable):
         require(self.tokenizer in SPLITTERS, f"there is no tokenizer {self.tokenizer!r}")
         require(self.max_length is None or self.max_length >= 1, "its length limit is below 1")
         check_layout(self.layout)
-        kinds = check_operations(self.operations, self.vocabulary)
+        kinds = self.kinds
         for scan in self.scans:
             require(not (scan.backward and self.layout.causal), f"it is causal, but {scan.name!r} scans backward")
         for name in self.output_variables:
@@ -111,7 +111,7 @@ class Program(Drawable):
             warnings.warn(note, stacklevel=2)
         return without_blanks(slots)
 
-    def read_and_warn(self, tokens: Tokens | str) -> list[str | int]:
+    def read_and_warn(self, tokens: Tokens | str) -> list[Token]:
         """`read`, with a warning for each of `notes_on`."""
         values = self.read(tokens)
         self.check_arguments(values)
@@ -160,7 +160,7 @@ class Program(Drawable):
                 outputs[index] = slots or [*self.layout.when_empty]
         return outputs
 
-    def read(self, tokens: Tokens | str) -> list[str | int]:
+    def read(self, tokens: Tokens | str) -> list[Token]:
         """An input as values, refusing unknown tokens and lengths past the limit."""
         if isinstance(tokens, str | Real):
             tokens = self._split(str(tokens))
@@ -184,8 +184,18 @@ class Program(Drawable):
         return values
 
     @cached_property
+    def kinds(self) -> dict[str, Kinds]:
+        """The types that each variable can hold."""
+        return check_operations(self.operations, self.vocabulary)
+
+    @property
     def token_kinds(self) -> Kinds:
-        return check_operations(self.operations, self.vocabulary)[TOKENS]
+        return self.kinds[TOKENS]
+
+    @property
+    def parts(self) -> list[Part]:
+        """The expressions and predicates of all its operations."""
+        return [part for operation in self.operations for part in operation.parts]
 
     @property
     def takes(self) -> str:
@@ -195,7 +205,7 @@ class Program(Drawable):
         return f"only the {counted(len(self.vocabulary), 'token')} of its vocabulary"
 
     @cached_property
-    def known_tokens(self) -> tuple[str | int, ...]:
+    def known_tokens(self) -> tuple[Token, ...]:
         """Its vocabulary or, without one, the tokens that it was checked on. Natural language has neither."""
         checked = self.checked.tokens if self.checked else None
         return self.vocabulary or tuple(sorted(checked or (), key=sort_key))

@@ -1,7 +1,7 @@
 """The paper's linear readout, in integers so that no form of a program can round it differently."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 
 from tprog.program.values import Value
 
@@ -53,3 +53,7 @@ class Readout:
     @property
     def listed_scores(self) -> list[Scores]:
         return [self.bias, *(scores for term in self.terms for scores in term.listed_scores)]
+
+    def with_inputs(self, names: Mapping[str, str]) -> "Readout":
+        terms = (replace(term, variable=names.get(term.variable, term.variable)) for term in self.terms)
+        return replace(self, terms=tuple(terms))

@@ -1,13 +1,15 @@
 """Selectors: which key positions each query position matches."""
 
 import operator
-from collections.abc import Callable, Iterator
+from bisect import insort
+from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from typing import Any, assert_never
 
 from tprog.program.expressions import ARITHMETIC, COMPARISONS, Comparison
-from tprog.program.values import Mark, Value, sort_key
+from tprog.program.values import Cell, Mark, SortKey, Value, sort_key
 
 
 @dataclass(frozen=True)
@@ -43,8 +45,16 @@ class Pairs:
     pairs: tuple[tuple[Value, Value], ...]
 
     @cached_property
-    def _matching(self) -> frozenset[tuple[Value, Value]]:
+    def _matching(self) -> frozenset[Cell]:
         return frozenset(self.pairs)
+
+    @cached_property
+    def places(self) -> dict[Value, list[SortKey]]:
+        """For each query, the sort keys of the keys that it matches, in order."""
+        places: dict[Value, list[SortKey]] = defaultdict(list)
+        for key, query in self._matching:
+            insort(places[query], sort_key(key))
+        return places
 
     def holds(self, key: Value, query: Value) -> bool:
         return (key, query) in self._matching
@@ -64,48 +74,41 @@ class Or:
 class Not:
     part: "Selector"
 
+    @property
+    def parts(self) -> tuple["Selector"]:
+        return (self.part,)
+
 
 Predicate = Relation | Pairs
-Selector = Relation | Pairs | And | Or | Not
+Selector = Predicate | And | Or | Not
 
 EVERYTHING = And(())
 NOTHING = Or(())
 
 
-def predicates_in(selector: Selector) -> Iterator[Predicate]:
-    match selector:
-        case And(parts) | Or(parts):
-            for part in parts:
-                yield from predicates_in(part)
-        case Not(part):
-            yield from predicates_in(part)
-        case Relation() | Pairs():
-            yield selector
-        case _:
-            assert_never(selector)
+def predicates_in(selector: Selector) -> tuple[Predicate, ...]:
+    if isinstance(selector, Predicate):
+        return (selector,)
+    return tuple(predicate for part in selector.parts for predicate in predicates_in(part))
 
 
 def combine_matches(selector: Selector, matches_of: Callable[[Predicate], Any], everything: Any) -> Any:
     """Its matches, as an array of booleans or of bits, from those of each predicate and those of `EVERYTHING`."""
+    if isinstance(selector, Predicate):
+        return matches_of(selector)
+    found = [combine_matches(part, matches_of, everything) for part in selector.parts]
     match selector:
-        case And(parts) | Or(parts):
-            is_and, found = isinstance(selector, And), [combine_matches(x, matches_of, everything) for x in parts]
-            return reduce(operator.and_ if is_and else operator.or_, found or [everything if is_and else ~everything])
-        case Not(part):
-            return ~combine_matches(part, matches_of, everything)
-        case Relation() | Pairs():
-            return matches_of(selector)
-        case _:
-            assert_never(selector)
+        case And():
+            return reduce(operator.and_, found or [everything])
+        case Or():
+            return reduce(operator.or_, found or [~everything])
+        case Not():
+            return ~found[0]
+    assert_never(selector)
 
 
 def rewrite_predicates(selector: Selector, rewrite: Callable[[Predicate], Selector]) -> Selector:
-    match selector:
-        case And(parts) | Or(parts):
-            return type(selector)(tuple(rewrite_predicates(part, rewrite) for part in parts))
-        case Not(part):
-            return Not(rewrite_predicates(part, rewrite))
-        case Relation() | Pairs():
-            return rewrite(selector)
-        case _:
-            assert_never(selector)
+    if isinstance(selector, Predicate):
+        return rewrite(selector)
+    parts = tuple(rewrite_predicates(part, rewrite) for part in selector.parts)
+    return Not(*parts) if isinstance(selector, Not) else type(selector)(parts)

@@ -10,6 +10,7 @@ from functools import lru_cache
 
 from tprog.budget import spend
 from tprog.program.expressions import Expression, Variable, evaluate
+from tprog.program.values import Cell as Cell
 from tprog.program.values import Value
 
 _LONGEST_PART = 200  # characters
@@ -20,16 +21,13 @@ PART_NAMES = ("<state>", *(f"<state {number}>" for number in range(2, MAX_PARTS 
 
 STATE = Variable(PART_NAMES[0])
 
-State = tuple[Value, ...]
-Cell = tuple[Value, ...]
-"""One value for each of a scan's inputs."""
-
+State = Cell
 Machine = Mapping[State, Mapping[Cell, State]]
 """The next state, for each state and cell. The initial state comes first."""
 
 
 def next_state(transition: Sequence[Expression], state: State, inputs: Mapping[str, Value]) -> State:
-    variables = {**inputs, **dict(zip(PART_NAMES, state))}
+    variables = dict(zip(PART_NAMES, state), **inputs)
     return tuple(evaluate(part, variables) for part in transition)
 
 
@@ -42,7 +40,7 @@ def is_outsized(state: Sequence[object]) -> bool:
 def explore(
     transition: tuple[Expression, ...],
     initial: State,
-    inputs: tuple[tuple[str, tuple[Value, ...]], ...],
+    inputs: tuple[tuple[str, Cell], ...],
     steps: int | None,
     most_moves: int,
 ) -> Machine | None:
@@ -50,7 +48,8 @@ def explore(
 
     A state that only the last step reaches has no moves.
     """
-    names, cell_count = [name for name, _ in inputs], math.prod(len(values) for _, values in inputs)
+    axes = dict(inputs)
+    cell_count = math.prod(map(len, axes.values()))
     machine: dict[State, Mapping[Cell, State]] = {initial: {}}
     newest = [initial]
     for _ in itertools.count() if steps is None else range(steps):
@@ -58,8 +57,8 @@ def explore(
             return None
         for state in newest:
             spend(5e-6 * cell_count * len(transition))
-            cells = itertools.product(*(values for _, values in inputs))
-            machine[state] = {cell: next_state(transition, state, dict(zip(names, cell))) for cell in cells}
+            cells = itertools.product(*axes.values())
+            machine[state] = {cell: next_state(transition, state, dict(zip(axes, cell))) for cell in cells}
         reached = dict.fromkeys(after for state in newest for after in machine[state].values())
         if not (newest := [state for state in reached if state not in machine]):
             break

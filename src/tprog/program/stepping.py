@@ -1,64 +1,57 @@
 """A causal program, run one position at a time. A long completion then costs one query for each token."""
 
-from bisect import bisect_left, bisect_right
+from bisect import bisect
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import compress
 from typing import Any, assert_never
 
 import numpy as np
 
 from tprog.budget import spend
-from tprog.program.columns import Mask
-from tprog.program.expressions import ARITHMETIC, COMPARISONS, ORDERS, evaluate
-from tprog.program.operations import POSITIONS, TOKENS, Copy, Extreme, Head, Map, Mean, Operation, Scan, Sum, WordClass
+from tprog.program.expressions import ARITHMETIC, evaluate
+from tprog.program.operations import POSITIONS, TOKENS, Copy, Extreme, Map, Mean, Operation, Scan, Sum, WordClass
 from tprog.program.readout import Readout
-from tprog.program.selectors import Pairs, Predicate, combine_matches
+from tprog.program.selectors import Predicate, combine_matches
+from tprog.program.spans import matching_spans
 from tprog.program.states import State, next_state
-from tprog.program.values import START, Mark, Value, sort_key, spell
+from tprog.program.values import START, SortKey, Value, sort_key, spell
 
 _SECONDS_AN_OPERATION = 5e-5
 
 
 class _Variable:
-    """Its `row` so far, its distinct `values` in order, and each position's rank among them."""
+    """Its `row` so far, the sort keys of that in order, and each position's rank among them."""
 
     def __init__(self) -> None:
         self.row: list[Any] = []
-        self.values: list[Value] = []
+        self.places: list[SortKey] = []
         self.ranks = np.zeros(0, np.intp)
 
-    def span(self, value: Value) -> tuple[int, int]:
-        place = sort_key(value)
-        return bisect_left(self.values, place, key=sort_key), bisect_right(self.values, place, key=sort_key)
-
     def append(self, value: Value) -> None:
-        low, high = self.span(value)
-        if low == high:
-            self.values.insert(low, value)
-            self.ranks += self.ranks >= low
-        self.ranks = np.append(self.ranks, low)
+        rank = bisect(self.places, place := sort_key(value))
+        self.places.insert(rank, place)
+        self.ranks = np.append(self.ranks + (self.ranks >= rank), rank)
         self.row.append(value)
 
 
 class Stepper:
     """It gives what the interpreter does at the last position of a row that only grows."""
 
-    def __init__(self, operations: Sequence[Operation], output: str | Readout) -> None:
+    def __init__(self, operations: Iterable[Operation], output: str | Readout) -> None:
         self._operations, self._output = operations, output
         self._variables: dict[str, _Variable] = defaultdict(_Variable)
         self._states: dict[str, State] = {}
         self._here: dict[str, Value] = {}
-        self._size = 0
 
     def next_token(self, row: Sequence[Value]) -> str | None:
-        for token in [START, *row][self._size :]:
-            spend(_SECONDS_AN_OPERATION * len(self._operations))
+        done = len(self._variables[TOKENS].row)
+        for position, token in enumerate([START, *row][done:], done):
             self._set(TOKENS, token)
-            self._set(POSITIONS, self._size)
-            self._size += 1
+            self._set(POSITIONS, position)
             for operation in self._operations:
-                self._set(operation.name, self._value(operation))
+                spend(_SECONDS_AN_OPERATION)
+                self._set(operation.name, self._value(operation, position))
         if isinstance(output := self._output, str):
             return spell(self._here[output])
         terms = (term.scores_for([self._here[term.variable]], len(output.classes))[0] for term in output.terms)
@@ -69,48 +62,36 @@ class Stepper:
         self._here[name] = value
         self._variables[name].append(value)
 
-    def _value(self, operation: Operation) -> Value:
+    def _value(self, operation: Operation, position: int) -> Value:
         match operation:
             case Map(_, expression):
                 return evaluate(expression, self._here)
             case WordClass():
                 return operation.classify(self._here[TOKENS])
             case Scan(name, transition, initial):
-                state = next_state(transition, self._states[name], self._here) if name in self._states else initial
-                self._states[name] = state
-                return state[0]
-            case Copy(values=values):
-                matches = self._matches(operation)
-                earlier = np.flatnonzero(matches[:-1])
-                return self._variables[values].row[earlier[-1] if len(earlier) else -1 if matches[-1] else 0]
-            case Sum(values=None):
-                return int(self._matches(operation).sum())
+                self._states[name] = next_state(transition, self._states[name], self._here) if position else initial
+                return self._states[name][0]
+        matches = combine_matches(operation.selector, self._selected, np.ones(position + 1, bool))
+        matches[0] &= operation.sees_start
+        if operation.values is None:
+            return int(matches.sum())
+        row = self._variables[operation.values].row
+        if isinstance(operation, Copy):
+            earlier = np.flatnonzero(matches[:-1])
+            return row[earlier[-1] if len(earlier) else -1 if matches[-1] else 0]
+        matched = list(compress(row, matches.tolist()))
+        match operation:
             case Sum():
-                return ARITHMETIC["+"](sum(filter(None, self._matched(operation))), 0)
-            case Mean(default=default):
-                matched = self._matched(operation)
-                return ARITHMETIC["/"](sum(filter(None, matched)), len(matched)) if matched else default
+                return ARITHMETIC["+"](sum(filter(None, matched)), 0)
+            case Mean():
+                return ARITHMETIC["/"](sum(filter(None, matched)), len(matched)) if matched else operation.default
             case Extreme():
-                return operation.by_preference(set(self._matched(operation)))[0]
-            case _:
-                assert_never(operation)
+                return operation.by_preference(matched)[0]
+        assert_never(operation)
 
-    def _matched(self, head: Head) -> list[Any]:
-        return list(compress(self._variables[str(head.values)].row, self._matches(head).tolist()))
-
-    def _matches(self, head: Head) -> Mask:
-        matches = combine_matches(head.selector, self._selected, np.ones(self._size, bool))
-        matches[0] &= head.sees_start
-        return matches
-
-    def _selected(self, predicate: Predicate) -> Mask:
-        keys, query = self._variables[predicate.keys], self._here[predicate.queries]
-        if isinstance(predicate, Pairs):
-            return np.array([predicate.holds(key, query) for key in keys.values])[keys.ranks]
-        low, high = keys.span(query := predicate.shifted(query))
-        by_sign = [bool(COMPARISONS[predicate.comparison](sign, 0)) for sign in (-1, 0, 1)]
-        holds = np.repeat(by_sign, [low, high - low, len(keys.values) - high])
-        if predicate.comparison in ORDERS:
-            marks = sum(isinstance(key, Mark) for key in keys.values[: len(Mark)])
-            holds[: None if isinstance(query, Mark) else marks] = False
+    def _selected(self, predicate: Predicate) -> Any:
+        keys = self._variables[predicate.keys]
+        holds = np.zeros(len(keys.row), bool)
+        for low, high in matching_spans(predicate, keys.places, self._here[predicate.queries]):
+            holds[low:high] = True
         return holds[keys.ranks]

@@ -1,18 +1,27 @@
 """The checks that a program passes when it is made. One that passes is defined on every input that it admits."""
 
 import contextlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any, assert_never
+from typing import Any
 
 from tprog.errors import TprogError
-from tprog.program.expressions import Expression, children
-from tprog.program.kinds import INTEGER, OPEN_TOKENS, Kinds, is_distinct, kinds_of, require
+from tprog.program.expressions import children
+from tprog.program.kinds import (
+    INTEGER,
+    OPEN_TOKENS,
+    Kinds,
+    VariableKinds,
+    is_distinct,
+    kinds_of,
+    operation_kinds,
+    require,
+)
 from tprog.program.layout import GENERATING, Layout
 from tprog.program.operations import POSITIONS, TOKENS, Head, Operation
-from tprog.program.readout import Readout, Slope, Votes
-from tprog.program.selectors import And, Not, Or, Selector
+from tprog.program.readout import Readout, Slope
 from tprog.program.states import PART_NAMES
+from tprog.program.values import Token
 
 MAX_SLOTS_ADDED = 1000
 MAX_NESTING = 100  # levels of an expression or a selector; every back end recurses through them
@@ -37,7 +46,7 @@ def check_layout(layout: Layout) -> None:
     )
 
 
-def check_operations(operations: Sequence[Operation], vocabulary: Sequence[str | int] | None) -> dict[str, Kinds]:
+def check_operations(operations: Sequence[Operation], vocabulary: Sequence[Token] | None) -> dict[str, Kinds]:
     """Checks that each operation reads only earlier variables of types that suit it, and returns all the types."""
     for operation in operations:
         _check_nesting(operation)
@@ -54,15 +63,11 @@ def check_operations(operations: Sequence[Operation], vocabulary: Sequence[str |
 def _check_nesting(operation: Operation) -> None:
     level: Iterable[Any] = [operation.selector] if isinstance(operation, Head) else operation.parts
     for _ in range(MAX_NESTING):
-        if not (level := {id(inner): inner for node in level for inner in _inside(node)}.values()):
+        if not (
+            level := {id(inner): inner for node in level for inner in getattr(node, "parts", children(node))}.values()
+        ):
             return
     require(False, f"{operation.name!r} is nested over {MAX_NESTING} levels deep; split it into several operations")
-
-
-def _inside(node: Expression | Selector) -> Sequence[Expression | Selector]:
-    if isinstance(node, Expression):
-        return children(node)
-    return node.parts if isinstance(node, And | Or) else [node.part] if isinstance(node, Not) else []
 
 
 def kinds_given(operations: Sequence[Operation], tokens: Kinds) -> dict[str, Kinds]:
@@ -72,24 +77,18 @@ def kinds_given(operations: Sequence[Operation], tokens: Kinds) -> dict[str, Kin
         require(operation.name not in PART_NAMES, f"{operation.name!r} is what a scan calls its state")
         for name in operation.inputs:
             require(name in kinds, f"{operation.name!r} reads {name!r} before it is defined")
-        kinds[operation.name] = operation.kinds(kinds)
+        kinds[operation.name] = operation_kinds(operation, kinds)
     return kinds
 
 
-def check_readout(readout: Readout, kinds: Mapping[str, Kinds]) -> None:
+def check_readout(readout: Readout, kinds: VariableKinds) -> None:
     kinds_of(readout.classes)
     require(len(readout.classes) > 0 and is_distinct(readout.classes), "its readout needs distinct classes")
     for term in readout.terms:
-        match term:
-            case Slope(variable):
-                require(kinds[variable] <= INTEGER, f"its readout multiplies {variable!r}, not an integer")
-            case Votes(variable, rows):
-                kinds_of(value for value, _ in rows)
-                require(is_distinct(value for value, _ in rows), f"its readout scores a {variable!r} twice")
-            case _:
-                assert_never(term)
-    scores = readout.listed_scores
-    require(
-        all(len(row) == len(readout.classes) and all(type(score) is int for score in row) for row in scores),
-        "its readout needs one integer score per class",
-    )
+        if isinstance(term, Slope):
+            require(kinds[term.variable] <= INTEGER, f"its readout multiplies {term.variable!r}, not an integer")
+        else:
+            kinds_of(values := [value for value, _ in term.rows])
+            require(is_distinct(values), f"its readout scores a {term.variable!r} twice")
+    for row in readout.listed_scores:
+        require(list(map(type, row)) == [int] * len(readout.classes), "its readout needs one integer score per class")

@@ -28,9 +28,13 @@ class Mark(enum.Enum):
         return False
 
 
-START, END, BLANK = Mark.START, Mark.END, Mark.BLANK
+START, END, BLANK = Mark
 
 Value = str | int | Fraction | Mark
+Token = str | int
+Cell = tuple[Value, ...]
+"""One value for each of several variables, such as the keys of a table."""
+SortKey = tuple[Any, ...]
 
 INTEGER_PATTERN = "0|-?[1-9][0-9]{0,17}"
 _INTEGER = re.compile(INTEGER_PATTERN)
@@ -66,7 +70,7 @@ def meaning_of(token: str | None) -> str | None:
     return token
 
 
-def value_of(token: object) -> str | int:
+def value_of(token: object) -> Token:
     """A token as programs see it: `"12"` and `12` are the integer, `"007"` and `"+1"` stay symbols."""
     if type(token) is int and abs(token) < 10**18:
         return token
@@ -76,7 +80,7 @@ def value_of(token: object) -> str | int:
 
 
 @lru_cache(maxsize=1 << 16)
-def _value_spelled(text: str) -> str | int:
+def _value_spelled(text: str) -> Token:
     return int(text) if _INTEGER.fullmatch(text) else text
 
 
@@ -109,14 +113,14 @@ def is_word(value: Value) -> bool:
 
 
 @lru_cache(maxsize=1 << 16)
-def by_value(value: Value) -> tuple[int, Any]:
+def by_value(value: Value) -> SortKey:
     """Marks, then numbers and numerals by their value, then words as text. Expressions compare by this."""
     if isinstance(value, Mark):
         return 0, list(Mark).index(value)
     return (2, value) if is_word(value) else (1, Fraction(value) if isinstance(value, str) else value)
 
 
-def sort_key(value: Value) -> tuple[int, Any, str]:
+def sort_key(value: Value) -> SortKey:
     """`by_value`, with `9` before `9.0`. Heads order by this, so that no two tokens share a rank."""
     return (1, value, "") if type(value) is int else (*by_value(value), value if isinstance(value, str) else "")
 

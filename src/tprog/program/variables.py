@@ -5,17 +5,17 @@ from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from tprog.errors import TprogError
-from tprog.program.domains import MAX_VALUES, Domain, domain_of
+from tprog.program.domains import MAX_VALUES, Domain, domain_of, operation_domain
 from tprog.program.kinds import INTEGER, NUMERAL, TOKEN, Kinds, misfit
 from tprog.program.operations import POSITIONS, TOKENS, Operation
 from tprog.program.program import Program
 from tprog.program.readout import Readout
-from tprog.program.validation import check_operations
+from tprog.program.values import Token
 
 
 def variable_kinds(program: Program) -> dict[str, Kinds]:
     """The types that each variable can hold."""
-    return check_operations(program.operations, program.vocabulary)
+    return dict(program.kinds)
 
 
 def input_domains(program: Program) -> dict[str, Domain]:
@@ -28,13 +28,13 @@ def input_domains(program: Program) -> dict[str, Domain]:
     }
 
 
-def sample_tokens(program: Program) -> tuple[str | int, ...]:
+def sample_tokens(program: Program) -> tuple[Token, ...]:
     """Tokens that it takes in any combination: those that it knows and, without a vocabulary, a few more."""
     known, kinds = program.known_tokens, program.token_kinds
     if program.vocabulary is not None:
         return known
     numeric = kinds in (INTEGER, NUMERAL) or (kinds != TOKEN and bool(known) and misfit([known[0], 0], kinds) is None)
-    others: tuple[str | int, ...] = (1, 2, 3, 0, -7, 120) if numeric else ("a", "b", "c", "Zq", "<s>", '"')
+    others: tuple[Token, ...] = (1, 2, 3, 0, -7, 120) if numeric else ("a", "b", "c", "Zq", "<s>", '"')
     return tuple(dict.fromkeys([*known, *others, *([1999] if kinds == TOKEN else [])]))
 
 
@@ -42,7 +42,7 @@ def variable_domains(program: Program) -> dict[str, Domain]:
     """A superset of the values that each variable can hold, found without running the program."""
     domains = input_domains(program)
     for operation in program.operations:
-        domains[operation.name] = operation.domain(domains, program.layout.marks)
+        domains[operation.name] = operation_domain(operation, domains, program.layout.marks)
     return domains
 
 
@@ -72,12 +72,7 @@ def rename_variables(program: Program, names: Mapping[str, str]) -> Program:
         replace(operation.with_inputs(names), name=names.get(operation.name, operation.name))
         for operation in program.operations
     )
-    output = program.output
-    if isinstance(output, str):
-        output = names.get(output, output)
-    else:
-        terms = tuple(replace(term, variable=names.get(term.variable, term.variable)) for term in output.terms)
-        output = replace(output, terms=terms)
+    output = names.get(output, output) if isinstance(output := program.output, str) else output.with_inputs(names)
     return replace(program, operations=operations, output=output)
 
 

@@ -26,9 +26,9 @@ from tprog.program import (
     Variable,
     call,
 )
-from tprog.program.domains import Domain, domain_of, expression_domain
+from tprog.program.domains import Domain, domain_of, expression_domain, operation_domain, state_domains
 from tprog.program.expressions import subexpressions, tables_in, variables_in
-from tprog.program.kinds import Kinds, expression_kinds
+from tprog.program.kinds import Kinds, expression_kinds, state_kinds
 from tprog.program.variables import input_domains, variable_kinds
 
 MAX_CELLS = 5_000
@@ -77,12 +77,12 @@ class Facts:
             case Map(name, expression):
                 self.domains[name] = self.domain_of(expression)
             case _:
-                self.domains[operation.name] = operation.domain(self.domains, self.layout.marks)
+                self.domains[operation.name] = operation_domain(operation, self.domains, self.layout.marks)
 
     def inside(self, scan: Scan) -> "Facts":
         """For a scan's transition, which also reads the parts of its state."""
         return Facts(
-            self.layout, self.domains | scan.part_domains(self.domains), self.kinds | scan.part_kinds(self.kinds)
+            self.layout, self.domains | state_domains(scan, self.domains), self.kinds | state_kinds(scan, self.kinds)
         )
 
     def domain_of(self, expression: Expression) -> Domain:

@@ -30,7 +30,7 @@ from tprog.program import (
     call,
 )
 from tprog.program.expressions import ORDERS, TESTS, children, with_children
-from tprog.program.kinds import NUMERAL, Kinds, expression_kinds, may_be_numeral
+from tprog.program.kinds import NUMERAL, Kinds, expression_kinds, may_be_numeral, state_kinds
 from tprog.program.operations import ordered_variables
 from tprog.program.selectors import Predicate, rewrite_predicates
 from tprog.program.validation import kinds_given
@@ -199,7 +199,7 @@ def as_first_stored(program: Program) -> Program:
 
 def _with_text(program: Program, kinds: dict[str, Kinds]) -> Program:
     def steps(operation: Operation) -> Iterator[Operation]:
-        known = kinds | (operation.part_kinds(kinds) if isinstance(operation, Scan) else {})
+        known = kinds | (state_kinds(operation, kinds) if isinstance(operation, Scan) else {})
 
         def order(expression: Expression) -> Expression:
             is_order = isinstance(expression, Call) and expression.function in ORDERS

@@ -40,8 +40,9 @@ from tprog.program import (
     Variable,
     WordClass,
 )
+from tprog.program.domains import operation_domain
 from tprog.program.expressions import substitute
-from tprog.program.kinds import OPEN_TOKENS, kinds_of
+from tprog.program.kinds import OPEN_TOKENS, kinds_of, operation_kinds
 from tprog.program.states import PART_NAMES
 from tprog.program.validation import kinds_given
 from tprog.program.variables import input_domains, unused_name
@@ -144,10 +145,12 @@ class LogicReader(FormulaReader):
         suited = []
         for kinds in self._kinds:
             with contextlib.suppress(TprogError):
-                suited.append(kinds | {operation.name: operation.kinds(kinds)})
-        self._kinds = suited or [operation.kinds(self._kinds[-1])]  # which raises
+                suited.append(kinds | {operation.name: operation_kinds(operation, kinds)})
+        if not suited:
+            operation_kinds(operation, self._kinds[-1])  # raises the error again
+        self._kinds = suited
         self.operations.append(operation)
-        self.domains[operation.name] = operation.domain(self.domains, self.frame.layout.marks)
+        self.domains[operation.name] = operation_domain(operation, self.domains, self.frame.layout.marks)
         return operation.name
 
     def advice(self, names: Names) -> str:
