@@ -59,7 +59,7 @@ def test_only_the_listed_heads_matter(weights):
     assert ["blocks.0.mlp", f"blocks.1.attn.head.{config['heads'][1].index('reverse')}.k"] in config["edges"]
     for block, labels in enumerate(config["heads"]):
         for head, label in enumerate(labels):
-            attention = model.transformer.block(block).attn
+            attention = model.transformer.blocks[block].attn
             kept = (torch.arange(len(labels)) != head).repeat_interleave(attention.heads[1])
             with attention.o.register_forward_pre_hook(lambda _, given, kept=kept: given[0] * kept):
                 assert (model("a b c d d") == list("ddcba")) == (not label)

@@ -7,7 +7,6 @@ tokens shows no effect otherwise.
 
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import ExitStack
 from dataclasses import replace
 from random import Random
 from typing import Any
@@ -107,11 +106,8 @@ def _rare_rows(model: CompiledModel, program: Program, random: Random) -> list[R
 def _neuron_levels(model: CompiledModel, rows: Sequence[Row]) -> torch.Tensor:
     """[row, neuron]: each neuron's highest input at any position."""
     spend()
-    ids, levels = model.encode(rows), list[torch.Tensor]()
-    with ExitStack() as hooks:
-        for block in model.transformer.blocks:
-            hooks.enter_context(block.mlp[0].register_forward_hook(lambda _, __, result: levels.append(result)))
-        model.transformer(ids)
+    given = model.transformer.module_inputs(ids := model.encode(rows))
+    levels = [given[block.mlp.relu][0] for block in model.transformer.blocks]
     return torch.cat(levels, -1).masked_fill(ids[..., None] == 0, -torch.inf).amax(1)
 
 
@@ -138,9 +134,10 @@ def _patch(model: CompiledModel, pairs: Sequence[Pair], edges: Sequence[Edge]) -
 
 def _record(model: CompiledModel, clean: Row, corrupt: Row) -> dict[str, Any]:
     """A line of `pairs.jsonl`. A generator's input is its prompt, and its ids go on with the completion."""
-    sides = {"clean": clean, "corrupt": corrupt}
     return {
-        **{side: list(map(str, input_of(row))) for side, row in sides.items()},
-        **{f"{side}_ids": model.encode([row])[0].tolist() for side, row in sides.items()},
+        "clean": list(map(str, input_of(clean))),
+        "corrupt": list(map(str, input_of(corrupt))),
+        "clean_ids": model.encode([clean])[0].tolist(),
+        "corrupt_ids": model.encode([corrupt])[0].tolist(),
         "positions": list(model.positions(clean)),
     }

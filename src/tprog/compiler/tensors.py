@@ -2,14 +2,11 @@
 
 import math
 from collections.abc import Container, Iterable, Sequence
-from dataclasses import dataclass, field
 from statistics import mode
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tprog.compiler.circuit import (
-    Activated,
     Affine,
     Attended,
     AttentionHead,
@@ -17,47 +14,64 @@ from tprog.compiler.circuit import (
     Dimension,
     Embedded,
     Neuron,
+    Unit,
     too_large,
     total,
 )
-from tprog.transformer.files import MAX_PARAMETERS, Architecture, Tensors
+from tprog.compiler.signals import grouped_by
+from tprog.transformer.files import MAX_PARAMETERS, Architecture, Floats, Tensors
 
 _LEAST_GAP = 128  # between attention scores that differ: exp(-128) is exactly 0 in float32
 # Near this, float32 holds whole numbers only. A head's output bias adds it, and the next MLP's takes it away.
 _ROUNDING_OFFSET = 3 << 22
 
-Part = Dimension | AttentionHead | Neuron
+Part = Unit | AttentionHead
 
 
-@dataclass
-class Layer:
-    heads: dict[AttentionHead, list[Dimension]] = field(default_factory=dict)
-    neurons: dict[Neuron, int] = field(default_factory=dict)  # with each one's index
+def dependencies(forms: Iterable[Affine], known: Container[Part] = ()) -> set[Part]:
+    """The dimensions, heads and neurons that the forms depend on, apart from those that are `known`."""
+    found: set[Part] = set()
+    waiting: list[Part] = [unit for form in forms for unit in form.weights]
+    while waiting:
+        if (part := waiting.pop()) in found or part in known:
+            continue
+        found.add(part)
+        match part:
+            case Neuron(form) | Dimension(writer=Affine() as form):
+                waiting += form.weights
+            case Dimension(writer=Attended(head, value)):
+                waiting += [head, *value.weights]
+            case AttentionHead(reads=reads):
+                waiting += (unit for form in reads for unit in form.weights)
+    return found
 
 
 class Placement:
-    """Where each needed dimension, head and neuron goes."""
+    """Where each needed dimension, head and neuron goes. The `others` are forms to keep beside the logits."""
 
     def __init__(self, circuit: Circuit, logits: Sequence[Affine], others: Iterable[Affine], tokens: int) -> None:
         self.circuit, self.logits = circuit, logits
-        needed = (part for part in dependencies([*logits, *others]) if isinstance(part, Dimension))
-        self.dimensions = sorted(needed, key=lambda dimension: dimension.serial)
-        self.index = {dimension: index for index, dimension in enumerate(self.dimensions)}
-        depth = max(1, *((dimension.ready + 1) // 2 for dimension in self.dimensions))
-        self.layers = [Layer() for _ in range(depth)]
+        needed = (part for part in dependencies([*logits, *others]) if isinstance(part, Unit))
+        units = sorted(needed, key=lambda unit: unit.serial)
+        self.dimensions = [unit for unit in units if isinstance(unit, Dimension)]
+        self.neurons = [unit for unit in units if isinstance(unit, Neuron)]
+        by_layer = grouped_by(lambda neuron: neuron.layer, self.neurons)
+        self.index = {unit: index for some in (self.dimensions, *by_layer) for index, unit in enumerate(some)}
+        layers = range(1 + max(0, *(unit.layer for unit in units)))
+        self.heads: list[dict[AttentionHead, list[Dimension]]] = [{} for _ in layers]  # with what each writes
+        self.mlps: list[dict[str, None]] = [{} for _ in layers]  # the variables
         for dimension in self.dimensions:
             if isinstance(writer := dimension.writer, Attended):
-                self.layers[writer.head.layer].heads.setdefault(writer.head, []).append(dimension)
-            elif isinstance(writer, Activated):
-                for neuron in writer.neurons:
-                    self.layers[neuron.layer].neurons.setdefault(neuron, len(self.layers[neuron.layer].neurons))
-        heads = [pair for layer in self.layers for pair in layer.heads.items()]
+                self.heads[dimension.layer].setdefault(writer.head, []).append(dimension)
+            elif isinstance(writer, Affine):
+                self.mlps[dimension.layer][dimension.variable] = None
+        widths = (max(len(h.costs) + bool(h.anchor), len(out)) for heads in self.heads for h, out in heads.items())
         self.architecture = Architecture(
-            n_layers=depth,
-            n_heads=max(1, *(len(layer.heads) for layer in self.layers)),
+            n_layers=len(layers),
+            n_heads=max(1, *map(len, self.heads)),
             d_model=len(self.dimensions),
-            d_head=max((max(len(head.costs) + bool(head.anchor), len(out)) for head, out in heads), default=1),
-            d_mlp=max(1, *(len(layer.neurons) for layer in self.layers)),
+            d_head=max(widths, default=1),
+            d_mlp=max(map(len, by_layer), default=1),
             n_ctx=circuit.size,
             d_vocab=tokens,
             d_vocab_out=len(logits),
@@ -67,83 +81,53 @@ class Placement:
             reason = f"is the widest part of {parameters:,} parameters, and the limit is {MAX_PARAMETERS:,}"
             raise too_large(mode(dimension.variable for dimension in self.dimensions), reason)
 
-    def mlp_variables(self) -> tuple[tuple[str, ...], ...]:
-        written = [d for d in self.dimensions if isinstance(d.writer, Activated)]
-        by_block = ((d.variable for d in written if d.ready // 2 - 1 == block) for block in range(len(self.layers)))
-        return tuple(tuple(dict.fromkeys(names)) for names in by_block)
-
     def tensors(self) -> Tensors:
-        tensors = {name: np.zeros(shape, dtype=np.float32) for name, shape in self.architecture.shapes().items()}
-        for number, layer in enumerate(self.layers):
-            for slot, (head, written) in enumerate(layer.heads.items()):
-                self._write_head(tensors, head, slot * self.architecture.d_head, written)
-            for neuron, row in layer.neurons.items():
-                offsets = [w for d, w in neuron.form.weights.items() if d.rounded and d.ready == 2 * number + 2]
-                self._write_row(tensors, f"blocks.{number}.mlp.in", row, neuron.form - _ROUNDING_OFFSET * sum(offsets))
-        for column, dimension in enumerate(self.dimensions):
-            if isinstance(writer := dimension.writer, Embedded):
-                tensors[f"{writer.table}.weight"][writer.rows, column] = 1
-            elif isinstance(writer, Activated):
-                tensors[f"blocks.{dimension.ready // 2 - 1}.mlp.out.bias"][column] = writer.bias
-                for neuron, weight in writer.neurons.items():
-                    row = self.layers[neuron.layer].neurons[neuron]
-                    tensors[f"blocks.{neuron.layer}.mlp.out.weight"][column, row] = weight
-        for row, form in enumerate(self.logits):
-            self._write_row(tensors, "unembed", row, form)
-        return tensors
+        tensors = {name: np.zeros(shape, np.float32) for name, shape in self.architecture.shapes().items()}
+        d_head = self.architecture.d_head
+        root = math.sqrt(d_head)
+        sharpness = 2.0 ** math.ceil(math.log2(_LEAST_GAP * root))
 
-    def subspace(self, forms: Sequence[Affine]) -> NDArray[np.float32]:
-        """The forms as a matrix. It has no bias, so the positions, of which one is always 1, hold their constants."""
-        tensors = {"subspace.weight": np.zeros((len(forms), len(self.dimensions)), np.float32)}
-        one = total(self.circuit.positions)
-        for row, form in enumerate(forms):
-            self._write_row(tensors, "subspace", row, Affine(form.weights) + one * form.constant)
-        return tensors["subspace.weight"]
-
-    def _write_head(self, tensors: Tensors, head: AttentionHead, first: int, written: Sequence[Dimension]) -> None:
-        block, root = f"blocks.{head.layer}", math.sqrt(self.architecture.d_head)
-        sharpness = 2 ** math.ceil(math.log2(_LEAST_GAP * root))
-        for row, (query, key) in enumerate(head.costs, first):
-            self._write_row(tensors, f"{block}.attn.q", row, query, -sharpness)
-            self._write_row(tensors, f"{block}.attn.k", row, key)
-        if head.anchor:
-            row = first + len(head.costs)
-            self._write_row(tensors, f"{block}.attn.k", row, self.circuit.is_start)
-            for case, keys in head.anchor:
-                self._write_row(tensors, f"{block}.attn.q", row, case, math.log(keys) * root)
-        for row, dimension in enumerate(written, first):
-            assert isinstance(dimension.writer, Attended)
-            column = self.index[dimension]
-            self._write_row(tensors, f"{block}.attn.v", row, dimension.writer.value)
-            tensors[f"{block}.attn.o.weight"][column, row] = dimension.writer.gain * dimension.unit
-            if dimension.rounded:
-                tensors[f"{block}.attn.o.bias"][column] = _ROUNDING_OFFSET * dimension.unit
-                tensors[f"{block}.mlp.out.bias"][column] = -_ROUNDING_OFFSET * dimension.unit
-
-    def _write_row(self, tensors: Tensors, linear: str, row: int, form: Affine, factor: float = 1) -> None:
-        weights = tensors[f"{linear}.weight"][row]
-        for dimension, weight in form.weights.items():
-            weights[self.index[dimension]] += factor * weight / dimension.unit
-        if form.constant:
+        def write(linear: str, row: int, form: Affine, factor: float = 1) -> None:
+            self._fill(tensors[f"{linear}.weight"][row], form, factor)
             tensors[f"{linear}.bias"][row] += factor * form.constant
 
+        for layer, heads in enumerate(self.heads):
+            block = f"blocks.{layer}"
+            for slot, (head, written) in enumerate(heads.items()):
+                scores = [(query, key, -sharpness) for query, key in head.costs]
+                scores += [(head.anchor, self.circuit.is_start, root)] if head.anchor else []
+                for row, (query, key, factor) in enumerate(scores, slot * d_head):
+                    write(f"{block}.attn.q", row, query, factor)
+                    write(f"{block}.attn.k", row, key)
+                for row, dimension in enumerate(written, slot * d_head):
+                    assert isinstance(dimension.writer, Attended)
+                    column, offset = self.index[dimension], _ROUNDING_OFFSET * dimension.scale * dimension.rounded
+                    write(f"{block}.attn.v", row, dimension.writer.value)
+                    tensors[f"{block}.attn.o.weight"][column, row] = dimension.writer.gain * dimension.scale
+                    tensors[f"{block}.attn.o.bias"][column] += offset
+                    tensors[f"{block}.mlp.out.bias"][column] -= offset
+        for neuron in self.neurons:
+            offsets = (w for unit, w in neuron.input.weights.items() if unit.rounded and unit.layer == neuron.layer)
+            write(f"blocks.{neuron.layer}.mlp.in", self.index[neuron], neuron.input - _ROUNDING_OFFSET * sum(offsets))
+        for column, dimension in enumerate(self.dimensions):
+            match dimension.writer:
+                case Embedded(table, rows):
+                    tensors[f"{table}.weight"][rows, column] = 1
+                case Affine(weights, bias):
+                    tensors[f"blocks.{dimension.layer}.mlp.out.bias"][column] = bias
+                    for unit, weight in weights.items():
+                        tensors[f"blocks.{unit.layer}.mlp.out.weight"][column, self.index[unit]] = weight
+        for row, form in enumerate(self.logits):
+            write("unembed", row, form)
+        return tensors
 
-def dependencies(forms: Iterable[Affine], known: Container[Part] = ()) -> set[Part]:
-    """The dimensions, heads and neurons that the forms depend on, apart from those that are `known`."""
-    found: set[Part] = set()
-    waiting: list[Part] = [dimension for form in forms for dimension in form.weights]
-    while waiting:
-        if (part := waiting.pop()) in found or part in known:
-            continue
-        found.add(part)
-        match part:
-            case Dimension(writer=Activated(neurons)):
-                waiting += neurons
-            case Dimension(writer=Attended(head, value)):
-                waiting += [head, *value.weights]
-            case Neuron(form):
-                waiting += form.weights
-            case AttentionHead(costs=costs, anchor=anchor):
-                waiting += (dimension for pair in costs for form in pair for dimension in form.weights)
-                waiting += (dimension for case, _ in anchor for dimension in case.weights)
-    return found
+    def subspace(self, forms: Sequence[Affine]) -> Floats:
+        """The forms as a matrix. It has no bias, so the positions, of which one is always 1, hold their constants."""
+        matrix, one = np.zeros((len(forms), len(self.dimensions)), np.float32), total(self.circuit.positions)
+        for row, form in zip(matrix, forms):
+            self._fill(row, form + one * form.constant)
+        return matrix
+
+    def _fill(self, row: Floats, form: Affine, factor: float = 1) -> None:
+        for unit, weight in form.weights.items():
+            row[self.index[unit]] = factor * weight / unit.scale

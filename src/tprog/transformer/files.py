@@ -24,7 +24,8 @@ from tprog.store.stamps import damaged, read_stamped, stamp, unstamped
 VERSION = 4
 MAX_PARAMETERS = 200_000_000
 
-Tensors = dict[str, NDArray[np.float32]]
+Floats = NDArray[np.float32]
+Tensors = dict[str, Floats]
 Pairs = Sequence[dict[str, Any]]
 
 

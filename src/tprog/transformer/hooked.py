@@ -33,7 +33,7 @@ class HookedTransformer(TakesText, _Masked):
 
 def converted(network: Transformer) -> Any:
     model = HookedTransformer(network.lens_config() | {"device": "cpu"})
-    heads, renamed = network.block(0).attn.heads, {}
+    heads, renamed = network.blocks[0].attn.heads, {}
     for name, tensor in network.state_dict().items():
         module, _, kind = name.rpartition(".")
         owner, _, part = module.rpartition(".")

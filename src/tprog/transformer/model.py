@@ -3,9 +3,10 @@
 import importlib.metadata
 import re
 import warnings
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import groupby, islice
 from typing import Any
 
 import torch
@@ -14,7 +15,7 @@ from torch import Tensor
 from tprog.budget import spend
 from tprog.errors import TprogError
 from tprog.program import END, TOKENS, Program, Value
-from tprog.program.generation import DEFAULT_LIMIT, NextTokens, generate, note_on_stop
+from tprog.program.generation import DEFAULT_LIMIT, generate, note_on_stop
 from tprog.program.interpreter import Slots, without_blanks
 from tprog.program.program import Tokens
 from tprog.training.devices import seeded
@@ -95,62 +96,51 @@ class CompiledModel:
         last = self.layout.slots(len(row))
         return range(last if self.layout.answer == "last" else 1, last + 1)
 
-    @torch.inference_mode()
-    @full_precision()
     def output_slots(self, inputs: Sequence[Tokens | str], *, limit: int = DEFAULT_LIMIT) -> list[Slots]:
         """Each input's output, with None for a blank. A generator decodes greedily."""
-        rows = [self.read(tokens) for tokens in inputs]
-        if not self.layout.generates:
-            return self.slots(rows)
-        outputs: list[Slots] = [[*self.layout.when_empty, None] for _ in rows]
-        for batch in self._batches(rows):
-            for index, slots in zip(batch, generate(self._decoder(), self, [rows[index] for index in batch], limit)):
-                outputs[index] = slots
-        return outputs
+        rows = list(map(self.read, inputs))
+        return self._in_batches(rows, partial(self._completions, limit)) if self.layout.generates else self.slots(rows)
+
+    def slots(self, rows: Rows) -> list[Slots]:
+        """One pass over inputs that have been read."""
+        return self._in_batches(rows, self._one_pass)
+
+    def _one_pass(self, rows: Rows) -> list[Slots]:
+        if not rows[0]:
+            return [[*self.layout.when_empty] for _ in rows]
+        logits, classes = self.transformer(self.encode(rows)), self.config.classes
+        if self.layout.answer == "pooled":
+            return [[classes[number]] for number in logits[:, self.positions(rows[0])].mean(1).argmax(-1).tolist()]
+        return [
+            [classes[best[at]] for at in self.positions(row)] for row, best in zip(rows, logits.argmax(-1).tolist())
+        ]
+
+    def _completions(self, limit: int, prompts: Rows) -> list[Slots]:
+        cache, cached = Cache(), list(range(len(prompts)))
+
+        def next_tokens(rows: Mapping[int, list[Value]]) -> Slots:
+            spend()
+            if len(rows) < len(cached):
+                goes_on = [number in rows for number in cached]
+                cached[:] = rows
+                cache.update({layer: held[:, goes_on] for layer, held in cache.items()})
+            logits = self.transformer(self.encode(rows.values()), cache)
+            return [self.config.classes[number] for number in logits[:, -1].argmax(-1).tolist()]
+
+        return generate(next_tokens, self, prompts, limit)
 
     @torch.inference_mode()
     @full_precision()
-    def slots(self, rows: Rows) -> list[Slots]:
-        """One pass over inputs that have been read."""
-        outputs: list[Slots] = [[*self.layout.when_empty] for _ in rows]
-        for batch in self._batches(rows):
-            logits = self.transformer(self.encode(rows[index] for index in batch))
-            if pooled := self.layout.answer == "pooled":
-                logits = logits[:, self.positions(rows[batch[0]])].mean(1, keepdim=True)
-            for index, chosen in zip(batch, logits.argmax(-1).tolist()):
-                positions = range(1) if pooled else self.positions(rows[index])
-                outputs[index] = [self.config.classes[chosen[position]] for position in positions]
-        return outputs
-
-    def _decoder(self) -> NextTokens:
-        """For prompts of one length."""
-        cache, cached = Cache(), dict[int, int]()
-
-        def next_tokens(rows: Mapping[int, list[Value]]) -> list[str | None]:
-            nonlocal cached
-            spend()
-            if len(rows) < len(cached):
-                cache.keep([cached[number] for number in rows])
-            cached = {number: row for row, number in enumerate(rows)}
-            logits = self.transformer(self.encode(rows.values())[:, cache.positions :], cache)
-            return [self.config.classes[number] for number in logits[:, -1].argmax(-1).tolist()]
-
-        return next_tokens
-
-    def _batches(self, rows: Rows) -> Iterator[list[int]]:
-        """Indices of the inputs that are not empty. Those of one length share a batch, so none is padded."""
-        by_length: dict[int, list[int]] = defaultdict(list)
-        for index, row in enumerate(rows):
-            if row:
-                by_length[len(row)].append(index)
-        sizes = self.config.architecture
-        for length, indices in by_length.items():
+    def _in_batches(self, rows: Rows, run: Callable[[Rows], list[Slots]]) -> list[Slots]:
+        """Inputs of one length share a batch, so none is padded."""
+        sizes, length_of, outputs = self.config.architecture, list(map(len, rows)).__getitem__, dict[int, Slots]()
+        for length, indices in groupby(sorted(range(len(rows)), key=length_of), length_of):
             positions = sizes.n_ctx if self.layout.generates else self.layout.size(length)
             widest = max(sizes.d_model, sizes.d_mlp, sizes.d_vocab_out, sizes.n_heads * max(sizes.d_head, positions))
-            step = max(1, _FLOATS_PER_BATCH // (positions * widest))
-            for first in range(0, len(indices), step):
+            while batch := list(islice(indices, max(1, _FLOATS_PER_BATCH // (positions * widest)))):
                 spend()
-                yield indices[first : first + step]
+                outputs.update(zip(batch, run([rows[index] for index in batch])))
+        return [outputs[index] for index in range(len(rows))]
 
     @default_switches()
     @seeded(0)

@@ -22,7 +22,6 @@ import math
 from collections import OrderedDict
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
-from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, Self
@@ -32,6 +31,9 @@ import torch
 from torch import Tensor, nn
 
 FOLDER = Path(__file__).resolve().parent
+
+Cache = dict[nn.Module, Tensor]
+"""Each layer's keys and values so far, as [2, input, head, position, width]. A causal step then costs one query."""
 
 
 def load(folder: str | Path = FOLDER) -> "Transformer":
@@ -77,32 +79,18 @@ class Attention(nn.Module):
         self.q, self.k, self.v = (nn.Linear(sizes.d_model, sizes.n_heads * sizes.d_head) for _ in range(3))
         self.o = nn.Linear(sizes.n_heads * sizes.d_head, sizes.d_model)
 
-    def forward(self, x: Tensor, mask: Tensor, cache: "Cache | None" = None) -> Tensor:
+    def forward(self, x: Tensor, mask: Tensor, cache: Cache | None = None) -> Tensor:
         pattern, values = self.attend(x, mask, cache)
         return self.o((pattern @ values).transpose(1, 2).flatten(-2))
 
-    def attend(self, x: Tensor, mask: Tensor, cache: "Cache | None" = None) -> tuple[Tensor, Tensor]:
+    def attend(self, x: Tensor, mask: Tensor, cache: Cache | None = None) -> tuple[Tensor, Tensor]:
         """The attention pattern as [input, head, query, key], and the values. `mask` is true for hidden keys."""
         q, k, v = (part(x).unflatten(-1, self.heads).transpose(1, 2) for part in (self.q, self.k, self.v))
         if cache is not None:
-            k, v = cache.extended(self, torch.stack([k, v]))
+            new = torch.stack([k, v])
+            k, v = cache[self] = torch.cat([cache[self], new], 3) if self in cache else new
         scores = q @ k.mT / math.sqrt(self.heads[1])
         return scores.masked_fill(mask, -math.inf).softmax(-1), v
-
-
-class Cache:
-    """The keys and values of the positions so far, with which a causal model's next step costs one query."""
-
-    def __init__(self) -> None:
-        self.positions = 0
-        self._held: dict[Attention, Tensor] = {}  # [2, input, head, position, width]
-
-    def extended(self, layer: Attention, new: Tensor) -> Tensor:
-        self._held[layer] = torch.cat([self._held[layer], new], 3) if self.positions else new
-        return self._held[layer]
-
-    def keep(self, rows: list[int]) -> None:
-        self._held = {layer: held[:, rows] for layer, held in self._held.items()}
 
 
 class Block(nn.Module):
@@ -139,25 +127,23 @@ class Transformer(nn.Module):
         network.is_exact = not (sizes.layer_norm or realistic)
         return network.eval()
 
-    def block(self, number: int) -> Block:
-        return self.blocks[number]
-
     def forward(self, ids: Tensor, cache: Cache | None = None) -> Tensor:
-        """Logits [input, position, class] for ids [input, position]. Pad shorter inputs on the right with 0."""
+        """Logits [input, position, class] for ids [input, position]. Pad shorter inputs on the right with 0.
+
+        An empty `cache` is filled. A filled one holds all positions but the last, which alone gets logits.
+        """
         if self.is_exact and (
             self.embed.weight.dtype != torch.float32
             or torch.is_autocast_enabled(ids.device.type)
             or torch.get_float32_matmul_precision() != "highest"
         ):
             raise ValueError("Exact weights are right only in float32. Keep that type, and turn autocast and TF32 off.")
-        keys = torch.arange(ids.shape[1] + (cache.positions if cache else 0), device=ids.device)
-        positions = keys[-ids.shape[1] :]
-        mask = padding_of(ids)[:, None, None] | (keys > positions[:, None]) & self.sizes.causal
-        x = self.embed(ids) + self.pos_embed(positions)
+        keys = torch.arange(ids.shape[1], device=ids.device)
+        queries = keys[-1:] if cache else keys
+        mask = padding_of(ids)[:, None, None] | (keys > queries[:, None]) & self.sizes.causal
+        x = self.embed(ids[:, queries]) + self.pos_embed(queries)
         for block in self.blocks:
             x = block(x, mask, cache)
-        if cache is not None:
-            cache.positions = len(keys)
         return self.unembed(self.ln_final(x))
 
     def edges(self) -> list[tuple[str, str]]:
@@ -170,22 +156,23 @@ class Transformer(nn.Module):
             sources += [*heads, mlp]
         return edges + [(source, "unembed") for source in sources]
 
+    def module_inputs(self, ids: Tensor) -> dict[nn.Module, Any]:
+        """The arguments that each module gets."""
+        given: dict[nn.Module, Any] = {}
+        with ExitStack() as hooks:
+            for module in self.modules():
+                hooks.enter_context(module.register_forward_pre_hook(given.__setitem__))
+            self(ids)
+        return given
+
     def node_outputs(self, ids: Tensor) -> dict[str, Tensor]:
         """What the embedding, each head and each MLP add to the residual stream, as [input, position, width]."""
-        outputs = {}
-
-        def record(name: str, module: Any, given: tuple[Tensor], result: Tensor) -> None:
-            if name.endswith(".o"):
-                by_head = (tensor.unflatten(-1, (self.sizes.n_heads, -1)) for tensor in (*given, module.weight))
-                for head, output in enumerate(torch.einsum("iphd,whd->hipw", *by_head)):
-                    outputs[f"{name[:-1]}head.{head}"] = output
-            elif name == "embed" or name.endswith(".mlp"):
-                outputs[name] = result
-
-        with ExitStack() as hooks:
-            for name, module in self.named_modules():
-                hooks.enter_context(module.register_forward_hook(partial(record, name)))
-            self(ids)
+        given, outputs = self.module_inputs(ids), {"embed": self.embed(ids)}
+        for layer, block in enumerate(self.blocks):
+            by_head = (tensor.unflatten(-1, block.attn.heads) for tensor in (*given[block.attn.o], block.attn.o.weight))
+            for head, output in enumerate(torch.einsum("iphd,whd->hipw", *by_head)):
+                outputs[f"blocks.{layer}.attn.head.{head}"] = output
+            outputs[f"blocks.{layer}.mlp"] = block.mlp(*given[block.mlp])
         return outputs
 
     def patched(self, ids: Tensor, reader: str, change: Tensor) -> Tensor:

@@ -19,8 +19,7 @@ _SECONDS_A_ROW = 1e-5
 
 def log_attention(form: Tensor, queries: Tensor, keys: Tensor, hidden: Tensor, noise: float = _HEAD_NOISE) -> Tensor:
     """[example, query, key], with noise on both sides."""
-    queries, keys = (side + noise * torch.randn_like(side) for side in (queries, keys))
-    return (queries @ form @ keys.mT).masked_fill(hidden, -1e9).log_softmax(-1)
+    return (noisy(queries, noise) @ form @ noisy(keys, noise).mT).masked_fill(hidden, -1e9).log_softmax(-1)
 
 
 def fit_head(queries: Tensor, keys: Tensor, hidden: Tensor, pattern: Tensor, exists: Tensor, counts: bool) -> Tensor:
@@ -29,9 +28,9 @@ def fit_head(queries: Tensor, keys: Tensor, hidden: Tensor, pattern: Tensor, exi
 
     def losses(rows: Tensor) -> Tensor:
         logs, wanted = log_attention(form, queries[rows], keys[rows], hidden[rows]), pattern[rows]
-        surprise = (torch.xlogy(wanted, wanted) - wanted * logs).sum(-1)
+        surprise = (wanted.xlogy(wanted) - wanted * logs).sum(-1)
         if counts:
-            surprise = surprise + _SHARE_WEIGHT * (logs[..., 0] - wanted[..., 0].log()).square()
+            surprise += _SHARE_WEIGHT * (logs[..., 0] - wanted[..., 0].log()).square()
         return (surprise * exists[rows]).sum(-1)
 
     _fit([form], losses, torch.ones(len(pattern)), _HEAD_STEPS, _HEAD_RATE, _HEAD_BATCH)
@@ -45,9 +44,6 @@ class Mlp:
     into: Tensor
     bias: Tensor
     out: Tensor
-
-    def __call__(self, inputs: Tensor) -> Tensor:
-        return self.hidden(inputs) @ self.out
 
     def hidden(self, inputs: Tensor) -> Tensor:
         return (inputs @ self.into + self.bias).relu()
@@ -67,24 +63,28 @@ def fit_mlp(inputs: Tensor, targets: Tensor, weights: Tensor, neurons: int) -> M
     """On rows drawn by their weights. Each neuron starts with its bend near an example, and mostly off."""
     into = torch.randn(inputs.shape[1], neurons)
     into /= into.norm(dim=0)
-    bends = inputs[torch.multinomial(weights, neurons, replacement=True)]
-    bias = -((bends + 0.1 * torch.randn_like(bends)) * into.T).sum(1)
-    side = torch.where((inputs[torch.multinomial(weights, 999, True)] @ into + bias).median(0).values > 0, -1, 1)
+    bends = inputs[weights.multinomial(neurons, replacement=True)]
+    bias = -(noisy(bends, 0.1) * into.T).sum(1)
+    side = torch.where((inputs[weights.multinomial(999, True)] @ into + bias).median(0).values > 0, -1, 1)
     side[:: neurons // 16] *= -1
     mlp = Mlp((into * side).requires_grad_(), (bias * side).requires_grad_(), torch.zeros(neurons, targets.shape[1]))
 
     def losses(rows: Tensor) -> Tensor:
-        hidden = mlp.hidden(inputs[rows] + _MLP_NOISE * torch.randn(len(rows), inputs.shape[1]))
+        hidden = mlp.hidden(noisy(inputs[rows], _MLP_NOISE))
         if torch.is_grad_enabled():
             mlp.solve(hidden, targets[rows])
         errors = (hidden @ mlp.out - targets[rows]).square().sum(-1)
         return errors + mlp.noise_variances(hidden) @ mlp.out.square().sum(1)
 
     rows = _fit([mlp.into, mlp.bias], losses, weights, _MLP_STEPS, _MLP_RATE, _MLP_BATCH).flatten()
-    mlp = Mlp(mlp.into.detach(), mlp.bias.detach(), mlp.out)
-    mlp.solve(mlp.hidden(inputs[rows] + _MLP_NOISE * torch.randn_like(inputs[rows])), targets[rows])
-    scale = (mlp.out.norm() / mlp.into.norm()).sqrt().clamp(min=1e-3)  # alike for all MLPs that share a matrix
-    return Mlp(mlp.into * scale, mlp.bias * scale, mlp.out / scale)
+    with torch.no_grad():
+        mlp.solve(mlp.hidden(noisy(inputs[rows], _MLP_NOISE)), targets[rows])
+        scale = (mlp.out.norm() / mlp.into.norm()).sqrt().clamp(min=1e-3)  # alike for all MLPs that share a matrix
+        return Mlp(mlp.into * scale, mlp.bias * scale, mlp.out / scale)
+
+
+def noisy(tensor: Tensor, noise: float) -> Tensor:
+    return tensor + noise * torch.randn_like(tensor)
 
 
 def _fit(
@@ -95,10 +95,10 @@ def _fit(
     for step in range(steps):
         spend(_SECONDS_A_ROW * batch)
         if not step % _STEPS_A_LOOK:
-            drawn = torch.multinomial(weights, _STEPS_A_LOOK * batch // 2, replacement=True)
+            drawn = weights.multinomial(_STEPS_A_LOOK * batch // 2, replacement=True)
             with torch.no_grad():
-                hard = drawn[torch.multinomial(losses(drawn).clamp(min=1e-9), len(drawn), replacement=True)]
-            batches = torch.cat([drawn.view(_STEPS_A_LOOK, -1), hard.view(_STEPS_A_LOOK, -1)], 1)
+                hard = drawn[losses(drawn).clamp(min=1e-9).multinomial(len(drawn), replacement=True)]
+            batches = torch.hstack([rows.view(_STEPS_A_LOOK, -1) for rows in (drawn, hard)])
         optimiser.param_groups[0]["lr"] = rate * (1 + math.cos(math.pi * step / steps)) / 2
         optimiser.zero_grad()
         losses(batches[step % _STEPS_A_LOOK]).mean().backward()

@@ -5,8 +5,10 @@ and in the network alike, so later nodes learn to read their own inputs and noth
 """
 
 import math
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import product
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -14,178 +16,196 @@ from torch import Tensor
 
 from tprog.compiler.passes import read_at_start
 from tprog.compiler.realistic.fitting import Mlp, fit_head, fit_mlp, log_attention
-from tprog.compiler.realistic.plan import MAX_VALUES, embedded_variables, layers_of, selectors_of, too_large
-from tprog.program import POSITIONS, TOKENS, Copy, Extreme, Head, Layout, Mark, Mean, Operation, Program, Sum, Value
-from tprog.program.columns import Column, Mask, joint_codes
+from tprog.errors import TprogError
+from tprog.program import (
+    POSITIONS,
+    TOKENS,
+    And,
+    Copy,
+    Extreme,
+    Head,
+    Layout,
+    Mark,
+    Not,
+    Operation,
+    Or,
+    Program,
+    Selector,
+    Sum,
+    Value,
+)
+from tprog.program.columns import Column, Mask, encode, joint_codes
 from tprog.program.interpreter import Batch, apply, closest_keys, execute, make_batch, matching_keys
 from tprog.program.interventions import Swap, after_start
 from tprog.program.values import sort_key
 
+MAX_VALUES = 160
+
 _SWAPPED_SHARE = 0.25  # of the inputs, for each variable
 _MOST_NEURONS = 256
-_START_WEIGHT = 1  # times the positions: against so many keys, a count's share of attention is nearly linear
-_SHARE_GAIN = 7.0  # on that share, so that neighbouring counts lie well apart
+_SHARE_GAIN = 7.0  # on a count's share of attention, so that neighbouring counts lie well apart
 
 CONSTANT, CONSTANT_VALUE = "<constant>", 0.8
 """A part of the stream that stands in for biases, on which noise would not be spread over a whole matrix."""
 
+Parts = list[str]
+"""Of the residual stream. Each variable has one, and so has what its heads write for its MLP to decode."""
 
-@dataclass(frozen=True)
-class TrainedHead:
-    """Its scores are `queries @ form @ keys`, and it writes `values @ carried`. Each side lists parts of the stream."""
+
+def too_large(reason: str) -> TprogError:
+    return TprogError(
+        f"The program is too large for realistic weights: {reason}. Ask for a shorter --max-length or a smaller "
+        "--vocabulary, or leave out --realistic for exact weights."
+    )
+
+
+def swapped(held: Tensor, swap: Swap) -> Tensor:
+    """For a tensor of [example, position, width]."""
+    return torch.where(torch.from_numpy(swap.where)[..., None], held[swap.examples, swap.positions], held)
+
+
+class TrainedHead(NamedTuple):
+    """Its scores are `queries @ form @ keys`, and it `writes` `values @ carried`."""
 
     variable: str
-    queries: tuple[str, ...]
-    keys: tuple[str, ...]
-    values: tuple[str, ...]
+    queries: Parts
+    keys: Parts
+    values: Parts
     form: Tensor
     carried: Tensor
     writes: str
 
 
-@dataclass
 class Nodes:
-    """`widths` has the parts of the residual stream: each variable, and what a count's heads write before its MLP."""
+    """The heads and MLPs so far, and what they give on a batch of inputs."""
 
-    values: dict[str, tuple[Value, ...]] = field(default_factory=dict)
-    widths: dict[str, int] = field(default_factory=dict)
-    heads: list[TrainedHead] = field(default_factory=list)
-    mlps: dict[str, tuple[tuple[str, ...], Mlp]] = field(default_factory=dict)  # by variable, with the parts it reads
-
-    def one_hot(self, name: str, column: Column) -> Tensor:
-        """[example, position, value]"""
-        table = torch.tensor([[float(value == other) for other in self.values[name]] for value in column.values])
-        return table[column.codes.copy()]
-
-
-def train_nodes(program: Program, rows: Sequence[Sequence[Value]], seed: int, done: Callable[[int], None]) -> Nodes:
-    trainer = _NodeTrainer(program, make_batch(program.layout, rows), np.random.default_rng(seed))
-    for number, operation in enumerate(program.operations, 1):
-        trainer.add(operation)
-        done(number)
-    return trainer.nodes
-
-
-class _NodeTrainer:
-    def __init__(self, program: Program, batch: Batch, random: np.random.Generator) -> None:
-        self.batch, self.random, self.nodes = batch, random, Nodes()
-        self.layers, self.embedded = layers_of(program), embedded_variables(program)
+    def __init__(self, program: Program, batch: Batch, seed: int) -> None:
+        self.batch, self.random, self.columns = batch, np.random.default_rng(seed), batch.input_columns()
         self.exists = torch.from_numpy(np.arange(batch.shape[1]) < batch.sizes[:, None])
-        self.columns = batch.input_columns()
-        self.stream: dict[str, Tensor] = {}  # [example, position, width]
+        self.heads: list[TrainedHead] = []
+        self.mlps: dict[str, tuple[Parts, Mlp]] = {}  # by variable, with what it reads
+        self.written: dict[str, Parts] = {}  # by each variable's heads
+        # The embeddings hold the chains of maps from the token or the position. Each variable is the last of its own.
+        self.chains = {name: [name] for name in self.columns}
+        self.layers = dict.fromkeys(self.columns, -1)
+        self.values: dict[str, tuple[Value, ...]] = {TOKENS: program.layout.marks + (program.vocabulary or ())}
+        self.stream = {name: self.one_hot(name, column) for name, column in self.columns.items()}
         self.errors: dict[str, Tensor] = {}  # what noise would add to the parts that heads write
-        self.undecoded: dict[str, tuple[str, ...]] = {}  # what a variable's heads write, for its MLP to decode
         # A head can give position 0 a steady score only if that holds steady values, so it looks at nothing else.
         alone, read = execute(program.operations, make_batch(Layout(), [[]])), read_at_start(program.operations)
-        self.at_start = {name: column.values[column.codes[0, 0]] for name, column in alone.items() if name not in read}
-        for name, values in ((TOKENS, (*program.layout.marks, *(program.vocabulary or ()))), (POSITIONS, None)):
-            self.stream[name] = self._one_hot(name, self.columns[name], values)
+        self.at_start = {name: column.row(0)[0] for name, column in alone.items() if name not in read}
 
     def add(self, operation: Operation) -> None:
-        name, column = operation.name, apply(operation, self.columns, self.batch)
+        name, inputs, layers = operation.name, operation.inputs, self.layers
+        column = apply(operation, self.columns, self.batch)
         if name in self.at_start:
-            column = _starting_with(column, self.at_start[name])
-        # A copy's dimensions are those of what it copies.
-        copied = self.nodes.values[operation.values] if isinstance(operation, Copy) else None
-        wanted, written = self._one_hot(name, column, copied), [name]
-        if name in self.embedded:
-            self.stream[name] = wanted
-        elif isinstance(operation, Copy):
-            pattern = self._closest(matching_keys(operation, self.columns, self.batch))
-            self._add_head(operation, name, pattern, torch.eye(len(copied or ())), (operation.values,))
-        elif isinstance(operation, Head):
-            self.undecoded[name] = tuple(self._add_heads(operation, column))
-            self._add_mlp(name, self.undecoded[name], wanted, [column])
-            written += self.undecoded[name]
-        else:
-            is_fresh = {read: self.layers[read] == self.layers[name] for read in operation.inputs}
-            parts = (self.undecoded.get(read, [read]) if fresh else [read] for read, fresh in is_fresh.items())
-            reads = tuple(part for some in parts for part in some)
-            self._add_mlp(name, reads, wanted, [self.columns[read] for read in operation.inputs])
+            codes, values = encode([*column.values, self.at_start[name]])
+            column = Column(np.where(np.arange(self.batch.shape[1]), column.codes, codes[-1]), values)
+        if isinstance(operation, Copy):  # its dimensions are those of what it copies
+            self.values[name] = self.values[operation.values]
+        wanted, (source, *others) = self.one_hot(name, column), inputs or [POSITIONS]
+        if isinstance(operation, Head):
+            layers[name] = 1 + max(map(layers.__getitem__, inputs), default=-1)
+            self.written[name] = list(self._add_heads(operation, column))
+            if not isinstance(operation, Copy):
+                self._add_mlp(name, self.written[name], wanted, [column])
+        elif source in self.chains and not others:
+            self.chains[name], layers[name], self.stream[name] = [*self.chains[source], name], -1, wanted
+        else:  # an MLP sees its own layer's heads, but not what other MLPs decode from them
+            layers[name] = max(layers[read] + (read not in self.written) for read in inputs)
+            parts = [
+                part for read in inputs for part in (self.written[read] if layers[read] == layers[name] else [read])
+            ]
+            self._add_mlp(name, parts, wanted, [self.columns[read] for read in inputs])
         swap = Swap.draw(self.random, self.batch, after_start(self.batch), moves=True)
-        swap = replace(swap, where=swap.where & (self.random.random((len(swap.where), 1)) < _SWAPPED_SHARE))
+        swap = replace(swap, where=swap.where & (self.random.random((len(wanted), 1)) < _SWAPPED_SHARE))
         self.columns[name] = swap.of(column)
-        where = torch.from_numpy(swap.where)[..., None]
         for held in (self.stream, self.errors):
-            for part in held.keys() & written:
-                held[part] = torch.where(where, held[part][swap.examples, swap.positions], held[part])
+            for part in held.keys() & [name, *self.written.get(name, ())]:
+                held[part] = swapped(held[part], swap)
 
-    def _one_hot(self, name: str, column: Column, values: Sequence[Value] | None) -> Tensor:
-        occurring = (column.values[code] for code in np.unique(column.codes[self.exists.numpy()]))
-        listed = self.nodes.values[name] = tuple(values or sorted(occurring, key=sort_key))
-        if len(listed) > MAX_VALUES:
+    def one_hot(self, name: str, column: Column) -> Tensor:
+        """[example, position, value]. A new variable's values are those that occur."""
+        if name not in self.values:
+            occurring = (column.values[code] for code in np.unique(column.codes[self.exists]))
+            self.values[name] = tuple(sorted(occurring, key=sort_key))
+        if len(listed := self.values[name]) > MAX_VALUES:
             raise too_large(f"{name!r} has {len(listed):,} values, and the limit is {MAX_VALUES}")
-        self.nodes.widths[name] = len(listed)
-        return self.nodes.one_hot(name, column)
+        return torch.tensor([[float(value == other) for other in listed] for value in column.values])[
+            column.codes.copy()
+        ]
 
-    def _closest(self, matches: Mask) -> Tensor:
-        """The pattern that attends to each query's closest match."""
-        return torch.eye(self.batch.shape[1])[closest_keys(matches)]
+    def _add_heads(self, head: Head, result: Column) -> Iterable[str]:
+        """The head that copies a variable, or those whose output an MLP can turn into it."""
+        name, source, size = head.name, head.values or POSITIONS, self.batch.shape[1]
+        column, eye = self.columns[source], torch.eye(size)
+        copying, is_start = torch.eye(len(self.values[source])), eye[:, :1]
 
-    def _add_heads(self, head: Sum | Mean | Extreme, result: Column) -> Iterable[str]:
-        """Heads whose output an MLP can turn into the variable. Position 0 takes the attention of a few keys."""
-        size, source = self.batch.shape[1], head.values and self.columns[head.values]
-        is_start = torch.eye(size)[:, :1]
-        if isinstance(head, Extreme) and source:
-            codes: dict[Value, int] = {v: code for code, v in enumerate(result.values) if not isinstance(v, Mark)}
-            offered = np.array([codes.get(value, -1) for value in source.values])[source.codes]
-            holds_result = offered[:, None] == result.codes[..., None]
-            pattern = self._closest(matching_keys(head, self.columns, self.batch) & holds_result)
-            carried = torch.block_diag(torch.eye(self.nodes.widths[head.values]), is_start)
-            yield self._add_head(head, f"{head.name} (key)", pattern, carried, (head.values, POSITIONS))
-            return
-        numbers = (
-            [0.0 if isinstance(v, Mark | str) else float(v) for v in self.nodes.values[head.values]]
-            if head.values
-            else []
-        )
-        added = torch.tensor(numbers)[:, None] / max([1.0, *map(abs, numbers)])
-        counts_only = isinstance(head, Sum) and len(set(numbers) - {0}) < 2
-        for number, selector in enumerate(selectors_of(head), 1):
-            matches = matching_keys(replace(head, selector=selector), self.columns, self.batch)
-            if isinstance(head, Sum) and source:
-                matches &= (source.numbers() != 0)[:, None, :]
-            weights = torch.from_numpy(matches).float() + is_start.T * size * _START_WEIGHT
-            carried = _SHARE_GAIN * (is_start if counts_only else torch.block_diag(is_start, added))
-            values = (POSITIONS,) if counts_only else (POSITIONS, str(head.values))
-            yield self._add_head(head, f"{head.name} (head {number})", weights / weights.sum(-1, True), carried, values)
+        def matching(selector: Selector) -> Mask:
+            return matching_keys(replace(head, selector=selector), self.columns, self.batch)
 
-    def _add_head(self, head: Head, part: str, pattern: Tensor, carried: Tensor, values: tuple[str, ...]) -> str:
-        by_value = [] if isinstance(head, Copy) else filter(None, [head.values])
-        keys = tuple(dict.fromkeys([*(predicate.keys for predicate in head.parts), *by_value, POSITIONS]))
-        queries = tuple(dict.fromkeys([*(predicate.queries for predicate in head.parts), POSITIONS]))
-        key_side, query_side, hidden = self._read(keys), self._read(queries), torch.from_numpy(~self.batch.visible)
+        if isinstance(head, Copy):
+            yield self._add_head(head, name, eye[closest_keys(matching(head.selector))], copying, [source])
+        elif isinstance(head, Extreme):
+            codes: dict[Any, int] = {v: code for code, v in enumerate(result.values) if not isinstance(v, Mark)}
+            offered = np.array([codes.get(value, -1) for value in column.values])[column.codes]
+            pattern = eye[closest_keys(matching(head.selector) & (offered[:, None] == result.codes[..., None]))]
+            yield self._add_head(
+                head, f"{name} (key)", pattern, torch.block_diag(copying, is_start), [source, POSITIONS]
+            )
+        else:
+            numbers = (
+                [0.0 if isinstance(v, Mark | str) else float(v) for v in self.values[source]] if head.values else []
+            )
+            carried, values = is_start, [POSITIONS]
+            if not isinstance(head, Sum) or len(set(numbers) - {0}) > 1:  # or else it only counts
+                added = torch.tensor(numbers)[:, None] / max(1, *map(abs, numbers))
+                carried, values = torch.block_diag(is_start, added), [POSITIONS, source]
+            cases = _cases(head.selector)
+            for number, case in enumerate(cases):  # each has a head, as one head cannot weigh several alike
+                matches = matching(And((case, *map(Not, cases[:number]))))
+                if isinstance(head, Sum) and head.values:
+                    matches &= column.numbers()[:, None] != 0
+                # Position 0 weighs as much as all keys. Against so many, a count's share is nearly linear.
+                weights = torch.from_numpy(matches) + is_start.T * size
+                pattern = weights / weights.sum(-1, True)
+                yield self._add_head(head, f"{name} (head {number})", pattern, _SHARE_GAIN * carried, values)
+
+    def _add_head(self, head: Head, part: str, pattern: Tensor, carried: Tensor, values: Parts) -> str:
+        is_copy = isinstance(head, Copy)
+        by_value = [head.values] if head.values and not is_copy else []
+        keys = list(dict.fromkeys([*(predicate.keys for predicate in head.parts), *by_value, POSITIONS]))
+        queries = list(dict.fromkeys([*(predicate.queries for predicate in head.parts), POSITIONS]))
+        sides = self._read(queries), self._read(keys), torch.from_numpy(~self.batch.visible)
         if head.name in self.at_start:
             pattern[:, 0] = torch.eye(pattern.shape[-1])[0]
-        form = fit_head(query_side, key_side, hidden, pattern, self.exists, isinstance(head, Sum | Mean))
-        gathered = log_attention(form, query_side, key_side, hidden, 0).exp() @ self._read(values)
-        noisy = log_attention(form, query_side, key_side, hidden).exp() @ self._read(values)
-        self.errors[part] = (noisy - gathered) @ carried
-        if not isinstance(head, Copy):  # centred, so that the MLP needs no large biases
-            offset = -(gathered @ carried)[self.exists].mean(0, keepdim=True)
-            carried, values = torch.cat([carried, offset / CONSTANT_VALUE]), (*values, CONSTANT)
-            gathered = torch.nn.functional.pad(gathered, (0, 1), value=CONSTANT_VALUE)
-        self.stream[part] = gathered @ carried
-        self.nodes.widths[part] = carried.shape[1]
-        self.nodes.heads.append(TrainedHead(head.name, queries, keys, values, form, carried, part))
+        form = fit_head(*sides, pattern, self.exists, not isinstance(head, Copy | Extreme))
+        offered = self._read(values) @ carried
+        self.stream[part] = output = log_attention(form, *sides, noise=0).exp() @ offered
+        self.errors[part] = log_attention(form, *sides).exp() @ offered - output
+        if not is_copy:  # centred, so that the MLP needs no large biases
+            output -= (mean := output[self.exists].mean(0, True))
+            carried, values = torch.cat([carried, -mean / CONSTANT_VALUE]), [*values, CONSTANT]
+        self.heads.append(TrainedHead(head.name, queries, keys, values, form, carried, part))
         return part
 
-    def _add_mlp(self, name: str, reads: tuple[str, ...], wanted: Tensor, causes: Sequence[Column]) -> None:
+    def _add_mlp(self, name: str, reads: Parts, wanted: Tensor, causes: Sequence[Column]) -> None:
         """Rare combinations of its `causes` are shown more often."""
         noisy = torch.cat([self.stream[part] + self.errors.get(part, 0) for part in reads], -1)
-        inputs, targets = noisy[self.exists], wanted[self.exists]
-        cells = torch.from_numpy(joint_codes(causes, self.batch.shape)[0])[self.exists]
-        weights = torch.bincount(cells)[cells].float() ** -0.7
-        neurons = min(_MOST_NEURONS, 12 * math.isqrt(int(cells.max()) + 1) + 28 * targets.shape[1])
-        mlp = fit_mlp(inputs, targets, weights, neurons)
-        self.stream[name] = mlp(self._read(reads))
-        self.nodes.mlps[name] = reads, mlp
+        cells = torch.from_numpy(joint_codes(causes, self.batch.shape)[0][self.exists])
+        neurons = min(_MOST_NEURONS, 12 * math.isqrt(int(cells.max()) + 1) + 28 * wanted.shape[-1])
+        mlp = fit_mlp(noisy[self.exists], wanted[self.exists], cells.bincount()[cells] ** -0.7, neurons)
+        self.stream[name], self.mlps[name] = mlp.hidden(self._read(reads)) @ mlp.out, (reads, mlp)
 
-    def _read(self, parts: Sequence[str]) -> Tensor:
+    def _read(self, parts: Parts) -> Tensor:
         return torch.cat([self.stream[part] for part in parts], -1)
 
 
-def _starting_with(column: Column, value: Value) -> Column:
-    values, codes = tuple(dict.fromkeys([*column.values, value])), column.codes.copy()
-    codes[:, 0] = values.index(value)
-    return Column(codes, values)
+def _cases(selector: Selector) -> list[Selector]:
+    """Its disjunctive normal form."""
+    match selector:
+        case Or(parts) if parts:
+            return [case for part in parts for case in _cases(part)]
+        case And(parts):
+            return list(map(And, product(*map(_cases, parts))))
+    return [selector]
