@@ -15,13 +15,13 @@ Arguments = tuple[Expression, ...]
 
 
 class Printer(ABC):
-    """A subclass says how names, values and tables are written, and any functions that it writes in another way."""
+    """A subclass says how names and tables are written, and any values or functions that it writes in another way."""
 
     @abstractmethod
     def variable(self, name: str) -> str: ...
 
-    @abstractmethod
-    def value(self, value: Value) -> str: ...
+    def value(self, value: Value) -> str:
+        return literal(value)
 
     @abstractmethod
     def table(self, lookup: Lookup) -> str: ...
@@ -78,9 +78,6 @@ class PythonPrinter(Printer):
 
     def variable(self, name: str) -> str:
         return self.elements[name]
-
-    def value(self, value: Value) -> str:
-        return literal(value)
 
     def table(self, lookup: Lookup) -> str:
         if lookup not in self._tables:

@@ -1,6 +1,5 @@
 """The emitted file: `run`, its tables, the prelude, then word lists."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -8,7 +7,7 @@ from tprog.emit.assembly import Prelude, source_checksum, write_checksum, write_
 from tprog.emit.output import write_output
 from tprog.emit.scope import Passage, Scope
 from tprog.emit.statements import write_operation
-from tprog.emit.text import collection, comment, docstring, indented, literal
+from tprog.emit.text import collection, comment, docstring, indented, literal, names_used
 from tprog.emit.words import GENERATOR
 from tprog.program import POSITIONS, TOKENS, Head, Program
 
@@ -16,7 +15,6 @@ OUTPUT = "<output>"
 """The entry of `Source.lines` for the return statement and, with a readout, its scores."""
 
 VOIDED_BY_EDIT = "An edit voids this."
-_NO_CODE = re.compile(r'''(?s:""".*?(?<!\\)""")|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|#.*''')
 
 
 @dataclass(frozen=True)
@@ -50,7 +48,7 @@ def emit_python(program: Program) -> Source:
         for definition in passage.definitions:
             file.add_apart(definition, *owners)
     logic_lines = len(file.lines)
-    words = frozenset(re.findall(r"(?<![.\w])\w+", _NO_CODE.sub("", "\n".join(file.lines))))
+    words = names_used("\n".join(file.lines))
     words |= {"by_member"} if "classify" in words else set()
     prelude = write_prelude(program, words, scope.usually_sees_start)
     file.add_apart(prelude.lines)

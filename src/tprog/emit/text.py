@@ -13,6 +13,7 @@ WIDTH = 120
 INDENT = "    "
 KEEP_LAYOUT = "  # fmt: skip"
 
+_NO_CODE = re.compile(r'''(?s:""".*?(?<!\\)""")|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|#.*''')
 _WORD = re.compile(r"""(?:"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\S)+""")
 
 
@@ -25,6 +26,11 @@ class Invocation:
 
     def __str__(self) -> str:
         return f"{self.function}({', '.join(map(str, self.arguments))})"
+
+
+def names_used(code: str) -> frozenset[str]:
+    """The words of some Python, without its attributes, strings and comments."""
+    return frozenset(re.findall(r"(?<![.\w])\w+", _NO_CODE.sub("", code)))
 
 
 def literal(value: Value) -> str:

@@ -3,7 +3,7 @@
 import operator
 from bisect import insort
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from typing import Any, assert_never
@@ -90,6 +90,11 @@ def predicates_in(selector: Selector) -> tuple[Predicate, ...]:
     if isinstance(selector, Predicate):
         return (selector,)
     return tuple(predicate for part in selector.parts for predicate in predicates_in(part))
+
+
+def flattened(kind: type[And | Or], parts: Iterable[Selector]) -> tuple[Selector, ...]:
+    """The parts of an `And` or an `Or`, with any of the same kind replaced by its own parts."""
+    return tuple(inner for part in parts for inner in (part.parts if isinstance(part, kind) else [part]))
 
 
 def combine_matches(selector: Selector, matches_of: Callable[[Predicate], Any], everything: Any) -> Any:

@@ -2,44 +2,51 @@
 
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
-from typing import Any, Literal, NoReturn
+from typing import Any, NoReturn
 
 from tprog.errors import TprogError
-from tprog.program import BLANK, END, START, Layout
+from tprog.program import And, Constant, Layout, Lookup, Mark, Or
 from tprog.program.expressions import Function
 from tprog.program.program import Tokens
 from tprog.program.values import token_of
 from tprog.rasp.evaluation import SelectorGrid, grid_on, values_on
-from tprog.rasp.nodes import (
-    BOOLEANS,
-    Applied,
-    Combined,
-    ExpressionTree,
-    Fixed,
-    LookedUp,
-    Mapped,
-    Numeric,
-    SelectorTree,
-    to_value,
-)
+from tprog.rasp.lowering import Lowering
+from tprog.rasp.nodes import Node, constant_of, to_value, types_of_constants
 
 
 def lift(item: object) -> "Expression":
     """The item if it is an expression, and otherwise the constant expression of its value."""
     if isinstance(item, Selector):
         raise TprogError("A selector has no value at a position. Pass it to aggregate or selector_width first.")
-    return item if isinstance(item, Expression) else Expression(Fixed.of(item))
+    return item if isinstance(item, Expression) else Expression(Lowering.formula, constant_of(item))
+
+
+def is_function(item: object) -> bool:
+    """Expressions and selectors can be called too, but are no functions of values."""
+    return callable(item) and not isinstance(item, Node)
 
 
 def applied(function: Function, *arguments: object) -> "Expression":
-    return Expression(Applied(function, tuple(map(lift, arguments))))
+    return Expression(Lowering.call, (function, *map(lift, arguments)))
 
 
-def _operator(function: Function, reflected: bool = False) -> Callable[["Expression", object], "Expression"]:
-    return lambda self, other: applied(function, other, self) if reflected else applied(function, self, other)
+def mapped(function: Callable[..., object], *arguments: object) -> "Expression":
+    return Expression(Lowering.mapped, (function, *map(lift, arguments)))
+
+
+def looked_up(keys: Sequence[object], rows: Mapping[Any, object], default: object) -> "Expression":
+    """Each row has a tuple with a value for each key."""
+    cells = {tuple(map(to_value, cell)): to_value(result) for cell, result in rows.items()}
+    table, types = Lookup((), tuple(cells.items()), to_value(default)), types_of_constants([default, *rows.values()])
+    return Expression(Lowering.formula, (table, types, *map(lift, keys)))
+
+
+def _operators(function: Function) -> tuple[Callable[["Expression", object], "Expression"], ...]:
+    """An operator's method, and its reflected one."""
+    return lambda self, other: applied(function, self, other), lambda self, other: applied(function, other, self)
 
 
 def _refusal(what: str, spelling: str) -> Callable[..., NoReturn]:
@@ -51,9 +58,11 @@ def _refusal(what: str, spelling: str) -> Callable[..., NoReturn]:
 
 def _power(base: object, exponent: object) -> "Expression":
     """A constant whole exponent becomes products, which need no table and so no bound on the base."""
-    if not isinstance(node := lift(exponent).node, Fixed) or not isinstance(whole := node.value, int):
-        return Expression(Mapped(_real_power, (lift(base), lift(exponent))))
-    factor = lift(base)
+    match lift(exponent).arguments:
+        case Constant(int(whole)), _:
+            factor = lift(base)
+        case _:
+            return mapped(_real_power, base, exponent)
     if whole < 0:
         return 1 / _power(factor, -whole)
     if whole < 2:
@@ -67,7 +76,7 @@ def _real_power(base: int | Fraction, exponent: int | Fraction) -> object:
     return None if isinstance(power, complex) else power
 
 
-class Expression(ExpressionTree):
+class Expression(Node):
     """One value for each position. Build one from `tokens`, `indices` and `length`, with operators and RASP's words.
 
     Call it on a list of tokens, or on a string of one-character tokens.
@@ -77,15 +86,15 @@ class Expression(ExpressionTree):
         [3, 2, 1]
     """
 
-    __add__, __radd__ = _operator("+"), _operator("+", True)
-    __sub__, __rsub__ = _operator("-"), _operator("-", True)
-    __mul__, __rmul__ = _operator("*"), _operator("*", True)
-    __truediv__, __rtruediv__ = _operator("/"), _operator("/", True)
-    __floordiv__, __rfloordiv__ = _operator("//"), _operator("//", True)
-    __mod__, __rmod__ = _operator("%"), _operator("%", True)
-    __and__, __rand__ = _operator("and"), _operator("and", True)
-    __or__, __ror__ = _operator("or"), _operator("or", True)
-    __lt__, __le__, __gt__, __ge__ = _operator("<"), _operator("<="), _operator(">"), _operator(">=")
+    __add__, __radd__ = _operators("+")
+    __sub__, __rsub__ = _operators("-")
+    __mul__, __rmul__ = _operators("*")
+    __truediv__, __rtruediv__ = _operators("/")
+    __floordiv__, __rfloordiv__ = _operators("//")
+    __mod__, __rmod__ = _operators("%")
+    __and__, __rand__ = _operators("and")
+    __or__, __ror__ = _operators("or")
+    __lt__, __le__, __gt__, __ge__ = (_operators(order)[0] for order in ("<", "<=", ">", ">="))
     __xor__ = __rxor__ = _refusal("^", "a != b for booleans, or map(operator.xor, a, b) for the bits of numbers")
     __lshift__ = __rlshift__ = _refusal("<<", "a * 2**b")
     __rshift__ = __rrshift__ = _refusal(">>", "a // 2**b")
@@ -101,9 +110,9 @@ class Expression(ExpressionTree):
 
     def __eq__(self, other: object) -> "Expression":  # type: ignore[override]
         if other is None:
-            return Expression(LookedUp((self,), {(mark,): 1 for mark in (START, END, BLANK)}, 0, BOOLEANS))
-        if isinstance(other, float):  # a token spells it, and a mean is its fraction
-            return Expression(LookedUp((self,), {(to_value(other),): 1, (token_of(other),): 1}, 0, BOOLEANS))
+            return looked_up([self], {(mark,): True for mark in Mark}, False)
+        if isinstance(other, float):  # 0.5 equals both the token "0.5" and the mean 1/2
+            return looked_up([self], {(other,): True, (token_of(other),): True}, False)
         return applied("==", self, other)
 
     def __ne__(self, other: object) -> "Expression":  # type: ignore[override]
@@ -121,7 +130,7 @@ class Expression(ExpressionTree):
         return applied("abs", self)
 
     def __pos__(self) -> "Expression":
-        return Expression(Numeric(self))
+        return Expression(Lowering.number, (self,))
 
     def __pow__(self, exponent: object, modulus: object = None) -> "Expression":
         return _power(self, exponent) if modulus is None else _power(self, exponent) % modulus
@@ -165,7 +174,7 @@ class Expression(ExpressionTree):
 
     def map(self, function: Callable[[Any], object]) -> "Expression":
         """`rasp.map(function, self)`."""
-        return Expression(Mapped(function, (self,)))
+        return mapped(function, self)
 
     def named(self, name: str) -> "Expression":
         """The same expression, as a variable of this name in the program and in the weights' labels."""
@@ -176,7 +185,7 @@ class Expression(ExpressionTree):
         return replace(self, layout=layout)
 
 
-class Selector(SelectorTree):
+class Selector(Node):
     """Which keys each query matches. Make one with `select`, and combine them with `&`, `|` and `~`.
 
     Call it on an input to see its grid, which has a row for each query.
@@ -194,13 +203,13 @@ class Selector(SelectorTree):
     )
 
     def __and__(self, other: "Selector") -> "Selector":
-        return _combine("and", self, other)
+        return Selector(Lowering.junction, (And, *_combinable(self, other)))
 
     def __or__(self, other: "Selector") -> "Selector":
-        return _combine("or", self, other)
+        return Selector(Lowering.junction, (Or, *_combinable(self, other)))
 
     def __invert__(self) -> "Selector":
-        return _combine("not", self)
+        return Selector(Lowering.negation, _combinable(self))
 
     def __bool__(self) -> NoReturn:
         raise TprogError("A selector is neither true nor false. Combine selectors with &, | and ~.")
@@ -216,9 +225,9 @@ class Selector(SelectorTree):
         return replace(self, sees_start=True)
 
 
-def _combine(function: Literal["and", "or", "not"], *parts: Selector) -> Selector:
+def _combinable(*parts: Selector) -> tuple[Selector, ...]:
     if not all(isinstance(part, Selector) for part in parts):
         raise TprogError("A selector combines only with another. For a condition on keys, use select(keys, True, EQ).")
     if any(part.closest or part.sees_start for part in parts):
         raise TprogError("Combine selectors first, then apply select_closest or with_start to the whole.")
-    return Selector(Combined(function, parts))
+    return parts

@@ -6,8 +6,10 @@ from dataclasses import replace
 from typing import Any
 
 from tprog.errors import TprogError
-from tprog.rasp.expression import Expression, Selector, lift
-from tprog.rasp.nodes import Aggregated, Combined, Compared, Fixed, to_value
+from tprog.program import And
+from tprog.rasp.expression import Expression, Selector, is_function, lift
+from tprog.rasp.lowering import Lowering
+from tprog.rasp.nodes import constant_of, to_value
 
 __all__ = [
     "EQ", "GEQ", "GT", "LEQ", "LT", "NEQ",
@@ -20,7 +22,7 @@ Predicate = Callable[[Any, Any], object] | Iterable[tuple[object, object]]
 EQ, NEQ, LT, LEQ, GT, GEQ = operator.eq, operator.ne, operator.lt, operator.le, operator.gt, operator.ge
 RELATIONS = {"==": EQ, "!=": NEQ, "<": LT, "<=": LEQ, ">": GT, ">=": GEQ}
 
-select_all = Selector(Combined("and", ()))
+select_all = Selector(Lowering.junction, (And,))
 
 _UNSET: Any = object()
 
@@ -42,18 +44,19 @@ def select(keys: object, queries: object, predicate: Predicate) -> Selector:
         >>> rasp.select(rasp.indices, rasp.indices, rasp.LT)("ab").rows
         [[False, False], [True, False]]
     """
-    test: Any = next((name for name, relation in RELATIONS.items() if relation is predicate), None)
-    if test is None and callable(predicate) and not isinstance(predicate, Expression | Selector):
-        test = predicate
-    elif test is None:
-        pairs = list(predicate) if isinstance(predicate, Iterable) else [None]
-        if not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in pairs):
-            raise TprogError(
-                f"{predicate!r} is not a predicate. Pass EQ, NEQ, LT, LEQ, GT, GEQ, a function of (key, query), "
-                "or a list of (key, query) pairs."
-            )
-        test = tuple((to_value(key), to_value(query)) for key, query in pairs)  # type: ignore[misc]
-    return Selector(Compared(lift(keys), lift(queries), test))
+    sides = lift(keys), lift(queries)
+    for comparison, relation in RELATIONS.items():
+        if predicate is relation:
+            return Selector(Lowering.relation, (*sides, comparison))
+    if is_function(predicate):
+        return Selector(Lowering.predicate, (*sides, predicate))
+    pairs: list[Any] = list(predicate) if isinstance(predicate, Iterable) else [None]
+    if not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in pairs):
+        raise TprogError(
+            f"{predicate!r} is not a predicate. Pass EQ, NEQ, LT, LEQ, GT, GEQ, a function of (key, query), "
+            "or a list of (key, query) pairs."
+        )
+    return Selector(Lowering.pairs, (*sides, tuple((to_value(key), to_value(query)) for key, query in pairs)))
 
 
 def select_closest(keys: object, queries: object = _UNSET, predicate: Predicate = _UNSET) -> Selector:
@@ -98,8 +101,8 @@ def aggregate(selector: Selector, values: object, default: object = _UNSET) -> E
         ['-', 'a', 'b']
     """
     reads_start = _selector(selector, "aggregate").closest and default is _UNSET
-    fixed = None if reads_start else Fixed.of(None if default is _UNSET else default)
-    return Expression(Aggregated("any", selector, lift(values), fixed))
+    fallback = None if reads_start else constant_of(None if default is _UNSET else default)
+    return Expression(Lowering.aggregate, ("copy", selector, lift(values), fallback))
 
 
 def aggregate_sum(selector: Selector, values: object) -> Expression:
@@ -119,7 +122,7 @@ def aggregate_sum(selector: Selector, values: object) -> Expression:
         >>> rasp.aggregate_sum(rasp.select_all, rasp.tokens)([1, 2, 4])
         [7, 7, 7]
     """
-    return Expression(Aggregated("sum", _all_matches(selector, "aggregate_sum"), lift(values)))
+    return _of_all_matches("aggregate_sum", selector, lift(values))
 
 
 def aggregate_mean(selector: Selector, values: object, default: object = None) -> Expression:
@@ -140,7 +143,7 @@ def aggregate_mean(selector: Selector, values: object, default: object = None) -
         >>> rasp.aggregate_mean(rasp.select_all, rasp.tokens)([1, 2])
         [Fraction(3, 2), Fraction(3, 2)]
     """
-    return Expression(Aggregated("mean", _all_matches(selector, "aggregate_mean"), lift(values), Fixed.of(default)))
+    return _of_all_matches("aggregate_mean", selector, lift(values), constant_of(default))
 
 
 def aggregate_min(selector: Selector, values: object) -> Expression:
@@ -160,7 +163,7 @@ def aggregate_min(selector: Selector, values: object) -> Expression:
         >>> rasp.aggregate_min(rasp.select(rasp.indices, rasp.indices, rasp.LT), rasp.tokens)([2, 1, 4, 3])
         [None, 2, 1, 1]
     """
-    return Expression(Aggregated("min", _all_matches(selector, "aggregate_min"), lift(values)))
+    return _of_all_matches("aggregate_min", selector, lift(values))
 
 
 def aggregate_max(selector: Selector, values: object) -> Expression:
@@ -180,7 +183,7 @@ def aggregate_max(selector: Selector, values: object) -> Expression:
         >>> rasp.aggregate_max(rasp.select(rasp.indices, rasp.indices, rasp.LT), rasp.tokens)([2, 1, 4, 3])
         [None, 2, 2, 4]
     """
-    return Expression(Aggregated("max", _all_matches(selector, "aggregate_max"), lift(values)))
+    return _of_all_matches("aggregate_max", selector, lift(values))
 
 
 def selector_width(selector: Selector) -> Expression:
@@ -199,7 +202,7 @@ def selector_width(selector: Selector) -> Expression:
         >>> rasp.selector_width(rasp.select(rasp.tokens, rasp.tokens, rasp.EQ))("aba")
         [2, 1, 2]
     """
-    return Expression(Aggregated("sum", _all_matches(selector, "selector_width"), None))
+    return _of_all_matches("selector_width", selector)
 
 
 def _selector(candidate: object, caller: str) -> Selector:
@@ -210,7 +213,7 @@ def _selector(candidate: object, caller: str) -> Selector:
     return candidate
 
 
-def _all_matches(candidate: object, caller: str) -> Selector:
-    if (selector := _selector(candidate, caller)).closest:
-        raise TprogError(f"{caller} reads every match, but select_closest keeps one. Use select, or aggregate.")
-    return selector
+def _of_all_matches(word: str, selector: Selector, *arguments: object) -> Expression:
+    if _selector(selector, word).closest:
+        raise TprogError(f"{word} reads every match, but select_closest keeps one. Use select, or aggregate.")
+    return Expression(Lowering.aggregate, (word.removeprefix("aggregate_"), selector, *arguments))

@@ -1,20 +1,19 @@
-"""The syntax tree of a RASP expression. Unlike a `Program`, it may hold Python functions."""
+"""The syntax tree of a RASP expression, and the values in it. Unlike a `Program`, it may hold Python functions."""
 
 import math
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from fractions import Fraction
 from numbers import Rational, Real
-from typing import Any, Final, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tprog.errors import TprogError
-from tprog.program import BLANK, Layout, Mark, Operation, Value
-from tprog.program.expressions import Comparison, Function
+from tprog.program import BLANK, Constant, Expression, Layout, Mark, Value
 from tprog.program.values import is_number, number_of, value_of
 
-OUTPUT: Final = "<output>"
+OUTPUT = "<output>"
 """The variable in which a property finds the output of the program that it is about."""
 
 
@@ -36,14 +35,17 @@ def is_boolean(item: object) -> bool:
 
 
 Types = frozenset[type] | None
-"""Programs hold booleans as 0 and 1, so this says how to show those. It has `bool` if they may stand for booleans,
-`int` if for themselves, and `str` if there are other values. None is for numbers, which make booleans numbers too."""
+"""Programs hold booleans as 0 and 1, so this says how to show an expression's 0s and 1s.
+
+It has `bool` if they may stand for booleans, `int` if they may be numbers, and `str` if there are other values. None
+marks an expression of numbers, in which any booleans are shown as numbers too.
+"""
 
 BOOLEANS: Types = frozenset({bool})
 
 
 def types_of_results(items: Collection[object]) -> Types:
-    """Never None, as a function's other results may be unknown, and must not change how these are shown."""
+    """Never None: a function may have results besides these, and those must not change how these are shown."""
     held = [(item, value) for item in items if not isinstance(value := to_value(item), Mark)]
     return frozenset(bool if is_boolean(item) else int if value in (0, 1) else str for item, value in held)
 
@@ -53,128 +55,37 @@ def types_of_constants(items: Collection[object]) -> Types:
     return None if has_number else types_of_results(items)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class ExpressionTree:
-    """The data of an `Expression`: its top node, and the name and layout that it was given."""
+class Lowered(NamedTuple):
+    """A program's expression, and what its 0s and 1s stand for."""
 
-    node: "Node"
+    expression: Expression
+    types: Types = None
+
+    def shows_booleans(self) -> bool:
+        if {bool, int} <= (self.types or set()):
+            raise TprogError(
+                "A Python function puts True or False beside the numbers 0 and 1, which a program cannot tell apart. "
+                "Return one kind, or write number(x) to show both as numbers."
+            )
+        return bool in (self.types or ())
+
+    def shown(self, value: Value) -> Value | bool:
+        return bool(value) if value in (0, 1) and self.shows_booleans() else value
+
+
+def constant_of(item: object) -> Lowered:
+    return Lowered(Constant(to_value(item)), types_of_constants([item]))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Node:
+    """A call that is made later: `rule` is a method of `Lowering`, and the `arguments` may hold other nodes."""
+
+    rule: Callable[..., Any]
+    arguments: tuple[Any, ...] = ()
+    # Of an expression:
     name: str | None = None
     layout: Layout | None = None
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class SelectorTree:
-    """The data of a `Selector`."""
-
-    node: "Compared | Combined"
+    # Of a selector:
     closest: bool = False
     sees_start: bool = False
-
-
-class Compared(NamedTuple):
-    keys: ExpressionTree
-    queries: ExpressionTree
-    predicate: Comparison | tuple[tuple[Value, Value], ...] | Callable[[Any, Any], object]
-
-
-class Combined(NamedTuple):
-    function: Literal["and", "or", "not"]
-    parts: tuple[SelectorTree, ...]
-
-
-class Given(NamedTuple):
-    name: Literal["tokens", "positions", "length", "<output>"]
-
-
-class Fixed(NamedTuple):
-    value: Value
-    types: Types
-
-    @classmethod
-    def of(cls, item: object) -> "Fixed":
-        return cls(to_value(item), types_of_constants([item]))
-
-
-class Applied(NamedTuple):
-    function: Function
-    arguments: tuple[ExpressionTree, ...]
-
-
-class Numeric(NamedTuple):
-    """Its argument, with booleans shown as 0 and 1."""
-
-    argument: ExpressionTree
-
-
-class Mapped(NamedTuple):
-    """A Python function, which lowering turns into a table."""
-
-    function: Callable[..., object]
-    arguments: tuple[ExpressionTree, ...]
-
-
-class LookedUp(NamedTuple):
-    keys: tuple[ExpressionTree, ...]
-    rows: Mapping[tuple[Value, ...], Value]
-    default: Value
-    types: Types
-
-
-class Primitive(NamedTuple):
-    """One operation of a program, which `build` makes from a name and the names of its arguments' variables."""
-
-    build: Callable[..., Operation]
-    default_name: str
-    arguments: tuple[ExpressionTree, ...] = ()
-
-
-class Aggregated(NamedTuple):
-    """`"any"` is the mean of numbers, and the one selected value of anything else. No `values` means ones."""
-
-    kind: Literal["any", "sum", "mean", "min", "max"]
-    selector: SelectorTree
-    values: ExpressionTree | None
-    default: Fixed | None = None
-
-
-class Carried(NamedTuple):
-    """A part of a scan's state, as its step sees it."""
-
-    boolean: bool
-
-
-class Scanned(NamedTuple):
-    state: tuple[ExpressionTree, ...]  # each is `Carried`
-    transition: tuple[ExpressionTree, ...]
-    initial: tuple[Value, ...]
-    backward: bool
-
-
-class Voted(NamedTuple):
-    """A readout."""
-
-    classes: tuple[Value, ...]
-    bias: tuple[int, ...]
-    terms: tuple[tuple[ExpressionTree, dict[Value, tuple[int, ...]] | tuple[int, ...]], ...]
-
-
-class Deferred(NamedTuple):
-    """An expression that `build` makes once it is given the `Lowering`."""
-
-    build: Callable[[Any], ExpressionTree]
-
-
-Node = (
-    Given
-    | Fixed
-    | Applied
-    | Numeric
-    | Mapped
-    | LookedUp
-    | Primitive
-    | Aggregated
-    | Carried
-    | Scanned
-    | Voted
-    | Deferred
-)

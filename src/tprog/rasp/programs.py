@@ -1,24 +1,23 @@
 """`to_program`: a RASP expression as a `Program`."""
 
-import itertools
-import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import is_dataclass, replace
+from operator import contains
 from types import FunctionType
 
 from tprog.arguments import with_plain_arguments
 from tprog.data.token_lists import listed_tokens
 from tprog.errors import TprogError
 from tprog.program import BLANK, POSITIONS, START, TOKENS, Layout, Lookup, Map, Program, Value, Variable
-from tprog.program.domains import MAX_COMBINATIONS, Domain, expression_domain
+from tprog.program.domains import MAX_COMBINATIONS, Domain, cells_of, expression_domain
 from tprog.program.expressions import call
 from tprog.program.values import value_of
 from tprog.program.variables import needed_operations, variable_domains
 from tprog.rasp.clashes import LoweredProgram
 from tprog.rasp.evaluation import lowering_for
 from tprog.rasp.expression import Expression
-from tprog.rasp.lowering import Cells, Lowered, Lowering, refusing_deep_nesting
-from tprog.rasp.nodes import BOOLEANS, OUTPUT, ExpressionTree, Given
+from tprog.rasp.lowering import Cells, Lowering, refusing_deep_nesting
+from tprog.rasp.nodes import BOOLEANS, OUTPUT, Lowered, Node
 from tprog.rasp.tracr import from_tracr
 
 Vocabulary = Iterable[str | int] | str
@@ -73,14 +72,14 @@ def translate(
     names: Mapping[str, object] | None = None,
 ) -> LoweredProgram:
     """As `to_program`, for a caller that looks for clashes itself."""
-    frame = Program((), TOKENS, vocabulary, max_length, tokenizer=tokenizer)
-    named = {item: name for name, item in reversed(list((names or {}).items())) if isinstance(item, ExpressionTree)}
-    return _translated(output, Lowering(frame, layout or output.layout or Layout(), _possible_cells, named))
+    base = Program((), TOKENS, vocabulary, max_length, tokenizer=tokenizer)
+    named = {item: name for name, item in reversed(list((names or {}).items())) if isinstance(item, Node)}
+    return _translated(output, Lowering(base, layout or output.layout or Layout(), _possible_cells, named))
 
 
 def reads_output(node: object) -> bool:
     """Whether an expression is a property of some program's output."""
-    return any(isinstance(part, Given) and part.name == OUTPUT for part in _parts(node))
+    return any(isinstance(part, Variable) and part.name == OUTPUT for part in _parts(node))
 
 
 def texts_in(expression: Expression) -> set[str]:
@@ -95,7 +94,9 @@ def _parts(node: object) -> Iterator[object]:
             continue
         seen.add(id(node))
         yield node
-        if isinstance(node, tuple | list | frozenset | dict):
+        if isinstance(node, Node):
+            waiting += node.arguments
+        elif isinstance(node, tuple | list | frozenset):
             waiting += node
         elif is_dataclass(node):
             waiting += vars(node).values()
@@ -109,8 +110,8 @@ def property_program(
     """A program whose operation `OUTPUT` only says which values it may hold. Its caller supplies the real ones."""
     rows = tuple(((position,), value) for position, value in enumerate([BLANK, *outputs], 1))
     stand_in = Map(OUTPUT, Lookup((Variable(POSITIONS),), rows, BLANK))
-    frame = Program((stand_in,), TOKENS, vocabulary, longest and max(longest, len(rows)))
-    return _translated(test, Lowering(frame, layout, _possible_cells)).program
+    base = Program((stand_in,), TOKENS, vocabulary, longest and max(longest, len(rows)))
+    return _translated(test, Lowering(base, layout, _possible_cells, {})).program
 
 
 def program_for_input(output: Expression, example: Sequence[str | int]) -> Program:
@@ -144,8 +145,7 @@ def read_vocabulary(vocabulary: Vocabulary | None) -> tuple[str | int, ...] | No
 def _possible_cells(program: Program, names: Sequence[str], same_position: bool) -> Cells:
     program = replace(program, operations=needed_operations(program.operations, names))
     anywhere = variable_domains(program)
-    domains = [domain for name in names if (domain := anywhere[name]) is not None]
-    if len(domains) < len(names) or math.prod(map(len, domains)) > MAX_COMBINATIONS:
+    if not (cells := cells_of(map(anywhere.get, names))):
         fault = f"too many values for one (the limit is {MAX_COMBINATIONS:,}). Ask for a shorter length"
         if program.vocabulary is None or program.max_length is None:
             fault = f"no bound on its values. State the vocabulary and the length ({_STATING})"
@@ -154,8 +154,8 @@ def _possible_cells(program: Program, names: Sequence[str], same_position: bool)
             "or write it with RASP's own operators."
         )
     later = _after_start(program, anywhere)
-    occurring = [set(later[name] or domain) for name, domain in zip(names, domains)]
-    return {cell: all(v in values for v, values in zip(cell, occurring)) for cell in itertools.product(*domains)}
+    occurring = [set(later[name] or anywhere[name] or ()) for name in names]
+    return {cell: all(map(contains, occurring, cell)) for cell in cells}
 
 
 def _after_start(program: Program, anywhere: Mapping[str, Domain]) -> dict[str, Domain]:

@@ -16,7 +16,6 @@ from tprog.program.values import is_word, number_of
 from tprog.rasp import heads, words
 from tprog.rasp.expression import Expression, Selector
 from tprog.rasp.lowering import Lowering
-from tprog.rasp.nodes import Deferred
 
 _INPUTS = {"TokensType": words.tokens, "IndicesType": words.indices, "LengthType": words.length}
 _NONE = "(None)"  # stands for None where a predicate must see it
@@ -40,14 +39,14 @@ def from_tracr(sop: Any) -> Any:
         >>> rasp.from_tracr(rasp.tokens) is rasp.tokens
         True
     """
-    return Expression(Deferred(lambda lowering: _Reader(lowering).expression(sop))) if is_tracr(sop) else sop
+    return Expression(lambda lowering, _: lowering.lower(_Reader(lowering).expression(sop))) if is_tracr(sop) else sop
 
 
 class _Reader:
     """How an aggregate or a predicate is written depends on the values that reach it, which the lowering knows."""
 
     def __init__(self, lowering: Lowering) -> None:
-        self._lowering = lowering
+        self.lowering = lowering
         self._read: dict[int, Expression] = {}  # by id, as Tracr's `==` makes a new expression
         self._spelled = {_NONE}  # the symbols that stand for Python objects, such as tuples
 
@@ -56,7 +55,7 @@ class _Reader:
             return _INPUTS[kind]
         if id(sop) not in self._read:
             read = self._operation(sop).named(re.sub(r"\W+", "_", sop.name).strip("_"))
-            mixes_booleans = {bool, int} <= (self._lowering.lower(read).types or set())
+            mixes_booleans = {bool, int} <= (self.lowering.lower(read).types or set())
             self._read[id(sop)] = words.number(read) if mixes_booleans else read
         return self._read[id(sop)]
 
@@ -77,7 +76,7 @@ class _Reader:
     def _aggregate(self, sop: Any) -> Expression:
         """Tracr passes on one selected value as it is, even None, and averages several numbers."""
         selector, values = self._selector(sop.selector), self.expression(sop.sop)
-        held = self._lowering.values_of(values)
+        held = self.lowering.values_of(values)
         if self._selects_one_index(selector) or (held and all(is_word(v) or isinstance(v, Mark) for v in held)):
             return heads.aggregate(heads.select_closest(selector), values, sop.default)
         mean = heads.aggregate(selector, values, sop.default)
@@ -86,14 +85,14 @@ class _Reader:
         return mean
 
     def _selects_one_index(self, selector: Selector) -> bool:
-        if getattr(selector.node, "keys", None) is not words.indices:
+        if selector.arguments[0] is not words.indices:  # its keys
             return False
-        if isinstance(table := self._lowering.selector(selector), Pairs):
+        if isinstance(table := self.lowering.selector(selector), Pairs):
             return len({query for _, query in table.pairs}) == len(table.pairs)
         return getattr(table, "comparison", None) == "=="
 
     def _may_be_none(self, sop: Any) -> bool:
-        held = self._lowering.values_of(self.expression(sop))
+        held = self.lowering.values_of(self.expression(sop))
         return type(sop).__name__ == "Aggregate" if held is None else any(isinstance(value, Mark) for value in held)
 
     def _selector(self, selector: Any) -> Selector:
@@ -113,7 +112,7 @@ class _Reader:
         if comparison in ("True", "False"):
             return heads.select_all if comparison == "True" else ~heads.select_all
         keys, queries = map(self.expression, sops)
-        if comparison and self._spelled.isdisjoint(self._lowering.values_of(keys) or ()):
+        if comparison and self._spelled.isdisjoint(self.lowering.values_of(keys) or ()):
             return heads.select(keys, queries, heads.RELATIONS[comparison])
         keys, queries = (
             words.where(side == None, _NONE, side) if self._may_be_none(sop) else side  # noqa: E711

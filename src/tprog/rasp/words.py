@@ -1,38 +1,27 @@
 """RASP's inputs and position-wise words. A plain value can stand for an expression in any of them."""
 
 import inspect
+import itertools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from tprog.errors import TprogError
-from tprog.program import WordClass
+from tprog.program import POSITIONS, TOKENS, Readout, Slope, Variable, Votes, WordClass
 from tprog.program.states import MAX_PARTS
-from tprog.rasp.expression import Expression, Selector, applied, lift
-from tprog.rasp.nodes import (
-    OUTPUT,
-    Carried,
-    Given,
-    LookedUp,
-    Mapped,
-    Numeric,
-    Primitive,
-    Scanned,
-    Voted,
-    is_boolean,
-    to_value,
-    types_of_constants,
-)
+from tprog.rasp.expression import Expression, applied, is_function, lift, looked_up, mapped
+from tprog.rasp.lowering import CARRIED, Lowering
+from tprog.rasp.nodes import BOOLEANS, OUTPUT, is_boolean, to_value
 
 __all__ = [
     "as_number", "as_text", "char_class", "constant", "indices", "join", "length", "lower", "map", "maximum", "minimum",
     "number", "output", "positions", "readout", "scan", "table", "tokens", "upper", "where", "word_class",
 ]  # fmt: skip
 
-tokens = Expression(Given("tokens"))
-positions = Expression(Given("positions"))
+tokens, positions, output = (Expression(Lowering.formula, (Variable(name),)) for name in (TOKENS, POSITIONS, OUTPUT))
 indices = (positions - 1).named("indices")
-length = Expression(Given("length"), "length")
-output = Expression(Given(OUTPUT))
+length = Expression(Lowering.length).named("length")
+
+_PART_NUMBERS = itertools.count()  # tell the parts of nested scans apart
 
 
 def constant(value: object) -> Expression:
@@ -71,9 +60,9 @@ def map(function: Callable[..., object], *arguments: object) -> Expression:
         >>> rasp.map(str.upper, rasp.tokens)("ab")
         ['A', 'B']
     """
-    if not callable(function) or isinstance(function, Expression | Selector):
+    if not is_function(function):
         raise TprogError("map takes a function first, then the expressions to give it. Write map(function, tokens).")
-    return Expression(Mapped(function, tuple(lift(argument) for argument in arguments)))
+    return mapped(function, *arguments)
 
 
 def table(keys: object, rows: Mapping[Any, object], default: object = None) -> Expression:
@@ -94,12 +83,11 @@ def table(keys: object, rows: Mapping[Any, object], default: object = None) -> E
         >>> rasp.table(rasp.tokens, {"(": 1, ")": -1}, default=0)("(a)")
         [1, 0, -1]
     """
-    several = isinstance(keys, tuple | list)
-    listed = tuple(lift(key) for key in (keys if isinstance(keys, tuple | list) else [keys]))
-    if several and not all(isinstance(cell, tuple) and len(cell) == len(listed) for cell in rows):
-        raise TprogError(f"This table has {len(listed)} keys. Give each of its rows a tuple of as many values.")
-    cells = {tuple(to_value(v) for v in (cell if several else [cell])): to_value(item) for cell, item in rows.items()}
-    return Expression(LookedUp(listed, cells, to_value(default), types_of_constants([default, *rows.values()])))
+    if not isinstance(keys, tuple | list):
+        return looked_up([keys], {(value,): result for value, result in rows.items()}, default)
+    if not all(isinstance(cell, tuple) and len(cell) == len(keys) for cell in rows):
+        raise TprogError(f"This table has {len(keys)} keys. Give each of its rows a tuple of as many values.")
+    return looked_up(keys, rows, default)
 
 
 def where(condition: object, then: object, otherwise: object) -> Expression:
@@ -260,7 +248,7 @@ def number(values: object) -> Expression:
         >>> rasp.number(rasp.tokens == "a")("ab")
         [1, 0]
     """
-    return Expression(Numeric(lift(values)))
+    return +lift(values)
 
 
 def scan(step: Callable[..., object], initial: object, *, backward: bool = False) -> Expression:
@@ -283,12 +271,17 @@ def scan(step: Callable[..., object], initial: object, *, backward: bool = False
         [1, 2, 2, 1, 0]
     """
     values = initial if isinstance(initial, tuple) else (initial,)
-    state = tuple(Expression(Carried(is_boolean(value))) for value in values)
+    state = [
+        Expression(
+            Lowering.formula, (Variable(f"{CARRIED} {next(_PART_NUMBERS)}"), BOOLEANS if is_boolean(v) else None)
+        )
+        for v in values
+    ]
     fault = TprogError(
         f"scan's step must take and return as many parts as its initial state has, from 1 to {MAX_PARTS}. "
         "Write scan(lambda state: state + tokens, 0), or scan(lambda a, b: (a + b, a), (0, 1))."
     )
-    if not callable(step) or isinstance(step, Expression | Selector) or not 0 < len(state) <= MAX_PARTS:
+    if not is_function(step) or not 0 < len(state) <= MAX_PARTS:
         raise fault
     try:
         inspect.signature(step).bind(*state)
@@ -297,9 +290,7 @@ def scan(step: Callable[..., object], initial: object, *, backward: bool = False
     result = step(*state)
     if len(results := result if isinstance(result, tuple) else (result,)) != len(state):
         raise fault
-    return Expression(
-        Scanned(state, tuple(lift(part) for part in results), tuple(to_value(v) for v in values), backward)
-    )
+    return Expression(Lowering.scan, (state, [lift(r) for r in results], tuple(to_value(v) for v in values), backward))
 
 
 def word_class(feature: str, classes: Iterable[Iterable[str]], default: int) -> Expression:
@@ -318,7 +309,7 @@ def word_class(feature: str, classes: Iterable[Iterable[str]], default: int) -> 
         [0, 1]
     """
     listed = tuple(tuple(members) for members in classes)
-    return Expression(Primitive(lambda name: WordClass(name, feature, listed, default), feature))
+    return Expression(Lowering.operation, (WordClass(feature, feature, listed, default),))
 
 
 def readout(
@@ -338,11 +329,11 @@ def readout(
         >>> rasp.readout(["no", "yes"], [1, 0], (rasp.tokens, {"a": [0, 2]}))("ab")
         ['yes', 'no']
     """
+    inputs = [lift(values) for values, _ in terms]
     scored = tuple(
-        (
-            lift(values),
-            {to_value(v): tuple(row) for v, row in scores.items()} if isinstance(scores, Mapping) else tuple(scores),
-        )
-        for values, scores in terms
+        Votes("", tuple({to_value(value): tuple(row) for value, row in scores.items()}.items()))
+        if isinstance(scores, Mapping)
+        else Slope("", tuple(scores))
+        for _, scores in terms
     )
-    return Expression(Voted(tuple(to_value(label) for label in classes), tuple(bias), scored))
+    return Expression(Lowering.readout, (Readout(tuple(to_value(c) for c in classes), tuple(bias), scored), inputs))
