@@ -7,7 +7,7 @@ from tprog.cli import COMMANDS
 from tprog.store.program_json import save_program
 
 
-@pytest.mark.parametrize("command", [[], *([name] for name in COMMANDS)], ids=str)
+@pytest.mark.parametrize("command", [[], *([command.__name__] for command in COMMANDS)], ids=str)
 def test_h_is_help(cli, command):
     short = cli(*command, "-h")
     assert short.status == 0 and short.out.startswith("Usage: tprog")

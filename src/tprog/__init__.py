@@ -33,42 +33,44 @@ if TYPE_CHECKING:
     from tprog.transformer.load import load_weights
     from tprog.verification.proof.prove import prove
     from tprog.verification.verify import verify
-    from tprog.view import attention_figure, circuit_figure, explain, residual_figure
-    from tprog.view import write_report as report
+    from tprog.view.explanation import explain
+    from tprog.view.figures import attention_figure, circuit_figure, residual_figure
+    from tprog.view.report import write_report as report
 
 __version__ = "0.3.0"
 
+# Each name's module, and after a colon its name there, if that is another.
 _HOMES = {
-    "Program": "program:Program",
-    "ReadOptions": "data.readers:ReadOptions",
-    "Recipe": "gradient.recipes:Recipe",
-    "Result": "learning.result:Result",
-    "Shape": "gradient.settings:Shape",
-    "TprogError": "errors:TprogError",
-    "attention_figure": "view:attention_figure",
+    "Program": "program",
+    "ReadOptions": "data.readers",
+    "Recipe": "gradient.recipes",
+    "Result": "learning.result",
+    "Shape": "gradient.settings",
+    "TprogError": "errors",
+    "attention_figure": "view.figures",
     "baseline": "learning.baseline:train_baseline",
-    "build_model": "learning.models:build_model",
-    "circuit_figure": "view:circuit_figure",
+    "build_model": "learning.models",
+    "circuit_figure": "view.figures",
     "compile": "exporters.weights:compile_program",
-    "convert": "conversion.convert:convert",
-    "decompile": "decompiler.decompile:decompile",
-    "draw_examples": "learning.models:draw_examples",
-    "evaluate": "learning.evaluate:evaluate",
-    "explain": "view:explain",
+    "convert": "conversion.convert",
+    "decompile": "decompiler.decompile",
+    "draw_examples": "learning.models",
+    "evaluate": "learning.evaluate",
+    "explain": "view.explanation",
     "export": "exporters.rasp:export_rasp",
-    "learn": "learning.learn:learn",
-    "load": "store.runs:load",
-    "load_model": "learning.models:load_model",
-    "load_weights": "transformer.load:load_weights",
-    "pick": "learning.pick:pick",
-    "prove": "verification.proof.prove:prove",
-    "report": "view:write_report",
-    "reproduce": "experiments.sweep:reproduce",
-    "residual_figure": "view:residual_figure",
-    "run": "store.runs:run",
-    "sweep": "experiments.sweep:sweep",
-    "tasks": "data.tasks:tasks",
-    "verify": "verification.verify:verify",
+    "learn": "learning.learn",
+    "load": "store.runs",
+    "load_model": "learning.models",
+    "load_weights": "transformer.load",
+    "pick": "learning.pick",
+    "prove": "verification.proof.prove",
+    "report": "view.report:write_report",
+    "reproduce": "experiments.sweep",
+    "residual_figure": "view.figures",
+    "run": "store.runs",
+    "sweep": "experiments.sweep",
+    "tasks": "data.tasks",
+    "verify": "verification.verify",
 }
 __all__ = [
     "Program", "ReadOptions", "Recipe", "Result", "Shape", "TprogError", "attention_figure", "baseline", "build_model",
@@ -83,8 +85,8 @@ def __getattr__(name: str) -> Any:
         return importlib.import_module("tprog.rasp")
     if name not in _HOMES:
         raise AttributeError(f"module 'tprog' has no attribute {name!r}")
-    module, attribute = _HOMES[name].split(":")
-    found = getattr(importlib.import_module(f"tprog.{module}"), attribute)
+    module, _, attribute = _HOMES[name].partition(":")
+    found = getattr(importlib.import_module(f"tprog.{module}"), attribute or name)
     if not isinstance(found, type):
         from tprog.arguments import with_plain_arguments
 

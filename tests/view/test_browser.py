@@ -7,8 +7,9 @@ from view.samples import AWKWARD, AWKWARD_PROGRAM, AWKWARD_SHOWN, REVERSE, make_
 from tprog.data.examples import Example
 from tprog.program.trace import trace
 from tprog.rasp import indices, scan, select_all, to_program, tokens
-from tprog.view import explain, write_report
+from tprog.view.explanation import explain
 from tprog.view.pages import notebook_html
+from tprog.view.report import write_report
 
 pytestmark = pytest.mark.slow
 

@@ -8,9 +8,9 @@ from view.samples import BRANCHING, CLASSIFIER, SAME_TOKEN, TAGGER, wide_program
 
 from tprog.program import Copy, Map, Program, Relation, Variable
 from tprog.program.trace import trace
-from tprog.view import explain
 from tprog.view.causes import causes_of, output_positions
 from tprog.view.circuit import circuit_of
+from tprog.view.explanation import explain
 from tprog.view.stages import stages_of
 
 

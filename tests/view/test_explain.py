@@ -6,7 +6,7 @@ from view.samples import AWKWARD, AWKWARD_PROGRAM, AWKWARD_SHOWN, IDENTITY, REVE
 
 from tprog.errors import TprogError
 from tprog.program import Constant, Map, Pairs, Program, Sum, Variable, call
-from tprog.view import explain
+from tprog.view.explanation import explain
 
 
 def test_every_variable_is_printed_at_every_position(tmp_path, cli):

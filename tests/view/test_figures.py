@@ -6,7 +6,7 @@ from random_programs import random_inputs, random_program
 from view.samples import AWKWARD, AWKWARD_PROGRAM, AWKWARD_SHOWN, IDENTITY, REVERSE, make_run
 
 from tprog.errors import TprogError
-from tprog.view import attention_figure, circuit_figure, residual_figure
+from tprog.view.figures import attention_figure, circuit_figure, residual_figure
 
 pytestmark = pytest.mark.filterwarnings("error:Glyph")
 

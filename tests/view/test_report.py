@@ -18,11 +18,12 @@ from tprog.program.checked import Checked
 from tprog.program.trace import trace
 from tprog.rasp import scan, to_program, tokens, where
 from tprog.store.claims import claim_of
-from tprog.view import explain, write_report
 from tprog.view.charts import BOTTOM, LEFT, RIGHT, TOP, line_chart
+from tprog.view.explanation import explain
 from tprog.view.listing import listing_of
 from tprog.view.pages import notebook_html
 from tprog.view.panels import outputs_of
+from tprog.view.report import write_report
 
 
 def text_of(markup):

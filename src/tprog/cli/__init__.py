@@ -1,22 +1,26 @@
-"""The `tprog` command. Each subcommand is the function `command` of the module with its name."""
+"""The `tprog` command. Each subcommand is the function with its name."""
 
 import atexit
 import gc
-import importlib
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
 from tprog import __version__
 from tprog.arguments import with_plain_arguments
-from tprog.cli.help import Command
+from tprog.cli.checking import evaluate, prove, verify
+from tprog.cli.flags import Command
+from tprog.cli.making import baseline, convert, decompile, learn, pick, tasks
 from tprog.cli.streams import standard_streams
+from tprog.cli.sweeps import reproduce, sweep
+from tprog.cli.using import compile, explain, export, report, run
 from tprog.errors import TprogError, printable
 
-COMMANDS = (
-    "tasks", "learn", "run", "evaluate", "verify", "prove", "pick", "explain", "report", "export", "compile",
-    "baseline", "decompile", "convert", "sweep", "reproduce",
+COMMANDS: tuple[Callable[..., None], ...] = (
+    tasks, learn, run, evaluate, verify, prove, pick, explain, report, export, compile, baseline, decompile, convert,
+    sweep, reproduce,
 )  # fmt: skip
 
 app = typer.Typer(
@@ -28,10 +32,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for _name in COMMANDS:
-    _module = importlib.import_module(f"tprog.cli.{_name}")
-    _register = app.command(_name, cls=Command, context_settings=getattr(_module, "CONTEXT", None))
-    _register(with_plain_arguments(_module.command))
+for _command in COMMANDS:
+    _takes_tokens = _command in (run, explain)  # of which -1 may be one
+    app.command(cls=Command, context_settings={"ignore_unknown_options": _takes_tokens})(with_plain_arguments(_command))
 
 
 @app.callback(invoke_without_command=True)

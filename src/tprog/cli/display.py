@@ -4,10 +4,9 @@ import contextlib
 import importlib
 import math
 from collections.abc import Iterator
+from typing import Any
 
-from rich.console import Console
-from rich.live import Live
-from rich.text import Text
+from typer import Exit
 
 from tprog.budget import Stopwatch
 from tprog.data.metrics import percent
@@ -18,6 +17,7 @@ from tprog.progress import Monitor, Update, time_left
 
 _SECONDS_BETWEEN_LINES, _SECONDS_BETWEEN_REDRAWS = 5, 0.25
 _PROGRAM_LINES = 16
+INTERRUPTED = 130  # the exit status after Ctrl-C
 
 
 @contextlib.contextmanager
@@ -28,12 +28,21 @@ def progress_display() -> Iterator[Monitor]:
         if display.console.is_jupyter:
             stack.callback(display.draw)
         elif display.console.is_interactive:
+            from rich.live import Live
+
             stack.enter_context(Live(console=display.console, get_renderable=display.render, transient=True))
         yield display.monitor
 
 
+def exit_if_interrupted(monitor: Monitor) -> None:
+    if monitor.interrupted.is_set():
+        raise Exit(INTERRUPTED)
+
+
 class _Display:
     def __init__(self) -> None:
+        from rich.console import Console  # here, to keep it out of the start-up of commands that show no progress
+
         self.console = Console(stderr=True, force_jupyter=in_notebook(), highlight=False, soft_wrap=True)
         self.monitor = Monitor(report=self.report, say=self.say, show=self.show, status=self.status)
         self.line = self.drawn = self.code = ""
@@ -47,7 +56,7 @@ class _Display:
         if self.console.is_jupyter:
             print(printable(message))
         else:
-            self.console.print(Text(printable(message)))
+            self.console.out(printable(message))
 
     def show(self, program: Program) -> None:
         self.unseen = program
@@ -85,7 +94,9 @@ class _Display:
         elif self.line and not self.console.is_interactive:
             self.say(self.line)
 
-    def render(self) -> Text:
+    def render(self) -> Any:
+        from rich.text import Text
+
         program, self.unseen = self.unseen, None
         if program is not None:
             from tprog.emit import emit_python

@@ -10,16 +10,19 @@ from rich.cells import cell_len
 
 from tprog.errors import printable
 
-INTERRUPTED = 130  # the exit status after Ctrl-C
-
 
 def print_json(result: Any) -> None:
     print(json.dumps(result, indent=2))
 
 
+def print_lines(*lines: str) -> None:
+    for line in lines:
+        print(printable(line))
+
+
 def print_next(*arguments: object) -> None:
     """A summary's last line: the command to try next."""
-    print(printable(f"Next: tprog {shlex.join(map(str, arguments))}"))
+    print_lines(f"Next: tprog {shlex.join(map(str, arguments))}")
 
 
 def print_notes(notes: Iterable[str]) -> None:

@@ -5,12 +5,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tprog.cli.output import print_json, print_next, print_table, tokens_text
+from tprog.cli.output import print_json, print_lines, print_next, print_table
 from tprog.data.metrics import percent
-from tprog.errors import counted, printable
+from tprog.errors import counted
 from tprog.program import Program
 from tprog.program.generation import DEFAULT_LIMIT
 from tprog.store.runs import REPORT, SOURCE
+from tprog.view.origins import origins_text
+from tprog.view.proofs import proof_lines
+from tprog.view.scores import accuracy_table, headline, run_scores, tokens_right
+from tprog.view.stages import depth_text
 
 if TYPE_CHECKING:
     from tprog.learning.result import Result
@@ -25,19 +29,18 @@ def print_result(result: "Result", as_json: bool) -> None:
     if as_json:
         print_json(result.metrics)
         return
-    if rule := result.program.checked and result.program.checked.rule:
-        print(printable(f"rule: {rule}"), end="\n\n")
-    print_code(result)
-    for line in filter(None, (*_findings(result.program, result.metrics), *_facts(result.program, result.metrics))):
-        print(printable(line))
+    program, metrics = result.program, result.metrics
+    if rule := program.checked and program.checked.rule:
+        print_lines(f"rule: {rule}", "")
+    if metrics["lines"] <= _LINES_SHOWN:
+        print_lines(*"\n".join(result.python.split("\n")[: metrics["lines"]]).strip().split("\n"), "")
+    print_lines(*filter(None, (*_findings(program, metrics), *_facts(program, metrics))))
     print_written(result.folder)
     print_next(*_next_command(result))
 
 
 def _findings(program: Program, metrics: Mapping[str, Any]) -> Iterator[str]:
     """How right the program is, and every reason for doubt."""
-    from tprog.view.proofs import proof_lines
-
     reason = metrics.get("why_not_exact") or ""
     said = program.description * (metrics["lines"] > _LINES_SHOWN)  # code that is shown has it as its docstring
     yield f"{said} {reason * (reason not in program.description)}".strip()
@@ -70,9 +73,6 @@ def _quoted(program: Program, output: Sequence[str | None]) -> str:
 
 def _facts(program: Program, metrics: Mapping[str, Any]) -> Iterator[str]:
     """Its size and origin, and its limits."""
-    from tprog.view.origins import origins_text
-    from tprog.view.stages import depth_text
-
     limit, layout, method = program.max_length, program.layout, metrics["method"]
     origin = "converted" if metrics.get("converted") else f"by {_METHODS.get(method, method)}"
     yield (
@@ -108,7 +108,6 @@ def _next_command(result: "Result") -> Sequence[object]:
 
 def accuracy_line(metrics: Mapping[str, Any], gives_label: bool) -> str:
     """The main score on each split, beside the baselines'."""
-    from tprog.view.scores import headline, run_scores, tokens_right
 
     def figure(scores: Mapping[str, Any]) -> str:
         return percent(scores["entities"]["f1"] if "entities" in scores else tokens_right(scores))
@@ -124,32 +123,9 @@ def print_written(folder: Path | None) -> None:
     """Names those of a run's two files for reading that it holds."""
     if folder is not None and (written := [name for name in (SOURCE, REPORT) if (folder / name).exists()]):
         missing = "" if REPORT in written else f". No time was left for: tprog report {folder}"
-        print(printable(f"Wrote {' and '.join(written)} in {folder}{missing}"))
-
-
-def print_code(result: "Result") -> None:
-    """The program above its prelude, if that is short."""
-    if (lines := result.metrics["lines"]) <= _LINES_SHOWN:
-        print("\n".join(map(printable, result.python.split("\n")[:lines])).strip(), end="\n\n")
+        print_lines(f"Wrote {' and '.join(written)} in {folder}{missing}")
 
 
 def print_scores(corner: str, parts: Mapping[str, Mapping[str, Any] | None], gives_label: bool = False) -> None:
-    from tprog.view.scores import accuracy_table
-
     table = accuracy_table(corner, parts, gives_label or any("confusion" in part for part in parts.values() if part))
     print_table(table.header, table.rows)
-
-
-def print_details(scores: Mapping[str, Any]) -> None:
-    from tprog.view.scores import detail_tables
-
-    for table in detail_tables(scores):
-        print()
-        print_table(table.header, table.rows)
-
-
-def print_failures(title: str, failures: Sequence[Mapping[str, Any]]) -> None:
-    if failures:
-        print(f"\n{title}")
-        rows = ([tokens_text(failure[key]) for key in ("input", "output", "predicted")] for failure in failures)
-        print_table(("input", "wanted", "program"), rows)

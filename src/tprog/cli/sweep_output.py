@@ -3,16 +3,18 @@
 import sys
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from typer import Exit
 
-from tprog.cli.display import progress_display
-from tprog.cli.output import INTERRUPTED, print_json, print_next, print_table
-from tprog.errors import counted, printable
+from tprog.cli.display import INTERRUPTED, progress_display
+from tprog.cli.output import print_json, print_lines, print_next, print_table
+from tprog.errors import counted
 from tprog.experiments.comparison import along, compare
+from tprog.experiments.options import Options
 from tprog.experiments.records import Row
-from tprog.experiments.sweep import Options, run_sweep
+from tprog.experiments.sweep import run_sweep
 from tprog.experiments.sweep_file import HYPERPARAMETERS, KEYS, SweepFile
 from tprog.experiments.tables import axis_table, overview
 
@@ -20,9 +22,10 @@ _MOST_TABLE_ROWS = 50
 
 
 def run_and_print(file: SweepFile, out: Path, options: Options, as_json: bool) -> None:
+    methods = [name.strip() for names in options.method or () for name in names.split(",")]
     try:
         with progress_display() as monitor:
-            rows = run_sweep(file, out, options, monitor)
+            rows = run_sweep(file, out, replace(options, method=methods), monitor)
     except KeyboardInterrupt:
         print("Stopped. The finished runs are kept; repeat the command to do the rest.", file=sys.stderr)
         raise Exit(INTERRUPTED) from None
@@ -36,7 +39,7 @@ def run_and_print(file: SweepFile, out: Path, options: Options, as_json: bool) -
         print_next(*(argument for argument in sys.argv[1:] if argument != "--dry-run"))
     else:
         best = _print_tables(file, rows)
-        print(printable(f"{counts}. Wrote results.html, results.csv and results.json in {out}"))
+        print_lines(f"{counts}. Wrote results.html, results.csv and results.json in {out}")
         if best:
             print_next(
                 "decompile" if best["lines"] is None else "report", Path(options.runs or out / "runs", best["folder"])
@@ -60,7 +63,7 @@ def _print_tables(file: SweepFile, rows: Sequence[Row]) -> Row | None:
     room = _MOST_TABLE_ROWS
     for table in (overview(problems), *varied):
         if (room := room - len(table.rows)) >= 0:
-            print(printable(f"{table.title}. {table.note}"))
+            print_lines(f"{table.title}. {table.note}")
             print_table(table.header, table.rows)
             print()
     return next(iter(problems[0].by_method.values())).best

@@ -4,7 +4,6 @@ import contextlib
 import os
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +13,7 @@ from tprog.errors import TprogError, printable
 from tprog.experiments.comparison import grouped
 from tprog.experiments.data_cache import DataCache
 from tprog.experiments.dispatcher import Dispatcher, Tally
+from tprog.experiments.options import Options
 from tprog.experiments.plan import check_runs, plan_sweep, with_current_data
 from tprog.experiments.protocols import experiment_file
 from tprog.experiments.records import Record, RunStore, row_of
@@ -112,31 +112,10 @@ def reproduce(
     return run_sweep(experiment_file(experiment, recipe, data), Path(out), options, monitor)
 
 
-@dataclass(frozen=True)
-class Options:
-    """Which runs to do now, and where. `sweep` describes each field. None of them affects a run's folder name."""
-
-    method: str | Sequence[str]
-    source: str | Sequence[str]
-    workers: int | None
-    threads: int
-    device: str
-    cluster: str | None
-    runs: PathLike | None
-    dry_run: bool
-
-    def __post_init__(self) -> None:
-        for flag, count in (("workers", self.workers), ("threads", self.threads)):
-            if count is not None and count < 1:
-                raise TprogError(f"--{flag} is {count}. Use 1 or more.")
-        if self.workers is not None and self.cluster is not None:
-            raise TprogError("--workers starts local processes, and --cluster uses the cluster's own. Give one.")
-
-
 def run_sweep(file: SweepFile, out: Path, options: Options, monitor: Monitor | None) -> Results:
     """The steps of `sweep` and `reproduce`, which their commands share."""
     monitor = monitor or Monitor(say=lambda message: print(printable(message), file=sys.stderr))
-    plan = plan_sweep(file, options.method, options.source)
+    plan = plan_sweep(file, options.method or (), options.source or ())
     check_results_folder(out)
     store, data = RunStore(out / "runs" if options.runs is None else Path(options.runs)), DataCache(file.functions)
     plan = with_current_data(plan, file, store, data)

@@ -21,7 +21,7 @@ from tprog.store.edits import Edit, rewrite
 from tprog.store.program_json import load_program
 from tprog.targets import Target, find_run, find_target
 from tprog.verification.evaluate import choose_cases, shortest_failures
-from tprog.view import write_report
+from tprog.view.report import write_report
 
 FAILURES_SHOWN = 5
 

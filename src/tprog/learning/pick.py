@@ -15,7 +15,7 @@ from tprog.store.migrations import claim_in
 from tprog.store.program_json import load_program
 from tprog.store.runs import TOKENIZER, PathLike, Run
 from tprog.store.workspace import open_workspace
-from tprog.view import write_report
+from tprog.view.report import write_report
 from tprog.view.scores import SPLIT_WORDS
 
 _SHARED_METRICS = ("source", "seed", "method", "seconds", "max_length", "baselines", "notes", "curve")

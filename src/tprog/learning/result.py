@@ -28,7 +28,7 @@ from tprog.store.program_json import save_program
 from tprog.store.workspace import open_workspace
 from tprog.verification.before_saving import refuse_difference
 from tprog.verification.verify import verify_before_saving
-from tprog.view import write_report
+from tprog.view.report import write_report
 from tprog.view.scores import headline, tokens_right
 
 _KEPT_FILES = [name for name in runs.RUN_FILES if name not in (runs.REPORT, *runs.WEIGHT_FILES)]
