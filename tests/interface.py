@@ -7,8 +7,6 @@ import sys
 from functools import cache
 from pathlib import Path
 
-import typer
-
 import tprog
 from tprog import rasp
 from tprog.cli import app
@@ -41,10 +39,11 @@ def current_interface():
             facts |= _parameters(name, thing)
         if inspect.isfunction(thing) and name.startswith("tprog."):
             facts |= _members(f"{name}()", _result_class(thing))
-    for name, command in typer.main.get_command(app).commands.items():
+    for name, command in app.commands.items():
         for option in command.params:
             spellings = [*option.opts, *option.secondary_opts] if option.param_type_name == "option" else ["ARGUMENT"]
-            facts |= {f"$ tprog {name} {spelling} default={_shown(option.default)}" for spelling in spellings}
+            default = _shown(None if option.required else option.default)
+            facts |= {f"$ tprog {name} {spelling} default={default}" for spelling in spellings}
     return facts
 
 

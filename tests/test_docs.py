@@ -15,7 +15,6 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-import typer
 
 from tprog.cli import app
 
@@ -88,7 +87,7 @@ def test_shell_commands_exist_with_their_flags(page):
     assert any(commands)
     for program, name, *arguments in (command for command in commands if len(command) > 1):
         if program == "tprog":
-            typer.main.get_command(app).commands[name].make_context(name, arguments)
+            app.commands[name].make_context(name, arguments)
         elif program == "python":
             assert (ROOT / name).exists()
 

@@ -1,9 +1,10 @@
 import re
+import signal
 
 import pytest
 
 from tprog import rasp
-from tprog.cli import COMMANDS
+from tprog.cli import COMMANDS, app
 from tprog.store.program_json import save_program
 
 
@@ -11,6 +12,32 @@ from tprog.store.program_json import save_program
 def test_h_is_help(cli, command):
     short = cli(*command, "-h")
     assert short.status == 0 and short.out.startswith("Usage: tprog")
+
+
+def test_every_argument_and_flag_has_help():
+    members = [member for command in app.commands.values() for group in command.groups.values() for member in group]
+    assert len(members) > 150 and not [parameter.name for parameter, text in members if not text]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["lern"], "No such command"),
+        (["run"], "Missing argument"),
+        (["explain", "folder"], "Missing argument"),
+        (["convert", "folder"], "Missing option '--out'"),
+        (["learn", "hist", "--seed", "a"], "not a valid integer"),
+        (["learn", "hist", "--sed", "1"], "--seed"),
+    ],
+)
+def test_a_mistyped_command_is_refused(cli, arguments, message):
+    done = cli(*arguments)
+    assert done.status == 2 and message in done.err
+
+
+def test_ctrl_c_has_its_own_status(cli, monkeypatch):
+    monkeypatch.setattr("tprog.tasks", lambda: signal.raise_signal(signal.SIGINT))
+    assert cli("tasks").status == 130
 
 
 def test_the_common_flags_of_learn_come_first(cli):

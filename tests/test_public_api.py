@@ -13,6 +13,9 @@ from tprog import rasp
 
 RELEASED = sorted((Path(__file__).parent / "stored").glob("interface-*.txt"))
 RESPELLED = {"$ tprog learn --restarts default=1", "tprog.learn(restarts=1)"}  # as None, which is 1 in their recipes
+RESPELLED |= {  # as None too, which is what the command made of False
+    f"$ tprog {name} --keep-labels default=False" for name in ("learn", "baseline", "evaluate", "run")
+}
 EXEMPLIFIED = {
     name: thing for name, thing in public_names().items() if inspect.isfunction(thing) or inspect.isclass(thing)
 }

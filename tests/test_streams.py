@@ -84,7 +84,7 @@ def test_windows_leaves_a_star_as_it_is(cli, monkeypatch):
         def __getattr__(self, attribute):
             return getattr(os, attribute)
 
-    monkeypatch.setattr("typer.core.os", Windows())
+    monkeypatch.setattr("click.core.os", Windows())
     assert cli("run", "program.json", "*", "é").out == "é *\n"
 
 

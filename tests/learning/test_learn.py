@@ -66,7 +66,7 @@ def test_help_and_run_import_nothing_heavy(trained):
         command = [sys.executable, "-X", "importtime", "-m", "tprog", *arguments]
         done = subprocess.run(command, capture_output=True, text=True, check=True)
         imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
-        assert "typer" in imported
+        assert "click" in imported
         assert not imported & {"torch", "numba", "matplotlib", "jinja2"}
 
 

@@ -74,7 +74,7 @@ def test_an_unknown_head_and_a_long_input_get_messages():
 
 @pytest.mark.slow
 def test_pyplot_is_left_alone(tmp_path):
-    script = "import sys, tprog.view; tprog.view.circuit_figure(sys.argv[1])._repr_png_(); print(*sys.modules)"
+    script = "import sys, tprog; tprog.circuit_figure(sys.argv[1])._repr_png_(); print(*sys.modules)"
     command = [sys.executable, "-c", script, str(make_run(tmp_path, REVERSE))]
     loaded = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
     assert "matplotlib" in loaded and "matplotlib.pyplot" not in loaded

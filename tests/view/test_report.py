@@ -219,7 +219,7 @@ def test_a_missing_folder_and_a_bad_example_get_messages(tmp_path, cli):
 
 @pytest.mark.slow
 def test_a_report_loads_nothing_heavy(tmp_path):
-    script = "import sys, tprog.view; tprog.view.write_report(sys.argv[1]); print(*sys.modules)"
+    script = "import sys, tprog; tprog.report(sys.argv[1]); print(*sys.modules)"
     command = [sys.executable, "-c", script, str(make_run(tmp_path, REVERSE, reversals(5)))]
     loaded = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
     assert "jinja2" in loaded and not {"torch", "numba", "matplotlib"} & set(loaded)

@@ -1,18 +1,11 @@
 """The commands that check a program: on examples, against its other forms, and on every input."""
 
+import sys
 from dataclasses import asdict
-from typing import Annotated, Any
-
-from typer import Argument, Exit, Option
+from typing import Any
 
 import tprog
 from tprog.cli.display import exit_if_interrupted, progress_display
-from tprog.cli.flags import (
-    AsJson,
-    Target,
-    VocabSize,
-    reading_flags,
-)
 from tprog.cli.output import print_json, print_lines, print_table, tokens_text
 from tprog.cli.scores import print_scores
 from tprog.data.metrics import percent
@@ -25,26 +18,32 @@ from tprog.view.scores import detail_tables, named_baselines
 _STATUS = {"proved": 0, "different": 1, "unknown": 3}
 
 
-@reading_flags
 def evaluate(
-    target: Target,
-    source: Annotated[
-        str | None, Argument(help="A task, data or FILE.py:FUNCTION; by default the run's test examples.")
-    ] = None,
-    vocab_size: VocabSize = None,
-    max_length: Annotated[
-        int | None,
-        Option(help="A task's N, which counts the marks <s> and </s>, unlike compile's. For data: the most tokens."),
-    ] = None,
-    symbols: Annotated[str | None, Option(help="A FUNCTION's tokens; by default SYMBOLS, or the program's.")] = None,
-    examples: Annotated[int | None, Option(help="How many fresh inputs to draw (10,000).")] = None,
-    data_seed: Annotated[int, Option(help="Seeds the drawing of inputs.")] = 0,
-    as_published: Annotated[bool, Option("--as-published", help="Draw a task's inputs as the authors do.")] = False,
-    as_json: AsJson = False,
+    target: str,
+    source: str | None = None,
     *,
+    vocab_size: int | None = None,
+    max_length: int | None = None,
+    symbols: str | None = None,
+    examples: int | None = None,
+    data_seed: int = 0,
+    as_published: bool = False,
+    as_json: bool = False,
     reading: ReadOptions,
 ) -> None:
-    """Score a program, in all and by length, and show its shortest failures and what an edit changed."""
+    """Score a program, in all and by length, and show its shortest failures and what an edit changed.
+
+    Args:
+        target: A run's folder, a program.json, or RASP as FILE.py:NAME.
+        source: A task, data or FILE.py:FUNCTION; by default the run's test examples.
+        vocab_size: A task's |V|, which counts the special tokens.
+        max_length: A task's N, which counts the marks <s> and </s>, unlike compile's. For data: the most tokens.
+        symbols: A FUNCTION's tokens; by default SYMBOLS, or the program's.
+        examples: How many fresh inputs to draw (10,000).
+        data_seed: Seeds the drawing of inputs.
+        as_published: Draw a task's inputs as the authors do.
+        as_json: Print the result as JSON.
+    """
     scores = tprog.evaluate(
         target, source, vocab_size=vocab_size, max_length=max_length, examples=examples, data_seed=data_seed,
         reading=reading, symbols=symbols, as_published=as_published,
@@ -79,13 +78,15 @@ def _print_edit(edit: dict[str, Any], examples: int) -> None:
     print()
 
 
-def verify(
-    target: Target,
-    quick: Annotated[bool, Option("--quick", help="Compare on about a thousand inputs.")] = False,
-    thorough: Annotated[bool, Option("--thorough", help="Compare on up to a million.")] = False,
-    as_json: AsJson = False,
-) -> None:
-    """Check that every form of a program gives the same outputs. This runs DIR/program.py."""
+def verify(target: str, *, quick: bool = False, thorough: bool = False, as_json: bool = False) -> None:
+    """Check that every form of a program gives the same outputs. This runs the folder's program.py.
+
+    Args:
+        target: A run's folder, a program.json, or RASP as FILE.py:NAME.
+        quick: Compare on about a thousand inputs.
+        thorough: Compare on up to a million.
+        as_json: Print the result as JSON.
+    """
     with progress_display() as monitor:
         result = tprog.verify(target, quick=quick, thorough=thorough, monitor=monitor)
     if as_json:
@@ -109,27 +110,30 @@ def verify(
         share = percent(result.realistic_agreement)
         print(f"The weights are realistic, and no exact form. They give the program's output on {share} of a sample.")
     if not result.agree:
-        raise Exit(1)
+        sys.exit(1)
 
 
 def prove(
-    first: Annotated[
-        str, Argument(metavar="A", help="A run's folder, a program.json, RASP as FILE.py:NAME, or a task.")
-    ],
-    second: Annotated[str, Argument(metavar="B", help="Another; or a property, which is RASP that reads `output`.")],
-    max_length: Annotated[
-        int | None, Option(help="The most tokens. By default the programs' limit, or all lengths, or else 32.")
-    ] = None,
-    vocabulary: Annotated[str | None, Option(help="The tokens, such as 'a b c'. By default the programs'.")] = None,
-    assume: Annotated[
-        str | None, Option(metavar="FILE.py:NAME", help="RASP that is true everywhere on the inputs that count.")
-    ] = None,
-    time_limit: Annotated[
-        float | None, Option(help="Stop after this many seconds. By default, after about a minute's work.")
-    ] = None,
-    as_json: AsJson = False,
+    first: str,
+    second: str,
+    *,
+    max_length: int | None = None,
+    vocabulary: str | None = None,
+    assume: str | None = None,
+    time_limit: float | None = None,
+    as_json: bool = False,
 ) -> None:
-    """Prove two programs equal, or give a shortest input on which they differ. Exit status 0, 1, or 3 for unknown."""
+    """Prove two programs equal, or give a shortest input on which they differ. Exit status 0, 1, or 3 for unknown.
+
+    Args:
+        first: A run's folder, a program.json, RASP as FILE.py:NAME, or a task.
+        second: Another; or a property, which is RASP that reads `output`.
+        max_length: The most tokens. By default the programs' limit, or all lengths, or else 32.
+        vocabulary: The tokens, such as 'a b c'. By default the programs'.
+        assume: RASP, as FILE.py:NAME, that is true everywhere on the inputs that count.
+        time_limit: Stop after this many seconds. By default, after about a minute's work.
+        as_json: Print the result as JSON.
+    """
     from tprog.verification.proof.prove import run_of
 
     with progress_display() as monitor, monitor.catching_ctrl_c():
@@ -146,11 +150,11 @@ def prove(
         print_json(proof.to_json())
     else:
         print_lines(*proof_lines(proof.to_json(), [second, *filter(None, [assume])]))
-    if proof.outputs is not None and not as_json:
+    if proof.outputs and not as_json:
         print_table(("program", "output"), zip((first, second), map(tokens_text, proof.outputs)))
         variable = "" if proof.variable is None else f", and the first variable that differs is {proof.variable}"
         print_lines(f"The first position is {proof.position}{variable}.")
     if (run := run_of(first)) is not None and run.holds(REPORT):
         monitor.say(f"To show this in the report, run: tprog report {run.folder}")
     exit_if_interrupted(monitor)
-    raise Exit(_STATUS[proof.result])
+    sys.exit(_STATUS[proof.result])

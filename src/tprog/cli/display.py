@@ -3,10 +3,9 @@
 import contextlib
 import importlib
 import math
+import sys
 from collections.abc import Iterator
 from typing import Any
-
-from typer import Exit
 
 from tprog.budget import Stopwatch
 from tprog.data.metrics import percent
@@ -25,38 +24,37 @@ def progress_display() -> Iterator[Monitor]:
     """A monitor that shows notes, the latest update and, on a terminal, the best program so far."""
     display = _Display()
     with contextlib.ExitStack() as stack:
-        if display.console.is_jupyter:
+        if in_notebook():
             stack.callback(display.draw)
-        elif display.console.is_interactive:
+        elif sys.stderr and sys.stderr.isatty():
+            from rich.console import Console  # here, as only a terminal repays the time that it takes to load
             from rich.live import Live
 
-            stack.enter_context(Live(console=display.console, get_renderable=display.render, transient=True))
+            if (console := Console(stderr=True, soft_wrap=True)).is_interactive:
+                display.is_live = True
+                stack.enter_context(Live(console=console, get_renderable=display.render, transient=True))
         yield display.monitor
 
 
 def exit_if_interrupted(monitor: Monitor) -> None:
     if monitor.interrupted.is_set():
-        raise Exit(INTERRUPTED)
+        sys.exit(INTERRUPTED)
+
+
+def _say(message: str) -> None:
+    print(printable(message), file=sys.stdout if in_notebook() else sys.stderr, flush=True)
 
 
 class _Display:
-    def __init__(self) -> None:
-        from rich.console import Console  # here, to keep it out of the start-up of commands that show no progress
+    is_live = False  # a terminal then draws itself, by `render`
 
-        self.console = Console(stderr=True, force_jupyter=in_notebook(), highlight=False, soft_wrap=True)
-        self.monitor = Monitor(report=self.report, say=self.say, show=self.show, status=self.status)
+    def __init__(self) -> None:
+        self.monitor = Monitor(report=self.report, say=_say, show=self.show, status=self.status)
         self.line = self.drawn = self.code = ""
         self.first = Update("")  # of the current stage
         self.stage, self.since_drawn = Stopwatch(), Stopwatch()
         self.unseen: Program | None = None  # turned into code only when the display is next drawn
         self.cell_output = None  # the notebook's handle on the line
-
-    def say(self, message: str) -> None:
-        """Prints the text as it is: neither Rich's markup nor a control character has any effect."""
-        if self.console.is_jupyter:
-            print(printable(message))
-        else:
-            self.console.out(printable(message))
 
     def show(self, program: Program) -> None:
         self.unseen = program
@@ -80,19 +78,18 @@ class _Display:
 
     def status(self, line: str) -> None:
         self.line = line
-        pause = _SECONDS_BETWEEN_REDRAWS if self.console.is_jupyter else _SECONDS_BETWEEN_LINES
+        pause = _SECONDS_BETWEEN_REDRAWS if in_notebook() else _SECONDS_BETWEEN_LINES
         if line != self.drawn and self.since_drawn.is_due(pause if self.drawn else 0):
             self.draw()
 
     def draw(self) -> None:
-        """A terminal draws itself, by `render`."""
         self.drawn, shown = self.line, {"text/plain": self.line}
         if self.cell_output:
             self.cell_output.update(shown, raw=True)
-        elif self.console.is_jupyter and self.line:
+        elif in_notebook() and self.line:
             self.cell_output = importlib.import_module("IPython.display").display(shown, raw=True, display_id=True)
-        elif self.line and not self.console.is_interactive:
-            self.say(self.line)
+        elif self.line and not self.is_live:
+            _say(self.line)
 
     def render(self) -> Any:
         from rich.text import Text

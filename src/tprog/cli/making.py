@@ -1,110 +1,54 @@
 """The commands that make a run, and the list of tasks to make one of."""
 
 from pathlib import Path
-from typing import Annotated, Any
-
-from typer import Argument, Option
+from typing import Any
 
 import tprog
 from tprog.cli.display import exit_if_interrupted, progress_display
-from tprog.cli.flags import (
-    MACHINE,
-    TRAINING,
-    AsJson,
-    Device,
-    Flags,
-    Folder,
-    Overwrite,
-    reading_flags,
-    source_flags,
-)
 from tprog.cli.output import print_json, print_lines, print_next, print_table, tokens_text
 from tprog.cli.scores import accuracy_line, print_result, print_written
 from tprog.data.metrics import percent
 from tprog.data.sources import SourceOptions
 from tprog.errors import TprogError
-from tprog.gradient.settings import Shape
 from tprog.learning.settings import Settings
 from tprog.store.runs import Run
 from tprog.store.workspace import default_folder, open_workspace
 from tprog.transformer.settings import Settings as TransformerSettings
 
-_Source = Annotated[
-    str, Argument(metavar="SOURCE", help="A task's name, a data file or folder, hf:NAME, or FILE.py:FUNCTION.")
-]
-_RunFolder = Annotated[Path | None, Option(help="The run's folder; by default a new one under runs/.")]
-
-_shape_flags = Flags("shape", Shape, optional=True).under(
-    TRAINING,
-    layers="L, the layers.",
-    heads="H, the heads in a layer.",
-    mlps="M, the MLPs in a layer.",
-    numerical_heads="How many of H are numerical (half).",
-    numerical_mlps="How many of M are numerical (half).",
-    cardinality="k, the values of a categorical variable.",
-)
-_learner_flags = (
-    Flags("settings", Settings)
-    .under(
-        None,
-        method="search, gradient, refined, or auto: search, then train if not exact.",
-        seed="Seeds the learner.",
-        scan="Let the search use state, if no program of fixed depth is found.",
-        recipe="Train a model: short for a few lines; default, thorough or paper for the paper's.",
-    )
-    .under(
-        TRAINING,
-        steps="Last this many steps.",
-        epochs="Last this many epochs.",
-        population="Start this many models, and drop the worse.",
-        restarts="Train this many times and keep the best.",
-        learning_rate="Adam's rate at the start.",
-        batch_size="The examples in a step.",
-        start_temperature="The softmax's, at the first step.",
-        end_temperature="The softmax's, at the last step.",
-        refine="Shrink and repair the trained program.",
-        vectors="Word vectors: a text file, or a model's name or folder.",
-    )
-)
-_transformer_flags = Flags("settings", TransformerSettings).under(
-    None,
-    layers="Transformer blocks.",
-    heads="Attention heads in a layer.",
-    width="The residual stream's width; the MLPs' is four times that.",
-    steps="Training steps, of 64 examples each.",
-    seed="Seeds the training.",
-)
-
 _SHARES = {"accuracy": "validation tokens", "entity_f1": "entity F1", "strict_f1": "strict"}
-
 _DISAGREEMENTS_SHOWN, _TOKENS_SHOWN = 3, 60
 
 
-@_shape_flags
-@_learner_flags
-@reading_flags
-@source_flags
 def learn(
-    source: _Source,
-    out: _RunFolder = None,
-    time_limit: Annotated[
-        float | None, Option(help="Stop learning after this many seconds, and keep the best.")
-    ] = None,
-    start_from: Annotated[
-        str | None, Option("--from", metavar="PROGRAM", help="Start the search from this guess, and repair it.")
-    ] = None,
-    resume: Annotated[bool, Option("--resume", help="Continue the unfinished run in --out.")] = False,
-    overwrite: Overwrite = False,
-    device: Device = "auto",
-    threads: Annotated[int | None, Option(help="Cores to use; by default all.", rich_help_panel=MACHINE)] = None,
-    as_json: AsJson = False,
+    source: str,
     *,
-    settings: Settings,
+    out: Path | None = None,
+    time_limit: float | None = None,
+    start_from: str | None = None,
+    resume: bool = False,
+    overwrite: bool = False,
+    as_json: bool = False,
     options: SourceOptions,
+    settings: Settings,
+    device: str = "auto",
+    threads: int | None = None,
 ) -> None:
     """Learn a program from examples.
 
     Try `tprog learn reverse`, or `tprog learn examples.csv --out runs/mine`.
+
+    Args:
+        source: A task's name, a data file or folder, hf:NAME, or FILE.py:FUNCTION.
+        out: The run's folder; by default a new one under runs/.
+        time_limit: Stop learning after this many seconds, and keep the best.
+        start_from: A program to start the search from, and to repair.
+        resume: Continue the unfinished run in --out.
+        overwrite: Replace the run in --out.
+        as_json: Print the result as JSON.
+
+    Where to run:
+        device: Where to train: auto, cpu, cuda, ...
+        threads: Cores to use; by default all.
     """
     from tprog.learning.learn import run_pipeline
 
@@ -114,8 +58,12 @@ def learn(
     exit_if_interrupted(monitor)
 
 
-def tasks(as_json: AsJson = False) -> None:
-    """List the built-in tasks."""
+def tasks(*, as_json: bool = False) -> None:
+    """List the built-in tasks.
+
+    Args:
+        as_json: Print the result as JSON.
+    """
     listed = tprog.tasks()
     if as_json:
         print_json(listed)
@@ -126,13 +74,17 @@ def tasks(as_json: AsJson = False) -> None:
 
 
 def pick(
-    folder: Folder,
-    number: Annotated[int | None, Argument(help="The program to take. Without it, the front is listed.")] = None,
-    out: Annotated[Path | None, Option(help="The folder for the new run.")] = None,
-    overwrite: Overwrite = False,
-    as_json: AsJson = False,
+    folder: Path, number: int | None = None, *, out: Path | None = None, overwrite: bool = False, as_json: bool = False
 ) -> None:
-    """List a run's front of accuracy against size, or take another program from it."""
+    """List a run's front of accuracy against size, or take another program from it.
+
+    Args:
+        folder: A run's folder.
+        number: The program to take. Without it, the front is listed.
+        out: The folder for the new run.
+        overwrite: Replace the run in --out.
+        as_json: Print the result as JSON.
+    """
     if (number is None) != (out is None):
         raise TprogError("To take a program, give both its number and --out. To list the front, give neither.")
     if number is not None and out is not None:
@@ -161,22 +113,29 @@ def pick(
         print_next("pick", folder, smaller, "--out", f"{folder}-pick-{smaller}")
 
 
-@_transformer_flags
-@reading_flags
-@source_flags
 def baseline(
-    source: _Source,
-    out: Annotated[Path, Option(help="The folder for its weights and metrics.")],
-    settings: TransformerSettings,
-    time_limit: Annotated[float | None, Option(help="Stop after this many seconds, and keep the best.")] = None,
-    device: Device = "auto",
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace the baseline in --out.")] = False,
-    as_json: AsJson = False,
+    source: str,
     *,
+    out: Path,
+    settings: TransformerSettings,
+    time_limit: float | None = None,
+    overwrite: bool = False,
+    as_json: bool = False,
     options: SourceOptions,
+    device: str = "auto",
 ) -> None:
-    """Train a standard transformer, to compare with."""
+    """Train a standard transformer, to compare with.
 
+    Args:
+        source: A task's name, a data file or folder, hf:NAME, or FILE.py:FUNCTION.
+        out: The folder for its weights and metrics.
+        time_limit: Stop after this many seconds, and keep the best.
+        overwrite: Replace the baseline in --out.
+        as_json: Print the result as JSON.
+
+    Where to run:
+        device: Where to train: auto, cpu, cuda, ...
+    """
     with progress_display() as monitor:
         monitor.start(time_limit)
         with monitor.preparing():
@@ -196,36 +155,49 @@ def baseline(
     exit_if_interrupted(monitor)
 
 
-def convert(
-    folder: Annotated[Path, Argument(help="A folder with the args.json and model.pt that their src/run.py saved.")],
-    out: Annotated[Path, Option(help="The folder for the new run.")],
-    overwrite: Overwrite = False,
-    as_json: AsJson = False,
-) -> None:
-    """Make an ordinary run of one that the paper's authors' code trained."""
+def convert(folder: Path, *, out: Path, overwrite: bool = False, as_json: bool = False) -> None:
+    """Make an ordinary run of one that the paper's authors' code trained.
+
+    Args:
+        folder: A folder with the args.json and model.pt that their src/run.py saved.
+        out: The folder for the new run.
+        overwrite: Replace the run in --out.
+        as_json: Print the result as JSON.
+    """
     with progress_display() as monitor:
         result = tprog.convert(folder, out, overwrite=overwrite, monitor=monitor)
     print_result(result, as_json)
 
 
 def decompile(
-    model: Annotated[
-        str, Argument(help="A Hugging Face name or folder, one from compile or baseline, or FILE.py:NAME.")
-    ],
-    inputs: Annotated[
-        Path | None, Option(help='A data file with rows of {"prompt": "..."}, or of ids as {"input": [...]}.')
-    ] = None,
-    out: _RunFolder = None,
-    program: Annotated[str | None, Option(help="A hypothesis to test, as RASP or a program.py; no search.")] = None,
-    tokens: Annotated[Path | None, Option(help="The tokens' names in id order, one a line, or JSON.")] = None,
-    sets: Annotated[bool, Option("--sets", help="An answer is every token with a logit above 0.")] = False,
-    time_limit: Annotated[float | None, Option(help="Seconds. Without it, work is counted and a seed repeats.")] = None,
-    mechanism: Annotated[bool, Option(help="Test whether the network uses the program's variables.")] = True,
-    seed: Annotated[int, Option(help="Seeds the split, the search and the interventions.")] = 0,
-    overwrite: Overwrite = False,
-    as_json: AsJson = False,
+    model: str,
+    *,
+    inputs: Path | None = None,
+    out: Path | None = None,
+    program: str | None = None,
+    tokens: Path | None = None,
+    sets: bool = False,
+    time_limit: float | None = None,
+    mechanism: bool = True,
+    seed: int = 0,
+    overwrite: bool = False,
+    as_json: bool = False,
 ) -> None:
-    """Find a program that behaves like a trained transformer, and test whether the network uses it."""
+    """Find a program that behaves like a trained transformer, and test whether the network uses it.
+
+    Args:
+        model: A Hugging Face name or folder, one from compile or baseline, or FILE.py:NAME.
+        inputs: A data file with rows of {"prompt": "..."}, or of ids as {"input": [...]}.
+        out: The run's folder; by default a new one under runs/.
+        program: A hypothesis to test, as RASP or a program.py; no search.
+        tokens: The tokens' names in id order, one a line, or JSON.
+        sets: An answer is every token with a logit above 0.
+        time_limit: Seconds. Without it, work is counted and a seed repeats.
+        mechanism: Test whether the network uses the program's variables.
+        seed: Seeds the split, the search and the interventions.
+        overwrite: Replace the run in --out.
+        as_json: Print the result as JSON.
+    """
     from tprog.view.network import behaviour_sentences, mechanism_text, reason_lines, variable_table
 
     out = out or default_folder(model, resume=False, overwrite=overwrite, suffix="-program")

@@ -6,9 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from typer import Exit
-
-from tprog.cli.display import INTERRUPTED, progress_display
+from tprog.cli.display import progress_display
 from tprog.cli.output import print_json, print_lines, print_next, print_table
 from tprog.errors import counted
 from tprog.experiments.comparison import along, compare
@@ -28,7 +26,7 @@ def run_and_print(file: SweepFile, out: Path, options: Options, as_json: bool) -
             rows = run_sweep(file, out, replace(options, method=methods), monitor)
     except KeyboardInterrupt:
         print("Stopped. The finished runs are kept; repeat the command to do the rest.", file=sys.stderr)
-        raise Exit(INTERRUPTED) from None
+        raise
     statuses = Counter(row["status"] for row in rows)
     counts = f"{counted(len(rows), 'run')}: " + ", ".join(f"{n:,} {s}" for s, n in statuses.items())
     if as_json:
@@ -46,7 +44,7 @@ def run_and_print(file: SweepFile, out: Path, options: Options, as_json: bool) -
             )
     if statuses["failed"] and not options.dry_run:
         print("The results say why each failed. Repeat the command to try those again.", file=sys.stderr)
-        raise Exit(1)
+        sys.exit(1)
 
 
 def _print_runs(rows: Sequence[Row]) -> None:

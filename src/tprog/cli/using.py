@@ -4,20 +4,10 @@ import json
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Annotated
-
-from typer import Argument, Option
 
 import tprog
 from tprog.cli.display import progress_display
-from tprog.cli.flags import (
-    AsJson,
-    Folder,
-    Target,
-    reading_flags,
-)
 from tprog.cli.output import print_json, print_lines, print_notes
-from tprog.cli.streams import decoded
 from tprog.data.metrics import percent
 from tprog.data.readers import ReadOptions, read_inputs
 from tprog.errors import TprogError, counted, printable
@@ -31,17 +21,24 @@ from tprog.targets import find_target, program_for, reader_of
 Input = list[str | int]
 
 
-@reading_flags
 def run(
-    target: Target,
-    tokens: Annotated[list[str] | None, Argument(metavar="TOKEN...", help="Tokens, or text in quotes.")] = None,
-    file: Annotated[Path | None, Option(help="Run on every input of a text or data file.")] = None,
-    limit: Annotated[int, Option(help="Stop a generator after this many tokens.")] = DEFAULT_LIMIT,
-    as_json: AsJson = False,
+    target: str,
+    tokens: Sequence[str] = (),
     *,
+    file: Path | None = None,
+    limit: int = DEFAULT_LIMIT,
+    as_json: bool = False,
     reading: ReadOptions,
 ) -> None:
-    """Print a program's output. With no tokens and no --file, read one input a line from standard input."""
+    """Print a program's output. With no tokens and no --file, read one input a line from standard input.
+
+    Args:
+        target: A run's folder, a program.json, or RASP as FILE.py:NAME.
+        tokens: Tokens, or text in quotes.
+        file: Run on every input of a text or data file.
+        limit: Stop a generator after this many tokens.
+        as_json: Print the result as JSON.
+    """
     found = find_target(target)
     program = reader_of(found)
     if file is not None and tokens:
@@ -54,7 +51,7 @@ def run(
     elif reading != ReadOptions():
         raise TprogError("A flag says how to read a file, but there is no --file. Name one, or leave the flag out.")
     elif tokens:
-        batches = [[program.read(program.split_arguments(decoded(tokens)))]]
+        batches = [[_read_arguments(program, tokens)]]
     else:
         batches = ([_read(program, line, f"Line {number}")] for number, line in enumerate(_lines(), 1))
     noted, done = set[str](), 0
@@ -73,6 +70,12 @@ def run(
                 line = json.dumps(output) if as_json else printable(running.output_format.text(output))
                 print(line, flush=file is None)
                 print_notes(where + note for note in note_on_stop(running, values, slots))
+
+
+def _read_arguments(program: Program, arguments: Sequence[str]) -> Input:
+    """Any bytes that the locale could not decode are read as UTF-8."""
+    texts = [text.encode(errors="surrogateescape").decode(errors="surrogateescape") for text in arguments]
+    return program.read(program.split_arguments(texts))
 
 
 def _lines() -> Iterator[str]:
@@ -97,21 +100,23 @@ def _read(program: Program, tokens: Sequence[str] | str, where: object) -> Input
 
 
 def explain(
-    target: Target,
-    tokens: Annotated[list[str], Argument(metavar="TOKEN...", help="Tokens, or text in quotes.")],
-    position: Annotated[
-        int | None, Option(metavar="N", help="Show what produced the output at this position or step, from 1.")
-    ] = None,
-    show_all: Annotated[bool, Option("--all", help="Also show the operations that matter little.")] = False,
-    as_json: AsJson = False,
+    target: str, tokens: Sequence[str], *, position: int | None = None, all: bool = False, as_json: bool = False
 ) -> None:
-    """Show every variable at every position for one input."""
+    """Show every variable at every position for one input.
+
+    Args:
+        target: A run's folder, a program.json, or RASP as FILE.py:NAME.
+        tokens: Tokens, or text in quotes.
+        position: Show what produced the output at this position or step, from 1.
+        all: Also show the operations that matter little.
+        as_json: Print the result as JSON.
+    """
     from tprog.view.explanation import explanation_of
 
     found = find_target(target)
     reader = reader_of(found)
-    example = reader.read(reader.split_arguments(decoded(tokens)))
-    explanation = explanation_of(program_for(found, example), example, position, folds=not show_all)
+    example = _read_arguments(reader, tokens)
+    explanation = explanation_of(program_for(found, example), example, position, folds=not all)
     print_notes(reader.notes_on(example))
     if as_json:
         print_json(explanation.to_json())
@@ -119,15 +124,14 @@ def explain(
         print(explanation)
 
 
-def report(
-    folder: Folder,
-    example: Annotated[
-        list[str] | None,
-        Option(metavar="TEXT", help='An input of your own to trace, such as "a b c". Repeatable.'),
-    ] = None,
-    as_json: AsJson = False,
-) -> None:
-    """Write DIR/report.html, a page that shows how the program works."""
+def report(folder: Path, *, example: Sequence[str] | None = None, as_json: bool = False) -> None:
+    """Write FOLDER/report.html, a page that shows how the program works.
+
+    Args:
+        folder: A run's folder.
+        example: An input of your own to trace, such as "a b c". Repeatable.
+        as_json: Print the result as JSON.
+    """
     path = tprog.report(folder, example or ())
     if as_json:
         print_json({"report": str(path)})
@@ -135,12 +139,14 @@ def report(
         print_lines(f"Wrote {path}")
 
 
-def export(
-    target: Annotated[str, Argument(metavar="DIR", help="A run's folder, or a program.json.")],
-    out: Annotated[Path | None, Option(metavar="FILE.py", help="The file to write; by default, print it.")] = None,
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace the file if it exists.")] = False,
-) -> None:
-    """Write a program as RASP source, to edit."""
+def export(target: str, *, out: Path | None = None, overwrite: bool = False) -> None:
+    """Write a program as RASP source, to edit.
+
+    Args:
+        target: A run's folder, or a program.json.
+        out: The Python file to write; by default, print it.
+        overwrite: Replace the file if it exists.
+    """
     source = tprog.export(target, out, overwrite=overwrite)
     if out is None:
         print(source, end="")
@@ -149,23 +155,28 @@ def export(
 
 
 def compile(
-    target: Annotated[
-        str, Argument(metavar="DIR|FILE.py:NAME", help="A run's folder, or a RASP expression or program.")
-    ],
-    out: Annotated[Path | None, Option(help="The folder to write; by default the run's own.")] = None,
-    vocabulary: Annotated[str | None, Option(help="The tokens, such as 'a b c'; by default the program's.")] = None,
-    max_length: Annotated[
-        int | None,
-        Option(help="The most input tokens, without the marks that learn and evaluate count (the program's, or 32)."),
-    ] = None,
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace weights that are already there.")] = False,
-    realistic: Annotated[
-        bool, Option("--realistic", help="Train dense weights that follow the circuit; they are not exact.")
-    ] = False,
-    seed: Annotated[int, Option(help="Seeds that training, and the pairs that edges are measured on.")] = 0,
-    as_json: AsJson = False,
+    target: str,
+    *,
+    out: Path | None = None,
+    vocabulary: str | None = None,
+    max_length: int | None = None,
+    overwrite: bool = False,
+    realistic: bool = False,
+    seed: int = 0,
+    as_json: bool = False,
 ) -> None:
-    """Compile a program to transformer weights."""
+    """Compile a program to transformer weights.
+
+    Args:
+        target: A run's folder, a program.json, or RASP as FILE.py:NAME.
+        out: The folder to write; by default the run's own.
+        vocabulary: The tokens, such as 'a b c'; by default the program's.
+        max_length: The most input tokens, without the marks that learn and evaluate count (the program's, or 32).
+        overwrite: Replace weights that are already there.
+        realistic: Train dense weights that follow the circuit; they are not exact.
+        seed: Seeds that training, and the pairs that edges are measured on.
+        as_json: Print the result as JSON.
+    """
     if out is None and run_folder(target) is None:
         find_target(target)  # a mistake in it comes first
         raise TprogError("There is no run's folder to put these weights in. Name a folder with --out.")

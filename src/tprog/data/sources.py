@@ -31,7 +31,21 @@ from tprog.errors import TprogError, suggest
 
 @dataclass(frozen=True)
 class SourceOptions:
-    """How to draw or read a source's examples. `tprog.learn` describes each field."""
+    """How to draw or read a source's examples. `tprog learn -h` prints this list.
+
+    Which examples:
+        vocab_size: A task's |V|, which counts the special tokens.
+        max_length: A task's N, which counts the special tokens. For data: leave out longer inputs.
+        examples: How many to draw (20,000), or to train on from data.
+        data_seed: Seeds the drawing and splitting of examples.
+        validation: Validation data; by default a tenth of SOURCE.
+        test: Test data; by default a tenth of SOURCE.
+        causal: Let no position see a later one.
+        symbols: The tokens to give a FUNCTION, such as 'a b c'.
+        as_published: Draw and filter examples as the authors do; usual for --recipe paper and thorough.
+        generate: Write outputs a token at a time; usual for rows of prompt and completion.
+        min_length: The fewest tokens in an input. For data: leave out shorter ones.
+    """
 
     vocab_size: int | None = None
     max_length: int | None = None

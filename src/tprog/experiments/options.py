@@ -9,7 +9,20 @@ from tprog.store.runs import PathLike
 
 @dataclass(frozen=True)
 class Options:
-    """Which runs to do now, and where. `sweep` describes each field. None of them affects a run's folder name."""
+    """Which runs to do now, and where. None of these affects a run's folder name. `tprog sweep -h` prints this list.
+
+    Args:
+        method: Only gradient, refined, search or transformer; repeatable.
+        source: Only the source of this name; repeatable.
+        runs: Keep the runs here, to share them between sweeps.
+        dry_run: Check the sweep and list its runs.
+
+    Where to run:
+        workers: Local processes; by default as many as fit the cores.
+        threads: Cores for each run.
+        device: Where to train: auto, cpu, cuda, ...
+        cluster: The address of a Dask scheduler, on a trusted network.
+    """
 
     method: str | Sequence[str] | None = None
     source: str | Sequence[str] | None = None

@@ -16,8 +16,10 @@ class Shape:
 
     Args:
         layers: The number of layers.
-        heads, mlps: How many attention heads and MLPs each layer has.
-        numerical_heads, numerical_mlps: How many of those are numerical. By default half, rounded down.
+        heads: The attention heads in each layer.
+        mlps: The MLPs in each layer.
+        numerical_heads: How many of the heads are numerical. By default half, rounded down.
+        numerical_mlps: The same for the MLPs.
         cardinality: The values of a categorical variable. By default the fewest that hold every token and position.
 
     Raises:

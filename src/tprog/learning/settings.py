@@ -12,7 +12,26 @@ _COUNTS = ("steps", "epochs", "restarts", "population", "batch_size")
 
 @dataclass(frozen=True)
 class Settings:
-    """`tprog.learn` describes each field. They are stored in `metrics.json`, and compared when a run resumes."""
+    """These are stored in `metrics.json`, and compared when a run resumes. `tprog learn -h` prints this list.
+
+    Args:
+        method: search, gradient, refined, or auto: search, then train if not exact.
+        seed: Seeds the learner.
+        scan: Let the search use state, if no program of fixed depth is found.
+        recipe: Train a model: short for a few lines; default, thorough or paper for the paper's.
+
+    Training by gradient:
+        steps: Last this many steps.
+        epochs: Last this many epochs.
+        population: Start this many models, and drop the worse.
+        restarts: Train this many times and keep the best.
+        learning_rate: Adam's rate at the start.
+        batch_size: The examples in a step.
+        start_temperature: The softmax's, at the first step.
+        end_temperature: The softmax's, at the last step.
+        refine: Shrink and repair the trained program.
+        vectors: Word vectors: a text file, or a model's name or folder.
+    """
 
     method: str = "auto"
     seed: int = 0

@@ -9,6 +9,16 @@ _LIMITS = {"layers": 64, "heads": 256, "width": 4096, "steps": 10**9}
 
 @dataclass(frozen=True)
 class Settings:
+    """`tprog baseline -h` prints this list.
+
+    Args:
+        layers: Transformer blocks.
+        heads: Attention heads in a layer.
+        width: The residual stream's width; the MLPs' is four times that.
+        steps: Training steps, of 64 examples each.
+        seed: Seeds the training.
+    """
+
     layers: int = 2
     heads: int = 4
     width: int = 64
