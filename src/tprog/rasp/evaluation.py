@@ -14,7 +14,7 @@ from tprog.program.interpreter import closest_keys, execute, make_batch, matchin
 from tprog.program.program import Tokens
 from tprog.program.values import token_of, value_of
 from tprog.rasp.lowering import Cells, Lowering, refusing_deep_nesting
-from tprog.rasp.nodes import Node
+from tprog.rasp.nodes import ExpressionTree, SelectorTree
 
 
 @dataclass(frozen=True, repr=False)
@@ -34,7 +34,7 @@ class SelectorGrid(Drawable):
 
 
 @refusing_deep_nesting()
-def values_on(expression: Node, tokens: Tokens | str) -> list[Any]:
+def values_on(expression: ExpressionTree, tokens: Tokens | str) -> list[Any]:
     """The value at each output slot, with None for marks."""
     if not (example := _read(tokens)):
         return []
@@ -51,7 +51,7 @@ def values_on(expression: Node, tokens: Tokens | str) -> list[Any]:
     return values[-1:] if layout.gives_label else values
 
 
-def grid_on(selector: Node, tokens: Tokens | str) -> SelectorGrid:
+def grid_on(selector: SelectorTree, tokens: Tokens | str) -> SelectorGrid:
     if not (example := _read(tokens)):
         return SelectorGrid([], [], [])
     lowering = lowering_for(example, Layout())

@@ -14,34 +14,34 @@ from tprog.program.program import Tokens
 from tprog.program.values import token_of
 from tprog.rasp.evaluation import SelectorGrid, grid_on, values_on
 from tprog.rasp.lowering import Lowering
-from tprog.rasp.nodes import Node, constant_of, to_value, types_of_constants
+from tprog.rasp.nodes import ExpressionTree, SelectorTree, Tree, constant_of, to_value, types_of_constants
 
 
 def lift(item: object) -> "Expression":
     """The item if it is an expression, and otherwise the constant expression of its value."""
     if isinstance(item, Selector):
         raise TprogError("A selector has no value at a position. Pass it to aggregate or selector_width first.")
-    return item if isinstance(item, Expression) else Expression(Lowering.formula, constant_of(item))
+    return item if isinstance(item, Expression) else Expression((Lowering.formula, *constant_of(item)))
 
 
 def is_function(item: object) -> bool:
     """Expressions and selectors can be called too, but are no functions of values."""
-    return callable(item) and not isinstance(item, Node)
+    return callable(item) and not isinstance(item, Tree)
 
 
 def applied(function: Function, *arguments: object) -> "Expression":
-    return Expression(Lowering.call, (function, *map(lift, arguments)))
+    return Expression((Lowering.call, function, *map(lift, arguments)))
 
 
 def mapped(function: Callable[..., object], *arguments: object) -> "Expression":
-    return Expression(Lowering.mapped, (function, *map(lift, arguments)))
+    return Expression((Lowering.mapped, function, *map(lift, arguments)))
 
 
 def looked_up(keys: Sequence[object], rows: Mapping[Any, object], default: object) -> "Expression":
     """Each row has a tuple with a value for each key."""
     cells = {tuple(map(to_value, cell)): to_value(result) for cell, result in rows.items()}
     table, types = Lookup((), tuple(cells.items()), to_value(default)), types_of_constants([default, *rows.values()])
-    return Expression(Lowering.formula, (table, types, *map(lift, keys)))
+    return Expression((Lowering.formula, table, types, *map(lift, keys)))
 
 
 def _operators(function: Function) -> tuple[Callable[["Expression", object], "Expression"], ...]:
@@ -58,8 +58,8 @@ def _refusal(what: str, spelling: str) -> Callable[..., NoReturn]:
 
 def _power(base: object, exponent: object) -> "Expression":
     """A constant whole exponent becomes products, which need no table and so no bound on the base."""
-    match lift(exponent).arguments:
-        case Constant(int(whole)), _:
+    match lift(exponent).node:
+        case _, Constant(int(whole)), _:
             factor = lift(base)
         case _:
             return mapped(_real_power, base, exponent)
@@ -76,7 +76,7 @@ def _real_power(base: int | Fraction, exponent: int | Fraction) -> object:
     return None if isinstance(power, complex) else power
 
 
-class Expression(Node):
+class Expression(ExpressionTree):
     """One value for each position. Build one from `tokens`, `indices` and `length`, with operators and RASP's words.
 
     Call it on a list of tokens, or on a string of one-character tokens.
@@ -130,7 +130,7 @@ class Expression(Node):
         return applied("abs", self)
 
     def __pos__(self) -> "Expression":
-        return Expression(Lowering.number, (self,))
+        return Expression((Lowering.number, self))
 
     def __pow__(self, exponent: object, modulus: object = None) -> "Expression":
         return _power(self, exponent) if modulus is None else _power(self, exponent) % modulus
@@ -185,7 +185,7 @@ class Expression(Node):
         return replace(self, layout=layout)
 
 
-class Selector(Node):
+class Selector(SelectorTree):
     """Which keys each query matches. Make one with `select`, and combine them with `&`, `|` and `~`.
 
     Call it on an input to see its grid, which has a row for each query.
@@ -203,13 +203,13 @@ class Selector(Node):
     )
 
     def __and__(self, other: "Selector") -> "Selector":
-        return Selector(Lowering.junction, (And, *_combinable(self, other)))
+        return Selector((Lowering.junction, And, *_combinable(self, other)))
 
     def __or__(self, other: "Selector") -> "Selector":
-        return Selector(Lowering.junction, (Or, *_combinable(self, other)))
+        return Selector((Lowering.junction, Or, *_combinable(self, other)))
 
     def __invert__(self) -> "Selector":
-        return Selector(Lowering.negation, _combinable(self))
+        return Selector((Lowering.negation, *_combinable(self)))
 
     def __bool__(self) -> NoReturn:
         raise TprogError("A selector is neither true nor false. Combine selectors with &, | and ~.")

@@ -22,7 +22,7 @@ Predicate = Callable[[Any, Any], object] | Iterable[tuple[object, object]]
 EQ, NEQ, LT, LEQ, GT, GEQ = operator.eq, operator.ne, operator.lt, operator.le, operator.gt, operator.ge
 RELATIONS = {"==": EQ, "!=": NEQ, "<": LT, "<=": LEQ, ">": GT, ">=": GEQ}
 
-select_all = Selector(Lowering.junction, (And,))
+select_all = Selector((Lowering.junction, And))
 
 _UNSET: Any = object()
 
@@ -47,16 +47,16 @@ def select(keys: object, queries: object, predicate: Predicate) -> Selector:
     sides = lift(keys), lift(queries)
     for comparison, relation in RELATIONS.items():
         if predicate is relation:
-            return Selector(Lowering.relation, (*sides, comparison))
+            return Selector((Lowering.relation, *sides, comparison))
     if is_function(predicate):
-        return Selector(Lowering.predicate, (*sides, predicate))
+        return Selector((Lowering.predicate, *sides, predicate))
     pairs: list[Any] = list(predicate) if isinstance(predicate, Iterable) else [None]
     if not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in pairs):
         raise TprogError(
             f"{predicate!r} is not a predicate. Pass EQ, NEQ, LT, LEQ, GT, GEQ, a function of (key, query), "
             "or a list of (key, query) pairs."
         )
-    return Selector(Lowering.pairs, (*sides, tuple((to_value(key), to_value(query)) for key, query in pairs)))
+    return Selector((Lowering.pairs, *sides, tuple((to_value(key), to_value(query)) for key, query in pairs)))
 
 
 def select_closest(keys: object, queries: object = _UNSET, predicate: Predicate = _UNSET) -> Selector:
@@ -102,7 +102,7 @@ def aggregate(selector: Selector, values: object, default: object = _UNSET) -> E
     """
     reads_start = _selector(selector, "aggregate").closest and default is _UNSET
     fallback = None if reads_start else constant_of(None if default is _UNSET else default)
-    return Expression(Lowering.aggregate, ("copy", selector, lift(values), fallback))
+    return Expression((Lowering.aggregate, "copy", selector, lift(values), fallback))
 
 
 def aggregate_sum(selector: Selector, values: object) -> Expression:
@@ -216,4 +216,4 @@ def _selector(candidate: object, caller: str) -> Selector:
 def _of_all_matches(word: str, selector: Selector, *arguments: object) -> Expression:
     if _selector(selector, word).closest:
         raise TprogError(f"{word} reads every match, but select_closest keeps one. Use select, or aggregate.")
-    return Expression(Lowering.aggregate, (word.removeprefix("aggregate_"), selector, *arguments))
+    return Expression((Lowering.aggregate, word.removeprefix("aggregate_"), selector, *arguments))

@@ -56,7 +56,17 @@ from tprog.program.values import Cell
 from tprog.program.variables import unused_name
 from tprog.rasp.clashes import LoweredProgram
 from tprog.rasp.functions import result_of
-from tprog.rasp.nodes import BOOLEANS, OUTPUT, Lowered, Node, Types, constant_of, to_value, types_of_results
+from tprog.rasp.nodes import (
+    BOOLEANS,
+    OUTPUT,
+    ExpressionTree,
+    Lowered,
+    SelectorTree,
+    Types,
+    constant_of,
+    to_value,
+    types_of_results,
+)
 
 Cells = Mapping[Cell, bool]
 """Combinations of values, each with whether it can occur after position 0."""
@@ -81,11 +91,11 @@ class Lowering:
     expressions that have none of their own.
     """
 
-    def __init__(self, base: Program, layout: Layout, cells: CellFinder, names: Mapping[Node, str]) -> None:
+    def __init__(self, base: Program, layout: Layout, cells: CellFinder, names: Mapping[ExpressionTree, str]) -> None:
         self.base, self.layout, self.cells, self.names = base, layout, cells, names
         self.operations = {operation: operation for operation in base.operations}  # by the same one without its name
         self._clashes: dict[str, tuple[Copy, Copy]] = {}
-        self._lowered: dict[Node, Lowered] = {}
+        self._lowered: dict[ExpressionTree, Lowered] = {}
 
     def program(self, output: str | Readout | None = None) -> Program:
         layout = replace(self.layout, answer="each") if output is None else self.layout
@@ -95,10 +105,10 @@ class Lowering:
         names = {operation.name for operation in program.operations}
         return LoweredProgram(program, {name: copies for name, copies in self._clashes.items() if name in names})
 
-    def output(self, expression: Node) -> tuple[str | Readout, Lowered]:
+    def output(self, expression: ExpressionTree) -> tuple[str | Readout, Lowered]:
         """What the program returns, and how its values are shown."""
-        if expression.rule is Lowering.readout:
-            readout, inputs = expression.arguments
+        if expression.node[0] is Lowering.readout:
+            _, readout, inputs = expression.node
             terms = (replace(term, variable=self.variable_of(values)) for term, values in zip(readout.terms, inputs))
             return replace(readout, terms=tuple(terms)), _NO_VALUE
         lowered = self.lower(expression)
@@ -110,10 +120,10 @@ class Lowering:
             return lowered.expression.name
         return self._add(Map(name, lowered.expression)).name
 
-    def variable_of(self, expression: Node, name: str = "map") -> str:
+    def variable_of(self, expression: ExpressionTree, name: str = "map") -> str:
         return self.variable(self.lower(expression), name)
 
-    def values_of(self, expression: Node) -> set[Value] | None:
+    def values_of(self, expression: ExpressionTree) -> set[Value] | None:
         """A superset of its values after position 0, or None if they cannot be listed."""
         name = self.variable_of(expression)
         with suppress(TprogError):
@@ -129,10 +139,11 @@ class Lowering:
     def result(self, operation: Operation, types: Types = None) -> Lowered:
         return Lowered(Variable(self._add(operation).name), types)
 
-    def lower(self, expression: Node) -> Lowered:
+    def lower(self, expression: ExpressionTree) -> Lowered:
         if expression not in self._lowered:
             name = expression.name or self.names.get(expression)
-            lowered = expression.rule(self, name, *expression.arguments)
+            rule, *arguments = expression.node
+            lowered = rule(self, name, *arguments)
             size = expression_size(lowered.expression)
             if (name or size > _LARGEST_INLINED) and not _reads_state(lowered.expression):
                 lowered = Lowered(Variable(self.variable(lowered, name or "map")), lowered.types)
@@ -146,7 +157,7 @@ class Lowering:
 
     # The rules of expressions. Each is given the expression's name, if it has one, and then its node's arguments.
 
-    def formula(self, name: str | None, formula: Expression, types: Types = None, *keys: Node) -> Lowered:
+    def formula(self, name: str | None, formula: Expression, types: Types = None, *keys: ExpressionTree) -> Lowered:
         """An input, a constant, or a table of these keys."""
         if formula == Variable(OUTPUT) and not self.base.operations:
             raise TprogError(
@@ -155,10 +166,10 @@ class Lowering:
             )
         return Lowered(with_children(formula, [self.lower(key).expression for key in keys]), types)
 
-    def call(self, name: str | None, function: Function, *arguments: Node) -> Lowered:
+    def call(self, name: str | None, function: Function, *arguments: ExpressionTree) -> Lowered:
         return _call(function, *map(self.lower, arguments))
 
-    def number(self, name: str | None, values: Node) -> Lowered:
+    def number(self, name: str | None, values: ExpressionTree) -> Lowered:
         return Lowered(self.lower(values).expression)
 
     def length(self, name: str) -> Lowered:
@@ -167,13 +178,13 @@ class Lowering:
         counted = self.variable(Lowered(is_token), "is_token") if marks[1:] else None
         return self.result(Sum(name or "length", EVERYTHING, counted))
 
-    def mapped(self, name: str | None, function: Callable[..., object], *arguments: Node) -> Lowered:
+    def mapped(self, name: str | None, function: Callable[..., object], *arguments: ExpressionTree) -> Lowered:
         """A Python function, as a table."""
         names, results = self._tabulate(function, arguments, same_position=True)
         rows = tuple((cell, to_value(result)) for cell, result in results.items() if result is not None)
         return Lowered(Lookup(tuple(map(Variable, names)), rows, BLANK), types_of_results(results.values()))
 
-    def operation(self, name: str | None, operation: Operation, *arguments: Node) -> Lowered:
+    def operation(self, name: str | None, operation: Operation, *arguments: ExpressionTree) -> Lowered:
         """One operation of a program, whose inputs stand for the arguments, in their order."""
         operation = operation.with_inputs(dict(zip(operation.inputs, map(self.variable_of, arguments))))
         return self.result(replace(operation, name=name or operation.name))
@@ -181,7 +192,14 @@ class Lowering:
     def readout(self, *_: object) -> Lowered:
         raise TprogError("A readout can only be a program's output. Move what follows it into its terms.")
 
-    def scan(self, name: str | None, state: list[Node], results: list[Node], initial: Cell, backward: bool) -> Lowered:
+    def scan(
+        self,
+        name: str | None,
+        state: list[ExpressionTree],
+        results: list[ExpressionTree],
+        initial: Cell,
+        backward: bool,
+    ) -> Lowered:
         parts, steps = list(map(self.lower, state)), list(map(self.lower, results))
         own = {variables_in(part.expression)[0]: Variable(new) for part, new in zip(parts, PART_NAMES)}
         transition = tuple(substitute(step.expression, own) for step in steps)
@@ -189,7 +207,7 @@ class Lowering:
         return self.result(Scan(name or "state", transition, initial, backward), _either(parts[0], steps[0]))
 
     def aggregate(
-        self, name: str | None, kind: str, keys: Node, read: Node | None = None, default: Any = None
+        self, name: str | None, kind: str, keys: SelectorTree, read: ExpressionTree | None = None, default: Any = None
     ) -> Lowered:
         """`kind` is `selector_width`, `sum`, `mean`, `min`, `max`, or `copy`, which takes the mean of several numbers.
 
@@ -232,25 +250,26 @@ class Lowering:
         operations = (*self.operations.values(), Map("an expression", lowered.expression))
         return not check_operations(operations, self.base.vocabulary)["an expression"] <= NUMBER
 
-    def selector(self, selector: Node) -> Selector:
-        return selector.rule(self, *selector.arguments)
+    def selector(self, selector: SelectorTree) -> Selector:
+        rule, *arguments = selector.node
+        return rule(self, *arguments)
 
     # The rules of selectors.
 
-    def negation(self, part: Node) -> Not:
+    def negation(self, part: SelectorTree) -> Not:
         return Not(self.selector(part))
 
-    def junction(self, kind: type[And | Or], *parts: Node) -> Selector:
+    def junction(self, kind: type[And | Or], *parts: SelectorTree) -> Selector:
         return kind(flattened(kind, map(self.selector, parts)))
 
-    def pairs(self, keys: Node, queries: Node, pairs: Any) -> Pairs:
+    def pairs(self, keys: ExpressionTree, queries: ExpressionTree, pairs: Any) -> Pairs:
         return Pairs(self.variable_of(keys), self.variable_of(queries), pairs)
 
-    def predicate(self, keys: Node, queries: Node, function: Callable[..., object]) -> Pairs:
+    def predicate(self, keys: ExpressionTree, queries: ExpressionTree, function: Callable[..., object]) -> Pairs:
         _, results = self._tabulate(function, (keys, queries), same_position=False)
         return self.pairs(keys, queries, tuple(filter(results.get, results)))
 
-    def relation(self, keys: Node, queries: Node, comparison: Comparison) -> Relation:
+    def relation(self, keys: ExpressionTree, queries: ExpressionTree, comparison: Comparison) -> Relation:
         """Its offset takes up the constants that are added to positions or to the queries."""
         (key, key_offset), (query, offset) = _without_offset(keys), _without_offset(queries)
         if (queries.name or queries in self.names) and not _is_positions(query):
@@ -261,7 +280,7 @@ class Lowering:
         return Relation(self.variable_of(keys, "key"), self.variable(lowered, "query"), comparison, offset)
 
     def _tabulate(
-        self, function: Callable[..., object], arguments: Sequence[Node], same_position: bool
+        self, function: Callable[..., object], arguments: Sequence[ExpressionTree], same_position: bool
     ) -> tuple[list[str], dict[Cell, object]]:
         lowered = [self.lower(argument) for argument in arguments]
         names = [self.variable(argument) for argument in lowered]
@@ -322,14 +341,14 @@ def _either(first: Lowered, second: Lowered) -> Types:
     return None if first.types is None or second.types is None else first.types | second.types
 
 
-def _is_positions(expression: Node) -> bool:
-    return expression.rule is Lowering.formula and expression.arguments[0] == Variable(POSITIONS)
+def _is_positions(expression: ExpressionTree) -> bool:
+    return expression.node[0] is Lowering.formula and expression.node[1] == Variable(POSITIONS)
 
 
-def _without_offset(expression: Node) -> tuple[Node, int]:
+def _without_offset(expression: ExpressionTree) -> tuple[ExpressionTree, int]:
     """An expression and an integer whose sum is this one."""
-    match expression:
-        case Node(Lowering.call, ("+" | "-" as sign, first, Node(_, (Constant(int(added)), _)))):
+    match expression.node:
+        case Lowering.call, "+" | "-" as sign, first, ExpressionTree((_, Constant(int(added)), _)):
             added, (base, offset) = added if sign == "+" else -added, _without_offset(first)
             if _is_positions(base):
                 return base, offset + added

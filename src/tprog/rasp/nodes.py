@@ -1,7 +1,7 @@
 """The syntax tree of a RASP expression, and the values in it. Unlike a `Program`, it may hold Python functions."""
 
 import math
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import dataclass
 from fractions import Fraction
 from numbers import Rational, Real
@@ -78,14 +78,19 @@ def constant_of(item: object) -> Lowered:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Node:
-    """A call that is made later: `rule` is a method of `Lowering`, and the `arguments` may hold other nodes."""
+class Tree:
+    """Its `node` is a call that is made later: a method of `Lowering`, then arguments, which may be other trees."""
 
-    rule: Callable[..., Any]
-    arguments: tuple[Any, ...] = ()
-    # Of an expression:
+    node: tuple[Any, ...]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ExpressionTree(Tree):
     name: str | None = None
     layout: Layout | None = None
-    # Of a selector:
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SelectorTree(Tree):
     closest: bool = False
     sees_start: bool = False

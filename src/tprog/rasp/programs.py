@@ -17,7 +17,7 @@ from tprog.rasp.clashes import LoweredProgram
 from tprog.rasp.evaluation import lowering_for
 from tprog.rasp.expression import Expression
 from tprog.rasp.lowering import Cells, Lowering, refusing_deep_nesting
-from tprog.rasp.nodes import BOOLEANS, OUTPUT, Lowered, Node
+from tprog.rasp.nodes import BOOLEANS, OUTPUT, ExpressionTree, Lowered, Tree
 from tprog.rasp.tracr import from_tracr
 
 Vocabulary = Iterable[str | int] | str
@@ -73,7 +73,7 @@ def translate(
 ) -> LoweredProgram:
     """As `to_program`, for a caller that looks for clashes itself."""
     base = Program((), TOKENS, vocabulary, max_length, tokenizer=tokenizer)
-    named = {item: name for name, item in reversed(list((names or {}).items())) if isinstance(item, Node)}
+    named = {item: name for name, item in reversed(list((names or {}).items())) if isinstance(item, ExpressionTree)}
     return _translated(output, Lowering(base, layout or output.layout or Layout(), _possible_cells, named))
 
 
@@ -94,8 +94,8 @@ def _parts(node: object) -> Iterator[object]:
             continue
         seen.add(id(node))
         yield node
-        if isinstance(node, Node):
-            waiting += node.arguments
+        if isinstance(node, Tree):
+            waiting += node.node[1:]
         elif isinstance(node, tuple | list | frozenset):
             waiting += node
         elif is_dataclass(node):

@@ -39,7 +39,9 @@ def from_tracr(sop: Any) -> Any:
         >>> rasp.from_tracr(rasp.tokens) is rasp.tokens
         True
     """
-    return Expression(lambda lowering, _: lowering.lower(_Reader(lowering).expression(sop))) if is_tracr(sop) else sop
+    if not is_tracr(sop):
+        return sop
+    return Expression((lambda lowering, _: lowering.lower(_Reader(lowering).expression(sop)),))
 
 
 class _Reader:
@@ -85,7 +87,7 @@ class _Reader:
         return mean
 
     def _selects_one_index(self, selector: Selector) -> bool:
-        if selector.arguments[0] is not words.indices:  # its keys
+        if selector.node[1] is not words.indices:  # its keys
             return False
         if isinstance(table := self.lowering.selector(selector), Pairs):
             return len({query for _, query in table.pairs}) == len(table.pairs)

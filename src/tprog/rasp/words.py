@@ -17,9 +17,9 @@ __all__ = [
     "number", "output", "positions", "readout", "scan", "table", "tokens", "upper", "where", "word_class",
 ]  # fmt: skip
 
-tokens, positions, output = (Expression(Lowering.formula, (Variable(name),)) for name in (TOKENS, POSITIONS, OUTPUT))
+tokens, positions, output = (Expression((Lowering.formula, Variable(name))) for name in (TOKENS, POSITIONS, OUTPUT))
 indices = (positions - 1).named("indices")
-length = Expression(Lowering.length).named("length")
+length = Expression((Lowering.length,)).named("length")
 
 _PART_NUMBERS = itertools.count()  # tell the parts of nested scans apart
 
@@ -273,7 +273,7 @@ def scan(step: Callable[..., object], initial: object, *, backward: bool = False
     values = initial if isinstance(initial, tuple) else (initial,)
     state = [
         Expression(
-            Lowering.formula, (Variable(f"{CARRIED} {next(_PART_NUMBERS)}"), BOOLEANS if is_boolean(v) else None)
+            (Lowering.formula, Variable(f"{CARRIED} {next(_PART_NUMBERS)}"), BOOLEANS if is_boolean(v) else None)
         )
         for v in values
     ]
@@ -290,7 +290,7 @@ def scan(step: Callable[..., object], initial: object, *, backward: bool = False
     result = step(*state)
     if len(results := result if isinstance(result, tuple) else (result,)) != len(state):
         raise fault
-    return Expression(Lowering.scan, (state, [lift(r) for r in results], tuple(to_value(v) for v in values), backward))
+    return Expression((Lowering.scan, state, [lift(r) for r in results], tuple(to_value(v) for v in values), backward))
 
 
 def word_class(feature: str, classes: Iterable[Iterable[str]], default: int) -> Expression:
@@ -309,7 +309,7 @@ def word_class(feature: str, classes: Iterable[Iterable[str]], default: int) -> 
         [0, 1]
     """
     listed = tuple(tuple(members) for members in classes)
-    return Expression(Lowering.operation, (WordClass(feature, feature, listed, default),))
+    return Expression((Lowering.operation, WordClass(feature, feature, listed, default)))
 
 
 def readout(
@@ -336,4 +336,4 @@ def readout(
         else Slope("", tuple(scores))
         for _, scores in terms
     )
-    return Expression(Lowering.readout, (Readout(tuple(to_value(c) for c in classes), tuple(bias), scored), inputs))
+    return Expression((Lowering.readout, Readout(tuple(to_value(c) for c in classes), tuple(bias), scored), inputs))
