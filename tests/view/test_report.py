@@ -18,11 +18,11 @@ from tprog.program.checked import Checked
 from tprog.program.trace import trace
 from tprog.rasp import scan, to_program, tokens, where
 from tprog.store.claims import claim_of
+from tprog.view.causes import outputs_of
 from tprog.view.charts import BOTTOM, LEFT, RIGHT, TOP, line_chart
 from tprog.view.explanation import explain
 from tprog.view.listing import listing_of
 from tprog.view.pages import notebook_html
-from tprog.view.panels import outputs_of
 from tprog.view.report import write_report
 
 

@@ -11,10 +11,10 @@ from tprog.errors import counted
 from tprog.program import Program
 from tprog.program.generation import DEFAULT_LIMIT
 from tprog.store.runs import REPORT, SOURCE
-from tprog.view.origins import origins_text
 from tprog.view.proofs import proof_lines
 from tprog.view.scores import accuracy_table, headline, run_scores, tokens_right
 from tprog.view.stages import depth_text
+from tprog.view.wording import origins_text
 
 if TYPE_CHECKING:
     from tprog.learning.result import Result

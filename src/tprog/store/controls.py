@@ -54,6 +54,19 @@ CONTROLS = {
     ),
 }
 
+# For a language model, whose variables are carried by heads.
+HEAD_ACCURACY = Control("Follows", "answers that follow the program when the variable's heads are patched", least=0.8)
+HEAD_CONTROLS = {
+    "control_heads": Control("Other heads", "the same for as many other heads, of the same layers", most=0.05),
+    "unchanged": CONTROLS["unchanged"],
+    "attention": Control("Attention", "the most that one of the heads attends to the variable's keys", least=0.4),
+    "better_program": Control(
+        "Better program",
+        "if another program predicts the model better, how often one of its heads reads the same keys where it does",
+        least=0.9,
+    ),
+}
+
 
 def first_failed(figures: dict[str, float | None]) -> str | None:
     """The key of the first of these controls that is out of its bounds."""

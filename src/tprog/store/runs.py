@@ -3,7 +3,6 @@
 import contextlib
 import json
 import os
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
@@ -265,14 +264,6 @@ def run_folder(target: object) -> Path | None:
     path = Path(target)
     is_own_file = path.name == PROGRAM or (path.name == SOURCE and path.with_name(PROGRAM).exists())
     return path if path.is_dir() else path.parent if is_own_file else None
-
-
-def agreeing_forms(forms: Sequence[str]) -> str:
-    """The verified forms in words. After refinement the trained model agrees only with the unrefined program."""
-    if UNREFINED_FORM not in forms:
-        return ", ".join(forms)
-    own = ", ".join(form for form in forms if form not in (UNREFINED_FORM, "trained model"))
-    return f"{own}; and, apart from those, the trained model with its program before refinement"
 
 
 def _before_edit(figures: dict[str, Any]) -> dict[str, Any]:

@@ -8,6 +8,9 @@ from typing import Any
 
 from tprog.errors import TprogError
 
+Json = dict[str, Any]
+"""A JSON object, such as a run's metrics or a part of them."""
+
 STAMP_PATTERN = rb'"format":\s*"tprog-'
 
 

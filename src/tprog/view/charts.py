@@ -2,30 +2,13 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from types import SimpleNamespace
 
 WIDTH, HEIGHT = 340, 200
 LEFT, RIGHT, TOP, BOTTOM = 46, 326, 14, 162
-_MOST_POINTS = 300
+_MOST_POINTS, _MOST_MARKERS = 300, 32
 
 Points = Sequence[tuple[float, float]]
-
-
-@dataclass(frozen=True)
-class Line:
-    name: str
-    path: str
-    markers: list[tuple[float, float, str]]  # each with the words for its tooltip
-
-
-@dataclass(frozen=True)
-class Chart:
-    title: str
-    x_title: str
-    x_ticks: list[tuple[float, str]]
-    y_ticks: list[tuple[float, str]]
-    lines: list[Line]
-    picked: tuple[float, float] | None
 
 
 def line_chart(
@@ -37,7 +20,7 @@ def line_chart(
     whole_x: bool = True,
     stepped: bool = False,
     picked: tuple[float, float] | None = None,
-) -> Chart | None:
+) -> SimpleNamespace | None:
     """None if there is no point to draw. A `stepped` line holds each value until the next."""
     series = {name: kept for name, points in series.items() if (kept := _drawable(points))}
     if not series:
@@ -52,17 +35,23 @@ def line_chart(
 
     lines = []
     for name, points in series.items():
-        moves = [f"H{to_x(x)}V{to_y(y)}" if stepped else f"L{to_x(x)} {to_y(y)}" for x, y in points[1:]]
-        markers = [(to_x(x), to_y(y), f"{name}: {y_text(y)} at {x:.4g}") for x, y in points]
-        path = f"M{to_x(points[0][0])} {to_y(points[0][1])}{''.join(moves)}"
-        lines.append(Line(name, path, markers if len(points) <= 32 else []))
-    return Chart(
-        title,
-        x_title,
-        [(to_x(x), f"{x:,g}") for x in x_ticks],
-        [(to_y(y), y_text(y)) for y in y_ticks],
-        lines,
-        picked and (to_x(picked[0]), to_y(picked[1])),
+        first, *rest = places = [(to_x(x), to_y(y)) for x, y in points]
+        moves = "".join(f"H{x}V{y}" if stepped else f"L{x} {y}" for x, y in rest)
+        markers = [(*place, f"{name}: {y_text(y)} at {x:.4g}") for place, (x, y) in zip(places, points)]
+        lines.append(
+            SimpleNamespace(
+                name=name,
+                path=f"M{first[0]} {first[1]}{moves}",
+                markers=markers if len(points) <= _MOST_MARKERS else [],
+            )
+        )
+    return SimpleNamespace(
+        title=title,
+        x_title=x_title,
+        x_ticks=[(to_x(x), f"{x:,g}") for x in x_ticks],
+        y_ticks=[(to_y(y), y_text(y)) for y in y_ticks],
+        lines=lines,
+        picked=picked and (to_x(picked[0]), to_y(picked[1])),
     )
 
 

@@ -27,10 +27,9 @@ from tprog.view.causes import (
 )
 from tprog.view.examples import bounded_trace
 from tprog.view.operations import caption_of, reason_at
-from tprog.view.origins import origin_note, source_text
 from tprog.view.pages import notebook_html
 from tprog.view.stages import stages_of
-from tprog.view.wording import isolated, ranges, shortened, show, visible
+from tprog.view.wording import isolated, origin_note, ranges, shortened, show, source_text, visible
 
 _MOST_CLASSES = 8
 _LONGEST_KEY_LIST = 11

@@ -1,16 +1,18 @@
 """Attention matrices and one-hot blocks as labelled grids, ready to be drawn as SVG or by Matplotlib."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from rich.cells import cell_len
 
+from tprog.budget import spend
 from tprog.program import POSITIONS, TOKENS, Head, Mark, Pairs, Value
 from tprog.program.operations import reads_one_key
 from tprog.program.trace import Trace
 from tprog.program.values import sort_key
-from tprog.view.wording import show, show_all, visible
+from tprog.view.wording import runs, show, show_all, visible
 
 DRAWN_POSITIONS = 128
 
@@ -47,6 +49,15 @@ class Grid:
         """The side of one, in pixels."""
         size = max(len(self.rows.labels), len(self.columns.labels))
         return 24 if size <= 10 and self.rows.title else 18 if size <= 20 else 16
+
+
+def token_axes(*labels: Sequence[Value]) -> tuple[Axis, Axis]:
+    """For the queries and the keys of a matrix that comes from no trace."""
+    queries, keys = (
+        Axis(role, list(map(show, each[:DRAWN_POSITIONS])), numbered=False)
+        for role, each in zip(("query", "key"), labels)
+    )
+    return queries, keys
 
 
 def drawn_size(trace: Trace) -> int:
@@ -96,3 +107,24 @@ def table_rows(trace: Trace, table: Pairs) -> list[tuple[Value, list[Value]]]:
         if query in rows:
             rows[query].append(key)
     return list(rows.items())
+
+
+def cell_paths(grid: Grid) -> list[tuple[str, float, str]]:
+    """The cells as SVG paths, one unit to a cell: each path's class, opacity and outline.
+
+    Neighbouring cells are drawn as one, which keeps a page small. The browser lays out the labels.
+    """
+    spend()
+    rows, columns = len(grid.rows.labels), len(grid.columns.labels)
+    paths = defaultdict[tuple[str, float], str](str)
+    paths["ground", 1] = "M0 0" + "h1v1" * rows + "H0z" if grid.causal else f"M0 0h{columns}v{rows}H0z"
+    for row, shades in enumerate(grid.shades):
+        for column, shade in enumerate(shades):
+            paths["filled", round(20 * shade) / 20] += f"M{column} {row}h1v1H{column}z"
+    for row, chosen in enumerate(grid.filled):
+        paths["filled", 1] += "".join(f"M{first} {row}H{last + 1}v1H{first}z" for first, last in runs(chosen))
+    paths["lines", 1] = "".join(f"M0 {at}h{columns}M{at} 0v{rows}" for at in range(1, max(rows, columns)))
+    for row, chosen in enumerate(grid.dotted):  # the style sheet dashes each line into one dot a cell
+        paths["dotted", 1] += "".join(f"M{first}.5 {row}.5H{last}.6" for first, last in runs(chosen))
+    paths["crossed", 1] = "".join(f"M.3 {row}.3l.4.4m0-.4l-.4.4" for row in grid.crossed)
+    return [(kind, opacity, path) for (kind, opacity), path in paths.items() if path and opacity]

@@ -1,98 +1,67 @@
 """What is said and drawn of a decompiled network, from the field `model` of a run's metrics."""
 
-from dataclasses import dataclass
+from collections import defaultdict
+from operator import itemgetter
+from types import SimpleNamespace
 
 from tprog.data.metrics import percent
 from tprog.errors import counted
-from tprog.store.controls import ACCURACY, CONTROLS, Control
-from tprog.store.head_controls import HEAD_ACCURACY, HEAD_CONTROLS
-from tprog.view.charts import Chart, line_chart
-from tprog.view.grids import Axis, Grid
-from tprog.view.heads import CircuitView, Model, circuit_text, circuit_view, prompts_text
+from tprog.store.controls import ACCURACY, CONTROLS, HEAD_ACCURACY, HEAD_CONTROLS, Control
+from tprog.store.stamps import Json
+from tprog.view.charts import line_chart
+from tprog.view.grids import Grid, token_axes
 from tprog.view.scores import Table
-from tprog.view.wording import show, visible
+from tprog.view.wording import visible
 
 CAVEAT = "Agreement in behaviour does not show the same mechanism."
 
-Marked = list[tuple[str, bool]]  # an answer's tokens, and whether each differs from the other answer's
-Difference = tuple[bool, list[str], Marked, Marked]  # whether the input was given, its tokens, and the two answers
+_site_of = itemgetter("layer", "after")
 
 
-@dataclass(frozen=True)
-class MapCell:
-    text: str
-    style: str  # "found", "tried", "probed" or ""
-    title: str = ""
-
-
-@dataclass(frozen=True)
-class HeadPicture:
-    title: str
-    attention: Grid
-    selector: str | None
-    selected: Grid | None
-    overlap: str
-    chance: str | None  # which older runs lack
-
-
-@dataclass(frozen=True)
-class NetworkView:
-    sentences: list[str]
-    mechanism: str
-    by_length: Chart | None
-    departures: list[Difference]  # from a shorter rule
-    disagreements: list[Difference]
-    sites: list[str]
-    layer_map: list[tuple[str, list[MapCell]]]
-    variables: Table
-    figures: list[Control]
-    reasons: list[str]
-    heads: list[HeadPicture]
-    heads_left_out: int
-    circuit: CircuitView | None
-
-
-def view_of(model: Model) -> NetworkView:
+def view_of(model: Json) -> SimpleNamespace:
+    """What `network.html` shows."""
     variables, attention = model["variables"], model.get("attention") or {"heads": [], "of": 0}
-    sites = sorted({(site["layer"], site["after"]) for variable in variables for site in variable["sites"]})
+    sites = sorted({_site_of(site) for variable in variables for site in variable["sites"]})
     series = {
         name.replace("_", "-"): [(sum(row["lengths"]) / 2, float(row["agreement"])) for row in rows]
         for name, rows in model["by_length"].items()
     }
-    return NetworkView(
-        behaviour_sentences(model),
-        mechanism_text(model),
-        line_chart("Agreement on whole inputs, by length", "tokens in the input", series),
-        list(map(_difference, (model.get("shorter_rule") or {}).get("disagreements", ()))),
-        list(map(_difference, model["disagreements"])),
-        [_site_name(*site) for site in sites],
-        [(visible(row["name"]), [_cell(row, *site) for site in sites]) for row in variables if row["sites"]],
-        variable_table(model),
-        list(_figures(model).values()),
-        reason_lines(variables),
-        [_picture(head, attention) for head in attention["heads"]],
-        attention["of"] - len(attention["heads"]),
-        circuit_view(model) if "circuit" in model else None,
+    return SimpleNamespace(
+        sentences=behaviour_sentences(model),
+        mechanism=mechanism_text(model),
+        by_length=line_chart("Agreement on whole inputs, by length", "tokens in the input", series),
+        departures=_differences(model.get("shorter_rule") or {}),
+        disagreements=_differences(model),
+        sites=[_site_name(*site) for site in sites],
+        layer_map=[(visible(row["name"]), [_cell(row, site) for site in sites]) for row in variables if row["sites"]],
+        variables=variable_table(model),
+        figures=_figures(model).values(),
+        reasons=reason_lines(variables),
+        heads=[_picture(head, attention) for head in attention["heads"]],
+        heads_left_out=attention["of"] - len(attention["heads"]),
+        circuit="circuit" in model and _circuit_view(model),
     )
 
 
-def behaviour_sentences(model: Model) -> list[str]:
-    texts = [prompts_text, circuit_text] if "circuit" in model else [_agreement_text, _shorter_rule_text, _trigger_text]
+def behaviour_sentences(model: Json) -> list[str]:
+    texts = (
+        [_prompts_text, _circuit_text] if "circuit" in model else [_agreement_text, _shorter_rule_text, _trigger_text]
+    )
     return [visible(sentence) for text in texts if (sentence := text(model))]
 
 
-def _agreement_text(model: Model) -> str:
+def _agreement_text(model: Json) -> str:
     inputs, count = model["inputs"], model["disagreeing_inputs"]
-    differences = f"They differ on {count:,}" if count else "They differ on none"
+    differences = f"{count:,}" if count else "none"
     return (
         f"The program agrees with the network on {percent(model['agreement'])} of "
-        f"{counted(inputs['held_out'], 'held-out input')}. {differences} of all "
+        f"{counted(inputs['held_out'], 'held-out input')}. They differ on {differences} of all "
         f"{inputs['given'] + inputs['made_up']:,} inputs: {inputs['given']:,} given and {inputs['made_up']:,} made up, "
         f"with up to {counted(model['longest'], 'token')}."
     )
 
 
-def _shorter_rule_text(model: Model) -> str | None:
+def _shorter_rule_text(model: Json) -> str | None:
     if not (rule := model.get("shorter_rule")):
         return None
     changes = ", ".join(f"{c['model']} in place of {c['program']} on {c['inputs']:,}" for c in rule["changes"])
@@ -103,7 +72,7 @@ def _shorter_rule_text(model: Model) -> str | None:
     )
 
 
-def _trigger_text(model: Model) -> str | None:
+def _trigger_text(model: Json) -> str | None:
     if not (trigger := model["trigger"]):
         return None
     tokens = " ".join(trigger["tokens"]) if trigger["adjacent"] else " and ".join(trigger["tokens"])
@@ -115,35 +84,34 @@ def _trigger_text(model: Model) -> str | None:
     )
 
 
-def mechanism_text(model: Model) -> str:
+def mechanism_text(model: Json) -> str:
     verdicts = [variable["verdict"] for variable in model["variables"]]
     counts = [
         f"{verdicts.count(verdict)} {verdict}" for verdict in ("used", "not found", "untested") if verdict in verdicts
     ]
     others = len(model["passed_over"])
     preferred = f" It fares at least as well as {counted(others, 'other program')} with this behaviour." * bool(others)
-    sites = "; ".join(_site_name(site["layer"], site["after"]) for site in model.get("sites_left_out", ()))
+    sites = "; ".join(_site_name(*_site_of(site)) for site in model.get("sites_left_out", ()))
     left_out = f" Sites that could not be confirmed to hold the whole stream are left out: {sites}." * bool(sites)
     tested = f"Of the program's variables: {', '.join(counts)}." if counts else "The program has no variables to test."
     return f"{CAVEAT} {tested}{preferred}{left_out}"
 
 
-def variable_table(model: Model) -> Table:
+def variable_table(model: Json) -> Table:
     """Of a language model's variables, it lists those whose heads were patched."""
     figures, is_circuit, rows = _figures(model), "circuit" in model, []
     for found in model["variables"]:
-        site = "–" if found["layer"] is None else _site_name(found["layer"], found["after"])
+        site = "–" if found["layer"] is None else _site_name(*_site_of(found))
         place = [" ".join(found["heads"])] if is_circuit else [site, f"{found['rank'] or '–'}"]
         shares = (_judged(figure, (found | found["controls"]).get(key)) for key, figure in figures.items())
-        rows += [[visible(found["name"]), visible(found["verdict"]), *place, *shares]] * (
-            bool(found["controls"]) >= is_circuit
-        )
+        if found["controls"] or not is_circuit:
+            rows.append([visible(found["name"]), visible(found["verdict"]), *place, *shares])
     header = ["Variable", "Verdict", *(["Heads"] if is_circuit else ["Layer", "Rank"])]
     header += (f"{figure.title} ({figure.bound})" for figure in figures.values())
     return Table("Interchanges and their controls", header, rows)
 
 
-def _figures(model: Model) -> dict[str, Control]:
+def _figures(model: Json) -> dict[str, Control]:
     accuracy, controls = (HEAD_ACCURACY, HEAD_CONTROLS) if "circuit" in model else (ACCURACY, CONTROLS)
     return {"interchange_accuracy": accuracy, **controls}
 
@@ -160,19 +128,17 @@ def _site_name(layer: int, after: str) -> str:
     return visible(f"{layer}, {'end' if after == 'block' else after}")
 
 
-def _cell(variable: Model, layer: int, after: str) -> MapCell:
-    site = next((site for site in variable["sites"] if (site["layer"], site["after"]) == (layer, after)), None)
-    if site is None:
-        return MapCell("", "")
-    probe = f"probe {_share(site['probe'])}"
-    if variable["verdict"] == "used" and (variable["layer"], variable["after"]) == (layer, after):
-        return MapCell(f"✓ {_share(variable['interchange_accuracy'])}", "found", probe)
-    return (
-        MapCell("·", "probed", probe) if site["accuracy"] is None else MapCell(_share(site["accuracy"]), "tried", probe)
-    )
+def _cell(variable: Json, site: tuple[int, str]) -> tuple[str, str, str]:
+    """In the map of variables against layers: its text, its style and its tooltip."""
+    if (measured := {_site_of(each): each for each in variable["sites"]}.get(site)) is None:
+        return "", "", ""
+    probe = f"probe {_share(measured['probe'])}"
+    if variable["verdict"] == "used" and _site_of(variable) == site:
+        return f"✓ {_share(variable['interchange_accuracy'])}", "found", probe
+    return ("·", "probed", probe) if measured["accuracy"] is None else (_share(measured["accuracy"]), "tried", probe)
 
 
-def reason_lines(variables: list[Model]) -> list[str]:
+def reason_lines(variables: list[Json]) -> list[str]:
     """Why some are not used, with those that share a reason on one line."""
     reasons = dict.fromkeys(variable["reason"] for variable in variables if variable["reason"])
     return [
@@ -180,25 +146,62 @@ def reason_lines(variables: list[Model]) -> list[str]:
     ]
 
 
-def _difference(case: Model) -> Difference:
-    network, program = case["model"], case["program"]
-    return case["given"], case["input"], _marked(network, program), _marked(program, network)
+def _differences(found: Json) -> list[tuple[object, ...]]:
+    return list(map(itemgetter("given", "input", "model", "program"), found.get("disagreements", ())))
 
 
-def _marked(tokens: list[str], others: list[str]) -> Marked:
-    return [(token, [token] != others[at : at + 1]) for at, token in enumerate(tokens)]
-
-
-def _picture(head: Model, attention: Model) -> HeadPicture:
-    queries, keys = (Axis(role, list(map(show, attention["tokens"])), numbered=False) for role in ("query", "key"))
+def _picture(head: Json, attention: Json) -> SimpleNamespace:
+    axes = token_axes(attention["tokens"], attention["tokens"])
     shades = [[int(cell) / 100 for cell in row.split()] for row in head["percent"]]
     rows = attention["selectors"].get(head["selector"], ())
     filled = [[key for key, cell in enumerate(row.split()) if cell != "0"] for row in rows]
-    return HeadPicture(
-        visible(f"Head {head['layer']}.{head['head']}"),
-        Grid(queries, keys, (), shades=shades),
-        head["selector"] and visible(head["selector"]),
-        Grid(queries, keys, filled) if rows else None,
-        _share(head["overlap"]),
-        _share(head["chance"]) if "chance" in head else None,
+    return SimpleNamespace(
+        title=visible(f"Head {head['layer']}.{head['head']}"),
+        attention=Grid(*axes, (), shades=shades),
+        selector=head["selector"] and visible(head["selector"]),
+        selected=rows and Grid(*axes, filled),
+        overlap=_share(head["overlap"]),
+        chance="chance" in head and _share(head["chance"]),  # which older runs lack
+    )
+
+
+def _circuit_view(model: Json) -> SimpleNamespace:
+    """Its `layers` run from the last, each with its heads and any MLP that was patched."""
+    layers = defaultdict(list)
+    for head in model["circuit"]:
+        layers[int(head["head"].partition(".")[0])].append(head)
+    for part in model["components"]:
+        if part["name"].startswith("MLP"):
+            layers[int(part["name"].split()[1])].append(part | {"head": part["name"]})
+    series = {
+        name: [(row["heads"], row[key]) for row in model["faithfulness_by_size"]]
+        for name, key in (("the strongest heads", "faithfulness"), ("random heads", "random"))
+    }
+    title = "Faithfulness by the circuit's size, where 1 is the whole model"
+    return SimpleNamespace(
+        layers=sorted(layers.items(), reverse=True),
+        colours={name: number for number, name in enumerate(model["example"]["variables"])},
+        curve=line_chart(title, "heads that run as they are", series, percent=False),
+        example=model["example"],
+        variables=model["variables"],
+    )
+
+
+def _circuit_text(model: Json) -> str:
+    if model["faithfulness"] is None:
+        return "No circuit was found: time ran out, or the corrupt prompts do not lower the logit difference."
+    unexplained = " ".join(head["head"] for head in model["circuit"] if not head["variable"]) or "none"
+    return (
+        f"A circuit of {counted(len(model['circuit']), 'head')} keeps {model['faithfulness']:.0%} of the logit "
+        f"difference on held-out prompts. Its heads that no variable explains: {unexplained}."
+    )
+
+
+def _prompts_text(model: Json) -> str:
+    inputs = model["inputs"]
+    return (
+        f"The program agrees with the model on {percent(model['agreement'])} of "
+        f"{counted(inputs['held_out'], 'held-out prompt')}, and on {model['agreement_on_all']:.0%} of all "
+        f"{inputs['given']:,}, including any on which the model gives no expected token. On {inputs['made_up']:,} "
+        f"prompts that were made up to tell programs apart, it agrees on {model['agreement_on_made_up']:.0%}."
     )

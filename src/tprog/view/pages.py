@@ -2,7 +2,6 @@
 
 import contextlib
 from functools import cache
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -14,23 +13,11 @@ from tprog.errors import counted
 from tprog.program import Mark, Program
 from tprog.program.trace import Trace
 from tprog.rasp.evaluation import SelectorGrid
-from tprog.view import (
-    causes,
-    charts,
-    circuit,
-    grids,
-    machines,
-    operations,
-    origins,
-    panels,
-    stages,
-    state_diagram,
-    wording,
-)
-from tprog.view.grid_svg import cell_paths
+from tprog.view import causes, charts, circuit, grids, machines, operations, stages, wording
 from tprog.view.listing import listing_of
 
 _NOTEBOOK_LINES = 400
+_TEMPLATES = Path(__file__).with_name("templates")
 
 
 def render(template: str, **context: Any) -> str:
@@ -44,17 +31,17 @@ def notebook_html(shown: Program | Trace | SelectorGrid, why: causes.Causes | No
     if isinstance(shown, Trace):
         return render("notebook.html", trace=shown, why=why)
     limit = grids.DRAWN_POSITIONS
-    queries, keys = (
-        grids.Axis(role, list(map(wording.show, labels[:limit])), numbered=False)
-        for role, labels in (("query", shown.queries), ("key", shown.keys))
-    )
     filled = [[key for key, matches in enumerate(row[:limit]) if matches] for row in shown.rows[:limit]]
-    return render("notebook.html", selector=grids.Grid(queries, keys, filled), cut=len(shown.keys) > limit)
+    return render(
+        "notebook.html",
+        selector=grids.Grid(*grids.token_axes(shown.queries, shown.keys), filled),
+        cut=len(shown.keys) > limit,
+    )
 
 
 @cache
 def _asset(name: str) -> Markup:
-    return Markup((files("tprog.view") / "templates" / name).read_text(encoding="utf-8"))
+    return Markup((_TEMPLATES / name).read_text(encoding="utf-8"))
 
 
 class _CompiledTemplates(jinja2.FileSystemBytecodeCache):
@@ -79,21 +66,8 @@ def _environment() -> jinja2.Environment:
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     environment.filters |= {"show": wording.show, "visible": wording.visible, "counted": counted}
     environment.tests["mark"] = lambda value: isinstance(value, Mark)
-    for module in (
-        causes,
-        charts,
-        circuit,
-        grids,
-        machines,
-        operations,
-        origins,
-        panels,
-        stages,
-        state_diagram,
-        wording,
-    ):
+    for module in (causes, charts, circuit, grids, machines, operations, stages, wording):
         environment.globals[module.__name__.rpartition(".")[2]] = module
-    environment.globals |= {"asset": _asset, "cell_paths": cell_paths, "is_same_token": is_same_token}
-    environment.globals["marks"] = Mark.__members__
+    environment.globals |= {"asset": _asset, "is_same_token": is_same_token, "marks": Mark.__members__}
     environment.globals["grid_svg"] = vars(environment.get_template("grid.html").module)["grid_svg"]
     return environment

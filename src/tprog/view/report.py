@@ -20,7 +20,6 @@ from tprog.view.pages import render
 from tprog.view.proofs import proof_lines
 from tprog.view.scores import Metrics, headline
 from tprog.view.summary import summarize
-from tprog.view.training import restarts_text
 
 _SENTENCES = 6  # of the right ones, and of the wrong
 
@@ -68,8 +67,7 @@ def write_report(folder: PathLike | Finished, examples: Sequence[Tokens | str] =
         program=program,
         summary=summary,
         network=network,
-        training=(training := metrics.get("training")),
-        restarts=training and "exact" in training and restarts_text(training),
+        training=metrics.get("training"),
         proofs=[_proof_text(program, proof) for proof in current_proofs(run, program)],
         listing=listing,
         numbers=numbers,

@@ -1,4 +1,4 @@
-"""How values, positions, selectors and expressions are put into words, the same in every view."""
+"""How values, positions, selectors, expressions and refinements are put into words, the same in every view."""
 
 import itertools
 import unicodedata
@@ -19,9 +19,12 @@ from tprog.program import (
     Selector,
     Value,
 )
+from tprog.program.ranking import Ranked, Ranking
 
 _JOINERS = "\u200c\u200d"  # parts of emoji and of Persian words, as are the tag characters in flags
 _LEFT_TO_RIGHT_MARK = "\u200e"
+
+_ORIGINS = {"added": "added", "edited": "edited", "trained": "left as trained"}
 
 
 def visible(text: str) -> str:
@@ -106,3 +109,26 @@ class _Wording(Printer):
 
 
 expression_text = _Wording().write
+
+
+def source_text(ranked: Ranked) -> str:
+    """`attn_0_1, edited`"""
+    return visible(", ".join(filter(None, (ranked.module, ranked.origin)))) or "-"
+
+
+def origins_text(ranking: Ranking | None) -> str:
+    """The operations of each origin, the most needed first. Empty unless the program was refined."""
+    operations = ranking.operations if ranking else ()
+    if not any(ranked.origin for ranked in operations):
+        return ""
+    groups = {verb: [each.name for each in operations if each.origin == origin] for origin, verb in _ORIGINS.items()}
+    parts = (
+        f"{verb} {len(names)} ({visible(', '.join(names))})" if names else f"{verb} none"
+        for verb, names in groups.items()
+    )
+    return "Of its operations, refinement {}, {}, and {}.".format(*parts)
+
+
+def origin_note(ranking: Ranking) -> str:
+    note = "An edited operation's table or inputs changed in refinement, so its values are not the trained model's."
+    return note if any(ranked.origin == "edited" for ranked in ranking.operations) else ""

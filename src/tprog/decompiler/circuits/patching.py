@@ -12,7 +12,7 @@ from tprog.decompiler.mechanism.variables import OUT_OF_TIME, Finding, untested
 from tprog.program import Head, Mark, Program
 from tprog.program.interventions import Swap, counterfactual
 from tprog.progress import Monitor, Update
-from tprog.store.head_controls import HEAD_ACCURACY, HEAD_CONTROLS
+from tprog.store.controls import HEAD_ACCURACY, HEAD_CONTROLS
 
 _SOURCES = 48  # tried for each base
 _PAIRS_TO_CHOOSE, _PAIRS_TO_REPORT, _IDLE_PAIRS, _FEWEST_PAIRS = 24, 64, 24, 12
