@@ -79,7 +79,7 @@ def test_failures_show_what_it_generates():
         ({"prompt": ["b"]}, "line 2 has a prompt without a completion"),
         ({"prompt": ["b"], "completion": None}, "line 2 has a prompt without a completion"),
         ({"prompt": ["b"], "completion": ["b", None]}, "line 2 has null in its completion"),
-        ({"input": ["b"], "output": ["b"]}, "line 2 has an input, but line 1 has a prompt"),
+        ({"input": ["b"], "output": ["b"]}, "line 2 has an input, but other rows have a prompt"),
     ],
 )
 def test_a_bad_row_is_named(row, message, tmp_path):

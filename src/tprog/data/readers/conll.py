@@ -1,14 +1,13 @@
 """CoNLL columns and CoNLL-U: one token a line, with its tag, and a blank line after each sentence."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain, groupby, islice, pairwise
 
 from tprog.data.entities import OUTSIDE, are_entity_tags, is_entity_tag, typed_spelling_of
 from tprog.data.readers.columns import Cells, Table
-from tprog.data.readers.conll_lines import DOCUMENT_START, OTHER_COMMENTS, token_lines
+from tprog.data.readers.conll_lines import COMMENT_MARKS, DOCUMENT_START, token_lines
 from tprog.data.readers.headers import header_of
 from tprog.data.readers.records import (
     SAMPLED_LINES,
@@ -18,21 +17,17 @@ from tprog.data.readers.records import (
     Rows,
     commonest,
     excerpt,
+    few_values,
     left_out,
     mostly,
-    whole_number,
 )
 from tprog.data.readers.tables import find_header, is_table
 from tprog.data.readers.text_file import TextFile
 from tprog.data.readers.token_rows import NONE, TOKEN_NAMES, names_token_rows, read_sentences, read_token_rows
 from tprog.errors import TprogError, counted
 
-Column = Sequence[Cells]
-"""A column's cells, by sentence."""
-
 _CONLLU_NAMES = ["ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC"]
 _LONGEST_USUAL_SENTENCE, _SAMPLED_SENTENCES = 200, 500
-_INDEX = re.compile(r"(?:\w+[-_.:])??(\d{1,9})\.?")
 _NOT_A_WORD = re.compile(r"\d+[-.]\d+")  # the index of a multiword token or an empty node
 
 
@@ -51,10 +46,8 @@ def read_conllu(file: TextFile, request: Request) -> Reading:
     names = (declared := _declared_columns(file)) or _CONLLU_NAMES
     lines = token_lines(file, replace(request, comments=names[0].upper() == "ID" or None))[0]
     table = Table("CoNLL-U" + " Plus" * bool(declared), names, [], request, file.place(0))
-    if not (table.named(["form"]) or table.requested.inputs):
-        raise TprogError(f"{file.name} declares no column FORM. Name the tokens' column with --input-column.")
-    usual = [*table.named(["form"]), 0][0], [*table.named(["upos"]), len(names) - 1][0]
-    return _read(table, _sentences(file, lines, len(names)), *usual)
+    token, tag = table.find(request.input_column or "form"), [*table.named(["upos"]), len(names) - 1][0]
+    return _read(table, _sentences(file, lines, len(names)), token, tag)
 
 
 def is_conll(file: TextFile, request: Request) -> bool:
@@ -62,34 +55,29 @@ def is_conll(file: TextFile, request: Request) -> bool:
     top = file.sample[0]
     if "\t" in top and (names_token_rows(top.split("\t")) or request.sentence_column == NONE):
         return False
-    if file.suffix != ".csv" and _has_token_lines(file, request.need_output):
-        if (header := find_header(file, request)) is None or header[0].startswith("#"):
-            return True
-        return header[1] == "\t" and not re.search("(?i)input|text", header[0])
-    return file.suffix == ".conll" and not is_table(file, request)
+    if file.suffix == ".csv" or not _has_token_lines(file, request.need_output):
+        return file.suffix == ".conll" and not is_table(file, request)
+    header = find_header(file, request)
+    return not header or bool(re.fullmatch("(?i)#.*|(?!.*(input|text)).*\t.*", header[0]))
 
 
 def _has_token_lines(file: TextFile, need_output: bool) -> bool:
     """Lines of equally many one-word fields that end in entity tags, or that blank lines group into sentences."""
-    head = [line for line in file.lines[:SAMPLED_LINES] if not line.startswith(("#", *OTHER_COMMENTS))]
+    head = [line for line in file.lines[:SAMPLED_LINES] if not line.startswith(COMMENT_MARKS)]
     lines = list(filter(str.strip, head))
-    if _has_compounds(lines):
-        lines = [re.sub(r"(?<=\S) (?=\S)", "_", line) for line in lines]
-    rows = [[line[0], *line.split()] if re.match(r"[^\S\t]+\t", line) else line.split() for line in lines]
-    if not rows or any(row[0] == DOCUMENT_START for row in rows):
-        return bool(rows)
+    if not lines or any(line.startswith(DOCUMENT_START) for line in lines):
+        return bool(lines)
+    tabbed = [line.strip().split("\t") for line in lines if "\t" in line.strip()]
+    rows = tabbed if _has_compounds(tabbed) else [line.split() for line in lines]
     width, last = commonest(map(len, rows)), {row[-1] for row in rows}
-    if not mostly((len(row) == width for row in rows), 0.7) or any(
-        all(mark in line for line in lines) for mark in ",;"
-    ):
+    is_csv = any(all(mark in line for line in lines) for mark in ",;")
+    if is_csv or not mostly((len(row) == width for row in rows), 0.7):
         return False
     is_usual = last != {OUTSIDE} and mostly((is_entity_tag(row[-1]) for row in rows), 0.7)
     if width > 1 and (is_usual or (OUTSIDE in last and typed_spelling_of(last))):
         # Sentences followed by all their tags have this shape too, but not an index.
-        are_sequences = width >= 5 and mostly(len(row) > 2 and is_entity_tag(row[-2]) for row in rows)
-        return not are_sequences or all(_index(row[0]) is not None for row in rows)
-    cells = _tabbed(lines[:20])
-    if any(" " in row[0] for row in cells) or mostly(" " in row[-1] for row in cells):
+        return width < 5 or not mostly(is_entity_tag(row[-2]) and not row[0].isdecimal() for row in rows if row[1:])
+    if rows is not tabbed and (any(" " in row[0] for row in tabbed[:20]) or mostly(" " in row[-1] for row in tabbed)):
         return False
     sentences = sum(filled for filled, _ in groupby(head, lambda line: bool(line.strip())))
     is_grouped = sentences >= 3 - need_output and 1.5 < len(rows) / sentences < _LONGEST_USUAL_SENTENCE
@@ -99,16 +87,11 @@ def _has_token_lines(file: TextFile, need_output: bool) -> bool:
     return is_grouped and (width == 1 or len(last - {row[0] for row in rows}) > len(last) / 2)
 
 
-def _tabbed(lines: Cells) -> list[list[str]]:
-    return [line.strip().split("\t") for line in lines if "\t" in line.strip()]
-
-
-def _has_compounds(lines: Cells) -> bool:
-    """Whether, before a tab and a tag, a minority of words have spaces in them, as in Vietnamese."""
-    rows = _tabbed(lines)
-    spaces, tags = [row[0].count(" ") for row in rows if " " in row[0]], [row[-1] for row in rows]
+def _has_compounds(rows: list[list[str]]) -> bool:
+    """Whether a minority of these tokens have spaces in them, as in Vietnamese, and no tag has."""
+    tags = [row[-1] for row in rows]
     is_ended = sum(row[0] in ".?!" for row in rows) > 1 or typed_spelling_of(tags) is not None
-    return is_ended and 0 < len(spaces) < len(rows) / 2 and max(spaces) < 6 and " " not in "".join(tags)
+    return is_ended and 0 < sum(" " in row[0] for row in rows) < len(rows) / 2 and " " not in "".join(tags)
 
 
 def read_conll(file: TextFile, request: Request) -> Reading:
@@ -148,22 +131,30 @@ def _sentences(file: TextFile, lines: dict[int, list[str]], width: int) -> list[
 
 def _usual_columns(table: Table, sentences: Sequence[Rows]) -> tuple[int, int]:
     """The token is the first column that numbers neither tokens nor sentences. The tag is the last, as a rule."""
-    indices, sample, last = range(len(table.names)), sentences[:_SAMPLED_SENTENCES], len(table.names) - 1
-    columns = [[[fields[index] for _, fields in sentence] for sentence in sample] for index in indices]
-    values = [list(chain(*column)) for column in columns]
-    if last == 1 and not table.request.need_output and _counts(columns[0]) and len(set(values[1])) > len(values[1]) / 2:
+    indices, last = range(len(table.names)), len(table.names) - 1
+    sample = sentences[:_SAMPLED_SENTENCES]
+    values = [[fields[index] for _, fields in chain(*sample)] for index in indices]
+    words = [index for index in indices if not _is_numbering(sample, index)]
+    if words == [1] == [last] and not table.request.need_output and not few_values(values[1]):  # numbered tokens
         return 1, 0
-    offsets = [n for i in indices[:-2] if last > 2 and _are_offsets(*columns[i : i + 2]) for n in (i, i + 1)]
-    if last and OUTSIDE in values[0] and typed_spelling_of(values[0]) and not are_entity_tags(values[last]):
-        return next(index for index in indices[1:] if index not in offsets), 0
-    numbering = offsets + [i for i in indices[:-2] if _counts(columns[i]) or _names_sentences(columns[i])]
-    numbering += [i for i in indices[1:-2] if all(map(_NOT_A_WORD.fullmatch, values[i]))]  # as `0-4`
-    token = [*sorted(table.named(TOKEN_NAMES, last)), *(index for index in indices if index not in numbering)][0]
+    if any(words) and OUTSIDE in values[0] and typed_spelling_of(values[0]) and not are_entity_tags(values[last]):
+        return next(filter(None, words)), 0
+    token = min(table.named(TOKEN_NAMES, last) or [*words, max(0, last - 1)])
     tag, after = last, indices[:token:-1]
     if token or table.plain[last] == "misc":  # the last columns are often empty, or name the annotator
         entities = [index for index in after if set(values[index]) == {OUTSIDE} or are_entity_tags(values[index])]
         tag = [*entities, *(index for index in after if set(values[index]) - {"_", "-"}), last][0]
     return token, tag - (tag - 1 > token and _are_nested(values[tag - 1], values[tag]))
+
+
+def _is_numbering(sentences: Sequence[Rows], column: int) -> bool:
+    """Whether it holds indices or offsets, which rise within a sentence, or else the sentence's own name."""
+    steps = [pair for sentence in sentences for pair in pairwise(fields[column] for _, fields in sentence)]
+    return mostly(([] < _numbers(a) < _numbers(b) for a, b in steps), 0.75) or mostly((a == b for a, b in steps), 0.99)
+
+
+def _numbers(cell: str) -> list[float]:
+    return list(map(float, re.findall(r"\d+(?:\.\d+)?(?:[eE]\+\d+)?", cell)))
 
 
 def _are_nested(outer: Cells, inner: Cells) -> bool:
@@ -174,52 +165,22 @@ def _are_nested(outer: Cells, inner: Cells) -> bool:
     return len(inner_types) < len(outer_types) / 2 and not (inner_types and set(inner_types).isdisjoint(outer_types))
 
 
-def _index(cell: str) -> int | None:
-    """The number in `7`, `7.0`, `7.` or `3-7`."""
-    number = whole_number(cell)
-    return int(match[1]) if number is None and (match := _INDEX.fullmatch(cell)) else number
-
-
-def _are_offsets(starts: Column, ends: Column) -> bool:
-    """Whether two columns say where in a text each token starts and ends."""
-    rows = [map(whole_number, chain(*zip(*cells))) for cells in zip(starts, ends)]
-    rise = all(a is not None and b is not None and a <= b for row in rows for a, b in pairwise(row))
-    return rise and any(len(cells) > 1 for cells in starts)
-
-
-def _counts(column: Column) -> bool:
-    """Whether the cells count up within each sentence, but for a few slips."""
-    if mostly((_index(cell) is None for cell in chain(*column)), 0.1):
-        return False
-    if mostly(map(str.isdecimal, chain(*column))):
-        column = [list(filter(str.isdecimal, cells)) for cells in column]
-    numbers = [[number for number in map(_index, cells) if number is not None] for cells in column]
-    steps = [b - a for row in numbers for a, b in pairwise(row)]
-    return steps.count(1) >= 0.85 * len(steps) > 0
-
-
-def _names_sentences(column: Column) -> bool:
-    return all(len(set(cells)) == 1 for cells in column) and sum(map(len, column)) > 2 * len(column) > 2
-
-
 def _read(table: Table, sentences: list[list[Row]], token: int, tag: int) -> Reading:
-    """With these columns of tokens and tags, unless the request names others."""
+    """With these columns of tokens and tags, unless the request names others. A first column may number the tokens."""
     inputs, named_tag, _ = table.requested
     token, tag = (*inputs, token)[0], tag if named_tag is None else named_tag
     extra, breaks = list[Row](), []
     if token and all(any(fields[0].isdecimal() for _, fields in sentence) for sentence in sentences):
-        starts = Counter(sentence[0][1][0] for sentence in sentences)
-        is_numbered_anew = max(starts["0"], starts["1"]) >= 0.75 * len(sentences)
-        joined: list[list[Row]] = []
-        before = ""  # the number of the line before
+        is_numbered_anew = mostly((sentence[0][1][0] in ("0", "1") for sentence in sentences), 0.7)
+        joined, previous = list[list[Row]](), ""
         for sentence in sentences:
             place, (number, *_) = sentence[0]
-            if is_numbered_anew and before.isdecimal() and number == str(int(before) + 1) != "1":
+            if is_numbered_anew and previous.isdecimal() and number == str(int(previous) + 1) != "1":
                 breaks.append(place._replace(number=place.number - 1))
             else:
                 joined.append([])
             for row in sentence:
-                (extra if _NOT_A_WORD.fullmatch(before := row[1][0]) else joined[-1]).append(row)
+                (extra if _NOT_A_WORD.fullmatch(previous := row[1][0]) else joined[-1]).append(row)
         sentences = joined
     reading = read_sentences(table, sentences, token, tag)
     reading.notes += left_out([place for place, _ in extra], "line", "of multiword tokens and empty nodes")

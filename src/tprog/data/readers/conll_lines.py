@@ -1,9 +1,8 @@
-"""The lines of CoNLL columns as fields: which are comments, and what a line with a slip in it means."""
+"""The lines of CoNLL columns as fields: which are comments, and what a line with a mistyped separator means."""
 
 import re
 from collections import Counter
-from dataclasses import replace
-from itertools import chain, takewhile
+from itertools import takewhile
 
 from tprog.budget import spend
 from tprog.data.entities import OUTSIDE, are_entity_tags, is_entity_tag
@@ -13,143 +12,95 @@ from tprog.errors import TprogError, counted
 from tprog.program.spelling import shape
 
 DOCUMENT_START = "-DOCSTART-"
-OTHER_COMMENTS = ("// ", "%% ", ";; ")
+COMMENT_MARKS = ("#", "// ", "%% ", ";; ")
 
-_KEY_AND_VALUE = re.compile(r"#+ ?(newdoc|newpar|[\w.:-]+ ?=)|# [\w-]+: ")
-_MARK = re.compile(r"[#%/;*<!@=-]+|[^\W\d_]+")
+_METADATA = re.compile(r"#+ ?(newdoc|newpar|[\w.:-]+ ?=)|# [\w-]+: ")  # as in `# sent_id = 1`
+_HEADING_MARK = re.compile(r"[#%/;*<!@=-]+|[^\W\d_]+(?=\D*\d+\W*$)")  # as in `; some text` and `Sentence 7`
 _QUOTED = re.compile(r'(?<!\S)"((?:["\\]"|[^"])*)"(?!\S)')
 _TABS, _SPACES = re.compile(" *\t[ \t]*"), re.compile("[ \t]+")
 
 
-def uses_tabs(lines: list[str]) -> bool:
-    return mostly("\t" in line for line in [line for line in lines if line[0] != "#"] or lines)
-
-
 def token_lines(file: TextFile, request: Request) -> tuple[dict[int, list[str]], int, list[str]]:
-    """The fields of each line that is no comment, by its index and with slips mended; their usual number; and notes."""
-    if all(re.search(r'(^|\s)"[^"]*"\s*$', line) for line in file.sample if line[0] != "#"):  # as R quotes every field
-        unquoted = [_QUOTED.sub(lambda field: re.sub(r'["\\]"', '"', field[1]), line) for line in file.lines]
-        file = replace(file, lines=unquoted)
-    spend(2e-6 * len(file.lines))
-    tabs = uses_tabs(file.sample)
-    rows = [_fields(line, tabs) for line in file.lines]
-    plain = [fields for fields in rows if fields and fields[0][0] != "#"] or list(filter(None, rows))
-    width = commonest(map(len, plain), 0)
-    comments = set() if request.comments is False else _comments(file, rows, width, request.comments)
-    lines, slips = {index: fields for index, fields in enumerate(rows) if index not in comments}, []
-    if width > 1 and (odd := [index for index, fields in lines.items() if len(fields) not in (0, width)]):
-        fitting = [fields for fields in plain if len(fields) == width]
-        tags, are_characters = {fields[-1] for fields in fitting}, all(len(fields[0]) == 1 for fields in fitting)
-        for index in odd:
-            readings = (each for each in _readings(file.lines[index], tabs, are_characters) if len(each) == width)
-            lines[index] = next((each for each in readings if each[-1] in tags or is_entity_tag(each[-1])), rows[index])
-            slips += [file.place(index)] * all(map(str.strip, lines[index]))
-    starts = [file.place(index) for index, line in enumerate(file.lines) if line.startswith(DOCUMENT_START)]
+    """The fields of each line that is no comment, by the line's index; their usual number; and notes."""
+    lines, sample = file.lines, [line for line in file.sample if line[0] != "#"] or file.sample
+    spend(2e-6 * len(lines))
+    if all(re.search(r'(^|\s)"[^"]*"\s*$', line) for line in sample):  # as R quotes every field
+        lines = [_QUOTED.sub(lambda field: re.sub(r'["\\]"', '"', field[1]), line) for line in lines]
+    separator = "\t" if mostly("\t" in line for line in sample) else " "
+    rows = [_fields(line, separator) for line in lines]
+    width = commonest((len(fields) for fields in rows if fields and fields[0][0] != "#"), 1)
+    comments = [] if request.comments is False else _comments(file, rows, width, request.comments)
+    tags, repaired = {fields[-1] for fields in rows if len(fields) == width}, []
+    kept = dict(enumerate(rows))
+    for index in comments:
+        del kept[index]
+    for index, fields in kept.items():
+        if width > 1 and len(fields) not in (0, width):
+            splits = (other for other in _other_splits(lines[index], separator) if len(other) == width)
+            kept[index] = next((other for other in splits if other[-1] in tags or is_entity_tag(other[-1])), fields)
+            repaired += [file.place(index)] * all(kept[index])
+    starts = [file.place(index) for index, line in enumerate(lines) if line.startswith(DOCUMENT_START)]
     notes = left_out(starts, f"{DOCUMENT_START} line", "between documents")
-    places = list(map(file.place, sorted(comments)))
+    places = list(map(file.place, comments))
     notes += left_out(places, "comment", "among the tokens", " --no-comments reads such lines as tokens.")
-    if slips:
-        notes.append(f"Split {counted(len(slips), 'line')} at another separator than the rest: check {slips[0]}.")
-    return lines, width, notes
+    if repaired:
+        notes.append(f"Split {counted(len(repaired), 'line')} at another separator than the rest: check {repaired[0]}.")
+    return kept, width, notes
 
 
-def _fields(line: str, tabs: bool) -> list[str]:
+def _fields(line: str, separator: str) -> list[str]:
     """There are none in a line that parts sentences. A space before the first tab is a token."""
     if not line.strip().strip("\u200b") or line.startswith(DOCUMENT_START):
         return []
-    if ("\t", " ")[tabs] not in line and "" not in (fields := line.split("\t" if tabs else " ")):
+    if (fields := line.split()) == line.split(separator):
         return fields  # as nearly all lines are, and quicker than a pattern
-    fields = (_TABS if tabs else _SPACES).split(line.strip(" \t"))
-    return [" ", *fields] if tabs and re.match(" +\t", line) else fields
+    fields = (_TABS if separator == "\t" else _SPACES).split(line.strip(" \t"))
+    return [" ", *fields] if separator == "\t" and re.match(" +\t", line) else fields
 
 
-def _readings(line: str, tabs: bool, are_characters: bool) -> list[list[str]]:
-    """What a line with too few or too many fields may mean. A missing token is ""."""
-    words = line.split()
-    readings = [[field.strip(" ") or field[:1] for field in line.rstrip().split("\t" if tabs else " ")], words]
-    if line[0].isspace():
-        readings.append([" " * (are_characters and line.startswith("  ")), *words])
-    if joined := re.fullmatch(r"(\S+)[,;|/]([^\s,;|/]+)", line.strip()):
-        readings.append(list(joined.groups()))
-    return readings
+def _other_splits(line: str, separator: str) -> list[list[str]]:
+    """What a line with too few or too many fields may mean. A missing token is "", and an indented one a space."""
+    indent = [" " * line.startswith("  ")] * line[0].isspace()
+    return [line.rstrip().split(separator), line.split(), indent + line.split(), re.split("[,;|/]", line.strip())]
 
 
-def _comments(file: TextFile, rows: list[list[str]], width: int, given: bool | None) -> set[int]:
-    """The indices of the comments, told mostly by how they end. `given` is what the user said of doubtful lines.
+def _comments(file: TextFile, rows: list[list[str]], width: int, given: bool | None) -> list[int]:
+    """The indices of the comments. `given` is what the user said of doubtful lines.
 
-    They start with `#`, or are headings such as `// 7` and `Sentence 7`, which open most sentences with one mark.
+    A comment stands above its sentence, starts with a mark, and does not end in a tag. The mark is a usual one, or
+    that of headings: lines that all differ, and open most sentences.
     """
-    lines, starts = file.lines, [index for index, row in enumerate(rows) if row and not (index and rows[index - 1])]
+    lines, starts = file.lines, {index for index, row in enumerate(rows) if row and not (index and rows[index - 1])}
+    counts = Counter(match[0] for match in map(_HEADING_MARK.match, {lines[index] for index in starts}) if match)
+    headings = tuple(mark for mark, count in counts.items() if width > 1 and count >= max(3, 0.8 * len(starts)))
+    marks = COMMENT_MARKS + headings
+    marked = {index for index, line in enumerate(lines) if line.startswith("# ") and len(line.split()) > width}
+    for start in starts:
+        marked.update(takewhile(lambda index: lines[index].startswith(marks), range(start, len(lines))))
+    tags = {fields[-1] for index, fields in enumerate(rows) if len(fields) == width and index not in marked}
+    shapes = set() if tags == {OUTSIDE} or are_entity_tags(tags) else {frozenset(), *map(_shape, tags)}
 
-    def leading_with(mark: str) -> set[int]:
-        """The lines with this mark above each sentence's first other line."""
-        below = (takewhile(lambda index: lines[index].startswith(mark), range(start, len(lines))) for start in starts)
-        return set(chain(*below))
-
-    def words_without(indices: set[int]) -> list[list[str]]:
-        return [fields for index, fields in enumerate(rows) if len(fields) == width and index not in indices]
-
-    def is_comment(index: int) -> object:
-        line, fields = lines[index], rows[index]
-        parts, is_keyed, is_apart = line.split(), _KEY_AND_VALUE.match(line), re.match(r"#\s+\S", line)
-        if len(fields) == width > 1:
-            is_odd = not tags.admits(fields[-1]) or (is_keyed and is_apart) or " " in fields[0]
-            return is_odd and (is_keyed or (is_apart and index in leading))
-        if is_keyed or len(fields) == width:
-            return is_keyed or is_apart
-        if index in leading:
-            return len(parts) > width or (parts[1] not in tags.beside_tokens if parts[1:] else line[:2] in ("#", "##"))
-        return is_apart and len(parts) > width and not tags.admits(parts[-1])
-
-    comments = {index for index, line in enumerate(lines) if line.startswith("#")}
-    if comments and not given:
-        tags = _Tags(words_without(leading := leading_with("#")))
-        comments = set(filter(is_comment, comments))
-    firsts = [lines[index] for index in starts if index not in comments]
-    counts = Counter(match[0] for match in map(_MARK.match, firsts) if match)
-    marks = [mark for mark, count in counts.items() if count >= max(3, 0.8 * len(starts))]
-    marks += [line[:3] for line in firsts if line.startswith(OTHER_COMMENTS)]
-    if width < 2 or not marks:
-        return comments
-    leading = leading_with(mark := marks[0])
-    tags, opening = _Tags(words_without(leading | comments)), leading.intersection(starts)
-    tokens = {i for i in leading if width in (len(rows[i]), len(lines[i].split())) and tags.has(lines[i].split()[-1])}
-    odd = opening - tokens
-    fitting = {index for index in odd if len(rows[index]) == width}
-    # Without a number, `<s> question` is a start token that carries its sentence's label.
-    number, numbered = (r"\d\W*$", odd) if mark.isalpha() else (r"\d", fitting)
-    all_differ = len({lines[index] for index in opening}) >= 0.9 * len(opening)
-    are_headings = all_differ and all(re.search(number, lines[index]) for index in numbered)
-    are_headings |= mark == "#" and all(rows[index][0] == "#" for index in fitting)
-    if not (are_headings and tags.known and len(odd) > len(opening) / 2):
-        return comments
-    ends = {rows[index][-1] for index in fitting}
-    if not given and len(fitting) == len(odd) > len(ends) and all(map(tags.admits, ends)):
+    comments = {i for i, line in enumerate(lines) if line.startswith("#") and (given or _METADATA.match(line))}
+    doubtful = []
+    for index in sorted(marked - comments):
+        line, words = lines[index], lines[index].split()
+        is_heading, is_wide = line.startswith(headings), len(rows[index]) == width
+        fits = (is_wide or len(words) == width) and not (words[0].rstrip(":") in headings and index in starts)
+        is_hashtag = re.match(r"#\w", line) and not is_heading and (is_wide or len(words) == 1)
+        if is_hashtag or (fits and (width == 1 or words[-1] in tags or is_entity_tag(words[-1]))):
+            continue
+        if given or not fits or " " in rows[index][0] or _shape(words[-1]) not in shapes:
+            comments.add(index)
+        elif index in starts and (is_heading or line[0] == "#"):
+            doubtful.append(index)
+    if len(doubtful) > max(2, len(starts) / 2):
         raise TprogError(
-            f"{file.place(min(odd))} is {lines[min(odd)]!r}, and so every sentence starts. It could be a "
+            f"{file.place(doubtful[0])} is {lines[doubtful[0]]!r}, and so most sentences start. It could be a "
             "comment, or a token and its tag. Say which, with --comments or --no-comments."
         )
-    return comments | (leading - tokens) | {index for index in opening if rows[index][-1].isdecimal()}
-
-
-class _Tags:
-    """The tags of the file's words."""
-
-    def __init__(self, words: list[list[str]]) -> None:
-        self.known = {fields[-1] for fields in words}
-        self.beside_tokens = self.known.union(*(fields[1:2] for fields in words))
-        self._are_entities = self.known == {OUTSIDE} or are_entity_tags(self.known)
-        self._shapes = {frozenset(), *map(_shape, self.known)}
-
-    def has(self, tag: str) -> bool:
-        """Whether this is one of them, or an entity tag like them."""
-        return tag in self.known or (self._are_entities and are_entity_tags({*self.known, tag}))
-
-    def admits(self, tag: str) -> bool:
-        """Whether it is at least spelled as they are."""
-        return self.has(tag) or (not self._are_entities and _shape(tag) in self._shapes)
+    return sorted(comments)
 
 
 def _shape(tag: str) -> frozenset[str]:
-    """Which of capitals, small letters, digits and `=` it has."""
+    """Which of capitals, small letters, digits and `=` it has. A rare tag is told by having a common one's shape."""
     return frozenset(shape(tag)).intersection("Xx0=")

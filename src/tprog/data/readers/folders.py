@@ -4,10 +4,9 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from tprog.data.readers.formats import format_of, read_file
+from tprog.data.readers.formats import read_file
 from tprog.data.readers.packing import INCIDENTAL
-from tprog.data.readers.records import Reading, Record, Request, listing
-from tprog.data.readers.text_file import open_text
+from tprog.data.readers.records import Reading, Request, listing
 from tprog.errors import TprogError
 
 _ROLES = {
@@ -32,21 +31,21 @@ def read_folder(folder: Path, role: str, request: Request) -> dict[str, Reading]
     splits = {min(own): path for own, path in zip(roles, paths) if len(own) == 1}
     if "train" in splits and len(splits) == len(paths) and request.format != "text":
         return {name: read_file(path, request) for name, path in splits.items()}
-    files, records = [open_text(path, request.encoding) for path in paths], []
-    for file, label in zip(files, _class_names(paths)):
-        file.check_line_lengths()
-        if not file.sample:
-            raise TprogError(f"{file.name} is empty. Put the examples of its class in it, or remove it.")
-        if format_of(file, replace(request, need_output=False)) != "text":
+    readings = [read_file(path, replace(request, need_output=False)) for path in paths]
+    records = []
+    for reading, label in zip(readings, _class_names(paths)):
+        if not reading.format.startswith("text"):
             raise TprogError(
-                f"{folder} was taken as one file per class, but {file.name} has columns or labels of its own. "
+                f"{folder} was taken as one file per class, but {reading.origin} has columns or labels of its own. "
                 "Name the training file itself, and the others with --validation and --test; or use --format text."
             )
-        records += [Record(file.place(n), line, label) for n, line in enumerate(file.lines) if line.strip()]
+        if not (filled := [record._replace(output=label) for record in reading.records if record.input.strip()]):
+            raise TprogError(f"{reading.origin} is empty. Put the examples of its class in it, or remove it.")
+        records += filled
     others = [path.name for path in entries if path not in paths and not path.name.startswith(".")]
-    encodings = " and ".join(dict.fromkeys(file.encoding for file in files))
+    formats = " and ".join(dict.fromkeys(reading.format for reading in readings))
     notes = [f"Left out of {folder}, as not the files of a class: {listing(others)}."] * bool(others)
-    return {role: Reading(str(folder), f"one file per class, {encodings}", records, "label", True, notes)}
+    return {role: Reading(str(folder), f"one file per class, as {formats}", records, "label", True, notes)}
 
 
 def _class_names(paths: list[Path]) -> list[str]:

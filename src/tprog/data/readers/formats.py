@@ -5,7 +5,7 @@ from pathlib import Path
 from tprog.data.readers import arrows, conll, line_formats, objects, parquet, sheets, tables
 from tprog.data.readers.packing import Unpacked, unpack
 from tprog.data.readers.records import Reading, Request
-from tprog.data.readers.text_file import TextFile, decode_text
+from tprog.data.readers.text_file import decode_text
 from tprog.errors import TprogError, suggest
 
 # By its name for --format. Without that flag, a text file has the first format that recognises it.
@@ -26,11 +26,6 @@ FORMATS = {
 _VERBATIM_FORMATS = ("json", "csv", "text")
 
 
-def format_of(file: TextFile, request: Request) -> str:
-    names = _VERBATIM_FORMATS if request.verbatim else FORMATS
-    return request.format or next(name for name in names if FORMATS[name][0](file, request))
-
-
 def read_file(path: Path, request: Request) -> Reading:
     if not path.exists():
         beside = [other.name for other in path.parent.glob("*")]
@@ -46,7 +41,8 @@ def _read_text(file: Unpacked, request: Request) -> Reading:
     text = decode_text(file, request.encoding)
     if not text.sample and (request.need_output or not file.content):
         return Reading(text.name, "text")
-    format_name = format_of(text, request) if text.sample else "text"
+    fitting = (name for name in (_VERBATIM_FORMATS if request.verbatim else FORMATS) if FORMATS[name][0](text, request))
+    format_name = (request.format or next(fitting)) if text.sample else "text"
     if format_name != "json":
         text.check_line_lengths()
     reading = FORMATS[format_name][1](text, request)

@@ -1,12 +1,11 @@
 """Sources that are Python objects: lists, arrays, pandas frames, and PyTorch's and Hugging Face's data sets."""
 
-import importlib
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from tprog.data.readers.objects import numbered, read_items, transposed
-from tprog.data.readers.records import Reading, Request, excerpt
+from tprog.data.readers.records import Reading, Request
 from tprog.errors import TprogError
 
 
@@ -37,7 +36,7 @@ def _rows(source: Any, origin: str, request: Request) -> tuple[str, Sequence[Any
     if hasattr(source, "__getitem__") and hasattr(source, "__len__"):
         return type(source).__name__, [source[index] for index in range(len(source))]
     raise TprogError(
-        f"Cannot read examples from {excerpt(repr(source))}. Pass a path, a list, a frame or a data set with a length."
+        f"Cannot read examples from {source!r:.60}. Pass a path, a list, a frame or a data set with a length."
     )
 
 
@@ -64,7 +63,7 @@ def name_classes(rows: Sequence[dict[str, Any]], features: Mapping[str, Any], re
 def load_hugging_face(name: str) -> Any:
     """The data set `NAME` or `NAME:CONFIG`, from the hub or a folder."""
     try:
-        datasets = importlib.import_module("datasets")
+        import datasets
     except ImportError as error:
         raise TprogError(f"Reading hf:{name} needs the `datasets` package. Install tprog's `hf` extra.") from error
     path, _, config = (name, "", "") if Path(name).exists() else name.partition(":")
@@ -73,4 +72,4 @@ def load_hugging_face(name: str) -> Any:
             return datasets.load_from_disk(path)
         return datasets.load_dataset(path, config or None)
     except Exception as error:  # the library raises a different class for each way of failing
-        raise TprogError(f"Cannot load hf:{name}: {excerpt(str(error), 300)} Check the name.") from error
+        raise TprogError(f"Cannot load hf:{name}: {error!s:.300} Check the name.") from error

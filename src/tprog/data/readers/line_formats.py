@@ -2,24 +2,28 @@
 
 import json
 import re
+from collections.abc import Iterator
 
-from tprog.data.readers.records import Place, Reading, Record, Request, excerpt, left_out, listing, mostly
+from tprog.data.readers.records import Place, Reading, Record, Request, Rows, excerpt, left_out, listing, mostly
 from tprog.data.readers.tables import find_header
 from tprog.data.readers.text_file import TextFile
 from tprog.errors import TprogError, counted
 
 _TREC_LINE = re.compile(r"\s*(([A-Z]+):[a-z]+)\s+(\S.*)")
 _FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__([^\s,;]+)(?:\s*,)?(?!\S)")
-_SCAN_LINE = re.compile(r"(?i)(?:IN|INPUT):\s*(.*?)(?:\s+(?:OUT|OUTPUT):\s*(.*))?")
 _ABBADINGO_COUNTS = re.compile(r"\s*(\d{1,12})\s+\d{1,12}\s*")
-_STEP_AND_REPLY = re.compile(r"(.+?)([/:|,])(.+)")
+_STEP_AND_REPLY = re.compile(r"(\S+?)([/:|,])(\S+)")
 _VOWEL, _CONSONANT = "(A[AEHOWXY]|E[HRY]|I[HY]|O[WY]|U[HW])[012]?", "[BDFGKLMNPRSTVWYZ]|[CDHJSTZ]H|NG"
 _CMUDICT_LINE = re.compile(rf" *(?!{_VOWEL} )\S+( +({_CONSONANT}))* +{_VOWEL}( +({_VOWEL}|{_CONSONANT}))* *")
 _CMUDICT_COMMENT = ";;;"
 
 
-def _malformed(place: Place, line: str, form: str) -> TprogError:
-    return TprogError(f"{place} is {excerpt(line)!r}. Write it as {form}.")
+def _matches(lines: Rows, pattern: str | re.Pattern[str], form: str) -> Iterator[tuple[Place, re.Match[str]]]:
+    """The pattern's match on each line. A line that it does not fit is refused, with the `form` to give it."""
+    for place, line in lines:
+        if not (match := re.fullmatch(pattern, line)):
+            raise TprogError(f"{place} is {excerpt(line)!r}. Write it as {form}.")
+        yield place, match
 
 
 def is_trec(file: TextFile, request: Request) -> bool:
@@ -27,26 +31,21 @@ def is_trec(file: TextFile, request: Request) -> bool:
 
 
 def read_trec(file: TextFile, request: Request) -> Reading:
-    records = []
-    for place, line in file.filled():
-        if not (match := _TREC_LINE.fullmatch(line)):
-            raise _malformed(place, line, "`COARSE:fine question`")
-        records.append(Record(place, match[3], match[1 if request.keep_labels else 2]))
+    lines = _matches(file.filled, _TREC_LINE, "`COARSE:fine question`")
+    records = [Record(place, match[3], match[1 if request.keep_labels else 2]) for place, match in lines]
     notes = [] if request.keep_labels else ["Used the coarse labels; --keep-labels keeps the fine ones."]
     return Reading(file.name, "TREC lines", records, "label", True, notes)
 
 
 def is_fasttext(file: TextFile, request: Request) -> bool:
     is_labelled = mostly(line.count("\t") < 2 and _FASTTEXT_LABEL.search(line) for line in file.sample)
-    return is_labelled and ("__label__" in file.sample[0] or not find_header(file, request))
+    return is_labelled and not find_header(file, request)
 
 
 def read_fasttext(file: TextFile, request: Request) -> Reading:
     records = []
-    for place, line in file.filled():
+    for place, line in file.filled:
         labels = list(dict.fromkeys(_FASTTEXT_LABEL.findall(line)))
-        if request.need_output and not labels:
-            raise _malformed(place, line, "`__label__NAME text`")
         if request.need_output and len(labels) > 1:
             raise TprogError(f"{place} has several labels ({listing(labels)}), and a program gives one. Keep one.")
         records.append(Record(place, _FASTTEXT_LABEL.sub("", line).strip(), *labels[:1]))
@@ -54,17 +53,13 @@ def read_fasttext(file: TextFile, request: Request) -> Reading:
 
 
 def is_scan(file: TextFile, request: Request) -> bool:
-    matches = (_SCAN_LINE.fullmatch(line.strip()) for line in file.sample)
-    return mostly(match and (match[2] is not None or match[0].startswith("IN:")) for match in matches)
+    return mostly(re.match(r"\s*(IN:|(?i:IN(PUT)?:.*\sOUT(PUT)?:))", line) for line in file.sample)
 
 
 def read_scan(file: TextFile, request: Request) -> Reading:
-    records = []
-    for place, line in file.filled():
-        if not (match := _SCAN_LINE.fullmatch(line)) or (request.need_output and match[2] is None):
-            raise _malformed(place, line, "`IN: input OUT: output`")
-        records.append(Record(place, match[1], match[2] or ""))
-    return Reading(file.name, "IN: and OUT: lines", records)
+    pattern = r"(?i)IN(?:PUT)?:\s*(.*?)(?:\s+OUT(?:PUT)?:\s*(.*))" + ("" if request.need_output else "?")
+    lines = _matches(file.filled, pattern, "`IN: input OUT: output`")
+    return Reading(file.name, "IN: and OUT: lines", [Record(place, match[1], match[2]) for place, match in lines])
 
 
 def _states_its_length(line: str) -> bool:
@@ -78,17 +73,15 @@ def is_abbadingo(file: TextFile, request: Request) -> bool:
     if not (counts := _ABBADINGO_COUNTS.fullmatch(first)) or not mostly(map(_states_its_length, rest), 0.8):
         return False
     is_varied = len({len(line.split()) for line in rest}) > 1
-    return (request.need_output and is_varied) or int(counts[1]) == len(list(file.filled())) - 1
+    return (request.need_output and is_varied) or int(counts[1]) == len(file.filled) - 1
 
 
 def read_abbadingo(file: TextFile, request: Request) -> Reading:
-    (where, first), *lines = file.filled()
-    if not (counts := _ABBADINGO_COUNTS.fullmatch(first)):
-        raise _malformed(where, first, "the number of words and of symbols, such as `31 2`")
+    [(where, counts)] = _matches(file.filled[:1], _ABBADINGO_COUNTS, "the number of words and of symbols")
     records = []
-    for place, line in lines:
+    for place, line in file.filled[1:]:
         if not _states_its_length(line):
-            raise _malformed(place, line, "a label, a length, and that many symbols")
+            raise TprogError(f"{place} is {excerpt(line)!r}. Write a label, a length, and that many symbols.")
         label, _, *symbols = line.split()
         records.append(Record(place, tuple(symbols), (label,)))
     if int(counts[1]) != len(records):
@@ -103,12 +96,13 @@ def read_abbadingo(file: TextFile, request: Request) -> Reading:
 
 def _refuse_replies(trace: Record) -> None:
     """Raises if each symbol is an input and its reply, as in the traces of a Mealy machine."""
-    steps = list(filter(None, map(_STEP_AND_REPLY.fullmatch, trace.input)))
+    steps = _STEP_AND_REPLY.findall(" ".join(trace.input))
     if len(steps) == len(trace.input) > 0:
-        row = {"input": [step[1] for step in steps], "output": [step[3] for step in steps]}
+        inputs, marks, replies = zip(*steps)
+        row = json.dumps({"input": inputs, "output": replies})
         raise TprogError(
-            f"Every label in {trace.place.origin} is the same, and {steps[0][2]!r} seems to part each input from its "
-            f"reply. Give {trace.place.unit} {trace.place.number} and the others as JSON Lines: {json.dumps(row)}"
+            f"Every label is the same, and {marks[0]!r} seems to part each input from its reply. "
+            f"Give {trace.place} and the others as JSON Lines: {row}"
         )
 
 
@@ -119,28 +113,23 @@ def is_cmudict(file: TextFile, request: Request) -> bool:
 
 def read_cmudict(file: TextFile, request: Request) -> Reading:
     records, variants = [], []
-    for place, line in file.filled():
-        if line.startswith(_CMUDICT_COMMENT):
-            continue
+    for place, line in file.filled:
         word, *phones = line.partition(" #")[0].split()
-        if request.need_output and not phones:
-            raise _malformed(place, line, "a word and its phones, such as `CAT K AE1 T`")
         if re.fullmatch(r".+\(\d+\)", word):
             variants.append(place)
-        else:
-            records.append(Record(place, word, tuple(phones)))
-    return Reading(
-        file.name, "CMUdict", records, notes=left_out(variants, "line", "with a word's further pronunciation")
-    )
+        elif not word.startswith(_CMUDICT_COMMENT):
+            records.append(Record(place, word, tuple(phones) or None))
+    notes = left_out(variants, "line", "with a word's further pronunciation")
+    return Reading(file.name, "CMUdict", records, notes=notes)
 
 
 def read_text(file: TextFile, request: Request) -> Reading:
     """Plain text has inputs only."""
     if request.need_output:
-        place, line = next(file.filled())
+        place, line = file.filled[0]
         raise TprogError(
-            f"{file.name} holds lines of text, and no outputs that can be told from them: {place.unit} {place.number} "
-            f"is {excerpt(line)!r}. Give each line an input, a tab or an arrow, and its output, as in "
+            f"{place} is {excerpt(line)!r}: plain text, with no outputs that can be told from it. "
+            "Give each line an input, a tab or an arrow, and its output, as in "
             "`a b c -> c b a`. Or name a folder with one file per class, or the file's format with --format."
         )
     records = [Record(file.place(index), line) for index, line in enumerate(file.lines)]

@@ -49,7 +49,7 @@ def read_json(file: TextFile, request: Request) -> Reading:
     is_whole = first[0] + first[-1] in ("{}", "[]") or first.startswith('{"') or file.suffix == ".jsonl"
     if rest and is_whole and first[-1] not in "[{" and rest[0][0] not in '",':
         file.check_line_lengths()
-        return read_items(file.name, "JSON Lines", [(row[0], _parse(*row)) for row in file.filled()], request)
+        return read_items(file.name, "JSON Lines", [(row[0], _parse(*row)) for row in file.filled], request)
     items, split = _document_items(file), TOKENIZERS[request.input_tokenizer]
     if not request.need_output and all(isinstance(i, str | int | float) and len(split(str(i))) == 1 for _, i in items):
         items = [(file.place(0), tuple(item for _, item in items))]  # a list of tokens is one input

@@ -1,14 +1,11 @@
 """A file's bytes, out of any compression or archive that the standard library opens."""
 
-import bz2
-import gzip
 import io
-import lzma
 import re
 import tarfile
 import zipfile
-import zlib
 from collections.abc import Sequence
+from importlib import import_module
 from pathlib import Path, PurePath
 from typing import Any, NamedTuple
 
@@ -23,7 +20,12 @@ ZIP = b"PK\x03\x04"
 _BYTES_PER_SECOND = 3_000_000  # of reading and checking examples, on a quick machine
 _CHUNK_BYTES = 1 << 22
 _MOST_LAYERS = 3
-_DAMAGE = (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError)
+_COMPRESSIONS = {  # each with how its bytes start, and the module that opens it
+    "gzip": (b"\x1f\x8b", "gzip"),
+    "bzip2": (rb"BZh[1-9](1AY&|\x17rE8)", "bz2"),
+    "xz": (b"\xfd7zXZ\0|]\0\0", "lzma"),
+    "Zstandard": (rb"\(\xb5/\xfd", "compression.zstd"),
+}
 
 
 class Unpacked(NamedTuple):
@@ -33,23 +35,6 @@ class Unpacked(NamedTuple):
     packings: tuple[str, ...]  # such as gzip, from the outside in
 
 
-def _open_zstandard(stream: io.BytesIO) -> Any:
-    try:
-        from compression import zstd  # type: ignore[import-not-found,unused-ignore]
-    except ImportError:
-        raise RuntimeError("Zstandard needs Python 3.14; unpack it with unzstd") from None
-    return zstd.open(stream)
-
-
-_COMPRESSIONS: dict[str, Any] = {  # each with how its bytes start, and how it is opened
-    "gzip": (b"\x1f\x8b", gzip.open),
-    "bzip2": (rb"BZh[1-9](1AY&|\x17rE8)", bz2.open),
-    "xz": (b"\xfd7zXZ\0", lzma.open),
-    "lzma": (b"]\0\0\x80\0", lzma.open),
-    "Zstandard": (rb"\(\xb5/\xfd", _open_zstandard),
-}
-
-
 def unpack(path: Path) -> Unpacked:
     """The file's content. A workbook stays the zip archive that it is."""
     try:
@@ -57,8 +42,7 @@ def unpack(path: Path) -> Unpacked:
         content = path.read_bytes()
     except OSError as error:
         raise TprogError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-    name = PurePath(path.name)
-    packings: list[str] = []
+    name, packings = PurePath(path.name), list[str]()
     try:
         while len(packings) < _MOST_LAYERS and (opened := _open_layer(content, name, path)):
             packing, name, stream = opened
@@ -67,9 +51,12 @@ def unpack(path: Path) -> Unpacked:
                     check_size(unpacked.tell(), path, " once unpacked")
                 content = unpacked.getvalue()
             packings.append(packing)
-    except _DAMAGE as error:
+    except TprogError:
+        raise
+    except Exception as error:  # each library has its own class for damage
+        cause = "Zstandard needs Python 3.14" if isinstance(error, ImportError) else error
         raise TprogError(
-            f"{path} is compressed, an archive or a spreadsheet, and cannot be unpacked ({error}). "
+            f"{path} is compressed, an archive or a spreadsheet, and cannot be unpacked ({cause}). "
             "Fetch it again, or unpack it yourself."
         ) from error
     return Unpacked(path, content, name.suffix.lower(), tuple(packings))
@@ -77,16 +64,16 @@ def unpack(path: Path) -> Unpacked:
 
 def _open_layer(content: bytes, name: PurePath, path: Path) -> tuple[str, PurePath, Any] | None:
     """The outermost packing, with the name and the stream of what it holds."""
-    for packing, (signature, opener) in _COMPRESSIONS.items():
-        if re.match(signature, content) or (packing == "lzma" and name.suffix == ".lzma"):
-            return packing, PurePath(name.stem), opener(io.BytesIO(content))
+    for packing, (signature, module) in _COMPRESSIONS.items():
+        if re.match(signature, content):
+            return packing, PurePath(name.stem), import_module(module).open(io.BytesIO(content))
     if content.startswith(ZIP):
         archive = zipfile.ZipFile(io.BytesIO(content))
         if {"[Content_Types].xml", "mimetype"}.isdisjoint(archive.namelist()):
             member = _only_member([entry.filename for entry in archive.infolist() if not entry.is_dir()], path)
             return "zip", PurePath(member), archive.open(member)
         check_size(sum(entry.file_size for entry in archive.infolist()), path, " once unpacked")
-    elif content[257:263] in (b"ustar\0", b"ustar ") and b"\0" in content[:100]:
+    elif content.startswith((b"ustar\0", b"ustar  \0"), 257):
         tar = tarfile.TarFile(fileobj=io.BytesIO(content))
         member = _only_member([entry.name for entry in tar if entry.isfile()], path)
         return "tar", PurePath(member), tar.extractfile(member)

@@ -2,10 +2,10 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 from tprog.data.readers.cells import ABSENT
-from tprog.data.readers.columns import PROMPTED, Columns, Table
+from tprog.data.readers.columns import Columns, Table
 from tprog.data.readers.records import excerpt
 from tprog.errors import TprogError
 
@@ -28,26 +28,24 @@ def refuse_conversation(place: object, printed: str) -> None:
         )
 
 
-def refuse_structures(table: Table, columns: Sequence[int]) -> None:
+def refuse_structures(table: Table, columns: Iterable[int]) -> None:
     """Raises if one of these columns holds character spans, conversations, or a score for each of several choices."""
     for place, cells in table.rows[:100]:
-        for index in columns:
-            if spans := _spans(printed := str(cells[index])):
-                texts = [cell for cell in cells if cell is not cells[index] and isinstance(cell, str)]
+        structures = [printed for index in columns if (printed := str(cells[index])).startswith(("[", "{", "("))]
+        refuse_conversation(place, " ".join(structures))
+        for printed in structures:
+            if spans := _spans(printed):
+                text = max((cell for cell in cells if isinstance(cell, str) and cell != printed), key=len, default="")
                 raise TprogError(
                     f"{place} gives its entities as character spans: {excerpt(printed)}. Give tokens, "
-                    f"and one tag for each, instead: {_as_tags(max(texts, key=len, default='Ada sings'), spans)}"
+                    f"and one tag for each, instead: {_as_tags(text, spans)}"
                 )
-    place = table.rows[0][0]
-    structures = [printed for index in columns if (printed := table.sample[index][0]).startswith(("[", "{"))]
-    refuse_conversation(place, " ".join(structures))
-    for printed in structures:
-        if printed[0] == "{" and len(scores := _SCORE.findall(printed)) == printed.count(": ") > 1:
-            best = max(scores, key=lambda score: float(score[1]))[0]
-            raise TprogError(
-                f"{place} scores several choices: {excerpt(printed)}. Give the choice with the top score as its "
-                f'label instead: "label": {json.dumps(best, ensure_ascii=False)}'
-            )
+            if printed[0] == "{" and len(scores := _SCORE.findall(printed)) == printed.count(": ") > 1:
+                best = max(scores, key=lambda score: float(score[1]))[0]
+                raise TprogError(
+                    f"{place} scores several choices: {excerpt(printed)}. Give the choice with the top score as its "
+                    f'label instead: "label": "{best}"'
+                )
 
 
 def _spans(printed: str) -> list[tuple[str, ...]]:
@@ -88,15 +86,14 @@ def refuse_partial_input(table: Table, chosen: Columns) -> None:
 
 def refuse_mixed_rows(table: Table) -> None:
     """Among a generator's rows, one without a completion or with an input instead."""
-    if "prompt" not in table.plain or (len(table.names) > 1 and not table.named(PROMPTED[1:])):
+    if "prompt" not in table.plain or (table.names[1:] and "completion" not in table.plain):
         return
-    rows = [(place, dict(zip(table.plain, cells))) for place, cells in table.rows]
-    first = next((place for place, row in rows if row["prompt"] is not ABSENT), table.where)
-    for place, row in rows:
-        if row["prompt"] is ABSENT is not row.get("input", ABSENT):
+    for place, cells in table.rows:
+        given = {name for name, cell in zip(table.plain, cells) if cell is not None and cell is not ABSENT}
+        if "input" in given and "prompt" not in given:
             raise TprogError(
-                f"{place} has an input, but {first.unit} {first.number} has a prompt. "
+                f"{place} has an input, but other rows have a prompt. "
                 "Use prompt and completion in every row, or input and output."
             )
-        if "input" not in row and (row.get("completion") is None or row["completion"] is ABSENT):
+        if given.isdisjoint(["input", "completion"]):
             raise TprogError(f"{place} has a prompt without a completion. Add one; it may be empty.")

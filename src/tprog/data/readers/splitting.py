@@ -257,15 +257,7 @@ def _tag_parts(records: Records, vocabulary: Collection[str] = ()) -> frozenset[
 
 
 def _are_inflected(records: Records, tag_parts: frozenset[int]) -> bool:
-    """Whether the cells beside the tags are words, and the outputs are their forms or sounds and not classes."""
-    words = [" ".join(text_of(part) for n, part in enumerate(record.parts) if n not in tag_parts) for record in records]
-    outputs = [text_of(record.output) for record in records]
-    are_words = mostly((len(word) > 1 and _is_word(word.replace(" ", "", 2)) for word in words), 0.8)
-    are_reshaped = mostly(
-        not mostly(char not in word for char in output) and not set(output.split()) <= set(word.split())
-        for word, output in zip(words, outputs)
-    )
-    are_long = mostly(len(word) >= 2 * len(word.split()) for word in words)
-    return (
-        are_words and are_long and (are_reshaped or (mostly(" " not in w for w in words) and not few_values(outputs)))
-    )
+    """Whether the cells beside the tags are often single words, and the outputs are their forms and not classes."""
+    words = (text_of(part) for record in records for n, part in enumerate(record.parts) if n not in tag_parts)
+    are_words = mostly((len(word) > 1 and _is_word(word) for word in words), 1 / 3)
+    return are_words and not few_values([record.output for record in records])

@@ -1,14 +1,13 @@
 """`TextFile`: a user's file as lines of text, whatever its encoding and line endings."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
 from tprog.data.readers.packing import Unpacked, unpack
-from tprog.data.readers.records import SAMPLED_LINES, Place
+from tprog.data.readers.records import SAMPLED_LINES, Place, Rows
 from tprog.errors import TprogError
 
 MAX_LINE_CHARACTERS = 100_000
@@ -32,9 +31,10 @@ class TextFile:
         """The first lines that hold anything."""
         return list(islice(filter(str.strip, self.lines), SAMPLED_LINES))
 
-    def filled(self) -> Iterator[tuple[Place, str]]:
+    @cached_property
+    def filled(self) -> Rows:
         """Every line that holds anything, stripped, with its place."""
-        return ((self.place(index), line.strip()) for index, line in enumerate(self.lines) if line.strip())
+        return [(self.place(index), line.strip()) for index, line in enumerate(self.lines) if line.strip()]
 
     def check_line_lengths(self) -> None:
         for index, line in enumerate(self.lines):

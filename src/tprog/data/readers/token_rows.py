@@ -20,7 +20,7 @@ NONE = "none"
 _TAG_NAMES = ("ner", "ner_tag", "ner_tags", "tag", "tags", "upos", "pos", "pos_tag", "pos_tags")
 _SENTENCE_NAME = re.compile(r"(.*_)?(sent|sentence|seq|sequence|utt|utterance)_?(id|idx|index|no|nr|num|number|#)?\.?")
 _LANGUAGE_PREFIX = re.compile("[a-z]{2,3}(-[a-z]+)*:(?=.)")
-_NOT_A_TOKEN = "a list"
+_NOT_A_TOKEN = "a list or object"  # its spaces keep it from passing for a token or a key
 _BLANK = -1  # in place of the column that tells sentences apart, where empty rows do
 
 
@@ -127,7 +127,7 @@ def _find_key(table: Table, sample: list[list[str]], token: int, tag: int | None
     are_examples = len(set(tags)) > max(8, 0.6 * len(tags)) or plain[token] in ("input", "inputs")
     if mostly((" " in cell for cell in tokens), 0.05) or (are_examples and not typed):
         return None
-    keys = [index for index, name in enumerate(plain) if index not in (token, tag) and _may_be_key(sample[index], name)]
+    keys = [i for i, name in enumerate(plain) if i not in (token, tag) and _may_be_key(sample[i], name)]
     groups = {key: starts for key in [*keys, _BLANK] if len(starts := _starts(table, key)) <= len(tokens) / 1.5}
     for key in keys:
         if key in groups and _SENTENCE_NAME.fullmatch(plain[key]):
@@ -156,7 +156,7 @@ def _find_key(table: Table, sample: list[list[str]], token: int, tag: int | None
 
 def _may_be_key(cells: Cells, name: str) -> bool:
     """Whether the cells count tokens, or are short names that each fill one run of rows."""
-    if not cells[0] or _NOT_A_TOKEN in cells or mostly((cell.count(" ") > 1 for cell in cells), 0.05):
+    if not cells[0] or mostly(cell.count(" ") > 1 for cell in cells):
         return False
     runs = [cell for cell, _ in groupby(filter(None, cells))]
     return len(runs) == len(set(runs)) or _counts_tokens(cells) or bool(_SENTENCE_NAME.fullmatch(name))
@@ -164,11 +164,9 @@ def _may_be_key(cells: Cells, name: str) -> bool:
 
 def _counts_tokens(cells: Cells) -> bool:
     """Whether the cells count up from 0 or 1, again and again."""
-    if (first := whole_number(cells[0])) not in (0, 1):
-        return False
-    numbers = list(map(whole_number, cells))
-    goes_on = all(a is not None and b in (a + 1, first) for a, b in pairwise(numbers))
-    return goes_on and not mostly(number == first for number in numbers[1:])
+    first, *rest = numbers = list(map(whole_number, cells))
+    goes_on = first in (0, 1) and all(b in ((a or 0) + 1, first) for a, b in pairwise(numbers))
+    return goes_on and rest.count(first) <= len(rest) / 2
 
 
 def _starts(table: Table, key: int) -> list[int]:
