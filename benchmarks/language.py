@@ -14,7 +14,7 @@ from pathlib import Path
 
 from tprog.data.baselines import baselines
 from tprog.data.metrics import overall_metrics
-from tprog.data.readers import read_examples, read_splits
+from tprog.data.readers import SourceOptions, read_examples, read_splits
 from tprog.emit import emit_python
 from tprog.progress import Monitor
 from tprog.store.atomic import write_atomically
@@ -56,7 +56,10 @@ def run_once(study, seed, arguments, folder):
 
     began = time.monotonic()
     train, validation, test = (name and arguments.data / name for name in (study.train, study.validation, study.test))
-    splits = read_splits(train, validation=validation, test=test, seed=arguments.data_seed, max_length=study.max_length)
+    splits = read_splits(
+        train,
+        SourceOptions(validation=validation, test=test, data_seed=arguments.data_seed, max_length=study.max_length),
+    )
     dataset = replace(splits.dataset, as_published=study.recipe == "paper")
     checkpoint = folder / "training.safetensors"
     resumed = checkpoint.exists()

@@ -12,7 +12,7 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
-from tprog.data.readers import read_examples, read_splits
+from tprog.data.readers import SourceOptions, read_examples, read_splits
 from tprog.emit import emit_python
 from tprog.progress import Monitor
 
@@ -35,7 +35,7 @@ def measure(path, validation, recipe_name, arguments):
 
     clock = time.process_time if arguments.cpu_time else time.monotonic
     began = clock()
-    dataset = read_splits(path, validation=validation, test=validation, max_length=30).dataset
+    dataset = read_splits(path, SourceOptions(validation=validation, test=validation, max_length=30)).dataset
     reading = clock() - began
     dataset = replace(dataset, validation=dataset.validation[:100])
     recipe = replace(language_recipe(recipe_name, dataset), steps=arguments.steps, validations=1)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from tprog.data.examples import Example
-from tprog.data.readers import ReadOptions, read_examples, read_splits
+from tprog.data.readers import ReadOptions, SourceOptions, read_examples, read_splits
 from tprog.errors import TprogError
 from tprog.program import TOKENS, Layout, Program
 from tprog.program.spelling import split_into_words
@@ -27,7 +27,7 @@ def test_missing_splits_are_seeded_tenths_that_share_no_input():
     splits = read_splits(REVERSED * 2)
     train, validation, test = ({e.tokens for e in part} for part in (*_learnable(splits), splits.test))
     assert (len(train), len(validation), len(test), len(train | validation | test)) == (96, 12, 12, 120)
-    assert read_splits(REVERSED * 2).test == splits.test != read_splits(REVERSED * 2, seed=1).test
+    assert read_splits(REVERSED * 2).test == splits.test != read_splits(REVERSED * 2, SourceOptions(data_seed=1)).test
 
 
 def _learnable(splits):
@@ -35,7 +35,7 @@ def _learnable(splits):
 
 
 def test_given_splits_are_kept_and_their_overlap_noted():
-    splits = read_splits(REVERSED, test=[(["z", "a"], ["a", "z"]), REVERSED[5]])
+    splits = read_splits(REVERSED, SourceOptions(test=[(["z", "a"], ["a", "z"]), REVERSED[5]]))
     assert splits.test[0] == Example(("z", "a"), ("a", "z"))
     assert splits.dataset.vocabulary == ("a", "b", "c", "z")
     assert "The training data also hold 1 of the 2 test inputs." in splits.notes
@@ -56,18 +56,18 @@ def test_the_layout_fits_the_outputs(answer, layout):
 
 
 def test_causal_data_have_no_end_marker():
-    assert read_splits(REVERSED, causal=True).dataset.layout == Layout("each", causal=True)
+    assert read_splits(REVERSED, SourceOptions(causal=True)).dataset.layout == Layout("each", causal=True)
 
 
 def test_long_examples_are_left_out_with_a_note():
-    splits = read_splits(REVERSED, max_length=3)
+    splits = read_splits(REVERSED, SourceOptions(max_length=3))
     assert splits.dataset.max_length == 3
     assert "Left out 81 examples of more than 3 tokens (the first at the train data, row 39)." in splits.notes
 
 
 def test_an_empty_input_is_an_example_unless_its_row_looks_unfilled():
     for seed in range(8):
-        assert read_splits([*REVERSED, ([], ["x"])], seed=seed).dataset.train[-1].output == ("x",)
+        assert read_splits([*REVERSED, ([], ["x"])], SourceOptions(data_seed=seed)).dataset.train[-1].output == ("x",)
     labelled = [(" ".join(words), "long one" if len(words) > 5 else "short") for words in sentences(100)]
     assert "Left out 1 example with an empty input" in " ".join(read_splits([*labelled, ("", "short")]).notes)
 
@@ -100,7 +100,7 @@ def test_language_is_told_from_symbols():
     assert dataset.classes == ("long one", "short")
     assert read_splits([(words, [word[0] for word in words]) for words in sentences(100)]).dataset.vocabulary is None
     assert read_splits([(words, words[::-1]) for words in sentences(100)]).dataset.vocabulary is not None
-    assert read_splits(labelled, options=ReadOptions(language=False)).dataset.vocabulary is not None
+    assert read_splits(labelled, SourceOptions(reading=ReadOptions(language=False))).dataset.vocabulary is not None
     symbols = [[f"w{Random(n * 9 + i).randrange(3000)}" for i in range(5)] for n in range(300)]
     assert read_splits([(tokens, tokens[0][-1]) for tokens in symbols]).dataset.vocabulary is not None
 

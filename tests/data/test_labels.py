@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tprog.data.entities import are_entity_tags, entity_scores
-from tprog.data.readers import read_examples, read_splits
+from tprog.data.readers import SourceOptions, read_examples, read_splits
 from tprog.errors import TprogError
 
 TEXTS = ["a fine meal", "the soup was cold", "we will be back", "never again", "kind staff", "far too loud"]
@@ -63,17 +63,19 @@ def test_minus_100_among_negative_numbers_is_a_number(read):
 
 def test_a_test_file_labelled_minus_one_has_no_labels(saved):
     with pytest.raises(TprogError, match=r"Every label in \S+data is -1.*run DIR --file"):
-        read_splits(reviews(1, 0), test=saved(json_lines(reviews(-1))))
+        read_splits(reviews(1, 0), SourceOptions(test=saved(json_lines(reviews(-1)))))
 
 
 @pytest.mark.parametrize("label", [None, ""])
 def test_a_test_file_with_empty_labels_has_none(saved, label):
     with pytest.raises(TprogError, match=r"has no labels.*run DIR --file"):
-        read_splits(reviews(1, 0), test=saved(json_lines(reviews(label))))
+        read_splits(reviews(1, 0), SourceOptions(test=saved(json_lines(reviews(label)))))
 
 
 def test_a_test_files_first_row_is_an_example_if_it_has_a_training_label(saved):
-    assert len(read_splits(reviews("pos", "neg"), test=saved("Superb,pos\nso very dull,neg\n")).test) == 2
+    assert (
+        len(read_splits(reviews("pos", "neg"), SourceOptions(test=saved("Superb,pos\nso very dull,neg\n"))).test) == 2
+    )
 
 
 def test_a_split_labelled_minus_one_is_left_out():
@@ -83,18 +85,20 @@ def test_a_split_labelled_minus_one_is_left_out():
 
 
 def test_minus_one_can_be_a_class():
-    assert {example.output for example in read_splits(reviews(1, -1), test=reviews(-1)).test} == {("-1",)}
+    assert {example.output for example in read_splits(reviews(1, -1), SourceOptions(test=reviews(-1))).test} == {
+        ("-1",)
+    }
 
 
 def test_labels_are_matched_to_the_training_datas_spelling(saved):
-    splits = read_splits(reviews(1, 0), test=saved("text,label\nfine soup,1.0\ncold meal,0.0\n"))
+    splits = read_splits(reviews(1, 0), SourceOptions(test=saved("text,label\nfine soup,1.0\ncold meal,0.0\n")))
     assert [example.output for example in splits.test] == [("1",), ("0",)]
     assert any("0.0 is 0, 1.0 is 1" in note for note in splits.notes)
 
 
 def test_labels_that_match_none_of_the_training_datas_are_refused():
     with pytest.raises(TprogError, match="has the labels neg, pos, and the training data have 0, 1"):
-        read_splits(reviews(1, 0), test=reviews("pos", "neg"))
+        read_splits(reviews(1, 0), SourceOptions(test=reviews("pos", "neg")))
 
 
 @pytest.mark.parametrize("slip", ["POS", "pos.", "ｐｏｓ"])
@@ -103,7 +107,7 @@ def test_a_label_typed_in_two_ways_is_pointed_out(slip):
 
 
 def test_numbers_stay_as_they_are_written():
-    splits = read_splits(reviews("7", "1.1", "2"), test=reviews("007", "1.10", "2"))
+    splits = read_splits(reviews("7", "1.1", "2"), SourceOptions(test=reviews("007", "1.10", "2")))
     assert [example.output[0] for example in splits.test[:2]] == ["007", "1.10"]
 
 
@@ -122,7 +126,7 @@ def test_character_spans_are_refused_with_the_tags_to_give(read, spans):
 def test_a_test_file_without_labels_points_to_run(saved, test):
     train = saved("text,label\n" + "".join(f"day number {n},{n % 2}\n" for n in range(10)), "train.csv")
     with pytest.raises(TprogError, match="tprog run DIR --file"):
-        read_splits(train, test=saved(test, "test.csv"))
+        read_splits(train, SourceOptions(test=saved(test, "test.csv")))
 
 
 def test_labels_that_never_recur_get_a_note(read):

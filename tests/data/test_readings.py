@@ -50,7 +50,7 @@ def test_natural_language_and_flags_leave_one_reading():
     rows = [{"text": f"{name} sings", "label": len(name) % 2} for name in NAMES]
     assert read_splits(rows).other_reading is None
     flags = ReadOptions(tokenizer="spaces", output_tokenizer="spaces")
-    splits = read_splits([(name, name.upper()) for name in NAMES], options=flags)
+    splits = read_splits([(name, name.upper()) for name in NAMES], SourceOptions(reading=flags))
     assert (first(splits), splits.other_reading) == (("Ada/Quill", "ADA/QUILL"), None)
 
 
@@ -61,9 +61,9 @@ def test_an_answer_in_a_list_is_read_as_a_plain_one():
 
 def test_a_tokenizer_is_obeyed_or_refused():
     characters = ReadOptions(tokenizer="characters")
-    assert first(read_splits([([12], "x"), ([345], "y")], options=characters))[0] == "1/2"
+    assert first(read_splits([([12], "x"), ([345], "y")], SourceOptions(reading=characters)))[0] == "1/2"
     with pytest.raises(TprogError, match="--tokenizer splits text"):
-        read_splits([(name.split(), "x") for name in NAMES], options=characters)
+        read_splits([(name.split(), "x") for name in NAMES], SourceOptions(reading=characters))
 
 
 @pytest.mark.parametrize(

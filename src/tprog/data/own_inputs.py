@@ -28,7 +28,7 @@ class WithOwnInputs(UserFunction):
         if not any(record.input for record in reading.records):
             raise TprogError(f"inputs(rng) draws only empty inputs for {self.__name__}. Return one input.")
         self.meaning = interpretations(reading, Request(language=False))[0]
-        self.output_format = self.meaning.output_format(reading)
+        self.input_splitter, self.output_format = self.meaning.inputs, self.meaning.output_format(reading)
         self.first_inputs = self._tokens(calls)
 
     def _drawn(self, seeds: Sequence[int]) -> list[list[Any]]:
@@ -59,10 +59,8 @@ class WithOwnInputs(UserFunction):
     def draw(self, random: Random, symbols: Sequence[str], length: int) -> Sequence[str]:
         """The next input, whatever its length. A batch serves only the `random` that seeded it."""
         if random is not self._random or not self._unused:
-            self._random, self._unused = (
-                random,
-                self._tokens(self._drawn([random.getrandbits(60) for _ in range(_BATCH)])),
-            )
+            self._random = random
+            self._unused = self._tokens(self._drawn([random.getrandbits(60) for _ in range(_BATCH)]))
         return self._unused.pop()
 
     def checked(self, result: Any, arguments: list[Any]) -> Answer:

@@ -3,17 +3,17 @@
 import contextlib
 import math
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
-from random import Random
-from typing import Any, cast
+from typing import Any
 
 from tprog.budget import Budget
 from tprog.data.examples import Splits, joined_fields
 from tprog.data.own_inputs import WithOwnInputs
 from tprog.data.published_terms import on_published_terms
-from tprog.data.readers import ReadOptions, Source, read_splits
+from tprog.data.readers import HUGGING_FACE, read_splits
+from tprog.data.readers import SourceOptions as SourceOptions
 from tprog.data.task_examples import (
     DEFAULT_EXAMPLES,
     SizedTask,
@@ -29,40 +29,8 @@ from tprog.data.user_function import UserFunction, load_definition
 from tprog.errors import TprogError, suggest
 
 
-@dataclass(frozen=True)
-class SourceOptions:
-    """How to draw or read a source's examples. `tprog learn -h` prints this list.
-
-    Which examples:
-        vocab_size: A task's |V|, which counts the special tokens.
-        max_length: A task's N, which counts the special tokens. For data: leave out longer inputs.
-        examples: How many to draw (20,000), or to train on from data.
-        data_seed: Seeds the drawing and splitting of examples.
-        validation: Validation data; by default a tenth of SOURCE.
-        test: Test data; by default a tenth of SOURCE.
-        causal: Let no position see a later one.
-        symbols: The tokens to give a FUNCTION, such as 'a b c'.
-        as_published: Draw and filter examples as the authors do; usual for --recipe paper and thorough.
-        generate: Write outputs a token at a time; usual for rows of prompt and completion.
-        min_length: The fewest tokens in an input. For data: leave out shorter ones.
-    """
-
-    vocab_size: int | None = None
-    max_length: int | None = None
-    examples: int | None = None
-    data_seed: int = 0
-    validation: Source | None = None
-    test: Source | None = None
-    causal: bool = False
-    symbols: Sequence[str | int] | None = None
-    reading: ReadOptions = field(default_factory=ReadOptions)
-    as_published: bool | None = None
-    generate: bool | None = None
-    min_length: int | None = None
-
-
 def load_source(
-    source: Source | Callable[..., Any],
+    source: Any,
     options: SourceOptions,
     seconds: float = math.inf,
     *,
@@ -74,13 +42,12 @@ def load_source(
     To take about `seconds` at most, it draws `fewer` if it may, and refuses a source that takes half as long again.
     Only a caller that `keeps_other` gets any `other_reading`, which holds on to all that was read.
     """
-    if options.examples is not None and options.examples < 1:
-        raise TprogError(f"--examples is {options.examples}. Use 1 or more.")
-    if options.min_length is not None and options.min_length < 1:
-        raise TprogError(f"--min-length is {options.min_length}. Use 1 or more.")
+    for flag, count in ("--examples", options.examples), ("--min-length", options.min_length):
+        if count is not None and count < 1:
+            raise TprogError(f"{flag} is {count}. Use 1 or more.")
     with getting_examples(seconds):
         if (sized := find_task(source, options)) is None:
-            splits = _read(cast(Source, source), options)
+            splits = read_splits(source, options)
         else:
             splits = _draw(sized, options, seconds if fewer else math.inf)
         if options.as_published:
@@ -134,7 +101,7 @@ def describe_source(source: object) -> str:
 
 def _refuse_unknown(source: object) -> None:
     """Raises for a name that cannot be data, and was probably meant as a task, a function or a run."""
-    if not isinstance(source, str) or source.startswith("hf:"):
+    if not isinstance(source, str) or source.startswith(HUGGING_FACE):
         return
     path = Path(source)
     if path.suffix == ".py":
@@ -145,34 +112,6 @@ def _refuse_unknown(source: object) -> None:
         raise TprogError(f"{source} holds a trained model. To read its program, run `tprog decompile {source}`.")
     if path.name == source and not path.suffix and not os.path.lexists(source):
         raise TprogError(f"There is no task or file {source!r}.{suggest(source, TASKS)} `tprog tasks` lists the tasks.")
-
-
-def _read(source: Source, options: SourceOptions) -> Splits:
-    if options.vocab_size is not None or options.symbols is not None:
-        raise TprogError(
-            "--vocab-size and --symbols say what to draw, but data bring their own tokens. Leave them out."
-        )
-    splits = read_splits(
-        source,
-        validation=options.validation,
-        test=options.test,
-        options=options.reading,
-        seed=options.data_seed,
-        causal=options.causal,
-        max_length=options.max_length,
-        min_length=options.min_length,
-        generate=options.generate,
-    )
-    return splits if options.examples is None else _with_fewer(splits, options.examples, options.data_seed)
-
-
-def _with_fewer(splits: Splits, count: int, seed: int) -> Splits:
-    if count >= len(train := splits.dataset.train):
-        return splits.noting(f"Training uses all {len(train):,} examples: no more exist.")
-    kept = tuple(Random(seed).sample(train, count))
-    other = (lambda: _with_fewer(read(), count, seed)) if (read := splits.other_reading) else None
-    fewer = replace(splits.with_parts(lambda part: kept if part is train else part), other_reading=other)
-    return fewer.noting(f"Training uses {count:,} of its {len(train):,} examples, as asked.")
 
 
 def _draw(sized: SizedTask, options: SourceOptions, seconds: float) -> Splits:
@@ -193,7 +132,7 @@ def _function_task(source: Any, symbols: Iterable[str | int] | None) -> Task:
     if not callable(function):
         raise TprogError(f"{name} is not a function. Name one that takes a list of tokens and returns one.")
     function = function if isinstance(function, UserFunction) else UserFunction(function, name, beside)
-    if function.has_inputs and symbols is None:
+    if function.definition.has_inputs and symbols is None:
         own = WithOwnInputs(function)
         tokens, longest = sorted(set().union(*own.first_inputs)), max(map(len, own.first_inputs))
         return Task(name, "", "", own, lambda _: tokens, own.draw, own.takes, max_length=longest + 1, is_listed=False)

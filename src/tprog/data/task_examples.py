@@ -13,7 +13,7 @@ from tprog.data.own_inputs import WithOwnInputs
 from tprog.data.tasks import Task
 from tprog.data.user_function import UserFunction
 from tprog.errors import TprogError
-from tprog.program import InputFormat, OutputFormat
+from tprog.program import InputFormat
 from tprog.program.checked import Checked
 from tprog.sampling import spread_over
 
@@ -130,10 +130,8 @@ def affordable_count(sized: SizedTask, count: int, seconds: float) -> int:
     return count if affordable >= count else max(MIN_EXAMPLES, int(float(f"{affordable:.1g}")))
 
 
-def draw_splits(sized: SizedTask, count: int | None = None, seed: int = 0) -> Splits:
+def draw_splits(sized: SizedTask, count: int = DEFAULT_EXAMPLES, seed: int = 0) -> Splits:
     """Examples with `count` distinct inputs, or all that exist, split 8:1:1 for training, validation and test."""
-    count = DEFAULT_EXAMPLES if count is None else count
-    check_example_count(count)
     task, random = sized.task, Random(seed)
     inputs, complete = _distinct_inputs(sized, count, random)
     if len(inputs) < MIN_EXAMPLES:
@@ -159,21 +157,14 @@ def draw_splits(sized: SizedTask, count: int | None = None, seed: int = 0) -> Sp
 def _as_written(dataset: Dataset, function: UserFunction) -> Dataset:
     """With the function's fields and the type of its outputs, and an end mark as data have."""
     value_type = None if function.gives_strings else value_type_of(set(filter(None, dataset.output_counts)))
-    tokenizer, ending, written = "spaces", "", OutputFormat()
-    if isinstance(function, WithOwnInputs):
-        tokenizer, ending, written = (
-            function.meaning.inputs.tokenizer,
-            function.meaning.inputs.ending,
-            function.output_format,
-        )
     fields = max(1, len(function.annotations))
     numeric = tuple(number for number, annotation in enumerate(function.annotations, 1) if annotation == "int")
     return replace(
         dataset,
         layout=replace(dataset.layout, end_marker=not dataset.layout.causal),
-        tokenizer=tokenizer,
-        input_format=InputFormat(fields, ending, numeric if fields > 1 else ()),
-        output_format=replace(written, value_type=value_type),
+        tokenizer=function.input_splitter.tokenizer,
+        input_format=InputFormat(fields, function.input_splitter.ending, numeric if fields > 1 else ()),
+        output_format=replace(function.output_format, value_type=value_type),
     )
 
 

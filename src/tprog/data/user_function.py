@@ -10,8 +10,10 @@ from typing import Any
 from tprog.budget import Exhausted, Stopwatch, spend, watched
 from tprog.data.examples import joined_fields
 from tprog.data.file_server import Definition, Failure, Served
+from tprog.data.readers.splitting import SPACES
 from tprog.data.user_code import FileProcess, is_reference
 from tprog.errors import TprogError
+from tprog.program import OutputFormat
 from tprog.program.values import token_of
 from tprog.sampling import draw_inputs
 
@@ -37,10 +39,12 @@ def load_definition(source: Any) -> tuple[Any, Any]:
 class UserFunction:
     """A function of a `FileProcess` runs there, and any other in this process. Its parameters are an input's fields."""
 
+    input_splitter, output_format = SPACES, OutputFormat()
+
     def __init__(self, function: Callable[..., Any] | FileProcess, name: str, symbols: Any = None) -> None:
         self.function, self.__name__ = function if isinstance(function, FileProcess) else Served(function), name
-        own: Definition = self.function.definition
-        self.symbols, self.annotations, self.has_inputs = symbols or own.symbols, own.annotations, own.has_inputs
+        self.definition: Definition = self.function.definition
+        self.symbols, self.annotations = symbols or self.definition.symbols, self.definition.annotations
         self.gives_labels: bool | None = None  # unknown until its first answer
         self.gives_strings, self._slowest, self._abandoned = False, 0.0, 0
 

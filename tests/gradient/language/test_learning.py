@@ -5,7 +5,7 @@ from random import Random
 import pytest
 
 from tprog.data.metrics import score_program
-from tprog.data.readers import ReadOptions, read_splits
+from tprog.data.readers import ReadOptions, SourceOptions, read_splits
 from tprog.emit import emit_python
 from tprog.errors import TprogError
 from tprog.gradient.language.learner import language_recipe, train_language
@@ -66,7 +66,9 @@ def advertised(random):
 @cache
 def splits_of(draw, causal=False):
     random = Random(0)
-    return read_splits([draw(random) for _ in range(300)], options=ReadOptions(language=True), causal=causal)
+    return read_splits(
+        [draw(random) for _ in range(300)], SourceOptions(reading=ReadOptions(language=True), causal=causal)
+    )
 
 
 def learn(dataset, steps, recipe="default", monitor=None, vectors=None, shape=None, **plan):
@@ -122,7 +124,9 @@ def test_digits_are_folded_on_the_papers_terms_and_in_a_run_that_began_so(tmp_pa
 
 
 def test_long_texts_come_in_smaller_batches():
-    long = read_splits([([f"w{n}"] * 4096, "x") for n in range(5)], options=ReadOptions(language=True)).dataset
+    long = read_splits(
+        [([f"w{n}"] * 4096, "x") for n in range(5)], SourceOptions(reading=ReadOptions(language=True))
+    ).dataset
     assert [language_recipe("default", each).batch_size for each in (splits_of(dated).dataset, long)] == [64, 8]
 
 
@@ -143,7 +147,11 @@ def moods(tmp_path):
     lines = (f"{word} {sign + random.gauss(0, 0.1)} {random.random()}\n" for sign in words for word in words[sign])
     (tmp_path / "vectors.txt").write_text("".join(lines))
     pairs = [([random.choice(FILLERS), word], str(sign)) for sign in words for word in words[sign][:-1] * 4]
-    return read_splits(pairs, options=ReadOptions(language=True)).dataset, str(tmp_path / "vectors.txt"), words
+    return (
+        read_splits(pairs, SourceOptions(reading=ReadOptions(language=True))).dataset,
+        str(tmp_path / "vectors.txt"),
+        words,
+    )
 
 
 @pytest.mark.slow
@@ -172,7 +180,9 @@ def test_a_stopped_run_gives_a_program_and_resumes_to_the_same_result(tmp_path, 
 
 @pytest.mark.parametrize("output", ["x", ["x", None]])
 def test_three_examples_of_one_label_give_a_constant_program(output):
-    dataset = read_splits([([word, "b"], output) for word in "abc"], options=ReadOptions(language=True)).dataset
+    dataset = read_splits(
+        [([word, "b"], output) for word in "abc"], SourceOptions(reading=ReadOptions(language=True))
+    ).dataset
     assert set(learn(dataset, 2).model.program()(["new", "words"])) == {"x"}
 
 
@@ -180,6 +190,8 @@ def test_what_cannot_be_trained_is_refused_first():
     dataset = splits_of(tagged).dataset
     with pytest.raises(TprogError, match="Add --recipe paper"):
         learn(dataset, 1, shape=Shape())
-    long = read_splits([([f"w{n}"] * 300, "x") for n in range(5)], options=ReadOptions(language=True)).dataset
+    long = read_splits(
+        [([f"w{n}"] * 300, "x") for n in range(5)], SourceOptions(reading=ReadOptions(language=True))
+    ).dataset
     with pytest.raises(TprogError, match="300 tokens"):
         learn(long, 1, "paper")

@@ -4,8 +4,10 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
+from itertools import zip_longest
+from operator import itemgetter
 
-from tprog.data.examples import MAX_LENGTH, Example, Examples
+from tprog.data.examples import MAX_LENGTH, Example
 from tprog.data.readers.interpretation import Interpretation
 from tprog.data.readers.records import Place, Reading, commonest, excerpt, listing
 from tprog.errors import TprogError, counted
@@ -18,19 +20,17 @@ TOLERATED_CONTRADICTIONS = 0.05
 
 
 def labels_of(examples: Located) -> set[str]:
-    return set(filter(None, set[str | None]().union(*(example.output for _, example in examples))))
+    return {label for _, example in examples for label in example.output if label}
 
 
 def check_limits(examples: Located, language: bool) -> None:
     limit, labels = MAX_WORDS if language else MAX_LENGTH, set[str | None]([None])
     for place, example in examples:
-        if (length := len(example.tokens)) > limit:
+        if (length := max(len(example.tokens), len(example.output))) > limit:
             raise TprogError(
                 f"{place} has {length:,} tokens, and the limit is {limit:,}. "
-                "Split it, or leave long examples out with --max-length."
+                "Shorten it, or leave long inputs out with --max-length."
             )
-        if (length := len(example.output)) > limit:
-            raise TprogError(f"{place} has an output of {length:,} tokens, and the limit is {limit:,}. Remove the row.")
         if re.search("[\ud800-\udfff]", "".join([*example.tokens, *filter(None, example.output)])):
             raise TprogError(f"{place} holds half of a surrogate pair, which is not text. Remove it.")
         labels.update(example.output)
@@ -45,24 +45,27 @@ def check_contradictions(examples: Located, language: bool) -> list[str]:
     """Notes examples that give one input another output than its commonest, and refuses many: no function fits them."""
     groups, clashes = defaultdict(list), []
     for place, example in examples:
-        groups[example.tokens].append((place, example.output))
-    for tokens, group in (item for item in groups.items() if len(item[1]) > 1):
-        usual = commonest(output for _, output in group)
+        groups[example.tokens].append((place, example))
+    for group in (group for group in groups.values() if group[1:]):
+        usual = commonest(example for _, example in group)
         reference = next(row for row in group if row[1] == usual)
-        for place, output in group:
-            if len(output) != len(usual) or any(a != b and None not in (a, b) for a, b in zip(output, usual)):
-                clashes.append((tokens, sorted([reference, (place, output)], key=lambda row: row[0])))
+        clashes += [sorted([reference, row], key=itemgetter(0)) for row in group if _contradict(row[1], usual)]
     if not clashes:
         return []
-    tokens, [(first, output), (second, other)] = clashes[0]
-    where = f"{first} and {f'{second.unit} {second.number}' if second.origin == first.origin else second}"
+    (first, one), (second, other) = clashes[0]
     fault = (
-        f"{where} give the input {_shown(tokens, 40)!r} the outputs {_shown(output, 40)!r} and {_shown(other, 40)!r}"
+        f"{counted(len(clashes), 'example')} that others contradict: {first} and "
+        f"{str(second).removeprefix(f'{first.origin}, ')} give the input {_shown(one.tokens)!r} the outputs "
+        f"{_shown(one.output)!r} and {_shown(other.output)!r}."
     )
     if not language and len(clashes) > TOLERATED_CONTRADICTIONS * len(examples):
-        more = f" In all, {len(clashes):,} examples contradict others." * (len(clashes) > 1)
-        raise TprogError(f"{fault}, and no program can give both.{more} Correct or remove one.")
-    return [f"Kept {counted(len(clashes), 'example')} that others contradict: {fault}."]
+        raise TprogError(f"Found {fault} No program can give both. Correct or remove one.")
+    return [f"Kept {fault}"]
+
+
+def _contradict(one: Example, other: Example) -> bool:
+    """An unscored position agrees with any token."""
+    return any(a != b and None not in (a, b) for a, b in zip_longest(one.output, other.output, fillvalue=""))
 
 
 def odd_labels(examples: Located, are_first_labels: bool) -> list[str]:
@@ -93,14 +96,13 @@ def uneven_outputs(examples: Located) -> list[str]:
     return []
 
 
-def compare_splits(parts: Mapping[str, Examples], has_labels: bool) -> list[str]:
+def compare_splits(parts: Mapping[str, Located], has_labels: bool) -> list[str]:
     """Notes on given splits that overlap the training examples, or have labels that those lack."""
-    inputs, notes = {example.tokens for example in parts["train"]}, []
-    labels = {role: set[str | None]().union(*(example.output for example in part)) for role, part in parts.items()}
+    inputs, notes = {example.tokens for _, example in parts["train"]}, []
     for role in sorted(parts.keys() - {"train"}):
-        if seen := sum(example.tokens in inputs for example in parts[role]):
+        if seen := sum(example.tokens in inputs for _, example in parts[role]):
             notes.append(f"The training data also hold {seen:,} of the {len(parts[role]):,} {role} inputs.")
-        if has_labels and (unknown := sorted(filter(None, labels[role] - labels["train"]))):
+        if has_labels and (unknown := sorted(labels_of(parts[role]) - labels_of(parts["train"]))):
             notes.append(f"The {role} data have labels that the training data lack: {listing(unknown)}.")
     return notes
 
@@ -119,14 +121,14 @@ def describe_examples(reading: Reading, examples: Located, has_labels: bool) -> 
 def describe_interpretation(meaning: Interpretation, reading: Reading) -> str:
     kind, flag = ("natural language", "--no-language") if meaning.language else ("symbols", "--language")
     fields = f", in {meaning.fields} fields with | between them" * (meaning.fields > 1)
-    are_split = not meaning.labelled and any(isinstance(record.output, str) for record in reading.records[:100])
+    are_split = not meaning.labelled and isinstance(reading.records[0].output, str)
     outputs = f", and outputs {meaning.outputs}" * (are_split and meaning.outputs != meaning.inputs)
     flags = f"{flag}, --tokenizer and --output-tokenizer" if are_split else f"{flag} and --tokenizer"
     return f"Took the inputs as {kind}{fields}; text is split {meaning.inputs}{outputs}. {flags} change that."
 
 
-def _shown(tokens: Iterable[str | None], limit: int = 80) -> str:
-    return excerpt(" ".join(map(_token, tokens)), limit)
+def _shown(tokens: Iterable[str | None]) -> str:
+    return excerpt(" ".join(map(_token, tokens)), 80)
 
 
 def _token(token: str | None) -> str:

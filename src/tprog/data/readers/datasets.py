@@ -4,7 +4,7 @@ import contextlib
 import math
 import os
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -21,75 +21,64 @@ from tprog.data.readers.formats import read_file
 from tprog.data.readers.in_memory import load_hugging_face, read_object
 from tprog.data.readers.interpretation import Interpretation, interpret_for
 from tprog.data.readers.labels import Unlabelled, settle_labels
-from tprog.data.readers.options import ReadOptions
+from tprog.data.readers.options import ReadOptions, Source, SourceOptions
 from tprog.data.readers.records import RUN_INSTEAD, Place, Reading, Request, few_values, left_out, listing
 from tprog.errors import TprogError, counted
 from tprog.program import Layout, Program, Readout
 from tprog.program.values import spell
 from tprog.program.variables import variable_domains
 
-Source = str | os.PathLike[str] | Iterable[Any]
-"""A path, `hf:NAME`, pairs or dicts, a pandas frame, or a data set of PyTorch's or Hugging Face's."""
-
 HUGGING_FACE = "hf:"
+_HELD_OUT = ("validation", "test")
 FEWEST_TO_SPLIT = 50  # distinct inputs; a tenth of fewer would test too little to make up for their loss
-_DEFAULTS = ReadOptions()
 
 
-def read_splits(
-    source: Source,
-    *,
-    validation: Source | None = None,
-    test: Source | None = None,
-    options: ReadOptions = _DEFAULTS,
-    seed: int = 0,
-    causal: bool = False,
-    max_length: int | None = None,
-    min_length: int | None = None,
-    generate: bool | None = None,
-) -> Splits:
+def read_splits(source: Source, options: SourceOptions = SourceOptions()) -> Splits:
     """The source in splits. One that is not given is a seeded tenth. Inputs of other lengths are left out."""
-    request, given = Request(**vars(options)), {"validation": validation, "test": test}
-    readings, remarks = _read_source(source, "train", request), []
+    request, generate = Request(**vars(options.reading)), options.generate
+    if options.vocab_size is not None or options.symbols is not None:
+        raise TprogError(
+            "--vocab-size and --symbols say what to draw, but data bring their own tokens. Leave them out."
+        )
+    if generate and request.language:
+        raise TprogError("A generator is learned over symbols, not natural language. Leave out --language.")
+    readings = _read_source(source, "train", request)
     if "train" not in readings:
         raise TprogError(f"The data have only the splits {listing(readings)}. Give them one named train.")
-    if generate and options.language:
-        raise TprogError("A generator is learned over symbols, not natural language. Leave out --language.")
     train = _not_empty(readings.pop("train"))
-    if None in given.values() and train.format.startswith("CoNLL") and len(train.records) == 1:
+    given = {role: named for role in _HELD_OUT if (named := getattr(options, role)) is not None}
+    if len(given) < 2 and train.format.startswith("CoNLL") and len(train.records) == 1:
         raise TprogError(f"{train.origin} holds one sentence. Put a blank line after each sentence.")
     first, *others = interpretations(train, request)
     if generate is None and train.has_prompts:
         are_classes = first.aligned or few_values([record.output for record in train.records])
-        if not (generate := not (options.language or (first.language and are_classes))):
-            remarks = ["The prompts are natural language, so completions are taken as labels. See --generate."]
+        if not (generate := not (request.language or (first.language and are_classes))):
+            train.notes.append("The prompts are natural language, so completions are taken as labels. See --generate.")
     if generate and first.language:
         first, *others = interpretations(train, replace(request, language=False))
 
     def split(meaning: Interpretation) -> Splits:
-        notes = [*remarks]
-        examples_of = partial(_examples, meaning, request, notes, min_length or 1, max_length or math.inf)
-        located = {"train": examples_of(train)}
+        notes: list[str] = []
+        located = {"train": _examples(train, meaning, options, (), notes)}
         known = checks.labels_of(located["train"])
-        for role, named in given.items():
-            if named is not None and meaning is first:
-                readings[role] = _read_one(named, role, replace(request, labels=known if meaning.labelled else ()))
+        for role in given if meaning is first else ():  # a source may be an iterator, which is read once
+            readings[role] = _read_one(given[role], role, replace(request, labels=known if meaning.labelled else ()))
         for role, reading in readings.items():
             try:
-                located[role] = examples_of(reading, known)
+                located[role] = _examples(reading, meaning, options, known, notes)
             except Unlabelled:
-                if given[role] is not None:
+                if role in given:
                     raise
                 notes.append(f"Left out {reading.origin}, which has no labels.")
         notes.append(checks.describe_interpretation(meaning, train))
         everything = list(chain(*located.values()))
         notes += checks.check_contradictions(located["train"] if meaning.language else everything, meaning.language)
         parts = {role: tuple(example for _, example in part) for role, part in located.items()}
-        notes += checks.compare_splits(parts, meaning.labelled or meaning.aligned) + _hold_out(parts, seed)
+        notes += checks.compare_splits(located, meaning.has_labels) + _hold_out(parts, options.data_seed)
         examples = [example for _, example in everything]
-        layout, vocabulary = Layout("pooled" if meaning.labelled else "each", causal), None
+        layout, vocabulary = Layout("pooled" if meaning.labelled else "each", options.causal), None
         if not meaning.language:
-            layout = fit_layout(examples, labelled=meaning.labelled, causal=causal, end_marker=not causal)
+            layout = fit_layout(examples, labelled=meaning.labelled, causal=layout.causal, end_marker=not layout.causal)
             vocabulary = vocabulary_of(chain(*(example.tokens for example in examples)))
         longest, written = max(len(example.tokens) for example in examples), meaning.output_format(train)
         dataset = Dataset(
@@ -97,29 +86,33 @@ def read_splits(
             meaning.input_format(examples),
             replace(written, value_type="text" if train.has_strings or not written.separator else value_type_of(known)),
         )  # fmt: skip
+        splits = Splits(dataset, parts["test"], tuple(dict.fromkeys(notes)))
         if generate:
             for place in (place for place, example in everything if None in example.output):
-                raise TprogError(
-                    f"{place} has null in its completion, but a generator reads back every token. Fill it in."
-                )
-            notes += [
-                "Outputs are completions, to be written a token at a time. --no-generate learns them all at once."
-            ]
-        splits = Splits(dataset, parts["test"], tuple(dict.fromkeys(notes)))
-        return for_generation(splits) if generate else splits
+                raise TprogError(f"{place} has null in its completion, which a generator must read back. Fill it in.")
+            note = "Outputs are completions, to be written a token at a time. --no-generate learns them all at once."
+            splits = for_generation(splits.noting(note))
+        return _with_fewer(splits, options.examples, options.data_seed) if options.examples else splits
 
     return replace(split(first), other_reading=partial(split, *others) if others else None)
 
 
+def _with_fewer(splits: Splits, count: int, seed: int) -> Splits:
+    train = splits.dataset.train
+    kept = train if count >= len(train) else tuple(Random(seed).sample(train, count))
+    note = f"Training uses {len(kept):,} of its {len(train):,} examples, under --examples."
+    return splits.with_parts(lambda part: kept if part is train else part).noting(note)
+
+
 def read_examples(
-    source: Source, options: ReadOptions = _DEFAULTS, program: Program | None = None
+    source: Source, options: ReadOptions = ReadOptions(), program: Program | None = None
 ) -> tuple[Examples, Sequence[str]]:
     """All of a source's examples, and notes. With `program`, they are read as its own training data were."""
     known, notes = _outputs_of(program) if program else set(), list[str]()
     request = Request(**vars(options), program=program, labels=known if program and program.layout.gives_label else ())
     reading = _not_empty(_read_one(source, "test", request))
     meaning = interpret_for(program, known, reading, request) if program else interpretations(reading, request)[0]
-    examples = _examples(meaning, request, notes, 1, math.inf, reading, known)
+    examples = _examples(reading, meaning, SourceOptions(reading=options), known, notes)
     if program is None or meaning.inputs.separator:
         notes.append(checks.describe_interpretation(meaning, reading))
     return tuple(example for _, example in examples), notes
@@ -195,44 +188,40 @@ def _not_empty(reading: Reading) -> Reading:
 
 
 def _examples(
-    meaning: Interpretation,
-    request: Request,
-    notes: list[str],
-    shortest: int,
-    longest: float,
-    reading: Reading,
-    known: Collection[str] = (),
+    reading: Reading, meaning: Interpretation, options: SourceOptions, known: Collection[str], notes: list[str]
 ) -> checks.Located:
     """The reading's examples, checked against any `known` labels. What there is to say of them is added to `notes`."""
     if known and reading.records and not any(record.output for record in reading.records):
         raise Unlabelled(f"{reading.origin} has no labels to score against. {RUN_INSTEAD}")
-    kept, answered, empty, short, long = [], [], [], list[Place](), list[Place]()
+    shortest, longest = options.min_length or 1, options.max_length or math.inf
+    kept, of_empty_inputs, dropped = [], [], defaultdict(list)
     for record in _not_empty(reading).records:
         if not record.input and not meaning.language:  # unless nobody filled in its output either, it is an example
             with contextlib.suppress(TprogError):
-                answered.append((record.place, meaning.example(record._replace(input=()))))
+                of_empty_inputs.append((record.place, meaning.example(record._replace(input=()))))
                 continue
-        if not (record.input and (example := meaning.example(record)).tokens):
-            empty.append(record.place)
-        elif shortest <= len(example.tokens) <= longest:
-            kept.append((record.place, example))
+        if not (record.input and (length := len((example := meaning.example(record)).tokens))):
+            dropped["with an empty input"].append(record.place)
+        elif length < shortest:
+            dropped[f"of fewer than {shortest} tokens"].append(record.place)
+        elif length > longest:
+            dropped[f"of more than {longest} tokens"].append(record.place)
         else:
-            (short if len(example.tokens) < shortest else long).append(record.place)
+            kept.append((record.place, example))
     if not kept:
-        advice = "Lower --min-length" if len(short) > len(long) else "Raise --max-length"
-        raise TprogError(f"No example in {reading.origin} has a length that is allowed. {advice}.")
+        raise TprogError(f"{reading.origin} has only examples {listing(dropped)}. Change --min-length or --max-length.")
     checks.check_limits(kept, meaning.language)
-    has_labels = meaning.labelled or meaning.aligned
-    remarks = checks.odd_labels(kept, meaning.labelled and not known) if has_labels else checks.uneven_outputs(kept)
-    if not request.keep_labels:
+    remarks = [note for reason, places in dropped.items() for note in left_out(places, "example", reason)]
+    remarks += (
+        checks.odd_labels(kept, meaning.labelled and not known) if meaning.has_labels else checks.uneven_outputs(kept)
+    )
+    if not options.reading.keep_labels:
         kept = settle_labels(kept, meaning, known, remarks)
     if not checks.labels_of(kept):
         raise Unlabelled(f"No example in {reading.origin} has an output. Fill them in, or use --output-column.")
-    summary, first = checks.describe_examples(reading, kept + answered, has_labels)
-    notes += [summary, *reading.notes, *left_out(empty, "example", "with an empty input")]
-    notes += left_out(short, "example", f"of fewer than {shortest} tokens")
-    notes += [*left_out(long, "example", f"of more than {longest} tokens"), *remarks, first]
-    return kept + answered
+    summary, first = checks.describe_examples(reading, kept + of_empty_inputs, meaning.has_labels)
+    notes += [summary, *reading.notes, *remarks, first]
+    return kept + of_empty_inputs
 
 
 def _hold_out(parts: dict[str, Examples], seed: int) -> list[str]:
@@ -240,7 +229,7 @@ def _hold_out(parts: dict[str, Examples], seed: int) -> list[str]:
 
     A few examples are all learned from, and stand in for those splits too. The empty input is never held out.
     """
-    if not (missing := [role for role in ("validation", "test") if role not in parts]):
+    if not (missing := [role for role in _HELD_OUT if role not in parts]):
         return []
     by_input = defaultdict(list)
     for example in parts["train"]:

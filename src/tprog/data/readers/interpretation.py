@@ -29,6 +29,11 @@ class Interpretation:
     aligned: bool = False  # each token must have one output
     split_text: Callable[[str], list[str]] | None = None  # a language model's tokenizer, in place of `inputs`
 
+    @property
+    def has_labels(self) -> bool:
+        """Whether outputs are classes: one for an input, or one for each token."""
+        return self.labelled or self.aligned
+
     def tokens(self, record: Record) -> tuple[str, ...]:
         splitter, text = self.inputs, record.input
         if splitter.tag_parts and record.parts:

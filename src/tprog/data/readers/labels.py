@@ -48,7 +48,7 @@ def settle_labels(examples: Located, meaning: Interpretation, known: Collection[
     counts = Counter(map(_plain, known))
     spellings = {_plain(label): label for label in known if counts[_plain(label)] == 1}
     new = {label: spellings[_plain(label)] for label in sorted(labels.difference(known)) if _plain(label) in spellings}
-    if new and (meaning.labelled or meaning.aligned):
+    if new and meaning.has_labels:
         matches = listing(f"{old} is {label}" for old, label in new.items())
         notes += [f"Matched the labels of {origin} to the training data's: {matches}. --keep-labels keeps them apart."]
         examples = _replaced(examples, new)

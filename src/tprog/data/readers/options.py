@@ -1,10 +1,15 @@
-"""`ReadOptions`: what a user can say about a data file, where its content leaves doubt."""
+"""What a user can say about a source: how to read a file whose content leaves doubt, and which examples to take."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+import os
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 from tprog.errors import TprogError, suggest
 from tprog.program.spelling import TOKENIZERS
+
+Source = str | os.PathLike[str] | Iterable[Any]
+"""A path, `hf:NAME`, pairs or dicts, a pandas frame, or a data set of PyTorch's or Hugging Face's."""
 
 FORMAT_NAMES = (
     "json", "conllu", "trec", "fasttext", "scan", "abbadingo", "cmudict", "arrows", "conll", "csv", "tsv", "text",
@@ -61,6 +66,38 @@ class ReadOptions:
     def __repr__(self) -> str:
         given = [f"{name}={value!r}" for name, value in vars(self).items() if value is not None]
         return f"ReadOptions({', '.join(given)})"
+
+
+@dataclass(frozen=True)
+class SourceOptions:
+    """How to draw or read a source's examples. `tprog learn -h` prints this list.
+
+    Which examples:
+        vocab_size: A task's |V|, which counts the special tokens.
+        max_length: A task's N, which counts the special tokens. For data: leave out longer inputs.
+        examples: How many to draw (20,000), or to train on from data.
+        data_seed: Seeds the drawing and splitting of examples.
+        validation: Validation data; by default a tenth of SOURCE.
+        test: Test data; by default a tenth of SOURCE.
+        causal: Let no position see a later one.
+        symbols: The tokens to give a FUNCTION, such as 'a b c'.
+        as_published: Draw and filter examples as the authors do; usual for --recipe paper and thorough.
+        generate: Write outputs a token at a time; usual for rows of prompt and completion.
+        min_length: The fewest tokens in an input. For data: leave out shorter ones.
+    """
+
+    vocab_size: int | None = None
+    max_length: int | None = None
+    examples: int | None = None
+    data_seed: int = 0
+    validation: Source | None = None
+    test: Source | None = None
+    causal: bool = False
+    symbols: Sequence[str | int] | None = None
+    reading: ReadOptions = field(default_factory=ReadOptions)
+    as_published: bool | None = None
+    generate: bool | None = None
+    min_length: int | None = None
 
 
 def _check_choice(name: str, chosen: str | None, known: Collection[str]) -> None:
