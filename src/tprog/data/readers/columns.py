@@ -56,6 +56,11 @@ def plain_name(name: object) -> str:
     return re.sub(r"[\s_-]+", "_", str(name).strip().casefold())
 
 
+def column_of(rows: Rows, index: int) -> list[str]:
+    """Its cells as they are printed, with "" for a missing one."""
+    return ["" if cells[index] is None else str(cells[index]) for _, cells in rows]
+
+
 @dataclass
 class Table:
     """A column without a name has "" in `names`. `where` is the place of the header, or of the first row."""
@@ -73,7 +78,7 @@ class Table:
     @cached_property
     def sample(self) -> list[list[str]]:
         """For each column, some of its cells as they are printed."""
-        return [[str(cells[index]) for _, cells in spread(self.rows)] for index in range(len(self.names))]
+        return [column_of(spread(self.rows), index) for index in range(len(self.names))]
 
     def find(self, wanted: str | int) -> int:
         """The index of a column given by name, or by number from 1."""

@@ -1,12 +1,11 @@
 """CoNLL columns and CoNLL-U: one token a line, with its tag, and a blank line after each sentence."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import replace
-from itertools import chain, groupby, islice, pairwise
+from itertools import chain, groupby, islice
 
-from tprog.data.entities import OUTSIDE, are_entity_tags, is_entity_tag, typed_spelling_of
-from tprog.data.readers.columns import Cells, Table
+from tprog.data.entities import OUTSIDE, is_entity_tag, typed_spelling_of
+from tprog.data.readers.columns import Table
 from tprog.data.readers.conll_lines import COMMENT_MARKS, DOCUMENT_START, token_lines
 from tprog.data.readers.headers import header_of
 from tprog.data.readers.records import (
@@ -14,20 +13,19 @@ from tprog.data.readers.records import (
     Reading,
     Request,
     Row,
-    Rows,
     commonest,
     excerpt,
-    few_values,
     left_out,
     mostly,
 )
+from tprog.data.readers.sentences import read_sentences, token_and_tag
 from tprog.data.readers.tables import find_header, is_table
 from tprog.data.readers.text_file import TextFile
-from tprog.data.readers.token_rows import NONE, TOKEN_NAMES, names_token_rows, read_sentences, read_token_rows
+from tprog.data.readers.token_rows import NONE, names_token_rows, read_token_rows
 from tprog.errors import TprogError, counted
 
 _CONLLU_NAMES = ["ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC"]
-_LONGEST_USUAL_SENTENCE, _SAMPLED_SENTENCES = 200, 500
+_LONGEST_USUAL_SENTENCE = 200
 _NOT_A_WORD = re.compile(r"\d+[-.]\d+")  # the index of a multiword token or an empty node
 
 
@@ -46,7 +44,8 @@ def read_conllu(file: TextFile, request: Request) -> Reading:
     names = (declared := _declared_columns(file)) or _CONLLU_NAMES
     lines = token_lines(file, replace(request, comments=names[0].upper() == "ID" or None))[0]
     table = Table("CoNLL-U" + " Plus" * bool(declared), names, [], request, file.place(0))
-    token, tag = table.find(request.input_column or "form"), [*table.named(["upos"]), len(names) - 1][0]
+    token = table.find(request.input_column or "form")
+    tag = table.find(request.output_column or ("upos" if "upos" in table.plain else len(names)))
     return _read(table, _sentences(file, lines, len(names)), token, tag)
 
 
@@ -103,12 +102,10 @@ def read_conll(file: TextFile, request: Request) -> Reading:
     table = Table("CoNLL columns", top or [""] * width, [], request, head[0][0])
     if top:
         del lines[table.where.number - 1]
-    if request.need_output and len(table.names) < 2:
-        raise TprogError(f"{table.where} has a token and no tag. Put each token's tag after it.")
     sentences = _sentences(file, lines, len(table.names))
     table.rows = list(chain(*sentences))
     has_key = sentences and (request.sentence_column is not None or (len(sentences) == 1 and width > 2))
-    reading = (has_key and read_token_rows(table)) or _read(table, sentences, *_usual_columns(table, sentences))
+    reading = (has_key and read_token_rows(table)) or _read(table, sentences, *token_and_tag(table, sentences))
     reading.notes[:0] = notes + remarks
     return reading
 
@@ -129,46 +126,8 @@ def _sentences(file: TextFile, lines: dict[int, list[str]], width: int) -> list[
     return list(filter(None, sentences))
 
 
-def _usual_columns(table: Table, sentences: Sequence[Rows]) -> tuple[int, int]:
-    """The token is the first column that numbers neither tokens nor sentences. The tag is the last, as a rule."""
-    indices, last = range(len(table.names)), len(table.names) - 1
-    sample = sentences[:_SAMPLED_SENTENCES]
-    values = [[fields[index] for _, fields in chain(*sample)] for index in indices]
-    words = [index for index in indices if not _is_numbering(sample, index)]
-    if words == [1] == [last] and not table.request.need_output and not few_values(values[1]):  # numbered tokens
-        return 1, 0
-    if any(words) and OUTSIDE in values[0] and typed_spelling_of(values[0]) and not are_entity_tags(values[last]):
-        return next(filter(None, words)), 0
-    token = min(table.named(TOKEN_NAMES, last) or [*words, max(0, last - 1)])
-    tag, after = last, indices[:token:-1]
-    if token or table.plain[last] == "misc":  # the last columns are often empty, or name the annotator
-        entities = [index for index in after if set(values[index]) == {OUTSIDE} or are_entity_tags(values[index])]
-        tag = [*entities, *(index for index in after if set(values[index]) - {"_", "-"}), last][0]
-    return token, tag - (tag - 1 > token and _are_nested(values[tag - 1], values[tag]))
-
-
-def _is_numbering(sentences: Sequence[Rows], column: int) -> bool:
-    """Whether it holds indices or offsets, which rise within a sentence, or else the sentence's own name."""
-    steps = [pair for sentence in sentences for pair in pairwise(fields[column] for _, fields in sentence)]
-    return mostly(([] < _numbers(a) < _numbers(b) for a, b in steps), 0.75) or mostly((a == b for a, b in steps), 0.99)
-
-
-def _numbers(cell: str) -> list[float]:
-    return list(map(float, re.findall(r"\d+(?:\.\d+)?(?:[eE]\+\d+)?", cell)))
-
-
-def _are_nested(outer: Cells, inner: Cells) -> bool:
-    """Whether the `inner` tags mark only a few entities, within those of the `outer` ones and of like types."""
-    if OUTSIDE not in outer or "B-NP" in outer or not all(map(is_entity_tag, {*outer, *inner})):
-        return False
-    outer_types, inner_types = ([tag[2:5] for tag in tags if tag != OUTSIDE] for tags in (outer, inner))
-    return len(inner_types) < len(outer_types) / 2 and not (inner_types and set(inner_types).isdisjoint(outer_types))
-
-
-def _read(table: Table, sentences: list[list[Row]], token: int, tag: int) -> Reading:
-    """With these columns of tokens and tags, unless the request names others. A first column may number the tokens."""
-    inputs, named_tag, _ = table.requested
-    token, tag = (*inputs, token)[0], tag if named_tag is None else named_tag
+def _read(table: Table, sentences: list[list[Row]], token: int, tag: int | None) -> Reading:
+    """Where a first column numbers the tokens, it shows lines that are no token, and blank lines that part nothing."""
     extra, breaks = list[Row](), []
     if token and all(any(fields[0].isdecimal() for _, fields in sentence) for sentence in sentences):
         is_numbered_anew = mostly((sentence[0][1][0] in ("0", "1") for sentence in sentences), 0.7)

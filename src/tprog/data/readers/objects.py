@@ -7,8 +7,8 @@ from typing import Any
 
 from tprog.data.examples import Example
 from tprog.data.readers.cells import ABSENT
-from tprog.data.readers.columns import Columns, Table, plain_name
-from tprog.data.readers.records import Place, Reading, Record, Request, Row, Rows, excerpt, listing
+from tprog.data.readers.columns import Columns, Table
+from tprog.data.readers.records import Place, Reading, Record, Request, Row, Rows, listing
 from tprog.data.readers.refusals import refuse_conversation, refuse_structures
 from tprog.data.readers.rows import read_columns, read_rows
 from tprog.data.readers.text_file import TextFile
@@ -122,15 +122,9 @@ def read_items(origin: str, format_name: str, items: Rows, request: Request) -> 
 def _keyed_rows(items: Rows) -> tuple[list[str], Rows]:
     for place, item in items:
         if not isinstance(item, Mapping):
-            raise TprogError(f"{place} is {excerpt(repr(item))}. Make it an object with keys, like the first.")
-    plain = {key: plain_name(key) for key in dict.fromkeys(key for _, item in items for key in item)}
-    names, rows = list(dict.fromkeys(plain.values())), []
-    for place, item in items:
-        cells = {plain[key]: value for key, value in item.items()}
-        if len(cells) < len(item):
-            raise TprogError(f"{place} has keys that differ only in case or spacing. Rename one.")
-        rows.append((place, [cells.get(name, ABSENT) for name in names]))
-    return names, rows
+            raise TprogError(f"{place} is {item!r:.60}. Make it an object with keys, like the first.")
+    keys = list(dict.fromkeys(key for _, item in items for key in item))
+    return list(map(str, keys)), [(place, [item.get(key, ABSENT) for key in keys]) for place, item in items]
 
 
 def _pair(item: Any, place: Place) -> Any:
@@ -138,7 +132,7 @@ def _pair(item: Any, place: Place) -> Any:
         return item.tokens, item.output
     if isinstance(item, list | tuple) and len(item) == 2:
         return item
-    raise TprogError(f"{place} is {excerpt(repr(item))}. Make it an (input, output) pair, or give it those keys.")
+    raise TprogError(f"{place} is {item!r:.60}. Make it an (input, output) pair, or give it those keys.")
 
 
 def _input_alone(item: Any) -> Any:

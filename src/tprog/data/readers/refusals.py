@@ -71,7 +71,7 @@ def _as_tags(text: str, spans: list[tuple[str, ...]]) -> str:
 
 def refuse_partial_input(table: Table, chosen: Columns) -> None:
     """Raises if a column that is not used holds the instruction, the choices, the speaker, or all of the text."""
-    names, is_empty = table.names, set(table.sample[chosen.inputs[0]]) <= {"", "None"}
+    names, is_empty = table.names, not any(table.sample[chosen.inputs[0]])
     for index in table.named([*_PARTS_OF_PROMPTS, *filter(None, table.plain * is_empty)], *chosen.used):
         if len(set(table.sample[index])) > 1:
             name, used = names[index], ",".join(names[other] or str(other + 1) for other in chosen.inputs)
@@ -80,7 +80,7 @@ def refuse_partial_input(table: Table, chosen: Columns) -> None:
                 f"--input-column {name}, join it with --input-column {name},{used}, or leave it out with "
                 f"--input-column {used}."
             )
-    if "role" in names:
+    if "role" in table.plain:
         refuse_conversation(table.where, str([dict(zip(names, cells)) for _, cells in table.rows[:3]]))
 
 

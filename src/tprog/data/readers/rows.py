@@ -33,7 +33,7 @@ def read_rows(table: Table, printed: bool = False) -> Reading:
 
 
 def read_columns(table: Table, chosen: Columns, printed: bool = False) -> Reading:
-    filled = tuple(index for index in chosen.inputs if set(table.sample[index]) - {"", "None"})
+    filled = tuple(index for index in chosen.inputs if any(table.sample[index]))
     chosen = chosen._replace(inputs=filled) if filled and table.request.fields == 1 else chosen
     for index in set(chosen.used * printed):
         parse_lists(table, index)
