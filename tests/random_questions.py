@@ -11,11 +11,11 @@ from tprog.errors import TprogError
 from tprog.program.interpreter import without_blanks
 from tprog.sampling import draw_inputs
 from tprog.simplify.simplify import simplify
-from tprog.verification.proof.all_lengths import shortest_refutation
-from tprog.verification.proof.lengths import LengthByLength
+from tprog.verification.proof.bounded import BoundedChecker
+from tprog.verification.proof.miter import Effort, solve
 from tprog.verification.proof.question import GaveUp, Question
-from tprog.verification.proof.solving import Effort, solve
 from tprog.verification.proof.symmetry import is_symmetric
+from tprog.verification.proof.unbounded import shortest_counterexample
 from tprog.verification.variants import variants_of
 
 LONGEST = 5
@@ -65,17 +65,17 @@ def shortest_by_enumeration(question, longest=LONGEST):
 def shortest_by_each_method(question):
     """The length of each method's counterexample, or None. Automata are left out where they give up."""
 
-    def by_solver(length, merges):
-        symmetric = merges and is_symmetric(question)
+    def by_solver(length, sweeps):
+        symmetric = sweeps and is_symmetric(question)
         samples = draw_inputs(question.vocabulary, [length] * 64, Random(length))
-        samples = LengthByLength(question).samples(length) if symmetric else samples
-        return solve(question, samples, Effort(merges), symmetric=symmetric)
+        samples = BoundedChecker(question).samples(length) if symmetric else samples
+        return solve(question, samples, Effort(sweeps), symmetric=symmetric)
 
     found = {
-        name: next(filter(None, (by_solver(length, merges) for length in lengths_of(question))), None)
-        for name, merges in (("solver", False), ("merging", True))
+        name: next(filter(None, (by_solver(length, sweeps) for length in lengths_of(question))), None)
+        for name, sweeps in (("solver", False), ("sweeping", True))
     }
     with contextlib.suppress(GaveUp):
-        found["automata"] = shortest_refutation(question)
+        found["automata"] = shortest_counterexample(question)
     assert all(differs(question, [tokens]) for tokens in found.values() if tokens)
     return {name: len(tokens) if tokens and len(tokens) <= LONGEST else None for name, tokens in found.items()}

@@ -5,7 +5,7 @@ import pytest
 import tprog
 from tprog.errors import TprogError
 from tprog.rasp import EQ, aggregate, indices, length, library, select, select_closest, to_program, tokens
-from tprog.verification.proof.averages import compilable
+from tprog.verification.proof.side_conditions import compilable
 
 EVERY_20 = select(indices % 20, indices % 20, EQ)
 RARE_INPUT = list("abcdefg")

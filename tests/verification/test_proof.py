@@ -10,7 +10,7 @@ from random_questions import random_question, shortest_by_each_method, shortest_
 
 import tprog
 from tprog.errors import TprogError
-from tprog.program import Layout
+from tprog.program import Constant, Layout, Map, Program, Variable, call
 from tprog.program.layout import GENERATING
 from tprog.progress import Monitor, Update
 from tprog.rasp import (
@@ -48,9 +48,9 @@ ALL_DIFFER = library.hist() == 1
 
 def prove_within(seconds, first, second, vocabulary, max_length=None):
     """With so much counted work."""
-    question, longest, _ = pose(first, second, None, vocabulary, max_length)
+    question, _ = pose(first, second, None, vocabulary, max_length)
     (monitor := Monitor()).start(None, otherwise=seconds)
-    return decide(question, longest, monitor, tries_all_lengths=max_length is None)
+    return decide(question, monitor)
 
 
 @pytest.mark.slow
@@ -88,8 +88,15 @@ def test_finite_state_programs_are_proved_for_all_lengths(first, second):
     assert (proof.result, proof.max_length, proof.methods) == ("proved", None, ["automata"])
 
 
+@pytest.mark.parametrize("name", ["<input>", "<first>", "<left>"])
+def test_no_name_of_a_variable_misleads_the_automata(name):
+    late = Map(name, call("if", call(">", Variable("positions"), Constant(12)), Constant(0), Variable("tokens")))
+    proof = tprog.prove(tokens, Program((late,), name, None), vocabulary="0 1 2")
+    assert (len(proof.input), proof.methods) == (13, ["automata"])
+
+
 def test_short_inputs_are_tried_before_automata_are_built(monkeypatch):
-    monkeypatch.setattr("tprog.verification.proof.verdict.shortest_refutation", None)
+    monkeypatch.setattr("tprog.verification.proof.verdict.shortest_counterexample", None)
     assert tprog.prove("double-hist", "hist").input == ["0", "0"]
     assert tprog.prove("double-hist", "double-hist", max_length=3).methods == ["enumeration"]
 

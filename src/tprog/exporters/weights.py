@@ -112,7 +112,7 @@ def compile_program(
     if isinstance(found, Program):
         program = replace(own or found, vocabulary=tokens, max_length=max_length)
     else:
-        from tprog.verification.proof.averages import compilable
+        from tprog.verification.proof.side_conditions import compilable
 
         check_positions(found.layout, max_length)
         program = compilable(found, tokens, max_length)

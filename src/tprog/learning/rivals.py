@@ -16,8 +16,8 @@ from tprog.program import Program
 from tprog.program.interpreter import Slots, without_blanks
 from tprog.program.values import value_of
 from tprog.verification.inputs import Input
+from tprog.verification.proof.miter import Effort, solve
 from tprog.verification.proof.question import GaveUp, Question
-from tprog.verification.proof.solving import Effort, solve
 
 _LONGEST_COMPLETION = 48
 _STAGES = (24, 400)  # a program is tried on so many examples before all, as most fail at once
@@ -25,7 +25,7 @@ _FIRST_PROBES = 60  # the plainest, which are quick to run
 _STAGES_OF_EDITS = (200, 1500)
 _MOST_RIVALS = 5
 _MOST_SHRUNK = 8
-_SOLVED_TOKENS, _SOLVED_LENGTH, _SOLVER_EFFORT = 12, 6, Effort(merges=False, conflicts=300, gates=8_000)
+_SOLVED_TOKENS, _SOLVED_LENGTH, _SOLVER_EFFORT = 12, 6, Effort(sweeps=False, conflicts=300, gates=8_000)
 
 
 @dataclass(frozen=True)

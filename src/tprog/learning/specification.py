@@ -11,8 +11,8 @@ from tprog.program.values import value_of
 from tprog.progress import Monitor
 from tprog.rasp import Expression, from_tracr
 from tprog.verification.forms import emitted_run
-from tprog.verification.proof.posing import DEFAULT_LENGTH, lowered
-from tprog.verification.proof.question import Question
+from tprog.verification.proof.posing import lowered
+from tprog.verification.proof.question import DEFAULT_LENGTH, Question
 from tprog.verification.proof.verdict import Proof, decide
 
 _MOST_SECONDS = 20
@@ -35,7 +35,7 @@ class Specification:
         longest = min(program.max_length or DEFAULT_LENGTH for program in (learned, self.program))
         limited = replace(monitor.within(_MOST_SECONDS), report=lambda _: None)
         return learned, decide(
-            Question(learned, self.program, self.vocabulary), longest, limited, tries_all_lengths=True
+            Question(learned, self.program, self.vocabulary, longest, tries_all_lengths=True), limited
         )
 
 

@@ -1,15 +1,16 @@
 """`Automaton`: every row of a program's variables, for inputs of all lengths, as the paths through a finite graph."""
 
-from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
-from dataclasses import dataclass
-from typing import Any, Self
+from collections.abc import Callable, Collection, Container, Hashable, Mapping
+from functools import cache
+from itertools import compress, count
+from typing import Any, NamedTuple
 
 from tprog.budget import spend
+from tprog.grouping import grouped
 from tprog.verification.proof.question import GaveUp
 
-Cell = Mapping[str, Any]
-"""The variables at one position."""
+Cell = Mapping[Any, Any]
+"""The variables at one position. Those of the prover have keys that are no strings, so no program's name hides one."""
 Row = tuple[Any, ...]
 """The same, in the order of an automaton's names."""
 Edge = tuple[int, Row, int]
@@ -27,67 +28,67 @@ def check_size(edges: int) -> None:
         raise GaveUp("their automaton is too large")
 
 
-@dataclass(frozen=True)
-class Automaton:
-    """An edge holds the variables of one position. Every edge lies on a path from a first state to a last."""
+class Automaton(NamedTuple):
+    """An edge holds the variables of one position. Every edge lies on a path from an initial state to a final one."""
 
-    names: tuple[str, ...]
+    names: tuple[Hashable, ...]
     edges: Collection[Edge]
-    first: frozenset[int]
-    last: frozenset[int]
+    initial: Collection[int]
+    final: Collection[int]
+
+    def cell(self, row: Row) -> Cell:
+        return dict(zip(self.names, row))
 
     def cells(self) -> list[Cell]:
-        return [dict(zip(self.names, values)) for values in dict.fromkeys(values for _, values, _ in self.edges)]
+        return list(map(self.cell, dict.fromkeys(row for _, row, _ in self.edges)))
 
     def leaving(self) -> Mapping[int, list[tuple[Row, int]]]:
-        found = defaultdict(list)
-        for source, values, target in self.edges:
-            found[source].append((values, target))
-        return found
+        return grouped((source, (row, target)) for source, row, target in self.edges)
 
-    def with_scan(self, name: str, step: Step, memory: Hashable, *, backward: bool = False) -> Self:
-        """With a new variable, which a machine of finite memory writes as it passes along the row."""
+    def with_scan(self, name: Hashable, step: Step, memory: Hashable, *, backward: bool = False) -> "Automaton":
+        """The product with a transducer, which writes a new variable as it passes along the row."""
         if backward:
             return self._reversed().with_scan(name, step, memory)._reversed()
-        leaving, moves = self.leaving(), dict[tuple[Any, Row], tuple[Any, Any]]()
-        states = [(state, memory) for state in sorted(self.first)]
-        numbers, edges = {pair: number for number, pair in enumerate(states)}, list[Edge]()
+
+        @cache
+        def move(held: Any, row: Row) -> tuple[Any, Any]:
+            spend(_SECONDS_A_MOVE)
+            return step(held, self.cell(row))
+
+        leaving, states = self.leaving(), [(state, memory) for state in sorted(self.initial)]
+        numbers, edges = dict(zip(states, count())), []
         for number, (state, held) in enumerate(states):
             spend(SECONDS_AN_EDGE * len(leaving[state]))
-            for values, target in leaving[state]:
-                if (held, values) not in moves:
-                    spend(_SECONDS_A_MOVE)
-                    moves[held, values] = step(held, dict(zip(self.names, values)))
-                after, value = moves[held, values]
-                if (target, after) not in numbers:
-                    numbers[target, after] = len(states)
+            for row, target in leaving[state]:
+                after, value = move(held, row)
+                if (reached := numbers.setdefault((target, after), len(states))) == len(states):
                     states.append((target, after))
-                edges.append((number, (*values, value), numbers[target, after]))
+                edges.append((number, (*row, value), reached))
             check_size(len(edges))
-        last = frozenset(number for (state, _), number in numbers.items() if state in self.last)
-        return type(self)((*self.names, name), edges, frozenset(range(len(self.first))), last)
+        final = {number for (state, _), number in numbers.items() if state in self.final}
+        return Automaton((*self.names, name), edges, range(len(self.initial)), final)
 
-    def keeping(self, names: Iterable[str]) -> Self:
+    def projected(self, names: Container[Hashable]) -> "Automaton":
         """With only these variables, and with the states merged that they no longer tell apart."""
-        kept = [index for index, name in enumerate(self.names) if name in set(names)]
-        edges = dict.fromkeys((a, tuple(values[index] for index in kept), b) for a, values, b in self.edges)
-        narrower = type(self)(tuple(self.names[index] for index in kept), edges, self.first, self.last)
-        return narrower._merged()._reversed()._merged()._reversed()
+        kept = [name in names for name in self.names]
+        edges = dict.fromkeys((a, tuple(compress(row, kept)), b) for a, row, b in self.edges)
+        narrower = Automaton(tuple(compress(self.names, kept)), edges, self.initial, self.final)
+        return narrower._quotient()._reversed()._quotient()._reversed()
 
-    def _reversed(self) -> Self:
-        return type(self)(self.names, [(b, values, a) for a, values, b in self.edges], self.last, self.first)
+    def _reversed(self) -> "Automaton":
+        return Automaton(self.names, [(b, row, a) for a, row, b in self.edges], self.final, self.initial)
 
-    def _merged(self) -> Self:
-        """One state for those from which the same edges lead to states that are alike in turn."""
-        labels: dict[Row, int] = {}
-        leaving = {state: list[tuple[int, int]]() for a, _, b in self.edges for state in (a, b)}
-        for source, values, target in self.edges:
-            leaving[source].append((labels.setdefault(values, len(labels)), target))
-        group, count = {state: int(state in self.last) for state in leaving}, 0
-        while count < (count := len(set(group.values()))):
+    def _quotient(self) -> "Automaton":
+        """By bisimulation: blocks of states are split until, within each, the same rows lead to the same blocks."""
+        labels: dict[Row, int] = {}  # numbers are quicker to hash than rows
+        leaving = grouped((a, (labels.setdefault(row, len(labels)), b)) for a, row, b in self.edges)
+        block, blocks = {state: int(state in self.final) for state in [*leaving, *self.final]}, 0
+        while blocks < (blocks := len(set(block.values()))):
             spend(SECONDS_AN_EDGE * len(self.edges))
             numbers: dict[Hashable, int] = {}
-            outlooks = {s: (group[s], frozenset((label, group[t]) for label, t in out)) for s, out in leaving.items()}
-            group = {state: numbers.setdefault(outlook, len(numbers)) for state, outlook in outlooks.items()}
-        edges = dict.fromkeys((group[a], values, group[b]) for a, values, b in self.edges)
-        return type(self)(self.names, edges, *(frozenset(map(group.__getitem__, s)) for s in (self.first, self.last)))
+            block = {
+                state: numbers.setdefault((own, frozenset((n, block[b]) for n, b in leaving[state])), len(numbers))
+                for state, own in block.items()
+            }
+        edges = dict.fromkeys((block[a], row, block[b]) for a, row, b in self.edges)
+        return Automaton(self.names, edges, *({block[state] for state in ends} for ends in (self.initial, self.final)))

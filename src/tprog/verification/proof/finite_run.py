@@ -1,8 +1,7 @@
 """`FiniteRun`: the interpreter, on inputs of all lengths at once. It gives up where finite memory will not do."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Iterable
 from functools import cache, partial
-from operator import itemgetter
 from typing import Any, assert_never
 
 from tprog.budget import spend
@@ -19,14 +18,12 @@ from tprog.program import (
     Expression,
     Extreme,
     Map,
-    Mark,
     Mean,
     Not,
     Operation,
     Or,
     Pairs,
     Program,
-    Readout,
     Relation,
     Scan,
     Selector,
@@ -37,7 +34,6 @@ from tprog.program import (
 )
 from tprog.program.states import PART_NAMES, is_outsized
 from tprog.program.values import spell
-from tprog.program.variables import needed_operations
 from tprog.verification.proof.automaton import SECONDS_AN_EDGE, Automaton, Cell, Edge, Row, Step, check_size
 from tprog.verification.proof.counters import (
     Counters,
@@ -49,70 +45,64 @@ from tprog.verification.proof.counters import (
     check_unlisted,
     exact,
 )
+from tprog.verification.proof.question import Input, steps_of
 
-INPUT = "<input>"
-"""`START`, each token, and then 1, 2, … in tuples, for the positions that some layout adds."""
-ABSENT = ("<absent>",)
+INPUT = object()
+"""The variable that holds `START`, each token, and then 1, 2, … in tuples, for the positions that a layout adds."""
+ABSENT = object()
 """What a variable holds past its own program's positions, and an output outside its slots."""
 
-_LEFT, _RIGHT, _AT_START = "<left>", "<right>", "<at start>"
+_LEFT, _RIGHT, _AT_START = object(), object(), object()  # a head's own variables
 _WIDEST_WINDOW = 8
 
 
-def every_input(vocabulary: tuple[str | int, ...], added: int) -> Automaton:
-    """The rows of one or more tokens, each with so many positions after them."""
+def every_input(vocabulary: Input, programs: Iterable[Program]) -> Automaton:
+    """The rows of one or more tokens, each with as many positions after them as any of the programs adds."""
+    added = max(program.layout.size(0) - 1 for program in programs)
     edges: list[Edge] = [(0, (START,), 1)]
     edges += ((state, (token,), 2) for state in (1, 2) for token in vocabulary)
     edges += ((2 + place, ((1 + place,),), 3 + place) for place in range(added))
-    return Automaton((INPUT,), edges, frozenset({0}), frozenset({2 + added}))
+    return Automaton((INPUT,), edges, {0}, {2 + added})
 
 
 class FiniteRun:
-    """Adds a program's variables to an automaton one by one, and drops each once nothing more reads it."""
+    """Adds a program's variables to an automaton one by one, and drops each once nothing more reads it.
 
-    def __init__(self, rows: Automaton, program: Program, counters: Counters, given: Mapping[str, str]) -> None:
-        layout = program.layout
-        if layout.stretch > 1 or layout.generates or layout.answer == "pooled" or layout.may_overflow:
+    A variable that the automaton already has is taken as given.
+    """
+
+    def __init__(self, rows: Automaton, program: Program, counters: Counters) -> None:
+        self.layout = layout = program.layout
+        if layout.stretch > 1 or layout.answer in ("next", "pooled") or layout.may_overflow:
             raise NotFinite
-        self.program, self.counters, self._others = program, counters, rows.names
-        self._steps = [
-            o for o in needed_operations(program.operations, program.output_variables) if o.name not in given
-        ]
+        self.program, self.counters, self._given = program, counters, rows.names
         self._offsets = {POSITIONS: 0}  # of the variables that are the position plus a constant
-        for step in self._steps:
-            if isinstance(step, Map) and (offset := self._offset(step.expression)) is not None:
-                self._offsets[step.name] = offset
-        self.rows = rows.with_scan(TOKENS, lambda _, cell: (None, self._token(cell)), None)
-        for name, source in given.items():
-            self._map(name, itemgetter(source))
+        self.rows = rows.with_scan(TOKENS, lambda _, cell: (None, self._token(cell[INPUT])), None)
 
-    def with_slots(self, name: str) -> Automaton:
-        """The first automaton with one more variable: a token or None in each output slot."""
-        layout = self.program.layout
-        for index, operation in enumerate(self._steps):
-            if operation.name not in self._offsets:
+    def with_output(self, name: Hashable) -> Automaton:
+        """The given automaton with one more variable: a token or None in each output slot."""
+        steps, outputs = steps_of(self.program, self._given), self.program.output_variables
+        for done, operation in enumerate(steps, 1):
+            if isinstance(operation, Map) and (offset := self._offset(operation.expression)) is not None:
+                self._offsets[operation.name] = offset
+            else:
                 self._add(operation)
-                read = (name for later in self._steps[index + 1 :] for name in later.inputs)
-                self.rows = self.rows.keeping([*self._others, TOKENS, *self.program.output_variables, *read])
-        self._count_positions(self.program.output_variables)
+                read = (name for later in steps[done:] for name in later.inputs)
+                self.rows = self.rows.projected({*self._given, TOKENS, *outputs, *read})
+        self._count_positions(outputs)
 
-        def slot(is_past_last: bool, cell: Cell) -> tuple[bool, Any]:
-            is_slot = cell[INPUT] is not START and (
-                not isinstance(cell[INPUT], tuple) or cell[INPUT][0] <= layout.extra
-            )
-            if not is_slot or is_past_last:
-                return is_past_last, ABSENT
-            return layout.gives_label, spell(exact(self._output(cell)))
+        def slot(has_label: bool, cell: Cell) -> tuple[bool, Any]:
+            place = cell[INPUT]
+            if has_label or place is START or (isinstance(place, tuple) and place[0] > self.layout.extra):
+                return has_label, ABSENT
+            return self.layout.gives_label, spell(exact(self._output(cell)))
 
-        return self.rows.with_scan(name, slot, False, backward=True).keeping([*self._others, name])
+        return self.rows.with_scan(name, slot, False, backward=True).projected({*self._given, name})
 
-    def _token(self, cell: Cell) -> Any:
-        layout = self.program.layout
-        if not isinstance(cell[INPUT], tuple):
-            return cell[INPUT]
-        if cell[INPUT] == (1,) and layout.end_marker:
-            return END
-        return BLANK if cell[INPUT][0] <= layout.extra else ABSENT
+    def _token(self, place: Any) -> Any:
+        if not isinstance(place, tuple):
+            return place
+        return END if place[0] <= self.layout.end_marker else BLANK if place[0] <= self.layout.extra else ABSENT
 
     def _offset(self, expression: Expression) -> int | None:
         match expression:
@@ -125,13 +115,13 @@ class FiniteRun:
     def _map(self, name: str, function: Callable[[Cell], Any]) -> None:
         self._scan(name, lambda _, cell: (None, function(cell)), None)
 
-    def _scan(self, name: str, step: Step, memory: Any, *, backward: bool = False) -> None:
+    def _scan(self, name: Hashable, step: Step, memory: Any, *, backward: bool = False) -> None:
         def skipping(held: Any, cell: Cell) -> tuple[Any, Any]:
             return (held, ABSENT) if cell[TOKENS] is ABSENT else step(held, cell)
 
         self.rows = self.rows.with_scan(name, skipping, memory, backward=backward)
 
-    def _count_positions(self, names: tuple[str, ...]) -> None:
+    def _count_positions(self, names: Iterable[str]) -> None:
         """Positions cost states, so they are counted only where their values are read."""
 
         def count(offset: int, at: Any, _: Cell) -> tuple[Any, Any]:
@@ -176,20 +166,21 @@ class FiniteRun:
     def _selects(self, selector: Selector, key: Cell, query: Cell, distance: int) -> bool:
         match selector:
             case And(parts) | Or(parts):
-                return (all if isinstance(selector, And) else any)(
-                    self._selects(p, key, query, distance) for p in parts
-                )
+                matches = (self._selects(part, key, query, distance) for part in parts)
+                return all(matches) if isinstance(selector, And) else any(matches)
             case Not(part):
                 return not self._selects(part, key, query, distance)
             case Relation(comparison=comparison) if (level := self._distance(selector)) is not None:
-                return Relation("", "", comparison).holds(distance, level)
+                return bool(applied(comparison, distance, level))
             case Relation(keys, queries) | Pairs(keys, queries):
                 return abstract_match(selector, key[keys], query[queries])
             case _:
                 assert_never(selector)
 
     def _add_head(self, head: Copy | Sum | Extreme) -> None:
-        """From each side, a machine carries the nearest keys, and what the farther ones give to any possible query."""
+        """A transducer passes from each side. It remembers the keys within the head's offsets, as a window, and what
+        the keys beyond those give to each possible query. None stands for no match.
+        """
         compared = [part for part in head.parts if self._distance(part) is None]
         key_names = tuple(dict.fromkeys([*(part.keys for part in compared), *filter(None, [head.values])]))
         query_names = tuple(dict.fromkeys(part.queries for part in compared))
@@ -197,7 +188,22 @@ class FiniteRun:
         cells = [cell for cell in self.rows.cells() if cell[TOKENS] is not ABSENT]
         queries = list(dict.fromkeys(tuple(cell[name] for name in query_names) for cell in cells))
         check_size(len(queries) ** 2)  # a memory holds something for each query, and each query may change it
-        gather = _Gathering(head, self.counters, [cell[head.values] for cell in cells if head.values])
+        values = (cell[head.values] for cell in cells if head.values and isinstance(head, Sum))
+        may_fall = any((value.least if isinstance(value, Large) else value or 0) < 0 for value in values)
+
+        def gathered(kept: Any, value: Any, distance: int | None = None) -> Any:
+            """What is kept of the matches, which are offered from the farthest. A far key has no distance."""
+            match head:
+                case _ if value is None:
+                    return kept
+                case Copy():
+                    return distance, value
+                case Sum():
+                    return self.counters.plus(kept or 0, value, may_fall=may_fall) or None
+                case Extreme():
+                    return head.by_preference([BLANK if kept is None else kept, exact(value)])[0]
+                case _:
+                    assert_never(head)
 
         @cache
         def offer(key: Row | None, query: Row, distance: int) -> Any:
@@ -222,29 +228,33 @@ class FiniteRun:
                 (window, far), (key, query) = memory, sides(cell)
                 result = far[queries.index(query)]
                 for distance in range(len(window), 0, -1):
-                    result = gather.nearer(result, offer(window[distance - 1], query, sign * distance), distance)
+                    result = gathered(result, offer(window[distance - 1], query, sign * distance), distance)
                 window = (key, *window)
                 if len(window) > width:
                     offers = (offer(window[-1], each, sign * (width + 1)) for each in queries)
-                    window, far = (
-                        window[:-1],
-                        tuple(gather.nearer(so_far, new, None) for so_far, new in zip(far, offers)),
-                    )
+                    window, far = window[:-1], tuple(map(gathered, far, offers))
                 return (window, far), result
 
             return step
 
+        def result(cell: Cell) -> Any:
+            left, right, own = cell[_LEFT], cell.get(_RIGHT), offer(*sides(cell), 0)
+            if isinstance(head, Copy):
+                return _closest(left, right, cell[_AT_START] if own is None else own)
+            found = gathered(gathered(left, right), own)
+            return found if found is not None else 0 if isinstance(head, Sum) else BLANK
+
         nothing = ((), (None,) * len(queries))
         self._scan(_LEFT, passing(-1), nothing)
-        if not self.program.layout.causal:
+        if not self.layout.causal:
             self._scan(_RIGHT, passing(1), nothing, backward=True)
         if isinstance(head, Copy):
             self._scan(_AT_START, lambda held, cell: (held := held or (cell[head.values],), held[0]), None)
-        self._map(head.name, lambda cell: gather.result(cell, offer(*sides(cell), 0)))
+        self._map(head.name, result)
 
     def _output(self, cell: Cell) -> Any:
         output = self.program.output
-        if not isinstance(output, Readout):
+        if isinstance(output, str):
             return cell[output]
         rows = [output.bias]
         for term in output.terms:
@@ -255,37 +265,12 @@ class FiniteRun:
         return output.classes[totals.index(max(totals))]
 
 
-class _Gathering:
-    """What a head keeps of its matches on one side, which it is offered from the farthest. None stands for none."""
-
-    def __init__(self, head: Copy | Sum | Extreme, counters: Counters, values: list[Any]) -> None:
-        self.head, self.counters = head, counters
-        least = (value.least if isinstance(value, Large) else value for value in values)
-        self.may_fall = isinstance(head, Sum) and any(not isinstance(value, Mark) and value < 0 for value in least)
-
-    def nearer(self, kept: Any, value: Any, distance: int | None) -> Any:
-        """A `distance` of None is beyond the window."""
-        match self.head:
-            case _ if value is None:
-                return kept
-            case Copy():
-                return distance, value
-            case Sum():
-                return self.counters.plus(kept or 0, value, may_fall=self.may_fall) or None
-            case Extreme():
-                return self.head.by_preference([BLANK if kept is None else kept, exact(value)])[0]
-            case _:
-                assert_never(self.head)
-
-    def result(self, cell: Cell, own: Any) -> Any:
-        left, right = cell[_LEFT], cell.get(_RIGHT)
-        if not isinstance(self.head, Copy):
-            found = self.nearer(self.nearer(left, right, None), own, None)
-            return found if found is not None else 0 if isinstance(self.head, Sum) else BLANK
-        if left and right and (left[1] != right[1] or isinstance(left[1], Large)):
-            if left[0] is None or right[0] is None:  # to compare two distances takes a count
-                raise NotFinite
-            return left[1] if left[0] <= right[0] else right[1]
-        if nearest := left or right:
-            return nearest[1]
-        return cell[_AT_START] if own is None else own
+def _closest(left: Any, right: Any, otherwise: Any) -> Any:
+    """The value of the closer of two matches, each of which is None, or a distance and a value."""
+    if not (left and right):
+        return (left or right or (0, otherwise))[1]
+    if left[0] and right[0]:
+        return (left if left[0] <= right[0] else right)[1]
+    if left[1] != right[1]:  # to tell which is closer would take a count
+        raise NotFinite
+    return exact(left[1])

@@ -1,72 +1,58 @@
 """From what a user names to a `Question`: the programs, their common vocabulary, and the lengths that they share."""
 
-import contextlib
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
-from typing import NamedTuple
 
 from tprog.data.examples import MAX_LENGTH
 from tprog.data.task_examples import size_task
 from tprog.data.tasks import TASKS
 from tprog.data.user_code import is_reference, load_attribute
 from tprog.errors import TprogError
-from tprog.program import Layout, Program, Readout
+from tprog.program import Layout, Program
 from tprog.program.values import sort_key, spell, value_of
 from tprog.program.variables import variable_domains
-from tprog.rasp import Expression, library, to_program
+from tprog.rasp import Expression, from_tracr, library, to_program
 from tprog.rasp.clashes import LoweredProgram
 from tprog.rasp.programs import Vocabulary, property_program, read_vocabulary, reads_output, texts_in, translate
-from tprog.rasp.tracr import from_tracr
 from tprog.targets import Target, find_target
-from tprog.verification.proof.all_lengths import finite_outputs
-from tprog.verification.proof.question import TRUE_TOKENS, Question, value_held
-
-DEFAULT_LENGTH = 32
+from tprog.verification.proof.question import DEFAULT_LENGTH, Input, Question
+from tprog.verification.proof.unbounded import finite_outputs
 
 Found = Program | Expression
 
-_TRUTH_VALUES = {*TRUE_TOKENS, "False", "false", "0"}
-
-
-class Posed(NamedTuple):
-    question: Question
-    longest: int  # up to which it is asked, unless it can be decided for all lengths
-    translations: list[LoweredProgram]  # of the programs that are compared
+_TRUTH_VALUES = {"True", "true", "1", "False", "false", "0"}
 
 
 def pose(
     first: Target, second: Target, assume: Target | None, vocabulary: Vocabulary | None, max_length: int | None
-) -> Posed:
-    """The targets are as `loaded` gives them."""
+) -> tuple[Question, list[LoweredProgram]]:
+    """The question, and the translations of the programs that it compares. The targets are as `loaded` gives them."""
     if max_length is not None and not 1 <= max_length <= MAX_LENGTH:
         raise TprogError(f"--max-length is {max_length}. Use 1 to {MAX_LENGTH:,}.")
-    ours, theirs = _found(first), _found(second)
-    assumed = None if assume is None else _found(assume)
-    programs = [found for found in (ours, theirs, assumed) if isinstance(found, Program)]
+    ours, theirs, *assumed = found = [_found(target) for target in (first, second, assume) if target is not None]
+    programs = [each for each in found if isinstance(each, Program)]
     tokens = read_vocabulary(vocabulary) or _shared_vocabulary(programs, [first, second])
     for program in programs:
         replace(program, max_length=None).read(tokens)
     longest = _shared_length(programs, max_length)
     translations = [_translated(ours, tokens, longest)]
     program = translations[0].program
-    is_property = isinstance(theirs, Expression) and reads_output(theirs)
-    symbols = frozenset(map(str, tokens))
-    if isinstance(theirs, Expression) and is_property:
-        symbols |= texts_in(theirs)
-        other = _checked_truth(_property(theirs, program, tokens, longest, symbols), "property", tokens, longest)
+    question = Question(program, program, tokens, longest, tries_all_lengths=max_length is None)
+    if isinstance(theirs, Expression) and reads_output(theirs):
+        question = replace(question, is_property=True, symbols={*map(str, tokens), *texts_in(theirs)})
+        other = _checked_truth(_property(theirs, question), "property", question)
     else:
         translations.append(_translated(theirs, tokens, longest))
         other = translations[1].program
-        if _kind(program.layout) != _kind(other.layout):
+        if _kind(program) != _kind(other):
             raise TprogError(
-                f"The first program gives {_kind(program.layout)}, and the second {_kind(other.layout)}. Compare two "
+                f"The first program gives {_kind(program)}, and the second {_kind(other)}. Compare two "
                 "of one kind, or score each on the same examples with `tprog evaluate`."
             )
-    assumption = (
-        None if assumed is None else _checked_truth(lowered(assumed, tokens, longest), "assumption", tokens, longest)
-    )
-    return Posed(Question(program, other, tokens, is_property, assumption, symbols), longest, translations)
+    assumption = _checked_truth(lowered(assumed[0], tokens, longest), "assumption", question) if assumed else None
+    return replace(question, second=other, assumption=assumption), translations
 
 
 def is_task(target: object) -> bool:
@@ -94,7 +80,7 @@ def loaded(target: Target) -> Target:
     return find_target(held if isinstance(held, Found) else target)
 
 
-def _shared_vocabulary(programs: Sequence[Program], targets: Sequence[Target]) -> tuple[str | int, ...]:
+def _shared_vocabulary(programs: Sequence[Program], targets: Sequence[Target]) -> Input:
     closed = [program.vocabulary for program in programs if program.vocabulary is not None]
     if any(set(vocabulary) != set(closed[0]) for vocabulary in closed):
         shared = " ".join(str(token) for token in closed[0] if all(token in other for other in closed))
@@ -119,13 +105,13 @@ def _shared_length(programs: Sequence[Program], asked: int | None) -> int:
     return asked or (limits[0] if limits else DEFAULT_LENGTH)
 
 
-def lowered(found: Found, vocabulary: tuple[str | int, ...], longest: int) -> Program:
+def lowered(found: Found, vocabulary: Input, longest: int) -> Program:
     translation = _translated(found, vocabulary, longest)
     translation.check_samples()
     return translation.program
 
 
-def _translated(found: Found, vocabulary: tuple[str | int, ...], longest: int) -> LoweredProgram:
+def _translated(found: Found, vocabulary: Input, longest: int) -> LoweredProgram:
     """With a length limit only if a Python function in it needs one. A generator may write other tokens."""
     if isinstance(found, Program):
         return LoweredProgram(found)
@@ -137,20 +123,19 @@ def _translated(found: Found, vocabulary: tuple[str | int, ...], longest: int) -
         return translate(found, vocabulary, longest)
 
 
-def _property(
-    expression: Expression, subject: Program, vocabulary: tuple[str | int, ...], longest: int, symbols: frozenset[str]
-) -> Program:
-    layout = _property_layout(expression.layout or Layout(), subject.layout)
+def _property(expression: Expression, question: Question) -> Program:
+    """Lowered for the values that the first program's output can have."""
+    layout = _property_layout(expression.layout or Layout(), question.first.layout)
 
     def lowered_for(outputs: list[str], limit: int | None) -> Program:
-        return property_program(expression, vocabulary, limit, layout, [value_held(o, symbols) for o in outputs])
+        return property_program(expression, question.vocabulary, limit, layout, [*map(question.value_held, outputs)])
 
-    if (outputs := _outputs(subject, vocabulary, subject.max_length)) is not None:
-        with contextlib.suppress(TprogError):  # a Python function in it may need a length limit
+    if (outputs := _outputs(question.first, question.vocabulary, question.first.max_length)) is not None:
+        with suppress(TprogError):  # a Python function in it may need a length limit
             return lowered_for(outputs, None)
-    if (outputs := _outputs(subject, vocabulary, longest)) is None:
+    if (outputs := _outputs(question.first, question.vocabulary, question.longest)) is None:
         raise TprogError("The program has too many possible outputs to state a property of. Lower --max-length.")
-    return lowered_for(outputs, longest)
+    return lowered_for(outputs, question.longest)
 
 
 def _property_layout(own: Layout, subject: Layout) -> Layout:
@@ -166,21 +151,21 @@ def _property_layout(own: Layout, subject: Layout) -> Layout:
     return replace(slots, answer=own.answer, causal=own.causal)
 
 
-def _outputs(program: Program, vocabulary: tuple[str | int, ...], longest: int | None) -> list[str] | None:
+def _outputs(program: Program, vocabulary: Input, longest: int | None) -> list[str] | None:
     """A superset of its output tokens."""
     output, bounded = program.output, replace(program, vocabulary=vocabulary, max_length=longest)
-    values = output.classes if isinstance(output, Readout) else variable_domains(bounded)[output]
+    values = variable_domains(bounded)[output] if isinstance(output, str) else output.classes
     if values is None:
         return None if longest else finite_outputs(program, vocabulary)
     return [token for token in map(spell, values) if token is not None]
 
 
-def _checked_truth(program: Program, role: str, vocabulary: tuple[str | int, ...], longest: int) -> Program:
-    odd = set(_outputs(program, vocabulary, min(longest, 4)) or ()) - _TRUTH_VALUES
-    if odd or program.layout.generates:
+def _checked_truth(program: Program, role: str, question: Question) -> Program:
+    outputs = _outputs(program, question.vocabulary, min(question.longest, 4)) or ()
+    if program.layout.generates or not _TRUTH_VALUES.issuperset(outputs):
         raise TprogError(f"The {role} must be true or false at each position. Make it a test, such as `tokens != 0`.")
     return program
 
 
-def _kind(layout: Layout) -> str:
-    return "a completion" if layout.generates else "one label" if layout.gives_label else "a sequence"
+def _kind(program: Program) -> str:
+    return "a completion" if program.layout.generates else "one label" if program.layout.gives_label else "a sequence"

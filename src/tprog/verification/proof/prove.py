@@ -1,22 +1,20 @@
 """`prove`: pose the question, decide it, and keep the answer with the run that it is about."""
 
 from dataclasses import replace
-from functools import partial
+from operator import or_
 from pathlib import Path
 
 from tprog.budget import bounded
 from tprog.data.user_code import is_reference
 from tprog.errors import TprogError
-from tprog.program import TOKENS, Program
 from tprog.progress import Monitor
 from tprog.rasp.programs import Vocabulary
 from tprog.store import runs
 from tprog.store.proofs import Record, save_proof, subject_of
 from tprog.targets import Target, find_run
-from tprog.verification.proof.averages import SILENCE, without_clashes
-from tprog.verification.proof.posing import Posed, is_task, loaded, pose
-from tprog.verification.proof.question import Question
-from tprog.verification.proof.verdict import Proof, decide, reason_to_stop
+from tprog.verification.proof.posing import is_task, loaded, pose
+from tprog.verification.proof.side_conditions import decide_with_side_conditions
+from tprog.verification.proof.verdict import Proof, reason_to_stop
 
 DEFAULT_SECONDS = 60.0
 
@@ -58,22 +56,24 @@ def prove(
     """
     (monitor := replace(monitor or Monitor())).start(time_limit, otherwise=DEFAULT_SECONDS)
     run, others = run_of(first), [target for target in (second, assume) if target is not None]
-    is_kept = all(isinstance(target, str | Path) for target in others)
+    # A result is kept only if all that it is about has a name, by which a later change can be seen.
+    names = [*map(_stored_name, others)] if all(isinstance(target, str | Path) for target in others) else []
 
     def subjects(is_loaded: bool) -> list[Record]:
-        return [subject_of(run.folder, _stored_name(t), is_loaded=is_loaded) for t in others] if run and is_kept else []
+        return [subject_of(run.folder, name, is_loaded=is_loaded) for name in names] if run else []
 
     posed, before = None, subjects(is_loaded=False)  # a file may change while it runs
     with monitor.enforced():
         targets = loaded(first), loaded(second), None if assume is None else loaded(assume)
-        kept = [after | earlier for after, earlier in zip(subjects(is_loaded=True), before)]
-        posed = bounded(partial(pose, *targets, vocabulary, max_length))
+        kept = list(map(or_, subjects(is_loaded=True), before))
+        posed = bounded(lambda: pose(*targets, vocabulary, max_length))
     if posed is None:
         return Proof("unknown", 0, [], "equality", [], reason=f"{reason_to_stop(monitor)} while the programs were read")
-    proof = _decided(posed, monitor, tries_all_lengths=max_length is None)
-    if run is not None and kept:
+    question, translations = posed
+    proof = decide_with_side_conditions(question, translations, monitor)
+    if run and kept:
         try:
-            save_proof(run, posed.question.first, kept, proof.to_json())
+            save_proof(run, question.first, kept, proof.to_json())
         except (TprogError, OSError) as error:
             monitor.say(f"The result could not be kept in {run.folder}: {error}")
     return proof
@@ -81,30 +81,6 @@ def prove(
 
 def _stored_name(target: Target) -> str | Path:
     return str(target) if is_task(target) or is_reference(target) else Path(str(target))
-
-
-def _decided(posed: Posed, monitor: Monitor, *, tries_all_lengths: bool) -> Proof:
-    question, longest, translations = posed
-    unsure = [translation for translation in translations if translation.clashes]
-    proof = decide(question, longest, monitor.share(1 / (1 + len(unsure))), tries_all_lengths=tries_all_lengths)
-    for done, translation in enumerate(unsure):
-        if proof.input is None:
-            proof = without_clashes(proof, translation, question, longest, monitor.share(1 / (len(unsure) - done)))
-        else:
-            translation.check([translation.program.read(proof.input)])
-    if proof.result == "proved" and question.assumption is not None:
-        _check_admits_some(question, proof, longest, monitor)
-    return proof
-
-
-def _check_admits_some(question: Question, proof: Proof, longest: int, monitor: Monitor) -> None:
-    """Two programs that differ on every input are proved equal only if the assumption admits none."""
-    absurd = Question(Program((), TOKENS, None), SILENCE, question.vocabulary, assumption=question.assumption)
-    if decide(absurd, longest, monitor, tries_all_lengths=proof.max_length is None).result == "proved":
-        raise TprogError(
-            f"The assumption holds on no input {proof.lengths}, so there is nothing to prove. It must be true at "
-            "every position, on tokens of the vocabulary."
-        )
 
 
 def run_of(target: Target) -> runs.Run | None:

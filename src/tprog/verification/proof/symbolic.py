@@ -1,9 +1,13 @@
-"""`SymbolicRun`: the interpreter, on every input of one length at once."""
+"""`SymbolicRun`: symbolic execution of a program, which covers every input of one length at once."""
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from operator import itemgetter
 from typing import assert_never
 
 from tprog.budget import spend
+from tprog.grouping import grouped
 from tprog.program import (
     BLANK,
     POSITIONS,
@@ -16,7 +20,6 @@ from tprog.program import (
     Head,
     Lookup,
     Map,
-    Mark,
     Mean,
     Not,
     Operation,
@@ -31,144 +34,144 @@ from tprog.program import (
 )
 from tprog.program.expressions import ARITHMETIC, FUNCTIONS, evaluate, variables_in
 from tprog.program.operations import closeness_rank
-from tprog.program.states import next_state
+from tprog.program.states import State, next_state
 from tprog.program.values import spell
-from tprog.program.variables import needed_operations
-from tprog.verification.proof.choices import Choice, Choices, fixed
 from tprog.verification.proof.circuit import FALSE
+from tprog.verification.proof.question import steps_of
 from tprog.verification.proof.scores import best_class
+from tprog.verification.proof.values import Symbolic, SymbolicCircuit, fixed
 
 _SECONDS_A_KEY = 2e-6
 
 
 class SymbolicRun:
-    """Each variable's choice at each position. A causal run can be extended."""
+    """Each variable's value at each position, apart from those that are `given`. A causal run can be extended."""
 
     def __init__(
-        self, choices: Choices, program: Program, tokens: Sequence[Choice], given: Mapping[str, Sequence[Choice]] = {}
+        self,
+        circuit: SymbolicCircuit,
+        program: Program,
+        tokens: Sequence[Symbolic],
+        given: Mapping[str, list[Symbolic]] = {},
     ) -> None:
-        self.choices, self.circuit, self.program, self.length = choices, choices.circuit, program, len(tokens)
-        self._steps = [
-            o for o in needed_operations(program.operations, program.output_variables) if o.name not in given
-        ]
-        self._columns = {name: list[Choice]() for name in (TOKENS, POSITIONS, *(step.name for step in self._steps))}
-        self._columns |= {name: list(column) for name, column in given.items()}
-        self._states: dict[str, list[Choice]] = {}
-        row = program.layout.arrange(range(len(tokens)))
+        self.circuit, self.program, self.layout = circuit, program, program.layout
+        self.length, self.size = len(tokens), 0
+        self._steps, self._columns = steps_of(program, given), defaultdict(list, given)
+        self._states = {scan.name: [fixed(scan.initial)] for scan in program.scans}
+        row = self.layout.arrange(range(self.length))
         self.extend([tokens[item] if isinstance(item, int) else fixed(item) for item in row])
 
-    def extend(self, tokens: Sequence[Choice]) -> None:
-        new = range(len(self._columns[TOKENS]), len(self._columns[TOKENS]) + len(tokens))
+    def extend(self, tokens: Sequence[Symbolic]) -> None:
+        new = range(self.size, self.size + len(tokens))
+        self.size = new.stop
         self._columns[TOKENS] += tokens
         self._columns[POSITIONS] += map(fixed, new)
         for operation in self._steps:
             for position in new:
-                spend(_SECONDS_A_KEY * len(self._columns[TOKENS]))
-                self._columns[operation.name].append(self.choices.merged(self._value(operation, position)))
+                spend(_SECONDS_A_KEY * self.size)
+                self._columns[operation.name].append(self.circuit.swept_value(self._value(operation, position)))
 
-    def slots(self) -> list[Choice]:
+    def slots(self) -> list[Symbolic]:
         """The output slots, as tokens or None. A generator has just that of its last position."""
-        layout, output = self.program.layout, self.program.output
-        last = len(self._columns[TOKENS]) - 1 if layout.generates else layout.slots(self.length)
-        places = range(1, last + 1)
-        groups = (
-            [places] if layout.answer == "pooled" else [[at] for at in places][0 if layout.answer == "each" else -1 :]
-        )
-        if isinstance(output, str):
-            values = [self._columns[output][at] for (at,) in groups]
-        else:
-            terms = ([(term, self._columns[term.variable][at]) for term in output.terms for at in g] for g in groups)
-            values = [best_class(self.choices, output, some, len(group)) for some, group in zip(terms, groups)]
-        return [self.choices.apply(spell, value) for value in values]
+        places = range(1, self.size if self.layout.generates else 1 + self.layout.slots(self.length))
+        if self.layout.answer == "each":
+            return list(map(self._output, places))
+        return [self._output(*places if self.layout.answer == "pooled" else places[-1:])]
 
-    def _value(self, operation: Operation, at: int) -> Choice:
-        choices, columns = self.choices, self._columns
+    def _output(self, *places: int) -> Symbolic:
+        """At one position, or pooled over several."""
+        circuit, output = self.circuit, self.program.output
+        if isinstance(output, str):
+            return circuit.apply(spell, self._columns[output][places[0]])
+        rows = [
+            circuit.apply(lambda v, t=term: t.scores_for([v], len(output.bias))[0], self._columns[term.variable][at])
+            for term in output.terms
+            for at in places
+        ]
+        bias = tuple(len(places) * score for score in output.bias)
+        return circuit.apply(spell, best_class(circuit, output, [*rows, fixed(bias)]))
+
+    def _value(self, operation: Operation, at: int) -> Symbolic:
+        circuit, columns = self.circuit, self._columns
         match operation:
             case Map(_, expression):
                 return self._formula(expression, at)
             case WordClass():
-                return choices.apply(operation.classify, columns[TOKENS][at])
+                return circuit.apply(operation.classify, columns[TOKENS][at])
             case Copy(values=values):
-                keys = sorted(self._keys(operation, at), key=lambda key: closeness_rank(at, key, len(columns[TOKENS])))
-                options = ((self._match(operation, key, at), columns[values][key]) for key in keys)
-                return choices.first(options, columns[values][0])
-            case Sum(values=added):
-                return self._total(operation, added, at)
-            case Mean(values=values, default=default):
-                total, count = self._total(operation, values, at), self._total(operation, None, at)
-                return choices.apply(lambda total, n: ARITHMETIC["/"](total, n) if n else default, total, count)
-            case Extreme(values=values):
-                offers = [
-                    (self._match(operation, key, at), dict(columns[values][key])) for key in self._keys(operation, at)
-                ]
-                results = operation.by_preference(value for _, offered in offers for value in offered)[:-1]
-                held = (
-                    [self.circuit.all_of([match, of.get(result, FALSE)]) for match, of in offers] for result in results
-                )
-                return choices.first(zip(map(self.circuit.any_of, held), map(fixed, results)), fixed(BLANK))
+                matches = self._matches(operation, at, partial(closeness_rank, at, size=self.size))
+                return circuit.first(matches, columns[values][0])
+            case Sum():
+                return self._total(operation, at)
+            case Mean(default=default):
+                total, count = self._total(operation, at), self._total(operation, at, counts=True)
+                return circuit.apply(lambda total, n: ARITHMETIC["/"](total, n) if n else default, total, count)
+            case Extreme():
+                matches = self._matches(operation, at, int)
+                held = grouped((value, circuit.all_of(match, has)) for match, some in matches for value, has in some)
+                results = operation.by_preference(held)[:-1]
+                return circuit.first(((circuit.any_of(*held[best]), fixed(best)) for best in results), fixed(BLANK))
             case Scan():
-                return choices.apply(lambda state: state[0], self._state(operation, at))
+                return circuit.apply(itemgetter(0), self._state(operation, at))
             case _:
                 assert_never(operation)
 
-    def _formula(self, expression: Expression, at: int) -> Choice:
-        choices, names = self.choices, variables_in(expression)
-        open_names = [name for name in names if len(self._columns[name][at]) > 1]
-        known = {name: self._columns[name][at][0][0] for name in names}
-        if len(open_names) < 2:
-            name, choice = next(((name, self._columns[name][at]) for name in open_names), ("", fixed(None)))
-            return choices.apply(lambda value: evaluate(expression, known | {name: value}), choice)
+    def _formula(self, expression: Expression, at: int) -> Symbolic:
+        """The interpreter tabulates a part in which at most one variable is unknown. Others go a call at a time."""
+        circuit, values = self.circuit, {name: self._columns[name][at] for name in variables_in(expression)}
+        name, *others = [name for name, value in values.items() if len(value) > 1] or [""]
+        if not others:
+            known = {name: value[0][0] for name, value in values.items()}
+            return circuit.apply(lambda value: evaluate(expression, known | {name: value}), values.get(name, fixed(0)))
         match expression:
             case Call("if", (condition, then, otherwise)):
-                holds = self.circuit.merged(choices.flag(self._formula(condition, at), bool))
+                holds = circuit.swept(circuit.holds(bool, self._formula(condition, at)))
                 branches = ((holds, then), (-holds, otherwise))
-                return choices.among((guard, self._formula(part, at)) for guard, part in branches if guard != FALSE)
+                return circuit.among((guard, self._formula(part, at)) for guard, part in branches if guard != FALSE)
             case Call(function, arguments):
-                return choices.apply(FUNCTIONS[function], *(self._formula(part, at) for part in arguments))
-            case Lookup(keys, _, default):
-                *others, last = (self._formula(key, at) for key in keys)
-                return choices.apply(
-                    lambda a, b: expression.results.get((*a, b), default), choices.joined(others), last
-                )
-        raise AssertionError("a variable or a constant has fewer than two variables")
+                return circuit.apply(FUNCTIONS[function], *(self._formula(part, at) for part in arguments))
+        assert isinstance(expression, Lookup)
+        *keys, last = (self._formula(key, at) for key in expression.keys)
+        return circuit.apply(
+            lambda a, b: expression.results.get((*a, b), expression.default), circuit.joined(keys), last
+        )
 
-    def _keys(self, head: Head, query: int) -> range:
-        return range(not head.sees_start, query + 1 if self.program.layout.causal else len(self._columns[TOKENS]))
-
-    def _match(self, head: Head, key: int, query: int) -> int:
-        return self.circuit.merged(self._selects(head.selector, key, query))
+    def _matches(self, head: Head, query: int, order: Callable[[int], int]) -> Iterator[tuple[int, Symbolic]]:
+        """For each key that may match, in this order: the literal for that, and the key's value. A count's is 1."""
+        for key in sorted(range(not head.sees_start, query + 1 if self.layout.causal else self.size), key=order):
+            if (match := self.circuit.swept(self._selects(head.selector, key, query))) != FALSE:
+                yield match, fixed(1) if head.values is None else self._columns[head.values][key]
 
     def _selects(self, selector: Selector, key: int, query: int) -> int:
         match selector:
-            case And(parts):
-                return self.circuit.all_of(self._selects(part, key, query) for part in parts)
-            case Or(parts):
-                return self.circuit.any_of(self._selects(part, key, query) for part in parts)
+            case And(parts) | Or(parts):
+                gate = self.circuit.all_of if isinstance(selector, And) else self.circuit.any_of
+                return gate(*(self._selects(part, key, query) for part in parts))
             case Not(part):
                 return -self._selects(part, key, query)
             case Relation(keys, queries) | Pairs(keys, queries):
-                return self.choices.related(selector, self._columns[keys][key], self._columns[queries][query])
+                return self.circuit.related(selector, self._columns[keys][key], self._columns[queries][query])
             case _:
                 assert_never(selector)
 
-    def _total(self, head: Head, added: str | None, at: int) -> Choice:
+    def _total(self, head: Head, at: int, *, counts: bool = False) -> Symbolic:
         """In a rank, the query itself comes last, so that programs which differ in counting it share the rest."""
-        choices, addends = self.choices, []
+        circuit = self.circuit
         is_rank = any(isinstance(part, Relation) and part.keys == part.queries for part in head.parts)
-        for key in sorted(self._keys(head, at), key=lambda key: is_rank and key == at):
-            if (match := self._match(head, key, at)) != FALSE:
-                value = fixed(1) if added is None else self._columns[added][key]
-                number = choices.apply(lambda value: 0 if isinstance(value, Mark) else value, value)
-                addends.append(choices.among([(match, number), (-match, fixed(0))]))
-        return choices.total(addends)
+        addends = [
+            circuit.among([(match, circuit.apply(lambda value: 1 if counts else value or 0, held)), (-match, fixed(0))])
+            for match, held in self._matches(head, at, lambda key: is_rank and key == at)
+        ]
+        return circuit.total(addends)
 
-    def _state(self, scan: Scan, at: int) -> Choice:
-        size, states = len(self._columns[TOKENS]), self._states.setdefault(scan.name, [fixed(scan.initial)])
-        wanted, names = size - at if scan.backward and at else at, scan.inputs
-        while (step := len(states)) <= wanted:
-            cell = self.choices.joined(self._columns[name][size - step if scan.backward else step] for name in names)
-            after = self.choices.apply(
-                lambda s, c: next_state(scan.transition, s, dict(zip(names, c))), states[-1], cell
-            )
-            states.append(self.choices.merged(after))
+    def _state(self, scan: Scan, at: int) -> Symbolic:
+        """States are kept by how many cells the scan has read. Position 0 holds the initial one."""
+        circuit, states, sign = self.circuit, self._states[scan.name], -1 if scan.backward else 1
+
+        def moved(state: State, cell: State) -> State:
+            return next_state(scan.transition, state, dict(zip(scan.inputs, cell)))
+
+        while len(states) <= (wanted := sign * at % self.size):
+            cell = circuit.joined(self._columns[name][sign * len(states)] for name in scan.inputs)
+            states.append(circuit.swept_value(circuit.apply(moved, states[-1], cell)))
         return states[wanted]

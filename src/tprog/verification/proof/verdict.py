@@ -1,23 +1,24 @@
 """`Proof`, and `decide`, which tries each method of proof in turn."""
 
-import contextlib
-import itertools
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
+from itertools import takewhile
+from operator import eq
 from typing import Any, Literal
 
 from tprog.budget import Budget, current_budget
 from tprog.errors import counted
-from tprog.program import Program
+from tprog.program import TOKENS, Program
 from tprog.program.interpreter import without_blanks
 from tprog.program.trace import trace
 from tprog.program.values import TooManyDigits
 from tprog.progress import Monitor, Update
-from tprog.verification.proof.all_lengths import shortest_refutation
-from tprog.verification.proof.lengths import LengthByLength
-from tprog.verification.proof.question import TRUE_TOKENS, GaveUp, Input, Question
+from tprog.verification.proof.bounded import BoundedChecker
+from tprog.verification.proof.question import GaveUp, Input, Question
+from tprog.verification.proof.unbounded import shortest_counterexample
 
 _AUTOMATA_SHARE = 0.3  # of the time
-_AUTOMATA = "automata"
+_LONGEST_TRACED = 2_000
 
 
 @dataclass(frozen=True, repr=False)
@@ -30,7 +31,7 @@ class Proof:
     kind: Literal["equality", "property"]
     methods: list[str]  # of "automata", "solver" and "enumeration"
     input: list[str] | None = None  # a shortest counterexample
-    outputs: list[list[str | None]] | None = None  # of both programs on it
+    outputs: list[Any] | None = None  # the tokens of both programs on it; a property's come with None for each blank
     position: int | None = None  # the first at which those differ, or the property fails, counted from 1
     variable: str | None = None  # the first that differs, of those that both programs define alike
     reason: str | None = None  # why it is unknown
@@ -46,38 +47,35 @@ class Proof:
     def __repr__(self) -> str:
         if self.input is not None:
             return f"<Proof: different on {self.input}>"
-        return (
-            f"<Proof: {'proved' if self.result == 'proved' else 'unknown, and proved only'} for inputs {self.lengths}>"
-        )
+        verdict = "proved" if self.result == "proved" else "unknown, and proved only"
+        return f"<Proof: {verdict} for inputs {self.lengths}>"
 
 
-def decide(question: Question, longest: int, monitor: Monitor, *, tries_all_lengths: bool) -> Proof:
-    """Up to the `longest` length, or for all if it `tries_all_lengths` and can. Ends when the monitor expires."""
-    vocabulary = list(map(str, question.vocabulary))
-    proof = Proof("unknown", 0, vocabulary, "property" if question.is_property else "equality", [])
-    limits = {program.max_length for program in (question.first, question.second)}
-    if question.first.layout.generates and len(limits) > 1:  # running out of positions is no difference of rules
-        proof = replace(proof, generated_length=(limit := min(filter(None, limits))))
-        question = replace(
-            question, first=replace(question.first, max_length=limit), second=replace(question.second, max_length=limit)
-        )
-    reason = None
+def decide(question: Question, monitor: Monitor) -> Proof:
+    """Shortest inputs first, until the monitor expires."""
+    first, second, longest, reason = question.first, question.second, question.longest, None
+    proof = Proof(
+        "unknown", 0, list(map(str, question.vocabulary)), "property" if question.is_property else "equality", []
+    )
+    if first.layout.generates and first.max_length != second.max_length:  # to run out of positions is not to differ
+        limit = min(filter(None, [first.max_length, second.max_length]))
+        proof = replace(proof, generated_length=limit)
+        question = replace(question, first=replace(first, max_length=limit), second=replace(second, max_length=limit))
     with monitor.enforced():
         try:
-            if question.refutation([()]) is not None:
+            if question.counterexample([()]) is not None:
                 return _refuted(proof, question, ())
-            prover = LengthByLength(question)
-            # Automata can take seconds to give up, so they come after the lengths that are listed at once.
-            quick = next((length for length in range(longest) if not prover.is_quick(length + 1)), longest)
-            for length in range(1, longest + 1 + tries_all_lengths):
-                if length == quick + 1 and (found := _by_automata(question, longest, tries_all_lengths, proof)):
+            checker = BoundedChecker(question)
+            # Automata can take seconds to give up, so they come after the lengths that are enumerated at once.
+            quick = next((length for length in range(longest) if not checker.is_quick(length + 1)), longest)
+            for length in range(1, longest + 1 + question.tries_all_lengths):
+                if length == quick + 1 and (found := _by_automata(question, replace(proof, methods=["automata"]))):
                     return found
-                if length > longest:
-                    break
-                monitor.report(Update("proving", length, longest))
-                if (tokens := prover.refutation(length)) is not None:
-                    return _refuted(replace(proof, methods=list(prover.methods)), question, tokens)
-                proof = replace(proof, max_length=length, methods=list(prover.methods))
+                if length <= longest:
+                    monitor.report(Update("proving", length, longest))
+                    if tokens := checker.counterexample(length):
+                        return _refuted(replace(proof, methods=[*checker.methods]), question, tokens)
+                    proof = replace(proof, max_length=length, methods=[*checker.methods])
             return replace(proof, result="proved")
         except GaveUp as error:
             reason = str(error)
@@ -90,40 +88,38 @@ def reason_to_stop(budget: Budget) -> str:
     return "it was stopped" if budget.interrupted.is_set() else "time ran out"
 
 
-def _by_automata(question: Question, longest: int, tries_all_lengths: bool, proof: Proof) -> Proof | None:
-    if any(program.max_length is not None for program in question.programs):
-        return None
-    with current_budget().share(_AUTOMATA_SHARE).enforced(), contextlib.suppress(GaveUp, TooManyDigits):
-        tokens, proof = shortest_refutation(question), replace(proof, methods=[_AUTOMATA])
-        if tokens is not None and (tries_all_lengths or len(tokens) <= longest):
-            return _refuted(proof, question, tokens)
-        return replace(proof, result="proved", max_length=None if tries_all_lengths else longest)
+def _by_automata(question: Question, proof: Proof) -> Proof | None:
+    if not any(program.max_length for program in question.programs):
+        with current_budget().share(_AUTOMATA_SHARE).enforced(), suppress(GaveUp, TooManyDigits):
+            tokens, limit = shortest_counterexample(question), None if question.tries_all_lengths else question.longest
+            if tokens and (limit is None or len(tokens) <= limit):
+                return _refuted(proof, question, tokens)
+            return replace(proof, result="proved", max_length=limit)
     return None
 
 
 def _refuted(proof: Proof, question: Question, tokens: Input) -> Proof:
     """The proof with its counterexample, as the interpreter runs it."""
-    if question.refutation([tokens]) is None:
+    if question.counterexample([tokens]) is None:
         raise AssertionError(f"The interpreter does not confirm {tokens}. This is a fault in tprog; please report it.")
-    (first,), (second,) = question.outputs([tokens])
-    if not question.fails(first, second):
-        raise GaveUp(f"a program has no room for its output on {' '.join(map(str, tokens))}")
-    outputs: list[Any] = [slots if question.is_property else without_blanks(slots) for slots in (first, second)]
+    outputs, written = [slots for (slots,) in question.outputs([tokens])], list(map(str, tokens))
+    if not any(wrong := question.mismatches(*outputs)):
+        raise GaveUp(f"a program has no room for its output on {' '.join(written)}")
+    proof = replace(
+        proof, result="different", max_length=len(tokens[1:]), input=written, position=1 + wrong.index(True)
+    )
     if question.is_property:
-        wrong = [token not in TRUE_TOKENS for token in second]
-    else:
-        wrong = [ours != theirs for ours, theirs in itertools.zip_longest(*map(question.compared, outputs))]
-    variable = None if question.is_property or not tokens else _first_variable(question.first, question.second, tokens)
-    found = {"input": list(map(str, tokens)), "outputs": outputs, "position": 1 + wrong.index(True)}
-    return replace(proof, result="different", max_length=max(0, len(tokens) - 1), variable=variable, **found)  # type: ignore[arg-type]
+        return replace(proof, outputs=outputs)
+    variable = _first_variable(question.first, question.second, tokens)
+    return replace(proof, outputs=list(map(without_blanks, outputs)), variable=variable)
 
 
 def _first_variable(first: Program, second: Program, tokens: Input) -> str | None:
     """Two variables correspond if they have one name, and are the same kind of operation on the same variables."""
     theirs = {step.name: (type(step), set(step.inputs)) for step in second.operations}
     alike = [step.name for step in first.operations if theirs.get(step.name) == (type(step), set(step.inputs))]
-    if not alike or first.layout != second.layout or len(tokens) > 2_000:
+    if not (alike and first.layout == second.layout and 0 < len(tokens) <= _LONGEST_TRACED):
         return None
     ours, others = (trace(program, tokens).variables for program in (first, second))
-    shared = len(list(itertools.takewhile(lambda pair: pair[0] == pair[1], zip(ours["tokens"], others["tokens"]))))
+    shared = sum(takewhile(bool, map(eq, ours[TOKENS], others[TOKENS])))  # positions, until two generators part
     return next((name for name in alike if ours[name][1:shared] != others[name][1:shared]), None)
