@@ -80,6 +80,9 @@ def test_cells_are_read_as_they_are_shown(read):
         (True, "General", "TRUE"),
         (datetime.date(2020, 3, 1), "d-mmm", "1-Mar"),
         (datetime.time(9, 5), "h:mm", "9:05"),
+        (datetime.time(21, 5), 'hh"h"mm', "21h05"),
+        (datetime.datetime(2020, 3, 1, 15, 5), "m/d/yy h:mm AM/PM", "3/1/20␣3:05␣PM"),
+        (-2.5, "$0;($0)", "($3)"),
     ]
     content = workbook([["input", "label"], *(["a b", cell[0]] for cell in cells)], [cell[1] for cell in cells])
     assert [label for _, label in read(content)[0]] == [cell[2] for cell in cells]

@@ -10,19 +10,7 @@ import numpy as np
 
 from tprog.data.examples import Dataset, Example, count_outputs
 from tprog.data.metrics import overall_metrics
-from tprog.program import (
-    BLANK,
-    TOKENS,
-    Constant,
-    Layout,
-    Lookup,
-    Map,
-    Operation,
-    Program,
-    Value,
-    Variable,
-    WordClass,
-)
+from tprog.program import BLANK, TOKENS, Constant, Layout, Lookup, Map, Operation, Program, Value, Variable, WordClass
 from tprog.program.interpreter import Slots
 from tprog.program.values import value_of
 

@@ -10,7 +10,6 @@ from typing import Any
 
 from tprog.budget import Budget
 from tprog.data.examples import Splits, joined_fields
-from tprog.data.own_inputs import WithOwnInputs
 from tprog.data.published_terms import on_published_terms
 from tprog.data.readers import HUGGING_FACE, read_splits
 from tprog.data.readers import SourceOptions as SourceOptions
@@ -25,7 +24,7 @@ from tprog.data.task_examples import (
 from tprog.data.tasks import TASKS, Task, numerals
 from tprog.data.token_lists import listed_tokens
 from tprog.data.user_code import is_reference
-from tprog.data.user_function import UserFunction, load_definition
+from tprog.data.user_function import UserFunction, WithOwnInputs, load_definition
 from tprog.errors import TprogError, suggest
 
 

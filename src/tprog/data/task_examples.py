@@ -9,9 +9,8 @@ from random import Random
 from tprog.budget import Stopwatch, spend
 from tprog.data.examples import MAX_LENGTH, Dataset, Example, Examples, Splits, fit_layout, value_type_of, vocabulary_of
 from tprog.data.generation import for_generation
-from tprog.data.own_inputs import WithOwnInputs
 from tprog.data.tasks import Task
-from tprog.data.user_function import UserFunction
+from tprog.data.user_function import UserFunction, WithOwnInputs
 from tprog.errors import TprogError
 from tprog.program import InputFormat
 from tprog.program.checked import Checked

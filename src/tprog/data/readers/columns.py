@@ -1,5 +1,8 @@
-"""`Table`: anything that has columns or keys; and the choice of its input's and its output's columns."""
+"""`Table`: anything that has columns or keys, with its values as cells; and the choice of the columns to read."""
 
+import ast
+import contextlib
+import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,16 +13,21 @@ from typing import Any, NamedTuple
 
 from tprog.data.readers.records import (
     RUN_INSTEAD,
+    SAMPLED_LINES,
+    Cell,
     OutputKind,
     Place,
     Request,
+    Row,
     Rows,
+    excerpt,
     listing,
     mostly,
     spread,
     whole_number,
 )
 from tprog.errors import TprogError, counted, suggest
+from tprog.program.values import token_of
 
 PROSE_NAMES = ("text", "sentence", "words", "question", "review", "tweet", "message", "content")
 INPUT_NAMES = ("input", "inputs", "tokens", *PROSE_NAMES, "input_ids")
@@ -38,6 +46,12 @@ _WORD = re.compile(r"[^\W\d_]{2}|[\u0900-\u0eff]")  # two letters, or a script w
 _FEWEST_TO_SHOW_AN_INDEX = 8  # rows; fewer may well have an argument that happens to rise
 
 Cells = Sequence[str]
+
+ABSENT = object()  # the cell of a key that an example lacks
+
+_VALUE = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|-?\d+(?:\.\d*)?|None|null|[Tt]rue|[Ff]alse"""
+_ITEM = re.compile(rf"{_VALUE}|(?:np\.\w+|tensor)\((?:{_VALUE})\)")
+_LIST = re.compile(rf"\[\s*(?:(?:{_ITEM.pattern})(?:(?:\s*,\s*|\s+)(?:{_ITEM.pattern}))*\s*)?\]")
 
 
 class Columns(NamedTuple):
@@ -197,3 +211,58 @@ def _is_row_index(cells: Cells) -> bool:
 def holds_classes(cells: Cells) -> bool:
     distinct = set(cells)
     return 1 < len(distinct) <= min(len(cells) / 2, 200) and all(cell.count(" ") < 3 for cell in distinct)
+
+
+def plain_value(value: Any) -> Any:
+    """With Python's lists and numbers in place of an array, a tensor or their items."""
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def cell_at(table: Table, row: Row, index: int) -> Cell | None:
+    """None where the value is missing."""
+    place, cells = row
+    if type(value := cells[index]) is str:
+        return value
+    if value is ABSENT:
+        raise TprogError(f"{place} has no {table.names[index]!r}, which other examples have. Add it.")
+    if isinstance(value := plain_value(value), list | tuple):
+        return tuple([str(item) if type(item) in (str, int) else _spelled(item, place) for item in value])
+    return _spelled(value, place)
+
+
+def _spelled(value: Any, place: Place) -> str | None:
+    try:
+        token = None if value is None else token_of(value)
+    except TprogError as error:
+        raise TprogError(f"{place}: {error}") from error
+    return None if token == "nan" and not isinstance(value, str) else token
+
+
+def parse_lists(table: Table, index: int) -> None:
+    """Makes lists of a column of text, if it prints them.
+
+    Most cells decide, so that a damaged list is an error. `[]` could be either, and `[ 1 ]` is three tokens.
+    """
+    telling = [cells[index] for _, cells in table.rows[:SAMPLED_LINES] if cells[index].strip("[ ]")]
+    if mostly((_LIST.fullmatch(cell) and not cell.endswith(" ]") for cell in telling), 0.9):
+        for place, cells in table.rows:
+            cells[index] = _items(cells[index], place) if cells[index] else None
+
+
+def _items(cell: str, place: Place) -> list[str | None]:
+    with contextlib.suppress(ValueError, SyntaxError):
+        if _LIST.fullmatch(cell):
+            return list(map(_item, _ITEM.findall(cell)))
+    raise TprogError(f"{place} has {excerpt(cell)!r} in a column of lists. Write it like the others, as in ['a', 'b'].")
+
+
+def _item(text: str) -> str | None:
+    """The token that an item of a list stands for. Numbers stay as they were spelled."""
+    text = text.partition("(")[2][:-1] if text.endswith(")") else text
+    if text[0] not in "'\"":
+        return None if text in ("None", "null") else text.lower()
+    if "\\" not in text:
+        return text[1:-1]
+    with contextlib.suppress(ValueError):  # JSON writes an emoji as two escapes, which Python would keep apart
+        return str(json.loads(text))
+    return str(ast.literal_eval(text))

@@ -15,11 +15,9 @@ from typing import Any
 from tprog.data.examples import Dataset, Examples, Splits, fit_layout, value_type_of, vocabulary_of
 from tprog.data.generation import for_generation
 from tprog.data.readers import checks
-from tprog.data.readers.ambiguity import interpretations
-from tprog.data.readers.folders import read_folder, role_of
-from tprog.data.readers.formats import read_file
+from tprog.data.readers.formats import read_file, read_folder, role_of
 from tprog.data.readers.in_memory import load_hugging_face, read_object
-from tprog.data.readers.interpretation import Interpretation, interpret_for
+from tprog.data.readers.interpretation import Interpretation, interpret_for, interpretations
 from tprog.data.readers.labels import Unlabelled, settle_labels
 from tprog.data.readers.options import ReadOptions, Source, SourceOptions
 from tprog.data.readers.records import RUN_INSTEAD, Place, Reading, Request, few_values, left_out, listing

@@ -8,8 +8,7 @@ from functools import cached_property
 from tprog.data.entities import is_entity_tag
 from tprog.data.readers.columns import INPUT_NAMES, OUTPUT_NAMES, Cells, holds_classes, plain_name
 from tprog.data.readers.records import SAMPLED_LINES, Request, Rows, listing, mostly
-from tprog.data.readers.sentences import TOKEN_NAMES
-from tprog.data.readers.token_rows import names_token_rows, rows_after_gaps
+from tprog.data.readers.token_rows import TOKEN_NAMES, names_token_rows, rows_after_gaps
 from tprog.errors import TprogError
 
 COMMENT = re.compile(r"(#+|//) ?[^\W\d_]{2}")

@@ -1,10 +1,13 @@
-"""Sources that are Python objects: lists, arrays, pandas frames, and PyTorch's and Hugging Face's data sets."""
+"""Rows that Python or a library holds: lists, arrays, frames, PyTorch's and Hugging Face's data sets, and Parquet."""
 
+import json
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from tprog.data.readers.objects import numbered, read_items, transposed
+from tprog.data.readers.packing import Unpacked, check_size
 from tprog.data.readers.records import Reading, Request
 from tprog.errors import TprogError
 
@@ -19,7 +22,7 @@ def _rows(source: Any, origin: str, request: Request) -> tuple[str, Sequence[Any
     """What kind of thing the source is, and its pairs or dicts."""
     if hasattr(source, "features") and hasattr(source, "with_format"):
         rows = list(source.with_format(None))
-        name_classes(rows, source.features.to_dict() if source.features else {}, request)
+        _name_classes(rows, source.features.to_dict() if source.features else {}, request)
         return "Hugging Face data set", rows
     if hasattr(source, "iloc") and hasattr(source, "columns"):
         if not source.columns.is_unique:
@@ -48,7 +51,7 @@ def _loaded(loader: Any, origin: str, request: Request) -> Sequence[Any]:
     return rows if chosen is None else [rows[index] for index in sorted(map(int, chosen))]
 
 
-def name_classes(rows: Sequence[dict[str, Any]], features: Mapping[str, Any], request: Request) -> None:
+def _name_classes(rows: Sequence[dict[str, Any]], features: Mapping[str, Any], request: Request) -> None:
     """Gives class numbers the names that Hugging Face's `features` have for them. A negative one is no label."""
     for column, feature in features.items():
         kind = feature[0] if isinstance(feature, list) else feature.get("feature", feature)
@@ -73,3 +76,36 @@ def load_hugging_face(name: str) -> Any:
         return datasets.load_dataset(path, config or None)
     except Exception as error:  # the library raises a different class for each way of failing
         raise TprogError(f"Cannot load hf:{name}: {error!s:.300} Check the name.") from error
+
+
+def is_parquet(file: Unpacked) -> bool:
+    return file.content.startswith(b"PAR1") and (file.content.endswith(b"PAR1") or file.suffix == ".parquet")
+
+
+def read_parquet(file: Unpacked, request: Request) -> Reading:
+    try:
+        import pyarrow.parquet
+    except ImportError as error:
+        raise TprogError(
+            f"{file.path} is a Parquet file, which needs pyarrow. Install tprog's `parquet` extra."
+        ) from error
+    rows, size = list[dict[str, Any]](), 0
+    try:
+        table = pyarrow.parquet.ParquetFile(pyarrow.BufferReader(file.content))
+        columns = [name for name in table.schema_arrow.names if not name.startswith("__index_level_")]
+        for batch in table.iter_batches(1000, columns=columns, use_threads=False):
+            check_size(size := size + batch.nbytes, file.path, " once unpacked")
+            rows += (dict(zip(columns, cells)) for cells in zip(*map(_values, batch.columns)))
+    except (pyarrow.ArrowException, OSError) as error:
+        raise TprogError(f"{file.path} is cut short or damaged ({error!s:.200}). Fetch it again.") from error
+    with suppress(KeyError, ValueError, TypeError, AttributeError):  # unless Hugging Face's library wrote the file
+        _name_classes(rows, json.loads(table.schema_arrow.metadata[b"huggingface"])["info"]["features"], request)
+    return read_items(str(file.path), "Parquet", numbered(rows, str(file.path), "row"), request)
+
+
+def _values(column: Any) -> list[Any]:
+    """Where Python cannot hold them, as with a year past 9999, their type: it is refused if the column is used."""
+    try:
+        return column.to_pylist()
+    except (OverflowError, ValueError, LookupError):
+        return [column.type] * len(column)

@@ -1,22 +1,28 @@
-"""`Interpretation`: whether records are symbols or language, and labels or sequences; and how they become tokens."""
+"""`Interpretation`: whether records are symbols or language, words or characters, and labels or sequences."""
 
+import operator
 import re
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 from itertools import chain
 from typing import Any
 
 from tprog.budget import spend
 from tprog.data.entities import typed_spelling_of
-from tprog.data.examples import Example, joined_fields
+from tprog.data.examples import MAX_LENGTH, Example, joined_fields
 from tprog.data.readers import splitting
 from tprog.data.readers.columns import Cells
-from tprog.data.readers.records import Reading, Record, Records, Request, commonest, few_values, mostly, spread
+from tprog.data.readers.records import Reading, Record, Records, Request, commonest, few_values, mostly, spread, text_of
 from tprog.data.readers.splitting import CHARACTERS, SPACES, Splitter
 from tprog.errors import TprogError, counted
 from tprog.program import InputFormat, OutputFormat, Program, WordClass
+from tprog.program.values import INTEGER_PATTERN, is_word, value_of
+
+_SAMPLE = 200
+_MANY = 20  # examples; among fewer, even the names of classes may never recur
 
 
 @dataclass(frozen=True)
@@ -108,13 +114,13 @@ class Interpretation:
         return OutputFormat(separator, opening, closing, None, tight_before, tight_after)
 
 
-def sample_of(reading: Reading, count: int = 5000) -> Records:
+def _sample_of(reading: Reading, count: int = 5000) -> Records:
     return spread([record for record in reading.records if record.input], count)
 
 
-def interpret(reading: Reading, request: Request) -> Interpretation:
+def _interpret(reading: Reading, request: Request) -> Interpretation:
     """What training data look to be."""
-    records = sample_of(reading)
+    records = _sample_of(reading)
     splitter = splitting.input_splitter(records, request.tokenizer, reading.prose)
     by_output = splitting.output_splitter(records, splitter, request)
     inputs = list(map(Interpretation(splitter).tokens, records))
@@ -128,7 +134,7 @@ def interpret(reading: Reading, request: Request) -> Interpretation:
     are_tags = len(tags - words) > len(tags) / 2 and len(tags) < len(words)
     are_tags &= not mostly(len(tokens) != len(output) for tokens, output in zip(inputs, outputs))
     if (language := request.language) is None:
-        language = (labelled or are_entities or are_tags) and is_language(inputs, reading.prose)
+        language = (labelled or are_entities or are_tags) and _is_language(inputs, reading.prose)
     if language and request.tokenizer is None and splitter == SPACES:
         splitter = Splitter("words")
     aligned = not labelled and (language or are_entities or reading.output == "tags")
@@ -139,7 +145,7 @@ def interpret(reading: Reading, request: Request) -> Interpretation:
 
 def interpret_for(program: Program, known: Collection[str], reading: Reading, request: Request) -> Interpretation:
     """The interpretation that the program's own training data had. `known` are the outputs that it can give."""
-    records, written = sample_of(reading), program.output_format
+    records, written = _sample_of(reading), program.output_format
     splitter = splitting.program_splitter(records, request)
     by_output = splitting.output_splitter(records, splitter, request)
     if not request.output_tokenizer:
@@ -162,7 +168,7 @@ def _are_labels(reading: Reading, inputs: Sequence[Cells], are_characters: bool)
     def length(cell: Any) -> int:
         return len(cell.split() if isinstance(cell, str) else cell)
 
-    cells = [record.output or "" for record in sample_of(reading)]
+    cells = [record.output or "" for record in _sample_of(reading)]
     are_aligned = [len(tokens) == length(cell) for tokens, cell in zip(inputs, cells) if len(tokens) > 1]
     if reading.output == "tags" or mostly(are_aligned, 0.9):
         return False
@@ -172,13 +178,13 @@ def _are_labels(reading: Reading, inputs: Sequence[Cells], are_characters: bool)
         if are_characters:
             are_uneven = any(len(cell) != len(tokens) for cell, tokens in zip(cells, inputs))
             return few_values(cells) and are_uneven and max(map(length, cells)) < 2
-        if few_values(cells) and is_language(inputs, reading.prose):
+        if few_values(cells) and _is_language(inputs, reading.prose):
             return True
     outputs = (record.output for record in reading.records if record.input and record.output is not None)
     return bool(are_aligned) and all(length(output) == 1 for output in outputs)
 
 
-def is_language(inputs: Sequence[Cells], prose: bool = False) -> bool:
+def _is_language(inputs: Sequence[Cells], prose: bool = False) -> bool:
     """Whether the tokens are words and, unless the format already says prose, a few are common and many rare."""
     counts = Counter(chain(*inputs))
     if sum(count for token, count in counts.items() if _starts_as_word(token)) <= counts.total() / 3:
@@ -190,3 +196,76 @@ def is_language(inputs: Sequence[Cells], prose: bool = False) -> bool:
 def _starts_as_word(token: str) -> bool:
     """With two letters, or with one from Thai onwards, whose scripts are split into characters."""
     return token[0].isalpha() if token >= "\u0e00" else len(token) > 1 and token[:2].isalpha()
+
+
+def interpretations(reading: Reading, request: Request) -> list[Interpretation]:
+    """The likelier first. A plain file has one, and so has a file that one of the two could only memorise."""
+    usual, records = _interpret(reading, request), _sample_of(reading, _SAMPLE)
+    inputs, outputs = [text_of(record.input) for record in records], [text_of(record.output) for record in records]
+    if usual.aligned or request.language or len(records) < 2 or max(map(len, inputs + outputs)) > MAX_LENGTH // 2:
+        return [usual]
+    are_extracts = mostly(map(operator.contains, inputs, outputs), 0.8)
+    are_classes = len(set(outputs)) <= len(outputs) / 2 and (len(records) >= _MANY or not are_extracts)
+    if usual.language and are_extracts and not are_classes and reading.output != "label":
+        usual = _interpret(reading, replace(request, language=False))
+    examples = set(map(usual.example, records))
+    words = [token for example in examples for token in example.tokens]
+    is_text = isinstance(records[0].input, str) and not request.tokenizer
+    has_words = is_text and not usual.inputs.spells and max(map(len, words), default=0) > 1
+    spelled = usual
+    if has_words:
+        spelled = replace(usual, inputs=_spelling([record.input for record in reading.records]), language=False)
+    are_copies = mostly(set(example.output) <= set(example.tokens) for example in examples)
+    both = replace(spelled, outputs=_spelling([record.output for record in reading.records]), labelled=False)
+    is_open = isinstance(records[0].output, str) and not (request.output_tokenizer or reading.output == "label")
+    if is_open and (usual.labelled or not usual.outputs.spells) and not (are_classes or are_copies):
+        are_respelled, are_new = _are_respelled(inputs, outputs), _have_new_words(examples, usual, has_words)
+        are_many = len(examples) >= _MANY and not (usual.language or _is_language([words]))
+        if are_new and (are_respelled or are_many or list(map(len, inputs)) == list(map(len, outputs))):
+            return [both]
+        if (are_new or are_respelled) and not usual.language:
+            return [usual, both]
+    if has_words and not (usual.language or few_values(words) or all(map(_is_number, words))):
+        return [usual, both if is_open and are_copies and not are_classes else spelled]
+    if is_open and usual.inputs.spells and _are_integers(outputs):
+        if is_text and _are_integers(inputs):  # `12 -> 144`
+            return [usual, replace(usual, inputs=SPACES, outputs=SPACES)]
+        if usual.outputs.spells and not (usual.labelled or any(map(_is_number, words))):  # `strawberries -> 12`
+            return [usual, replace(usual, outputs=SPACES)]
+    return [usual]
+
+
+def _is_number(token: str) -> bool:
+    return token == "|" or not is_word(value_of(token))
+
+
+def _spelling(cells: list[Any]) -> Splitter:
+    """Into characters, but for a last word such as `###` or `END` that all the cells share."""
+    ending = "".join(text_of(cells[0]).split()[1:][-1:])
+    is_mark = ending.isupper() or not ending.isalnum()
+    return replace(
+        CHARACTERS, ending=ending * (is_mark and all(text_of(c).split()[1:][-1:] == [ending] for c in cells))
+    )
+
+
+def _are_integers(texts: list[str]) -> bool:
+    return all(re.fullmatch(INTEGER_PATTERN, text) for text in texts) and max(map(len, texts)) > 1
+
+
+def _are_respelled(inputs: list[str], outputs: list[str]) -> bool:
+    """Whether outputs are made of their inputs' letters and digits, in any case, and of those that all outputs have."""
+    given, written = ([Counter(filter(str.isalnum, text.casefold())) for text in side] for side in (inputs, outputs))
+    shared = reduce(operator.and_, written) if len(written) > 2 else Counter()
+    return mostly((output <= letters + shared for letters, output in zip(given, written)), 0.8)
+
+
+def _have_new_words(examples: set[Example], meaning: Interpretation, has_words: bool) -> bool:
+    """Whether most outputs have a token that no rule could give: no copy, no other example's, and no likely number."""
+    counts = Counter(token for example in examples for token in set(example.output))
+
+    def is_new(token: str, example: Example) -> bool:
+        computes = len(token) < 3 or (not meaning.inputs.spells and any(map(_is_number, example.tokens)))
+        is_unique = counts[token] == 1 and token not in example.tokens and (has_words or len(token) > 1)
+        return is_unique and not (computes and _is_number(token))
+
+    return mostly(any(token and is_new(token, example) for token in example.output) for example in examples)

@@ -6,8 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from tprog.data.examples import Example
-from tprog.data.readers.cells import ABSENT
-from tprog.data.readers.columns import Columns, Table
+from tprog.data.readers.columns import ABSENT, Columns, Table
 from tprog.data.readers.records import Place, Reading, Record, Request, Row, Rows, listing
 from tprog.data.readers.refusals import refuse_conversation, refuse_structures
 from tprog.data.readers.rows import read_columns, read_rows

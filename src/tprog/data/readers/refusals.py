@@ -4,8 +4,7 @@ import json
 import re
 from collections.abc import Iterable
 
-from tprog.data.readers.cells import ABSENT
-from tprog.data.readers.columns import Columns, Table
+from tprog.data.readers.columns import ABSENT, Columns, Table
 from tprog.data.readers.records import excerpt
 from tprog.errors import TprogError
 

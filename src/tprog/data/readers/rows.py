@@ -5,8 +5,18 @@ from typing import Any
 
 from tprog.budget import spend
 from tprog.data.readers import refusals
-from tprog.data.readers.cells import ABSENT, cell_at, parse_lists, plain_value
-from tprog.data.readers.columns import OUTPUT_NAMES, PROMPTED, PROSE_NAMES, Columns, Table, choose_columns
+from tprog.data.readers.columns import (
+    ABSENT,
+    OUTPUT_NAMES,
+    PROMPTED,
+    PROSE_NAMES,
+    Columns,
+    Table,
+    cell_at,
+    choose_columns,
+    parse_lists,
+    plain_value,
+)
 from tprog.data.readers.records import Reading, Record, Request, Row, mostly, text_of
 from tprog.data.readers.token_rows import read_token_rows
 from tprog.errors import TprogError
