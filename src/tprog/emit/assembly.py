@@ -1,9 +1,12 @@
-"""One program's prelude: those definitions of `prelude` that it needs, fitted to its settings."""
+"""One program's prelude: those definitions of `prelude` that it needs, specialised to its settings.
+
+This is partial evaluation, done on the text so that comments survive. A setting that has its default value is inlined,
+branches that can then never be taken are removed, and a definition is copied only if something still uses it.
+"""
 
 import ast
 import inspect
 import re
-import textwrap
 import zlib
 from collections.abc import Iterable, Mapping
 from functools import cache, lru_cache
@@ -18,7 +21,6 @@ from tprog.program.kinds import TOKEN, may_be_numeral, sides_of
 from tprog.program.layout import NO_ROOM
 from tprog.program.operations import ordered_variables
 from tprog.program.spelling import FEATURES, MODEL_TOKENIZER, SPLITTERS
-from tprog.program.variables import variable_kinds
 
 CHECKSUM = "CHECKSUM"
 FINGERPRINT_DIGITS = 4
@@ -33,12 +35,12 @@ MODULES = "ast bisect contextlib functools io itertools json numbers operator pa
 
 _HEADINGS = re.compile(r"(?m)^(# (?:The |Inputs ).*)\n")
 _, HEADING, _WORDS = _HEADINGS.split(inspect.getsource(operations))
-_, INPUTS_HEADING, _EDGES, _, _ENDING = _HEADINGS.split(inspect.getsource(running))
+_, INPUTS_HEADING, _INPUT_OUTPUT, _, _ENDING = _HEADINGS.split(inspect.getsource(running))
 _SHARED_WORDS = {
     **{word: FEATURES[feature] for feature, word in FEATURE_WORDS.items()},
-    **{name: getattr(values, name) for name in ("as_text", "as_number", "upper", "lower", "char_class")},
+    **values.SPELLING_FUNCTIONS,
 }
-_SHARED_EDGES = {function.__name__: function for function in (*SPLITTERS.values(), *inputs.SHARED)}
+_SHARED_INPUT_OUTPUT = {function.__name__: function for function in (*SPLITTERS.values(), *inputs.SHARED)}
 PRELUDE_SOURCE = "".join(map(inspect.getsource, (operations, running, inputs, spelling, values)))
 _CONDITIONAL = re.compile(r"(?m)^( *)if (not )?(_?[A-Z_]+)( .*)?:\n((?:\1 .*\n)+)(\1el(?=if))?")
 _FOR_CHECKERS = re.compile(r"(?m): Any(?= = )|  # (type:|noqa|fmt:).*|^\n")
@@ -58,34 +60,28 @@ class Statement(NamedTuple):
 class Prelude(NamedTuple):
     lines: list[str]
     ending: list[str]  # which follows the word lists and the checksum
-    fingerprints: list[str]  # of each statement but the settings, by which the parser knows that it was not edited
+    fingerprints: str  # one for each statement that is no setting; the parser finds edits of the prelude by them
 
 
 def write_prelude(program: Program, words: Iterable[str], sees_start: bool) -> Prelude:
     """The definitions that these words need, directly or not."""
     needed, settings = set(words), settings_of(program, sees_start)
     own = {name: value for name, value in settings.items() if value != DEFAULT_SETTINGS[name] or name in needed}
-    stated = {name: _code_of(name, value) for name, value in own.items()} | _token_sets(program)
-    inlined = {name: _code_of("", value)[0] for name, value in DEFAULT_SETTINGS.items() if name not in own}
-    inlined |= {name: "set()" for name in ("KNOWN", "UNCHECKED") if name not in stated} | _facts(program, needed)
+    stated = {name: _assignment(name, value) for name, value in own.items()} | _token_sets(program)
+    inlined = {name: literal(value) for name, value in DEFAULT_SETTINGS.items() if name not in own}
+    inlined |= {name: "set()" for name in ("KNOWN", "UNCHECKED") if name not in stated} | _placeholders(program, needed)
     switches = frozenset(inlined.items())
-    sections = [[_fitted(text, switches, stated) for text in section] for section in _sections()]
-    needed |= {"START", *own}.union(*(statement.reads for statement in sections[2]))
+    words_part, io_part, ending = ([_fitted(text, switches, stated) for text in section] for section in _sections())
+    needed |= {"START", *own}.union(*(statement.reads for statement in ending))
     used: list[Statement] = []
-    while used != (used := [each for each in (*sections[0], *sections[1]) if each.defines & needed]):
+    while used != (used := [each for each in words_part + io_part if each.defines & needed]):
         needed.update(*(statement.reads for statement in used))
     imports = dict.fromkeys(line for name, line in IMPORTS.items() if name in needed)
     lines = [HEADING, f"import {', '.join(name for name in MODULES if name in needed)}", *imports]
-    lines += [*_spaced(each for each in sections[0] if each in used), "", INPUTS_HEADING]
-    lines += _spaced(each for each in sections[1] if each in used)
-    fixed = [each.fingerprint for each in (*used, *sections[2]) if each.defines.isdisjoint(own)]
-    return Prelude(lines, _spaced(sections[2]), fixed)
-
-
-def write_checksum(checksum: int, fingerprints: list[str]) -> list[str]:
-    """The `checksum` is that of the file above it, which the file itself tests."""
-    pieces = list(map(literal, textwrap.wrap("".join(fingerprints), WIDTH - 12)))
-    return collection(f"{CHECKSUM} = (", [str(checksum), *pieces], ")", 0)
+    lines += [*_spaced(each for each in used if each in words_part), "", INPUTS_HEADING]
+    lines += _spaced(each for each in used if each in io_part)
+    fixed = [each.fingerprint for each in used + ending if each.defines.isdisjoint(own)]
+    return Prelude(lines, _spaced(ending), "".join(fixed))
 
 
 def source_checksum(source: bytes) -> int:
@@ -126,7 +122,7 @@ def prelude_names() -> frozenset[str]:
 def _sections() -> list[list[str]]:
     """The statements of the words, of the code for inputs and outputs, and of the ending."""
     sections = []
-    for source, shared in ((_WORDS, _SHARED_WORDS), (_EDGES, _SHARED_EDGES), (_ENDING, {})):
+    for source, shared in ((_WORDS, _SHARED_WORDS), (_INPUT_OUTPUT, _SHARED_INPUT_OUTPUT), (_ENDING, {})):
         text = _FOR_CHECKERS.sub("", source)
         statements = re.findall(r"(?m)^(?:@.*\n)?\S.*\n(?:[ )].*\n)*", text)
         sections.append(list(map(_with_comment, [*statements, *map(_source_of, shared, shared.values())])))
@@ -146,6 +142,7 @@ def _with_comment(definition: str) -> str:
 
 
 def _fitted(text: str, inlined: frozenset[tuple[str, str]], stated: Mapping[str, list[str]]) -> Statement:
+    """A definition specialised, or a setting with the program's own value and, if there is room, its comment."""
     if (setting := _SETTING.fullmatch(text)) is None:
         return _statement(_specialised(text, inlined))
     *lines, last = stated.get(setting[1], ["pass"])
@@ -160,6 +157,7 @@ def _specialised(text: str, inlined: frozenset[tuple[str, str]]) -> str:
     def settled(found: re.Match[str]) -> str:
         indent, negated, name, rest, body, following = found.groups("")
         body = _CONDITIONAL.sub(settled, body)
+        # An inlined setting has its default value, which switches its branches off. A placeholder may be true or false.
         if name in code and (not name.startswith("_") or code[name] == "False") != bool(negated):
             return indent * bool(following)
         if name in code and not rest:
@@ -182,35 +180,38 @@ def _spaced(statements: Iterable[Statement]) -> list[str]:
     return [line for text in texts for line in text.split("\n")]
 
 
-def _code_of(name: str, value: Any) -> list[str]:
-    """The statement that gives a setting this value or, without a name, the value alone."""
-    opening = f"{name} = " * bool(name)
+def _assignment(name: str, value: object) -> list[str]:
     if isinstance(value, tuple):
-        return collection(opening + "(", list(map(literal, value)), ")", 0)
-    return [opening + (literal(value) if isinstance(value, str) else repr(value))]
+        return collection(f"{name} = (", list(map(literal, value)), ")", 0)
+    return [f"{name} = {literal(value)}"]
 
 
 def _token_sets(program: Program) -> dict[str, list[str]]:
-    """The tokens that may be shared or else those that decide how an input is read, and those never checked."""
-    checked, vocabulary = shareable_checks(program.checked, program.vocabulary), program.vocabulary
-    seen = checked.tokens if checked else None
-    listed = {"KNOWN": seen or program.spellings & {"0.0", *" ,;|[]()"}}
-    if vocabulary is not None:
-        listed = {"UNCHECKED": frozenset(vocabulary) - seen} if seen is not None else {}
-    codes = {name: [literal(str(t)) for t in sorted(tokens, key=values.sort_key)] for name, tokens in listed.items()}
-    sets = {name: collection(f"{name} = {{", items, "}", 0) for name, items in codes.items() if items}
-    return sets | ({} if vocabulary is None else {"KNOWN": ["KNOWN = set(map(str, VOCABULARY or ()))"]})
+    """The statements that set `KNOWN` and `UNCHECKED`, where they are not empty.
+
+    A program with neither a vocabulary nor tokens that may be shared knows only those that decide how input is read.
+    """
+    checked = shareable_checks(program.checked, program.vocabulary)
+    seen: Any = checked and checked.tokens
+    if program.vocabulary is None:
+        name, tokens, sets = "KNOWN", seen or program.spellings & {"0.0", *" ,;|[]()"}, {}
+    else:
+        name, tokens = "UNCHECKED", set() if seen is None else set(program.vocabulary) - seen
+        sets = {"KNOWN": ["KNOWN = set(map(str, VOCABULARY or ()))"]}
+    if items := [literal(str(token)) for token in sorted(tokens, key=values.sort_key)]:
+        sets[name] = collection(f"{name} = {{", items, "}", 0)
+    return sets
 
 
-def _facts(program: Program, words: set[str]) -> dict[str, str]:
-    """The code of each name of `prelude` that starts with `_`."""
-    layout, kinds, tokenizer, style = program.layout, variable_kinds(program), program.tokenizer, program.output_format
+def _placeholders(program: Program, words: set[str]) -> dict[str, str]:
+    """The code that replaces each of the prelude's placeholders, whose names start with `_`."""
+    layout, kinds, tokenizer, style = program.layout, program.kinds, program.tokenizer, program.output_format
     checked, is_open = shareable_checks(program.checked, program.vocabulary), program.vocabulary is None
     sides = sides_of(program.token_kinds) if is_open and program.token_kinds != TOKEN else ()
     named = [sorted(kind.__name__ for kind in side) for side in sides]
     orders_numerals = any(may_be_numeral(kinds[name]) for op in program.operations for name in ordered_variables(op))
     is_plain = program.input_format == InputFormat()
-    facts = {
+    code = {
         "_RELATIONS": not words.isdisjoint(set(RELATIONS.values()) - {"equal"}),
         "_NUMERALS": orders_numerals or "by_value" in words or any("Numeral" in names for names in named),
         "_IS_PLAIN": is_plain and tokenizer == "spaces",
@@ -227,7 +228,7 @@ def _facts(program: Program, words: set[str]) -> dict[str, str]:
         "_write": "SEPARATOR.join" if style.separator != " " else '" ".join',
     }
     if style.opening or style.closing or style.tight_before or style.tight_after:
-        facts["_write"] = "output_text"
+        code["_write"] = "output_text"
     texts = {"_NO_ROOM": NO_ROOM, "_OTHER_TOKEN": UNSEEN_TOKEN}
     texts |= {"_INTEGER": values.INTEGER_PATTERN, "_NUMERAL": values.NUMERAL_PATTERN}
     texts["_REFUSAL"] = (
@@ -236,10 +237,10 @@ def _facts(program: Program, words: set[str]) -> dict[str, str]:
         else "Unknown token {!r}. Use those of VOCABULARY."
     )
     if checked:
-        facts |= {
+        code |= {
             "_SHORTEST": checked.shortest,
             "_LONGEST": checked.longest,
             "_MAY_BE_EMPTY": checked.leaves_empty_open,
         }
         texts["_OTHER_LENGTH"] = checked.length_note
-    return {name: str(fact) for name, fact in facts.items()} | {name: literal(text) for name, text in texts.items()}
+    return {name: str(fact) for name, fact in code.items()} | {name: literal(text) for name, text in texts.items()}

@@ -4,8 +4,6 @@ import ast
 import io
 import re
 import tokenize
-from collections.abc import Iterator
-from typing import Any
 
 from tprog.emit.assembly import PRELUDE_SOURCE, names_defined, names_in, source_checksum, write_prelude
 from tprog.emit.parsing.file import File
@@ -29,18 +27,21 @@ def changes(stored: Program, parsed: Program) -> list[str]:
     if parsed == stored:
         return []
     before = parse_python(emit_python(stored).text)
-    old, new = ({operation.name: operation for operation in each.operations} for each in (before, parsed))
-    return [*_differences(old, new), *_differences(_frame(before), _frame(parsed))]
+    return [
+        f"{'added' if name not in old else 'changed' if name in new else 'removed'} {name}"
+        for old, new in zip(_named_parts(before), _named_parts(parsed))
+        for name in old | new
+        if old.get(name) != new.get(name)
+    ]
 
 
-def _frame(program: Program) -> dict[str, object]:
-    return {"the output": (program.output, program.layout.answer, program.layout.when_empty), **settings_of(program)}
-
-
-def _differences(old: dict[str, Any], new: dict[str, Any]) -> Iterator[str]:
-    for name in old | new:
-        if old.get(name) != new.get(name):
-            yield f"{'added' if name not in old else 'changed' if name in new else 'removed'} {name}"
+def _named_parts(program: Program) -> tuple[dict[str, object], ...]:
+    """Its operations, and all the rest."""
+    output = program.output, program.layout.answer, program.layout.when_empty
+    return {operation.name: operation for operation in program.operations}, {
+        "the output": output,
+        **settings_of(program),
+    }
 
 
 def is_touched(text: str) -> bool:

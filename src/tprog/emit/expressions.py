@@ -1,14 +1,17 @@
 """Expressions as text with Python's operators. `program.py`, RASP and the views each adapt the one printer."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from functools import cache, partial
 from typing import assert_never
 
+from tprog.emit.scope import Scope
+from tprog.emit.tables import define_lookup
 from tprog.emit.text import literal
 from tprog.emit.words import DIVISIONS, OPERATORS, Binding
 from tprog.program import Call, Constant, Expression, Lookup, Value, Variable
 from tprog.program.expressions import ORDERS, TESTS, Function
-from tprog.program.kinds import Kinds, expression_kinds, may_be_numeral
+from tprog.program.kinds import expression_kinds, may_be_numeral
 
 Code = tuple[str, Binding]
 Arguments = tuple[Expression, ...]
@@ -36,10 +39,8 @@ class Printer(ABC):
             case Lookup():
                 return self.table(expression)
             case Call(function, arguments):
-                text, binding = self.function(function, arguments)
-                return text if binding >= least else f"({text})"
-            case _:
-                assert_never(expression)
+                return _bracketed(*self.function(function, arguments), least)
+        assert_never(expression)
 
     def test(self, expression: Expression, least: int) -> str:
         """The text of an expression that need only be true or false."""
@@ -65,30 +66,26 @@ class Printer(ABC):
 
 
 class PythonPrinter(Printer):
-    """`elements` names each variable's value at one position. `define_table` adds a table's function and names it.
+    """`elements` names each variable's value at one position. A table becomes a function of the file.
 
     The prelude's marks make Python's own operators agree with the interpreter's.
     """
 
-    def __init__(
-        self, elements: Mapping[str, str], kinds: Mapping[str, Kinds], define_table: Callable[[Lookup], str]
-    ) -> None:
-        self.elements, self.kinds, self.define_table = elements, kinds, define_table
-        self._tables: dict[Lookup, str] = {}
+    def __init__(self, elements: Mapping[str, str], scope: Scope) -> None:
+        self.elements, self.kinds = elements, scope.kinds
+        self.function_of = cache(partial(define_lookup, scope))
 
     def variable(self, name: str) -> str:
         return self.elements[name]
 
     def table(self, lookup: Lookup) -> str:
-        if lookup not in self._tables:
-            self._tables[lookup] = self.define_table(lookup)
-        return self.applied(self._tables[lookup], lookup.keys)[0]
+        return self.applied(self.function_of(lookup), lookup.keys)[0]
 
     def test(self, expression: Expression, least: int) -> str:
-        if not isinstance(expression, Call) or expression.function not in ("and", "or"):
-            return self.write(expression, least)
-        text, binding = super().function(expression.function, expression.arguments)
-        return text if binding >= least else f"({text})"
+        match expression:
+            case Call("and" | "or" as function, arguments):  # needs no `bool` around it
+                return _bracketed(*super().function(function, arguments), least)
+        return self.write(expression, least)
 
     def function(self, function: Function, arguments: Arguments) -> Code:
         if function in ORDERS and any(may_be_numeral(expression_kinds(part, self.kinds, "")) for part in arguments):
@@ -103,6 +100,10 @@ class PythonPrinter(Printer):
         return code if is_plain else (f"bool({code[0]})", Binding.ATOM)
 
 
+def _bracketed(text: str, binding: Binding, least: int) -> str:
+    return text if binding >= least else f"({text})"
+
+
 def needs_word(function: Function, divisor: Expression) -> bool:
     """Whether it is a division for which Python's operator will not do."""
     return function == "/" or (function in DIVISIONS and not (isinstance(divisor, Constant) and divisor.value))
@@ -110,6 +111,7 @@ def needs_word(function: Function, divisor: Expression) -> bool:
 
 def is_boolean(expression: Expression) -> bool:
     """Whether its code as a test is true or false. Python's `and` and `or` give one of their operands."""
-    if not isinstance(expression, Call) or expression.function not in TESTS:
-        return False
-    return expression.function not in ("and", "or") or all(map(is_boolean, expression.arguments))
+    match expression:
+        case Call("and" | "or", arguments):
+            return all(map(is_boolean, arguments))
+    return isinstance(expression, Call) and expression.function in TESTS

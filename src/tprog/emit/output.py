@@ -1,8 +1,9 @@
 """The code of the output."""
 
 from collections.abc import Sequence
+from itertools import chain
 
-from tprog.emit.scope import Passage, Scope
+from tprog.emit.scope import Scope
 from tprog.emit.text import KEEP_LAYOUT, Invocation, collection, fits, indented, invocation, literal
 from tprog.program import Copy, Layout, Readout, Value, Votes, WordClass
 from tprog.program.readout import Scores
@@ -14,42 +15,37 @@ def finishing_word(layout: Layout) -> str:
     return "finish_last" if layout.gives_label else "finish"
 
 
-def write_output(output: str | Readout, scope: Scope) -> Passage:
+def write_output(output: str | Readout, scope: Scope) -> list[str]:
     """The return statement of `run` and, for a readout, its scores, by class or by value: whichever is shorter."""
     layout = scope.program.layout
     finish = "return {}[-1]" if layout.generates else f"return {finishing_word(layout)}({{}})"
     if isinstance(output, str):
-        return Passage([finish.format(scope.identifiers[output])])
-    labels, passage, terms = list(map(literal, output.classes)), Passage(), []
+        return [finish.format(scope.identifiers[output])]
+    labels = list(map(literal, output.classes))
     votes = [term for term in output.terms if isinstance(term, Votes)]
-    by_value = {term: _by_value(term, labels) for term in votes}
-    by_class = {term: _by_class(term, labels, scope) for term in votes}
-    is_narrow = all(fits(line, 1) for lines in by_value.values() for line in lines)
-    is_matrix = is_narrow and sum(map(len, by_value.values())) < sum(len(lines) + 2 for lines in by_class.values())
-    bodies = {"output_classes": collection("return [", labels, "]", 1), "output_bias": _row(output.bias, labels)}
+    by_value, by_class = [_by_value(term, labels) for term in votes], [_by_class(term, labels, scope) for term in votes]
+    rows = list(chain(*by_value))
+    is_matrix = all(fits(row, 1) for row in rows) and len(rows) < sum(len(lines) + 2 for lines in by_class)
+    word, bodies = ("votes", iter(by_value)) if is_matrix else ("class_votes", iter(by_class))
+    # Scores are written as functions, because marks are not defined until the prelude has run.
+    scope.define("output_classes", [], collection("return [", labels, "]", 1))
+    scope.define("output_bias", [], _row(output.bias, labels))
+    terms = []
     for term in output.terms:
         variable = scope.identifiers[term.variable]
-        function = scope.fresh(f"{variable}_scores")
-        if isinstance(term, Votes):
-            word, bodies[function] = ("votes", by_value[term]) if is_matrix else ("class_votes", by_class[term])
-        else:
-            word, bodies[function] = "slope", _row(term.scores, labels)
-        terms.append(f"{word}({variable}, {function}())")
-    # Scores are written as functions, because marks are not defined until the prelude has run.
-    passage.definitions = [[f"def {name}():", *indented(body)] for name, body in bodies.items()]
+        called, body = (word, next(bodies)) if isinstance(term, Votes) else ("slope", _row(term.scores, labels))
+        terms.append(f"{called}({variable}, {scope.define(scope.fresh(variable + '_scores'), [], body)}())")
     scores = Invocation("add_scores", ["positions", "output_bias()", *terms])
     pooled = "pool(scores)" if layout.answer == "pooled" else "scores"
-    passage.statement = [*invocation("scores = ", scores, "", 1), finish.format(f"best(output_classes(), {pooled})")]
-    return passage
+    return [*invocation("scores = ", scores), finish.format(f"best(output_classes(), {pooled})")]
 
 
 def _matrix(corner: str, labels: Sequence[str], rows: Sequence[tuple[str, Scores]]) -> list[str]:
     """A comment with the classes, and under it each row's opening and its scores, in columns."""
-    cells = [(corner, labels), *((opening, list(map(str, scores))) for opening, scores in rows)]
-    margin = max(len(opening) for opening, _ in cells)
-    widths = [max(map(len, column)) for column in zip(*(row for _, row in cells))]
-    lines = [(opening.ljust(margin), map(str.rjust, row, widths)) for opening, row in cells]
-    return [f"{lines[0][0]}  {'  '.join(lines[0][1])}", *(f"{a} [{', '.join(b)}]" for a, b in lines[1:])]
+    table = [[corner, *labels], *([opening, *map(str, scores)] for opening, scores in rows)]
+    margin, *widths = (max(map(len, column)) for column in zip(*table))
+    (corner, heading), *lines = ((first.ljust(margin), map(str.rjust, rest, widths)) for first, *rest in table)
+    return [f"{corner}  {'  '.join(heading)}", *(f"{opening} [{', '.join(scores)}]" for opening, scores in lines)]
 
 
 def _row(scores: Scores, labels: Sequence[str]) -> list[str]:

@@ -1,16 +1,16 @@
-"""What the parts of one emitted file share: its identifiers, and what is known of each variable."""
+"""What the parts of one emitted file share: its identifiers, facts about its variables, and its definitions."""
 
 import copy
 import itertools
 import keyword
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
 
 from tprog.emit.assembly import prelude_names
+from tprog.emit.text import collection, indented
 from tprog.program import POSITIONS, TOKENS, Head, Program, Scan
 from tprog.program.kinds import state_kinds
-from tprog.program.variables import variable_domains, variable_kinds
+from tprog.program.variables import variable_domains
 
 _MAX_NAME = 40
 _ALSO_RESERVED = """
@@ -19,26 +19,31 @@ _ALSO_RESERVED = """
 """
 _ELEMENTS = {TOKENS: "token", POSITIONS: "i", "length": "n"}
 
-
-@dataclass
-class Passage:
-    """The code of one variable, or of the output."""
-
-    statement: list[str] = field(default_factory=list)  # inside `run`
-    definitions: list[list[str]] = field(default_factory=list)  # after `run`
-    word_list: list[str] = field(default_factory=list)  # after the prelude
+Block = tuple[list[str], str]
+"""Lines of code, and the variable that they serve."""
 
 
 class Scope:
-    """The identifiers in use, and the domain and types of each variable."""
+    """The code of one variable is written at a time. That variable is the `owner` of whatever is defined meanwhile."""
 
     def __init__(self, program: Program) -> None:
-        self.program = program
-        self.domains = variable_domains(program)
-        self.kinds = variable_kinds(program)
+        self.program, self.domains, self.kinds = program, variable_domains(program), program.kinds
         self._taken = {*prelude_names(), *keyword.kwlist, *_ALSO_RESERVED.split()}
         self.identifiers = {name: self.fresh(name) for name in self.kinds}
         self.usually_sees_start = usually_sees_start(program)
+        self.owner = ""
+        self.definitions: list[Block] = []  # follow `run`
+        self.word_lists: list[Block] = []  # follow the prelude
+
+    def helper_name(self, suffix: str) -> str:
+        """A new identifier for a function of the owner's, such as `rank_of`."""
+        return self.fresh(f"{self.identifiers[self.owner]}_{suffix}")
+
+    def define(self, function: str, parameters: Iterable[str], body: list[str]) -> str:
+        """Adds a function to the file, and returns its name."""
+        first, *rest = collection(f"def {function}(", list(parameters), "):", 0)
+        self.definitions.append(([first.replace(",)", ")"), *rest, *indented(body)], self.owner))
+        return function
 
     def fresh(self, wanted: str) -> str:
         """An ASCII identifier like `wanted` that nothing else in the file has."""
@@ -51,7 +56,7 @@ class Scope:
     def inside(self, scan: Scan) -> "Scope":
         """The scope of a scan's transition, which also has the parts of its state.
 
-        Their values are left open, so that a table names each state: a parser learns them only from that table.
+        The parts get no domain, so that a table lists every state. The parser has no other way to learn the states.
         """
         inner, names = copy.copy(self), dict[str, str]()
         unread = {identifier for name, identifier in self.identifiers.items() if name not in scan.inputs}
@@ -73,7 +78,7 @@ class Scope:
 
 
 def usually_sees_start(program: Program) -> bool:
-    """What a selection assumes, unless its call says otherwise."""
+    """Whether most heads see position 0. That is the file's default, so only the other heads state it."""
     heads = [operation for operation in program.operations if isinstance(operation, Head)]
     return 2 * sum(head.sees_start for head in heads) > len(heads)
 

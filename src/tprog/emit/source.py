@@ -1,15 +1,16 @@
 """The emitted file: `run`, its tables, the prelude, then word lists."""
 
+import textwrap
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from tprog.emit.assembly import Prelude, source_checksum, write_checksum, write_prelude
+from tprog.emit.assembly import CHECKSUM, Prelude, source_checksum, write_prelude
 from tprog.emit.output import write_output
-from tprog.emit.scope import Passage, Scope
+from tprog.emit.scope import Scope
 from tprog.emit.statements import write_operation
-from tprog.emit.text import collection, comment, docstring, indented, literal, names_used
+from tprog.emit.text import WIDTH, collection, comment, docstring, indented, literal, names_used
 from tprog.emit.words import GENERATOR
-from tprog.program import POSITIONS, TOKENS, Head, Program
+from tprog.program import POSITIONS, TOKENS, Head, Operation, Program
 
 OUTPUT = "<output>"
 """The entry of `Source.lines` for the return statement and, with a readout, its scores."""
@@ -29,40 +30,51 @@ class Source:
 
 def emit_python(program: Program) -> Source:
     """The program as one Python file that defines `run(tokens)` and needs only the standard library."""
-    scope = Scope(program)
-    passages = _passages(program, scope)
-    file = _File({name: [] for name in (*scope.identifiers, OUTPUT)})
+    scope, lines = Scope(program), list[str]()
+    owned: dict[str, list[int]] = {name: [] for name in (*scope.identifiers, OUTPUT)}
+
+    def add(code: list[str], *owners: str, gap: int = 0) -> None:
+        lines.extend([""] * gap)
+        for owner in owners:
+            owned[owner] += range(len(lines) + 1, len(lines) + len(code) + 1)
+        lines.extend(code)
+
     if program.layout.generates:
-        file.add([GENERATOR[0], *_heading(program), GENERATOR[1]])
-        file.add_apart(["def next_token(tokens, positions):"], TOKENS, POSITIONS)
-        file.add(docstring("The token that follows START, the prompt, END and the completion so far. A mark ends it."))
+        add([GENERATOR[0], *_heading(program), GENERATOR[1]])
+        add(["def next_token(tokens, positions):"], TOKENS, POSITIONS, gap=2)
+        add(docstring("The token that follows START, the prompt, END and the completion so far. A mark ends it."))
     else:
-        file.add(["def run(tokens):", *_heading(program)])
-        file.add(indented(["tokens, positions = start(tokens)"]), TOKENS, POSITIONS)
-    if (empty := program.layout.when_empty) and not program.layout.generates:
-        answer = collection("return [", list(map(literal, empty)), "]", 2)
-        file.add(indented(["if tokens == [START]:", *indented(answer)]), OUTPUT)
-    for owners, passage in passages:
-        file.add(indented(passage.statement), *owners)
-    for owners, passage in passages:
-        for definition in passage.definitions:
-            file.add_apart(definition, *owners)
-    logic_lines = len(file.lines)
-    words = names_used("\n".join(file.lines))
-    words |= {"by_member"} if "classify" in words else set()
+        add(["def run(tokens):", *_heading(program)])
+        add(indented(["tokens, positions = start(tokens)"]), TOKENS, POSITIONS)
+        if empty := program.layout.when_empty:
+            answer = collection("return [", list(map(literal, empty)), "]", 2)
+            add(indented(["if tokens == [START]:", *indented(answer)]), OUTPUT)
+    for operation in program.operations:
+        scope.owner, returned = operation.name, _is_returned(operation, program)
+        add(indented(write_operation(operation, scope, returned)), operation.name, *[OUTPUT] * returned)
+        if returned:
+            break
+    else:
+        scope.owner = OUTPUT
+        add(indented(write_output(program.output, scope)), OUTPUT)
+    for block in scope.definitions:
+        add(*block, gap=2)
+    logic_lines, words = len(lines), names_used("\n".join(lines))
+    words |= {"by_member"} if scope.word_lists else set()
     prelude = write_prelude(program, words, scope.usually_sees_start)
-    file.add_apart(prelude.lines)
-    for owners, passage in passages:
-        if passage.word_list:
-            file.add_apart(passage.word_list, *owners)
-    text = finished(file.lines, prelude, not (program.checked and program.checked.is_void))
-    return Source(text, file.owned, logic_lines, words)
+    add(prelude.lines, gap=2)
+    for block in scope.word_lists:
+        add(*block, gap=2)
+    return Source(
+        finished(lines, prelude, not (program.checked and program.checked.is_void)), owned, logic_lines, words
+    )
 
 
 def finished(lines: Iterable[str], prelude: Prelude, is_checked: bool) -> str:
     """The whole file. Unless it `is_checked`, it fails its own checksum, and so says that it was edited."""
     above = "\n".join(lines)
-    stated = write_checksum(source_checksum(above.encode()) * is_checked, prelude.fingerprints)
+    pieces = map(literal, textwrap.wrap(prelude.fingerprints, WIDTH - 12))
+    stated = collection(f"{CHECKSUM} = (", [str(source_checksum(above.encode()) * is_checked), *pieces], ")", 0)
     return "\n".join([above, *stated, *prelude.ending, ""])
 
 
@@ -76,29 +88,7 @@ def _heading(program: Program) -> list[str]:
     return [*docstring(f"{program.description} {VOIDED_BY_EDIT}"), *rule_comment(checked.rule)]
 
 
-def _passages(program: Program, scope: Scope) -> list[tuple[tuple[str, ...], Passage]]:
-    """Each piece of code with the variables that it computes. A final head named `output` needs no line of its own."""
-    passages: list[tuple[tuple[str, ...], Passage]] = []
-    for operation in program.operations:
-        is_result = operation is program.operations[-1] and operation.name == program.output == "output"
-        if is_result and isinstance(operation, Head) and not program.layout.generates:
-            return [*passages, ((operation.name, OUTPUT), write_operation(operation, scope, returned=True))]
-        passages.append(((operation.name,), write_operation(operation, scope)))
-    return [*passages, ((OUTPUT,), write_output(program.output, scope))]
-
-
-class _File:
-    """Lines of code, with the numbers of those that each variable owns."""
-
-    def __init__(self, owned: dict[str, list[int]]) -> None:
-        self.lines: list[str] = []
-        self.owned = owned
-
-    def add(self, lines: list[str], *owners: str) -> None:
-        for owner in owners:
-            self.owned[owner] += range(len(self.lines) + 1, len(self.lines) + len(lines) + 1)
-        self.lines += lines
-
-    def add_apart(self, lines: list[str], *owners: str) -> None:
-        self.add(["", ""])
-        self.add(lines, *owners)
+def _is_returned(operation: Operation, program: Program) -> bool:
+    """A final head named `output` needs no line of its own."""
+    is_output = operation is program.operations[-1] and operation.name == program.output == "output"
+    return is_output and isinstance(operation, Head) and not program.layout.generates

@@ -3,11 +3,9 @@
 import re
 import textwrap
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from fractions import Fraction
+from typing import NamedTuple
 
 from tprog.errors import printable
-from tprog.program import Mark, Value
 
 WIDTH = 120
 INDENT = "    "
@@ -17,8 +15,7 @@ _NO_CODE = re.compile(r'''(?s:""".*?(?<!\\)""")|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\]
 _WORD = re.compile(r"""(?:"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\S)+""")
 
 
-@dataclass(frozen=True)
-class Invocation:
+class Invocation(NamedTuple):
     """A call that is written on one line if it fits, and otherwise with one argument a line."""
 
     function: str
@@ -33,33 +30,28 @@ def names_used(code: str) -> frozenset[str]:
     return frozenset(re.findall(r"(?<![.\w])\w+", _NO_CODE.sub("", code)))
 
 
-def literal(value: Value) -> str:
-    if isinstance(value, Mark):
-        return value.name
-    if isinstance(value, Fraction):
-        return f"Fraction({value.numerator}, {value.denominator})"
-    if isinstance(value, int):
-        return str(value)
+def literal(value: object) -> str:
+    """The code of a value. The `repr` of a mark is its name."""
+    if not isinstance(value, str):
+        return repr(value)
     quote = "'" if value.count('"') > value.count("'") else '"'
     return quote + printable(value.replace("\\", "\\\\").replace(quote, "\\" + quote)) + quote
 
 
 def docstring(text: str) -> list[str]:
     escaped = [printable(line.replace("\\", "\\\\").replace('"', '\\"')) for line in text.strip().split("\n")]
-    width = WIDTH - len(INDENT) - 6
-    lines = [
-        part.strip()
-        for line in escaped
-        for part in textwrap.wrap(line, width, break_long_words=False, break_on_hyphens=False) or [""]
-    ]
+    lines = [part.strip() for line in escaped for part in _wrapped(line, margin=6) or [""]]
     if len(lines) == 1:
         return [f'{INDENT}"""{lines[0]}"""'] if lines[0] else []
     return indented(['"""' + lines[0], *lines[1:], '"""'])
 
 
 def comment(text: str) -> list[str]:
-    lines = textwrap.wrap(printable(text), WIDTH - len(INDENT) - 2, break_long_words=False, break_on_hyphens=False)
-    return indented(f"# {line}" for line in lines)
+    return indented(f"# {line}" for line in _wrapped(printable(text), margin=2))
+
+
+def _wrapped(text: str, margin: int) -> list[str]:
+    return textwrap.wrap(text, WIDTH - len(INDENT) - margin, break_long_words=False, break_on_hyphens=False)
 
 
 def indented(lines: Iterable[str]) -> list[str]:
@@ -89,21 +81,23 @@ def collection(opening: str, items: Sequence[str], closing: str, depth: int) -> 
     return [opening, *indented(filled((item + "," for item in items), depth + 1)), closing + KEEP_LAYOUT]
 
 
-def clause(keyword: str, expression: str, ending: str, depth: int) -> list[str]:
+def clause(keyword: str, expression: str, depth: int = 1) -> list[str]:
     """`return EXPRESSION` or `if EXPRESSION:`."""
+    ending = ":" * (keyword == "if")
     if fits(line := f"{keyword} {expression}{ending}", depth):
         return [line]
     return [f"{keyword} (", *indented(filled(_WORD.findall(expression), depth + 1)), f"){ending}{KEEP_LAYOUT}"]
 
 
-def comprehension(opening: str, element: str, loop: str, depth: int) -> list[str]:
-    if fits(line := f"{opening}[{element} {loop}]", depth):
+def comprehension(opening: str, element: str, loop: str) -> list[str]:
+    """A statement of `run` that ends in a list comprehension."""
+    if fits(line := f"{opening}[{element} {loop}]", 1):
         return [line]
-    body = filled([*_WORD.findall(element), loop], depth + 1)
-    return [opening + "[", *indented(body), "]" + KEEP_LAYOUT * (len(body) > 1)]
+    body = filled([*_WORD.findall(element), loop], 2)
+    return [f"{opening}[", *indented(body), "]" + KEEP_LAYOUT * (len(body) > 1)]
 
 
-def invocation(opening: str, code: Invocation | str, ending: str, depth: int) -> list[str]:
+def invocation(opening: str, code: Invocation | str, ending: str = "", depth: int = 1) -> list[str]:
     line = f"{opening}{code}{ending}"
     if isinstance(code, str) or fits(line, depth):
         return [line]

@@ -50,6 +50,13 @@ HEADS: dict[str, tuple[type[Head], dict[str, Any]]] = {
 }
 """Each word's class of head, with the fields that the word fixes. The first that fits a head is written."""
 
+READOUT_WORDS = ("votes", "class_votes", "slope", "add_scores", "pool", "best")
+SELECTIONS = ("select", "select_all", *SIDES.values(), "where", *JUNCTIONS.values(), "none_of")
+VARIABLE_WORDS = (
+    *HEADS, *SELECTIONS, "select_closest", "closest", "scan", "scan_parts", "classify", "by_member", *READOUT_WORDS,
+)  # fmt: skip
+"""Those that work on whole variables, and so cannot stand in a formula."""
+
 FEATURE_WORDS = {feature: f"{feature}_of" for feature in FEATURES}
 GENERATOR = (f"def run(prompt, limit={DEFAULT_LIMIT}):", "    return generate(next_token, prompt, limit)")
 
@@ -70,4 +77,5 @@ def settings_of(program: Program, sees_start: bool = False) -> dict[str, Any]:
     return {name.upper(): value for name, value in fields.items() if name != "answer"}
 
 
-DEFAULT_SETTINGS = settings_of(Program((), TOKENS, None))
+IDENTITY = Program((), TOKENS, None)
+DEFAULT_SETTINGS = settings_of(IDENTITY)

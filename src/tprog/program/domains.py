@@ -81,8 +81,8 @@ def expression_domain(expression: Expression, domains: Domains) -> Domain:
         spend(3e-6 * len(cells))
         return domain_of(tabulate_expression(expression, names, cells).values())
     match expression:
-        case Lookup(_, rows, default):
-            return domain_of([default, *(result for _, result in rows)])
+        case Lookup():
+            return domain_of(expression.outcomes)
         case Call(function) if function in TESTS:
             return (0, 1)
         case Call("char_class"):

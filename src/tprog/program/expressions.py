@@ -10,15 +10,11 @@ from typing import Any, Literal
 
 from tprog.program.values import (
     BLANK,
+    SPELLING_FUNCTIONS,
     Cell,
     Mark,
     Value,
-    as_number,
-    as_text,
     by_value,
-    char_class,
-    lower,
-    upper,
     value_of,
 )
 
@@ -58,6 +54,11 @@ class Lookup:
     @cached_property
     def results(self) -> dict[Cell, Value]:
         return dict(self.rows)
+
+    @property
+    def outcomes(self) -> list[Value]:
+        """All that it can give, with repeats."""
+        return [self.default, *self.results.values()]
 
 
 Expression = Variable | Constant | Call | Lookup
@@ -115,13 +116,9 @@ FUNCTIONS: dict[Function, Callable[..., Value]] = {
     "not": lambda a: int(not a),
     "if": lambda condition, then, otherwise: then if condition else otherwise,
     "join": lambda a, b: BLANK if isinstance(a, Mark) or isinstance(b, Mark) else value_of(f"{a}{b}"),
-    "as_text": as_text,
-    "as_number": as_number,
-    "upper": upper,
-    "lower": lower,
-    "char_class": char_class,
+    **SPELLING_FUNCTIONS,
 }
-_UNARY = ("abs", "not", "as_text", "as_number", "upper", "lower", "char_class")
+_UNARY = ("abs", "not", *SPELLING_FUNCTIONS)
 ARITY: dict[Function, int] = {name: 1 if name in _UNARY else 3 if name == "if" else 2 for name in FUNCTIONS}
 ORDERS: tuple[Function, ...] = ("<", "<=", ">", ">=", "min", "max")
 TESTS: tuple[Function, ...] = (*COMPARISONS, "and", "or", "not")
@@ -186,6 +183,14 @@ def variables_in(part: object) -> tuple[str, ...]:
 
 def tables_in(part: object) -> list[Lookup]:
     return [each for each in subexpressions(part) if isinstance(each, Lookup)]
+
+
+def split_offset(expression: Expression) -> tuple[Expression, int]:
+    """`x - 2` as `x` and -2. Anything but such a sum or difference has the offset 0."""
+    match expression:
+        case Call("+" | "-" as sign, (base, Constant(int(amount)))):
+            return base, amount if sign == "+" else -amount
+    return expression, 0
 
 
 def substitute(expression: Expression, replacements: Mapping[str, Expression]) -> Expression:

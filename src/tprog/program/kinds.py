@@ -166,11 +166,11 @@ def expression_kinds(expression: Expression, kinds: VariableKinds, name: str) ->
             return kinds[expression.name]
         case Constant(value):
             return kinds_of([value])
-        case Lookup(keys, rows, default):
+        case Lookup(keys, rows):
             require(len(expression.results) == len(rows), f"a table of {name!r} lists a row twice")
             require(all(len(row) == len(keys) for row in expression.results), f"{name!r} has a ragged table")
             kinds_of(chain(*expression.results))
-            return kinds_of([default, *expression.results.values()])
+            return kinds_of(expression.outcomes)
     function, together = expression.function, Kinds().union(*given)
     require(ARITY.get(function) == len(given), f"{name!r} calls {function!r} with {len(given)} arguments")
     if function in ARITHMETIC:

@@ -16,6 +16,7 @@ from tprog.program.expressions import (
     Lookup,
     Variable,
     call,
+    subexpressions,
     substitute,
     tables_in,
     variables_in,
@@ -257,3 +258,15 @@ def ordered_variables(operation: Operation) -> list[str]:
     orders = (part for part in operation.parts if isinstance(part, Relation) and part.comparison in ORDERS)
     names = [name for part in orders for name in (part.keys, part.queries)]
     return [*names, operation.values] if isinstance(operation, Extreme) else names
+
+
+def values_in(*parts: Part) -> set[Value]:
+    """The values that these parts name: their constants, and the keys and queries that their tables list."""
+    values: set[Value] = set()
+    for part in subexpressions(*parts):
+        match part:
+            case Pairs(pairs=cells) | Lookup(results=cells):
+                values.update(*cells)
+            case Constant(value):
+                values.add(value)
+    return values

@@ -157,3 +157,7 @@ def char_class(value: Value) -> Value:
     narrow = {"Nd": "digit", "Lu": "upper", "Lt": "upper", "Ll": "lower", "So": "other"}
     broad = {"L": "letter", "M": "letter", "P": "punctuation", "S": "punctuation"}
     return "space" if value[:1].isspace() else narrow.get(category) or broad.get(category[0], "other")
+
+
+SPELLING_FUNCTIONS: Any = {each.__name__: each for each in (as_text, as_number, upper, lower, char_class)}
+"""Functions of one value. Emitted programs carry their source."""

@@ -18,16 +18,16 @@ from tprog.emit.assembly import (
     names_in,
     prelude_names,
 )
-from tprog.emit.parsing.formulas import FUNCTION_WORDS, Definition, Names, Refusal, Word, blaming, outside
-from tprog.emit.parsing.logic import WORDS, LogicReader
+from tprog.emit.parsing.formulas import FUNCTION_WORDS, Definition, Names, ParseError, Word, errors_at, unsupported
+from tprog.emit.parsing.logic import LogicReader
 from tprog.emit.text import indented
-from tprog.emit.words import DEFAULT_SETTINGS, FEATURE_WORDS, GENERATOR
+from tprog.emit.words import DEFAULT_SETTINGS, FEATURE_WORDS, GENERATOR, IDENTITY, VARIABLE_WORDS
 from tprog.errors import TprogError
-from tprog.program import TOKENS, Mark, Program
+from tprog.program import Mark, Program
 from tprog.program.layout import GENERATING
 from tprog.program.values import is_numeral, value_of
 
-_TYPES = {"VOCABULARY": tuple, "MAX_LENGTH": int, "VALUE_TYPE": str}  # of the settings whose default is None
+_TYPES: Any = {"VOCABULARY": tuple, "MAX_LENGTH": int, "VALUE_TYPE": str}  # of the settings whose default is None
 _IMPORTED = {*MODULES, *re.split(" import |, ", ", ".join(IMPORTS.values()))}
 _PRELUDE = (
     "tprog gives the prelude's words their usual meaning, and would not follow this. "
@@ -62,28 +62,27 @@ class File:
     def program(self, settings: tuple[Program, bool] | None = None) -> Program:
         """Raises `TprogError`, with the line, for anything that is not in the language.
 
-        A file from before release 0.3 comes without its prelude, and with the `settings` that `_frame` would give.
+        A file from before release 0.3 comes without its prelude, and with the `settings` that `_settings` would give.
         """
-        words = (*WORDS, *FUNCTION_WORDS, *FEATURE_WORDS.values(), "Fraction", "by_value")
+        words = (*VARIABLE_WORDS, *FUNCTION_WORDS, *FEATURE_WORDS.values(), "Fraction", "by_value")
         names: Names = ChainMap({}, {word: Word(word) for word in words}, dict(Mark.__members__))
-        constants = LogicReader(Program((), TOKENS, None), False)
         try:
             for statement in (*self.settings, *self.logic):
-                _define(statement, names, constants)
+                _define(statement, names)
             if settings is None:
                 self._check_prelude()
                 self._check_orders()
             if not isinstance(run := names.get("run"), Definition):
                 raise TprogError(f"{self.origin} defines no function `run`. It must begin with `def run(tokens):`.")
-            frame, sees_start = settings or self._frame(names)
+            base, sees_start = settings or self._settings(names)
             if "next_token" in names:
                 if (f"def run({ast.unparse(run.node.args)}):", *indented(map(ast.unparse, run.body))) != GENERATOR:
                     usual = " ".join(map(str.strip, GENERATOR))
-                    raise Refusal(run.node, f"Leave it as `{usual}`, and edit next_token or pass a limit instead.")
-                frame = replace(frame, layout=replace(GENERATING, when_empty=frame.layout.when_empty))
-            return LogicReader(frame, sees_start).program(names.get("next_token", run))
-        except Refusal as refusal:
-            raise TprogError(f"{self.origin}, line {refusal.line}: {refusal}") from refusal
+                    raise ParseError(run.node, f"Leave it as `{usual}`, and edit next_token or pass a limit instead.")
+                base = replace(base, layout=replace(GENERATING, when_empty=base.layout.when_empty))
+            return LogicReader(base, sees_start).program(names.get("next_token", run))
+        except ParseError as error:
+            raise TprogError(f"{self.origin}, line {error.line}: {error}") from error
 
     def _check_prelude(self) -> None:
         """Python must find the prelude as it was written, and each name defined by the time that it is used."""
@@ -92,56 +91,62 @@ class File:
         for statement in self.prelude:
             if isinstance(statement, ast.Import | ast.ImportFrom):
                 if not _IMPORTED.issuperset(map(ast.unparse, statement.names)):
-                    raise outside(statement, "The logic uses only the prelude's words, and imports nothing.")
+                    raise unsupported(statement, "The logic uses only the prelude's words, and imports nothing.")
             elif statement is not checksum and fingerprint(statement) not in stated:
                 if not stated and self.prelude[3:]:
-                    raise Refusal(statement, f"The line that sets {CHECKSUM} is missing, so the prelude is unknown.")
+                    raise ParseError(statement, f"The line that sets {CHECKSUM} is missing, so the prelude is unknown.")
                 if names_defined(statement):
-                    raise Refusal(statement, f"`{min(names_defined(statement))}` is not as tprog wrote it. {_PRELUDE}")
-                raise outside(statement, "Beside the prelude as tprog wrote it, a file has functions and constants.")
+                    raise ParseError(
+                        statement, f"`{min(names_defined(statement))}` is not as tprog wrote it. {_PRELUDE}"
+                    )
+                raise unsupported(
+                    statement, "Beside the prelude as tprog wrote it, a file has functions and constants."
+                )
         for statement in (*self.settings, *self.logic):
             if checksum and statement.lineno > checksum.lineno:
-                raise outside(statement, f"Python would read it too late. Move it above the line that sets {CHECKSUM}.")
+                raise unsupported(
+                    statement, f"Python would read it too late. Move it above the line that sets {CHECKSUM}."
+                )
             value = getattr(statement, "value", None)
             early = names_in(value) & prelude_names() if value and not isinstance(value, ast.Lambda) else None
             if early and statement.lineno < self.prelude_line:
-                raise outside(statement, f"Python does not know `{min(early)}` yet. Move this into a function.")
+                raise unsupported(statement, f"Python does not know `{min(early)}` yet. Move this into a function.")
 
     def _check_orders(self) -> None:
-        """Python would order a constant such as "9.5" as text."""
+        """Refuses a comparison with a constant such as "9.5", which Python orders as text and tprog by its value."""
         for node in (node for statement in self.logic for node in ast.walk(statement)):
             match node:
                 case ast.Compare(first, [ast.Lt() | ast.LtE() | ast.Gt() | ast.GtE(), *_], rest) | ast.Call(
                     ast.Name("min" | "max"), [first, *rest], []
                 ) if any(is_numeral(getattr(part, "value", 0)) for part in (first, *rest)):
-                    raise outside(node, "To order a numeral, write by_value(a) < by_value(b), or key=by_value.")
+                    raise unsupported(node, "To order a numeral, write by_value(a) < by_value(b), or key=by_value.")
 
-    def _frame(self, names: Names) -> tuple[Program, bool]:
+    def _settings(self, names: Names) -> tuple[Program, bool]:
         """A program with these settings and no operations, and whether its selections see position 0."""
-        frame = Program((), TOKENS, None)
+        base = IDENTITY
         for statement in self.settings:
             (name,) = names_defined(statement)
-            kind: Any = _TYPES.get(name, type(DEFAULT_SETTINGS[name]))
-            if (value := names[name]) == DEFAULT_SETTINGS[name] or name == "SEES_START":
+            value, kind = names[name], _TYPES.get(name, type(DEFAULT_SETTINGS[name]))
+            if value == DEFAULT_SETTINGS[name] or name == "SEES_START":
                 continue
             if not isinstance(value, int if kind is bool else kind):
-                raise Refusal(statement, f"{name} must be of type {kind.__name__}.")
-            with blaming(statement):
-                change: Any = {name.lower(): kind(map(value_of, names[name]) if name == "VOCABULARY" else value)}
+                raise ParseError(statement, f"{name} must be of type {kind.__name__}.")
+            with errors_at(statement):
+                change: Any = {name.lower(): kind(map(value_of, value) if name == "VOCABULARY" else value)}
                 for part in ("layout", "input_format", "output_format"):
-                    if hasattr(getattr(frame, part), name.lower()):
-                        change = {part: replace(getattr(frame, part), **change)}
-                frame = replace(frame, **change)
-        return frame, bool(names.get("SEES_START"))
+                    if hasattr(getattr(base, part), name.lower()):
+                        change = {part: replace(getattr(base, part), **change)}
+                base = replace(base, **change)
+        return base, bool(names.get("SEES_START"))
 
 
-def _define(statement: ast.stmt, names: Names, reader: LogicReader) -> None:
+def _define(statement: ast.stmt, names: Names) -> None:
     if twice := names_defined(statement) & names.maps[0].keys():
-        raise Refusal(statement, f"`{min(twice)}` is defined twice. Delete one of the two.")
+        raise ParseError(statement, f"`{min(twice)}` is defined twice. Delete one of the two.")
     match statement:
         case ast.FunctionDef(name, decorator_list=[]):
             names[name] = Definition(statement, names)
         case ast.Assign([ast.Name(name)], value):
-            names[name] = reader.read(value, names)
+            names[name] = LogicReader(IDENTITY, False).read(value, names)
         case _:
-            raise outside(statement, "The logic has plain functions, and constants that are set one at a time.")
+            raise unsupported(statement, "The logic has plain functions, and constants that are set one at a time.")

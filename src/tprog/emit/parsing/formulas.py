@@ -1,7 +1,7 @@
-"""Python's syntax as expressions of one position. A function of the file is written out where it is called.
+"""Python's syntax as expressions of one position. A function of the file is inlined where it is called.
 
-What a piece of syntax stands for is a constant as itself, an `Expression`, a tuple or dictionary of those, a `Word`, or
-a `Definition`. `logic.py` adds variables, selections and scores.
+This is an abstract interpreter. Reading a piece of syntax gives a plain constant, an `Expression`, a tuple or a
+dictionary of those, a `Word` or a `Definition`. `logic.py` adds variables, selections and scores.
 """
 
 import ast
@@ -15,7 +15,7 @@ from typing import Any
 
 from tprog.emit.expressions import is_boolean, needs_word
 from tprog.emit.parsing.tables import is_table, tabulated
-from tprog.emit.words import DIVISIONS, OPERATORS, RELATIONS, inverse
+from tprog.emit.words import DIVISIONS, OPERATORS, RELATIONS, VARIABLE_WORDS, inverse
 from tprog.errors import TprogError, counted, suggest
 from tprog.program import BLANK, Call, Constant, Expression, Lookup, Mark, Variable, call
 from tprog.program.domains import Domain, expression_domain
@@ -40,7 +40,7 @@ _FORMULA = (
 _FUNCTION = "A function's lines are `name = formula`, `if formula:` and `return formula`, and each branch must return."
 
 
-class Refusal(TprogError):
+class ParseError(TprogError):
     """What is wrong with one line."""
 
     def __init__(self, node: ast.AST, reason: str) -> None:
@@ -48,28 +48,29 @@ class Refusal(TprogError):
         self.line: int = getattr(node, "lineno", 1)
 
 
-def outside(node: ast.AST, advice: str) -> Refusal:
+def unsupported(node: ast.AST, advice: str) -> ParseError:
+    """The error for Python that is no part of the language."""
     code = ast.unparse(node).partition("\n")[0]
-    return Refusal(node, f"`{code[:60]}{'…' * (len(code) > 60)}` cannot stand here. {advice}")
+    return ParseError(node, f"`{code[:60]}{'…' * (len(code) > 60)}` cannot stand here. {advice}")
 
 
 @contextmanager
-def blaming(node: ast.AST) -> Iterator[None]:
+def errors_at(node: ast.AST) -> Iterator[None]:
     """Gives this line to any error that has none yet."""
     try:
         yield
-    except Refusal:
+    except ParseError:
         raise
     except TprogError as error:
-        raise Refusal(node, str(error)) from error
+        raise ParseError(node, str(error)) from error
     except RecursionError as error:
-        raise Refusal(node, "It calls itself, or is nested too deeply. Split it, or use scan.") from error
+        raise ParseError(node, "It calls itself, or is nested too deeply. Split it, or use scan.") from error
     except (TypeError, AttributeError, ZeroDivisionError) as error:
-        raise outside(node, "A value in it does not suit what is done with it.") from error
+        raise unsupported(node, "A value in it does not suit what is done with it.") from error
 
 
-class Listed(tuple[Any, ...]):
-    """A tuple, list or set that knows its syntax, so that an error about it has its line."""
+class Items(tuple[Any, ...]):
+    """The items of a tuple, list or set, with its `node`, so that a later error about them can give the line."""
 
     node: Any
 
@@ -99,7 +100,7 @@ class Definition:
         parameters = [parameter.arg for parameter in self.node.args.args]
         given = self.node.args
         if given.defaults or len(set(parameters)) != sum(isinstance(part, ast.arg) for part in ast.walk(given)):
-            raise Refusal(self.node, "A function's parameters must be distinct plain names, without defaults.")
+            raise ParseError(self.node, "A function's parameters must be distinct plain names, without defaults.")
         if len(parameters) != len(arguments):
             raise TprogError(
                 f"The function on line {self.node.lineno} has {counted(len(parameters), 'parameter')}, "
@@ -117,6 +118,7 @@ def expected(value: Any, kind: Any, what: str) -> Any:
 
 
 def scalar(value: Any) -> Expression:
+    """What was read, as the formula of one value."""
     if isinstance(value, PLAIN):
         return Constant(value)  # type: ignore[arg-type]  # a None that stays in the program is refused with it
     return expected(value, Expression, "one value. To get a variable's value at each position, use `for x in NAME`")
@@ -124,12 +126,10 @@ def scalar(value: Any) -> Expression:
 
 def lookup(keys: Any, table: Mapping[Any, Any], default: Any) -> Expression:
     """`table.get(keys, default)`"""
-    several = isinstance(keys, tuple)
-    listed = tuple(map(scalar, keys if several else [keys]))
-    rows = tuple(
-        (tuple(expected(cell, tuple, "a tuple of values in each row")) if several else (cell,), result)
-        for cell, result in table.items()
-    )
+    if not isinstance(keys, tuple):
+        keys, table = (keys,), {(cell,): result for cell, result in table.items()}
+    listed = tuple(map(scalar, keys))
+    rows = tuple((tuple(expected(cell, tuple, "a tuple of values in each row")), table[cell]) for cell in table)
     for cell, result in rows:
         for value in (*cell, result):
             expected(value, PLAIN, "constants alone in its table or set")
@@ -139,17 +139,19 @@ def lookup(keys: Any, table: Mapping[Any, Any], default: Any) -> Expression:
 
 
 class FormulaReader:
+    advice = _FORMULA  # what may be written, for an error's message
+
     def __init__(self, domains: dict[str, Domain]) -> None:
         self.domains = domains
 
     def read(self, node: ast.expr, names: Names) -> Any:
         if isinstance(node, ast.Constant) and isinstance(node.value, PLAIN):
             return int(node.value) if isinstance(node.value, bool) else node.value
-        with blaming(node):
+        with errors_at(node):
             return self.meaning(node, names)
 
     def formula(self, node: ast.expr, names: Names) -> Expression:
-        with blaming(node):
+        with errors_at(node):
             return scalar(self.read(node, names))
 
     def test(self, node: ast.expr, names: Names) -> Expression:
@@ -158,42 +160,42 @@ class FormulaReader:
             return reduce(partial(call, _SYMBOLS[type(node.op)]), (self.test(part, names) for part in node.values))
         return self.formula(node, names)
 
-    def advice(self, names: Names) -> str:
-        """What may be written where these names are seen."""
-        return _FORMULA
-
     def meaning(self, node: ast.expr, names: Names) -> Any:
         read, formula = partial(self.read, names=names), partial(self.formula, names=names)
         match node:
-            case ast.Name(name) if name not in names:
-                raise TprogError(f"`{name}` is not defined.{suggest(name, names)} {self.advice(names)}")
-            case ast.Name(name) if names[name] is UNSET:
-                raise TprogError(f"`{name}` is used before this function sets it. Move a line, or use another name.")
             case ast.Name(name):
+                if name not in names:
+                    raise TprogError(f"`{name}` is not defined.{suggest(name, names)} {self.advice}")
+                if names[name] is UNSET:
+                    raise TprogError(
+                        f"`{name}` is used before this function sets it. Move a line, or use another name."
+                    )
                 return names[name]
             case ast.Tuple(items) | ast.List(items) | ast.Set(items):
-                listed = Listed(map(read, items))
+                listed = Items(map(read, items))
                 listed.node = node
                 return listed
             case ast.Dict(keys, results) if all(keys):
                 table: dict[Any, Any] = {}
                 for key, result in zip(filter(None, keys), results):
                     if (cell := read(key)) in table:
-                        raise Refusal(key, f"This table lists {ast.unparse(key)} twice. Delete one of them.")
+                        raise ParseError(key, f"This table lists {ast.unparse(key)} twice. Delete one of them.")
                     table[cell] = read(result)
                 return table
             case ast.Lambda():
                 return Definition(node, names)
-            case ast.UnaryOp(ast.USub(), operand) if isinstance(number := read(operand), int | Fraction):
-                return -number
             case ast.UnaryOp(ast.USub(), operand):
-                raise outside(node, f"Write 0 - {ast.unparse(operand)}, which also holds at a mark.")
+                if isinstance(number := read(operand), int | Fraction):
+                    return -number
+                raise unsupported(node, f"Write 0 - {ast.unparse(operand)}, which also holds at a mark.")
             case ast.UnaryOp(ast.Not(), operand):
                 return call("not", self.test(operand, names))
             case ast.BinOp(left, operator, right) if symbol := _SYMBOLS.get(type(operator)):
                 first, second = formula(left), formula(right)
                 if needs_word(symbol, second):
-                    raise outside(node, f"Write {DIVISIONS[symbol]}(a, b), which is exact and allows a divisor of 0.")
+                    raise unsupported(
+                        node, f"Write {DIVISIONS[symbol]}(a, b), which is exact and allows a divisor of 0."
+                    )
                 return call(symbol, first, second)
             case ast.BoolOp(operator, parts):
                 if is_boolean(test := self.test(node, names)):
@@ -212,10 +214,12 @@ class FormulaReader:
             case ast.Call(ast.Name("bool"), [argument], []):
                 test = self.test(argument, names)
                 return test if isinstance(argument, ast.BoolOp) else call("not", call("not", test))
+            case ast.Call(ast.Name(word)) if word in VARIABLE_WORDS and type(self) is FormulaReader:
+                raise unsupported(node, "It works on whole variables, so give it a line of its own in `run`.")
             case ast.Call(ast.Name() as function, arguments, keywords):
                 options = {str(keyword.arg): read(keyword.value) for keyword in keywords}
                 return self.apply(read(function), list(map(read, arguments)), options)
-        raise outside(node, self.advice(names))
+        raise unsupported(node, self.advice)
 
     def apply(self, function: Any, arguments: Sequence[Any], options: Mapping[str, Any]) -> Any:
         """A call. A function whose branches all end in constants becomes a table, if one can hold it."""
@@ -223,28 +227,29 @@ class FormulaReader:
             return self.word(function.name, arguments, options)
         if options:
             raise TprogError("Pass the arguments of the file's own functions without their names.")
+        # The body is first read with a new variable for each argument, to see whether it is a table of those.
         keys = {f"<{len(self.domains) + number}>": key for number, key in enumerate(map(scalar, arguments))}
         self.domains |= {name: expression_domain(key, self.domains) for name, key in keys.items()}
-        body = self.written_out(function, list(map(Variable, keys)))
+        body = self.inlined(function, list(map(Variable, keys)))
         if keys and isinstance(function.node, ast.FunctionDef):
             body = scalar(body) if isinstance(body, PLAIN) else body
             if is_table(body) and (table := tabulated(body, {name: self.domains[name] for name in keys})):
                 return replace(table, keys=tuple(keys.values()))
-        return self.written_out(function, arguments) if keys else body
+        return self.inlined(function, arguments) if keys else body
 
-    def written_out(self, function: Any, arguments: Sequence[Any]) -> Any:
+    def inlined(self, function: Any, arguments: Sequence[Any]) -> Any:
         if isinstance(expected(function, Word | Definition, "a function"), Word):
             return self.word(function.name, arguments, {})
-        return self._block(function.body, function.scope(arguments), function.node, UNSET)
+        return FormulaReader(self.domains)._block(function.body, function.scope(arguments), function.node, UNSET)
 
     def word(self, word: str, arguments: Sequence[Any], options: Mapping[str, Any]) -> Any:
-        """Every order in a formula is `by_value`, so that word adds nothing."""
-        match word, arguments, dict(options):
-            case "Fraction", [int(numerator), int(denominator)], {} if not options:
+        """A call of a word. Formulas always compare by value, so `by_value(x)` is read as `x`."""
+        match word, arguments:
+            case "Fraction", [int(numerator), int(denominator)] if not options:
                 return FUNCTIONS["+"](Fraction(numerator, denominator), 0)
-            case "by_value", [value], {} if not options:
+            case "by_value", [value] if not options:
                 return value
-            case "min" | "max", [_, _, *_], _ if options in ({}, {"key": Word("by_value")}):
+            case "min" | "max", [_, _, *_] if options in ({}, {"key": Word("by_value")}):
                 return reduce(partial(call, FUNCTION_WORDS[word]), map(scalar, arguments))
         if (function := FUNCTION_WORDS.get(word)) is None:
             raise TprogError(f"`{word}` cannot be called like this. {_FORMULA}")
@@ -265,13 +270,13 @@ class FormulaReader:
                 case ast.If():
                     branches.append((line, names))
                 case _:
-                    raise outside(line, _FUNCTION)
+                    raise unsupported(line, _FUNCTION)
         for line, seen in reversed(branches):
             results = [self._block(part, seen, line, rest) for part in (line.body, line.orelse)]
-            with blaming(line):
+            with errors_at(line):
                 rest = call("if", self.test(line.test, seen), *map(scalar, results))
         if rest is UNSET:
-            raise Refusal(owner, f"This may end without returning. {_FUNCTION}")
+            raise ParseError(owner, f"This may end without returning. {_FUNCTION}")
         return rest
 
 

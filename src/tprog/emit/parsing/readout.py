@@ -4,28 +4,26 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from tprog.emit.parsing.formulas import Listed, Refusal, expected
+from tprog.emit.parsing.formulas import Items, ParseError, expected
 from tprog.errors import TprogError
 from tprog.program import Readout, Slope, Votes
 from tprog.program.values import sort_key
 
-READOUT_WORDS = ("votes", "class_votes", "slope", "add_scores", "pool", "best")
-
 
 @dataclass(frozen=True)
-class Scoring:
-    """A call of one of these words, with its arguments by name. It is read once `best` has named the classes."""
+class ReadoutCall:
+    """A call of one of `READOUT_WORDS`, with its arguments by name. It is read once `best` has named the classes."""
 
     word: str
     given: Mapping[str, Any]
 
 
-def readout_of(best: Scoring, variable: Callable[[Any], str]) -> tuple[Readout, bool]:
+def readout_of(best: ReadoutCall, variable: Callable[[Any], str]) -> tuple[Readout, bool]:
     """The readout, and whether its scores are pooled."""
     match best:
-        case Scoring("best", {"classes": [*classes], "scores": Scoring("pool", {"scores": total}) | total}):
+        case ReadoutCall("best", {"classes": [*classes], "scores": ReadoutCall("pool", {"scores": total}) | total}):
             match total:
-                case Scoring("add_scores", given):
+                case ReadoutCall("add_scores", given):
                     terms = tuple(_term(term, classes, variable) for term in given.get("terms", ()))
                     readout = Readout(tuple(classes), _row(given["bias"], classes, "The bias"), terms)
                     return readout, total is not best.given["scores"]
@@ -33,7 +31,7 @@ def readout_of(best: Scoring, variable: Callable[[Any], str]) -> tuple[Readout, 
 
 
 def _term(term: Any, classes: list[Any], variable: Callable[[Any], str]) -> Votes | Slope:
-    if not isinstance(term, Scoring) or "values" not in term.given:
+    if not isinstance(term, ReadoutCall) or "values" not in term.given:
         raise TprogError("Each term of add_scores must be votes, class_votes or slope.")
     name, rows = variable(term.given["values"]), term.given["scores"]
     if term.word == "slope":
@@ -50,6 +48,6 @@ def _term(term: Any, classes: list[Any], variable: Callable[[Any], str]) -> Vote
 
 
 def _row(scores: Any, classes: list[Any], which: str) -> tuple[int, ...]:
-    if list(map(type, expected(scores, Listed, "a list of scores in each row"))) != [int] * len(classes):
-        raise Refusal(scores.node, f"{which} needs one whole number for each of the {len(classes)} classes.")
+    if list(map(type, expected(scores, Items, "a list of scores in each row"))) != [int] * len(classes):
+        raise ParseError(scores.node, f"{which} needs one whole number for each of the {len(classes)} classes.")
     return tuple(scores)

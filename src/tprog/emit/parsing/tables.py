@@ -7,12 +7,14 @@ from typing import Any
 
 from tprog.program import Call, Constant, Expression, Lookup, Variable
 from tprog.program.domains import Domain
-from tprog.program.expressions import evaluate, subexpressions, table_of, tabulate_expression, variables_in
+from tprog.program.expressions import evaluate, subexpressions, table_of, tables_in, tabulate_expression, variables_in
+from tprog.program.operations import values_in
 from tprog.program.values import sort_key
 
 _MOST_CELLS = 2_000_000
 _ONLY_COMPARE = ("==", "!=", "and", "or", "not", "if")
-_UNNAMED = (object(), object())  # stand for all the values that the branches do not name, equal or not
+# Stand for all values that the branches do not name. There are two, so that two keys can be equal or differ.
+_UNNAMED = (object(), object())
 
 
 def is_table(expression: Expression) -> bool:
@@ -29,13 +31,16 @@ def tabulated(expression: Expression, domains: Mapping[str, Domain]) -> Lookup |
 
     A variable without a domain may only be compared for equality, and all its other values must give one result.
     """
-    parts, axes = list(subexpressions(expression)), dict[str, Sequence[Any]]()
-    computing = (part for part in parts if isinstance(part, Call) and part.function not in _ONLY_COMPARE)
+    axes: dict[str, Sequence[Any]] = {}
+    computing = (
+        part for part in subexpressions(expression) if isinstance(part, Call) and part.function not in _ONLY_COMPARE
+    )
     computed = {name for part in computing for name in variables_in(part)}
+    named = values_in(expression).union(*(table.outcomes for table in tables_in(expression))) - {None}
     for name, domain in domains.items():
         if name in computed and (domain is None or str in map(type, domain)):
             return None
-        axes[name] = [*sorted(set(_named(parts)) - {None}, key=sort_key), *_UNNAMED] if domain is None else domain
+        axes[name] = [*sorted(named, key=sort_key), *_UNNAMED] if domain is None else domain
     if math.prod(map(len, axes.values())) > _MOST_CELLS:
         return None
     cells: dict[tuple[Any, ...], Any] = dict.fromkeys(itertools.product(*axes.values()))
@@ -47,16 +52,8 @@ def tabulated(expression: Expression, domains: Mapping[str, Domain]) -> Lookup |
     return Lookup(keys, tuple(row for row in cells.items() if row[1] not in others), others.pop())
 
 
-def _named(parts: Sequence[Expression]) -> Iterator[Any]:
-    for part in parts:
-        if isinstance(part, Constant):
-            yield part.value
-        elif isinstance(part, Lookup):
-            yield from itertools.chain([part.default], *((*row, result) for row, result in part.rows))
-
-
 def _cells(expression: Expression, axes: dict[str, Sequence[Any]]) -> Iterator[tuple[tuple[Any, ...], Any]]:
-    """A test of one variable parts that variable's values, which spares trying it on every cell."""
+    """Each cell with its result. A test of one variable splits that variable's values, and so is run once for each."""
     while isinstance(expression, Call) and expression.function == "if":
         test, then, otherwise = expression.arguments
         if len(names := variables_in(test)) != 1:

@@ -11,8 +11,8 @@ from typing import Any
 
 from operator import eq as equal, ge as at_least, gt as greater, le as at_most, lt as less, ne as unequal  # isort: skip
 
-FACT: Any = None
-output_classes = _RELATIONS = _NUMERALS = _LAST_SLOT = _INTEGER = _NUMERAL = _sort_key = FACT
+PLACEHOLDER: Any = None
+output_classes = _RELATIONS = _NUMERALS = _LAST_SLOT = _INTEGER = _NUMERAL = _sort_key = PLACEHOLDER
 
 
 # The prelude: what the words above mean. A variable has a value for each position. `tprog evaluate` adds new words.

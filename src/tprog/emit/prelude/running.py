@@ -11,7 +11,7 @@ import sys
 import zlib
 from typing import Any
 
-from tprog.emit.prelude.operations import BLANK, END, FACT, START, Mark, Numeral, is_numeral, read, spell
+from tprog.emit.prelude.operations import BLANK, END, PLACEHOLDER, START, Mark, Numeral, is_numeral, read, spell
 from tprog.program.inputs import (
     characters_of,
     check_fields,
@@ -22,9 +22,9 @@ from tprog.program.inputs import (
     without_ending,
 )
 
-run = CHECKSUM = _split = _given = _write = _INTEGER = _LAST_SLOT = _SHORTEST = _LONGEST = _KINDS = FACT
-_NUMERALS = _IS_PLAIN = _TAKES_LISTS = _REFUSES = _CHECKED = _MAY_BE_EMPTY = _IS_OPEN = _PADS = FACT
-_REFUSAL = _NO_ROOM = _OTHER_LENGTH = _OTHER_TOKEN = FACT
+run = CHECKSUM = _split = _given = _write = _INTEGER = _LAST_SLOT = _SHORTEST = _LONGEST = _KINDS = PLACEHOLDER
+_NUMERALS = _IS_PLAIN = _TAKES_LISTS = _REFUSES = _CHECKED = _MAY_BE_EMPTY = _IS_OPEN = _PADS = PLACEHOLDER
+_REFUSAL = _NO_ROOM = _OTHER_LENGTH = _OTHER_TOKEN = PLACEHOLDER
 
 # Inputs as people hold them, and outputs as text.
 VOCABULARY: Any = None  # the tokens that it takes
