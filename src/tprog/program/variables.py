@@ -6,16 +6,11 @@ from dataclasses import replace
 
 from tprog.errors import TprogError
 from tprog.program.domains import MAX_VALUES, Domain, domain_of, operation_domain
-from tprog.program.kinds import INTEGER, NUMERAL, TOKEN, Kinds, misfit
+from tprog.program.kinds import INTEGER, NUMERAL, TOKEN, misfit
 from tprog.program.operations import POSITIONS, TOKENS, Operation
 from tprog.program.program import Program
 from tprog.program.readout import Readout
 from tprog.program.values import Token
-
-
-def variable_kinds(program: Program) -> dict[str, Kinds]:
-    """The types that each variable can hold."""
-    return dict(program.kinds)
 
 
 def input_domains(program: Program) -> dict[str, Domain]:

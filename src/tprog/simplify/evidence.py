@@ -8,11 +8,11 @@ import numpy as np
 
 from tprog.data.examples import Example
 from tprog.data.metrics import rows_of
-from tprog.program import Operation, Program, Value
+from tprog.program import Operation, Program
 from tprog.program.columns import Column, Mask, joint_codes
 from tprog.program.interpreter import Batch, batches_by_length, execute, output_column
 from tprog.program.interventions import after_start, answer_slots
-from tprog.program.values import sort_key, spell
+from tprog.program.values import Cell, sort_key, spell
 from tprog.program.variables import needed_operations, with_operations
 
 _FIRST_CHECK = 200  # most wrong rewrites fail on these few
@@ -21,9 +21,9 @@ _FIRST_CHECK = 200  # most wrong rewrites fail on these few
 class Reached(NamedTuple):
     """The combinations of values that some variables take on the examples, at more and more positions."""
 
-    scored: list[tuple[Value, ...]]
-    after_start: list[tuple[Value, ...]]
-    anywhere: list[tuple[Value, ...]]
+    scored: list[Cell]
+    after_start: list[Cell]
+    anywhere: list[Cell]
 
 
 class ExampleBatches:
@@ -54,7 +54,7 @@ class ExampleBatches:
         return next(filter(self.agrees, filter(None, candidates)), program)
 
     def cells(self, program: Program, names: Sequence[str]) -> Reached:
-        found: list[set[tuple[Value, ...]]] = [set(), set(), set()]
+        found: list[set[Cell]] = [set(), set(), set()]
         operations = needed_operations(program.operations, names)
         for batch, scored in self.batches:
             columns = execute(operations, batch)

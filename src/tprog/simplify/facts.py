@@ -1,10 +1,7 @@
 """What holds of a program's variables on every input that it admits."""
 
-import itertools
-import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
 from tprog.program import (
     END,
@@ -12,41 +9,26 @@ from tprog.program import (
     START,
     TOKENS,
     Call,
-    Constant,
     Expression,
     Layout,
     Lookup,
     Map,
     Operation,
-    Pairs,
     Program,
-    Relation,
     Scan,
     Value,
     Variable,
     call,
 )
-from tprog.program.domains import Domain, domain_of, expression_domain, operation_domain, state_domains
-from tprog.program.expressions import subexpressions, tables_in, variables_in
+from tprog.program.domains import Domain, count_cells, domain_of, expression_domain, operation_domain, state_domains
+from tprog.program.expressions import variables_in
 from tprog.program.kinds import Kinds, expression_kinds, state_kinds
-from tprog.program.variables import input_domains, variable_kinds
+from tprog.program.variables import input_domains
 
 MAX_CELLS = 5_000
 """The most combinations of values that are tried one by one."""
 AT_START: Mapping[str, Value] = {TOKENS: START, POSITIONS: 0}
 """The inputs' values at position 0, which they have nowhere else."""
-
-
-def values_in(program: Program) -> set[Value]:
-    """Those that its operations name: constants, and the keys and queries that tables list."""
-    values: set[Value] = set()
-    for part in (part for operation in program.operations for part in operation.parts):
-        if isinstance(part, Pairs):
-            values.update(*part.pairs)
-        elif not isinstance(part, Relation):
-            values.update(each.value for each in subexpressions(part) if isinstance(each, Constant))
-            values.update(*(cell for table in tables_in(part) for cell in table.results))
-    return values
 
 
 @dataclass
@@ -56,24 +38,28 @@ class Facts:
     layout: Layout
     domains: dict[str, Domain]
     kinds: dict[str, Kinds]
+    read_elsewhere: set[str] = field(default_factory=set)  # the variables that matter outside the output slots
     _known: dict[Expression, Domain] = field(default_factory=dict)
 
     @classmethod
     def of_inputs(cls, program: Program) -> "Facts":
-        return cls(program.layout, input_domains(program), variable_kinds(program))
+        return cls(program.layout, input_domains(program), dict(program.kinds))
 
     @classmethod
     def of(cls, program: Program) -> "Facts":
         facts = cls.of_inputs(program)
         for operation in program.operations:
             facts.add(operation)
+        for operation in reversed(program.operations):
+            anywhere = operation.name in facts.read_elsewhere
+            facts.read_elsewhere.update(r.variable for r in operation.reads if anywhere or r.where != "same position")
         return facts
 
     def add(self, operation: Operation) -> None:
         """Records its variable's domain. A table is taken to reach all its results, which saves evaluating it."""
         match operation:
-            case Map(name, Lookup(_, rows, default)):
-                self.domains[name] = domain_of([default, *(result for _, result in rows)])
+            case Map(name, Lookup() as table):
+                self.domains[name] = domain_of(table.outcomes)
             case Map(name, expression):
                 self.domains[name] = self.domain_of(expression)
             case _:
@@ -109,6 +95,10 @@ class Facts:
             return domain
         return tuple(value for value in domain if value != AT_START[name])
 
+    def domain_for(self, operation: Operation, name: str) -> Domain:
+        """A variable's values at the positions where the operation's result is read."""
+        return self.domains[name] if operation.name in self.read_elsewhere else self.slot_domain(name)
+
     def slot_domain(self, name: str) -> Domain:
         """The variable's values at the output slots."""
         domain = self.key_domain(name, sees_start=False)
@@ -118,9 +108,4 @@ class Facts:
 
 
 def _are_few(domains: Iterable[Domain]) -> bool:
-    return math.prod(len(domain) if domain else math.inf for domain in domains) <= MAX_CELLS
-
-
-def cells_of(domains: Iterable[Domain]) -> list[tuple[Value, ...]]:
-    """Every combination of their values, or none if those are too many."""
-    return list(itertools.product(*listed)) if _are_few(listed := list[Any](domains)) else []
+    return count_cells(domains) <= MAX_CELLS

@@ -1,54 +1,59 @@
-"""Constant folding of expressions and selectors."""
+"""Constant folding of expressions, selectors and operations."""
 
 import itertools
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import assert_never, cast
+from typing import assert_never
 
 from tprog.program import (
+    BLANK,
     EVERYTHING,
     TOKENS,
     And,
     Call,
     Constant,
+    Copy,
     Expression,
+    Extreme,
+    Head,
     Lookup,
+    Map,
+    Mark,
+    Mean,
     Not,
+    Operation,
     Or,
     Pairs,
     Relation,
+    Scan,
     Selector,
+    Sum,
     Value,
-    Variable,
+    WordClass,
     call,
 )  # fmt: skip
-from tprog.program.domains import MAX_COMBINATIONS
-from tprog.program.expressions import table_of
-from tprog.program.selectors import NOTHING, Predicate
-from tprog.simplify.facts import Facts
+from tprog.program.domains import MAX_COMBINATIONS, cells_of
+from tprog.program.expressions import children, table_of, with_children
+from tprog.program.selectors import NOTHING, Predicate, flattened
+from tprog.program.states import STATE
+from tprog.program.values import Cell
+from tprog.simplify.facts import AT_START, Facts
 
-Cells = Mapping[tuple[Value, ...], Value]
+Cells = Mapping[Cell, Value]
 
 _MOST_STAND_INS = 64
 
 
 def fold_expression(expression: Expression, facts: Facts) -> Expression:
     """The same values, without unreachable table rows, keys that change nothing, or constant parts."""
-    match expression:
-        case Lookup():
-            return _fold_lookup(expression, facts)
-        case Call(function, arguments):
-            expression = _fold_call(call(function, *(fold_expression(part, facts) for part in arguments)), facts)
-        case Variable() | Constant():
-            pass
-        case _:
-            assert_never(expression)
+    if isinstance(expression, Lookup):
+        return _fold_lookup(expression, facts)
+    expression = _fold_call(with_children(expression, (fold_expression(x, facts) for x in children(expression))), facts)
     domain = facts.domain_of(expression)
     return Constant(domain[0]) if domain is not None and len(domain) == 1 else expression
 
 
-def _fold_call(expression: Call, facts: Facts) -> Expression:
+def _fold_call(expression: Expression, facts: Facts) -> Expression:
     match expression:
         case Call("if", (Constant(condition), then, otherwise)):
             return then if condition else otherwise
@@ -73,10 +78,9 @@ def _fold_lookup(lookup: Lookup, facts: Facts) -> Expression:
     listed = _reachable_rows(replace(lookup, keys=tuple(folded)), keys, facts)
     if not listed:
         return Constant(lookup.default)
-    known = list(filter(None, map(facts.domain_of, keys)))
-    if len(known) < len(keys) or math.prod(map(len, known)) > MAX_COMBINATIONS:
+    cells: Cells = {cell: listed.get(cell, lookup.default) for cell in cells_of(map(facts.domain_of, keys))}
+    if not cells:
         return Lookup(tuple(keys), tuple(listed.items()), lookup.default)
-    cells: Cells = {cell: listed.get(cell, lookup.default) for cell in itertools.product(*known)}
     for index in reversed(range(len(keys))):
         if (narrower := _without_key(cells, index)) is not None:
             cells = narrower
@@ -103,7 +107,7 @@ def _reachable_rows(lookup: Lookup, kept: Sequence[Expression], facts: Facts) ->
 
 
 def _without_key(cells: Cells, index: int) -> Cells | None:
-    narrower: dict[tuple[Value, ...], Value] = {}
+    narrower: dict[Cell, Value] = {}
     for cell, result in cells.items():
         if narrower.setdefault(cell[:index] + cell[index + 1 :], result) != result:
             return None
@@ -120,17 +124,14 @@ def fold_selector(selector: Selector, sees_start: bool, facts: Facts) -> Selecto
             return part.part if isinstance(part, Not) else Not(part)
         case And(parts) | Or(parts):
             kind = type(selector)
-            flat: list[Selector] = []
-            for part in (fold_selector(part, sees_start, facts) for part in parts):
-                flat += cast(And, part).parts if isinstance(part, kind) else [part]
+            flat = flattened(kind, (fold_selector(part, sees_start, facts) for part in parts))
             if (decisive := NOTHING if kind is And else EVERYTHING) in flat:
                 return decisive
             distinct = tuple(dict.fromkeys(flat))
             return distinct[0] if len(distinct) == 1 else kind(distinct)
         case Relation() | Pairs():
             return _fold_predicate(selector, sees_start, facts)
-        case _:
-            assert_never(selector)
+    assert_never(selector)
 
 
 def _fold_predicate(predicate: Predicate, sees_start: bool, facts: Facts) -> Selector:
@@ -170,3 +171,35 @@ def _without_constant_query(relation: Relation, query: Value, facts: Facts) -> P
 def _stand_in(other_side: str, facts: Facts) -> str:
     tokens, others = facts.domains[TOKENS], facts.domains[other_side] or ()
     return TOKENS if tokens is not None and len(tokens) < len(others) else other_side
+
+
+def fold_operation(operation: Operation, facts: Facts) -> Operation:
+    """The same results on every admitted input, without the parts that cannot matter."""
+    if isinstance(operation, Head):
+        operation = replace(operation, selector=fold_selector(operation.selector, operation.sees_start, facts))
+    match operation:
+        case Map(name, expression):
+            return Map(name, fold_expression(expression, facts))
+        case Copy(name, selector, values):
+            only = _only_value(values, facts)
+            only = AT_START.get(values, only) if selector == NOTHING else only
+            return operation if only is None else Map(name, Constant(only))
+        case Sum(name, selector, values):
+            if selector == NOTHING or (only := _only_value(values, facts)) in (0, *Mark):
+                return Map(name, Constant(0))
+            return replace(operation, values=None) if only == 1 else operation
+        case Mean(name, selector) | Extreme(name, selector) if selector == NOTHING:
+            return Map(name, Constant(operation.default if isinstance(operation, Mean) else BLANK))
+        case Mean() | Extreme() | WordClass():
+            return operation
+        case Scan(name, _, initial):
+            inside = facts.inside(operation)
+            if inside.domains[STATE.name] == initial[:1]:
+                return Map(name, Constant(initial[0]))
+            return operation.with_parts(lambda part: fold_expression(part, inside))
+    assert_never(operation)
+
+
+def _only_value(name: str | None, facts: Facts) -> Value | None:
+    domain = name and facts.domains[name]
+    return domain[0] if domain and len(domain) == 1 else None

@@ -1,11 +1,14 @@
 """Inlining: rewrites that move a map into the operation that reads it."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
 
-from tprog.program import Call, Constant, Expression, Head, Lookup, Map, Program, Relation, Variable
+from tprog.program import Expression, Lookup, Map, Program, Relation, Variable
+from tprog.program.domains import cells_of
 from tprog.program.expressions import (
     expression_size,
+    split_offset,
     subexpressions,
     substitute,
     table_of,
@@ -13,8 +16,8 @@ from tprog.program.expressions import (
     tabulate_expression,
     variables_in,
 )
-from tprog.program.selectors import Predicate, rewrite_predicates
-from tprog.simplify.facts import Facts, cells_of
+from tprog.program.operations import Part
+from tprog.simplify.facts import MAX_CELLS, Facts
 from tprog.simplify.prune import prune
 
 _LARGEST_INLINED = 11
@@ -22,64 +25,51 @@ _LARGEST_INLINED = 11
 
 def with_tables_fused(program: Program) -> Program:
     """Where only one table reads another, the two become one if that takes no more keys."""
-    readers = Counter(program.output_variables)
-    readers.update(name for operation in program.operations for name in operation.inputs)
-    facts = Facts.of(program)
-    tables: dict[str, Lookup] = {}
-    for operation in program.operations:
-        if isinstance(operation, Map) and isinstance(table := operation.expression, Lookup):
-            for name in operation.inputs:
-                if readers[name] == 1 and name in tables:
-                    table = _fused(table, name, tables[name], facts)
-            tables[operation.name] = table
-    operations = tuple(Map(op.name, tables[op.name]) if op.name in tables else op for op in program.operations)
-    return program if operations == program.operations else prune(replace(program, operations=operations))
+    domains = Facts.of(program).domains
 
+    def fused(outer: Lookup, name: str, inner: Lookup) -> Lookup:
+        names = variables_in(nested := substitute(outer, {name: inner}))
+        cells = len(names) <= max(len(outer.keys), len(inner.keys)) and cells_of(map(domains.get, names), MAX_CELLS)
+        return table_of(map(Variable, names), tabulate_expression(nested, names, cells)) if cells else outer
 
-def _fused(outer: Lookup, name: str, inner: Lookup, facts: Facts) -> Lookup:
-    nested = substitute(outer, {name: inner})
-    names = variables_in(nested)
-    few_keys = len(names) <= max(len(outer.keys), len(inner.keys))
-    cells = cells_of(map(facts.domains.get, names)) if few_keys else []
-    return table_of(map(Variable, names), tabulate_expression(nested, names, cells)) if cells else outer
-
-
-def with_offsets(program: Program) -> Program:
-    """A query `x + 1` becomes the query `x` of a relation with an offset."""
-    shifts = {}
-    for operation in program.operations:
-        match operation:
-            case Map(name, Call("+" | "-" as sign, (Variable(source), Constant(int(amount))))) if amount:
-                shifts[name] = source, amount if sign == "+" else -amount
-
-    def rewrite(predicate: Predicate) -> Predicate:
-        if not isinstance(predicate, Relation) or predicate.offset or predicate.queries not in shifts:
-            return predicate
-        source, offset = shifts[predicate.queries]
-        return replace(predicate, queries=source, offset=offset)
-
-    operations = [
-        replace(head, selector=rewrite_predicates(head.selector, rewrite)) if isinstance(head, Head) else head
-        for head in program.operations
-    ]
-    return replace(program, operations=tuple(operations))
+    merged = _with_maps_merged(program, lambda expression: isinstance(expression, Lookup), fused)
+    return program if merged == program else prune(merged)
 
 
 def with_formulas_inlined(program: Program) -> Program:
     """A formula that one other formula reads once moves into it, while that stays short."""
-    uses = Counter(program.output_variables)
+
+    def inlined(outer: Expression, name: str, inner: Expression) -> Expression:
+        nested, uses = substitute(outer, {name: inner}), list(subexpressions(outer)).count(Variable(name))
+        return nested if uses == 1 and expression_size(nested) <= _LARGEST_INLINED else outer
+
+    return _with_maps_merged(program, lambda expression: not tables_in(expression), inlined)
+
+
+def _with_maps_merged(
+    program: Program, suits: Callable[[Expression], bool], merge: Callable[..., Expression]
+) -> Program:
+    """Each map that `suits` is merged with those of its kind that it alone reads. These stay, until they are pruned."""
+    readers = Counter([*program.output_variables, *(name for each in program.operations for name in each.inputs)])
+    maps: dict[str, Map] = {}
     for operation in program.operations:
-        parts = subexpressions(operation.expression) if isinstance(operation, Map) else map(Variable, operation.inputs)
-        uses.update(part.name for part in parts if isinstance(part, Variable))
-    formulas: dict[str, Expression] = {}
-    operations = []
-    for operation in program.operations:
-        if isinstance(operation, Map) and not tables_in(expression := operation.expression):
+        if isinstance(operation, Map) and suits(expression := operation.expression):
             for name in operation.inputs:
-                if uses[name] == 1 and name in formulas:
-                    merged = substitute(expression, {name: formulas[name]})
-                    expression = merged if expression_size(merged) <= _LARGEST_INLINED else expression
-            formulas[operation.name] = expression
-            operation = Map(operation.name, expression)
-        operations.append(operation)
-    return replace(program, operations=tuple(operations))
+                if readers[name] == 1 and name in maps:
+                    expression = merge(expression, name, maps[name].expression)
+            maps[operation.name] = Map(operation.name, expression)
+    return replace(program, operations=tuple(maps.get(each.name, each) for each in program.operations))
+
+
+def with_offsets(program: Program) -> Program:
+    """A query `x + 1` becomes the query `x` of a relation with an offset."""
+    shifts = {each.name: split_offset(each.expression) for each in program.operations if isinstance(each, Map)}
+
+    def rewrite(part: Part) -> Part:
+        if isinstance(part, Relation) and not part.offset:
+            match shifts.get(part.queries):
+                case Variable(source), offset if offset:
+                    return replace(part, queries=source, offset=offset)
+        return part
+
+    return replace(program, operations=tuple(operation.with_parts(rewrite) for operation in program.operations))

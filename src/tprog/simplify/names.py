@@ -6,8 +6,34 @@ from collections.abc import Mapping
 from functools import cache
 from typing import assert_never
 
-from tprog import program as core
-from tprog.program import POSITIONS, TOKENS, And, Call, Constant, Lookup, Or, Pairs, Relation, Variable, call
+from tprog.program import (
+    POSITIONS,
+    TOKENS,
+    And,
+    Call,
+    Constant,
+    Copy,
+    Expression,
+    Extreme,
+    Head,
+    Layout,
+    Lookup,
+    Map,
+    Mark,
+    Mean,
+    Operation,
+    Or,
+    Pairs,
+    Program,
+    Relation,
+    Scan,
+    Selector,
+    Sum,
+    Value,
+    Variable,
+    WordClass,
+    call,
+)
 from tprog.program.expressions import TESTS
 from tprog.program.variables import unused_name
 
@@ -28,22 +54,22 @@ _RESULTS = {"+": "total", "-": "difference", "*": "product", "/": "ratio", "//":
 _STATES = {"+": "running_total", "//": "carry", "%": "residue"}
 
 
-def variable_names(program: core.Program) -> dict[str, str]:
+def variable_names(program: Program) -> dict[str, str]:
     """A name spells out its inputs' names if that is short enough, and otherwise one noun for each of them."""
     names: dict[str, str] = {}
     phrases = {TOKENS: "token", POSITIONS: "position"}
     nouns = dict(phrases)
-    lookups = (part for head in program.operations if isinstance(head, core.Copy) for part in head.parts)
+    lookups = (part for head in program.operations if isinstance(head, Copy) for part in head.parts)
     wanted = {part.queries: part.keys for part in lookups if _is_lookup(part)}
     for operation in program.operations:
         old, noun = operation.name, _noun(operation, nouns)
-        if isinstance(operation, core.Map) and wanted.get(old) in nouns:
+        if isinstance(operation, Map) and wanted.get(old) in nouns:
             noun = nouns[wanted[old]]
             options = [f"wanted_{noun}"]
         else:
             options = [_phrase(operation, words, nouns, program.layout) for words in (phrases, nouns)]
         fitting = (name for name in options if name.isascii() and name.isidentifier() and len(name) <= _LONGEST_NAME)
-        phrases[old] = next(fitting, f"matching_{noun}" if isinstance(operation, core.Head) else noun)
+        phrases[old] = next(fitting, f"matching_{noun}" if isinstance(operation, Head) else noun)
         test = re.search("(?<![a-z])is_.*", phrases[old])
         nouns[old] = test[0] if test and noun == _FLAG else noun
         if operation.sublayer == "embedding":  # its learner named it
@@ -54,48 +80,46 @@ def variable_names(program: core.Program) -> dict[str, str]:
     return names
 
 
-def _noun(operation: core.Operation, nouns: Words) -> str:
+def _noun(operation: Operation, nouns: Words) -> str:
     """One word for the sort of value that it writes."""
     match operation:
-        case core.Map(_, Call("if", (_, Variable(kept), Constant()) | (_, Constant(), Variable(kept)))):
+        case Map(_, Call("if", (_, Variable(kept), Constant()) | (_, Constant(), Variable(kept)))):
             return nouns[kept]
-        case core.Map(_, Call("+" | "-", (Variable(shifted), Constant()))):
+        case Map(_, Call("+" | "-", (Variable(shifted), Constant()))):
             return nouns[shifted]
-        case core.Map(_, Call("if", (_, Constant(1 | -1), Constant(1 | -1)))):
+        case Map(_, Call("if", (_, Constant(1 | -1), Constant(1 | -1)))):
             return "sign"
-        case core.Map(_, Call(function)):
+        case Map(_, Call(function)):
             return _FLAG if function in TESTS else _RESULTS.get(function, "value")
-        case core.Map(_, Lookup(_, rows, default)):
-            results = {default, *(result for _, result in rows)}
+        case Map(_, Lookup(rows=rows, outcomes=results)):
             is_number = all(cell == (result,) and isinstance(result, int) for cell, result in rows)
-            return _FLAG if results == {0, 1} else "number" if is_number else "group"
-        case core.Map() | core.WordClass():
+            return _FLAG if set(results) == {0, 1} else "number" if is_number else "group"
+        case Map() | WordClass():
             return "group"
-        case core.Copy(values=values) | core.Extreme(values=values):
+        case Copy(values=values) | Extreme(values=values):
             return nouns[values]
-        case core.Sum(values=added):
+        case Sum(values=added):
             return "count" if added is None or nouns[added].startswith("is_") else "sum"
-        case core.Mean():
+        case Mean():
             return "mean"
-        case core.Scan(_, steps):
+        case Scan(_, steps):
             return _STATES.get(steps[0].function, "state") if isinstance(steps[0], Call) else "state"
-        case _:
-            assert_never(operation)
+    assert_never(operation)
 
 
-def _phrase(operation: core.Operation, words: Words, nouns: Words, layout: core.Layout) -> str:
+def _phrase(operation: Operation, words: Words, nouns: Words, layout: Layout) -> str:
     """Empty where the noun says all that is known."""
     noun = _noun(operation, nouns)
-    if isinstance(operation, core.Map):
+    if isinstance(operation, Map):
         return _formula_phrase(operation.expression, words, noun)
-    if not isinstance(operation, core.Head):
+    if not isinstance(operation, Head):
         return ""
     side, qualifiers = _keys_matched(operation.selector, None if words is nouns else words)
     subject = words[operation.values] if operation.values else ""
-    if isinstance(operation, core.Extreme):
+    if isinstance(operation, Extreme):
         among = [] if words is nouns else [side, *qualifiers]
         return _joined("greatest" if operation.greatest else "least", *among, subject)
-    if isinstance(operation, core.Copy):
+    if isinstance(operation, Copy):
         direction = {"earlier": "previous", "running": "latest", "later": "next"}.get(side, "nearest")
         direction = "previous" if layout.causal and not side else direction
         return _lookup_phrase(operation, words) or _joined(direction, *qualifiers, subject)
@@ -107,7 +131,7 @@ def _phrase(operation: core.Operation, words: Words, nouns: Words, layout: core.
     return place if place and not (subject or qualifiers) else _joined(side, *qualifiers, _without_is(subject), noun)
 
 
-def _lookup_phrase(head: core.Copy, words: Words) -> str:
+def _lookup_phrase(head: Copy, words: Words) -> str:
     """For a head that reads one known key."""
     copied = words[head.values]
     for part in head.parts:
@@ -126,7 +150,7 @@ def _is_lookup(part: object) -> bool:
     return isinstance(part, Relation) and part.comparison == "==" and part.keys != part.queries
 
 
-def _keys_matched(selector: core.Selector, words: Words | None) -> tuple[str, list[str]]:
+def _keys_matched(selector: Selector, words: Words | None) -> tuple[str, list[str]]:
     """The side that it looks to, such as `earlier`, and its other conditions: `same`, or without words `matching`."""
     side, qualifiers = "", []
     for part in selector.parts if isinstance(selector, And) else [selector]:
@@ -150,9 +174,9 @@ def _keys_matched(selector: core.Selector, words: Words | None) -> tuple[str, li
     return side, list(dict.fromkeys(qualifiers))
 
 
-def _formula_phrase(expression: core.Expression, words: Words, noun: str) -> str:
+def _formula_phrase(expression: Expression, words: Words, noun: str) -> str:
     @cache
-    def said(part: core.Expression) -> str:
+    def said(part: Expression) -> str:
         match part:
             case Variable(name):
                 return words[name]
@@ -186,9 +210,9 @@ def _formula_phrase(expression: core.Expression, words: Words, noun: str) -> str
     return re.sub("(^|(?<=_or_)|(?<=_and_))token_(?=is_)", "", said(expression))
 
 
-def _spoken(value: core.Value) -> str:
+def _spoken(value: Value) -> str:
     """A value as part of a name: `)` is `right_parenthesis`."""
-    text = value.name.lower() if isinstance(value, core.Mark) else str(value)
+    text = value.name.lower() if isinstance(value, Mark) else str(value)
     if len(text) == 1 and not text.isalnum():
         return re.sub(r"\W", "_", unicodedata.name(text, "symbol").lower())
     return re.sub("^-", "minus_", text)

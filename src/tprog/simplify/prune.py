@@ -6,7 +6,7 @@ from tprog.budget import spend
 from tprog.program import Map, Operation, Program, Readout, Variable
 from tprog.program.variables import needed_operations, unused_name
 from tprog.simplify.facts import Facts
-from tprog.simplify.operations import fold_operation
+from tprog.simplify.fold import fold_operation
 from tprog.simplify.readouts import deciding_table, fold_readout
 
 
@@ -30,8 +30,7 @@ def prune(program: Program) -> Program:
     for operation in needed_operations(program.operations, program.output_variables):
         add(operation)
     if isinstance(output := program.output, Readout):
-        terms = tuple(replace(term, variable=aliases.get(term.variable, term.variable)) for term in output.terms)
-        output = fold_readout(replace(output, terms=terms), facts)
+        output = fold_readout(output.with_inputs(aliases), facts)
         if program.layout.answer != "pooled" and (table := deciding_table(output, facts)):
             facts.kinds[output := unused_name("output", facts.kinds)] = facts.kinds_of(table)
             add(Map(output, table))

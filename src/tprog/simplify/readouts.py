@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cache
+from typing import Any
 
-from tprog.program import Expression, Readout, Slope, Variable, Votes
+from tprog.program import Constant, Expression, Readout, Slope, Variable, Votes
 from tprog.program.expressions import table_of
 from tprog.program.readout import Scores
 from tprog.simplify.facts import Facts
@@ -31,11 +32,11 @@ def fold_readout(readout: Readout, facts: Facts) -> Readout:
 def deciding_table(readout: Readout, facts: Facts) -> Expression | None:
     """The answer as a table of one variable, if no scores of the others can outweigh that variable's."""
     size = len(readout.classes)
-    domains = [domain for term in readout.terms if (domain := facts.slot_domain(term.variable)) is not None]
-    if len(domains) < len(readout.terms):
+    domains: list[Any] = [facts.slot_domain(term.variable) for term in readout.terms]
+    if None in domains:
         return None
     if not readout.terms:
-        return table_of((), {(): readout.classes[readout.bias.index(max(readout.bias))]})
+        return Constant(readout.classes[readout.bias.index(max(readout.bias))])
     tables = [term.scores_for(domain, size) for term, domain in zip(readout.terms, domains)]
     one_case = _total([readout.bias, *(rows[0] for rows in tables)])
 

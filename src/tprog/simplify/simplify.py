@@ -1,18 +1,20 @@
 """`simplify`: the same program with relations, arithmetic and names in place of tables and numbers."""
 
 from dataclasses import replace
+from functools import partial
 
 from tprog.budget import spend
 from tprog.program import POSITIONS, Head, Map, Operation, Pairs, Program, Scan
-from tprog.program.expressions import tables_in, tabulate_expression
-from tprog.program.selectors import Predicate, rewrite_predicates
+from tprog.program.domains import cells_of
+from tprog.program.expressions import tabulate_expression
+from tprog.program.operations import Part
 from tprog.program.states import STATE
 from tprog.program.variables import rename_variables, with_operations
+from tprog.simplify.facts import MAX_CELLS, Facts
 from tprog.simplify.formulas import simplest_formula
 from tprog.simplify.inline import with_formulas_inlined, with_offsets, with_tables_fused
 from tprog.simplify.names import variable_names
 from tprog.simplify.prune import prune
-from tprog.simplify.reach import Reach
 from tprog.simplify.relations import ranked_relations
 
 
@@ -23,24 +25,26 @@ def simplify(program: Program) -> Program:
 
 def rewritten(program: Program) -> Program:
     """`simplify` without the naming, so each variable that is left still has the name that it had."""
-    program = _with_relations(with_tables_fused(prune(program)))
-    reach = Reach(program)
+    facts = Facts.of(program := with_tables_fused(prune(program)))
+    related = (operation.with_parts(partial(_as_relation, operation, facts)) for operation in program.operations)
+    facts = Facts.of(program := replace(program, operations=tuple(related)))
     for operation in program.operations:
-        if (formula := _as_formula(operation, reach)) and (shorter := with_operations(program, formula.name, formula)):
+        if (formula := _as_formula(operation, facts)) and (shorter := with_operations(program, formula.name, formula)):
             # A formula can give new values where nothing reads it, so what was known does not carry over.
-            program, reach = shorter, Reach(shorter)
+            program, facts = shorter, Facts.of(shorter)
     return prune(with_formulas_inlined(with_offsets(prune(program))))
 
 
-def _as_formula(operation: Operation, reach: Reach) -> Operation | None:
+def _as_formula(operation: Operation, facts: Facts) -> Operation | None:
     """The operation with a formula in place of its table, if one fits every cell that can matter."""
-    names, facts = operation.inputs, reach.facts
+    names = operation.inputs
     spend(1e-4)
-    if isinstance(operation, Map) and names and tables_in(operation.expression):
-        cells = tabulate_expression(operation.expression, names, reach.cells(operation))
+    if isinstance(operation, Map) and names and operation.tables:
+        reached = cells_of((facts.domain_for(operation, name) for name in names), MAX_CELLS)
+        cells = tabulate_expression(operation.expression, names, reached)
         formula = simplest_formula(names, cells, facts.kinds)
         return Map(operation.name, formula) if formula else None
-    if isinstance(operation, Scan) and len(operation.initial) == 1 and tables_in(operation.transition[0]):
+    if isinstance(operation, Scan) and len(operation.initial) == 1 and operation.tables:
         read = {name: facts.key_domain(name, sees_start=False) for name in names if name != POSITIONS}
         machine = operation.machine(facts.domains | read) or {}
         cells = {(*state, *cell): after[0] for state, row in machine.items() for cell, after in row.items()}
@@ -49,24 +53,15 @@ def _as_formula(operation: Operation, reach: Reach) -> Operation | None:
     return None
 
 
-def _with_relations(program: Program) -> Program:
-    """The program with a relation, such as `<`, in place of each table of pairs that spells one out."""
-    reach = Reach(program)
-    operations = [_related(head, reach) if isinstance(head, Head) else head for head in program.operations]
-    return replace(program, operations=tuple(operations))
-
-
-def _related(head: Head, reach: Reach) -> Head:
-    facts = reach.facts
-
-    def rewrite(predicate: Predicate) -> Predicate:
-        keys, queries = facts.key_domain(predicate.keys, head.sees_start), reach.domain_for(head, predicate.queries)
-        if not isinstance(predicate, Pairs) or keys is None or queries is None:
-            return predicate
-        wrong, relation = ranked_relations(predicate, keys, queries, facts.kinds)[0]
-        return predicate if wrong else relation
-
-    return replace(head, selector=rewrite_predicates(head.selector, rewrite))
+def _as_relation(head: Operation, facts: Facts, part: Part) -> Part:
+    """A relation, such as `<`, in place of a table of pairs that spells one out."""
+    if not (isinstance(head, Head) and isinstance(part, Pairs)):
+        return part
+    keys, queries = facts.key_domain(part.keys, head.sees_start), facts.domain_for(head, part.queries)
+    if keys is None or queries is None:
+        return part
+    wrong, relation = ranked_relations(part, keys, queries, facts.kinds)[0]
+    return part if wrong else relation
 
 
 def with_names(program: Program) -> Program:

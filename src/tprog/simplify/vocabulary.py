@@ -9,10 +9,10 @@ from tprog.program import BLANK, START, Expression, Lookup, Pairs, Program, Read
 from tprog.program.domains import expression_domain
 from tprog.program.expressions import children, evaluate, tables_in, variables_in, with_children
 from tprog.program.kinds import misfit
+from tprog.program.operations import values_in
 from tprog.program.values import value_of
 from tprog.program.variables import variable_domains
 from tprog.simplify.evidence import ExampleBatches
-from tprog.simplify.facts import values_in
 
 _FEWEST_FOR_A_DEFAULT, _FEWEST_UNNAMED = 3, 20
 _MOST_EXAMPLES = 2000
@@ -28,9 +28,9 @@ def opened(program: Program, examples: Sequence[Example]) -> Program:
     if _has_many_unnamed(program, examples):
         return general
     domains = variable_domains(replace(general, max_length=1))  # so that only what holds tokens is unbounded
-    if any(tables_in(part) for scan in program.scans for part in scan.transition):
+    if any(scan.tables for scan in program.scans):
         return program  # a machine's table has no move for another token
-    for part in (part for operation in program.operations for part in operation.parts):
+    for part in program.parts:
         if isinstance(part, Pairs):
             if domains[part.keys] is None or domains[part.queries] is None:
                 return program
@@ -44,7 +44,7 @@ def opened(program: Program, examples: Sequence[Example]) -> Program:
 
 def _has_many_unnamed(program: Program, examples: Sequence[Example]) -> bool:
     """Whether most of its tokens occur once and stand in no table, so that the next input will bring more like them."""
-    named = values_in(program)
+    named = values_in(*program.parts)
     counts = Counter(token for example in examples for token in set(example.tokens))
     unnamed = sum(count == 1 and value_of(token) not in named for token, count in counts.items())
     return unnamed >= max(_FEWEST_UNNAMED, len(counts) / 2)

@@ -32,9 +32,8 @@ from tprog.program import (
 from tprog.program.expressions import ORDERS, TESTS, children, with_children
 from tprog.program.kinds import NUMERAL, Kinds, expression_kinds, may_be_numeral, state_kinds
 from tprog.program.operations import ordered_variables
-from tprog.program.selectors import Predicate, rewrite_predicates
+from tprog.program.selectors import Predicate
 from tprog.program.validation import kinds_given
-from tprog.program.variables import variable_kinds
 from tprog.store.checksum import digest_of
 from tprog.store.stamps import STAMP_PATTERN, is_stamped
 
@@ -180,7 +179,7 @@ def ordering_as_text(program: Program) -> Program:
 
     This puts `as_text` around all that the program orders and that may be a numeral, so that its outputs stay.
     """
-    kinds = variable_kinds(program)
+    kinds = program.kinds
     if program.vocabulary is None and program.token_kinds == NUMERAL:  # it took either whole numbers or symbols
         kinds = kinds_given(program.operations, _with_text(program, kinds).token_kinds)
     return _with_text(program, kinds)
@@ -217,7 +216,7 @@ def _with_text(program: Program, kinds: dict[str, Kinds]) -> Program:
         names = {name: name + _SUFFIX for name in ordered_variables(operation) if may_be_numeral(kinds[name])}
         yield from (Map(new, call("as_text", Variable(old))) for old, new in names.items())
         if isinstance(operation, Head):
-            operation = replace(operation, selector=rewrite_predicates(operation.selector, relate))
+            operation = operation.with_parts(relate)
         if isinstance(operation, Extreme) and operation.values in names:
             yield replace(operation, name=operation.name + _SUFFIX, values=names[operation.values])
             yield Map(operation.name, call("as_text", Variable(operation.name + _SUFFIX)))
@@ -231,9 +230,7 @@ def _with_text(program: Program, kinds: dict[str, Kinds]) -> Program:
 
 
 def _rewritten(operation: Operation, rewrite: Callable[[Expression], Expression]) -> Operation:
-    if isinstance(operation, Scan):
-        return replace(operation, transition=tuple(map(rewrite, operation.transition)))
-    return replace(operation, expression=rewrite(operation.expression)) if isinstance(operation, Map) else operation
+    return operation if isinstance(operation, Head) else operation.with_parts(rewrite)
 
 
 def _is_added(expression: Expression) -> bool:

@@ -10,11 +10,11 @@ from tprog.data.metrics import is_right, predict_examples, rows_of
 from tprog.errors import TprogError
 from tprog.program import Program, WordClass
 from tprog.program.interpreter import Slots
+from tprog.program.operations import values_in
 from tprog.program.program import Tokens
 from tprog.program.trace import Trace, trace
 from tprog.program.variables import sample_tokens
 from tprog.sampling import draw_inputs
-from tprog.simplify.facts import values_in
 from tprog.view.grids import DRAWN_POSITIONS
 
 MOST_POSITIONS = 2_000
@@ -112,5 +112,5 @@ def _sample(program: Program, test: Sequence[Example]) -> Tokens:
 
 def harmless_tokens(program: Program) -> list[str | int]:
     """The known tokens that give nothing of the examples away: those that the logic names, and the very short."""
-    named = values_in(program)
+    named = values_in(*program.parts)
     return [token for token in program.known_tokens if token in named or len(str(token)) <= _LONGEST_HARMLESS]

@@ -132,7 +132,7 @@ class File:
             if not isinstance(value, int if kind is bool else kind):
                 raise ParseError(statement, f"{name} must be of type {kind.__name__}.")
             with errors_at(statement):
-                change: Any = {name.lower(): kind(map(value_of, value) if name == "VOCABULARY" else value)}
+                change: Any = {name.lower(): tuple(map(value_of, names[name])) if name == "VOCABULARY" else kind(value)}
                 for part in ("layout", "input_format", "output_format"):
                     if hasattr(getattr(base, part), name.lower()):
                         change = {part: replace(getattr(base, part), **change)}

@@ -7,9 +7,9 @@ from typing import Any, assert_never
 
 from tprog.program import BLANK, Call, Constant, Expression, Lookup, Mark, Program, Relation, Value, Variable
 from tprog.program.expressions import COMPARISONS, FUNCTIONS, Function, subexpressions
+from tprog.program.operations import values_in
 from tprog.program.selectors import Predicate
 from tprog.program.values import is_number, is_numeral
-from tprog.simplify.facts import values_in
 from tprog.verification.proof.question import GaveUp
 
 
@@ -53,7 +53,9 @@ class Counters:
         period = math.lcm(
             *(m.value for m in moduli if isinstance(m, Constant) and isinstance(m.value, int) and m.value)
         )
-        largest = max([1, *(abs(value) for program in programs for value in values_in(program) if type(value) is int)])
+        largest = max(
+            [1, *(abs(value) for program in programs for value in values_in(*program.parts) if type(value) is int)]
+        )
         return [cls(threshold, period) for threshold in sorted({1, 3, min(largest, 6) + 2, largest + 4})]
 
     def plus(self, total: Abstract, added: Abstract, *, may_fall: bool = False) -> Abstract:
