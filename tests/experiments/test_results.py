@@ -8,7 +8,7 @@ import pytest
 
 from tprog.budget import Stopwatch
 from tprog.experiments.comparison import AXES, along, compare
-from tprog.experiments.dispatcher import Tally
+from tprog.experiments.dispatcher import Progress
 from tprog.experiments.plan import plan_sweep
 from tprog.experiments.records import row_of
 from tprog.experiments.results import Results, write_results
@@ -147,13 +147,13 @@ def test_the_page_shows_names_as_text_and_draws_its_plots(awkward, visit):
 def test_time_left_goes_by_each_methods_own_runs(tmp_path):
     now, standings = [0.0], []
     _, specs = planned('source = "hist"\nmethod = ["gradient", "search"]\nseed = [0, 1, 2]', tmp_path)
-    tally = Tally(7, specs, Monitor(status=standings.append))
+    progress = Progress(7, specs, Monitor(status=standings.append))
     for spec, seconds in ((specs[0], 100), (specs[3], 10)):
-        tally.report(2)
-        tally.running[spec] = Stopwatch(lambda: now[0] * 1e9)
+        progress.report(2)
+        progress.running[spec] = Stopwatch(lambda: now[0] * 1e9)
         now[0] += seconds
-        tally.end(spec, record(1, 1))
-    tally.report(2)
+        progress.end(spec, record(1, 1))
+    progress.report(2)
     assert standings == [
         "1/7 runs finished",
         "2/7 runs finished, about 0:04:10 left",

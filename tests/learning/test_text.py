@@ -9,10 +9,10 @@ import pytest
 import tprog
 from tprog.data.examples import Dataset, Example, Splits
 from tprog.data.readers import read_splits
-from tprog.learning.examination import examined
+from tprog.learning.examination import examine
 from tprog.learning.outcome import Outcome
 from tprog.learning.probes import near_misses, probe_inputs
-from tprog.learning.readings import as_words_or_characters
+from tprog.learning.searching import as_words_or_characters
 from tprog.program import TOKENS, Layout, Program
 from tprog.progress import Monitor
 from tprog.rasp import EQ, select, selector_width, to_program, tokens
@@ -161,7 +161,7 @@ def test_a_label_is_exact_only_if_examples_settle_its_near_misses(lone, shortest
         to_program((selector_width(select(test, True, EQ)) > 0) + 0, vocabulary="a b c", layout=Layout("last"))
         for test in (tokens == "a", tokens != "c")
     )
-    outcome = Outcome("search", program, fits=True, contenders=(rival,))
-    found = examined(outcome, dataset, Splits(dataset, ()), 0, Monitor())
+    found = Outcome("search", program, fits=True, runners_up=(rival,))
+    examine(found, Splits(dataset, ()), 0, Monitor())
     assert doubt in found.doubt if doubt else found.doubt is None
     assert all("b" in rival.input and "a" not in rival.input for rival in found.rivals if lone == "aa")

@@ -9,7 +9,7 @@ import pytest
 import tprog
 from tprog.data.examples import Example
 from tprog.errors import TprogError
-from tprog.learning.origins import origins_of
+from tprog.learning.ranking import origins_of
 from tprog.rasp import indices, to_program
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from tprog.budget import Stopwatch
 from tprog.errors import TprogError
-from tprog.experiments.workers import Job, JobResult, perform
+from tprog.experiments.workers import Ended, Job, JobResult, perform
 
 try:
     import dask
@@ -56,7 +56,7 @@ class ClusterPool:
             future = self.client.submit(_perform_here, job, pure=False, workers=[worker])
         self.busy[future] = job, worker
 
-    def collect(self, seconds: float) -> list[tuple[Job, JobResult | None]]:
+    def collect(self, seconds: float) -> Ended:
         """Dask would keep a job for its worker for ever, so one whose worker has left is taken back."""
         self._count_workers()
         waiting = Stopwatch()

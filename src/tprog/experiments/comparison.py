@@ -1,7 +1,7 @@
 """Finished runs by problem, by method and along what was varied. The best is chosen on validation data alone."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from operator import itemgetter
@@ -32,7 +32,7 @@ def scores(rows: Iterable[Row], split: str) -> list[float]:
     return [figure for row in rows if (figure := score(row, split)) is not None]
 
 
-def _merit(rows: Sequence[Row]) -> tuple[float, ...]:
+def _selection_key(rows: Sequence[Row]) -> tuple[float, ...]:
     """What "best" means: the higher validation score, then more whole sequences right, then the smaller size.
 
     Where nothing is held out for validation, the training sequences count.
@@ -53,7 +53,7 @@ class MethodRuns:
 
     @cached_property
     def best(self) -> Row:
-        return max(self.rows, key=lambda row: _merit([row]))
+        return max(self.rows, key=lambda row: _selection_key([row]))
 
     @cached_property
     def varied(self) -> list[str]:
@@ -66,7 +66,7 @@ class MethodRuns:
 
     @cached_property
     def best_configuration(self) -> list[Row]:
-        return max(self.configurations.values(), key=_merit)
+        return max(self.configurations.values(), key=_selection_key)
 
 
 @dataclass(frozen=True)
@@ -177,7 +177,7 @@ def grouped(items: Iterable[_Item], key: Callable[[_Item], _Key]) -> dict[_Key, 
     return groups
 
 
-def varying(rows: Sequence[Mapping[str, Any]], keys: Iterable[str]) -> list[str]:
+def varying(rows: Sequence[Row], keys: Iterable[str]) -> list[str]:
     return [key for key in keys if len({row[key] for row in rows}) > 1]
 
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from tprog.gradient.language.vectors import WordVectors
 
 
-def unsettled(spec: Spec) -> set[str]:
+def volatile_data(spec: Spec) -> set[str]:
     """Which of its `examples` and `vectors` can change while its files do not: a function's, and those on the hub."""
     keys = [key for key, found in spec.inputs.items() if found.path is None or (key == "source" and spec.is_function)]
     return {"vectors" if key == "vectors" else "examples" for key in keys}
@@ -50,11 +50,11 @@ class DataCache:
         return self._vectors[found.identity]
 
     def fingerprint(self, spec: Spec) -> Fingerprint:
-        """Of what is `unsettled`. Raises if the run is named for another."""
+        """Digests of its `volatile_data`. Raises if the run was planned with other ones."""
         found = {}
-        if "examples" in unsettled(spec):
+        if "examples" in volatile_data(spec):
             found["examples"] = identity_of(Settings(), self.splits(spec))["examples"]
-        if "vectors" in unsettled(spec) and (vectors := self.vectors(spec)):
+        if "vectors" in volatile_data(spec) and (vectors := self.vectors(spec)):
             found["vectors"] = hashlib.sha256(vectors.matrix.tobytes()).hexdigest()[:16]
         if spec.fingerprint not in (None, found):
             raise TprogError(

@@ -2,12 +2,12 @@
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from statistics import fmean
 
 from tprog.budget import Stopwatch
 from tprog.errors import TprogError
 from tprog.experiments.data_cache import DataCache
+from tprog.experiments.options import Options
 from tprog.experiments.records import Record, RunStore
 from tprog.experiments.spec import Spec
 from tprog.experiments.workers import Job, JobResult, Pool
@@ -16,7 +16,7 @@ from tprog.progress import Monitor, time_left
 ATTEMPTS = 3
 
 
-class Tally:
+class Progress:
     """Counts the runs as they end, and tells a monitor."""
 
     def __init__(self, runs: int, pending: Sequence[Spec], monitor: Monitor) -> None:
@@ -56,55 +56,49 @@ class Tally:
         return work / min(workers, self.left.total())
 
 
-@dataclass
-class Dispatcher:
-    """Sends runs to a pool, starts one again if its worker dies, and stores each result."""
+def dispatch(
+    specs: Sequence[Spec], pool: Pool, store: RunStore, data: DataCache, progress: Progress, options: Options
+) -> Iterator[dict[str, Record]]:
+    """Sends runs to the pool, again if a worker dies. Stores each result, and yields it under its folder name."""
+    names, ready, deaths = {spec.folder_name for spec in specs}, deque[Spec](), Counter[Spec]()
+    waiting = defaultdict[str, list[Spec]](list)  # refined runs, by the name of the training run that they need
+    for spec in specs:
+        training = spec.training_run()
+        (waiting[training.folder_name] if training and training.folder_name in names else ready).append(spec)
+    while ready or progress.running:
+        failed, workers = [], pool.size()
+        while ready and len(progress.running) < workers:
+            job = Job(ready.popleft(), options.threads, options.device)
+            progress.running[job.spec] = Stopwatch()
+            if failure := _load_data(job, store, data):
+                failed.append((job, failure))
+            else:
+                pool.submit(job)
+        progress.report(workers)
+        for job, result in [*failed, *pool.collect(1)]:
+            spec = job.spec
+            deaths[spec] += result is None
+            if result is None and deaths[spec] < ATTEMPTS:
+                del progress.running[spec]
+                progress.monitor.say(f"The worker on {spec.folder_name} died. Starting that run again.")
+                ready.appendleft(spec)
+                continue
+            death = f"Its worker died {ATTEMPTS} times. If memory ran out, use fewer workers."
+            record = store.publish(job, result or JobResult(error=death))
+            progress.end(spec, record)
+            ready.extendleft(waiting.pop(spec.folder_name, ()))
+            yield {spec.folder_name: record}
+    progress.report(0)
 
-    pool: Pool
-    store: RunStore
-    data: DataCache
-    tally: Tally
-    threads: int
-    device: str
 
-    def run(self, specs: Sequence[Spec]) -> Iterator[dict[str, Record]]:
-        """Each run's record, under its folder name, as it ends."""
-        names, ready, deaths = {spec.folder_name for spec in specs}, deque[Spec](), Counter[Spec]()
-        waiting = defaultdict[str, list[Spec]](list)  # refined runs, by the name of the training run that they need
-        for spec in specs:
-            training = spec.training_run()
-            (waiting[training.folder_name] if training and training.folder_name in names else ready).append(spec)
-        while ready or self.tally.running:
-            ended: list[tuple[Job, JobResult | None]] = []
-            workers = self.pool.size()
-            while ready and len(self.tally.running) < workers:
-                ended += self._start(ready.popleft())
-            self.tally.report(workers)
-            for job, result in [*ended, *self.pool.collect(1)]:
-                spec = job.spec
-                deaths[spec] += result is None
-                if result is None and deaths[spec] < ATTEMPTS:
-                    del self.tally.running[spec]
-                    self.tally.monitor.say(f"The worker on {spec.folder_name} died. Starting that run again.")
-                    ready.appendleft(spec)
-                    continue
-                death = f"Its worker died {ATTEMPTS} times. If memory ran out, use fewer workers."
-                record = self.store.publish(job, result or JobResult(error=death))
-                self.tally.end(spec, record)
-                ready.extendleft(waiting.pop(spec.folder_name, ()))
-                yield {spec.folder_name: record}
-        self.tally.report(0)
-
-    def _start(self, spec: Spec) -> list[tuple[Job, JobResult]]:
-        """Returns the job with its error, if its data cannot be had."""
-        self.tally.running[spec] = Stopwatch()
-        job, data = Job(spec, self.threads, self.device), self.data
-        try:
-            job.splits = None if spec.is_built_in else data.splits(spec)
-            job.vectors, job.fingerprint = data.vectors(spec), data.fingerprint(spec)
-        except TprogError as error:
-            return [(job, JobResult.of_failure(error))]
-        if training := spec.training_run():
-            job.training_files, job.training_cpu_seconds = self.store.trained_model(training)
-        self.pool.submit(job)
-        return []
+def _load_data(job: Job, store: RunStore, data: DataCache) -> JobResult | None:
+    """Returns the failure, if the job's data cannot be had."""
+    spec = job.spec
+    try:
+        job.splits = None if spec.is_built_in else data.splits(spec)
+        job.vectors, job.fingerprint = data.vectors(spec), data.fingerprint(spec)
+    except TprogError as error:
+        return JobResult.of_failure(error)
+    if training := spec.training_run():
+        job.training_files, job.training_cpu_seconds = store.trained_model(training)
+    return None

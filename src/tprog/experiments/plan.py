@@ -10,7 +10,7 @@ from tprog.data.examples import Dataset
 from tprog.data.task_examples import check_example_count
 from tprog.errors import TprogError
 from tprog.experiments.comparison import grouped
-from tprog.experiments.data_cache import DataCache, unsettled
+from tprog.experiments.data_cache import DataCache, volatile_data
 from tprog.experiments.inputs import find_input
 from tprog.experiments.records import RunStore
 from tprog.experiments.spec import Spec, check_train_size, with_defaults
@@ -41,7 +41,7 @@ def plan_sweep(file: SweepFile, methods: str | Sequence[str] = (), sources: str 
         with _naming_run(file, values, is_chosen):
             inputs = {key: found for key in _INPUTS if key in values and (found := find(key, values[key]))}
             spec = Spec(name, values, inputs)
-            spec = specs.setdefault((spec.folder_name, spec.home), spec)
+            spec = specs.setdefault((spec.folder_name, spec.function_file), spec)
             if is_chosen:
                 chosen[spec] = None
     if not chosen:
@@ -51,12 +51,15 @@ def plan_sweep(file: SweepFile, methods: str | Sequence[str] = (), sources: str 
 
 
 def with_current_data(plan: Plan, file: SweepFile, store: RunStore, data: DataCache) -> Plan:
-    """The plan with new names for the runs whose plain names belong to other data, as when a function has changed."""
+    """The plan, with a fingerprint in the name of each run whose stored namesake saw other data.
+
+    That happens when a function, or something on the Hub, has changed while its file has not.
+    """
     named: dict[str, Spec] = {}
     current: dict[Spec, Spec] = {}
     chosen = set(plan.chosen)
-    for specs in grouped(plan.specs, lambda spec: (spec.data_key, spec.location("vectors"))).values():
-        runs = [*specs, *filter(None, map(Spec.training_run, specs))] if unsettled(specs[0]) else []
+    for specs in grouped(plan.specs, lambda spec: (spec.data_key, spec.locations.get("vectors"))).values():
+        runs = [*specs, *filter(None, map(Spec.training_run, specs))] if volatile_data(specs[0]) else []
         with _naming_run(file, specs[0].values, not chosen.isdisjoint(specs)):
             others = [record.get("fingerprint", {}) for record in store.records(runs).values()]
             others += [data.fingerprint(named[run.folder_name]) for run in runs if run.folder_name in named]

@@ -92,8 +92,7 @@ class RunStore:
                 shutil.rmtree(self.scratch, ignore_errors=True)
 
     def record(self, spec: Spec) -> Record | None:
-        folder = self.folder / spec.folder_name
-        if not folder.exists():
+        if not (folder := self.folder / spec.folder_name).exists():
             return None
         try:
             record = read_stamped(folder / RECORD, "sweep-run", VERSION)
@@ -107,7 +106,7 @@ class RunStore:
 
     def records(self, specs: Iterable[Spec]) -> dict[str, Record]:
         """The records of those runs that have ended, by folder name."""
-        return {spec.folder_name: record for spec in specs if (record := self.record(spec)) is not None}
+        return {spec.folder_name: record for spec in specs if (record := self.record(spec))}
 
     def trained_model(self, spec: Spec) -> tuple[Files, float]:
         """The run's model and metrics files and its processor seconds, or nothing if it has left no model."""
@@ -128,7 +127,7 @@ class RunStore:
         else:
             record |= {"status": "failed", "error": result.error, "traceback": result.traceback}
         write_atomically(draft / RECORD, json.dumps(stamp("sweep-run", VERSION, record), indent=2) + "\n")
-        if (earlier := self.record(spec)) is not None and earlier["status"] == "failed":
+        if (earlier := self.record(spec)) and earlier["status"] == "failed":
             folder.replace(self.scratch / uuid.uuid4().hex)
         draft.rename(folder)
         return record
@@ -148,12 +147,8 @@ def _scored(folder: Path, figures: dict[str, Any], fingerprint: Fingerprint) -> 
         "baseline": baselines.get(baseline),
     }
     scored = {f"{part}_{name}": value for part in parts for name, value in _measures(parts[part] or {}).items()}
-    usual = {
-        **{name: metrics.get(name) for name in ("exact", "operations", "lines", "parameters")},
-        "baseline": baseline,
-        "seconds": round(metrics["seconds"], 2),
-        "stopped_early": not metrics["finished"],
-    }
+    usual = {name: metrics.get(name) for name in ("exact", "operations", "lines", "parameters")}
+    usual |= {"baseline": baseline, "seconds": round(metrics["seconds"], 2), "stopped_early": not metrics["finished"]}
     return {
         "figures": usual | figures | scored,
         "by_length": {length: tokens_right(scores) for length, scores in test.get("by_length", {}).items()},

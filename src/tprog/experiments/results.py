@@ -4,6 +4,7 @@ import base64
 import csv
 import io
 import json
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -20,10 +21,11 @@ from tprog.store.stamps import is_stamped, read_stamped, stamp
 CSV, JSON, PAGE, PLOTS = "results.csv", "results.json", "results.html", "plots"
 VERSION = 1
 
+_Section = tuple[Any, Any, Any]  # a table, a plot and its SVG, of which the first or the others may be None
 _MOST_FAILURES = 100
 _AXIS_FILES = {axis: axis for axis in AXES} | {"V/N": "task-size"}
 _PLOT_FILES = (*_AXIS_FILES.values(), "length", "program-size", "time", "overview")  # any that is not drawn is stale
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
+_FORMULA = re.compile(r"[\t\r\n]|\s*[-=+@]")
 
 
 class Results(list[Row]):
@@ -50,17 +52,13 @@ def check_results_folder(out: Path) -> None:
 
 
 def write_results(out: Path, file: SweepFile, specs: Sequence[Spec], records: Mapping[str, Record]) -> None:
+    """The page has its plots embedded, and each is written again as a file of its own."""
     rows = [row_of(spec, records[spec.folder_name]) for spec in specs if spec.folder_name in records]
     write_atomically(out / JSON, _json_text(file.title, len(specs), rows))
     write_atomically(out / CSV, _csv_text(rows))
-    _write_page(out, file, len(specs), rows, records)
-
-
-def _write_page(out: Path, file: SweepFile, planned: int, rows: Sequence[Row], records: Mapping[str, Record]) -> None:
-    """Writes the page, with its plots embedded, and each plot again as a file of its own."""
     from tprog.experiments.plots import further_plots, plot_svg
 
-    sections: list[tuple[Any, Any, Any]] = []
+    sections: list[_Section] = []
     if problems := compare(rows, file.published):
         sections += _main_sections(problems)
         sections += [(None, plot, plot_svg(plot)) for plot in further_plots(problems, records)]
@@ -73,11 +71,11 @@ def _write_page(out: Path, file: SweepFile, planned: int, rows: Sequence[Row], r
             (out / PLOTS / f"{name}.svg").unlink(missing_ok=True)
     studies = {figure.study for problem in problems for figure in problem.published}
     write_atomically(
-        out / PAGE, _render(PAGE, rows, title=file.title, planned=planned, studies=studies, sections=sections)
+        out / PAGE, _render(PAGE, rows, title=file.title, planned=len(specs), studies=studies, sections=sections)
     )
 
 
-def _main_sections(problems: Sequence[Problem]) -> Iterator[tuple[Any, Any, Any]]:
+def _main_sections(problems: Sequence[Problem]) -> Iterator[_Section]:
     """The best runs, and then each setting that was varied: as a table, a plot and its SVG."""
     from tprog.experiments.plots import Plot, plot_svg  # here, since a dry run needs no Matplotlib
 
@@ -126,4 +124,4 @@ def _csv_field(value: object) -> object:
     if not isinstance(value, str):
         return value
     text = value.encode(errors="backslashreplace").decode()
-    return f"'{text}" if text.startswith(_FORMULA_STARTS) or text.lstrip().startswith(_FORMULA_STARTS) else text
+    return f"'{text}" if _FORMULA.match(text) else text

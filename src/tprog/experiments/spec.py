@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from random import Random
 
+from tprog.arguments import settings_from
 from tprog.data.examples import Splits
 from tprog.data.readers import ReadOptions
 from tprog.data.sources import SourceOptions, load_source
@@ -16,22 +17,11 @@ from tprog.data.task_examples import DEFAULT_EXAMPLES
 from tprog.data.tasks import TASKS, Task
 from tprog.errors import TprogError
 from tprog.experiments.inputs import Input
-from tprog.experiments.sweep_file import (
-    DRAWING,
-    KEYS,
-    READING,
-    SHAPE,
-    TUNING,
-    Functions,
-    Values,
-    is_function,
-    symbols_in,
-)
+from tprog.experiments.sweep_file import DRAWING, KEYS, READING, SHAPE, Functions, Values, is_function, symbols_in
 from tprog.gradient.settings import Shape
 from tprog.learning.settings import Settings
 from tprog.transformer.settings import Settings as TransformerSettings
 
-_TRANSFORMER = ("layers", "heads", "width", "steps")
 _IN_FOLDER_NAME = {"vocab_size": "v", "max_length": "n", "layers": "l", "heads": "h", "mlps": "m", "seed": "seed"}
 
 Fingerprint = dict[str, str]
@@ -45,7 +35,7 @@ class Spec:
     name: str  # what the results call its source
     values: Values
     inputs: Mapping[str, Input]  # by key; a built-in task has none
-    fingerprint: Fingerprint | None = None  # names the run too, where runs on other data have taken its plain name
+    fingerprint: Fingerprint | None = None  # is hashed too, if runs on other data have the same settings
 
     @property
     def method(self) -> str:
@@ -75,19 +65,21 @@ class Spec:
     @cached_property
     def data_key(self) -> tuple[object, ...]:
         """Equal for runs that see the same examples."""
-        return self.home, *map(self._identity.get, (*DRAWING, *READING, "data_seed"))
+        return self.function_file, *map(self._identity.get, (*DRAWING, *READING, "data_seed"))
 
     @cached_property
-    def home(self) -> Path | None:
-        """A function's file. A copy of it elsewhere may import other rules."""
+    def function_file(self) -> Path | None:
+        """It tells runs apart, as a copy of it elsewhere may import other code."""
         return Path(self.inputs["source"].path or "").resolve() if self.is_function else None
 
     @property
     def _identity(self) -> Values:
         return self.values | {key: found.identity for key, found in self.inputs.items()}
 
-    def location(self, key: str) -> str | None:
-        return self.inputs[key].location if key in self.inputs else self.values.get(key)
+    @property
+    def locations(self) -> Values:
+        """Its values, with files named as they are opened from the working folder."""
+        return self.values | {key: found.location for key, found in self.inputs.items()}
 
     def training_run(self) -> "Spec | None":
         """The run whose model this one refines. None under a time limit, where a refined run trains for less time."""
@@ -96,25 +88,12 @@ class Spec:
         return replace(self, values=self.values | {"method": "gradient"})
 
     def load_examples(self, functions: Functions) -> Splits:
-        given, source = self.values.get, self.location("source") or ""
-        drawing = (
-            "vocab_size",
-            "max_length",
-            "min_length",
-            "examples",
-            "data_seed",
-            "causal",
-            "as_published",
-            "generate",
-        )
-        options = SourceOptions(
-            **{key: self.values[key] for key in drawing if key in self.values},
-            validation=self.location("validation"),
-            test=self.location("test"),
-            symbols=symbols_in(self.values["symbols"]) if "symbols" in self.values else None,
-            reading=ReadOptions(**{key: given(key) for key in READING}),
-        )
-        splits = load_source(functions.get(source, source), options)
+        values, given = self.locations, self.values.get
+        values |= {
+            "symbols": given("symbols") and symbols_in(values["symbols"]),
+            "reading": settings_from(values, ReadOptions),
+        }
+        splits = load_source(functions.get(values["source"], values["source"]), settings_from(values, SourceOptions))
         dataset = splits.dataset
         if (size := given("train_size")) is not None:
             check_train_size(size, 0 if dataset.validates_on_training else len(dataset.train))
@@ -124,19 +103,11 @@ class Spec:
         return replace(splits, dataset=dataset, oracle=None)
 
     def learner_settings(self) -> Settings:
-        if self.method == "search":
-            return Settings("search", self.values["seed"], scan=self.values.get("scan", True))
-        sizes = {key: self.values[key] for key in SHAPE if key in self.values}
-        training = ("seed", "recipe", "steps", "epochs", "restarts", "vectors", "population", *TUNING)
-        return Settings(
-            self.method,
-            shape=Shape(**sizes) if sizes else None,
-            refine=self.method == "refined",
-            **{key: self.values[key] for key in training if key in self.values},
-        )
+        shape = settings_from(self.values, Shape) if SHAPE.keys() & self.values else None
+        return settings_from(self.values | {"shape": shape, "refine": self.method != "gradient"}, Settings)
 
     def transformer_settings(self) -> TransformerSettings:
-        return TransformerSettings(**{key: self.values[key] for key in (*_TRANSFORMER, "seed")})
+        return settings_from(self.values, TransformerSettings)
 
 
 def check_train_size(size: int, most: int) -> None:
@@ -158,9 +129,9 @@ def with_defaults(written: Values) -> Values:
     elif "vectors" in written:
         values["language"] = True
     if method == "transformer":
-        values |= {key: getattr(TransformerSettings, key) for key in _TRANSFORMER}
-    elif is_drawn or any(key in written for key in SHAPE):  # a language model has defaults of its own
-        values |= {key: getattr(Shape, key) for key in ("layers", "heads", "mlps")}
+        values |= vars(TransformerSettings())
+    elif is_drawn or SHAPE.keys() & written:  # a language model has defaults of its own
+        values |= {key: size for key, size in vars(Shape()).items() if size is not None}
     values |= written
     if method != "transformer" and values["recipe"] == "short":  # it has slots in place of a shape
         values = {key: value for key, value in values.items() if key not in SHAPE}

@@ -7,12 +7,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from tprog.arguments import settings_from
 from tprog.budget import Stopwatch
 from tprog.cores import thread_count
 from tprog.errors import TprogError, printable
 from tprog.experiments.comparison import grouped
 from tprog.experiments.data_cache import DataCache
-from tprog.experiments.dispatcher import Dispatcher, Tally
+from tprog.experiments.dispatcher import Progress, dispatch
 from tprog.experiments.options import Options
 from tprog.experiments.plan import check_runs, plan_sweep, with_current_data
 from tprog.experiments.protocols import experiment_file
@@ -69,7 +70,7 @@ def sweep(
     """
     if not isinstance(file, Mapping | str | os.PathLike):
         raise TprogError(f"A sweep is a dict or a file, not a {type(file).__name__}. Put several grids under `each`.")
-    options = Options(method, source, workers, threads, device, cluster, runs, dry_run)
+    options = settings_from(locals(), Options)
     grid = sweep_of(file, "The sweep", Path()) if isinstance(file, Mapping) else read_sweep_file(Path(file))
     return run_sweep(grid, Path(out), options, monitor)
 
@@ -108,7 +109,7 @@ def reproduce(
         >>> len(tprog.reproduce("table-1", "table-1", recipe="paper", source="sort", dry_run=True))
         40
     """
-    options = Options(method, source, workers, threads, device, cluster, runs, dry_run)
+    options = settings_from(locals(), Options)
     return run_sweep(experiment_file(experiment, recipe, data), Path(out), options, monitor)
 
 
@@ -127,11 +128,10 @@ def run_sweep(file: SweepFile, out: Path, options: Options, monitor: Monitor | N
         with contextlib.closing(pool), store.locked():
             records |= store.records(pending)  # another sweep may have finished some since
             pending = _unfinished(pending, records)
-            tally = Tally(len(plan.chosen), pending, monitor)
-            dispatcher = Dispatcher(pool, store, data, tally, options.threads, options.device)
+            progress = Progress(len(plan.chosen), pending, monitor)
             since_written = Stopwatch()
             try:
-                for ended in dispatcher.run(pending):
+                for ended in dispatch(pending, pool, store, data, progress, options):
                     records |= ended
                     if since_written.is_due(_SECONDS_BETWEEN_RESULTS):
                         write_results(out, file, plan.specs, records)

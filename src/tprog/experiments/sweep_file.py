@@ -27,7 +27,7 @@ METHODS = ("gradient", "refined", "search", "transformer")
 Values = dict[str, Any]
 """The settings of one run, by key."""
 
-Functions = Mapping[str, Callable[..., Any]]
+Functions = dict[str, Callable[..., Any]]
 """The sources that are Python functions, under the text that stands for each in the settings: its name and `()`."""
 
 _OWN_KEYS = ("version", "title", "published", "each", "skip")
@@ -98,16 +98,12 @@ SHAPE = {
     **dict.fromkeys(("layers", "heads"), _ALL_BUT_SEARCH),
     **dict.fromkeys(("mlps", "numerical_heads", "numerical_mlps", "cardinality"), _TRAINED_WHOLE),
 }
-TUNING = {
-    "batch_size": _TRAINED_WHOLE,
-    **dict.fromkeys(("learning_rate", "start_temperature", "end_temperature"), _POSITIVE.read_by(*_TRAINED)),
-}
 HYPERPARAMETERS = {
     **SHAPE,
     "width": _WHOLE.read_by("transformer"),
     "steps": _ALL_BUT_SEARCH,
-    **dict.fromkeys(("epochs", "restarts", "population"), _TRAINED_WHOLE),
-    **TUNING,
+    **dict.fromkeys(("epochs", "restarts", "population", "batch_size"), _TRAINED_WHOLE),
+    **dict.fromkeys(("learning_rate", "start_temperature", "end_temperature"), _POSITIVE.read_by(*_TRAINED)),
     "scan": _SWITCH.read_by("search"),
     "vectors": _TRAINED_TEXT,
     "time_limit": _POSITIVE,
@@ -145,7 +141,7 @@ def parse_sweep(text: str, origin: str, folder: Path) -> SweepFile:
 
 
 def sweep_of(settings: Mapping[str, Any], origin: str, folder: Path) -> SweepFile:
-    functions: dict[str, Callable[..., Any]] = {}
+    functions: Functions = {}
     document = _plain(settings, functions)
     try:
         if (version := document.pop("version", VERSION)) != VERSION:
@@ -157,7 +153,7 @@ def sweep_of(settings: Mapping[str, Any], origin: str, folder: Path) -> SweepFil
         raise TprogError(f"{origin}: {error}") from error
 
 
-def _plain(value: Any, functions: dict[str, Callable[..., Any]]) -> Any:
+def _plain(value: Any, functions: Functions) -> Any:
     """Python's settings as TOML would hold them. Functions are added to `functions`, and numbered if names clash."""
     value = value.tolist() if hasattr(value, "tolist") else value
     if callable(value):

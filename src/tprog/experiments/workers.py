@@ -5,14 +5,13 @@ import tempfile
 import threading
 import time
 import traceback
-from collections.abc import Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
-import loky
+from loky import BrokenProcessPool, ProcessPoolExecutor
 
 from tprog.budget import Stopwatch
 from tprog.data.examples import Splits
@@ -21,9 +20,10 @@ from tprog.experiments.data_cache import DataCache
 from tprog.experiments.spec import Fingerprint, Spec
 from tprog.experiments.sweep_file import flags_as_keys
 from tprog.learning.journal import Journal, identity_of
-from tprog.learning.learners import Resources, choose_method, run_learners
+from tprog.learning.learners import choose_method, run_learners
 from tprog.learning.result import save_run
 from tprog.learning.scoring import Scorer
+from tprog.learning.settings import Resources
 from tprog.processes import worker_pool
 from tprog.progress import Monitor
 from tprog.store import runs
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from tprog.gradient.language.vectors import WordVectors
     from tprog.training.devices import Device
 
-Files = Mapping[str, bytes]
+Files = dict[str, bytes]
 """A folder's content, by relative path."""
 
 _ONE_AT_A_TIME = threading.Lock()  # PyTorch's seed and thread count belong to the whole process
@@ -73,6 +73,10 @@ class JobResult:
         if isinstance(error, TprogError):
             return cls(error=flags_as_keys(str(error)))
         return cls(error=f"{type(error).__name__}: {error}", traceback="".join(traceback.format_exception(error)))
+
+
+Ended = list[tuple[Job, JobResult | None]]
+"""Jobs with their results. None stands for a worker that died."""
 
 
 def perform(job: Job, scratch: str) -> JobResult:
@@ -137,7 +141,7 @@ def _learn(job: Job, scorer: Scorer, folder: Path, monitor: Monitor) -> None:
     device = job.device
     if job.spec.method != "search" and not (usable := _usable_device(device)).falls_back:
         device = usable.name
-    resources = Resources(job.threads, device, workspace.checkpoint, trained, job.vectors)
+    resources = Resources(job.threads, device, workspace.checkpoint, trained=trained, vectors=job.vectors)
     method, monitor = choose_method(splits.dataset, settings), journal.recording(monitor)
     outcome = run_learners(method, splits, settings, resources, monitor)
     save_run(outcome, scorer, journal, monitor)
@@ -152,8 +156,8 @@ class Pool(Protocol):
 
     def submit(self, job: Job) -> None: ...
 
-    def collect(self, seconds: float) -> Sequence[tuple[Job, JobResult | None]]:
-        """The jobs that end within that time. None stands for a worker that died."""
+    def collect(self, seconds: float) -> Ended:
+        """The jobs that end within that time."""
 
     def close(self) -> None:
         """Abandons the jobs under way. May be called twice."""
@@ -166,9 +170,9 @@ class LocalPool:
         self.workers, self.scratch = workers, str(scratch.absolute())
         self.environment = dict.fromkeys(_THREAD_LIMITS, str(threads))
         self.environment["LOKY_MAX_MEMORY_LEAK_SIZE"] = "1e15"  # or loky restarts a worker whose memory has grown
-        self.started: list[loky.ProcessPoolExecutor] = []  # Ctrl-C may come while one is neither idle nor busy
-        self.idle: list[loky.ProcessPoolExecutor] = []
-        self.busy: dict[Future[JobResult], tuple[Job, loky.ProcessPoolExecutor]] = {}
+        self.started: list[ProcessPoolExecutor] = []  # Ctrl-C may come while one is neither idle nor busy
+        self.idle: list[ProcessPoolExecutor] = []
+        self.busy: dict[Future[JobResult], tuple[Job, ProcessPoolExecutor]] = {}
 
     def size(self) -> int:
         return self.workers
@@ -180,14 +184,14 @@ class LocalPool:
             self.started.append(worker := worker_pool(1, self.environment))
         try:
             self.busy[worker.submit(perform, job, self.scratch)] = job, worker
-        except loky.BrokenProcessPool:  # it died while idle
+        except BrokenProcessPool:  # it died while idle
             self.submit(job)
 
-    def collect(self, seconds: float) -> list[tuple[Job, JobResult | None]]:
-        ended: list[tuple[Job, JobResult | None]] = []
+    def collect(self, seconds: float) -> Ended:
+        ended: Ended = []
         for future in wait(self.busy, seconds, FIRST_COMPLETED).done:
             job, worker = self.busy.pop(future)
-            if isinstance(error := future.exception(), loky.BrokenProcessPool):
+            if isinstance(error := future.exception(), BrokenProcessPool):
                 worker.shutdown(kill_workers=True)
                 ended.append((job, None))
             else:
@@ -197,7 +201,5 @@ class LocalPool:
 
     def close(self) -> None:
         for worker in self.started:
-            if worker in self.idle:
-                worker.shutdown(wait=False)
-            else:
-                worker.shutdown(kill_workers=True)
+            is_busy = worker not in self.idle
+            worker.shutdown(wait=is_busy, kill_workers=is_busy)

@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 
+from tprog.arguments import settings_from
 from tprog.budget import Stage, Stopwatch
 from tprog.cores import thread_count
 from tprog.data.examples import Examples
@@ -31,7 +32,6 @@ from tprog.transformer.settings import Settings
 from tprog.transformer.trainer import train
 
 _KEPT_EXAMPLES = 3000
-METHOD = "baseline"
 
 
 @dataclass(frozen=True)
@@ -128,12 +128,8 @@ def train_baseline(
     watch, monitor = Stopwatch(), replace(monitor) if monitor else Monitor()
     if time_limit is not None:  # the command has started its own, before it loaded PyTorch
         monitor.start(time_limit)
-    settings, processor = Settings(layers, heads, width, steps, seed), choose_device(device, monitor.say)
-    reading = reading or ReadOptions()
-    options = SourceOptions(
-        vocab_size, max_length, examples, data_seed, validation, test, causal, symbols, reading, as_published, generate,
-        min_length,
-    )  # fmt: skip
+    settings, options = settings_from(locals(), Settings), settings_from(locals(), SourceOptions)
+    processor = choose_device(device, monitor.say)
     with contextlib.ExitStack() as stack:
         workspace = None if out is None else stack.enter_context(_baseline_workspace(Path(out), source, overwrite))
         seconds = monitor.seconds_for_examples()
@@ -146,22 +142,17 @@ def train_baseline(
 
 
 def fit_baseline(
-    scorer: Scorer,
-    settings: Settings,
-    device: Device,
-    monitor: Monitor,
-    watch: Stopwatch,
-    workspace: Workspace | None = None,
+    scorer: Scorer, settings: Settings, device: Device, monitor: Monitor, watch: Stopwatch, workspace: Workspace | None
 ) -> Baseline:
     """Trains on examples that are already read, scores every split, and publishes the result in any workspace."""
     splits, dataset = scorer.splits, scorer.splits.dataset.without_empty_inputs()
-    longest = max([dataset.max_length, *(len(example.tokens) for example in (*dataset.validation, *splits.test))])
+    longest = max([dataset.max_length, *(len(example.tokens) for example in dataset.validation + splits.test)])
     model, curve, finished = train(replace(dataset, max_length=longest), settings, device, monitor)
-    examples = dict.fromkeys([*splits.test, *splits.dataset.validation, *splits.dataset.train[:_KEPT_EXAMPLES]])
+    examples = dict.fromkeys(splits.test + splits.dataset.validation + splits.dataset.train[:_KEPT_EXAMPLES])
     kept = () if model.vocabulary is None else tuple(examples)[:_KEPT_EXAMPLES]
     metrics = {
         "source": splits.source,
-        "method": METHOD,
+        "method": "baseline",
         "seed": settings.seed,
         "operations": None,
         "parameters": model.config.architecture.parameters,

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from tprog.arguments import settings_from
 from tprog.data.examples import Example
 from tprog.data.metrics import is_right, predict_examples, split_metrics
 from tprog.data.readers import ReadOptions, Source
@@ -65,13 +66,11 @@ def evaluate(
         >>> tprog.evaluate(rasp.library.hist(), "hist", examples=100)["sequence_accuracy"]
         1.0
     """
-    found, run, is_stored = find_target(target), find_run(target), isinstance(target, str | Path)
-    path = Path(run.folder / runs.SOURCE if run and is_stored else str(target) if is_stored else "")
+    found, run, path = find_target(target), find_run(target), Path()
+    if isinstance(target, str | Path):
+        path = run.folder / runs.SOURCE if run else Path(target)
     has_source = path.suffix == ".py" and path.is_file()
-    options = SourceOptions(
-        vocab_size, max_length, examples, data_seed,
-        symbols=symbols, reading=reading or ReadOptions(), as_published=as_published or None,
-    )  # fmt: skip
+    options = settings_from(locals() | {"as_published": as_published or None}, SourceOptions)
     try:
         program, cases, notes, baselines = choose_cases(found, run, source, options)
         predictions = predict_examples(program, cases)
@@ -79,7 +78,7 @@ def evaluate(
         error.args = (f"{error}{_fit_prelude(path, found) if has_source else ''}",)
         raise
     scores, edit = split_metrics(predictions, cases, program.layout), run.edit() if run and has_source else None
-    figures: dict[str, Any] | None = None
+    figures = None
     if edit or (program.checked and program.checked.edited):
         right, total = round(scores["sequence_accuracy"] * len(cases)), counted(len(cases), "example")
         origin = "the run's tests" if source is None else Path(describe_source(source)).name[:60]
@@ -88,8 +87,8 @@ def evaluate(
             "checked": claim_of(program, cases), "edited_program": hash_with_limits(program),
         }  # fmt: skip
     try:
-        written = _record(run, path, program, figures) if has_source else []
-        notes += [f"Brought up to date with the edit: {', '.join(written)}."] * bool(written)
+        if has_source and (written := _record(run, path, program, figures)):
+            notes.append(f"Brought up to date with the edit: {', '.join(written)}.")
     except TprogError as error:
         notes.append(f"The edit's figures were not all recorded. {error}{_fit_prelude(path, found)}")
     return scores | {
@@ -126,7 +125,9 @@ def _record(run: runs.Run | None, path: Path, program: Program, figures: dict[st
 
     written = [path.name] * rewrite(path, current)
     if run and is_saved:
-        written += [run.figures_name, write_report(run.folder).name] if run.holds(runs.REPORT) else [run.figures_name]
+        written.append(run.figures_name)
+        if run.holds(runs.REPORT):
+            written.append(write_report(run.folder).name)
     return written
 
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from tprog.arguments import settings_from
 from tprog.budget import Stopwatch
 from tprog.cores import thread_count
 from tprog.data.examples import Dataset, Splits
@@ -18,10 +19,10 @@ from tprog.errors import TprogError
 from tprog.gradient.recipes import Recipe
 from tprog.gradient.settings import Shape
 from tprog.learning.journal import Journal, identity_of
-from tprog.learning.learners import Resources, choose_method, run_learners
+from tprog.learning.learners import choose_method, run_learners
 from tprog.learning.result import Result, read_result, save_run, with_missing_files
 from tprog.learning.scoring import Scorer
-from tprog.learning.settings import Settings
+from tprog.learning.settings import Resources, Settings
 from tprog.learning.specification import with_specification
 from tprog.program import Program
 from tprog.progress import Monitor, Update
@@ -130,14 +131,7 @@ def learn(
             "Give inputs and outputs as pairs: tprog.learn(list(zip(X, y)))."
         )
     vectors = None if vectors is None else os.fspath(vectors)
-    settings = Settings(
-        method, seed, recipe, shape, steps, epochs, restarts, refine, vectors, population, scan, learning_rate,
-        batch_size, start_temperature, end_temperature,
-    )  # fmt: skip
-    options = SourceOptions(
-        vocab_size, max_length, examples, data_seed, validation, test, causal, symbols, reading or ReadOptions(),
-        as_published, generate, min_length,
-    )  # fmt: skip
+    settings, options = settings_from(locals(), Settings), settings_from(locals(), SourceOptions)
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()) if out is None else out)
         workspace = stack.enter_context(open_workspace(folder, source, resume=resume, overwrite=overwrite))
@@ -148,7 +142,7 @@ def learn(
 
 
 def run_pipeline(
-    source: Source | Callable[..., Any],
+    source: Any,
     options: SourceOptions,
     settings: Settings,
     workspace: Workspace,
@@ -182,24 +176,19 @@ def run_pipeline(
         monitor.say(note)
     with monitor.catching_ctrl_c():
         journal = Journal(workspace, identity, watch, splits.drawn)
-        resources = Resources(threads, device, workspace.checkpoint, search_rounds=journal.search_rounds)
-        resources = replace(resources, specification=specification, guess=guess)
+        resources = Resources(threads, device, workspace.checkpoint, journal.search_rounds, specification, guess)
         with workspace.abandoned_on_mistake():
             outcome = run_learners(method, splits, settings, resources, journal.recording(monitor))
         if outcome.splits and outcome.splits is not splits:
             scorer = Scorer(outcome.splits)
         folder = save_run(outcome, scorer, journal, monitor)
-        if outcome.proof is not None and subjects:
+        if outcome.proof and subjects:
             save_proof(Run(folder), outcome.program, subjects, outcome.proof.to_json())
         return with_missing_files(folder, monitor)
 
 
 def _load_examples(
-    source: Source | Callable[..., Any],
-    options: SourceOptions,
-    settings: Settings,
-    workspace: Workspace,
-    seconds: float,
+    source: Any, options: SourceOptions, settings: Settings, workspace: Workspace, seconds: float
 ) -> Splits:
     if settings.vectors is not None and options.reading.language is None:
         options = replace(options, reading=replace(options.reading, language=True))

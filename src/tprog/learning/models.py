@@ -50,12 +50,10 @@ def draw_examples(
     if not (callable(task) or is_reference(task)) and find_task(task, options) is None:
         raise TprogError(f"{task!s:.60} is data, and examples are drawn from a task or a function. See tprog.tasks().")
     splits = load_source(task, options)
-    drawn, is_labelled = (
-        (*splits.dataset.train, *splits.dataset.validation, *splits.test),
-        splits.dataset.layout.gives_label,
-    )
+    dataset = splits.dataset
     return [
-        (list(example.tokens), str(example.output[0]) if is_labelled else list(example.output)) for example in drawn
+        (list(example.tokens), str(example.output[0]) if dataset.layout.gives_label else list(example.output))
+        for example in dataset.train + dataset.validation + splits.test
     ]
 
 
@@ -99,11 +97,9 @@ def build_model(
     from tprog.gradient.short.learner import fresh_model
     from tprog.training.devices import seeded
 
-    settings, splits = (
-        Settings(seed=seed, recipe=recipe, shape=shape),
-        load_source(source, SourceOptions(causal=causal)),
-    )
-    dataset = replace(splits.dataset, train=(*splits.dataset.train, *splits.dataset.validation, *splits.test))
+    settings = Settings(seed=seed, recipe=recipe, shape=shape)
+    splits = load_source(source, SourceOptions(causal=causal))
+    dataset = replace(splits.dataset, train=splits.dataset.train + splits.dataset.validation + splits.test)
     if dataset.vocabulary is None:
         raise TprogError("These examples are natural language, and these models are for symbols. Use tprog.learn.")
     if slots := settings.base_recipe.slots:

@@ -1,7 +1,7 @@
 """`Outcome`, and the choice of the program to deliver from it."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
@@ -27,9 +27,9 @@ _TOKENS_TO_COMPARE = 200_000  # scoring them cannot be cut short
 _SECONDS_TO_COMPARE = 1.0
 
 
-@dataclass(frozen=True)
+@dataclass
 class Outcome:
-    """What a learner found."""
+    """What a learner found. Each later step adds to it, so what it holds when time runs out can still be saved."""
 
     method: str
     program: Program
@@ -43,8 +43,8 @@ class Outcome:
     entity_scores: dict[Program, dict[str, float | None]] = field(default_factory=dict)  # likewise, of taggers
     ranking: Ranking | None = None  # of a trained `program`
     fits: bool = False  # it is known to be right on all examples that the learner saw
-    contenders: tuple[Program, ...] = ()  # others that the learner found nearly as good
-    rivals: tuple[Rival, ...] = ()
+    runners_up: tuple[Program, ...] = ()  # others that the learner found nearly as good
+    rivals: Sequence[Rival] = ()
     asked: dict[str, int] | None = None  # how many further `inputs` an oracle answered, and the `longest`
     proof: Proof | None = None  # against a source that is RASP
     is_confirmed: bool = False  # by an oracle, on longer inputs than it was learned from
@@ -53,27 +53,26 @@ class Outcome:
     rule: str | None = None  # the search's term for `program`
     bits: float = math.inf  # the search's cost of that term and of its errors
     search_settings: dict[str, Any] | None = None
-    splits: Splits | None = None  # the reading of the examples that it is for, where several were tried
+    splits: Splits | None = None  # the tokenization or layout that it is for, where several were tried
     first_names: dict[str, str] = field(default_factory=dict)  # of `program`'s variables, before they were renamed
 
-    def with_programs(self, change: Callable[[Program], Program]) -> "Outcome":
-        """With that change to its program, and to those of its front."""
-        accuracies = {change(program): accuracy for program, accuracy in self.accuracies.items()}
-        entity_scores = {change(program): scores for program, scores in self.entity_scores.items()}
-        return replace(self, program=change(self.program), accuracies=accuracies, entity_scores=entity_scores)
+    def change_programs(self, change: Callable[[Program], Program]) -> None:
+        """Makes that change to its program, and to those of its front."""
+        self.program = change(self.program)
+        self.accuracies = {change(program): accuracy for program, accuracy in self.accuracies.items()}
+        self.entity_scores = {change(program): scores for program, scores in self.entity_scores.items()}
 
-
-def tidied(outcome: Outcome, dataset: Dataset, monitor: Monitor, *, generalizing: bool = True) -> Outcome:
-    """The outcome with its program simplified. If time runs out first, that is left for `--resume`."""
-    program, examples = outcome.program, (*dataset.train, *dataset.validation)
-    with monitor.until(Stage.SIMPLIFYING).enforced():
-        if generalizing:
-            program = generalize(program, examples)
-        named = with_names(program := rewritten(program))
-        first_names = {new.name: old.name for new, old in zip(named.operations, program.operations)}
-        return replace(outcome, program=named, first_names=first_names)
-    monitor.say("Time ran out before the program was simplified.")
-    return replace(outcome, program=program, finished=False)
+    def simplify(self, monitor: Monitor, examples: Examples | None = None) -> None:
+        """Given `examples`, only its outputs on those need to stay. If time runs out, this is left for `--resume`."""
+        with monitor.until(Stage.SIMPLIFYING).enforced():
+            if examples is not None:
+                self.program = generalize(self.program, examples)
+            self.program = unnamed = rewritten(self.program)
+            self.program = with_names(unnamed)
+            self.first_names = {new.name: old.name for new, old in zip(self.program.operations, unnamed.operations)}
+            return
+        monitor.say("Time ran out before the program was simplified.")
+        self.finished = False
 
 
 def with_best_program(outcome: Outcome, dataset: Dataset, monitor: Monitor) -> Outcome:
@@ -81,23 +80,27 @@ def with_best_program(outcome: Outcome, dataset: Dataset, monitor: Monitor) -> O
     is_weak = not (outcome.fits and outcome.finished) and _loses_to_commonest_answer(outcome.program, dataset)
     if is_weak and not outcome.finished:
         monitor.say("It has not yet learned anything better than the commonest answers, so those are saved.")
-        trivial = Outcome(outcome.method, trivial_program(dataset), finished=False, search_rounds=outcome.search_rounds)
-        return replace(trivial, splits=outcome.splits)
+        return Outcome(
+            outcome.method,
+            trivial_program(dataset),
+            finished=False,
+            search_rounds=outcome.search_rounds,
+            splits=outcome.splits,
+        )
     if is_weak and outcome.model is not None:
         monitor.say("The trained model does worse than always giving the commonest answer. Train for more --steps.")
-    accuracies: dict[Program, float] = {}
+    accuracies = outcome.accuracies = {}
     with monitor.until(Stage.SIMPLIFYING).enforced():
         for program in (outcome.program, *outcome.others) if outcome.others else ():
             accuracies[program] = score_program(program, dataset.validation).token_accuracy
     size = program_size(outcome.program)
-    rivals = [program for program in accuracies if program_size(program) <= size]
-    rivals = rivals[:1] if outcome.fits else rivals
-    if (pick := max(rivals, key=accuracies.__getitem__, default=outcome.program)) is not outcome.program:
+    no_larger = [program for program in accuracies if program_size(program) <= size and not outcome.fits]
+    if (pick := max(no_larger, key=accuracies.__getitem__, default=outcome.program)) is not outcome.program:
         unrefined = None if outcome.model is None else outcome.unrefined or outcome.program
-        outcome = replace(
+        return replace(
             outcome, program=pick, disagreeing=(), unrefined=unrefined, first_names={}, proof=None, rule=None
         )
-    return replace(outcome, accuracies=accuracies)
+    return outcome
 
 
 def _loses_to_commonest_answer(program: Program, dataset: Dataset) -> bool:

@@ -28,7 +28,7 @@ def probe_inputs(dataset: Dataset, seed: int, *, new_numbers: bool) -> list[Inpu
         start = random.randint(0, max(0, len(source) - length))
         probes += [source[start : start + length], *draw_inputs(tokens, [length] * 2, random)]
     probes = _spliced(dataset, random) if has_parts(dataset) else sorted(probes, key=len)
-    known = {example.tokens for example in (*dataset.train, *dataset.validation)}
+    known = {example.tokens for example in dataset.train + dataset.validation}
     return [probe for probe in dict.fromkeys(probes) if probe and probe not in known][:_PROBES]
 
 

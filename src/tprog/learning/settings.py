@@ -1,10 +1,19 @@
-"""What decides a run's result, apart from its examples and its time limit."""
+"""`Settings`, which decide a run's result with its examples and time limit, and the `Resources` that it runs on."""
 
 from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
 
+from tprog.data.examples import Oracle
 from tprog.errors import TprogError, suggest
 from tprog.gradient.recipes import MAX_BATCH_SIZE, MAX_POPULATION, Recipe
 from tprog.gradient.settings import Shape
+from tprog.program import Program
+
+if TYPE_CHECKING:
+    from tprog.gradient.language.vectors import WordVectors
+    from tprog.gradient.model_file import TrainedModel
+    from tprog.learning.specification import Specification
 
 METHODS = ("auto", "search", "gradient", "refined")
 _COUNTS = ("steps", "epochs", "restarts", "population", "batch_size")
@@ -105,6 +114,21 @@ class Settings:
         if self.epochs is not None:
             return replace(recipe, epochs=self.epochs, steps=None, validations=self.epochs)
         return recipe if self.steps is None else replace(recipe, steps=self.steps)
+
+
+@dataclass(frozen=True)
+class Resources:
+    """What a learner runs on, and earlier work that it may reuse."""
+
+    threads: int
+    device: str
+    checkpoints: Path
+    search_rounds: int = 0  # that an earlier attempt at this run completed
+    specification: "Specification | None" = None
+    guess: Program | None = None  # that the search starts from
+    oracle: Oracle | None = None
+    trained: "TrainedModel | None" = None  # what these settings train, if another run has done so already
+    vectors: "WordVectors | None" = None  # those that the settings name, if they are loaded already
 
 
 def _flag(name: str) -> str:

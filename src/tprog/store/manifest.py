@@ -9,9 +9,8 @@ from pathlib import Path
 
 from tprog.errors import TprogError
 from tprog.store.atomic import DRAFT_NAMES, write_atomically
-from tprog.store.checksum import digest_of
 from tprog.store.migrations import manifest_from_marks
-from tprog.store.stamps import damaged, read_stamped, stamp
+from tprog.store.stamps import damaged, digest_of, read_stamped, stamp
 
 MANIFEST = ".tprog-manifest.json"
 VERSION = 1

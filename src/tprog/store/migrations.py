@@ -34,8 +34,7 @@ from tprog.program.kinds import NUMERAL, Kinds, expression_kinds, may_be_numeral
 from tprog.program.operations import ordered_variables
 from tprog.program.selectors import Predicate
 from tprog.program.validation import kinds_given
-from tprog.store.checksum import digest_of
-from tprog.store.stamps import STAMP_PATTERN, is_stamped
+from tprog.store.stamps import STAMP_PATTERN, digest_of, is_stamped
 
 _SUFFIX = " as text"
 _NAMES = """

@@ -12,14 +12,13 @@ from tprog.errors import TprogError
 from tprog.program import Program
 from tprog.program.program import Tokens
 from tprog.store.atomic import write_atomically
-from tprog.store.checksum import digest_of
 from tprog.store.claims import BEFORE_EDIT, claim_held_by, hash_with_limits, with_claim
 from tprog.store.folder import locked, settle
 from tprog.store.manifest import read_manifest, write_own_file
 from tprog.store.migrations import claim_in, current_metrics
 from tprog.store.program_json import TOKENIZER as TOKENIZER
 from tprog.store.program_json import from_plain, load_program
-from tprog.store.stamps import damaged, kind_of, read_stamped, stamp, validated
+from tprog.store.stamps import damaged, digest_of, kind_of, read_stamped, stamp, validated
 
 if TYPE_CHECKING:
     from tprog.store.edits import Edit
@@ -112,14 +111,11 @@ class Run:
 
     def edit(self, stored: Program | None = None) -> "Edit | None":
         """How the logic of `program.py` differs from the stored program, if it does."""
-        digest = None
-        with contextlib.suppress(OSError, TprogError):
-            digest = read_manifest(self.folder).files.get(SOURCE)
-        if not (path := self.folder / SOURCE).is_file() or (digest and digest == digest_of(path)):
+        if not (path := self.folder / SOURCE).is_file() or (is_as_written := self._is_as_written(SOURCE)):
             return None
         from tprog.store.edits import read_edit  # here, to keep the parser out of the start-up of `tprog run`
 
-        return read_edit(path, stored or self.stored_program(), digest is not None)
+        return read_edit(path, stored or self.stored_program(), is_as_written is False)
 
     def stored_program(self) -> Program:
         """That of `program.json`, with what it was checked on. Missing or damaged metrics do not stop it."""
@@ -155,11 +151,19 @@ class Run:
 
     def metrics(self) -> dict[str, Any]:
         """Those of the stored program, whatever edit was evaluated since."""
-        from tprog.store.schemas import MetricsFile  # here, to keep pydantic out of the start-up of `tprog run`
-
         metrics = current_metrics(_before_edit(read_stamped(self.folder / METRICS, "metrics", METRICS_VERSION)))
-        validated(metrics, MetricsFile, self.folder / METRICS)
+        if not self._is_as_written(METRICS):
+            from tprog.store.schemas import MetricsFile  # here, as pydantic is slow to load
+
+            validated(metrics, MetricsFile, self.folder / METRICS)
         return metrics
+
+    def _is_as_written(self, name: str) -> bool | None:
+        """Whether the file has the bytes that tprog wrote. None if the manifest does not say."""
+        with contextlib.suppress(OSError, TprogError):
+            if digest := read_manifest(self.folder).files.get(name):
+                return digest == digest_of(self.folder / name)
+        return None
 
     def require(self, metrics: dict[str, Any], *names: str) -> None:
         """Refuses metrics that lack a field which the caller needs, and which not every kind of run has."""

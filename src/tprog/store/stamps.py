@@ -1,5 +1,6 @@
-"""The format name and version that every stored JSON document carries, and the checks made on reading one."""
+"""The format name and version that every stored JSON document carries, and the checks made on reading a file."""
 
+import hashlib
 import json
 import re
 from collections.abc import Mapping
@@ -78,3 +79,12 @@ def validated(data: Any, schema: Any, origin: object) -> Any:
         if fault["type"] == "missing" and len(fault["loc"]) == 1:
             raise damaged(origin, f"it has no {field!r}") from error
         raise damaged(origin, f"its {field!r} is malformed") from error
+
+
+def digest_of(path: Path) -> str:
+    """What a manifest notices an edit by. It overlooks carriage returns, which Git adds on Windows."""
+    digest = hashlib.sha256()
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            digest.update(block.replace(b"\r", b""))
+    return digest.hexdigest()[:16]

@@ -18,7 +18,6 @@ from tprog.errors import TprogError
 from tprog.progress import Monitor
 from tprog.store import runs
 from tprog.store.atomic import write_atomically
-from tprog.store.checksum import digest_of
 from tprog.store.claims import validation_accuracy
 from tprog.store.folder import FolderInUse, locked, remove_files, swapping
 from tprog.store.manifest import (
@@ -31,7 +30,7 @@ from tprog.store.manifest import (
 )  # fmt: skip
 from tprog.store.migrations import current_identity
 from tprog.store.runs import CHECKPOINT, CONFIG, RUN_FILES, WEIGHTS
-from tprog.store.stamps import read_stamped, stamp, validated
+from tprog.store.stamps import digest_of, read_stamped, stamp, validated
 
 STATE = "state.json"
 _STATE_VERSION = 1

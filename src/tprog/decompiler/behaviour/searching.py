@@ -81,7 +81,7 @@ class Searcher:
         dataset = generating(dataset) if objective is Objective.COMPLETION or layout.generates else dataset
         outcome = searched(dataset, monitor, settings, self.threads)
         self.has_finished |= outcome.finished
-        others = [*outcome.contenders[:_MOST_OTHERS], *outcome.others[-_MOST_OTHERS:]]
+        others = [*outcome.runners_up[:_MOST_OTHERS], *outcome.others[-_MOST_OTHERS:]]
         programs, watch = list[Program](), monitor.stopwatch()
         for program in dict.fromkeys([outcome.program, *sorted(others, key=program_size)]):
             if programs and watch.seconds > _SECONDS_FOR_OTHERS:
