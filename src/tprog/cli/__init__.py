@@ -49,7 +49,7 @@ def app() -> None:
 
 
 def main() -> None:
-    gc.set_threshold(100_000)  # at Python's 700, walking PyTorch's and Numba's objects takes a second
+    gc.set_threshold(300_000)  # at Python's 700, walking PyTorch's and Numba's objects takes a second
     atexit.register(gc.freeze)  # or they would be walked again as Python exits
     _use_utf8()
     try:

@@ -6,9 +6,8 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from rich.cells import cell_len
-
 from tprog.errors import printable
+from tprog.view.wording import aligned
 
 
 def print_json(result: Any) -> None:
@@ -31,10 +30,7 @@ def print_notes(notes: Iterable[str]) -> None:
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    lines = [[printable(str(cell)) for cell in row] for row in (header, *rows)]
-    widths = [max(map(cell_len, column)) for column in zip(*lines)]
-    for line in lines:
-        print("  ".join(cell + " " * (width - cell_len(cell)) for cell, width in zip(line, widths)).rstrip())
+    print(aligned([printable(str(cell)) for cell in row] for row in (header, *rows)))
 
 
 def tokens_text(tokens: Iterable[str | None]) -> str:

@@ -54,7 +54,6 @@ class Statement(NamedTuple):
     text: str
     defines: frozenset[str]
     reads: frozenset[str]
-    fingerprint: str
 
 
 class Prelude(NamedTuple):
@@ -80,7 +79,7 @@ def write_prelude(program: Program, words: Iterable[str], sees_start: bool) -> P
     lines = [HEADING, f"import {', '.join(name for name in MODULES if name in needed)}", *imports]
     lines += [*_spaced(each for each in used if each in words_part), "", INPUTS_HEADING]
     lines += _spaced(each for each in used if each in io_part)
-    fixed = [each.fingerprint for each in used + ending if each.defines.isdisjoint(own)]
+    fixed = [_fingerprint_of(each.text) for each in used + ending if each.defines.isdisjoint(own)]
     return Prelude(lines, _spaced(ending), "".join(fixed))
 
 
@@ -171,7 +170,12 @@ def _specialised(text: str, inlined: frozenset[tuple[str, str]]) -> str:
 @lru_cache(maxsize=1024)
 def _statement(text: str) -> Statement:
     (node,) = ast.parse(text or "pass").body
-    return Statement(text.rstrip(), names_defined(node), names_in(node), fingerprint(node))
+    return Statement(text.rstrip(), names_defined(node), names_in(node))
+
+
+@lru_cache(maxsize=1024)
+def _fingerprint_of(text: str) -> str:
+    return fingerprint(*ast.parse(text or "pass").body)
 
 
 def _spaced(statements: Iterable[Statement]) -> list[str]:

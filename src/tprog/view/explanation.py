@@ -1,12 +1,12 @@
 """`explain`: one input's trace, and the causes of one of its outputs, as tables and as JSON."""
 
 import textwrap
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Sequence
 from dataclasses import asdict, dataclass
 from shutil import get_terminal_size
 from typing import Any
 
-from rich.cells import cell_len, set_cell_size
+from rich.cells import cell_len
 
 from tprog.errors import TprogError, counted
 from tprog.program import POSITIONS, TOKENS, Program, Value
@@ -29,7 +29,17 @@ from tprog.view.examples import bounded_trace
 from tprog.view.operations import caption_of, reason_at
 from tprog.view.pages import notebook_html
 from tprog.view.stages import stages_of
-from tprog.view.wording import isolated, origin_note, ranges, shortened, show, source_text, visible
+from tprog.view.wording import (
+    aligned,
+    column_widths,
+    isolated,
+    origin_note,
+    ranges,
+    shortened,
+    show,
+    source_text,
+    visible,
+)
 
 _MOST_CLASSES = 8
 _LONGEST_KEY_LIST = 11
@@ -242,20 +252,10 @@ def _shown(value: Value) -> str:
     return isolated(show(value))
 
 
-def _widths(rows: Iterable[Sequence[str]]) -> list[int]:
-    """Of each column, with the gap after it."""
-    return [max(map(cell_len, column)) + 2 for column in zip(*rows)]
-
-
-def _aligned(rows: Iterable[Sequence[str]]) -> str:
-    widths = _widths(rows := list(rows))
-    return "\n".join("".join(map(set_cell_size, row, widths)).rstrip() for row in rows)
-
-
 def _glossary(rows: Sequence[Sequence[str]], width: int) -> str:
     """A table whose last column is wrapped."""
-    room = max(40, width - sum(_widths(rows)[:-1]))
-    return _aligned(
+    room = max(40, width - sum(column_widths(rows)[:-1]))
+    return aligned(
         [*("" if index else cell for cell in cells), line]
         for *cells, words in rows
         for index, line in enumerate(textwrap.wrap(words, room, break_long_words=False, break_on_hyphens=False))
@@ -264,12 +264,12 @@ def _glossary(rows: Sequence[Sequence[str]], width: int) -> str:
 
 def _wrapped(rows: list[list[str]], fixed: int, width: int) -> str:
     """A table too wide for the terminal continues below, with its first `fixed` columns repeated."""
-    widths = _widths(rows)
+    widths = column_widths(rows)
     room, blocks, start = width + 2 - sum(widths[:fixed]), [], fixed
     while start < len(widths):
         end = start + 1
         while end < len(widths) and sum(widths[start : end + 1]) <= room:
             end += 1
-        blocks.append(_aligned(row[:fixed] + row[start:end] for row in rows))
+        blocks.append(aligned(row[:fixed] + row[start:end] for row in rows))
         start = end
     return "\n\n".join(blocks)

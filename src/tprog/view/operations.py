@@ -59,8 +59,7 @@ def caption_of(operation: Operation) -> Caption:
         case Scan(initial=initial):
             start = f"carried from the {_side(operation)}, starting as {show_all(initial, ', ')}"
             return Caption("scan", f"{_step_text(operation)}, {start}")
-        case _:
-            assert_never(operation)
+    assert_never(operation)
 
 
 def sources_at(trace: Trace, operation: Operation, at: int) -> Iterator[tuple[str, Sequence[int], bool]]:
@@ -91,8 +90,7 @@ def reason_at(trace: Trace, operation: Operation, at: int) -> str:
             return _head_reason(trace, operation, at)
         case Scan():
             return _scan_reason(trace, operation, at)
-        case _:
-            assert_never(operation)
+    assert_never(operation)
 
 
 def cell_text(trace: Trace, name: str, at: int) -> str:

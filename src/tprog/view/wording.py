@@ -2,10 +2,10 @@
 
 import itertools
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import assert_never
 
-from rich.cells import cell_len
+from rich.cells import cell_len, set_cell_size
 
 from tprog.emit.expressions import Printer
 from tprog.program import (
@@ -62,6 +62,16 @@ def shortened(text: str, cells: int) -> str:
     while cell_len(text) >= cells:
         text = text[:-1]
     return text + "…"
+
+
+def column_widths(rows: Iterable[Sequence[str]]) -> list[int]:
+    """Of each column, with the gap after it."""
+    return [max(map(cell_len, column)) + 2 for column in zip(*rows)]
+
+
+def aligned(rows: Iterable[Sequence[str]]) -> str:
+    widths = column_widths(rows := list(rows))
+    return "\n".join("".join(map(set_cell_size, row, widths)).rstrip() for row in rows)
 
 
 def runs(numbers: Iterable[int]) -> Iterator[tuple[int, int]]:

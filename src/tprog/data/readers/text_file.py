@@ -1,5 +1,6 @@
 """`TextFile`: a user's file as lines of text, whatever its encoding and line endings."""
 
+import contextlib
 import re
 from dataclasses import dataclass
 from functools import cached_property
@@ -65,15 +66,16 @@ def decode_text(file: Unpacked, named: str | None) -> TextFile:
 
 
 def encoding_of(content: bytes) -> str:
-    """The codec that chardet finds for these bytes. ASCII counts as UTF-8."""
-    import chardet  # here, to keep it out of every command's start-up
+    """UTF-8 if the bytes are that, and otherwise the codec that chardet finds for them."""
+    with contextlib.suppress(UnicodeError):
+        if "\0" not in content.decode():  # UTF-16 and UTF-32 can pass for UTF-8 with null characters
+            return "UTF-8"
+    import chardet  # here, as its models are slow to load
 
     found = chardet.detect(
         content,
         encoding_era=chardet.EncodingEra.MODERN_WEB,
         max_bytes=len(content) + 1,
         compat_names=False,
-        # These are written in ASCII's bytes, and so are valid UTF-8 too.
-        exclude_encodings=("iso2022_jp_2", "iso2022_jp_2004", "iso2022_jp_ext"),
     )["encoding"]
     return "UTF-8" if found in (None, "ascii", "utf-8-sig") else str(found).replace("utf", "UTF")
