@@ -50,7 +50,7 @@ def spelling_of(labels: Iterable[str | None]) -> Spelling | None:
     distinct = set(filter(None, labels))
     outside = {label for label in distinct if label.lower() in _OUTSIDE_NAMES}
     inside = distinct - outside
-    if not inside or len(outside) > 1:
+    if not inside or len(outside) > 1 or any(map(str.isdecimal, inside)):  # numbers need no pattern compiled
         return None
     for spelling in _TYPED + _BARE:
         edges = {parsed[0] if (parsed := _parsed(label, spelling)) else "" for label in inside}
