@@ -14,8 +14,9 @@ from tprog.data.task_examples import draw_splits, size_task
 from tprog.data.tasks import TASKS
 from tprog.gradient.choices import Gumbel
 from tprog.gradient.cpu.engine import CpuEngine
-from tprog.gradient.cpu.kernels import GUMBEL_DRAWS, sample
-from tprog.gradient.cpu.lanes import LANES, exp, lanes_in, log
+from tprog.gradient.cpu.lanes import LANES, exp, log
+from tprog.gradient.cpu.matrices import lanes_in, shaped
+from tprog.gradient.cpu.operations import sample
 from tprog.gradient.engine import NO_EXAMPLE, BatchedEngine, Block, cross_entropy
 from tprog.gradient.learner import prepare
 from tprog.gradient.one_hot import Blueprint, OneHotModel
@@ -141,13 +142,14 @@ def test_plain_steps_stand_in_for_a_capture_that_fails(monkeypatch):
 @pytest.mark.slow
 def test_cold_samples_follow_the_softmax_of_their_logits():
     @njit
-    def draw(logits, draws):
-        for n in range(logits.shape[1] // LANES):
-            sample(lanes_in(logits, logits.shape[1], LANES), len(logits), n, (lanes_in(draws, 0, 1), 1.0, 100.0), n)
+    def draw(logits):
+        matrix = shaped(lanes_in(logits), 0, len(logits), logits.shape[1] // LANES)
+        for n in range(matrix.width):
+            sample(matrix, n, (0, 1.0, 0.01), n)
 
     chances = np.array([0.6, 0.3, 0.09, 0.01], np.float32)
     logits = np.repeat(np.log(chances)[:, None], 160_000, 1)
-    draw(logits, GUMBEL_DRAWS)
+    draw(logits)
     np.testing.assert_allclose(logits.mean(1), chances, atol=0.01)
     for gap in (1, 16):  # the next example, and the next position
         assert abs(np.corrcoef(logits[0, gap:], logits[0, :-gap])[0, 1]) < 0.03
@@ -157,9 +159,9 @@ def test_cold_samples_follow_the_softmax_of_their_logits():
 def test_exp_and_log_are_close_to_numpys():
     @njit
     def apply(logarithms, powers):
-        x, y = lanes_in(logarithms, 0, LANES), lanes_in(powers, 0, LANES)
+        x, y = lanes_in(logarithms), lanes_in(powers)
         for n in range(len(powers) // LANES):
-            x[0, n], y[0, n] = exp(x[0, n]), log(y[0, n])
+            x[n, 0], y[n, 0] = exp(x[n, 0]), log(y[n, 0])
 
     logarithms, powers = np.linspace(-79, 0, 1600, dtype=np.float32), np.geomspace(1e-30, 1e30, 1600, dtype=np.float32)
     wanted = np.exp(logarithms), np.log(powers)

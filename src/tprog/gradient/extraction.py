@@ -43,14 +43,12 @@ class Extraction:
     def add_model(self, model: ConstrainedTransformer, classes: Sequence[Any]) -> Readout:
         """Adds all its modules, and returns its readout."""
         for block in model.blocks().values():
-            count, reads = len(block.names), block.reads.argmax(-1).tolist()
-            if isinstance(block, Heads):
-                values = reads[2 * count :] + block.number_reads.argmax(-1).tolist()
-                for head in zip(block.names, reads, reads[count:], values, block.predicates.argmax(-1).tolist()):
-                    self.add_head(*head)
-            else:
-                for number, name in enumerate(block.names):
-                    self.add_mlp(name, reads[number::count], partial(block.logits, which=number), block.number_limit)
+            for number, (name, *parameters) in enumerate(block.each()):
+                chosen = [logits.argmax(-1).tolist() for logits in parameters]
+                if isinstance(block, Heads):
+                    self.add_head(name, *chosen)
+                else:
+                    self.add_mlp(name, chosen[:2], partial(block.logits, which=number), block.number_limit)
         return self.readout(model.votes, model.slopes, classes)
 
     def add_head(self, name: str, query: int, key: int, value: int, wanted: list[int]) -> None:

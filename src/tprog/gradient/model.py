@@ -6,6 +6,7 @@ Shapes: V variables, H heads, M MLPs, B examples, T positions, k values of a cat
 """
 
 import math
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -66,6 +67,12 @@ class Heads(nn.Module):
             # Numerical heads start biased towards counting, and every other one towards matching equal values.
             self.predicates.data[len(copying) :: 2] += torch.eye(k)
             self.number_reads.data[:, 0] += 5
+
+    def each(self) -> Iterator[tuple[Any, ...]]:
+        """Each head's name, the logits of its query, key and value, and those of its predicate."""
+        count = len(self.names)
+        values = *self.reads[2 * count :], *self.number_reads
+        return zip(self.names, self.reads, self.reads[count:], values, self.predicates)
 
     def forward(self, stream: Stream, choose: Choose) -> Stream:
         categorical, numerical, exists, causal = stream
@@ -162,6 +169,10 @@ class Mlps(nn.Module):
             hidden[..., :k] = 0
             hidden[:, : k - 1, :k] = torch.eye(k).diff(dim=0)
             bias[..., 0] = 1
+
+    def each(self) -> Iterator[tuple[Any, ...]]:
+        """Each MLP's name, the logits of its two inputs, and the parameters of its network."""
+        return zip(self.names, *self.reads.chunk(2), *self.network.parameters())
 
     def forward(self, stream: Stream, choose: Choose) -> Tensor:
         variables = stream.numerical if self.numerical else stream.categorical

@@ -135,6 +135,11 @@ class FlatWeights:
         return np.array(spans)
 
 
+def place_of(parameter: Tensor) -> tuple[int, ...]:
+    """The start, the height and the width of a matrix or a row that is a view of flat weights."""
+    return int(parameter.storage_offset()), *torch.atleast_2d(parameter).shape
+
+
 class SymbolicModel(nn.Module, ABC):
     """A transformer whose every choice is a softmax, and which is a `Program` once each choice is its likeliest."""
 

@@ -18,20 +18,19 @@ from torch import Tensor
 from tprog.budget import spend
 from tprog.data.encoding import Array
 from tprog.gradient.cpu import passes
-from tprog.gradient.cpu.kernels import GUMBEL_DRAWS
 from tprog.gradient.cpu.lanes import LANES
-from tprog.gradient.cpu.wiring import Wiring
+from tprog.gradient.cpu.operations import ARGMAX
+from tprog.gradient.cpu.wiring import wiring_of
 from tprog.gradient.engine import NO_EXAMPLE, Advanced, Block, Engine, Setup
 from tprog.gradient.model import distance_bias
 from tprog.gradient.one_hot import OneHotModel
-from tprog.gradient.plan import BETA1, Plan
+from tprog.gradient.plan import Plan
 from tprog.gradient.symbolic import Padded
 
 Jobs = Sequence[Callable[[], float]]
 
 _COLUMNS = 16  # of one pass, which keeps its numbers in the second-level cache
 _POSITIONS_PER_PART, _MOST_PARTS = 512, 32
-_ARGMAX = 0, 0.0, 1e-5  # a seed, no noise, and a temperature at which a sample is the argmax
 _MOST_SPACE, _ROOMY_SPACE = 1 << 30, 1 << 28  # bytes: over all threads, and for one that keeps all its values
 _POLL_SECONDS = 0.1
 
@@ -43,9 +42,9 @@ class CpuEngine(Engine[OneHotModel]):
         super().__init__(setup, plan)
         size, batch_size = self.model.blueprint.size, plan.recipe.batch_size
         row = LANES * (max(_COLUMNS, size) | 1)  # odd, so that rows fall in different cache sets
-        if 4 * row * (wiring := Wiring(self.model, forgets=False)).rows > _ROOMY_SPACE:
-            wiring = Wiring(self.model, forgets=True)
-        self._circuit, self._space, self._stop = wiring.circuit, (wiring.rows, row), np.zeros(1, np.int8)
+        if 4 * row * (wiring := wiring_of(self.model, recomputes=False)).rows > _ROOMY_SPACE:
+            wiring = wiring_of(self.model, recomputes=True)
+        self._wiring, self._space, self._stop = wiring, (wiring.rows, row), np.zeros(1, np.int8)
         scales = torch.ones(self.flat.size)
         self.flat.split(scales)["slopes"].T[:] = self.model.transformer.number_scale
         self._sampling = scales.numpy(), self.flat.choices
@@ -68,8 +67,8 @@ class CpuEngine(Engine[OneHotModel]):
         rows, run, self._stop[0] = np.arange(len(examples))[:most], self._pass(examples, published=False), 0
 
         def right(weights: Array) -> float:
-            passes.sample_weights(weights, *self._sampling, GUMBEL_DRAWS, _ARGMAX, sampled := np.empty_like(weights))
-            return run(rows, 1.0, sampled, sampled[:0], _ARGMAX)
+            passes.sample_weights(weights, *self._sampling, ARGMAX, sampled := np.empty_like(weights))
+            return run(rows, 1.0, sampled, sampled[:0], ARGMAX)
 
         return np.array(self._each([partial(right, row) for row in weights.numpy()], must_stop=bool))
 
@@ -106,30 +105,29 @@ class CpuEngine(Engine[OneHotModel]):
     def _steps(self, state: Array, seed: int, steps: Sequence[Any], threads: int = 1) -> float:
         total, run = 0.0, self._pass(self.train, self.model.blueprint.published)
         sampled, gradients = np.empty_like(state[0]), np.empty((self._parts, self.flat.size), np.float32)
-        rates = self.rate_factors.numpy(), self.decays.numpy()
-        for step, (parts, (temperature, parameter_noise, activation_noise, rate, *corrections)) in steps:
+        rates = self.rate_factors.numpy(), self.decays.numpy(), self.recipe.beta2
+        for step, (parts, (temperature, parameter_noise, activation_noise, *adam)) in steps:
             if self._stop[0]:
                 break
             *counters, counter = (hash((seed, step, n)) >> 1 for n in range(len(parts) + 1))
             share, noise = 1 / sum(map(len, parts)), (counter, parameter_noise, temperature)
-            passes.sample_weights(state[0], *self._sampling, GUMBEL_DRAWS, noise, sampled)
+            passes.sample_weights(state[0], *self._sampling, noise, sampled)
             jobs = [
                 partial(run, rows, share, sampled, gradient, (counter, activation_noise, temperature))
                 for rows, gradient, counter in zip(parts, gradients, counters)
             ]
             total += share * self._shared(jobs, threads)
-            adam = np.array([rate, BETA1, self.recipe.beta2, *corrections], np.float32)
-            passes.update(state, gradients, sampled, *self._sampling, temperature, *rates, adam)
+            passes.update(state, gradients, sampled, *self._sampling, noise, *rates, np.array(adam, np.float32))
         return total / len(steps) if np.isfinite(state[0]).all() else math.nan
 
     def _pass(self, examples: Padded, published: bool) -> Callable[..., float]:
         """`passes.run` on these examples, with the paper's distance bias or else the exact order of `Copy`."""
-        k = self.model.transformer.k
+        blueprint = self.model.blueprint
         arrays = examples.tokens.numpy(), examples.targets.numpy(), examples.sizes.numpy()
-        style = distance_bias(self.model.blueprint.size, k, published).numpy(), k**-0.5 if published else 1.0, published
+        style = distance_bias(blueprint.size, self._wiring.k, published).numpy(), blueprint.layout.causal, published
 
         def run(*arguments: Any) -> float:
             with self.workspace(self._space) as space:
-                return passes.run(self._circuit, style, arrays, *arguments, GUMBEL_DRAWS, space, self._stop)
+                return passes.run(self._wiring, style, arrays, *arguments, space, self._stop)
 
         return run

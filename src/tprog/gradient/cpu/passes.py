@@ -1,120 +1,106 @@
 # mypy: ignore-errors
-"""The kernels that Python calls: sample the weights, pass examples through the wiring, and take a step of Adam."""
-
-import math
+"""The kernels that Python calls for the paper's model: sample the weights, pass examples through, and take a step."""
 
 import numpy as np
 
-from tprog.gradient.cpu import kernels
-from tprog.gradient.cpu.lanes import (
-    LANES,
-    called,
-    corner,
-    equals,
-    exceeds,
-    exp,
-    filled,
-    floats_in,
-    kernel,
-    lanes_in,
-    larger,
-    log,
-    restrided,
-    total,
-    transposed,
-)  # fmt: skip
-from tprog.gradient.cpu.wiring import ATTEND, CLIP, MULTIPLY, READ, SAMPLE, SHIFT
+from tprog.gradient.cpu.autodiff import differentiable
+from tprog.gradient.cpu.kernels import Pass, head, mlp
+from tprog.gradient.cpu.lanes import LANES, equals, exceeds, exp, filled, kernel, larger, log, subroutine
+from tprog.gradient.cpu.matrices import floats_in, gradient, lanes_in, shaped, with_gradient
+from tprog.gradient.cpu.operations import adam, clear, multiply, sample_choices, sample_choices_backward
 from tprog.gradient.model import MASKED
 from tprog.gradient.symbolic import UNSCORED
 
 
 @kernel
-def sample_weights(weights, scales, choices, draws, noise, sampled):
-    """The weights times their `scales`, with a Gumbel-softmax sample in each span (start, end) of `choices`."""
-    seed, scale, temperature = noise
+def sample_weights(weights, scales, choices, noise, sampled):
     for i in range(len(weights)):
         sampled[i] = weights[i] * scales[i]
-    for start, end in choices:
-        top, mass = MASKED, 0.0
-        for i in range(start, end):
-            sampled[i] += scale * draws[kernels.place_of(seed + i)]
-            top = max(top, sampled[i])
-        for i in range(start, end):
-            logit = (sampled[i] - top) / temperature
-            sampled[i] = math.exp(np.float32(logit)) if not logit < -40 else 0.0
-            mass += sampled[i]
-        for i in range(start, end):
-            sampled[i] /= mass
+    sample_choices(floats_in(sampled), choices, noise)
 
 
 @kernel
-def update(state, gradients, sampled, scales, choices, temperature, factors, decays, adam):
-    """One step of Adam on `state`, the weights and their two moments, from each part's gradient of the sample."""
-    rate, beta1, beta2, first_correction, second_correction = adam
-    weights, first, second, gradient = state[0], state[1], state[2], gradients[0]
+def update(state, gradients, sampled, scales, choices, noise, rate_factors, decays, beta2, settings):
+    """One step of Adam, from each part's gradient of the sampled weights."""
+    total = gradients[0]
     for part in range(1, len(gradients)):
-        for i in range(len(gradient)):
-            gradient[i] += gradients[part, i]
-    for start, end in choices:
-        mean = 0.0
-        for i in range(start, end):
-            mean += sampled[i] * gradient[i]
-        for i in range(start, end):
-            gradient[i] = sampled[i] * (gradient[i] - mean) / temperature
-    one, epsilon = np.float32(1), np.float32(1e-8)
-    for i in range(len(weights)):
-        change = gradient[i] * scales[i]
-        first[i] = beta1 * first[i] + (one - beta1) * change
-        second[i] = beta2 * second[i] + (one - beta2) * change * change
-        step = first[i] * first_correction * factors[i] / (np.sqrt(second[i] * second_correction) + epsilon)
-        weights[i] -= rate * (step + decays[i] * weights[i])
+        for i in range(len(total)):
+            total[i] += gradients[part, i]
+    sample_choices_backward(with_gradient(floats_in(sampled), floats_in(total)), choices, noise)
+    for i in range(len(total)):
+        total[i] *= scales[i]
+    adam(state, total, rate_factors, decays, beta2, settings)
+
+
+@differentiable
+def _module(module, cells, gradients, at, noise):
+    """`module` is one of `Wiring.modules`, and `gradients` is the rows for those of its own."""
+    (is_head, numerical, own_row), (first, end, number) = module[0], module[1]
+    out, own = cells[first:end], with_gradient(cells[own_row:], gradients)
+    own_noise = noise[0] + (number << 16), noise[1], noise[2]
+    if is_head:
+        head(out, own, module[2:], numerical, at, own_noise)
+    else:
+        mlp(out, own, module[2:], numerical, at, own_noise)
+
+
+_module_backward = _module.backward
 
 
 @kernel
-def run(circuit, style, examples, rows, share, weights, dweights, noise, draws, space, stop):
-    """The summed loss of these rows, which come longest first. `dweights` gets the gradient of `share` times that.
+def run(wiring, style, examples, rows, share, sampled, gradients, noise, space, stop):
+    """The summed loss of these rows, which come longest first. `gradients` gets that of `share` times the loss.
 
-    If `dweights` is empty, the result is how many targets get the top score. It gives up once `stop[0]` is set.
-    `style` is the heads' distance bias, the factor of their logits, and whether they are the paper's. `examples` is
+    If `gradients` is empty, the result is how many targets get the top score. It gives up once `stop[0]` is set.
+    `style` is the heads' distance bias, whether they are causal, and whether they are the paper's. `examples` is
     tokens, targets and sizes.
     """
-    forward, backward, k, ones, labels, causal = circuit
-    seed, scale, temperature = noise
-    cells, columns = lanes_in(space, space.shape[1], LANES), space.shape[1] // LANES
-    attention = floats_in(style[0], style[0].shape[1], 1), style[1], style[2]
-    sampling = lanes_in(draws, 0, 1), scale, 1 / temperature
-    w, dw, scored = floats_in(weights, 0, 1), floats_in(dweights, 0, 1), np.zeros(2)
-    tiles, done = np.zeros(columns + 1, np.intp), 0
-    dweights.fill(0)
+    (distance_bias, causal, published), is_training = style, len(gradients) > 0
+    heads = shaped(floats_in(distance_bias), 0, *distance_bias.shape), causal, published
+    weights, columns = with_gradient(floats_in(sampled), floats_in(gradients)), space.shape[1] // LANES
+    tiles, totals, done = np.zeros(columns + 1, np.intp), np.zeros((2, LANES), np.float32), 0
+    gradients.fill(0)
     while done < len(rows) and not stop[0]:
         count = 0
-        while done + count * LANES < len(rows):
-            end = tiles[count] + examples[2][rows[done + count * LANES]]
+        for first in range(done, len(rows), LANES):
+            end = tiles[count] + examples[2][rows[first]]
             if end > columns:
                 break
             count += 1
             tiles[count] = end
-        batch = tiles, count, corner(cells, labels, 0), causal
-        _load(space, cells, examples, rows[done : done + count * LANES], batch, k, ones, labels)
-        counter = seed + (done * len(forward) << 16)
-        _take(forward, cells, w, dw, batch, attention, sampling, counter, stop)
-        _score(forward[-1], cells, batch, share, scored)
-        if len(dweights):
-            _take(backward, cells, w, dw, batch, attention, sampling, counter, stop)
+        cells = shaped(lanes_in(space), 0, len(space), columns)[:, : tiles[count]]
+        cells = with_gradient(cells, cells[wiring.gradients :])
+        _load(wiring, space, cells, examples, rows[done : done + count * LANES], tiles)
+        stream, scores, labels = cells[: wiring.scores], cells[wiring.scores : wiring.own], cells[wiring.labels :]
+        at = Pass(weights, stream, stream[wiring.numbers :], labels, tiles[: count + 1], *heads)
+        shared, own_noise = gradient(cells)[wiring.own :], (noise[0] + (done << 32), noise[1], noise[2])
+        for module in wiring.modules:
+            if not stop[0]:
+                _module(module, cells, shared, at, own_noise)
+        readout = shaped(weights, 0, stream.height, scores.height)
+        multiply(scores, readout.T, stream, False)
+        _score(scores, labels, share, lanes_in(totals))
+        if is_training:
+            multiply(gradient(readout), stream, gradient(scores).T, True)
+            multiply(gradient(stream), readout, gradient(scores), False)  # in place of any that a stop left there
+            for module in wiring.modules[::-1]:
+                if wiring.recomputes and not stop[0]:
+                    _module(module, cells, shared, at, own_noise)
+                if not stop[0]:
+                    _module_backward(module, cells, shared, at, own_noise)
         done += count * LANES
-    return scored[0] if len(dweights) else scored[1]
+    return totals[0 if is_training else 1].sum()
 
 
-@called
-def _load(space, cells, examples, rows, batch, k, ones, labels):
+@subroutine
+def _load(wiring, space, cells, examples, rows, tiles):
     """Writes the input variables and the labels. An example's weight is shared among its scored positions."""
-    (tokens, targets, sizes), (tiles, count, _, _) = examples, batch
-    for n in range(tiles[count]):
-        for i in range(2 * k):
-            cells[i, n] = 0
-        cells[ones, n], cells[labels, n], cells[labels + 1, n], cells[labels + 2, n] = 1, 0, UNSCORED, 0
-    for number in range(len(rows)):
-        row, first, scored = rows[number], tiles[number // LANES] * LANES + number % LANES, 0
+    (tokens, targets, sizes), k, labels = examples, wiring.k, wiring.labels
+    clear(cells[: 2 * k])
+    for n in range(cells.width):
+        cells[wiring.numbers, n], cells[labels, n], cells[labels + 1, n], cells[labels + 2, n] = 1, 0, UNSCORED, 0
+    for number, row in enumerate(rows):
+        first, scored = tiles[number // LANES] * LANES + number % LANES, 0
         for position in range(sizes[row]):
             scored += targets[row, position] != UNSCORED
         for position in range(sizes[row]):
@@ -123,74 +109,21 @@ def _load(space, cells, examples, rows, batch, k, ones, labels):
             space[labels + 1, cell], space[labels + 2, cell] = target, (target != UNSCORED) / max(1, scored)
 
 
-@called
-def _score(readout, cells, batch, share, scored):
-    """Adds the loss and the right answers to `scored`, and writes the gradient of the class scores."""
-    scores, dscores, classes = corner(cells, readout[1], 0), corner(cells, readout[2], 0), readout[6]
-    tiles, count, labels, _ = batch
-    for n in range(tiles[count]):
+@subroutine
+def _score(scores, labels, share, totals):
+    """Adds the cross-entropy and the right answers to `totals`, and writes the gradient of the class scores."""
+    odds = gradient(scores)
+    for n in range(scores.width):
+        target, weight = labels[1, n], labels[2, n]
         top, best, mass, wanted = filled(MASKED), filled(0), filled(0), filled(0)
-        for i in range(classes):
+        for i in range(scores.height):
             best += exceeds(scores[i, n], top) * (i - best)
             top = larger(top, scores[i, n])
-        for i in range(classes):
-            dscores[i, n] = exp(scores[i, n] - top)
-            mass += dscores[i, n]
-            wanted += equals(labels[1, n], i) * scores[i, n]
-        for i in range(classes):
-            dscores[i, n] = (dscores[i, n] / mass - equals(labels[1, n], i)) * labels[2, n] * share
-        scored[0] += total((log(mass) + top - wanted) * labels[2, n])
-        scored[1] += total(equals(labels[1, n], best))
-
-
-@called
-def _take(steps, cells, weights, dweights, batch, style, noise, counter, stop):
-    tiles, count, seen, causal = batch
-    n, coldness = tiles[count], noise[2]
-    for kind, out, dout, source, dsource, place, width, size, number, is_backward in steps:
-        if stop[0]:
-            return
-        y, dy, x, dx = (
-            corner(cells, out, 0),
-            corner(cells, dout, 0),
-            corner(cells, source, 0),
-            corner(cells, dsource, 0),
-        )
-        w, dw, draw = corner(weights, 0, place), corner(dweights, 0, place), counter + (number << 16)
-        if kind == READ and is_backward:
-            kernels.read_backward(dy, x, dx, w, dw, size, width, n)
-        elif kind == READ:
-            kernels.read(y, x, w, size, width, n)
-        elif kind == MULTIPLY and is_backward:
-            kernels.multiply(restrided(dw, width), x, transposed(dy), (size, n, width), True)
-            kernels.multiply(dx, restrided(w, width), dy, (size, width, n), False)
-        elif kind == MULTIPLY:
-            kernels.multiply(y, transposed(restrided(w, width)), x, (width, size, n), False)
-        elif kind == SHIFT and is_backward:
-            kernels.shift_backward(y, dy, dw, size, width, n)
-        elif kind == SHIFT:
-            kernels.shift(y, w, size, width, n)
-        elif kind == CLIP and is_backward:
-            kernels.clip_backward(y, dy, dx, width, size, n)
-        elif kind == CLIP:
-            kernels.clip(y, x, width, size, n)
-        elif kind == SAMPLE:
-            for j in range(n):
-                if is_backward:
-                    kernels.sample_backward(y, dy, width, j, coldness)
-                else:
-                    kernels.sample(y, width, j, noise, draw + j)
-        else:  # a head, which takes a tile at a time
-            for t in range(count):
-                first = tiles[t]
-                tile, inputs = (tiles[t + 1] - first, corner(seen, 0, first), causal), corner(x, 0, first)
-                if kind == ATTEND and is_backward:
-                    kernels.attend_backward(
-                        corner(dy, 0, first), inputs, corner(dx, 0, first), width, tile, style, coldness
-                    )
-                elif kind == ATTEND:
-                    kernels.attend(corner(y, 0, first), inputs, width, tile, style, noise, draw + first)
-                elif is_backward:
-                    kernels.sum_matches_backward(corner(dy, 0, first), inputs, corner(dx, 0, first), width, tile)
-                else:
-                    kernels.sum_matches(corner(y, 0, first), inputs, width, tile)
+        for i in range(scores.height):
+            odds[i, n] = exp(scores[i, n] - top)
+            mass += odds[i, n]
+            wanted += equals(target, i) * scores[i, n]
+        for i in range(scores.height):
+            odds[i, n] = (odds[i, n] / mass - equals(target, i)) * weight * (share * LANES)
+        totals[0, 0] += (log(mass) + top - wanted) * weight
+        totals[1, 0] += equals(target, best)

@@ -10,6 +10,8 @@ from enum import IntEnum
 from functools import cached_property
 from typing import NamedTuple, Self
 
+import numpy as np
+
 from tprog.data.examples import Dataset
 from tprog.gradient.symbolic import Signature
 from tprog.program import BLANK, END, START, Value
@@ -32,22 +34,21 @@ class Kind(IntEnum):
     COUNT, NEAREST, GREATEST, LEAST, COMPARISON, DIFFERENCE = range(6)
 
 
-# Each relation is a sum of these. A tie is a key that equals the query, and is no later.
-PARTS = "always", "equal", "less", "greater", "equal and ordered", "one less", "one more", "tie"
+# How a key can stand to a query. "Same" is equal with no order. A tie is an equal key that is no later.
+APART, SAME, LESS, ONE_LESS, EQUAL, ONE_MORE, MORE, TIE = CASES = range(8)
 RELATIONS = {
-    "==": {"equal": 1},
-    "!=": {"always": 1, "equal": -1},
-    "<": {"less": 1},
-    "<=": {"less": 1, "equal and ordered": 1},
-    ">": {"greater": 1},
-    ">=": {"greater": 1, "equal and ordered": 1},
-    "always": {"always": 1},
-    "one less": {"one less": 1},
-    "one more": {"one more": 1},
-    "< or tied": {"less": 1, "tie": 1},
-    "> or tied": {"greater": 1, "tie": 1},
+    "==": (SAME, EQUAL),
+    "!=": (APART, LESS, ONE_LESS, ONE_MORE, MORE),
+    "<": (LESS, ONE_LESS),
+    "<=": (LESS, ONE_LESS, EQUAL),
+    ">": (MORE, ONE_MORE),
+    ">=": (MORE, ONE_MORE, EQUAL),
+    "always": range(TIE),
+    "one less": (ONE_LESS,),
+    "one more": (ONE_MORE,),
+    "< or tied": (LESS, ONE_LESS, TIE),
+    "> or tied": (MORE, ONE_MORE, TIE),
 }
-RELATION_PARTS = [[parts.get(part, 0) for part in PARTS] for parts in RELATIONS.values()]
 ALWAYS = list(RELATIONS).index("always")
 MASKS = {
     # Whether a key is seen before the query, at it, and after it.
@@ -58,6 +59,8 @@ MASKS = {
     ">=": (0, 1, 1),
     "!=": (1, 0, 1),
 }
+HOLDS = np.array([np.isin(CASES, cases) for cases in RELATIONS.values()], np.float32)  # [relation, case]
+SEES = np.array([*MASKS.values()], np.float32)  # [mask, side]
 
 
 class Domain(NamedTuple):

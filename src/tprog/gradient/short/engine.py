@@ -10,12 +10,12 @@ from torch import Tensor
 
 from tprog.data.encoding import Array
 from tprog.gradient.cpu.lanes import LANES
+from tprog.gradient.cpu.operations import ARGMAX
 from tprog.gradient.engine import Advanced, Block, Engine, Setup, aligned
 from tprog.gradient.plan import Plan
 from tprog.gradient.short import passes
-from tprog.gradient.short.blueprint import Kind
 from tprog.gradient.short.model import ShortModel
-from tprog.gradient.symbolic import Padded
+from tprog.gradient.symbolic import Padded, place_of
 
 
 class LaneEngine(Engine[ShortModel]):
@@ -25,16 +25,14 @@ class LaneEngine(Engine[ShortModel]):
 
     def __init__(self, setup: Setup[ShortModel], plan: Plan) -> None:
         super().__init__(setup, plan)
-        blueprint, starts = self.model.blueprint, self.flat.starts
-        size = max(part.tokens.shape[1] for part in (setup.train, setup.validation))
-        self._domain = codes, zero, ordered = blueprint.domain(size)
-        slots = np.reshape([start for name, start in starts.items() if "slots" in name], (blueprint.slots, -1))
-        tables = tuple(zip([starts["token_tables.0"], starts["token_tables.1"]], blueprint.table_widths))
-        output = starts.get("output_reads", 0), starts.get("output_table", 0), *blueprint.table_shape
+        blueprint, size = self.model.blueprint, max(part.tokens.shape[1] for part in (setup.train, setup.validation))
+        self._domain, parts = blueprint.domain(size), self.flat.split(torch.arange(self.flat.size))
+        places = np.array([place_of(part.view(-1, part.shape[-1])) for part in parts.values()])
         fewest_numbers = blueprint.domain(1).size - blueprint.domain(1).zero
-        self._places = slots, tables, output, (zero, ordered, fewest_numbers, int(blueprint.layout.causal))
-        self._kinds = slots[:, :1] + np.arange(len(Kind))
-        self._space = passes.space_needed(blueprint.variables, blueprint.slots, size, codes)
+        self._layout = places, len(blueprint.constants), *self._domain[1:], fewest_numbers, blueprint.layout.causal
+        self._kinds = torch.stack([part for name, part in parts.items() if name.endswith("kind")]).numpy()
+        self._space = passes.space_needed(blueprint, size)
+        self._optimiser = *(each.numpy().repeat(LANES) for each in (self.rate_factors, self.decays)), plan.recipe.beta2
         self._arrays = cache(self._arrays_of)
 
     def advance(self, state: Tensor, block: Block) -> Advanced:
@@ -44,21 +42,23 @@ class LaneEngine(Engine[ShortModel]):
 
     def count_right(self, weights: Tensor, examples: Padded, most: int | None) -> Any:
         rows = np.arange(len(examples))[None, :most].copy()
-        return self._each(weights.numpy()[:, None].copy(), examples, rows, np.zeros((1, 6)))
+        return self._each(weights.numpy()[:, None].copy(), examples, rows, np.array([[ARGMAX[2], 0, 0, 0]]))
 
     def _each(self, state: Array, examples: Padded, batches: Array, schedule: Array) -> Array:
         """Lets the kernel update the state of [model, part, weight], and returns its total for each model."""
         results, alike = aligned(len(state)), defaultdict(list)
-        steps = self._arrays(examples), batches, schedule, self.recipe.beta2
+        steps = self._arrays(examples), batches, np.float32(schedule), self._optimiser
         for model, kinds in enumerate(state[:, 0, self._kinds].argmax(-1).tolist()):
             alike[tuple(kinds)].append(model)
 
         def run(kinds: tuple[int, ...], models: list[int]) -> None:
-            lanes, scratch, sums = aligned(*state.shape[1:], LANES), aligned(2, self.flat.size, LANES), aligned(LANES)
+            lanes, scratch, sums = aligned(*state.shape[1:], LANES), aligned(2, self.flat.size * LANES), aligned(LANES)
             lanes[:] = state[np.resize(models, LANES)].transpose(1, 2, 0)
-            wiring = np.array(kinds), *self._places
+            wiring = np.array(kinds), *self._layout
             with self.workspace(self._space) as space:
-                passes.take_steps(wiring, self.flat.choices, lanes, scratch, space, sums, *steps)
+                passes.take_steps(
+                    wiring, self.flat.choices, lanes.reshape(len(lanes), -1), scratch, space, sums, *steps
+                )
             state[models], results[models] = lanes.transpose(2, 0, 1)[: len(models)], sums[: len(models)]
 
         groups = (

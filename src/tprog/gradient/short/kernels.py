@@ -1,289 +1,256 @@
 # mypy: ignore-errors
-"""The parts of a slot of `model.py` and their gradients, for one example and sixteen models, each in a lane.
+"""The slots and the output of the short model, as `model.py` defines them, for one example and a model in each lane.
 
-A variable is a matrix of [position, code]. `at` is the example's (positions, codes, code of 0, first ordered code), and
-a name that begins with `d_` is the gradient of the rest of it.
+A variable is a matrix of [position, code]. It takes one row of the workspace, and so does every other matrix.
 """
 
-from tprog.gradient.cpu.lanes import LANES, add_to, called, corner, filled, inlined, restrided, transposed
-from tprog.gradient.short.blueprint import MARK_CODES
+from typing import Any, NamedTuple
 
+from tprog.gradient.cpu.autodiff import differentiable, recomputed
+from tprog.gradient.cpu.lanes import Lanes, filled, inlined
+from tprog.gradient.cpu.matrices import flipped, shaped
+from tprog.gradient.cpu.operations import clear, multiply, parameter
+from tprog.gradient.short.blueprint import (
+    APART,
+    EQUAL,
+    HOLDS,
+    LESS,
+    MORE,
+    ONE_LESS,
+    ONE_MORE,
+    SAME,
+    SEES,
+    TABLE_COLUMNS,
+    TIE,
+    Kind,
+    bucket_of,
+)
+
+OWN_ROWS = 11  # that a slot or the output keeps for the backward pass
+
+_COUNT, _NEAREST, _GREATEST, _LEAST, _COMPARISON, _DIFFERENCE = map(int, Kind)
 _BLANK = 0  # its code
+_bucket = inlined(bucket_of)
 
 
-@called
-def clear(matrix, rows, columns):
-    for i in range(rows):
-        for j in range(columns):
-            matrix[i, j] = 0
+class Pass(NamedTuple):
+    """What all slots share in one pass."""
 
-
-@inlined
-def dot(left, i, right, j, first, end):
-    total = filled(0)
-    for code in range(first, end):
-        total += left[i, code] * right[j, code]
-    return total
-
-
-@called
-def multiply(out, left, right, shape, adds):
-    """Puts left @ right in `out`, or adds it. Its blocks are smaller than in `cpu/kernels.py`, as its matrices are."""
-    rows, depth, columns = shape
-    for i in range(0, rows, 2):
-        b = min(i + 1, rows - 1)
-        for j in range(0, columns, 2):
-            x, ij, ix, bj, bx = min(j + 1, columns - 1), filled(0), filled(0), filled(0), filled(0)
-            if adds:
-                ij, ix, bj, bx = out[i, j], out[i, x], out[b, j], out[b, x]
-            for r in range(depth):
-                ij, ix = ij + left[i, r] * right[r, j], ix + left[i, r] * right[r, x]
-                bj, bx = bj + left[b, r] * right[r, j], bx + left[b, r] * right[r, x]
-            out[i, j], out[i, x], out[b, j], out[b, x] = ij, ix, bj, bx
-
-
-@called
-def related(out, query, parts, turned, at):
-    """Adds the chance that a key with each code is in the relation, ties apart; or `turned`, its transpose."""
-    size, codes, zero, ordered = at
-    less, greater, below, above = parts[0, 2 + turned], parts[0, 3 - turned], parts[0, 5 + turned], parts[0, 6 - turned]
-    equal, tied = parts[0, 1], parts[0, 1] + parts[0, 4]
-    for i in range(size):
-        always = filled(0)
-        for code in range(codes):
-            always += query[i, code]
-        always *= parts[0, 0]
-        for code in range(ordered):
-            add_to(out, i, code, always + equal * query[i, code])
-        for first, end in ((ordered, zero), (zero, codes)):
-            higher, lower = filled(0), filled(0)
-            for code in range(first, end):
-                higher += query[i, code]
-            for code in range(first, end):
-                higher -= query[i, code]
-                add_to(out, i, code, always + tied * query[i, code] + less * higher + greater * lower)
-                lower += query[i, code]
-        for code in range(zero, codes - 1):
-            add_to(out, i, code, below * query[i, code + 1])
-            add_to(out, i, code + 1, above * query[i, code])
-
-
-@called
-def related_backward(d_parts, d_out, query, at):
-    size, codes, zero, ordered = at
-    always = equal = less = greater = tied = below = above = filled(0)
-    for i in range(size):
-        for code in range(codes):
-            always += d_out[i, code]
-        equal += dot(d_out, i, query, i, 0, ordered)
-        tied += dot(d_out, i, query, i, ordered, codes)
-        for first, end in ((ordered, zero), (zero, codes)):
-            lower, d_lower = filled(0), filled(0)
-            for code in range(first, end):
-                less += d_lower * query[i, code]
-                greater += d_out[i, code] * lower
-                lower, d_lower = lower + query[i, code], d_lower + d_out[i, code]
-        below += dot(d_out, i, corner(query, 0, 1), i, zero, codes - 1)
-        above += dot(corner(d_out, 0, 1), i, query, i, zero, codes - 1)
-    for part, gradient in enumerate((always, equal + tied, less, greater, tied, below, above)):
-        add_to(d_parts, 0, part, gradient)
-
-
-@called
-def compare(holds, wanted, query, key, parts, at):
-    """holds[query, key]. `wanted` keeps what each query asks of a key."""
-    size, codes = at[:2]
-    clear(wanted, size, codes)
-    related(wanted, query, parts, 0, at)
-    multiply(holds, wanted, transposed(key), (size, codes, size), False)
-    for i in range(size):
-        for j in range(i + 1):
-            add_to(holds, i, j, parts[0, 7] * dot(query, i, key, j, 0, codes))
-
-
-@called
-def compare_backward(d_holds, wanted, query, key, parts, d_query, d_key, d_parts, spare, at):
-    size, codes = at[:2]
-    multiply(spare, d_holds, key, (size, size, codes), False)
-    multiply(d_key, transposed(d_holds), wanted, (size, size, codes), True)
-    related(d_query, spare, parts, 1, at)
-    related_backward(d_parts, spare, query, at)
-    for i in range(size):
-        for j in range(i + 1):
-            weight, equal = parts[0, 7] * d_holds[i, j], filled(0)
-            for code in range(codes):
-                equal += query[i, code] * key[j, code]
-                add_to(d_query, i, code, weight * key[j, code])
-                add_to(d_key, j, code, weight * query[i, code])
-            add_to(d_parts, 0, 7, d_holds[i, j] * equal)
+    weights: Any  # with probabilities in place of logits
+    stream: Any  # a row for each variable
+    falsity: Any  # [variable, position]: the chance that it is a mark or 0
+    scratch: Any
+    size: int  # positions
+    codes: int
+    zero: int  # as in `Domain`
+    first_ordered: int
+    causal: bool
 
 
 @inlined
-def _counts_so_far(counts, match, i, size):
-    """counts[j, c]: the chance that c of the keys up to j match."""
-    counts[0, 0] = 1
+def variable_in(rows, row, at):
+    return shaped(rows, row, at.size, at.codes)
+
+
+@differentiable
+def _mix(out, choice, table):
+    """The mixture of a constant table's rows."""
+    for column in range(table.shape[1]):
+        total: Lanes = filled(0)
+        for row in range(len(table)):
+            entry = table[row, column]
+            total += choice[0, row] * entry
+        out[0, column] = total
+
+
+@differentiable
+def _wanted(out, query, cases, at):
+    """The chance that a key with each code is in the relation, ties apart. `cases` has the chance that each holds."""
+    apart: Lanes = cases[0, APART]
+    same: Lanes = cases[0, SAME] - apart
+    less: Lanes = cases[0, LESS] - apart
+    equal: Lanes = cases[0, EQUAL] - cases[0, LESS]
+    more: Lanes = cases[0, MORE] - cases[0, LESS]
+    one_less: Lanes = cases[0, ONE_LESS] - cases[0, LESS]
+    one_more: Lanes = cases[0, ONE_MORE] - cases[0, MORE]
+    bounds = at.first_ordered, at.zero, at.codes  # of the symbols and of the numbers, which each have an order
+    for i in range(at.size):
+        for code in range(at.first_ordered):
+            out[i, code] = apart + same * query[i, code]
+        for part in range(2):
+            total: Lanes = apart
+            for code in range(bounds[part], bounds[part + 1]):
+                total += less * query[i, code]
+            for code in range(bounds[part], bounds[part + 1]):
+                out[i, code] = total + equal * query[i, code]
+                total += more * query[i, code]
+        for code in range(at.zero + 1, at.codes):
+            out[i, code - 1] += one_less * query[i, code]
+            out[i, code] += one_more * query[i, code - 1]
+
+
+@recomputed
+def _count(out, match, i, counts):
+    """counts[j, 1 + c] is the chance that c of the keys up to j match query i."""
+    size = match.width
+    counts[0, 1] = 1
     for j in range(1, size):
-        moved = filled(0)
-        for c in range(j):
-            moving = counts[j - 1, c] * match[i, j]
-            counts[j, c], moved = counts[j - 1, c] - moving + moved, moving
-        counts[j, j] = moved
-
-
-@called
-def count(out, match, spare, at):
-    size, _, zero, _ = at
-    for i in range(size):
-        _counts_so_far(spare, match, i, size)
-        for c in range(size):
-            out[i, zero + c] = spare[size - 1, c]
-
-
-@called
-def count_backward(d_out, match, d_match, spare, at):
-    size, later = at[0], corner(d_out, 0, at[2])
-    for i in range(size):
-        _counts_so_far(spare, match, i, size - 1)
-        for j in range(size - 1, 0, -1):
-            gradient = filled(0)
-            for c in range(j):
-                step = later[i, c + 1] - later[i, c]
-                gradient += spare[j - 1, c] * step
-                add_to(later, i, c, match[i, j] * step)
-            add_to(d_match, i, j, gradient)
+        chance: Lanes = match[i, j]
+        counts[j - 1, 0] = 0
+        counts[j - 1, j + 1] = 0
+        for c in range(1, j + 2):
+            counts[j, c] = counts[j - 1, c] * (1 - chance) + counts[j - 1, c - 1] * chance
+    for c in range(size):
+        out[i, c] = counts[size - 1, c + 1]
 
 
 @inlined
 def _key_at(rank, i, size):
-    """The key that query i tries at this rank, or 0 for none: i - 1, i + 1, i - 2, …, and i itself last."""
-    j = i if rank == 2 * size else i + (rank // 2 + 1) * (2 * (rank % 2) - 1)
-    return j if 0 < j < size else 0
+    """The key that query i tries at this rank: i - 1, i + 1, i - 2, …, and i itself last."""
+    return i if rank == 2 * size else i + (rank // 2 + 1) * (2 * (rank % 2) - 1)
 
 
-@inlined
-def _attention(chosen, unmatched, match, size):
+@differentiable
+def _nearest(attention, match, unmatched):
+    """unmatched[i, rank] is the chance that query i has matched no key of a lower rank. Position 0 gets the rest."""
+    size = match.width
     for i in range(size):
-        rest = filled(1)
+        unmatched[i, 0] = 1
         for rank in range(2 * size + 1):
             j = _key_at(rank, i, size)
-            if j > 0:
-                chosen[i, j], unmatched[i, j] = rest * match[i, j], rest
-                rest -= chosen[i, j]
-        chosen[i, 0] = rest
+            if 0 < j < size:
+                attention[i, j] = unmatched[i, rank] * match[i, j]
+                unmatched[i, rank + 1] = unmatched[i, rank] - attention[i, j]
+            else:
+                unmatched[i, rank + 1] = unmatched[i, rank]
+        attention[i, 0] = unmatched[i, 2 * size + 1]
 
 
-@called
-def nearest(out, match, value, spare, at):
-    size, codes = at[:2]
-    _attention(spare, corner(spare, size, 0), match, size)
-    multiply(out, spare, value, (size, size, codes), False)
+@recomputed
+def _best_rank(out, match, i, reaches, none):
+    """none[1 + rank, j] is the chance that no key up to j matches query i and reaches that rank."""
+    last = match.width - 1
+    none[0, last] = 1
+    for rank in range(out.height):
+        none[rank + 1, 0] = 1
+        for j in range(1, match.width):
+            none[rank + 1, j] = none[rank + 1, j - 1] * (1 - match[i, j] * reaches[rank, j])
+        out[rank, i] = none[rank, last] - none[rank + 1, last]
 
 
-@called
-def nearest_backward(d_out, match, value, d_match, d_value, spare, at):
-    size, codes = at[:2]
-    unmatched = corner(spare, size, 0)
-    _attention(spare, unmatched, match, size)
-    multiply(d_value, transposed(spare), d_out, (size, size, codes), True)
-    multiply(spare, d_out, transposed(value), (size, codes, size), False)
-    for i in range(size):
-        otherwise = spare[i, 0]
-        for rank in range(2 * size, -1, -1):
-            j = _key_at(rank, i, size)
-            if j > 0:
-                add_to(d_match, i, j, unmatched[i, j] * (spare[i, j] - otherwise))
-                otherwise += match[i, j] * (spare[i, j] - otherwise)
+@differentiable
+def _extreme(out, match, value, is_greatest, reaches, at):
+    """reaches[rank, j] is the chance that the value at j is of this rank or a better one."""
+    ordered, values = out.T[at.first_ordered :], value.T[at.first_ordered :]
+    ranked, ranks = (flipped(ordered), flipped(values)) if is_greatest else (ordered, values)
+    for j in range(at.size):
+        total: Lanes = filled(0)
+        for rank in range(ranks.height):
+            total += ranks[rank, j]
+            reaches[rank, j] = total
+    for i in range(at.size):
+        _best_rank(ranked, match, i, reaches, at.scratch)
 
 
-@inlined
-def _by_rank(variable, greatest, at):
-    """Its ordered codes, the best first."""
-    if greatest:
-        return transposed(restrided(transposed(corner(variable, 0, at[1] - 1)), -LANES))
-    return corner(variable, 0, at[3])
+@differentiable
+def _blank_otherwise(out, first):
+    """`BLANK` gets the chance that the codes from this one on leave."""
+    for i in range(out.height):
+        rest: Lanes = filled(1)
+        for code in range(first, out.width):
+            rest += 0 - out[i, code]
+        out[i, _BLANK] = rest
 
 
-@inlined
-def _reaching(reaches, value, size, ranks):
-    """reaches[j, rank]: the chance that the value at j is of this rank or a better one."""
-    for j in range(1, size):
-        total = filled(0)
-        for rank in range(ranks):
-            reaches[j, rank] = total = total + value[j, rank]
+@differentiable
+def _difference(out, query, key, at):
+    for i in range(at.size):
+        for a in range(at.zero, at.codes):
+            chance: Lanes = query[i, a]
+            for b in range(at.zero, at.codes):
+                out[i, at.zero + max(a - b, 0)] += chance * key[i, b]
 
 
-@called
-def extreme(out, match, value, greatest, spare, at):
-    size, ranks, ranked = at[0], at[1] - at[3], _by_rank(out, greatest, at)
-    _reaching(spare, _by_rank(value, greatest, at), size, ranks)
-    for i in range(size):
-        before = filled(1)
-        for rank in range(ranks):
-            none = filled(1)
-            for j in range(1, size):
-                none -= none * match[i, j] * spare[j, rank]
-            ranked[i, rank], before = before - none, none
-        out[i, _BLANK] = before
+@differentiable
+def _holds(holds, own, relation, at):
+    """[query, key]: the chance that the relation holds."""
+    query, key, wanted, cases = variable_in(own, 0, at), variable_in(own, 1, at), variable_in(own, 3, at), own[4:]
+    equal = shaped(own, 5, at.size, at.size)
+    _mix(cases, relation, HOLDS)
+    _wanted(wanted, query, cases, at)
+    multiply(holds, wanted, key.T, False)
+    multiply(equal, query, key.T, False)
+    tie: Lanes = cases[0, TIE]
+    for i in range(at.size):
+        for j in range(i + 1):
+            holds[i, j] += tie * equal[i, j]
 
 
-@called
-def extreme_backward(d_out, match, value, greatest, d_match, d_value, spare, at):
-    size, ranks, d_ranked = at[0], at[1] - at[3], _by_rank(d_out, greatest, at)
-    d_reaches, before = corner(spare, size, 0), corner(spare, 2 * size, 0)
-    _reaching(spare, _by_rank(value, greatest, at), size, ranks)
-    clear(d_reaches, size, ranks)
-    for i in range(size):
-        for rank in range(ranks):
-            none = filled(1)
-            for j in range(1, size):
-                before[0, j] = none
-                none -= none * match[i, j] * spare[j, rank]
-            after = d_ranked[i, rank] - (d_ranked[i, rank + 1] if rank + 1 < ranks else d_out[i, _BLANK])
-            for j in range(size - 1, 0, -1):
-                add_to(d_match, i, j, after * before[0, j] * spare[j, rank])
-                add_to(d_reaches, j, rank, after * before[0, j] * match[i, j])
-                after -= after * match[i, j] * spare[j, rank]
-    for j in range(1, size):
-        total = filled(0)
-        for rank in range(ranks - 1, -1, -1):
-            total += d_reaches[j, rank]
-            add_to(_by_rank(d_value, greatest, at), j, rank, total)
+@differentiable
+def _match(match, holds, mask, keep, scratch, at):
+    """`holds`, at the keys that the mask and the filter let through."""
+    sides, kept = scratch, scratch.T[len(SEES[0]) :].T
+    _mix(sides, mask, SEES)
+    for j in range(1, at.size):
+        passes: Lanes = keep[0, 0]
+        for v in range(keep.width // 2):
+            passes += keep[0, 2 * v + 1] + (keep[0, 2 * v + 2] - keep[0, 2 * v + 1]) * at.falsity[v, j]
+        kept[0, j] = passes
+        for i in range(at.size):
+            match[i, j] = holds[i, j] * sides[0, (j >= i) + (j > i)] * kept[0, j] * (j <= i or not at.causal)
 
 
-@called
-def difference(out, query, key, at):
-    size, codes, zero, _ = at
-    for i in range(size):
-        out[i, _BLANK] = 1
-        for a in range(zero, codes):
-            for b in range(zero, codes):
-                add_to(out, i, zero + max(a - b, 0), query[i, a] * key[i, b])
-        for code in range(zero, codes):
-            add_to(out, i, _BLANK, 0 - out[i, code])
+@differentiable
+def slot(number, kind, own, places, at):
+    """Writes the variable of that number. Its parameters are the choices of kind, reads, relation, mask and filter."""
+    out, weights, size = variable_in(at.stream, number, at), at.weights, at.size
+    holds, match = shaped(own, 6, size, size), shaped(own, 7, size, size)
+    count = 3 if _NEAREST <= kind <= _LEAST else 2
+    multiply(own[:count], parameter(weights, places, 1)[:count], at.stream[:number], False)
+    if kind != _DIFFERENCE:
+        _holds(holds, own, parameter(weights, places, 2), at)
+    if kind < _COMPARISON:
+        _match(match, holds, parameter(weights, places, 3), parameter(weights, places, 4), own[8:], at)
+    clear(out)
+    if kind == _COUNT:
+        for i in range(size):
+            _count(out[:, at.zero :], match, i, at.scratch)
+    elif kind == _NEAREST:
+        attention = shaped(own, 9, size, size)
+        _nearest(attention, match, shaped(own, 10, size, 2 * size + 2))
+        multiply(out, attention, variable_in(own, 2, at), True)
+    elif kind == _COMPARISON:
+        for i in range(size):
+            out[i, at.zero] = 1 - holds[i, i]
+            out[i, at.zero + 1] = holds[i, i]
+    elif kind == _DIFFERENCE:
+        _difference(out, variable_in(own, 0, at), variable_in(own, 1, at), at)
+        _blank_otherwise(out, at.zero)
+    else:
+        _extreme(out, match, variable_in(own, 2, at), kind == _GREATEST, variable_in(own, 9, at).T, at)
+        _blank_otherwise(out, at.first_ordered)
 
 
-@called
-def difference_backward(d_out, query, key, d_query, d_key, at):
-    size, codes, zero, _ = at
-    for i in range(size):
-        for a in range(zero, codes):
-            for b in range(zero, codes):
-                gradient = d_out[i, zero + max(a - b, 0)] - d_out[i, _BLANK]
-                add_to(d_query, i, a, gradient * key[i, b])
-                add_to(d_key, i, b, gradient * query[i, a])
-
-
-@inlined
-def truth(variable, j, zero):
-    """The chance that it is neither a mark nor 0."""
-    false = variable[j, zero]
-    for code in range(MARK_CODES):
-        false += variable[j, code]
-    return 1 - false
-
-
-@inlined
-def truth_backward(d_variable, j, d_false, zero):
-    add_to(d_variable, j, zero, d_false)
-    for code in range(MARK_CODES):
-        add_to(d_variable, j, code, d_false)
+@differentiable
+def output_table(out, own, places, at):
+    """[position, code or constant]. Its parameters are the choices of its two keys, and of each cell's option."""
+    table, last = parameter(at.weights, places, 1), variable_in(at.stream, at.stream.height - 1, at)
+    shape = table.height // TABLE_COLUMNS, TABLE_COLUMNS
+    cells, options = shaped(own, 4, at.size, table.height), shaped(own, 5, at.size, table.width)
+    multiply(own[:2], parameter(at.weights, places, 0), at.stream, False)
+    for side in range(2):
+        key, buckets = variable_in(own, side, at), shaped(own, 2 + side, at.size, shape[side])
+        clear(buckets)
+        for i in range(at.size):
+            for code in range(at.codes):
+                buckets[i, _bucket(code, buckets.width, at.zero)] += key[i, code]
+    for i in range(at.size):
+        for cell in range(table.height):
+            row, column = divmod(cell, TABLE_COLUMNS)
+            cells[i, cell] = own[2, i * shape[0] + row] * own[3, i * TABLE_COLUMNS + column]
+    multiply(options, cells, table, False)
+    for i in range(at.size):
+        for code in range(at.codes):
+            out[i, code] = options[i, 0] * last[i, code]
+        for option in range(1, table.width):
+            out[i, at.codes + option - 1] = options[i, option]

@@ -5,19 +5,28 @@ over codes at each position, as [B, T, code], and a match is a probability. With
 one-hot too, and each kind of slot computes just what its operation of a `Program` does.
 """
 
+from functools import lru_cache
+
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
 from tprog.budget import spend
+from tprog.data.encoding import Array
 from tprog.gradient.choices import Argmax, Choose
 from tprog.gradient.short.blueprint import (
+    APART,
+    EQUAL,
+    HOLDS,
     INPUTS,
     MARK_CODES,
     MARKS,
     MASKS,
-    RELATION_PARTS,
     RELATIONS,
+    SAME,
+    SEES,
+    TIE,
     Domain,
     Kind,
     ShortBlueprint,
@@ -51,10 +60,9 @@ class Slot(nn.Module):
     def forward(self, stream: Tensor, visible: Tensor, ahead: Tensor, domain: Domain, choose: Choose) -> Tensor:
         """The new variable, from the earlier ones as [variable, B, T, code]. `ahead` is a key's offset from a query."""
         query, key, value = _mixed(self.reads, stream, choose)
-        relation = _mixed(self.relation, _relations(domain, query), choose)
-        no_later, later = torch.einsum("biq,lkq,bjk->lbij", query, relation, key)
-        holds = torch.where(ahead > 0, later, no_later)
-        mask = _mixed(self.mask, query.new_tensor([*MASKS.values()]), choose)[ahead.sign() + 1]
+        by_case = _mixed(self.relation, query.new_tensor(HOLDS), choose)
+        holds = query @ by_case[_cases(domain)] @ key.mT + (by_case[TIE] * query @ key.mT).tril()
+        mask = _mixed(self.mask, query.new_tensor(SEES), choose)[ahead.sign() + 1]
         codes = torch.arange(domain.size, device=query.device)
         truths = stream @ ((codes >= MARK_CODES) & (codes != domain.zero)).to(query)
         filters = torch.cat([torch.ones_like(truths[:1]), torch.stack([truths, 1 - truths], 1).flatten(0, 1)])
@@ -78,16 +86,14 @@ def _mixed(logits: Tensor, options: Tensor, choose: Choose) -> Tensor:
     return torch.tensordot(choose.parameter(logits), options, 1)
 
 
-def _relations(domain: Domain, like: Tensor) -> Tensor:
-    """[relation, key is later, key, query]: 1 where it holds. Symbols are never ordered against numbers."""
-    query = torch.arange(domain.size, device=like.device)
-    key = query[:, None]
-    numbers = key.minimum(query) >= domain.zero
-    ordered = numbers | (key.maximum(query) < domain.zero) & (key.minimum(query) >= domain.first_ordered)
-    equal, shifted = key == query, [numbers & (key == query + step) for step in (-1, 1)]
-    plain = [equal | True, equal, ordered & (key < query), ordered & (key > query), ordered & equal, *shifted]
-    parts = torch.stack([torch.stack([*plain, tie]) for tie in (equal, equal & False)], 1)
-    return torch.tensordot(like.new_tensor(RELATION_PARTS), parts.to(like), 1)
+@lru_cache(256)
+def _cases(domain: Domain) -> Array:
+    """[query, key]: how one code stands to another. Symbols are never ordered against numbers."""
+    query, key = np.indices((domain.size, domain.size))
+    numbers = np.minimum(query, key) >= domain.zero
+    symbols = (np.maximum(query, key) < domain.zero) & (np.minimum(query, key) >= domain.first_ordered)
+    cases = EQUAL + (key - query).clip(-2, 2), EQUAL + 2 * np.sign(key - query), SAME
+    return np.select([numbers, symbols, key == query], cases, APART)
 
 
 def _count(match: Tensor) -> Tensor:
