@@ -22,6 +22,7 @@ from tprog.compiler.signals import (
     join,
     label_of,
 )
+from tprog.grouping import grouped
 from tprog.program import Call, Constant, Expression, Mark, Variable
 from tprog.program.expressions import (
     COMPARISONS,
@@ -144,10 +145,8 @@ def _listed_indicators(signal: Signal, listed: set[Any]) -> dict[Any, Affine]:
 
 def _one_hot(circuit: Circuit, name: str, cases: Sequence[tuple[Any, Affine]], default: Any) -> Signal:
     """A signal from exclusive cases: forms that are 1 where their result applies, and at most 0 elsewhere."""
-    neurons, group = defaultdict(list), object()
-    for result, form in cases:
-        if result != default:
-            neurons[result].append(circuit.relu(name, form))
+    neurons = grouped((result, circuit.relu(name, form)) for result, form in cases if result != default)
+    group = object()
     sums = {default: ONE - total(chain(*neurons.values()))} | {result: total(some) for result, some in neurons.items()}
     forms = [stored(name, label_of(name, result), form, group=group) for result, form in sums.items()]
     return Signal(name, Encoding(forms), list(sums))

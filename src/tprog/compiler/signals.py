@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import count, pairwise
 from typing import Any
 
 from tprog.compiler.circuit import (
@@ -25,6 +25,7 @@ from tprog.compiler.circuit import (
     total,
     weighted_sum,
 )
+from tprog.grouping import grouped
 from tprog.transformer.labels import describe
 
 MAX_WIDTH = 8192
@@ -63,22 +64,15 @@ class Signal:
 
     def grouped(self, key: OfValue) -> "Signal":
         """The signal whose value is the set of this one's values that share a key."""
-        groups = map(frozenset, grouped_by(key, self.distinct))
+        groups = map(frozenset, grouped((key(value), value) for value in self.distinct).values())
         return self.map({value: group for group in groups for value in group}.get)
 
 
 Signals = Mapping[str, Signal]
 
 
-def grouped_by(key: OfValue, items: Iterable[Any]) -> list[list[Any]]:
-    groups = defaultdict(list)
-    for item in items:
-        groups[key(item)].append(item)
-    return list(groups.values())
-
-
 def by_encoding(signals: Iterable[Signal]) -> list[list[Signal]]:
-    return grouped_by(lambda signal: signal.encoding, dict.fromkeys(signals))
+    return list(grouped((signal.encoding, signal) for signal in dict.fromkeys(signals)).values())
 
 
 def join(signals: Sequence[Signal]) -> Signal:
@@ -112,8 +106,8 @@ class Encoding:
     def indicators(self, signal: Signal) -> Sequence[Affine]:
         """A form for each of the signal's values: sums of existing forms if possible, or else new dimensions."""
         for codes, forms in self._partitions:
-            if len(pairs := dict.fromkeys(zip(codes, signal.codes))) == len(forms):
-                return [total(forms[finer] for finer, _ in same) for same in grouped_by(lambda pair: pair[1], pairs)]
+            if len(pairs := dict.fromkeys(zip(signal.codes, codes))) == len(forms):
+                return [total(forms[finer] for finer in same) for same in grouped(pairs).values()]
         check_width(signal.name, len(signal.distinct))
         self._partitions.append((signal.codes, forms := self._write(signal)))
         return forms
@@ -141,12 +135,12 @@ class TokenEncoding(Encoding):
         self.start, self._is_start = 0, circuit.is_start
 
     def _write(self, signal: Signal) -> list[Affine]:
-        rows = grouped_by(signal.codes.__getitem__, range(len(signal.codes)))
+        rows = grouped(zip(signal.codes, count()))
         rows[0].remove(0)  # the start mark is told by its position
         first, *others = (
             Dimension(signal.name, label_of(signal.name, value), Embedded("embed", members), group=signal).form
             * bool(members)
-            for value, members in zip(signal.distinct, rows)
+            for value, members in zip(signal.distinct, rows.values())
         )
         return [first + self._is_start, *others]
 

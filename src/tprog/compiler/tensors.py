@@ -18,7 +18,7 @@ from tprog.compiler.circuit import (
     too_large,
     total,
 )
-from tprog.compiler.signals import grouped_by
+from tprog.grouping import grouped
 from tprog.transformer.files import MAX_PARAMETERS, Architecture, Floats, Tensors
 
 _LEAST_GAP = 128  # between attention scores that differ: exp(-128) is exactly 0 in float32
@@ -55,7 +55,7 @@ class Placement:
         units = sorted(needed, key=lambda unit: unit.serial)
         self.dimensions = [unit for unit in units if isinstance(unit, Dimension)]
         self.neurons = [unit for unit in units if isinstance(unit, Neuron)]
-        by_layer = grouped_by(lambda neuron: neuron.layer, self.neurons)
+        by_layer = grouped((neuron.layer, neuron) for neuron in self.neurons).values()
         self.index = {unit: index for some in (self.dimensions, *by_layer) for index, unit in enumerate(some)}
         layers = range(1 + max(0, *(unit.layer for unit in units)))
         self.heads: list[dict[AttentionHead, list[Dimension]]] = [{} for _ in layers]  # with what each writes

@@ -1,6 +1,5 @@
 """`LaneEngine`: short models on a CPU. Sixteen whose slots are of the same kinds share a kernel's lanes."""
 
-from collections import defaultdict
 from functools import cache
 from typing import Any
 
@@ -16,6 +15,7 @@ from tprog.gradient.plan import Plan
 from tprog.gradient.short import passes
 from tprog.gradient.short.model import ShortModel
 from tprog.gradient.symbolic import Padded, place_of
+from tprog.grouping import grouped
 
 
 class LaneEngine(Engine[ShortModel]):
@@ -46,10 +46,9 @@ class LaneEngine(Engine[ShortModel]):
 
     def _each(self, state: Array, examples: Padded, batches: Array, schedule: Array) -> Array:
         """Lets the kernel update the state of [model, part, weight], and returns its total for each model."""
-        results, alike = aligned(len(state)), defaultdict(list)
+        results, chosen = aligned(len(state)), state[:, 0, self._kinds].argmax(-1).tolist()
         steps = self._arrays(examples), batches, np.float32(schedule), self._optimiser
-        for model, kinds in enumerate(state[:, 0, self._kinds].argmax(-1).tolist()):
-            alike[tuple(kinds)].append(model)
+        alike = grouped((tuple(kinds), model) for model, kinds in enumerate(chosen))
 
         def run(kinds: tuple[int, ...], models: list[int]) -> None:
             lanes, scratch, sums = aligned(*state.shape[1:], LANES), aligned(2, self.flat.size * LANES), aligned(LANES)
