@@ -1,7 +1,7 @@
 """Decompiles a language model on 400 prompts of each behaviour, and measures the result on other templates and words.
 
-BEHAVIOURS is a Python file whose `rows(name, count, seed, part)` gives rows of prompts, for the parts `a` and `b`. Four
-more behaviours are written here. `shortcut` tests a wrong hypothesis of `ioi`, and `random` a model with new weights.
+BEHAVIOURS is a Python file whose `rows(name, count, seed, part)` gives rows of prompts, for the parts `a` and `b`. More
+behaviours are written here. `shortcut` tests a wrong hypothesis of `ioi`, and `random` a model with new weights.
 """
 
 import argparse
@@ -17,7 +17,7 @@ import numpy as np
 
 import tprog
 from tprog import hugging_face, rasp
-from tprog.decompiler.circuits.model import LanguageModel, Pair
+from tprog.decompiler.circuits.model import LanguageModel, Prompt
 from tprog.decompiler.mechanism.variables import untrained
 from tprog.decompiler.networks.loading import prepared
 
@@ -69,6 +69,45 @@ OWN = {  # pairs of a cue and its answer, and the templates of each part. {other
         ["{when}, I think that the {cue} near the {other}", "{when}, we know that the {cue} behind the {other}"],
         ["{when}, she says that the {cue} beside the {other}"],
     ),
+    "antonym": (
+        pairs(
+            "hot:cold big:small good:bad fast:slow rich:poor young:old high:low strong:weak light:dark hard:soft "
+            "long:short happy:sad",
+            "right:wrong true:false black:white male:female positive:negative east:west north:south",
+        ),
+        [
+            "{when}, we could not tell if it was {cue} or", "{when}, they came, both {cue} and",
+            "{when}, it does not matter whether you are {cue} or",
+        ],
+        ["{when}, nobody asked if the thing is {cue} or", "{when}, it can be either {cue} or"],
+    ),
+    # These two were written last, and nothing was tuned on them.
+    "plural": (
+        pairs(
+            "dog:dogs car:cars boy:boys room:rooms game:games gun:guns song:songs goal:goals man:men child:children",
+            "cat:cats girl:girls book:books ship:ships woman:women horse:horses point:points city:cities",
+        ),
+        [
+            "{when}, we had not one {cue} but two", "{when}, one {cue} turned into a hundred",
+            "{when}, I wanted a single {cue}, and got three",
+        ],
+        ["{when}, it was one {cue} against many", "{when}, they began with one {cue}, and now have five"],
+    ),
+    "city": (
+        pairs(
+            "Mary:Paris John:London Anna:Boston Peter:Chicago Laura:Berlin David:Tokyo Sarah:Denver Paul:Rome",
+            "Nancy:Seattle George:Dublin Emily:Toronto Henry:Madrid Lucy:Houston Robert:Sydney",
+        ),
+        [
+            "{when}, {cue} moved to {answer} with {other}. They still live in",
+            "{when}, {other} took a train to {answer}, and at noon arrived in",
+            "{when}, I met {cue} in {answer}. We both loved the streets of",
+        ],
+        [
+            "{when}, {cue} found a job in {answer}, so {other} also flew to",
+            "{when}, a letter came from {answer}, because {cue} was staying in",
+        ],
+    ),
 }  # fmt: skip
 WHEN = {
     "a": "Today|Last year|In the end|Once again|Of course|After that|As usual|Sadly|Later|At last|Even so|Then",
@@ -115,7 +154,7 @@ def ids_of(text):
 
 @cache
 def top_tokens(prompts):
-    return [model.texts[reply.likeliest[0]] for reply in model.ask(list(map(ids_of, prompts)))]
+    return [reply.top for reply in model.ask([Prompt(ids_of(prompt)) for prompt in prompts])]
 
 
 def agreement(folder, rows):
@@ -130,7 +169,7 @@ def agreement(folder, rows):
 
 def faithfulness(heads, rows):
     tokens = ([model.ids(listed(row[key])) for key in ("answer", "wrong")] for row in rows)
-    some = [Pair(ids_of(row["prompt"]), ids_of(row["corrupt"]), *both) for row, both in zip(rows, tokens)]
+    some = [Prompt(ids_of(row["prompt"]), ids_of(row["corrupt"]), *both) for row, both in zip(rows, tokens)]
     others = [head for head in model.all_heads if model.name(head) not in heads]
     corrupt, clean, circuit = model.patch(some, model.gates([(), others]))[0].mean(0)
     return f"{100 * (circuit - corrupt) / (clean - corrupt):.0f}"

@@ -10,8 +10,7 @@ import torch
 import tprog
 from tprog import rasp
 from tprog.decompiler.circuits import finder, patching
-from tprog.decompiler.circuits.evidence import Answered
-from tprog.decompiler.circuits.model import LanguageModel, Pair
+from tprog.decompiler.circuits.model import LanguageModel, Prompt, Reply
 from tprog.decompiler.mechanism.variables import untrained
 from tprog.decompiler.networks.loading import prepared
 from tprog.learning import refuting
@@ -117,7 +116,11 @@ def test_a_table_is_filled_in_for_tokens_that_no_prompt_had(folder):
     ("output", "agrees"), [("b|c", True), ("b", True), ("a|b", False), ("c", False), (None, False)]
 )
 def test_a_set_must_hold_the_models_token_and_no_unexpected_one(output, agrees):
-    assert Answered(None, (), "b", expected=("b", "c", "d")).agrees(output) == agrees
+    prompt = Prompt((0,), answer=(1, 2, 3))
+    reply = Reply(
+        ("a",), answer=("b|c|d",), prompt=prompt, top="b", top_id=1, likeliest={1: 1.0}, keys=None, weights=None
+    )
+    assert reply.agrees(output) == agrees
 
 
 @pytest.mark.parametrize(
@@ -152,5 +155,5 @@ def test_patching_every_part_gives_the_source_and_patching_none_the_plain_model(
     logits = module(torch.tensor([[22, 1, 2, 3], [22, 1, 5, 3]])).logits[:, -1]
     base, source = (logits[:, 0] - logits[:, 1]).tolist()
     model = LanguageModel(module, planted.tokenizer(), "cpu")
-    found = model.patch([Pair((1, 2, 3), (1, 5, 3), (0,), (1,))], model.gates([(), model.all_heads, range(10)]))[0]
+    found = model.patch([Prompt((1, 2, 3), (1, 5, 3), (0,), (1,))], model.gates([(), model.all_heads, range(10)]))[0]
     assert found[0].tolist() == pytest.approx([source, base, source, source], abs=1e-4) and abs(base - source) > 1e-4

@@ -143,8 +143,9 @@ def test_what_a_model_prints_while_it_loads_is_kept_off_standard_output(capsys):
             print("Moving model to device:  cpu")
             return self
 
-    answers(Chatty(), [[0, 1]])
-    assert tuple(capsys.readouterr()) == ("", "Moving model to device:  cpu\n")
+    tprog.decompile(Chatty(), [[0, 1] * times for times in range(1, 13)], mechanism=False)
+    printed = capsys.readouterr()
+    assert not printed.out and "Moving model to device:  cpu" in printed.err
 
 
 def test_numbers_are_ids_and_strings_are_names():

@@ -7,7 +7,7 @@ from dataclasses import asdict
 from typing import Any
 
 from tprog.decompiler.behaviour.fuzzing import disagreements
-from tprog.decompiler.mechanism.choice import Mechanism
+from tprog.decompiler.mechanism.verdicts import Mechanism
 from tprog.decompiler.networks.network import Case
 from tprog.errors import TprogError, counted
 from tprog.program import Program

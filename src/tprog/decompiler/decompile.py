@@ -14,8 +14,7 @@ from tprog.budget import Stage, Stopwatch
 from tprog.cores import thread_count
 from tprog.decompiler.circuits.prompts import are_prompts
 from tprog.decompiler.circuits.study import CircuitStudy
-from tprog.decompiler.mechanism.choice import Mechanism
-from tprog.decompiler.mechanism.variables import OUT_OF_TIME, untested
+from tprog.decompiler.mechanism.verdicts import OUT_OF_TIME, Mechanism, untested
 from tprog.decompiler.networks.inputs import Inputs, read_inputs
 from tprog.decompiler.networks.loading import Model, folder_of
 from tprog.decompiler.networks.token_names import Tokens
@@ -107,7 +106,7 @@ def decompile(
             chosen = (
                 _examined(study, found, saver, monitor)
                 if mechanism
-                else _untested(found, "It was run with --no-mechanism.")
+                else untested(found, "It was run with --no-mechanism.")
             )
             is_cut = monitor.is_timed and (study.is_cut or any(each.reason == OUT_OF_TIME for each in chosen.findings))
             saver.save(chosen, monitor, finished=not (is_cut or monitor.interrupted.is_set()))
@@ -137,19 +136,15 @@ def _prepared(load: Callable[[], Study], time_limit: float | None, monitor: Moni
     return loaded
 
 
-def _untested(program: Program, reason: str) -> Mechanism:
-    return Mechanism(program, untested(program, reason))
-
-
 def _examined(study: Study, program: Program, saver: Saver, monitor: Monitor) -> Mechanism:
     """The program is saved first, since this is the longest step, and one that an unusual model can fail in."""
     if monitor.expired():
-        return _untested(program, OUT_OF_TIME)
-    watch, before = monitor.stopwatch(), _untested(program, "The run was stopped before its variables were tested.")
+        return untested(program, OUT_OF_TIME)
+    watch, before = monitor.stopwatch(), untested(program, "The run was stopped before its variables were tested.")
     saver.save(before, replace(monitor, say=lambda _: None), finished=False)
     try:
         return study.examine(program, monitor.within(monitor.seconds_left() - watch.seconds))
     except Exception as error:
         reason = f"The test failed on this model, with {type(error).__name__}: {str(error).strip()[:200].rstrip('.')}."
         monitor.say(reason)
-        return _untested(program, reason)
+        return untested(program, reason)

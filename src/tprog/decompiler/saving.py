@@ -2,22 +2,21 @@
 
 import contextlib
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 from tprog.budget import Stage, Stopwatch
 from tprog.data.examples import Dataset, Splits, vocabulary_of
 from tprog.data.generation import for_generation
 from tprog.data.metrics import score_program
-from tprog.decompiler.behaviour.asking import Answers
 from tprog.decompiler.comparison import describe_mechanism, describe_rule, why_it_differs
-from tprog.decompiler.mechanism.choice import Mechanism
+from tprog.decompiler.mechanism.verdicts import Mechanism
 from tprog.decompiler.study import Study
 from tprog.errors import TprogError
 from tprog.learning.outcome import Outcome, front_of
 from tprog.learning.result import check_and_write
 from tprog.learning.scoring import Scorer
 from tprog.learning.summary import measure, summarise
-from tprog.program import Layout
 from tprog.progress import Monitor
 from tprog.store import runs
 from tprog.store.atomic import write_atomically
@@ -28,7 +27,12 @@ from tprog.store.workspace import Workspace
 class Saver:
     def __init__(self, study: Study, source: str, seed: int, workspace: Workspace, watch: Stopwatch) -> None:
         self.study, self.seed, self.workspace, self.watch = study, seed, workspace, watch
-        self.scorer = Scorer(replace(_splits(study.answers, study.layout), source=source))
+        parts = study.answers.train, study.answers.validation, study.answers.test
+        train, validation, test = (tuple(case.example for case in part) for part in parts)
+        inputs = [case.tokens for case in study.answers.cases]
+        dataset = Dataset(train, validation, study.layout, vocabulary_of(chain(*inputs)), max(map(len, inputs)))
+        splits = Splits(dataset, test, source=source)
+        self.scorer = Scorer(for_generation(splits) if study.layout.generates else splits)
 
     def save(self, chosen: Mechanism, monitor: Monitor, *, finished: bool) -> None:
         study, program, splits, scoring = self.study, chosen.program, self.scorer.splits, monitor.until(Stage.SCORING)
@@ -55,12 +59,3 @@ class Saver:
                 if study.tokenizer:
                     write_atomically(draft.folder / runs.TOKENIZER, study.tokenizer)
                 check_and_write(draft, outcome, metrics, splits.test, list(front), monitor.until(Stage.CHECKING))
-
-
-def _splits(answers: Answers, layout: Layout) -> Splits:
-    parts = (answers.train, answers.validation, answers.test)
-    train, validation, test = (tuple(case.example for case in part) for part in parts)
-    inputs = [case.tokens for part in parts for case in part]
-    vocabulary = vocabulary_of(token for tokens in inputs for token in tokens)
-    splits = Splits(Dataset(train, validation, layout, vocabulary, max(map(len, inputs))), test)
-    return for_generation(splits) if layout.generates else splits

@@ -14,7 +14,8 @@ from tprog.decompiler.behaviour.rules import RuleFinder
 from tprog.decompiler.behaviour.searching import Searcher
 from tprog.decompiler.behaviour.special_tokens import special_tokens_of
 from tprog.decompiler.comparison import compare_behaviour
-from tprog.decompiler.mechanism.choice import Mechanism, choose_by_mechanism
+from tprog.decompiler.mechanism.choice import choose_by_mechanism
+from tprog.decompiler.mechanism.verdicts import Mechanism
 from tprog.decompiler.networks.inputs import Fields
 from tprog.decompiler.networks.loading import Model, load_network
 from tprog.decompiler.networks.token_names import Tokens
@@ -47,7 +48,7 @@ class Study(ABC):
 
     layout: Layout
     tokenizer = ""  # as JSON, if the program needs it to read text
-    answers: Answers
+    answers: Answers[Any]
     programs: Sequence[Program]  # all that were found
     is_cut = False  # time ran out before a step had ended
 

@@ -5,12 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from random import Random
+from typing import Generic, TypeVar
 
 from tprog.budget import Budget
 from tprog.data.readers.datasets import FEWEST_TO_SPLIT
 from tprog.decompiler.networks.network import Case, Network, Query, seconds_for
 from tprog.errors import TprogError, counted
 from tprog.progress import Monitor
+
+Answer = TypeVar("Answer", bound=Case)
 
 FEWEST, _ENOUGH, _MOST = 10, 100, 20_000  # inputs
 _MOST_TOKENS = 500_000  # in all, so that a program can be compared on them in the seconds that saving has
@@ -20,20 +23,20 @@ _MOST_AT_A_TIME, _SECONDS_AT_A_TIME = 2000, 0.5  # what is being asked when time
 
 
 @dataclass(frozen=True)
-class Answers:
-    train: list[Case]
-    validation: list[Case]
-    test: list[Case]
+class Answers(Generic[Answer]):
+    train: list[Answer]
+    validation: list[Answer]
+    test: list[Answer]
     notes: tuple[str, ...]
 
     @property
-    def cases(self) -> list[Case]:
+    def cases(self) -> list[Answer]:
         return [*self.validation, *self.test, *self.train]
 
 
 def ask(
     network: Network, queries: Sequence[Query], seed: int, seconds: float, monitor: Monitor
-) -> tuple[Answers, bool, float]:
+) -> tuple[Answers[Case], bool, float]:
     """The answers, whether they are few for lack of time, and what is left of behaviour's `seconds`.
 
     A slow model's first inputs come on top of those, as far as a time limit allows.
@@ -50,7 +53,9 @@ def ask(
     return split_answers(cases, len(queries), are_few, network.notes, monitor), are_few, behaviour.seconds_left()
 
 
-def split_answers(cases: list[Case], asked: int, are_few: bool, notes: Sequence[str], monitor: Monitor) -> Answers:
+def split_answers(
+    cases: list[Answer], asked: int, are_few: bool, notes: Sequence[str], monitor: Monitor
+) -> Answers[Answer]:
     """The cases are in a random order. They `are_few` if time ran out before enough of those `asked` were answered."""
     answered = f"{len(cases):,} of {counted(asked, 'distinct input')}"
     slow = "Raise --time-limit, or give shorter inputs."

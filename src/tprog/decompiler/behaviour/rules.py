@@ -1,7 +1,7 @@
 """`RuleFinder`: search, fuzz for disagreements, feed those back, and repeat.
 
 A network is most nearly a rule on short inputs, and where it is sure of its answer. So those are learned from, and the
-programs are then compared on all lengths.
+programs are then compared on all lengths. A *trigger* is a token or a pair that goes with departures from a rule.
 """
 
 import contextlib

@@ -53,7 +53,7 @@ class Translation:
     mask: Program | None  # gives 1 at the scored positions, unless all are
 
     def of(self, program: Program, rows: Sequence[Sequence[Value]], budget: Budget) -> Program:
-        program = _prefixed(program, "rule_")
+        program = numbered_variables(program, "rule_")
         names = (operation.name for operation in program.operations)
         kept: list[Hashable] = [_TABLE, _SYMBOL, _PLACE, _CLAMP, *names, *((mark,) for mark in self._ends)]
         best = self._written(program, kept)
@@ -118,14 +118,14 @@ class Translation:
                 has_ended = reduce(lambda first, second: call("or", first, second), tests)
                 value = call("if", has_ended, Constant(BLANK if special.end is None else value_of(special.end)), value)
         elif self.mask:
-            mask = _prefixed(self.mask, "mask_")
+            mask = numbered_variables(self.mask, "mask_")
             operations, scored = list(mask.operations), Variable(str(mask.output))
         else:
             return []
         return [*operations, Map(_ANSWER, call("if", scored, value, Constant(BLANK)))]
 
 
-def _prefixed(program: Program, prefix: str) -> Program:
+def numbered_variables(program: Program, prefix: str) -> Program:
     return rename_variables(program, {op.name: f"{prefix}{number}" for number, op in enumerate(program.operations)})
 
 

@@ -1,4 +1,4 @@
-"""A token or a pair of tokens that goes with a network's departures from a rule."""
+"""The token, or pair of tokens, that goes with the inputs on which a network leaves its program."""
 
 import itertools
 from collections import Counter, defaultdict

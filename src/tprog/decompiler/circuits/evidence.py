@@ -1,61 +1,25 @@
 """`Evidence`: prompts with the model's replies, laid out so that programs and heads can be compared on them."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from itertools import compress
 
 import numpy as np
-from numpy.typing import NDArray
+import torch
+from torch.nn.utils.rnn import pad_sequence
 
-from tprog.decompiler.circuits.model import Ids, LanguageModel, Reply
-from tprog.decompiler.mechanism.attention import keys_read, read_elsewhere
-from tprog.decompiler.networks.network import SET_SEPARATOR, Case, Words
-from tprog.program import POSITIONS, Extreme, Head, Layout, Program, Value
+from tprog.decompiler.circuits.model import Array, Reply, members
+from tprog.decompiler.mechanism.execution import Execution
+from tprog.decompiler.networks.network import Words
+from tprog.program import POSITIONS, Extreme, Head, Layout, Program
 from tprog.program.columns import Column, Mask
-from tprog.program.interpreter import Batch, execute, make_batch, output_column
+from tprog.program.interpreter import Batch, make_batch
 from tprog.program.values import spell, value_of
 
 NEXT_TOKEN = Layout("last", causal=True)
+ANSWER_GOALS = 2  # the first of `Evidence.goals`, which say where the answer comes from
 _LEAST_WEIGHT = 0.1  # a head that rests on the first position must not fit a selector by the little that is left
-
-
-@dataclass(frozen=True, eq=False)
-class Answered:
-    """A prompt and the model's reply."""
-
-    reply: Reply
-    tokens: Words
-    top: str
-    expected: Words = ()  # the user's `answer`
-
-    @classmethod
-    def of(cls, model: LanguageModel, reply: Reply, expected: Ids = ()) -> "Answered":
-        return cls(reply, model.words(reply.ids), model.texts[reply.likeliest[0]], model.words(expected))
-
-    @property
-    def shows_behaviour(self) -> bool:
-        return not self.expected or self.top in self.expected
-
-    @property
-    def label(self) -> str:
-        """The model's answer, with the tokens that count as one with it."""
-        return SET_SEPARATOR.join(self.expected) if self.top in self.expected else self.top
-
-    @property
-    def case(self) -> Case:
-        return Case(self.tokens, None, (self.label,))
-
-    def agrees(self, output: str | None) -> bool:
-        """A set must hold the model's token, and no unexpected one."""
-        tokens = members(output)
-        return self.top in tokens and (self.top not in self.expected or set(tokens) <= set(self.expected))
-
-
-def members(output: str | None) -> list[str]:
-    """The tokens of a program's answer. One that begins or ends with the separator is a single token."""
-    tokens = [] if output is None else output.split(SET_SEPARATOR)
-    return tokens if all(tokens) else [str(output)]
 
 
 def tested_heads(program: Program) -> list[Head]:
@@ -64,69 +28,78 @@ def tested_heads(program: Program) -> list[Head]:
     return [head for head in heads if not (isinstance(head, Extreme) and head.values == POSITIONS)]
 
 
-class Prompts:
-    """A batch for the interpreter. Arrays are [prompt, position], where position 0 is `START`."""
-
-    def __init__(self, rows: Iterable[Words]) -> None:
-        self.batch = make_batch(NEXT_TOKEN, [list(map(value_of, row)) for row in rows])
-        self.last = np.arange(len(self.batch.lengths)), self.batch.lengths
-
-    def batch_for(self, program: Program) -> Batch:
-        """A hypothesis need not be causal."""
-        return self.batch if program.layout == NEXT_TOKEN else replace(self.batch, layout=program.layout)
-
-    def columns(self, program: Program) -> dict[str, Column]:
-        return execute(program.operations, self.batch_for(program))
-
-    def last_values(self, column: Column) -> list[Value]:
-        return [column.values[code] for code in column.codes[self.last].tolist()]
-
-    def outputs(self, program: Program, columns: dict[str, Column] | None = None) -> list[str | None]:
-        output = output_column(program.output, columns or self.columns(program), self.batch)
-        return list(map(spell, self.last_values(output)))
-
-    def queries(self, name: str, program: Program) -> Mask:
-        """Where a variable can reach the answer: at the last position, or at all if a later head reads it."""
-        positions, lengths = np.arange(self.batch.shape[1]), self.batch.lengths[:, None]
-        return (
-            (positions > 0) & (positions <= lengths)
-            if name in read_elsewhere(program.operations)
-            else positions == lengths
-        )
-
-    def keys(self, head: Head, program: Program) -> Mask:
-        """[prompt, query, key]: what one of its heads reads, where that can reach the answer."""
-        return (
-            keys_read(head, self.columns(program), self.batch_for(program))
-            & self.queries(head.name, program)[..., None]
-        )
+def batch_of(rows: Iterable[Words]) -> Batch:
+    return make_batch(NEXT_TOKEN, [list(map(value_of, row)) for row in rows])
 
 
-class Evidence(Prompts):
-    def __init__(self, answered: Sequence[Answered]) -> None:
-        super().__init__(each.tokens for each in answered)
-        self.answered = answered
+def at_last(column: Column, batch: Batch) -> list[str | None]:
+    """A variable at each prompt's last position, spelled as a token."""
+    return [spell(column.values[row[last]]) for row, last in zip(column.codes, batch.lengths)]
+
+
+def outputs(program: Program, batch: Batch) -> list[str | None]:
+    return at_last(Execution(program, batch).output, batch)
+
+
+class Evidence:
+    """Arrays are [prompt, position], where position 0 is `START`."""
+
+    def __init__(self, replies: Sequence[Reply]) -> None:
+        self.replies, self.batch = replies, batch_of(reply.tokens for reply in replies)
 
     def right(self, program: Program) -> Mask:
-        return np.array(list(map(Answered.agrees, self.answered, self.outputs(program))))
+        return np.array(list(map(Reply.agrees, self.replies, outputs(program, self.batch))))
+
+    def agreeing(self, program: Program) -> list[Reply]:
+        return list(compress(self.replies, self.right(program)))
 
     @cached_property
-    def attention(self) -> tuple[NDArray[Any], NDArray[Any]]:
-        """[prompt, head, query]: the key to which a head attends most, and with what weight."""
-        shape = len(self.answered), len(self.answered[0].reply.weights), self.batch.shape[1]
-        keys, weights = np.zeros(shape, np.int16), np.zeros(shape, np.float16)
-        for row, each in enumerate(self.answered):
-            end = 1 + len(each.tokens)
-            keys[row, :, 1:end], weights[row, :, 1:end] = np.arange(1, end) - each.reply.distances, each.reply.weights
-        return keys, weights
+    def counts(self) -> Counter[int]:
+        """For each token, the prompts that hold it."""
+        return Counter(token for reply in self.replies for token in dict.fromkeys(reply.prompt.ids))
 
-    def overlaps(self, selected: Mask) -> NDArray[Any]:
-        """For each of the model's heads, the share of its strongest attention that goes to these `keys`."""
-        prompts, queries = np.nonzero(selected.any(-1))
-        keys, weights = (part[prompts, :, queries] for part in self.attention)
-        return overlap(selected[prompts[:, None], queries[:, None], keys].T, weights.T.astype(np.float32))
+    @cached_property
+    def ids(self) -> Array:
+        return _padded((-1, *reply.prompt.ids) for reply in self.replies)
+
+    @cached_property
+    def attention(self) -> tuple[Array, Array]:
+        """[prompt, query, head]: the key to which a head attends most, and with what weight."""
+        return _padded(reply.keys for reply in self.replies), _padded(reply.weights for reply in self.replies)
+
+    def overlaps(self, selected: Mask) -> Array:
+        """For each of the model's heads, the share of its strongest attention that goes to the selected keys."""
+        cells = selected.any(-1)
+        keys, weights = (part[cells] for part in self.attention)
+        return (np.take_along_axis(selected[cells], keys, 1) * _shares(weights)).sum(0) / max(1, len(keys))
+
+    def goals(self, heads: Sequence[int]) -> Array:
+        """[goal, prompt, key]: what a selector earns for taking that key from the last position.
+
+        The goals are the token that the model answers, a token whose other prompts have this answer too, the tokens
+        that the corrupt prompt lacks, and the attention of each of these heads.
+        """
+        tops, labels = [reply.top for reply in self.replies], [members(reply.label) for reply in self.replies]
+        is_answer = self.ids == [[reply.top_id] for reply in self.replies]
+
+        accepts = np.array([np.isin(tops, label) for label in labels], np.float32).T  # [prompt, other prompt]
+        np.fill_diagonal(accepts, 0)
+        codes, prompts = self.batch.tokens.codes, np.arange(len(tops))[:, None]
+        holds = np.zeros((len(tops), codes.max() + 1), np.float32)
+        holds[prompts, codes] = 1
+        telling = (accepts @ holds / holds.sum(0))[prompts, codes] - accepts.mean(1, keepdims=True)
+
+        is_cue = self.ids != _padded((-1, *(reply.prompt.corrupt or reply.prompt.ids)) for reply in self.replies)
+
+        keys, weights = (part[prompts[:, 0], self.batch.lengths][:, heads] for part in self.attention)
+        attended = (keys.T[..., None] == range(codes.shape[1])) * _shares(weights).T[..., None]
+        return np.array([is_answer, telling.clip(0), is_cue, *attended], np.float32) * (self.ids >= 0)
 
 
-def overlap(hits: Mask, weights: NDArray[Any]) -> NDArray[Any]:
-    """The weighted share of hits along the last axis."""
-    return np.einsum("...n,...n->...", hits, weights) / (weights.sum(-1) + _LEAST_WEIGHT * max(1, weights.shape[-1]))
+def _padded(rows: Iterable[Array | Sequence[int]]) -> Array:
+    return pad_sequence(list(map(torch.as_tensor, rows)), batch_first=True, padding_value=-1).numpy()
+
+
+def _shares(weights: Array) -> Array:
+    """[query, head]: against the head's usual weight."""
+    return weights / (weights.sum(0) / max(1, len(weights)) + _LEAST_WEIGHT)

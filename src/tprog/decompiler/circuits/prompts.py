@@ -1,14 +1,13 @@
-"""`Prompt`: a row of text as token ids, with its expected answer and a corrupt prompt."""
+"""Rows of text as token ids, each with its expected answer and a corrupt prompt."""
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from functools import cache
 from random import Random
 from typing import Any
 
 from tprog.data.readers.records import excerpt, listing
-from tprog.decompiler.circuits.model import Ids
+from tprog.decompiler.circuits.model import Ids, Prompt
 from tprog.decompiler.networks.inputs import Fields
 from tprog.decompiler.networks.network import SET_SEPARATOR
 from tprog.decompiler.networks.token_names import ids_by_text
@@ -21,15 +20,6 @@ _COLUMNS = {
     "wrong": ("wrong", "wrong_answers"),
 }
 _ROW = 'A row looks like {"prompt": "Ann met Bob, and Bob thanked", "answer": " Ann"}.'
-
-
-@dataclass(frozen=True)
-class Prompt:
-    place: str
-    ids: Ids
-    answer: Ids  # tokens that count as one answer; none if it is whatever the model says
-    wrong: Ids
-    corrupt: Ids
 
 
 def are_prompts(rows: Sequence[Fields]) -> bool:
@@ -82,7 +72,7 @@ def read_prompts(rows: Sequence[Fields], tokenizer: Any, longest: int) -> list[P
                 f"{place} has a prompt of {len(ids)} tokens, and a corrupt one of {len(other)}. Patching needs as many "
                 "in both. Change it, or leave it out to have one made."
             )
-        prompt = Prompt(str(place), ids, tokens(place, answer), tokens(place, wrong), other)
+        prompt = Prompt(ids, other, tokens(place, answer), tokens(place, wrong), str(place))
         if set(prompt.answer) & set(prompt.wrong):
             raise TprogError(f'{place} has the same token as its "answer" and as "wrong". Take it out of one.')
         prompts.setdefault(ids, prompt)
@@ -108,4 +98,4 @@ def with_corrupt_prompts(prompts: Sequence[Prompt], random: Random) -> list[Prom
         drawn = (*(random.choice(some or [token]) for some, token in zip(others, ids[:-1])), ids[-1])
         return drawn if drawn != ids else tuple(random.choices(anywhere, k=len(ids)))
 
-    return [prompt if prompt.corrupt else replace(prompt, corrupt=corrupted(prompt.ids)) for prompt in prompts]
+    return [prompt if prompt.corrupt else prompt._replace(corrupt=corrupted(prompt.ids)) for prompt in prompts]

@@ -1,23 +1,19 @@
-"""Programs whose selectors are fitted to what a circuit's heads attend to from a prompt's last position.
+"""Programs whose selectors are fitted to goals at a prompt's last position, such as what a circuit's heads attend to.
 
-A selector is a conjunction, grown one condition at a time in a beam for each goal. A goal is a head's attention, or the
-token that the model answers. What a well-fitted selector copies becomes a query for the next ones.
+A selector is a conjunction, grown one condition at a time in a beam for each goal. What a well-fitted selector copies
+becomes a query for the next ones.
 """
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import product
-from typing import Any
+from collections.abc import Iterable, Sequence
+from itertools import product, starmap
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tprog.budget import spend
-from tprog.decompiler.circuits.evidence import NEXT_TOKEN, Evidence, Prompts, overlap
-from tprog.decompiler.networks.network import Words
+from tprog.decompiler.circuits.evidence import ANSWER_GOALS, NEXT_TOKEN
+from tprog.decompiler.circuits.model import Array
 from tprog.program import (
-    BLANK,
     POSITIONS,
     START,
     TOKENS,
@@ -25,195 +21,165 @@ from tprog.program import (
     Constant,
     Copy,
     Extreme,
-    Lookup,
     Map,
     Operation,
     Pairs,
     Program,
     Relation,
-    Value,
     Variable,
     WordClass,
     call,
-)  # fmt: skip
-from tprog.program.interpreter import execute
+)
+from tprog.program.interpreter import Batch, execute
 from tprog.program.selectors import Predicate
-from tprog.program.values import value_of
 from tprog.program.variables import needed_operations, rename_variables, unused_name
 
-ANSWER = "answer"
 _REPEATED, _IS_REPEATED = "repeated", "is_repeated"
+_KINDS = {"==": "match", "!=": "other"}  # for the names of variables
 _DEPTH, _MOST_CONDITIONS, _BEAM, _ANSWER_BEAM = 3, 3, 3, 8
 _PRICE = 0.004  # the share of prompts that one more condition or head must get right
-_MEMBERS = 500  # of a class, that cost as much
-_FITS = 0.5  # the overlap with a head at which a selector is built on
+_MEMBERS, _DISTANCE_PRICE = 500, 10 * _PRICE  # of a class, that cost as much; for the last head's fixed distance
+_FITS = 0.5  # the score for a goal at which a selector is built on
+_FARTHEST, _NEARLY_ALWAYS = 5, 0.95  # of fixed distances
+_OFTEN = 0.4  # the share of prompts on which a condition must match some key
 
 
-@dataclass(frozen=True)
-class Choice:
+class Choice(NamedTuple):
     """The nearest key that meets all conditions, or the first."""
 
     conditions: tuple[Predicate, ...]
+    is_first: bool = False
+
+
+class Candidate(NamedTuple):
+    """A choice in the beam, by the numbers of its conditions."""
+
+    numbers: tuple[int, ...]
     is_first: bool
-
-
-def flagged(name: str) -> Pairs:
-    return Pairs(name, name, tuple((1, query) for query in (START, 0, 1)[name == _IS_REPEATED :]))
-
-
-def early_operations(classes: Sequence[WordClass]) -> list[Operation]:
-    """Variables that every position has, from heads whose selectors need no fitting."""
-    before, same = Relation(POSITIONS, POSITIONS, "<"), Relation(TOKENS, TOKENS)
-    return [
-        *classes,
-        Copy("previous", Relation(POSITIONS, POSITIONS, "==", -1), TOKENS),
-        Copy("two_back", Relation(POSITIONS, POSITIONS, "==", -2), TOKENS),
-        Copy(_REPEATED, And((same, before)), TOKENS),
-        Map(_IS_REPEATED, call("!=", Variable(_REPEATED), Constant(START))),
-        *(Copy(each.name.replace("is", "last", 1), flagged(each.name), TOKENS) for each in classes),
-    ]
+    price: float
+    scores: Array  # for each goal, less the price
 
 
 def cost(operations: Iterable[Operation]) -> float:
-    """A broad class is dear, since it is the likelier to lack a token that belongs in it."""
-    return _PRICE * sum(
-        step.size / _MEMBERS if isinstance(step, WordClass) else max(1, len(step.parts)) for step in operations
+    """A broad class is dear, since it is the likelier to hold a stray. So is a distance, which templates often fix."""
+    return sum(
+        _PRICE * ((step.size / _MEMBERS) ** 0.5 if isinstance(step, WordClass) else max(1, len(step.parts)))
+        + _DISTANCE_PRICE * (step.name not in _NEIGHBOURS and not _DISTANCES.keys().isdisjoint(step.parts))
+        for step in operations
     )
 
 
-def fitted_programs(fitting: "SelectorFitter", given: Evidence) -> Iterator[Program]:
-    """For each good selector: the token that it copies, and a table of that token fitted to the `given` prompts."""
-    names = [TOKENS, *fitting.run()]
-    columns, labels = execute(fitting.operations, given.batch), [value_of(each.label) for each in given.answered]
-    for name in names:
-        keys = given.last_values(columns[name])
-        for last in ([], [Map(ANSWER, _table(name, keys, labels))]):
-            output = ANSWER if last else name
-            program = Program(
-                needed_operations([*fitting.operations, *last], [output]), output, None, layout=NEXT_TOKEN
-            )
-            yield _named(program)
+def _flagged(name: str) -> Pairs:
+    return Pairs(name, name, tuple((1, query) for query in (START, 0, 1)[name == _IS_REPEATED :]))
 
 
-def _table(name: str, keys: Sequence[Value], labels: Sequence[Value]) -> Lookup:
-    votes = defaultdict[Value, Counter[Value]](Counter)
-    for key, label in zip(keys, labels):
-        votes[key][label] += 1
-    return Lookup((Variable(name),), tuple(((key,), some.most_common(1)[0][0]) for key, some in votes.items()), BLANK)
-
-
-def _named(program: Program) -> Program:
-    """Without the numbers that set a variable apart from others that were tried."""
-    names: dict[str, str] = {}
-    for operation in program.operations:
-        stem = ANSWER if operation.name == program.output else operation.name.partition("#")[0]
-        names[operation.name] = unused_name(stem, names.values())
-    return rename_variables(program, names)
+_DISTANCES = {Relation(POSITIONS, POSITIONS, "==", -distance): distance for distance in range(1, _FARTHEST + 1)}
+_NEIGHBOURS = dict(zip(("previous", "two_back"), _DISTANCES))
 
 
 class SelectorFitter:
     """Arrays are [key, prompt], for the query at each prompt's last position.
 
-    The `unasked` prompts come last. They only tell selectors apart, so that a beam holds rivals and not synonyms.
+    The batch may have more prompts than the goals. Those only tell selectors apart, so that a beam holds rivals and not
+    synonyms.
     """
 
-    def __init__(
-        self, evidence: Evidence, unasked: Sequence[Words], classes: Sequence[WordClass], heads: Sequence[int]
-    ):
-        self.prompts = Prompts([*(each.tokens for each in evidence.answered), *unasked])
-        self.operations = early_operations(classes)
-        self.columns = execute(self.operations, self.prompts.batch)
-        self.flags = [*(each.name for each in classes), _IS_REPEATED]
-        copies = [operation.name for operation in self.operations if isinstance(operation, Copy)]
-        self.keys = [name for name in (TOKENS, *copies) if name != _REPEATED]
-        self.names: dict[Choice, str] = {}
-        prompts, last = evidence.last
-        self.wanted, weights = (part[prompts, :, last].T[list(heads)] for part in evidence.attention)
-        self.weights = weights.astype(np.float32)
-        tokens, positions = self.columns[TOKENS], np.arange(self.prompts.batch.shape[1], dtype=np.int16)[:, None]
-        tops = np.array([each.top for each in evidence.answered], dtype=object)
-        self.is_answer = np.array(list(map(str, tokens.values)), dtype=object)[tokens.codes[prompts].T] == tops
-        last = self.prompts.batch.lengths
+    def __init__(self, batch: Batch, goals: Array, classes: Sequence[WordClass]) -> None:
+        self.batch, self.goals, self.names = batch, np.ascontiguousarray(goals.T), dict[Choice, str]()
+        self._asked = np.arange(goals.shape[1])
+        self.flags = list(map(_flagged, [*(each.name for each in classes), _IS_REPEATED]))
+        self.operations: list[Operation] = [
+            *classes,
+            *(Copy(name, selector, TOKENS) for name, selector in _NEIGHBOURS.items()),
+            Copy(_REPEATED, And((Relation(TOKENS, TOKENS), Relation(POSITIONS, POSITIONS, "<"))), TOKENS),
+            Map(_IS_REPEATED, call("!=", Variable(_REPEATED), Constant(START))),
+        ]
+        self.keys = [TOKENS, *_NEIGHBOURS, *(self._variable(Choice((flag,))) for flag in self.flags[:-1])]
+        positions, last = np.arange(batch.shape[1], dtype=np.int16)[:, None], batch.lengths
         self.exists = (positions > 0) & (positions <= last)
         # The greatest rank wins. As in `Copy`, the query's own position comes last of the nearest.
         self.ranks = np.where(positions == last, 1, positions + 1).astype(np.int16), len(positions) - positions
 
-    def run(self) -> list[str]:
-        """The variables of the best selectors for any goal, which join `operations`."""
-        found, queries = dict[Choice, None](), self.keys[:]
+    def programs(self) -> list[Program]:
+        """For the last token, each class and the best selectors of each goal, the program that gives what it copies."""
+        queries, found = self.keys[:], [TOKENS]
         for _ in range(_DEPTH):
-            conditions: list[Predicate] = [*map(flagged, self.flags)]
-            conditions += (Relation(POSITIONS, POSITIONS, "==", -distance) for distance in range(1, 6))
-            conditions += (Relation(key, query) for key, query in product(self.keys, queries))
+            self.columns = execute(self.operations, self.batch)
+            conditions: list[Predicate] = [*self.flags, *_DISTANCES, *starmap(Relation, product(self.keys, queries))]
             conditions += (Relation(TOKENS, query, "!=") for query in queries)
-            for_answer, *for_heads = self._best(conditions)
-            found |= dict.fromkeys(choice for best in (for_answer, *for_heads) for _, choice in best)
-            fitting = (choice for best in for_heads for score, choice in best if score >= _FITS)
+            best = self._best({each: held for each in conditions if (held := self._holds(each)).any(0).mean() > _OFTEN})
+            found += (self._variable(choice) for scores in best for choice in scores)
+            fitting = (choice for scores in best[ANSWER_GOALS:] for choice in scores if scores[choice] >= _FITS)
             if not (new := [name for name in dict.fromkeys(map(self._variable, fitting)) if name not in queries]):
                 break
-            self.columns, queries = execute(self.operations, self.prompts.batch), queries + new
-        return list(map(self._variable, [*found, *(Choice((flagged(flag),), False) for flag in self.flags)]))
+            queries += new
+        found += (self._variable(Choice((flag,), is_first)) for flag, is_first in product(self.flags, (False, True)))
+        return list(map(self._program, dict.fromkeys(found)))
 
-    def _best(self, conditions: Sequence[Predicate]) -> list[list[tuple[float, Choice]]]:
-        """For the answer and then for each head, the best choices with their scores."""
-        holds = np.array(list(map(self._holds, conditions))) & self.exists
-        needs = [{op.name: op for op in needed_operations(self.operations, [c.keys, c.queries])} for c in conditions]
-        scored: dict[bytes, tuple[float, tuple[int, ...], bool, NDArray[Any]]] = {}  # the cheapest, by the keys taken
+    def _best(self, holds: dict[Predicate, Array]) -> list[dict[Choice, float]]:
+        """For each goal, the best choices with their scores. `holds` has the keys that meet each condition."""
+        conditions, met = list(holds), np.array(list(holds.values()))
+        needs = (needed_operations(self.operations, [each.keys, each.queries]) for each in conditions)
+        prices = [{str(n): _PRICE} | {step.name: cost([step]) for step in steps} for n, steps in enumerate(needs)]
+        cheapest: dict[bytes, Candidate] = {}  # by the keys taken
         beam: Iterable[tuple[int, ...]] = [()]
         for _ in range(_MOST_CONDITIONS):
             for parent, is_first in product(beam, (False, True)):
-                keys = self._keys(holds & holds[list(parent)].all(0), is_first)
-                for number, (taken, scores) in enumerate(zip(map(np.ndarray.tobytes, keys), self._scores(keys))):
-                    some = tuple(sorted({*parent, number}))
-                    needed = {name: op for each in some for name, op in needs[each].items()}
-                    price = _PRICE * (len(some) + is_first) + cost(needed.values())
-                    if taken not in scored or price < scored[taken][0]:
-                        scored[taken] = price, some, is_first, scores - price
-            _, parts, ties, table = zip(*scored.values())
-            orders = np.argsort(-np.array(table).T, kind="stable")
-            best = [order[: _BEAM if goal else _ANSWER_BEAM] for goal, order in enumerate(orders)]
-            beam = dict.fromkeys(parts[at] for order in best for at in order)
+                shared = {name: price for each in parent for name, price in prices[each].items()}
+                for number, keys in enumerate(self._keys(met & met[list(parent)].all(0), is_first)):
+                    price, taken = _PRICE * is_first + sum((shared | prices[number]).values()), keys.tobytes()
+                    if taken not in cheapest or price < cheapest[taken].price:
+                        is_plain = not parent and conditions[number] in _DISTANCES
+                        scores = self._scores(keys) - price - (not is_plain and self._is_distance(keys))
+                        cheapest[taken] = Candidate(tuple(sorted({*parent, number})), is_first, price, scores)
+            candidates = list(cheapest.values())
+            orders = np.argsort([-each.scores for each in candidates], 0, kind="stable").T
+            best = [
+                [candidates[at] for at in order[: _BEAM if goal else _ANSWER_BEAM]] for goal, order in enumerate(orders)
+            ]
+            beam = dict.fromkeys(each.numbers for some in best for each in some)
         return [
-            [(table[at][goal], Choice(tuple(conditions[each] for each in parts[at]), ties[at])) for at in order]
-            for goal, order in enumerate(best)
+            {Choice(tuple(conditions[n] for n in each.numbers), each.is_first): each.scores[goal] for each in some}
+            for goal, some in enumerate(best)
         ]
 
-    def _keys(self, holds: NDArray[Any], is_first: bool) -> NDArray[Any]:
+    def _scores(self, keys: Array) -> Array:
+        return self.goals[keys[: len(self._asked)], self._asked].mean(0)
+
+    def _is_distance(self, keys: Array) -> bool:
+        """Whether they nearly always lie equally far back, as does the nearest token that is not the last one."""
+        return bool(np.bincount(self.batch.lengths - keys).max() > _NEARLY_ALWAYS * len(keys))
+
+    def _keys(self, holds: Array, is_first: bool) -> Array:
         """[selector, prompt]: the key that is taken, from [selector, key, prompt]."""
         spend(3e-9 * holds.size)
-        ranks, last = (holds * self.ranks[is_first]).max(1), self.prompts.batch.lengths
+        ranks, last = (holds * self.ranks[is_first]).max(1), self.batch.lengths.astype(np.int16)
         return np.where(ranks == 0, 0, len(self.exists) - ranks if is_first else np.where(ranks == 1, last, ranks - 1))
 
-    def _scores(self, keys: NDArray[Any]) -> NDArray[Any]:
-        """[selector, goal]"""
-        keys = keys[:, : (count := self.is_answer.shape[1])]
-        return np.c_[self.is_answer[keys, range(count)].mean(1), overlap(keys[:, None] == self.wanted, self.weights)]
-
-    def _holds(self, condition: Predicate) -> NDArray[Any]:
+    def _holds(self, condition: Predicate) -> Array:
         """All variables that are compared hold tokens, and so share their codes."""
-        keys = self.columns[condition.keys]
+        keys, queries = self.columns[condition.keys], self.columns[condition.queries]
         if isinstance(condition, Pairs):
-            return np.array([value == 1 for value in keys.values])[keys.codes.T]
-        equal = self.columns[condition.queries].codes[self.prompts.last] + condition.offset == keys.codes.T
-        return equal if condition.comparison == "==" else ~equal
+            return np.array([value == 1 for value in keys.values])[keys.codes.T] & self.exists
+        equal = queries.codes[range(len(keys.codes)), self.batch.lengths] + condition.offset == keys.codes.T
+        return (equal if condition.comparison == "==" else ~equal) & self.exists
 
     def _variable(self, choice: Choice) -> str:
         """The token that the choice copies. A head that finds a repeat passes on what the earlier head found."""
         if choice not in self.names:
             last, number = choice.conditions[-1], len(self.names)
-            kind = (
-                last.keys.removeprefix("is_")
-                if isinstance(last, Pairs)
-                else "match"
-                if last.comparison == "=="
-                else "other"
-            )
+            kind = last.keys.removeprefix("is_") if isinstance(last, Pairs) else _KINDS[last.comparison]
             self.names[choice] = name = f"{'first' if choice.is_first else 'nearest'}_{kind}#{number}"
             selector = And(choice.conditions) if choice.conditions[1:] else last
             if choice.is_first:
                 self.operations.append(Extreme(f"first_place#{number}", selector, POSITIONS))
                 selector = Relation(POSITIONS, self.operations[-1].name)
-            self.operations.append(
-                Copy(name, selector, _REPEATED if flagged(_IS_REPEATED) in choice.conditions else TOKENS)
-            )
+            self.operations.append(Copy(name, selector, _REPEATED if self.flags[-1] in choice.conditions else TOKENS))
         return self.names[choice]
+
+    def _program(self, output: str) -> Program:
+        """Without the numbers that set a variable apart from others that were tried."""
+        operations, names = needed_operations(self.operations, [output]), dict[str, str]()
+        for operation in operations:
+            names[operation.name] = unused_name(operation.name.partition("#")[0], names.values())
+        return rename_variables(Program(operations, output, None, layout=NEXT_TOKEN), names)

@@ -51,12 +51,13 @@ class Run:
     """One network on some inputs. Each of its streams is read once."""
 
     def __init__(self, module: nn.Module, inputs: Inputs) -> None:
-        self.module, self.inputs, self.network = module, inputs, inputs.network
+        self.module, self.inputs, self.sets = module, inputs, inputs.network.sets
+        self.logits = partial(inputs.network.logits, module=module)
         self.stream = cache(partial(Stream, self))
 
     @cached_property
     def answers(self) -> Tensor:
-        return self.gathered(lambda ids: self.chosen(self.network.logits(ids, self.module)))
+        return self.gathered(lambda ids: self.chosen(self.logits(ids)))
 
     @torch.no_grad()
     def gathered(self, compute: Callable[[Tensor], Tensor]) -> Tensor:
@@ -68,20 +69,20 @@ class Run:
         return whole
 
     def chosen(self, logits: Tensor) -> Tensor:
-        return logits > 0 if self.network.sets else logits.argmax(-1)
+        return logits > 0 if self.sets else logits.argmax(-1)
 
 
 class Stream:
     """One site of a run."""
 
     def __init__(self, run: Run, site: Site) -> None:
-        self.run, self.site, self.module, self.inputs, self.network = run, site, run.module, run.inputs, run.network
+        self.run, self.site, self.inputs = run, site, run.inputs
         self._scored = run.inputs.aligned(run.inputs.scored)
 
     @cached_property
     def cells(self) -> Tensor:
         """[input, position, width]"""
-        return self.run.gathered(partial(self.site.read, self.module))
+        return self.run.gathered(partial(self.site.read, self.run.module))
 
     def cells_in(self, zone: Mask, basis: Tensor) -> Tensor:
         """[cell, rank]: their coordinates, in the order of `Inputs.labels`."""
@@ -106,10 +107,10 @@ class Stream:
             return stream + (change if basis is None else change @ basis @ basis.T).to(stream.dtype)
 
         spend(_SECONDS_A_SWAP)
-        with self.site.edited(self.module, swapped):
-            logits = self.network.logits(self.inputs.ids_of(pairs.bases), self.module)
+        with self.site.edited(self.run.module, swapped):
+            logits = self.run.logits(self.inputs.ids_of(pairs.bases))
         unedited = self.run.answers[pairs.bases, :size]
-        changed = pairs.changed[..., None] if self.network.sets else pairs.changed
+        changed = pairs.changed[..., None] if self.run.sets else pairs.changed
         wanted = torch.where(changed, self.inputs.targets(pairs.answers), unedited)
         return logits, wanted, unedited, self._scored[pairs.bases, :size]
 
@@ -128,50 +129,44 @@ class Stream:
 
     def loss(self, pairs: Interchanges, basis: Tensor) -> Tensor:
         logits, wanted, _, scored = self._run(pairs, basis)
-        if self.network.sets:
+        if self.run.sets:
             losses = nn.functional.binary_cross_entropy_with_logits(logits, wanted.float(), reduction="none").sum(-1)
         else:
             losses = nn.functional.cross_entropy(logits.mT, wanted, reduction="none")
         return (losses * scored).sum(1).mean()
 
 
-@dataclass(frozen=True)
-class Trial:
-    """A stream, and the pairs that are tried on it."""
-
-    stream: Stream
-    pairs: Sequence[Interchanges]
-
-    def effect(self, basis: Tensor | None) -> Effect:
-        return self.stream.effect(self.pairs, basis)
-
-
 def align(
-    train: Trial, validation: Trial, guesses: Sequence[Tensor], patience: int, random: np.random.Generator
+    streams: Sequence[Stream],
+    splits: Sequence[Sequence[Interchanges]],
+    guesses: Sequence[Tensor],
+    patience: int,
+    random: np.random.Generator,
 ) -> tuple[Tensor, Effect]:
-    """The best basis on validation pairs, from the best of these guesses. `patience` is in rounds of little gain."""
-    best, effect = guesses[0], validation.effect(guesses[0])
+    """The best basis on the second split, trained on the first from the best guess. `patience` is in idle rounds."""
+    validate = partial(streams[1].effect, splits[1])
+    best, effect = guesses[0], validate(guesses[0])
     for guess in guesses[1:]:
-        if not effect.is_ample and (tried := validation.effect(guess)).merit > effect.merit:
+        if not effect.is_ample and (tried := validate(guess)).merit > effect.merit:
             best, effect = guess, tried
     raw, momentum = best.clone().requires_grad_(), torch.zeros_like(best)
-    counts = np.array([len(pairs.bases) for pairs in train.pairs])
+    counts = np.array([len(pairs.bases) for pairs in splits[0]])
     idle = 0
     for _ in range(_MOST_ROUNDS):
         if effect.is_ample or idle >= (patience if effect.accuracy > _PROMISING else 1):
             break
         for step, group in enumerate(random.choice(len(counts), _STEPS_A_ROUND, p=counts / counts.sum())):
-            pairs = train.pairs[group]
+            pairs = splits[0][group]
             rows = random.permutation(len(pairs.bases))[: max(8, _POSITIONS_A_STEP // pairs.swapped.shape[1])]
             with torch.enable_grad():
-                loss = train.stream.loss(pairs[torch.from_numpy(rows)], orthonormal(raw))
+                loss = streams[0].loss(pairs[torch.from_numpy(rows)], orthonormal(raw))
                 if not loss.requires_grad:
                     return best, effect
                 gradient = bounded(partial(torch.autograd.grad, loss, raw))[0].nan_to_num(0, 0, 0)
             # Adam would scale up the many axes that the network hardly reads, and blur the subspace.
             momentum = _MOMENTUM * momentum + (1 - _MOMENTUM) * gradient / gradient.norm().clamp(min=1e-12)
             raw.data -= _RATE * (1 - 0.9 * step / _STEPS_A_ROUND) * math.sqrt(raw.shape[1]) * momentum
-        tried = validation.effect(basis := orthonormal(raw.detach()))
+        tried = validate(basis := orthonormal(raw.detach()))
         idle = 0 if tried.merit >= effect.merit + _LEAST_GAIN else idle + 1
         best, effect = (basis, tried) if tried.merit > effect.merit else (best, effect)
     return best, effect

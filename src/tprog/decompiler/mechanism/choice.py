@@ -1,46 +1,33 @@
-"""Among programs that behave alike, the one whose variables the network uses."""
+"""Of programs that behave alike, the one whose variables the network uses."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
 
 from tprog.budget import Stage
 from tprog.decompiler.behaviour.fuzzing import disagreements
+from tprog.decompiler.behaviour.translation import numbered_variables
 from tprog.decompiler.mechanism.attention import compare_heads
 from tprog.decompiler.mechanism.sites import left_out
-from tprog.decompiler.mechanism.variables import FEWEST_INPUTS, Finding, VariableTester, untested
+from tprog.decompiler.mechanism.variables import VariableTester
+from tprog.decompiler.mechanism.verdicts import (
+    LEAST_AGREEMENT,
+    Mechanism,
+    untested,
+)
 from tprog.decompiler.networks.network import Case, Network
 from tprog.program import Program
-from tprog.program.variables import rename_variables
 from tprog.progress import Monitor
 
+_FEWEST_INPUTS = 60
 _MOST_PROGRAMS = 3
 _MOST_INPUTS, _ENOUGH_INPUTS, _SHORT = 1600, 600, 20  # tokens
-_LEAST_AGREEMENT = 0.8  # on short inputs
-
-
-@dataclass(frozen=True)
-class Mechanism:
-    program: Program
-    findings: list[Finding]
-    attention: dict[str, Any] | None = None
-    passed_over: tuple["Mechanism", ...] = ()
-    sites_left_out: Sequence[dict[str, Any]] = ()
-
-    def count(self, verdict: str) -> int:
-        return sum(finding.verdict == verdict for finding in self.findings)
-
-    @property
-    def support(self) -> float:
-        """The share of its variables that are used, of those that could be tested."""
-        return self.count("used") / (self.count("used") + self.count("not found") + 0.5)
 
 
 def choose_by_mechanism(
     programs: Sequence[Program], network: Network, cases: Sequence[Case], seed: int, monitor: Monitor
 ) -> Mechanism:
     """The first program, unless the network misses some of its variables and uses more of another's."""
-    shapes = list(map(_unnamed, programs))
+    shapes = [numbered_variables(program, "v").operations for program in programs]
     distinct = [programs[shapes.index(shape)] for shape in dict.fromkeys(shapes)][:_MOST_PROGRAMS]
     short = _short(cases, network)
     examined: list[Mechanism] = []
@@ -59,14 +46,14 @@ def choose_by_mechanism(
 
 def _examined(program: Program, network: Network, cases: Sequence[Case], seed: int, monitor: Monitor) -> Mechanism:
     agreeing = _agreeing(program, cases)
-    if len(agreeing) < _LEAST_AGREEMENT * len(cases):
+    if len(agreeing) < LEAST_AGREEMENT * len(cases):
         reason = "The program and the network differ too often, even on short inputs."
-    elif len(agreeing) < FEWEST_INPUTS:
-        reason = f"It takes at least {FEWEST_INPUTS} distinct inputs. Give more."
+    elif len(agreeing) < _FEWEST_INPUTS:
+        reason = f"It takes at least {_FEWEST_INPUTS} distinct inputs. Give more."
     else:
         tester = VariableTester(program, network, agreeing, seed)
         return Mechanism(program, tester.findings(monitor), sites_left_out=left_out(tester.sites))
-    return Mechanism(program, untested(program, reason))
+    return untested(program, reason)
 
 
 def _agreeing(program: Program, cases: Sequence[Case]) -> list[Case]:
@@ -83,7 +70,3 @@ def _short(cases: Sequence[Case], network: Network) -> list[Case]:
     most = max(_SHORT, sorted(map(length, cases))[:_ENOUGH_INPUTS][-1])
     short = [case for case in cases if length(case) <= most]
     return short[:: 1 + len(short) // (_MOST_INPUTS + 1)]
-
-
-def _unnamed(program: Program) -> object:
-    return rename_variables(program, {op.name: f"v{n}" for n, op in enumerate(program.operations)}).operations

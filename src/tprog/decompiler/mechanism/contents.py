@@ -1,4 +1,4 @@
-"""`Contents`: whether a subspace holds a variable, and neither less nor more.
+"""`Contents`: whether a subspace holds a variable, and no less or more.
 
 Interchanges cannot tell that. Swapping what a later map keeps of a variable acts as swapping the variable does, and so
 does swapping all that it is computed from.

@@ -10,11 +10,12 @@ from torch import Tensor, nn
 
 from tprog.budget import spend
 from tprog.data.metrics import rows_of
+from tprog.decompiler.mechanism.execution import Execution
 from tprog.decompiler.networks.network import SET_SEPARATOR, Case, Network
 from tprog.program import POSITIONS, TOKENS, Program, Value
 from tprog.program.columns import Column, Mask
-from tprog.program.interpreter import execute, make_batch, output_column
-from tprog.program.interventions import Swap, after_start, answer_slots, counterfactual
+from tprog.program.interpreter import make_batch
+from tprog.program.interventions import Swap
 from tprog.program.values import spell
 
 _MOST_DRAWS = 24
@@ -37,24 +38,22 @@ class Interchanges:
         return Interchanges(*(tensor[rows] for tensor in vars(self).values()))
 
 
-class Inputs:
+class Inputs(Execution):
     """Cases laid out for a program and a network alike. Arrays are [input, position], by the program's positions."""
 
     def __init__(self, program: Program, network: Network, cases: Sequence[Case]) -> None:
-        self.program, self.network = program, network
-        rows = rows_of(program, [case.example for case in cases])
-        self.batch = make_batch(program.layout, rows)
-        self.columns = execute(program.operations, self.batch)
+        self.network, rows = network, rows_of(program, [case.example for case in cases])
+        super().__init__(program, make_batch(program.layout, rows))
         ids = [network.ids([row])[0] for row in rows]
         self.sizes = np.array(list(map(len, ids)))  # as the network counts
         self.ids = nn.utils.rnn.pad_sequence(ids, batch_first=True)
-        self.exists = after_start(self.batch) & (np.arange(self.batch.shape[1]) < self.sizes[:, None] + network.shift)
-        self.scored = answer_slots(program, self.batch) & self.exists
+        self.exists &= np.arange(self.batch.shape[1]) < self.sizes[:, None] + network.shift
+        self.scored &= self.exists
         for row, case in zip(self.scored, cases):
             row &= np.isin(np.arange(len(row)) - 1, case.scored or ()) | (not case.scored)
         self._numbers = {None if network.sets else name: n for n, name in reversed(list(enumerate(network.classes)))}
         self._sets: list[str] = []
-        self.own = self._numbered(output_column(program.output, self.columns, self.batch))
+        self.own = self._numbered(self.output)
 
     @cached_property
     def groups(self) -> list[Tensor]:
@@ -143,8 +142,7 @@ class Inputs:
     def answers_after(self, name: str, swap: Swap) -> np.ndarray:
         """The program's, as the numbers that `targets` takes."""
         spend(_SECONDS_A_DRAW + _SECONDS_A_CELL * self.exists.size * len(self.program.operations))
-        columns = counterfactual(self.program, self.batch, self.columns, name, swap)
-        return self._numbered(output_column(self.program.output, columns, self.batch))
+        return self._numbered(self.output_after(name, swap))
 
     def _beside(self, swap: Swap, random: np.random.Generator) -> np.ndarray:
         """Other positions of the same sources."""

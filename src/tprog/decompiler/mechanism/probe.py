@@ -1,4 +1,4 @@
-"""`Probe`: what linear maps can read of a variable at a site. That shows it is there, and not that it is used."""
+"""`Probe`: what linear maps can read of a variable at a site."""
 
 from collections.abc import Hashable, Sequence
 

@@ -1,29 +1,33 @@
-"""`VariableTester`: for each variable, the first site and the lowest rank that carry it, and the verdict."""
+"""`VariableTester`: for each of a program's variables, the first site and the lowest rank that carry it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import cache, cached_property, partial
 from itertools import product
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from tprog.budget import bounded, current_budget, spend
-from tprog.decompiler.mechanism.alignment import Effect, Run, Stream, Trial, align, orthonormal
+from tprog.decompiler.mechanism.alignment import Effect, Run, Stream, align, orthonormal
 from tprog.decompiler.mechanism.contents import Contents
 from tprog.decompiler.mechanism.interchanges import Inputs, Interchanges, SwapKind
 from tprog.decompiler.mechanism.probe import Probe
 from tprog.decompiler.mechanism.sites import Site, find_sites
+from tprog.decompiler.mechanism.verdicts import (
+    NO_PAIRS,
+    OUT_OF_TIME,
+    Finding,
+    in_turn,
+    untested,
+)
 from tprog.decompiler.networks.network import Case, Network, copy_of
 from tprog.program import Program
 from tprog.program.variables import needed_operations
-from tprog.progress import Monitor, Update
+from tprog.progress import Monitor
 from tprog.store.controls import ACCURACY, CONTROLS, first_failed
-
-FEWEST_INPUTS = 60
-OUT_OF_TIME = "Time ran out. Raise --time-limit."
 
 _PAIRS = (2000, 120, 300)  # that change the answer: to train on, to choose by, and to report on
 _FEWEST_PAIRS = 30
@@ -34,28 +38,6 @@ _MOST_RANK, _INPUTS_FOR_SITES, _RANDOM_SUBSPACES = 64, 8, 5
 _SECONDS_A_WEIGHT = 2e-8
 
 
-@dataclass(frozen=True)
-class Finding:
-    """An entry of `variables` in `metrics.json`."""
-
-    name: str
-    verdict: Literal["used", "not found", "untested"]
-    reason: str | None = None  # unless it is used
-    layer: int | None = None
-    after: str | None = None  # "embeddings", "attention" or "block"
-    rank: int | None = None
-    interchange_accuracy: float | None = None  # on held-out pairs whose answer should change
-    pairs: int | None = None  # of those
-    swapped: str | None = None
-    controls: dict[str, float | None] = field(default_factory=dict)
-    sites: list[dict[str, Any]] = field(default_factory=list)  # each that was tried, with its figures on validation
-    heads: list[str] = field(default_factory=list)  # of a language model, which were patched in place of a subspace
-
-
-def untested(program: Program, reason: str) -> list[Finding]:
-    return [Finding(operation.name, "untested", reason) for operation in program.operations]
-
-
 class VariableTester:
     """For cases on which the program and the network agree."""
 
@@ -64,29 +46,26 @@ class VariableTester:
         self.sites: list[Site] = []
 
     def findings(self, monitor: Monitor) -> list[Finding]:
-        findings = untested(self.program, OUT_OF_TIME)
+        reason = OUT_OF_TIME
         with monitor.enforced():
             ids = self.splits[0].unlike(_INPUTS_FOR_SITES)
             self.sites = find_sites(self.network, ids[: max(2, self.network.rows_per_batch(ids.shape[1]))])
-            if not self.sites:
-                return untested(self.program, "The model has no list of blocks that pass on its whole stream.")
-            for number, operation in enumerate(self.program.operations):
-                with monitor.share(min(1, 2 / (len(findings) - number))).enforced():
-                    findings[number] = self._examined(operation.name)
-                monitor.report(Update("interchanges", number + 1, len(findings)))
-        return findings
+            reason = "The model has no list of blocks that pass on its whole stream."
+        if not self.sites:
+            return untested(self.program, reason).findings
+        return in_turn([operation.name for operation in self.program.operations], self._examined, monitor)
 
     def _examined(self, name: str) -> Finding:
         steps = needed_operations(self.program.operations, [name])
         if name == self.program.output and all(step.sublayer != "attention" for step in steps):
             return Finding(
-                name, "untested", "It is the answer, and needs no attention, so any network that gives it would pass."
+                name, reason="It is the answer, and needs no attention, so any network that gives it would pass."
             )
         if (kind := self._kind(name)) is None or not (some := _SubspaceSearch(self, name, kind)).has_pairs:
-            return Finding(name, "untested", "Swapping it hardly ever changes the program's answer to another one.")
+            return Finding(name, reason=NO_PAIRS)
         seen = set(some.labels[0])
         if np.mean([value in seen for value in some.labels[1]]) < _LEAST_SEEN:
-            return Finding(name, "untested", "Its values seldom recur. Give more inputs, or fewer distinct tokens.")
+            return Finding(name, reason="Its values seldom recur. Give more inputs, or fewer distinct tokens.")
         sites = [site for site in self.sites if site.layer or self.splits[0].is_local(name)]  # layer 0 has no context
         tried: dict[Site, dict[str, Any]]
         tried = {s: {"layer": s.layer, "after": s.after, "accuracy": None, "probe": some.probe_score(s)} for s in sites}
@@ -190,10 +169,10 @@ class _SubspaceSearch:
     def aligned(
         self, runs: Sequence[Run], site: Site, rank: int, patience: int, start: Tensor | None = None
     ) -> tuple[Tensor, Effect]:
-        train, validation = (Trial(run.stream(site), pairs) for run, pairs in zip(runs[:2], self.pairs))
-        axes = train.stream.components
-        guesses = self._probe(train.stream).guesses(rank, None if start is None else axes.T @ start)
-        return align(train, validation, [axes @ guess for guess in guesses], patience, self.random)
+        streams = [run.stream(site) for run in runs]
+        axes = streams[0].components
+        guesses = self._probe(streams[0]).guesses(rank, None if start is None else axes.T @ start)
+        return align(streams, self.pairs, [axes @ guess for guess in guesses], patience, self.random)
 
     def lowest(self, site: Site, basis: Tensor, effect: Effect) -> Tensor:
         """The smallest subspace that stands as well, by bisection, while that leaves most of the time for controls."""
@@ -218,9 +197,9 @@ class _SubspaceSearch:
     def controlled(self, site: Site, basis: Tensor) -> Finding:
         """The controls that take a search of their own are only run if all else holds."""
         tester, rank, streams = self.tester, basis.shape[1], self._streams(site)
-        test = Trial(streams[2], self.pairs[2])
-        effect, whole = test.effect(basis), test.effect(None)
-        drawn = [test.effect(orthonormal(torch.randn_like(basis))).accuracy for _ in range(_RANDOM_SUBSPACES)]
+        test = partial(streams[2].effect, self.pairs[2])
+        effect, whole = test(basis), test(None)
+        drawn = [test(orthonormal(torch.randn_like(basis))).accuracy for _ in range(_RANDOM_SUBSPACES)]
         figures = dict.fromkeys(CONTROLS) | self._contents.figures(streams[::2], basis)
         figures |= {
             "unchanged": effect.unchanged,
@@ -229,23 +208,16 @@ class _SubspaceSearch:
             "whole_site": whole.accuracy,
             "probe": self.probe_score(site, 2),
         }
-        if not _doubt(effect, figures):
+        finding = Finding(
+            self.name, layer=site.layer, after=site.after, rank=rank, interchange_accuracy=effect.accuracy,
+            pairs=_changing(self.pairs[2]), swapped="all positions" if self.kind.everywhere else "some positions",
+            controls=figures,
+        )  # fmt: skip
+        if finding.judged(ACCURACY, CONTROLS).verdict == "used":
             wrong = _SubspaceSearch(tester, self.name, replace(self.kind, is_wrong=True))
             figures["untrained"] = self._held_out(tester.untrained_runs, site, rank)
             figures["wrong_program"] = wrong._held_out(tester.runs, site, rank) if wrong.has_pairs else None
-        reason = _doubt(effect, figures)
-        return Finding(
-            self.name, "not found" if reason else "used", reason, site.layer, site.after, rank,
-            effect.accuracy, _changing(self.pairs[2]), "all positions" if self.kind.everywhere else "some positions",
-            figures,
-        )  # fmt: skip
+        return finding.judged(ACCURACY, CONTROLS)
 
     def _held_out(self, runs: Sequence[Run], site: Site, rank: int) -> float:
-        return Trial(runs[2].stream(site), self.pairs[2]).effect(self.aligned(runs, site, rank, _PATIENCE)[0]).accuracy
-
-
-def _doubt(effect: Effect, figures: dict[str, float | None]) -> str | None:
-    if not ACCURACY.allows(effect.accuracy):
-        return "The best subspace falls short on held-out pairs."
-    key = first_failed(figures)
-    return key and f"A subspace acts as it does, but the control `{key}` must be {CONTROLS[key].bound}."
+        return runs[2].stream(site).effect(self.pairs[2], self.aligned(runs, site, rank, _PATIENCE)[0]).accuracy

@@ -30,6 +30,11 @@ _SECONDS_TO_TRY = 0.5  # on trials that a costly model can do without
 _TRIED_ROWS, _MOST_CAUSAL_TRIALS = 200, 8
 
 
+def size_in_use(names: Names | None, rows: Sequence[Row]) -> int:
+    written = (str(token) for row in rows for token in row.tokens)
+    return 1 + max(names or (int(token) for token in written if token.isdecimal() and len(token) < 7), default=0)
+
+
 def stated_sizes(module: Any) -> tuple[int | None, int | None]:
     """The number of ids and of positions, from the model's settings, or else from the tables that look them up."""
     settings = getattr(module, "cfg", None) or getattr(module, "config", None)

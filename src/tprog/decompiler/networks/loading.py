@@ -1,8 +1,6 @@
 """From what a user names to a `Network` and its queries. Every mistake in either is refused here, before long work."""
 
-import contextlib
 import os
-import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
@@ -17,8 +15,12 @@ from tprog import hugging_face
 from tprog.data.examples import Example, Examples
 from tprog.data.user_code import is_reference, load_attribute
 from tprog.decompiler.networks.inputs import Fields, Row, queries_of, read_rows
-from tprog.decompiler.networks.inspection import inspected, stated_sizes
-from tprog.decompiler.networks.network import Network, Query, copy_of
+from tprog.decompiler.networks.inspection import inspected, size_in_use, stated_sizes
+from tprog.decompiler.networks.network import (
+    Network,
+    Query,
+    copy_of,
+)  # fmt: skip
 from tprog.decompiler.networks.token_names import Names, Tokens, ids_by_text, listed_names, read_token_names
 from tprog.errors import TprogError
 from tprog.learning.baseline import Baseline
@@ -39,10 +41,10 @@ Model = runs.PathLike | Any
 def load_network(
     model: Model, inputs: Sequence[Fields], tokens: Tokens | None, sets: bool, seed: int
 ) -> tuple[Network, list[Query]]:
-    """The network's `notes` say how anything unusual was read. What the model prints goes to standard error."""
+    """The network's `notes` say how anything unusual was read."""
     rows, notes = read_rows(inputs)
     names = None if tokens is None else read_token_names(tokens)
-    with contextlib.redirect_stdout(sys.stderr), torch.no_grad():
+    with torch.no_grad():
         network, queries = _loaded(model, rows, names, sets, seed)
     return replace(network, notes=(*notes, *network.notes)), queries
 
@@ -138,7 +140,7 @@ def _network(
     if tokenizer is not None:
         names = {number: name for name, number in tokenizer.get_vocab().items()}
     tokens, most = (
-        listed_names(names, size or _size_in_use(names, rows)),
+        listed_names(names, size or size_in_use(names, rows)),
         min(positions or MAX_POSITIONS, MAX_POSITIONS),
     )
     known, decoded = set(tokens), cache(lambda: {} if tokenizer is None else ids_by_text(tokenizer))
@@ -156,8 +158,3 @@ def _network(
         written, named = list(row.tokens[:_TOKENS_SHOWN]), list(map(name_of, row.tokens[:_TOKENS_SHOWN]))
         network = replace(network, notes=(f"The program reads tokens by name: {written} is {named}.", *network.notes))
     return network, [Query(query.tokens) if network.layout.gives_label else query for query in queries]
-
-
-def _size_in_use(names: Names | None, rows: Sequence[Row]) -> int:
-    written = (str(token) for row in rows for token in row.tokens)
-    return 1 + max(names or (int(token) for token in written if token.isdecimal() and len(token) < 7), default=0)

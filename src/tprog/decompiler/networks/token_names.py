@@ -1,4 +1,4 @@
-"""The names of a model's ids, from a user's list or from a tokenizer."""
+"""The names of a network's ids, as a user or a tokenizer gives them."""
 
 import json
 import os
@@ -15,8 +15,8 @@ from tprog.hugging_face import token_text
 from tprog.program.values import token_of
 from tprog.store.runs import PathLike
 
-Tokens = PathLike | Sequence[str] | Mapping[str, int] | Mapping[int, str]
 Names = Mapping[int, str]
+Tokens = PathLike | Sequence[str] | Mapping[str, int] | Mapping[int, str]
 
 _FORMS = "List the names in id order, one a line or as a .json list, or map each name to its id."
 
