@@ -55,7 +55,7 @@ def is_same(moves, accepts, start, step, says_yes):
 
 def searched(rows):
     """The search for state alone, as a start, a step and a test; None if it finds no machine over the tokens."""
-    monitor, settings = Monitor(), SearchSettings(machine_rounds=(1, 2, 3, 4), rounds_after_a_scan=0)
+    monitor, settings = Monitor(), SearchSettings(machine_rounds=(1, 2, 3, 4))
     monitor.report = lambda update: update.step >= 4 and monitor.interrupted.set()
     dataset = load_source(rows, SourceOptions()).dataset
     found = search(dataset, monitor, seed=0, threads=1, settings=settings, solvers=[MachineSolver])

@@ -1,6 +1,7 @@
 """Numba functions whose machine code is kept between runs."""
 
 import contextlib
+import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,11 @@ class _Cache(FunctionCache):
         rtsys.initialize(target_context)
         with self._guard_against_spurious_io_errors():
             return self._load_overload(sig, target_context)
+
+    def _index_key(self, sig: Any, codegen: Any) -> Any:
+        """Numba's own notices changes to the kernel's file, but not to the functions that it calls from others."""
+        siblings = sorted(Path(self._py_func.__code__.co_filename).parent.glob("*.py"))
+        return super()._index_key(sig, codegen), zlib.crc32(b"".join(map(Path.read_bytes, siblings)))
 
 
 def cached_jit(function: Callable[..., Any], **options: Any) -> Any:

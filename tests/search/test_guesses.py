@@ -69,7 +69,7 @@ def test_the_command_takes_a_guess_and_reports_its_rule_first(cli, tmp_path):
     (tmp_path / "rows.jsonl").write_text("\n".join(lines))
     outcome = cli("learn", tmp_path / "rows.jsonl", "--from", tmp_path / "guess.json", "--out", tmp_path / "run")
     metrics = json.loads((tmp_path / "run" / "metrics.json").read_text())
-    assert metrics["exact"] and "same(x)" in metrics["rule"]
+    assert metrics["exact"] and metrics["rule"] in ("reverse(same(x))", "same(reverse(x))")
     assert outcome.out.startswith(line := f"rule: {metrics['rule']}")
     assert all(line in (tmp_path / "run" / name).read_text() for name in ("program.py", "report.html"))
     assert metrics["search_settings"]["most_states"] == 64

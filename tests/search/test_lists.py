@@ -2,7 +2,6 @@
 
 import pickle
 from collections import defaultdict
-from dataclasses import replace
 from random import Random
 
 import numpy as np
@@ -16,11 +15,9 @@ from tprog.search.codes import BLANK
 from tprog.search.examples.corpus import Corpus
 from tprog.search.kernels import lists as list_kernels
 from tprog.search.language import OPERATORS
-from tprog.search.language.arithmetic import ADD, DIVIDE, EQUAL, EVEN, MULTIPLY, SUBTRACT
-from tprog.search.language.columns import make
-from tprog.search.language.heads import OFFSET
+from tprog.search.language.arithmetic import ADD, DIVIDE, EQUAL, EVEN, MULTIPLY
 from tprog.search.language.joins import RANGE, REPEAT
-from tprog.search.language.leaves import CONSTANT, INPUT, as_column, as_list, input_list, literal
+from tprog.search.language.leaves import CONSTANT, INPUT, input_list, literal
 from tprog.search.language.lowering import Lowering
 from tprog.search.language.moves import KEEP_EVEN, KEEP_ODD
 from tprog.search.language.room import Limits, Room
@@ -28,10 +25,9 @@ from tprog.search.language.slices import FILTER, REVERSE, SORT
 from tprog.search.language.spelling import spell_term
 from tprog.search.language.summaries import FIRST, LAST, LENGTH, SUM
 from tprog.search.language.terms import Term, build
-from tprog.search.solvers.enumeration.list_grammar import LIST_OPERATORS, Grammar
+from tprog.search.solvers.enumeration.grammar import LIST_OPERATORS, Grammar
 from tprog.search.solvers.enumeration.sample import Sample
 from tprog.search.term_types import FIELDS, FLAG, NUMBER, SINGLE, SYMBOL
-from tprog.simplify.room import with_enough_slots
 from tprog.simplify.simplify import simplify
 from tprog.verification.forms import emitted_form, emitted_run
 
@@ -53,7 +49,7 @@ def bank_of(symbols, kind, grammar=Grammar.PLAIN, *, seed, budget=400_000):
 
 def lowering(corpus, layout=Layout(), vocabulary=None, limits=(30, 60)):  # noqa: B008
     blank = Program((), TOKENS, vocabulary, layout=layout)
-    return Lowering(blank, Limits(*limits, Room(1, 0)), corpus.codebook.value, lambda term, first: True)
+    return Lowering(blank, Limits(*limits, Room(1, 0)), corpus.codebook.value)
 
 
 def program_of(term, corpus):
@@ -113,16 +109,12 @@ def test_a_list_that_does_not_fit_is_refused_wherever_it_stands(outer, on_three,
                 form(tokens)
 
 
-def test_a_layout_that_was_fitted_to_examples_gets_room_and_a_refusal():
+def test_a_term_that_lengthens_its_input_gets_room_and_a_refusal():
     given = input_list(NUMBER)
-    repeat = Lowering(Program((), TOKENS, (1, 5)), Limits(3, 0, Room(1, 0)), int, bool)(
-        build(REPEAT, NUMBER, 1, given, given)
-    )
-    dataset = Dataset((Example(("1", "5"), tuple("155555")),), (), fitted := Layout(stretch=3), (1, 5), 2)
-    roomy = replace(with_enough_slots(replace(repeat, layout=fitted), dataset), vocabulary=None)
-    assert roomy("5 5") == ["5"] * 10
+    repeat = Lowering(Program((), TOKENS, None), Limits(5, 0, Room(1, 0)), int)(build(REPEAT, NUMBER, 1, given, given))
+    assert repeat("5 5") == ["5"] * 10
     with pytest.raises(TprogError, match="has room for"):
-        roomy("12")
+        repeat("12")
 
 
 def test_a_rule_is_one_line_that_names_a_long_part_once():
@@ -131,17 +123,6 @@ def test_a_rule_is_one_line_that_names_a_long_part_once():
     assert spell_term(build(REVERSE, NUMBER, 3, evens), int) == "reverse(filter(x, even(x)))"
     total = build(ADD, NUMBER, 3, evens, build(MULTIPLY, NUMBER, 4, build(SORT, NUMBER, 3, evens), literal(2)))
     assert spell_term(total, int) == "a + (sort(a) * 2) where a = filter(x, even(x))"
-
-
-def test_lists_and_columns_read_each_other():
-    corpus, *_ = bank_of(*CASES["numbers"], seed=0, budget=100)
-    previous = make(OFFSET, as_column(build(SORT, NUMBER, 3, input_list(NUMBER))), mode=-1)
-    gaps = make(SUBTRACT, previous.arguments[0], previous)
-    program = corpus.program(build(REVERSE, NUMBER, 3, as_list(gaps, as_output=True)))
-    assert program("5 0 2 3") == ["2", "1", "2"]
-    first = corpus.grid(np.array([3]))
-    numbers = sorted(map(int, corpus.examples[3].tokens))
-    assert first.values(gaps)[2:6, 0].tolist() == np.diff(numbers).tolist()
 
 
 def test_a_bank_holds_each_value_once_at_its_lowest_cost_and_can_recompute_it():

@@ -173,7 +173,7 @@ def test_a_causal_layout_never_looks_ahead():
 def test_kernels_can_be_compiled_before_the_search_is_imported():
     code = (
         "from tprog.progress import Monitor; from tprog.search.compilation import compile_kernels;"
-        "compile_kernels(Monitor()); from tprog.search.kernels import columns, scores;"
-        "assert columns.run_instructions.signatures and scores.table_bits.signatures"
+        "compile_kernels(Monitor()); from tprog.search.kernels import lists, scores;"
+        "assert lists.run_recipes.signatures and scores.table_bits.signatures"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -19,7 +19,6 @@ from tprog.program import Program
 from tprog.progress import Monitor
 from tprog.search.compression import FEWEST_EXAMPLES
 from tprog.search.settings import SearchSettings
-from tprog.simplify.room import with_enough_slots
 from tprog.simplify.simplify import simplify
 from tprog.simplify.vocabulary import opened
 from tprog.verification.variants import variants_of
@@ -71,7 +70,7 @@ def searched(
     )  # fmt: skip
     examples, simplifying = dataset.train + dataset.validation, monitor.until(Stage.SIMPLIFYING)
     with simplifying.enforced():
-        outcome.program = opened(found.best if found.has_room else with_enough_slots(found.best, dataset), examples)
+        outcome.program = opened(found.best, examples)
     outcome.simplify(monitor, examples)
     with simplifying.enforced():
         outcome.program = opened(outcome.program, examples)

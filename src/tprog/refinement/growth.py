@@ -9,7 +9,7 @@ from tprog.progress import Monitor
 from tprog.pruning.elimination import eliminate
 from tprog.pruning.results import smaller_programs
 from tprog.search.driver import search
-from tprog.search.solvers.columns.solver import ColumnSolver
+from tprog.search.solvers.fitting.solver import FittingSolver
 
 _EXAMPLES_A_SECOND, _FEWEST_SECONDS, _MOST_SECONDS = 400, 1, 20
 _SEARCH_SHARE = 0.7  # of a time limit
@@ -22,7 +22,7 @@ def grown(start: Program, dataset: Dataset, monitor: Monitor, seed: int) -> Iter
     budget = renamed.share(_SEARCH_SHARE).within(seconds)
     # A mark after the input would lengthen every program.
     guess = replace(start, layout=replace(start.layout, end_marker=start.layout.generates))
-    found = search(dataset, budget, seed=seed, threads=1, solvers=[ColumnSolver], guess=guess)
+    found = search(dataset, budget, seed=seed, threads=1, solvers=[FittingSolver], guess=guess)
     yield from found.front
     trained = {operation.name for operation in start.operations}
     added = [operation for operation in found.best.operations if operation.name not in trained]

@@ -14,9 +14,9 @@ Mask = NDArray[np.bool_]
 Floats = NDArray[np.float64]
 
 PAD, START, END, BLANK = -32768, -32767, -32766, -32765
-"""`PAD` fills the cells past an example's end. Every code up to `BLANK` is a mark."""
+"""`PAD` fills a table's cells past an example's end. Every code up to `BLANK` is a mark."""
 UNSCORED = START
-"""In a target: a slot that may hold anything but a mark. `PAD` there is no slot at all."""
+"""In a goal: an item that may be anything."""
 _MARKS = {START: Mark.START, END: Mark.END, BLANK: Mark.BLANK}
 
 LARGEST_NUMBER = 15_000

@@ -8,10 +8,10 @@ from typing import Any
 
 from tprog.jit import is_compiled
 from tprog.progress import Monitor
-from tprog.search.kernels import columns, items, lists, rows, scores  # noqa: F401  (importing them fills `KERNELS`)
+from tprog.search.kernels import items, lists, rows, scores  # noqa: F401  (importing them fills `KERNELS`)
 from tprog.search.kernels.registry import KERNELS
 
-_HELPER = "from tprog.search.compilation import compile_column_kernels; compile_column_kernels()"
+_HELPER = "from tprog.search.compilation import compile_other_kernels; compile_other_kernels()"
 
 
 def compile_kernels(monitor: Monitor, threads: int = 1) -> bool:
@@ -19,11 +19,11 @@ def compile_kernels(monitor: Monitor, threads: int = 1) -> bool:
 
     Numba compiles in one thread, so a second core is used by a process that leaves its half in the cache.
     """
-    shares = threads > 1 and columns.run_instructions.stats.cache_path and not is_compiled(columns.run_instructions)
+    shares = threads > 1 and scores.table_bits.stats.cache_path and not is_compiled(scores.table_bits)
     announced = False
     with _helper() if shares else contextlib.nullcontext() as helper:
-        for compiled, signature in sorted(KERNELS, key=lambda entry: _is_for_columns(entry[0])):
-            while helper and _is_for_columns(compiled) and helper.poll() is None and not monitor.expired():
+        for compiled, signature in sorted(KERNELS, key=lambda entry: _is_left_to_helper(entry[0])):
+            while helper and _is_left_to_helper(compiled) and helper.poll() is None and not monitor.expired():
                 monitor.interrupted.wait(0.05)
             if compiled.signatures:
                 continue
@@ -37,14 +37,14 @@ def compile_kernels(monitor: Monitor, threads: int = 1) -> bool:
     return True
 
 
-def compile_column_kernels() -> None:
+def compile_other_kernels() -> None:
     for compiled, signature in KERNELS:
-        if _is_for_columns(compiled):
+        if _is_left_to_helper(compiled):
             compiled.compile(signature)
 
 
-def _is_for_columns(compiled: Any) -> bool:
-    return compiled.py_func.__module__ in (columns.__name__, scores.__name__, items.__name__)
+def _is_left_to_helper(compiled: Any) -> bool:
+    return compiled.py_func.__module__ != lists.__name__
 
 
 @contextlib.contextmanager

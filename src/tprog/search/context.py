@@ -7,19 +7,19 @@ from typing import Protocol
 
 from tprog.progress import Monitor
 from tprog.search.examples.corpus import Corpus
-from tprog.search.goals import Plan
 from tprog.search.judge import Judge
 from tprog.search.language.terms import Term
 from tprog.search.settings import SearchSettings
+from tprog.search.solvers.enumeration.wide_sample import WideSample
 from tprog.search.workers import Workers
 
 
 @dataclass(frozen=True)
 class Round:
     number: int  # from 1
-    budget: int  # the columns to enumerate, to which the other solvers scale their work
+    budget: int  # the terms to enumerate on a wide sample, to which the other solvers scale their work
     builds_on_best: bool = False  # whether parts of earlier solutions are cheap leaves
-    randomized: bool = False  # whether it picks its plan, those parts and the grammar's costs at random
+    randomized: bool = False  # whether it picks those parts and its operators at random
 
 
 @dataclass
@@ -32,14 +32,14 @@ class Context:
     workers: Workers
     monitor: Monitor
     closing: contextlib.ExitStack  # for what a solver holds until the search ends
-    guess: Sequence[Term] = ()  # a column for each variable of the user's program, with its output last
+    guess: Sequence[Term] = ()  # a list for each variable of the user's program, with its output last
     tried: int = 0  # terms computed on a sample
     reach: float = 0.0  # every cheaper list was enumerated
     rivals: Callable[[Sequence[Sequence[str]]], list[Term]] = lambda probes: []  # of the cheapest list that fits
     aligned_lists: Sequence[Term] = ()  # that are as long as the outputs, and predict them best
     token_tables: Sequence[Term] = ()  # the likeliest classes, weights and orders of tokens
-    variables: Sequence[Term] = ()  # the columns that the last round offered to its goals
-    plans: Sequence[Plan] = ()
+    variables: Sequence[Term] = ()  # that the last round offered to its goals, those that predict them first
+    wide_sample: WideSample | None = None  # on which it computed them
 
     @property
     def has_short_fit(self) -> bool:

@@ -1,7 +1,6 @@
 """The one cost that the search minimises: the bits of a term, and those that correct its errors."""
 
 import math
-from collections.abc import Container
 
 import numpy as np
 
@@ -12,12 +11,12 @@ from tprog.search.term_types import NUMBER
 
 ARITHMETIC_BITS = 4.0  # of treating a list's tokens as numbers, since digits are often only names
 _NOISE_RATE = 0.03  # above this rate of errors,
-_DOUBLING_BITS = 350.0  # so many bits of operators must halve them,
-_MOST_OPERATOR_BITS = 30.0  # and a large table counts as no more than this
+_DOUBLING_BITS = 200.0  # so many bits of operators must halve them,
+_MOST_OPERATOR_BITS = 20.0  # and a large table counts as no more than this
 
 
-def description_bits(term: Term, known: Container[Term] = ()) -> float:
-    return bits(term, known) + ARITHMETIC_BITS * (not term.is_column and input_list(NUMBER) in parts(term))
+def description_bits(term: Term) -> float:
+    return bits(term) + ARITHMETIC_BITS * (input_list(NUMBER) in parts(term))
 
 
 def choice_bits(chosen: int, among: int) -> float:
@@ -33,7 +32,7 @@ def error_bits(errors: int, cells: int, labels: int) -> float:
     return choice_bits(errors, cells) + errors * math.log2(max(1, labels - 1)) + 8 * (errors > 0)
 
 
-def total_bits(term: Term, errors: int, cells: int, labels: int, known: Container[Term] = ()) -> float:
+def total_bits(term: Term, errors: int, cells: int, labels: int) -> float:
     """The description length that the search minimises: the term's bits plus those that correct its errors.
 
     While far more is wrong than noise would explain, an operator has to remove a share of the errors, not just a
@@ -41,8 +40,8 @@ def total_bits(term: Term, errors: int, cells: int, labels: int, known: Containe
     """
     mistakes = error_bits(errors, cells, labels)
     excess = max(0.0, mistakes - error_bits(round(_NOISE_RATE * cells), cells, labels))
-    doublings = sum(min(part.price, _MOST_OPERATOR_BITS) for part in parts(term) if part not in known) / _DOUBLING_BITS
-    return description_bits(term, known) + mistakes + excess * (2**doublings - 1)
+    doublings = sum(min(part.price, _MOST_OPERATOR_BITS) for part in parts(term)) / _DOUBLING_BITS
+    return description_bits(term) + mistakes + excess * (2**doublings - 1)
 
 
 def surprise(labels: Codes) -> Floats:

@@ -9,10 +9,8 @@ from enum import Enum, auto
 
 import numpy as np
 
-from tprog.budget import Stage
 from tprog.data.baselines import trivial_program
 from tprog.data.examples import Dataset, Examples
-from tprog.data.metrics import score_program
 from tprog.errors import TprogError
 from tprog.program import Program
 from tprog.program.variables import program_size
@@ -26,7 +24,7 @@ from tprog.search.language.spelling import spell_term
 from tprog.search.language.terms import Term
 from tprog.search.noise import errors_are_noise
 from tprog.search.settings import SearchSettings
-from tprog.search.solvers.columns.solver import ColumnSolver
+from tprog.search.solvers.fitting.solver import FittingSolver
 from tprog.search.solvers.lists.solver import ListSolver
 from tprog.search.solvers.machines.solver import MachineSolver
 from tprog.search.solvers.patterns.solver import PatternSolver
@@ -34,16 +32,16 @@ from tprog.search.workers import Workers
 
 SolverFactory = Callable[[Context, np.random.Generator], Solver]
 
-SOLVERS: tuple[SolverFactory, ...] = (MachineSolver, ListSolver, ColumnSolver, PatternSolver)
+SOLVERS: tuple[SolverFactory, ...] = (MachineSolver, ListSolver, FittingSolver, PatternSolver)
 """Each has its turn in every round, in this order."""
 
 _OPENING_ROUNDS = 2  # which a resumed search runs again
+_LARGEST_BUDGET = 1_500_000
 _SHORT_SIZE, _SHORT_BITS = 2, 30.0  # a fit this small ends the search at once, and one this cheap with its round
 _NEARLY_ENUMERATED = 4.0  # bits past the reach of the enumerator, within which no cheaper fit is likely
 _LEAST_GAIN = 3.0  # bits by which a round must improve the leader not to count as idle
 _LABEL_RIVAL_BITS, _MOST_LABEL_RIVALS = 20.0, 9  # one label says little, so dearer terms stay likely
 _FRONT_SIZE = 8  # each is simplified and scored afterwards
-_INTERPRETED_PAIRS = 300_000  # of query and key, for the last check of an exact program
 
 
 class StopReason(Enum):
@@ -67,7 +65,6 @@ class Found:
     rule: str | None = None  # the term of `best`, on one line
     bits: float = math.inf  # of that term and its errors
     candidates: int = 0  # terms computed on a sample
-    has_room: bool = False  # the slots of `best` follow from its operations, and not just from the examples
     fits: bool = False  # `best` is right on every training and validation example
     exact: bool = False  # and it is a rule, far shorter than they are
     rivals: tuple[Program, ...] = ()  # nearly as short, and right on at least a sample of the examples
@@ -118,7 +115,7 @@ def search(
 def _run_rounds(context: Context, solvers: Sequence[Solver], done: int) -> tuple[StopReason, int]:
     """Returns why it stopped, and how many rounds are done."""
     judge, monitor, shown, idle = context.judge, context.monitor, None, 0
-    for round in _schedule(context.settings.most_columns):
+    for round in _schedule():
         if monitor.expired():
             break
         if _OPENING_ROUNDS < round.number <= done:
@@ -141,9 +138,9 @@ def _run_rounds(context: Context, solvers: Sequence[Solver], done: int) -> tuple
     return _why_expired(monitor), done
 
 
-def _schedule(most: int) -> Iterator[Round]:
+def _schedule() -> Iterator[Round]:
     """Rounds from scratch go ever deeper. Between them, ever more rounds build on the best so far."""
-    number = itertools.count(1)
+    number, most = itertools.count(1), _LARGEST_BUDGET
     yield from (Round(next(number), 3_000), Round(next(number), 12_000, builds_on_best=True))
     for cycle in itertools.count():
         yield Round(next(number), min(most, 50_000 * 3**cycle), randomized=cycle > 4)
@@ -156,8 +153,7 @@ def _is_unbeatable(judge: Judge) -> bool:
     """Whether many examples confirm a program so small that no search could improve on it."""
     if judge.has_few_examples or not judge.general_fits or (fit := judge.fit) is None:
         return False
-    program = judge.simplified(fit.term)  # a column's table may yet give way to a formula, which a list tries first
-    return (program_size(program) if fit.term.is_column else len(program.operations)) <= _SHORT_SIZE
+    return program_size(judge.simplified(fit.term)) <= _SHORT_SIZE
 
 
 def _is_settled(context: Context, number: int, idle: int) -> bool:
@@ -174,7 +170,7 @@ def _is_settled(context: Context, number: int, idle: int) -> bool:
             return True
         return number >= (len(settings.opening_terms) if context.has_short_fit else settings.most_idle_rounds)
     cheapest = min(each.size for each in judge.general_fits)
-    return cheapest < _SHORT_BITS or idle >= max(1 + fit.term.is_column, fit.size // settings.bits_per_idle_round)
+    return cheapest < _SHORT_BITS or idle >= max(1, fit.size // settings.bits_per_idle_round)
 
 
 def _why_expired(monitor: Monitor) -> StopReason:
@@ -187,28 +183,18 @@ def _found(context: Context, reason: StopReason, rounds: int, probes: Sequence[S
     smaller = [each for each in judge.front if each.size < leader.size]
     spread = [*smaller[:: max(1, -(-len(smaller) // (_FRONT_SIZE - 1)))], judge.best, leader]
     front = tuple(dict.fromkeys(judge.program(each.term) for each in spread))
-    found = Found(best, front, reason, rounds, rule, leader.bits, context.tried, has_room=not leader.term.is_column)
+    found = Found(best, front, reason, rounds, rule, leader.bits, context.tried)
     if judge.fits:
-        exact = judge.is_rule(leader) and _is_confirmed(leader.term, context)
+        exact = judge.is_rule(leader) and corpus.codebook.lossless
         return replace(found, fits=True, exact=exact, rivals=_rivals(context, leader.term, probes))
     wrong = judge.failures(leader.term, corpus.train) if reason is StopReason.NOISE else None
     return found if wrong is None else replace(found, disagreeing=tuple(corpus.examples[index] for index in wrong))
 
 
-def _is_confirmed(term: Term, context: Context) -> bool:
-    """Whether the interpreter agrees with the kernels on some of the examples."""
-    corpus = context.corpus
-    count = max(1, int(np.searchsorted(np.cumsum(corpus.sizes[::-1] ** 2), _INTERPRETED_PAIRS, side="right")))
-    with context.monitor.until(Stage.LEARNING).enforced():
-        program, examples = context.judge.program(term), corpus.examples[-count:]
-        return not term.is_column or (corpus.codebook.lossless and score_program(program, examples).exact)
-    return False
-
-
 def _rivals(context: Context, leader: Term, probes: Sequence[Sequence[str]]) -> tuple[Program, ...]:
     """Lists that cost about as much as the leader, and other general fits whose programs are about as large."""
     judge, found = context.judge, []
-    terms = context.rivals(probes) if probes and not leader.is_column else []
+    terms = context.rivals(probes) if probes else []
     terms += judge.near_fits(_LABEL_RIVAL_BITS)[:_MOST_LABEL_RIVALS] * context.corpus.labelled
     for other in (fit.term for fit in judge.general_fits if fit.term != leader):
         if abs(program_size(judge.simplified(other)) - program_size(judge.simplified(leader))) <= 1:

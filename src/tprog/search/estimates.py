@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 
-from tprog.search.codes import Codes, Floats, Indices, distinct, frequency_ranks
+from tprog.search.codes import Codes, Floats, Indices, commonest, frequency_ranks
 from tprog.search.cost import choice_bits
 from tprog.search.kernels.scores import MAX_VALUES, matched_weight, table_bits
 from tprog.search.language.terms import Table
@@ -19,40 +20,26 @@ _PRIOR_COUNT = 0.5  # observations that the labels' overall frequencies are wort
 
 def tabulate(keys: Sequence[Codes], wanted: Codes) -> tuple[Table, int]:
     """The commonest label for each combination of keys, and how many cells that gets wrong."""
-    labels, label, _ = distinct(wanted)
-    joint, domains = np.zeros(len(wanted), dtype=np.intp), []
-    for column in keys:
-        values, index, _ = distinct(column)
-        joint = joint * len(values) + index
-        domains.append(values)
-    pairs, votes = _tally(joint * len(labels) + label)
-    cell, result = np.divmod(pairs, len(labels))
-    order = np.lexsort((-votes, cell))
-    winners = order[np.diff(cell[order], prepend=-1) > 0]
-    default = int(np.bincount(result[winners]).argmax())
-    listed = winners[result[winners] != default]
-    indices = np.unravel_index(cell[listed], [len(values) for values in domains])
-    row_keys = zip(*(values[index].tolist() for values, index in zip(domains, indices)))
-    row_bits = _ROW_BITS + math.log2(max(1, len(labels) - 1))
-    size = choice_bits(len(listed), len(winners)) + len(listed) * row_bits
-    rows = tuple(zip(row_keys, labels[result[listed]].tolist()))
-    return Table(rows, int(labels[default]), size + 4), len(wanted) - int(votes[winners].sum())
+    pairs, first, votes = np.unique(packed([*keys, wanted]), return_index=True, return_counts=True)
+    order = np.lexsort((-votes, pairs >> 16))
+    winners = order[np.unique(pairs[order] >> 16, return_index=True)[1]]
+    default = commonest(wanted[first[winners]], 1)[0]
+    listed = first[winners][wanted[first[winners]] != default]
+    rows = tuple(zip(zip(*(column[listed].tolist() for column in keys)), wanted[listed].tolist()))
+    row_bits = _ROW_BITS + math.log2(max(1, len(np.unique(wanted[first])) - 1))
+    size = 4 + choice_bits(len(rows), len(winners)) + len(rows) * row_bits
+    return Table(rows, default, size), len(wanted) - int(votes[winners].sum())
 
 
-def _tally(numbers: Indices) -> tuple[Indices, Indices]:
-    if numbers.max() > 8 * len(numbers):
-        return np.unique(numbers, return_counts=True)
-    counts = np.bincount(numbers)
-    present = np.flatnonzero(counts)
-    return present, counts[present]
+def looked_up(table: Table, keys: Sequence[Codes]) -> Codes:
+    _, first, index = np.unique(packed(keys), return_index=True, return_inverse=True)
+    rows, seen = dict(table.rows), zip(*(column[first].tolist() for column in keys))
+    return np.array([rows.get(key, table.default) for key in seen], dtype=np.int16)[index]
 
 
-def joined(columns: Sequence[Codes], cells: int) -> Codes:
-    """One column with a code for each distinct combination of these columns' values."""
-    joint = np.zeros(cells, dtype=np.intp)
-    for column in columns:
-        joint = np.unique(joint << 16 | column.view(np.uint16), return_inverse=True)[1]
-    return joint.astype(np.int16)
+def packed(columns: Sequence[Codes]) -> Indices:
+    """One number for each combination of the values of up to four columns."""
+    return reduce(lambda joint, column: joint << 16 | column.view(np.uint16), columns, np.zeros(1, dtype=np.intp))
 
 
 def matches(columns: Codes, target: Codes, weights: Codes) -> Floats:

@@ -13,30 +13,31 @@ from tprog.program import Program
 from tprog.program.expressions import tables_in
 from tprog.program.variables import program_size
 from tprog.progress import Monitor
-from tprog.search.codes import BLANK, START, UNSCORED, Codes, Indices, commonest, distinct
+from tprog.search.codes import BLANK, UNSCORED, Indices, commonest, distinct
 from tprog.search.compression import FEWEST_EXAMPLES, compresses
 from tprog.search.cost import description_bits, error_bits, surprise, total_bits
-from tprog.search.examples.corpus import Corpus
-from tprog.search.examples.grid import Grid
-from tprog.search.examples.interpreting import outputs_on
-from tprog.search.language.arithmetic import EQUAL
-from tprog.search.language.columns import constant, is_compiled, make, where
+from tprog.search.examples.corpus import Corpus, Subset
+from tprog.search.examples.interpreting import as_outputs, interpreted
+from tprog.search.examples.lists import Lists
 from tprog.search.language.fields import ARGUMENT
-from tprog.search.language.terms import Term, parts
+from tprog.search.language.joins import EACH
+from tprog.search.language.leaves import X, literal
+from tprog.search.language.summaries import LAST
+from tprog.search.language.terms import Term, applied, parts
 from tprog.search.settings import SearchSettings
+from tprog.search.term_types import SINGLE
 from tprog.simplify.simplify import simplify
 
 _CACHED = 2000
-_FIRST_CHECKED = 400  # examples, on which most terms that need the interpreter have already failed
+_FIRST_CHECKED = 400  # examples, on which most terms have already failed
 _FED_BACK = 64  # examples that join the pool when a term fails outside it
-_LONGEST_PLAIN_RULE = 400.0  # a term of more bits could memorise validation examples, so it gets none
+_LONGEST_PLAIN_RULE = 300.0  # a term of more bits could memorise validation examples, so it gets none
 _SCAN_SIZE = 4  # operations that a scan with a formula is as hard to follow as
 
 
 class Shape(NamedTuple):
     """Fits of different shapes cannot be compared by their bits alone."""
 
-    is_column: bool
     carries_state: bool
     has_length_limit: bool
 
@@ -50,7 +51,7 @@ class Candidate:
     errors: int  # wrong tokens, in proportion to the pool
     bits: float  # of the term and of its errors
     failing: float  # the share of the examples that it gets wrong
-    failures: Indices = field(compare=False)  # some of those
+    failures: Indices = field(compare=False)  # those
 
 
 def listed_states(program: Program) -> int:
@@ -64,22 +65,25 @@ class Judge:
 
     def __init__(self, corpus: Corpus, settings: SearchSettings, monitor: Monitor) -> None:
         self.corpus, self._settings, self._monitor = corpus, settings, monitor
-        wanted = corpus.pool.target[corpus.pool.target > UNSCORED]
+        pool = corpus.pool
+        wanted = pool.targets.items[pool.targets.items != UNSCORED]
         self.labels = len(distinct(wanted)[0])
-        self.label_bits = float(surprise(wanted).sum())  # of the labels with no program
+        lengths = (pool.targets.lengths - pool.inputs.lengths * factor for factor in (0, 1))
+        # Of the outputs with no program.
+        self.label_bits = float(surprise(wanted).sum() + min(surprise(each.astype(np.int16)).sum() for each in lengths))
         self.has_few_examples = len(corpus.examples) <= settings.sample_examples
-        self.filler = constant([*commonest(wanted[wanted > BLANK], 1), 0][0])
-        self._has_unscored = bool((corpus.pool.target == UNSCORED).any())
-        self._first, self._validation = corpus.grid(corpus.pool.examples[:_FIRST_CHECKED]), corpus.validation_grid()
+        self.filler = literal([*commonest(wanted[wanted > BLANK], 1), 0][0])
+        self._first, self._validation = corpus.subset(pool.examples[:_FIRST_CHECKED]), corpus.validation_subset()
         self.program = lru_cache(_CACHED)(corpus.program)
         self.simplified = lru_cache(_CACHED)(lambda term: simplify(self.program(term)))
         self.accuracy = lru_cache(_CACHED)(self._accuracy)
         self._scores: dict[Term, Candidate] = {}
-        self.fits: dict[Shape, Candidate] = {}  # the cheapest of each shape
+        self.fits: dict[Shape, Candidate] = {}  # the best of each shape
         self.front: list[Candidate] = []
         self._is_unlikely: Callable[[Term], bool] = lambda term: False
-        self.best = self._leader = self.measure(self.filler, corpus.pool)
-        for term in (self.filler, corpus.tokens):
+        self._constant = self.filler if corpus.labelled else applied(EACH, self.filler.item_type, X, self.filler)
+        self.best = self._leader = self.measure(self._constant, pool)
+        for term in (self._constant, applied(LAST, SINGLE, X) if corpus.labelled else X):
             self.consider(term)
 
     @property
@@ -98,10 +102,6 @@ class Judge:
         right = [each for each in self._scores.values() if not each.errors and each.size <= self.leader.size + bits]
         return [each.term for each in sorted(right, key=lambda each: each.size)]
 
-    def is_done_with(self, *, columns: bool) -> bool:
-        """Whether a scan of the other kind fits, so that only terms of that kind are likely to do without state."""
-        return any(shape.carries_state and shape.is_column != columns for shape in self.fits)
-
     @property
     def leader(self) -> Candidate:
         """What a stop would deliver: the fit, or else the best, unless that is no rule and another is more accurate."""
@@ -112,16 +112,15 @@ class Judge:
 
     def consider(self, term: Term) -> Candidate | None:
         """Scores a term on the pool, and keeps it if it is good. None if it makes no valid program."""
-        term = self._filled(term)
         if term not in self._scores:
             if len(self._scores) > _CACHED:
                 self._scores.clear()
             try:
                 if self.program(term).scans and not self._settings.machine_rounds:
                     return None
+                self._scores[term] = self._admit(term)
             except TprogError:
                 return None
-            self._scores[term] = self._admit(term)
         return self._scores[term]
 
     def rule_out(self, is_unlikely: Callable[[Term], bool]) -> None:
@@ -129,26 +128,26 @@ class Judge:
         self._is_unlikely, self._scores = is_unlikely, {}
         self.fits = {shape: fit for shape, fit in self.fits.items() if not is_unlikely(fit.term)}
         if is_unlikely(self.best.term):
-            self.best = self.measure(self.filler, self.corpus.pool)
+            self.best = self.measure(self._constant, self.corpus.pool)
 
-    def measure(self, term: Term, grid: Grid, scale: float = 1) -> Candidate:
-        """On any grid, as if it had `scale` times the examples. Raises `TprogError` if it makes no valid program."""
-        wrong = grid.errors_of(self.outputs(term, grid))
-        errors, failures = round(scale * int(wrong.sum())), grid.examples[wrong > 0]
-        cost = total_bits(term, errors, round(scale * grid.scored), self.labels)
-        some = failures[:_FIRST_CHECKED].copy()
-        return Candidate(term, description_bits(term), errors, cost, len(failures) / grid.width, some)
+    def measure(self, term: Term, subset: Subset, scale: float = 1) -> Candidate:
+        """As if the subset had `scale` times the examples. Raises `TprogError` if it makes no valid program."""
+        wrong = subset.targets.errors(self.outputs(term, subset.inputs))
+        errors, failures = round(scale * int(wrong.sum())), subset.examples[wrong > 0]
+        cost = total_bits(term, errors, round(scale * subset.scored), self.labels)
+        return Candidate(term, description_bits(term), errors, cost, len(failures) / len(wrong), failures)
 
-    def outputs(self, term: Term, grid: Grid) -> Codes:
-        return grid.outputs(term) if term.is_column else outputs_on(self.program(term), grid, self.corpus.codebook)
+    def outputs(self, term: Term, inputs: Lists) -> Lists:
+        codebook = self.corpus.codebook
+        return as_outputs(interpreted(self.program(term), inputs, codebook, codebook.code), self.corpus.layout)
 
     def failures(self, term: Term, examples: Indices) -> Indices | None:
         """The examples that it gets wrong, or None if time ran out first."""
         failed = [examples[:0]]
-        for index, grid in enumerate(self.corpus.grids(examples)):
+        for index, subset in enumerate(self.corpus.subsets(examples)):
             if index > 3 and self._monitor.expired():
                 return None
-            failed.append(grid.examples[grid.errors_of(self.outputs(term, grid)) > 0])
+            failed.append(self.measure(term, subset).failures)
         return np.sort(np.concatenate(failed))
 
     def is_rule(self, candidate: Candidate) -> bool:
@@ -167,8 +166,8 @@ class Judge:
 
     def _admit(self, term: Term) -> Candidate:
         pool, first = self.corpus.pool, self._first
-        candidate = None if is_compiled(term) else self.measure(term, first, pool.scored / max(1, first.scored))
-        if candidate is None or (first.width < pool.width and self.has_few_errors(candidate)):
+        candidate = self.measure(term, first, pool.scored / first.scored)
+        if len(first.examples) < len(pool.examples) and self.has_few_errors(candidate):
             candidate = self.measure(term, pool)
         if (not candidate.errors or candidate.bits < self.best.bits) and self._is_unlikely(term):
             return candidate
@@ -181,11 +180,11 @@ class Judge:
     def _refutes(self, candidate: Candidate) -> bool:
         """Checks one that is right on the pool. Either it fits, or examples that it fails may join the pool."""
         corpus, term, program = self.corpus, candidate.term, self.program(candidate.term)
-        shape = Shape(term.is_column, bool(program.scans), program.max_length is not None)
-        can_memorise = (program.scans or term.is_column) and len(corpus.train) >= FEWEST_EXAMPLES
-        if (shape in self.fits and self.fits[shape].size <= candidate.size) or (
-            can_memorise and not self.is_rule(candidate)
-        ):
+        shape = Shape(bool(program.scans), program.max_length is not None)
+        has_table = any(part.table for part in parts(term)) and not self.has_few_examples
+        can_memorise = (program.scans or has_table) and len(corpus.train) >= FEWEST_EXAMPLES
+        is_beaten = shape in self.fits and self._preference(self.fits[shape]) <= self._preference(candidate)
+        if is_beaten or (can_memorise and not self.is_rule(candidate)):
             return False
         failed = self.failures(term, np.setdiff1d(np.arange(len(corpus.examples)), corpus.pool.examples))
         if failed is None or not len(failed):
@@ -193,7 +192,7 @@ class Judge:
             return False
         failed = failed if candidate.size < _LONGEST_PLAIN_RULE else failed[failed < len(corpus.train)]
         if len(failed):
-            corpus.pool = corpus.grid(np.append(corpus.pool.examples, corpus.shortest_first(failed)[:_FED_BACK]))
+            corpus.pool = corpus.subset(np.append(corpus.pool.examples, corpus.shortest_first(failed)[:_FED_BACK]))
             self.best, self._scores = self.measure(self.best.term, corpus.pool), {}
         return bool(len(failed))
 
@@ -210,15 +209,5 @@ class Judge:
         return program.max_length is not None, listed_states(program) > 0, size, fit.size
 
     def _accuracy(self, term: Term) -> float:
-        """For each token of the validation examples, as `data.metrics.score` counts it."""
-        outputs = self.outputs(term, grid := self._validation)
-        wrong = ((grid.target > UNSCORED) & (outputs != grid.target)).sum(axis=0) @ (grid.errors_of(outputs) > 0)
-        return 1 - int(wrong) / max(1, grid.scored)
-
-    def _filled(self, term: Term) -> Term:
-        """A column with a label for any mark at an unscored position, which `run` would drop, shifting the rest."""
-        pool = self.corpus.pool
-        for mark in (START, BLANK) if self._has_unscored and term.is_column else ():
-            if ((pool.values(term) == mark) & (pool.target == UNSCORED)).any():
-                term = where(make(EQUAL, term, constant(mark)), self.filler, term)
-        return term
+        """For each token of the validation examples."""
+        return max(0, 1 - self.measure(term, self._validation).errors / self._validation.scored)

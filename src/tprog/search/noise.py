@@ -1,20 +1,15 @@
 """Whether a term's errors are wrong labels, or a flaw in the term."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
-from tprog.search.codes import BLANK, UNSCORED, Codes, Indices, Mask
+from tprog.search.codes import UNSCORED
 from tprog.search.context import Context
 from tprog.search.estimates import TableScorer
-from tprog.search.examples.corpus import Corpus
-from tprog.search.language.terms import Term
-from tprog.search.workers import Workers
+from tprog.search.solvers.enumeration.wide_sample import WideSample
 
-_FEWEST_IDLE_ROUNDS, _BITS_PER_IDLE_ROUND = 4, 16.0  # a long term waits longer, being more likely a pile of patches
-_EXPLAINED_PER_ROUND, _MOST_EXPLAINED = 0.007, 0.3  # the share of the errors that a column may predict
-_LUCKY_BITS = 8.0  # the best of a few hundred columns explains about this much by chance
-_INSPECTED_ERRORS = 500
+_FEWEST_IDLE_ROUNDS, _BITS_PER_IDLE_ROUND = 4, 10.0  # a long term waits longer, being more likely a pile of patches
+_EXPLAINED_PER_ROUND, _MOST_EXPLAINED = 0.007, 0.3  # the share of the errors that a variable may predict
+_LUCKY_BITS = 8.0  # the best of a few hundred variables explains about this much by chance
 
 
 def errors_are_noise(context: Context, idle: int) -> bool:
@@ -28,35 +23,25 @@ def errors_are_noise(context: Context, idle: int) -> bool:
     held_out, expected = judge.failures(best.term, corpus.validation), best.failing * len(corpus.validation)
     if held_out is None or len(held_out) > expected + 4 * expected**0.5 + 2:
         return False
-    variables = context.variables or [corpus.tokens]
-    explained = _explained_share(judge.outputs(best.term, corpus.pool), corpus, variables, context.workers)
+    explained = _explained_share(context, context.wide_sample) if context.wide_sample else 0
     return explained < min(_MOST_EXPLAINED, _EXPLAINED_PER_ROUND * idle)
 
 
-def _explained_share(output: Codes, corpus: Corpus, variables: Sequence[Term], workers: Workers) -> float:
-    """The share of the information in where an output on the pool is wrong that the most telling variable explains.
+def _explained_share(context: Context, sample: WideSample) -> float:
+    """The share of the information in where the best term is wrong that the most telling variable explains.
 
     Wrong labels fall anywhere, while a flawed program's mistakes go with something that it overlooks.
     """
-    grid = corpus.pool
-    failed = grid.errors_of(output) > 0
-    slot_by_slot = (output != grid.target) & (grid.target > UNSCORED)
-    if (slot_by_slot.any(axis=0) == failed).all():
-        cells = np.flatnonzero(grid.target > BLANK)
-        wrong = slot_by_slot.ravel()[cells]
-    else:  # the program leaves blanks between its outputs, so only whole examples can be compared
-        cells, wrong = grid.has_token.sum(axis=0) * grid.width + np.arange(grid.width), failed
+    goal, outputs = sample.goal, context.judge.outputs(context.judge.best.term, sample.inputs)
+    failed = goal.errors(outputs) > 0
+    if (failed & (goal.lengths != outputs.lengths)).sum() > failed.sum() / 2:  # so items cannot be compared
+        goal, outputs = goal.constant(0), goal.constant(0).having(failed)
+    cells = np.flatnonzero(goal.items != UNSCORED)
+    wrong = goal.wrong(outputs)[cells].astype(np.int16)
     if not wrong.any() or wrong.all():
         return 1.0
-    inspected = np.append(_spread(wrong, _INSPECTED_ERRORS), _spread(~wrong, 20 * _INSPECTED_ERRORS))
-    cells, wrong = cells[inspected], wrong[inspected]
-    labels, nothing = wrong.astype(np.int16), np.zeros(len(cells), dtype=np.int16)
-    scorer = TableScorer(cells, [(nothing, labels), (output.ravel()[cells], labels)])
-    unexplained = scorer(np.zeros((1, grid.tokens.size), dtype=np.int16), workers)[0, 0]
-    least = min(scorer(grid.values(variable).reshape(1, -1), workers).min() for variable in variables)
-    return float(max(0, unexplained - least - _LUCKY_BITS) / unexplained)
-
-
-def _spread(among: Mask, most: int) -> Indices:
-    """Up to `most` evenly spaced indices at which the mask is true."""
-    return np.flatnonzero(among)[np.linspace(0, among.sum() - 1, min(most, among.sum()), dtype=np.intp)]
+    given = outputs.at(goal.example, goal.place)[cells] * (goal is sample.goal)
+    scorer = TableScorer(np.arange(len(cells)), [(0 * wrong, wrong), (given, wrong)])
+    columns = [0 * wrong, *(sample.column(variable, goal, cells) for variable in context.variables)]
+    scores = scorer(np.array(columns), context.workers)
+    return float(max(0, scores[0, 0] - scores.min() - _LUCKY_BITS) / scores[0, 0])

@@ -1,4 +1,4 @@
-"""`SearchSettings`: how much a search does, and when it stops. A *cell* is one position of one example."""
+"""`SearchSettings`: how much a search does, and when it stops."""
 
 from dataclasses import dataclass
 
@@ -7,23 +7,22 @@ from dataclasses import dataclass
 class SearchSettings:
     """A run records these. Prices stand beside the operators, and a heuristic's own numbers beside its code."""
 
-    # Lists.
+    # Enumeration and inverses, on a few examples.
     sample_examples: int = 24  # on which they are enumerated; a data set with no more is used whole
     opening_terms: tuple[int, ...] = (30_000, 300_000, 2_000_000)  # in the first rounds, if it is used whole
     most_terms: int = 4_000_000  # in any round
-    terms_for_a_column: int = 6  # in a round on more examples, as that many take about as long
+    list_terms_factor: int = 6  # times a round's budget, on more examples, as that many take about as long
     rival_bits: float = 4.5  # a term this much dearer than the best may still well be the rule
 
-    # Columns.
-    most_columns: int = 1_500_000  # in one round, so that results are judged at regular intervals
-    shrinking_columns: int = 40_000  # in a round that only looks for a shorter exact program
-    enumeration_cells: int = 1536  # on which every new column is computed
-    fit_cells: int = 4096  # to solve goals and try edits, where far fewer columns are left
-    most_edits: int = 1500  # of the best program that a round tries
+    # Fitting, on many.
+    most_fitted_terms: int = 400_000  # that a round screens, so that results are judged at regular intervals
+    enumeration_items: int = 1000  # on which every new term is computed; with one label an example, thrice as many
+    fit_items: int = 8000  # to solve goals, where far fewer terms are left; thrice as many in later rounds
+    most_edits: int = 400  # of the best term that a round tries
 
     # Machines.
     machine_rounds: tuple[int, ...] = (3, 4, 6, 9, 13, 18, 24)  # in which they are fitted, if nothing else fits
-    machine_cells: int = 60_000  # from which one is learned
+    machine_items: int = 60_000  # from which one is learned
     most_states: int = 64
 
     # When to stop.

@@ -1,9 +1,5 @@
-"""The type of a term, which is a set of these bits."""
+"""The type of a term."""
 
 SYMBOL, NUMBER, FLAG, FIELDS, SINGLE = range(5)
-"""A list has the type of its items, or is divided into `FIELDS`. A single value has `SINGLE` too."""
-
-COLUMN, TOKEN, ORDERED, GROWS = 8, 16, 32, 64
-"""A column may also hold tokens, have an order, or take ever more values as inputs get longer."""
-
-INTEGER = NUMBER | ORDERED
+"""A list has the type of its items, or is divided into `FIELDS`. A single value has `SINGLE` added."""
+TYPES = 2 * SINGLE

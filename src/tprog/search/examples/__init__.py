@@ -1,1 +1,1 @@
-"""A data set in codes, in the two forms that terms are evaluated on: grids of columns, and lists."""
+"""A data set in codes, as the lists that terms are evaluated on."""

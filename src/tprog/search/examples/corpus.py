@@ -1,45 +1,39 @@
-"""A data set in codes, and the variables that every search starts from."""
+"""`Corpus`: a data set in codes, what its tokens are like, and the program that a term is on it."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache
 from itertools import chain, groupby
+from typing import NamedTuple
 
 import numpy as np
 
 from tprog import program as p
-from tprog.data.encoding import EncodedExamples, encode_examples
 from tprog.data.examples import Dataset, Example
 from tprog.errors import TprogError
 from tprog.program import Layout, Program
 from tprog.program.expressions import evaluate
-from tprog.program.interpreter import without_blanks
 from tprog.program.kinds import can_order, kinds_of
 from tprog.program.lengths import is_length_bound
 from tprog.program.validation import MAX_SLOTS_ADDED
 from tprog.program.values import Value, char_class, is_word, sort_key, value_of
-from tprog.search.codes import BLANK, LARGEST_NUMBER, PAD, Codebook, Codes, Indices, commonest, is_number, is_small
+from tprog.search.codes import BLANK, END, UNSCORED, Codebook, Indices, commonest, is_number, is_small
 from tprog.search.compression import FEWEST_EXAMPLES
 from tprog.search.examples.compound_labels import find_compound_labels
-from tprog.search.examples.grid import Grid
-from tprog.search.examples.interpreting import column_on
-from tprog.search.examples.lists import Items
-from tprog.search.examples.prompts import PromptVariables
-from tprog.search.kernels import columns as k
+from tprog.search.examples.interpreting import interpreted
+from tprog.search.examples.lists import Items, Lists
 from tprog.search.language import characters, operators_in
-from tprog.search.language.arithmetic import UNEQUAL
-from tprog.search.language.columns import constant, is_compiled, lookup, make, needs_length_limit, total
-from tprog.search.language.leaves import INPUT
+from tprog.search.language.growth import spells_out_table
+from tprog.search.language.leaves import SHOWN
 from tprog.search.language.lowering import Lowering
 from tprog.search.language.room import Limits, Room
-from tprog.search.language.terms import Operator, Table, Term, build, parts
-from tprog.search.term_types import COLUMN, INTEGER, ORDERED, TOKEN
+from tprog.search.language.terms import Operator, Term, applied, parts
 
 _POOL_CELLS = 300_000  # to judge whole programs
 _POOL_PAIRS = 20_000_000  # of query and key in the pool, since a head costs the square of the length
 _MOST_WRONG_COPIES = 0.05
-_CACHED_LISTS = 512
+_CACHED_VALUES = 256
 _INSPECTED = 300
 _MOST_WITHOUT_EMPTY = 24  # among more examples, an empty input would occur if it had a label
 _MOST_TIMES = 100  # a program has that many slots for each token, which every check of it pays for
@@ -67,6 +61,20 @@ def _pool_width(size: int) -> int:
     return max(8, min(_POOL_CELLS // size, _POOL_PAIRS // size**2))
 
 
+class Subset(NamedTuple):
+    """Some `examples` of a corpus, by their indices."""
+
+    examples: Indices
+    inputs: Lists
+    targets: Lists
+
+    @property
+    def scored(self) -> int:
+        """The items that can be wrong. So can the end of an output whose length is not its input's, nor 1."""
+        ends = 0 if self.targets.is_single else (self.targets.lengths != self.inputs.lengths).sum()
+        return max(1, int((self.targets.items != UNSCORED).sum() + ends))
+
+
 class Corpus:
     """`examples` holds the training and then the validation examples, without empty inputs, which teach nothing.
 
@@ -74,32 +82,45 @@ class Corpus:
     """
 
     def __init__(self, dataset: Dataset, random: np.random.Generator, *, end_marker: bool = False) -> None:
-        self.dataset, self.lists_of = dataset, lru_cache(_CACHED_LISTS)(self._lists_of)
-        self.labelled = dataset.layout.gives_label  # one label for each input
+        self.dataset, self.labelled = dataset, dataset.layout.gives_label  # one label for each input
+        self.values = lru_cache(_CACHED_VALUES)(self._values)
         train = [example for example in dataset.train if example.tokens]
         self.examples = train + [example for example in dataset.validation if example.tokens]
         self.inspected = self.examples[:_INSPECTED]  # those that show how the inputs divide
         layout = replace(dataset.layout, end_marker=end_marker, answer="last" if self.labelled else "each")
         self.layout = dataset.layout if dataset.layout.generates else _with_room(layout, self.examples)
-        self.train = np.arange(len(train))
-        self.validation = np.arange(len(train), len(self.examples))
-        self.widest_scope = k.UP_TO if layout.causal else k.ALL
-        self._encoded = self._encode()
-        self.sizes = self._encoded.sizes
-        self.pool = self.grid(self._affordable(random.permutation(self.train)))
-        self.common_tokens = commonest(self.pool.tokens[self.pool.has_token], 256)
-        self._define_variables()
-
-    def _encode(self) -> EncodedExamples:
+        self.train, self.validation = np.arange(len(train)), np.arange(len(train), len(self.examples))
         tokens = set(chain.from_iterable(example.tokens_read(self.layout) for example in self.examples))
         outputs = dict.fromkeys(chain.from_iterable(example.output for example in self.examples))
         labels = [label for label in outputs if label is not None]
         self._label_values = set(map(value_of, labels))
-        self.token_values = {*map(value_of, tokens), *(self.dataset.vocabulary or ())}
+        self.token_values = {*map(value_of, tokens), *(dataset.vocabulary or ())}
         self.compound_labels = find_compound_labels(labels, tokens)
         between = [self.compound_labels.between] if self.compound_labels else []
-        self.codebook = book = self._codebook(list(map(value_of, labels)), between)
-        return encode_examples(self.examples, self.layout, book.token_code, book.code, PAD, np.int16)
+        self.codebook = self._codebook(list(map(value_of, labels)), between)
+        can_be_ordered = dataset.vocabulary is not None and can_order(kinds_of(self.token_values))
+        self.is_ordered = can_be_ordered and self._is_in_order(self.codebook)
+        self._inputs, self._targets = self.encoded(self.examples)
+        self.sizes = 1 + np.maximum(self._inputs.lengths, self._targets.lengths)
+        usual = random.permutation(self.train)  # very long ones would take most of the time
+        usual = usual[self.sizes[usual] <= max(66, np.median(self.sizes[usual]))]
+        self.pool = self.subset(usual[: _pool_width(int(self.sizes[usual].max()))])
+        self.common_tokens = commonest(self.pool.inputs.items[self.pool.inputs.items > BLANK], 256)
+
+    def encoded(self, examples: Sequence[Example]) -> tuple[Lists, Lists]:
+        """Their inputs and outputs. A generator reads on past `END`, and is scored from there on."""
+
+        def coded(rows: list[Sequence[str | None]], code: Callable[[Value], int]) -> list[Items]:
+            codes = {text: UNSCORED if text is None else code(value_of(text)) for text in set().union(*rows)}
+            return [[codes[text] for text in row] for row in rows]
+
+        book, written = self.codebook, [example.output for example in examples]
+        inputs = coded([example.tokens for example in examples], book.token_code)
+        outputs = coded([*written], book.code)
+        if self.layout.generates:
+            outputs = [[*[UNSCORED] * len(prompt), *output, END] for prompt, output in zip(inputs, outputs)]
+            inputs = [[*prompt, END, *rest] for prompt, rest in zip(inputs, coded([*written], book.token_code))]
+        return Lists.of(inputs), Lists.of(outputs)
 
     def _codebook(self, labels: list[Value], between: list[str]) -> Codebook:
         """Numerals get codes in the order of their values, unless outputs hold both copies of them and numbers."""
@@ -118,49 +139,32 @@ class Corpus:
         codes = list(map(codebook.token_code, sorted(self.token_values, key=sort_key)))
         return codes == sorted(codes)
 
-    def _define_variables(self) -> None:
-        numbers = [value for value in self.token_values if isinstance(value, int)]
-        ordered = self.dataset.vocabulary is not None and can_order(kinds_of(self.token_values))
-        ordered = ordered and self._is_in_order(self.codebook)
-        self.tokens = build(INPUT, COLUMN | TOKEN | ORDERED * ordered, 0)
-        self.prompt = PromptVariables(self.tokens) if self.layout.generates else None
-        has_blanks = self.layout.stretch > 1 or self.layout.extra > 0
-        self.present = make(UNEQUAL, self.tokens, constant(BLANK)) if has_blanks else constant(1)
-        self.length = total(self.present)
-        self.from_end = total(self.present, k.ONWARD)
-        self.numeric: Term | None = None  # the tokens as numbers, if they spell any
-        small = sorted(number for number in numbers if abs(number) <= LARGEST_NUMBER)
-        if ordered and len(small) == len(self.token_values):
-            self.numeric = build(INPUT, COLUMN | INTEGER, 0)
-        elif 1 < len(small) <= 100:
-            rows = tuple(((self.codebook.token_code(number),), number) for number in small if number)
-            self.numeric = lookup((self.tokens,), Table(rows, 0, 8.0))
+    def subset(self, examples: Indices) -> Subset:
+        return Subset(examples, self._inputs.take(examples), self._targets.take(examples))
 
-    def _affordable(self, examples: Indices) -> Indices:
-        """As many of the first examples as fit in a pool, without very long ones, which would take most of the time."""
-        examples = examples[self.sizes[examples] <= max(66, np.quantile(self.sizes[examples], 0.5))]
-        return examples[: _pool_width(int(self.sizes[examples].max()))]
+    def subsets(self, examples: Indices) -> Iterator[Subset]:
+        """The examples in parts no larger than a pool, the longest first."""
+        examples = self.shortest_first(examples)[::-1]
+        while len(examples):
+            count = _pool_width(int(self.sizes[examples[0]]))
+            yield self.subset(examples[:count])
+            examples = examples[count:]
 
-    def grid(self, examples: Indices) -> Grid:
-        tokens, target = self._encoded.padded(examples, PAD, PAD)
-        return Grid(tokens.T.copy(), target.T.copy(), examples, self._interpreted)
-
-    def validation_grid(self) -> Grid:
+    def validation_subset(self) -> Subset:
         """As many validation examples as a pool holds, spread evenly; the pool itself if there are none."""
         if not len(self.validation):
             return self.pool
         width = _pool_width(int(self.sizes[self.validation].max()))
-        return self.grid(self.validation[:: -(-len(self.validation) // width)])
+        return self.subset(self.validation[:: -(-len(self.validation) // width)])
 
-    def grids(self, examples: Indices) -> Iterator[Grid]:
-        """The examples in grids no larger than a pool, the longest first."""
-        examples = examples[np.argsort(-self.sizes[examples], kind="stable")]
-        while len(examples):
-            count = _pool_width(int(self.sizes[examples[0]]))
-            yield self.grid(examples[:count])
-            examples = examples[count:]
+    def shortest_first(self, examples: Indices) -> Indices:
+        return examples[np.argsort(self.sizes[examples], kind="stable")]
 
-    @property
+    def holding(self, examples: Indices, items: int) -> Indices:
+        """The first of them, which have about so many items together."""
+        return examples[: max(1, self.sizes[examples].cumsum().searchsorted(items))]
+
+    @cached_property
     def has_arithmetic(self) -> bool:
         """Whether terms can compute with the tokens, on some examples at least."""
         is_integer = self.dataset.vocabulary is not None and all(type(value) is int for value in self.token_values)
@@ -215,45 +219,33 @@ class Corpus:
         largest = min(MAX_SLOTS_ADDED // 2, max(100, 10 ** len(str(largest))))
         limits = Limits(most_times, largest, Room(self.layout.stretch, self.layout.extra))
         blank = Program((), p.TOKENS, self.dataset.vocabulary, None, self.layout, self.dataset.tokenizer)
-        return Lowering(blank, limits, self.codebook.value, self._has_marks)
+        return Lowering(blank, limits, self.codebook.value)
 
     def program(self, term: Term) -> Program:
         """With a length limit if it needs one. Raises `TprogError` if the term makes no valid program."""
         program = self._lowering(term)
-        if term.is_column:
-            is_bound = needs_length_limit(term)
-        else:  # of a few examples nothing is claimed, and a guess at a longer input is worth more than a refusal
-            has_table = any(part.table or part.template for part in parts(term))
-            is_bound = has_table and len(self.train) >= FEWEST_EXAMPLES and is_length_bound(program)
+        has_table = any(part.table or part.template for part in parts(term))
+        is_bound = (has_table and is_length_bound(program)) or spells_out_table(term)
+        # Of a few examples nothing is claimed, and a guess at a longer input is worth more than a refusal.
+        is_bound &= len(self.train) >= FEWEST_EXAMPLES
         if self.labelled and len(self.examples) > _MOST_WITHOUT_EMPTY:
             program = replace(program, layout=replace(program.layout, when_empty=()))
         return replace(program, max_length=self.dataset.max_length) if is_bound else program
 
-    def _lists_of(self, term: Term, inputs: Sequence[Sequence[str]]) -> list[Items] | None:
-        """Any list term's value, by the interpreter. None if it cannot be computed on these inputs."""
-        blank = replace(self._lowering.blank, vocabulary=None, layout=replace(self.layout, answer="each"))
-        code = self.codebook.code if term.item_type else self.codebook.token_code
+    def _values(self, term: Term, inputs: Lists) -> Lists | None:
+        """Any term's value, by the interpreter. None if it cannot be computed on these inputs."""
+        layout = self.layout
+        layout = layout if layout.generates else replace(layout, answer="last" if term.is_single else "each")
+        lowering = replace(self._lowering, blank=replace(self._lowering.blank, vocabulary=None, layout=layout))
         with contextlib.suppress(TprogError):
-            outputs = replace(self._lowering, blank=blank)(term).output_slots(inputs)
-            return [[code(value_of(token)) for token in without_blanks(slots)] for slots in outputs]
+            program = lowering(term if term.is_single else applied(SHOWN, term.type, term))
+            book = self.codebook
+            slots = interpreted(program, inputs, book, book.code if term.item_type else book.token_code)
+            return slots.filtered(slots.items > BLANK if term.is_single else slots.items != BLANK)
         return None
 
-    def _interpreted(self, term: Term, grid: Grid) -> Codes:
-        try:
-            return column_on(self._lowering(term), grid, self.codebook)
-        except TprogError:
-            return np.full_like(grid.tokens, BLANK)
-
-    def _has_marks(self, term: Term, first_position: int) -> bool:
-        values = self.pool.values(term)[first_position:] if is_compiled(term) else None
-        return values is None or bool(((values <= BLANK) & (values != PAD)).any())
-
-    def shortest_first(self, examples: Indices) -> Indices:
-        return examples[np.argsort(self.sizes[examples], kind="stable")]
-
+    @cached_property
     def modulus(self) -> int | None:
         """m, if the labels are the integers from 0 to m - 1."""
-        labels = self.pool.target[self.pool.target > BLANK]
-        if not labels.size or not is_number(labels).all() or labels.min() != 0:
-            return None
-        return int(labels.max()) + 1
+        labels = self.pool.targets.items[self.pool.targets.items > BLANK]
+        return int(labels.max()) + 1 if labels.size and is_number(labels).all() and labels.min() == 0 else None

@@ -1,4 +1,4 @@
-"""What the operators that work item by item compute, which is the same on lists and on columns."""
+"""What the operators that work item by item compute."""
 
 from typing import Any
 
@@ -9,9 +9,9 @@ from tprog.search.kernels.registry import inner
 
 # The kernel of each operator of that name. Their order matters, as a group is known by its ends.
 (
-    EQUAL, UNEQUAL, BELOW, AT_MOST, AND, OR, NOT, ODD, EVEN, EACH, WHERE, ADD, SUBTRACT, MULTIPLY, ABS, PARITY, SIGN,
+    EQUAL, UNEQUAL, BELOW, AT_MOST, AND, OR, NOT, ODD, EVEN, EACH, ADD, SUBTRACT, MULTIPLY, ABS, SIGN,
     DIVIDE, MODULO, LESSER, GREATER, ITEMWISE,
-) = range(22)  # fmt: skip
+) = range(20)  # fmt: skip
 
 
 @inner
@@ -31,8 +31,8 @@ def _true(x: Any) -> Any:
 
 
 @inner
-def compute(op: int, a: Any, b: Any, c: Any, out: Any) -> None:
-    """An operator with fewer arguments is given its last one again."""
+def compute(op: int, a: Any, b: Any, out: Any) -> None:
+    """An operator of one argument is given it twice."""
     cells = range(len(out))
     if op <= AT_MOST:
         for i in cells:
@@ -45,10 +45,9 @@ def compute(op: int, a: Any, b: Any, c: Any, out: Any) -> None:
     elif op <= EVEN:
         for i in cells:
             out[i] = (a[i] > BLANK) & ((a[i] & 1) == (op == ODD))
-    elif op <= WHERE:
+    elif op == EACH:
         for i in cells:
-            x, y = a[i], b[i]
-            out[i] = x if _true(c[i]) & (op == WHERE) else y
+            out[i] = b[i]
     elif op <= MULTIPLY:
         for i in cells:
             x, y = a[i], b[i]
@@ -57,7 +56,7 @@ def compute(op: int, a: Any, b: Any, c: Any, out: Any) -> None:
     elif op <= SIGN:
         for i in cells:
             x = a[i]
-            out[i] = (abs(x) if op == ABS else x & 1 if op == PARITY else 2 * x - 1) if x > BLANK else BLANK
+            out[i] = (abs(x) if op == ABS else 2 * x - 1) if x > BLANK else BLANK
     elif op <= MODULO:
         for i in cells:
             x, y = a[i], b[i]

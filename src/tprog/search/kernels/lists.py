@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from tprog.search.codes import BLANK
+from tprog.search.codes import BLANK, START
+from tprog.search.kernels.heads import HEADS, attend
 from tprog.search.kernels.itemwise import ITEMWISE, compute, number
 from tprog.search.kernels.registry import inlined, inner, kernel, wide
-from tprog.search.term_types import SINGLE
+from tprog.search.term_types import SINGLE, SYMBOL
 
 # The kernel of each operator of that name. Their order matters, as a group is known by its ends.
 (
@@ -23,7 +24,7 @@ from tprog.search.term_types import SINGLE
     ROTATE_RIGHT, TAKE, DROP, TAKE_LAST, DROP_LAST, TILE, KEEP_ABOVE, KEEP_BELOW, WITHOUT, EVERY, KEEP_ODD, KEEP_EVEN,
     REVERSE, SORT, UNIQUE, RUNS, CONCAT, RANGE, GATHER, OCCURRENCES, FIRST, LAST, LENGTH, SUM, MAX, MIN, MODE, FIND,
     FIND_LAST, ANY, ALL, FIELD, FROM_FIELD, UP_TO_FIELD, SAME, LEAF,
-) = range(ITEMWISE, ITEMWISE + 77)  # fmt: skip
+) = range(HEADS, HEADS + 77)  # fmt: skip
 
 FAILED = -1
 """In place of a length: the result is undefined, or too long."""
@@ -138,7 +139,7 @@ def _describe(op: int, x: Any, out: Any) -> None:
                 out[i] = size if op > RUN_ENDS else i == (start if op == RUN_STARTS else end - 1)
     elif op <= MIN_SO_FAR:
         for i in range(n):
-            own = wide(x[i])
+            own = wide(x[i]) if x[i] > BLANK or op > SUM_SO_FAR else 0
             extreme = max(state, own) if op == MAX_SO_FAR else min(state, own)
             state = own if not i else state + own if op == SUM_SO_FAR else state * own if op < MAX_SO_FAR else extreme
             out[i] = number(state) if op < MAX_SO_FAR else state
@@ -278,14 +279,14 @@ def _spread(single: Any, like: Any, examples: int, out: Any) -> Any:
 
 
 @inlined
-def _apply(op: int, a: Any, b: Any, tables: Any, examples: int, out: Any) -> int:
+def _apply(op: int, fill: int, a: Any, b: Any, tables: Any, examples: int, out: Any) -> int:
     """Writes a row and returns its number of items, or `FAILED`."""
     first, second, items = a[examples + 1 :], b[examples + 1 :], out[examples + 1 :]
     if op < ITEMWISE or op > LEAF:
         for example in range(examples + 1):
             out[example] = a[example]
         if op < ITEMWISE:
-            compute(op, first, second, second, items[: a[examples]])
+            compute(op, first, second, items[: a[examples]])
         for i in range(a[examples] * (op > LEAF)):
             items[i] = tables[op - LEAF, np.uint16(first[i])]
         return wide(a[examples])
@@ -295,7 +296,9 @@ def _apply(op: int, a: Any, b: Any, tables: Any, examples: int, out: Any) -> int
         size = len(x)
         if len(room) <= size:
             return FAILED
-        if op <= WORDS or op >= FIELD:
+        if op < HEADS:
+            attend(op, x, y, fill, room)
+        elif op <= WORDS or op >= FIELD:
             size = _fields(op, x, y, room)
         elif op <= RUN_SUM:
             size = _paired(op, x, y, room)
@@ -336,7 +339,7 @@ def _is_new(digest: Any, seen: Any) -> bool:
     return new
 
 
-@kernel("i8(i4[:, ::1], i8, i2[::1], i8[::1], i4[:, ::1], i4[::1], u8[::1], u4[::1], i2[::1], i2[:, ::1], i8, b1)")
+@kernel("i8(i4[:, ::1], i8, i2[::1], i8[::1], i4[:, ::1], i4[::1], u8[::1], u4[::1], i2[::1], i2[:, ::1], i8, i8, b1)")
 def run_recipes(
     recipes: Any,
     count: int,
@@ -349,6 +352,7 @@ def run_recipes(
     spare: Any,
     tables: Any,
     examples: int,
+    most_missing: int,
     always: bool,
 ) -> int:
     """Appends to a bank of `count` rows the results that are new, or `always`, and returns the new count.
@@ -366,11 +370,11 @@ def run_recipes(
                 a = _spread(a, b, examples, spare)
             else:
                 b = _spread(b, a, examples, spare)
-        size = wide(out[examples]) if op == LEAF else _apply(op, a, b, tables, examples, out)
+        size = wide(out[examples]) if op == LEAF else _apply(op, START * (type == SYMBOL), a, b, tables, examples, out)
         if size == FAILED:
             continue
         missing = _count(out[examples + 1 : examples + 1 + size], BLANK)
-        if not always and (missing == size or (missing and type < SINGLE)):
+        if not always and (missing == size or (missing > most_missing and type < SINGLE and op != LEAF)):
             continue
         digest = _digest(out[: examples + 1 + size], multipliers) * np.uint64(8) + np.uint64(type + 1)
         if always or _is_new(digest, seen):

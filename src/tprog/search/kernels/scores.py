@@ -1,10 +1,9 @@
-"""Kernels that score columns against a target."""
+"""Kernels that score many terms against a goal. A *column* is a term's value at each item of the goal."""
 
 from typing import Any
 
 import numpy as np
 
-from tprog.search.codes import BLANK, PAD, UNSCORED
 from tprog.search.kernels.registry import inner, kernel
 
 MAX_VALUES = 64
@@ -57,13 +56,13 @@ def table_bits(
 
 @kernel("void(i2[:, ::1], i2[::1], i2[:, ::1], f8[:, ::1])")
 def matched_weight(columns: Any, target: Any, weights: Any, out: Any) -> None:
-    """out[column, weighting]: the weight of the cells where the column is the target. Any mark is a blank."""
+    """out[column, weighting]: the weight of the cells where the column is the target."""
     for index in range(len(columns)):
         column = columns[index]
         for weighting in range(len(weights)):
             weight, total = weights[weighting], np.int32(0)
             for i in range(len(target)):
-                total = np.int32(total + weight[i] * (max(column[i], np.int16(BLANK)) == target[i]))
+                total = np.int32(total + weight[i] * (column[i] == target[i]))
             out[index, weighting] = total
 
 
@@ -105,42 +104,3 @@ def best_tests(sets: Any, prices: Any, good: Any, bad: Any, worth: float, penalt
                     narrowing, best_gain = 2 * index + negated if mistaken else -1, gain
             kept, mistaken = all_good - kept, all_bad - mistaken
     return final, narrowing
-
-
-@inner
-def _differs(value: Any, wanted: Any) -> Any:
-    return value <= BLANK if wanted == UNSCORED else (wanted != PAD) & (max(value, BLANK) != wanted)
-
-
-@kernel("void(i2[:, ::1], i2[:, ::1], i8[::1])")
-def mark_errors(output: Any, target: Any, errors: Any) -> None:
-    """Wrong slots in each example: as they stand or with the output's blanks dropped, whichever has fewer."""
-    size, width = target.shape
-    for example in range(width):
-        errors[example] = 0
-    for position in range(1, size):
-        values, wanted = output[position], target[position]
-        for example in range(width):
-            errors[example] += _differs(values[example], wanted[example])
-    for example in range(width):
-        if errors[example] and target[1, example] != PAD:
-            slot, wrong = 1, 0
-            for position in range(1, size):
-                if output[position, example] > BLANK and target[position, example] != PAD:
-                    wrong += _differs(output[position, example], target[slot, example])
-                    slot += 1
-            for position in range(slot, size):
-                wrong += _differs(np.int16(BLANK), target[position, example])
-            errors[example] = min(errors[example], wrong)
-
-
-@kernel("void(i2[:, ::1], i2[:, ::1], i2[:, ::1])")
-def align(tokens: Any, wanted: Any, kept: Any) -> None:
-    """Sets `kept` to 1 at the earliest tokens that spell the wanted values in order, skipping any that it lacks."""
-    for example in range(tokens.shape[1]):
-        first = 1
-        for rank in range(len(wanted)):
-            for position in range(first, len(tokens) * (wanted[rank, example] > BLANK)):
-                if tokens[position, example] == wanted[rank, example]:
-                    kept[position, example], first = 1, position + 1
-                    break

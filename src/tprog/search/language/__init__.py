@@ -11,17 +11,35 @@ from tprog.search.language import (
     heads,
     joins,
     moves,
+    numerals,
     patterns,
+    prompts,
     slices,
     summaries,
 )
 from tprog.search.language.terms import Operator
 
-_FAMILIES = (summaries, slices, counts, arithmetic, moves, joins, folds, characters, fields, patterns, heads)
+_FAMILIES = (
+    summaries,
+    slices,
+    counts,
+    arithmetic,
+    moves,
+    joins,
+    folds,
+    characters,
+    fields,
+    patterns,
+    heads,
+    numerals,
+    prompts,
+)
 
 
 def operators_in(*families: ModuleType) -> tuple[Operator, ...]:
-    return tuple(dict.fromkeys(op for family in families for op in vars(family).values() if isinstance(op, Operator)))
+    """Those that these files declare, alone or in a list."""
+    declared = (each if isinstance(each, list) else [each] for family in families for each in vars(family).values())
+    return tuple(dict.fromkeys(op for each in declared for op in each if isinstance(op, Operator)))
 
 
 OPERATORS = operators_in(*_FAMILIES)

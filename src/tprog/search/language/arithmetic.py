@@ -1,45 +1,30 @@
-"""The operators that work item by item, on lists of one length, on single values or on columns."""
+"""The operators that work item by item, on lists of one length or on single values."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from tprog import program as p
 from tprog.program import Constant, Expression, call
 from tprog.program.expressions import ARITHMETIC, Function
 from tprog.search.language.draft import TRUE
 from tprog.search.language.leaves import CONSTANT
-from tprog.search.language.terms import OnColumns, Operator, Term
+from tprog.search.language.terms import Operator, Term, elementwise, shared_type
 from tprog.search.language.writer import Writer, Written
-from tprog.search.term_types import FLAG, INTEGER
 
 _TWO = Constant(2)
-_TEST = OnColumns(4, FLAG, (False, False))
-_SUM = OnColumns(5, INTEGER, (True, True))
-_PRODUCT = OnColumns(6, INTEGER, (True, True), lambda mode, arguments: 4 * (len(variables_among(arguments)) - 1))
-_BOUND = OnColumns(7, 0, (True, True))
+WHERE_BITS = 3
 
 
-def variables_among(arguments: Sequence[Term]) -> set[Term]:
-    return {argument for argument in arguments if argument.op is not CONSTANT}
-
-
-def itemwise(
-    name: str, signatures: Mapping[str, int], formula: Callable[..., Expression], on_columns: OnColumns | None = None
-) -> Operator:
+def itemwise(name: str, signatures: Mapping[str, int], formula: Callable[..., Expression]) -> Operator:
     """An operator that applies a formula to each item."""
-    return Operator(name, signatures, lambda w, *each: w.item_by_item(formula, *each), on_columns, formula)
+    return Operator(name, signatures, lambda w, *each: w.item_by_item(formula, *each), formula)
 
 
-def _calling(
-    name: str, sign: Function, signatures: Mapping[str, int], on_columns: Any = None, lower: Any = None, **more: Any
-) -> Operator:
+def _calling(name: str, sign: Function, signatures: Mapping[str, int], lower: Any = None, **more: Any) -> Operator:
     """One that calls a function of `Program`. It may have its own way to `lower`."""
     infix = sign * (sign not in ("abs", "min", "max", "not"))
-    return Operator(
-        name, signatures, partial(lower or _call, sign), on_columns, partial(call, sign), infix=infix, **more
-    )
+    return Operator(name, signatures, partial(lower or _call, sign), partial(call, sign), infix=infix, **more)
 
 
 def _call(function: Function, w: Writer, *arguments: Written) -> Written:
@@ -51,6 +36,10 @@ _arithmetic = partial(_calling, is_step=True)
 
 def has_parity(odd: int, number: Expression) -> Expression:
     return call("==", call("%", number, _TWO), Constant(odd))
+
+
+def signed(flag: Expression) -> Expression:
+    return call("-", call("*", _TWO, flag), TRUE)
 
 
 def _equality(function: Function, w: Writer, *sides: Written) -> Written:
@@ -65,35 +54,29 @@ def _ordering(function: Function, w: Writer, *sides: Written) -> Written:
     return _call(function, w, *sides)
 
 
-def _not(function: Function, w: Writer, flags: Written) -> Written:
-    """A mark is neither below nor above anything, so only a comparison without one can be turned around."""
-    test, sides = flags.value, w.term.arguments[0].arguments
-    is_order = w.term.is_column and isinstance(test, p.Call) and test.function in ("<", ">")
-    if is_order and isinstance(test, p.Call) and not any(w.has_marks(side, 0) for side in sides):
-        return Written(call(">=" if test.function == "<" else "<=", *test.arguments))
-    return _call(function, w, flags)
-
-
 ODD = itemwise("odd", {"N>F": 4, "n>f": 6}, partial(has_parity, 1))
 EVEN = itemwise("even", {"N>F": 4, "n>f": 6}, partial(has_parity, 0))
-NOT = _calling("not", "not", {"F>F": 2}, replace(_TEST, bits=2), lower=_not)
-ABS = _calling("abs", "abs", {"N>N": 4, "n>n": 4}, OnColumns(5, INTEGER))
-EQUAL = _calling("equal", "==", {"Vv>F": 2, "vv>f": 1, "VV>F": 3}, _TEST, lower=_equality, is_symmetric=True)
-UNEQUAL = _calling("unequal", "!=", {"Vv>F": 2, "VV>F": 4}, _TEST, lower=_equality, is_symmetric=True)
-BELOW = _calling("below", "<", {"Oo>F": 3, "oO>F": 3, "oo>f": 2, "OO>F": 4}, _TEST, lower=_ordering)
+NOT = _calling("not", "not", {"F>F": 2})
+ABS = _calling("abs", "abs", {"N>N": 4, "n>n": 4})
+EQUAL = _calling("equal", "==", {"Vv>F": 2, "vv>f": 1, "VV>F": 3}, lower=_equality, is_symmetric=True)
+UNEQUAL = _calling("unequal", "!=", {"Vv>F": 2, "VV>F": 4}, lower=_equality, is_symmetric=True)
+BELOW = _calling("below", "<", {"Oo>F": 3, "oO>F": 3, "oo>f": 2, "OO>F": 4}, lower=_ordering)
 AT_MOST = _calling("at_most", "<=", {"Oo>F": 4, "oO>F": 4, "OO>F": 5}, lower=_ordering)
-ADD = _arithmetic("add", "+", {"Nn>N": 3, "nn>n": 3, "NN>N": 3, "NF>N": 6}, _SUM, is_symmetric=True, keeps_all=True)
-SUBTRACT = _arithmetic("subtract", "-", {"Nn>N": 3, "nN>N": 5, "nn>n": 3, "NN>N": 4, "FF>N": 5}, _SUM, keeps_all=True)
-MULTIPLY = _arithmetic(
-    "multiply", "*", {"Nn>N": 4, "nn>n": 4, "NN>N": 4, "NF>N": 3}, _PRODUCT, is_symmetric=True, keeps_all=True
+ADD = _arithmetic("add", "+", {"Nn>N": 3, "nn>n": 3, "NN>N": 3, "NF>N": 6}, is_symmetric=True, keeps_all=True)
+SUBTRACT = _arithmetic(
+    "subtract", "-", {"Nn>N": 3, "nN>N": 5, "nn>n": 3, "NN>N": 4, "NF>N": 5, "FF>N": 5}, keeps_all=True
 )
+MULTIPLY = _arithmetic("multiply", "*", {"Nn>N": 4, "nn>n": 4, "NN>N": 4, "NF>N": 3}, is_symmetric=True, keeps_all=True)
 _DIVISIONS = {"Nn>N": 4, "nn>n": 4, "NN>N": 7, "nN>N": 7}
-DIVIDE = _arithmetic("divide", "//", _DIVISIONS, _PRODUCT, is_partial=True)
-MODULO = _arithmetic("modulo", "%", _DIVISIONS | {"nn>n": 5}, replace(_PRODUCT, growing=(False, True)), is_partial=True)
-LESSER = _calling("lesser", "min", {"Nn>N": 6, "nn>n": 6, "OO>O": 6}, _BOUND, is_symmetric=True)
-GREATER = _calling("greater", "max", {"Nn>N": 6, "nn>n": 6, "OO>O": 6}, _BOUND, is_symmetric=True)
-AND = _calling("and", "and", {"FF>F": 3}, _TEST, is_symmetric=True)
-OR = _calling("or", "or", {"FF>F": 4}, replace(_TEST, bits=5), is_symmetric=True)
-PARITY = itemwise("parity", {}, lambda n: call("%", n, _TWO), replace(_TEST, bits=6))
-SIGN = itemwise("sign", {}, lambda flag: call("-", call("*", _TWO, flag), TRUE), OnColumns(5, INTEGER))
-WHERE = itemwise("where", {}, lambda then, other, flag: call("if", flag, then, other), OnColumns(4, 0, (True, True)))
+DIVIDE = _arithmetic("divide", "//", _DIVISIONS, is_partial=True)
+MODULO = _arithmetic("modulo", "%", _DIVISIONS | {"nn>n": 5}, is_partial=True)
+LESSER = _calling("lesser", "min", {"Nn>N": 6, "nn>n": 6, "OO>O": 6}, is_symmetric=True)
+GREATER = _calling("greater", "max", {"Nn>N": 6, "nn>n": 6, "OO>O": 6}, is_symmetric=True)
+AND = _calling("and", "and", {"FF>F": 3}, is_symmetric=True)
+OR = _calling("or", "or", {"FF>F": 4}, is_symmetric=True)
+SIGN = itemwise("sign", {"F>N": 1}, signed)
+WHERE = itemwise("where", {}, lambda then, other, flag: call("if", flag, then, other))
+
+
+def where(flag: Term, then: Term, otherwise: Term) -> Term:
+    return replace(elementwise(WHERE, shared_type(then, otherwise), then, otherwise, flag), price=WHERE_BITS)

@@ -50,6 +50,15 @@ class Draft:
         name = unused_name(name or f"v{len(self._operations) + 1}", [each.name for each in self.operations])
         return self._operations.setdefault(replace(operation, name=""), replace(operation, name=name)).name
 
+    def named(self, expression: Expression) -> p.Operation | None:
+        """The operation whose variable this is."""
+        return next((each for each in self.operations if Variable(each.name) == expression), None)
+
+    def selector_of(self, place: Expression) -> Selector | None:
+        """That of the head that found this position, if one did."""
+        head = self.named(place)
+        return head.selector if isinstance(head, p.Copy) and head.values == p.POSITIONS else None
+
     def _with_known_parts(self, expression: Expression) -> Expression:
         expression = with_children(expression, map(self._with_known_parts, children(expression)))
         known = self._operations.get(p.Map("", expression))

@@ -96,7 +96,7 @@ def _within(w: Writer, fields: Divided) -> tuple[p.Selector, Variable]:
 
 def _map(w: Writer, fields: Divided, _: Written, *separator: Written) -> Written:
     """The second argument, which may lengthen nothing, with each field as its `x`. Gaps go, or become `separator`."""
-    inner = Writer(term := w.term.arguments[1], p.Layout(), w.value, w.has_marks)
+    inner = Writer(term := w.term.arguments[1], p.Layout(), w.value)
     result = inner.name(inner.masked(inner.in_order(inner.write(term))))
     own, place = _within(w, fields)
     names = {p.TOKENS: w.name(fields.value), p.POSITIONS: place.name}

@@ -1,130 +1,83 @@
-"""The operators that read other positions of a column. A term's `parameter` is the head's mode, from `kernels.columns`.
+"""The operators that attend from each item to others, as one head does. What finds no item gives 0, or `START`.
 
-offset(value)                  the value `mode` positions away
-total(amount)                  the sum over a scope
-matches(key, query)            how many keys in a scope stand in a relation to the query
-group_total(amount, group)     the sum over the positions of the same group
-fetch(value, key, query)       the value at the closest key in a relation to the query, or the `FARTHEST` equal one; or
-                               the `EXTREME` value: the least at greater keys, or the greatest at smaller ones
-nearest(value, flag)           the value at the nearest flagged position on one side
-best(value, key)               the value at the least or greatest key
-rank(amount, key, tie)         the sum over all positions up to this one, in a stable order by key and then tie
+at(x, indices), recall(x, indices)     the items at these places; `recall` sees none after its own
+earlier(x, n), later(x, n)             the item so many places away
+nearest_below_before(x), and so on     the place of the nearest item on one side that compares so with each
+count_same_after(x), and so on         how many there are
+match(keys, queries)                   the place of the nearest earlier key that equals each query
+level(opens)                           the depth of nesting, which an item that closes shares with the one that opened
+first_same(x)                          the first place of each item
+sum_by_key(amounts, keys)              the sum so far over the items with the same key
+next_above(x), next_below(x)           the next value in order among the items so far, or `END`; after a mark, the first
 """
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from functools import partial
+from itertools import cycle
 
 from tprog import program as p
-from tprog.program import Expression, Variable, call
+from tprog.program import Constant, Expression, Variable, call
 from tprog.program.expressions import Comparison
-from tprog.search.kernels import columns as k
-from tprog.search.language.draft import POSITION, TRUE, ZERO, every
-from tprog.search.language.leaves import CONSTANT, POSITIONS
-from tprog.search.language.terms import OnColumns, Operator, Term
-from tprog.search.language.writer import Writer, Written
-from tprog.search.term_types import GROWS, INTEGER
+from tprog.search.kernels.heads import SEARCH_NAMES
+from tprog.search.language.arithmetic import signed
+from tprog.search.language.counts import for_each_packed
+from tprog.search.language.draft import POSITION, ZERO, choose, every, minus, plus
+from tprog.search.language.terms import Operator
+from tprog.search.language.writer import Writer, Written, frame_of
+from tprog.search.term_types import SYMBOL
 
-RELATIONS: dict[int, Comparison] = {k.SAME: "==", k.LESS: "<", k.MORE: ">", k.DIFFERENT: "!="}
-_SCOPES: dict[int, Comparison] = {k.BEFORE: "<", k.UP_TO: "<=", k.AFTER: ">", k.ONWARD: ">="}
-
-
-def _head(name: str, bits: float, result: int, write: Callable[..., Expression], surcharge: Any) -> Operator:
-    def lower(w: Writer, *arguments: Written) -> Written:
-        return Written(Variable(w.name(write(w, w.term.parameter, *(argument.value for argument in arguments)))))
-
-    return Operator(name, {}, lower, OnColumns(bits, result, surcharge=surcharge, is_head=True))
+_COMPARISONS: dict[str, Comparison] = {
+    "same": "==", "other": "!=", "below": "<", "above": ">", "before": "<", "after": ">",
+}  # fmt: skip
 
 
-def _order(greater: int, *, or_equal: bool = False) -> Comparison:
-    return (">=" if or_equal else ">") if greater else ("<=" if or_equal else "<")
+def _fetch(sign: int, w: Writer, x: Written, places: Written) -> Written:
+    """With a `sign`, the places count from each item. Those that a head has found are read by a head like it."""
+    x, places = w.aligned(x, places, packed=True)
+    index, frame = plus(POSITION, places.value, sign) if sign else places.value, frame_of(x)
+    selector = w.selector_of(index) or every(w.where(POSITION, "==", index), w.flagged(frame.present))
+    if w.term.item_type != SYMBOL:
+        return Written(w.copy(selector, w.starting_with(0, x.value)), frame)
+    return Written(w.copy(selector, w.starting_with(p.START, x.value)), frame, p.START)
 
 
-def _scope(w: Writer, mode: int) -> p.Selector:
-    is_implied = mode & k.ALL == k.ALL or (mode & k.ALL == k.UP_TO and w.layout.causal)
-    return p.EVERYTHING if is_implied else w.where(POSITION, _SCOPES[mode & k.ALL])
+def _search(name: str, w: Writer, keys: Written, queries: Written | None = None) -> Expression:
+    result, relation, side = name.split("_")
+    related = w.where(keys.value, _COMPARISONS[relation], w.aligned(keys, queries or keys)[1].value)
+    selector = every(related, w.where(POSITION, _COMPARISONS[side]))
+    selector = every(selector, w.flagged(frame_of(keys).present)) if side == "after" else selector
+    return w.copy(selector, POSITION) if result == "nearest" else w.total(selector)
 
 
-def _matching(w: Writer, mode: int, key: Expression, query: Expression) -> p.Selector:
-    return every(w.where(key, RELATIONS[mode & sum(RELATIONS)], query), _scope(w, mode))
+def _level(w: Writer, opens: Written) -> Expression:
+    return minus(w.total(w.where(POSITION, "<="), signed(opens.value)), opens.value)
 
 
-def _fetch(w: Writer, mode: int, value: Expression, key: Expression, query: Expression) -> Expression:
-    if mode & k.FARTHEST:  # the matching key that has no equal key beyond it
-        beyond = w.total(_matching(w, mode & ~k.SELF, key, key))
-        scope = p.EVERYTHING if key == query == w.input.value else _scope(w, mode)
-        return w.copy(every(w.where(key, "==", query), w.where(beyond, "==", ZERO), scope), value)
-    if mode & k.EXTREME:
-        selector = every(p.Not(w.where(key, _order(mode & k.LESS, or_equal=True), query)), _scope(w, mode))
-        return Variable(w.add(p.Extreme("", selector, w.name(value), greatest=bool(mode & k.LESS))))
-    return w.copy(_matching(w, mode, key, query), value)
+def _first_same(w: Writer, x: Written) -> Expression:
+    return w.copy(every(w.where(x.value, "=="), w.where(w.count(x, "==", "<"), "==", ZERO)), POSITION)
 
 
-def _nearest(w: Writer, mode: int, value: Expression, flags: Expression, wanted: Expression = TRUE) -> Expression:
-    flagged = w.where(flags, "==", wanted)
-    if mode & k.ALL == k.ALL:
-        return w.copy(flagged, value)
-    other = w.copy(every(flagged, _scope(w, mode & ~k.SELF)), value)
-    return call("if", call("==", flags, wanted), value, other) if mode & k.SELF else other
+def _sum_by_key(w: Writer, amounts: Written, keys: Written) -> Expression:
+    return w.total(every(w.where(w.packed(keys).value, "=="), w.where(POSITION, "<=")), amounts.value)
 
 
-def _best(w: Writer, mode: int, value: Expression, key: Expression) -> Expression:
-    """Counts the keys that beat each key, and copies from the nearest position where that count is 0."""
-    rivals = w.where(key, _order(mode & k.MORE))
-    if mode & k.ALL != k.ALL:
-        ties_beat = value != key and not mode & k.LATER_WINS
-        rivals = every(w.where(key, _order(mode & k.MORE, or_equal=ties_beat)), _scope(w, mode & ~k.SELF))
-    elif value != key:
-        rivals = p.Or((rivals, every(w.where(key, "=="), w.where(POSITION, _order(mode & k.LATER_WINS)))))
-    beaten: Expression = w.total(rivals)
-    if w.has_marks(w.term.arguments[1], 1 if mode & k.BEFORE else 0):  # nothing beats a mark, yet it must not win
-        beaten = call("if", call("<=", key, key), beaten, TRUE)
-    return _nearest(w, mode, value, beaten, ZERO)
+def _next(short_of: Comparison, w: Writer, x: Written) -> Expression:
+    selector = every(p.Not(w.where(x.value, short_of)), w.where(POSITION, "<="))
+    found = Variable(w.add(p.Extreme("", selector, w.name(x.value), greatest=short_of == ">=")))
+    # To a generator any mark is the end.
+    return found if w.layout.generates else choose(call("==", found, Constant(p.BLANK)), Constant(p.END), found)
 
 
-def _rank(w: Writer, mode: int, amount: Expression, key: Expression, tie: Expression) -> Expression:
-    def no_later(key: Expression, falling: int, among_equals: p.Selector) -> p.Selector:
-        if key == POSITION:
-            return w.where(key, _order(falling, or_equal=True))
-        return p.Or((w.where(key, _order(falling)), every(w.where(key, "=="), among_equals)))
-
-    return w.total(no_later(key, mode & k.MORE, no_later(tie, mode & k.LATER_WINS, w.where(POSITION, "<="))), amount)
-
-
-def _is_positional(term: Term) -> bool:
-    """Whether it depends on the position alone. A head over it costs more, since arithmetic says the same plainly."""
-    is_formula = term.op.on_columns is not None and not term.is_head
-    return term.op in (POSITIONS, CONSTANT) or (is_formula and all(map(_is_positional, term.arguments)))
-
-
-def _total_bits(mode: int, arguments: Sequence[Term]) -> float:
-    return (mode != k.ALL) + (-3 if arguments[0].op is CONSTANT else 10 * _is_positional(arguments[0]))
-
-
-def _matching_bits(mode: int, arguments: Sequence[Term]) -> float:
-    """Examples seldom show whether a fetched key may be the query itself. Leaving it out is the further claim."""
-    skips_self = len(arguments) == 3 and mode & k.ALL == k.BEFORE and arguments[1] != arguments[2]
-    return skips_self / 2 + 2 * (mode & k.ALL != k.ALL) + 2 * (not mode & k.SAME) + 12 * bool(mode & k.FARTHEST)
-
-
-_COUNTS = INTEGER | GROWS
-
-OFFSET = _head(
-    "offset", 12, 0,
-    lambda w, mode, value: w.copy(p.Relation(p.POSITIONS, p.POSITIONS, "==", mode), value),
-    lambda mode, arguments: abs(mode) - 1 + 12 * _is_positional(arguments[0]),
-)  # fmt: skip
-TOTAL = _head("total", 12, _COUNTS, lambda w, mode, amount: w.total(_scope(w, mode), amount), _total_bits)
-MATCHES = _head("matches", 12, _COUNTS, lambda w, mode, *pair: w.total(_matching(w, mode, *pair)), _matching_bits)
-GROUP_TOTAL = _head(
-    "group_total",
-    14,
-    _COUNTS,
-    lambda w, mode, amount, key: w.total(_matching(w, mode, key, key), amount),
-    _matching_bits,
-)
-FETCH = _head("fetch", 12, 0, _fetch, _matching_bits)
-NEAREST = _head("nearest", 12, 0, _nearest, lambda mode, arguments: 10 if mode & k.SELF else 6)
-BEST = _head("best", 21, 0, _best, lambda mode, pair: 7 * (mode & k.ALL != k.ALL) + 4 * (pair[0] != pair[1]))
-RANK = _head(
-    "rank", 14, _COUNTS, _rank, lambda mode, arguments: 14 * sum(key.op is not POSITIONS for key in arguments[1:])
-)
+_BY_PLACE, _BY_DISTANCE = {"VN>V": 1, "FN>F": 5}, {"Vn>V": 1, "Fn>F": 2}
+AT, RECALL = (Operator(name, _BY_PLACE, partial(_fetch, 0)) for name in ("at", "recall"))
+EARLIER = Operator("earlier", _BY_DISTANCE, partial(_fetch, -1))
+LATER = Operator("later", _BY_DISTANCE, partial(_fetch, 1))
+SEARCHES = [
+    for_each_packed(name, {signature: price + ("after" in name)}, partial(_search, name))
+    for name, (signature, price) in zip(SEARCH_NAMES, cycle([("V>N", 3), ("V>N", 4), ("O>N", 5), ("O>N", 5)]))
+]
+MATCH = for_each_packed("match", {"VV>N": 3}, partial(_search, SEARCH_NAMES[0]))
+LEVEL = for_each_packed("level", {"F>N": 3}, _level)
+FIRST_SAME = for_each_packed("first_same", {"V>N": 6}, _first_same)
+SUM_BY_KEY = for_each_packed("sum_by_key", {"NV>N": 6, "FV>N": 7}, _sum_by_key)
+NEXT_ABOVE = for_each_packed("next_above", {"O>O": 5}, partial(_next, "<="))
+NEXT_BELOW = for_each_packed("next_below", {"O>O": 5}, partial(_next, ">="))

@@ -1,4 +1,4 @@
-"""The operators that no enumerator tries: leaves, what solvers fit, and those between lists and columns."""
+"""The operators that no enumerator tries: leaves, and what solvers fit."""
 
 import math
 from dataclasses import replace
@@ -7,16 +7,18 @@ from tprog import program as p
 from tprog.program import Constant, Expression, Variable, call
 from tprog.program.states import STATE
 from tprog.search.codes import BLANK, FIRST_SYMBOL
-from tprog.search.language.draft import POSITION, both
-from tprog.search.language.terms import Operator, Template, Term, build
-from tprog.search.language.writer import Frame, Writer, Written, single
-from tprog.search.term_types import COLUMN, FLAG, INTEGER, NUMBER, SINGLE, SYMBOL, TOKEN
+from tprog.search.language.draft import both, choose
+from tprog.search.language.terms import Operator, Table, Template, Term, build, type_of_codes
+from tprog.search.language.writer import Frame, Writer, Written, frame_of, missing_as_blank, single
+from tprog.search.term_types import NUMBER, SINGLE, SYMBOL
 
 
 def _table(w: Writer, *keys: Written) -> Written:
     assert w.term.table is not None
     rows = tuple((tuple(map(w.value, key)), w.value(result)) for key, result in w.term.table.rows)
     default = w.value(w.term.table.default)
+    may_miss = any(p.BLANK in key for key, _ in rows)
+    keys = tuple(missing_as_blank(key) if may_miss and key.uniform else key for key in keys)
     return w.item_by_item(lambda *values: p.Lookup(values, rows, default), *keys)
 
 
@@ -35,30 +37,28 @@ def _template(w: Writer, *arguments: Written) -> Written:
     names = {Template.argument(number): w.name(each.value) for number, each in enumerate(aligned)}
     for operation in w.term.template.operations:
         names[operation.name] = w.add(operation.with_inputs(names), w.term.template.name)
-    return Written(Variable(names[operation.name]), aligned[0].frame if aligned else None)
+    return Written(Variable(names[operation.name]), aligned[0].frame)
 
 
-def _as_column(w: Writer, x: Written) -> Written:
-    return Written(w.marked(w.packed(x)).value)
+def _shown(w: Writer, x: Written) -> Written:
+    """With a blank just where the list has no item."""
+    x, blank = w.in_order(x), Constant(p.BLANK)
+    item = choose(call("==", x.value, blank), Constant(p.START), x.value)
+    return Written(choose(frame_of(x).present, item, blank), x.frame, masked=True)
 
 
-def _as_list(w: Writer, column: Written) -> Written:
-    return Written(column.value, w.input.frame)
-
-
-def _as_output(w: Writer, column: Written) -> Written:
-    value = Variable(w.name(column.value))
+def _as_output(w: Writer, variable: Written) -> Written:
+    """What `run` gives of a guess's variable, which is all but the marks at any slot."""
+    value = Variable(w.name(variable.value))
     return Written(value, Frame(both(*(call("!=", value, Constant(mark)) for mark in (p.BLANK, p.START)))), masked=True)
 
 
-INPUT = Operator("x", {}, lambda w: Written(w.input.value) if w.term.is_column else w.input)
-POSITIONS = Operator("position", {}, lambda w: Written(POSITION))
+INPUT = Operator("x", {}, lambda w: w.input)
 CONSTANT = Operator("constant", {}, lambda w: single(Constant(w.value(w.term.parameter))))
 TABLE = Operator("table", {}, _table)
 JOIN = Operator("join", {}, _join)
 TEMPLATE = Operator("template", {}, _template)
-AS_COLUMN = Operator("as_column", {}, _as_column)
-AS_LIST = Operator("as_list", {}, _as_list)
+SHOWN = Operator("shown", {}, _shown, keeps_all=True)
 AS_OUTPUT = Operator("as_output", {}, _as_output, room=lambda term, rooms, limits: limits.slots)
 PREVIOUS = Operator("previous", {}, lambda w: Written(STATE))  # a goal's own item before each
 GIVEN = Operator("given", {}, lambda w, x: x, keeps_all=True)
@@ -66,6 +66,9 @@ GIVEN = Operator("given", {}, lambda w, x: x, keeps_all=True)
 
 def input_list(type: int) -> Term:
     return build(INPUT, type, 1)
+
+
+X = input_list(SYMBOL)
 
 
 def literal(code: int, price: float | None = None) -> Term:
@@ -89,18 +92,17 @@ def literal_bits(code: int) -> int:
 
 
 def filled(template: Template, type: int, *arguments: Term) -> Term:
-    """The template on columns, or on lists of one length, which a scan must read forwards."""
+    """The template on lists of one length."""
     return Term(TEMPLATE, arguments, type, template.bits, template=template)
 
 
-def as_column(items: Term) -> Term:
-    """Its items at positions 1 and up, with blanks around them."""
-    return build(AS_COLUMN, COLUMN | {SYMBOL: TOKEN, NUMBER: INTEGER, FLAG: 0}[items.item_type], 0, items)
+def lookup(table: Table, *keys: Term) -> Term:
+    type = type_of_codes([table.default, *(result for _, result in table.rows)])
+    return Term(TABLE, keys, type + SINGLE * all(key.is_single for key in keys), table.bits, table=table)
 
 
-def as_list(column: Term, *, as_output: bool = False) -> Term:
-    """Its values at the input's tokens, or `as_output` all those that `run` would give."""
-    return build(AS_OUTPUT if as_output else AS_LIST, column.item_type, 0, column)
+def as_output(variable: Term) -> Term:
+    return build(AS_OUTPUT, variable.type, 0, variable)
 
 
 def given(term: Term, cost: float = 1) -> Term:
@@ -112,4 +114,4 @@ def without_given(term: Term) -> Term:
     """The same term, with each `given` part in its own place and at its own cost."""
     if term.op is GIVEN:
         return without_given(term.arguments[0])
-    return term if term.is_column else replace(term, arguments=tuple(map(without_given, term.arguments)))
+    return replace(term, arguments=tuple(map(without_given, term.arguments)))

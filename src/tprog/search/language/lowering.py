@@ -9,24 +9,40 @@ from tprog.program import Constant, Layout, Program, Value, call
 from tprog.program.interpreter import execute, make_batch
 from tprog.program.values import spell
 from tprog.program.variables import needed_operations
-from tprog.search.language.draft import ZERO, choose
+from tprog.search.language.draft import TRUE, ZERO, choose
 from tprog.search.language.room import Limits, Room, rooms_of, shown_whole, with_slots
-from tprog.search.language.terms import Term
-from tprog.search.language.writer import Writer
+from tprog.search.language.summaries import LAST
+from tprog.search.language.terms import Operator, Term
+from tprog.search.language.writer import Writer, Written, frame_of, single
+
+
+def _own_last(w: Writer, x: Written) -> Written:
+    frame = frame_of(x)
+    return single(x.value) if frame.is_packed and frame.present == TRUE else LAST.lower(w, x)
+
+
+_OWN_LAST = Operator("own_last", {}, _own_last)
+
+
+def _at_last_slot(term: Term) -> Term:
+    """A label is read at the last slot. So a formula of last items needs no head to fetch them."""
+    if term.op is LAST:
+        return replace(term, op=_OWN_LAST)
+    is_formula = term.is_single and (term.op.formula or term.table)
+    return replace(term, arguments=tuple(map(_at_last_slot, term.arguments))) if is_formula else term
 
 
 @dataclass(frozen=True)
 class Lowering:
-    """`blank` is a program without operations, whose layout is that of a column. `Writer` describes the functions."""
+    """`blank` is a program without operations, in the data's layout. `value` gives a code's value."""
 
     blank: Program
     limits: Limits
     value: Callable[[int], Value]
-    has_marks: Callable[[Term, int], bool]
 
     def __call__(self, term: Term) -> Program:
         """Raises `TprogError` if the term's types are wrong, as in a sum of symbols, or if it is too large."""
-        if term.is_column:
+        if self.blank.layout.generates:
             return replace(self.blank, **self._written(term, self.blank.layout, []))
         rooms = rooms_of(term, self.limits)
         open_ended = [part for part, room in rooms.items() if room.is_open]
@@ -42,9 +58,9 @@ class Lowering:
 
     def _written(self, term: Term, layout: Layout, open_ended: Sequence[Term]) -> dict[str, Any]:
         """The operations and the output. If a list overflows unseen, the output shows that as the layout says."""
-        w = Writer(term, layout, self.value, self.has_marks)
+        w = Writer(term := _at_last_slot(term) if layout.gives_label else term, layout, self.value)
         result = w.write(term)
-        if term.is_column or layout.gives_label:
+        if layout.gives_label:
             value, overflowing, shown = w.item(result).value if result.frame else result.value, Constant(p.BLANK), set()
         else:
             value, overflowing, shown = w.masked(w.in_order(result)), ZERO, shown_whole(term)

@@ -57,7 +57,7 @@ def with_slots(layout: Layout, rooms: Collection[Room], shortest: int) -> Layout
 
 
 def _room(term: Term, arguments: list[Room], limits: Limits) -> Room:
-    if term.is_single or term.is_column or not arguments:
+    if term.is_single or not arguments:
         return Room(0, 1) if term.is_single else Room(1, 0)
     if term.op.room:
         return term.op.room(term, arguments, limits)

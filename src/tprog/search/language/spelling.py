@@ -6,18 +6,11 @@ from collections.abc import Callable
 from tprog.program import Call, Constant, Expression, Mark, Scan, Value
 from tprog.program.expressions import expression_size, tables_in
 from tprog.program.states import STATE
-from tprog.search.kernels import columns as k
 from tprog.search.language.arithmetic import WHERE
 from tprog.search.language.fields import ARGUMENT
-from tprog.search.language.heads import OFFSET
-from tprog.search.language.leaves import AS_COLUMN, AS_LIST, AS_OUTPUT, CONSTANT, GIVEN, TABLE
+from tprog.search.language.leaves import AS_OUTPUT, CONSTANT, GIVEN
 from tprog.search.language.terms import Template, Term, parts
 
-_SCOPE_WORDS = {k.BEFORE: "_before", k.UP_TO: "_so_far", k.AFTER: "_after", k.ONWARD: "_onward"}
-_MODE_WORDS = {
-    k.LESS: "_below", k.MORE: "_above", k.DIFFERENT: "_other", k.FARTHEST: "_farthest", k.EXTREME: "_extreme",
-    k.LATER_WINS: "_later",
-}  # fmt: skip
 _MOST_ROWS = 4  # of a table that are written out
 _LONGEST_STEP = 20  # parts of a formula
 _LONGEST_REPEAT = 12  # characters of a part that is written again, and not given a letter
@@ -48,19 +41,14 @@ def _spelled(term: Term, arguments: list[str], constant: Callable[[int], str]) -
         return constant(term.parameter)
     if op is ARGUMENT:
         return f"field(split({', '.join(arguments)}), {term.parameter})"
-    if op in (AS_COLUMN, AS_LIST, AS_OUTPUT, GIVEN) or not arguments:
+    if op in (AS_OUTPUT, GIVEN) or not arguments:
         return arguments[0] if arguments else name
     if op.infix in ("and", "or"):
         arguments = [_bare(text) if each.op is op else text for each, text in zip(term.arguments, arguments)]
     if op.infix or op is WHERE:
         return f"({f' {op.infix} '.join(arguments)})" if op.infix else "({0} if {2} else {1})".format(*arguments)
     arguments = list(map(_bare, arguments))
-    if op is OFFSET:
-        arguments.append(str(term.parameter))
-    elif term.is_head:
-        words = (word for bit, word in _MODE_WORDS.items() if term.parameter & bit)
-        name += "".join(words) + _SCOPE_WORDS.get(term.parameter & k.ALL, "")
-    elif op is TABLE and (table := term.table):
+    if table := term.table:
         rows = [f"{' '.join(map(constant, key))}: {constant(result)}" for key, result in table.rows[:_MOST_ROWS]]
         rows += ["..." if len(table.rows) > _MOST_ROWS else f"else: {constant(table.default)}"]
         arguments.append("{" + ", ".join(rows) + "}")
@@ -70,7 +58,7 @@ def _spelled(term: Term, arguments: list[str], constant: Callable[[int], str]) -
 def _template(template: Template, arguments: list[str]) -> str:
     """A guess's step by its name, or a scan with its step if that is one short formula."""
     if template.name:
-        return f"{template.name}({', '.join(arguments)})" if arguments else template.name
+        return f"{template.name}({', '.join(arguments)})"
     scan = next(operation for operation in template.operations if isinstance(operation, Scan))
     steps = [step for step in scan.transition if not tables_in(step) and expression_size(step) <= _LONGEST_STEP]
     shown = map(_bare, map(_formula, steps)) if len(steps) == len(scan.transition) == len(arguments) == 1 else ["..."]

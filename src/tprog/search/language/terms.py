@@ -1,32 +1,21 @@
 """Terms and their operators. The input `x` is a term's only variable.
 
-A term is a *list*, a *single* value or a *column*. Lists are indexed from 1 and have no missing items, while a single
-value can be missing, as the fifth item of three is. A column has a value at every position of a program, marks
-included, which is how a transformer sees its input. `as_list` and `as_column` turn one into the other.
+A term is a *list* or a *single* value. Lists are indexed from 1. A single value can be missing, as the fifth item of
+three is. A list has no missing items, but where a head finds nothing it gives 0, or among symbols `START`.
 """
 
 import zlib
-from collections.abc import Callable, Container, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 from tprog.program import Expression, Operation
-from tprog.search.term_types import COLUMN, FLAG, NUMBER, SINGLE, SYMBOL
+from tprog.search.codes import BLANK, FIRST_SYMBOL
+from tprog.search.term_types import FLAG, NUMBER, SINGLE, SYMBOL
 
-_REUSE_BITS = 2  # of naming a list again. A column's price already has those of naming its arguments
+_REUSE_BITS = 2  # of naming a term again
 _BY_NAME: dict[str, "Operator"] = {}
-
-
-@dataclass(frozen=True)
-class OnColumns:
-    """An operator's price and result on columns. Without a `result`, it passes on the values of its first argument."""
-
-    bits: float
-    result: int = 0
-    growing: tuple[bool, bool] = (True, False)  # whether it grows if its first, or its second, argument does
-    surcharge: Callable[[int, Sequence["Term"]], float] = lambda mode, arguments: 0  # for its less common forms
-    is_head: bool = False
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -52,7 +41,6 @@ class Operator:
     name: str
     signatures: Mapping[str, int]
     lower: Callable[..., Any]
-    on_columns: OnColumns | None = None
     formula: Callable[..., Expression] | None = None
     run: Callable[..., list[int]] | None = None
     room: Callable[..., Any] | None = None
@@ -116,7 +104,7 @@ class Term:
     arguments: tuple["Term", ...]
     type: int
     price: float = field(compare=False)
-    parameter: int = 0  # a constant's code, a head's mode, or the code of a join's separator
+    parameter: int = 0  # a constant's code, an argument's number, or the code of a join's separator
     table: Table | None = None
     template: Template | None = None
     cost: float = field(init=False, compare=False, repr=False)
@@ -134,14 +122,6 @@ class Term:
         return bool(self.type & SINGLE)
 
     @property
-    def is_column(self) -> bool:
-        return bool(self.type & COLUMN)
-
-    @property
-    def is_head(self) -> bool:
-        return self.op.on_columns is not None and self.op.on_columns.is_head
-
-    @property
     def item_type(self) -> int:
         return self.type & (NUMBER | FLAG)
 
@@ -155,10 +135,29 @@ def applied(op: Operator, type: int, *arguments: Term) -> Term:
     return Term(op, arguments, type, op.price)
 
 
+def elementwise(op: Operator, type: int, *arguments: Term) -> Term:
+    """Of an operator that works item by item, and so gives a single value if it is given only those."""
+    return applied(op, type + SINGLE * all(argument.is_single for argument in arguments), *arguments)
+
+
 def shared_type(*terms: Term) -> int:
     """The type of the items in a mixture of these terms' items."""
     types = {term.item_type for term in terms}
     return SYMBOL if SYMBOL in types else FLAG if types == {FLAG} else NUMBER
+
+
+def type_of_codes(codes: Iterable[int]) -> int:
+    """That of items with these values."""
+    values = set(codes)
+    return FLAG if values <= {0, 1} else NUMBER if all(BLANK < code < FIRST_SYMBOL for code in values) else SYMBOL
+
+
+def substituted(root: Term, changes: Mapping[Term, Term]) -> Term:
+    new = dict(changes)
+    for term in parts(root):
+        if term not in new and not new.keys().isdisjoint(term.arguments):
+            new[term] = replace(term, arguments=tuple(new.get(argument, argument) for argument in term.arguments))
+    return new.get(root, root)
 
 
 def parts(*roots: Term) -> list[Term]:
@@ -176,14 +175,14 @@ def parts(*roots: Term) -> list[Term]:
     return list(found)
 
 
-def bits(root: Term, known: Container[Term] = ()) -> float:
-    """The length of its description, in which a part that occurs again is only named, and `known` ones are free."""
+def bits(root: Term) -> float:
+    """The length of its description, in which a part that occurs again is only named."""
     seen: set[Term] = set()
 
     def visit(term: Term) -> float:
         if term in seen:
-            return 0 if term.is_column else _REUSE_BITS if term.arguments else term.price
+            return _REUSE_BITS if term.arguments else term.price
         seen.add(term)
-        return term.price * (term not in known) + sum(map(visit, term.arguments))
+        return term.price + sum(map(visit, term.arguments))
 
     return visit(root)

@@ -11,7 +11,8 @@ from functools import reduce
 
 from tprog import program as p
 from tprog.program import Constant, Expression, Layout, Mark, Value, Variable, call
-from tprog.program.expressions import Comparison, children
+from tprog.program.expressions import Comparison, children, evaluate, variables_in
+from tprog.search.codes import BLANK
 from tprog.search.language.draft import POSITION, TRUE, ZERO, Draft, both, choose, every, minus
 from tprog.search.language.terms import Term, parts
 
@@ -33,7 +34,7 @@ class Frame:
 
 @dataclass(frozen=True)
 class Written:
-    """A list, or without a `frame` a column, or a single value, which is the same at every position."""
+    """A list, or without a `frame` a single value, which is the same at every position."""
 
     value: Expression
     frame: Frame | None = None
@@ -46,6 +47,11 @@ def single(value: Expression) -> Written:
     return Written(value, uniform=True)
 
 
+def missing_as_blank(items: Written) -> Written:
+    value = choose(call("==", items.value, Constant(p.START)), Constant(p.BLANK), items.value)
+    return replace(items, value=value, start=None if items.start is None else p.BLANK)
+
+
 def first_positions(length: Expression) -> Frame:
     return Frame(call("<=", POSITION, length), POSITION, POSITION, lambda: length)
 
@@ -56,21 +62,16 @@ def frame_of(items: Written) -> Frame:
 
 
 class Writer(Draft):
-    """What an operator's `lower` writes with. `term` is the one that is being written.
+    """What an operator's `lower` writes with. `term` is the one that is being written, and `value` decodes."""
 
-    `value` gives a code's value, and `has_marks` says whether a column can hold a mark from some position on.
-    """
-
-    def __init__(
-        self, root: Term, layout: Layout, value: Callable[[int], Value], has_marks: Callable[[Term, int], bool]
-    ) -> None:
+    def __init__(self, root: Term, layout: Layout, value: Callable[[int], Value]) -> None:
         super().__init__()
-        self.term, self.layout, self.value, self.has_marks = root, layout, value, has_marks
+        self.term, self.layout, self.value = root, layout, value
         self._written: dict[Term, Written] = {}
         self._uses = Counter(argument for part in parts(root) for argument in part.arguments)
         tokens = Variable(p.TOKENS)
         tests: list[Expression] = [call("!=", tokens, Constant(mark)) for mark in layout.marks[1:]]
-        present = reduce(both, tests) if tests else TRUE
+        present = reduce(both, tests) if tests and not layout.generates else TRUE
         self.input = Written(tokens, Frame(present, POSITION, POSITION, may_be_empty=False), p.START, masked=True)
 
     def write(self, term: Term) -> Written:
@@ -78,26 +79,19 @@ class Writer(Draft):
             arguments = list(map(self.write, term.arguments))
             self.term = term
             result = term.op.lower(self, *arguments)
-            if children(result.value) and (self._uses[term] > 1 or (term.is_column and term.table)):
+            if children(result.value) and self._uses[term] > 1:
                 result = replace(result, value=Variable(self.name(result.value)))
-            self._written[term] = result if term.is_column else replace(result, value=self.short(result.value))
+            self._written[term] = replace(result, value=self.short(result.value))
         return self._written[term]
 
     def comparable(self, *arguments: Written) -> Sequence[Written]:
         """The arguments such that any two missing values are equal, though a copy that finds nothing gives `START`."""
-        if self.term.is_column or not all(map(self._may_be_missing, self.term.arguments)):
-            return arguments
-        return [
-            replace(
-                items,
-                value=choose(call("==", items.value, Constant(p.START)), Constant(p.BLANK), items.value),
-                start=None if items.start is None else p.BLANK,
-            )
-            for items in arguments
-        ]
+        return (
+            list(map(missing_as_blank, arguments)) if all(map(self._may_be_missing, self.term.arguments)) else arguments
+        )
 
     def _may_be_missing(self, term: Term) -> bool:
-        return any(
+        return term.parameter == BLANK or any(
             part.op.is_partial or (part.op.picks and frame_of(self._written[part.arguments[0]]).may_be_empty)
             for part in parts(term)
         )
@@ -137,6 +131,34 @@ class Writer(Draft):
             return items
         inside = both(call(">", POSITION, Constant(0)), frame.present)
         return Written(choose(inside, items.value, Constant(p.BLANK)), frame, p.BLANK, masked=True)
+
+    def starting_with(self, value: Value, expression: Expression) -> Expression:
+        """The expression, with this value at position 0, which a copy reads if it finds nothing."""
+        is_so = self._at_start(expression) == value
+        return expression if is_so else choose(call(">", POSITION, ZERO), expression, Constant(value))
+
+    def _at_start(self, expression: Expression) -> Value | None:
+        """Its value at position 0, if that is the same for all inputs."""
+        match self.named(expression):
+            case p.Map(_, formula):
+                return self._at_start(formula)
+            case p.Copy(_, selector, source) if self._sees_nothing_at_start(selector):
+                return self._at_start(Variable(source))
+            case p.Sum(_, selector) if self._sees_nothing_at_start(selector):
+                return 0
+        if isinstance(expression, Variable):
+            return p.START if expression.name == p.TOKENS else 0 if expression == POSITION else None
+        names = variables_in(expression)
+        known = {name: value for name in names if (value := self._at_start(Variable(name))) is not None}
+        return evaluate(expression, known) if len(known) == len(names) else None
+
+    def _sees_nothing_at_start(self, selector: p.Selector) -> bool:
+        match selector:
+            case p.And(parts):
+                return self.layout.causal or any(map(self._sees_nothing_at_start, parts))
+            case p.Relation(p.POSITIONS, query, "<" | "<=" | "==", 0):
+                return self.layout.causal or self._at_start(Variable(query)) in range(-9, 1)
+        return self.layout.causal
 
     def at(self, items: Written, index: Expression) -> Expression:
         """The item at this place. If there is none, it is a mark if the list `misses_as_marks`, and else anything."""

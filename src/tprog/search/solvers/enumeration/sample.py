@@ -1,22 +1,24 @@
-"""`Sample`: the few examples on which lists are enumerated, with the constants that they suggest."""
+"""`Sample`: the examples on which terms are enumerated, with the constants that they suggest."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
+import numpy as np
+
 from tprog.data.examples import Example
-from tprog.program.values import Value, value_of
-from tprog.search.codes import FIRST_SYMBOL, UNSCORED, commonest
+from tprog.program.values import value_of
+from tprog.search.codes import BLANK, FIRST_SYMBOL, UNSCORED, Indices, commonest
 from tprog.search.examples.corpus import Corpus, has_small_numbers
 from tprog.search.examples.lists import MOST_EXAMPLES, Lists
 from tprog.search.language.leaves import INPUT, PREVIOUS, given, literal, symbol, without_given
 from tprog.search.language.terms import Term
-from tprog.search.solvers.enumeration.list_bank import ListBank
-from tprog.search.solvers.enumeration.list_grammar import Grammar, rules
-from tprog.search.term_types import NUMBER, ORDERED, SYMBOL
+from tprog.search.solvers.enumeration.bank import Bank
+from tprog.search.solvers.enumeration.grammar import Grammar, rules
+from tprog.search.term_types import NUMBER, SYMBOL
 
 _TERM_BYTES = 130 << 20  # of one bank
 _MOST_CONSTANTS = 16  # tokens that a bank starts from, beside the numbers up to 10
-_LONGEST_ROW = 30_000  # items, as a row's bounds are 16-bit
+LONGEST_ROW = 32_000  # items, as a row's bounds are 16-bit
 _FIELDS_FROM_END = 4
 
 
@@ -26,43 +28,46 @@ class Sample:
     def __init__(
         self, corpus: Corpus, examples: Sequence[Example], leaves: Sequence[Term], probes: Sequence[Sequence[str]] = ()
     ) -> None:
-        def codes(tokens: Sequence[str | None], code: Callable[[Value], int] = corpus.codebook.token_code) -> list[int]:
-            return [UNSCORED if token is None else code(value_of(token)) for token in tokens]
-
-        self.type, self._ordered = leaves[0].item_type, bool(corpus.tokens.type & ORDERED)
+        self.type, self._ordered, self.is_causal = leaves[0].item_type, corpus.is_ordered, corpus.layout.causal
         if self.type == NUMBER:  # the interpreter checks a term on larger numbers, which the kernels cannot hold
             examples = list(filter(has_small_numbers, examples)) or examples
-        rows = (*(example.tokens for example in examples), *map(tuple, probes))
-        self.inputs = Lists(list(map(codes, rows)))
-        self.goal = Lists(
-            [*(codes(example.output, corpus.codebook.code) for example in examples), *[None] * len(probes)]
-        )
+        self.inputs, goal = corpus.encoded([*examples, *(Example(tuple(probe), ()) for probe in probes)])
+        self.goal = goal.only(np.arange(len(goal)) < len(examples))
         self.leaves: dict[Term, Lists] = {}
         for leaf in leaves:
             if leaf.op is PREVIOUS:
                 self.leaves[leaf] = self.goal.map(lambda items: [0, *items][:-1])
                 self.goal = self.goal.map(lambda items: [UNSCORED, *items[1:]][: len(items)])
-            elif value := self.inputs.lists if leaf.op is INPUT else corpus.lists_of(leaf, rows):
-                self.leaves[leaf] = Lists(value)
+            elif value := self.inputs if leaf.op is INPUT else corpus.values(without_given(leaf), self.inputs):
+                self.leaves[leaf] = value
         self._constants = list(self._suggested(corpus, len(examples)))
         self._functions = corpus.token_functions if self.type == SYMBOL else {}
         self.halves = corpus.halves_by_label
         self.between = corpus.codebook.code(corpus.compound_labels.between) if corpus.compound_labels else 0
 
-    def bank(self, budget: int, grammar: Grammar, expired: Callable[[], bool], focus: Sequence[Term] = ()) -> ListBank:
+    def bank(self, budget: int, grammar: Grammar, expired: Callable[[], bool], focus: Sequence[Term] = ()) -> Bank:
         """The terms that `budget` tries give, when those in `focus` cost no more than the input."""
         from_end = [literal(-number, number + 1) for number in range(1, 1 + _FIELDS_FROM_END)] * (
             grammar is Grammar.TEXT
         )
-        constants = {term: Lists([[term.parameter]] * len(self.inputs.lists)) for term in (*self._constants, *from_end)}
+        constants = {term: self.inputs.constant(term.parameter) for term in (*self._constants, *from_end)}
         leaves = self.leaves | constants
-        grammar_rules = rules(grammar, frozenset(self._functions), symbols=self.type == SYMBOL, ordered=self._ordered)
-        longest = min(_LONGEST_ROW, 64 + 2 * len(self.inputs.items) + len(self.goal.items))
-        bank = ListBank(self.inputs, grammar_rules, self._functions, budget + len(leaves) + 2, longest, _TERM_BYTES)
-        known = {without_given(leaf): value for leaf, value in leaves.items()}
-        leaves |= {given(term): value for term in focus if (value := bank.evaluate(term, known))}
-        bank.fill(leaves, budget, expired)
+        bank = self._empty_bank(self.inputs, self._rules(grammar), budget + len(leaves) + 2)
+        known: dict[Term, Lists | None] = {without_given(leaf): value for leaf, value in leaves.items()}
+        values = {given(term): bank.evaluate(term, known) for term in focus}
+        bank.fill(
+            leaves | {term: value for term, value in values.items() if value and BLANK not in value.items},
+            budget,
+            expired,
+        )
         return bank
+
+    def _rules(self, grammar: Grammar) -> Indices:
+        return rules(grammar, frozenset(self._functions), symbols=self.type == SYMBOL, ordered=self._ordered)
+
+    def _empty_bank(self, inputs: Lists, rules: Indices, rows: int, most_bytes: int = 0) -> Bank:
+        longest = min(LONGEST_ROW - len(inputs), 64 + 2 * len(inputs.items) + len(self.goal.first(len(inputs)).items))
+        return Bank(inputs, rules, self._functions, rows, longest, most_bytes or _TERM_BYTES)
 
     def _suggested(self, corpus: Corpus, examples: int) -> Iterator[Term]:
         """Small and round numbers, and the tokens that most inputs or outputs have."""

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from tprog.search.codes import BLANK, Codes, Indices, Mask
 from tprog.search.kernels.items import relate_columns, weigh_columns
 from tprog.search.language.leaves import literal
-from tprog.search.language.terms import Operator, Term, applied
-from tprog.search.solvers.enumeration.list_bank import ListBank
+from tprog.search.language.terms import Operator, Term, elementwise
+from tprog.search.solvers.enumeration.bank import Bank
 from tprog.search.term_types import SINGLE
 
 _RELATED_COLUMNS = 1500  # the cheapest, which may be a table's key, a factor or a dividend
@@ -27,7 +27,7 @@ class Column(NamedTuple):
 class Columns:
     """Some `rows` of a bank, cheapest first. `values` is [column, cell], and `types` are those of the items."""
 
-    def __init__(self, bank: ListBank, rows: Indices, values: Codes) -> None:
+    def __init__(self, bank: Bank, rows: Indices, values: Codes) -> None:
         self._bank, self.rows, self.values = bank, rows, values
         self.costs, self.types = bank.costs[rows], bank.made[rows, 1] % SINGLE
 
@@ -91,9 +91,7 @@ def _balanced_weights(cells: int) -> Indices:
 
 def combined(op: Operator, type: int, values: NDArray[Any], *parts: Column) -> Column:
     """The operator on these columns, given the values that it has."""
-    terms = [part.term for part in parts]
-    type += SINGLE * all(term.is_single for term in terms)
-    return Column(applied(op, type, *terms), values.astype(np.int16))
+    return Column(elementwise(op, type, *(part.term for part in parts)), values.astype(np.int16))
 
 
 def cheapest(options: Iterable[Column | None], bound: float) -> Column | None:

@@ -20,15 +20,15 @@ _TOO_SLOW = (repetition, sorting, gathering, parameters)  # to try on both sides
 
 def branching(problem: Problem) -> Iterator[Term]:
     goal = problem.goal
-    if problem.depth < 2 or goal.active.sum() < 4 or (goal.lengths[goal.active] == 1).all():
+    if problem.depth < 2 or goal.active.sum() < 4 or goal.is_single:
         return
-    columns = problem.items(goal.map(lambda _: [0])).columns
+    columns = problem.items(goal.constant(0)).columns
     flags = np.flatnonzero(columns.types == FLAG)[: 50 * _MOST_PARTITIONS]
     held = columns.values[flags] == 1
     partitions = (held != held[:, :1]) @ (1 << np.arange(held.shape[1]))
     first = sorted(index for index in np.unique(partitions, return_index=True)[1].tolist() if partitions[index])
     for index in first[: min(_MOST_PARTITIONS, problem.rows // _ROWS_FOR_A_PARTITION)]:
-        holds, spent = np.zeros(len(goal.lists), dtype=bool), columns.costs[flags[index]] + _BRANCH_COST
+        holds, spent = np.zeros(len(goal), dtype=bool), columns.costs[flags[index]] + _BRANCH_COST
         holds[goal.active] = held[index]
         larger = holds if 2 * holds.sum() >= goal.active.sum() else ~holds
         if problem.search.expired() or spent + 3 >= problem.bound:

@@ -47,7 +47,7 @@ def concatenation(problem: Problem) -> Iterator[Term]:
     for head, tail in [*ends, *((head, nothing) for head in heads), *((nothing, tail) for tail in tails)]:
         if (np.add(head.covered, tail.covered) <= whole).all():
             spans = zip(goal.lists, head.covered, tail.covered)
-            gap = Lists([None if items is None else items[start : len(items) - end] for items, start, end in spans])
+            gap = Lists.of([None if items is None else items[start : len(items) - end] for items, start, end in spans])
             if len(gap.items) and (middle := problem.part(gap, head.cost + tail.cost, 2, without=[concatenation])):
                 yield _joined(*head.pieces, middle, *reversed(tail.pieces))
 
@@ -61,7 +61,7 @@ def _joined(*pieces: Term) -> Term:
 def _paths(problem: Problem, pieces: Indices, *, backward: bool) -> dict[tuple[int, ...], _Path]:
     """The cheapest path found to each place. Those that cover much for their cost are followed first."""
     goal, bank = problem.goal, problem.bank
-    whole, nothing = tuple(goal.lengths.tolist()), _Path((0,) * len(goal.lists))
+    whole, nothing = tuple(goal.lengths.tolist()), _Path((0,) * len(goal))
     worth = _WHOLE_GOAL_COST / max(1, len(goal.items))
     paths, waiting, bound = {nothing.covered: nothing}, [(0.0, 0.0, nothing.covered)], problem.bound + _JOINT_COST
     ends, rows = np.empty((_MOST_STEPS, len(whole)), dtype=np.int16), np.empty(_MOST_STEPS, dtype=np.intp)

@@ -8,8 +8,8 @@ from tprog.search.codes import BLANK, Indices, Mask
 from tprog.search.language.arithmetic import AND, AT_MOST, BELOW, EQUAL, NOT, OR, UNEQUAL
 from tprog.search.language.leaves import literal_bits
 from tprog.search.language.terms import Operator, build
+from tprog.search.solvers.fitting.conditions import Bits, pack_cells
 from tprog.search.solvers.inverses.aligned import Column, Columns, cheapest, combined
-from tprog.search.solvers.tables.conditions import Bits, pack_cells
 from tprog.search.term_types import FLAG, NUMBER
 
 _COMPARED = 600  # the cheapest columns, which are compared with any constant

@@ -11,11 +11,11 @@ from tprog.search.codes import UNSCORED, Codes
 from tprog.search.examples.lists import Lists
 from tprog.search.kernels import rows as bank_rows
 from tprog.search.kernels.items import TABLE_ROWS
-from tprog.search.language.arithmetic import WHERE
+from tprog.search.language.arithmetic import WHERE_BITS, where
 from tprog.search.language.joins import BRANCH, EACH
 from tprog.search.language.leaves import TABLE, literal, literal_bits
 from tprog.search.language.terms import Table, Term, build, shared_type
-from tprog.search.solvers.enumeration.list_bank import ListBank
+from tprog.search.solvers.enumeration.bank import Bank
 from tprog.search.solvers.inverses.aligned import (
     WORTH_UNIT,
     Column,
@@ -32,17 +32,17 @@ from tprog.search.term_types import FLAG, SINGLE
 _COLUMN_CELLS = 3_000_000  # of the terms that line up with a goal, which bounds the time for each item goal
 LEAST_INVERSE_COST = 6.0  # no inverse builds a cheaper term than the bank holds already
 _COST_PRICES = (4, 1, 4, 1)  # at which a term's cost counts, for each tried as a usual case
-_WHERE_COST, _TABLE_COST, _ROW_COST, _EACH_COST = 3, 4, 4, 2
+_TABLE_COST, _ROW_COST, _EACH_COST = 4, 4, 2
 
 
 class ItemSolver:
     """Solves goals that have the lengths of `like`, from the bank's single values and its lists of those lengths."""
 
-    def __init__(self, bank: ListBank, like: Lists, rows: int, expired: Callable[[], bool]) -> None:
+    def __init__(self, bank: Bank, like: Lists, rows: int, expired: Callable[[], bool]) -> None:
         self.rows, self._expired = rows, expired
         found = bank.related(bank_rows.ALIGNED, like, rows, _COLUMN_CELLS // max(16, len(like.items)))
         is_list = bank.made[found, 1] < SINGLE
-        self._single = bool((like.lengths[like.active] == 1).all())
+        self._single = like.is_single
         self._frame = bank.term(int(found[is_list.argmax()])) if is_list.any() else None
         found = found[~is_list] if self._single else found if self._frame else found[:0]
         self.columns = Columns(bank, found, bank.aligned(found, like))
@@ -116,7 +116,7 @@ class ItemSolver:
 
     def _choices(self, goal: ItemGoal, usual: Column) -> Iterator[Column]:
         """Terms that give `usual` but for some exceptions. Either those or the flag that marks them is found first."""
-        wrong, left = goal.cared & (usual.values != goal.wanted), goal.bound - usual.term.cost - _WHERE_COST
+        wrong, left = goal.cared & (usual.values != goal.wanted), goal.bound - usual.term.cost - WHERE_BITS
         smaller = replace(goal, count=max(min(goal.count, 200), goal.count // 3), depth=goal.depth - 1)
         if left <= 5:
             return
@@ -139,8 +139,6 @@ class ItemSolver:
 def _where(flag: Column, then: Column, otherwise: Column) -> Column:
     values = np.where(flag.values == 1, then.values, otherwise.values)
     terms = flag.term, then.term, otherwise.term
-    type = shared_type(*terms[1:]) + SINGLE * all(term.is_single for term in terms)
     # Two lists may be equally long on the sample alone.
     is_whole = flag.term.is_single and not then.term.is_single and not otherwise.term.is_single
-    op, terms = (BRANCH, terms) if is_whole else (WHERE, (*terms[1:], flag.term))
-    return Column(build(op, type, _WHERE_COST, *terms), values)
+    return Column(build(BRANCH, shared_type(*terms[1:]), WHERE_BITS, *terms) if is_whole else where(*terms), values)

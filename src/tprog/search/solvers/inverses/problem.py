@@ -1,6 +1,6 @@
 """`Problem`: a goal for a term, with the limits on solving it and the means to pose smaller ones."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from tprog.search.examples.lists import Lists
@@ -8,7 +8,8 @@ from tprog.search.kernels import rows as bank_rows
 from tprog.search.language.leaves import literal
 from tprog.search.language.slices import TAKE
 from tprog.search.language.terms import Term, build
-from tprog.search.solvers.enumeration.list_bank import ListBank
+from tprog.search.solvers.enumeration.bank import Bank
+from tprog.search.solvers.enumeration.sample import Sample
 from tprog.search.solvers.inverses.items import LEAST_INVERSE_COST, ItemSolver
 
 _KEPT_ITEM_SOLVERS = 8  # each holds millions of cells
@@ -33,18 +34,21 @@ class Effort:
 
 @dataclass
 class BankSearch:
-    """What all problems on one bank share. `expired` is called before each step."""
+    """What all problems on one bank share. `expired` is called before each step.
 
-    bank: ListBank
+    The `direct` solvers pose no smaller problems, and so are tried at any depth.
+    """
+
+    sample: Sample
+    bank: Bank
     expired: Callable[[], bool]
-    halves: Mapping[int, tuple[int, int]] = field(default_factory=dict)  # of each label that is two values joined
-    between: int = 0  # the code of the symbol between those
+    direct: Sequence[Inverse]
     solved: dict[object, tuple[float, Term | None]] = field(default_factory=dict)  # with the bound that held
     _item_solvers: dict[bytes, ItemSolver] = field(default_factory=dict)
 
     def item_solver(self, goal: Lists, rows: int) -> ItemSolver:
         """For goals with these lengths, over at least the first `rows` rows of the bank."""
-        key = goal.lengths.tobytes() + goal.active.tobytes()
+        key = goal.shape
         if key not in self._item_solvers or self._item_solvers[key].rows < rows:
             if len(self._item_solvers) >= _KEPT_ITEM_SOLVERS:
                 del self._item_solvers[list(self._item_solvers)[-1]]
@@ -64,14 +68,19 @@ class Problem:
     depth: int
 
     @property
-    def bank(self) -> ListBank:
+    def bank(self) -> Bank:
         return self.search.bank
+
+    @property
+    def inputs(self) -> Lists:
+        return self.search.sample.inputs
 
     def solutions(self, slack: float = 0) -> Iterator[Term]:
         """Terms that give the goal. Each costs less than `slack` more than the cheapest before it."""
         self.rows = min(self.rows, self.bank.rows_below(self.bound))
-        for inverse in (_lookup, *self.inverses) if self.depth else (_lookup,):
-            if self.search.expired() or self.bound <= LEAST_INVERSE_COST * (inverse is not _lookup):
+        direct = self.search.direct
+        for inverse in (*direct, *self.inverses) if self.depth else direct:
+            if self.search.expired() or self.bound <= LEAST_INVERSE_COST * (inverse not in direct):
                 return
             for term in inverse(self):
                 if term.cost < self.bound:
@@ -85,7 +94,7 @@ class Problem:
         inverses = tuple(inverse for inverse in self.inverses if inverse not in without)
         rows, bound = max(_FEWEST_ROWS, self.rows // share), self.bound - spent
         depth = self.depth - 1 if depth is None else depth
-        key = goal.key, inverses, rows, depth
+        key = goal, inverses, rows, depth
         earlier_bound, term = self.search.solved.get(key, (0, None))
         if term is None and bound > earlier_bound:
             smaller = replace(self, inverses=inverses, goal=goal, bound=bound, rows=rows, depth=depth)
@@ -101,7 +110,7 @@ class Problem:
         return list(self.bank.related(relation, self.goal, min(self.rows, _SOURCE_ROWS), most).tolist())
 
 
-def _lookup(problem: Problem) -> Iterator[Term]:
+def enumerated(problem: Problem) -> Iterator[Term]:
     """The terms of the bank that are the goal as they stand."""
     bank, goal = problem.bank, problem.goal
     if not len(goal.items):

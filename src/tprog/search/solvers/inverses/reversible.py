@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, pairwise
 
+import numpy as np
+
 from tprog.search.codes import LARGEST_NUMBER, UNSCORED, is_number
 from tprog.search.examples.lists import Lists
 from tprog.search.language.arithmetic import SUBTRACT
@@ -52,8 +54,8 @@ def interleaving(problem: Problem) -> Iterator[Term]:
     for width in range(2, _WIDEST_INTERLEAVING + 1):
         for short, whole in enumerate((goal, padded)) if problem.depth > 1 and goal.lengths.max() > width else ():
             if ((lengths + short) % width == 0).all():
-                turns = [whole.every(width, first) for first in range(width)]
-                if all(turn.key == turns[0].key for turn in turns):
+                turns = [whole.filtered(whole.place % width == first) for first in range(width)]
+                if len(set(turns)) == 1:
                     yield from _repeated(problem, turns[0], width)
                 elif terms := _all_parts(problem, turns, 2 + 4 * short, interleaving):
                     term = build(INTERLEAVE, shared_type(*terms), 2, *terms)
@@ -69,7 +71,7 @@ def trimming(problem: Problem) -> Iterator[Term]:
     """The goal as what is left of a list that has any one or two more items at its ends."""
     goal = problem.goal
     for front, back in _TRIMMED_ENDS if problem.depth > 2 and goal.lengths[goal.active].all() else ():
-        longer = Lists([items and [*[UNSCORED] * front, *items, *[UNSCORED] * back] for items in goal.lists])
+        longer = Lists.of([items and [*[UNSCORED] * front, *items, *[UNSCORED] * back] for items in goal.lists])
         cuts = [(op, literal(count)) for op, count in ((DROP, front), (DROP_LAST, back)) if count]
         if term := problem.part(longer, sum(op.price + count.cost for op, count in cuts), 2, [trimming], 1):
             for op, count in cuts:
@@ -79,12 +81,12 @@ def trimming(problem: Problem) -> Iterator[Term]:
 
 def joining(problem: Problem) -> Iterator[Term]:
     """Labels such as `a3`, from their halves."""
-    goal, halves = problem.goal, problem.search.halves
+    goal, halves = problem.goal, problem.search.sample.halves
     if len(goal.items) and all(code in halves for code in goal.items.tolist()):
-        sides = goal.each(lambda code: halves[code][0]), goal.each(lambda code: halves[code][1])
+        sides = list(map(goal.having, np.array([halves[code] for code in goal.items.tolist()]).T))
         if terms := _all_parts(problem, sides, _JOIN_COST, joining):
             type = SYMBOL + SINGLE * all(term.is_single for term in terms)
-            yield Term(JOIN, tuple(terms), type, _JOIN_COST, problem.search.between)
+            yield Term(JOIN, tuple(terms), type, _JOIN_COST, problem.search.sample.between)
 
 
 def _all_parts(problem: Problem, goals: Sequence[Lists], spent: float, without: Inverse) -> list[Term] | None:

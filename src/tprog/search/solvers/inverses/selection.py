@@ -84,7 +84,7 @@ def sorting(problem: Problem) -> Iterator[Term]:
     )
     contents = goal.map(sorted)
     for row, source in islice((pair for pair in sources if contents.allows(pair[1].map(sorted))), _MOST_SOURCES):
-        example = np.repeat(np.arange(len(goal.lists)), goal.lengths)
+        example = goal.example
         places = np.empty(len(example), dtype=np.intp)
         places[np.lexsort((goal.items, example))] = np.lexsort((source.items, example))
         earlier, later = (places[cut][example[1:] == example[:-1]] for cut in (slice(-1), slice(1, None)))
@@ -104,17 +104,16 @@ def gathering(problem: Problem) -> Iterator[Term]:
     goal, bank = problem.goal, problem.bank
     for row in problem.sources(bank_rows.SOURCE, 2):
         source, cost = bank.value(row).only(goal.active), 2 if goal.lengths.max() == 1 else 5
-        indices = goal.beside(source, lambda wanted, items: [_only_index(item, items) for item in wanted])
+        indices = goal.beside(source, lambda wanted, items: [only_index(item, items) for item in wanted])
         bound = problem.bound - bank.costs[row] - cost
         if found := problem.items(goal).solve(indices.items, bound, problem.rows, problem.depth - 1):
-            starts = np.repeat(source.row[: len(goal.lists)], goal.lengths)
-            inside = (found.values >= 1) & (found.values <= np.repeat(source.lengths, goal.lengths))
-            if inside.all() and (goal.items == source.items[starts + found.values - 1])[goal.items != UNSCORED].all():
+            taken = source.at(goal.example, found.values.astype(np.intp) - 1)
+            if goal.allows(goal.having(taken)):
                 type = bank.term(row).type + SINGLE * found.term.is_single
                 yield build(GATHER, type, cost, bank.term(row), found.term)
 
 
-def _only_index(item: int, items: Items) -> int:
+def only_index(item: int, items: Items) -> int:
     return items.index(item) + 1 if items.count(item) == 1 else UNSCORED
 
 
@@ -129,7 +128,7 @@ def parameters(problem: Problem) -> Iterator[Term]:
         numbers = range(-longest if op == SHIFT else 0, longest + 1)
         allowed = bank.numbers_giving(goal, op, row, numbers)[:, goal.active]
         if allowed.any(axis=0).all() and not allowed.all(axis=1).any():
-            like, bound = goal.map(lambda _: [0]), problem.bound - bank.costs[row] - op.price
+            like, bound = goal.constant(0), problem.bound - bank.costs[row] - op.price
             for number in _allowed_numbers(problem, like, allowed, numbers, bound):
                 yield applied(op, bank.term(row).type, bank.term(row), number)
 

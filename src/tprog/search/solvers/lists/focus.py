@@ -8,7 +8,7 @@ from tprog.search.examples.lists import Lists
 from tprog.search.kernels import rows as bank_rows
 from tprog.search.language.leaves import CONSTANT, GIVEN, INPUT, without_given
 from tprog.search.language.terms import Term
-from tprog.search.solvers.enumeration.list_bank import ListBank
+from tprog.search.solvers.enumeration.bank import Bank
 from tprog.search.term_types import FLAG
 from tprog.search.turns import by_turns
 
@@ -16,7 +16,7 @@ _INSPECTED_FOCI = 150  # terms of each sort from which they are chosen
 _LIKENESS_COST = 24.0  # what it is worth in a term to be just like the goal
 
 
-def promising_terms(bank: ListBank, goal: Lists, most: int) -> list[Term]:
+def promising_terms(bank: Bank, goal: Lists, most: int) -> list[Term]:
     """By turns: lists with the goal's items and few others, lists as long, its longest pieces, and the cheapest."""
 
     def by_size(relation: int) -> list[int]:
@@ -34,7 +34,7 @@ def promising_terms(bank: ListBank, goal: Lists, most: int) -> list[Term]:
     return list(itertools.islice(useful, most))
 
 
-def as_long(bank: ListBank, goal: Lists) -> list[int]:
+def as_long(bank: Bank, goal: Lists) -> list[int]:
     """The rows that have the goal's lengths, with the cheapest and most predictive first."""
 
     def by_prediction(row: int) -> float:

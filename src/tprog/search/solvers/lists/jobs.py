@@ -7,10 +7,10 @@ from typing import NamedTuple
 from tprog.search.cost import ARITHMETIC_BITS, surprise
 from tprog.search.language.leaves import input_list, without_given
 from tprog.search.language.terms import Term
-from tprog.search.solvers.enumeration.list_grammar import Grammar
+from tprog.search.solvers.enumeration.grammar import Grammar
 from tprog.search.solvers.enumeration.sample import Sample
 from tprog.search.solvers.inverses.order import INVERSES, item_by_item
-from tprog.search.solvers.inverses.problem import BankSearch, Effort, Problem
+from tprog.search.solvers.inverses.problem import BankSearch, Effort, Problem, enumerated
 from tprog.search.solvers.lists.focus import as_long, promising_terms
 from tprog.search.solvers.lists.reductions import Reduction
 from tprog.search.term_types import NUMBER
@@ -56,7 +56,7 @@ def run_job(job: Job, sample: Sample, limits: JobLimits, expired: Callable[[], b
     bound = min(limits.bound, _LEAST_BOUND + _SAMPLE_SHARE * float(surprise(goal.items).sum()))
     bound -= sum(term.cost - 1 for term in job.focus) + ARITHMETIC_BITS * (input_list(NUMBER) in sample.leaves)
     effort = Effort(steps, expired)
-    search = BankSearch(bank, effort.is_spent, sample.halves, sample.between)
+    search = BankSearch(sample, bank, effort.is_spent, [enumerated])
     inverses = (item_by_item,) if job.grammar is Grammar.ITEMWISE else INVERSES
     problem = Problem(search, inverses, goal, bound, bank.count, 2 + (job.budget > _DEEP_BUDGET))
     terms = [without_given(term) for term in problem.solutions(limits.slack)]

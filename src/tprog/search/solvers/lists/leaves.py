@@ -12,7 +12,7 @@ from tprog.search.language.characters import AS_NUMBER, LOWER, TITLE, UPPER
 from tprog.search.language.counts import COUNT_BELOW
 from tprog.search.language.fields import ARGUMENT, DICTIONARY_KEY, MAP, PIECES, SPLIT
 from tprog.search.language.folds import NUMBER_OF
-from tprog.search.language.leaves import given, input_list, literal, symbol
+from tprog.search.language.leaves import X, given, input_list, literal, symbol
 from tprog.search.language.summaries import FIRST, LAST, LENGTH, MAX, MIN, SUM
 from tprog.search.language.terms import Term, applied, build
 from tprog.search.term_types import FIELDS, NUMBER, SINGLE, SYMBOL
@@ -22,7 +22,6 @@ _WHOLE_BITS = 8  # of reading numeric arguments as one list, with their separato
 _SUMMARY_COST, _MAP_BITS = 4, 2
 
 _Token = TypeVar("_Token")
-X = input_list(SYMBOL)
 AS_DIGITS = applied(AS_NUMBER, NUMBER, X)
 
 

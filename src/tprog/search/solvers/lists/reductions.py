@@ -21,12 +21,12 @@ from tprog.search.language.characters import AS_NUMBER, IS_DIGIT, LOWER, UPPER
 from tprog.search.language.draft import choose
 from tprog.search.language.fields import PICK, SAME, WORDS
 from tprog.search.language.folds import DIGITS, NUMBER_OF
-from tprog.search.language.leaves import CONSTANT, PREVIOUS, filled, given, literal
+from tprog.search.language.leaves import CONSTANT, PREVIOUS, X, filled, given, literal
 from tprog.search.language.slices import REVERSE
 from tprog.search.language.terms import Operator, Template, Term, applied, build
-from tprog.search.solvers.enumeration.list_grammar import Grammar
+from tprog.search.solvers.enumeration.grammar import Grammar
 from tprog.search.solvers.enumeration.sample import Sample
-from tprog.search.solvers.lists.leaves import AS_DIGITS, Leaves, X, are_numbers, fields_of, mapped
+from tprog.search.solvers.lists.leaves import AS_DIGITS, Leaves, are_numbers, fields_of, mapped
 from tprog.search.term_types import FIELDS, FLAG, NUMBER, SINGLE, SYMBOL
 
 _MOST_SEPARATORS = 4

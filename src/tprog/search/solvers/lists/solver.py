@@ -13,9 +13,9 @@ from tprog.search.context import Context, Round
 from tprog.search.cost import description_bits
 from tprog.search.examples.lists import MOST_EXAMPLES
 from tprog.search.judge import Candidate
-from tprog.search.language.leaves import as_list, given
+from tprog.search.language.leaves import as_output, given
 from tprog.search.language.terms import Term
-from tprog.search.solvers.enumeration.list_grammar import Grammar
+from tprog.search.solvers.enumeration.grammar import Grammar
 from tprog.search.solvers.enumeration.sample import Sample
 from tprog.search.solvers.lists.jobs import Job, JobLimits, JobPlanner, JobResult
 from tprog.search.solvers.lists.leaves import Leaves
@@ -95,13 +95,13 @@ class ListSolver:
             return True
         if judge.general_fits:
             return fit is not None and fit.size > 2 * self._context.reach
-        return not judge.is_done_with(columns=False)
+        return True
 
     def _budget(self, round: Round) -> int:
         settings, opening = self._context.settings, self._context.settings.opening_terms
         if round.number == 1 or self._context.judge.has_few_examples:
             return opening[round.number - 1] if round.number <= len(opening) else settings.most_terms
-        return min(round.budget * settings.terms_for_a_column // (1 + round.randomized), settings.most_terms)
+        return min(round.budget * settings.list_terms_factor // (1 + round.randomized), settings.most_terms)
 
     def _draw(self) -> list[Example]:
         """Examples that tell enough, and are few enough that wrong labels are often missed."""
@@ -115,9 +115,9 @@ class ListSolver:
     def _as_they_are(self, own: Sequence[Term], examples: Sequence[Example]) -> Reduced:
         """With the leaves that the guess and the other solvers offer too."""
         context = self._context
-        leaves = [*own, *self._summaries, *(given(as_list(column), _GUESS_COST) for column in context.guess)]
-        leaves += [given(as_list(column, as_output=True)) for column in context.guess[-1:]]
-        leaves += [given(as_list(table), _TOKEN_TABLE_COST) for table in context.token_tables]
+        leaves = [*own, *self._summaries, *(given(step, _GUESS_COST) for step in context.guess)]
+        leaves += [given(as_output(step)) for step in context.guess[-1:]]
+        leaves += [given(table, _TOKEN_TABLE_COST) for table in context.token_tables]
         return Reduced(Sample(context.corpus, examples, leaves, self._probes))
 
     def _run(self, examples: list[Example], jobs: Sequence[Job]) -> dict[Term, Job]:
@@ -140,7 +140,7 @@ class ListSolver:
         made: dict[object, Reduced | None] = {
             each: each(examples) for each in dict.fromkeys(job.reduction for job in jobs) if each
         }
-        reduced = {job: each for job in jobs if (each := made.get(job.reduction)) and each.sample.inputs.lists}
+        reduced = {job: each for job in jobs if (each := made.get(job.reduction)) and len(each.sample.inputs)}
         is_close = best is not None and best.errors < context.settings.most_wrong_tokens * context.corpus.pool.scored
         bound = best.size + (_MENDING_BITS if best.errors else slack) if best and is_close else _DEAREST_TERM
         limits = JobLimits(bound, slack, not context.judge.has_few_examples)
@@ -160,7 +160,7 @@ class ListSolver:
         failed: Candidate | None = None
         for term in sorted(terms, key=description_bits)[:_CHECKED_TERMS]:
             self._found[term] = description_bits(term)
-            if self._fit and self._found[term] >= self._fit.size:
+            if self._fit and self._found[term] >= self._fit.size and self._context.judge.has_few_examples:
                 continue
             if candidate := self._context.judge.consider(term):
                 self._best = min(self._best or candidate, candidate, key=lambda each: (each.errors, each.size))

@@ -13,23 +13,21 @@ from tprog.progress import Monitor
 from tprog.search.codes import UNSCORED, Codebook
 from tprog.search.examples.corpus import Corpus
 from tprog.search.kernels import rows as bank_rows
-from tprog.search.language.columns import type_of_codes
 from tprog.search.language.leaves import filled, given, input_list, without_given
 from tprog.search.language.slices import FILTER, SORT
-from tprog.search.language.summaries import LAST
 from tprog.search.language.terms import Term, applied
-from tprog.search.solvers.enumeration.list_grammar import Grammar
+from tprog.search.solvers.enumeration.grammar import Grammar
 from tprog.search.solvers.enumeration.sample import Sample
 from tprog.search.solvers.inverses.concatenation import concatenation
 from tprog.search.solvers.inverses.order import item_by_item
-from tprog.search.solvers.inverses.problem import BankSearch, Effort, Inverse, Problem
+from tprog.search.solvers.inverses.problem import BankSearch, Effort, Inverse, Problem, enumerated
 from tprog.search.solvers.inverses.reversible import accumulation, interleaving, reversal, trimming
 from tprog.search.solvers.inverses.selection import sure_times
 from tprog.search.solvers.lists.jobs import Job, JobLimits, run_job
 from tprog.search.solvers.lists.leaves import Leaves
-from tprog.search.solvers.machines.fitting import Machines, fitted_machines
+from tprog.search.solvers.machines.fitting import Machines, scans_giving
 from tprog.search.solvers.machines.folds import folds_of
-from tprog.search.term_types import FLAG, NUMBER, SINGLE
+from tprog.search.term_types import NUMBER, SINGLE
 
 _WIDE_ITEMS, _WIDE_TERMS, _WIDE_STEPS = 4000, 15_000, 100  # for each unit of effort
 _MOST_ITEMS = 9000  # as a row's bounds are 16-bit
@@ -59,7 +57,14 @@ def machines_under_inverses(
         spend(_SECONDS_AN_ITEM * bank.tried * len(sample.inputs.row))
         for depth in (2, 3):
             steps = Effort(most := effort * _WIDE_STEPS, monitor.expired)
-            problem = Problem(BankSearch(bank, steps.is_spent), inverses, sample.goal, _DEAREST_TERM, bank.count, depth)
+            problem = Problem(
+                BankSearch(sample, bank, steps.is_spent, [enumerated]),
+                inverses,
+                sample.goal,
+                _DEAREST_TERM,
+                bank.count,
+                depth,
+            )
             yield from map(without_given, problem.solutions())
             spend(_SECONDS_A_STEP * (most - max(0, steps.steps)))
 
@@ -71,20 +76,13 @@ def _remembered(known: dict[bytes, list[Term]], codebook: Codebook, problem: Pro
 
 
 def _machines(codebook: Codebook, problem: Problem) -> Iterator[Term]:
-    """A scan of a list that is as long as the goal, or for a single value the last state of a scan of any list."""
     goal, bank = problem.goal, problem.bank
-    is_single = (goal.lengths[goal.active] == 1).all()
     lists = np.flatnonzero(bank.made[: problem.rows, 1] < SINGLE)[:_SOURCES].tolist()
     labels = set(goal.items[goal.items > UNSCORED].tolist())
     sizes = range(max(2, len(labels)), 1 + min(_MOST_FOLD_STATES, max(_LARGEST_FOLD, len(labels))))
-    type = type_of_codes(labels) & (NUMBER | FLAG)
-    for row in lists if is_single else problem.sources(bank_rows.AS_LONG, _SOURCES):
-        source = bank.value(row).only(goal.active)
-        wanted = goal.beside(source, lambda last, items: [*[UNSCORED] * len(items), *last][1:]) if is_single else goal
+    for row in lists if goal.is_single else problem.sources(bank_rows.AS_LONG, _SOURCES):
         spend(_SECONDS_A_SOURCE)
-        for template in fitted_machines([source.padded], wanted.padded, codebook, Machines(_MOST_STATES, sizes)):
-            scan = filled(template, type, bank.term(row))
-            yield applied(LAST, SINGLE + type, scan) if is_single else scan
+        yield from scans_giving(goal, {bank.term(row): bank.value(row)}, codebook, Machines(_MOST_STATES, sizes))
 
 
 def _selection(machine: Inverse, problem: Problem) -> Iterator[Term]:
@@ -102,9 +100,11 @@ def lists_on_folds(corpus: Corpus, examples: Sequence[Example], effort: int, mon
     """No inverse shows the states that a sort or a sum has hidden, so the likeliest folds are tried as leaves."""
     if not corpus.has_arithmetic or not examples:
         return []
-    sizes = sorted({*_USUAL_FOLD_SIZES, *(n for n in [corpus.modulus()] if n and 1 < n <= _LARGEST_FOLD)})
+    sizes = sorted({*_USUAL_FOLD_SIZES, *(n for n in [corpus.modulus] if n and 1 < n <= _LARGEST_FOLD)})
     templates = [
-        folds.template(index) for folds in folds_of(sizes, corpus.pool.tokens) for index in range(len(folds.constants))
+        folds.template(index)
+        for folds in folds_of(sizes, corpus.pool.inputs.items)
+        for index in range(len(folds.constants))
     ]
     leaves = [given(filled(template, NUMBER, input_list(NUMBER)), _FOLD_COST) for template in templates]
     sample, limits = (

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,11 +10,15 @@ import numpy as np
 from tprog.search.codes import UNSCORED, Codebook, Codes
 from tprog.search.compression import beyond_doubt
 from tprog.search.cost import surprise
-from tprog.search.language.terms import Template
+from tprog.search.examples.lists import Lists
+from tprog.search.language.leaves import filled
+from tprog.search.language.summaries import LAST
+from tprog.search.language.terms import Template, Term, applied, type_of_codes
 from tprog.search.solvers.machines.folds import fitted_folds
 from tprog.search.solvers.machines.merging import merged_moves
 from tprog.search.solvers.machines.prefix_tree import Numbers, PrefixTree
 from tprog.search.solvers.machines.templates import machine_template
+from tprog.search.term_types import SINGLE
 
 _MOST_SYMBOLS = 200  # combinations of the inputs' values
 _FOLDED = 1000  # examples on which folds are tried
@@ -30,8 +34,22 @@ class Machines(NamedTuple):
     bears_noise: bool = False
 
 
-def fitted_machines(
-    inputs: Sequence[Codes], target: Codes, codebook: Codebook, sought: Machines, *, backward: bool = False
+def scans_giving(
+    goal: Lists, lists: Mapping[Term, Lists], codebook: Codebook, sought: Machines, *, backward: bool = False
+) -> Iterator[Term]:
+    """Scans of lists that are as long as the goal, or for a single value the last states of scans of any lists."""
+    values, is_single = [value.only(goal.active) for value in lists.values()], goal.is_single
+    wanted = goal.at_ends_of(values[0]) if is_single else goal
+    if any((value.lengths != wanted.lengths).any() for value in values):
+        return
+    type = type_of_codes(np.unique(goal.items[goal.items != UNSCORED]).tolist())
+    for template in _machines([value.padded() for value in values], wanted.padded(), codebook, sought, backward):
+        scan = filled(template, type, *lists)
+        yield applied(LAST, SINGLE + type, scan) if is_single else scan
+
+
+def _machines(
+    inputs: Sequence[Codes], target: Codes, codebook: Codebook, sought: Machines, backward: bool
 ) -> Iterator[Template]:
     """The shortest first, for arrays of [position, example]. None has more states than the labels can vouch for."""
     scored, noise = target > UNSCORED, _NOISE * sought.bears_noise

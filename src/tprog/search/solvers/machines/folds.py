@@ -12,7 +12,7 @@ from tprog.program import Call, Constant, Expression, Map, Operation, Scan, Vari
 from tprog.program.expressions import table_of
 from tprog.program.states import STATE
 from tprog.search.codes import BLANK, PAD, UNSCORED, Codebook, Codes, Indices, Mask, commonest, distinct, is_number
-from tprog.search.language.columns import constant_bits
+from tprog.search.language.leaves import literal_bits
 from tprog.search.language.terms import Template
 from tprog.search.solvers.machines.templates import FORMULA_PART_BITS, OPERATION_BITS
 
@@ -68,7 +68,7 @@ class Folds:
 
     def template(self, index: int, *after: Operation) -> Template:
         step = self.step(*map(Constant, self.constants[index]))
-        size = OPERATION_BITS + sum(map(constant_bits, self.constants[index]))
+        size = OPERATION_BITS + sum(map(literal_bits, self.constants[index]))
         size += sum(OPERATION_BITS + FORMULA_PART_BITS * (operation.size - 1) for operation in after)
         return Template((Scan("state", (step,), (self.initial,)), *after), size)
 

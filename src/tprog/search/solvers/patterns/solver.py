@@ -38,8 +38,8 @@ class PatternSolver:
         alphabet = [chr(0x100 + number) for number in range(len(corpus.common_tokens))]
         codes = dict(zip(alphabet, corpus.common_tokens)) | {"^": START, "$": END}
         examples = np.array([*self._failures, *self.random.permutation(corpus.pool.examples)])
-        labels = corpus.grid(examples).target.max(axis=0)
-        most = _CELLS_OF_A_LABEL // max(_SHORTEST_COUNTED, corpus.pool.size)
+        labels = corpus.subset(examples).targets.singles().items
+        most = _CELLS_OF_A_LABEL // max(_SHORTEST_COUNTED, corpus.pool.inputs.lengths.max() + 1)
         no, yes = labels.min(), labels.max()
         sample = np.append(examples[labels == no][:most], examples[labels == yes][:most])
         strings = Strings(corpus, sample, codes, self.random)
@@ -61,7 +61,7 @@ class PatternSolver:
 
         def is_unlikely(term: Term) -> bool:
             """Whether it is no more accurate, and explains the neighbours worse by half the formula's own bits."""
-            wrong = as_set(strings.grid.errors_of(judge.outputs(term, strings.grid)) > 0)
+            wrong = as_set(strings.targets.errors(judge.outputs(term, strings.inputs)) > 0)
             return strings.examples_among(wrong) >= errors and strings.misfit(wrong) > limit
 
         if strings.is_nearly_right(*best):
@@ -71,7 +71,7 @@ class PatternSolver:
 
     def _has_rare_label(self, fit: Term) -> bool:
         """Whether it gives nearly all random strings one label. If not, the examples have near misses of their own."""
-        grid = self.corpus.grid(self.corpus.pool.examples[:200])
-        grid.tokens[grid.has_token] = self.random.choice(self.corpus.common_tokens, grid.has_token.sum())
-        is_no = (grid.errors_of(self.judge.outputs(fit, grid)) > 0) == (grid.target.max(axis=0) == grid.target.max())
+        _, inputs, targets = self.corpus.subset(self.corpus.pool.examples[:200])
+        drawn = inputs.having(self.random.choice(self.corpus.common_tokens, len(inputs.items)))
+        is_no = self.judge.outputs(fit, drawn).singles().items != targets.items.max()
         return bool(abs(is_no.mean() - 0.5) > 0.4)

@@ -36,17 +36,18 @@ class Strings:
     """
 
     def __init__(self, corpus: Corpus, examples: Indices, codes: dict[str, int], random: np.random.Generator) -> None:
-        self.grid = grid = corpus.grid(np.tile(examples, 1 + _NEIGHBOURS))
-        count, lengths, labels = len(examples), grid.has_token.sum(axis=0), grid.target.max(axis=0)
+        _, inputs, self.targets = corpus.subset(np.tile(examples, 1 + _NEIGHBOURS))
+        count, lengths, labels, items = len(examples), inputs.lengths, self.targets.singles().items, inputs.items
         # The last neighbour gains a first token and loses its last, which shows whether a pattern is tied to an end.
-        np.copyto(grid.tokens[2:, -count:], grid.tokens[1:-1, -count:], where=grid.has_token[2:, -count:])
-        places = 1 + np.append(random.integers(lengths[count:-count]), [0] * count)
-        grid.tokens[places, range(count, grid.width)] = random.choice(corpus.common_tokens, len(places))
-        self._examples, self._everything = 2**count - 1, 2**grid.width - 1
+        items[inputs.bounds[-count - 1] + 1 :] = items[inputs.bounds[-count - 1] : -1]
+        places = np.append(random.integers(lengths[count:-count]), [0] * count)
+        items[inputs.bounds[count:-1] + places] = random.choice(corpus.common_tokens, len(places))
+        self.inputs, tokens = inputs, inputs.padded()
+        self._examples, self._everything = 2**count - 1, 2 ** len(inputs) - 1
         self._members, self._symbols = as_set(labels == labels.max()), len(corpus.common_tokens)
-        bits = np.array([2**place for place in range(grid.size + 1)], np.min_scalar_type(2**grid.size))
-        self._at = {letter: bits[:-1] @ (grid.tokens == code) for letter, code in codes.items()}
-        self._at["$"] = bits[lengths + 1]
+        bits = np.array([2**place for place in range(len(tokens))], np.min_scalar_type(2 ** (len(tokens) - 1)))
+        self._at = {letter: bits @ (tokens == code) for letter, code in codes.items()}
+        self._at["^"], self._at["$"] = bits[0 * lengths], bits[lengths + 1]
         self._off_tier = lru_cache(lambda skipped: sum(self._at[letter] for letter in skipped))
         self._ends, self._found = lru_cache(1_000)(self._find_ends), lru_cache(50_000)(self._find)
         self._error_bits = [  # the neighbours of an example that is wrong are too, and gain nothing by that
@@ -63,7 +64,7 @@ class Strings:
         return allowed & self._at[pattern[-1]]
 
     def _find(self, literal: Literal, skipped: Skipped) -> int:
-        spend(2e-10 * self.grid.tokens.size)
+        spend(3e-10 * len(self.inputs.items))
         pattern, times, modulus, negated = literal
         ends = self._ends(pattern, skipped.difference(pattern))
         counts = np.bitwise_count(ends) if modulus or times > 1 else ends

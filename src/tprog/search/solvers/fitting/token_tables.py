@@ -1,23 +1,23 @@
-"""Classes, weights and orders of tokens, estimated from statistics of the examples. `polish` corrects them later."""
+"""Classes, weights and orders of tokens, estimated from statistics of the examples. Edits correct them later."""
 
 import itertools
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from tprog.search.codes import BLANK, UNSCORED, Floats, Indices, Mask, commonest, frequency_ranks, is_number
 from tprog.search.cost import choice_bits
-from tprog.search.examples.corpus import Corpus
-from tprog.search.examples.grid import Grid
-from tprog.search.goals import Goal
-from tprog.search.language.columns import lookup
+from tprog.search.examples.corpus import Corpus, Subset
+from tprog.search.examples.lists import Lists
+from tprog.search.language.leaves import X, lookup
 from tprog.search.language.terms import Table, Term
-from tprog.search.term_types import COLUMN, INTEGER, ORDERED
+from tprog.search.term_types import NUMBER
 
 _ALL_CLASSES_UP_TO = 5  # with this few tokens, every class is cheap enough to try
-_MOST_TOKEN_TABLES = 8  # that a round starts from, as each multiplies the columns
+_MOST_TOKEN_TABLES = 8  # that a round starts from, as each multiplies the terms
 _FEATURE_VALUES = 25  # distinct labels from which tables are estimated; rarer ones say too little
 
 
@@ -27,33 +27,37 @@ class TokenTables:
     Each estimate comes as (confidence up to 1, term).
     """
 
-    def __init__(self, corpus: Corpus, grid: Grid) -> None:
-        self.corpus, self.grid = corpus, grid
+    def __init__(self, corpus: Corpus, subset: Subset) -> None:
+        _, self.inputs, self.goal = subset
+        self.corpus, self.width, longest = corpus, len(self.goal), int(corpus.sizes[subset.examples].max())
+        self.given = self.inputs.padded(longest)
+        self.target = (self.goal.at_ends_of(self.inputs) if corpus.labelled else self.goal).padded(longest)
         self.codes = sorted(corpus.common_tokens)
         self.size = len(self.codes)
         self._numbering = np.full(1 << 16, self.size)
         self._numbering[self.codes] = np.arange(self.size)
-        self.tokens = self._numbering[grid.tokens]
+        self.tokens = self._numbering[self.given]
         self.counts = self._histogram(self.tokens)
-        self._fixed = [*self._orders(), *self._from_counts()] if self.size > 2 else []
+        self._fixed = [*self._orders(), *self._from_counts(), *self._from_labels()] if self.size > 2 else []
 
-    def variables(self, goals: Sequence[Goal]) -> dict[Term, int]:
-        """The likeliest tables, each with its cost in the grammar."""
+    def likeliest(self, outputs: Lists) -> list[Term]:
+        """Also those that tell where these outputs are wrong."""
         pairs = itertools.combinations(range(self.size), 2) if 3 < self.size <= _ALL_CLASSES_UP_TO else ()
-        every = {self._class(np.isin(np.arange(self.size), pair)): 4 for pair in pairs}
-        found = [*self._fixed, *(entry for goal in goals for entry in self._from_goal(goal))]
+        every = (self._class(np.isin(np.arange(self.size), pair)) for pair in pairs)
+        wrong = self.goal.having(self.goal.wrong(outputs), self.goal.items != UNSCORED).padded(len(self.given) - 2)
+        found = [*self._fixed, *self._from_feature(wrong, wrong >= 0)] if self.size > 2 else []
         ranked = dict.fromkeys(term for _, term in sorted(found, key=lambda entry: -entry[0]))
-        return every | {term: 3 + (place > 2) for place, term in enumerate(list(ranked)[:_MOST_TOKEN_TABLES])}
+        return list(dict.fromkeys([*list(ranked)[:_MOST_TOKEN_TABLES], *every]))
 
     def _histogram(self, numbers: Indices) -> Floats:
         """How often each token occurs, as [example, token]."""
-        cells = np.arange(self.grid.width) * (self.size + 1) + numbers
-        counts = np.bincount(cells.ravel(), minlength=self.grid.width * (self.size + 1))
-        return counts.reshape(self.grid.width, -1)[:, :-1].astype(float)
+        cells = np.arange(self.width) * (self.size + 1) + numbers
+        counts = np.bincount(cells.ravel(), minlength=self.width * (self.size + 1))
+        return counts.reshape(self.width, -1)[:, :-1].astype(float)
 
     def _table(self, results: Sequence[int], default: int, size: float) -> Term:
         rows = tuple(((code,), int(result)) for code, result in zip(self.codes, results) if result != default)
-        return lookup((self.corpus.tokens,), Table(rows, default, size))
+        return lookup(Table(rows, default, 4 + size), X)
 
     def _class(self, members: Mask) -> Term:
         members = members if (2 * members.sum(), members[-1]) < (self.size, True) else ~members
@@ -62,19 +66,22 @@ class TokenTables:
     def _weights(self, weights: Indices) -> Term:
         return self._table(weights.tolist(), 0, self.size * math.log2(2 + np.ptp(weights)))
 
-    def _from_goal(self, goal: Goal) -> Iterator[tuple[float, Term]]:
-        """Classes of tokens that occur at or beside the same labels, changes of label, or mistakes."""
-        target = goal.target(self.grid)
-        scored, previous = target > UNSCORED, np.roll(target, 1, axis=0)
-        features = [(target, scored), (target == self.grid.tokens, scored)]
-        features.append((target == previous, scored & (previous > UNSCORED)))
-        features.append((target * 31 + previous, scored & (previous > UNSCORED)))
-        if goal.best is not None and goal.error_rate > 0:
-            features.append((self.grid.wrong(goal.best, target), scored))
-        for feature, known in features:
-            values = frequency_ranks(feature[known].astype(np.int16), _FEATURE_VALUES)
-            for shift in (0, 1, -1):
-                yield from self._from_contingency(np.roll(self.tokens, shift, axis=0)[known], values)
+    def _from_labels(self) -> Iterator[tuple[float, Term]]:
+        """Classes of tokens that occur at or beside the same labels, or changes of label."""
+        target, previous = self.target, np.roll(self.target, 1, axis=0)
+        scored, both = target > UNSCORED, np.minimum(target, previous) > UNSCORED
+        for feature, known in (
+            (target, scored),
+            (target == self.given, scored),
+            (target == previous, both),
+            (target * 31 + previous, both),
+        ):
+            yield from self._from_feature(feature, known)
+
+    def _from_feature(self, feature: Any, known: Mask) -> Iterator[tuple[float, Term]]:
+        values = frequency_ranks(feature[known].astype(np.int16), _FEATURE_VALUES)
+        for shift in (0, 1, -1):
+            yield from self._from_contingency(np.roll(self.tokens, shift, axis=0)[known], values)
 
     def _from_contingency(self, tokens: Indices, values: Indices) -> Iterator[tuple[float, Term]]:
         width = _FEATURE_VALUES
@@ -87,10 +94,8 @@ class TokenTables:
 
     def _from_counts(self) -> Iterator[tuple[float, Term]]:
         """Weights and classes from regressing the last label and the output's length on the counts of tokens."""
-        grid, lengths = self.grid, self.counts.sum(axis=1)
-        last_slot = grid.size - 1 - (grid.target > UNSCORED)[::-1].argmax(axis=0)
-        last = grid.target[last_slot, np.arange(grid.width)]
-        responses = [grid.output_lengths, *([last] if is_number(last).all() else [])]
+        lengths, last = self.counts.sum(axis=1), self.goal.at(np.arange(self.width), self.goal.lengths - 1)
+        responses = [self.goal.lengths, *[last.astype(np.intp)] * bool(is_number(last).all())]
         for response in responses:
             weights = np.linalg.lstsq(self.counts, response.astype(float))[0]
             rounded = np.rint(weights).astype(np.intp)
@@ -98,12 +103,12 @@ class TokenTables:
                 yield 1.0, self._weights(rounded)
         one_hot = np.eye(_FEATURE_VALUES)[frequency_ranks(last, _FEATURE_VALUES)]
         shortest = np.argsort(lengths, kind="stable")
-        design = np.column_stack([self.counts, np.ones(grid.width)])
+        design = np.column_stack([self.counts, np.ones(self.width)])
         for columns in (one_hot, *(response[:, None].astype(float) for response in responses)):
-            for rows in (shortest, shortest[: 2 * self.size], shortest[: grid.width // 4]):
+            for rows in (shortest, shortest[: 2 * self.size], shortest[: self.width // 4]):
                 weights = np.linalg.lstsq(design[rows], columns[rows])[0][:-1]
                 yield from self._clusters(weights, np.ones(self.size), 1e-3)
-        written = self._histogram(self._numbering[grid.target]).sum(axis=0) / (self.counts.sum(axis=0) + 1)
+        written = self._histogram(self._numbering[self.target]).sum(axis=0) / (self.counts.sum(axis=0) + 1)
         yield from self._clusters(written[:, None], np.ones(self.size), 0.01)
 
     def _clusters(self, profiles: Floats, weights: Floats, least_spread: float) -> Iterator[tuple[float, Term]]:
@@ -137,15 +142,15 @@ class TokenTables:
                 continue
             ranks = _ranks(wins)
             agreeing = wins[ranks[:, None] < ranks].sum() / wins.sum()
-            natural = self.corpus.tokens.type & ORDERED and (np.abs(np.diff(ranks)) == 1).all()
+            natural = self.corpus.is_ordered and (np.abs(np.diff(ranks)) == 1).all()
             if agreeing > 0.9 and not natural:
                 ranks = ranks if ranks[0] < ranks[-1] else self.size - 1 - ranks
                 table = self._table((ranks + 1).tolist(), BLANK, math.lgamma(self.size + 1) / math.log(2))
-                yield agreeing, replace(table, type=COLUMN | INTEGER)
+                yield agreeing, replace(table, type=NUMBER)
 
     def _precedences(self) -> Iterator[tuple[Indices, Indices, Mask]]:
         """Kinds of pairs in which a hidden order would put one token before the other: (first, second, which count)."""
-        target, tokens = self.grid.target[:24], self.tokens[:24]
+        target, tokens = self.target[:24], self.tokens[:24]
         written, scored = self._numbering[target], target > BLANK
         earlier = np.tri(len(target), k=-1, dtype=bool).T[:, :, None]
         yield written[:, None], written[None], earlier

@@ -1,29 +1,28 @@
-"""Solves a goal from a few hundred variables, as a decision list that ends in a variable, a sum or a table."""
+"""Solves a goal from a few hundred variables, as a decision list that ends in a variable or a table."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from tprog.search.codes import BLANK, UNSCORED, Floats, Mask, commonest, distinct, is_number
+from tprog.search.codes import UNSCORED, Floats, Indices, Mask, commonest, distinct
 from tprog.search.cost import error_bits, surprise
-from tprog.search.estimates import TableScorer, joined, matches, tabulate
-from tprog.search.examples.grid import Grid
-from tprog.search.goals import Goal
-from tprog.search.language.columns import LENGTH_BOUND_BITS, constant, lookup, where
-from tprog.search.language.leaves import CONSTANT, INPUT, TABLE
-from tprog.search.language.terms import Term, bits
-from tprog.search.solvers.tables.conditions import MISTAKE_BITS, Conditions
-from tprog.search.solvers.tables.weighted_sums import weighted_sums
-from tprog.search.term_types import FLAG, GROWS, NUMBER, TOKEN
+from tprog.search.estimates import TableScorer, matches, packed, tabulate
+from tprog.search.examples.lists import Lists
+from tprog.search.language.arithmetic import where
+from tprog.search.language.growth import LENGTH_BOUND_BITS, grows
+from tprog.search.language.leaves import CONSTANT, X, literal, lookup
+from tprog.search.language.terms import Table, Term, bits, type_of_codes
+from tprog.search.solvers.enumeration.wide_sample import WideSample
+from tprog.search.solvers.fitting.conditions import MISTAKE_BITS, Conditions
+from tprog.search.term_types import FLAG, SINGLE
 from tprog.search.workers import Workers
 
-_LIST_CELLS = 2048  # to choose the rules of a decision list
 _MOST_RULES = 6  # in a decision list; a longer one reads worse than a table
-_EASY_BITS = 25.0  # with an exact solution this short, no longer decision list is tried
+_EASY_BITS = 15.0  # with an exact solution this short, no longer decision list is tried
 _BEAM_WIDTH = 3  # partial lists kept, as the best first rule may not start the best list
-_TABLE_CELLS = 1024  # to choose a table's keys; its rows are then fitted to the pool
+_TABLE_CELLS = 1024  # to choose a table's keys; its rows are then fitted to the whole sample
 
 
 @dataclass(frozen=True)
@@ -50,48 +49,51 @@ class _Solution:
     bits: float
 
 
-class DecisionListSolver:
-    """A beam search that adds one rule at a time. Nodes in `known` are free: other goals' solutions use them."""
+def _table_of(table: Table, *keys: Term) -> Term:
+    return lookup(replace(table, bits=table.bits + LENGTH_BOUND_BITS * any(map(grows, keys))), *keys)
 
-    def __init__(
-        self, goal: Goal, variables: Sequence[Term], grid: Grid, known: set[Term], random: np.random.Generator
-    ) -> None:
-        self.goal, self.known, self.random = goal, known, random
-        cells, self.wanted = goal.sample(grid, _LIST_CELLS, random)
+
+class DecisionLists:
+    """A beam search that adds one rule at a time, on some `cells` of the goal."""
+
+    def __init__(self, sample: WideSample, goal: Lists, cells: Indices, variables: Sequence[Term]) -> None:
+        self.sample, self.goal, self.wanted = sample, goal, goal.items[cells]
         self.labels = len(distinct(self.wanted)[0])
-        constants = [constant(label) for label in commonest(self.wanted, 8)]
-        priced = sorted(((bits(term, known), term) for term in [*constants, *variables]), key=lambda p: p[0])
+        constants = list(map(literal, commonest(self.wanted, 8)))
+        if type_of_codes(constant.parameter for constant in constants) == FLAG:
+            constants = [replace(constant, type=SINGLE + FLAG) for constant in constants]
+        priced = sorted(((bits(term), term) for term in [*constants, *variables]), key=lambda pair: pair[0])
         kept: dict[tuple[bytes, int], tuple[float, Term]] = {}
         for price, term in priced:
-            kept.setdefault((grid.values(term).take(cells).tobytes(), term.type), (price, term))
+            kept.setdefault((sample.column(term, goal, cells).tobytes(), term.item_type), (price, term))
         self.variables = [term for _, term in kept.values()]
         self.prices = np.array([price for price, _ in kept.values()])
-        self.types = np.array([term.type for term in self.variables])
+        self.types = np.array([term.item_type for term in self.variables])
         self.is_constant = np.array([term.op is CONSTANT for term in self.variables])
         self.columns = np.frombuffer(bytearray().join(data for data, _ in kept), np.int16).reshape(len(kept), -1)
 
-    def solve(self, pool: Grid, longest: float, workers: Workers, *, thorough: bool) -> list[Term]:
-        """The most promising solutions, of up to about `longest` bits, with their tables fitted to the pool."""
+    def solve(self, workers: Workers) -> list[Term]:
+        """The most promising solutions."""
         beam = [_List((), np.ones(len(self.wanted), dtype=bool), 0)]
         solutions = [self._end_in_variable(beam[0])]
-        for depth in range(_MOST_RULES + 1 if thorough else 1):
+        for depth in range(_MOST_RULES + 1):
             if solutions[0].errors == 0 and solutions[0].bits < _EASY_BITS:
                 break
             for start in beam[: 2 if depth == 1 else 1 if depth < 4 else 0]:
-                solutions += [*self._end_in_tables(start, workers), *self._end_in_sums(start)]
-            bound = min(longest, *(solution.bits for solution in solutions))
+                solutions += self._end_in_tables(start, workers)
+            bound = min(solution.bits for solution in solutions)
             longer = [self._end_in_variable(grown) for start in beam for grown in self._extend(start, bound)]
             solutions = sorted(solutions + longer, key=lambda solution: solution.bits)
             different = {grown.start.remaining.tobytes(): grown for grown in sorted(longer, key=self._beam_score)[::-1]}
             beam = [grown.start for grown in sorted(different.values(), key=self._beam_score) if grown.errors]
             del beam[_BEAM_WIDTH:]
         fewest_errors = min(solutions, key=lambda solution: solution.errors)
-        chosen = {(s.start.rules, s.last): s for s in ([*solutions[:3], fewest_errors] if thorough else solutions[:1])}
-        return [self._refit(solution, pool) for solution in chosen.values()]
+        chosen = {(s.start.rules, s.last): s for s in (*solutions[:3], fewest_errors)}
+        return list(map(self._refit, chosen.values()))
 
     def _solution(self, start: _List, last: Term, errors: int) -> _Solution:
         errors += start.errors
-        size = bits(start.ending_in(last), self.known)
+        size = bits(start.ending_in(last))
         return _Solution(start, last, errors, size + error_bits(errors, len(self.wanted), self.labels))
 
     def _beam_score(self, solution: _Solution) -> float:
@@ -103,26 +105,18 @@ class DecisionListSolver:
         best = int((self.prices + MISTAKE_BITS * wrong).argmin())
         return self._solution(start, self.variables[best], int(wrong[best]))
 
-    def _end_in_sums(self, start: _List) -> Iterator[_Solution]:
-        cells = self.random.permutation(np.flatnonzero(start.remaining))
-        if self.labels > 2 and is_number(self.wanted[cells]).all():
-            rows = np.flatnonzero((self.types & (NUMBER | FLAG) > 0) & ~self.is_constant)
-            rows = rows[(self.columns[rows] > BLANK).all(axis=1, where=start.remaining)]
-            variables, columns = [self.variables[row] for row in rows], self.columns[rows].take(cells, axis=1)
-            for formula, errors in weighted_sums(variables, columns, self.wanted[cells]) if variables else ():
-                yield self._solution(start, formula, errors)
-
     def _end_in_tables(self, start: _List, workers: Workers) -> Iterator[_Solution]:
         """Tables of up to three keys, chosen greedily, the tokens always being tried as a first key."""
         everywhere = np.flatnonzero(start.remaining)
-        cells = self.random.permutation(everywhere)[:_TABLE_CELLS]
+        cells = everywhere[:: -(-len(everywhere) // _TABLE_CELLS)]
         wanted = self.wanted[cells]
-        prices = self.prices + LENGTH_BOUND_BITS * (self.types & GROWS > 0)
+        prices = self.prices + LENGTH_BOUND_BITS * np.array(list(map(grows, self.variables)))
         prices[self.is_constant] = np.inf
-        tokens = [(index,) for index, term in enumerate(self.variables) if term.op is INPUT and term.type & TOKEN]
+        tokens = [(index,) for index, term in enumerate(self.variables) if term == X]
         contexts: list[tuple[int, ...]] = [()]
         for size in (1, 2, 3):
-            questions = [(joined([self.columns[key, cells] for key in keys], len(cells)), wanted) for keys in contexts]
+            joints = (packed([0 * wanted, *self.columns[list(keys)][:, cells]]) for keys in contexts)
+            questions = [(np.unique(joint, return_inverse=True)[1].astype(np.int16), wanted) for joint in joints]
             scores = TableScorer(cells, questions)(self.columns, workers) + prices[:, None]
             scores += [prices[list(keys)].sum() for keys in contexts]
             ranked = [np.unravel_index(place, scores.shape) for place in np.argsort(scores, axis=None)[:3]]
@@ -130,30 +124,29 @@ class DecisionListSolver:
             for keys in grown:
                 if np.isfinite(prices[list(keys)].sum()):
                     table, errors = tabulate([self.columns[key, everywhere] for key in keys], self.wanted[everywhere])
-                    yield self._solution(start, lookup(tuple(self.variables[key] for key in keys), table), errors)
+                    yield self._solution(start, _table_of(table, *(self.variables[key] for key in keys)), errors)
             contexts = list(dict.fromkeys([*grown[:2], *tokens])) if size == 1 else grown[:1]
 
-    def _refit(self, solution: _Solution, pool: Grid) -> Term:
-        """The solution as a term, with its final table fitted to the whole pool."""
-        last = solution.last
-        if last.op is TABLE and last not in self.variables:
-            target = self.goal.target(pool)
-            remaining = target > UNSCORED
+    def _refit(self, solution: _Solution) -> Term:
+        """The solution as a term, with its final table fitted to the whole sample."""
+        last, goal = solution.last, self.goal
+        if last.table and last not in self.variables:
+            cells = np.flatnonzero(goal.items != UNSCORED)
             for condition, _ in solution.start.rules:
-                remaining &= pool.values(condition) != 1
-            if remaining.any():
-                keys = [pool.values(key)[remaining] for key in last.arguments]
-                last = lookup(last.arguments, tabulate(keys, target[remaining])[0])
+                cells = cells[self.sample.column(condition, goal, cells) != 1]
+            if len(cells):
+                keys = [self.sample.column(key, goal, cells) for key in last.arguments]
+                last = _table_of(tabulate(keys, goal.items[cells])[0], *last.arguments)
         return solution.start.ending_in(last)
 
     def _extend(self, start: _List, bound: float) -> Iterator[_List]:
         """The list with one more rule, in several ways, unless that must take more than `bound` bits."""
-        if start.rules and self._solution(start, start.rules[0][1], 0).bits + 12 > bound:
+        if start.rules and self._solution(start, start.rules[0][1], 0).bits + 7 > bound:
             return
         worth = np.zeros(len(self.wanted))
         worth[start.remaining] = surprise(self.wanted[start.remaining])
         for result in self._results(start.remaining, worth):
-            right = np.maximum(self.columns[result], BLANK) == self.wanted
+            right = self.columns[result] == self.wanted
             if not (good := start.remaining & right).any() or not (bad := start.remaining & ~right).any():
                 continue
             for condition, holds in self._conditions.separating(good, bad, max(0.3, float(worth[good].mean()))):
@@ -170,7 +163,7 @@ class DecisionListSolver:
             prices = np.where(self.is_constant, np.inf, self.prices)
             chosen += [int((gains - 10 * prices).argmax()), *np.argsort(prices - gains)[:2].tolist()]
             for _ in range(2):
-                weights[0, np.maximum(self.columns[chosen[-1]], BLANK) == self.wanted] = 0
+                weights[0, self.columns[chosen[-1]] == self.wanted] = 0
                 chosen.append(int((matches(self.columns, self.wanted, weights)[:, 0] / 4 - prices).argmax()))
         return list(dict.fromkeys(chosen))
 

@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 
 from tprog.search.codes import BLANK, FIRST_SYMBOL, Codes, Floats, Indices, Mask, commonest
 from tprog.search.kernels.scores import best_tests
-from tprog.search.language.arithmetic import AND, BELOW, EQUAL
-from tprog.search.language.columns import constant, constant_bits, make, negate
-from tprog.search.language.terms import Term
+from tprog.search.language.arithmetic import AND, BELOW, EQUAL, NOT, UNEQUAL
+from tprog.search.language.leaves import literal, literal_bits
+from tprog.search.language.terms import Term, elementwise
 from tprog.search.term_types import FLAG, NUMBER
 
 _MOST_CONJUNCTS = 3  # tests in a rule's condition
@@ -31,9 +31,9 @@ class Conditions:
 
     def __init__(self, variables: Sequence[Term], columns: Codes, types: Indices, prices: Floats) -> None:
         self._variables, self._cells = variables, columns.shape[1]
-        flags = np.flatnonzero(types & FLAG)
-        others = np.flatnonzero(types & FLAG == 0)
-        numbers = np.flatnonzero(types & NUMBER)
+        flags = np.flatnonzero(types == FLAG)
+        others = np.flatnonzero(types != FLAG)
+        numbers = np.flatnonzero(types == NUMBER)
         groups = [(_ITSELF, 0, flags, pack_cells(columns[flags] == 1))]
         compared, ordered = columns[others], columns[numbers]
         for code in commonest(compared[:, ::8].ravel(), 48):
@@ -44,7 +44,7 @@ class Conditions:
         self._sets = np.concatenate([sets for *_, sets in groups])
         self._tests = np.concatenate([np.column_stack(np.broadcast_arrays(*group[:3])) for group in groups])
         self._prices = np.concatenate(
-            [prices[rows] + (5.5 + constant_bits(code)) * (op != _ITSELF) for op, code, rows, _ in groups]
+            [prices[rows] + (3 + literal_bits(code)) * (op != _ITSELF) for op, code, rows, _ in groups]
         )
 
     def separating(self, good: Mask, bad: Mask, worth: float) -> Iterator[tuple[Term, Mask]]:
@@ -67,8 +67,11 @@ class Conditions:
         index, negated = divmod(place, 2)
         op, code, row = self._tests[index].tolist()
         test = self._variables[row]
-        if op != _ITSELF:
-            test = make(EQUAL, test, constant(code)) if op == _EQUAL else make(BELOW, constant(code), test)
-        test = negate(test) if negated else test
+        if op == _EQUAL:
+            test = elementwise(UNEQUAL if negated else EQUAL, FLAG, test, literal(code))
+        elif op == _ABOVE:
+            test = elementwise(BELOW, FLAG, *((test, literal(code + 1)) if negated else (literal(code), test)))
+        elif negated:
+            test = elementwise(NOT, FLAG, test)
         members = np.unpackbits(self._sets[index].view(np.uint8), count=self._cells) != negated
-        return test if condition is None else make(AND, condition, test), holds & members
+        return test if condition is None else elementwise(AND, FLAG, condition, test), holds & members

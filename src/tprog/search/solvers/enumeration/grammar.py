@@ -7,18 +7,30 @@ from functools import cache
 import numpy as np
 
 from tprog.search.codes import Indices
+from tprog.search.kernels import heads as head_kernels
 from tprog.search.kernels import itemwise, lists
-from tprog.search.language import OPERATORS, characters, fields, operators_in
-from tprog.search.language.arithmetic import AT_MOST, BELOW, EQUAL, NOT, OR
-from tprog.search.language.moves import EVERY, KEEP_ABOVE, KEEP_BELOW, WITHOUT
-from tprog.search.language.slices import DROP, DROP_LAST, FILTER, REVERSE, TAKE, TAKE_LAST
+from tprog.search.language import OPERATORS, arithmetic, characters, counts, fields, heads, operators_in, summaries
+from tprog.search.language.arithmetic import AT_MOST, BELOW, EQUAL, NOT, OR, SIGN
+from tprog.search.language.moves import (
+    EVERY,
+    KEEP_ABOVE,
+    KEEP_BELOW,
+    LATEST,
+    OCCURRENCES,
+    SOONEST,
+    SORT_BY,
+    SORT_BY_FALLING,
+    WITHOUT,
+)
+from tprog.search.language.slices import DROP, DROP_LAST, FILTER, GATHER, REVERSE, SORT, TAKE, TAKE_LAST
 from tprog.search.language.summaries import FIRST, LAST, LENGTH
 from tprog.search.language.terms import Operator
 from tprog.search.term_types import FIELDS, FLAG, NUMBER, SINGLE, SYMBOL
 
 # To compare names with one name says less than it seems to: `< "c"` mostly stands for "a or b".
 _THRESHOLDS, _THRESHOLD_BITS = (BELOW, AT_MOST, KEEP_ABOVE, KEEP_BELOW), 3
-_KERNELS = vars(itemwise) | vars(lists)
+_KERNELS = vars(itemwise) | vars(head_kernels) | vars(lists)
+_KERNELS |= {name.upper(): number for number, name in enumerate(head_kernels.SEARCH_NAMES, head_kernels.SEARCHES)}
 _ENUMERATED = [op for op in OPERATORS if op.signatures]
 _WITHOUT_KERNEL = [op for op in _ENUMERATED if op.name.upper() not in _KERNELS]
 
@@ -32,9 +44,24 @@ TABULATED = [op for op in _WITHOUT_KERNEL if op.formula]
 class Grammar(Enum):
     """The operators of one bank. Fewer of them make fewer terms of each cost, and so reach deeper."""
 
-    PLAIN = frozenset(_ENUMERATED) - set(operators_in(fields))
+    PLAIN = frozenset(_ENUMERATED) - {SIGN, *operators_in(fields, heads)}
+    ALIGNED = frozenset(  # that keep a list's length, or sum it up
+        [
+            *operators_in(arithmetic, characters, counts, heads, summaries),
+            *(REVERSE, SORT, SORT_BY, SORT_BY_FALLING, LATEST, SOONEST, GATHER, OCCURRENCES),
+        ]
+    ) - {heads.RECALL, heads.NEXT_ABOVE, heads.NEXT_BELOW}
+    CAUSAL = frozenset(  # that read no later item
+        [
+            *operators_in(arithmetic, characters),
+            *(op for op in OPERATORS if op.name.endswith(("_so_far", "_before"))),
+            *(heads.RECALL, heads.EARLIER, heads.MATCH, heads.FIRST_SAME, heads.SUM_BY_KEY, heads.NEXT_ABOVE),
+            *(heads.NEXT_BELOW, heads.LEVEL, counts.INDEX, counts.IS_FIRST, counts.RUN_STARTS, counts.RUN_OFFSET,),
+            *(LATEST, FIRST),
+        ]
+    )
     STEPS = frozenset(op for op in _ENUMERATED if op.is_step)  # from one list to another, by constants
-    ITEMWISE = frozenset(op for op in _ENUMERATED if op.formula)
+    ITEMWISE = frozenset(op for op in _ENUMERATED if op.formula) - {SIGN}
     TEXT = frozenset(
         [
             *operators_in(characters, fields),

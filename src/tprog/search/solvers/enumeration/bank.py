@@ -5,15 +5,15 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from tprog.search.codes import BLANK, Codes, Floats, Indices, Mask
+from tprog.search.codes import BLANK, END, Codes, Floats, Indices, Mask
 from tprog.search.examples.lists import Items, Lists
 from tprog.search.kernels import lists as list_kernels
 from tprog.search.kernels import rows as bank_rows
 from tprog.search.kernels.lists import next_recipes, run_recipes
-from tprog.search.language.leaves import CONSTANT
+from tprog.search.language.leaves import CONSTANT, GIVEN
 from tprog.search.language.terms import Operator, Term, build
-from tprog.search.solvers.enumeration.list_grammar import LIST_NUMBERS, LIST_OPERATORS
-from tprog.search.term_types import COLUMN, NUMBER, SINGLE
+from tprog.search.solvers.enumeration.grammar import LIST_NUMBERS, LIST_OPERATORS
+from tprog.search.term_types import NUMBER, SINGLE, TYPES
 
 _HIGHEST_COST = 60
 _RECIPES_AT_A_TIME = 1 << 15
@@ -21,7 +21,7 @@ _SCRATCH_ROWS = 600
 _MOST_RUN = 64  # applications of an operator that has no compiled kernel
 
 
-class ListBank:
+class Bank:
     """The values of the terms made so far, as rows in order of cost. `longest` bounds the items in one row."""
 
     def __init__(
@@ -36,7 +36,8 @@ class ListBank:
         self._tables = np.zeros((max(LIST_OPERATORS) + 1 - list_kernels.LEAF, 1 << 16), dtype=np.int16)
         for op, results in functions.items():
             self._tables[LIST_NUMBERS[op] - list_kernels.LEAF, list(results)] = list(results.values())
-        self.inputs, self.examples, self.rules = inputs, len(inputs.lists), rules
+        self.inputs, self.examples, self.rules = inputs, len(inputs), rules
+        self._most_missing = int((inputs.items == END).sum())  # no number is where a generator's prompt ends
         self.count = self.tried = 0
         self._spare = np.zeros(self.examples + 1 + longest, dtype=np.int16)
         usual = self.examples + 1 + len(inputs.items)
@@ -53,7 +54,7 @@ class ListBank:
 
     def fill(self, leaves: Mapping[Term, Lists], budget: int, expired: Callable[[], bool]) -> None:
         """Enumerates until `budget` terms have been tried, or the bank is full."""
-        members, bounds = np.empty(self._most_rows, np.int32), np.zeros((_HIGHEST_COST, COLUMN + 1), np.intp)
+        members, bounds = np.empty(self._most_rows, np.int32), np.zeros((_HIGHEST_COST, TYPES + 1), np.intp)
         shapes, recipes = np.empty_like(members), np.empty((_RECIPES_AT_A_TIME, 4), np.int32)
         left = {number: _MOST_RUN for number, op in LIST_OPERATORS.items() if op.run}
         compiled = self.rules[~np.isin(self.rules[:, 0], list(left))]
@@ -78,7 +79,7 @@ class ListBank:
             types = self.made[first : self.count, 1].astype(np.int8)
             members[first : self.count] = order = first + np.argsort(types, kind="stable")
             shapes[first : self.count] = self._shapes[order]
-            bounds[cost] = first + np.append(0, np.cumsum(np.bincount(types, minlength=COLUMN)))
+            bounds[cost] = first + np.append(0, np.cumsum(np.bincount(types, minlength=TYPES)))
 
     def _run(self, recipes: NDArray[np.int32], count: int, *, always: bool) -> int:
         """Rows that are added `always` are scratch, and have room of their own past that of the others."""
@@ -86,11 +87,11 @@ class ListBank:
         if not always:
             pool, starts = pool[: self._most_items], starts[: self._most_rows]
         arrays = pool, starts, self.made, self._shapes, self._seen, self._multipliers, self._spare, self._tables
-        return int(run_recipes(recipes, count, *arrays, self.examples, always))
+        return int(run_recipes(recipes, count, *arrays, self.examples, self._most_missing, always))
 
     def _put(self, term: Term, value: Lists, count: int, *, always: bool) -> int:
         if term.is_single:
-            value = value.map(lambda items: items or [BLANK])
+            value = value.singles()
         if len(value.row) > len(self._spare):
             return count
         self.pool[self.starts[count] :][: len(value.row)] = value.row
@@ -112,14 +113,16 @@ class ListBank:
         return build(op, type, cost - sum(argument.cost for argument in arguments), *arguments)
 
     def value(self, row: int) -> Lists:
-        return Lists.of_row(self.pool[self.starts[row] : self.starts[row + 1]], self.examples)
+        """A missing single value is an empty list."""
+        value = Lists.of_row(self.pool[self.starts[row] : self.starts[row + 1]], self.examples)
+        return value.filtered(value.items != BLANK) if self.made[row, 1] >= SINGLE else value
 
     def rows_below(self, cost: float) -> int:
         return int(np.searchsorted(self.costs[: self.count], cost))
 
     def related(self, relation: int, goal: Lists, rows: int, most: int) -> Indices:
         """Up to `most` of the first `rows` rows that stand in one of the relations of `kernels.rows` to the goal."""
-        out = np.empty(max(1, most), dtype=np.intp)
+        out, goal = np.empty(max(1, most), dtype=np.intp), goal.first(self.examples)
         return out[
             : bank_rows.related_rows(relation, goal.row, goal.active, self.pool, self.starts, self.made, rows, out)
         ]
@@ -130,27 +133,33 @@ class ListBank:
         bank_rows.aligned_items(rows, goal.row, self.examples, self.pool, self.starts, self.made, out)
         return out
 
-    def evaluate(self, term: Term, leaves: Mapping[Term, Lists]) -> Lists | None:
-        """The value of a term that another bank made, or None if it fails here."""
-        if term in leaves or term.op not in LIST_NUMBERS:
-            return leaves.get(term) or (Lists([[term.parameter]] * self.examples) if term.op is CONSTANT else None)
-        values, count = list(filter(None, (self.evaluate(argument, leaves) for argument in term.arguments))), self.count
-        if len(values) < len(term.arguments):
-            return None
+    def evaluate(
+        self, term: Term, known: dict[Term, Lists | None], otherwise: Callable[[Term], Lists | None] = lambda term: None
+    ) -> Lists | None:
+        """The value of a term that another bank made, or None if it fails here. It is added to the `known` ones."""
+        if term in known:
+            return known[term]
+        if term.op is CONSTANT:
+            return self.inputs.constant(term.parameter)
+        if term.op is GIVEN:
+            return self.evaluate(term.arguments[0], known, otherwise)
+        has_kernel = term.op in LIST_NUMBERS and len(term.arguments) < 3
+        values = [self.evaluate(argument, known, otherwise) for argument in term.arguments] if has_kernel else [None]
+        value = self._result(term, list(filter(None, values))) if all(values) else None
+        return known.setdefault(term, value or otherwise(term))
+
+    def _result(self, term: Term, values: list[Lists]) -> Lists | None:
         if term.op.run:
             return _applied(term.op.run, values)
+        lists = (value for argument, value in zip(term.arguments, values) if not argument.is_single)
+        if LIST_NUMBERS[term.op] <= list_kernels.RUN_SUM and len({value.shape for value in lists}) > 1:
+            return None
+        count = self.count
         for argument, value in zip(term.arguments, values):
             count = self._put(argument, value, count, always=True)
-        if (
-            self._run(
-                np.array([[LIST_NUMBERS[term.op], term.type, self.count, count - 1]], np.int32), count, always=True
-            )
-            == count
-        ):
-            return None
-        value = self.value(count)
-        is_whole = self.starts[count + 1] - self.starts[count] == len(value.row) and BLANK not in value.items
-        return value if term.is_single or is_whole else None
+        recipe = np.array([[LIST_NUMBERS[term.op], term.type, self.count, count - 1]], np.int32)
+        is_done = count == self.count + len(values) and self._run(recipe, count, always=True) > count
+        return self.value(count) if is_done else None
 
     def numbers_giving(self, goal: Lists, op: Operator, row: int, numbers: Sequence[int]) -> Mask:
         """[number, example]: whether the operation, given the row and that number, gives the goal there."""
@@ -169,4 +178,4 @@ class ListBank:
 
 
 def _applied(run: Callable[..., Items], arguments: Sequence[Lists]) -> Lists:
-    return Lists([run(*each) for each in zip(*(argument.lists for argument in arguments))])
+    return Lists.of([run(*each) for each in zip(*(argument.lists for argument in arguments))])
