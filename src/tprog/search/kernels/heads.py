@@ -8,7 +8,7 @@ from tprog.search.kernels.registry import inner
 
 # The kernel of each operator of that name. Their order matters, as a group is known by its ends.
 (
-    AT, LATER, RECALL, EARLIER, LEVEL, FIRST_SAME, SUM_BY_KEY, NEXT_ABOVE, NEXT_BELOW, SEARCHES,
+    AT, LATER, RECALL, EARLIER, DEPTH, FIRST_SAME, SUM_BY_KEY, NEXT_ABOVE, NEXT_BELOW, SEARCHES,
 ) = range(ITEMWISE, ITEMWISE + 10)  # fmt: skip
 SEARCH_NAMES = [
     f"{result}_{relation}_{side}"
@@ -39,8 +39,8 @@ def attend(op: int, x: Any, y: Any, fill: int, out: Any) -> None:
         if op <= EARLIER:
             j = i - y[i] if op == EARLIER else i + y[i] if op == LATER else y[i] - 1
             out[i] = x[j] if 0 <= j < (len(x) if op <= LATER else i + 1) else fill
-        elif op == LEVEL:
-            out[i] = out[i - 1] + x[i - 1] + x[i] - 1 if i else x[i] - 1
+        elif op == DEPTH:
+            out[i] = (out[i - 1] if i else 0) + 2 * x[i] - 1
         elif op >= SEARCHES:
             out[i] = _search(op - SEARCHES, x, y[i], i)
         elif op <= SUM_BY_KEY:

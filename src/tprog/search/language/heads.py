@@ -5,7 +5,7 @@ earlier(x, n), later(x, n)             the item so many places away
 nearest_below_before(x), and so on     the place of the nearest item on one side that compares so with each
 count_same_after(x), and so on         how many there are
 match(keys, queries)                   the place of the nearest earlier key that equals each query
-level(opens)                           the depth of nesting, which an item that closes shares with the one that opened
+depth(opens)                           the depth of nesting after each item, where flags open and other items close
 first_same(x)                          the first place of each item
 sum_by_key(amounts, keys)              the sum so far over the items with the same key
 next_above(x), next_below(x)           the next value in order among the items so far, or `END`; after a mark, the first
@@ -20,7 +20,7 @@ from tprog.program.expressions import Comparison
 from tprog.search.kernels.heads import SEARCH_NAMES
 from tprog.search.language.arithmetic import signed
 from tprog.search.language.counts import for_each_packed
-from tprog.search.language.draft import POSITION, ZERO, choose, every, minus, plus
+from tprog.search.language.draft import POSITION, ZERO, choose, every, plus
 from tprog.search.language.terms import Operator
 from tprog.search.language.writer import Writer, Written, frame_of
 from tprog.search.term_types import SYMBOL
@@ -48,8 +48,8 @@ def _search(name: str, w: Writer, keys: Written, queries: Written | None = None)
     return w.copy(selector, POSITION) if result == "nearest" else w.total(selector)
 
 
-def _level(w: Writer, opens: Written) -> Expression:
-    return minus(w.total(w.where(POSITION, "<="), signed(opens.value)), opens.value)
+def _depth(w: Writer, opens: Written) -> Expression:
+    return w.total(w.where(POSITION, "<="), signed(opens.value))
 
 
 def _first_same(w: Writer, x: Written) -> Expression:
@@ -76,7 +76,7 @@ SEARCHES = [
     for name, (signature, price) in zip(SEARCH_NAMES, cycle([("V>N", 3), ("V>N", 4), ("O>N", 5), ("O>N", 5)]))
 ]
 MATCH = for_each_packed("match", {"VV>N": 3}, partial(_search, SEARCH_NAMES[0]))
-LEVEL = for_each_packed("level", {"F>N": 3}, _level)
+DEPTH = for_each_packed("depth", {"F>N": 3}, _depth)
 FIRST_SAME = for_each_packed("first_same", {"V>N": 6}, _first_same)
 SUM_BY_KEY = for_each_packed("sum_by_key", {"NV>N": 6, "FV>N": 7}, _sum_by_key)
 NEXT_ABOVE = for_each_packed("next_above", {"O>O": 5}, partial(_next, "<="))

@@ -1,1 +1,1 @@
-"""The ways from a goal to terms. `lists`, `columns` and `machines` run in each round, and the rest serve them."""
+"""The ways from a goal to terms. `enumeration` and `inverses` serve the others, which each have a turn in a round."""

@@ -56,8 +56,14 @@ class Grammar(Enum):
             *operators_in(arithmetic, characters),
             *(op for op in OPERATORS if op.name.endswith(("_so_far", "_before"))),
             *(heads.RECALL, heads.EARLIER, heads.MATCH, heads.FIRST_SAME, heads.SUM_BY_KEY, heads.NEXT_ABOVE),
-            *(heads.NEXT_BELOW, heads.LEVEL, counts.INDEX, counts.IS_FIRST, counts.RUN_STARTS, counts.RUN_OFFSET,),
-            *(LATEST, FIRST),
+            *(
+                heads.NEXT_BELOW,
+                counts.INDEX,
+                counts.IS_FIRST,
+                counts.RUN_STARTS,
+                counts.RUN_OFFSET,
+            ),
+            *(heads.DEPTH, LATEST, FIRST),
         ]
     )
     STEPS = frozenset(op for op in _ENUMERATED if op.is_step)  # from one list to another, by constants
