@@ -47,8 +47,8 @@ def stop_after(rounds, monkeypatch):
 
 
 def test_a_cut_search_shows_what_it_delivers_and_resumes_with_new_rounds(tmp_path, monkeypatch):
-    updates, schedule = stop_after(3, monkeypatch), searching._schedule
-    monkeypatch.setattr(searching, "_schedule", lambda most: schedule(8_000))
+    updates = stop_after(3, monkeypatch)
+    monkeypatch.setattr(searching, "_LARGEST_BUDGET", 8_000)
     first = tprog.learn(sums(200), tmp_path, threads=1, method="search", scan=False).metrics
     assert not first["finished"]
     assert updates[-1].accuracy == pytest.approx(first["validation"]["token_accuracy"])

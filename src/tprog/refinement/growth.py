@@ -9,10 +9,12 @@ from tprog.progress import Monitor
 from tprog.pruning.elimination import eliminate
 from tprog.pruning.results import smaller_programs
 from tprog.search.driver import search
+from tprog.search.settings import SearchSettings
 from tprog.search.solvers.fitting.solver import FittingSolver
 
 _EXAMPLES_A_SECOND, _FEWEST_SECONDS, _MOST_SECONDS = 400, 1, 20
 _SEARCH_SHARE = 0.7  # of a time limit
+_SETTINGS = SearchSettings(most_edits=50)  # a trained program is seldom one edit from a rule
 
 
 def grown(start: Program, dataset: Dataset, monitor: Monitor, seed: int) -> Iterator[Program]:
@@ -22,7 +24,7 @@ def grown(start: Program, dataset: Dataset, monitor: Monitor, seed: int) -> Iter
     budget = renamed.share(_SEARCH_SHARE).within(seconds)
     # A mark after the input would lengthen every program.
     guess = replace(start, layout=replace(start.layout, end_marker=start.layout.generates))
-    found = search(dataset, budget, seed=seed, threads=1, solvers=[FittingSolver], guess=guess)
+    found = search(dataset, budget, seed=seed, threads=1, settings=_SETTINGS, solvers=[FittingSolver], guess=guess)
     yield from found.front
     trained = {operation.name for operation in start.operations}
     added = [operation for operation in found.best.operations if operation.name not in trained]

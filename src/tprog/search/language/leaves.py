@@ -19,6 +19,11 @@ def _table(w: Writer, *keys: Written) -> Written:
     default = w.value(w.term.table.default)
     may_miss = any(p.BLANK in key for key, _ in rows)
     keys = tuple(missing_as_blank(key) if may_miss and key.uniform else key for key in keys)
+    if len(rows) == len(keys) == 1:  # a test, which unlike a table of counts holds at any length
+        [((only,), result)] = rows
+        return w.item_by_item(
+            lambda key: choose(call("==", key, Constant(only)), *map(Constant, (result, default))), *keys
+        )
     return w.item_by_item(lambda *values: p.Lookup(values, rows, default), *keys)
 
 

@@ -49,7 +49,8 @@ class FittingSolver:
         if any(len(judge.simplified(fit.term).operations) <= _SHORT_FIT for fit in judge.general_fits):
             return
         if context.guess and self._guess and round.number == 1:
-            polished(self._guess, context, {step: rewritings(step, context) for step in (*context.guess, X)}, 1500)
+            others = {step: rewritings(step, context) for step in (*context.guess, X)}
+            polished(self._guess, context, others, 4 * settings.most_edits)
         sample = context.wide_sample = WideSample(corpus, self._examples(round), list(self._leaves(round)))
         budget = min(round.budget, _SHRINKING_TERMS if judge.general_fits else settings.most_fitted_terms)
         items = settings.enumeration_items * (1 + 2 * corpus.labelled)
