@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tprog.data.metrics import score_program
 from tprog.errors import TprogError
 from tprog.front import pareto_front
 from tprog.program import Program
@@ -73,7 +74,7 @@ class Judge:
         self.label_bits = float(surprise(wanted).sum() + min(surprise(each.astype(np.int16)).sum() for each in lengths))
         self.has_few_examples = len(corpus.examples) <= settings.sample_examples
         self.filler = literal([*commonest(wanted[wanted > BLANK], 1), 0][0])
-        self._first, self._validation = corpus.subset(pool.examples[:_FIRST_CHECKED]), corpus.validation_subset()
+        self._first = corpus.subset(pool.examples[:_FIRST_CHECKED])
         self.program = lru_cache(_CACHED)(corpus.program)
         self.simplified = lru_cache(_CACHED)(lambda term: simplify(self.program(term)))
         self.accuracy = lru_cache(_CACHED)(self._accuracy)
@@ -209,5 +210,4 @@ class Judge:
         return program.max_length is not None, listed_states(program) > 0, size, fit.size
 
     def _accuracy(self, term: Term) -> float:
-        """For each token of the validation examples."""
-        return max(0, 1 - self.measure(term, self._validation).errors / self._validation.scored)
+        return score_program(self.program(term), self.corpus.held_out).token_accuracy

@@ -150,12 +150,11 @@ class Corpus:
             yield self.subset(examples[:count])
             examples = examples[count:]
 
-    def validation_subset(self) -> Subset:
-        """As many validation examples as a pool holds, spread evenly; the pool itself if there are none."""
-        if not len(self.validation):
-            return self.pool
-        width = _pool_width(int(self.sizes[self.validation].max()))
-        return self.subset(self.validation[:: -(-len(self.validation) // width)])
+    @cached_property
+    def held_out(self) -> list[Example]:
+        """As many validation examples as a pool holds, spread evenly; the pool's own if there are none."""
+        some = self.validation if len(self.validation) else self.pool.examples
+        return [self.examples[index] for index in some[:: -(-len(some) // _pool_width(int(self.sizes[some].max())))]]
 
     def shortest_first(self, examples: Indices) -> Indices:
         return examples[np.argsort(self.sizes[examples], kind="stable")]
