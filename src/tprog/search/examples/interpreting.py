@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from tprog.program import Layout, Mark, Program, Value
+from tprog.program import Layout, Program, Value
 from tprog.program.columns import Column
 from tprog.program.interpreter import Batch, execute
 from tprog.program.kinds import misfit, require
@@ -28,7 +28,7 @@ def interpreted(program: Program, inputs: Lists, codebook: Codebook, code: Calla
         codes, index, _ = distinct(tokens.ravel())
         column = Column(index.reshape(tokens.shape), tuple(map(codebook.value, codes.tolist())))
         if program.vocabulary is None:
-            read = [value for value in column.values if not isinstance(value, Mark)]
+            read = [value for value in column.values if isinstance(value, str | int)]
             require(misfit(read, program.token_kinds) is None, "it does not take these tokens")
         batch = Batch(layout, column, inputs.lengths[chosen], sizes[chosen])
         output = execute(program.operations, batch)[str(program.output)]
