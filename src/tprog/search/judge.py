@@ -184,7 +184,9 @@ class Judge:
         shape = Shape(bool(program.scans), program.max_length is not None)
         has_table = any(part.table for part in parts(term)) and not self.has_few_examples
         can_memorise = (program.scans or has_table) and len(corpus.train) >= FEWEST_EXAMPLES
-        is_beaten = shape in self.fits and self._preference(self.fits[shape]) <= self._preference(candidate)
+        held = self.fits.get(shape)
+        # Idle steps around a fit can shorten its program by luck, but make no better rule.
+        is_beaten = held and (held.term in parts(term) or self._preference(held) <= self._preference(candidate))
         if is_beaten or (can_memorise and not self.is_rule(candidate)):
             return False
         failed = self.failures(term, np.setdiff1d(np.arange(len(corpus.examples)), corpus.pool.examples))
