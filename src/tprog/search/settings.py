@@ -21,7 +21,7 @@ class SearchSettings:
     most_edits: int = 400  # of the best term that a round tries
 
     # Machines.
-    machine_rounds: tuple[int, ...] = (3, 4, 6, 9, 13, 18, 24)  # in which they are fitted, if nothing else fits
+    machine_rounds: tuple[int, ...] = (2, 3, 5, 8, 12, 17, 23)  # in which they are fitted, if nothing else fits
     machine_items: int = 60_000  # from which one is learned
     most_states: int = 64
 
