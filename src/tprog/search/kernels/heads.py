@@ -8,8 +8,8 @@ from tprog.search.kernels.registry import inner
 
 # The kernel of each operator of that name. Their order matters, as a group is known by its ends.
 (
-    AT, LATER, RECALL, EARLIER, DEPTH, FIRST_SAME, SUM_BY_KEY, NEXT_ABOVE, NEXT_BELOW, SEARCHES,
-) = range(ITEMWISE, ITEMWISE + 10)  # fmt: skip
+    AT, LATER, RECALL, EARLIER, DEPTH, MODE_SO_FAR, FIRST_SAME, SUM_BY_KEY, NEXT_ABOVE, NEXT_BELOW, SEARCHES,
+) = range(ITEMWISE, ITEMWISE + 11)  # fmt: skip
 SEARCH_NAMES = [
     f"{result}_{relation}_{side}"
     for result in ("nearest", "count")
@@ -41,6 +41,11 @@ def attend(op: int, x: Any, y: Any, fill: int, out: Any) -> None:
             out[i] = x[j] if 0 <= j < (len(x) if op <= LATER else i + 1) else fill
         elif op == DEPTH:
             out[i] = (out[i - 1] if i else 0) + 2 * x[i] - 1
+        elif op == MODE_SO_FAR:
+            held, lead = out[i - 1] if i else x[0], 0
+            for j in range(i + 1):
+                lead += int(x[j] == x[i]) - int(x[j] == held)
+            out[i] = x[i] if lead > 0 or (lead == 0 and x[i] < held) else held
         elif op >= SEARCHES:
             out[i] = _search(op - SEARCHES, x, y[i], i)
         elif op <= SUM_BY_KEY:

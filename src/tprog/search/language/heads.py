@@ -6,6 +6,7 @@ nearest_below_before(x), and so on     the place of the nearest item on one side
 count_same_after(x), and so on         how many there are
 match(keys, queries)                   the place of the nearest earlier key that equals each query
 depth(opens)                           the depth of nesting after each item, where flags open and other items close
+mode_so_far(x)                         the commonest item so far, or the least of those
 first_same(x)                          the first place of each item
 sum_by_key(amounts, keys)              the sum so far over the items with the same key
 next_above(x), next_below(x)           the next value in order among the items so far, or `END`; after a mark, the first
@@ -52,6 +53,12 @@ def _depth(w: Writer, opens: Written) -> Expression:
     return w.total(w.where(POSITION, "<="), signed(opens.value))
 
 
+def _mode_so_far(w: Writer, x: Written) -> Expression:
+    so_far, times = w.where(POSITION, "<="), w.count(x, "==", "<=")
+    most = Variable(w.add(p.Extreme("", so_far, w.name(times), greatest=True)))
+    return Variable(w.add(p.Extreme("", every(w.where(times, "==", most), so_far), w.name(w.masked(x)))))
+
+
 def _first_same(w: Writer, x: Written) -> Expression:
     return w.copy(every(w.where(x.value, "=="), w.where(w.count(x, "==", "<"), "==", ZERO)), POSITION)
 
@@ -77,6 +84,7 @@ SEARCHES = [
 ]
 MATCH = for_each_packed("match", {"VV>N": 3}, partial(_search, SEARCH_NAMES[0]))
 DEPTH = for_each_packed("depth", {"F>N": 3}, _depth)
+MODE_SO_FAR = for_each_packed("mode_so_far", {"O>O": 6}, _mode_so_far)
 FIRST_SAME = for_each_packed("first_same", {"V>N": 6}, _first_same)
 SUM_BY_KEY = for_each_packed("sum_by_key", {"NV>N": 6, "FV>N": 7}, _sum_by_key)
 NEXT_ABOVE = for_each_packed("next_above", {"O>O": 5}, partial(_next, "<="))
