@@ -10,6 +10,7 @@ from tprog.search.language.terms import Term, bits, parts
 from tprog.search.term_types import NUMBER
 
 ARITHMETIC_BITS = 4.0  # of treating a list's tokens as numbers, since digits are often only names
+_HEAD_BITS = 6.0
 _NOISE_RATE = 0.03  # above this rate of errors,
 _DOUBLING_BITS = 200.0  # so many bits of operators must halve them,
 _MOST_OPERATOR_BITS = 20.0  # and a large table counts as no more than this
@@ -17,6 +18,11 @@ _MOST_OPERATOR_BITS = 20.0  # and a large table counts as no more than this
 
 def description_bits(term: Term) -> float:
     return bits(term) + ARITHMETIC_BITS * (input_list(NUMBER) in parts(term))
+
+
+def reading_bits(term: Term) -> float:
+    """More for each head, which is a line of the program however cheap its operator."""
+    return bits(term) + _HEAD_BITS * sum(not (part.op.formula or part.table) for part in parts(term) if part.arguments)
 
 
 def choice_bits(chosen: int, among: int) -> float:

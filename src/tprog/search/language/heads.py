@@ -84,8 +84,8 @@ SEARCHES = [
 ]
 MATCH = for_each_packed("match", {"VV>N": 3}, partial(_search, SEARCH_NAMES[0]))
 DEPTH = for_each_packed("depth", {"F>N": 3}, _depth)
-MODE_SO_FAR = for_each_packed("mode_so_far", {"O>O": 6}, _mode_so_far)
+MODE_SO_FAR = for_each_packed("mode_so_far", {"O>O": 8}, _mode_so_far)
 FIRST_SAME = for_each_packed("first_same", {"V>N": 6}, _first_same)
-SUM_BY_KEY = for_each_packed("sum_by_key", {"NV>N": 6, "FV>N": 7}, _sum_by_key)
+SUM_BY_KEY = for_each_packed("sum_by_key", {"NV>N": 3, "FV>N": 6}, _sum_by_key)
 NEXT_ABOVE = for_each_packed("next_above", {"O>O": 5}, partial(_next, "<="))
 NEXT_BELOW = for_each_packed("next_below", {"O>O": 5}, partial(_next, ">="))

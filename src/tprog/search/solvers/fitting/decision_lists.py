@@ -7,20 +7,20 @@ from functools import cached_property
 import numpy as np
 
 from tprog.search.codes import UNSCORED, Floats, Indices, Mask, commonest, distinct
-from tprog.search.cost import error_bits, surprise
+from tprog.search.cost import error_bits, reading_bits, surprise
 from tprog.search.estimates import TableScorer, matches, packed, tabulate
 from tprog.search.examples.lists import Lists
 from tprog.search.language.arithmetic import where
 from tprog.search.language.growth import LENGTH_BOUND_BITS, grows
 from tprog.search.language.leaves import CONSTANT, X, literal, lookup
-from tprog.search.language.terms import Table, Term, bits, type_of_codes
+from tprog.search.language.terms import Table, Term, type_of_codes
 from tprog.search.solvers.enumeration.wide_sample import WideSample
 from tprog.search.solvers.fitting.conditions import MISTAKE_BITS, Conditions
 from tprog.search.term_types import FLAG, SINGLE
 from tprog.search.workers import Workers
 
 _MOST_RULES = 6  # in a decision list; a longer one reads worse than a table
-_EASY_BITS = 15.0  # with an exact solution this short, no longer decision list is tried
+_EASY_BITS = 20.0  # with an exact solution this short, no longer decision list is tried
 _BEAM_WIDTH = 3  # partial lists kept, as the best first rule may not start the best list
 _TABLE_CELLS = 1024  # to choose a table's keys; its rows are then fitted to the whole sample
 
@@ -62,7 +62,7 @@ class DecisionLists:
         constants = list(map(literal, commonest(self.wanted, 8)))
         if type_of_codes(constant.parameter for constant in constants) == FLAG:
             constants = [replace(constant, type=SINGLE + FLAG) for constant in constants]
-        priced = sorted(((bits(term), term) for term in [*constants, *variables]), key=lambda pair: pair[0])
+        priced = sorted(((reading_bits(term), term) for term in [*constants, *variables]), key=lambda pair: pair[0])
         kept: dict[tuple[bytes, int], tuple[float, Term]] = {}
         for price, term in priced:
             kept.setdefault((sample.column(term, goal, cells).tobytes(), term.item_type), (price, term))
@@ -93,7 +93,7 @@ class DecisionLists:
 
     def _solution(self, start: _List, last: Term, errors: int) -> _Solution:
         errors += start.errors
-        size = bits(start.ending_in(last))
+        size = reading_bits(start.ending_in(last))
         return _Solution(start, last, errors, size + error_bits(errors, len(self.wanted), self.labels))
 
     def _beam_score(self, solution: _Solution) -> float:
