@@ -38,7 +38,6 @@ SOLVERS: tuple[SolverFactory, ...] = (MachineSolver, ListSolver, FittingSolver, 
 _OPENING_ROUNDS = 2  # which a resumed search runs again
 _LARGEST_BUDGET = 1_500_000
 _SHORT_SIZE, _SHORT_BITS = 2, 30.0  # a fit this small ends the search at once, and one this cheap with its round
-_NEARLY_ENUMERATED = 4.0  # bits past the reach of the enumerator, within which no cheaper fit is likely
 _LEAST_GAIN = 3.0  # bits by which a round must improve the leader not to count as idle
 _LABEL_RIVAL_BITS, _MOST_LABEL_RIVALS = 20.0, 9  # one label says little, so dearer terms stay likely
 _FRONT_SIZE = 8  # each is simplified and scored afterwards
@@ -158,17 +157,17 @@ def _is_unbeatable(judge: Judge) -> bool:
 
 def _is_settled(context: Context, number: int, idle: int) -> bool:
     """Whether a term fits, and further rounds are unlikely to find a better one."""
-    judge, settings = context.judge, context.settings
+    judge, settings, most_idle = context.judge, context.settings, context.settings.most_idle_rounds
     if (fit := judge.fit) is None or _is_unbeatable(judge):
         return fit is not None
     if (program := judge.program(fit.term)).max_length is not None:
-        return idle >= settings.most_idle_rounds
+        return idle >= most_idle
     if program.scans and not judge.has_few_examples:
-        return idle >= min(settings.most_idle_rounds, listed_states(program) - 1)
+        return idle >= min(most_idle, listed_states(program) - 1)
     if judge.has_few_examples or not judge.is_rule(fit):
-        if fit.size <= context.reach + _NEARLY_ENUMERATED * (number > 1):
+        if fit.size <= context.reach * min(number, 2):  # inverses join two enumerated terms
             return True
-        return number >= (len(settings.opening_terms) if context.has_short_fit else settings.most_idle_rounds)
+        return (idle > 0 or number >= len(settings.opening_terms)) if context.has_short_fit else number >= most_idle
     cheapest = min(each.size for each in judge.general_fits)
     return cheapest < _SHORT_BITS or idle >= max(1, fit.size // settings.bits_per_idle_round)
 

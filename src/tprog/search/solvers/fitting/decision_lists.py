@@ -20,7 +20,7 @@ from tprog.search.term_types import FLAG, SINGLE
 from tprog.search.workers import Workers
 
 _MOST_RULES = 6  # in a decision list; a longer one reads worse than a table
-_EASY_BITS = 20.0  # with an exact solution this short, no longer decision list is tried
+EASY_BITS = 20.0  # with an exact solution this short, no longer decision list is tried
 _BEAM_WIDTH = 3  # partial lists kept, as the best first rule may not start the best list
 _TABLE_CELLS = 1024  # to choose a table's keys; its rows are then fitted to the whole sample
 
@@ -77,7 +77,7 @@ class DecisionLists:
         beam = [_List((), np.ones(len(self.wanted), dtype=bool), 0)]
         solutions = [self._end_in_variable(beam[0])]
         for depth in range(_MOST_RULES + 1):
-            if solutions[0].errors == 0 and solutions[0].bits < _EASY_BITS:
+            if solutions[0].errors == 0 and solutions[0].bits < EASY_BITS:
                 break
             for start in beam[: 2 if depth == 1 else 1 if depth < 4 else 0]:
                 solutions += self._end_in_tables(start, workers)

@@ -6,14 +6,14 @@ import numpy as np
 
 from tprog.budget import spend
 from tprog.search.codes import UNSCORED, commonest, distinct
-from tprog.search.cost import total_bits
+from tprog.search.cost import reading_bits, total_bits
 from tprog.search.examples.lists import Lists
 from tprog.search.kernels.rows import ALIGNED
 from tprog.search.language.joins import EACH
 from tprog.search.language.leaves import X, given, without_given
 from tprog.search.language.terms import Term, applied, bits, parts
 from tprog.search.solvers.enumeration.wide_sample import WideSample
-from tprog.search.solvers.fitting.decision_lists import DecisionLists
+from tprog.search.solvers.fitting.decision_lists import EASY_BITS, DecisionLists
 from tprog.search.solvers.fitting.screens import screened
 from tprog.search.solvers.inverses.problem import Problem
 from tprog.search.solvers.inverses.tolerant import SHAPE_SHARE
@@ -60,7 +60,8 @@ class Fitter:
         wrong, cells = None, scored[:_LIST_CELLS]
         for _ in range(2):
             spend(_SECONDS_A_GOAL)
-            is_easy = formulas and wrong is None and (sample.column(formulas[0], goal) == goal.items)[scored].all()
+            easy = (each for each in formulas if wrong is None and reading_bits(each) < EASY_BITS)
+            is_easy = any((sample.column(each, goal) == goal.items)[scored].all() for each in easy)
             found = [] if is_easy else screened(problem, narrow, contexts, wrong, self._workers)
             leads, variables = [*found[:6], *leads, *found[6:]], [*variables, *found]
             usable = [term for term in dict.fromkeys(variables) if term.is_single or not goal.is_single]
