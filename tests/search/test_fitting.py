@@ -10,6 +10,8 @@ from tprog.data.examples import Dataset, Example, vocabulary_of
 from tprog.emit import emit_python
 from tprog.program import Layout
 from tprog.search.codes import BLANK, LARGEST_NUMBER
+from tprog.search.enumeration.grammar import LIST_OPERATORS
+from tprog.search.enumeration.wide_sample import WideSample
 from tprog.search.estimates import tabulate
 from tprog.search.examples.corpus import Corpus
 from tprog.search.kernels.lists import LEAF
@@ -20,8 +22,6 @@ from tprog.search.language.heads import EARLIER, LATER, MATCH, RECALL
 from tprog.search.language.leaves import CONSTANT, GIVEN, INPUT, X, input_list, literal, lookup, without_given
 from tprog.search.language.spelling import spell_term
 from tprog.search.language.terms import applied
-from tprog.search.solvers.enumeration.grammar import LIST_OPERATORS
-from tprog.search.solvers.enumeration.wide_sample import WideSample
 from tprog.search.solvers.fitting.leaves import starting_terms
 from tprog.search.term_types import FLAG, NUMBER, SYMBOL
 from tprog.simplify.simplify import simplify

@@ -12,6 +12,8 @@ from tprog.emit import emit_python
 from tprog.errors import TprogError
 from tprog.program import TOKENS, Layout, Program
 from tprog.search.codes import BLANK
+from tprog.search.enumeration.grammar import LIST_OPERATORS, Grammar
+from tprog.search.enumeration.sample import Sample
 from tprog.search.examples.corpus import Corpus
 from tprog.search.kernels import lists as list_kernels
 from tprog.search.language import OPERATORS
@@ -25,8 +27,6 @@ from tprog.search.language.slices import FILTER, REVERSE, SORT
 from tprog.search.language.spelling import spell_term
 from tprog.search.language.summaries import FIRST, LAST, LENGTH, SUM
 from tprog.search.language.terms import Term, build
-from tprog.search.solvers.enumeration.grammar import LIST_OPERATORS, Grammar
-from tprog.search.solvers.enumeration.sample import Sample
 from tprog.search.term_types import FIELDS, FLAG, NUMBER, SINGLE, SYMBOL
 from tprog.simplify.simplify import simplify
 from tprog.verification.forms import emitted_form, emitted_run
@@ -136,6 +136,6 @@ def test_a_bank_holds_each_value_once_at_its_lowest_cost_and_can_recompute_it():
 
 
 def test_a_full_bank_stops_without_harm(monkeypatch):
-    monkeypatch.setattr("tprog.search.solvers.enumeration.sample._TERM_BYTES", 100_000)
+    monkeypatch.setattr("tprog.search.enumeration.sample._TERM_BYTES", 100_000)
     *_, bank = bank_of(*CASES["numbers"], seed=1)
     assert 100 < bank.count < 1000

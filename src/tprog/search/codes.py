@@ -12,6 +12,7 @@ Codes = NDArray[np.int16]
 Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 Floats = NDArray[np.float64]
+Bits = NDArray[np.uint64]  # sets of cells, 64 to a word
 
 PAD, START, END, BLANK = -32768, -32767, -32766, -32765
 """`PAD` fills a table's cells past an example's end. Every code up to `BLANK` is a mark."""
@@ -57,6 +58,13 @@ def is_small(value: Value) -> bool:
 
 def is_number(codes: Codes) -> Mask:
     return (codes > BLANK) & (codes < FIRST_SYMBOL)
+
+
+def pack_cells(masks: Mask) -> Bits:
+    packed = np.packbits(masks, axis=-1)
+    padded = np.zeros((*packed.shape[:-1], -(-packed.shape[-1] // 8) * 8), dtype=np.uint8)
+    padded[..., : packed.shape[-1]] = packed
+    return padded.view(np.uint64)
 
 
 def distinct(codes: Codes) -> tuple[Codes, Indices, Indices]:

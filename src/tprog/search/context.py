@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from tprog.progress import Monitor
+from tprog.search.enumeration.wide_sample import WideSample
 from tprog.search.examples.corpus import Corpus
 from tprog.search.judge import Judge
 from tprog.search.language.terms import Term
 from tprog.search.settings import SearchSettings
-from tprog.search.solvers.enumeration.wide_sample import WideSample
 from tprog.search.workers import Workers
 
 

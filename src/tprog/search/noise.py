@@ -4,8 +4,8 @@ import numpy as np
 
 from tprog.search.codes import UNSCORED
 from tprog.search.context import Context
+from tprog.search.enumeration.wide_sample import WideSample
 from tprog.search.estimates import TableScorer
-from tprog.search.solvers.enumeration.wide_sample import WideSample
 
 _FEWEST_IDLE_ROUNDS, _BITS_PER_IDLE_ROUND = 4, 10.0  # a long term waits longer, being more likely a pile of patches
 _EXPLAINED_PER_ROUND, _MOST_EXPLAINED = 0.007, 0.3  # the share of the errors that a variable may predict

@@ -3,9 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-from tprog.search.codes import BLANK, FIRST_SYMBOL, Codes, Floats, Indices, Mask, commonest
+from tprog.search.codes import BLANK, FIRST_SYMBOL, Codes, Floats, Indices, Mask, commonest, pack_cells
 from tprog.search.kernels.scores import best_tests
 from tprog.search.language.arithmetic import AND, BELOW, EQUAL, NOT, UNEQUAL
 from tprog.search.language.leaves import literal, literal_bits
@@ -14,16 +13,7 @@ from tprog.search.term_types import FLAG, NUMBER
 
 _MOST_CONJUNCTS = 3  # tests in a rule's condition
 MISTAKE_BITS = 6.0  # a quick estimate of one wrong cell, for ranking the rules of a decision list
-Bits = NDArray[np.uint64]
-"""Sets of cells, 64 to a word."""
 _ITSELF, _EQUAL, _ABOVE = range(3)  # a flag, or a comparison with a constant
-
-
-def pack_cells(masks: Mask) -> Bits:
-    packed = np.packbits(masks, axis=-1)
-    padded = np.zeros((*packed.shape[:-1], -(-packed.shape[-1] // 8) * 8), dtype=np.uint8)
-    padded[..., : packed.shape[-1]] = packed
-    return padded.view(np.uint64)
 
 
 class Conditions:

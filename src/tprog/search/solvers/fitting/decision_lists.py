@@ -8,13 +8,13 @@ import numpy as np
 
 from tprog.search.codes import UNSCORED, Floats, Indices, Mask, commonest, distinct
 from tprog.search.cost import error_bits, reading_bits, surprise
+from tprog.search.enumeration.wide_sample import WideSample
 from tprog.search.estimates import TableScorer, matches, packed, tabulate
 from tprog.search.examples.lists import Lists
 from tprog.search.language.arithmetic import where
 from tprog.search.language.growth import LENGTH_BOUND_BITS, grows
 from tprog.search.language.leaves import CONSTANT, X, literal, lookup
 from tprog.search.language.terms import Table, Term, type_of_codes
-from tprog.search.solvers.enumeration.wide_sample import WideSample
 from tprog.search.solvers.fitting.conditions import MISTAKE_BITS, Conditions
 from tprog.search.term_types import FLAG, SINGLE
 from tprog.search.workers import Workers

@@ -9,11 +9,11 @@ import numpy as np
 from tprog.search.codes import BLANK
 from tprog.search.context import Context
 from tprog.search.cost import total_bits
+from tprog.search.enumeration.wide_sample import WideSample
 from tprog.search.judge import Candidate
 from tprog.search.kernels.rows import ALIGNED
 from tprog.search.language.leaves import CONSTANT, X, given, literal, without_given
 from tprog.search.language.terms import Table, Term, bits, parts, substituted
-from tprog.search.solvers.enumeration.wide_sample import WideSample
 from tprog.search.term_types import NUMBER, SYMBOL
 from tprog.search.turns import by_turns
 

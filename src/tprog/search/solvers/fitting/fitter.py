@@ -7,12 +7,12 @@ import numpy as np
 from tprog.budget import spend
 from tprog.search.codes import UNSCORED, commonest, distinct
 from tprog.search.cost import reading_bits, total_bits
+from tprog.search.enumeration.wide_sample import WideSample
 from tprog.search.examples.lists import Lists
 from tprog.search.kernels.rows import ALIGNED
 from tprog.search.language.joins import EACH
 from tprog.search.language.leaves import X, given, without_given
 from tprog.search.language.terms import Term, applied, bits, parts
-from tprog.search.solvers.enumeration.wide_sample import WideSample
 from tprog.search.solvers.fitting.decision_lists import EASY_BITS, DecisionLists
 from tprog.search.solvers.fitting.screens import screened
 from tprog.search.solvers.inverses.problem import Problem

@@ -7,11 +7,11 @@ import numpy as np
 
 from tprog.search.codes import START, UNSCORED, Indices
 from tprog.search.context import Context, Round
+from tprog.search.enumeration.wide_sample import WideSample
 from tprog.search.language.arithmetic import EQUAL, where
 from tprog.search.language.leaves import CONSTANT, X, as_output, given, literal, without_given
 from tprog.search.language.summaries import LAST
 from tprog.search.language.terms import Term, applied, bits, elementwise, parts
-from tprog.search.solvers.enumeration.wide_sample import WideSample
 from tprog.search.solvers.fitting.edits import polished, rewritings
 from tprog.search.solvers.fitting.fitter import Fitter
 from tprog.search.solvers.fitting.leaves import starting_terms

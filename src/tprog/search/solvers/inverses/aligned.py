@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tprog.search.codes import BLANK, Codes, Indices, Mask
+from tprog.search.enumeration.bank import Bank
 from tprog.search.kernels.items import relate_columns, weigh_columns
 from tprog.search.language.leaves import literal
 from tprog.search.language.terms import Operator, Term, elementwise
-from tprog.search.solvers.enumeration.bank import Bank
 from tprog.search.term_types import SINGLE
 
 _RELATED_COLUMNS = 1500  # the cheapest, which may be a table's key, a factor or a dividend

@@ -4,11 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tprog.search.codes import BLANK, Indices, Mask
+from tprog.search.codes import BLANK, Bits, Indices, Mask, pack_cells
 from tprog.search.language.arithmetic import AND, AT_MOST, BELOW, EQUAL, NOT, OR, UNEQUAL
 from tprog.search.language.leaves import literal_bits
 from tprog.search.language.terms import Operator, build
-from tprog.search.solvers.fitting.conditions import Bits, pack_cells
 from tprog.search.solvers.inverses.aligned import Column, Columns, cheapest, combined
 from tprog.search.term_types import FLAG, NUMBER
 

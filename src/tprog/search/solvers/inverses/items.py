@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from tprog.search.codes import UNSCORED, Codes
+from tprog.search.enumeration.bank import Bank
 from tprog.search.examples.lists import Lists
 from tprog.search.kernels import rows as bank_rows
 from tprog.search.kernels.items import TABLE_ROWS
@@ -15,7 +16,6 @@ from tprog.search.language.arithmetic import WHERE_BITS, where
 from tprog.search.language.joins import BRANCH, EACH
 from tprog.search.language.leaves import TABLE, literal, literal_bits
 from tprog.search.language.terms import Table, Term, build, shared_type
-from tprog.search.solvers.enumeration.bank import Bank
 from tprog.search.solvers.inverses.aligned import (
     WORTH_UNIT,
     Column,

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+from tprog.search.enumeration.bank import Bank
+from tprog.search.enumeration.sample import Sample
 from tprog.search.examples.lists import Lists
 from tprog.search.kernels import rows as bank_rows
 from tprog.search.language.leaves import literal
 from tprog.search.language.slices import TAKE
 from tprog.search.language.terms import Term, build
-from tprog.search.solvers.enumeration.bank import Bank
-from tprog.search.solvers.enumeration.sample import Sample
 from tprog.search.solvers.inverses.items import LEAST_INVERSE_COST, ItemSolver
 
 _KEPT_ITEM_SOLVERS = 8  # each holds millions of cells

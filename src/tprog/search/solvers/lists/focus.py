@@ -4,11 +4,11 @@ import itertools
 
 import numpy as np
 
+from tprog.search.enumeration.bank import Bank
 from tprog.search.examples.lists import Lists
 from tprog.search.kernels import rows as bank_rows
 from tprog.search.language.leaves import CONSTANT, GIVEN, INPUT, without_given
 from tprog.search.language.terms import Term
-from tprog.search.solvers.enumeration.bank import Bank
 from tprog.search.term_types import FLAG
 from tprog.search.turns import by_turns
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from tprog.search.cost import ARITHMETIC_BITS, surprise
+from tprog.search.enumeration.grammar import Grammar
+from tprog.search.enumeration.sample import Sample
 from tprog.search.language.leaves import input_list, without_given
 from tprog.search.language.terms import Term
-from tprog.search.solvers.enumeration.grammar import Grammar
-from tprog.search.solvers.enumeration.sample import Sample
 from tprog.search.solvers.inverses.order import INVERSES, item_by_item
 from tprog.search.solvers.inverses.problem import BankSearch, Effort, Problem, enumerated
 from tprog.search.solvers.lists.focus import as_long, promising_terms

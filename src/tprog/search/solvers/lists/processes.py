@@ -12,7 +12,7 @@ from tprog.budget import Budget, Stopwatch
 from tprog.processes import worker_pool
 from tprog.progress import Monitor
 from tprog.search.compilation import compile_kernels
-from tprog.search.solvers.enumeration.sample import Sample
+from tprog.search.enumeration.sample import Sample
 from tprog.search.solvers.lists.jobs import Job, JobLimits, JobResult, run_job
 
 _MOST_PROCESSES = 3  # each of which takes some 400 MB

@@ -15,6 +15,8 @@ from tprog.program import BLANK, Constant, Expression, Scan, Variable, call
 from tprog.program.states import STATE
 from tprog.program.values import char_class, value_of
 from tprog.search.codes import LARGEST_NUMBER
+from tprog.search.enumeration.grammar import Grammar
+from tprog.search.enumeration.sample import Sample
 from tprog.search.examples.lists import MOST_EXAMPLES
 from tprog.search.language.arithmetic import WHERE
 from tprog.search.language.characters import AS_NUMBER, IS_DIGIT, LOWER, UPPER
@@ -24,8 +26,6 @@ from tprog.search.language.folds import DIGITS, NUMBER_OF
 from tprog.search.language.leaves import CONSTANT, PREVIOUS, X, filled, given, literal
 from tprog.search.language.slices import REVERSE
 from tprog.search.language.terms import Operator, Template, Term, applied, build
-from tprog.search.solvers.enumeration.grammar import Grammar
-from tprog.search.solvers.enumeration.sample import Sample
 from tprog.search.solvers.lists.leaves import AS_DIGITS, Leaves, are_numbers, fields_of, mapped
 from tprog.search.term_types import FIELDS, FLAG, NUMBER, SINGLE, SYMBOL
 

@@ -11,12 +11,12 @@ from tprog.budget import Stage, spend, uncounted
 from tprog.data.examples import Example
 from tprog.search.context import Context, Round
 from tprog.search.cost import description_bits
+from tprog.search.enumeration.grammar import Grammar
+from tprog.search.enumeration.sample import Sample
 from tprog.search.examples.lists import MOST_EXAMPLES
 from tprog.search.judge import Candidate
 from tprog.search.language.leaves import as_output, given
 from tprog.search.language.terms import Term
-from tprog.search.solvers.enumeration.grammar import Grammar
-from tprog.search.solvers.enumeration.sample import Sample
 from tprog.search.solvers.lists.jobs import Job, JobLimits, JobPlanner, JobResult
 from tprog.search.solvers.lists.leaves import Leaves
 from tprog.search.solvers.lists.processes import JobProcesses

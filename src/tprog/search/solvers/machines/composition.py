@@ -11,13 +11,13 @@ from tprog.budget import spend
 from tprog.data.examples import Example
 from tprog.progress import Monitor
 from tprog.search.codes import UNSCORED, Codebook
+from tprog.search.enumeration.grammar import Grammar
+from tprog.search.enumeration.sample import Sample
 from tprog.search.examples.corpus import Corpus
 from tprog.search.kernels import rows as bank_rows
 from tprog.search.language.leaves import filled, given, input_list, without_given
 from tprog.search.language.slices import FILTER, SORT
 from tprog.search.language.terms import Term, applied
-from tprog.search.solvers.enumeration.grammar import Grammar
-from tprog.search.solvers.enumeration.sample import Sample
 from tprog.search.solvers.inverses.concatenation import concatenation
 from tprog.search.solvers.inverses.order import item_by_item
 from tprog.search.solvers.inverses.problem import BankSearch, Effort, Inverse, Problem, enumerated

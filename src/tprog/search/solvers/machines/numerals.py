@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from tprog.search.codes import is_number
+from tprog.search.enumeration.wide_sample import WideSample
 from tprog.search.examples.lists import Items, Lists
 from tprog.search.language import numerals as n
 from tprog.search.language.leaves import symbol
 from tprog.search.language.slices import REVERSE
 from tprog.search.language.terms import Term, applied, build
-from tprog.search.solvers.enumeration.wide_sample import WideSample
 from tprog.search.solvers.fitting.leaves import numeric_input
 from tprog.search.term_types import NUMBER
 

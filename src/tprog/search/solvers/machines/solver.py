@@ -10,6 +10,7 @@ import numpy as np
 from tprog.search.codes import distinct
 from tprog.search.compression import FEWEST_EXAMPLES
 from tprog.search.context import Context, Round
+from tprog.search.enumeration.wide_sample import WideSample
 from tprog.search.examples.lists import Lists
 from tprog.search.language.arithmetic import BELOW, EQUAL, SUBTRACT
 from tprog.search.language.heads import EARLIER
@@ -17,7 +18,6 @@ from tprog.search.language.leaves import X, filled, literal, without_given
 from tprog.search.language.prompts import READ, READ_BACKWARD
 from tprog.search.language.summaries import LAST
 from tprog.search.language.terms import Template, Term, applied, bits, parts
-from tprog.search.solvers.enumeration.wide_sample import WideSample
 from tprog.search.solvers.inverses.problem import BankSearch, Problem
 from tprog.search.solvers.inverses.tolerant import GENERATING, accumulating, filtering
 from tprog.search.solvers.machines.annealing import annealed_moves

@@ -6,6 +6,9 @@ import numpy as np
 
 from tprog.budget import spend
 from tprog.search.codes import BLANK, END, Codes, Indices
+from tprog.search.enumeration.bank import Bank
+from tprog.search.enumeration.grammar import Grammar
+from tprog.search.enumeration.sample import LONGEST_ROW, Sample
 from tprog.search.estimates import looked_up
 from tprog.search.examples.corpus import Corpus
 from tprog.search.examples.interpreting import as_outputs
@@ -13,9 +16,6 @@ from tprog.search.examples.lists import Lists
 from tprog.search.language.arithmetic import WHERE
 from tprog.search.language.leaves import literal, symbol, without_given
 from tprog.search.language.terms import Term
-from tprog.search.solvers.enumeration.bank import Bank
-from tprog.search.solvers.enumeration.grammar import Grammar
-from tprog.search.solvers.enumeration.sample import LONGEST_ROW, Sample
 
 _TERM_BYTES = 250 << 20
 _NAMED_TOKENS = 16  # the commonest, as each multiplies the terms

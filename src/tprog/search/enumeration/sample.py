@@ -8,12 +8,12 @@ import numpy as np
 from tprog.data.examples import Example
 from tprog.program.values import value_of
 from tprog.search.codes import BLANK, FIRST_SYMBOL, UNSCORED, Indices, commonest
+from tprog.search.enumeration.bank import Bank
+from tprog.search.enumeration.grammar import Grammar, rules
 from tprog.search.examples.corpus import Corpus, has_small_numbers
 from tprog.search.examples.lists import MOST_EXAMPLES, Lists
 from tprog.search.language.leaves import INPUT, PREVIOUS, given, literal, symbol, without_given
 from tprog.search.language.terms import Term
-from tprog.search.solvers.enumeration.bank import Bank
-from tprog.search.solvers.enumeration.grammar import Grammar, rules
 from tprog.search.term_types import NUMBER, SYMBOL
 
 _TERM_BYTES = 130 << 20  # of one bank

@@ -6,13 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tprog.search.codes import BLANK, END, Codes, Floats, Indices, Mask
+from tprog.search.enumeration.grammar import LIST_NUMBERS, LIST_OPERATORS
 from tprog.search.examples.lists import Items, Lists
 from tprog.search.kernels import lists as list_kernels
 from tprog.search.kernels import rows as bank_rows
 from tprog.search.kernels.lists import next_recipes, run_recipes
 from tprog.search.language.leaves import CONSTANT, GIVEN
 from tprog.search.language.terms import Operator, Term, build
-from tprog.search.solvers.enumeration.grammar import LIST_NUMBERS, LIST_OPERATORS
 from tprog.search.term_types import NUMBER, SINGLE, TYPES
 
 _HIGHEST_COST = 60
