@@ -225,7 +225,8 @@ def _on_distinct_rows(forward: Callable[..., Tensor], key: Tensor, given: Tensor
         return forward(given, *more, **options)
     rows = given.flatten(0, -2)
     distinct, numbers = (rows.detach() @ key[: rows.shape[1]]).view(torch.int64)[:, 0].unique(return_inverse=True)
-    chosen = torch.empty_like(distinct).scatter_(0, numbers, torch.arange(len(rows), device=rows.device))
+    # The last of equal rows gets their gradient, since a corrupt prompt comes first and has no use for it.
+    chosen = torch.zeros_like(distinct).scatter_reduce_(0, numbers, torch.arange(len(rows)).to(numbers), "amax")
     return forward(rows[chosen][None])[0].index_select(0, numbers).unflatten(0, given.shape[:-1])
 
 

@@ -1,6 +1,6 @@
 """`HeadPatcher`: for each of a program's heads, the model's heads that carry its variable, and the verdict."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from heapq import nlargest
 from itertools import compress, takewhile
@@ -20,7 +20,7 @@ from tprog.store.controls import HEAD_ACCURACY, HEAD_CONTROLS
 
 _SOURCES = 48  # tried for each base
 _PAIRS_TO_CHOOSE, _PAIRS_TO_REPORT, _IDLE_PAIRS, _FEWEST_PAIRS = 24, 80, 24, 12
-_LEAST_SHARE, _MOST_HEADS = 0.005, 20  # of the attribution of all heads that help
+_LEAST_SHARE, _MOST_HEADS, _MORE_HEADS = 0.005, 20, 6  # the share is of the attribution of all heads that help
 _FEWEST_REFUTING = 8  # prompts
 
 
@@ -63,11 +63,10 @@ class HeadPatcher:
         test, idle = self._pairs(name, self.held_out.agreeing(self.program)[: 2 * _PAIRS_TO_REPORT])
         if min(len(train), len(test)) < _FEWEST_PAIRS:
             return Finding(name, reason=NO_PAIRS)
-        gains = -model.gradients([pair.prompt for pair in train[:_PAIRS_TO_CHOOSE]], model.all_heads, 0.5)[1]
-        least = _LEAST_SHARE * gains[model.all_heads].clip(0).sum()
-        helping = (head for head in model.all_heads if gains[head] > least and head not in self.owners)
-        self.owners |= dict.fromkeys(nlargest(_MOST_HEADS, helping, gains.__getitem__), name)
-
+        choosing = train[:_PAIRS_TO_CHOOSE]
+        self._claim(name, [pair.prompt for pair in choosing], model.all_heads, 0.5, _MOST_HEADS)
+        if not self._followed(choosing, [self.group(name)]).all():  # some heads matter only once these are patched
+            self._claim(name, [pair.prompt._replace(wrong=()) for pair in train], self.group(name), 0, _MORE_HEADS)
         group = sorted(self.group(name))
         layers, free = {head // model.heads for head in group}, set(model.all_heads).difference(self.owners)
         near = sorted(free, key=lambda head: (head // model.heads not in layers, random.random()))
@@ -85,6 +84,13 @@ class HeadPatcher:
         heads = list(map(model.name, group))
         finding = Finding(name, interchange_accuracy=accuracy, pairs=len(follows), controls=figures, heads=heads)
         return finding.judged(HEAD_ACCURACY, HEAD_CONTROLS)
+
+    def _claim(self, name: str, pairs: Sequence[Prompt], patched: Iterable[int], share: float, most: int) -> None:
+        """The variable gets the free heads whose patching helps most, by attribution."""
+        heads, gains = self.model.all_heads, -self.model.gradients(pairs, patched, share)[1]
+        least = _LEAST_SHARE * gains[heads].clip(0).sum()
+        helping = (head for head in heads if gains[head] > least and head not in self.owners)
+        self.owners |= dict.fromkeys(nlargest(most, helping, gains.__getitem__), name)
 
     def _followed(self, pairs: Sequence[Interchange], groups: Sequence[Sequence[int]]) -> Array:
         """[pair, group]: whether patching it gives the program's answer, for the sources that the two agree on."""
