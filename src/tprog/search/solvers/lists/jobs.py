@@ -31,7 +31,7 @@ class Job:
     grammar: Grammar = Grammar.PLAIN
     focus: tuple[Term, ...] = ()
     reduction: Reduction | None = None  # that makes its sample
-    is_reduced: bool = False  # to another goal, on whose terms no later job builds
+    is_final: bool = False  # no later job builds on its terms
 
 
 class JobLimits(NamedTuple):
@@ -60,7 +60,7 @@ def run_job(job: Job, sample: Sample, limits: JobLimits, expired: Callable[[], b
     inverses = (item_by_item,) if job.grammar is Grammar.ITEMWISE else INVERSES
     problem = Problem(search, inverses, goal, bound, bank.count, 2 + (job.budget > _DEEP_BUDGET))
     terms = [without_given(term) for term in problem.solutions(limits.slack)]
-    promising = [] if job.is_reduced else promising_terms(bank, goal, _LATER_FOCI if job.focus else _MOST_FOCI)
+    promising = [] if job.is_final else promising_terms(bank, goal, _LATER_FOCI if job.focus else _MOST_FOCI)
     is_moved = limits.has_more_examples and not job.focus and (goal.lengths != sample.inputs.lengths).any()
     aligned = [without_given(bank.term(row)) for row in as_long(bank, goal)[:2]] if is_moved else []
     seconds = _SECONDS_A_JOB + _SECONDS_AN_ITEM * bank.tried * (50 + len(sample.inputs.row))
@@ -88,7 +88,7 @@ class JobPlanner:
         share = (1 + repeats) * budget // foci // len(self.roots)
         jobs = [Job(budget // len(self.roots), grammar, (), root) for root, grammar in self.roots]
         jobs.append(Job(budget // 3, Grammar.STEPS, (), self.roots[-1][0]))
-        jobs += [Job(budget // _REDUCED_SHARE, grammar, (), each, is_reduced=True) for each, grammar in reductions]
+        jobs += [Job(budget // _REDUCED_SHARE, grammar, (), each, is_final=True) for each, grammar in reductions]
         jobs = [] if repeats else jobs
         for root, grammar in self.roots:
             terms = by_turns(terms for kind, terms in self._promising.items() if kind.reduction is root)
@@ -100,6 +100,6 @@ class JobPlanner:
     def note(self, results: Mapping[Job, JobResult]) -> None:
         found: dict[Job, list[list[Term]]] = {}
         for job, result in results.items():
-            if not job.is_reduced:
+            if not job.is_final:
                 found.setdefault(Job(len(job.focus), job.grammar, (), job.reduction), []).append(result.promising)
         self._promising |= {kind: by_turns(rankings) for kind, rankings in found.items()}

@@ -172,7 +172,7 @@ class ListSolver:
         if self._fit is None or self._context.monitor.expired():
             return []
         self._probes = probes[: MOST_EXAMPLES - len(self._examples)]
-        jobs = [Job(_RIVAL_BUDGET, grammar, (), root) for root, grammar in self._planner.roots]
+        jobs = [Job(_RIVAL_BUDGET, grammar, (), root, is_final=True) for root, grammar in self._planner.roots]
         results = self._results(self._examples, jobs).values()
         costs = {term: description_bits(term) for result in results for term in result.terms} | self._found
         most = self._fit.size + self._context.settings.rival_bits
