@@ -61,6 +61,8 @@ def _fold_call(expression: Expression, facts: Facts) -> Expression:
             return then
         case Call("if", (condition, Constant(1), flag)) if _is_flag(flag, facts):
             return call("or", condition, flag)
+        case Call("if", (first, then, Call("if", (second, same, otherwise)))) if then == same:
+            return call("if", call("or", first, second), then, otherwise)
         case Call("==", (flag, Constant(1))) if _is_flag(flag, facts):
             return flag
         case Call("-", (Call("*", (Constant(2), flag)), Constant(1))) if _is_flag(flag, facts):

@@ -10,6 +10,7 @@ from tprog.search.language.arithmetic import WHERE
 from tprog.search.language.fields import ARGUMENT
 from tprog.search.language.leaves import AS_OUTPUT, CONSTANT, GIVEN
 from tprog.search.language.terms import Template, Term, parts
+from tprog.search.term_types import FLAG
 
 _MOST_ROWS = 4  # of a table that are written out
 _LONGEST_STEP = 20  # parts of a formula
@@ -47,6 +48,10 @@ def _spelled(term: Term, arguments: list[str], constant: Callable[[int], str]) -
         arguments = [_bare(text) if each.op is op else text for each, text in zip(term.arguments, arguments)]
     if op.infix or op is WHERE:
         return f"({f' {op.infix} '.join(arguments)})" if op.infix else "({0} if {2} else {1})".format(*arguments)
+    if term.table and len(term.table.rows) == len(arguments) == 1:
+        [((key,), result)], [test] = term.table.rows, arguments
+        test = test if (term.arguments[0].item_type, key) == (FLAG, 1) else f"({test} == {constant(key)})"
+        return f"({constant(result)} if {test} else {constant(term.table.default)})"
     arguments = list(map(_bare, arguments))
     if table := term.table:
         rows = [f"{' '.join(map(constant, key))}: {constant(result)}" for key, result in table.rows[:_MOST_ROWS]]

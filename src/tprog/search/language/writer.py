@@ -84,6 +84,10 @@ class Writer(Draft):
             self._written[term] = replace(result, value=self.short(result.value))
         return self._written[term]
 
+    def where(self, key: Expression, comparison: Comparison, query: Expression | None = None) -> p.Selector:
+        is_implied = self.layout.causal and (key, comparison, query) == (POSITION, "<=", None)
+        return p.EVERYTHING if is_implied else super().where(key, comparison, query)
+
     def comparable(self, *arguments: Written) -> Sequence[Written]:
         """The arguments such that any two missing values are equal, though a copy that finds nothing gives `START`."""
         return (
