@@ -25,7 +25,7 @@ _FIRST_NESTING_ROUND = 3
 _REUSABLE_ERROR_RATE, _REUSABLE_BITS = 0.04, 60.0  # later rounds build on the parts of a solution so good and so short
 _SHRINKING_TERMS = 20_000  # in a round that only looks for a shorter exact term
 _MOST_POLISHED_BITS = 250.0  # a longer term is a pile of patches
-_SHORT_FIT = 3  # operations, which no decision list is likely to better
+_SHORT_FIT, _SHORT_BITS = 3, 20.0  # operations and bits, which no decision list is likely to better
 _STATISTICS_ITEMS = 60_000  # from which classes, weights and orders of tokens are estimated
 
 
@@ -60,11 +60,12 @@ class FittingSolver:
         offered = [part for part in parts(judge.best.term, *self._solved) if part.arguments]
         fitter = Fitter(sample, [*map(without_given, sample.leaves), *offered], context.workers)
         inverses = (*GENERATING * corpus.layout.generates, *[last_item] * corpus.labelled, *ALONG_INPUT)
-        depth = 1 + (round.number >= _FIRST_NESTING_ROUND and not judge.has_few_errors(judge.best))
+        is_close = judge.has_few_errors(judge.best)  # then a short term needs at most exceptions, and no inverse
+        depth = judge.best.size > _SHORT_BITS if is_close else 1 + (round.number >= _FIRST_NESTING_ROUND)
         search = BankSearch(sample, bank, context.monitor.expired, [fitter])
         for term in Problem(search, inverses, sample.goal, math.inf, bank.count, depth).solutions(math.inf):
             judge.consider(self._without_gaps(without_given(term), sample))
-            if judge.general_fits and min(fit.size for fit in judge.general_fits) < _REUSABLE_BITS / 3:
+            if judge.general_fits and min(fit.size for fit in judge.general_fits) < _SHORT_BITS:
                 break
         self._solved, self._leads = fitter.solved, by_turns(fitter.leads)
         context.variables = list(dict.fromkeys([*self._leads, *fitter.variables]))
