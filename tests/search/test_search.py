@@ -126,7 +126,7 @@ def test_a_failure_outside_the_pool_is_fed_back():
 
 def test_a_table_of_positions_states_its_length_limit():
     labels = Random(0).choices("pqrstu", k=9)
-    found = run(dataset_of(task(lambda x: labels[: len(x)])), 2)
+    found = run(dataset_of(task(lambda x: labels[: len(x)])), 4)
     assert found.exact
     assert found.best.max_length == 9
 

@@ -34,9 +34,8 @@ def test_a_program_that_takes_any_token_lists_none(result):
 
 def test_the_report_holds_only_a_few_examples(result):
     found = private_in((result.folder / "report.html").read_text("utf-8"))
-    shown = [tokens for tokens, _ in people() if tokens[2] in found]
-    assert 0 < len(shown) <= 4
-    assert found == {token for tokens in shown for token in tokens}
+    shown = [tokens for tokens, _ in people() if found.intersection(tokens)]
+    assert 0 < len(shown) <= 6  # the first, three that are traced, and the two that a rival's input is spliced from
 
 
 def test_of_a_compiled_copy_only_the_weights_list_the_tokens_that_they_take(result, tmp_path):

@@ -19,7 +19,7 @@ from tprog.search.compilation import compile_kernels
 from tprog.search.context import Context, Round, Solver
 from tprog.search.examples.corpus import Corpus
 from tprog.search.guesses import guessed_terms
-from tprog.search.judge import Judge, listed_states
+from tprog.search.judge import SHORT_BITS, Judge, listed_states
 from tprog.search.language.spelling import spell_term
 from tprog.search.language.terms import Term
 from tprog.search.noise import errors_are_noise
@@ -37,7 +37,7 @@ SOLVERS: tuple[SolverFactory, ...] = (MachineSolver, ListSolver, FittingSolver, 
 
 _OPENING_ROUNDS = 2  # which a resumed search runs again
 _LARGEST_BUDGET = 1_500_000
-_SHORT_SIZE, _SHORT_BITS = 2, 30.0  # a fit this small ends the search at once, and one this cheap with its round
+_SHORT_SIZE = 2  # a fit this small ends the search at once
 _LEAST_GAIN = 3.0  # bits by which a round must improve the leader not to count as idle
 _LABEL_RIVAL_BITS, _MOST_LABEL_RIVALS = 20.0, 9  # one label says little, so dearer terms stay likely
 _FRONT_SIZE = 8  # each is simplified and scored afterwards
@@ -150,9 +150,7 @@ def _schedule() -> Iterator[Round]:
 
 def _is_unbeatable(judge: Judge) -> bool:
     """Whether many examples confirm a program so small that no search could improve on it."""
-    if judge.has_few_examples or not judge.general_fits or (fit := judge.fit) is None:
-        return False
-    return program_size(judge.simplified(fit.term)) <= _SHORT_SIZE
+    return not judge.has_few_examples and judge.has_rule_of(_SHORT_SIZE)
 
 
 def _is_settled(context: Context, number: int, idle: int) -> bool:
@@ -169,7 +167,7 @@ def _is_settled(context: Context, number: int, idle: int) -> bool:
             return True
         return (idle > 0 or number >= len(settings.opening_terms)) if context.has_short_fit else number >= most_idle
     cheapest = min(each.size for each in judge.general_fits)
-    return cheapest < _SHORT_BITS or idle >= max(1, fit.size // settings.bits_per_idle_round)
+    return cheapest < SHORT_BITS or idle >= max(1, fit.size // settings.bits_per_idle_round)
 
 
 def _why_expired(monitor: Monitor) -> StopReason:

@@ -33,6 +33,7 @@ _CACHED = 2000
 _FIRST_CHECKED = 400  # examples, on which most terms have already failed
 _FED_BACK = 64  # examples that join the pool when a term fails outside it
 _LONGEST_PLAIN_RULE = 300.0  # a term of more bits could memorise validation examples, so it gets none
+SHORT_BITS = 30.0  # a fit this cheap ends the search with its round
 _SCAN_SIZE = 4  # operations that a scan with a formula is as hard to follow as
 
 
@@ -97,6 +98,11 @@ class Judge:
         """Those that are rules of fixed depth, and take inputs of any length."""
         plain = (fit for shape, fit in self.fits.items() if not shape.carries_state and not shape.has_length_limit)
         return list(filter(self.is_rule, plain))
+
+    def has_rule_of(self, size: int) -> bool:
+        """Whether a general fit makes so small a program, and hides no long formula in it."""
+        plain = (fit.term for fit in self.general_fits if fit.size < SHORT_BITS or fit.term.table)
+        return any(program_size(self.simplified(term)) <= size for term in plain)
 
     def near_fits(self, bits: float) -> list[Term]:
         """The terms that are right on the pool and at most so much dearer than the leader, the cheapest first."""

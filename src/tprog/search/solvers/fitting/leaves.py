@@ -5,7 +5,7 @@ from dataclasses import replace
 from tprog.search.codes import END, is_small
 from tprog.search.examples.corpus import Corpus
 from tprog.search.language.arithmetic import ADD, BELOW, EQUAL, MODULO, MULTIPLY, SIGN, SUBTRACT
-from tprog.search.language.counts import INDEX
+from tprog.search.language.counts import INDEX, SUM_SO_FAR
 from tprog.search.language.heads import RECALL, SUM_BY_KEY
 from tprog.search.language.leaves import X, given, input_list, literal, lookup, symbol
 from tprog.search.language.prompts import END_PLACE, READ, READ_BACKWARD
@@ -13,6 +13,7 @@ from tprog.search.language.terms import Table, Term, applied, build
 from tprog.search.term_types import FLAG, NUMBER
 
 _MOST_NUMBERS = 100  # among other tokens, that a table turns into their values
+_COUNTED_TOKENS = 16
 _PERIODS = (2, 3)  # of a prompt whose tokens come in pairs or triples
 
 
@@ -31,6 +32,12 @@ def starting_terms(corpus: Corpus) -> list[Term]:
         _of_prompt(inputs, corpus.common_tokens[0]) if corpus.layout.generates else {}
     )
     return [X, *(given(term, cost) for term, cost in costs.items())]
+
+
+def running_counts(corpus: Corpus) -> list[Term]:
+    """Of each common token. A rule for a rare count hinges on one, which predicts too little to pass a screen."""
+    tests = (applied(EQUAL, FLAG, X, symbol(code, 3)) for code in corpus.common_tokens[:_COUNTED_TOKENS])
+    return [applied(SUM_SO_FAR, NUMBER, test) for test in tests]
 
 
 def _of_prompt(inputs: list[Term], commonest: int) -> dict[Term, int]:

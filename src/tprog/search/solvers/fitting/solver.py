@@ -14,7 +14,7 @@ from tprog.search.language.summaries import LAST
 from tprog.search.language.terms import Term, applied, bits, elementwise, parts
 from tprog.search.solvers.fitting.edits import polished, rewritings
 from tprog.search.solvers.fitting.fitter import Fitter
-from tprog.search.solvers.fitting.leaves import starting_terms
+from tprog.search.solvers.fitting.leaves import running_counts, starting_terms
 from tprog.search.solvers.fitting.token_tables import TokenTables
 from tprog.search.solvers.inverses.problem import BankSearch, Problem
 from tprog.search.solvers.inverses.tolerant import ALONG_INPUT, GENERATING, last_item
@@ -46,18 +46,20 @@ class FittingSolver:
         is_for_lists = judge.has_few_examples and context.reach and not context.guess
         if is_for_lists and (round.number < _FIRST_NESTING_ROUND or context.has_short_fit):
             return
-        if any(len(judge.simplified(fit.term).operations) <= _SHORT_FIT for fit in judge.general_fits):
+        if judge.has_rule_of(_SHORT_FIT):
             return
         if context.guess and self._guess and round.number == 1:
             others = {step: rewritings(step, context) for step in (*context.guess, X)}
             polished(self._guess, context, others, 4 * settings.most_edits)
         sample = context.wide_sample = WideSample(corpus, self._examples(round), list(self._leaves(round)))
-        budget = min(round.budget, _SHRINKING_TERMS if judge.general_fits else settings.most_fitted_terms)
+        has_rule = any(fit.size < _REUSABLE_BITS for fit in judge.general_fits)
+        budget = min(round.budget, _SHRINKING_TERMS if has_rule else settings.most_fitted_terms)
         items = settings.enumeration_items * (1 + 2 * corpus.labelled)
         is_partial = round.randomized and self.random.random() < 0.5
         bank = sample.narrow_bank(items, budget, context.monitor.expired, self.random if is_partial else None)
         context.tried += bank.tried
         offered = [part for part in parts(judge.best.term, *self._solved) if part.arguments]
+        offered += running_counts(corpus)
         fitter = Fitter(sample, [*map(without_given, sample.leaves), *offered], context.workers)
         inverses = (*GENERATING * corpus.layout.generates, *[last_item] * corpus.labelled, *ALONG_INPUT)
         is_close = judge.has_few_errors(judge.best)  # then a short term needs at most exceptions, and no inverse
