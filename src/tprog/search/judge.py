@@ -101,7 +101,7 @@ class Judge:
 
     def has_rule_of(self, size: int) -> bool:
         """Whether a general fit makes so small a program, and hides no long formula in it."""
-        plain = (fit.term for fit in self.general_fits if fit.size < SHORT_BITS or fit.term.table)
+        plain = (fit.term for fit in self.general_fits if fit.size < SHORT_BITS)
         return any(program_size(self.simplified(term)) <= size for term in plain)
 
     def near_fits(self, bits: float) -> list[Term]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from tprog.data.examples import Example
-from tprog.program import BLANK, START, Expression, Lookup, Pairs, Program, Readout, Relation
+from tprog.program import BLANK, Expression, Lookup, Pairs, Program, Readout, Relation
 from tprog.program.domains import expression_domain
 from tprog.program.expressions import children, evaluate, tables_in, variables_in, with_children
 from tprog.program.kinds import misfit
@@ -54,7 +54,7 @@ def _has_default(table: Lookup, whole: Expression, program: Program, examples: S
     """Whether the examples show the default to be the usual case: more of their cells rely on it than have a row."""
     names = variables_in(whole)
     reached = [dict(zip(names, cell)) for cell in ExampleBatches(program, examples).cells(program, names).after_start]
-    without = _replacing(whole, table, replace(table, default=START if table.default == BLANK else BLANK))
+    without = _replacing(whole, table, replace(table, default=next((result for _, result in table.rows), BLANK)))
     relying = (values for values in reached if evaluate(without, values) != evaluate(whole, values))
     usual = len({tuple(evaluate(key, values) for key in table.keys) for values in relying})
     return usual >= _FEWEST_FOR_A_DEFAULT and usual > len(table.rows)
