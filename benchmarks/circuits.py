@@ -164,7 +164,7 @@ def agreement(folder, rows):
         output = "".join(run(list(model.words(ids_of(row["prompt"]))))).split("|")
         expected.append(top in listed(row["answer"]))
         right.append(top in output and (not expected[-1] or set(output) <= set(listed(row["answer"]))))
-    return f"{100 * np.mean(np.array(right)[expected]):.0f} of {sum(expected)} / {100 * np.mean(right):.0f}"
+    return f"{100 * np.sum(np.array(right)[expected]) / max(1, sum(expected)):.0f} of {sum(expected)} / {100 * np.mean(right):.0f}"
 
 
 def faithfulness(heads, rows):

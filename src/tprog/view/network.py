@@ -102,13 +102,20 @@ def variable_table(model: Json) -> Table:
     figures, is_circuit, rows = _figures(model), "circuit" in model, []
     for found in model["variables"]:
         site = "–" if found["layer"] is None else _site_name(*_site_of(found))
-        place = [" ".join(found["heads"])] if is_circuit else [site, f"{found['rank'] or '–'}"]
+        place = [_leading(found["heads"], model)] if is_circuit else [site, f"{found['rank'] or '–'}"]
         shares = (_judged(figure, (found | found["controls"]).get(key)) for key, figure in figures.items())
         if found["controls"] or not is_circuit:
             rows.append([visible(found["name"]), visible(found["verdict"]), *place, *shares])
     header = ["Variable", "Verdict", *(["Heads"] if is_circuit else ["Layer", "Rank"])]
     header += (f"{figure.title} ({figure.bound})" for figure in figures.values())
     return Table("Interchanges and their controls", header, rows)
+
+
+def _leading(heads: list[str], model: Json) -> str:
+    """The six that have the largest effects, and how many more there are."""
+    effects = {each["head"]: abs(each["effect"]) for each in model["circuit"]}
+    shown = sorted(heads, key=lambda head: -effects.get(head, 0))[:6]
+    return visible(" ".join(filter(shown.__contains__, heads)) + f" +{len(heads) - 6}" * (len(heads) > 6))
 
 
 def _figures(model: Json) -> dict[str, Control]:
