@@ -108,7 +108,8 @@ def _doubt_on_longer_inputs(
                 f"a part of it rests on just {wrong} of them, so cases that none shows are "
                 "likely too. Add more examples."
             )
-        is_right_on_shorter = bool(shorter) and is_right_on(other, shorter, quickly=True)
+        may_be_wrong = wrong or len(examples) > _STAGES[-1]
+        is_right_on_shorter = may_be_wrong and shorter and is_right_on(other, shorter, quickly=True)
         if is_right_on_shorter and not is_right_on(other, longest[:2000]) and is_right_on(other, shorter):
             return (
                 "only the longest tell it from a program that is no larger, so longer "

@@ -68,13 +68,13 @@ def _arithmetic(function: Callable[..., Any]) -> Callable[..., Value]:
     """The function made total: a mark among its arguments, or a division by zero, gives `BLANK`."""
 
     def total(*values: Value) -> Value:
-        if Mark in map(type, values):
+        if type(values[0]) is Mark or type(values[-1]) is Mark:
             return BLANK
         try:
             result = function(*values)
         except ZeroDivisionError:
             return BLANK
-        return int(result) if result.denominator == 1 else result
+        return result if type(result) is int or result.denominator != 1 else int(result)
 
     return total
 
@@ -140,7 +140,9 @@ def evaluate(expression: Expression, variables: Mapping[str, Value]) -> Value:
     if expression.function == "if":
         condition, then, otherwise = expression.arguments
         return evaluate(then if evaluate(condition, variables) else otherwise, variables)
-    return FUNCTIONS[expression.function](*[evaluate(argument, variables) for argument in expression.arguments])
+    function, arguments = FUNCTIONS[expression.function], expression.arguments
+    first = evaluate(arguments[0], variables)
+    return function(first, evaluate(arguments[1], variables)) if len(arguments) == 2 else function(first)
 
 
 def tabulate_expression(expression: Expression, names: Sequence[str], cells: Iterable[Cell]) -> dict[Cell, Value]:
