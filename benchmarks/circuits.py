@@ -164,7 +164,8 @@ def agreement(folder, rows):
         output = "".join(run(list(model.words(ids_of(row["prompt"]))))).split("|")
         expected.append(top in listed(row["answer"]))
         right.append(top in output and (not expected[-1] or set(output) <= set(listed(row["answer"]))))
-    return f"{100 * np.sum(np.array(right)[expected]) / max(1, sum(expected)):.0f} of {sum(expected)} / {100 * np.mean(right):.0f}"
+    share = np.array(right)[expected].sum() / max(1, sum(expected))
+    return f"{100 * share:.0f} of {sum(expected)} / {100 * np.mean(right):.0f}"
 
 
 def faithfulness(heads, rows):
