@@ -6,15 +6,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from tprog.search.codes import BLANK
+from tprog.search.codes import BLANK, START
 from tprog.search.context import Context
 from tprog.search.cost import total_bits
 from tprog.search.enumeration.wide_sample import WideSample
 from tprog.search.judge import Candidate
 from tprog.search.kernels.rows import ALIGNED
-from tprog.search.language.leaves import CONSTANT, X, given, literal, without_given
-from tprog.search.language.terms import Table, Term, bits, parts, substituted
-from tprog.search.term_types import NUMBER, SYMBOL
+from tprog.search.language.arithmetic import EQUAL, WHERE
+from tprog.search.language.leaves import CONSTANT, X, given, literal, symbol, without_given
+from tprog.search.language.terms import Table, Term, bits, elementwise, parts, substituted
+from tprog.search.term_types import FLAG, NUMBER, SYMBOL
 from tprog.search.turns import by_turns
 
 _TRIAL_ITEMS = 1500  # on which an edit is tried first, a quarter of them in examples that the term gets wrong
@@ -57,7 +58,9 @@ def _edits(best: Candidate, tokens: Sequence[int], others: Mapping[Term, Sequenc
     every, seen = parts(best.term), {best.term}
     tables = (part for part in every if best.errors and part.arguments == (X,) and part.type != SYMBOL)
     numbers = (part for part in every if best.errors and part.op is CONSTANT and part.item_type == NUMBER)
+    choices, missing = (part.arguments for part in every if part.op is WHERE), symbol(START, 1)
     for old, edit in itertools.chain(
+        ((flag, elementwise(EQUAL, FLAG, usual, missing)) for _, usual, flag in choices),  # where a head finds nothing
         by_turns([(part, new) for new in (*part.arguments, *others.get(part, ()))] for part in every[::-1]),
         ((part, literal(part.parameter + step)) for part in numbers for step in (1, -1)),
         ((part, replace(part, table=new)) for part in tables if part.table for new in _table_edits(part.table, tokens)),
