@@ -131,6 +131,13 @@ def test_a_table_of_positions_states_its_length_limit():
     assert found.best.max_length == 9
 
 
+def test_a_remainder_of_a_count_is_not_listed_case_by_case():
+    random = Random(0)
+    inputs = [random.choices("abcdefghi", k=random.randint(1, 8)) for _ in range(400)]
+    found = run(from_pairs(((x, ["xyz"[sum(map(x.count, "aei")) % 3]]) for x in inputs), labelled=True), 3)
+    assert [found.best(["a"] * count) for count in (12, 13, 14)] == [["x"], ["y"], ["z"]]
+
+
 def random_pairs(count, symbols, length, labels):
     random = Random(0)
     return [(random.choices(symbols, k=length), random.choices(labels, k=length)) for _ in range(count)]

@@ -40,6 +40,7 @@ _LARGEST_BUDGET = 1_500_000
 _SHORT_SIZE = 2  # a fit this small ends the search at once
 _LEAST_GAIN = 3.0  # bits by which a round must improve the leader not to count as idle
 _LABEL_RIVAL_BITS, _MOST_LABEL_RIVALS = 20.0, 9  # one label says little, so dearer terms stay likely
+_LONGEST_INEXACT_RULE = 300  # characters; more are a pile of patches
 _FRONT_SIZE = 8  # each is simplified and scored afterwards
 
 
@@ -180,7 +181,8 @@ def _found(context: Context, reason: StopReason, rounds: int, probes: Sequence[S
     smaller = [each for each in judge.front if each.size < leader.size]
     spread = [*smaller[:: max(1, -(-len(smaller) // (_FRONT_SIZE - 1)))], judge.best, leader]
     front = tuple(dict.fromkeys(judge.program(each.term) for each in spread))
-    found = Found(best, front, reason, rounds, rule, leader.bits, context.tried)
+    shown = rule if judge.fits or len(rule) <= _LONGEST_INEXACT_RULE else None
+    found = Found(best, front, reason, rounds, shown, leader.bits, context.tried)
     if judge.fits:
         exact = judge.is_rule(leader) and corpus.codebook.lossless
         return replace(found, fits=True, exact=exact, rivals=_rivals(context, leader.term, probes))

@@ -95,7 +95,7 @@ class CircuitStudy(Study):
             notes.append(
                 f"The model gives an expected token on {len(showing):,} of {len(replies):,} prompts: after "
                 f"{''.join(odd.tokens)!r} it gives {odd.top!r}, not {model.texts[odd.prompt.answer[0]]!r}. "
-                + (ending if self._lacks_behaviour else "Only those count.")
+                + (ending if self._lacks_behaviour else "Such prompts do not count.")
             )
         counted = replies if self._lacks_behaviour else showing
         self.answers = split_answers(counted, len(given), self.is_cut, notes, monitor)

@@ -1,6 +1,7 @@
 """`Fitter`: solves a goal on a wide sample, as a decision list of the terms that a bank offers."""
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 import numpy as np
 
@@ -10,19 +11,23 @@ from tprog.search.cost import reading_bits, total_bits
 from tprog.search.enumeration.wide_sample import WideSample
 from tprog.search.examples.lists import Lists
 from tprog.search.kernels.rows import ALIGNED
+from tprog.search.language.arithmetic import MODULO
+from tprog.search.language.growth import grows
 from tprog.search.language.joins import EACH
-from tprog.search.language.leaves import X, given, without_given
-from tprog.search.language.terms import Term, applied, bits, parts
+from tprog.search.language.leaves import X, given, literal, without_given
+from tprog.search.language.terms import Term, applied, bits, elementwise, parts
 from tprog.search.solvers.fitting.decision_lists import EASY_BITS, DecisionLists
 from tprog.search.solvers.fitting.screens import screened
 from tprog.search.solvers.inverses.problem import Problem
 from tprog.search.solvers.inverses.tolerant import SHAPE_SHARE
+from tprog.search.term_types import NUMBER
 from tprog.search.workers import Workers
 
 _ALWAYS_OFFERED = 150  # the cheapest terms reach every goal, since some are useful only in combination
 _LIST_CELLS = 2048  # on which the rules of a decision list are chosen
 _CLEAN_CELLS = 40  # so few that they often hold no wrong label
 _FORMULA_BITS = 40.0
+_MODULI = range(2, 8)
 _SECONDS_A_GOAL = 0.03
 
 
@@ -64,6 +69,9 @@ class Fitter:
             is_easy = any((sample.column(each, goal) == goal.items)[scored].all() for each in easy)
             found = [] if is_easy else screened(problem, narrow, contexts, wrong, self._workers)
             leads, variables = [*found[:6], *leads, *found[6:]], [*variables, *found]
+            # A remainder predicts no better than its count does, so no screen would show it.
+            counts = islice(filter(grows, found), 2)
+            variables += (elementwise(MODULO, NUMBER, count, literal(m)) for count in counts for m in _MODULI)
             usable = [term for term in dict.fromkeys(variables) if term.is_single or not goal.is_single]
             for term in DecisionLists(sample, goal, cells, usable).solve(self._workers):
                 errors[term] = (sample.column(term, goal) != goal.items) & (goal.items != UNSCORED)
