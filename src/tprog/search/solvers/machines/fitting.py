@@ -57,13 +57,13 @@ def _machines(
     if tree is None:
         return
     # Labels that go by position alone must repeat, or any machine that counts the positions would give them.
-    is_by_position = (target == target.max(axis=1, keepdims=True))[scored].all()
-    most = len(target) // 2 if is_by_position else _MOST_SYMBOLS
+    if (target == target.max(axis=1, keepdims=True))[scored].all():
+        period = len(target) // 2
+        sought = Machines(min(sought.most_states, period), [size for size in sought.fold_sizes if size <= period])
     if len(inputs) == 1 and not backward:
-        sizes = [size for size in sought.fold_sizes if size <= most]
-        yield from fitted_folds(inputs[0][:, :_FOLDED], target[:, :_FOLDED], sizes, codebook, noise)
+        yield from fitted_folds(inputs[0][:, :_FOLDED], target[:, :_FOLDED], sought.fold_sizes, codebook, noise)
     explained, symbols = float(surprise(target[scored]).sum()), len(tree.cells)
-    sizes = list(range(2, min(most, sought.most_states) + 1)) * (symbols <= _MOST_SYMBOLS)
+    sizes = range(2, sought.most_states + 1) if symbols <= _MOST_SYMBOLS else ()
     if not (most := max((n for n in sizes if beyond_doubt(n * symbols * math.log2(n)) < explained), default=0)):
         return
     is_sparse = scored.sum(axis=0).max() == 1
