@@ -78,3 +78,12 @@ def with_operations(program: Program, name: str, *operations: Operation) -> Prog
         return replace(program, operations=tuple(replaced))
     except TprogError:
         return None
+
+
+def read_elsewhere(program: Program) -> set[str]:
+    """The variables whose value at one position can reach another."""
+    found: set[str] = set()
+    for operation in reversed(program.operations):
+        is_read = operation.name in found
+        found.update(read.variable for read in operation.reads if is_read or read.where != "same position")
+    return found

@@ -23,7 +23,7 @@ from tprog.program import (
 from tprog.program.domains import Domain, count_cells, domain_of, expression_domain, operation_domain, state_domains
 from tprog.program.expressions import variables_in
 from tprog.program.kinds import Kinds, expression_kinds, state_kinds
-from tprog.program.variables import input_domains
+from tprog.program.variables import input_domains, read_elsewhere
 
 MAX_CELLS = 5_000
 """The most combinations of values that are tried one by one."""
@@ -50,9 +50,7 @@ class Facts:
         facts = cls.of_inputs(program)
         for operation in program.operations:
             facts.add(operation)
-        for operation in reversed(program.operations):
-            anywhere = operation.name in facts.read_elsewhere
-            facts.read_elsewhere.update(r.variable for r in operation.reads if anywhere or r.where != "same position")
+        facts.read_elsewhere = read_elsewhere(program)
         return facts
 
     def add(self, operation: Operation) -> None:

@@ -7,6 +7,7 @@ from tprog.program.columns import Column, Mask
 from tprog.program.interpreter import Batch, closest_keys, execute, matching_keys, output_column
 from tprog.program.interventions import Swap, after_start, answer_slots, counterfactual
 from tprog.program.operations import reads_one_key
+from tprog.program.variables import read_elsewhere
 
 
 class Execution:
@@ -17,10 +18,7 @@ class Execution:
         self.columns = execute(program.operations, self.batch)
         self.output = output_column(program.output, self.columns, self.batch)
         self.exists, self.scored = after_start(self.batch), answer_slots(program, self.batch)
-        self.read_elsewhere = set[str]()  # the variables whose value at one position can reach another
-        for step in reversed(program.operations):
-            is_read = step.name in self.read_elsewhere
-            self.read_elsewhere.update(read.variable for read in step.reads if is_read or read.where != "same position")
+        self.read_elsewhere = read_elsewhere(program)
 
     def queries(self, name: str) -> Mask:
         """Where a variable can reach the answer."""

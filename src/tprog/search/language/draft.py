@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from tprog import program as p
-from tprog.program import Call, Constant, Expression, Relation, Selector, Variable, call
-from tprog.program.expressions import Comparison, children, expression_size, with_children
+from tprog.program import Constant, Expression, Relation, Selector, Variable, call
+from tprog.program.expressions import Comparison, children, expression_size, split_offset, with_children
 from tprog.program.variables import unused_name
 
 POSITION, TRUE, ZERO = Variable(p.POSITIONS), Constant(1), Constant(0)
@@ -98,6 +98,4 @@ def _split(expression: Expression) -> tuple[Expression | None, int]:
     match expression:
         case Constant(int(number)):
             return None, number
-        case Call("+" | "-" as sign, (rest, Constant(int(number)))):
-            return rest, number if sign == "+" else -number
-    return expression, 0
+    return split_offset(expression)
